@@ -1,0 +1,20 @@
+#include "base/error.h"
+
+#include "base/text.h"
+
+void percl_set_message(percl_error *error, const char *format, ...) {
+    if (!error) {
+        return;
+    }
+    /* Formatted aside, so that a message can quote the one that it replaces. */
+    percl_error next;
+    va_list arguments;
+    va_start(arguments, format);
+    percl_vformat(next.message, sizeof next.message, format, arguments);
+    va_end(arguments);
+    *error = next;
+}
+
+const char *percl_version(void) {
+    return PERCL_VERSION;
+}

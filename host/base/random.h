@@ -1,0 +1,26 @@
+/* Counter-based random numbers: each is a function of a key and an index, so there is no state to
+ * save, and kernels/random.cl draws the same batches and masks on the device. */
+#ifndef PERCL_BASE_RANDOM_H
+#define PERCL_BASE_RANDOM_H
+
+#include <stdint.h>
+
+typedef enum {
+    PERCL_STREAM_SHUFFLE = 0,
+    PERCL_STREAM_WEIGHTS = 1,
+    PERCL_STREAM_SPLIT = 2,
+    PERCL_STREAM_SYNTHETIC = 3,
+    PERCL_STREAM_DROPOUT = 16 /* plus the layer, from 0 */
+} percl_stream;
+
+uint32_t percl_random_key(uint64_t seed, uint32_t stream, uint64_t counter);
+uint32_t percl_random_bits(uint32_t key, uint32_t index);
+
+/* In (0, 1). */
+double percl_random_uniform(uint32_t key, uint32_t index);
+double percl_random_normal(uint32_t key, uint32_t index);
+
+/* The element at `position` of a random permutation of 0 to count - 1. */
+uint32_t percl_random_permute(uint32_t key, uint32_t position, uint32_t count);
+
+#endif

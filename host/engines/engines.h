@@ -1,0 +1,14 @@
+/* Opening the engine that suits a plan and a device. */
+#ifndef PERCL_ENGINES_ENGINES_H
+#define PERCL_ENGINES_ENGINES_H
+
+#include "model/engine.h"
+
+#include <percl/device.h>
+
+/* Follows the device's option "engine". Builds the kernels that the plan needs, so the time that
+ * this takes is the compile time. The caller closes the engine through its ops. */
+percl_status percl_engine_open(percl_device *device, const percl_plan *plan, percl_engine **engine,
+                               percl_error *error);
+
+#endif

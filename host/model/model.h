@@ -1,0 +1,35 @@
+/* A trained model. */
+#ifndef PERCL_MODEL_MODEL_H
+#define PERCL_MODEL_MODEL_H
+
+#include "data/encoder.h"
+#include "model/plan.h"
+
+#include <percl/model.h>
+
+/* A classifier has one output a class, or one output for two classes (the second class where it
+ * is high). Perceptrons are networks with the squared loss and a step output. */
+struct percl_model {
+    percl_network network;
+    percl_encoder *encoder;
+    size_t members;
+    float *parameters; /* [members, parameter count] */
+    bool bare;         /* read from a file with only tensors: all but the widths is a default */
+
+    /* For training on. Without `moments` the optimiser starts afresh. */
+    float *moments; /* [members, 2, parameter count], or NULL */
+    percl_optimizer optimizer;
+    uint64_t steps;
+
+    percl_model_info info;
+};
+
+/* Copies the network and the encoder. The parameters start as zeros. */
+percl_status percl_model_assemble(const percl_network *network, const percl_encoder *encoder,
+                                  size_t members, percl_model **model, percl_error *error);
+
+percl_status percl_model_copy(const percl_model *model, percl_model **copy, percl_error *error);
+
+const percl_encoder *percl_model_encoder(const percl_model *model);
+
+#endif

@@ -1,0 +1,57 @@
+#include "model/plan.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+
+uint64_t percl_plan_batches(const percl_plan *plan) {
+    size_t rows = 1;
+    for (size_t m = 0; m < plan->model_count; m++) {
+        rows = percl_max(rows, plan->models[m].train.count);
+    }
+    return percl_divide_up(rows, plan->batch);
+}
+
+percl_step percl_plan_step(const percl_plan *plan, size_t model, uint64_t step) {
+    const percl_recipe *recipe = &plan->models[model];
+    const size_t rows = recipe->train.count;
+    const uint64_t slots = percl_plan_batches(plan);
+    const uint64_t batches = percl_divide_up(rows, plan->batch);
+    const uint64_t batch = step % slots;
+    if (batch >= batches) {
+        return (percl_step){0};
+    }
+    const uint64_t epoch_start = step / slots * batches;
+    const size_t first = batch * plan->batch;
+    const size_t count = percl_min(plan->batch, rows - first);
+    const size_t ranks = percl_max(plan->ranks, 1);
+    const size_t before = count * plan->rank / ranks;
+    return (percl_step){
+        .positions = {first, count},
+        .share = {first + before, count * (plan->rank + 1) / ranks - before},
+        .number = recipe->prior_steps + epoch_start + batch,
+        .progress = (double)(epoch_start + batch) / ((double)plan->epochs * (double)batches),
+        .shuffled = plan->shuffle && batches > 1,
+        .shuffle_key =
+            percl_random_key(recipe->seed, PERCL_STREAM_SHUFFLE, recipe->prior_steps + epoch_start),
+    };
+}
+
+size_t percl_step_row(const percl_recipe *recipe, const percl_step *step, size_t position) {
+    if (step->shuffled) {
+        position = percl_random_permute(step->shuffle_key, (uint32_t)position,
+                                        (uint32_t)recipe->train.count);
+    }
+    return recipe->train.first + position;
+}
+
+bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t layer,
+                      size_t position, size_t unit) {
+    const uint32_t key =
+        percl_random_key(recipe->seed, PERCL_STREAM_DROPOUT + (uint32_t)layer, step->number);
+    const size_t index = position * recipe->network.width[layer + 1] + unit;
+    return percl_random_bits(key, (uint32_t)index) >= (uint32_t)(recipe->dropout * 0x1p32);
+}
+
+uint64_t percl_pocket_interval(size_t rows) {
+    return percl_max(percl_min(percl_times(rows, rows) >> 22, rows), 1);
+}

@@ -1,0 +1,83 @@
+/* What an engine is asked to do: N models, each with its own recipe, over one set of encoded rows.
+ * The functions here define the batches, masks and rates that every engine must use. */
+#ifndef PERCL_MODEL_PLAN_H
+#define PERCL_MODEL_PLAN_H
+
+#include "model/network.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    size_t first, count;
+} percl_range;
+
+/* Rows as the network sees them. All values are finite. */
+typedef struct {
+    size_t rows;
+    size_t inputs;
+    size_t target_width;   /* 1 with class indices, 0 for inference, else the outputs */
+    bool class_indices;    /* a target stands for a one-hot row */
+    const float *features; /* [rows, inputs] */
+    const float *targets;  /* [rows, target_width] */
+    const float *weights;  /* [rows], multiplying each row's loss; NULL for all 1 */
+} percl_matrix;
+
+typedef enum { PERCL_BACKPROP, PERCL_PERCEPTRON, PERCL_POCKET } percl_algorithm;
+typedef enum { PERCL_SGD, PERCL_ADAM } percl_optimizer;
+typedef enum { PERCL_CONSTANT, PERCL_COSINE } percl_schedule;
+
+/* docs/maths.md gives the update that these define. */
+typedef struct {
+    percl_network network;
+    percl_range train; /* empty for inference */
+    percl_optimizer optimizer;
+    percl_schedule schedule;
+    double lr;
+    double momentum; /* SGD's momentum, or Adam's beta 1 */
+    double beta2, epsilon;
+    double l2, l1, weight_elimination, weight_decay;
+    double dropout, label_smoothing;
+    uint64_t seed;
+    uint64_t prior_steps; /* made before this plan, for Adam's corrections and fresh randomness */
+} percl_recipe;
+
+/* The models have the same number of inputs and of outputs. */
+typedef struct {
+    percl_matrix data;
+    const percl_recipe *models;
+    size_t model_count;
+    percl_algorithm algorithm;
+    size_t batch; /* rows a step; 1 for perceptrons */
+    uint64_t epochs;
+    bool shuffle;
+    size_t rank, ranks; /* with ranks > 1, this process takes only its share of each batch */
+} percl_plan;
+
+/* A plan's steps are numbered from 0, and every epoch has this many: the most that a model needs.
+ * A model with fewer rows sits out the epoch's last steps. */
+uint64_t percl_plan_batches(const percl_plan *plan);
+
+/* One model's part in one step. */
+typedef struct {
+    percl_range positions; /* in the epoch's order of rows; empty if the model sits out */
+    percl_range share;     /* the positions that this rank takes */
+    uint64_t number;       /* of steps that the model made before, prior_steps included */
+    double progress;       /* through the plan, in [0, 1): the schedule's argument */
+    bool shuffled;         /* a batch of all rows is never shuffled */
+    uint32_t shuffle_key;
+} percl_step;
+
+percl_step percl_plan_step(const percl_plan *plan, size_t model, uint64_t step);
+
+/* The matrix row at a position of the step's epoch. */
+size_t percl_step_row(const percl_recipe *recipe, const percl_step *step, size_t position);
+
+/* Whether dropout keeps an output of a hidden layer, counted from 0, for the row at a position. */
+bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t layer,
+                      size_t position, size_t unit);
+
+/* The pocket counts a unit's errors over all rows after an update, which is quadratic in the rows.
+ * So it counts only once this many steps have passed since its last count: 1 up to 2,048 rows. */
+uint64_t percl_pocket_interval(size_t rows);
+
+#endif

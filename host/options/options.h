@@ -1,0 +1,48 @@
+/* Reading options inside the library. Each option is one row of its group's table, which gives
+ * its flag, help, default and range. */
+#ifndef PERCL_OPTIONS_OPTIONS_H
+#define PERCL_OPTIONS_OPTIONS_H
+
+#include <percl/options.h>
+#include <stdbool.h>
+
+typedef enum {
+    PERCL_OPTION_TEXT,
+    PERCL_OPTION_SWITCH,
+    PERCL_OPTION_CHOICE,  /* one of `words` */
+    PERCL_OPTION_INTEGER, /* from `least` to `most`, or one of `words` */
+    PERCL_OPTION_NUMBER   /* likewise */
+} percl_option_kind;
+
+typedef struct {
+    percl_option_info info;
+    percl_option_kind kind;
+    const char *words; /* separated by | */
+    double least, most;
+    bool above_least, below_most; /* the bound itself is refused */
+    /* Checks a text option's own syntax; may be NULL. */
+    percl_status (*check)(const char *value, percl_error *error);
+} percl_option;
+
+/* Each table ends with a row that has no name. */
+extern const percl_option percl_device_options[];
+extern const percl_option percl_data_options[];
+extern const percl_option percl_training_options[];
+
+/* All of these take NULL for `options`. */
+percl_status percl_options_copy(const percl_options *options, percl_options **copy,
+                                percl_error *error);
+
+/* How many values the user gave. */
+size_t percl_options_count(const percl_options *options, const char *name);
+
+/* The value at `index`; the default, or NULL, when the user gave none. */
+const char *percl_options_text(const percl_options *options, const char *name, size_t index);
+
+/* The same as a number; NaN for a word or no value. */
+double percl_options_number(const percl_options *options, const char *name, size_t index);
+
+/* The position of the first value among the row's `words`, or -1. A switch gives 0 or 1. */
+int percl_options_choice(const percl_options *options, const char *name);
+
+#endif
