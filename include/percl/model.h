@@ -26,6 +26,31 @@ PERCL_API percl_status percl_model_load(const char *path, percl_model **model, p
 PERCL_API percl_status percl_model_save(const percl_model *model, const char *path,
                                         percl_error *error);
 
+/* The same file in memory. Unlike a saved file, these bytes keep the optimiser's state, so the
+ * copy trains on exactly as the original would. The caller releases them with free(). */
+PERCL_API percl_status percl_model_to_bytes(const percl_model *model, void **bytes, size_t *size,
+                                            percl_error *error);
+PERCL_API percl_status percl_model_from_bytes(const void *bytes, size_t size, percl_model **model,
+                                              percl_error *error);
+
+/* Makes a network whose weights are 0 until they are set. `widths` has layers + 1 entries, from the
+ * inputs to the outputs. Activations are "tanh", "relu", "sigmoid", "linear" and "step". `output`
+ * is "softmax" or "logistic" for a classifier, "step" for one made of perceptrons, or "linear",
+ * "sigmoid" or "tanh" for regression. A classifier with one output has two classes. */
+PERCL_API percl_status percl_model_create(const uint32_t *widths, size_t layers,
+                                          const char *activation, const char *output,
+                                          percl_model **model, percl_error *error);
+
+/* Copies one layer's weights [outputs, inputs] and biases [outputs], which must be finite. */
+PERCL_API percl_status percl_model_set_layer(percl_model *model, size_t member, size_t layer,
+                                             const float *weights, const float *biases,
+                                             percl_error *error);
+
+/* Writes the model, with its scaling, for use without percl. `format` is "onnx", or "c" for one
+ * header with no dependencies. What the format cannot hold is refused by name. */
+PERCL_API percl_status percl_model_export(const percl_model *model, const char *format,
+                                          const char *path, percl_error *error);
+
 PERCL_API void percl_model_free(percl_model *model);
 
 /* These results belong to the model. An index past the end gives NULL. */

@@ -15,6 +15,8 @@
 
 #include <percl/data.h>
 #include <percl/device.h>
+#include <percl/file.h>
+#include <percl/gradcheck.h>
 #include <percl/model.h>
 #include <percl/options.h>
 #include <percl/predict.h>
