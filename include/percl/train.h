@@ -63,7 +63,30 @@ typedef struct percl_job_info {
     const char *algorithm;
     double compile_seconds;
     double train_seconds;
+    /* The rest is known from the first call of the progress function on. */
+    const char *optimizer; /* NULL for perceptrons */
+    const char *schedule;
+    size_t batch;
+    size_t folds;        /* 0 without cross-validation */
+    size_t members;      /* networks in each model */
+    double resumed_from; /* the fraction of the job that a checkpoint held, or 0 */
 } percl_job_info;
+
+/* The processes that share a job; percl/mpi.h makes one. Every rank calls the functions in the
+ * same order. They return 0 on success. */
+typedef struct percl_ranks {
+    size_t size;
+    size_t rank, count;
+    size_t local_rank; /* among the ranks on this machine, for choosing a device */
+    void *context;
+    int (*sum)(void *context, float *values, size_t count); /* in place, equal on every rank */
+    int (*broadcast)(void *context, void *bytes, size_t size, size_t root);
+} percl_ranks;
+
+/* Every rank gives its status. If any failed, all get the first one's status and message. With
+ * NULL for `ranks` it returns `status`. */
+PERCL_API percl_status percl_ranks_agree(const percl_ranks *ranks, percl_status status,
+                                         percl_error *error);
 
 /* The job copies the options. It borrows the device, the data and whatever the setters are given
  * until it is freed. */
@@ -76,6 +99,9 @@ PERCL_API void percl_job_set_test(percl_job *job, const percl_data *test);
 /* Starts from a model's weights instead of random ones. */
 PERCL_API void percl_job_set_init(percl_job *job, const percl_model *model);
 PERCL_API void percl_job_set_progress(percl_job *job, percl_progress_fn progress, void *context);
+/* Every rank makes the same job, and gets the same status and results. One candidate has each batch
+ * split among the ranks; several are dealt out. Rank 0 alone writes checkpoints. */
+PERCL_API void percl_job_set_ranks(percl_job *job, const percl_ranks *ranks);
 
 /* Runs once. PERCL_ERROR_DIVERGED means that every candidate diverged. After
  * PERCL_ERROR_INTERRUPTED the models so far are available. */

@@ -1,0 +1,131 @@
+#include "options/hidden.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "options/options.h"
+
+#include <string.h>
+
+typedef struct {
+    uint64_t first, last;
+    uint64_t factor; /* 1 counts up in ones */
+} span;
+
+typedef struct {
+    size_t count;
+    span spans[PERCL_MAX_LAYERS - 1];
+} layer_list;
+
+static bool skip(const char **text, const char *word) {
+    const char *start = *text + strspn(*text, " ");
+    if (strncmp(start, word, strlen(word)) != 0) {
+        return false;
+    }
+    *text = start + strlen(word);
+    return true;
+}
+
+static bool read_width(const char **text, uint64_t *width) {
+    *text += strspn(*text, " ");
+    for (*width = 0; **text >= '0' && **text <= '9' && *width <= PERCL_MAX_WIDTH; (*text)++) {
+        *width = *width * 10 + (uint64_t)(**text - '0');
+    }
+    return *width >= 1 && *width <= PERCL_MAX_WIDTH;
+}
+
+static bool read_span(const char **text, span *widths) {
+    if (!read_width(text, &widths->first)) {
+        return false;
+    }
+    widths->last = widths->first;
+    widths->factor = 1;
+    if (!skip(text, "..")) {
+        return true;
+    }
+    if (!read_width(text, &widths->last) || widths->last < widths->first) {
+        return false;
+    }
+    return !skip(text, "x") || (read_width(text, &widths->factor) && widths->factor > 1);
+}
+
+static bool read_layers(const char *text, layer_list *layers) {
+    layers->count = 0;
+    if (strcmp(text, "none") == 0) {
+        return true;
+    }
+    do {
+        if (layers->count == PERCL_MAX_LAYERS - 1 ||
+            !read_span(&text, &layers->spans[layers->count])) {
+            return false;
+        }
+        layers->count++;
+    } while (skip(&text, ","));
+    return text[strspn(text, " ")] == '\0';
+}
+
+static size_t span_count(span widths) {
+    if (widths.factor == 1) {
+        return widths.last - widths.first + 1;
+    }
+    size_t count = 1;
+    for (uint64_t next = widths.first * widths.factor; next <= widths.last; next *= widths.factor) {
+        count++;
+    }
+    return count;
+}
+
+static uint32_t span_at(span widths, size_t index) {
+    if (widths.factor == 1) {
+        return (uint32_t)(widths.first + index);
+    }
+    for (; index > 0; index--) {
+        widths.first *= widths.factor;
+    }
+    return (uint32_t)widths.first;
+}
+
+/* Reads one of the option's values, and counts its networks. */
+static size_t read_value(const percl_options *options, size_t value, layer_list *layers) {
+    size_t networks = read_layers(percl_options_text(options, "hidden", value), layers);
+    for (size_t l = 0; l < layers->count; l++) {
+        networks = percl_times(networks, span_count(layers->spans[l]));
+    }
+    return networks;
+}
+
+percl_status percl_hidden_check(const char *value, percl_error *error) {
+    layer_list layers;
+    if (!read_layers(value, &layers)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "--hidden: \"%s\" is not a list of layers; give up to %d widths from 1 "
+                          "to %d, as in 256,128, a range such as 1..12 or 16..4096x2, or none",
+                          value, PERCL_MAX_LAYERS - 1, PERCL_MAX_WIDTH);
+    }
+    return PERCL_OK;
+}
+
+size_t percl_hidden_count(const percl_options *options) {
+    layer_list layers;
+    size_t networks = 0;
+    for (size_t value = 0; value < percl_options_count(options, "hidden"); value++) {
+        networks = percl_plus(networks, read_value(options, value, &layers));
+    }
+    return networks;
+}
+
+void percl_hidden_at(const percl_options *options, size_t index, percl_network *network) {
+    layer_list layers;
+    for (size_t value = 0;; value++) {
+        const size_t networks = read_value(options, value, &layers);
+        if (index < networks) {
+            break;
+        }
+        index -= networks;
+    }
+    network->layers = layers.count + 1;
+    for (size_t l = layers.count; l > 0; l--) {
+        const size_t choices = span_count(layers.spans[l - 1]);
+        network->width[l] = span_at(layers.spans[l - 1], index % choices);
+        index /= choices;
+    }
+}
