@@ -1,0 +1,128 @@
+/* Opening and closing a device. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "options/options.h"
+#include "runtime/runtime.h"
+
+#include <string.h>
+
+enum { WORD_REFERENCE = 2, WORD_AUTO = 0, WORD_GPU_KERNELS = 2 };
+
+static percl_status configure(percl_device *device, const percl_options *options,
+                              percl_error *error) {
+    percl_device_info *info = &device->info;
+    size_t item_limits[16];
+    PERCL_TRY(percl_device_query(device->id, info, error));
+    PERCL_TRY(percl_check(clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES,
+                                          sizeof item_limits, item_limits, NULL),
+                          "query the device", error));
+    PERCL_TRY(percl_check(clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t),
+                                          &device->group_limit, NULL),
+                          "query the device", error));
+    device->group_limit = percl_min(device->group_limit, item_limits[0]);
+    device->is_cpu = strcmp(info->type, "cpu") == 0;
+
+    const int kernels = percl_options_choice(options, "kernels");
+    device->gpu_kernels = kernels == WORD_AUTO ? !device->is_cpu : kernels == WORD_GPU_KERNELS;
+    percl_format(info->kernels, sizeof info->kernels, "%s", device->gpu_kernels ? "gpu" : "cpu");
+    device->engine = (percl_engine_choice)percl_options_choice(options, "engine");
+
+    device->vector_width = info->vector_width >= 16 ? 16 : info->vector_width >= 8 ? 8 : 4;
+#ifdef __aarch64__
+    device->vector_registers = 32;
+#else
+    device->vector_registers = device->vector_width == 16 ? 32 : 16;
+#endif
+
+    /* The driver and the display need some of the memory too. */
+    const double usable = 0.9 * (double)info->memory;
+    const double cap = 1e6 * percl_options_number(options, "device-memory", 0);
+    device->memory_limit = (size_t)(cap < usable ? cap : usable);
+    return PERCL_OK;
+}
+
+static percl_status connect_new(percl_device *device, const percl_options *options,
+                                percl_error *error) {
+    if (percl_options_choice(options, "device") == WORD_REFERENCE) {
+        device->info = (percl_device_info){.size = sizeof device->info,
+                                           .name = "reference",
+                                           .platform = "percl",
+                                           .driver = PERCL_VERSION,
+                                           .type = "reference",
+                                           .kernels = "none",
+                                           .compute_units = 1,
+                                           .vector_width = 1};
+        return PERCL_OK;
+    }
+    PERCL_TRY(percl_device_find(options, &device->id, error));
+    PERCL_TRY(configure(device, options, error));
+    device->info.is_default = percl_options_count(options, "device") == 0;
+    cl_int code = CL_SUCCESS;
+    device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
+    PERCL_TRY(percl_check(code, "create an OpenCL context", error));
+    device->queue = clCreateCommandQueue(device->context, device->id, 0, &code);
+    return percl_check(code, "create an OpenCL queue", error);
+}
+
+static percl_status connect_to(percl_device *device, cl_command_queue queue,
+                               const percl_options *options, percl_error *error) {
+    cl_context context = NULL;
+    cl_command_queue_properties properties = 0;
+    if (clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL) ||
+        clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device->id, NULL) ||
+        clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the OpenCL queue is not valid");
+    }
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl needs an in-order OpenCL queue");
+    }
+    clRetainContext(context);
+    clRetainCommandQueue(queue);
+    device->context = context;
+    device->queue = queue;
+    return configure(device, options, error);
+}
+
+percl_status percl_device_adopt(cl_command_queue queue, const percl_options *options,
+                                percl_device **device, percl_error *error) {
+    *device = percl_allocate(1, sizeof **device);
+    if (!*device) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    const percl_status status =
+        queue ? connect_to(*device, queue, options, error) : connect_new(*device, options, error);
+    if (status != PERCL_OK) {
+        percl_device_close(*device);
+        *device = NULL;
+    }
+    return status;
+}
+
+percl_status percl_device_open(const percl_options *options, percl_device **device,
+                               percl_error *error) {
+    return percl_device_adopt(NULL, options, device, error);
+}
+
+void percl_device_close(percl_device *device) {
+    if (!device) {
+        return;
+    }
+    while (device->programs) {
+        percl_program *program = device->programs;
+        device->programs = program->next;
+        clReleaseProgram(program->handle);
+        free(program);
+    }
+    if (device->queue) {
+        clReleaseCommandQueue(device->queue);
+    }
+    if (device->context) {
+        clReleaseContext(device->context);
+    }
+    free(device);
+}
+
+const percl_device_info *percl_device_about(const percl_device *device) {
+    return &device->info;
+}

@@ -1,0 +1,124 @@
+/* OpenCL devices, and the programs, buffers and launches on them. */
+#ifndef PERCL_RUNTIME_RUNTIME_H
+#define PERCL_RUNTIME_RUNTIME_H
+
+#ifdef __APPLE__
+#include <OpenCL/cl.h>
+#else
+#include <CL/cl.h>
+#endif
+#include <percl/device.h>
+#include <stdbool.h>
+
+/* In the order of the option's words. */
+typedef enum { PERCL_ENGINE_AUTO, PERCL_ENGINE_LAYERED, PERCL_ENGINE_FUSED } percl_engine_choice;
+
+typedef struct percl_program {
+    struct percl_program *next;
+    const char *source;
+    char defines[256];
+    cl_program handle;
+    uint32_t proven; /* a bit for each engine that passed its known-answer test on it */
+} percl_program;
+
+/* Device time by kernel, from events. */
+typedef struct {
+    struct {
+        const char *name;
+        double seconds;
+        uint64_t launches;
+    } kernels[16];
+    size_t count;
+    struct {
+        cl_event event;
+        size_t kernel;
+    } pending[256];
+    size_t pending_count;
+} percl_profile;
+
+struct percl_device {
+    percl_device_info info;
+    cl_device_id id; /* NULL for the reference */
+    cl_context context;
+    cl_command_queue queue;
+    bool is_cpu; /* so it computes on the host's memory */
+    bool gpu_kernels;
+    percl_engine_choice engine;
+    size_t vector_width;     /* of the cpu kernels: 4, 8 or 16 */
+    size_t vector_registers; /* 16 or 32 */
+    size_t group_limit;      /* work-items in a group */
+    size_t memory_limit, memory_used;
+    size_t forced_tile; /* from 1 in the gpu tile table; 0 chooses by shape */
+    bool loops_checked;
+    percl_program *programs;
+    percl_profile *profile; /* NULL unless profiling */
+};
+
+/* Turns an OpenCL result into a status, and a message that starts "cannot <action>". */
+percl_status percl_check(cl_int code, const char *action, percl_error *error);
+
+/* discovery.c */
+percl_status percl_device_find(const percl_options *options, cl_device_id *id, percl_error *error);
+percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error);
+
+/* device.c: a device on a caller's queue, which it retains. */
+percl_status percl_device_adopt(cl_command_queue queue, const percl_options *options,
+                                percl_device **device, percl_error *error);
+
+/* program.c: builds a program, or finds it among those that the device has built. */
+percl_status percl_program_get(percl_device *device, const char *source, const char *defines,
+                               percl_program **program, percl_error *error);
+
+typedef struct {
+    cl_kernel handle;
+    const char *name;
+    size_t group_limit;
+} percl_kernel;
+
+percl_status percl_kernel_create(percl_device *device, const percl_program *program,
+                                 const char *name, percl_kernel *kernel, percl_error *error);
+void percl_kernel_release(percl_kernel *kernel);
+
+/* buffer.c. Offsets and sizes are in bytes, and transfers wait until they are done. */
+typedef struct {
+    cl_mem handle;
+    size_t bytes;
+} percl_buffer;
+
+/* The size of the largest buffer that can still be made. */
+size_t percl_buffer_room(const percl_device *device);
+
+/* `what` names the contents in errors. */
+percl_status percl_buffer_create(percl_device *device, size_t bytes, const char *what,
+                                 percl_buffer *buffer, percl_error *error);
+/* A read-only copy of `values`. A CPU device uses them in place, so they must outlive it. */
+percl_status percl_buffer_share(percl_device *device, const void *values, size_t bytes,
+                                const char *what, percl_buffer *buffer, percl_error *error);
+void percl_buffer_release(percl_device *device, percl_buffer *buffer);
+
+percl_status percl_buffer_zero(percl_device *device, percl_buffer buffer, percl_error *error);
+percl_status percl_buffer_write(percl_device *device, percl_buffer buffer, size_t offset,
+                                size_t bytes, const void *values, percl_error *error);
+percl_status percl_buffer_read(percl_device *device, percl_buffer buffer, size_t offset,
+                               size_t bytes, void *values, percl_error *error);
+percl_status percl_buffer_copy(percl_device *device, percl_buffer from, percl_buffer to,
+                               size_t offset, size_t bytes, percl_error *error);
+
+/* launch.c. A kernel takes buffers, then one struct by value, then local memory if it has any. */
+typedef struct {
+    const percl_buffer *buffers;
+    size_t buffer_count;
+    const void *constants;
+    size_t constant_bytes;
+    size_t local_bytes;
+    size_t groups, group_size;
+} percl_launch;
+
+percl_status percl_enqueue(percl_device *device, const percl_kernel *kernel,
+                           const percl_launch *launch, percl_error *error);
+percl_status percl_finish(percl_device *device, percl_error *error);
+
+/* Starts adding launches to `profile`, or with NULL stops. It replaces the device's queue. */
+percl_status percl_device_profile(percl_device *device, percl_profile *profile, percl_error *error);
+
+#endif
