@@ -30,6 +30,19 @@ percl_status percl_model_assemble(const percl_network *network, const percl_enco
 
 percl_status percl_model_copy(const percl_model *model, percl_model **copy, percl_error *error);
 
+/* The words of the API and of the model file. Each list ends with NULL. */
+extern const char *const percl_activation_names[];
+extern const char *const percl_loss_names[];
+
+/* The position of a word in such a list, or -1. */
+int percl_name_index(const char *const *names, const char *word);
+
+/* A model of unnamed numbers, whose task is the one that the network's outputs suggest. */
+percl_status percl_model_plain(const percl_network *network, size_t members, percl_model **model,
+                               percl_error *error);
+
+bool percl_all_finite(const float *values, size_t count);
+
 const percl_encoder *percl_model_encoder(const percl_model *model);
 
 #endif

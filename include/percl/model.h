@@ -17,6 +17,7 @@ typedef struct percl_model_info {
     const char *activation;
     const char *output_activation;
     const char *loss;
+    int bare; /* from a file with only tensors, so the activations and loss are percl's defaults */
 } percl_model_info;
 
 /* Opens a safetensors model file, or a file with only the layers' tensors. */

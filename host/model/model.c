@@ -1,0 +1,226 @@
+#include "model/model.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+
+#include <math.h>
+#include <string.h>
+
+const char *const percl_activation_names[] = {
+    [PERCL_TANH] = "tanh",     [PERCL_RELU] = "relu", [PERCL_SIGMOID] = "sigmoid",
+    [PERCL_LINEAR] = "linear", [PERCL_STEP] = "step", NULL};
+const char *const percl_loss_names[] = {
+    [PERCL_SOFTMAX] = "softmax", [PERCL_LOGISTIC] = "logistic", [PERCL_SQUARED] = "squared", NULL};
+
+int percl_name_index(const char *const *names, const char *word) {
+    for (int i = 0; word && names[i]; i++) {
+        if (strcmp(names[i], word) == 0) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+bool percl_all_finite(const float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!isfinite(values[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void describe(percl_model *model) {
+    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
+    model->info = (percl_model_info){
+        .size = sizeof model->info,
+        .task = shape.task,
+        .features = shape.features,
+        .classes = shape.classes,
+        .targets = shape.targets,
+        .layers = model->network.layers,
+        .widths = model->network.width,
+        .members = model->members,
+        .activation = percl_activation_names[model->network.activation],
+        .output_activation = percl_activation_names[model->network.output],
+        .loss = percl_loss_names[model->network.loss],
+    };
+}
+
+percl_status percl_model_assemble(const percl_network *network, const percl_encoder *encoder,
+                                  size_t members, percl_model **model, percl_error *error) {
+    *model = NULL;
+    percl_model *made = percl_allocate(1, sizeof *made);
+    if (!made) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    made->network = *network;
+    made->members = members;
+    made->parameters =
+        percl_allocate(percl_times(members, percl_parameter_count(network)), sizeof(float));
+    const percl_status status = made->parameters
+                                    ? percl_encoder_copy(encoder, &made->encoder, error)
+                                    : PERCL_OUT_OF_MEMORY(error);
+    if (status != PERCL_OK) {
+        percl_model_free(made);
+        return status;
+    }
+    describe(made);
+    *model = made;
+    return PERCL_OK;
+}
+
+percl_status percl_model_plain(const percl_network *network, size_t members, percl_model **model,
+                               percl_error *error) {
+    const size_t outputs = network->width[network->layers];
+    const bool classifies = network->loss != PERCL_SQUARED || network->output == PERCL_STEP;
+    percl_encoder *encoder = NULL;
+    PERCL_TRY(percl_encoder_plain(network->width[0],
+                                  classifies ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION,
+                                  classifies ? percl_max(outputs, 2) : outputs, &encoder, error));
+    const percl_status status = percl_model_assemble(network, encoder, members, model, error);
+    percl_encoder_free(encoder);
+    return status;
+}
+
+percl_status percl_model_copy(const percl_model *model, percl_model **copy, percl_error *error) {
+    PERCL_TRY(percl_model_assemble(&model->network, model->encoder, model->members, copy, error));
+    percl_model *made = *copy;
+    const size_t count = model->members * percl_parameter_count(&model->network);
+    memcpy(made->parameters, model->parameters, count * sizeof(float));
+    made->bare = model->bare;
+    made->info.bare = model->bare;
+    made->optimizer = model->optimizer;
+    made->steps = model->steps;
+    if (model->moments) {
+        made->moments = percl_allocate(count, 2 * sizeof(float));
+        if (!made->moments) {
+            percl_model_free(made);
+            *copy = NULL;
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        memcpy(made->moments, model->moments, count * 2 * sizeof(float));
+    }
+    return PERCL_OK;
+}
+
+static percl_status choose_head(const char *output, percl_network *network, percl_error *error) {
+    const int loss = percl_name_index(percl_loss_names, output);
+    const int activation = percl_name_index(percl_activation_names, output);
+    if (loss == PERCL_SOFTMAX && network->width[network->layers] < 2) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "softmax needs one output a class; for one output use logistic");
+    }
+    if (loss == PERCL_SOFTMAX || loss == PERCL_LOGISTIC) {
+        network->loss = (percl_loss)loss;
+        network->output = PERCL_LINEAR;
+    } else if (activation >= 0 && activation != PERCL_RELU) {
+        network->loss = PERCL_SQUARED;
+        network->output = (percl_activation)activation;
+    } else {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "\"%s\" is not an output; use softmax, logistic, step, linear, sigmoid "
+                          "or tanh",
+                          output);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_model_create(const uint32_t *widths, size_t layers, const char *activation,
+                                const char *output, percl_model **model, percl_error *error) {
+    if (!widths || !activation || !output || !model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_create was given NULL");
+    }
+    *model = NULL;
+    if (layers < 1 || layers > PERCL_MAX_LAYERS) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a network has 1 to %d layers, not %zu",
+                          PERCL_MAX_LAYERS, layers);
+    }
+    percl_network network = {.layers = layers};
+    for (size_t l = 0; l <= layers; l++) {
+        if (widths[l] < 1 || widths[l] > PERCL_MAX_WIDTH) {
+            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a layer has 1 to %d units, not %u",
+                              PERCL_MAX_WIDTH, widths[l]);
+        }
+        network.width[l] = widths[l];
+    }
+    const int hidden = percl_name_index(percl_activation_names, activation);
+    if (hidden < 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "\"%s\" is not an activation; use tanh, relu, sigmoid, linear or step",
+                          activation);
+    }
+    network.activation = (percl_activation)hidden;
+    PERCL_TRY(choose_head(output, &network, error));
+    return percl_model_plain(&network, 1, model, error);
+}
+
+/* NULL if the model has no such layer. */
+static float *layer_of(const percl_model *model, size_t member, size_t layer) {
+    if (!model || member >= model->members || layer >= model->network.layers) {
+        return NULL;
+    }
+    return model->parameters + member * percl_parameter_count(&model->network) +
+           percl_weight_offset(&model->network, layer);
+}
+
+static size_t weights_in(const percl_model *model, size_t layer) {
+    return (size_t)model->network.width[layer] * model->network.width[layer + 1];
+}
+
+percl_status percl_model_set_layer(percl_model *model, size_t member, size_t layer,
+                                   const float *weights, const float *biases, percl_error *error) {
+    if (!model || !weights || !biases) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_set_layer was given NULL");
+    }
+    float *to = layer_of(model, member, layer);
+    if (!to) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "there is no layer %zu in member %zu; the model has %zu layers and %zu "
+                          "members, both counted from 0",
+                          layer, member, model->network.layers, model->members);
+    }
+    const size_t count = weights_in(model, layer);
+    const size_t outputs = model->network.width[layer + 1];
+    if (!percl_all_finite(weights, count) || !percl_all_finite(biases, outputs)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a weight or bias of layer %zu is infinite or NaN", layer);
+    }
+    memmove(to, weights, count * sizeof *to);
+    memmove(to + count, biases, outputs * sizeof *to);
+    return PERCL_OK;
+}
+
+void percl_model_free(percl_model *model) {
+    if (model) {
+        percl_encoder_free(model->encoder);
+        free(model->parameters);
+        free(model->moments);
+        free(model);
+    }
+}
+
+const percl_encoder *percl_model_encoder(const percl_model *model) {
+    return model->encoder;
+}
+
+const percl_model_info *percl_model_about(const percl_model *model) {
+    return model ? &model->info : NULL;
+}
+
+const char *percl_model_class(const percl_model *model, size_t index) {
+    return model ? percl_encoder_class(model->encoder, index) : NULL;
+}
+
+const char *percl_model_target(const percl_model *model, size_t index) {
+    return model ? percl_encoder_target(model->encoder, index) : NULL;
+}
+
+const float *percl_model_weights(const percl_model *model, size_t member, size_t layer) {
+    return layer_of(model, member, layer);
+}
+
+const float *percl_model_biases(const percl_model *model, size_t member, size_t layer) {
+    const float *weights = layer_of(model, member, layer);
+    return weights ? weights + weights_in(model, layer) : NULL;
+}
