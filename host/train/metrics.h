@@ -3,8 +3,7 @@
 #ifndef PERCL_TRAIN_METRICS_H
 #define PERCL_TRAIN_METRICS_H
 
-#include "data/encoder.h"
-#include "model/engine.h"
+#include "train/head.h"
 
 #include <percl/predict.h>
 
@@ -18,6 +17,10 @@ void percl_meter_free(percl_meter *meter);
  * their WEIGHTS. `encoder` is the one that made the matrix. Works for perceptrons too. */
 percl_status percl_meter_add(percl_meter *meter, percl_engine *engine, percl_range members,
                              percl_range rows, const percl_encoder *encoder, percl_error *error);
+
+/* Adds one row that a head has loaded. */
+void percl_meter_add_row(percl_meter *meter, percl_head *head, size_t row, const float *targets,
+                         double weight, const percl_encoder *encoder);
 
 /* The loss is the mean under the matrix's row weights, without penalties or smoothing. The other
  * measures count every row once. With no rows, all are NaN. */

@@ -11,7 +11,8 @@ PERCL_API percl_status percl_predict(percl_device *device, const percl_model *mo
                                      const percl_data *data, float *predictions,
                                      float *probabilities, percl_error *error);
 
-/* Writes [rows, width]: the outputs of a hidden layer, counted from 1. */
+/* Writes [rows, width]: the outputs of a hidden layer, counted from 1. An ensemble gives its first
+ * member's. */
 PERCL_API percl_status percl_embed(percl_device *device, const percl_model *model,
                                    const percl_data *data, size_t layer, float *outputs,
                                    percl_error *error);
@@ -26,7 +27,8 @@ typedef struct percl_metrics {
     double r2;
 } percl_metrics;
 
-/* Measures the rows that have a target. The loss is their mean, without penalties. */
+/* Measures the rows that have a target. The loss is their mean under any row weights, without
+ * penalties; the other measures count every row once. */
 PERCL_API percl_status percl_evaluate(percl_device *device, const percl_model *model,
                                       const percl_data *data, percl_metrics *metrics,
                                       percl_error *error);
