@@ -1,0 +1,1 @@
+"""Times percl beside the libraries that its users would otherwise use."""

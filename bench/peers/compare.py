@@ -1,0 +1,156 @@
+"""Times percl beside its peers, and writes results.json, results.md and results.svg.
+
+Each peer first tries its forms and thread counts on a shortened workload, and keeps the fastest.
+Then the contenders take turns, and the first round is a warm-up. Only training is timed: not
+loading or compiling. The exit status is 1 if the contenders' losses disagree.
+"""
+
+import argparse
+import json
+import os
+import platform
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from . import report
+from .checks import CHECKS
+from .command import Command
+from .report import Timing, Timings
+from .worker import Worker
+from .workloads import FASHION, ROOT, WORKLOADS, Minibatch, Run, Workload
+
+PEERS = {"jax": "JAX", "torch": "PyTorch", "sklearn": "scikit-learn", "numpy": "NumPy"}
+
+
+def takes_part(library: str, workload: Workload) -> bool:
+    if isinstance(workload, Minibatch):
+        return library != "numpy"
+    return library == "jax" or (library == "numpy" and workload.name == "moons")
+
+
+def start_workers(library: str, stack: ExitStack) -> list[Worker]:
+    cores = len(os.sched_getaffinity(0))
+    workers = [stack.enter_context(closing(Worker(library, cores)))]
+    if workers[0].device == "cpu":
+        fewer = (threads for threads in (1, 4, 16) if threads < cores)
+        workers += [stack.enter_context(closing(Worker(library, threads))) for threads in fewer]
+    return workers
+
+
+def best_forms(name: str, workers: list[Worker], workload: Workload) -> dict[str, tuple[str, Run]]:
+    """The peer's fastest form. CUDA graphs are listed apart, since few programs use them."""
+    trials = [(worker, form) for worker in workers for form in worker.begin(workload)]
+    short = workload.shortened()
+    rounds = [[worker.run(short, form)[0] for worker, form in trials] for _ in range(3)]
+    best: dict[str, tuple[str, Run]] = {}
+    for index in sorted(range(len(trials)), key=lambda i: min(times[i] for times in rounds)):
+        worker, form = trials[index]
+        where = f"threads: {worker.threads}" if worker.device == "cpu" else worker.device
+        label = f"{name}, graphs" if form == "graphs" else name
+        best.setdefault(label, (f"{form}, {where}", partial(worker.run, workload, form)))
+    return best
+
+
+def race(workload: Workload, runs: dict[str, tuple[str, Run]], repeats: int) -> dict[str, Timing]:
+    timings = {name: Timing(form) for name, (form, _) in runs.items()}
+    epochs = workload.epochs if isinstance(workload, Minibatch) else 1
+    for turn in range(repeats + 1):
+        for name, (form, run) in runs.items():
+            seconds, timings[name].loss = run()
+            if turn > 0:
+                timings[name].runs.append(seconds / epochs)
+            print(f"{workload.name}: {name} ({form}) {seconds / epochs:.3g} s", file=sys.stderr)
+    return timings
+
+
+def time_workloads(args: argparse.Namespace, percl: Command, about: dict[str, str]) -> Timings:
+    results: Timings = {}
+    workers: dict[str, list[Worker]] = {}
+    with ExitStack() as stack:
+        for workload in (WORKLOADS[name] for name in args.workload):
+            runs: dict[str, tuple[str, Run]] = {}
+            if "percl" in args.peer:
+                first = percl.report(workload.shortened())
+                about["percl's device"] = first["device"]
+                runs["percl"] = (first.get("engine", "sweep"), partial(percl.run, workload))
+            for library, name in PEERS.items():
+                if library in args.peer and takes_part(library, workload):
+                    if library not in workers:
+                        workers[library] = start_workers(library, stack)
+                        about[name] = workers[library][0].version
+                    runs |= best_forms(name, workers[library], workload)
+            if runs:
+                results[workload.name] = race(workload, runs, args.repeats)
+    return results
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/compare.sh", description=__doc__)
+    add = parser.add_argument
+    add("--workload", nargs="+", choices=WORKLOADS, default=[], help="default: all")
+    add("--check", nargs="+", choices=["matmul", *CHECKS], default=[], help="default: all")
+    add("--peer", nargs="+", choices=["percl", *PEERS], default=["percl", *PEERS])
+    add("--repeats", type=int, choices=range(1, 100), default=3, metavar="N", help="default: 3")
+    add("--device", help="percl's device")
+    add("--build", type=Path, default=ROOT / "build", help="percl's build folder")
+    add("--output", type=Path, help="default: BUILD/compare")
+    args = parser.parse_args()
+    if not args.workload and not args.check:
+        args.workload = list(WORKLOADS)
+        args.check = ["matmul", *CHECKS] if "percl" in args.peer else []
+    if (args.check or "percl" in args.peer) and not (args.build / "percl").exists():
+        parser.error(f"{args.build} has no percl; run scripts/quickstart.sh, or give --build")
+    if "matmul" in args.check and not (args.build / "bench/percl_bench_matmul").exists():
+        parser.error("install libopenblas-dev and libclblast-dev and build again, for the matmul")
+    on_fashion = "memory" in args.check or any("fashion" in name for name in args.workload)
+    if on_fashion and not FASHION.exists():
+        parser.error(f"{FASHION} is missing; install dataset-fashion-mnist")
+    return args
+
+
+def measure(args: argparse.Namespace, percl: Command) -> bool:
+    about = {"system": platform.platform(), "cores": str(len(os.sched_getaffinity(0)))}
+    results = time_workloads(args, percl, about)
+    checks = {name: CHECKS[name](percl, args.repeats) for name in args.check if name in CHECKS}
+    sections = [report.markdown("Machine", [dict(about)])]
+    if results:
+        title = f"Seconds an epoch or a sweep, median of {args.repeats}"
+        sections.append(report.markdown(title, report.summary(results)))
+        sections.append(report.markdown("Forms and losses", report.details(results)))
+    sections += [report.markdown(f"Check: {name}", rows) for name, rows in checks.items()]
+    if "matmul" in args.check:
+        program = args.build / "bench/percl_bench_matmul"
+        table = subprocess.run([program], capture_output=True, check=True).stdout.decode()
+        sections.append(f"## Matmul\n\n{table}")
+
+    output = args.output or args.build / "compare"
+    output.mkdir(parents=True, exist_ok=True)
+    document = {"machine": about, "workloads": results, "checks": checks}
+    (output / "results.json").write_text(json.dumps(document, indent=1, default=asdict) + "\n")
+    (output / "results.md").write_text("\n".join(sections), encoding="utf-8")
+    (output / "results.svg").write_text(report.chart(results), encoding="utf-8")
+    print("\n".join(sections))
+    return all(report.losses_agree(timings) for timings in results.values())
+
+
+def main() -> int:
+    args = parse()
+    # Unwinding ends the workers, which would otherwise stay stopped for good.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    flags = ("--device", args.device) if args.device else ()
+    with TemporaryDirectory() as scratch:
+        try:
+            return 0 if measure(args, Command(args.build / "percl", Path(scratch), flags)) else 1
+        except subprocess.CalledProcessError as failure:
+            sys.exit(f"{failure}\n{failure.stderr.decode()}")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

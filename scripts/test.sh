@@ -1,0 +1,14 @@
+#!/bin/sh
+# Installs what is missing, builds percl in build/ and runs the tests. Arguments go to cmake.
+set -eu
+cd "$(dirname "$0")/.."
+
+scripts/packages.sh build test
+cmake -S . -B build -DPERCL_BUILD_TESTS=ON "$@"
+if [ ! -d build/tests/base ]; then
+    echo "The tests need Criterion, which pkg-config did not find." >&2
+    exit 1
+fi
+cmake --build build --parallel "$(getconf _NPROCESSORS_ONLN)"
+cd build
+ctest --output-on-failure
