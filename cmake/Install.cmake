@@ -1,0 +1,42 @@
+# What `cmake --install` and CPack deliver. Every path is relative, so the result can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+function(percl_install target)
+  file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  if(TARGET ${target})
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/${to_libraries}")
+    install(TARGETS ${target} ${ARGN})
+  endif()
+endfunction()
+
+percl_install(percl EXPORT percl INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+percl_install(percl_mpi EXPORT percl)
+percl_install(percl_command)
+install(DIRECTORY include/percl TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/percl)
+install(EXPORT percl NAMESPACE percl:: FILE percl-targets.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(percl-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/percl-config.cmake ${PROJECT_BINARY_DIR}/percl-config-version.cmake
+        DESTINATION ${package_folder})
+
+set(pkgconfig_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH pkgconfig_to_headers ${pkgconfig_folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/percl.pc.in percl.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/percl.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PERCL_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB TGZ)
+  set(CPACK_PACKAGE_CONTACT "The percl developers")
+  set(CPACK_PACKAGE_DESCRIPTION "The percl command, with libpercl and its headers.")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION science)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  set(CPACK_SOURCE_IGNORE_FILES "/\\\\.git/" "${PROJECT_SOURCE_DIR}/build")
+  include(CPack)
+endif()

@@ -1,0 +1,26 @@
+#!/bin/sh
+# Runs the examples of README.md, with BUILD_FOLDER's command and a Python that has percl. Blocks
+# marked sh or python are run; those marked shell are not, since they install and build.
+#
+#   scripts/check-readme.sh BUILD_FOLDER PYTHON
+set -eu
+root=$(cd "$(dirname "$0")/.." && pwd)
+build=$(cd "$1" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+ln -s "$root/tests" tests
+ln -s "$build" build
+
+# Writes the blocks of one language from one page to a file, and fails if there are none.
+extract() {
+    awk -v fence="\`\`\`$1" '/^```/ { inside = $0 == fence; next } inside' "$root/$2" >example
+    test -s example
+}
+
+extract sh README.md
+sh -eux example
+for page in README.md docs/python.md; do
+    extract python $page
+    "$2" example
+done
