@@ -31,6 +31,11 @@ percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_en
 percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
                                  percl_encoder **encoder, percl_error *error);
 
+/* Keeps the preprocessing of `encoder`'s features, and fits the task and targets of `data`. */
+percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_data *data,
+                                    percl_rows rows, bool scale_targets, percl_encoder **fitted,
+                                    percl_error *error);
+
 percl_status percl_encoder_copy(const percl_encoder *encoder, percl_encoder **copy,
                                 percl_error *error);
 void percl_encoder_free(percl_encoder *encoder);
@@ -45,6 +50,7 @@ typedef struct {
     percl_task task;
     size_t classes;
     size_t targets;
+    percl_encoding encoding; /* what it was fitted with */
 } percl_encoder_shape;
 
 percl_encoder_shape percl_encoder_about(const percl_encoder *encoder);

@@ -30,6 +30,18 @@ PERCL_API percl_status percl_data_read_for(const char *path, const percl_options
                                            const percl_model *model, percl_data **data,
                                            percl_error *error);
 
+/* Reads as percl_data_read_for does, a part at a time, so that a file of any length fits in
+ * memory. `model` must outlive the reader. */
+typedef struct percl_reader percl_reader;
+PERCL_API percl_status percl_reader_open(const char *path, const percl_options *options,
+                                         const percl_model *model, percl_reader **reader,
+                                         percl_error *error);
+/* Gives the next rows, at most `rows` of them, for the caller to free; NULL after the last. After
+ * a failure the reader can only be closed. */
+PERCL_API percl_status percl_reader_next(percl_reader *reader, size_t rows, percl_data **data,
+                                         percl_error *error);
+PERCL_API void percl_reader_close(percl_reader *reader);
+
 /* Copies `features`, row-major [rows, columns]. NaN is a missing value. */
 PERCL_API percl_status percl_data_from_array(const float *features, size_t rows, size_t columns,
                                              percl_data **data, percl_error *error);
@@ -46,6 +58,12 @@ PERCL_API percl_status percl_data_set_targets(percl_data *data, percl_task task,
 /* Copies one weight a row, none negative. */
 PERCL_API percl_status percl_data_set_weights(percl_data *data, const float *weights,
                                               percl_error *error);
+
+/* Names the features of a data set made from an array, and its classes or else its targets, so
+ * that a model trained on it matches a file's columns and labels by name. Either list may be
+ * NULL. Call it after setting the labels or targets. */
+PERCL_API percl_status percl_data_set_names(percl_data *data, const char *const *features,
+                                            const char *const *outputs, percl_error *error);
 
 PERCL_API void percl_data_free(percl_data *data);
 

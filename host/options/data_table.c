@@ -1,0 +1,32 @@
+#include "options/options.h"
+
+#define INFO(name, argument, default_value, repeatable, help)                                      \
+    .info = {sizeof(percl_option_info), name, "data", argument, default_value, help, repeatable}
+
+#define TEXT(name, argument, repeatable, help)                                                     \
+    { INFO(name, argument, NULL, repeatable, help), .kind = PERCL_OPTION_TEXT }
+
+#define CHOICE(name, choices, help)                                                                \
+    { INFO(name, choices, "auto", 0, help), .kind = PERCL_OPTION_CHOICE, .words = (choices) }
+
+const percl_option percl_data_options[] = {
+    TEXT("target", "COLUMN", 1,
+         "what to predict: names, or numbers from 1 (default: the last column)"),
+    TEXT("labels", "FILE", 0, "the targets of an IDX or NPY array, in a second such file"),
+    CHOICE("task", "auto|classification|regression|multilabel", "what kind of target it is"),
+    TEXT("ignore", "COLUMN", 1, "leave these columns out"),
+    TEXT("categorical", "COLUMN", 1, "read these columns as categories"),
+    TEXT("numeric", "COLUMN", 1, "read these columns as numbers, even if they look like row IDs"),
+    TEXT("weight-column", "COLUMN", 0, "the column that holds each row's weight"),
+    TEXT("missing", "TEXT", 1, "one more spelling of a missing value"),
+    CHOICE("format", "auto|csv|idx|npy|libsvm|fann", "the file's format"),
+    TEXT("separator", "CHARACTER", 0,
+         "between cells: a character, or comma, semicolon, tab or space (default: guessed)"),
+    CHOICE("decimal", "auto|point|comma", "the decimal mark"),
+    CHOICE("header", "auto|yes|no", "whether the first row names the columns"),
+    {INFO("skip-rows", "N", NULL, 0, "lines above the table (default: any title)"),
+     .kind = PERCL_OPTION_INTEGER, .least = 0, .most = 1e9},
+    {INFO("encoding", "NAME", "utf-8", 0, "the text's encoding, such as windows-1252 or utf-16"),
+     .kind = PERCL_OPTION_TEXT},
+    {.info = {.name = NULL}},
+};
