@@ -1,26 +1,30 @@
 #!/bin/sh
-# Checks that includes run one way. Each row gives a folder of host/ and those that it may use.
+# Checks that includes run one way between the folders of host/.
 set -eu
 cd "$(dirname "$0")/../host"
 
+# The folders and single headers that a folder may use, besides itself.
+allowed() {
+    case $1 in
+    options) echo base model/network.h ;;
+    data) echo base options ;;
+    model) echo base options data ;;
+    formats) echo base options data model ;;
+    reference) echo base model ;;
+    runtime) echo base options kernels ;;
+    ops) echo base runtime kernels model ;;
+    engines) echo base options runtime ops kernels model reference ;;
+    train) echo base options data model formats reference engines ;;
+    mpi) echo base ;;
+    esac
+}
+
 faults=$(
-    while read -r part allowed; do
-        pattern=$(echo "$part $allowed" | tr ' ' '|')
-        grep -rnE '^# *include +"[^"]*/' "$part" | grep -vE "include +\"($pattern)/" || true
-    done <<TABLE
-base      base
-options   base
-data      base options
-model     base options data
-formats   base options data model
-reference base model
-runtime   base options kernels
-ops       base runtime kernels model
-engines   base options runtime ops kernels model reference
-train     base options data model formats reference engines
-mpi       base train
-cli       cli
-TABLE
+    for folder in */; do
+        part=${folder%/}
+        pattern=$(echo "$part $(allowed "$part")" | xargs | tr ' ' '|')
+        grep -rnE '^# *include +"[^"]*/' "$part" | grep -vE "include +\"($pattern)[/\"]" || true
+    done
     # No OpenCL type appears above the engines.
     grep -rnE '^# *include +<CL/' . | grep -vE '^\./(runtime|ops|engines)/' || true
 )
