@@ -1,0 +1,28 @@
+pkg_check_modules(POPT REQUIRED IMPORTED_TARGET popt)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c report/*.c)
+list(FILTER sources EXCLUDE REGEX "/(main|manual)\\.c$")
+add_library(percl_subcommands OBJECT ${sources})
+target_include_directories(percl_subcommands PRIVATE .)
+target_link_libraries(percl_subcommands PUBLIC
+  percl PkgConfig::POPT PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
+
+add_executable(percl_command main.c)
+target_link_libraries(percl_command PRIVATE percl_subcommands)
+set_target_properties(percl_command PROPERTIES
+  OUTPUT_NAME percl RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(TARGET percl_mpi)
+  add_dependencies(percl_command percl_mpi)
+  set_target_properties(percl_command PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:percl_mpi>)
+  set_source_files_properties(ranks.c PROPERTIES
+    COMPILE_DEFINITIONS PERCL_MPI_LIBRARY="$<TARGET_SONAME_FILE_NAME:percl_mpi>")
+endif()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  set(page ${PROJECT_BINARY_DIR}/percl.1)
+  add_executable(percl_manual manual.c)
+  target_link_libraries(percl_manual PRIVATE percl_subcommands)
+  add_custom_command(OUTPUT ${page} COMMAND percl_manual > ${page} DEPENDS percl_manual VERBATIM)
+  add_custom_target(percl_man_page ALL DEPENDS ${page})
+endif()

@@ -1,0 +1,48 @@
+#include "rows.h"
+
+#include <stdlib.h>
+
+static percl_status compute(const percl_row_plan *rows, const percl_data *chunk, float *values,
+                            float *probabilities) {
+    (void)probabilities;
+    return percl_embed(rows->device, rows->model, chunk, rows->layer, values, &rows->call->error);
+}
+
+static percl_status plan(percl_row_plan *rows) {
+    const percl_model_info *info = percl_model_about(rows->model);
+    const char *asked = percl_given(rows->call, "layer");
+    const size_t hidden = info->layers - 1;
+    if (hidden == 0) {
+        return PERCL_USAGE(rows->call, "%s has no hidden layer; train it with --hidden to embed",
+                           rows->call->operands[0]);
+    }
+    char *end = NULL;
+    rows->layer = asked ? strtoul(asked, &end, 10) : hidden;
+    if (rows->layer < 1 || rows->layer > hidden || (end && *end)) {
+        return PERCL_USAGE(rows->call,
+                           "--layer cannot be \"%s\": %s has %zu hidden layer%s, "
+                           "counted from 1",
+                           asked, rows->call->operands[0], hidden, percl_plural(hidden));
+    }
+    rows->compute = compute;
+    rows->values = info->widths[rows->layer];
+    for (size_t i = 0; i < rows->values; i++) {
+        percl_json_append(&rows->columns, json_sprintf("unit_%zu", i + 1));
+    }
+    return PERCL_OK;
+}
+
+static percl_status run(percl_invocation *call) {
+    return percl_write_rows(call, plan);
+}
+
+const percl_command percl_embed_command = {
+    .name = "embed",
+    .operands = "MODEL DATA [--layer N]",
+    .least_operands = 2,
+    .most_operands = 2,
+    .summary = "Write a hidden layer's outputs for each row, as CSV",
+    .example = "percl embed model.safetensors data.csv --layer 1 > features.csv",
+    .takes = "layer data",
+    .run = run,
+};

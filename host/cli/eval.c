@@ -1,0 +1,49 @@
+#include "files.h"
+#include "output.h"
+
+static percl_status print_metrics(percl_invocation *call, const percl_metrics *metrics) {
+    if (call->json) {
+        json_t *object = json_object();
+        percl_json_add_metrics(&object, "rows", metrics);
+        return percl_print_json(call, object);
+    }
+    percl_table table = {0};
+    percl_table_metrics(&table, call->operands[1], metrics);
+    return percl_table_print(call, &table, stdout);
+}
+
+static percl_status run(percl_invocation *call) {
+    percl_model *model = NULL;
+    percl_device *device = NULL;
+    percl_data *data = NULL;
+    percl_metrics metrics = {.size = sizeof metrics};
+    percl_status status = percl_load_model(call, &model);
+    if (status == PERCL_OK) {
+        status = percl_device_open(call->options, &device, &call->error);
+    }
+    if (status == PERCL_OK) {
+        status = percl_data_read_for(call->operands[1], call->options, model, &data, &call->error);
+    }
+    if (status == PERCL_OK) {
+        percl_show_notices(call, data);
+        status = percl_evaluate(device, model, data, &metrics, &call->error);
+    }
+    if (status == PERCL_OK) {
+        status = print_metrics(call, &metrics);
+    }
+    percl_data_free(data);
+    percl_device_close(device);
+    percl_model_free(model);
+    return status;
+}
+
+const percl_command percl_eval_command = {
+    .name = "eval",
+    .operands = "MODEL DATA",
+    .least_operands = 2,
+    .most_operands = 2,
+    .summary = "Measure a model on rows whose targets are known",
+    .example = "percl eval model.safetensors test.csv",
+    .takes = "data",
+    .run = run,
+};

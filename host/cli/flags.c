@@ -1,0 +1,72 @@
+/* Which flags there are, and which subcommand takes which. */
+#include "command.h"
+
+#include <string.h>
+
+const percl_command *const percl_commands[] = {
+    &percl_train_command,     &percl_predict_command, &percl_eval_command,
+    &percl_embed_command,     &percl_sweep_command,   &percl_export_command,
+    &percl_gradcheck_command, &percl_devices_command, NULL};
+
+#define FLAG(name, group, argument, help)                                                          \
+    { sizeof(percl_option_info), name, group, argument, NULL, help, 0 }
+
+static const percl_option_info own_flags[] = {
+    FLAG("output", "command", "FILE", "The file to write; a sweep saves its best model"),
+    FLAG("report", "command", "FILE.html", "Also write a self-contained page of charts"),
+    FLAG("test", "command", "DATA", "Measure the result on these rows, which are never trained on"),
+    FLAG("test-labels", "command", "FILE", "The test rows' targets, as an IDX or NPY file"),
+    FLAG("init", "command", "FILE", "Start from the weights in this safetensors file"),
+    FLAG("mpi", "command", NULL, "Share the work between the ranks that mpirun started"),
+    FLAG("proba", "command", NULL, "Add a column of probabilities for each class"),
+    FLAG("layer", "command", "N", "The hidden layer, counted from 1 (default: the last)"),
+    FLAG("layers", "command", "784,256,10", "Check a network of these widths on random rows"),
+    FLAG("to", "command", "onnx|c", "The format to write"),
+    FLAG("profile", "command", NULL, "Also give the time of each kernel"),
+    FLAG("json", "general", NULL, "Print the result as one JSON object"),
+    FLAG("quiet", "general", NULL, "Print no progress or notices"),
+    FLAG("help", "general", NULL, "Show the options"),
+    FLAG("version", "general", NULL, "Show the version"),
+};
+
+enum { OWN_FLAGS = sizeof own_flags / sizeof own_flags[0] };
+
+const percl_option_info *percl_flag_at(size_t index) {
+    size_t options = 0;
+    while (percl_option_at(options)) {
+        options++;
+    }
+    if (index < options) {
+        return percl_option_at(index);
+    }
+    return index - options < OWN_FLAGS ? &own_flags[index - options] : NULL;
+}
+
+static bool is_listed(const char *list, const char *word) {
+    while (list && *list) {
+        const size_t length = strcspn(list, " ");
+        if (strncmp(list, word, length) == 0 && word[length] == '\0') {
+            return true;
+        }
+        list += length + (list[length] == ' ');
+    }
+    return false;
+}
+
+bool percl_flag_is_own(const percl_option_info *flag) {
+    return is_listed("command general", flag->group);
+}
+
+bool percl_flag_compares(const percl_option_info *flag) {
+    return flag->repeatable && strcmp(flag->group, "data") != 0 &&
+           strcmp(flag->name, "class-weights") != 0;
+}
+
+char percl_flag_letter(const percl_option_info *flag) {
+    return (char)(is_listed("output quiet help", flag->name) ? flag->name[0] : 0);
+}
+
+bool percl_command_takes(const percl_command *command, const percl_option_info *flag) {
+    return is_listed("general device", flag->group) || is_listed(command->takes, flag->group) ||
+           is_listed(command->takes, flag->name);
+}

@@ -1,0 +1,87 @@
+/* --mpi. The MPI library is loaded only on request, so that the command starts quickly and runs
+ * where MPI is not installed. */
+#include "training.h"
+
+#include <dlfcn.h>
+#include <percl/mpi.h>
+#include <string.h>
+
+static percl_status (*open_ranks)(percl_ranks **ranks, percl_error *error);
+static void (*close_ranks)(percl_ranks *ranks);
+
+static percl_status load_library(percl_invocation *call) {
+#ifdef PERCL_MPI_LIBRARY
+    /* Global, because Open MPI's plug-ins expect its symbols. It stays loaded until exit. */
+    void *library = dlopen(PERCL_MPI_LIBRARY, RTLD_NOW | RTLD_GLOBAL);
+    if (library) {
+        *(void **)&open_ranks = dlsym(library, "percl_mpi_open");
+        *(void **)&close_ranks = dlsym(library, "percl_mpi_close");
+    }
+    if (open_ranks && close_ranks) {
+        return PERCL_OK;
+    }
+    return PERCL_REFUSE(call, PERCL_ERROR_FILE,
+                        "--mpi cannot load its library: %s; install MPI (Debian: openmpi-bin)",
+                        dlerror());
+#else
+    return PERCL_REFUSE(call, PERCL_ERROR_FILE,
+                        "this percl was built without MPI; install it (Debian: libopenmpi-dev) "
+                        "and build again to use --mpi");
+#endif
+}
+
+/* Ranks on one machine take turns among the devices of the type that would open anyway. */
+static percl_status choose_device(percl_invocation *call, size_t local_rank) {
+    enum { MOST_DEVICES = 64 };
+    const char *asked = percl_given(call, "device");
+    percl_device_info devices[MOST_DEVICES];
+    const char *type = asked;
+    size_t count = 0;
+    while (count < MOST_DEVICES) {
+        devices[count].size = sizeof devices[count];
+        if (percl_device_describe(count, &devices[count], NULL) != PERCL_OK) {
+            break;
+        }
+        type = !asked && devices[count].is_default ? devices[count].type : type;
+        count++;
+    }
+    size_t matching[MOST_DEVICES];
+    size_t matches = 0;
+    for (size_t i = 0; type && i < count; i++) {
+        if (strcmp(devices[i].type, type) == 0) {
+            matching[matches++] = i;
+        }
+    }
+    if (matches < 2) {
+        return PERCL_OK;
+    }
+    return percl_options_set_number(call->options, "device", (double)matching[local_rank % matches],
+                                    &call->error);
+}
+
+percl_status percl_join_ranks(percl_invocation *call, percl_ranks **ranks) {
+    percl_status status = load_library(call);
+    if (status == PERCL_OK) {
+        status = open_ranks(ranks, &call->error);
+    }
+    if (status != PERCL_OK) {
+        return status;
+    }
+    call->quiet |= (*ranks)->rank != 0;
+    if (strcmp(call->operands[0], "-") == 0) {
+        return PERCL_USAGE(call, "under --mpi every rank reads the data, so name a file, not -");
+    }
+    return percl_ranks_agree(*ranks, choose_device(call, (*ranks)->local_rank), &call->error);
+}
+
+void percl_leave_ranks(percl_invocation *call, percl_ranks *ranks, percl_status status) {
+    if (!ranks) {
+        return;
+    }
+    /* Before closing: once one rank has exited with a failure, mpirun ends the others. */
+    if (ranks->rank == 0 && status != PERCL_OK && call->error.message[0]) {
+        percl_warn("%s", call->error.message);
+    }
+    call->error.message[0] = '\0';
+    close_ranks(ranks);
+}

@@ -1,0 +1,156 @@
+#include "report/page.h"
+
+#include "progress.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KEY_CHARACTERS = 48, SHAPES = 5 };
+
+static const char style[] =
+    "body{font:15px/1.45 system-ui,sans-serif;color:#1c2128;background:#fff;max-width:1040px;"
+    "margin:28px auto;padding:0 20px}\n"
+    "h1{font-size:24px;margin:0 0 16px;overflow-wrap:anywhere}h1 span{font-weight:400}\n"
+    "h2{font-size:17px;margin:30px 0 4px}\n"
+    "p,footer{color:#555e69;font-size:13.5px;margin:0 0 10px}footer{margin-top:36px}\n"
+    ".scroll{overflow-x:auto;margin-bottom:14px}\n"
+    "table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
+    "th,td{padding:3px 22px 3px 0;text-align:left;vertical-align:top}th{font-weight:600}\n"
+    "thead th{border-bottom:1px solid #aab1ba}.n{text-align:right;white-space:nowrap}\n"
+    ".figures{display:flex;flex-wrap:wrap;gap:0 32px}.figures>section{flex:0 1 504px;min-width:0}\n"
+    ".figures>.wide{flex-basis:100%}\n"
+    ".panels{display:grid;grid-template-columns:repeat(auto-fill,minmax(230px,1fr));gap:10px}\n"
+    "figure{margin:0}figcaption{font-size:13px;text-align:center;padding-left:16%}\n"
+    "svg{display:block;max-width:100%;height:auto;font-size:12px}\n"
+    "svg text{fill:#39414b}.grid{stroke:#e6e9ed}.frame{fill:none;stroke:#aab1ba}\n"
+    ".line{fill:none;stroke-linejoin:round;stroke-linecap:round}\n"
+    ".region{fill-opacity:.2;fill-rule:evenodd;stroke:#555e69;stroke-width:.7}\n"
+    ".legend{display:flex;flex-wrap:wrap;gap:2px 16px;font-size:13px;margin:6px 0}\n"
+    ".legend svg{display:inline;vertical-align:-2px;margin-right:5px}\n"
+    ".matrix{font-size:12px}.matrix th{padding:2px 8px;font-weight:400;white-space:nowrap}\n"
+    ".matrix td{padding:4px 3px;min-width:22px;text-align:center;border:1px solid #e6e9ed}\n"
+    ".matrix thead th{border:0;text-align:center;vertical-align:bottom}\n"
+    ".matrix tbody th{text-align:right;vertical-align:middle}.matrix .axis{font-weight:600}\n"
+    ".matrix .up{writing-mode:vertical-rl;transform:rotate(180deg);display:inline-block}\n"
+    ".roomy{font-size:14px}.roomy td{padding:10px 8px;min-width:34px}\n";
+
+void percl_html_text(FILE *out, const char *text, size_t most) {
+    for (size_t characters = 0; *text; text++) {
+        const unsigned char byte = (unsigned char)*text;
+        if ((byte & 0xC0) != 0x80 && characters++ == most) {
+            fputs("…", out);
+            return;
+        }
+        if (strchr("<>&\"'", byte)) {
+            fprintf(out, "&#%d;", byte);
+        } else {
+            fputc(iscntrl(byte) ? ' ' : byte, out);
+        }
+    }
+}
+
+percl_status percl_page_begin(percl_invocation *call, percl_page *page, const char *subject) {
+    FILE *out = page->out = open_memstream(&page->text, &page->size);
+    if (!out) {
+        return percl_out_of_memory(call);
+    }
+    fprintf(out,
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
+            "<title>percl %s: ",
+            call->command->name);
+    percl_html_text(out, subject, SIZE_MAX);
+    fprintf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1><span>percl %s</span> ",
+            style, call->command->name);
+    percl_html_text(out, subject, SIZE_MAX);
+    fputs("</h1>\n", out);
+    return PERCL_OK;
+}
+
+percl_status percl_page_end(percl_invocation *call, percl_page *page, const char *path,
+                            percl_status status) {
+    if (!page->out) {
+        return status;
+    }
+    fprintf(page->out, "<footer>Made by percl %s.</footer>\n</body>\n</html>\n", percl_version());
+    const bool failed = ferror(page->out);
+    if ((fclose(page->out) != 0 || failed) && status == PERCL_OK) {
+        status = percl_out_of_memory(call);
+    }
+    if (status == PERCL_OK) {
+        percl_defer_signals();
+        status = percl_file_write(path, page->text, page->size, &call->error);
+    }
+    if (status == PERCL_OK) {
+        percl_note(call, "Wrote the report to %s", path);
+    }
+    free(page->text);
+    return status;
+}
+
+percl_status percl_html_table(percl_invocation *call, FILE *out, percl_table *table,
+                              bool has_headings) {
+    fputs("<div class=\"scroll\"><table>\n", out);
+    for (size_t row = 0; row < json_array_size(table->rows); row++) {
+        const json_t *cells = json_array_get(table->rows, row);
+        const bool heading = has_headings && row == 0;
+        fputs(heading ? "<thead><tr>" : "<tr>", out);
+        for (size_t column = 0; column < json_array_size(cells); column++) {
+            const char *tag = heading || (!has_headings && column == 0) ? "th" : "td";
+            const bool numeric = has_headings && percl_table_is_numeric(table, column);
+            fprintf(out, "<%s%s>", tag, numeric ? " class=\"n\"" : "");
+            percl_html_text(out, json_string_value(json_array_get(cells, column)), SIZE_MAX);
+            fprintf(out, "</%s>", tag);
+        }
+        fputs(heading ? "</tr></thead>\n" : "</tr>\n", out);
+    }
+    fputs("</table></div>\n", out);
+    json_decref(table->rows);
+    table->rows = NULL;
+    return table->failed ? percl_out_of_memory(call) : PERCL_OK;
+}
+
+const char *percl_colour(size_t index) {
+    /* Okabe and Ito's palette, without the yellow that is lost on white. */
+    static const char *const colours[PERCL_COLOURS] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
+                                                       "#56b4e9", "#d55e00", "#333333"};
+    return colours[index % PERCL_COLOURS];
+}
+
+void percl_marks_begin(FILE *out, size_t index) {
+    fprintf(out, "<path fill=\"%s\" stroke=\"#fff\" stroke-width=\".5\" d=\"", percl_colour(index));
+}
+
+void percl_mark(FILE *out, size_t index, double x, double y) {
+    static const char *const shapes[SHAPES] = {
+        "m-2.7 0a2.7 2.7 0 1 1 5.4 0a2.7 2.7 0 1 1-5.4 0", "m0-3.7l3.4 6h-6.8z",
+        "m-2.5-2.5h5v5h-5z", "m0-3.5l3.5 3.5-3.5 3.5-3.5-3.5z", "m0 3.7l-3.4-6h6.8z"};
+    fprintf(out, "M%.1f %.1f%s", x, y, shapes[index % SHAPES]);
+}
+
+void percl_marks_end(FILE *out) {
+    fputs("\"/>\n", out);
+}
+
+static void end_key(FILE *out, const char *text) {
+    fputs("</svg>", out);
+    percl_html_text(out, text, KEY_CHARACTERS);
+    fputs("</span>\n", out);
+}
+
+void percl_key_line(FILE *out, const char *colour, bool dashed, const char *text) {
+    fprintf(out,
+            "<span><svg width=\"22\" height=\"12\"><path d=\"M0 6h22\" stroke=\"%s\" "
+            "stroke-width=\"2.5\"%s/>",
+            colour, dashed ? " stroke-dasharray=\"5 3\"" : "");
+    end_key(out, text);
+}
+
+void percl_key_mark(FILE *out, size_t index, const char *text) {
+    fputs("<span><svg width=\"12\" height=\"12\" viewBox=\"-4 -4 8 8\">", out);
+    percl_marks_begin(out, index);
+    percl_mark(out, index, 0, 0);
+    percl_marks_end(out);
+    end_key(out, text);
+}

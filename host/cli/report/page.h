@@ -1,0 +1,40 @@
+/* HTML: the page around the figures, text, tables and legends. */
+#ifndef PERCL_CLI_REPORT_PAGE_H
+#define PERCL_CLI_REPORT_PAGE_H
+
+#include "output.h"
+
+typedef struct {
+    FILE *out; /* in memory; NULL if percl_page_begin failed */
+    char *text;
+    size_t size;
+} percl_page;
+
+/* The page's heading is the command's name and `subject`. */
+percl_status percl_page_begin(percl_invocation *call, percl_page *page, const char *subject);
+/* Releases the page, after writing it to `path` if `status` is PERCL_OK. */
+percl_status percl_page_end(percl_invocation *call, percl_page *page, const char *path,
+                            percl_status status);
+
+/* Writes text that stays text, in an element or an attribute, cut to `most` characters. */
+void percl_html_text(FILE *out, const char *text, size_t most);
+/* Frees the table. */
+percl_status percl_html_table(percl_invocation *call, FILE *out, percl_table *table,
+                              bool has_headings);
+
+/* Colours that stay apart under the common kinds of colour blindness. They repeat after
+ * PERCL_COLOURS. */
+enum { PERCL_COLOURS = 7 };
+const char *percl_colour(size_t index);
+
+/* Writes a path of one of several shapes, centred on each point. Shapes and colours together tell
+ * 35 classes apart. */
+void percl_marks_begin(FILE *out, size_t index);
+void percl_mark(FILE *out, size_t index, double x, double y);
+void percl_marks_end(FILE *out);
+
+/* The entries of a legend. */
+void percl_key_line(FILE *out, const char *colour, bool dashed, const char *text);
+void percl_key_mark(FILE *out, size_t index, const char *text);
+
+#endif

@@ -1,0 +1,34 @@
+#include "training.h"
+
+static percl_status print_result(const percl_training *training) {
+    percl_invocation *call = training->call;
+    if (call->json) {
+        json_t *object = json_object();
+        percl_json_add_job(&object, training);
+        percl_json_add_result(&object, training->job, 0);
+        return percl_print_json(call, object);
+    }
+    percl_table table = percl_summary_table(training);
+    const percl_status status = percl_table_print(call, &table, stdout);
+    if (status != PERCL_OK) {
+        return status;
+    }
+    putchar('\n');
+    table = percl_metrics_table(training->job);
+    return percl_table_print(call, &table, stdout);
+}
+
+static percl_status run(percl_invocation *call) {
+    return percl_run_training(call, print_result);
+}
+
+const percl_command percl_train_command = {
+    .name = "train",
+    .operands = "DATA [-o MODEL]",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Train a model on a table or an array",
+    .example = "percl train titanic.csv --target Survived -o titanic.safetensors",
+    .takes = PERCL_TRAINING_FLAGS,
+    .run = run,
+};

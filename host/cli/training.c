@@ -1,0 +1,182 @@
+#include "training.h"
+
+#include "files.h"
+#include "progress.h"
+#include "report/report.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+static bool is_first_rank(const percl_training *training) {
+    return !training->ranks || training->ranks->rank == 0;
+}
+
+static percl_status read_test(percl_training *training) {
+    percl_invocation *call = training->call;
+    percl_status status =
+        percl_options_set(call->options, "labels", percl_given(call, "test-labels"), &call->error);
+    if (status == PERCL_OK) {
+        status = percl_data_read_like(percl_given(call, "test"), call->options, training->data,
+                                      &training->test, &call->error);
+    }
+    if (status == PERCL_OK) {
+        percl_show_notices(call, training->test);
+    }
+    return status;
+}
+
+static percl_status read_inputs(percl_training *training) {
+    percl_invocation *call = training->call;
+    const double began = percl_seconds();
+    percl_status status = PERCL_OK;
+    if (percl_given(call, "init")) {
+        status = percl_model_load(percl_given(call, "init"), &training->init, &call->error);
+    }
+    if (status == PERCL_OK) {
+        status = percl_data_read(call->operands[0], call->options, &training->data, &call->error);
+    }
+    if (status == PERCL_OK) {
+        status = percl_describe_data(call, call->operands[0], training->data);
+    }
+    if (status == PERCL_OK && percl_given(call, "test")) {
+        status = read_test(training);
+    }
+    training->load_seconds = percl_seconds() - began;
+    return status;
+}
+
+static percl_status prepare(percl_training *training) {
+    percl_invocation *call = training->call;
+    percl_status status = is_first_rank(training) ? percl_check_outputs(call) : PERCL_OK;
+    if (status == PERCL_OK) {
+        status = percl_device_open(call->options, &training->device, &call->error);
+    }
+    if (status == PERCL_OK) {
+        status = read_inputs(training);
+    }
+    if (status == PERCL_OK) {
+        status = percl_job_create(training->device, training->data, call->options, &training->job,
+                                  &call->error);
+    }
+    return percl_ranks_agree(training->ranks, status, &call->error);
+}
+
+static percl_status run_job(percl_training *training) {
+    percl_invocation *call = training->call;
+    percl_ticker ticker = {.quiet = call->quiet};
+    percl_job_set_test(training->job, training->test);
+    percl_job_set_init(training->job, training->init);
+    percl_job_set_ranks(training->job, training->ranks);
+    percl_job_set_progress(training->job, percl_ticker_update, &ticker);
+    percl_note(call, "Training on %s", percl_device_about(training->device)->name);
+    const percl_status status = percl_job_run(training->job, &call->error);
+    percl_ticker_finish(&ticker);
+    percl_defer_signals();
+    return status;
+}
+
+/* A half-trained model never replaces a file, so it takes the first free name. */
+static percl_status save_unfinished(percl_training *training, const char *output) {
+    percl_invocation *call = training->call;
+    char path[PATH_MAX];
+    struct stat found;
+    snprintf(path, sizeof path, "%s", output);
+    for (int number = 1; number < INT_MAX && stat(path, &found) == 0 && S_ISREG(found.st_mode);
+         number++) {
+        snprintf(path, sizeof path, "%s.interrupted-%d", output, number);
+    }
+    const percl_status status = percl_model_save(training->best, path, &call->error);
+    if (status == PERCL_OK) {
+        percl_warn("the model so far is in %s", path);
+    }
+    return status;
+}
+
+static percl_status keep_unfinished(percl_training *training) {
+    percl_invocation *call = training->call;
+    const char *output = percl_given(call, "output");
+    const char *checkpoint = percl_given(call, "checkpoint");
+    percl_warn("%s", call->error.message);
+    call->error.message[0] = '\0';
+    if (output && percl_job_model(training->job, 0, &training->best, NULL) == PERCL_OK) {
+        /* If this fails, main prints its message. */
+        save_unfinished(training, output);
+    }
+    if (checkpoint) {
+        percl_warn("to continue from %s, run the same command with --resume", checkpoint);
+    }
+    return PERCL_ERROR_INTERRUPTED;
+}
+
+static void remark_on_results(const percl_training *training) {
+    const percl_invocation *call = training->call;
+    const percl_job_info *info = percl_job_about(training->job);
+    const percl_result *best = percl_job_result(training->job, 0);
+    if (info->resumed_from > 0) {
+        percl_note(call, "Resumed from %s, where %.0f%% of the work was done",
+                   percl_given(call, "checkpoint"), 100 * info->resumed_from);
+    } else if (percl_given(call, "resume")) {
+        percl_note(call, "There was no work to resume in %s, so training started afresh",
+                   percl_given(call, "checkpoint"));
+    }
+    if (percl_is_perceptron(training->job) && !best->converged) {
+        percl_warn("the perceptron did not converge in %" PRIu64 " epoch%s; the classes may not be "
+                   "linearly separable. Try more --epochs, or a network with a hidden layer",
+                   best->epochs, percl_plural(best->epochs));
+    }
+}
+
+static percl_status deliver(percl_training *training,
+                            percl_status (*print)(const percl_training *training)) {
+    percl_invocation *call = training->call;
+    const char *output = percl_given(call, "output");
+    const char *report = percl_given(call, "report");
+    remark_on_results(training);
+    percl_status status = percl_job_model(training->job, 0, &training->best, &call->error);
+    if (status == PERCL_OK && output) {
+        status = percl_model_save(training->best, output, &call->error);
+    }
+    if (status == PERCL_OK) {
+        status = print(training);
+    }
+    if (status == PERCL_OK) {
+        status = percl_flush_results(call);
+    }
+    if (status != PERCL_OK) {
+        return status;
+    }
+    percl_note(call, output ? "Saved the model to %s" : "To save the model, add -o FILE%s",
+               output ? output : "");
+    percl_catch_signals();
+    return report ? percl_report_training(training, report) : PERCL_OK;
+}
+
+percl_status percl_run_training(percl_invocation *call,
+                                percl_status (*print)(const percl_training *training)) {
+    if (percl_given(call, "test-labels") && !percl_given(call, "test")) {
+        return PERCL_USAGE(call, "--test-labels needs --test, the file of their rows");
+    }
+    percl_training training = {.call = call};
+    percl_status status =
+        percl_given(call, "mpi") ? percl_join_ranks(call, &training.ranks) : PERCL_OK;
+    if (status == PERCL_OK) {
+        status = prepare(&training);
+    }
+    if (status == PERCL_OK) {
+        status = run_job(&training);
+    }
+    if (status == PERCL_OK && is_first_rank(&training)) {
+        status = deliver(&training, print);
+    } else if (status == PERCL_ERROR_INTERRUPTED && is_first_rank(&training)) {
+        status = keep_unfinished(&training);
+    }
+    percl_model_free(training.best);
+    percl_job_free(training.job);
+    percl_model_free(training.init);
+    percl_data_free(training.test);
+    percl_data_free(training.data);
+    percl_device_close(training.device);
+    percl_leave_ranks(call, training.ranks, status);
+    return status;
+}

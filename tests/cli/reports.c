@@ -1,0 +1,116 @@
+#include "shell.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+SHELL_SUITE(reports);
+
+/* Reads page.html, and checks what holds for every report. */
+static const char *read_page(void) {
+    const char *page = contents("page.html");
+    assert_has(page, "</html>");
+    const char *const banned[] = {"<script", "<img", "http", "nan", "inf ", "inf\""};
+    for (size_t i = 0; i < sizeof banned / sizeof banned[0]; i++) {
+        cr_assert_eq(occurrences(page, banned[i]), 0, "the page has %s", banned[i]);
+    }
+    cr_assert_eq(occurrences(page, "<svg"), occurrences(page, "</svg>"));
+    cr_assert_eq(occurrences(page, "<section"), occurrences(page, "</section>"));
+    cr_assert_lt(strlen(page), 500000);
+    return page;
+}
+
+Test(reports, a_sweep_has_every_figure) {
+    run(0, "percl sweep moons.csv --preset plain --hidden 1..4 --epochs 5 --validation 0.2 "
+           "--report page.html" ON_HOST);
+    const char *page = read_page();
+    const char *const titles[] = {"Decision boundaries", "Accuracy against hidden size",
+                                  "Training loss",       "Validation loss",
+                                  "Confusion matrix",    "Ranking"};
+    for (size_t i = 0; i < sizeof titles / sizeof titles[0]; i++) {
+        assert_has(page, titles[i]);
+    }
+    cr_assert_eq(occurrences(page, "<figure>"), 4);
+}
+
+/* Reads the numbers of the path that follows `marker`. */
+static size_t read_path(const char *page, const char *marker, double *numbers, size_t most) {
+    assert_has(page, marker);
+    const char *next = strstr(strstr(page, marker), "d=\"M") + 4;
+    size_t count = 0;
+    for (char *end = NULL; count < most; next = end) {
+        numbers[count] = strtod(next, &end);
+        if (end == next) {
+            break;
+        }
+        count++;
+    }
+    return count;
+}
+
+static double area_of(const double *xy, size_t count) {
+    double twice = 0;
+    for (size_t i = 0; i < count; i += 2) {
+        twice += xy[i] * xy[(i + 3) % count] - xy[(i + 2) % count] * xy[i + 1];
+    }
+    return fabs(twice) / 2;
+}
+
+Test(reports, the_boundary_and_the_confusion_matrix_are_the_model_s) {
+    /* By symmetry the boundary is x = 2. With their margins, the axes run from -0.44 to 11.44. */
+    write_file("line.csv", "x,y,side\n0.5,0.5,left\n0.5,1.5,left\n3.5,0.5,right\n3.5,1.5,right\n"
+                           "0,0.5,left\n11,1.5,right\n");
+    write_file("test.csv",
+               "x,y,side\n0,1,left\n0,1,left\n0,1,left\n9,1,left\n9,1,right\n9,1,right\n");
+    run(0, "percl train line.csv --preset plain --hidden none --epochs 3000 --lr 0.2 --batch full "
+           "--test test.csv --report page.html" ON_HOST);
+    const char *page = read_page();
+    double xy[400];
+    const double left = area_of(xy, read_path(page, "region\" fill=\"#0072b2", xy, 400));
+    const double right = area_of(xy, read_path(page, "region\" fill=\"#e69f00", xy, 400));
+    cr_assert_float_eq(left / (left + right), 2.44 / 11.88, 0.015);
+    cr_assert_float_eq(left + right, 434 * 356, 100, "the regions do not fill the frame");
+    assert_has(run(0, "sed 's/ style=\"[^\"]*\"//g' page.html").out,
+               "<th>left</th><td>3</td><td>1</td></tr>\n<tr><th>right</th><td></td><td>2</td>");
+}
+
+Test(reports, names_stay_text) {
+    const char *name = "'<img src=x>.csv'";
+    write_file("<img src=x>.csv",
+               "<script>a</script>,\"\"\"><img src=y>\",</svg><script>\n0.5,1.5,<img src=z>\n"
+               "1.5,0.5,&amp;\n2.5,3.5,<img src=z>\n3.5,2.5,\033[2J\n");
+    const outcome result = run(0, "percl train %s --report page.html" QUICKLY, name);
+    assert_has(read_page(), "&#60;script&#62;a&#60;/script&#62;");
+    assert_has(read_page(), "&#38;amp;");
+    assert_has(read_page(), "&#34;&#62;&#60;img src=y&#62;");
+    cr_assert_null(strchr(result.err, '\033'));
+    run(0, "percl train %s --target 1 --task regression --report page.html" QUICKLY, name);
+    assert_has(read_page(), "Predicted against actual: &#60;script&#62;");
+}
+
+Test(reports, a_thousand_models_stay_small) {
+    run(0, "percl sweep moons.csv --preset plain --hidden 1..10 $(seq -f '--seed %%g' 100) "
+           "--epochs 1 --batch full --report page.html" ON_HOST);
+    assert_has(read_page(), "the best 24 of 1000 models");
+}
+
+Test(reports, many_rows_and_classes_stay_small) {
+    run(0, "awk 'BEGIN { for (r = 0; r < 30000; r++) print sin(r) \",\" sin(r * 1.7) \",c\" r %% "
+           "60 }' "
+           "> many.csv && percl train many.csv --report page.html" QUICKLY " --epochs 1");
+    assert_has(read_page(), "all others");
+    run(0, "percl train many.csv --target 1 --report page.html" QUICKLY " --epochs 1");
+    cr_assert_eq(occurrences(read_page(), "<circle"), 2000);
+}
+
+Test(reports, degenerate_runs_give_a_page) {
+    const char *const flags[] = {"--epochs 0", "--epochs 1", "--algorithm pocket --epochs 3",
+                                 "--epochs 2 --ensemble 2 --folds 2"};
+    for (size_t i = 0; i < sizeof flags / sizeof flags[0]; i++) {
+        run(0, "percl train moons.csv --preset plain --report page.html %s" ON_HOST, flags[i]);
+        assert_has(read_page(), "Decision boundary");
+    }
+    write_file("labels.csv", "x,a,b\n0.5,0,1\n1.5,1,1\n2.5,1,0\n3.5,0,0\n");
+    run(0, "percl train labels.csv --target a --target b --task multilabel --report "
+           "page.html" QUICKLY);
+    assert_has(read_page(), "Confusion by label");
+}
