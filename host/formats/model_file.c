@@ -271,11 +271,13 @@ static percl_status make_model(const layout *found, const char *preprocessing, p
     }
     percl_encoder *encoder = NULL;
     PERCL_TRY(percl_encoder_from_json(preprocessing, &encoder, error));
+    if (!fits(percl_encoder_about(encoder), &found->network)) {
+        percl_encoder_free(encoder);
+        return MALFORMED(error, "the columns and classes in the metadata do not match the "
+                                "network's inputs, outputs and loss; the file is damaged");
+    }
     const percl_status status =
-        fits(percl_encoder_about(encoder), &found->network)
-            ? percl_model_assemble(&found->network, encoder, found->members, model, error)
-            : MALFORMED(error, "the columns and classes in the metadata do not match the "
-                               "network's inputs, outputs and loss; the file is damaged");
+        percl_model_assemble(&found->network, encoder, found->members, model, error);
     percl_encoder_free(encoder);
     return status;
 }
@@ -333,8 +335,10 @@ static percl_status read_optimizer(layout *found, percl_model *model, percl_erro
     }
     const size_t values = model->members * 2 * percl_parameter_count(&model->network);
     model->moments = percl_allocate(values, sizeof *model->moments);
-    return model->moments ? read_values(found, moments, values, model->moments, error)
-                          : PERCL_OUT_OF_MEMORY(error);
+    if (!model->moments) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return read_values(found, moments, values, model->moments, error);
 }
 
 static bool is_used(const layout *found, const percl_model *model, const percl_tensor *tensor) {

@@ -58,9 +58,11 @@ percl_status percl_model_assemble(const percl_network *network, const percl_enco
     made->members = members;
     made->parameters =
         percl_allocate(percl_times(members, percl_parameter_count(network)), sizeof(float));
-    const percl_status status = made->parameters
-                                    ? percl_encoder_copy(encoder, &made->encoder, error)
-                                    : PERCL_OUT_OF_MEMORY(error);
+    if (!made->parameters) {
+        free(made);
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    const percl_status status = percl_encoder_copy(encoder, &made->encoder, error);
     if (status != PERCL_OK) {
         percl_model_free(made);
         return status;

@@ -219,8 +219,10 @@ percl_status percl_evaluate(percl_device *device, const percl_model *model, cons
     /* All targets are encoded first, so that an unknown label is reported before any work. */
     float *targets = percl_allocate(percl_times(about->rows, model->info.targets), sizeof *targets);
     inference self = {device, model, data, model->members, .consume = measure, .targets = targets};
-    percl_status status = targets ? percl_meter_create(model->encoder, &self.meter, error)
-                                  : PERCL_OUT_OF_MEMORY(error);
+    if (!targets) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_status status = percl_meter_create(model->encoder, &self.meter, error);
     if (status == PERCL_OK) {
         status = percl_encode_targets(model->encoder, data, (percl_rows){.count = about->rows},
                                       targets, error);
