@@ -13,10 +13,12 @@ uint32_t percl_random_bits(uint32_t key, uint32_t index) {
     return mix(key + (index + 1) * 0x9E3779B9U);
 }
 
+uint32_t percl_random_seed_key(uint64_t seed) {
+    return percl_random_bits(percl_random_bits((uint32_t)seed, 0), (uint32_t)(seed >> 32));
+}
+
 uint32_t percl_random_key(uint64_t seed, uint32_t stream, uint64_t counter) {
-    uint32_t key = percl_random_bits((uint32_t)seed, 0);
-    key = percl_random_bits(key, (uint32_t)(seed >> 32));
-    key = percl_random_bits(key, stream);
+    uint32_t key = percl_random_bits(percl_random_seed_key(seed), stream);
     key = percl_random_bits(key, (uint32_t)(counter >> 32));
     return percl_random_bits(key, (uint32_t)counter);
 }

@@ -13,6 +13,8 @@ typedef enum {
     PERCL_STREAM_DROPOUT = 16 /* plus the layer, from 0 */
 } percl_stream;
 
+/* The part of every key that depends on the seed alone. */
+uint32_t percl_random_seed_key(uint64_t seed);
 uint32_t percl_random_key(uint64_t seed, uint32_t stream, uint64_t counter);
 uint32_t percl_random_bits(uint32_t key, uint32_t index);
 

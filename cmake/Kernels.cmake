@@ -1,0 +1,39 @@
+# Embeds each program of kernels/ in the library, with its includes expanded. Included, this adds
+# the build step; run with -P, it is that step.
+set(programs cpu cpu_rows gpu gpu_matmul gpu_fused perceptron peak)
+
+if(NOT CMAKE_SCRIPT_MODE_FILE)
+  file(GLOB kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*)
+  add_custom_command(
+    OUTPUT ${PROJECT_BINARY_DIR}/kernel_sources.c
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/kernels
+            -DOUTPUT=${PROJECT_BINARY_DIR}/kernel_sources.c -P ${CMAKE_CURRENT_LIST_FILE}
+    DEPENDS ${kernel_files} ${CMAKE_CURRENT_LIST_FILE}
+    COMMENT "Embedding the kernels")
+  target_sources(percl_objects PRIVATE ${PROJECT_BINARY_DIR}/kernel_sources.c)
+  return()
+endif()
+
+cmake_policy(VERSION 3.18)
+
+# Include guards make a file's second copy harmless.
+function(expand name result)
+  file(READ ${FOLDER}/${name} text)
+  while(text MATCHES "#include \"([^\"]+)\"")
+    set(line "${CMAKE_MATCH_0}")
+    expand(${CMAKE_MATCH_1} included)
+    string(REPLACE "${line}" "${included}" text "${text}")
+  endwhile()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+set(code "#include \"ops/sources.h\"\n")
+foreach(program ${programs})
+  expand(${program}.cl text)
+  # The specification promises only ASCII, and the comments have a little more.
+  string(REGEX REPLACE "[^\n -~]" "" text "${text}")
+  string(HEX "${text}" hex)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  string(APPEND code "const char percl_${program}_source[] = {${bytes}0};\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}")

@@ -1,0 +1,106 @@
+/* The fused and perceptron engines: one launch makes all of a call's steps in all of its models. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "engines/device_engine.h"
+#include "ops/sources.h"
+
+#include <string.h>
+
+percl_status percl_fused_prepare(percl_device_engine *engine, size_t model, percl_error *error) {
+    static const char *const names[] = {"fused", NULL};
+    const percl_form form = engine->forms[model];
+    percl_kernel_set *set = &engine->fused[form];
+    if (set->program) {
+        return PERCL_OK;
+    }
+    if (form == PERCL_FORM_GROUP) {
+        return percl_kernel_set_fit(engine->device, percl_gpu_fused_source, names, set, error);
+    }
+    char defines[160] = "";
+    const char *source = form == PERCL_FORM_UNITS ? percl_cpu_source : percl_perceptron_source;
+    if (form == PERCL_FORM_ROWS) {
+        const Model *own = &engine->models[model];
+        const Layer *layers = engine->layers + own->first_layer;
+        source = percl_cpu_rows_source;
+        percl_format(defines, sizeof defines,
+                     "-DINPUTS=%u -DOUTPUTS=%u -DACTIVATION=%u -DLOSS=%u -DOUTPUT=%u "
+                     "-DCLASS_INDICES=%u",
+                     layers[0].inputs, layers[1].outputs, own->activation, own->loss, own->output,
+                     own->class_indices);
+    }
+    return percl_kernel_set_open(engine->device, source, defines, names, 1, set, error);
+}
+
+static percl_status launch(percl_device_engine *engine, percl_form form, Run run, Job *jobs,
+                           percl_error *error) {
+    const bool queued = form == PERCL_FORM_UNITS || form == PERCL_FORM_ROWS;
+    const percl_launch spec = {
+        .buffers = engine->buffers,
+        .buffer_count = BUFFER_COUNT,
+        .constants = &run,
+        .constant_bytes = sizeof run,
+        .local_bytes = form == PERCL_FORM_GROUP ? engine->local_size * sizeof(float) : 0,
+        .groups = queued ? percl_min(run.job_count, engine->device->info.compute_units)
+                         : run.job_count,
+        .group_size = engine->fused[form].group_size};
+    for (size_t j = 0; j <= run.job_count; j++) {
+        jobs[j].done = 0;
+    }
+    const percl_buffer buffer = engine->buffers[BUFFER_JOBS];
+    const size_t bytes = run.job_count * sizeof *jobs;
+    PERCL_TRY(percl_buffer_write(engine->device, buffer, 0, bytes + sizeof *jobs, jobs, error));
+    PERCL_TRY(percl_enqueue(engine->device, &engine->fused[form].kernels[0], &spec, error));
+    PERCL_TRY(percl_buffer_read(engine->device, buffer, 0, bytes, jobs, error));
+    for (size_t j = 0; j < run.job_count; j++) {
+        if (jobs[j].done != run.steps) {
+            return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                              "%s stopped a kernel after %u of %u steps; use --engine layered, or "
+                              "another --device",
+                              engine->device->info.name, jobs[j].done, run.steps);
+        }
+    }
+    return PERCL_OK;
+}
+
+/* A perceptron's units learn apart, so each gets a job. The jobs' array has room for that. */
+static percl_status launch_units(percl_device_engine *engine, Run run, Job *jobs,
+                                 percl_error *error) {
+    const size_t models = run.job_count, units = engine->layers[0].outputs;
+    for (size_t j = models * units; j-- > 0;) {
+        jobs[j] = jobs[j / units];
+        jobs[j].updates = j % units ? 0 : jobs[j].updates;
+    }
+    run.job_count = (uint32_t)(models * units);
+    PERCL_TRY(launch(engine, PERCL_FORM_PERCEPTRON, run, jobs, error));
+    for (size_t j = 0; j < run.job_count; j++) {
+        if (j % units == 0) {
+            jobs[j / units] = jobs[j];
+        } else {
+            jobs[j / units].updates += jobs[j].updates;
+        }
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_fused_run(percl_device_engine *engine, percl_form form, percl_request request,
+                             Job *jobs, size_t count, percl_error *error) {
+    const uint64_t slots = request.flags & PASS_TRAIN ? percl_plan_batches(engine->base.plan) : 1;
+    for (uint64_t step = request.first, end = step + request.count; step < end;) {
+        const uint64_t steps = percl_min(end - step, INT32_MAX);
+        const uint64_t unmeasured = request.tally_from > step ? request.tally_from - step : 0;
+        const Run run = {.epoch = step / slots,
+                         .slot = (uint32_t)(step % slots),
+                         .slots = (uint32_t)slots,
+                         .steps = (uint32_t)steps,
+                         .unmeasured = (uint32_t)percl_min(unmeasured, steps),
+                         .flags = request.flags,
+                         .layers = request.layers,
+                         .job_count = (uint32_t)count,
+                         .work_size = (uint32_t)engine->worker_size};
+        PERCL_TRY(form == PERCL_FORM_PERCEPTRON ? launch_units(engine, run, jobs, error)
+                                                : launch(engine, form, run, jobs, error));
+        step += steps;
+    }
+    return PERCL_OK;
+}

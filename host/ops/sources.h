@@ -1,0 +1,13 @@
+/* The programs of kernels/, embedded by cmake/Kernels.cmake. */
+#ifndef PERCL_OPS_SOURCES_H
+#define PERCL_OPS_SOURCES_H
+
+extern const char percl_cpu_source[];
+extern const char percl_cpu_rows_source[];
+extern const char percl_gpu_source[];
+extern const char percl_gpu_matmul_source[];
+extern const char percl_gpu_fused_source[];
+extern const char percl_perceptron_source[];
+extern const char percl_peak_source[];
+
+#endif

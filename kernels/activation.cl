@@ -1,0 +1,80 @@
+/* Activations and their derivatives.
+ *
+ * tanh and exp are our own: the builtins are several times slower on CPUs, and some give NaN for
+ * large arguments. Limits are comparisons, because fmin and fmax would swallow a NaN. */
+#ifndef ACTIVATION_CL
+#define ACTIVATION_CL
+
+#include "common.cl"
+
+INLINE vec at_most(vec x, float limit) {
+    return x > limit ? (vec)limit : x;
+}
+
+INLINE vec at_least(vec x, float limit) {
+    return x < limit ? (vec)limit : x;
+}
+
+/* x P(x²) / Q(x²), fitted for the least relative error on [0, 8], which is 1.5e-7. Past 8 the
+ * ratio is held, so the product grows until it is clamped. */
+INLINE vec tanh_of(vec x) {
+    const vec s = at_most(x * x, 64.0f);
+    const vec p = ((1.147514711e-5f * s + 2.955810830e-3f) * s + 1.293035768e-1f) * s + 1.0f;
+    const vec q =
+        (((2.473243254e-7f * s + 2.393153662e-4f) * s + 2.383579820e-2f) * s + 4.626361188e-1f) *
+            s +
+        1.0f;
+    return at_least(at_most(x * p / q, 1.0f), -1.0f);
+}
+
+/* For x <= 0, as 2^n exp(r) with |r| <= ln(2) / 2. The relative error is 2e-7. */
+INLINE vec exp_of_negative(vec x) {
+    x = at_least(x, -87.0f);
+    /* Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits. */
+    const vec shifted = x * M_LOG2E_F + 12582912.0f;
+    const vec n = shifted - 12582912.0f;
+    const vec r = n * 2.12194440e-4f + (n * -0.693359375f + x);
+    const vec tail = (0.008290315f * r + 0.041897931f) * r + 0.166676362f;
+    const vec power = as_vec((as_uvec(shifted) + 127U) << 23);
+    return (((tail * r + 0.499991495f) * r + 0.999999707f) * r + 1.0f) * power;
+}
+
+INLINE vec magnitude(vec x) {
+    return as_vec(as_uvec(x) & 0x7FFFFFFFU);
+}
+
+INLINE vec sigmoid_of(vec z) {
+    const vec e = exp_of_negative(-magnitude(z));
+    return (z >= 0.0f ? (vec)1.0f : e) / (1.0f + e);
+}
+
+INLINE vec activate(uint activation, vec z) {
+    switch (activation) {
+    case TANH:
+        return tanh_of(z);
+    case RELU:
+        return at_least(z, 0.0f);
+    case SIGMOID:
+        return sigmoid_of(z);
+    case STEP:
+        return z >= 0.0f ? (vec)1.0f : (vec)0.0f;
+    default:
+        return z;
+    }
+}
+
+/* The derivative, from the activation's value. */
+INLINE vec slope(uint activation, vec h) {
+    switch (activation) {
+    case TANH:
+        return 1.0f - h * h;
+    case RELU:
+        return h > 0.0f ? (vec)1.0f : (vec)0.0f;
+    case SIGMOID:
+        return h - h * h;
+    default:
+        return (vec)1.0f;
+    }
+}
+
+#endif

@@ -1,0 +1,89 @@
+/* What every program starts with: the vector type and the kernels' buffers.
+ *
+ * The host defines WIDTH as the floats in a vector: 4, 8 or 16 in the cpu family and 1 in the gpu
+ * family. Code written on `vec` therefore serves both. */
+#ifndef COMMON_CL
+#define COMMON_CL
+
+#include "abi.h"
+
+#define PASTE_(a, b) a##b
+#define PASTE(a, b) PASTE_(a, b)
+
+#define INLINE static inline __attribute__((always_inline))
+#define OUTLINE static __attribute__((noinline))
+#define GROUP_SIZE(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+
+#if WIDTH == 1
+typedef float vec;
+typedef uint uvec;
+#define as_vec as_float
+#define as_uvec as_uint
+#define load(address) (*(address))
+#define store(value, address) (*(address) = (value))
+#define LANES 0U
+#else
+typedef PASTE(float, WIDTH) vec;
+typedef PASTE(uint, WIDTH) uvec;
+#define as_vec PASTE(as_float, WIDTH)
+#define as_uvec PASTE(as_uint, WIDTH)
+#define load(address) PASTE(vload, WIDTH)(0, address)
+#define store(value, address) PASTE(vstore, WIDTH)(value, 0, address)
+constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+#define LANES load(lane_numbers)
+#endif
+
+#define BUFFERS                                                                                    \
+    global const Model *models, global const Layer *layers, global Job *jobs,                      \
+        global const float *features, global const float *targets,                                 \
+        global const float *row_weights, global float *weights, global float *moment1,             \
+        global float *moment2, global float *gradient, global float *work
+
+/* One model and the buffers, as the kernels' functions take them. */
+typedef struct {
+    Model model;
+    global const Layer *layers; /* the model's own */
+    global const float *features, *targets, *row_weights;
+    global float *weights, *moment1, *moment2, *gradient, *work;
+} Context;
+
+#define CONTEXT(name, index)                                                                       \
+    Context name;                                                                                  \
+    name.model = models[index];                                                                    \
+    name.layers = layers + name.model.first_layer;                                                 \
+    name.features = features;                                                                      \
+    name.targets = targets;                                                                        \
+    name.row_weights = row_weights;                                                                \
+    name.weights = weights;                                                                        \
+    name.moment1 = moment1;                                                                        \
+    name.moment2 = moment2;                                                                        \
+    name.gradient = gradient;                                                                      \
+    name.work = work
+
+INLINE uint divide_up(uint a, uint b) {
+    return (a + b - 1) / b;
+}
+
+INLINE uint round_up(uint a, uint multiple) {
+    return divide_up(a, multiple) * multiple;
+}
+
+/* Compensated, because an epoch may add millions of terms. */
+INLINE void add_scores(Job *job, float loss, float correct) {
+    const float term = loss - job->carry;
+    const float sum = job->loss + term;
+    job->carry = (sum - job->loss) - term;
+    job->loss = sum;
+    job->correct += correct;
+}
+
+/* Some drivers end long loops early without an error. The host repeats this one and compares. */
+kernel GROUP_SIZE(1) void long_loop(global uint *result, uint iterations) {
+    uint x = 1;
+    for (uint i = 0; i < iterations; i++) {
+        x = (x ^ (x >> 7)) * 69069U + i;
+    }
+    *result = x;
+}
+
+#endif

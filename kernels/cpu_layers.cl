@@ -1,0 +1,218 @@
+/* A network's passes on a CPU, with vectors across units. Rows do not depend on each other until
+ * the weight gradient, so each function before it takes a range of the pass's rows, which starts at
+ * a multiple of 16. */
+#ifndef CPU_LAYERS_CL
+#define CPU_LAYERS_CL
+
+#include "cpu_matmul.cl"
+#include "cpu_vectors.cl"
+#include "loss.cl"
+#include "optimizer.cl"
+#include "random.cl"
+
+/* Rows between epilogues: a multiple of TALL and SHORT, and few enough to stay in the L1 cache. */
+enum { STRIP = 48 };
+
+typedef struct {
+    uint first, end;
+} Range;
+
+/* How many of a panel's vectors hold units. */
+INLINE uint vectors_in(uint units, uint panel) {
+    return min(divide_up(units - panel * PANEL, WIDTH), (uint)VECTORS);
+}
+
+INLINE global float *in_work(const Context *c, uint matrix, uint row, uint column) {
+    return c->work + matrix + panel_index(c->model.capacity, row, column);
+}
+
+/* Where WIDTH rows from `first` are in the features; past the range's end, its last row again. */
+INLINE Indices rows_from(const Context *c, const Pass *pass, uint first, uint end) {
+    Indices rows;
+    rows.vector = source_rows(&c->model, pass, min(first + LANES, end - 1));
+    return rows;
+}
+
+INLINE void copy_row(global const float *from, uint inputs, global float *to, uint height) {
+    uint column = 0;
+    for (; column + WIDTH <= inputs; column += WIDTH) {
+        *(global vec *)(to + panel_index(height, 0, column)) = load(from + column);
+    }
+    for (; column < inputs; column++) {
+        to[panel_index(height, 0, column)] = from[column];
+    }
+}
+
+/* Copies the rows' features into panels, and their targets and weights into lanes. */
+OUTLINE void gather(const Context *c, const Pass *pass, Range range) {
+    const Model *model = &c->model;
+    const uint inputs = c->layers[0].inputs, height = model->capacity;
+    for (uint first = range.first; first < range.end; first += WIDTH) {
+        const Indices rows = rows_from(c, pass, first, range.end);
+        const uint count = min(range.end - first, (uint)WIDTH);
+        for (uint i = 0; i < count; i++) {
+            for (uint column = 0; column < min(inputs, 64U); column += 16) {
+                fetch_early(c->features + (size_t)rows.lane[i] * inputs + column);
+            }
+        }
+        if (!(pass->flags & PASS_RESULTS)) {
+            global vec *targets = (global vec *)(c->work + model->targets + first * model->target_width);
+            for (uint t = 0; t < model->target_width; t++) {
+                targets[t] = gather_column(c->targets, model->target_width, t, &rows);
+            }
+            /* The weights wait where the losses will be. */
+            *(global vec *)(c->work + model->scores + first) =
+                model->weighted ? gather_column(c->row_weights, 1, 0, &rows) : (vec)1.0f;
+        }
+        global float *to = in_work(c, c->layers[0].source, first, 0);
+        for (uint i = 0; i < count; i++) {
+            copy_row(c->features + (size_t)rows.lane[i] * inputs, inputs, to + i * PANEL, height);
+        }
+    }
+}
+
+/* values = unit(source W + b), for a range of the layer's output panels. */
+OUTLINE void forward(const Context *c, const Pass *pass, uint l, Range range, Range panels) {
+    const Layer layer = c->layers[l];
+    const Unit unit = unit_of(&c->model, pass, l);
+    vec z[STRIP * VECTORS];
+    for (uint panel = panels.first; panel < panels.end; panel++) {
+        const uint column = panel * PANEL, vectors = vectors_in(layer.outputs, panel);
+        global const float *weights = c->weights + layer.weights + column * padded(layer.inputs);
+        for (uint row = range.first; row < range.end; row += STRIP) {
+            const uint rows = min(range.end - row, (uint)STRIP);
+            multiply_rows(rows, vectors, in_work(c, layer.source, row, 0), c->model.capacity,
+                          weights, layer.inputs, z);
+            global vec *values = (global vec *)in_work(c, layer.values, row, column);
+            for (uint v = 0; v < vectors; v++) {
+                const vec bias = ((global const vec *)(c->weights + layer.biases + column))[v];
+                uvec index = (pass->position + row) * layer.outputs + column + v * WIDTH + LANES;
+                for (long i = v; i < rows * VECTORS; i += VECTORS, index += layer.outputs) {
+                    values[i] = unit_forward(unit, z[i] + bias, index);
+                }
+            }
+        }
+    }
+}
+
+/* The loss wants a row a lane, so WIDTH rows of z are transposed, and their gradient back. */
+OUTLINE void score(const Context *c, const Pass *pass, Range range) {
+    const Model model = c->model;
+    const Layer layer = c->layers[model.layers - 1];
+    for (uint row = range.first; row < range.end; row += WIDTH) {
+        const Head head = {(global vec *)(c->work + model.head + row * padded(layer.outputs)),
+                           (global const vec *)(c->work + model.targets + row * model.target_width),
+                           layer.outputs, 1};
+        for (uint o = 0; o < layer.outputs; o += WIDTH) {
+            transpose((global const vec *)in_work(c, layer.values, row, o), VECTORS, head.z + o, 1);
+        }
+        global vec *loss = (global vec *)(c->work + model.scores + row);
+        const Score scores = run_head(&model, head, pass->flags, *loss, pass->scale);
+        *loss = row + LANES < range.end ? scores.loss : (vec)0.0f;
+        *(global vec *)(c->work + model.scores + round_up(model.capacity, 16) + row) =
+            row + LANES < range.end ? scores.correct : (vec)0.0f;
+        /* The padding's z is 0, which serves as its gradient. */
+        for (uint o = 0; o < layer.outputs && (pass->flags & PASS_TRAIN); o += WIDTH) {
+            transpose(head.z + o, 1, (global vec *)in_work(c, layer.deltas, row, o), VECTORS);
+        }
+    }
+}
+
+OUTLINE void tally(const Context *c, const Pass *pass, Job *job) {
+    global const vec *losses = (global const vec *)(c->work + c->model.scores);
+    global const vec *corrects = losses + round_up(c->model.capacity, 16) / WIDTH;
+    vec loss = 0.0f, correct = 0.0f;
+    for (uint v = 0; v < divide_up(pass->rows, WIDTH); v++) {
+        loss += losses[v];
+        correct += corrects[v];
+    }
+    add_scores(job, sum_lanes(loss), sum_lanes(correct));
+}
+
+OUTLINE void write_results(const Context *c, const Pass *pass, Range range, global float *results) {
+    const Layer layer = c->layers[pass->layers - 1];
+    for (uint row = range.first; row < range.end; row++) {
+        for (uint o = 0; o < layer.outputs; o++) {
+            results[row * layer.outputs + o] = *in_work(c, layer.values, row, o);
+        }
+    }
+}
+
+/* Layer l's deltas = (the next layer's deltas Wᵀ) times the derivative, for a range of panels. */
+OUTLINE void backward(const Context *c, const Pass *pass, uint l, Range range, Range panels) {
+    const Layer layer = c->layers[l], above = c->layers[l + 1];
+    const Unit unit = unit_of(&c->model, pass, l);
+    vec sums[STRIP * VECTORS];
+    for (uint panel = panels.first; panel < panels.end; panel++) {
+        const uint column = panel * PANEL, vectors = vectors_in(layer.outputs, panel);
+        global const float *mirror = c->weights + above.mirror + column * padded(above.outputs);
+        for (uint row = range.first; row < range.end; row += STRIP) {
+            const uint rows = min(range.end - row, (uint)STRIP);
+            multiply_rows(rows, vectors, in_work(c, above.deltas, row, 0), c->model.capacity,
+                          mirror, above.outputs, sums);
+            global const vec *values = (global const vec *)in_work(c, layer.values, row, column);
+            global vec *deltas = (global vec *)in_work(c, layer.deltas, row, column);
+            for (uint v = 0; v < vectors; v++) {
+                uvec index = (pass->position + row) * layer.outputs + column + v * WIDTH + LANES;
+                for (long i = v; i < rows * VECTORS; i += VECTORS, index += layer.outputs) {
+                    deltas[i] = unit_backward(unit, values[i], sums[i], index);
+                }
+            }
+        }
+    }
+}
+
+/* Takes the gradient of `rows` rows of a panel of parameters, from their vector `at` on. */
+OUTLINE void take_block(const Context *c, const Update *update, size_t at, const vec *gradient,
+                        uint rows, uint vectors, float penalised) {
+    const Update u = *update;
+    const State state = state_of(c);
+    for (long i = 0; i < rows * VECTORS; i += VECTORS / vectors) {
+        state.weights[at + i] =
+            take_gradient(u, state, at + i, state.weights[at + i], gradient[i], (vec)penalised);
+    }
+}
+
+INLINE uint blocks_of(Layer layer) {
+    return panels_of(layer.inputs) * panels_of(layer.outputs);
+}
+
+/* Computes the gradient of one PANEL x PANEL block of a layer's weights, and takes it while it is
+ * in the cache. The first block of a panel also serves its biases. */
+OUTLINE void update_block(const Context *c, const Pass *pass, const Update *u, uint l, uint block) {
+    const Layer layer = c->layers[l];
+    const uint input = block % panels_of(layer.inputs) * PANEL;
+    const uint panel = block / panels_of(layer.inputs), output = panel * PANEL;
+    const uint inputs = min(layer.inputs - input, (uint)PANEL);
+    const uint vectors = vectors_in(layer.outputs, panel);
+    const uint at = layer.weights + block * PANEL * PANEL;
+    global const float *deltas = in_work(c, layer.deltas, 0, output);
+
+    vec gradient[(PANEL + SHORT) * VECTORS];
+    multiply_columns(inputs, vectors, in_work(c, layer.source, 0, input), deltas, pass->rows,
+                     gradient);
+    take_block(c, u, at / WIDTH, gradient, inputs, vectors, 1);
+
+    if (l > 0 && (pass->flags & PASS_APPLY)) {
+        global float *mirror = c->weights + layer.mirror;
+        for (uint i = 0; i < inputs; i += WIDTH) {
+            for (uint o = 0; o < vectors * WIDTH; o += WIDTH) {
+                const uint to = panel_index(padded(layer.outputs), output + o, input + i);
+                transpose((global const vec *)(c->weights + at + i * PANEL + o), VECTORS,
+                          (global vec *)(mirror + to), VECTORS);
+            }
+        }
+    }
+    if (input == 0) {
+        for (uint v = 0; v < vectors; v++) {
+            vec sum = 0.0f;
+            for (long row = 0; row < pass->rows; row++) {
+                sum += ((global const vec *)deltas)[row * VECTORS + v];
+            }
+            gradient[v] = sum;
+        }
+        take_block(c, u, (layer.biases + output) / WIDTH, gradient, 1, vectors, 0);
+    }
+}
+
+#endif

@@ -1,0 +1,254 @@
+/* The fused kernel for a tiny network with one hidden layer, with vectors across rows: its few
+ * units would leave most lanes of a vector empty.
+ *
+ * The build fixes INPUTS, OUTPUTS, ACTIVATION, LOSS, OUTPUT and CLASS_INDICES, so the loops over
+ * them unroll into registers. The hidden width stays an argument, and one build serves a sweep.
+ * Parameters are flat: W1 [hidden, INPUTS], b1, W2 [OUTPUTS, hidden], b2. A work-item owns one
+ * model at a time. */
+#include "cpu_vectors.cl"
+#include "loss.cl"
+#include "optimizer.cl"
+#include "steps.cl"
+
+enum { TARGETS = CLASS_INDICES ? 1 : OUTPUTS };
+
+/* WIDTH rows of a pass. */
+typedef struct {
+    vec x[INPUTS], targets[TARGETS], weight;
+    vec z[OUTPUTS];
+} Rows;
+
+typedef struct {
+    global Rows *rows;
+    global vec *h;    /* [hidden, vectors] */
+    global vec *sums; /* [parameters]: each lane's share of a parameter's gradient */
+    global const float *w1, *b1, *w2, *b2;
+    long hidden, vectors;
+} Net;
+
+/* Lanes past the last row repeat it with weight 0. */
+OUTLINE void gather(const Context *c, const Pass *pass, global Rows *to) {
+    for (uint first = 0; first < pass->rows; first += WIDTH, to++) {
+        Indices rows;
+        rows.vector = source_rows(&c->model, pass, min(first + LANES, pass->rows - 1));
+        for (uint i = 0; i < INPUTS; i++) {
+            to->x[i] = gather_column(c->features, INPUTS, i, &rows);
+        }
+        if (!(pass->flags & PASS_RESULTS)) {
+            for (uint t = 0; t < TARGETS; t++) {
+                to->targets[t] = gather_column(c->targets, TARGETS, t, &rows);
+            }
+            const vec weight =
+                c->model.weighted ? gather_column(c->row_weights, 1, 0, &rows) : (vec)1.0f;
+            to->weight = first + LANES < pass->rows ? weight : (vec)0.0f;
+        }
+    }
+}
+
+INLINE uvec dropout_index(Net net, const Pass *pass, long j, long v) {
+    return (pass->position + (uint)v * WIDTH + LANES) * (uint)net.hidden + (uint)j;
+}
+
+INLINE void forward(Net net, const Pass *pass, Unit unit) {
+    for (long j = 0; j < net.hidden; j++) {
+        float w[INPUTS];
+#pragma unroll
+        for (int i = 0; i < INPUTS; i++) {
+            w[i] = net.w1[j * INPUTS + i];
+        }
+        const float bias = net.b1[j];
+        for (long v = 0; v < net.vectors; v++) {
+            vec z = bias;
+#pragma unroll
+            for (int i = 0; i < INPUTS; i++) {
+                z += w[i] * net.rows[v].x[i];
+            }
+            net.h[j * net.vectors + v] = unit_forward(unit, z, dropout_index(net, pass, j, v));
+        }
+    }
+    for (long v = 0; v < net.vectors; v++) {
+        vec z[OUTPUTS];
+#pragma unroll
+        for (int o = 0; o < OUTPUTS; o++) {
+            z[o] = net.b2[o];
+        }
+        for (long j = 0; j < net.hidden; j++) {
+#pragma unroll
+            for (int o = 0; o < OUTPUTS; o++) {
+                z[o] += net.w2[o * net.hidden + j] * net.h[j * net.vectors + v];
+            }
+        }
+#pragma unroll
+        for (int o = 0; o < OUTPUTS; o++) {
+            net.rows[v].z[o] = z[o];
+        }
+    }
+}
+
+/* Turns z into its gradient, whose sum is the output biases' gradient. */
+INLINE Score score(Net net, const Model *model, uint flags, float scale) {
+    Score total = {(vec)0.0f, (vec)0.0f};
+    vec b2[OUTPUTS] = {(vec)0.0f};
+    for (long v = 0; v < net.vectors; v++) {
+        const Head head = {net.rows[v].z, net.rows[v].targets, OUTPUTS, 1};
+        const Score own = run_head(model, head, flags, net.rows[v].weight, scale);
+        total.loss += own.loss;
+        total.correct += own.correct;
+#pragma unroll
+        for (int o = 0; o < OUTPUTS; o++) {
+            b2[o] += head.z[o];
+        }
+    }
+#pragma unroll
+    for (int o = 0; o < OUTPUTS; o++) {
+        net.sums[(INPUTS + 1 + OUTPUTS) * net.hidden + o] = b2[o];
+    }
+    return total;
+}
+
+/* One hidden unit at a time, with the gradients of all its weights in registers. */
+INLINE void backward(Net net, const Pass *pass, Unit unit) {
+    for (long j = 0; j < net.hidden; j++) {
+        vec w1[INPUTS] = {(vec)0.0f}, w2[OUTPUTS] = {(vec)0.0f}, b1 = 0.0f;
+        for (long v = 0; v < net.vectors; v++) {
+            const vec h = net.h[j * net.vectors + v];
+            vec from_above = -0.0f;
+#pragma unroll
+            for (int o = 0; o < OUTPUTS; o++) {
+                w2[o] += net.rows[v].z[o] * h;
+                from_above += net.w2[o * net.hidden + j] * net.rows[v].z[o];
+            }
+            const vec delta = unit_backward(unit, h, from_above, dropout_index(net, pass, j, v));
+            b1 += delta;
+#pragma unroll
+            for (int i = 0; i < INPUTS; i++) {
+                w1[i] += delta * net.rows[v].x[i];
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < INPUTS; i++) {
+            net.sums[j * INPUTS + i] = w1[i];
+        }
+        net.sums[INPUTS * net.hidden + j] = b1;
+#pragma unroll
+        for (int o = 0; o < OUTPUTS; o++) {
+            net.sums[(INPUTS + 1 + o) * net.hidden + j] = w2[o];
+        }
+    }
+}
+
+/* Lane i of the result is the sum of vector i's lanes. */
+INLINE vec sum_each(global const vec *vectors) {
+    vec sums[WIDTH];
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) {
+        sums[i] = vectors[i];
+    }
+#pragma unroll
+    for (int count = WIDTH / 2; count > 0; count /= 2) {
+#pragma unroll
+        for (int i = 0; i < count; i++) {
+            const vec a = sums[2 * i], b = sums[2 * i + 1];
+            sums[i] = (vec)(a.even, b.even) + (vec)(a.odd, b.odd);
+        }
+    }
+    return sums[0];
+}
+
+INLINE void update(const Context *c, Net net, const Pass *pass) {
+    const Update u = update_of(&c->model, pass);
+    const State state = state_of(c);
+    const uint hidden = net.hidden;
+    for (uint p = 0; p < c->model.parameters; p += WIDTH) {
+        const size_t at = (c->model.first_parameter + p) / WIDTH;
+        const vec penalised =
+            p + LANES < INPUTS * hidden || p + LANES - (INPUTS + 1) * hidden < OUTPUTS * hidden
+                ? (vec)1.0f
+                : (vec)0.0f;
+        state.weights[at] =
+            take_gradient(u, state, at, state.weights[at], sum_each(net.sums + p), penalised);
+    }
+}
+
+OUTLINE void write_results(const Net *net, const Pass *pass, global float *results) {
+    const uint width = pass->layers == 1 ? net->hidden : OUTPUTS;
+    for (uint row = 0; row < pass->rows; row++) {
+        for (uint i = 0; i < width; i++) {
+            global const vec *from = pass->layers == 1 ? net->h + i * net->vectors + row / WIDTH
+                                                       : net->rows[row / WIDTH].z + i;
+            results[row * width + i] = ((global const float *)from)[row % WIDTH];
+        }
+    }
+}
+
+INLINE void run_pass(const Context *c, Net net, const Pass *pass, Job *job, global float *results) {
+    Model model = c->model;
+    model.activation = ACTIVATION;
+    model.loss = LOSS;
+    model.output = OUTPUT;
+    model.class_indices = CLASS_INDICES;
+    model.layers = 2;
+    const Unit unit = unit_of(&model, pass, 0);
+    net.vectors = divide_up(pass->rows, WIDTH);
+
+    forward(net, pass, unit);
+    if (pass->flags & PASS_RESULTS) {
+        const Net copy = net;
+        write_results(&copy, pass, results);
+        return;
+    }
+    if (pass->flags & PASS_MEASURE) {
+        const Score total = score(net, &model, pass->flags, pass->scale);
+        add_scores(job, sum_lanes(total.loss), sum_lanes(total.correct));
+    } else {
+        score(net, &model, PASS_TRAIN, pass->scale);
+    }
+    if (pass->flags & PASS_TRAIN) {
+        backward(net, pass, unit);
+        update(c, net, pass);
+    }
+}
+
+INLINE Net net_of(const Context *c) {
+    Net net;
+    net.hidden = c->layers[0].outputs;
+    net.vectors = 0;
+    net.w1 = c->weights + c->layers[0].weights;
+    net.b1 = c->weights + c->layers[0].biases;
+    net.w2 = c->weights + c->layers[1].weights;
+    net.b2 = c->weights + c->layers[1].biases;
+    net.rows = (global Rows *)(c->work + c->layers[0].source);
+    net.h = (global vec *)(c->work + c->layers[0].values);
+    net.sums = (global vec *)(c->work + c->layers[0].partials);
+    for (uint p = (INPUTS + 1 + OUTPUTS) * net.hidden; p < c->model.parameters; p++) {
+        net.sums[p] = 0.0f;
+    }
+    return net;
+}
+
+kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
+    for (uint j = take_job(jobs, &constants); j < constants.job_count;
+         j = take_job(jobs, &constants)) {
+        Run run = constants;
+        Job job = jobs[j];
+        CONTEXT(c, job.model);
+        c.work += get_global_id(0) * run.work_size;
+        const Net net = net_of(&c);
+        /* A full batch that fits the workspace is gathered once a launch. */
+        const bool same_rows = c.model.batches == 1 && c.model.rows <= c.model.capacity;
+        bool gathered = false;
+        for (; job.done < run.steps; finish_step(&run, &job)) {
+            const Pass batch = current_batch(&c.model, &run, &job);
+            const uint width = batch.layers == 1 ? net.hidden : OUTPUTS;
+            for (uint first = 0; first < batch.rows; first += c.model.capacity) {
+                const Pass pass = part_of(batch, first, c.model.capacity);
+                if (!gathered) {
+                    gather(&c, &pass, net.rows);
+                    gathered = same_rows && (run.flags & PASS_TRAIN);
+                }
+                run_pass(&c, net, &pass, &job, work + c.model.results + first * width);
+            }
+        }
+        jobs[j] = job;
+    }
+}

@@ -1,0 +1,28 @@
+/* The panel layout, which the layered engine uses for every matrix.
+ *
+ * Columns are padded to a multiple of PANEL and cut into panels of that many. A panel holds its
+ * rows one after another, so a matmul reads both operands in sequence, at constant strides, and
+ * nothing is packed between steps.
+ *
+ * Activations are [rows, units], with room for model.capacity rows. Weights are [inputs, outputs],
+ * with the inputs padded like the outputs, and the padded biases follow them. Padding in the
+ * parameters is zero, and stays so because its gradient is. */
+#ifndef LAYOUT_CL
+#define LAYOUT_CL
+
+#include "common.cl"
+
+INLINE uint panels_of(uint columns) {
+    return divide_up(columns, PANEL);
+}
+
+INLINE uint padded(uint columns) {
+    return round_up(columns, PANEL);
+}
+
+/* Where an element lies in a matrix that has room for `height` rows. */
+INLINE uint panel_index(uint height, uint row, uint column) {
+    return (column / PANEL * height + row) * PANEL + column % PANEL;
+}
+
+#endif

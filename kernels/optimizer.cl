@@ -1,0 +1,117 @@
+/* The penalties and the optimisers; docs/maths.md has the equations. */
+#ifndef OPTIMIZER_CL
+#define OPTIMIZER_CL
+
+#include "activation.cl"
+
+/* What one step's updates have in common. */
+typedef struct {
+    uint flags;
+    bool adam, has_velocity, rare; /* rare: weight elimination, weight decay or L1 */
+    float rate;                    /* under Adam, with the first moment's bias corrected */
+    float correction;              /* of the second moment's root */
+    float momentum, beta2, rest1, rest2, epsilon;
+    float l2, l1, elimination, decay, shrink;
+} Update;
+
+INLINE Update update_of(const Model *model, const Pass *pass) {
+    Update u;
+    u.flags = pass->flags;
+    u.adam = model->adam;
+    u.has_velocity = model->momentum > 0;
+    u.rare = model->elimination > 0 || model->decay > 0 || model->l1 > 0;
+    u.rate = model->lr;
+    if (model->cosine) {
+        /* (1 + cos 2a) / 2 = cos² a, which stays accurate as the rate nears 0. */
+        const float root = cos(M_PI_2_F * pass->progress);
+        u.rate *= root * root;
+    }
+    u.decay = u.rate * model->decay;
+    u.shrink = u.rate * model->l1;
+    u.correction = 1;
+    if (u.adam) {
+        const float steps = (float)(pass->number + 1);
+        u.rate /= -expm1(steps * model->log_beta1);
+        u.correction = rsqrt(-expm1(steps * model->log_beta2));
+    } else if (u.rare) {
+        u.shrink /= model->rest1;
+    }
+    u.momentum = model->momentum;
+    u.beta2 = model->beta2;
+    u.rest1 = model->rest1;
+    u.rest2 = model->rest2;
+    u.epsilon = model->epsilon;
+    u.l2 = model->l2;
+    u.l1 = model->l1;
+    u.elimination = model->elimination;
+    return u;
+}
+
+INLINE vec sign_of(vec x) {
+    return x > 0.0f ? (vec)1.0f : x < 0.0f ? (vec)(-1.0f) : (vec)0.0f;
+}
+
+/* The smooth penalties' gradient. */
+INLINE vec penalty_gradient(Update u, vec w) {
+    vec g = u.l2 * w;
+    if (u.rare) {
+        const vec spread = 1.0f + w * w;
+        g += 2 * u.elimination * w / (spread * spread);
+    }
+    return g;
+}
+
+typedef struct {
+    global vec *weights, *moment1, *moment2, *gradient;
+} State;
+
+INLINE State state_of(const Context *c) {
+    const State state = {(global vec *)c->weights, (global vec *)c->moment1,
+                         (global vec *)c->moment2, (global vec *)c->gradient};
+    return state;
+}
+
+/* The new value of the parameters `w`, which are vector `at` of the state. `penalised` is 1 in a
+ * weight's lane and 0 in a bias's. */
+INLINE vec optimise(Update u, State state, size_t at, vec w, vec g, vec penalised) {
+    g += penalty_gradient(u, w * penalised);
+    if (u.rare) {
+        w -= u.decay * w * penalised;
+    }
+    vec pace = 1.0f;
+    if (u.adam) {
+        const vec v = u.beta2 * state.moment2[at] + u.rest2 * g * g;
+        g = u.momentum * state.moment1[at] + u.rest1 * g;
+        state.moment1[at] = g;
+        state.moment2[at] = v;
+        pace = 1.0f / (sqrt(v) * u.correction + u.epsilon);
+        g *= pace;
+    } else if (u.has_velocity) {
+        g += u.momentum * state.moment1[at];
+        state.moment1[at] = g;
+    }
+    w -= u.rate * g;
+    if (u.rare) {
+        const vec threshold = u.shrink * pace * penalised;
+        w = magnitude(w) <= threshold ? (vec)0.0f : w - sign_of(w) * threshold;
+    }
+    return w;
+}
+
+/* Takes a pass's gradient for one vector of parameters: applies it, or stores it for the batch's
+ * next part or the host. Gives the parameters' value afterwards. */
+INLINE vec take_gradient(Update u, State state, size_t at, vec w, vec g, vec penalised) {
+    if (u.flags & PASS_ADD) {
+        g += state.gradient[at];
+    }
+    if (u.flags & PASS_APPLY) {
+        return optimise(u, state, at, w, g, penalised);
+    }
+    if (u.flags & PASS_PENALTIES) {
+        g += penalty_gradient(u, w * penalised) + u.l1 * sign_of(w * penalised);
+    }
+    state.gradient[at] = g;
+    return w;
+}
+
+#endif

@@ -1,0 +1,111 @@
+/* The perceptron learning algorithm and its pocket, in both families.
+ *
+ * Each row's update depends on the last, so a work-item owns one unit of one model and takes the
+ * rows in order. Parameters are flat. The pocket comes in the gradient's place, and a unit's bias
+ * slots in the two moments hold its pocket's score and the steps until it may count again. */
+#include "steps.cl"
+
+#if WIDTH == 1
+#define sum_lanes(x) (x)
+#define first_lane(x) (x)
+#else
+#include "cpu_vectors.cl"
+#define first_lane(x) (x).s0
+#endif
+
+typedef struct {
+    global float *weights;
+    float bias;
+    uint index, inputs;
+} Perceptron;
+
+INLINE float response(const Context *c, Perceptron p, uint row) {
+    global const float *x = c->features + (size_t)row * p.inputs;
+    vec sums = 0.0f;
+    uint i = 0;
+    for (; i + WIDTH <= p.inputs; i += WIDTH) {
+        sums += load(p.weights + i) * load(x + i);
+    }
+    float z = sum_lanes(sums);
+    for (; i < p.inputs; i++) {
+        z += p.weights[i] * x[i];
+    }
+    return z + p.bias;
+}
+
+/* The target less the output: -1, 0 or 1. */
+INLINE float miss_of(const Context *c, Perceptron p, uint row) {
+    const float target = c->model.class_indices
+                             ? (float)(c->targets[row] == (float)p.index)
+                             : c->targets[(size_t)row * c->model.target_width + p.index];
+    return target - (float)(response(c, p, row) >= 0);
+}
+
+/* Keeps the weights if they get more rows right than the pocket's do. */
+INLINE void try_pocket(const Context *c, Perceptron p, Layer layer) {
+    const uint record = c->moment1[layer.biases + p.index];
+    uint right = c->model.rows;
+    for (uint i = 0; i < c->model.rows && right > record; i++) {
+        right -= miss_of(c, p, c->model.first_row + i) != 0;
+    }
+    if (right > record) {
+        c->moment1[layer.biases + p.index] = right;
+        c->gradient[layer.biases + p.index] = p.bias;
+        for (uint i = 0; i < p.inputs; i++) {
+            c->gradient[layer.weights + p.index * p.inputs + i] = p.weights[i];
+        }
+    }
+}
+
+/* Gives whether the row updated the unit. */
+INLINE bool learn(const Context *c, Perceptron *p, uint row) {
+    const float weight = c->model.weighted ? c->row_weights[row] : 1;
+    const float miss = miss_of(c, *p, row) * weight;
+    if (miss == 0) {
+        return false;
+    }
+    global const float *x = c->features + (size_t)row * p->inputs;
+    for (uint i = 0; i < p->inputs; i++) {
+        p->weights[i] += c->model.lr * miss * x[i];
+    }
+    p->bias += c->model.lr * miss;
+    return true;
+}
+
+/* The host gives each unit a job of its own, a model's units side by side. */
+kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
+    Run run = constants;
+    Job job = jobs[get_global_id(0)];
+    CONTEXT(c, job.model);
+    const Layer layer = c.layers[0];
+    const uint index = get_global_id(0) % layer.outputs;
+    Perceptron p = {weights + layer.weights + index * layer.inputs, weights[layer.biases + index],
+                    index, layer.inputs};
+    if (run.flags & PASS_RESULTS) {
+        for (uint i = 0; i < job.rows; i++) {
+            work[c.model.results + i * layer.outputs + index] = response(&c, p, job.row + i);
+        }
+        jobs[get_global_id(0)].done = 1;
+        return;
+    }
+    uint wait = c.model.pocket_interval ? moment2[layer.biases + index] : 0;
+    for (; job.done < run.steps; finish_step(&run, &job)) {
+        const Pass pass = current_batch(&c.model, &run, &job);
+        if (pass.rows == 0) {
+            continue;
+        }
+        wait -= wait > 0;
+        if (learn(&c, &p, first_lane(source_rows(&c.model, &pass, (uvec)0)))) {
+            job.updates += (pass.flags & PASS_MEASURE) != 0;
+            if (c.model.pocket_interval && wait == 0) {
+                try_pocket(&c, p, layer);
+                wait = c.model.pocket_interval;
+            }
+        }
+    }
+    weights[layer.biases + index] = p.bias;
+    if (c.model.pocket_interval) {
+        moment2[layer.biases + index] = wait;
+    }
+    jobs[get_global_id(0)] = job;
+}
