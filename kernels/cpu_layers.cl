@@ -56,7 +56,8 @@ OUTLINE void gather(const Context *c, const Pass *pass, Range range) {
             }
         }
         if (!(pass->flags & PASS_RESULTS)) {
-            global vec *targets = (global vec *)(c->work + model->targets + first * model->target_width);
+            global vec *targets =
+                (global vec *)(c->work + model->targets + first * model->target_width);
             for (uint t = 0; t < model->target_width; t++) {
                 targets[t] = gather_column(c->targets, model->target_width, t, &rows);
             }

@@ -10,7 +10,8 @@ kernel GROUP_SIZE(GROUP) void gather(BUFFERS, Stage stage) {
     const Layer layer = c.layers[0];
     const uint row = get_global_id(0) / PANEL;
     if (row < pass.rows) {
-        global const float *from = features + (size_t)source_rows(&c.model, &pass, row) * layer.inputs;
+        global const float *from =
+            features + (size_t)source_rows(&c.model, &pass, row) * layer.inputs;
         for (uint i = get_global_id(0) % PANEL; i < padded(layer.inputs); i += PANEL) {
             work[layer.source + panel_index(c.model.capacity, row, i)] =
                 i < layer.inputs ? from[i] : 0;
@@ -32,7 +33,8 @@ kernel GROUP_SIZE(GROUP) void loss(BUFFERS, Stage stage) {
         ((global float2 *)(work + c.model.scores))[row] =
             score_row(&c, &pass, row, z, work + c.model.targets + row, layer.outputs, height);
         for (uint o = 0; o < padded(layer.outputs) && (pass.flags & PASS_TRAIN); o++) {
-            work[layer.deltas + panel_index(height, row, o)] = o < layer.outputs ? z[o * height] : 0;
+            work[layer.deltas + panel_index(height, row, o)] =
+                o < layer.outputs ? z[o * height] : 0;
         }
     }
 }
@@ -60,7 +62,8 @@ kernel GROUP_SIZE(GROUP) void results(BUFFERS, Stage stage) {
     const uint i = get_global_id(0);
     if (i < stage.pass.rows * layer.outputs) {
         work[c.model.results + i] =
-            work[layer.values + panel_index(c.model.capacity, i / layer.outputs, i % layer.outputs)];
+            work[layer.values +
+                 panel_index(c.model.capacity, i / layer.outputs, i % layer.outputs)];
     }
 }
 

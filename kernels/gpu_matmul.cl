@@ -61,8 +61,8 @@ INLINE void deposit(const float4 *staged, const bool k_is_column, local float4 *
 }
 
 typedef struct {
-    uint row, column;             /* of the group's block */
-    float4 sums[OWN][OWN / 4];    /* the work-item's part of it */
+    uint row, column;            /* of the group's block */
+    float4 sums[OWN][OWN / 4];   /* the work-item's part of it */
     float4 column_sums[OWN / 4]; /* of B alone */
 } Block;
 
@@ -131,8 +131,9 @@ INLINE void multiply(Matrix a, const bool a_k_is_column, Matrix b, const bool b_
 /* The epilogues are not inlined: a work-item has up to 16 runs, and each would copy every
  * activation. Both leave 0 in the padding, which the next matmul reads. */
 OUTLINE float4 finish_forward(Unit unit, float4 z, uint index, uint units_left) {
-    const float4 h = (float4)(unit_forward(unit, z.x, index), unit_forward(unit, z.y, index + 1),
-                              unit_forward(unit, z.z, index + 2), unit_forward(unit, z.w, index + 3));
+    const float4 h =
+        (float4)(unit_forward(unit, z.x, index), unit_forward(unit, z.y, index + 1),
+                 unit_forward(unit, z.z, index + 2), unit_forward(unit, z.w, index + 3));
     return (int4)(0, 1, 2, 3) < (int)units_left ? h : (float4)0.0f;
 }
 
@@ -158,7 +159,8 @@ INLINE void finish(const Context *c, const Pass *pass, uint l, const Block *bloc
                 global float *at = c->work + panel_index(c->model.capacity, row, column);
                 global float4 *values = (global float4 *)(at + layer.values);
                 if (forward) {
-                    const float4 bias = *(global const float4 *)(c->weights + layer.biases + column);
+                    const float4 bias =
+                        *(global const float4 *)(c->weights + layer.biases + column);
                     *values = finish_forward(unit, block->sums[r][run] + bias, index,
                                              layer.outputs - column);
                 } else {

@@ -7,7 +7,8 @@
 /* The batch of the run's current step. It has no rows if the model sits the step out. Outside
  * training there is one step, on the job's own rows. */
 INLINE Pass current_batch(const Model *model, const Run *run, const Job *job) {
-    Pass pass = {0, job->model, run->flags, model->layers, job->rows, 0, job->row, 0, 0, 1.0f, 0.0f};
+    Pass pass = {0,        job->model, run->flags, model->layers, job->rows, 0,
+                 job->row, 0,          0,          1.0f,          0.0f};
     if (run->flags & PASS_RESULTS) {
         pass.layers = run->layers;
     }

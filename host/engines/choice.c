@@ -24,7 +24,8 @@ double percl_step_work(const percl_plan *plan, size_t model) {
     const percl_network *network = &plan->models[model].network;
     double work = 0;
     for (size_t l = 0; l < network->layers; l++) {
-        work += (l ? 3.0 : 2.0) * network->width[l] * (double)percl_round_up(network->width[l + 1], 16);
+        work +=
+            (l ? 3.0 : 2.0) * network->width[l] * (double)percl_round_up(network->width[l + 1], 16);
     }
     return work * (double)(batch_of(plan, model) + 8);
 }

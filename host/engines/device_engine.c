@@ -121,15 +121,16 @@ static percl_status create_buffers(percl_device_engine *engine, percl_error *err
                                  &buffers[BUFFER_FEATURES], error));
     PERCL_TRY(percl_buffer_share(device, data->targets, column * data->target_width, "the targets",
                                  &buffers[BUFFER_TARGETS], error));
-    return percl_buffer_share(device, data->weights, data->weights ? column : 0, "the rows' weights",
-                              &buffers[BUFFER_ROW_WEIGHTS], error);
+    return percl_buffer_share(device, data->weights, data->weights ? column : 0,
+                              "the rows' weights", &buffers[BUFFER_ROW_WEIGHTS], error);
 }
 
 static percl_status build_kernels(percl_device_engine *engine, percl_error *error) {
     for (size_t m = 0; m < engine->base.plan->model_count; m++) {
         const Model *model = &engine->models[m];
         const Layer *layers = engine->layers + model->first_layer;
-        const size_t rows = model->rows ? percl_min(model->batch, engine->pass_rows) : engine->pass_rows;
+        const size_t rows =
+            model->rows ? percl_min(model->batch, engine->pass_rows) : engine->pass_rows;
         PERCL_TRY(engine->forms[m] == PERCL_FORM_LAYERED
                       ? engine->family->prepare(&engine->launcher, model, layers, rows, error)
                       : percl_fused_prepare(engine, m, error));
@@ -137,7 +138,8 @@ static percl_status build_kernels(percl_device_engine *engine, percl_error *erro
     return PERCL_OK;
 }
 
-static percl_status set_up(percl_device_engine *engine, const percl_form *form, percl_error *error) {
+static percl_status set_up(percl_device_engine *engine, const percl_form *form,
+                           percl_error *error) {
     if (engine->base.plan->data.rows > INT32_MAX) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "the kernels take at most %d rows; use fewer",
                           INT32_MAX);

@@ -73,7 +73,8 @@ size_t percl_group_rows(const percl_device *device, const percl_network *network
 size_t percl_result_rows(const percl_device_engine *engine, size_t model);
 
 /* state.c: parameters and moments, between the flat layout and the device's. */
-percl_status percl_state_need(percl_device_engine *engine, percl_buffer *buffer, percl_error *error);
+percl_status percl_state_need(percl_device_engine *engine, percl_buffer *buffer,
+                              percl_error *error);
 percl_buffer *percl_state_buffer(percl_device_engine *engine, percl_state_part part);
 percl_status percl_state_read(percl_device_engine *engine, size_t model, const percl_buffer *buffer,
                               float *values, percl_error *error);
@@ -82,7 +83,7 @@ percl_status percl_state_write(percl_device_engine *engine, size_t model, percl_
 
 /* What a call asks of the models. */
 typedef struct {
-    uint32_t flags; /* PASS_... */
+    uint32_t flags;                    /* PASS_... */
     uint64_t first, count, tally_from; /* steps, in training */
     uint32_t layers;                   /* for results */
 } percl_request;

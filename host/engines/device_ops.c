@@ -61,9 +61,10 @@ static size_t scoring_jobs(percl_device_engine *engine, percl_form form, const p
     for (size_t i = 0; i < engine->base.plan->model_count; i++) {
         const size_t m = engine->order[i];
         if (engine->forms[m] == form && rows[m].count > done) {
-            engine->jobs[jobs++] = (Job){.model = (uint32_t)m,
-                                         .row = (uint32_t)(rows[m].first + done),
-                                         .rows = (uint32_t)percl_min(rows[m].count - done, SCORED_ROWS)};
+            engine->jobs[jobs++] =
+                (Job){.model = (uint32_t)m,
+                      .row = (uint32_t)(rows[m].first + done),
+                      .rows = (uint32_t)percl_min(rows[m].count - done, SCORED_ROWS)};
         }
     }
     return jobs;
@@ -78,7 +79,8 @@ static percl_status evaluate(percl_engine *base, const percl_range *rows, percl_
     }
     for (percl_form form = 0; form < PERCL_FORM_PERCEPTRON; form++) {
         size_t jobs = 0;
-        for (size_t done = 0; (jobs = scoring_jobs(engine, form, rows, done)); done += SCORED_ROWS) {
+        for (size_t done = 0; (jobs = scoring_jobs(engine, form, rows, done));
+             done += SCORED_ROWS) {
             PERCL_TRY(dispatch(engine, form, request, jobs, error));
             for (const Job *job = engine->jobs; job < engine->jobs + jobs; job++) {
                 scores[job->model].loss += (double)job->loss - job->carry;
@@ -107,7 +109,8 @@ static percl_status outputs(percl_engine *base, size_t model, percl_range rows, 
         PERCL_TRY(percl_device_engine_results(engine, model, part, layer, error));
         PERCL_TRY(percl_buffer_read(engine->device, engine->buffers[BUFFER_WORK],
                                     engine->models[model].results * sizeof(float),
-                                    part.count * width * sizeof(float), values + done * width, error));
+                                    part.count * width * sizeof(float), values + done * width,
+                                    error));
     }
     return PERCL_OK;
 }

@@ -41,8 +41,8 @@ static percl_status launch(percl_device_engine *engine, percl_form form, Run run
         .constants = &run,
         .constant_bytes = sizeof run,
         .local_bytes = form == PERCL_FORM_GROUP ? engine->local_size * sizeof(float) : 0,
-        .groups = queued ? percl_min(run.job_count, engine->device->info.compute_units)
-                         : run.job_count,
+        .groups =
+            queued ? percl_min(run.job_count, engine->device->info.compute_units) : run.job_count,
         .group_size = engine->fused[form].group_size};
     for (size_t j = 0; j <= run.job_count; j++) {
         jobs[j].done = 0;

@@ -40,13 +40,13 @@ static percl_status queue(percl_device_engine *engine, Pass batch, percl_error *
 static percl_status queue_job(percl_device_engine *engine, percl_request request, const Job *job,
                               percl_error *error) {
     if (!(request.flags & PASS_TRAIN)) {
-        const Pass pass = {
-            .model = job->model,
-            .flags = request.flags,
-            .layers = request.layers ? request.layers : engine->models[job->model].layers,
-            .rows = job->rows,
-            .row = job->row,
-            .scale = 1};
+        const Pass pass = {.model = job->model,
+                           .flags = request.flags,
+                           .layers =
+                               request.layers ? request.layers : engine->models[job->model].layers,
+                           .rows = job->rows,
+                           .row = job->row,
+                           .scale = 1};
         return queue(engine, pass, error);
     }
     for (uint64_t s = 0; s < request.count; s++) {

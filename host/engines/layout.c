@@ -14,8 +14,8 @@ _Static_assert((int)PERCL_TANH == TANH && (int)PERCL_RELU == RELU &&
                "the kernels number activations and losses as the host does");
 
 enum {
-    ALIGNMENT = 32,        /* floats: a whole number of vectors and of cache lines */
-    FUSED_ROWS = 256,      /* of a fused pass */
+    ALIGNMENT = 32,   /* floats: a whole number of vectors and of cache lines */
+    FUSED_ROWS = 256, /* of a fused pass */
     FUSED_RESULT_ROWS = 2048,
     GPU_PASS_ROWS = 8192,
     WORKSPACE_BYTES = 1 << 28
@@ -141,7 +141,8 @@ static size_t group_floats(const percl_network *network, size_t rows) {
     for (size_t l = 0; l <= network->layers; l++) {
         units += network->width[l];
     }
-    return percl_plus(percl_round_up(percl_parameter_count(network), ALIGNMENT), units * (rows + 1));
+    return percl_plus(percl_round_up(percl_parameter_count(network), ALIGNMENT),
+                      units * (rows + 1));
 }
 
 size_t percl_group_rows(const percl_device *device, const percl_network *network, size_t batch) {
@@ -226,14 +227,15 @@ percl_status percl_lay_out(percl_device_engine *engine, percl_error *error) {
     }
     for (size_t m = 0; m < plan->model_count; m++) {
         if (has_panels(engine->forms[m]) && !device->gpu_kernels) {
-            place_mirrors(engine, &engine->models[m], engine->layers + engine->models[m].first_layer);
+            place_mirrors(engine, &engine->models[m],
+                          engine->layers + engine->models[m].first_layer);
         }
     }
 
     /* A larger batch goes through in parts, so the workspace can shrink to what there is. */
     const size_t room = percl_min(percl_buffer_room(device) / 4, WORKSPACE_BYTES) / sizeof(float);
-    const size_t wanted = device->gpu_kernels ? GPU_PASS_ROWS
-                                              : percl_max(512, 128 * device->info.compute_units);
+    const size_t wanted =
+        device->gpu_kernels ? GPU_PASS_ROWS : percl_max(512, 128 * device->info.compute_units);
     engine->pass_rows = percl_round_up(percl_min(wanted, percl_max(plan->data.rows, 1)), 16);
     place_workspaces(engine);
     while (engine->work_size > room && engine->pass_rows > 16) {
@@ -241,7 +243,8 @@ percl_status percl_lay_out(percl_device_engine *engine, percl_error *error) {
         place_workspaces(engine);
     }
 
-    const size_t floats = percl_max(percl_plus(engine->parameters, engine->mirrors), engine->work_size);
+    const size_t floats =
+        percl_max(percl_plus(engine->parameters, engine->mirrors), engine->work_size);
     if (floats > UINT32_MAX) {
         return PERCL_FAIL(error, PERCL_ERROR_MEMORY,
                           "too large for the device: the weights need %.0f GB in one buffer, and "

@@ -39,7 +39,8 @@ static void pose(const percl_device_engine *engine, size_t model, Problem *p) {
         network = (percl_network){2, {2, 2, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
     }
     const uint32_t outputs = network.width[network.layers];
-    p->recipe = (percl_recipe){.network = network, .train = {0, ROWS}, .lr = 0.125, .momentum = 0.5};
+    p->recipe =
+        (percl_recipe){.network = network, .train = {0, ROWS}, .lr = 0.125, .momentum = 0.5};
     p->plan = (percl_plan){
         .data = {ROWS, network.width[0], classes ? 1 : outputs, classes, p->features, p->targets},
         .models = &p->recipe,
@@ -69,7 +70,8 @@ static percl_status solve(percl_engine *engine, const Problem *p, Answer *answer
     for (size_t i = 0; i < MOST_PARAMETERS; i++) {
         answer->change[i] -= p->start[i];
     }
-    return ops->outputs(engine, 0, p->recipe.train, p->recipe.network.layers, answer->outputs, error);
+    return ops->outputs(engine, 0, p->recipe.train, p->recipe.network.layers, answer->outputs,
+                        error);
 }
 
 static bool agree(const float *values, const float *expected, size_t count) {
@@ -106,7 +108,8 @@ static percl_status examine(const percl_device_engine *engine, size_t model, per
                           "%s (driver %s) gave wrong answers in a test of the %s engine's %s "
                           "kernels; update the driver, or use another --device or --kernels",
                           engine->device->info.name, engine->device->info.driver,
-                          engine->base.ops->name(&engine->base, model), engine->device->info.kernels);
+                          engine->base.ops->name(&engine->base, model),
+                          engine->device->info.kernels);
     }
     return PERCL_OK;
 }

@@ -3,12 +3,12 @@
 #include "ops/ops.h"
 
 const percl_tile percl_tiles[PERCL_TILES] = {
-    {128, 8, 8},  /* large products */
-    {64, 4, 16},  /* middling ones */
-    {64, 8, 8},   /* the same, where work-groups hold only 64 */
-    {32, 4, 32},  /* small ones */
-    {16, 4, 16},  /* the smallest, which need the most groups to fill a device */
-    {4, 4, 4},    /* what every device can run */
+    {128, 8, 8}, /* large products */
+    {64, 4, 16}, /* middling ones */
+    {64, 8, 8},  /* the same, where work-groups hold only 64 */
+    {32, 4, 32}, /* small ones */
+    {16, 4, 16}, /* the smallest, which need the most groups to fill a device */
+    {4, 4, 4},   /* what every device can run */
 };
 
 enum { SMALLEST_USEFUL = 4, ROWS_A_SPLIT = 32, MOST_SPLITS = 64 };

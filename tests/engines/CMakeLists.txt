@@ -1,0 +1,7 @@
+percl_suite(engines)
+
+# spy.c stands between the library and these.
+foreach(call clCreateBuffer clReleaseMemObject clEnqueueReadBuffer clEnqueueWriteBuffer
+             clEnqueueMapBuffer clCreateProgramWithSource)
+  target_link_options(test_engines PRIVATE LINKER:--wrap=${call})
+endforeach()

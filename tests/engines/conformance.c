@@ -1,0 +1,284 @@
+/* One suite for every engine and family, each against the float64 reference. */
+#include "engines/problem.h"
+#include "engines/spy.h"
+#include "ops/ops.h"
+
+#include <math.h>
+
+/* 1, primes, and each vector, panel, strip and tile size with its neighbours. */
+static const uint32_t sizes[] = {1,  2,  3,  4,  5,  7,  8,  9,  13, 15,  16,  17,
+                                 31, 32, 33, 47, 48, 49, 63, 64, 65, 127, 128, 129};
+
+static void check(percl_device *device, Problem *problem) {
+    conform(device, problem);
+    free_problem(problem);
+}
+
+/* Every size takes every place once, under each of the given activations. */
+static void check_sizes(percl_device *device, int activations) {
+    const size_t n = COUNT(sizes);
+    for (size_t i = 0; i < n * (size_t)activations; i++) {
+        const size_t shift = i / n;
+        const percl_network network = {3,
+                                       {sizes[i % n], sizes[(5 * i + 3 + shift) % n],
+                                        sizes[(7 * i + 11 + shift) % n],
+                                        sizes[(11 * i + 17 + shift) % n]},
+                                       (percl_activation)((i + shift) % PERCL_STEP),
+                                       PERCL_LINEAR,
+                                       PERCL_SOFTMAX};
+        const size_t batch = sizes[(13 * i + 7 + shift) % n];
+        check(device, make_problem(network, batch + batch / 3, batch));
+    }
+}
+
+static void check_options(percl_device *device, percl_network network, size_t rows, size_t batch) {
+    for (int variant = 0; variant < 4; variant++) {
+        Problem *problem = make_problem(network, rows, batch);
+        problem->recipes[0].momentum = 0.8;
+        problem->recipes[0].optimizer = variant % 2 ? PERCL_ADAM : PERCL_SGD;
+        problem->plan.shuffle = variant > 0;
+        if (variant >= 2) {
+            use_every_regulariser(&problem->recipes[0]);
+            weigh_rows(problem);
+        }
+        check(device, problem);
+    }
+}
+
+static void check_heads(percl_device *device) {
+    const percl_network networks[] = {
+        {3, {11, 19, 6, 5}, PERCL_RELU, PERCL_LINEAR, PERCL_SOFTMAX},
+        {2, {11, 19, 1}, PERCL_TANH, PERCL_LINEAR, PERCL_LOGISTIC},
+        {2, {11, 35, 18}, PERCL_SIGMOID, PERCL_LINEAR, PERCL_LOGISTIC},
+        {1, {11, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SQUARED},
+        {2, {11, 19, 3}, PERCL_LINEAR, PERCL_SIGMOID, PERCL_SQUARED},
+        {6, {11, 9, 8, 7, 6, 5, 2}, PERCL_TANH, PERCL_TANH, PERCL_SQUARED},
+    };
+    for (size_t n = 0; n < COUNT(networks); n++) {
+        check_options(device, networks[n], 45, 20);
+    }
+}
+
+/* Models of different shapes and rows, one of which sits out each epoch's last step. */
+static Problem *several_models(uint32_t inputs) {
+    const percl_network network = {2, {inputs, 5, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    Problem *problem = make_problem(network, 100, 16);
+    problem->plan.model_count = MOST_MODELS;
+    for (uint32_t m = 0; m < MOST_MODELS; m++) {
+        problem->recipes[m] = problem->recipes[0];
+        problem->recipes[m].network.width[1] = 5 + 12 * m;
+        problem->recipes[m].train = (percl_range){7 * m, m == 1 ? 48 : 49};
+        problem->recipes[m].optimizer = m % 2 ? PERCL_ADAM : PERCL_SGD;
+        problem->recipes[m].seed += m;
+    }
+    use_every_regulariser(&problem->recipes[1]);
+    return problem;
+}
+
+/* Neither the cuts between calls nor the other models change a bit. */
+static void check_repeatable(percl_device *device, uint32_t inputs) {
+    Problem *together = several_models(inputs), *alone = several_models(inputs);
+    alone->recipes[0] = alone->recipes[1];
+    alone->plan.model_count = 1;
+    percl_engine *whole = start(device, together), *cut = start(device, together);
+    percl_engine *single = start(device, alone);
+    percl_tally tallies[3][MOST_MODELS] = {{{0}}};
+    run_steps(whole, 0, 8, tallies[0]);
+    run_steps(cut, 0, 1, tallies[1]);
+    run_steps(cut, 1, 5, tallies[1]);
+    run_steps(cut, 6, 2, tallies[1]);
+    run_steps(single, 0, 6, tallies[2]);
+    for (size_t m = 0; m < MOST_MODELS; m++) {
+        cr_expect(same_weights(whole, m, cut, m));
+        cr_expect(tallies[0][m].loss == tallies[1][m].loss);
+    }
+    cr_expect(same_weights(whole, 1, single, 0));
+    whole->ops->close(whole);
+    cut->ops->close(cut);
+    single->ops->close(single);
+    free_problem(alone);
+    check(device, together);
+}
+
+/* Through a layer whose one weight is 1. */
+static void check_tanh(percl_device *device) {
+    enum { POINTS = 4000 };
+    const percl_network network = {2, {1, 1, 1}, PERCL_TANH, PERCL_LINEAR, PERCL_SQUARED};
+    Problem *problem = make_problem(network, POINTS, 1);
+    float *x = problem->features, h[POINTS];
+    for (int i = 0; i < POINTS; i++) {
+        x[i] = (float)(i < 3000 ? (i - 1500) / 137.0 : pow(10, (i - POINTS) / 33.0));
+    }
+    x[0] = 50, x[1] = -1e30F, x[2] = NAN;
+    percl_engine *engine = start(device, problem);
+    const float identity[] = {1, 0, 1, 0};
+    MUST(engine->ops->write(engine, 0, PERCL_STATE_WEIGHTS, identity, &failure));
+    MUST(engine->ops->outputs(engine, 0, problem->recipes[0].train, 1, h, &failure));
+    cr_expect(h[0] == 1 && h[1] == -1 && isnan(h[2]));
+    for (int i = 3; i < POINTS; i++) {
+        const double exact = tanh((double)x[i]);
+        cr_expect(fabs(h[i] - exact) <= 1e-6 * fabs(exact), "tanh(%g) is %.9g", x[i], h[i]);
+    }
+    engine->ops->close(engine);
+    free_problem(problem);
+}
+
+static void check_all(percl_device *device) {
+    const percl_network network = {2, {9, 12, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    check_sizes(device, PERCL_STEP);
+    check_heads(device);
+    check_repeatable(device, 9);
+    check_tanh(device);
+    check(device, make_problem(network, 9001, 9001)); /* a batch in several parts */
+    percl_device_close(device);
+}
+
+Test(conformance, layered_cpu) {
+    check_all(open_device("cpu", "layered"));
+}
+
+Test(conformance, fused_cpu) {
+    check_all(open_device("cpu", "fused"));
+}
+
+Test(conformance, layered_gpu) {
+    check_all(open_device("gpu", "layered"));
+}
+
+Test(conformance, fused_gpu) {
+    percl_device *device = open_device("gpu", "fused");
+    /* The largest sizes need more local memory than most devices have. */
+    if (device->info.local_memory < 200000) {
+        check_heads(device);
+        check_repeatable(device, 9);
+        check_tanh(device);
+        percl_device_close(device);
+        return;
+    }
+    check_all(device);
+}
+
+/* Each network here is a build of its own. */
+static void check_rows(percl_device *device, size_t builds) {
+    const percl_network networks[] = {
+        {2, {2, 1, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX},
+        {2, {8, 1, 4}, PERCL_RELU, PERCL_LINEAR, PERCL_SOFTMAX},
+        {2, {1, 1, 1}, PERCL_SIGMOID, PERCL_LINEAR, PERCL_LOGISTIC},
+        {2, {5, 1, 3}, PERCL_LINEAR, PERCL_TANH, PERCL_SQUARED},
+    };
+    const size_t batches[] = {16, 17, 31, 200, 255, 256, 257, 600};
+    for (size_t i = 0; i < builds * 14; i++) {
+        percl_network network = networks[i / 14];
+        const size_t batch = batches[i % COUNT(batches)];
+        network.width[1] = sizes[i % 14];
+        check_options(device, network, i % 3 ? batch + 5 : batch, batch);
+    }
+}
+
+Test(conformance, fused_cpu_across_rows) {
+    percl_device *device = open_device("cpu", "fused");
+    check_rows(device, 4);
+    check_repeatable(device, 2);
+    percl_device_close(device);
+}
+
+Test(conformance, other_vector_widths) {
+    for (size_t width = 4; width <= 16; width *= 2) {
+        percl_device *device = open_device("cpu", "fused");
+        if (width != device->vector_width) {
+            device->vector_width = width;
+            device->vector_registers = width == 16 ? 32 : 16;
+            check_sizes(device, 1);
+            check_heads(device);
+            check_rows(device, 1);
+        }
+        percl_device_close(device);
+    }
+}
+
+Test(conformance, many_cores) {
+    percl_device *device = open_device("cpu", "layered");
+    device->info.compute_units = 61;
+    const percl_network wide = {3, {401, 397, 409, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    check(device, make_problem(wide, 50, 37));
+    check_sizes(device, 1);
+    percl_device_close(device);
+}
+
+Test(conformance, every_gpu_tile) {
+    percl_device *device = open_device("gpu", "layered");
+    device->info.compute_units = 24; /* so that the weight gradients are split */
+    for (device->forced_tile = 1; device->forced_tile <= PERCL_TILES; device->forced_tile++) {
+        check_sizes(device, 1);
+    }
+    percl_device_close(device);
+}
+
+/* Eighths and a rate of a half keep every sum exact, so the engines must agree bit for bit. */
+static void check_perceptrons(percl_device *device, size_t rows) {
+    for (int variant = 0; variant < 4; variant++) {
+        const percl_loss labels = variant / 2 ? PERCL_SOFTMAX : PERCL_LOGISTIC;
+        const percl_network network = {
+            1, {19, variant / 2 ? 3 : 1}, PERCL_STEP, PERCL_STEP, labels};
+        Problem *problem = make_problem(network, rows, 1);
+        for (size_t i = 0; i < rows * 19; i++) {
+            problem->features[i] = roundf(8 * problem->features[i]) / 8;
+        }
+        if (variant == 3) {
+            weigh_rows(problem);
+        }
+        problem->recipes[0].network.loss = PERCL_SQUARED;
+        problem->recipes[0].lr = 0.5;
+        problem->plan.algorithm = variant % 2 ? PERCL_POCKET : PERCL_PERCEPTRON;
+        percl_engine *engines[2] = {start(device, problem), start(NULL, problem)};
+        percl_tally tallies[2] = {{0}};
+        float *pockets[2];
+        for (size_t e = 0; e < 2; e++) {
+            run_steps(engines[e], 0, rows / 2, &tallies[e]);
+            run_steps(engines[e], rows / 2, rows, &tallies[e]);
+            pockets[e] = read_state(engines[e], 0, PERCL_STATE_BEST);
+        }
+        cr_expect(same_weights(engines[0], 0, engines[1], 0));
+        cr_expect(tallies[0].updates == tallies[1].updates && tallies[0].updates > 0);
+        cr_expect(relative_error(pockets[0], pockets[1], percl_parameter_count(&network)) == 0);
+        for (size_t e = 0; e < 2; e++) {
+            free(pockets[e]);
+            engines[e]->ops->close(engines[e]);
+        }
+        free_problem(problem);
+    }
+}
+
+Test(conformance, perceptrons) {
+    for (int gpu = 0; gpu < 2; gpu++) {
+        percl_device *device = open_device(gpu ? "gpu" : "cpu", "auto");
+        check_perceptrons(device, 50);
+        check_perceptrons(device, 4000); /* the pocket counts at intervals */
+        percl_device_close(device);
+    }
+}
+
+/* Every gpu kernel and tile, on problems that are small enough for scripts/oclgrind.sh. */
+Test(simulator, gpu_family) {
+    const percl_network odd = {3, {33, 17, 5, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    const percl_network small = {2, {3, 5, 2}, PERCL_RELU, PERCL_LINEAR, PERCL_LOGISTIC};
+    spy.unguarded = true;
+    for (int fused = 0; fused < 2; fused++) {
+        percl_device *device = open_device("gpu", fused ? "fused" : "layered");
+        device->info.compute_units = 2;
+        Problem *problem = make_problem(odd, 67, 65);
+        problem->plan.epochs = 1;
+        problem->recipes[0].optimizer = PERCL_ADAM;
+        use_every_regulariser(&problem->recipes[0]);
+        weigh_rows(problem);
+        check(device, problem);
+        for (size_t tile = 0; tile < (fused ? 1 : PERCL_TILES); tile++) {
+            device->forced_tile = tile + 1;
+            check(device, make_problem(small, 5, 5));
+        }
+        if (fused) {
+            check_perceptrons(device, 10);
+        }
+        percl_device_close(device);
+    }
+}

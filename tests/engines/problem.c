@@ -1,0 +1,249 @@
+#include "engines/problem.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "engines/spy.h"
+#include "reference/reference.h"
+
+#include <math.h>
+#include <string.h>
+
+percl_error failure;
+
+static float *floats(size_t count) {
+    float *values = percl_allocate(count, sizeof *values);
+    if (!values) {
+        abort();
+    }
+    return values;
+}
+
+percl_device *open_device(const char *kernels, const char *engine) {
+    percl_options *options = NULL;
+    percl_device *device = NULL;
+    MUST(percl_options_create(&options, &failure));
+    MUST(percl_options_set(options, "kernels", kernels, &failure));
+    MUST(percl_options_set(options, "engine", engine, &failure));
+    MUST(percl_device_open(options, &device, &failure));
+    percl_options_free(options);
+    return device;
+}
+
+/* Features are off centre and most targets are alike, so that a tensor of one element is not a sum
+ * that cancels, whose relative error would say nothing. */
+Problem *make_problem(percl_network network, size_t rows, size_t batch) {
+    const size_t inputs = network.width[0], outputs = network.width[network.layers];
+    const bool classes = network.loss == PERCL_SOFTMAX;
+    const size_t width = classes ? 1 : outputs;
+    Problem *p = percl_allocate(1, sizeof *p);
+    if (!p) {
+        abort();
+    }
+    p->features = floats(rows * inputs);
+    p->targets = floats(rows * width);
+    for (uint32_t i = 0; i < rows * inputs; i++) {
+        p->features[i] = (float)(0.25 + 0.5 * percl_random_normal(1, i));
+    }
+    for (uint32_t i = 0; i < rows * width; i++) {
+        const double u = pow(percl_random_uniform(2, i), 4);
+        p->targets[i] = (float)(classes                          ? floor(u * (double)outputs)
+                                : network.loss == PERCL_LOGISTIC ? u < 0.5
+                                                                 : 2 - 3 * u);
+    }
+    p->recipes[0] = (percl_recipe){.network = network,
+                                   .train = {0, rows},
+                                   .lr = 0.02,
+                                   .beta2 = 0.95,
+                                   .epsilon = 1e-3,
+                                   .seed = 0x500000007};
+    p->plan = (percl_plan){.data = {rows, inputs, width, classes, p->features, p->targets},
+                           .models = p->recipes,
+                           .model_count = 1,
+                           .batch = batch,
+                           .epochs = 2,
+                           .shuffle = true};
+    return p;
+}
+
+void weigh_rows(Problem *problem) {
+    problem->plan.data.weights = problem->weights = floats(problem->plan.data.rows);
+    for (uint32_t i = 0; i < problem->plan.data.rows; i++) {
+        problem->weights[i] = (float)((i + 1) % 5) / 2;
+    }
+}
+
+void use_every_regulariser(percl_recipe *recipe) {
+    recipe->l2 = 0.01;
+    recipe->l1 = 0.02;
+    recipe->weight_elimination = 0.03;
+    recipe->weight_decay = 0.04;
+    recipe->dropout = 0.25;
+    recipe->label_smoothing = recipe->network.loss == PERCL_SQUARED ? 0 : 0.1;
+    recipe->schedule = PERCL_COSINE;
+    recipe->prior_steps = 3;
+}
+
+void free_problem(Problem *problem) {
+    free(problem->features);
+    free(problem->targets);
+    free(problem->weights);
+    free(problem);
+}
+
+static float *first_weights(const percl_recipe *recipe) {
+    const percl_network *network = &recipe->network;
+    float *values = floats(percl_parameter_count(network));
+    percl_initialise(network, recipe->seed, values);
+    for (size_t l = 0; l < network->layers; l++) {
+        for (uint32_t o = 0; o < network->width[l + 1]; o++) {
+            values[percl_bias_offset(network, l) + o] = (float)(0.3 * percl_random_uniform(3, o));
+        }
+    }
+    return values;
+}
+
+percl_engine *start(percl_device *device, const Problem *problem) {
+    percl_engine *engine = NULL;
+    MUST(device ? percl_engine_open(device, &problem->plan, &engine, &failure)
+                : percl_reference_open(&problem->plan, &engine, &failure));
+    for (size_t m = 0; m < problem->plan.model_count; m++) {
+        if (problem->plan.algorithm == PERCL_BACKPROP) {
+            float *values = first_weights(&problem->recipes[m]);
+            MUST(engine->ops->write(engine, m, PERCL_STATE_WEIGHTS, values, &failure));
+            free(values);
+        }
+    }
+    return engine;
+}
+
+void run_steps(percl_engine *engine, uint64_t first, uint64_t count, percl_tally *tallies) {
+    const bool active[MOST_MODELS] = {true, true, true, true};
+    MUST(engine->ops->run(engine, first, count, active, 0, tallies, &failure));
+}
+
+float *read_state(percl_engine *engine, size_t model, percl_state_part part) {
+    float *values = floats(percl_parameter_count(&engine->plan->models[model].network));
+    MUST(engine->ops->read(engine, model, part, values, &failure));
+    return values;
+}
+
+bool same_weights(percl_engine *a, size_t a_model, percl_engine *b, size_t b_model) {
+    float *first = read_state(a, a_model, PERCL_STATE_WEIGHTS);
+    float *second = read_state(b, b_model, PERCL_STATE_WEIGHTS);
+    const size_t count = percl_parameter_count(&a->plan->models[a_model].network);
+    const bool same = memcmp((void *)first, (void *)second, count * sizeof(float)) == 0;
+    free(first);
+    free(second);
+    return same;
+}
+
+double relative_error(const float *values, const float *expected, size_t count) {
+    double miss = 0, size = 0;
+    for (size_t i = 0; i < count; i++) {
+        miss += pow((double)values[i] - expected[i], 2);
+        size += pow(expected[i], 2);
+    }
+    return miss == 0 ? 0 : sqrt(miss / size);
+}
+
+static void expect_close(const percl_engine *engine, size_t model, const char *what, size_t index,
+                         const float *values, const float *expected, size_t count, double limit) {
+    const percl_network *n = &engine->plan->models[model].network;
+    const double error = relative_error(values, expected, count);
+    cr_expect(error <= limit,
+              "%s %zu is off by %g: widths %u,%u,%u,%u, activation %d, loss %d, batch %zu of %zu",
+              what, index, error, n->width[0], n->width[1], n->width[2], n->width[3], n->activation,
+              n->loss, engine->plan->batch, engine->plan->data.rows);
+}
+
+static void compare_gradients(percl_engine *const engines[2], size_t model) {
+    const percl_network *network = &engines[0]->plan->models[model].network;
+    float *values[2];
+    percl_tally tallies[2] = {{0}};
+    for (size_t e = 0; e < 2; e++) {
+        values[e] = floats(percl_parameter_count(network));
+        MUST(engines[e]->ops->gradient(engines[e], model, 0, true, values[e], &tallies[e],
+                                       &failure));
+    }
+    for (size_t l = 0; l < network->layers; l++) {
+        const size_t w = percl_weight_offset(network, l), b = percl_bias_offset(network, l);
+        expect_close(engines[0], model, "weight gradient", l, values[0] + w, values[1] + w, b - w,
+                     1e-5);
+        expect_close(engines[0], model, "bias gradient", l, values[0] + b, values[1] + b,
+                     network->width[l + 1], 1e-5);
+    }
+    expect_close(engines[0], model, "batch loss", 0, &tallies[0].loss, &tallies[1].loss, 1, 1e-5);
+    free(values[0]);
+    free(values[1]);
+}
+
+static void compare_outputs(percl_engine *const engines[2], size_t model) {
+    const percl_network *network = &engines[0]->plan->models[model].network;
+    const percl_range rows = engines[0]->plan->models[model].train;
+    for (size_t l = 1; l <= network->layers; l++) {
+        const size_t count = rows.count * network->width[l];
+        float *values = floats(2 * count);
+        for (size_t e = 0; e < 2; e++) {
+            MUST(
+                engines[e]->ops->outputs(engines[e], model, rows, l, values + e * count, &failure));
+        }
+        expect_close(engines[0], model, "layer", l, values, values + count, count, 1e-5);
+        free(values);
+    }
+}
+
+static void compare_scores(percl_engine *const engines[2]) {
+    const percl_plan *plan = engines[0]->plan;
+    percl_range rows[MOST_MODELS];
+    percl_score scores[2][MOST_MODELS];
+    for (size_t m = 0; m < plan->model_count; m++) {
+        rows[m] = plan->models[m].train;
+    }
+    for (size_t e = 0; e < 2; e++) {
+        MUST(engines[e]->ops->evaluate(engines[e], rows, scores[e], &failure));
+    }
+    for (size_t m = 0; m < plan->model_count; m++) {
+        const float losses[2] = {(float)scores[0][m].loss, (float)scores[1][m].loss};
+        expect_close(engines[0], m, "loss of model", m, losses, losses + 1, 1, 1e-5);
+        cr_expect(scores[0][m].correct == scores[1][m].correct, "%g rows right, not %g",
+                  scores[0][m].correct, scores[1][m].correct);
+    }
+}
+
+/* A weight's change is small beside its rounding, hence the wider limit. */
+static void compare_training(percl_engine *const engines[2]) {
+    const percl_plan *plan = engines[0]->plan;
+    percl_tally tallies[2][MOST_MODELS] = {{{0}}};
+    for (size_t e = 0; e < 2; e++) {
+        run_steps(engines[e], 0, plan->epochs * percl_plan_batches(plan), tallies[e]);
+    }
+    for (size_t m = 0; m < plan->model_count; m++) {
+        const size_t count = percl_parameter_count(&plan->models[m].network);
+        float *before = first_weights(&plan->models[m]), *changes[2];
+        for (size_t e = 0; e < 2; e++) {
+            changes[e] = read_state(engines[e], m, PERCL_STATE_WEIGHTS);
+            for (size_t i = 0; i < count; i++) {
+                changes[e][i] -= before[i];
+            }
+        }
+        expect_close(engines[0], m, "change of model", m, changes[0], changes[1], count, 2e-4);
+        expect_close(engines[0], m, "tally", m, &tallies[0][m].loss, &tallies[1][m].loss, 1, 1e-5);
+        free(before);
+        free(changes[0]);
+        free(changes[1]);
+    }
+}
+
+void conform(percl_device *device, const Problem *problem) {
+    percl_engine *const engines[2] = {start(device, problem), start(NULL, problem)};
+    for (size_t m = 0; m < problem->plan.model_count; m++) {
+        compare_gradients(engines, m);
+        compare_outputs(engines, m);
+    }
+    compare_scores(engines);
+    compare_training(engines);
+    engines[0]->ops->close(engines[0]);
+    engines[1]->ops->close(engines[1]);
+    cr_expect(spy.broken_guards == 0, "a kernel wrote outside its buffer");
+}

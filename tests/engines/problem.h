@@ -1,0 +1,44 @@
+/* Seeded problems, and comparing an engine with the reference on them. */
+#ifndef PERCL_TESTS_ENGINES_PROBLEM_H
+#define PERCL_TESTS_ENGINES_PROBLEM_H
+
+#include "engines/engines.h"
+#include "runtime/runtime.h"
+
+#include <criterion/criterion.h>
+
+extern percl_error failure;
+#define MUST(call) cr_assert((call) == PERCL_OK, "%s", failure.message)
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+enum { MOST_MODELS = 4 };
+
+typedef struct {
+    percl_plan plan;
+    percl_recipe recipes[MOST_MODELS];
+    float *features, *targets, *weights;
+} Problem;
+
+percl_device *open_device(const char *kernels, const char *engine);
+
+/* One model that trains on all rows with plain SGD. The caller may then change the plan. */
+Problem *make_problem(percl_network network, size_t rows, size_t batch);
+void weigh_rows(Problem *problem);
+void use_every_regulariser(percl_recipe *recipe);
+void free_problem(Problem *problem);
+
+/* With seeded weights and biases in place. A NULL device stands for the reference. */
+percl_engine *start(percl_device *device, const Problem *problem);
+/* Makes steps in every model, all tallied. */
+void run_steps(percl_engine *engine, uint64_t first, uint64_t count, percl_tally *tallies);
+/* The caller frees the result. */
+float *read_state(percl_engine *engine, size_t model, percl_state_part part);
+bool same_weights(percl_engine *a, size_t a_model, percl_engine *b, size_t b_model);
+
+double relative_error(const float *values, const float *expected, size_t count);
+
+/* Asserts that gradients, outputs, scores and two epochs of training match the reference's. */
+void conform(percl_device *device, const Problem *problem);
+
+#endif

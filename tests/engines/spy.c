@@ -1,0 +1,116 @@
+#include "engines/spy.h"
+
+#include "runtime/runtime.h"
+
+#include <criterion/criterion.h>
+#include <string.h>
+
+Spy spy;
+
+enum { GUARD = 4096 };
+static const cl_uint poison = 0x7FC0DEAD;
+
+/* The linker chooses these names. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+__typeof__(clCreateBuffer) __real_clCreateBuffer, __wrap_clCreateBuffer;
+__typeof__(clReleaseMemObject) __real_clReleaseMemObject, __wrap_clReleaseMemObject;
+__typeof__(clEnqueueReadBuffer) __real_clEnqueueReadBuffer, __wrap_clEnqueueReadBuffer;
+__typeof__(clEnqueueWriteBuffer) __real_clEnqueueWriteBuffer, __wrap_clEnqueueWriteBuffer;
+__typeof__(clEnqueueMapBuffer) __real_clEnqueueMapBuffer, __wrap_clEnqueueMapBuffer;
+__typeof__(clCreateProgramWithSource) __real_clCreateProgramWithSource,
+    __wrap_clCreateProgramWithSource;
+
+cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *values,
+                             cl_int *code) {
+    spy.buffers++;
+    if (spy.unguarded) {
+        return __real_clCreateBuffer(context, flags, size, values, code);
+    }
+    const size_t whole = size + 2 * (size_t)GUARD;
+    cl_uint *contents = malloc(whole);
+    cr_assert(contents);
+    for (size_t i = 0; i < whole / sizeof poison; i++) {
+        contents[i] = poison;
+    }
+    if (values) {
+        memcpy((char *)contents + GUARD, values, size);
+    }
+    cl_mem parent = __real_clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, whole, contents, code);
+    free(contents);
+    cr_assert(parent);
+    const cl_buffer_region region = {GUARD, size};
+    return clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, code);
+}
+
+static void check_guards(cl_mem parent) {
+    cl_context context = NULL;
+    cl_device_id device = NULL;
+    size_t size = 0;
+    clGetMemObjectInfo(parent, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
+    clGetMemObjectInfo(parent, CL_MEM_SIZE, sizeof size, &size, NULL);
+    clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof(cl_device_id), &device, NULL);
+    cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+    for (size_t side = 0; side < 2; side++) {
+        cl_uint guard[GUARD / sizeof poison] = {0};
+        __real_clEnqueueReadBuffer(queue, parent, CL_TRUE, side * (size - GUARD), GUARD, guard, 0,
+                                   NULL, NULL);
+        for (size_t i = 0; i < GUARD / sizeof poison; i++) {
+            spy.broken_guards += guard[i] != poison;
+        }
+    }
+    clReleaseCommandQueue(queue);
+}
+
+cl_int __wrap_clReleaseMemObject(cl_mem buffer) {
+    cl_mem parent = NULL;
+    clGetMemObjectInfo(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent, NULL);
+    if (!parent) {
+        return __real_clReleaseMemObject(buffer);
+    }
+    check_guards(parent);
+    __real_clReleaseMemObject(buffer);
+    return __real_clReleaseMemObject(parent);
+}
+
+cl_int __wrap_clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool wait,
+                                  size_t offset, size_t size, void *values, cl_uint count,
+                                  const cl_event *events, cl_event *event) {
+    spy.bytes_moved += size;
+    return __real_clEnqueueReadBuffer(queue, buffer, wait, offset, size, values, count, events,
+                                      event);
+}
+
+cl_int __wrap_clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool wait,
+                                   size_t offset, size_t size, const void *values, cl_uint count,
+                                   const cl_event *events, cl_event *event) {
+    spy.bytes_moved += size;
+    return __real_clEnqueueWriteBuffer(queue, buffer, wait, offset, size, values, count, events,
+                                       event);
+}
+
+void *__wrap_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool wait,
+                                cl_map_flags flags, size_t offset, size_t size, cl_uint count,
+                                const cl_event *events, cl_event *event, cl_int *code) {
+    spy.bytes_moved += size;
+    return __real_clEnqueueMapBuffer(queue, buffer, wait, flags, offset, size, count, events, event,
+                                     code);
+}
+
+cl_program __wrap_clCreateProgramWithSource(cl_context context, cl_uint count, const char **sources,
+                                            const size_t *lengths, cl_int *code) {
+    spy.programs++;
+    char *source = strdup(sources[0]);
+    cr_assert(source && count == 1);
+    if (spy.sabotage[0]) {
+        char *found = strstr(source, spy.sabotage[0]);
+        cr_assert(found, "the kernels no longer contain \"%s\"", spy.sabotage[0]);
+        for (const char *c = spy.sabotage[1]; found && *c; c++) {
+            *found++ = *c;
+        }
+    }
+    cl_program program =
+        __real_clCreateProgramWithSource(context, 1, (const char **)&source, lengths, code);
+    free(source);
+    return program;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */

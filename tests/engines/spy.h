@@ -1,0 +1,19 @@
+/* Watches the library's OpenCL calls. Every buffer that it creates starts as NaN, between guard
+ * values that must be intact when it is released. */
+#ifndef PERCL_TESTS_ENGINES_SPY_H
+#define PERCL_TESTS_ENGINES_SPY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    size_t buffers, programs, bytes_moved;
+    size_t broken_guards;
+    bool unguarded; /* leaves buffers alone, for a simulator that does its own checks */
+    /* If set, the kernels are built with the first text replaced by the second, of equal length. */
+    const char *sabotage[2];
+} Spy;
+
+extern Spy spy;
+
+#endif
