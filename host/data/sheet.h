@@ -87,6 +87,15 @@ percl_status percl_sheet_to_text(percl_sheet *sheet, size_t column, percl_error 
 /* Sets the column's unit if all its cells are numbers written with the same one. */
 bool percl_sheet_find_unit(percl_sheet *sheet, size_t column);
 
+/* The rows that have each of a text column's words. The caller frees it; NULL without memory. */
+size_t *percl_sheet_count_words(const percl_sheet *sheet, size_t column);
+
+/* Gives each cell of a text column the index `moved[its index]`. */
+void percl_sheet_replace_words(percl_sheet *sheet, size_t column, const size_t *moved);
+
+/* Merges words that differ only in letter case, and points out a likely slip. */
+percl_status percl_sheet_tidy_words(percl_sheet *sheet, size_t column, percl_error *error);
+
 /* Decides what training data's columns and task are, once all its rows are in. */
 percl_status percl_sheet_understand(percl_sheet *sheet, percl_error *error);
 

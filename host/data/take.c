@@ -13,9 +13,8 @@ static bool sort_words(percl_sheet *sheet, size_t column, percl_names *names) {
     percl_names *words = &sheet->fields[column].words;
     size_t *moved = percl_allocate(words->count, sizeof *moved);
     const bool ok = moved && percl_names_sort(words, moved);
-    for (size_t row = 0; ok && row < sheet->rows; row++) {
-        float *cell = percl_sheet_cell(sheet, row, column);
-        *cell = isnan(*cell) ? NAN : (float)moved[(size_t)*cell];
+    if (ok) {
+        percl_sheet_replace_words(sheet, column, moved);
     }
     free(moved);
     *names = *words;

@@ -46,7 +46,14 @@ static percl_status judge_numbers(percl_sheet *sheet, size_t column, percl_error
     if (row == sheet->rows) {
         field->reason = "it is empty";
     }
-    if (row > 0 || sheet->rows < 3 || !(id || is_named_row(name))) {
+    /* "USERID" ends as "ACID" does, so it must also count up by one for many rows. */
+    const bool counts = !id && ends_in(name, "id") && sheet->rows > FEW;
+    if (row == 0 && ends_in(name, "date")) {
+        return percl_sheet_notice(sheet, error,
+                                  "\"%s\" is read as a number (--ignore leaves it out)",
+                                  percl_quote(name).text);
+    }
+    if (row > 0 || sheet->rows < 3 || !(id || counts || is_named_row(name))) {
         return PERCL_OK;
     }
     float *values = percl_allocate(2 * sheet->rows, sizeof *values);
@@ -63,7 +70,8 @@ static percl_status judge_numbers(percl_sheet *sheet, size_t column, percl_error
     }
     for (row = 1; unique && row < sheet->rows; row++) {
         /* From 2^24 on, float32 merges neighbours. */
-        unique = values[row] > values[row - 1] || values[row] >= 0x1p24F;
+        unique = counts ? values[row] == values[row - 1] + 1
+                        : values[row] > values[row - 1] || (id && values[row] >= 0x1p24F);
     }
     free(values);
     field->reason = unique ? "it looks like an identifier" : NULL;
@@ -125,22 +133,6 @@ static const char *why_not_categories(const percl_field *field) {
     return NULL;
 }
 
-static percl_status notice_spellings(percl_sheet *sheet, size_t column, percl_error *error) {
-    const percl_names *words = &sheet->fields[column].words;
-    for (size_t i = 0; words->count <= 1000 && i < words->count; i++) {
-        for (size_t j = 0; words->items[i][1] && j < i; j++) {
-            if (percl_same_letters(words->items[i], words->items[j])) {
-                return percl_sheet_notice(
-                    sheet, error,
-                    "\"%s\" has both \"%s\" and \"%s\"; spell them alike if they are the same",
-                    percl_quote(sheet->schema.names.items[column]).text,
-                    percl_quote(words->items[j]).text, percl_quote(words->items[i]).text);
-            }
-        }
-    }
-    return PERCL_OK;
-}
-
 static percl_status judge_feature(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
     field->reason = NULL;
@@ -169,7 +161,7 @@ static percl_status judge_feature(percl_sheet *sheet, size_t column, percl_error
             "\"%s\" mixes numbers with words such as \"%s\", and is read as categories", name.text,
             percl_quote(field->words.items[field->first_word]).text);
     }
-    return field->text ? notice_spellings(sheet, column, error) : PERCL_OK;
+    return field->text ? percl_sheet_tidy_words(sheet, column, error) : PERCL_OK;
 }
 
 /* Whether a target of whole numbers holds classes: a few values that recur, or 0 or 1 up to some
@@ -177,12 +169,9 @@ static percl_status judge_feature(percl_sheet *sheet, size_t column, percl_error
 static percl_status holds_classes(const percl_sheet *sheet, size_t column, bool *classes,
                                   percl_error *error) {
     const percl_names *words = &sheet->fields[column].words;
-    size_t *counts = percl_allocate(words->count, sizeof *counts);
+    size_t *counts = percl_sheet_count_words(sheet, column);
     if (!counts) {
         return PERCL_OUT_OF_MEMORY(error);
-    }
-    for (size_t row = 0; row < sheet->rows; row++) {
-        counts[(size_t)*percl_sheet_cell(sheet, row, column)]++;
     }
     double least = INFINITY, most = -INFINITY;
     size_t rarest = SIZE_MAX, commonest = 0;
@@ -223,13 +212,18 @@ static percl_status judge_target(percl_sheet *sheet, size_t column, percl_error 
     if (!classes) {
         return field->text ? percl_sheet_to_numbers(sheet, column, error) : PERCL_OK;
     }
+    if (field->words.count == 1) {
+        return PERCL_BAD_CELL(sheet, 0, column, error,
+                              "the target is \"%s\" in every row; choose another with --target",
+                              percl_quote(field->words.items[0]).text);
+    }
     if (field->word_cells == 0 && field->words.count > 2) {
         return percl_sheet_notice(sheet, error,
                                   "the target's %zu whole numbers are taken as classes; if they "
                                   "are amounts, give --task regression",
                                   field->words.count);
     }
-    return notice_spellings(sheet, column, error);
+    return percl_sheet_tidy_words(sheet, column, error);
 }
 
 /* The place of a row's one output that is 1, where the others are 0 or -1. */

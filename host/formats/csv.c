@@ -13,6 +13,7 @@ typedef struct {
     const char **cells;
     bool held;         /* the current record is yet to be added */
     size_t empty_rows; /* of only separators, before it */
+    size_t total_line; /* of the last row, if it says "Total" */
 } table;
 
 static percl_status read_header(table *t, percl_sheet *sheet, percl_error *error) {
@@ -100,8 +101,17 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     }
     *ended = t->records.count == 0;
     if (*ended) {
-        return PERCL_OK;
+        return t->total_line
+                   ? percl_sheet_notice(
+                         sheet, error,
+                         "line %zu looks like a row of totals; remove it unless it is data",
+                         t->total_line)
+                   : PERCL_OK;
     }
+    const char *first = percl_records_cell(&t->records, 0);
+    const bool total = percl_same_letters(first, "total") || percl_same_letters(first, "totals") ||
+                       percl_same_letters(first, "grand total");
+    t->total_line = total ? t->records.line : 0;
     t->held = t->empty_rows > 0;
     if (t->held) {
         t->empty_rows--;

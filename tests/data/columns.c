@@ -1,0 +1,120 @@
+#include "files.h"
+
+/* A table of 30 rows whose first column is printed from the row's number, beside two others. */
+static percl_data *table_of(const char *name, const char *format, int period,
+                            const char *settings) {
+    char text[4096], *end = text + sprintf(text, "%s,x,y\n", name);
+    for (int row = 0; row < 30; row++) {
+        end += sprintf(end, format, row % period + 1);
+        end += sprintf(end, ",%d.5,%c\n", row, 'p' + row % 2);
+    }
+    return read_text(text, settings);
+}
+
+Test(columns, each_kind_is_recognised) {
+    static const struct {
+        const char *name, *format;
+        int period;
+        const char *settings, *role, *details;
+    } cases[] = {
+        {"t", "%d", 30, "", "number", "1 to 30"},
+        {"acid", "%d0", 30, "", "number", "10 to 300"},
+        {"index", "%d", 7, "", "number", "1 to 7"},
+        {"shop_id", "%d", 3, "", "number", "1 to 3"},
+        {"k", "%d", 1, "", "number", "always 1"},
+        {"share", "%d%%", 5, "", "number", "1 to 5 %"},
+        {"PassengerId", "%d", 30, "", "ignored", "identifier"},
+        {"USERID", "%d", 30, "", "ignored", "identifier"},
+        {"id", "90000000%02d", 30, "", "ignored", "identifier"},
+        {"id", "%d", 30, "numeric=id", "number", "1 to 30"},
+        {"key", "AB-%d", 30, "", "ignored", "identifier"},
+        {"key", "AB-%d", 30, "categorical=key", "category", "30 categories"},
+        {"note", "called %d times", 30, "", "ignored", "free text"},
+        {"day", "2024-03-%02d", 3, "", "ignored", "dates"},
+        {"day", "%d.3.2024", 3, "", "ignored", "dates"},
+        {"day", "3/%d/24 9:30", 3, "", "ignored", "dates"},
+        {"day", "\"March %d, 2024\"", 3, "", "ignored", "dates"},
+        {"shop", "shop %d", 1, "", "ignored", "one value"},
+        {"screen", "%dD", 3, "", "category", "3 categories"},
+        {"age", "%d0-19", 3, "", "category", "3 categories"},
+        {"zone", "%d", 4, "categorical=1", "category", "4 categories"},
+        {"w", "%d", 4, "weight-column=w", "weight", "1 to 4"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_data *data =
+            table_of(cases[i].name, cases[i].format, cases[i].period, cases[i].settings);
+        const percl_column_info *column = percl_data_column(data, 0);
+        cr_expect(strcmp(column->role, cases[i].role) == 0 &&
+                      strstr(column->details, cases[i].details),
+                  "case %zu: %s, %s", i, column->role, column->details);
+        if (strcmp(column->role, "ignored") == 0) {
+            expect_notice(data, cases[i].name);
+        }
+        percl_data_free(data);
+    }
+}
+
+Test(columns, missing_values_weights_and_rows_without_a_target) {
+    percl_data *data = read_text("a,c,w,y\n,red,1,p\nNA,?,2,q\n3,blue,9,\nnan,Red,0,p\n5,red,4,q\n",
+                                 "weight-column=w");
+    EXPECT_FEATURES(data, NAN, 1, NAN, NAN, NAN, 1, 5, 1);
+    expect_values(percl_data_weights(data), 4, LIST(1, 2, 0, 4));
+    cr_assert_eq(percl_data_about(data)->skipped_rows, 1);
+    expect_notice(data, "\"Red\" is read as \"red\"");
+    percl_data_free(data);
+}
+
+Test(columns, numbers_among_words_are_categories) {
+    percl_data *data = read_text("card,y\n2,p\n10,q\nJ,p\nQ,q\n2.0,p\nK,q\n", "");
+    EXPECT_FEATURES(data, 1, 0, 2, 4, 1, 3);
+    expect_notice(data, "mixes numbers with words");
+    percl_data_free(data);
+}
+
+Test(columns, the_task_follows_the_target) {
+    static const struct {
+        const char *text, *settings;
+        percl_task task;
+        size_t targets;
+    } cases[] = {
+        {"1,3\n2,5\n3,8\n4,3\n5,5\n6,8\n", "", PERCL_TASK_CLASSIFICATION, 1},
+        {"1,3\n2,5\n3,8\n4,3\n5,5\n6,8\n", "task=regression", PERCL_TASK_REGRESSION, 1},
+        {"1,2\n2,4\n3,6\n4,8\n", "", PERCL_TASK_REGRESSION, 1},
+        {"1,1\n2,0.5\n3,1\n4,0.5\n", "", PERCL_TASK_REGRESSION, 1},
+        {"1,1\n2,0.5\n3,1\n4,0.5\n", "task=classification", PERCL_TASK_CLASSIFICATION, 1},
+        {"x,a,b\n1,0,1\n2,1,1\n", "target=a,b", PERCL_TASK_MULTILABEL, 2},
+        {"x,a,b\n1,FALSE,yes\n2,TRUE,no\n", "target=a,b", PERCL_TASK_MULTILABEL, 2},
+        {"x,a,b\n1,0,1\n2,1,7\n", "target=2,3", PERCL_TASK_REGRESSION, 2},
+        {"a,b,\"a,b\"\n1,0,1.5\n2,1,7\n", "target=a,b", PERCL_TASK_REGRESSION, 1},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_data *data = read_text(cases[i].text, cases[i].settings);
+        cr_expect_eq(percl_data_about(data)->task, cases[i].task, "case %zu", i);
+        cr_expect_eq(percl_data_about(data)->targets, cases[i].targets, "case %zu", i);
+        percl_data_free(data);
+    }
+}
+
+Test(columns, classes_sort_by_value_or_else_by_bytes) {
+    percl_data *data =
+        read_text("1,10\n2,9\n3,-1\n4,+9.0\n5,16777217\n6,16777216\n", "task=classification");
+    EXPECT_TARGETS(data, 2, 1, 0, 1, 4, 3);
+    cr_assert_str_eq(percl_data_class(data, 4), "16777217");
+    percl_data_free(data);
+    data = read_text("x,y\n1,b\n2,B\n3,10\n4,a\n5,9\n", "");
+    EXPECT_TARGETS(data, 4, 2, 0, 3, 1);
+    percl_data_free(data);
+}
+
+Test(columns, headers_of_numbers_and_tables_of_words) {
+    static const char *const cases[][2] = {
+        {"0,1,2\n1.5,2,1\n3,4.5,0\n", "0"},      {"size,2023,2024\n1,2,1\n3,4,0\n", "size"},
+        {"sky,play\nsun,yes\nrain,no\n", "sky"}, {"sun,yes\nrain,no\nsun,no\n", "column 1"},
+        {"0,1,2\n1,2,1\n3,4,0\n", "column 1"},   {"# a,b,y\n1,2,1\n3,4,0\n", "a"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_data *data = read_text(cases[i][0], "");
+        cr_expect_str_eq(percl_data_column(data, 0)->name, cases[i][1]);
+        percl_data_free(data);
+    }
+}

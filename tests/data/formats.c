@@ -1,0 +1,158 @@
+/* IDX, NPY, LIBSVM and FANN. */
+#include "base/random.h"
+#include "files.h"
+
+#define BYTES(text) text, sizeof(text) - 1
+
+static const char *npy_file(const char *type, bool by_column, const char *shape, const void *bytes,
+                            size_t size) {
+    char file[1024] = "\x93NUMPY\1\0\x76";
+    char header[118];
+    snprintf(header, sizeof header, "{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }", type,
+             by_column ? "True" : "False", shape);
+    sprintf(file + 10, "%-117s\n", header);
+    memcpy(file + 128, bytes, size);
+    return file_of(file, 128 + size);
+}
+
+static const char *with_labels(const char *path) {
+    static char settings[64];
+    snprintf(settings, sizeof settings, "labels=%s", path);
+    return settings;
+}
+
+Test(formats, idx_bytes_are_255ths_and_labels_are_classes) {
+    const char *images = file_of(BYTES("\0\0\x08\3\0\0\0\2\0\0\0\1\0\0\0\2\0\x33\xFF\x66"));
+    percl_data *data = read_path(images, with_labels(file_of(BYTES("\0\0\x08\1\0\0\0\2\x09\x04"))));
+    EXPECT_FEATURES(data, 0, 0.2F, 1, 0.4F);
+    EXPECT_TARGETS(data, 1, 0);
+    cr_assert_str_eq(percl_data_class(data, 1), "9");
+    percl_data_free(data);
+    refuse_path(images, "", "--labels");
+    refuse_path(images, with_labels(file_of(BYTES("\0\0\x08\1\0\0\0\1\x09"))), "has 2 rows, but");
+    data = read_path(file_of(BYTES("\0\0\x0B\2\0\0\0\2\0\0\0\2\xFF\xFE\0\0\1\0\0\1")), "target=2");
+    EXPECT_FEATURES(data, -2, 256);
+    percl_data_free(data);
+}
+
+Test(formats, npy_elements_of_every_type) {
+    static const struct {
+        const char *type, *bytes;
+        size_t size;
+        float value;
+    } cases[] = {
+        {"|u1", BYTES("\xFE"), 254},
+        {"|i1", BYTES("\xFE"), -2},
+        {"|b1", BYTES("\1"), 1},
+        {"<u2", BYTES("\0\x80"), 32768},
+        {">i4", BYTES("\xFF\xFF\xFE\0"), -512},
+        {"<i8", BYTES("\0\0\0\0\0\0\0\x80"), -0x1p63F},
+        {"<f2", BYTES("\0\xBE"), -1.5F},
+        {">f4", BYTES("\x3F\xC0\0\0"), 1.5F},
+        {"<f4", BYTES("\0\0\xC0\x7F"), NAN},
+        {"<f8", BYTES("\0\0\0\0\0\0\4\x40"), 2.5F},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char settings[96];
+        snprintf(settings, sizeof settings, "numeric=1 task=regression %s",
+                 with_labels(npy_file("|u1", false, "1,", BYTES("\7"))));
+        percl_data *data = read_path(
+            npy_file(cases[i].type, false, "1, 1", cases[i].bytes, cases[i].size), settings);
+        EXPECT_FEATURES(data, cases[i].value);
+        EXPECT_TARGETS(data, 7);
+        percl_data_free(data);
+    }
+}
+
+Test(formats, npy_in_fortran_order_with_one_hot_labels) {
+    const char *labels = with_labels(npy_file("|u1", false, "2, 3", BYTES("\0\0\1\1\0\0")));
+    percl_data *data = read_path(npy_file("|u1", true, "2, 3", BYTES("\1\4\2\5\3\6")), labels);
+    EXPECT_FEATURES(data, 1, 2, 3, 4, 5, 6);
+    EXPECT_TARGETS(data, 2, 0);
+    cr_assert_eq(percl_data_about(data)->classes, 3);
+    percl_data_free(data);
+}
+
+Test(formats, headers_that_lie_are_refused) {
+    refuse_path(file_of(BYTES("\0\0\x08\2\x7F\xFF\xFF\xFF\0\0\x10\0\1\2")), "",
+                "the file is shorter");
+    refuse_path(file_of(BYTES("\0\0\x08\3\0\0\0\1")), "", "whole IDX header");
+    refuse_path(npy_file("<f8", false, "99999999999999999999, 4", BYTES("\0")), "", "is shorter");
+    refuse_path(npy_file("|u1", false, "2, 2", BYTES("\1\2\3\4\5")), "", "more data follows");
+    refuse_path(npy_file("|u1", false, "0, 2", BYTES("")), "", "has 0 rows");
+    refuse_path(npy_file("|O", false, "1, 1", BYTES("\1")), "", "not plain numbers");
+    refuse_path(npy_file("<f2", false, "1, 2", BYTES("\0\x7C\0\0")), "", "row 1: column 1: inf");
+    refuse_path(file_of(BYTES("\x93NUMPY\2\0\xFF\xFF\xFF\x7F{")), "", "limit of 64 KiB");
+    refuse_text("2000000000 2 1\n1 2\n0\n", "", "promises 2000000000 rows");
+    refuse_text("1 2 1\n1 2\n0\n3 4\n1\n", "", ":4: more data follows");
+    refuse_text("2 2 1\n1 2\n0\n3 x\n1\n", "", ":4: column 2: \"x\" is not a number");
+    refuse_text("1 1:1\n0 4000000000:1\n", "", ":2: \"4000000000:1\" is past the limit");
+    refuse_text("1 2:1 1:1\n", "", "sort each line's indices");
+    refuse_text("1,2 1:1\n", "", ":1: \"1,2\" is not a label");
+}
+
+Test(formats, libsvm_fills_in_zeros) {
+    percl_data *data = read_text("# note\n+1 1:0.5 3:-2 \r\n\n-1 qid:4 2:1e-1 # note\n1\n", "");
+    EXPECT_FEATURES(data, 0.5F, 0, -2, 0, 0.1F, 0, 0, 0, 0);
+    EXPECT_TARGETS(data, 1, 0, 1);
+    cr_assert_str_eq(percl_data_class(data, 0), "-1");
+    percl_data_free(data);
+}
+
+Test(formats, fann_outputs_decide_the_task) {
+    static const struct {
+        const char *text;
+        percl_task task;
+        size_t rows, targets;
+    } cases[] = {
+        {"2 1 2\n5\n1 -1\n6\n-1 1\n", PERCL_TASK_CLASSIFICATION, 2, 1},
+        {"2 2 1\n5 1\n1\n6 2\n-1\n", PERCL_TASK_CLASSIFICATION, 2, 1},
+        {"2 1 2\n5\n1 1\n6\n0 1\n", PERCL_TASK_MULTILABEL, 2, 2},
+        {"2 3 3\n5 6 7\n1 0.5 0\n6 7 8\n0 1 0\n", PERCL_TASK_REGRESSION, 2, 3},
+        {"2 2 1\n5 6 0\n6 7 1\n", PERCL_TASK_CLASSIFICATION, 3, 1}, /* a table */
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_data *data = read_text(cases[i].text, "");
+        const percl_data_info *info = percl_data_about(data);
+        cr_expect(info->task == cases[i].task && info->rows == cases[i].rows &&
+                      info->targets == cases[i].targets,
+                  "case %zu", i);
+        percl_data_free(data);
+    }
+}
+
+Test(formats, random_data_survives_every_format) {
+    enum { ROWS = 9, COLUMNS = 5 };
+    for (uint32_t seed = 0; seed < 10; seed++) {
+        float features[ROWS * COLUMNS], targets[ROWS];
+        char sparse[2048], fann[2048] = "9 5 1\n",
+                           idx[12 + ROWS * (COLUMNS + 1) * 4] = "\0\0\x0D\2\0\0\0\x09\0\0\0\6";
+        char *s = sparse, *f = fann + strlen(fann), *x = idx + 12;
+        for (uint32_t i = 0; i < ROWS * (COLUMNS + 1); i++) {
+            const uint32_t row = i / (COLUMNS + 1), column = i % (COLUMNS + 1);
+            const bool zero = column < COLUMNS - 1 && percl_random_bits(seed + 99, i) % 3 == 0;
+            const float value = zero ? 0 : (float)percl_random_normal(seed, i);
+            *(column < COLUMNS ? &features[row * COLUMNS + column] : &targets[row]) = value;
+            f += sprintf(f, "%.9g%c", (double)value, column + 1 < COLUMNS ? ' ' : '\n');
+            uint32_t bits = 0;
+            memcpy(&bits, &value, sizeof bits);
+            for (int shift = 24; shift >= 0; shift -= 8) {
+                *x++ = (char)(bits >> shift);
+            }
+        }
+        for (size_t i = 0; i < (size_t)ROWS * COLUMNS; i++) {
+            s += i % COLUMNS ? 0 : sprintf(s, "\n%.9g", (double)targets[i / COLUMNS]);
+            s += features[i] == 0 ? 0
+                                  : sprintf(s, " %zu:%.9g", i % COLUMNS + 1, (double)features[i]);
+        }
+        percl_data *all[] = {
+            read_text(sparse, ""), read_text(fann, ""),
+            read_path(file_of(idx, sizeof idx), "target=6"),
+            read_path(npy_file(">f4", false, "9, 6", idx + 12, sizeof idx - 12), "")};
+        for (size_t i = 0; i < 4; i++) {
+            cr_assert_arr_eq(percl_data_features(all[i]), features, sizeof features);
+            cr_assert_arr_eq(percl_data_targets(all[i]), targets, sizeof targets);
+            percl_data_free(all[i]);
+        }
+    }
+}
