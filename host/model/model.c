@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "data/fitted.h"
 
 #include <math.h>
 #include <string.h>
@@ -216,6 +217,13 @@ const char *percl_model_class(const percl_model *model, size_t index) {
 
 const char *percl_model_target(const percl_model *model, size_t index) {
     return model ? percl_encoder_target(model->encoder, index) : NULL;
+}
+
+const char *percl_model_feature(const percl_model *model, size_t index) {
+    if (!model || index >= model->info.features || !model->encoder->schema.named) {
+        return NULL;
+    }
+    return model->encoder->schema.names.items[model->encoder->features[index].column];
 }
 
 const float *percl_model_weights(const percl_model *model, size_t member, size_t layer) {

@@ -58,6 +58,8 @@ PERCL_API void percl_model_free(percl_model *model);
 PERCL_API const percl_model_info *percl_model_about(const percl_model *model);
 PERCL_API const char *percl_model_class(const percl_model *model, size_t index);
 PERCL_API const char *percl_model_target(const percl_model *model, size_t index);
+/* NULL too if the columns had no names. */
+PERCL_API const char *percl_model_feature(const percl_model *model, size_t index);
 /* [outputs, inputs] and [outputs] of one layer. */
 PERCL_API const float *percl_model_weights(const percl_model *model, size_t member, size_t layer);
 PERCL_API const float *percl_model_biases(const percl_model *model, size_t member, size_t layer);
