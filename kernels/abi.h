@@ -13,6 +13,9 @@ typedef ulong uint64_t;
 enum { TANH, RELU, SIGMOID, LINEAR, STEP };
 enum { SOFTMAX, LOGISTIC, SQUARED };
 
+/* Independent multiply-adds in an iteration of kernels/peak.cl. */
+enum { PEAK_CHAINS = 12 };
+
 /* Every kernel takes these buffers, in this order. One that a run does not need is NULL. */
 enum {
     BUFFER_MODELS,

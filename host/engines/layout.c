@@ -236,9 +236,10 @@ percl_status percl_lay_out(percl_device_engine *engine, percl_error *error) {
     const size_t room = percl_min(percl_buffer_room(device) / 4, WORKSPACE_BYTES) / sizeof(float);
     const size_t wanted =
         device->gpu_kernels ? GPU_PASS_ROWS : percl_max(512, 128 * device->info.compute_units);
-    engine->pass_rows = percl_round_up(percl_min(wanted, percl_max(plan->data.rows, 1)), 16);
+    const size_t rows = percl_max(plan->data.rows, 1);
+    engine->pass_rows = percl_round_up(device->whole_passes ? rows : percl_min(wanted, rows), 16);
     place_workspaces(engine);
-    while (engine->work_size > room && engine->pass_rows > 16) {
+    while (engine->work_size > room && engine->pass_rows > 16 && !device->whole_passes) {
         engine->pass_rows = percl_round_up(engine->pass_rows / 2, 16);
         place_workspaces(engine);
     }

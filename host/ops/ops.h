@@ -9,6 +9,8 @@
 
 /* Columns in a panel; kernels/layout.cl. */
 size_t percl_panel(const percl_device *device);
+/* Rows in a register block; kernels/cpu_matmul.cl. */
+size_t percl_tall(const percl_device *device);
 
 /* Builds a program with the family's constants and `defines`. The first one on a device also shows
  * that the driver runs long loops to their end. */

@@ -7,6 +7,10 @@ size_t percl_panel(const percl_device *device) {
     return device->gpu_kernels ? 32 : 2 * device->vector_width;
 }
 
+size_t percl_tall(const percl_device *device) {
+    return device->vector_registers >= 32 ? 8 : 6;
+}
+
 static percl_status run_long_loop(percl_device *device, const percl_program *program,
                                   cl_uint iterations, cl_uint *result, percl_error *error) {
     percl_kernel kernel = {0};
@@ -49,9 +53,9 @@ static percl_status check_loops(percl_device *device, const percl_program *progr
 percl_status percl_build(percl_device *device, const char *source, const char *defines,
                          percl_program **program, percl_error *error) {
     char all[sizeof(*program)->defines];
-    percl_format(all, sizeof all, "-DWIDTH=%zu -DPANEL=%zu -DTALL=%d %s",
+    percl_format(all, sizeof all, "-DWIDTH=%zu -DPANEL=%zu -DTALL=%zu %s",
                  device->gpu_kernels ? 1 : device->vector_width, percl_panel(device),
-                 device->vector_registers >= 32 ? 8 : 6, defines);
+                 percl_tall(device), defines);
     PERCL_TRY(percl_program_get(device, source, all, program, error));
     return device->loops_checked ? PERCL_OK : check_loops(device, *program, error);
 }

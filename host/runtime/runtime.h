@@ -49,6 +49,7 @@ struct percl_device {
     size_t group_limit;      /* work-items in a group */
     size_t memory_limit, memory_used;
     size_t forced_tile; /* from 1 in the gpu tile table; 0 chooses by shape */
+    bool whole_passes;  /* the workspace takes all rows at once, to time a whole matmul */
     bool loops_checked;
     percl_program *programs;
     percl_profile *profile; /* NULL unless profiling */
