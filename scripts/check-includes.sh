@@ -16,6 +16,7 @@ allowed() {
     engines) echo base options runtime ops kernels model reference ;;
     train) echo base options data model formats reference engines ;;
     mpi) echo base ;;
+    cli) echo report ;;
     esac
 }
 
