@@ -10,8 +10,15 @@
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 
-#define INLINE static inline __attribute__((always_inline))
-#define OUTLINE static __attribute__((noinline))
+/* Left to itself, LLVM splits a float16 into halves, and the register blocks spill. */
+#if WIDTH == 16 && defined(__clang__)
+#define WHOLE_VECTORS __attribute__((min_vector_width(512)))
+#else
+#define WHOLE_VECTORS
+#endif
+
+#define INLINE static inline __attribute__((always_inline)) WHOLE_VECTORS
+#define OUTLINE static __attribute__((noinline)) WHOLE_VECTORS
 #define GROUP_SIZE(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 
 #if WIDTH == 1

@@ -20,32 +20,28 @@ INLINE uint block_height(uint rows_left) {
 INLINE void multiply(const int rows, const int vectors, const int row_step, const int k_step,
                      global const float *a, long run, long jump, global const vec *b, long depth,
                      vec *block) {
-    vec sum[TALL][VECTORS];
+    /* Trip counts are literal, so that the loops unroll before this function is inlined. */
+    vec sum[TALL * VECTORS];
 #pragma unroll
-    for (int r = 0; r < rows; r++) {
-#pragma unroll
-        for (int v = 0; v < vectors; v++) {
-            sum[r][v] = 0.0f;
-        }
+    for (int i = 0; i < TALL * VECTORS; i++) {
+        sum[i] = 0.0f;
     }
     for (; depth > 0; depth -= run, a += jump) {
         const long steps = depth < run ? depth : run;
 #pragma unroll 2
         for (long k = 0; k < steps; k++, b += VECTORS) {
 #pragma unroll
-            for (int r = 0; r < rows; r++) {
-#pragma unroll
-                for (int v = 0; v < vectors; v++) {
-                    sum[r][v] += a[r * row_step + k * k_step] * b[v];
+            for (int i = 0; i < TALL * VECTORS; i++) {
+                if (i / VECTORS < rows && i % VECTORS < vectors) {
+                    sum[i] += a[i / VECTORS * row_step + k * k_step] * b[i % VECTORS];
                 }
             }
         }
     }
 #pragma unroll
-    for (int r = 0; r < rows; r++) {
-#pragma unroll
-        for (int v = 0; v < vectors; v++) {
-            block[r * VECTORS + v] = sum[r][v];
+    for (int i = 0; i < TALL * VECTORS; i++) {
+        if (i / VECTORS < rows && i % VECTORS < vectors) {
+            block[i] = sum[i];
         }
     }
 }
