@@ -56,6 +56,11 @@ void percl_invocation_release(percl_invocation *call);
 /* The last value that a flag was given, "true" for a switch, or NULL. */
 const char *percl_given(const percl_invocation *call, const char *name);
 
+/* Reads one of the command's own flags, or its default, as a whole number. Leaves `count` alone if
+ * there is neither. */
+percl_status percl_given_count(percl_invocation *call, const char *name, size_t least,
+                               size_t *count);
+
 /* Both print to standard output. Without a command, the help lists the commands. */
 void percl_print_help(const percl_command *command);
 void percl_print_manual(void);

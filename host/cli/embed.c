@@ -1,7 +1,5 @@
 #include "rows.h"
 
-#include <stdlib.h>
-
 static percl_status compute(const percl_row_plan *rows, const percl_data *chunk, float *values,
                             float *probabilities) {
     (void)probabilities;
@@ -10,19 +8,19 @@ static percl_status compute(const percl_row_plan *rows, const percl_data *chunk,
 
 static percl_status plan(percl_row_plan *rows) {
     const percl_model_info *info = percl_model_about(rows->model);
-    const char *asked = percl_given(rows->call, "layer");
     const size_t hidden = info->layers - 1;
     if (hidden == 0) {
         return PERCL_USAGE(rows->call, "%s has no hidden layer; train it with --hidden to embed",
                            rows->call->operands[0]);
     }
-    char *end = NULL;
-    rows->layer = asked ? strtoul(asked, &end, 10) : hidden;
-    if (rows->layer < 1 || rows->layer > hidden || (end && *end)) {
-        return PERCL_USAGE(rows->call,
-                           "--layer cannot be \"%s\": %s has %zu hidden layer%s, "
-                           "counted from 1",
-                           asked, rows->call->operands[0], hidden, percl_plural(hidden));
+    rows->layer = hidden;
+    const percl_status status = percl_given_count(rows->call, "layer", 1, &rows->layer);
+    if (status != PERCL_OK) {
+        return status;
+    }
+    if (rows->layer > hidden) {
+        return PERCL_USAGE(rows->call, "there is no --layer %zu: %s has %zu hidden layer%s",
+                           rows->layer, rows->call->operands[0], hidden, percl_plural(hidden));
     }
     rows->compute = compute;
     rows->values = info->widths[rows->layer];

@@ -3,10 +3,11 @@
 
 #include <string.h>
 
-const percl_command *const percl_commands[] = {
-    &percl_train_command,     &percl_predict_command, &percl_eval_command,
-    &percl_embed_command,     &percl_sweep_command,   &percl_export_command,
-    &percl_gradcheck_command, &percl_devices_command, NULL};
+const percl_command *const percl_commands[] = {&percl_train_command,     &percl_predict_command,
+                                               &percl_eval_command,      &percl_embed_command,
+                                               &percl_sweep_command,     &percl_export_command,
+                                               &percl_gradcheck_command, &percl_bench_command,
+                                               &percl_devices_command,   NULL};
 
 #define FLAG(name, group, argument, help)                                                          \
     { sizeof(percl_option_info), name, group, argument, NULL, help, 0 }
@@ -22,6 +23,11 @@ static const percl_option_info own_flags[] = {
     FLAG("layer", "command", "N", "The hidden layer, counted from 1 (default: the last)"),
     FLAG("layers", "command", "784,256,10", "Check a network of these widths on random rows"),
     FLAG("to", "command", "onnx|c", "The format to write"),
+    {sizeof(percl_option_info), "inputs", "command", "N", "784", "Features of the synthetic rows",
+     0},
+    {sizeof(percl_option_info), "classes", "command", "N", "10", "Classes of the synthetic rows",
+     0},
+    FLAG("tiles", "command", NULL, "Time the matmul with each candidate tile, instead of networks"),
     FLAG("profile", "command", NULL, "Also give the time of each kernel"),
     FLAG("json", "general", NULL, "Print the result as one JSON object"),
     FLAG("quiet", "general", NULL, "Print no progress or notices"),

@@ -8,12 +8,13 @@ enum { HELP_COLUMN = 28, LINE_WIDTH = 100, GROUPS = 6 };
 
 static const struct {
     const char *name, *title;
-} groups[GROUPS] = {{"command", "Options"},
-                    {"data", "Data"},
-                    {"network", "Network (the defaults shown are those of the plain preset)"},
-                    {"training", "Training (likewise; the auto preset chooses its own)"},
-                    {"device", "Device"},
-                    {"general", "General"}};
+} groups[GROUPS] = {
+    {"command", "Options"},
+    {"data", "Data"},
+    {"network", "Network (plain: the default of --preset plain; auto may choose another)"},
+    {"training", "Training"},
+    {"device", "Device"},
+    {"general", "General"}};
 
 static const char purpose[] = "train and run perceptrons and multilayer perceptrons on OpenCL";
 
@@ -25,21 +26,24 @@ static void write_synopsis(const percl_option_info *flag, char *text, size_t siz
 
 static void write_meaning(const percl_option_info *flag, bool repeatable, char *text, size_t size) {
     const bool has_default = flag->default_value && flag->argument;
+    const bool by_preset =
+        (strcmp(flag->group, "network") == 0 || strcmp(flag->group, "training") == 0) &&
+        strcmp(flag->name, "preset") != 0;
     snprintf(text, size, "%s%s%s%s%s", flag->help, repeatable ? "; repeatable" : "",
-             has_default ? " (default: " : "", has_default ? flag->default_value : "",
-             has_default ? ")" : "");
+             has_default ? (by_preset ? " (plain: " : " (default: ") : "",
+             has_default ? flag->default_value : "", has_default ? ")" : "");
     text[0] = (char)toupper((unsigned char)text[0]);
 }
 
 static void print_flag(const percl_command *command, const percl_option_info *flag) {
     char text[1024];
     write_synopsis(flag, text, sizeof text);
-    int column = printf("  %s ", text);
+    int column = printf("  %s", text);
     write_meaning(flag, flag->repeatable && (command->compares || !percl_flag_compares(flag)), text,
                   sizeof text);
     for (const char *word = text; *word; word += strspn(word, " ")) {
         const int length = (int)strcspn(word, " ");
-        if (column + length >= LINE_WIDTH || (word == text && column > HELP_COLUMN)) {
+        if (column + length >= LINE_WIDTH || (word == text && column >= HELP_COLUMN)) {
             putchar('\n');
             column = 0;
         }

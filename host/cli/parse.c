@@ -32,6 +32,23 @@ static const percl_option_info *find_flag(const char *name) {
     return percl_flag_at(index);
 }
 
+percl_status percl_given_count(percl_invocation *call, const char *name, size_t least,
+                               size_t *count) {
+    const char *text =
+        percl_given(call, name) ? percl_given(call, name) : find_flag(name)->default_value;
+    if (!text) {
+        return PERCL_OK;
+    }
+    char *end = NULL;
+    const long long value = strtoll(text, &end, 10);
+    if (*end || value < (long long)least || value > INT32_MAX) {
+        return PERCL_USAGE(call, "--%s cannot be \"%s\"; give a whole number from %zu to %d", name,
+                           text, least, INT32_MAX);
+    }
+    *count = (size_t)value;
+    return PERCL_OK;
+}
+
 /* Every flag of every subcommand, so that a misplaced one is told apart from a misspelt one. */
 static struct poptOption *make_table(void) {
     size_t count = 0;

@@ -108,6 +108,21 @@ Test(contract, gradcheck_takes_widths_or_data) {
     assert_has(table.out, "Passed");
 }
 
+Test(contract, bench_gives_consistent_speeds_and_a_report) {
+    const json_t *result =
+        parse(run(0, "percl bench --inputs 5 --classes 3 --hidden 4..8x2 --batch 16 "
+                     "--engine layered --profile --report page.html --json"));
+    const json_t *networks = json_object_get(result, "networks");
+    cr_assert_eq(json_array_size(networks), 2);
+    const json_t *speed = json_object_get(json_array_get(networks, 1), "training");
+    cr_assert_float_eq(number(speed, "rows_per_second") * number(speed, "step_ms"), 16000, 1);
+    cr_assert_float_eq(number(speed, "gflops") / number(result, "peak_gflops"),
+                       number(speed, "share_of_peak"), 1e-9);
+    assert_has(
+        contents("page.html"),
+        string(json_array_get(json_object_get(json_array_get(networks, 1), "profile"), 0), "name"));
+}
+
 Test(contract, devices_lists_one_default) {
     const json_t *devices = json_object_get(parse(run(0, "percl devices --json")), "devices");
     const outcome table = run(0, "percl devices");

@@ -34,6 +34,7 @@ Test(failures, wrong_usage) {
         {"percl train moons.csv -o model --lr 1 --lr 2", "percl sweep"},
         {"percl train moons.csv -o model --test-labels moons.csv", "needs --test"},
         {"percl predict model moons.csv --lr 1", "--lr does not apply to predict"},
+        {"percl bench --classes 1", "--classes cannot be"},
         {"percl gradcheck", "--layers"},
         {"percl export model -o out", "--to onnx"},
         {"percl export model --to c", "-o FILE"},

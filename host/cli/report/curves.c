@@ -70,7 +70,7 @@ static void write_single(FILE *out, const percl_job *job, measure first, measure
     }
     const bool stopped_early = result->best_epoch != result->epochs;
     if (stopped_early) {
-        percl_line line = percl_line_begin(&chart, "#555e69", 1, true);
+        percl_line line = percl_line_begin(&chart, PERCL_GUIDE_COLOUR, 1, true);
         percl_line_to(&line, (double)result->best_epoch, chart.y.low);
         percl_line_to(&line, (double)result->best_epoch, chart.y.high);
         percl_line_end(&line);
@@ -84,7 +84,7 @@ static void write_single(FILE *out, const percl_job *job, measure first, measure
         percl_key_line(out, percl_colour(kind != LOSS), false, percl_row_sets[kind != LOSS]);
     }
     if (stopped_early) {
-        percl_key_line(out, "#555e69", true, "the weights that were kept");
+        percl_key_line(out, PERCL_GUIDE_COLOUR, true, "the weights that were kept");
     }
     fputs("</div></section>\n", out);
 }

@@ -26,6 +26,7 @@ percl_status percl_html_table(percl_invocation *call, FILE *out, percl_table *ta
  * PERCL_COLOURS. */
 enum { PERCL_COLOURS = 7 };
 const char *percl_colour(size_t index);
+#define PERCL_GUIDE_COLOUR "#555e69"
 
 /* Writes a path of one of several shapes, centred on each point. Shapes and colours together tell
  * 35 classes apart. */
