@@ -122,6 +122,7 @@ void percl_table_cell(percl_table *table, const char *format, ...) {
 }
 
 void percl_table_headings(percl_table *table, const char *headings) {
+    table->has_headings = true;
     percl_table_row(table);
     while (*headings) {
         const size_t length = strcspn(headings, "|");
@@ -142,7 +143,7 @@ bool percl_table_is_numeric(const percl_table *table, size_t column) {
             return false;
         }
     }
-    return true;
+    return table->has_headings;
 }
 
 /* In UTF-8 characters. */

@@ -45,10 +45,11 @@ void percl_json_add_device(json_t **object, const percl_device *device);
 /* Prints the object to standard output, and frees it. */
 percl_status percl_print_json(percl_invocation *call, json_t *object);
 
-/* Rows of text, under a first row of headings. Start from zero. Once memory has run out, further
+/* Rows of text, with or without headings. Start from zero. Once memory has run out, further
  * cells are dropped and printing fails. */
 typedef struct {
     json_t *rows;
+    bool has_headings;
     bool failed;
 } percl_table;
 
@@ -56,7 +57,7 @@ void percl_table_row(percl_table *table);
 void percl_table_cell(percl_table *table, const char *format, ...) PERCL_PRINTF(2);
 /* Starts a row with the cells that | separates. */
 void percl_table_headings(percl_table *table, const char *headings);
-/* Whether no cell under the heading starts with a letter, so that it is aligned to the right. */
+/* Whether a column has a heading and only numbers under it, so that it is aligned to the right. */
 bool percl_table_is_numeric(const percl_table *table, size_t column);
 /* Prints aligned columns, and frees the table. */
 percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE *stream);

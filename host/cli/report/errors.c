@@ -145,7 +145,7 @@ static percl_status write_labels(FILE *out, const outcome *seen) {
     }
     fprintf(out, "<section class=\"wide\"><h2>Confusion by label</h2>\n<p>On %s%s.</p>\n",
             seen->source, seen->targets > MOST_CLASSES ? "; the first labels only" : "");
-    const percl_status status = percl_html_table(seen->training->call, out, &table, true);
+    const percl_status status = percl_html_table(seen->training->call, out, &table);
     fputs("</section>\n", out);
     return status;
 }

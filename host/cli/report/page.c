@@ -89,16 +89,15 @@ percl_status percl_page_end(percl_invocation *call, percl_page *page, const char
     return status;
 }
 
-percl_status percl_html_table(percl_invocation *call, FILE *out, percl_table *table,
-                              bool has_headings) {
+percl_status percl_html_table(percl_invocation *call, FILE *out, percl_table *table) {
     fputs("<div class=\"scroll\"><table>\n", out);
     for (size_t row = 0; row < json_array_size(table->rows); row++) {
         const json_t *cells = json_array_get(table->rows, row);
-        const bool heading = has_headings && row == 0;
+        const bool heading = table->has_headings && row == 0;
         fputs(heading ? "<thead><tr>" : "<tr>", out);
         for (size_t column = 0; column < json_array_size(cells); column++) {
-            const char *tag = heading || (!has_headings && column == 0) ? "th" : "td";
-            const bool numeric = has_headings && percl_table_is_numeric(table, column);
+            const char *tag = heading || (!table->has_headings && column == 0) ? "th" : "td";
+            const bool numeric = percl_table_is_numeric(table, column);
             fprintf(out, "<%s%s>", tag, numeric ? " class=\"n\"" : "");
             percl_html_text(out, json_string_value(json_array_get(cells, column)), SIZE_MAX);
             fprintf(out, "</%s>", tag);

@@ -19,8 +19,7 @@ percl_status percl_page_end(percl_invocation *call, percl_page *page, const char
 /* Writes text that stays text, in an element or an attribute, cut to `most` characters. */
 void percl_html_text(FILE *out, const char *text, size_t most);
 /* Frees the table. */
-percl_status percl_html_table(percl_invocation *call, FILE *out, percl_table *table,
-                              bool has_headings);
+percl_status percl_html_table(percl_invocation *call, FILE *out, percl_table *table);
 
 /* Colours that stay apart under the common kinds of colour blindness. They repeat after
  * PERCL_COLOURS. */

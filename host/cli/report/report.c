@@ -16,12 +16,12 @@ static percl_status write_summary(FILE *out, const percl_training *training) {
     }
     fputs(".</p>\n", out);
     percl_table table = percl_summary_table(training);
-    const percl_status status = percl_html_table(training->call, out, &table, false);
+    const percl_status status = percl_html_table(training->call, out, &table);
     if (status != PERCL_OK) {
         return status;
     }
     table = percl_metrics_table(training->job);
-    return percl_html_table(training->call, out, &table, true);
+    return percl_html_table(training->call, out, &table);
 }
 
 static percl_status write_ranking(FILE *out, const percl_training *training) {
@@ -43,7 +43,7 @@ static percl_status write_ranking(FILE *out, const percl_training *training) {
     }
     fputs("</p>\n", out);
     percl_table table = percl_ranking_table(training->job, RANKED_ROWS);
-    const percl_status status = percl_html_table(training->call, out, &table, true);
+    const percl_status status = percl_html_table(training->call, out, &table);
     fputs("</section>\n", out);
     return status;
 }

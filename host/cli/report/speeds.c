@@ -91,13 +91,13 @@ static percl_status write_body(percl_invocation *call, FILE *out, const json_t *
                  percl_number_at(record, "peak_gflops"));
     fputs("</div>\n<h2>Measurements</h2>\n", out);
     percl_table table = percl_speed_table(record);
-    const percl_status status = percl_html_table(call, out, &table, true);
+    const percl_status status = percl_html_table(call, out, &table);
     if (status != PERCL_OK || !percl_given(call, "profile")) {
         return status;
     }
     fputs("<h2>Time by kernel, in training</h2>\n", out);
     table = percl_profile_table(record);
-    return percl_html_table(call, out, &table, true);
+    return percl_html_table(call, out, &table);
 }
 
 percl_status percl_report_bench(percl_invocation *call, const json_t *record, const char *path) {
