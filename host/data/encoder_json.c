@@ -45,7 +45,7 @@ static bool put_feature(json_t *object, const percl_feature *feature) {
               put_flag(object, "indicator", feature->indicator) &&
               (!feature->edges || put(object, "edges", json_array()));
     json_t *edges = json_object_get(object, "edges");
-    for (size_t i = 0; ok && edges && i <= feature->bins; i++) {
+    for (size_t i = 0; ok && feature->edges && i <= feature->bins; i++) {
         ok = json_array_append_new(edges, json_real(feature->edges[i])) == 0;
     }
     return ok;

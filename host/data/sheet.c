@@ -190,7 +190,9 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
     const bool misfit = percl_cell_number(text, sheet->mark == '.' ? ',' : '.', &value);
     if (!field->text && field->fixed) {
         const bool yes = percl_same_letters(text, "true") || percl_same_letters(text, "yes");
-        if (yes || percl_same_letters(text, "false") || percl_same_letters(text, "no")) {
+        const bool no = percl_same_letters(text, "false") || percl_same_letters(text, "no");
+        if ((yes || no) && field->role == PERCL_ROLE_TARGET &&
+            sheet->schema.task != PERCL_TASK_REGRESSION) {
             *cell = yes;
             return PERCL_OK;
         }
@@ -221,7 +223,7 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
                                                     : put_text(sheet, column, text, cell, error);
     }
     double other = 0;
-    if (sheet->mark_unsure && !field->word_cells && strchr(text, ',') &&
+    if (sheet->doubtful && !field->word_cells && strpbrk(text, sheet->doubtful) &&
         percl_cell_number(text, ',', &other)) {
         return PERCL_BAD_CELL(sheet, sheet->line, column, error,
                               "\"%s\" could be %g or %g; give --decimal point or --decimal comma",

@@ -36,7 +36,7 @@ typedef struct {
     const percl_schema *given; /* what the columns must mean; NULL to work it out */
     bool keep_rows;            /* also those without a target */
     char mark;                 /* the decimal mark */
-    bool mark_unsure;          /* nothing showed whether 1,234 is a fraction */
+    const char *doubtful;      /* marks that may part thousands or a fraction; NULL if none */
     bool binary;               /* `line` counts rows */
 
     size_t line; /* of the row being added */

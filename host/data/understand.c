@@ -100,7 +100,8 @@ static percl_status check_strays(const percl_sheet *sheet, size_t column, bool q
     const size_t words = field->words.count - numbers;
     const bool rare = field->word_cells <= percl_max(2, field->number_cells / 20) &&
                       field->word_cells <= field->number_cells;
-    if (!rare && !quantity && !((numbers > FEW || fractions > 2) && words <= 3)) {
+    const bool measured = fractions > 2 && (words <= 3 || field->number_cells >= field->word_cells);
+    if (!rare && !quantity && !measured && !(numbers > FEW && words <= 3)) {
         return PERCL_OK;
     }
     return PERCL_BAD_CELL(
@@ -197,6 +198,13 @@ static percl_status judge_target(percl_sheet *sheet, size_t column, percl_error 
     bool classes = field->text;
     if (field->text && field->word_cells == 0) {
         PERCL_TRY(holds_classes(sheet, column, &classes, error));
+        if (classes ? field->words.count > 2 : field->words.count <= 100) {
+            PERCL_TRY(percl_sheet_notice(
+                sheet, error,
+                "the target's %zu whole numbers are taken as %s; if they are not, give --task %s",
+                field->words.count, classes ? "classes" : "amounts",
+                classes ? "regression" : "classification"));
+        }
     } else if (field->text && (quantity || field->words.count > FEW || mostly_unique(field)) &&
                percl_sheet_find_unit(sheet, column)) {
         classes = false;
@@ -216,12 +224,6 @@ static percl_status judge_target(percl_sheet *sheet, size_t column, percl_error 
         return PERCL_BAD_CELL(sheet, 0, column, error,
                               "the target is \"%s\" in every row; choose another with --target",
                               percl_quote(field->words.items[0]).text);
-    }
-    if (field->word_cells == 0 && field->words.count > 2) {
-        return percl_sheet_notice(sheet, error,
-                                  "the target's %zu whole numbers are taken as classes; if they "
-                                  "are amounts, give --task regression",
-                                  field->words.count);
     }
     return percl_sheet_tidy_words(sheet, column, error);
 }

@@ -38,7 +38,7 @@ static inline double element(const percl_array *array, const unsigned char *byte
         }
     }
     if (array->kind != 'f') {
-        const uint64_t sign = (uint64_t)1 << (8 * size - 1);
+        const uint64_t sign = (uint64_t)1 << (8 * size - 1) % 64;
         return array->kind == 'i' && bits & sign ? -(double)(~bits & (sign - 1)) - 1 : (double)bits;
     }
     const union {

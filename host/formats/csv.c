@@ -30,7 +30,8 @@ static percl_status read_header(table *t, percl_sheet *sheet, percl_error *error
                           "column, quote cells that hold the separator, or give --skip-rows",
                           sheet->path, records->line, records->count, t->dialect.width);
     }
-    if (strncmp(t->cells[0], "# ", 2) == 0 && strncmp(t->cells[0], "# of ", 5) != 0) {
+    if (t->dialect.width > 0 && strncmp(t->cells[0], "# ", 2) == 0 &&
+        strncmp(t->cells[0], "# of ", 5) != 0) {
         t->cells[0] += 2; /* NumPy writes its header as a comment */
     }
     return PERCL_OK;

@@ -62,7 +62,10 @@ static void guess_mark(guess *g) {
         }
     }
     g->sheet->mark = choice == 2 || commas > points ? ',' : '.';
-    g->sheet->mark_unsure = choice == 0 && points + commas == 0;
+    if (choice == 0 && points + commas == 0) {
+        /* Semicolons come from countries where 1.234 is over a thousand. */
+        g->sheet->doubtful = g->dialect->separator == ';' ? ",." : ",";
+    }
 }
 
 static bool has_row_names(const guess *g, size_t row, size_t width) {

@@ -118,3 +118,16 @@ Test(columns, headers_of_numbers_and_tables_of_words) {
         percl_data_free(data);
     }
 }
+
+Test(columns, likely_slips_are_pointed_out) {
+    char text[1024], *end = stpcpy(text, "city,y\nOslo.,1.5\n");
+    for (int i = 0; i < 40; i++) {
+        end += sprintf(end, "%s,%d\n", i % 2 ? "Oslo" : "Rome", i);
+    }
+    percl_data *data = read_text(text, "");
+    expect_notice(data, "only one row has \"Oslo.\"");
+    percl_data_free(data);
+    data = read_text("city,x,y\nOslo,1,2.5\nRome,2,3\nTotal,3,5.5\n", "");
+    expect_notice(data, "line 4 looks like a row of totals");
+    percl_data_free(data);
+}

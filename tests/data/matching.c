@@ -29,6 +29,7 @@ Test(matching, columns_go_by_name_or_else_by_position) {
     }
     refuse_for(encoder, "size,colour\n1,red\n", "the model needs column \"hue\"");
     refuse_for(encoder, "size,hue\nbig,red\n", ":2: column \"size\": \"big\" is not a number");
+    refuse_for(encoder, "size,hue\nno,red\n", "\"no\" is not a number");
     refuse_for(encoder, "1,2,3,4,5\n", "the file has 5 columns, but the model takes 2");
     percl_encoder_free(encoder);
 }
