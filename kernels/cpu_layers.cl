@@ -26,49 +26,107 @@ INLINE global float *in_work(const Context *c, uint matrix, uint row, uint colum
     return c->work + matrix + panel_index(c->model.capacity, row, column);
 }
 
-/* Where WIDTH rows from `first` are in the features; past the range's end, its last row again. */
+/* Where WIDTH rows from `first` are in the features; from `end` on, the row before it again. */
 INLINE Indices rows_from(const Context *c, const Pass *pass, uint first, uint end) {
     Indices rows;
     rows.vector = source_rows(&c->model, pass, min(first + LANES, end - 1));
     return rows;
 }
 
-INLINE void copy_row(global const float *from, uint inputs, global float *to, uint height) {
-    uint column = 0;
-    for (; column + WIDTH <= inputs; column += WIDTH) {
-        *(global vec *)(to + panel_index(height, 0, column)) = load(from + column);
+/* Copies a row into the panels, and meanwhile fetches one that is needed later. */
+INLINE void copy_row(global const float *from, global const float *later, long inputs,
+                     global float *to, long height) {
+    for (; inputs >= PANEL; inputs -= PANEL, from += PANEL, later += PANEL, to += height * PANEL) {
+#pragma unroll
+        for (int v = 0; v < VECTORS; v++) {
+            if (v * WIDTH % 16 == 0) {
+                fetch_early(later + v * WIDTH);
+            }
+            ((global vec *)to)[v] = load(from + v * WIDTH);
+        }
     }
-    for (; column < inputs; column++) {
-        to[panel_index(height, 0, column)] = from[column];
+    fetch_early(later + inputs - 1);
+    if (inputs >= WIDTH) {
+        fetch_early(later);
+        *(global vec *)to = load(from);
+    }
+    for (long i = inputs >= WIDTH ? WIDTH : 0; i < inputs; i++) {
+        to[i] = from[i];
     }
 }
 
-/* Copies the rows' features into panels, and their targets and weights into lanes. */
-OUTLINE void gather(const Context *c, const Pass *pass, Range range) {
+INLINE void gather_targets(const Context *c, const Indices *rows, uint first) {
     const Model *model = &c->model;
-    const uint inputs = c->layers[0].inputs, height = model->capacity;
+    global vec *targets = (global vec *)(c->work + model->targets + first * model->target_width);
+    for (uint t = 0; t < model->target_width; t++) {
+        targets[t] = gather_column(c->targets, model->target_width, t, rows);
+    }
+    /* The weights wait where the losses will be. */
+    *(global vec *)(c->work + model->scores + first) =
+        model->weighted ? gather_column(c->row_weights, 1, 0, rows) : (vec)1.0f;
+}
+
+/* Copies the rows' features into panels, and their targets and weights into lanes. Shuffled rows
+ * defeat the processor's own prefetching, so the next WIDTH are fetched while these are copied:
+ * at the end of the range, those that the next step starts with. */
+OUTLINE void gather(const Context *c, const Pass *pass, Range range) {
+    const size_t inputs = c->layers[0].inputs;
+    const uint ahead = pass->shuffled ? c->model.rows - pass->position : pass->rows;
+    Indices next = rows_from(c, pass, range.first, ahead);
     for (uint first = range.first; first < range.end; first += WIDTH) {
-        const Indices rows = rows_from(c, pass, first, range.end);
-        const uint count = min(range.end - first, (uint)WIDTH);
-        for (uint i = 0; i < count; i++) {
-            for (uint column = 0; column < min(inputs, 64U); column += 16) {
-                fetch_early(c->features + (size_t)rows.lane[i] * inputs + column);
-            }
+        const Indices rows = next;
+        next = rows_from(c, pass, first + WIDTH, ahead);
+        global float *to = in_work(c, c->layers[0].source, first, 0);
+        for (uint i = 0; i < min(range.end - first, (uint)WIDTH); i++) {
+            fetch_early(c->targets + (size_t)next.lane[i] * c->model.target_width);
+            copy_row(c->features + rows.lane[i] * inputs, c->features + next.lane[i] * inputs,
+                     inputs, to + i * PANEL, c->model.capacity);
         }
         if (!(pass->flags & PASS_RESULTS)) {
-            global vec *targets =
-                (global vec *)(c->work + model->targets + first * model->target_width);
-            for (uint t = 0; t < model->target_width; t++) {
-                targets[t] = gather_column(c->targets, model->target_width, t, &rows);
-            }
-            /* The weights wait where the losses will be. */
-            *(global vec *)(c->work + model->scores + first) =
-                model->weighted ? gather_column(c->row_weights, 1, 0, &rows) : (vec)1.0f;
+            gather_targets(c, &rows, first);
         }
-        global float *to = in_work(c, c->layers[0].source, first, 0);
-        for (uint i = 0; i < count; i++) {
-            copy_row(c->features + (size_t)rows.lane[i] * inputs, inputs, to + i * PANEL, height);
+    }
+}
+
+/* The matmul's sums for one vector of a strip's units. All three arrays step by VECTORS a row. */
+typedef struct {
+    const vec *sums;
+    global vec *values, *deltas;
+    long rows;
+    uvec index; /* for dropout: of the first row, and its step */
+    uint width;
+} Strip;
+
+INLINE Strip strip_of(const Context *c, const Pass *pass, Layer layer, const vec *sums, uint row,
+                      uint rows, uint column) {
+    const Strip strip = {sums,
+                         (global vec *)in_work(c, layer.values, row, column),
+                         (global vec *)in_work(c, layer.deltas, row, column),
+                         rows,
+                         (pass->position + row) * layer.outputs + column + LANES,
+                         layer.outputs};
+    return strip;
+}
+
+INLINE void finish_rows(Unit unit, const bool forward, Strip s, vec bias) {
+#pragma unroll 2
+    for (long i = 0; i < s.rows * VECTORS; i += VECTORS, s.index += s.width) {
+        if (forward) {
+            s.values[i] = unit_forward(unit, s.sums[i] + bias, s.index);
+        } else {
+            s.deltas[i] = unit_backward(unit, s.values[i], s.sums[i], s.index);
         }
+    }
+}
+
+/* The epilogue. The usual units get a copy of its loop with no branch inside. */
+INLINE void finish(Unit unit, const bool forward, Strip strip, vec bias) {
+    if (!unit.drop_below && unit.activation == TANH) {
+        finish_rows(without_dropout(TANH), forward, strip, bias);
+    } else if (!unit.drop_below && unit.activation == RELU) {
+        finish_rows(without_dropout(RELU), forward, strip, bias);
+    } else {
+        finish_rows(unit, forward, strip, bias);
     }
 }
 
@@ -80,17 +138,14 @@ OUTLINE void forward(const Context *c, const Pass *pass, uint l, Range range, Ra
     for (uint panel = panels.first; panel < panels.end; panel++) {
         const uint column = panel * PANEL, vectors = vectors_in(layer.outputs, panel);
         global const float *weights = c->weights + layer.weights + column * padded(layer.inputs);
+        global const vec *biases = (global const vec *)(c->weights + layer.biases + column);
         for (uint row = range.first; row < range.end; row += STRIP) {
             const uint rows = min(range.end - row, (uint)STRIP);
             multiply_rows(rows, vectors, in_work(c, layer.source, row, 0), c->model.capacity,
                           weights, layer.inputs, z);
-            global vec *values = (global vec *)in_work(c, layer.values, row, column);
             for (uint v = 0; v < vectors; v++) {
-                const vec bias = ((global const vec *)(c->weights + layer.biases + column))[v];
-                uvec index = (pass->position + row) * layer.outputs + column + v * WIDTH + LANES;
-                for (long i = v; i < rows * VECTORS; i += VECTORS, index += layer.outputs) {
-                    values[i] = unit_forward(unit, z[i] + bias, index);
-                }
+                finish(unit, true, strip_of(c, pass, layer, z + v, row, rows, column + v * WIDTH),
+                       biases[v]);
             }
         }
     }
@@ -151,26 +206,38 @@ OUTLINE void backward(const Context *c, const Pass *pass, uint l, Range range, R
             const uint rows = min(range.end - row, (uint)STRIP);
             multiply_rows(rows, vectors, in_work(c, above.deltas, row, 0), c->model.capacity,
                           mirror, above.outputs, sums);
-            global const vec *values = (global const vec *)in_work(c, layer.values, row, column);
-            global vec *deltas = (global vec *)in_work(c, layer.deltas, row, column);
             for (uint v = 0; v < vectors; v++) {
-                uvec index = (pass->position + row) * layer.outputs + column + v * WIDTH + LANES;
-                for (long i = v; i < rows * VECTORS; i += VECTORS, index += layer.outputs) {
-                    deltas[i] = unit_backward(unit, values[i], sums[i], index);
-                }
+                finish(unit, false,
+                       strip_of(c, pass, layer, sums + v, row, rows, column + v * WIDTH),
+                       (vec)0.0f);
             }
         }
     }
 }
 
-/* Takes the gradient of `rows` rows of a panel of parameters, from their vector `at` on. */
-OUTLINE void take_block(const Context *c, const Update *update, size_t at, const vec *gradient,
-                        uint rows, uint vectors, float penalised) {
-    const Update u = *update;
-    const State state = state_of(c);
-    for (long i = 0; i < rows * VECTORS; i += VECTORS / vectors) {
+INLINE void take_vectors(Update u, State state, size_t at, const vec *gradient, long count,
+                         long step, float penalised) {
+#pragma unroll 2
+    for (long i = 0; i < count; i += step) {
         state.weights[at + i] =
             take_gradient(u, state, at + i, state.weights[at + i], gradient[i], (vec)penalised);
+    }
+}
+
+/* Takes the gradient of `rows` rows of a panel of parameters, from their vector `at` on. The usual
+ * Adam step gets a copy of the loop with no branch inside. */
+OUTLINE void take_block(const Context *c, const Update *update, size_t at, const vec *gradient,
+                        uint rows, uint vectors, float penalised) {
+    Update u = *update;
+    const long count = rows * VECTORS, step = VECTORS / vectors;
+    if (u.adam && !u.rare && (u.flags & (PASS_ADD | PASS_APPLY)) == PASS_APPLY) {
+        u.adam = true;
+        u.rare = false;
+        u.flags = PASS_APPLY;
+        u.l2 *= penalised;
+        take_vectors(u, state_of(c), at, gradient, count, step, 1);
+    } else {
+        take_vectors(u, state_of(c), at, gradient, count, step, penalised);
     }
 }
 

@@ -10,12 +10,15 @@
 #include "optimizer.cl"
 #include "steps.cl"
 
-enum { TARGETS = CLASS_INDICES ? 1 : OUTPUTS };
+/* A softmax over two classes depends only on z0 - z1, and their gradients are opposite. So the
+ * passes treat it as one logistic output, at half the cost. */
+#define PAIRED (LOSS == SOFTMAX && OUTPUTS == 2 && CLASS_INDICES)
+enum { HEADS = PAIRED ? 1 : OUTPUTS, TARGETS = CLASS_INDICES ? 1 : OUTPUTS };
 
 /* WIDTH rows of a pass. */
 typedef struct {
     vec x[INPUTS], targets[TARGETS], weight;
-    vec z[OUTPUTS];
+    vec z[HEADS];
 } Rows;
 
 typedef struct {
@@ -36,7 +39,8 @@ OUTLINE void gather(const Context *c, const Pass *pass, global Rows *to) {
         }
         if (!(pass->flags & PASS_RESULTS)) {
             for (uint t = 0; t < TARGETS; t++) {
-                to->targets[t] = gather_column(c->targets, TARGETS, t, &rows);
+                const vec target = gather_column(c->targets, TARGETS, t, &rows);
+                to->targets[t] = PAIRED ? 1.0f - target : target;
             }
             const vec weight =
                 c->model.weighted ? gather_column(c->row_weights, 1, 0, &rows) : (vec)1.0f;
@@ -45,11 +49,25 @@ OUTLINE void gather(const Context *c, const Pass *pass, global Rows *to) {
     }
 }
 
-INLINE uvec dropout_index(Net net, const Pass *pass, long j, long v) {
-    return (pass->position + (uint)v * WIDTH + LANES) * (uint)net.hidden + (uint)j;
+/* A head's parameter, where the outputs' lie `stride` apart; and where its gradient goes. */
+INLINE float head_parameter(global const float *parameters, long stride, int head) {
+    return PAIRED ? parameters[0] - parameters[stride] : parameters[head * stride];
 }
 
-INLINE void forward(Net net, const Pass *pass, Unit unit) {
+INLINE void put_head_sum(global vec *sums, long stride, int head, vec sum) {
+    sums[head * stride] = sum;
+    if (PAIRED) {
+        sums[stride] = -sum;
+    }
+}
+
+INLINE uvec dropout_index(Net net, uint position, long j, long v) {
+    return (position + (uint)v * WIDTH + LANES) * (uint)net.hidden + (uint)j;
+}
+
+/* An activation is a long chain of dependent operations. Computing all of z first leaves a loop
+ * whose iterations the processor overlaps. */
+INLINE void hidden_layer(Net net, uint position, Unit unit) {
     for (long j = 0; j < net.hidden; j++) {
         float w[INPUTS];
 #pragma unroll
@@ -63,62 +81,81 @@ INLINE void forward(Net net, const Pass *pass, Unit unit) {
             for (int i = 0; i < INPUTS; i++) {
                 z += w[i] * net.rows[v].x[i];
             }
-            net.h[j * net.vectors + v] = unit_forward(unit, z, dropout_index(net, pass, j, v));
+            net.h[j * net.vectors + v] = z;
         }
     }
+
+#pragma unroll 4
+    for (long i = 0; i < net.hidden * net.vectors; i++) {
+        net.h[i] = activate(ACTIVATION, net.h[i]);
+    }
+    for (long j = 0; j < net.hidden && unit.drop_below; j++) {
+        for (long v = 0; v < net.vectors; v++) {
+            global vec *h = net.h + j * net.vectors + v;
+            *h = dropped(unit, *h, dropout_index(net, position, j, v));
+        }
+    }
+}
+
+INLINE void output_layer(Net net) {
     for (long v = 0; v < net.vectors; v++) {
-        vec z[OUTPUTS];
+        vec z[HEADS];
 #pragma unroll
-        for (int o = 0; o < OUTPUTS; o++) {
-            z[o] = net.b2[o];
+        for (int o = 0; o < HEADS; o++) {
+            z[o] = head_parameter(net.b2, 1, o);
         }
         for (long j = 0; j < net.hidden; j++) {
 #pragma unroll
-            for (int o = 0; o < OUTPUTS; o++) {
-                z[o] += net.w2[o * net.hidden + j] * net.h[j * net.vectors + v];
+            for (int o = 0; o < HEADS; o++) {
+                z[o] += head_parameter(net.w2 + j, net.hidden, o) * net.h[j * net.vectors + v];
             }
         }
 #pragma unroll
-        for (int o = 0; o < OUTPUTS; o++) {
+        for (int o = 0; o < HEADS; o++) {
             net.rows[v].z[o] = z[o];
         }
     }
 }
 
 /* Turns z into its gradient, whose sum is the output biases' gradient. */
-INLINE Score score(Net net, const Model *model, uint flags, float scale) {
+INLINE Score score(Net net, float smoothing, uint flags, float scale) {
+    const Model model = {.loss = PAIRED ? LOGISTIC : LOSS,
+                         .output = OUTPUT,
+                         .class_indices = CLASS_INDICES && !PAIRED,
+                         .smoothing = smoothing};
     Score total = {(vec)0.0f, (vec)0.0f};
-    vec b2[OUTPUTS] = {(vec)0.0f};
+    vec b2[HEADS] = {(vec)0.0f};
     for (long v = 0; v < net.vectors; v++) {
-        const Head head = {net.rows[v].z, net.rows[v].targets, OUTPUTS, 1};
-        const Score own = run_head(model, head, flags, net.rows[v].weight, scale);
+        const Head head = {net.rows[v].z, net.rows[v].targets, HEADS, 1};
+        const Score own = run_head(&model, head, flags, net.rows[v].weight, scale);
         total.loss += own.loss;
         total.correct += own.correct;
 #pragma unroll
-        for (int o = 0; o < OUTPUTS; o++) {
+        for (int o = 0; o < HEADS; o++) {
             b2[o] += head.z[o];
         }
     }
 #pragma unroll
-    for (int o = 0; o < OUTPUTS; o++) {
-        net.sums[(INPUTS + 1 + OUTPUTS) * net.hidden + o] = b2[o];
+    for (int o = 0; o < HEADS; o++) {
+        put_head_sum(net.sums + (INPUTS + 1 + OUTPUTS) * net.hidden, 1, o, b2[o]);
     }
     return total;
 }
 
 /* One hidden unit at a time, with the gradients of all its weights in registers. */
-INLINE void backward(Net net, const Pass *pass, Unit unit) {
+INLINE void backward(Net net, uint position, Unit unit) {
     for (long j = 0; j < net.hidden; j++) {
-        vec w1[INPUTS] = {(vec)0.0f}, w2[OUTPUTS] = {(vec)0.0f}, b1 = 0.0f;
+        vec w1[INPUTS] = {(vec)0.0f}, w2[HEADS] = {(vec)0.0f}, b1 = 0.0f;
         for (long v = 0; v < net.vectors; v++) {
             const vec h = net.h[j * net.vectors + v];
             vec from_above = -0.0f;
 #pragma unroll
-            for (int o = 0; o < OUTPUTS; o++) {
+            for (int o = 0; o < HEADS; o++) {
                 w2[o] += net.rows[v].z[o] * h;
-                from_above += net.w2[o * net.hidden + j] * net.rows[v].z[o];
+                from_above += head_parameter(net.w2 + j, net.hidden, o) * net.rows[v].z[o];
             }
-            const vec delta = unit_backward(unit, h, from_above, dropout_index(net, pass, j, v));
+            const vec delta =
+                unit_backward(unit, h, from_above, dropout_index(net, position, j, v));
             b1 += delta;
 #pragma unroll
             for (int i = 0; i < INPUTS; i++) {
@@ -131,28 +168,25 @@ INLINE void backward(Net net, const Pass *pass, Unit unit) {
         }
         net.sums[INPUTS * net.hidden + j] = b1;
 #pragma unroll
-        for (int o = 0; o < OUTPUTS; o++) {
-            net.sums[(INPUTS + 1 + o) * net.hidden + j] = w2[o];
+        for (int o = 0; o < HEADS; o++) {
+            put_head_sum(net.sums + (INPUTS + 1) * net.hidden + j, net.hidden, o, w2[o]);
         }
     }
 }
 
-/* Lane i of the result is the sum of vector i's lanes. */
+/* Lane i of the result is the sum of vector i's lanes. Each new sum halves two earlier ones. */
 INLINE vec sum_each(global const vec *vectors) {
-    vec sums[WIDTH];
+    vec sums[2 * WIDTH - 1];
 #pragma unroll
     for (int i = 0; i < WIDTH; i++) {
         sums[i] = vectors[i];
     }
 #pragma unroll
-    for (int count = WIDTH / 2; count > 0; count /= 2) {
-#pragma unroll
-        for (int i = 0; i < count; i++) {
-            const vec a = sums[2 * i], b = sums[2 * i + 1];
-            sums[i] = (vec)(a.even, b.even) + (vec)(a.odd, b.odd);
-        }
+    for (int i = 0; i < WIDTH - 1; i++) {
+        const vec a = sums[2 * i], b = sums[2 * i + 1];
+        sums[WIDTH + i] = (vec)(a.even, b.even) + (vec)(a.odd, b.odd);
     }
-    return sums[0];
+    return sums[2 * WIDTH - 2];
 }
 
 INLINE void update(const Context *c, Net net, const Pass *pass) {
@@ -170,43 +204,51 @@ INLINE void update(const Context *c, Net net, const Pass *pass) {
     }
 }
 
-OUTLINE void write_results(const Net *net, const Pass *pass, global float *results) {
-    const uint width = pass->layers == 1 ? net->hidden : OUTPUTS;
-    for (uint row = 0; row < pass->rows; row++) {
+INLINE void write_results(Net net, const Pass *pass, global float *results) {
+    const uint width = pass->layers == 1 ? net.hidden : OUTPUTS;
+    for (long v = 0; v < net.vectors; v++) {
         for (uint i = 0; i < width; i++) {
-            global const vec *from = pass->layers == 1 ? net->h + i * net->vectors + row / WIDTH
-                                                       : net->rows[row / WIDTH].z + i;
-            results[row * width + i] = ((global const float *)from)[row % WIDTH];
+            Floats value;
+            value.vector = pass->layers == 1 ? net.h[i * net.vectors + v] : (vec)net.b2[i];
+            for (long j = 0; j < net.hidden && pass->layers == 2; j++) {
+                value.vector += net.w2[i * net.hidden + j] * net.h[j * net.vectors + v];
+            }
+            for (uint row = v * WIDTH; row < min((uint)(v + 1) * WIDTH, pass->rows); row++) {
+                results[row * width + i] = value.lane[row % WIDTH];
+            }
         }
     }
 }
 
-INLINE void run_pass(const Context *c, Net net, const Pass *pass, Job *job, global float *results) {
-    Model model = c->model;
-    model.activation = ACTIVATION;
-    model.loss = LOSS;
-    model.output = OUTPUT;
-    model.class_indices = CLASS_INDICES;
-    model.layers = 2;
-    const Unit unit = unit_of(&model, pass, 0);
+/* The usual pass has neither dropout nor measuring, and gets copies of the loops without them. */
+OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass, Job *job,
+                      global float *results) {
+    Net net = *whole;
     net.vectors = divide_up(pass->rows, WIDTH);
+    Unit unit = unit_of(&c->model, pass, 0);
+    unit.activation = ACTIVATION;
 
-    forward(net, pass, unit);
+    hidden_layer(net, pass->position, unit);
     if (pass->flags & PASS_RESULTS) {
-        const Net copy = net;
-        write_results(&copy, pass, results);
+        write_results(net, pass, results);
         return;
     }
+    output_layer(net);
     if (pass->flags & PASS_MEASURE) {
-        const Score total = score(net, &model, pass->flags, pass->scale);
+        const Score total = score(net, c->model.smoothing, pass->flags, pass->scale);
         add_scores(job, sum_lanes(total.loss), sum_lanes(total.correct));
     } else {
-        score(net, &model, PASS_TRAIN, pass->scale);
+        score(net, c->model.smoothing, PASS_TRAIN, pass->scale);
     }
-    if (pass->flags & PASS_TRAIN) {
-        backward(net, pass, unit);
-        update(c, net, pass);
+    if (!(pass->flags & PASS_TRAIN)) {
+        return;
     }
+    if (unit.drop_below) {
+        backward(net, pass->position, unit);
+    } else {
+        backward(net, 0, without_dropout(ACTIVATION));
+    }
+    update(c, net, pass);
 }
 
 INLINE Net net_of(const Context *c) {
@@ -246,7 +288,7 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
                     gather(&c, &pass, net.rows);
                     gathered = same_rows && (run.flags & PASS_TRAIN);
                 }
-                run_pass(&c, net, &pass, &job, work + c.model.results + first * width);
+                run_pass(&c, &net, &pass, &job, work + c.model.results + first * width);
             }
         }
         jobs[j] = job;

@@ -35,30 +35,22 @@ INLINE float sum_lanes(vec x) {
     return parts.lane[0];
 }
 
-/* Transposes WIDTH vectors; the strides count vectors. Each round rotates the bits of an element's
- * index by one, so log2(WIDTH) rounds swap its row and its lane. */
+/* Transposes WIDTH vectors; the strides count vectors. Blocks of 4 x 4 need only the cheap shuffles
+ * that stay within 128 bits, and measure faster than shuffling whole vectors. */
 OUTLINE void transpose(global const vec *from, long from_stride, global vec *to, long to_stride) {
-    vec rows[WIDTH];
+    enum { QUADS = WIDTH / 4 };
+    const long in = from_stride * QUADS, out = to_stride * QUADS;
+    for (long i = 0; i < QUADS; i++) {
 #pragma unroll
-    for (int i = 0; i < WIDTH; i++) {
-        rows[i] = from[i * from_stride];
-    }
-#pragma unroll
-    for (int round = 1; round < WIDTH; round *= 2) {
-        vec next[WIDTH];
-#pragma unroll
-        for (int i = 0; i < WIDTH / 2; i++) {
-            next[i] = (vec)(rows[2 * i].even, rows[2 * i + 1].even);
-            next[i + WIDTH / 2] = (vec)(rows[2 * i].odd, rows[2 * i + 1].odd);
+        for (long j = 0; j < QUADS; j++) {
+            global const float4 *f = (global const float4 *)from + 4 * j * in + i;
+            global float4 *t = (global float4 *)to + 4 * i * out + j;
+            const float4 a = f[0], b = f[in], c = f[2 * in], d = f[3 * in];
+            t[0] = (float4)(a.x, b.x, c.x, d.x);
+            t[out] = (float4)(a.y, b.y, c.y, d.y);
+            t[2 * out] = (float4)(a.z, b.z, c.z, d.z);
+            t[3 * out] = (float4)(a.w, b.w, c.w, d.w);
         }
-#pragma unroll
-        for (int i = 0; i < WIDTH; i++) {
-            rows[i] = next[i];
-        }
-    }
-#pragma unroll
-    for (int i = 0; i < WIDTH; i++) {
-        to[i * to_stride] = rows[i];
     }
 }
 

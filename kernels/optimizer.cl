@@ -78,21 +78,21 @@ INLINE vec optimise(Update u, State state, size_t at, vec w, vec g, vec penalise
     if (u.rare) {
         w -= u.decay * w * penalised;
     }
-    vec pace = 1.0f;
+    vec divisor = 1.0f;
     if (u.adam) {
         const vec v = u.beta2 * state.moment2[at] + u.rest2 * g * g;
         g = u.momentum * state.moment1[at] + u.rest1 * g;
         state.moment1[at] = g;
         state.moment2[at] = v;
-        pace = 1.0f / (sqrt(v) * u.correction + u.epsilon);
-        g *= pace;
+        divisor = sqrt(v) * u.correction + u.epsilon;
+        g /= divisor;
     } else if (u.has_velocity) {
         g += u.momentum * state.moment1[at];
         state.moment1[at] = g;
     }
     w -= u.rate * g;
     if (u.rare) {
-        const vec threshold = u.shrink * pace * penalised;
+        const vec threshold = u.shrink * penalised / divisor;
         w = magnitude(w) <= threshold ? (vec)0.0f : w - sign_of(w) * threshold;
     }
     return w;

@@ -65,9 +65,14 @@ typedef struct {
     float keep, boost;
 } Unit;
 
+INLINE Unit without_dropout(uint activation) {
+    const Unit unit = {activation, 0, 0, 1.0f, 1.0f};
+    return unit;
+}
+
 INLINE Unit unit_of(const Model *model, const Pass *pass, uint layer) {
     const bool hidden = layer + 1 < model->layers;
-    Unit unit = {hidden ? model->activation : LINEAR, 0, 0, 1.0f, 1.0f};
+    Unit unit = without_dropout(hidden ? model->activation : LINEAR);
     if (hidden && model->drop_below && (pass->flags & PASS_TRAIN)) {
         unit.drop_below = model->drop_below;
         unit.key = random_key(model, STREAM_DROPOUT + layer, pass->number);
