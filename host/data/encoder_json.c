@@ -1,12 +1,11 @@
 /* An encoder as JSON. docs/data.md lists the keys; one at its default is left out. */
 #include "base/error.h"
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "data/fitted.h"
 
-#include <errno.h>
 #include <float.h>
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
@@ -271,18 +270,15 @@ static percl_status get_encoder(const json_t *root, percl_encoder *encoder, perc
 percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder,
                                      percl_error *error) {
     *encoder = NULL;
-    json_error_t problem;
-    locale_t previous = percl_locale_enter();
-    errno = 0;
-    json_t *root = json_loads(json, JSON_REJECT_DUPLICATES, &problem);
-    /* Jansson reports most failed allocations as syntax errors. */
-    const bool starved = errno == ENOMEM;
-    percl_locale_leave(previous);
-    if (!root) {
-        return starved ? PERCL_OUT_OF_MEMORY(error)
-                       : PERCL_FAIL(error, PERCL_ERROR_DATA,
-                                    "the preprocessing is not JSON (%s); save the model again",
-                                    problem.text);
+    json_t *root = NULL;
+    percl_error cause;
+    const percl_status parsed = percl_parse_json(json, strlen(json), &root, &cause);
+    if (parsed == PERCL_ERROR_MEMORY) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    if (parsed != PERCL_OK) {
+        return PERCL_FAIL(error, parsed, "the preprocessing is not JSON (%s); save the model again",
+                          cause.message);
     }
     percl_encoder *made = percl_allocate(1, sizeof *made);
     const percl_status status =

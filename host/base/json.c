@@ -1,0 +1,74 @@
+/* Jansson 2.14 does not notice when its token buffer fails to grow: it drops a character, and
+ * writes out of bounds if that was a closing quote. So the text is parsed as ["    ", TEXT], whose
+ * first string grows the buffer for good while a failure can still be caught. */
+#include "base/json.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { OPENING, PADDING, COMMA, TEXT, CLOSING, PARTS };
+
+typedef struct {
+    const char *bytes[PARTS];
+    size_t sizes[PARTS], part;
+} feed;
+
+static size_t next_bytes(void *buffer, size_t room, void *context) {
+    feed *f = context;
+    while (f->part < PARTS && f->sizes[f->part] == 0) {
+        f->part++;
+    }
+    if (f->part == PARTS || errno == ENOMEM) {
+        return 0;
+    }
+    const size_t count = percl_min(room, f->sizes[f->part]);
+    f->sizes[f->part] -= count;
+    if (f->part == PADDING) {
+        memset(buffer, ' ', count);
+    } else {
+        memcpy(buffer, f->bytes[f->part], count);
+        f->bytes[f->part] += count;
+    }
+    return count;
+}
+
+/* No token spans a quote that is not escaped. */
+static size_t longest_token(const char *text, size_t size) {
+    size_t longest = 0, start = 0;
+    for (size_t i = 0; i < size; i += text[i] == '\\' ? 2 : 1) {
+        if (text[i] == '"') {
+            longest = percl_max(longest, i - start);
+            start = i;
+        }
+    }
+    return percl_max(longest, size - start);
+}
+
+percl_status percl_parse_json(const char *text, size_t size, json_t **value, percl_error *error) {
+    /* The padding's own closing quote must not be what grows the buffer, which doubles. */
+    size_t room = 16;
+    for (const size_t longest = longest_token(text, size); room < longest + 16;) {
+        room *= 2;
+    }
+    feed f = {{"[\"", NULL, "\",", text, "]"}, {2, room - 8, 2, size, 1}, OPENING};
+    json_error_t problem;
+    locale_t previous = percl_locale_enter();
+    errno = 0;
+    json_t *pair = json_load_callback(next_bytes, &f, JSON_REJECT_DUPLICATES, &problem);
+    const bool starved = errno == ENOMEM; /* Jansson reports most of these as syntax errors */
+    percl_locale_leave(previous);
+    *value = !starved && json_array_size(pair) == 2 ? json_incref(json_array_get(pair, 1)) : NULL;
+    const char *cause = pair ? "more than one value" : problem.text;
+    json_decref(pair);
+    if (starved) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    if (!*value) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s", cause);
+    }
+    return PERCL_OK;
+}

@@ -1,0 +1,11 @@
+#ifndef PERCL_BASE_JSON_H
+#define PERCL_BASE_JSON_H
+
+#include <jansson.h>
+#include <percl/status.h>
+
+/* As json_loadb with no repeated keys, but safe when memory runs out. Text that is not JSON gives
+ * PERCL_ERROR_DATA, with only the parser's own words as the message. */
+percl_status percl_parse_json(const char *text, size_t size, json_t **value, percl_error *error);
+
+#endif
