@@ -37,7 +37,7 @@ static percl_status name_columns(percl_sheet *sheet, percl_layout layout, percl_
                               "in --encoding windows-1252",
                               sheet->path, sheet->line, percl_quote(name).text);
         }
-        sheet->fields[i].anonymous = layout.names && !*name;
+        sheet->fields[i].anonymous = layout.names && !*name && i == 0;
         const bool ok = *name        ? percl_names_add_fresh(&schema->names, name)
                         : i < inputs ? percl_schema_name_position(schema)
                                      : percl_schema_name_target(schema, i - inputs, layout.outputs);

@@ -19,7 +19,7 @@ typedef struct {
     bool text;
     bool fixed;     /* an option, the format or the model settled its kind */
     bool flooded;   /* it had too many different words to keep */
-    bool anonymous; /* its header cell is empty */
+    bool anonymous; /* it comes first under an empty name, as row numbers do */
     percl_names words;
     const percl_names *known; /* its categories in training */
     size_t number_cells, word_cells;

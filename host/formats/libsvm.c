@@ -29,8 +29,7 @@ typedef struct {
     double *numbers;
 } sparse;
 
-/* The first pair must follow a number, or start the line; times of day in a table do neither with
- * rising indices throughout. */
+/* Every word of the first lines is a pair, but for a number that starts a line. */
 bool percl_looks_like_libsvm(const percl_source *source) {
     percl_source view = percl_source_view(source);
     size_t length = 0, pairs = 0;

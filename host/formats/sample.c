@@ -117,8 +117,8 @@ percl_status percl_sample_take(percl_sample *sample, percl_source *source, char 
         if (status == PERCL_ERROR_MEMORY) {
             return PERCL_OUT_OF_MEMORY(error);
         }
-        if ((share > best && (*next != ' ' || share > 0.5)) ||
-            (status != PERCL_OK && best == 0 && separator == ',')) {
+        /* If nothing fits, a separator that passes a limit is kept, to report that limit. */
+        if (*next == ' ' ? share > 0.5 : share > best || (status != PERCL_OK && best == 0)) {
             best = share;
             separator = *next;
         }

@@ -131,6 +131,7 @@ static void refuse_repeated(const char *start, const char *piece, size_t count, 
 
 Test(tables, limits_are_named) {
     refuse_repeated("", "1,", 250001, "limit of 250000 columns");
+    refuse_repeated("", "1,", 2000000, "limit of 250000 columns");
     refuse_repeated("", "1;", 250001, "limit of 250000 columns");
     refuse_repeated("a,y\n1,p\n2,", "x", (1 << 20) + 1, ":3: a cell is longer than the limit");
     refuse_repeated("a,y\n1,p\n2,\"", "3,q\n", 1 << 20, ":3: a cell is longer than the limit");
