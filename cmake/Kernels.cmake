@@ -16,9 +16,14 @@ endif()
 
 cmake_policy(VERSION 3.18)
 
-# Include guards make a file's second copy harmless.
+# Expands each file once in a program.
 function(expand name result)
-  file(READ ${FOLDER}/${name} text)
+  get_property(seen GLOBAL PROPERTY ${program}/${name} SET)
+  set_property(GLOBAL PROPERTY ${program}/${name} TRUE)
+  set(text "")
+  if(NOT seen)
+    file(READ ${FOLDER}/${name} text)
+  endif()
   while(text MATCHES "#include \"([^\"]+)\"")
     set(line "${CMAKE_MATCH_0}")
     expand(${CMAKE_MATCH_1} included)

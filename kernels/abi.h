@@ -2,7 +2,7 @@
 #ifndef PERCL_KERNELS_ABI_H
 #define PERCL_KERNELS_ABI_H
 
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 typedef uint uint32_t;
 typedef ulong uint64_t;
 #else

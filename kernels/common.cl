@@ -71,6 +71,12 @@ INLINE uint divide_up(uint a, uint b) {
     return (a + b - 1) / b;
 }
 
+/* a % b, given a / b. Where a compiler sees both it emits `freeze`, which Oclgrind 21.10 cannot
+ * run; sub_sat hides the pair. */
+INLINE uint left_over(uint a, uint b, uint quotient) {
+    return sub_sat(a, quotient * b);
+}
+
 INLINE uint round_up(uint a, uint multiple) {
     return divide_up(a, multiple) * multiple;
 }

@@ -61,9 +61,8 @@ kernel GROUP_SIZE(GROUP) void results(BUFFERS, Stage stage) {
     const Layer layer = c.layers[stage.pass.layers - 1];
     const uint i = get_global_id(0);
     if (i < stage.pass.rows * layer.outputs) {
-        work[c.model.results + i] =
-            work[layer.values +
-                 panel_index(c.model.capacity, i / layer.outputs, i % layer.outputs)];
+        const uint row = i / layer.outputs, column = left_over(i, layer.outputs, row);
+        work[c.model.results + i] = work[layer.values + panel_index(c.model.capacity, row, column)];
     }
 }
 

@@ -27,7 +27,7 @@ INLINE void gather(const Context *c, const Pass *pass, Shared s) {
         const uint row = i / sharers;
         global const float *from =
             c->features + (size_t)source_rows(&c->model, pass, row) * layer.inputs;
-        for (uint column = i % sharers; column < layer.inputs; column += sharers) {
+        for (uint column = left_over(i, sharers, row); column < layer.inputs; column += sharers) {
             s.work[layer.source + column * s.pitch + row] = from[column];
         }
     }
@@ -37,7 +37,7 @@ INLINE void forward(const Context *c, const Pass *pass, Shared s, uint l) {
     const Layer layer = c->layers[l];
     const Unit unit = unit_of(&c->model, pass, l);
     for (uint i = get_local_id(0); i < layer.outputs * pass->rows; i += GROUP) {
-        const uint output = i / pass->rows, row = i - output * pass->rows;
+        const uint output = i / pass->rows, row = left_over(i, pass->rows, output);
         local const float *w = s.parameters + (layer.weights - s.first) + output * layer.inputs;
         float z = s.parameters[layer.biases - s.first + output];
         for (uint k = 0; k < layer.inputs; k++) {
@@ -71,7 +71,7 @@ INLINE void weight_gradient(const Context *c, const Pass *pass, Shared s, Layer 
     for (uint i = get_local_id(0); i < weights + layer.outputs; i += GROUP) {
         const bool is_weight = i < weights;
         const uint output = is_weight ? i / layer.inputs : i - weights;
-        const uint input = is_weight ? i - output * layer.inputs : 0;
+        const uint input = is_weight ? left_over(i, layer.inputs, output) : 0;
         local const float *deltas = s.work + layer.values + output * s.pitch;
         local const float *source = s.work + layer.source + input * s.pitch;
         float sum = 0;
@@ -88,7 +88,7 @@ INLINE void backward(const Context *c, const Pass *pass, Shared s, uint l) {
     const Layer layer = c->layers[l];
     const Unit unit = unit_of(&c->model, pass, max(l, 1U) - 1);
     for (uint i = get_local_id(0); i < (l > 0 ? layer.inputs * pass->rows : 0); i += GROUP) {
-        const uint input = i / pass->rows, row = i - input * pass->rows;
+        const uint input = i / pass->rows, row = left_over(i, pass->rows, input);
         local const float *w = s.parameters + (layer.weights - s.first) + input;
         float sum = 0;
         for (uint o = 0; o < layer.outputs; o++) {

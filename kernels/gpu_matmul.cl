@@ -67,8 +67,9 @@ typedef struct {
 } Block;
 
 INLINE void place(Block *block, uint index, uint columns) {
-    block->row = index / divide_up(columns, TILE) * TILE;
-    block->column = index % divide_up(columns, TILE) * TILE;
+    const uint across = divide_up(columns, TILE), down = index / across;
+    block->row = down * TILE;
+    block->column = left_over(index, across, down) * TILE;
 }
 
 INLINE uint row_of(const Block *block, int r) {
@@ -129,15 +130,24 @@ INLINE void multiply(Matrix a, const bool a_k_is_column, Matrix b, const bool b_
 }
 
 /* The epilogues are not inlined: a work-item has up to 16 runs, and each would copy every
- * activation. Both leave 0 in the padding, which the next matmul reads. */
-OUTLINE float4 finish_forward(Unit unit, float4 z, uint index, uint units_left) {
+ * activation. Both leave 0 in the padding, which the next matmul reads. They take a Unit's fields
+ * as vectors, because a struct would go through memory. */
+INLINE Unit unit_from(uint4 integers, float2 factors) {
+    const Unit unit = {integers.x, integers.y, integers.z, factors.x, factors.y};
+    return unit;
+}
+
+OUTLINE float4 finish_forward(uint4 integers, float2 factors, float4 z, uint index,
+                              uint units_left) {
+    const Unit unit = unit_from(integers, factors);
     const float4 h =
         (float4)(unit_forward(unit, z.x, index), unit_forward(unit, z.y, index + 1),
                  unit_forward(unit, z.z, index + 2), unit_forward(unit, z.w, index + 3));
     return (int4)(0, 1, 2, 3) < (int)units_left ? h : (float4)0.0f;
 }
 
-OUTLINE float4 finish_backward(Unit unit, float4 h, float4 sum, uint index) {
+OUTLINE float4 finish_backward(uint4 integers, float2 factors, float4 h, float4 sum, uint index) {
+    const Unit unit = unit_from(integers, factors);
     return (float4)(unit_backward(unit, h.x, sum.x, index),
                     unit_backward(unit, h.y, sum.y, index + 1),
                     unit_backward(unit, h.z, sum.z, index + 2),
@@ -149,6 +159,8 @@ INLINE void finish(const Context *c, const Pass *pass, uint l, const Block *bloc
                    const bool forward) {
     const Layer layer = c->layers[l];
     const Unit unit = unit_of(&c->model, pass, l);
+    const uint4 integers = (uint4)(unit.activation, unit.drop_below, unit.key, 0);
+    const float2 factors = (float2)(unit.keep, unit.boost);
 #pragma unroll
     for (int run = 0; run < OWN / 4; run++) {
 #pragma unroll
@@ -161,11 +173,11 @@ INLINE void finish(const Context *c, const Pass *pass, uint l, const Block *bloc
                 if (forward) {
                     const float4 bias =
                         *(global const float4 *)(c->weights + layer.biases + column);
-                    *values = finish_forward(unit, block->sums[r][run] + bias, index,
+                    *values = finish_forward(integers, factors, block->sums[r][run] + bias, index,
                                              layer.outputs - column);
                 } else {
                     *(global float4 *)(at + layer.deltas) =
-                        finish_backward(unit, *values, block->sums[r][run], index);
+                        finish_backward(integers, factors, *values, block->sums[r][run], index);
                 }
             }
         }
@@ -205,11 +217,12 @@ kernel GROUP_SIZE(ITEMS) void weight_gradient(BUFFERS, Stage stage) {
     CONTEXT(c, stage.pass.model);
     const Layer layer = c.layers[stage.layer];
     const uint inputs = padded(layer.inputs), outputs = padded(layer.outputs);
-    const uint split = (uint)get_group_id(0) % layer.splits;
+    const uint group = get_group_id(0), index = group / layer.splits;
+    const uint split = left_over(group, layer.splits, index);
     const uint share = round_up(divide_up(stage.pass.rows, layer.splits), DEPTH);
     const uint end = min((split + 1) * share, stage.pass.rows);
     Block block;
-    place(&block, (uint)get_group_id(0) / layer.splits, outputs);
+    place(&block, index, outputs);
     multiply(activations(&c, layer.source, end, layer.inputs), false,
              activations(&c, layer.deltas, end, layer.outputs), false, split * share, end, a_tile,
              b_tile, &block);

@@ -277,7 +277,7 @@ Test(simulator, gpu_family) {
             check(device, make_problem(small, 5, 5));
         }
         if (fused) {
-            check_perceptrons(device, 10);
+            check_perceptrons(device, 30);
         }
         percl_device_close(device);
     }
