@@ -24,11 +24,17 @@ static void write_synopsis(const percl_option_info *flag, char *text, size_t siz
              flag->argument ? " " : "", flag->argument ? flag->argument : "");
 }
 
-static void write_meaning(const percl_option_info *flag, bool repeatable, char *text, size_t size) {
-    const bool has_default = flag->default_value && flag->argument;
+/* `command` is NULL for the manual page, which covers them all. */
+static void write_meaning(const percl_command *command, const percl_option_info *flag, char *text,
+                          size_t size) {
     const bool by_preset =
         (strcmp(flag->group, "network") == 0 || strcmp(flag->group, "training") == 0) &&
         strcmp(flag->name, "preset") != 0;
+    /* bench has no presets, and its own defaults. */
+    const bool has_default =
+        flag->default_value && flag->argument && !(by_preset && command == &percl_bench_command);
+    const bool repeatable =
+        flag->repeatable && (!command || command->compares || !percl_flag_compares(flag));
     snprintf(text, size, "%s%s%s%s%s", flag->help, repeatable ? "; repeatable" : "",
              has_default ? (by_preset ? " (plain: " : " (default: ") : "",
              has_default ? flag->default_value : "", has_default ? ")" : "");
@@ -39,8 +45,7 @@ static void print_flag(const percl_command *command, const percl_option_info *fl
     char text[1024];
     write_synopsis(flag, text, sizeof text);
     int column = printf("  %s", text);
-    write_meaning(flag, flag->repeatable && (command->compares || !percl_flag_compares(flag)), text,
-                  sizeof text);
+    write_meaning(command, flag, text, sizeof text);
     for (const char *word = text; *word; word += strspn(word, " ")) {
         const int length = (int)strcspn(word, " ");
         if (column + length >= LINE_WIDTH || (word == text && column >= HELP_COLUMN)) {
@@ -103,7 +108,7 @@ static void print_manual_flag(const percl_option_info *flag) {
     char text[1024];
     write_synopsis(flag, text, sizeof text);
     print_roff(".TP\n.B ", text);
-    write_meaning(flag, flag->repeatable, text, sizeof text);
+    write_meaning(NULL, flag, text, sizeof text);
     print_roff("", text);
     const percl_command takes_the_least = {0};
     if (percl_command_takes(&takes_the_least, flag)) {

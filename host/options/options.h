@@ -16,9 +16,9 @@ typedef enum {
 
 typedef struct {
     percl_option_info info;
-    percl_option_kind kind;
     const char *words; /* separated by | */
     double least, most;
+    percl_option_kind kind;
     bool above_least, below_most; /* the bound itself is refused */
     /* Checks a text option's own syntax; may be NULL. */
     percl_status (*check)(const char *value, percl_error *error);
