@@ -166,7 +166,7 @@ static percl_status read_perceptron(const percl_options *options, const percl_pr
     return REFUSE_ANY(options, "to perceptrons; leave it out, or use --algorithm backprop", error,
                       "loss", "output-activation", "optimizer", "schedule", "momentum", "beta1",
                       "beta2", "epsilon", "l2", "l1", "weight-elimination", "weight-decay",
-                      "dropout", "label-smoothing", "validation", "patience", "ensemble");
+                      "dropout", "label-smoothing", "validation", "ensemble");
 }
 
 /* The plain preset, with the choices that the auto preset builds on. */

@@ -96,15 +96,17 @@ PERCL_API percl_status percl_job_create(percl_device *device, const percl_data *
 PERCL_API void percl_job_free(percl_job *job);
 
 PERCL_API void percl_job_set_test(percl_job *job, const percl_data *test);
-/* Starts from a model's weights instead of random ones. */
+/* Starts from a model's weights and preprocessing. Other targets get a new last layer. */
 PERCL_API void percl_job_set_init(percl_job *job, const percl_model *model);
+/* Instead of that, goes on with a model as percl_train_more does, but leaves it unchanged. */
+PERCL_API void percl_job_set_continue(percl_job *job, const percl_model *model);
 PERCL_API void percl_job_set_progress(percl_job *job, percl_progress_fn progress, void *context);
 /* Every rank makes the same job, and gets the same status and results. One candidate has each batch
  * split among the ranks; several are dealt out. Rank 0 alone writes checkpoints. */
 PERCL_API void percl_job_set_ranks(percl_job *job, const percl_ranks *ranks);
 
 /* Runs once. PERCL_ERROR_DIVERGED means that every candidate diverged. After
- * PERCL_ERROR_INTERRUPTED the models so far are available. */
+ * PERCL_ERROR_INTERRUPTED the models so far are available, but not scored. */
 PERCL_API percl_status percl_job_run(percl_job *job, percl_error *error);
 
 /* These results belong to the job. Rank 0 is the best; a rank past the end gives NULL. */

@@ -1,0 +1,19 @@
+/* Choosing the rows that a model trains on, validates on and never sees. The choice is stratified
+ * by class, and does not depend on the seed, so a sweep's candidates meet the same rows. */
+#ifndef PERCL_TRAIN_SPLIT_H
+#define PERCL_TRAIN_SPLIT_H
+
+#include <percl/data.h>
+
+typedef struct {
+    size_t train, validation, held_out;
+} percl_split;
+
+size_t percl_rows_with_targets(const percl_data *data);
+
+/* Lists the rows that have targets in that order, each kind in the file's order. `fold` counts
+ * from 1, and 0 holds nothing out. */
+percl_status percl_split_rows(const percl_data *data, double validation, size_t fold, size_t folds,
+                              size_t *list, percl_split *split, percl_error *error);
+
+#endif
