@@ -1,0 +1,19 @@
+"""scikit-learn's neural-network estimators, on any OpenCL device."""
+
+from ._files import load
+from ._library import DivergedError, PerclError, version
+from ._mlp import MLPClassifier, MLPRegressor
+from ._perceptron import Perceptron
+from ._sweep import Candidate, sweep
+
+__version__ = version()
+__all__ = [
+    "Candidate",
+    "DivergedError",
+    "MLPClassifier",
+    "MLPRegressor",
+    "Perceptron",
+    "PerclError",
+    "load",
+    "sweep",
+]

@@ -1,0 +1,202 @@
+"""What the estimators share: checking arrays, and passing them to the library."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from tempfile import NamedTemporaryFile
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets, is_multilabel
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from ._job import Outcome, train
+from ._library import MULTILABEL, call
+from ._objects import Data, Floats, Model, Path, pointer
+
+Array = NDArray[Any]
+Self = TypeVar("Self", bound="Estimator")
+
+
+def dense(array: Any) -> Array:
+    return np.asarray(array.toarray() if issparse(array) else array)
+
+
+def seed_of(random_state: Any) -> int:
+    """An integer is the seed itself, as it is for the command's --seed."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+class Estimator(BaseEstimator):
+    """A subclass translates its parameters to options, and names its weights."""
+
+    _model: Model
+    _loaded = False
+
+    def _options(self, rows: int, mean_weight: float) -> dict[str, object]:
+        raise NotImplementedError
+
+    def _set_targets(self, data: Data, y: Array, classes: Any, first: bool) -> list[str]:
+        """Returns the names of the classes, if there are any."""
+        raise NotImplementedError
+
+    def _layers(self) -> list[tuple[Array, Array]]:
+        """The weights [outputs, inputs] and biases that the public attributes now hold."""
+        raise NotImplementedError
+
+    def _adopt(self, model: Model) -> None:
+        """Keeps the model, and shows its weights in the public attributes."""
+        raise NotImplementedError
+
+    def _record(self, outcome: Outcome, rows: int, first: bool) -> None:
+        assert outcome.model
+        self._adopt(outcome.model)
+        self.n_iter_ = outcome.epochs
+        self.t_: int = (0 if first else self.t_) + rows * outcome.epochs
+        self.loss_curve_: list[float] = ([] if first else self.loss_curve_) + outcome.curve
+
+    def _require(self, **allowed: tuple[object, ...]) -> None:
+        for name, values in allowed.items():
+            if getattr(self, name) not in values:
+                raise ValueError(
+                    f"percl has no {name}={getattr(self, name)!r}; "
+                    f"use {' or '.join(map(repr, values))}"
+                )
+
+    def _patience(self) -> dict[str, object]:
+        # scikit-learn stops once more than n_iter_no_change epochs have not improved.
+        if self.tol is None or self.n_iter_no_change == np.inf:
+            return {}
+        return {"patience": self.n_iter_no_change + 1, "tolerance": self.tol}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _validate(self, *arrays: object, **keywords: object) -> Any:
+        finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
+        keywords |= {"accept_sparse": "csr", "dtype": np.float32, "ensure_all_finite": finite}
+        return validate_data(self, *arrays, **keywords)
+
+    def _current_model(self) -> Model:
+        check_is_fitted(self)
+        self._model.update_layers(self._layers())
+        return self._model
+
+    def _training_data(
+        self, X: Any, y: Any, weights: Any, classes: ArrayLike | None, first: bool
+    ) -> tuple[Data, int, float]:
+        """Also gives the number of rows and their mean weight."""
+        X, y = self._validate(X, y, multi_output=True, reset=first)
+        data = Data.from_array(dense(X))
+        class_names = self._set_targets(data, dense(y), classes, first)
+        data.set_names(getattr(self, "feature_names_in_", ()), class_names)
+        if weights is None:
+            return data, X.shape[0], 1.0
+        weights = np.full(X.shape[0], weights) if np.isscalar(weights) else weights
+        weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
+        if weights.ndim != 1:
+            raise ValueError("sample_weight must have one number a row")
+        check_consistent_length(y, weights)
+        if not weights.any():
+            raise ValueError("sample_weight must have at least one weight that is not zero")
+        call("data_set_weights", data, pointer(weights))
+        return data, X.shape[0], float(weights.mean())
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that fails or is interrupted leaves the estimator as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _train(
+        self: Self, X: Any, y: Any, weights: Any, partial: bool, classes: ArrayLike | None = None
+    ) -> Self:
+        goes_on = (partial or self.warm_start) and self.__sklearn_is_fitted__()
+        start = self._current_model() if goes_on else None
+        with self._all_or_nothing():
+            data, rows, mean_weight = self._training_data(X, y, weights, classes, not goes_on)
+            options = self._options(rows, mean_weight)
+            if partial:
+                if self.early_stopping:
+                    raise ValueError("partial_fit does not support early_stopping=True")
+                options |= {"epochs": 1, "patience": None, "tolerance": None}
+            outcome = train(data, options, self.device, start, bool(self.verbose))[0]
+            self._record(outcome, rows, not goes_on)
+            self._loaded = self._loaded and goes_on
+        if options.get("patience") and outcome.epochs == self.max_iter and not outcome.converged:
+            message = f"Training reached max_iter ({self.max_iter}) before it converged."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def fit(self: Self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Trains from fresh weights, or from the last ones if `warm_start` is set."""
+        return self._train(X, y, sample_weight, partial=False)
+
+    def _run(self, X: Any, probabilities: bool = False) -> Floats:
+        model = self._current_model()
+        if isinstance(X, str | os.PathLike):
+            data = Data.from_file(X, model)
+        elif self._loaded and hasattr(X, "to_csv"):
+            # The library's reader matches columns by name, and knows the model's categories.
+            with NamedTemporaryFile(suffix=".csv") as file:
+                X.to_csv(file.name, index=False, na_rep="NA")
+                data = Data.from_file(file.name, model)
+        else:
+            data = Data.from_array(dense(self._validate(X, reset=False)))
+        return model.predict(data, self.device, probabilities)
+
+    def save(self, path: Path) -> None:
+        """Writes a model file that `percl.load` and the percl command read."""
+        call("model_save", self._current_model(), os.fsencode(path))
+
+
+class Classifier(ClassifierMixin, Estimator):
+    classes_: Array
+
+    def _set_targets(self, data: Data, y: Array, classes: Any, first: bool) -> list[str]:
+        check_classification_targets(y)
+        if is_multilabel(y) and self.__sklearn_tags__().classifier_tags.multi_label:
+            self.classes_ = np.arange(y.shape[1])
+            call("data_set_targets", data, MULTILABEL, pointer(y), y.shape[1])
+            return []
+        y = column_or_1d(y, warn=True)
+        if first:
+            self.classes_ = np.unique(y if classes is None else classes)
+        elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(f"classes={classes!r} differs from the first call's {self.classes_}")
+        if len(self.classes_) < 2:
+            raise ValueError("y has only one class, so there is nothing to learn")
+        if len(unknown := y[~np.isin(y, self.classes_)]):
+            raise ValueError(f"y has {unknown[0]}, which is not among classes_: {self.classes_}")
+        order = np.argsort(self.classes_)
+        labels = order[np.searchsorted(self.classes_, y, sorter=order)]
+        call("data_set_labels", data, pointer(labels, np.int32), len(self.classes_))
+        return [str(label) for label in self.classes_]
+
+    def _partial_fit(self: Self, X: Any, y: Any, classes: Any, weights: Any) -> Self:
+        if classes is None and not self.__sklearn_is_fitted__():
+            raise ValueError("classes must be passed on the first call to partial_fit")
+        return self._train(X, y, weights, partial=True, classes=classes)
+
+    def predict(self, X: ArrayLike | Path) -> Array:
+        """A class for each row of an array, or of a file that the command would read."""
+        indices = self._run(X).astype(np.intp)
+        return indices if self._model.info.task == MULTILABEL else self.classes_[indices[:, 0]]

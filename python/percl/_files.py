@@ -1,0 +1,52 @@
+"""Opens model files as estimators."""
+
+import os
+from contextlib import suppress
+
+import numpy as np
+
+from ._base import Array
+from ._library import MULTILABEL, REGRESSION, create
+from ._mlp import ACTIVATIONS, MLPClassifier, MLPRegressor
+from ._objects import Device, Model, Path
+from ._perceptron import Perceptron
+
+
+def _classes(model: Model) -> Array:
+    if model.info.task == MULTILABEL:
+        return np.arange(model.info.targets)
+    names = np.array(model.names("class", model.info.classes))
+    # A file keeps labels as text. They become numbers only if that loses nothing.
+    for kind in (np.int64, np.float64):
+        with suppress(ValueError, OverflowError):
+            if np.array_equal(names.astype(kind).astype(str), names):
+                return names.astype(kind)
+    return names
+
+
+def load(path: Path, *, device: Device = None) -> MLPClassifier | MLPRegressor | Perceptron:
+    """Opens a file from `save` or from the percl command, as a fitted estimator.
+
+    It predicts from arrays, from data frames with the training file's columns, and from files.
+    """
+    model = Model(create("model_load", os.fsencode(path)))
+    info = model.info
+    estimator: MLPClassifier | MLPRegressor | Perceptron
+    if info.layers == 1 and info.output_activation == b"step":
+        estimator = Perceptron(device=device)
+    else:
+        kind = MLPRegressor if info.task == REGRESSION else MLPClassifier
+        activation = info.activation.decode()
+        activation = {ours: theirs for theirs, ours in ACTIVATIONS.items()}.get(
+            activation, activation
+        )
+        estimator = kind(tuple(model.widths[1:-1]), activation, preset="auto", device=device)
+    estimator._adopt(model)
+    estimator._loaded = True
+    estimator.n_features_in_ = info.features
+    estimator.t_, estimator.loss_curve_ = 0, []
+    if names := model.names("feature", info.features):
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    if info.task != REGRESSION:
+        estimator.classes_ = _classes(model)
+    return estimator

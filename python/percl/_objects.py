@@ -1,0 +1,132 @@
+"""Owners of the library's options, data sets, devices and models."""
+
+import ctypes as c
+import os
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._library import CLASSIFICATION, PerclError, call, create, free
+
+Floats = NDArray[np.float32]
+Path = str | os.PathLike[str]
+Device = str | int | None
+
+
+def pointer(array: ArrayLike, dtype: type = np.float32) -> c.c_void_p:
+    """The result keeps the array, or its converted copy, alive."""
+    return np.ascontiguousarray(array, dtype).ctypes.data_as(c.c_void_p)
+
+
+class Handle:
+    def __init__(self, kind: str, handle: c.c_void_p) -> None:
+        self._as_parameter_ = handle
+        # Not at exit, when a daemon thread may still be training.
+        weakref.finalize(self, call, f"{kind}_free", handle).atexit = False
+
+
+class Options(Handle):
+    def __init__(self, values: Mapping[str, object]) -> None:
+        """A value of None is left out, and a list gives the points of a sweep."""
+        super().__init__("options", create("options_create"))
+        for name, value in values.items():
+            if isinstance(value, list):
+                for point in value:
+                    call("options_add", self, name.encode(), str(point).encode())
+            elif value is not None:
+                call("options_set", self, name.encode(), str(value).encode())
+
+
+class Data(Handle):
+    @classmethod
+    def from_array(cls, features: NDArray[Any]) -> "Data":
+        return cls("data", create("data_from_array", pointer(features), *features.shape))
+
+    @classmethod
+    def from_file(cls, path: Path, model: "Model") -> "Data":
+        return cls("data", create("data_read_for", os.fsencode(path), None, model))
+
+    def set_names(self, features: Iterable[object], classes: Iterable[object]) -> None:
+        """Either may be empty."""
+        lists = ([str(name).encode() for name in names] for names in (features, classes))
+        arrays = ((c.c_char_p * len(texts))(*texts) if texts else None for texts in lists)
+        call("data_set_names", self, *arrays)
+
+
+_idle_devices: dict[Device, list[c.c_void_p]] = {}
+_opencl_process: int | None = None
+
+
+@contextmanager
+def borrow_device(name: Device) -> Iterator[c.c_void_p]:
+    """Lends an open device to one thread. Devices stay open, with their compiled kernels."""
+    global _opencl_process
+    if name != "reference":
+        _opencl_process = _opencl_process or os.getpid()
+        if _opencl_process != os.getpid():
+            raise PerclError(
+                "this process was forked from one that had used OpenCL, which does not survive a "
+                'fork; start workers with multiprocessing\'s "spawn" method, or with joblib'
+            )
+    idle = _idle_devices.setdefault(name, [])
+    try:
+        device = idle.pop()
+    except IndexError:
+        device = create("device_open", Options({"device": name}))
+    try:
+        yield device
+    finally:
+        idle.append(device)
+
+
+class Model(Handle):
+    def __init__(self, handle: c.c_void_p) -> None:
+        super().__init__("model", handle)
+        self.info = call("model_about", self).contents
+        self.widths: list[int] = self.info.widths[: self.info.layers + 1]
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Model":
+        return cls(create("model_from_bytes", content, len(content)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        content, size = c.c_void_p(), c.c_size_t()
+        call("model_to_bytes", self, c.byref(content), c.byref(size))
+        try:
+            return Model.from_bytes, (c.string_at(content, size.value),)
+        finally:
+            free(content)
+
+    def names(self, kind: str, count: int) -> list[str]:
+        """The names of the classes or of the features; none if they are unnamed."""
+        names = (call(f"model_{kind}", self, index) for index in range(count))
+        return [name.decode() for name in names if name is not None]
+
+    def layer(self, index: int) -> tuple[Floats, Floats]:
+        """Copies of the first member's weights [outputs, inputs] and biases."""
+        inputs, outputs = self.widths[index : index + 2]
+        weights = np.ctypeslib.as_array(call("model_weights", self, 0, index), (outputs, inputs))
+        biases = np.ctypeslib.as_array(call("model_biases", self, 0, index), (outputs,))
+        return weights.copy(), biases.copy()
+
+    def update_layers(self, layers: list[tuple[NDArray[Any], NDArray[Any]]]) -> None:
+        """Writes only the layers that differ, so threads can share an unchanged model."""
+        current = [self.layer(index) for index in range(self.info.layers)]
+        if [(w.shape, b.shape) for w, b in layers] != [(w.shape, b.shape) for w, b in current]:
+            raise ValueError(f"the weights set do not fit layers of widths {self.widths}")
+        for index, (new, old) in enumerate(zip(layers, current, strict=True)):
+            if not all(map(np.array_equal, new, old)):
+                call("model_set_layer", self, 0, index, *map(pointer, new))
+
+    def predict(self, data: Data, device_name: Device, probabilities: bool) -> Floats:
+        by_class = probabilities and self.info.task == CLASSIFICATION
+        rows = call("data_about", data).contents.rows
+        result = np.empty((rows, self.info.classes if by_class else self.info.targets), np.float32)
+        outputs = (None, pointer(result)) if probabilities else (pointer(result), None)
+        with borrow_device(device_name) as device:
+            call("predict", device, self, data, *outputs)
+        return result

@@ -1,0 +1,51 @@
+"""Models pass both ways between Python and the command."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import percl
+import pytest
+
+
+def test_the_command_reads_a_model_from_python(moons_file, command, tmp_path):
+    table = pd.read_csv(moons_file)
+    X, y = table[["x2", "x1"]], table["label"].map({0: "upper", 1: "lower"})
+    model = percl.MLPClassifier((8,), preset="auto", random_state=0).fit(X, y)
+    model.save(tmp_path / "model")
+    printed = pd.read_csv(
+        io.StringIO(command("predict", tmp_path / "model", moons_file, "--proba"))
+    )
+    assert printed["prediction"].tolist() == model.predict(X).tolist()
+    np.testing.assert_allclose(printed[["lower", "upper"]], model.predict_proba(X), atol=1e-5)
+
+
+def test_python_reads_a_model_from_the_command(moons_file, command, tmp_path):
+    table = pd.read_csv(moons_file)
+    table.insert(0, "side", np.where(table["x1"] > 0, "right", "left"))
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    command("train", path, "--hidden", 8, "-o", tmp_path / "model")
+    wanted = pd.read_csv(io.StringIO(command("predict", tmp_path / "model", path)))["prediction"]
+    model = percl.load(tmp_path / "model")
+    assert model.feature_names_in_.tolist() == ["side", "x1", "x2"]
+    assert model.predict(path).tolist() == wanted.tolist()
+    assert model.predict(table[["x2", "side", "x1"]]).tolist() == wanted.tolist()
+
+
+@pytest.mark.parametrize("labels", [(-1, 10), ("01", "1"), ("é", "a b")])
+@pytest.mark.parametrize("kind", [percl.MLPClassifier, percl.Perceptron])
+def test_a_loaded_model_predicts_the_same_and_trains_on(kind, labels, moons, tmp_path):
+    X, y = moons[0], np.array(labels)[moons[1]]
+    model = kind(device="reference").partial_fit(X, y, classes=labels)
+    model.save(tmp_path / "model")
+    loaded = percl.load(tmp_path / "model", device="reference")
+    assert type(loaded) is kind
+    assert loaded.predict(X).tolist() == model.predict(X).tolist()
+    assert loaded.partial_fit(X, y).t_ == len(X)
+
+
+def test_bad_files_are_named(moons_file, tmp_path):
+    with pytest.raises(OSError, match="absent"):
+        percl.load(tmp_path / "absent")
+    with pytest.raises(ValueError, match=r"moons\.csv"):
+        percl.load(moons_file)

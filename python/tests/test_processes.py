@@ -1,0 +1,63 @@
+"""Threads, forks and Ctrl-C."""
+
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import percl
+import pytest
+
+PRELUDE = """
+import os, percl
+X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+model = percl.MLPClassifier((8,), n_iter_no_change=float("inf"), max_iter=3)
+"""
+
+
+def test_threads_get_the_results_of_one_thread(moons):
+    def fit(seed):
+        model = percl.MLPClassifier((8,), n_iter_no_change=np.inf, random_state=seed)
+        return model.fit(*moons).predict_proba(moons[0])
+
+    with ThreadPoolExecutor(3) as pool:
+        np.testing.assert_array_equal(list(pool.map(fit, range(6))), list(map(fit, range(6))))
+
+
+@pytest.mark.parametrize(("before", "after"), [("", "trained"), ("model.fit(X, y)", "spawn")])
+def test_a_forked_child_trains_or_says_why_not(before, after):
+    script = f"""{PRELUDE}
+{before}
+if os.fork() == 0:
+    try:
+        print("trained", model.fit(X, y), flush=True)
+    except percl.PerclError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert after in subprocess.check_output([sys.executable, "-c", script], text=True, timeout=300)
+
+
+def test_ctrl_c_interrupts_fit_and_the_device_still_works():
+    script = f"""{PRELUDE}
+try:
+    model.set_params(max_iter=10**9, verbose=True).fit(X, y)
+except KeyboardInterrupt:
+    print("interrupted", hasattr(model, "classes_"))
+print(model.set_params(max_iter=3, verbose=False).fit(X, y).n_iter_)
+"""
+    with subprocess.Popen(
+        [sys.executable, "-u", "-c", script],
+        stdout=subprocess.PIPE,
+        text=True,
+        # A shell starts background jobs with SIGINT ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as child:
+        try:
+            assert child.stdout.readline().startswith("Iteration")
+            child.send_signal(signal.SIGINT)
+            assert child.communicate(timeout=300)[0].endswith("interrupted False\n3\n")
+        finally:
+            child.kill()
