@@ -11,7 +11,7 @@ _Static_assert(sizeof(percl_error) == 2048, "");
 _Static_assert(offsetof(percl_metrics, r2) == 40, "");
 _Static_assert(offsetof(percl_progress, seconds_left) == 56, "");
 _Static_assert(offsetof(percl_model_info, loss) == 80, "");
-_Static_assert(offsetof(percl_result, curve_validation_accuracy) == 200, "");
+_Static_assert(offsetof(percl_result, curve_validation_accuracy) == 192, "");
 #endif
 
 int main(void) {
