@@ -84,6 +84,21 @@ static bool has_row_names(const guess *g, size_t row, size_t width) {
     return true;
 }
 
+/* A comment or a lone phrase. Spreadsheets pad the phrase to the table's width, and then it could
+ * also be a row to predict that has only a category. */
+static bool is_note(const guess *g, size_t row, size_t top) {
+    const percl_sample_row *r = &g->sample.rows[row];
+    if (cell_at(g, row, 0)[0] == '#') {
+        return true;
+    }
+    double value = 0;
+    return r->filled == 1 && is_wordy(g, row) &&
+           (r->count != g->sample.width ||
+            (g->sample.rows[top].filled > 2 &&
+             (!g->sheet->given || g->sample.rows[row + 1].filled == 0 ||
+              kind_at(g, top, r->used - 1, &value) == NUMBER)));
+}
+
 /* The table starts at the first row that is as wide as the rest and mostly filled. What is above
  * it is a title if a header follows, or if it is plainly not data. */
 static void find_table(guess *g, bool find_titles) {
@@ -108,11 +123,8 @@ static void find_table(guess *g, bool find_titles) {
     }
     const bool header = is_wordy(g, top);
     for (; dialect->titles < top; dialect->titles++) {
-        const percl_sample_row *row = &sample->rows[dialect->titles];
-        const bool lone = row->filled == 1 && row->count != sample->width;
-        const bool note =
-            cell_at(g, dialect->titles, 0)[0] == '#' || (lone && is_wordy(g, dialect->titles));
-        if (row->filled > 0 && !(find_titles && (header || note))) {
+        if (sample->rows[dialect->titles].filled > 0 &&
+            !(find_titles && (header || is_note(g, dialect->titles, top)))) {
             dialect->row_names = false;
             break;
         }

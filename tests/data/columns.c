@@ -110,7 +110,8 @@ Test(columns, headers_of_numbers_and_tables_of_words) {
     static const char *const cases[][2] = {
         {"0,1,2\n1.5,2,1\n3,4.5,0\n", "0"},      {"size,2023,2024\n1,2,1\n3,4,0\n", "size"},
         {"sky,play\nsun,yes\nrain,no\n", "sky"}, {"sun,yes\nrain,no\nsun,no\n", "column 1"},
-        {"0,1,2\n1,2,1\n3,4,0\n", "column 1"},   {"# a,b,y\n1,2,1\n3,4,0\n", "a"},
+        {"0,1,2\n1,2,1\n3,4,0\n", "column 1"},   {"Report,,\n1,2,1\n3,4,0\n", "column 1"},
+        {"# a,b,y\n1,2,1\n3,4,0\n", "a"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         percl_data *data = read_text(cases[i][0], "");

@@ -30,6 +30,7 @@ Test(tables, every_way_of_saving_gives_the_same_data) {
         " a , b , y \n 1.5 , -2 , p\xC2\xA0\n\n1234.25, 4, \"q\"\n,,\n  \n0.125, 6, p\n,,\n",
         "Sales report\n\na,b,y\n1.5,-2,p\n1234.25,4,q\n0.125,6,p\n",
         "Sales,,\nExported,2024\n,,\na,b,y\n1.5,-2,p\n1234.25,4,q\n0.125,6,p\n",
+        "Sales report,,\n,,\n1.5,-2,p\n1234.25,4,q\n0.125,6,p\n",
         "sep=;\na;b;y\n1.5;-2;p\n1234.25;4;q\n0.125;6;p\n",
         "# made by hand\n1.5,-2,p\n# a note\n1234.25,4,q\n0.125,6,p\n",
         "a,b,y,,\n1.5,-2,p,,\n1234.25,4,q,,\n0.125,6,p,,\n",
