@@ -1,10 +1,9 @@
 #include "formats/safetensors.h"
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/sizes.h"
 
-#include <errno.h>
-#include <jansson.h>
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
@@ -280,15 +279,15 @@ static percl_status read_file(percl_safetensors *file, const char *bytes, size_t
     if (length > MAX_HEADER) {
         return MALFORMED(error, "the header is longer than the limit of %d bytes", MAX_HEADER);
     }
-    json_error_t cause;
-    errno = 0;
-    file->header = json_loadb(bytes + LENGTH_BYTES, length, JSON_REJECT_DUPLICATES, &cause);
-    if (!file->header && errno == ENOMEM) {
+    percl_error cause;
+    const percl_status status =
+        percl_parse_json(bytes + LENGTH_BYTES, length, &file->header, &cause);
+    if (status == PERCL_ERROR_MEMORY) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    if (!file->header) {
+    if (status != PERCL_OK) {
         return MALFORMED(error, "the header is not valid JSON (%s); the file is damaged",
-                         cause.text);
+                         cause.message);
     }
     const size_t start = LENGTH_BYTES + length;
     return read_entries(file, (piece){bytes + start, size - start}, error);
