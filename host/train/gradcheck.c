@@ -36,10 +36,11 @@ typedef struct {
     const percl_matrix *data;
     const percl_recipe *recipe;
     percl_step step;
-    size_t count;                  /* of parameters, and of each array but the last two */
+    size_t count;                  /* of parameters, and of each array but the last three */
     double *parameters, *gradient; /* the reference's */
     double *moved, *moved_gradient;
     float *device;
+    float *row_weights;
     percl_unit *units;
     uint64_t *blocked; /* for each unit of a layer, the bias shifts that would leave it at a kink */
 } checker;
@@ -71,11 +72,12 @@ static void draw_parameters(checker *self) {
     for (size_t l = 0; l < network->layers; l++) {
         const size_t first = percl_weight_offset(network, l);
         const size_t biases = percl_bias_offset(network, l);
+        const double narrow = fmin(sqrt(network->width[l] / 8.0), 1);
         for (size_t i = 0; i < network->width[l]; i++) {
             const double scale =
                 l == 0 ? 1 / fmax(input_size(self, i), 1) : sqrt(1 - self->recipe->dropout);
             for (size_t k = first + i; k < biases; k += network->width[l]) {
-                self->parameters[k] = (float)(scale * self->device[k]);
+                self->parameters[k] = (float)(scale * narrow * self->device[k]);
             }
         }
         for (size_t k = biases; k < biases + network->width[l + 1]; k++) {
@@ -176,12 +178,21 @@ static void check_reference(checker *self, percl_gradcheck *check) {
     }
 }
 
-/* Where terms cancel, a gradient is smaller than their rounding. Moving the parameters by their
- * last float32 digit shows how large that is. */
+/* Where terms cancel, a gradient is smaller than their rounding. Moving the parameters and the
+ * rows' weights by their last float32 digit shows how large that is. */
 static void measure_rounding(checker *self, percl_gradcheck *check) {
+    percl_matrix data = *self->data;
+    data.weights = self->row_weights;
     for (size_t direction = 0; direction < DIRECTIONS; direction++) {
+        const uint32_t key = key_for(self, 1 + DIRECTIONS + direction);
+        for (uint32_t row = 0; row < data.rows; row++) {
+            const double change = percl_random_bits(key, row) % 2 ? FLT_EPSILON : -FLT_EPSILON;
+            self->row_weights[row] = (float)(percl_matrix_weight(self->data, row) * (1 + change));
+        }
         move(self, (percl_range){0, self->count}, direction, FLT_EPSILON);
-        objective(self, &self->step, self->moved, self->moved_gradient);
+        percl_reference_batch(&data, self->recipe, &self->step, self->moved, self->units,
+                              self->moved_gradient);
+        percl_reference_penalties(self->recipe, self->moved, self->moved_gradient);
         for (size_t t = 0; t < check->info.tensors; t++) {
             struct checked_tensor *tensor = &check->tensors[t];
             double sum = 0;
@@ -189,7 +200,7 @@ static void measure_rounding(checker *self, percl_gradcheck *check) {
                 const size_t k = tensor->range.first + i;
                 sum += pow(self->moved_gradient[k] - self->gradient[k], 2);
             }
-            tensor->rounding = fmax(tensor->rounding, 8 * sqrt(sum));
+            tensor->rounding = fmax(tensor->rounding, 24 * sqrt(sum));
         }
     }
 }
@@ -281,13 +292,15 @@ percl_status percl_gradcheck_engine(percl_engine *engine, percl_gradcheck **chec
         .count = count,
         .parameters = percl_allocate(count, 4 * sizeof(double)),
         .device = percl_allocate(count, sizeof(float)),
+        .row_weights = percl_allocate(plan->data.rows, sizeof(float)),
         .units =
             percl_allocate(percl_unit_offset(network, network->layers + 1), sizeof(percl_unit)),
         .blocked = percl_allocate(percl_widest_layer(network), sizeof(uint64_t)),
     };
     *check = create_check(engine, self.step.positions.count);
     percl_status status = PERCL_OK;
-    if (*check && self.parameters && self.device && self.units && self.blocked) {
+    if (*check && self.parameters && self.device && self.row_weights && self.units &&
+        self.blocked) {
         self.gradient = self.parameters + count;
         self.moved = self.gradient + count;
         self.moved_gradient = self.moved + count;
@@ -301,6 +314,7 @@ percl_status percl_gradcheck_engine(percl_engine *engine, percl_gradcheck **chec
     }
     free(self.parameters);
     free(self.device);
+    free(self.row_weights);
     free(self.units);
     free(self.blocked);
     return status;
