@@ -1,0 +1,20 @@
+find_program(PERCL_TEST_PYTHON python3 DOC "Python for the checks of exported models")
+if(NOT PERCL_TEST_PYTHON OR NOT TARGET percl_command)
+  message(STATUS "Python was not found, so the checks of exported models are left out")
+  return()
+endif()
+
+add_executable(export_models models.c)
+target_include_directories(export_models PRIVATE ${PROJECT_SOURCE_DIR}/host)
+target_link_libraries(export_models PRIVATE percl_static m)
+
+set(checks header pytorch)
+if(PkgConfig::PROTOBUF_C IN_LIST PERCL_DEPENDENCIES)
+  list(APPEND checks onnx)
+endif()
+foreach(check ${checks})
+  add_test(NAME export_${check}
+    COMMAND ${PERCL_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/check.py ${check}
+            $<TARGET_FILE:percl_command> $<TARGET_FILE:export_models> ${CMAKE_C_COMPILER} reference)
+  set_tests_properties(export_${check} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

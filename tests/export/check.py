@@ -1,0 +1,128 @@
+"""Holds a compiled C header, ONNX Runtime or PyTorch to `percl predict`.
+
+Usage: check.py header|onnx|pytorch PERCL EXPORT_MODELS COMPILER DEVICE
+"""
+
+import csv
+import importlib
+import json
+import math
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+CHECK, PERCL, EXPORT_MODELS, COMPILER, DEVICE = sys.argv[1:]
+SKIPPED = 77
+REGRESSIONS = {"values", "bounded"}
+NAMES = ['a"; */ \\', "b??/ $@ %s", "größe"]
+
+random.seed(1)
+COMPLETE = [[round(random.gauss(1, 3), 3) for _ in range(3)] for _ in range(200)]
+ROWS = [*COMPLETE, [math.nan, 0, 0], [2, math.nan, math.nan], [40, -35, 20], [0, 0, 0]]
+
+MAIN = """
+#include <stdio.h>
+int main(void) {
+    float x[NET_FEATURES], y[NET_OUTPUTS];
+    for (int j = 0; j < NET_OUTPUTS; j++) puts(net_output_names[j]);
+    while (scanf("%f %f %f", x, x + 1, x + 2) == 3) {
+        net_predict(x, y);
+        for (int j = 0; j < NET_OUTPUTS; j++) printf("%.9g ", (double)y[j]);
+        puts("");
+    }
+    return 0;
+}
+"""
+
+
+def run(*command, text=None):
+    done = subprocess.run(command, input=text, stdout=subprocess.PIPE, encoding="utf-8", check=True)
+    return done.stdout.splitlines()
+
+
+def need(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        print(f"skipped: {sys.executable} lacks {name}")
+        sys.exit(SKIPPED)
+
+
+def compare(model, rows, actual):
+    lines = ["x,y,z", *(",".join(map(str, row)) for row in rows)]
+    Path("rows.csv").write_text("\n".join(lines) + "\n")
+    flags = [] if model.stem in REGRESSIONS else ["--proba"]
+    output = run(PERCL, "predict", model, "rows.csv", "--quiet", "--device", DEVICE, *flags)
+    expected = list(csv.reader(output))[1:]
+    assert len(expected) == len(actual) == len(rows)
+    errors = [
+        abs(a - float(e)) / max(1, abs(a))
+        for ours, theirs in zip(expected, actual)
+        for e, a in zip(ours[-len(theirs) :], theirs)
+    ]
+    print(f"{model.stem}: {max(errors):.1e}")
+    assert all(error < 1e-5 for error in errors)
+    assert len({tuple(row) for row in actual}) > 1, "a constant model proves little"
+
+
+def check_header(models):
+    Path("main.c").write_text('#include "net.h"\n' + MAIN)
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdouble-promotion"]
+    for model in models:
+        run(PERCL, "export", model, "--to", "c", "-o", "net.h", "--quiet")
+        assert "#include" not in Path("net.h").read_text(encoding="ascii")
+        run(COMPILER, *strict, "-Werror", "main.c", "-o", "main")
+        lines = run("./main", text="\n".join(" ".join(map(str, row)) for row in ROWS))
+        names, values = lines[: -len(ROWS)], lines[-len(ROWS) :]
+        assert names == NAMES[: len(names)]
+        compare(model, ROWS, [[float(value) for value in line.split()] for line in values])
+
+
+def check_onnx(models):
+    runtime, numpy = need("onnxruntime"), need("numpy")
+    for model in models:
+        run(PERCL, "export", model, "--to", "onnx", "-o", "net.onnx", "--quiet")
+        session = runtime.InferenceSession("net.onnx", providers=["CPUExecutionProvider"])
+        output = "predictions" if model.stem in REGRESSIONS else "probabilities"
+        (values,) = session.run([output], {"input": numpy.array(ROWS, numpy.float32)})
+        notes = session.get_modelmeta().custom_metadata_map
+        assert json.loads(notes["features"]) == ["x", "y", "z"]
+        assert json.loads(notes["outputs"]) == NAMES[: values.shape[1]]
+        compare(model, ROWS, values.tolist())
+
+
+def check_pytorch(_):
+    torch, files = need("torch"), need("safetensors.torch")
+    nn = torch.nn
+    tensors = files.load_file("plain.safetensors")
+    inputs = tensors["layers.0.weight"].shape[1]
+    layers = nn.ModuleList([nn.Linear(inputs, 9), nn.Linear(9, 6), nn.Linear(6, 3)])
+    nn.ModuleDict({"layers": layers}).load_state_dict(tensors)
+    network = nn.Sequential(layers[0], nn.Tanh(), layers[1], nn.Tanh(), layers[2], nn.Softmax(1))
+    # Inputs past the features mark missing values, and these rows have none.
+    x = nn.functional.pad(torch.tensor(COMPLETE), (0, inputs - 3))
+    x = x[:, [0, *range(3, inputs), 1, 2]]
+    compare(Path("plain.safetensors"), COMPLETE, network(x).tolist())
+
+    torch.manual_seed(1)
+    for kind in (torch.float64, torch.float32, torch.float16, torch.bfloat16):
+        theirs = nn.Sequential(nn.Linear(3, 5, bias=False), nn.Tanh(), nn.Linear(5, 4)).to(kind)
+        path = Path(f"{kind}.safetensors")
+        files.save_file(theirs.state_dict(), path)
+        compare(path, COMPLETE, theirs.float()(torch.tensor(COMPLETE)).softmax(1).tolist())
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        run(EXPORT_MODELS)
+        models = sorted(Path().glob("*.safetensors"))
+        assert models
+        {"header": check_header, "onnx": check_onnx, "pytorch": check_pytorch}[CHECK](models)
+
+
+if __name__ == "__main__":
+    main()

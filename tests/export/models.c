@@ -1,0 +1,93 @@
+/* Writes a model of every head, activation and encoding into the current folder, for check.py. */
+#include "base/error.h"
+#include "base/random.h"
+#include "model/model.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { ROWS = 60, FEATURES = 3 };
+
+typedef struct {
+    const char *name;
+    percl_task task;
+    uint32_t columns; /* classes or targets */
+    uint32_t outputs;
+    percl_activation activation, output;
+    percl_loss loss;
+    percl_encoding encoding;
+    size_t members;
+} example;
+
+#define CLASSES PERCL_TASK_CLASSIFICATION
+#define STANDARD                                                                                   \
+    { PERCL_SCALE_STANDARD, true, 0 }
+
+static const example examples[] = {
+    {"plain", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX, {0}, 1},
+    {"bins", CLASSES, 3, 3, PERCL_RELU, PERCL_LINEAR, PERCL_SOFTMAX, {PERCL_SCALE_ROBUST, 0, 4}, 3},
+    {"binary", CLASSES, 2, 1, PERCL_SIGMOID, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 2},
+    {"logistic", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 1},
+    {"squared", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_SQUARED, STANDARD, 2},
+    {"squared2", CLASSES, 2, 1, PERCL_TANH, PERCL_TANH, PERCL_SQUARED, STANDARD, 1},
+    {"steps", CLASSES, 3, 3, PERCL_STEP, PERCL_STEP, PERCL_SQUARED, STANDARD, 1},
+    {"step", CLASSES, 2, 1, PERCL_LINEAR, PERCL_STEP, PERCL_SQUARED, STANDARD, 1},
+    {"labels", PERCL_TASK_MULTILABEL, 3, 3, PERCL_RELU, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 1},
+    {"values", PERCL_TASK_REGRESSION, 2, 2, PERCL_LINEAR, PERCL_LINEAR, PERCL_SQUARED, STANDARD, 2},
+    {"bounded", PERCL_TASK_REGRESSION, 1, 1, PERCL_TANH, PERCL_SIGMOID, PERCL_SQUARED, {0}, 1},
+};
+
+static percl_status fill(const example *from, percl_data **data, percl_error *error) {
+    static const char *const names[] = {"a\"; */ \\", "b?\?/ $@ %s", "größe"};
+    float features[ROWS * FEATURES];
+    float targets[ROWS * 3];
+    int32_t labels[ROWS];
+    for (uint32_t i = 0; i < ROWS * FEATURES; i++) {
+        features[i] = i % 15 ? (float)(1 + 2 * percl_random_normal(1, i)) : NAN;
+        targets[i] = (float)(from->task == PERCL_TASK_MULTILABEL ? i % 2 : i % 7);
+        labels[i / FEATURES] = (int32_t)(i / FEATURES % from->columns);
+    }
+    PERCL_TRY(percl_data_from_array(features, ROWS, FEATURES, data, error));
+    PERCL_TRY(from->task == CLASSES
+                  ? percl_data_set_labels(*data, labels, from->columns, error)
+                  : percl_data_set_targets(*data, from->task, targets, from->columns, error));
+    return percl_data_set_names(*data, (const char *const[]){"x", "y", "z"}, names, error);
+}
+
+static percl_status save(const example *from, const percl_encoder *encoder, percl_error *error) {
+    const percl_network network = {
+        3,
+        {(uint32_t)percl_encoder_about(encoder).inputs, 9, 6, from->outputs},
+        from->activation,
+        from->output,
+        from->loss};
+    percl_model *model = NULL;
+    PERCL_TRY(percl_model_assemble(&network, encoder, from->members, &model, error));
+    for (uint32_t i = 0; i < from->members * percl_parameter_count(&network); i++) {
+        model->parameters[i] = (float)(0.5 * percl_random_normal(2, i));
+    }
+    char path[64];
+    snprintf(path, sizeof path, "%s.safetensors", from->name);
+    const percl_status status = percl_model_save(model, path, error);
+    percl_model_free(model);
+    return status;
+}
+
+int main(void) {
+    for (size_t i = 0; i < sizeof examples / sizeof *examples; i++) {
+        percl_error error;
+        percl_data *data = NULL;
+        percl_encoder *encoder = NULL;
+        const bool failed = fill(&examples[i], &data, &error) ||
+                            percl_encoder_fit(data, (percl_rows){.count = ROWS},
+                                              examples[i].encoding, &encoder, &error) ||
+                            save(&examples[i], encoder, &error);
+        percl_encoder_free(encoder);
+        percl_data_free(data);
+        if (failed) {
+            fprintf(stderr, "%s: %s\n", examples[i].name, error.message);
+            return 1;
+        }
+    }
+    return 0;
+}
