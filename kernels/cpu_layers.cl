@@ -67,7 +67,7 @@ INLINE void gather_targets(const Context *c, const Indices *rows, uint first) {
 }
 
 /* Copies the rows' features into panels, and their targets and weights into lanes. Shuffled rows
- * defeat the processor's own prefetching, so the next WIDTH are fetched while these are copied:
+ * defeat the processor's own prefetching, so later ones are fetched while these are copied:
  * at the end of the range, those that the next step starts with. */
 OUTLINE void gather(const Context *c, const Pass *pass, Range range) {
     const size_t inputs = c->layers[0].inputs;
@@ -241,6 +241,18 @@ OUTLINE void take_block(const Context *c, const Update *update, size_t at, const
     }
 }
 
+/* Two sums a vector, so that the additions overlap. */
+INLINE void sum_rows(global const vec *panel, long rows, uint vectors, vec *sums) {
+    for (uint v = 0; v < vectors; v++) {
+        vec even = 0.0f, odd = rows % 2 ? panel[(rows - 1) * VECTORS + v] : (vec)0.0f;
+        for (long row = 0; row + 1 < rows; row += 2) {
+            even += panel[row * VECTORS + v];
+            odd += panel[(row + 1) * VECTORS + v];
+        }
+        sums[v] = even + odd;
+    }
+}
+
 INLINE uint blocks_of(Layer layer) {
     return panels_of(layer.inputs) * panels_of(layer.outputs);
 }
@@ -272,13 +284,7 @@ OUTLINE void update_block(const Context *c, const Pass *pass, const Update *u, u
         }
     }
     if (input == 0) {
-        for (uint v = 0; v < vectors; v++) {
-            vec sum = 0.0f;
-            for (long row = 0; row < pass->rows; row++) {
-                sum += ((global const vec *)deltas)[row * VECTORS + v];
-            }
-            gradient[v] = sum;
-        }
+        sum_rows((global const vec *)deltas, pass->rows, vectors, gradient);
         take_block(c, u, (layer.biases + output) / WIDTH, gradient, 1, vectors, 0);
     }
 }

@@ -9,7 +9,7 @@
 #define CPU_LAUNCH_WORK 4e9
 #define GPU_LAUNCH_WORK 2e9
 /* What one compute unit does in the time that a layered step's launches cost. */
-#define CPU_OVERHEAD_WORK 2.5e6
+#define CPU_OVERHEAD_WORK 3.5e6
 #define GPU_OVERHEAD_WORK_A_LAYER 2e5
 /* Past this a CPU core's cache holds little of the weights and their moments. */
 enum { CPU_MOST_PARAMETERS = 1 << 20 };
@@ -19,10 +19,11 @@ static size_t batch_of(const percl_plan *plan, size_t model) {
     return rows ? percl_min(plan->batch, rows) : plan->data.rows;
 }
 
-/* Three products a layer but for the first; an update costs about as much as 8 rows do. */
+/* Three products a layer but for the first; gathering a value costs about 8 multiply-adds, and
+ * an update as much as 8 rows. */
 double percl_step_work(const percl_plan *plan, size_t model) {
     const percl_network *network = &plan->models[model].network;
-    double work = 0;
+    double work = 8.0 * network->width[0];
     for (size_t l = 0; l < network->layers; l++) {
         work +=
             (l ? 3.0 : 2.0) * network->width[l] * (double)percl_round_up(network->width[l + 1], 16);

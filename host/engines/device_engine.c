@@ -113,10 +113,13 @@ static percl_status create_buffers(percl_device_engine *engine, percl_error *err
                                  "the models' settings", &buffers[BUFFER_MODELS], error));
     PERCL_TRY(percl_buffer_share(device, engine->layers, engine->layer_count * sizeof(Layer),
                                  "the models' shapes", &buffers[BUFFER_LAYERS], error));
+    const size_t column = data->rows * sizeof(float);
+    if (engine->models[0].shuffled && plan->epochs > 1) {
+        percl_expect_random_reads(device, data->features, column * data->inputs);
+    }
     if (engine->streams) {
         return percl_feed_open(engine, error);
     }
-    const size_t column = data->rows * sizeof(float);
     PERCL_TRY(percl_buffer_share(device, data->features, column * data->inputs, "the features",
                                  &buffers[BUFFER_FEATURES], error));
     PERCL_TRY(percl_buffer_share(device, data->targets, column * data->target_width, "the targets",
