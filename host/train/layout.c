@@ -120,9 +120,10 @@ percl_status percl_layout_build(const percl_data *data, const percl_options *opt
     }
     layout->part_count = parts;
     size_t *list = percl_allocate(layout->matrix.rows, sizeof *list);
-    const percl_status status =
-        list ? fill_layout(data, options, settings, fixed, list, layout, error)
-             : PERCL_OUT_OF_MEMORY(error);
+    if (!list) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    const percl_status status = fill_layout(data, options, settings, fixed, list, layout, error);
     free(list);
     return status;
 }
