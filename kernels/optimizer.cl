@@ -8,10 +8,9 @@
 typedef struct {
     uint flags;
     bool adam, has_velocity, rare; /* rare: weight elimination, weight decay or L1 */
-    float rate;                    /* under Adam, with the first moment's bias corrected */
-    float correction;              /* of the second moment's root */
-    float momentum, beta2, rest1, rest2, epsilon;
-    float l2, l1, elimination, decay, shrink;
+    float rate, epsilon, shrink;   /* under Adam, these include its bias corrections */
+    float momentum, rest1, rest2;
+    float l2, l1, elimination, decay;
 } Update;
 
 INLINE Update update_of(const Model *model, const Pass *pass) {
@@ -28,19 +27,20 @@ INLINE Update update_of(const Model *model, const Pass *pass) {
     }
     u.decay = u.rate * model->decay;
     u.shrink = u.rate * model->l1;
-    u.correction = 1;
+    u.epsilon = model->epsilon;
     if (u.adam) {
         const float steps = (float)(pass->number + 1);
-        u.rate /= -expm1(steps * model->log_beta1);
-        u.correction = rsqrt(-expm1(steps * model->log_beta2));
+        const float root = sqrt(-expm1(steps * model->log_beta2));
+        u.rate *= root / -expm1(steps * model->log_beta1);
+        u.epsilon *= root;
+        u.shrink *= root;
     } else if (u.rare) {
         u.shrink /= model->rest1;
     }
     u.momentum = model->momentum;
-    u.beta2 = model->beta2;
+
     u.rest1 = model->rest1;
     u.rest2 = model->rest2;
-    u.epsilon = model->epsilon;
     u.l2 = model->l2;
     u.l1 = model->l1;
     u.elimination = model->elimination;
@@ -51,9 +51,9 @@ INLINE vec sign_of(vec x) {
     return x > 0.0f ? (vec)1.0f : x < 0.0f ? (vec)(-1.0f) : (vec)0.0f;
 }
 
-/* The smooth penalties' gradient. */
-INLINE vec penalty_gradient(Update u, vec w) {
-    vec g = u.l2 * w;
+/* Adds the smooth penalties' gradient. */
+INLINE vec with_penalties(Update u, vec g, vec w) {
+    g += u.l2 * w;
     if (u.rare) {
         const vec spread = 1.0f + w * w;
         g += 2 * u.elimination * w / (spread * spread);
@@ -74,18 +74,17 @@ INLINE State state_of(const Context *c) {
 /* The new value of the parameters `w`, which are vector `at` of the state. `penalised` is 1 in a
  * weight's lane and 0 in a bias's. */
 INLINE vec optimise(Update u, State state, size_t at, vec w, vec g, vec penalised) {
-    g += penalty_gradient(u, w * penalised);
+    g = with_penalties(u, g, w * penalised);
     if (u.rare) {
         w -= u.decay * w * penalised;
     }
     vec divisor = 1.0f;
     if (u.adam) {
-        const vec v = u.beta2 * state.moment2[at] + u.rest2 * g * g;
-        g = u.momentum * state.moment1[at] + u.rest1 * g;
-        state.moment1[at] = g;
-        state.moment2[at] = v;
-        divisor = sqrt(v) * u.correction + u.epsilon;
-        g /= divisor;
+        vec m = state.moment1[at], v = state.moment2[at];
+        state.moment1[at] = m += u.rest1 * (g - m);
+        state.moment2[at] = v += u.rest2 * (g * g - v);
+        divisor = sqrt(v) + u.epsilon;
+        g = m / divisor;
     } else if (u.has_velocity) {
         g += u.momentum * state.moment1[at];
         state.moment1[at] = g;
@@ -108,7 +107,7 @@ INLINE vec take_gradient(Update u, State state, size_t at, vec w, vec g, vec pen
         return optimise(u, state, at, w, g, penalised);
     }
     if (u.flags & PASS_PENALTIES) {
-        g += penalty_gradient(u, w * penalised) + u.l1 * sign_of(w * penalised);
+        g = with_penalties(u, g, w * penalised) + u.l1 * sign_of(w * penalised);
     }
     state.gradient[at] = g;
     return w;

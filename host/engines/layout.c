@@ -58,7 +58,7 @@ static Model describe(const percl_plan *plan, const percl_recipe *recipe) {
         .planned_steps = (float)((double)plan->epochs * (double)batches),
         .lr = (float)recipe->lr,
         .momentum = (float)recipe->momentum,
-        .beta2 = (float)recipe->beta2,
+
         .epsilon = (float)recipe->epsilon,
         .rest1 = (float)(1 - recipe->momentum),
         .rest2 = (float)(1 - recipe->beta2),
