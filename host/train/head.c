@@ -11,7 +11,7 @@ enum { MAX_VALUES = 1 << 22 };
 percl_status percl_head_open(percl_head *head, const percl_network *network, percl_task task,
                              size_t members, size_t rows, percl_error *error) {
     const size_t outputs = network->width[network->layers];
-    const size_t values = percl_times(members, outputs);
+    const size_t values = percl_max(percl_times(members, outputs), 1);
     const size_t capacity = percl_max(percl_min(rows, MAX_VALUES / values), 1);
     *head = (percl_head){
         .network = network,

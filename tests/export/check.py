@@ -60,8 +60,8 @@ def compare(model, rows, actual):
     assert len(expected) == len(actual) == len(rows)
     errors = [
         abs(a - float(e)) / max(1, abs(a))
-        for ours, theirs in zip(expected, actual)
-        for e, a in zip(ours[-len(theirs) :], theirs)
+        for ours, theirs in zip(expected, actual, strict=True)
+        for e, a in zip(ours[-len(theirs) :], theirs, strict=True)
     ]
     print(f"{model.stem}: {max(errors):.1e}")
     assert all(error < 1e-5 for error in errors)
