@@ -9,4 +9,7 @@
 void percl_preset_auto(const percl_options *options, const percl_problem *problem,
                        percl_settings *settings);
 
+/* Takes the preset's regularisers off a network that is too small to need them. */
+void percl_preset_relax(percl_recipe *recipe);
+
 #endif

@@ -322,19 +322,18 @@ static double next_value(const percl_options *options, const char *name, double 
 
 void percl_recipe_at(const percl_options *options, const percl_settings *settings, size_t candidate,
                      size_t inputs, percl_recipe *recipe) {
+    percl_network *network = &recipe->network;
     *recipe = settings->base;
+    if (given(options, "hidden")) {
+        const size_t each = settings->candidates / percl_hidden_count(options);
+        percl_hidden_at(options, candidate / each, network);
+    }
+    network->width[0] = (uint32_t)inputs;
+    network->width[network->layers] = (uint32_t)settings->outputs;
+    percl_preset_relax(recipe);
     recipe->seed = (uint64_t)next_value(options, "seed", 0, &candidate);
     for (size_t a = 0; a < COUNT(axes); a++) {
         double *field = (double *)((char *)recipe + axes[a].offset);
         *field = next_value(options, axes[a].name, *field, &candidate);
-    }
-    percl_network *network = &recipe->network;
-    if (given(options, "hidden")) {
-        percl_hidden_at(options, candidate, network);
-    }
-    network->width[0] = (uint32_t)inputs;
-    network->width[network->layers] = (uint32_t)settings->outputs;
-    if (network->layers == 1) {
-        recipe->dropout = 0;
     }
 }
