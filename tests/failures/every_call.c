@@ -1,0 +1,99 @@
+/* Loads, trains, saves and predicts, with each allocation and OpenCL call failing in turn. */
+#include "failures/saboteur.h"
+
+#include <criterion/criterion.h>
+#include <percl/percl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { ROWS = 40 };
+
+static char folder[] = "/tmp/percl-failures-XXXXXX", table[64], saved[64];
+
+static void make_files(void) {
+    cr_assert(mkdtemp(folder));
+    snprintf(table, sizeof table, "%s/table.csv", folder);
+    snprintf(saved, sizeof saved, "%s/model.safetensors", folder);
+    FILE *file = fopen(table, "w");
+    cr_assert(file);
+    fputs("a,b,c,d,e,f,g,h,colour,kind\n", file);
+    for (int row = 0; row < ROWS; row++) {
+        for (int column = 0; column < 8; column++) {
+            fprintf(file, row == 3 && column == 1 ? "NA," : "%d.5,", row * (column + 2) % 7);
+        }
+        fprintf(file, "%s,%s\n", row % 3 ? "red" : "blue", row % 7 < 3 ? "yes" : "no");
+    }
+    fclose(file);
+}
+
+/* The folder is empty afterwards unless a temporary file was left behind. */
+static void remove_files(void) {
+    unlink(table);
+    unlink(saved);
+    cr_expect(rmdir(folder) == 0);
+}
+
+static bool work(const char *const *settings, float *probabilities, percl_error *error) {
+    percl_options *options = NULL;
+    percl_device *device = NULL;
+    percl_data *data = NULL, *rows = NULL;
+    percl_model *trained = NULL, *loaded = NULL;
+    bool failed = percl_options_create(&options, error);
+    for (; !failed && *settings; settings += 2) {
+        failed = percl_options_set(options, settings[0], settings[1], error);
+    }
+    failed = failed || percl_data_read(table, options, &data, error) ||
+             percl_device_open(options, &device, error);
+    failed = failed || percl_train(device, data, options, &trained, error) ||
+             percl_model_save(trained, saved, error) || percl_model_load(saved, &loaded, error) ||
+             percl_data_read_for(table, NULL, loaded, &rows, error) ||
+             percl_predict(device, loaded, rows, NULL, probabilities, error);
+    percl_data_free(rows);
+    percl_model_free(loaded);
+    percl_model_free(trained);
+    percl_device_close(device);
+    percl_data_free(data);
+    percl_options_free(options);
+    return !failed;
+}
+
+/* A few calls only clean up or give a hint; a run that goes on without one must be right. */
+static void fail_every_call(const char *must_reach, const char *const *settings) {
+    float expected[2 * ROWS], found[2 * ROWS];
+    percl_error error;
+    fail_call(0);
+    cr_assert(work(settings, expected, &error), "%s", error.message);
+    size_t n = 0, survived = 0;
+    bool reached = false;
+    for (const char *call = ""; call;) {
+        error.message[0] = '\0';
+        const long before = outstanding();
+        fail_call(++n);
+        const bool succeeded = work(settings, found, &error);
+        call = failed_call();
+        const long leaked = outstanding() - before;
+        fail_call(0);
+        cr_assert(leaked == 0, "%ld leaked when call %zu, %s, failed", leaked, n, call);
+        cr_assert(succeeded ? memcmp((void *)found, (void *)expected, sizeof found) == 0
+                            : error.message[0] != '\0',
+                  "call %zu, %s, failed unnoticed", n, call);
+        survived += succeeded;
+        reached |= call && strcmp(call, must_reach) == 0;
+    }
+    cr_expect(reached, "no run called %s", must_reach);
+    cr_expect(n > 300 && survived < n / 20, "%zu of %zu failures were survived", survived, n);
+}
+
+#define SMALL "preset", "plain", "hidden", "3", "epochs", "2", "batch", "20", "scale", "standard"
+
+Test(every_call, fused_with_early_stopping, .init = make_files, .fini = remove_files) {
+    fail_every_call("clEnqueueCopyBuffer",
+                    (const char *[]){SMALL, "engine", "fused", "kernels", "cpu", "optimizer",
+                                     "adam", "validation", "0.2", "patience", "1", NULL});
+}
+
+Test(every_call, layered_and_streamed, .init = make_files, .fini = remove_files) {
+    fail_every_call("clEnqueueMapBuffer", (const char *[]){SMALL, "engine", "layered", "kernels",
+                                                           "gpu", "device-memory", "0.065", NULL});
+}
