@@ -89,7 +89,7 @@ Test(contract, a_sweep_marks_a_diverged_model_and_names_the_ranking_rows) {
     const char *line =
         "percl sweep moons.csv --target x2 --lr 1e30 --lr 0.01 --validation 0.2" QUICKLY;
     const outcome table = run(0, "%s", line);
-    assert_has(table.out, "ranked on the validation rows");
+    assert_has(table.out, "ranked by loss on the validation rows");
     cr_assert_eq(occurrences(table.out, "diverged"), 1);
     const json_t *last =
         json_array_get(json_object_get(parse(run(0, "%s --json", line)), "models"), 1);

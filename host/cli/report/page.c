@@ -19,7 +19,7 @@ static const char style[] =
     "th,td{padding:3px 22px 3px 0;text-align:left;vertical-align:top}th{font-weight:600}\n"
     "thead th{border-bottom:1px solid #aab1ba}.n{text-align:right;white-space:nowrap}\n"
     ".figures{display:flex;flex-wrap:wrap;gap:0 32px}.figures>section{flex:0 1 504px;min-width:0}\n"
-    ".figures>.wide{flex-basis:100%}\n"
+    ".figures>.wide{flex-basis:100%}.figures>.fit{flex-basis:auto}\n"
     ".panels{display:grid;grid-template-columns:repeat(auto-fill,minmax(230px,1fr));gap:10px}\n"
     "figure{margin:0}figcaption{font-size:13px;text-align:center;padding-left:16%}\n"
     "svg{display:block;max-width:100%;height:auto;font-size:12px}\n"
