@@ -27,6 +27,9 @@ static void on_signal(int number) {
     const bool repeated = !atomic_compare_exchange_strong(&signalled_at, &first, now);
     /* timeout(1) and mpirun deliver one request twice, so a quick repeat is not insistence. */
     if (!deferring || (repeated && now - first > 1000)) {
+        static const char message[] = "percl: interrupted\n";
+        const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+        (void)written;
         _exit(PERCL_EXIT_INTERRUPTED);
     }
 }

@@ -23,8 +23,8 @@ static percl_status print_ranking(const percl_training *training) {
         return print_json(training);
     }
     const percl_job_info *info = percl_job_about(training->job);
-    printf("%zu model%s, ranked by loss on the %s rows\n", info->results, percl_plural(info->results),
-           info->ranked_on);
+    printf("%zu model%s, ranked by loss on the %s rows\n", info->results,
+           percl_plural(info->results), info->ranked_on);
     percl_table table = percl_ranking_table(training->job, info->results);
     const percl_status status = percl_table_print(training->call, &table, stdout);
     if (status != PERCL_OK) {

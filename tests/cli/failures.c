@@ -103,7 +103,8 @@ Test(failures, an_output_never_replaces_an_input_or_another_output) {
 }
 
 Test(failures, a_full_disk) {
-    assert_fails(1, "ulimit -f 4; percl train moons.csv -o model --hidden 999 --epochs 1" ON_HOST, "model");
+    assert_fails(1, "ulimit -f 4; percl train moons.csv -o model --hidden 999 --epochs 1" ON_HOST,
+                 "model");
 }
 
 Test(failures, a_failed_write_to_standard_output) {

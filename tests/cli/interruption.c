@@ -36,6 +36,6 @@ Test(interruption, never_replaces_a_model) {
 
 Test(interruption, stops_while_waiting_for_input) {
     run(0, "mkfifo pipe");
-    interrupt(ENDLESSLY " --test pipe", "target", SIGINT);
+    assert_has(interrupt(ENDLESSLY " --test pipe", "target", SIGINT).err, "interrupted");
     cr_assert_null(contents("model"));
 }

@@ -33,8 +33,10 @@ static percl_status write_ranking(FILE *out, const percl_training *training) {
     for (size_t rank = 0; rank < info->results; rank++) {
         diverged += percl_job_result(training->job, rank)->diverged_epoch != 0;
     }
-    fprintf(out, "<section class=\"fit\"><h2>Ranking</h2>\n<p>%zu models, ranked by loss on the %s rows.",
-            info->results, info->ranked_on);
+    fprintf(
+        out,
+        "<section class=\"fit\"><h2>Ranking</h2>\n<p>%zu models, ranked by loss on the %s rows.",
+        info->results, info->ranked_on);
     if (diverged) {
         fprintf(out, " %zu diverged.", diverged);
     }
