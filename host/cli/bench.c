@@ -197,11 +197,11 @@ static percl_status run(percl_invocation *call) {
         status = percl_out_of_memory(call);
     }
     if (status == PERCL_OK) {
+        const percl_status reported =
+            report ? percl_report_bench(call, self.record, report) : PERCL_OK;
         status = call->json ? percl_print_json(call, json_incref(self.record))
                             : (tiles ? print_tiles : print_networks)(call, self.record);
-    }
-    if (status == PERCL_OK && report) {
-        status = percl_report_bench(call, self.record, report);
+        status = status == PERCL_OK ? reported : status;
     }
     json_decref(self.record);
     percl_device_close(device);

@@ -84,7 +84,8 @@ static void write_network(const percl_model_info *model, char *text, size_t size
     if (model->layers > 1) {
         append(text, size, ", %s", model->activation);
     }
-    append(text, size, ", %s loss", model->loss);
+    append(text, size, strcmp(model->output_activation, "step") == 0 ? ", step units" : ", %s loss",
+           model->loss);
 }
 
 static void write_method(const percl_job *job, char *text, size_t size) {

@@ -145,19 +145,16 @@ static percl_status deliver(percl_training *training,
     if (status == PERCL_OK && output) {
         status = percl_model_save(training->best, output, &call->error);
     }
-    if (status == PERCL_OK) {
-        status = print(training);
-    }
-    if (status == PERCL_OK) {
-        status = percl_flush_results(call);
-    }
     if (status != PERCL_OK) {
         return status;
     }
     percl_note(call, output ? "Saved the model to %s" : "To save the model, add -o FILE%s",
                output ? output : "");
     percl_catch_signals();
-    return report ? percl_report_training(training, report) : PERCL_OK;
+    /* Files come first, as a reader such as head(1) may end the process while it prints. */
+    const percl_status reported = report ? percl_report_training(training, report) : PERCL_OK;
+    status = print(training);
+    return status == PERCL_OK ? reported : status;
 }
 
 percl_status percl_run_training(percl_invocation *call,

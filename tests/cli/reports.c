@@ -93,6 +93,12 @@ Test(reports, a_thousand_models_stay_small) {
     assert_has(read_page(), "the best 24 of 1000 models");
 }
 
+Test(reports, a_reader_that_leaves_early_costs_no_file) {
+    run(0, "percl train moons.csv -o model --report page.html" QUICKLY " | true");
+    read_page();
+    cr_assert_not_null(contents("model"));
+}
+
 Test(reports, many_rows_and_classes_stay_small) {
     run(0, "awk 'BEGIN { for (r = 0; r < 30000; r++) print sin(r) \",\" sin(r * 1.7) \",c\" r %% "
            "60 }' "

@@ -59,18 +59,40 @@ static percl_status make_grid(plane *view) {
     return percl_data_from_array(points, CELLS, 2, &view->grid, &call->error);
 }
 
-/* By how much a class wins or loses in a cell. The log ratio of probabilities is nearly linear
- * across a boundary, which makes the outline smooth. The prediction itself decides the sign. */
-static float margin_of(const plane *view, size_t cell, size_t label, bool has_probabilities) {
+/* The log ratio of a class's probability to its nearest rival's. */
+static float log_odds(const plane *view, size_t cell, size_t label) {
     const float *p = view->probabilities + cell * view->classes;
-    float size = 1;
-    if (has_probabilities) {
-        float rival = 0;
-        for (size_t other = 0; other < view->classes; other++) {
-            rival = other != label && p[other] > rival ? p[other] : rival;
-        }
-        size = fmaxf(fabsf(logf((p[label] + FLT_MIN) / (rival + FLT_MIN))), FLT_MIN);
+    float rival = 0;
+    for (size_t other = 0; other < view->classes; other++) {
+        rival = other != label && p[other] > rival ? p[other] : rival;
     }
+    return logf((p[label] + FLT_MIN) / (rival + FLT_MIN));
+}
+
+static size_t clamped(size_t index, int offset) {
+    const int moved = (int)index + offset;
+    return (size_t)(moved < 0 ? 0 : moved < PERCL_GRID ? moved : PERCL_GRID - 1);
+}
+
+/* The votes for a class around a cell, less those against. */
+static float local_vote(const plane *view, size_t cell, size_t label) {
+    const int reach = 4;
+    float vote = 0;
+    for (int y = -reach; y <= reach; y++) {
+        const float *row = view->predictions + clamped(cell / PERCL_GRID, y) * PERCL_GRID;
+        for (int x = -reach; x <= reach; x++) {
+            vote += row[clamped(cell % PERCL_GRID, x)] == (float)label ? 1 : -1;
+        }
+    }
+    return vote;
+}
+
+/* By how much a class wins or loses in a cell. The prediction decides the sign. The size is nearly
+ * linear across a boundary, and only places the outline between two cells. */
+static float margin_of(const plane *view, size_t cell, size_t label, bool has_probabilities) {
+    const float lead =
+        has_probabilities ? log_odds(view, cell, label) : local_vote(view, cell, label);
+    const float size = fmaxf(fabsf(lead), FLT_MIN);
     return view->predictions[cell] == (float)label ? size : -size;
 }
 

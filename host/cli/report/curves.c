@@ -55,7 +55,7 @@ static bool begin_figure(percl_chart *chart, const char *title, measure kind) {
 }
 
 static const char *loss_label(const percl_job *job) {
-    return percl_is_perceptron(job) ? "share of rows wrong" : "loss without penalties";
+    return percl_is_perceptron(job) ? "updates a row" : "loss without penalties";
 }
 
 /* One model's training and validation curves share a figure. */

@@ -90,8 +90,13 @@ static void write_confusion_row(FILE *out, const confusion *matrix, size_t actua
         }
         /* The root keeps rare errors visible. */
         const double shade = sqrt((double)count / (double)total);
-        fprintf(out, "<td style=\"background:%s%02x\">%zu</td>", percl_colour(i != actual),
-                (unsigned)(shade * (i == actual ? 140 : 255)), count);
+        fprintf(out, "<td style=\"background:%s%02x\"", percl_colour(i != actual),
+                (unsigned)(shade * (i == actual ? 140 : 255)));
+        if (count >= 10000 && matrix->size > 16) {
+            fprintf(out, " title=\"%zu\">%zuk</td>", count, (count + 500) / 1000);
+        } else {
+            fprintf(out, ">%zu</td>", count);
+        }
     }
     fputs("</tr>\n", out);
 }
