@@ -147,7 +147,7 @@ static percl_status write_panel(plane *view, size_t rank, bool first) {
     if (percl_job_about(job)->results > 1) {
         char name[256];
         percl_write_model_name(job, rank, name, sizeof name);
-        fprintf(out, "<figcaption><b>%s</b> · %.1f%%</figcaption>", name,
+        fprintf(out, "<figcaption><b>%s</b> ·&nbsp;%.1f%%</figcaption>", name,
                 100 * percl_job_result(job, rank)->train->accuracy);
     }
     percl_chart_begin(&view->chart);
