@@ -49,14 +49,20 @@ Test(rows, a_stream_of_several_chunks_keeps_its_order) {
 }
 
 Test(rows, labels_stay_text_in_a_spreadsheet_and_numbers_stay_numbers) {
-    write_file("odd.csv", "x,label\n0.5,=1+1\n1.5,@cmd\n2.5,-1\n3.5,+1\n4.5,-x\n5.5,\"a,\"\"b\"\n"
+    write_file("odd.csv", "x,label\n0.5,=1+1\n1.5,@cmd\n2.5,-1\n3.5,1.5\n4.5,-x\n5.5,\"a,\"\"b\"\n"
                           "6.5,+\n7.5,<=50K\n");
     run(0, "percl train odd.csv -o model" QUICKLY);
     assert_has(run(0, "percl predict model odd.csv --proba" ON_HOST).out,
-               "prediction,+,+1,-1,'-x,<=50K,'=1+1,'@cmd,\"a,\"\"b\"\n");
+               "prediction,+,-1,'-x,1.5,<=50K,'=1+1,'@cmd,\"a,\"\"b\"\n");
     const json_t *object = parse(run(0, "percl predict model odd.csv --proba --json" ON_HOST));
     cr_assert_str_eq(json_string_value(json_array_get(json_object_get(object, "columns"), 6)),
                      "=1+1");
+
+    write_file("signs.csv", "x,+1,+x\n0.5,0,1\n1.5,1,1\n2.5,1,0\n");
+    run(0, "percl train signs.csv --header yes --target 2 --target 3 --task multilabel -o "
+           "model" QUICKLY);
+    assert_has(run(0, "percl predict model signs.csv --header yes --proba" ON_HOST).out,
+               "prediction_+1,prediction_+x,+1,'+x\n");
 
     write_file("two.csv", "x,label\n-2.5,=A1\n-1.5,=A1\n1.5,-1\n2.5,-1\n");
     run(0, "percl train two.csv -o model" QUICKLY " --lr 1 --epochs 50");
