@@ -65,7 +65,7 @@ Test(rows, labels_stay_text_in_a_spreadsheet_and_numbers_stay_numbers) {
                "prediction_+1,prediction_+x,+1,'+x\n");
 
     write_file("two.csv", "x,label\n-2.5,=A1\n-1.5,=A1\n1.5,-1\n2.5,-1\n");
-    run(0, "percl train two.csv -o model" QUICKLY " --lr 1 --epochs 50");
+    run(0, "percl train two.csv --task classification -o model" QUICKLY " --lr 1 --epochs 50");
     cr_assert_str_eq(run(0, "percl predict model two.csv" ON_HOST).out,
                      "prediction\n'=A1\n'=A1\n-1\n-1\n");
 }
