@@ -183,12 +183,25 @@ static void list_names(const percl_names *names, const size_t *places, char *tex
     }
 }
 
+/* By name, or else by value: +1, 1.0 and 1 are one label. */
+static size_t find_class(const percl_names *classes, const char *label) {
+    size_t found = percl_names_match(classes, label);
+    double value = 0, other = 0;
+    const bool number = found == PERCL_NOWHERE && percl_parse_double(label, &value);
+    for (size_t i = 0; number && found == PERCL_NOWHERE && i < classes->count; i++) {
+        if (percl_parse_double(classes->items[i], &other) && other == value) {
+            found = i;
+        }
+    }
+    return found;
+}
+
 /* The data's classes as the encoder's. Where one side has only numbered its classes, and the
  * names do not settle it, they go by order. */
 static void place_classes(const percl_schema *fitted, const percl_schema *given, size_t *places) {
     bool all_found = true;
     for (size_t i = 0; i < given->classes.count; i++) {
-        places[i] = percl_names_match(&fitted->classes, given->classes.items[i]);
+        places[i] = find_class(&fitted->classes, given->classes.items[i]);
         all_found &= places[i] != PERCL_NOWHERE;
     }
     if (given->numbered_classes ||

@@ -233,8 +233,11 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
         *cell = (float)value;
         return PERCL_OK;
     }
-    return put_number(sheet, column, value, text[strspn(text, "0123456789")] ? NULL : text, cell,
-                      error);
+    const bool code = text[strspn(text, "0123456789")] == '\0';
+    if (!code) {
+        PERCL_TRY(percl_sheet_spell(sheet, column, text, error));
+    }
+    return put_number(sheet, column, value, code ? text : NULL, cell, error);
 }
 
 static percl_status start_row(percl_sheet *sheet, percl_error *error) {
@@ -332,6 +335,7 @@ percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers,
 void percl_sheet_clear(percl_sheet *sheet) {
     for (size_t i = 0; sheet->fields && i < sheet->width; i++) {
         percl_names_clear(&sheet->fields[i].words);
+        percl_names_clear(&sheet->fields[i].spellings);
     }
     percl_schema_clear(&sheet->schema);
     percl_names_clear(&sheet->notices);

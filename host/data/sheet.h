@@ -21,6 +21,7 @@ typedef struct {
     bool flooded;   /* it had too many different words to keep */
     bool anonymous; /* it comes first under an empty name, as row numbers do */
     percl_names words;
+    percl_names spellings;    /* how the file first wrote labels that are numbers, such as +1 */
     const percl_names *known; /* its categories in training */
     size_t number_cells, word_cells;
     size_t misfits;               /* words that would be numbers with the other decimal mark */
@@ -61,6 +62,10 @@ percl_status percl_sheet_add_cells(percl_sheet *sheet, const char *const *cells,
                                    percl_error *error);
 percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, percl_error *error);
 
+/* Keeps the text of a label that is a number, if it is the first with that value. */
+percl_status percl_sheet_spell(percl_sheet *sheet, size_t column, const char *text,
+                               percl_error *error);
+
 /* Moves the rows so far into a data set. With `given` columns, more rows may follow. */
 percl_status percl_sheet_take(percl_sheet *sheet, percl_data **data, percl_error *error);
 
@@ -92,6 +97,9 @@ size_t *percl_sheet_count_words(const percl_sheet *sheet, size_t column);
 
 /* Gives each cell of a text column the index `moved[its index]`. */
 void percl_sheet_replace_words(percl_sheet *sheet, size_t column, const size_t *moved);
+
+/* Gives a target's words their spellings; false without memory. */
+bool percl_sheet_respell(percl_sheet *sheet, size_t column);
 
 /* Merges words that differ only in letter case, and points out a likely slip. */
 percl_status percl_sheet_tidy_words(percl_sheet *sheet, size_t column, percl_error *error);

@@ -1,6 +1,7 @@
 /* One category spelt in several ways. */
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "data/cell.h"
 #include "data/sheet.h"
 
@@ -94,4 +95,43 @@ void percl_sheet_replace_words(percl_sheet *sheet, size_t column, const size_t *
         float *cell = percl_sheet_cell(sheet, row, column);
         *cell = isnan(*cell) ? NAN : (float)moved[(size_t)*cell];
     }
+}
+
+percl_status percl_sheet_spell(percl_sheet *sheet, size_t column, const char *text,
+                               percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    double value = 0;
+    if (field->role == PERCL_ROLE_TARGET && field->text && sheet->mark == '.' &&
+        field->spellings.count < PERCL_MOST_CATEGORIES && percl_parse_double(text, &value) &&
+        percl_names_find(&field->words, percl_name_number(value).text) == PERCL_NOWHERE &&
+        percl_names_add(&field->spellings, text) == PERCL_NOWHERE) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return PERCL_OK;
+}
+
+bool percl_sheet_respell(percl_sheet *sheet, size_t column) {
+    percl_field *field = &sheet->fields[column];
+    const char **chosen = percl_allocate(field->words.count, sizeof *chosen);
+    for (size_t i = 0; chosen && i < field->spellings.count; i++) {
+        const char *text = field->spellings.items[i];
+        double value = 0;
+        percl_parse_double(text, &value);
+        const size_t word = percl_names_find(&field->words, percl_name_number(value).text);
+        if (word != PERCL_NOWHERE && percl_names_find(&field->words, text) == PERCL_NOWHERE) {
+            chosen[word] = text;
+        }
+    }
+    percl_names spelt = {0};
+    bool ok = chosen != NULL;
+    for (size_t i = 0; ok && i < field->words.count; i++) {
+        ok = percl_names_add_fresh(&spelt, chosen[i] ? chosen[i] : field->words.items[i]);
+    }
+    free(chosen);
+    percl_names_clear(&field->spellings);
+    percl_names_clear(ok ? &field->words : &spelt);
+    if (ok) {
+        field->words = spelt;
+    }
+    return ok;
 }

@@ -41,7 +41,7 @@ static bool make_schema(percl_sheet *sheet, size_t width, percl_schema *schema) 
             ok = sort_words(sheet, i, &column->categories);
         } else if (ok && field->role == PERCL_ROLE_TARGET &&
                    schema->task == PERCL_TASK_CLASSIFICATION) {
-            ok = sort_words(sheet, i, &schema->classes);
+            ok = percl_sheet_respell(sheet, i) && sort_words(sheet, i, &schema->classes);
         }
     }
     percl_schema_count(schema);

@@ -17,7 +17,8 @@ typedef struct {
 
 typedef struct {
     double label;
-    size_t line, end; /* its entries end here */
+    char spelling[16]; /* of the label; empty if it is longer */
+    size_t line, end;  /* its entries end here */
 } sparse_row;
 
 /* Training data is read whole, because only then is its width known. Later files are not. */
@@ -111,14 +112,17 @@ static percl_status parse_row(sparse *s, percl_source *source, const percl_sheet
         word = percl_next_word(&rest);
     }
     const size_t first = s->entry_count;
-    double label = NAN;
+    sparse_row row = {.label = NAN, .line = source->line};
+    if (strlen(word) < sizeof row.spelling) {
+        memcpy(row.spelling, word, strlen(word) + 1);
+    }
     for (bool leading = true; word; word = percl_next_word(&rest), leading = false) {
         if (!make_room(s)) {
             return PERCL_OUT_OF_MEMORY(error);
         }
         const char *problem = NULL;
         if (leading && !strchr(word, ':')) {
-            problem = percl_cell_value(word, &sheet->schema.missing, &label)
+            problem = percl_cell_value(word, &sheet->schema.missing, &row.label)
                           ? NULL
                           : "is not a label; use one number a line, or a table for several labels";
         } else if (strncmp(word, "qid:", 4) != 0) {
@@ -129,7 +133,8 @@ static percl_status parse_row(sparse *s, percl_source *source, const percl_sheet
                               source->line, percl_quote(word).text, problem);
         }
     }
-    s->rows[s->row_count++] = (sparse_row){label, source->line, s->entry_count};
+    row.end = s->entry_count;
+    s->rows[s->row_count++] = row;
     return PERCL_OK;
 }
 
@@ -188,6 +193,9 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     }
     s->numbers[inputs] = row->label;
     sheet->line = row->line;
+    if (isfinite(row->label)) {
+        PERCL_TRY(percl_sheet_spell(sheet, inputs, row->spelling, error));
+    }
     return percl_sheet_add_numbers(sheet, s->numbers, error);
 }
 

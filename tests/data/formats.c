@@ -95,7 +95,7 @@ Test(formats, libsvm_fills_in_zeros) {
     percl_data *data = read_text("# note\n+1 1:0.5 3:-2 \r\n\n-1 qid:4 2:1e-1 # note\n1\n", "");
     EXPECT_FEATURES(data, 0.5F, 0, -2, 0, 0.1F, 0, 0, 0, 0);
     EXPECT_TARGETS(data, 1, 0, 1);
-    cr_assert_str_eq(percl_data_class(data, 0), "-1");
+    cr_assert_str_eq(percl_data_class(data, 1), "+1");
     percl_data_free(data);
 }
 
