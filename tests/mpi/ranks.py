@@ -1,0 +1,53 @@
+"""Runs the command on several ranks of this machine: ranks.py MPIEXEC PERCL."""
+
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+MPIEXEC, PERCL = sys.argv[1:]
+MOONS = str(Path(__file__).parents[1] / "moons" / "moons.csv")
+COMMON = ["--preset", "plain", "--lr", "0.5", "--epochs", "5", "--json", "--quiet"]
+ENVIRONMENT = os.environ | {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_pml": "ob1",
+    # Open MPI keeps memory until exit.
+    "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0",
+}
+
+
+def run(command):
+    with tempfile.TemporaryDirectory() as folder:
+        return subprocess.run(
+            command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, check=False
+        )
+
+
+def result(ranks, subcommand, flags):
+    command = [PERCL, subcommand, MOONS, *COMMON, *flags.split()]
+    done = run([MPIEXEC, "-n", str(ranks), *command, "--mpi"] if ranks > 1 else command)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+# 200 rows leave a last batch of 2, so one of three ranks has no share of it.
+for flags in ("--batch 33 --momentum 0.5 --l2 0.01", "--batch 31 --validation 0.2 --patience 2"):
+    alone = result(1, "train", "--hidden 3 " + flags)["loss"]
+    for ranks in (2, 3):
+        shared = result(ranks, "train", "--hidden 3 " + flags)["loss"]
+        assert math.isclose(shared, alone, rel_tol=1e-4), (ranks, flags, shared, alone)
+
+sweeps = [result(ranks, "sweep", "--hidden 3 --hidden 5 --device reference") for ranks in (1, 3)]
+assert sweeps[0]["models"] == sweeps[1]["models"], sweeps
+
+one = ["-n", "1", PERCL, "train", "--mpi", "--device", "reference", *COMMON]
+for second, words in ((["absent.csv"], "absent.csv"), ([MOONS, "--seed", "1"], "options differ")):
+    failed = run([MPIEXEC, *one, MOONS, ":", *one, *second])
+    assert failed.returncode != 0 and words in failed.stderr, failed.stderr

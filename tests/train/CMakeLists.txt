@@ -1,0 +1,1 @@
+percl_suite(train)

@@ -1,0 +1,108 @@
+#include "support.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static char folder[] = "/tmp/percl-XXXXXX";
+static char path[64];
+static percl_data *data;
+
+static void set_up(void) {
+    cr_assert(mkdtemp(folder));
+    percl_format(path, sizeof path, "%s/checkpoint", folder);
+    data = moons_as_arrays();
+}
+
+static void tear_down(void) {
+    unlink(path);
+    rmdir(folder);
+    percl_data_free(data);
+}
+
+TestSuite(checkpoints, .init = set_up, .fini = tear_down);
+
+#define RUN                                                                                        \
+    "preset=plain hidden=3 optimizer=adam lr=0.2 schedule=cosine dropout=0.1 ensemble=2 "          \
+    "validation=0.2 patience=8 epochs=12 "
+
+static percl_job *resuming(percl_device *device, const char *flags) {
+    char all[512];
+    percl_format(all, sizeof all, "%s checkpoint=%s resume=true", flags, path);
+    return make_job(device, data, all);
+}
+
+static int stop_at_once(const percl_progress *progress, void *context) {
+    (void)context;
+    return progress->fraction > 0;
+}
+
+Test(checkpoints, resume_to_the_same_bits) {
+    for (size_t e = 0; e < DEVICE_ENGINES; e++) {
+        percl_device *device = open_device(engines[e]);
+        percl_model *unbroken = train(device, data, RUN);
+        size_t breaks = 0;
+        percl_job *job = NULL;
+        for (percl_status status = PERCL_ERROR_INTERRUPTED; status != PERCL_OK; breaks++) {
+            cr_assert_eq(status, PERCL_ERROR_INTERRUPTED);
+            percl_job_free(job);
+            job = resuming(device, RUN);
+            percl_job_set_progress(job, stop_at_once, NULL);
+            status = percl_job_run(job, NULL);
+        }
+        percl_model *resumed = take_model(job);
+        cr_expect(breaks > 8 && distance(resumed, unbroken) == 0, "%s", engines[e]);
+        percl_model_free(resumed);
+        percl_model_free(unbroken);
+        percl_device_close(device);
+        unlink(path);
+    }
+}
+
+static void copy_kept_checkpoint(bool damaged) {
+    unsigned char *bytes = NULL;
+    size_t size = 0;
+    MUST(percl_file_read(PERCL_SOURCE_DIR "/tests/train/format-1.checkpoint", &bytes, &size,
+                         &error));
+    bytes[size - 1] ^= damaged;
+    MUST(percl_file_write(path, bytes, size, &error));
+    free(bytes);
+}
+
+Test(checkpoints, the_first_format_still_resumes) {
+    percl_device *device = open_device("device=reference");
+    copy_kept_checkpoint(false);
+    percl_job *job = resuming(device, RUN);
+    MUST(percl_job_run(job, &error));
+    cr_expect(percl_job_about(job)->resumed_from > 0 && percl_job_about(job)->resumed_from < 1);
+    percl_model *resumed = take_model(job);
+    percl_model *unbroken = train(device, data, RUN);
+    cr_expect_lt(distance(resumed, unbroken), 1e-4);
+    percl_model_free(resumed);
+    percl_model_free(unbroken);
+    percl_device_close(device);
+}
+
+Test(checkpoints, a_full_disk_or_another_run_leaves_the_file_alone) {
+    percl_device *device = open_device("device=reference");
+    copy_kept_checkpoint(true);
+    expect_failure(resuming(device, RUN), PERCL_ERROR_DATA, "damaged");
+    copy_kept_checkpoint(false);
+    expect_failure(resuming(device, RUN "lr=0.3"), PERCL_ERROR_DATA, "--lr was 0.2");
+
+    struct rlimit usual;
+    cr_assert(getrlimit(RLIMIT_FSIZE, &usual) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max}), 0);
+    percl_job *job = resuming(device, RUN);
+    const percl_status status = percl_job_run(job, NULL);
+    cr_assert(setrlimit(RLIMIT_FSIZE, &usual) == 0 && status == PERCL_ERROR_FILE);
+    percl_job_free(job);
+
+    MUST(percl_data_set_labels(data, (const int32_t[200]){1, 1, 1}, 2, &error));
+    expect_failure(resuming(device, RUN), PERCL_ERROR_DATA, "other data");
+    percl_device_close(device);
+}
