@@ -10,6 +10,8 @@ static size_t clamp(size_t value, size_t least, size_t most) {
 /* Beyond this many columns the rows are usually pixels or counts, and bins cost more than they
  * give. */
 enum { WIDE = 100 };
+/* Below this many rows, overfitting matters more than capacity or time. */
+enum { LARGE = 5000 };
 
 static void choose_network(const percl_options *options, const percl_problem *problem,
                            percl_settings *settings) {
@@ -20,7 +22,7 @@ static void choose_network(const percl_options *options, const percl_problem *pr
     if (percl_options_count(options, "hidden") > 0) {
         return;
     }
-    const bool large = problem->rows >= 5000;
+    const bool large = problem->rows >= LARGE;
     network->layers = 3;
     network->width[1] = network->width[2] = large ? 256 : 128;
     if (problem->task == PERCL_TASK_REGRESSION && problem->features <= WIDE) {
@@ -45,9 +47,9 @@ void percl_preset_auto(const percl_options *options, const percl_problem *proble
     recipe->lr = recipe->optimizer == PERCL_SGD ? 0.02 : problem->features > WIDE ? 0.001 : 0.004;
     recipe->beta2 = 0.95;
     recipe->dropout = 0.1;
-    recipe->weight_decay = 0.05;
+    recipe->weight_decay = rows >= LARGE ? 0.05 : 0.5;
     settings->batch = clamp(rows / 16, 16, 128);
-    settings->epochs = clamp(400000 / rows, 10, 50);
+    settings->epochs = clamp(400000 / rows, 10, 30);
     /* The best epoch is kept, but the schedule runs to its end. */
     if (percl_options_number(options, "validation", 0) > 0) {
         settings->patience = UINT32_MAX;

@@ -1,11 +1,16 @@
 #include "support.h"
 
 #include "base/file.h"
+#include "base/random.h"
 #include "base/text.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static char folder[] = "/tmp/percl-XXXXXX";
@@ -19,7 +24,17 @@ static void set_up(void) {
 }
 
 static void tear_down(void) {
-    unlink(path);
+    /* A kill can leave a temporary file behind. */
+    glob_t left = {0};
+    const char *const patterns[] = {"*", ".?*"};
+    for (size_t p = 0; p < COUNT(patterns); p++) {
+        percl_format(path, sizeof path, "%s/%s", folder, patterns[p]);
+        (void)glob(path, p > 0 ? GLOB_APPEND : 0, NULL, &left);
+    }
+    for (size_t f = 0; f < left.gl_pathc; f++) {
+        unlink(left.gl_pathv[f]);
+    }
+    globfree(&left);
     rmdir(folder);
     percl_data_free(data);
 }
@@ -61,6 +76,53 @@ Test(checkpoints, resume_to_the_same_bits) {
         percl_device_close(device);
         unlink(path);
     }
+}
+
+/* Returns whether the command was still running. */
+static bool kill_after(long microseconds, bool once_written) {
+    struct stat before = {0};
+    (void)stat(path, &before);
+    const pid_t child = fork();
+    cr_assert_geq(child, 0);
+    if (child == 0) {
+        execl(PERCL_COMMAND, "percl", "train", PERCL_SOURCE_DIR "/tests/moons/moons.csv", "--quiet",
+              "--preset=plain", "--hidden=3", "--epochs=1000", "--optimizer=adam", "--resume",
+              "--checkpoint-interval=0", "--checkpoint", path, (char *)NULL);
+        _exit(1);
+    }
+    int status = 0;
+    for (struct stat now = before; once_written && now.st_ino == before.st_ino;
+         (void)stat(path, &now)) {
+        if (waitpid(child, &status, WNOHANG) == child) {
+            cr_assert_eq(status, 0);
+            return false;
+        }
+        nanosleep(&(struct timespec){0, 1000000}, NULL);
+    }
+    nanosleep(&(struct timespec){0, 1000 * microseconds}, NULL);
+    cr_assert(kill(child, SIGKILL) == 0 && waitpid(child, &status, 0) == child);
+    cr_assert(WIFSIGNALED(status) || status == 0);
+    return WIFSIGNALED(status);
+}
+
+Test(checkpoints, survive_being_killed) {
+    percl_data_free(data);
+    data = read_moons();
+    size_t kills = 0;
+    for (uint32_t i = 0; i < 20; i++) {
+        kills += kill_after(percl_random_bits(1, i) % 5000, i > 0);
+    }
+    const char *flags = "preset=plain hidden=3 epochs=1000 optimizer=adam";
+    percl_device *device = open_device("");
+    percl_job *job = resuming(device, flags);
+    MUST(percl_job_run(job, &error));
+    cr_expect(kills > 1 && percl_job_about(job)->resumed_from > 0);
+    percl_model *resumed = take_model(job);
+    percl_model *unbroken = train(device, data, flags);
+    cr_expect_eq(distance(resumed, unbroken), 0);
+    percl_model_free(resumed);
+    percl_model_free(unbroken);
+    percl_device_close(device);
 }
 
 static void copy_kept_checkpoint(bool damaged) {

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 #include <locale.h>
-#include <math.h>
+#include <stdlib.h>
 
 #define CLASSIC "preset=plain l2=5e-5 batch=full lr=2 "
 
@@ -138,8 +138,11 @@ Test(engines, follow_the_perceptron_rule) {
 }
 
 Test(engines, ignore_a_decimal_comma_locale) {
-    if (!setlocale(LC_ALL, "de_DE.UTF-8")) {
-        cr_skip_test("the locale de_DE.UTF-8 is not installed");
+    setenv("LOCPATH", PERCL_LOCALES, 1);
+    const char *locale = setlocale(LC_ALL, "de_DE.UTF-8");
+    unsetenv("LOCPATH");
+    if (!locale) {
+        cr_skip_test("the locale de_DE.UTF-8 could not be compiled");
     }
     percl_model *models[2];
     for (size_t i = 0; i < COUNT(models); i++) {
