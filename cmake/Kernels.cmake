@@ -1,6 +1,6 @@
 # Embeds each program of kernels/ in the library, with its includes expanded. Included, this adds
 # the build step; run with -P, it is that step.
-set(programs cpu cpu_rows gpu gpu_matmul gpu_fused perceptron peak)
+set(programs cpu cpu_rows gpu gpu_matmul gpu_fused perceptron predict peak)
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   file(GLOB kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*)

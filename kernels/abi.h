@@ -120,6 +120,13 @@ typedef struct {
     uint32_t work_size; /* floats of workspace a work-item */
 } Run;
 
+/* The constants of kernels/predict.cl. */
+typedef struct {
+    uint32_t results, first_row, rows, outputs;
+    uint32_t softmax, activation;
+    uint32_t writes_outputs, writes_classes;
+} Prediction;
+
 /* The part of a batch from its row `first`. Only the last part finishes the step. */
 static inline Pass part_of(Pass batch, uint32_t first, uint32_t capacity) {
     const uint32_t left = batch.rows - first;

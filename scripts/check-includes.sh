@@ -15,6 +15,7 @@ allowed() {
     ops) echo base runtime kernels model ;;
     engines) echo base options runtime ops kernels model reference ;;
     train) echo base options data model formats reference engines ;;
+    interop) echo base options ops engines train ;;
     mpi) echo base ;;
     cli) echo report ;;
     esac

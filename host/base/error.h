@@ -8,7 +8,8 @@ void percl_set_message(percl_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Writes the message and yields the status. It is a macro so that analysers see the status. */
-#define PERCL_FAIL(error, status, ...) (percl_set_message(error, __VA_ARGS__), (status))
+#define PERCL_FAIL(error, status, ...)                                                             \
+    (percl_set_message(error, __VA_ARGS__), (percl_status)(status))
 
 #define PERCL_OUT_OF_MEMORY(error)                                                                 \
     PERCL_FAIL(error, PERCL_ERROR_MEMORY, "out of memory; use less data or a smaller network")

@@ -113,6 +113,11 @@ static percl_status create_buffers(percl_device_engine *engine, percl_error *err
                                  "the models' settings", &buffers[BUFFER_MODELS], error));
     PERCL_TRY(percl_buffer_share(device, engine->layers, engine->layer_count * sizeof(Layer),
                                  "the models' shapes", &buffers[BUFFER_LAYERS], error));
+    if (data->device_features) {
+        buffers[BUFFER_FEATURES] = percl_buffer_borrow(data->device_features);
+        buffers[BUFFER_TARGETS] = percl_buffer_borrow(data->device_targets);
+        return PERCL_OK;
+    }
     const size_t column = data->rows * sizeof(float);
     if (engine->models[0].shuffled && plan->epochs > 1) {
         percl_expect_random_reads(device, data->features, column * data->inputs);
@@ -149,7 +154,8 @@ static percl_status set_up(percl_device_engine *engine, const percl_form *form,
     }
     PERCL_TRY(allocate_tables(engine, error));
     PERCL_TRY(arrange(engine, form, error));
-    if (!engine->streams && !form && !rows_fit(engine)) {
+    if (!engine->streams && !form && !engine->base.plan->data.device_features &&
+        !rows_fit(engine)) {
         engine->streams = true;
         PERCL_TRY(arrange(engine, form, error));
     }

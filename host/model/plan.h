@@ -20,6 +20,8 @@ typedef struct {
     const float *features; /* [rows, inputs] */
     const float *targets;  /* [rows, target_width] */
     const float *weights;  /* [rows], multiplying each row's loss; NULL for all 1 */
+    /* Or a caller's buffers on the device stand in for the features and the targets. */
+    void *device_features, *device_targets;
 } percl_matrix;
 
 typedef enum { PERCL_BACKPROP, PERCL_PERCEPTRON, PERCL_POCKET } percl_algorithm;

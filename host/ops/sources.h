@@ -8,6 +8,7 @@ extern const char percl_gpu_source[];
 extern const char percl_gpu_matmul_source[];
 extern const char percl_gpu_fused_source[];
 extern const char percl_perceptron_source[];
+extern const char percl_predict_source[];
 extern const char percl_peak_source[];
 
 #endif

@@ -44,7 +44,7 @@ percl_status percl_buffer_share(percl_device *device, const void *values, size_t
 }
 
 void percl_buffer_release(percl_device *device, percl_buffer *buffer) {
-    if (buffer->handle) {
+    if (buffer->bytes) {
         clReleaseMemObject(buffer->handle);
         device->memory_used -= buffer->bytes;
     }

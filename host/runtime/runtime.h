@@ -95,6 +95,10 @@ percl_status percl_buffer_create(percl_device *device, size_t bytes, const char 
 /* A read-only copy of `values`. A CPU device uses them in place, so they must outlive it. */
 percl_status percl_buffer_share(percl_device *device, const void *values, size_t bytes,
                                 const char *what, percl_buffer *buffer, percl_error *error);
+/* A caller's buffer, or NULL. It has no bytes to count, and releasing it leaves it alone. */
+static inline percl_buffer percl_buffer_borrow(cl_mem handle) {
+    return (percl_buffer){handle, 0};
+}
 void percl_buffer_release(percl_device *device, percl_buffer *buffer);
 
 percl_status percl_buffer_zero(percl_device *device, percl_buffer buffer, percl_error *error);

@@ -6,6 +6,25 @@
 #include "options/options.h"
 #include "train/ranks.h"
 
+percl_status percl_job_create_resident(percl_device *device, const percl_resident *resident,
+                                       const percl_options *options, percl_job **job,
+                                       percl_error *error) {
+    percl_job *made = percl_allocate(1, sizeof *made);
+    if (!made) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    made->device = device;
+    made->resident = resident;
+    made->info = (percl_job_info){.size = sizeof made->info, .ranked_on = "training"};
+    const percl_status status = percl_options_copy(options, &made->options, error);
+    if (status != PERCL_OK) {
+        free(made);
+        return status;
+    }
+    *job = made;
+    return PERCL_OK;
+}
+
 percl_status percl_job_create(percl_device *device, const percl_data *data,
                               const percl_options *options, percl_job **job, percl_error *error) {
     if (job) {
@@ -15,19 +34,8 @@ percl_status percl_job_create(percl_device *device, const percl_data *data,
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "training needs a device, data and a place for its result");
     }
-    percl_job *made = percl_allocate(1, sizeof *made);
-    if (!made) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    made->device = device;
-    made->data = data;
-    made->info = (percl_job_info){.size = sizeof made->info, .ranked_on = "training"};
-    const percl_status status = percl_options_copy(options, &made->options, error);
-    if (status != PERCL_OK) {
-        free(made);
-        return status;
-    }
-    *job = made;
+    PERCL_TRY(percl_job_create_resident(device, NULL, options, job, error));
+    (*job)->data = data;
     return PERCL_OK;
 }
 
@@ -84,8 +92,8 @@ static percl_status run_stages(percl_job *job, percl_error *error) {
         return trained;
     }
     /* Scoring reads every row, which someone who interrupts should not wait for. */
-    PERCL_TRY(
-        percl_ranks_agree(job->ranks, percl_job_collect(job, trained == PERCL_OK, error), error));
+    PERCL_TRY(percl_ranks_agree(
+        job->ranks, percl_job_collect(job, trained == PERCL_OK && job->data, error), error));
     PERCL_TRY(percl_job_share_candidates(job, error));
     PERCL_TRY(percl_ranks_agree(job->ranks, percl_job_rank(job, error), error));
     return trained;

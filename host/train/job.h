@@ -38,9 +38,16 @@ typedef struct {
     percl_result result;
 } percl_candidate;
 
+/* Rows in a caller's device buffers. The host never reads them, so the job gives no metrics. */
+typedef struct {
+    percl_problem problem;
+    void *features, *targets;
+} percl_resident;
+
 struct percl_job {
     percl_device *device;
     const percl_data *data, *test;
+    const percl_resident *resident; /* in place of `data` */
     percl_options *options;
     const percl_model *init;
     bool incremental;
@@ -87,6 +94,11 @@ static inline double *percl_job_curve(const percl_job *job, size_t candidate, si
 static inline bool percl_job_keeps_best(const percl_job *job) {
     return job->settings.patience > 0 && job->settings.validation > 0;
 }
+
+/* job.c: as percl_job_create. The caller rules out the options that need the rows' values. */
+percl_status percl_job_create_resident(percl_device *device, const percl_resident *resident,
+                                       const percl_options *options, percl_job **job,
+                                       percl_error *error);
 
 /* init.c: checks `init` against the data and options, and gives the encoder to keep, or NULL. */
 percl_status percl_job_adopt_init(percl_job *job, percl_encoder **encoder, percl_error *error);

@@ -12,8 +12,8 @@
 
 static percl_status read_settings(percl_job *job, percl_error *error) {
     static const char *const algorithms[] = {"backprop", "perceptron", "pocket"};
-    percl_problem problem = percl_problem_of(job->data);
-    problem.rows = percl_rows_with_targets(job->data);
+    percl_problem problem = job->data ? percl_problem_of(job->data) : job->resident->problem;
+    problem.rows = job->data ? percl_rows_with_targets(job->data) : problem.rows;
     problem.init = job->init;
     problem.incremental = job->incremental;
     PERCL_TRY(percl_settings_read(job->options, &problem, &job->settings, error));
@@ -49,6 +49,26 @@ static percl_status lay_out_rows(percl_job *job, percl_error *error) {
     const percl_settings whole = {.outputs = job->settings.outputs};
     return percl_layout_build(job->test, NULL, &whole, job->layout.parts[0].encoder,
                               &job->test_layout, error);
+}
+
+static percl_status adopt_resident_rows(percl_job *job, percl_error *error) {
+    const percl_problem *problem = &job->resident->problem;
+    percl_part *part = job->layout.parts = percl_allocate(1, sizeof *part);
+    if (!part) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    job->layout.part_count = 1;
+    job->layout.matrix =
+        (percl_matrix){.rows = problem->rows,
+                       .inputs = problem->features,
+                       .target_width = problem->targets,
+                       .class_indices = problem->classes && job->settings.outputs > 1,
+                       .device_features = job->resident->features,
+                       .device_targets = job->resident->targets};
+    part->train.count = problem->rows;
+    return percl_encoder_plain(problem->features, problem->task,
+                               percl_max(problem->classes, problem->targets), &part->encoder,
+                               error);
 }
 
 static percl_status list_candidates(percl_job *job, percl_error *error) {
@@ -146,7 +166,7 @@ static percl_status start_engine(percl_job *job, percl_error *error) {
 percl_status percl_job_prepare(percl_job *job, percl_error *error) {
     PERCL_TRY(read_settings(job, error));
     PERCL_TRY(percl_checkpoint_check_path(job, error));
-    PERCL_TRY(lay_out_rows(job, error));
+    PERCL_TRY(job->data ? lay_out_rows(job, error) : adopt_resident_rows(job, error));
     PERCL_TRY(list_candidates(job, error));
     PERCL_TRY(make_plan(job, error));
     PERCL_TRY(allocate_state(job, error));

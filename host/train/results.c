@@ -12,7 +12,8 @@ static percl_result describe(const percl_job *job, size_t index) {
     const percl_outcome *outcome = &candidate->outcome;
     const percl_counters *counters = &outcome->counters;
     const bool validated = job->settings.validation > 0;
-    const bool regression = percl_data_about(job->data)->task == PERCL_TASK_REGRESSION;
+    const bool regression =
+        percl_encoder_about(job->layout.parts[0].encoder).task == PERCL_TASK_REGRESSION;
     size_t points = 0;
     while (points < job->points && job->curve_epochs[points] <= counters->epochs &&
            isfinite(percl_job_curve(job, index, PERCL_CURVE_LOSS)[points])) {

@@ -5,7 +5,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-Spy spy;
+_Thread_local Spy spy;
 
 enum { GUARD = 4096 };
 static const cl_uint poison = 0x7FC0DEAD;

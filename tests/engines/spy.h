@@ -14,6 +14,6 @@ typedef struct {
     const char *sabotage[2];
 } Spy;
 
-extern Spy spy;
+extern _Thread_local Spy spy;
 
 #endif

@@ -1,0 +1,174 @@
+/* Training and predicting on the caller's OpenCL buffers. */
+#include <percl/opencl.h>
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "engines/device_engine.h"
+#include "engines/engines.h"
+#include "ops/sources.h"
+#include "options/options.h"
+#include "train/job.h"
+
+#include <string.h>
+
+percl_status percl_device_open_queue(cl_command_queue queue, const percl_options *options,
+                                     percl_device **device, percl_error *error) {
+    if (!queue || !device) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_device_open_queue was given NULL");
+    }
+    return percl_device_adopt(queue, options, device, error);
+}
+
+static percl_status check_buffer(const percl_device *device, cl_mem buffer, size_t rows,
+                                 size_t columns, const char *name, percl_error *error) {
+    cl_context context = NULL;
+    size_t bytes = 0;
+    if (!buffer || clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ||
+        clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL) ||
+        context != device->context) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "`%s` is not a buffer of the device's context; open the device with "
+                          "percl_device_open_queue",
+                          name);
+    }
+    if (bytes / sizeof(float) < percl_times(rows, columns)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "`%s` has %zu bytes, too few for %zu rows of %zu floats", name, bytes,
+                          rows, columns);
+    }
+    return PERCL_OK;
+}
+
+/* Also keeps the auto preset from choosing any of them. */
+static percl_status rule_out_host_work(percl_options *options, percl_error *error) {
+    static const char *const neutral[][2] = {
+        {"scale", "none"}, {"bins", "0"},           {"validation", "0"},  {"ensemble", "1"},
+        {"folds", NULL},   {"class-weights", NULL}, {"checkpoint", NULL},
+    };
+    for (size_t i = 0; i < sizeof neutral / sizeof *neutral; i++) {
+        const char *name = neutral[i][0], *value = neutral[i][1];
+        if (percl_options_count(options, name) > 0 &&
+            (!value || strcmp(percl_options_text(options, name, 0), value) != 0)) {
+            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                              "the option \"%s\" does not apply to rows in OpenCL buffers; leave "
+                              "it out, or use percl_train",
+                              name);
+        }
+        PERCL_TRY(percl_options_set(options, name, value, error));
+    }
+    return PERCL_OK;
+}
+
+static percl_status describe(const percl_device *device, const percl_buffers *data,
+                             percl_resident *resident, percl_error *error) {
+    if (data->size < offsetof(percl_buffers, targets) + sizeof(cl_mem)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set the size of the percl_buffers");
+    }
+    if (data->rows == 0 || percl_min(data->columns, data->outputs) == 0 ||
+        percl_max(data->columns, data->outputs) > PERCL_MAX_WIDTH) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the buffers need a row, and 1 to %d columns and outputs",
+                          PERCL_MAX_WIDTH);
+    }
+    const bool classes = data->task == PERCL_TASK_CLASSIFICATION;
+    const size_t targets = classes ? 1 : data->outputs;
+    *resident = (percl_resident){.problem = {.rows = data->rows,
+                                             .features = data->columns,
+                                             .task = data->task,
+                                             .classes = classes ? data->outputs : 0,
+                                             .targets = targets},
+                                 .features = data->features,
+                                 .targets = data->targets};
+    PERCL_TRY(check_buffer(device, data->features, data->rows, data->columns, "features", error));
+    return check_buffer(device, data->targets, data->rows, targets, "targets", error);
+}
+
+percl_status percl_train_buffers(percl_device *device, const percl_buffers *data,
+                                 const percl_options *options, percl_model **model,
+                                 percl_error *error) {
+    if (!device || !data || !model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_train_buffers was given NULL");
+    }
+    percl_resident resident;
+    percl_job *job = NULL;
+    *model = NULL;
+    PERCL_TRY(describe(device, data, &resident, error));
+    PERCL_TRY(percl_job_create_resident(device, &resident, options, &job, error));
+    percl_status status = rule_out_host_work(job->options, error);
+    if (status == PERCL_OK) {
+        status = percl_job_run(job, error);
+    }
+    if (status == PERCL_OK) {
+        status = percl_job_model(job, 0, model, error);
+    }
+    percl_job_free(job);
+    return status;
+}
+
+static percl_status run_model(percl_device_engine *engine, const percl_model *model,
+                              percl_kernel_set *set, cl_mem outputs, cl_mem classes,
+                              percl_error *error) {
+    static const char *const names[] = {"predict", NULL};
+    const percl_network *network = &model->network;
+    PERCL_TRY(percl_kernel_set_fit(engine->device, percl_predict_source, names, set, error));
+    PERCL_TRY(
+        engine->base.ops->write(&engine->base, 0, PERCL_STATE_WEIGHTS, model->parameters, error));
+    const percl_buffer buffers[] = {engine->buffers[BUFFER_WORK], percl_buffer_borrow(outputs),
+                                    percl_buffer_borrow(classes)};
+    Prediction p = {.results = engine->models[0].results,
+                    .outputs = network->width[network->layers],
+                    .softmax = network->loss == PERCL_SOFTMAX,
+                    .activation = network->loss == PERCL_LOGISTIC ? PERCL_SIGMOID : network->output,
+                    .writes_outputs = outputs != NULL,
+                    .writes_classes = classes != NULL};
+    for (const size_t rows = engine->base.plan->data.rows; p.first_row < rows;
+         p.first_row += p.rows) {
+        p.rows = (uint32_t)percl_min(rows - p.first_row, percl_result_rows(engine, 0));
+        const percl_launch launch = {
+            buffers, 3, &p, sizeof p, 0, percl_divide_up(p.rows, set->group_size), set->group_size};
+        PERCL_TRY(percl_device_engine_results(engine, 0, (percl_range){p.first_row, p.rows},
+                                              network->layers, error));
+        PERCL_TRY(percl_enqueue(engine->device, set->kernels, &launch, error));
+    }
+    return percl_finish(engine->device, error);
+}
+
+percl_status percl_predict_buffers(percl_device *device, const percl_model *model, cl_mem features,
+                                   size_t rows, cl_mem outputs, cl_mem classes,
+                                   percl_error *error) {
+    if (!device || !model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_predict_buffers was given NULL");
+    }
+    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
+    const percl_network *network = &model->network;
+    if (model->members > 1 || shape.inputs != shape.features ||
+        shape.encoding.scale != PERCL_SCALE_NONE) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "an ensemble, or a model that scales or encodes its columns, needs the "
+                          "rows on the host; use percl_predict");
+    }
+    if (classes && shape.task != PERCL_TASK_CLASSIFICATION) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "only a classifier has classes; pass NULL");
+    }
+    PERCL_TRY(check_buffer(device, features, rows, shape.inputs, "features", error));
+    if (outputs) {
+        PERCL_TRY(
+            check_buffer(device, outputs, rows, network->width[network->layers], "outputs", error));
+    }
+    if (classes) {
+        PERCL_TRY(check_buffer(device, classes, rows, 1, "classes", error));
+    }
+    const percl_recipe recipe = {.network = *network};
+    const percl_plan plan = {.data = {rows, shape.inputs, .device_features = features},
+                             .models = &recipe,
+                             .model_count = 1,
+                             .batch = 1};
+    percl_engine *engine = NULL;
+    percl_kernel_set set = {0};
+    PERCL_TRY(percl_engine_open(device, &plan, &engine, error));
+    const percl_status status =
+        run_model((percl_device_engine *)engine, model, &set, outputs, classes, error);
+    engine->ops->close(engine);
+    percl_kernel_set_close(&set);
+    return status;
+}

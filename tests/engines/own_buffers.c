@@ -1,0 +1,133 @@
+/* percl on a caller's queue and buffers, against the same work from host arrays. */
+#include "engines/problem.h"
+#include "engines/spy.h"
+
+#include <math.h>
+#include <percl/opencl.h>
+#include <percl/train.h>
+#include <string.h>
+
+enum { ROWS = 3000, COLUMNS = 40, OUTPUTS = 3 };
+
+typedef struct {
+    percl_device *owner; /* stands for the caller's context and queue */
+    percl_device *device;
+    percl_options *options;
+    Problem *problem;
+    percl_buffers buffers;
+    cl_mem outputs, classes;
+} Caller;
+
+static cl_mem upload(const Caller *caller, float *values, size_t count) {
+    cl_int code = CL_SUCCESS;
+    cl_mem buffer = clCreateBuffer(caller->owner->context, values ? CL_MEM_COPY_HOST_PTR : 0,
+                                   count * sizeof(float), values, &code);
+    cr_assert(code == CL_SUCCESS);
+    return buffer;
+}
+
+static Caller begin(percl_task task) {
+    const bool classes = task == PERCL_TASK_CLASSIFICATION;
+    const percl_network network = {
+        1, {COLUMNS, OUTPUTS}, .loss = classes ? PERCL_SOFTMAX : PERCL_SQUARED};
+    Caller c = {.owner = open_device("auto", "auto"), .problem = make_problem(network, ROWS, 1)};
+    MUST(percl_device_open_queue(c.owner->queue, NULL, &c.device, &failure));
+    MUST(percl_options_create(&c.options, &failure));
+    MUST(percl_options_set(c.options, "hidden", "5", &failure));
+    MUST(percl_options_set(c.options, "epochs", "2", &failure));
+    c.buffers =
+        (percl_buffers){sizeof c.buffers,
+                        ROWS,
+                        COLUMNS,
+                        upload(&c, c.problem->features, (size_t)ROWS * COLUMNS),
+                        task,
+                        OUTPUTS,
+                        upload(&c, c.problem->targets, ROWS * c.problem->plan.data.target_width)};
+    c.outputs = upload(&c, NULL, (size_t)ROWS * OUTPUTS);
+    c.classes = upload(&c, NULL, ROWS);
+    return c;
+}
+
+static void end(Caller *c) {
+    percl_device_close(c->device);
+    const cl_mem owned[] = {c->buffers.features, c->buffers.targets, c->outputs, c->classes};
+    for (size_t i = 0; i < COUNT(owned); i++) {
+        cr_expect(clReleaseMemObject(owned[i]) == CL_SUCCESS);
+    }
+    cr_expect(spy.broken_guards == 0);
+    percl_device_close(c->owner);
+    percl_options_free(c->options);
+    free_problem(c->problem);
+}
+
+static percl_data *on_the_host(const Caller *c) {
+    percl_data *data = NULL;
+    int32_t labels[ROWS];
+    for (size_t i = 0; i < ROWS; i++) {
+        labels[i] = (int32_t)c->problem->targets[i];
+    }
+    MUST(percl_data_from_array(c->problem->features, ROWS, COLUMNS, &data, &failure));
+    MUST(c->buffers.task == PERCL_TASK_CLASSIFICATION
+             ? percl_data_set_labels(data, labels, OUTPUTS, &failure)
+             : percl_data_set_targets(data, c->buffers.task, c->problem->targets, OUTPUTS,
+                                      &failure));
+    return data;
+}
+
+static void compare_with_host(percl_task task) {
+    static float found[2][ROWS * OUTPUTS], expected[2][ROWS * OUTPUTS];
+    const bool classes = task == PERCL_TASK_CLASSIFICATION;
+    Caller c = begin(task);
+    percl_model *resident = NULL, *hosted = NULL;
+    spy.bytes_moved = 0;
+    MUST(percl_train_buffers(c.device, &c.buffers, c.options, &resident, &failure));
+    MUST(percl_predict_buffers(c.device, resident, c.buffers.features, ROWS, c.outputs,
+                               classes ? c.classes : NULL, &failure));
+    cr_expect(spy.bytes_moved < sizeof(float) * ROWS * COLUMNS / 2, "%zu bytes", spy.bytes_moved);
+    clEnqueueReadBuffer(c.owner->queue, c.outputs, CL_TRUE, 0, sizeof found[0], found[0], 0, NULL,
+                        NULL);
+    clEnqueueReadBuffer(c.owner->queue, c.classes, CL_TRUE, 0, ROWS * sizeof(float), found[1], 0,
+                        NULL, NULL);
+
+    percl_data *data = on_the_host(&c);
+    MUST(percl_options_set(c.options, "scale", "none", &failure));
+    MUST(percl_train(c.device, data, c.options, &hosted, &failure));
+    MUST(percl_predict(c.device, hosted, data, expected[classes], classes ? expected[0] : NULL,
+                       &failure));
+    cr_expect(relative_error(found[0], expected[0], COUNT(found[0])) < 1e-6);
+    cr_expect(!classes || relative_error(found[1], expected[1], ROWS) == 0);
+    percl_data_free(data);
+    percl_model_free(resident);
+    percl_model_free(hosted);
+    end(&c);
+}
+
+Test(own_buffers, give_the_results_of_host_arrays) {
+    compare_with_host(PERCL_TASK_CLASSIFICATION);
+    compare_with_host(PERCL_TASK_REGRESSION);
+}
+
+static void expect_refused(percl_status status, const char *reason) {
+    cr_expect(status == PERCL_ERROR_ARGUMENT && strstr(failure.message, reason), "%s",
+              failure.message);
+}
+
+Test(own_buffers, what_cannot_work_is_refused) {
+    Caller c = begin(PERCL_TASK_CLASSIFICATION);
+    percl_model *model = NULL;
+    percl_data *data = on_the_host(&c);
+    percl_device *stranger = open_device("auto", "auto");
+    expect_refused(percl_train_buffers(stranger, &c.buffers, NULL, &model, &failure), "context");
+    MUST(percl_options_set(c.options, "scale", "standard", &failure));
+    expect_refused(percl_train_buffers(c.device, &c.buffers, c.options, &model, &failure), "scale");
+    c.buffers.rows++;
+    expect_refused(percl_train_buffers(c.device, &c.buffers, NULL, &model, &failure), "too few");
+    MUST(percl_train(c.device, data, c.options, &model, &failure));
+    expect_refused(
+        percl_predict_buffers(c.device, model, c.buffers.features, ROWS, c.outputs, NULL, &failure),
+        "scales");
+    percl_model_free(model);
+    percl_data_free(data);
+    percl_device_close(stranger);
+    end(&c);
+}
