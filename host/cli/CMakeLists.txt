@@ -15,6 +15,10 @@ set_target_properties(percl_command PROPERTIES
 if(TARGET percl_mpi)
   add_dependencies(percl_command percl_mpi)
   set_target_properties(percl_command PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:percl_mpi>)
+  if(CMAKE_C_FLAGS MATCHES "-fsanitize")
+    # A sanitizer calls dlopen on the command's behalf, and inherits its RPATH but not its RUNPATH.
+    target_link_options(percl_command PRIVATE LINKER:--disable-new-dtags)
+  endif()
   set_source_files_properties(ranks.c PROPERTIES
     COMPILE_DEFINITIONS PERCL_MPI_LIBRARY="$<TARGET_SONAME_FILE_NAME:percl_mpi>")
 endif()
