@@ -136,7 +136,7 @@ percl_status percl_time_matmul(percl_device *device, const percl_product *produc
                                percl_error *error) {
     const percl_form form = PERCL_FORM_LAYERED;
     const percl_recipe recipe = {
-        .network = {1, {(uint32_t)product->inputs, (uint32_t)product->outputs}}};
+        .network = {.layers = 1, .width = {(uint32_t)product->inputs, (uint32_t)product->outputs}}};
     const percl_plan plan = {.data = {product->rows, product->inputs, .features = product->a},
                              .models = &recipe,
                              .model_count = 1,

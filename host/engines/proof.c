@@ -41,14 +41,14 @@ static void pose(const percl_device_engine *engine, size_t model, Problem *p) {
     const uint32_t outputs = network.width[network.layers];
     p->recipe =
         (percl_recipe){.network = network, .train = {0, ROWS}, .lr = 0.125, .momentum = 0.5};
-    p->plan = (percl_plan){
-        .data = {ROWS, network.width[0], classes ? 1 : outputs, classes, p->features, p->targets},
-        .models = &p->recipe,
-        .model_count = 1,
-        .algorithm = perceptron ? PERCL_PERCEPTRON : PERCL_BACKPROP,
-        .batch = perceptron ? 1 : 17,
-        .epochs = 1,
-        .shuffle = true};
+    p->plan = (percl_plan){.data = {ROWS, network.width[0], classes ? 1 : outputs, classes,
+                                    .features = p->features, .targets = p->targets},
+                           .models = &p->recipe,
+                           .model_count = 1,
+                           .algorithm = perceptron ? PERCL_PERCEPTRON : PERCL_BACKPROP,
+                           .batch = perceptron ? 1 : 17,
+                           .epochs = 1,
+                           .shuffle = true};
     for (uint32_t i = 0; i < ROWS * MOST_INPUTS; i++) {
         p->features[i] = (float)(percl_random_bits(1, i) % 17) / 8 - 1;
     }

@@ -130,11 +130,12 @@ static percl_status time_networks(const Bench *bench, const percl_options *optio
         features[i] = i < rows * inputs ? (float)(2 * percl_random_uniform(key, (uint32_t)i) - 1)
                                         : (float)(percl_random_bits(key, (uint32_t)i) % classes);
     }
-    const percl_plan plan = {.data = {rows, inputs, 1, settings->outputs > 1, features, labels},
-                             .model_count = 1,
-                             .batch = settings->batch,
-                             .epochs = UINT32_MAX,
-                             .shuffle = settings->shuffle};
+    const percl_plan plan = {
+        .data = {rows, inputs, 1, settings->outputs > 1, .features = features, .targets = labels},
+        .model_count = 1,
+        .batch = settings->batch,
+        .epochs = UINT32_MAX,
+        .shuffle = settings->shuffle};
     percl_status status = PERCL_OK;
     for (size_t c = 0; c < settings->candidates && status == PERCL_OK; c++) {
         percl_recipe recipe;

@@ -51,7 +51,7 @@ static Caller begin(percl_task task) {
 static void end(Caller *c) {
     percl_device_close(c->device);
     const cl_mem owned[] = {c->buffers.features, c->buffers.targets, c->outputs, c->classes};
-    for (size_t i = 0; i < COUNT(owned); i++) {
+    for (size_t i = 0; i < sizeof owned / sizeof(cl_mem); i++) {
         cr_expect(clReleaseMemObject(owned[i]) == CL_SUCCESS);
     }
     cr_expect(spy.broken_guards == 0);

@@ -57,12 +57,13 @@ Problem *make_problem(percl_network network, size_t rows, size_t batch) {
                                    .beta2 = 0.95,
                                    .epsilon = 1e-3,
                                    .seed = 0x500000007};
-    p->plan = (percl_plan){.data = {rows, inputs, width, classes, p->features, p->targets},
-                           .models = p->recipes,
-                           .model_count = 1,
-                           .batch = batch,
-                           .epochs = 2,
-                           .shuffle = true};
+    p->plan = (percl_plan){
+        .data = {rows, inputs, width, classes, .features = p->features, .targets = p->targets},
+        .models = p->recipes,
+        .model_count = 1,
+        .batch = batch,
+        .epochs = 2,
+        .shuffle = true};
     return p;
 }
 
