@@ -1,6 +1,22 @@
-/* OpenCL's error codes as messages. */
+/* Explaining OpenCL's failures. */
 #include "base/error.h"
+#include "base/text.h"
 #include "runtime/runtime.h"
+
+#include <stdlib.h>
+
+percl_cache_folder percl_pocl_cache(void) {
+    static const char *const places[][2] = {
+        {"POCL_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/pocl"}, {"HOME", "/.cache/pocl"}};
+    percl_cache_folder folder = {"/tmp/pocl"};
+    for (size_t p = sizeof places / sizeof *places; p-- > 0;) {
+        const char *value = getenv(places[p][0]);
+        if (value && *value) {
+            percl_format(folder.path, sizeof folder.path, "%s%s", value, places[p][1]);
+        }
+    }
+    return folder;
+}
 
 percl_status percl_check(cl_int code, const char *action, percl_error *error) {
     switch (code) {

@@ -39,8 +39,9 @@ static percl_status ask_platforms(DeviceList *list, percl_error *error) {
     if (list->count == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
                           "no OpenCL platform has a device; install your GPU's OpenCL driver or "
-                          "PoCL (Debian: pocl-opencl-icd). PoCL also needs a cache folder that it "
-                          "can write: POCL_CACHE_DIR, or else pocl in XDG_CACHE_HOME or ~/.cache");
+                          "PoCL (Debian: pocl-opencl-icd). If PoCL is there, check that it can "
+                          "write its cache folder, %s, or set POCL_CACHE_DIR",
+                          percl_pocl_cache().path);
     }
     return PERCL_OK;
 }

@@ -16,12 +16,11 @@ static percl_status explain_build(const percl_device *device, cl_program handle,
         return PERCL_OUT_OF_MEMORY(error);
     }
     clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    percl_set_message(
-        error,
-        "the kernels failed to build on %s (OpenCL error %d); check that the "
-        "driver's compiler is installed and its cache folder is writable (PoCL: "
-        "POCL_CACHE_DIR or ~/.cache/pocl), or use another --device. The build log:\n%s",
-        device->info.name, code, *log ? log : "(empty)");
+    percl_set_message(error,
+                      "the kernels failed to build on %s (OpenCL error %d); check that the "
+                      "driver's compiler is installed and that it can write its cache folder "
+                      "(PoCL's is %s), or use another --device. The build log:\n%s",
+                      device->info.name, code, percl_pocl_cache().path, *log ? log : "(empty)");
     free(log);
     return PERCL_ERROR_DEVICE;
 }

@@ -58,6 +58,13 @@ struct percl_device {
 /* Turns an OpenCL result into a status, and a message that starts "cannot <action>". */
 percl_status percl_check(cl_int code, const char *action, percl_error *error);
 
+/* Where PoCL keeps built kernels. When it cannot write there, it fails without saying so. */
+typedef struct {
+    char path[512];
+} percl_cache_folder;
+
+percl_cache_folder percl_pocl_cache(void);
+
 /* discovery.c */
 percl_status percl_device_find(const percl_options *options, cl_device_id *id, percl_error *error);
 percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error);

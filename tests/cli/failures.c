@@ -58,6 +58,8 @@ Test(failures, a_failed_kernel_build) {
     }
     assert_fails(1, "POCL_EXTRA_BUILD_FLAGS=-Dget_global_id=] percl train moons.csv -o model",
                  "build");
+    assert_fails(1, "POCL_CACHE_DIR=/dev/null/cache percl train moons.csv -o model",
+                 "/dev/null/cache");
 }
 
 Test(failures, missing_and_malformed_files) {
