@@ -1,6 +1,7 @@
 #!/bin/sh
 # Compiles the gpu family for NVIDIA sm_90 and AMD gfx906, without a GPU, and fails on a spill.
-# It needs clang, Debian's libclc-14 (or LIBCLC set to its folder) and, for NVIDIA, ptxas.
+# It needs clang, the libclc of the same version (Debian 12: libclc-14), and NVIDIA's ptxas.
+# CLANG and LIBCLC name others; Mesa's OpenCL driver replaces libclc-14 with libclc-15.
 set -eu
 cd "$(dirname "$0")/.."
 libclc=${LIBCLC:-/usr/lib/clc}
@@ -10,7 +11,7 @@ trap 'rm -rf "$scratch"' EXIT
 compile() {
     library=$1
     shift
-    clang -x cl -cl-std=CL1.2 -O3 -S -w -DWIDTH=1 -DPANEL=32 -Xclang -mlink-builtin-bitcode \
+    "${CLANG:-clang}" -x cl -cl-std=CL1.2 -O3 -S -w -DWIDTH=1 -DPANEL=32 -Xclang -mlink-builtin-bitcode \
         -Xclang "$libclc/$library" "$@"
 }
 
@@ -44,6 +45,7 @@ report() {
 report kernels/gpu.cl -DGROUP=256
 report kernels/gpu_fused.cl -DGROUP=256
 report kernels/perceptron.cl
+report kernels/predict.cl -DGROUP=256
 sed -n 's/^ *{\([0-9]*\), \([0-9]*\), \([0-9]*\)},.*/\1 \2 \3/p' host/ops/tiles.c >"$scratch/tiles"
 test -s "$scratch/tiles"
 while read -r tile own depth; do
