@@ -37,7 +37,8 @@ class Minibatch:
     rows: int = ROWS
 
     def shortened(self) -> "Minibatch":
-        return replace(self, epochs=1, rows=self.rows // 10)
+        # Fewer rows would fit the cache, which changes a narrow network's best thread count.
+        return replace(self, epochs=1, rows=self.rows // (10 if max(self.hidden) > 256 else 1))
 
 
 @dataclass(frozen=True)
