@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "formats/safetensors.h"
 #include "options/options.h"
 
 #include <errno.h>
@@ -90,6 +89,12 @@ static spelling spell(const percl_options *options, const char *name) {
     return values;
 }
 
+static spelling choice_key(const percl_option *option) {
+    spelling key;
+    percl_format(key.text, sizeof key.text, "auto.%s", option->info.name);
+    return key;
+}
+
 enum { STEP, DATA, PLAN, CHECKSUM, HEADER_FIELDS };
 enum { BLOCKS = 6 };
 
@@ -166,6 +171,10 @@ static percl_status serialise(const percl_job *job, const contents *all, void **
         if (shapes_training(option->info.name) && values.text[0]) {
             percl_tensor_writer_note(writer, option->info.name, values.text);
         }
+        if (percl_options_count(job->choices, option->info.name) > 0) {
+            percl_tensor_writer_note(writer, choice_key(option).text,
+                                     percl_options_text(job->choices, option->info.name, 0));
+        }
     }
     for (size_t b = 0; b < BLOCKS; b++) {
         percl_tensor_writer_add(
@@ -201,8 +210,8 @@ percl_status percl_checkpoint_write(percl_job *job, percl_error *error) {
     return status;
 }
 
-static percl_status compare_options(const percl_job *job, const percl_safetensors *file,
-                                    percl_error *error) {
+static percl_status recall_options(percl_job *job, const percl_safetensors *file,
+                                   percl_error *error) {
     const char *version = percl_safetensors_note(file, VERSION_KEY);
     if (!version) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
@@ -222,6 +231,8 @@ static percl_status compare_options(const percl_job *job, const percl_safetensor
                               "out --resume to start again",
                               name, then ? then : "not given", *now.text ? now.text : "not given");
         }
+        PERCL_TRY(percl_options_set(job->choices, name,
+                                    percl_safetensors_note(file, choice_key(option).text), error));
     }
     return PERCL_OK;
 }
@@ -240,7 +251,6 @@ static percl_status read_block(const percl_safetensors *file, contents *all, siz
 
 static percl_status restore(percl_job *job, const percl_safetensors *file, contents *all,
                             percl_error *error) {
-    PERCL_TRY(compare_options(job, file, error));
     PERCL_TRY(read_block(file, all, 0, error));
     if (all->header[DATA] != job->fingerprint) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
@@ -249,8 +259,8 @@ static percl_status restore(percl_job *job, const percl_safetensors *file, conte
     }
     if (all->header[PLAN] != percl_job_fingerprint(job)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "it was made with other settings; use the same --init and the same "
-                          "version of percl, or leave out --resume to start again");
+                          "it was made with other settings; use the same --init, or leave out "
+                          "--resume to start again");
     }
     for (size_t b = 1; b < BLOCKS; b++) {
         PERCL_TRY(read_block(file, all, b, error));
@@ -266,30 +276,48 @@ static percl_status restore(percl_job *job, const percl_safetensors *file, conte
     return move_state(job, all->state, true, error);
 }
 
-percl_status percl_checkpoint_resume(percl_job *job, percl_error *error) {
+static percl_status explain(const percl_job *job, percl_status status, const percl_error *cause,
+                            percl_error *error) {
+    if (status != PERCL_OK) {
+        percl_set_message(error, "cannot resume from %s: %s", percl_checkpoint_path(job),
+                          cause->message);
+    }
+    return status;
+}
+
+percl_status percl_checkpoint_open(percl_job *job, percl_checkpoint *saved, percl_error *error) {
     const char *path = percl_checkpoint_path(job);
-    if (percl_options_choice(job->options, "resume") != 1 ||
+    *saved = (percl_checkpoint){0};
+    if (!path || percl_options_choice(job->options, "resume") != 1 ||
         (access(path, F_OK) != 0 && errno == ENOENT)) {
         return PERCL_OK;
     }
-    unsigned char *bytes = NULL;
     size_t size = 0;
-    PERCL_TRY(percl_file_read(path, &bytes, &size, error));
-    percl_safetensors *file = NULL;
+    PERCL_TRY(percl_file_read(path, &saved->bytes, &size, error));
+    percl_error cause;
+    percl_status status = percl_safetensors_parse(saved->bytes, size, &saved->file, &cause);
+    if (status == PERCL_OK) {
+        status = recall_options(job, saved->file, &cause);
+    }
+    return explain(job, status, &cause, error);
+}
+
+void percl_checkpoint_close(percl_checkpoint *saved) {
+    percl_safetensors_free(saved->file);
+    free(saved->bytes);
+}
+
+percl_status percl_checkpoint_resume(percl_job *job, const percl_checkpoint *saved,
+                                     percl_error *error) {
+    if (!saved->file) {
+        return PERCL_OK;
+    }
     percl_error cause;
     contents all;
     percl_status status = list_contents(job, &all, &cause);
     if (status == PERCL_OK) {
-        status = percl_safetensors_parse(bytes, size, &file, &cause);
+        status = restore(job, saved->file, &all, &cause);
     }
-    if (status == PERCL_OK) {
-        status = restore(job, file, &all, &cause);
-    }
-    if (status != PERCL_OK) {
-        percl_set_message(error, "cannot resume from %s: %s", path, cause.message);
-    }
-    percl_safetensors_free(file);
     free(all.state);
-    free(bytes);
-    return status;
+    return explain(job, status, &cause, error);
 }

@@ -2,6 +2,7 @@
 #ifndef PERCL_TRAIN_CHECKPOINT_H
 #define PERCL_TRAIN_CHECKPOINT_H
 
+#include "formats/safetensors.h"
 #include "train/job.h"
 
 /* Checksums of the rows, and of all that the options and the preset came to. */
@@ -14,7 +15,18 @@ const char *percl_checkpoint_path(const percl_job *job);
 percl_status percl_checkpoint_check_path(const percl_job *job, percl_error *error);
 percl_status percl_checkpoint_write(percl_job *job, percl_error *error);
 
-/* Restores the state, if the options ask for that and the file exists. */
-percl_status percl_checkpoint_resume(percl_job *job, percl_error *error);
+typedef struct {
+    unsigned char *bytes;
+    percl_safetensors *file; /* NULL if there is nothing to resume */
+} percl_checkpoint;
+
+/* If the options ask to resume and the file exists, compares its options with the job's, and gives
+ * the job its preset's choices. Close it whatever the result. */
+percl_status percl_checkpoint_open(percl_job *job, percl_checkpoint *saved, percl_error *error);
+void percl_checkpoint_close(percl_checkpoint *saved);
+
+/* Restores the state of a job whose engine is open. */
+percl_status percl_checkpoint_resume(percl_job *job, const percl_checkpoint *saved,
+                                     percl_error *error);
 
 #endif

@@ -27,7 +27,7 @@ static percl_status read_settings(const percl_options *options, const percl_prob
     if (percl_options_choice(options, "algorithm") != PERCL_BACKPROP) {
         return REFUSE(error, "perceptrons have no gradient to check; leave out --algorithm");
     }
-    PERCL_TRY(percl_settings_read(options, problem, settings, error));
+    PERCL_TRY(percl_settings_read(options, problem, NULL, settings, error));
     if (settings->candidates > 1) {
         return REFUSE(error, "the gradient check takes one network; give each option one value");
     }

@@ -58,6 +58,7 @@ void percl_job_free(percl_job *job) {
     percl_layout_free(&job->layout);
     percl_layout_free(&job->test_layout);
     percl_options_free(job->options);
+    percl_options_free(job->choices);
     free(job);
 }
 

@@ -49,6 +49,7 @@ struct percl_job {
     const percl_data *data, *test;
     const percl_resident *resident; /* in place of `data` */
     percl_options *options;
+    percl_options *choices; /* of the auto preset */
     const percl_model *init;
     bool incremental;
     percl_progress_fn progress;

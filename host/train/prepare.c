@@ -16,7 +16,7 @@ static percl_status read_settings(percl_job *job, percl_error *error) {
     problem.rows = job->data ? percl_rows_with_targets(job->data) : problem.rows;
     problem.init = job->init;
     problem.incremental = job->incremental;
-    PERCL_TRY(percl_settings_read(job->options, &problem, &job->settings, error));
+    PERCL_TRY(percl_settings_read(job->options, &problem, job->choices, &job->settings, error));
     const percl_settings *settings = &job->settings;
     job->info.algorithm = algorithms[settings->algorithm];
     if (settings->algorithm == PERCL_BACKPROP) {
@@ -163,7 +163,7 @@ static percl_status start_engine(percl_job *job, percl_error *error) {
     return PERCL_OK;
 }
 
-percl_status percl_job_prepare(percl_job *job, percl_error *error) {
+static percl_status prepare(percl_job *job, const percl_checkpoint *saved, percl_error *error) {
     PERCL_TRY(read_settings(job, error));
     PERCL_TRY(percl_checkpoint_check_path(job, error));
     PERCL_TRY(job->data ? lay_out_rows(job, error) : adopt_resident_rows(job, error));
@@ -177,5 +177,16 @@ percl_status percl_job_prepare(percl_job *job, percl_error *error) {
         return PERCL_OK;
     }
     PERCL_TRY(start_engine(job, error));
-    return percl_checkpoint_resume(job, error);
+    return percl_checkpoint_resume(job, saved, error);
+}
+
+percl_status percl_job_prepare(percl_job *job, percl_error *error) {
+    PERCL_TRY(percl_options_create(&job->choices, error));
+    percl_checkpoint saved;
+    percl_status status = percl_checkpoint_open(job, &saved, error);
+    if (status == PERCL_OK) {
+        status = prepare(job, &saved, error);
+    }
+    percl_checkpoint_close(&saved);
+    return status;
 }

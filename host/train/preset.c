@@ -1,11 +1,8 @@
 #include "train/preset.h"
 
+#include "base/error.h"
 #include "base/sizes.h"
 #include "options/options.h"
-
-static size_t clamp(size_t value, size_t least, size_t most) {
-    return percl_min(percl_max(value, least), most);
-}
 
 /* Beyond this many columns the rows are usually pixels or counts, and bins cost more than they
  * give. */
@@ -13,55 +10,53 @@ enum { WIDE = 100 };
 /* Below this many rows, overfitting matters more than capacity or time. */
 enum { LARGE = 5000 };
 
-static void choose_network(const percl_options *options, const percl_problem *problem,
-                           percl_settings *settings) {
-    percl_network *network = &settings->base.network;
-    network->activation = PERCL_RELU;
-    settings->encoding.scale = problem->features > WIDE ? PERCL_SCALE_STANDARD : PERCL_SCALE_ROBUST;
+#define CHOOSE(name, value) PERCL_TRY(percl_options_set(choices, name, value, error))
+#define CHOOSE_NUMBER(name, value) PERCL_TRY(percl_options_set_number(choices, name, value, error))
+
+static double clamp(size_t value, size_t least, size_t most) {
+    return (double)percl_min(percl_max(value, least), most);
+}
+
+static percl_status choose_network(const percl_options *options, const percl_problem *problem,
+                                   percl_options *choices, percl_error *error) {
+    CHOOSE("activation", "relu");
+    CHOOSE("scale", problem->features > WIDE ? "standard" : "robust");
     /* Whoever names the layers gets that one network, on the columns as they are. */
     if (percl_options_count(options, "hidden") > 0) {
-        return;
+        return PERCL_OK;
     }
     const bool large = problem->rows >= LARGE;
-    network->layers = 3;
-    network->width[1] = network->width[2] = large ? 256 : 128;
+    CHOOSE("hidden", large ? "256,256" : "128,128");
     if (problem->task == PERCL_TASK_REGRESSION && problem->features <= WIDE) {
-        settings->encoding.bins = clamp(problem->rows / 100, 0, 16);
+        CHOOSE_NUMBER("bins", clamp(problem->rows / 100, 0, 16));
     }
-    settings->members = large ? 1 : 2;
+    CHOOSE_NUMBER("ensemble", large ? 1 : 2);
+    return PERCL_OK;
 }
 
-void percl_preset_auto(const percl_options *options, const percl_problem *problem,
-                       percl_settings *settings) {
+percl_status percl_preset_auto(const percl_options *options, const percl_problem *problem,
+                               const percl_settings *plain, percl_options *choices,
+                               percl_error *error) {
     const size_t rows = problem->rows;
-    percl_recipe *recipe = &settings->base;
-    if (settings->algorithm != PERCL_BACKPROP) {
-        settings->epochs = clamp(2000000 / rows, 10, 1000);
-        return;
+    if (plain->algorithm != PERCL_BACKPROP) {
+        CHOOSE_NUMBER("epochs", clamp(2000000 / rows, 10, 1000));
+        return PERCL_OK;
     }
     if (!problem->init) {
-        choose_network(options, problem, settings);
+        PERCL_TRY(choose_network(options, problem, choices, error));
     }
     /* A rate that ends at 0 would waste much of each short incremental call. */
-    recipe->schedule = problem->incremental ? PERCL_CONSTANT : PERCL_COSINE;
-    recipe->lr = recipe->optimizer == PERCL_SGD ? 0.02 : problem->features > WIDE ? 0.001 : 0.004;
-    recipe->beta2 = 0.95;
-    recipe->dropout = 0.1;
-    recipe->weight_decay = rows >= LARGE ? 0.05 : 0.5;
-    settings->batch = clamp(rows / 16, 16, 128);
-    settings->epochs = clamp(400000 / rows, 10, 30);
+    CHOOSE("schedule", problem->incremental ? "constant" : "cosine");
+    const double adam_rate = problem->features > WIDE ? 0.001 : 0.004;
+    CHOOSE_NUMBER("lr", plain->base.optimizer == PERCL_SGD ? 0.02 : adam_rate);
+    CHOOSE_NUMBER("beta2", 0.95);
+    CHOOSE_NUMBER("dropout", 0.1);
+    CHOOSE_NUMBER("weight-decay", rows >= LARGE ? 0.05 : 0.5);
+    CHOOSE_NUMBER("batch", clamp(rows / 16, 16, 128));
+    CHOOSE_NUMBER("epochs", clamp(400000 / rows, 10, 30));
     /* The best epoch is kept, but the schedule runs to its end. */
     if (percl_options_number(options, "validation", 0) > 0) {
-        settings->patience = UINT32_MAX;
+        CHOOSE_NUMBER("patience", 1e9);
     }
-}
-
-void percl_preset_relax(percl_recipe *recipe) {
-    bool small = recipe->network.layers == 1;
-    for (size_t l = 1; l < recipe->network.layers; l++) {
-        small |= recipe->network.width[l] < 64;
-    }
-    if (small) {
-        recipe->dropout = recipe->weight_decay = 0;
-    }
+    return PERCL_OK;
 }

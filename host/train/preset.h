@@ -4,12 +4,11 @@
 
 #include "train/recipe.h"
 
-/* Changes the plain preset's settings, whose algorithm, optimiser and loss are already final. The
- * user's other options are applied afterwards. */
-void percl_preset_auto(const percl_options *options, const percl_problem *problem,
-                       percl_settings *settings);
-
-/* Takes the preset's regularisers off a network that is too small to need them. */
-void percl_preset_relax(percl_recipe *recipe);
+/* Sets `choices` to the preset's options, which always include "epochs". It is given the plain
+ * preset's settings, whose algorithm, optimiser and loss are final. Checkpoints keep the choices,
+ * so these rules may change between releases. */
+percl_status percl_preset_auto(const percl_options *options, const percl_problem *problem,
+                               const percl_settings *plain, percl_options *choices,
+                               percl_error *error);
 
 #endif

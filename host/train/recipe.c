@@ -227,6 +227,27 @@ static void read_overrides(const percl_options *options, const percl_problem *pr
     settings->members = (size_t)number_or(options, "ensemble", (double)settings->members);
 }
 
+static double *axis_of(percl_recipe *recipe, size_t axis) {
+    return (double *)((char *)recipe + axes[axis].offset);
+}
+
+static percl_status read_auto(const percl_options *options, const percl_problem *problem,
+                              percl_options *choices, percl_settings *settings,
+                              percl_error *error) {
+    if (!given(choices, "epochs")) {
+        PERCL_TRY(percl_preset_auto(options, problem, settings, choices, error));
+    }
+    read_overrides(choices, problem, settings);
+    if (given(choices, "hidden")) {
+        percl_hidden_at(choices, 0, &settings->base.network);
+    }
+    for (size_t a = 0; a < COUNT(axes); a++) {
+        double *field = axis_of(&settings->base, a);
+        *field = number_or(choices, axes[a].name, *field);
+    }
+    return PERCL_OK;
+}
+
 static size_t count_outputs(const percl_problem *problem, const percl_network *network) {
     if (problem->task != PERCL_TASK_CLASSIFICATION) {
         return problem->targets;
@@ -294,12 +315,18 @@ static percl_status check_needs(const percl_options *options, const percl_proble
 }
 
 percl_status percl_settings_read(const percl_options *options, const percl_problem *problem,
-                                 percl_settings *settings, percl_error *error) {
+                                 percl_options *choices, percl_settings *settings,
+                                 percl_error *error) {
     const bool automatic = strcmp(percl_options_text(options, "preset", 0), "auto") == 0;
     PERCL_TRY(check_problem(problem, error));
     PERCL_TRY(read_plain(options, problem, automatic, settings, error));
     if (automatic) {
-        percl_preset_auto(options, problem, settings);
+        percl_options *own = NULL;
+        PERCL_TRY(choices ? PERCL_OK : percl_options_create(&own, error));
+        const percl_status status =
+            read_auto(options, problem, choices ? choices : own, settings, error);
+        percl_options_free(own);
+        PERCL_TRY(status);
     }
     read_overrides(options, problem, settings);
     settings->outputs = count_outputs(problem, &settings->base.network);
@@ -320,6 +347,17 @@ static double next_value(const percl_options *options, const char *name, double 
     return percl_options_number(options, name, index);
 }
 
+/* Takes the preset's regularisers off a network that is too small to need them. */
+static void relax(percl_recipe *recipe) {
+    bool small = recipe->network.layers == 1;
+    for (size_t l = 1; l < recipe->network.layers; l++) {
+        small |= recipe->network.width[l] < 64;
+    }
+    if (small) {
+        recipe->dropout = recipe->weight_decay = 0;
+    }
+}
+
 void percl_recipe_at(const percl_options *options, const percl_settings *settings, size_t candidate,
                      size_t inputs, percl_recipe *recipe) {
     percl_network *network = &recipe->network;
@@ -330,10 +368,10 @@ void percl_recipe_at(const percl_options *options, const percl_settings *setting
     }
     network->width[0] = (uint32_t)inputs;
     network->width[network->layers] = (uint32_t)settings->outputs;
-    percl_preset_relax(recipe);
+    relax(recipe);
     recipe->seed = (uint64_t)next_value(options, "seed", 0, &candidate);
     for (size_t a = 0; a < COUNT(axes); a++) {
-        double *field = (double *)((char *)recipe + axes[a].offset);
+        double *field = axis_of(recipe, a);
         *field = next_value(options, axes[a].name, *field, &candidate);
     }
 }

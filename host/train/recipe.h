@@ -38,8 +38,10 @@ typedef struct {
 
 percl_problem percl_problem_of(const percl_data *data);
 
+/* `choices` gets what the auto preset chose, unless it holds a checkpoint's. It may be NULL. */
 percl_status percl_settings_read(const percl_options *options, const percl_problem *problem,
-                                 percl_settings *settings, percl_error *error);
+                                 percl_options *choices, percl_settings *settings,
+                                 percl_error *error);
 
 /* One point of the grid, from 0, for `inputs` encoded inputs. The caller sets `train`. */
 void percl_recipe_at(const percl_options *options, const percl_settings *settings, size_t candidate,
