@@ -60,7 +60,8 @@ Test(reference, the_optimisers_update_as_pytorch_does) {
 Test(reference, l1_reaches_the_lasso_solution_with_an_exact_zero) {
     const float x[] = {1, 1, 1, -1, -1, 1, -1, -1};
     const float y[] = {3.125F, 2.875F, -0.875F, -1.125F}; /* 2 x1 + x2 / 8 + 1 */
-    const percl_plan plan = {{4, 2, 1, false, .features = x, .targets = y}, .batch = 4, .epochs = 500};
+    const percl_plan plan = {
+        {4, 2, 1, false, .features = x, .targets = y}, .batch = 4, .epochs = 500};
     float w[] = {0.5F, 0.5F, 0};
     train(plan, (percl_recipe){.lr = 0.1, .momentum = 0.5, .l1 = 0.25}, w);
     NEAR(w[0], 1.75, 1e-6);

@@ -125,35 +125,47 @@ Test(checkpoints, survive_being_killed) {
     percl_device_close(device);
 }
 
-static void copy_kept_checkpoint(bool damaged) {
+#define KEPT PERCL_SOURCE_DIR "/tests/train/format-1.checkpoint"
+
+static void copy_checkpoint(const char *kept, bool damaged) {
     unsigned char *bytes = NULL;
     size_t size = 0;
-    MUST(percl_file_read(PERCL_SOURCE_DIR "/tests/train/format-1.checkpoint", &bytes, &size,
-                         &error));
+    MUST(percl_file_read(kept, &bytes, &size, &error));
     bytes[size - 1] ^= damaged;
     MUST(percl_file_write(path, bytes, size, &error));
     free(bytes);
 }
 
-Test(checkpoints, the_first_format_still_resumes) {
+static void check_resumes(const char *kept, const char *flags, const char *unbroken_flags) {
     percl_device *device = open_device("device=reference");
-    copy_kept_checkpoint(false);
-    percl_job *job = resuming(device, RUN);
+    copy_checkpoint(kept, false);
+    percl_job *job = resuming(device, flags);
     MUST(percl_job_run(job, &error));
     cr_expect(percl_job_about(job)->resumed_from > 0 && percl_job_about(job)->resumed_from < 1);
     percl_model *resumed = take_model(job);
-    percl_model *unbroken = train(device, data, RUN);
+    percl_model *unbroken = train(device, data, unbroken_flags);
     cr_expect_lt(distance(resumed, unbroken), 1e-4);
     percl_model_free(resumed);
     percl_model_free(unbroken);
     percl_device_close(device);
 }
 
+Test(checkpoints, the_first_format_still_resumes) {
+    check_resumes(KEPT, RUN, RUN);
+}
+
+/* The kept file's preset chose otherwise than this version's does. */
+Test(checkpoints, outlive_the_rules_of_the_auto_preset) {
+    check_resumes(PERCL_SOURCE_DIR "/tests/train/format-1-auto.checkpoint", "",
+                  "preset=plain hidden=3 activation=relu scale=standard optimizer=adam lr=0.05 "
+                  "beta2=0.95 schedule=cosine batch=20 epochs=9");
+}
+
 Test(checkpoints, a_full_disk_or_another_run_leaves_the_file_alone) {
     percl_device *device = open_device("device=reference");
-    copy_kept_checkpoint(true);
+    copy_checkpoint(KEPT, true);
     expect_failure(resuming(device, RUN), PERCL_ERROR_DATA, "damaged");
-    copy_kept_checkpoint(false);
+    copy_checkpoint(KEPT, false);
     expect_failure(resuming(device, RUN "lr=0.3"), PERCL_ERROR_DATA, "--lr was 0.2");
 
     struct rlimit usual;

@@ -36,11 +36,20 @@ Test(engines, reproduce_the_moons_experiment) {
         check_moons(device, data, expected, "3", "1", 2e-6);
         check_moons(device, data, expected, "3", "100", 2e-6);
         check_moons(device, data, expected, "5", "100", 2e-6);
-        if (e == 0) {
-            check_moons(device, data, expected, "5", "20000", 2e-6);
-        }
         percl_device_close(device);
     }
+    /* At this rate the other sizes are chaotic, so rounding decides where they end. */
+    const char *const steady[] = {"1", "5", "6", "8", "10", "11", "12"};
+    const char *const chaotic[] = {"2", "4", "7", "9"};
+    percl_device *device = open_device("");
+    for (size_t h = 0; h < COUNT(steady); h++) {
+        check_moons(device, data, expected, steady[h], "100", 2e-6);
+        check_moons(device, data, expected, steady[h], "20000", 2e-6);
+    }
+    for (size_t h = 0; h < COUNT(chaotic); h++) {
+        check_moons(device, data, expected, chaotic[h], "100", 2e-6);
+    }
+    percl_device_close(device);
     json_decref(expected);
     percl_data_free(data);
 }
