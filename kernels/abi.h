@@ -52,12 +52,11 @@ typedef struct {
     uint32_t target_width, class_indices, weighted;
     uint32_t first_row, rows, batch, batches, shuffled;
     uint32_t seed_key, drop_below;
-    uint32_t adam, cosine, pocket_interval;
+    uint32_t adam, nesterov, cosine, pocket_interval;
     float planned_steps;
     float lr, momentum, epsilon;
     float rest1, rest2, log_beta1, log_beta2; /* 1 - beta and log(beta), rounded once */
     float l2, l1, elimination, decay, keep, smoothing;
-    uint32_t unused;
 
     /* The workspace holds `capacity` rows of a pass, and has these beside the layers' regions. */
     uint32_t capacity;

@@ -7,8 +7,9 @@
 /* What one step's updates have in common. */
 typedef struct {
     uint flags;
-    bool adam, has_velocity, rare; /* rare: weight elimination, weight decay or L1 */
-    float rate, epsilon, shrink;   /* under Adam, these include its bias corrections */
+    bool adam, has_velocity, nesterov;
+    bool rare;                   /* weight elimination, weight decay or L1 */
+    float rate, epsilon, shrink; /* under Adam, these include its bias corrections */
     float momentum, rest1, rest2;
     float l2, l1, elimination, decay;
 } Update;
@@ -18,6 +19,7 @@ INLINE Update update_of(const Model *model, const Pass *pass) {
     u.flags = pass->flags;
     u.adam = model->adam;
     u.has_velocity = model->momentum > 0;
+    u.nesterov = model->nesterov;
     u.rare = model->elimination > 0 || model->decay > 0 || model->l1 > 0;
     u.rate = model->lr;
     if (model->cosine) {
@@ -38,7 +40,6 @@ INLINE Update update_of(const Model *model, const Pass *pass) {
         u.shrink /= model->rest1;
     }
     u.momentum = model->momentum;
-
     u.rest1 = model->rest1;
     u.rest2 = model->rest2;
     u.l2 = model->l2;
@@ -86,8 +87,9 @@ INLINE vec optimise(Update u, State state, size_t at, vec w, vec g, vec penalise
         divisor = sqrt(v) + u.epsilon;
         g = m / divisor;
     } else if (u.has_velocity) {
-        g += u.momentum * state.moment1[at];
-        state.moment1[at] = g;
+        const vec m = g + u.momentum * state.moment1[at];
+        state.moment1[at] = m;
+        g = u.nesterov ? g + u.momentum * m : m;
     }
     w -= u.rate * g;
     if (u.rare) {

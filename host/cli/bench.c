@@ -214,7 +214,7 @@ const percl_command percl_bench_command = {
     .summary = "Time training and inference at each hidden size, on synthetic rows",
     .example = "percl bench --hidden 16..4096x2 --batch 128",
     .takes = "inputs classes profile tiles report hidden activation loss batch optimizer momentum "
-             "l2 l1 weight-elimination weight-decay dropout label-smoothing no-shuffle",
+             "nesterov l2 l1 weight-elimination weight-decay dropout label-smoothing no-shuffle",
     .compares = true,
     .run = run,
 };

@@ -53,12 +53,12 @@ static Model describe(const percl_plan *plan, const percl_recipe *recipe) {
         .seed_key = percl_random_seed_key(recipe->seed),
         .drop_below = (uint32_t)(recipe->dropout * 0x1p32),
         .adam = recipe->optimizer == PERCL_ADAM,
+        .nesterov = recipe->nesterov,
         .cosine = recipe->schedule == PERCL_COSINE,
         .pocket_interval = pocket ? (uint32_t)percl_pocket_interval(recipe->train.count) : 0,
         .planned_steps = (float)((double)plan->epochs * (double)batches),
         .lr = (float)recipe->lr,
         .momentum = (float)recipe->momentum,
-
         .epsilon = (float)recipe->epsilon,
         .rest1 = (float)(1 - recipe->momentum),
         .rest2 = (float)(1 - recipe->beta2),

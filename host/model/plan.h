@@ -36,6 +36,7 @@ typedef struct {
     percl_schedule schedule;
     double lr;
     double momentum; /* SGD's momentum, or Adam's beta 1 */
+    bool nesterov;
     double beta2, epsilon;
     double l2, l1, weight_elimination, weight_decay;
     double dropout, label_smoothing;

@@ -58,6 +58,8 @@ const percl_option percl_training_options[] = {
      NUMBER(0, FLT_MAX), .above_least = true},
     {CHOICE("training", "schedule", "constant|cosine", "constant", "Course of the rate")},
     {INFO("training", "momentum", "MU", "0", 0, "Momentum of sgd"), FRACTION},
+    {INFO("training", "nesterov", NULL, NULL, 0, "Use Nesterov's form of --momentum"),
+     .kind = PERCL_OPTION_SWITCH},
     {INFO("training", "beta1", "BETA", "0.9", 0, "Decay of adam's first moment"), FRACTION},
     {INFO("training", "beta2", "BETA", "0.999", 0, "Decay of adam's second moment"), FRACTION},
     {INFO("training", "epsilon", "EPSILON", "1e-8", 0, "Added to adam's denominator"),

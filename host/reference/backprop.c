@@ -231,7 +231,7 @@ void percl_reference_update(const percl_recipe *recipe, const percl_step *step,
             double shrink = rate * recipe->l1;
             if (recipe->optimizer == PERCL_SGD) {
                 moment1[i] = recipe->momentum * moment1[i] + g;
-                w -= rate * moment1[i];
+                w -= rate * (recipe->nesterov ? g + recipe->momentum * moment1[i] : moment1[i]);
                 shrink /= 1 - recipe->momentum;
             } else {
                 moment1[i] = beta1 * moment1[i] + (1 - beta1) * g;

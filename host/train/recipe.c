@@ -204,6 +204,7 @@ static void read_overrides(const percl_options *options, const percl_problem *pr
     recipe->schedule = (percl_schedule)choice_or(options, "schedule", (int)recipe->schedule);
     recipe->momentum = number_or(options, recipe->optimizer == PERCL_ADAM ? "beta1" : "momentum",
                                  recipe->momentum);
+    recipe->nesterov = percl_options_choice(options, "nesterov") == 1;
     recipe->beta2 = number_or(options, "beta2", recipe->beta2);
     recipe->epsilon = percl_options_number(options, "epsilon", 0);
     recipe->label_smoothing = number_or(options, "label-smoothing", recipe->label_smoothing);
@@ -301,6 +302,9 @@ static percl_status check_needs(const percl_options *options, const percl_proble
                                 const percl_settings *settings, percl_error *error) {
     if (problem->task != PERCL_TASK_CLASSIFICATION) {
         PERCL_TRY(REFUSE_ANY(options, "unless each row has one class", error, "class-weights"));
+    }
+    if (settings->base.nesterov && !changed(options, "momentum")) {
+        return REFUSE(error, "--nesterov needs --momentum, such as 0.9");
     }
     if (settings->patience == 0) {
         PERCL_TRY(REFUSE_ANY(options, "without --patience", error, "tolerance"));

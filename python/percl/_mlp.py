@@ -84,9 +84,10 @@ class MLP(Estimator):
             "early_stopping tol n_iter_no_change": self._patience(),
         }
         if self.solver == "sgd":
-            if self.momentum:
-                self._require(nesterovs_momentum=(False,))
-            by_parameters["solver momentum"] = {"momentum": self.momentum}
+            by_parameters["solver momentum nesterovs_momentum"] = {
+                "momentum": self.momentum,
+                "nesterov": "true" if self.nesterovs_momentum and self.momentum else None,
+            }
         else:
             by_parameters["beta_1"] = {"beta1": self.beta_1}
             by_parameters["beta_2"] = {"beta2": self.beta_2}

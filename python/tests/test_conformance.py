@@ -48,6 +48,7 @@ def test_parameters_have_scikit_learns_names_and_defaults(theirs):
     [
         ("MLPClassifier", 3, {"solver": "adam", "activation": "tanh", "beta_1": 0.5}),
         ("MLPClassifier", 2, {"solver": "sgd", "nesterovs_momentum": False}),
+        ("MLPClassifier", 3, {"solver": "sgd"}),
         ("MLPRegressor", 3, {"solver": "adam", "activation": "logistic", "beta_2": 0.9}),
     ],
 )

@@ -19,7 +19,6 @@ def small(**options):
     [
         (percl.MLPClassifier(solver="lbfgs"), "solver"),
         (percl.MLPClassifier(solver="sgd", learning_rate="adaptive"), "learning_rate"),
-        (percl.MLPClassifier(solver="sgd"), "nesterovs_momentum"),
         (percl.MLPClassifier(activation="gelu"), "activation"),
         (percl.MLPClassifier(batch_size=0), "batch_size"),
         (percl.MLPClassifier(preset="best"), "preset"),

@@ -36,6 +36,7 @@ static void check_options(percl_device *device, percl_network network, size_t ro
         Problem *problem = make_problem(network, rows, batch);
         problem->recipes[0].momentum = 0.8;
         problem->recipes[0].optimizer = variant % 2 ? PERCL_ADAM : PERCL_SGD;
+        problem->recipes[0].nesterov = variant == 2;
         problem->plan.shuffle = variant > 0;
         if (variant >= 2) {
             use_every_regulariser(&problem->recipes[0]);

@@ -163,6 +163,7 @@ Test(learning, what_cannot_apply_is_refused) {
         {"algorithm=pocket hidden=3", "hidden layers"},
         {"algorithm=perceptron l2=0.1", "--l2"},
         {"optimizer=adam momentum=0.9", "--momentum"},
+        {"nesterov=true", "needs --momentum"},
         {"preset=plain beta2=0.9", "--beta2"},
         {"hidden=none dropout=0.5", "--dropout"},
         {"loss=squared label-smoothing=0.1", "--label-smoothing"},
