@@ -77,7 +77,8 @@ static cl_int unmap(percl_feed *feed) {
             const cl_int code = clEnqueueUnmapMemObject(
                 feed->queue, feed->filling->buffers[a].handle, feed->mapped[a], 0, NULL, NULL);
             first_failure = first_failure ? first_failure : code;
-            feed->mapped[a] = NULL;
+            /* A mapped buffer is never freed, so closing tries again. */
+            feed->mapped[a] = code == CL_SUCCESS ? NULL : feed->mapped[a];
         }
     }
     const cl_int code = clFinish(feed->queue);

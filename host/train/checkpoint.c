@@ -237,7 +237,7 @@ static percl_status recall_options(percl_job *job, const percl_safetensors *file
     return PERCL_OK;
 }
 
-static percl_status read_block(const percl_safetensors *file, contents *all, size_t b,
+static percl_status read_block(const percl_safetensors *file, const contents *all, size_t b,
                                percl_error *error) {
     const percl_tensor *tensor = percl_safetensors_find(file, all->blocks[b].name);
     if (!tensor || tensor->dtype != all->blocks[b].dtype ||
@@ -315,9 +315,10 @@ percl_status percl_checkpoint_resume(percl_job *job, const percl_checkpoint *sav
     percl_error cause;
     contents all;
     percl_status status = list_contents(job, &all, &cause);
+    float *const state = all.state;
     if (status == PERCL_OK) {
         status = restore(job, saved->file, &all, &cause);
     }
-    free(all.state);
+    free(state);
     return explain(job, status, &cause, error);
 }

@@ -59,8 +59,8 @@ static percl_status plan_sample(sample *self, const percl_options *options,
     const bool indices = problem->task == PERCL_TASK_CLASSIFICATION && self->settings.outputs > 1;
     self->recipe.train = (percl_range){0, rows};
     self->plan = (percl_plan){
-        .data = {rows, inputs, problem->targets, indices, self->features, self->targets,
-                 weighted ? self->weights : NULL},
+        .data = {rows, inputs, problem->targets, indices, .features = self->features,
+                 .targets = self->targets, .weights = weighted ? self->weights : NULL},
         .models = &self->recipe,
         .model_count = 1,
         .batch = batch,

@@ -89,7 +89,7 @@ static percl_status encode_range(const percl_data *data, const percl_options *op
 static percl_status fill_layout(const percl_data *data, const percl_options *options,
                                 const percl_settings *settings, const percl_encoder *fixed,
                                 size_t *list, percl_layout *layout, percl_error *error) {
-    const size_t rows = layout->matrix.rows / layout->part_count;
+    const size_t rows = percl_rows_with_targets(data);
     for (size_t p = 0; p < layout->part_count; p++) {
         PERCL_TRY(fit_part(data, settings, fixed, p, list, p * rows, &layout->parts[p], error));
     }

@@ -131,7 +131,7 @@ static percl_status read_head(const percl_options *options, const percl_problem 
 
 static percl_status read_optimizer(const percl_options *options, const percl_problem *problem,
                                    bool automatic, percl_recipe *recipe, percl_error *error) {
-    const bool goes_on = problem->incremental && problem->init->moments;
+    const bool goes_on = problem->incremental && problem->init && problem->init->moments;
     percl_optimizer usual = automatic && !changed(options, "momentum") ? PERCL_ADAM : PERCL_SGD;
     usual = goes_on ? problem->init->optimizer : usual;
     recipe->optimizer = (percl_optimizer)choice_or(options, "optimizer", (int)usual);
@@ -154,7 +154,7 @@ static percl_status read_perceptron(const percl_options *options, const percl_pr
     network->loss = PERCL_SQUARED;
     network->output = PERCL_STEP;
     settings->base.lr = 1;
-    settings->base.prior_steps = problem->incremental ? problem->init->steps : 0;
+    settings->base.prior_steps = problem->incremental && problem->init ? problem->init->steps : 0;
     settings->batch = 1;
     if (problem->task == PERCL_TASK_REGRESSION) {
         return REFUSE(error, "perceptrons need classes, but the task is regression; use "

@@ -24,6 +24,8 @@ Test(random, every_row_is_as_likely_at_every_position) {
         }
     }
     for (int i = 0; i < ROWS * ROWS; i++) {
-        cr_assert(fabs(times[i / ROWS][i % ROWS] / (double)EPOCHS - 1.0 / ROWS) < 0.012);
+        const size_t place = i / ROWS;
+        const double count = times[place][i % ROWS];
+        cr_assert(fabs(count / EPOCHS - 1.0 / ROWS) < 0.012);
     }
 }

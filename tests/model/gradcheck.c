@@ -88,11 +88,12 @@ Test(gradcheck, one_wrong_value_fails_its_own_tensor_and_no_other) {
     const float features[] = {0.5F, -1, 1, 0.25F, -0.75F, 0.5F};
     const percl_recipe recipe = {.network = {2, {2, 3, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX},
                                  .train = {0, 3}};
-    const percl_plan plan = {.data = {3, 2, 1, true, features, (float[]){0, 1, 1}, NULL},
-                             .models = &recipe,
-                             .model_count = 1,
-                             .batch = 3,
-                             .epochs = 1};
+    const percl_plan plan = {
+        .data = {3, 2, 1, true, .features = features, .targets = (float[]){0, 1, 1}},
+        .models = &recipe,
+        .model_count = 1,
+        .batch = 3,
+        .epochs = 1};
     percl_engine *engine = NULL;
     OK(percl_reference_open(&plan, &engine, &error));
     honest = engine->ops;

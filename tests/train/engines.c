@@ -154,7 +154,7 @@ Test(engines, ignore_a_decimal_comma_locale) {
         cr_skip_test("the locale de_DE.UTF-8 could not be compiled");
     }
     percl_model *models[2];
-    for (size_t i = 0; i < COUNT(models); i++) {
+    for (size_t i = 0; i < 2; i++) {
         percl_data *data = read_moons();
         percl_device *device = open_device(engines[0]);
         models[i] = train(device, data, CLASSIC "hidden=3 lr=0.5 epochs=20");
