@@ -57,6 +57,7 @@ typedef struct {
     float lr, momentum, epsilon;
     float rest1, rest2, log_beta1, log_beta2; /* 1 - beta and log(beta), rounded once */
     float l2, l1, elimination, decay, keep, smoothing;
+    uint32_t unused;
 
     /* The workspace holds `capacity` rows of a pass, and has these beside the layers' regions. */
     uint32_t capacity;

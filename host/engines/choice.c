@@ -5,9 +5,6 @@
 
 /* Work is counted in multiply-adds a step. */
 
-/* The most that one compute unit does in a launch of about 50 ms. */
-#define CPU_LAUNCH_WORK 4e9
-#define GPU_LAUNCH_WORK 2e9
 /* What one compute unit does in the time that a layered step's launches cost. */
 #define CPU_OVERHEAD_WORK 3.5e6
 #define GPU_OVERHEAD_WORK_A_LAYER 2e5
@@ -37,7 +34,7 @@ static percl_status check_fusable(const percl_device_engine *engine, size_t mode
     const percl_plan *plan = engine->base.plan;
     const percl_network *network = &plan->models[model].network;
     const size_t parameters = percl_parameter_count(network);
-    const double most_work = device->gpu_kernels ? GPU_LAUNCH_WORK : CPU_LAUNCH_WORK;
+    const double most_work = device->gpu_kernels ? PERCL_GPU_LAUNCH_WORK : PERCL_CPU_LAUNCH_WORK;
     const char *reason = NULL;
     if (plan->ranks > 1) {
         reason = "the ranks exchange gradients in every step";
@@ -63,6 +60,13 @@ static percl_status check_fusable(const percl_device_engine *engine, size_t mode
  * Among others, it is fused unless it would still be running long after the rest. */
 static bool fused_is_faster(const percl_device_engine *engine, size_t model, double fusable_work) {
     const percl_plan *plan = engine->base.plan;
+    const size_t batch = batch_of(plan, model);
+    /* With room for only a few rows, a work-group spends its time at barriers. */
+    if (engine->device->gpu_kernels &&
+        percl_group_rows(engine->device, &plan->models[model].network, batch) <
+            percl_min(batch, 16)) {
+        return false;
+    }
     const double units = engine->device->info.compute_units;
     const double work = percl_step_work(plan, model);
     const double overhead =
@@ -113,6 +117,13 @@ percl_status percl_choose_forms(percl_device_engine *engine, percl_error *error)
         } else {
             engine->forms[m] = PERCL_FORM_UNITS;
         }
+    }
+    const double scan = (double)plan->models[0].train.count * (double)plan->data.inputs;
+    if (plan->algorithm == PERCL_POCKET && !engine->device->is_cpu &&
+        scan > 20 * PERCL_LANE_LAUNCH_WORK) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the pocket reads all the rows in one work-item, which would hold a GPU "
+                          "for too long; use --device cpu, or --algorithm perceptron");
     }
     if (plan->algorithm != PERCL_BACKPROP && engine->streams) {
         return PERCL_FAIL(error, PERCL_ERROR_MEMORY,

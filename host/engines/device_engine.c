@@ -137,11 +137,16 @@ static percl_status build_kernels(percl_device_engine *engine, percl_error *erro
     for (size_t m = 0; m < engine->base.plan->model_count; m++) {
         const Model *model = &engine->models[m];
         const Layer *layers = engine->layers + model->first_layer;
-        const size_t rows =
-            model->rows ? percl_min(model->batch, engine->pass_rows) : engine->pass_rows;
-        PERCL_TRY(engine->forms[m] == PERCL_FORM_LAYERED
-                      ? engine->family->prepare(&engine->launcher, model, layers, rows, error)
-                      : percl_fused_prepare(engine, m, error));
+        if (engine->forms[m] != PERCL_FORM_LAYERED) {
+            PERCL_TRY(percl_fused_prepare(engine, m, error));
+            continue;
+        }
+        PERCL_TRY(
+            engine->family->prepare(&engine->launcher, model, layers, engine->pass_rows, error));
+        if (model->rows > 0 && model->batch < engine->pass_rows) {
+            PERCL_TRY(
+                engine->family->prepare(&engine->launcher, model, layers, model->batch, error));
+        }
     }
     return PERCL_OK;
 }

@@ -15,6 +15,12 @@ typedef enum {
     PERCL_FORMS
 } percl_form;
 
+/* The most multiply-adds that a compute unit, or one lane of a GPU's, does in about 50 ms. A longer
+ * launch delays Ctrl-C, and after some seconds a display's driver ends it. */
+#define PERCL_CPU_LAUNCH_WORK 4e9
+#define PERCL_GPU_LAUNCH_WORK 2e9
+#define PERCL_LANE_LAUNCH_WORK 5e6
+
 typedef struct percl_feed percl_feed;
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* The fused and perceptron engines: one launch makes all of a call's steps in all of its models. */
+/* The fused and perceptron engines: one launch makes many steps in many models. */
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
@@ -83,11 +83,41 @@ static percl_status launch_units(percl_device_engine *engine, Run run, Job *jobs
     return PERCL_OK;
 }
 
+/* A call has at least one step of every model, which may be more than a GPU should take at once. */
+static percl_status launch_groups(percl_device_engine *engine, Run run, Job *jobs,
+                                  percl_error *error) {
+    const uint32_t units = engine->device->info.compute_units;
+    for (const Job *const end = jobs + run.job_count; jobs < end; jobs += run.job_count) {
+        double work = 0;
+        for (run.job_count = 0; jobs + run.job_count < end &&
+                                (run.job_count < units || work < units * PERCL_GPU_LAUNCH_WORK);
+             run.job_count++) {
+            const Job *job = jobs + run.job_count;
+            work += run.flags & PASS_TRAIN
+                        ? run.steps * percl_step_work(engine->base.plan, job->model)
+                        : (double)job->rows * engine->models[job->model].parameters;
+        }
+        PERCL_TRY(launch(engine, PERCL_FORM_GROUP, run, jobs, error));
+    }
+    return PERCL_OK;
+}
+
+/* A pocket's rare steps read all the rows, so the time of earlier launches says little. */
+static uint64_t most_steps(const percl_device_engine *engine) {
+    const Model *model = engine->models;
+    if (!model->pocket_interval || !engine->device->gpu_kernels) {
+        return INT32_MAX;
+    }
+    const size_t scans =
+        (size_t)PERCL_LANE_LAUNCH_WORK / percl_max(model->rows, 1) / engine->layers[0].inputs;
+    return model->pocket_interval * percl_max(scans, 1);
+}
+
 percl_status percl_fused_run(percl_device_engine *engine, percl_form form, percl_request request,
                              Job *jobs, size_t count, percl_error *error) {
     const uint64_t slots = request.flags & PASS_TRAIN ? percl_plan_batches(engine->base.plan) : 1;
     for (uint64_t step = request.first, end = step + request.count; step < end;) {
-        const uint64_t steps = percl_min(end - step, INT32_MAX);
+        const uint64_t steps = percl_min(end - step, most_steps(engine));
         const uint64_t unmeasured = request.tally_from > step ? request.tally_from - step : 0;
         const Run run = {.epoch = step / slots,
                          .slot = (uint32_t)(step % slots),
@@ -99,6 +129,7 @@ percl_status percl_fused_run(percl_device_engine *engine, percl_form form, percl
                          .job_count = (uint32_t)count,
                          .work_size = (uint32_t)engine->worker_size};
         PERCL_TRY(form == PERCL_FORM_PERCEPTRON ? launch_units(engine, run, jobs, error)
+                  : form == PERCL_FORM_GROUP    ? launch_groups(engine, run, jobs, error)
                                                 : launch(engine, form, run, jobs, error));
         step += steps;
     }

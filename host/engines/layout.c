@@ -12,6 +12,9 @@ _Static_assert((int)PERCL_TANH == TANH && (int)PERCL_RELU == RELU &&
                    (int)PERCL_STEP == STEP && (int)PERCL_SOFTMAX == SOFTMAX &&
                    (int)PERCL_LOGISTIC == LOGISTIC && (int)PERCL_SQUARED == SQUARED,
                "the kernels number activations and losses as the host does");
+_Static_assert(offsetof(Model, panel) % 8 == 4 && offsetof(Stage, unused) % 8 == 4 &&
+                   offsetof(Pass, progress) % 8 == 4 && offsetof(Run, work_size) % 8 == 4,
+               "no struct ends in padding, which a 32-bit host would leave out");
 
 enum {
     ALIGNMENT = 32,   /* floats: a whole number of vectors and of cache lines */
@@ -233,7 +236,9 @@ percl_status percl_lay_out(percl_device_engine *engine, percl_error *error) {
     }
 
     /* A larger batch goes through in parts, so the workspace can shrink to what there is. */
-    const size_t room = percl_min(percl_buffer_room(device) / 4, WORKSPACE_BYTES) / sizeof(float);
+    const size_t gradient = device->gpu_kernels ? engine->parameters : 0;
+    const size_t room = percl_min(percl_buffer_room(device) / 4 / sizeof(float),
+                                  percl_plus(WORKSPACE_BYTES / sizeof(float), gradient));
     const size_t wanted =
         device->gpu_kernels ? GPU_PASS_ROWS : percl_max(512, 128 * device->info.compute_units);
     const size_t rows = percl_max(plan->data.rows, 1);

@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { ROWS = 21, MOST_INPUTS = 8, MOST_OUTPUTS = 4, MOST_PARAMETERS = 512 };
+enum { ROWS = 70, MOST_INPUTS = 8, MOST_OUTPUTS = 4, MOST_PARAMETERS = 512 };
 
 typedef struct {
     percl_plan plan;
@@ -46,7 +46,7 @@ static void pose(const percl_device_engine *engine, size_t model, Problem *p) {
                            .models = &p->recipe,
                            .model_count = 1,
                            .algorithm = perceptron ? PERCL_PERCEPTRON : PERCL_BACKPROP,
-                           .batch = perceptron ? 1 : 17,
+                           .batch = perceptron ? 1 : 67,
                            .epochs = 1,
                            .shuffle = true};
     for (uint32_t i = 0; i < ROWS * MOST_INPUTS; i++) {
@@ -56,6 +56,13 @@ static void pose(const percl_device_engine *engine, size_t model, Problem *p) {
         p->targets[i] = (float)(percl_random_bits(2, i) % (classes ? outputs : 2));
     }
     if (!perceptron) {
+        /* These use the driver's own functions. A large epsilon keeps the gradient's size in view.
+         */
+        p->recipe.optimizer = PERCL_ADAM;
+        p->recipe.schedule = PERCL_COSINE;
+        p->recipe.beta2 = 0.9;
+        p->recipe.epsilon = 1;
+        p->recipe.dropout = 0.125;
         percl_initialise(&network, 1, p->start);
     }
 }

@@ -8,42 +8,58 @@
 enum { GATHER, LOSS, TALLY, RESULTS, UPDATE };
 typedef enum { FORWARD, BACKWARD, WEIGHT_GRADIENT } Product;
 
-/* Steps down from `*tile` until the device can launch one: a kernel's registers may allow fewer
+static bool usable(const percl_launcher *launcher, size_t tile) {
+    return tile == PERCL_TILES - 1 || percl_kernel_set_fits(&launcher->matmuls[tile]);
+}
+
+/* Steps down from `tile` until the device can launch one: a kernel's registers may allow fewer
  * work-items than the device states. */
-static percl_status open_tile(percl_launcher *launcher, size_t *tile, percl_error *error) {
+static percl_status open_tile(percl_launcher *launcher, size_t tile, percl_error *error) {
     static const char *const names[] = {"forward", "backward", "weight_gradient", NULL};
-    for (;; ++*tile) {
-        percl_kernel_set *set = &launcher->matmuls[*tile];
-        const bool last = *tile == PERCL_TILES - 1;
-        if (!last && !percl_tile_fits(launcher->device, *tile)) {
+    for (;; tile++) {
+        percl_kernel_set *set = &launcher->matmuls[tile];
+        if (tile < PERCL_TILES - 1 && !percl_tile_fits(launcher->device, tile)) {
             continue;
         }
         if (!set->program) {
-            const percl_tile *shape = &percl_tiles[*tile];
+            const percl_tile *shape = &percl_tiles[tile];
             char defines[64];
             percl_format(defines, sizeof defines, "-DTILE=%zu -DOWN=%zu -DDEPTH=%zu", shape->tile,
                          shape->own, shape->depth);
             PERCL_TRY(percl_kernel_set_open(launcher->device, percl_gpu_matmul_source, defines,
-                                            names, percl_tile_items(*tile), set, error));
+                                            names, percl_tile_items(tile), set, error));
         }
-        if (last || percl_kernel_set_fits(set)) {
+        if (usable(launcher, tile)) {
             return PERCL_OK;
         }
     }
 }
 
-/* Gives the tile and the number of work-groups for one of a layer's products. */
-static percl_status plan_product(percl_launcher *launcher, Product product, const Layer *layer,
-                                 size_t rows, size_t *tile, size_t *groups, percl_error *error) {
-    const size_t panel = percl_panel(launcher->device);
+/* Only prepared tiles have passed the known-answer test, so a pass of another size takes the next
+ * smaller of those, or else the smallest. */
+static size_t prepared_tile(const percl_launcher *launcher, size_t wanted) {
+    size_t found = 0;
+    for (size_t tile = 0; tile < PERCL_TILES; tile++) {
+        if (launcher->matmuls[tile].program && usable(launcher, tile)) {
+            found = tile;
+            if (tile >= wanted) {
+                break;
+            }
+        }
+    }
+    return found;
+}
+
+typedef struct {
+    size_t height, width, tile;
+} Shape;
+
+static Shape shape_of(const percl_device *device, Product product, const Layer *layer,
+                      size_t rows) {
+    const size_t panel = percl_panel(device);
     const size_t height = product == WEIGHT_GRADIENT ? percl_round_up(layer->inputs, panel) : rows;
     const size_t width = percl_round_up(layer->outputs, panel);
-    *tile = percl_tile_for(launcher->device, height, width);
-    PERCL_TRY(open_tile(launcher, tile, error));
-    const size_t side = percl_tiles[*tile].tile;
-    *groups = percl_divide_up(height, side) * percl_divide_up(width, side) *
-              (product == WEIGHT_GRADIENT ? layer->splits : 1);
-    return PERCL_OK;
+    return (Shape){height, width, percl_tile_for(device, height, width)};
 }
 
 static percl_status prepare(percl_launcher *launcher, const Model *model, const Layer *layers,
@@ -54,11 +70,12 @@ static percl_status prepare(percl_launcher *launcher, const Model *model, const 
                                        error));
     }
     for (size_t l = 0; l < model->layers; l++) {
-        size_t tile = 0, groups = 0;
-        PERCL_TRY(plan_product(launcher, FORWARD, &layers[l], rows, &tile, &groups, error));
+        PERCL_TRY(
+            open_tile(launcher, shape_of(launcher->device, FORWARD, &layers[l], rows).tile, error));
         if (model->rows > 0) {
-            PERCL_TRY(
-                plan_product(launcher, WEIGHT_GRADIENT, &layers[l], rows, &tile, &groups, error));
+            PERCL_TRY(open_tile(launcher,
+                                shape_of(launcher->device, WEIGHT_GRADIENT, &layers[l], rows).tile,
+                                error));
         }
     }
     return PERCL_OK;
@@ -67,8 +84,10 @@ static percl_status prepare(percl_launcher *launcher, const Model *model, const 
 static percl_status multiply(percl_launcher *launcher, Product product, const Layer *layers,
                              Pass pass, size_t layer, percl_error *error) {
     const Stage stage = {.pass = pass, .layer = (uint32_t)layer};
-    size_t tile = 0, groups = 0;
-    PERCL_TRY(plan_product(launcher, product, &layers[layer], pass.rows, &tile, &groups, error));
+    const Shape shape = shape_of(launcher->device, product, &layers[layer], pass.rows);
+    const size_t tile = prepared_tile(launcher, shape.tile), side = percl_tiles[tile].tile;
+    const size_t groups = percl_divide_up(shape.height, side) * percl_divide_up(shape.width, side) *
+                          (product == WEIGHT_GRADIENT ? layers[layer].splits : 1);
     return percl_launch_stage(launcher, &launcher->matmuls[tile], product, &stage, groups, error);
 }
 

@@ -52,8 +52,9 @@ void percl_buffer_release(percl_device *device, percl_buffer *buffer) {
 }
 
 percl_status percl_buffer_zero(percl_device *device, percl_buffer buffer, percl_error *error) {
-    const cl_uint zero = 0;
-    return percl_check(clEnqueueFillBuffer(device->queue, buffer.handle, &zero, sizeof zero, 0,
+    /* Apple's driver is reported to read the pattern late, and past its end. */
+    static const cl_uint zeros[32] = {0};
+    return percl_check(clEnqueueFillBuffer(device->queue, buffer.handle, zeros, sizeof *zeros, 0,
                                            buffer.bytes, 0, NULL, NULL),
                        "clear device memory", error);
 }

@@ -14,6 +14,13 @@ static percl_status configure(percl_device *device, const percl_options *options
     percl_device_info *info = &device->info;
     size_t item_limits[16];
     PERCL_TRY(percl_device_query(device->id, info, error));
+    const char *flaw = percl_device_flaw(device->id);
+    if (flaw) {
+        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                          "%s %s; install another driver, such as PoCL for the CPU, or choose "
+                          "another --device",
+                          info->name, flaw);
+    }
     PERCL_TRY(percl_check(clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES,
                                           sizeof item_limits, item_limits, NULL),
                           "query the device", error));

@@ -93,6 +93,18 @@ percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_
     return PERCL_OK;
 }
 
+const char *percl_device_flaw(cl_device_id id) {
+    char version[1024] = "OpenCL 1.2";
+    cl_bool available = CL_TRUE, compiles = CL_TRUE;
+    clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_AVAILABLE, sizeof available, &available, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_COMPILER_AVAILABLE, sizeof compiles, &compiles, NULL);
+    return strcmp(version, "OpenCL 1.2") < 0 ? "has a driver older than OpenCL 1.2"
+           : !available                      ? "is not available"
+           : !compiles                       ? "has a driver without a compiler"
+                                             : NULL;
+}
+
 /* GPUs come first, those with their own memory ahead; then more compute units. Mesa's software
  * rasteriser is a CPU device, but much slower than a CPU runtime. */
 static uint64_t merit(cl_device_id id, const percl_device_info *info) {
@@ -104,7 +116,7 @@ static uint64_t merit(cl_device_id id, const percl_device_info *info) {
     } else if (strcmp(info->type, "cpu") == 0 && !strstr(info->name, "llvmpipe")) {
         kind = 2;
     }
-    return kind << 32 | info->compute_units;
+    return percl_device_flaw(id) ? 1 : kind << 32 | info->compute_units;
 }
 
 /* Gives list->count if no device has the type. NULL stands for any type. */

@@ -67,6 +67,8 @@ percl_cache_folder percl_pocl_cache(void);
 
 /* discovery.c */
 percl_status percl_device_find(const percl_options *options, cl_device_id *id, percl_error *error);
+/* Why percl cannot use the device, as words to follow its name; or NULL. */
+const char *percl_device_flaw(cl_device_id id);
 percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error);
 
 /* device.c: a device on a caller's queue, which it retains. */

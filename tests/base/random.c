@@ -24,7 +24,7 @@ Test(random, every_row_is_as_likely_at_every_position) {
         }
     }
     for (int i = 0; i < ROWS * ROWS; i++) {
-        const size_t place = i / ROWS;
+        const int place = i / ROWS;
         const double count = times[place][i % ROWS];
         cr_assert(fabs(count / EPOCHS - 1.0 / ROWS) < 0.012);
     }

@@ -24,6 +24,32 @@ Test(choice, one_plan_fuses_its_small_models_and_layers_its_large_one) {
     free_problem(problem);
 }
 
+Test(choice, a_gpu_takes_heavy_models_in_several_launches) {
+    const percl_network network = {2, {250, 1, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    Problem *problem = make_problem(network, 256, 256);
+    problem->plan.epochs = 1000;
+    problem->plan.model_count = 3;
+    problem->recipes[2] = problem->recipes[1] = problem->recipes[0];
+    percl_device *device = open_device("gpu", "fused");
+    device->info.compute_units = 1;
+    percl_engine *sliced = start(device, problem), *whole = start(device, problem);
+    percl_tally tallies[MOST_MODELS] = {0};
+    percl_profile profile = {0};
+    MUST(percl_device_profile(device, &profile, &failure));
+    run_steps(sliced, 0, 500, tallies);
+    MUST(percl_device_profile(device, NULL, &failure));
+    cr_expect_eq(profile.kernels[0].launches, 2);
+    run_steps(whole, 0, 250, tallies);
+    run_steps(whole, 250, 250, tallies);
+    for (size_t m = 0; m < 3; m++) {
+        cr_expect(same_weights(sliced, m, whole, m));
+    }
+    sliced->ops->close(sliced);
+    whole->ops->close(whole);
+    percl_device_close(device);
+    free_problem(problem);
+}
+
 static void expect_caught(const char *right, const char *wrong, const char *message) {
     const percl_network network = {2, {2, 3, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
     Problem *problem = make_problem(network, 20, 20);
@@ -39,6 +65,22 @@ static void expect_caught(const char *right, const char *wrong, const char *mess
 
 Test(proof, a_wrong_derivative_is_caught_before_training) {
     expect_caught("1.0f - h * h", "1.1f - h * h", "gave wrong answers");
+}
+
+Test(proof, scoring_builds_no_tile_that_has_missed_the_test) {
+    const percl_network network = {2, {4, 100, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    Problem *problem = make_problem(network, 300, 32);
+    percl_device *device = open_device("gpu", "layered");
+    percl_engine *engine = start(device, problem);
+    const size_t programs = spy.programs;
+    for (size_t rows = 3; rows <= 300; rows *= 10) {
+        percl_score score;
+        MUST(engine->ops->evaluate(engine, &(percl_range){0, rows}, &score, &failure));
+    }
+    cr_expect_eq(spy.programs, programs);
+    engine->ops->close(engine);
+    percl_device_close(device);
+    free_problem(problem);
 }
 
 Test(proof, a_driver_that_cuts_loops_short_is_refused) {
