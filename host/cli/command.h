@@ -21,6 +21,10 @@ typedef struct {
     percl_status (*run)(percl_invocation *call);
 } percl_command;
 
+/* The data flags that apply to a file whose columns a model has settled. */
+#define PERCL_LATER_FILE_FLAGS                                                                     \
+    "target labels ignore missing format separator decimal header skip-rows encoding"
+
 struct percl_invocation {
     const percl_command *command; /* NULL if none was named */
     const char *operands[2];      /* NULL where absent */

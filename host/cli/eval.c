@@ -28,6 +28,10 @@ static percl_status run(percl_invocation *call) {
         percl_show_notices(call, data);
         status = percl_evaluate(device, model, data, &metrics, &call->error);
     }
+    if (status == PERCL_OK && metrics.rows < percl_data_about(data)->rows) {
+        percl_note(call, "Only %zu of the %zu rows have a target to score", (size_t)metrics.rows,
+                   (size_t)percl_data_about(data)->rows);
+    }
     if (status == PERCL_OK) {
         status = print_metrics(call, &metrics);
     }
@@ -44,6 +48,6 @@ const percl_command percl_eval_command = {
     .most_operands = 2,
     .summary = "Measure a model on rows whose targets are known",
     .example = "percl eval model.safetensors test.csv",
-    .takes = "data",
+    .takes = PERCL_LATER_FILE_FLAGS,
     .run = run,
 };

@@ -155,6 +155,11 @@ static percl_status apply_flag(percl_invocation *call, size_t index) {
         return PERCL_OK;
     }
     if (!flag->repeatable) {
+        const char *earlier = given_before(call, flag->name, index);
+        if (call->command->compares && earlier && strcmp(earlier, value) != 0) {
+            return PERCL_USAGE(call, "%s cannot compare values of --%s; run it once for each",
+                               call->command->name, flag->name);
+        }
         return percl_options_set(call->options, flag->name, value, &call->error);
     }
     const bool several = given_before(call, flag->name, index) || strstr(value, "..");

@@ -46,6 +46,6 @@ const percl_command percl_predict_command = {
     .most_operands = 2,
     .summary = "Write a prediction for each row, as CSV",
     .example = "percl predict model.safetensors new.csv --proba > predictions.csv",
-    .takes = "proba data",
+    .takes = "proba " PERCL_LATER_FILE_FLAGS,
     .run = run,
 };

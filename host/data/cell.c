@@ -161,7 +161,8 @@ bool percl_cell_value(const char *text, const percl_names *missing, double *valu
 }
 
 bool percl_cell_quantity(const char *text, char mark, double *value, char *unit) {
-    static const char *const currencies[] = {"$", "€", "£", "¥", "₹", NULL};
+    static const char *const currencies[] = {"$",  "€",   "£",   "¥",   "₹",   "₩",   "₽",
+                                             "R$", "US$", "USD", "EUR", "GBP", "CHF", NULL};
     const bool bracket = *text == '(';
     bool negative = bracket;
     const char *name = bracket ? text + 1 : scan_sign(text, &negative);

@@ -217,7 +217,10 @@ static percl_status match_names(percl_sheet *sheet, percl_error *error) {
         for (size_t i = 0; i < sheet->width; i++) {
             sheet->fields[i].fixed = sheet->fields[i].role != PERCL_ROLE_IGNORED;
         }
-        return mark_columns(sheet, "target", PERCL_ROLE_TARGET, error);
+        PERCL_TRY(mark_columns(sheet, "target", PERCL_ROLE_TARGET, error));
+        for (size_t i = 0; i < sheet->width; i++) {
+            sheet->fields[i].fixed = true;
+        }
     }
     return PERCL_OK;
 }
@@ -257,6 +260,14 @@ static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
                       sheet->path, open, given->features, given->names.count);
 }
 
+static const char *first_feature(const percl_sheet *sheet) {
+    size_t column = 0;
+    while (column + 1 < sheet->width && sheet->fields[column].role > PERCL_ROLE_CATEGORY) {
+        column++;
+    }
+    return sheet->schema.names.items[column];
+}
+
 static percl_status follow_schema(percl_sheet *sheet, percl_layout layout, percl_error *error) {
     const percl_schema *given = sheet->given;
     if (given->named && layout.names) {
@@ -270,6 +281,16 @@ static percl_status follow_schema(percl_sheet *sheet, percl_layout layout, percl
         if (given->named) {
             PERCL_TRY(percl_sheet_notice(sheet, error,
                                          "no header: the columns are taken in the training order"));
+        } else if (layout.names) {
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "the model's columns have no names, so this file's are "
+                                         "taken by position; its first feature is \"%s\"",
+                                         percl_quote(first_feature(sheet)).text));
+        }
+    }
+    for (size_t i = 0; sheet->targetless && i < sheet->width; i++) {
+        if (sheet->fields[i].role > PERCL_ROLE_CATEGORY) {
+            adopt(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
         }
     }
     const size_t targets = count_role(sheet, PERCL_ROLE_TARGET);

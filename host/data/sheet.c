@@ -69,6 +69,7 @@ percl_status percl_sheet_to_numbers(percl_sheet *sheet, size_t column, percl_err
     percl_names_clear(&field->words);
     field->text = false;
     field->number_cells = field->word_cells = field->misfits = 0;
+    field->quantities = field->odd_line = 0;
     return PERCL_OK;
 }
 
@@ -118,6 +119,21 @@ static bool is_full(const percl_field *field) {
     return field->words.count >= PERCL_MOST_CATEGORIES || field->words.bytes >= MOST_WORD_BYTES;
 }
 
+static void note_unit(const percl_sheet *sheet, percl_field *field, size_t word) {
+    char unit[PERCL_UNIT_SIZE];
+    double value = 0;
+    const bool quantity = percl_cell_quantity(field->words.items[word], sheet->mark, &value, unit);
+    if (quantity && field->quantities == 0) {
+        memcpy(field->first_unit, unit, strlen(unit) + 1);
+    }
+    if (quantity && strcmp(unit, field->first_unit) == 0) {
+        field->quantities++;
+    } else if (!field->odd_line) {
+        field->odd_word = word;
+        field->odd_line = sheet->line;
+    }
+}
+
 static percl_status put_word(percl_sheet *sheet, size_t column, const char *word, bool first,
                              float *cell, percl_error *error) {
     percl_field *field = &sheet->fields[column];
@@ -142,6 +158,9 @@ static percl_status put_word(percl_sheet *sheet, size_t column, const char *word
         index = field->flooded && !first ? 0 : percl_names_add(&field->words, word);
         if (index == PERCL_NOWHERE) {
             return PERCL_OUT_OF_MEMORY(error);
+        }
+        if (!field->fixed && !field->flooded) {
+            note_unit(sheet, field, index);
         }
     }
     if (first) {
@@ -183,6 +202,9 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
     }
     double value = 0;
+    if (!field->text && field->fixed && !sheet->given && !field->unit[0]) {
+        percl_cell_quantity(text, sheet->mark, &value, field->unit);
+    }
     if (!field->text && field->unit[0] && read_quantity(sheet, field, text, &value)) {
         *cell = (float)value;
         return PERCL_OK;

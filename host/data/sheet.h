@@ -27,6 +27,9 @@ typedef struct {
     size_t misfits;               /* words that would be numbers with the other decimal mark */
     size_t first_word, word_line; /* the first word, among `words`, and where it was */
     const char *reason;           /* why it is left out */
+    /* Its first unit, how many of `words` carry that, and the first that does not. */
+    char first_unit[PERCL_UNIT_SIZE];
+    size_t quantities, odd_word, odd_line;
     char unit[PERCL_UNIT_SIZE];
 } percl_field;
 
@@ -38,6 +41,7 @@ typedef struct {
     bool keep_rows;            /* also those without a target */
     char mark;                 /* the decimal mark */
     const char *doubtful;      /* marks that may part thousands or a fraction; NULL if none */
+    bool targetless;           /* targets and weights are passed over */
     bool binary;               /* `line` counts rows */
 
     size_t line; /* of the row being added */

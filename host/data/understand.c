@@ -78,9 +78,34 @@ static percl_status judge_numbers(percl_sheet *sheet, size_t column, percl_error
     return PERCL_OK;
 }
 
+static const char *other_reading(const percl_field *field, bool quantity) {
+    return quantity                           ? "drop --task regression"
+           : field->role == PERCL_ROLE_TARGET ? "give --task classification"
+                                              : "read the column as categories with --categorical";
+}
+
+/* Refuses a column of amounts in one unit with a few other cells in it. */
+static percl_status check_unit(const percl_sheet *sheet, size_t column, bool quantity,
+                               percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    const size_t others = field->words.count - field->quantities;
+    const bool amounts = field->quantities > 10 || (quantity && field->quantities > others);
+    if (!amounts || others == 0 || others > percl_max(3, field->quantities / 20)) {
+        return PERCL_OK;
+    }
+    /* Plain numbers before the first word were not noted, and come first among the words. */
+    const bool noted = field->first_word == 0;
+    return PERCL_BAD_CELL(
+        sheet, noted ? field->odd_line : 0, column, error,
+        "\"%s\" is not an amount in %s like the rest; correct it, declare it with --missing, or %s",
+        percl_quote(field->words.items[noted ? field->odd_word : 0]).text,
+        percl_quote(field->first_unit).text, other_reading(field, quantity));
+}
+
 /* Refuses a column of numbers with a few words in it. */
 static percl_status check_strays(const percl_sheet *sheet, size_t column, bool quantity,
                                  percl_error *error) {
+    PERCL_TRY(check_unit(sheet, column, quantity, error));
     const percl_field *field = &sheet->fields[column];
     const percl_excerpt word = percl_quote(field->words.items[field->first_word]);
     if (2 * field->misfits > field->word_cells) {
@@ -104,12 +129,9 @@ static percl_status check_strays(const percl_sheet *sheet, size_t column, bool q
     if (!rare && !quantity && !measured && !(numbers > FEW && words <= 3)) {
         return PERCL_OK;
     }
-    return PERCL_BAD_CELL(
-        sheet, field->word_line, column, error,
-        "\"%s\" is not a number; correct it, declare it with --missing, or %s", word.text,
-        quantity                           ? "drop --task regression"
-        : field->role == PERCL_ROLE_TARGET ? "give --task classification"
-                                           : "read the column as categories with --categorical");
+    return PERCL_BAD_CELL(sheet, field->word_line, column, error,
+                          "\"%s\" is not a number; correct it, declare it with --missing, or %s",
+                          word.text, other_reading(field, quantity));
 }
 
 static bool mostly_unique(const percl_field *field) {
@@ -214,6 +236,12 @@ static percl_status judge_target(percl_sheet *sheet, size_t column, percl_error 
             return PERCL_BAD_CELL(sheet, 0, column, error,
                                   "nearly every row has its own text, so it is no target; choose "
                                   "one with --target, or give --task classification");
+        }
+        if (field->quantities > 2 && field->quantities == field->words.count) {
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "the target's %zu amounts are taken as classes; if they "
+                                         "are not, give --task regression",
+                                         field->quantities));
         }
     }
     sheet->schema.task = classes ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION;

@@ -101,6 +101,13 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
         PERCL_TRY(advance(t, sheet, error));
     }
     *ended = t->records.count == 0;
+    /* Either could be a row to predict, and the output would then be a row short. */
+    const bool blank_line =
+        sheet->width == 1 && sheet->line > 0 && t->records.line > sheet->line + 1;
+    if (sheet->keep_rows && (*ended ? t->empty_rows > 0 : blank_line && t->empty_rows == 0)) {
+        PERCL_TRY(percl_sheet_notice(sheet, error, "%s are not rows; write NA in one that is",
+                                     *ended ? "empty rows at the end" : "blank lines"));
+    }
     if (*ended) {
         return t->total_line
                    ? percl_sheet_notice(

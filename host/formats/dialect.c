@@ -75,6 +75,10 @@ static bool has_row_names(const guess *g, size_t row, size_t width) {
         return false;
     }
     for (size_t i = row + 1; i < sample->count; i++) {
+        double value = 0;
+        if (kind_at(g, i, 0, &value) == NUMBER && value != floor(value)) {
+            return false;
+        }
         for (size_t j = row + 1; j < i; j++) {
             if (strcmp(cell_at(g, i, 0), cell_at(g, j, 0)) == 0) {
                 return false;
@@ -138,16 +142,21 @@ typedef struct {
     bool rising, counting; /* its numbers rise; they are 0, 1, 2 and so on */
     bool whole;            /* they are all whole */
     bool fractions;        /* there is a fraction under it */
+    bool apart;            /* each lies far from the many numbers under it */
 } evidence;
 
 static void weigh_column(const guess *g, size_t column, evidence *e, double *previous) {
     const size_t top = g->dialect->titles;
     size_t counts[3] = {0};
     bool recurs = false;
-    double value = 0;
+    double value = 0, least = INFINITY, most = -INFINITY;
     for (size_t row = top + 1; row < g->sample.count; row++) {
         const kind below = kind_at(g, row, column, &value);
         counts[below]++;
+        if (below == NUMBER) {
+            least = fmin(least, value);
+            most = fmax(most, value);
+        }
         e->fractions |= below == NUMBER && value != floor(value);
         recurs |= below == WORD && strcmp(cell_at(g, row, column), cell_at(g, top, column)) == 0;
     }
@@ -160,6 +169,7 @@ static void weigh_column(const guess *g, size_t column, evidence *e, double *pre
         e->rising &= value > *previous;
         e->counting &= value == (double)e->numbers;
         e->whole &= value == floor(value);
+        e->apart &= counts[NUMBER] >= 8 && fmax(least - value, value - most) > 2 * (most - least);
         e->numbers++;
         *previous = value;
     }
@@ -201,7 +211,7 @@ static percl_status guess_header(guess *g, percl_error *error) {
     if (choice != 0 || dialect->header) {
         return PERCL_OK;
     }
-    evidence e = {.rising = true, .counting = true, .whole = true};
+    evidence e = {.rising = true, .counting = true, .whole = true, .apart = true};
     double previous = -INFINITY;
     for (size_t column = 0; column < dialect->width; column++) {
         weigh_column(g, column, &e, &previous);
@@ -214,7 +224,9 @@ static percl_status guess_header(guess *g, percl_error *error) {
     if (e.numbers == 0) {
         dialect->header = e.fresh > 0 && e.repeats == 0;
     } else if (e.words == 0) {
-        dialect->header = e.counting && e.numbers >= 3 && e.fractions && e.repeats == 0;
+        /* 0, 1, 2 as pandas writes them; or years, or wavelengths */
+        dialect->header = e.repeats == 0 && ((e.counting && e.numbers >= 3 && e.fractions) ||
+                                             (e.rising && e.whole && e.apart && e.numbers >= 2));
     } else if (e.repeats == 0) {
         dialect->header = e.words > e.numbers || (e.rising && e.numbers >= 8) ||
                           (e.rising && e.whole && e.numbers >= 2 &&
@@ -287,6 +299,11 @@ static percl_status study(guess *g, percl_error *error) {
     find_table(g, percl_options_count(g->sheet->options, "skip-rows") == 0);
     PERCL_TRY(guess_header(g, error));
     widen(g);
+    if (g->dialect->row_names) {
+        PERCL_TRY(percl_sheet_notice(g->sheet, error,
+                                     "the header is one name short, so the first column is taken "
+                                     "as row names; if it is not, name every column"));
+    }
     if (g->dialect->titles > 0) {
         PERCL_TRY(percl_sheet_notice(g->sheet, error,
                                      "the table starts at line %zu; if not, give --skip-rows",

@@ -153,6 +153,9 @@ static percl_status list_layers(layout *found, percl_error *error) {
         }
         found->layer[count++] = layer;
     }
+    if (count == 0 && percl_safetensors_note(found->file, "percl_checkpoint")) {
+        return MALFORMED(error, "this is a checkpoint; resume its run with -o to get a model");
+    }
     if (count == 0) {
         return MALFORMED(error, "there is no tensor \"layers.0.weight\", so this is not a model");
     }

@@ -89,8 +89,10 @@ static percl_status start(percl_reader *reader, const char *path, const percl_op
     return reader->format->open(reader->state, &reader->source, &reader->sheet, error);
 }
 
+typedef enum { ROWS_WITH_TARGETS, ALL_ROWS, FEATURES_ONLY } extent;
+
 static percl_status open_reader(const char *path, const percl_options *options,
-                                const percl_schema *given, bool keep_rows, percl_reader **reader,
+                                const percl_schema *given, extent wanted, percl_reader **reader,
                                 percl_error *error) {
     *reader = NULL;
     if (!path) {
@@ -101,7 +103,8 @@ static percl_status open_reader(const char *path, const percl_options *options,
         return PERCL_OUT_OF_MEMORY(error);
     }
     made->sheet.given = given;
-    made->sheet.keep_rows = keep_rows;
+    made->sheet.keep_rows = wanted != ROWS_WITH_TARGETS;
+    made->sheet.targetless = wanted == FEATURES_ONLY;
     const percl_status status = start(made, path, options, error);
     if (status != PERCL_OK) {
         percl_reader_close(made);
@@ -120,14 +123,14 @@ static percl_status read_rows(percl_reader *reader, size_t rows, percl_error *er
 }
 
 static percl_status read_all(const char *path, const percl_options *options,
-                             const percl_schema *given, bool keep_rows, percl_data **data,
+                             const percl_schema *given, extent wanted, percl_data **data,
                              percl_error *error) {
     if (!data) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "data must not be NULL");
     }
     *data = NULL;
     percl_reader *reader = NULL;
-    PERCL_TRY(open_reader(path, options, given, keep_rows, &reader, error));
+    PERCL_TRY(open_reader(path, options, given, wanted, &reader, error));
     percl_status status = read_rows(reader, SIZE_MAX, error);
     if (status == PERCL_OK) {
         status = percl_sheet_take(&reader->sheet, data, error);
@@ -138,7 +141,7 @@ static percl_status read_all(const char *path, const percl_options *options,
 
 percl_status percl_data_read(const char *path, const percl_options *options, percl_data **data,
                              percl_error *error) {
-    return read_all(path, options, NULL, false, data, error);
+    return read_all(path, options, NULL, ROWS_WITH_TARGETS, data, error);
 }
 
 percl_status percl_data_read_like(const char *path, const percl_options *options,
@@ -147,7 +150,7 @@ percl_status percl_data_read_like(const char *path, const percl_options *options
     if (!training) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the training data must not be NULL");
     }
-    return read_all(path, options, &training->schema, false, data, error);
+    return read_all(path, options, &training->schema, ROWS_WITH_TARGETS, data, error);
 }
 
 percl_status percl_data_read_for(const char *path, const percl_options *options,
@@ -155,7 +158,7 @@ percl_status percl_data_read_for(const char *path, const percl_options *options,
     if (!model) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the model must not be NULL");
     }
-    return read_all(path, options, &model->encoder->schema, true, data, error);
+    return read_all(path, options, &model->encoder->schema, ALL_ROWS, data, error);
 }
 
 percl_status percl_reader_open(const char *path, const percl_options *options,
@@ -164,7 +167,7 @@ percl_status percl_reader_open(const char *path, const percl_options *options,
     if (!model || !reader) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "model and reader must not be NULL");
     }
-    return open_reader(path, options, &model->encoder->schema, true, reader, error);
+    return open_reader(path, options, &model->encoder->schema, FEATURES_ONLY, reader, error);
 }
 
 percl_status percl_reader_next(percl_reader *reader, size_t rows, percl_data **data,

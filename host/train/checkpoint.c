@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 static const char VERSION_KEY[] = "percl_checkpoint";
@@ -288,14 +288,23 @@ static percl_status explain(const percl_job *job, percl_status status, const per
 percl_status percl_checkpoint_open(percl_job *job, percl_checkpoint *saved, percl_error *error) {
     const char *path = percl_checkpoint_path(job);
     *saved = (percl_checkpoint){0};
-    if (!path || percl_options_choice(job->options, "resume") != 1 ||
-        (access(path, F_OK) != 0 && errno == ENOENT)) {
+    struct stat about;
+    if (!path || (stat(path, &about) == 0 ? !S_ISREG(about.st_mode) : errno == ENOENT)) {
         return PERCL_OK;
     }
     size_t size = 0;
     PERCL_TRY(percl_file_read(path, &saved->bytes, &size, error));
     percl_error cause;
     percl_status status = percl_safetensors_parse(saved->bytes, size, &saved->file, &cause);
+    if (percl_options_choice(job->options, "resume") != 1) {
+        const bool model = status == PERCL_OK && !percl_safetensors_note(saved->file, VERSION_KEY);
+        percl_checkpoint_close(saved);
+        *saved = (percl_checkpoint){0};
+        return model
+                   ? PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                                "--checkpoint would replace the model %s; name another file", path)
+                   : PERCL_OK;
+    }
     if (status == PERCL_OK) {
         status = recall_options(job, saved->file, &cause);
     }

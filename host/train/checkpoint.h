@@ -21,7 +21,7 @@ typedef struct {
 } percl_checkpoint;
 
 /* If the options ask to resume and the file exists, compares its options with the job's, and gives
- * the job its preset's choices. Close it whatever the result. */
+ * the job its preset's choices. Refuses a path that holds a model. Close it whatever the result. */
 percl_status percl_checkpoint_open(percl_job *job, percl_checkpoint *saved, percl_error *error);
 void percl_checkpoint_close(percl_checkpoint *saved);
 

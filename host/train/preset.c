@@ -4,11 +4,14 @@
 #include "base/sizes.h"
 #include "options/options.h"
 
+#include <math.h>
+
 /* Beyond this many columns the rows are usually pixels or counts, and bins cost more than they
  * give. */
 enum { WIDE = 100 };
 /* Below this many rows, overfitting matters more than capacity or time. */
 enum { LARGE = 5000 };
+enum { LEAST_STEPS = 300 };
 
 #define CHOOSE(name, value) PERCL_TRY(percl_options_set(choices, name, value, error))
 #define CHOOSE_NUMBER(name, value) PERCL_TRY(percl_options_set_number(choices, name, value, error))
@@ -52,8 +55,10 @@ percl_status percl_preset_auto(const percl_options *options, const percl_problem
     CHOOSE_NUMBER("beta2", 0.95);
     CHOOSE_NUMBER("dropout", 0.1);
     CHOOSE_NUMBER("weight-decay", rows >= LARGE ? 0.05 : 0.5);
-    CHOOSE_NUMBER("batch", clamp(rows / 16, 16, 128));
-    CHOOSE_NUMBER("epochs", clamp(400000 / rows, 10, 30));
+    const double batch = clamp(rows / 16, 16, 128);
+    CHOOSE_NUMBER("batch", batch);
+    CHOOSE_NUMBER("epochs", fmax(clamp(400000 / rows, 10, 30),
+                                 ceil(LEAST_STEPS / ceil((double)rows / batch))));
     /* The best epoch is kept, but the schedule runs to its end. */
     if (percl_options_number(options, "validation", 0) > 0) {
         CHOOSE_NUMBER("patience", 1e9);

@@ -29,6 +29,10 @@ static bool given(const percl_options *options, const char *name) {
     return percl_options_count(options, name) > 0;
 }
 
+static bool is_automatic(const percl_options *options) {
+    return strcmp(percl_options_text(options, "preset", 0), "auto") == 0;
+}
+
 static double number_or(const percl_options *options, const char *name, double otherwise) {
     return given(options, name) ? percl_options_number(options, name, 0) : otherwise;
 }
@@ -321,7 +325,7 @@ static percl_status check_needs(const percl_options *options, const percl_proble
 percl_status percl_settings_read(const percl_options *options, const percl_problem *problem,
                                  percl_options *choices, percl_settings *settings,
                                  percl_error *error) {
-    const bool automatic = strcmp(percl_options_text(options, "preset", 0), "auto") == 0;
+    const bool automatic = is_automatic(options);
     PERCL_TRY(check_problem(problem, error));
     PERCL_TRY(read_plain(options, problem, automatic, settings, error));
     if (automatic) {
@@ -351,14 +355,16 @@ static double next_value(const percl_options *options, const char *name, double 
     return percl_options_number(options, name, index);
 }
 
-/* Takes the preset's regularisers off a network that is too small to need them. */
-static void relax(percl_recipe *recipe) {
+/* A narrow network needs none of the auto preset's regularisers, and its few weights have further
+ * to go. Checkpoints do not record this rule, so they depend on it staying as it is. */
+static void suit_narrow(percl_recipe *recipe) {
     bool small = recipe->network.layers == 1;
     for (size_t l = 1; l < recipe->network.layers; l++) {
         small |= recipe->network.width[l] < 64;
     }
     if (small) {
         recipe->dropout = recipe->weight_decay = 0;
+        recipe->lr *= recipe->optimizer == PERCL_ADAM && recipe->schedule == PERCL_COSINE ? 5 : 1;
     }
 }
 
@@ -372,7 +378,9 @@ void percl_recipe_at(const percl_options *options, const percl_settings *setting
     }
     network->width[0] = (uint32_t)inputs;
     network->width[network->layers] = (uint32_t)settings->outputs;
-    relax(recipe);
+    if (is_automatic(options)) {
+        suit_narrow(recipe);
+    }
     recipe->seed = (uint64_t)next_value(options, "seed", 0, &candidate);
     for (size_t a = 0; a < COUNT(axes); a++) {
         double *field = axis_of(recipe, a);

@@ -30,8 +30,9 @@ PERCL_API percl_status percl_data_read_for(const char *path, const percl_options
                                            const percl_model *model, percl_data **data,
                                            percl_error *error);
 
-/* Reads as percl_data_read_for does, a part at a time, so that a file of any length fits in
- * memory. `model` must outlive the reader. */
+/* Reads rows to predict, a part at a time, so that a file of any length fits in memory. Columns
+ * match as in percl_data_read_for, but targets and weights are passed over. `model` must outlive
+ * the reader. */
 typedef struct percl_reader percl_reader;
 PERCL_API percl_status percl_reader_open(const char *path, const percl_options *options,
                                          const percl_model *model, percl_reader **reader,

@@ -118,3 +118,15 @@ Test(failures, a_failed_write_to_standard_output) {
                    "cannot write to standard output: No space");
     }
 }
+
+Test(failures, models_and_checkpoints_are_not_mistaken_for_each_other) {
+    run(0, "percl train moons.csv -o model --checkpoint state" QUICKLY);
+    assert_has(run(2, "percl train moons.csv --checkpoint model" QUICKLY).err, "replace the model");
+    assert_has(run(1, "percl predict state moons.csv" ON_HOST).err, "is a checkpoint");
+    run(0, "percl predict model moons.csv" ON_HOST);
+}
+
+Test(failures, a_sweep_drops_no_value) {
+    assert_has(run(2, "percl sweep moons.csv --activation relu --activation tanh").err,
+               "cannot compare values of --activation");
+}

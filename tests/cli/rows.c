@@ -88,3 +88,16 @@ Test(rows, embed_takes_the_last_hidden_layer_unless_told) {
     assert_has(run(2, "percl embed model moons.csv --layer 3" ON_HOST).err, "2 hidden layers");
     run(2, "percl embed model moons.csv --layer 1x" ON_HOST);
 }
+
+Test(rows, only_eval_reads_the_target) {
+    write_file("line.csv", "x,y\n1,2.5\n2,5\n3,7.5\n4,10\n5,12.5\n");
+    write_file("new.csv", "x,y\n1,tbd\n");
+    write_file("some.csv", "x,y\n1,2.5\n2,\n");
+    const json_t *trained = parse(run(0, "percl train line.csv --hidden none -o m --json" ON_HOST));
+    cr_expect_gt(number(trained, "r2"), 0.99);
+    cr_expect_eq(occurrences(run(0, "percl predict m new.csv" ON_HOST).out, "\n"), 2);
+    assert_has(run(1, "percl eval m new.csv" ON_HOST).err, "\"tbd\" is not a number");
+    assert_has(run(0, "percl eval m some.csv" ON_HOST).err, "1 of the 2 rows");
+    cr_expect_str_empty(run(0, "printf 'name,x\\nAnn,1\\n' | percl predict m -" ON_HOST).err);
+    assert_has(run(2, "percl predict m new.csv --numeric x").err, "does not apply");
+}

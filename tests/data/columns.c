@@ -132,3 +132,24 @@ Test(columns, likely_slips_are_pointed_out) {
     expect_notice(data, "line 4 looks like a row of totals");
     percl_data_free(data);
 }
+
+static const char *amounts_with(const char *format, const char *stray, int place) {
+    static char text[1024];
+    char *end = text + sprintf(text, "w,y\n");
+    for (int row = 0; row < 30; row++) {
+        end += row == place ? sprintf(end, "%s", stray) : sprintf(end, format, 50 + row % 15);
+        end += sprintf(end, ",%c\n", 'p' + row % 2);
+    }
+    return text;
+}
+
+Test(columns, one_stray_among_amounts_is_named) {
+    refuse_text(amounts_with("%d kg", "unknown", 0), "", ":2: column \"w\": \"unknown\" is not an");
+    refuse_text(amounts_with("%d kg", "9 lb", 7), "", ":9: column \"w\": \"9 lb\" is not an");
+    refuse_text(amounts_with("$%d", "$-", 29), "target=w", ":31: column \"w\": \"$-\" is not an");
+    refuse_text(amounts_with("%d%%", "0", 0), "", "\"0\" is not an amount in %");
+    refuse_text(amounts_with("%d kg", "unknown", 5), "numeric=w", ":7: column \"w\": \"unknown\"");
+    percl_data *data = read_text(amounts_with("R$ %d", "unknown", 0), "missing=unknown");
+    cr_expect_str_eq(percl_data_column(data, 0)->details, "50 to 64 R$, 1 missing");
+    percl_data_free(data);
+}

@@ -154,3 +154,18 @@ Test(matching, numeric_labels_keep_their_spelling_and_match_by_value) {
     expect_values(labels, 2, LIST(1, 0));
     percl_encoder_free(encoder);
 }
+
+Test(matching, what_could_misalign_the_output_gets_a_notice) {
+    static const char *const cases[][3] = {
+        {"1,2,p\n3,4,q\n5,6,p\n", "id,a,b\n7,1,2\n", "its first feature is \"id\""},
+        {"a,y\n1,p\n2,q\n", "a\n1\n\n3\n", "blank lines are not rows"},
+        {"a,b,y\n1,2,p\n2,3,q\n", "a,b\n1,2\n,\n", "empty rows at the end"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_encoder *encoder = encoder_of(cases[i][0], "");
+        percl_data *data = read_for(encoder, cases[i][1], "");
+        expect_notice(data, cases[i][2]);
+        percl_data_free(data);
+        percl_encoder_free(encoder);
+    }
+}

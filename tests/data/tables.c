@@ -183,3 +183,23 @@ Test(tables, any_float_survives_any_dialect) {
         percl_data_free(data);
     }
 }
+
+Test(tables, years_above_small_numbers_are_a_header) {
+    char text[1024], *end = text + sprintf(text, "2020,2021,label\n");
+    for (int row = 0; row < 10; row++) {
+        end += sprintf(end, "%d,%d,%c\n", row, 2 * row + 1, 'p' + row % 2);
+    }
+    const char *const files[] = {text, strchr(text, '\n') + 1};
+    for (size_t f = 0; f < 2; f++) {
+        percl_data *data = read_text(files[f], "");
+        cr_expect_eq(percl_data_about(data)->rows, 10);
+        percl_data_free(data);
+    }
+}
+
+Test(tables, a_short_header_never_shifts_the_names_in_silence) {
+    refuse_text("x,y\n0.5,1,0\n1.5,2,1\n2.5,3,0\n3.5,4,1\n", "", "the header has 2 cells");
+    percl_data *data = read_text("x,y\n1,1,0\n2,2,1\n3,3,0\n4,4,1\n", "");
+    expect_notice(data, "one name short");
+    percl_data_free(data);
+}
