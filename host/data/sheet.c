@@ -202,7 +202,7 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
     }
     double value = 0;
-    if (!field->text && field->fixed && !sheet->given && !field->unit[0]) {
+    if (!field->text && field->fixed && !sheet->given && !field->unit[0] && percl_is_utf8(text)) {
         percl_cell_quantity(text, sheet->mark, &value, field->unit);
     }
     if (!field->text && field->unit[0] && read_quantity(sheet, field, text, &value)) {

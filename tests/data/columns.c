@@ -149,6 +149,7 @@ Test(columns, one_stray_among_amounts_is_named) {
     refuse_text(amounts_with("$%d", "$-", 29), "target=w", ":31: column \"w\": \"$-\" is not an");
     refuse_text(amounts_with("%d%%", "0", 0), "", "\"0\" is not an amount in %");
     refuse_text(amounts_with("%d kg", "unknown", 5), "numeric=w", ":7: column \"w\": \"unknown\"");
+    refuse_text(amounts_with("%d\xB0", "1", 5), "numeric=w", ":2: column \"w\"");
     percl_data *data = read_text(amounts_with("R$ %d", "unknown", 0), "missing=unknown");
     cr_expect_str_eq(percl_data_column(data, 0)->details, "50 to 64 R$, 1 missing");
     percl_data_free(data);
