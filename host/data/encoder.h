@@ -23,6 +23,10 @@ typedef struct {
     size_t first, count;
 } percl_rows;
 
+static inline size_t percl_row_at(percl_rows rows, size_t index) {
+    return rows.list ? rows.list[rows.first + index] : rows.first + index;
+}
+
 /* Classes come from the whole data set, and all else from the given rows. */
 percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_encoding encoding,
                                percl_encoder **encoder, percl_error *error);

@@ -52,8 +52,4 @@ void percl_encoder_place(percl_encoder *encoder);
 percl_status percl_encoder_deliver(bool ok, percl_encoder *made, percl_encoder **encoder,
                                    percl_error *error);
 
-static inline size_t percl_row_at(percl_rows rows, size_t index) {
-    return rows.list ? rows.list[rows.first + index] : rows.first + index;
-}
-
 #endif

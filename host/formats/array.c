@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "formats/data_format.h"
+#include "formats/half.h"
 #include "options/options.h"
 
 #include <math.h>
@@ -16,15 +17,6 @@ typedef struct {
     double pixels[256];
     size_t row;
 } arrays;
-
-static double half_to_double(uint64_t bits) {
-    const int exponent = (int)(bits >> 10 & 31);
-    const double fraction = (double)(bits & 1023);
-    const double size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                        : exponent == 0 ? ldexp(fraction, -24)
-                                        : ldexp(fraction + 1024, exponent - 25);
-    return bits >> 15 ? -size : size;
-}
 
 static inline double element(const percl_array *array, const unsigned char *bytes, size_t size) {
     uint64_t bits = 0;
@@ -49,7 +41,7 @@ static inline double element(const percl_array *array, const unsigned char *byte
         uint64_t bits;
         double value;
     } wide = {bits};
-    return size == 8 ? wide.value : size == 4 ? narrow.value : half_to_double(bits);
+    return size == 8 ? wide.value : size == 4 ? narrow.value : percl_from_half((uint16_t)bits);
 }
 
 static size_t total_bytes(const percl_array *array) {

@@ -310,7 +310,7 @@ static percl_status read_parameters(layout *found, percl_model *model, percl_err
             const percl_tensor *biases = find_tensor(found, member, l, "bias", name);
             if (biases) {
                 PERCL_TRY(read_values(found, biases, outputs, next + weights, error));
-            } else if (!model->bare) { /* PyTorch's layers may have no bias */
+            } else if (!model->info.bare) { /* PyTorch's layers may have no bias */
                 return MALFORMED(error, "tensor \"%s\" is missing", name);
             }
             next += weights + outputs;
@@ -321,7 +321,7 @@ static percl_status read_parameters(layout *found, percl_model *model, percl_err
 
 static percl_status read_optimizer(layout *found, percl_model *model, percl_error *error) {
     const char *steps = percl_safetensors_note(found->file, "steps");
-    if (!steps || model->bare) {
+    if (!steps || model->info.bare) {
         return PERCL_OK;
     }
     int optimizer = PERCL_ADAM;
@@ -388,7 +388,6 @@ static percl_status read_model(const percl_safetensors *file, percl_model **mode
     count_members(&found);
     const char *preprocessing = version ? percl_safetensors_note(file, "preprocessing") : NULL;
     PERCL_TRY(make_model(&found, preprocessing, model, error));
-    (*model)->bare = !version;
     (*model)->info.bare = !version;
     PERCL_TRY(read_parameters(&found, *model, error));
     PERCL_TRY(read_optimizer(&found, *model, error));

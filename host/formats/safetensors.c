@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/sizes.h"
+#include "formats/half.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -32,16 +33,6 @@ static size_t tensor_bytes(const percl_tensor *tensor) {
     return percl_times(percl_tensor_count(tensor), dtypes[tensor->dtype].size);
 }
 
-static float from_half(uint16_t bits) {
-    const int exponent = bits >> 10 & 31;
-    const float fraction = (float)(bits & 1023);
-    const float size = exponent == 0   ? ldexpf(fraction, -24)
-                       : exponent < 31 ? ldexpf(1024 + fraction, exponent - 25)
-                       : fraction == 0 ? INFINITY
-                                       : NAN;
-    return bits >> 15 ? -size : size;
-}
-
 void percl_tensor_floats(const percl_tensor *tensor, float *values) {
     if (tensor->dtype == PERCL_F32) {
         memcpy(values, tensor->data, tensor_bytes(tensor));
@@ -60,7 +51,7 @@ void percl_tensor_floats(const percl_tensor *tensor, float *values) {
             value.u32 <<= 16;
             values[i] = value.f32;
         } else {
-            values[i] = tensor->dtype == PERCL_F16 ? from_half(value.u16) : (float)value.f64;
+            values[i] = tensor->dtype == PERCL_F16 ? percl_from_half(value.u16) : (float)value.f64;
         }
     }
 }

@@ -27,6 +27,16 @@ typedef struct {
     uint32_t updates; /* perceptrons count these instead, summed over their units */
 } percl_tally;
 
+static inline double percl_tally_loss(const percl_tally *tally) {
+    return (double)tally->loss - tally->carry;
+}
+
+static inline void percl_tally_add(percl_tally *tally, double loss) {
+    const double sum = percl_tally_loss(tally) + loss;
+    tally->loss = (float)sum;
+    tally->carry = (float)(tally->loss - sum);
+}
+
 /* Weighted sums over rows, without dropout, smoothing or penalties. */
 typedef struct {
     double loss;

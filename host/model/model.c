@@ -86,27 +86,6 @@ percl_status percl_model_plain(const percl_network *network, size_t members, per
     return status;
 }
 
-percl_status percl_model_copy(const percl_model *model, percl_model **copy, percl_error *error) {
-    PERCL_TRY(percl_model_assemble(&model->network, model->encoder, model->members, copy, error));
-    percl_model *made = *copy;
-    const size_t count = model->members * percl_parameter_count(&model->network);
-    memcpy(made->parameters, model->parameters, count * sizeof(float));
-    made->bare = model->bare;
-    made->info.bare = model->bare;
-    made->optimizer = model->optimizer;
-    made->steps = model->steps;
-    if (model->moments) {
-        made->moments = percl_allocate(count, 2 * sizeof(float));
-        if (!made->moments) {
-            percl_model_free(made);
-            *copy = NULL;
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-        memcpy(made->moments, model->moments, count * 2 * sizeof(float));
-    }
-    return PERCL_OK;
-}
-
 static percl_status choose_head(const char *output, percl_network *network, percl_error *error) {
     const int loss = percl_name_index(percl_loss_names, output);
     const int activation = percl_name_index(percl_activation_names, output);
@@ -201,10 +180,6 @@ void percl_model_free(percl_model *model) {
         free(model->moments);
         free(model);
     }
-}
-
-const percl_encoder *percl_model_encoder(const percl_model *model) {
-    return model->encoder;
 }
 
 const percl_model_info *percl_model_about(const percl_model *model) {

@@ -14,7 +14,6 @@ struct percl_model {
     percl_encoder *encoder;
     size_t members;
     float *parameters; /* [members, parameter count] */
-    bool bare;         /* read from a file with only tensors: all but the widths is a default */
 
     /* For training on. Without `moments` the optimiser starts afresh. */
     float *moments; /* [members, 2, parameter count], or NULL */
@@ -28,8 +27,6 @@ struct percl_model {
 percl_status percl_model_assemble(const percl_network *network, const percl_encoder *encoder,
                                   size_t members, percl_model **model, percl_error *error);
 
-percl_status percl_model_copy(const percl_model *model, percl_model **copy, percl_error *error);
-
 /* The words of the API and of the model file. Each list ends with NULL. */
 extern const char *const percl_activation_names[];
 extern const char *const percl_loss_names[];
@@ -42,7 +39,5 @@ percl_status percl_model_plain(const percl_network *network, size_t members, per
                                percl_error *error);
 
 bool percl_all_finite(const float *values, size_t count);
-
-const percl_encoder *percl_model_encoder(const percl_model *model);
 
 #endif

@@ -3,6 +3,13 @@
 #include "base/random.h"
 #include "base/sizes.h"
 
+#include <math.h>
+
+double percl_penalty(const percl_recipe *recipe, double w) {
+    return recipe->l2 / 2 * w * w + recipe->l1 * fabs(w) +
+           recipe->weight_elimination * w * w / (1 + w * w);
+}
+
 uint64_t percl_plan_batches(const percl_plan *plan) {
     size_t rows = 1;
     for (size_t m = 0; m < plan->model_count; m++) {

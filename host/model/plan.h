@@ -44,6 +44,9 @@ typedef struct {
     uint64_t prior_steps; /* made before this plan, for Adam's corrections and fresh randomness */
 } percl_recipe;
 
+/* What one weight adds to the objective. */
+double percl_penalty(const percl_recipe *recipe, double w);
+
 /* The models have the same number of inputs and of outputs. */
 typedef struct {
     percl_matrix data;

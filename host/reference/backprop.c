@@ -198,8 +198,7 @@ double percl_reference_penalties(const percl_recipe *recipe, const double *param
         const size_t biases = percl_bias_offset(network, l);
         for (size_t i = percl_weight_offset(network, l); i < biases; i++) {
             const double w = parameters[i];
-            sum += recipe->l2 / 2 * w * w + recipe->l1 * fabs(w) +
-                   recipe->weight_elimination * w * w / (1 + w * w);
+            sum += percl_penalty(recipe, w);
             if (gradient) {
                 gradient[i] += smooth_slope(recipe, w) + recipe->l1 * ((w > 0) - (w < 0));
             }

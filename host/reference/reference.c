@@ -34,12 +34,6 @@ static percl_unit *infer(reference *self, size_t model, size_t row, size_t layer
     return self->units + percl_unit_offset(&recipe->network, layer);
 }
 
-static void add_loss(percl_tally *tally, double loss) {
-    const double sum = (double)tally->loss - tally->carry + loss;
-    tally->loss = (float)sum;
-    tally->carry = (float)(tally->loss - sum);
-}
-
 static void update(reference *self, size_t model, const percl_step *step) {
     percl_reference_update(
         recipe_of(self, model), step, self->gradient, part_of(self, model, PERCL_STATE_WEIGHTS),
@@ -128,7 +122,7 @@ static percl_status run(percl_engine *engine, uint64_t first, uint64_t count, co
             percl_tally untallied = {0};
             percl_tally *tally = k >= tally_from ? &tallies[model] : &untallied;
             if (engine->plan->algorithm == PERCL_BACKPROP) {
-                add_loss(tally, differentiate(self, model, &step));
+                percl_tally_add(tally, differentiate(self, model, &step));
                 update(self, model, &step);
             } else {
                 tally->updates += perceptron_step(self, model, &step);
@@ -198,7 +192,7 @@ static percl_status gradient(percl_engine *engine, size_t model, uint64_t number
     (void)error;
     reference *self = (reference *)engine;
     const percl_step step = percl_plan_step(engine->plan, model, number);
-    add_loss(tally, differentiate(self, model, &step));
+    percl_tally_add(tally, differentiate(self, model, &step));
     if (penalties && engine->plan->rank == 0) {
         percl_reference_penalties(recipe_of(self, model), part_of(self, model, PERCL_STATE_WEIGHTS),
                                   self->gradient);

@@ -97,9 +97,7 @@ static double penalties(const percl_candidate *candidate, size_t members) {
         for (size_t l = 0; l < network->layers; l++) {
             const size_t end = percl_bias_offset(network, l);
             for (size_t i = percl_weight_offset(network, l); i < end; i++) {
-                const double w = parameters[i];
-                sum += recipe->l2 / 2 * w * w + recipe->l1 * fabs(w) +
-                       recipe->weight_elimination * w * w / (1 + w * w);
+                sum += percl_penalty(recipe, parameters[i]);
             }
         }
     }

@@ -88,7 +88,7 @@ static percl_status judge(percl_job *job, size_t model, uint64_t epoch, percl_er
     job->tallies[model] = (percl_tally){0};
     counters->epochs = epoch;
     if (job->settings.algorithm == PERCL_BACKPROP) {
-        losses->loss = ((double)tally.loss - tally.carry) / rows;
+        losses->loss = percl_tally_loss(&tally) / rows;
     } else {
         losses->loss = tally.updates / rows;
         counters->updates += tally.updates;

@@ -51,7 +51,7 @@ static percl_status check_kept_options(const percl_job *job, percl_error *error)
 percl_status percl_job_adopt_init(percl_job *job, percl_encoder **encoder, percl_error *error) {
     const percl_model *init = job->init;
     *encoder = NULL;
-    if (!init || init->bare) {
+    if (!init || init->info.bare) {
         return PERCL_OK;
     }
     PERCL_TRY(check_kept_options(job, error));

@@ -47,9 +47,7 @@ static percl_status step_together(percl_job *job, percl_error *error) {
         if (status == PERCL_OK) {
             status = engine->ops->apply(engine, m, job->step, job->scratch, error);
         }
-        percl_tally *tally = &job->tallies[m];
-        const double sum = (double)tally->loss - tally->carry + job->scratch[count];
-        *tally = (percl_tally){.loss = (float)sum, .carry = (float)((float)sum - sum)};
+        percl_tally_add(&job->tallies[m], job->scratch[count]);
     }
     job->step++;
     return status;

@@ -94,13 +94,14 @@ static percl_status check_problem(const percl_problem *problem, percl_error *err
 
 static percl_loss default_loss(const percl_problem *problem) {
     const percl_model *init = problem->init;
-    if (init && !init->bare && init->info.task == problem->task) {
+    if (init && !init->info.bare && init->info.task == problem->task) {
         return init->network.output == PERCL_STEP ? PERCL_LOGISTIC : init->network.loss;
     }
     if (problem->task == PERCL_TASK_REGRESSION) {
         return PERCL_SQUARED;
     }
-    const bool one_output = init && init->bare && init->network.width[init->network.layers] == 1;
+    const bool one_output =
+        init && init->info.bare && init->network.width[init->network.layers] == 1;
     return problem->task == PERCL_TASK_MULTILABEL || one_output ? PERCL_LOGISTIC : PERCL_SOFTMAX;
 }
 

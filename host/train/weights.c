@@ -11,10 +11,6 @@ bool percl_rows_are_weighted(const percl_data *data, const percl_options *option
     return percl_data_weights(data) || percl_options_count(options, "class-weights") > 0;
 }
 
-static size_t row_at(percl_rows rows, size_t index) {
-    return rows.list ? rows.list[rows.first + index] : rows.first + index;
-}
-
 static percl_status weigh_label(const percl_data *data, const char *setting, double *by_class,
                                 percl_error *error) {
     const char *equals = strrchr(setting, '=');
@@ -48,7 +44,7 @@ static percl_status weigh_classes(const percl_data *data, const percl_options *o
         return PERCL_OUT_OF_MEMORY(error);
     }
     for (size_t i = 0; balanced && i < rows.count; i++) {
-        by_class[(size_t)labels[row_at(rows, i)]] += weights[i];
+        by_class[(size_t)labels[percl_row_at(rows, i)]] += weights[i];
     }
     for (size_t c = 0; c < classes; c++) {
         by_class[c] = by_class[c] > 0 ? 1 / by_class[c] : 1;
@@ -59,7 +55,7 @@ static percl_status weigh_classes(const percl_data *data, const percl_options *o
             weigh_label(data, percl_options_text(options, "class-weights", s), by_class, error);
     }
     for (size_t i = 0; i < rows.count; i++) {
-        weights[i] = (float)(weights[i] * by_class[(size_t)labels[row_at(rows, i)]]);
+        weights[i] = (float)(weights[i] * by_class[(size_t)labels[percl_row_at(rows, i)]]);
     }
     free(by_class);
     return status;
@@ -69,7 +65,7 @@ percl_status percl_weigh_rows(const percl_data *data, const percl_options *optio
                               float *weights, percl_error *error) {
     const float *own = percl_data_weights(data);
     for (size_t i = 0; i < rows.count; i++) {
-        weights[i] = own ? own[row_at(rows, i)] : 1;
+        weights[i] = own ? own[percl_row_at(rows, i)] : 1;
     }
     if (percl_options_count(options, "class-weights") > 0) {
         PERCL_TRY(weigh_classes(data, options, rows, weights, error));
