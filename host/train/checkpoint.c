@@ -38,7 +38,8 @@ uint32_t percl_job_fingerprint(const percl_job *job) {
     for (size_t c = 0; c < s->candidates; c++) {
         const percl_recipe *r = &job->candidates[c].recipe;
         const percl_network *network = &r->network;
-        const uint64_t whole[] = {network->activation, network->output, network->loss, r->optimizer,
+        const uint64_t optimizer = r->optimizer | (uint64_t)r->nesterov << 32;
+        const uint64_t whole[] = {network->activation, network->output, network->loss, optimizer,
                                   r->schedule,         r->seed,         r->prior_steps};
         const double real[] = {
             r->lr,         r->momentum,           r->beta2,        r->epsilon, r->l2,

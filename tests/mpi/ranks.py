@@ -48,6 +48,11 @@ sweeps = [result(ranks, "sweep", "--hidden 3 --hidden 5 --device reference") for
 assert sweeps[0]["models"] == sweeps[1]["models"], sweeps
 
 one = ["-n", "1", PERCL, "train", "--mpi", "--device", "reference", *COMMON]
-for second, words in ((["absent.csv"], "absent.csv"), ([MOONS, "--seed", "1"], "options differ")):
+one += ["--momentum", "0.5"]
+for second, words in (
+    (["absent.csv"], "absent.csv"),
+    ([MOONS, "--seed", "1"], "options differ"),
+    ([MOONS, "--nesterov"], "options differ"),
+):
     failed = run([MPIEXEC, *one, MOONS, ":", *one, *second])
     assert failed.returncode != 0 and words in failed.stderr, failed.stderr
