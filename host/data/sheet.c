@@ -95,23 +95,15 @@ percl_status percl_sheet_to_text(percl_sheet *sheet, size_t column, percl_error 
 
 bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
-    char first[PERCL_UNIT_SIZE] = "", unit[PERCL_UNIT_SIZE];
-    if (field->number_cells > 0 || field->flooded || field->words.count == 0) {
+    if (field->flooded || field->words.count == 0 || field->quantities < field->words.count) {
         return false;
     }
-    for (size_t i = 0; i < field->words.count; i++) {
-        double value = 0;
-        if (!percl_cell_quantity(field->words.items[i], sheet->mark, &value, i ? unit : first) ||
-            !isfinite((float)value) || (i && strcmp(unit, first) != 0)) {
-            return false;
-        }
-    }
     /* A few values with a letter on the end, such as 2D and 3D, are names. */
-    const bool letter = (unsigned)((first[0] | 32) - 'a') < 26;
+    const bool letter = (unsigned)((field->first_unit[0] | 32) - 'a') < 26;
     if (letter && field->words.count <= 10 && !strchr(field->words.items[0], ' ')) {
         return false;
     }
-    memcpy(field->unit, first, strlen(first) + 1);
+    memcpy(field->unit, field->first_unit, sizeof field->unit);
     return true;
 }
 
@@ -122,7 +114,9 @@ static bool is_full(const percl_field *field) {
 static void note_unit(const percl_sheet *sheet, percl_field *field, size_t word) {
     char unit[PERCL_UNIT_SIZE];
     double value = 0;
-    const bool quantity = percl_cell_quantity(field->words.items[word], sheet->mark, &value, unit);
+    const bool quantity =
+        percl_cell_quantity(field->words.items[word], sheet->mark, &value, unit) &&
+        isfinite((float)value);
     if (quantity && field->quantities == 0) {
         memcpy(field->first_unit, unit, strlen(unit) + 1);
     }

@@ -147,6 +147,7 @@ Test(columns, one_stray_among_amounts_is_named) {
     refuse_text(amounts_with("%d kg", "unknown", 0), "", ":2: column \"w\": \"unknown\" is not an");
     refuse_text(amounts_with("%d kg", "9 lb", 7), "", ":9: column \"w\": \"9 lb\" is not an");
     refuse_text(amounts_with("$%d", "$-", 29), "target=w", ":31: column \"w\": \"$-\" is not an");
+    refuse_text(amounts_with("%d kg", "1e99 kg", 7), "", ":9: column \"w\": \"1e99 kg\" is not");
     refuse_text(amounts_with("%d%%", "0", 0), "", "\"0\" is not an amount in %");
     refuse_text(amounts_with("%d kg", "unknown", 5), "numeric=w", ":7: column \"w\": \"unknown\"");
     refuse_text(amounts_with("%d\xB0", "1", 5), "numeric=w", ":2: column \"w\"");
