@@ -6,7 +6,7 @@
  * faster of B and Bᵀ for the others. They take turns, and all must give the same product. */
 #include "base/error.h"
 #include "base/random.h"
-#include "engines/measure.h"
+#include "bench/timing.h"
 #include "runtime/runtime.h"
 
 #include <cblas.h>

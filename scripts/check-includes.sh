@@ -6,15 +6,22 @@ cd "$(dirname "$0")/../host"
 # The folders and single headers that a folder may use, besides itself.
 allowed() {
     case $1 in
+    os) echo base ;;
     options) echo base model/network.h ;;
-    data) echo base options ;;
-    model) echo base options data ;;
-    formats) echo base options data model ;;
+    table) echo base options encode/encoder.h ;;
+    encode) echo base table ;;
+    model) echo base options table encode reference/backprop.h ;;
+    readers) echo base os options table encode model ;;
+    formats) echo base os options table encode model ;;
     reference) echo base model ;;
-    runtime) echo base options kernels ;;
+    runtime) echo base os options kernels ;;
     ops) echo base runtime kernels model ;;
     engines) echo base options runtime ops kernels model reference ;;
-    train) echo base options data model formats reference engines ;;
+    infer) echo base model engines measure ;;
+    measure) echo base model reference ;;
+    train) echo base os options encode model formats engines measure ;;
+    check) echo base options model reference engines train ;;
+    bench) echo base os options ops engines train ;;
     interop) echo base options ops engines train ;;
     mpi) echo base ;;
     cli) echo report ;;

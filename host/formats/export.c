@@ -1,9 +1,9 @@
 #include "formats/export.h"
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/sizes.h"
-#include "data/fitted.h"
+#include "encode/fitted.h"
+#include "os/file.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,10 +1,10 @@
 /* The model file, as docs/model-format.md describes it. */
 #include "base/error.h"
-#include "base/file.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "formats/safetensors.h"
 #include "model/model.h"
+#include "os/file.h"
 
 #include <ctype.h>
 #include <inttypes.h>

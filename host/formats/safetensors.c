@@ -1,9 +1,9 @@
 #include "formats/safetensors.h"
 
 #include "base/error.h"
+#include "base/half.h"
 #include "base/json.h"
 #include "base/sizes.h"
-#include "formats/half.h"
 
 #include <math.h>
 #include <stdbool.h>

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/fitted.h"
+#include "encode/fitted.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef PERCL_MODEL_MODEL_H
 #define PERCL_MODEL_MODEL_H
 
-#include "data/encoder.h"
+#include "encode/encoder.h"
 #include "model/plan.h"
 
 #include <percl/model.h>

@@ -1,10 +1,10 @@
 #include "train/checkpoint.h"
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "options/options.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <math.h>

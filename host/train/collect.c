@@ -3,8 +3,8 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "engines/engines.h"
+#include "measure/metrics.h"
 #include "train/job.h"
-#include "train/metrics.h"
 
 #include <math.h>
 #include <string.h>

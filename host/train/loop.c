@@ -1,9 +1,9 @@
 /* The training loop. It cuts the plan's steps into short engine calls, between which it reports
  * progress, writes checkpoints and hears from the other ranks. No result depends on the cuts. */
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sizes.h"
 #include "options/options.h"
+#include "os/clock.h"
 #include "train/checkpoint.h"
 #include "train/job.h"
 #include "train/ranks.h"

@@ -1,8 +1,8 @@
 /* From a job's options and data to a plan, and an engine that is ready to run it. */
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sizes.h"
 #include "engines/engines.h"
+#include "os/clock.h"
 #include "train/checkpoint.h"
 #include "train/job.h"
 #include "train/ranks.h"

@@ -2,7 +2,7 @@
 #ifndef PERCL_TRAIN_WEIGHTS_H
 #define PERCL_TRAIN_WEIGHTS_H
 
-#include "data/encoder.h"
+#include "encode/encoder.h"
 
 /* Whether any row's weight can differ from 1. */
 bool percl_rows_are_weighted(const percl_data *data, const percl_options *options);

@@ -1,6 +1,6 @@
 /* Real files, which are not part of the repository. */
 #include "files.h"
-#include "formats/records.h"
+#include "readers/records.h"
 
 #include <glob.h>
 #include <jansson.h>

@@ -1,4 +1,4 @@
-#include "train/gradcheck.h"
+#include "check/gradcheck.h"
 #include "reference/reference.h"
 #include "support.h"
 

@@ -1,5 +1,5 @@
-#include "base/file.h"
 #include "model/model.h"
+#include "os/file.h"
 #include "support.h"
 
 #include <locale.h>

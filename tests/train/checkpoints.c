@@ -1,8 +1,8 @@
 #include "support.h"
 
-#include "base/file.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "os/file.h"
 
 #include <glob.h>
 #include <signal.h>

@@ -1,0 +1,194 @@
+/* Timing training and inference for a list of networks. */
+#include "base/error.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "bench/timing.h"
+#include "engines/engines.h"
+#include "options/options.h"
+#include "train/recipe.h"
+
+/* The rows take about this many floats, so that they do not all stay in a core's cache. */
+enum { DATA_VALUES = 1 << 22, LEAST_BATCHES = 4 };
+
+typedef struct {
+    percl_engine *engine;
+    uint64_t step;
+} Runner;
+
+static percl_status train_steps(void *context, uint64_t times, percl_error *error) {
+    Runner *runner = context;
+    const bool active = true;
+    percl_tally tally = {0};
+    runner->step += times;
+    return runner->engine->ops->run(runner->engine, runner->step - times, times, &active, 0, &tally,
+                                    error);
+}
+
+/* Scoring rows is the forward pass, and leaves its results on the device. */
+static percl_status infer_batches(void *context, uint64_t times, percl_error *error) {
+    percl_engine *engine = ((Runner *)context)->engine;
+    for (size_t left = times * engine->plan->batch; left > 0;) {
+        const percl_range rows = {0, percl_min(left, engine->plan->data.rows)};
+        percl_score score;
+        PERCL_TRY(engine->ops->evaluate(engine, &rows, &score, error));
+        left -= rows.count;
+    }
+    return PERCL_OK;
+}
+
+static double flops_a_row(const percl_network *network, bool training) {
+    double flops = 0;
+    for (size_t l = 0; l < network->layers; l++) {
+        const double products = !training ? 1 : l == 0 ? 2 : 3;
+        flops += 2 * products * network->width[l] * network->width[l + 1];
+    }
+    return flops;
+}
+
+static percl_status open_engine(percl_device *device, const percl_plan *plan, percl_engine **engine,
+                                percl_error *error) {
+    PERCL_TRY(percl_engine_open(device, plan, engine, error));
+    const percl_network *network = &plan->models[0].network;
+    float *weights = percl_allocate(percl_parameter_count(network), sizeof *weights);
+    if (!weights) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_initialise(network, 0, weights);
+    const percl_status status =
+        (*engine)->ops->write(*engine, 0, PERCL_STATE_WEIGHTS, weights, error);
+    free(weights);
+    return status;
+}
+
+/* Profiles too, if `kernels` is given. */
+static percl_status measure(percl_device *device, const percl_plan *plan, percl_speed *speed,
+                            percl_kernel_time *kernels, size_t *kernel_count, percl_error *error) {
+    const bool training = plan->models[0].train.count > 0;
+    const percl_work_fn work = training ? train_steps : infer_batches;
+    Runner runner = {0};
+    double seconds = 0;
+    percl_status status = open_engine(device, plan, &runner.engine, error);
+    if (status == PERCL_OK) {
+        status = percl_time_work(work, &runner, &seconds, error);
+    }
+    if (status == PERCL_OK) {
+        const double rate = (double)plan->batch / seconds;
+        *speed = (percl_speed){sizeof *speed, runner.engine->ops->name(runner.engine, 0), seconds,
+                               rate, 1e-9 * rate * flops_a_row(&plan->models[0].network, training)};
+    }
+    if (status == PERCL_OK && kernels) {
+        status = percl_profile_work(device, work, &runner, (uint64_t)(0.05 / seconds) + 1, kernels,
+                                    kernel_count, error);
+    }
+    if (runner.engine) {
+        runner.engine->ops->close(runner.engine);
+    }
+    return status;
+}
+
+typedef struct {
+    percl_device *device;
+    bool profile;
+    percl_bench_fn report;
+    void *context;
+    double peak;
+} Bench;
+
+static percl_status time_network(const Bench *bench, percl_plan plan, percl_recipe recipe,
+                                 percl_error *error) {
+    percl_speed training, inference;
+    percl_kernel_time times[PERCL_MOST_KERNELS];
+    const percl_kernel_time *kernels[PERCL_MOST_KERNELS];
+    percl_bench_result result = {sizeof result, recipe.network.layers, recipe.network.width,
+                                 plan.batch,    bench->peak,           &training,
+                                 &inference,    .kernels = kernels};
+    plan.models = &recipe;
+    recipe.train.count = plan.data.rows;
+    PERCL_TRY(measure(bench->device, &plan, &training, bench->profile ? times : NULL,
+                      &result.kernel_count, error));
+    recipe.train.count = 0;
+    PERCL_TRY(measure(bench->device, &plan, &inference, NULL, NULL, error));
+    for (size_t k = 0; k < result.kernel_count; k++) {
+        kernels[k] = &times[k];
+    }
+    bench->report(&result, bench->context);
+    return PERCL_OK;
+}
+
+static percl_status time_networks(const Bench *bench, const percl_options *options,
+                                  const percl_settings *settings, size_t inputs, size_t classes,
+                                  percl_error *error) {
+    const size_t batches = percl_max(DATA_VALUES / inputs / settings->batch, LEAST_BATCHES);
+    const size_t rows = percl_times(batches, settings->batch);
+    float *features = percl_allocate(percl_times(rows, inputs + 1), sizeof *features);
+    if (!features) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    float *labels = features + rows * inputs;
+    const uint32_t key = percl_random_key(0, PERCL_STREAM_SYNTHETIC, 0);
+    for (size_t i = 0; i < rows * (inputs + 1); i++) {
+        features[i] = i < rows * inputs ? (float)(2 * percl_random_uniform(key, (uint32_t)i) - 1)
+                                        : (float)(percl_random_bits(key, (uint32_t)i) % classes);
+    }
+    const percl_plan plan = {
+        .data = {rows, inputs, 1, settings->outputs > 1, .features = features, .targets = labels},
+        .model_count = 1,
+        .batch = settings->batch,
+        .epochs = UINT32_MAX,
+        .shuffle = settings->shuffle};
+    percl_status status = PERCL_OK;
+    for (size_t c = 0; c < settings->candidates && status == PERCL_OK; c++) {
+        percl_recipe recipe;
+        percl_recipe_at(options, settings, c, inputs, &recipe);
+        status = time_network(bench, plan, recipe, error);
+    }
+    free(features);
+    return status;
+}
+
+static percl_status read_settings(percl_options *options, size_t inputs, size_t classes,
+                                  percl_settings *settings, percl_error *error) {
+    static const char *const defaults[][2] = {
+        {"preset", "plain"}, {"hidden", "16..1024x4"}, {"batch", "128"}, {"optimizer", "adam"}};
+    for (size_t d = 0; d < sizeof defaults / sizeof *defaults; d++) {
+        if (percl_options_count(options, defaults[d][0]) == 0) {
+            PERCL_TRY(percl_options_set(options, defaults[d][0], defaults[d][1], error));
+        }
+    }
+    const double batch = percl_options_number(options, "batch", 0);
+    if (!(batch >= 1)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a benchmark has no data set; give --batch a number of rows");
+    }
+    const percl_problem problem = {LEAST_BATCHES * (size_t)batch, inputs, PERCL_TASK_CLASSIFICATION,
+                                   classes, .targets = 1};
+    PERCL_TRY(percl_settings_read(options, &problem, NULL, settings, error));
+    if (settings->algorithm != PERCL_BACKPROP) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a benchmark times backpropagation; leave --algorithm out");
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_bench(percl_device *device, const percl_options *options, size_t inputs,
+                         size_t classes, int profile, percl_bench_fn report, void *context,
+                         percl_error *error) {
+    if (!report || inputs < 1 || classes < 2 || percl_max(inputs, classes) > PERCL_MAX_WIDTH) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a benchmark needs 1 to %d inputs, 2 to as many classes, and a callback",
+                          PERCL_MAX_WIDTH);
+    }
+    Bench bench = {device, profile, report, context, 0};
+    percl_options *own = NULL;
+    percl_settings settings;
+    PERCL_TRY(percl_options_copy(options, &own, error));
+    percl_status status = read_settings(own, inputs, classes, &settings, error);
+    if (status == PERCL_OK) {
+        status = percl_measure_peak(device, &bench.peak, error);
+    }
+    if (status == PERCL_OK) {
+        status = time_networks(&bench, own, &settings, inputs, classes, error);
+    }
+    percl_options_free(own);
+    return status;
+}

@@ -1,9 +1,0 @@
-#ifndef PERCL_DATA_SORT_H
-#define PERCL_DATA_SORT_H
-
-#include <stddef.h>
-
-/* Sorts numbers, none of them NaN, in linear time. `spare` has room for as many. */
-void percl_sort_floats(float *values, float *spare, size_t count);
-
-#endif

@@ -1,0 +1,287 @@
+/* Applying an encoder to a data set, which need not be the one that it was fitted to. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "encode/fitted.h"
+#include "table/dataset.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* Where a fitted feature or target is found in the data. */
+typedef struct {
+    size_t slot;
+    const percl_names *fitted; /* the encoder's categories; NULL for a number */
+    size_t *categories;        /* the data's categories as the encoder's; NULL if it has numbers */
+} origin;
+
+/* The data's column for a fitted one. `cursor` carries the search for columns in order. */
+static size_t find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
+                          size_t *cursor) {
+    const percl_role role = fitted->columns[column].role;
+    if (fitted->named && given->named) {
+        return percl_names_match(&given->names, fitted->names.items[column]);
+    }
+    for (; *cursor < given->names.count; ++*cursor) {
+        const percl_column *next = &given->columns[*cursor];
+        if (role == PERCL_ROLE_TARGET ? next->role == role : percl_is_feature(next)) {
+            return (*cursor)++;
+        }
+    }
+    return PERCL_NOWHERE;
+}
+
+static bool has_number(const percl_names *names) {
+    double value = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        if (percl_parse_double(names->items[i], &value)) {
+            return true;
+        }
+    }
+    return names->count == 0;
+}
+
+static percl_status trace_feature(const percl_schema *fitted, size_t column,
+                                  const percl_schema *given, size_t *cursor, origin *from,
+                                  percl_error *error) {
+    const char *name = fitted->names.items[column];
+    const size_t found = find_column(fitted, column, given, cursor);
+    if (found == PERCL_NOWHERE || !percl_is_feature(&given->columns[found])) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model needs column \"%s\", which the data lacks or leaves out",
+                          name);
+    }
+    const percl_column *want = &fitted->columns[column], *have = &given->columns[found];
+    from->slot = have->slot;
+    from->fitted = want->role == PERCL_ROLE_CATEGORY ? &want->categories : NULL;
+    if (want->role != have->role && !(from->fitted && has_number(from->fitted))) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "column \"%s\" was a %s when the model was trained, and is a %s here; "
+                          "give it the same kind of values",
+                          name, percl_role_names[want->role], percl_role_names[have->role]);
+    }
+    if (have->role == PERCL_ROLE_CATEGORY) {
+        from->categories = percl_allocate(have->categories.count, sizeof *from->categories);
+        if (!from->categories) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        for (size_t i = 0; i < have->categories.count; i++) {
+            from->categories[i] = percl_names_match(&want->categories, have->categories.items[i]);
+        }
+    }
+    return PERCL_OK;
+}
+
+/* NaN, from infinity times a scale of zero, becomes 0. */
+static float clamp(float x, float least, float most) {
+    return x >= least ? (x <= most ? x : most) : (x < least ? least : 0);
+}
+
+static void encode_number(const percl_feature *feature, bool smooth, float x, float *inputs) {
+    x = isnan(x) ? feature->fill : x;
+    const float z = clamp((x - feature->center) * feature->scale, -feature->limit, feature->limit);
+    const float ratio = z / PERCL_SMOOTH_BOUND;
+    inputs[0] = smooth ? z / sqrtf(1 + ratio * ratio) : z;
+    for (size_t i = 0; i < feature->bins; i++) {
+        const float *edges = feature->edges + i;
+        inputs[1 + i] = clamp((x - edges[0]) / (edges[1] - edges[0]), 0, 1);
+    }
+}
+
+static void encode_category(const percl_feature *feature, const origin *from, float x,
+                            float *inputs) {
+    memset(inputs, 0, feature->width * sizeof *inputs);
+    if (isnan(x)) {
+        return;
+    }
+    const size_t index = from->categories
+                             ? from->categories[(size_t)x]
+                             : percl_names_find(from->fitted, percl_name_float(x).text);
+    if (index != PERCL_NOWHERE) {
+        inputs[index] = 1;
+    } else if (feature->pooled) {
+        inputs[from->fitted->count] = 1;
+    }
+}
+
+static void encode_row(const percl_encoder *encoder, const origin *origins, const float *row,
+                       float *inputs) {
+    for (size_t i = 0; i < encoder->schema.features; i++) {
+        const percl_feature *feature = &encoder->features[i];
+        const float x = row[origins[i].slot];
+        if (origins[i].fitted) {
+            encode_category(feature, &origins[i], x, inputs + feature->first);
+        } else {
+            encode_number(feature, encoder->smooth, x, inputs + feature->first);
+        }
+        if (feature->indicator) {
+            inputs[feature->first + feature->width - 1] = isnan(x) ? 1.0F : 0.0F;
+        }
+    }
+}
+
+percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
+                                   percl_rows rows, float *inputs, percl_error *error) {
+    const percl_schema *fitted = &encoder->schema, *given = &data->schema;
+    if (!(fitted->named && given->named) && fitted->features != given->features) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model takes %zu features, but the data has %zu; give it the "
+                          "columns that it was trained on",
+                          fitted->features, given->features);
+    }
+    origin *origins = percl_allocate(fitted->features, sizeof *origins);
+    if (!origins) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_status status = PERCL_OK;
+    size_t cursor = 0;
+    for (size_t i = 0; status == PERCL_OK && i < fitted->features; i++) {
+        status =
+            trace_feature(fitted, encoder->features[i].column, given, &cursor, &origins[i], error);
+    }
+    for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
+        encode_row(encoder, origins, data->features + percl_row_at(rows, i) * given->features,
+                   inputs + i * encoder->inputs);
+    }
+    for (size_t i = 0; i < fitted->features; i++) {
+        free(origins[i].categories);
+    }
+    free(origins);
+    return status;
+}
+
+const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data) {
+    const percl_schema *fitted = &encoder->schema, *given = &data->schema;
+    if (!data->complete || encoder->smooth || fitted->features != given->features) {
+        return NULL;
+    }
+    size_t cursor = 0;
+    for (size_t i = 0; i < fitted->features; i++) {
+        const percl_feature *feature = &encoder->features[i];
+        const size_t found = find_column(fitted, feature->column, given, &cursor);
+        if (found == PERCL_NOWHERE || given->columns[found].role != PERCL_ROLE_NUMBER ||
+            given->columns[found].slot != i ||
+            fitted->columns[feature->column].role != PERCL_ROLE_NUMBER || feature->width != 1 ||
+            feature->center != 0 || feature->scale != 1 || feature->limit != FLT_MAX) {
+            return NULL;
+        }
+    }
+    return data->features;
+}
+
+static void list_names(const percl_names *names, const size_t *places, char *text, size_t size) {
+    size_t used = 0, listed = 0;
+    text[0] = '\0';
+    for (size_t i = 0; i < names->count && listed <= 8; i++) {
+        if (!places || places[i] == PERCL_NOWHERE) {
+            const char *comma = listed ? ", " : "";
+            used += (size_t)(listed++ < 8 ? percl_format(text + used, size - used, "%s\"%.60s\"",
+                                                         comma, names->items[i])
+                                          : percl_format(text + used, size - used, " and more"));
+        }
+    }
+}
+
+/* By name, or else by value: +1, 1.0 and 1 are one label. */
+static size_t find_class(const percl_names *classes, const char *label) {
+    size_t found = percl_names_match(classes, label);
+    double value = 0, other = 0;
+    const bool number = found == PERCL_NOWHERE && percl_parse_double(label, &value);
+    for (size_t i = 0; number && found == PERCL_NOWHERE && i < classes->count; i++) {
+        if (percl_parse_double(classes->items[i], &other) && other == value) {
+            found = i;
+        }
+    }
+    return found;
+}
+
+/* The data's classes as the encoder's. Where one side has only numbered its classes, and the
+ * names do not settle it, they go by order. */
+static void place_classes(const percl_schema *fitted, const percl_schema *given, size_t *places) {
+    bool all_found = true;
+    for (size_t i = 0; i < given->classes.count; i++) {
+        places[i] = find_class(&fitted->classes, given->classes.items[i]);
+        all_found &= places[i] != PERCL_NOWHERE;
+    }
+    if (given->numbered_classes ||
+        (fitted->numbered_classes && !all_found && given->classes.count == fitted->classes.count)) {
+        for (size_t i = 0; i < given->classes.count; i++) {
+            places[i] = i < fitted->classes.count ? i : PERCL_NOWHERE;
+        }
+    }
+}
+
+static percl_status encode_labels(const percl_schema *fitted, const percl_data *data,
+                                  percl_rows rows, float *targets, percl_error *error) {
+    size_t *places = percl_allocate(data->schema.classes.count, sizeof *places);
+    if (!places) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    place_classes(fitted, &data->schema, places);
+    percl_status status = PERCL_OK;
+    for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
+        const float label = data->targets[percl_row_at(rows, i)];
+        if (isnan(label)) {
+            targets[i] = NAN;
+        } else if (places[(size_t)label] != PERCL_NOWHERE) {
+            targets[i] = (float)places[(size_t)label];
+        } else {
+            char unseen[600], known[600];
+            list_names(&data->schema.classes, places, unseen, sizeof unseen);
+            list_names(&fitted->classes, NULL, known, sizeof known);
+            status = PERCL_FAIL(error, PERCL_ERROR_DATA,
+                                "the data has labels that the model has never seen: %s. Its "
+                                "classes are %s; spell the labels as in the training data, or "
+                                "remove those rows",
+                                unseen, known);
+        }
+    }
+    free(places);
+    return status;
+}
+
+static percl_status check_task(const percl_schema *fitted, const percl_schema *given,
+                               percl_error *error) {
+    static const char *const tasks[] = {"", "classification", "regression", "multi-label"};
+    if (given->task == PERCL_TASK_NONE) {
+        const char *name = percl_schema_target(fitted, 0);
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the data has no target; add the column \"%s\", or give --labels",
+                          name ? name : "target");
+    }
+    if (given->task != fitted->task || given->targets != fitted->targets) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model is for %s with %zu target column(s), but the data is for %s "
+                          "with %zu; check --task and --target",
+                          tasks[fitted->task], fitted->targets, tasks[given->task], given->targets);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data *data,
+                                  percl_rows rows, float *targets, percl_error *error) {
+    const percl_schema *fitted = &encoder->schema, *given = &data->schema;
+    PERCL_TRY(check_task(fitted, given, error));
+    if (fitted->task == PERCL_TASK_CLASSIFICATION) {
+        return encode_labels(fitted, data, rows, targets, error);
+    }
+    const size_t width = fitted->targets;
+    size_t cursor = 0;
+    for (size_t column = 0; column < fitted->names.count; column++) {
+        if (fitted->columns[column].role != PERCL_ROLE_TARGET) {
+            continue;
+        }
+        /* A target under another name, as in fine-tuning, goes by its order. */
+        const size_t to = fitted->columns[column].slot;
+        const size_t found = find_column(fitted, column, given, &cursor);
+        const bool same = found != PERCL_NOWHERE && given->columns[found].role == PERCL_ROLE_TARGET;
+        const size_t from = same ? given->columns[found].slot : to;
+        const percl_target *target = &encoder->targets[to];
+        for (size_t i = 0; i < rows.count; i++) {
+            const double value = data->targets[percl_row_at(rows, i) * width + from];
+            targets[i * width + to] = (float)((value - target->center) / target->spread);
+        }
+    }
+    return PERCL_OK;
+}

@@ -1,0 +1,138 @@
+/* An encoder's life, and what it says about itself. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "encode/fitted.h"
+
+#include <float.h>
+#include <string.h>
+
+bool percl_encoder_prepare(percl_encoder *encoder) {
+    const percl_schema *schema = &encoder->schema;
+    encoder->features = percl_allocate(schema->features, sizeof *encoder->features);
+    encoder->targets = percl_allocate(schema->targets, sizeof *encoder->targets);
+    if (!encoder->features || !encoder->targets) {
+        return false;
+    }
+    for (size_t i = 0; i < schema->names.count; i++) {
+        if (percl_is_feature(&schema->columns[i])) {
+            encoder->features[schema->columns[i].slot] =
+                (percl_feature){.column = i, .scale = 1, .limit = FLT_MAX};
+        }
+    }
+    for (size_t i = 0; i < schema->targets; i++) {
+        encoder->targets[i].spread = 1;
+    }
+    return true;
+}
+
+void percl_encoder_place(percl_encoder *encoder) {
+    encoder->inputs = 0;
+    encoder->smooth = encoder->encoding.scale == PERCL_SCALE_ROBUST;
+    for (size_t i = 0; i < encoder->schema.features; i++) {
+        percl_feature *feature = &encoder->features[i];
+        const percl_column *column = &encoder->schema.columns[feature->column];
+        feature->first = encoder->inputs;
+        feature->width = column->role == PERCL_ROLE_NUMBER
+                             ? 1 + feature->bins
+                             : column->categories.count + feature->pooled;
+        feature->width += feature->indicator;
+        encoder->inputs += feature->width;
+    }
+}
+
+percl_status percl_encoder_deliver(bool ok, percl_encoder *made, percl_encoder **encoder,
+                                   percl_error *error) {
+    if (!ok) {
+        *encoder = NULL;
+        percl_encoder_free(made);
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_encoder_place(made);
+    *encoder = made;
+    return PERCL_OK;
+}
+
+percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
+                                 percl_encoder **encoder, percl_error *error) {
+    if (inputs > PERCL_MOST_COLUMNS || targets > PERCL_MOST_CATEGORIES) {
+        *encoder = NULL;
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%zu inputs and %zu outputs are too many; the limits are %d and %d",
+                          inputs, targets, PERCL_MOST_COLUMNS, PERCL_MOST_CATEGORIES);
+    }
+    percl_encoder *made = percl_allocate(1, sizeof *made);
+    const bool ok = made && percl_schema_of_arrays(&made->schema, inputs, task, targets) &&
+                    percl_encoder_prepare(made);
+    return percl_encoder_deliver(ok, made, encoder, error);
+}
+
+static bool copy_feature(const percl_encoder *encoder, size_t index, percl_encoder *copy) {
+    const percl_feature *from = &encoder->features[index];
+    percl_feature *to = &copy->features[index];
+    const size_t column = to->column;
+    *to = *from;
+    to->column = column;
+    if (from->edges) {
+        to->edges = percl_allocate(from->bins + 1, sizeof *to->edges);
+        if (!to->edges) {
+            return false;
+        }
+        memcpy(to->edges, from->edges, (from->bins + 1) * sizeof *to->edges);
+    }
+    return percl_names_copy(&encoder->schema.columns[from->column].categories,
+                            &copy->schema.columns[column].categories);
+}
+
+bool percl_encoder_copy_features(const percl_encoder *encoder, percl_encoder *copy) {
+    copy->encoding = encoder->encoding;
+    bool ok = true;
+    for (size_t i = 0; ok && i < encoder->schema.features; i++) {
+        ok = copy_feature(encoder, i, copy);
+    }
+    return ok;
+}
+
+percl_status percl_encoder_copy(const percl_encoder *encoder, percl_encoder **copy,
+                                percl_error *error) {
+    percl_encoder *made = percl_allocate(1, sizeof *made);
+    const bool ok = made && percl_schema_copy(&encoder->schema, &made->schema) &&
+                    percl_encoder_prepare(made) && percl_encoder_copy_features(encoder, made);
+    if (ok) {
+        memcpy(made->targets, encoder->targets, encoder->schema.targets * sizeof *made->targets);
+    }
+    return percl_encoder_deliver(ok, made, copy, error);
+}
+
+void percl_encoder_free(percl_encoder *encoder) {
+    if (!encoder) {
+        return;
+    }
+    for (size_t i = 0; encoder->features && i < encoder->schema.features; i++) {
+        free(encoder->features[i].edges);
+    }
+    free(encoder->features);
+    free(encoder->targets);
+    percl_schema_clear(&encoder->schema);
+    free(encoder);
+}
+
+percl_encoder_shape percl_encoder_about(const percl_encoder *encoder) {
+    return (percl_encoder_shape){.features = encoder->schema.features,
+                                 .inputs = encoder->inputs,
+                                 .task = encoder->schema.task,
+                                 .classes = encoder->schema.classes.count,
+                                 .targets = encoder->schema.targets,
+                                 .encoding = encoder->encoding};
+}
+
+const char *percl_encoder_class(const percl_encoder *encoder, size_t index) {
+    return index < encoder->schema.classes.count ? encoder->schema.classes.items[index] : NULL;
+}
+
+const char *percl_encoder_target(const percl_encoder *encoder, size_t index) {
+    return percl_schema_target(&encoder->schema, index);
+}
+
+double percl_decode_target(const percl_encoder *encoder, size_t target, double output) {
+    return output * encoder->targets[target].spread + encoder->targets[target].center;
+}

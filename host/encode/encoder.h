@@ -1,0 +1,83 @@
+/* Preprocessing: what turns a data set's columns into a network's inputs and targets. It is fitted
+ * on training rows, and stored in the model. */
+#ifndef PERCL_ENCODE_ENCODER_H
+#define PERCL_ENCODE_ENCODER_H
+
+#include <percl/data.h>
+#include <stdbool.h>
+
+typedef struct percl_encoder percl_encoder;
+
+typedef enum { PERCL_SCALE_NONE, PERCL_SCALE_STANDARD, PERCL_SCALE_ROBUST } percl_scale;
+
+typedef struct {
+    percl_scale scale;
+    bool scale_targets; /* standardise regression targets */
+    size_t bins;        /* above 1: a number also becomes this many piecewise-linear inputs */
+} percl_encoding;
+
+/* `count` rows of a data set: list[first], list[first + 1] and so on, or with no list the rows
+ * from `first`. */
+typedef struct {
+    const size_t *list;
+    size_t first, count;
+} percl_rows;
+
+static inline size_t percl_row_at(percl_rows rows, size_t index) {
+    return rows.list ? rows.list[rows.first + index] : rows.first + index;
+}
+
+/* Classes come from the whole data set, and all else from the given rows. */
+percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_encoding encoding,
+                               percl_encoder **encoder, percl_error *error);
+
+/* Passes `inputs` unnamed numbers through. `targets` counts classes for classification. */
+percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
+                                 percl_encoder **encoder, percl_error *error);
+
+/* Keeps the preprocessing of `encoder`'s features, and fits the task and targets of `data`. */
+percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_data *data,
+                                    percl_rows rows, bool scale_targets, percl_encoder **fitted,
+                                    percl_error *error);
+
+percl_status percl_encoder_copy(const percl_encoder *encoder, percl_encoder **copy,
+                                percl_error *error);
+void percl_encoder_free(percl_encoder *encoder);
+
+/* As JSON, for the model file. The caller frees the text. */
+percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, percl_error *error);
+percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder, percl_error *error);
+
+typedef struct {
+    size_t features; /* columns before encoding */
+    size_t inputs;   /* and after */
+    percl_task task;
+    size_t classes;
+    size_t targets;
+    percl_encoding encoding; /* what it was fitted with */
+} percl_encoder_shape;
+
+percl_encoder_shape percl_encoder_about(const percl_encoder *encoder);
+const char *percl_encoder_class(const percl_encoder *encoder, size_t index);
+const char *percl_encoder_target(const percl_encoder *encoder, size_t index);
+
+/* Writes [rows.count, inputs], all finite. Any data set will do whose columns, categories and
+ * classes can be matched with the fitted ones. */
+percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
+                                   percl_rows rows, float *inputs, percl_error *error);
+
+/* The data set's own array if encoding would only copy it, else NULL. */
+const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data);
+
+/* Writes [rows.count, targets]: the encoder's class indices, or scaled values. A missing target is
+ * NaN. A label that the encoder has never seen is an error that names it. */
+percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data *data,
+                                  percl_rows rows, float *targets, percl_error *error);
+
+/* A regression output in the target's own units. */
+double percl_decode_target(const percl_encoder *encoder, size_t target, double output);
+
+/* [rows], or NULL if the data set has no row weights. */
+const float *percl_data_weights(const percl_data *data);
+
+#endif

@@ -1,0 +1,293 @@
+/* An encoder as JSON. docs/data.md lists the keys; one at its default is left out. */
+#include "base/error.h"
+#include "base/json.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "encode/fitted.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static const char *const task_names[] = {"none", "classification", "regression", "multilabel"};
+static const char *const scale_names[] = {"none", "standard", "robust"};
+
+/* Each of these returns false when out of memory. */
+
+static bool put(json_t *object, const char *key, json_t *value) {
+    return json_object_set_new(object, key, value) == 0;
+}
+
+static bool put_flag(json_t *object, const char *key, bool value) {
+    return !value || put(object, key, json_true());
+}
+
+static bool put_number(json_t *object, const char *key, float value, float usual) {
+    return value == usual || put(object, key, json_real(value));
+}
+
+static bool put_names(json_t *object, const char *key, const percl_names *names) {
+    bool ok = names->count == 0 || put(object, key, json_array());
+    json_t *list = json_object_get(object, key);
+    for (size_t i = 0; ok && i < names->count; i++) {
+        ok = json_array_append_new(list, json_string(names->items[i])) == 0;
+    }
+    return ok;
+}
+
+static bool put_feature(json_t *object, const percl_feature *feature) {
+    bool ok = put_number(object, "fill", feature->fill, 0) &&
+              put_number(object, "center", feature->center, 0) &&
+              put_number(object, "scale", feature->scale, 1) &&
+              put_number(object, "limit", feature->limit, FLT_MAX) &&
+              put_flag(object, "pooled", feature->pooled) &&
+              put_flag(object, "indicator", feature->indicator) &&
+              (!feature->edges || put(object, "edges", json_array()));
+    json_t *edges = json_object_get(object, "edges");
+    for (size_t i = 0; ok && feature->edges && i <= feature->bins; i++) {
+        ok = json_array_append_new(edges, json_real(feature->edges[i])) == 0;
+    }
+    return ok;
+}
+
+static bool put_column(json_t *list, const percl_encoder *encoder, size_t index) {
+    const percl_column *column = &encoder->schema.columns[index];
+    json_t *object = json_object();
+    if (json_array_append_new(list, object) != 0 ||
+        !put(object, "name", json_string(encoder->schema.names.items[index])) ||
+        !put(object, "role", json_string(percl_role_names[column->role])) ||
+        (column->unit[0] && !put(object, "unit", json_string(column->unit))) ||
+        !put_names(object, "categories", &column->categories)) {
+        return false;
+    }
+    if (column->role == PERCL_ROLE_TARGET) {
+        return put_number(object, "center", encoder->targets[column->slot].center, 0) &&
+               put_number(object, "spread", encoder->targets[column->slot].spread, 1);
+    }
+    return !percl_is_feature(column) || put_feature(object, &encoder->features[column->slot]);
+}
+
+percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, percl_error *error) {
+    const percl_schema *schema = &encoder->schema;
+    json_t *root = json_object();
+    bool ok = put(root, "task", json_string(task_names[schema->task])) &&
+              put_names(root, "classes", &schema->classes) &&
+              put_names(root, "missing", &schema->missing) &&
+              put_flag(root, "named", schema->named) &&
+              put_flag(root, "from_arrays", schema->from_arrays) &&
+              put_flag(root, "zero_based", schema->zero_based) &&
+              put_flag(root, "numbered_classes", schema->numbered_classes) &&
+              put(root, "scale", json_string(scale_names[encoder->encoding.scale])) &&
+              put_flag(root, "scale_targets", encoder->encoding.scale_targets) &&
+              put(root, "bins", json_integer((json_int_t)encoder->encoding.bins)) &&
+              put(root, "columns", json_array());
+    for (size_t i = 0; ok && i < schema->names.count; i++) {
+        ok = put_column(json_object_get(root, "columns"), encoder, i);
+    }
+    /* Into a buffer of our own: json_dumps can drop a key when its buffer fails to grow. */
+    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(9);
+    locale_t previous = percl_locale_enter();
+    const size_t size = ok ? json_dumpb(root, NULL, 0, flags) : 0;
+    *json = size ? percl_allocate(size + 1, 1) : NULL;
+    ok = *json && json_dumpb(root, *json, size, flags) == size;
+    percl_locale_leave(previous);
+    json_decref(root);
+    if (!ok) {
+        free(*json);
+        *json = NULL;
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return PERCL_OK;
+}
+
+static percl_status malformed(const char *key, percl_error *error) {
+    return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                      "the preprocessing has a missing or invalid \"%s\"; save the model again",
+                      key);
+}
+
+static percl_status get_word(const json_t *object, const char *key, const char *const *words,
+                             size_t count, size_t *index, percl_error *error) {
+    const char *word = json_string_value(json_object_get(object, key));
+    for (*index = 0; word && *index < count; ++*index) {
+        if (strcmp(word, words[*index]) == 0) {
+            return PERCL_OK;
+        }
+    }
+    return malformed(key, error);
+}
+
+static bool get_flag(const json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
+}
+
+static bool to_float(const json_t *item, float *value) {
+    *value = (float)json_number_value(item);
+    return json_is_number(item) && isfinite(*value);
+}
+
+static percl_status get_number(const json_t *object, const char *key, float least, float *value,
+                               percl_error *error) {
+    const json_t *item = json_object_get(object, key);
+    return !item || (to_float(item, value) && *value >= least) ? PERCL_OK : malformed(key, error);
+}
+
+static percl_status add_name(const json_t *item, const char *key, percl_names *names,
+                             percl_error *error) {
+    const char *name = json_string_value(item);
+    if (!name || percl_names_find(names, name) != PERCL_NOWHERE) {
+        return malformed(key, error);
+    }
+    return percl_names_add(names, name) == PERCL_NOWHERE ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+}
+
+static percl_status get_names(const json_t *object, const char *key, percl_names *names,
+                              percl_error *error) {
+    const json_t *list = json_object_get(object, key);
+    if (list && (!json_is_array(list) || json_array_size(list) > PERCL_MOST_CATEGORIES)) {
+        return malformed(key, error);
+    }
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        PERCL_TRY(add_name(json_array_get(list, i), key, names, error));
+    }
+    return PERCL_OK;
+}
+
+static percl_status get_column(const json_t *object, percl_schema *schema, percl_error *error) {
+    percl_column *column = &schema->columns[schema->names.count];
+    size_t role = 0;
+    PERCL_TRY(add_name(json_object_get(object, "name"), "name", &schema->names, error));
+    PERCL_TRY(get_word(object, "role", percl_role_names, PERCL_ROLES, &role, error));
+    column->role = (percl_role)role;
+    const json_t *unit = json_object_get(object, "unit");
+    if (unit) {
+        if (!json_is_string(unit) || json_string_length(unit) >= sizeof column->unit) {
+            return malformed("unit", error);
+        }
+        memcpy(column->unit, json_string_value(unit), json_string_length(unit));
+    }
+    return column->role == PERCL_ROLE_CATEGORY
+               ? get_names(object, "categories", &column->categories, error)
+               : PERCL_OK;
+}
+
+static percl_status get_schema(const json_t *root, percl_schema *schema, percl_error *error) {
+    size_t task = 0;
+    PERCL_TRY(get_word(root, "task", task_names, 4, &task, error));
+    schema->task = (percl_task)task;
+    schema->named = get_flag(root, "named");
+    schema->from_arrays = get_flag(root, "from_arrays");
+    schema->numbered_classes = get_flag(root, "numbered_classes");
+    schema->zero_based = get_flag(root, "zero_based");
+    PERCL_TRY(get_names(root, "classes", &schema->classes, error));
+    PERCL_TRY(get_names(root, "missing", &schema->missing, error));
+    const json_t *columns = json_object_get(root, "columns");
+    const size_t count = json_array_size(columns);
+    if (count > PERCL_MOST_COLUMNS + PERCL_MOST_CATEGORIES) {
+        return malformed("columns", error);
+    }
+    schema->columns = percl_allocate(count, sizeof *schema->columns);
+    if (!schema->columns) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        PERCL_TRY(get_column(json_array_get(columns, i), schema, error));
+    }
+    percl_schema_count(schema);
+    const bool classifies = schema->task == PERCL_TASK_CLASSIFICATION;
+    if (schema->features == 0 || (schema->targets == 0) != (schema->task == PERCL_TASK_NONE) ||
+        (classifies && schema->targets != 1)) {
+        return malformed("columns", error);
+    }
+    return classifies == (schema->classes.count > 0) ? PERCL_OK : malformed("classes", error);
+}
+
+static percl_status get_edges(const json_t *list, percl_feature *feature, percl_error *error) {
+    const size_t count = json_array_size(list);
+    if (count < 2) {
+        return malformed("edges", error);
+    }
+    feature->edges = percl_allocate(count, sizeof *feature->edges);
+    if (!feature->edges) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    feature->bins = count - 1;
+    for (size_t i = 0; i < count; i++) {
+        if (!to_float(json_array_get(list, i), &feature->edges[i]) ||
+            (i > 0 && feature->edges[i] <= feature->edges[i - 1])) {
+            return malformed("edges", error);
+        }
+    }
+    return PERCL_OK;
+}
+
+static percl_status get_fitted(const json_t *object, const percl_column *column,
+                               percl_encoder *encoder, percl_error *error) {
+    if (column->role == PERCL_ROLE_TARGET) {
+        percl_target *target = &encoder->targets[column->slot];
+        PERCL_TRY(get_number(object, "center", -FLT_MAX, &target->center, error));
+        return get_number(object, "spread", FLT_TRUE_MIN, &target->spread, error);
+    }
+    if (!percl_is_feature(column)) {
+        return PERCL_OK;
+    }
+    percl_feature *feature = &encoder->features[column->slot];
+    feature->indicator = get_flag(object, "indicator");
+    if (column->role == PERCL_ROLE_CATEGORY) {
+        feature->pooled = get_flag(object, "pooled");
+        return PERCL_OK;
+    }
+    PERCL_TRY(get_number(object, "fill", -FLT_MAX, &feature->fill, error));
+    PERCL_TRY(get_number(object, "center", -FLT_MAX, &feature->center, error));
+    PERCL_TRY(get_number(object, "scale", 0, &feature->scale, error));
+    PERCL_TRY(get_number(object, "limit", 0, &feature->limit, error));
+    const json_t *edges = json_object_get(object, "edges");
+    return edges ? get_edges(edges, feature, error) : PERCL_OK;
+}
+
+static percl_status get_encoder(const json_t *root, percl_encoder *encoder, percl_error *error) {
+    PERCL_TRY(get_schema(root, &encoder->schema, error));
+    if (!percl_encoder_prepare(encoder)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    size_t scale = 0;
+    PERCL_TRY(get_word(root, "scale", scale_names, 3, &scale, error));
+    const json_int_t bins = json_integer_value(json_object_get(root, "bins"));
+    if (bins < 0 || bins > PERCL_MOST_CATEGORIES) {
+        return malformed("bins", error);
+    }
+    encoder->encoding =
+        (percl_encoding){(percl_scale)scale, get_flag(root, "scale_targets"), (size_t)bins};
+    const json_t *columns = json_object_get(root, "columns");
+    for (size_t i = 0; i < encoder->schema.names.count; i++) {
+        PERCL_TRY(
+            get_fitted(json_array_get(columns, i), &encoder->schema.columns[i], encoder, error));
+    }
+    percl_encoder_place(encoder);
+    return PERCL_OK;
+}
+
+percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder,
+                                     percl_error *error) {
+    *encoder = NULL;
+    json_t *root = NULL;
+    percl_error cause;
+    const percl_status parsed = percl_parse_json(json, strlen(json), &root, &cause);
+    if (parsed == PERCL_ERROR_MEMORY) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    if (parsed != PERCL_OK) {
+        return PERCL_FAIL(error, parsed, "the preprocessing is not JSON (%s); save the model again",
+                          cause.message);
+    }
+    percl_encoder *made = percl_allocate(1, sizeof *made);
+    const percl_status status =
+        made ? get_encoder(root, made, error) : (percl_status)PERCL_OUT_OF_MEMORY(error);
+    json_decref(root);
+    if (status != PERCL_OK) {
+        percl_encoder_free(made);
+        return status;
+    }
+    *encoder = made;
+    return PERCL_OK;
+}

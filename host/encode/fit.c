@@ -1,0 +1,289 @@
+/* Fitting an encoder to training rows. */
+#include "base/error.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "encode/fitted.h"
+#include "table/dataset.h"
+#include "table/sort.h"
+
+#include <float.h>
+#include <math.h>
+
+enum {
+    MOST_ONE_HOT = 100, /* categories with an input of their own */
+    /* Quantiles of a larger table come from a sample of its rows. */
+    SAMPLE_CELLS = 1 << 21,
+    SAMPLE_LEAST_ROWS = 2048,
+    /* A column with one value in 99% of its rows has a tiny deviation, which would make its other
+     * values enormous. They are held to this many units. */
+    SPARSE_LIMIT = 10
+};
+
+typedef struct {
+    double origin, sum, squares; /* about the first value, so that nothing cancels */
+    float least, most;
+    size_t count;
+} moments;
+
+static moments *measure(const float *values, size_t width, percl_rows rows) {
+    moments *all = percl_allocate(width, sizeof *all);
+    for (size_t i = 0; all && i < rows.count; i++) {
+        const float *row = values + percl_row_at(rows, i) * width;
+        for (size_t j = 0; j < width; j++) {
+            moments *m = &all[j];
+            const float x = row[j];
+            if (isnan(x)) {
+                continue;
+            }
+            if (m->count++ == 0) {
+                m->origin = m->least = m->most = x;
+            }
+            m->sum += x - m->origin;
+            m->squares += (x - m->origin) * (x - m->origin);
+            m->least = x < m->least ? x : m->least;
+            m->most = x > m->most ? x : m->most;
+        }
+    }
+    return all;
+}
+
+static double mean_of(const moments *m) {
+    return m->count ? m->origin + m->sum / (double)m->count : 0;
+}
+
+static double deviation_of(const moments *m) {
+    const double count = (double)percl_max(m->count, 1), offset = m->sum / count;
+    return sqrt(fmax(0, m->squares / count - offset * offset));
+}
+
+typedef struct {
+    size_t *rows, row_count;
+    float *values; /* one column's, sorted, then as much spare room */
+    size_t count;
+} sample;
+
+static bool choose_sample(sample *s, percl_rows rows, size_t width) {
+    const size_t count = percl_min(rows.count, percl_max(SAMPLE_LEAST_ROWS, SAMPLE_CELLS / width));
+    s->row_count = count;
+    s->rows = percl_allocate(count, sizeof *s->rows);
+    s->values = percl_allocate(2 * count, sizeof *s->values);
+    for (size_t i = 0; s->rows && i < count; i++) {
+        /* Anywhere within its stretch, so that a period in the rows cannot bias it. */
+        const uint64_t from = (uint64_t)i * rows.count / count;
+        const uint64_t to = (uint64_t)(i + 1) * rows.count / count;
+        s->rows[i] = percl_row_at(rows, from + percl_random_bits(0, (uint32_t)i) % (to - from));
+    }
+    return s->rows && s->values;
+}
+
+static void sort_column(sample *s, const float *column, size_t width, const moments *m) {
+    s->count = 0;
+    for (size_t i = 0; i < s->row_count; i++) {
+        const float x = column[s->rows[i] * width];
+        s->values[s->count] = x;
+        s->count += isnan(x) ? 0U : 1U;
+    }
+    if (s->count == 0) {
+        s->values[s->count++] = (float)mean_of(m);
+    }
+    percl_sort_floats(s->values, s->values + s->row_count, s->count);
+}
+
+/* Linear between the two nearest values, as NumPy's default. */
+static double quantile(const sample *s, double share) {
+    const double position = share * (double)(s->count - 1);
+    const size_t below = (size_t)position, above = percl_min(below + 1, s->count - 1);
+    return s->values[below] +
+           (position - (double)below) * ((double)s->values[above] - s->values[below]);
+}
+
+/* Training says nothing about a constant, so whatever comes later counts for nothing. */
+static float reciprocal(double spread) {
+    return spread > FLT_MIN ? (float)(1 / spread) : 0;
+}
+
+static void fit_scale(percl_feature *feature, const moments *m, const sample *s,
+                      percl_scale scale) {
+    if (scale == PERCL_SCALE_STANDARD) {
+        const double mean = mean_of(m);
+        double spread = deviation_of(m);
+        if (spread > 0 && quantile(s, 0.01) == quantile(s, 0.99)) {
+            spread = fmax(spread, fmax(m->most - mean, mean - m->least) / SPARSE_LIMIT);
+            feature->limit = SPARSE_LIMIT;
+        }
+        feature->center = (float)mean;
+        feature->scale = reciprocal(spread);
+    } else if (scale == PERCL_SCALE_ROBUST) {
+        const double spread = quantile(s, 0.75) - quantile(s, 0.25);
+        feature->center = feature->fill;
+        feature->scale = reciprocal(spread > 0 ? spread : ((double)m->most - m->least) / 2);
+        feature->limit = 1e6F; /* keeps the smooth clip's square finite */
+    }
+}
+
+static bool fit_bins(percl_feature *feature, const sample *s, size_t bins) {
+    float *edges = percl_allocate(bins + 1, sizeof *edges);
+    if (!edges) {
+        return false;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i <= bins; i++) {
+        /* Edges are values that occur, so a column with few values gets few bins. */
+        const float edge = s->values[i * (s->count - 1) / bins];
+        if (count == 0 || edge > edges[count - 1]) {
+            edges[count++] = edge;
+        }
+    }
+    if (count < 3) { /* one bin would only repeat the scaled value */
+        free(edges);
+        return true;
+    }
+    feature->edges = edges;
+    feature->bins = count - 1;
+    return true;
+}
+
+typedef struct {
+    size_t category, rows;
+} tally;
+
+static int by_category(const void *a, const void *b) {
+    const tally *x = a, *y = b;
+    return (x->category > y->category) - (x->category < y->category);
+}
+
+static int commonest_first(const void *a, const void *b) {
+    const tally *x = a, *y = b;
+    return x->rows == y->rows ? by_category(a, b) : (x->rows < y->rows) - (x->rows > y->rows);
+}
+
+static bool fit_categories(percl_encoder *encoder, size_t index, const percl_data *data,
+                           percl_rows rows) {
+    percl_feature *feature = &encoder->features[index];
+    const percl_names *all = &data->schema.columns[feature->column].categories;
+    tally *tallies = percl_allocate(all->count, sizeof *tallies);
+    if (!tallies) {
+        return false;
+    }
+    for (size_t i = 0; i < rows.count; i++) {
+        const float x = data->features[percl_row_at(rows, i) * data->schema.features + index];
+        if (!isnan(x)) {
+            tallies[(size_t)x].category = (size_t)x;
+            tallies[(size_t)x].rows++;
+        }
+    }
+    qsort(tallies, all->count, sizeof *tallies, commonest_first);
+    size_t kept = 0;
+    while (kept < percl_min(all->count, MOST_ONE_HOT) && tallies[kept].rows > 0) {
+        kept++;
+    }
+    feature->pooled = kept < all->count && tallies[kept].rows > 0;
+    qsort(tallies, kept, sizeof *tallies, by_category);
+    bool ok = true;
+    for (size_t i = 0; ok && i < kept; i++) {
+        ok = percl_names_add(&encoder->schema.columns[feature->column].categories,
+                             all->items[tallies[i].category]) != PERCL_NOWHERE;
+    }
+    free(tallies);
+    return ok;
+}
+
+static bool fit_features(percl_encoder *encoder, const percl_data *data, percl_rows rows,
+                         percl_encoding encoding) {
+    const size_t width = data->schema.features;
+    moments *all = measure(data->features, width, rows);
+    sample s = {0};
+    bool ok = all && choose_sample(&s, rows, width);
+    for (size_t i = 0; ok && i < width; i++) {
+        percl_feature *feature = &encoder->features[i];
+        feature->indicator = all[i].count < rows.count;
+        if (data->schema.columns[feature->column].role == PERCL_ROLE_CATEGORY) {
+            ok = fit_categories(encoder, i, data, rows);
+            continue;
+        }
+        sort_column(&s, data->features + i, width, &all[i]);
+        feature->fill = (float)quantile(&s, 0.5);
+        fit_scale(feature, &all[i], &s, encoding.scale);
+        ok = encoding.bins < 2 || fit_bins(feature, &s, encoding.bins);
+    }
+    encoder->encoding = encoding;
+    free(s.rows);
+    free(s.values);
+    free(all);
+    return ok;
+}
+
+static bool fit_targets(percl_encoder *encoder, const percl_data *data, percl_rows rows,
+                        bool scale) {
+    encoder->encoding.scale_targets = scale;
+    if (!scale || data->schema.task != PERCL_TASK_REGRESSION) {
+        return true;
+    }
+    moments *all = measure(data->targets, data->schema.targets, rows);
+    if (!all) {
+        return false;
+    }
+    for (size_t i = 0; i < data->schema.targets; i++) {
+        const float spread = (float)deviation_of(&all[i]);
+        encoder->targets[i] = (percl_target){(float)mean_of(&all[i]), spread > 0 ? spread : 1};
+    }
+    free(all);
+    return true;
+}
+
+percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_encoding encoding,
+                               percl_encoder **encoder, percl_error *error) {
+    *encoder = NULL;
+    if (rows.count == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "no rows are left to train on; add more rows");
+    }
+    percl_encoder *made = percl_allocate(1, sizeof *made);
+    const bool ok = made && percl_schema_copy(&data->schema, &made->schema) &&
+                    percl_encoder_prepare(made) && fit_features(made, data, rows, encoding) &&
+                    fit_targets(made, data, rows, encoding.scale_targets);
+    return percl_encoder_deliver(ok, made, encoder, error);
+}
+
+static bool add_column(percl_schema *schema, const char *name, percl_column column) {
+    column.categories = (percl_names){0};
+    schema->columns[schema->names.count] = column;
+    return percl_names_add_fresh(&schema->names, name);
+}
+
+/* The old features with the new targets, which take the old ones' places and then the last. */
+static bool merge_schemas(const percl_schema *old, const percl_schema *new, percl_schema *schema) {
+    *schema = (percl_schema){.task = new->task,
+                             .named = old->named,
+                             .from_arrays = old->from_arrays,
+                             .numbered_classes = new->numbered_classes,
+                             .zero_based = old->zero_based};
+    schema->columns = percl_allocate(old->names.count + new->targets, sizeof *schema->columns);
+    bool ok = schema->columns && percl_names_copy(&new->classes, &schema->classes) &&
+              percl_names_copy(&old->missing, &schema->missing);
+    size_t next = 0;
+    for (size_t i = 0; ok && i < old->names.count + new->targets; i++) {
+        if (i < old->names.count && old->columns[i].role != PERCL_ROLE_TARGET) {
+            ok = add_column(schema, old->names.items[i], old->columns[i]);
+            continue;
+        }
+        while (next < new->names.count &&new->columns[next].role != PERCL_ROLE_TARGET) {
+            next++;
+        }
+        if (next < new->names.count) {
+            ok = add_column(schema, new->names.items[next], new->columns[next]);
+            next++;
+        }
+    }
+    percl_schema_count(schema);
+    return ok;
+}
+
+percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_data *data,
+                                    percl_rows rows, bool scale_targets, percl_encoder **fitted,
+                                    percl_error *error) {
+    percl_encoder *made = percl_allocate(1, sizeof *made);
+    const bool ok = made && merge_schemas(&encoder->schema, &data->schema, &made->schema) &&
+                    percl_encoder_prepare(made) && percl_encoder_copy_features(encoder, made) &&
+                    fit_targets(made, data, rows, scale_targets);
+    return percl_encoder_deliver(ok, made, fitted, error);
+}

@@ -1,0 +1,55 @@
+/* The inside of an encoder: what was fitted to each column. Exports read it too. */
+#ifndef PERCL_ENCODE_FITTED_H
+#define PERCL_ENCODE_FITTED_H
+
+#include "encode/encoder.h"
+#include "table/schema.h"
+
+/* The smooth clip z / sqrt(1 + (z / 3)²) approaches this bound. */
+#define PERCL_SMOOTH_BOUND 3.0F
+
+/* One feature, and the consecutive inputs that it becomes.
+ *
+ * A number x, which is `fill` where missing, gives in float32:
+ *   1 input       z = clamp((x - center) * scale, -limit, limit), then the encoder's smooth clip
+ *   `bins` inputs clamp((x - edges[i]) / (edges[i + 1] - edges[i]), 0, 1)
+ * A category gives one input for each of its column's categories, and if `pooled` one for all
+ * others. With `indicator`, either ends in an input that is 1 where the value is missing. */
+typedef struct {
+    size_t column;       /* in the schema, which has its name, role and categories */
+    size_t first, width; /* among the inputs */
+    float fill, center, scale;
+    float limit; /* FLT_MAX for none */
+    size_t bins;
+    float *edges; /* bins + 1, rising */
+    bool pooled, indicator;
+} percl_feature;
+
+/* The network learns (target - center) / spread. */
+typedef struct {
+    float center, spread;
+} percl_target;
+
+struct percl_encoder {
+    percl_schema schema;
+    percl_feature *features; /* [schema.features] */
+    percl_target *targets;   /* [schema.targets] */
+    size_t inputs;
+    percl_encoding encoding;
+    bool smooth; /* clip smoothly: the scale is robust */
+};
+
+/* Gives an encoder that has its schema features and targets that change nothing. */
+bool percl_encoder_prepare(percl_encoder *encoder);
+
+/* Gives a prepared encoder the fitted features of one that has the same, in the same order. */
+bool percl_encoder_copy_features(const percl_encoder *encoder, percl_encoder *copy);
+
+/* Sets `first`, `width`, `inputs` and `smooth` from what was fitted. */
+void percl_encoder_place(percl_encoder *encoder);
+
+/* Hands `made` over, placed, or if not `ok` frees it and reports a lack of memory. */
+percl_status percl_encoder_deliver(bool ok, percl_encoder *made, percl_encoder **encoder,
+                                   percl_error *error);
+
+#endif

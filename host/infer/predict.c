@@ -1,0 +1,242 @@
+/* Running a model over a data set, a chunk of rows at a time, so that memory stays bounded. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "engines/engines.h"
+#include "measure/metrics.h"
+#include "model/model.h"
+
+#include <math.h>
+#include <string.h>
+
+/* An engine is opened for each chunk, which uploads the weights again: a chunk must be large enough
+ * to hide that. */
+enum { CHUNK_VALUES = 1 << 22, LEAST_CHUNK_ROWS = 256 };
+
+typedef struct inference inference;
+
+/* Uses the rows `block` of the engine's matrix, the first of which is `row` of the data set. */
+typedef percl_status (*consumer)(inference *self, percl_engine *engine, percl_range block,
+                                 size_t row, percl_error *error);
+
+struct inference {
+    percl_device *device;
+    const percl_model *model;
+    const percl_data *data;
+    size_t members; /* to run, from the first */
+    consumer consume;
+    percl_head head;
+
+    float *predictions, *probabilities; /* of percl_predict */
+    size_t layer;                       /* of percl_embed, as is the next */
+    float *embeddings;
+    percl_meter *meter; /* of percl_evaluate, as is the next */
+    const float *targets;
+};
+
+static percl_status run_chunk(inference *self, const percl_plan *plan, size_t first_row,
+                              percl_error *error) {
+    percl_engine *engine = NULL;
+    PERCL_TRY(percl_engine_open(self->device, plan, &engine, error));
+    percl_status status = PERCL_OK;
+    for (size_t m = 0; status == PERCL_OK && m < self->members; m++) {
+        status = engine->ops->write(engine, m, PERCL_STATE_WEIGHTS,
+                                    percl_model_weights(self->model, m, 0), error);
+    }
+    const size_t rows = plan->data.rows;
+    for (size_t done = 0; status == PERCL_OK && done < rows; done += self->head.capacity) {
+        const percl_range block = {done, percl_min(self->head.capacity, rows - done)};
+        status = self->consume(self, engine, block, first_row + done, error);
+    }
+    engine->ops->close(engine);
+    return status;
+}
+
+static percl_status infer(inference *self, percl_error *error) {
+    const percl_model *model = self->model;
+    const size_t rows = percl_data_about(self->data)->rows;
+    const size_t inputs = model->network.width[0];
+    const size_t chunk = percl_min(rows, percl_max(CHUNK_VALUES / inputs, LEAST_CHUNK_ROWS));
+    const float *in_place = percl_encode_in_place(model->encoder, self->data);
+    float *encoded = percl_allocate(in_place ? 0 : percl_times(chunk, inputs), sizeof *encoded);
+    percl_recipe *recipes = percl_allocate(self->members, sizeof *recipes);
+    percl_status status = percl_head_open(&self->head, &model->network, model->info.task,
+                                          self->members, chunk, error);
+    if (!encoded || !recipes) {
+        status = PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t m = 0; status == PERCL_OK && m < self->members; m++) {
+        recipes[m].network = model->network;
+    }
+    for (size_t first = 0; status == PERCL_OK && first < rows; first += chunk) {
+        const size_t count = percl_min(chunk, rows - first);
+        const percl_plan plan = {
+            .data = {count, inputs, .features = in_place ? in_place + first * inputs : encoded},
+            .models = recipes,
+            .model_count = self->members,
+            .batch = count,
+        };
+        if (!in_place) {
+            status = percl_encode_features(model->encoder, self->data,
+                                           (percl_rows){NULL, first, count}, encoded, error);
+        }
+        if (status == PERCL_OK) {
+            status = run_chunk(self, &plan, first, error);
+        }
+    }
+    percl_head_close(&self->head);
+    free(recipes);
+    free(encoded);
+    return status;
+}
+
+static percl_status load_head(inference *self, percl_engine *engine, percl_range block, size_t row,
+                              percl_error *error) {
+    const percl_head *head = &self->head;
+    PERCL_TRY(percl_head_load(&self->head, engine, 0, block, error));
+    for (size_t i = 0; i < head->members * block.count; i++) {
+        if (!percl_all_finite(head->z + i * head->outputs, head->outputs)) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "the network's output overflows on row %zu; look there for a value "
+                              "far outside the range of the training rows",
+                              row + i % block.count + 1);
+        }
+    }
+    return PERCL_OK;
+}
+
+static void write_prediction(const inference *self, size_t index, float *prediction) {
+    const percl_head *head = &self->head;
+    if (head->task == PERCL_TASK_CLASSIFICATION) {
+        *prediction = (float)percl_head_class(head, index);
+        return;
+    }
+    for (size_t j = 0; j < head->outputs; j++) {
+        prediction[j] = head->task == PERCL_TASK_MULTILABEL
+                            ? (float)percl_head_says_yes(head, j)
+                            : (float)percl_decode_target(self->model->encoder, j, head->mean[j]);
+    }
+}
+
+static percl_status write_predictions(inference *self, percl_engine *engine, percl_range block,
+                                      size_t row, percl_error *error) {
+    PERCL_TRY(load_head(self, engine, block, row, error));
+    percl_head *head = &self->head;
+    const percl_model_info *info = &self->model->info;
+    for (size_t i = 0; i < block.count; i++, row++) {
+        percl_head_average(head, i);
+        if (self->predictions) {
+            write_prediction(self, i, self->predictions + row * info->targets);
+        }
+        if (self->probabilities) {
+            float *next = self->probabilities + row * percl_max(info->classes, head->outputs);
+            if (info->classes > head->outputs) {
+                *next++ = (float)(1 - head->mean[0]);
+            }
+            for (size_t j = 0; j < head->outputs; j++) {
+                next[j] = (float)head->mean[j];
+            }
+        }
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_predict(percl_device *device, const percl_model *model, const percl_data *data,
+                           float *predictions, float *probabilities, percl_error *error) {
+    if (!device || !model || !data) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_predict was given NULL");
+    }
+    if (probabilities && model->info.task == PERCL_TASK_REGRESSION) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a regression model has no probabilities; ask only for predictions");
+    }
+    inference self = {device, model, data, model->members, .consume = write_predictions};
+    self.predictions = predictions;
+    self.probabilities = probabilities;
+    return infer(&self, error);
+}
+
+static percl_status write_embeddings(inference *self, percl_engine *engine, percl_range block,
+                                     size_t row, percl_error *error) {
+    float *values = self->embeddings + row * self->model->network.width[self->layer];
+    return engine->ops->outputs(engine, 0, block, self->layer, values, error);
+}
+
+percl_status percl_embed(percl_device *device, const percl_model *model, const percl_data *data,
+                         size_t layer, float *outputs, percl_error *error) {
+    if (!device || !model || !data || !outputs) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_embed was given NULL");
+    }
+    const size_t hidden = model->network.layers - 1;
+    if (hidden == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the model has no hidden layer to embed with; train one that has");
+    }
+    if (layer < 1 || layer > hidden) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the model has no hidden layer %zu; choose from 1 to %zu", layer, hidden);
+    }
+    /* Members' hidden units do not correspond, so their mean would mean nothing. */
+    inference self = {device, model, data, .members = 1, .consume = write_embeddings};
+    self.layer = layer;
+    self.embeddings = outputs;
+    return infer(&self, error);
+}
+
+static percl_status measure(inference *self, percl_engine *engine, percl_range block, size_t row,
+                            percl_error *error) {
+    PERCL_TRY(load_head(self, engine, block, row, error));
+    const size_t width = self->model->info.targets;
+    const float *weights = percl_data_weights(self->data);
+    for (size_t i = 0; i < block.count; i++, row++) {
+        const float *targets = self->targets + row * width;
+        if (percl_all_finite(targets, width)) {
+            percl_meter_add_row(self->meter, &self->head, i, targets, weights ? weights[row] : 1,
+                                self->model->encoder);
+        }
+    }
+    return PERCL_OK;
+}
+
+static percl_status no_targets(const percl_model *model, percl_error *error) {
+    const char *name = percl_model_target(model, 0);
+    return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                      "no row has a target to compare with; add the column \"%s\" or the labels",
+                      name ? name : "target");
+}
+
+percl_status percl_evaluate(percl_device *device, const percl_model *model, const percl_data *data,
+                            percl_metrics *metrics, percl_error *error) {
+    if (!device || !model || !data || !metrics) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_evaluate was given NULL");
+    }
+    if (metrics->size < offsetof(percl_metrics, r2) + sizeof metrics->r2) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set metrics.size to sizeof(percl_metrics)");
+    }
+    const percl_data_info *about = percl_data_about(data);
+    if (about->task == PERCL_TASK_NONE) {
+        return no_targets(model, error);
+    }
+    /* All targets are encoded first, so that an unknown label is reported before any work. */
+    float *targets = percl_allocate(percl_times(about->rows, model->info.targets), sizeof *targets);
+    inference self = {device, model, data, model->members, .consume = measure, .targets = targets};
+    if (!targets) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_status status = percl_meter_create(model->encoder, &self.meter, error);
+    if (status == PERCL_OK) {
+        status = percl_encode_targets(model->encoder, data, (percl_rows){.count = about->rows},
+                                      targets, error);
+    }
+    if (status == PERCL_OK) {
+        status = infer(&self, error);
+    }
+    if (status == PERCL_OK) {
+        percl_metrics measured = percl_meter_read(self.meter);
+        measured.size = metrics->size;
+        memcpy(metrics, &measured, percl_min(metrics->size, sizeof measured));
+        status = measured.rows > 0 ? PERCL_OK : no_targets(model, error);
+    }
+    percl_meter_free(self.meter);
+    free(targets);
+    return status;
+}

@@ -1,0 +1,327 @@
+#include "readers/dialect.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "options/options.h"
+#include "readers/sample.h"
+#include "table/cell.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef enum { EMPTY, NUMBER, WORD } kind;
+
+typedef struct {
+    percl_sample sample;
+    percl_sheet *sheet;
+    percl_dialect *dialect;
+} guess;
+
+static const char *cell_at(const guess *g, size_t row, size_t column) {
+    return percl_sample_cell(&g->sample, row, column);
+}
+
+static kind kind_at(const guess *g, size_t row, size_t column, double *value) {
+    const char *text = cell_at(g, row, column);
+    if (percl_cell_is_missing(text, &g->sheet->schema.missing)) {
+        return EMPTY;
+    }
+    return percl_cell_number(text, g->sheet->mark, value) ? NUMBER : WORD;
+}
+
+static size_t count_kind(const guess *g, size_t row, kind wanted) {
+    size_t count = 0;
+    double value = 0;
+    for (size_t i = 0; i < g->sample.rows[row].used; i++) {
+        count += kind_at(g, row, i, &value) == wanted;
+    }
+    return count;
+}
+
+static bool is_wordy(const guess *g, size_t row) {
+    return count_kind(g, row, WORD) > 0 && count_kind(g, row, NUMBER) == 0;
+}
+
+/* Cells that are numbers under only one mark vote for it. */
+static void guess_mark(guess *g) {
+    const int choice = percl_options_choice(g->sheet->options, "decimal");
+    const percl_sample *sample = &g->sample;
+    size_t points = 0, commas = 0;
+    for (size_t row = 0; choice == 0 && row < sample->count; row++) {
+        for (size_t i = 0;
+             sample->rows[row].filled > (sample->width > 1) && i < sample->rows[row].used; i++) {
+            const char *text = cell_at(g, row, i);
+            double value = 0;
+            char unit[PERCL_UNIT_SIZE];
+            const bool point = percl_cell_number(text, '.', &value) ||
+                               percl_cell_quantity(text, '.', &value, unit);
+            const bool comma = percl_cell_number(text, ',', &value) ||
+                               percl_cell_quantity(text, ',', &value, unit);
+            points += point && !comma;
+            commas += comma && !point;
+        }
+    }
+    g->sheet->mark = choice == 2 || commas > points ? ',' : '.';
+    if (choice == 0 && points + commas == 0) {
+        /* Semicolons come from countries where 1.234 is over a thousand. */
+        g->sheet->doubtful = g->dialect->separator == ';' ? ",." : ",";
+    }
+}
+
+static bool has_row_names(const guess *g, size_t row, size_t width) {
+    const percl_sample *sample = &g->sample;
+    if (sample->rows[row].filled + 1 != width || sample->rows[row].count + 1 != sample->width ||
+        width < 3 || !is_wordy(g, row) || sample->count - row < 4 || is_wordy(g, row + 1)) {
+        return false;
+    }
+    for (size_t i = row + 1; i < sample->count; i++) {
+        double value = 0;
+        if (kind_at(g, i, 0, &value) == NUMBER && value != floor(value)) {
+            return false;
+        }
+        for (size_t j = row + 1; j < i; j++) {
+            if (strcmp(cell_at(g, i, 0), cell_at(g, j, 0)) == 0) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* A comment or a lone phrase. Spreadsheets pad the phrase to the table's width, and then it could
+ * also be a row to predict that has only a category. */
+static bool is_note(const guess *g, size_t row, size_t top) {
+    const percl_sample_row *r = &g->sample.rows[row];
+    if (cell_at(g, row, 0)[0] == '#') {
+        return true;
+    }
+    double value = 0;
+    return r->filled == 1 && is_wordy(g, row) &&
+           (r->count != g->sample.width ||
+            (g->sample.rows[top].filled > 2 &&
+             (!g->sheet->given || g->sample.rows[row + 1].filled == 0 ||
+              kind_at(g, top, r->used - 1, &value) == NUMBER)));
+}
+
+/* The table starts at the first row that is as wide as the rest and mostly filled. What is above
+ * it is a title if a header follows, or if it is plainly not data. */
+static void find_table(guess *g, bool find_titles) {
+    const percl_sample *sample = &g->sample;
+    percl_dialect *dialect = g->dialect;
+    size_t used = 1, fullest = 0, top = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        if (sample->rows[i].count == sample->width) {
+            used = percl_max(used, sample->rows[i].used);
+            fullest = percl_max(fullest, sample->rows[i].filled);
+        }
+    }
+    dialect->width = used;
+    while (top + 1 < sample->count &&
+           (sample->rows[top].count < used || sample->rows[top].used > sample->width ||
+            2 * sample->rows[top].filled <= fullest)) {
+        top++;
+    }
+    if (top > 0 && has_row_names(g, top - 1, used)) {
+        dialect->row_names = true;
+        top--;
+    }
+    const bool header = is_wordy(g, top);
+    for (; dialect->titles < top; dialect->titles++) {
+        if (sample->rows[dialect->titles].filled > 0 &&
+            !(find_titles && (header || is_note(g, dialect->titles, top)))) {
+            dialect->row_names = false;
+            break;
+        }
+    }
+}
+
+/* What the first row looks like beside the rows under it. */
+typedef struct {
+    size_t words, numbers; /* its cells above columns of numbers */
+    size_t fresh, repeats; /* its cells above columns of words, by whether they recur there */
+    bool rising, counting; /* its numbers rise; they are 0, 1, 2 and so on */
+    bool whole;            /* they are all whole */
+    bool fractions;        /* there is a fraction under it */
+    bool apart;            /* each lies far from the many numbers under it */
+} evidence;
+
+static void weigh_column(const guess *g, size_t column, evidence *e, double *previous) {
+    const size_t top = g->dialect->titles;
+    size_t counts[3] = {0};
+    bool recurs = false;
+    double value = 0, least = INFINITY, most = -INFINITY;
+    for (size_t row = top + 1; row < g->sample.count; row++) {
+        const kind below = kind_at(g, row, column, &value);
+        counts[below]++;
+        if (below == NUMBER) {
+            least = fmin(least, value);
+            most = fmax(most, value);
+        }
+        e->fractions |= below == NUMBER && value != floor(value);
+        recurs |= below == WORD && strcmp(cell_at(g, row, column), cell_at(g, top, column)) == 0;
+    }
+    const kind above = kind_at(g, top, column, &value);
+    if (above == WORD && counts[NUMBER] > counts[WORD]) {
+        e->words++;
+    } else if (above == WORD) {
+        *(recurs ? &e->repeats : &e->fresh) += 1;
+    } else if (above == NUMBER) {
+        e->rising &= value > *previous;
+        e->counting &= value == (double)e->numbers;
+        e->whole &= value == floor(value);
+        e->apart &= counts[NUMBER] >= 8 && fmax(least - value, value - most) > 2 * (most - least);
+        e->numbers++;
+        *previous = value;
+    }
+}
+
+static bool names_known_columns(const guess *g) {
+    const percl_schema *given = g->sheet->given;
+    const percl_options *options = g->sheet->options;
+    const char *target = percl_options_text(options, "target", 0);
+    size_t known = 0;
+    for (size_t i = 0; i < g->dialect->width; i++) {
+        const char *text = cell_at(g, g->dialect->titles, i);
+        double value = 0;
+        if (target && percl_same_letters(text, target) && !percl_cell_number(text, '.', &value)) {
+            return true;
+        }
+        known += given && given->named && percl_names_match(&given->names, text) != PERCL_NOWHERE;
+    }
+    /* Names that are numbers may also be a row's values, so it takes all of those. */
+    return known > 0 && (is_wordy(g, g->dialect->titles) || known >= given->features);
+}
+
+static bool expects_numbers(const percl_schema *given) {
+    for (size_t i = 0; i < given->names.count; i++) {
+        if (given->columns[i].role == PERCL_ROLE_NUMBER && !given->columns[i].unit[0]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static percl_status guess_header(guess *g, percl_error *error) {
+    percl_sheet *sheet = g->sheet;
+    percl_dialect *dialect = g->dialect;
+    const int choice = percl_options_choice(sheet->options, "header");
+    dialect->row_names &= choice != 2;
+    dialect->header =
+        choice == 1 || (choice == 0 && (dialect->row_names || names_known_columns(g)));
+    if (choice != 0 || dialect->header) {
+        return PERCL_OK;
+    }
+    evidence e = {.rising = true, .counting = true, .whole = true, .apart = true};
+    double previous = -INFINITY;
+    for (size_t column = 0; column < dialect->width; column++) {
+        weigh_column(g, column, &e, &previous);
+    }
+    const size_t line = g->sample.rows[dialect->titles].line;
+    if (e.numbers == 0 && (e.words > 0 || sheet->given)) {
+        dialect->header = e.words > 0 || (e.fresh > 0 && expects_numbers(sheet->given));
+        return PERCL_OK;
+    }
+    if (e.numbers == 0) {
+        dialect->header = e.fresh > 0 && e.repeats == 0;
+    } else if (e.words == 0) {
+        /* 0, 1, 2 as pandas writes them; or years, or wavelengths */
+        dialect->header = e.repeats == 0 && ((e.counting && e.numbers >= 3 && e.fractions) ||
+                                             (e.rising && e.whole && e.apart && e.numbers >= 2));
+    } else if (e.repeats == 0) {
+        dialect->header = e.words > e.numbers || (e.rising && e.numbers >= 8) ||
+                          (e.rising && e.whole && e.numbers >= 2 &&
+                           (e.fractions || e.counting || previous > 1800));
+        if (!dialect->header) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s:%zu: the first row has both words and numbers above columns of "
+                              "numbers; correct it, or give --header yes or --header no",
+                              sheet->path, line);
+        }
+    }
+    return dialect->header ? percl_sheet_notice(sheet, error,
+                                                "line %zu is taken as the header; if it is data, "
+                                                "give --header no",
+                                                line)
+                           : PERCL_OK;
+}
+
+/* Without a header, last columns that are empty so far still count if the model has them. */
+static void widen(guess *g) {
+    const percl_schema *given = g->sheet->given;
+    percl_dialect *dialect = g->dialect;
+    if (dialect->header) {
+        dialect->width = percl_max(
+            dialect->width, percl_min(g->sample.rows[dialect->titles].used, g->sample.width));
+    } else if (given) {
+        const size_t sizes[] = {given->names.count - given->targets, given->names.count};
+        const size_t used = dialect->width;
+        for (size_t i = 0; i < 2; i++) {
+            dialect->width =
+                sizes[i] >= used && sizes[i] <= g->sample.width ? sizes[i] : dialect->width;
+        }
+    }
+}
+
+static percl_status chosen_separator(const percl_options *options, char *separator,
+                                     percl_error *error) {
+    static const char *const names[] = {"comma", "semicolon", "tab", "\\t", "space", "auto"};
+    const char *text = percl_options_text(options, "separator", 0);
+    *separator = 0;
+    for (size_t i = 0; text && i < sizeof names / sizeof *names; i++) {
+        if (strcmp(text, names[i]) == 0) {
+            *separator = ",;\t\t "[i];
+            return PERCL_OK;
+        }
+    }
+    if (text && (strlen(text) != 1 || strchr("\"\r\n", *text))) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "--separator \"%s\" is not usable; give one character, or comma, "
+                          "semicolon, tab or space",
+                          percl_quote(text).text);
+    }
+    if (text) {
+        *separator = *text;
+    }
+    return PERCL_OK;
+}
+
+static percl_status study(guess *g, percl_error *error) {
+    size_t filled = 0;
+    for (size_t i = 0; i < g->sample.count; i++) {
+        filled += g->sample.rows[i].filled;
+    }
+    if (filled == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: the file has no rows of data",
+                          g->sheet->path);
+    }
+    g->dialect->separator = g->sample.records.separator;
+    guess_mark(g);
+    find_table(g, percl_options_count(g->sheet->options, "skip-rows") == 0);
+    PERCL_TRY(guess_header(g, error));
+    widen(g);
+    if (g->dialect->row_names) {
+        PERCL_TRY(percl_sheet_notice(g->sheet, error,
+                                     "the header is one name short, so the first column is taken "
+                                     "as row names; if it is not, name every column"));
+    }
+    if (g->dialect->titles > 0) {
+        PERCL_TRY(percl_sheet_notice(g->sheet, error,
+                                     "the table starts at line %zu; if not, give --skip-rows",
+                                     g->sample.rows[g->dialect->titles].line));
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_guess_dialect(percl_source *source, percl_sheet *sheet, percl_dialect *dialect,
+                                 percl_error *error) {
+    char separator = 0;
+    PERCL_TRY(chosen_separator(sheet->options, &separator, error));
+    *dialect = (percl_dialect){0};
+    guess g = {.sheet = sheet, .dialect = dialect};
+    percl_status status = percl_sample_take(&g.sample, source, separator, error);
+    if (status == PERCL_OK) {
+        status = study(&g, error);
+    }
+    percl_sample_clear(&g.sample);
+    return status;
+}

@@ -1,0 +1,201 @@
+/* Reading a data file of any format, whole or in parts. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "encode/fitted.h"
+#include "model/model.h"
+#include "options/options.h"
+#include "readers/data_format.h"
+
+#include <string.h>
+
+struct percl_reader {
+    char *path;
+    percl_options *options;
+    percl_source source;
+    percl_sheet sheet;
+    const percl_data_format *format;
+    void *state;
+    bool ended, failed;
+};
+
+/* Files that people will try, and whose bytes would otherwise get a puzzling message. */
+static percl_status refuse_foreign(const percl_source *source, percl_error *error) {
+    static const struct {
+        const char *magic, *advice;
+    } kinds[] = {
+        {"PK\3\4", "a zip archive, a workbook or NPZ; unpack it, or save it as CSV or NPY"},
+        {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV"},
+        {"PAR1\x15", "Parquet; save it as CSV or NPY"},
+    };
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        const size_t size = strlen(kinds[i].magic);
+        if (source->end >= size && memcmp(source->bytes, kinds[i].magic, size) == 0) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: this is %s", source->path,
+                              kinds[i].advice);
+        }
+    }
+    return PERCL_OK;
+}
+
+static percl_status choose_format(percl_reader *reader, percl_error *error) {
+    enum { AUTO, CSV, IDX, NPY, LIBSVM, FANN };
+    const percl_options *options = reader->options;
+    percl_source *source = &reader->source;
+    const int asked = percl_options_choice(options, "format");
+    if (asked == IDX || asked == NPY ||
+        (asked == AUTO && (percl_looks_like_idx(source) || percl_looks_like_npy(source)))) {
+        reader->format = &percl_array_format;
+        return PERCL_OK;
+    }
+    PERCL_TRY(refuse_foreign(source, error));
+    if (percl_options_count(options, "labels")) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "%s: a file of labels goes with IDX or NPY data, and this is neither; "
+                          "for a table, choose the column with --target",
+                          source->path);
+    }
+    PERCL_TRY(percl_source_decode(source, percl_options_text(options, "encoding", 0), error));
+    const double skipped = percl_options_number(options, "skip-rows", 0);
+    for (size_t length = 1; length > 0 && (double)source->line < skipped;) {
+        char *line = NULL;
+        PERCL_TRY(percl_source_line(source, &line, &length, error));
+    }
+    const bool guess = asked == AUTO && percl_options_count(options, "separator") == 0;
+    reader->format = &percl_csv_format;
+    if (asked == FANN || (guess && percl_looks_like_fann(source))) {
+        reader->format = &percl_fann_format;
+    } else if (asked == LIBSVM || (guess && percl_looks_like_libsvm(source))) {
+        reader->format = &percl_libsvm_format;
+    }
+    return PERCL_OK;
+}
+
+static percl_status start(percl_reader *reader, const char *path, const percl_options *options,
+                          percl_error *error) {
+    reader->path = strdup(path);
+    if (!reader->path) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    PERCL_TRY(percl_options_copy(options, &reader->options, error));
+    PERCL_TRY(percl_source_open(&reader->source, reader->path, error));
+    reader->sheet.path = reader->source.path;
+    reader->sheet.options = reader->options;
+    PERCL_TRY(percl_sheet_open(&reader->sheet, error));
+    PERCL_TRY(choose_format(reader, error));
+    reader->state = percl_allocate(1, reader->format->state_size);
+    if (!reader->state) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return reader->format->open(reader->state, &reader->source, &reader->sheet, error);
+}
+
+typedef enum { ROWS_WITH_TARGETS, ALL_ROWS, FEATURES_ONLY } extent;
+
+static percl_status open_reader(const char *path, const percl_options *options,
+                                const percl_schema *given, extent wanted, percl_reader **reader,
+                                percl_error *error) {
+    *reader = NULL;
+    if (!path) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the path must not be NULL");
+    }
+    percl_reader *made = percl_allocate(1, sizeof *made);
+    if (!made) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    made->sheet.given = given;
+    made->sheet.keep_rows = wanted != ROWS_WITH_TARGETS;
+    made->sheet.targetless = wanted == FEATURES_ONLY;
+    const percl_status status = start(made, path, options, error);
+    if (status != PERCL_OK) {
+        percl_reader_close(made);
+        return status;
+    }
+    *reader = made;
+    return PERCL_OK;
+}
+
+static percl_status read_rows(percl_reader *reader, size_t rows, percl_error *error) {
+    while (!reader->ended && reader->sheet.rows < rows) {
+        PERCL_TRY(reader->format->next(reader->state, &reader->source, &reader->sheet,
+                                       &reader->ended, error));
+    }
+    return PERCL_OK;
+}
+
+static percl_status read_all(const char *path, const percl_options *options,
+                             const percl_schema *given, extent wanted, percl_data **data,
+                             percl_error *error) {
+    if (!data) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "data must not be NULL");
+    }
+    *data = NULL;
+    percl_reader *reader = NULL;
+    PERCL_TRY(open_reader(path, options, given, wanted, &reader, error));
+    percl_status status = read_rows(reader, SIZE_MAX, error);
+    if (status == PERCL_OK) {
+        status = percl_sheet_take(&reader->sheet, data, error);
+    }
+    percl_reader_close(reader);
+    return status;
+}
+
+percl_status percl_data_read(const char *path, const percl_options *options, percl_data **data,
+                             percl_error *error) {
+    return read_all(path, options, NULL, ROWS_WITH_TARGETS, data, error);
+}
+
+percl_status percl_data_read_like(const char *path, const percl_options *options,
+                                  const percl_data *training, percl_data **data,
+                                  percl_error *error) {
+    if (!training) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the training data must not be NULL");
+    }
+    return read_all(path, options, &training->schema, ROWS_WITH_TARGETS, data, error);
+}
+
+percl_status percl_data_read_for(const char *path, const percl_options *options,
+                                 const percl_model *model, percl_data **data, percl_error *error) {
+    if (!model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the model must not be NULL");
+    }
+    return read_all(path, options, &model->encoder->schema, ALL_ROWS, data, error);
+}
+
+percl_status percl_reader_open(const char *path, const percl_options *options,
+                               const percl_model *model, percl_reader **reader,
+                               percl_error *error) {
+    if (!model || !reader) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "model and reader must not be NULL");
+    }
+    return open_reader(path, options, &model->encoder->schema, FEATURES_ONLY, reader, error);
+}
+
+percl_status percl_reader_next(percl_reader *reader, size_t rows, percl_data **data,
+                               percl_error *error) {
+    if (!reader || !data || rows == 0 || reader->failed) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "reading needs a reader that has not failed, data and at least one row");
+    }
+    *data = NULL;
+    percl_status status = read_rows(reader, rows, error);
+    if (status == PERCL_OK && reader->sheet.rows > 0) {
+        status = percl_sheet_take(&reader->sheet, data, error);
+    }
+    reader->failed = status != PERCL_OK;
+    return status;
+}
+
+void percl_reader_close(percl_reader *reader) {
+    if (!reader) {
+        return;
+    }
+    if (reader->state) {
+        reader->format->close(reader->state);
+        free(reader->state);
+    }
+    percl_sheet_clear(&reader->sheet);
+    percl_source_close(&reader->source);
+    percl_options_free(reader->options);
+    free(reader->path);
+    free(reader);
+}

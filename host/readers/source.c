@@ -1,0 +1,220 @@
+#include "readers/source.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "table/names.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    BLOCK = 1 << 16,
+    MOST_INFLATION = 1032 /* the best ratio that deflate can reach */
+};
+
+static percl_status cannot(const percl_source *source, const char *action, percl_error *error) {
+    char cause[128] = "";
+    if (errno == ENOMEM) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    strerror_r(errno, cause, sizeof cause);
+    return PERCL_FAIL(error, PERCL_ERROR_FILE, "cannot %s %s: %s; check the path", action,
+                      source->path, cause);
+}
+
+percl_status percl_source_open(percl_source *source, const char *path, percl_error *error) {
+    const bool piped = strcmp(path, "-") == 0;
+    source->path = piped ? "standard input" : path;
+    const int file =
+        piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return cannot(source, "open", error);
+    }
+    struct stat about;
+    const bool sized = fstat(file, &about) == 0 && S_ISREG(about.st_mode);
+    source->file = gzdopen(file, "rb");
+    if (!source->file) {
+        close(file);
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    gzbuffer(source->file, BLOCK / 2);
+    PERCL_TRY(percl_source_peek(source, BLOCK, error));
+    source->most_bytes =
+        sized ? percl_times((size_t)about.st_size, gzdirect(source->file) ? 1 : MOST_INFLATION)
+              : SIZE_MAX;
+    return PERCL_OK;
+}
+
+void percl_source_close(percl_source *source) {
+    if (source->file) {
+        gzclose(source->file);
+    }
+    if (source->encoding) {
+        iconv_close(source->decoder);
+    }
+    free(source->raw);
+    free(source->bytes);
+}
+
+static percl_status read_block(percl_source *source, char *to, size_t room, size_t *count,
+                               percl_error *error) {
+    const int got = gzread(source->file, to, (unsigned)percl_min(room, BLOCK));
+    int code = Z_OK;
+    gzerror(source->file, &code);
+    *count = got > 0 ? (size_t)got : 0;
+    if (code == Z_MEM_ERROR) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    if (code == Z_ERRNO) {
+        return cannot(source, "read", error);
+    }
+    if (code != Z_OK) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: the gzip data is %s; copy the file again",
+                          source->path, code == Z_BUF_ERROR ? "cut short" : "damaged");
+    }
+    return PERCL_OK;
+}
+
+static percl_status decode_block(percl_source *source, size_t *count, percl_error *error) {
+    size_t got = 0;
+    if (source->raw_size < BLOCK / 2) {
+        PERCL_TRY(read_block(source, source->raw + source->raw_size,
+                             source->raw_capacity - source->raw_size, &got, error));
+    }
+    source->raw_size += got;
+    char *from = source->raw, *to = source->bytes + source->end;
+    size_t room = BLOCK;
+    const size_t before = source->raw_size;
+    iconv(source->decoder, &from, &source->raw_size, &to, &room);
+    if (before > 0 && source->raw_size == before) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: the text is not %s; check --encoding",
+                          source->path, source->encoding);
+    }
+    memmove(source->raw, from, source->raw_size);
+    source->end += BLOCK - room;
+    *count = before;
+    return PERCL_OK;
+}
+
+percl_status percl_source_peek(percl_source *source, size_t size, percl_error *error) {
+    while (percl_source_ready(source) < size && !source->ended) {
+        if (source->start > 0) {
+            memmove(source->bytes, source->bytes + source->start, percl_source_ready(source));
+            source->end -= source->start;
+            source->start = 0;
+        }
+        if (source->capacity - source->end <= BLOCK) { /* one byte is kept for a terminator */
+            const size_t capacity = source->end + source->end / 2 + 2 * (size_t)BLOCK;
+            char *bytes = realloc(source->bytes, capacity);
+            if (!bytes) {
+                return PERCL_OUT_OF_MEMORY(error);
+            }
+            source->bytes = bytes;
+            source->capacity = capacity;
+        }
+        size_t count = 0;
+        if (source->encoding) {
+            PERCL_TRY(decode_block(source, &count, error));
+        } else {
+            PERCL_TRY(read_block(source, source->bytes + source->end, BLOCK, &count, error));
+            source->end += count;
+        }
+        source->ended = count == 0;
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_source_decode(percl_source *source, const char *encoding, percl_error *error) {
+    if (!percl_same_letters(encoding, "utf-8")) {
+        source->decoder = iconv_open("UTF-8", encoding);
+        if ((intptr_t)source->decoder == -1) {
+            return errno == ENOMEM ? cannot(source, "decode", error)
+                                   : PERCL_FAIL(error, (percl_status)PERCL_ERROR_ARGUMENT,
+                                                "--encoding \"%s\" is not known; `iconv -l` lists "
+                                                "the names",
+                                                encoding);
+        }
+        source->encoding = encoding;
+        source->raw = source->bytes;
+        source->raw_size = source->end;
+        source->raw_capacity = source->capacity;
+        source->bytes = NULL;
+        source->end = source->capacity = 0;
+        source->ended = false;
+    }
+    PERCL_TRY(percl_source_peek(source, BLOCK, error));
+    if (source->end >= 3 && memcmp(source->bytes, "\xEF\xBB\xBF", 3) == 0) {
+        source->start = 3;
+    }
+    return PERCL_OK;
+}
+
+/* The first CR or LF from `from` on, or `size`. The search goes in steps, since a file may have
+ * only one of the two. */
+static size_t find_ending(const char *bytes, size_t from, size_t size) {
+    for (; from < size; from += 256) {
+        const size_t step = percl_min(256, size - from);
+        const char *feed = memchr(bytes + from, '\n', step);
+        const char *ret = memchr(bytes + from, '\r', feed ? (size_t)(feed - bytes) - from : step);
+        if (ret || feed) {
+            return (size_t)((ret ? ret : feed) - bytes);
+        }
+    }
+    return size;
+}
+
+percl_status percl_source_line(percl_source *source, char **line, size_t *length,
+                               percl_error *error) {
+    size_t at = 0;
+    for (;;) {
+        const size_t ready = percl_source_ready(source);
+        at = find_ending(source->bytes + source->start, at, ready);
+        if (at > PERCL_MOST_LINE) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s:%zu: the line is longer than the limit of %d MiB; check that "
+                              "this is a table",
+                              source->path, source->line + 1, PERCL_MOST_LINE >> 20);
+        }
+        if (at + 1 < ready || source->ended) { /* what follows a CR is known too */
+            break;
+        }
+        PERCL_TRY(percl_source_peek(source, ready + 1, error));
+    }
+    const size_t ready = percl_source_ready(source);
+    *line = source->bytes + source->start;
+    *length = percl_min(at + 1, ready);
+    if (*length < ready && (*line)[at] == '\r' && (*line)[at + 1] == '\n') {
+        ++*length;
+    }
+    source->start += *length;
+    source->line += *length > 0;
+    if (memchr(*line, '\0', *length)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s:%zu: this is not UTF-8 text. For UTF-16, give --encoding utf-16; "
+                          "other formats that percl reads are IDX and NPY",
+                          source->path, source->line);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_source_string(percl_source *source, char **line, percl_error *error) {
+    size_t length = 0;
+    PERCL_TRY(percl_source_line(source, line, &length, error));
+    if (length == 0) {
+        *line = NULL;
+    } else {
+        (*line)[find_ending(*line, 0, length)] = '\0';
+    }
+    return PERCL_OK;
+}
+
+char *percl_next_word(char **text) {
+    char *word = *text + strspn(*text, " \t");
+    char *end = word + strcspn(word, " \t");
+    *text = *end ? end + 1 : end;
+    *end = '\0';
+    return *word ? word : NULL;
+}

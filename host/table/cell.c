@@ -1,0 +1,248 @@
+#include "table/cell.h"
+
+#include "base/sizes.h"
+
+#include <math.h>
+#include <string.h>
+
+#define NO_BREAK_SPACE "\xC2\xA0"
+
+static bool is_digit(char c) {
+    return (unsigned)(c - '0') < 10;
+}
+
+static bool is_letter(char c) {
+    return (unsigned)((c | 32) - 'a') < 26;
+}
+
+/* The length of the one of `words` that starts the text, or 0. */
+static size_t starts_with(const char *text, const char *const *words) {
+    for (; *words; words++) {
+        if (*text == **words && strncmp(text, *words, strlen(*words)) == 0) {
+            return strlen(*words);
+        }
+    }
+    return 0;
+}
+
+static const char *skip_spaces(const char *text) {
+    while (*text == ' ' || *text == '\t' || (text[0] == '\xC2' && text[1] == '\xA0')) {
+        text += *text == '\xC2' ? 2 : 1;
+    }
+    return text;
+}
+
+char *percl_cell_trim(char *text, size_t length) {
+    char *start = text + (skip_spaces(text) - text), *end = text + length;
+    while (end > start) {
+        if (end[-1] == ' ' || end[-1] == '\t') {
+            end--;
+        } else if (end[-1] == '\xA0' && end - start > 1 && end[-2] == '\xC2') {
+            end -= 2;
+        } else {
+            break;
+        }
+    }
+    *end = '\0';
+    return start;
+}
+
+bool percl_cell_is_missing(const char *text, const percl_names *others) {
+    static const char *const words[] = {"",    "?",    "na",   "n/a", "#n/a",
+                                        "nan", "-nan", "null", "<na>"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (percl_same_letters(text, words[i])) {
+            return true;
+        }
+    }
+    return percl_names_match(others, text) != PERCL_NOWHERE;
+}
+
+typedef struct {
+    uint64_t digits;
+    long exponent;
+} decimal;
+
+static const char *scan_digits(const char *at, bool fraction, decimal *number) {
+    for (; is_digit(*at); at++) {
+        const bool fits = number->digits < UINT64_MAX / 10 - 1;
+        if (fits) {
+            number->digits = number->digits * 10 + (uint64_t)(*at - '0');
+        }
+        number->exponent += !fits - fraction;
+    }
+    return at;
+}
+
+static const char *scan_groups(const char *at, char mark, decimal *number) {
+    const char *const marks[] = {mark == '.' ? "," : ".", " ", "'", NO_BREAK_SPACE, "\xE2\x80\xAF",
+                                 "\xE2\x80\x99",          NULL};
+    for (;;) {
+        const char *group = at + starts_with(at, marks);
+        if (group == at || strspn(group, "0123456789") != 3) {
+            return at;
+        }
+        at = scan_digits(group, false, number);
+    }
+}
+
+static const char *scan_exponent(const char *at, decimal *number) {
+    const char *digit = at + 1 + (at[1] == '-' || at[1] == '+');
+    if (!is_digit(*digit)) {
+        return at;
+    }
+    long exponent = 0;
+    for (; is_digit(*digit); digit++) {
+        exponent = exponent < 100000000 ? exponent * 10 + (*digit - '0') : exponent;
+    }
+    number->exponent += at[1] == '-' ? -exponent : exponent;
+    return digit;
+}
+
+/* Exact up to 15 digits and 10^±22, and otherwise far closer than float32 can tell. It is several
+ * times as fast as strtod, which would also follow the locale. */
+static double value_of(decimal number) {
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    const long size = labs(number.exponent);
+    const double power = size <= 22 ? powers[size] : pow(10, (double)size);
+    const double digits = (double)number.digits;
+    return number.exponent < 0 || number.digits == 0 ? digits / power : digits * power;
+}
+
+/* Returns the end of the unsigned number that starts the text, or NULL. */
+static const char *scan_number(const char *text, char mark, double *value) {
+    decimal number = {0};
+    const char *at = scan_digits(text, false, &number);
+    if (at == text && !(*at == mark && is_digit(at[1]))) {
+        return NULL;
+    }
+    if (*at && *at != mark && at - text <= 3 && *text != '0') {
+        at = scan_groups(at, mark, &number);
+    }
+    if (*at == mark) {
+        at = scan_digits(at + 1, true, &number);
+    }
+    if ((*at | 32) == 'e') {
+        at = scan_exponent(at, &number);
+    }
+    *value = value_of(number);
+    return at;
+}
+
+static const char *scan_sign(const char *text, bool *negative) {
+    const bool typeset = text[0] == '\xE2' && text[1] == '\x88' && text[2] == '\x92';
+    *negative |= *text == '-' || typeset;
+    return text + (typeset ? 3 : *text == '-' || *text == '+');
+}
+
+bool percl_cell_number(const char *text, char mark, double *value) {
+    const bool bracket = *text == '(';
+    bool negative = bracket;
+    const char *end = scan_number(bracket ? text + 1 : scan_sign(text, &negative), mark, value);
+    if (!end || (bracket && *end++ != ')')) {
+        return false;
+    }
+    if (*end == '-' && is_digit(*text)) {
+        negative = true;
+        end++;
+    }
+    *value *= negative ? -1 : 1;
+    return *end == '\0';
+}
+
+bool percl_cell_value(const char *text, const percl_names *missing, double *value) {
+    if (percl_cell_number(text, '.', value)) {
+        return !strchr(text, ',');
+    }
+    *value = NAN;
+    return percl_cell_is_missing(text, missing);
+}
+
+bool percl_cell_quantity(const char *text, char mark, double *value, char *unit) {
+    static const char *const currencies[] = {"$",  "€",   "£",   "¥",   "₹",   "₩",   "₽",
+                                             "R$", "US$", "USD", "EUR", "GBP", "CHF", NULL};
+    const bool bracket = *text == '(';
+    bool negative = bracket;
+    const char *name = bracket ? text + 1 : scan_sign(text, &negative);
+    size_t length = starts_with(name, currencies);
+    const char *end =
+        scan_number(length ? scan_sign(skip_spaces(name + length), &negative) : name, mark, value);
+    if (end && length == 0) {
+        name = skip_spaces(end);
+        length = strcspn(name, "0123456789()+-.,:");
+        end = name + length;
+    }
+    if (!end || length == 0 || length >= PERCL_UNIT_SIZE || strcmp(end, bracket ? ")" : "") != 0) {
+        return false;
+    }
+    memcpy(unit, name, length);
+    unit[length] = '\0';
+    *value *= negative ? -1 : 1;
+    return true;
+}
+
+static bool names_month(const char *text) {
+    static const char *const months[] = {"january",   "february", "march",    "april",
+                                         "may",       "june",     "july",     "august",
+                                         "september", "october",  "november", "december"};
+    while (*text) {
+        size_t length = 0;
+        while (is_letter(text[length])) {
+            length++;
+        }
+        for (size_t m = 0; length >= 3 && m < 12; m++) {
+            size_t same = 0;
+            while (same < length && (text[same] | 32) == months[m][same]) {
+                same++;
+            }
+            if (same == length) {
+                return true;
+            }
+        }
+        text += percl_max(length, 1);
+    }
+    return false;
+}
+
+bool percl_cell_is_date(const char *text) {
+    static const char digits[] = "0123456789";
+    const size_t first = strspn(text, digits);
+    const char mark = text[first];
+    if (first >= 1 && first <= 4 && mark && strchr("-/.:", mark)) {
+        const char *rest = text + first + 1;
+        const size_t second = strspn(rest, digits);
+        if ((second == 1 || second == 2) && rest[second] == mark && is_digit(rest[second + 1])) {
+            return true;
+        }
+        if (second == 2 && (mark == ':' || (first == 4 && mark != '.'))) {
+            return true; /* 09:30, 2024-05 */
+        }
+    }
+    return strlen(text) < 48 && strpbrk(text, digits) && names_month(text);
+}
+
+percl_excerpt percl_quote(const char *text) {
+    percl_excerpt excerpt = {0};
+    size_t length = strnlen(text, sizeof excerpt.text);
+    const bool cut = length == sizeof excerpt.text;
+    if (cut) {
+        length -= 4;
+        while (length > 0 && (text[length] & 0xC0) == 0x80) {
+            length--;
+        }
+    }
+    memcpy(excerpt.text, text, length);
+    const bool valid = percl_is_utf8(excerpt.text);
+    for (size_t i = 0; i < length; i++) {
+        const unsigned char c = (unsigned char)text[i];
+        if (c < ' ' || c == 127 || (c > 127 && !valid)) {
+            excerpt.text[i] = c > 127 ? '?' : ' ';
+        }
+    }
+    if (cut) {
+        memcpy(excerpt.text + length, "...", 4);
+    }
+    return excerpt;
+}

@@ -1,0 +1,32 @@
+/* What the text of one cell says. */
+#ifndef PERCL_TABLE_CELL_H
+#define PERCL_TABLE_CELL_H
+
+#include "table/schema.h"
+
+/* Cuts spaces, tabs and no-break spaces from both ends, in place. */
+char *percl_cell_trim(char *text, size_t length);
+
+/* Empty, NA, N/A, #N/A, NaN, null or ? in any case, or one of `others`. */
+bool percl_cell_is_missing(const char *text, const percl_names *others);
+
+/* A number with `mark` ('.' or ',') before its fraction. Thousands may be grouped, and a negative
+ * number may be in brackets or end in its sign. */
+bool percl_cell_number(const char *text, char mark, double *value);
+
+/* A number as programs write it, with a point and no grouping, or NaN for a missing value. */
+bool percl_cell_value(const char *text, const percl_names *missing, double *value);
+
+/* A number with a currency sign before it or a unit after it. `unit` has PERCL_UNIT_SIZE bytes. */
+bool percl_cell_quantity(const char *text, char mark, double *value, char *unit);
+
+bool percl_cell_is_date(const char *text);
+
+/* The start of a user's text, on one line, for a message. */
+typedef struct {
+    char text[64];
+} percl_excerpt;
+
+percl_excerpt percl_quote(const char *text);
+
+#endif

@@ -1,0 +1,277 @@
+#include "table/dataset.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "encode/encoder.h"
+
+#include <math.h>
+#include <string.h>
+
+void percl_data_publish(percl_data *data) {
+    const percl_schema *schema = &data->schema;
+    for (size_t i = 0; i < schema->names.count; i++) {
+        data->descriptions[i].info = (percl_column_info){
+            .size = sizeof(percl_column_info),
+            .name = schema->names.items[i],
+            .role = percl_role_names[schema->columns[i].role],
+            .details = data->descriptions[i].details,
+        };
+    }
+    data->info.size = sizeof data->info;
+    data->info.columns = schema->names.count;
+    data->info.features = schema->features;
+    data->info.task = schema->task;
+    data->info.classes = schema->classes.count;
+    data->info.targets = schema->targets;
+    data->info.notices = data->notices.count;
+}
+
+static float *copy_floats(const float *values, size_t count) {
+    float *copy = percl_allocate(count, sizeof *copy);
+    return copy ? memcpy(copy, values, count * sizeof *copy) : NULL;
+}
+
+/* Gives a data set made from arrays its columns. On success it owns `values`, the targets. */
+static bool lay_out(percl_data *data, size_t features, percl_task task, size_t targets,
+                    float *values) {
+    percl_schema schema = {0};
+    percl_description *descriptions = NULL;
+    if (percl_schema_of_arrays(&schema, features, task, targets)) {
+        descriptions = percl_allocate(schema.names.count, sizeof *descriptions);
+    }
+    if (!descriptions) {
+        percl_schema_clear(&schema);
+        return false;
+    }
+    percl_schema_clear(&data->schema);
+    free(data->descriptions);
+    free(data->targets);
+    data->schema = schema;
+    data->descriptions = descriptions;
+    data->targets = values;
+    percl_data_publish(data);
+    return true;
+}
+
+static percl_status check_finite(const char *what, const float *values, size_t rows, size_t columns,
+                                 bool *complete, percl_error *error) {
+    *complete = true;
+    for (size_t i = 0; i < rows * columns; i++) {
+        if (isfinite(values[i])) {
+            continue;
+        }
+        if (!isnan(values[i])) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s[%zu][%zu] is infinite; use NaN for a missing value", what,
+                              i / columns, i % columns);
+        }
+        *complete = false;
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_data_from_array(const float *features, size_t rows, size_t columns,
+                                   percl_data **data, percl_error *error) {
+    if (!data || !features) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "features and data must not be NULL");
+    }
+    *data = NULL;
+    if (rows == 0 || rows > PERCL_MOST_ROWS || columns == 0 || columns > PERCL_MOST_COLUMNS) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the array is %zu by %zu; it needs 1 to %d rows and 1 to %d columns",
+                          rows, columns, PERCL_MOST_ROWS, PERCL_MOST_COLUMNS);
+    }
+    bool complete = true;
+    PERCL_TRY(check_finite("features", features, rows, columns, &complete, error));
+    percl_data *made = percl_allocate(1, sizeof *made);
+    if (made) {
+        made->info.rows = rows;
+        made->complete = complete;
+        made->features = copy_floats(features, percl_times(rows, columns));
+    }
+    if (!made || !made->features || !lay_out(made, columns, PERCL_TASK_NONE, 0, NULL)) {
+        percl_data_free(made);
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    *data = made;
+    return PERCL_OK;
+}
+
+static percl_status check_settable(const percl_data *data, const void *values, size_t count,
+                                   const char *counted, percl_error *error) {
+    if (!data || !values) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "data and its targets must not be NULL");
+    }
+    if (!data->schema.from_arrays) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "this data was read from a file; choose its target with an option");
+    }
+    if (count == 0 || count > PERCL_MOST_CATEGORIES) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%zu %s were given; use 1 to %d", count,
+                          counted, PERCL_MOST_CATEGORIES);
+    }
+    return PERCL_OK;
+}
+
+static percl_status adopt_targets(percl_data *data, percl_task task, size_t count, float *values,
+                                  percl_error *error) {
+    if (!values || !lay_out(data, data->schema.features, task, count, values)) {
+        free(values);
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_data_set_labels(percl_data *data, const int32_t *labels, size_t classes,
+                                   percl_error *error) {
+    PERCL_TRY(check_settable(data, labels, classes, "classes", error));
+    const size_t rows = data->info.rows;
+    for (size_t row = 0; row < rows; row++) {
+        if (labels[row] < 0 || (size_t)labels[row] >= classes) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA, "labels[%zu] is %d; use 0 to %zu", row,
+                              (int)labels[row], classes - 1);
+        }
+    }
+    float *values = percl_allocate(rows, sizeof *values);
+    for (size_t row = 0; values && row < rows; row++) {
+        values[row] = (float)labels[row];
+    }
+    return adopt_targets(data, PERCL_TASK_CLASSIFICATION, classes, values, error);
+}
+
+percl_status percl_data_set_targets(percl_data *data, percl_task task, const float *targets,
+                                    size_t columns, percl_error *error) {
+    PERCL_TRY(check_settable(data, targets, columns, "target columns", error));
+    if (task != PERCL_TASK_REGRESSION && task != PERCL_TASK_MULTILABEL) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the task must be regression or multi-label; for classes, call "
+                          "percl_data_set_labels");
+    }
+    const size_t count = percl_times(data->info.rows, columns);
+    const bool binary = task == PERCL_TASK_MULTILABEL;
+    for (size_t i = 0; i < count; i++) {
+        if (binary ? targets[i] != 0 && targets[i] != 1 : !isfinite(targets[i])) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA, "targets[%zu][%zu] is %g; use %s",
+                              i / columns, i % columns, (double)targets[i],
+                              binary ? "0 or 1" : "a finite number");
+        }
+    }
+    return adopt_targets(data, task, columns, copy_floats(targets, count), error);
+}
+
+percl_status percl_data_set_weights(percl_data *data, const float *weights, percl_error *error) {
+    if (!data || !weights) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "data and weights must not be NULL");
+    }
+    bool counts = false;
+    for (size_t row = 0; row < data->info.rows; row++) {
+        if (!isfinite(weights[row]) || weights[row] < 0) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "weights[%zu] is %g; use a finite number that is not negative", row,
+                              (double)weights[row]);
+        }
+        counts |= weights[row] > 0;
+    }
+    if (!counts) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "every row weight is zero; raise at least one");
+    }
+    float *copy = copy_floats(weights, data->info.rows);
+    if (!copy) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    free(data->weights);
+    data->weights = copy;
+    return PERCL_OK;
+}
+
+static percl_status add_name(percl_names *names, const char *name, percl_error *error) {
+    if (!name || !percl_is_utf8(name) || percl_names_find(names, name) != PERCL_NOWHERE) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "name %zu is NULL, repeated or not UTF-8; give each its own name",
+                          names->count + 1);
+    }
+    if (percl_names_add(names, name) == PERCL_NOWHERE) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return PERCL_OK;
+}
+
+static percl_status collect_names(const percl_schema *schema, const char *const *features,
+                                  const char *const *outputs, percl_names *columns,
+                                  percl_names *classes, percl_error *error) {
+    for (size_t i = 0; i < schema->features; i++) {
+        PERCL_TRY(add_name(columns, features ? features[i] : schema->names.items[i], error));
+    }
+    for (size_t i = 0; i < schema->targets; i++) {
+        if (outputs && schema->classes.count == 0) {
+            PERCL_TRY(add_name(columns, outputs[i], error));
+        } else if (!percl_names_add_fresh(columns, schema->names.items[schema->features + i])) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+    }
+    for (size_t i = 0; i < schema->classes.count; i++) {
+        PERCL_TRY(add_name(classes, outputs ? outputs[i] : schema->classes.items[i], error));
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_data_set_names(percl_data *data, const char *const *features,
+                                  const char *const *outputs, percl_error *error) {
+    if (!data || !data->schema.from_arrays) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "only data made from an array takes names");
+    }
+    percl_schema *schema = &data->schema;
+    percl_names columns = {0}, classes = {0};
+    const percl_status status = collect_names(schema, features, outputs, &columns, &classes, error);
+    percl_names_clear(status == PERCL_OK ? &schema->names : &columns);
+    percl_names_clear(status == PERCL_OK ? &schema->classes : &classes);
+    if (status == PERCL_OK) {
+        schema->names = columns;
+        schema->classes = classes;
+        schema->named |= features != NULL;
+        schema->numbered_classes &= outputs == NULL;
+        percl_data_publish(data);
+    }
+    return status;
+}
+
+void percl_data_free(percl_data *data) {
+    if (!data) {
+        return;
+    }
+    percl_schema_clear(&data->schema);
+    percl_names_clear(&data->notices);
+    free(data->descriptions);
+    free(data->features);
+    free(data->targets);
+    free(data->weights);
+    free(data);
+}
+
+const percl_data_info *percl_data_about(const percl_data *data) {
+    return &data->info;
+}
+
+const percl_column_info *percl_data_column(const percl_data *data, size_t column) {
+    return column < data->info.columns ? &data->descriptions[column].info : NULL;
+}
+
+const char *percl_data_notice(const percl_data *data, size_t index) {
+    return index < data->notices.count ? data->notices.items[index] : NULL;
+}
+
+const float *percl_data_features(const percl_data *data) {
+    return data->features;
+}
+
+const float *percl_data_targets(const percl_data *data) {
+    return data->targets;
+}
+
+const float *percl_data_weights(const percl_data *data) {
+    return data->weights;
+}
+
+const char *percl_data_class(const percl_data *data, size_t index) {
+    return index < data->schema.classes.count ? data->schema.classes.items[index] : NULL;
+}

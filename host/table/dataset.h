@@ -1,0 +1,26 @@
+/* The inside of a data set. */
+#ifndef PERCL_TABLE_DATASET_H
+#define PERCL_TABLE_DATASET_H
+
+#include "table/schema.h"
+
+typedef struct {
+    percl_column_info info;
+    char details[80];
+} percl_description;
+
+struct percl_data {
+    percl_schema schema;
+    percl_description *descriptions; /* one a column */
+    percl_names notices;
+    float *features; /* [rows, features] */
+    float *targets;  /* [rows, targets], or NULL */
+    float *weights;  /* [rows], or NULL */
+    bool complete;   /* no feature is missing */
+    percl_data_info info;
+};
+
+/* Brings `info` and the descriptions in line with the schema. */
+void percl_data_publish(percl_data *data);
+
+#endif

@@ -1,0 +1,47 @@
+/* An ordered set of strings, for categories, classes and column names. Zeroed, it is empty. */
+#ifndef PERCL_TABLE_NAMES_H
+#define PERCL_TABLE_NAMES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PERCL_NOWHERE SIZE_MAX
+
+typedef struct {
+    char **items;
+    size_t count, bytes;
+    uint32_t *slots; /* open addressing: an item's index plus 1 */
+    size_t capacity;
+} percl_names;
+
+/* The name's index, new or old; PERCL_NOWHERE when out of memory. */
+size_t percl_names_add(percl_names *names, const char *name);
+
+/* Always adds an item: a name that is taken gets a number, as in "age (3)". */
+bool percl_names_add_fresh(percl_names *names, const char *name);
+
+size_t percl_names_find(const percl_names *names, const char *name);
+
+/* As find, but failing that the one item that differs only in ASCII letter case. */
+size_t percl_names_match(const percl_names *names, const char *name);
+
+/* Sorts by value if every name is a number, else by bytes. `moved[old index]` is the new one. */
+bool percl_names_sort(percl_names *names, size_t *moved);
+
+bool percl_names_copy(const percl_names *names, percl_names *copy);
+void percl_names_clear(percl_names *names);
+
+bool percl_is_utf8(const char *text);
+bool percl_same_letters(const char *a, const char *b);
+
+/* A number as a category or a label, so that 1, +1 and 1.0 are one. */
+typedef struct {
+    char text[32];
+} percl_number_name;
+
+percl_number_name percl_name_number(double value);
+/* The same for a value that has been through float32. */
+percl_number_name percl_name_float(float value);
+
+#endif

@@ -1,0 +1,73 @@
+/* What each column of a file means. A data set has a schema, and a model keeps a copy by which it
+ * reads later files. */
+#ifndef PERCL_TABLE_SCHEMA_H
+#define PERCL_TABLE_SCHEMA_H
+
+#include "table/names.h"
+
+#include <percl/data.h>
+
+enum {
+    PERCL_MOST_COLUMNS = 250000,
+    PERCL_MOST_CATEGORIES = 65536, /* in one column; classes too */
+    PERCL_MOST_ROWS = INT32_MAX,
+    PERCL_UNIT_SIZE = 16
+};
+
+typedef enum {
+    PERCL_ROLE_NUMBER,
+    PERCL_ROLE_CATEGORY,
+    PERCL_ROLE_TARGET,
+    PERCL_ROLE_WEIGHT,
+    PERCL_ROLE_IGNORED,
+    PERCL_ROLES
+} percl_role;
+
+extern const char *const percl_role_names[PERCL_ROLES];
+
+typedef struct {
+    percl_role role;
+    size_t slot; /* its place among the features, or among the targets */
+    percl_names categories;
+    char unit[PERCL_UNIT_SIZE]; /* what its numbers are written with: "$", "%", "kg" */
+} percl_column;
+
+typedef struct {
+    percl_names names; /* one a column, in the file's order */
+    percl_column *columns;
+    size_t features, targets;
+    percl_task task;
+    percl_names classes;
+    percl_names missing;   /* further spellings of a missing value */
+    bool named;            /* the names come from a header, and are not made up */
+    bool from_arrays;      /* no file was read, so where a file has its target is not known */
+    bool numbered_classes; /* the classes have no names, only an order */
+    bool zero_based;       /* LIBSVM indices start at 0 */
+} percl_schema;
+
+static inline bool percl_is_feature(const percl_column *column) {
+    return column->role == PERCL_ROLE_NUMBER || column->role == PERCL_ROLE_CATEGORY;
+}
+
+/* Those that return false are out of memory, and leave a schema that can be cleared. */
+
+/* Fills a zeroed schema with unnamed numbers, and then unnamed targets. For classification,
+ * `targets` counts classes. */
+bool percl_schema_of_arrays(percl_schema *schema, size_t features, percl_task task, size_t targets);
+
+/* Names the next column "target", or "target 1" and so on if there are several. */
+bool percl_schema_name_target(percl_schema *schema, size_t index, size_t count);
+/* Names the next column by its position. */
+bool percl_schema_name_position(percl_schema *schema);
+
+/* Sets every slot, `features` and `targets` from the roles. */
+void percl_schema_count(percl_schema *schema);
+
+/* Copies all but the columns' categories into a zeroed schema. */
+bool percl_schema_copy(const percl_schema *schema, percl_schema *copy);
+void percl_schema_clear(percl_schema *schema);
+
+/* NULL past the last target. */
+const char *percl_schema_target(const percl_schema *schema, size_t index);
+
+#endif

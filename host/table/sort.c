@@ -1,0 +1,30 @@
+#include "table/sort.h"
+
+#include <stdint.h>
+#include <string.h>
+
+/* One byte of a key whose order as an integer is the number's. */
+static size_t digit(float value, unsigned shift) {
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return ((bits >> 31 ? ~bits : bits | 0x80000000U) >> shift) & 255;
+}
+
+void percl_sort_floats(float *values, float *spare, size_t count) {
+    /* Four passes, so the result ends where it began. */
+    for (unsigned shift = 0; shift < 32; shift += 8) {
+        size_t starts[257] = {0};
+        for (size_t i = 0; i < count; i++) {
+            starts[digit(values[i], shift) + 1]++;
+        }
+        for (size_t i = 1; i < 256; i++) {
+            starts[i] += starts[i - 1];
+        }
+        for (size_t i = 0; i < count; i++) {
+            spare[starts[digit(values[i], shift)]++] = values[i];
+        }
+        float *const sorted = spare;
+        spare = values;
+        values = sorted;
+    }
+}

@@ -1,0 +1,217 @@
+/* Turning a sheet's rows into a data set. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "table/cell.h"
+#include "table/sheet.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Moves a text column's words, sorted, to `names`. */
+static bool sort_words(percl_sheet *sheet, size_t column, percl_names *names) {
+    percl_names *words = &sheet->fields[column].words;
+    size_t *moved = percl_allocate(words->count, sizeof *moved);
+    const bool ok = moved && percl_names_sort(words, moved);
+    if (ok) {
+        percl_sheet_replace_words(sheet, column, moved);
+    }
+    free(moved);
+    *names = *words;
+    *words = (percl_names){0};
+    return ok;
+}
+
+static bool make_schema(percl_sheet *sheet, size_t width, percl_schema *schema) {
+    schema->task = sheet->schema.task;
+    schema->named = sheet->schema.named;
+    schema->zero_based = sheet->schema.zero_based;
+    schema->numbered_classes = width < sheet->width;
+    schema->columns = percl_allocate(width, sizeof *schema->columns);
+    bool ok = schema->columns && percl_names_copy(&sheet->schema.missing, &schema->missing);
+    for (size_t i = 0; ok && i < width; i++) {
+        const percl_field *field = &sheet->fields[i];
+        percl_column *column = &schema->columns[i];
+        column->role = field->role;
+        memcpy(column->unit, field->unit, sizeof column->unit);
+        ok = schema->numbered_classes && i + 1 == width
+                 ? percl_schema_name_target(schema, 0, 1)
+                 : percl_names_add_fresh(&schema->names, sheet->schema.names.items[i]);
+        if (ok && field->role == PERCL_ROLE_CATEGORY) {
+            ok = sort_words(sheet, i, &column->categories);
+        } else if (ok && field->role == PERCL_ROLE_TARGET &&
+                   schema->task == PERCL_TASK_CLASSIFICATION) {
+            ok = percl_sheet_respell(sheet, i) && sort_words(sheet, i, &schema->classes);
+        }
+    }
+    percl_schema_count(schema);
+    return ok;
+}
+
+static void describe(const percl_field *field, const percl_names *words, float least, float most,
+                     size_t missing, percl_description *description) {
+    char *text = description->details;
+    const size_t size = sizeof description->details;
+    int used = 0;
+    if (field->role == PERCL_ROLE_IGNORED) {
+        percl_format(text, size, "%s", field->reason);
+        return;
+    }
+    if (words->count > 0) {
+        const bool one = words->count == 1;
+        used = percl_format(text, size, "%zu %s", words->count,
+                            field->role == PERCL_ROLE_TARGET ? (one ? "class" : "classes")
+                                                             : (one ? "category" : "categories"));
+    } else if (least <= most) {
+        used = least == most ? percl_format(text, size, "always %g", (double)least)
+                             : percl_format(text, size, "%g to %g", (double)least, (double)most);
+        if (field->unit[0]) {
+            used += percl_format(text + used, size - (size_t)used, " %s", field->unit);
+        }
+    }
+    if (missing) {
+        percl_format(text + used, size - (size_t)used, "%s%zu missing", used ? ", " : "", missing);
+    }
+}
+
+static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
+    const percl_schema *schema = &data->schema;
+    const size_t width = schema->names.count;
+    float *least = percl_allocate(width, sizeof *least),
+          *most = percl_allocate(width, sizeof *most);
+    uint32_t *missing = percl_allocate(width, sizeof *missing);
+    data->descriptions = percl_allocate(width, sizeof *data->descriptions);
+    const bool ok = least && most && missing && data->descriptions;
+    for (size_t i = 0; ok && i < width; i++) {
+        least[i] = INFINITY;
+        most[i] = -INFINITY;
+    }
+    for (size_t row = 0; ok && row < sheet->rows; row++) {
+        const float *cells = percl_sheet_cell(sheet, row, 0);
+        for (size_t i = 0; i < width; i++) {
+            const float x = cells[i];
+            least[i] = x < least[i] ? x : least[i];
+            most[i] = x > most[i] ? x : most[i];
+            missing[i] += isnan(x) ? 1U : 0U;
+        }
+    }
+    data->complete = true;
+    for (size_t i = 0; ok && i < width; i++) {
+        const percl_column *column = &schema->columns[i];
+        data->complete &= missing[i] == 0 || !percl_is_feature(column);
+        describe(&sheet->fields[i],
+                 column->role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories,
+                 least[i], most[i], missing[i], &data->descriptions[i]);
+    }
+    free(least);
+    free(most);
+    free(missing);
+    return ok;
+}
+
+/* Copies out the targets and weights, and packs the features in the sheet's own memory. */
+static bool split_cells(percl_sheet *sheet, percl_data *data) {
+    const percl_schema *schema = &data->schema;
+    size_t leading = 0; /* features that start a row, and so move as one */
+    while (leading < schema->features && percl_is_feature(&schema->columns[leading])) {
+        leading++;
+    }
+    for (size_t i = leading; i < schema->names.count; i++) {
+        const percl_role role = schema->columns[i].role;
+        float **array = role == PERCL_ROLE_TARGET ? &data->targets : &data->weights;
+        if ((role == PERCL_ROLE_TARGET || role == PERCL_ROLE_WEIGHT) && !*array) {
+            const size_t width = role == PERCL_ROLE_TARGET ? schema->targets : 1;
+            *array = percl_allocate(sheet->rows * width, sizeof **array);
+            if (!*array) {
+                return false;
+            }
+        }
+    }
+    for (size_t row = 0; row < sheet->rows; row++) {
+        const float *cells = percl_sheet_cell(sheet, row, 0);
+        float *features = sheet->cells + row * schema->features;
+        memmove(features, cells, leading * sizeof *cells);
+        for (size_t i = leading; i < schema->names.count; i++) {
+            const percl_column *column = &schema->columns[i];
+            if (percl_is_feature(column)) {
+                features[column->slot] = cells[i];
+            } else if (column->role == PERCL_ROLE_TARGET) {
+                data->targets[row * schema->targets + column->slot] = cells[i];
+            } else if (column->role == PERCL_ROLE_WEIGHT) {
+                data->weights[row] = cells[i];
+            }
+        }
+    }
+    data->features = realloc(sheet->cells, percl_max(1, sheet->rows * schema->features) * 4);
+    if (!data->features) {
+        return false;
+    }
+    data->info.rows = sheet->rows;
+    data->info.skipped_rows = sheet->skipped;
+    sheet->cells = NULL;
+    sheet->rows = sheet->capacity = sheet->skipped = 0;
+    return true;
+}
+
+static percl_status add_notices(percl_sheet *sheet, percl_error *error) {
+    if (sheet->skipped) {
+        PERCL_TRY(percl_sheet_notice(sheet, error, "skipped %zu %s without a target",
+                                     sheet->skipped, sheet->skipped == 1 ? "row" : "rows"));
+    }
+    for (size_t column = 0; column < sheet->width; column++) {
+        const percl_field *field = &sheet->fields[column];
+        for (size_t i = 0; field->known && i < field->words.count; i++) {
+            if (percl_names_match(field->known, field->words.items[i]) == PERCL_NOWHERE) {
+                PERCL_TRY(percl_sheet_notice(
+                    sheet, error,
+                    "\"%s\" has values such as \"%s\" that were rare or absent in "
+                    "training",
+                    percl_quote(sheet->schema.names.items[column]).text,
+                    percl_quote(field->words.items[i]).text));
+                break;
+            }
+        }
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_rows(const percl_sheet *sheet, percl_error *error) {
+    if (sheet->rows == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %s", sheet->path,
+                          sheet->skipped ? "no row has a target; choose its column with --target"
+                                         : "the file has no rows of data");
+    }
+    for (size_t column = 0; !sheet->keep_rows && column < sheet->width; column++) {
+        size_t row = 0;
+        while (sheet->fields[column].role == PERCL_ROLE_WEIGHT &&
+               *percl_sheet_cell(sheet, row, column) == 0) {
+            if (++row == sheet->rows) {
+                return PERCL_BAD_CELL(sheet, 0, column, error,
+                                      "every row weight is zero; raise at least one");
+            }
+        }
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_sheet_take(percl_sheet *sheet, percl_data **data, percl_error *error) {
+    PERCL_TRY(check_rows(sheet, error));
+    PERCL_TRY(percl_sheet_understand(sheet, error));
+    PERCL_TRY(add_notices(sheet, error));
+    size_t width = sheet->width;
+    if (sheet->schema.task == PERCL_TASK_CLASSIFICATION && sheet->outputs > 1) {
+        PERCL_TRY(percl_sheet_fold_outputs(sheet, error));
+        width -= sheet->outputs - 1;
+    }
+    percl_data *made = percl_allocate(1, sizeof *made);
+    if (!made || !make_schema(sheet, width, &made->schema) || !describe_columns(sheet, made) ||
+        !split_cells(sheet, made)) {
+        percl_data_free(made);
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    made->notices = sheet->notices;
+    sheet->notices = (percl_names){0};
+    percl_data_publish(made);
+    *data = made;
+    return PERCL_OK;
+}

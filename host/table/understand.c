@@ -1,0 +1,341 @@
+/* Deciding what each column of training data is, and what the task is. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "table/cell.h"
+#include "table/sheet.h"
+#include "table/sort.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { FEW = 20 /* different values that may well be categories, however few the rows */ };
+
+static bool ends_in(const char *text, const char *end) {
+    const size_t length = strlen(text), size = strlen(end);
+    return length >= size && percl_same_letters(text + length - size, end);
+}
+
+/* "id", "user_id" and "PassengerId", but not "acid" or "GRID". */
+static bool is_named_id(const char *name) {
+    const size_t length = strlen(name);
+    return ends_in(name, "id") &&
+           (length == 2 || strchr("_ .-", name[length - 3]) ||
+            (name[length - 2] == 'I' && name[length - 3] >= 'a' && name[length - 3] <= 'z'));
+}
+
+static bool is_named_row(const char *name) {
+    static const char *const names[] = {"index",     "idx",       "no",       "no.",
+                                        "#",         "row",       "rownames", "row_number",
+                                        "rownumber", "unnamed: 0"};
+    bool found = false;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        found |= percl_same_letters(name, names[i]);
+    }
+    return found;
+}
+
+/* Values alone never make a number an identifier, since x = 1, 2, 3 is a fine feature. */
+static percl_status judge_numbers(percl_sheet *sheet, size_t column, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    const char *name = sheet->schema.names.items[column];
+    const bool id = is_named_id(name) || field->anonymous;
+    size_t row = 0;
+    while (row < sheet->rows && isnan(*percl_sheet_cell(sheet, row, column))) {
+        row++;
+    }
+    if (row == sheet->rows) {
+        field->reason = "it is empty";
+    }
+    /* "USERID" ends as "ACID" does, so it must also count up by one for many rows. */
+    const bool counts = !id && ends_in(name, "id") && sheet->rows > FEW;
+    if (row == 0 && ends_in(name, "date")) {
+        return percl_sheet_notice(sheet, error,
+                                  "\"%s\" is read as a number (--ignore leaves it out)",
+                                  percl_quote(name).text);
+    }
+    if (row > 0 || sheet->rows < 3 || !(id || counts || is_named_row(name))) {
+        return PERCL_OK;
+    }
+    float *values = percl_allocate(2 * sheet->rows, sizeof *values);
+    if (!values) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    bool unique = true;
+    for (row = 0; unique && row < sheet->rows; row++) {
+        values[row] = *percl_sheet_cell(sheet, row, column);
+        unique = values[row] == floorf(values[row]);
+    }
+    if (unique && id) {
+        percl_sort_floats(values, values + sheet->rows, sheet->rows);
+    }
+    for (row = 1; unique && row < sheet->rows; row++) {
+        /* From 2^24 on, float32 merges neighbours. */
+        unique = counts ? values[row] == values[row - 1] + 1
+                        : values[row] > values[row - 1] || (id && values[row] >= 0x1p24F);
+    }
+    free(values);
+    field->reason = unique ? "it looks like an identifier" : NULL;
+    return PERCL_OK;
+}
+
+static const char *other_reading(const percl_field *field, bool quantity) {
+    return quantity                           ? "drop --task regression"
+           : field->role == PERCL_ROLE_TARGET ? "give --task classification"
+                                              : "read the column as categories with --categorical";
+}
+
+/* Refuses a column of amounts in one unit with a few other cells in it. */
+static percl_status check_unit(const percl_sheet *sheet, size_t column, bool quantity,
+                               percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    const size_t others = field->words.count - field->quantities;
+    const bool amounts = field->quantities > 10 || (quantity && field->quantities > others);
+    if (!amounts || others == 0 || others > percl_max(3, field->quantities / 20)) {
+        return PERCL_OK;
+    }
+    /* Plain numbers before the first word were not noted, and come first among the words. */
+    const bool noted = field->first_word == 0;
+    return PERCL_BAD_CELL(
+        sheet, noted ? field->odd_line : 0, column, error,
+        "\"%s\" is not an amount in %s like the rest; correct it, declare it with --missing, or %s",
+        percl_quote(field->words.items[noted ? field->odd_word : 0]).text,
+        percl_quote(field->first_unit).text, other_reading(field, quantity));
+}
+
+/* Refuses a column of numbers with a few words in it. */
+static percl_status check_strays(const percl_sheet *sheet, size_t column, bool quantity,
+                                 percl_error *error) {
+    PERCL_TRY(check_unit(sheet, column, quantity, error));
+    const percl_field *field = &sheet->fields[column];
+    const percl_excerpt word = percl_quote(field->words.items[field->first_word]);
+    if (2 * field->misfits > field->word_cells) {
+        return PERCL_BAD_CELL(sheet, field->word_line, column, error,
+                              "\"%s\" is not a number where the decimal mark is a %s; use one mark "
+                              "throughout, or give --decimal or --categorical",
+                              word.text, sheet->mark == '.' ? "point" : "comma");
+    }
+    size_t numbers = 0, fractions = 0;
+    for (size_t i = 0; i < field->words.count; i++) {
+        double value = 0;
+        if (percl_cell_number(field->words.items[i], '.', &value) && isfinite((float)value)) {
+            numbers++;
+            fractions += value != floor(value);
+        }
+    }
+    const size_t words = field->words.count - numbers;
+    const bool rare = field->word_cells <= percl_max(2, field->number_cells / 20) &&
+                      field->word_cells <= field->number_cells;
+    const bool measured = fractions > 2 && (words <= 3 || field->number_cells >= field->word_cells);
+    if (!rare && !quantity && !measured && !(numbers > FEW && words <= 3)) {
+        return PERCL_OK;
+    }
+    return PERCL_BAD_CELL(sheet, field->word_line, column, error,
+                          "\"%s\" is not a number; correct it, declare it with --missing, or %s",
+                          word.text, other_reading(field, quantity));
+}
+
+static bool mostly_unique(const percl_field *field) {
+    const size_t cells = field->number_cells + field->word_cells, values = field->words.count;
+    return field->flooded || (values > FEW && 2 * values > cells) ||
+           (values >= 8 && values == cells);
+}
+
+static const char *why_not_categories(const percl_field *field) {
+    size_t dates = 0, phrases = 0;
+    for (size_t i = 0; i < field->words.count; i++) {
+        dates += percl_cell_is_date(field->words.items[i]);
+        phrases += strchr(field->words.items[i], ' ') != NULL;
+    }
+    if (10 * dates >= 8 * field->words.count) {
+        return "it looks like dates or times";
+    }
+    if (mostly_unique(field)) {
+        return 2 * phrases > field->words.count ? "it looks like free text"
+                                                : "it looks like an identifier";
+    }
+    return NULL;
+}
+
+static percl_status judge_feature(percl_sheet *sheet, size_t column, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    field->reason = NULL;
+    if (field->text && percl_sheet_find_unit(sheet, column)) {
+        PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
+    }
+    if (field->text) {
+        PERCL_TRY(check_strays(sheet, column, false, error));
+        field->role = PERCL_ROLE_CATEGORY;
+        field->reason = why_not_categories(field);
+        if (!field->reason && field->words.count == 1 && field->word_cells >= sheet->rows) {
+            field->reason = "it has one value";
+        }
+    } else {
+        PERCL_TRY(judge_numbers(sheet, column, error));
+    }
+    const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
+    if (field->reason) {
+        field->role = PERCL_ROLE_IGNORED;
+        return percl_sheet_notice(sheet, error, "left out \"%s\": %s (--%s keeps it)", name.text,
+                                  field->reason, field->text ? "categorical" : "numeric");
+    }
+    if (field->text && field->number_cells > 0) {
+        return percl_sheet_notice(
+            sheet, error,
+            "\"%s\" mixes numbers with words such as \"%s\", and is read as categories", name.text,
+            percl_quote(field->words.items[field->first_word]).text);
+    }
+    return field->text ? percl_sheet_tidy_words(sheet, column, error) : PERCL_OK;
+}
+
+/* Whether a target of whole numbers holds classes: a few values that recur, or 0 or 1 up to some
+ * number, about equally often. */
+static percl_status holds_classes(const percl_sheet *sheet, size_t column, bool *classes,
+                                  percl_error *error) {
+    const percl_names *words = &sheet->fields[column].words;
+    size_t *counts = percl_sheet_count_words(sheet, column);
+    if (!counts) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    double least = INFINITY, most = -INFINITY;
+    size_t rarest = SIZE_MAX, commonest = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        double value = 0;
+        percl_cell_number(words->items[i], '.', &value);
+        least = fmin(least, value);
+        most = fmax(most, value);
+        rarest = percl_min(rarest, counts[i]);
+        commonest = percl_max(commonest, counts[i]);
+    }
+    free(counts);
+    const bool numbered = (least == 0 || least == 1) && most - least + 1 == (double)words->count;
+    *classes = words->count <= FEW ? words->count <= 2 || sheet->rows >= 2 * words->count ||
+                                         (numbered && words->count <= 4)
+                                   : numbered && rarest >= 5 && commonest <= 2 * rarest;
+    return PERCL_OK;
+}
+
+static percl_status judge_target(percl_sheet *sheet, size_t column, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    const bool quantity = sheet->schema.task == PERCL_TASK_REGRESSION;
+    bool classes = field->text;
+    if (field->text && field->word_cells == 0) {
+        PERCL_TRY(holds_classes(sheet, column, &classes, error));
+        if (classes ? field->words.count > 2 : field->words.count <= 100) {
+            PERCL_TRY(percl_sheet_notice(
+                sheet, error,
+                "the target's %zu whole numbers are taken as %s; if they are not, give --task %s",
+                field->words.count, classes ? "classes" : "amounts",
+                classes ? "regression" : "classification"));
+        }
+    } else if (field->text && (quantity || field->words.count > FEW || mostly_unique(field)) &&
+               percl_sheet_find_unit(sheet, column)) {
+        classes = false;
+    } else if (field->text) {
+        PERCL_TRY(check_strays(sheet, column, quantity, error));
+        if (field->words.count > FEW && mostly_unique(field)) {
+            return PERCL_BAD_CELL(sheet, 0, column, error,
+                                  "nearly every row has its own text, so it is no target; choose "
+                                  "one with --target, or give --task classification");
+        }
+        if (field->quantities > 2 && field->quantities == field->words.count) {
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "the target's %zu amounts are taken as classes; if they "
+                                         "are not, give --task regression",
+                                         field->quantities));
+        }
+    }
+    sheet->schema.task = classes ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION;
+    if (!classes) {
+        return field->text ? percl_sheet_to_numbers(sheet, column, error) : PERCL_OK;
+    }
+    if (field->words.count == 1) {
+        return PERCL_BAD_CELL(sheet, 0, column, error,
+                              "the target is \"%s\" in every row; choose another with --target",
+                              percl_quote(field->words.items[0]).text);
+    }
+    return percl_sheet_tidy_words(sheet, column, error);
+}
+
+/* The place of a row's one output that is 1, where the others are 0 or -1. */
+static size_t hot_output(const percl_sheet *sheet, size_t row) {
+    const float *outputs = percl_sheet_cell(sheet, row, sheet->width - sheet->outputs);
+    size_t hot = PERCL_NOWHERE, cold = 0;
+    for (size_t i = 0; i < sheet->outputs; i++) {
+        hot = outputs[i] == 1 ? i : hot;
+        cold += outputs[i] == 0 || outputs[i] == -1;
+    }
+    return cold + 1 == sheet->outputs ? hot : PERCL_NOWHERE;
+}
+
+percl_status percl_sheet_fold_outputs(percl_sheet *sheet, percl_error *error) {
+    const size_t column = sheet->width - sheet->outputs;
+    for (size_t i = 0; i < sheet->outputs; i++) {
+        if (percl_names_add(&sheet->fields[column].words, percl_name_number((double)i).text) ==
+            PERCL_NOWHERE) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+    }
+    for (size_t row = 0; row < sheet->rows; row++) {
+        float *cell = percl_sheet_cell(sheet, row, column);
+        const size_t hot = hot_output(sheet, row);
+        if (hot == PERCL_NOWHERE && !isnan(*cell)) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s: for classification, exactly one of each row's %zu outputs must "
+                              "be 1; correct them, or train for another --task",
+                              sheet->path, sheet->outputs);
+        }
+        *cell = isnan(*cell) ? NAN : (float)hot;
+    }
+    return PERCL_OK;
+}
+
+static percl_status judge_targets(percl_sheet *sheet, percl_error *error) {
+    percl_task *task = &sheet->schema.task;
+    bool one_hot = sheet->outputs > 1;
+    for (size_t row = 0; one_hot && row < sheet->rows; row++) {
+        one_hot = hot_output(sheet, row) != PERCL_NOWHERE;
+    }
+    *task = one_hot && *task == PERCL_TASK_NONE ? PERCL_TASK_CLASSIFICATION : *task;
+    if (*task != PERCL_TASK_NONE && *task != PERCL_TASK_MULTILABEL) {
+        return PERCL_OK;
+    }
+    for (size_t i = 0; i < sheet->special_count; i++) {
+        const size_t column = sheet->special[i];
+        for (size_t row = 0; sheet->fields[column].role == PERCL_ROLE_TARGET && row < sheet->rows;
+             row++) {
+            const float value = *percl_sheet_cell(sheet, row, column);
+            if (value == 0 || value == 1 || isnan(value)) {
+                continue;
+            }
+            if (*task == PERCL_TASK_MULTILABEL) {
+                return PERCL_BAD_CELL(sheet, 0, column, error,
+                                      "%g is not a label of a multi-label task; use 0 and 1",
+                                      (double)value);
+            }
+            *task = PERCL_TASK_REGRESSION;
+            return PERCL_OK;
+        }
+    }
+    *task = PERCL_TASK_MULTILABEL;
+    return PERCL_OK;
+}
+
+percl_status percl_sheet_understand(percl_sheet *sheet, percl_error *error) {
+    size_t features = 0;
+    for (size_t column = 0; column < sheet->width; column++) {
+        const percl_field *field = &sheet->fields[column];
+        if (!field->fixed) {
+            PERCL_TRY((field->role == PERCL_ROLE_TARGET ? judge_target
+                                                        : judge_feature)(sheet, column, error));
+        }
+        features += field->role <= PERCL_ROLE_CATEGORY;
+    }
+    if (features == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: no column is left to learn from; %s",
+                          sheet->path,
+                          sheet->width == 1 ? "the file has only one, so check --separator"
+                                            : "keep one with --numeric or --categorical");
+    }
+    return sheet->schema.task == PERCL_TASK_NONE && sheet->given ? PERCL_OK
+                                                                 : judge_targets(sheet, error);
+}
