@@ -3,6 +3,8 @@
 #ifndef PERCL_ENCODE_ENCODER_H
 #define PERCL_ENCODE_ENCODER_H
 
+#include "table/dataset.h"
+
 #include <percl/data.h>
 #include <stdbool.h>
 
@@ -76,8 +78,5 @@ percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data
 
 /* A regression output in the target's own units. */
 double percl_decode_target(const percl_encoder *encoder, size_t target, double output);
-
-/* [rows], or NULL if the data set has no row weights. */
-const float *percl_data_weights(const percl_data *data);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "encode/encoder.h"
 
 #include <math.h>
 #include <string.h>
