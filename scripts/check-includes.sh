@@ -1,16 +1,16 @@
 #!/bin/sh
-# Checks that includes run one way between the folders of host/.
+# Checks that includes run one way, between the folders of host/ and among files.
 set -eu
 cd "$(dirname "$0")/../host"
 
-# The folders and single headers that a folder may use, besides itself.
+# The folders that a folder may use, besides itself.
 allowed() {
     case $1 in
     os) echo base ;;
-    options) echo base model/network.h ;;
-    table) echo base options encode/encoder.h ;;
+    options) echo base ;;
+    table) echo base options ;;
     encode) echo base table ;;
-    model) echo base options table encode reference/backprop.h ;;
+    model) echo base options table encode ;;
     readers) echo base os options table encode model ;;
     formats) echo base os options table encode model ;;
     reference) echo base model ;;
@@ -28,16 +28,60 @@ allowed() {
     esac
 }
 
-faults=$(
-    for folder in */; do
-        part=${folder%/}
-        pattern=$(echo "$part $(allowed "$part")" | xargs | tr ' ' '|')
-        grep -rnE '^# *include +"[^"]*/' "$part" | grep -vE "include +\"($pattern)[/\"]" || true
+# Single headers that a folder may use although they lie above it. Add none.
+exceptions() {
+    case $1 in
+    options) echo model/network.h ;;
+    model) echo reference/backprop.h ;;
+    esac
+}
+
+folders=$(printf '%s\n' */ | tr -d /)
+
+wrong_way() {
+    for folder in $folders; do
+        pattern=$(echo "$folder $(allowed "$folder") $(exceptions "$folder")" | xargs | tr ' ' '|')
+        grep -rnE '^# *include +"[^"]*/' "$folder" | grep -vE "include +\"($pattern)[/\"]" || true
     done
     # No OpenCL type appears above the engines.
     grep -rnE '^# *include +<CL/' . | grep -vE '^\./(runtime|ops|engines)/' || true
-)
-[ -z "$faults" ] || {
-    printf 'These includes run the wrong way:\n%s\n' "$faults" >&2
-    exit 1
 }
+
+# This and the next print a line "user used" for each dependency.
+folder_pairs() {
+    for folder in $folders; do
+        for used in $(allowed "$folder"); do
+            echo "$folder $used"
+        done
+    done
+}
+
+file_pairs() (
+    cd ..
+    grep -rE '^# *include +("|<percl/)' host include kernels |
+        sed -E 's/:# *include +["<]([^">]*).*/ \1/' |
+        while read -r file header; do
+            for root in "${file%/*}/" host/cli/ host/ include/ ''; do
+                if [ -f "$root$header" ]; then
+                    echo "$file $root$header"
+                    break
+                fi
+            done
+        done
+)
+
+circles() {
+    { tsort >/dev/null || true; } 2>&1 | sed 's/.*loop.*/circle:/; s/^tsort: /  /'
+}
+
+status=0
+report() {
+    [ -z "$2" ] || {
+        printf '%s\n%s\n' "$1" "$2" >&2
+        status=1
+    }
+}
+report 'These includes run the wrong way:' "$(wrong_way)"
+report 'The table in this script lets folders use each other:' "$(folder_pairs | circles)"
+report 'These files include each other:' "$(file_pairs | circles)"
+exit $status
