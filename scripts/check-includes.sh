@@ -16,7 +16,7 @@ allowed() {
     reference) echo base model ;;
     runtime) echo base os options kernels ;;
     ops) echo base runtime kernels model ;;
-    engines) echo base options runtime ops kernels model reference ;;
+    engines) echo base os options runtime ops kernels model reference ;;
     infer) echo base model engines measure ;;
     measure) echo base model reference ;;
     train) echo base os options encode model formats engines measure ;;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "os/pages.h"
 
 typedef struct {
     double work;
@@ -119,8 +120,8 @@ static percl_status create_buffers(percl_device_engine *engine, percl_error *err
         return PERCL_OK;
     }
     const size_t column = data->rows * sizeof(float);
-    if (engine->models[0].shuffled && plan->epochs > 1) {
-        percl_expect_random_reads(device, data->features, column * data->inputs);
+    if (engine->models[0].shuffled && plan->epochs > 1 && device->is_cpu) {
+        percl_expect_random_reads(data->features, column * data->inputs);
     }
     if (engine->streams) {
         return percl_feed_open(engine, error);

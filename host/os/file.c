@@ -35,6 +35,11 @@ static percl_status report(int cause, const char *verb, const char *path, percl_
     return PERCL_FAIL(error, PERCL_ERROR_FILE, "cannot %s %s: %s; %s", verb, path, reason, advice);
 }
 
+bool percl_file_exists(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 ? S_ISREG(about.st_mode) : errno != ENOENT;
+}
+
 static int read_all(int file, unsigned char **bytes, size_t *size) {
     struct stat about;
     if (fstat(file, &about) != 0) {

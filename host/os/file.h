@@ -3,6 +3,11 @@
 #define PERCL_OS_FILE_H
 
 #include <percl/file.h>
+#include <stdbool.h>
+
+/* Whether the path leads to a regular file. Also true if that cannot be told, as in a folder that
+ * may not be searched, so that reading the file reports the cause. */
+bool percl_file_exists(const char *path);
 
 /* The caller frees the bytes. A zero byte follows them. */
 percl_status percl_file_read(const char *path, unsigned char **bytes, size_t *size,

@@ -3,9 +3,9 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "options/options.h"
+#include "os/lock.h"
 #include "runtime/runtime.h"
 
-#include <pthread.h>
 #include <string.h>
 
 enum { MAX_PLATFORMS = 32, MAX_DEVICES = 256, PLATFORM_NOT_FOUND = -1001 };
@@ -48,10 +48,9 @@ static percl_status ask_platforms(DeviceList *list, percl_error *error) {
 
 /* Drivers start up in their first query, and PoCL shows no device to a second thread meanwhile. */
 static percl_status list_devices(DeviceList *list, percl_error *error) {
-    static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&starting);
+    percl_process_lock();
     const percl_status status = ask_platforms(list, error);
-    pthread_mutex_unlock(&starting);
+    percl_process_unlock();
     return status;
 }
 

@@ -118,10 +118,6 @@ percl_status percl_buffer_read(percl_device *device, percl_buffer buffer, size_t
 percl_status percl_buffer_copy(percl_device *device, percl_buffer from, percl_buffer to,
                                size_t offset, size_t bytes, percl_error *error);
 
-/* pages.c: asks for huge pages under memory that a CPU device will read in shuffled order, where
- * each row would otherwise miss the TLB. It is only a hint. */
-void percl_expect_random_reads(const percl_device *device, const void *values, size_t bytes);
-
 /* launch.c. A kernel takes buffers, then one struct by value, then local memory if it has any. */
 typedef struct {
     const percl_buffer *buffers;

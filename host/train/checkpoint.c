@@ -6,10 +6,8 @@
 #include "options/options.h"
 #include "os/file.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 static const char VERSION_KEY[] = "percl_checkpoint";
@@ -289,8 +287,7 @@ static percl_status explain(const percl_job *job, percl_status status, const per
 percl_status percl_checkpoint_open(percl_job *job, percl_checkpoint *saved, percl_error *error) {
     const char *path = percl_checkpoint_path(job);
     *saved = (percl_checkpoint){0};
-    struct stat about;
-    if (!path || (stat(path, &about) == 0 ? !S_ISREG(about.st_mode) : errno == ENOENT)) {
+    if (!path || !percl_file_exists(path)) {
         return PERCL_OK;
     }
     size_t size = 0;
