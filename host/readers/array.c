@@ -1,11 +1,13 @@
-/* The rows of an IDX or NPY array, each with its labels from a second one. */
 #include "readers/array.h"
 
 #include "base/error.h"
 #include "base/half.h"
 #include "base/sizes.h"
 #include "options/options.h"
-#include "readers/data_format.h"
+#include "readers/idx.h"
+#include "readers/npy.h"
+#include "table/add_row.h"
+#include "table/roles.h"
 
 #include <math.h>
 #include <string.h>

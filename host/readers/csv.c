@@ -1,9 +1,11 @@
-/* Tables of delimited text. */
+#include "readers/csv.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
-#include "readers/data_format.h"
 #include "readers/dialect.h"
 #include "readers/records.h"
+#include "table/add_row.h"
+#include "table/roles.h"
 
 #include <string.h>
 

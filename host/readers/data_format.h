@@ -16,19 +16,4 @@ typedef struct {
     void (*close)(void *state);
 } percl_data_format;
 
-extern const percl_data_format percl_csv_format, percl_array_format, percl_libsvm_format,
-    percl_fann_format;
-
-/* Each looks at the bytes that are ready, and does not move the source. */
-bool percl_looks_like_idx(const percl_source *source);
-bool percl_looks_like_npy(const percl_source *source);
-bool percl_looks_like_libsvm(const percl_source *source);
-bool percl_looks_like_fann(const percl_source *source);
-
-/* A source of the text that is ready, for those that look. */
-static inline percl_source percl_source_view(const percl_source *source) {
-    return (percl_source){
-        .bytes = source->bytes + source->start, .end = percl_source_ready(source), .ended = true};
-}
-
 #endif

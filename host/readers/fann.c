@@ -1,9 +1,10 @@
-/* FANN's training files: the counts of rows, inputs and outputs, then for each row a line of
- * inputs and a line of outputs. As for FANN itself, any white space separates the numbers. */
+#include "readers/fann.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
-#include "readers/data_format.h"
+#include "table/add_row.h"
 #include "table/cell.h"
+#include "table/roles.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,8 @@
-/* IDX, the format of MNIST: two zero bytes, a type, a count of dimensions, their sizes and the
- * elements, all big-endian. */
+#include "readers/idx.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
-#include "readers/array.h"
-#include "readers/data_format.h"
+#include "table/names.h"
 
 static const struct {
     unsigned char code, size;

@@ -1,8 +1,11 @@
-/* LIBSVM's sparse text: a line is a label and then index:value pairs, and the rest is zero. */
+#include "readers/libsvm.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
-#include "readers/data_format.h"
+#include "table/add_row.h"
 #include "table/cell.h"
+#include "table/roles.h"
+#include "table/spelling.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,7 @@
-/* NumPy's NPY: a magic string, a version, the header's length, and a Python dictionary with the
- * keys descr, fortran_order and shape. */
+#include "readers/npy.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
-#include "readers/array.h"
-#include "readers/data_format.h"
 
 #include <string.h>
 

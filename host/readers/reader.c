@@ -4,7 +4,14 @@
 #include "encode/fitted.h"
 #include "model/model.h"
 #include "options/options.h"
-#include "readers/data_format.h"
+#include "readers/array.h"
+#include "readers/csv.h"
+#include "readers/fann.h"
+#include "readers/idx.h"
+#include "readers/libsvm.h"
+#include "readers/npy.h"
+#include "table/dataset.h"
+#include "table/to_dataset.h"
 
 #include <string.h>
 

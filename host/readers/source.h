@@ -39,6 +39,12 @@ static inline size_t percl_source_ready(const percl_source *source) {
     return source->end - source->start;
 }
 
+/* A second source over the bytes that are ready. Reading it does not move the first. */
+static inline percl_source percl_source_view(const percl_source *source) {
+    return (percl_source){
+        .bytes = source->bytes + source->start, .end = percl_source_ready(source), .ended = true};
+}
+
 /* The next line with its ending, valid until the next call. Its length is 0 at the end. */
 percl_status percl_source_line(percl_source *source, char **line, size_t *length,
                                percl_error *error);

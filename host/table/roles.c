@@ -1,30 +1,12 @@
-/* Giving a file's columns their roles: from the options for training data, and from the training
- * data's schema for every later file. */
+#include "table/roles.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "options/options.h"
 #include "table/cell.h"
-#include "table/sheet.h"
 
 #include <string.h>
-
-percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error) {
-    sheet->mark = '.';
-    if (sheet->given && !percl_names_copy(&sheet->given->missing, &sheet->schema.missing)) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    for (size_t i = 0; i < percl_options_count(sheet->options, "missing"); i++) {
-        const char *word = percl_options_text(sheet->options, "missing", i);
-        if (!percl_is_utf8(word)) {
-            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "--missing needs UTF-8 text");
-        }
-        if (percl_names_add(&sheet->schema.missing, word) == PERCL_NOWHERE) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-    }
-    return PERCL_OK;
-}
 
 static percl_status name_columns(percl_sheet *sheet, percl_layout layout, percl_error *error) {
     percl_schema *schema = &sheet->schema;

@@ -1,19 +1,43 @@
-/* Adding rows to a sheet. */
 #include "table/sheet.h"
 
 #include "base/error.h"
-#include "base/sizes.h"
 #include "base/text.h"
+#include "options/options.h"
 #include "table/cell.h"
 
-#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum {
-    MOST_NOTICES = 100,
-    MOST_WORD_BYTES = 16 << 20,  /* in one column's different words */
-    MOST_GUESSED_CLASSES = 1000, /* a target with more different numbers is a quantity */
-};
+enum { MOST_NOTICES = 100 };
+
+percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error) {
+    sheet->mark = '.';
+    if (sheet->given && !percl_names_copy(&sheet->given->missing, &sheet->schema.missing)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t i = 0; i < percl_options_count(sheet->options, "missing"); i++) {
+        const char *word = percl_options_text(sheet->options, "missing", i);
+        if (!percl_is_utf8(word)) {
+            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "--missing needs UTF-8 text");
+        }
+        if (percl_names_add(&sheet->schema.missing, word) == PERCL_NOWHERE) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+    }
+    return PERCL_OK;
+}
+
+void percl_sheet_clear(percl_sheet *sheet) {
+    for (size_t i = 0; sheet->fields && i < sheet->width; i++) {
+        percl_names_clear(&sheet->fields[i].words);
+        percl_names_clear(&sheet->fields[i].spellings);
+    }
+    percl_schema_clear(&sheet->schema);
+    percl_names_clear(&sheet->notices);
+    free(sheet->fields);
+    free(sheet->special);
+    free(sheet->cells);
+}
 
 percl_status percl_sheet_notice(percl_sheet *sheet, percl_error *error, const char *format, ...) {
     char text[512] = "further notices are not shown";
@@ -45,317 +69,4 @@ void percl_sheet_blame(const percl_sheet *sheet, size_t line, size_t column, per
     } else {
         percl_set_message(error, "%s%s: column \"%s\": %s", sheet->path, place, name.text, cause);
     }
-}
-
-percl_status percl_sheet_to_numbers(percl_sheet *sheet, size_t column, percl_error *error) {
-    percl_field *field = &sheet->fields[column];
-    float *values = percl_allocate(field->words.count, sizeof *values);
-    if (!values) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    for (size_t i = 0; i < field->words.count; i++) {
-        double value = 0;
-        char unit[PERCL_UNIT_SIZE];
-        if (!percl_cell_number(field->words.items[i], '.', &value)) {
-            percl_cell_quantity(field->words.items[i], sheet->mark, &value, unit);
-        }
-        values[i] = (float)value;
-    }
-    for (size_t row = 0; row < sheet->rows; row++) {
-        float *cell = percl_sheet_cell(sheet, row, column);
-        *cell = isnan(*cell) ? NAN : values[(size_t)*cell];
-    }
-    free(values);
-    percl_names_clear(&field->words);
-    field->text = false;
-    field->number_cells = field->word_cells = field->misfits = 0;
-    field->quantities = field->odd_line = 0;
-    return PERCL_OK;
-}
-
-percl_status percl_sheet_to_text(percl_sheet *sheet, size_t column, percl_error *error) {
-    percl_field *field = &sheet->fields[column];
-    field->text = true;
-    for (size_t row = 0; row < sheet->rows; row++) {
-        float *cell = percl_sheet_cell(sheet, row, column);
-        if (isnan(*cell)) {
-            continue;
-        }
-        field->number_cells++;
-        field->flooded |= field->words.count >= PERCL_MOST_CATEGORIES;
-        const size_t index =
-            field->flooded ? 0 : percl_names_add(&field->words, percl_name_float(*cell).text);
-        if (index == PERCL_NOWHERE) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-        *cell = (float)index;
-    }
-    return PERCL_OK;
-}
-
-bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
-    percl_field *field = &sheet->fields[column];
-    if (field->flooded || field->words.count == 0 || field->quantities < field->words.count) {
-        return false;
-    }
-    /* A few values with a letter on the end, such as 2D and 3D, are names. */
-    const bool letter = (unsigned)((field->first_unit[0] | 32) - 'a') < 26;
-    if (letter && field->words.count <= 10 && !strchr(field->words.items[0], ' ')) {
-        return false;
-    }
-    memcpy(field->unit, field->first_unit, sizeof field->unit);
-    return true;
-}
-
-static bool is_full(const percl_field *field) {
-    return field->words.count >= PERCL_MOST_CATEGORIES || field->words.bytes >= MOST_WORD_BYTES;
-}
-
-static void note_unit(const percl_sheet *sheet, percl_field *field, size_t word) {
-    char unit[PERCL_UNIT_SIZE];
-    double value = 0;
-    const bool quantity =
-        percl_cell_quantity(field->words.items[word], sheet->mark, &value, unit) &&
-        isfinite((float)value);
-    if (quantity && field->quantities == 0) {
-        memcpy(field->first_unit, unit, strlen(unit) + 1);
-    }
-    if (quantity && strcmp(unit, field->first_unit) == 0) {
-        field->quantities++;
-    } else if (!field->odd_line) {
-        field->odd_word = word;
-        field->odd_line = sheet->line;
-    }
-}
-
-static percl_status put_word(percl_sheet *sheet, size_t column, const char *word, bool first,
-                             float *cell, percl_error *error) {
-    percl_field *field = &sheet->fields[column];
-    size_t index = percl_names_find(&field->words, word);
-    if (index == PERCL_NOWHERE) {
-        if (!percl_is_utf8(word)) {
-            return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                                  "\"%s\" is not UTF-8; name the file's encoding, as in "
-                                  "--encoding windows-1252",
-                                  percl_quote(word).text);
-        }
-        if (is_full(field) && field->known) {
-            word = percl_names_match(field->known, word) == PERCL_NOWHERE ? "(others)" : word;
-        } else if (is_full(field) && field->fixed) {
-            return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                                  "more than %d different values, or %d MiB of them; group the "
-                                  "rare ones, or do not read the column as categories",
-                                  PERCL_MOST_CATEGORIES, MOST_WORD_BYTES >> 20);
-        } else if (is_full(field)) {
-            field->flooded = true;
-        }
-        index = field->flooded && !first ? 0 : percl_names_add(&field->words, word);
-        if (index == PERCL_NOWHERE) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-        if (!field->fixed && !field->flooded) {
-            note_unit(sheet, field, index);
-        }
-    }
-    if (first) {
-        field->first_word = index;
-        field->word_line = sheet->line;
-    }
-    *cell = (float)index;
-    return PERCL_OK;
-}
-
-/* `digits` is the cell if it has nothing but digits, so that a code keeps its leading zeros. */
-static percl_status put_number(percl_sheet *sheet, size_t column, double value, const char *digits,
-                               float *cell, percl_error *error) {
-    percl_field *field = &sheet->fields[column];
-    if (field->text && !field->fixed && field->word_cells == 0 &&
-        (value != floor(value) || field->words.count > MOST_GUESSED_CLASSES)) {
-        PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
-    }
-    if (!field->text) {
-        *cell = (float)value;
-        return PERCL_OK;
-    }
-    field->number_cells++;
-    return put_word(sheet, column, digits ? digits : percl_name_number(value).text, false, cell,
-                    error);
-}
-
-static bool read_quantity(const percl_sheet *sheet, const percl_field *field, const char *text,
-                          double *value) {
-    char unit[PERCL_UNIT_SIZE];
-    return percl_cell_quantity(text, sheet->mark, value, unit) && strcmp(unit, field->unit) == 0 &&
-           isfinite((float)*value);
-}
-
-static percl_status put_text(percl_sheet *sheet, size_t column, const char *text, float *cell,
-                             percl_error *error) {
-    percl_field *field = &sheet->fields[column];
-    if (field->text && !field->fixed && is_full(field) && percl_sheet_find_unit(sheet, column)) {
-        PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
-    }
-    double value = 0;
-    if (!field->text && field->fixed && !sheet->given && !field->unit[0] && percl_is_utf8(text)) {
-        percl_cell_quantity(text, sheet->mark, &value, field->unit);
-    }
-    if (!field->text && field->unit[0] && read_quantity(sheet, field, text, &value)) {
-        *cell = (float)value;
-        return PERCL_OK;
-    }
-    const bool misfit = percl_cell_number(text, sheet->mark == '.' ? ',' : '.', &value);
-    if (!field->text && field->fixed) {
-        const bool yes = percl_same_letters(text, "true") || percl_same_letters(text, "yes");
-        const bool no = percl_same_letters(text, "false") || percl_same_letters(text, "no");
-        if ((yes || no) && field->role == PERCL_ROLE_TARGET &&
-            sheet->schema.task != PERCL_TASK_REGRESSION) {
-            *cell = yes;
-            return PERCL_OK;
-        }
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                              "\"%s\" is not a number; correct it, or %s", percl_quote(text).text,
-                              misfit && isfinite((float)value) ? "give --decimal point or comma"
-                                                               : "declare it with --missing");
-    }
-    if (!field->text) {
-        PERCL_TRY(percl_sheet_to_text(sheet, column, error));
-    }
-    field->misfits += misfit && isfinite((float)value);
-    return put_word(sheet, column, text, field->word_cells++ == 0, cell, error);
-}
-
-static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text, float *cell,
-                             percl_error *error) {
-    const percl_field *field = &sheet->fields[column];
-    const percl_names *missing = &sheet->schema.missing;
-    double value = 0;
-    *cell = NAN;
-    if (field->role == PERCL_ROLE_IGNORED ||
-        (missing->count && percl_cell_is_missing(text, missing))) {
-        return PERCL_OK;
-    }
-    if (!percl_cell_number(text, sheet->mark, &value) || !isfinite((float)value)) {
-        return percl_cell_is_missing(text, missing) ? PERCL_OK
-                                                    : put_text(sheet, column, text, cell, error);
-    }
-    double other = 0;
-    if (sheet->doubtful && !field->word_cells && strpbrk(text, sheet->doubtful) &&
-        percl_cell_number(text, ',', &other)) {
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                              "\"%s\" could be %g or %g; give --decimal point or --decimal comma",
-                              percl_quote(text).text, value, other);
-    }
-    if (!field->text) {
-        *cell = (float)value;
-        return PERCL_OK;
-    }
-    const bool code = text[strspn(text, "0123456789")] == '\0';
-    if (!code) {
-        PERCL_TRY(percl_sheet_spell(sheet, column, text, error));
-    }
-    return put_number(sheet, column, value, code ? text : NULL, cell, error);
-}
-
-static percl_status start_row(percl_sheet *sheet, percl_error *error) {
-    if (sheet->rows < sheet->capacity) {
-        return PERCL_OK;
-    }
-    if (sheet->rows == PERCL_MOST_ROWS) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: more than %d rows; split the file",
-                          sheet->path, PERCL_MOST_ROWS);
-    }
-    /* Room that is not yet written costs no memory, and a large block grows without a copy. */
-    const size_t capacity = percl_min(sheet->rows + sheet->rows / 4 + 4, PERCL_MOST_ROWS);
-    const size_t bytes = percl_times(percl_times(capacity, sheet->width), sizeof *sheet->cells);
-    float *cells = bytes > PTRDIFF_MAX ? NULL : realloc(sheet->cells, percl_max(bytes, 1));
-    if (!cells) {
-        return PERCL_FAIL(error, PERCL_ERROR_MEMORY,
-                          "%s: out of memory after %zu rows of %zu columns; use less data",
-                          sheet->path, sheet->rows, sheet->width);
-    }
-    sheet->cells = cells;
-    sheet->capacity = capacity;
-    return PERCL_OK;
-}
-
-static percl_status end_row(percl_sheet *sheet, percl_error *error) {
-    float *row = percl_sheet_cell(sheet, sheet->rows, 0);
-    bool lacks_target = false;
-    for (size_t i = 0; i < sheet->special_count; i++) {
-        const size_t column = sheet->special[i];
-        lacks_target |= sheet->fields[column].role == PERCL_ROLE_TARGET && isnan(row[column]);
-    }
-    if (lacks_target && !sheet->keep_rows) {
-        sheet->skipped++;
-        return PERCL_OK;
-    }
-    for (size_t i = 0; i < sheet->special_count; i++) {
-        const size_t column = sheet->special[i];
-        const percl_role role = sheet->fields[column].role;
-        if (role == PERCL_ROLE_TARGET && lacks_target) {
-            row[column] = NAN;
-        } else if (role == PERCL_ROLE_WEIGHT && sheet->keep_rows && isnan(row[column])) {
-            row[column] = 1;
-        } else if (role == PERCL_ROLE_WEIGHT && !(row[column] >= 0)) {
-            return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                                  "the row's weight is missing or negative; use 0 or more");
-        }
-    }
-    sheet->rows++;
-    return PERCL_OK;
-}
-
-percl_status percl_sheet_add_cells(percl_sheet *sheet, const char *const *cells,
-                                   percl_error *error) {
-    PERCL_TRY(start_row(sheet, error));
-    float *row = percl_sheet_cell(sheet, sheet->rows, 0);
-    for (size_t column = 0; column < sheet->width; column++) {
-        PERCL_TRY(put_cell(sheet, column, cells[column], row + column, error));
-    }
-    return end_row(sheet, error);
-}
-
-percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers,
-                                     percl_error *error) {
-    PERCL_TRY(start_row(sheet, error));
-    float *row = percl_sheet_cell(sheet, sheet->rows, 0);
-    int infinite = 0;
-    for (size_t column = 0; column < sheet->width; column++) {
-        row[column] = (float)numbers[column];
-        infinite |= fabsf(row[column]) == INFINITY;
-    }
-    const percl_names *missing = &sheet->schema.missing;
-    for (size_t column = 0; (infinite || missing->count) && column < sheet->width; column++) {
-        if (percl_names_find(missing, percl_name_float(row[column]).text) != PERCL_NOWHERE) {
-            row[column] = NAN;
-        } else if (isinf(row[column]) && sheet->fields[column].role != PERCL_ROLE_IGNORED) {
-            return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                                  "%g does not fit in float32; use NaN for a missing value",
-                                  numbers[column]);
-        }
-    }
-    for (size_t i = 0; i < sheet->special_count; i++) {
-        const size_t column = sheet->special[i];
-        if (!isnan(row[column])) {
-            /* A float32 label must not be named by the digits that widening it adds. */
-            double value = numbers[column];
-            if (sheet->fields[column].text && value == row[column] && value != floor(value)) {
-                percl_parse_double(percl_name_float(row[column]).text, &value);
-            }
-            PERCL_TRY(put_number(sheet, column, value, NULL, row + column, error));
-        }
-    }
-    return end_row(sheet, error);
-}
-
-void percl_sheet_clear(percl_sheet *sheet) {
-    for (size_t i = 0; sheet->fields && i < sheet->width; i++) {
-        percl_names_clear(&sheet->fields[i].words);
-        percl_names_clear(&sheet->fields[i].spellings);
-    }
-    percl_schema_clear(&sheet->schema);
-    percl_names_clear(&sheet->notices);
-    free(sheet->fields);
-    free(sheet->special);
-    free(sheet->cells);
 }

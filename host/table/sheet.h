@@ -3,15 +3,7 @@
 #ifndef PERCL_TABLE_SHEET_H
 #define PERCL_TABLE_SHEET_H
 
-#include "table/dataset.h"
-
-typedef struct {
-    size_t width;
-    const char *const *names; /* NULL without a header */
-    size_t outputs;           /* how many last columns the format itself marks as targets */
-    bool classes;             /* and that they are classes */
-    bool zero_based;
-} percl_layout;
+#include "table/schema.h"
 
 /* One column. It holds numbers until it meets a word, and from then on indices into `words`. */
 typedef struct {
@@ -58,21 +50,6 @@ typedef struct {
 /* Reads the options that the sheet needs before a reader looks at the file. */
 percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error);
 
-/* Names the columns and gives them their roles. */
-percl_status percl_sheet_begin(percl_sheet *sheet, percl_layout layout, percl_error *error);
-
-/* Each adds a row of `width` cells. A missing number is NaN. */
-percl_status percl_sheet_add_cells(percl_sheet *sheet, const char *const *cells,
-                                   percl_error *error);
-percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, percl_error *error);
-
-/* Keeps the text of a label that is a number, if it is the first with that value. */
-percl_status percl_sheet_spell(percl_sheet *sheet, size_t column, const char *text,
-                               percl_error *error);
-
-/* Moves the rows so far into a data set. With `given` columns, more rows may follow. */
-percl_status percl_sheet_take(percl_sheet *sheet, percl_data **data, percl_error *error);
-
 void percl_sheet_clear(percl_sheet *sheet);
 
 percl_status percl_sheet_notice(percl_sheet *sheet, percl_error *error, const char *format, ...)
@@ -83,35 +60,8 @@ void percl_sheet_blame(const percl_sheet *sheet, size_t line, size_t column, per
                        const char *format, ...) __attribute__((format(printf, 5, 6)));
 #define PERCL_BAD_CELL(...) (percl_sheet_blame(__VA_ARGS__), PERCL_ERROR_DATA)
 
-/* The rest is shared by the sheet's own files. */
-
 static inline float *percl_sheet_cell(const percl_sheet *sheet, size_t row, size_t column) {
     return sheet->cells + row * sheet->width + column;
 }
-
-/* Turns a text column, whose words are numbers or carry the column's unit, into numbers. */
-percl_status percl_sheet_to_numbers(percl_sheet *sheet, size_t column, percl_error *error);
-percl_status percl_sheet_to_text(percl_sheet *sheet, size_t column, percl_error *error);
-
-/* Sets the column's unit if all its cells are numbers written with the same one. */
-bool percl_sheet_find_unit(percl_sheet *sheet, size_t column);
-
-/* The rows that have each of a text column's words. The caller frees it; NULL without memory. */
-size_t *percl_sheet_count_words(const percl_sheet *sheet, size_t column);
-
-/* Gives each cell of a text column the index `moved[its index]`. */
-void percl_sheet_replace_words(percl_sheet *sheet, size_t column, const size_t *moved);
-
-/* Gives a target's words their spellings; false without memory. */
-bool percl_sheet_respell(percl_sheet *sheet, size_t column);
-
-/* Merges words that differ only in letter case, and points out a likely slip. */
-percl_status percl_sheet_tidy_words(percl_sheet *sheet, size_t column, percl_error *error);
-
-/* Decides what training data's columns and task are, once all its rows are in. */
-percl_status percl_sheet_understand(percl_sheet *sheet, percl_error *error);
-
-/* Turns one output a class into one column of classes. */
-percl_status percl_sheet_fold_outputs(percl_sheet *sheet, percl_error *error);
 
 #endif

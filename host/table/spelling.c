@@ -1,28 +1,17 @@
-/* One category spelt in several ways. */
+#include "table/spelling.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "table/cell.h"
-#include "table/sheet.h"
+#include "table/words.h"
 
-#include <math.h>
 #include <string.h>
 
 enum {
     MOST_COMPARED = 2000, /* words in a column, since each is compared with each */
     LEAST_LETTERS = 3     /* in shorter words case often matters: a and A, Aa and AA */
 };
-
-size_t *percl_sheet_count_words(const percl_sheet *sheet, size_t column) {
-    size_t *counts = percl_allocate(sheet->fields[column].words.count, sizeof *counts);
-    for (size_t row = 0; counts && row < sheet->rows; row++) {
-        const float cell = *percl_sheet_cell(sheet, row, column);
-        if (!isnan(cell)) {
-            counts[(size_t)cell]++;
-        }
-    }
-    return counts;
-}
 
 static size_t commonest_spelling(const percl_names *words, const size_t *counts, size_t word) {
     size_t best = word;
@@ -88,13 +77,6 @@ percl_status percl_sheet_tidy_words(percl_sheet *sheet, size_t column, percl_err
     free(counts);
     free(moved);
     return status;
-}
-
-void percl_sheet_replace_words(percl_sheet *sheet, size_t column, const size_t *moved) {
-    for (size_t row = 0; row < sheet->rows; row++) {
-        float *cell = percl_sheet_cell(sheet, row, column);
-        *cell = isnan(*cell) ? NAN : (float)moved[(size_t)*cell];
-    }
 }
 
 percl_status percl_sheet_spell(percl_sheet *sheet, size_t column, const char *text,

@@ -1,9 +1,11 @@
-/* Deciding what each column of training data is, and what the task is. */
+#include "table/guess.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
 #include "table/cell.h"
-#include "table/sheet.h"
 #include "table/sort.h"
+#include "table/spelling.h"
+#include "table/words.h"
 
 #include <math.h>
 #include <string.h>

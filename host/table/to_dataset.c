@@ -1,9 +1,13 @@
-/* Turning a sheet's rows into a data set. */
+#include "table/to_dataset.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "table/cell.h"
-#include "table/sheet.h"
+#include "table/dataset.h"
+#include "table/guess.h"
+#include "table/spelling.h"
+#include "table/words.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,0 +1,10 @@
+/* Turning a sheet's rows into a data set. */
+#ifndef PERCL_TABLE_TO_DATASET_H
+#define PERCL_TABLE_TO_DATASET_H
+
+#include "table/sheet.h"
+
+/* Moves the rows so far into a data set. With `given` columns, more rows may follow. */
+percl_status percl_sheet_take(percl_sheet *sheet, percl_data **data, percl_error *error);
+
+#endif
