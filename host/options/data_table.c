@@ -9,6 +9,7 @@
 #define CHOICE(name, choices, help)                                                                \
     { INFO(name, choices, "auto", 0, help), .kind = PERCL_OPTION_CHOICE, .words = (choices) }
 
+/* A new row also needs a field in data_settings.h. */
 const percl_option percl_data_options[] = {
     TEXT("target", "COLUMN", 1,
          "what to predict: names, or numbers from 1 (default: the last column)"),

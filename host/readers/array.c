@@ -3,14 +3,12 @@
 #include "base/error.h"
 #include "base/half.h"
 #include "base/sizes.h"
-#include "options/options.h"
 #include "readers/idx.h"
 #include "readers/npy.h"
 #include "table/add_row.h"
 #include "table/roles.h"
 
 #include <math.h>
-#include <string.h>
 
 typedef struct {
     percl_array features, labels;
@@ -108,14 +106,13 @@ static percl_status open_labels(arrays *a, const char *path, const percl_source 
 static percl_status open_arrays(void *state, percl_source *source, percl_sheet *sheet,
                                 percl_error *error) {
     arrays *a = state;
-    const char *format = percl_options_text(sheet->options, "format", 0);
-    const bool npy =
-        strcmp(format, "auto") == 0 ? percl_looks_like_npy(source) : strcmp(format, "npy") == 0;
+    const percl_data_settings *settings = sheet->settings;
+    const bool npy = settings->format == PERCL_FORMAT_AUTO ? percl_looks_like_npy(source)
+                                                           : settings->format == PERCL_FORMAT_NPY;
     PERCL_TRY(open_array(source, npy, &a->features, error));
-    const char *labels = percl_options_text(sheet->options, "labels", 0);
-    if (labels) {
-        PERCL_TRY(open_labels(a, labels, source, error));
-    } else if (!sheet->given && percl_options_count(sheet->options, "target") == 0) {
+    if (settings->labels) {
+        PERCL_TRY(open_labels(a, settings->labels, source, error));
+    } else if (!sheet->given && settings->target.count == 0) {
         if (!npy || a->features.dimensions != 2) {
             return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                               "%s: the array has no targets; give their file with --labels",

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "options/options.h"
 #include "readers/sample.h"
 #include "table/cell.h"
 
@@ -44,10 +43,10 @@ static bool is_wordy(const guess *g, size_t row) {
 
 /* Cells that are numbers under only one mark vote for it. */
 static void guess_mark(guess *g) {
-    const int choice = percl_options_choice(g->sheet->options, "decimal");
+    const percl_decimal_choice choice = g->sheet->settings->decimal;
     const percl_sample *sample = &g->sample;
     size_t points = 0, commas = 0;
-    for (size_t row = 0; choice == 0 && row < sample->count; row++) {
+    for (size_t row = 0; choice == PERCL_DECIMAL_AUTO && row < sample->count; row++) {
         for (size_t i = 0;
              sample->rows[row].filled > (sample->width > 1) && i < sample->rows[row].used; i++) {
             const char *text = cell_at(g, row, i);
@@ -61,8 +60,8 @@ static void guess_mark(guess *g) {
             commas += comma && !point;
         }
     }
-    g->sheet->mark = choice == 2 || commas > points ? ',' : '.';
-    if (choice == 0 && points + commas == 0) {
+    g->sheet->mark = choice == PERCL_DECIMAL_COMMA || commas > points ? ',' : '.';
+    if (choice == PERCL_DECIMAL_AUTO && points + commas == 0) {
         /* Semicolons come from countries where 1.234 is over a thousand. */
         g->sheet->doubtful = g->dialect->separator == ';' ? ",." : ",";
     }
@@ -177,8 +176,8 @@ static void weigh_column(const guess *g, size_t column, evidence *e, double *pre
 
 static bool names_known_columns(const guess *g) {
     const percl_schema *given = g->sheet->given;
-    const percl_options *options = g->sheet->options;
-    const char *target = percl_options_text(options, "target", 0);
+    const percl_option_values *targets = &g->sheet->settings->target;
+    const char *target = targets->count ? targets->values[0] : NULL;
     size_t known = 0;
     for (size_t i = 0; i < g->dialect->width; i++) {
         const char *text = cell_at(g, g->dialect->titles, i);
@@ -204,11 +203,12 @@ static bool expects_numbers(const percl_schema *given) {
 static percl_status guess_header(guess *g, percl_error *error) {
     percl_sheet *sheet = g->sheet;
     percl_dialect *dialect = g->dialect;
-    const int choice = percl_options_choice(sheet->options, "header");
-    dialect->row_names &= choice != 2;
+    const percl_header_choice choice = sheet->settings->header;
+    dialect->row_names &= choice != PERCL_HEADER_NO;
     dialect->header =
-        choice == 1 || (choice == 0 && (dialect->row_names || names_known_columns(g)));
-    if (choice != 0 || dialect->header) {
+        choice == PERCL_HEADER_YES ||
+        (choice == PERCL_HEADER_AUTO && (dialect->row_names || names_known_columns(g)));
+    if (choice != PERCL_HEADER_AUTO || dialect->header) {
         return PERCL_OK;
     }
     evidence e = {.rising = true, .counting = true, .whole = true, .apart = true};
@@ -262,29 +262,6 @@ static void widen(guess *g) {
     }
 }
 
-static percl_status chosen_separator(const percl_options *options, char *separator,
-                                     percl_error *error) {
-    static const char *const names[] = {"comma", "semicolon", "tab", "\\t", "space", "auto"};
-    const char *text = percl_options_text(options, "separator", 0);
-    *separator = 0;
-    for (size_t i = 0; text && i < sizeof names / sizeof *names; i++) {
-        if (strcmp(text, names[i]) == 0) {
-            *separator = ",;\t\t "[i];
-            return PERCL_OK;
-        }
-    }
-    if (text && (strlen(text) != 1 || strchr("\"\r\n", *text))) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "--separator \"%s\" is not usable; give one character, or comma, "
-                          "semicolon, tab or space",
-                          percl_quote(text).text);
-    }
-    if (text) {
-        *separator = *text;
-    }
-    return PERCL_OK;
-}
-
 static percl_status study(guess *g, percl_error *error) {
     size_t filled = 0;
     for (size_t i = 0; i < g->sample.count; i++) {
@@ -296,7 +273,7 @@ static percl_status study(guess *g, percl_error *error) {
     }
     g->dialect->separator = g->sample.records.separator;
     guess_mark(g);
-    find_table(g, percl_options_count(g->sheet->options, "skip-rows") == 0);
+    find_table(g, !g->sheet->settings->skip_rows_given);
     PERCL_TRY(guess_header(g, error));
     widen(g);
     if (g->dialect->row_names) {
@@ -314,11 +291,16 @@ static percl_status study(guess *g, percl_error *error) {
 
 percl_status percl_guess_dialect(percl_source *source, percl_sheet *sheet, percl_dialect *dialect,
                                  percl_error *error) {
-    char separator = 0;
-    PERCL_TRY(chosen_separator(sheet->options, &separator, error));
+    const percl_data_settings *settings = sheet->settings;
+    if (settings->bad_separator) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "--separator \"%s\" is not usable; give one character, or comma, "
+                          "semicolon, tab or space",
+                          percl_quote(settings->bad_separator).text);
+    }
     *dialect = (percl_dialect){0};
     guess g = {.sheet = sheet, .dialect = dialect};
-    percl_status status = percl_sample_take(&g.sample, source, separator, error);
+    percl_status status = percl_sample_take(&g.sample, source, settings->separator, error);
     if (status == PERCL_OK) {
         status = study(&g, error);
     }

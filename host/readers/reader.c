@@ -3,7 +3,7 @@
 #include "base/sizes.h"
 #include "encode/fitted.h"
 #include "model/model.h"
-#include "options/options.h"
+#include "options/data_settings.h"
 #include "readers/array.h"
 #include "readers/csv.h"
 #include "readers/fann.h"
@@ -17,7 +17,7 @@
 
 struct percl_reader {
     char *path;
-    percl_options *options;
+    percl_data_settings settings;
     percl_source source;
     percl_sheet sheet;
     const percl_data_format *format;
@@ -45,33 +45,32 @@ static percl_status refuse_foreign(const percl_source *source, percl_error *erro
 }
 
 static percl_status choose_format(percl_reader *reader, percl_error *error) {
-    enum { AUTO, CSV, IDX, NPY, LIBSVM, FANN };
-    const percl_options *options = reader->options;
+    const percl_data_settings *settings = &reader->settings;
     percl_source *source = &reader->source;
-    const int asked = percl_options_choice(options, "format");
-    if (asked == IDX || asked == NPY ||
-        (asked == AUTO && (percl_looks_like_idx(source) || percl_looks_like_npy(source)))) {
+    const percl_format_choice asked = settings->format;
+    if (asked == PERCL_FORMAT_IDX || asked == PERCL_FORMAT_NPY ||
+        (asked == PERCL_FORMAT_AUTO &&
+         (percl_looks_like_idx(source) || percl_looks_like_npy(source)))) {
         reader->format = &percl_array_format;
         return PERCL_OK;
     }
     PERCL_TRY(refuse_foreign(source, error));
-    if (percl_options_count(options, "labels")) {
+    if (settings->labels) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "%s: a file of labels goes with IDX or NPY data, and this is neither; "
                           "for a table, choose the column with --target",
                           source->path);
     }
-    PERCL_TRY(percl_source_decode(source, percl_options_text(options, "encoding", 0), error));
-    const double skipped = percl_options_number(options, "skip-rows", 0);
-    for (size_t length = 1; length > 0 && (double)source->line < skipped;) {
+    PERCL_TRY(percl_source_decode(source, settings->encoding, error));
+    for (size_t length = 1; length > 0 && source->line < settings->skip_rows;) {
         char *line = NULL;
         PERCL_TRY(percl_source_line(source, &line, &length, error));
     }
-    const bool guess = asked == AUTO && percl_options_count(options, "separator") == 0;
+    const bool guess = asked == PERCL_FORMAT_AUTO && !settings->separator_given;
     reader->format = &percl_csv_format;
-    if (asked == FANN || (guess && percl_looks_like_fann(source))) {
+    if (asked == PERCL_FORMAT_FANN || (guess && percl_looks_like_fann(source))) {
         reader->format = &percl_fann_format;
-    } else if (asked == LIBSVM || (guess && percl_looks_like_libsvm(source))) {
+    } else if (asked == PERCL_FORMAT_LIBSVM || (guess && percl_looks_like_libsvm(source))) {
         reader->format = &percl_libsvm_format;
     }
     return PERCL_OK;
@@ -83,10 +82,10 @@ static percl_status start(percl_reader *reader, const char *path, const percl_op
     if (!reader->path) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    PERCL_TRY(percl_options_copy(options, &reader->options, error));
+    PERCL_TRY(percl_data_settings_parse(options, &reader->settings, error));
     PERCL_TRY(percl_source_open(&reader->source, reader->path, error));
     reader->sheet.path = reader->source.path;
-    reader->sheet.options = reader->options;
+    reader->sheet.settings = &reader->settings;
     PERCL_TRY(percl_sheet_open(&reader->sheet, error));
     PERCL_TRY(choose_format(reader, error));
     reader->state = percl_allocate(1, reader->format->state_size);
@@ -202,7 +201,7 @@ void percl_reader_close(percl_reader *reader) {
     }
     percl_sheet_clear(&reader->sheet);
     percl_source_close(&reader->source);
-    percl_options_free(reader->options);
+    percl_data_settings_clear(&reader->settings);
     free(reader->path);
     free(reader);
 }

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "options/options.h"
 #include "table/cell.h"
 
 #include <string.h>
@@ -90,11 +89,11 @@ static percl_status mark_column(percl_sheet *sheet, const char *option, const ch
 }
 
 /* Each value is one column or, failing that, a list of them. */
-static percl_status mark_columns(percl_sheet *sheet, const char *option, percl_role role,
+static percl_status mark_columns(percl_sheet *sheet, percl_option_values named, percl_role role,
                                  percl_error *error) {
     percl_status status = PERCL_OK;
-    for (size_t i = 0; status == PERCL_OK && i < percl_options_count(sheet->options, option); i++) {
-        char *list = strdup(percl_options_text(sheet->options, option, i));
+    for (size_t i = 0; status == PERCL_OK && i < named.count; i++) {
+        char *list = strdup(named.values[i]);
         if (!list) {
             return PERCL_OUT_OF_MEMORY(error);
         }
@@ -103,7 +102,7 @@ static percl_status mark_columns(percl_sheet *sheet, const char *option, percl_r
             const size_t length = strcspn(item, whole ? "" : ",");
             char *next = item[length] ? item + length + 1 : NULL;
             item[length] = '\0';
-            status = mark_column(sheet, option, percl_cell_trim(item, length), role, error);
+            status = mark_column(sheet, named.option, percl_cell_trim(item, length), role, error);
             item = next;
         }
         free(list);
@@ -121,8 +120,7 @@ static size_t count_role(const percl_sheet *sheet, percl_role role) {
 
 static percl_status choose_targets(percl_sheet *sheet, percl_layout layout, percl_error *error) {
     percl_schema *schema = &sheet->schema;
-    /* The option's words are in the order of percl_task. */
-    schema->task = (percl_task)percl_options_choice(sheet->options, "task");
+    schema->task = sheet->settings->task;
     if (count_role(sheet, PERCL_ROLE_TARGET) == 0) {
         size_t last = sheet->width - 1;
         while (last > 0 && !(sheet->fields[last].role <= PERCL_ROLE_CATEGORY)) {
@@ -155,16 +153,16 @@ static percl_status choose_targets(percl_sheet *sheet, percl_layout layout, perc
 }
 
 static percl_status follow_options(percl_sheet *sheet, percl_layout layout, percl_error *error) {
-    if (layout.outputs && percl_options_count(sheet->options, "target")) {
+    if (layout.outputs && sheet->settings->target.count) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "%s: the format or --labels already gives the target; drop --target",
                           sheet->path);
     }
-    PERCL_TRY(mark_columns(sheet, "target", PERCL_ROLE_TARGET, error));
-    PERCL_TRY(mark_columns(sheet, "weight-column", PERCL_ROLE_WEIGHT, error));
-    PERCL_TRY(mark_columns(sheet, "ignore", PERCL_ROLE_IGNORED, error));
-    PERCL_TRY(mark_columns(sheet, "categorical", PERCL_ROLE_CATEGORY, error));
-    PERCL_TRY(mark_columns(sheet, "numeric", PERCL_ROLE_NUMBER, error));
+    PERCL_TRY(mark_columns(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
+    PERCL_TRY(mark_columns(sheet, sheet->settings->weight_column, PERCL_ROLE_WEIGHT, error));
+    PERCL_TRY(mark_columns(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
+    PERCL_TRY(mark_columns(sheet, sheet->settings->categorical, PERCL_ROLE_CATEGORY, error));
+    PERCL_TRY(mark_columns(sheet, sheet->settings->numeric, PERCL_ROLE_NUMBER, error));
     return choose_targets(sheet, layout, error);
 }
 
@@ -199,7 +197,7 @@ static percl_status match_names(percl_sheet *sheet, percl_error *error) {
         for (size_t i = 0; i < sheet->width; i++) {
             sheet->fields[i].fixed = sheet->fields[i].role != PERCL_ROLE_IGNORED;
         }
-        PERCL_TRY(mark_columns(sheet, "target", PERCL_ROLE_TARGET, error));
+        PERCL_TRY(mark_columns(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
         for (size_t i = 0; i < sheet->width; i++) {
             sheet->fields[i].fixed = true;
         }
@@ -256,8 +254,8 @@ static percl_status follow_schema(percl_sheet *sheet, percl_layout layout, percl
         PERCL_TRY(match_names(sheet, error));
     } else {
         if (given->from_arrays && !layout.outputs) {
-            PERCL_TRY(mark_columns(sheet, "target", PERCL_ROLE_TARGET, error));
-            PERCL_TRY(mark_columns(sheet, "ignore", PERCL_ROLE_IGNORED, error));
+            PERCL_TRY(mark_columns(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
+            PERCL_TRY(mark_columns(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
         }
         PERCL_TRY(match_positions(sheet, error));
         if (given->named) {

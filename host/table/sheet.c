@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "options/options.h"
 #include "table/cell.h"
 
 #include <stdlib.h>
@@ -15,8 +14,8 @@ percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error) {
     if (sheet->given && !percl_names_copy(&sheet->given->missing, &sheet->schema.missing)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    for (size_t i = 0; i < percl_options_count(sheet->options, "missing"); i++) {
-        const char *word = percl_options_text(sheet->options, "missing", i);
+    for (size_t i = 0; i < sheet->settings->missing.count; i++) {
+        const char *word = sheet->settings->missing.values[i];
         if (!percl_is_utf8(word)) {
             return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "--missing needs UTF-8 text");
         }

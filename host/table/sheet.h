@@ -3,6 +3,7 @@
 #ifndef PERCL_TABLE_SHEET_H
 #define PERCL_TABLE_SHEET_H
 
+#include "options/data_settings.h"
 #include "table/schema.h"
 
 /* One column. It holds numbers until it meets a word, and from then on indices into `words`. */
@@ -28,7 +29,7 @@ typedef struct {
 typedef struct {
     /* Set before percl_sheet_begin. */
     const char *path; /* as messages show it */
-    const percl_options *options;
+    const percl_data_settings *settings;
     const percl_schema *given; /* what the columns must mean; NULL to work it out */
     bool keep_rows;            /* also those without a target */
     char mark;                 /* the decimal mark */

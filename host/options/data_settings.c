@@ -1,0 +1,75 @@
+#include "options/data_settings.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "options/options.h"
+
+#include <string.h>
+
+static bool list_values(const percl_options *options, const char *name, percl_option_values *list) {
+    list->option = name;
+    list->count = percl_options_count(options, name);
+    list->values = percl_allocate(list->count, sizeof *list->values);
+    for (size_t i = 0; list->values && i < list->count; i++) {
+        list->values[i] = percl_options_text(options, name, i);
+    }
+    return list->values != NULL;
+}
+
+static void parse_separator(const char *text, percl_data_settings *settings) {
+    static const struct {
+        const char *name;
+        char separator;
+    } named[] = {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'},
+                 {"\\t", '\t'},  {"space", ' '},     {"auto", 0}};
+    for (size_t i = 0; i < sizeof named / sizeof *named; i++) {
+        if (strcmp(text, named[i].name) == 0) {
+            settings->separator = named[i].separator;
+            return;
+        }
+    }
+    if (strlen(text) == 1 && !strchr("\"\r\n", *text)) {
+        settings->separator = *text;
+    } else {
+        settings->bad_separator = text;
+    }
+}
+
+percl_status percl_data_settings_parse(const percl_options *options, percl_data_settings *settings,
+                                       percl_error *error) {
+    PERCL_TRY(percl_options_copy(options, &settings->storage, error));
+    const percl_options *copy = settings->storage;
+    settings->task = (percl_task)percl_options_choice(copy, "task");
+    settings->labels = percl_options_text(copy, "labels", 0);
+    settings->encoding = percl_options_text(copy, "encoding", 0);
+    settings->format = (percl_format_choice)percl_options_choice(copy, "format");
+    settings->decimal = (percl_decimal_choice)percl_options_choice(copy, "decimal");
+    settings->header = (percl_header_choice)percl_options_choice(copy, "header");
+    if (percl_options_count(copy, "skip-rows")) {
+        settings->skip_rows_given = true;
+        settings->skip_rows = (size_t)percl_options_number(copy, "skip-rows", 0);
+    }
+    if (percl_options_count(copy, "separator")) {
+        settings->separator_given = true;
+        parse_separator(percl_options_text(copy, "separator", 0), settings);
+    }
+    if (!list_values(copy, "target", &settings->target) ||
+        !list_values(copy, "weight-column", &settings->weight_column) ||
+        !list_values(copy, "ignore", &settings->ignore) ||
+        !list_values(copy, "categorical", &settings->categorical) ||
+        !list_values(copy, "numeric", &settings->numeric) ||
+        !list_values(copy, "missing", &settings->missing)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return PERCL_OK;
+}
+
+void percl_data_settings_clear(percl_data_settings *settings) {
+    free(settings->target.values);
+    free(settings->weight_column.values);
+    free(settings->ignore.values);
+    free(settings->categorical.values);
+    free(settings->numeric.values);
+    free(settings->missing.values);
+    percl_options_free(settings->storage);
+}

@@ -1,0 +1,48 @@
+/* The options of the group "data", parsed once for the readers. */
+#ifndef PERCL_OPTIONS_DATA_SETTINGS_H
+#define PERCL_OPTIONS_DATA_SETTINGS_H
+
+#include <percl/data.h>
+#include <stdbool.h>
+
+/* Each enum, and percl_task too, follows the order of its option's words in data_table.c. */
+typedef enum {
+    PERCL_FORMAT_AUTO,
+    PERCL_FORMAT_CSV,
+    PERCL_FORMAT_IDX,
+    PERCL_FORMAT_NPY,
+    PERCL_FORMAT_LIBSVM,
+    PERCL_FORMAT_FANN
+} percl_format_choice;
+typedef enum { PERCL_DECIMAL_AUTO, PERCL_DECIMAL_POINT, PERCL_DECIMAL_COMMA } percl_decimal_choice;
+typedef enum { PERCL_HEADER_AUTO, PERCL_HEADER_YES, PERCL_HEADER_NO } percl_header_choice;
+
+/* The values that one option was given. */
+typedef struct {
+    const char *option; /* its name, for messages */
+    const char **values;
+    size_t count;
+} percl_option_values;
+
+typedef struct {
+    percl_option_values target, weight_column, ignore, categorical, numeric, missing;
+    percl_task task;    /* PERCL_TASK_NONE to guess it */
+    const char *labels; /* a path, or NULL */
+    const char *encoding;
+    percl_format_choice format;
+    percl_decimal_choice decimal;
+    percl_header_choice header;
+    bool skip_rows_given;
+    size_t skip_rows;
+    bool separator_given;      /* even as "auto" */
+    char separator;            /* 0 to guess it */
+    const char *bad_separator; /* the text given, if unusable. Only the CSV reader refuses it */
+    percl_options *storage;    /* a copy of the options, which owns every text above */
+} percl_data_settings;
+
+/* `options` may be NULL. `settings` is zeroed, and needs clearing even after a failure. */
+percl_status percl_data_settings_parse(const percl_options *options, percl_data_settings *settings,
+                                       percl_error *error);
+void percl_data_settings_clear(percl_data_settings *settings);
+
+#endif
