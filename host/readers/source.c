@@ -4,91 +4,36 @@
 #include "base/sizes.h"
 #include "table/names.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-enum {
-    BLOCK = 1 << 16,
-    MOST_INFLATION = 1032 /* the best ratio that deflate can reach */
-};
-
-static percl_status cannot(const percl_source *source, const char *action, percl_error *error) {
-    char cause[128] = "";
-    if (errno == ENOMEM) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    strerror_r(errno, cause, sizeof cause);
-    return PERCL_FAIL(error, PERCL_ERROR_FILE, "cannot %s %s: %s; check the path", action,
-                      source->path, cause);
-}
+enum { BLOCK = PERCL_INPUT_BLOCK };
 
 percl_status percl_source_open(percl_source *source, const char *path, percl_error *error) {
-    const bool piped = strcmp(path, "-") == 0;
-    source->path = piped ? "standard input" : path;
-    const int file =
-        piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return cannot(source, "open", error);
-    }
-    struct stat about;
-    const bool sized = fstat(file, &about) == 0 && S_ISREG(about.st_mode);
-    source->file = gzdopen(file, "rb");
-    if (!source->file) {
-        close(file);
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    gzbuffer(source->file, BLOCK / 2);
+    PERCL_TRY(percl_input_open(&source->input, path, error));
+    source->path = source->input.name;
     PERCL_TRY(percl_source_peek(source, BLOCK, error));
-    source->most_bytes =
-        sized ? percl_times((size_t)about.st_size, gzdirect(source->file) ? 1 : MOST_INFLATION)
-              : SIZE_MAX;
+    source->most_bytes = percl_input_most_bytes(&source->input);
     return PERCL_OK;
 }
 
 void percl_source_close(percl_source *source) {
-    if (source->file) {
-        gzclose(source->file);
-    }
-    if (source->encoding) {
-        iconv_close(source->decoder);
-    }
+    percl_input_close(&source->input);
+    percl_decoder_close(source->decoder);
     free(source->raw);
     free(source->bytes);
-}
-
-static percl_status read_block(percl_source *source, char *to, size_t room, size_t *count,
-                               percl_error *error) {
-    const int got = gzread(source->file, to, (unsigned)percl_min(room, BLOCK));
-    int code = Z_OK;
-    gzerror(source->file, &code);
-    *count = got > 0 ? (size_t)got : 0;
-    if (code == Z_MEM_ERROR) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    if (code == Z_ERRNO) {
-        return cannot(source, "read", error);
-    }
-    if (code != Z_OK) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: the gzip data is %s; copy the file again",
-                          source->path, code == Z_BUF_ERROR ? "cut short" : "damaged");
-    }
-    return PERCL_OK;
 }
 
 static percl_status decode_block(percl_source *source, size_t *count, percl_error *error) {
     size_t got = 0;
     if (source->raw_size < BLOCK / 2) {
-        PERCL_TRY(read_block(source, source->raw + source->raw_size,
-                             source->raw_capacity - source->raw_size, &got, error));
+        PERCL_TRY(percl_input_read(&source->input, source->raw + source->raw_size,
+                                   source->raw_capacity - source->raw_size, &got, error));
     }
     source->raw_size += got;
     char *from = source->raw, *to = source->bytes + source->end;
     size_t room = BLOCK;
     const size_t before = source->raw_size;
-    iconv(source->decoder, &from, &source->raw_size, &to, &room);
+    percl_decoder_convert(source->decoder, &from, &source->raw_size, &to, &room);
     if (before > 0 && source->raw_size == before) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: the text is not %s; check --encoding",
                           source->path, source->encoding);
@@ -119,7 +64,8 @@ percl_status percl_source_peek(percl_source *source, size_t size, percl_error *e
         if (source->encoding) {
             PERCL_TRY(decode_block(source, &count, error));
         } else {
-            PERCL_TRY(read_block(source, source->bytes + source->end, BLOCK, &count, error));
+            PERCL_TRY(percl_input_read(&source->input, source->bytes + source->end, BLOCK, &count,
+                                       error));
             source->end += count;
         }
         source->ended = count == 0;
@@ -129,14 +75,7 @@ percl_status percl_source_peek(percl_source *source, size_t size, percl_error *e
 
 percl_status percl_source_decode(percl_source *source, const char *encoding, percl_error *error) {
     if (!percl_same_letters(encoding, "utf-8")) {
-        source->decoder = iconv_open("UTF-8", encoding);
-        if ((intptr_t)source->decoder == -1) {
-            return errno == ENOMEM ? cannot(source, "decode", error)
-                                   : PERCL_FAIL(error, (percl_status)PERCL_ERROR_ARGUMENT,
-                                                "--encoding \"%s\" is not known; `iconv -l` lists "
-                                                "the names",
-                                                encoding);
-        }
+        PERCL_TRY(percl_decoder_open(encoding, &source->decoder, error));
         source->encoding = encoding;
         source->raw = source->bytes;
         source->raw_size = source->end;

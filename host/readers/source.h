@@ -2,10 +2,11 @@
 #ifndef PERCL_READERS_SOURCE_H
 #define PERCL_READERS_SOURCE_H
 
-#include <iconv.h>
+#include "os/decoder.h"
+#include "os/input.h"
+
 #include <percl/status.h>
 #include <stdbool.h>
-#include <zlib.h>
 
 enum { PERCL_MOST_LINE = 16 << 20 };
 
@@ -16,11 +17,11 @@ typedef struct {
     size_t start, end, capacity; /* bytes[start] to bytes[end] are read but not yet used */
     bool ended;                  /* nothing follows them */
     size_t line;                 /* of the last line given, from 1 */
-    gzFile file;
+    percl_input input;
     size_t most_bytes; /* all that the file can hold; SIZE_MAX if that is not known */
 
     const char *encoding; /* NULL unless `decoder` is open */
-    iconv_t decoder;
+    percl_decoder *decoder;
     char *raw; /* not yet decoded */
     size_t raw_size, raw_capacity;
 } percl_source;
