@@ -1,5 +1,6 @@
 #!/bin/sh
-# Checks that includes run one way, between the folders of host/ and among files.
+# Checks that includes run one way, between the folders of host/ and among files, and that
+# POSIX calls stay in their places.
 set -eu
 cd "$(dirname "$0")/../host"
 
@@ -47,6 +48,15 @@ wrong_way() {
     grep -rnE '^# *include +<CL/' . | grep -vE '^\./(runtime|ops|engines)/' || true
 }
 
+# POSIX belongs in os/, and for the command in cli/system.c. base/text switches the locale itself,
+# because os/ needs it for messages. strdup, strnlen and open_memstream touch only memory.
+stray_posix() {
+    headers='dirent|dlfcn|fcntl|glob|iconv|locale|poll|pthread|sched|signal|spawn|termios|time|unistd'
+    calls='fdopen|fileno|mkdtemp|mkstemp|popen|posix_[a-z]+|realpath|setenv|strerror_r'
+    grep -rnE "^# *include +<(($headers)\.h|(sys|linux)/)|\<($calls)\(" . |
+        grep -vE '^\./(os/|cli/system\.c:|base/text\.h:.*<locale)' || true
+}
+
 # This and the next print a line "user used" for each dependency.
 folder_pairs() {
     for folder in $folders; do
@@ -82,6 +92,7 @@ report() {
     }
 }
 report 'These includes run the wrong way:' "$(wrong_way)"
+report 'These uses of POSIX belong in os/ or cli/system.c:' "$(stray_posix)"
 report 'The table in this script lets folders use each other:' "$(folder_pairs | circles)"
 report 'These files include each other:' "$(file_pairs | circles)"
 exit $status

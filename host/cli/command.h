@@ -1,4 +1,4 @@
-/* The subcommands, and the parsed command line that each is run with. */
+/* What a subcommand is, and the parsed command line that it is run with. */
 #ifndef PERCL_CLI_COMMAND_H
 #define PERCL_CLI_COMMAND_H
 
@@ -36,37 +36,5 @@ struct percl_invocation {
     bool quiet;
     percl_error error;
 };
-
-extern const percl_command percl_devices_command, percl_train_command, percl_predict_command,
-    percl_eval_command, percl_embed_command, percl_gradcheck_command, percl_sweep_command,
-    percl_bench_command, percl_export_command;
-
-/* Ends with NULL. */
-extern const percl_command *const percl_commands[];
-
-/* Lists the library's options, then the command's own flags; NULL past the last. */
-const percl_option_info *percl_flag_at(size_t index);
-bool percl_flag_is_own(const percl_option_info *flag);
-/* Whether a further value is a further model, and not a further column or label. */
-bool percl_flag_compares(const percl_option_info *flag);
-/* The flag's one-letter form, or 0. */
-char percl_flag_letter(const percl_option_info *flag);
-bool percl_command_takes(const percl_command *command, const percl_option_info *flag);
-
-/* Fills a zeroed `call`. Release it whether or not this succeeds. */
-percl_status percl_invocation_parse(int argc, const char **argv, percl_invocation *call);
-void percl_invocation_release(percl_invocation *call);
-
-/* The last value that a flag was given, "true" for a switch, or NULL. */
-const char *percl_given(const percl_invocation *call, const char *name);
-
-/* Reads one of the command's own flags, or its default, as a whole number. Leaves `count` alone if
- * there is neither. */
-percl_status percl_given_count(percl_invocation *call, const char *name, size_t least,
-                               size_t *count);
-
-/* Both print to standard output. Without a command, the help lists the commands. */
-void percl_print_help(const percl_command *command);
-void percl_print_manual(void);
 
 #endif

@@ -1,3 +1,5 @@
+#include "commands.h"
+#include "given.h"
 #include "output.h"
 
 typedef struct {

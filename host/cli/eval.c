@@ -1,3 +1,4 @@
+#include "commands.h"
 #include "files.h"
 #include "output.h"
 

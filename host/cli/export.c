@@ -1,6 +1,8 @@
+#include "commands.h"
 #include "files.h"
+#include "given.h"
 #include "output.h"
-#include "progress.h"
+#include "system.h"
 
 #include <string.h>
 

@@ -1,41 +1,12 @@
 #include "files.h"
 
+#include "given.h"
 #include "output.h"
+#include "system.h"
 
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { LISTED_COLUMNS = 30, LISTED_NAMES = 8, LISTED_NOTICES = 12, MOST_NOTICES = 100000 };
-
-/* A file, or the folder that would hold it together with its name there. */
-typedef struct {
-    struct stat status;
-    const char *name;
-} place;
-
-/* Devices and pipes have no place: writing to one replaces nothing. */
-static bool find_place(const char *path, place *found) {
-    found->name = "";
-    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &found->status)
-                                : stat(path, &found->status)) == 0) {
-        return S_ISREG(found->status.st_mode);
-    }
-    const char *slash = strrchr(path, '/');
-    found->name = slash ? slash + 1 : path;
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(found->name - path), path);
-    return stat(folder, &found->status) == 0;
-}
-
-static bool same_file(const char *first, const char *second) {
-    place a;
-    place b;
-    return first && second && find_place(first, &a) && find_place(second, &b) &&
-           a.status.st_dev == b.status.st_dev && a.status.st_ino == b.status.st_ino &&
-           strcmp(a.name, b.name) == 0;
-}
 
 percl_status percl_check_outputs(percl_invocation *call) {
     enum { OUTPUTS = 3, FLAGS = 7 };
@@ -49,12 +20,12 @@ percl_status percl_check_outputs(percl_invocation *call) {
         if (strcmp(path, "-") == 0) {
             return PERCL_USAGE(call, "--%s needs the name of a file, not -", flags[i]);
         }
-        if (same_file(path, call->operands[0])) {
+        if (percl_same_file(path, call->operands[0])) {
             return PERCL_USAGE(call, "--%s %s would replace the input file; choose another name",
                                flags[i], path);
         }
         for (size_t j = i + 1; j < FLAGS; j++) {
-            if (same_file(path, percl_given(call, flags[j]))) {
+            if (percl_same_file(path, percl_given(call, flags[j]))) {
                 return PERCL_USAGE(call,
                                    "--%s %s would replace the file of --%s; choose another name",
                                    flags[i], path, flags[j]);

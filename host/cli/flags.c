@@ -1,13 +1,6 @@
-/* Which flags there are, and which subcommand takes which. */
-#include "command.h"
+#include "flags.h"
 
 #include <string.h>
-
-const percl_command *const percl_commands[] = {&percl_train_command,     &percl_predict_command,
-                                               &percl_eval_command,      &percl_embed_command,
-                                               &percl_sweep_command,     &percl_export_command,
-                                               &percl_gradcheck_command, &percl_bench_command,
-                                               &percl_devices_command,   NULL};
 
 #define FLAG(name, group, argument, help)                                                          \
     { sizeof(percl_option_info), name, group, argument, NULL, help, 0 }
@@ -46,6 +39,14 @@ const percl_option_info *percl_flag_at(size_t index) {
         return percl_option_at(index);
     }
     return index - options < OWN_FLAGS ? &own_flags[index - options] : NULL;
+}
+
+const percl_option_info *percl_flag_named(const char *name) {
+    size_t index = 0;
+    while (strcmp(percl_flag_at(index)->name, name) != 0) {
+        index++;
+    }
+    return percl_flag_at(index);
 }
 
 static bool is_listed(const char *list, const char *word) {

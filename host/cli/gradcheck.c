@@ -1,4 +1,6 @@
+#include "commands.h"
 #include "files.h"
+#include "given.h"
 #include "output.h"
 
 static percl_status print_json(percl_invocation *call, const percl_device *device,

@@ -1,5 +1,7 @@
-/* The help and the manual page, both from the tables of commands and flags. */
-#include "command.h"
+#include "help.h"
+
+#include "commands.h"
+#include "flags.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,5 +1,8 @@
+#include "given.h"
+#include "help.h"
 #include "output.h"
-#include "progress.h"
+#include "parse.h"
+#include "system.h"
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2 };
 

@@ -1,52 +1,16 @@
-/* From the arguments to an invocation. */
+#include "parse.h"
+
+#include "commands.h"
+#include "flags.h"
+#include "given.h"
 #include "output.h"
 
 #include <popt.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char *pair_item(const json_t *pair, size_t index) {
-    return json_string_value(json_array_get(pair, index));
-}
-
-/* The last value of a flag among the first `count` flags given. */
-static const char *given_before(const percl_invocation *call, const char *name, size_t count) {
-    while (count-- > 0) {
-        const json_t *pair = json_array_get(call->flags, count);
-        if (strcmp(pair_item(pair, 0), name) == 0) {
-            return pair_item(pair, 1);
-        }
-    }
-    return NULL;
-}
-
-const char *percl_given(const percl_invocation *call, const char *name) {
-    return given_before(call, name, json_array_size(call->flags));
-}
-
-static const percl_option_info *find_flag(const char *name) {
-    size_t index = 0;
-    while (strcmp(percl_flag_at(index)->name, name) != 0) {
-        index++;
-    }
-    return percl_flag_at(index);
-}
-
-percl_status percl_given_count(percl_invocation *call, const char *name, size_t least,
-                               size_t *count) {
-    const char *text =
-        percl_given(call, name) ? percl_given(call, name) : find_flag(name)->default_value;
-    if (!text) {
-        return PERCL_OK;
-    }
-    char *end = NULL;
-    const long long value = strtoll(text, &end, 10);
-    if (*end || value < (long long)least || value > INT32_MAX) {
-        return PERCL_USAGE(call, "--%s cannot be \"%s\"; give a whole number from %zu to %d", name,
-                           text, least, INT32_MAX);
-    }
-    *count = (size_t)value;
-    return PERCL_OK;
+static const char *text_at(const json_t *list, size_t index) {
+    return json_string_value(json_array_get(list, index));
 }
 
 /* Every flag of every subcommand, so that a misplaced one is told apart from a misspelt one. */
@@ -113,10 +77,10 @@ static percl_status read_arguments(poptContext context, percl_invocation *call) 
 }
 
 static percl_status choose_command(percl_invocation *call) {
-    const char *name = pair_item(call->words, 0);
+    const char *name = text_at(call->words, 0);
     if (name && strcmp(name, "help") == 0) {
         percl_json_append(&call->flags, json_pack("[ss]", "help", "true"));
-        name = pair_item(call->words, 1);
+        name = text_at(call->words, 1);
     }
     for (size_t i = 0; name && percl_commands[i]; i++) {
         if (strcmp(percl_commands[i]->name, name) == 0) {
@@ -126,7 +90,7 @@ static percl_status choose_command(percl_invocation *call) {
     return name && !call->command ? PERCL_USAGE(call, "unknown command \"%s\"", name) : PERCL_OK;
 }
 
-static percl_status take_operands(percl_invocation *call) {
+static percl_status set_operands(percl_invocation *call) {
     const percl_command *command = call->command;
     const size_t count = json_array_size(call->words) - 1;
     if (count < command->least_operands) {
@@ -135,19 +99,19 @@ static percl_status take_operands(percl_invocation *call) {
     }
     if (count > command->most_operands) {
         return PERCL_USAGE(call, "unexpected argument \"%s\": percl %s %s",
-                           pair_item(call->words, command->most_operands + 1), command->name,
+                           text_at(call->words, command->most_operands + 1), command->name,
                            command->operands);
     }
     for (size_t i = 0; i < count; i++) {
-        call->operands[i] = pair_item(call->words, i + 1);
+        call->operands[i] = text_at(call->words, i + 1);
     }
     return PERCL_OK;
 }
 
 static percl_status apply_flag(percl_invocation *call, size_t index) {
     const json_t *pair = json_array_get(call->flags, index);
-    const percl_option_info *flag = find_flag(pair_item(pair, 0));
-    const char *value = pair_item(pair, 1);
+    const percl_option_info *flag = percl_flag_named(text_at(pair, 0));
+    const char *value = text_at(pair, 1);
     if (!percl_command_takes(call->command, flag)) {
         return PERCL_USAGE(call, "--%s does not apply to %s", flag->name, call->command->name);
     }
@@ -155,14 +119,14 @@ static percl_status apply_flag(percl_invocation *call, size_t index) {
         return PERCL_OK;
     }
     if (!flag->repeatable) {
-        const char *earlier = given_before(call, flag->name, index);
+        const char *earlier = percl_given_before(call, flag->name, index);
         if (call->command->compares && earlier && strcmp(earlier, value) != 0) {
             return PERCL_USAGE(call, "%s cannot compare values of --%s; run it once for each",
                                call->command->name, flag->name);
         }
         return percl_options_set(call->options, flag->name, value, &call->error);
     }
-    const bool several = given_before(call, flag->name, index) || strstr(value, "..");
+    const bool several = percl_given_before(call, flag->name, index) || strstr(value, "..");
     if (several && !call->command->compares && percl_flag_compares(flag)) {
         return PERCL_USAGE(call, "%s takes one --%s; to compare several, use percl sweep",
                            call->command->name, flag->name);
@@ -183,7 +147,7 @@ static percl_status interpret(percl_invocation *call) {
     for (size_t i = 0; status == PERCL_OK && i < json_array_size(call->flags); i++) {
         status = apply_flag(call, i);
     }
-    return status == PERCL_OK ? take_operands(call) : status;
+    return status == PERCL_OK ? set_operands(call) : status;
 }
 
 percl_status percl_invocation_parse(int argc, const char **argv, percl_invocation *call) {

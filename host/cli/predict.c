@@ -1,3 +1,5 @@
+#include "commands.h"
+#include "given.h"
 #include "rows.h"
 
 static percl_status compute(const percl_row_plan *rows, const percl_data *chunk, float *values,

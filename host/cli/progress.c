@@ -1,57 +1,8 @@
 #include "progress.h"
+#include "system.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <time.h>
-#include <unistd.h>
-
-/* Atomic, because a driver's thread may be the one that takes the signal. */
-static atomic_bool deferring;
-static atomic_llong signalled_at; /* in ms; 0 before any signal */
-
-double percl_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-static void on_signal(int number) {
-    (void)number;
-    const long long now = (long long)(1000 * percl_seconds()) + 1;
-    long long first = 0;
-    const bool repeated = !atomic_compare_exchange_strong(&signalled_at, &first, now);
-    /* timeout(1) and mpirun deliver one request twice, so a quick repeat is not insistence. */
-    if (!deferring || (repeated && now - first > 1000)) {
-        static const char message[] = "percl: interrupted\n";
-        const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
-        (void)written;
-        _exit(PERCL_EXIT_INTERRUPTED);
-    }
-}
-
-/* Sets the handlers each time, as a driver's compiler may have put its own in their place. */
-static void handle_signals(bool defer) {
-    deferring = defer;
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-    sigemptyset(&action.sa_mask);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    /* A file size limit then fails the write, which is reported and undone. */
-    signal(SIGXFSZ, SIG_IGN);
-}
-
-void percl_catch_signals(void) {
-    handle_signals(false);
-}
-
-void percl_defer_signals(void) {
-    handle_signals(true);
-}
 
 static void write_duration(double seconds, char *text, size_t size) {
     if (seconds < 100) {
@@ -86,19 +37,12 @@ static void write_line(const percl_progress *progress, char *line, size_t size) 
              speed);
 }
 
-/* A line that wraps cannot be redrawn. */
-static int terminal_width(void) {
-    struct winsize window = {0};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
-}
-
 int percl_ticker_update(const percl_progress *progress, void *context) {
     percl_ticker *ticker = context;
     const double now = percl_seconds();
     if (!ticker->started) {
-        const char *terminal = getenv("TERM");
         ticker->started = true;
-        ticker->on_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+        ticker->on_terminal = percl_stderr_is_terminal();
         ticker->began = now;
         percl_defer_signals();
     }
@@ -106,7 +50,8 @@ int percl_ticker_update(const percl_progress *progress, void *context) {
         char line[192];
         write_line(progress, line, sizeof line);
         if (ticker->on_terminal) {
-            fprintf(stderr, "\r%.*s\033[K", terminal_width() - 1, line);
+            /* Cut to fit, since a line that wraps cannot be redrawn. */
+            fprintf(stderr, "\r%.*s\033[K", percl_terminal_width() - 1, line);
             fflush(stderr);
             ticker->line_open = true;
             ticker->due = now + 0.1;
@@ -116,7 +61,7 @@ int percl_ticker_update(const percl_progress *progress, void *context) {
             ticker->due = now + fmin(fmax(1, (now - ticker->began) / 2), 600);
         }
     }
-    return signalled_at != 0;
+    return percl_was_signalled();
 }
 
 void percl_ticker_finish(percl_ticker *ticker) {

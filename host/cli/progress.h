@@ -1,22 +1,10 @@
-/* Showing progress, and stopping on a signal. */
+/* The line that shows how far training has come. */
 #ifndef PERCL_CLI_PROGRESS_H
 #define PERCL_CLI_PROGRESS_H
 
 #include "command.h"
 
-enum { PERCL_EXIT_INTERRUPTED = 130 };
-
-/* Seconds on a clock that never steps back. */
-double percl_seconds(void);
-
-/* From here on, SIGINT and SIGTERM end the process at once, with PERCL_EXIT_INTERRUPTED. */
-void percl_catch_signals(void);
-
-/* From here on they only ask to stop, as there is work to keep. Another one, over a second
- * after the first, still ends the process. */
-void percl_defer_signals(void);
-
-/* Start from zero, but for `quiet`. */
+/* Set `quiet`, and zero the rest. */
 typedef struct {
     bool quiet;
     bool started, on_terminal, line_open;

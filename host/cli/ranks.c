@@ -1,8 +1,9 @@
-/* --mpi. The MPI library is loaded only on request, so that the command starts quickly and runs
- * where MPI is not installed. */
-#include "training.h"
+#include "ranks.h"
 
-#include <dlfcn.h>
+#include "given.h"
+#include "output.h"
+#include "system.h"
+
 #include <percl/mpi.h>
 #include <string.h>
 
@@ -11,18 +12,16 @@ static void (*close_ranks)(percl_ranks *ranks);
 
 static percl_status load_library(percl_invocation *call) {
 #ifdef PERCL_MPI_LIBRARY
-    /* Global, because Open MPI's plug-ins expect its symbols. It stays loaded until exit. */
-    void *library = dlopen(PERCL_MPI_LIBRARY, RTLD_NOW | RTLD_GLOBAL);
-    if (library) {
-        *(void **)&open_ranks = dlsym(library, "percl_mpi_open");
-        *(void **)&close_ranks = dlsym(library, "percl_mpi_close");
+    *(void **)&open_ranks = percl_load_symbol(PERCL_MPI_LIBRARY, "percl_mpi_open");
+    if (open_ranks) {
+        *(void **)&close_ranks = percl_load_symbol(PERCL_MPI_LIBRARY, "percl_mpi_close");
     }
     if (open_ranks && close_ranks) {
         return PERCL_OK;
     }
     return PERCL_REFUSE(call, PERCL_ERROR_FILE,
                         "--mpi cannot load its library: %s; install MPI (Debian: openmpi-bin)",
-                        dlerror());
+                        percl_load_failure());
 #else
     return PERCL_REFUSE(call, PERCL_ERROR_FILE,
                         "this percl was built without MPI; install it (Debian: libopenmpi-dev) "

@@ -1,6 +1,6 @@
-/* A job's results as tables and as JSON. */
+#include "results.h"
+
 #include "files.h"
-#include "training.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,3 +1,5 @@
+#include "commands.h"
+#include "results.h"
 #include "training.h"
 
 static percl_status print_result(const percl_training *training) {

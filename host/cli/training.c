@@ -1,13 +1,16 @@
 #include "training.h"
 
 #include "files.h"
+#include "given.h"
 #include "progress.h"
+#include "ranks.h"
 #include "report/report.h"
+#include "results.h"
+#include "system.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static bool is_first_rank(const percl_training *training) {
     return !training->ranks || training->ranks->rank == 0;
@@ -80,11 +83,9 @@ static percl_status run_job(percl_training *training) {
 /* A half-trained model never replaces a file, so it takes the first free name. */
 static percl_status save_unfinished(percl_training *training, const char *output) {
     percl_invocation *call = training->call;
-    char path[PATH_MAX];
-    struct stat found;
+    char path[FILENAME_MAX];
     snprintf(path, sizeof path, "%s", output);
-    for (int number = 1; number < INT_MAX && stat(path, &found) == 0 && S_ISREG(found.st_mode);
-         number++) {
+    for (int number = 1; number < INT_MAX && percl_is_regular_file(path); number++) {
         snprintf(path, sizeof path, "%s.interrupted-%d", output, number);
     }
     const percl_status status = percl_model_save(training->best, path, &call->error);

@@ -1,7 +1,7 @@
-/* Decision boundaries, for classes and two numeric features. The device predicts a grid of points
- * for each model. */
+#include "report/boundaries.h"
+
 #include "report/contour.h"
-#include "report/report.h"
+#include "results.h"
 
 #include <float.h>
 #include <math.h>

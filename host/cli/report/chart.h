@@ -34,6 +34,14 @@ double percl_chart_y(const percl_chart *chart, double value);
 void percl_chart_begin(const percl_chart *chart);
 void percl_chart_end(const percl_chart *chart);
 
+/* Chooses `points` of `rows` rows to plot, and gives the row for one of them. Each comes from its
+ * own equal stretch of the rows, at a scrambled place, so that a file whose classes alternate does
+ * not show just one class. */
+static inline size_t percl_sampled_row(size_t point, size_t points, size_t rows) {
+    const size_t first = point * rows / points;
+    return first + (point * 2654435761U >> 16) % ((point + 1) * rows / points - first);
+}
+
 /* A line is drawn point by point, from left to right. Of the points that fall in one pixel column
  * it keeps the highest and the lowest, so its size is bounded and its spikes survive. */
 typedef struct {

@@ -1,6 +1,7 @@
-/* Loss and accuracy by epoch. */
+#include "report/curves.h"
+
 #include "report/chart.h"
-#include "report/report.h"
+#include "results.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-/* Where the best model is wrong: on the test rows if there are any, else on the whole data. */
+#include "report/errors.h"
+
 #include "report/chart.h"
-#include "report/report.h"
 
 #include <math.h>
 #include <stdlib.h>

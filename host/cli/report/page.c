@@ -1,6 +1,6 @@
 #include "report/page.h"
 
-#include "progress.h"
+#include "system.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,7 +1,12 @@
 #include "report/report.h"
 
 #include "files.h"
+#include "report/boundaries.h"
+#include "report/curves.h"
+#include "report/errors.h"
 #include "report/page.h"
+#include "report/sizes.h"
+#include "results.h"
 
 #include <string.h>
 

@@ -1,6 +1,7 @@
-/* Accuracy or RMSE against hidden size. */
+#include "report/sizes.h"
+
 #include "report/chart.h"
-#include "report/report.h"
+#include "results.h"
 
 #include <math.h>
 #include <stdlib.h>

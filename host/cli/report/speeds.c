@@ -1,5 +1,7 @@
-/* The report of percl bench. */
-#include "bench.h"
+#include "report/speeds.h"
+
+#include "bench_record.h"
+#include "given.h"
 #include "report/chart.h"
 
 #include <math.h>

@@ -1,0 +1,113 @@
+#include "system.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Atomic, because a driver's thread may be the one that takes the signal. */
+static atomic_bool deferring;
+static atomic_llong signalled_at; /* in ms; 0 before any signal */
+
+double percl_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void on_signal(int number) {
+    (void)number;
+    const long long now = (long long)(1000 * percl_seconds()) + 1;
+    long long first = 0;
+    const bool repeated = !atomic_compare_exchange_strong(&signalled_at, &first, now);
+    /* timeout(1) and mpirun deliver one request twice, so a quick repeat is ignored. */
+    if (!deferring || (repeated && now - first > 1000)) {
+        static const char message[] = "percl: interrupted\n";
+        const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+        (void)written;
+        _exit(PERCL_EXIT_INTERRUPTED);
+    }
+}
+
+/* Sets the handlers each time, as a driver's compiler may have put its own in their place. */
+static void handle_signals(bool defer) {
+    deferring = defer;
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    /* A file size limit then fails the write, which is reported and undone. */
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+void percl_catch_signals(void) {
+    handle_signals(false);
+}
+
+void percl_defer_signals(void) {
+    handle_signals(true);
+}
+
+bool percl_was_signalled(void) {
+    return signalled_at != 0;
+}
+
+bool percl_stderr_is_terminal(void) {
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+int percl_terminal_width(void) {
+    struct winsize window = {0};
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
+}
+
+bool percl_is_regular_file(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode);
+}
+
+/* What identifies a file: its status or, if it does not exist yet, its folder's and its name. */
+typedef struct {
+    struct stat status;
+    const char *name;
+} place;
+
+/* False for a device or a pipe, since writing to one replaces nothing. */
+static bool find_place(const char *path, place *found) {
+    found->name = "";
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &found->status)
+                                : stat(path, &found->status)) == 0) {
+        return S_ISREG(found->status.st_mode);
+    }
+    const char *slash = strrchr(path, '/');
+    found->name = slash ? slash + 1 : path;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(found->name - path), path);
+    return stat(folder, &found->status) == 0;
+}
+
+bool percl_same_file(const char *first, const char *second) {
+    place a;
+    place b;
+    return first && second && find_place(first, &a) && find_place(second, &b) &&
+           a.status.st_dev == b.status.st_dev && a.status.st_ino == b.status.st_ino &&
+           strcmp(a.name, b.name) == 0;
+}
+
+void *percl_load_symbol(const char *library, const char *name) {
+    /* Global, because Open MPI's plug-ins expect its symbols. */
+    void *handle = dlopen(library, RTLD_NOW | RTLD_GLOBAL);
+    return handle ? dlsym(handle, name) : NULL;
+}
+
+const char *percl_load_failure(void) {
+    return dlerror();
+}

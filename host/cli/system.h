@@ -1,0 +1,35 @@
+/* What the command asks of the operating system. The library's os/ is not public, so these are the
+ * command's only POSIX calls. */
+#ifndef PERCL_CLI_SYSTEM_H
+#define PERCL_CLI_SYSTEM_H
+
+#include <stdbool.h>
+
+enum { PERCL_EXIT_INTERRUPTED = 130 };
+
+/* Seconds on a clock that never steps back. */
+double percl_seconds(void);
+
+/* From here on, SIGINT and SIGTERM end the process at once, with PERCL_EXIT_INTERRUPTED. */
+void percl_catch_signals(void);
+
+/* From here on they only ask to stop, as there is work to keep. Another one, over a second
+ * after the first, still ends the process. */
+void percl_defer_signals(void);
+bool percl_was_signalled(void);
+
+/* Whether standard error is a terminal that can redraw a line, and its width in characters. */
+bool percl_stderr_is_terminal(void);
+int percl_terminal_width(void);
+
+bool percl_is_regular_file(const char *path);
+/* Whether both paths lead to one regular file, or would once it is created. Either may be NULL,
+ * or "-" for standard input. */
+bool percl_same_file(const char *first, const char *second);
+
+/* Loads a shared library, which stays until exit, and finds a symbol in it. After NULL,
+ * percl_load_failure gives the cause. */
+void *percl_load_symbol(const char *library, const char *name);
+const char *percl_load_failure(void);
+
+#endif
