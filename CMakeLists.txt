@@ -34,7 +34,7 @@ foreach(part base os options table readers encode model formats reference runtim
   file(GLOB sources CONFIGURE_DEPENDS host/${part}/*.c)
   target_sources(percl_objects PRIVATE ${sources})
 endforeach()
-target_include_directories(percl_objects PRIVATE include host .)
+target_include_directories(percl_objects PRIVATE include host kernels)
 target_compile_definitions(percl_objects PRIVATE PERCL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(percl_objects PRIVATE ${PERCL_DEPENDENCIES})
 include(cmake/Kernels.cmake)

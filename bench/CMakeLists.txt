@@ -6,6 +6,7 @@ if(NOT OPENBLAS_FOUND OR NOT CLBLAST_FOUND)
 endif()
 
 add_executable(percl_bench_matmul matmul.c)
-target_include_directories(percl_bench_matmul PRIVATE ${PROJECT_SOURCE_DIR}/host)
+target_include_directories(percl_bench_matmul PRIVATE ${PROJECT_SOURCE_DIR}/host
+                           ${PROJECT_SOURCE_DIR}/kernels)
 target_link_libraries(percl_bench_matmul PRIVATE
   percl_static PkgConfig::OPENBLAS PkgConfig::CLBLAST OpenCL::OpenCL m)

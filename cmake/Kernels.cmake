@@ -1,9 +1,10 @@
 # Embeds each program of kernels/ in the library, with its includes expanded. Included, this adds
 # the build step; run with -P, it is that step.
-set(programs cpu cpu_rows gpu gpu_matmul gpu_fused perceptron predict peak)
+set(programs cpu/passes cpu/tiny gpu/layered gpu/matmul gpu/fused shared/perceptron shared/predict
+             shared/peak)
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
-  file(GLOB kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*)
+  file(GLOB kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/*)
   add_custom_command(
     OUTPUT ${PROJECT_BINARY_DIR}/kernel_sources.c
     COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/kernels
@@ -39,6 +40,8 @@ foreach(program ${programs})
   string(REGEX REPLACE "[^\n -~]" "" text "${text}")
   string(HEX "${text}" hex)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
-  string(APPEND code "const char percl_${program}_source[] = {${bytes}0};\n")
+  string(REGEX REPLACE "shared/" "" name ${program})
+  string(REPLACE "/" "_" name ${name})
+  string(APPEND code "const char percl_${name}_source[] = {${bytes}0};\n")
 endforeach()
 file(WRITE ${OUTPUT} "${code}")

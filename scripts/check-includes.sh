@@ -11,13 +11,13 @@ allowed() {
     options) echo base ;;
     table) echo base options ;;
     encode) echo base table ;;
-    model) echo base options table encode ;;
+    model) echo shared base options table encode ;;
     readers) echo base os options table encode model ;;
     formats) echo base os options table encode model ;;
     reference) echo base model ;;
-    runtime) echo base os options kernels ;;
-    ops) echo base runtime kernels model ;;
-    engines) echo base os options runtime ops kernels model reference ;;
+    runtime) echo base os options shared ;;
+    ops) echo base runtime shared model ;;
+    engines) echo base os options runtime ops shared model reference ;;
     infer) echo base model engines measure ;;
     measure) echo base model reference ;;
     train) echo base os options encode model formats engines measure ;;
@@ -32,7 +32,7 @@ allowed() {
 # Single headers that a folder may use although they lie above it. Add none.
 exceptions() {
     case $1 in
-    options) echo model/network.h ;;
+    options) echo model/architecture.h ;;
     model) echo reference/backprop.h ;;
     esac
 }

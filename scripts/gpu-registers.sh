@@ -11,7 +11,7 @@ trap 'rm -rf "$scratch"' EXIT
 compile() {
     library=$1
     shift
-    "${CLANG:-clang}" -x cl -cl-std=CL1.2 -O3 -S -w -DWIDTH=1 -DPANEL=32 -Xclang -mlink-builtin-bitcode \
+    "${CLANG:-clang}" -x cl -cl-std=CL1.2 -O3 -S -w -Ikernels -DWIDTH=1 -DPANEL=32 -Xclang -mlink-builtin-bitcode \
         -Xclang "$libclc/$library" "$@"
 }
 
@@ -42,14 +42,14 @@ report() {
     done
 }
 
-report kernels/gpu.cl -DGROUP=256
-report kernels/gpu_fused.cl -DGROUP=256
-report kernels/perceptron.cl
-report kernels/predict.cl -DGROUP=256
+report kernels/gpu/layered.cl -DGROUP=256
+report kernels/gpu/fused.cl -DGROUP=256
+report kernels/shared/perceptron.cl
+report kernels/shared/predict.cl -DGROUP=256
 sed -n 's/^ *{\([0-9]*\), \([0-9]*\), \([0-9]*\)},.*/\1 \2 \3/p' host/ops/tiles.c >"$scratch/tiles"
 test -s "$scratch/tiles"
 while read -r tile own depth; do
-    report kernels/gpu_matmul.cl "-DTILE=$tile" "-DOWN=$own" "-DDEPTH=$depth"
+    report kernels/gpu/matmul.cl "-DTILE=$tile" "-DOWN=$own" "-DDEPTH=$depth"
 done <"$scratch/tiles"
 
 if grep -v ', 0 bytes spilled' "$scratch/report" >"$scratch/spills"; then

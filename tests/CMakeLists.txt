@@ -9,7 +9,7 @@ function(percl_suite name)
   file(GLOB sources CONFIGURE_DEPENDS *.c)
   add_executable(test_${name} ${sources})
   target_include_directories(test_${name} PRIVATE
-    ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/tests)
+    ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/kernels ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(test_${name} PRIVATE PERCL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(test_${name} PRIVATE percl_static PkgConfig::CRITERION m)
   add_test(NAME ${name} COMMAND test_${name})

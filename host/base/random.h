@@ -1,5 +1,5 @@
 /* Counter-based random numbers: each is a function of a key and an index, so there is no state to
- * save, and kernels/random.cl draws the same batches and masks on the device. */
+ * save, and kernels/shared/random.cl draws the same batches and masks on the device. */
 #ifndef PERCL_BASE_RANDOM_H
 #define PERCL_BASE_RANDOM_H
 

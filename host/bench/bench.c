@@ -38,9 +38,9 @@ static percl_status infer_batches(void *context, uint64_t times, percl_error *er
 
 static double flops_a_row(const percl_network *network, bool training) {
     double flops = 0;
-    for (size_t l = 0; l < network->layers; l++) {
+    for (size_t l = 0; l < network->architecture.layers; l++) {
         const double products = !training ? 1 : l == 0 ? 2 : 3;
-        flops += 2 * products * network->width[l] * network->width[l + 1];
+        flops += 2 * products * network->architecture.width[l] * network->architecture.width[l + 1];
     }
     return flops;
 }
@@ -48,14 +48,14 @@ static double flops_a_row(const percl_network *network, bool training) {
 static percl_status open_engine(percl_device *device, const percl_plan *plan, percl_engine **engine,
                                 percl_error *error) {
     PERCL_TRY(percl_engine_open(device, plan, engine, error));
-    const percl_network *network = &plan->models[0].network;
-    float *weights = percl_allocate(percl_parameter_count(network), sizeof *weights);
+    const percl_network *network = plan->models[0].network;
+    float *weights = percl_allocate(network->parameters, sizeof *weights);
     if (!weights) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     percl_initialise(network, 0, weights);
     const percl_status status =
-        (*engine)->ops->write(*engine, 0, PERCL_STATE_WEIGHTS, weights, error);
+        (*engine)->ops->write(*engine, percl_one(0), PERCL_STATE_WEIGHTS, weights, error);
     free(weights);
     return status;
 }
@@ -74,7 +74,7 @@ static percl_status measure(percl_device *device, const percl_plan *plan, percl_
     if (status == PERCL_OK) {
         const double rate = (double)plan->batch / seconds;
         *speed = (percl_speed){sizeof *speed, runner.engine->ops->name(runner.engine, 0), seconds,
-                               rate, 1e-9 * rate * flops_a_row(&plan->models[0].network, training)};
+                               rate, 1e-9 * rate * flops_a_row(plan->models[0].network, training)};
     }
     if (status == PERCL_OK && kernels) {
         status = percl_profile_work(device, work, &runner, (uint64_t)(0.05 / seconds) + 1, kernels,
@@ -99,9 +99,14 @@ static percl_status time_network(const Bench *bench, percl_plan plan, percl_reci
     percl_speed training, inference;
     percl_kernel_time times[PERCL_MOST_KERNELS];
     const percl_kernel_time *kernels[PERCL_MOST_KERNELS];
-    percl_bench_result result = {sizeof result, recipe.network.layers, recipe.network.width,
-                                 plan.batch,    bench->peak,           &training,
-                                 &inference,    .kernels = kernels};
+    percl_bench_result result = {sizeof result,
+                                 recipe.network->architecture.layers,
+                                 recipe.network->architecture.width,
+                                 plan.batch,
+                                 bench->peak,
+                                 &training,
+                                 &inference,
+                                 .kernels = kernels};
     plan.models = &recipe;
     recipe.train.count = plan.data.rows;
     PERCL_TRY(measure(bench->device, &plan, &training, bench->profile ? times : NULL,
@@ -139,8 +144,12 @@ static percl_status time_networks(const Bench *bench, const percl_options *optio
     percl_status status = PERCL_OK;
     for (size_t c = 0; c < settings->candidates && status == PERCL_OK; c++) {
         percl_recipe recipe;
-        percl_recipe_at(options, settings, c, inputs, &recipe);
-        status = time_network(bench, plan, recipe, error);
+        percl_network *network = NULL;
+        status = percl_recipe_at(options, settings, c, inputs, &recipe, &network, error);
+        if (status == PERCL_OK) {
+            status = time_network(bench, plan, recipe, error);
+        }
+        free(network);
     }
     free(features);
     return status;

@@ -125,18 +125,23 @@ static percl_status time_on(percl_device_engine *engine, const percl_product *p,
         return PERCL_OUT_OF_MEMORY(error);
     }
     memcpy(parameters, p->w, p->inputs * p->outputs * sizeof(float));
-    const percl_status status = base->ops->write(base, 0, PERCL_STATE_WEIGHTS, parameters, error);
+    const percl_status status =
+        base->ops->write(base, percl_one(0), PERCL_STATE_WEIGHTS, parameters, error);
     free(parameters);
     PERCL_TRY(status);
-    PERCL_TRY(base->ops->outputs(base, 0, (percl_range){0, p->rows}, 1, p->c, error));
+    PERCL_TRY(
+        base->ops->outputs(base, &(percl_query){0, (percl_range){0, p->rows}, 1, p->c}, 1, error));
     return percl_time_work(run_matmul, engine, seconds, error);
 }
 
 percl_status percl_time_matmul(percl_device *device, const percl_product *product, double *seconds,
                                percl_error *error) {
     const percl_form form = PERCL_FORM_LAYERED;
-    const percl_recipe recipe = {
-        .network = {.layers = 1, .width = {(uint32_t)product->inputs, (uint32_t)product->outputs}}};
+    const percl_architecture architecture = {
+        .layers = 1, .width = {(uint32_t)product->inputs, (uint32_t)product->outputs}};
+    percl_network *network = NULL;
+    PERCL_TRY(percl_network_create(&architecture, &network, error));
+    const percl_recipe recipe = {.network = network};
     const percl_plan plan = {.data = {product->rows, product->inputs, .features = product->a},
                              .models = &recipe,
                              .model_count = 1,
@@ -149,6 +154,7 @@ percl_status percl_time_matmul(percl_device *device, const percl_product *produc
         status = time_on(engine, product, seconds, error);
         percl_device_engine_close(&engine->base);
     }
+    free(network);
     return status;
 }
 

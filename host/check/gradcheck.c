@@ -6,6 +6,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "reference/backprop.h"
+#include "reference/update.h"
 
 #include <float.h>
 #include <math.h>
@@ -66,21 +67,21 @@ static double input_size(const checker *self, size_t input) {
 /* The usual first weights, scaled so that no unit saturates: there float32 has no digits left for
  * the derivative. Biases are not 0, or a kernel that ignored them would pass. */
 static void draw_parameters(checker *self) {
-    const percl_network *network = &self->recipe->network;
+    const percl_network *network = self->recipe->network;
     const uint32_t key = key_for(self, 0);
     percl_initialise(network, self->recipe->seed, self->device);
-    for (size_t l = 0; l < network->layers; l++) {
-        const size_t first = percl_weight_offset(network, l);
-        const size_t biases = percl_bias_offset(network, l);
-        const double narrow = fmin(sqrt(network->width[l] / 8.0), 1);
-        for (size_t i = 0; i < network->width[l]; i++) {
+    for (size_t l = 0; l < network->architecture.layers; l++) {
+        const size_t first = percl_dense_layer(network, l)->tensors[DENSE_WEIGHT].offset;
+        const size_t biases = percl_dense_layer(network, l)->tensors[DENSE_BIAS].offset;
+        const double narrow = fmin(sqrt(network->architecture.width[l] / 8.0), 1);
+        for (size_t i = 0; i < network->architecture.width[l]; i++) {
             const double scale =
                 l == 0 ? 1 / fmax(input_size(self, i), 1) : sqrt(1 - self->recipe->dropout);
-            for (size_t k = first + i; k < biases; k += network->width[l]) {
+            for (size_t k = first + i; k < biases; k += network->architecture.width[l]) {
                 self->parameters[k] = (float)(scale * narrow * self->device[k]);
             }
         }
-        for (size_t k = biases; k < biases + network->width[l + 1]; k++) {
+        for (size_t k = biases; k < biases + network->architecture.width[l + 1]; k++) {
             const double u = percl_random_uniform(key, (uint32_t)k) - 0.5;
             self->parameters[k] = (float)(copysign(0.05, u) + 0.4 * u);
         }
@@ -90,11 +91,12 @@ static void draw_parameters(checker *self) {
 /* At a ReLU's kink, rounding decides the derivative and differences mean nothing. So each unit's
  * bias moves by the least of some growing shifts that keeps every row clear of it. */
 static void avoid_kinks(checker *self, size_t layer) {
-    const percl_network *network = &self->recipe->network;
-    const size_t in = network->width[layer];
-    const size_t out = network->width[layer + 1];
-    const double *w = self->parameters + percl_weight_offset(network, layer);
-    double *b = self->parameters + percl_bias_offset(network, layer);
+    const percl_network *network = self->recipe->network;
+    const size_t in = network->architecture.width[layer];
+    const size_t out = network->architecture.width[layer + 1];
+    const double *w =
+        self->parameters + percl_dense_layer(network, layer)->tensors[DENSE_WEIGHT].offset;
+    double *b = self->parameters + percl_dense_layer(network, layer)->tensors[DENSE_BIAS].offset;
     const percl_unit *x = self->units + percl_unit_offset(network, layer);
     double shifts[BIAS_SHIFTS];
     for (size_t k = 0; k < BIAS_SHIFTS; k++) {
@@ -233,16 +235,18 @@ static bool compare_device(const checker *self, percl_gradcheck *check) {
 
 static percl_status run_checks(checker *self, percl_engine *engine, percl_gradcheck *check,
                                percl_error *error) {
-    const percl_network *network = &self->recipe->network;
+    const percl_network *network = self->recipe->network;
     draw_parameters(self);
-    for (size_t l = 0; network->activation == PERCL_RELU && l + 1 < network->layers; l++) {
+    for (size_t l = 0;
+         network->architecture.activation == PERCL_RELU && l + 1 < network->architecture.layers;
+         l++) {
         avoid_kinks(self, l);
     }
     for (size_t i = 0; i < self->count; i++) {
         self->device[i] = (float)self->parameters[i];
     }
     percl_tally tally = {0};
-    PERCL_TRY(engine->ops->write(engine, 0, PERCL_STATE_WEIGHTS, self->device, error));
+    PERCL_TRY(engine->ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, self->device, error));
     PERCL_TRY(engine->ops->gradient(engine, 0, 0, true, self->device, &tally, error));
     check_reference(self, check);
     objective(self, &self->step, self->parameters, self->gradient);
@@ -254,8 +258,8 @@ static percl_status run_checks(checker *self, percl_engine *engine, percl_gradch
 }
 
 static percl_gradcheck *create_check(const percl_engine *engine, size_t rows) {
-    const percl_network *network = &engine->plan->models[0].network;
-    const size_t count = 2 * network->layers;
+    const percl_network *network = engine->plan->models[0].network;
+    const size_t count = 2 * network->architecture.layers;
     percl_gradcheck *check = percl_allocate(1, sizeof *check + count * sizeof *check->tensors);
     if (!check) {
         return NULL;
@@ -269,7 +273,8 @@ static percl_gradcheck *create_check(const percl_engine *engine, size_t rows) {
     for (size_t t = 0, first = 0; t < count; t++) {
         struct checked_tensor *tensor = &check->tensors[t];
         const size_t l = t / 2;
-        const size_t values = (size_t)network->width[l + 1] * (t % 2 ? 1 : network->width[l]);
+        const size_t values = (size_t)network->architecture.width[l + 1] *
+                              (t % 2 ? 1 : network->architecture.width[l]);
         percl_format(tensor->name, sizeof tensor->name, "layers.%zu.%s", l,
                      t % 2 ? "bias" : "weight");
         tensor->result =
@@ -283,8 +288,8 @@ static percl_gradcheck *create_check(const percl_engine *engine, size_t rows) {
 percl_status percl_gradcheck_engine(percl_engine *engine, percl_gradcheck **check,
                                     percl_error *error) {
     const percl_plan *plan = engine->plan;
-    const percl_network *network = &plan->models[0].network;
-    const size_t count = percl_parameter_count(network);
+    const percl_network *network = plan->models[0].network;
+    const size_t count = network->parameters;
     checker self = {
         .data = &plan->data,
         .recipe = &plan->models[0],
@@ -293,8 +298,8 @@ percl_status percl_gradcheck_engine(percl_engine *engine, percl_gradcheck **chec
         .parameters = percl_allocate(count, 4 * sizeof(double)),
         .device = percl_allocate(count, sizeof(float)),
         .row_weights = percl_allocate(plan->data.rows, sizeof(float)),
-        .units =
-            percl_allocate(percl_unit_offset(network, network->layers + 1), sizeof(percl_unit)),
+        .units = percl_allocate(percl_unit_offset(network, network->layer_count + 1),
+                                sizeof(percl_unit)),
         .blocked = percl_allocate(percl_widest_layer(network), sizeof(uint64_t)),
     };
     *check = create_check(engine, self.step.positions.count);

@@ -18,6 +18,7 @@ enum { MAX_BATCH = 4096 };
 typedef struct {
     percl_settings settings;
     percl_recipe recipe;
+    percl_network *network;
     percl_plan plan;
     float *features, *targets, *weights;
 } sample;
@@ -43,7 +44,8 @@ static uint32_t key_for(const sample *self, uint64_t purpose) {
 static percl_status plan_sample(sample *self, const percl_options *options,
                                 const percl_problem *problem, size_t inputs, bool weighted,
                                 percl_error *error) {
-    percl_recipe_at(options, &self->settings, 0, inputs, &self->recipe);
+    PERCL_TRY(
+        percl_recipe_at(options, &self->settings, 0, inputs, &self->recipe, &self->network, error));
     const size_t batch = percl_min(self->settings.batch, MAX_BATCH);
     const size_t rows = percl_min(problem->rows, 2 * batch);
     self->features = percl_allocate(rows * inputs, sizeof(float));
@@ -81,6 +83,7 @@ static percl_status check_sample(percl_status status, sample *self, percl_device
         status = percl_gradcheck_engine(engine, check, error);
         engine->ops->close(engine);
     }
+    free(self->network);
     free(self->features);
     free(self->targets);
     free(self->weights);
@@ -133,7 +136,8 @@ percl_status percl_gradcheck_data(percl_device *device, const percl_data *data,
     return check_sample(status, &self, device, check, error);
 }
 
-static percl_status parse_layers(const char *text, percl_network *network, percl_error *error) {
+static percl_status parse_layers(const char *text, percl_architecture *network,
+                                 percl_error *error) {
     size_t count = 0;
     bool valid = true;
     for (const char *next = text; valid && next;) {
@@ -158,7 +162,7 @@ static percl_status parse_layers(const char *text, percl_network *network, percl
 }
 
 /* Says the network in options, so that the presets and their rules apply as in training. */
-static percl_status set_network(percl_options *options, const percl_network *network,
+static percl_status set_network(percl_options *options, const percl_architecture *network,
                                 percl_error *error) {
     if (percl_options_count(options, "hidden") > 0) {
         return REFUSE(error, "--layers already gives the hidden layers; leave out --hidden");
@@ -182,7 +186,7 @@ static percl_status set_network(percl_options *options, const percl_network *net
 }
 
 static percl_status invent_sample(sample *self, const percl_options *options,
-                                  const percl_network *network, percl_error *error) {
+                                  const percl_architecture *network, percl_error *error) {
     const size_t inputs = network->width[0];
     const size_t outputs = network->width[network->layers];
     const int loss = percl_options_choice(options, "loss");
@@ -218,7 +222,7 @@ percl_status percl_gradcheck_layers(percl_device *device, const char *layers,
         return REFUSE(error, "percl_gradcheck_layers was given NULL");
     }
     *check = NULL;
-    percl_network network = {0};
+    percl_architecture network = {0};
     percl_options *own = NULL;
     PERCL_TRY(parse_layers(layers, &network, error));
     PERCL_TRY(percl_options_copy(options, &own, error));

@@ -82,10 +82,10 @@ static void encode_number(const percl_feature *feature, bool smooth, float x, fl
     x = isnan(x) ? feature->fill : x;
     const float z = clamp((x - feature->center) * feature->scale, -feature->limit, feature->limit);
     const float ratio = z / PERCL_SMOOTH_BOUND;
-    inputs[0] = smooth ? z / sqrtf(1 + ratio * ratio) : z;
+    inputs[feature->number] = smooth ? z / sqrtf(1 + ratio * ratio) : z;
     for (size_t i = 0; i < feature->bins; i++) {
         const float *edges = feature->edges + i;
-        inputs[1 + i] = clamp((x - edges[0]) / (edges[1] - edges[0]), 0, 1);
+        inputs[feature->first + i] = clamp((x - edges[0]) / (edges[1] - edges[0]), 0, 1);
     }
 }
 
@@ -113,7 +113,7 @@ static void encode_row(const percl_encoder *encoder, const origin *origins, cons
         if (origins[i].fitted) {
             encode_category(feature, &origins[i], x, inputs + feature->first);
         } else {
-            encode_number(feature, encoder->smooth, x, inputs + feature->first);
+            encode_number(feature, encoder->smooth, x, inputs);
         }
         if (feature->indicator) {
             inputs[feature->first + feature->width - 1] = isnan(x) ? 1.0F : 0.0F;
@@ -162,7 +162,7 @@ const float *percl_encode_in_place(const percl_encoder *encoder, const percl_dat
         const size_t found = find_column(fitted, feature->column, given, &cursor);
         if (found == PERCL_NOWHERE || given->columns[found].role != PERCL_ROLE_NUMBER ||
             given->columns[found].slot != i ||
-            fitted->columns[feature->column].role != PERCL_ROLE_NUMBER || feature->width != 1 ||
+            fitted->columns[feature->column].role != PERCL_ROLE_NUMBER || feature->width != 0 ||
             feature->center != 0 || feature->scale != 1 || feature->limit != FLT_MAX) {
             return NULL;
         }

@@ -26,16 +26,22 @@ bool percl_encoder_prepare(percl_encoder *encoder) {
 }
 
 void percl_encoder_place(percl_encoder *encoder) {
-    encoder->inputs = 0;
+    const percl_schema *schema = &encoder->schema;
     encoder->smooth = encoder->encoding.scale == PERCL_SCALE_ROBUST;
-    for (size_t i = 0; i < encoder->schema.features; i++) {
+    encoder->numbers = 0;
+    for (size_t i = 0; i < schema->names.count; i++) {
+        encoder->numbers += schema->columns[i].role == PERCL_ROLE_NUMBER;
+    }
+    encoder->inputs = encoder->encoding.numbers_first ? encoder->numbers : 0;
+    for (size_t i = 0, leading = 0; i < schema->features; i++) {
         percl_feature *feature = &encoder->features[i];
-        const percl_column *column = &encoder->schema.columns[feature->column];
+        const percl_column *column = &schema->columns[feature->column];
+        if (column->role == PERCL_ROLE_NUMBER) {
+            feature->number = encoder->encoding.numbers_first ? leading++ : encoder->inputs++;
+        }
         feature->first = encoder->inputs;
-        feature->width = column->role == PERCL_ROLE_NUMBER
-                             ? 1 + feature->bins
-                             : column->categories.count + feature->pooled;
-        feature->width += feature->indicator;
+        feature->width =
+            feature->bins + column->categories.count + feature->pooled + feature->indicator;
         encoder->inputs += feature->width;
     }
 }
@@ -119,6 +125,7 @@ void percl_encoder_free(percl_encoder *encoder) {
 percl_encoder_shape percl_encoder_about(const percl_encoder *encoder) {
     return (percl_encoder_shape){.features = encoder->schema.features,
                                  .inputs = encoder->inputs,
+                                 .numbers = encoder->numbers,
                                  .task = encoder->schema.task,
                                  .classes = encoder->schema.classes.count,
                                  .targets = encoder->schema.targets,

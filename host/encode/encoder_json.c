@@ -79,6 +79,7 @@ percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, pe
               put_flag(root, "numbered_classes", schema->numbered_classes) &&
               put(root, "scale", json_string(scale_names[encoder->encoding.scale])) &&
               put_flag(root, "scale_targets", encoder->encoding.scale_targets) &&
+              put_flag(root, "numbers_first", encoder->encoding.numbers_first) &&
               put(root, "bins", json_integer((json_int_t)encoder->encoding.bins)) &&
               put(root, "columns", json_array());
     for (size_t i = 0; ok && i < schema->names.count; i++) {
@@ -256,8 +257,8 @@ static percl_status get_encoder(const json_t *root, percl_encoder *encoder, perc
     if (bins < 0 || bins > PERCL_MOST_CATEGORIES) {
         return malformed("bins", error);
     }
-    encoder->encoding =
-        (percl_encoding){(percl_scale)scale, get_flag(root, "scale_targets"), (size_t)bins};
+    encoder->encoding = (percl_encoding){(percl_scale)scale, get_flag(root, "scale_targets"),
+                                         (size_t)bins, get_flag(root, "numbers_first")};
     const json_t *columns = json_object_get(root, "columns");
     for (size_t i = 0; i < encoder->schema.names.count; i++) {
         PERCL_TRY(

@@ -8,7 +8,7 @@
 /* The smooth clip z / sqrt(1 + (z / 3)²) approaches this bound. */
 #define PERCL_SMOOTH_BOUND 3.0F
 
-/* One feature, and the consecutive inputs that it becomes.
+/* One feature, and the inputs that it becomes.
  *
  * A number x, which is `fill` where missing, gives in float32:
  *   1 input       z = clamp((x - center) * scale, -limit, limit), then the encoder's smooth clip
@@ -17,7 +17,8 @@
  * others. With `indicator`, either ends in an input that is 1 where the value is missing. */
 typedef struct {
     size_t column;       /* in the schema, which has its name, role and categories */
-    size_t first, width; /* among the inputs */
+    size_t number;       /* among the inputs: a number's z, */
+    size_t first, width; /* and all else that the feature gives */
     float fill, center, scale;
     float limit; /* FLT_MAX for none */
     size_t bins;
@@ -34,7 +35,7 @@ struct percl_encoder {
     percl_schema schema;
     percl_feature *features; /* [schema.features] */
     percl_target *targets;   /* [schema.targets] */
-    size_t inputs;
+    size_t inputs, numbers;
     percl_encoding encoding;
     bool smooth; /* clip smoothly: the scale is robust */
 };
@@ -45,7 +46,7 @@ bool percl_encoder_prepare(percl_encoder *encoder);
 /* Gives a prepared encoder the fitted features of one that has the same, in the same order. */
 bool percl_encoder_copy_features(const percl_encoder *encoder, percl_encoder *copy);
 
-/* Sets `first`, `width`, `inputs` and `smooth` from what was fitted. */
+/* Sets the inputs' places, their counts and `smooth` from what was fitted. */
 void percl_encoder_place(percl_encoder *encoder);
 
 /* Hands `made` over, placed, or if not `ok` frees it and reports a lack of memory. */

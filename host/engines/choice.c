@@ -19,11 +19,11 @@ static size_t batch_of(const percl_plan *plan, size_t model) {
 /* Three products a layer but for the first; gathering a value costs about 8 multiply-adds, and
  * an update as much as 8 rows. */
 double percl_step_work(const percl_plan *plan, size_t model) {
-    const percl_network *network = &plan->models[model].network;
-    double work = 8.0 * network->width[0];
-    for (size_t l = 0; l < network->layers; l++) {
-        work +=
-            (l ? 3.0 : 2.0) * network->width[l] * (double)percl_round_up(network->width[l + 1], 16);
+    const percl_network *network = plan->models[model].network;
+    double work = 8.0 * (double)network->inputs;
+    for (size_t l = 0; l < network->architecture.layers; l++) {
+        work += (l ? 3.0 : 2.0) * network->architecture.width[l] *
+                (double)percl_round_up(network->architecture.width[l + 1], 16);
     }
     return work * (double)(batch_of(plan, model) + 8);
 }
@@ -32,8 +32,8 @@ static percl_status check_fusable(const percl_device_engine *engine, size_t mode
                                   percl_error *error) {
     const percl_device *device = engine->device;
     const percl_plan *plan = engine->base.plan;
-    const percl_network *network = &plan->models[model].network;
-    const size_t parameters = percl_parameter_count(network);
+    const percl_network *network = plan->models[model].network;
+    const size_t parameters = network->parameters;
     const double most_work = device->gpu_kernels ? PERCL_GPU_LAUNCH_WORK : PERCL_CPU_LAUNCH_WORK;
     const char *reason = NULL;
     if (plan->ranks > 1) {
@@ -62,29 +62,29 @@ static bool fused_is_faster(const percl_device_engine *engine, size_t model, dou
     const percl_plan *plan = engine->base.plan;
     const size_t batch = batch_of(plan, model);
     /* With room for only a few rows, a work-group spends its time at barriers. */
-    if (engine->device->gpu_kernels &&
-        percl_group_rows(engine->device, &plan->models[model].network, batch) <
-            percl_min(batch, 16)) {
+    if (engine->device->gpu_kernels && percl_group_rows(engine->device, plan->models[model].network,
+                                                        batch) < percl_min(batch, 16)) {
         return false;
     }
     const double units = engine->device->info.compute_units;
     const double work = percl_step_work(plan, model);
-    const double overhead =
-        engine->device->gpu_kernels
-            ? GPU_OVERHEAD_WORK_A_LAYER * (double)(plan->models[model].network.layers + 1)
-            : CPU_OVERHEAD_WORK;
+    const double overhead = engine->device->gpu_kernels
+                                ? GPU_OVERHEAD_WORK_A_LAYER *
+                                      (double)(plan->models[model].network->architecture.layers + 1)
+                                : CPU_OVERHEAD_WORK;
     return plan->models[model].train.count > 0 &&
            work <= (fusable_work / work) * (work / units + overhead);
 }
 
 /* One build serves the models that agree in all that it fixes. */
 static bool suits_rows(const percl_plan *plan, size_t model, const percl_network *built) {
-    const percl_network *network = &plan->models[model].network;
-    const bool tiny = network->layers == 2 && network->width[0] <= 8 && network->width[1] <= 32 &&
-                      network->width[2] <= 4;
+    const percl_network *network = plan->models[model].network;
+    const bool tiny = network->architecture.layers == 2 && network->inputs <= 8 &&
+                      network->architecture.width[1] <= 32 && network->architecture.width[2] <= 4;
     return tiny && plan->models[model].train.count > 0 && batch_of(plan, model) >= 16 &&
-           (!built || (built->activation == network->activation && built->loss == network->loss &&
-                       built->output == network->output));
+           (!built || (built->architecture.activation == network->architecture.activation &&
+                       built->architecture.loss == network->architecture.loss &&
+                       built->architecture.output == network->architecture.output));
 }
 
 percl_status percl_choose_forms(percl_device_engine *engine, percl_error *error) {
@@ -113,7 +113,7 @@ percl_status percl_choose_forms(percl_device_engine *engine, percl_error *error)
             engine->forms[m] = PERCL_FORM_GROUP;
         } else if (suits_rows(plan, m, built)) {
             engine->forms[m] = PERCL_FORM_ROWS;
-            built = &plan->models[m].network;
+            built = plan->models[m].network;
         } else {
             engine->forms[m] = PERCL_FORM_UNITS;
         }

@@ -22,10 +22,10 @@ static percl_status allocate_tables(percl_device_engine *engine, percl_error *er
     const percl_plan *plan = engine->base.plan;
     const size_t count = plan->model_count;
     for (size_t m = 0; m < count; m++) {
-        engine->layer_count += plan->models[m].network.layers;
+        engine->layer_count += plan->models[m].network->architecture.layers;
     }
     const size_t jobs_a_model =
-        plan->algorithm == PERCL_BACKPROP ? 1 : plan->models[0].network.width[1];
+        plan->algorithm == PERCL_BACKPROP ? 1 : plan->models[0].network->architecture.width[1];
     engine->job_capacity = count * jobs_a_model + 1;
     engine->forms = percl_allocate(count, sizeof *engine->forms);
     engine->models = percl_allocate(count, sizeof *engine->models);
@@ -37,7 +37,7 @@ static percl_status allocate_tables(percl_device_engine *engine, percl_error *er
         engine->forms && engine->models && engine->layers && engine->jobs && engine->order && costs;
     if (allocated) {
         for (size_t m = 0; m < count; m++) {
-            costs[m] = (Cost){(double)percl_parameter_count(&plan->models[m].network), m};
+            costs[m] = (Cost){(double)plan->models[m].network->parameters, m};
         }
         qsort(costs, count, sizeof *costs, costlier_first);
         for (size_t m = 0; m < count; m++) {

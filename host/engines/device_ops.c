@@ -99,10 +99,10 @@ percl_status percl_device_engine_results(percl_device_engine *engine, size_t mod
     return dispatch(engine, engine->forms[model], request, 1, error);
 }
 
-static percl_status outputs(percl_engine *base, size_t model, percl_range rows, size_t layer,
-                            float *values, percl_error *error) {
+static percl_status answer(percl_engine *base, size_t model, percl_range rows, size_t layer,
+                           float *values, percl_error *error) {
     percl_device_engine *engine = (percl_device_engine *)base;
-    const size_t width = base->plan->models[model].network.width[layer];
+    const size_t width = base->plan->models[model].network->architecture.width[layer];
     const size_t most = percl_result_rows(engine, model);
     for (size_t done = 0; done < rows.count; done += most) {
         const percl_range part = {rows.first + done, percl_min(rows.count - done, most)};
@@ -111,6 +111,14 @@ static percl_status outputs(percl_engine *base, size_t model, percl_range rows, 
                                     engine->models[model].results * sizeof(float),
                                     part.count * width * sizeof(float), values + done * width,
                                     error));
+    }
+    return PERCL_OK;
+}
+
+static percl_status outputs(percl_engine *base, const percl_query *queries, size_t count,
+                            percl_error *error) {
+    for (const percl_query *q = queries; q < queries + count; q++) {
+        PERCL_TRY(answer(base, q->model, q->rows, q->layers, q->values, error));
     }
     return PERCL_OK;
 }
@@ -138,25 +146,38 @@ static percl_status apply(percl_engine *base, size_t model, uint64_t step, const
     return percl_layered_apply(engine, model, step, error);
 }
 
-static percl_status read_part(percl_engine *base, size_t model, percl_state_part part,
+static percl_status read_part(percl_engine *base, percl_range models, percl_state_part part,
                               float *values, percl_error *error) {
     percl_device_engine *engine = (percl_device_engine *)base;
-    return percl_state_read(engine, model, percl_state_buffer(engine, part), values, error);
+    for (size_t m = models.first; m < models.first + models.count; m++) {
+        PERCL_TRY(percl_state_read(engine, m, percl_state_buffer(engine, part), values, error));
+        values += base->plan->models[m].network->parameters;
+    }
+    return PERCL_OK;
 }
 
-static percl_status write_part(percl_engine *base, size_t model, percl_state_part part,
+static percl_status write_part(percl_engine *base, percl_range models, percl_state_part part,
                                const float *values, percl_error *error) {
     percl_device_engine *engine = (percl_device_engine *)base;
-    return percl_state_write(engine, model, percl_state_buffer(engine, part), values, error);
+    for (size_t m = models.first; m < models.first + models.count; m++) {
+        PERCL_TRY(percl_state_write(engine, m, percl_state_buffer(engine, part), values, error));
+        values += base->plan->models[m].network->parameters;
+    }
+    return PERCL_OK;
 }
 
-static percl_status keep_best(percl_engine *base, size_t model, percl_error *error) {
+static percl_status keep_best(percl_engine *base, const bool *chosen, percl_error *error) {
     percl_device_engine *engine = (percl_device_engine *)base;
     percl_buffer *best = percl_state_buffer(engine, PERCL_STATE_BEST);
-    PERCL_TRY(percl_state_need(engine, best, error));
-    return percl_buffer_copy(engine->device, engine->buffers[BUFFER_WEIGHTS], *best,
-                             engine->models[model].first_parameter * sizeof(float),
-                             engine->models[model].parameters * sizeof(float), error);
+    for (size_t m = 0; m < base->plan->model_count; m++) {
+        if (chosen[m]) {
+            PERCL_TRY(percl_state_need(engine, best, error));
+            PERCL_TRY(percl_buffer_copy(engine->device, engine->buffers[BUFFER_WEIGHTS], *best,
+                                        engine->models[m].first_parameter * sizeof(float),
+                                        engine->models[m].parameters * sizeof(float), error));
+        }
+    }
+    return PERCL_OK;
 }
 
 const percl_engine_ops percl_device_engine_ops = {

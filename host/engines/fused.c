@@ -18,11 +18,12 @@ percl_status percl_fused_prepare(percl_device_engine *engine, size_t model, perc
         return percl_kernel_set_fit(engine->device, percl_gpu_fused_source, names, set, error);
     }
     char defines[160] = "";
-    const char *source = form == PERCL_FORM_UNITS ? percl_cpu_source : percl_perceptron_source;
+    const char *source =
+        form == PERCL_FORM_UNITS ? percl_cpu_passes_source : percl_perceptron_source;
     if (form == PERCL_FORM_ROWS) {
         const Model *own = &engine->models[model];
         const Layer *layers = engine->layers + own->first_layer;
-        source = percl_cpu_rows_source;
+        source = percl_cpu_tiny_source;
         percl_format(defines, sizeof defines,
                      "-DINPUTS=%u -DOUTPUTS=%u -DACTIVATION=%u -DLOSS=%u -DOUTPUT=%u "
                      "-DCLASS_INDICES=%u",

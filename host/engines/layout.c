@@ -7,11 +7,6 @@
 
 #include <math.h>
 
-_Static_assert((int)PERCL_TANH == TANH && (int)PERCL_RELU == RELU &&
-                   (int)PERCL_SIGMOID == SIGMOID && (int)PERCL_LINEAR == LINEAR &&
-                   (int)PERCL_STEP == STEP && (int)PERCL_SOFTMAX == SOFTMAX &&
-                   (int)PERCL_LOGISTIC == LOGISTIC && (int)PERCL_SQUARED == SQUARED,
-               "the kernels number activations and losses as the host does");
 _Static_assert(offsetof(Model, panel) % 8 == 4 && offsetof(Stage, unused) % 8 == 4 &&
                    offsetof(Pass, progress) % 8 == 4 && offsetof(Run, work_size) % 8 == 4,
                "no struct ends in padding, which a 32-bit host would leave out");
@@ -41,10 +36,10 @@ static Model describe(const percl_plan *plan, const percl_recipe *recipe) {
     const bool pocket = plan->algorithm == PERCL_POCKET;
     return (Model){
         .prior_steps = recipe->prior_steps,
-        .layers = (uint32_t)recipe->network.layers,
-        .activation = recipe->network.activation,
-        .output = recipe->network.output,
-        .loss = recipe->network.loss,
+        .layers = (uint32_t)recipe->network->architecture.layers,
+        .activation = recipe->network->architecture.activation,
+        .output = recipe->network->architecture.output,
+        .loss = recipe->network->architecture.loss,
         .target_width = (uint32_t)plan->data.target_width,
         .class_indices = plan->data.class_indices,
         .weighted = plan->data.weights != NULL,
@@ -81,11 +76,12 @@ static void place_parameters(percl_device_engine *engine, const percl_network *n
                              size_t panel, Model *model, Layer *layers) {
     size_t next = engine->parameters;
     model->first_parameter = (uint32_t)next;
-    for (size_t l = 0; l < network->layers; l++) {
-        const size_t outputs = percl_round_up(network->width[l + 1], panel);
-        layers[l] = (Layer){.inputs = network->width[l], .outputs = network->width[l + 1]};
+    for (size_t l = 0; l < network->architecture.layers; l++) {
+        const size_t outputs = percl_round_up(network->architecture.width[l + 1], panel);
+        layers[l] = (Layer){.inputs = network->architecture.width[l],
+                            .outputs = network->architecture.width[l + 1]};
         layers[l].weights = (uint32_t)next;
-        next += percl_round_up(network->width[l], panel) * outputs;
+        next += percl_round_up(network->architecture.width[l], panel) * outputs;
         layers[l].biases = (uint32_t)next;
         next += outputs;
     }
@@ -140,12 +136,11 @@ static size_t place_rows(const percl_device *device, Model *model, Layer *layers
 
 /* Targets take at most as much room as the outputs. */
 static size_t group_floats(const percl_network *network, size_t rows) {
-    size_t units = network->width[network->layers];
-    for (size_t l = 0; l <= network->layers; l++) {
-        units += network->width[l];
+    size_t units = network->outputs;
+    for (size_t l = 0; l <= network->architecture.layers; l++) {
+        units += network->architecture.width[l];
     }
-    return percl_plus(percl_round_up(percl_parameter_count(network), ALIGNMENT),
-                      units * (rows + 1));
+    return percl_plus(percl_round_up(network->parameters, ALIGNMENT), units * (rows + 1));
 }
 
 size_t percl_group_rows(const percl_device *device, const percl_network *network, size_t batch) {
@@ -196,7 +191,7 @@ static void place_workspaces(percl_device_engine *engine) {
         } else if (engine->forms[m] == PERCL_FORM_ROWS) {
             engine->worker_size = percl_max(engine->worker_size, place_rows(device, model, layers));
         } else if (engine->forms[m] == PERCL_FORM_GROUP) {
-            const size_t rows = percl_group_rows(device, &plan->models[m].network, model->batch);
+            const size_t rows = percl_group_rows(device, plan->models[m].network, model->batch);
             engine->local_size = percl_max(engine->local_size, place_group(rows, model, layers));
         }
         for (size_t l = 0; l < model->layers; l++) {
@@ -224,7 +219,7 @@ percl_status percl_lay_out(percl_device_engine *engine, percl_error *error) {
         *model = describe(plan, &plan->models[m]);
         model->first_layer = (uint32_t)layer;
         model->panel = has_panels(engine->forms[m]) ? (uint32_t)percl_panel(device) : 1;
-        place_parameters(engine, &plan->models[m].network, model->panel, model,
+        place_parameters(engine, plan->models[m].network, model->panel, model,
                          engine->layers + layer);
         layer += model->layers;
     }

@@ -14,6 +14,7 @@ enum { ROWS = 70, MOST_INPUTS = 8, MOST_OUTPUTS = 4, MOST_PARAMETERS = 512 };
 typedef struct {
     percl_plan plan;
     percl_recipe recipe;
+    percl_network *network;
     float features[ROWS * MOST_INPUTS], targets[ROWS * MOST_OUTPUTS], start[MOST_PARAMETERS];
 } Problem;
 
@@ -24,23 +25,27 @@ typedef struct {
 
 /* A program of the rows form fixes most of the network, so the problem follows `model`. Features
  * are eighths, which keeps a perceptron's sums exact. */
-static void pose(const percl_device_engine *engine, size_t model, Problem *p) {
+static percl_status pose(const percl_device_engine *engine, size_t model, Problem *p,
+                         percl_error *error) {
     const percl_form form = engine->forms[model];
     const bool perceptron = form == PERCL_FORM_PERCEPTRON;
-    percl_network network = {3, {5, 18, 7, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    percl_architecture network = {
+        3, {5, 18, 7, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     bool classes = true;
     if (form == PERCL_FORM_ROWS) {
-        network = engine->base.plan->models[model].network;
+        network = engine->base.plan->models[model].network->architecture;
         network.width[1] = 5;
         classes = engine->base.plan->data.class_indices;
     } else if (perceptron) {
-        network = (percl_network){1, {5, 3}, PERCL_STEP, PERCL_STEP, PERCL_SQUARED};
-    } else if (form == PERCL_FORM_GROUP && !percl_group_rows(engine->device, &network, 1)) {
-        network = (percl_network){2, {2, 2, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+        network = (percl_architecture){1, {5, 3}, PERCL_STEP, PERCL_STEP, .loss = PERCL_SQUARED};
+    } else if (form == PERCL_FORM_GROUP && engine->device->info.local_memory < 4096) {
+        network =
+            (percl_architecture){2, {2, 2, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     }
     const uint32_t outputs = network.width[network.layers];
+    PERCL_TRY(percl_network_create(&network, &p->network, error));
     p->recipe =
-        (percl_recipe){.network = network, .train = {0, ROWS}, .lr = 0.125, .momentum = 0.5};
+        (percl_recipe){.network = p->network, .train = {0, ROWS}, .lr = 0.125, .momentum = 0.5};
     p->plan = (percl_plan){.data = {ROWS, network.width[0], classes ? 1 : outputs, classes,
                                     .features = p->features, .targets = p->targets},
                            .models = &p->recipe,
@@ -63,22 +68,24 @@ static void pose(const percl_device_engine *engine, size_t model, Problem *p) {
         p->recipe.beta2 = 0.9;
         p->recipe.epsilon = 1;
         p->recipe.dropout = 0.125;
-        percl_initialise(&network, 1, p->start);
+        percl_initialise(p->network, 1, p->start);
     }
+    return PERCL_OK;
 }
 
 static percl_status solve(percl_engine *engine, const Problem *p, Answer *answer,
                           percl_error *error) {
     const percl_engine_ops *ops = engine->ops;
     const bool active = true;
-    PERCL_TRY(ops->write(engine, 0, PERCL_STATE_WEIGHTS, p->start, error));
+    PERCL_TRY(ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, p->start, error));
     PERCL_TRY(ops->run(engine, 0, percl_plan_batches(&p->plan), &active, 0, &answer->tally, error));
-    PERCL_TRY(ops->read(engine, 0, PERCL_STATE_WEIGHTS, answer->change, error));
+    PERCL_TRY(ops->read(engine, percl_one(0), PERCL_STATE_WEIGHTS, answer->change, error));
     for (size_t i = 0; i < MOST_PARAMETERS; i++) {
         answer->change[i] -= p->start[i];
     }
-    return ops->outputs(engine, 0, p->recipe.train, p->recipe.network.layers, answer->outputs,
-                        error);
+    return ops->outputs(
+        engine, &(percl_query){0, p->recipe.train, p->network->layer_count, answer->outputs}, 1,
+        error);
 }
 
 static bool agree(const float *values, const float *expected, size_t count) {
@@ -90,21 +97,20 @@ static bool agree(const float *values, const float *expected, size_t count) {
     return sqrt(miss) <= 1e-3 * sqrt(size);
 }
 
-static percl_status examine(const percl_device_engine *engine, size_t model, percl_error *error) {
-    Problem problem = {0};
+static percl_status examine(const percl_device_engine *engine, size_t model, const Problem *problem,
+                            percl_error *error) {
     Answer found = {0}, expected = {0};
     percl_engine *reference = NULL;
     percl_device_engine *probe = NULL;
-    pose(engine, model, &problem);
 
-    PERCL_TRY(percl_reference_open(&problem.plan, &reference, error));
-    percl_status status = solve(reference, &problem, &expected, error);
+    PERCL_TRY(percl_reference_open(&problem->plan, &reference, error));
+    percl_status status = solve(reference, problem, &expected, error);
     reference->ops->close(reference);
     PERCL_TRY(status);
 
-    PERCL_TRY(percl_device_engine_open(engine->device, &problem.plan, &engine->forms[model], &probe,
-                                       error));
-    status = solve(&probe->base, &problem, &found, error);
+    PERCL_TRY(percl_device_engine_open(engine->device, &problem->plan, &engine->forms[model],
+                                       &probe, error));
+    status = solve(&probe->base, problem, &found, error);
     percl_device_engine_close(&probe->base);
     PERCL_TRY(status);
 
@@ -132,7 +138,12 @@ static percl_status prove_program(const percl_device_engine *engine, size_t mode
     const size_t forced_tile = device->forced_tile, limit = device->memory_limit;
     device->forced_tile = tile;
     device->memory_limit = SIZE_MAX; /* the user's cap is for the plan */
-    const percl_status status = examine(engine, model, error);
+    Problem problem = {0};
+    percl_status status = pose(engine, model, &problem, error);
+    if (status == PERCL_OK) {
+        status = examine(engine, model, &problem, error);
+    }
+    free(problem.network);
     device->forced_tile = forced_tile;
     device->memory_limit = limit;
     set->program->proven |= status == PERCL_OK ? bit : 0;

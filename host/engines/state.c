@@ -26,8 +26,8 @@ percl_status percl_state_need(percl_device_engine *engine, percl_buffer *buffer,
     return percl_buffer_zero(engine->device, *buffer, error);
 }
 
-/* Where [row, column] lies in a matrix of `rows` rows, as in kernels/layout.cl. Flat weights are
- * the case of a panel of 1: each output's column is contiguous. */
+/* Where [row, column] lies in a matrix of `rows` rows, as in kernels/shared/layout.cl. Flat weights
+ * are the case of a panel of 1: each output's column is contiguous. */
 static size_t panel_index(size_t panel, size_t rows, size_t row, size_t column) {
     return (column / panel * percl_round_up(rows, panel) + row) * panel + column % panel;
 }
@@ -79,7 +79,7 @@ static percl_status write_mirrors(percl_device_engine *engine, size_t model, con
             continue;
         }
         const float *weights =
-            values + percl_weight_offset(&engine->base.plan->models[model].network, l);
+            values + engine->base.plan->models[model].network->layers[l].tensors->offset;
         const size_t bytes = (layer->biases - layer->weights) * sizeof(float);
         memset(engine->staging, 0, bytes);
         for (size_t o = 0; o < layer->outputs; o++) {

@@ -188,10 +188,10 @@ static void put_floats(header *out, const char *name, const float *values, size_
 
 static void put_tables(header *out, const percl_export *from) {
     const percl_model *model = from->model;
-    const percl_network *network = &model->network;
+    const percl_network *network = model->network;
     put(out, "static const long @_widths[] = {");
-    for (size_t l = 0; l <= network->layers; l++) {
-        say(out, "%s%" PRIu32, l ? ", " : "", network->width[l]);
+    for (size_t l = 0; l <= network->architecture.layers; l++) {
+        say(out, "%s%" PRIu32, l ? ", " : "", network->architecture.width[l]);
     }
     put(out, "};\n\nstatic const long @_source[] = {");
     for (size_t i = 0; i < from->inputs; i++) {
@@ -213,25 +213,24 @@ static void put_tables(header *out, const percl_export *from) {
         put_floats(out, "target_spread", from->target_spread, from->outputs);
     }
     put(out, "/* For each member and layer: the weights [out][in], then the biases [out]. */\n");
-    put_floats(out, "parameters", model->parameters,
-               model->members * percl_parameter_count(network));
+    put_floats(out, "parameters", model->parameters, model->members * network->parameters);
 }
 
 /* An output's probability, before all of them are scaled to a sum of 1. */
 static const char *evidence(const percl_network *network) {
-    if (network->loss == PERCL_SOFTMAX) {
+    if (network->architecture.loss == PERCL_SOFTMAX) {
         return "@_exp(z - largest, 0)";
     }
-    if (network->loss == PERCL_LOGISTIC) {
+    if (network->architecture.loss == PERCL_LOGISTIC) {
         return "largest < 0 ? @_exp(z - largest, 0) * @_sigmoid(-z) : @_sigmoid(z)";
     }
     /* With no evidence at all, the largest output takes everything. */
-    return network->output == PERCL_STEP ? "(void)z, (void)largest, 0.0f"
-                                         : "(void)largest, @_relu(@_output(z))";
+    return network->architecture.output == PERCL_STEP ? "(void)z, (void)largest, 0.0f"
+                                                      : "(void)largest, @_relu(@_output(z))";
 }
 
 static void put_functions(header *out, const percl_export *from) {
-    const percl_network *network = &from->model->network;
+    const percl_network *network = from->model->network;
     const percl_model_info *info = &from->model->info;
     put(out, exponential);
     put(out, from->bends ? smooth_clip : "");
@@ -240,8 +239,8 @@ static void put_functions(header *out, const percl_export *from) {
     say(out, "    return %s;\n}\n\n", from->bends ? "@_bend(x, @_bends[i])" : "x");
     say(out, "static inline float @_hidden(float z) { return @_%s(z); }\n", info->activation);
     say(out, "static inline float @_output(float z) { return @_%s(z); }\n\n",
-        network->loss == PERCL_LOGISTIC ? "sigmoid" : info->output_activation);
-    const bool distribution = info->classes == network->width[network->layers];
+        network->architecture.loss == PERCL_LOGISTIC ? "sigmoid" : info->output_activation);
+    const bool distribution = info->classes == network->outputs;
     if (distribution) {
         say(out, "static inline float @_evidence(float z, float largest) {\n    return %s;\n}\n\n",
             evidence(network));
@@ -271,7 +270,7 @@ percl_status percl_write_c_header(const percl_export *from, const char *path, vo
     put(&out, opening);
     say(&out, "#define $_FEATURES %zu\n#define $_OUTPUTS %zu\n", from->features, from->outputs);
     say(&out, "#define $_MEMBERS %zu\n#define $_LAYERS %zu\n#define $_WIDEST %zu\n\n",
-        model->members, model->network.layers, percl_widest_layer(&model->network));
+        model->members, model->network->architecture.layers, percl_widest_layer(model->network));
     put_names(&out, "feature", model, percl_model_feature, from->features);
     put_names(&out, "output", model, percl_export_output, from->outputs);
     put_tables(&out, from);

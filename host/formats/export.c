@@ -17,7 +17,7 @@ const char *percl_export_output(const percl_model *model, size_t index) {
 static void describe_feature(percl_export *to, size_t index) {
     const percl_encoder *encoder = to->model->encoder;
     const percl_feature *feature = &encoder->features[index];
-    size_t i = feature->first;
+    size_t i = feature->number;
     to->fill[index] = feature->fill;
     to->source[i] = (int64_t)index;
     to->center[i] = feature->center;
@@ -25,6 +25,7 @@ static void describe_feature(percl_export *to, size_t index) {
     to->low[i] = -feature->limit;
     to->high[i] = feature->limit;
     to->bend[i] = encoder->smooth ? 1 / PERCL_SMOOTH_BOUND : 0;
+    i = feature->first - 1;
     for (size_t bin = 0; bin < feature->bins; bin++) {
         to->source[++i] = (int64_t)index;
         to->center[i] = feature->edges[bin];

@@ -16,8 +16,6 @@
 
 enum { NAME_SIZE = 320, MAX_STEM = 200 };
 
-static const char *const optimizer_names[] = {[PERCL_SGD] = "sgd", [PERCL_ADAM] = "adam", NULL};
-
 /* A layer's tensors are its stem followed by "weight" and "bias". The first member's have no
  * prefix, so that PyTorch loads them as they are. */
 static void name_tensor(char name[NAME_SIZE], size_t member, const char *stem, size_t stem_length,
@@ -27,12 +25,12 @@ static void name_tensor(char name[NAME_SIZE], size_t member, const char *stem, s
 }
 
 static void write_layers(const percl_model *model, size_t member, percl_tensor_writer *writer) {
-    const uint32_t *width = model->network.width;
-    for (size_t l = 0; l < model->network.layers; l++) {
+    const uint32_t *width = model->network->architecture.width;
+    for (size_t l = 0; l < model->network->architecture.layers; l++) {
         char stem[32];
         char name[NAME_SIZE];
         const size_t length = (size_t)percl_format(stem, sizeof stem, "layers.%zu.", l);
-        percl_tensor tensor = {name, PERCL_F32, 2, {width[l + 1], width[l]}, NULL};
+        percl_stored_tensor tensor = {name, PERCL_F32, 2, {width[l + 1], width[l]}, NULL};
         name_tensor(name, member, stem, length, "weight");
         tensor.data = percl_model_weights(model, member, l);
         percl_tensor_writer_add(writer, tensor);
@@ -44,15 +42,15 @@ static void write_layers(const percl_model *model, size_t member, percl_tensor_w
 }
 
 static void write_optimizer(const percl_model *model, percl_tensor_writer *writer) {
-    const size_t count = percl_parameter_count(&model->network);
+    const size_t count = model->network->parameters;
     char steps[32];
     percl_format(steps, sizeof steps, "%" PRIu64, model->steps);
-    percl_tensor_writer_note(writer, "optimizer", optimizer_names[model->optimizer]);
+    percl_tensor_writer_note(writer, "optimizer", percl_optimizer_names[model->optimizer]);
     percl_tensor_writer_note(writer, "steps", steps);
     if (model->moments) {
         percl_tensor_writer_add(
-            writer,
-            (percl_tensor){MOMENTS, PERCL_F32, 3, {model->members, 2, count}, model->moments});
+            writer, (percl_stored_tensor){
+                        MOMENTS, PERCL_F32, 3, {model->members, 2, count}, model->moments});
     }
 }
 
@@ -100,10 +98,10 @@ percl_status percl_model_save(const percl_model *model, const char *path, percl_
 /* What a file's tensors say about its network. */
 typedef struct {
     const percl_safetensors *file;
-    percl_network network;
+    percl_architecture network;
     size_t members;
     struct stored_layer {
-        const percl_tensor *weights;
+        const percl_stored_tensor *weights;
         size_t prefix, stem; /* lengths of the name up to its number, and up to "weight" */
         unsigned long number;
     } layer[PERCL_MAX_LAYERS];
@@ -111,7 +109,7 @@ typedef struct {
 } layout;
 
 /* Takes "layers.0.weight", and the "2.weight" or "fc1.weight" of a PyTorch module. */
-static bool parse_layer_name(const percl_tensor *tensor, struct stored_layer *layer) {
+static bool parse_layer_name(const percl_stored_tensor *tensor, struct stored_layer *layer) {
     const char *name = tensor->name;
     const char *dot = strrchr(name, '.');
     if (!dot || dot - name >= MAX_STEM || strcmp(dot, ".weight") != 0) {
@@ -133,7 +131,7 @@ static int by_number(const void *left, const void *right) {
 }
 
 static percl_status list_layers(layout *found, percl_error *error) {
-    const percl_tensor *tensor = NULL;
+    const percl_stored_tensor *tensor = NULL;
     size_t count = 0;
     for (size_t i = 0; (tensor = percl_safetensors_at(found->file, i)); i++) {
         struct stored_layer layer;
@@ -167,7 +165,7 @@ static percl_status list_layers(layout *found, percl_error *error) {
 static percl_status read_widths(layout *found, percl_error *error) {
     uint32_t *width = found->network.width;
     for (size_t l = 0; l < found->network.layers; l++) {
-        const percl_tensor *weights = found->layer[l].weights;
+        const percl_stored_tensor *weights = found->layer[l].weights;
         const size_t outputs = weights->shape[0];
         const size_t inputs = weights->shape[1];
         if (weights->rank != 2 || weights->dtype > PERCL_BF16) {
@@ -192,8 +190,8 @@ static percl_status read_widths(layout *found, percl_error *error) {
     return PERCL_OK;
 }
 
-static const percl_tensor *find_tensor(const layout *found, size_t member, size_t layer,
-                                       const char *kind, char name[NAME_SIZE]) {
+static const percl_stored_tensor *find_tensor(const layout *found, size_t member, size_t layer,
+                                              const char *kind, char name[NAME_SIZE]) {
     name_tensor(name, member, found->layer[layer].weights->name, found->layer[layer].stem, kind);
     return percl_safetensors_find(found->file, name);
 }
@@ -203,8 +201,8 @@ static void count_members(layout *found) {
     char name[NAME_SIZE];
     for (found->members = 1;; found->members++) {
         for (size_t l = 0; l < found->network.layers; l++) {
-            const percl_tensor *first = found->layer[l].weights;
-            const percl_tensor *own = find_tensor(found, found->members, l, "weight", name);
+            const percl_stored_tensor *first = found->layer[l].weights;
+            const percl_stored_tensor *own = find_tensor(found, found->members, l, "weight", name);
             if (!own || own->dtype != first->dtype || own->rank != first->rank ||
                 memcmp(own->shape, first->shape, sizeof own->shape) != 0) {
                 return;
@@ -227,7 +225,7 @@ static percl_status read_word(const percl_safetensors *file, const char *key,
 }
 
 static percl_status read_functions(layout *found, percl_error *error) {
-    percl_network *network = &found->network;
+    percl_architecture *network = &found->network;
     const size_t outputs = network->width[network->layers];
     int activation = PERCL_TANH;
     int output = PERCL_LINEAR;
@@ -250,7 +248,7 @@ static percl_status read_functions(layout *found, percl_error *error) {
     return PERCL_OK;
 }
 
-static bool fits(percl_encoder_shape shape, const percl_network *network) {
+static bool fits(percl_encoder_shape shape, const percl_architecture *network) {
     const size_t outputs = network->width[network->layers];
     if (shape.inputs != network->width[0]) {
         return false;
@@ -285,12 +283,12 @@ static percl_status make_model(const layout *found, const char *preprocessing, p
     return status;
 }
 
-static percl_status read_values(layout *found, const percl_tensor *tensor, size_t count,
+static percl_status read_values(layout *found, const percl_stored_tensor *tensor, size_t count,
                                 float *values, percl_error *error) {
-    if (tensor->dtype > PERCL_BF16 || percl_tensor_count(tensor) != count) {
+    if (tensor->dtype > PERCL_BF16 || percl_stored_count(tensor) != count) {
         return MALFORMED(error, "tensor \"%s\" should hold %zu floats", tensor->name, count);
     }
-    percl_tensor_floats(tensor, values);
+    percl_stored_floats(tensor, values);
     if (!percl_all_finite(values, count)) {
         return MALFORMED(error, "tensor \"%s\" has a value that is infinite or NaN", tensor->name);
     }
@@ -301,13 +299,13 @@ static percl_status read_values(layout *found, const percl_tensor *tensor, size_
 static percl_status read_parameters(layout *found, percl_model *model, percl_error *error) {
     float *next = model->parameters;
     for (size_t member = 0; member < model->members; member++) {
-        for (size_t l = 0; l < model->network.layers; l++) {
+        for (size_t l = 0; l < model->network->architecture.layers; l++) {
             char name[NAME_SIZE];
-            const size_t outputs = model->network.width[l + 1];
-            const size_t weights = outputs * model->network.width[l];
+            const size_t outputs = model->network->architecture.width[l + 1];
+            const size_t weights = outputs * model->network->architecture.width[l];
             PERCL_TRY(read_values(found, find_tensor(found, member, l, "weight", name), weights,
                                   next, error));
-            const percl_tensor *biases = find_tensor(found, member, l, "bias", name);
+            const percl_stored_tensor *biases = find_tensor(found, member, l, "bias", name);
             if (biases) {
                 PERCL_TRY(read_values(found, biases, outputs, next + weights, error));
             } else if (!model->info.bare) { /* PyTorch's layers may have no bias */
@@ -326,17 +324,17 @@ static percl_status read_optimizer(layout *found, percl_model *model, percl_erro
     }
     int optimizer = PERCL_ADAM;
     double count = 0;
-    PERCL_TRY(read_word(found->file, "optimizer", optimizer_names, &optimizer, error));
+    PERCL_TRY(read_word(found->file, "optimizer", percl_optimizer_names, &optimizer, error));
     if (!percl_parse_double(steps, &count) || !(count >= 0 && count <= 0x1p53)) {
         return MALFORMED(error, "\"%.100s\" is not a number of steps", steps);
     }
     model->optimizer = (percl_optimizer)optimizer;
     model->steps = (uint64_t)count;
-    const percl_tensor *moments = percl_safetensors_find(found->file, MOMENTS);
+    const percl_stored_tensor *moments = percl_safetensors_find(found->file, MOMENTS);
     if (!moments) {
         return PERCL_OK;
     }
-    const size_t values = model->members * 2 * percl_parameter_count(&model->network);
+    const size_t values = model->members * 2 * model->network->parameters;
     model->moments = percl_allocate(values, sizeof *model->moments);
     if (!model->moments) {
         return PERCL_OUT_OF_MEMORY(error);
@@ -344,7 +342,8 @@ static percl_status read_optimizer(layout *found, percl_model *model, percl_erro
     return read_values(found, moments, values, model->moments, error);
 }
 
-static bool is_used(const layout *found, const percl_model *model, const percl_tensor *tensor) {
+static bool is_used(const layout *found, const percl_model *model,
+                    const percl_stored_tensor *tensor) {
     const bool is_member = strncmp(tensor->name, "members.", 8) == 0;
     const size_t member = is_member ? strtoul(tensor->name + 8, NULL, 10) : 0;
     char name[NAME_SIZE];

@@ -21,7 +21,7 @@ static const struct {
     [PERCL_BF16] = {"BF16", 2}, [PERCL_U8] = {"U8", 1},   [PERCL_U64] = {"U64", 8},
 };
 
-size_t percl_tensor_count(const percl_tensor *tensor) {
+size_t percl_stored_count(const percl_stored_tensor *tensor) {
     size_t count = 1;
     for (size_t i = 0; i < tensor->rank; i++) {
         count = percl_times(count, tensor->shape[i]);
@@ -29,17 +29,17 @@ size_t percl_tensor_count(const percl_tensor *tensor) {
     return count;
 }
 
-static size_t tensor_bytes(const percl_tensor *tensor) {
-    return percl_times(percl_tensor_count(tensor), dtypes[tensor->dtype].size);
+static size_t tensor_bytes(const percl_stored_tensor *tensor) {
+    return percl_times(percl_stored_count(tensor), dtypes[tensor->dtype].size);
 }
 
-void percl_tensor_floats(const percl_tensor *tensor, float *values) {
+void percl_stored_floats(const percl_stored_tensor *tensor, float *values) {
     if (tensor->dtype == PERCL_F32) {
         memcpy(values, tensor->data, tensor_bytes(tensor));
         return;
     }
     const size_t size = dtypes[tensor->dtype].size;
-    for (size_t i = 0, count = percl_tensor_count(tensor); i < count; i++) {
+    for (size_t i = 0, count = percl_stored_count(tensor); i < count; i++) {
         union {
             double f64;
             float f32;
@@ -90,7 +90,7 @@ static json_t *integers(const size_t *values, size_t count) {
     return array;
 }
 
-void percl_tensor_writer_add(percl_tensor_writer *writer, percl_tensor tensor) {
+void percl_tensor_writer_add(percl_tensor_writer *writer, percl_stored_tensor tensor) {
     if (!writer || writer->failed) {
         return;
     }
@@ -163,7 +163,7 @@ percl_status percl_tensor_writer_finish(percl_tensor_writer *writer, void **byte
 }
 
 typedef struct {
-    percl_tensor tensor;
+    percl_stored_tensor tensor;
     size_t begin, end; /* in the bytes after the header */
 } entry;
 
@@ -192,8 +192,8 @@ static percl_status read_entry(const char *name, const json_t *fields, piece bod
     const json_t *shape = json_object_get(fields, "shape");
     const json_t *offsets = json_object_get(fields, "data_offsets");
     size_t range[2] = {0};
-    percl_tensor *tensor = &to->tensor;
-    *tensor = (percl_tensor){.name = name, .rank = json_array_size(shape)};
+    percl_stored_tensor *tensor = &to->tensor;
+    *tensor = (percl_stored_tensor){.name = name, .rank = json_array_size(shape)};
     if (!dtype || tensor->rank > PERCL_MAX_RANK || !read_sizes(shape, tensor->shape) ||
         json_array_size(offsets) != 2 || !read_sizes(offsets, range) || range[0] > range[1]) {
         return MALFORMED(error, "tensor \"%.200s\" lacks a valid dtype, shape or data_offsets",
@@ -306,11 +306,11 @@ void percl_safetensors_free(percl_safetensors *file) {
     }
 }
 
-const percl_tensor *percl_safetensors_at(const percl_safetensors *file, size_t index) {
+const percl_stored_tensor *percl_safetensors_at(const percl_safetensors *file, size_t index) {
     return index < file->count ? &file->entries[index].tensor : NULL;
 }
 
-const percl_tensor *percl_safetensors_find(const percl_safetensors *file, const char *name) {
+const percl_stored_tensor *percl_safetensors_find(const percl_safetensors *file, const char *name) {
     const entry key = {.tensor.name = name};
     const entry *found = bsearch(&key, file->entries, file->count, sizeof key, by_name);
     return found ? &found->tensor : NULL;

@@ -22,20 +22,20 @@ typedef struct {
     percl_dtype dtype;
     size_t rank;
     size_t shape[PERCL_MAX_RANK];
-    const void *data; /* when read, it may be unaligned: use memcpy or percl_tensor_floats */
-} percl_tensor;
+    const void *data; /* when read, it may be unaligned: use memcpy or percl_stored_floats */
+} percl_stored_tensor;
 
-size_t percl_tensor_count(const percl_tensor *tensor);
+size_t percl_stored_count(const percl_stored_tensor *tensor);
 
 /* Converts a tensor of one of the four floating-point types. */
-void percl_tensor_floats(const percl_tensor *tensor, float *values);
+void percl_stored_floats(const percl_stored_tensor *tensor, float *values);
 
 typedef struct percl_tensor_writer percl_tensor_writer;
 
 /* A writer remembers its first failure and reports it when it finishes, so these calls need no
  * checks. It copies names and text, and borrows a tensor's data. */
 percl_tensor_writer *percl_tensor_writer_create(void);
-void percl_tensor_writer_add(percl_tensor_writer *writer, percl_tensor tensor);
+void percl_tensor_writer_add(percl_tensor_writer *writer, percl_stored_tensor tensor);
 void percl_tensor_writer_note(percl_tensor_writer *writer, const char *key, const char *text);
 
 /* Frees the writer, whatever the result. The caller frees the bytes. */
@@ -51,8 +51,8 @@ percl_status percl_safetensors_parse(const void *bytes, size_t size, percl_safet
 void percl_safetensors_free(percl_safetensors *file);
 
 /* These results belong to the file, and are NULL for what it lacks. */
-const percl_tensor *percl_safetensors_at(const percl_safetensors *file, size_t index);
-const percl_tensor *percl_safetensors_find(const percl_safetensors *file, const char *name);
+const percl_stored_tensor *percl_safetensors_at(const percl_safetensors *file, size_t index);
+const percl_stored_tensor *percl_safetensors_find(const percl_safetensors *file, const char *name);
 const char *percl_safetensors_note(const percl_safetensors *file, const char *key);
 
 #endif

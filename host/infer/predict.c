@@ -39,8 +39,9 @@ static percl_status run_chunk(inference *self, const percl_plan *plan, size_t fi
     PERCL_TRY(percl_engine_open(self->device, plan, &engine, error));
     percl_status status = PERCL_OK;
     for (size_t m = 0; status == PERCL_OK && m < self->members; m++) {
-        status = engine->ops->write(engine, m, PERCL_STATE_WEIGHTS,
-                                    percl_model_weights(self->model, m, 0), error);
+        status = engine->ops->write(engine, percl_one(m), PERCL_STATE_WEIGHTS,
+                                    self->model->parameters + m * self->model->network->parameters,
+                                    error);
     }
     const size_t rows = plan->data.rows;
     for (size_t done = 0; status == PERCL_OK && done < rows; done += self->head.capacity) {
@@ -54,13 +55,13 @@ static percl_status run_chunk(inference *self, const percl_plan *plan, size_t fi
 static percl_status infer(inference *self, percl_error *error) {
     const percl_model *model = self->model;
     const size_t rows = percl_data_about(self->data)->rows;
-    const size_t inputs = model->network.width[0];
+    const size_t inputs = model->network->inputs;
     const size_t chunk = percl_min(rows, percl_max(CHUNK_VALUES / inputs, LEAST_CHUNK_ROWS));
     const float *in_place = percl_encode_in_place(model->encoder, self->data);
     float *encoded = percl_allocate(in_place ? 0 : percl_times(chunk, inputs), sizeof *encoded);
     percl_recipe *recipes = percl_allocate(self->members, sizeof *recipes);
-    percl_status status = percl_head_open(&self->head, &model->network, model->info.task,
-                                          self->members, chunk, error);
+    percl_status status =
+        percl_head_open(&self->head, model->network, model->info.task, self->members, chunk, error);
     if (!encoded || !recipes) {
         status = PERCL_OUT_OF_MEMORY(error);
     }
@@ -157,8 +158,8 @@ percl_status percl_predict(percl_device *device, const percl_model *model, const
 
 static percl_status write_embeddings(inference *self, percl_engine *engine, percl_range block,
                                      size_t row, percl_error *error) {
-    float *values = self->embeddings + row * self->model->network.width[self->layer];
-    return engine->ops->outputs(engine, 0, block, self->layer, values, error);
+    float *values = self->embeddings + row * self->model->network->architecture.width[self->layer];
+    return engine->ops->outputs(engine, &(percl_query){0, block, self->layer, values}, 1, error);
 }
 
 percl_status percl_embed(percl_device *device, const percl_model *model, const percl_data *data,
@@ -166,7 +167,7 @@ percl_status percl_embed(percl_device *device, const percl_model *model, const p
     if (!device || !model || !data || !outputs) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_embed was given NULL");
     }
-    const size_t hidden = model->network.layers - 1;
+    const size_t hidden = model->network->architecture.layers - 1;
     if (hidden == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the model has no hidden layer to embed with; train one that has");

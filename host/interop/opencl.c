@@ -109,16 +109,18 @@ static percl_status run_model(percl_device_engine *engine, const percl_model *mo
                               percl_kernel_set *set, cl_mem outputs, cl_mem classes,
                               percl_error *error) {
     static const char *const names[] = {"predict", NULL};
-    const percl_network *network = &model->network;
+    const percl_network *network = model->network;
     PERCL_TRY(percl_kernel_set_fit(engine->device, percl_predict_source, names, set, error));
-    PERCL_TRY(
-        engine->base.ops->write(&engine->base, 0, PERCL_STATE_WEIGHTS, model->parameters, error));
+    PERCL_TRY(engine->base.ops->write(&engine->base, percl_one(0), PERCL_STATE_WEIGHTS,
+                                      model->parameters, error));
     const percl_buffer buffers[] = {engine->buffers[BUFFER_WORK], percl_buffer_borrow(outputs),
                                     percl_buffer_borrow(classes)};
     Prediction p = {.results = engine->models[0].results,
-                    .outputs = network->width[network->layers],
-                    .softmax = network->loss == PERCL_SOFTMAX,
-                    .activation = network->loss == PERCL_LOGISTIC ? PERCL_SIGMOID : network->output,
+                    .outputs = (uint32_t)network->outputs,
+                    .softmax = network->architecture.loss == PERCL_SOFTMAX,
+                    .activation = network->architecture.loss == PERCL_LOGISTIC
+                                      ? PERCL_SIGMOID
+                                      : network->architecture.output,
                     .writes_outputs = outputs != NULL,
                     .writes_classes = classes != NULL};
     for (const size_t rows = engine->base.plan->data.rows; p.first_row < rows;
@@ -127,7 +129,7 @@ static percl_status run_model(percl_device_engine *engine, const percl_model *mo
         const percl_launch launch = {
             buffers, 3, &p, sizeof p, 0, percl_divide_up(p.rows, set->group_size), set->group_size};
         PERCL_TRY(percl_device_engine_results(engine, 0, (percl_range){p.first_row, p.rows},
-                                              network->layers, error));
+                                              network->layer_count, error));
         PERCL_TRY(percl_enqueue(engine->device, set->kernels, &launch, error));
     }
     return percl_finish(engine->device, error);
@@ -140,7 +142,7 @@ percl_status percl_predict_buffers(percl_device *device, const percl_model *mode
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_predict_buffers was given NULL");
     }
     const percl_encoder_shape shape = percl_encoder_about(model->encoder);
-    const percl_network *network = &model->network;
+    const percl_network *network = model->network;
     if (model->members > 1 || shape.inputs != shape.features ||
         shape.encoding.scale != PERCL_SCALE_NONE) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
@@ -152,13 +154,12 @@ percl_status percl_predict_buffers(percl_device *device, const percl_model *mode
     }
     PERCL_TRY(check_buffer(device, features, rows, shape.inputs, "features", error));
     if (outputs) {
-        PERCL_TRY(
-            check_buffer(device, outputs, rows, network->width[network->layers], "outputs", error));
+        PERCL_TRY(check_buffer(device, outputs, rows, network->outputs, "outputs", error));
     }
     if (classes) {
         PERCL_TRY(check_buffer(device, classes, rows, 1, "classes", error));
     }
-    const percl_recipe recipe = {.network = *network};
+    const percl_recipe recipe = {.network = network};
     const percl_plan plan = {.data = {rows, shape.inputs, .device_features = features},
                              .models = &recipe,
                              .model_count = 1,

@@ -74,7 +74,7 @@ percl_status percl_meter_add(percl_meter *meter, percl_engine *engine, percl_ran
                              percl_range rows, const percl_encoder *encoder, percl_error *error) {
     const percl_matrix *data = &engine->plan->data;
     percl_head head;
-    percl_status status = percl_head_open(&head, &engine->plan->models[members.first].network,
+    percl_status status = percl_head_open(&head, engine->plan->models[members.first].network,
                                           meter->task, members.count, rows.count, error);
     for (size_t done = 0; status == PERCL_OK && done < rows.count; done += head.capacity) {
         const percl_range block = {rows.first + done, percl_min(head.capacity, rows.count - done)};

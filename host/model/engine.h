@@ -44,6 +44,15 @@ typedef struct {
                        the decision threshold: z >= 0, or output >= 0.5 under the squared loss */
 } percl_score;
 
+/* Asks for a model's outputs after its first `layers` layers. The last layer's are z, before any
+ * output activation or softmax. */
+typedef struct {
+    size_t model;
+    percl_range rows;
+    size_t layers;
+    float *values; /* [rows.count, that layer's outputs] */
+} percl_query;
+
 typedef struct percl_engine percl_engine;
 
 typedef struct {
@@ -60,10 +69,9 @@ typedef struct {
     percl_status (*evaluate)(percl_engine *engine, const percl_range *rows, percl_score *scores,
                              percl_error *error);
 
-    /* Writes [rows.count, width[layer]], for a layer from 1: a hidden layer's outputs, or for the
-     * last layer z, before any output activation or softmax. */
-    percl_status (*outputs)(percl_engine *engine, size_t model, percl_range rows, size_t layer,
-                            float *values, percl_error *error);
+    /* Answers the queries, many in each launch: ask for all that is needed in one call. */
+    percl_status (*outputs)(percl_engine *engine, const percl_query *queries, size_t count,
+                            percl_error *error);
 
     /* Writes this rank's share of the gradient of a step's objective, and adds the share's loss to
      * the tally. Rank 0's share includes the penalties' gradient if `penalties` is set (L1's is
@@ -75,16 +83,22 @@ typedef struct {
     percl_status (*apply)(percl_engine *engine, size_t model, uint64_t step, const float *gradient,
                           percl_error *error);
 
-    percl_status (*read)(percl_engine *engine, size_t model, percl_state_part part, float *values,
-                         percl_error *error);
-    percl_status (*write)(percl_engine *engine, size_t model, percl_state_part part,
+    /* `values` holds the part for each of the models, one after another. */
+    percl_status (*read)(percl_engine *engine, percl_range models, percl_state_part part,
+                         float *values, percl_error *error);
+    percl_status (*write)(percl_engine *engine, percl_range models, percl_state_part part,
                           const float *values, percl_error *error);
 
-    /* Copies WEIGHTS to BEST, without a trip through the host. */
-    percl_status (*keep_best)(percl_engine *engine, size_t model, percl_error *error);
+    /* Copies WEIGHTS to BEST in each model whose `chosen` is true, without a trip through the
+     * host. */
+    percl_status (*keep_best)(percl_engine *engine, const bool *chosen, percl_error *error);
 
     void (*close)(percl_engine *engine);
 } percl_engine_ops;
+
+static inline percl_range percl_one(size_t model) {
+    return (percl_range){model, 1};
+}
 
 /* The first member of each engine's own struct. */
 struct percl_engine {

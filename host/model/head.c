@@ -10,7 +10,7 @@ enum { MAX_VALUES = 1 << 22 };
 
 percl_status percl_head_open(percl_head *head, const percl_network *network, percl_task task,
                              size_t members, size_t rows, percl_error *error) {
-    const size_t outputs = network->width[network->layers];
+    const size_t outputs = network->outputs;
     const size_t values = percl_max(percl_times(members, outputs), 1);
     const size_t capacity = percl_max(percl_min(rows, MAX_VALUES / values), 1);
     *head = (percl_head){
@@ -40,8 +40,10 @@ percl_status percl_head_load(percl_head *head, percl_engine *engine, size_t firs
                              percl_range rows, percl_error *error) {
     head->rows = rows.count;
     for (size_t m = 0; m < head->members; m++) {
-        PERCL_TRY(engine->ops->outputs(engine, first_member + m, rows, head->network->layers,
-                                       z_of(head, m, 0), error));
+        PERCL_TRY(engine->ops->outputs(
+            engine,
+            &(percl_query){first_member + m, rows, head->network->layer_count, z_of(head, m, 0)}, 1,
+            error));
     }
     return PERCL_OK;
 }
@@ -69,16 +71,17 @@ static double clip(double p) {
 
 /* How strongly an output speaks for its class, where z[top] is the largest. */
 static double evidence(const percl_network *network, const float *z, size_t j, size_t top) {
-    if (network->loss == PERCL_SOFTMAX) {
+    if (network->architecture.loss == PERCL_SOFTMAX) {
         return exp((double)z[j] - z[top]);
     }
-    if (network->loss == PERCL_LOGISTIC) {
+    if (network->architecture.loss == PERCL_LOGISTIC) {
         return exp(softplus(-z[top]) - softplus(-z[j]));
     }
-    if (network->output == PERCL_STEP || percl_activate(network->output, z[top]) <= 0) {
+    if (network->architecture.output == PERCL_STEP ||
+        percl_activate(network->architecture.output, z[top]) <= 0) {
         return j == top;
     }
-    return fmax(percl_activate(network->output, z[j]), 0);
+    return fmax(percl_activate(network->architecture.output, z[j]), 0);
 }
 
 static void add_distribution(percl_head *head, const float *z) {
@@ -95,8 +98,9 @@ static void add_distribution(percl_head *head, const float *z) {
 
 /* The members' mean of one output, after its activation. */
 static double mean_output(const percl_head *head, size_t row, size_t output) {
-    const percl_activation activation =
-        head->network->loss == PERCL_LOGISTIC ? PERCL_SIGMOID : head->network->output;
+    const percl_activation activation = head->network->architecture.loss == PERCL_LOGISTIC
+                                            ? PERCL_SIGMOID
+                                            : head->network->architecture.output;
     double sum = 0;
     for (size_t m = 0; m < head->members; m++) {
         sum += percl_activate(activation, z_of(head, m, row)[output]);
@@ -168,13 +172,13 @@ static double softmax_loss(percl_head *head, size_t row, size_t label) {
 }
 
 double percl_head_loss(percl_head *head, size_t row, const float *targets) {
-    if (head->network->loss == PERCL_SOFTMAX) {
+    if (head->network->architecture.loss == PERCL_SOFTMAX) {
         return softmax_loss(head, row, (size_t)targets[0]);
     }
     double loss = 0;
     for (size_t j = 0; j < head->outputs; j++) {
         const double target = picks_one_output(head) ? targets[0] == (float)j : (double)targets[j];
-        if (head->network->loss == PERCL_SQUARED) {
+        if (head->network->architecture.loss == PERCL_SQUARED) {
             const double miss = mean_output(head, row, j) - target;
             loss += miss * miss / 2;
             continue;

@@ -7,21 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-const char *const percl_activation_names[] = {
-    [PERCL_TANH] = "tanh",     [PERCL_RELU] = "relu", [PERCL_SIGMOID] = "sigmoid",
-    [PERCL_LINEAR] = "linear", [PERCL_STEP] = "step", NULL};
-const char *const percl_loss_names[] = {
-    [PERCL_SOFTMAX] = "softmax", [PERCL_LOGISTIC] = "logistic", [PERCL_SQUARED] = "squared", NULL};
-
-int percl_name_index(const char *const *names, const char *word) {
-    for (int i = 0; word && names[i]; i++) {
-        if (strcmp(names[i], word) == 0) {
-            return i;
-        }
-    }
-    return -1;
-}
-
 bool percl_all_finite(const float *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (!isfinite(values[i])) {
@@ -39,31 +24,31 @@ static void describe(percl_model *model) {
         .features = shape.features,
         .classes = shape.classes,
         .targets = shape.targets,
-        .layers = model->network.layers,
-        .widths = model->network.width,
+        .layers = model->network->architecture.layers,
+        .widths = model->network->architecture.width,
         .members = model->members,
-        .activation = percl_activation_names[model->network.activation],
-        .output_activation = percl_activation_names[model->network.output],
-        .loss = percl_loss_names[model->network.loss],
+        .activation = percl_activation_names[model->network->architecture.activation],
+        .output_activation = percl_activation_names[model->network->architecture.output],
+        .loss = percl_loss_names[model->network->architecture.loss],
     };
 }
 
-percl_status percl_model_assemble(const percl_network *network, const percl_encoder *encoder,
-                                  size_t members, percl_model **model, percl_error *error) {
+percl_status percl_model_assemble(const percl_architecture *architecture,
+                                  const percl_encoder *encoder, size_t members, percl_model **model,
+                                  percl_error *error) {
     *model = NULL;
     percl_model *made = percl_allocate(1, sizeof *made);
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    made->network = *network;
     made->members = members;
-    made->parameters =
-        percl_allocate(percl_times(members, percl_parameter_count(network)), sizeof(float));
-    if (!made->parameters) {
-        free(made);
-        return PERCL_OUT_OF_MEMORY(error);
+    percl_status status = percl_network_create(architecture, &made->network, error);
+    if (status == PERCL_OK) {
+        made->parameters =
+            percl_allocate(percl_times(members, made->network->parameters), sizeof(float));
+        status = made->parameters ? percl_encoder_copy(encoder, &made->encoder, error)
+                                  : PERCL_OUT_OF_MEMORY(error);
     }
-    const percl_status status = percl_encoder_copy(encoder, &made->encoder, error);
     if (status != PERCL_OK) {
         percl_model_free(made);
         return status;
@@ -73,20 +58,22 @@ percl_status percl_model_assemble(const percl_network *network, const percl_enco
     return PERCL_OK;
 }
 
-percl_status percl_model_plain(const percl_network *network, size_t members, percl_model **model,
-                               percl_error *error) {
-    const size_t outputs = network->width[network->layers];
-    const bool classifies = network->loss != PERCL_SQUARED || network->output == PERCL_STEP;
+percl_status percl_model_plain(const percl_architecture *architecture, size_t members,
+                               percl_model **model, percl_error *error) {
+    const size_t outputs = architecture->width[architecture->layers];
+    const bool classifies =
+        architecture->loss != PERCL_SQUARED || architecture->output == PERCL_STEP;
     percl_encoder *encoder = NULL;
-    PERCL_TRY(percl_encoder_plain(network->width[0],
+    PERCL_TRY(percl_encoder_plain(architecture->width[0],
                                   classifies ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION,
                                   classifies ? percl_max(outputs, 2) : outputs, &encoder, error));
-    const percl_status status = percl_model_assemble(network, encoder, members, model, error);
+    const percl_status status = percl_model_assemble(architecture, encoder, members, model, error);
     percl_encoder_free(encoder);
     return status;
 }
 
-static percl_status choose_head(const char *output, percl_network *network, percl_error *error) {
+static percl_status choose_head(const char *output, percl_architecture *network,
+                                percl_error *error) {
     const int loss = percl_name_index(percl_loss_names, output);
     const int activation = percl_name_index(percl_activation_names, output);
     if (loss == PERCL_SOFTMAX && network->width[network->layers] < 2) {
@@ -118,7 +105,7 @@ percl_status percl_model_create(const uint32_t *widths, size_t layers, const cha
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a network has 1 to %d layers, not %zu",
                           PERCL_MAX_LAYERS, layers);
     }
-    percl_network network = {.layers = layers};
+    percl_architecture network = {.layers = layers};
     for (size_t l = 0; l <= layers; l++) {
         if (widths[l] < 1 || widths[l] > PERCL_MAX_WIDTH) {
             return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a layer has 1 to %d units, not %u",
@@ -139,15 +126,15 @@ percl_status percl_model_create(const uint32_t *widths, size_t layers, const cha
 
 /* NULL if the model has no such layer. */
 static float *layer_of(const percl_model *model, size_t member, size_t layer) {
-    if (!model || member >= model->members || layer >= model->network.layers) {
+    if (!model || member >= model->members || layer >= model->network->architecture.layers) {
         return NULL;
     }
-    return model->parameters + member * percl_parameter_count(&model->network) +
-           percl_weight_offset(&model->network, layer);
+    return model->parameters + member * model->network->parameters +
+           percl_dense_layer(model->network, layer)->tensors[DENSE_WEIGHT].offset;
 }
 
 static size_t weights_in(const percl_model *model, size_t layer) {
-    return (size_t)model->network.width[layer] * model->network.width[layer + 1];
+    return percl_dense_layer(model->network, layer)->tensors[DENSE_WEIGHT].count;
 }
 
 percl_status percl_model_set_layer(percl_model *model, size_t member, size_t layer,
@@ -160,10 +147,10 @@ percl_status percl_model_set_layer(percl_model *model, size_t member, size_t lay
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "there is no layer %zu in member %zu; the model has %zu layers and %zu "
                           "members, both counted from 0",
-                          layer, member, model->network.layers, model->members);
+                          layer, member, model->network->architecture.layers, model->members);
     }
     const size_t count = weights_in(model, layer);
-    const size_t outputs = model->network.width[layer + 1];
+    const size_t outputs = model->network->architecture.width[layer + 1];
     if (!percl_all_finite(weights, count) || !percl_all_finite(biases, outputs)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a weight or bias of layer %zu is infinite or NaN", layer);
@@ -176,6 +163,7 @@ percl_status percl_model_set_layer(percl_model *model, size_t member, size_t lay
 void percl_model_free(percl_model *model) {
     if (model) {
         percl_encoder_free(model->encoder);
+        free(model->network);
         free(model->parameters);
         free(model->moments);
         free(model);

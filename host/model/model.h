@@ -3,6 +3,7 @@
 #define PERCL_MODEL_MODEL_H
 
 #include "encode/encoder.h"
+#include "model/kinds.h"
 #include "model/plan.h"
 
 #include <percl/model.h>
@@ -10,7 +11,7 @@
 /* A classifier has one output a class, or one output for two classes (the second class where it
  * is high). Perceptrons are networks with the squared loss and a step output. */
 struct percl_model {
-    percl_network network;
+    percl_network *network;
     percl_encoder *encoder;
     size_t members;
     float *parameters; /* [members, parameter count] */
@@ -23,20 +24,14 @@ struct percl_model {
     percl_model_info info;
 };
 
-/* Copies the network and the encoder. The parameters start as zeros. */
-percl_status percl_model_assemble(const percl_network *network, const percl_encoder *encoder,
-                                  size_t members, percl_model **model, percl_error *error);
-
-/* The words of the API and of the model file. Each list ends with NULL. */
-extern const char *const percl_activation_names[];
-extern const char *const percl_loss_names[];
-
-/* The position of a word in such a list, or -1. */
-int percl_name_index(const char *const *names, const char *word);
+/* Copies the encoder. The parameters start as zeros. */
+percl_status percl_model_assemble(const percl_architecture *architecture,
+                                  const percl_encoder *encoder, size_t members, percl_model **model,
+                                  percl_error *error);
 
 /* A model of unnamed numbers, whose task is the one that the network's outputs suggest. */
-percl_status percl_model_plain(const percl_network *network, size_t members, percl_model **model,
-                               percl_error *error);
+percl_status percl_model_plain(const percl_architecture *architecture, size_t members,
+                               percl_model **model, percl_error *error);
 
 bool percl_all_finite(const float *values, size_t count);
 

@@ -1,39 +1,59 @@
-/* A network's topology, and where its parameters lie in one flat array: for each layer, the
- * weights [outputs, inputs] and then the biases [outputs]. */
+/* A network is a list of layers, and a table of their tensors. Its parameters are one flat array of
+ * those tensors in order, each row-major. Code that saves, loads, updates or checks parameters
+ * walks the table, and needs to know no kind of layer. */
 #ifndef PERCL_MODEL_NETWORK_H
 #define PERCL_MODEL_NETWORK_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "model/architecture.h"
 
-enum { PERCL_MAX_LAYERS = 256, PERCL_MAX_WIDTH = 1 << 24 };
+#include <percl/status.h>
+#include <stdbool.h>
 
-/* kernels/abi.h repeats these two lists. */
 typedef enum {
-    PERCL_TANH,
-    PERCL_RELU,
-    PERCL_SIGMOID,
-    PERCL_LINEAR,
-    PERCL_STEP /* 1 where z >= 0, else 0; has no gradient */
-} percl_activation;
-
-typedef enum { PERCL_SOFTMAX, PERCL_LOGISTIC, PERCL_SQUARED } percl_loss;
+    PERCL_START_ZERO,
+    PERCL_START_UNIFORM, /* within ±spread */
+    PERCL_START_NORMAL   /* with that standard deviation */
+} percl_initialiser;
 
 typedef struct {
-    size_t layers;
-    uint32_t width[PERCL_MAX_LAYERS + 1]; /* layer l maps width[l] values to width[l + 1] */
-    percl_activation activation;          /* of the hidden layers */
-    percl_activation output;              /* PERCL_LINEAR unless the loss is squared */
-    percl_loss loss;
+    char name[24]; /* as in the model file: "layers.0.weight" */
+    size_t rank, shape[3];
+    size_t offset, count; /* among the parameters */
+    percl_initialiser initialiser;
+    double spread;
+    uint32_t draw;  /* selects its random numbers */
+    double rate;    /* a factor on the learning rate */
+    bool penalised; /* whether the penalties and weight decay apply */
+} percl_tensor;
+
+typedef struct {
+    percl_layer_kind kind;
+    size_t inputs, outputs;
+    percl_activation activation;
+    bool hidden;                 /* so dropout follows its activation */
+    const percl_tensor *tensors; /* its rows of the table, in the order of shared/kinds.h */
+    size_t tensor_count;
+} percl_layer;
+
+/* It never changes. The last layer gives z, before the output activation and the loss. */
+typedef struct {
+    percl_architecture architecture;
+    size_t inputs, outputs, parameters;
+    size_t layer_count, tensor_count;
+    percl_tensor *tensors;
+    percl_layer layers[];
 } percl_network;
 
-/* With layer == network->layers, the first gives the number of parameters. */
-size_t percl_weight_offset(const percl_network *network, size_t layer);
-size_t percl_bias_offset(const percl_network *network, size_t layer);
-size_t percl_parameter_count(const percl_network *network);
+/* The caller releases the network with free(). */
+percl_status percl_network_create(const percl_architecture *architecture, percl_network **network,
+                                  percl_error *error);
+
+/* The public API counts only the dense layers, which end the list. */
+const percl_layer *percl_dense_layer(const percl_network *network, size_t index);
+
 size_t percl_widest_layer(const percl_network *network); /* the inputs included */
 
-/* Glorot-uniform weights (He-uniform before a ReLU) and zero biases. */
+/* Draws each tensor as its initialiser says. */
 void percl_initialise(const percl_network *network, uint64_t seed, float *parameters);
 
 #endif

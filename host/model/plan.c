@@ -10,6 +10,17 @@ double percl_penalty(const percl_recipe *recipe, double w) {
            recipe->weight_elimination * w * w / (1 + w * w);
 }
 
+double percl_penalties(const percl_recipe *recipe, const float *parameters) {
+    double sum = 0;
+    for (size_t t = 0; t < recipe->network->tensor_count; t++) {
+        const percl_tensor *tensor = &recipe->network->tensors[t];
+        for (size_t i = 0; tensor->penalised && i < tensor->count; i++) {
+            sum += percl_penalty(recipe, parameters[tensor->offset + i]);
+        }
+    }
+    return sum;
+}
+
 uint64_t percl_plan_batches(const percl_plan *plan) {
     size_t rows = 1;
     for (size_t m = 0; m < plan->model_count; m++) {
@@ -55,7 +66,7 @@ bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t
                       size_t position, size_t unit) {
     const uint32_t key =
         percl_random_key(recipe->seed, PERCL_STREAM_DROPOUT + (uint32_t)layer, step->number);
-    const size_t index = position * recipe->network.width[layer + 1] + unit;
+    const size_t index = position * recipe->network->layers[layer].outputs + unit;
     return percl_random_bits(key, (uint32_t)index) >= (uint32_t)(recipe->dropout * 0x1p32);
 }
 

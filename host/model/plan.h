@@ -25,12 +25,10 @@ typedef struct {
 } percl_matrix;
 
 typedef enum { PERCL_BACKPROP, PERCL_PERCEPTRON, PERCL_POCKET } percl_algorithm;
-typedef enum { PERCL_SGD, PERCL_ADAM } percl_optimizer;
-typedef enum { PERCL_CONSTANT, PERCL_COSINE } percl_schedule;
 
 /* docs/maths.md gives the update that these define. */
 typedef struct {
-    percl_network network;
+    const percl_network *network;
     percl_range train; /* empty for inference */
     percl_optimizer optimizer;
     percl_schedule schedule;
@@ -44,7 +42,9 @@ typedef struct {
     uint64_t prior_steps; /* made before this plan, for Adam's corrections and fresh randomness */
 } percl_recipe;
 
-/* What one weight adds to the objective. */
+/* What the penalties add to the objective at these parameters. */
+double percl_penalties(const percl_recipe *recipe, const float *parameters);
+/* The same for one value of a penalised tensor. */
 double percl_penalty(const percl_recipe *recipe, double w);
 
 /* The models have the same number of inputs and of outputs. */
@@ -78,7 +78,7 @@ percl_step percl_plan_step(const percl_plan *plan, size_t model, uint64_t step);
 /* The matrix row at a position of the step's epoch. */
 size_t percl_step_row(const percl_recipe *recipe, const percl_step *step, size_t position);
 
-/* Whether dropout keeps an output of a hidden layer, counted from 0, for the row at a position. */
+/* Whether dropout keeps an output of a layer, counted from 0, for the row at a position. */
 bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t layer,
                       size_t position, size_t unit);
 

@@ -21,8 +21,8 @@ static percl_status prepare(percl_launcher *launcher, const Model *model, const 
     if (launcher->main.program) {
         return PERCL_OK;
     }
-    return percl_kernel_set_open(launcher->device, percl_cpu_source, "", names, 1, &launcher->main,
-                                 error);
+    return percl_kernel_set_open(launcher->device, percl_cpu_passes_source, "", names, 1,
+                                 &launcher->main, error);
 }
 
 /* The layer whose units a stage can share out, or NULL. */

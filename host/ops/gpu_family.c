@@ -66,8 +66,8 @@ static percl_status prepare(percl_launcher *launcher, const Model *model, const 
                             size_t rows, percl_error *error) {
     static const char *const names[] = {"gather", "loss", "tally", "results", "update", NULL};
     if (!launcher->main.program) {
-        PERCL_TRY(percl_kernel_set_fit(launcher->device, percl_gpu_source, names, &launcher->main,
-                                       error));
+        PERCL_TRY(percl_kernel_set_fit(launcher->device, percl_gpu_layered_source, names,
+                                       &launcher->main, error));
     }
     for (size_t l = 0; l < model->layers; l++) {
         PERCL_TRY(

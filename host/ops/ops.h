@@ -2,14 +2,14 @@
 #ifndef PERCL_OPS_OPS_H
 #define PERCL_OPS_OPS_H
 
-#include "kernels/abi.h"
 #include "runtime/runtime.h"
+#include "shared/abi.h"
 
 /* programs.c */
 
-/* Columns in a panel; kernels/layout.cl. */
+/* Columns in a panel; kernels/shared/layout.cl. */
 size_t percl_panel(const percl_device *device);
-/* Rows in a register block; kernels/cpu_matmul.cl. */
+/* Rows in a register block; kernels/cpu/matmul.cl. */
 size_t percl_tall(const percl_device *device);
 
 /* Builds a program with the family's constants and `defines`. The first one on a device also shows
@@ -36,7 +36,7 @@ percl_status percl_kernel_set_fit(percl_device *device, const char *source,
                                   percl_error *error);
 void percl_kernel_set_close(percl_kernel_set *set);
 
-/* tiles.c: the gpu family's matmul tiles, largest first; kernels/gpu_matmul.cl. */
+/* tiles.c: the gpu family's matmul tiles, largest first; kernels/gpu/matmul.cl. */
 
 typedef struct {
     size_t tile, own, depth;

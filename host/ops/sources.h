@@ -2,9 +2,9 @@
 #ifndef PERCL_OPS_SOURCES_H
 #define PERCL_OPS_SOURCES_H
 
-extern const char percl_cpu_source[];
-extern const char percl_cpu_rows_source[];
-extern const char percl_gpu_source[];
+extern const char percl_cpu_passes_source[];
+extern const char percl_cpu_tiny_source[];
+extern const char percl_gpu_layered_source[];
 extern const char percl_gpu_matmul_source[];
 extern const char percl_gpu_fused_source[];
 extern const char percl_perceptron_source[];

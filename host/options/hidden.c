@@ -113,7 +113,7 @@ size_t percl_hidden_count(const percl_options *options) {
     return networks;
 }
 
-void percl_hidden_at(const percl_options *options, size_t index, percl_network *network) {
+void percl_hidden_at(const percl_options *options, size_t index, percl_architecture *network) {
     layer_list layers;
     for (size_t value = 0;; value++) {
         const size_t networks = read_value(options, value, &layers);

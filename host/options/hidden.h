@@ -3,7 +3,7 @@
 #ifndef PERCL_OPTIONS_HIDDEN_H
 #define PERCL_OPTIONS_HIDDEN_H
 
-#include "model/network.h"
+#include "model/architecture.h"
 
 #include <percl/options.h>
 
@@ -14,6 +14,6 @@ size_t percl_hidden_count(const percl_options *options);
 
 /* Sets `layers`, which counts the output layer too, and the hidden widths from width[1]. The caller
  * sets width[0] and width[layers]. */
-void percl_hidden_at(const percl_options *options, size_t index, percl_network *network);
+void percl_hidden_at(const percl_options *options, size_t index, percl_architecture *network);
 
 #endif

@@ -3,16 +3,9 @@
 #define PERCL_REFERENCE_BACKPROP_H
 
 #include "model/plan.h"
+#include "reference/layers.h"
 
-/* One unit's part in one row. A row's units lie in one array, layer after layer, inputs first. */
-typedef struct {
-    double z;     /* x·w + b */
-    double scale; /* dropout's: 0, or 1 / (1 - p) */
-    double h;     /* what the next layer reads */
-    double delta; /* the derivative of the row's loss by z */
-} percl_unit;
-
-/* The units before a layer, where the inputs are layer 0. With layers + 1, all of them. */
+/* Where a layer's inputs start among a row's units. With layer_count + 1, how many there are. */
 size_t percl_unit_offset(const percl_network *network, size_t layer);
 
 double percl_activate(percl_activation activation, double z);
@@ -35,14 +28,5 @@ double percl_reference_loss(const percl_network *network, const percl_matrix *da
 double percl_reference_batch(const percl_matrix *data, const percl_recipe *recipe,
                              const percl_step *step, const double *parameters, percl_unit *units,
                              double *gradient);
-
-/* Returns the penalties, and adds their gradient unless `gradient` is NULL. */
-double percl_reference_penalties(const percl_recipe *recipe, const double *parameters,
-                                 double *gradient);
-
-/* Makes a step's update from a gradient without penalties. */
-void percl_reference_update(const percl_recipe *recipe, const percl_step *step,
-                            const double *gradient, double *parameters, double *moment1,
-                            double *moment2);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "reference/backprop.h"
+#include "reference/update.h"
 
 #include <string.h>
 
@@ -18,7 +19,7 @@ static const percl_recipe *recipe_of(const reference *self, size_t model) {
 }
 
 static size_t parameters_of(const reference *self, size_t model) {
-    return percl_parameter_count(&recipe_of(self, model)->network);
+    return recipe_of(self, model)->network->parameters;
 }
 
 static double *part_of(const reference *self, size_t model, percl_state_part part) {
@@ -31,7 +32,7 @@ static percl_unit *infer(reference *self, size_t model, size_t row, size_t layer
     const percl_recipe *recipe = recipe_of(self, model);
     percl_reference_forward(recipe, part_of(self, model, PERCL_STATE_WEIGHTS),
                             data->features + row * data->inputs, NULL, 0, self->units);
-    return self->units + percl_unit_offset(&recipe->network, layer);
+    return self->units + percl_unit_offset(recipe->network, layer);
 }
 
 static void update(reference *self, size_t model, const percl_step *step) {
@@ -62,7 +63,7 @@ static void try_pocket(reference *self, size_t model, size_t unit) {
     const percl_matrix *data = &self->base.plan->data;
     const percl_recipe *recipe = recipe_of(self, model);
     const size_t first = unit * data->inputs;
-    const size_t bias = percl_bias_offset(&recipe->network, 0) + unit;
+    const size_t bias = percl_dense_layer(recipe->network, 0)->tensors[DENSE_BIAS].offset + unit;
     const double *weights = part_of(self, model, PERCL_STATE_WEIGHTS);
     double correct = 0;
     for (size_t i = 0; i < recipe->train.count; i++) {
@@ -84,11 +85,11 @@ static uint32_t perceptron_step(reference *self, size_t model, const percl_step 
     const percl_matrix *data = &plan->data;
     const percl_recipe *recipe = recipe_of(self, model);
     const size_t row = percl_step_row(recipe, step, step->positions.first);
-    const size_t biases = percl_bias_offset(&recipe->network, 0);
+    const size_t biases = percl_dense_layer(recipe->network, 0)->tensors[DENSE_BIAS].offset;
     double *b = part_of(self, model, PERCL_STATE_WEIGHTS) + biases;
     double *wait = part_of(self, model, PERCL_STATE_MOMENT2) + biases;
     uint32_t updates = 0;
-    for (size_t unit = 0; unit < recipe->network.width[1]; unit++) {
+    for (size_t unit = 0; unit < recipe->network->outputs; unit++) {
         double *w = part_of(self, model, PERCL_STATE_WEIGHTS) + unit * data->inputs;
         const double change = recipe->lr * percl_matrix_weight(data, row) *
                               perceptron_error(data, row, unit, w, b[unit]);
@@ -136,8 +137,10 @@ static bool is_correct(const percl_network *network, const percl_matrix *data, s
                        const percl_unit *y) {
     size_t largest = 0;
     bool all_sides = true;
-    for (size_t j = 0; j < network->width[network->layers]; j++) {
-        const bool high = network->loss == PERCL_SQUARED ? y[j].h >= 0.5 : y[j].z >= 0;
+    for (size_t j = 0; j < network->outputs; j++) {
+        const bool high = network->architecture.loss == PERCL_SQUARED
+                              ? percl_activate(network->architecture.output, y[j].z) >= 0.5
+                              : y[j].z >= 0;
         all_sides = all_sides && high == (percl_matrix_target(data, row, j) >= 0.5);
         largest = y[j].z > y[largest].z ? j : largest;
     }
@@ -149,12 +152,12 @@ static percl_status evaluate(percl_engine *engine, const percl_range *rows, perc
     (void)error;
     const percl_matrix *data = &engine->plan->data;
     for (size_t model = 0; model < engine->plan->model_count; model++) {
-        const percl_network *network = &engine->plan->models[model].network;
+        const percl_network *network = engine->plan->models[model].network;
         scores[model] = (percl_score){0};
         for (size_t i = 0; i < rows[model].count; i++) {
             const size_t row = rows[model].first + i;
             const double weight = percl_matrix_weight(data, row);
-            percl_unit *y = infer((reference *)engine, model, row, network->layers);
+            percl_unit *y = infer((reference *)engine, model, row, network->layer_count);
             scores[model].loss += weight * percl_reference_loss(network, data, row, 0, y);
             scores[model].correct += weight * is_correct(network, data, row, y);
         }
@@ -162,14 +165,18 @@ static percl_status evaluate(percl_engine *engine, const percl_range *rows, perc
     return PERCL_OK;
 }
 
-static percl_status outputs(percl_engine *engine, size_t model, percl_range rows, size_t layer,
-                            float *values, percl_error *error) {
+static percl_status outputs(percl_engine *engine, const percl_query *queries, size_t count,
+                            percl_error *error) {
     (void)error;
-    const percl_network *network = &engine->plan->models[model].network;
-    for (size_t i = 0; i < rows.count; i++) {
-        const percl_unit *y = infer((reference *)engine, model, rows.first + i, layer);
-        for (size_t j = 0; j < network->width[layer]; j++) {
-            *values++ = (float)(layer == network->layers ? y[j].z : y[j].h);
+    for (const percl_query *query = queries; query < queries + count; query++) {
+        const size_t width =
+            engine->plan->models[query->model].network->layers[query->layers - 1].outputs;
+        for (size_t i = 0; i < query->rows.count; i++) {
+            const percl_unit *y =
+                infer((reference *)engine, query->model, query->rows.first + i, query->layers);
+            for (size_t j = 0; j < width; j++) {
+                query->values[i * width + j] = (float)y[j].h;
+            }
         }
     }
     return PERCL_OK;
@@ -213,27 +220,37 @@ static percl_status apply(percl_engine *engine, size_t model, uint64_t number, c
     return PERCL_OK;
 }
 
-static percl_status read_part(percl_engine *engine, size_t model, percl_state_part part,
+static percl_status read_part(percl_engine *engine, percl_range models, percl_state_part part,
                               float *values, percl_error *error) {
     (void)error;
     const reference *self = (const reference *)engine;
-    narrow(part_of(self, model, part), parameters_of(self, model), values);
+    for (size_t m = models.first; m < models.first + models.count; m++) {
+        narrow(part_of(self, m, part), parameters_of(self, m), values);
+        values += parameters_of(self, m);
+    }
     return PERCL_OK;
 }
 
-static percl_status write_part(percl_engine *engine, size_t model, percl_state_part part,
+static percl_status write_part(percl_engine *engine, percl_range models, percl_state_part part,
                                const float *values, percl_error *error) {
     (void)error;
     const reference *self = (const reference *)engine;
-    widen(values, parameters_of(self, model), part_of(self, model, part));
+    for (size_t m = models.first; m < models.first + models.count; m++) {
+        widen(values, parameters_of(self, m), part_of(self, m, part));
+        values += parameters_of(self, m);
+    }
     return PERCL_OK;
 }
 
-static percl_status keep_best(percl_engine *engine, size_t model, percl_error *error) {
+static percl_status keep_best(percl_engine *engine, const bool *chosen, percl_error *error) {
     (void)error;
     const reference *self = (const reference *)engine;
-    memcpy(part_of(self, model, PERCL_STATE_BEST), part_of(self, model, PERCL_STATE_WEIGHTS),
-           parameters_of(self, model) * sizeof(double));
+    for (size_t m = 0; m < engine->plan->model_count; m++) {
+        if (chosen[m]) {
+            memcpy(part_of(self, m, PERCL_STATE_BEST), part_of(self, m, PERCL_STATE_WEIGHTS),
+                   parameters_of(self, m) * sizeof(double));
+        }
+    }
     return PERCL_OK;
 }
 
@@ -273,14 +290,14 @@ static bool allocate(reference *self) {
     size_t units = 0;
     self->state = (double **)percl_allocate(plan->model_count, sizeof *self->state);
     for (size_t model = 0; self->state && model < plan->model_count; model++) {
-        const percl_network *network = &plan->models[model].network;
-        const size_t count = percl_parameter_count(network);
+        const percl_network *network = plan->models[model].network;
+        const size_t count = network->parameters;
         self->state[model] = percl_allocate(count, PERCL_STATE_PARTS * sizeof(double));
         if (!self->state[model]) {
             return false;
         }
         parameters = percl_max(parameters, count);
-        units = percl_max(units, percl_unit_offset(network, network->layers + 1));
+        units = percl_max(units, percl_unit_offset(network, network->layer_count + 1));
     }
     self->gradient = percl_allocate(parameters, sizeof *self->gradient);
     self->units = percl_allocate(units, sizeof *self->units);

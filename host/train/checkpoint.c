@@ -35,15 +35,21 @@ uint32_t percl_job_fingerprint(const percl_job *job) {
     uint32_t sum = checksum(0, shared, sizeof shared);
     for (size_t c = 0; c < s->candidates; c++) {
         const percl_recipe *r = &job->candidates[c].recipe;
-        const percl_network *network = &r->network;
+        const percl_network *network = r->network;
         const uint64_t optimizer = r->optimizer | (uint64_t)r->nesterov << 32;
-        const uint64_t whole[] = {network->activation, network->output, network->loss, optimizer,
-                                  r->schedule,         r->seed,         r->prior_steps};
+        const uint64_t whole[] = {network->architecture.activation,
+                                  network->architecture.output,
+                                  network->architecture.loss,
+                                  optimizer,
+                                  r->schedule,
+                                  r->seed,
+                                  r->prior_steps};
         const double real[] = {
             r->lr,         r->momentum,           r->beta2,        r->epsilon, r->l2,
             r->l1,         r->weight_elimination, r->weight_decay, r->dropout, r->label_smoothing,
             s->validation, s->tolerance};
-        sum = checksum(sum, network->width, (network->layers + 1) * sizeof *network->width);
+        sum = checksum(sum, network->architecture.width,
+                       (network->architecture.layers + 1) * sizeof *network->architecture.width);
         sum = checksum(checksum(sum, whole, sizeof whole), real, sizeof real);
     }
     return sum;
@@ -114,7 +120,7 @@ static percl_status list_contents(percl_job *job, contents *all, percl_error *er
     const size_t points = job->settings.candidates * PERCL_CURVES * job->points;
     size_t values = 0;
     for (size_t m = 0; m < models; m++) {
-        values += PERCL_STATE_PARTS * percl_parameter_count(&job->recipes[m].network);
+        values += PERCL_STATE_PARTS * job->recipes[m].network->parameters;
     }
     float *state = percl_allocate(values, sizeof *state);
     *all = (contents){
@@ -152,10 +158,10 @@ static percl_status move_state(percl_job *job, float *state, bool to_engine, per
     for (size_t m = 0; m < job->plan.model_count; m++) {
         for (percl_state_part part = 0; part < PERCL_STATE_PARTS; part++) {
             if (uses(job, part)) {
-                PERCL_TRY(to_engine ? engine->ops->write(engine, m, part, state, error)
-                                    : engine->ops->read(engine, m, part, state, error));
+                PERCL_TRY(to_engine ? engine->ops->write(engine, percl_one(m), part, state, error)
+                                    : engine->ops->read(engine, percl_one(m), part, state, error));
             }
-            state += percl_parameter_count(&job->recipes[m].network);
+            state += job->recipes[m].network->parameters;
         }
     }
     return PERCL_OK;
@@ -177,11 +183,11 @@ static percl_status serialise(const percl_job *job, const contents *all, void **
     }
     for (size_t b = 0; b < BLOCKS; b++) {
         percl_tensor_writer_add(
-            writer, (percl_tensor){.name = all->blocks[b].name,
-                                   .dtype = all->blocks[b].dtype,
-                                   .rank = 1,
-                                   .shape = {all->blocks[b].bytes / all->blocks[b].element},
-                                   .data = all->blocks[b].data});
+            writer, (percl_stored_tensor){.name = all->blocks[b].name,
+                                          .dtype = all->blocks[b].dtype,
+                                          .rank = 1,
+                                          .shape = {all->blocks[b].bytes / all->blocks[b].element},
+                                          .data = all->blocks[b].data});
     }
     return percl_tensor_writer_finish(writer, bytes, size, error);
 }
@@ -238,9 +244,9 @@ static percl_status recall_options(percl_job *job, const percl_safetensors *file
 
 static percl_status read_block(const percl_safetensors *file, const contents *all, size_t b,
                                percl_error *error) {
-    const percl_tensor *tensor = percl_safetensors_find(file, all->blocks[b].name);
+    const percl_stored_tensor *tensor = percl_safetensors_find(file, all->blocks[b].name);
     if (!tensor || tensor->dtype != all->blocks[b].dtype ||
-        percl_tensor_count(tensor) != all->blocks[b].bytes / all->blocks[b].element) {
+        percl_stored_count(tensor) != all->blocks[b].bytes / all->blocks[b].element) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "it is damaged: \"%s\" is missing or misshapen",
                           all->blocks[b].name);
     }

@@ -20,33 +20,34 @@ static percl_status settle(percl_job *job, size_t model, percl_error *error) {
         counters->best_epoch = counters->epochs;
     }
     if (!early && (job->settings.algorithm != PERCL_POCKET || counters->converged)) {
-        return engine->ops->read(engine, model, PERCL_STATE_WEIGHTS, job->scratch, error);
+        return engine->ops->read(engine, percl_one(model), PERCL_STATE_WEIGHTS, job->scratch,
+                                 error);
     }
-    PERCL_TRY(engine->ops->read(engine, model, PERCL_STATE_BEST, job->scratch, error));
-    return engine->ops->write(engine, model, PERCL_STATE_WEIGHTS, job->scratch, error);
+    PERCL_TRY(engine->ops->read(engine, percl_one(model), PERCL_STATE_BEST, job->scratch, error));
+    return engine->ops->write(engine, percl_one(model), PERCL_STATE_WEIGHTS, job->scratch, error);
 }
 
 /* Copies parameters without the weights of the matrix's zero columns. */
 static void narrow(const percl_network *network, size_t wide, const float *from, float *to) {
-    const size_t inputs = network->width[0];
-    const size_t units = network->width[1];
+    const size_t inputs = network->inputs;
+    const size_t units = network->architecture.width[1];
     for (size_t unit = 0; unit < units; unit++) {
         memcpy(to + unit * inputs, from + unit * wide, inputs * sizeof *to);
     }
     memcpy(to + units * inputs, from + units * wide,
-           (percl_parameter_count(network) - units * inputs) * sizeof *to);
+           (network->parameters - units * inputs) * sizeof *to);
 }
 
 static percl_status read_moments(percl_job *job, percl_error *error) {
-    const percl_network *network = &job->candidates[0].recipe.network;
-    const size_t count = percl_parameter_count(network);
+    const percl_network *network = job->candidates[0].recipe.network;
+    const size_t count = network->parameters;
     job->moments = percl_allocate(2 * job->settings.members * count, sizeof(float));
     if (!job->moments) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     for (size_t i = 0; i < 2 * job->settings.members; i++) {
         const percl_state_part part = i % 2 ? PERCL_STATE_MOMENT2 : PERCL_STATE_MOMENT1;
-        PERCL_TRY(job->engine->ops->read(job->engine, i / 2, part, job->scratch, error));
+        PERCL_TRY(job->engine->ops->read(job->engine, percl_one(i / 2), part, job->scratch, error));
         narrow(network, job->plan.data.inputs, job->scratch, job->moments + i * count);
     }
     return PERCL_OK;
@@ -54,9 +55,9 @@ static percl_status read_moments(percl_job *job, percl_error *error) {
 
 static percl_status read_candidate(percl_job *job, size_t owned, percl_error *error) {
     percl_candidate *candidate = &job->candidates[job->owned[owned]];
-    const percl_network *network = &candidate->recipe.network;
+    const percl_network *network = candidate->recipe.network;
     const size_t each = percl_job_models_each(job);
-    const size_t count = percl_parameter_count(network);
+    const size_t count = network->parameters;
     percl_outcome *outcome = &candidate->outcome;
     percl_counters *total = &outcome->counters;
     for (size_t i = 0; i < each; i++) {
@@ -89,17 +90,10 @@ static percl_status read_candidate(percl_job *job, size_t owned, percl_error *er
 
 /* The mean over the members. */
 static double penalties(const percl_candidate *candidate, size_t members) {
-    const percl_recipe *recipe = &candidate->recipe;
-    const percl_network *network = &recipe->network;
     double sum = 0;
     for (size_t member = 0; member < members; member++) {
-        const float *parameters = candidate->parameters + member * percl_parameter_count(network);
-        for (size_t l = 0; l < network->layers; l++) {
-            const size_t end = percl_bias_offset(network, l);
-            for (size_t i = percl_weight_offset(network, l); i < end; i++) {
-                sum += percl_penalty(recipe, parameters[i]);
-            }
-        }
+        sum += percl_penalties(&candidate->recipe,
+                               candidate->parameters + member * candidate->network->parameters);
     }
     return sum / (double)members;
 }
@@ -146,13 +140,13 @@ static percl_status score_candidate(percl_job *job, size_t owned, percl_error *e
 static percl_status test_candidate(percl_job *job, percl_engine *engine, size_t owned,
                                    percl_error *error) {
     percl_candidate *candidate = &job->candidates[job->owned[owned]];
-    const size_t count = percl_parameter_count(&candidate->recipe.network);
+    const size_t count = candidate->recipe.network->parameters;
     const percl_range members = {owned * job->settings.members, job->settings.members};
     if (candidate->outcome.counters.diverged_epoch) {
         return PERCL_OK;
     }
     for (size_t i = 0; i < members.count; i++) {
-        PERCL_TRY(engine->ops->write(engine, members.first + i, PERCL_STATE_WEIGHTS,
+        PERCL_TRY(engine->ops->write(engine, percl_one(members.first + i), PERCL_STATE_WEIGHTS,
                                      candidate->parameters + i * count, error));
     }
     return measure(engine, members, job->test_layout.parts, 1, TRAIN, &candidate->outcome.test,
@@ -190,7 +184,7 @@ percl_status percl_job_collect(percl_job *job, bool score, percl_error *error) {
     const percl_settings *settings = &job->settings;
     for (size_t c = 0; c < settings->candidates; c++) {
         percl_candidate *candidate = &job->candidates[c];
-        candidate->parameters = percl_allocate(percl_parameter_count(&candidate->recipe.network),
+        candidate->parameters = percl_allocate(candidate->recipe.network->parameters,
                                                settings->members * sizeof(float));
         if (!candidate->parameters) {
             return PERCL_OUT_OF_MEMORY(error);

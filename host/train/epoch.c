@@ -76,8 +76,14 @@ static percl_status watch(percl_job *job, size_t model, double watched, percl_er
     }
     *best = watched;
     counters->best_epoch = counters->epochs;
-    return percl_job_keeps_best(job) ? job->engine->ops->keep_best(job->engine, model, error)
-                                     : PERCL_OK;
+    bool *chosen = percl_allocate(job->plan.model_count, sizeof *chosen);
+    if (!chosen) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    chosen[model] = percl_job_keeps_best(job);
+    const percl_status status = job->engine->ops->keep_best(job->engine, chosen, error);
+    free(chosen);
+    return status;
 }
 
 static percl_status judge(percl_job *job, size_t model, uint64_t epoch, percl_error *error) {

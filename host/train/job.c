@@ -48,6 +48,8 @@ void percl_job_free(percl_job *job) {
     }
     for (size_t c = 0; job->candidates && c < job->settings.candidates; c++) {
         free(job->candidates[c].parameters);
+        free(job->candidates[c].network);
+        free(job->candidates[c].padded);
     }
     void *const arrays[] = {job->candidates,   job->owned,  job->recipes, job->scratch,
                             job->counters,     job->losses, job->tallies, job->active,
@@ -146,8 +148,6 @@ percl_status percl_train_more(percl_device *device, const percl_data *data,
     const percl_model old = *model;
     *model = *trained;
     *trained = old;
-    /* Of a model's pointers, only these lead into the struct itself. */
-    model->info.widths = model->network.width;
     percl_model_free(trained);
     return PERCL_OK;
 }

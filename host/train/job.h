@@ -31,7 +31,8 @@ typedef struct {
 } percl_outcome;
 
 typedef struct {
-    percl_recipe recipe; /* with the inputs of part 0 */
+    percl_recipe recipe;             /* with the inputs of part 0 */
+    percl_network *network, *padded; /* the second takes the whole width of the matrix */
     percl_outcome outcome;
     float *parameters; /* [members, parameter count] */
     double rank_key;

@@ -36,7 +36,7 @@ static percl_status step_together(percl_job *job, percl_error *error) {
         if (!job->active[m] || percl_plan_step(&job->plan, m, job->step).positions.count == 0) {
             continue;
         }
-        const size_t count = percl_parameter_count(&job->recipes[m].network);
+        const size_t count = job->recipes[m].network->parameters;
         percl_tally share = {0};
         if (status == PERCL_OK) {
             status =

@@ -80,7 +80,12 @@ static percl_status list_candidates(percl_job *job, percl_error *error) {
     }
     const size_t inputs = percl_encoder_about(job->layout.parts[0].encoder).inputs;
     for (size_t c = 0; c < settings->candidates; c++) {
-        percl_recipe_at(job->options, settings, c, inputs, &job->candidates[c].recipe);
+        percl_candidate *candidate = &job->candidates[c];
+        PERCL_TRY(percl_recipe_at(job->options, settings, c, inputs, &candidate->recipe,
+                                  &candidate->network, error));
+        percl_architecture padded = candidate->network->architecture;
+        padded.width[0] = (uint32_t)job->layout.matrix.inputs;
+        PERCL_TRY(percl_network_create(&padded, &candidate->padded, error));
         if (!percl_job_deals(job) || percl_job_owner(job, c) == job->ranks->rank) {
             job->owned[job->owned_count++] = c;
         }
@@ -99,7 +104,7 @@ static percl_status make_plan(percl_job *job, percl_error *error) {
     for (size_t m = 0; m < models; m++) {
         percl_recipe *recipe = &job->recipes[m];
         *recipe = job->candidates[job->owned[m / each]].recipe;
-        recipe->network.width[0] = (uint32_t)job->layout.matrix.inputs;
+        recipe->network = job->candidates[job->owned[m / each]].padded;
         recipe->train = job->layout.parts[m % each / settings->members].train;
         /* Far from any seed that a user would pick, so that ensembles share no members. */
         recipe->seed += m % settings->members * 0x9E3779B97F4A7C15U;
@@ -151,7 +156,7 @@ static percl_status start_engine(percl_job *job, percl_error *error) {
     job->info.compile_seconds = percl_now() - start;
     size_t largest = 0;
     for (size_t m = 0; m < job->plan.model_count; m++) {
-        largest = percl_max(largest, percl_parameter_count(&job->recipes[m].network));
+        largest = percl_max(largest, job->recipes[m].network->parameters);
     }
     job->scratch = percl_allocate(percl_plus(largest, 1), sizeof *job->scratch);
     if (!job->scratch) {

@@ -99,8 +99,7 @@ percl_status percl_job_share_candidates(percl_job *job, percl_error *error) {
     for (size_t c = 0; job->ranks && c < job->settings.candidates; c++) {
         percl_candidate *candidate = &job->candidates[c];
         const size_t root = percl_job_owner(job, c);
-        const size_t parameters =
-            job->settings.members * percl_parameter_count(&candidate->recipe.network);
+        const size_t parameters = job->settings.members * candidate->recipe.network->parameters;
         status = percl_ranks_broadcast(job->ranks, &candidate->outcome, sizeof candidate->outcome,
                                        root, status, error);
         status = percl_ranks_broadcast(job->ranks, candidate->parameters,

@@ -95,26 +95,28 @@ static percl_status check_problem(const percl_problem *problem, percl_error *err
 static percl_loss default_loss(const percl_problem *problem) {
     const percl_model *init = problem->init;
     if (init && !init->info.bare && init->info.task == problem->task) {
-        return init->network.output == PERCL_STEP ? PERCL_LOGISTIC : init->network.loss;
+        return init->network->architecture.output == PERCL_STEP ? PERCL_LOGISTIC
+                                                                : init->network->architecture.loss;
     }
     if (problem->task == PERCL_TASK_REGRESSION) {
         return PERCL_SQUARED;
     }
     const bool one_output =
-        init && init->info.bare && init->network.width[init->network.layers] == 1;
+        init && init->info.bare &&
+        init->network->architecture.width[init->network->architecture.layers] == 1;
     return problem->task == PERCL_TASK_MULTILABEL || one_output ? PERCL_LOGISTIC : PERCL_SOFTMAX;
 }
 
 static percl_status read_head(const percl_options *options, const percl_problem *problem,
-                              percl_network *network, percl_error *error) {
+                              percl_architecture *network, percl_error *error) {
     static const percl_activation outputs[] = {PERCL_LINEAR, PERCL_SIGMOID, PERCL_TANH,
                                                PERCL_LINEAR};
     const percl_model *init = problem->init;
     network->loss = (percl_loss)choice_or(options, "loss", (int)default_loss(problem));
     network->output = outputs[percl_options_choice(options, "output-activation")];
     if (!given(options, "output-activation") && network->loss == PERCL_SQUARED && init &&
-        init->info.task == problem->task && init->network.output != PERCL_STEP) {
-        network->output = init->network.output;
+        init->info.task == problem->task && init->network->architecture.output != PERCL_STEP) {
+        network->output = init->network->architecture.output;
     }
     if (network->loss != PERCL_SQUARED && problem->task == PERCL_TASK_REGRESSION) {
         return REFUSE(error,
@@ -154,7 +156,7 @@ static percl_status read_optimizer(const percl_options *options, const percl_pro
 
 static percl_status read_perceptron(const percl_options *options, const percl_problem *problem,
                                     percl_settings *settings, percl_error *error) {
-    percl_network *network = &settings->base.network;
+    percl_architecture *network = &settings->architecture;
     network->layers = 1;
     network->loss = PERCL_SQUARED;
     network->output = PERCL_STEP;
@@ -178,12 +180,12 @@ static percl_status read_perceptron(const percl_options *options, const percl_pr
 static percl_status read_plain(const percl_options *options, const percl_problem *problem,
                                bool automatic, percl_settings *settings, percl_error *error) {
     const percl_model *init = problem->init;
-    const bool was_perceptron =
-        init && init->network.layers == 1 && init->network.output == PERCL_STEP;
+    const bool was_perceptron = init && init->network->architecture.layers == 1 &&
+                                init->network->architecture.output == PERCL_STEP;
     *settings = (percl_settings){
-        .base = {.network = {.layers = 2,
-                             .width = {0, (uint32_t)percl_options_number(NULL, "hidden", 0)}},
-                 .beta2 = percl_options_number(NULL, "beta2", 0)},
+        .architecture = {.layers = 2,
+                         .width = {0, (uint32_t)percl_options_number(NULL, "hidden", 0)}},
+        .base = {.beta2 = percl_options_number(NULL, "beta2", 0)},
         .algorithm = (percl_algorithm)choice_or(options, "algorithm",
                                                 was_perceptron ? PERCL_PERCEPTRON : PERCL_BACKPROP),
         .batch = (size_t)percl_options_number(NULL, "batch", 0),
@@ -191,20 +193,20 @@ static percl_status read_plain(const percl_options *options, const percl_problem
         .members = init ? init->members : 1,
     };
     if (init) {
-        settings->base.network = init->network;
+        settings->architecture = init->network->architecture;
     }
     if (settings->algorithm != PERCL_BACKPROP) {
         return read_perceptron(options, problem, settings, error);
     }
-    PERCL_TRY(read_head(options, problem, &settings->base.network, error));
+    PERCL_TRY(read_head(options, problem, &settings->architecture, error));
     return read_optimizer(options, problem, automatic, &settings->base, error);
 }
 
 static void read_overrides(const percl_options *options, const percl_problem *problem,
                            percl_settings *settings) {
     percl_recipe *recipe = &settings->base;
-    const int activation = choice_or(options, "activation", (int)recipe->network.activation);
-    recipe->network.activation =
+    const int activation = choice_or(options, "activation", (int)settings->architecture.activation);
+    settings->architecture.activation =
         activation > PERCL_STEP ? PERCL_LINEAR : (percl_activation)activation;
     recipe->schedule = (percl_schedule)choice_or(options, "schedule", (int)recipe->schedule);
     recipe->momentum = number_or(options, recipe->optimizer == PERCL_ADAM ? "beta1" : "momentum",
@@ -219,7 +221,7 @@ static void read_overrides(const percl_options *options, const percl_problem *pr
     encoding->bins = (size_t)number_or(options, "bins", (double)encoding->bins);
     /* A bounded output could not reach standardised targets. */
     encoding->scale_targets =
-        encoding->scale != PERCL_SCALE_NONE && recipe->network.output == PERCL_LINEAR;
+        encoding->scale != PERCL_SCALE_NONE && settings->architecture.output == PERCL_LINEAR;
 
     /* "full" reads as NaN, which fmin passes over. */
     settings->batch =
@@ -245,7 +247,7 @@ static percl_status read_auto(const percl_options *options, const percl_problem 
     }
     read_overrides(choices, problem, settings);
     if (given(choices, "hidden")) {
-        percl_hidden_at(choices, 0, &settings->base.network);
+        percl_hidden_at(choices, 0, &settings->architecture);
     }
     for (size_t a = 0; a < COUNT(axes); a++) {
         double *field = axis_of(&settings->base, a);
@@ -254,11 +256,11 @@ static percl_status read_auto(const percl_options *options, const percl_problem 
     return PERCL_OK;
 }
 
-static size_t count_outputs(const percl_problem *problem, const percl_network *network) {
+static size_t count_outputs(const percl_problem *problem, const percl_architecture *network) {
     if (problem->task != PERCL_TASK_CLASSIFICATION) {
         return problem->targets;
     }
-    const percl_network *init = problem->init ? &problem->init->network : NULL;
+    const percl_architecture *init = problem->init ? &problem->init->network->architecture : NULL;
     const bool keeps_two = init && init->width[init->layers] == 2 && network->output != PERCL_STEP;
     return problem->classes == 2 && network->loss != PERCL_SOFTMAX && !keeps_two ? 1
                                                                                  : problem->classes;
@@ -282,7 +284,7 @@ static percl_status count_candidates(const percl_options *options, percl_setting
 
 static percl_status check_networks(const percl_options *options, const percl_settings *settings,
                                    percl_error *error) {
-    percl_network network = settings->base.network;
+    percl_architecture network = settings->architecture;
     const size_t networks = percl_hidden_count(options);
     bool hidden = networks == 0 && network.layers > 1;
     for (size_t n = 0; n < networks; n++) {
@@ -338,7 +340,7 @@ percl_status percl_settings_read(const percl_options *options, const percl_probl
         PERCL_TRY(status);
     }
     read_overrides(options, problem, settings);
-    settings->outputs = count_outputs(problem, &settings->base.network);
+    settings->outputs = count_outputs(problem, &settings->architecture);
     PERCL_TRY(count_candidates(options, settings, error));
     PERCL_TRY(check_networks(options, settings, error));
     return check_needs(options, problem, settings, error);
@@ -358,10 +360,10 @@ static double next_value(const percl_options *options, const char *name, double 
 
 /* A narrow network needs none of the auto preset's regularisers, and its few weights have further
  * to go. Checkpoints do not record this rule, so they depend on it staying as it is. */
-static void suit_narrow(percl_recipe *recipe) {
-    bool small = recipe->network.layers == 1;
-    for (size_t l = 1; l < recipe->network.layers; l++) {
-        small |= recipe->network.width[l] < 64;
+static void suit_narrow(const percl_architecture *network, percl_recipe *recipe) {
+    bool small = network->layers == 1;
+    for (size_t l = 1; l < network->layers; l++) {
+        small |= network->width[l] < 64;
     }
     if (small) {
         recipe->dropout = recipe->weight_decay = 0;
@@ -369,9 +371,10 @@ static void suit_narrow(percl_recipe *recipe) {
     }
 }
 
-void percl_recipe_at(const percl_options *options, const percl_settings *settings, size_t candidate,
-                     size_t inputs, percl_recipe *recipe) {
-    percl_network *network = &recipe->network;
+percl_status percl_recipe_at(const percl_options *options, const percl_settings *settings,
+                             size_t candidate, size_t inputs, percl_recipe *recipe,
+                             percl_network **made, percl_error *error) {
+    percl_architecture architecture = settings->architecture, *network = &architecture;
     *recipe = settings->base;
     if (given(options, "hidden")) {
         const size_t each = settings->candidates / percl_hidden_count(options);
@@ -380,11 +383,14 @@ void percl_recipe_at(const percl_options *options, const percl_settings *setting
     network->width[0] = (uint32_t)inputs;
     network->width[network->layers] = (uint32_t)settings->outputs;
     if (is_automatic(options)) {
-        suit_narrow(recipe);
+        suit_narrow(network, recipe);
     }
     recipe->seed = (uint64_t)next_value(options, "seed", 0, &candidate);
     for (size_t a = 0; a < COUNT(axes); a++) {
         double *field = axis_of(recipe, a);
         *field = next_value(options, axes[a].name, *field, &candidate);
     }
+    PERCL_TRY(percl_network_create(network, made, error));
+    recipe->network = *made;
+    return PERCL_OK;
 }

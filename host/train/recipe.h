@@ -21,7 +21,8 @@ typedef struct {
 
 /* What the candidates of a job share. */
 typedef struct {
-    percl_recipe base; /* without its inputs, its rows and the values that the grid varies */
+    percl_architecture architecture; /* without its inputs */
+    percl_recipe base; /* without its network, its rows and the values that the grid varies */
     size_t outputs;
     percl_algorithm algorithm;
     percl_encoding encoding;
@@ -44,7 +45,8 @@ percl_status percl_settings_read(const percl_options *options, const percl_probl
                                  percl_error *error);
 
 /* One point of the grid, from 0, for `inputs` encoded inputs. The caller sets `train`. */
-void percl_recipe_at(const percl_options *options, const percl_settings *settings, size_t candidate,
-                     size_t inputs, percl_recipe *recipe);
+percl_status percl_recipe_at(const percl_options *options, const percl_settings *settings,
+                             size_t candidate, size_t inputs, percl_recipe *recipe,
+                             percl_network **made, percl_error *error);
 
 #endif

@@ -21,8 +21,8 @@ static percl_result describe(const percl_job *job, size_t index) {
     }
     return (percl_result){
         .size = sizeof(percl_result),
-        .hidden_layers = recipe->network.layers - 1,
-        .hidden = recipe->network.width + 1,
+        .hidden_layers = recipe->network->architecture.layers - 1,
+        .hidden = recipe->network->architecture.width + 1,
         .lr = recipe->lr,
         .l2 = recipe->l2,
         .l1 = recipe->l1,
@@ -125,11 +125,11 @@ percl_status percl_job_model(const percl_job *job, size_t rank, percl_model **mo
         return report_divergence(job, result, error);
     }
     const percl_candidate *candidate = job->ranking[rank];
-    const percl_network *network = &candidate->recipe.network;
-    const size_t bytes = job->settings.members * percl_parameter_count(network) * sizeof(float);
+    const percl_network *network = candidate->recipe.network;
+    const size_t bytes = job->settings.members * network->parameters * sizeof(float);
     percl_model *made = NULL;
-    PERCL_TRY(percl_model_assemble(network, job->layout.parts[0].encoder, job->settings.members,
-                                   &made, error));
+    PERCL_TRY(percl_model_assemble(&network->architecture, job->layout.parts[0].encoder,
+                                   job->settings.members, &made, error));
     memcpy(made->parameters, candidate->parameters, bytes);
     made->optimizer = candidate->recipe.optimizer;
     made->steps = candidate->outcome.steps;

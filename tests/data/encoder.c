@@ -72,7 +72,8 @@ Test(encoder, only_the_given_rows_are_fitted) {
     const percl_rows rows = {list, 1, 2};
     percl_encoder *encoder = NULL;
     percl_error error;
-    cr_assert_eq(percl_encoder_fit(data, rows, (percl_encoding){PERCL_SCALE_STANDARD, true, 0},
+    cr_assert_eq(percl_encoder_fit(data, rows,
+                                   (percl_encoding){PERCL_SCALE_STANDARD, true, .bins = 0},
                                    &encoder, &error),
                  PERCL_OK);
     expect_inputs(encoder, data, LIST(898, 0, 0, -1, 1, 0, 1, 0, 1));

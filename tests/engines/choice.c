@@ -5,12 +5,12 @@
 #include <string.h>
 
 Test(choice, one_plan_fuses_its_small_models_and_layers_its_large_one) {
-    const percl_network network = {3, {9, 4, 4, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    percl_architecture network = {3, {9, 4, 4, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     Problem *problem = make_problem(network, 80, 64);
-    problem->plan.model_count = 3;
-    problem->recipes[2] = problem->recipes[1] = problem->recipes[0];
-    problem->recipes[1].network.width[1] = problem->recipes[1].network.width[2] = 400;
-    problem->recipes[2].network.width[1] = 7;
+    network.width[1] = network.width[2] = 400;
+    set_network(problem, 1, network);
+    network.width[1] = 7, network.width[2] = 4;
+    set_network(problem, 2, network);
     percl_device *device = open_device("cpu", "auto");
     device->info.compute_units = 4;
     percl_engine *engine = start(device, problem);
@@ -25,7 +25,8 @@ Test(choice, one_plan_fuses_its_small_models_and_layers_its_large_one) {
 }
 
 Test(choice, a_gpu_takes_heavy_models_in_several_launches) {
-    const percl_network network = {2, {250, 1, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    const percl_architecture network = {
+        2, {250, 1, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     Problem *problem = make_problem(network, 256, 256);
     problem->plan.epochs = 1000;
     problem->plan.model_count = 3;
@@ -51,7 +52,8 @@ Test(choice, a_gpu_takes_heavy_models_in_several_launches) {
 }
 
 static void expect_caught(const char *right, const char *wrong, const char *message) {
-    const percl_network network = {2, {2, 3, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    const percl_architecture network = {
+        2, {2, 3, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     Problem *problem = make_problem(network, 20, 20);
     percl_device *device = open_device("cpu", "fused");
     percl_engine *engine = NULL;
@@ -68,7 +70,8 @@ Test(proof, a_wrong_derivative_is_caught_before_training) {
 }
 
 Test(proof, scoring_builds_no_tile_that_has_missed_the_test) {
-    const percl_network network = {2, {4, 100, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    const percl_architecture network = {
+        2, {4, 100, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     Problem *problem = make_problem(network, 300, 32);
     percl_device *device = open_device("gpu", "layered");
     percl_engine *engine = start(device, problem);

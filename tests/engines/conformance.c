@@ -19,19 +19,20 @@ static void check_sizes(percl_device *device, int activations) {
     const size_t n = COUNT(sizes);
     for (size_t i = 0; i < n * (size_t)activations; i++) {
         const size_t shift = i / n;
-        const percl_network network = {3,
-                                       {sizes[i % n], sizes[(5 * i + 3 + shift) % n],
-                                        sizes[(7 * i + 11 + shift) % n],
-                                        sizes[(11 * i + 17 + shift) % n]},
-                                       (percl_activation)((i + shift) % PERCL_STEP),
-                                       PERCL_LINEAR,
-                                       PERCL_SOFTMAX};
+        const percl_architecture network = {3,
+                                            {sizes[i % n], sizes[(5 * i + 3 + shift) % n],
+                                             sizes[(7 * i + 11 + shift) % n],
+                                             sizes[(11 * i + 17 + shift) % n]},
+                                            (percl_activation)((i + shift) % PERCL_STEP),
+                                            PERCL_LINEAR,
+                                            .loss = PERCL_SOFTMAX};
         const size_t batch = sizes[(13 * i + 7 + shift) % n];
         check(device, make_problem(network, batch + batch / 3, batch));
     }
 }
 
-static void check_options(percl_device *device, percl_network network, size_t rows, size_t batch) {
+static void check_options(percl_device *device, percl_architecture network, size_t rows,
+                          size_t batch) {
     for (int variant = 0; variant < 4; variant++) {
         Problem *problem = make_problem(network, rows, batch);
         problem->recipes[0].momentum = 0.8;
@@ -47,13 +48,13 @@ static void check_options(percl_device *device, percl_network network, size_t ro
 }
 
 static void check_heads(percl_device *device) {
-    const percl_network networks[] = {
-        {3, {11, 19, 6, 5}, PERCL_RELU, PERCL_LINEAR, PERCL_SOFTMAX},
-        {2, {11, 19, 1}, PERCL_TANH, PERCL_LINEAR, PERCL_LOGISTIC},
-        {2, {11, 35, 18}, PERCL_SIGMOID, PERCL_LINEAR, PERCL_LOGISTIC},
-        {1, {11, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SQUARED},
-        {2, {11, 19, 3}, PERCL_LINEAR, PERCL_SIGMOID, PERCL_SQUARED},
-        {6, {11, 9, 8, 7, 6, 5, 2}, PERCL_TANH, PERCL_TANH, PERCL_SQUARED},
+    const percl_architecture networks[] = {
+        {3, {11, 19, 6, 5}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SOFTMAX},
+        {2, {11, 19, 1}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_LOGISTIC},
+        {2, {11, 35, 18}, PERCL_SIGMOID, PERCL_LINEAR, .loss = PERCL_LOGISTIC},
+        {1, {11, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SQUARED},
+        {2, {11, 19, 3}, PERCL_LINEAR, PERCL_SIGMOID, .loss = PERCL_SQUARED},
+        {6, {11, 9, 8, 7, 6, 5, 2}, PERCL_TANH, PERCL_TANH, .loss = PERCL_SQUARED},
     };
     for (size_t n = 0; n < COUNT(networks); n++) {
         check_options(device, networks[n], 45, 20);
@@ -62,12 +63,12 @@ static void check_heads(percl_device *device) {
 
 /* Models of different shapes and rows, one of which sits out each epoch's last step. */
 static Problem *several_models(uint32_t inputs) {
-    const percl_network network = {2, {inputs, 5, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    percl_architecture network = {
+        2, {inputs, 5, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     Problem *problem = make_problem(network, 100, 16);
-    problem->plan.model_count = MOST_MODELS;
     for (uint32_t m = 0; m < MOST_MODELS; m++) {
-        problem->recipes[m] = problem->recipes[0];
-        problem->recipes[m].network.width[1] = 5 + 12 * m;
+        network.width[1] = 5 + 12 * m;
+        set_network(problem, m, network);
         problem->recipes[m].train = (percl_range){7 * m, m == 1 ? 48 : 49};
         problem->recipes[m].optimizer = m % 2 ? PERCL_ADAM : PERCL_SGD;
         problem->recipes[m].seed += m;
@@ -104,7 +105,8 @@ static void check_repeatable(percl_device *device, uint32_t inputs) {
 /* Through a layer whose one weight is 1. */
 static void check_tanh(percl_device *device) {
     enum { POINTS = 4000 };
-    const percl_network network = {2, {1, 1, 1}, PERCL_TANH, PERCL_LINEAR, PERCL_SQUARED};
+    const percl_architecture network = {
+        2, {1, 1, 1}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SQUARED};
     Problem *problem = make_problem(network, POINTS, 1);
     float *x = problem->features, h[POINTS];
     for (int i = 0; i < POINTS; i++) {
@@ -113,8 +115,9 @@ static void check_tanh(percl_device *device) {
     x[0] = 50, x[1] = -1e30F, x[2] = NAN;
     percl_engine *engine = start(device, problem);
     const float identity[] = {1, 0, 1, 0};
-    MUST(engine->ops->write(engine, 0, PERCL_STATE_WEIGHTS, identity, &failure));
-    MUST(engine->ops->outputs(engine, 0, problem->recipes[0].train, 1, h, &failure));
+    MUST(engine->ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, identity, &failure));
+    MUST(engine->ops->outputs(engine, &(percl_query){0, problem->recipes[0].train, 1, h}, 1,
+                              &failure));
     cr_expect(h[0] == 1 && h[1] == -1 && isnan(h[2]));
     for (int i = 3; i < POINTS; i++) {
         const double exact = tanh((double)x[i]);
@@ -125,7 +128,8 @@ static void check_tanh(percl_device *device) {
 }
 
 static void check_all(percl_device *device) {
-    const percl_network network = {2, {9, 12, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    const percl_architecture network = {
+        2, {9, 12, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     check_sizes(device, PERCL_STEP);
     check_heads(device);
     check_repeatable(device, 9);
@@ -161,15 +165,15 @@ Test(conformance, fused_gpu) {
 
 /* Each network here is a build of its own. */
 static void check_rows(percl_device *device, size_t builds) {
-    const percl_network networks[] = {
-        {2, {2, 1, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX},
-        {2, {8, 1, 4}, PERCL_RELU, PERCL_LINEAR, PERCL_SOFTMAX},
-        {2, {1, 1, 1}, PERCL_SIGMOID, PERCL_LINEAR, PERCL_LOGISTIC},
-        {2, {5, 1, 3}, PERCL_LINEAR, PERCL_TANH, PERCL_SQUARED},
+    const percl_architecture networks[] = {
+        {2, {2, 1, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX},
+        {2, {8, 1, 4}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SOFTMAX},
+        {2, {1, 1, 1}, PERCL_SIGMOID, PERCL_LINEAR, .loss = PERCL_LOGISTIC},
+        {2, {5, 1, 3}, PERCL_LINEAR, PERCL_TANH, .loss = PERCL_SQUARED},
     };
     const size_t batches[] = {16, 17, 31, 200, 255, 256, 257, 600};
     for (size_t i = 0; i < builds * 14; i++) {
-        percl_network network = networks[i / 14];
+        percl_architecture network = networks[i / 14];
         const size_t batch = batches[i % COUNT(batches)];
         network.width[1] = sizes[i % 14];
         check_options(device, network, i % 3 ? batch + 5 : batch, batch);
@@ -200,7 +204,8 @@ Test(conformance, other_vector_widths) {
 Test(conformance, many_cores) {
     percl_device *device = open_device("cpu", "layered");
     device->info.compute_units = 61;
-    const percl_network wide = {3, {401, 397, 409, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    const percl_architecture wide = {
+        3, {401, 397, 409, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     check(device, make_problem(wide, 50, 37));
     check_sizes(device, 1);
     percl_device_close(device);
@@ -219,8 +224,8 @@ Test(conformance, every_gpu_tile) {
 static void check_perceptrons(percl_device *device, size_t rows) {
     for (int variant = 0; variant < 4; variant++) {
         const percl_loss labels = variant / 2 ? PERCL_SOFTMAX : PERCL_LOGISTIC;
-        const percl_network network = {
-            1, {19, variant / 2 ? 3 : 1}, PERCL_STEP, PERCL_STEP, labels};
+        percl_architecture network = {
+            1, {19, variant / 2 ? 3 : 1}, PERCL_STEP, PERCL_STEP, .loss = labels};
         Problem *problem = make_problem(network, rows, 1);
         for (size_t i = 0; i < rows * 19; i++) {
             problem->features[i] = roundf(8 * problem->features[i]) / 8;
@@ -228,7 +233,8 @@ static void check_perceptrons(percl_device *device, size_t rows) {
         if (variant == 3) {
             weigh_rows(problem);
         }
-        problem->recipes[0].network.loss = PERCL_SQUARED;
+        network.loss = PERCL_SQUARED;
+        set_network(problem, 0, network);
         problem->recipes[0].lr = 0.5;
         problem->plan.algorithm = variant % 2 ? PERCL_POCKET : PERCL_PERCEPTRON;
         percl_engine *engines[2] = {start(device, problem), start(NULL, problem)};
@@ -241,7 +247,7 @@ static void check_perceptrons(percl_device *device, size_t rows) {
         }
         cr_expect(same_weights(engines[0], 0, engines[1], 0));
         cr_expect(tallies[0].updates == tallies[1].updates && tallies[0].updates > 0);
-        cr_expect(relative_error(pockets[0], pockets[1], percl_parameter_count(&network)) == 0);
+        cr_expect(relative_error(pockets[0], pockets[1], problem->networks[0]->parameters) == 0);
         for (size_t e = 0; e < 2; e++) {
             free(pockets[e]);
             engines[e]->ops->close(engines[e]);
@@ -261,8 +267,10 @@ Test(conformance, perceptrons) {
 
 /* Every gpu kernel and tile, on problems that are small enough for scripts/oclgrind.sh. */
 Test(simulator, gpu_family) {
-    const percl_network odd = {3, {33, 17, 5, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
-    const percl_network small = {2, {3, 5, 2}, PERCL_RELU, PERCL_LINEAR, PERCL_LOGISTIC};
+    const percl_architecture odd = {
+        3, {33, 17, 5, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+    const percl_architecture small = {
+        2, {3, 5, 2}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_LOGISTIC};
     spy.unguarded = true;
     for (int fused = 0; fused < 2; fused++) {
         percl_device *device = open_device("gpu", fused ? "fused" : "layered");

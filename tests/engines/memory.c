@@ -5,7 +5,8 @@
 #include <percl/train.h>
 #include <string.h>
 
-static const percl_network network = {3, {50, 24, 9, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+static const percl_architecture network = {
+    3, {50, 24, 9, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
 static const char *const families[] = {"cpu", "gpu"};
 
 typedef struct {
@@ -131,7 +132,8 @@ Test(memory, the_ranks_shares_add_up_to_the_whole_step) {
 }
 
 static void expect_refusal(percl_device *device, uint32_t width, const char *reason) {
-    const percl_network wide = {3, {4, width, width, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX};
+    const percl_architecture wide = {
+        3, {4, width, width, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     Problem *problem = make_problem(wide, 10, 10);
     percl_engine *engine = NULL;
     cr_assert(percl_engine_open(device, &problem->plan, &engine, &failure) != PERCL_OK);

@@ -28,7 +28,7 @@ static cl_mem upload(const Caller *caller, float *values, size_t count) {
 
 static Caller begin(percl_task task) {
     const bool classes = task == PERCL_TASK_CLASSIFICATION;
-    const percl_network network = {
+    const percl_architecture network = {
         1, {COLUMNS, OUTPUTS}, .loss = classes ? PERCL_SOFTMAX : PERCL_SQUARED};
     Caller c = {.owner = open_device("auto", "auto"), .problem = make_problem(network, ROWS, 1)};
     MUST(percl_device_open_queue(c.owner->queue, NULL, &c.device, &failure));

@@ -32,7 +32,7 @@ percl_device *open_device(const char *kernels, const char *engine) {
 
 /* Features are off centre and most targets are alike, so that a tensor of one element is not a sum
  * that cancels, whose relative error would say nothing. */
-Problem *make_problem(percl_network network, size_t rows, size_t batch) {
+Problem *make_problem(percl_architecture network, size_t rows, size_t batch) {
     const size_t inputs = network.width[0], outputs = network.width[network.layers];
     const bool classes = network.loss == PERCL_SOFTMAX;
     const size_t width = classes ? 1 : outputs;
@@ -51,12 +51,8 @@ Problem *make_problem(percl_network network, size_t rows, size_t batch) {
                                 : network.loss == PERCL_LOGISTIC ? u < 0.5
                                                                  : 2 - 3 * u);
     }
-    p->recipes[0] = (percl_recipe){.network = network,
-                                   .train = {0, rows},
-                                   .lr = 0.02,
-                                   .beta2 = 0.95,
-                                   .epsilon = 1e-3,
-                                   .seed = 0x500000007};
+    p->recipes[0] = (percl_recipe){
+        .train = {0, rows}, .lr = 0.02, .beta2 = 0.95, .epsilon = 1e-3, .seed = 0x500000007};
     p->plan = (percl_plan){
         .data = {rows, inputs, width, classes, .features = p->features, .targets = p->targets},
         .models = p->recipes,
@@ -64,7 +60,17 @@ Problem *make_problem(percl_network network, size_t rows, size_t batch) {
         .batch = batch,
         .epochs = 2,
         .shuffle = true};
+    set_network(p, 0, network);
     return p;
+}
+
+void set_network(Problem *problem, size_t model, percl_architecture architecture) {
+    if (model == problem->plan.model_count) {
+        problem->recipes[problem->plan.model_count++] = problem->recipes[0];
+    }
+    free(problem->networks[model]);
+    MUST(percl_network_create(&architecture, &problem->networks[model], &failure));
+    problem->recipes[model].network = problem->networks[model];
 }
 
 void weigh_rows(Problem *problem) {
@@ -80,12 +86,15 @@ void use_every_regulariser(percl_recipe *recipe) {
     recipe->weight_elimination = 0.03;
     recipe->weight_decay = 0.04;
     recipe->dropout = 0.25;
-    recipe->label_smoothing = recipe->network.loss == PERCL_SQUARED ? 0 : 0.1;
+    recipe->label_smoothing = recipe->network->architecture.loss == PERCL_SQUARED ? 0 : 0.1;
     recipe->schedule = PERCL_COSINE;
     recipe->prior_steps = 3;
 }
 
 void free_problem(Problem *problem) {
+    for (size_t m = 0; m < MOST_MODELS; m++) {
+        free(problem->networks[m]);
+    }
     free(problem->features);
     free(problem->targets);
     free(problem->weights);
@@ -93,12 +102,13 @@ void free_problem(Problem *problem) {
 }
 
 static float *first_weights(const percl_recipe *recipe) {
-    const percl_network *network = &recipe->network;
-    float *values = floats(percl_parameter_count(network));
+    const percl_network *network = recipe->network;
+    float *values = floats(network->parameters);
     percl_initialise(network, recipe->seed, values);
-    for (size_t l = 0; l < network->layers; l++) {
-        for (uint32_t o = 0; o < network->width[l + 1]; o++) {
-            values[percl_bias_offset(network, l) + o] = (float)(0.3 * percl_random_uniform(3, o));
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        const percl_tensor *tensor = &network->tensors[t];
+        for (uint32_t i = 0; tensor->initialiser == PERCL_START_ZERO && i < tensor->count; i++) {
+            values[tensor->offset + i] = (float)(0.3 * percl_random_uniform(3, i));
         }
     }
     return values;
@@ -111,7 +121,7 @@ percl_engine *start(percl_device *device, const Problem *problem) {
     for (size_t m = 0; m < problem->plan.model_count; m++) {
         if (problem->plan.algorithm == PERCL_BACKPROP) {
             float *values = first_weights(&problem->recipes[m]);
-            MUST(engine->ops->write(engine, m, PERCL_STATE_WEIGHTS, values, &failure));
+            MUST(engine->ops->write(engine, percl_one(m), PERCL_STATE_WEIGHTS, values, &failure));
             free(values);
         }
     }
@@ -124,15 +134,15 @@ void run_steps(percl_engine *engine, uint64_t first, uint64_t count, percl_tally
 }
 
 float *read_state(percl_engine *engine, size_t model, percl_state_part part) {
-    float *values = floats(percl_parameter_count(&engine->plan->models[model].network));
-    MUST(engine->ops->read(engine, model, part, values, &failure));
+    float *values = floats(engine->plan->models[model].network->parameters);
+    MUST(engine->ops->read(engine, percl_one(model), part, values, &failure));
     return values;
 }
 
 bool same_weights(percl_engine *a, size_t a_model, percl_engine *b, size_t b_model) {
     float *first = read_state(a, a_model, PERCL_STATE_WEIGHTS);
     float *second = read_state(b, b_model, PERCL_STATE_WEIGHTS);
-    const size_t count = percl_parameter_count(&a->plan->models[a_model].network);
+    const size_t count = a->plan->models[a_model].network->parameters;
     const bool same = memcmp((void *)first, (void *)second, count * sizeof(float)) == 0;
     free(first);
     free(second);
@@ -150,7 +160,7 @@ double relative_error(const float *values, const float *expected, size_t count) 
 
 static void expect_close(const percl_engine *engine, size_t model, const char *what, size_t index,
                          const float *values, const float *expected, size_t count, double limit) {
-    const percl_network *n = &engine->plan->models[model].network;
+    const percl_architecture *n = &engine->plan->models[model].network->architecture;
     const double error = relative_error(values, expected, count);
     cr_expect(error <= limit,
               "%s %zu is off by %g: widths %u,%u,%u,%u, activation %d, loss %d, batch %zu of %zu",
@@ -159,20 +169,18 @@ static void expect_close(const percl_engine *engine, size_t model, const char *w
 }
 
 static void compare_gradients(percl_engine *const engines[2], size_t model) {
-    const percl_network *network = &engines[0]->plan->models[model].network;
+    const percl_network *network = engines[0]->plan->models[model].network;
     float *values[2];
     percl_tally tallies[2] = {{0}};
     for (size_t e = 0; e < 2; e++) {
-        values[e] = floats(percl_parameter_count(network));
+        values[e] = floats(network->parameters);
         MUST(engines[e]->ops->gradient(engines[e], model, 0, true, values[e], &tallies[e],
                                        &failure));
     }
-    for (size_t l = 0; l < network->layers; l++) {
-        const size_t w = percl_weight_offset(network, l), b = percl_bias_offset(network, l);
-        expect_close(engines[0], model, "weight gradient", l, values[0] + w, values[1] + w, b - w,
-                     1e-5);
-        expect_close(engines[0], model, "bias gradient", l, values[0] + b, values[1] + b,
-                     network->width[l + 1], 1e-5);
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        const percl_tensor *tensor = &network->tensors[t];
+        expect_close(engines[0], model, "gradient of tensor", t, values[0] + tensor->offset,
+                     values[1] + tensor->offset, tensor->count, 1e-5);
     }
     expect_close(engines[0], model, "batch loss", 0, &tallies[0].loss, &tallies[1].loss, 1, 1e-5);
     free(values[0]);
@@ -180,14 +188,14 @@ static void compare_gradients(percl_engine *const engines[2], size_t model) {
 }
 
 static void compare_outputs(percl_engine *const engines[2], size_t model) {
-    const percl_network *network = &engines[0]->plan->models[model].network;
+    const percl_network *network = engines[0]->plan->models[model].network;
     const percl_range rows = engines[0]->plan->models[model].train;
-    for (size_t l = 1; l <= network->layers; l++) {
-        const size_t count = rows.count * network->width[l];
+    for (size_t l = 1; l <= network->layer_count; l++) {
+        const size_t count = rows.count * network->layers[l - 1].outputs;
         float *values = floats(2 * count);
         for (size_t e = 0; e < 2; e++) {
-            MUST(
-                engines[e]->ops->outputs(engines[e], model, rows, l, values + e * count, &failure));
+            MUST(engines[e]->ops->outputs(
+                engines[e], &(percl_query){model, rows, l, values + e * count}, 1, &failure));
         }
         expect_close(engines[0], model, "layer", l, values, values + count, count, 1e-5);
         free(values);
@@ -220,7 +228,7 @@ static void compare_training(percl_engine *const engines[2]) {
         run_steps(engines[e], 0, plan->epochs * percl_plan_batches(plan), tallies[e]);
     }
     for (size_t m = 0; m < plan->model_count; m++) {
-        const size_t count = percl_parameter_count(&plan->models[m].network);
+        const size_t count = plan->models[m].network->parameters;
         float *before = first_weights(&plan->models[m]), *changes[2];
         for (size_t e = 0; e < 2; e++) {
             changes[e] = read_state(engines[e], m, PERCL_STATE_WEIGHTS);

@@ -17,13 +17,16 @@ enum { MOST_MODELS = 4 };
 typedef struct {
     percl_plan plan;
     percl_recipe recipes[MOST_MODELS];
+    percl_network *networks[MOST_MODELS];
     float *features, *targets, *weights;
 } Problem;
 
 percl_device *open_device(const char *kernels, const char *engine);
 
 /* One model that trains on all rows with plain SGD. The caller may then change the plan. */
-Problem *make_problem(percl_network network, size_t rows, size_t batch);
+Problem *make_problem(percl_architecture network, size_t rows, size_t batch);
+/* Gives a model another network. One that the plan lacks is added, as a copy of the first. */
+void set_network(Problem *problem, size_t model, percl_architecture architecture);
 void weigh_rows(Problem *problem);
 void use_every_regulariser(percl_recipe *recipe);
 void free_problem(Problem *problem);

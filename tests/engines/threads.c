@@ -38,7 +38,7 @@ static void *train_and_predict(void *context) {
 }
 
 Test(threads, four_train_at_once_and_agree) {
-    const percl_network network = {1, {COLUMNS, 1}, .loss = PERCL_SQUARED};
+    const percl_architecture network = {1, {COLUMNS, 1}, .loss = PERCL_SQUARED};
     Problem *problem = make_problem(network, ROWS, 1);
     Worker workers[THREADS];
     pthread_t threads[THREADS];

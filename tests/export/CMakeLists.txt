@@ -5,7 +5,8 @@ if(NOT PERCL_TEST_PYTHON OR NOT TARGET percl_command)
 endif()
 
 add_executable(export_models models.c)
-target_include_directories(export_models PRIVATE ${PROJECT_SOURCE_DIR}/host)
+target_include_directories(export_models PRIVATE ${PROJECT_SOURCE_DIR}/host
+                           ${PROJECT_SOURCE_DIR}/kernels)
 target_link_libraries(export_models PRIVATE percl_static m)
 
 set(checks header pytorch)

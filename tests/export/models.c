@@ -21,11 +21,19 @@ typedef struct {
 
 #define CLASSES PERCL_TASK_CLASSIFICATION
 #define STANDARD                                                                                   \
-    { PERCL_SCALE_STANDARD, true, 0 }
+    { PERCL_SCALE_STANDARD, .scale_targets = true }
 
 static const example examples[] = {
     {"plain", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX, {0}, 1},
-    {"bins", CLASSES, 3, 3, PERCL_RELU, PERCL_LINEAR, PERCL_SOFTMAX, {PERCL_SCALE_ROBUST, 0, 4}, 3},
+    {"bins",
+     CLASSES,
+     3,
+     3,
+     PERCL_RELU,
+     PERCL_LINEAR,
+     PERCL_SOFTMAX,
+     {PERCL_SCALE_ROBUST, .bins = 4},
+     3},
     {"binary", CLASSES, 2, 1, PERCL_SIGMOID, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 2},
     {"logistic", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 1},
     {"squared", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_SQUARED, STANDARD, 2},
@@ -55,15 +63,15 @@ static percl_status fill(const example *from, percl_data **data, percl_error *er
 }
 
 static percl_status save(const example *from, const percl_encoder *encoder, percl_error *error) {
-    const percl_network network = {
+    const percl_architecture network = {
         3,
         {(uint32_t)percl_encoder_about(encoder).inputs, 9, 6, from->outputs},
         from->activation,
         from->output,
-        from->loss};
+        .loss = from->loss};
     percl_model *model = NULL;
     PERCL_TRY(percl_model_assemble(&network, encoder, from->members, &model, error));
-    for (uint32_t i = 0; i < from->members * percl_parameter_count(&network); i++) {
+    for (uint32_t i = 0; i < from->members * model->network->parameters; i++) {
         model->parameters[i] = (float)(0.5 * percl_random_normal(2, i));
     }
     char path[64];

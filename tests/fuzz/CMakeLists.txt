@@ -25,6 +25,7 @@ foreach(format csv idx npy libsvm fann model)
     continue()
   endif()
   target_compile_definitions(fuzz_${format} PRIVATE FORMAT="${format}")
-  target_include_directories(fuzz_${format} PRIVATE ${PROJECT_SOURCE_DIR}/host)
+  target_include_directories(fuzz_${format} PRIVATE ${PROJECT_SOURCE_DIR}/host
+                           ${PROJECT_SOURCE_DIR}/kernels)
   target_link_libraries(fuzz_${format} PRIVATE percl_static)
 endforeach()

@@ -86,8 +86,11 @@ static percl_status planted_gradient(percl_engine *engine, size_t model, uint64_
 
 Test(gradcheck, one_wrong_value_fails_its_own_tensor_and_no_other) {
     const float features[] = {0.5F, -1, 1, 0.25F, -0.75F, 0.5F};
-    const percl_recipe recipe = {.network = {2, {2, 3, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX},
-                                 .train = {0, 3}};
+    const percl_architecture architecture = {
+        2, {2, 3, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+    percl_network *network = NULL;
+    OK(percl_network_create(&architecture, &network, &error));
+    const percl_recipe recipe = {.network = network, .train = {0, 3}};
     const percl_plan plan = {
         .data = {3, 2, 1, true, .features = features, .targets = (float[]){0, 1, 1}},
         .models = &recipe,
@@ -116,6 +119,7 @@ Test(gradcheck, one_wrong_value_fails_its_own_tensor_and_no_other) {
         percl_gradcheck_free(check);
     }
     ops.close(engine);
+    free(network);
 }
 
 Test(gradcheck, what_cannot_be_checked_is_refused) {

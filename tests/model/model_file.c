@@ -88,7 +88,8 @@ Test(model_file, metadata_alone_makes_a_network_of_step_units) {
 enum { PARAMETERS = 17, MEMBERS = 12 };
 
 static percl_model *ensemble(void) {
-    const percl_network network = {2, {2, 3, 2}, PERCL_RELU, PERCL_TANH, PERCL_SQUARED};
+    const percl_architecture network = {
+        2, {2, 3, 2}, PERCL_RELU, PERCL_TANH, .loss = PERCL_SQUARED};
     percl_model *model = NULL;
     OK(percl_model_plain(&network, MEMBERS, &model, &error));
     model->moments = calloc((size_t)2 * MEMBERS * PARAMETERS, sizeof(float));
@@ -114,7 +115,8 @@ Test(model_file, bytes_keep_the_optimiser_and_a_saved_file_does_not) {
     cr_assert(copy->steps == model->steps && copy->optimizer == PERCL_ADAM);
     cr_assert(!loaded->moments && loaded->steps == 0 && loaded->members == MEMBERS);
     cr_assert_arr_eq(loaded->parameters, model->parameters, sizeof(float[MEMBERS][PARAMETERS]));
-    cr_assert(loaded->network.activation == PERCL_RELU && loaded->network.output == PERCL_TANH);
+    cr_assert(loaded->network->architecture.activation == PERCL_RELU &&
+              loaded->network->architecture.output == PERCL_TANH);
     free(bytes);
     percl_model_free(loaded);
     percl_model_free(copy);

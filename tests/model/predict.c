@@ -14,7 +14,7 @@ static percl_data *rows_of(const float *features, size_t rows, size_t columns) {
 
 /* Members whose z are their biases [members, outputs], whatever the one input. */
 static percl_model *constant(percl_loss loss, const float *z, size_t members, uint32_t outputs) {
-    const percl_network network = {1, {1, outputs}, PERCL_TANH, PERCL_LINEAR, loss};
+    const percl_architecture network = {1, {1, outputs}, PERCL_TANH, PERCL_LINEAR, .loss = loss};
     percl_model *model = NULL;
     OK(percl_model_plain(&network, members, &model, &error));
     for (size_t m = 0; m < members; m++) {

@@ -4,20 +4,26 @@
 #include "reference/backprop.h"
 #include "support.h"
 
+#include <stdlib.h>
+
 /* Trains one unit on the matrix's rows in order, from and into `values`. */
 static percl_tally train(percl_plan plan, percl_recipe recipe, float *values) {
-    recipe.network = (percl_network){1, {2, 1}, PERCL_TANH, PERCL_LINEAR, PERCL_SQUARED};
+    const percl_architecture unit = {1, {2, 1}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SQUARED};
+    percl_network *network = NULL;
+    OK(percl_network_create(&unit, &network, &error));
+    recipe.network = network;
     recipe.train = (percl_range){0, plan.data.rows};
     plan.models = &recipe;
     plan.model_count = 1;
     percl_engine *engine = NULL;
     percl_tally tally = {0};
     OK(percl_reference_open(&plan, &engine, &error));
-    OK(engine->ops->write(engine, 0, PERCL_STATE_WEIGHTS, values, &error));
+    OK(engine->ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, values, &error));
     OK(engine->ops->run(engine, 0, plan.epochs * percl_plan_batches(&plan), &(bool){true}, 0,
                         &tally, &error));
-    OK(engine->ops->read(engine, 0, PERCL_STATE_WEIGHTS, values, &error));
+    OK(engine->ops->read(engine, percl_one(0), PERCL_STATE_WEIGHTS, values, &error));
     engine->ops->close(engine);
+    free(network);
     return tally;
 }
 

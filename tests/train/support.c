@@ -88,8 +88,8 @@ void expect_failure(percl_job *job, percl_status status, const char *words) {
 }
 
 double distance(const percl_model *a, const percl_model *b) {
-    const size_t count = a->members * percl_parameter_count(&a->network);
-    cr_assert_eq(count, b->members * percl_parameter_count(&b->network));
+    const size_t count = a->members * a->network->parameters;
+    cr_assert_eq(count, b->members * b->network->parameters);
     double largest = 0;
     for (size_t i = 0; i < count; i++) {
         largest = fmax(largest, fabsf(a->parameters[i] - b->parameters[i]));

@@ -71,6 +71,7 @@ static const char *activate(percl_graph *graph, percl_activation activation, con
     case PERCL_STEP:
         return as_floats(graph, with(graph, "GreaterOrEqual", z, &zero, 1));
     case PERCL_LINEAR:
+    case PERCL_ACTIVATION_KINDS:
         break;
     }
     return z;
@@ -78,18 +79,18 @@ static const char *activate(percl_graph *graph, percl_activation activation, con
 
 /* One probability a class, as percl_predict gives them. */
 static const char *distribution(percl_graph *graph, const percl_network *network, const char *z) {
-    if (network->loss == PERCL_LOGISTIC) {
+    if (network->architecture.loss == PERCL_LOGISTIC) {
         /* The softmax of the sigmoids' logarithms scales them to a sum of 1, however small. */
         z = unary(graph, "Neg", unary(graph, "Softplus", unary(graph, "Neg", z)));
     }
-    if (network->loss != PERCL_SQUARED) {
+    if (network->architecture.loss != PERCL_SQUARED) {
         return along_rows(graph, "Softmax", z, NULL);
     }
     const char *largest = along_rows(graph, "Hardmax", z, NULL);
-    if (network->output == PERCL_STEP) {
+    if (network->architecture.output == PERCL_STEP) {
         return largest;
     }
-    const char *evidence = unary(graph, "Relu", activate(graph, network->output, z));
+    const char *evidence = unary(graph, "Relu", activate(graph, network->architecture.output, z));
     const char *total = unary(graph, "ReduceL1", evidence);
     percl_graph_attribute(graph, "axes", 1);
     const char *any = with(graph, "Greater", total, &zero, 1);
@@ -98,20 +99,23 @@ static const char *distribution(percl_graph *graph, const percl_network *network
 
 static const char *run_member(percl_graph *graph, const percl_model *model, size_t member,
                               const char *x) {
-    const percl_network *network = &model->network;
-    for (size_t l = 0; l < network->layers; l++) {
-        const size_t out = network->width[l + 1];
-        x = l > 0 ? activate(graph, network->activation, x) : x;
+    const percl_network *network = model->network;
+    for (size_t l = 0; l < network->architecture.layers; l++) {
+        const size_t out = network->architecture.width[l + 1];
+        x = l > 0 ? activate(graph, network->architecture.activation, x) : x;
         const char *w = percl_graph_floats(graph, percl_model_weights(model, member, l), out,
-                                           network->width[l]);
+                                           network->architecture.width[l]);
         const char *b = percl_graph_floats(graph, percl_model_biases(model, member, l), 0, out);
         x = percl_graph_node(graph, "Gemm", x, w, b);
         percl_graph_attribute(graph, "transB", 1);
     }
-    if (model->info.classes == network->width[network->layers]) {
+    if (model->info.classes == network->outputs) {
         return distribution(graph, network, x);
     }
-    return activate(graph, network->loss == PERCL_LOGISTIC ? PERCL_SIGMOID : network->output, x);
+    return activate(graph,
+                    network->architecture.loss == PERCL_LOGISTIC ? PERCL_SIGMOID
+                                                                 : network->architecture.output,
+                    x);
 }
 
 /* Leaves the output as the graph's latest node. Borrows `members`, the count as a float. */
@@ -130,10 +134,10 @@ static void build(percl_graph *graph, const percl_export *from, const float *mem
         with(graph, "Add", y, from->target_center, from->outputs);
         return;
     }
-    if (model->network.loss == PERCL_SQUARED) {
+    if (model->network->architecture.loss == PERCL_SQUARED) {
         y = with(graph, "Min", with(graph, "Max", y, &zero, 1), &one, 1);
     }
-    if (from->outputs > model->network.width[model->network.layers]) {
+    if (from->outputs > model->network->architecture.width[model->network->architecture.layers]) {
         const char *rest = binary(graph, "Sub", percl_graph_floats(graph, &one, 0, 1), y);
         along_rows(graph, "Concat", rest, y);
     }

@@ -4,11 +4,11 @@
 #ifndef CPU_LAYERS_CL
 #define CPU_LAYERS_CL
 
-#include "cpu_matmul.cl"
-#include "cpu_vectors.cl"
-#include "loss.cl"
-#include "optimizer.cl"
-#include "random.cl"
+#include "cpu/matmul.cl"
+#include "cpu/vectors.cl"
+#include "shared/loss.cl"
+#include "shared/optimizer.cl"
+#include "shared/random.cl"
 
 /* Rows between epilogues: a multiple of TALL and SHORT, and few enough to stay in the L1 cache. */
 enum { STRIP = 48 };
@@ -121,10 +121,10 @@ INLINE void finish_rows(Unit unit, const bool forward, Strip s, vec bias) {
 
 /* The epilogue. The usual units get a copy of its loop with no branch inside. */
 INLINE void finish(Unit unit, const bool forward, Strip strip, vec bias) {
-    if (!unit.drop_below && unit.activation == TANH) {
-        finish_rows(without_dropout(TANH), forward, strip, bias);
-    } else if (!unit.drop_below && unit.activation == RELU) {
-        finish_rows(without_dropout(RELU), forward, strip, bias);
+    if (!unit.drop_below && unit.activation == PERCL_TANH) {
+        finish_rows(without_dropout(PERCL_TANH), forward, strip, bias);
+    } else if (!unit.drop_below && unit.activation == PERCL_RELU) {
+        finish_rows(without_dropout(PERCL_RELU), forward, strip, bias);
     } else {
         finish_rows(unit, forward, strip, bias);
     }

@@ -9,9 +9,9 @@
  * what a pass skips is a loop with no iterations. */
 #define HEAD_SPACE local
 
-#include "gpu_group.cl"
-#include "optimizer.cl"
-#include "steps.cl"
+#include "gpu/group.cl"
+#include "shared/optimizer.cl"
+#include "shared/steps.cl"
 
 typedef struct {
     local float *parameters; /* indexed by a layer's offsets, less `first` */

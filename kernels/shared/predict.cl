@@ -3,7 +3,7 @@
 #undef WIDTH
 #define WIDTH 1
 
-#include "activation.cl"
+#include "shared/activation.cl"
 
 kernel GROUP_SIZE(GROUP) void predict(global const float *work, global float *outputs,
                                       global float *classes, Prediction p) {

@@ -3,8 +3,8 @@
 #ifndef GPU_GROUP_CL
 #define GPU_GROUP_CL
 
-#include "loss.cl"
-#include "random.cl"
+#include "shared/loss.cl"
+#include "shared/random.cl"
 
 /* The sum over the work-group, by a tree, for every work-item. */
 INLINE float2 sum_group(float2 own, local float2 *sums) {

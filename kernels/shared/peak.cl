@@ -1,5 +1,5 @@
 /* Nothing but multiply-adds, in enough independent chains to fill the device's units. */
-#include "common.cl"
+#include "shared/common.cl"
 
 kernel GROUP_SIZE(GROUP) void peak(global vec *results, uint iterations) {
     const vec factor = 1.0f / (float)iterations;

@@ -5,14 +5,14 @@
  * them unroll into registers. The hidden width stays an argument, and one build serves a sweep.
  * Parameters are flat: W1 [hidden, INPUTS], b1, W2 [OUTPUTS, hidden], b2. A work-item owns one
  * model at a time. */
-#include "cpu_vectors.cl"
-#include "loss.cl"
-#include "optimizer.cl"
-#include "steps.cl"
+#include "cpu/vectors.cl"
+#include "shared/loss.cl"
+#include "shared/optimizer.cl"
+#include "shared/steps.cl"
 
 /* A softmax over two classes depends only on z0 - z1, and their gradients are opposite. So the
  * passes treat it as one logistic output, at half the cost. */
-#define PAIRED (LOSS == SOFTMAX && OUTPUTS == 2 && CLASS_INDICES)
+#define PAIRED (LOSS == PERCL_SOFTMAX && OUTPUTS == 2 && CLASS_INDICES)
 enum { HEADS = PAIRED ? 1 : OUTPUTS, TARGETS = CLASS_INDICES ? 1 : OUTPUTS };
 
 /* WIDTH rows of a pass. */
@@ -119,7 +119,7 @@ INLINE void output_layer(Net net) {
 
 /* Turns z into its gradient, whose sum is the output biases' gradient. */
 INLINE Score score(Net net, float smoothing, uint flags, float scale) {
-    const Model model = {.loss = PAIRED ? LOGISTIC : LOSS,
+    const Model model = {.loss = PAIRED ? PERCL_LOGISTIC : LOSS,
                          .output = OUTPUT,
                          .class_indices = CLASS_INDICES && !PAIRED,
                          .smoothing = smoothing};

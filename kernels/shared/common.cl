@@ -5,7 +5,7 @@
 #ifndef COMMON_CL
 #define COMMON_CL
 
-#include "abi.h"
+#include "shared/abi.h"
 
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)

@@ -5,7 +5,7 @@
 #ifndef ACTIVATION_CL
 #define ACTIVATION_CL
 
-#include "common.cl"
+#include "shared/common.cl"
 
 INLINE vec at_most(vec x, float limit) {
     return x > limit ? (vec)limit : x;
@@ -50,13 +50,13 @@ INLINE vec sigmoid_of(vec z) {
 
 INLINE vec activate(uint activation, vec z) {
     switch (activation) {
-    case TANH:
+    case PERCL_TANH:
         return tanh_of(z);
-    case RELU:
+    case PERCL_RELU:
         return at_least(z, 0.0f);
-    case SIGMOID:
+    case PERCL_SIGMOID:
         return sigmoid_of(z);
-    case STEP:
+    case PERCL_STEP:
         return z >= 0.0f ? (vec)1.0f : (vec)0.0f;
     default:
         return z;
@@ -66,11 +66,11 @@ INLINE vec activate(uint activation, vec z) {
 /* The derivative, from the activation's value. */
 INLINE vec slope(uint activation, vec h) {
     switch (activation) {
-    case TANH:
+    case PERCL_TANH:
         return 1.0f - h * h;
-    case RELU:
+    case PERCL_RELU:
         return h > 0.0f ? (vec)1.0f : (vec)0.0f;
-    case SIGMOID:
+    case PERCL_SIGMOID:
         return h - h * h;
     default:
         return (vec)1.0f;

@@ -2,6 +2,8 @@
 #ifndef PERCL_KERNELS_ABI_H
 #define PERCL_KERNELS_ABI_H
 
+#include "shared/kinds.h"
+
 #ifdef __OPENCL_C_VERSION__
 typedef uint uint32_t;
 typedef ulong uint64_t;
@@ -9,11 +11,7 @@ typedef ulong uint64_t;
 #include <stdint.h>
 #endif
 
-/* In the order of host/model/network.h. */
-enum { TANH, RELU, SIGMOID, LINEAR, STEP };
-enum { SOFTMAX, LOGISTIC, SQUARED };
-
-/* Independent multiply-adds in an iteration of kernels/peak.cl. */
+/* Independent multiply-adds in an iteration of kernels/shared/peak.cl. */
 enum { PEAK_CHAINS = 12 };
 
 /* Every kernel takes these buffers, in this order. One that a run does not need is NULL. */
@@ -32,7 +30,7 @@ enum {
     BUFFER_COUNT
 };
 
-/* Offsets count floats. kernels/layout.cl describes the layouts. */
+/* Offsets count floats. kernels/shared/layout.cl describes the layouts. */
 typedef struct {
     uint32_t inputs, outputs;
     uint32_t weights, biases; /* in the weights, the moments and the gradient */
@@ -95,7 +93,7 @@ typedef struct {
 typedef struct {
     Pass pass;
     uint32_t layer;                   /* gpu: the layer that a matmul serves */
-    uint32_t first_stage, last_stage; /* cpu: see kernels/cpu.cl */
+    uint32_t first_stage, last_stage; /* cpu: see kernels/cpu/passes.cl */
     uint32_t task_rows, slices;
     uint32_t unused;
 } Stage;
@@ -120,7 +118,7 @@ typedef struct {
     uint32_t work_size; /* floats of workspace a work-item */
 } Run;
 
-/* The constants of kernels/predict.cl. */
+/* The constants of kernels/shared/predict.cl. */
 typedef struct {
     uint32_t results, first_row, rows, outputs;
     uint32_t softmax, activation;

@@ -1,7 +1,7 @@
 /* The cpu family's kernels with vectors across units. Shapes are arguments, so one build serves
  * every network. Work-groups have one work-item, and no barriers. */
-#include "cpu_layers.cl"
-#include "steps.cl"
+#include "cpu/layers.cl"
+#include "shared/steps.cl"
 
 INLINE Range slice_of(uint units, uint slice, uint slices) {
     const Range panels = {panels_of(units) * slice / slices,

@@ -6,7 +6,7 @@
 #ifndef CPU_MATMUL_CL
 #define CPU_MATMUL_CL
 
-#include "layout.cl"
+#include "shared/layout.cl"
 
 enum { SHORT = 4, VECTORS = PANEL / WIDTH };
 

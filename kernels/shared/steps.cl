@@ -2,7 +2,7 @@
 #ifndef STEPS_CL
 #define STEPS_CL
 
-#include "random.cl"
+#include "shared/random.cl"
 
 /* The batch of the run's current step. It has no rows if the model sits the step out. Outside
  * training there is one step, on the job's own rows. */

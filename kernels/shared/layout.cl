@@ -10,7 +10,7 @@
 #ifndef LAYOUT_CL
 #define LAYOUT_CL
 
-#include "common.cl"
+#include "shared/common.cl"
 
 INLINE uint panels_of(uint columns) {
     return divide_up(columns, PANEL);

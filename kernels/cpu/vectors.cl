@@ -2,7 +2,7 @@
 #ifndef CPU_VECTORS_CL
 #define CPU_VECTORS_CL
 
-#include "common.cl"
+#include "shared/common.cl"
 
 /* OpenCL's own prefetch does nothing in PoCL. */
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))

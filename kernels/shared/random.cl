@@ -2,7 +2,7 @@
 #ifndef RANDOM_CL
 #define RANDOM_CL
 
-#include "activation.cl"
+#include "shared/activation.cl"
 
 enum { STREAM_SHUFFLE = 0, STREAM_DROPOUT = 16 };
 
@@ -72,7 +72,7 @@ INLINE Unit without_dropout(uint activation) {
 
 INLINE Unit unit_of(const Model *model, const Pass *pass, uint layer) {
     const bool hidden = layer + 1 < model->layers;
-    Unit unit = without_dropout(hidden ? model->activation : LINEAR);
+    Unit unit = without_dropout(hidden ? model->activation : PERCL_LINEAR);
     if (hidden && model->drop_below && (pass->flags & PASS_TRAIN)) {
         unit.drop_below = model->drop_below;
         unit.key = random_key(model, STREAM_DROPOUT + layer, pass->number);

@@ -4,8 +4,8 @@
  * local memory. A work-item owns OWN x OWN of the block in registers, as runs of four that lie
  * SIDE runs apart, so that neighbours read neighbouring local memory. The next step's operands are
  * fetched into registers while this step's are multiplied. */
-#include "layout.cl"
-#include "random.cl"
+#include "shared/layout.cl"
+#include "shared/random.cl"
 
 #define SIDE (TILE / OWN)
 #define ITEMS (SIDE * SIDE)

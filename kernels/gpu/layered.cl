@@ -1,7 +1,7 @@
 /* The gpu family's layered kernels, apart from the matmuls. */
-#include "gpu_group.cl"
-#include "layout.cl"
-#include "optimizer.cl"
+#include "gpu/group.cl"
+#include "shared/layout.cl"
+#include "shared/optimizer.cl"
 
 /* PANEL work-items own a row, so that its reads and writes coalesce. */
 kernel GROUP_SIZE(GROUP) void gather(BUFFERS, Stage stage) {

@@ -3,13 +3,13 @@
  * Each row's update depends on the last, so a work-item owns one unit of one model and takes the
  * rows in order. Parameters are flat. The pocket comes in the gradient's place, and a unit's bias
  * slots in the two moments hold its pocket's score and the steps until it may count again. */
-#include "steps.cl"
+#include "shared/steps.cl"
 
 #if WIDTH == 1
 #define sum_lanes(x) (x)
 #define first_lane(x) (x)
 #else
-#include "cpu_vectors.cl"
+#include "cpu/vectors.cl"
 #define first_lane(x) (x).s0
 #endif
 

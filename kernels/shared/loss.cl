@@ -3,7 +3,7 @@
 #ifndef LOSS_CL
 #define LOSS_CL
 
-#include "activation.cl"
+#include "shared/activation.cl"
 
 #ifndef HEAD_SPACE
 #define HEAD_SPACE global
@@ -92,7 +92,7 @@ INLINE vec is_correct(const Model *model, Head head) {
     vec correct = 1.0f;
     for (uint o = 0; o < head.outputs; o++) {
         const vec z = head.z[o * head.stride];
-        const vec side = model->loss == SQUARED ? activate(model->output, z) - 0.5f : z;
+        const vec side = model->loss == PERCL_SQUARED ? activate(model->output, z) - 0.5f : z;
         correct = (side >= 0.0f) == (head.targets[o * head.stride] >= 0.5f) ? correct : (vec)0.0f;
     }
     return correct;
@@ -107,9 +107,9 @@ INLINE Score run_head(const Model *model, Head head, uint flags, vec weight, flo
     if (!(flags & PASS_TRAIN)) {
         score.correct = is_correct(model, head) * weight;
     }
-    if (model->loss == SOFTMAX) {
+    if (model->loss == PERCL_SOFTMAX) {
         score.loss = softmax_loss(model, head, smoothing, weight * scale, measure);
-    } else if (model->loss == LOGISTIC) {
+    } else if (model->loss == PERCL_LOGISTIC) {
         score.loss = logistic_loss(model, head, smoothing, weight * scale, measure);
     } else {
         score.loss = squared_loss(model, head, weight * scale);

@@ -2,7 +2,7 @@
 #ifndef OPTIMIZER_CL
 #define OPTIMIZER_CL
 
-#include "activation.cl"
+#include "shared/activation.cl"
 
 /* What one step's updates have in common. */
 typedef struct {

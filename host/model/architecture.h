@@ -1,0 +1,24 @@
+/* A network as options and files describe it. model/network.h turns it into layers and tensors. */
+#ifndef PERCL_MODEL_ARCHITECTURE_H
+#define PERCL_MODEL_ARCHITECTURE_H
+
+#include "shared/kinds.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { PERCL_MAX_LAYERS = 256, PERCL_MAX_WIDTH = 1 << 24 };
+
+typedef enum { PERCL_EMBEDDING_NONE, PERCL_EMBEDDING_PERIODIC } percl_embedding;
+
+typedef struct {
+    size_t layers;                        /* the dense ones */
+    uint32_t width[PERCL_MAX_LAYERS + 1]; /* the encoded inputs, then each dense layer's outputs */
+    percl_activation activation;          /* of the hidden layers */
+    percl_activation output;              /* PERCL_LINEAR unless the loss is squared */
+    percl_loss loss;
+    percl_embedding embedding;
+    uint32_t numbers; /* the embedding takes this many of the first inputs */
+} percl_architecture;
+
+#endif

@@ -1,0 +1,100 @@
+#include "reference/layers.h"
+
+#include <math.h>
+
+static void dense_forward(const percl_layer *layer, const double *parameters, const percl_unit *x,
+                          percl_unit *y) {
+    const double *w = parameters + layer->tensors[DENSE_WEIGHT].offset;
+    const double *b = parameters + layer->tensors[DENSE_BIAS].offset;
+    for (size_t j = 0; j < layer->outputs; j++) {
+        double sum = 0;
+        for (size_t i = 0; i < layer->inputs; i++) {
+            sum += x[i].h * w[j * layer->inputs + i];
+        }
+        y[j].z = sum + b[j];
+    }
+}
+
+static void dense_gradient(const percl_layer *layer, const double *parameters, const percl_unit *x,
+                           const percl_unit *y, double factor, double *gradient) {
+    (void)parameters;
+    double *w = gradient + layer->tensors[DENSE_WEIGHT].offset;
+    double *b = gradient + layer->tensors[DENSE_BIAS].offset;
+    for (size_t j = 0; j < layer->outputs; j++) {
+        const double delta = factor * y[j].delta;
+        for (size_t i = 0; i < layer->inputs; i++) {
+            w[j * layer->inputs + i] += delta * x[i].h;
+        }
+        b[j] += delta;
+    }
+}
+
+static void dense_backward(const percl_layer *layer, const double *parameters, percl_unit *x,
+                           const percl_unit *y) {
+    const double *w = parameters + layer->tensors[DENSE_WEIGHT].offset;
+    for (size_t i = 0; i < layer->inputs; i++) {
+        double sum = 0;
+        for (size_t j = 0; j < layer->outputs; j++) {
+            sum += y[j].delta * w[j * layer->inputs + i];
+        }
+        x[i].delta = sum;
+    }
+}
+
+/* Where a periodic tensor's values for one number start. */
+static size_t for_number(const percl_layer *layer, size_t tensor, size_t number) {
+    const percl_tensor *row = &layer->tensors[tensor];
+    return row->offset + number * (row->count / row->shape[0]);
+}
+
+static double angle(const percl_layer *layer, const double *parameters, size_t number, size_t wave,
+                    double u) {
+    return 2 * M_PI * parameters[for_number(layer, PERIODIC_FREQUENCY, number) + wave] * u +
+           parameters[for_number(layer, PERIODIC_PHASE, number) + wave];
+}
+
+static void periodic_forward(const percl_layer *layer, const double *parameters,
+                             const percl_unit *x, percl_unit *y) {
+    for (size_t n = 0; n < layer->tensors->shape[0]; n++, y += PERIODIC_VALUES) {
+        const double *v = parameters + for_number(layer, PERIODIC_WEIGHT, n);
+        for (size_t m = 0; m < PERIODIC_VALUES; m++) {
+            y[m].z = parameters[for_number(layer, PERIODIC_BIAS, n) + m];
+        }
+        for (size_t j = 0; j < PERIODIC_WAVES; j++) {
+            const double wave = cos(angle(layer, parameters, n, j, x[n].h));
+            for (size_t m = 0; m < PERIODIC_VALUES; m++) {
+                y[m].z += v[m * PERIODIC_WAVES + j] * wave;
+            }
+        }
+    }
+    for (size_t i = 0; i < layer->inputs; i++) {
+        y[i].z = x[i].h;
+    }
+}
+
+static void periodic_gradient(const percl_layer *layer, const double *parameters,
+                              const percl_unit *x, const percl_unit *y, double factor,
+                              double *gradient) {
+    for (size_t n = 0; n < layer->tensors->shape[0]; n++, y += PERIODIC_VALUES) {
+        const size_t v = for_number(layer, PERIODIC_WEIGHT, n);
+        for (size_t m = 0; m < PERIODIC_VALUES; m++) {
+            gradient[for_number(layer, PERIODIC_BIAS, n) + m] += factor * y[m].delta;
+        }
+        for (size_t j = 0; j < PERIODIC_WAVES; j++) {
+            const double a = angle(layer, parameters, n, j, x[n].h);
+            double by_wave = 0;
+            for (size_t m = 0; m < PERIODIC_VALUES; m++) {
+                gradient[v + m * PERIODIC_WAVES + j] += factor * y[m].delta * cos(a);
+                by_wave += factor * y[m].delta * parameters[v + m * PERIODIC_WAVES + j];
+            }
+            const double by_angle = -by_wave * sin(a);
+            gradient[for_number(layer, PERIODIC_PHASE, n) + j] += by_angle;
+            gradient[for_number(layer, PERIODIC_FREQUENCY, n) + j] += by_angle * 2 * M_PI * x[n].h;
+        }
+    }
+}
+
+const percl_reference_layer percl_reference_layers[PERCL_LAYER_KINDS] = {
+    [PERCL_DENSE] = {dense_forward, dense_gradient, dense_backward},
+    [PERCL_PERIODIC] = {periodic_forward, periodic_gradient, NULL},
+};

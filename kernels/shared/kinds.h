@@ -1,0 +1,38 @@
+/* The kinds of layer, activation, loss, optimiser and schedule. The host and the kernels both read
+ * this file, so they number them alike. No file format stores the numbers. */
+#ifndef PERCL_KERNELS_KINDS_H
+#define PERCL_KERNELS_KINDS_H
+
+typedef enum { PERCL_DENSE, PERCL_PERIODIC, PERCL_LAYER_KINDS } percl_layer_kind;
+
+/* The tensors of each kind of layer, in their order. */
+enum { DENSE_WEIGHT, DENSE_BIAS };
+enum { PERIODIC_FREQUENCY, PERIODIC_PHASE, PERIODIC_WEIGHT, PERIODIC_BIAS };
+enum { PERCL_MAX_LAYER_TENSORS = 4 };
+
+/* The periodic embedding mixes this many cosines of a number into this many values. */
+enum { PERIODIC_WAVES = 16, PERIODIC_VALUES = 3 };
+
+/* The activations that backpropagation can train: a constant, a name, and the formula that exports
+ * follow. A formula is in postfix, over z, numbers and the names of ONNX's operators. */
+#define PERCL_ACTIVATIONS(ROW)                                                                     \
+    ROW(PERCL_TANH, "tanh", "z Tanh")                                                              \
+    ROW(PERCL_RELU, "relu", "z Relu")                                                              \
+    ROW(PERCL_SIGMOID, "sigmoid", "z Sigmoid")                                                     \
+    ROW(PERCL_LINEAR, "linear", "z")
+
+#define PERCL_CONSTANT_OF(constant, name, formula) constant,
+typedef enum {
+    PERCL_ACTIVATIONS(PERCL_CONSTANT_OF) PERCL_STEP, /* 1 where z >= 0, else 0; has no gradient */
+    PERCL_ACTIVATION_KINDS
+} percl_activation;
+
+/* Up to PERCL_LINEAR an activation's slope follows from its value. The later ones need z, so their
+ * forward pass keeps the slope for the backward pass. */
+#define PERCL_KEEPS_SLOPE(activation) ((activation) > PERCL_LINEAR && (activation) < PERCL_STEP)
+
+typedef enum { PERCL_SOFTMAX, PERCL_LOGISTIC, PERCL_SQUARED, PERCL_LOSS_KINDS } percl_loss;
+typedef enum { PERCL_SGD, PERCL_ADAM, PERCL_OPTIMIZER_KINDS } percl_optimizer;
+typedef enum { PERCL_CONSTANT, PERCL_COSINE, PERCL_SCHEDULE_KINDS } percl_schedule;
+
+#endif
