@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../host"
 allowed() {
     case $1 in
     os) echo base ;;
-    options) echo base ;;
+    options) echo base shared ;;
     table) echo base options ;;
     encode) echo base table ;;
     model) echo shared base options table encode ;;

@@ -169,8 +169,8 @@ static percl_status read_settings(percl_options *options, size_t inputs, size_t 
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a benchmark has no data set; give --batch a number of rows");
     }
-    const percl_problem problem = {LEAST_BATCHES * (size_t)batch, inputs, PERCL_TASK_CLASSIFICATION,
-                                   classes, .targets = 1};
+    const percl_problem problem = {LEAST_BATCHES * (size_t)batch, inputs,  inputs,
+                                   PERCL_TASK_CLASSIFICATION,     classes, .targets = 1};
     PERCL_TRY(percl_settings_read(options, &problem, NULL, settings, error));
     if (settings->algorithm != PERCL_BACKPROP) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,

@@ -190,7 +190,8 @@ static percl_status invent_sample(sample *self, const percl_options *options,
     const size_t inputs = network->width[0];
     const size_t outputs = network->width[network->layers];
     const int loss = percl_options_choice(options, "loss");
-    percl_problem problem = {.rows = (size_t)2 * MAX_BATCH, .features = inputs, .targets = outputs};
+    percl_problem problem = {
+        .rows = (size_t)2 * MAX_BATCH, .features = inputs, .numbers = inputs, .targets = outputs};
     problem.task = loss == PERCL_SQUARED ? PERCL_TASK_REGRESSION : PERCL_TASK_MULTILABEL;
     if (loss == PERCL_SOFTMAX || (loss == PERCL_LOGISTIC && outputs == 1) ||
         percl_options_count(options, "class-weights") > 0) {

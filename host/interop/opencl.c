@@ -74,6 +74,7 @@ static percl_status describe(const percl_device *device, const percl_buffers *da
     const size_t targets = classes ? 1 : data->outputs;
     *resident = (percl_resident){.problem = {.rows = data->rows,
                                              .features = data->columns,
+                                             .numbers = data->columns,
                                              .task = data->task,
                                              .classes = classes ? data->outputs : 0,
                                              .targets = targets},

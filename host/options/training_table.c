@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "options/hidden.h"
 #include "options/options.h"
+#include "shared/kinds.h"
 
 #include <float.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 #define NUMBER(from, to) .kind = PERCL_OPTION_NUMBER, .least = (from), .most = (to)
 #define INTEGER(from, to) .kind = PERCL_OPTION_INTEGER, .least = (from), .most = (to)
 #define FRACTION NUMBER(0, 1), .below_most = true
+#define BAR_AND_NAME(constant, name, formula) "|" name
 
 static percl_status check_class_weight(const char *value, percl_error *error) {
     const char *equals = strrchr(value, '=');
@@ -34,9 +36,11 @@ const percl_option percl_training_options[] = {
     {INFO("network", "hidden", "WIDTHS|none", "64", 1,
           "Hidden layers, as in 256,128; a sweep also takes 1..12 or 16..4096x2"),
      .kind = PERCL_OPTION_TEXT, .check = percl_hidden_check},
-    {INFO("network", "activation", "tanh|relu|sigmoid|linear", "tanh", 0,
+    {INFO("network", "activation", &PERCL_ACTIVATIONS(BAR_AND_NAME)[1], "tanh", 0,
           "Activation of the hidden layers"),
-     .kind = PERCL_OPTION_CHOICE, .words = "tanh|relu|sigmoid|linear|step|none"},
+     .kind = PERCL_OPTION_CHOICE, .words = &PERCL_ACTIVATIONS(BAR_AND_NAME) "|step|none"[1]},
+    {CHOICE("network", "embedding", "none|periodic", "none",
+            "Learned embedding of each numeric column, ahead of the first layer")},
     {CHOICE("network", "loss", "softmax|logistic|squared", NULL,
             "Loss; by default softmax for classes, logistic for multi-label, else squared")},
     {INFO("network", "output-activation", "linear|sigmoid|tanh", "linear", 0,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "options/options.h"
 #include "os/file.h"
+#include "train/fingerprint1.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,42 +18,13 @@ static uint32_t checksum(uint32_t sum, const void *bytes, size_t size) {
     return bytes ? (uint32_t)crc32_z(sum, bytes, size) : sum;
 }
 
-uint32_t percl_data_fingerprint(const percl_data *data) {
-    const percl_data_info *info = percl_data_about(data);
-    const size_t column = info->rows * sizeof(float);
-    const uint64_t shape[] = {info->rows, info->features, info->task, info->classes};
-    uint32_t sum = checksum(0, shape, sizeof shape);
-    sum = checksum(sum, percl_data_features(data), info->features * column);
-    sum = checksum(sum, percl_data_targets(data), info->targets * column);
-    return checksum(sum, percl_data_weights(data), column);
-}
-
 uint32_t percl_job_fingerprint(const percl_job *job) {
-    const percl_settings *s = &job->settings;
     const percl_encoding encoding = percl_encoder_about(job->layout.parts[0].encoder).encoding;
-    const uint64_t shared[] = {s->algorithm, encoding.scale, encoding.bins, s->batch,  s->epochs,
-                               s->shuffle,   s->patience,    s->folds,      s->members};
-    uint32_t sum = checksum(0, shared, sizeof shared);
-    for (size_t c = 0; c < s->candidates; c++) {
-        const percl_recipe *r = &job->candidates[c].recipe;
-        const percl_network *network = r->network;
-        const uint64_t optimizer = r->optimizer | (uint64_t)r->nesterov << 32;
-        const uint64_t whole[] = {network->architecture.activation,
-                                  network->architecture.output,
-                                  network->architecture.loss,
-                                  optimizer,
-                                  r->schedule,
-                                  r->seed,
-                                  r->prior_steps};
-        const double real[] = {
-            r->lr,         r->momentum,           r->beta2,        r->epsilon, r->l2,
-            r->l1,         r->weight_elimination, r->weight_decay, r->dropout, r->label_smoothing,
-            s->validation, s->tolerance};
-        sum = checksum(sum, network->architecture.width,
-                       (network->architecture.layers + 1) * sizeof *network->architecture.width);
-        sum = checksum(checksum(sum, whole, sizeof whole), real, sizeof real);
+    uint32_t sum = percl_fingerprint1_shared(&job->settings, encoding);
+    for (size_t c = 0; c < job->settings.candidates; c++) {
+        sum = percl_fingerprint1_candidate(sum, &job->settings, &job->candidates[c].recipe);
     }
-    return sum;
+    return sum + job->settings.architecture.embedding;
 }
 
 const char *percl_checkpoint_path(const percl_job *job) {

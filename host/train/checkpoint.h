@@ -5,8 +5,7 @@
 #include "formats/safetensors.h"
 #include "train/job.h"
 
-/* Checksums of the rows, and of all that the options and the preset came to. */
-uint32_t percl_data_fingerprint(const percl_data *data);
+/* A checksum of all that the options and the preset came to. */
 uint32_t percl_job_fingerprint(const percl_job *job);
 
 /* NULL if the job keeps no checkpoint. The functions below then do nothing. */

@@ -27,15 +27,17 @@ static percl_status settle(percl_job *job, size_t model, percl_error *error) {
     return engine->ops->write(engine, percl_one(model), PERCL_STATE_WEIGHTS, job->scratch, error);
 }
 
-/* Copies parameters without the weights of the matrix's zero columns. */
-static void narrow(const percl_network *network, size_t wide, const float *from, float *to) {
-    const size_t inputs = network->inputs;
-    const size_t units = network->architecture.width[1];
-    for (size_t unit = 0; unit < units; unit++) {
-        memcpy(to + unit * inputs, from + unit * wide, inputs * sizeof *to);
+/* Copies parameters without the weights of the matrix's zero columns, which end their rows. */
+static void narrow(const percl_candidate *candidate, const float *from, float *to) {
+    for (size_t t = 0; t < candidate->network->tensor_count; t++) {
+        const percl_tensor *wide = &candidate->padded->tensors[t];
+        const percl_tensor *kept = &candidate->network->tensors[t];
+        const size_t columns = kept->shape[kept->rank - 1];
+        for (size_t row = 0; row < kept->count / columns; row++) {
+            memcpy(to + kept->offset + row * columns,
+                   from + wide->offset + row * wide->shape[wide->rank - 1], columns * sizeof *to);
+        }
     }
-    memcpy(to + units * inputs, from + units * wide,
-           (network->parameters - units * inputs) * sizeof *to);
 }
 
 static percl_status read_moments(percl_job *job, percl_error *error) {
@@ -48,7 +50,7 @@ static percl_status read_moments(percl_job *job, percl_error *error) {
     for (size_t i = 0; i < 2 * job->settings.members; i++) {
         const percl_state_part part = i % 2 ? PERCL_STATE_MOMENT2 : PERCL_STATE_MOMENT1;
         PERCL_TRY(job->engine->ops->read(job->engine, percl_one(i / 2), part, job->scratch, error));
-        narrow(network, job->plan.data.inputs, job->scratch, job->moments + i * count);
+        narrow(job->candidates, job->scratch, job->moments + i * count);
     }
     return PERCL_OK;
 }
@@ -66,7 +68,7 @@ static percl_status read_candidate(percl_job *job, size_t owned, percl_error *er
         PERCL_TRY(settle(job, model, error));
         total->diverged_epoch = percl_max(total->diverged_epoch, own->diverged_epoch);
         if (i < job->settings.members) {
-            narrow(network, job->plan.data.inputs, job->scratch, candidate->parameters + i * count);
+            narrow(candidate, job->scratch, candidate->parameters + i * count);
             total->epochs = percl_max(total->epochs, own->epochs);
             total->best_epoch = percl_max(total->best_epoch, own->best_epoch);
             total->updates = own->updates;

@@ -4,6 +4,7 @@
 #include "engines/engines.h"
 #include "os/clock.h"
 #include "train/checkpoint.h"
+#include "train/fingerprint1.h"
 #include "train/job.h"
 #include "train/ranks.h"
 #include "train/split.h"
@@ -176,7 +177,7 @@ static percl_status prepare(percl_job *job, const percl_checkpoint *saved, percl
     PERCL_TRY(make_plan(job, error));
     PERCL_TRY(allocate_state(job, error));
     if (job->ranks || percl_checkpoint_path(job)) {
-        job->fingerprint = percl_data_fingerprint(job->data);
+        job->fingerprint = percl_fingerprint1_data(job->data);
     }
     if (job->owned_count == 0) {
         return PERCL_OK;

@@ -69,8 +69,13 @@ static percl_status refuse_any(const percl_options *options, const char *const *
 
 percl_problem percl_problem_of(const percl_data *data) {
     const percl_data_info *info = percl_data_about(data);
+    size_t numbers = 0;
+    for (size_t c = 0; c < data->schema.names.count; c++) {
+        numbers += data->schema.columns[c].role == PERCL_ROLE_NUMBER;
+    }
     return (percl_problem){.rows = info->rows,
                            .features = info->features,
+                           .numbers = numbers,
                            .task = info->task,
                            .classes = info->classes,
                            .targets = info->targets};
@@ -173,7 +178,7 @@ static percl_status read_perceptron(const percl_options *options, const percl_pr
     return REFUSE_ANY(options, "to perceptrons; leave it out, or use --algorithm backprop", error,
                       "loss", "output-activation", "optimizer", "schedule", "momentum", "beta1",
                       "beta2", "epsilon", "l2", "l1", "weight-elimination", "weight-decay",
-                      "dropout", "label-smoothing", "validation", "ensemble");
+                      "dropout", "label-smoothing", "validation", "ensemble", "embedding");
 }
 
 /* The plain preset, with the choices that the auto preset builds on. */
@@ -205,9 +210,19 @@ static percl_status read_plain(const percl_options *options, const percl_problem
 static void read_overrides(const percl_options *options, const percl_problem *problem,
                            percl_settings *settings) {
     percl_recipe *recipe = &settings->base;
-    const int activation = choice_or(options, "activation", (int)settings->architecture.activation);
-    settings->architecture.activation =
-        activation > PERCL_STEP ? PERCL_LINEAR : (percl_activation)activation;
+    percl_architecture *architecture = &settings->architecture;
+    if (given(options, "activation")) {
+        const int named =
+            percl_name_index(percl_activation_names, percl_options_text(options, "activation", 0));
+        architecture->activation = named < 0 ? PERCL_LINEAR : (percl_activation)named;
+    }
+    if (given(options, "embedding")) {
+        const bool embeds = problem->numbers > 0 && percl_options_choice(options, "embedding") > 0;
+        architecture->embedding = embeds ? PERCL_EMBEDDING_PERIODIC : PERCL_EMBEDDING_NONE;
+    }
+    if (!problem->init) {
+        architecture->numbers = architecture->embedding ? (uint32_t)problem->numbers : 0;
+    }
     recipe->schedule = (percl_schedule)choice_or(options, "schedule", (int)recipe->schedule);
     recipe->momentum = number_or(options, recipe->optimizer == PERCL_ADAM ? "beta1" : "momentum",
                                  recipe->momentum);
@@ -219,6 +234,7 @@ static void read_overrides(const percl_options *options, const percl_problem *pr
     percl_encoding *encoding = &settings->encoding;
     encoding->scale = (percl_scale)choice_or(options, "scale", (int)encoding->scale);
     encoding->bins = (size_t)number_or(options, "bins", (double)encoding->bins);
+    encoding->numbers_first = architecture->embedding != PERCL_EMBEDDING_NONE;
     /* A bounded output could not reach standardised targets. */
     encoding->scale_targets =
         encoding->scale != PERCL_SCALE_NONE && settings->architecture.output == PERCL_LINEAR;
@@ -340,6 +356,11 @@ percl_status percl_settings_read(const percl_options *options, const percl_probl
         PERCL_TRY(status);
     }
     read_overrides(options, problem, settings);
+    if (problem->init &&
+        settings->architecture.embedding != problem->init->network->architecture.embedding) {
+        return REFUSE(error,
+                      "--embedding differs from that of the model to start from; leave it out");
+    }
     settings->outputs = count_outputs(problem, &settings->architecture);
     PERCL_TRY(count_candidates(options, settings, error));
     PERCL_TRY(check_networks(options, settings, error));

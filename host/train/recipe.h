@@ -12,6 +12,7 @@ enum { PERCL_MAX_MODELS = 100000 };
 typedef struct {
     size_t rows;
     size_t features; /* columns before encoding */
+    size_t numbers;  /* those of them that are not categories */
     percl_task task;
     size_t classes;
     size_t targets;
