@@ -19,7 +19,7 @@ allowed() {
     ops) echo base runtime shared model ;;
     engines) echo base os options runtime ops shared model reference ;;
     infer) echo base model engines measure ;;
-    measure) echo base model reference ;;
+    measure) echo base encode model ;;
     train) echo base os options encode model formats engines measure ;;
     check) echo base options model reference engines train ;;
     bench) echo base os options ops engines train ;;
@@ -33,7 +33,6 @@ allowed() {
 exceptions() {
     case $1 in
     options) echo model/architecture.h ;;
-    model) echo reference/backprop.h ;;
     esac
 }
 

@@ -12,42 +12,38 @@
  * to hide that. */
 enum { CHUNK_VALUES = 1 << 22, LEAST_CHUNK_ROWS = 256 };
 
-typedef struct inference inference;
-
-/* Uses the rows `block` of the engine's matrix, the first of which is `row` of the data set. */
-typedef percl_status (*consumer)(inference *self, percl_engine *engine, percl_range block,
-                                 size_t row, percl_error *error);
-
-struct inference {
+typedef struct {
     percl_device *device;
     const percl_model *model;
     const percl_data *data;
-    size_t members; /* to run, from the first */
-    consumer consume;
-    percl_head head;
+    size_t members;      /* to run, from the first */
+    percl_visitor visit; /* gets this struct with each row; NULL for percl_embed */
+    size_t first_row;    /* in the data set, of the chunk that is running */
 
     float *predictions, *probabilities; /* of percl_predict */
-    size_t layer;                       /* of percl_embed, as is the next */
+    const percl_layer *layer;           /* of percl_embed, as is the next */
     float *embeddings;
     percl_meter *meter; /* of percl_evaluate, as is the next */
     const float *targets;
-};
+} inference;
 
-static percl_status run_chunk(inference *self, const percl_plan *plan, size_t first_row,
-                              percl_error *error) {
+static percl_status read_chunk(inference *self, percl_engine *engine, percl_error *error) {
+    const percl_range members = {0, self->members}, rows = {0, engine->plan->data.rows};
+    PERCL_TRY(
+        engine->ops->write(engine, members, PERCL_STATE_WEIGHTS, self->model->parameters, error));
+    if (self->visit) {
+        const percl_ensemble ensemble = {members, rows, self->model->info.task, self};
+        return percl_visit_predictions(engine, &ensemble, 1, self->visit, error);
+    }
+    const percl_query query = {0, rows, (size_t)(self->layer - self->model->network->layers) + 1,
+                               self->embeddings + self->first_row * self->layer->outputs};
+    return engine->ops->outputs(engine, &query, 1, error);
+}
+
+static percl_status run_chunk(inference *self, const percl_plan *plan, percl_error *error) {
     percl_engine *engine = NULL;
     PERCL_TRY(percl_engine_open(self->device, plan, &engine, error));
-    percl_status status = PERCL_OK;
-    for (size_t m = 0; status == PERCL_OK && m < self->members; m++) {
-        status = engine->ops->write(engine, percl_one(m), PERCL_STATE_WEIGHTS,
-                                    self->model->parameters + m * self->model->network->parameters,
-                                    error);
-    }
-    const size_t rows = plan->data.rows;
-    for (size_t done = 0; status == PERCL_OK && done < rows; done += self->head.capacity) {
-        const percl_range block = {done, percl_min(self->head.capacity, rows - done)};
-        status = self->consume(self, engine, block, first_row + done, error);
-    }
+    const percl_status status = read_chunk(self, engine, error);
     engine->ops->close(engine);
     return status;
 }
@@ -60,11 +56,7 @@ static percl_status infer(inference *self, percl_error *error) {
     const float *in_place = percl_encode_in_place(model->encoder, self->data);
     float *encoded = percl_allocate(in_place ? 0 : percl_times(chunk, inputs), sizeof *encoded);
     percl_recipe *recipes = percl_allocate(self->members, sizeof *recipes);
-    percl_status status =
-        percl_head_open(&self->head, model->network, model->info.task, self->members, chunk, error);
-    if (!encoded || !recipes) {
-        status = PERCL_OUT_OF_MEMORY(error);
-    }
+    percl_status status = encoded && recipes ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     for (size_t m = 0; status == PERCL_OK && m < self->members; m++) {
         recipes[m].network = model->network;
     }
@@ -81,61 +73,58 @@ static percl_status infer(inference *self, percl_error *error) {
                                            (percl_rows){NULL, first, count}, encoded, error);
         }
         if (status == PERCL_OK) {
-            status = run_chunk(self, &plan, first, error);
+            self->first_row = first;
+            status = run_chunk(self, &plan, error);
         }
     }
-    percl_head_close(&self->head);
     free(recipes);
     free(encoded);
     return status;
 }
 
-static percl_status load_head(inference *self, percl_engine *engine, percl_range block, size_t row,
-                              percl_error *error) {
-    const percl_head *head = &self->head;
-    PERCL_TRY(percl_head_load(&self->head, engine, 0, block, error));
-    for (size_t i = 0; i < head->members * block.count; i++) {
-        if (!percl_all_finite(head->z + i * head->outputs, head->outputs)) {
+static percl_status check_finite(const percl_prediction *prediction, size_t row,
+                                 percl_error *error) {
+    for (size_t m = 0; m < prediction->members; m++) {
+        if (!percl_all_finite(prediction->z + m * prediction->stride, prediction->head.outputs)) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "the network's output overflows on row %zu; look there for a value "
                               "far outside the range of the training rows",
-                              row + i % block.count + 1);
+                              row + 1);
         }
     }
     return PERCL_OK;
 }
 
-static void write_prediction(const inference *self, size_t index, float *prediction) {
-    const percl_head *head = &self->head;
-    if (head->task == PERCL_TASK_CLASSIFICATION) {
-        *prediction = (float)percl_head_class(head, index);
+static void write_prediction(const percl_model *model, const percl_prediction *prediction,
+                             float *to) {
+    if (model->info.task == PERCL_TASK_CLASSIFICATION) {
+        *to = (float)percl_prediction_class(prediction);
         return;
     }
-    for (size_t j = 0; j < head->outputs; j++) {
-        prediction[j] = head->task == PERCL_TASK_MULTILABEL
-                            ? (float)percl_head_says_yes(head, j)
-                            : (float)percl_decode_target(self->model->encoder, j, head->mean[j]);
+    for (size_t j = 0; j < prediction->head.outputs; j++) {
+        to[j] = prediction->head.rescaled
+                    ? (float)percl_decode_target(model->encoder, j, prediction->mean[j])
+                    : (float)percl_prediction_says_yes(prediction, j);
     }
 }
 
-static percl_status write_predictions(inference *self, percl_engine *engine, percl_range block,
-                                      size_t row, percl_error *error) {
-    PERCL_TRY(load_head(self, engine, block, row, error));
-    percl_head *head = &self->head;
-    const percl_model_info *info = &self->model->info;
-    for (size_t i = 0; i < block.count; i++, row++) {
-        percl_head_average(head, i);
-        if (self->predictions) {
-            write_prediction(self, i, self->predictions + row * info->targets);
+static percl_status write_row(void *context, size_t row, percl_prediction *prediction,
+                              percl_error *error) {
+    const inference *self = context;
+    const percl_head *head = &prediction->head;
+    row += self->first_row;
+    PERCL_TRY(check_finite(prediction, row, error));
+    if (self->predictions) {
+        write_prediction(self->model, prediction,
+                         self->predictions + row * self->model->info.targets);
+    }
+    if (self->probabilities) {
+        float *next = self->probabilities + row * (head->outputs + head->second_class);
+        if (head->second_class) {
+            *next++ = (float)(1 - prediction->mean[0]);
         }
-        if (self->probabilities) {
-            float *next = self->probabilities + row * percl_max(info->classes, head->outputs);
-            if (info->classes > head->outputs) {
-                *next++ = (float)(1 - head->mean[0]);
-            }
-            for (size_t j = 0; j < head->outputs; j++) {
-                next[j] = (float)head->mean[j];
-            }
+        for (size_t j = 0; j < head->outputs; j++) {
+            next[j] = (float)prediction->mean[j];
         }
     }
     return PERCL_OK;
@@ -150,16 +139,10 @@ percl_status percl_predict(percl_device *device, const percl_model *model, const
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a regression model has no probabilities; ask only for predictions");
     }
-    inference self = {device, model, data, model->members, .consume = write_predictions};
+    inference self = {device, model, data, model->members, .visit = write_row};
     self.predictions = predictions;
     self.probabilities = probabilities;
     return infer(&self, error);
-}
-
-static percl_status write_embeddings(inference *self, percl_engine *engine, percl_range block,
-                                     size_t row, percl_error *error) {
-    float *values = self->embeddings + row * self->model->network->architecture.width[self->layer];
-    return engine->ops->outputs(engine, &(percl_query){0, block, self->layer, values}, 1, error);
 }
 
 percl_status percl_embed(percl_device *device, const percl_model *model, const percl_data *data,
@@ -167,7 +150,7 @@ percl_status percl_embed(percl_device *device, const percl_model *model, const p
     if (!device || !model || !data || !outputs) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_embed was given NULL");
     }
-    const size_t hidden = model->network->architecture.layers - 1;
+    const size_t hidden = model->info.layers - 1;
     if (hidden == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the model has no hidden layer to embed with; train one that has");
@@ -177,23 +160,23 @@ percl_status percl_embed(percl_device *device, const percl_model *model, const p
                           "the model has no hidden layer %zu; choose from 1 to %zu", layer, hidden);
     }
     /* Members' hidden units do not correspond, so their mean would mean nothing. */
-    inference self = {device, model, data, .members = 1, .consume = write_embeddings};
-    self.layer = layer;
+    inference self = {device, model, data, .members = 1};
+    self.layer = percl_dense_layer(model->network, layer - 1);
     self.embeddings = outputs;
     return infer(&self, error);
 }
 
-static percl_status measure(inference *self, percl_engine *engine, percl_range block, size_t row,
-                            percl_error *error) {
-    PERCL_TRY(load_head(self, engine, block, row, error));
+static percl_status measure_row(void *context, size_t row, percl_prediction *prediction,
+                                percl_error *error) {
+    const inference *self = context;
+    row += self->first_row;
+    PERCL_TRY(check_finite(prediction, row, error));
     const size_t width = self->model->info.targets;
     const float *weights = percl_data_weights(self->data);
-    for (size_t i = 0; i < block.count; i++, row++) {
-        const float *targets = self->targets + row * width;
-        if (percl_all_finite(targets, width)) {
-            percl_meter_add_row(self->meter, &self->head, i, targets, weights ? weights[row] : 1,
-                                self->model->encoder);
-        }
+    const float *targets = self->targets + row * width;
+    if (percl_all_finite(targets, width)) {
+        percl_meter_add_row(self->meter, prediction, targets, weights ? weights[row] : 1,
+                            self->model->encoder);
     }
     return PERCL_OK;
 }
@@ -219,7 +202,8 @@ percl_status percl_evaluate(percl_device *device, const percl_model *model, cons
     }
     /* All targets are encoded first, so that an unknown label is reported before any work. */
     float *targets = percl_allocate(percl_times(about->rows, model->info.targets), sizeof *targets);
-    inference self = {device, model, data, model->members, .consume = measure, .targets = targets};
+    inference self = {
+        device, model, data, model->members, .visit = measure_row, .targets = targets};
     if (!targets) {
         return PERCL_OUT_OF_MEMORY(error);
     }

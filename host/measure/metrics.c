@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "reference/backprop.h"
 
 #include <math.h>
 
@@ -37,32 +36,31 @@ void percl_meter_free(percl_meter *meter) {
     free(meter);
 }
 
-static bool is_correct(const percl_head *head, size_t row, const float *targets) {
-    if (head->task == PERCL_TASK_CLASSIFICATION) {
-        return percl_head_class(head, row) == (size_t)targets[0];
+static bool is_correct(percl_task task, const percl_prediction *prediction, const float *targets) {
+    if (task == PERCL_TASK_CLASSIFICATION) {
+        return percl_prediction_class(prediction) == (size_t)targets[0];
     }
-    for (size_t j = 0; j < head->outputs; j++) {
-        if (percl_head_says_yes(head, j) != (targets[j] > 0)) {
+    for (size_t j = 0; j < prediction->head.outputs; j++) {
+        if (percl_prediction_says_yes(prediction, j) != (targets[j] > 0)) {
             return false;
         }
     }
     return true;
 }
 
-void percl_meter_add_row(percl_meter *meter, percl_head *head, size_t row, const float *targets,
+void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const float *targets,
                          double weight, const percl_encoder *encoder) {
-    percl_head_average(head, row);
     meter->rows++;
     meter->weight += weight;
-    meter->loss += weight * percl_head_loss(head, row, targets);
+    meter->loss += weight * percl_prediction_loss(prediction, targets);
     if (meter->task != PERCL_TASK_REGRESSION) {
-        meter->correct += is_correct(head, row, targets);
+        meter->correct += is_correct(meter->task, prediction, targets);
         return;
     }
     for (size_t j = 0; j < meter->targets; j++) {
         target_sums *sums = &meter->sums[j];
         const double actual = percl_decode_target(encoder, j, targets[j]);
-        const double miss = percl_decode_target(encoder, j, head->mean[j]) - actual;
+        const double miss = percl_decode_target(encoder, j, prediction->mean[j]) - actual;
         const double deviation = actual - sums->mean;
         sums->mean += deviation / (double)meter->rows;
         sums->spread += deviation * (actual - sums->mean);
@@ -70,22 +68,37 @@ void percl_meter_add_row(percl_meter *meter, percl_head *head, size_t row, const
     }
 }
 
-percl_status percl_meter_add(percl_meter *meter, percl_engine *engine, percl_range members,
-                             percl_range rows, const percl_encoder *encoder, percl_error *error) {
-    const percl_matrix *data = &engine->plan->data;
-    percl_head head;
-    percl_status status = percl_head_open(&head, engine->plan->models[members.first].network,
-                                          meter->task, members.count, rows.count, error);
-    for (size_t done = 0; status == PERCL_OK && done < rows.count; done += head.capacity) {
-        const percl_range block = {rows.first + done, percl_min(head.capacity, rows.count - done)};
-        status = percl_head_load(&head, engine, members.first, block, error);
-        for (size_t i = 0; status == PERCL_OK && i < block.count; i++) {
-            const size_t row = block.first + i;
-            percl_meter_add_row(meter, &head, i, data->targets + row * data->target_width,
-                                percl_matrix_weight(data, row), encoder);
+typedef struct {
+    const percl_measurement *measurement;
+    const percl_matrix *data;
+} destination;
+
+static percl_status add_matrix_row(void *context, size_t row, percl_prediction *prediction,
+                                   percl_error *error) {
+    (void)error;
+    const destination *to = context;
+    const percl_matrix *data = to->data;
+    percl_meter_add_row(to->measurement->meter, prediction,
+                        data->targets + row * data->target_width,
+                        data->weights ? data->weights[row] : 1, to->measurement->encoder);
+    return PERCL_OK;
+}
+
+percl_status percl_measure(percl_engine *engine, const percl_measurement *list, size_t count,
+                           percl_error *error) {
+    percl_ensemble *ensembles = percl_allocate(count, sizeof *ensembles);
+    destination *destinations = percl_allocate(count, sizeof *destinations);
+    percl_status status = ensembles && destinations ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    if (status == PERCL_OK) {
+        for (size_t i = 0; i < count; i++) {
+            destinations[i] = (destination){&list[i], &engine->plan->data};
+            ensembles[i] = (percl_ensemble){list[i].members, list[i].rows, list[i].meter->task,
+                                            &destinations[i]};
         }
+        status = percl_visit_predictions(engine, ensembles, count, add_matrix_row, error);
     }
-    percl_head_close(&head);
+    free(ensembles);
+    free(destinations);
     return status;
 }
 

@@ -3,7 +3,8 @@
 #ifndef PERCL_MEASURE_METRICS_H
 #define PERCL_MEASURE_METRICS_H
 
-#include "model/head.h"
+#include "encode/encoder.h"
+#include "model/ensembles.h"
 
 #include <percl/predict.h>
 
@@ -13,13 +14,25 @@ percl_status percl_meter_create(const percl_encoder *encoder, percl_meter **mete
                                 percl_error *error);
 void percl_meter_free(percl_meter *meter);
 
-/* Adds rows of the engine's matrix, as predicted by the mean of the engine's models `members` at
- * their WEIGHTS. `encoder` is the one that made the matrix. Works for perceptrons too. */
-percl_status percl_meter_add(percl_meter *meter, percl_engine *engine, percl_range members,
-                             percl_range rows, const percl_encoder *encoder, percl_error *error);
+/* Rows of an engine's matrix, as predicted by the mean of some of its models at their WEIGHTS. */
+typedef struct {
+    percl_range members;
+    percl_range rows;             /* may be empty */
+    const percl_encoder *encoder; /* the one that made those rows */
+    percl_meter *meter;           /* gets them; measurements may share one */
+} percl_measurement;
 
-/* Adds one row that a head has loaded. */
-void percl_meter_add_row(percl_meter *meter, percl_head *head, size_t row, const float *targets,
+/* Makes the measurements in order, with few calls of the engine. Works for perceptrons too. */
+percl_status percl_measure(percl_engine *engine, const percl_measurement *list, size_t count,
+                           percl_error *error);
+
+static inline percl_status percl_meter_add(percl_meter *meter, percl_engine *engine,
+                                           percl_range members, percl_range rows,
+                                           const percl_encoder *encoder, percl_error *error) {
+    return percl_measure(engine, &(percl_measurement){members, rows, encoder, meter}, 1, error);
+}
+
+void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const float *targets,
                          double weight, const percl_encoder *encoder);
 
 /* The loss is the mean under the matrix's row weights, without penalties or smoothing. The other

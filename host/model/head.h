@@ -1,39 +1,36 @@
-/* From the last layer's z to what a model predicts. This runs on the host in float64, and averages
- * an ensemble's members. */
+/* How a network's last z becomes what a model predicts. It is decided here once, and the host's
+ * predictions, both exports and the prediction kernel each carry out this description:
+ *   1. each member's z goes through the link, or becomes a distribution over the classes;
+ *   2. the members' mean is taken;
+ *   3. the mean is clipped, given its first class or rescaled, where the flags say so. */
 #ifndef PERCL_MODEL_HEAD_H
 #define PERCL_MODEL_HEAD_H
 
-#include "encode/encoder.h"
-#include "model/engine.h"
+#include "model/network.h"
+
+#include <percl/data.h>
+
+/* How one output a class becomes probabilities with a sum of 1. */
+typedef enum {
+    PERCL_NO_DISTRIBUTION, /* each output stands alone, as link(z) */
+    PERCL_SHARES_OF_EXP,   /* the softmax */
+    PERCL_SHARES_OF_SIGMOID,
+    PERCL_SHARES_OF_POSITIVE, /* of max(link(z), 0); if all are 0, as the next */
+    PERCL_ALL_TO_LARGEST      /* 1 for the largest z */
+} percl_distribution;
 
 typedef struct {
-    const percl_network *network;
-    percl_task task;
-    size_t outputs, members;
-    size_t capacity; /* rows that `z` holds at most */
-    size_t rows;     /* that it holds now */
-    float *z;        /* [members, rows, outputs] */
-    double *mean;    /* [outputs]: the last row's probabilities or output values */
-    double *scratch;
+    size_t outputs; /* of the network */
+    percl_loss loss;
+    percl_activation link; /* one for which percl_is_output_activation holds */
+    percl_distribution distribution;
+    bool clipped;      /* to [0, 1], because the link may leave that range */
+    bool second_class; /* the one output p is the second class's, and the first has 1 - p */
+    bool rescaled;     /* into each target's own units */
 } percl_head;
 
-/* Takes at most `rows` rows at a time. Close it also after a failure. */
-percl_status percl_head_open(percl_head *head, const percl_network *network, percl_task task,
-                             size_t members, size_t rows, percl_error *error);
-void percl_head_close(percl_head *head);
+percl_head percl_head_of(const percl_network *network, percl_task task);
 
-/* Runs up to `capacity` rows through the engine's models from `first_member` on. */
-percl_status percl_head_load(percl_head *head, percl_engine *engine, size_t first_member,
-                             percl_range rows, percl_error *error);
-
-/* Sets `mean` for one of the loaded rows. For classification with several outputs it sums to 1. */
-void percl_head_average(percl_head *head, size_t row);
-
-/* The rest are for the row last averaged. */
-size_t percl_head_class(const percl_head *head, size_t row);
-bool percl_head_says_yes(const percl_head *head, size_t output);
-
-/* The loss of the mean prediction, given the row's targets as a matrix holds them. */
-double percl_head_loss(percl_head *head, size_t row, const float *targets);
+bool percl_is_output_activation(percl_activation activation);
 
 #endif

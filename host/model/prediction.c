@@ -1,0 +1,174 @@
+#include "model/prediction.h"
+
+#include <math.h>
+
+static const float *z_of(const percl_prediction *prediction, size_t member) {
+    return prediction->z + member * prediction->stride;
+}
+
+static size_t largest(const float *z, size_t count) {
+    size_t best = 0;
+    for (size_t j = 1; j < count; j++) {
+        best = z[j] > z[best] ? j : best;
+    }
+    return best;
+}
+
+/* log(1 + exp(x)), which is -log(sigmoid(-x)). */
+static double softplus(double x) {
+    return (x > 0 ? x : 0) + log1p(exp(-fabs(x)));
+}
+
+static double clip(double p) {
+    return p < 0 ? 0 : p > 1 ? 1 : p;
+}
+
+static double apply_link(const percl_head *head, double z) {
+    switch (head->link) {
+    case PERCL_SIGMOID:
+        return 1 / (1 + exp(-z));
+    case PERCL_TANH:
+        return tanh(z);
+    case PERCL_STEP:
+        return z >= 0;
+    default:
+        return z;
+    }
+}
+
+/* Class j's probability times a factor common to the classes, chosen so that nothing overflows and
+ * the sum is not 0. z[top] is the largest. */
+static double share(const percl_head *head, const float *z, size_t j, size_t top) {
+    switch (head->distribution) {
+    case PERCL_SHARES_OF_EXP:
+        return exp((double)z[j] - z[top]);
+    case PERCL_SHARES_OF_SIGMOID:
+        return exp(softplus(-z[top]) - softplus(-z[j]));
+    case PERCL_SHARES_OF_POSITIVE:
+        return apply_link(head, z[top]) <= 0 ? j == top : fmax(apply_link(head, z[j]), 0);
+    case PERCL_ALL_TO_LARGEST:
+    case PERCL_NO_DISTRIBUTION:
+        break;
+    }
+    return j == top;
+}
+
+static void add_distribution(percl_prediction *prediction, const float *z) {
+    const percl_head *head = &prediction->head;
+    const size_t top = largest(z, head->outputs);
+    double sum = 0;
+    for (size_t j = 0; j < head->outputs; j++) {
+        prediction->scratch[j] = share(head, z, j, top);
+        sum += prediction->scratch[j];
+    }
+    for (size_t j = 0; j < head->outputs; j++) {
+        prediction->mean[j] += prediction->scratch[j] / (sum * (double)prediction->members);
+    }
+}
+
+/* The members' mean of one output, after the link. */
+static double mean_output(const percl_prediction *prediction, size_t output) {
+    double sum = 0;
+    for (size_t m = 0; m < prediction->members; m++) {
+        sum += apply_link(&prediction->head, z_of(prediction, m)[output]);
+    }
+    return sum / (double)prediction->members;
+}
+
+void percl_prediction_average(percl_prediction *prediction) {
+    const percl_head *head = &prediction->head;
+    const bool alone = head->distribution == PERCL_NO_DISTRIBUTION;
+    for (size_t j = 0; j < head->outputs; j++) {
+        const double value = alone ? mean_output(prediction, j) : 0;
+        prediction->mean[j] = head->clipped ? clip(value) : value;
+    }
+    for (size_t m = 0; !alone && m < prediction->members; m++) {
+        add_distribution(prediction, z_of(prediction, m));
+    }
+}
+
+bool percl_prediction_says_yes(const percl_prediction *prediction, size_t output) {
+    return prediction->mean[output] >= 0.5;
+}
+
+size_t percl_prediction_class(const percl_prediction *prediction) {
+    if (prediction->head.second_class) {
+        return percl_prediction_says_yes(prediction, 0);
+    }
+    /* Saturated outputs tie where their z do not. */
+    if (prediction->members == 1) {
+        return largest(prediction->z, prediction->head.outputs);
+    }
+    size_t best = 0;
+    for (size_t j = 1; j < prediction->head.outputs; j++) {
+        best = prediction->mean[j] > prediction->mean[best] ? j : best;
+    }
+    return best;
+}
+
+/* -log of the members' mean probability, from each one's -log in `scratch`. Working on logarithms
+ * keeps the loss of a confident mistake finite. */
+static double pooled_loss(const percl_prediction *prediction) {
+    const double *losses = prediction->scratch;
+    if (prediction->members == 1) {
+        return losses[0];
+    }
+    double least = losses[0];
+    for (size_t m = 1; m < prediction->members; m++) {
+        least = fmin(least, losses[m]);
+    }
+    double sum = 0;
+    for (size_t m = 0; m < prediction->members; m++) {
+        sum += exp(least - losses[m]);
+    }
+    return least - log(sum / (double)prediction->members);
+}
+
+static double softmax_loss(percl_prediction *prediction, size_t label) {
+    if (prediction->mean[label] > 1e-300) {
+        return 0 - log(prediction->mean[label]);
+    }
+    const percl_head *head = &prediction->head;
+    for (size_t m = 0; m < prediction->members; m++) {
+        const float *z = z_of(prediction, m);
+        const size_t top = largest(z, head->outputs);
+        double sum = 0;
+        for (size_t j = 0; j < head->outputs; j++) {
+            sum += share(head, z, j, top);
+        }
+        prediction->scratch[m] = log(sum) + z[top] - z[label];
+    }
+    return pooled_loss(prediction);
+}
+
+static double logistic_loss(percl_prediction *prediction, size_t output, double target) {
+    for (size_t m = 0; m < prediction->members; m++) {
+        const double z = z_of(prediction, m)[output];
+        prediction->scratch[m] = softplus(target > 0 ? -z : z);
+    }
+    return pooled_loss(prediction);
+}
+
+double percl_prediction_loss(percl_prediction *prediction, const float *targets) {
+    const percl_head *head = &prediction->head;
+    const bool class_index = head->distribution != PERCL_NO_DISTRIBUTION;
+    double loss = 0;
+    for (size_t j = 0; j < head->outputs; j++) {
+        const double target = class_index ? targets[0] == (float)j : (double)targets[j];
+        switch (head->loss) {
+        case PERCL_SOFTMAX:
+            return softmax_loss(prediction, (size_t)targets[0]);
+        case PERCL_LOGISTIC:
+            loss += logistic_loss(prediction, j, target);
+            break;
+        case PERCL_SQUARED: {
+            const double miss = mean_output(prediction, j) - target;
+            loss += miss * miss / 2;
+            break;
+        }
+        case PERCL_LOSS_KINDS:
+            break;
+        }
+    }
+    return loss;
+}
