@@ -78,6 +78,9 @@ static void write_network(const percl_model_info *model, char *text, size_t size
     if (model->members > 1) {
         append(text, size, "an ensemble of %zu, each ", model->members);
     }
+    if (strcmp(model->embedding, "none") != 0) {
+        append(text, size, "%s embedding, ", model->embedding);
+    }
     for (size_t i = 0; i <= model->layers; i++) {
         append(text, size, "%s%u", i ? "-" : "", model->widths[i]);
     }

@@ -44,7 +44,7 @@ static void describe_feature(percl_export *to, size_t index) {
 /* The caller frees `fill`, which starts one block of all the floats, and `source`. */
 static percl_status describe(const percl_model *model, percl_export *to, percl_error *error) {
     const percl_model_info *info = &model->info;
-    const size_t inputs = info->widths[0];
+    const size_t inputs = model->network->inputs;
     *to = (percl_export){
         .model = model,
         .features = info->features,

@@ -18,13 +18,13 @@ percl_head percl_head_of(const percl_network *network, percl_task task) {
     case PERCL_SQUARED:
         head.distribution =
             head.link == PERCL_STEP ? PERCL_ALL_TO_LARGEST : PERCL_SHARES_OF_POSITIVE;
-        head.clipped = !head.rescaled;
         break;
     case PERCL_LOSS_KINDS:
         break;
     }
     if (!classifies || head.second_class) {
         head.distribution = PERCL_NO_DISTRIBUTION;
+        head.clipped = !head.rescaled;
     }
     return head;
 }

@@ -24,7 +24,7 @@ typedef struct {
     percl_loss loss;
     percl_activation link; /* one for which percl_is_output_activation holds */
     percl_distribution distribution;
-    bool clipped;      /* to [0, 1], because the link may leave that range */
+    bool clipped;      /* to [0, 1], which the link or rounding may leave */
     bool second_class; /* the one output p is the second class's, and the first has 1 - p */
     bool rescaled;     /* into each target's own units */
 } percl_head;

@@ -2,10 +2,15 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "encode/fitted.h"
+#include "model/head.h"
 
 #include <math.h>
 #include <string.h>
+
+const char *const percl_embedding_names[] = {
+    [PERCL_EMBEDDING_NONE] = "none", [PERCL_EMBEDDING_PERIODIC] = "periodic", NULL};
 
 bool percl_all_finite(const float *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -18,19 +23,36 @@ bool percl_all_finite(const float *values, size_t count) {
 
 static void describe(percl_model *model) {
     const percl_encoder_shape shape = percl_encoder_about(model->encoder);
+    const percl_architecture *architecture = &model->network->architecture;
+    for (size_t l = 0; l < architecture->layers; l++) {
+        model->widths[l] = (uint32_t)percl_dense_layer(model->network, l)->inputs;
+    }
+    model->widths[architecture->layers] = (uint32_t)model->network->outputs;
     model->info = (percl_model_info){
         .size = sizeof model->info,
         .task = shape.task,
         .features = shape.features,
         .classes = shape.classes,
         .targets = shape.targets,
-        .layers = model->network->architecture.layers,
-        .widths = model->network->architecture.width,
+        .layers = architecture->layers,
+        .widths = model->widths,
         .members = model->members,
-        .activation = percl_activation_names[model->network->architecture.activation],
-        .output_activation = percl_activation_names[model->network->architecture.output],
-        .loss = percl_loss_names[model->network->architecture.loss],
+        .activation = percl_activation_names[architecture->activation],
+        .output_activation = percl_activation_names[architecture->output],
+        .loss = percl_loss_names[architecture->loss],
+        .embedding = percl_embedding_names[architecture->embedding],
     };
+}
+
+static percl_status make_plain_encoder(const percl_network *network, percl_encoder **encoder,
+                                       percl_error *error) {
+    const percl_head head = percl_head_of(network, PERCL_TASK_REGRESSION);
+    if (head.loss == PERCL_SQUARED && head.link != PERCL_STEP) {
+        return percl_encoder_plain(network->inputs, PERCL_TASK_REGRESSION, head.outputs, encoder,
+                                   error);
+    }
+    return percl_encoder_plain(network->inputs, PERCL_TASK_CLASSIFICATION,
+                               percl_max(head.outputs, 2), encoder, error);
 }
 
 percl_status percl_model_assemble(const percl_architecture *architecture,
@@ -44,10 +66,13 @@ percl_status percl_model_assemble(const percl_architecture *architecture,
     made->members = members;
     percl_status status = percl_network_create(architecture, &made->network, error);
     if (status == PERCL_OK) {
+        status = encoder ? percl_encoder_copy(encoder, &made->encoder, error)
+                         : make_plain_encoder(made->network, &made->encoder, error);
+    }
+    if (status == PERCL_OK) {
         made->parameters =
             percl_allocate(percl_times(members, made->network->parameters), sizeof(float));
-        status = made->parameters ? percl_encoder_copy(encoder, &made->encoder, error)
-                                  : PERCL_OUT_OF_MEMORY(error);
+        status = made->parameters ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     }
     if (status != PERCL_OK) {
         percl_model_free(made);
@@ -60,30 +85,32 @@ percl_status percl_model_assemble(const percl_architecture *architecture,
 
 percl_status percl_model_plain(const percl_architecture *architecture, size_t members,
                                percl_model **model, percl_error *error) {
-    const size_t outputs = architecture->width[architecture->layers];
-    const bool classifies =
-        architecture->loss != PERCL_SQUARED || architecture->output == PERCL_STEP;
-    percl_encoder *encoder = NULL;
-    PERCL_TRY(percl_encoder_plain(architecture->width[0],
-                                  classifies ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION,
-                                  classifies ? percl_max(outputs, 2) : outputs, &encoder, error));
-    const percl_status status = percl_model_assemble(architecture, encoder, members, model, error);
-    percl_encoder_free(encoder);
-    return status;
+    return percl_model_assemble(architecture, NULL, members, model, error);
 }
 
-static percl_status choose_head(const char *output, percl_architecture *network,
+static percl_status unknown_activation(const char *activation, percl_error *error) {
+    char known[256] = "";
+    for (size_t i = 0, used = 0; percl_activation_names[i] && used < sizeof known; i++) {
+        const char *separator = i == 0 ? "" : percl_activation_names[i + 1] ? ", " : " or ";
+        used += (size_t)percl_format(known + used, sizeof known - used, "%s%s", separator,
+                                     percl_activation_names[i]);
+    }
+    return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "\"%s\" is not an activation; use %s",
+                      activation, known);
+}
+
+static percl_status choose_head(const char *output, size_t outputs, percl_architecture *network,
                                 percl_error *error) {
     const int loss = percl_name_index(percl_loss_names, output);
     const int activation = percl_name_index(percl_activation_names, output);
-    if (loss == PERCL_SOFTMAX && network->width[network->layers] < 2) {
+    if (loss == PERCL_SOFTMAX && outputs < 2) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "softmax needs one output a class; for one output use logistic");
     }
     if (loss == PERCL_SOFTMAX || loss == PERCL_LOGISTIC) {
         network->loss = (percl_loss)loss;
         network->output = PERCL_LINEAR;
-    } else if (activation >= 0 && activation != PERCL_RELU) {
+    } else if (activation >= 0 && percl_is_output_activation((percl_activation)activation)) {
         network->loss = PERCL_SQUARED;
         network->output = (percl_activation)activation;
     } else {
@@ -115,26 +142,20 @@ percl_status percl_model_create(const uint32_t *widths, size_t layers, const cha
     }
     const int hidden = percl_name_index(percl_activation_names, activation);
     if (hidden < 0) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "\"%s\" is not an activation; use tanh, relu, sigmoid, linear or step",
-                          activation);
+        return unknown_activation(activation, error);
     }
     network.activation = (percl_activation)hidden;
-    PERCL_TRY(choose_head(output, &network, error));
+    PERCL_TRY(choose_head(output, widths[layers], &network, error));
     return percl_model_plain(&network, 1, model, error);
 }
 
-/* NULL if the model has no such layer. */
-static float *layer_of(const percl_model *model, size_t member, size_t layer) {
-    if (!model || member >= model->members || layer >= model->network->architecture.layers) {
+/* NULL if the model has no such member or dense layer. */
+static float *dense_values(const percl_model *model, size_t member, size_t layer, size_t tensor) {
+    if (!model || member >= model->members || layer >= model->info.layers) {
         return NULL;
     }
-    return model->parameters + member * model->network->parameters +
-           percl_dense_layer(model->network, layer)->tensors[DENSE_WEIGHT].offset;
-}
-
-static size_t weights_in(const percl_model *model, size_t layer) {
-    return percl_dense_layer(model->network, layer)->tensors[DENSE_WEIGHT].count;
+    return percl_model_values(model, member,
+                              &percl_dense_layer(model->network, layer)->tensors[tensor]);
 }
 
 percl_status percl_model_set_layer(percl_model *model, size_t member, size_t layer,
@@ -142,21 +163,20 @@ percl_status percl_model_set_layer(percl_model *model, size_t member, size_t lay
     if (!model || !weights || !biases) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_set_layer was given NULL");
     }
-    float *to = layer_of(model, member, layer);
+    float *to = dense_values(model, member, layer, DENSE_WEIGHT);
     if (!to) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "there is no layer %zu in member %zu; the model has %zu layers and %zu "
                           "members, both counted from 0",
-                          layer, member, model->network->architecture.layers, model->members);
+                          layer, member, model->info.layers, model->members);
     }
-    const size_t count = weights_in(model, layer);
-    const size_t outputs = model->network->architecture.width[layer + 1];
+    const size_t outputs = model->widths[layer + 1], count = outputs * model->widths[layer];
     if (!percl_all_finite(weights, count) || !percl_all_finite(biases, outputs)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a weight or bias of layer %zu is infinite or NaN", layer);
     }
     memmove(to, weights, count * sizeof *to);
-    memmove(to + count, biases, outputs * sizeof *to);
+    memmove(dense_values(model, member, layer, DENSE_BIAS), biases, outputs * sizeof *to);
     return PERCL_OK;
 }
 
@@ -190,10 +210,9 @@ const char *percl_model_feature(const percl_model *model, size_t index) {
 }
 
 const float *percl_model_weights(const percl_model *model, size_t member, size_t layer) {
-    return layer_of(model, member, layer);
+    return dense_values(model, member, layer, DENSE_WEIGHT);
 }
 
 const float *percl_model_biases(const percl_model *model, size_t member, size_t layer) {
-    const float *weights = layer_of(model, member, layer);
-    return weights ? weights + weights_in(model, layer) : NULL;
+    return dense_values(model, member, layer, DENSE_BIAS);
 }

@@ -22,9 +22,19 @@ struct percl_model {
     uint64_t steps;
 
     percl_model_info info;
+    uint32_t widths[PERCL_MAX_LAYERS + 1]; /* for `info` */
 };
 
-/* Copies the encoder. The parameters start as zeros. */
+/* By percl_embedding. The list ends with NULL. */
+extern const char *const percl_embedding_names[];
+
+/* A member's values of one of the network's tensors. */
+static inline float *percl_model_values(const percl_model *model, size_t member,
+                                        const percl_tensor *tensor) {
+    return model->parameters + member * model->network->parameters + tensor->offset;
+}
+
+/* Copies the encoder; NULL is as for percl_model_plain. The parameters start as zeros. */
 percl_status percl_model_assemble(const percl_architecture *architecture,
                                   const percl_encoder *encoder, size_t members, percl_model **model,
                                   percl_error *error);

@@ -11,13 +11,16 @@ typedef struct percl_model_info {
     size_t features; /* columns before encoding */
     size_t classes;  /* 0 unless the task is classification */
     size_t targets;
-    size_t layers;
-    const uint32_t *widths; /* layers + 1 of them: the encoded inputs first, the outputs last */
-    size_t members;         /* networks in the ensemble */
+    size_t layers; /* the dense ones, which are all that the functions here count */
+    /* layers + 1 of them: the first dense layer's inputs, then each one's outputs. The first is
+     * the encoded inputs, plus the values that an embedding adds to them. */
+    const uint32_t *widths;
+    size_t members; /* networks in the ensemble */
     const char *activation;
     const char *output_activation;
     const char *loss;
     int bare; /* from a file with only tensors, so the activations and loss are percl's defaults */
+    const char *embedding; /* of the numbers, ahead of the dense layers: "none" or "periodic" */
 } percl_model_info;
 
 /* Opens a safetensors model file, or a file with only the layers' tensors. */
@@ -35,7 +38,7 @@ PERCL_API percl_status percl_model_from_bytes(const void *bytes, size_t size, pe
                                               percl_error *error);
 
 /* Makes a network whose weights are 0 until they are set. `widths` has layers + 1 entries, from the
- * inputs to the outputs. Activations are "tanh", "relu", "sigmoid", "linear" and "step". `output`
+ * inputs to the outputs. `activation` is "step" or a word of the option "activation". `output`
  * is "softmax" or "logistic" for a classifier, "step" for one made of perceptrons, or "linear",
  * "sigmoid" or "tanh" for regression. A classifier with one output has two classes. */
 PERCL_API percl_status percl_model_create(const uint32_t *widths, size_t layers,

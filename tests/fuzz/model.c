@@ -2,6 +2,7 @@
 #include "model/model.h"
 #include "input.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void touch_weights(const percl_model *model) {
@@ -26,8 +27,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         return 0;
     }
     touch_weights(model);
-    require(percl_encoder_about(model->encoder).inputs == percl_model_about(model)->widths[0],
-            NULL);
+    require(percl_encoder_about(model->encoder).inputs == model->network->inputs, NULL);
+    /* What was read can be saved and read again. */
+    void *saved = NULL;
+    percl_model *copy = NULL;
+    require(percl_model_to_bytes(model, &saved, &size, &error) == PERCL_OK &&
+                percl_model_from_bytes(saved, size, &copy, &error) == PERCL_OK,
+            &error);
+    percl_model_free(copy);
+    free(saved);
     const char *path = file_of((const uint8_t *)table, strlen(table));
     if (percl_data_read_for(path, NULL, model, &data, &error) == PERCL_OK) {
         encode_all(model->encoder, data);

@@ -43,9 +43,9 @@ Test(model_file, a_damaged_file_is_refused_with_its_cause) {
         {LAYER "," WEIGHT, "not valid JSON"},
         {"", "not a model"},
         {NOTES("") WEIGHT, "\"layers.0.bias\" is missing"},
-        {NOTES(",'activation':'gelu'") LAYER, "\"gelu\" is unknown"},
+        {NOTES(",'activation':'swirl'") LAYER, "\"swirl\" is unknown"},
         {NOTES(",'loss':'softmax','output_activation':'tanh'") LAYER, "does not go with"},
-        {"'__metadata__':{'percl_format':'2'}," LAYER, "install a newer percl"},
+        {"'__metadata__':{'percl_format':'3'}," LAYER, "install a newer percl"},
     };
     const float body[8] = {[7] = NAN};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -190,7 +190,7 @@ Test(model_file, a_network_set_by_hand_is_checked) {
     const uint32_t widths[] = {1, 1, 0};
     const percl_status wrong = PERCL_ERROR_ARGUMENT;
     FAILS(percl_model_create(widths, 2, "tanh", "linear", &model, &error), wrong, "not 0");
-    FAILS(percl_model_create(widths, 1, "gelu", "linear", &model, &error), wrong, "gelu");
+    FAILS(percl_model_create(widths, 1, "swirl", "linear", &model, &error), wrong, "swirl");
     FAILS(percl_model_create(widths, 1, "tanh", "relu", &model, &error), wrong, "not an output");
     FAILS(percl_model_create(widths, 1, "tanh", "softmax", &model, &error), wrong, "logistic");
     OK(percl_model_create(widths, 1, "tanh", "linear", &model, &error));

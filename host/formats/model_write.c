@@ -1,0 +1,86 @@
+/* Writing a model file. */
+#include "base/error.h"
+#include "formats/model_file.h"
+#include "formats/safetensors.h"
+#include "model/model.h"
+#include "os/file.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void write_network(const percl_model *model, percl_tensor_writer *writer) {
+    const bool embeds = model->network->architecture.embedding != PERCL_EMBEDDING_NONE;
+    char format[8];
+    percl_format(format, sizeof format, "%d", embeds ? PERCL_FORMAT_EMBEDDING : PERCL_FORMAT_PLAIN);
+    percl_tensor_writer_note(writer, "percl_format", format);
+    percl_tensor_writer_note(writer, "activation", model->info.activation);
+    percl_tensor_writer_note(writer, "output_activation", model->info.output_activation);
+    percl_tensor_writer_note(writer, "loss", model->info.loss);
+    if (embeds) {
+        percl_tensor_writer_note(writer, "embedding", model->info.embedding);
+    }
+}
+
+static void write_member(const percl_model *model, size_t member, percl_tensor_writer *writer) {
+    for (size_t t = 0; t < model->network->tensor_count; t++) {
+        const percl_tensor *tensor = &model->network->tensors[t];
+        const percl_stored_name name = percl_member_name(member, tensor->name);
+        percl_stored_tensor stored = {name.text, PERCL_F32, tensor->rank,
+                                      .data = percl_model_values(model, member, tensor)};
+        memcpy(stored.shape, tensor->shape, sizeof tensor->shape);
+        percl_tensor_writer_add(writer, stored);
+    }
+}
+
+static void write_optimizer(const percl_model *model, percl_tensor_writer *writer) {
+    const size_t count = model->network->parameters;
+    char steps[32];
+    percl_format(steps, sizeof steps, "%" PRIu64, model->steps);
+    percl_tensor_writer_note(writer, "optimizer", percl_optimizer_names[model->optimizer]);
+    percl_tensor_writer_note(writer, "steps", steps);
+    if (model->moments) {
+        percl_tensor_writer_add(
+            writer,
+            (percl_stored_tensor){
+                PERCL_MOMENTS_TENSOR, PERCL_F32, 3, {model->members, 2, count}, model->moments});
+    }
+}
+
+static percl_status serialise(const percl_model *model, bool with_optimizer, void **bytes,
+                              size_t *size, percl_error *error) {
+    char *preprocessing = NULL;
+    PERCL_TRY(percl_encoder_to_json(model->encoder, &preprocessing, error));
+    percl_tensor_writer *writer = percl_tensor_writer_create();
+    write_network(model, writer);
+    percl_tensor_writer_note(writer, "preprocessing", preprocessing);
+    free(preprocessing);
+    for (size_t member = 0; member < model->members; member++) {
+        write_member(model, member, writer);
+    }
+    if (with_optimizer) {
+        write_optimizer(model, writer);
+    }
+    return percl_tensor_writer_finish(writer, bytes, size, error);
+}
+
+percl_status percl_model_to_bytes(const percl_model *model, void **bytes, size_t *size,
+                                  percl_error *error) {
+    if (!model || !bytes || !size) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_to_bytes was given NULL");
+    }
+    *bytes = NULL;
+    return serialise(model, true, bytes, size, error);
+}
+
+percl_status percl_model_save(const percl_model *model, const char *path, percl_error *error) {
+    if (!model || !path) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_save was given NULL");
+    }
+    void *bytes = NULL;
+    size_t size = 0;
+    PERCL_TRY(serialise(model, false, &bytes, &size, error));
+    const percl_status status = percl_file_write(path, bytes, size, error);
+    free(bytes);
+    return status;
+}

@@ -1,0 +1,114 @@
+/* Models with an embedding: their files, and what the API says of them. */
+#include "model/model.h"
+#include "os/file.h"
+#include "support.h"
+
+#include <stdlib.h>
+
+TestSuite(embedding, .init = enter_folder, .fini = leave_folder);
+
+/* Never make this file again: it stands for the models that people have saved. It is an ensemble
+ * of 2 on the columns x (with missing cells), kind (2 categories) and size. */
+#define FORMAT_2 PERCL_SOURCE_DIR "/tests/model/format-2.safetensors"
+
+static percl_data *read_rows(const percl_model *model) {
+    static const char rows[] = "kind,size,x\na,15,1\nb,,\nc,70,-2\n";
+    percl_data *data = NULL;
+    OK(percl_file_write("rows.csv", rows, strlen(rows), &error));
+    OK(percl_data_read_for("rows.csv", NULL, model, &data, &error));
+    return data;
+}
+
+Test(embedding, a_saved_model_predicts_as_it_did_and_saves_to_the_same_bytes) {
+    static const double expected[3][3] = {{0.5071858, 0.1327510, 0.3600633},
+                                          {0.2233702, 0.2780238, 0.4986059},
+                                          {0.2028716, 0.5842441, 0.2128843}};
+    percl_device *device = open_device("device reference");
+    percl_model *model = NULL;
+    float probabilities[3][3];
+    OK(percl_model_load(FORMAT_2, &model, &error));
+    percl_data *data = read_rows(model);
+    OK(percl_predict(device, model, data, NULL, probabilities[0], &error));
+    for (size_t i = 0; i < 9; i++) {
+        NEAR(probabilities[i / 3][i % 3], expected[i / 3][i % 3], 1e-6);
+    }
+    OK(percl_model_save(model, "again", &error));
+    cr_assert_eq(system("cmp again '" FORMAT_2 "'"), 0);
+    percl_data_free(data);
+    percl_model_free(model);
+    percl_device_close(device);
+}
+
+Test(embedding, the_api_counts_only_the_dense_layers) {
+    percl_device *device = open_device("device reference");
+    percl_model *model = NULL;
+    OK(percl_model_load(FORMAT_2, &model, &error));
+    const percl_model_info *info = percl_model_about(model);
+    cr_assert_str_eq(info->embedding, "periodic");
+    cr_assert(info->layers == 2 && info->widths[0] == 2 * 3 + 5 && info->widths[1] == 3);
+
+    /* The last input of the first dense layer marks the category b. */
+    const float weights[3][11] = {[2][10] = 1}, biases[] = {0.5F, -1, 0};
+    OK(percl_model_set_layer(model, 0, 0, weights[0], biases, &error));
+    cr_assert_arr_eq(percl_model_weights(model, 0, 0), weights, sizeof weights);
+    cr_assert_arr_eq(percl_model_biases(model, 0, 0), biases, sizeof biases);
+    percl_data *data = read_rows(model);
+    float hidden[3][3];
+    OK(percl_embed(device, model, data, 1, hidden[0], &error));
+    NEAR(hidden[2][0], tanh(0.5), 1e-6);
+    NEAR(hidden[0][2], 0, 1e-6);
+    NEAR(hidden[1][2], tanh(1), 1e-6);
+    FAILS(percl_embed(device, model, data, 2, hidden[0], &error), PERCL_ERROR_ARGUMENT, "1 to 1");
+    percl_data_free(data);
+    percl_model_free(model);
+    percl_device_close(device);
+}
+
+/* Reads the saved model with the first `old` in its header replaced. */
+static percl_status read_changed(const char *old, const char *new, percl_model **model) {
+    unsigned char *bytes = NULL;
+    size_t size = 0;
+    OK(percl_file_read(FORMAT_2, &bytes, &size, &error));
+    char *at = strstr((char *)bytes + 8, old);
+    cr_assert(at && strlen(old) == strlen(new), "%s", old);
+    memcpy(at, new, strlen(new)); /* NOLINT(bugprone-not-null-terminated-result) */
+    const percl_status status = percl_model_from_bytes(bytes, size, model, &error);
+    free(bytes);
+    return status;
+}
+
+Test(embedding, an_inconsistent_file_is_refused_with_its_cause) {
+    static const char *const cases[][3] = {
+        {"format\":\"2", "format\":\"1", "needs the metadata percl_format \"2\""},
+        {"\"embedding\"", "\"embeddinG\"", "needs the metadata"},
+        {"periodic", "sinusoid", "\"sinusoid\" is unknown"},
+        {"embedding.frequency", "embedding.frequencY", "\"embedding.frequency\" is missing"},
+        {"1.embedding.phase", "1.embedding.phasE", "\"members.1.embedding.phase\" is missing"},
+        {"[2,16]", "[32  ]", "a row for each number"},
+        {"[2,16]", "[4,8 ]", "takes 11 inputs, but an embedding of 4 numbers"},
+        {"[2,16]", "[1,32]", "should have the shape [1, 16]"},
+        {"[2,3,16]", "[2,16,3]", "\"embedding.weight\" should have the shape [2, 3, 16]"},
+        {"numbers_first", "numbers_firsT", "lacks \"numbers_first\""},
+        {"\"preprocessing\"", "\"preprocessinG\"", "2 numbers, but the preprocessing gives 5"},
+        {"indicator", "indicatoR", "do not match the network's inputs"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_model *model = NULL;
+        FAILS(read_changed(cases[i][0], cases[i][1], &model), PERCL_ERROR_DATA, cases[i][2]);
+        cr_assert_null(model);
+    }
+}
+
+/* A reader of format 1 would give such a network its inputs in another order. */
+Test(embedding, numbers_come_first_only_for_an_embedding) {
+    percl_model *embedded = NULL, *plain = NULL, *copy = NULL;
+    OK(percl_model_load(FORMAT_2, &embedded, &error));
+    percl_architecture architecture = embedded->network->architecture;
+    architecture.embedding = PERCL_EMBEDDING_NONE;
+    architecture.numbers = 0;
+    OK(percl_model_assemble(&architecture, embedded->encoder, 1, &plain, &error));
+    OK(percl_model_save(plain, "plain", &error));
+    FAILS(percl_model_load("plain", &copy, &error), PERCL_ERROR_DATA, "has \"numbers_first\"");
+    percl_model_free(plain);
+    percl_model_free(embedded);
+}
