@@ -1,6 +1,7 @@
 /* Jansson 2.14 does not notice when its token buffer fails to grow: it drops a character, and
- * writes out of bounds if that was a closing quote. So the text is parsed as ["    ", TEXT], whose
- * first string grows the buffer for good while a failure can still be caught. */
+ * writes out of bounds if that was a closing quote. So the text is parsed as ["    ", TEXT]. The
+ * padding string is longer than any token of TEXT, so the buffer grows only while it is read, when
+ * a failure can still be caught. */
 #include "base/json.h"
 
 #include "base/error.h"
@@ -36,7 +37,7 @@ static size_t next_bytes(void *buffer, size_t room, void *context) {
     return count;
 }
 
-/* No token spans a quote that is not escaped. */
+/* An upper bound on the length of a token: the longest stretch between unescaped quotes. */
 static size_t longest_token(const char *text, size_t size) {
     size_t longest = 0, start = 0;
     for (size_t i = 0; i < size; i += text[i] == '\\' ? 2 : 1) {
@@ -59,12 +60,13 @@ percl_status percl_parse_json(const char *text, size_t size, json_t **value, per
     locale_t previous = percl_locale_enter();
     errno = 0;
     json_t *pair = json_load_callback(next_bytes, &f, JSON_REJECT_DUPLICATES, &problem);
-    const bool starved = errno == ENOMEM; /* Jansson reports most of these as syntax errors */
+    const bool out_of_memory = errno == ENOMEM; /* Jansson reports most of these as syntax errors */
     percl_locale_leave(previous);
-    *value = !starved && json_array_size(pair) == 2 ? json_incref(json_array_get(pair, 1)) : NULL;
+    *value =
+        !out_of_memory && json_array_size(pair) == 2 ? json_incref(json_array_get(pair, 1)) : NULL;
     const char *cause = pair ? "more than one value" : problem.text;
     json_decref(pair);
-    if (starved) {
+    if (out_of_memory) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     if (!*value) {

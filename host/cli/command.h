@@ -21,17 +21,17 @@ typedef struct {
     percl_status (*run)(percl_invocation *call);
 } percl_command;
 
-/* The data flags that apply to a file whose columns a model has settled. */
+/* The data flags that still apply to a file that is read for a trained model. */
 #define PERCL_LATER_FILE_FLAGS                                                                     \
     "target labels ignore missing format separator decimal header skip-rows encoding"
 
 struct percl_invocation {
     const percl_command *command; /* NULL if none was named */
     const char *operands[2];      /* NULL where absent */
-    percl_options *options;       /* the library's share of the flags */
+    percl_options *options;       /* the flags that are options of the library */
     json_t *flags;                /* [name, value] pairs, in the order given */
     json_t *words;                /* the arguments that are not flags */
-    json_t *notices;              /* the set of those already shown */
+    json_t *notices;              /* the notices already shown, as keys */
     bool json;
     bool quiet;
     percl_error error;

@@ -9,7 +9,7 @@ const percl_option_info *percl_flag_at(size_t index);
 /* The flag must exist. */
 const percl_option_info *percl_flag_named(const char *name);
 bool percl_flag_is_own(const percl_option_info *flag);
-/* Whether a further value is a further model, and not a further column or label. */
+/* Whether repeating the flag asks for another model, and not for another column or label. */
 bool percl_flag_compares(const percl_option_info *flag);
 /* The flag's one-letter form, or 0. */
 char percl_flag_letter(const percl_option_info *flag);

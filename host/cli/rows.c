@@ -20,7 +20,7 @@ static bool is_plain_number(const char *text) {
     return *end == '\0' && text[strspn(text, "+-.0123456789eE")] == '\0';
 }
 
-/* Whether a spreadsheet would run the text. It takes a lone sign for text. */
+/* Whether a spreadsheet would run the text as a formula. A lone + or - is not one. */
 static bool starts_like_formula(const char *text) {
     const char *start = text + strspn(text, " \t\r\n");
     const bool signed_text =
@@ -120,7 +120,7 @@ static percl_status write_chunk(writer *out, const percl_data *chunk) {
     float *probabilities = values + count * rows->values;
     percl_status status =
         rows->compute(rows, chunk, values, rows->probabilities ? probabilities : NULL);
-    /* Only now, so that a file that cannot be used at all leaves no output. */
+    /* The header waits for the first rows, so that an unusable file leaves no output. */
     if (status == PERCL_OK && out->written == 0) {
         status = write_header(rows);
     }

@@ -9,7 +9,7 @@ struct percl_row_plan {
     percl_invocation *call;
     percl_model *model;
     percl_device *device;
-    /* The plan sets the rest. A row is `values` numbers, then `probabilities` more. */
+    /* `plan` sets the fields below. A row is `values` numbers, then `probabilities` more. */
     json_t *columns; /* their names */
     size_t values, probabilities;
     bool is_class; /* whether the one value is a class's index */

@@ -8,11 +8,11 @@
 
 typedef struct {
     percl_invocation *call;
-    percl_ranks *ranks; /* NULL without --mpi, as `test` and `init` are without their flags */
+    percl_ranks *ranks; /* NULL without --mpi */
     percl_device *device;
     percl_data *data;
-    percl_data *test;
-    percl_model *init;
+    percl_data *test;  /* NULL without --test */
+    percl_model *init; /* NULL without --init */
     percl_job *job;
     percl_model *best;
     double load_seconds;

@@ -56,7 +56,7 @@ static percl_status cut_short(const percl_source *source, const percl_array *arr
                       source->path, array->rows, array->columns);
 }
 
-/* Makes the next row's bytes ready. By column, that takes the whole array. */
+/* Makes the next row's bytes ready. An array stored by column must be read whole for that. */
 static percl_status fetch(percl_source *source, const percl_array *array, percl_error *error) {
     const size_t size = array->by_column ? total_bytes(array) : array->columns * array->size;
     PERCL_TRY(percl_source_peek(source, size, error));
@@ -112,7 +112,7 @@ static percl_status open_arrays(void *state, percl_source *source, percl_sheet *
     PERCL_TRY(open_array(source, npy, &a->features, error));
     if (settings->labels) {
         PERCL_TRY(open_labels(a, settings->labels, source, error));
-    } else if (!sheet->given && settings->target.count == 0) {
+    } else if (!sheet->expected && settings->target.count == 0) {
         if (!npy || a->features.dimensions != 2) {
             return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                               "%s: the array has no targets; give their file with --labels",
@@ -123,12 +123,12 @@ static percl_status open_arrays(void *state, percl_source *source, percl_sheet *
     for (size_t i = 0; i < 256; i++) {
         a->pixels[i] = (double)i / 255;
     }
-    const percl_layout layout = {.width = a->features.columns + a->labels.columns,
-                                 .outputs = a->labels.columns,
-                                 .classes = a->labels.pixels && a->labels.columns == 1};
-    sheet->binary = true;
-    PERCL_TRY(percl_sheet_begin(sheet, layout, error));
-    a->numbers = percl_allocate(layout.width, sizeof *a->numbers);
+    const percl_file_columns columns = {.width = a->features.columns + a->labels.columns,
+                                        .outputs = a->labels.columns,
+                                        .classes = a->labels.pixels && a->labels.columns == 1};
+    sheet->line_is_row = true;
+    PERCL_TRY(percl_sheet_begin(sheet, columns, error));
+    a->numbers = percl_allocate(columns.width, sizeof *a->numbers);
     if (!a->numbers) {
         return PERCL_OUT_OF_MEMORY(error);
     }

@@ -12,7 +12,7 @@ typedef struct {
     size_t size;          /* of an element, in bytes */
     bool big_endian;
     bool by_column; /* Fortran's order */
-    bool pixels;    /* IDX bytes: classes as labels, and 255ths as features */
+    bool pixels;    /* IDX bytes: features are divided by 255, and labels are classes */
 } percl_array;
 
 #endif

@@ -14,7 +14,7 @@ typedef struct {
     percl_dialect dialect;
     const char **cells;
     bool held;         /* the current record is yet to be added */
-    size_t empty_rows; /* of only separators, before it */
+    size_t empty_rows; /* rows of only separators, to be added before it */
     size_t total_line; /* of the last row, if it says "Total" */
 } table;
 
@@ -55,9 +55,9 @@ static percl_status open_table(void *state, percl_source *source, percl_sheet *s
     if (dialect->header) {
         PERCL_TRY(read_header(t, sheet, error));
     }
-    const percl_layout layout = {.width = dialect->width,
-                                 .names = dialect->header ? t->cells : NULL};
-    return percl_sheet_begin(sheet, layout, error);
+    const percl_file_columns columns = {.width = dialect->width,
+                                        .names = dialect->header ? t->cells : NULL};
+    return percl_sheet_begin(sheet, columns, error);
 }
 
 static size_t cells_used(const percl_records *records) {
@@ -79,7 +79,7 @@ static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
             return PERCL_OK;
         }
         if (used == 0) {
-            t->empty_rows += fits && sheet->keep_rows;
+            t->empty_rows += fits && sheet->keep_unlabelled;
         } else if (*percl_records_cell(records, 0) == '#') {
             PERCL_TRY(percl_sheet_notice(sheet, error, "skipped comment lines that start with #"));
         } else {
@@ -93,8 +93,8 @@ static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
     }
 }
 
-/* For a prediction, a row of empty cells within the table is a row, so that the output lines up
- * with the input. Spreadsheets leave such rows at the end, and those are not. */
+/* When predicting, a row of empty cells inside the table is kept, so that the output lines up with
+ * the input. Such rows at the end are dropped, since spreadsheets leave them there. */
 static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
                              percl_error *error) {
     (void)source;
@@ -103,10 +103,10 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
         PERCL_TRY(advance(t, sheet, error));
     }
     *ended = t->records.count == 0;
-    /* Either could be a row to predict, and the output would then be a row short. */
+    /* A dropped row or blank line may have been meant as a row to predict, so tell the user. */
     const bool blank_line =
         sheet->width == 1 && sheet->line > 0 && t->records.line > sheet->line + 1;
-    if (sheet->keep_rows && (*ended ? t->empty_rows > 0 : blank_line && t->empty_rows == 0)) {
+    if (sheet->keep_unlabelled && (*ended ? t->empty_rows > 0 : blank_line && t->empty_rows == 0)) {
         PERCL_TRY(percl_sheet_notice(sheet, error, "%s are not rows; write NA in one that is",
                                      *ended ? "empty rows at the end" : "blank lines"));
     }

@@ -25,7 +25,7 @@ static kind kind_at(const guess *g, size_t row, size_t column, double *value) {
     if (percl_cell_is_missing(text, &g->sheet->schema.missing)) {
         return EMPTY;
     }
-    return percl_cell_number(text, g->sheet->mark, value) ? NUMBER : WORD;
+    return percl_cell_number(text, g->sheet->decimal_mark, value) ? NUMBER : WORD;
 }
 
 static size_t count_kind(const guess *g, size_t row, kind wanted) {
@@ -37,11 +37,11 @@ static size_t count_kind(const guess *g, size_t row, kind wanted) {
     return count;
 }
 
-static bool is_wordy(const guess *g, size_t row) {
+static bool has_only_words(const guess *g, size_t row) {
     return count_kind(g, row, WORD) > 0 && count_kind(g, row, NUMBER) == 0;
 }
 
-/* Cells that are numbers under only one mark vote for it. */
+/* Chooses the decimal mark by counting the cells that are numbers with only one of the two. */
 static void guess_mark(guess *g) {
     const percl_decimal_choice choice = g->sheet->settings->decimal;
     const percl_sample *sample = &g->sample;
@@ -60,17 +60,18 @@ static void guess_mark(guess *g) {
             commas += comma && !point;
         }
     }
-    g->sheet->mark = choice == PERCL_DECIMAL_COMMA || commas > points ? ',' : '.';
+    g->sheet->decimal_mark = choice == PERCL_DECIMAL_COMMA || commas > points ? ',' : '.';
     if (choice == PERCL_DECIMAL_AUTO && points + commas == 0) {
-        /* Semicolons come from countries where 1.234 is over a thousand. */
-        g->sheet->doubtful = g->dialect->separator == ';' ? ",." : ",";
+        /* Files with semicolons come from countries where 1.234 can mean 1234. */
+        g->sheet->ambiguous_marks = g->dialect->separator == ';' ? ",." : ",";
     }
 }
 
 static bool has_row_names(const guess *g, size_t row, size_t width) {
     const percl_sample *sample = &g->sample;
     if (sample->rows[row].filled + 1 != width || sample->rows[row].count + 1 != sample->width ||
-        width < 3 || !is_wordy(g, row) || sample->count - row < 4 || is_wordy(g, row + 1)) {
+        width < 3 || !has_only_words(g, row) || sample->count - row < 4 ||
+        has_only_words(g, row + 1)) {
         return false;
     }
     for (size_t i = row + 1; i < sample->count; i++) {
@@ -87,23 +88,24 @@ static bool has_row_names(const guess *g, size_t row, size_t width) {
     return true;
 }
 
-/* A comment or a lone phrase. Spreadsheets pad the phrase to the table's width, and then it could
- * also be a row to predict that has only a category. */
+/* Whether a row above row `top` is a comment or a single phrase, and so not data. Spreadsheets pad
+ * a phrase with empty cells. It then looks like a row to predict with only one category filled in,
+ * so it takes more evidence. */
 static bool is_note(const guess *g, size_t row, size_t top) {
     const percl_sample_row *r = &g->sample.rows[row];
     if (cell_at(g, row, 0)[0] == '#') {
         return true;
     }
     double value = 0;
-    return r->filled == 1 && is_wordy(g, row) &&
+    return r->filled == 1 && has_only_words(g, row) &&
            (r->count != g->sample.width ||
             (g->sample.rows[top].filled > 2 &&
-             (!g->sheet->given || g->sample.rows[row + 1].filled == 0 ||
+             (!g->sheet->expected || g->sample.rows[row + 1].filled == 0 ||
               kind_at(g, top, r->used - 1, &value) == NUMBER)));
 }
 
-/* The table starts at the first row that is as wide as the rest and mostly filled. What is above
- * it is a title if a header follows, or if it is plainly not data. */
+/* The table starts at the first row that is as wide as the rest and mostly filled. Rows above it
+ * are skipped as titles if the table has a header, or if they are plainly not data. */
 static void find_table(guess *g, bool find_titles) {
     const percl_sample *sample = &g->sample;
     percl_dialect *dialect = g->dialect;
@@ -124,7 +126,7 @@ static void find_table(guess *g, bool find_titles) {
         dialect->row_names = true;
         top--;
     }
-    const bool header = is_wordy(g, top);
+    const bool header = has_only_words(g, top);
     for (; dialect->titles < top; dialect->titles++) {
         if (sample->rows[dialect->titles].filled > 0 &&
             !(find_titles && (header || is_note(g, dialect->titles, top)))) {
@@ -134,17 +136,17 @@ static void find_table(guess *g, bool find_titles) {
     }
 }
 
-/* What the first row looks like beside the rows under it. */
+/* How the first row compares with the rows under it, to decide whether it is a header. */
 typedef struct {
-    size_t words, numbers; /* its cells above columns of numbers */
-    size_t fresh, repeats; /* its cells above columns of words, by whether they recur there */
+    size_t words, numbers; /* its words above columns of numbers; its numbers */
+    size_t fresh, repeats; /* its other words that do not, or do, recur below */
     bool rising, counting; /* its numbers rise; they are 0, 1, 2 and so on */
     bool whole;            /* they are all whole */
     bool fractions;        /* there is a fraction under it */
     bool apart;            /* each lies far from the many numbers under it */
 } evidence;
 
-static void weigh_column(const guess *g, size_t column, evidence *e, double *previous) {
+static void add_evidence(const guess *g, size_t column, evidence *e, double *previous) {
     const size_t top = g->dialect->titles;
     size_t counts[3] = {0};
     bool recurs = false;
@@ -175,7 +177,7 @@ static void weigh_column(const guess *g, size_t column, evidence *e, double *pre
 }
 
 static bool names_known_columns(const guess *g) {
-    const percl_schema *given = g->sheet->given;
+    const percl_schema *expected = g->sheet->expected;
     const percl_option_values *targets = &g->sheet->settings->target;
     const char *target = targets->count ? targets->values[0] : NULL;
     size_t known = 0;
@@ -185,15 +187,16 @@ static bool names_known_columns(const guess *g) {
         if (target && percl_same_letters(text, target) && !percl_cell_number(text, '.', &value)) {
             return true;
         }
-        known += given && given->named && percl_names_match(&given->names, text) != PERCL_NOWHERE;
+        known += expected && expected->named &&
+                 percl_names_match(&expected->names, text) != PERCL_NOWHERE;
     }
-    /* Names that are numbers may also be a row's values, so it takes all of those. */
-    return known > 0 && (is_wordy(g, g->dialect->titles) || known >= given->features);
+    /* A name that is a number could also be a value, so then every feature must be named. */
+    return known > 0 && (has_only_words(g, g->dialect->titles) || known >= expected->features);
 }
 
-static bool expects_numbers(const percl_schema *given) {
-    for (size_t i = 0; i < given->names.count; i++) {
-        if (given->columns[i].role == PERCL_ROLE_NUMBER && !given->columns[i].unit[0]) {
+static bool expects_numbers(const percl_schema *expected) {
+    for (size_t i = 0; i < expected->names.count; i++) {
+        if (expected->columns[i].role == PERCL_ROLE_NUMBER && !expected->columns[i].unit[0]) {
             return true;
         }
     }
@@ -214,17 +217,17 @@ static percl_status guess_header(guess *g, percl_error *error) {
     evidence e = {.rising = true, .counting = true, .whole = true, .apart = true};
     double previous = -INFINITY;
     for (size_t column = 0; column < dialect->width; column++) {
-        weigh_column(g, column, &e, &previous);
+        add_evidence(g, column, &e, &previous);
     }
     const size_t line = g->sample.rows[dialect->titles].line;
-    if (e.numbers == 0 && (e.words > 0 || sheet->given)) {
-        dialect->header = e.words > 0 || (e.fresh > 0 && expects_numbers(sheet->given));
+    if (e.numbers == 0 && (e.words > 0 || sheet->expected)) {
+        dialect->header = e.words > 0 || (e.fresh > 0 && expects_numbers(sheet->expected));
         return PERCL_OK;
     }
     if (e.numbers == 0) {
         dialect->header = e.fresh > 0 && e.repeats == 0;
     } else if (e.words == 0) {
-        /* 0, 1, 2 as pandas writes them; or years, or wavelengths */
+        /* A header of numbers is 0, 1, 2 as pandas writes it, or years, or wavelengths. */
         dialect->header = e.repeats == 0 && ((e.counting && e.numbers >= 3 && e.fractions) ||
                                              (e.rising && e.whole && e.apart && e.numbers >= 2));
     } else if (e.repeats == 0) {
@@ -245,15 +248,16 @@ static percl_status guess_header(guess *g, percl_error *error) {
                            : PERCL_OK;
 }
 
-/* Without a header, last columns that are empty so far still count if the model has them. */
-static void widen(guess *g) {
-    const percl_schema *given = g->sheet->given;
+/* Last columns that are empty in the sample still count if the header names them or, without a
+ * header, if the model has them. */
+static void include_empty_columns(guess *g) {
+    const percl_schema *expected = g->sheet->expected;
     percl_dialect *dialect = g->dialect;
     if (dialect->header) {
         dialect->width = percl_max(
             dialect->width, percl_min(g->sample.rows[dialect->titles].used, g->sample.width));
-    } else if (given) {
-        const size_t sizes[] = {given->names.count - given->targets, given->names.count};
+    } else if (expected) {
+        const size_t sizes[] = {expected->names.count - expected->targets, expected->names.count};
         const size_t used = dialect->width;
         for (size_t i = 0; i < 2; i++) {
             dialect->width =
@@ -262,7 +266,7 @@ static void widen(guess *g) {
     }
 }
 
-static percl_status study(guess *g, percl_error *error) {
+static percl_status guess_from_sample(guess *g, percl_error *error) {
     size_t filled = 0;
     for (size_t i = 0; i < g->sample.count; i++) {
         filled += g->sample.rows[i].filled;
@@ -275,7 +279,7 @@ static percl_status study(guess *g, percl_error *error) {
     guess_mark(g);
     find_table(g, !g->sheet->settings->skip_rows_given);
     PERCL_TRY(guess_header(g, error));
-    widen(g);
+    include_empty_columns(g);
     if (g->dialect->row_names) {
         PERCL_TRY(percl_sheet_notice(g->sheet, error,
                                      "the header is one name short, so the first column is taken "
@@ -300,9 +304,9 @@ percl_status percl_guess_dialect(percl_source *source, percl_sheet *sheet, percl
     }
     *dialect = (percl_dialect){0};
     guess g = {.sheet = sheet, .dialect = dialect};
-    percl_status status = percl_sample_take(&g.sample, source, settings->separator, error);
+    percl_status status = percl_sample_read(&g.sample, source, settings->separator, error);
     if (status == PERCL_OK) {
-        status = study(&g, error);
+        status = guess_from_sample(&g, error);
     }
     percl_sample_clear(&g.sample);
     return status;

@@ -19,7 +19,8 @@ static bool is_space(char c) {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';
 }
 
-/* The words on the next line that has any. `counts` gets the first three if they are whole. */
+/* Counts the words on the next line that has any. With `counts`, the line must be at most three
+ * whole numbers, which are stored there; any other line gives 0. */
 static size_t count_words(percl_source *view, size_t *counts) {
     size_t words = 0, length = 0;
     char *line = NULL;
@@ -41,8 +42,8 @@ static size_t count_words(percl_source *view, size_t *counts) {
     return words;
 }
 
-/* A table of three whole numbers a row can start the same way, so the next rows must agree with
- * the counts, and differ from such a table. */
+/* A table with three whole numbers a row starts like a FANN file. So the next lines must have the
+ * lengths that the counts promise and, if those are also 3, the number of lines must fit. */
 bool percl_looks_like_fann(const percl_source *source) {
     percl_source view = percl_source_view(source);
     size_t counts[3] = {0};
@@ -101,12 +102,12 @@ static percl_status open_pairs(void *state, percl_source *source, percl_sheet *s
         counts[i] = (size_t)value;
     }
     p->rows = counts[0];
-    const percl_layout layout = {.width = counts[1] + counts[2], .outputs = counts[2]};
-    if (percl_times(p->rows, layout.width) > (source->ended ? source->end : source->most_bytes)) {
+    const percl_file_columns columns = {.width = counts[1] + counts[2], .outputs = counts[2]};
+    if (percl_times(p->rows, columns.width) > (source->ended ? source->end : source->most_bytes)) {
         return cut_short(p, source, error);
     }
-    PERCL_TRY(percl_sheet_begin(sheet, layout, error));
-    p->numbers = percl_allocate(layout.width, sizeof *p->numbers);
+    PERCL_TRY(percl_sheet_begin(sheet, columns, error));
+    p->numbers = percl_allocate(columns.width, sizeof *p->numbers);
     if (!p->numbers) {
         return PERCL_OUT_OF_MEMORY(error);
     }

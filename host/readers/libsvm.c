@@ -24,7 +24,8 @@ typedef struct {
     size_t line, end;  /* its entries end here */
 } sparse_row;
 
-/* Training data is read whole, because only then is its width known. Later files are not. */
+/* Training data is read whole, because its width is known only at the end. Later files have the
+ * width of the training data, and are read a row at a time. */
 typedef struct {
     entry *entries;
     sparse_row *rows;
@@ -33,7 +34,7 @@ typedef struct {
     double *numbers;
 } sparse;
 
-/* Every word of the first lines is a pair, but for a number that starts a line. */
+/* In the first 100 lines, every word must be an index:value pair, or a label that starts a line. */
 bool percl_looks_like_libsvm(const percl_source *source) {
     percl_source view = percl_source_view(source);
     size_t length = 0, pairs = 0;
@@ -144,21 +145,23 @@ static percl_status parse_row(sparse *s, percl_source *source, const percl_sheet
 static percl_status open_sparse(void *state, percl_source *source, percl_sheet *sheet,
                                 percl_error *error) {
     sparse *s = state;
-    const percl_schema *given = sheet->given;
+    const percl_schema *expected = sheet->expected;
     s->least = 1;
-    for (bool ended = given != NULL; !ended;) {
+    for (bool ended = expected != NULL; !ended;) {
         PERCL_TRY(parse_row(s, source, sheet, &ended, error));
     }
-    percl_layout layout = {.outputs = 1, .zero_based = given ? given->zero_based : s->least == 0};
-    layout.width = 1 + (given ? given->names.count - given->targets : s->most + layout.zero_based);
-    if (percl_times(s->row_count, layout.width) > MOST_CELLS) {
+    percl_file_columns columns = {.outputs = 1,
+                                  .zero_based = expected ? expected->zero_based : s->least == 0};
+    columns.width =
+        1 + (expected ? expected->names.count - expected->targets : s->most + columns.zero_based);
+    if (percl_times(s->row_count, columns.width) > MOST_CELLS) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "%s: %zu rows of %zu columns pass the limit of 8 GiB as dense data; "
                           "select or hash the features",
-                          source->path, s->row_count, layout.width - 1);
+                          source->path, s->row_count, columns.width - 1);
     }
-    PERCL_TRY(percl_sheet_begin(sheet, layout, error));
-    s->numbers = percl_allocate(layout.width, sizeof *s->numbers);
+    PERCL_TRY(percl_sheet_begin(sheet, columns, error));
+    s->numbers = percl_allocate(columns.width, sizeof *s->numbers);
     if (!s->numbers) {
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -197,7 +200,7 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     s->numbers[inputs] = row->label;
     sheet->line = row->line;
     if (isfinite(row->label)) {
-        PERCL_TRY(percl_sheet_spell(sheet, inputs, row->spelling, error));
+        PERCL_TRY(percl_sheet_note_spelling(sheet, inputs, row->spelling, error));
     }
     return percl_sheet_add_numbers(sheet, s->numbers, error);
 }

@@ -25,8 +25,8 @@ struct percl_reader {
     bool ended, failed;
 };
 
-/* Files that people will try, and whose bytes would otherwise get a puzzling message. */
-static percl_status refuse_foreign(const percl_source *source, percl_error *error) {
+/* Common formats that percl does not read would otherwise get a puzzling message. */
+static percl_status refuse_other_formats(const percl_source *source, percl_error *error) {
     static const struct {
         const char *magic, *advice;
     } kinds[] = {
@@ -54,7 +54,7 @@ static percl_status choose_format(percl_reader *reader, percl_error *error) {
         reader->format = &percl_array_format;
         return PERCL_OK;
     }
-    PERCL_TRY(refuse_foreign(source, error));
+    PERCL_TRY(refuse_other_formats(source, error));
     if (settings->labels) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "%s: a file of labels goes with IDX or NPY data, and this is neither; "
@@ -98,7 +98,7 @@ static percl_status start(percl_reader *reader, const char *path, const percl_op
 typedef enum { ROWS_WITH_TARGETS, ALL_ROWS, FEATURES_ONLY } extent;
 
 static percl_status open_reader(const char *path, const percl_options *options,
-                                const percl_schema *given, extent wanted, percl_reader **reader,
+                                const percl_schema *expected, extent wanted, percl_reader **reader,
                                 percl_error *error) {
     *reader = NULL;
     if (!path) {
@@ -108,9 +108,9 @@ static percl_status open_reader(const char *path, const percl_options *options,
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    made->sheet.given = given;
-    made->sheet.keep_rows = wanted != ROWS_WITH_TARGETS;
-    made->sheet.targetless = wanted == FEATURES_ONLY;
+    made->sheet.expected = expected;
+    made->sheet.keep_unlabelled = wanted != ROWS_WITH_TARGETS;
+    made->sheet.features_only = wanted == FEATURES_ONLY;
     const percl_status status = start(made, path, options, error);
     if (status != PERCL_OK) {
         percl_reader_close(made);
@@ -129,17 +129,17 @@ static percl_status read_rows(percl_reader *reader, size_t rows, percl_error *er
 }
 
 static percl_status read_all(const char *path, const percl_options *options,
-                             const percl_schema *given, extent wanted, percl_data **data,
+                             const percl_schema *expected, extent wanted, percl_data **data,
                              percl_error *error) {
     if (!data) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "data must not be NULL");
     }
     *data = NULL;
     percl_reader *reader = NULL;
-    PERCL_TRY(open_reader(path, options, given, wanted, &reader, error));
+    PERCL_TRY(open_reader(path, options, expected, wanted, &reader, error));
     percl_status status = read_rows(reader, SIZE_MAX, error);
     if (status == PERCL_OK) {
-        status = percl_sheet_take(&reader->sheet, data, error);
+        status = percl_sheet_to_dataset(&reader->sheet, data, error);
     }
     percl_reader_close(reader);
     return status;
@@ -185,7 +185,7 @@ percl_status percl_reader_next(percl_reader *reader, size_t rows, percl_data **d
     *data = NULL;
     percl_status status = read_rows(reader, rows, error);
     if (status == PERCL_OK && reader->sheet.rows > 0) {
-        status = percl_sheet_take(&reader->sheet, data, error);
+        status = percl_sheet_to_dataset(&reader->sheet, data, error);
     }
     reader->failed = status != PERCL_OK;
     return status;

@@ -108,8 +108,8 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
         if (!continued) {
             records->line = records->source->line;
         }
-        /* A quote within a cell, as in 5'10", is text. But a record that runs on over lines is
-         * held to the standard, or one stray quote would silently swallow rows. */
+        /* A quote within a cell, as in 5'10", is text. But a record that spans several lines must
+         * quote strictly, or one stray quote would silently swallow rows. */
         const unsigned char options = CSV_EMPTY_IS_NULL | CSV_STRICT_FINI;
         csv_set_opts(&records->parser, continued || length == 0 ? options | CSV_STRICT : options);
         if (length > 0) {

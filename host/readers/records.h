@@ -12,7 +12,7 @@ typedef struct {
     percl_source *source;
     struct csv_parser parser;
     char separator; /* a space stands for any run of spaces and tabs */
-    bool keep;      /* earlier records' cells stay, before the new ones */
+    bool keep;      /* keep the cells of earlier records, and append the new ones */
 
     size_t line;         /* where the record starts */
     size_t first, count; /* its cells; none after the last record */
@@ -27,7 +27,7 @@ typedef struct {
 void percl_records_open(percl_records *records, percl_source *source, char separator);
 void percl_records_close(percl_records *records);
 
-/* Blank lines are no records. */
+/* Reads the next record, skipping blank lines. */
 percl_status percl_records_next(percl_records *records, percl_error *error);
 
 static inline const char *percl_records_cell(const percl_records *records, size_t index) {

@@ -48,8 +48,8 @@ static void find_width(percl_sample *sample) {
     }
 }
 
-/* A fault ends the sample; the reading proper will come to it. Only in the first row does it fail.
- */
+/* Splits the lines ahead into rows. A malformed row just ends the sample, and is reported when the
+ * file is read. Only a malformed first row fails here. */
 static percl_status split(percl_sample *sample, percl_source ahead, char separator,
                           percl_error *error) {
     percl_records *records = &sample->records;
@@ -81,7 +81,7 @@ static percl_status split(percl_sample *sample, percl_source ahead, char separat
 
 /* The share of rows that the separator splits alike, leaving aside lines at the top that it does
  * not split at all. */
-static double merit(const percl_sample *sample) {
+static double consistency(const percl_sample *sample) {
     size_t titles = 0;
     while (titles < sample->count && sample->rows[titles].count == 1) {
         titles++;
@@ -95,14 +95,14 @@ static double merit(const percl_sample *sample) {
                : 0;
 }
 
-percl_status percl_sample_take(percl_sample *sample, percl_source *source, char separator,
+percl_status percl_sample_read(percl_sample *sample, percl_source *source, char separator,
                                percl_error *error) {
     percl_source ahead;
     PERCL_TRY(look_ahead(source, &ahead, error));
     if (separator) {
         return split(sample, ahead, separator, error);
     }
-    /* A tie goes to the earlier one, since commas also sit in numbers and spaces in text. */
+    /* The earlier separator wins a tie, as commas also occur in numbers and spaces in text. */
     double best = 0;
     separator = ',';
     for (const char *next = "\t;|, "; *next && !(*next == ' ' && best >= 0.5); next++) {
@@ -112,12 +112,12 @@ percl_status percl_sample_take(percl_sample *sample, percl_source *source, char 
         percl_sample trial = {0};
         percl_error problem;
         const percl_status status = split(&trial, ahead, *next, &problem);
-        const double share = merit(&trial);
+        const double share = consistency(&trial);
         percl_sample_clear(&trial);
         if (status == PERCL_ERROR_MEMORY) {
             return PERCL_OUT_OF_MEMORY(error);
         }
-        /* If nothing fits, a separator that passes a limit is kept, to report that limit. */
+        /* If no separator fits, keep one whose split failed, so that the user sees that failure. */
         if (*next == ' ' ? share > 0.5 : share > best || (status != PERCL_OK && best == 0)) {
             best = share;
             separator = *next;

@@ -8,7 +8,7 @@ enum { PERCL_SAMPLE_ROWS = 1000 };
 
 typedef struct {
     size_t first, count; /* among the records' cells */
-    size_t filled, used; /* how many are not empty, and how far those reach */
+    size_t filled, used; /* cells that are not empty; cells up to the last of those */
     size_t line;
 } percl_sample_row;
 
@@ -21,7 +21,7 @@ typedef struct {
 
 /* `separator` is 0 to guess it. `sample` is zeroed, and needs clearing even after a failure. The
  * source does not move. */
-percl_status percl_sample_take(percl_sample *sample, percl_source *source, char separator,
+percl_status percl_sample_read(percl_sample *sample, percl_source *source, char separator,
                                percl_error *error);
 void percl_sample_clear(percl_sample *sample);
 

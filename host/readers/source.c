@@ -91,8 +91,8 @@ percl_status percl_source_decode(percl_source *source, const char *encoding, per
     return PERCL_OK;
 }
 
-/* The first CR or LF from `from` on, or `size`. The search goes in steps, since a file may have
- * only one of the two. */
+/* The position of the first CR or LF from `from` on, or `size`. It searches 256 bytes at a time, so
+ * that a file without LFs is not scanned to its end for every line. */
 static size_t find_ending(const char *bytes, size_t from, size_t size) {
     for (; from < size; from += 256) {
         const size_t step = percl_min(256, size - from);
@@ -117,7 +117,7 @@ percl_status percl_source_line(percl_source *source, char **line, size_t *length
                               "this is a table",
                               source->path, source->line + 1, PERCL_MOST_LINE >> 20);
         }
-        if (at + 1 < ready || source->ended) { /* what follows a CR is known too */
+        if (at + 1 < ready || source->ended) { /* the byte after a CR may be its LF */
             break;
         }
         PERCL_TRY(percl_source_peek(source, ready + 1, error));

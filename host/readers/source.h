@@ -10,12 +10,12 @@
 
 enum { PERCL_MOST_LINE = 16 << 20 };
 
-/* One that has only `path`, `bytes`, `end` and `ended` reads that memory, and is not closed. */
+/* To read from memory, set only `path`, `bytes`, `end` and `ended`, and do not close the source. */
 typedef struct {
     const char *path; /* as messages show it */
     char *bytes;
     size_t start, end, capacity; /* bytes[start] to bytes[end] are read but not yet used */
-    bool ended;                  /* nothing follows them */
+    bool ended;                  /* the file has no more bytes after those */
     size_t line;                 /* of the last line given, from 1 */
     percl_input input;
     size_t most_bytes; /* all that the file can hold; SIZE_MAX if that is not known */
@@ -33,7 +33,8 @@ void percl_source_close(percl_source *source);
 /* Converts all that follows to UTF-8, and drops a byte-order mark. */
 percl_status percl_source_decode(percl_source *source, const char *encoding, percl_error *error);
 
-/* Makes `size` bytes ready, or all that remain. Memory grows only as bytes arrive. */
+/* Reads ahead until `size` bytes are ready to use, or the file ends. Memory grows only as bytes
+ * arrive. */
 percl_status percl_source_peek(percl_source *source, size_t size, percl_error *error);
 
 static inline size_t percl_source_ready(const percl_source *source) {

@@ -23,16 +23,16 @@ static void note_unit(const percl_sheet *sheet, percl_field *field, size_t word)
     char unit[PERCL_UNIT_SIZE];
     double value = 0;
     const bool quantity =
-        percl_cell_quantity(field->words.items[word], sheet->mark, &value, unit) &&
+        percl_cell_quantity(field->words.items[word], sheet->decimal_mark, &value, unit) &&
         isfinite((float)value);
     if (quantity && field->quantities == 0) {
         memcpy(field->first_unit, unit, strlen(unit) + 1);
     }
     if (quantity && strcmp(unit, field->first_unit) == 0) {
         field->quantities++;
-    } else if (!field->odd_line) {
-        field->odd_word = word;
-        field->odd_line = sheet->line;
+    } else if (!field->other_line) {
+        field->other_word = word;
+        field->other_line = sheet->line;
     }
 }
 
@@ -47,33 +47,35 @@ static percl_status put_word(percl_sheet *sheet, size_t column, const char *word
                                   "--encoding windows-1252",
                                   percl_quote(word).text);
         }
-        if (is_full(field) && field->known) {
-            word = percl_names_match(field->known, word) == PERCL_NOWHERE ? "(others)" : word;
+        if (is_full(field) && field->trained_categories) {
+            word = percl_names_match(field->trained_categories, word) == PERCL_NOWHERE ? "(others)"
+                                                                                       : word;
         } else if (is_full(field) && field->fixed) {
             return PERCL_BAD_CELL(sheet, sheet->line, column, error,
                                   "more than %d different values, or %d MiB of them; group the "
                                   "rare ones, or do not read the column as categories",
                                   PERCL_MOST_CATEGORIES, MOST_WORD_BYTES >> 20);
         } else if (is_full(field)) {
-            field->flooded = true;
+            field->too_many_words = true;
         }
-        index = field->flooded && !first ? 0 : percl_names_add(&field->words, word);
+        index = field->too_many_words && !first ? 0 : percl_names_add(&field->words, word);
         if (index == PERCL_NOWHERE) {
             return PERCL_OUT_OF_MEMORY(error);
         }
-        if (!field->fixed && !field->flooded) {
+        if (!field->fixed && !field->too_many_words) {
             note_unit(sheet, field, index);
         }
     }
     if (first) {
         field->first_word = index;
-        field->word_line = sheet->line;
+        field->first_word_line = sheet->line;
     }
     *cell = (float)index;
     return PERCL_OK;
 }
 
-/* `digits` is the cell if it has nothing but digits, so that a code keeps its leading zeros. */
+/* `digits` is the cell's text if that has only digits, and else NULL. A text column stores it as
+ * written, so that a code such as 007 keeps its zeros. */
 static percl_status put_number(percl_sheet *sheet, size_t column, double value, const char *digits,
                                float *cell, percl_error *error) {
     percl_field *field = &sheet->fields[column];
@@ -93,8 +95,8 @@ static percl_status put_number(percl_sheet *sheet, size_t column, double value, 
 static bool read_quantity(const percl_sheet *sheet, const percl_field *field, const char *text,
                           double *value) {
     char unit[PERCL_UNIT_SIZE];
-    return percl_cell_quantity(text, sheet->mark, value, unit) && strcmp(unit, field->unit) == 0 &&
-           isfinite((float)*value);
+    return percl_cell_quantity(text, sheet->decimal_mark, value, unit) &&
+           strcmp(unit, field->unit) == 0 && isfinite((float)*value);
 }
 
 static percl_status put_text(percl_sheet *sheet, size_t column, const char *text, float *cell,
@@ -104,14 +106,15 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
     }
     double value = 0;
-    if (!field->text && field->fixed && !sheet->given && !field->unit[0] && percl_is_utf8(text)) {
-        percl_cell_quantity(text, sheet->mark, &value, field->unit);
+    if (!field->text && field->fixed && !sheet->expected && !field->unit[0] &&
+        percl_is_utf8(text)) {
+        percl_cell_quantity(text, sheet->decimal_mark, &value, field->unit);
     }
     if (!field->text && field->unit[0] && read_quantity(sheet, field, text, &value)) {
         *cell = (float)value;
         return PERCL_OK;
     }
-    const bool misfit = percl_cell_number(text, sheet->mark == '.' ? ',' : '.', &value);
+    const bool other_mark = percl_cell_number(text, sheet->decimal_mark == '.' ? ',' : '.', &value);
     if (!field->text && field->fixed) {
         const bool yes = percl_same_letters(text, "true") || percl_same_letters(text, "yes");
         const bool no = percl_same_letters(text, "false") || percl_same_letters(text, "no");
@@ -122,13 +125,13 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
         }
         return PERCL_BAD_CELL(sheet, sheet->line, column, error,
                               "\"%s\" is not a number; correct it, or %s", percl_quote(text).text,
-                              misfit && isfinite((float)value) ? "give --decimal point or comma"
-                                                               : "declare it with --missing");
+                              other_mark && isfinite((float)value) ? "give --decimal point or comma"
+                                                                   : "declare it with --missing");
     }
     if (!field->text) {
         PERCL_TRY(percl_sheet_to_text(sheet, column, error));
     }
-    field->misfits += misfit && isfinite((float)value);
+    field->other_mark_cells += other_mark && isfinite((float)value);
     return put_word(sheet, column, text, field->word_cells++ == 0, cell, error);
 }
 
@@ -142,12 +145,12 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
         (missing->count && percl_cell_is_missing(text, missing))) {
         return PERCL_OK;
     }
-    if (!percl_cell_number(text, sheet->mark, &value) || !isfinite((float)value)) {
+    if (!percl_cell_number(text, sheet->decimal_mark, &value) || !isfinite((float)value)) {
         return percl_cell_is_missing(text, missing) ? PERCL_OK
                                                     : put_text(sheet, column, text, cell, error);
     }
     double other = 0;
-    if (sheet->doubtful && !field->word_cells && strpbrk(text, sheet->doubtful) &&
+    if (sheet->ambiguous_marks && !field->word_cells && strpbrk(text, sheet->ambiguous_marks) &&
         percl_cell_number(text, ',', &other)) {
         return PERCL_BAD_CELL(sheet, sheet->line, column, error,
                               "\"%s\" could be %g or %g; give --decimal point or --decimal comma",
@@ -159,7 +162,7 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
     }
     const bool code = text[strspn(text, "0123456789")] == '\0';
     if (!code) {
-        PERCL_TRY(percl_sheet_spell(sheet, column, text, error));
+        PERCL_TRY(percl_sheet_note_spelling(sheet, column, text, error));
     }
     return put_number(sheet, column, value, code ? text : NULL, cell, error);
 }
@@ -172,7 +175,7 @@ static percl_status start_row(percl_sheet *sheet, percl_error *error) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: more than %d rows; split the file",
                           sheet->path, PERCL_MOST_ROWS);
     }
-    /* Room that is not yet written costs no memory, and a large block grows without a copy. */
+    /* Spare rows cost no memory until written, and realloc moves a large block without copying. */
     const size_t capacity = percl_min(sheet->rows + sheet->rows / 4 + 4, PERCL_MOST_ROWS);
     const size_t bytes = percl_times(percl_times(capacity, sheet->width), sizeof *sheet->cells);
     float *cells = bytes > PTRDIFF_MAX ? NULL : realloc(sheet->cells, percl_max(bytes, 1));
@@ -189,20 +192,20 @@ static percl_status start_row(percl_sheet *sheet, percl_error *error) {
 static percl_status end_row(percl_sheet *sheet, percl_error *error) {
     float *row = percl_sheet_cell(sheet, sheet->rows, 0);
     bool lacks_target = false;
-    for (size_t i = 0; i < sheet->special_count; i++) {
-        const size_t column = sheet->special[i];
+    for (size_t i = 0; i < sheet->non_number_count; i++) {
+        const size_t column = sheet->non_numbers[i];
         lacks_target |= sheet->fields[column].role == PERCL_ROLE_TARGET && isnan(row[column]);
     }
-    if (lacks_target && !sheet->keep_rows) {
+    if (lacks_target && !sheet->keep_unlabelled) {
         sheet->skipped++;
         return PERCL_OK;
     }
-    for (size_t i = 0; i < sheet->special_count; i++) {
-        const size_t column = sheet->special[i];
+    for (size_t i = 0; i < sheet->non_number_count; i++) {
+        const size_t column = sheet->non_numbers[i];
         const percl_role role = sheet->fields[column].role;
         if (role == PERCL_ROLE_TARGET && lacks_target) {
             row[column] = NAN;
-        } else if (role == PERCL_ROLE_WEIGHT && sheet->keep_rows && isnan(row[column])) {
+        } else if (role == PERCL_ROLE_WEIGHT && sheet->keep_unlabelled && isnan(row[column])) {
             row[column] = 1;
         } else if (role == PERCL_ROLE_WEIGHT && !(row[column] >= 0)) {
             return PERCL_BAD_CELL(sheet, sheet->line, column, error,
@@ -242,10 +245,11 @@ percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers,
                                   numbers[column]);
         }
     }
-    for (size_t i = 0; i < sheet->special_count; i++) {
-        const size_t column = sheet->special[i];
+    for (size_t i = 0; i < sheet->non_number_count; i++) {
+        const size_t column = sheet->non_numbers[i];
         if (!isnan(row[column])) {
-            /* A float32 label must not be named by the digits that widening it adds. */
+            /* Name a float32 label 0.1, and not 0.100000001490116, which is its value as a double.
+             */
             double value = numbers[column];
             if (sheet->fields[column].text && value == row[column] && value != floor(value)) {
                 percl_parse_double(percl_name_float(row[column]).text, &value);

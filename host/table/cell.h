@@ -1,4 +1,4 @@
-/* What the text of one cell says. */
+/* Parsing the text of one cell. */
 #ifndef PERCL_TABLE_CELL_H
 #define PERCL_TABLE_CELL_H
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-void percl_data_publish(percl_data *data) {
+void percl_data_update_info(percl_data *data) {
     const percl_schema *schema = &data->schema;
     for (size_t i = 0; i < schema->names.count; i++) {
         data->descriptions[i].info = (percl_column_info){
@@ -30,9 +30,9 @@ static float *copy_floats(const float *values, size_t count) {
     return copy ? memcpy(copy, values, count * sizeof *copy) : NULL;
 }
 
-/* Gives a data set made from arrays its columns. On success it owns `values`, the targets. */
-static bool lay_out(percl_data *data, size_t features, percl_task task, size_t targets,
-                    float *values) {
+/* Gives a data set made from arrays a new schema and targets. On success it owns `values`. */
+static bool replace_schema(percl_data *data, size_t features, percl_task task, size_t targets,
+                           float *values) {
     percl_schema schema = {0};
     percl_description *descriptions = NULL;
     if (percl_schema_of_arrays(&schema, features, task, targets)) {
@@ -48,7 +48,7 @@ static bool lay_out(percl_data *data, size_t features, percl_task task, size_t t
     data->schema = schema;
     data->descriptions = descriptions;
     data->targets = values;
-    percl_data_publish(data);
+    percl_data_update_info(data);
     return true;
 }
 
@@ -88,7 +88,7 @@ percl_status percl_data_from_array(const float *features, size_t rows, size_t co
         made->complete = complete;
         made->features = copy_floats(features, percl_times(rows, columns));
     }
-    if (!made || !made->features || !lay_out(made, columns, PERCL_TASK_NONE, 0, NULL)) {
+    if (!made || !made->features || !replace_schema(made, columns, PERCL_TASK_NONE, 0, NULL)) {
         percl_data_free(made);
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -112,9 +112,9 @@ static percl_status check_settable(const percl_data *data, const void *values, s
     return PERCL_OK;
 }
 
-static percl_status adopt_targets(percl_data *data, percl_task task, size_t count, float *values,
-                                  percl_error *error) {
-    if (!values || !lay_out(data, data->schema.features, task, count, values)) {
+static percl_status replace_targets(percl_data *data, percl_task task, size_t count, float *values,
+                                    percl_error *error) {
+    if (!values || !replace_schema(data, data->schema.features, task, count, values)) {
         free(values);
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -135,7 +135,7 @@ percl_status percl_data_set_labels(percl_data *data, const int32_t *labels, size
     for (size_t row = 0; values && row < rows; row++) {
         values[row] = (float)labels[row];
     }
-    return adopt_targets(data, PERCL_TASK_CLASSIFICATION, classes, values, error);
+    return replace_targets(data, PERCL_TASK_CLASSIFICATION, classes, values, error);
 }
 
 percl_status percl_data_set_targets(percl_data *data, percl_task task, const float *targets,
@@ -155,23 +155,23 @@ percl_status percl_data_set_targets(percl_data *data, percl_task task, const flo
                               binary ? "0 or 1" : "a finite number");
         }
     }
-    return adopt_targets(data, task, columns, copy_floats(targets, count), error);
+    return replace_targets(data, task, columns, copy_floats(targets, count), error);
 }
 
 percl_status percl_data_set_weights(percl_data *data, const float *weights, percl_error *error) {
     if (!data || !weights) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "data and weights must not be NULL");
     }
-    bool counts = false;
+    bool any_positive = false;
     for (size_t row = 0; row < data->info.rows; row++) {
         if (!isfinite(weights[row]) || weights[row] < 0) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "weights[%zu] is %g; use a finite number that is not negative", row,
                               (double)weights[row]);
         }
-        counts |= weights[row] > 0;
+        any_positive |= weights[row] > 0;
     }
-    if (!counts) {
+    if (!any_positive) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "every row weight is zero; raise at least one");
     }
     float *copy = copy_floats(weights, data->info.rows);
@@ -229,7 +229,7 @@ percl_status percl_data_set_names(percl_data *data, const char *const *features,
         schema->classes = classes;
         schema->named |= features != NULL;
         schema->numbered_classes &= outputs == NULL;
-        percl_data_publish(data);
+        percl_data_update_info(data);
     }
     return status;
 }

@@ -21,7 +21,7 @@ struct percl_data {
 };
 
 /* Brings `info` and the descriptions in line with the schema. */
-void percl_data_publish(percl_data *data);
+void percl_data_update_info(percl_data *data);
 
 /* [rows], or NULL if the data set has no row weights. */
 const float *percl_data_weights(const percl_data *data);

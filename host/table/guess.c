@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FEW = 20 /* different values that may well be categories, however few the rows */ };
+enum { FEW = 20 /* this many different values may be categories, however few the rows */ };
 
 static bool ends_in(const char *text, const char *end) {
     const size_t length = strlen(text), size = strlen(end);
@@ -36,11 +36,12 @@ static bool is_named_row(const char *name) {
     return found;
 }
 
-/* Values alone never make a number an identifier, since x = 1, 2, 3 is a fine feature. */
-static percl_status judge_numbers(percl_sheet *sheet, size_t column, percl_error *error) {
+/* Decides whether a column of numbers is empty or identifies the rows. An identifier must also be
+ * named like one, since the values 1, 2, 3 could be a real feature. */
+static percl_status guess_identifier(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
     const char *name = sheet->schema.names.items[column];
-    const bool id = is_named_id(name) || field->anonymous;
+    const bool id = is_named_id(name) || field->unnamed_first;
     size_t row = 0;
     while (row < sheet->rows && isnan(*percl_sheet_cell(sheet, row, column))) {
         row++;
@@ -48,7 +49,8 @@ static percl_status judge_numbers(percl_sheet *sheet, size_t column, percl_error
     if (row == sheet->rows) {
         field->reason = "it is empty";
     }
-    /* "USERID" ends as "ACID" does, so it must also count up by one for many rows. */
+    /* A name such as "USERID" could be a word such as "ACID", so its values must also count up by
+     * one over many rows. */
     const bool counts = !id && ends_in(name, "id") && sheet->rows > FEW;
     if (row == 0 && ends_in(name, "date")) {
         return percl_sheet_notice(sheet, error,
@@ -71,7 +73,7 @@ static percl_status judge_numbers(percl_sheet *sheet, size_t column, percl_error
         percl_sort_floats(values, values + sheet->rows, sheet->rows);
     }
     for (row = 1; unique && row < sheet->rows; row++) {
-        /* From 2^24 on, float32 merges neighbours. */
+        /* From 2^24 on, float32 rounds neighbouring integers to one value, so allow repeats. */
         unique = counts ? values[row] == values[row - 1] + 1
                         : values[row] > values[row - 1] || (id && values[row] >= 0x1p24F);
     }
@@ -80,41 +82,42 @@ static percl_status judge_numbers(percl_sheet *sheet, size_t column, percl_error
     return PERCL_OK;
 }
 
-static const char *other_reading(const percl_field *field, bool quantity) {
-    return quantity                           ? "drop --task regression"
+static const char *remedy(const percl_field *field, bool regression) {
+    return regression                         ? "drop --task regression"
            : field->role == PERCL_ROLE_TARGET ? "give --task classification"
                                               : "read the column as categories with --categorical";
 }
 
 /* Refuses a column of amounts in one unit with a few other cells in it. */
-static percl_status check_unit(const percl_sheet *sheet, size_t column, bool quantity,
+static percl_status check_unit(const percl_sheet *sheet, size_t column, bool regression,
                                percl_error *error) {
     const percl_field *field = &sheet->fields[column];
     const size_t others = field->words.count - field->quantities;
-    const bool amounts = field->quantities > 10 || (quantity && field->quantities > others);
+    const bool amounts = field->quantities > 10 || (regression && field->quantities > others);
     if (!amounts || others == 0 || others > percl_max(3, field->quantities / 20)) {
         return PERCL_OK;
     }
-    /* Plain numbers before the first word were not noted, and come first among the words. */
+    /* Plain numbers that were read before the first word are first in `words`. If there are any,
+     * the message names the first of those, whose line was not recorded. */
     const bool noted = field->first_word == 0;
     return PERCL_BAD_CELL(
-        sheet, noted ? field->odd_line : 0, column, error,
+        sheet, noted ? field->other_line : 0, column, error,
         "\"%s\" is not an amount in %s like the rest; correct it, declare it with --missing, or %s",
-        percl_quote(field->words.items[noted ? field->odd_word : 0]).text,
-        percl_quote(field->first_unit).text, other_reading(field, quantity));
+        percl_quote(field->words.items[noted ? field->other_word : 0]).text,
+        percl_quote(field->first_unit).text, remedy(field, regression));
 }
 
 /* Refuses a column of numbers with a few words in it. */
-static percl_status check_strays(const percl_sheet *sheet, size_t column, bool quantity,
-                                 percl_error *error) {
-    PERCL_TRY(check_unit(sheet, column, quantity, error));
+static percl_status check_stray_words(const percl_sheet *sheet, size_t column, bool regression,
+                                      percl_error *error) {
+    PERCL_TRY(check_unit(sheet, column, regression, error));
     const percl_field *field = &sheet->fields[column];
     const percl_excerpt word = percl_quote(field->words.items[field->first_word]);
-    if (2 * field->misfits > field->word_cells) {
-        return PERCL_BAD_CELL(sheet, field->word_line, column, error,
+    if (2 * field->other_mark_cells > field->word_cells) {
+        return PERCL_BAD_CELL(sheet, field->first_word_line, column, error,
                               "\"%s\" is not a number where the decimal mark is a %s; use one mark "
                               "throughout, or give --decimal or --categorical",
-                              word.text, sheet->mark == '.' ? "point" : "comma");
+                              word.text, sheet->decimal_mark == '.' ? "point" : "comma");
     }
     size_t numbers = 0, fractions = 0;
     for (size_t i = 0; i < field->words.count; i++) {
@@ -125,20 +128,21 @@ static percl_status check_strays(const percl_sheet *sheet, size_t column, bool q
         }
     }
     const size_t words = field->words.count - numbers;
-    const bool rare = field->word_cells <= percl_max(2, field->number_cells / 20) &&
-                      field->word_cells <= field->number_cells;
-    const bool measured = fractions > 2 && (words <= 3 || field->number_cells >= field->word_cells);
-    if (!rare && !quantity && !measured && !(numbers > FEW && words <= 3)) {
+    const bool few_words = field->word_cells <= percl_max(2, field->number_cells / 20) &&
+                           field->word_cells <= field->number_cells;
+    const bool fractional =
+        fractions > 2 && (words <= 3 || field->number_cells >= field->word_cells);
+    if (!few_words && !regression && !fractional && !(numbers > FEW && words <= 3)) {
         return PERCL_OK;
     }
-    return PERCL_BAD_CELL(sheet, field->word_line, column, error,
+    return PERCL_BAD_CELL(sheet, field->first_word_line, column, error,
                           "\"%s\" is not a number; correct it, declare it with --missing, or %s",
-                          word.text, other_reading(field, quantity));
+                          word.text, remedy(field, regression));
 }
 
 static bool mostly_unique(const percl_field *field) {
     const size_t cells = field->number_cells + field->word_cells, values = field->words.count;
-    return field->flooded || (values > FEW && 2 * values > cells) ||
+    return field->too_many_words || (values > FEW && 2 * values > cells) ||
            (values >= 8 && values == cells);
 }
 
@@ -158,21 +162,21 @@ static const char *why_not_categories(const percl_field *field) {
     return NULL;
 }
 
-static percl_status judge_feature(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
     field->reason = NULL;
     if (field->text && percl_sheet_find_unit(sheet, column)) {
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
     }
     if (field->text) {
-        PERCL_TRY(check_strays(sheet, column, false, error));
+        PERCL_TRY(check_stray_words(sheet, column, false, error));
         field->role = PERCL_ROLE_CATEGORY;
         field->reason = why_not_categories(field);
         if (!field->reason && field->words.count == 1 && field->word_cells >= sheet->rows) {
             field->reason = "it has one value";
         }
     } else {
-        PERCL_TRY(judge_numbers(sheet, column, error));
+        PERCL_TRY(guess_identifier(sheet, column, error));
     }
     const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
     if (field->reason) {
@@ -186,11 +190,11 @@ static percl_status judge_feature(percl_sheet *sheet, size_t column, percl_error
             "\"%s\" mixes numbers with words such as \"%s\", and is read as categories", name.text,
             percl_quote(field->words.items[field->first_word]).text);
     }
-    return field->text ? percl_sheet_tidy_words(sheet, column, error) : PERCL_OK;
+    return field->text ? percl_sheet_merge_spellings(sheet, column, error) : PERCL_OK;
 }
 
-/* Whether a target of whole numbers holds classes: a few values that recur, or 0 or 1 up to some
- * number, about equally often. */
+/* Whether a target of whole numbers holds classes. It does if it has a few values that recur, or if
+ * its values run from 0 or 1 without gaps and are about equally common. */
 static percl_status holds_classes(const percl_sheet *sheet, size_t column, bool *classes,
                                   percl_error *error) {
     const percl_names *words = &sheet->fields[column].words;
@@ -216,9 +220,9 @@ static percl_status holds_classes(const percl_sheet *sheet, size_t column, bool 
     return PERCL_OK;
 }
 
-static percl_status judge_target(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status guess_target(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
-    const bool quantity = sheet->schema.task == PERCL_TASK_REGRESSION;
+    const bool regression = sheet->schema.task == PERCL_TASK_REGRESSION;
     bool classes = field->text;
     if (field->text && field->word_cells == 0) {
         PERCL_TRY(holds_classes(sheet, column, &classes, error));
@@ -229,11 +233,11 @@ static percl_status judge_target(percl_sheet *sheet, size_t column, percl_error 
                 field->words.count, classes ? "classes" : "amounts",
                 classes ? "regression" : "classification"));
         }
-    } else if (field->text && (quantity || field->words.count > FEW || mostly_unique(field)) &&
+    } else if (field->text && (regression || field->words.count > FEW || mostly_unique(field)) &&
                percl_sheet_find_unit(sheet, column)) {
         classes = false;
     } else if (field->text) {
-        PERCL_TRY(check_strays(sheet, column, quantity, error));
+        PERCL_TRY(check_stray_words(sheet, column, regression, error));
         if (field->words.count > FEW && mostly_unique(field)) {
             return PERCL_BAD_CELL(sheet, 0, column, error,
                                   "nearly every row has its own text, so it is no target; choose "
@@ -255,10 +259,10 @@ static percl_status judge_target(percl_sheet *sheet, size_t column, percl_error 
                               "the target is \"%s\" in every row; choose another with --target",
                               percl_quote(field->words.items[0]).text);
     }
-    return percl_sheet_tidy_words(sheet, column, error);
+    return percl_sheet_merge_spellings(sheet, column, error);
 }
 
-/* The place of a row's one output that is 1, where the others are 0 or -1. */
+/* The index of a row's output that is 1, if all the others are 0 or -1. Else PERCL_NOWHERE. */
 static size_t hot_output(const percl_sheet *sheet, size_t row) {
     const float *outputs = percl_sheet_cell(sheet, row, sheet->width - sheet->outputs);
     size_t hot = PERCL_NOWHERE, cold = 0;
@@ -269,7 +273,7 @@ static size_t hot_output(const percl_sheet *sheet, size_t row) {
     return cold + 1 == sheet->outputs ? hot : PERCL_NOWHERE;
 }
 
-percl_status percl_sheet_fold_outputs(percl_sheet *sheet, percl_error *error) {
+percl_status percl_sheet_one_hot_to_classes(percl_sheet *sheet, percl_error *error) {
     const size_t column = sheet->width - sheet->outputs;
     for (size_t i = 0; i < sheet->outputs; i++) {
         if (percl_names_add(&sheet->fields[column].words, percl_name_number((double)i).text) ==
@@ -291,7 +295,7 @@ percl_status percl_sheet_fold_outputs(percl_sheet *sheet, percl_error *error) {
     return PERCL_OK;
 }
 
-static percl_status judge_targets(percl_sheet *sheet, percl_error *error) {
+static percl_status guess_task(percl_sheet *sheet, percl_error *error) {
     percl_task *task = &sheet->schema.task;
     bool one_hot = sheet->outputs > 1;
     for (size_t row = 0; one_hot && row < sheet->rows; row++) {
@@ -301,8 +305,8 @@ static percl_status judge_targets(percl_sheet *sheet, percl_error *error) {
     if (*task != PERCL_TASK_NONE && *task != PERCL_TASK_MULTILABEL) {
         return PERCL_OK;
     }
-    for (size_t i = 0; i < sheet->special_count; i++) {
-        const size_t column = sheet->special[i];
+    for (size_t i = 0; i < sheet->non_number_count; i++) {
+        const size_t column = sheet->non_numbers[i];
         for (size_t row = 0; sheet->fields[column].role == PERCL_ROLE_TARGET && row < sheet->rows;
              row++) {
             const float value = *percl_sheet_cell(sheet, row, column);
@@ -322,13 +326,13 @@ static percl_status judge_targets(percl_sheet *sheet, percl_error *error) {
     return PERCL_OK;
 }
 
-percl_status percl_sheet_understand(percl_sheet *sheet, percl_error *error) {
+percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error) {
     size_t features = 0;
     for (size_t column = 0; column < sheet->width; column++) {
         const percl_field *field = &sheet->fields[column];
         if (!field->fixed) {
-            PERCL_TRY((field->role == PERCL_ROLE_TARGET ? judge_target
-                                                        : judge_feature)(sheet, column, error));
+            PERCL_TRY((field->role == PERCL_ROLE_TARGET ? guess_target
+                                                        : guess_feature)(sheet, column, error));
         }
         features += field->role <= PERCL_ROLE_CATEGORY;
     }
@@ -338,6 +342,6 @@ percl_status percl_sheet_understand(percl_sheet *sheet, percl_error *error) {
                           sheet->width == 1 ? "the file has only one, so check --separator"
                                             : "keep one with --numeric or --categorical");
     }
-    return sheet->schema.task == PERCL_TASK_NONE && sheet->given ? PERCL_OK
-                                                                 : judge_targets(sheet, error);
+    return sheet->schema.task == PERCL_TASK_NONE && sheet->expected ? PERCL_OK
+                                                                    : guess_task(sheet, error);
 }

@@ -5,9 +5,9 @@
 #include "table/sheet.h"
 
 /* Decides what training data's columns and task are, once all its rows are in. */
-percl_status percl_sheet_understand(percl_sheet *sheet, percl_error *error);
+percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error);
 
-/* Turns one output a class into one column of classes. */
-percl_status percl_sheet_fold_outputs(percl_sheet *sheet, percl_error *error);
+/* Replaces one-hot targets with each row's class, stored in the first of their columns. */
+percl_status percl_sheet_one_hot_to_classes(percl_sheet *sheet, percl_error *error);
 
 #endif

@@ -42,7 +42,8 @@ bool percl_is_utf8(const char *text) {
     return true;
 }
 
-/* FNV-1a, blind to case so that one probe sequence passes every spelling of a name. */
+/* FNV-1a of the name in lower case, so that percl_names_match finds every spelling of a name by
+ * probing from one slot. */
 static size_t first_slot(const percl_names *names, const char *name) {
     uint64_t hash = 0xcbf29ce484222325U;
     for (; *name; name++) {

@@ -23,7 +23,8 @@ bool percl_names_add_fresh(percl_names *names, const char *name);
 
 size_t percl_names_find(const percl_names *names, const char *name);
 
-/* As find, but failing that the one item that differs only in ASCII letter case. */
+/* As percl_names_find. Without an exact match, gives the item that differs only in ASCII letter
+ * case, if there is just one. */
 size_t percl_names_match(const percl_names *names, const char *name);
 
 /* Sorts by value if every name is a number, else by bytes. `moved[old index]` is the new one. */
@@ -35,7 +36,7 @@ void percl_names_clear(percl_names *names);
 bool percl_is_utf8(const char *text);
 bool percl_same_letters(const char *a, const char *b);
 
-/* A number as a category or a label, so that 1, +1 and 1.0 are one. */
+/* The standard text of a number used as a category or a label: 1, +1 and 1.0 all give "1". */
 typedef struct {
     char text[32];
 } percl_number_name;

@@ -7,21 +7,23 @@
 
 #include <string.h>
 
-static percl_status name_columns(percl_sheet *sheet, percl_layout layout, percl_error *error) {
+static percl_status name_columns(percl_sheet *sheet, percl_file_columns columns,
+                                 percl_error *error) {
     percl_schema *schema = &sheet->schema;
-    const size_t inputs = layout.width - layout.outputs;
-    for (size_t i = 0; i < layout.width; i++) {
-        const char *name = layout.names ? layout.names[i] : "";
+    const size_t inputs = columns.width - columns.outputs;
+    for (size_t i = 0; i < columns.width; i++) {
+        const char *name = columns.names ? columns.names[i] : "";
         if (!percl_is_utf8(name)) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "%s:%zu: the name \"%s\" is not UTF-8; name the file's encoding, as "
                               "in --encoding windows-1252",
                               sheet->path, sheet->line, percl_quote(name).text);
         }
-        sheet->fields[i].anonymous = layout.names && !*name && i == 0;
-        const bool ok = *name        ? percl_names_add_fresh(&schema->names, name)
-                        : i < inputs ? percl_schema_name_position(schema)
-                                     : percl_schema_name_target(schema, i - inputs, layout.outputs);
+        sheet->fields[i].unnamed_first = columns.names && !*name && i == 0;
+        const bool ok = *name ? percl_names_add_fresh(&schema->names, name)
+                        : i < inputs
+                            ? percl_schema_name_position(schema)
+                            : percl_schema_name_target(schema, i - inputs, columns.outputs);
         if (!ok) {
             return PERCL_OUT_OF_MEMORY(error);
         }
@@ -36,10 +38,10 @@ static percl_status name_columns(percl_sheet *sheet, percl_layout layout, percl_
 
 typedef struct {
     char text[1024];
-} listing;
+} column_list;
 
-static listing list_columns(const percl_sheet *sheet) {
-    listing list;
+static column_list list_columns(const percl_sheet *sheet) {
+    column_list list;
     if (!sheet->schema.named) {
         percl_format(list.text, sizeof list.text, "the file has no header, and columns 1 to %zu",
                      sheet->width);
@@ -66,7 +68,7 @@ static size_t find_column(const percl_sheet *sheet, const char *text) {
     return number >= 1 && number <= sheet->width ? (size_t)number - 1 : PERCL_NOWHERE;
 }
 
-static percl_status mark_column(percl_sheet *sheet, const char *option, const char *text,
+static percl_status assign_role(percl_sheet *sheet, const char *option, const char *text,
                                 percl_role role, percl_error *error) {
     const size_t column = find_column(sheet, text);
     if (column == PERCL_NOWHERE) {
@@ -88,8 +90,9 @@ static percl_status mark_column(percl_sheet *sheet, const char *option, const ch
     return PERCL_OK;
 }
 
-/* Each value is one column or, failing that, a list of them. */
-static percl_status mark_columns(percl_sheet *sheet, percl_option_values named, percl_role role,
+/* Gives a role to the columns that an option names. Each of its values is taken as one column if
+ * possible, and else as a list separated by commas. */
+static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, percl_role role,
                                  percl_error *error) {
     percl_status status = PERCL_OK;
     for (size_t i = 0; status == PERCL_OK && i < named.count; i++) {
@@ -102,7 +105,7 @@ static percl_status mark_columns(percl_sheet *sheet, percl_option_values named, 
             const size_t length = strcspn(item, whole ? "" : ",");
             char *next = item[length] ? item + length + 1 : NULL;
             item[length] = '\0';
-            status = mark_column(sheet, named.option, percl_cell_trim(item, length), role, error);
+            status = assign_role(sheet, named.option, percl_cell_trim(item, length), role, error);
             item = next;
         }
         free(list);
@@ -118,7 +121,8 @@ static size_t count_role(const percl_sheet *sheet, percl_role role) {
     return count;
 }
 
-static percl_status choose_targets(percl_sheet *sheet, percl_layout layout, percl_error *error) {
+static percl_status choose_targets(percl_sheet *sheet, percl_file_columns columns,
+                                   percl_error *error) {
     percl_schema *schema = &sheet->schema;
     schema->task = sheet->settings->task;
     if (count_role(sheet, PERCL_ROLE_TARGET) == 0) {
@@ -131,11 +135,11 @@ static percl_status choose_targets(percl_sheet *sheet, percl_layout layout, perc
         }
         sheet->fields[last].role = PERCL_ROLE_TARGET;
     }
-    if (layout.classes && schema->task == PERCL_TASK_NONE) {
+    if (columns.classes && schema->task == PERCL_TASK_NONE) {
         schema->task = PERCL_TASK_CLASSIFICATION;
     }
     const bool single = count_role(sheet, PERCL_ROLE_TARGET) == 1;
-    if (!single && !layout.outputs && schema->task == PERCL_TASK_CLASSIFICATION) {
+    if (!single && !columns.outputs && schema->task == PERCL_TASK_CLASSIFICATION) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "classification takes one --target; for several columns of 0 and 1, "
                           "use --task multilabel");
@@ -152,52 +156,54 @@ static percl_status choose_targets(percl_sheet *sheet, percl_layout layout, perc
     return PERCL_OK;
 }
 
-static percl_status follow_options(percl_sheet *sheet, percl_layout layout, percl_error *error) {
-    if (layout.outputs && sheet->settings->target.count) {
+static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns columns,
+                                       percl_error *error) {
+    if (columns.outputs && sheet->settings->target.count) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "%s: the format or --labels already gives the target; drop --target",
                           sheet->path);
     }
-    PERCL_TRY(mark_columns(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
-    PERCL_TRY(mark_columns(sheet, sheet->settings->weight_column, PERCL_ROLE_WEIGHT, error));
-    PERCL_TRY(mark_columns(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
-    PERCL_TRY(mark_columns(sheet, sheet->settings->categorical, PERCL_ROLE_CATEGORY, error));
-    PERCL_TRY(mark_columns(sheet, sheet->settings->numeric, PERCL_ROLE_NUMBER, error));
-    return choose_targets(sheet, layout, error);
+    PERCL_TRY(assign_roles(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings->weight_column, PERCL_ROLE_WEIGHT, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings->categorical, PERCL_ROLE_CATEGORY, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings->numeric, PERCL_ROLE_NUMBER, error));
+    return choose_targets(sheet, columns, error);
 }
 
-static void adopt(percl_sheet *sheet, size_t column, const percl_column *given) {
+static void copy_role(percl_sheet *sheet, size_t column, const percl_column *expected) {
     percl_field *field = &sheet->fields[column];
-    field->role = given->role;
+    field->role = expected->role;
     field->fixed = true;
     field->reason = "the model does not use it";
-    field->known = given->role == PERCL_ROLE_CATEGORY ? &given->categories : NULL;
-    memcpy(field->unit, given->unit, sizeof field->unit);
+    field->trained_categories =
+        expected->role == PERCL_ROLE_CATEGORY ? &expected->categories : NULL;
+    memcpy(field->unit, expected->unit, sizeof field->unit);
 }
 
 static percl_status match_names(percl_sheet *sheet, percl_error *error) {
-    const percl_schema *given = sheet->given;
-    for (size_t i = 0; i < given->names.count; i++) {
-        const size_t column = percl_names_match(&sheet->schema.names, given->names.items[i]);
+    const percl_schema *expected = sheet->expected;
+    for (size_t i = 0; i < expected->names.count; i++) {
+        const size_t column = percl_names_match(&sheet->schema.names, expected->names.items[i]);
         if (column != PERCL_NOWHERE && !sheet->fields[column].fixed) {
-            adopt(sheet, column, &given->columns[i]);
-        } else if (percl_is_feature(&given->columns[i])) {
+            copy_role(sheet, column, &expected->columns[i]);
+        } else if (percl_is_feature(&expected->columns[i])) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "%s: the model needs column \"%s\", but %s; add or rename it",
-                              sheet->path, percl_quote(given->names.items[i]).text,
+                              sheet->path, percl_quote(expected->names.items[i]).text,
                               list_columns(sheet).text);
         }
     }
     for (size_t i = 0; i < sheet->width; i++) {
         if (!sheet->fields[i].fixed) {
-            adopt(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
+            copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
         }
     }
-    if (count_role(sheet, PERCL_ROLE_TARGET) == 0) { /* it may go by another name here */
+    if (count_role(sheet, PERCL_ROLE_TARGET) == 0) { /* --target may give it another name */
         for (size_t i = 0; i < sheet->width; i++) {
             sheet->fields[i].fixed = sheet->fields[i].role != PERCL_ROLE_IGNORED;
         }
-        PERCL_TRY(mark_columns(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
+        PERCL_TRY(assign_roles(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
         for (size_t i = 0; i < sheet->width; i++) {
             sheet->fields[i].fixed = true;
         }
@@ -205,39 +211,40 @@ static percl_status match_names(percl_sheet *sheet, percl_error *error) {
     return PERCL_OK;
 }
 
-/* The file may have all the training columns, or lack the targets, then the weight, then those
- * that were left out. Each is a set of roles. */
+/* Matches the file's columns with the training data's by position. The file may have all of them;
+ * or all but the targets; or also lack the weight; or have only the features. `sets` holds the
+ * roles of each case as bits, and the first case with the right number of columns is used. */
 static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
     enum { FEATURES = 1 << PERCL_ROLE_NUMBER | 1 << PERCL_ROLE_CATEGORY };
     enum { IGNORED = 1 << PERCL_ROLE_IGNORED, WEIGHT = 1 << PERCL_ROLE_WEIGHT };
     static const unsigned sets[] = {FEATURES | IGNORED | WEIGHT | 1 << PERCL_ROLE_TARGET,
                                     FEATURES | IGNORED | WEIGHT, FEATURES | IGNORED, FEATURES};
-    const percl_schema *given = sheet->given;
-    size_t open = 0;
+    const percl_schema *expected = sheet->expected;
+    size_t unassigned = 0;
     for (size_t i = 0; i < sheet->width; i++) {
-        open += !sheet->fields[i].fixed;
+        unassigned += !sheet->fields[i].fixed;
     }
     for (size_t s = count_role(sheet, PERCL_ROLE_TARGET) ? 1 : 0; s < 4; s++) {
         size_t count = 0, column = 0;
-        for (size_t i = 0; i < given->names.count; i++) {
-            count += sets[s] >> given->columns[i].role & 1;
+        for (size_t i = 0; i < expected->names.count; i++) {
+            count += sets[s] >> expected->columns[i].role & 1;
         }
-        for (size_t i = 0; count == open && i < given->names.count; i++) {
-            if (sets[s] >> given->columns[i].role & 1) {
+        for (size_t i = 0; count == unassigned && i < expected->names.count; i++) {
+            if (sets[s] >> expected->columns[i].role & 1) {
                 while (sheet->fields[column].fixed) {
                     column++;
                 }
-                adopt(sheet, column, &given->columns[i]);
+                copy_role(sheet, column, &expected->columns[i]);
             }
         }
-        if (count == open) {
+        if (count == unassigned) {
             return PERCL_OK;
         }
     }
     return PERCL_FAIL(error, PERCL_ERROR_DATA,
                       "%s: the file has %zu columns, but the model takes %zu features, or %zu "
                       "columns with its target; give it the columns that it was trained on",
-                      sheet->path, open, given->features, given->names.count);
+                      sheet->path, unassigned, expected->features, expected->names.count);
 }
 
 static const char *first_feature(const percl_sheet *sheet) {
@@ -248,46 +255,47 @@ static const char *first_feature(const percl_sheet *sheet) {
     return sheet->schema.names.items[column];
 }
 
-static percl_status follow_schema(percl_sheet *sheet, percl_layout layout, percl_error *error) {
-    const percl_schema *given = sheet->given;
-    if (given->named && layout.names) {
+static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns columns,
+                                      percl_error *error) {
+    const percl_schema *expected = sheet->expected;
+    if (expected->named && columns.names) {
         PERCL_TRY(match_names(sheet, error));
     } else {
-        if (given->from_arrays && !layout.outputs) {
-            PERCL_TRY(mark_columns(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
-            PERCL_TRY(mark_columns(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
+        if (expected->from_arrays && !columns.outputs) {
+            PERCL_TRY(assign_roles(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
+            PERCL_TRY(assign_roles(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
         }
         PERCL_TRY(match_positions(sheet, error));
-        if (given->named) {
+        if (expected->named) {
             PERCL_TRY(percl_sheet_notice(sheet, error,
                                          "no header: the columns are taken in the training order"));
-        } else if (layout.names) {
+        } else if (columns.names) {
             PERCL_TRY(percl_sheet_notice(sheet, error,
                                          "the model's columns have no names, so this file's are "
                                          "taken by position; its first feature is \"%s\"",
                                          percl_quote(first_feature(sheet)).text));
         }
     }
-    for (size_t i = 0; sheet->targetless && i < sheet->width; i++) {
+    for (size_t i = 0; sheet->features_only && i < sheet->width; i++) {
         if (sheet->fields[i].role > PERCL_ROLE_CATEGORY) {
-            adopt(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
+            copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
         }
     }
     const size_t targets = count_role(sheet, PERCL_ROLE_TARGET);
-    const bool classifies = given->task == PERCL_TASK_CLASSIFICATION;
-    if (targets == 0 && !sheet->keep_rows && given->targets) {
+    const bool classifies = expected->task == PERCL_TASK_CLASSIFICATION;
+    if (targets == 0 && !sheet->keep_unlabelled && expected->targets) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "%s: the target \"%s\" is absent; add that column, or give a file of "
                           "labels",
-                          sheet->path, percl_quote(percl_schema_target(given, 0)).text);
+                          sheet->path, percl_quote(percl_schema_target(expected, 0)).text);
     }
-    if (targets && targets != given->targets && !(classifies && layout.outputs)) {
+    if (targets && targets != expected->targets && !(classifies && columns.outputs)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "%s: the file has %zu target columns, but the model has %zu; give all "
                           "of them or none",
-                          sheet->path, targets, given->targets);
+                          sheet->path, targets, expected->targets);
     }
-    sheet->schema.task = targets ? given->task : PERCL_TASK_NONE;
+    sheet->schema.task = targets ? expected->task : PERCL_TASK_NONE;
     for (size_t i = 0; i < sheet->width; i++) {
         percl_field *field = &sheet->fields[i];
         field->text = field->role == PERCL_ROLE_CATEGORY ||
@@ -296,29 +304,29 @@ static percl_status follow_schema(percl_sheet *sheet, percl_layout layout, percl
     return PERCL_OK;
 }
 
-percl_status percl_sheet_begin(percl_sheet *sheet, percl_layout layout, percl_error *error) {
-    if (layout.width == 0 || layout.width > PERCL_MOST_COLUMNS) {
+percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, percl_error *error) {
+    if (columns.width == 0 || columns.width > PERCL_MOST_COLUMNS) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %zu columns; a file may have 1 to %d",
-                          sheet->path, layout.width, PERCL_MOST_COLUMNS);
+                          sheet->path, columns.width, PERCL_MOST_COLUMNS);
     }
-    sheet->width = layout.width;
-    sheet->outputs = layout.outputs;
-    sheet->schema.named = layout.names != NULL;
-    sheet->schema.zero_based = layout.zero_based;
-    sheet->fields = percl_allocate(layout.width, sizeof *sheet->fields);
-    sheet->special = percl_allocate(layout.width, sizeof *sheet->special);
-    if (!sheet->fields || !sheet->special) {
+    sheet->width = columns.width;
+    sheet->outputs = columns.outputs;
+    sheet->schema.named = columns.names != NULL;
+    sheet->schema.zero_based = columns.zero_based;
+    sheet->fields = percl_allocate(columns.width, sizeof *sheet->fields);
+    sheet->non_numbers = percl_allocate(columns.width, sizeof *sheet->non_numbers);
+    if (!sheet->fields || !sheet->non_numbers) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    PERCL_TRY(name_columns(sheet, layout, error));
-    for (size_t i = layout.width - layout.outputs; i < layout.width; i++) {
+    PERCL_TRY(name_columns(sheet, columns, error));
+    for (size_t i = columns.width - columns.outputs; i < columns.width; i++) {
         sheet->fields[i] = (percl_field){.role = PERCL_ROLE_TARGET, .fixed = true};
     }
-    PERCL_TRY((sheet->given ? follow_schema : follow_options)(sheet, layout, error));
-    for (size_t i = 0; i < layout.width; i++) {
+    PERCL_TRY((sheet->expected ? roles_from_schema : roles_from_options)(sheet, columns, error));
+    for (size_t i = 0; i < columns.width; i++) {
         const percl_role role = sheet->fields[i].role;
         if (role != PERCL_ROLE_NUMBER && role != PERCL_ROLE_IGNORED) {
-            sheet->special[sheet->special_count++] = i;
+            sheet->non_numbers[sheet->non_number_count++] = i;
         }
     }
     return PERCL_OK;

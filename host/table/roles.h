@@ -5,15 +5,16 @@
 
 #include "table/sheet.h"
 
+/* What a reader learns about the columns before the first row. */
 typedef struct {
     size_t width;
     const char *const *names; /* NULL without a header */
-    size_t outputs;           /* how many last columns the format itself marks as targets */
-    bool classes;             /* and that they are classes */
-    bool zero_based;
-} percl_layout;
+    size_t outputs;           /* the format itself says that this many last columns are targets */
+    bool classes;             /* the format says that the target holds classes */
+    bool zero_based;          /* LIBSVM indices start at 0 */
+} percl_file_columns;
 
 /* Names the columns and gives them their roles. */
-percl_status percl_sheet_begin(percl_sheet *sheet, percl_layout layout, percl_error *error);
+percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, percl_error *error);
 
 #endif

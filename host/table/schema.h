@@ -49,7 +49,7 @@ static inline bool percl_is_feature(const percl_column *column) {
     return column->role == PERCL_ROLE_NUMBER || column->role == PERCL_ROLE_CATEGORY;
 }
 
-/* Those that return false are out of memory, and leave a schema that can be cleared. */
+/* A function here returns false when out of memory, and leaves a schema that can be cleared. */
 
 /* Fills a zeroed schema with unnamed numbers, and then unnamed targets. For classification,
  * `targets` counts classes. */

@@ -10,8 +10,8 @@
 enum { MOST_NOTICES = 100 };
 
 percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error) {
-    sheet->mark = '.';
-    if (sheet->given && !percl_names_copy(&sheet->given->missing, &sheet->schema.missing)) {
+    sheet->decimal_mark = '.';
+    if (sheet->expected && !percl_names_copy(&sheet->expected->missing, &sheet->schema.missing)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     for (size_t i = 0; i < sheet->settings->missing.count; i++) {
@@ -34,7 +34,7 @@ void percl_sheet_clear(percl_sheet *sheet) {
     percl_schema_clear(&sheet->schema);
     percl_names_clear(&sheet->notices);
     free(sheet->fields);
-    free(sheet->special);
+    free(sheet->non_numbers);
     free(sheet->cells);
 }
 
@@ -52,15 +52,15 @@ percl_status percl_sheet_notice(percl_sheet *sheet, percl_error *error, const ch
     return PERCL_OK;
 }
 
-void percl_sheet_blame(const percl_sheet *sheet, size_t line, size_t column, percl_error *error,
-                       const char *format, ...) {
+void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t column,
+                             percl_error *error, const char *format, ...) {
     char cause[1024], place[32] = "";
     va_list arguments;
     va_start(arguments, format);
     percl_vformat(cause, sizeof cause, format, arguments);
     va_end(arguments);
     if (line) {
-        percl_format(place, sizeof place, sheet->binary ? ": row %zu" : ":%zu", line);
+        percl_format(place, sizeof place, sheet->line_is_row ? ": row %zu" : ":%zu", line);
     }
     const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
     if (strncmp(name.text, "column ", 7) == 0) {

@@ -1,65 +1,76 @@
-/* A data set in the making. Every format's reader gives its layout and then its rows to a sheet,
- * which works out what the columns mean, in one pass and at four bytes a cell. */
+/* A sheet holds a file's rows while they are read, in one pass and at four bytes a cell.
+ *
+ * A reader names the columns (roles.h) and adds the rows (add_row.h). The sheet then becomes a data
+ * set (to_dataset.h), and any column whose meaning is still open is guessed (guess.h). */
 #ifndef PERCL_TABLE_SHEET_H
 #define PERCL_TABLE_SHEET_H
 
 #include "options/data_settings.h"
 #include "table/schema.h"
 
-/* One column. It holds numbers until it meets a word, and from then on indices into `words`. */
+/* One column of a sheet. Its cells hold numbers until the first word is read. From then on it is a
+ * text column, and every cell, earlier ones too, holds an index into `words`. */
 typedef struct {
     percl_role role;
     bool text;
-    bool fixed;     /* an option, the format or the model settled its kind */
-    bool flooded;   /* it had too many different words to keep */
-    bool anonymous; /* it comes first under an empty name, as row numbers do */
+    bool fixed; /* an option, the format or the model settled its kind, so it is not guessed */
+    bool too_many_words; /* `words` is full, and further words are not kept */
+    bool unnamed_first;  /* the first column, with an empty name: often row numbers */
+    const char *reason;  /* why it is left out, if it is */
+
     percl_names words;
-    percl_names spellings;    /* how the file first wrote labels that are numbers, such as +1 */
-    const percl_names *known; /* its categories in training */
+    percl_names spellings; /* how the file first wrote labels that are numbers, such as +1 */
+    const percl_names *trained_categories; /* those of the expected schema, or NULL */
     size_t number_cells, word_cells;
-    size_t misfits;               /* words that would be numbers with the other decimal mark */
-    size_t first_word, word_line; /* the first word, among `words`, and where it was */
-    const char *reason;           /* why it is left out */
-    /* Its first unit, how many of `words` carry that, and the first that does not. */
+    size_t other_mark_cells; /* word cells that would be numbers with the other decimal mark */
+    size_t first_word, first_word_line; /* the first word's index in `words`, and its line */
+
+    /* Words such as "3 kg" are quantities. If all have one unit, the column holds numbers. */
     char first_unit[PERCL_UNIT_SIZE];
-    size_t quantities, odd_word, odd_line;
-    char unit[PERCL_UNIT_SIZE];
+    size_t quantities;             /* how many of `words` have `first_unit` */
+    size_t other_word, other_line; /* the first word that does not, and its line */
+    char unit[PERCL_UNIT_SIZE];    /* the column's unit, once that is decided */
 } percl_field;
 
 typedef struct {
     /* Set before percl_sheet_begin. */
     const char *path; /* as messages show it */
     const percl_data_settings *settings;
-    const percl_schema *given; /* what the columns must mean; NULL to work it out */
-    bool keep_rows;            /* also those without a target */
-    char mark;                 /* the decimal mark */
-    const char *doubtful;      /* marks that may part thousands or a fraction; NULL if none */
-    bool targetless;           /* targets and weights are passed over */
-    bool binary;               /* `line` counts rows */
+    const percl_schema *expected; /* the training data's columns; NULL for training data */
+    bool keep_unlabelled;         /* keep rows that have no target */
+    char decimal_mark;            /* '.' or ',' */
+    const char *ambiguous_marks;  /* could mark thousands or a fraction in this file; or NULL */
+    bool features_only;           /* ignore targets and weights */
+    bool line_is_row;             /* the format is binary, so `line` counts rows */
 
     size_t line; /* of the row being added */
 
     percl_schema schema; /* the names, and the task if it is known */
     percl_field *fields;
-    size_t width, outputs;
-    size_t *special, special_count; /* the columns that are targets, weights or fixed text */
-    float *cells;                   /* [rows, width] */
-    size_t rows, capacity, skipped;
+    size_t width;
+    size_t outputs;      /* as in percl_file_columns */
+    size_t *non_numbers; /* the columns that start as targets, weights or categories */
+    size_t non_number_count;
+    float *cells; /* [rows, width] */
+    size_t rows, capacity;
+    size_t skipped; /* rows left out for having no target */
     percl_names notices;
 } percl_sheet;
 
-/* Reads the options that the sheet needs before a reader looks at the file. */
+/* Sets the decimal mark and the spellings of a missing value, which a reader needs first. */
 percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error);
 
 void percl_sheet_clear(percl_sheet *sheet);
 
+/* Records a sentence for the user, once however often it is given. */
 percl_status percl_sheet_notice(percl_sheet *sheet, percl_error *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Writes "file:line: column "name": " and the cause. A line of 0 is left out. */
-void percl_sheet_blame(const percl_sheet *sheet, size_t line, size_t column, percl_error *error,
-                       const char *format, ...) __attribute__((format(printf, 5, 6)));
-#define PERCL_BAD_CELL(...) (percl_sheet_blame(__VA_ARGS__), PERCL_ERROR_DATA)
+void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t column,
+                             percl_error *error, const char *format, ...)
+    __attribute__((format(printf, 5, 6)));
+#define PERCL_BAD_CELL(...) (percl_sheet_set_message(__VA_ARGS__), PERCL_ERROR_DATA)
 
 static inline float *percl_sheet_cell(const percl_sheet *sheet, size_t row, size_t column) {
     return sheet->cells + row * sheet->width + column;

@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* One byte of a key whose order as an integer is the number's. */
+/* One byte of the number's sort key, an integer that orders as the number does. */
 static size_t digit(float value, unsigned shift) {
     uint32_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
@@ -11,7 +11,7 @@ static size_t digit(float value, unsigned shift) {
 }
 
 void percl_sort_floats(float *values, float *spare, size_t count) {
-    /* Four passes, so the result ends where it began. */
+    /* A radix sort. The number of passes is even, so the result ends up in `values`. */
     for (unsigned shift = 0; shift < 32; shift += 8) {
         size_t starts[257] = {0};
         for (size_t i = 0; i < count; i++) {

@@ -56,7 +56,7 @@ static percl_status merge(percl_sheet *sheet, size_t column, const size_t *count
     return PERCL_OK;
 }
 
-percl_status percl_sheet_tidy_words(percl_sheet *sheet, size_t column, percl_error *error) {
+percl_status percl_sheet_merge_spellings(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_names *words = &sheet->fields[column].words;
     if (words->count > MOST_COMPARED) {
         return PERCL_OK;
@@ -79,11 +79,11 @@ percl_status percl_sheet_tidy_words(percl_sheet *sheet, size_t column, percl_err
     return status;
 }
 
-percl_status percl_sheet_spell(percl_sheet *sheet, size_t column, const char *text,
-                               percl_error *error) {
+percl_status percl_sheet_note_spelling(percl_sheet *sheet, size_t column, const char *text,
+                                       percl_error *error) {
     percl_field *field = &sheet->fields[column];
     double value = 0;
-    if (field->role == PERCL_ROLE_TARGET && field->text && sheet->mark == '.' &&
+    if (field->role == PERCL_ROLE_TARGET && field->text && sheet->decimal_mark == '.' &&
         field->spellings.count < PERCL_MOST_CATEGORIES && percl_parse_double(text, &value) &&
         percl_names_find(&field->words, percl_name_number(value).text) == PERCL_NOWHERE &&
         percl_names_add(&field->spellings, text) == PERCL_NOWHERE) {
@@ -92,7 +92,7 @@ percl_status percl_sheet_spell(percl_sheet *sheet, size_t column, const char *te
     return PERCL_OK;
 }
 
-bool percl_sheet_respell(percl_sheet *sheet, size_t column) {
+bool percl_sheet_restore_spellings(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     const char **chosen = percl_allocate(field->words.count, sizeof *chosen);
     for (size_t i = 0; chosen && i < field->spellings.count; i++) {

@@ -4,14 +4,15 @@
 
 #include "table/sheet.h"
 
-/* Keeps the text of a label that is a number, if it is the first with that value. */
-percl_status percl_sheet_spell(percl_sheet *sheet, size_t column, const char *text,
-                               percl_error *error);
+/* Labels that are numbers are stored in one standard form, so that +1 and 1.0 are one class. This
+ * remembers how the file first wrote such a label. */
+percl_status percl_sheet_note_spelling(percl_sheet *sheet, size_t column, const char *text,
+                                       percl_error *error);
 
-/* Gives a target's words their spellings; false without memory. */
-bool percl_sheet_respell(percl_sheet *sheet, size_t column);
+/* Renames a target's classes to the spellings that were noted. False when out of memory. */
+bool percl_sheet_restore_spellings(percl_sheet *sheet, size_t column);
 
-/* Merges words that differ only in letter case, and points out a likely slip. */
-percl_status percl_sheet_tidy_words(percl_sheet *sheet, size_t column, percl_error *error);
+/* Merges words that differ only in letter case, and adds a notice for a likely typing mistake. */
+percl_status percl_sheet_merge_spellings(percl_sheet *sheet, size_t column, percl_error *error);
 
 #endif

@@ -45,7 +45,7 @@ static bool make_schema(percl_sheet *sheet, size_t width, percl_schema *schema) 
             ok = sort_words(sheet, i, &column->categories);
         } else if (ok && field->role == PERCL_ROLE_TARGET &&
                    schema->task == PERCL_TASK_CLASSIFICATION) {
-            ok = percl_sheet_respell(sheet, i) && sort_words(sheet, i, &schema->classes);
+            ok = percl_sheet_restore_spellings(sheet, i) && sort_words(sheet, i, &schema->classes);
         }
     }
     percl_schema_count(schema);
@@ -116,7 +116,7 @@ static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
 /* Copies out the targets and weights, and packs the features in the sheet's own memory. */
 static bool split_cells(percl_sheet *sheet, percl_data *data) {
     const percl_schema *schema = &data->schema;
-    size_t leading = 0; /* features that start a row, and so move as one */
+    size_t leading = 0; /* features at the start of a row, which one memmove can move */
     while (leading < schema->features && percl_is_feature(&schema->columns[leading])) {
         leading++;
     }
@@ -164,8 +164,9 @@ static percl_status add_notices(percl_sheet *sheet, percl_error *error) {
     }
     for (size_t column = 0; column < sheet->width; column++) {
         const percl_field *field = &sheet->fields[column];
-        for (size_t i = 0; field->known && i < field->words.count; i++) {
-            if (percl_names_match(field->known, field->words.items[i]) == PERCL_NOWHERE) {
+        for (size_t i = 0; field->trained_categories && i < field->words.count; i++) {
+            if (percl_names_match(field->trained_categories, field->words.items[i]) ==
+                PERCL_NOWHERE) {
                 PERCL_TRY(percl_sheet_notice(
                     sheet, error,
                     "\"%s\" has values such as \"%s\" that were rare or absent in "
@@ -185,7 +186,7 @@ static percl_status check_rows(const percl_sheet *sheet, percl_error *error) {
                           sheet->skipped ? "no row has a target; choose its column with --target"
                                          : "the file has no rows of data");
     }
-    for (size_t column = 0; !sheet->keep_rows && column < sheet->width; column++) {
+    for (size_t column = 0; !sheet->keep_unlabelled && column < sheet->width; column++) {
         size_t row = 0;
         while (sheet->fields[column].role == PERCL_ROLE_WEIGHT &&
                *percl_sheet_cell(sheet, row, column) == 0) {
@@ -198,13 +199,13 @@ static percl_status check_rows(const percl_sheet *sheet, percl_error *error) {
     return PERCL_OK;
 }
 
-percl_status percl_sheet_take(percl_sheet *sheet, percl_data **data, percl_error *error) {
+percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl_error *error) {
     PERCL_TRY(check_rows(sheet, error));
-    PERCL_TRY(percl_sheet_understand(sheet, error));
+    PERCL_TRY(percl_sheet_guess_columns(sheet, error));
     PERCL_TRY(add_notices(sheet, error));
     size_t width = sheet->width;
     if (sheet->schema.task == PERCL_TASK_CLASSIFICATION && sheet->outputs > 1) {
-        PERCL_TRY(percl_sheet_fold_outputs(sheet, error));
+        PERCL_TRY(percl_sheet_one_hot_to_classes(sheet, error));
         width -= sheet->outputs - 1;
     }
     percl_data *made = percl_allocate(1, sizeof *made);
@@ -215,7 +216,7 @@ percl_status percl_sheet_take(percl_sheet *sheet, percl_data **data, percl_error
     }
     made->notices = sheet->notices;
     sheet->notices = (percl_names){0};
-    percl_data_publish(made);
+    percl_data_update_info(made);
     *data = made;
     return PERCL_OK;
 }

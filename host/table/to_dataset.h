@@ -4,7 +4,8 @@
 
 #include "table/sheet.h"
 
-/* Moves the rows so far into a data set. With `given` columns, more rows may follow. */
-percl_status percl_sheet_take(percl_sheet *sheet, percl_data **data, percl_error *error);
+/* Moves the rows so far into a data set. If the sheet has an expected schema, more rows may then be
+ * added. */
+percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl_error *error);
 
 #endif

@@ -17,7 +17,7 @@ percl_status percl_sheet_to_numbers(percl_sheet *sheet, size_t column, percl_err
         double value = 0;
         char unit[PERCL_UNIT_SIZE];
         if (!percl_cell_number(field->words.items[i], '.', &value)) {
-            percl_cell_quantity(field->words.items[i], sheet->mark, &value, unit);
+            percl_cell_quantity(field->words.items[i], sheet->decimal_mark, &value, unit);
         }
         values[i] = (float)value;
     }
@@ -28,8 +28,8 @@ percl_status percl_sheet_to_numbers(percl_sheet *sheet, size_t column, percl_err
     free(values);
     percl_names_clear(&field->words);
     field->text = false;
-    field->number_cells = field->word_cells = field->misfits = 0;
-    field->quantities = field->odd_line = 0;
+    field->number_cells = field->word_cells = field->other_mark_cells = 0;
+    field->quantities = field->other_line = 0;
     return PERCL_OK;
 }
 
@@ -42,9 +42,10 @@ percl_status percl_sheet_to_text(percl_sheet *sheet, size_t column, percl_error 
             continue;
         }
         field->number_cells++;
-        field->flooded |= field->words.count >= PERCL_MOST_CATEGORIES;
-        const size_t index =
-            field->flooded ? 0 : percl_names_add(&field->words, percl_name_float(*cell).text);
+        field->too_many_words |= field->words.count >= PERCL_MOST_CATEGORIES;
+        const size_t index = field->too_many_words
+                                 ? 0
+                                 : percl_names_add(&field->words, percl_name_float(*cell).text);
         if (index == PERCL_NOWHERE) {
             return PERCL_OUT_OF_MEMORY(error);
         }
@@ -55,10 +56,11 @@ percl_status percl_sheet_to_text(percl_sheet *sheet, size_t column, percl_error 
 
 bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
-    if (field->flooded || field->words.count == 0 || field->quantities < field->words.count) {
+    if (field->too_many_words || field->words.count == 0 ||
+        field->quantities < field->words.count) {
         return false;
     }
-    /* A few values with a letter on the end, such as 2D and 3D, are names. */
+    /* A few values that end in a letter, such as 2D and 3D, are categories and not amounts. */
     const bool letter = (unsigned)((field->first_unit[0] | 32) - 'a') < 26;
     if (letter && field->words.count <= 10 && !strchr(field->words.items[0], ' ')) {
         return false;

@@ -11,7 +11,8 @@ percl_status percl_sheet_to_text(percl_sheet *sheet, size_t column, percl_error 
 /* Sets the column's unit if all its cells are numbers written with the same one. */
 bool percl_sheet_find_unit(percl_sheet *sheet, size_t column);
 
-/* The rows that have each of a text column's words. The caller frees it; NULL without memory. */
+/* For each word of a text column, how many rows have it. The caller frees the counts. NULL when out
+ * of memory. */
 size_t *percl_sheet_count_words(const percl_sheet *sheet, size_t column);
 
 /* Gives each cell of a text column the index `moved[its index]`. */

@@ -87,8 +87,8 @@ static float local_vote(const plane *view, size_t cell, size_t label) {
     return vote;
 }
 
-/* By how much a class wins or loses in a cell. The prediction decides the sign. The size is nearly
- * linear across a boundary, and only places the outline between two cells. */
+/* By how much a class wins or loses in a grid cell. The sign comes from the prediction. The size
+ * only decides where the outline runs between two cells, so it should be nearly linear there. */
 static float margin_of(const plane *view, size_t cell, size_t label, bool has_probabilities) {
     const float lead =
         has_probabilities ? log_odds(view, cell, label) : local_vote(view, cell, label);

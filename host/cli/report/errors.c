@@ -88,7 +88,7 @@ static void write_confusion_row(FILE *out, const confusion *matrix, size_t actua
             fputs("<td></td>", out);
             continue;
         }
-        /* The root keeps rare errors visible. */
+        /* The square root keeps rare errors visible. */
         const double shade = sqrt((double)count / (double)total);
         fprintf(out, "<td style=\"background:%s%02x\"", percl_colour(i != actual),
                 (unsigned)(shade * (i == actual ? 140 : 255)));
