@@ -13,7 +13,7 @@ allowed() {
     encode) echo base table ;;
     model) echo shared base options table encode ;;
     readers) echo base os options table encode model ;;
-    formats) echo base os options table encode model ;;
+    formats) echo shared base os options table encode model ;;
     reference) echo base model ;;
     runtime) echo base os options shared ;;
     ops) echo base runtime shared model ;;
@@ -23,7 +23,7 @@ allowed() {
     train) echo base os options encode model formats engines measure ;;
     check) echo base options model reference engines train ;;
     bench) echo base os options ops engines train ;;
-    interop) echo base options ops engines train ;;
+    interop) echo base options model ops engines train ;;
     mpi) echo base ;;
     cli) echo report ;;
     esac

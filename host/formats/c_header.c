@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "formats/c_helpers.h"
 #include "formats/export.h"
+#include "formats/formula.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,41 +21,6 @@ static const char opening[] =
     "#ifndef $_MODEL_H\n"
     "#define $_MODEL_H\n\n";
 
-static const char exponential[] =
-    "/* exp(x) - less, where less is 0 or 1 and x is at most 0. */\n"
-    "static inline float @_exp(float x, float less) {\n"
-    "    if (!(x > -87.0f)) return x < 0 ? -less : x;\n"
-    "    const int halvings = (int)(0.5f - x * 1.44269504f);\n"
-    "    const float r = x + (float)halvings * 0.693359375f - (float)halvings * 2.12194440e-4f;\n"
-    "    float series = 0, power = 1, factor = 0.5f;\n"
-    "    for (int n = 7; n > 0; n--) series = (1 + series) * r / (float)n;\n"
-    "    for (int n = halvings; n > 0; n /= 2, factor *= factor) power *= n % 2 ? factor : 1;\n"
-    "    return power * series + (power - less);\n"
-    "}\n\n"
-    "static inline float @_tanh(float z) {\n"
-    "    const float e = @_exp(z < 0 ? 2 * z : -2 * z, 1);\n"
-    "    return (z < 0 ? e : -e) / (e + 2);\n"
-    "}\n\n"
-    "static inline float @_sigmoid(float z) {\n"
-    "    const float e = @_exp(z < 0 ? z : -z, 0);\n"
-    "    return (z < 0 ? e : 1) / (1 + e);\n"
-    "}\n\n"
-    "static inline float @_relu(float z) { return z < 0 ? 0 : z; }\n"
-    "static inline float @_step(float z) { return z >= 0 ? 1.0f : 0.0f; }\n"
-    "static inline float @_linear(float z) { return z; }\n\n"
-    "static inline float @_clamp(float x, float low, float high) {\n"
-    "    return x < low ? low : x > high ? high : x;\n"
-    "}\n\n";
-
-static const char smooth_clip[] =
-    "/* z / sqrt(1 + (z * bend)^2), arranged so that the root is of a number from 1 to 2. */\n"
-    "static inline float @_bend(float z, float bend) {\n"
-    "    const float u = (z < 0 ? -z : z) * bend, square = 1 + (u > 1 ? 1 / u / u : u * u);\n"
-    "    float root = 1;\n"
-    "    for (int n = 0; n < 4; n++) root = (root + square / root) / 2;\n"
-    "    return (u > 1 ? z / u : z) / root;\n"
-    "}\n\n";
-
 static const char input_opening[] =
     "static inline float @_input(const float *features, long i) {\n"
     "    const long column = @_source[i] % $_FEATURES;\n"
@@ -65,65 +32,63 @@ static const char input_opening[] =
 static const char predict_opening[] =
     "@_predict(const float features[$_FEATURES], float outputs[$_OUTPUTS]) {\n"
     "    float values[2][$_WIDEST] = {{0}};\n"
-    "    const float *w = @_parameters;\n"
-    "    const long last = @_widths[$_LAYERS];\n"
     "    for (long j = 0; j < $_OUTPUTS; j++) outputs[j] = 0;\n"
-    "    for (long member = 0; member < $_MEMBERS; member++) {\n"
-    "        for (long i = 0; i < @_widths[0]; i++) values[0][i] = @_input(features, i);\n"
-    "        for (long l = 0; l < $_LAYERS; l++) {\n"
-    "            const long in = @_widths[l], out = @_widths[l + 1];\n"
-    "            const float *x = values[l % 2], *b = w + in * out;\n"
-    "            for (long j = 0; j < out; j++) {\n"
-    "                float sum = 0;\n"
-    "                for (long i = 0; i < in; i++) sum += x[i] * *w++;\n"
-    "                sum += b[j];\n"
-    "                values[(l + 1) % 2][j] = l + 1 < $_LAYERS ? @_hidden(sum) : sum;\n"
-    "            }\n"
-    "            w += out;\n"
-    "        }\n"
-    "        const float *z = values[$_LAYERS % 2];\n";
+    "    for (long member = 0; member < $_MEMBERS; member++) {\n";
 
 static const char add_values[] =
-    "        for (long j = 0; j < last; j++) outputs[j] += @_output(z[j]) / $_MEMBERS;\n"
-    "    }\n";
+    "        for (long j = 0; j < last; j++) outputs[j] += @_link(z[j]) / $_MEMBERS;\n";
 
 static const char add_distribution[] =
     "        long top = 0;\n"
     "        float total = 0;\n"
     "        for (long j = 1; j < last; j++) top = z[j] > z[top] ? j : top;\n"
-    "        for (long j = 0; j < last; j++) total += @_evidence(z[j], z[top]);\n"
+    "        for (long j = 0; j < last; j++) total += @_share(z[j], z[top]);\n"
     "        for (long j = 0; j < last; j++) {\n"
-    "            const float p = total > 0 ? @_evidence(z[j], z[top]) / total : (float)(j == top);\n"
+    "            const float p = total > 0 ? @_share(z[j], z[top]) / total : (float)(j == top);\n"
     "            outputs[j] += p / $_MEMBERS;\n"
-    "        }\n"
-    "    }\n"
-    "    long best = 0;\n"
-    "    for (long j = 1; j < last; j++) best = outputs[j] > outputs[best] ? j : best;\n"
-    "    return best;\n";
+    "        }\n";
 
-static const char finish_two_classes[] =
-    "    outputs[1] = @_clamp(outputs[0], 0, 1);\n"
+/* A class's probability, times a factor common to the classes. If all are 0, the largest z wins. */
+static const char *const shares[] = {
+    [PERCL_SHARES_OF_EXP] = "@_exp(z - largest, 0)",
+    [PERCL_SHARES_OF_SIGMOID] = "largest < 0 ? @_exp(z - largest, 0) * @_sigmoid(-z) : @_sigmoid(z)",
+    [PERCL_SHARES_OF_POSITIVE] = "(void)largest, @_relu(@_link(z))",
+    [PERCL_ALL_TO_LARGEST] = "(void)z, (void)largest, 0.0f",
+};
+
+static const char clip[] =
+    "    for (long j = 0; j < $_OUTPUTS; j++) outputs[j] = @_clamp(outputs[j], 0, 1);\n";
+
+static const char rescale[] =
+    "    for (long j = 0; j < $_OUTPUTS; j++) {\n"
+    "        outputs[j] = outputs[j] * @_target_spread[j] + @_target_center[j];\n"
+    "    }\n";
+
+static const char return_second_class[] =
+    "    outputs[1] = outputs[0];\n"
     "    outputs[0] = 1 - outputs[1];\n"
     "    return outputs[1] >= 0.5f;\n";
 
-static const char finish_labels[] =
-    "    for (long j = 0; j < last; j++) outputs[j] = @_clamp(outputs[j], 0, 1);\n";
-
-static const char finish_regression[] =
-    "    for (long j = 0; j < last; j++) {\n"
-    "        outputs[j] = outputs[j] * @_target_spread[j] + @_target_center[j];\n"
-    "    }\n";
+static const char return_likeliest[] =
+    "    long best = 0;\n"
+    "    for (long j = 1; j < $_OUTPUTS; j++) best = outputs[j] > outputs[best] ? j : best;\n"
+    "    return best;\n";
 /* clang-format on */
 
 enum { NAME_SIZE = 64, FLOATS_A_LINE = 5, INTEGERS_A_LINE = 16 };
 
 typedef struct {
-    FILE *file;
+    FILE *file;       /* while NULL, nothing is written and `helpers` is gathered */
+    uint64_t helpers; /* a bit for each that the code needs */
     char name[NAME_SIZE], capitals[NAME_SIZE];
     bool failed;
 } header;
 
 static void put(header *out, const char *text) {
+    if (!out->file) {
+        out->helpers |= percl_c_helpers_needed(text);
+        return;
+    }
     while (*text) {
         const size_t plain = strcspn(text, "@$");
         out->failed |= fwrite(text, 1, plain, out->file) != plain;
@@ -188,12 +153,7 @@ static void put_floats(header *out, const char *name, const float *values, size_
 
 static void put_tables(header *out, const percl_export *from) {
     const percl_model *model = from->model;
-    const percl_network *network = model->network;
-    put(out, "static const long @_widths[] = {");
-    for (size_t l = 0; l <= network->architecture.layers; l++) {
-        say(out, "%s%" PRIu32, l ? ", " : "", network->architecture.width[l]);
-    }
-    put(out, "};\n\nstatic const long @_source[] = {");
+    put(out, "static const long @_source[] = {");
     for (size_t i = 0; i < from->inputs; i++) {
         say(out, "%s %" PRId64 ",", i % INTEGERS_A_LINE ? "" : "\n   ", from->source[i]);
     }
@@ -208,54 +168,107 @@ static void put_tables(header *out, const percl_export *from) {
     if (from->bends) {
         put_floats(out, "bends", from->bend, from->inputs);
     }
-    if (model->info.task == PERCL_TASK_REGRESSION) {
+    if (from->head.rescaled) {
         put_floats(out, "target_center", from->target_center, from->outputs);
         put_floats(out, "target_spread", from->target_spread, from->outputs);
     }
-    put(out, "/* For each member and layer: the weights [out][in], then the biases [out]. */\n");
-    put_floats(out, "parameters", model->parameters, model->members * network->parameters);
+    put(out, "/* For each member and layer, its tensors as in the model file. */\n");
+    put_floats(out, "parameters", model->parameters, model->members * model->network->parameters);
 }
 
-/* An output's probability, before all of them are scaled to a sum of 1. */
-static const char *evidence(const percl_network *network) {
-    if (network->architecture.loss == PERCL_SOFTMAX) {
-        return "@_exp(z - largest, 0)";
+/* Writes the term as a C expression. A formula is short, so the recursion is shallow. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void put_term(header *out, const percl_formula *formula, size_t index) {
+    const percl_term *term = &formula->terms[index];
+    if (term->operands == 0) {
+        say(out, strcmp(term->word, "z") == 0 ? "%s" : "(float)%s", term->word);
+        return;
     }
-    if (network->architecture.loss == PERCL_LOGISTIC) {
-        return "largest < 0 ? @_exp(z - largest, 0) * @_sigmoid(-z) : @_sigmoid(z)";
+    if (term->infix) {
+        put(out, "(");
+        put_term(out, formula, term->left);
+        say(out, " %s ", term->infix);
+    } else {
+        say(out, "@_%c%s(", term->word[0] - 'A' + 'a', term->word + 1);
     }
-    /* With no evidence at all, the largest output takes everything. */
-    return network->architecture.output == PERCL_STEP ? "(void)z, (void)largest, 0.0f"
-                                                      : "(void)largest, @_relu(@_output(z))";
+    put_term(out, formula, term->right);
+    put(out, ")");
+}
+
+static void put_activation(header *out, const char *name, percl_activation activation) {
+    const percl_formula formula = percl_formula_of(activation);
+    say(out, "static inline float @_%s(float z) {\n    return ", name);
+    put_term(out, &formula, formula.count - 1);
+    put(out, ";\n}\n\n");
+}
+
+/* The layers take turns with the two rows of `values`. */
+static void put_layers(header *out, const percl_network *network) {
+    say(out, "        const float *w = @_parameters + member * %zu;\n", network->parameters);
+    say(out, "        for (long i = 0; i < %zu; i++) values[0][i] = @_input(features, i);\n",
+        network->inputs);
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const percl_layer *layer = &network->layers[l];
+        const size_t y = (l + 1) % 2;
+        say(out, "        %s%zu, %zu, values[%zu], values[%zu]", percl_c_layer_calls[layer->kind],
+            layer->inputs, layer->outputs, l % 2, y);
+        for (size_t t = 0; t < layer->tensor_count; t++) {
+            say(out, ", w + %zu", layer->tensors[t].offset);
+        }
+        put(out, ");\n");
+        if (layer->hidden) {
+            say(out, "        for (long j = 0; j < %zu; j++) ", layer->outputs);
+            say(out, "values[%zu][j] = @_hidden(values[%zu][j]);\n", y, y);
+        }
+    }
+    say(out, "        const float *z = values[%zu];\n        const long last = %zu;\n",
+        network->layer_count % 2, network->outputs);
+}
+
+static void put_predict(header *out, const percl_export *from) {
+    const percl_head *head = &from->head;
+    const bool distribution = head->distribution != PERCL_NO_DISTRIBUTION;
+    put(out, distribution || head->second_class
+                 ? "/* Writes the classes' probabilities, and returns the index of the "
+                   "likeliest. */\nstatic inline long "
+                 : "static inline void ");
+    put(out, predict_opening);
+    put_layers(out, from->model->network);
+    put(out, distribution ? add_distribution : add_values);
+    put(out, "    }\n");
+    put(out, head->clipped ? clip : "");
+    put(out, head->rescaled ? rescale : "");
+    put(out, head->second_class ? return_second_class : distribution ? return_likeliest : "");
+    put(out, "}\n");
 }
 
 static void put_functions(header *out, const percl_export *from) {
-    const percl_network *network = from->model->network;
-    const percl_model_info *info = &from->model->info;
-    put(out, exponential);
-    put(out, from->bends ? smooth_clip : "");
+    const char *share = shares[from->head.distribution];
     put(out, input_opening);
     put(out, from->clamps ? "    x = @_clamp(x, @_low[i], @_high[i]);\n" : "");
     say(out, "    return %s;\n}\n\n", from->bends ? "@_bend(x, @_bends[i])" : "x");
-    say(out, "static inline float @_hidden(float z) { return @_%s(z); }\n", info->activation);
-    say(out, "static inline float @_output(float z) { return @_%s(z); }\n\n",
-        network->architecture.loss == PERCL_LOGISTIC ? "sigmoid" : info->output_activation);
-    const bool distribution = info->classes == network->outputs;
-    if (distribution) {
-        say(out, "static inline float @_evidence(float z, float largest) {\n    return %s;\n}\n\n",
-            evidence(network));
+    if (from->model->info.layers > 1) {
+        put_activation(out, "hidden", from->model->network->architecture.activation);
     }
-    put(out, info->classes ? "/* Writes the classes' probabilities, and returns the index of the "
-                             "likeliest. */\nstatic inline long "
-                           : "static inline void ");
-    put(out, predict_opening);
-    put(out, distribution ? add_distribution : add_values);
-    if (!distribution) {
-        put(out, info->task == PERCL_TASK_REGRESSION   ? finish_regression
-                 : info->task == PERCL_TASK_MULTILABEL ? finish_labels
-                                                       : finish_two_classes);
+    if (!share || strstr(share, "@_link(")) {
+        put_activation(out, "link", from->head.link);
     }
-    put(out, "}\n");
+    if (share) {
+        say(out, "static inline float @_share(float z, float largest) {\n    return %s;\n}\n\n",
+            share);
+    }
+    put_predict(out, from);
+}
+
+static void put_helpers(header *out, const percl_export *from) {
+    header trial = {0};
+    put_functions(&trial, from);
+    for (size_t i = 0; percl_c_helpers[i].call; i++) {
+        if (trial.helpers >> i & 1) {
+            put(out, percl_c_helpers[i].source);
+            put(out, "\n");
+        }
+    }
 }
 
 percl_status percl_write_c_header(const percl_export *from, const char *path, void **bytes,
@@ -270,10 +283,11 @@ percl_status percl_write_c_header(const percl_export *from, const char *path, vo
     put(&out, opening);
     say(&out, "#define $_FEATURES %zu\n#define $_OUTPUTS %zu\n", from->features, from->outputs);
     say(&out, "#define $_MEMBERS %zu\n#define $_LAYERS %zu\n#define $_WIDEST %zu\n\n",
-        model->members, model->network->architecture.layers, percl_widest_layer(model->network));
+        model->members, model->info.layers, percl_widest_layer(model->network));
     put_names(&out, "feature", model, percl_model_feature, from->features);
     put_names(&out, "output", model, percl_export_output, from->outputs);
     put_tables(&out, from);
+    put_helpers(&out, from);
     put_functions(&out, from);
     put(&out, "\n#endif\n");
     if (fclose(out.file) != 0 || out.failed || !text) {

@@ -47,6 +47,7 @@ static percl_status describe(const percl_model *model, percl_export *to, percl_e
     const size_t inputs = model->network->inputs;
     *to = (percl_export){
         .model = model,
+        .head = percl_head_of(model->network, info->task),
         .features = info->features,
         .inputs = inputs,
         .outputs = percl_max(info->classes, info->targets),

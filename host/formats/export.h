@@ -2,6 +2,7 @@
 #ifndef PERCL_FORMATS_EXPORT_H
 #define PERCL_FORMATS_EXPORT_H
 
+#include "model/head.h"
 #include "model/model.h"
 
 /* Input i is z / sqrt(1 + (z * bend)²), where z = clamp((x - center) * scale, low, high). With
@@ -9,6 +10,7 @@
  * where feature source[i] - features is missing, and else 0. */
 typedef struct {
     const percl_model *model;
+    percl_head head;
     size_t features, inputs;
     size_t outputs; /* of the export: a probability a class or label, or a value a target */
     float *fill;    /* [features] */

@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "engines/device_engine.h"
 #include "engines/engines.h"
+#include "model/head.h"
 #include "ops/sources.h"
 #include "options/options.h"
 #include "train/job.h"
@@ -116,12 +117,11 @@ static percl_status run_model(percl_device_engine *engine, const percl_model *mo
                                       model->parameters, error));
     const percl_buffer buffers[] = {engine->buffers[BUFFER_WORK], percl_buffer_borrow(outputs),
                                     percl_buffer_borrow(classes)};
+    const percl_head head = percl_head_of(network, model->info.task);
     Prediction p = {.results = engine->models[0].results,
                     .outputs = (uint32_t)network->outputs,
-                    .softmax = network->architecture.loss == PERCL_SOFTMAX,
-                    .activation = network->architecture.loss == PERCL_LOGISTIC
-                                      ? PERCL_SIGMOID
-                                      : network->architecture.output,
+                    .softmax = head.distribution == PERCL_SHARES_OF_EXP,
+                    .activation = head.link,
                     .writes_outputs = outputs != NULL,
                     .writes_classes = classes != NULL};
     for (const size_t rows = engine->base.plan->data.rows; p.first_row < rows;

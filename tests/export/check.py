@@ -9,6 +9,7 @@ import json
 import math
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,7 @@ from pathlib import Path
 
 CHECK, PERCL, EXPORT_MODELS, COMPILER, DEVICE = sys.argv[1:]
 SKIPPED = 77
-REGRESSIONS = {"values", "bounded"}
+FORMAT_PAGE = Path(__file__).resolve().parents[2] / "docs" / "model-format.md"
 NAMES = ['a"; */ \\', "b??/ $@ %s", "größe"]
 
 random.seed(1)
@@ -51,10 +52,14 @@ def need(name):
         sys.exit(SKIPPED)
 
 
+def is_regression(model):
+    return model.stem.startswith("values")
+
+
 def compare(model, rows, actual):
     lines = ["x,y,z", *(",".join(map(str, row)) for row in rows)]
     Path("rows.csv").write_text("\n".join(lines) + "\n")
-    flags = [] if model.stem in REGRESSIONS else ["--proba"]
+    flags = [] if is_regression(model) else ["--proba"]
     output = run(PERCL, "predict", model, "rows.csv", "--quiet", "--device", DEVICE, *flags)
     expected = list(csv.reader(output))[1:]
     assert len(expected) == len(actual) == len(rows)
@@ -73,7 +78,10 @@ def check_header(models):
     strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdouble-promotion"]
     for model in models:
         run(PERCL, "export", model, "--to", "c", "-o", "net.h", "--quiet")
-        assert "#include" not in Path("net.h").read_text(encoding="ascii")
+        header = Path("net.h").read_text(encoding="ascii")
+        assert "#include" not in header
+        functions = re.findall(r"static inline \w+ (\w+\()", header)
+        assert [name for name in functions if header.count(name) == 1] == []
         run(COMPILER, *strict, "-Werror", "main.c", "-o", "main")
         lines = run("./main", text="\n".join(" ".join(map(str, row)) for row in ROWS))
         names, values = lines[: -len(ROWS)], lines[-len(ROWS) :]
@@ -86,7 +94,7 @@ def check_onnx(models):
     for model in models:
         run(PERCL, "export", model, "--to", "onnx", "-o", "net.onnx", "--quiet")
         session = runtime.InferenceSession("net.onnx", providers=["CPUExecutionProvider"])
-        output = "predictions" if model.stem in REGRESSIONS else "probabilities"
+        output = "predictions" if is_regression(model) else "probabilities"
         (values,) = session.run([output], {"input": numpy.array(ROWS, numpy.float32)})
         notes = session.get_modelmeta().custom_metadata_map
         assert json.loads(notes["features"]) == ["x", "y", "z"]
@@ -106,6 +114,16 @@ def check_pytorch(_):
     x = nn.functional.pad(torch.tensor(COMPLETE), (0, inputs - 3))
     x = x[:, [0, *range(3, inputs), 1, 2]]
     compare(Path("plain.safetensors"), COMPLETE, network(x).tolist())
+
+    blocks = re.findall(r"```python\n(.*?)```", FORMAT_PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    documented = {}
+    exec(next(block for block in blocks if "def embed" in block), documented)
+    tensors = files.load_file("periodic.safetensors")
+    # With an embedding the numbers come first, and then the marks of missing values.
+    x = documented["embed"](tensors, nn.functional.pad(torch.tensor(COMPLETE), (0, inputs - 3)))
+    network[0] = layers[0] = nn.Linear(x.shape[1], 9)
+    nn.ModuleDict({"layers": layers}).load_state_dict(tensors, strict=False)
+    compare(Path("periodic.safetensors"), COMPLETE, network(x).tolist())
 
     torch.manual_seed(1)
     for kind in (torch.float64, torch.float32, torch.float16, torch.bfloat16):

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t outputs;
     percl_activation activation, output;
     percl_loss loss;
-    percl_encoding encoding;
+    percl_encoding encoding; /* with numbers_first, the network has an embedding */
     size_t members;
 } example;
 
@@ -42,7 +42,42 @@ static const example examples[] = {
     {"step", CLASSES, 2, 1, PERCL_LINEAR, PERCL_STEP, PERCL_SQUARED, STANDARD, 1},
     {"labels", PERCL_TASK_MULTILABEL, 3, 3, PERCL_RELU, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 1},
     {"values", PERCL_TASK_REGRESSION, 2, 2, PERCL_LINEAR, PERCL_LINEAR, PERCL_SQUARED, STANDARD, 2},
-    {"bounded", PERCL_TASK_REGRESSION, 1, 1, PERCL_TANH, PERCL_SIGMOID, PERCL_SQUARED, {0}, 1},
+    {"values_bounded",
+     PERCL_TASK_REGRESSION,
+     1,
+     1,
+     PERCL_TANH,
+     PERCL_SIGMOID,
+     PERCL_SQUARED,
+     {0},
+     1},
+    {"periodic",
+     CLASSES,
+     3,
+     3,
+     PERCL_TANH,
+     PERCL_LINEAR,
+     PERCL_SOFTMAX,
+     {.numbers_first = true},
+     1},
+    {"periodic_bins",
+     CLASSES,
+     2,
+     1,
+     PERCL_RELU,
+     PERCL_LINEAR,
+     PERCL_LOGISTIC,
+     {PERCL_SCALE_ROBUST, .bins = 4, .numbers_first = true},
+     3},
+    {"values_periodic",
+     PERCL_TASK_REGRESSION,
+     2,
+     2,
+     PERCL_TANH,
+     PERCL_LINEAR,
+     PERCL_SQUARED,
+     {PERCL_SCALE_STANDARD, true, .numbers_first = true},
+     2},
 };
 
 static percl_status fill(const example *from, percl_data **data, percl_error *error) {
@@ -68,7 +103,9 @@ static percl_status save(const example *from, const percl_encoder *encoder, perc
         {(uint32_t)percl_encoder_about(encoder).inputs, 9, 6, from->outputs},
         from->activation,
         from->output,
-        .loss = from->loss};
+        from->loss,
+        from->encoding.numbers_first ? PERCL_EMBEDDING_PERIODIC : PERCL_EMBEDDING_NONE,
+        from->encoding.numbers_first ? FEATURES : 0};
     percl_model *model = NULL;
     PERCL_TRY(percl_model_assemble(&network, encoder, from->members, &model, error));
     for (uint32_t i = 0; i < from->members * model->network->parameters; i++) {
@@ -81,21 +118,32 @@ static percl_status save(const example *from, const percl_encoder *encoder, perc
     return status;
 }
 
-int main(void) {
-    for (size_t i = 0; i < sizeof examples / sizeof *examples; i++) {
-        percl_error error;
-        percl_data *data = NULL;
-        percl_encoder *encoder = NULL;
-        const bool failed = fill(&examples[i], &data, &error) ||
-                            percl_encoder_fit(data, (percl_rows){.count = ROWS},
-                                              examples[i].encoding, &encoder, &error) ||
-                            save(&examples[i], encoder, &error);
-        percl_encoder_free(encoder);
-        percl_data_free(data);
-        if (failed) {
-            fprintf(stderr, "%s: %s\n", examples[i].name, error.message);
-            return 1;
-        }
+static bool write_example(const example *from) {
+    percl_error error;
+    percl_data *data = NULL;
+    percl_encoder *encoder = NULL;
+    const bool failed =
+        fill(from, &data, &error) ||
+        percl_encoder_fit(data, (percl_rows){.count = ROWS}, from->encoding, &encoder, &error) ||
+        save(from, encoder, &error);
+    percl_encoder_free(encoder);
+    percl_data_free(data);
+    if (failed) {
+        fprintf(stderr, "%s: %s\n", from->name, error.message);
     }
-    return 0;
+    return !failed;
+}
+
+int main(void) {
+    bool ok = true;
+    for (size_t i = 0; i < sizeof examples / sizeof *examples; i++) {
+        ok &= write_example(&examples[i]);
+    }
+    for (percl_activation activation = 0; activation < PERCL_ACTIVATION_KINDS; activation++) {
+        char name[32];
+        snprintf(name, sizeof name, "values_%s", percl_activation_names[activation]);
+        ok &= write_example(&(example){name, PERCL_TASK_REGRESSION, 2, 2, activation, PERCL_LINEAR,
+                                       PERCL_SQUARED, STANDARD, 1});
+    }
+    return !ok;
 }

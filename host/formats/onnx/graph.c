@@ -14,13 +14,14 @@ enum { IR_VERSION = 7, OPSET = 13, NAME_SIZE = 32, MAX_NOTES = 4 };
 /* A node or a constant, with all that its message points to. */
 typedef struct value {
     struct value *previous;
-    char name[NAME_SIZE];
+    char name[NAME_SIZE], operation[NAME_SIZE];
     bool constant;
     Onnx__TensorProto tensor;
-    int64_t shape[2];
+    int64_t shape[3];
     Onnx__NodeProto node;
     char *inputs[3], *output;
     Onnx__AttributeProto attribute, *attributes;
+    unsigned char copy[]; /* of a constant's bytes, unless it borrows them */
 } value;
 
 struct percl_graph {
@@ -39,8 +40,8 @@ percl_graph *percl_graph_create(size_t columns) {
     return graph;
 }
 
-static value *add_value(percl_graph *graph, const char *kind) {
-    value *added = graph->failed ? NULL : percl_allocate(1, sizeof *added);
+static value *add_value(percl_graph *graph, const char *kind, size_t copied) {
+    value *added = graph->failed ? NULL : percl_allocate(1, sizeof *added + copied);
     graph->failed = !added;
     if (added) {
         percl_format(added->name, NAME_SIZE, "%s_%zu", kind, graph->nodes + graph->constants);
@@ -50,42 +51,54 @@ static value *add_value(percl_graph *graph, const char *kind) {
     return added;
 }
 
-static const char *add_constant(percl_graph *graph, int32_t type, const void *values, size_t size,
-                                size_t rows, size_t columns) {
-    value *added = add_value(graph, "constant");
+static const char *add_constant(percl_graph *graph, int32_t type, const void *values, bool copies,
+                                size_t rank, const size_t *shape) {
+    size_t bytes = type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT ? sizeof(float) : sizeof(int64_t);
+    for (size_t axis = 0; axis < rank; axis++) {
+        bytes *= shape[axis];
+    }
+    value *added = add_value(graph, "constant", copies ? bytes : 0);
     if (!added) {
         return NULL;
     }
     graph->constants++;
     added->constant = true;
-    added->shape[0] = (int64_t)rows;
-    added->shape[1] = (int64_t)columns;
+    for (size_t axis = 0; axis < rank; axis++) {
+        added->shape[axis] = (int64_t)shape[axis];
+    }
     Onnx__TensorProto *tensor = &added->tensor;
     onnx__tensor_proto__init(tensor);
     tensor->name = added->name;
-    tensor->n_dims = rows ? 2 : 1;
-    tensor->dims = added->shape + !rows;
+    tensor->n_dims = rank;
+    tensor->dims = added->shape;
     tensor->has_data_type = tensor->has_raw_data = true;
     tensor->data_type = type;
-    tensor->raw_data =
-        (ProtobufCBinaryData){percl_max(rows, 1) * columns * size, (uint8_t *)values};
+    tensor->raw_data.len = bytes;
+    tensor->raw_data.data = copies ? memcpy(added->copy, values, bytes) : (void *)values;
     return added->name;
 }
 
-const char *percl_graph_floats(percl_graph *graph, const float *values, size_t rows,
-                               size_t columns) {
-    return add_constant(graph, ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT, values, sizeof *values, rows,
-                        columns);
+const char *percl_graph_tensor(percl_graph *graph, const float *values, size_t rank,
+                               const size_t *shape) {
+    return add_constant(graph, ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT, values, false, rank, shape);
+}
+
+const char *percl_graph_floats(percl_graph *graph, const float *values, size_t count) {
+    return percl_graph_tensor(graph, values, 1, &count);
+}
+
+const char *percl_graph_number(percl_graph *graph, float number) {
+    return add_constant(graph, ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT, &number, true, 1,
+                        &(size_t){1});
 }
 
 const char *percl_graph_indices(percl_graph *graph, const int64_t *values, size_t count) {
-    return add_constant(graph, ONNX__TENSOR_PROTO__DATA_TYPE__INT64, values, sizeof *values, 0,
-                        count);
+    return add_constant(graph, ONNX__TENSOR_PROTO__DATA_TYPE__INT64, values, true, 1, &count);
 }
 
 const char *percl_graph_node(percl_graph *graph, const char *operation, const char *a,
                              const char *b, const char *c) {
-    value *added = add_value(graph, operation);
+    value *added = add_value(graph, operation, 0);
     if (!added) {
         return NULL;
     }
@@ -96,7 +109,8 @@ const char *percl_graph_node(percl_graph *graph, const char *operation, const ch
     added->output = added->name;
     Onnx__NodeProto *node = &added->node;
     onnx__node_proto__init(node);
-    node->op_type = (char *)operation;
+    percl_format(added->operation, NAME_SIZE, "%s", operation);
+    node->op_type = added->operation;
     node->n_input = c ? 3 : b ? 2 : 1;
     node->input = added->inputs;
     node->n_output = 1;

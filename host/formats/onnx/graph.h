@@ -10,9 +10,11 @@ typedef struct percl_graph percl_graph;
 /* Its one input is `input`, floats [rows, columns]. NULL if there is no memory. */
 percl_graph *percl_graph_create(size_t columns);
 
-/* These borrow the values. With no rows, the tensor is a vector. */
-const char *percl_graph_floats(percl_graph *graph, const float *values, size_t rows,
-                               size_t columns);
+/* Constants. The first two borrow their values, and the others copy them. The rank is at most 3. */
+const char *percl_graph_tensor(percl_graph *graph, const float *values, size_t rank,
+                               const size_t *shape);
+const char *percl_graph_floats(percl_graph *graph, const float *values, size_t count);
+const char *percl_graph_number(percl_graph *graph, float number);
 const char *percl_graph_indices(percl_graph *graph, const int64_t *values, size_t count);
 
 /* The inputs end at the first NULL. */

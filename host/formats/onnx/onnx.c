@@ -1,14 +1,16 @@
 /* A model as an ONNX graph: its preprocessing, each member's layers, and their mean. */
 #include "base/error.h"
+#include "base/text.h"
 #include "formats/export.h"
+#include "formats/formula.h"
 #include "formats/onnx/graph.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ONNX_FLOAT = 1 };
-
-static const float zero = 0, one = 1;
 
 static const char *unary(percl_graph *graph, const char *operation, const char *x) {
     return percl_graph_node(graph, operation, x, NULL, NULL);
@@ -21,7 +23,12 @@ static const char *binary(percl_graph *graph, const char *operation, const char 
 /* Combines every row of x with a constant vector. */
 static const char *with(percl_graph *graph, const char *operation, const char *x,
                         const float *values, size_t count) {
-    return binary(graph, operation, x, percl_graph_floats(graph, values, 0, count));
+    return binary(graph, operation, x, percl_graph_floats(graph, values, count));
+}
+
+static const char *with_number(percl_graph *graph, const char *operation, const char *x,
+                               float number) {
+    return binary(graph, operation, x, percl_graph_number(graph, number));
 }
 
 static const char *along_rows(percl_graph *graph, const char *operation, const char *a,
@@ -40,7 +47,7 @@ static const char *as_floats(percl_graph *graph, const char *truths) {
 static const char *preprocess(percl_graph *graph, const percl_export *from) {
     const size_t inputs = from->inputs;
     const char *missing = unary(graph, "IsNaN", "input");
-    const char *fill = percl_graph_floats(graph, from->fill, 0, from->features);
+    const char *fill = percl_graph_floats(graph, from->fill, from->features);
     const char *x = percl_graph_node(graph, "Where", missing, fill, "input");
     if (from->marks_missing) {
         x = along_rows(graph, "Concat", x, as_floats(graph, missing));
@@ -54,92 +61,139 @@ static const char *preprocess(percl_graph *graph, const percl_export *from) {
     }
     if (from->bends) {
         const char *bent = with(graph, "Mul", x, from->bend, inputs);
-        const char *square = with(graph, "Add", binary(graph, "Mul", bent, bent), &one, 1);
+        const char *square = with_number(graph, "Add", binary(graph, "Mul", bent, bent), 1);
         x = binary(graph, "Div", x, unary(graph, "Sqrt", square));
     }
     return x;
 }
 
 static const char *activate(percl_graph *graph, percl_activation activation, const char *z) {
-    switch (activation) {
-    case PERCL_TANH:
-        return unary(graph, "Tanh", z);
-    case PERCL_RELU:
-        return unary(graph, "Relu", z);
-    case PERCL_SIGMOID:
-        return unary(graph, "Sigmoid", z);
-    case PERCL_STEP:
-        return as_floats(graph, with(graph, "GreaterOrEqual", z, &zero, 1));
-    case PERCL_LINEAR:
-    case PERCL_ACTIVATION_KINDS:
-        break;
+    const percl_formula formula = percl_formula_of(activation);
+    const char *values[PERCL_MAX_TERMS] = {0}, *result = z;
+    for (size_t i = 0; i < formula.count; values[i++] = result) {
+        const percl_term *term = &formula.terms[i];
+        double number = 0;
+        if (term->operands == 0) {
+            const bool is_number = percl_parse_double(term->word, &number);
+            result = is_number ? percl_graph_number(graph, (float)number) : z;
+            continue;
+        }
+        result = binary(graph, term->word, values[term->left],
+                        term->operands == 2 ? values[term->right] : NULL);
+        if (strcmp(term->word, "GreaterOrEqual") == 0) {
+            result = as_floats(graph, result);
+        }
     }
+    return result;
+}
+
+/* A layer's z, from its inputs x and one member's parameters. */
+typedef const char *layer_writer(percl_graph *graph, const percl_layer *layer,
+                                 const float *parameters, const char *x);
+
+static const char *tensor_of(percl_graph *graph, const float *parameters,
+                             const percl_tensor *tensor) {
+    return percl_graph_tensor(graph, parameters + tensor->offset, tensor->rank, tensor->shape);
+}
+
+static const char *dense(percl_graph *graph, const percl_layer *layer, const float *parameters,
+                         const char *x) {
+    const char *weight = tensor_of(graph, parameters, &layer->tensors[DENSE_WEIGHT]);
+    const char *bias = tensor_of(graph, parameters, &layer->tensors[DENSE_BIAS]);
+    const char *z = percl_graph_node(graph, "Gemm", x, weight, bias);
+    percl_graph_attribute(graph, "transB", 1);
     return z;
 }
 
-/* One probability a class, as percl_predict gives them. */
-static const char *distribution(percl_graph *graph, const percl_network *network, const char *z) {
-    if (network->architecture.loss == PERCL_LOGISTIC) {
+/* The rows lie along the last axis, so that each number needs one matrix product for all of them.
+ * Whole turns are dropped before the angle is formed, which would round them into an error. */
+static const char *periodic(percl_graph *graph, const percl_layer *layer, const float *parameters,
+                            const char *x) {
+    const percl_tensor *tensors = layer->tensors, *bias = &tensors[PERIODIC_BIAS];
+    const size_t numbers = bias->shape[0], by_wave[] = {numbers, PERIODIC_WAVES, 1};
+    const char *frequency =
+        percl_graph_tensor(graph, parameters + tensors[PERIODIC_FREQUENCY].offset, 3, by_wave);
+    const char *phase =
+        percl_graph_tensor(graph, parameters + tensors[PERIODIC_PHASE].offset, 3, by_wave);
+    const char *weight = tensor_of(graph, parameters, &tensors[PERIODIC_WEIGHT]);
+    const char *starts = percl_graph_indices(graph, (int64_t[]){0, 0}, 2);
+    const char *ends = percl_graph_indices(graph, (int64_t[]){INT64_MAX, (int64_t)numbers}, 2);
+
+    const char *u = unary(graph, "Transpose", percl_graph_node(graph, "Slice", x, starts, ends));
+    u = binary(graph, "Unsqueeze", u, percl_graph_indices(graph, &(int64_t){1}, 1));
+    const char *turns = binary(graph, "Mul", u, frequency); /* [numbers, waves, rows] */
+    turns = binary(graph, "Sub", turns, unary(graph, "Round", turns));
+    const char *angle = with_number(graph, "Mul", turns, (float)(2 * M_PI));
+    const char *waves = unary(graph, "Cos", binary(graph, "Add", angle, phase));
+    const char *values = unary(graph, "Flatten", binary(graph, "MatMul", weight, waves));
+    percl_graph_attribute(graph, "axis", 2); /* [numbers * values, rows] */
+    values = with(graph, "Add", unary(graph, "Transpose", values), parameters + bias->offset,
+                  bias->count);
+    return along_rows(graph, "Concat", values, x);
+}
+
+static layer_writer *const layer_writers[PERCL_LAYER_KINDS] = {
+    [PERCL_DENSE] = dense, [PERCL_PERIODIC] = periodic};
+
+static const char *shares_of_positive(percl_graph *graph, percl_activation link, const char *z) {
+    const char *largest = along_rows(graph, "Hardmax", z, NULL);
+    const char *shares = unary(graph, "Relu", activate(graph, link, z));
+    const char *total = unary(graph, "ReduceL1", shares);
+    percl_graph_attribute(graph, "axes", 1);
+    const char *any = with_number(graph, "Greater", total, 0);
+    return percl_graph_node(graph, "Where", any, binary(graph, "Div", shares, total), largest);
+}
+
+static const char *apply_head(percl_graph *graph, const percl_head *head, const char *z) {
+    switch (head->distribution) {
+    case PERCL_SHARES_OF_EXP:
+        return along_rows(graph, "Softmax", z, NULL);
+    case PERCL_SHARES_OF_SIGMOID:
         /* The softmax of the sigmoids' logarithms scales them to a sum of 1, however small. */
         z = unary(graph, "Neg", unary(graph, "Softplus", unary(graph, "Neg", z)));
-    }
-    if (network->architecture.loss != PERCL_SQUARED) {
         return along_rows(graph, "Softmax", z, NULL);
+    case PERCL_SHARES_OF_POSITIVE:
+        return shares_of_positive(graph, head->link, z);
+    case PERCL_ALL_TO_LARGEST:
+        return along_rows(graph, "Hardmax", z, NULL);
+    case PERCL_NO_DISTRIBUTION:
+        break;
     }
-    const char *largest = along_rows(graph, "Hardmax", z, NULL);
-    if (network->architecture.output == PERCL_STEP) {
-        return largest;
-    }
-    const char *evidence = unary(graph, "Relu", activate(graph, network->architecture.output, z));
-    const char *total = unary(graph, "ReduceL1", evidence);
-    percl_graph_attribute(graph, "axes", 1);
-    const char *any = with(graph, "Greater", total, &zero, 1);
-    return percl_graph_node(graph, "Where", any, binary(graph, "Div", evidence, total), largest);
+    return activate(graph, head->link, z);
 }
 
-static const char *run_member(percl_graph *graph, const percl_model *model, size_t member,
+static const char *run_member(percl_graph *graph, const percl_export *from, size_t member,
                               const char *x) {
-    const percl_network *network = model->network;
-    for (size_t l = 0; l < network->architecture.layers; l++) {
-        const size_t out = network->architecture.width[l + 1];
-        x = l > 0 ? activate(graph, network->architecture.activation, x) : x;
-        const char *w = percl_graph_floats(graph, percl_model_weights(model, member, l), out,
-                                           network->architecture.width[l]);
-        const char *b = percl_graph_floats(graph, percl_model_biases(model, member, l), 0, out);
-        x = percl_graph_node(graph, "Gemm", x, w, b);
-        percl_graph_attribute(graph, "transB", 1);
+    const percl_network *network = from->model->network;
+    const float *parameters = from->model->parameters + member * network->parameters;
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const percl_layer *layer = &network->layers[l];
+        const char *z = layer_writers[layer->kind](graph, layer, parameters, x);
+        x = activate(graph, layer->activation, z);
     }
-    if (model->info.classes == network->outputs) {
-        return distribution(graph, network, x);
-    }
-    return activate(graph,
-                    network->architecture.loss == PERCL_LOGISTIC ? PERCL_SIGMOID
-                                                                 : network->architecture.output,
-                    x);
+    return apply_head(graph, &from->head, x);
 }
 
-/* Leaves the output as the graph's latest node. Borrows `members`, the count as a float. */
-static void build(percl_graph *graph, const percl_export *from, const float *members) {
-    const percl_model *model = from->model;
+/* Leaves the output as the graph's latest node. */
+static void build(percl_graph *graph, const percl_export *from) {
+    const size_t members = from->model->members;
     const char *x = preprocess(graph, from);
-    const char *y = run_member(graph, model, 0, x);
-    for (size_t member = 1; member < model->members; member++) {
-        y = binary(graph, "Add", y, run_member(graph, model, member, x));
+    const char *y = run_member(graph, from, 0, x);
+    for (size_t member = 1; member < members; member++) {
+        y = binary(graph, "Add", y, run_member(graph, from, member, x));
     }
-    if (model->members > 1) {
-        y = with(graph, "Div", y, members, 1);
+    if (members > 1) {
+        y = with_number(graph, "Div", y, (float)members);
     }
-    if (model->info.task == PERCL_TASK_REGRESSION) {
+    if (from->head.clipped) {
+        y = with_number(graph, "Min", with_number(graph, "Max", y, 0), 1);
+    }
+    if (from->head.rescaled) {
         y = with(graph, "Mul", y, from->target_spread, from->outputs);
-        with(graph, "Add", y, from->target_center, from->outputs);
-        return;
+        y = with(graph, "Add", y, from->target_center, from->outputs);
     }
-    if (model->network->architecture.loss == PERCL_SQUARED) {
-        y = with(graph, "Min", with(graph, "Max", y, &zero, 1), &one, 1);
-    }
-    if (from->outputs > model->network->architecture.width[model->network->architecture.layers]) {
-        const char *rest = binary(graph, "Sub", percl_graph_floats(graph, &one, 0, 1), y);
-        along_rows(graph, "Concat", rest, y);
+    if (from->head.second_class) {
+        along_rows(graph, "Concat", binary(graph, "Sub", percl_graph_number(graph, 1), y), y);
     }
 }
 
@@ -164,12 +218,11 @@ percl_status percl_write_onnx(const percl_export *from, void **bytes, size_t *si
     if (!graph) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    const float members = (float)model->members;
     char *features = list_names(model, percl_model_feature, from->features);
     char *outputs = list_names(model, percl_export_output, from->outputs);
     percl_graph_note(graph, "features", features);
     percl_graph_note(graph, "outputs", outputs);
-    build(graph, from, &members);
+    build(graph, from);
     const char *output =
         model->info.task == PERCL_TASK_REGRESSION ? "predictions" : "probabilities";
     const percl_status status =
