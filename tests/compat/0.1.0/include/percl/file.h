@@ -1,0 +1,15 @@
+/* Writing a file as percl writes its models: a failure loses nothing. */
+#ifndef PERCL_FILE_H
+#define PERCL_FILE_H
+
+#include <percl/status.h>
+
+/* Tells whether `path` can be written, without changing it. Call it before a long run. */
+PERCL_API percl_status percl_file_check(const char *path, percl_error *error);
+
+/* Replaces `path` atomically: on failure, a file that was there is unchanged. That file's
+ * permissions are kept, and a symbolic link is followed. A device or a pipe is written to. */
+PERCL_API percl_status percl_file_write(const char *path, const void *bytes, size_t size,
+                                        percl_error *error);
+
+#endif

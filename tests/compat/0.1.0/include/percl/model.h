@@ -1,0 +1,67 @@
+/* Models: weights, with all that is needed to predict from raw rows. A model lives on the host
+ * and runs on any device. */
+#ifndef PERCL_MODEL_H
+#define PERCL_MODEL_H
+
+#include <percl/data.h>
+
+typedef struct percl_model_info {
+    size_t size;
+    percl_task task;
+    size_t features; /* columns before encoding */
+    size_t classes;  /* 0 unless the task is classification */
+    size_t targets;
+    size_t layers;
+    const uint32_t *widths; /* layers + 1 of them: the encoded inputs first, the outputs last */
+    size_t members;         /* networks in the ensemble */
+    const char *activation;
+    const char *output_activation;
+    const char *loss;
+    int bare; /* from a file with only tensors, so the activations and loss are percl's defaults */
+} percl_model_info;
+
+/* Opens a safetensors model file, or a file with only the layers' tensors. */
+PERCL_API percl_status percl_model_load(const char *path, percl_model **model, percl_error *error);
+
+/* Replaces `path` atomically: on failure, a file that was there is unchanged. */
+PERCL_API percl_status percl_model_save(const percl_model *model, const char *path,
+                                        percl_error *error);
+
+/* The same file in memory. Unlike a saved file, these bytes keep the optimiser's state, so the
+ * copy trains on exactly as the original would. The caller releases them with free(). */
+PERCL_API percl_status percl_model_to_bytes(const percl_model *model, void **bytes, size_t *size,
+                                            percl_error *error);
+PERCL_API percl_status percl_model_from_bytes(const void *bytes, size_t size, percl_model **model,
+                                              percl_error *error);
+
+/* Makes a network whose weights are 0 until they are set. `widths` has layers + 1 entries, from the
+ * inputs to the outputs. Activations are "tanh", "relu", "sigmoid", "linear" and "step". `output`
+ * is "softmax" or "logistic" for a classifier, "step" for one made of perceptrons, or "linear",
+ * "sigmoid" or "tanh" for regression. A classifier with one output has two classes. */
+PERCL_API percl_status percl_model_create(const uint32_t *widths, size_t layers,
+                                          const char *activation, const char *output,
+                                          percl_model **model, percl_error *error);
+
+/* Copies one layer's weights [outputs, inputs] and biases [outputs], which must be finite. */
+PERCL_API percl_status percl_model_set_layer(percl_model *model, size_t member, size_t layer,
+                                             const float *weights, const float *biases,
+                                             percl_error *error);
+
+/* Writes the model, with its scaling, for use without percl. `format` is "onnx", or "c" for one
+ * header with no dependencies. What the format cannot hold is refused by name. */
+PERCL_API percl_status percl_model_export(const percl_model *model, const char *format,
+                                          const char *path, percl_error *error);
+
+PERCL_API void percl_model_free(percl_model *model);
+
+/* These results belong to the model. An index past the end gives NULL. */
+PERCL_API const percl_model_info *percl_model_about(const percl_model *model);
+PERCL_API const char *percl_model_class(const percl_model *model, size_t index);
+PERCL_API const char *percl_model_target(const percl_model *model, size_t index);
+/* NULL too if the columns had no names. */
+PERCL_API const char *percl_model_feature(const percl_model *model, size_t index);
+/* [outputs, inputs] and [outputs] of one layer. */
+PERCL_API const float *percl_model_weights(const percl_model *model, size_t member, size_t layer);
+PERCL_API const float *percl_model_biases(const percl_model *model, size_t member, size_t layer);
+
+#endif

@@ -1,0 +1,44 @@
+/* percl inside an OpenCL program: on the caller's queue, and on the caller's buffers, whose
+ * contents never pass through the host. percl.h does not include this header. Define
+ * CL_TARGET_OPENCL_VERSION before it, as for any OpenCL header. */
+#ifndef PERCL_OPENCL_H
+#define PERCL_OPENCL_H
+
+#ifdef __APPLE__
+#include <OpenCL/cl.h>
+#else
+#include <CL/cl.h>
+#endif
+#include <percl/device.h>
+#include <percl/model.h>
+
+/* Opens the device of an in-order queue, and retains the queue and its context. Work that is queued
+ * already comes first, and each percl call returns with the queue finished. */
+PERCL_API percl_status percl_device_open_queue(cl_command_queue queue, const percl_options *options,
+                                               percl_device **device, percl_error *error);
+
+/* Rows in buffers of the device's context: row-major float32, finite, and scaled by the caller. */
+typedef struct percl_buffers {
+    size_t size;
+    size_t rows;
+    size_t columns;
+    cl_mem features; /* [rows, columns] */
+    percl_task task;
+    size_t outputs; /* the classes, or else the targets' columns */
+    cl_mem targets; /* [rows] class indices, or else [rows, outputs] */
+} percl_buffers;
+
+/* As percl_train, for one network. Options that need the rows on the host are refused: "scale",
+ * "bins", "validation", "folds", "class-weights" and "checkpoint"; so is "ensemble". */
+PERCL_API percl_status percl_train_buffers(percl_device *device, const percl_buffers *data,
+                                           const percl_options *options, percl_model **model,
+                                           percl_error *error);
+
+/* Runs a model that has no preprocessing on `features`, [rows, its inputs]. Writes float32 to
+ * `outputs`, [rows, its outputs]: the softmax, the sigmoid or the output activation of the last
+ * layer. Writes a classifier's class indices to `classes`, [rows]. Either may be NULL. */
+PERCL_API percl_status percl_predict_buffers(percl_device *device, const percl_model *model,
+                                             cl_mem features, size_t rows, cl_mem outputs,
+                                             cl_mem classes, percl_error *error);
+
+#endif
