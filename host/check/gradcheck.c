@@ -1,10 +1,12 @@
-/* The two comparisons of the gradient check, and the weights at which both are fair. */
+/* The gradient check compares the reference with central differences, and then the device with the
+ * reference. */
 #include "check/gradcheck.h"
 
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "check/fair_weights.h"
 #include "reference/backprop.h"
 #include "reference/update.h"
 
@@ -15,19 +17,14 @@
 #define TOLERANCE 1e-5
 #define STEP 4e-6 /* of the differences, relative to each parameter */
 
-/* How far a ReLU's input is kept from 0, relative to the size of its terms: past float32's rounding
- * in every row, and past the differences' steps in the rows that they use. */
-#define ROUNDING_MARGIN 2e-6
-#define DIFFERENCE_MARGIN 2e-4
-
-enum { DIRECTIONS = 4, DIFFERENCE_ROWS = 8, BIAS_SHIFTS = 64 };
+enum { DIRECTIONS = 4 };
 
 struct percl_gradcheck {
     percl_gradcheck_info info;
     char engine[32];
     struct checked_tensor {
         percl_tensor_check result;
-        char name[48];
+        char name[sizeof((percl_tensor *)0)->name];
         percl_range range; /* among the parameters */
         double rounding;   /* how far float32's rounding may move the gradient */
     } tensors[];
@@ -37,94 +34,17 @@ typedef struct {
     const percl_matrix *data;
     const percl_recipe *recipe;
     percl_step step;
-    size_t count;                  /* of parameters, and of each array but the last three */
+    size_t count;                  /* of parameters, which is the length of the next five arrays */
     double *parameters, *gradient; /* the reference's */
     double *moved, *moved_gradient;
-    float *device;
+    float *device; /* the parameters on their way in, and then the device's gradient */
     float *row_weights;
     percl_unit *units;
-    uint64_t *blocked; /* for each unit of a layer, the bias shifts that would leave it at a kink */
 } checker;
 
+/* Purpose 0 is that of the fair weights. */
 static uint32_t key_for(const checker *self, uint64_t purpose) {
     return percl_random_key(self->recipe->seed, PERCL_STREAM_WEIGHTS, PERCL_MAX_LAYERS + purpose);
-}
-
-static const float *row_at(const checker *self, size_t position) {
-    return self->data->features +
-           percl_step_row(self->recipe, &self->step, position) * self->data->inputs;
-}
-
-static double input_size(const checker *self, size_t input) {
-    double sum = 0;
-    for (size_t row = 0; row < self->data->rows; row++) {
-        const double x = self->data->features[row * self->data->inputs + input];
-        sum += x * x;
-    }
-    return sqrt(sum / (double)self->data->rows);
-}
-
-/* The usual first weights, scaled so that no unit saturates: there float32 has no digits left for
- * the derivative. Biases are not 0, or a kernel that ignored them would pass. */
-static void draw_parameters(checker *self) {
-    const percl_network *network = self->recipe->network;
-    const uint32_t key = key_for(self, 0);
-    percl_initialise(network, self->recipe->seed, self->device);
-    for (size_t l = 0; l < network->architecture.layers; l++) {
-        const size_t first = percl_dense_layer(network, l)->tensors[DENSE_WEIGHT].offset;
-        const size_t biases = percl_dense_layer(network, l)->tensors[DENSE_BIAS].offset;
-        const double narrow = fmin(sqrt(network->architecture.width[l] / 8.0), 1);
-        for (size_t i = 0; i < network->architecture.width[l]; i++) {
-            const double scale =
-                l == 0 ? 1 / fmax(input_size(self, i), 1) : sqrt(1 - self->recipe->dropout);
-            for (size_t k = first + i; k < biases; k += network->architecture.width[l]) {
-                self->parameters[k] = (float)(scale * narrow * self->device[k]);
-            }
-        }
-        for (size_t k = biases; k < biases + network->architecture.width[l + 1]; k++) {
-            const double u = percl_random_uniform(key, (uint32_t)k) - 0.5;
-            self->parameters[k] = (float)(copysign(0.05, u) + 0.4 * u);
-        }
-    }
-}
-
-/* At a ReLU's kink, rounding decides the derivative and differences mean nothing. So each unit's
- * bias moves by the least of some growing shifts that keeps every row clear of it. */
-static void avoid_kinks(checker *self, size_t layer) {
-    const percl_network *network = self->recipe->network;
-    const size_t in = network->architecture.width[layer];
-    const size_t out = network->architecture.width[layer + 1];
-    const double *w =
-        self->parameters + percl_dense_layer(network, layer)->tensors[DENSE_WEIGHT].offset;
-    double *b = self->parameters + percl_dense_layer(network, layer)->tensors[DENSE_BIAS].offset;
-    const percl_unit *x = self->units + percl_unit_offset(network, layer);
-    double shifts[BIAS_SHIFTS];
-    for (size_t k = 0; k < BIAS_SHIFTS; k++) {
-        shifts[k] = 0.01 * (pow(1.1, (double)k) - 1);
-    }
-    memset(self->blocked, 0, out * sizeof *self->blocked);
-    for (size_t p = 0; p < self->step.positions.count; p++) {
-        percl_reference_forward(self->recipe, self->parameters, row_at(self, p), &self->step, p,
-                                self->units);
-        for (size_t j = 0; j < out; j++) {
-            double terms = 1;
-            for (size_t i = 0; i < in; i++) {
-                terms += fabs(w[j * in + i] * x[i].h);
-            }
-            const double margin =
-                terms * (p < DIFFERENCE_ROWS ? DIFFERENCE_MARGIN : ROUNDING_MARGIN);
-            for (size_t k = 0; k < BIAS_SHIFTS; k++) {
-                self->blocked[j] |= (uint64_t)(fabs(x[in + j].z + shifts[k]) < margin) << k;
-            }
-        }
-    }
-    for (size_t j = 0; j < out; j++) {
-        size_t k = 0;
-        while (k + 1 < BIAS_SHIFTS && self->blocked[j] >> k & 1) {
-            k++;
-        }
-        b[j] = (float)(b[j] + shifts[k]);
-    }
 }
 
 static double objective(checker *self, const percl_step *step, const double *parameters,
@@ -162,7 +82,7 @@ static double difference_error(checker *self, const percl_step *step, percl_rang
             size += term * term;
         }
         miss += (above - below - expected) * (above - below - expected);
-        /* Rounding in the objective hides a vanishing gradient from any difference. */
+        /* A gradient smaller than the objective's own rounding cannot show in a difference. */
         noise = DBL_EPSILON * (fabs(above) + 1) * (32 + sqrt((double)self->count));
     }
     move(self, range, 0, 0);
@@ -171,7 +91,7 @@ static double difference_error(checker *self, const percl_step *step, percl_rang
 
 static void check_reference(checker *self, percl_gradcheck *check) {
     percl_step step = self->step;
-    step.positions.count = step.share.count = percl_min(step.share.count, DIFFERENCE_ROWS);
+    step.positions.count = step.share.count = percl_min(step.share.count, PERCL_DIFFERENCE_ROWS);
     objective(self, &step, self->parameters, self->gradient);
     memcpy(self->moved, self->parameters, self->count * sizeof *self->moved);
     for (size_t t = 0; t < check->info.tensors; t++) {
@@ -180,8 +100,8 @@ static void check_reference(checker *self, percl_gradcheck *check) {
     }
 }
 
-/* Where terms cancel, a gradient is smaller than their rounding. Moving the parameters and the
- * rows' weights by their last float32 digit shows how large that is. */
+/* A gradient whose terms cancel can be smaller than their rounding errors in float32. To estimate
+ * those, this moves the parameters and the rows' weights by their last float32 digit. */
 static void measure_rounding(checker *self, percl_gradcheck *check) {
     percl_matrix data = *self->data;
     data.weights = self->row_weights;
@@ -235,16 +155,7 @@ static bool compare_device(const checker *self, percl_gradcheck *check) {
 
 static percl_status run_checks(checker *self, percl_engine *engine, percl_gradcheck *check,
                                percl_error *error) {
-    const percl_network *network = self->recipe->network;
-    draw_parameters(self);
-    for (size_t l = 0;
-         network->architecture.activation == PERCL_RELU && l + 1 < network->architecture.layers;
-         l++) {
-        avoid_kinks(self, l);
-    }
-    for (size_t i = 0; i < self->count; i++) {
-        self->device[i] = (float)self->parameters[i];
-    }
+    PERCL_TRY(percl_draw_fair_weights(engine->plan, self->device, self->parameters, error));
     percl_tally tally = {0};
     PERCL_TRY(engine->ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, self->device, error));
     PERCL_TRY(engine->ops->gradient(engine, 0, 0, true, self->device, &tally, error));
@@ -259,7 +170,7 @@ static percl_status run_checks(checker *self, percl_engine *engine, percl_gradch
 
 static percl_gradcheck *create_check(const percl_engine *engine, size_t rows) {
     const percl_network *network = engine->plan->models[0].network;
-    const size_t count = 2 * network->architecture.layers;
+    const size_t count = network->tensor_count;
     percl_gradcheck *check = percl_allocate(1, sizeof *check + count * sizeof *check->tensors);
     if (!check) {
         return NULL;
@@ -270,17 +181,13 @@ static percl_gradcheck *create_check(const percl_engine *engine, size_t rows) {
                                          .tensors = count,
                                          .rows = rows,
                                          .engine = check->engine};
-    for (size_t t = 0, first = 0; t < count; t++) {
+    for (size_t t = 0; t < count; t++) {
+        const percl_tensor *row = &network->tensors[t];
         struct checked_tensor *tensor = &check->tensors[t];
-        const size_t l = t / 2;
-        const size_t values = (size_t)network->architecture.width[l + 1] *
-                              (t % 2 ? 1 : network->architecture.width[l]);
-        percl_format(tensor->name, sizeof tensor->name, "layers.%zu.%s", l,
-                     t % 2 ? "bias" : "weight");
+        memcpy(tensor->name, row->name, sizeof tensor->name);
         tensor->result =
-            (percl_tensor_check){sizeof tensor->result, tensor->name, .values = values};
-        tensor->range = (percl_range){first, values};
-        first += values;
+            (percl_tensor_check){sizeof tensor->result, tensor->name, .values = row->count};
+        tensor->range = (percl_range){row->offset, row->count};
     }
     return check;
 }
@@ -300,12 +207,10 @@ percl_status percl_gradcheck_engine(percl_engine *engine, percl_gradcheck **chec
         .row_weights = percl_allocate(plan->data.rows, sizeof(float)),
         .units = percl_allocate(percl_unit_offset(network, network->layer_count + 1),
                                 sizeof(percl_unit)),
-        .blocked = percl_allocate(percl_widest_layer(network), sizeof(uint64_t)),
     };
     *check = create_check(engine, self.step.positions.count);
     percl_status status = PERCL_OK;
-    if (*check && self.parameters && self.device && self.row_weights && self.units &&
-        self.blocked) {
+    if (*check && self.parameters && self.device && self.row_weights && self.units) {
         self.gradient = self.parameters + count;
         self.moved = self.gradient + count;
         self.moved_gradient = self.moved + count;
@@ -321,7 +226,6 @@ percl_status percl_gradcheck_engine(percl_engine *engine, percl_gradcheck **chec
     free(self.device);
     free(self.row_weights);
     free(self.units);
-    free(self.blocked);
     return status;
 }
 

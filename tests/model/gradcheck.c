@@ -31,6 +31,10 @@ Test(gradcheck, the_reference_matches_differences_under_every_option) {
                  heads[i % 7], extras[i / 28]);
         passes(device, "5,7,4,2", words);
     }
+    passes(device, "5,7,2", "preset plain embedding periodic");
+    passes(device, "3,2", "preset plain embedding periodic loss squared");
+    passes(device, "5,7,4,2",
+           "preset plain embedding periodic activation relu dropout 0.3 l2 0.1 l1 0.05");
     passes(device, "3,2,2,2,2,2,2,2,2,2,2,2,2,2,2,2,2,1", "preset plain activation sigmoid");
     percl_device_close(device);
 }
@@ -84,10 +88,12 @@ static percl_status planted_gradient(percl_engine *engine, size_t model, uint64_
     return status;
 }
 
-Test(gradcheck, one_wrong_value_fails_its_own_tensor_and_no_other) {
+/* Plants errors in every value in turn. `names` are the tensors', and `ends` where each ends. */
+static void plant_errors(percl_embedding embedding, size_t count, const char *const *names,
+                         const size_t *ends) {
     const float features[] = {0.5F, -1, 1, 0.25F, -0.75F, 0.5F};
     const percl_architecture architecture = {
-        2, {2, 3, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+        2, {2, 3, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX, embedding, embedding ? 2 : 0};
     percl_network *network = NULL;
     OK(percl_network_create(&architecture, &network, &error));
     const percl_recipe recipe = {.network = network, .train = {0, 3}};
@@ -104,22 +110,32 @@ Test(gradcheck, one_wrong_value_fails_its_own_tensor_and_no_other) {
     ops.gradient = planted_gradient;
     engine->ops = &ops;
     const float errors[] = {0, 2e-5F, -1, NAN};
-    for (size_t i = 0; i < (size_t)4 * 17; i++) {
+    for (size_t i = 0, wrong = 0; i < 4 * ends[count - 1]; i++) {
         planted_at = i / 4;
         planted_error = errors[i % 4];
-        const size_t wrong = (size_t)(planted_at >= 6) + (planted_at >= 9) + (planted_at >= 15);
+        wrong += planted_at == ends[wrong];
         percl_gradcheck *check = NULL;
         OK(percl_gradcheck_engine(engine, &check, &error));
         cr_assert_eq(percl_gradcheck_about(check)->passed, planted_error == 0, "case %zu", i);
-        for (size_t t = 0; t < 4; t++) {
-            cr_assert_eq(percl_gradcheck_tensor(check, t)->passed,
-                         planted_error == 0 || t != wrong);
+        for (size_t t = 0; t < count; t++) {
+            const percl_tensor_check *tensor = percl_gradcheck_tensor(check, t);
+            cr_assert_eq(tensor->passed, planted_error == 0 || t != wrong);
+            cr_assert_str_eq(tensor->name, names[t]);
         }
-        cr_assert_str_eq(percl_gradcheck_tensor(check, 3)->name, "layers.1.bias");
+        cr_assert_null(percl_gradcheck_tensor(check, count));
         percl_gradcheck_free(check);
     }
     ops.close(engine);
     free(network);
+}
+
+Test(gradcheck, one_wrong_value_fails_its_own_tensor_and_no_other) {
+    static const char *const names[] = {
+        "embedding.frequency", "embedding.phase", "embedding.weight", "embedding.bias",
+        "layers.0.weight",     "layers.0.bias",   "layers.1.weight",  "layers.1.bias"};
+    plant_errors(PERCL_EMBEDDING_NONE, 4, names + 4, (size_t[]){6, 9, 15, 17});
+    plant_errors(PERCL_EMBEDDING_PERIODIC, 8, names,
+                 (size_t[]){32, 64, 160, 166, 190, 193, 199, 201});
 }
 
 Test(gradcheck, what_cannot_be_checked_is_refused) {
