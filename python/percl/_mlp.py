@@ -14,7 +14,8 @@ from ._job import Outcome
 from ._library import REGRESSION, call
 from ._objects import Data, Device, Model, Path, pointer
 
-ACTIVATIONS = {"relu": "relu", "tanh": "tanh", "logistic": "sigmoid", "identity": "linear"}
+# scikit-learn's words that differ from the library's. The library checks all others.
+ACTIVATIONS = {"logistic": "sigmoid", "identity": "linear"}
 
 
 def hidden_option(sizes: Any) -> str:
@@ -68,12 +69,13 @@ class MLP(Estimator):
         return int(self.batch_size)
 
     def _options(self, rows: int, mean_weight: float) -> dict[str, object]:
-        self._require(solver=("adam", "sgd"), activation=tuple(ACTIVATIONS))
+        self._require(solver=("adam", "sgd"))
         self._require(learning_rate=("constant",), power_t=(MLP.power_t,), max_fun=(MLP.max_fun,))
         held_out = self.validation_fraction if self.early_stopping else None
+        activation = str(self.activation)
         by_parameters: dict[str, dict[str, object]] = {
             "hidden_layer_sizes": {"hidden": hidden_option(self.hidden_layer_sizes)},
-            "activation": {"activation": ACTIVATIONS[self.activation]},
+            "activation": {"activation": ACTIVATIONS.get(activation, activation)},
             "solver": {"optimizer": self.solver},
             "alpha": {"l2": self._l2(self.alpha, rows, mean_weight)},
             "batch_size": {"batch": self._batch()},

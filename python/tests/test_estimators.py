@@ -19,7 +19,7 @@ def small(**options):
     [
         (percl.MLPClassifier(solver="lbfgs"), "solver"),
         (percl.MLPClassifier(solver="sgd", learning_rate="adaptive"), "learning_rate"),
-        (percl.MLPClassifier(activation="gelu"), "activation"),
+        (percl.MLPClassifier(activation="swirl"), "activation"),
         (percl.MLPClassifier(batch_size=0), "batch_size"),
         (percl.MLPClassifier(preset="best"), "preset"),
         (percl.MLPRegressor(loss="poisson"), "loss"),
@@ -119,6 +119,11 @@ def test_the_perceptron_rule():
     model = percl.Perceptron(shuffle=False).fit(X, y)
     assert (model.coef_.tolist(), model.intercept_.tolist(), model.n_iter_) == ([[1, 1]], [-1], 3)
     assert model.decision_function(X).tolist() == [1, 2, -1, -2]
+
+
+def test_an_activation_may_have_the_librarys_name(moons):
+    theirs, ours = (small(activation=word).fit(*moons) for word in ("logistic", "sigmoid"))
+    np.testing.assert_array_equal(ours.coefs_[0], theirs.coefs_[0])
 
 
 def test_a_sweep_ranks_its_models_and_each_matches_a_fit_alone(moons):

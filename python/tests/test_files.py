@@ -1,6 +1,7 @@
 """Models pass both ways between Python and the command."""
 
 import io
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,28 @@ def test_python_reads_a_model_from_the_command(moons_file, command, tmp_path):
     assert model.feature_names_in_.tolist() == ["side", "x1", "x2"]
     assert model.predict(path).tolist() == wanted.tolist()
     assert model.predict(table[["x2", "side", "x1"]]).tolist() == wanted.tolist()
+
+
+def test_a_model_with_an_embedding_predicts_pickles_and_trains_on(moons_file, command, tmp_path):
+    path, table = tmp_path / "model", pd.read_csv(moons_file)
+    X, y = table[["x1", "x2"]], table["label"]
+    flags = ["--preset", "plain", "--epochs", 5, "--device", "reference", "-o", path]
+    command("train", moons_file, "--embedding", "periodic", "--hidden", 5, *flags)
+    printed = command("predict", path, moons_file, "--proba", "--device", "reference")
+    wanted = pd.read_csv(io.StringIO(printed))[["0", "1"]]
+    model = percl.load(path, device="reference")
+    assert [weights.shape for weights in model.coefs_] == [(2 * 3 + 2, 5), (5, 2)]
+    np.testing.assert_allclose(model.predict_proba(X), wanted, atol=1e-6)
+
+    model.set_params(random_state=0).partial_fit(X, y)
+    copy = pickle.loads(pickle.dumps(model))
+    assert copy.coefs_[0].shape == (8, 5)
+    trained = model.partial_fit(X, y).predict_proba(X)
+    assert not np.allclose(trained, wanted)
+    np.testing.assert_array_equal(copy.partial_fit(X, y).predict_proba(X), trained)
+
+    model.coefs_[0][:] = 0
+    assert len(np.unique(model.predict_proba(X), axis=0)) == 1
 
 
 @pytest.mark.parametrize("labels", [(-1, 10), ("01", "1"), ("é", "a b")])
