@@ -22,14 +22,16 @@ def exceptions(estimator):
     return dict.fromkeys(names, reason)
 
 
-# The checks use dozens of shapes, which would each build kernels.
+def estimators_on(device):
+    return [
+        percl.MLPClassifier((16,), learning_rate_init=0.02, max_iter=60, device=device),
+        percl.MLPRegressor((16,), learning_rate_init=0.02, max_iter=60, device=device),
+        percl.Perceptron(device=device),
+    ]
+
+
 @parametrize_with_checks(
-    [
-        percl.MLPClassifier((16,), learning_rate_init=0.02, max_iter=60, device="reference"),
-        percl.MLPRegressor((16,), learning_rate_init=0.02, max_iter=60, device="reference"),
-        percl.Perceptron(device="reference"),
-    ],
-    expected_failed_checks=exceptions,
+    estimators_on("reference") + estimators_on(None), expected_failed_checks=exceptions
 )
 def test_scikit_learn_check(estimator, check):
     check(estimator)
