@@ -23,7 +23,6 @@ add_test(NAME release_fields COMMAND release_fields)
 add_test(NAME release_device_fields COMMAND release_fields device)
 set_tests_properties(release_device_fields PROPERTIES LABELS unsanitized)
 
-find_program(PERCL_TEST_PYTHON python3 DOC "Python for the tests that are scripts")
 if(NOT PERCL_TEST_PYTHON)
   message(STATUS "Python was not found, so the runs recorded from a release are left out")
   return()

@@ -1,4 +1,3 @@
-find_program(PERCL_TEST_PYTHON python3 DOC "Python for the checks of exported models")
 if(NOT PERCL_TEST_PYTHON OR NOT TARGET percl_command)
   message(STATUS "Python was not found, so the checks of exported models are left out")
   return()
@@ -14,8 +13,13 @@ if(PkgConfig::PROTOBUF_C IN_LIST PERCL_DEPENDENCIES)
   list(APPEND checks onnx)
 endif()
 foreach(check ${checks})
+  set(python ${PERCL_TEST_PYTHON})
+  if(check STREQUAL pytorch)
+    set(python ${PERCL_TEST_TORCH_PYTHON})
+  endif()
   add_test(NAME export_${check}
-    COMMAND ${PERCL_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/check.py ${check}
+    COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/check.py ${check}
             $<TARGET_FILE:percl_command> $<TARGET_FILE:export_models> ${CMAKE_C_COMPILER} reference)
-  set_tests_properties(export_${check} PROPERTIES SKIP_RETURN_CODE 77)
+  percl_may_skip(export_${check})
 endforeach()
+set_tests_properties(export_pytorch PROPERTIES LABELS unsanitized)

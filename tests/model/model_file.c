@@ -1,8 +1,8 @@
+#include "decimal_comma.h"
 #include "model/model.h"
 #include "os/file.h"
 #include "support.h"
 
-#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -178,9 +178,7 @@ static void write_every_format(const char *saved, const char *header) {
 
 Test(model_file, a_decimal_comma_locale_writes_the_same_files) {
     write_every_format("a", "m.a");
-    if (!setlocale(LC_ALL, "de_DE.UTF-8")) {
-        cr_skip_test("the locale de_DE.UTF-8 is not installed");
-    }
+    use_decimal_comma();
     write_every_format("b", "m.b");
     cr_assert_eq(system("cmp a b && cmp m.a m.b"), 0);
 }

@@ -1,4 +1,5 @@
 /* Training's promises, on every engine and family. Small shapes recur, to share kernel builds. */
+#include "decimal_comma.h"
 #include "support.h"
 
 #include "base/text.h"
@@ -147,12 +148,7 @@ Test(engines, follow_the_perceptron_rule) {
 }
 
 Test(engines, ignore_a_decimal_comma_locale) {
-    setenv("LOCPATH", PERCL_LOCALES, 1);
-    const char *locale = setlocale(LC_ALL, "de_DE.UTF-8");
-    unsetenv("LOCPATH");
-    if (!locale) {
-        cr_skip_test("the locale de_DE.UTF-8 could not be compiled");
-    }
+    use_decimal_comma();
     percl_model *models[2];
     for (size_t i = 0; i < 2; i++) {
         percl_data *data = read_moons();
