@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs those of the Debian or Ubuntu packages in the named groups that are missing.
 #
-#   scripts/packages.sh build [test] [optional] [ci] [bench]
+#   scripts/packages.sh build [test] [optional] [ci] [bench] [torch]
 set -eu
 
 group() {
@@ -19,6 +19,7 @@ group() {
             locales
         ;;
     bench) echo libopenblas-dev libclblast-dev ;;
+    torch) echo python3-torch ;;
     *)
         echo "$0: there is no group \"$1\"" >&2
         exit 2

@@ -1,0 +1,8 @@
+if(NOT PERCL_TEST_TORCH_PYTHON OR NOT TARGET percl_command)
+  return()
+endif()
+add_test(NAME pytorch_training
+  COMMAND ${PERCL_TEST_TORCH_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/pytorch_training.py
+          $<TARGET_FILE:percl_command>)
+percl_may_skip(pytorch_training)
+set_tests_properties(pytorch_training PROPERTIES LABELS unsanitized)
