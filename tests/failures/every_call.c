@@ -97,3 +97,8 @@ Test(every_call, layered_and_streamed, .init = make_files, .fini = remove_files)
     fail_every_call("clEnqueueMapBuffer", (const char *[]){SMALL, "engine", "layered", "kernels",
                                                            "gpu", "device-memory", "0.065", NULL});
 }
+
+Test(every_call, an_ensemble_with_an_embedding, .init = make_files, .fini = remove_files) {
+    fail_every_call("calloc", (const char *[]){SMALL, "device", "reference", "embedding",
+                                               "periodic", "ensemble", "2", NULL});
+}
