@@ -4,8 +4,7 @@
 #include "base/sizes.h"
 #include "bench/timing.h"
 #include "engines/engines.h"
-#include "options/options.h"
-#include "train/recipe.h"
+#include "train/candidates.h"
 
 /* The rows take about this many floats, so that they do not all stay in a core's cache. */
 enum { DATA_VALUES = 1 << 22, LEAST_BATCHES = 4 };
@@ -36,11 +35,17 @@ static percl_status infer_batches(void *context, uint64_t times, percl_error *er
     return PERCL_OK;
 }
 
+/* Each weight, which is what penalties apply to, takes a multiply-add in the forward pass. Training
+ * takes one more for its gradient, and a third for its input's unless that is the data. */
 static double flops_a_row(const percl_network *network, bool training) {
     double flops = 0;
-    for (size_t l = 0; l < network->architecture.layers; l++) {
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const percl_layer *layer = &network->layers[l];
         const double products = !training ? 1 : l == 0 ? 2 : 3;
-        flops += 2 * products * network->architecture.width[l] * network->architecture.width[l + 1];
+        for (size_t t = 0; t < layer->tensor_count; t++) {
+            flops +=
+                layer->tensors[t].penalised ? 2 * products * (double)layer->tensors[t].count : 0;
+        }
     }
     return flops;
 }
@@ -120,9 +125,10 @@ static percl_status time_network(const Bench *bench, percl_plan plan, percl_reci
     return PERCL_OK;
 }
 
-static percl_status time_networks(const Bench *bench, const percl_options *options,
-                                  const percl_settings *settings, size_t inputs, size_t classes,
+static percl_status time_networks(const Bench *bench, const percl_candidates *candidates,
+                                  const percl_training_setup *setup, size_t inputs, size_t classes,
                                   percl_error *error) {
+    const percl_settings *settings = &setup->settings;
     const size_t batches = percl_max(DATA_VALUES / inputs / settings->batch, LEAST_BATCHES);
     const size_t rows = percl_times(batches, settings->batch);
     float *features = percl_allocate(percl_times(rows, inputs + 1), sizeof *features);
@@ -136,47 +142,39 @@ static percl_status time_networks(const Bench *bench, const percl_options *optio
                                         : (float)(percl_random_bits(key, (uint32_t)i) % classes);
     }
     const percl_plan plan = {
-        .data = {rows, inputs, 1, settings->outputs > 1, .features = features, .targets = labels},
+        .data = {rows, inputs, 1, setup->outputs > 1, .features = features, .targets = labels},
         .model_count = 1,
         .batch = settings->batch,
         .epochs = UINT32_MAX,
-        .shuffle = settings->shuffle};
+        .shuffle = !settings->no_shuffle};
     percl_status status = PERCL_OK;
-    for (size_t c = 0; c < settings->candidates && status == PERCL_OK; c++) {
-        percl_recipe recipe;
-        percl_network *network = NULL;
-        status = percl_recipe_at(options, settings, c, inputs, &recipe, &network, error);
-        if (status == PERCL_OK) {
-            status = time_network(bench, plan, recipe, error);
-        }
-        free(network);
+    for (size_t c = 0; c < candidates->count && status == PERCL_OK; c++) {
+        status = time_network(bench, plan, candidates->recipes[c], error);
     }
     free(features);
     return status;
 }
 
-static percl_status read_settings(percl_options *options, size_t inputs, size_t classes,
-                                  percl_settings *settings, percl_error *error) {
-    static const char *const defaults[][2] = {
-        {"preset", "plain"}, {"hidden", "16..1024x4"}, {"batch", "128"}, {"optimizer", "adam"}};
-    for (size_t d = 0; d < sizeof defaults / sizeof *defaults; d++) {
-        if (percl_options_count(options, defaults[d][0]) == 0) {
-            PERCL_TRY(percl_options_set(options, defaults[d][0], defaults[d][1], error));
-        }
-    }
-    const double batch = percl_options_number(options, "batch", 0);
-    if (!(batch >= 1)) {
+static percl_status list_networks(const percl_training_request *request, size_t inputs,
+                                  size_t classes, percl_training_setup *setup,
+                                  percl_candidates *candidates, percl_error *error) {
+    if (request->values.batch == UINT64_MAX) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a benchmark has no data set; give --batch a number of rows");
     }
-    const percl_problem problem = {LEAST_BATCHES * (size_t)batch, inputs,  inputs,
-                                   PERCL_TASK_CLASSIFICATION,     classes, .targets = 1};
-    PERCL_TRY(percl_settings_read(options, &problem, NULL, settings, error));
-    if (settings->algorithm != PERCL_BACKPROP) {
+    const percl_facts facts = {.rows = LEAST_BATCHES * request->values.batch,
+                               .features = inputs,
+                               .numbers = inputs,
+                               .task = PERCL_TASK_CLASSIFICATION,
+                               .classes = classes,
+                               .targets = 1};
+    const percl_preset *preset = percl_named_preset(request->preset);
+    PERCL_TRY(percl_set_up(request, &facts, preset, setup, error));
+    if (setup->settings.algorithm != PERCL_BACKPROP) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a benchmark times backpropagation; leave --algorithm out");
     }
-    return PERCL_OK;
+    return percl_list_candidates(request, setup, preset, inputs, candidates, error);
 }
 
 percl_status percl_bench(percl_device *device, const percl_options *options, size_t inputs,
@@ -188,16 +186,25 @@ percl_status percl_bench(percl_device *device, const percl_options *options, siz
                           PERCL_MAX_WIDTH);
     }
     Bench bench = {device, profile, report, context, 0};
-    percl_options *own = NULL;
-    percl_settings settings;
-    PERCL_TRY(percl_options_copy(options, &own, error));
-    percl_status status = read_settings(own, inputs, classes, &settings, error);
+    static const char *const fallbacks[][2] = {{"preset", "plain"},
+                                               {"hidden", "16..1024x4"},
+                                               {"batch", "128"},
+                                               {"optimizer", "adam"},
+                                               {NULL}};
+    percl_training_request request;
+    percl_training_setup setup;
+    percl_candidates candidates = {0};
+    percl_status status = percl_request_parse(options, fallbacks, &request, error);
+    if (status == PERCL_OK) {
+        status = list_networks(&request, inputs, classes, &setup, &candidates, error);
+    }
     if (status == PERCL_OK) {
         status = percl_measure_peak(device, &bench.peak, error);
     }
     if (status == PERCL_OK) {
-        status = time_networks(&bench, own, &settings, inputs, classes, error);
+        status = time_networks(&bench, &candidates, &setup, inputs, classes, error);
     }
-    percl_options_free(own);
+    percl_candidates_free(&candidates);
+    percl_request_clear(&request);
     return status;
 }

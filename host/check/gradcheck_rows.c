@@ -2,11 +2,9 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "base/text.h"
 #include "check/gradcheck.h"
 #include "engines/engines.h"
-#include "options/options.h"
-#include "train/recipe.h"
+#include "train/candidates.h"
 
 #include <string.h>
 
@@ -16,40 +14,41 @@
 enum { MAX_BATCH = 4096 };
 
 typedef struct {
-    percl_settings settings;
-    percl_recipe recipe;
-    percl_network *network;
+    percl_training_request request;
+    percl_training_setup setup;
+    percl_candidates candidates; /* just one */
     percl_plan plan;
     float *features, *targets, *weights;
 } sample;
 
-static percl_status read_settings(const percl_options *options, const percl_problem *problem,
-                                  percl_settings *settings, percl_error *error) {
-    if (percl_options_choice(options, "algorithm") != PERCL_BACKPROP) {
+static percl_status set_up(sample *self, const percl_facts *facts, percl_error *error) {
+    const percl_training_request *request = &self->request;
+    if (request->values.algorithm != PERCL_BACKPROP) {
         return REFUSE(error, "perceptrons have no gradient to check; leave out --algorithm");
     }
-    PERCL_TRY(percl_settings_read(options, problem, NULL, settings, error));
-    if (settings->candidates > 1) {
+    PERCL_TRY(
+        percl_set_up(request, facts, percl_named_preset(request->preset), &self->setup, error));
+    if (percl_grid_size(request) > 1) {
         return REFUSE(error, "the gradient check takes one network; give each option one value");
     }
     return PERCL_OK;
 }
 
 static uint32_t key_for(const sample *self, uint64_t purpose) {
-    return percl_random_key(self->recipe.seed, PERCL_STREAM_SYNTHETIC, purpose);
+    return percl_random_key(self->setup.settings.seed, PERCL_STREAM_SYNTHETIC, purpose);
 }
 
 /* Plans up to two batches of rows, so that the checked one is gathered from a shuffle. An engine
  * sees class and row weights alike as a weight for each row, so random ones stand for both. */
-static percl_status plan_sample(sample *self, const percl_options *options,
-                                const percl_problem *problem, size_t inputs, bool weighted,
-                                percl_error *error) {
-    PERCL_TRY(
-        percl_recipe_at(options, &self->settings, 0, inputs, &self->recipe, &self->network, error));
-    const size_t batch = percl_min(self->settings.batch, MAX_BATCH);
-    const size_t rows = percl_min(problem->rows, 2 * batch);
+static percl_status plan_sample(sample *self, const percl_facts *facts, size_t inputs,
+                                bool weighted, percl_error *error) {
+    PERCL_TRY(percl_list_candidates(&self->request, &self->setup,
+                                    percl_named_preset(self->request.preset), inputs,
+                                    &self->candidates, error));
+    const size_t batch = percl_min(self->setup.settings.batch, MAX_BATCH);
+    const size_t rows = percl_min(facts->rows, 2 * batch);
     self->features = percl_allocate(rows * inputs, sizeof(float));
-    self->targets = percl_allocate(rows * problem->targets, sizeof(float));
+    self->targets = percl_allocate(rows * facts->targets, sizeof(float));
     self->weights = percl_allocate(rows, sizeof(float));
     if (!self->features || !self->targets || !self->weights) {
         return PERCL_OUT_OF_MEMORY(error);
@@ -57,17 +56,17 @@ static percl_status plan_sample(sample *self, const percl_options *options,
     for (size_t i = 0; i < rows; i++) {
         self->weights[i] = (float)(2 * percl_random_uniform(key_for(self, 0), (uint32_t)i));
     }
-    weighted = weighted || percl_options_count(options, "class-weights") > 0;
-    const bool indices = problem->task == PERCL_TASK_CLASSIFICATION && self->settings.outputs > 1;
-    self->recipe.train = (percl_range){0, rows};
+    weighted = weighted || self->request.class_weights.count > 0;
+    const bool indices = facts->task == PERCL_TASK_CLASSIFICATION && self->setup.outputs > 1;
+    self->candidates.recipes->train = (percl_range){0, rows};
     self->plan = (percl_plan){
-        .data = {rows, inputs, problem->targets, indices, .features = self->features,
+        .data = {rows, inputs, facts->targets, indices, .features = self->features,
                  .targets = self->targets, .weights = weighted ? self->weights : NULL},
-        .models = &self->recipe,
+        .models = self->candidates.recipes,
         .model_count = 1,
         .batch = batch,
         .epochs = 1,
-        .shuffle = self->settings.shuffle,
+        .shuffle = !self->setup.settings.no_shuffle,
     };
     return PERCL_OK;
 }
@@ -83,7 +82,8 @@ static percl_status check_sample(percl_status status, sample *self, percl_device
         status = percl_gradcheck_engine(engine, check, error);
         engine->ops->close(engine);
     }
-    free(self->network);
+    percl_candidates_free(&self->candidates);
+    percl_request_clear(&self->request);
     free(self->features);
     free(self->targets);
     free(self->weights);
@@ -114,6 +114,21 @@ static percl_status encode_sample(sample *self, const percl_encoder *encoder,
     return status;
 }
 
+static percl_status sample_data(sample *self, const percl_data *data, percl_error *error) {
+    const percl_facts facts = percl_facts_of(data);
+    percl_encoder *encoder = NULL;
+    PERCL_TRY(set_up(self, &facts, error));
+    PERCL_TRY(percl_encoder_fit(data, (percl_rows){.count = facts.rows}, self->setup.encoding,
+                                &encoder, error));
+    percl_status status = plan_sample(self, &facts, percl_encoder_about(encoder).inputs,
+                                      percl_data_weights(data) != NULL, error);
+    if (status == PERCL_OK) {
+        status = encode_sample(self, encoder, data, error);
+    }
+    percl_encoder_free(encoder);
+    return status;
+}
+
 percl_status percl_gradcheck_data(percl_device *device, const percl_data *data,
                                   const percl_options *options, percl_gradcheck **check,
                                   percl_error *error) {
@@ -121,23 +136,21 @@ percl_status percl_gradcheck_data(percl_device *device, const percl_data *data,
         return REFUSE(error, "percl_gradcheck_data was given NULL");
     }
     *check = NULL;
-    const percl_problem problem = percl_problem_of(data);
     sample self = {0};
-    percl_encoder *encoder = NULL;
-    PERCL_TRY(read_settings(options, &problem, &self.settings, error));
-    PERCL_TRY(percl_encoder_fit(data, (percl_rows){.count = problem.rows}, self.settings.encoding,
-                                &encoder, error));
-    percl_status status = plan_sample(&self, options, &problem, percl_encoder_about(encoder).inputs,
-                                      percl_data_weights(data) != NULL, error);
+    percl_status status = percl_request_parse(options, NULL, &self.request, error);
     if (status == PERCL_OK) {
-        status = encode_sample(&self, encoder, data, error);
+        status = sample_data(&self, data, error);
     }
-    percl_encoder_free(encoder);
     return check_sample(status, &self, device, check, error);
 }
 
-static percl_status parse_layers(const char *text, percl_architecture *network,
-                                 percl_error *error) {
+typedef struct {
+    size_t inputs, outputs;
+    percl_hidden hidden;
+} layer_widths;
+
+static percl_status parse_layers(const char *text, layer_widths *layers, percl_error *error) {
+    uint32_t widths[PERCL_MAX_LAYERS + 1];
     size_t count = 0;
     bool valid = true;
     for (const char *next = text; valid && next;) {
@@ -147,7 +160,7 @@ static percl_status parse_layers(const char *text, percl_architecture *network,
         valid = width >= 1 && width <= PERCL_MAX_WIDTH && count <= PERCL_MAX_LAYERS &&
                 (*end == ',' || *end == '\0');
         if (valid) {
-            network->width[count++] = (uint32_t)width;
+            widths[count++] = (uint32_t)width;
         }
         next = *end ? end + 1 : NULL;
     }
@@ -157,61 +170,66 @@ static percl_status parse_layers(const char *text, percl_architecture *network,
                       "write the inputs first and the outputs last, as in 784,256,10",
                       text, PERCL_MAX_LAYERS + 1, PERCL_MAX_WIDTH);
     }
-    network->layers = count - 1;
+    *layers = (layer_widths){widths[0], widths[count - 1], {.count = count - 2}};
+    memcpy(layers->hidden.widths, widths + 1, layers->hidden.count * sizeof *widths);
     return PERCL_OK;
 }
 
-/* Says the network in options, so that the presets and their rules apply as in training. */
-static percl_status set_network(percl_options *options, const percl_architecture *network,
-                                percl_error *error) {
-    if (percl_options_count(options, "hidden") > 0) {
+/* Adds the layers and a loss to the request, so that the presets apply as in training. */
+static percl_status request_layers(const layer_widths *layers, percl_training_request *request,
+                                   percl_error *error) {
+    percl_settings *values = &request->values;
+    if (request->given.hidden) {
         return REFUSE(error, "--layers already gives the hidden layers; leave out --hidden");
     }
-    char hidden[PERCL_MAX_LAYERS * 10] = ",none";
-    for (size_t l = 1, used = 0; l < network->layers; l++) {
-        used += (size_t)percl_format(hidden + used, sizeof hidden - used, ",%u", network->width[l]);
+    values->hidden = layers->hidden;
+    if (!request->given.loss) {
+        values->loss = request->given.output_activation ? PERCL_SQUARED
+                       : layers->outputs == 1           ? PERCL_LOGISTIC
+                                                        : PERCL_SOFTMAX;
     }
-    PERCL_TRY(percl_options_set(options, "hidden", hidden + 1, error));
-    const bool one_output = network->width[network->layers] == 1;
-    if (percl_options_count(options, "loss") > 0) {
-        if (one_output && percl_options_choice(options, "loss") == PERCL_SOFTMAX) {
-            return REFUSE(error, "--loss softmax needs 2 or more outputs; use --loss logistic");
-        }
-        return PERCL_OK;
+    request->given.hidden = request->given.loss = true;
+    if (layers->outputs == 1 && percl_losses[values->loss].output_for_each_class) {
+        return REFUSE(error, "--loss %s needs 2 or more outputs; use --loss logistic",
+                      percl_loss_names[values->loss]);
     }
-    const char *loss = percl_options_count(options, "output-activation") > 0 ? "squared"
-                       : one_output                                          ? "logistic"
-                                                                             : "softmax";
-    return percl_options_set(options, "loss", loss, error);
+    return PERCL_OK;
 }
 
-static percl_status invent_sample(sample *self, const percl_options *options,
-                                  const percl_architecture *network, percl_error *error) {
-    const size_t inputs = network->width[0];
-    const size_t outputs = network->width[network->layers];
-    const int loss = percl_options_choice(options, "loss");
-    percl_problem problem = {
-        .rows = (size_t)2 * MAX_BATCH, .features = inputs, .numbers = inputs, .targets = outputs};
-    problem.task = loss == PERCL_SQUARED ? PERCL_TASK_REGRESSION : PERCL_TASK_MULTILABEL;
-    if (loss == PERCL_SOFTMAX || (loss == PERCL_LOGISTIC && outputs == 1) ||
-        percl_options_count(options, "class-weights") > 0) {
-        problem.task = PERCL_TASK_CLASSIFICATION;
-        problem.classes = percl_max(outputs, 2);
-        problem.targets = 1;
+/* A task that suits the loss. */
+static percl_facts invent_facts(const layer_widths *layers, const percl_training_request *request) {
+    const percl_loss_facts *loss = &percl_losses[request->values.loss];
+    percl_facts facts = {.rows = (size_t)2 * MAX_BATCH,
+                         .features = layers->inputs,
+                         .numbers = layers->inputs,
+                         .task = loss->regression ? PERCL_TASK_REGRESSION : PERCL_TASK_MULTILABEL,
+                         .targets = layers->outputs};
+    if (request->class_weights.count > 0 ||
+        (!loss->regression && (!loss->multilabel || layers->outputs == 1))) {
+        facts.task = PERCL_TASK_CLASSIFICATION;
+        facts.classes = percl_max(layers->outputs, 2);
+        facts.targets = 1;
     }
-    PERCL_TRY(read_settings(options, &problem, &self->settings, error));
-    self->settings.outputs = outputs;
-    PERCL_TRY(plan_sample(self, options, &problem, inputs, false, error));
+    return facts;
+}
+
+static percl_status invent_sample(sample *self, const layer_widths *layers, percl_error *error) {
+    const size_t inputs = layers->inputs;
+    PERCL_TRY(request_layers(layers, &self->request, error));
+    const percl_facts facts = invent_facts(layers, &self->request);
+    PERCL_TRY(set_up(self, &facts, error));
+    self->setup.outputs = layers->outputs;
+    PERCL_TRY(plan_sample(self, &facts, inputs, false, error));
     const uint32_t feature_key = key_for(self, 2);
     const uint32_t target_key = key_for(self, 3);
     for (size_t i = 0; i < self->plan.data.rows * inputs; i++) {
         self->features[i] = (float)percl_random_normal(feature_key, (uint32_t)i);
     }
-    for (size_t i = 0; i < self->plan.data.rows * problem.targets; i++) {
-        self->targets[i] = problem.task == PERCL_TASK_REGRESSION
-                               ? (float)percl_random_normal(target_key, (uint32_t)i)
-                               : (float)(percl_random_bits(target_key, (uint32_t)i) %
-                                         percl_max(problem.classes, 2));
+    for (size_t i = 0; i < self->plan.data.rows * facts.targets; i++) {
+        self->targets[i] =
+            facts.task == PERCL_TASK_REGRESSION
+                ? (float)percl_random_normal(target_key, (uint32_t)i)
+                : (float)(percl_random_bits(target_key, (uint32_t)i) % percl_max(facts.classes, 2));
     }
     return PERCL_OK;
 }
@@ -223,15 +241,12 @@ percl_status percl_gradcheck_layers(percl_device *device, const char *layers,
         return REFUSE(error, "percl_gradcheck_layers was given NULL");
     }
     *check = NULL;
-    percl_architecture network = {0};
-    percl_options *own = NULL;
-    PERCL_TRY(parse_layers(layers, &network, error));
-    PERCL_TRY(percl_options_copy(options, &own, error));
+    layer_widths widths;
+    PERCL_TRY(parse_layers(layers, &widths, error));
     sample self = {0};
-    percl_status status = set_network(own, &network, error);
+    percl_status status = percl_request_parse(options, NULL, &self.request, error);
     if (status == PERCL_OK) {
-        status = invent_sample(&self, own, &network, error);
+        status = invent_sample(&self, &widths, error);
     }
-    percl_options_free(own);
     return check_sample(status, &self, device, check, error);
 }

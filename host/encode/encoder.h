@@ -3,14 +3,13 @@
 #ifndef PERCL_ENCODE_ENCODER_H
 #define PERCL_ENCODE_ENCODER_H
 
+#include "options/choices.h"
 #include "table/dataset.h"
 
 #include <percl/data.h>
 #include <stdbool.h>
 
 typedef struct percl_encoder percl_encoder;
-
-typedef enum { PERCL_SCALE_NONE, PERCL_SCALE_STANDARD, PERCL_SCALE_ROBUST } percl_scale;
 
 typedef struct {
     percl_scale scale;

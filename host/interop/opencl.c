@@ -7,10 +7,7 @@
 #include "engines/engines.h"
 #include "model/head.h"
 #include "ops/sources.h"
-#include "options/options.h"
 #include "train/job.h"
-
-#include <string.h>
 
 percl_status percl_device_open_queue(cl_command_queue queue, const percl_options *options,
                                      percl_device **device, percl_error *error) {
@@ -40,28 +37,8 @@ static percl_status check_buffer(const percl_device *device, cl_mem buffer, size
     return PERCL_OK;
 }
 
-/* Also keeps the auto preset from choosing any of them. */
-static percl_status rule_out_host_work(percl_options *options, percl_error *error) {
-    static const char *const neutral[][2] = {
-        {"scale", "none"}, {"bins", "0"},           {"validation", "0"},  {"ensemble", "1"},
-        {"folds", NULL},   {"class-weights", NULL}, {"checkpoint", NULL},
-    };
-    for (size_t i = 0; i < sizeof neutral / sizeof *neutral; i++) {
-        const char *name = neutral[i][0], *value = neutral[i][1];
-        if (percl_options_count(options, name) > 0 &&
-            (!value || strcmp(percl_options_text(options, name, 0), value) != 0)) {
-            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                              "the option \"%s\" does not apply to rows in OpenCL buffers; leave "
-                              "it out, or use percl_train",
-                              name);
-        }
-        PERCL_TRY(percl_options_set(options, name, value, error));
-    }
-    return PERCL_OK;
-}
-
 static percl_status describe(const percl_device *device, const percl_buffers *data,
-                             percl_resident *resident, percl_error *error) {
+                             percl_device_rows *rows, percl_error *error) {
     if (data->size < offsetof(percl_buffers, targets) + sizeof(cl_mem)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set the size of the percl_buffers");
     }
@@ -73,14 +50,15 @@ static percl_status describe(const percl_device *device, const percl_buffers *da
     }
     const bool classes = data->task == PERCL_TASK_CLASSIFICATION;
     const size_t targets = classes ? 1 : data->outputs;
-    *resident = (percl_resident){.problem = {.rows = data->rows,
-                                             .features = data->columns,
-                                             .numbers = data->columns,
-                                             .task = data->task,
-                                             .classes = classes ? data->outputs : 0,
-                                             .targets = targets},
-                                 .features = data->features,
-                                 .targets = data->targets};
+    *rows = (percl_device_rows){.facts = {.rows = data->rows,
+                                          .features = data->columns,
+                                          .numbers = data->columns,
+                                          .task = data->task,
+                                          .classes = classes ? data->outputs : 0,
+                                          .targets = targets,
+                                          .on_device = true},
+                                .features = data->features,
+                                .targets = data->targets};
     PERCL_TRY(check_buffer(device, data->features, data->rows, data->columns, "features", error));
     return check_buffer(device, data->targets, data->rows, targets, "targets", error);
 }
@@ -91,20 +69,10 @@ percl_status percl_train_buffers(percl_device *device, const percl_buffers *data
     if (!device || !data || !model) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_train_buffers was given NULL");
     }
-    percl_resident resident;
-    percl_job *job = NULL;
+    percl_device_rows rows;
     *model = NULL;
-    PERCL_TRY(describe(device, data, &resident, error));
-    PERCL_TRY(percl_job_create_resident(device, &resident, options, &job, error));
-    percl_status status = rule_out_host_work(job->options, error);
-    if (status == PERCL_OK) {
-        status = percl_job_run(job, error);
-    }
-    if (status == PERCL_OK) {
-        status = percl_job_model(job, 0, model, error);
-    }
-    percl_job_free(job);
-    return status;
+    PERCL_TRY(describe(device, data, &rows, error));
+    return percl_train_device_rows(device, &rows, options, model, error);
 }
 
 static percl_status run_model(percl_device_engine *engine, const percl_model *model,

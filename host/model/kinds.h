@@ -1,10 +1,33 @@
-/* What the host knows of each activation, loss, optimiser and schedule. */
+/* What the host knows of each activation, loss, optimiser and schedule. The rows of the tables are
+ * in options/choices.h. */
 #ifndef PERCL_MODEL_KINDS_H
 #define PERCL_MODEL_KINDS_H
 
+#include "options/settings.h"
 #include "shared/kinds.h"
 
-#include <stddef.h>
+/* An option that some rows of a table take is refused with that table's other rows. */
+
+typedef struct {
+    bool classification, multilabel, regression; /* the tasks that it suits */
+    bool output_for_each_class;                  /* otherwise two classes share one output */
+    percl_setting_flags takes;
+} percl_loss_facts;
+
+typedef struct {
+    size_t moments; /* values of state for each parameter: 1 or 2 */
+    double lr;      /* the plain preset's */
+    percl_setting_flags takes;
+    const char *advice; /* for a user who gives another optimiser's option */
+} percl_optimizer_facts;
+
+typedef struct {
+    percl_setting_flags takes;
+} percl_schedule_facts;
+
+extern const percl_loss_facts percl_losses[PERCL_LOSS_KINDS];
+extern const percl_optimizer_facts percl_optimizers[PERCL_OPTIMIZER_KINDS];
+extern const percl_schedule_facts percl_schedules[PERCL_SCHEDULE_KINDS];
 
 /* The words of the options, the API and the files. Each list ends with NULL. */
 extern const char *const percl_activation_names[];

@@ -4,6 +4,7 @@
 #define PERCL_MODEL_PLAN_H
 
 #include "model/network.h"
+#include "options/choices.h"
 
 #include <stdbool.h>
 
@@ -23,8 +24,6 @@ typedef struct {
     /* Or a caller's buffers on the device stand in for the features and the targets. */
     void *device_features, *device_targets;
 } percl_matrix;
-
-typedef enum { PERCL_BACKPROP, PERCL_PERCEPTRON, PERCL_POCKET } percl_algorithm;
 
 /* docs/maths.md gives the update that these define. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "options/options.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -84,15 +84,6 @@ static uint32_t span_at(span widths, size_t index) {
     return (uint32_t)widths.first;
 }
 
-/* Reads one of the option's values, and counts its networks. */
-static size_t read_value(const percl_options *options, size_t value, layer_list *layers) {
-    size_t networks = read_layers(percl_options_text(options, "hidden", value), layers);
-    for (size_t l = 0; l < layers->count; l++) {
-        networks = percl_times(networks, span_count(layers->spans[l]));
-    }
-    return networks;
-}
-
 percl_status percl_hidden_check(const char *value, percl_error *error) {
     layer_list layers;
     if (!read_layers(value, &layers)) {
@@ -104,28 +95,44 @@ percl_status percl_hidden_check(const char *value, percl_error *error) {
     return PERCL_OK;
 }
 
-size_t percl_hidden_count(const percl_options *options) {
+size_t percl_hidden_count(const char *value) {
     layer_list layers;
-    size_t networks = 0;
-    for (size_t value = 0; value < percl_options_count(options, "hidden"); value++) {
-        networks = percl_plus(networks, read_value(options, value, &layers));
+    size_t networks = read_layers(value, &layers);
+    for (size_t l = 0; l < layers.count; l++) {
+        networks = percl_times(networks, span_count(layers.spans[l]));
     }
     return networks;
 }
 
-void percl_hidden_at(const percl_options *options, size_t index, percl_architecture *network) {
+void percl_hidden_at(const char *value, size_t index, percl_hidden *hidden) {
     layer_list layers;
-    for (size_t value = 0;; value++) {
-        const size_t networks = read_value(options, value, &layers);
-        if (index < networks) {
-            break;
-        }
-        index -= networks;
-    }
-    network->layers = layers.count + 1;
-    for (size_t l = layers.count; l > 0; l--) {
-        const size_t choices = span_count(layers.spans[l - 1]);
-        network->width[l] = span_at(layers.spans[l - 1], index % choices);
+    (void)read_layers(value, &layers);
+    hidden->count = layers.count;
+    for (size_t l = layers.count; l-- > 0;) {
+        const size_t choices = span_count(layers.spans[l]);
+        hidden->widths[l] = span_at(layers.spans[l], index % choices);
         index /= choices;
     }
+}
+
+void percl_hidden_spell(const percl_hidden *hidden, char *text, size_t size) {
+    percl_format(text, size, "none");
+    for (size_t l = 0, used = 0; l < hidden->count && used < size; l++) {
+        used +=
+            (size_t)percl_format(text + used, size - used, "%s%u", l ? "," : "", hidden->widths[l]);
+    }
+}
+
+void percl_set_widths(percl_architecture *architecture, size_t inputs, const percl_hidden *hidden,
+                      size_t outputs) {
+    architecture->layers = hidden->count + 1;
+    architecture->width[0] = (uint32_t)inputs;
+    memcpy(architecture->width + 1, hidden->widths, hidden->count * sizeof *hidden->widths);
+    architecture->width[architecture->layers] = (uint32_t)outputs;
+}
+
+percl_hidden percl_hidden_of(const percl_architecture *architecture) {
+    percl_hidden hidden = {.count = architecture->layers - 1};
+    memcpy(hidden.widths, architecture->width + 1, hidden.count * sizeof *hidden.widths);
+    return hidden;
 }

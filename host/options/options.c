@@ -37,7 +37,7 @@ const percl_option_info *percl_option_at(size_t index) {
     return option ? &option->info : NULL;
 }
 
-static const percl_option *find_option(const char *name) {
+const percl_option *percl_find_option(const char *name) {
     const percl_option *option = NULL;
     for (size_t index = 0; (option = option_at(index)); index++) {
         if (strcmp(option->info.name, name) == 0) {
@@ -87,7 +87,7 @@ static const char *words_of(const percl_option *option) {
     return option->kind == PERCL_OPTION_SWITCH ? "false|true" : option->words;
 }
 
-static int word_position(const char *words, const char *value) {
+int percl_word_position(const char *words, const char *value) {
     for (int position = 0; words; position++) {
         const size_t length = strcspn(words, "|");
         if (strncmp(words, value, length) == 0 && value[length] == '\0') {
@@ -134,11 +134,11 @@ static void describe_allowed(const percl_option *option, char *text, size_t size
     }
 }
 
-static percl_status check_value(const percl_option *option, const char *value, percl_error *error) {
+percl_status percl_check_value(const percl_option *option, const char *value, percl_error *error) {
     if (option->kind == PERCL_OPTION_TEXT) {
         return option->check ? option->check(value, error) : PERCL_OK;
     }
-    if (word_position(words_of(option), value) >= 0 ||
+    if (percl_word_position(words_of(option), value) >= 0 ||
         (is_numeric(option) && in_range(option, value))) {
         return PERCL_OK;
     }
@@ -181,7 +181,7 @@ static percl_status look_up(const percl_options *options, const char *name,
     if (!options || !name) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the options or the option's name is NULL");
     }
-    *option = find_option(name);
+    *option = percl_find_option(name);
     return *option ? PERCL_OK : refuse_name(name, error);
 }
 
@@ -210,11 +210,20 @@ percl_status percl_options_set(percl_options *options, const char *name, const c
     PERCL_TRY(look_up(options, name, &option, error));
     const size_t older = options->count;
     if (value) {
-        PERCL_TRY(check_value(option, value, error));
+        PERCL_TRY(percl_check_value(option, value, error));
         PERCL_TRY(append(options, option, value, error));
     }
     forget(options, option, older);
     return PERCL_OK;
+}
+
+/* 17 digits always read back exactly, but would show 0.1 as 0.10000000000000001. */
+void percl_spell_number(double value, char *text, size_t size) {
+    double parsed = 0;
+    percl_format(text, size, "%.15g", value);
+    if (!percl_parse_double(text, &parsed) || parsed != value) {
+        percl_format(text, size, "%.17g", value);
+    }
 }
 
 percl_status percl_options_set_number(percl_options *options, const char *name, double value,
@@ -224,13 +233,8 @@ percl_status percl_options_set_number(percl_options *options, const char *name, 
     if (option->kind == PERCL_OPTION_SWITCH && (value == 0 || value == 1)) {
         return percl_options_set(options, name, value == 1 ? "true" : "false", error);
     }
-    /* 17 digits always read back exactly, but would show 0.1 as 0.10000000000000001. */
     char text[32];
-    double parsed = 0;
-    percl_format(text, sizeof text, "%.15g", value);
-    if (!percl_parse_double(text, &parsed) || parsed != value) {
-        percl_format(text, sizeof text, "%.17g", value);
-    }
+    percl_spell_number(value, text, sizeof text);
     return percl_options_set(options, name, text, error);
 }
 
@@ -244,7 +248,7 @@ percl_status percl_options_add(percl_options *options, const char *name, const c
     if (!value) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "option \"%s\" needs a value to add", name);
     }
-    PERCL_TRY(check_value(option, value, error));
+    PERCL_TRY(percl_check_value(option, value, error));
     return append(options, option, value, error);
 }
 
@@ -277,7 +281,7 @@ const char *percl_options_text(const percl_options *options, const char *name, s
             return options->settings[i].value;
         }
     }
-    const percl_option *option = seen ? NULL : find_option(name);
+    const percl_option *option = seen ? NULL : percl_find_option(name);
     return option ? option->info.default_value : NULL;
 }
 
@@ -288,7 +292,7 @@ double percl_options_number(const percl_options *options, const char *name, size
 }
 
 int percl_options_choice(const percl_options *options, const char *name) {
-    const percl_option *option = find_option(name);
+    const percl_option *option = percl_find_option(name);
     const char *text = percl_options_text(options, name, 0);
     if (!option) {
         return -1;
@@ -296,5 +300,5 @@ int percl_options_choice(const percl_options *options, const char *name) {
     if (!text) {
         return option->kind == PERCL_OPTION_SWITCH ? 0 : -1;
     }
-    return word_position(words_of(option), text);
+    return percl_word_position(words_of(option), text);
 }

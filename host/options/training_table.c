@@ -1,7 +1,8 @@
 /* The options of the groups "network" and "training". The defaults here are the plain preset's.
- * Each list of words is in the order of its enum. */
+ * Each has a row in settings.h, or else a place in request.c. */
 #include "base/error.h"
 #include "base/text.h"
+#include "options/choices.h"
 #include "options/hidden.h"
 #include "options/options.h"
 #include "shared/kinds.h"
@@ -17,7 +18,9 @@
 #define NUMBER(from, to) .kind = PERCL_OPTION_NUMBER, .least = (from), .most = (to)
 #define INTEGER(from, to) .kind = PERCL_OPTION_INTEGER, .least = (from), .most = (to)
 #define FRACTION NUMBER(0, 1), .below_most = true
-#define BAR_AND_NAME(constant, name, formula) "|" name
+/* The names in a table's rows, separated by |. */
+#define BAR_AND_NAME(constant, name, ...) "|" name
+#define WORDS(ROWS) (&ROWS(BAR_AND_NAME)[1])
 
 static percl_status check_class_weight(const char *value, percl_error *error) {
     const char *equals = strrchr(value, '=');
@@ -36,12 +39,12 @@ const percl_option percl_training_options[] = {
     {INFO("network", "hidden", "WIDTHS|none", "64", 1,
           "Hidden layers, as in 256,128; a sweep also takes 1..12 or 16..4096x2"),
      .kind = PERCL_OPTION_TEXT, .check = percl_hidden_check},
-    {INFO("network", "activation", &PERCL_ACTIVATIONS(BAR_AND_NAME)[1], "tanh", 0,
+    {INFO("network", "activation", WORDS(PERCL_ACTIVATIONS), "tanh", 0,
           "Activation of the hidden layers"),
      .kind = PERCL_OPTION_CHOICE, .words = &PERCL_ACTIVATIONS(BAR_AND_NAME) "|step|none"[1]},
     {CHOICE("network", "embedding", "none|periodic", "none",
             "Learned embedding of each numeric column, ahead of the first layer")},
-    {CHOICE("network", "loss", "softmax|logistic|squared", NULL,
+    {CHOICE("network", "loss", WORDS(PERCL_LOSSES), NULL,
             "Loss; by default softmax for classes, logistic for multi-label, else squared")},
     {INFO("network", "output-activation", "linear|sigmoid|tanh", "linear", 0,
           "Activation of the outputs, under the squared loss"),
@@ -56,11 +59,11 @@ const percl_option percl_training_options[] = {
             "Source of the other defaults: what measures best, or the textbook")},
     {CHOICE("training", "algorithm", "backprop|perceptron|pocket", "backprop",
             "Learning algorithm")},
-    {CHOICE("training", "optimizer", "sgd|adam", "sgd", "Update rule")},
+    {CHOICE("training", "optimizer", WORDS(PERCL_OPTIMIZERS), "sgd", "Update rule")},
     {INFO("training", "lr", "RATE", NULL, 1,
           "Learning rate; plain takes 0.01 for sgd, 0.001 for adam and 1 for perceptrons"),
      NUMBER(0, FLT_MAX), .above_least = true},
-    {CHOICE("training", "schedule", "constant|cosine", "constant", "Course of the rate")},
+    {CHOICE("training", "schedule", WORDS(PERCL_SCHEDULES), "constant", "Course of the rate")},
     {INFO("training", "momentum", "MU", "0", 0, "Momentum of sgd"), FRACTION},
     {INFO("training", "nesterov", NULL, NULL, 0, "Use Nesterov's form of --momentum"),
      .kind = PERCL_OPTION_SWITCH},

@@ -1,309 +1,262 @@
 #include "train/checkpoint.h"
 
 #include "base/error.h"
-#include "base/sizes.h"
-#include "base/text.h"
-#include "options/options.h"
-#include "os/file.h"
-#include "train/fingerprint1.h"
+#include "train/format1.h"
+#include "train/state.h"
 
-#include <math.h>
+#include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
-static const char VERSION_KEY[] = "percl_checkpoint";
-static const char VERSION[] = "1";
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define SCALAR(name, value) PERCL_ARRAY(name, &(value), 1, 0)
+#define START_AGAIN "or leave out --resume to start again"
 
-static uint32_t checksum(uint32_t sum, const void *bytes, size_t size) {
-    return bytes ? (uint32_t)crc32_z(sum, bytes, size) : sum;
-}
-
-uint32_t percl_job_fingerprint(const percl_job *job) {
-    const percl_encoding encoding = percl_encoder_about(job->layout.parts[0].encoder).encoding;
-    uint32_t sum = percl_fingerprint1_shared(&job->settings, encoding);
-    for (size_t c = 0; c < job->settings.candidates; c++) {
-        sum = percl_fingerprint1_candidate(sum, &job->settings, &job->candidates[c].recipe);
-    }
-    return sum + job->settings.architecture.embedding;
-}
-
-const char *percl_checkpoint_path(const percl_job *job) {
-    return percl_options_text(job->options, "checkpoint", 0);
-}
-
-static bool writes(const percl_job *job) {
-    return percl_checkpoint_path(job) && (!job->ranks || job->ranks->rank == 0);
-}
-
-percl_status percl_checkpoint_check_path(const percl_job *job, percl_error *error) {
-    return writes(job) ? percl_file_check(percl_checkpoint_path(job), error) : PERCL_OK;
-}
-
-static bool shapes_training(const char *option) {
-    return strncmp(option, "checkpoint", strlen("checkpoint")) != 0 &&
-           strcmp(option, "resume") != 0;
-}
-
-/* The values that the user gave, with one spelling for each number; the fingerprint covers any that
- * do not fit. */
+enum { HISTORY_ARRAYS = 18 };
 typedef struct {
-    char text[512];
-} spelling;
+    percl_array at[HISTORY_ARRAYS];
+} history_arrays;
 
-static spelling spell(const percl_options *options, const char *name) {
-    spelling values = {""};
-    for (size_t i = 0; i < percl_options_count(options, name); i++) {
-        const size_t used = strlen(values.text);
-        const double number = percl_options_number(options, name, i);
-        char digits[32];
-        percl_format(digits, sizeof digits, "%.15g", number);
-        const char *value = isnan(number) ? percl_options_text(options, name, i) : digits;
-        if (used + strlen(value) + 2 < sizeof values.text) {
-            percl_format(values.text + used, sizeof values.text - used, "%s%s", i ? " " : "",
-                         value);
-        }
-    }
-    return values;
+static history_arrays list_history(const percl_checkpoint *checkpoint) {
+    percl_history *history = checkpoint->history;
+    const size_t models = checkpoint->engine->plan->model_count, points = history->curves.points;
+#define RECORD(field)                                                                              \
+    PERCL_ARRAY("models." #field, &history->records->field, models, sizeof(percl_record))
+#define TALLY(field)                                                                               \
+    PERCL_ARRAY("tallies." #field, &history->tallies->field, models, sizeof(percl_tally))
+#define CURVE(name, curve)                                                                         \
+    ((percl_array){"curves." name, PERCL_VALUE_DOUBLE, percl_curve(&history->curves, 0, curve),    \
+                   checkpoint->candidates->count, points, PERCL_CURVES * points * sizeof(double)})
+    const percl_array arrays[] = {SCALAR("step", history->step),
+                                  RECORD(epochs),
+                                  RECORD(best_epoch),
+                                  RECORD(diverged_epoch),
+                                  RECORD(stale_epochs),
+                                  RECORD(updates),
+                                  RECORD(converged),
+                                  RECORD(stopped),
+                                  RECORD(loss),
+                                  RECORD(validation_loss),
+                                  RECORD(validation_accuracy),
+                                  RECORD(best_loss),
+                                  TALLY(loss),
+                                  TALLY(carry),
+                                  TALLY(updates),
+                                  CURVE("loss", PERCL_CURVE_LOSS),
+                                  CURVE("validation_loss", PERCL_CURVE_VALIDATION_LOSS),
+                                  CURVE("validation_accuracy", PERCL_CURVE_ACCURACY)};
+    history_arrays list;
+    _Static_assert(sizeof arrays == sizeof list.at, "HISTORY_ARRAYS counts them");
+    memcpy(list.at, arrays, sizeof arrays);
+    return list;
 }
 
-static spelling choice_key(const percl_option *option) {
-    spelling key;
-    percl_format(key.text, sizeof key.text, "auto.%s", option->info.name);
-    return key;
-}
-
-enum { STEP, DATA, PLAN, CHECKSUM, HEADER_FIELDS };
-enum { BLOCKS = 6 };
-
-/* The file's tensors, and where each lies in memory. */
-typedef struct {
-    uint64_t header[HEADER_FIELDS];
-    float *state; /* for each model, each part of its state */
-    struct {
-        const char *name;
-        percl_dtype dtype;
-        size_t element, bytes;
-        void *data;
-    } blocks[BLOCKS];
-} contents;
-
-static percl_status list_contents(percl_job *job, contents *all, percl_error *error) {
-    const size_t models = job->plan.model_count;
-    const size_t points = job->settings.candidates * PERCL_CURVES * job->points;
-    size_t values = 0;
-    for (size_t m = 0; m < models; m++) {
-        values += PERCL_STATE_PARTS * job->recipes[m].network->parameters;
-    }
-    float *state = percl_allocate(values, sizeof *state);
-    *all = (contents){
-        .header = {job->step, job->fingerprint, percl_job_fingerprint(job)},
-        .state = state,
-        .blocks = {{"header", PERCL_U64, 8, sizeof all->header, all->header},
-                   {"counters", PERCL_U64, 8, models * sizeof *job->counters, job->counters},
-                   {"losses", PERCL_F64, 8, models * sizeof *job->losses, job->losses},
-                   {"curves", PERCL_F64, 8, points * sizeof *job->curves, job->curves},
-                   {"state", PERCL_F32, 4, values * sizeof *state, state},
-                   {"tallies", PERCL_U8, 1, models * sizeof *job->tallies, job->tallies}},
-    };
-    return state ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-}
-
-static uint32_t contents_checksum(const contents *all) {
-    uint32_t sum = checksum(0, all->header, CHECKSUM * sizeof *all->header);
-    for (size_t b = 1; b < BLOCKS; b++) {
-        sum = checksum(sum, all->blocks[b].data, all->blocks[b].bytes);
-    }
-    return sum;
-}
-
-static bool uses(const percl_job *job, percl_state_part part) {
-    const bool pocket = job->settings.algorithm == PERCL_POCKET;
-    const bool backprop = job->settings.algorithm == PERCL_BACKPROP;
-    const bool used[] = {true, pocket || backprop,
-                         pocket || (backprop && job->settings.base.optimizer == PERCL_ADAM),
-                         pocket || percl_job_keeps_best(job)};
+static bool uses(const percl_settings *settings, percl_state_part part) {
+    const bool pocket = settings->algorithm == PERCL_POCKET;
+    const size_t moments =
+        settings->algorithm == PERCL_BACKPROP ? percl_optimizers[settings->optimizer].moments : 0;
+    const bool used[PERCL_STATE_PARTS] = {[PERCL_STATE_WEIGHTS] = true,
+                                          [PERCL_STATE_MOMENT1] = pocket || moments >= 1,
+                                          [PERCL_STATE_MOMENT2] = pocket || moments >= 2,
+                                          [PERCL_STATE_BEST] =
+                                              pocket || percl_keeps_best(settings)};
     return used[part];
 }
 
-static percl_status move_state(percl_job *job, float *state, bool to_engine, percl_error *error) {
-    percl_engine *engine = job->engine;
-    for (size_t m = 0; m < job->plan.model_count; m++) {
-        for (percl_state_part part = 0; part < PERCL_STATE_PARTS; part++) {
-            if (uses(job, part)) {
-                PERCL_TRY(to_engine ? engine->ops->write(engine, percl_one(m), part, state, error)
-                                    : engine->ops->read(engine, percl_one(m), part, state, error));
-            }
-            state += job->recipes[m].network->parameters;
-        }
-    }
-    return PERCL_OK;
+typedef struct {
+    const percl_plan *plan;
+    percl_stored_state *stored;
+} state_transfer;
+
+static void put_model(void *context, size_t model, float *values) {
+    const state_transfer *transfer = context;
+    percl_stored_state_put(transfer->stored, transfer->plan->models[model].network, values);
 }
 
-static percl_status serialise(const percl_job *job, const contents *all, void **bytes, size_t *size,
-                              percl_error *error) {
-    percl_tensor_writer *writer = percl_tensor_writer_create();
-    percl_tensor_writer_note(writer, VERSION_KEY, VERSION);
-    for (const percl_option *option = percl_training_options; option->info.name; option++) {
-        const spelling values = spell(job->options, option->info.name);
-        if (shapes_training(option->info.name) && values.text[0]) {
-            percl_tensor_writer_note(writer, option->info.name, values.text);
-        }
-        if (percl_options_count(job->choices, option->info.name) > 0) {
-            percl_tensor_writer_note(writer, choice_key(option).text,
-                                     percl_options_text(job->choices, option->info.name, 0));
-        }
-    }
-    for (size_t b = 0; b < BLOCKS; b++) {
-        percl_tensor_writer_add(
-            writer, (percl_stored_tensor){.name = all->blocks[b].name,
-                                          .dtype = all->blocks[b].dtype,
-                                          .rank = 1,
-                                          .shape = {all->blocks[b].bytes / all->blocks[b].element},
-                                          .data = all->blocks[b].data});
-    }
-    return percl_tensor_writer_finish(writer, bytes, size, error);
+static void get_model(void *context, size_t model, float *values) {
+    const state_transfer *transfer = context;
+    percl_stored_state_get(transfer->stored, transfer->plan->models[model].network, values);
 }
 
-percl_status percl_checkpoint_write(percl_job *job, percl_error *error) {
-    if (!writes(job)) {
-        return PERCL_OK;
+#define ADD_SWEPT(type, field, name)                                                               \
+    percl_checkpoint_add_array(writer,                                                             \
+                               &PERCL_ARRAY("candidates." #field, &candidates->points->field,      \
+                                            candidates->count, sizeof(percl_grid_point)));
+
+static void add_settings(percl_checkpoint_writer *writer, const percl_checkpoint *checkpoint) {
+    char text[PERCL_SETTING_TEXT];
+    const char *name = NULL;
+    for (size_t i = 0; (name = percl_spell_given(checkpoint->request, i, text)); i++) {
+        if (*text) {
+            percl_checkpoint_add_note(writer, PERCL_NOTE_GIVEN, name, text);
+        }
     }
-    contents all;
-    void *bytes = NULL;
-    size_t size = 0;
-    percl_status status = list_contents(job, &all, error);
-    if (status == PERCL_OK) {
-        status = move_state(job, all.state, false, error);
+    for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
+        if (percl_setting_spell(s, checkpoint->settings, text)) {
+            percl_checkpoint_add_note(writer, PERCL_NOTE_SETTING, percl_setting_name(s), text);
+        }
     }
-    if (status == PERCL_OK) {
-        all.header[CHECKSUM] = contents_checksum(&all);
-        status = serialise(job, &all, &bytes, &size, error);
-    }
-    if (status == PERCL_OK) {
-        status = percl_file_write(percl_checkpoint_path(job), bytes, size, error);
-    }
-    free(bytes);
-    free(all.state);
-    return status;
+    const percl_candidates *candidates = checkpoint->candidates;
+    PERCL_SWEPT_SETTINGS(ADD_SWEPT)
+    percl_fingerprint sums = *checkpoint->fingerprint;
+    percl_checkpoint_add_array(writer, &SCALAR("fingerprint.data", sums.data));
+    percl_checkpoint_add_array(writer, &SCALAR("fingerprint.init", sums.init));
+    percl_checkpoint_add_array(writer, &SCALAR("fingerprint.settings", sums.settings));
 }
 
-static percl_status recall_options(percl_job *job, const percl_safetensors *file,
-                                   percl_error *error) {
-    const char *version = percl_safetensors_note(file, VERSION_KEY);
-    if (!version) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "it is not a checkpoint; to start from a model, use --init");
+percl_status percl_save_checkpoint(const percl_checkpoint *checkpoint, percl_error *error) {
+    percl_engine *engine = checkpoint->engine;
+    percl_checkpoint_writer *writer = percl_checkpoint_writer_create();
+    add_settings(writer, checkpoint);
+    const history_arrays arrays = list_history(checkpoint);
+    for (size_t a = 0; a < COUNT(arrays.at); a++) {
+        percl_checkpoint_add_array(writer, &arrays.at[a]);
     }
-    if (strcmp(version, VERSION) != 0) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "its format is version %s; use a newer percl",
-                          version);
+    percl_status status = PERCL_OK;
+    for (percl_state_part part = 0; status == PERCL_OK && part < PERCL_STATE_PARTS; part++) {
+        if (uses(checkpoint->settings, part)) {
+            state_transfer to = {engine->plan,
+                                 percl_checkpoint_add_state(writer, engine->plan, part)};
+            status = to.stored ? percl_read_state(engine, percl_all_models(engine), part, put_model,
+                                                  &to, error)
+                               : PERCL_OUT_OF_MEMORY(error);
+        }
     }
-    for (const percl_option *option = percl_training_options; option->info.name; option++) {
-        const char *name = option->info.name;
-        const char *then = percl_safetensors_note(file, name);
-        const spelling now = spell(job->options, name);
-        if (shapes_training(name) && strcmp(then ? then : "", now.text) != 0) {
+    return percl_checkpoint_finish(writer, status, checkpoint->request->checkpoint, error);
+}
+
+static percl_status recall_settings(const void *file, const percl_facts *facts,
+                                    const percl_setting_flags *fixed, percl_settings *settings,
+                                    percl_error *error) {
+    (void)facts;
+    if (percl_checkpoint_format(file) == 1) {
+        percl_format1_choose(fixed, settings,
+                             percl_checkpoint_note(file, PERCL_NOTE_SETTING, "epochs") != NULL);
+    } else {
+        *settings = percl_default_settings();
+    }
+    for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
+        const char *text = percl_checkpoint_note(file, PERCL_NOTE_SETTING, percl_setting_name(s));
+        percl_error cause;
+        if (text && percl_setting_parse(s, text, settings, &cause) != PERCL_OK) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "--%s was %s then, and is %s now; give the same options, or leave "
-                              "out --resume to start again",
-                              name, then ? then : "not given", *now.text ? now.text : "not given");
+                              "cannot resume: the checkpoint has --%s %.100s; use a newer percl",
+                              percl_setting_name(s), text);
         }
-        PERCL_TRY(percl_options_set(job->choices, name,
-                                    percl_safetensors_note(file, choice_key(option).text), error));
     }
     return PERCL_OK;
 }
 
-static percl_status read_block(const percl_safetensors *file, const contents *all, size_t b,
-                               percl_error *error) {
-    const percl_stored_tensor *tensor = percl_safetensors_find(file, all->blocks[b].name);
-    if (!tensor || tensor->dtype != all->blocks[b].dtype ||
-        percl_stored_count(tensor) != all->blocks[b].bytes / all->blocks[b].element) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "it is damaged: \"%s\" is missing or misshapen",
-                          all->blocks[b].name);
+#define READ_SWEPT(type, field, name)                                                              \
+    percl_checkpoint_read_value(file, "candidates." #field, candidate, &point->field);
+
+static void recall_point(const void *file, const percl_settings *settings, size_t candidate,
+                         const percl_hidden *hidden, percl_grid_point *point) {
+    (void)settings, (void)hidden;
+    PERCL_SWEPT_SETTINGS(READ_SWEPT)
+}
+
+static percl_status compare_given(const percl_checkpoint_file *file,
+                                  const percl_training_request *request, percl_error *error) {
+    char now[PERCL_GIVEN_TEXT];
+    const char *name = NULL;
+    for (size_t i = 0; (name = percl_spell_given(request, i, now)); i++) {
+        const char *then = percl_checkpoint_note(file, PERCL_NOTE_GIVEN, name);
+        if (strcmp(then ? then : "", now) != 0) {
+            return PERCL_FAIL(
+                error, PERCL_ERROR_DATA,
+                "--%s was %s then, and is %s now; give the same options, " START_AGAIN, name,
+                then ? then : "not given", *now ? now : "not given");
+        }
     }
-    memcpy(all->blocks[b].data, tensor->data, all->blocks[b].bytes);
     return PERCL_OK;
 }
 
-static percl_status restore(percl_job *job, const percl_safetensors *file, contents *all,
-                            percl_error *error) {
-    PERCL_TRY(read_block(file, all, 0, error));
-    if (all->header[DATA] != job->fingerprint) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "it was made from other data; give the same file and data options, or "
-                          "leave out --resume to start again");
-    }
-    if (all->header[PLAN] != percl_job_fingerprint(job)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "it was made with other settings; use the same --init, or leave out "
-                          "--resume to start again");
-    }
-    for (size_t b = 1; b < BLOCKS; b++) {
-        PERCL_TRY(read_block(file, all, b, error));
-    }
-    if (all->header[CHECKSUM] != contents_checksum(all) ||
-        all->header[STEP] > job->plan.epochs * percl_plan_batches(&job->plan)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "it is damaged: its checksum is wrong");
-    }
-    job->step = all->header[STEP];
-    for (size_t m = 0; m < job->plan.model_count; m++) {
-        job->active[m] = !job->counters[m].stopped;
-    }
-    return move_state(job, all->state, true, error);
+static percl_status compare_sum(const percl_checkpoint_file *file, const char *name, uint64_t now,
+                                const char *cause, percl_error *error) {
+    uint64_t then = now;
+    PERCL_TRY(percl_checkpoint_read_array(file, &SCALAR(name, then), error));
+    return then == now ? PERCL_OK : PERCL_FAIL(error, PERCL_ERROR_DATA, "%s, " START_AGAIN, cause);
 }
 
-static percl_status explain(const percl_job *job, percl_status status, const percl_error *cause,
+static percl_status open_and_compare(const percl_training_request *request, const percl_data *data,
+                                     const percl_fingerprint *fingerprint,
+                                     percl_checkpoint_file **file, percl_error *error) {
+    PERCL_TRY(percl_checkpoint_open(request->checkpoint, file, error));
+    PERCL_TRY(compare_given(*file, request, error));
+    const bool old = percl_checkpoint_format(*file) == 1;
+    PERCL_TRY(compare_sum(
+        *file, "fingerprint.data", old ? percl_format1_data_sum(data) : fingerprint->data,
+        "it was made from other data; give the same file and data options", error));
+    return compare_sum(*file, "fingerprint.init", fingerprint->init,
+                       "it started from other weights or preprocessing; use the same --init",
+                       error);
+}
+
+static percl_status explain(const char *path, percl_status status, const percl_error *cause,
                             percl_error *error) {
     if (status != PERCL_OK) {
-        percl_set_message(error, "cannot resume from %s: %s", percl_checkpoint_path(job),
-                          cause->message);
+        percl_set_message(error, "cannot resume from %s: %s", path, cause->message);
     }
     return status;
 }
 
-percl_status percl_checkpoint_open(percl_job *job, percl_checkpoint *saved, percl_error *error) {
-    const char *path = percl_checkpoint_path(job);
-    *saved = (percl_checkpoint){0};
-    if (!path || !percl_file_exists(path)) {
-        return PERCL_OK;
-    }
-    size_t size = 0;
-    PERCL_TRY(percl_file_read(path, &saved->bytes, &size, error));
+percl_status percl_begin_resume(const percl_training_request *request, const percl_data *data,
+                                const percl_fingerprint *fingerprint, percl_checkpoint_file **file,
+                                percl_preset *preset, percl_error *error) {
     percl_error cause;
-    percl_status status = percl_safetensors_parse(saved->bytes, size, &saved->file, &cause);
-    if (percl_options_choice(job->options, "resume") != 1) {
-        const bool model = status == PERCL_OK && !percl_safetensors_note(saved->file, VERSION_KEY);
-        percl_checkpoint_close(saved);
-        *saved = (percl_checkpoint){0};
-        return model
-                   ? PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                                "--checkpoint would replace the model %s; name another file", path)
-                   : PERCL_OK;
+    PERCL_TRY(explain(request->checkpoint,
+                      open_and_compare(request, data, fingerprint, file, &cause), &cause, error));
+    *preset = (percl_preset){recall_settings, recall_point, *file};
+    if (percl_checkpoint_format(*file) == 1) {
+        preset->adjust = request->preset == PERCL_PRESET_AUTO ? percl_format1_adjust : NULL;
     }
-    if (status == PERCL_OK) {
-        status = recall_options(job, saved->file, &cause);
-    }
-    return explain(job, status, &cause, error);
+    return PERCL_OK;
 }
 
-void percl_checkpoint_close(percl_checkpoint *saved) {
-    percl_safetensors_free(saved->file);
-    free(saved->bytes);
+static percl_status restore_part(const percl_checkpoint_file *file, percl_engine *engine,
+                                 percl_state_part part, percl_error *error) {
+    state_transfer from = {.plan = engine->plan};
+    percl_status status =
+        percl_checkpoint_find_state(file, engine->plan, part, &from.stored, error);
+    if (status == PERCL_OK) {
+        status = percl_write_state(engine, part, get_model, &from, error);
+    }
+    free(from.stored);
+    return status;
 }
 
-percl_status percl_checkpoint_resume(percl_job *job, const percl_checkpoint *saved,
-                                     percl_error *error) {
-    if (!saved->file) {
-        return PERCL_OK;
+static percl_status restore(const percl_checkpoint_file *file, percl_encoding encoding,
+                            const percl_checkpoint *checkpoint, percl_error *error) {
+    const percl_plan *plan = checkpoint->engine->plan;
+    percl_history *history = checkpoint->history;
+    const uint64_t sum =
+        percl_checkpoint_format(file) == 1
+            ? percl_format1_settings_sum(checkpoint->settings, encoding, checkpoint->candidates)
+            : checkpoint->fingerprint->settings;
+    PERCL_TRY(compare_sum(file, "fingerprint.settings", sum,
+                          "it was made with other settings; use the same options and --init",
+                          error));
+    const history_arrays arrays = list_history(checkpoint);
+    for (size_t a = 0; a < COUNT(arrays.at); a++) {
+        PERCL_TRY(percl_checkpoint_read_array(file, &arrays.at[a], error));
     }
+    if (history->step > plan->epochs * percl_plan_batches(plan)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "it is damaged: its step is past the end");
+    }
+    for (size_t m = 0; m < plan->model_count; m++) {
+        history->active[m] = !history->records[m].stopped;
+    }
+    for (percl_state_part part = 0; part < PERCL_STATE_PARTS; part++) {
+        if (uses(checkpoint->settings, part)) {
+            PERCL_TRY(restore_part(file, checkpoint->engine, part, error));
+        }
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_finish_resume(const percl_checkpoint_file *file, percl_encoding encoding,
+                                 const percl_checkpoint *checkpoint, percl_error *error) {
     percl_error cause;
-    contents all;
-    percl_status status = list_contents(job, &all, &cause);
-    float *const state = all.state;
-    if (status == PERCL_OK) {
-        status = restore(job, saved->file, &all, &cause);
-    }
-    free(state);
-    return explain(job, status, &cause, error);
+    return explain(checkpoint->request->checkpoint, restore(file, encoding, checkpoint, &cause),
+                   &cause, error);
 }

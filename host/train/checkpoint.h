@@ -1,31 +1,33 @@
-/* Checkpoints: the whole state of a job between two steps. docs/long-runs.md gives the format. */
+/* Saving the whole state of a run between two steps, and resuming from it. */
 #ifndef PERCL_TRAIN_CHECKPOINT_H
 #define PERCL_TRAIN_CHECKPOINT_H
 
-#include "formats/safetensors.h"
-#include "train/job.h"
+#include "formats/checkpoint_file.h"
+#include "train/fingerprint.h"
+#include "train/history.h"
 
-/* A checksum of all that the options and the preset came to. */
-uint32_t percl_job_fingerprint(const percl_job *job);
-
-/* NULL if the job keeps no checkpoint. The functions below then do nothing. */
-const char *percl_checkpoint_path(const percl_job *job);
-
-percl_status percl_checkpoint_check_path(const percl_job *job, percl_error *error);
-percl_status percl_checkpoint_write(percl_job *job, percl_error *error);
-
+/* What goes into a checkpoint. */
 typedef struct {
-    unsigned char *bytes;
-    percl_safetensors *file; /* NULL if there is nothing to resume */
+    const percl_training_request *request; /* it has the path */
+    const percl_settings *settings;
+    const percl_candidates *candidates;
+    const percl_fingerprint *fingerprint;
+    percl_engine *engine;
+    percl_history *history;
 } percl_checkpoint;
 
-/* If the options ask to resume and the file exists, compares its options with the job's, and gives
- * the job its preset's choices. Refuses a path that holds a model. Close it whatever the result. */
-percl_status percl_checkpoint_open(percl_job *job, percl_checkpoint *saved, percl_error *error);
-void percl_checkpoint_close(percl_checkpoint *saved);
+percl_status percl_save_checkpoint(const percl_checkpoint *checkpoint, percl_error *error);
 
-/* Restores the state of a job whose engine is open. */
-percl_status percl_checkpoint_resume(percl_job *job, const percl_checkpoint *saved,
-                                     percl_error *error);
+/* Resuming has two stages. The first opens the file, and compares what is known before the
+ * settings: the options given, the data and the model to start from. It also makes the preset that
+ * gives back the file's settings. Close the file also after a failure. */
+percl_status percl_begin_resume(const percl_training_request *request, const percl_data *data,
+                                const percl_fingerprint *fingerprint, percl_checkpoint_file **file,
+                                percl_preset *preset, percl_error *error);
+
+/* The second compares the settings, and restores the engine's state and the history. `encoding` is
+ * the one that the rows were encoded with. */
+percl_status percl_finish_resume(const percl_checkpoint_file *file, percl_encoding encoding,
+                                 const percl_checkpoint *checkpoint, percl_error *error);
 
 #endif

@@ -1,8 +1,8 @@
-/* The weights that training starts from: random ones, or an earlier model's. */
+#include "train/init.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
-#include "options/options.h"
-#include "train/job.h"
+#include "train/state.h"
 
 #include <string.h>
 
@@ -25,133 +25,170 @@ static bool covers_targets(const percl_encoder *old, const percl_encoder *fresh)
     return covers;
 }
 
-static percl_status check_kept_options(const percl_job *job, percl_error *error) {
-    const percl_model *init = job->init;
-    const percl_settings *settings = &job->settings;
+static percl_status check_kept_options(const percl_model *init, const percl_setting_flags *given,
+                                       const percl_settings *settings, percl_error *error) {
+    const percl_architecture *had = &init->network->architecture;
     const percl_encoding encoding = percl_encoder_about(init->encoder).encoding;
-    const struct {
-        const char *name;
-        bool differs;
-    } kept[] = {
-        {"scale", settings->encoding.scale != encoding.scale},
-        {"bins", percl_max(settings->encoding.bins, 1) != percl_max(encoding.bins, 1)},
-        {"activation",
-         init->network->architecture.layers > 1 &&
-             settings->architecture.activation != init->network->architecture.activation},
-    };
-    for (size_t k = 0; k < sizeof kept / sizeof *kept; k++) {
-        if (kept[k].differs && percl_options_count(job->options, kept[k].name) > 0) {
+    const bool bare = init->info.bare;
+    const percl_setting_flags differs = {
+        .scale = !bare && settings->scale != encoding.scale,
+        .bins = !bare && percl_max(settings->bins, 1) != percl_max(encoding.bins, 1),
+        .activation = !bare && had->layers > 1 && settings->activation != had->activation,
+        .embedding = settings->embedding != had->embedding};
+    for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
+        if (differs.at[s] && given->at[s]) {
             return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                               "--%s differs from that of the model to start from; leave it out",
-                              kept[k].name);
+                              percl_setting_name(s));
         }
     }
     return PERCL_OK;
 }
 
-percl_status percl_job_adopt_init(percl_job *job, percl_encoder **encoder, percl_error *error) {
-    const percl_model *init = job->init;
+percl_status percl_adopt_init(const percl_training_request *request, const percl_facts *facts,
+                              const percl_data *data, percl_training_setup *setup, bool *new_head,
+                              percl_encoder **encoder, percl_error *error) {
+    const percl_model *init = facts->init;
+    const percl_settings *settings = &setup->settings;
     *encoder = NULL;
+    *new_head = false;
+    PERCL_TRY(init ? check_kept_options(init, &request->given, settings, error) : PERCL_OK);
     if (!init || init->info.bare) {
         return PERCL_OK;
     }
-    PERCL_TRY(check_kept_options(job, error));
     const percl_encoder_shape had = percl_encoder_about(init->encoder);
-    if (!job->incremental) {
-        const percl_rows all = {.count = percl_data_about(job->data)->rows};
+    if (!facts->incremental) {
+        const percl_rows all = {.count = percl_data_about(data)->rows};
         const bool scale_targets = had.encoding.scale != PERCL_SCALE_NONE &&
-                                   job->settings.architecture.output == PERCL_LINEAR;
-        PERCL_TRY(
-            percl_encoder_retarget(init->encoder, job->data, all, scale_targets, encoder, error));
-        job->new_head = !covers_targets(init->encoder, *encoder);
+                                   percl_output_activation(settings) == PERCL_LINEAR;
+        PERCL_TRY(percl_encoder_retarget(init->encoder, data, all, scale_targets, encoder, error));
+        *new_head = !covers_targets(init->encoder, *encoder);
     }
-    if (job->new_head) {
+    if (*new_head) {
         return PERCL_OK;
     }
     percl_encoder_free(*encoder);
     *encoder = NULL;
     /* The model may know classes that these rows lack. */
-    if (had.classes > 2 || job->settings.architecture.loss == PERCL_SOFTMAX) {
-        job->settings.outputs = had.classes > 0 ? had.classes : job->settings.outputs;
+    if (had.classes > (percl_losses[settings->loss].output_for_each_class ? 0U : 2U)) {
+        setup->outputs = had.classes;
     }
-    job->new_head =
-        !job->incremental && job->settings.outputs != init->info.widths[init->info.layers];
+    *new_head = !facts->incremental && setup->outputs != init->network->outputs;
     return percl_encoder_copy(init->encoder, encoder, error);
 }
 
-static percl_status check_shape(const percl_job *job, const percl_network *network,
-                                percl_error *error) {
-    const percl_architecture *had = &job->init->network->architecture;
-    if (had->layers != network->architecture.layers ||
-        memcmp(had->width + 1, network->architecture.width + 1,
-               (had->layers - 1) * sizeof *had->width) != 0) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "the model to start from has other hidden layers than %s",
-                          job->settings.algorithm == PERCL_BACKPROP
-                              ? "--hidden gives; leave --hidden out"
-                              : "a perceptron, which has none; use --algorithm backprop");
+/* All the tensors but the last layer's. */
+static size_t body_tensors(const percl_network *network) {
+    return network->tensor_count - network->layers[network->layer_count - 1].tensor_count;
+}
+
+static percl_status check_tensors(const percl_network *had, const percl_network *network,
+                                  bool new_head, percl_algorithm algorithm, percl_error *error) {
+    bool same = had->tensor_count == network->tensor_count;
+    for (size_t t = 0; same && t < body_tensors(network); t++) {
+        const percl_tensor *found = percl_matching_tensor(had, &network->tensors[t]);
+        same = found && memcmp(found->shape, network->tensors[t].shape, sizeof found->shape) == 0;
     }
-    if (!job->new_head && had->width[had->layers] != network->architecture.width[had->layers]) {
+    if (!same) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_ARGUMENT, "the model to start from has other hidden layers than %s",
+            algorithm == PERCL_BACKPROP ? "--hidden gives; leave --hidden out"
+                                        : "a perceptron, which has none; use --algorithm backprop");
+    }
+    if (!new_head && had->outputs != network->outputs) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "the model to start from has %u outputs, but these targets and this "
-                          "loss need %u; check --target and --loss",
-                          had->width[had->layers], network->architecture.width[had->layers]);
+                          "the model to start from has %zu outputs, but these targets and this "
+                          "loss need %zu; check --target and --loss",
+                          had->outputs, network->outputs);
     }
     return PERCL_OK;
 }
 
-percl_status percl_job_check_init(const percl_job *job, percl_error *error) {
-    const percl_model *init = job->init;
+percl_status percl_check_init(const percl_facts *facts, const percl_training_setup *setup,
+                              bool new_head, const percl_encoded_rows *rows,
+                              const percl_candidates *candidates, percl_error *error) {
+    const percl_model *init = facts->init;
     if (!init) {
         return PERCL_OK;
     }
-    for (size_t p = 0; p < job->layout.part_count; p++) {
-        const size_t inputs = percl_encoder_about(job->layout.parts[p].encoder).inputs;
+    for (size_t p = 0; p < rows->part_count; p++) {
+        const size_t inputs = percl_encoder_about(rows->parts[p].encoder).inputs;
         if (inputs != init->network->inputs) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "the model to start from takes %zu inputs, but the data gives %zu",
                               init->network->inputs, inputs);
         }
     }
-    if (job->settings.members != init->members && (init->members > 1 || job->incremental)) {
+    const size_t numbers = init->network->architecture.numbers;
+    if (setup->settings.algorithm == PERCL_BACKPROP && setup->numbers != numbers) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model to start from embeds %zu numbers, but the data gives %zu",
+                          numbers, setup->numbers);
+    }
+    if (setup->settings.ensemble != init->members && (init->members > 1 || facts->incremental)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the model to start from has %zu members; leave --ensemble out",
                           init->members);
     }
-    for (size_t c = 0; c < job->settings.candidates; c++) {
-        PERCL_TRY(check_shape(job, job->candidates[c].recipe.network, error));
+    for (size_t n = 0; n < candidates->network_count; n++) {
+        PERCL_TRY(check_tensors(init->network, candidates->networks[n].network, new_head,
+                                setup->settings.algorithm, error));
     }
     return PERCL_OK;
 }
 
-percl_status percl_job_write_start(percl_job *job, size_t model, percl_error *error) {
-    const percl_recipe *recipe = &job->recipes[model];
+typedef struct {
+    const percl_plan *plan;
+    const percl_model *init;
+    bool new_head;
+    size_t members;
+    size_t moment; /* 0 or 1: the one being written */
+} first_state;
+
+static size_t init_member(const first_state *start, size_t model) {
+    return model % start->members % start->init->members;
+}
+
+static void fill_weights(void *context, size_t model, float *values) {
+    const first_state *start = context;
+    const percl_recipe *recipe = &start->plan->models[model];
     const percl_network *network = recipe->network;
-    const percl_model *init = job->init;
-    const size_t count = network->parameters;
-    percl_engine *engine = job->engine;
-    if (job->settings.algorithm == PERCL_BACKPROP) {
-        percl_initialise(network, recipe->seed, job->scratch);
+    const percl_model *init = start->init;
+    if (start->plan->algorithm == PERCL_BACKPROP) {
+        percl_initialise(network, recipe->seed, values);
     } else {
-        memset(job->scratch, 0, count * sizeof(float));
+        memset(values, 0, network->parameters * sizeof *values);
     }
-    const size_t member = init ? model % job->settings.members % init->members : 0;
     if (init) {
-        memcpy(job->scratch, init->parameters + member * init->network->parameters,
-               (job->new_head ? network->layers[network->layer_count - 1].tensors->offset : count) *
-                   sizeof(float));
+        percl_copy_tensors(
+            init->network, init->parameters + init_member(start, model) * init->network->parameters,
+            network, start->new_head ? body_tensors(network) : network->tensor_count, values);
     }
-    PERCL_TRY(
-        engine->ops->write(engine, percl_one(model), PERCL_STATE_WEIGHTS, job->scratch, error));
-    if (job->settings.algorithm == PERCL_POCKET) {
-        return engine->ops->write(engine, percl_one(model), PERCL_STATE_BEST, job->scratch, error);
+}
+
+static void fill_moment(void *context, size_t model, float *values) {
+    const first_state *start = context;
+    const percl_network *network = start->plan->models[model].network;
+    const percl_model *init = start->init;
+    const size_t index = 2 * init_member(start, model) + start->moment;
+    percl_copy_tensors(init->network, init->moments + index * init->network->parameters, network,
+                       network->tensor_count, values);
+}
+
+percl_status percl_write_first_state(percl_engine *engine, const percl_model *init, bool new_head,
+                                     size_t members, percl_error *error) {
+    const percl_plan *plan = engine->plan;
+    first_state start = {plan, init, new_head, members, 0};
+    PERCL_TRY(percl_write_state(engine, PERCL_STATE_WEIGHTS, fill_weights, &start, error));
+    if (plan->algorithm == PERCL_POCKET) {
+        return percl_write_state(engine, PERCL_STATE_BEST, fill_weights, &start, error);
     }
-    if (!init || !init->moments || recipe->prior_steps == 0 ||
-        job->settings.algorithm != PERCL_BACKPROP) {
+    if (plan->algorithm != PERCL_BACKPROP || plan->models[0].prior_steps == 0) {
         return PERCL_OK;
     }
-    const float *moments = init->moments + 2 * member * count;
-    PERCL_TRY(engine->ops->write(engine, percl_one(model), PERCL_STATE_MOMENT1, moments, error));
-    return engine->ops->write(engine, percl_one(model), PERCL_STATE_MOMENT2, moments + count,
-                              error);
+    for (; start.moment < percl_optimizers[plan->models[0].optimizer].moments; start.moment++) {
+        const percl_state_part part = start.moment ? PERCL_STATE_MOMENT2 : PERCL_STATE_MOMENT1;
+        PERCL_TRY(percl_write_state(engine, part, fill_moment, &start, error));
+    }
+    return PERCL_OK;
 }

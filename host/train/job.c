@@ -1,24 +1,36 @@
-/* A job's life, and the two short ways to run one. */
+/* A job's life: prepare, train, collect, score and rank. And the short ways to run one. */
 #include "train/job.h"
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "options/options.h"
+#include "train/loop.h"
 #include "train/ranks.h"
+#include "train/results.h"
+#include "train/score.h"
 
-percl_status percl_job_create_resident(percl_device *device, const percl_resident *resident,
-                                       const percl_options *options, percl_job **job,
-                                       percl_error *error) {
+struct percl_job {
+    percl_job_inputs inputs;
+    percl_progress_fn progress;
+    void *progress_context;
+    bool has_run;
+    percl_run run;
+    percl_outcomes outcomes;
+    percl_ranking ranking;
+    percl_job_info info;
+};
+
+static percl_status create(percl_job_inputs inputs, const percl_options *options, percl_job **job,
+                           percl_error *error) {
     percl_job *made = percl_allocate(1, sizeof *made);
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    made->device = device;
-    made->resident = resident;
-    made->info = (percl_job_info){.size = sizeof made->info, .ranked_on = "training"};
-    const percl_status status = percl_options_copy(options, &made->options, error);
+    made->inputs = inputs;
+    made->info.size = sizeof made->info;
+    made->info.ranked_on = made->ranking.ranked_on = "training";
+    const percl_status status = percl_request_parse(options, NULL, &made->inputs.request, error);
     if (status != PERCL_OK) {
-        free(made);
+        percl_job_free(made);
         return status;
     }
     *job = made;
@@ -34,48 +46,31 @@ percl_status percl_job_create(percl_device *device, const percl_data *data,
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "training needs a device, data and a place for its result");
     }
-    PERCL_TRY(percl_job_create_resident(device, NULL, options, job, error));
-    (*job)->data = data;
-    return PERCL_OK;
+    return create((percl_job_inputs){.device = device, .data = data}, options, job, error);
 }
 
 void percl_job_free(percl_job *job) {
-    if (!job) {
-        return;
+    if (job) {
+        free(job->ranking.list);
+        percl_outcomes_free(&job->outcomes);
+        percl_run_free(&job->run);
+        percl_request_clear(&job->inputs.request);
+        free(job);
     }
-    if (job->engine) {
-        job->engine->ops->close(job->engine);
-    }
-    for (size_t c = 0; job->candidates && c < job->settings.candidates; c++) {
-        free(job->candidates[c].parameters);
-        free(job->candidates[c].network);
-        free(job->candidates[c].padded);
-    }
-    void *const arrays[] = {job->candidates,   job->owned,  job->recipes, job->scratch,
-                            job->counters,     job->losses, job->tallies, job->active,
-                            job->curve_epochs, job->curves, job->moments, job->ranking};
-    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
-        free(arrays[i]);
-    }
-    percl_layout_free(&job->layout);
-    percl_layout_free(&job->test_layout);
-    percl_options_free(job->options);
-    percl_options_free(job->choices);
-    free(job);
 }
 
 void percl_job_set_test(percl_job *job, const percl_data *test) {
-    job->test = test;
+    job->inputs.test = test;
 }
 
 void percl_job_set_init(percl_job *job, const percl_model *model) {
-    job->init = model;
-    job->incremental = false;
+    job->inputs.init = model;
+    job->inputs.incremental = false;
 }
 
 void percl_job_set_continue(percl_job *job, const percl_model *model) {
-    job->init = model;
-    job->incremental = model != NULL;
+    job->inputs.init = model;
+    job->inputs.incremental = model != NULL;
 }
 
 void percl_job_set_progress(percl_job *job, percl_progress_fn progress, void *context) {
@@ -84,21 +79,88 @@ void percl_job_set_progress(percl_job *job, percl_progress_fn progress, void *co
 }
 
 void percl_job_set_ranks(percl_job *job, const percl_ranks *ranks) {
-    job->ranks = ranks && ranks->count > 1 ? ranks : NULL;
+    job->inputs.ranks = ranks && ranks->count > 1 ? ranks : NULL;
+}
+
+static void describe(const percl_run *run, percl_job_info *info) {
+    static const char *const algorithms[] = {[PERCL_BACKPROP] = "backprop",
+                                             [PERCL_PERCEPTRON] = "perceptron",
+                                             [PERCL_POCKET] = "pocket"};
+    const percl_settings *settings = &run->setup.settings;
+    const percl_plan *plan = &run->models.plan;
+    info->algorithm = algorithms[settings->algorithm];
+    info->optimizer =
+        settings->algorithm == PERCL_BACKPROP ? percl_optimizer_names[settings->optimizer] : NULL;
+    info->schedule = percl_schedule_names[settings->schedule];
+    info->batch = settings->batch;
+    info->folds = settings->folds;
+    info->members = settings->ensemble;
+    info->compile_seconds = run->compile_seconds;
+    if (run->history.step > 0) {
+        info->resumed_from =
+            (double)run->history.step / (double)(percl_plan_batches(plan) * plan->epochs);
+    }
+}
+
+static percl_status run_loop(percl_job *job, percl_error *error) {
+    percl_run *run = &job->run;
+    const percl_checkpoint checkpoint = percl_checkpoint_of(&job->inputs.request, run);
+    const percl_loop loop = {.engine = run->engine,
+                             .settings = &run->setup.settings,
+                             .models = &run->models,
+                             .history = &run->history,
+                             .ranks = job->inputs.ranks,
+                             .checkpoint =
+                                 percl_writes_checkpoint(&job->inputs) ? &checkpoint : NULL,
+                             .progress = job->progress,
+                             .progress_context = job->progress_context};
+    return percl_run_loop(&loop, &job->info.train_seconds, error);
+}
+
+static percl_status collect(const percl_job_inputs *inputs, percl_run *run, bool score,
+                            percl_outcomes *outcomes, percl_error *error) {
+    PERCL_TRY(percl_collect_outcomes(run->engine, &run->setup.settings, &run->candidates,
+                                     &run->models, &run->history, outcomes, error));
+    score = score && run->engine;
+    if (score) {
+        PERCL_TRY(
+            percl_score_candidates(run->engine, &run->candidates, &run->models, outcomes, error));
+    }
+    percl_run_close_engine(run);
+    return score && inputs->test
+               ? percl_test_candidates(inputs->device, &run->test_rows, &run->candidates,
+                                       &run->models, outcomes, error)
+               : PERCL_OK;
+}
+
+static percl_status rank_outcomes(percl_job *job, percl_error *error) {
+    const percl_run *run = &job->run;
+    const percl_status status = percl_rank_outcomes(
+        &run->setup.settings, percl_encoder_about(run->rows.parts[0].encoder).task,
+        job->inputs.test != NULL, &run->candidates, &job->outcomes, &run->history.curves,
+        &job->ranking, error);
+    job->info.results = job->ranking.count;
+    job->info.ranked_on = job->ranking.ranked_on;
+    return status;
 }
 
 static percl_status run_stages(percl_job *job, percl_error *error) {
-    PERCL_TRY(percl_ranks_agree(job->ranks, percl_job_prepare(job, error), error));
-    PERCL_TRY(percl_job_compare_ranks(job, error));
-    const percl_status trained = percl_job_train(job, error);
+    const percl_ranks *ranks = job->inputs.ranks;
+    percl_run *run = &job->run;
+    PERCL_TRY(percl_ranks_agree(ranks, percl_prepare_run(&job->inputs, run, error), error));
+    describe(run, &job->info);
+    PERCL_TRY(percl_ranks_compare(ranks, &run->fingerprint, run->history.step, error));
+    const percl_status trained = run_loop(job, error);
     if (trained != PERCL_OK && trained != PERCL_ERROR_INTERRUPTED) {
         return trained;
     }
     /* Scoring reads every row, which someone who interrupts should not wait for. */
-    PERCL_TRY(percl_ranks_agree(
-        job->ranks, percl_job_collect(job, trained == PERCL_OK && job->data, error), error));
-    PERCL_TRY(percl_job_share_candidates(job, error));
-    PERCL_TRY(percl_ranks_agree(job->ranks, percl_job_rank(job, error), error));
+    const bool score = trained == PERCL_OK && job->inputs.data;
+    PERCL_TRY(
+        percl_ranks_agree(ranks, collect(&job->inputs, run, score, &job->outcomes, error), error));
+    PERCL_TRY(percl_share_outcomes(ranks, &run->candidates, run->models.members, &job->outcomes,
+                                   &run->history.curves, error));
+    PERCL_TRY(percl_ranks_agree(ranks, rank_outcomes(job, error), error));
     return trained;
 }
 
@@ -112,20 +174,44 @@ percl_status percl_job_run(percl_job *job, percl_error *error) {
     return run_stages(job, error ? error : &own);
 }
 
-static percl_status train(percl_device *device, const percl_data *data,
-                          const percl_options *options, const percl_model *previous,
-                          percl_model **model, percl_error *error) {
-    percl_job *job = NULL;
-    percl_status status = percl_job_create(device, data, options, &job, error);
-    if (status == PERCL_OK) {
-        percl_job_set_continue(job, previous);
-        status = percl_job_run(job, error);
+const percl_job_info *percl_job_about(const percl_job *job) {
+    return job ? &job->info : NULL;
+}
+
+const percl_result *percl_job_result(const percl_job *job, size_t rank) {
+    return job && rank < job->ranking.count ? &job->ranking.list[rank].result : NULL;
+}
+
+percl_status percl_job_model(const percl_job *job, size_t rank, percl_model **model,
+                             percl_error *error) {
+    if (model) {
+        *model = NULL;
     }
+    if (!percl_job_result(job, rank) || !model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the job has no model of rank %zu", rank);
+    }
+    const percl_run *run = &job->run;
+    return percl_outcome_model(&run->candidates, &job->outcomes, job->ranking.list[rank].candidate,
+                               run->models.members, run->rows.parts[0].encoder, model, error);
+}
+
+/* Runs a job, takes its best model, and frees it. */
+static percl_status train(percl_job *job, percl_model **model, percl_error *error) {
+    percl_status status = percl_job_run(job, error);
     if (status == PERCL_OK) {
         status = percl_job_model(job, 0, model, error);
     }
     percl_job_free(job);
     return status;
+}
+
+percl_status percl_train_device_rows(percl_device *device, const percl_device_rows *rows,
+                                     const percl_options *options, percl_model **model,
+                                     percl_error *error) {
+    percl_job *job = NULL;
+    PERCL_TRY(
+        create((percl_job_inputs){.device = device, .device_rows = rows}, options, &job, error));
+    return train(job, model, error);
 }
 
 percl_status percl_train(percl_device *device, const percl_data *data, const percl_options *options,
@@ -134,7 +220,9 @@ percl_status percl_train(percl_device *device, const percl_data *data, const per
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_train needs a place for the model");
     }
     *model = NULL;
-    return train(device, data, options, NULL, model, error);
+    percl_job *job = NULL;
+    PERCL_TRY(percl_job_create(device, data, options, &job, error));
+    return train(job, model, error);
 }
 
 percl_status percl_train_more(percl_device *device, const percl_data *data,
@@ -143,8 +231,11 @@ percl_status percl_train_more(percl_device *device, const percl_data *data,
     if (!model) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_train_more needs a model");
     }
+    percl_job *job = NULL;
     percl_model *trained = NULL;
-    PERCL_TRY(train(device, data, options, model, &trained, error));
+    PERCL_TRY(percl_job_create(device, data, options, &job, error));
+    percl_job_set_continue(job, model);
+    PERCL_TRY(train(job, &trained, error));
     const percl_model old = *model;
     *model = *trained;
     *trained = old;

@@ -1,28 +1,17 @@
-/* Ranking the candidates, and handing out their results and models. */
+#include "train/results.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
-#include "train/job.h"
 
 #include <math.h>
 #include <string.h>
 
-static percl_result describe(const percl_job *job, size_t index) {
-    const percl_candidate *candidate = &job->candidates[index];
-    const percl_recipe *recipe = &candidate->recipe;
-    const percl_outcome *outcome = &candidate->outcome;
-    const percl_counters *counters = &outcome->counters;
-    const bool validated = job->settings.validation > 0;
-    const bool regression =
-        percl_encoder_about(job->layout.parts[0].encoder).task == PERCL_TASK_REGRESSION;
-    size_t points = 0;
-    while (points < job->points && job->curve_epochs[points] <= counters->epochs &&
-           isfinite(percl_job_curve(job, index, PERCL_CURVE_LOSS)[points])) {
-        points++;
-    }
+static percl_result describe(const percl_recipe *recipe, const percl_hidden *hidden,
+                             const percl_outcome *outcome) {
     return (percl_result){
         .size = sizeof(percl_result),
-        .hidden_layers = recipe->network->architecture.layers - 1,
-        .hidden = recipe->network->architecture.width + 1,
+        .hidden_layers = hidden->count,
+        .hidden = hidden->widths,
         .lr = recipe->lr,
         .l2 = recipe->l2,
         .l1 = recipe->l1,
@@ -31,23 +20,29 @@ static percl_result describe(const percl_job *job, size_t index) {
         .dropout = recipe->dropout,
         .seed = recipe->seed,
         .engine = outcome->engine,
-        .epochs = counters->epochs,
-        .best_epoch = counters->best_epoch,
-        .diverged_epoch = counters->diverged_epoch,
-        .updates = counters->updates,
-        .converged = counters->converged != 0,
+        .epochs = outcome->epochs,
+        .best_epoch = outcome->best_epoch,
+        .diverged_epoch = outcome->diverged_epoch,
+        .updates = outcome->updates,
+        .converged = outcome->converged,
         .train = &outcome->train,
-        .validation = validated ? &outcome->validation : NULL,
-        .cross_validation = job->settings.folds > 0 ? &outcome->cross_validation : NULL,
-        .test = job->test ? &outcome->test : NULL,
-        .points = points,
-        .curve_epochs = job->curve_epochs,
-        .curve_loss = percl_job_curve(job, index, PERCL_CURVE_LOSS),
-        .curve_validation_loss =
-            validated ? percl_job_curve(job, index, PERCL_CURVE_VALIDATION_LOSS) : NULL,
-        .curve_validation_accuracy =
-            validated && !regression ? percl_job_curve(job, index, PERCL_CURVE_ACCURACY) : NULL,
     };
+}
+
+static void add_curves(const percl_curves *curves, size_t candidate, percl_task task,
+                       percl_result *result) {
+    result->curve_epochs = curves->epochs;
+    result->curve_loss = percl_curve(curves, candidate, PERCL_CURVE_LOSS);
+    while (result->points < curves->points && curves->epochs[result->points] <= result->epochs &&
+           isfinite(result->curve_loss[result->points])) {
+        result->points++;
+    }
+    if (result->validation) {
+        result->curve_validation_loss = percl_curve(curves, candidate, PERCL_CURVE_VALIDATION_LOSS);
+    }
+    if (result->validation && task != PERCL_TASK_REGRESSION) {
+        result->curve_validation_accuracy = percl_curve(curves, candidate, PERCL_CURVE_ACCURACY);
+    }
 }
 
 /* The loss on the most independent rows that were measured. */
@@ -64,82 +59,76 @@ static double ranking_loss(const percl_result *result, const char **name) {
 }
 
 static int by_rank(const void *left, const void *right) {
-    const percl_candidate *a = *(percl_candidate *const *)left;
-    const percl_candidate *b = *(percl_candidate *const *)right;
+    const percl_ranked *a = left, *b = right;
     const int diverged = (a->result.diverged_epoch != 0) - (b->result.diverged_epoch != 0);
-    const int loss = (a->rank_key > b->rank_key) - (a->rank_key < b->rank_key);
-    return diverged ? diverged : loss ? loss : (a > b) - (a < b);
+    const int loss = (a->loss > b->loss) - (a->loss < b->loss);
+    const int order = (a->candidate > b->candidate) - (a->candidate < b->candidate);
+    return diverged ? diverged : loss ? loss : order;
 }
 
-static percl_status report_divergence(const percl_job *job, const percl_result *result,
+static percl_status report_divergence(uint64_t epoch, double lr, size_t candidates,
                                       percl_error *error) {
     return PERCL_FAIL(error, PERCL_ERROR_DIVERGED,
                       "training diverged by epoch %zu%s: the loss or a weight overflowed at the "
                       "rate %g; use a lower --lr",
-                      (size_t)result->diverged_epoch,
-                      job->settings.candidates > 1 ? " in this model" : "", result->lr);
+                      (size_t)epoch, candidates > 1 ? " in this model" : "", lr);
 }
 
-percl_status percl_job_rank(percl_job *job, percl_error *error) {
-    const size_t count = job->settings.candidates;
-    job->ranking = percl_allocate(count, sizeof(percl_candidate *));
-    if (!job->ranking) {
+percl_status percl_rank_outcomes(const percl_settings *settings, percl_task task, bool tested,
+                                 const percl_candidates *candidates, const percl_outcomes *outcomes,
+                                 const percl_curves *curves, percl_ranking *ranking,
+                                 percl_error *error) {
+    const size_t count = candidates->count;
+    ranking->list = percl_allocate(count, sizeof *ranking->list);
+    if (!ranking->list) {
         return PERCL_OUT_OF_MEMORY(error);
     }
+    ranking->count = count;
     for (size_t c = 0; c < count; c++) {
-        percl_candidate *candidate = job->ranking[c] = &job->candidates[c];
-        candidate->result = describe(job, c);
-        candidate->rank_key =
-            fmin(ranking_loss(&candidate->result, &job->info.ranked_on), INFINITY);
+        const percl_outcome *outcome = &outcomes->list[c];
+        percl_result result =
+            describe(&candidates->recipes[c], &percl_network_of(candidates, c)->hidden, outcome);
+        result.validation = settings->validation > 0 ? &outcome->validation : NULL;
+        result.cross_validation = settings->folds > 0 ? &outcome->cross_validation : NULL;
+        result.test = tested ? &outcome->test : NULL;
+        add_curves(curves, c, task, &result);
+        /* fmin turns NaN into infinity, which ranks last. */
+        ranking->list[c] =
+            (percl_ranked){result, c, fmin(ranking_loss(&result, &ranking->ranked_on), INFINITY)};
     }
-    qsort(job->ranking, count, sizeof(percl_candidate *), by_rank);
-    job->info.results = count;
-    const percl_result *best = &job->ranking[0]->result;
+    qsort(ranking->list, count, sizeof *ranking->list, by_rank);
+    const percl_result *best = &ranking->list[0].result;
     if (best->diverged_epoch && count > 1) {
         return PERCL_FAIL(error, PERCL_ERROR_DIVERGED,
                           "training diverged in all %zu models, one of them by epoch %zu; use a "
                           "lower --lr",
                           count, (size_t)best->diverged_epoch);
     }
-    return best->diverged_epoch ? report_divergence(job, best, error) : PERCL_OK;
+    return best->diverged_epoch ? report_divergence(best->diverged_epoch, best->lr, count, error)
+                                : PERCL_OK;
 }
 
-const percl_job_info *percl_job_about(const percl_job *job) {
-    return job ? &job->info : NULL;
-}
-
-const percl_result *percl_job_result(const percl_job *job, size_t rank) {
-    return job && rank < job->info.results ? &job->ranking[rank]->result : NULL;
-}
-
-percl_status percl_job_model(const percl_job *job, size_t rank, percl_model **model,
-                             percl_error *error) {
-    const percl_result *result = percl_job_result(job, rank);
-    if (model) {
-        *model = NULL;
+percl_status percl_outcome_model(const percl_candidates *candidates, const percl_outcomes *outcomes,
+                                 size_t candidate, size_t members, const percl_encoder *encoder,
+                                 percl_model **model, percl_error *error) {
+    const percl_recipe *recipe = &candidates->recipes[candidate];
+    const percl_outcome *outcome = &outcomes->list[candidate];
+    if (outcome->diverged_epoch) {
+        return report_divergence(outcome->diverged_epoch, recipe->lr, candidates->count, error);
     }
-    if (!result || !model) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the job has no model of rank %zu", rank);
-    }
-    if (result->diverged_epoch) {
-        return report_divergence(job, result, error);
-    }
-    const percl_candidate *candidate = job->ranking[rank];
-    const percl_network *network = candidate->recipe.network;
-    const size_t bytes = job->settings.members * network->parameters * sizeof(float);
+    const size_t bytes = members * recipe->network->parameters * sizeof(float);
     percl_model *made = NULL;
-    PERCL_TRY(percl_model_assemble(&network->architecture, job->layout.parts[0].encoder,
-                                   job->settings.members, &made, error));
-    memcpy(made->parameters, candidate->parameters, bytes);
-    made->optimizer = candidate->recipe.optimizer;
-    made->steps = candidate->outcome.steps;
-    if (job->moments) {
+    PERCL_TRY(percl_model_assemble(&recipe->network->architecture, encoder, members, &made, error));
+    memcpy(made->parameters, outcomes->parameters[candidate], bytes);
+    made->optimizer = recipe->optimizer;
+    made->steps = outcome->steps;
+    if (outcomes->moments) {
         made->moments = percl_allocate(2, bytes);
         if (!made->moments) {
             percl_model_free(made);
             return PERCL_OUT_OF_MEMORY(error);
         }
-        memcpy(made->moments, job->moments, 2 * bytes);
+        memcpy(made->moments, outcomes->moments, 2 * bytes);
     }
     *model = made;
     return PERCL_OK;

@@ -1,0 +1,16 @@
+/* Reading a checkpoint of format 1, whose tensors are raw structs. Change nothing. */
+#ifndef PERCL_FORMATS_CHECKPOINT1_H
+#define PERCL_FORMATS_CHECKPOINT1_H
+
+#include "formats/checkpoint_values.h"
+
+bool percl_checkpoint1_is_whole(const percl_safetensors *file);
+
+/* These two take a whole file, and do what their namesakes in checkpoint_file.h do. */
+percl_status percl_checkpoint1_read_array(const percl_safetensors *file, const percl_array *array,
+                                          percl_error *error);
+percl_status percl_checkpoint1_find_state(const percl_safetensors *file, const percl_plan *plan,
+                                          percl_state_part part, percl_stored_state *state,
+                                          percl_error *error);
+
+#endif

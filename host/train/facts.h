@@ -1,0 +1,32 @@
+/* All that presets and the rules for options may know of what is to be learned. */
+#ifndef PERCL_TRAIN_FACTS_H
+#define PERCL_TRAIN_FACTS_H
+
+#include "model/model.h"
+
+typedef struct {
+    size_t rows;
+    size_t features; /* columns before encoding */
+    size_t numbers;  /* those of them that are not categories */
+    percl_task task;
+    size_t classes;
+    size_t targets;
+    bool on_device;          /* the rows are in a caller's buffers, which the host never reads */
+    const percl_model *init; /* the model to start from, or NULL */
+    bool incremental;        /* `init` goes on with its optimiser's state */
+} percl_facts;
+
+static inline percl_facts percl_facts_of(const percl_data *data) {
+    const percl_data_info *info = percl_data_about(data);
+    percl_facts facts = {.rows = info->rows,
+                         .features = info->features,
+                         .task = info->task,
+                         .classes = info->classes,
+                         .targets = info->targets};
+    for (size_t c = 0; c < data->schema.names.count; c++) {
+        facts.numbers += data->schema.columns[c].role == PERCL_ROLE_NUMBER;
+    }
+    return facts;
+}
+
+#endif

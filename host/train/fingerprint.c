@@ -1,0 +1,99 @@
+#include "train/fingerprint.h"
+
+#include "base/checksum.h"
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t add_text(uint32_t sum, const char *text) {
+    return percl_checksum(sum, text, strlen(text) + 1);
+}
+
+static uint32_t add_count(uint32_t sum, uint64_t count) {
+    return percl_checksum(sum, &count, sizeof count);
+}
+
+static uint32_t add_names(uint32_t sum, const percl_names *names) {
+    for (size_t i = 0; i < names->count; i++) {
+        sum = add_text(sum, names->items[i]);
+    }
+    return add_count(sum, names->count);
+}
+
+uint32_t percl_fingerprint_data(const percl_data *data) {
+    const percl_data_info *info = percl_data_about(data);
+    const percl_schema *schema = &data->schema;
+    uint32_t sum = add_names(add_count(add_count(0, info->rows), info->task), &schema->classes);
+    for (size_t c = 0; c < schema->names.count; c++) {
+        const percl_column *column = &schema->columns[c];
+        if (column->role != PERCL_ROLE_IGNORED) {
+            sum = add_text(add_text(sum, schema->names.items[c]), percl_role_names[column->role]);
+            sum = add_names(sum, &column->categories);
+        }
+    }
+    const size_t column = info->rows * sizeof(float);
+    sum = percl_checksum(sum, percl_data_features(data), info->features * column);
+    sum = percl_checksum(sum, percl_data_targets(data), info->targets * column);
+    return percl_checksum(sum, percl_data_weights(data), column);
+}
+
+/* The settings cover the activations and the loss that are taken over from the model. */
+percl_status percl_fingerprint_init(const percl_facts *facts, uint64_t *sum, percl_error *error) {
+    const percl_model *init = facts->init;
+    *sum = 0;
+    if (!init) {
+        return PERCL_OK;
+    }
+    char *preprocessing = NULL;
+    PERCL_TRY(percl_encoder_to_json(init->encoder, &preprocessing, error));
+    uint32_t own = add_count(add_text(0, init->info.bare ? "" : preprocessing), facts->incremental);
+    free(preprocessing);
+    for (size_t t = 0; t < init->network->tensor_count; t++) {
+        const percl_tensor *tensor = &init->network->tensors[t];
+        own = add_count(add_text(own, tensor->name), tensor->count);
+    }
+    const size_t bytes = init->members * init->network->parameters * sizeof(float);
+    own = percl_checksum(own, init->parameters, bytes);
+    if (facts->incremental) {
+        own = add_count(add_text(own, percl_optimizer_names[init->optimizer]), init->steps);
+        own = percl_checksum(own, init->moments, 2 * bytes);
+    }
+    *sum = own;
+    return PERCL_OK;
+}
+
+/* Named values are summed, so that their order in the list of settings does not matter. */
+static uint32_t named(const char *name, const void *value, size_t size) {
+    return percl_checksum(add_text(0, name), value, size);
+}
+
+#define ADD_IF_SET(type, field, name)                                                              \
+    values += point->field != 0 ? named(name, &point->field, sizeof(type)) : 0;
+
+static uint32_t point_checksum(const percl_grid_point *point) {
+    uint32_t values = 0;
+    PERCL_SWEPT_SETTINGS(ADD_IF_SET)
+    return add_count(values, point->seed);
+}
+
+uint32_t percl_fingerprint_settings(const percl_settings *settings, percl_class_weights classes,
+                                    const percl_candidates *candidates) {
+    uint32_t sum = 0;
+    for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
+        char text[PERCL_SETTING_TEXT];
+        if (percl_setting_spell(s, settings, text)) {
+            sum += named(percl_setting_name(s), text, strlen(text));
+        }
+    }
+    for (size_t i = 0; i < classes.count; i++) {
+        sum = percl_checksum(sum, classes.list[i].label, classes.list[i].length);
+        sum = percl_checksum(sum, &classes.list[i].weight, sizeof(double));
+    }
+    for (size_t c = 0; c < candidates->count; c++) {
+        const percl_hidden *hidden = &percl_network_of(candidates, c)->hidden;
+        sum = percl_checksum(sum, hidden->widths, hidden->count * sizeof *hidden->widths);
+        sum = add_count(sum, point_checksum(&candidates->points[c]));
+    }
+    return sum;
+}

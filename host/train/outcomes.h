@@ -1,0 +1,37 @@
+/* What training made of each candidate: its final weights, and how it got there. */
+#ifndef PERCL_TRAIN_OUTCOMES_H
+#define PERCL_TRAIN_OUTCOMES_H
+
+#include "train/history.h"
+
+/* It has no pointers, so that ranks can exchange it. */
+typedef struct {
+    uint64_t epochs, best_epoch, diverged_epoch; /* the greatest among its members */
+    uint64_t updates, steps;
+    bool converged;
+    percl_metrics train, validation, cross_validation, test;
+    char engine[16];
+} percl_outcome;
+
+typedef struct {
+    size_t count;
+    percl_outcome *list;
+    float **parameters; /* for each candidate, [members, parameter count] */
+    float *moments;     /* of a lone candidate, as in percl_model; or NULL */
+} percl_outcomes;
+
+/* Fills in the candidates that this rank owns, unscored, and leaves their final weights in the
+ * engine. Free the outcomes also after a failure. */
+percl_status percl_collect_outcomes(percl_engine *engine, const percl_settings *settings,
+                                    const percl_candidates *candidates,
+                                    const percl_model_list *models, const percl_history *history,
+                                    percl_outcomes *outcomes, percl_error *error);
+
+/* Every rank calls this, and gets the other ranks' outcomes and curves. */
+percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidates *candidates,
+                                  size_t members, percl_outcomes *outcomes, percl_curves *curves,
+                                  percl_error *error);
+
+void percl_outcomes_free(percl_outcomes *outcomes);
+
+#endif

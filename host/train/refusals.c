@@ -1,0 +1,203 @@
+#include "train/refusals.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+
+#define REFUSE(error, ...) PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, __VA_ARGS__)
+
+percl_status percl_check_facts(const percl_facts *facts, percl_error *error) {
+    if (facts->task == PERCL_TASK_NONE) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the data has no targets to learn; give --target or --labels");
+    }
+    if (facts->rows == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "the data has no rows with a target");
+    }
+    if (facts->task == PERCL_TASK_CLASSIFICATION && facts->classes < 2 && !facts->init) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "every row has the same class, so there is nothing to learn; check that "
+                          "--target names the right column");
+    }
+    return PERCL_OK;
+}
+
+/* The name of an option among `these` that the user changed, or NULL. */
+static const char *changed_among(const percl_training_request *request, percl_setting_flags these) {
+    for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
+        if (these.at[s] && request->changed.at[s]) {
+            return percl_setting_name(s);
+        }
+    }
+    return NULL;
+}
+
+/* The same among the options that another row of a table takes, and the chosen row does not. */
+static const char *taken_only_by(const percl_training_request *request, percl_setting_flags other,
+                                 percl_setting_flags chosen) {
+    for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
+        other.at[s] = other.at[s] && !chosen.at[s];
+    }
+    return changed_among(request, other);
+}
+
+static percl_status check_on_device(const percl_training_request *request, percl_error *error) {
+    const percl_setting_flags need_host = {
+        .scale = true, .bins = true, .validation = true, .ensemble = true, .folds = true};
+    const char *name = changed_among(request, need_host);
+    if (!name && request->class_weights.count > 0) {
+        name = "class-weights";
+    }
+    if (name || request->checkpoint) {
+        return REFUSE(error,
+                      "the option \"%s\" does not apply to rows in OpenCL buffers; leave it out, "
+                      "or use percl_train",
+                      name ? name : "checkpoint");
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_perceptron(const percl_training_request *request, percl_task task,
+                                     percl_error *error) {
+    if (task == PERCL_TASK_REGRESSION) {
+        return REFUSE(error, "perceptrons need classes, but the task is regression; use "
+                             "--task classification, or --hidden none for linear regression");
+    }
+    if (request->given.batch && request->values.batch != 1) {
+        return REFUSE(error, "--batch does not apply to perceptrons, which take one row a step");
+    }
+    /* Perceptrons take these options. Any other is refused, so a new one needs no edit here. */
+    const percl_setting_flags takes = {.hidden = true,
+                                       .activation = true,
+                                       .scale = true,
+                                       .bins = true,
+                                       .algorithm = true,
+                                       .lr = true,
+                                       .nesterov = true,
+                                       .epochs = true,
+                                       .batch = true,
+                                       .seed = true,
+                                       .no_shuffle = true,
+                                       .patience = true,
+                                       .tolerance = true,
+                                       .folds = true};
+    const char *name = taken_only_by(request, request->changed, takes);
+    return name ? REFUSE(error,
+                         "--%s does not apply to perceptrons; leave it out, or use --algorithm "
+                         "backprop",
+                         name)
+                : PERCL_OK;
+}
+
+static percl_status check_loss(const percl_training_request *request, percl_task task,
+                               const percl_settings *settings, percl_error *error) {
+    const percl_loss_facts *loss = &percl_losses[settings->loss];
+    const char *word = percl_loss_names[settings->loss];
+    if (task == PERCL_TASK_REGRESSION && !loss->regression) {
+        return REFUSE(error,
+                      "--loss %s needs classes, but the task is regression; use --loss squared or "
+                      "--task classification",
+                      word);
+    }
+    if (task != PERCL_TASK_REGRESSION && !loss->classification) {
+        return REFUSE(error, "--loss %s needs numbers to predict; use --task regression", word);
+    }
+    if (task == PERCL_TASK_MULTILABEL && !loss->multilabel) {
+        return REFUSE(error, "--loss %s needs one class a row; use --loss logistic", word);
+    }
+    if (!loss->takes.output_activation && settings->output_activation != PERCL_LINEAR) {
+        return REFUSE(error, "--output-activation applies only to --loss squared");
+    }
+    /* "none" is a changed output activation, and harmless. */
+    percl_setting_flags takes = loss->takes;
+    takes.output_activation = true;
+    for (size_t other = 0; other < PERCL_LOSS_KINDS; other++) {
+        const char *name = taken_only_by(request, percl_losses[other].takes, takes);
+        if (name) {
+            return REFUSE(error, "--%s does not apply to the %s loss; leave it out", name, word);
+        }
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_update(const percl_training_request *request,
+                                 const percl_settings *settings, percl_error *error) {
+    const percl_optimizer_facts *optimizer = &percl_optimizers[settings->optimizer];
+    for (size_t other = 0; other < PERCL_OPTIMIZER_KINDS; other++) {
+        const char *name = taken_only_by(request, percl_optimizers[other].takes, optimizer->takes);
+        if (name) {
+            return REFUSE(error, "--%s does not apply to %s; %s", name,
+                          percl_optimizer_names[settings->optimizer], optimizer->advice);
+        }
+    }
+    for (size_t other = 0; other < PERCL_SCHEDULE_KINDS; other++) {
+        const char *name = taken_only_by(request, percl_schedules[other].takes,
+                                         percl_schedules[settings->schedule].takes);
+        if (name) {
+            return REFUSE(error, "--%s does not apply to the %s schedule; leave it out", name,
+                          percl_schedule_names[settings->schedule]);
+        }
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_networks(const percl_training_request *request,
+                                   const percl_settings *settings, percl_error *error) {
+    const size_t each = settings->ensemble * (settings->folds + 1);
+    if (percl_times(percl_grid_size(request), each) > PERCL_MAX_MODELS) {
+        return REFUSE(error,
+                      "the grid, folds and ensemble come to more than %d networks; split the sweep",
+                      PERCL_MAX_MODELS);
+    }
+    percl_hidden hidden = settings->hidden;
+    for (size_t n = 0, count = percl_grid_networks(request); hidden.count == 0 && n < count; n++) {
+        percl_grid_network_at(request, n, &hidden);
+    }
+    if (settings->algorithm != PERCL_BACKPROP) {
+        return hidden.count > 0
+                   ? REFUSE(error, "the perceptron rule cannot train hidden layers; leave out "
+                                   "--hidden, or use --algorithm backprop")
+                   : PERCL_OK;
+    }
+    if (settings->activation == PERCL_STEP) {
+        return REFUSE(error, "backpropagation cannot pass through step units, whose gradient is 0 "
+                             "wherever it exists; use --activation sigmoid, or --algorithm "
+                             "perceptron for a single layer");
+    }
+    if (hidden.count == 0 && request->changed.dropout) {
+        return REFUSE(error, "--dropout does not apply without a hidden layer; leave it out");
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_needs(const percl_training_request *request, percl_task task,
+                                const percl_settings *settings, percl_error *error) {
+    if (task != PERCL_TASK_CLASSIFICATION && request->class_weights.count > 0) {
+        return REFUSE(error, "--class-weights does not apply unless each row has one class");
+    }
+    if (settings->nesterov && !request->changed.momentum) {
+        return REFUSE(error, "--nesterov needs --momentum, such as 0.9");
+    }
+    if (settings->patience == 0 && request->changed.tolerance) {
+        return REFUSE(error, "--tolerance does not apply without --patience");
+    }
+    if (!request->checkpoint && request->checkpoint_interval_changed) {
+        return REFUSE(error, "--checkpoint-interval does not apply without --checkpoint FILE");
+    }
+    if (!request->checkpoint && request->resume) {
+        return REFUSE(error, "--resume needs --checkpoint FILE, the file to resume from");
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_check_request(const percl_training_request *request, const percl_facts *facts,
+                                 const percl_settings *settings, percl_error *error) {
+    PERCL_TRY(facts->on_device ? check_on_device(request, error) : PERCL_OK);
+    if (settings->algorithm == PERCL_BACKPROP) {
+        PERCL_TRY(check_loss(request, facts->task, settings, error));
+        PERCL_TRY(check_update(request, settings, error));
+    } else {
+        PERCL_TRY(check_perceptron(request, facts->task, error));
+    }
+    PERCL_TRY(check_networks(request, settings, error));
+    return check_needs(request, facts->task, settings, error);
+}

@@ -1,0 +1,18 @@
+/* Measuring the candidates that this rank owns, but not those that diverged. */
+#ifndef PERCL_TRAIN_SCORE_H
+#define PERCL_TRAIN_SCORE_H
+
+#include "train/outcomes.h"
+
+/* On their training, validation and held-out rows. The engine holds their final weights. */
+percl_status percl_score_candidates(percl_engine *engine, const percl_candidates *candidates,
+                                    const percl_model_list *models, percl_outcomes *outcomes,
+                                    percl_error *error);
+
+/* On test rows. These get an engine of their own, so that neither data set has to be copied. */
+percl_status percl_test_candidates(percl_device *device, const percl_encoded_rows *test,
+                                   const percl_candidates *candidates,
+                                   const percl_model_list *models, percl_outcomes *outcomes,
+                                   percl_error *error);
+
+#endif
