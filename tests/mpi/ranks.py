@@ -38,7 +38,11 @@ def result(ranks, subcommand, flags):
 
 
 # 200 rows leave a last batch of 2, so one of three ranks has no share of it.
-for flags in ("--batch 33 --momentum 0.5 --l2 0.01", "--batch 31 --validation 0.2 --patience 2"):
+for flags in (
+    "--batch 33 --momentum 0.5 --l2 0.01",
+    "--batch 31 --validation 0.2 --patience 2",
+    "--embedding periodic --device reference",
+):
     alone = result(1, "train", "--hidden 3 " + flags)["loss"]
     for ranks in (2, 3):
         shared = result(ranks, "train", "--hidden 3 " + flags)["loss"]
@@ -49,10 +53,16 @@ assert sweeps[0]["models"] == sweeps[1]["models"], sweeps
 
 one = ["-n", "1", PERCL, "train", "--mpi", "--device", "reference", *COMMON]
 one += ["--momentum", "0.5"]
-for second, words in (
-    (["absent.csv"], "absent.csv"),
-    ([MOONS, "--seed", "1"], "options differ"),
-    ([MOONS, "--nesterov"], "options differ"),
-):
-    failed = run([MPIEXEC, *one, MOONS, ":", *one, *second])
-    assert failed.returncode != 0 and words in failed.stderr, failed.stderr
+with tempfile.TemporaryDirectory() as models:
+    starts = [f"{models}/{seed}.safetensors" for seed in "01"]
+    for seed, start in enumerate(starts):
+        result(1, "train", f"--device reference --hidden 3 --seed {seed} -o {start}")
+    for first, second, words in (
+        ([], ["absent.csv"], "absent.csv"),
+        ([], [MOONS, "--seed", "1"], "options differ"),
+        ([], [MOONS, "--nesterov"], "options differ"),
+        (["--class-weights", "1=2"], [MOONS, "--class-weights", "1=3"], "options differ"),
+        (["--init", starts[0]], [MOONS, "--init", starts[1]], "same --init"),
+    ):
+        failed = run([MPIEXEC, *one, MOONS, *first, ":", *one, *second])
+        assert failed.returncode != 0 and words in failed.stderr, failed.stderr

@@ -2,11 +2,14 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "formats/safetensors.h"
+#include "model/model.h"
 #include "os/file.h"
 
 #include <glob.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -125,7 +128,7 @@ Test(checkpoints, survive_being_killed) {
     percl_device_close(device);
 }
 
-#define KEPT PERCL_SOURCE_DIR "/tests/train/format-1.checkpoint"
+#define KEPT(name) PERCL_SOURCE_DIR "/tests/train/" name ".checkpoint"
 
 static void copy_checkpoint(const char *kept, bool damaged) {
     unsigned char *bytes = NULL;
@@ -136,14 +139,22 @@ static void copy_checkpoint(const char *kept, bool damaged) {
     free(bytes);
 }
 
-static void check_resumes(const char *kept, const char *flags, const char *unbroken_flags) {
+/* `init` may be NULL. */
+static void check_resumes(const char *kept, const percl_model *init, const char *flags,
+                          const char *unbroken_flags) {
     percl_device *device = open_device("device=reference");
     copy_checkpoint(kept, false);
-    percl_job *job = resuming(device, flags);
-    MUST(percl_job_run(job, &error));
-    cr_expect(percl_job_about(job)->resumed_from > 0 && percl_job_about(job)->resumed_from < 1);
-    percl_model *resumed = take_model(job);
-    percl_model *unbroken = train(device, data, unbroken_flags);
+    percl_job *jobs[] = {resuming(device, flags), make_job(device, data, unbroken_flags)};
+    for (size_t j = 0; j < COUNT(jobs); j++) {
+        percl_job_set_init(jobs[j], init);
+        MUST(percl_job_run(jobs[j], &error));
+    }
+    cr_expect(percl_job_about(jobs[0])->resumed_from > 0 &&
+              percl_job_about(jobs[0])->resumed_from < 1);
+    cr_expect_float_eq(percl_job_result(jobs[0], 0)->curve_loss[0],
+                       percl_job_result(jobs[1], 0)->curve_loss[0], 1e-6);
+    percl_model *resumed = take_model(jobs[0]);
+    percl_model *unbroken = take_model(jobs[1]);
     cr_expect_lt(distance(resumed, unbroken), 1e-4);
     percl_model_free(resumed);
     percl_model_free(unbroken);
@@ -151,21 +162,118 @@ static void check_resumes(const char *kept, const char *flags, const char *unbro
 }
 
 Test(checkpoints, the_first_format_still_resumes) {
-    check_resumes(KEPT, RUN, RUN);
+    check_resumes(KEPT("format-1"), NULL, RUN, RUN);
 }
 
-/* The kept file's preset chose otherwise than this version's does. */
+/* It has every kind of fingerprint, which therefore cannot change unnoticed. */
+Test(checkpoints, the_second_format_still_resumes) {
+    percl_model *init = NULL;
+    MUST(percl_model_create((const uint32_t[]){2, 3, 2}, 2, "tanh", "softmax", &init, &error));
+    for (size_t i = 0; i < init->network->parameters; i++) {
+        init->parameters[i] = (float)(i % 5) / 4 - 0.5F;
+    }
+    check_resumes(KEPT("format-2"), init, RUN "class-weights=1=2", RUN "class-weights=1=2");
+    percl_model_free(init);
+}
+
+/* The kept files' presets chose otherwise than this version's does. The second also had another
+ * rule for narrow networks. */
 Test(checkpoints, outlive_the_rules_of_the_auto_preset) {
-    check_resumes(PERCL_SOURCE_DIR "/tests/train/format-1-auto.checkpoint", "",
-                  "preset=plain hidden=3 activation=relu scale=standard optimizer=adam lr=0.05 "
-                  "beta2=0.95 schedule=cosine batch=20 epochs=9");
+#define CHOSEN                                                                                     \
+    "preset=plain hidden=3 activation=relu scale=standard optimizer=adam beta2=0.95 "              \
+    "schedule=cosine batch=20 epochs=9 "
+    check_resumes(KEPT("format-1-auto"), NULL, "", CHOSEN "lr=0.05");
+    check_resumes(KEPT("format-2-auto"), NULL, "", CHOSEN "lr=0.06 dropout=0.1");
+}
+
+static void run_from(percl_job *job, const percl_model *init, bool goes_on) {
+    (goes_on ? percl_job_set_continue : percl_job_set_init)(job, init);
+    MUST(percl_job_run(job, &error));
+    percl_job_free(job);
+}
+
+static void expect_other_start(percl_job *job, const percl_model *init, bool goes_on) {
+    (goes_on ? percl_job_set_continue : percl_job_set_init)(job, init);
+    expect_failure(job, PERCL_ERROR_DATA, "use the same --init");
+}
+
+Test(checkpoints, refuse_another_model_to_start_from) {
+    percl_device *device = open_device("device=reference");
+    const char *flags = "epochs=2";
+    percl_model *init = train(device, data, "hidden=3 epochs=1");
+    percl_model *rescaled = train(device, data, "hidden=3 epochs=1 scale=standard");
+    const size_t bytes = init->network->parameters * sizeof(float);
+    memcpy(rescaled->parameters, init->parameters, bytes);
+    memcpy(rescaled->moments, init->moments, 2 * bytes);
+    for (int goes_on = 0; goes_on < 2; goes_on++) {
+        run_from(resuming(device, flags), init, goes_on);
+        expect_other_start(resuming(device, flags), NULL, false);
+        expect_other_start(resuming(device, flags), rescaled, goes_on);
+        expect_other_start(resuming(device, flags), init, !goes_on);
+        float *value = goes_on ? init->moments : init->parameters;
+        *value = -*value;
+        expect_other_start(resuming(device, flags), init, goes_on);
+        *value = -*value;
+        run_from(resuming(device, flags), init, goes_on);
+        unlink(path);
+    }
+    percl_model_free(init);
+    percl_model_free(rescaled);
+    percl_device_close(device);
+}
+
+Test(checkpoints, refuse_other_class_weights) {
+    percl_device *device = open_device("device=reference");
+    MUST(percl_data_set_names(data, NULL, (const char *const[]){"a", "b"}, &error));
+    run_from(resuming(device, "epochs=1 hidden=2 class-weights=b=2"), NULL, false);
+    expect_failure(resuming(device, "epochs=1 hidden=2 class-weights=b=3"), PERCL_ERROR_DATA,
+                   "--class-weights was b=2");
+    /* The same option now weighs the other class. */
+    MUST(percl_data_set_names(data, NULL, (const char *const[]){"b", "c"}, &error));
+    expect_failure(resuming(device, "epochs=1 hidden=2 class-weights=b=2"), PERCL_ERROR_DATA,
+                   "other data");
+    percl_device_close(device);
+}
+
+Test(checkpoints, stack_the_tensors_of_unlike_networks) {
+    percl_device *device = open_device("device=reference");
+    const char *flags =
+        "preset=plain hidden=none hidden=1..20,1..10 momentum=0.5 epochs=2 batch=full";
+    percl_job *job = resuming(device, flags);
+    percl_job_set_progress(job, stop_at_once, NULL);
+    cr_assert_eq(percl_job_run(job, NULL), PERCL_ERROR_INTERRUPTED);
+    percl_job_free(job);
+
+    unsigned char *bytes = NULL;
+    size_t size = 0;
+    percl_safetensors *file = NULL;
+    MUST(percl_file_read(path, &bytes, &size, &error));
+    MUST(percl_safetensors_parse(bytes, size, &file, &error));
+    cr_expect_null(percl_safetensors_at(file, 50), "the header has an entry for each model");
+    const percl_stored_tensor *last = percl_safetensors_find(file, "moment1.layers.2.bias");
+    cr_expect(last && last->rank == 2 && last->shape[0] == 200 && last->shape[1] == 2);
+    percl_safetensors_free(file);
+    free(bytes);
+
+    job = resuming(device, flags);
+    MUST(percl_job_run(job, &error));
+    percl_job *unbroken = run_job(device, data, flags);
+    for (size_t rank = 0; rank < 201; rank++) {
+        cr_expect_float_eq(percl_job_result(job, rank)->train->loss,
+                           percl_job_result(unbroken, rank)->train->loss, 1e-5);
+    }
+    percl_job_free(job);
+    percl_job_free(unbroken);
+    percl_device_close(device);
 }
 
 Test(checkpoints, a_full_disk_or_another_run_leaves_the_file_alone) {
     percl_device *device = open_device("device=reference");
-    copy_checkpoint(KEPT, true);
+    copy_checkpoint(KEPT("format-2"), true);
     expect_failure(resuming(device, RUN), PERCL_ERROR_DATA, "damaged");
-    copy_checkpoint(KEPT, false);
+    copy_checkpoint(KEPT("format-1"), true);
+    expect_failure(resuming(device, RUN), PERCL_ERROR_DATA, "damaged");
+    copy_checkpoint(KEPT("format-1"), false);
     expect_failure(resuming(device, RUN "lr=0.3"), PERCL_ERROR_DATA, "--lr was 0.2");
 
     struct rlimit usual;

@@ -162,6 +162,7 @@ Test(learning, what_cannot_apply_is_refused) {
         {"activation=step", "gradient is 0"},
         {"algorithm=pocket hidden=3", "hidden layers"},
         {"algorithm=perceptron l2=0.1", "--l2"},
+        {"algorithm=perceptron embedding=periodic", "--embedding"},
         {"optimizer=adam momentum=0.9", "--momentum"},
         {"nesterov=true", "needs --momentum"},
         {"preset=plain beta2=0.9", "--beta2"},

@@ -1,0 +1,73 @@
+/* Moving state in groups, against an engine that is only memory. */
+#include "support.h"
+
+#include "train/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A thousand small models, then three that each pass the limit of a call, then a small one. */
+enum { SMALL = 1000, MODELS = SMALL + 4, GROUPS = 5 };
+
+static float *parts[PERCL_STATE_PARTS];
+static size_t offsets[MODELS + 1], calls;
+
+static percl_status read_memory(percl_engine *engine, percl_range models, percl_state_part part,
+                                float *values, percl_error *error) {
+    (void)engine, (void)error;
+    const size_t first = offsets[models.first], end = offsets[models.first + models.count];
+    memcpy(values, parts[part] + first, (end - first) * sizeof *values);
+    calls++;
+    return PERCL_OK;
+}
+
+static percl_status write_memory(percl_engine *engine, percl_range models, percl_state_part part,
+                                 const float *values, percl_error *error) {
+    (void)engine, (void)error;
+    const size_t first = offsets[models.first], end = offsets[models.first + models.count];
+    memcpy(parts[part] + first, values, (end - first) * sizeof *values);
+    calls++;
+    return PERCL_OK;
+}
+
+static void fill(void *sign, size_t model, float *values) {
+    for (size_t i = 0; i < offsets[model + 1] - offsets[model]; i++) {
+        values[i] = *(float *)sign * (float)(model + 1);
+    }
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is a percl_state_fn */
+static void note_last(void *lasts, size_t model, float *values) {
+    ((float *)lasts)[model] = values[offsets[model + 1] - offsets[model] - 1];
+}
+
+Test(state, moves_many_models_in_few_calls) {
+    const percl_network small = {.parameters = 7}, large = {.parameters = (1 << 22) + 1};
+    static percl_recipe recipes[MODELS];
+    static bool chosen[MODELS];
+    static float lasts[MODELS];
+    for (size_t m = 0; m < MODELS; m++) {
+        recipes[m].network = m >= SMALL && m + 1 < MODELS ? &large : &small;
+        offsets[m + 1] = offsets[m] + recipes[m].network->parameters;
+        chosen[m] = m % 2;
+    }
+    parts[PERCL_STATE_WEIGHTS] = calloc(offsets[MODELS], sizeof(float));
+    parts[PERCL_STATE_BEST] = calloc(offsets[MODELS], sizeof(float));
+    const percl_engine_ops ops = {.read = read_memory, .write = write_memory};
+    percl_engine engine = {.ops = &ops,
+                           .plan = &(percl_plan){.models = recipes, .model_count = MODELS}};
+
+    MUST(percl_write_state(&engine, PERCL_STATE_WEIGHTS, fill, &(float){1}, &error));
+    cr_expect_eq(calls, GROUPS);
+    MUST(percl_write_state(&engine, PERCL_STATE_BEST, fill, &(float){-1}, &error));
+    MUST(percl_restore_best(&engine, chosen, &error));
+    calls = 0;
+    MUST(percl_read_state(&engine, percl_all_models(&engine), PERCL_STATE_WEIGHTS, note_last, lasts,
+                          &error));
+    cr_expect_eq(calls, GROUPS);
+    for (size_t m = 0; m < MODELS; m++) {
+        cr_assert_eq(lasts[m], (chosen[m] ? -1.0F : 1.0F) * (float)(m + 1), "model %zu", m);
+    }
+    free(parts[PERCL_STATE_WEIGHTS]);
+    free(parts[PERCL_STATE_BEST]);
+}
