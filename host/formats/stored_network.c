@@ -107,6 +107,10 @@ static int by_number(const void *left, const void *right) {
 }
 
 static percl_status list_layers(percl_stored_network *found, percl_error *error) {
+    if (percl_safetensors_note(found->file, "percl_checkpoint")) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "this is a checkpoint; resume its run with -o to get a model");
+    }
     const percl_stored_tensor *tensor = NULL;
     size_t count = 0;
     for (size_t i = 0; (tensor = percl_safetensors_at(found->file, i)); i++) {
@@ -129,10 +133,6 @@ static percl_status list_layers(percl_stored_network *found, percl_error *error)
                               first->weights->name, tensor->name);
         }
         found->dense[count++] = layer;
-    }
-    if (count == 0 && percl_safetensors_note(found->file, "percl_checkpoint")) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "this is a checkpoint; resume its run with -o to get a model");
     }
     if (count == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
