@@ -26,12 +26,6 @@ typedef struct {
 percl_status percl_measure(percl_engine *engine, const percl_measurement *list, size_t count,
                            percl_error *error);
 
-static inline percl_status percl_meter_add(percl_meter *meter, percl_engine *engine,
-                                           percl_range members, percl_range rows,
-                                           const percl_encoder *encoder, percl_error *error) {
-    return percl_measure(engine, &(percl_measurement){members, rows, encoder, meter}, 1, error);
-}
-
 void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const float *targets,
                          double weight, const percl_encoder *encoder);
 

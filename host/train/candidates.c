@@ -41,8 +41,11 @@ percl_status percl_list_candidates(const percl_training_request *request,
                                    percl_error *error) {
     const percl_settings *settings = &setup->settings;
     const size_t count = percl_grid_size(request), networks = percl_grid_networks(request);
-    *candidates = (percl_candidates){count, percl_allocate(count, sizeof *candidates->points),
-                                     percl_allocate(count, sizeof *candidates->recipes), networks,
+    *candidates = (percl_candidates){count,
+                                     percl_allocate(count, sizeof *candidates->points),
+                                     percl_allocate(count, sizeof *candidates->recipes),
+                                     networks,
+                                     count / networks,
                                      percl_allocate(networks, sizeof *candidates->networks)};
     if (!candidates->points || !candidates->recipes || !candidates->networks) {
         return PERCL_OUT_OF_MEMORY(error);

@@ -15,7 +15,7 @@ typedef struct {
     size_t count;
     percl_grid_point *points; /* [count] */
     percl_recipe *recipes;    /* [count], without their rows */
-    size_t network_count;
+    size_t network_count, per_network;
     percl_shared_network *networks;
 } percl_candidates;
 
@@ -31,7 +31,7 @@ void percl_candidates_free(percl_candidates *candidates);
 
 static inline const percl_shared_network *percl_network_of(const percl_candidates *candidates,
                                                            size_t candidate) {
-    return &candidates->networks[candidate / (candidates->count / candidates->network_count)];
+    return &candidates->networks[candidate / candidates->per_network];
 }
 
 #endif

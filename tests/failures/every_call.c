@@ -9,12 +9,13 @@
 
 enum { ROWS = 40 };
 
-static char folder[] = "/tmp/percl-failures-XXXXXX", table[64], saved[64];
+static char folder[] = "/tmp/percl-failures-XXXXXX", table[64], saved[64], checkpoint[64];
 
 static void make_files(void) {
     cr_assert(mkdtemp(folder));
     snprintf(table, sizeof table, "%s/table.csv", folder);
     snprintf(saved, sizeof saved, "%s/model.safetensors", folder);
+    snprintf(checkpoint, sizeof checkpoint, "%s/checkpoint", folder);
     FILE *file = fopen(table, "w");
     cr_assert(file);
     fputs("a,b,c,d,e,f,g,h,colour,kind\n", file);
@@ -45,8 +46,14 @@ static bool work(const char *const *settings, float *probabilities, percl_error 
     }
     failed = failed || percl_data_read(table, options, &data, error) ||
              percl_device_open(options, &device, error);
-    failed = failed || percl_train(device, data, options, &trained, error) ||
-             percl_model_save(trained, saved, error) || percl_model_load(saved, &loaded, error) ||
+    failed = failed || percl_train(device, data, options, &trained, error);
+    if (!failed && access(checkpoint, F_OK) == 0) {
+        percl_model_free(trained);
+        failed = percl_train(device, data, options, &trained, error);
+    }
+    unlink(checkpoint);
+    failed = failed || percl_model_save(trained, saved, error) ||
+             percl_model_load(saved, &loaded, error) ||
              percl_data_read_for(table, NULL, loaded, &rows, error) ||
              percl_predict(device, loaded, rows, NULL, probabilities, error);
     percl_data_free(rows);
@@ -101,4 +108,11 @@ Test(every_call, layered_and_streamed, .init = make_files, .fini = remove_files)
 Test(every_call, an_ensemble_with_an_embedding, .init = make_files, .fini = remove_files) {
     fail_every_call("calloc", (const char *[]){SMALL, "device", "reference", "embedding",
                                                "periodic", "ensemble", "2", NULL});
+}
+
+/* The second training resumes from the first one's checkpoint. */
+Test(every_call, folds_with_a_checkpoint, .init = make_files, .fini = remove_files) {
+    fail_every_call("calloc",
+                    (const char *[]){SMALL, "device", "reference", "folds", "2", "class-weights",
+                                     "balanced", "checkpoint", checkpoint, "resume", "true", NULL});
 }

@@ -145,7 +145,7 @@ static void check_resumes(const char *kept, const percl_model *init, const char 
     percl_device *device = open_device("device=reference");
     copy_checkpoint(kept, false);
     percl_job *jobs[] = {resuming(device, flags), make_job(device, data, unbroken_flags)};
-    for (size_t j = 0; j < COUNT(jobs); j++) {
+    for (size_t j = 0; j < 2; j++) {
         percl_job_set_init(jobs[j], init);
         MUST(percl_job_run(jobs[j], &error));
     }
