@@ -142,7 +142,8 @@ const percl_command percl_bench_command = {
     .operands = "[--hidden SIZES]",
     .summary = "Time training and inference at each hidden size, on synthetic rows",
     .example = "percl bench --hidden 16..4096x2 --batch 128",
-    .takes = "inputs classes profile tiles report hidden activation loss batch optimizer momentum "
+    .takes = "inputs classes profile tiles report hidden activation embedding loss batch optimizer "
+             "momentum "
              "nesterov l2 l1 weight-elimination weight-decay dropout label-smoothing no-shuffle",
     .compares = true,
     .run = run,
