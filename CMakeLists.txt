@@ -29,8 +29,8 @@ find_library(CSV_LIBRARY csv REQUIRED)
 set(PERCL_DEPENDENCIES OpenCL::OpenCL ZLIB::ZLIB PkgConfig::JANSSON ${CSV_LIBRARY} m)
 
 add_library(percl_objects OBJECT)
-foreach(part base os options table readers encode model formats reference runtime ops engines
-             infer measure train check bench interop)
+foreach(part base os options table readers encode model formats reference runtime engines
+             engines/layered engines/fused engines/perceptron infer measure train check bench interop)
   file(GLOB sources CONFIGURE_DEPENDS host/${part}/*.c)
   target_sources(percl_objects PRIVATE ${sources})
 endforeach()

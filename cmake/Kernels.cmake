@@ -1,6 +1,6 @@
 # Embeds each program of kernels/ in the library, with its includes expanded. Included, this adds
 # the build step; run with -P, it is that step.
-set(programs cpu/passes cpu/tiny gpu/layered gpu/matmul gpu/fused shared/perceptron shared/predict
+set(programs cpu/passes cpu/tiny gpu/sliced gpu/wide gpu/matmul gpu/fused shared/perceptron shared/predict
              shared/peak)
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
@@ -33,7 +33,7 @@ function(expand name result)
   set(${result} "${text}" PARENT_SCOPE)
 endfunction()
 
-set(code "#include \"ops/sources.h\"\n")
+set(code "#include \"runtime/sources.h\"\n")
 foreach(program ${programs})
   expand(${program}.cl text)
   # The specification promises only ASCII, and the comments have a little more.

@@ -16,14 +16,13 @@ allowed() {
     formats) echo shared base os options table encode model ;;
     reference) echo base model ;;
     runtime) echo base os options shared ;;
-    ops) echo base runtime shared model ;;
-    engines) echo base os options runtime ops shared model reference ;;
+    engines) echo base os options runtime shared model reference ;;
     infer) echo base model engines measure ;;
     measure) echo base encode model ;;
     train) echo base os options encode model formats engines measure ;;
     check) echo base options model reference engines train ;;
-    bench) echo base os options ops engines train ;;
-    interop) echo base options model ops engines train ;;
+    bench) echo runtime base os options engines train ;;
+    interop) echo runtime base options model engines train ;;
     mpi) echo base ;;
     cli) echo report ;;
     esac
@@ -44,7 +43,7 @@ wrong_way() {
         grep -rnE '^# *include +"[^"]*/' "$folder" | grep -vE "include +\"($pattern)[/\"]" || true
     done
     # No OpenCL type appears above the engines.
-    grep -rnE '^# *include +<CL/' . | grep -vE '^\./(runtime|ops|engines)/' || true
+    grep -rnE '^# *include +<CL/' . | grep -vE '^\./(runtime|engines)/' || true
 }
 
 # POSIX belongs in os/, and for the command in cli/system.c. base/text switches the locale itself,

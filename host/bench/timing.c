@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "engines/device_engine.h"
-#include "ops/sources.h"
+#include "engines/calls.h"
 #include "os/clock.h"
+#include "runtime/sources.h"
 
 #include <string.h>
 
@@ -107,14 +107,10 @@ percl_status percl_measure_peak(percl_device *device, double *gflops, percl_erro
 
 static percl_status run_matmul(void *context, uint64_t times, percl_error *error) {
     percl_device_engine *engine = context;
-    const Pass pass = {.layers = 1, .rows = (uint32_t)engine->base.plan->data.rows};
-    for (uint64_t i = 1; i <= times; i++) {
-        PERCL_TRY(engine->family->matmul(&engine->launcher, engine->layers, pass, 0, error));
-        if (i % 1024 == 0) {
-            PERCL_TRY(percl_finish(engine->device, error));
-        }
-    }
-    return percl_finish(engine->device, error);
+    percl_runner *runner = engine->runners[0];
+    const percl_request request = {PASS_RESULTS, .count = times, .only_layers = true};
+    engine->jobs[0] = (Job){.rows = (uint32_t)engine->base.plan->data.rows, .layers = 1};
+    return runner->form->run(runner, request, engine->jobs, 1, error);
 }
 
 static percl_status time_on(percl_device_engine *engine, const percl_product *p, double *seconds,
@@ -134,9 +130,13 @@ static percl_status time_on(percl_device_engine *engine, const percl_product *p,
     return percl_time_work(run_matmul, engine, seconds, error);
 }
 
-percl_status percl_time_matmul(percl_device *device, const percl_product *product, double *seconds,
-                               percl_error *error) {
-    const percl_form form = PERCL_FORM_LAYERED;
+/* Sets `tiles` to the bit of the one that it used, or to 0 in the cpu family. */
+static percl_status time_product(percl_device *device, percl_tuning tuning,
+                                 const percl_product *product, double *seconds, uint32_t *tiles,
+                                 percl_error *error) {
+    const percl_setup setup = {tuning,
+                               device->gpu_kernels ? &percl_layered_wide : &percl_layered_cpu,
+                               .pass_rows = product->rows};
     const percl_architecture architecture = {
         .layers = 1, .width = {(uint32_t)product->inputs, (uint32_t)product->outputs}};
     percl_network *network = NULL;
@@ -147,43 +147,50 @@ percl_status percl_time_matmul(percl_device *device, const percl_product *produc
                              .model_count = 1,
                              .batch = product->rows};
     percl_device_engine *engine = NULL;
-    device->whole_passes = true;
-    percl_status status = percl_device_engine_open(device, &plan, &form, &engine, error);
-    device->whole_passes = false;
+    percl_status status = percl_device_engine_open(device, &plan, &setup, &engine, error);
     if (status == PERCL_OK) {
         status = time_on(engine, product, seconds, error);
-        percl_device_engine_close(&engine->base);
+        *tiles = engine->runners[0]->tiles;
+        percl_device_engine_close(engine);
     }
     free(network);
     return status;
 }
 
+percl_status percl_time_matmul(percl_device *device, const percl_product *product, double *seconds,
+                               percl_error *error) {
+    uint32_t tiles = 0;
+    return time_product(device, percl_device_tuning(device), product, seconds, &tiles, error);
+}
+
 static percl_status time_tiles(percl_device *device, const percl_product *p, percl_tile_fn report,
                                void *context, percl_error *error) {
-    const size_t chosen =
-        percl_tile_for(device, p->rows, percl_round_up(p->outputs, percl_panel(device)));
-    /* The last tile is a fallback, and the cpu family has just one. */
-    for (size_t t = 0; t < (device->gpu_kernels ? PERCL_TILES - 1 : 1); t++) {
-        char name[96];
-        double seconds = 0;
-        if (!device->gpu_kernels) {
-            percl_format(name, sizeof name, "%zux%zu", percl_tall(device), percl_panel(device));
-        } else if (percl_tile_fits(device, t)) {
-            const percl_tile *tile = &percl_tiles[t];
-            percl_format(name, sizeof name, "%zux%zux%zu by %zux%zu", tile->tile, tile->tile,
-                         tile->depth, tile->own, tile->own);
-        } else {
+    const percl_tuning usual = percl_device_tuning(device);
+    const double work = 2e-9 * (double)(p->rows * p->inputs * p->outputs);
+    percl_tile_name name;
+    percl_tile_result result = {sizeof result, p->rows,   p->inputs,
+                                p->outputs,    name.text, .chosen = 1};
+    double usual_seconds = 0;
+    uint32_t chosen = 0, used = 0;
+    PERCL_TRY(time_product(device, usual, p, &usual_seconds, &chosen, error));
+    if (!device->gpu_kernels) {
+        percl_format(name.text, sizeof name.text, "%zux%zu", percl_tall(device),
+                     percl_panel(device));
+        result.gflops = work / usual_seconds;
+        report(&result, context);
+    }
+    /* The last tile is only a fallback. */
+    for (size_t t = 0; device->gpu_kernels && t < PERCL_TILES - 1; t++) {
+        double seconds = usual_seconds;
+        if (!percl_tile_fits(device, t)) {
             continue;
         }
-        device->forced_tile = t + 1;
-        const percl_status status = percl_time_matmul(device, p, &seconds, error);
-        device->forced_tile = 0;
-        PERCL_TRY(status);
-        const double work = 2e-9 * (double)(p->rows * p->inputs * p->outputs);
-        const percl_tile_result result = {sizeof result, p->rows,
-                                          p->inputs,     p->outputs,
-                                          name,          !device->gpu_kernels || t == chosen,
-                                          work / seconds};
+        result.chosen = chosen >> t & 1;
+        if (!result.chosen) {
+            PERCL_TRY(time_product(device, percl_only_tile(usual, t), p, &seconds, &used, error));
+        }
+        name = percl_name_tile(t);
+        result.gflops = work / seconds;
         report(&result, context);
     }
     return PERCL_OK;

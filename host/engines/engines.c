@@ -1,7 +1,7 @@
 #include "engines/engines.h"
 
 #include "base/error.h"
-#include "engines/device_engine.h"
+#include "engines/proven.h"
 #include "reference/reference.h"
 
 percl_status percl_engine_open(percl_device *device, const percl_plan *plan, percl_engine **engine,
@@ -9,13 +9,9 @@ percl_status percl_engine_open(percl_device *device, const percl_plan *plan, per
     if (!device->id) {
         return percl_reference_open(plan, engine, error);
     }
+    const percl_setup setup = {.tuning = percl_device_tuning(device)};
     percl_device_engine *opened = NULL;
-    PERCL_TRY(percl_device_engine_open(device, plan, NULL, &opened, error));
-    const percl_status status = percl_prove(opened, error);
-    if (status != PERCL_OK) {
-        percl_device_engine_close(&opened->base);
-        return status;
-    }
+    PERCL_TRY(percl_proven_engine_open(device, plan, setup, &opened, error));
     *engine = &opened->base;
     return PERCL_OK;
 }

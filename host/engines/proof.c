@@ -1,91 +1,178 @@
-/* The known-answer test. Before a program's first use on an open device, it trains a small network
- * for a few steps, and must end where the reference does. A faulty driver then gives an error and
- * not a wrong model. It also makes drivers that compile at the first launch do so now. */
+#include "engines/proof.h"
+
 #include "base/error.h"
 #include "base/random.h"
-#include "base/sizes.h"
-#include "engines/device_engine.h"
+#include "engines/calls.h"
 #include "reference/reference.h"
 
 #include <math.h>
 
-enum { ROWS = 70, MOST_INPUTS = 8, MOST_OUTPUTS = 4, MOST_PARAMETERS = 512 };
+/* The wide form's last layer gets inputs enough for its K to be split. */
+enum { ROWS = 70, BATCH = 67, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 259 };
+
+/* All that selects code in the kernels. Its bytes identify a proof, so it has no padding. */
+typedef struct {
+    uint8_t tile, algorithm, trains, inputs, outputs, layers, split;
+    uint8_t embedding, activation, output, loss, class_indices, has_targets, weighted, shuffled;
+    uint8_t optimizer, momentum, nesterov, schedule;
+    uint8_t dropout, smoothing, l2, l1, elimination, decay;
+} Traits;
+
+static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
+    const percl_plan *plan = runner->store->plan;
+    const percl_recipe *recipe = &plan->models[model];
+    const percl_network *network = recipe->network;
+    const percl_architecture *architecture = &network->architecture;
+    /* The tiny kernel is built for its inputs and outputs. */
+    const bool tiny = runner->form == &percl_fused_tiny;
+    return (Traits){
+        .tile = (uint8_t)tile,
+        .algorithm = plan->algorithm,
+        .trains = recipe->train.count > 0,
+        .inputs = (uint8_t)(tiny ? network->inputs : 5),
+        .outputs = (uint8_t)(tiny ? network->outputs : percl_min(network->outputs, 3)),
+        .layers = (uint8_t)percl_min(architecture->layers, 3),
+        .split = runner->store->models[model].output_splits > 1,
+        .embedding = (uint8_t)(architecture->numbers ? architecture->embedding : 0),
+        .activation = architecture->activation,
+        .output = architecture->output,
+        .loss = architecture->loss,
+        .class_indices = plan->data.class_indices,
+        .has_targets = plan->data.target_width > 0,
+        .weighted = plan->data.weights != NULL,
+        .shuffled = plan->shuffle,
+        .optimizer = recipe->optimizer,
+        .momentum = recipe->momentum > 0,
+        .nesterov = recipe->nesterov,
+        .schedule = recipe->schedule,
+        .dropout = recipe->dropout > 0,
+        .smoothing = recipe->label_smoothing > 0,
+        .l2 = recipe->l2 > 0,
+        .l1 = recipe->l1 > 0,
+        .elimination = recipe->weight_elimination > 0,
+        .decay = recipe->weight_decay > 0,
+    };
+}
+
+/* FNV-1a, starting from the form. */
+static uint64_t key_of(const percl_form *form, const Traits *traits) {
+    uint64_t key = (uintptr_t)form;
+    for (size_t i = 0; i < sizeof *traits; i++) {
+        key = (key ^ ((const uint8_t *)traits)[i]) * 0x100000001B3U;
+    }
+    return key;
+}
 
 typedef struct {
     percl_plan plan;
     percl_recipe recipe;
     percl_network *network;
-    float features[ROWS * MOST_INPUTS], targets[ROWS * MOST_OUTPUTS], start[MOST_PARAMETERS];
+    float features[ROWS * MOST_INPUTS], targets[ROWS * MOST_OUTPUTS], weights[ROWS];
+    float *start;
 } Problem;
 
-typedef struct {
-    float change[MOST_PARAMETERS], outputs[ROWS * MOST_OUTPUTS];
-    percl_tally tally;
-} Answer;
+static percl_architecture architecture_of(Traits t) {
+    percl_architecture small = {.layers = t.layers,
+                                .width = {t.inputs, 18, 7},
+                                .activation = t.activation,
+                                .output = t.output,
+                                .loss = t.loss,
+                                .embedding = t.embedding,
+                                .numbers = 2};
+    small.layers += t.split && t.layers == 1;
+    small.width[small.layers - 1] = t.split ? SPLIT_WIDTH : small.width[small.layers - 1];
+    small.width[small.layers] = t.outputs;
+    return small;
+}
 
-/* A program of the rows form fixes most of the network, so the problem follows `model`. Features
- * are eighths, which keeps a perceptron's sums exact. */
-static percl_status pose(const percl_device_engine *engine, size_t model, Problem *p,
-                         percl_error *error) {
-    const percl_form form = engine->forms[model];
-    const bool perceptron = form == PERCL_FORM_PERCEPTRON;
-    percl_architecture network = {
-        3, {5, 18, 7, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
-    bool classes = true;
-    if (form == PERCL_FORM_ROWS) {
-        network = engine->base.plan->models[model].network->architecture;
-        network.width[1] = 5;
-        classes = engine->base.plan->data.class_indices;
-    } else if (perceptron) {
-        network = (percl_architecture){1, {5, 3}, PERCL_STEP, PERCL_STEP, .loss = PERCL_SQUARED};
-    } else if (form == PERCL_FORM_GROUP && engine->device->info.local_memory < 4096) {
-        network =
-            (percl_architecture){2, {2, 2, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
-    }
-    const uint32_t outputs = network.width[network.layers];
-    PERCL_TRY(percl_network_create(&network, &p->network, error));
-    p->recipe =
-        (percl_recipe){.network = p->network, .train = {0, ROWS}, .lr = 0.125, .momentum = 0.5};
-    p->plan = (percl_plan){.data = {ROWS, network.width[0], classes ? 1 : outputs, classes,
-                                    .features = p->features, .targets = p->targets},
+/* Features are eighths, which keeps a perceptron's sums exact. Adam's large epsilon keeps the
+ * gradient's size in view. */
+static percl_status pose(Traits t, Problem *p, percl_error *error) {
+    const percl_architecture architecture = architecture_of(t);
+    const bool perceptron = t.algorithm != PERCL_BACKPROP;
+    PERCL_TRY(percl_network_create(&architecture, &p->network, error));
+    p->recipe = (percl_recipe){.network = p->network,
+                               .train = {0, t.trains ? ROWS : 0},
+                               .optimizer = t.optimizer,
+                               .schedule = t.schedule,
+                               .lr = 0.125,
+                               .momentum = 0.5 * t.momentum,
+                               .nesterov = t.nesterov,
+                               .beta2 = 0.9,
+                               .epsilon = 1,
+                               .l2 = 0.02 * t.l2,
+                               .l1 = 0.01 * t.l1,
+                               .weight_elimination = 0.02 * t.elimination,
+                               .weight_decay = 0.03 * t.decay,
+                               .dropout = 0.125 * t.dropout,
+                               .label_smoothing = 0.125 * t.smoothing};
+    const size_t targets = !t.has_targets ? 0 : t.class_indices ? 1 : t.outputs;
+    p->plan = (percl_plan){.data = {ROWS, t.inputs, targets, t.class_indices, p->features,
+                                    p->targets, .weights = t.weighted ? p->weights : NULL},
                            .models = &p->recipe,
                            .model_count = 1,
-                           .algorithm = perceptron ? PERCL_PERCEPTRON : PERCL_BACKPROP,
-                           .batch = perceptron ? 1 : 67,
+                           .algorithm = t.algorithm,
+                           .batch = perceptron ? 1 : BATCH,
                            .epochs = 1,
-                           .shuffle = true};
+                           .shuffle = t.shuffled};
     for (uint32_t i = 0; i < ROWS * MOST_INPUTS; i++) {
         p->features[i] = (float)(percl_random_bits(1, i) % 17) / 8 - 1;
     }
     for (uint32_t i = 0; i < ROWS * MOST_OUTPUTS; i++) {
-        p->targets[i] = (float)(percl_random_bits(2, i) % (classes ? outputs : 2));
+        p->targets[i] = (float)(percl_random_bits(2, i) % (t.class_indices ? t.outputs : 2U));
+        p->weights[i % ROWS] = (float)(1 + i % 3) / 2;
+    }
+    p->start = percl_allocate(p->network->parameters, 3 * sizeof(float));
+    if (!p->start) {
+        return PERCL_OUT_OF_MEMORY(error);
     }
     if (!perceptron) {
-        /* These use the driver's own functions. A large epsilon keeps the gradient's size in view.
-         */
-        p->recipe.optimizer = PERCL_ADAM;
-        p->recipe.schedule = PERCL_COSINE;
-        p->recipe.beta2 = 0.9;
-        p->recipe.epsilon = 1;
-        p->recipe.dropout = 0.125;
         percl_initialise(p->network, 1, p->start);
     }
     return PERCL_OK;
 }
 
+typedef struct {
+    float *change; /* of the parameters */
+    float outputs[ROWS * MOST_OUTPUTS];
+    float losses[2]; /* in training, and afterwards */
+} Answer;
+
+static percl_status train(percl_engine *engine, const Problem *p, Answer *answer,
+                          percl_error *error) {
+    const percl_engine_ops *ops = engine->ops;
+    const bool yes = true;
+    percl_tally tally = {0};
+    PERCL_TRY(ops->run(engine, 0, percl_plan_batches(&p->plan), &yes, 0, &tally, error));
+    if (p->plan.algorithm != PERCL_POCKET) {
+        PERCL_TRY(ops->keep_best(engine, &yes, error));
+    }
+    PERCL_TRY(ops->read(engine, percl_one(0), PERCL_STATE_BEST, answer->change, error));
+    for (size_t i = 0; i < p->network->parameters; i++) {
+        answer->change[i] -= p->start[i];
+    }
+    answer->losses[0] = tally.loss;
+    return PERCL_OK;
+}
+
+/* Closes the engine. */
 static percl_status solve(percl_engine *engine, const Problem *p, Answer *answer,
                           percl_error *error) {
     const percl_engine_ops *ops = engine->ops;
-    const bool active = true;
-    PERCL_TRY(ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, p->start, error));
-    PERCL_TRY(ops->run(engine, 0, percl_plan_batches(&p->plan), &active, 0, &answer->tally, error));
-    PERCL_TRY(ops->read(engine, percl_one(0), PERCL_STATE_WEIGHTS, answer->change, error));
-    for (size_t i = 0; i < MOST_PARAMETERS; i++) {
-        answer->change[i] -= p->start[i];
+    const percl_query all = {0, {0, ROWS}, p->network->layer_count, answer->outputs};
+    percl_score score = {0};
+    percl_status status = ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, p->start, error);
+    if (status == PERCL_OK && p->recipe.train.count > 0) {
+        status = train(engine, p, answer, error);
     }
-    return ops->outputs(
-        engine, &(percl_query){0, p->recipe.train, p->network->layer_count, answer->outputs}, 1,
-        error);
+    if (status == PERCL_OK && p->plan.data.target_width && p->plan.algorithm == PERCL_BACKPROP &&
+        p->network->architecture.output != PERCL_STEP) {
+        status = ops->evaluate(engine, &all.rows, &score, error);
+    }
+    answer->losses[1] = (float)score.loss;
+    status = status == PERCL_OK ? ops->outputs(engine, &all, 1, error) : status;
+    ops->close(engine);
+    return status;
 }
 
 static bool agree(const float *values, const float *expected, size_t count) {
@@ -97,70 +184,72 @@ static bool agree(const float *values, const float *expected, size_t count) {
     return sqrt(miss) <= 1e-3 * sqrt(size);
 }
 
-static percl_status examine(const percl_device_engine *engine, size_t model, const Problem *problem,
+static bool same_answers(const percl_network *network, const Answer *found,
+                         const Answer *expected) {
+    bool same = agree(found->outputs, expected->outputs, (size_t)ROWS * MOST_OUTPUTS) &&
+                agree(found->losses, expected->losses, 2);
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const percl_layer *layer = &network->layers[l];
+        const percl_tensor *last = &layer->tensors[layer->tensor_count - 1];
+        const size_t first = layer->tensors->offset;
+        same &= agree(found->change + first, expected->change + first,
+                      last->offset + last->count - first);
+    }
+    return same;
+}
+
+static percl_status examine(const percl_runner *runner, size_t tile, const Problem *problem,
                             percl_error *error) {
-    Answer found = {0}, expected = {0};
+    percl_device *device = runner->store->device;
+    const size_t count = problem->network->parameters;
+    Answer found = {.change = problem->start + count};
+    Answer expected = {.change = problem->start + 2 * count};
+    const percl_setup setup = {percl_only_tile(runner->setup->tuning, tile), .form = runner->form};
     percl_engine *reference = NULL;
     percl_device_engine *probe = NULL;
-
     PERCL_TRY(percl_reference_open(&problem->plan, &reference, error));
-    percl_status status = solve(reference, problem, &expected, error);
-    reference->ops->close(reference);
-    PERCL_TRY(status);
-
-    PERCL_TRY(percl_device_engine_open(engine->device, &problem->plan, &engine->forms[model],
-                                       &probe, error));
-    status = solve(&probe->base, problem, &found, error);
-    percl_device_engine_close(&probe->base);
-    PERCL_TRY(status);
-
-    if (!agree(found.change, expected.change, MOST_PARAMETERS) ||
-        !agree(found.outputs, expected.outputs, (size_t)ROWS * MOST_OUTPUTS) ||
-        !agree(&found.tally.loss, &expected.tally.loss, 1)) {
+    PERCL_TRY(solve(reference, problem, &expected, error));
+    PERCL_TRY(percl_device_engine_open(device, &problem->plan, &setup, &probe, error));
+    PERCL_TRY(solve(&probe->base, problem, &found, error));
+    if (!same_answers(problem->network, &found, &expected)) {
         return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
                           "%s (driver %s) gave wrong answers in a test of the %s engine's %s "
                           "kernels; update the driver, or use another --device or --kernels",
-                          engine->device->info.name, engine->device->info.driver,
-                          engine->base.ops->name(&engine->base, model),
-                          engine->device->info.kernels);
+                          device->info.name, device->info.driver, runner->form->engine,
+                          device->info.kernels);
     }
     return PERCL_OK;
 }
 
-/* `tile` counts from 1, and is 0 for a program that is not a matmul. */
-static percl_status prove_program(const percl_device_engine *engine, size_t model,
-                                  const percl_kernel_set *set, size_t tile, percl_error *error) {
-    const uint32_t bit = 1U << engine->forms[model];
-    if (!set->program || (set->program->proven & bit)) {
-        return PERCL_OK;
+static percl_status prove_model(const percl_runner *runner, size_t model, size_t tile,
+                                percl_error *error) {
+    percl_device *device = runner->store->device;
+    const Traits traits = traits_of(runner, model, tile);
+    const uint64_t key = key_of(runner->form, &traits);
+    for (size_t i = 0; i < percl_min(device->proof_count, PERCL_KEPT_PROOFS); i++) {
+        if (device->proofs[i] == key) {
+            return PERCL_OK;
+        }
     }
-    percl_device *device = engine->device;
-    const size_t forced_tile = device->forced_tile, limit = device->memory_limit;
-    device->forced_tile = tile;
-    device->memory_limit = SIZE_MAX; /* the user's cap is for the plan */
     Problem problem = {0};
-    percl_status status = pose(engine, model, &problem, error);
+    const size_t limit = device->memory_limit;
+    device->memory_limit = SIZE_MAX; /* the user's cap is for the plan */
+    percl_status status = pose(traits, &problem, error);
     if (status == PERCL_OK) {
-        status = examine(engine, model, &problem, error);
+        status = examine(runner, tile, &problem, error);
     }
-    free(problem.network);
-    device->forced_tile = forced_tile;
     device->memory_limit = limit;
-    set->program->proven |= status == PERCL_OK ? bit : 0;
+    free(problem.network);
+    free(problem.start);
+    if (status == PERCL_OK) {
+        device->proofs[device->proof_count++ % PERCL_KEPT_PROOFS] = key;
+    }
     return status;
 }
 
-percl_status percl_prove(const percl_device_engine *engine, percl_error *error) {
-    for (size_t m = 0; m < engine->base.plan->model_count; m++) {
-        if (engine->forms[m] != PERCL_FORM_LAYERED) {
-            PERCL_TRY(prove_program(engine, m, &engine->fused[engine->forms[m]], 0, error));
-        } else if (!engine->device->gpu_kernels) {
-            PERCL_TRY(prove_program(engine, m, &engine->launcher.main, 0, error));
-        } else {
-            for (size_t t = 0; t < PERCL_TILES; t++) {
-                PERCL_TRY(prove_program(engine, m, &engine->launcher.matmuls[t], t + 1, error));
-            }
-        }
+percl_status percl_prove(const percl_runner *runner, size_t tile, percl_error *error) {
+    for (size_t i = 0; i < runner->model_count; i++) {
+        PERCL_TRY(prove_model(runner, runner->models[i], tile, error));
     }
     return PERCL_OK;
 }

@@ -1,109 +1,143 @@
-/* Moving parameters and moments between the flat layout and the device's. */
+#include "engines/state.h"
+
 #include "base/error.h"
-#include "base/sizes.h"
-#include "engines/device_engine.h"
 
 #include <string.h>
 
-percl_buffer *percl_state_buffer(percl_device_engine *engine, percl_state_part part) {
-    if (part != PERCL_STATE_BEST) {
-        return &engine->buffers[BUFFER_WEIGHTS + (size_t)part];
+enum { USUAL_FLOATS = 1 << 23 };
+
+percl_status percl_staging_create(const percl_store *store, percl_staging *staging,
+                                  percl_error *error) {
+    staging->size = percl_max(percl_min(store->parameters, USUAL_FLOATS), store->results.count);
+    for (size_t m = 0; m < store->plan->model_count; m++) {
+        staging->size = percl_max(staging->size, store->models[m].parameters);
     }
-    const bool pocket = engine->base.plan->algorithm == PERCL_POCKET;
-    return pocket ? &engine->buffers[BUFFER_GRADIENT] : &engine->best;
+    staging->values = percl_allocate(staging->size, sizeof(float));
+    return staging->values ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
 }
 
-percl_status percl_state_need(percl_device_engine *engine, percl_buffer *buffer,
-                              percl_error *error) {
-    if (buffer->handle) {
-        return PERCL_OK;
-    }
-    const bool weights = buffer == &engine->buffers[BUFFER_WEIGHTS];
-    const size_t floats = engine->parameters + (weights ? engine->mirrors : 0);
-    PERCL_TRY(percl_buffer_create(engine->device, floats * sizeof(float),
-                                  weights ? "the network's weights" : "the optimiser's arrays",
-                                  buffer, error));
-    return percl_buffer_zero(engine->device, *buffer, error);
-}
-
-/* Where [row, column] lies in a matrix of `rows` rows, as in kernels/shared/layout.cl. Flat weights
- * are the case of a panel of 1: each output's column is contiguous. */
+/* Where [row, column] lies in a matrix of `rows` rows, as in kernels/shared/layout.cl. */
 static size_t panel_index(size_t panel, size_t rows, size_t row, size_t column) {
     return (column / panel * percl_round_up(rows, panel) + row) * panel + column % panel;
 }
 
-/* Copies each parameter from `flat` to the staging area, or to `back` from there. */
-static void arrange(percl_device_engine *engine, const Model *model, const float *flat,
-                    float *back) {
-    size_t next = 0;
-    for (size_t l = 0; l < model->layers; l++) {
-        const Layer *layer = &engine->layers[model->first_layer + l];
-        float *weights = engine->staging + (layer->weights - model->first_parameter);
-        float *biases = engine->staging + (layer->biases - model->first_parameter);
-        for (size_t o = 0; o <= layer->outputs; o++) {
-            const bool bias = o == layer->outputs;
-            float *run = bias ? biases : weights + panel_index(model->panel, layer->inputs, 0, o);
-            const size_t count = bias ? layer->outputs : layer->inputs;
-            const size_t stride = bias ? 1 : model->panel;
-            for (size_t i = 0; i < count; i++, next++) {
-                if (back) {
-                    back[next] = run[i * stride];
-                } else {
-                    run[i * stride] = flat[next];
+/* Copies a tensor from `flat` to `laid`, or with `back` from there. The host's matrix is
+ * [outputs, inputs], so its rows are the device's columns. */
+static void arrange_tensor(const percl_tensor *tensor, bool matrix, size_t panel, float *laid,
+                           const float *flat, float *back) {
+    const size_t columns = tensor->shape[tensor->rank - 1], stride = matrix ? panel : 1;
+    for (size_t row = 0, next = tensor->offset; row < tensor->count / columns; row++) {
+        float *run = laid + (matrix ? panel_index(panel, columns, 0, row)
+                                    : row * percl_round_up(columns, percl_min(panel, 16)));
+        for (size_t i = 0; i < columns; i++, next++) {
+            if (back) {
+                back[next] = run[i * stride];
+            } else {
+                run[i * stride] = flat[next];
+            }
+        }
+    }
+}
+
+/* The same for consecutive models, whose first parameter is at `laid`. Gives their flat size. */
+static size_t arrange(const percl_store *store, percl_range models, float *laid, const float *flat,
+                      float *back) {
+    const size_t start = store->models[models.first].first_parameter;
+    size_t done = 0;
+    for (size_t m = models.first; m < models.first + models.count; m++) {
+        const percl_network *network = store->plan->models[m].network;
+        for (size_t l = 0; l < network->layer_count; l++) {
+            const percl_layer *layer = &network->layers[l];
+            for (size_t t = 0; t < layer->tensor_count; t++) {
+                arrange_tensor(&layer->tensors[t], percl_is_matrix(layer, t),
+                               store->models[m].panel,
+                               laid + (percl_layers_of(store, m)[l].tensors[t].first - start),
+                               back ? NULL : flat + done, back ? back + done : NULL);
+            }
+        }
+        done += network->parameters;
+    }
+    return done;
+}
+
+/* Takes the first of the `left` models, as many as the staging holds, and gives their bytes. */
+static percl_range take_models(const percl_store *store, percl_staging staging, percl_range *left,
+                               percl_range *bytes) {
+    percl_range taken = {left->first, 0};
+    size_t floats = 0;
+    while (left->count > 0 && floats + store->models[left->first].parameters <= staging.size) {
+        floats += store->models[left->first++].parameters;
+        left->count--;
+        taken.count++;
+    }
+    *bytes = (percl_range){store->models[taken.first].first_parameter * sizeof(float),
+                           floats * sizeof(float)};
+    return taken;
+}
+
+percl_status percl_state_read(const percl_store *store, percl_staging staging, size_t buffer,
+                              percl_range models, float *values, percl_error *error) {
+    while (models.count > 0) {
+        percl_range bytes;
+        const percl_range part = take_models(store, staging, &models, &bytes);
+        if (store->buffers[buffer].handle) {
+            PERCL_TRY(percl_buffer_read(store->device, store->buffers[buffer], bytes.first,
+                                        bytes.count, staging.values, error));
+        } else {
+            memset(staging.values, 0, bytes.count);
+        }
+        values += arrange(store, part, staging.values, NULL, values);
+    }
+    return PERCL_OK;
+}
+
+/* The models' transposed copies follow each other too, and are smaller than their parameters. */
+static percl_status write_transposed(const percl_store *store, percl_staging staging,
+                                     percl_range models, const float *values, percl_error *error) {
+    size_t start = 0, floats = 0;
+    for (size_t m = models.first; m < models.first + models.count; m++) {
+        const percl_network *network = store->plan->models[m].network;
+        const size_t panel = store->models[m].panel;
+        for (size_t l = 0; l < network->layer_count; l++) {
+            const Layer *layer = &percl_layers_of(store, m)[l];
+            if (!layer->transposed) {
+                continue;
+            }
+            const float *weights = values + network->layers[l].tensors[DENSE_WEIGHT].offset;
+            float *laid = staging.values + floats;
+            start = floats ? start : layer->transposed;
+            floats += layer->tensors[DENSE_WEIGHT].count;
+            memset(laid, 0, layer->tensors[DENSE_WEIGHT].count * sizeof(float));
+            for (size_t o = 0; o < layer->outputs; o++) {
+                for (size_t i = 0; i < layer->inputs; i += panel) {
+                    memcpy(laid + panel_index(panel, layer->outputs, o, i),
+                           weights + o * layer->inputs + i,
+                           percl_min(panel, layer->inputs - i) * sizeof(float));
                 }
             }
         }
+        values += network->parameters;
     }
+    return floats ? percl_buffer_write(store->device, store->buffers[BUFFER_WEIGHTS],
+                                       start * sizeof(float), floats * sizeof(float),
+                                       staging.values, error)
+                  : PERCL_OK;
 }
 
-percl_status percl_state_read(percl_device_engine *engine, size_t model, const percl_buffer *buffer,
-                              float *values, percl_error *error) {
-    const Model *own = &engine->models[model];
-    const size_t bytes = own->parameters * sizeof(float);
-    if (buffer->handle) {
-        PERCL_TRY(percl_buffer_read(engine->device, *buffer, own->first_parameter * sizeof(float),
-                                    bytes, engine->staging, error));
-    } else {
-        memset(engine->staging, 0, bytes);
-    }
-    arrange(engine, own, NULL, values);
-    return PERCL_OK;
-}
-
-static percl_status write_mirrors(percl_device_engine *engine, size_t model, const float *values,
-                                  percl_error *error) {
-    const Model *own = &engine->models[model];
-    for (size_t l = 1; l < own->layers; l++) {
-        const Layer *layer = &engine->layers[own->first_layer + l];
-        if (!layer->mirror) {
-            continue;
+percl_status percl_state_write(percl_store *store, percl_staging staging, size_t buffer,
+                               percl_range models, const float *values, percl_error *error) {
+    PERCL_TRY(percl_store_need(store, buffer, error));
+    while (models.count > 0) {
+        percl_range bytes;
+        const percl_range part = take_models(store, staging, &models, &bytes);
+        memset(staging.values, 0, bytes.count);
+        const size_t count = arrange(store, part, staging.values, values, NULL);
+        PERCL_TRY(percl_buffer_write(store->device, store->buffers[buffer], bytes.first,
+                                     bytes.count, staging.values, error));
+        if (buffer == BUFFER_WEIGHTS) {
+            PERCL_TRY(write_transposed(store, staging, part, values, error));
         }
-        const float *weights =
-            values + engine->base.plan->models[model].network->layers[l].tensors->offset;
-        const size_t bytes = (layer->biases - layer->weights) * sizeof(float);
-        memset(engine->staging, 0, bytes);
-        for (size_t o = 0; o < layer->outputs; o++) {
-            for (size_t i = 0; i < layer->inputs; i += own->panel) {
-                memcpy(engine->staging + panel_index(own->panel, layer->outputs, o, i),
-                       weights + o * layer->inputs + i,
-                       percl_min(own->panel, layer->inputs - i) * sizeof(float));
-            }
-        }
-        PERCL_TRY(percl_buffer_write(engine->device, engine->buffers[BUFFER_WEIGHTS],
-                                     layer->mirror * sizeof(float), bytes, engine->staging, error));
+        values += count;
     }
     return PERCL_OK;
-}
-
-percl_status percl_state_write(percl_device_engine *engine, size_t model, percl_buffer *buffer,
-                               const float *values, percl_error *error) {
-    const Model *own = &engine->models[model];
-    const size_t bytes = own->parameters * sizeof(float);
-    PERCL_TRY(percl_state_need(engine, buffer, error));
-    memset(engine->staging, 0, bytes);
-    arrange(engine, own, values, NULL);
-    PERCL_TRY(percl_buffer_write(engine->device, *buffer, own->first_parameter * sizeof(float),
-                                 bytes, engine->staging, error));
-    const bool weights = buffer == &engine->buffers[BUFFER_WEIGHTS];
-    return weights ? write_mirrors(engine, model, values, error) : PERCL_OK;
 }

@@ -3,10 +3,10 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "engines/device_engine.h"
+#include "engines/calls.h"
 #include "engines/engines.h"
 #include "model/head.h"
-#include "ops/sources.h"
+#include "runtime/sources.h"
 #include "train/job.h"
 
 percl_status percl_device_open_queue(cl_command_queue queue, const percl_options *options,
@@ -80,13 +80,13 @@ static percl_status run_model(percl_device_engine *engine, const percl_model *mo
                               percl_error *error) {
     static const char *const names[] = {"predict", NULL};
     const percl_network *network = model->network;
-    PERCL_TRY(percl_kernel_set_fit(engine->device, percl_predict_source, names, set, error));
+    PERCL_TRY(percl_kernel_set_fit(engine->store.device, percl_predict_source, names, set, error));
     PERCL_TRY(engine->base.ops->write(&engine->base, percl_one(0), PERCL_STATE_WEIGHTS,
                                       model->parameters, error));
-    const percl_buffer buffers[] = {engine->buffers[BUFFER_WORK], percl_buffer_borrow(outputs),
-                                    percl_buffer_borrow(classes)};
+    const percl_buffer buffers[] = {engine->store.buffers[BUFFER_WORK],
+                                    percl_buffer_borrow(outputs), percl_buffer_borrow(classes)};
     const percl_head head = percl_head_of(network, model->info.task);
-    Prediction p = {.results = engine->models[0].results,
+    Prediction p = {.results = (uint32_t)engine->store.results.first,
                     .outputs = (uint32_t)network->outputs,
                     .softmax = head.distribution == PERCL_SHARES_OF_EXP,
                     .activation = head.link,
@@ -94,14 +94,14 @@ static percl_status run_model(percl_device_engine *engine, const percl_model *mo
                     .writes_classes = classes != NULL};
     for (const size_t rows = engine->base.plan->data.rows; p.first_row < rows;
          p.first_row += p.rows) {
-        p.rows = (uint32_t)percl_min(rows - p.first_row, percl_result_rows(engine, 0));
+        percl_query query = {0, {p.first_row, rows - p.first_row}, .layers = network->layer_count};
+        PERCL_TRY(percl_device_engine_results(engine, &query, error));
+        p.rows = (uint32_t)query.rows.count;
         const percl_launch launch = {
             buffers, 3, &p, sizeof p, 0, percl_divide_up(p.rows, set->group_size), set->group_size};
-        PERCL_TRY(percl_device_engine_results(engine, 0, (percl_range){p.first_row, p.rows},
-                                              network->layer_count, error));
-        PERCL_TRY(percl_enqueue(engine->device, set->kernels, &launch, error));
+        PERCL_TRY(percl_enqueue(engine->store.device, set->kernels, &launch, error));
     }
-    return percl_finish(engine->device, error);
+    return percl_finish(engine->store.device, error);
 }
 
 percl_status percl_predict_buffers(percl_device *device, const percl_model *model, cl_mem features,

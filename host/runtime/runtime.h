@@ -18,7 +18,6 @@ typedef struct percl_program {
     const char *source;
     char defines[256];
     cl_program handle;
-    uint32_t proven; /* a bit for each engine that passed its known-answer test on it */
 } percl_program;
 
 /* Device time by kernel, from events. */
@@ -36,6 +35,8 @@ typedef struct {
     size_t pending_count;
 } percl_profile;
 
+enum { PERCL_KEPT_PROOFS = 256 };
+
 struct percl_device {
     percl_device_info info;
     cl_device_id id; /* NULL for the reference */
@@ -48,10 +49,11 @@ struct percl_device {
     size_t vector_registers; /* 16 or 32 */
     size_t group_limit;      /* work-items in a group */
     size_t memory_limit, memory_used;
-    size_t forced_tile; /* from 1 in the gpu tile table; 0 chooses by shape */
-    bool whole_passes;  /* the workspace takes all rows at once, to time a whole matmul */
     bool loops_checked;
     percl_program *programs;
+    uint64_t proofs[PERCL_KEPT_PROOFS]; /* the latest that it has passed; engines/proof.h */
+    size_t proof_count;
+    uint32_t failed_tiles; /* a bit for each that did not build, launch or give the right numbers */
     percl_profile *profile; /* NULL unless profiling */
 };
 
@@ -115,8 +117,6 @@ percl_status percl_buffer_write(percl_device *device, percl_buffer buffer, size_
                                 size_t bytes, const void *values, percl_error *error);
 percl_status percl_buffer_read(percl_device *device, percl_buffer buffer, size_t offset,
                                size_t bytes, void *values, percl_error *error);
-percl_status percl_buffer_copy(percl_device *device, percl_buffer from, percl_buffer to,
-                               size_t offset, size_t bytes, percl_error *error);
 
 /* launch.c. A kernel takes buffers, then one struct by value, then local memory if it has any. */
 typedef struct {

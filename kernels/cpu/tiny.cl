@@ -9,6 +9,7 @@
 #include "shared/loss.cl"
 #include "shared/optimizer.cl"
 #include "shared/steps.cl"
+#include "shared/unit.cl"
 
 /* A softmax over two classes depends only on z0 - z1, and their gradients are opposite. So the
  * passes treat it as one logistic output, at half the cost. */
@@ -23,7 +24,7 @@ typedef struct {
 
 typedef struct {
     global Rows *rows;
-    global vec *h;    /* [hidden, vectors] */
+    global vec *h, *kept; /* [hidden, vectors] */
     global vec *sums; /* [parameters]: each lane's share of a parameter's gradient */
     global const float *w1, *b1, *w2, *b2;
     long hidden, vectors;
@@ -87,12 +88,20 @@ INLINE void hidden_layer(Net net, uint position, Unit unit) {
 
 #pragma unroll 4
     for (long i = 0; i < net.hidden * net.vectors; i++) {
-        net.h[i] = activate(ACTIVATION, net.h[i]);
+        const Activated h = unit_forward(without_dropout(ACTIVATION), net.h[i], (uvec)0);
+        net.h[i] = h.value;
+        if (PERCL_KEEPS_SLOPE(ACTIVATION)) {
+            net.kept[i] = h.slope;
+        }
     }
-    for (long j = 0; j < net.hidden && unit.drop_below; j++) {
+    for (long j = 0; j < net.hidden && unit.drops; j++) {
         for (long v = 0; v < net.vectors; v++) {
-            global vec *h = net.h + j * net.vectors + v;
-            *h = dropped(unit, *h, dropout_index(net, position, j, v));
+            const long i = j * net.vectors + v;
+            const uvec index = dropout_index(net, position, j, v);
+            net.h[i] = dropped(unit, net.h[i], index);
+            if (PERCL_KEEPS_SLOPE(ACTIVATION)) {
+                net.kept[i] = dropped(unit, net.kept[i], index);
+            }
         }
     }
 }
@@ -154,8 +163,9 @@ INLINE void backward(Net net, uint position, Unit unit) {
                 w2[o] += net.rows[v].z[o] * h;
                 from_above += head_parameter(net.w2 + j, net.hidden, o) * net.rows[v].z[o];
             }
+            const vec kept = PERCL_KEEPS_SLOPE(ACTIVATION) ? net.kept[j * net.vectors + v] : h;
             const vec delta =
-                unit_backward(unit, h, from_above, dropout_index(net, position, j, v));
+                unit_backward(unit, kept, from_above, dropout_index(net, position, j, v));
             b1 += delta;
 #pragma unroll
             for (int i = 0; i < INPUTS; i++) {
@@ -174,21 +184,6 @@ INLINE void backward(Net net, uint position, Unit unit) {
     }
 }
 
-/* Lane i of the result is the sum of vector i's lanes. Each new sum halves two earlier ones. */
-INLINE vec sum_each(global const vec *vectors) {
-    vec sums[2 * WIDTH - 1];
-#pragma unroll
-    for (int i = 0; i < WIDTH; i++) {
-        sums[i] = vectors[i];
-    }
-#pragma unroll
-    for (int i = 0; i < WIDTH - 1; i++) {
-        const vec a = sums[2 * i], b = sums[2 * i + 1];
-        sums[WIDTH + i] = (vec)(a.even, b.even) + (vec)(a.odd, b.odd);
-    }
-    return sums[2 * WIDTH - 2];
-}
-
 INLINE void update(const Context *c, Net net, const Pass *pass) {
     const Update u = update_of(&c->model, pass);
     const State state = state_of(c);
@@ -199,8 +194,13 @@ INLINE void update(const Context *c, Net net, const Pass *pass) {
             p + LANES < INPUTS * hidden || p + LANES - (INPUTS + 1) * hidden < OUTPUTS * hidden
                 ? (vec)1.0f
                 : (vec)0.0f;
+        vec sums[WIDTH];
+#pragma unroll
+        for (int i = 0; i < WIDTH; i++) {
+ sums[i] = net.sums[p + i];
+}
         state.weights[at] =
-            take_gradient(u, state, at, state.weights[at], sum_each(net.sums + p), penalised);
+            take_gradient(u, state, at, state.weights[at], sum_each(sums), penalised);
     }
 }
 
@@ -214,23 +214,22 @@ INLINE void write_results(Net net, const Pass *pass, global float *results) {
                 value.vector += net.w2[i * net.hidden + j] * net.h[j * net.vectors + v];
             }
             for (uint row = v * WIDTH; row < min((uint)(v + 1) * WIDTH, pass->rows); row++) {
-                results[row * width + i] = value.lane[row % WIDTH];
+                results[(pass->position + row) * width + i] = value.lane[row % WIDTH];
             }
         }
     }
 }
 
 /* The usual pass has neither dropout nor measuring, and gets copies of the loops without them. */
-OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass, Job *job,
-                      global float *results) {
+OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass, Job *job) {
     Net net = *whole;
     net.vectors = divide_up(pass->rows, WIDTH);
-    Unit unit = unit_of(&c->model, pass, 0);
+    Unit unit = unit_of(c, pass, 0);
     unit.activation = ACTIVATION;
 
     hidden_layer(net, pass->position, unit);
     if (pass->flags & PASS_RESULTS) {
-        write_results(net, pass, results);
+        write_results(net, pass, c->results + pass->results);
         return;
     }
     output_layer(net);
@@ -243,7 +242,7 @@ OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass, Job 
     if (!(pass->flags & PASS_TRAIN)) {
         return;
     }
-    if (unit.drop_below) {
+    if (unit.drops) {
         backward(net, pass->position, unit);
     } else {
         backward(net, 0, without_dropout(ACTIVATION));
@@ -255,12 +254,13 @@ INLINE Net net_of(const Context *c) {
     Net net;
     net.hidden = c->layers[0].outputs;
     net.vectors = 0;
-    net.w1 = c->weights + c->layers[0].weights;
-    net.b1 = c->weights + c->layers[0].biases;
-    net.w2 = c->weights + c->layers[1].weights;
-    net.b2 = c->weights + c->layers[1].biases;
-    net.rows = (global Rows *)(c->work + c->layers[0].source);
-    net.h = (global vec *)(c->work + c->layers[0].values);
+    net.w1 = c->weights + c->layers[0].tensors[DENSE_WEIGHT].first;
+    net.b1 = c->weights + c->layers[0].tensors[DENSE_BIAS].first;
+    net.w2 = c->weights + c->layers[1].tensors[DENSE_WEIGHT].first;
+    net.b2 = c->weights + c->layers[1].tensors[DENSE_BIAS].first;
+    net.rows = (global Rows *)(c->work + c->layers[0].work.source);
+    net.h = (global vec *)(c->work + c->layers[0].work.values);
+    net.kept = (global vec *)(c->work + c->layers[0].work.kept);
     net.sums = (global vec *)(c->work + c->layers[0].partials);
     for (uint p = (INPUTS + 1 + OUTPUTS) * net.hidden; p < c->model.parameters; p++) {
         net.sums[p] = 0.0f;
@@ -281,14 +281,13 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
         bool gathered = false;
         for (; job.done < run.steps; finish_step(&run, &job)) {
             const Pass batch = current_batch(&c.model, &run, &job);
-            const uint width = batch.layers == 1 ? net.hidden : OUTPUTS;
             for (uint first = 0; first < batch.rows; first += c.model.capacity) {
                 const Pass pass = part_of(batch, first, c.model.capacity);
                 if (!gathered) {
                     gather(&c, &pass, net.rows);
                     gathered = same_rows && (run.flags & PASS_TRAIN);
                 }
-                run_pass(&c, &net, &pass, &job, work + c.model.results + first * width);
+                run_pass(&c, &net, &pass, &job);
             }
         }
         jobs[j] = job;

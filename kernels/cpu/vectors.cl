@@ -35,6 +35,21 @@ INLINE float sum_lanes(vec x) {
     return parts.lane[0];
 }
 
+/* Lane i of the result is the sum of vector i's lanes. Each new sum halves two earlier ones. */
+INLINE vec sum_each(const vec *vectors) {
+    vec sums[2 * WIDTH - 1];
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) {
+        sums[i] = vectors[i];
+    }
+#pragma unroll
+    for (int i = 0; i < WIDTH - 1; i++) {
+        const vec a = sums[2 * i], b = sums[2 * i + 1];
+        sums[WIDTH + i] = (vec)(a.even, b.even) + (vec)(a.odd, b.odd);
+    }
+    return sums[2 * WIDTH - 2];
+}
+
 /* Transposes WIDTH vectors; the strides count vectors. Blocks of 4 x 4 need only the cheap shuffles
  * that stay within 128 bits, and measure faster than shuffling whole vectors. */
 OUTLINE void transpose(global const vec *from, long from_stride, global vec *to, long to_stride) {

@@ -1,133 +1,167 @@
-/* The gpu family's fused kernel. A work-group owns one model for a whole launch.
+/* The gpu family's fused kernel. A work-group owns one model for a whole launch, and takes each
+ * batch through it a slice at a time.
  *
- * Local memory holds the flat parameters and each layer's values as [units, capacity]. Neighbouring
- * work-items take neighbouring rows, or neighbouring units an odd pitch apart, so neither conflicts
- * in the banks. The backward pass turns a layer's values into its deltas in place. A parameter's
- * gradient and moments stay in global memory, where only one work-item touches them.
- *
- * Every barrier is reached the same number of times by all work-items, and none is under an `if`:
- * what a pass skips is a loop with no iterations. */
-#define HEAD_SPACE local
+ * Local memory holds the parameters, in panels of 4, and then the slice. The gradient and the moments
+ * stay in global memory. */
+#undef PANEL
+#define PANEL 4
+#define WEIGHT_SPACE local
 
-#include "gpu/group.cl"
+#include "gpu/slice.cl"
 #include "shared/optimizer.cl"
 #include "shared/steps.cl"
 
+/* The sum over the work-group, by a tree, for every work-item. */
+INLINE float2 sum_group(float2 own, local float4 *sums) {
+    sums[ITEM] = (float4)(own, own);
+    for (uint half_size = GROUP / 2; half_size > 0; half_size /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (ITEM < half_size) {
+            sums[ITEM] += sums[ITEM + half_size];
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return sums[0].xy;
+}
+
+INLINE void store_gradient(const Context *c, const Pass *pass, uint at, float sum) {
+    c->gradient[at] = pass->flags & PASS_ADD ? c->gradient[at] + sum : sum;
+}
+
+/* A block of a dense layer's gradient is one input, or the bias, by four outputs. A layer with fewer
+ * blocks than the group has work-items splits its rows among them too. */
 typedef struct {
-    local float *parameters; /* indexed by a layer's offsets, less `first` */
-    local float *work;
-    uint first, pitch;
-} Shared;
+    uint blocks, splits;
+} Sharing;
 
-INLINE void gather(const Context *c, const Pass *pass, Shared s) {
-    const Layer layer = c->layers[0];
-    /* Few rows leave work-items free to share a row's columns. */
-    const uint sharers = max(GROUP / pass->rows, 1U);
-    for (uint i = get_local_id(0); i < pass->rows * sharers; i += GROUP) {
-        const uint row = i / sharers;
-        global const float *from =
-            c->features + (size_t)source_rows(&c->model, pass, row) * layer.inputs;
-        for (uint column = left_over(i, sharers, row); column < layer.inputs; column += sharers) {
-            s.work[layer.source + column * s.pitch + row] = from[column];
-        }
-    }
+INLINE Sharing sharing_of(Slice s, global const Layer *layer) {
+    const uint blocks = (layer->inputs + 1) * divide_up(layer->outputs, 4);
+    const Sharing sharing = {blocks, layer->kind == PERCL_DENSE
+                                         ? max(min(GROUP / blocks, s.quads), 1U)
+                                         : 1};
+    return sharing;
 }
 
-INLINE void forward(const Context *c, const Pass *pass, Shared s, uint l) {
-    const Layer layer = c->layers[l];
-    const Unit unit = unit_of(&c->model, pass, l);
-    for (uint i = get_local_id(0); i < layer.outputs * pass->rows; i += GROUP) {
-        const uint output = i / pass->rows, row = left_over(i, pass->rows, output);
-        local const float *w = s.parameters + (layer.weights - s.first) + output * layer.inputs;
-        float z = s.parameters[layer.biases - s.first + output];
-        for (uint k = 0; k < layer.inputs; k++) {
-            z += w[k] * s.work[layer.source + k * s.pitch + row];
-        }
-        s.work[layer.values + output * s.pitch + row] =
-            unit_forward(unit, z, (pass->position + row) * layer.outputs + output);
-    }
+INLINE void store_block(const Context *c, const Pass *pass, global const Layer *layer, uint block,
+                        float4 sum) {
+    const uint panel = block / (layer->inputs + 1);
+    const uint input = left_over(block, layer->inputs + 1, panel);
+    const uint at = input < layer->inputs ? layer->tensors[DENSE_WEIGHT].first +
+                                                panel_index(padded(layer->inputs), input, 4 * panel)
+                                          : layer->tensors[DENSE_BIAS].first + 4 * panel;
+    global float4 *gradient = (global float4 *)(c->gradient + at);
+    *gradient = pass->flags & PASS_ADD ? *gradient + sum : sum;
 }
 
-/* Gives the work-item's share of the scores. */
-INLINE float2 finish_rows(const Context *c, const Pass *pass, Shared s, global float *results) {
-    const Layer layer = c->layers[pass->layers - 1];
-    float2 scores = 0.0f;
-    for (uint row = get_local_id(0); row < pass->rows; row += GROUP) {
-        local float *z = s.work + layer.values + row;
-        if (pass->flags & PASS_RESULTS) {
-            for (uint o = 0; o < layer.outputs; o++) {
-                results[row * layer.outputs + o] = z[o * s.pitch];
+INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global const Layer *layer,
+                           local float4 *sums) {
+    const Sharing sharing = sharing_of(s, layer);
+    const uint inputs = layer->inputs, step = s.pitch / 4;
+    for (uint i = ITEM; i < sharing.blocks * sharing.splits; i += GROUP) {
+        const uint split = i / sharing.blocks, block = left_over(i, sharing.blocks, split);
+        const uint panel = block / (inputs + 1), input = left_over(block, inputs + 1, panel);
+        local const float4 *x =
+            (local const float4 *)in_slice(s, layer->shared.source, min(input, inputs - 1));
+        local const float4 *d = (local const float4 *)in_slice(s, layer->shared.deltas, 4 * panel);
+        float4 own[4] = {(float4)0.0f, (float4)0.0f, (float4)0.0f, (float4)0.0f};
+        for (uint quad = split; quad < s.quads; quad += sharing.splits) {
+            const float4 rows = input < inputs ? x[quad] : (float4)1.0f;
+#pragma unroll
+            for (int o = 0; o < 4; o++) {
+                own[o] += rows * d[o * step + quad];
             }
+        }
+        const float4 sum = (float4)(own[0].x, own[1].x, own[2].x, own[3].x) +
+                           (float4)(own[0].y, own[1].y, own[2].y, own[3].y) +
+                           (float4)(own[0].z, own[1].z, own[2].z, own[3].z) +
+                           (float4)(own[0].w, own[1].w, own[2].w, own[3].w);
+        if (sharing.splits > 1) {
+            sums[i] = sum;
         } else {
-            scores +=
-                score_row(c, pass, row, z, s.work + c->model.targets + row, layer.outputs, s.pitch);
+            store_block(c, pass, layer, block, sum);
         }
     }
-    return scores;
 }
 
-INLINE void weight_gradient(const Context *c, const Pass *pass, Shared s, Layer layer) {
-    const uint weights = layer.inputs * layer.outputs;
-    for (uint i = get_local_id(0); i < weights + layer.outputs; i += GROUP) {
-        const bool is_weight = i < weights;
-        const uint output = is_weight ? i / layer.inputs : i - weights;
-        const uint input = is_weight ? left_over(i, layer.inputs, output) : 0;
-        local const float *deltas = s.work + layer.values + output * s.pitch;
-        local const float *source = s.work + layer.source + input * s.pitch;
-        float sum = 0;
+INLINE void join_splits(const Context *c, const Pass *pass, Slice s, global const Layer *layer,
+                        local const float4 *sums) {
+    const Sharing sharing = sharing_of(s, layer);
+    if (sharing.splits > 1 && ITEM < sharing.blocks) {
+        float4 sum = 0.0f;
+        for (uint split = 0; split < sharing.splits; split++) {
+            sum += sums[split * sharing.blocks + ITEM];
+        }
+        store_block(c, pass, layer, ITEM, sum);
+    }
+}
+
+/* A work-item owns one wave of one number. The first few also sum a bias's deltas. */
+INLINE void periodic_gradient(const Context *c, const Pass *pass, Slice s,
+                              global const Layer *layer) {
+    for (uint i = ITEM; i < numbers_of(layer) * PERIODIC_WAVES; i += GROUP) {
+        const uint n = i / PERIODIC_WAVES, j = i % PERIODIC_WAVES;
+        const Periodic p = periodic_of(s.parameters, s.first, layer, n);
+        local const float *d = in_slice(s, layer->shared.deltas, n * PERIODIC_VALUES);
+        WaveGradient sums = {0.0f};
+        float bias = 0;
         for (uint row = 0; row < pass->rows; row++) {
-            sum += deltas[row] * (is_weight ? source[row] : 1);
+            Embedded deltas;
+#pragma unroll
+            for (int m = 0; m < PERIODIC_VALUES; m++) {
+                deltas.value[m] = d[m * s.pitch + row];
+                bias += j == m ? deltas.value[m] : 0;
+            }
+            add_wave_gradient(p, j, in_slice(s, layer->shared.source, n)[row], deltas, &sums);
         }
-        global float *gradient = c->gradient + layer.weights + i;
-        *gradient = pass->flags & PASS_ADD ? *gradient + sum : sum;
+        store_gradient(c, pass, periodic_at(layer, PERIODIC_FREQUENCY, n) + j, sums.frequency);
+        store_gradient(c, pass, periodic_at(layer, PERIODIC_PHASE, n) + j, sums.phase);
+#pragma unroll
+        for (int m = 0; m < PERIODIC_VALUES; m++) {
+            const uint at = periodic_at(layer, PERIODIC_WEIGHT, n) + m * PERIODIC_WAVES + j;
+            store_gradient(c, pass, at, sums.weight[m]);
+        }
+        if (j < PERIODIC_VALUES) {
+            store_gradient(c, pass, periodic_at(layer, PERIODIC_BIAS, n) + j, bias);
+        }
     }
 }
 
-/* Turns layer l's inputs into the deltas of the layer below, if there is one. */
-INLINE void backward(const Context *c, const Pass *pass, Shared s, uint l) {
-    const Layer layer = c->layers[l];
-    const Unit unit = unit_of(&c->model, pass, max(l, 1U) - 1);
-    for (uint i = get_local_id(0); i < (l > 0 ? layer.inputs * pass->rows : 0); i += GROUP) {
-        const uint input = i / pass->rows, row = left_over(i, pass->rows, input);
-        local const float *w = s.parameters + (layer.weights - s.first) + input;
-        float sum = 0;
-        for (uint o = 0; o < layer.outputs; o++) {
-            sum += w[o * layer.inputs] * s.work[layer.values + o * s.pitch + row];
-        }
-        local float *value = s.work + layer.source + input * s.pitch + row;
-        *value = unit_backward(unit, *value, sum, (pass->position + row) * layer.inputs + input);
-    }
-}
-
-INLINE void update(const Context *c, const Pass *pass, Shared s) {
+/* Takes the stored gradient of every tensor. */
+INLINE void update(const Context *c, const Pass *pass, Slice s) {
     Update u = update_of(&c->model, pass);
     u.flags |= PASS_ADD;
-    const State state = state_of(c);
     for (uint l = 0; l < pass->layers; l++) {
-        const Layer layer = c->layers[l];
-        for (uint at = layer.weights + get_local_id(0); at < layer.biases + layer.outputs;
-             at += GROUP) {
-            local float *w = s.parameters + (at - s.first);
-            *w = take_gradient(u, state, at, *w, 0, (float)(at < layer.biases));
+        for (uint t = 0; t < c->layers[l].tensor_count; t++) {
+            const Tensor tensor = c->layers[l].tensors[t];
+            /* Work-items follow the offsets, so that small tensors go to different ones. */
+            for (uint at = tensor.first + (ITEM + s.first - tensor.first) % GROUP;
+                 at < tensor.first + tensor.count; at += GROUP) {
+                local float *w = s.parameters + (at - s.first);
+                *w = take_gradient(at_rate(u, tensor.rate), state_of(c), at, *w, 0,
+                                   tensor.penalised);
+            }
         }
     }
 }
 
 /* Gives the work-item's share of the scores. */
-INLINE float2 run_pass(const Context *c, const Pass *pass, Shared s, global float *results) {
-    gather(c, pass, s);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint l = 0; l < pass->layers; l++) {
-        forward(c, pass, s, l);
-        barrier(CLK_LOCAL_MEM_FENCE);
+INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4 *sums) {
+    forward(c, pass, s);
+    float2 scores = 0.0f;
+    for (uint row = ITEM; row < 4 * s.quads; row += GROUP) {
+        scores += finish_row(c, pass, s, row);
     }
-    const float2 scores = finish_rows(c, pass, s, results);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint l = pass->flags & PASS_TRAIN ? pass->layers : 0; l > 0; l--) {
-        weight_gradient(c, pass, s, c->layers[l - 1]);
-        barrier(CLK_LOCAL_MEM_FENCE);
+        global const Layer *layer = c->layers + l - 1;
+        if (layer->kind == PERCL_PERIODIC) {
+            periodic_gradient(c, pass, s, layer);
+        } else {
+            dense_gradient(c, pass, s, layer, sums);
+        }
         backward(c, pass, s, l - 1);
-        barrier(CLK_LOCAL_MEM_FENCE);
+        join_splits(c, pass, s, layer, sums);
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
     if (pass->flags & (PASS_APPLY | PASS_PENALTIES)) {
         update(c, pass, s);
@@ -135,35 +169,35 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Shared s, global floa
     return scores;
 }
 
-kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float *memory) {
-    local float2 sums[GROUP];
+kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory) {
+    local float4 sums[GROUP];
     Run run = constants;
     Job job = jobs[get_group_id(0)];
     CONTEXT(c, job.model);
-    const Shared s = {memory, memory + c.model.parameters, c.model.first_parameter,
-                      c.model.capacity + 1};
-    for (uint i = get_local_id(0); i < c.model.parameters; i += GROUP) {
+    Slice s = {(local float *)memory, (local float *)memory + c.model.parameters,
+               c.model.first_parameter, c.model.pitch, 0};
+    for (uint i = ITEM; i < c.model.parameters; i += GROUP) {
         s.parameters[i] = weights[s.first + i];
     }
     for (; job.done < run.steps; finish_step(&run, &job)) {
         const Pass batch = current_batch(&c.model, &run, &job);
-        const uint width = c.layers[batch.layers - 1].outputs;
         float2 own = 0.0f;
-        for (uint first = 0; first < batch.rows; first += c.model.capacity) {
-            const Pass pass = part_of(batch, first, c.model.capacity);
-            own += run_pass(&c, &pass, s, work + c.model.results + first * width);
+        for (uint first = 0; first < batch.rows; first += c.model.slice_rows) {
+            const Pass pass = part_of(batch, first, c.model.slice_rows);
+            s.quads = divide_up(pass.rows, 4);
+            own += run_pass(&c, &pass, s, sums);
         }
         const float2 total = sum_group(own, sums);
-        if (batch.rows && (batch.flags & PASS_MEASURE)) {
+        if (batch.flags & PASS_MEASURE) {
             add_scores(&job, total.x, total.y);
         }
-        barrier(CLK_LOCAL_MEM_FENCE);
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
-    for (uint i = get_local_id(0); i < c.model.parameters; i += GROUP) {
+    for (uint i = ITEM; i < c.model.parameters && (run.flags & PASS_APPLY); i += GROUP) {
         weights[s.first + i] = s.parameters[i];
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
-    if (get_local_id(0) == 0) {
+    if (ITEM == 0) {
         jobs[get_group_id(0)] = job;
     }
 }

@@ -25,6 +25,7 @@ enum {
     BUFFER_WEIGHTS,
     BUFFER_MOMENT1,
     BUFFER_MOMENT2,
+    BUFFER_BEST,
     BUFFER_GRADIENT,
     BUFFER_WORK,
     BUFFER_COUNT
@@ -32,47 +33,65 @@ enum {
 
 /* Offsets count floats. kernels/shared/layout.cl describes the layouts. */
 typedef struct {
+    uint32_t first, count; /* in the weights, the moments and the gradient; with any padding */
+    float rate;            /* a factor on the learning rate */
+    float penalised;       /* 1 or 0 */
+} Tensor;
+
+/* Where a layer's matrices lie, in the workspace or in local memory. */
+typedef struct {
+    uint32_t source; /* its inputs */
+    uint32_t values; /* its outputs */
+    uint32_t deltas; /* the loss's gradient with respect to its z */
+    uint32_t kept;   /* what the backward pass needs of the activation: the values, or the slopes */
+} Matrices;
+
+typedef struct {
+    uint32_t kind, activation, hidden;
     uint32_t inputs, outputs;
-    uint32_t weights, biases; /* in the weights, the moments and the gradient */
-    uint32_t mirror;          /* cpu panels: the weights transposed, in the weights' buffer */
-    uint32_t source;          /* in the workspace: the layer's inputs, */
-    uint32_t values;          /* its outputs, */
-    uint32_t deltas;          /* and the loss's gradient with respect to its z */
-    uint32_t partials;        /* gpu panels: [splits, parameters] parts of the gradient */
-    uint32_t splits;
+    uint32_t trained; /* this many of the first outputs depend on its tensors, and need deltas */
+    uint32_t tensor_count;
+    Tensor tensors[PERCL_MAX_LAYER_TENSORS];
+    uint32_t transposed; /* cpu: a copy of the weights for the backward pass, in their buffer */
+    Matrices work, shared;
+    uint32_t partials, splits; /* in the workspace: [splits, weights] parts of the gradient */
 } Layer;
 
 typedef struct {
     uint64_t prior_steps;
     uint32_t first_layer, layers;
     uint32_t first_parameter, parameters;
-    uint32_t activation, output, loss;
+    uint32_t output, loss;
     uint32_t target_width, class_indices, weighted;
     uint32_t first_row, rows, batch, batches, shuffled;
     uint32_t seed_key, drop_below;
-    uint32_t adam, nesterov, cosine, pocket_interval;
+    uint32_t optimizer, nesterov, schedule, pocket_interval;
     float planned_steps;
     float lr, momentum, epsilon;
-    float rest1, rest2, log_beta1, log_beta2; /* 1 - beta and log(beta), rounded once */
+    float one_less_beta1, one_less_beta2, log_beta1, log_beta2; /* each rounded only once */
     float l2, l1, elimination, decay, keep, smoothing;
-    uint32_t unused;
 
-    /* The workspace holds `capacity` rows of a pass, and has these beside the layers' regions. */
+    /* The workspace has room for `capacity` rows, and has these beside the layers' matrices. */
     uint32_t capacity;
-    uint32_t head;    /* [outputs, rows]: z, then its gradient */
-    uint32_t targets; /* [target_width, rows] */
-    uint32_t scores;  /* [2, rows]: each row's loss, and whether it is right */
-    uint32_t results; /* [rows, width] for the host */
-    uint32_t panel;   /* of the parameters; 1 if they are flat */
+    uint32_t head;          /* [outputs, rows]: z, then its gradient */
+    uint32_t targets;       /* [target_width, rows] */
+    uint32_t scores;        /* [2, rows]: each row's loss, and whether it is right */
+    uint32_t output_splits; /* the last layer's z is the sum of this many matrices */
+
+    /* gpu: local memory has room for `slice_rows` rows, `pitch` floats a unit. */
+    uint32_t slice_rows, pitch, shared_targets;
+    uint32_t unused;
+    uint32_t panel; /* of the parameters; 1 if they are flat */
 } Model;
 
 enum {
-    PASS_TRAIN = 1,     /* dropout, smoothing and the backward pass */
-    PASS_MEASURE = 2,   /* add the rows' scores to the job */
-    PASS_RESULTS = 4,   /* stop after `layers` layers, and write their outputs for the host */
-    PASS_ADD = 8,       /* add what the gradient's buffer holds */
-    PASS_APPLY = 16,    /* update the weights; without it the gradient is stored */
-    PASS_PENALTIES = 32 /* the stored gradient includes the penalties' */
+    PASS_TRAIN = 1,      /* dropout, smoothing and the backward pass */
+    PASS_MEASURE = 2,    /* add the rows' scores to the job */
+    PASS_RESULTS = 4,    /* stop after `layers` layers, and write their outputs for the host */
+    PASS_ADD = 8,        /* add what the gradient's buffer holds */
+    PASS_APPLY = 16,     /* update the weights; without it the gradient is stored */
+    PASS_PENALTIES = 32, /* the stored gradient includes the penalties' */
+    PASS_SHUFFLED = 64
 };
 
 /* Rows that go through a model together: a batch, or as much of one as the workspace holds. */
@@ -82,41 +101,52 @@ typedef struct {
     uint32_t flags;
     uint32_t layers;
     uint32_t rows;
-    uint32_t position; /* of the first row in the epoch's order */
+    uint32_t position; /* of the first row in the epoch's order, or among the job's rows */
     uint32_t row;      /* of the first row in the features, if they are not shuffled */
-    uint32_t shuffled, shuffle_key;
-    float scale;    /* 1 / the batch's rows */
-    float progress; /* through the schedule */
+    uint32_t shuffle_key;
+    uint32_t results; /* in the workspace: [the job's rows, outputs] */
+    float scale;      /* 1 / the batch's rows */
+    float progress;   /* through the schedule */
 } Pass;
 
-/* The constants of a launch of the layered engine. */
-typedef struct {
-    Pass pass;
-    uint32_t layer;                   /* gpu: the layer that a matmul serves */
-    uint32_t first_stage, last_stage; /* cpu: see kernels/cpu/passes.cl */
-    uint32_t task_rows, slices;
-    uint32_t unused;
-} Stage;
-
-/* A model's work in a launch of many steps, and its running sums in every engine. */
+/* One model's part in a call of the engine, and its running sums. */
 typedef struct {
     uint32_t model;
-    uint32_t row, rows; /* for scores and results */
-    uint32_t done;      /* steps completed */
+    uint32_t row, rows;       /* outside training */
+    uint32_t layers, results; /* with PASS_RESULTS */
+    uint32_t done;            /* steps completed */
     float loss, carry, correct;
     uint32_t updates;
 } Job;
 
-/* The constants of a launch of many steps. jobs[job_count].done counts the jobs taken. */
+/* Steps that every job makes. In a fused launch, jobs[job_count].done counts the jobs taken. */
 typedef struct {
     uint64_t epoch;
     uint32_t slot, slots; /* the first step's place in its epoch, and the steps in an epoch */
     uint32_t steps;
     uint32_t unmeasured; /* steps before the first that is measured */
-    uint32_t flags, layers;
+    uint32_t flags;
     uint32_t job_count;
-    uint32_t work_size; /* floats of workspace a work-item */
+    uint32_t first_job;
+    uint32_t work_size; /* floats of workspace for each job that runs at the same time */
 } Run;
+
+/* What tells one launch of a layered step from the others. */
+typedef struct {
+    uint32_t tasks;                   /* work-groups for each job */
+    uint32_t layer;                   /* gpu */
+    uint32_t first_stage, last_stage; /* cpu, as are the next two; see kernels/cpu/passes.cl */
+    uint32_t task_rows, slices;
+} Stage;
+
+/* The constants of a layered launch. With one job the host gives its pass. With several, each works
+ * its own out from the run: the part of its batch from the row `part` on. */
+typedef struct {
+    Pass pass;
+    Run run;
+    Stage stage;
+    uint32_t part, part_rows;
+} Step;
 
 /* The constants of kernels/shared/predict.cl. */
 typedef struct {
@@ -125,17 +155,18 @@ typedef struct {
     uint32_t writes_outputs, writes_classes;
 } Prediction;
 
-/* The part of a batch from its row `first`. Only the last part finishes the step. */
+/* The part of a batch from its row `first`. Only the last part finishes the step, and a part past
+ * the end does nothing. */
 static inline Pass part_of(Pass batch, uint32_t first, uint32_t capacity) {
-    const uint32_t left = batch.rows - first;
+    const int left = (int)(batch.rows - first);
     Pass part = batch;
-    part.rows = left < capacity ? left : capacity;
+    part.rows = left < 0 ? 0 : left < (int)capacity ? (uint32_t)left : capacity;
     part.position += first;
     part.row += first;
     if (first > 0) {
-        part.flags |= PASS_ADD;
+        part.flags = left > 0 ? part.flags | PASS_ADD : 0;
     }
-    if (left > capacity) {
+    if (left > (int)capacity) {
         part.flags &= ~(uint32_t)(PASS_APPLY | PASS_PENALTIES);
     }
     return part;

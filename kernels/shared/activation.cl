@@ -63,7 +63,20 @@ INLINE vec activate(uint activation, vec z) {
     }
 }
 
-/* The derivative, from the activation's value. */
+typedef struct {
+    vec value, slope;
+} Activated;
+
+/* The activations whose slope needs z. Each is z times a gate that rises from 0 to 1. */
+INLINE Activated activate_gated(uint activation, vec z) {
+    /* Past these bounds every gate is 0 or 1, and flat. */
+    const vec x = at_least(at_most(z, 87.0f), -87.0f);
+    Activated gate = {(vec)1.0f, (vec)0.0f};
+    const Activated result = {at_least(z, -87.0f) * gate.value, gate.value + x * gate.slope};
+    return result;
+}
+
+/* The derivative of the others, from their value. */
 INLINE vec slope(uint activation, vec h) {
     switch (activation) {
     case PERCL_TANH:

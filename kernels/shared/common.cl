@@ -29,6 +29,7 @@ typedef uint uvec;
 #define load(address) (*(address))
 #define store(value, address) (*(address) = (value))
 #define LANES 0U
+#define ITEM ((uint)get_local_id(0))
 #else
 typedef PASTE(float, WIDTH) vec;
 typedef PASTE(uint, WIDTH) uvec;
@@ -44,14 +45,16 @@ constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 
     global const Model *models, global const Layer *layers, global Job *jobs,                      \
         global const float *features, global const float *targets,                                 \
         global const float *row_weights, global float *weights, global float *moment1,             \
-        global float *moment2, global float *gradient, global float *work
+        global float *moment2, global float *best, global float *gradient, global float *work
 
 /* One model and the buffers, as the kernels' functions take them. */
 typedef struct {
     Model model;
     global const Layer *layers; /* the model's own */
     global const float *features, *targets, *row_weights;
-    global float *weights, *moment1, *moment2, *gradient, *work;
+    global float *weights, *moment1, *moment2, *gradient;
+    global float *work;    /* the job's own part of the workspace */
+    global float *results; /* the whole workspace, in which a pass says where its results go */
 } Context;
 
 #define CONTEXT(name, index)                                                                       \
@@ -65,7 +68,7 @@ typedef struct {
     name.moment1 = moment1;                                                                        \
     name.moment2 = moment2;                                                                        \
     name.gradient = gradient;                                                                      \
-    name.work = work
+    name.work = name.results = work
 
 INLINE uint divide_up(uint a, uint b) {
     return (a + b - 1) / b;
@@ -88,6 +91,16 @@ INLINE void add_scores(Job *job, float loss, float correct) {
     job->carry = (sum - job->loss) - term;
     job->loss = sum;
     job->correct += correct;
+}
+
+/* Copies the weights of the jobs' models to `best`. Each job has `tasks` work-groups. */
+kernel WHOLE_VECTORS void keep_best(BUFFERS, uint tasks) {
+    const uint job = get_group_id(0) / tasks, items = tasks * get_local_size(0);
+    global const Model *model = models + jobs[job].model;
+    for (uint i = get_global_id(0) - job * items; i < model->parameters / WIDTH; i += items) {
+        const uint at = model->first_parameter / WIDTH + i;
+        ((global vec *)best)[at] = ((global const vec *)weights)[at];
+    }
 }
 
 /* Some drivers end long loops early without an error. The host repeats this one and compares. */

@@ -6,45 +6,61 @@
 
 /* What one step's updates have in common. */
 typedef struct {
-    uint flags;
-    bool adam, has_velocity, nesterov;
-    bool rare;                   /* weight elimination, weight decay or L1 */
+    uint flags, optimizer;
+    bool has_velocity, nesterov;
+    bool decays, sparsifies;     /* by weight decay; by weight elimination or L1 */
     float rate, epsilon, shrink; /* under Adam, these include its bias corrections */
-    float momentum, rest1, rest2;
+    float momentum, one_less_beta1, one_less_beta2;
     float l2, l1, elimination, decay;
 } Update;
+
+/* The factor on the rate. */
+INLINE float scheduled(uint schedule, float progress) {
+    switch (schedule) {
+    case PERCL_COSINE: {
+        /* (1 + cos 2a) / 2 = cos² a, which stays accurate as the rate nears 0. */
+        const float root = cos(M_PI_2_F * progress);
+        return root * root;
+    }
+    default:
+        return 1.0f;
+    }
+}
 
 INLINE Update update_of(const Model *model, const Pass *pass) {
     Update u;
     u.flags = pass->flags;
-    u.adam = model->adam;
+    u.optimizer = model->optimizer;
     u.has_velocity = model->momentum > 0;
     u.nesterov = model->nesterov;
-    u.rare = model->elimination > 0 || model->decay > 0 || model->l1 > 0;
-    u.rate = model->lr;
-    if (model->cosine) {
-        /* (1 + cos 2a) / 2 = cos² a, which stays accurate as the rate nears 0. */
-        const float root = cos(M_PI_2_F * pass->progress);
-        u.rate *= root * root;
-    }
+    u.decays = model->decay > 0;
+    u.sparsifies = model->elimination > 0 || model->l1 > 0;
+    u.rate = model->lr * scheduled(model->schedule, pass->progress);
     u.decay = u.rate * model->decay;
     u.shrink = u.rate * model->l1;
     u.epsilon = model->epsilon;
-    if (u.adam) {
+    if (u.optimizer == PERCL_ADAM) {
         const float steps = (float)(pass->number + 1);
         const float root = sqrt(-expm1(steps * model->log_beta2));
         u.rate *= root / -expm1(steps * model->log_beta1);
         u.epsilon *= root;
         u.shrink *= root;
-    } else if (u.rare) {
-        u.shrink /= model->rest1;
+    } else if (u.sparsifies) {
+        u.shrink /= model->one_less_beta1;
     }
     u.momentum = model->momentum;
-    u.rest1 = model->rest1;
-    u.rest2 = model->rest2;
+    u.one_less_beta1 = model->one_less_beta1;
+    u.one_less_beta2 = model->one_less_beta2;
     u.l2 = model->l2;
     u.l1 = model->l1;
     u.elimination = model->elimination;
+    return u;
+}
+
+INLINE Update at_rate(Update u, float factor) {
+    u.rate *= factor;
+    u.decay *= factor;
+    u.shrink *= factor;
     return u;
 }
 
@@ -55,7 +71,7 @@ INLINE vec sign_of(vec x) {
 /* Adds the smooth penalties' gradient. */
 INLINE vec with_penalties(Update u, vec g, vec w) {
     g += u.l2 * w;
-    if (u.rare) {
+    if (u.sparsifies) {
         const vec spread = 1.0f + w * w;
         g += 2 * u.elimination * w / (spread * spread);
     }
@@ -72,18 +88,18 @@ INLINE State state_of(const Context *c) {
     return state;
 }
 
-/* The new value of the parameters `w`, which are vector `at` of the state. `penalised` is 1 in a
- * weight's lane and 0 in a bias's. */
+/* The new value of the parameters `w`, which are vector `at` of the state. `penalised` is 1 in the
+ * lanes of a penalised tensor, and 0 in the others. */
 INLINE vec optimise(Update u, State state, size_t at, vec w, vec g, vec penalised) {
     g = with_penalties(u, g, w * penalised);
-    if (u.rare) {
+    if (u.decays) {
         w -= u.decay * w * penalised;
     }
     vec divisor = 1.0f;
-    if (u.adam) {
+    if (u.optimizer == PERCL_ADAM) {
         vec m = state.moment1[at], v = state.moment2[at];
-        state.moment1[at] = m += u.rest1 * (g - m);
-        state.moment2[at] = v += u.rest2 * (g * g - v);
+        state.moment1[at] = m += u.one_less_beta1 * (g - m);
+        state.moment2[at] = v += u.one_less_beta2 * (g * g - v);
         divisor = sqrt(v) + u.epsilon;
         g = m / divisor;
     } else if (u.has_velocity) {
@@ -92,7 +108,7 @@ INLINE vec optimise(Update u, State state, size_t at, vec w, vec g, vec penalise
         g = u.nesterov ? g + u.momentum * m : m;
     }
     w -= u.rate * g;
-    if (u.rare) {
+    if (u.sparsifies) {
         const vec threshold = u.shrink * penalised / divisor;
         w = magnitude(w) <= threshold ? (vec)0.0f : w - sign_of(w) * threshold;
     }

@@ -1,8 +1,8 @@
 /* The perceptron learning algorithm and its pocket, in both families.
  *
  * Each row's update depends on the last, so a work-item owns one unit of one model and takes the
- * rows in order. Parameters are flat. The pocket comes in the gradient's place, and a unit's bias
- * slots in the two moments hold its pocket's score and the steps until it may count again. */
+ * rows in order. Parameters are flat. The pocket is the buffer `best`, and a unit's bias slots in
+ * the two moments hold its pocket's score and the steps until it may count again. */
 #include "shared/steps.cl"
 
 #if WIDTH == 1
@@ -42,17 +42,17 @@ INLINE float miss_of(const Context *c, Perceptron p, uint row) {
 }
 
 /* Keeps the weights if they get more rows right than the pocket's do. */
-INLINE void try_pocket(const Context *c, Perceptron p, Layer layer) {
-    const uint record = c->moment1[layer.biases + p.index];
+INLINE void try_pocket(const Context *c, Perceptron p, Layer layer, global float *best) {
+    const uint record = c->moment1[layer.tensors[DENSE_BIAS].first + p.index];
     uint right = c->model.rows;
     for (uint i = 0; i < c->model.rows && right > record; i++) {
         right -= miss_of(c, p, c->model.first_row + i) != 0;
     }
     if (right > record) {
-        c->moment1[layer.biases + p.index] = right;
-        c->gradient[layer.biases + p.index] = p.bias;
+        c->moment1[layer.tensors[DENSE_BIAS].first + p.index] = right;
+        best[layer.tensors[DENSE_BIAS].first + p.index] = p.bias;
         for (uint i = 0; i < p.inputs; i++) {
-            c->gradient[layer.weights + p.index * p.inputs + i] = p.weights[i];
+            best[layer.tensors[DENSE_WEIGHT].first + p.index * p.inputs + i] = p.weights[i];
         }
     }
 }
@@ -79,16 +79,16 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
     CONTEXT(c, job.model);
     const Layer layer = c.layers[0];
     const uint index = get_global_id(0) % layer.outputs;
-    Perceptron p = {weights + layer.weights + index * layer.inputs, weights[layer.biases + index],
+    Perceptron p = {weights + layer.tensors[DENSE_WEIGHT].first + index * layer.inputs, weights[layer.tensors[DENSE_BIAS].first + index],
                     index, layer.inputs};
     if (run.flags & PASS_RESULTS) {
         for (uint i = 0; i < job.rows; i++) {
-            work[c.model.results + i * layer.outputs + index] = response(&c, p, job.row + i);
+            work[job.results + i * layer.outputs + index] = response(&c, p, job.row + i);
         }
         jobs[get_global_id(0)].done = 1;
         return;
     }
-    uint wait = c.model.pocket_interval ? moment2[layer.biases + index] : 0;
+    uint wait = c.model.pocket_interval ? moment2[layer.tensors[DENSE_BIAS].first + index] : 0;
     for (; job.done < run.steps; finish_step(&run, &job)) {
         const Pass pass = current_batch(&c.model, &run, &job);
         if (pass.rows == 0) {
@@ -98,14 +98,14 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
         if (learn(&c, &p, first_lane(source_rows(&c.model, &pass, (uvec)0)))) {
             job.updates += (pass.flags & PASS_MEASURE) != 0;
             if (c.model.pocket_interval && wait == 0) {
-                try_pocket(&c, p, layer);
+                try_pocket(&c, p, layer, best);
                 wait = c.model.pocket_interval;
             }
         }
     }
-    weights[layer.biases + index] = p.bias;
+    weights[layer.tensors[DENSE_BIAS].first + index] = p.bias;
     if (c.model.pocket_interval) {
-        moment2[layer.biases + index] = wait;
+        moment2[layer.tensors[DENSE_BIAS].first + index] = wait;
     }
     jobs[get_global_id(0)] = job;
 }

@@ -1,8 +1,8 @@
-/* Shuffling and dropout, from the same counter-based numbers as host/base/random.c. */
+/* Random numbers and shuffling: the same counter-based numbers as host/base/random.c. */
 #ifndef RANDOM_CL
 #define RANDOM_CL
 
-#include "shared/activation.cl"
+#include "shared/common.cl"
 
 enum { STREAM_SHUFFLE = 0, STREAM_DROPOUT = 16 };
 
@@ -36,7 +36,7 @@ INLINE uint random_key(const Model *model, uint stream, ulong counter) {
 
 /* Where the pass's rows `index` are in the features. */
 INLINE uvec source_rows(const Model *model, const Pass *pass, uvec index) {
-    if (!pass->shuffled) {
+    if (!(pass->flags & PASS_SHUFFLED)) {
         return pass->row + index;
     }
     const uint bits = max(32U - clz(model->rows - 1U), 4U);
@@ -56,48 +56,6 @@ INLINE uvec source_rows(const Model *model, const Pass *pass, uvec index) {
         row = row >= model->rows ? walker : row;
     } while (any_lane(row >= model->rows));
     return model->first_row + row;
-}
-
-/* What follows a hidden layer's z in one pass: its activation, then dropout. */
-typedef struct {
-    uint activation;
-    uint drop_below, key;
-    float keep, boost;
-} Unit;
-
-INLINE Unit without_dropout(uint activation) {
-    const Unit unit = {activation, 0, 0, 1.0f, 1.0f};
-    return unit;
-}
-
-INLINE Unit unit_of(const Model *model, const Pass *pass, uint layer) {
-    const bool hidden = layer + 1 < model->layers;
-    Unit unit = without_dropout(hidden ? model->activation : PERCL_LINEAR);
-    if (hidden && model->drop_below && (pass->flags & PASS_TRAIN)) {
-        unit.drop_below = model->drop_below;
-        unit.key = random_key(model, STREAM_DROPOUT + layer, pass->number);
-        unit.keep = model->keep;
-        unit.boost = 1.0f / model->keep;
-    }
-    return unit;
-}
-
-/* `index` is the row's position in the epoch, times the layer's width, plus the unit. */
-INLINE vec dropped(Unit unit, vec value, uvec index) {
-    return random_vector(unit.key, index) >= unit.drop_below ? value * unit.boost : (vec)0.0f;
-}
-
-INLINE vec unit_forward(Unit unit, vec z, uvec index) {
-    const vec h = activate(unit.activation, z);
-    return unit.drop_below ? dropped(unit, h, index) : h;
-}
-
-/* The gradient with respect to z, from the unit's output and the gradient with respect to that. */
-INLINE vec unit_backward(Unit unit, vec h, vec from_above, uvec index) {
-    if (unit.drop_below) {
-        return dropped(unit, from_above * slope(unit.activation, h * unit.keep), index);
-    }
-    return from_above * slope(unit.activation, h);
 }
 
 #endif

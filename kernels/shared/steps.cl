@@ -1,17 +1,14 @@
-/* Which rows a model takes in each step of a launch that runs many; as host/model/plan.c. */
+/* Which rows a model takes in each step of a run; as host/model/plan.c. */
 #ifndef STEPS_CL
 #define STEPS_CL
 
 #include "shared/random.cl"
 
-/* The batch of the run's current step. It has no rows if the model sits the step out. Outside
- * training there is one step, on the job's own rows. */
+/* The batch of the run's current step. It has no rows and no flags if the model sits the step
+ * out. Outside training there is one step, on the job's own rows. */
 INLINE Pass current_batch(const Model *model, const Run *run, const Job *job) {
-    Pass pass = {0,        job->model, run->flags, model->layers, job->rows, 0,
-                 job->row, 0,          0,          1.0f,          0.0f};
-    if (run->flags & PASS_RESULTS) {
-        pass.layers = run->layers;
-    }
+    const uint layers = run->flags & PASS_RESULTS ? job->layers : model->layers;
+    Pass pass = {0, job->model, run->flags, layers, job->rows, 0, job->row, 0, job->results, 1.0f, 0.0f};
     if (!(run->flags & PASS_TRAIN)) {
         return pass;
     }
@@ -21,16 +18,17 @@ INLINE Pass current_batch(const Model *model, const Run *run, const Job *job) {
     pass.rows = run->slot < model->batches ? min(model->batch, model->rows - pass.position) : 0;
     pass.row = model->first_row + pass.position;
     pass.scale = 1.0f / (float)pass.rows;
-    if (model->cosine) {
+    if (model->schedule != PERCL_CONSTANT) {
         pass.progress = (float)(epoch_start + run->slot) / model->planned_steps;
     }
     if (model->shuffled) {
-        pass.shuffled = 1;
+        pass.flags |= PASS_SHUFFLED;
         pass.shuffle_key = random_key(model, STREAM_SHUFFLE, model->prior_steps + epoch_start);
     }
     if (job->done >= run->unmeasured) {
         pass.flags |= PASS_MEASURE;
     }
+    pass.flags = pass.rows ? pass.flags : 0;
     return pass;
 }
 

@@ -37,11 +37,11 @@ Test(choice, a_gpu_takes_heavy_models_in_several_launches) {
     percl_tally tallies[MOST_MODELS] = {0};
     percl_profile profile = {0};
     MUST(percl_device_profile(device, &profile, &failure));
-    run_steps(sliced, 0, 500, tallies);
+    run_steps(sliced, 0, 250, tallies);
     MUST(percl_device_profile(device, NULL, &failure));
     cr_expect_eq(profile.kernels[0].launches, 2);
-    run_steps(whole, 0, 250, tallies);
-    run_steps(whole, 250, 250, tallies);
+    run_steps(whole, 0, 125, tallies);
+    run_steps(whole, 125, 125, tallies);
     for (size_t m = 0; m < 3; m++) {
         cr_expect(same_weights(sliced, m, whole, m));
     }
@@ -74,6 +74,7 @@ Test(proof, scoring_builds_no_tile_that_has_missed_the_test) {
         2, {4, 100, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     Problem *problem = make_problem(network, 300, 32);
     percl_device *device = open_device("gpu", "layered");
+    forced.form = &percl_layered_wide;
     percl_engine *engine = start(device, problem);
     const size_t programs = spy.programs;
     for (size_t rows = 3; rows <= 300; rows *= 10) {

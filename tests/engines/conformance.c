@@ -1,9 +1,9 @@
 /* One suite for every engine and family, each against the float64 reference. */
 #include "engines/problem.h"
 #include "engines/spy.h"
-#include "ops/ops.h"
 
 #include <math.h>
+#include <string.h>
 
 /* 1, primes, and each vector, panel, strip and tile size with its neighbours. */
 static const uint32_t sizes[] = {1,  2,  3,  4,  5,  7,  8,  9,  13, 15,  16,  17,
@@ -14,10 +14,32 @@ static void check(percl_device *device, Problem *problem) {
     free_problem(problem);
 }
 
-/* Every size takes every place once, under each of the given activations. */
-static void check_sizes(percl_device *device, int activations) {
+/* Halves the widest layer until the network fits in the forced form's local memory. */
+static Problem *problem_that_fits(percl_device *device, percl_architecture network, size_t rows,
+                                  size_t batch) {
+    const percl_setup setup = {percl_device_tuning(device), .form = forced.form};
+    for (;;) {
+        Problem *problem = make_problem(network, rows, batch);
+        percl_device_engine *engine = NULL;
+        if (percl_device_engine_plan(device, &problem->plan, &setup, &engine, &failure) ==
+            PERCL_OK) {
+            percl_device_engine_close(engine);
+            return problem;
+        }
+        cr_assert(strstr(failure.message, "local memory"), "%s", failure.message);
+        free_problem(problem);
+        uint32_t *widest = network.width;
+        for (size_t l = 1; l <= network.layers; l++) {
+            widest = network.width[l] > *widest ? &network.width[l] : widest;
+        }
+        *widest = (*widest + 1) / 2;
+    }
+}
+
+/* Every size takes every place once in each round, and the activations take turns. */
+static void check_sizes(percl_device *device, int rounds) {
     const size_t n = COUNT(sizes);
-    for (size_t i = 0; i < n * (size_t)activations; i++) {
+    for (size_t i = 0; i < n * (size_t)rounds; i++) {
         const size_t shift = i / n;
         const percl_architecture network = {3,
                                             {sizes[i % n], sizes[(5 * i + 3 + shift) % n],
@@ -27,7 +49,7 @@ static void check_sizes(percl_device *device, int activations) {
                                             PERCL_LINEAR,
                                             .loss = PERCL_SOFTMAX};
         const size_t batch = sizes[(13 * i + 7 + shift) % n];
-        check(device, make_problem(network, batch + batch / 3, batch));
+        check(device, problem_that_fits(device, network, batch + batch / 3, batch));
     }
 }
 
@@ -61,6 +83,25 @@ static void check_heads(percl_device *device) {
     }
 }
 
+static void check_activations(percl_device *device) {
+    for (percl_activation f = 0; f < PERCL_STEP; f++) {
+        const percl_architecture network = {
+            3, {7, 34, 9, 3}, f, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+        check_options(device, network, 45, 20);
+    }
+}
+
+/* Inputs and numbers: the embedding's outputs end on either side of a vector and a panel. */
+static void check_embeddings(percl_device *device) {
+    const uint32_t shapes[][2] = {{1, 1}, {8, 8}, {6, 3}, {17, 5}, {35, 11}, {23, 22}};
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        const percl_architecture network = {
+            1 + i % 3,     {shapes[i][0], 9, 5, 4},  PERCL_TANH,  PERCL_LINEAR,
+            PERCL_SOFTMAX, PERCL_EMBEDDING_PERIODIC, shapes[i][1]};
+        check_options(device, network, i == 2 ? 310 : 45, i == 2 ? 300 : 20 + i);
+    }
+}
+
 /* Models of different shapes and rows, one of which sits out each epoch's last step. */
 static Problem *several_models(uint32_t inputs) {
     percl_architecture network = {
@@ -68,6 +109,15 @@ static Problem *several_models(uint32_t inputs) {
     Problem *problem = make_problem(network, 100, 16);
     for (uint32_t m = 0; m < MOST_MODELS; m++) {
         network.width[1] = 5 + 12 * m;
+        if (m == MOST_MODELS - 1 && inputs > 2) {
+            network = (percl_architecture){3,
+                                           {inputs, 6, 33, 2},
+                                           PERCL_RELU,
+                                           PERCL_LINEAR,
+                                           PERCL_SOFTMAX,
+                                           PERCL_EMBEDDING_PERIODIC,
+                                           4};
+        }
         set_network(problem, m, network);
         problem->recipes[m].train = (percl_range){7 * m, m == 1 ? 48 : 49};
         problem->recipes[m].optimizer = m % 2 ? PERCL_ADAM : PERCL_SGD;
@@ -130,7 +180,9 @@ static void check_tanh(percl_device *device) {
 static void check_all(percl_device *device) {
     const percl_architecture network = {
         2, {9, 12, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
-    check_sizes(device, PERCL_STEP);
+    check_sizes(device, 3);
+    check_activations(device);
+    check_embeddings(device);
     check_heads(device);
     check_repeatable(device, 9);
     check_tanh(device);
@@ -146,21 +198,24 @@ Test(conformance, fused_cpu) {
     check_all(open_device("cpu", "fused"));
 }
 
-Test(conformance, layered_gpu) {
-    check_all(open_device("gpu", "layered"));
+/* With no more local memory than a GPU has. */
+static percl_device *open_form(const percl_form *form) {
+    percl_device *device = open_device("gpu", "auto");
+    device->info.local_memory = percl_min(device->info.local_memory, 49152);
+    forced.form = form;
+    return device;
+}
+
+Test(conformance, sliced_gpu) {
+    check_all(open_form(&percl_layered_sliced));
+}
+
+Test(conformance, wide_gpu) {
+    check_all(open_form(&percl_layered_wide));
 }
 
 Test(conformance, fused_gpu) {
-    percl_device *device = open_device("gpu", "fused");
-    /* The largest sizes need more local memory than most devices have. */
-    if (device->info.local_memory < 200000) {
-        check_heads(device);
-        check_repeatable(device, 9);
-        check_tanh(device);
-        percl_device_close(device);
-        return;
-    }
-    check_all(device);
+    check_all(open_form(&percl_fused_gpu));
 }
 
 /* Each network here is a build of its own. */
@@ -214,8 +269,14 @@ Test(conformance, many_cores) {
 Test(conformance, every_gpu_tile) {
     percl_device *device = open_device("gpu", "layered");
     device->info.compute_units = 24; /* so that the weight gradients are split */
-    for (device->forced_tile = 1; device->forced_tile <= PERCL_TILES; device->forced_tile++) {
-        check_sizes(device, 1);
+    forced.form = &percl_layered_wide;
+    const percl_architecture long_sum = {
+        2, {5, 401, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+    for (forced.tile = 1; forced.tile <= PERCL_TILES; forced.tile++) {
+        if (percl_tile_fits(device, forced.tile - 1)) {
+            check_sizes(device, 1);
+            check(device, make_problem(long_sum, 40, 35));
+        }
     }
     percl_device_close(device);
 }
@@ -267,27 +328,31 @@ Test(conformance, perceptrons) {
 
 /* Every gpu kernel and tile, on problems that are small enough for scripts/oclgrind.sh. */
 Test(simulator, gpu_family) {
+    const percl_form *const forms[] = {&percl_fused_gpu, &percl_layered_sliced,
+                                       &percl_layered_wide};
     const percl_architecture odd = {
-        3, {33, 17, 5, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+        3, {6, 17, 5, 3}, PERCL_STEP - 1, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_EMBEDDING_PERIODIC, 2};
     const percl_architecture small = {
-        2, {3, 5, 2}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_LOGISTIC};
+        2, {6, 5, 3}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     spy.unguarded = true;
-    for (int fused = 0; fused < 2; fused++) {
-        percl_device *device = open_device("gpu", fused ? "fused" : "layered");
-        device->info.compute_units = 2;
+    percl_device *device = open_device("gpu", "auto");
+    device->info.compute_units = 2;
+    check_perceptrons(device, 30);
+    for (size_t f = 0; f < COUNT(forms); f++) {
+        forced.form = forms[f];
         Problem *problem = make_problem(odd, 67, 65);
         problem->plan.epochs = 1;
+        set_network(problem, 1, small);
+        problem->recipes[1].train.count = 20;
         problem->recipes[0].optimizer = PERCL_ADAM;
         use_every_regulariser(&problem->recipes[0]);
         weigh_rows(problem);
         check(device, problem);
-        for (size_t tile = 0; tile < (fused ? 1 : PERCL_TILES); tile++) {
-            device->forced_tile = tile + 1;
+    }
+    for (forced.tile = 1; forced.tile <= PERCL_TILES; forced.tile++) {
+        if (percl_tile_fits(device, forced.tile - 1)) {
             check(device, make_problem(small, 5, 5));
         }
-        if (fused) {
-            check_perceptrons(device, 30);
-        }
-        percl_device_close(device);
     }
+    percl_device_close(device);
 }

@@ -10,6 +10,7 @@
 #include <string.h>
 
 percl_error failure;
+struct forced forced;
 
 static float *floats(size_t count) {
     float *values = percl_allocate(count, sizeof *values);
@@ -116,14 +117,24 @@ static float *first_weights(const percl_recipe *recipe) {
 
 percl_engine *start(percl_device *device, const Problem *problem) {
     percl_engine *engine = NULL;
-    MUST(device ? percl_engine_open(device, &problem->plan, &engine, &failure)
-                : percl_reference_open(&problem->plan, &engine, &failure));
+    if (device) {
+        const percl_tuning usual = percl_device_tuning(device);
+        const percl_setup setup = {forced.tile ? percl_only_tile(usual, forced.tile - 1) : usual,
+                                   .form = forced.form};
+        percl_device_engine *opened = NULL;
+        MUST(percl_proven_engine_open(device, &problem->plan, setup, &opened, &failure));
+        cr_assert(!forced.tile || opened->runners[0]->tiles == 1U << (forced.tile - 1),
+                  "tile %zu failed the proof", forced.tile - 1);
+        engine = &opened->base;
+    } else {
+        MUST(percl_reference_open(&problem->plan, &engine, &failure));
+    }
     for (size_t m = 0; m < problem->plan.model_count; m++) {
-        if (problem->plan.algorithm == PERCL_BACKPROP) {
-            float *values = first_weights(&problem->recipes[m]);
-            MUST(engine->ops->write(engine, percl_one(m), PERCL_STATE_WEIGHTS, values, &failure));
-            free(values);
-        }
+        float *values = problem->plan.algorithm == PERCL_BACKPROP
+                            ? first_weights(&problem->recipes[m])
+                            : floats(problem->recipes[m].network->parameters);
+        MUST(engine->ops->write(engine, percl_one(m), PERCL_STATE_WEIGHTS, values, &failure));
+        free(values);
     }
     return engine;
 }

@@ -3,7 +3,7 @@
 #define PERCL_TESTS_ENGINES_PROBLEM_H
 
 #include "engines/engines.h"
-#include "runtime/runtime.h"
+#include "engines/proven.h"
 
 #include <criterion/criterion.h>
 
@@ -20,6 +20,12 @@ typedef struct {
     percl_network *networks[MOST_MODELS];
     float *features, *targets, *weights;
 } Problem;
+
+/* What `start` adds to a device's usual setup: a form, and a tile from 1. */
+extern struct forced {
+    const percl_form *form;
+    size_t tile;
+} forced;
 
 percl_device *open_device(const char *kernels, const char *engine);
 

@@ -95,14 +95,14 @@ static void fail_every_call(const char *must_reach, const char *const *settings)
 #define SMALL "preset", "plain", "hidden", "3", "epochs", "2", "batch", "20", "scale", "standard"
 
 Test(every_call, fused_with_early_stopping, .init = make_files, .fini = remove_files) {
-    fail_every_call("clEnqueueCopyBuffer",
+    fail_every_call("clEnqueueFillBuffer",
                     (const char *[]){SMALL, "engine", "fused", "kernels", "cpu", "optimizer",
                                      "adam", "validation", "0.2", "patience", "1", NULL});
 }
 
 Test(every_call, layered_and_streamed, .init = make_files, .fini = remove_files) {
     fail_every_call("clEnqueueMapBuffer", (const char *[]){SMALL, "engine", "layered", "kernels",
-                                                           "gpu", "device-memory", "0.065", NULL});
+                                                           "gpu", "device-memory", "0.055", NULL});
 }
 
 Test(every_call, an_ensemble_with_an_embedding, .init = make_files, .fini = remove_files) {

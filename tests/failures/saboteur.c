@@ -191,9 +191,6 @@ CALL(clEnqueueFillBuffer,
      (cl_command_queue queue, cl_mem buffer, const void *value, size_t n, size_t offset, size_t size,
       WAITS),
      (queue, buffer, value, n, offset, size, count, events, event))
-CALL(clEnqueueCopyBuffer,
-     (cl_command_queue queue, cl_mem from, cl_mem to, size_t at, size_t offset, size_t size, WAITS),
-     (queue, from, to, at, offset, size, count, events, event))
 CALL(clEnqueueUnmapMemObject, (cl_command_queue queue, cl_mem buffer, void *mapped, WAITS),
      (queue, buffer, mapped, count, events, event))
 CALL(clWaitForEvents, (cl_uint count, const cl_event *events), (count, events))

@@ -1,10 +1,11 @@
 /* The programs of kernels/, embedded by cmake/Kernels.cmake. */
-#ifndef PERCL_OPS_SOURCES_H
-#define PERCL_OPS_SOURCES_H
+#ifndef PERCL_RUNTIME_SOURCES_H
+#define PERCL_RUNTIME_SOURCES_H
 
 extern const char percl_cpu_passes_source[];
 extern const char percl_cpu_tiny_source[];
-extern const char percl_gpu_layered_source[];
+extern const char percl_gpu_sliced_source[];
+extern const char percl_gpu_wide_source[];
 extern const char percl_gpu_matmul_source[];
 extern const char percl_gpu_fused_source[];
 extern const char percl_perceptron_source[];

@@ -1,10 +1,14 @@
-/* Building the kernels for a device, and launching them on the engines' buffers. */
+#include "runtime/kernels.h"
+
 #include "base/error.h"
 #include "base/text.h"
-#include "ops/ops.h"
 
 size_t percl_panel(const percl_device *device) {
     return device->gpu_kernels ? 32 : 2 * device->vector_width;
+}
+
+size_t percl_units(const percl_device *device) {
+    return device->info.compute_units;
 }
 
 size_t percl_tall(const percl_device *device) {
@@ -50,8 +54,9 @@ static percl_status check_loops(percl_device *device, const percl_program *progr
     return PERCL_OK;
 }
 
-percl_status percl_build(percl_device *device, const char *source, const char *defines,
-                         percl_program **program, percl_error *error) {
+/* The first program on a device also shows that the driver runs long loops to their end. */
+static percl_status build(percl_device *device, const char *source, const char *defines,
+                          percl_program **program, percl_error *error) {
     char all[sizeof(*program)->defines];
     percl_format(all, sizeof all, "-DWIDTH=%zu -DPANEL=%zu -DTALL=%zu %s",
                  device->gpu_kernels ? 1 : device->vector_width, percl_panel(device),
@@ -64,7 +69,7 @@ percl_status percl_kernel_set_open(percl_device *device, const char *source, con
                                    const char *const *names, size_t group_size,
                                    percl_kernel_set *set, percl_error *error) {
     set->group_size = group_size;
-    PERCL_TRY(percl_build(device, source, defines, &set->program, error));
+    PERCL_TRY(build(device, source, defines, &set->program, error));
     for (size_t k = 0; names[k]; k++) {
         PERCL_TRY(percl_kernel_create(device, set->program, names[k], &set->kernels[k], error));
     }
@@ -84,8 +89,8 @@ percl_status percl_kernel_set_fit(percl_device *device, const char *source,
                                   const char *const *names, percl_kernel_set *set,
                                   percl_error *error) {
     for (size_t size = 256;; size /= 2) {
-        /* A group's reduction takes two floats a work-item; leave most of the memory free. */
-        if (size > 1 && (size > device->group_limit || 32 * size > device->info.local_memory)) {
+        /* A group's reductions take up to 16 floats a work-item. Leave half of the memory free. */
+        if (size > 1 && (size > device->group_limit || 128 * size > device->info.local_memory)) {
             continue;
         }
         char defines[32];
@@ -101,24 +106,5 @@ percl_status percl_kernel_set_fit(percl_device *device, const char *source,
 void percl_kernel_set_close(percl_kernel_set *set) {
     for (size_t k = 0; k < sizeof set->kernels / sizeof *set->kernels; k++) {
         percl_kernel_release(&set->kernels[k]);
-    }
-}
-
-percl_status percl_launch_stage(const percl_launcher *launcher, const percl_kernel_set *set,
-                                size_t kernel, const Stage *stage, size_t groups,
-                                percl_error *error) {
-    const percl_launch launch = {.buffers = launcher->buffers,
-                                 .buffer_count = BUFFER_COUNT,
-                                 .constants = stage,
-                                 .constant_bytes = sizeof *stage,
-                                 .groups = groups,
-                                 .group_size = set->group_size};
-    return percl_enqueue(launcher->device, &set->kernels[kernel], &launch, error);
-}
-
-void percl_launcher_close(percl_launcher *launcher) {
-    percl_kernel_set_close(&launcher->main);
-    for (size_t t = 0; t < PERCL_TILES; t++) {
-        percl_kernel_set_close(&launcher->matmuls[t]);
     }
 }

@@ -1,0 +1,39 @@
+/* The tiles of the gpu family's matmuls; kernels/gpu/tile.cl. */
+#ifndef PERCL_ENGINES_LAYERED_TILES_H
+#define PERCL_ENGINES_LAYERED_TILES_H
+
+#include "runtime/kernels.h"
+
+typedef struct {
+    size_t rows, columns;         /* of a work-group */
+    size_t own_rows, own_columns; /* of a work-item */
+    size_t depth;
+    float speed; /* a guess, until the device is tuned */
+} percl_tile;
+
+/* Every device can run the last. */
+enum { PERCL_TILES = 6 };
+extern const percl_tile percl_tiles[PERCL_TILES];
+
+size_t percl_tile_items(size_t tile);
+/* Whether the device's stated limits allow the tile, and it has not failed there. */
+bool percl_tile_fits(const percl_device *device, size_t tile);
+
+typedef struct {
+    char text[48];
+} percl_tile_name;
+
+percl_tile_name percl_name_tile(size_t tile);
+
+/* The work-groups for a result of that size. */
+size_t percl_tile_groups(size_t tile, size_t rows, size_t columns);
+/* A guess at the time of a launch of that many, to compare tiles by. */
+double percl_tile_time(const percl_device *device, size_t tile, float speed, size_t groups);
+
+enum { PERCL_FORWARD, PERCL_BACKWARD, PERCL_WEIGHT_GRADIENT };
+
+/* Builds those three kernels. It fails if the device cannot launch them. */
+percl_status percl_tile_open(percl_device *device, size_t tile, percl_kernel_set *set,
+                             percl_error *error);
+
+#endif

@@ -1,0 +1,55 @@
+#include "engines/proven.h"
+
+#include "base/error.h"
+#include "engines/proof.h"
+
+/* Sets `again` if a tile failed that another can replace. */
+static percl_status prove_runner(const percl_runner *runner, bool *again, percl_error *error) {
+    if (!runner->tiles) {
+        return percl_prove(runner, 0, error);
+    }
+    for (size_t tile = 0; tile < PERCL_TILES; tile++) {
+        percl_error cause;
+        const percl_status status =
+            runner->tiles >> tile & 1 ? percl_prove(runner, tile, &cause) : PERCL_OK;
+        if (status == PERCL_ERROR_DEVICE && tile < PERCL_TILES - 1) {
+            runner->store->device->failed_tiles |= 1U << tile;
+            *again = true;
+        } else if (status != PERCL_OK) {
+            return PERCL_FAIL(error, status, "%s", cause.message);
+        }
+    }
+    return PERCL_OK;
+}
+
+/* Sets `again` if the engine must be planned anew, perhaps with another setup. */
+static percl_status try_engine(percl_device_engine *engine, percl_setup *setup, bool *again,
+                               percl_error *error) {
+    const percl_store *store = &engine->store;
+    if (!store->streams && !store->plan->data.device_features && !percl_store_fits_rows(store)) {
+        *again = setup->streams = true;
+        return PERCL_OK;
+    }
+    for (size_t r = 0; r < engine->runner_count; r++) {
+        PERCL_TRY(prove_runner(engine->runners[r], again, error));
+    }
+    return *again ? PERCL_OK : percl_device_engine_start(engine, error);
+}
+
+percl_status percl_proven_engine_open(percl_device *device, const percl_plan *plan,
+                                      percl_setup setup, percl_device_engine **engine,
+                                      percl_error *error) {
+    for (;;) {
+        bool again = false;
+        percl_device_engine *fresh = NULL;
+        PERCL_TRY(percl_device_engine_plan(device, plan, &setup, &fresh, error));
+        const percl_status status = try_engine(fresh, &setup, &again, error);
+        if (status == PERCL_OK && !again) {
+            fresh->base.ops = &percl_device_calls;
+            *engine = fresh;
+            return PERCL_OK;
+        }
+        percl_device_engine_close(fresh);
+        PERCL_TRY(status);
+    }
+}

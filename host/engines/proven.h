@@ -1,0 +1,12 @@
+/* Opening an engine on an OpenCL device, with kernels that have passed the proof. */
+#ifndef PERCL_ENGINES_PROVEN_H
+#define PERCL_ENGINES_PROVEN_H
+
+#include "engines/calls.h"
+
+/* It streams rows that do not fit, and passes over a tile that fails for the next. */
+percl_status percl_proven_engine_open(percl_device *device, const percl_plan *plan,
+                                      percl_setup setup, percl_device_engine **engine,
+                                      percl_error *error);
+
+#endif

@@ -1,0 +1,165 @@
+/* The dense layer on a CPU, with vectors across units. Rows do not depend on each other until the
+ * weight gradient, so the functions before it take a range of the pass's rows. */
+#ifndef CPU_DENSE_CL
+#define CPU_DENSE_CL
+
+#include "cpu/rows.cl"
+#include "cpu/update.cl"
+#include "shared/unit.cl"
+
+/* Rows between epilogues: a multiple of TALL and SHORT, and few enough to stay in the L1 cache. */
+enum { STRIP = 48 };
+
+/* How many of a panel's vectors hold units. */
+INLINE uint vectors_in(uint units, uint panel) {
+    return min(divide_up(units - panel * PANEL, WIDTH), (uint)VECTORS);
+}
+
+/* The matmul's sums for one vector of a strip's units. All the arrays step by VECTORS a row. */
+typedef struct {
+    const vec *sums;
+    global vec *values, *deltas, *kept;
+    bool keeps_slope;
+    long rows;
+    uvec index; /* for dropout: of the first row, and its step */
+    uint width;
+} Strip;
+
+INLINE Strip strip_of(const Context *c, const Pass *pass, Layer layer, const vec *sums, uint row,
+                      uint rows, uint column) {
+    const Strip strip = {sums,
+                         (global vec *)in_work(c, layer.work.values, row, column),
+                         (global vec *)in_work(c, layer.work.deltas, row, column),
+                         (global vec *)in_work(c, layer.work.kept, row, column),
+ layer.work.kept != layer.work.values,
+                         rows,
+                         (pass->position + row) * layer.outputs + column + LANES,
+                         layer.outputs};
+    return strip;
+}
+
+INLINE void finish_rows(Unit unit, const bool forward, Strip s, vec bias) {
+#pragma unroll 2
+    for (long i = 0; i < s.rows * VECTORS; i += VECTORS, s.index += s.width) {
+        if (forward) {
+            const Activated h = unit_forward(unit, s.sums[i] + bias, s.index);
+            s.values[i] = h.value;
+            if (PERCL_KEEPS_SLOPE(unit.activation) && s.keeps_slope) {
+                s.kept[i] = h.slope;
+            }
+        } else {
+            s.deltas[i] = unit_backward(unit, s.kept[i], s.sums[i], s.index);
+        }
+    }
+}
+
+/* The epilogue. The usual units get a copy of its loop with no branch inside. */
+INLINE void finish(Unit unit, const bool forward, Strip strip, vec bias) {
+    if (!unit.drops && unit.activation == PERCL_TANH) {
+        finish_rows(without_dropout(PERCL_TANH), forward, strip, bias);
+    } else if (!unit.drops && unit.activation == PERCL_RELU) {
+        finish_rows(without_dropout(PERCL_RELU), forward, strip, bias);
+    } else if (unit.activation == PERCL_RELU) {
+        unit.activation = PERCL_RELU;
+        unit.drops = true;
+        finish_rows(unit, forward, strip, bias);
+    } else if (unit.activation == PERCL_LINEAR && !unit.drops) {
+        finish_rows(without_dropout(PERCL_LINEAR), forward, strip, bias);
+    } else {
+        finish_rows(unit, forward, strip, bias);
+    }
+}
+
+/* values = unit(source W + b), for a range of the layer's output panels. */
+OUTLINE void dense_forward(const Context *c, const Pass *pass, uint l, Range range, Range panels) {
+    const Layer layer = c->layers[l];
+    const Unit unit = unit_of(c, pass, l);
+    vec z[STRIP * VECTORS];
+    for (uint panel = panels.first; panel < panels.end; panel++) {
+        const uint column = panel * PANEL, vectors = vectors_in(layer.outputs, panel);
+        global const float *weights = c->weights + layer.tensors[DENSE_WEIGHT].first + column * padded(layer.inputs);
+        global const vec *biases = (global const vec *)(c->weights + layer.tensors[DENSE_BIAS].first + column);
+        for (uint row = range.first; row < range.end; row += STRIP) {
+            const uint rows = min(range.end - row, (uint)STRIP);
+            multiply_rows(rows, vectors, in_work(c, layer.work.source, row, 0), c->model.capacity,
+                          weights, layer.inputs, z);
+            for (uint v = 0; v < vectors; v++) {
+                finish(unit, true, strip_of(c, pass, layer, z + v, row, rows, column + v * WIDTH),
+                       biases[v]);
+            }
+        }
+    }
+}
+
+/* Layer l's deltas = (the deltas of the dense layer above, times its Wᵀ) times the derivative, for a
+ * range of panels. */
+OUTLINE void dense_backward(const Context *c, const Pass *pass, uint l, Range range, Range panels) {
+    const Layer layer = c->layers[l], above = c->layers[l + 1];
+    const Unit unit = unit_of(c, pass, l);
+    vec sums[STRIP * VECTORS];
+    for (uint panel = panels.first; panel < panels.end; panel++) {
+        const uint column = panel * PANEL, vectors = vectors_in(layer.outputs, panel);
+        global const float *transposed = c->weights + above.transposed + column * padded(above.outputs);
+        for (uint row = range.first; row < range.end; row += STRIP) {
+            const uint rows = min(range.end - row, (uint)STRIP);
+            multiply_rows(rows, vectors, in_work(c, above.work.deltas, row, 0), c->model.capacity,
+                          transposed, above.outputs, sums);
+            for (uint v = 0; v < vectors; v++) {
+                finish(unit, false,
+                       strip_of(c, pass, layer, sums + v, row, rows, column + v * WIDTH),
+                       (vec)0.0f);
+            }
+        }
+    }
+}
+
+/* Two sums a vector, so that the additions overlap. */
+INLINE void sum_rows(global const vec *panel, long rows, uint vectors, vec *sums) {
+    for (uint v = 0; v < vectors; v++) {
+        vec even = 0.0f, odd = rows % 2 ? panel[(rows - 1) * VECTORS + v] : (vec)0.0f;
+        for (long row = 0; row + 1 < rows; row += 2) {
+            even += panel[row * VECTORS + v];
+            odd += panel[(row + 1) * VECTORS + v];
+        }
+        sums[v] = even + odd;
+    }
+}
+
+INLINE uint dense_blocks(Layer layer) {
+    return panels_of(layer.inputs) * panels_of(layer.outputs);
+}
+
+/* Computes the gradient of one PANEL x PANEL block of a layer's weights, and takes it while it is
+ * in the cache. The first block of a panel also serves its biases. */
+OUTLINE void dense_update(const Context *c, const Pass *pass, const Update *u, uint l, uint block) {
+    const Layer layer = c->layers[l];
+    const uint input = block % panels_of(layer.inputs) * PANEL;
+    const uint panel = block / panels_of(layer.inputs), output = panel * PANEL;
+    const uint inputs = min(layer.inputs - input, (uint)PANEL);
+    const uint vectors = vectors_in(layer.outputs, panel);
+    const uint at = layer.tensors[DENSE_WEIGHT].first + block * PANEL * PANEL;
+    global const float *deltas = in_work(c, layer.work.deltas, 0, output);
+
+    vec gradient[(PANEL + SHORT) * VECTORS];
+    multiply_columns(inputs, vectors, in_work(c, layer.work.source, 0, input), deltas, pass->rows,
+                     gradient);
+    take_block(c, u, layer.tensors[DENSE_WEIGHT], at, gradient, inputs * VECTORS, VECTORS / vectors);
+
+    if (l > 0 && (pass->flags & PASS_APPLY)) {
+        global float *transposed = c->weights + layer.transposed;
+        for (uint i = 0; i < inputs; i += WIDTH) {
+            for (uint o = 0; o < vectors * WIDTH; o += WIDTH) {
+                const uint to = panel_index(padded(layer.outputs), output + o, input + i);
+                transpose((global const vec *)(c->weights + at + i * PANEL + o), VECTORS,
+                          (global vec *)(transposed + to), VECTORS);
+            }
+        }
+    }
+    if (input == 0) {
+        sum_rows((global const vec *)deltas, pass->rows, vectors, gradient);
+        const Tensor bias = layer.tensors[DENSE_BIAS];
+take_block(c, u, bias, bias.first + output, gradient, vectors, 1);
+    }
+}
+
+#endif

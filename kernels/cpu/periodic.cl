@@ -1,0 +1,104 @@
+/* The periodic embedding on a CPU, with vectors across rows: each lane then has its own angle, and no
+ * sum crosses lanes until the end of the gradient. */
+#ifndef CPU_PERIODIC_CL
+#define CPU_PERIODIC_CL
+
+#include "cpu/rows.cl"
+#include "cpu/update.cl"
+#include "shared/periodic.cl"
+
+/* WIDTH rows of one column, from `row`. Rows from `end` on give 0. */
+INLINE vec load_column(const Context *c, uint matrix, uint row, uint end, uint column) {
+    global const float *from = in_work(c, matrix, row, column);
+    Floats values;
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) {
+        values.lane[i] = from[i * PANEL];
+    }
+    return row + LANES < end ? values.vector : (vec)0.0f;
+}
+
+INLINE void store_column(const Context *c, uint matrix, uint row, uint column, vec vector) {
+    global float *to = in_work(c, matrix, row, column);
+    Floats values;
+    values.vector = vector;
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) {
+        to[i * PANEL] = values.lane[i];
+    }
+}
+
+OUTLINE void periodic_forward(const Context *c, uint l, Range range) {
+    global const Layer *layer = c->layers + l;
+    const Matrices work = layer->work;
+    const uint numbers = numbers_of(layer), inputs = layer->inputs;
+    for (uint row = range.first; row < range.end; row += WIDTH) {
+        for (uint n = 0; n < numbers; n++) {
+            const Embedded e = embed(periodic_of(c->weights, 0, layer, n),
+                                     load_column(c, work.source, row, range.end, n));
+#pragma unroll
+            for (int m = 0; m < PERIODIC_VALUES; m++) {
+                store_column(c, work.values, row, n * PERIODIC_VALUES + m, e.value[m]);
+            }
+        }
+        for (uint i = 0; i < inputs; i++) {
+            global const float *from = in_work(c, work.source, row, i);
+            global float *to = in_work(c, work.values, row, numbers * PERIODIC_VALUES + i);
+#pragma unroll
+            for (int r = 0; r < WIDTH; r++) {
+                to[r * PANEL] = from[r * PANEL];
+            }
+        }
+    }
+}
+
+/* `sums` has each lane's share of the gradient of each of the number's values in the tensor. */
+OUTLINE void take_periodic(const Context *c, const Update *u, global const Layer *layer,
+                           uint tensor, uint number, vec *sums) {
+    const uint vectors = periodic_share(tensor) / WIDTH;
+    for (uint v = 0; v < vectors; v++) {
+        sums[v] = sum_each(sums + v * WIDTH);
+    }
+    take_block(c, u, layer->tensors[tensor], periodic_at(layer, tensor, number), sums, vectors, 1);
+}
+
+/* Computes and takes the gradient of one number's parameters. A wave's sums stay in registers over
+ * a strip of rows. */
+OUTLINE void periodic_update(const Context *c, const Pass *pass, const Update *update, uint l,
+                             uint number) {
+    enum { STRIP_VECTORS = 16 };
+    global const Layer *layer = c->layers + l;
+    const Periodic p = periodic_of(c->weights, 0, layer, number);
+    vec frequency[PERIODIC_WAVES] = {(vec)0.0f}, phase[PERIODIC_WAVES] = {(vec)0.0f};
+    vec weight[PERIODIC_VALUES * PERIODIC_WAVES] = {(vec)0.0f}, bias[ROW_PADDING] = {(vec)0.0f};
+    for (uint row = 0; row < pass->rows;) {
+        vec u[STRIP_VECTORS];
+        Embedded deltas[STRIP_VECTORS];
+        uint count = 0;
+        for (; count < STRIP_VECTORS && row < pass->rows; count++, row += WIDTH) {
+            u[count] = load_column(c, layer->work.source, row, pass->rows, number);
+            for (int m = 0; m < PERIODIC_VALUES; m++) {
+                bias[m] += deltas[count].value[m] = load_column(
+                    c, layer->work.deltas, row, pass->rows, number * PERIODIC_VALUES + m);
+            }
+        }
+        for (uint j = 0; j < PERIODIC_WAVES; j++) {
+            WaveGradient sums = {(vec)0.0f};
+            for (uint v = 0; v < count; v++) {
+                add_wave_gradient(p, j, u[v], deltas[v], &sums);
+            }
+            frequency[j] += sums.frequency;
+            phase[j] += sums.phase;
+#pragma unroll
+            for (int m = 0; m < PERIODIC_VALUES; m++) {
+                weight[m * PERIODIC_WAVES + j] += sums.weight[m];
+            }
+        }
+    }
+    take_periodic(c, update, layer, PERIODIC_FREQUENCY, number, frequency);
+    take_periodic(c, update, layer, PERIODIC_PHASE, number, phase);
+    take_periodic(c, update, layer, PERIODIC_WEIGHT, number, weight);
+    take_periodic(c, update, layer, PERIODIC_BIAS, number, bias);
+}
+
+#endif

@@ -1,0 +1,201 @@
+/* The last launch of a layered step in the gpu family: every gradient and update, and the tally.
+ *
+ * A work-group owns one block of one layer's parameters. Its work-items split the pass's rows, and
+ * leave their sums in local memory as [splits, values]. After a barrier each adds up some values, in
+ * order, and hands them to the optimiser.
+ *
+ *   block          values
+ *   dense weights  PANEL x PANEL, 4 x 4 to a work-item; or the sum of the matmul's partial gradients
+ *   dense biases   PANEL
+ *   periodic       one number's tensors, one after another
+ *   the tally      2, in the group after the layers' */
+#ifndef GPU_UPDATE_CL
+#define GPU_UPDATE_CL
+
+#include "gpu/task.cl"
+#include "shared/optimizer.cl"
+#include "shared/periodic.cl"
+
+enum { BLOCK = PANEL * PANEL, NUMBER = (2 + PERIODIC_VALUES) * PERIODIC_WAVES + ROW_PADDING };
+
+/* How many ways a group splits the rows when `items` work-items cover the block. */
+#define SPLITS(items) (GROUP > (items) ? GROUP / (items) : 1)
+
+typedef struct {
+    uint values, splits;
+} Sums;
+
+INLINE uint blocks_of(global const Layer *layer) {
+    return layer->kind == PERCL_PERIODIC
+               ? numbers_of(layer)
+               : (panels_of(layer->inputs) + 1) * panels_of(layer->outputs);
+}
+
+INLINE Sums sum_products(const Context *c, uint rows, global const Layer *layer, uint block,
+                         local float4 *sums) {
+    enum { SIDE = PANEL / 4, ITEMS = SIDE * SIDE };
+    const uint panel = block / panels_of(layer->inputs);
+    const uint input = left_over(block, panels_of(layer->inputs), panel) * PANEL;
+    for (uint i = ITEM; i < ITEMS * SPLITS(ITEMS); i += GROUP) {
+        const uint split = i / ITEMS, down = i % ITEMS / SIDE * 4, across = i % SIDE * 4;
+        global const float *x = in_work(c, layer->work.source, 0, input) + down;
+        global const float *d = in_work(c, layer->work.deltas, 0, panel * PANEL) + across;
+        const bool inside = input + down < layer->inputs && panel * PANEL + across < layer->outputs;
+        float4 own[4] = {(float4)0.0f, (float4)0.0f, (float4)0.0f, (float4)0.0f};
+#pragma unroll 4
+        for (uint row = split; row < (inside ? rows : 0); row += SPLITS(ITEMS)) {
+            const float4 inputs = *(global const float4 *)(x + row * PANEL);
+            const float4 deltas = *(global const float4 *)(d + row * PANEL);
+            own[0] += inputs.x * deltas;
+            own[1] += inputs.y * deltas;
+            own[2] += inputs.z * deltas;
+            own[3] += inputs.w * deltas;
+        }
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            sums[(split * BLOCK + (down + k) * PANEL + across) / 4] = own[k];
+        }
+    }
+    const Sums result = {BLOCK, SPLITS(ITEMS)};
+    return result;
+}
+
+INLINE Sums sum_partials(const Context *c, uint rows, global const Layer *layer, uint block,
+                         local float4 *sums) {
+    global const float4 *partials = (global const float4 *)(c->work + layer->partials);
+    const uint stride = layer->tensors[DENSE_WEIGHT].count / 4;
+    for (uint i = ITEM; i < BLOCK / 4; i += GROUP) {
+        float4 sum = 0.0f;
+        for (uint split = 0; split < (rows ? layer->splits : 0); split++) {
+            sum += partials[split * stride + block * (BLOCK / 4) + i];
+        }
+        sums[i] = sum;
+    }
+    const Sums result = {BLOCK, 1};
+    return result;
+}
+
+INLINE Sums sum_deltas(const Context *c, uint rows, global const Layer *layer, uint panel,
+                       local float4 *sums) {
+    enum { ITEMS = PANEL / 4 };
+    for (uint i = ITEM; i < ITEMS * SPLITS(ITEMS); i += GROUP) {
+        const uint output = panel * PANEL + i % ITEMS * 4;
+        float4 sum = 0.0f;
+        for (uint row = i / ITEMS; row < (output < layer->outputs ? rows : 0);
+             row += SPLITS(ITEMS)) {
+            sum += *(global const float4 *)in_work(c, layer->work.deltas, row, output);
+        }
+        sums[i] = sum;
+    }
+    const Sums result = {PANEL, SPLITS(ITEMS)};
+    return result;
+}
+
+/* A work-item owns a wave, and the bias of the same number; ROW_PADDING has a place for each. */
+INLINE Sums sum_waves(const Context *c, uint rows, global const Layer *layer, uint number,
+                      local float *sums) {
+    const Periodic p = periodic_of(c->weights, 0, layer, number);
+    for (uint i = ITEM; i < PERIODIC_WAVES * SPLITS(PERIODIC_WAVES); i += GROUP) {
+        const uint split = i / PERIODIC_WAVES, j = i % PERIODIC_WAVES;
+        WaveGradient own = {0.0f};
+        float bias = 0;
+        for (uint row = split; row < rows; row += SPLITS(PERIODIC_WAVES)) {
+            Embedded deltas;
+#pragma unroll
+            for (int m = 0; m < PERIODIC_VALUES; m++) {
+                deltas.value[m] = *in_work(c, layer->work.deltas, row, number * PERIODIC_VALUES + m);
+                bias += j == m ? deltas.value[m] : 0;
+            }
+            add_wave_gradient(p, j, *in_work(c, layer->work.source, row, number), deltas, &own);
+        }
+        local float *to = sums + split * NUMBER + j;
+        to[0] = own.frequency;
+        to[PERIODIC_WAVES] = own.phase;
+#pragma unroll
+        for (int m = 0; m < PERIODIC_VALUES; m++) {
+            to[(2 + m) * PERIODIC_WAVES] = own.weight[m];
+        }
+        to[(2 + PERIODIC_VALUES) * PERIODIC_WAVES] = bias;
+    }
+    const Sums result = {NUMBER, SPLITS(PERIODIC_WAVES)};
+    return result;
+}
+
+INLINE Sums sum_scores(const Context *c, uint rows, local float *sums) {
+    float2 own = 0.0f;
+    for (uint row = ITEM; row < rows; row += GROUP) {
+        own += ((global const float2 *)(c->work + c->model.scores))[row];
+    }
+    vstore2(own, ITEM, sums);
+    const Sums result = {2, GROUP};
+    return result;
+}
+
+INLINE float join(Sums shape, local const float *sums, uint value) {
+    float sum = 0;
+    for (uint split = 0; split < shape.splits; split++) {
+        sum += sums[split * shape.values + value];
+    }
+    return sum;
+}
+
+/* The tensor that a block's value belongs to, and its offset among the parameters. */
+INLINE uint2 locate(global const Layer *layer, uint block, uint value) {
+    if (layer->kind == PERCL_PERIODIC) {
+        uint tensor = 0;
+        for (; value >= periodic_share(tensor); tensor++) {
+            value -= periodic_share(tensor);
+        }
+        return (uint2)(tensor, periodic_at(layer, tensor, block) + value);
+    }
+    const uint weights = layer->tensors[DENSE_WEIGHT].count / BLOCK;
+    return block < weights
+               ? (uint2)(DENSE_WEIGHT, layer->tensors[DENSE_WEIGHT].first + block * BLOCK + value)
+               : (uint2)(DENSE_BIAS,
+                         layer->tensors[DENSE_BIAS].first + (block - weights) * PANEL + value);
+}
+
+kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
+    local float4 memory[BLOCK / 4 * SPLITS(BLOCK / 16)];
+    local float *sums = (local float *)memory;
+    TASK;
+    const uint trained = pass.flags & PASS_TRAIN ? pass.layers : 0;
+    uint l = 0, block = task;
+    for (; l < trained && block >= blocks_of(c.layers + l); l++) {
+        block -= blocks_of(c.layers + l);
+    }
+    global const Layer *layer = c.layers + l;
+    const bool tallies = l == trained && block == 0 && (pass.flags & PASS_MEASURE);
+
+    Sums shape = {0, 0};
+    if (tallies) {
+        shape = sum_scores(&c, pass.rows, sums);
+    } else if (l < trained) {
+        const uint weights = layer->tensors[DENSE_WEIGHT].count / BLOCK;
+        shape = layer->kind == PERCL_PERIODIC ? sum_waves(&c, pass.rows, layer, block, sums)
+                : block >= weights ? sum_deltas(&c, pass.rows, layer, block - weights, memory)
+                : layer->splits    ? sum_partials(&c, pass.rows, layer, block, memory)
+                                   : sum_products(&c, pass.rows, layer, block, memory);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+
+    if (tallies && ITEM == 0) {
+        Job own = *job;
+        add_scores(&own, join(shape, sums, 0), join(shape, sums, 1));
+        job->loss = own.loss;
+        job->carry = own.carry;
+        job->correct = own.correct;
+    }
+    if (l < trained) {
+        const Update u = update_of(&c.model, &pass);
+        for (uint value = ITEM; value < shape.values; value += GROUP) {
+            const uint2 place = locate(layer, block, value);
+            const Tensor tensor = layer->tensors[place.x];
+            weights[place.y] =
+                take_gradient(at_rate(u, tensor.rate), state_of(&c), place.y, weights[place.y],
+                              join(shape, sums, value), tensor.penalised);
+        }
+    }
+}
+
+#endif

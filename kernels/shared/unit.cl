@@ -1,0 +1,70 @@
+/* What follows a layer's z: its activation, then dropout.
+ *
+ * `index` picks a value's dropout mask. It is the row's position in the epoch, times the layer's
+ * outputs, plus the output. */
+#ifndef UNIT_CL
+#define UNIT_CL
+
+#include "shared/activation.cl"
+#include "shared/random.cl"
+
+typedef struct {
+    uint activation;
+    bool drops;
+    uint drop_below, key;
+    float keep, boost; /* 1 - p, and its inverse */
+} Unit;
+
+INLINE Unit without_dropout(uint activation) {
+    const Unit unit = {activation, false, 0, 0, 1.0f, 1.0f};
+    return unit;
+}
+
+INLINE Unit unit_of(const Context *c, const Pass *pass, uint l) {
+    Unit unit = without_dropout(c->layers[l].activation);
+    if (c->layers[l].hidden && c->model.drop_below && (pass->flags & PASS_TRAIN)) {
+        unit.drops = true;
+        unit.drop_below = c->model.drop_below;
+        unit.key = random_key(&c->model, STREAM_DROPOUT + l, pass->number);
+        unit.keep = c->model.keep;
+        unit.boost = 1.0f / c->model.keep;
+    }
+    return unit;
+}
+
+INLINE vec dropped(Unit unit, vec value, uvec index) {
+    return random_vector(unit.key, index) >= unit.drop_below ? value * unit.boost : (vec)0.0f;
+}
+
+/* The slope is set, with dropout in it, only for an activation that keeps it. */
+INLINE Activated unit_forward(Unit unit, vec z, uvec index) {
+    Activated h = {z, (vec)0.0f};
+    if (PERCL_KEEPS_SLOPE(unit.activation)) {
+        h = activate_gated(unit.activation, z);
+    } else {
+        h.value = activate(unit.activation, z);
+    }
+    if (unit.drops) {
+        h.value = dropped(unit, h.value, index);
+        h.slope = dropped(unit, h.slope, index);
+    }
+    return h;
+}
+
+/* The gradient with respect to z, from that with respect to the output. `kept` is the output, or the
+ * slope of an activation that keeps it. */
+INLINE vec unit_backward(Unit unit, vec kept, vec from_above, uvec index) {
+    if (PERCL_KEEPS_SLOPE(unit.activation)) {
+        return from_above * kept;
+    }
+    /* A ReLU's output is 0 wherever it was dropped, so its mask need not be drawn again. */
+    if (unit.drops && unit.activation == PERCL_RELU) {
+        return from_above * slope(PERCL_RELU, kept) * unit.boost;
+    }
+    if (unit.drops) {
+        return dropped(unit, from_above * slope(unit.activation, kept * unit.keep), index);
+    }
+    return from_above * slope(unit.activation, kept);
+}
+
+#endif
