@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "engines/choice.h"
+#include "model/kinds.h"
 
 /* In floats. A GPU's workspace holds many models at once. */
 enum { CPU_WORKSPACE = 1 << 26, GPU_WORKSPACE = 1 << 29, USUAL_RESULTS = 1 << 22 };
@@ -139,10 +140,11 @@ static percl_status create_state(percl_store *store, const percl_runner *runner,
     for (size_t i = 0; i < runner->model_count; i++) {
         const Model *model = &store->models[runner->models[i]];
         const bool learns = model->rows > 0 && store->plan->algorithm == PERCL_BACKPROP;
-        const bool pocket = model->pocket_interval > 0, adam = model->optimizer == PERCL_ADAM;
-        const bool needed[] = {pocket || (learns && (adam || model->momentum > 0)),
-                               pocket || (learns && adam), pocket,
-                               learns && runner->stores_gradient};
+        const bool pocket = model->pocket_interval > 0;
+        /* An optimiser with one moment leaves it alone without momentum. */
+        const size_t moments = learns ? percl_optimizers[model->optimizer].moments : 0;
+        const bool needed[] = {pocket || moments > 1 || (moments > 0 && model->momentum > 0),
+                               pocket || moments > 1, pocket, learns && runner->stores_gradient};
         for (size_t b = 0; b < sizeof needed / sizeof *needed; b++) {
             PERCL_TRY(needed[b] ? percl_store_need(store, BUFFER_MOMENT1 + b, error) : PERCL_OK);
         }

@@ -9,11 +9,6 @@
 #include <math.h>
 #include <string.h>
 
-const char *percl_export_output(const percl_model *model, size_t index) {
-    return model->info.task == PERCL_TASK_CLASSIFICATION ? percl_model_class(model, index)
-                                                         : percl_model_target(model, index);
-}
-
 static void describe_feature(percl_export *to, size_t index) {
     const percl_encoder *encoder = to->model->encoder;
     const percl_feature *feature = &encoder->features[index];

@@ -21,7 +21,10 @@ typedef struct {
 } percl_export;
 
 /* The name of an output: its class or target. */
-const char *percl_export_output(const percl_model *model, size_t index);
+static inline const char *percl_export_output(const percl_model *model, size_t index) {
+    return model->info.task == PERCL_TASK_CLASSIFICATION ? percl_model_class(model, index)
+                                                         : percl_model_target(model, index);
+}
 
 /* The caller frees the bytes. The header's identifiers start with the name of `path`'s file. */
 percl_status percl_write_c_header(const percl_export *from, const char *path, void **bytes,

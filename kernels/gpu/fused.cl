@@ -1,8 +1,8 @@
 /* The gpu family's fused kernel. A work-group owns one model for a whole launch, and takes each
  * batch through it a slice at a time.
  *
- * Local memory holds the parameters, in panels of 4, and then the slice. The gradient and the moments
- * stay in global memory. */
+ * Local memory holds the parameters, in panels of 4, and then the slice. The gradient and the
+ * moments stay in global memory. */
 #undef PANEL
 #define PANEL 4
 #define WEIGHT_SPACE local
@@ -12,8 +12,8 @@
 #include "shared/steps.cl"
 
 /* The sum over the work-group, by a tree, for every work-item. */
-INLINE float2 sum_group(float2 own, local float4 *sums) {
-    sums[ITEM] = (float4)(own, own);
+INLINE float2 sum_group(float2 own, local float2 *sums) {
+    sums[ITEM] = own;
     for (uint half_size = GROUP / 2; half_size > 0; half_size /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (ITEM < half_size) {
@@ -21,24 +21,23 @@ INLINE float2 sum_group(float2 own, local float4 *sums) {
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    return sums[0].xy;
+    return sums[0];
 }
 
 INLINE void store_gradient(const Context *c, const Pass *pass, uint at, float sum) {
     c->gradient[at] = pass->flags & PASS_ADD ? c->gradient[at] + sum : sum;
 }
 
-/* A block of a dense layer's gradient is one input, or the bias, by four outputs. A layer with fewer
- * blocks than the group has work-items splits its rows among them too. */
+/* A block of a dense layer's gradient is one input, or the bias, by four outputs. A layer with
+ * fewer blocks than the group has work-items splits its rows among them too. */
 typedef struct {
     uint blocks, splits;
 } Sharing;
 
 INLINE Sharing sharing_of(Slice s, global const Layer *layer) {
     const uint blocks = (layer->inputs + 1) * divide_up(layer->outputs, 4);
-    const Sharing sharing = {blocks, layer->kind == PERCL_DENSE
-                                         ? max(min(GROUP / blocks, s.quads), 1U)
-                                         : 1};
+    const Sharing sharing = {
+        blocks, layer->kind == PERCL_DENSE ? max(min(GROUP / blocks, s.quads), 1U) : 1};
     return sharing;
 }
 
@@ -63,18 +62,19 @@ INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global c
         local const float4 *x =
             (local const float4 *)in_slice(s, layer->shared.source, min(input, inputs - 1));
         local const float4 *d = (local const float4 *)in_slice(s, layer->shared.deltas, 4 * panel);
-        float4 own[4] = {(float4)0.0f, (float4)0.0f, (float4)0.0f, (float4)0.0f};
+        float own[4] = {0, 0, 0, 0};
         for (uint quad = split; quad < s.quads; quad += sharing.splits) {
             const float4 rows = input < inputs ? x[quad] : (float4)1.0f;
 #pragma unroll
             for (int o = 0; o < 4; o++) {
-                own[o] += rows * d[o * step + quad];
+                const float4 deltas = d[o * step + quad];
+                own[o] += rows.x * deltas.x;
+                own[o] += rows.y * deltas.y;
+                own[o] += rows.z * deltas.z;
+                own[o] += rows.w * deltas.w;
             }
         }
-        const float4 sum = (float4)(own[0].x, own[1].x, own[2].x, own[3].x) +
-                           (float4)(own[0].y, own[1].y, own[2].y, own[3].y) +
-                           (float4)(own[0].z, own[1].z, own[2].z, own[3].z) +
-                           (float4)(own[0].w, own[1].w, own[2].w, own[3].w);
+        const float4 sum = (float4)(own[0], own[1], own[2], own[3]);
         if (sharing.splits > 1) {
             sums[i] = sum;
         } else {
@@ -187,9 +187,9 @@ kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory
             s.quads = divide_up(pass.rows, 4);
             own += run_pass(&c, &pass, s, sums);
         }
-        const float2 total = sum_group(own, sums);
+        const float2 scores = sum_group(own, (local float2 *)sums);
         if (batch.flags & PASS_MEASURE) {
-            add_scores(&job, total.x, total.y);
+            add_scores(&job, scores.x, scores.y);
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }

@@ -334,7 +334,7 @@ Test(simulator, gpu_family) {
         3, {6, 17, 5, 3}, PERCL_STEP - 1, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_EMBEDDING_PERIODIC, 2};
     const percl_architecture small = {
         2, {6, 5, 3}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
-    spy.unguarded = true;
+    spy.simulated = true;
     percl_device *device = open_device("gpu", "auto");
     device->info.compute_units = 2;
     check_perceptrons(device, 30);
@@ -354,5 +354,6 @@ Test(simulator, gpu_family) {
             check(device, make_problem(small, 5, 5));
         }
     }
+    end_simulation();
     percl_device_close(device);
 }

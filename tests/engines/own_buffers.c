@@ -74,11 +74,12 @@ static percl_data *on_the_host(const Caller *c) {
     return data;
 }
 
-static void compare_with_host(percl_task task) {
+static void compare_with_host(percl_task task, const char *embedding) {
     static float found[2][ROWS * OUTPUTS], expected[2][ROWS * OUTPUTS];
     const bool classes = task == PERCL_TASK_CLASSIFICATION;
     Caller c = begin(task);
     percl_model *resident = NULL, *hosted = NULL;
+    MUST(percl_options_set(c.options, "embedding", embedding, &failure));
     spy.bytes_moved = 0;
     MUST(percl_train_buffers(c.device, &c.buffers, c.options, &resident, &failure));
     MUST(percl_predict_buffers(c.device, resident, c.buffers.features, ROWS, c.outputs,
@@ -103,8 +104,8 @@ static void compare_with_host(percl_task task) {
 }
 
 Test(own_buffers, give_the_results_of_host_arrays) {
-    compare_with_host(PERCL_TASK_CLASSIFICATION);
-    compare_with_host(PERCL_TASK_REGRESSION);
+    compare_with_host(PERCL_TASK_CLASSIFICATION, "none");
+    compare_with_host(PERCL_TASK_REGRESSION, "periodic");
 }
 
 static void expect_refused(percl_status status, const char *reason) {

@@ -16,14 +16,52 @@ __typeof__(clCreateBuffer) __real_clCreateBuffer, __wrap_clCreateBuffer;
 __typeof__(clReleaseMemObject) __real_clReleaseMemObject, __wrap_clReleaseMemObject;
 __typeof__(clEnqueueReadBuffer) __real_clEnqueueReadBuffer, __wrap_clEnqueueReadBuffer;
 __typeof__(clEnqueueWriteBuffer) __real_clEnqueueWriteBuffer, __wrap_clEnqueueWriteBuffer;
+__typeof__(clEnqueueFillBuffer) __real_clEnqueueFillBuffer, __wrap_clEnqueueFillBuffer;
 __typeof__(clEnqueueMapBuffer) __real_clEnqueueMapBuffer, __wrap_clEnqueueMapBuffer;
 __typeof__(clCreateProgramWithSource) __real_clCreateProgramWithSource,
     __wrap_clCreateProgramWithSource;
 
+/* Oclgrind 21.10 records which bytes of a buffer are initialised, but cuts that record to the size
+ * of the host's latest write, and hands it on to the next buffer with the same address. So in a
+ * simulation every write covers its whole buffer, and no buffer is released before the end. */
+static cl_mem held[1024];
+static size_t held_count;
+
+/* NULL `values` are zeros. */
+static cl_int write_whole(cl_command_queue queue, cl_mem buffer, size_t offset, size_t size,
+                          const void *values) {
+    size_t whole = 0;
+    clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof whole, &whole, NULL);
+    char *contents = calloc(whole, 1);
+    cr_assert(contents && offset + size <= whole && (values || size == whole));
+    if (values) {
+        __real_clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, whole, contents, 0, NULL, NULL);
+        memcpy(contents + offset, values, size);
+    }
+    const cl_int code =
+        __real_clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, whole, contents, 0, NULL, NULL);
+    free(contents);
+    return code;
+}
+
+void end_simulation(void) {
+    while (held_count > 0) {
+        __real_clReleaseMemObject(held[--held_count]);
+    }
+}
+
+cl_int __wrap_clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pattern,
+                                  size_t pattern_size, size_t offset, size_t size, cl_uint count,
+                                  const cl_event *events, cl_event *event) {
+    return spy.simulated ? write_whole(queue, buffer, offset, size, NULL)
+                         : __real_clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset,
+                                                      size, count, events, event);
+}
+
 cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *values,
                              cl_int *code) {
     spy.buffers++;
-    if (spy.unguarded) {
+    if (spy.simulated) {
         return __real_clCreateBuffer(context, flags, size, values, code);
     }
     const size_t whole = size + 2 * (size_t)GUARD;
@@ -62,6 +100,11 @@ static void check_guards(cl_mem parent) {
 }
 
 cl_int __wrap_clReleaseMemObject(cl_mem buffer) {
+    if (spy.simulated) {
+        cr_assert(held_count < sizeof held / sizeof(cl_mem));
+        held[held_count++] = buffer;
+        return CL_SUCCESS;
+    }
     cl_mem parent = NULL;
     clGetMemObjectInfo(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent, NULL);
     if (!parent) {
@@ -84,6 +127,9 @@ cl_int __wrap_clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_boo
                                    size_t offset, size_t size, const void *values, cl_uint count,
                                    const cl_event *events, cl_event *event) {
     spy.bytes_moved += size;
+    if (spy.simulated) {
+        return write_whole(queue, buffer, offset, size, values);
+    }
     return __real_clEnqueueWriteBuffer(queue, buffer, wait, offset, size, values, count, events,
                                        event);
 }

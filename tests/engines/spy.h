@@ -9,11 +9,14 @@
 typedef struct {
     size_t buffers, programs, bytes_moved;
     size_t broken_guards;
-    bool unguarded; /* leaves buffers alone, for a simulator that does its own checks */
+    bool simulated; /* no guards, since Oclgrind does its own checks */
     /* If set, the kernels are built with the first text replaced by the second, of equal length. */
     const char *sabotage[2];
 } Spy;
 
 extern _Thread_local Spy spy;
+
+/* Ends a test that set `simulated`. */
+void end_simulation(void);
 
 #endif
