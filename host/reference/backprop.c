@@ -27,6 +27,10 @@ static activated activate(percl_activation activation, double z) {
         const double h = 1 / (1 + exp(-z));
         return (activated){h, h * (1 - h)};
     }
+    case PERCL_SILU: {
+        const double s = 1 / (1 + exp(-z));
+        return (activated){z * s, s + z * s * (1 - s)};
+    }
     case PERCL_STEP:
         return (activated){z >= 0, 0};
     case PERCL_LINEAR:

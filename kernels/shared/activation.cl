@@ -67,11 +67,21 @@ typedef struct {
     vec value, slope;
 } Activated;
 
+INLINE Activated silu_gate(vec x) {
+    const vec e = exp_of_negative(-magnitude(x)), share = 1.0f / (1.0f + e);
+    const Activated gate = {x >= 0.0f ? share : e * share, e * share * share};
+    return gate;
+}
+
 /* The activations whose slope needs z. Each is z times a gate that rises from 0 to 1. */
 INLINE Activated activate_gated(uint activation, vec z) {
     /* Past these bounds every gate is 0 or 1, and flat. */
     const vec x = at_least(at_most(z, 87.0f), -87.0f);
-    Activated gate = {(vec)1.0f, (vec)0.0f};
+    Activated gate;
+    switch (activation) {
+    default:
+        gate = silu_gate(x);
+    }
     const Activated result = {at_least(z, -87.0f) * gate.value, gate.value + x * gate.slope};
     return result;
 }

@@ -19,7 +19,8 @@ enum { PERIODIC_WAVES = 16, PERIODIC_VALUES = 3 };
     ROW(PERCL_TANH, "tanh", "z Tanh")                                                              \
     ROW(PERCL_RELU, "relu", "z Relu")                                                              \
     ROW(PERCL_SIGMOID, "sigmoid", "z Sigmoid")                                                     \
-    ROW(PERCL_LINEAR, "linear", "z")
+    ROW(PERCL_LINEAR, "linear", "z")                                                               \
+    ROW(PERCL_SILU, "silu", "z z Sigmoid Mul")
 
 #define PERCL_CONSTANT_OF(constant, name, formula) constant,
 typedef enum {
