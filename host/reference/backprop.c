@@ -27,6 +27,10 @@ static activated activate(percl_activation activation, double z) {
         const double h = 1 / (1 + exp(-z));
         return (activated){h, h * (1 - h)};
     }
+    case PERCL_GELU: {
+        const double below = erfc(-z / sqrt(2)) / 2;
+        return (activated){z * below, below + z * exp(-z * z / 2) / sqrt(2 * M_PI)};
+    }
     case PERCL_SILU: {
         const double s = 1 / (1 + exp(-z));
         return (activated){z * s, s + z * s * (1 - s)};

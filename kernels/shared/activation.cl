@@ -67,6 +67,17 @@ typedef struct {
     vec value, slope;
 } Activated;
 
+/* The normal distribution and its density. The tail beyond |x| is exp(-x²/2) times a polynomial in
+ * t, fitted for the least relative error on [0, 13], which is 1.1e-7. */
+INLINE Activated gelu_gate(vec x) {
+    const vec e = exp_of_negative(-0.5f * x * x), t = 1.0f / (1.0f + 0.3f * magnitude(x));
+    const vec high = ((0.0361960479f * t - 0.159383335f) * t + 0.210127165f) * t - 0.0571755635f;
+    const vec low = ((high * t + 0.130420868f) * t + 0.0993457591f) * t + 0.120845754f;
+    const vec tail = (low * t + 0.119623248f) * t * e;
+    const Activated gate = {x >= 0.0f ? 1.0f - tail : tail, 0.39894228f * e};
+    return gate;
+}
+
 INLINE Activated silu_gate(vec x) {
     const vec e = exp_of_negative(-magnitude(x)), share = 1.0f / (1.0f + e);
     const Activated gate = {x >= 0.0f ? share : e * share, e * share * share};
@@ -79,6 +90,9 @@ INLINE Activated activate_gated(uint activation, vec z) {
     const vec x = at_least(at_most(z, 87.0f), -87.0f);
     Activated gate;
     switch (activation) {
+    case PERCL_GELU:
+        gate = gelu_gate(x);
+        break;
     default:
         gate = silu_gate(x);
     }

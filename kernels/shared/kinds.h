@@ -20,6 +20,7 @@ enum { PERIODIC_WAVES = 16, PERIODIC_VALUES = 3 };
     ROW(PERCL_RELU, "relu", "z Relu")                                                              \
     ROW(PERCL_SIGMOID, "sigmoid", "z Sigmoid")                                                     \
     ROW(PERCL_LINEAR, "linear", "z")                                                               \
+    ROW(PERCL_GELU, "gelu", "z 0.70710678 Mul Erf 1 Add 0.5 Mul z Mul")                            \
     ROW(PERCL_SILU, "silu", "z z Sigmoid Mul")
 
 #define PERCL_CONSTANT_OF(constant, name, formula) constant,
