@@ -35,6 +35,10 @@ static activated activate(percl_activation activation, double z) {
         const double s = 1 / (1 + exp(-z));
         return (activated){z * s, s + z * s * (1 - s)};
     }
+    case PERCL_MISH: {
+        const double t = tanh(log1p(exp(z)));
+        return (activated){z * t, t + z * (1 - t * t) / (1 + exp(-z))};
+    }
     case PERCL_STEP:
         return (activated){z >= 0, 0};
     case PERCL_LINEAR:

@@ -84,6 +84,18 @@ INLINE Activated silu_gate(vec x) {
     return gate;
 }
 
+/* tanh(log(1 + w)) = n / (n + 2), with w = exp(x) and n = w (w + 2). For x >= 0 the fraction is
+ * divided through by w², so that nothing overflows. */
+INLINE Activated mish_gate(vec x) {
+    const vec e = exp_of_negative(-magnitude(x));
+    const vec n = x >= 0.0f ? 1.0f + 2.0f * e : e * (e + 2.0f);
+    const vec scale = x >= 0.0f ? e * e : (vec)1.0f;
+    const vec share = 1.0f / (n + 2.0f * scale);
+    const vec rise = 4.0f * (x >= 0.0f ? scale : e) * (1.0f + e);
+    const Activated gate = {n * share, rise * share * share};
+    return gate;
+}
+
 /* The activations whose slope needs z. Each is z times a gate that rises from 0 to 1. */
 INLINE Activated activate_gated(uint activation, vec z) {
     /* Past these bounds every gate is 0 or 1, and flat. */
@@ -92,6 +104,9 @@ INLINE Activated activate_gated(uint activation, vec z) {
     switch (activation) {
     case PERCL_GELU:
         gate = gelu_gate(x);
+        break;
+    case PERCL_MISH:
+        gate = mish_gate(x);
         break;
     default:
         gate = silu_gate(x);

@@ -21,7 +21,8 @@ enum { PERIODIC_WAVES = 16, PERIODIC_VALUES = 3 };
     ROW(PERCL_SIGMOID, "sigmoid", "z Sigmoid")                                                     \
     ROW(PERCL_LINEAR, "linear", "z")                                                               \
     ROW(PERCL_GELU, "gelu", "z 0.70710678 Mul Erf 1 Add 0.5 Mul z Mul")                            \
-    ROW(PERCL_SILU, "silu", "z z Sigmoid Mul")
+    ROW(PERCL_SILU, "silu", "z z Sigmoid Mul")                                                     \
+    ROW(PERCL_MISH, "mish", "z z Softplus Tanh Mul")
 
 #define PERCL_CONSTANT_OF(constant, name, formula) constant,
 typedef enum {
