@@ -29,6 +29,7 @@ static percl_status configure(percl_device *device, const percl_options *options
                           "query the device", error));
     device->group_limit = percl_min(device->group_limit, item_limits[0]);
     device->is_cpu = strcmp(info->type, "cpu") == 0;
+    percl_device_identify(device);
 
     const int kernels = percl_options_choice(options, "kernels");
     device->gpu_kernels = kernels == WORD_AUTO ? !device->is_cpu : kernels == WORD_GPU_KERNELS;

@@ -1,6 +1,7 @@
 #include "runtime/kernels.h"
 
 #include "base/error.h"
+#include "base/sizes.h"
 #include "base/text.h"
 
 size_t percl_panel(const percl_device *device) {
@@ -8,7 +9,7 @@ size_t percl_panel(const percl_device *device) {
 }
 
 size_t percl_units(const percl_device *device) {
-    return device->info.compute_units;
+    return percl_divide_up(device->info.compute_units, percl_max(device->units_per_block, 1));
 }
 
 size_t percl_tall(const percl_device *device) {

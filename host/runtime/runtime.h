@@ -13,6 +13,15 @@
 /* In the order of the option's words. */
 typedef enum { PERCL_ENGINE_AUTO, PERCL_ENGINE_LAYERED, PERCL_ENGINE_FUSED } percl_engine_choice;
 
+/* Of a GPU. A CPU device counts as another vendor's, whoever made it. */
+typedef enum {
+    PERCL_OTHER_VENDOR,
+    PERCL_NVIDIA,
+    PERCL_AMD,
+    PERCL_INTEL,
+    PERCL_VENDORS
+} percl_vendor;
+
 typedef struct percl_program {
     struct percl_program *next;
     const char *source;
@@ -43,6 +52,8 @@ struct percl_device {
     cl_context context;
     cl_command_queue queue;
     bool is_cpu; /* so it computes on the host's memory */
+    percl_vendor vendor;
+    size_t units_per_block; /* compute units in the part of the device that hosts a work-group */
     bool gpu_kernels;
     percl_engine_choice engine;
     size_t vector_width;     /* of the cpu kernels: 4, 8 or 16 */
@@ -72,6 +83,10 @@ percl_status percl_device_find(const percl_options *options, cl_device_id *id, p
 /* Why percl cannot use the device, as words to follow its name; or NULL. */
 const char *percl_device_flaw(cl_device_id id);
 percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error);
+
+/* vendor.c: sets `vendor`, and what only the vendors' extensions tell. It needs `id` and `is_cpu`.
+ */
+void percl_device_identify(percl_device *device);
 
 /* device.c: a device on a caller's queue, which it retains. */
 percl_status percl_device_adopt(cl_command_queue queue, const percl_options *options,

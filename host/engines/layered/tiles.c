@@ -5,13 +5,14 @@
 #include "base/text.h"
 #include "runtime/sources.h"
 
+/* The speeds are for other vendors, NVIDIA, AMD and Intel. */
 const percl_tile percl_tiles[PERCL_TILES] = {
-    {128, 128, 8, 8, 8, 100}, /* large products */
-    {128, 64, 8, 4, 16, 90},  /* the same, in fewer registers */
-    {64, 64, 4, 4, 16, 75},   /* middling ones */
-    {64, 32, 4, 4, 16, 60},   /* small or narrow ones */
-    {32, 32, 4, 4, 32, 45},   /* few rows, or work-groups of only 64 */
-    {4, 4, 4, 4, 4, 0.01F},   /* what every device can run */
+    {128, 128, 8, 8, 8, {100, 100, 100, 0}},       /* large products */
+    {128, 64, 8, 4, 16, {90, 90, 90, 0}},          /* the same, in fewer registers */
+    {64, 64, 4, 4, 16, {75, 75, 75, 75}},          /* middling ones */
+    {64, 32, 4, 4, 16, {60, 60, 60, 60}},          /* small or narrow ones */
+    {32, 32, 4, 4, 32, {45, 45, 45, 0}},           /* few rows, or work-groups of only 64 */
+    {4, 4, 4, 4, 4, {0.01F, 0.01F, 0.01F, 0.01F}}, /* what every device can run */
 };
 
 /* A compute unit needs about this many work-items to be busy. */

@@ -8,7 +8,8 @@ typedef struct {
     size_t rows, columns;         /* of a work-group */
     size_t own_rows, own_columns; /* of a work-item */
     size_t depth;
-    float speed; /* a guess, until the device is tuned */
+    /* Guesses, until the device is tuned; 0 where the vendor's compiler spills registers. */
+    float speed[PERCL_VENDORS];
 } percl_tile;
 
 /* Every device can run the last. */
