@@ -8,7 +8,7 @@
 #include <math.h>
 
 /* The wide form's last layer gets inputs enough for its K to be split. */
-enum { ROWS = 70, BATCH = 67, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 259 };
+enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 259 };
 
 /* All that selects code in the kernels. Its bytes identify a proof, so it has no padding. */
 typedef struct {

@@ -1,5 +1,5 @@
-/* The gpu family's step for wide layers, apart from the matmuls. Every matrix lies in the workspace,
- * with zeros in its padding. */
+/* The gpu family's step for wide layers, apart from the matmuls. Every matrix lies in the
+ * workspace, with zeros in its padding. */
 #include "gpu/rows.cl"
 #include "gpu/update.cl"
 
@@ -23,7 +23,9 @@ kernel GROUP_SIZE(GROUP) void periodic(BUFFERS, Step step) {
     if (row >= pass.rows || step.stage.layer >= pass.layers || layer->kind != PERCL_PERIODIC) {
         return;
     }
-    for (uint n = item % PANEL; n < padded(layer->outputs) - layer->trained; n += PANEL) {
+    /* With `%` here, a compiler works on integers of 5 bits, which Oclgrind 21.10 gets wrong. */
+    for (uint n = left_over(item, PANEL, row); n < padded(layer->outputs) - layer->trained;
+         n += PANEL) {
         const float u = n < layer->inputs ? *in_work(&c, layer->work.source, row, n) : 0;
         *in_work(&c, layer->work.values, row, layer->trained + n) = u;
         if (n < numbers_of(layer)) {

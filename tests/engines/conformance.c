@@ -331,7 +331,7 @@ Test(simulator, gpu_family) {
     const percl_form *const forms[] = {&percl_fused_gpu, &percl_layered_sliced,
                                        &percl_layered_wide};
     const percl_architecture odd = {
-        3, {6, 17, 5, 3}, PERCL_STEP - 1, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_EMBEDDING_PERIODIC, 2};
+        3, {6, 17, 5, 3}, PERCL_GELU, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_EMBEDDING_PERIODIC, 2};
     const percl_architecture small = {
         2, {6, 5, 3}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     spy.simulated = true;
@@ -340,15 +340,22 @@ Test(simulator, gpu_family) {
     check_perceptrons(device, 30);
     for (size_t f = 0; f < COUNT(forms); f++) {
         forced.form = forms[f];
-        Problem *problem = make_problem(odd, 67, 65);
+        Problem *problem = make_problem(odd, 21, 19);
         problem->plan.epochs = 1;
         set_network(problem, 1, small);
-        problem->recipes[1].train.count = 20;
+        problem->recipes[1].train.count = 9;
         problem->recipes[0].optimizer = PERCL_ADAM;
         use_every_regulariser(&problem->recipes[0]);
         weigh_rows(problem);
         check(device, problem);
     }
+    /* Both of the wide form's sums are split here. */
+    const percl_architecture long_sum = {
+        1, {257, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+    device->info.compute_units = 8;
+    Problem *split = make_problem(long_sum, 64, 64);
+    split->plan.epochs = 1;
+    check(device, split);
     for (forced.tile = 1; forced.tile <= PERCL_TILES; forced.tile++) {
         if (percl_tile_fits(device, forced.tile - 1)) {
             check(device, make_problem(small, 5, 5));

@@ -122,7 +122,10 @@ percl_engine *start(percl_device *device, const Problem *problem) {
         const percl_setup setup = {forced.tile ? percl_only_tile(usual, forced.tile - 1) : usual,
                                    .form = forced.form};
         percl_device_engine *opened = NULL;
-        MUST(percl_proven_engine_open(device, &problem->plan, setup, &opened, &failure));
+        /* The proof would only repeat the test, which is slow in a simulator. */
+        MUST(spy.simulated
+                 ? percl_device_engine_open(device, &problem->plan, &setup, &opened, &failure)
+                 : percl_proven_engine_open(device, &problem->plan, setup, &opened, &failure));
         cr_assert(!forced.tile || opened->runners[0]->tiles == 1U << (forced.tile - 1),
                   "tile %zu failed the proof", forced.tile - 1);
         engine = &opened->base;
