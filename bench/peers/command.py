@@ -39,7 +39,10 @@ class Command:
     def line(self, workload: Workload, *flags: str) -> list[str]:
         words: list[object]
         if isinstance(workload, Minibatch):
-            words = ["train", *self._data(workload), "--batch", workload.batch]
+            words = ["sweep" if workload.networks > 1 else "train", *self._data(workload)]
+            words += [f"--seed={seed}" for seed in range(workload.networks)]
+            words += ["--batch", workload.batch, "--activation", workload.activation]
+            words += ["--dropout", workload.dropout, "--weight-decay", workload.decay]
             words += ["--hidden", ",".join(map(str, workload.hidden))]
             words += ["--optimizer", "adam", "--lr", ADAM_RATE]
         else:

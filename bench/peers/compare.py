@@ -2,7 +2,8 @@
 
 Each peer first tries its forms and thread counts on a shortened workload, and keeps the fastest.
 Then the contenders take turns, and the first round is a warm-up. Only training is timed: not
-loading or compiling. The exit status is 1 if the contenders' losses disagree.
+loading or compiling. The files are written after each workload, so a run that is cut off keeps
+what it measured. The exit status is 1 if the contenders' losses disagree.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import platform
 import signal
 import subprocess
 import sys
+from collections.abc import Generator
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from functools import partial
@@ -19,7 +21,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from . import report
-from .checks import CHECKS
+from .checks import CHECKS, Rows
 from .command import Command
 from .report import Timing, Timings
 from .worker import Worker
@@ -30,7 +32,8 @@ PEERS = {"jax": "JAX", "torch": "PyTorch", "sklearn": "scikit-learn", "numpy": "
 
 def takes_part(library: str, workload: Workload) -> bool:
     if isinstance(workload, Minibatch):
-        return library != "numpy"
+        plain = workload.networks == 1 and not workload.dropout
+        return library in ("jax", "torch") or (library == "sklearn" and plain)
     return library == "jax" or (library == "numpy" and workload.name == "moons")
 
 
@@ -69,8 +72,9 @@ def race(workload: Workload, runs: dict[str, tuple[str, Run]], repeats: int) -> 
     return timings
 
 
-def time_workloads(args: argparse.Namespace, percl: Command, about: dict[str, str]) -> Timings:
-    results: Timings = {}
+def time_workloads(
+    args: argparse.Namespace, percl: Command, about: dict[str, str]
+) -> Generator[Timings, None, None]:
     workers: dict[str, list[Worker]] = {}
     with ExitStack() as stack:
         for workload in (WORKLOADS[name] for name in args.workload):
@@ -86,8 +90,7 @@ def time_workloads(args: argparse.Namespace, percl: Command, about: dict[str, st
                         about[name] = workers[library][0].version
                     runs |= best_forms(name, workers[library], workload)
             if runs:
-                results[workload.name] = race(workload, runs, args.repeats)
-    return results
+                yield {workload.name: race(workload, runs, args.repeats)}
 
 
 def parse() -> argparse.Namespace:
@@ -110,24 +113,25 @@ def parse() -> argparse.Namespace:
         parser.error("install libopenblas-dev and libclblast-dev and build again, for the matmul")
     on_fashion = "memory" in args.check or any("fashion" in name for name in args.workload)
     if on_fashion and not FASHION.exists():
-        parser.error(f"{FASHION} is missing; install dataset-fashion-mnist")
+        parser.error(f"{FASHION} is missing; install dataset-fashion-mnist, or set FASHION_MNIST")
     return args
 
 
-def measure(args: argparse.Namespace, percl: Command) -> bool:
-    about = {"system": platform.platform(), "cores": str(len(os.sched_getaffinity(0)))}
-    results = time_workloads(args, percl, about)
-    checks = {name: CHECKS[name](percl, args.repeats) for name in args.check if name in CHECKS}
+def save(
+    args: argparse.Namespace,
+    about: dict[str, str],
+    results: Timings,
+    checks: dict[str, Rows],
+    matmul: str = "",
+) -> str:
+    """Gives the Markdown."""
     sections = [report.markdown("Machine", [dict(about)])]
     if results:
         title = f"Seconds an epoch or a sweep, median of {args.repeats}"
         sections.append(report.markdown(title, report.summary(results)))
         sections.append(report.markdown("Forms and losses", report.details(results)))
     sections += [report.markdown(f"Check: {name}", rows) for name, rows in checks.items()]
-    if "matmul" in args.check:
-        program = args.build / "bench/percl_bench_matmul"
-        table = subprocess.run([program], capture_output=True, check=True).stdout.decode()
-        sections.append(f"## Matmul\n\n{table}")
+    sections += [f"## Matmul\n\n{matmul}"] if matmul else []
 
     output = args.output or args.build / "compare"
     output.mkdir(parents=True, exist_ok=True)
@@ -135,7 +139,22 @@ def measure(args: argparse.Namespace, percl: Command) -> bool:
     (output / "results.json").write_text(json.dumps(document, indent=1, default=asdict) + "\n")
     (output / "results.md").write_text("\n".join(sections), encoding="utf-8")
     (output / "results.svg").write_text(report.chart(results), encoding="utf-8")
-    print("\n".join(sections))
+    return "\n".join(sections)
+
+
+def measure(args: argparse.Namespace, percl: Command) -> bool:
+    about = {"system": platform.platform(), "cores": str(len(os.sched_getaffinity(0)))}
+    results: Timings = {}
+    with closing(time_workloads(args, percl, about)) as timed:
+        for result in timed:
+            results |= result
+            save(args, about, results, {})
+    checks = {name: CHECKS[name](percl, args.repeats) for name in args.check if name in CHECKS}
+    matmul = ""
+    if "matmul" in args.check:
+        program = args.build / "bench/percl_bench_matmul"
+        matmul = subprocess.run([program], capture_output=True, check=True).stdout.decode()
+    print(save(args, about, results, checks, matmul))
     return all(report.losses_agree(timings) for timings in results.values())
 
 

@@ -4,6 +4,7 @@ On CUDA it runs in float32 with TF32 off. That path has not been run.
 """
 
 from functools import partial
+from operator import itemgetter
 from time import perf_counter
 from typing import Any
 
@@ -19,7 +20,7 @@ from .workloads import (
     Run,
     Sweep,
     Workload,
-    initial_layers,
+    first_weights,
     load,
     moons,
 )
@@ -34,23 +35,40 @@ def device() -> str:
 
 def forms(workload: Workload) -> list[str]:
     if isinstance(workload, Minibatch):
-        return ["scan"]
+        return ["scan"] if workload.networks == 1 else ["vmap", "one by one"]
     return ["vmap", "one by one"] if len(workload.sizes) > 1 else ["vmap"]
 
 
-def cross_entropy(layers: Tree, h: jax.Array, labels: jax.Array) -> jax.Array:
-    for weights, biases in layers[:-1]:
-        h = jnp.tanh(h @ weights + biases)
+def cross_entropy(
+    layers: Tree, h: jax.Array, labels: jax.Array, activation: str = "tanh", masks: Tree = ()
+) -> jax.Array:
+    for index, (weights, biases) in enumerate(layers[:-1]):
+        h = (jax.nn.relu if activation == "relu" else jnp.tanh)(h @ weights + biases)
+        h = h * masks[index] if masks else h
     weights, biases = layers[-1]
     log_probabilities = jax.nn.log_softmax(h @ weights + biases)
     return -(log_probabilities * jax.nn.one_hot(labels, len(biases))).sum(axis=1).mean()
 
 
-@partial(jax.jit, static_argnames="batch")
-def adam_epoch(state: Tree, x: jax.Array, labels: jax.Array, order: jax.Array, batch: int) -> Tree:
+def dropout_masks(workload: Minibatch, rows: int, step: jax.Array) -> list[jax.Array]:
+    """XLA's own generator is faster than the default one."""
+    if not workload.dropout:
+        return []
+    key = jax.random.fold_in(jax.random.key(0, impl="rbg"), step.astype(jnp.uint32))
+    keep = 1 - workload.dropout
+    kept = jax.random.bernoulli(key, keep, (rows, sum(workload.hidden))) / keep
+    return list(jnp.split(kept, np.cumsum(workload.hidden[:-1]), axis=1))
+
+
+def adam_epoch(
+    workload: Minibatch, state: Tree, x: jax.Array, labels: jax.Array, order: jax.Array
+) -> Tree:
     def step(state: Tree, rows: jax.Array) -> tuple[Tree, None]:
         layers, m, v, n = state
-        g = jax.grad(cross_entropy)(layers, x[rows], labels[rows])
+        masks = dropout_masks(workload, len(rows), n)
+        g = jax.grad(cross_entropy)(layers, x[rows], labels[rows], workload.activation, masks)
+        if workload.decay:
+            layers = [(w * (1 - ADAM_RATE * workload.decay), b) for w, b in layers]
         n += 1
         m = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, m, g)
         v = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, v, g)
@@ -60,27 +78,39 @@ def adam_epoch(state: Tree, x: jax.Array, labels: jax.Array, order: jax.Array, b
         )
         return (layers, m, v, n), None
 
+    batch = workload.batch
     whole = len(order) // batch * batch
     state, _ = jax.lax.scan(step, state, order[:whole].reshape(-1, batch))
     return step(state, order[whole:])[0] if whole < len(order) else state
 
 
-def prepare_minibatch(workload: Minibatch) -> Run:
+def members_of(stacked: Tree, count: int) -> list[Tree]:
+    return [jax.tree.map(itemgetter(member), stacked) for member in range(count)]
+
+
+def prepare_minibatch(workload: Minibatch, form: str) -> Run:
     x, labels = jax.device_put(load(workload))
-    layers = jax.device_put(initial_layers((x.shape[1], *workload.hidden, 10), seed=0))
-    zeros = jax.tree.map(jnp.zeros_like, layers)
-    first = (layers, zeros, zeros, jnp.zeros((), jnp.float32))
-    order = np.arange(workload.rows, dtype=np.int32)
-    epoch = adam_epoch.lower(first, x, labels, order, workload.batch).compile()
+    layers = jax.device_put(first_weights(workload, x.shape[1]))
+    stacked = (workload.networks,) if form == "vmap" else ()
+    groups = members_of(layers, workload.networks) if form == "one by one" else [layers]
+    zeros = jax.tree.map(jnp.zeros_like, groups[0])
+    firsts = [(group, zeros, zeros, jnp.zeros(stacked, jnp.float32)) for group in groups]
+    order = np.tile(np.arange(workload.rows, dtype=np.int32), (*stacked, 1))
+    function: Any = partial(adam_epoch, workload)
+    function = jax.vmap(function, in_axes=(0, None, None, 0)) if stacked else function
+    epoch = jax.jit(function).lower(firsts[0], x, labels, order).compile()
 
     def run() -> tuple[float, float]:
-        random, state = np.random.default_rng(0), first
+        random, states = np.random.default_rng(0), firsts
         start = perf_counter()
         # NumPy shuffles far faster than jax.random.permutation, which sorts.
         for _ in range(workload.epochs):
-            state = epoch(state, x, labels, random.permutation(order))
-        jax.block_until_ready(state)
-        return perf_counter() - start, float(cross_entropy(state[0], x, labels))
+            states = [epoch(state, x, labels, random.permuted(order, axis=-1)) for state in states]
+        jax.block_until_ready(states)
+        seconds = perf_counter() - start
+        ends = members_of(states[0][0], workload.networks) if stacked else [s[0] for s in states]
+        losses = [cross_entropy(end, x, labels, workload.activation) for end in ends]
+        return seconds, float(np.median(losses))
 
     return run
 
@@ -124,5 +154,5 @@ def prepare_sweep(workload: Sweep, form: str) -> Run:
 
 def prepare(workload: Workload, form: str) -> Run:
     if isinstance(workload, Minibatch):
-        return prepare_minibatch(workload)
+        return prepare_minibatch(workload, form)
     return prepare_sweep(workload, form)

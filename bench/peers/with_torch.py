@@ -4,12 +4,14 @@ On CUDA it runs in float32 with TF32 off, eagerly and as CUDA graphs. That path 
 """
 
 from collections.abc import Callable
+from statistics import median
 from time import perf_counter
+from typing import Any
 
 import torch
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, dropout
 
-from .workloads import ADAM_RATE, Minibatch, Run, initial_layers, load
+from .workloads import ADAM_RATE, Minibatch, Run, first_weights, load
 
 Step = Callable[[torch.Tensor], None]
 
@@ -28,11 +30,11 @@ def clock() -> float:
     return perf_counter()
 
 
-def as_graphs(step: Step, batch_sizes: set[int]) -> Step:
-    """Captures one graph for each batch size. It makes some steps on the way."""
+def as_graphs(step: Step, shapes: set[tuple[int, ...]]) -> Step:
+    """Captures one graph for each shape of batch. It makes some steps on the way."""
     graphs = {}
-    for size in batch_sizes:
-        indices = torch.arange(size, device="cuda")
+    for shape in shapes:
+        indices = torch.zeros(shape, device="cuda", dtype=torch.int64)
         stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
@@ -42,10 +44,10 @@ def as_graphs(step: Step, batch_sizes: set[int]) -> Step:
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             step(indices)
-        graphs[size] = graph, indices
+        graphs[shape] = graph, indices
 
     def replay(rows: torch.Tensor) -> None:
-        graph, indices = graphs[len(rows)]
+        graph, indices = graphs[tuple(rows.shape)]
         indices.copy_(rows)
         graph.replay()
 
@@ -57,23 +59,44 @@ def prepare(workload: Minibatch, form: str) -> Run:
     features, classes = load(workload)
     x = torch.tensor(features, device=device())
     labels = torch.tensor(classes, device=device(), dtype=torch.int64)
-    layers = initial_layers((x.shape[1], *workload.hidden, 10), seed=0)
+    stacked = (workload.networks,) if workload.networks > 1 else ()
+    layers = first_weights(workload, x.shape[1])
     initial = [torch.tensor(array, device=device()) for layer in layers for array in layer]
     parameters = [tensor.clone().requires_grad_() for tensor in initial]
-    optimizer = torch.optim.Adam(parameters, ADAM_RATE, fused=True, capturable=form == "graphs")
+    weights, biases = parameters[::2], parameters[1::2]
+    groups: list[dict[str, Any]] = [{"params": parameters}]
+    if workload.decay:
+        groups = [{"params": weights, "weight_decay": workload.decay}, {"params": biases}]
+    optimizer = torch.optim.AdamW(
+        groups, ADAM_RATE, weight_decay=0, fused=True, capturable=form == "graphs"
+    )
+    activate = torch.relu_ if workload.activation == "relu" else torch.tanh_
 
-    def logits(h: torch.Tensor) -> torch.Tensor:
-        for i in range(0, len(parameters) - 2, 2):
-            h = torch.addmm(parameters[i + 1], h, parameters[i]).tanh_()
-        return torch.addmm(parameters[-1], h, parameters[-2])
+    def logits(h: torch.Tensor, training: bool) -> torch.Tensor:
+        for w, b in zip(weights, biases, strict=True):
+            h = torch.baddbmm(b.unsqueeze(1), h, w) if stacked else torch.addmm(b, h, w)
+            if w is not weights[-1]:
+                h = activate(h)
+                h = dropout(h, workload.dropout) if training and workload.dropout else h
+        return h
 
     def eager(rows: torch.Tensor) -> None:
         optimizer.zero_grad()
-        cross_entropy(logits(x.index_select(0, rows)), labels.index_select(0, rows)).backward()
+        if stacked:
+            z = logits(x[rows], True).flatten(0, 1)
+            loss = cross_entropy(z, labels[rows].flatten()) * workload.networks
+        else:
+            z = logits(x.index_select(0, rows), True)
+            loss = cross_entropy(z, labels.index_select(0, rows))
+        loss.backward()
         optimizer.step()
 
+    def shuffled() -> torch.Tensor:
+        orders = [torch.randperm(workload.rows, device=device()) for _ in range(workload.networks)]
+        return torch.stack(orders) if stacked else orders[0]
+
     sizes = {workload.batch, workload.rows % workload.batch} - {0}
-    step = as_graphs(eager, sizes) if form == "graphs" else eager
+    step = as_graphs(eager, {(*stacked, size) for size in sizes}) if form == "graphs" else eager
 
     def run() -> tuple[float, float]:
         # In place, because a captured graph holds these tensors' addresses.
@@ -84,10 +107,11 @@ def prepare(workload: Minibatch, form: str) -> Run:
         torch.manual_seed(0)
         start = clock()
         for _ in range(workload.epochs):
-            for rows in torch.randperm(workload.rows, device=device()).split(workload.batch):
+            for rows in shuffled().split(workload.batch, dim=-1):
                 step(rows)
         seconds = clock() - start
         with torch.no_grad():
-            return seconds, float(cross_entropy(logits(x), labels))
+            z = logits(x.expand(*stacked, *x.shape), False).reshape(workload.networks, len(x), -1)
+            return seconds, median(float(cross_entropy(own, labels)) for own in z)
 
     return run

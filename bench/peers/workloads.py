@@ -1,6 +1,7 @@
-"""What every contender trains: tanh networks with softmax cross-entropy, in float32."""
+"""What every contender trains: networks with softmax cross-entropy, in float32."""
 
 import gzip
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parents[2]
 MOONS = ROOT / "tests/moons/moons.csv"
-FASHION = Path("/usr/share/datasets/fashion-mnist")
+FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 FASHION_IMAGES = FASHION / "train-images-idx3-ubyte.gz"
 FASHION_LABELS = FASHION / "train-labels-idx1-ubyte.gz"
 ROWS = 60_000
@@ -27,7 +28,10 @@ Run = Callable[[], tuple[float, float]]
 
 @dataclass(frozen=True)
 class Minibatch:
-    """One network, trained by Adam on shuffled batches. Times are for one epoch."""
+    """Networks of one shape, each trained by Adam on its own shuffled batches.
+
+    Times are for one epoch of them all, and the loss is their median.
+    """
 
     name: str
     data: str
@@ -35,6 +39,10 @@ class Minibatch:
     batch: int
     epochs: int
     rows: int = ROWS
+    networks: int = 1
+    activation: str = "tanh"
+    dropout: float = 0
+    decay: float = 0  # of the weights, as in AdamW
 
     def shortened(self) -> "Minibatch":
         # Fewer rows would fit the cache, which changes a narrow network's best thread count.
@@ -72,6 +80,10 @@ Workload = Minibatch | Sweep
 _ALL: list[Workload] = [
     Minibatch("table-b32", "table", (64, 64), 32, epochs=3),
     Minibatch("table-b256", "table", (64, 64), 256, epochs=5),
+    Minibatch("table-x16", "table", (128, 128), 256, epochs=1, networks=16),
+    Minibatch(
+        "table-dropout", "table", (256, 256), 128, 2, activation="relu", dropout=0.1, decay=0.05
+    ),
     Minibatch("fashion-h32", "fashion", (32,), 128, epochs=5),
     Minibatch("fashion-h256", "fashion", (256,), 128, epochs=2),
     Minibatch("fashion-h1024x2", "fashion", (1024, 1024), 256, epochs=1),
@@ -81,15 +93,28 @@ _ALL: list[Workload] = [
 WORKLOADS = {workload.name: workload for workload in _ALL}
 
 
-def initial_layers(widths: tuple[int, ...], seed: int) -> Layers:
-    """Glorot weights of shape [in, out] and zero biases, distributed as percl's are."""
+def initial_layers(widths: tuple[int, ...], seed: int, activation: str = "tanh") -> Layers:
+    """Weights of shape [in, out] and zero biases, distributed as percl's are."""
     random = np.random.default_rng(seed)
     layers = []
-    for inputs, outputs in pairwise(widths):
-        bound = np.sqrt(6 / (inputs + outputs))
+    for index, (inputs, outputs) in enumerate(pairwise(widths)):
+        rectified = activation == "relu" and index < len(widths) - 2
+        bound = np.sqrt(6 / (inputs if rectified else inputs + outputs))
         weights = random.uniform(-bound, bound, (inputs, outputs)).astype(np.float32)
         layers.append((weights, np.zeros(outputs, np.float32)))
     return layers
+
+
+def first_weights(workload: Minibatch, inputs: int) -> Layers:
+    """Several networks' tensors are stacked along a first axis."""
+    widths = (inputs, *workload.hidden, 10)
+    each = [initial_layers(widths, seed, workload.activation) for seed in range(workload.networks)]
+    if len(each) == 1:
+        return each[0]
+    return [
+        (np.stack([weights for weights, _ in layer]), np.stack([biases for _, biases in layer]))
+        for layer in zip(*each, strict=True)
+    ]
 
 
 def table(rows: int) -> tuple[Floats, Labels]:

@@ -26,6 +26,7 @@ percl_device *open_device(const char *kernels, const char *engine) {
     MUST(percl_options_create(&options, &failure));
     MUST(percl_options_set(options, "kernels", kernels, &failure));
     MUST(percl_options_set(options, "engine", engine, &failure));
+    MUST(percl_options_set(options, "device", getenv("PERCL_TEST_DEVICE"), &failure));
     MUST(percl_device_open(options, &device, &failure));
     percl_options_free(options);
     return device;
