@@ -6,6 +6,7 @@
  * faster of B and Bᵀ for the others. They take turns, and all must give the same product. */
 #include "base/error.h"
 #include "base/random.h"
+#include "bench/products.h"
 #include "bench/timing.h"
 #include "runtime/runtime.h"
 
@@ -61,7 +62,7 @@ static percl_status time_best_form(percl_work_fn work, Peer *peer, double *best,
     for (int transposed = 0; transposed < 2; transposed++) {
         double seconds = 0;
         peer->transposed = transposed;
-        PERCL_TRY(percl_time_work(work, peer, &seconds, error));
+        PERCL_TRY(percl_time_work(work, peer, PERCL_BENCH_SPAN, &seconds, error));
         *best = fmin(*best, seconds);
     }
     return PERCL_OK;

@@ -21,7 +21,7 @@ allowed() {
     measure) echo base encode model ;;
     train) echo base os options encode model formats engines measure ;;
     check) echo base options model reference engines train ;;
-    bench) echo runtime base os options engines train ;;
+    bench) echo shared runtime base os options engines train ;;
     interop) echo runtime base options model engines train ;;
     mpi) echo base ;;
     cli) echo report ;;

@@ -26,7 +26,7 @@ set(PERCL_TEST_TORCH_PYTHON ${PERCL_TEST_PYTHON} CACHE FILEPATH "Python for the 
 # Makes the calling folder's C files one Criterion suite, which can see the library's internals.
 function(percl_suite name)
   file(GLOB sources CONFIGURE_DEPENDS *.c)
-  add_executable(test_${name} ${sources})
+  add_executable(test_${name} ${sources} ${PROJECT_SOURCE_DIR}/tests/no_tuning_file.c)
   target_include_directories(test_${name} PRIVATE
     ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/kernels ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(test_${name} PRIVATE PERCL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
@@ -34,6 +34,10 @@ function(percl_suite name)
   target_link_libraries(test_${name} PRIVATE percl_static PkgConfig::CRITERION m)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
+
+# CTest reads this first, and every test inherits it: none may see the user's tuning file.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake "set(ENV{PERCL_TUNING_FILE} /dev/null)\n")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})

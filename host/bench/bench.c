@@ -74,7 +74,7 @@ static percl_status measure(percl_device *device, const percl_plan *plan, percl_
     double seconds = 0;
     percl_status status = open_engine(device, plan, &runner.engine, error);
     if (status == PERCL_OK) {
-        status = percl_time_work(work, &runner, &seconds, error);
+        status = percl_time_work(work, &runner, PERCL_BENCH_SPAN, &seconds, error);
     }
     if (status == PERCL_OK) {
         const double rate = (double)plan->batch / seconds;

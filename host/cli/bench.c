@@ -80,7 +80,9 @@ static percl_status print_tiles(percl_invocation *call, const json_t *record) {
         percl_table_cell(&table, "%s", percl_text_at(tile, "tile"));
         percl_table_cell(&table, "%.1f", percl_number_at(tile, "gflops"));
         percl_table_cell(&table, "%s",
-                         json_is_true(json_object_get(tile, "chosen")) ? "chosen" : "");
+                         json_is_true(json_object_get(tile, "chosen")) ? "chosen"
+                         : percl_number_at(tile, "gflops") == 0        ? "failed"
+                                                                       : "");
     }
     printf("Matmul tiles on %s (kernels %s)\n", percl_text_at(record, "device"),
            percl_text_at(record, "kernels"));

@@ -21,6 +21,7 @@ static const percl_option_info own_flags[] = {
     {sizeof(percl_option_info), "classes", "command", "N", "10", "Classes of the synthetic rows",
      0},
     FLAG("tiles", "command", NULL, "Time the matmul with each candidate tile, instead of networks"),
+    FLAG("show", "command", NULL, "Only show the tuning in use, and where it is stored"),
     FLAG("profile", "command", NULL, "Also give the time of each kernel"),
     FLAG("json", "general", NULL, "Print the result as one JSON object"),
     FLAG("quiet", "general", NULL, "Print no progress or notices"),

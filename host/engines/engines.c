@@ -2,14 +2,23 @@
 
 #include "base/error.h"
 #include "engines/proven.h"
+#include "engines/tuning_file.h"
 #include "reference/reference.h"
 
 percl_status percl_engine_open(percl_device *device, const percl_plan *plan, percl_engine **engine,
                                percl_error *error) {
+    PERCL_TRY(percl_load_tuning(device, error));
+    const percl_tuning tuning = percl_device_tuning(device);
+    return percl_tuned_engine_open(device, plan, &tuning, engine, error);
+}
+
+percl_status percl_tuned_engine_open(percl_device *device, const percl_plan *plan,
+                                     const percl_tuning *tuning, percl_engine **engine,
+                                     percl_error *error) {
     if (!device->id) {
         return percl_reference_open(plan, engine, error);
     }
-    const percl_setup setup = {.tuning = percl_device_tuning(device)};
+    const percl_setup setup = {.tuning = *tuning};
     percl_device_engine *opened = NULL;
     PERCL_TRY(percl_proven_engine_open(device, plan, setup, &opened, error));
     *engine = &opened->base;

@@ -2,6 +2,7 @@
 #ifndef PERCL_ENGINES_ENGINES_H
 #define PERCL_ENGINES_ENGINES_H
 
+#include "engines/tuning.h"
 #include "model/engine.h"
 
 #include <percl/device.h>
@@ -10,5 +11,10 @@
  * this takes is the compile time. The caller closes the engine through its ops. */
 percl_status percl_engine_open(percl_device *device, const percl_plan *plan, percl_engine **engine,
                                percl_error *error);
+
+/* The same with a given tuning, in place of the device's. */
+percl_status percl_tuned_engine_open(percl_device *device, const percl_plan *plan,
+                                     const percl_tuning *tuning, percl_engine **engine,
+                                     percl_error *error);
 
 #endif

@@ -12,7 +12,7 @@ enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 2
 
 /* All that selects code in the kernels. Its bytes identify a proof, so it has no padding. */
 typedef struct {
-    uint8_t tile, algorithm, trains, inputs, outputs, layers, split;
+    uint8_t tile, slice_rows, algorithm, trains, inputs, outputs, layers, split;
     uint8_t embedding, activation, output, loss, class_indices, has_targets, weighted, shuffled;
     uint8_t optimizer, momentum, nesterov, schedule;
     uint8_t dropout, smoothing, l2, l1, elimination, decay;
@@ -27,6 +27,7 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
     const bool tiny = runner->form == &percl_fused_tiny;
     return (Traits){
         .tile = (uint8_t)tile,
+        .slice_rows = (uint8_t)runner->setup->tuning.slice_rows,
         .algorithm = plan->algorithm,
         .trains = recipe->train.count > 0,
         .inputs = (uint8_t)(tiny ? network->inputs : 5),

@@ -15,6 +15,9 @@ static percl_status prove_runner(const percl_runner *runner, bool *again, percl_
         if (status == PERCL_ERROR_DEVICE && tile < PERCL_TILES - 1) {
             runner->store->device->failed_tiles |= 1U << tile;
             *again = true;
+            PERCL_TRY(percl_doubts_all_tiles(runner->store->device)
+                          ? percl_prove(runner, PERCL_TILES - 1, error)
+                          : PERCL_OK);
         } else if (status != PERCL_OK) {
             return PERCL_FAIL(error, status, "%s", cause.message);
         }

@@ -9,4 +9,10 @@ percl_status percl_proven_engine_open(percl_device *device, const percl_plan *pl
                                       percl_setup setup, percl_device_engine **engine,
                                       percl_error *error);
 
+/* Once two tiles have failed, the fault may lie in what all share. The last tile then settles that,
+ * which spares building every other. */
+static inline bool percl_doubts_all_tiles(const percl_device *device) {
+    return (device->failed_tiles & (device->failed_tiles - 1)) != 0;
+}
+
 #endif

@@ -11,8 +11,8 @@
 static const char VERSION_KEY[] = "percl_checkpoint";
 
 static const char *const note_prefixes[][PERCL_NOTE_GROUPS] = {
-    [1] = {"", "auto."},
-    [2] = {"given.", "settings."},
+    [1] = {"", "auto.", "run."},
+    [2] = {"given.", "settings.", "run."},
 };
 
 static const char *const part_prefixes[PERCL_STATE_PARTS] = {[PERCL_STATE_WEIGHTS] = "weights.",

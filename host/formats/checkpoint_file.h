@@ -8,6 +8,7 @@
 typedef enum {
     PERCL_NOTE_GIVEN,   /* an option as the user gave it */
     PERCL_NOTE_SETTING, /* a setting that the run came to; format 1 has only the preset's choices */
+    PERCL_NOTE_RUN,     /* how the run is carried out; format 1 has none */
     PERCL_NOTE_GROUPS
 } percl_note_group;
 

@@ -40,6 +40,20 @@ bool percl_file_exists(const char *path) {
     return stat(path, &about) == 0 ? S_ISREG(about.st_mode) : errno != ENOENT;
 }
 
+percl_status percl_make_folders_for(const char *path, percl_error *error) {
+    for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
+        char folder[PATH_MAX];
+        struct stat about;
+        if (percl_format(folder, sizeof folder, "%.*s", (int)(end - path), path) >= PATH_MAX) {
+            return report(ENAMETOOLONG, "write", path, error);
+        }
+        if (*folder && stat(folder, &about) != 0 && mkdir(folder, 0700) != 0 && errno != EEXIST) {
+            return report(errno, "make the folder", folder, error);
+        }
+    }
+    return PERCL_OK;
+}
+
 static int read_all(int file, unsigned char **bytes, size_t *size) {
     struct stat about;
     if (fstat(file, &about) != 0) {

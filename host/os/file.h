@@ -9,6 +9,9 @@
  * may not be searched, so that reading the file reports the cause. */
 bool percl_file_exists(const char *path);
 
+/* Makes the missing folders on the way to a file, for their owner alone. */
+percl_status percl_make_folders_for(const char *path, percl_error *error);
+
 /* The caller frees the bytes. A zero byte follows them. */
 percl_status percl_file_read(const char *path, unsigned char **bytes, size_t *size,
                              percl_error *error);

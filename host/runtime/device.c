@@ -128,6 +128,7 @@ void percl_device_close(percl_device *device) {
     if (device->context) {
         clReleaseContext(device->context);
     }
+    free(device->tuning);
     free(device);
 }
 

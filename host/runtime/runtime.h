@@ -65,6 +65,8 @@ struct percl_device {
     uint64_t proofs[PERCL_KEPT_PROOFS]; /* the latest that it has passed; engines/proof.h */
     size_t proof_count;
     uint32_t failed_tiles; /* a bit for each that did not build, launch or give the right numbers */
+    struct percl_tuning *tuning; /* the stored one, or NULL; engines/tuning_file.h */
+    bool tuning_read;
     percl_profile *profile; /* NULL unless profiling */
 };
 

@@ -1,6 +1,8 @@
 #include "train/checkpoint.h"
 
 #include "base/error.h"
+#include "engines/tuning_file.h"
+#include "engines/tuning_json.h"
 #include "train/format1.h"
 #include "train/state.h"
 
@@ -105,8 +107,15 @@ static void add_settings(percl_checkpoint_writer *writer, const percl_checkpoint
 
 percl_status percl_save_checkpoint(const percl_checkpoint *checkpoint, percl_error *error) {
     percl_engine *engine = checkpoint->engine;
+    char *tuning = percl_tuning_text(percl_tuning_to_json(checkpoint->device, checkpoint->tuning),
+                                     JSON_COMPACT);
+    if (!tuning) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
     percl_checkpoint_writer *writer = percl_checkpoint_writer_create();
     add_settings(writer, checkpoint);
+    percl_checkpoint_add_note(writer, PERCL_NOTE_RUN, "tuning", tuning);
+    free(tuning);
     const history_arrays arrays = list_history(checkpoint);
     for (size_t a = 0; a < COUNT(arrays.at); a++) {
         percl_checkpoint_add_array(writer, &arrays.at[a]);
@@ -210,6 +219,23 @@ percl_status percl_begin_resume(const percl_training_request *request, const per
     if (percl_checkpoint_format(*file) == 1) {
         preset->adjust = request->preset == PERCL_PRESET_AUTO ? percl_format1_adjust : NULL;
     }
+    return PERCL_OK;
+}
+
+percl_status percl_tuning_for_run(const percl_checkpoint_file *file, percl_device *device,
+                                  percl_tuning *tuning, percl_error *error) {
+    PERCL_TRY(percl_load_tuning(device, error));
+    const char *text = file ? percl_checkpoint_note(file, PERCL_NOTE_RUN, "tuning") : NULL;
+    json_t *note = NULL;
+    if (text && percl_parse_json(text, strlen(text), &note, NULL) == PERCL_ERROR_MEMORY) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    if (!file || (note && !percl_tuning_is_for(device, note))) {
+        *tuning = percl_device_tuning(device);
+    } else if (!percl_tuning_from_json(device, note, tuning)) {
+        *tuning = percl_default_tuning(device);
+    }
+    json_decref(note);
     return PERCL_OK;
 }
 

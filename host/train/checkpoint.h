@@ -2,6 +2,7 @@
 #ifndef PERCL_TRAIN_CHECKPOINT_H
 #define PERCL_TRAIN_CHECKPOINT_H
 
+#include "engines/tuning.h"
 #include "formats/checkpoint_file.h"
 #include "train/fingerprint.h"
 #include "train/history.h"
@@ -12,6 +13,8 @@ typedef struct {
     const percl_settings *settings;
     const percl_candidates *candidates;
     const percl_fingerprint *fingerprint;
+    const percl_device *device;
+    const percl_tuning *tuning;
     percl_engine *engine;
     percl_history *history;
 } percl_checkpoint;
@@ -25,8 +28,13 @@ percl_status percl_begin_resume(const percl_training_request *request, const per
                                 const percl_fingerprint *fingerprint, percl_checkpoint_file **file,
                                 percl_preset *preset, percl_error *error);
 
-/* The second compares the settings, and restores the engine's state and the history. `encoding` is
- * the one that the rows were encoded with. */
+/* The tuning for a run on the device: the one that `file` began with, or the device's own if the
+ * file is NULL or from another device. A file that has none began with the defaults. */
+percl_status percl_tuning_for_run(const percl_checkpoint_file *file, percl_device *device,
+                                  percl_tuning *tuning, percl_error *error);
+
+/* The second stage compares the settings, and restores the engine's state and the history.
+ * `encoding` is the one that the rows were encoded with. */
 percl_status percl_finish_resume(const percl_checkpoint_file *file, percl_encoding encoding,
                                  const percl_checkpoint *checkpoint, percl_error *error);
 

@@ -104,7 +104,7 @@ static void describe(const percl_run *run, percl_job_info *info) {
 
 static percl_status run_loop(percl_job *job, percl_error *error) {
     percl_run *run = &job->run;
-    const percl_checkpoint checkpoint = percl_checkpoint_of(&job->inputs.request, run);
+    const percl_checkpoint checkpoint = percl_checkpoint_of(&job->inputs, run);
     const percl_loop loop = {.engine = run->engine,
                              .settings = &run->setup.settings,
                              .models = &run->models,
@@ -128,8 +128,8 @@ static percl_status collect(const percl_job_inputs *inputs, percl_run *run, bool
     }
     percl_run_close_engine(run);
     return score && inputs->test
-               ? percl_test_candidates(inputs->device, &run->test_rows, &run->candidates,
-                                       &run->models, outcomes, error)
+               ? percl_test_candidates(inputs->device, &run->tuning, &run->test_rows,
+                                       &run->candidates, &run->models, outcomes, error)
                : PERCL_OK;
 }
 

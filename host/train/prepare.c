@@ -92,14 +92,15 @@ static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *f
         percl_list_models(settings, candidates, &run->rows, inputs->ranks, &run->models, error));
     PERCL_TRY(
         percl_history_create(settings, candidates->count, plan->model_count, &run->history, error));
+    PERCL_TRY(percl_tuning_for_run(saved, inputs->device, &run->tuning, error));
     if (plan->model_count == 0) {
         return PERCL_OK;
     }
     const double start = percl_now();
-    PERCL_TRY(percl_engine_open(inputs->device, plan, &run->engine, error));
+    PERCL_TRY(percl_tuned_engine_open(inputs->device, plan, &run->tuning, &run->engine, error));
     run->compile_seconds = percl_now() - start;
     if (saved) {
-        const percl_checkpoint checkpoint = percl_checkpoint_of(request, run);
+        const percl_checkpoint checkpoint = percl_checkpoint_of(inputs, run);
         return percl_finish_resume(saved, encoded.encoding, &checkpoint, error);
     }
     return percl_write_first_state(run->engine, inputs->init, new_head, settings->ensemble, error);

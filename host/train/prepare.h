@@ -29,6 +29,7 @@ typedef struct {
     percl_fingerprint fingerprint; /* only with a checkpoint or several ranks */
     percl_model_list models;
     percl_history history;
+    percl_tuning tuning;
     percl_engine *engine; /* NULL if this rank has no models */
     double compile_seconds;
 } percl_run;
@@ -38,10 +39,10 @@ percl_status percl_prepare_run(const percl_job_inputs *inputs, percl_run *run, p
 void percl_run_close_engine(percl_run *run);
 void percl_run_free(percl_run *run);
 
-static inline percl_checkpoint percl_checkpoint_of(const percl_training_request *request,
-                                                   percl_run *run) {
-    return (percl_checkpoint){request,           &run->setup.settings, &run->candidates,
-                              &run->fingerprint, run->engine,          &run->history};
+static inline percl_checkpoint percl_checkpoint_of(const percl_job_inputs *inputs, percl_run *run) {
+    return (percl_checkpoint){&inputs->request,  &run->setup.settings, &run->candidates,
+                              &run->fingerprint, inputs->device,       &run->tuning,
+                              run->engine,       &run->history};
 }
 
 static inline bool percl_writes_checkpoint(const percl_job_inputs *inputs) {

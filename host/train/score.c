@@ -114,7 +114,8 @@ static void fill_trained(void *context, size_t model, float *values) {
     memcpy(values, parameters + model % models->members * count, count * sizeof *values);
 }
 
-percl_status percl_test_candidates(percl_device *device, const percl_encoded_rows *test,
+percl_status percl_test_candidates(percl_device *device, const percl_tuning *tuning,
+                                   const percl_encoded_rows *test,
                                    const percl_candidates *candidates,
                                    const percl_model_list *models, percl_outcomes *outcomes,
                                    percl_error *error) {
@@ -139,7 +140,7 @@ percl_status percl_test_candidates(percl_device *device, const percl_encoded_row
                                    .members = models->members,
                                    .each = models->members};
     percl_engine *engine = NULL;
-    percl_status status = percl_engine_open(device, &kept.plan, &engine, error);
+    percl_status status = percl_tuned_engine_open(device, &kept.plan, tuning, &engine, error);
     if (status == PERCL_OK) {
         status = percl_write_state(engine, PERCL_STATE_WEIGHTS, fill_trained,
                                    &(trained_weights){&kept, outcomes}, error);

@@ -2,6 +2,7 @@
 #ifndef PERCL_TRAIN_SCORE_H
 #define PERCL_TRAIN_SCORE_H
 
+#include "engines/tuning.h"
 #include "train/outcomes.h"
 
 /* On their training, validation and held-out rows. The engine holds their final weights. */
@@ -10,7 +11,8 @@ percl_status percl_score_candidates(percl_engine *engine, const percl_candidates
                                     percl_error *error);
 
 /* On test rows. These get an engine of their own, so that neither data set has to be copied. */
-percl_status percl_test_candidates(percl_device *device, const percl_encoded_rows *test,
+percl_status percl_test_candidates(percl_device *device, const percl_tuning *tuning,
+                                   const percl_encoded_rows *test,
                                    const percl_candidates *candidates,
                                    const percl_model_list *models, percl_outcomes *outcomes,
                                    percl_error *error);

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+os.environ["PERCL_TUNING_FILE"] = os.devnull  # no test may see the user's
 
 
 @pytest.fixture
