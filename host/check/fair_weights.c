@@ -55,15 +55,11 @@ static void choose_scales(drawing *self, size_t l) {
 
 /* The factor on value k of a layer's first tensor, which is the one that multiplies its inputs. */
 static double scale_of(const drawing *self, const percl_layer *layer, size_t k) {
-    switch (layer->kind) {
-    case PERCL_DENSE: /* The usual weights are large in a layer with few inputs. */
-        return self->scales[k % layer->inputs] * fmin(sqrt((double)layer->inputs / 8), 1);
-    case PERCL_PERIODIC:
-        return self->scales[k / PERIODIC_WAVES];
-    case PERCL_LAYER_KINDS:
-        break;
+    if (layer->kind != PERCL_DENSE) {
+        return self->scales[k / (layer->tensors->count / layer->blocks)];
     }
-    return 1;
+    /* The usual weights are large in a layer with few inputs. */
+    return self->scales[k % layer->inputs] * fmin(sqrt((double)layer->inputs / 8), 1);
 }
 
 /* The usual first values, scaled so that no unit saturates: there float32 has no digits left for

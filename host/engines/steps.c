@@ -4,19 +4,10 @@
 
 #include <math.h>
 
-/* A wave of the periodic embedding costs about this many multiply-adds in each direction. */
-enum { WAVE_WORK = 16 };
-
-static double forward_work(const Layer *layer) {
-    return layer->kind == PERCL_PERIODIC
-               ? (double)layer->trained / PERIODIC_VALUES * PERIODIC_WAVES * WAVE_WORK
-               : layer->inputs * (double)percl_round_up(layer->outputs, 16);
-}
-
 double percl_row_work(const percl_store *store, size_t model) {
     double work = 0;
     for (size_t l = 0; l < store->models[model].layers; l++) {
-        work += forward_work(&percl_layers_of(store, model)[l]);
+        work += store->plan->models[model].network->layers[l].work;
     }
     return work;
 }
@@ -24,9 +15,10 @@ double percl_row_work(const percl_store *store, size_t model) {
 /* Three products a layer but for the first; gathering a value costs about 8 multiply-adds, and
  * an update as much as 8 rows. */
 double percl_step_work(const percl_store *store, size_t model) {
-    const Layer *first = percl_layers_of(store, model);
+    const percl_layer *first = store->plan->models[model].network->layers;
     const Model *own = &store->models[model];
-    const double work = 8.0 * first->inputs + 3 * percl_row_work(store, model) - forward_work(first);
+    const double work =
+        8.0 * (double)first->inputs + 3 * percl_row_work(store, model) - first->work;
     return work * (double)((own->rows ? own->batch : store->plan->data.rows) + 8);
 }
 

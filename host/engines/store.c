@@ -57,13 +57,13 @@ static Model describe_model(const percl_plan *plan, const percl_recipe *recipe) 
 }
 
 static Layer describe_layer(const percl_layer *layer) {
-    const size_t passed_on = layer->kind == PERCL_PERIODIC ? layer->inputs : 0;
     Layer described = {.kind = layer->kind,
                        .activation = layer->activation,
                        .hidden = layer->hidden,
                        .inputs = (uint32_t)layer->inputs,
                        .outputs = (uint32_t)layer->outputs,
-                       .trained = (uint32_t)(layer->outputs - passed_on),
+                       .trained = (uint32_t)layer->trained,
+                       .blocks = (uint32_t)layer->blocks,
                        .tensor_count = (uint32_t)layer->tensor_count};
     for (size_t t = 0; t < layer->tensor_count; t++) {
         described.tensors[t].rate = (float)layer->tensors[t].rate;

@@ -13,9 +13,9 @@ static bool targets_fit(percl_encoder_shape shape, const percl_network *network)
     case PERCL_TASK_CLASSIFICATION:
         return outputs == 1 ? shape.classes == 2 : shape.classes == outputs;
     case PERCL_TASK_MULTILABEL:
-        return shape.targets == outputs && network->architecture.loss != PERCL_SOFTMAX;
+        return shape.targets == outputs && percl_losses[network->architecture.loss].multilabel;
     case PERCL_TASK_REGRESSION:
-        return shape.targets == outputs && network->architecture.loss == PERCL_SQUARED;
+        return shape.targets == outputs && percl_losses[network->architecture.loss].regression;
     default:
         return false;
     }

@@ -219,8 +219,9 @@ static percl_status read_functions(percl_stored_network *found, percl_error *err
     network->activation = (percl_activation)activation;
     network->output = (percl_activation)output;
     network->loss = (percl_loss)loss;
-    if ((output != PERCL_LINEAR && loss != PERCL_SQUARED) ||
-        !percl_is_output_activation(network->output) || (loss == PERCL_SOFTMAX && outputs == 1)) {
+    if ((output != PERCL_LINEAR && !percl_losses[loss].takes.output_activation) ||
+        !percl_is_output_activation(network->output) ||
+        (percl_losses[loss].output_for_each_class && outputs == 1)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "the %s loss does not go with %zu %s outputs",
                           percl_loss_names[loss], outputs, percl_activation_names[output]);
     }

@@ -23,6 +23,7 @@ const char *const percl_schedule_names[] = {PERCL_SCHEDULES(NAME_OF) NULL};
 CHECK_ROWS(PERCL_LOSSES, PERCL_LOSS_KINDS);
 CHECK_ROWS(PERCL_OPTIMIZERS, PERCL_OPTIMIZER_KINDS);
 CHECK_ROWS(PERCL_SCHEDULES, PERCL_SCHEDULE_KINDS);
+const char *const percl_embedding_names[] = {"none", "periodic", NULL};
 
 int percl_name_index(const char *const *names, const char *word) {
     for (int i = 0; word && names[i]; i++) {

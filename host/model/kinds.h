@@ -31,6 +31,7 @@ extern const percl_schedule_facts percl_schedules[PERCL_SCHEDULE_KINDS];
 
 /* The words of the options, the API and the files. Each list ends with NULL. */
 extern const char *const percl_activation_names[];
+extern const char *const percl_embedding_names[];
 extern const char *const percl_loss_names[];
 extern const char *const percl_optimizer_names[];
 extern const char *const percl_schedule_names[];

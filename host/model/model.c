@@ -9,9 +9,6 @@
 #include <math.h>
 #include <string.h>
 
-const char *const percl_embedding_names[] = {
-    [PERCL_EMBEDDING_NONE] = "none", [PERCL_EMBEDDING_PERIODIC] = "periodic", NULL};
-
 bool percl_all_finite(const float *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (!isfinite(values[i])) {
@@ -47,7 +44,7 @@ static void describe(percl_model *model) {
 static percl_status make_plain_encoder(const percl_network *network, percl_encoder **encoder,
                                        percl_error *error) {
     const percl_head head = percl_head_of(network, PERCL_TASK_REGRESSION);
-    if (head.loss == PERCL_SQUARED && head.link != PERCL_STEP) {
+    if (percl_losses[head.loss].regression && head.link != PERCL_STEP) {
         return percl_encoder_plain(network->inputs, PERCL_TASK_REGRESSION, head.outputs, encoder,
                                    error);
     }

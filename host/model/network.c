@@ -35,6 +35,8 @@ static void add_tensor(percl_network *network, const char *stem, const char *nam
 static void add_dense(percl_network *network, size_t index) {
     const percl_architecture *architecture = &network->architecture;
     percl_layer *layer = add_layer(network, PERCL_DENSE, architecture->width[index + 1]);
+    layer->trained = layer->outputs;
+    layer->work = (double)layer->inputs * (double)percl_round_up(layer->outputs, 16);
     layer->hidden = index + 1 < architecture->layers;
     layer->activation = layer->hidden ? architecture->activation : PERCL_LINEAR;
     const bool rectified = layer->activation == PERCL_RELU || PERCL_KEEPS_SLOPE(layer->activation);
@@ -67,7 +69,11 @@ static void add_periodic(percl_network *network) {
             {"weight", {PERIODIC_VALUES, PERIODIC_WAVES}, 0.25, PERCL_START_UNIFORM, true},
         [PERIODIC_BIAS] = {"bias", {PERIODIC_VALUES}, 0.25, PERCL_START_UNIFORM, false},
     };
-    add_layer(network, PERCL_PERIODIC, PERIODIC_VALUES * numbers + network->outputs);
+    percl_layer *layer =
+        add_layer(network, PERCL_PERIODIC, PERIODIC_VALUES * numbers + network->outputs);
+    layer->trained = PERIODIC_VALUES * numbers;
+    layer->blocks = numbers;
+    layer->work = 16.0 * PERIODIC_WAVES * (double)numbers;
     for (uint32_t t = 0; t < sizeof rows / sizeof *rows; t++) {
         add_tensor(network, "embedding", rows[t].name,
                    (percl_tensor){.shape = {numbers, rows[t].shape[0], rows[t].shape[1]},

@@ -30,7 +30,10 @@ typedef struct {
     percl_layer_kind kind;
     size_t inputs, outputs;
     percl_activation activation;
-    bool hidden;                 /* so dropout follows its activation */
+    size_t trained; /* this many of the first outputs depend on its tensors */
+    size_t blocks;  /* unless it is dense: the parts of its gradient that are summed apart */
+    double work;    /* the time of a row's forward pass, in multiply-adds */
+    bool hidden;    /* so dropout follows its activation */
     const percl_tensor *tensors; /* its rows of the table, in the order of shared/kinds.h */
     size_t tensor_count;
 } percl_layer;

@@ -37,7 +37,7 @@ OUTLINE void update_share(const Context *c, const Pass *pass, ulong task, ulong 
     const Update u = update_of(&c->model, pass);
     for (uint l = 0; l < pass->layers; l++) {
         const bool periodic = c->layers[l].kind == PERCL_PERIODIC;
-        const uint blocks = periodic ? numbers_of(c->layers + l) : dense_blocks(c->layers[l]);
+        const uint blocks = periodic ? c->layers[l].blocks : dense_blocks(c->layers[l]);
         const uint end = tasks == 1 ? blocks : blocks * (task + 1) / tasks;
         for (uint block = task ? blocks * task / tasks : 0; block < end; block++) {
             if (periodic) {

@@ -1,5 +1,5 @@
-/* The periodic embedding on a CPU, with vectors across rows: each lane then has its own angle, and no
- * sum crosses lanes until the end of the gradient. */
+/* The periodic embedding on a CPU, with vectors across rows: each lane then has its own angle, and
+ * no sum crosses lanes until the end of the gradient. */
 #ifndef CPU_PERIODIC_CL
 #define CPU_PERIODIC_CL
 
@@ -31,7 +31,7 @@ INLINE void store_column(const Context *c, uint matrix, uint row, uint column, v
 OUTLINE void periodic_forward(const Context *c, uint l, Range range) {
     global const Layer *layer = c->layers + l;
     const Matrices work = layer->work;
-    const uint numbers = numbers_of(layer), inputs = layer->inputs;
+    const uint numbers = layer->blocks, inputs = layer->inputs;
     for (uint row = range.first; row < range.end; row += WIDTH) {
         for (uint n = 0; n < numbers; n++) {
             const Embedded e = embed(periodic_of(c->weights, 0, layer, n),

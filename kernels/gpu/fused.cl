@@ -24,10 +24,6 @@ INLINE float2 sum_group(float2 own, local float2 *sums) {
     return sums[0];
 }
 
-INLINE void store_gradient(const Context *c, const Pass *pass, uint at, float sum) {
-    c->gradient[at] = pass->flags & PASS_ADD ? c->gradient[at] + sum : sum;
-}
-
 /* A block of a dense layer's gradient is one input, or the bias, by four outputs. A layer with
  * fewer blocks than the group has work-items splits its rows among them too. */
 typedef struct {
@@ -76,7 +72,7 @@ INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global c
         }
         const float4 sum = (float4)(own[0], own[1], own[2], own[3]);
         if (sharing.splits > 1) {
-            sums[i] = sum;
+            vstore4(sum, i, (local float *)sums);
         } else {
             store_block(c, pass, layer, block, sum);
         }
@@ -95,33 +91,21 @@ INLINE void join_splits(const Context *c, const Pass *pass, Slice s, global cons
     }
 }
 
-/* A work-item owns one wave of one number. The first few also sum a bias's deltas. */
-INLINE void periodic_gradient(const Context *c, const Pass *pass, Slice s,
-                              global const Layer *layer) {
-    for (uint i = ITEM; i < numbers_of(layer) * PERIODIC_WAVES; i += GROUP) {
-        const uint n = i / PERIODIC_WAVES, j = i % PERIODIC_WAVES;
-        const Periodic p = periodic_of(s.parameters, s.first, layer, n);
-        local const float *d = in_slice(s, layer->shared.deltas, n * PERIODIC_VALUES);
-        WaveGradient sums = {0.0f};
-        float bias = 0;
-        for (uint row = 0; row < pass->rows; row++) {
-            Embedded deltas;
+/* A work-item owns one lane of one block. */
+INLINE void columns_gradient(const Context *c, const Pass *pass, Slice s,
+                             global const Layer *layer) {
+    for (uint i = ITEM; i < layer->blocks * COLUMN_LANES; i += GROUP) {
+        const uint block = i / COLUMN_LANES, lane = i % COLUMN_LANES;
+        const ColumnSums sums = column_gradient(
+            layer, s.parameters, s.first, s.memory + layer->shared.source,
+            s.memory + layer->shared.deltas, slice_strides(s.pitch), block, lane, 0, 1, pass->rows);
 #pragma unroll
-            for (int m = 0; m < PERIODIC_VALUES; m++) {
-                deltas.value[m] = d[m * s.pitch + row];
-                bias += j == m ? deltas.value[m] : 0;
+        for (int k = 0; k < COLUMN_SUMS; k++) {
+            const Place place = column_place(layer, block, lane, k);
+            if (place.exists) {
+                global float *to = c->gradient + place.at;
+                *to = pass->flags & PASS_ADD ? *to + sums.value[k] : sums.value[k];
             }
-            add_wave_gradient(p, j, in_slice(s, layer->shared.source, n)[row], deltas, &sums);
-        }
-        store_gradient(c, pass, periodic_at(layer, PERIODIC_FREQUENCY, n) + j, sums.frequency);
-        store_gradient(c, pass, periodic_at(layer, PERIODIC_PHASE, n) + j, sums.phase);
-#pragma unroll
-        for (int m = 0; m < PERIODIC_VALUES; m++) {
-            const uint at = periodic_at(layer, PERIODIC_WEIGHT, n) + m * PERIODIC_WAVES + j;
-            store_gradient(c, pass, at, sums.weight[m]);
-        }
-        if (j < PERIODIC_VALUES) {
-            store_gradient(c, pass, periodic_at(layer, PERIODIC_BIAS, n) + j, bias);
         }
     }
 }
@@ -154,8 +138,8 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint l = pass->flags & PASS_TRAIN ? pass->layers : 0; l > 0; l--) {
         global const Layer *layer = c->layers + l - 1;
-        if (layer->kind == PERCL_PERIODIC) {
-            periodic_gradient(c, pass, s, layer);
+        if (layer->kind != PERCL_DENSE) {
+            columns_gradient(c, pass, s, layer);
         } else {
             dense_gradient(c, pass, s, layer, sums);
         }

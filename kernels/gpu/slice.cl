@@ -13,8 +13,7 @@
 
 #define HEAD_SPACE local
 
-#include "gpu/rows.cl"
-#include "shared/periodic.cl"
+#include "gpu/columns.cl"
 #include "shared/unit.cl"
 
 typedef struct {
@@ -57,8 +56,9 @@ INLINE void dense_forward(Slice s, global const Layer *layer) {
         const uint block = i / s.quads, quad = left_over(i, s.quads, block), output = 4 * block;
         WEIGHT_SPACE const float4 *w = four_weights(s, layer, 0, output);
         local const float4 *x = (local const float4 *)in_slice(s, layer->shared.source, 0) + quad;
-        const float4 b = *(WEIGHT_SPACE const float4 *)(s.parameters + output +
-                                                        (layer->tensors[DENSE_BIAS].first - s.first));
+        const float4 b =
+            *(WEIGHT_SPACE const float4 *)(s.parameters + output +
+                                           (layer->tensors[DENSE_BIAS].first - s.first));
         float4 z0 = b.x, z1 = b.y, z2 = b.z, z3 = b.w;
 #pragma unroll 4
         for (uint k = 0; k < inputs; k++, w += PANEL / 4, x += s.pitch / 4) {
@@ -76,20 +76,13 @@ INLINE void dense_forward(Slice s, global const Layer *layer) {
     }
 }
 
-INLINE void periodic_forward(Slice s, global const Layer *layer) {
-    const uint rows = 4 * s.quads, numbers = numbers_of(layer);
-    const uint inputs = round_up(layer->outputs, 4) - layer->trained;
-    for (uint i = ITEM; i < inputs * rows; i += GROUP) {
-        const uint n = i / rows, row = left_over(i, rows, n);
-        const float u = n < layer->inputs ? in_slice(s, layer->shared.source, n)[row] : 0;
-        in_slice(s, layer->shared.values, layer->trained + n)[row] = u;
-        if (n < numbers) {
-            const Embedded e = embed(periodic_of(s.parameters, s.first, layer, n), u);
-#pragma unroll
-            for (int m = 0; m < PERIODIC_VALUES; m++) {
-                in_slice(s, layer->shared.values, n * PERIODIC_VALUES + m)[row] = e.value[m];
-            }
-        }
+INLINE void columns_forward(Slice s, global const Layer *layer) {
+    const uint rows = 4 * s.quads, columns = round_up(layer->outputs, 4) - layer->trained;
+    for (uint i = ITEM; i < columns * rows; i += GROUP) {
+        const uint column = i / rows;
+        column_forward(layer, s.parameters, s.first, s.memory + layer->shared.source,
+                       s.memory + layer->shared.values, slice_strides(s.pitch),
+                       left_over(i, rows, column), column);
     }
 }
 
@@ -115,7 +108,8 @@ INLINE void activate_layer(const Context *c, const Pass *pass, Slice s, uint l,
     }
 }
 
-/* Multiplies the derivatives in the layer below by the deltas of the dense `layer`, times its Wᵀ. */
+/* Multiplies the derivatives in the layer below by the deltas of the dense `layer`, times its Wᵀ.
+ */
 INLINE void dense_backward(Slice s, global const Layer *layer) {
     const uint outputs = layer->outputs, blocks = divide_up(layer[-1].trained, 4) * s.quads;
     const uint step = s.pitch / 4;
@@ -147,8 +141,8 @@ INLINE void forward(const Context *c, const Pass *pass, Slice s) {
     gather(c, pass, s);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint l = 0; l < pass->layers; l++) {
-        if (c->layers[l].kind == PERCL_PERIODIC) {
-            periodic_forward(s, c->layers + l);
+        if (c->layers[l].kind != PERCL_DENSE) {
+            columns_forward(s, c->layers + l);
         } else {
             dense_forward(s, c->layers + l);
         }

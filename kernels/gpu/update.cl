@@ -1,22 +1,21 @@
 /* The last launch of a layered step in the gpu family: every gradient and update, and the tally.
  *
  * A work-group owns one block of one layer's parameters. Its work-items split the pass's rows, and
- * leave their sums in local memory as [splits, values]. After a barrier each adds up some values, in
- * order, and hands them to the optimiser.
+ * leave their sums in local memory as [splits, values]. After a barrier each adds up some values,
+ * in order, and hands them to the optimiser.
  *
  *   block          values
- *   dense weights  PANEL x PANEL, 4 x 4 to a work-item; or the sum of the matmul's partial gradients
- *   dense biases   PANEL
- *   periodic       one number's tensors, one after another
- *   the tally      2, in the group after the layers' */
+ *   dense weights  PANEL x PANEL, 4 x 4 to a work-item; or the sum of the matmul's partial
+ * gradients dense biases   PANEL other layers   [COLUMN_SUMS, COLUMN_LANES]; see gpu/columns.cl the
+ * tally      2, in the group after the layers' */
 #ifndef GPU_UPDATE_CL
 #define GPU_UPDATE_CL
 
+#include "gpu/columns.cl"
 #include "gpu/task.cl"
 #include "shared/optimizer.cl"
-#include "shared/periodic.cl"
 
-enum { BLOCK = PANEL * PANEL, NUMBER = (2 + PERIODIC_VALUES) * PERIODIC_WAVES + ROW_PADDING };
+enum { BLOCK = PANEL * PANEL, COLUMN_BLOCK = COLUMN_SUMS * COLUMN_LANES };
 
 /* How many ways a group splits the rows when `items` work-items cover the block. */
 #define SPLITS(items) (GROUP > (items) ? GROUP / (items) : 1)
@@ -26,9 +25,8 @@ typedef struct {
 } Sums;
 
 INLINE uint blocks_of(global const Layer *layer) {
-    return layer->kind == PERCL_PERIODIC
-               ? numbers_of(layer)
-               : (panels_of(layer->inputs) + 1) * panels_of(layer->outputs);
+    return layer->kind != PERCL_DENSE ? layer->blocks
+                                      : (panels_of(layer->inputs) + 1) * panels_of(layer->outputs);
 }
 
 INLINE Sums sum_products(const Context *c, uint rows, global const Layer *layer, uint block,
@@ -91,33 +89,19 @@ INLINE Sums sum_deltas(const Context *c, uint rows, global const Layer *layer, u
     return result;
 }
 
-/* A work-item owns a wave, and the bias of the same number; ROW_PADDING has a place for each. */
-INLINE Sums sum_waves(const Context *c, uint rows, global const Layer *layer, uint number,
-                      local float *sums) {
-    const Periodic p = periodic_of(c->weights, 0, layer, number);
-    for (uint i = ITEM; i < PERIODIC_WAVES * SPLITS(PERIODIC_WAVES); i += GROUP) {
-        const uint split = i / PERIODIC_WAVES, j = i % PERIODIC_WAVES;
-        WaveGradient own = {0.0f};
-        float bias = 0;
-        for (uint row = split; row < rows; row += SPLITS(PERIODIC_WAVES)) {
-            Embedded deltas;
+INLINE Sums sum_columns(const Context *c, uint rows, global const Layer *layer, uint block,
+                        local float *sums) {
+    for (uint i = ITEM; i < COLUMN_LANES * SPLITS(COLUMN_LANES); i += GROUP) {
+        const uint split = i / COLUMN_LANES, lane = i % COLUMN_LANES;
+        const ColumnSums own = column_gradient(
+            layer, c->weights, 0, c->work + layer->work.source, c->work + layer->work.deltas,
+            panel_strides(c->model.capacity), block, lane, split, SPLITS(COLUMN_LANES), rows);
 #pragma unroll
-            for (int m = 0; m < PERIODIC_VALUES; m++) {
-                deltas.value[m] = *in_work(c, layer->work.deltas, row, number * PERIODIC_VALUES + m);
-                bias += j == m ? deltas.value[m] : 0;
-            }
-            add_wave_gradient(p, j, *in_work(c, layer->work.source, row, number), deltas, &own);
+        for (int k = 0; k < COLUMN_SUMS; k++) {
+            sums[split * COLUMN_BLOCK + k * COLUMN_LANES + lane] = own.value[k];
         }
-        local float *to = sums + split * NUMBER + j;
-        to[0] = own.frequency;
-        to[PERIODIC_WAVES] = own.phase;
-#pragma unroll
-        for (int m = 0; m < PERIODIC_VALUES; m++) {
-            to[(2 + m) * PERIODIC_WAVES] = own.weight[m];
-        }
-        to[(2 + PERIODIC_VALUES) * PERIODIC_WAVES] = bias;
     }
-    const Sums result = {NUMBER, SPLITS(PERIODIC_WAVES)};
+    const Sums result = {COLUMN_BLOCK, SPLITS(COLUMN_LANES)};
     return result;
 }
 
@@ -139,20 +123,15 @@ INLINE float join(Sums shape, local const float *sums, uint value) {
     return sum;
 }
 
-/* The tensor that a block's value belongs to, and its offset among the parameters. */
-INLINE uint2 locate(global const Layer *layer, uint block, uint value) {
-    if (layer->kind == PERCL_PERIODIC) {
-        uint tensor = 0;
-        for (; value >= periodic_share(tensor); tensor++) {
-            value -= periodic_share(tensor);
-        }
-        return (uint2)(tensor, periodic_at(layer, tensor, block) + value);
+INLINE Place place_of(global const Layer *layer, uint block, uint value) {
+    if (layer->kind != PERCL_DENSE) {
+        return column_place(layer, block, value % COLUMN_LANES, value / COLUMN_LANES);
     }
     const uint weights = layer->tensors[DENSE_WEIGHT].count / BLOCK;
-    return block < weights
-               ? (uint2)(DENSE_WEIGHT, layer->tensors[DENSE_WEIGHT].first + block * BLOCK + value)
-               : (uint2)(DENSE_BIAS,
-                         layer->tensors[DENSE_BIAS].first + (block - weights) * PANEL + value);
+    const uint tensor = block < weights ? DENSE_WEIGHT : DENSE_BIAS;
+    const uint start = block < weights ? block * BLOCK : (block - weights) * PANEL;
+    const Place place = {true, tensor, layer->tensors[tensor].first + start + value};
+    return place;
 }
 
 kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
@@ -172,7 +151,7 @@ kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
         shape = sum_scores(&c, pass.rows, sums);
     } else if (l < trained) {
         const uint weights = layer->tensors[DENSE_WEIGHT].count / BLOCK;
-        shape = layer->kind == PERCL_PERIODIC ? sum_waves(&c, pass.rows, layer, block, sums)
+        shape = layer->kind != PERCL_DENSE ? sum_columns(&c, pass.rows, layer, block, sums)
                 : block >= weights ? sum_deltas(&c, pass.rows, layer, block - weights, memory)
                 : layer->splits    ? sum_partials(&c, pass.rows, layer, block, memory)
                                    : sum_products(&c, pass.rows, layer, block, memory);
@@ -189,11 +168,13 @@ kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
     if (l < trained) {
         const Update u = update_of(&c.model, &pass);
         for (uint value = ITEM; value < shape.values; value += GROUP) {
-            const uint2 place = locate(layer, block, value);
-            const Tensor tensor = layer->tensors[place.x];
-            weights[place.y] =
-                take_gradient(at_rate(u, tensor.rate), state_of(&c), place.y, weights[place.y],
-                              join(shape, sums, value), tensor.penalised);
+            const Place place = place_of(layer, block, value);
+            const Tensor tensor = layer->tensors[place.tensor];
+            if (place.exists) {
+                weights[place.at] =
+                    take_gradient(at_rate(u, tensor.rate), state_of(&c), place.at,
+                                  weights[place.at], join(shape, sums, value), tensor.penalised);
+            }
         }
     }
 }

@@ -1,6 +1,5 @@
 /* The gpu family's step for wide layers, apart from the matmuls. Every matrix lies in the
  * workspace, with zeros in its padding. */
-#include "gpu/rows.cl"
 #include "gpu/update.cl"
 
 /* PANEL work-items own a row, so that its reads and writes coalesce. */
@@ -15,26 +14,19 @@ kernel GROUP_SIZE(GROUP) void gather(BUFFERS, Step step) {
     }
 }
 
-/* PANEL work-items own a row here too. */
-kernel GROUP_SIZE(GROUP) void periodic(BUFFERS, Step step) {
+/* The first layer, where it is not dense. PANEL work-items own a row here too. */
+kernel GROUP_SIZE(GROUP) void columns(BUFFERS, Step step) {
     TASK;
     const uint item = task * GROUP + ITEM, row = item / PANEL;
-    global const Layer *layer = c.layers + step.stage.layer;
-    if (row >= pass.rows || step.stage.layer >= pass.layers || layer->kind != PERCL_PERIODIC) {
+    global const Layer *layer = c.layers;
+    if (row >= pass.rows || layer->kind == PERCL_DENSE) {
         return;
     }
     /* With `%` here, a compiler works on integers of 5 bits, which Oclgrind 21.10 gets wrong. */
     for (uint n = left_over(item, PANEL, row); n < padded(layer->outputs) - layer->trained;
          n += PANEL) {
-        const float u = n < layer->inputs ? *in_work(&c, layer->work.source, row, n) : 0;
-        *in_work(&c, layer->work.values, row, layer->trained + n) = u;
-        if (n < numbers_of(layer)) {
-            const Embedded e = embed(periodic_of(weights, 0, layer, n), u);
-#pragma unroll
-            for (int m = 0; m < PERIODIC_VALUES; m++) {
-                *in_work(&c, layer->work.values, row, n * PERIODIC_VALUES + m) = e.value[m];
-            }
-        }
+        column_forward(layer, weights, 0, c.work + layer->work.source, c.work + layer->work.values,
+                       panel_strides(c.model.capacity), row, n);
     }
 }
 

@@ -1,8 +1,8 @@
 /* The periodic embedding of one number u, a row a lane; docs/maths.md has the equations.
  *
  * Angles count turns, so that reducing one to [-1/2, 1/2] is exact. The layer's outputs are the
- * values of each number, and then all its inputs. A program whose parameters are in local memory
- * defines WEIGHT_SPACE. */
+ * values of each number, and then all its inputs. Each number is one of its `blocks`. A program
+ * whose parameters are in local memory defines WEIGHT_SPACE. */
 #ifndef PERIODIC_CL
 #define PERIODIC_CL
 
@@ -16,10 +16,6 @@
 typedef struct {
     WEIGHT_SPACE const float *frequency, *phase, *weight, *bias;
 } Periodic;
-
-INLINE uint numbers_of(global const Layer *layer) {
-    return layer->trained / PERIODIC_VALUES;
-}
 
 /* How many floats of a tensor belong to one number. */
 INLINE uint periodic_share(uint tensor) {

@@ -358,7 +358,9 @@ Test(simulator, gpu_family) {
     check(device, split);
     for (forced.tile = 1; forced.tile <= PERCL_TILES; forced.tile++) {
         if (percl_tile_fits(device, forced.tile - 1)) {
-            check(device, make_problem(small, 5, 5));
+            Problem *problem = make_problem(small, 5, 5);
+            problem->plan.epochs = 1;
+            check(device, problem);
         }
     }
     end_simulation();

@@ -15,9 +15,9 @@ static const double INFERENCE_SHARE = 1.0 / 16;
 static size_t place_jobs(percl_layered *self) {
     self->job_size = 0;
     for (size_t i = 0; i < self->base.model_count; i++) {
-        self->job_size = percl_max(
-            self->job_size,
-            percl_place_panels(self->base.store, self->base.models[i], self->pass_rows));
+        self->job_size =
+            percl_max(self->job_size,
+                      percl_place_panels(self->base.store, self->base.models[i], self->pass_rows));
     }
     return self->base.work_size = percl_times(self->job_size, self->wave_size);
 }
@@ -62,7 +62,8 @@ void percl_layered_place(percl_layered *self, size_t room, percl_list_fn list) {
         device->gpu_kernels ? GPU_PASS_ROWS : percl_max(512, 128 * percl_units(device));
     const size_t rows = percl_min(wanted, percl_max(store->plan->data.rows, 1));
     self->list = list;
-    self->pass_rows = percl_round_up(runner->setup->pass_rows ? runner->setup->pass_rows : rows, 16);
+    self->pass_rows =
+        percl_round_up(runner->setup->pass_rows ? runner->setup->pass_rows : rows, 16);
     /* A CPU does best with one model in its cache for many steps. */
     self->wave_size = device->gpu_kernels && !store->streams ? runner->model_count : 1;
     if (runner->setup->pass_rows) {
@@ -98,8 +99,8 @@ void percl_list_gpu_update(percl_layered *self, const percl_wave *wave, size_t k
         const Layer *layers = percl_layers_of(store, wave->jobs[j].model);
         size_t blocks = 0;
         for (size_t l = 0; l < percl_wave_layers(store, wave, j); l++) {
-            blocks += layers[l].kind == PERCL_PERIODIC
-                          ? layers[l].trained / PERIODIC_VALUES
+            blocks += layers[l].kind != PERCL_DENSE
+                          ? layers[l].blocks
                           : (percl_divide_up(layers[l].inputs, panel) + 1) *
                                 percl_divide_up(layers[l].outputs, panel);
         }

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { GATHER, PERIODIC, LOSS, RESULTS, UPDATE };
+enum { GATHER, COLUMNS, LOSS, RESULTS, UPDATE };
 
 /* A split of K is at least this long. Splits decide the order of sums, so they depend on the model
  * and the device, but not on the tile or the other models. */
@@ -73,9 +73,9 @@ static void add_product(Wide *self, const percl_wave *wave, size_t product, size
     percl_launches_add(&self->base.launches, best);
 }
 
-static void add_items(percl_layered *self, size_t kernel, size_t layer, size_t items) {
+static void add_items(percl_layered *self, size_t kernel, size_t items) {
     const size_t group = percl_max(self->base.kernels.group_size, 1);
-    const Stage stage = {.tasks = (uint32_t)percl_divide_up(items, group), .layer = (uint32_t)layer};
+    const Stage stage = {.tasks = (uint32_t)percl_divide_up(items, group)};
     percl_launches_add(&self->launches,
                        (percl_listed_launch){&self->base.kernels, kernel, .stage = stage});
 }
@@ -84,24 +84,24 @@ static void list_rows(percl_layered *self, const percl_wave *wave) {
     const percl_store *store = self->base.store;
     const size_t row_items = wave->rows * percl_panel(store->device);
     size_t deepest = 0, outputs = 0;
-    bool periodic = false;
+    bool columns = false;
     for (size_t j = 0; j < wave->count; j++) {
         const Layer *layers = percl_layers_of(store, wave->jobs[j].model);
         const size_t count = percl_wave_layers(store, wave, j);
         deepest = percl_max(deepest, count);
         outputs = percl_max(outputs, layers[count - 1].outputs);
-        periodic |= layers[0].kind == PERCL_PERIODIC;
+        columns |= layers[0].kind != PERCL_DENSE;
     }
-    add_items(self, GATHER, 0, wave->request.only_layers ? 0 : row_items);
-    add_items(self, PERIODIC, 0, periodic ? row_items : 0);
+    add_items(self, GATHER, wave->request.only_layers ? 0 : row_items);
+    add_items(self, COLUMNS, columns ? row_items : 0);
     for (size_t l = 0; l < deepest; l++) {
         add_product((Wide *)self, wave, PERCL_FORWARD, l);
     }
     if (wave->request.flags & PASS_RESULTS) {
-        add_items(self, RESULTS, 0, wave->request.only_layers ? 0 : wave->rows * outputs);
+        add_items(self, RESULTS, wave->request.only_layers ? 0 : wave->rows * outputs);
         return;
     }
-    add_items(self, LOSS, 0, wave->rows);
+    add_items(self, LOSS, wave->rows);
     if (wave->request.flags & PASS_TRAIN) {
         for (size_t l = deepest - 1; l-- > 0;) {
             add_product((Wide *)self, wave, PERCL_BACKWARD, l);
@@ -165,7 +165,7 @@ static void place(percl_runner *runner, size_t room) {
 }
 
 static percl_status build(percl_runner *runner, percl_error *error) {
-    static const char *const names[] = {"gather", "periodic", "loss", "results", "update", NULL};
+    static const char *const names[] = {"gather", "columns", "loss", "results", "update", NULL};
     percl_device *device = runner->store->device;
     PERCL_TRY(percl_kernel_set_fit(device, percl_gpu_wide_source, names, &runner->kernels, error));
     for (size_t tile = 0; tile < PERCL_TILES; tile++) {

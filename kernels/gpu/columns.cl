@@ -1,0 +1,96 @@
+/* The layers that are not dense, for every form of the gpu family. Such a layer comes first, and
+ * treats each of its input columns apart, with parameters of its own. The forms call only the three
+ * functions here, so this is the one file of the family that knows these kinds. */
+#ifndef GPU_COLUMNS_CL
+#define GPU_COLUMNS_CL
+
+#include "gpu/rows.cl"
+#include "shared/periodic.cl"
+
+/* A matrix in either layout: the workspace's panels, or a slice's [units, pitch]. */
+typedef struct {
+    uint row_step, column_step, panel_step;
+} Strides;
+
+INLINE Strides panel_strides(uint height) {
+    const Strides strides = {PANEL, 1, height * PANEL};
+    return strides;
+}
+
+INLINE Strides slice_strides(uint pitch) {
+    const Strides strides = {1, pitch, pitch * PANEL};
+    return strides;
+}
+
+INLINE uint offset_of(Strides s, uint row, uint column) {
+    return row * s.row_step + column % PANEL * s.column_step + column / PANEL * s.panel_step;
+}
+
+/* Writes the outputs of one row that come from input `column`. It is called for each column below
+ * the padded outputs less `trained`, and fills the padding with zeros. */
+INLINE void column_forward(global const Layer *layer, WEIGHT_SPACE const float *parameters,
+                           uint first, HEAD_SPACE const float *source, HEAD_SPACE float *values,
+                           Strides s, uint row, uint column) {
+    const float u = column < layer->inputs ? source[offset_of(s, row, column)] : 0;
+    values[offset_of(s, row, layer->trained + column)] = u;
+    if (column < layer->blocks) {
+        const Embedded e = embed(periodic_of(parameters, first, layer, column), u);
+#pragma unroll
+        for (int m = 0; m < PERIODIC_VALUES; m++) {
+            values[offset_of(s, row, column * PERIODIC_VALUES + m)] = e.value[m];
+        }
+    }
+}
+
+/* A block's gradient is shared among COLUMN_LANES work-items, each of which has COLUMN_SUMS sums.
+ * In the periodic embedding a block is a number and a lane is a wave; the first lanes also have a
+ * bias. */
+enum { COLUMN_LANES = PERIODIC_WAVES, COLUMN_SUMS = 3 + PERIODIC_VALUES };
+
+typedef struct {
+    float value[COLUMN_SUMS];
+} ColumnSums;
+
+/* Sums over every `step`th row from `row` to `end`. */
+INLINE ColumnSums column_gradient(global const Layer *layer, WEIGHT_SPACE const float *parameters,
+                                  uint first, WEIGHT_SPACE const float *source,
+                                  WEIGHT_SPACE const float *deltas, Strides s, uint block,
+                                  uint lane, uint row, uint step, uint end) {
+    const Periodic p = periodic_of(parameters, first, layer, block);
+    WaveGradient wave = {0.0f};
+    float bias = 0;
+    for (; row < end; row += step) {
+        Embedded d;
+#pragma unroll
+        for (int m = 0; m < PERIODIC_VALUES; m++) {
+            d.value[m] = deltas[offset_of(s, row, block * PERIODIC_VALUES + m)];
+            bias += lane == m ? d.value[m] : 0;
+        }
+        add_wave_gradient(p, lane, source[offset_of(s, row, block)], d, &wave);
+    }
+    ColumnSums sums = {{wave.frequency, wave.phase, bias}};
+#pragma unroll
+    for (int m = 0; m < PERIODIC_VALUES; m++) {
+        sums.value[3 + m] = wave.weight[m];
+    }
+    return sums;
+}
+
+/* A parameter's tensor, and its offset among the parameters. */
+typedef struct {
+    bool exists;
+    uint tensor, at;
+} Place;
+
+INLINE Place column_place(global const Layer *layer, uint block, uint lane, uint sum) {
+    const uint tensor = sum == 0   ? PERIODIC_FREQUENCY
+                        : sum == 1 ? PERIODIC_PHASE
+                        : sum == 2 ? PERIODIC_BIAS
+                                   : PERIODIC_WEIGHT;
+    const uint within = sub_sat(sum, 3U) * PERIODIC_WAVES + lane;
+    const Place place = {within < periodic_share(tensor), tensor,
+                         periodic_at(layer, tensor, block) + within};
+    return place;
+}
+
+#endif
