@@ -29,33 +29,24 @@ static percl_status load_library(percl_invocation *call) {
 #endif
 }
 
-/* Ranks on one machine take turns among the devices of the type that would open anyway. */
+/* Ranks on one machine take turns among the devices of the best kind. Every step waits for the
+ * slowest rank, so a lesser device would hold them all up. */
 static percl_status choose_device(percl_invocation *call, size_t local_rank) {
     enum { MOST_DEVICES = 64 };
     const char *asked = percl_given(call, "device");
-    percl_device_info devices[MOST_DEVICES];
-    const char *type = asked;
-    size_t count = 0;
-    while (count < MOST_DEVICES) {
-        devices[count].size = sizeof devices[count];
-        if (percl_device_describe(count, &devices[count], NULL) != PERCL_OK) {
-            break;
-        }
-        type = !asked && devices[count].is_default ? devices[count].type : type;
-        count++;
-    }
-    size_t matching[MOST_DEVICES];
-    size_t matches = 0;
-    for (size_t i = 0; type && i < count; i++) {
-        if (strcmp(devices[i].type, type) == 0) {
-            matching[matches++] = i;
+    percl_device_info info = {.size = sizeof info};
+    size_t best[MOST_DEVICES], count = 0;
+    int preference = 1;
+    for (size_t d = 0; d < MOST_DEVICES && percl_device_describe(d, &info, NULL) == PERCL_OK; d++) {
+        if (info.preference >= preference && (!asked || strcmp(info.type, asked) == 0)) {
+            count = info.preference > preference ? 0 : count;
+            preference = info.preference;
+            best[count++] = d;
         }
     }
-    if (matches < 2) {
-        return PERCL_OK;
-    }
-    return percl_options_set_number(call->options, "device", (double)matching[local_rank % matches],
-                                    &call->error);
+    return count == 0 ? PERCL_OK
+                      : percl_options_set_number(call->options, "device",
+                                                 (double)best[local_rank % count], &call->error);
 }
 
 percl_status percl_join_ranks(percl_invocation *call, percl_ranks **ranks) {

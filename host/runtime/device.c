@@ -14,13 +14,6 @@ static percl_status configure(percl_device *device, const percl_options *options
     percl_device_info *info = &device->info;
     size_t item_limits[16];
     PERCL_TRY(percl_device_query(device->id, info, error));
-    const char *flaw = percl_device_flaw(device->id);
-    if (flaw) {
-        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
-                          "%s %s; install another driver, such as PoCL for the CPU, or choose "
-                          "another --device",
-                          info->name, flaw);
-    }
     PERCL_TRY(percl_check(clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES,
                                           sizeof item_limits, item_limits, NULL),
                           "query the device", error));
@@ -34,6 +27,13 @@ static percl_status configure(percl_device *device, const percl_options *options
     const int kernels = percl_options_choice(options, "kernels");
     device->gpu_kernels = kernels == WORD_AUTO ? !device->is_cpu : kernels == WORD_GPU_KERNELS;
     percl_format(info->kernels, sizeof info->kernels, "%s", device->gpu_kernels ? "gpu" : "cpu");
+    const char *flaw = percl_device_flaw(device->id, info, device->gpu_kernels);
+    if (flaw) {
+        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                          "%s %s; install another driver, such as PoCL for the CPU, or choose "
+                          "another --device",
+                          info->name, flaw);
+    }
     device->engine = (percl_engine_choice)percl_options_choice(options, "engine");
 
     device->vector_width = info->vector_width >= 16 ? 16 : info->vector_width >= 8 ? 8 : 4;

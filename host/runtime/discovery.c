@@ -10,6 +10,9 @@
 
 enum { MAX_PLATFORMS = 32, MAX_DEVICES = 256, PLATFORM_NOT_FOUND = -1001 };
 
+/* Bytes, for the sums of kernels/gpu/update.cl in the smallest work-group. */
+enum { LEAST_LOCAL_MEMORY = 4096 };
+
 typedef struct {
     cl_device_id ids[MAX_DEVICES];
     size_t count;
@@ -54,6 +57,43 @@ static percl_status list_devices(DeviceList *list, percl_error *error) {
     return status;
 }
 
+/* Only the embedded profile may lack them, and it names an extension if it has them. */
+static bool has_long_integers(cl_device_id id) {
+    char profile[64] = "", extensions[16384] = "";
+    clGetDeviceInfo(id, CL_DEVICE_PROFILE, sizeof profile, profile, NULL);
+    return strcmp(profile, "EMBEDDED_PROFILE") != 0 ||
+           clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL) ||
+           strstr(extensions, "cles_khr_int64");
+}
+
+const char *percl_device_flaw(cl_device_id id, const percl_device_info *info, bool gpu_kernels) {
+    char version[1024] = "OpenCL 1.2";
+    cl_bool available = CL_TRUE, compiles = CL_TRUE;
+    clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_AVAILABLE, sizeof available, &available, NULL);
+    clGetDeviceInfo(id, CL_DEVICE_COMPILER_AVAILABLE, sizeof compiles, &compiles, NULL);
+    const bool cramped = gpu_kernels && info->local_memory < LEAST_LOCAL_MEMORY;
+    return strcmp(version, "OpenCL 1.2") < 0 ? "has a driver older than OpenCL 1.2"
+           : !available                      ? "is not available"
+           : !compiles                       ? "has a driver without a compiler"
+           : !has_long_integers(id)
+               ? "has OpenCL's embedded profile without 64-bit integers (cles_khr_int64)"
+           : cramped ? "has less than the 4 KB of local memory that the gpu kernels need"
+                     : NULL;
+}
+
+static int preference(cl_device_id id, const percl_device_info *info, bool gpu, bool cpu) {
+    if (percl_device_flaw(id, info, !cpu)) {
+        return PERCL_REFUSED;
+    }
+    if (!gpu) {
+        return cpu && !strstr(info->name, "llvmpipe") ? PERCL_CPU : PERCL_OTHER_DEVICE;
+    }
+    cl_bool integrated = CL_TRUE;
+    clGetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof integrated, &integrated, NULL);
+    return integrated ? PERCL_INTEGRATED_GPU : PERCL_DISCRETE_GPU;
+}
+
 percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error) {
     *info = (percl_device_info){.size = sizeof *info};
     cl_device_type type = 0;
@@ -89,36 +129,12 @@ percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_
     percl_format(info->platform, sizeof info->platform, "%s", platform_name);
     percl_format(info->type, sizeof info->type, "%s", gpu ? "gpu" : cpu ? "cpu" : "accelerator");
     percl_format(info->kernels, sizeof info->kernels, "%s", cpu ? "cpu" : "gpu");
+    info->preference = preference(id, info, gpu, cpu);
     return PERCL_OK;
 }
 
-const char *percl_device_flaw(cl_device_id id) {
-    char version[1024] = "OpenCL 1.2";
-    cl_bool available = CL_TRUE, compiles = CL_TRUE;
-    clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
-    clGetDeviceInfo(id, CL_DEVICE_AVAILABLE, sizeof available, &available, NULL);
-    clGetDeviceInfo(id, CL_DEVICE_COMPILER_AVAILABLE, sizeof compiles, &compiles, NULL);
-    return strcmp(version, "OpenCL 1.2") < 0 ? "has a driver older than OpenCL 1.2"
-           : !available                      ? "is not available"
-           : !compiles                       ? "has a driver without a compiler"
-                                             : NULL;
-}
-
-/* GPUs come first, those with their own memory ahead; then more compute units. Mesa's software
- * rasteriser is a CPU device, but much slower than a CPU runtime. */
-static uint64_t merit(cl_device_id id, const percl_device_info *info) {
-    cl_bool integrated = CL_TRUE;
-    clGetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof integrated, &integrated, NULL);
-    uint64_t kind = 1;
-    if (strcmp(info->type, "gpu") == 0) {
-        kind = integrated ? 3 : 4;
-    } else if (strcmp(info->type, "cpu") == 0 && !strstr(info->name, "llvmpipe")) {
-        kind = 2;
-    }
-    return percl_device_flaw(id) ? 1 : kind << 32 | info->compute_units;
-}
-
-/* Gives list->count if no device has the type. NULL stands for any type. */
+/* The best kind, and then the most compute units. Gives list->count if no device has the type. NULL
+ * stands for any type. */
 static percl_status best_device(const DeviceList *list, const char *type, size_t *best,
                                 percl_error *error) {
     uint64_t best_merit = 0;
@@ -126,7 +142,7 @@ static percl_status best_device(const DeviceList *list, const char *type, size_t
     for (size_t d = 0; d < list->count; d++) {
         percl_device_info info;
         PERCL_TRY(percl_device_query(list->ids[d], &info, error));
-        const uint64_t own = merit(list->ids[d], &info);
+        const uint64_t own = (uint64_t)(info.preference + 1) << 32 | info.compute_units;
         if ((!type || strcmp(type, info.type) == 0) && own > best_merit) {
             best_merit = own;
             *best = d;

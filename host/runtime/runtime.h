@@ -44,6 +44,10 @@ typedef struct {
     size_t pending_count;
 } percl_profile;
 
+/* The values of percl_device_info's `preference`. Mesa's software rasteriser is a CPU device, but
+ * much slower than a CPU runtime, so it counts among the others. */
+enum { PERCL_REFUSED, PERCL_OTHER_DEVICE, PERCL_CPU, PERCL_INTEGRATED_GPU, PERCL_DISCRETE_GPU };
+
 enum { PERCL_KEPT_PROOFS = 256 };
 
 struct percl_device {
@@ -82,8 +86,8 @@ percl_cache_folder percl_pocl_cache(void);
 
 /* discovery.c */
 percl_status percl_device_find(const percl_options *options, cl_device_id *id, percl_error *error);
-/* Why percl cannot use the device, as words to follow its name; or NULL. */
-const char *percl_device_flaw(cl_device_id id);
+/* Why percl cannot use the device with that family, as words to follow its name; or NULL. */
+const char *percl_device_flaw(cl_device_id id, const percl_device_info *info, bool gpu_kernels);
 percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error);
 
 /* vendor.c: sets `vendor`, and what only the vendors' extensions tell. It needs `id` and `is_cpu`.

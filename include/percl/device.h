@@ -20,6 +20,7 @@ typedef struct percl_device_info {
     uint64_t largest_buffer;
     uint64_t local_memory;
     int is_default; /* whether it opens when no device is named */
+    int preference; /* higher for a better kind of device; 0 for one that percl refuses */
 } percl_device_info;
 
 /* Counts the OpenCL devices. Having none is PERCL_ERROR_DEVICE, with what to install. */
