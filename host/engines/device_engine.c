@@ -6,6 +6,7 @@
 
 /* In floats. A GPU's workspace holds many models at once. */
 enum { CPU_WORKSPACE = 1 << 26, GPU_WORKSPACE = 1 << 29, USUAL_RESULTS = 1 << 22 };
+enum { LEAN_RESULTS = 1 << 16 };
 
 typedef struct {
     size_t parameters, model;
@@ -88,8 +89,9 @@ static void place_workspace(percl_device_engine *engine) {
         widest = percl_max(widest, store->layers[l].outputs);
     }
     const size_t all = percl_times(percl_times(plan->data.rows, plan->model_count), widest);
-    store->results.count = percl_max(percl_min(all, percl_min(room / 8, USUAL_RESULTS)),
-                                     percl_max(engine->setup.pass_rows, 1) * widest);
+    const size_t most = percl_min(room / 8, engine->setup.lean ? LEAN_RESULTS : USUAL_RESULTS);
+    store->results.count =
+        percl_max(percl_min(all, most), percl_max(engine->setup.pass_rows, 1) * widest);
     for (size_t r = 0; r < engine->runner_count; r++) {
         percl_runner *runner = engine->runners[r];
         runner->form->place(runner, room - percl_min(room, store->results.count));
@@ -144,7 +146,8 @@ static percl_status create_state(percl_store *store, const percl_runner *runner,
         /* An optimiser with one moment leaves it alone without momentum. */
         const size_t moments = learns ? percl_optimizers[model->optimizer].moments : 0;
         const bool needed[] = {pocket || moments > 1 || (moments > 0 && model->momentum > 0),
-                               pocket || moments > 1, pocket, learns && runner->stores_gradient};
+                               pocket || moments > 1, pocket || store->plan->keeps_best,
+                               learns && (runner->stores_gradient || store->plan->ranks > 1)};
         for (size_t b = 0; b < sizeof needed / sizeof *needed; b++) {
             PERCL_TRY(needed[b] ? percl_store_need(store, BUFFER_MOMENT1 + b, error) : PERCL_OK);
         }

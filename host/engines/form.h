@@ -20,6 +20,7 @@ typedef struct {
     const percl_form *form; /* of every model; NULL to choose */
     size_t pass_rows;       /* that a layered pass takes; 0 to choose */
     bool streams;           /* even if the rows would fit */
+    bool lean;              /* little workspace beyond what a whole batch needs */
 } percl_setup;
 
 /* What a call asks of its jobs. */

@@ -39,6 +39,17 @@ static percl_status try_engine(percl_device_engine *engine, percl_setup *setup, 
     return *again ? PERCL_OK : percl_device_engine_start(engine, error);
 }
 
+/* Other programs may hold much of a device's memory, and OpenCL cannot tell how much. Gives up the
+ * spare workspace first, and then the resident rows; false if nothing is left to give up. */
+static bool economise(const percl_device *device, const percl_plan *plan, percl_setup *setup) {
+    if (!setup->lean) {
+        return setup->lean = true;
+    }
+    const bool may_stream = !plan->data.device_features && plan->algorithm == PERCL_BACKPROP &&
+                            device->engine != PERCL_ENGINE_FUSED;
+    return may_stream && !setup->streams && (setup->streams = true);
+}
+
 percl_status percl_proven_engine_open(percl_device *device, const percl_plan *plan,
                                       percl_setup setup, percl_device_engine **engine,
                                       percl_error *error) {
@@ -46,6 +57,7 @@ percl_status percl_proven_engine_open(percl_device *device, const percl_plan *pl
         bool again = false;
         percl_device_engine *fresh = NULL;
         PERCL_TRY(percl_device_engine_plan(device, plan, &setup, &fresh, error));
+        const size_t denied = device->denied_buffers;
         const percl_status status = try_engine(fresh, &setup, &again, error);
         if (status == PERCL_OK && !again) {
             fresh->base.ops = &percl_device_calls;
@@ -53,6 +65,8 @@ percl_status percl_proven_engine_open(percl_device *device, const percl_plan *pl
             return PERCL_OK;
         }
         percl_device_engine_close(fresh);
-        PERCL_TRY(status);
+        if (device->denied_buffers == denied || !economise(device, plan, &setup)) {
+            PERCL_TRY(status);
+        }
     }
 }

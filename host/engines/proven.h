@@ -4,7 +4,8 @@
 
 #include "engines/calls.h"
 
-/* It streams rows that do not fit, and passes over a tile that fails for the next. */
+/* It streams rows that do not fit, makes do with less memory if the driver denies it some, and
+ * passes over a tile that fails for the next. */
 percl_status percl_proven_engine_open(percl_device *device, const percl_plan *plan,
                                       percl_setup setup, percl_device_engine **engine,
                                       percl_error *error);

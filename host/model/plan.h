@@ -55,6 +55,7 @@ typedef struct {
     size_t batch; /* rows a step; 1 for perceptrons */
     uint64_t epochs;
     bool shuffle;
+    bool keeps_best;    /* so an engine can find the memory for that while it opens */
     size_t rank, ranks; /* with ranks > 1, this process takes only its share of each batch */
 } percl_plan;
 

@@ -7,6 +7,13 @@ size_t percl_buffer_room(const percl_device *device) {
     return percl_min(device->info.largest_buffer, device->memory_limit - device->memory_used);
 }
 
+/* A GPU's driver may find a buffer its memory only at the first use. Moving the buffer there shows
+ * a shortage at once, while the engine can still plan otherwise. */
+static cl_int commit(const percl_device *device, cl_mem buffer) {
+    const cl_int code = clEnqueueMigrateMemObjects(device->queue, 1, &buffer, 0, 0, NULL, NULL);
+    return code ? code : clFinish(device->queue);
+}
+
 static percl_status create(percl_device *device, cl_mem_flags flags, const void *values,
                            size_t bytes, const char *what, percl_buffer *buffer,
                            percl_error *error) {
@@ -23,9 +30,20 @@ static percl_status create(percl_device *device, cl_mem_flags flags, const void 
                           1e-6 * (double)percl_buffer_room(device));
     }
     cl_int code = CL_SUCCESS;
-    buffer->handle = clCreateBuffer(device->context, flags, bytes, (void *)values, &code);
+    cl_mem handle = clCreateBuffer(device->context, flags, bytes, (void *)values, &code);
+    if (code == CL_SUCCESS && !device->is_cpu && (code = commit(device, handle)) != CL_SUCCESS) {
+        clReleaseMemObject(handle);
+    }
+    if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_RESOURCES) {
+        device->denied_buffers++;
+        return PERCL_FAIL(error, PERCL_ERROR_MEMORY,
+                          "%s has no free memory for %s, %.1f MB (OpenCL error %d); close other "
+                          "programs that use it, give what is free as --device-memory, or use a "
+                          "smaller network or batch",
+                          device->info.name, what, 1e-6 * (double)bytes, code);
+    }
     PERCL_TRY(percl_check(code, "allocate device memory", error));
-    buffer->bytes = bytes;
+    *buffer = (percl_buffer){handle, bytes};
     device->memory_used += bytes;
     return PERCL_OK;
 }

@@ -64,6 +64,7 @@ struct percl_device {
     size_t vector_registers; /* 16 or 32 */
     size_t group_limit;      /* work-items in a group */
     size_t memory_limit, memory_used;
+    size_t denied_buffers; /* that were within the limit, but that the driver could not supply */
     bool loops_checked;
     percl_program *programs;
     uint64_t proofs[PERCL_KEPT_PROOFS]; /* the latest that it has passed; engines/proof.h */

@@ -44,6 +44,7 @@ percl_status percl_list_models(const percl_settings *settings, const percl_candi
         .batch = percl_min(settings->batch, rows->parts[0].train.count),
         .epochs = settings->epochs,
         .shuffle = !settings->no_shuffle,
+        .keeps_best = percl_keeps_best(settings),
         .rank = splits ? ranks->rank : 0,
         .ranks = splits ? ranks->count : 1,
     };

@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* Drivers hold memory for every queued launch. */
-enum { MOST_QUEUED_STEPS = 512, GPU_PASS_ROWS = 8192 };
+enum { MOST_QUEUED_STEPS = 512, GPU_PASS_ROWS = 8192, LEAN_PASS_ROWS = 128 };
 
 /* Rows past the batch only serve scores and predictions, which gain little from long launches. */
 static const double INFERENCE_SHARE = 1.0 / 16;
@@ -60,7 +60,9 @@ void percl_layered_place(percl_layered *self, size_t room, percl_list_fn list) {
     }
     const size_t wanted =
         device->gpu_kernels ? GPU_PASS_ROWS : percl_max(512, 128 * percl_units(device));
-    const size_t rows = percl_min(wanted, percl_max(store->plan->data.rows, 1));
+    const size_t useful =
+        runner->setup->lean ? percl_max(batch, LEAN_PASS_ROWS) : store->plan->data.rows;
+    const size_t rows = percl_min(wanted, percl_max(useful, 1));
     self->list = list;
     self->pass_rows =
         percl_round_up(runner->setup->pass_rows ? runner->setup->pass_rows : rows, 16);
