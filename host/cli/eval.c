@@ -28,6 +28,7 @@ static percl_status run(percl_invocation *call) {
     if (status == PERCL_OK) {
         percl_show_notices(call, data);
         status = percl_evaluate(device, model, data, &metrics, &call->error);
+        percl_note_handover(call, device);
     }
     if (status == PERCL_OK && metrics.rows < percl_data_about(data)->rows) {
         percl_note(call, "Only %zu of the %zu rows have a target to score", (size_t)metrics.rows,

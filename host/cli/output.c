@@ -39,6 +39,15 @@ void percl_warn(const char *format, ...) {
     va_end(arguments);
 }
 
+void percl_note_handover(const percl_invocation *call, const percl_device *device) {
+    if (percl_device_used(device) != percl_device_about(device)) {
+        percl_note(call,
+                   "Note: this job is too small to gain from %s, so it runs on the CPU; "
+                   "--device gpu overrides that",
+                   percl_device_about(device)->name);
+    }
+}
+
 percl_status percl_flush_results(percl_invocation *call) {
     if (fflush(stdout) != 0 || ferror(stdout)) {
         return PERCL_REFUSE(call, PERCL_ERROR_FILE, "cannot write to standard output: %s",
@@ -77,9 +86,9 @@ json_t *percl_json_widths(const uint32_t *widths, size_t count) {
     return list;
 }
 
-void percl_json_add_device(json_t **object, const percl_device *device) {
-    percl_json_set(object, "device", json_string(percl_device_about(device)->name));
-    percl_json_set(object, "kernels", json_string(percl_device_about(device)->kernels));
+void percl_json_describe_device(json_t **object, const percl_device_info *info) {
+    percl_json_set(object, "device", json_string(info->name));
+    percl_json_set(object, "kernels", json_string(info->kernels));
 }
 
 void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_metrics *metrics) {

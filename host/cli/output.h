@@ -25,6 +25,8 @@ static inline const char *percl_plural(uint64_t count) {
 /* Both write a line to standard error. --quiet hides a note. */
 void percl_note(const percl_invocation *call, const char *format, ...) PERCL_PRINTF(2);
 void percl_warn(const char *format, ...) PERCL_PRINTF(1);
+/* Says so if the device handed its latest work to a CPU device. */
+void percl_note_handover(const percl_invocation *call, const percl_device *device);
 
 /* Fails if anything written to standard output so far was lost. */
 percl_status percl_flush_results(percl_invocation *call);
@@ -41,7 +43,10 @@ json_t *percl_json_widths(const uint32_t *widths, size_t count);
 /* Adds the count of rows, "loss", and "accuracy" or "rmse" and "r2". */
 void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_metrics *metrics);
 /* Adds "device" and "kernels". */
-void percl_json_add_device(json_t **object, const percl_device *device);
+void percl_json_describe_device(json_t **object, const percl_device_info *info);
+static inline void percl_json_add_device(json_t **object, const percl_device *device) {
+    percl_json_describe_device(object, percl_device_about(device));
+}
 /* Prints the object to standard output, and frees it. */
 percl_status percl_print_json(percl_invocation *call, json_t *object);
 

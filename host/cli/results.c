@@ -117,7 +117,7 @@ static void add_fact(percl_table *table, const char *name) {
 percl_table percl_summary_table(const percl_training *training) {
     const percl_job_info *info = percl_job_about(training->job);
     const percl_result *best = percl_job_result(training->job, 0);
-    const percl_device_info *device = percl_device_about(training->device);
+    const percl_device_info *device = training->used;
     percl_table table = {0};
     char text[400];
     write_network(percl_model_about(training->best), text, sizeof text);
@@ -210,7 +210,7 @@ percl_table percl_ranking_table(const percl_job *job, size_t most_rows) {
 void percl_json_add_job(json_t **object, const percl_training *training) {
     const percl_job_info *info = percl_job_about(training->job);
     const percl_data_info *data = percl_data_about(training->data);
-    percl_json_add_device(object, training->device);
+    percl_json_describe_device(object, training->used);
     percl_json_set(object, "task", json_string(percl_task_name(data->task)));
     percl_json_set(object, "rows", percl_json_count(data->rows));
     percl_json_set(object, "skipped_rows", percl_json_count(data->skipped_rows));

@@ -122,6 +122,7 @@ static percl_status write_chunk(writer *out, const percl_data *chunk) {
         rows->compute(rows, chunk, values, rows->probabilities ? probabilities : NULL);
     /* The header waits for the first rows, so that an unusable file leaves no output. */
     if (status == PERCL_OK && out->written == 0) {
+        percl_note_handover(rows->call, rows->device);
         status = write_header(rows);
     }
     for (size_t i = 0; status == PERCL_OK && i < count; i++) {

@@ -66,16 +66,42 @@ static percl_status prepare(percl_training *training) {
     return percl_ranks_agree(training->ranks, status, &call->error);
 }
 
+typedef struct {
+    percl_training *training;
+    percl_ticker ticker;
+} watcher;
+
+static void announce_device(percl_training *training) {
+    if (!training->used) {
+        training->used = percl_device_used(training->device);
+        percl_note(training->call, "Training on %s", training->used->name);
+        percl_note_handover(training->call, training->device);
+    }
+}
+
+static int watch(const percl_progress *progress, void *context) {
+    watcher *self = context;
+    announce_device(self->training);
+    return percl_ticker_update(progress, &self->ticker);
+}
+
 static percl_status run_job(percl_training *training) {
     percl_invocation *call = training->call;
-    percl_ticker ticker = {.quiet = call->quiet};
+    watcher self = {training, .ticker.quiet = call->quiet};
     percl_job_set_test(training->job, training->test);
     percl_job_set_init(training->job, training->init);
     percl_job_set_ranks(training->job, training->ranks);
-    percl_job_set_progress(training->job, percl_ticker_update, &ticker);
-    percl_note(call, "Training on %s", percl_device_about(training->device)->name);
+    percl_job_set_progress(training->job, watch, &self);
+    /* A GPU that was not named may still hand the job over. */
+    if (percl_given(call, "device") ||
+        strcmp(percl_device_about(training->device)->type, "gpu") != 0) {
+        announce_device(training);
+    }
     const percl_status status = percl_job_run(training->job, &call->error);
-    percl_ticker_finish(&ticker);
+    percl_ticker_finish(&self.ticker);
+    if (status == PERCL_OK) {
+        announce_device(training);
+    }
     percl_defer_signals();
     return status;
 }

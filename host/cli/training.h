@@ -10,6 +10,7 @@ typedef struct {
     percl_invocation *call;
     percl_ranks *ranks; /* NULL without --mpi */
     percl_device *device;
+    const percl_device_info *used; /* that trains; NULL until that is known */
     percl_data *data;
     percl_data *test;  /* NULL without --test */
     percl_model *init; /* NULL without --init */

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "engines/engines.h"
+#include "engines/handover.h"
 #include "measure/metrics.h"
 #include "model/model.h"
 
@@ -42,7 +43,7 @@ static percl_status read_chunk(inference *self, percl_engine *engine, percl_erro
 
 static percl_status run_chunk(inference *self, const percl_plan *plan, percl_error *error) {
     percl_engine *engine = NULL;
-    PERCL_TRY(percl_engine_open(self->device, plan, &engine, error));
+    PERCL_TRY(percl_engine_open(percl_device_for(self->device, plan), plan, &engine, error));
     const percl_status status = read_chunk(self, engine, error);
     engine->ops->close(engine);
     return status;

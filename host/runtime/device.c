@@ -50,6 +50,12 @@ static percl_status configure(percl_device *device, const percl_options *options
     return PERCL_OK;
 }
 
+static bool asks_for_gpu(const percl_options *options) {
+    return percl_options_count(options, "device") > 0 ||
+           percl_options_count(options, "device-memory") > 0 ||
+           percl_options_choice(options, "kernels") == WORD_GPU_KERNELS;
+}
+
 static percl_status connect_new(percl_device *device, const percl_options *options,
                                 percl_error *error) {
     if (percl_options_choice(options, "device") == WORD_REFERENCE) {
@@ -66,6 +72,7 @@ static percl_status connect_new(percl_device *device, const percl_options *optio
     PERCL_TRY(percl_device_find(options, &device->id, error));
     PERCL_TRY(configure(device, options, error));
     device->info.is_default = percl_options_count(options, "device") == 0;
+    device->may_hand_over = device->info.preference > PERCL_CPU && !asks_for_gpu(options);
     cl_int code = CL_SUCCESS;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     PERCL_TRY(percl_check(code, "create an OpenCL context", error));
@@ -112,7 +119,23 @@ percl_status percl_device_open(const percl_options *options, percl_device **devi
     return percl_device_adopt(NULL, options, device, error);
 }
 
-void percl_device_close(percl_device *device) {
+percl_device *percl_device_cpu(percl_device *device) {
+    if (device->may_hand_over && !device->cpu) {
+        percl_options *options = NULL;
+        device->may_hand_over = percl_options_create(&options, NULL) == PERCL_OK &&
+                                percl_options_set(options, "device", "cpu", NULL) == PERCL_OK &&
+                                percl_device_open(options, &device->cpu, NULL) == PERCL_OK &&
+                                device->cpu->info.preference == PERCL_CPU;
+        percl_options_free(options);
+    }
+    if (!device->may_hand_over) {
+        return NULL;
+    }
+    device->cpu->engine = device->engine;
+    return device->cpu;
+}
+
+static void release(percl_device *device) {
     if (!device) {
         return;
     }
@@ -132,6 +155,15 @@ void percl_device_close(percl_device *device) {
     free(device);
 }
 
+void percl_device_close(percl_device *device) {
+    release(device ? device->cpu : NULL);
+    release(device);
+}
+
 const percl_device_info *percl_device_about(const percl_device *device) {
     return &device->info;
+}
+
+const percl_device_info *percl_device_used(const percl_device *device) {
+    return device->handed_over ? &device->cpu->info : &device->info;
 }

@@ -73,6 +73,10 @@ struct percl_device {
     struct percl_tuning *tuning; /* the stored one, or NULL; engines/tuning_file.h */
     bool tuning_read;
     percl_profile *profile; /* NULL unless profiling */
+
+    bool may_hand_over; /* it is a GPU that no option asked for */
+    percl_device *cpu;  /* that takes small jobs, once one has come */
+    bool handed_over;   /* the latest job */
 };
 
 /* Turns an OpenCL result into a status, and a message that starts "cannot <action>". */
@@ -98,6 +102,9 @@ void percl_device_identify(percl_device *device);
 /* device.c: a device on a caller's queue, which it retains. */
 percl_status percl_device_adopt(cl_command_queue queue, const percl_options *options,
                                 percl_device **device, percl_error *error);
+
+/* The CPU device that takes this one's small jobs, and closes with it; or NULL. */
+percl_device *percl_device_cpu(percl_device *device);
 
 /* program.c: builds a program, or finds it among those that the device has built. */
 percl_status percl_program_get(percl_device *device, const char *source, const char *defines,

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "engines/engines.h"
+#include "engines/handover.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "train/init.h"
@@ -92,12 +93,14 @@ static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *f
         percl_list_models(settings, candidates, &run->rows, inputs->ranks, &run->models, error));
     PERCL_TRY(
         percl_history_create(settings, candidates->count, plan->model_count, &run->history, error));
-    PERCL_TRY(percl_tuning_for_run(saved, inputs->device, &run->tuning, error));
+    /* Whoever starts several ranks has given each its device. */
+    run->device = percl_device_for(inputs->device, inputs->ranks ? NULL : plan);
+    PERCL_TRY(percl_tuning_for_run(saved, run->device, &run->tuning, error));
     if (plan->model_count == 0) {
         return PERCL_OK;
     }
     const double start = percl_now();
-    PERCL_TRY(percl_tuned_engine_open(inputs->device, plan, &run->tuning, &run->engine, error));
+    PERCL_TRY(percl_tuned_engine_open(run->device, plan, &run->tuning, &run->engine, error));
     run->compile_seconds = percl_now() - start;
     if (saved) {
         const percl_checkpoint checkpoint = percl_checkpoint_of(inputs, run);

@@ -30,6 +30,7 @@ typedef struct {
     percl_model_list models;
     percl_history history;
     percl_tuning tuning;
+    percl_device *device; /* the job's, or the one that it hands the job to */
     percl_engine *engine; /* NULL if this rank has no models */
     double compile_seconds;
 } percl_run;

@@ -30,12 +30,19 @@ PERCL_API percl_status percl_device_count(size_t *count, percl_error *error);
 PERCL_API percl_status percl_device_describe(size_t index, percl_device_info *info,
                                              percl_error *error);
 
-/* Reads the options of the group "device". Close the device after the jobs that use it. */
+/* Reads the options of the group "device". Close the device after the jobs that use it. A GPU that
+ * no option asked for hands work that is too small to gain from it to a CPU device, if there is
+ * one. */
 PERCL_API percl_status percl_device_open(const percl_options *options, percl_device **device,
                                          percl_error *error);
 PERCL_API void percl_device_close(percl_device *device);
 
 /* Valid until the device is closed. */
 PERCL_API const percl_device_info *percl_device_about(const percl_device *device);
+
+/* Where the latest job or prediction ran: percl_device_about's pointer, or else the description of
+ * that CPU device. For a job it is known from the first call of the progress function on. Valid
+ * until the device is closed. */
+PERCL_API const percl_device_info *percl_device_used(const percl_device *device);
 
 #endif

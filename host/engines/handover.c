@@ -1,0 +1,35 @@
+#include "engines/handover.h"
+
+#include "base/sizes.h"
+#include "runtime/runtime.h"
+
+/* Paper estimates, of multiply-adds a second and of seconds. A step on a GPU is two launches, and a
+ * job there must also find its memory and upload its rows. They are the same on every machine, so a
+ * run that resumes with more or fewer cores chooses as it did before. */
+static const double CPU_SPEED = 1e11, GPU_SPEED = 5e12, GPU_STEP = 15e-6, GPU_START = 0.05;
+
+static bool gains_from_gpu(double step_work, double steps) {
+    return GPU_START + steps * (GPU_STEP + step_work / GPU_SPEED) < steps * step_work / CPU_SPEED;
+}
+
+/* A prediction is judged as if it had this many rows, so that a row's result does not depend on how
+ * many others come with it. */
+enum { PREDICTED_ROWS = 65536 };
+
+static bool is_small(const percl_plan *plan) {
+    double work = 0;
+    for (const percl_recipe *model = plan->models; model < plan->models + plan->model_count;
+         model++) {
+        /* A row in training goes through three products a layer. */
+        const size_t rows = percl_min(plan->batch, model->train.count);
+        work += (double)model->network->parameters * (rows ? 3 * (double)rows : PREDICTED_ROWS);
+    }
+    const double steps = (double)plan->epochs * (double)percl_plan_batches(plan);
+    return !gains_from_gpu(work, plan->epochs ? steps : 1);
+}
+
+percl_device *percl_device_for(percl_device *device, const percl_plan *plan) {
+    percl_device *cpu = plan && is_small(plan) ? percl_device_cpu(device) : NULL;
+    device->handed_over = cpu != NULL;
+    return cpu ? cpu : device;
+}
