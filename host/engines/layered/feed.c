@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* A chunk is small enough to be still in the cache when a CPU device reads it. */
-enum { ARRAYS = 3, CHUNK_BYTES = 4 << 20, MOST_STEPS = 256 };
+enum { ARRAYS = 3, CHUNK_BYTES = 4 << 20, LEAN_CHUNK_BYTES = 1 << 18, MOST_STEPS = 256 };
 
 typedef struct {
     percl_buffer buffers[ARRAYS]; /* features, targets and row weights */
@@ -27,7 +27,7 @@ struct percl_feed {
 };
 
 percl_status percl_feed_open(const percl_store *store, const percl_launches *launches,
-                             size_t pass_rows, percl_feed **opened, percl_error *error) {
+                             size_t pass_rows, bool lean, percl_feed **opened, percl_error *error) {
     percl_device *device = store->device;
     const percl_matrix *data = &store->plan->data;
     percl_feed *feed = *opened = percl_allocate(1, sizeof *feed);
@@ -40,7 +40,8 @@ percl_status percl_feed_open(const percl_store *store, const percl_launches *lau
                          .widths = {data->inputs, data->target_width, data->weights != NULL},
                          .filling = feed->chunks};
     const size_t row_bytes = (data->inputs + data->target_width + 1) * sizeof(float);
-    const size_t bytes = percl_min(CHUNK_BYTES, percl_buffer_room(device) / 4);
+    const size_t bytes =
+        percl_min(lean ? LEAN_CHUNK_BYTES : CHUNK_BYTES, percl_buffer_room(device) / 4);
     feed->capacity = percl_max(percl_min(bytes / row_bytes, data->rows), pass_rows);
     for (size_t i = 0; i < 2 * (size_t)ARRAYS; i++) {
         PERCL_TRY(percl_buffer_create(
@@ -91,11 +92,11 @@ static cl_int unmap(percl_feed *feed) {
 static void gather(const percl_feed *feed, Pass *pass, size_t first) {
     const Model *model = &feed->store->models[pass->model];
     for (uint32_t i = 0; i < pass->rows; i++) {
-        const size_t row = pass->flags & PASS_SHUFFLED
-                               ? model->first_row + percl_random_permute(
-                                                        pass->shuffle_key, pass->position + i,
-                                                        model->rows)
-                               : pass->row + i;
+        const size_t row =
+            pass->flags & PASS_SHUFFLED
+                ? model->first_row +
+                      percl_random_permute(pass->shuffle_key, pass->position + i, model->rows)
+                : pass->row + i;
         for (size_t a = 0; a < ARRAYS; a++) {
             const size_t width = feed->widths[a];
             if (feed->mapped[a]) {

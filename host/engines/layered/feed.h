@@ -12,7 +12,7 @@ typedef struct percl_feed percl_feed;
 
 /* Borrows the store and the list. Close the feed also after a failure. */
 percl_status percl_feed_open(const percl_store *store, const percl_launches *launches,
-                             size_t pass_rows, percl_feed **feed, percl_error *error);
+                             size_t pass_rows, bool lean, percl_feed **feed, percl_error *error);
 void percl_feed_close(percl_feed *feed);
 
 /* Queues the launches for a step's one pass, at the latest in the next flush. */

@@ -80,7 +80,7 @@ void percl_layered_place(percl_layered *self, size_t room, percl_list_fn list) {
 percl_status percl_layered_build(percl_runner *runner, percl_error *error) {
     percl_layered *self = (percl_layered *)runner;
     return runner->store->streams ? percl_feed_open(runner->store, &self->launches, self->pass_rows,
-                                                    &self->feed, error)
+                                                    runner->setup->lean, &self->feed, error)
                                   : PERCL_OK;
 }
 
