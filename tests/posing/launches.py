@@ -1,0 +1,55 @@
+"""Counts the launches and transfers that a GPU would be given."""
+
+from command import percl, table
+
+PLAIN = "--preset plain --optimizer adam --json"
+
+
+def per_step(arguments, steps):
+    """Gives the launches of a step, and the fewest work-groups that one has."""
+    launches = percl(f"{arguments} {PLAIN}").last_engine().calls("launch")
+    groups = [launch["groups"] for launch in launches if launch["trains"]]
+    print(f"{len(groups) / steps:g} launches a step, of {min(groups)} groups or more: {arguments}")
+    return len(groups) / steps, min(groups)
+
+
+narrow = f"{table(512, 64, 10)} --batch 256 --epochs 1"
+for arguments in (
+    f"train {narrow} --hidden 128,128",
+    f"train {narrow} --hidden 128,128 --ensemble 16",
+    f"sweep {narrow} --hidden 128,128 --hidden 96 --hidden 200,64,32",
+    f"train {narrow} --hidden 128,128 --folds 3",
+    f"train {narrow} --hidden 128,128 --embedding periodic",
+):
+    launches, groups = per_step(arguments, 2)
+    assert launches == 2 and groups >= 8
+
+wide = f"train {table(128, 784, 10)} --batch 64 --epochs 1 --hidden 1024,1024"
+one, four = (per_step(f"{wide} --ensemble {members}", 2)[0] for members in (1, 4))
+assert one <= 9 and four == one
+
+# A call an epoch to train, one to score and one to keep the best; then the results.
+EPOCHS = 3
+rates = " ".join(f"--lr {0.001 * (i + 1)}" for i in range(64))
+sweep = percl(
+    f"sweep {table(60, 2, 2)} --hidden 1..16 {rates} --epochs {EPOCHS} --batch 48 "
+    f"--validation 0.2 --patience 2 {PLAIN}"
+).last_engine()
+kernels = [launch["kernel"] for launch in sweep.calls("launch")]
+transfers = sum(entry.get("blocks", 0) for entry in sweep.log)
+print(f"1,024 models, {EPOCHS} epochs: {len(kernels)} launches, {transfers} blocking transfers")
+assert len(sweep.json()["models"]) == 1024 and "keep_best" in kernels
+assert len(kernels) <= 3 * EPOCHS + 4 and transfers <= 5 * EPOCHS + 16
+
+# engines/form.h allows a compute unit 1e9 multiply-adds a launch, and predictions take a sixteenth.
+ROWS, WIDTHS, UNITS = 600, [64, 1024, 1024, 10], 2
+percl(f"train {table(16, 64, 10)} --hidden 1024,1024 --epochs 1 {PLAIN} -o wide.safetensors")
+predicted = percl(f"predict wide.safetensors {table(ROWS, 64, 10)}", units=UNITS).last_engine()
+work = [
+    launch["rows"] * WIDTHS[launch["layer"]] * WIDTHS[launch["layer"] + 1]
+    for launch in predicted.calls("launch")
+    if launch["kernel"] == "forward"
+]
+print(f"a prediction of {sum(work):.2g} multiply-adds holds at most {max(work):.2g} in a launch")
+assert sum(work) == ROWS * sum(WIDTHS[i] * WIDTHS[i + 1] for i in range(3))
+assert max(work) <= UNITS * 1e9 / 16
