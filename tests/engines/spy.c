@@ -142,12 +142,21 @@ void *__wrap_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool w
                                      code);
 }
 
+__typeof__(percl_program_get) __real_percl_program_get, __wrap_percl_program_get;
+static _Thread_local bool spared;
+
+percl_status __wrap_percl_program_get(percl_device *device, const char *source, const char *defines,
+                                      percl_program **program, percl_error *error) {
+    spared = spy.victim && !strstr(defines, spy.victim);
+    return __real_percl_program_get(device, source, defines, program, error);
+}
+
 cl_program __wrap_clCreateProgramWithSource(cl_context context, cl_uint count, const char **sources,
                                             const size_t *lengths, cl_int *code) {
     spy.programs++;
     char *source = strdup(sources[0]);
     cr_assert(source && count == 1);
-    if (spy.sabotage[0]) {
+    if (spy.sabotage[0] && !spared) {
         char *found = strstr(source, spy.sabotage[0]);
         cr_assert(found, "the kernels no longer contain \"%s\"", spy.sabotage[0]);
         for (const char *c = spy.sabotage[1]; found && *c; c++) {

@@ -12,6 +12,7 @@ typedef struct {
     bool simulated; /* no guards, since Oclgrind does its own checks */
     /* If set, the kernels are built with the first text replaced by the second, of equal length. */
     const char *sabotage[2];
+    const char *victim; /* if set, only in the programs whose defines contain it */
 } Spy;
 
 extern _Thread_local Spy spy;
