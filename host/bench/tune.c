@@ -221,6 +221,10 @@ percl_status percl_tune(percl_device *device, int measure, percl_tune_fn report,
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "only an OpenCL device can be tuned; choose one with --device");
     }
+    if (measure && device->tf32) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "only the float32 kernels are tuned; leave out --precision");
+    }
     Tuner tuner = {device, report, context, .tuning = percl_default_tuning(device)};
     PERCL_TRY(measure ? tune(&tuner, error) : percl_load_tuning(device, error));
     const percl_tuning tuning = percl_device_tuning(device);

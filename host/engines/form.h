@@ -21,6 +21,7 @@ typedef struct {
     size_t pass_rows;       /* that a layered pass takes; 0 to choose */
     bool streams;           /* even if the rows would fit */
     bool lean;              /* little workspace beyond what a whole batch needs */
+    bool twin; /* TF32 tiles use the portable twin of the matrix instruction; kernels/gpu/mma.cl */
 } percl_setup;
 
 /* What a call asks of its jobs. */

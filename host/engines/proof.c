@@ -12,7 +12,7 @@ enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 2
 
 /* All that selects code in the kernels. Its bytes identify a proof, so it has no padding. */
 typedef struct {
-    uint8_t tile, slice_rows, algorithm, trains, inputs, outputs, layers, split;
+    uint8_t tile, twin, slice_rows, algorithm, trains, inputs, outputs, layers, split;
     uint8_t embedding, activation, output, loss, class_indices, has_targets, weighted, shuffled;
     uint8_t optimizer, momentum, nesterov, schedule;
     uint8_t dropout, smoothing, l2, l1, elimination, decay;
@@ -28,6 +28,7 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
     return (Traits){
         .tile = (uint8_t)tile,
         .slice_rows = (uint8_t)runner->setup->tuning.slice_rows,
+        .twin = runner->setup->twin,
         .algorithm = plan->algorithm,
         .trains = recipe->train.count > 0,
         .inputs = (uint8_t)(tiny ? network->inputs : 5),
@@ -80,7 +81,13 @@ static percl_architecture architecture_of(Traits t) {
                                 .loss = t.loss,
                                 .embedding = t.embedding,
                                 .numbers = 2};
-    small.layers += t.split && t.layers == 1;
+    /* Every lane of a matrix instruction must hold values, in each of the three products. */
+    if (percl_tiles[t.tile].tf32) {
+        small.layers = 3;
+        small.width[1] = 67;
+        small.width[2] = 35;
+    }
+    small.layers += t.split && small.layers == 1;
     small.width[small.layers - 1] = t.split ? SPLIT_WIDTH : small.width[small.layers - 1];
     small.width[small.layers] = t.outputs;
     return small;
@@ -176,25 +183,28 @@ static percl_status solve(percl_engine *engine, const Problem *p, Answer *answer
     return status;
 }
 
-static bool agree(const float *values, const float *expected, size_t count) {
+static bool agree(const float *values, const float *expected, size_t count, double tolerance) {
     double miss = 0, size = 0;
     for (size_t i = 0; i < count; i++) {
         miss += pow((double)values[i] - expected[i], 2);
         size += pow(expected[i], 2);
     }
-    return sqrt(miss) <= 1e-3 * sqrt(size);
+    return sqrt(miss) <= tolerance * sqrt(size);
 }
 
-static bool same_answers(const percl_network *network, const Answer *found,
-                         const Answer *expected) {
-    bool same = agree(found->outputs, expected->outputs, (size_t)ROWS * MOST_OUTPUTS) &&
-                agree(found->losses, expected->losses, 2);
+/* With TF32, right kernels miss the outputs by up to 0.001, and the changes by 0.005, since its
+ * rounding tips a few ReLUs over. One wrong register in one lane misses both by 0.05 or more. */
+static bool same_answers(const percl_network *network, const Answer *found, const Answer *expected,
+                         bool tf32) {
+    const double forward = tf32 ? 5e-3 : 1e-3, backward = tf32 ? 3e-2 : 1e-3;
+    bool same = agree(found->outputs, expected->outputs, (size_t)ROWS * MOST_OUTPUTS, forward) &&
+                agree(found->losses, expected->losses, 2, forward);
     for (size_t l = 0; l < network->layer_count; l++) {
         const percl_layer *layer = &network->layers[l];
         const percl_tensor *last = &layer->tensors[layer->tensor_count - 1];
         const size_t first = layer->tensors->offset;
         same &= agree(found->change + first, expected->change + first,
-                      last->offset + last->count - first);
+                      last->offset + last->count - first, backward);
     }
     return same;
 }
@@ -205,14 +215,15 @@ static percl_status examine(const percl_runner *runner, size_t tile, const Probl
     const size_t count = problem->network->parameters;
     Answer found = {.change = problem->start + count};
     Answer expected = {.change = problem->start + 2 * count};
-    const percl_setup setup = {percl_only_tile(runner->setup->tuning, tile), .form = runner->form};
+    const percl_setup setup = {percl_only_tile(runner->setup->tuning, tile), .form = runner->form,
+                               .twin = runner->setup->twin};
     percl_engine *reference = NULL;
     percl_device_engine *probe = NULL;
     PERCL_TRY(percl_reference_open(&problem->plan, &reference, error));
     PERCL_TRY(solve(reference, problem, &expected, error));
     PERCL_TRY(percl_device_engine_open(device, &problem->plan, &setup, &probe, error));
     PERCL_TRY(solve(&probe->base, problem, &found, error));
-    if (!same_answers(problem->network, &found, &expected)) {
+    if (!same_answers(problem->network, &found, &expected, percl_tiles[tile].tf32)) {
         return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
                           "%s (driver %s) gave wrong answers in a test of the %s engine's %s "
                           "kernels; update the driver, or use another --device or --kernels",

@@ -5,6 +5,7 @@
 
 /* Sets `again` if a tile failed that another can replace. */
 static percl_status prove_runner(const percl_runner *runner, bool *again, percl_error *error) {
+    percl_device *device = runner->store->device;
     if (!runner->tiles) {
         return percl_prove(runner, 0, error);
     }
@@ -12,12 +13,16 @@ static percl_status prove_runner(const percl_runner *runner, bool *again, percl_
         percl_error cause;
         const percl_status status =
             runner->tiles >> tile & 1 ? percl_prove(runner, tile, &cause) : PERCL_OK;
-        if (status == PERCL_ERROR_DEVICE && tile < PERCL_TILES - 1) {
-            runner->store->device->failed_tiles |= 1U << tile;
+        if (status == PERCL_ERROR_DEVICE && tile != percl_last_tile(device)) {
+            device->failed_tiles |= 1U << tile;
             *again = true;
-            PERCL_TRY(percl_doubts_all_tiles(runner->store->device)
-                          ? percl_prove(runner, PERCL_TILES - 1, error)
+            PERCL_TRY(!device->tf32 && percl_doubts_all_tiles(device)
+                          ? percl_prove(runner, percl_last_tile(device), error)
                           : PERCL_OK);
+        } else if (status == PERCL_ERROR_DEVICE && device->tf32) {
+            return PERCL_FAIL(error, status,
+                              "--precision tf32 does not work here, so use float32: %s",
+                              cause.message);
         } else if (status != PERCL_OK) {
             return PERCL_FAIL(error, status, "%s", cause.message);
         }

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { WORD_REFERENCE = 2, WORD_AUTO = 0, WORD_GPU_KERNELS = 2 };
+enum { WORD_REFERENCE = 2, WORD_AUTO = 0, WORD_GPU_KERNELS = 2, WORD_TF32 = 1 };
 
 static percl_status configure(percl_device *device, const percl_options *options,
                               percl_error *error) {
@@ -99,14 +99,34 @@ static percl_status connect_to(percl_device *device, cl_command_queue queue,
     return configure(device, options, error);
 }
 
+static percl_status set_precision(percl_device *device, const percl_options *options,
+                                  percl_error *error) {
+    device->tf32 = percl_options_choice(options, "precision") == WORD_TF32;
+    if (device->tf32 && !device->has_tf32) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DEVICE,
+            "--precision tf32 needs an NVIDIA GPU of compute capability 8.0 or later, "
+            "and %s is not one; use --precision float32, or another --device",
+            device->info.name);
+    }
+    if (device->tf32 && !device->gpu_kernels) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the cpu kernels have no --precision tf32; leave out --kernels cpu");
+    }
+    return PERCL_OK;
+}
+
 percl_status percl_device_adopt(cl_command_queue queue, const percl_options *options,
                                 percl_device **device, percl_error *error) {
     *device = percl_allocate(1, sizeof **device);
     if (!*device) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    const percl_status status =
+    percl_status status =
         queue ? connect_to(*device, queue, options, error) : connect_new(*device, options, error);
+    if (status == PERCL_OK) {
+        status = set_precision(*device, options, error);
+    }
     if (status != PERCL_OK) {
         percl_device_close(*device);
         *device = NULL;

@@ -58,7 +58,9 @@ struct percl_device {
     bool is_cpu; /* so it computes on the host's memory */
     percl_vendor vendor;
     size_t units_per_block; /* compute units in the part of the device that hosts a work-group */
+    bool has_tf32;          /* tensor cores that take it */
     bool gpu_kernels;
+    bool tf32; /* the precision of the wide form's products */
     percl_engine_choice engine;
     size_t vector_width;     /* of the cpu kernels: 4, 8 or 16 */
     size_t vector_registers; /* 16 or 32 */

@@ -1,8 +1,9 @@
 /* Who made a GPU, and what that vendor's extensions tell about it. */
 #include "runtime/runtime.h"
 
-/* From cl_intel_device_attribute_query, which older headers lack. */
-enum { INTEL_UNITS_PER_BLOCK = 0x4254 };
+/* From cl_nv_device_attribute_query and cl_intel_device_attribute_query, which some headers lack.
+ */
+enum { NVIDIA_MAJOR_CAPABILITY = 0x4000, INTEL_UNITS_PER_BLOCK = 0x4254 };
 
 static cl_uint query(const percl_device *device, cl_device_info name, cl_uint otherwise) {
     cl_uint value = 0;
@@ -17,6 +18,7 @@ void percl_device_identify(percl_device *device) {
     switch (device->is_cpu ? 0 : query(device, CL_DEVICE_VENDOR_ID, 0)) {
     case 0x10DE:
         device->vendor = PERCL_NVIDIA;
+        device->has_tf32 = query(device, NVIDIA_MAJOR_CAPABILITY, 0) >= 8;
         break;
     case 0x1002:
         device->vendor = PERCL_AMD;

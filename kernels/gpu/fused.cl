@@ -14,6 +14,7 @@
 /* The sum over the work-group, by a tree, for every work-item. */
 INLINE float2 sum_group(float2 own, local float2 *sums) {
     sums[ITEM] = own;
+#pragma unroll 1
     for (uint half_size = GROUP / 2; half_size > 0; half_size /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (ITEM < half_size) {
@@ -112,7 +113,8 @@ INLINE void columns_gradient(const Context *c, const Pass *pass, Slice s,
 
 /* Takes the stored gradient of every tensor. */
 INLINE void update(const Context *c, const Pass *pass, Slice s) {
-    Update u = update_of(&c->model, pass);
+    const Model model = *s.model;
+    Update u = update_of(&model, pass);
     u.flags |= PASS_ADD;
     for (uint l = 0; l < pass->layers; l++) {
         for (uint t = 0; t < c->layers[l].tensor_count; t++) {
@@ -153,35 +155,65 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4
     return scores;
 }
 
+/* Where the launch stands. The first work-item moves it on. It lies in local memory because in
+ * registers it would overfill AMD's scalar ones. */
+typedef struct {
+    Context context;
+    Run run;
+    Job job;
+    Pass batch;
+} Progress;
+
+INLINE void begin_batch(local Progress *progress, Run run, Job job) {
+    const Model model = progress->context.model;
+    progress->run = run;
+    progress->job = job;
+    progress->batch = current_batch(&model, &run, &job);
+}
+
+INLINE void end_batch(local Progress *progress, float2 scores) {
+    Run run = progress->run;
+    Job job = progress->job;
+    if (progress->batch.flags & PASS_MEASURE) {
+        add_scores(&job, scores.x, scores.y);
+    }
+    finish_step(&run, &job);
+    begin_batch(progress, run, job);
+}
+
 kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory) {
     local float4 sums[GROUP];
-    Run run = constants;
-    Job job = jobs[get_group_id(0)];
-    CONTEXT(c, job.model);
-    Slice s = {(local float *)memory, (local float *)memory + c.model.parameters,
-               c.model.first_parameter, c.model.pitch, 0};
-    for (uint i = ITEM; i < c.model.parameters; i += GROUP) {
-        s.parameters[i] = weights[s.first + i];
+    local Progress progress;
+    local const Model *model = &progress.context.model;
+    local float *parameters = (local float *)memory;
+    if (ITEM == 0) {
+        CONTEXT(c, jobs[get_group_id(0)].model);
+        progress.context = c;
+        begin_batch(&progress, constants, jobs[get_group_id(0)]);
     }
-    for (; job.done < run.steps; finish_step(&run, &job)) {
-        const Pass batch = current_batch(&c.model, &run, &job);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint i = ITEM; i < model->parameters; i += GROUP) {
+        parameters[i] = progress.context.weights[model->first_parameter + i];
+    }
+    while (progress.job.done < progress.run.steps) {
         float2 own = 0.0f;
-        for (uint first = 0; first < batch.rows; first += c.model.slice_rows) {
-            const Pass pass = part_of(batch, first, c.model.slice_rows);
-            s.quads = divide_up(pass.rows, 4);
+        for (uint first = 0; first < progress.batch.rows; first += model->slice_rows) {
+            const Context c = progress.context;
+            const Pass pass = part_of(progress.batch, first, model->slice_rows);
+            const Slice s = {parameters, parameters + model->parameters, model->first_parameter,
+                             model->pitch, divide_up(pass.rows, 4), model};
             own += run_pass(&c, &pass, s, sums);
         }
         const float2 scores = sum_group(own, (local float2 *)sums);
-        if (batch.flags & PASS_MEASURE) {
-            add_scores(&job, scores.x, scores.y);
+        if (ITEM == 0) {
+            end_batch(&progress, scores);
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
-    for (uint i = ITEM; i < c.model.parameters && (run.flags & PASS_APPLY); i += GROUP) {
-        weights[s.first + i] = s.parameters[i];
+    for (uint i = ITEM; i < model->parameters && (progress.run.flags & PASS_APPLY); i += GROUP) {
+        progress.context.weights[model->first_parameter + i] = parameters[i];
     }
-    barrier(CLK_GLOBAL_MEM_FENCE);
     if (ITEM == 0) {
-        jobs[get_group_id(0)] = job;
+        jobs[get_group_id(0)] = progress.job;
     }
 }

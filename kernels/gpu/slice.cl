@@ -21,7 +21,16 @@ typedef struct {
     local float *memory;
     uint first, pitch;
     uint quads; /* of rows */
+    WEIGHT_SPACE const Model *model;
 } Slice;
+
+/* The context, with the model read again. A compiler would otherwise keep all of its fields, and
+ * much that follows from them, in registers for the whole kernel. AMD's scalar ones then spill. */
+INLINE Context afresh(const Context *c, Slice s) {
+    Context fresh = *c;
+    fresh.model = *s.model;
+    return fresh;
+}
 
 INLINE local float *in_slice(Slice s, uint matrix, uint unit) {
     return s.memory + matrix + unit * s.pitch;
@@ -35,13 +44,15 @@ INLINE WEIGHT_SPACE const float4 *four_weights(Slice s, global const Layer *laye
 }
 
 INLINE void gather(const Context *c, const Pass *pass, Slice s) {
+    const Context fresh = afresh(c, s);
     const uint inputs = c->layers[0].inputs, rows = 4 * s.quads;
     /* Few rows leave work-items free to share a row's columns. */
     const uint sharers = max(GROUP / max(rows, 1U), 1U);
     for (uint i = ITEM; i < rows * sharers; i += GROUP) {
         const uint row = i / sharers;
         global const float *from =
-            c->features + (size_t)source_rows(&c->model, pass, min(row, pass->rows - 1)) * inputs;
+            c->features +
+            (size_t)source_rows(&fresh.model, pass, min(row, pass->rows - 1)) * inputs;
         for (uint k = left_over(i, sharers, row); k < round_up(inputs, 4); k += sharers) {
             in_slice(s, c->layers[0].shared.source, k)[row] =
                 k < inputs && row < pass->rows ? from[k] : 0;
@@ -90,7 +101,8 @@ INLINE void columns_forward(Slice s, global const Layer *layer) {
 INLINE void activate_layer(const Context *c, const Pass *pass, Slice s, uint l,
                            const bool forward) {
     const Matrices m = c->layers[l].shared;
-    const Unit unit = unit_of(c, pass, l);
+    const Context fresh = afresh(c, s);
+    const Unit unit = unit_of(&fresh, pass, l);
     const uint rows = 4 * s.quads, outputs = c->layers[l].outputs;
     const uint units = forward ? (c->layers[l].hidden ? outputs : 0) : c->layers[l].trained;
     for (uint i = ITEM; i < units * rows; i += GROUP) {
@@ -159,7 +171,8 @@ INLINE float2 finish_row(const Context *c, const Pass *pass, Slice s, uint row) 
     const uint outputs = layer->outputs;
     local float *z = in_slice(s, layer->shared.values, 0) + row;
     if (row < pass->rows && !(pass->flags & PASS_RESULTS)) {
-        return score_row(c, pass, row, z, s.memory + c->model.shared_targets + row, outputs,
+        const Context fresh = afresh(c, s);
+        return score_row(&fresh, pass, row, z, s.memory + fresh.model.shared_targets + row, outputs,
                          s.pitch);
     }
     for (uint o = 0; o < outputs; o++) {

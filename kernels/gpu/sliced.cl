@@ -1,6 +1,6 @@
-/* The gpu family's step of two launches. In the first, a work-group owns a slice of one model's rows.
- * Their activations stay in local memory, while the weights stream from the cache. It leaves each
- * layer's inputs and deltas in the workspace for the second, which is gpu/update.cl. */
+/* The gpu family's step of two launches. In the first, a work-group owns a slice of one model's
+ * rows. Their activations stay in local memory, while the weights stream from the cache. It leaves
+ * each layer's inputs and deltas in the workspace for the second, which is gpu/update.cl. */
 #include "gpu/slice.cl"
 #include "gpu/update.cl"
 
@@ -20,7 +20,8 @@ kernel GROUP_SIZE(GROUP) void propagate(BUFFERS, Step step, local float4 *memory
     const uint first = task * c.model.slice_rows;
     Pass part = part_of(pass, first, c.model.slice_rows);
     part.layers = part.rows ? part.layers : 0;
-    const Slice s = {weights, (local float *)memory, 0, c.model.pitch, divide_up(part.rows, 4)};
+    const Slice s = {weights,       (local float *)memory,   0,
+                     c.model.pitch, divide_up(part.rows, 4), models + job->model};
     forward(&c, &part, s);
     for (uint row = ITEM; row < 4 * s.quads; row += GROUP) {
         const float2 scores = finish_row(&c, &part, s, row);

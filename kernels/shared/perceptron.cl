@@ -107,5 +107,6 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
     if (c.model.pocket_interval) {
         moment2[layer.tensors[DENSE_BIAS].first + index] = wait;
     }
-    jobs[get_global_id(0)] = job;
+    jobs[get_global_id(0)].done = job.done;
+    jobs[get_global_id(0)].updates = job.updates;
 }

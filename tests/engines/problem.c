@@ -121,7 +121,7 @@ percl_engine *start(percl_device *device, const Problem *problem) {
     if (device) {
         const percl_tuning usual = percl_device_tuning(device);
         const percl_setup setup = {forced.tile ? percl_only_tile(usual, forced.tile - 1) : usual,
-                                   .form = forced.form};
+                                   .form = forced.form, .twin = forced.twin};
         percl_device_engine *opened = NULL;
         /* The proof would only repeat the test, which is slow in a simulator. */
         MUST(spy.simulated
@@ -177,7 +177,7 @@ static void expect_close(const percl_engine *engine, size_t model, const char *w
                          const float *values, const float *expected, size_t count, double limit) {
     const percl_architecture *n = &engine->plan->models[model].network->architecture;
     const double error = relative_error(values, expected, count);
-    cr_expect(error <= limit,
+    cr_expect(error <= (forced.twin ? 5e-3 : limit),
               "%s %zu is off by %g: widths %u,%u,%u,%u, activation %d, loss %d, batch %zu of %zu",
               what, index, error, n->width[0], n->width[1], n->width[2], n->width[3], n->activation,
               n->loss, engine->plan->batch, engine->plan->data.rows);
@@ -230,8 +230,9 @@ static void compare_scores(percl_engine *const engines[2]) {
     for (size_t m = 0; m < plan->model_count; m++) {
         const float losses[2] = {(float)scores[0][m].loss, (float)scores[1][m].loss};
         expect_close(engines[0], m, "loss of model", m, losses, losses + 1, 1, 1e-5);
-        cr_expect(scores[0][m].correct == scores[1][m].correct, "%g rows right, not %g",
-                  scores[0][m].correct, scores[1][m].correct);
+        /* TF32 may tip a near tie. */
+        cr_expect(fabs(scores[0][m].correct - scores[1][m].correct) <= forced.twin,
+                  "%g rows right, not %g", scores[0][m].correct, scores[1][m].correct);
     }
 }
 

@@ -21,10 +21,12 @@ typedef struct {
     float *features, *targets, *weights;
 } Problem;
 
-/* What `start` adds to a device's usual setup: a form, and a tile from 1. */
+/* What `start` adds to a device's usual setup: a form, a tile from 1, and the twin of the matrix
+ * instruction, with which `conform` allows for TF32's rounding. */
 extern struct forced {
     const percl_form *form;
     size_t tile;
+    bool twin;
 } forced;
 
 percl_device *open_device(const char *kernels, const char *engine);

@@ -8,6 +8,9 @@
 /* The spare floats of a unit's row keep neighbouring units in different banks. */
 enum { MOST_SLICE_ROWS = 256, SPARE = 4, MOST_ITEMS = 256 };
 
+/* The kernel's Progress. Its Context has a Model and fewer pointers than there are buffers. */
+enum { PROGRESS_BYTES = sizeof(Model) + BUFFER_COUNT * sizeof(uint64_t) + sizeof(Run) + sizeof(Job) + sizeof(Pass) };
+
 typedef struct {
     percl_runner base;
     size_t local_size; /* floats */
@@ -17,7 +20,7 @@ typedef struct {
 static size_t slice_rows(const percl_store *store, size_t model) {
     const percl_device *device = store->device;
     const size_t items = percl_min(device->group_limit, MOST_ITEMS);
-    const size_t room = percl_local_room(device, 4 * items * sizeof(float));
+    const size_t room = percl_local_room(device, 4 * items * sizeof(float) + PROGRESS_BYTES);
     const size_t parameters = percl_padded_parameters(store->plan->models[model].network, 4);
     const size_t pitch =
         room > parameters ? (room - parameters) / percl_slice_units(store, model) : 0;

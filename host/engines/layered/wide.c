@@ -52,7 +52,7 @@ static void add_product(Wide *self, const percl_wave *wave, size_t product, size
         const float speed = runner->setup->tuning.tile_speed[tile];
         const bool usable = self->chosen ? runner->tiles >> tile & 1
                                          : speed > 0 && percl_tile_fits(store->device, tile);
-        if (!usable && (best.set || tile < PERCL_TILES - 1)) {
+        if (!usable && (best.set || tile != percl_last_tile(store->device))) {
             continue;
         }
         size_t most = 0, all = 0;
@@ -170,7 +170,8 @@ static percl_status build(percl_runner *runner, percl_error *error) {
     PERCL_TRY(percl_kernel_set_fit(device, percl_gpu_wide_source, names, &runner->kernels, error));
     for (size_t tile = 0; tile < PERCL_TILES; tile++) {
         if (runner->tiles >> tile & 1) {
-            PERCL_TRY(percl_tile_open(device, tile, &((Wide *)runner)->matmuls[tile], error));
+            PERCL_TRY(percl_tile_open(device, tile, runner->setup->twin,
+                                      &((Wide *)runner)->matmuls[tile], error));
         }
     }
     return percl_layered_build(runner, error);
