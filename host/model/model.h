@@ -25,7 +25,6 @@ struct percl_model {
     uint32_t widths[PERCL_MAX_LAYERS + 1]; /* for `info` */
 };
 
-
 /* A member's values of one of the network's tensors. */
 static inline float *percl_model_values(const percl_model *model, size_t member,
                                         const percl_tensor *tensor) {

@@ -128,8 +128,8 @@ static percl_status collect(const percl_job_inputs *inputs, percl_run *run, bool
     }
     percl_run_close_engine(run);
     return score && inputs->test
-               ? percl_test_candidates(run->device, &run->tuning, &run->test_rows,
-                                       &run->candidates, &run->models, outcomes, error)
+               ? percl_test_candidates(run->device, &run->tuning, &run->test_rows, &run->candidates,
+                                       &run->models, outcomes, error)
                : PERCL_OK;
 }
 

@@ -200,8 +200,8 @@ kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory
         for (uint first = 0; first < progress.batch.rows; first += model->slice_rows) {
             const Context c = progress.context;
             const Pass pass = part_of(progress.batch, first, model->slice_rows);
-            const Slice s = {parameters, parameters + model->parameters, model->first_parameter,
-                             model->pitch, divide_up(pass.rows, 4), model};
+            const Slice s = {parameters,   parameters + model->parameters, model->first_parameter,
+                             model->pitch, divide_up(pass.rows, 4),        model};
             own += run_pass(&c, &pass, s, sums);
         }
         const float2 scores = sum_group(own, (local float2 *)sums);

@@ -79,8 +79,8 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
     CONTEXT(c, job.model);
     const Layer layer = c.layers[0];
     const uint index = get_global_id(0) % layer.outputs;
-    Perceptron p = {weights + layer.tensors[DENSE_WEIGHT].first + index * layer.inputs, weights[layer.tensors[DENSE_BIAS].first + index],
-                    index, layer.inputs};
+    Perceptron p = {weights + layer.tensors[DENSE_WEIGHT].first + index * layer.inputs,
+                    weights[layer.tensors[DENSE_BIAS].first + index], index, layer.inputs};
     if (run.flags & PASS_RESULTS) {
         for (uint i = 0; i < job.rows; i++) {
             work[job.results + i * layer.outputs + index] = response(&c, p, job.row + i);

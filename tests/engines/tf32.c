@@ -87,8 +87,13 @@ Test(tf32, both_operands_are_rounded_to_the_nearest_and_a_nan_stays) {
 /* The variant's bits ask for a last layer whose K is split, regularisers, and an embedding. */
 static percl_status prove(percl_device *device, percl_activation activation, int variant) {
     const uint32_t width = variant & 1 ? 300 : 3;
-    const percl_architecture network = {
-        2, {4, width, 2}, activation, PERCL_LINEAR, PERCL_SOFTMAX, variant & 4 ? PERCL_EMBEDDING_PERIODIC : 0, 2};
+    const percl_architecture network = {2,
+                                        {4, width, 2},
+                                        activation,
+                                        PERCL_LINEAR,
+                                        PERCL_SOFTMAX,
+                                        variant & 4 ? PERCL_EMBEDDING_PERIODIC : 0,
+                                        2};
     Problem *problem = make_problem(network, 20, 20);
     if (variant & 2) {
         problem->recipes[0].optimizer = PERCL_ADAM;
@@ -120,7 +125,8 @@ Test(tf32, the_proof_allows_for_its_rounding) {
 static void expect_refused(const char *right, const char *wrong, const char *cause) {
     percl_device *device = open_twin();
     percl_kernel_set set = {0};
-    MUST(percl_kernel_set_fit(device, percl_gpu_wide_source, (const char *[]){NULL}, &set, &failure));
+    MUST(percl_kernel_set_fit(device, percl_gpu_wide_source, (const char *[]){NULL}, &set,
+                              &failure));
     spy.sabotage[0] = right;
     spy.sabotage[1] = wrong;
     cr_expect(prove(device, PERCL_TANH, 0) == PERCL_ERROR_DEVICE);

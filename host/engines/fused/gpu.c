@@ -9,7 +9,10 @@
 enum { MOST_SLICE_ROWS = 256, SPARE = 4, MOST_ITEMS = 256 };
 
 /* The kernel's Progress. Its Context has a Model and fewer pointers than there are buffers. */
-enum { PROGRESS_BYTES = sizeof(Model) + BUFFER_COUNT * sizeof(uint64_t) + sizeof(Run) + sizeof(Job) + sizeof(Pass) };
+enum {
+    PROGRESS_BYTES =
+        sizeof(Model) + BUFFER_COUNT * sizeof(uint64_t) + sizeof(Run) + sizeof(Job) + sizeof(Pass)
+};
 
 typedef struct {
     percl_runner base;
@@ -41,9 +44,9 @@ static void place(percl_runner *runner, size_t room) {
     Fused *self = (Fused *)runner;
     for (size_t i = 0; i < runner->model_count; i++) {
         const size_t m = runner->models[i], rows = slice_rows(runner->store, m);
-        self->local_size =
-            percl_max(self->local_size, runner->store->models[m].parameters +
-                                            percl_place_slice(runner->store, m, rows, rows + SPARE));
+        self->local_size = percl_max(self->local_size,
+                                     runner->store->models[m].parameters +
+                                         percl_place_slice(runner->store, m, rows, rows + SPARE));
     }
     runner->stores_gradient = true;
     runner->job_rows = percl_fused_job_rows(runner, PERCL_GPU_LAUNCH_WORK);
