@@ -192,11 +192,13 @@ static bool agree(const float *values, const float *expected, size_t count, doub
     return sqrt(miss) <= tolerance * sqrt(size);
 }
 
-/* With TF32, right kernels miss the outputs by up to 0.001, and the changes by 0.005, since its
- * rounding tips a few ReLUs over. One wrong register in one lane misses both by 0.05 or more. */
+/* With TF32 and tanh, right kernels miss by up to 0.001, and one wrong register in one lane by 0.05
+ * or more. Its rounding can tip a ReLU over, which moves the changes by up to 0.1, so with other
+ * activations those only show whether the derivative is right. */
 static bool same_answers(const percl_network *network, const Answer *found, const Answer *expected,
                          bool tf32) {
-    const double forward = tf32 ? 5e-3 : 1e-3, backward = tf32 ? 3e-2 : 1e-3;
+    const double forward = tf32 ? 5e-3 : 1e-3;
+    const double backward = tf32 && network->architecture.activation != PERCL_TANH ? 0.3 : forward;
     bool same = agree(found->outputs, expected->outputs, (size_t)ROWS * MOST_OUTPUTS, forward) &&
                 agree(found->losses, expected->losses, 2, forward);
     for (size_t l = 0; l < network->layer_count; l++) {
@@ -233,10 +235,8 @@ static percl_status examine(const percl_runner *runner, size_t tile, const Probl
     return PERCL_OK;
 }
 
-static percl_status prove_model(const percl_runner *runner, size_t model, size_t tile,
-                                percl_error *error) {
+static percl_status prove_traits(const percl_runner *runner, Traits traits, percl_error *error) {
     percl_device *device = runner->store->device;
-    const Traits traits = traits_of(runner, model, tile);
     const uint64_t key = key_of(runner->form, &traits);
     for (size_t i = 0; i < percl_min(device->proof_count, PERCL_KEPT_PROOFS); i++) {
         if (device->proofs[i] == key) {
@@ -248,7 +248,7 @@ static percl_status prove_model(const percl_runner *runner, size_t model, size_t
     device->memory_limit = SIZE_MAX; /* the user's cap is for the plan */
     percl_status status = pose(traits, &problem, error);
     if (status == PERCL_OK) {
-        status = examine(runner, tile, &problem, error);
+        status = examine(runner, traits.tile, &problem, error);
     }
     device->memory_limit = limit;
     free(problem.network);
@@ -261,7 +261,12 @@ static percl_status prove_model(const percl_runner *runner, size_t model, size_t
 
 percl_status percl_prove(const percl_runner *runner, size_t tile, percl_error *error) {
     for (size_t i = 0; i < runner->model_count; i++) {
-        PERCL_TRY(prove_model(runner, runner->models[i], tile, error));
+        Traits traits = traits_of(runner, runner->models[i], tile);
+        PERCL_TRY(prove_traits(runner, traits, error));
+        if (percl_tiles[tile].tf32) {
+            traits.activation = PERCL_TANH;
+            PERCL_TRY(prove_traits(runner, traits, error));
+        }
     }
     return PERCL_OK;
 }

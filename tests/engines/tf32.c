@@ -129,7 +129,7 @@ static void expect_refused(const char *right, const char *wrong, const char *cau
                               &failure));
     spy.sabotage[0] = right;
     spy.sabotage[1] = wrong;
-    cr_expect(prove(device, PERCL_TANH, 0) == PERCL_ERROR_DEVICE);
+    cr_expect(prove(device, PERCL_RELU, 0) == PERCL_ERROR_DEVICE);
     cr_expect(strstr(failure.message, "--precision tf32 does not work here") &&
                   strstr(failure.message, cause),
               "%s", failure.message);
