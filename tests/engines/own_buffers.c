@@ -74,17 +74,29 @@ static percl_data *on_the_host(const Caller *c) {
     return data;
 }
 
+/* Trains and predicts on the first `rows`, and gives the bytes that went to or from the host. */
+static size_t on_the_device(const Caller *c, size_t rows, percl_model **model) {
+    percl_buffers buffers = c->buffers;
+    buffers.rows = rows;
+    spy.bytes_moved = 0;
+    percl_model_free(*model);
+    MUST(percl_train_buffers(c->device, &buffers, c->options, model, &failure));
+    MUST(percl_predict_buffers(c->device, *model, buffers.features, rows, c->outputs,
+                               buffers.task == PERCL_TASK_CLASSIFICATION ? c->classes : NULL,
+                               &failure));
+    return spy.bytes_moved;
+}
+
 static void compare_with_host(percl_task task, const char *embedding) {
     static float found[2][ROWS * OUTPUTS], expected[2][ROWS * OUTPUTS];
     const bool classes = task == PERCL_TASK_CLASSIFICATION;
     Caller c = begin(task);
     percl_model *resident = NULL, *hosted = NULL;
     MUST(percl_options_set(c.options, "embedding", embedding, &failure));
-    spy.bytes_moved = 0;
-    MUST(percl_train_buffers(c.device, &c.buffers, c.options, &resident, &failure));
-    MUST(percl_predict_buffers(c.device, resident, c.buffers.features, ROWS, c.outputs,
-                               classes ? c.classes : NULL, &failure));
-    cr_expect(spy.bytes_moved < sizeof(float) * ROWS * COLUMNS / 2, "%zu bytes", spy.bytes_moved);
+    on_the_device(&c, ROWS, &resident); /* which also moves the driver proof's data */
+    const size_t few = on_the_device(&c, ROWS / 2, &resident);
+    const size_t all = on_the_device(&c, ROWS, &resident);
+    cr_expect(all < few + ROWS / 2, "%zu bytes, and %zu for half the rows", all, few);
     clEnqueueReadBuffer(c.owner->queue, c.outputs, CL_TRUE, 0, sizeof found[0], found[0], 0, NULL,
                         NULL);
     clEnqueueReadBuffer(c.owner->queue, c.classes, CL_TRUE, 0, ROWS * sizeof(float), found[1], 0,
