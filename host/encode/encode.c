@@ -89,35 +89,34 @@ static void encode_number(const percl_feature *feature, bool smooth, float x, fl
     }
 }
 
-static void encode_category(const percl_feature *feature, const origin *from, float x,
-                            float *inputs) {
-    memset(inputs, 0, feature->width * sizeof *inputs);
-    if (isnan(x)) {
-        return;
+void percl_encode_value(const percl_encoder *encoder, size_t index, float x, float *inputs) {
+    const percl_feature *feature = &encoder->features[index];
+    const percl_column *column = &encoder->schema.columns[feature->column];
+    if (column->role == PERCL_ROLE_CATEGORY) {
+        memset(inputs + feature->first, 0, feature->width * sizeof *inputs);
+        if (x < (float)(column->categories.count + feature->pooled)) {
+            inputs[feature->first + (size_t)x] = 1;
+        }
+    } else {
+        encode_number(feature, encoder->smooth, x, inputs);
     }
-    const size_t index = from->categories
-                             ? from->categories[(size_t)x]
-                             : percl_names_find(from->fitted, percl_name_float(x).text);
-    if (index != PERCL_NOWHERE) {
-        inputs[index] = 1;
-    } else if (feature->pooled) {
-        inputs[from->fitted->count] = 1;
+    if (feature->indicator) {
+        inputs[feature->first + feature->width - 1] = isnan(x) ? 1.0F : 0.0F;
     }
 }
 
 static void encode_row(const percl_encoder *encoder, const origin *origins, const float *row,
                        float *inputs) {
     for (size_t i = 0; i < encoder->schema.features; i++) {
-        const percl_feature *feature = &encoder->features[i];
-        const float x = row[origins[i].slot];
-        if (origins[i].fitted) {
-            encode_category(feature, &origins[i], x, inputs + feature->first);
-        } else {
-            encode_number(feature, encoder->smooth, x, inputs);
+        const origin *from = &origins[i];
+        float x = row[from->slot];
+        if (from->fitted && !isnan(x)) {
+            const size_t index = from->categories
+                                     ? from->categories[(size_t)x]
+                                     : percl_names_find(from->fitted, percl_name_float(x).text);
+            x = (float)percl_min(index, from->fitted->count);
         }
-        if (feature->indicator) {
-            inputs[feature->first + feature->width - 1] = isnan(x) ? 1.0F : 0.0F;
-        }
+        percl_encode_value(encoder, i, x, inputs);
     }
 }
 

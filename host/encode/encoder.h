@@ -69,6 +69,10 @@ const char *percl_encoder_target(const percl_encoder *encoder, size_t index);
 percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
                                    percl_rows rows, float *inputs, percl_error *error);
 
+/* Writes the inputs that one feature of a row gives, among that row's `inputs`. `x` is a number, or
+ * the index of a fitted category, with their count for any other; or NaN where it is missing. */
+void percl_encode_value(const percl_encoder *encoder, size_t index, float x, float *inputs);
+
 /* The data set's own array if encoding would only copy it, else NULL. */
 const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data);
 

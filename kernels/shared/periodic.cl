@@ -7,6 +7,7 @@
 #define PERIODIC_CL
 
 #include "shared/layout.cl"
+#include "shared/waves.cl"
 
 #ifndef WEIGHT_SPACE
 #define WEIGHT_SPACE global
@@ -41,19 +42,6 @@ INLINE Periodic periodic_of(WEIGHT_SPACE const float *parameters, uint first,
 INLINE vec turns_of(Periodic p, uint wave, vec u) {
     const vec turns = p.frequency[wave] * u + p.phase[wave] * (0.5f * M_1_PI_F);
     return turns - rint(turns);
-}
-
-/* Both are fitted for the least error on [-1/2, 1/2], which is below float32's rounding. */
-INLINE vec cos_of_turns(vec r) {
-    const vec s = r * r;
-    const vec tail = ((6.5296099f * s - 25.9683129f) * s + 60.1678316f) * s - 85.4501655f;
-    return ((tail * s + 64.939119f) * s - 19.7392045f) * s + 1.0f;
-}
-
-INLINE vec sin_of_turns(vec r) {
-    const vec s = r * r;
-    const vec tail = (-12.2712614f * s + 41.2053942f) * s - 76.5801004f;
-    return (((tail * s + 81.5961839f) * s - 41.3414214f) * s + 6.28318282f) * r;
 }
 
 typedef struct {
