@@ -132,9 +132,13 @@ static void describe_task(const percl_invocation *call, const char *path, const 
     for (size_t i = 0; i < info->classes; i++) {
         list_name(classes, sizeof classes, i, percl_data_class(data, i));
     }
+    size_t features = info->features;
+    for (size_t i = 0; i < info->columns; i++) {
+        features += strcmp(percl_data_column(data, i)->role, "date") == 0;
+    }
     percl_note(call, "%s: %zu row%s, %zu feature%s; %s%s",
                strcmp(path, "-") == 0 ? "standard input" : path, info->rows,
-               percl_plural(info->rows), info->features, percl_plural(info->features),
+               percl_plural(info->rows), features, percl_plural(features),
                info->task == PERCL_TASK_NONE ? "no target" : percl_task_name(info->task), classes);
 }
 
@@ -149,7 +153,7 @@ percl_status percl_describe_data(percl_invocation *call, const char *path, const
             add_column(&table, percl_data_column(data, i));
         }
     } else {
-        const char *const roles[] = {"number", "category", "ignored", "weight", "target"};
+        const char *const roles[] = {"number", "category", "date", "ignored", "weight", "target"};
         for (size_t i = 0; i < sizeof roles / sizeof roles[0]; i++) {
             add_role(&table, data, roles[i]);
         }

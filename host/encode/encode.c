@@ -120,6 +120,39 @@ static void encode_row(const percl_encoder *encoder, const origin *origins, cons
     }
 }
 
+/* The data's seconds for a fitted column of dates, or NULL if it has none. Without names, columns
+ * of dates go by their order. */
+static const double *find_dates(const percl_schema *fitted, size_t column, const percl_data *data) {
+    const percl_schema *given = &data->schema;
+    if (fitted->named && given->named) {
+        const size_t found = percl_names_match(&given->names, fitted->names.items[column]);
+        return found != PERCL_NOWHERE && given->columns[found].parts ? data->exact[found] : NULL;
+    }
+    size_t before = 0;
+    for (size_t i = 0; i < column; i++) {
+        before += fitted->columns[i].role == PERCL_ROLE_DATE;
+    }
+    for (size_t i = 0; i < given->names.count; i++) {
+        if (given->columns[i].parts && before-- == 0) {
+            return data->exact[i];
+        }
+    }
+    return NULL;
+}
+
+static void encode_dates(const percl_encoder *encoder, const percl_data *data, percl_rows rows,
+                         float *inputs) {
+    for (size_t index = encoder->schema.features; index < percl_feature_count(encoder); index++) {
+        const percl_feature *feature = &encoder->features[index];
+        const double *seconds = find_dates(&encoder->schema, feature->column, data);
+        for (size_t i = 0; i < rows.count; i++) {
+            const float x = percl_date_part(seconds ? seconds[percl_row_at(rows, i)] : (double)NAN,
+                                            feature->part, feature->earliest, feature->latest);
+            percl_encode_value(encoder, index, x, inputs + i * encoder->inputs);
+        }
+    }
+}
+
 percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
                                    percl_rows rows, float *inputs, percl_error *error) {
     const percl_schema *fitted = &encoder->schema, *given = &data->schema;
@@ -143,6 +176,7 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
         encode_row(encoder, origins, data->features + percl_row_at(rows, i) * given->features,
                    inputs + i * encoder->inputs);
     }
+    encode_dates(encoder, data, rows, inputs);
     for (size_t i = 0; i < fitted->features; i++) {
         free(origins[i].categories);
     }
@@ -152,7 +186,8 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
 
 const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data) {
     const percl_schema *fitted = &encoder->schema, *given = &data->schema;
-    if (!data->complete || encoder->smooth || fitted->features != given->features) {
+    if (!data->complete || encoder->smooth || fitted->date_parts ||
+        fitted->features != given->features) {
         return NULL;
     }
     size_t cursor = 0;

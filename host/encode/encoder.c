@@ -8,15 +8,22 @@
 
 bool percl_encoder_prepare(percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
-    encoder->features = percl_allocate(schema->features, sizeof *encoder->features);
+    encoder->features = percl_allocate(percl_feature_count(encoder), sizeof *encoder->features);
     encoder->targets = percl_allocate(schema->targets, sizeof *encoder->targets);
     if (!encoder->features || !encoder->targets) {
         return false;
     }
     for (size_t i = 0; i < schema->names.count; i++) {
-        if (percl_is_feature(&schema->columns[i])) {
-            encoder->features[schema->columns[i].slot] =
-                (percl_feature){.column = i, .scale = 1, .limit = FLT_MAX};
+        const percl_column *column = &schema->columns[i];
+        percl_feature feature = {.column = i, .scale = 1, .limit = FLT_MAX};
+        if (percl_is_feature(column)) {
+            encoder->features[column->slot] = feature;
+        }
+        for (size_t at = schema->features + column->slot;
+             column->role == PERCL_ROLE_DATE && feature.part < PERCL_DATE_PARTS; feature.part++) {
+            if (column->parts >> feature.part & 1) {
+                encoder->features[at++] = feature;
+            }
         }
     }
     for (size_t i = 0; i < schema->targets; i++) {
@@ -28,15 +35,15 @@ bool percl_encoder_prepare(percl_encoder *encoder) {
 void percl_encoder_place(percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
     encoder->smooth = encoder->encoding.scale == PERCL_SCALE_ROBUST;
-    encoder->numbers = 0;
+    encoder->numbers = schema->date_parts;
     for (size_t i = 0; i < schema->names.count; i++) {
         encoder->numbers += schema->columns[i].role == PERCL_ROLE_NUMBER;
     }
     encoder->inputs = encoder->encoding.numbers_first ? encoder->numbers : 0;
-    for (size_t i = 0, leading = 0; i < schema->features; i++) {
+    for (size_t i = 0, leading = 0; i < percl_feature_count(encoder); i++) {
         percl_feature *feature = &encoder->features[i];
         const percl_column *column = &schema->columns[feature->column];
-        if (column->role == PERCL_ROLE_NUMBER) {
+        if (column->role != PERCL_ROLE_CATEGORY) {
             feature->number = encoder->encoding.numbers_first ? leading++ : encoder->inputs++;
         }
         feature->first = encoder->inputs;
@@ -92,7 +99,7 @@ static bool copy_feature(const percl_encoder *encoder, size_t index, percl_encod
 bool percl_encoder_copy_features(const percl_encoder *encoder, percl_encoder *copy) {
     copy->encoding = encoder->encoding;
     bool ok = true;
-    for (size_t i = 0; ok && i < encoder->schema.features; i++) {
+    for (size_t i = 0; ok && i < percl_feature_count(encoder); i++) {
         ok = copy_feature(encoder, i, copy);
     }
     return ok;
@@ -113,7 +120,7 @@ void percl_encoder_free(percl_encoder *encoder) {
     if (!encoder) {
         return;
     }
-    for (size_t i = 0; encoder->features && i < encoder->schema.features; i++) {
+    for (size_t i = 0; encoder->features && i < percl_feature_count(encoder); i++) {
         free(encoder->features[i].edges);
     }
     free(encoder->features);
@@ -126,6 +133,7 @@ percl_encoder_shape percl_encoder_about(const percl_encoder *encoder) {
     return (percl_encoder_shape){.features = encoder->schema.features,
                                  .inputs = encoder->inputs,
                                  .numbers = encoder->numbers,
+                                 .date_parts = encoder->schema.date_parts,
                                  .task = encoder->schema.task,
                                  .classes = encoder->schema.classes.count,
                                  .targets = encoder->schema.targets,

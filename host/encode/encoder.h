@@ -16,6 +16,7 @@ typedef struct {
     bool scale_targets; /* standardise regression targets */
     size_t bins;        /* above 1: a number also becomes this many piecewise-linear inputs */
     bool numbers_first; /* the scaled numbers are the first inputs, where an embedding takes them */
+    bool dates;         /* columns of dates become numbers, and are not left out */
 } percl_encoding;
 
 /* `count` rows of a data set: list[first], list[first + 1] and so on, or with no list the rows
@@ -53,7 +54,8 @@ percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder, 
 typedef struct {
     size_t features; /* columns before encoding */
     size_t inputs;   /* and after */
-    size_t numbers;  /* the columns that are numbers */
+    size_t numbers;  /* the columns that are numbers, and the parts of dates */
+    size_t date_parts;
     percl_task task;
     size_t classes;
     size_t targets;

@@ -11,6 +11,7 @@
 
 static const char *const task_names[] = {"none", "classification", "regression", "multilabel"};
 static const char *const scale_names[] = {"none", "standard", "robust"};
+static const char *const part_names[PERCL_DATE_PARTS] = {"time", "hour", "weekday", "day_of_year"};
 
 /* Each of these returns false when out of memory. */
 
@@ -50,6 +51,19 @@ static bool put_feature(json_t *object, const percl_feature *feature) {
     return ok;
 }
 
+static bool put_dates(json_t *object, const percl_column *column, const percl_feature *feature) {
+    bool ok = (!column->date_order ||
+               put(object, "order", json_string(percl_date_order_names[column->date_order]))) &&
+              put(object, "earliest", json_real(feature->earliest)) &&
+              put(object, "latest", json_real(feature->latest));
+    for (size_t part = 0; ok && part < PERCL_DATE_PARTS; part++) {
+        ok = !(column->parts >> part & 1) ||
+             (put(object, part_names[part], json_object()) &&
+              put_feature(json_object_get(object, part_names[part]), feature++));
+    }
+    return ok;
+}
+
 static bool put_column(json_t *list, const percl_encoder *encoder, size_t index) {
     const percl_column *column = &encoder->schema.columns[index];
     json_t *object = json_object();
@@ -63,6 +77,10 @@ static bool put_column(json_t *list, const percl_encoder *encoder, size_t index)
     if (column->role == PERCL_ROLE_TARGET) {
         return put_number(object, "center", encoder->targets[column->slot].center, 0) &&
                put_number(object, "spread", encoder->targets[column->slot].spread, 1);
+    }
+    if (column->role == PERCL_ROLE_DATE) {
+        return put_dates(object, column,
+                         &encoder->features[encoder->schema.features + column->slot]);
     }
     return !percl_is_feature(column) || put_feature(object, &encoder->features[column->slot]);
 }
@@ -86,7 +104,7 @@ percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, pe
         ok = put_column(json_object_get(root, "columns"), encoder, i);
     }
     /* Into a buffer of our own: json_dumps can drop a key when its buffer fails to grow. */
-    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(9);
+    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(schema->date_parts ? 17U : 9U);
     locale_t previous = percl_locale_enter();
     const size_t size = ok ? json_dumpb(root, NULL, 0, flags) : 0;
     *json = size ? percl_allocate(size + 1, 1) : NULL;
@@ -167,6 +185,19 @@ static percl_status get_column(const json_t *object, percl_schema *schema, percl
         }
         memcpy(column->unit, json_string_value(unit), json_string_length(unit));
     }
+    for (size_t part = 0; column->role == PERCL_ROLE_DATE && part < PERCL_DATE_PARTS; part++) {
+        column->parts |= (unsigned)json_is_object(json_object_get(object, part_names[part]))
+                         << part;
+    }
+    if (column->role == PERCL_ROLE_DATE && !(column->parts >> PERCL_DATE_TIME & 1)) {
+        return malformed("time", error);
+    }
+    if (json_object_get(object, "order")) {
+        size_t order = 0;
+        PERCL_TRY(
+            get_word(object, "order", percl_date_order_names, PERCL_DATE_ORDERS, &order, error));
+        column->date_order = (percl_date_order)order;
+    }
     return column->role == PERCL_ROLE_CATEGORY
                ? get_names(object, "categories", &column->categories, error)
                : PERCL_OK;
@@ -196,7 +227,8 @@ static percl_status get_schema(const json_t *root, percl_schema *schema, percl_e
     }
     percl_schema_count(schema);
     const bool classifies = schema->task == PERCL_TASK_CLASSIFICATION;
-    if (schema->features == 0 || (schema->targets == 0) != (schema->task == PERCL_TASK_NONE) ||
+    if (schema->features + schema->date_parts == 0 ||
+        (schema->targets == 0) != (schema->task == PERCL_TASK_NONE) ||
         (classifies && schema->targets != 1)) {
         return malformed("columns", error);
     }
@@ -222,17 +254,8 @@ static percl_status get_edges(const json_t *list, percl_feature *feature, percl_
     return PERCL_OK;
 }
 
-static percl_status get_fitted(const json_t *object, const percl_column *column,
-                               percl_encoder *encoder, percl_error *error) {
-    if (column->role == PERCL_ROLE_TARGET) {
-        percl_target *target = &encoder->targets[column->slot];
-        PERCL_TRY(get_number(object, "center", -FLT_MAX, &target->center, error));
-        return get_number(object, "spread", FLT_TRUE_MIN, &target->spread, error);
-    }
-    if (!percl_is_feature(column)) {
-        return PERCL_OK;
-    }
-    percl_feature *feature = &encoder->features[column->slot];
+static percl_status get_feature(const json_t *object, const percl_column *column,
+                                percl_feature *feature, percl_error *error) {
     feature->indicator = get_flag(object, "indicator");
     if (column->role == PERCL_ROLE_CATEGORY) {
         feature->pooled = get_flag(object, "pooled");
@@ -246,6 +269,39 @@ static percl_status get_fitted(const json_t *object, const percl_column *column,
     return edges ? get_edges(edges, feature, error) : PERCL_OK;
 }
 
+static percl_status get_dates(const json_t *object, const percl_column *column,
+                              percl_encoder *encoder, percl_error *error) {
+    const json_t *earliest = json_object_get(object, "earliest"),
+                 *latest = json_object_get(object, "latest");
+    float ends[2];
+    if (!to_float(earliest, &ends[0]) || !to_float(latest, &ends[1]) || ends[0] > ends[1]) {
+        return malformed("earliest", error);
+    }
+    percl_feature *feature = &encoder->features[encoder->schema.features + column->slot];
+    for (int left = __builtin_popcount(column->parts); left > 0; left--, feature++) {
+        feature->earliest = json_number_value(earliest);
+        feature->latest = json_number_value(latest);
+        PERCL_TRY(get_feature(json_object_get(object, part_names[feature->part]), column, feature,
+                              error));
+    }
+    return PERCL_OK;
+}
+
+static percl_status get_fitted(const json_t *object, const percl_column *column,
+                               percl_encoder *encoder, percl_error *error) {
+    if (column->role == PERCL_ROLE_TARGET) {
+        percl_target *target = &encoder->targets[column->slot];
+        PERCL_TRY(get_number(object, "center", -FLT_MAX, &target->center, error));
+        return get_number(object, "spread", FLT_TRUE_MIN, &target->spread, error);
+    }
+    if (column->role == PERCL_ROLE_DATE) {
+        return get_dates(object, column, encoder, error);
+    }
+    return percl_is_feature(column)
+               ? get_feature(object, column, &encoder->features[column->slot], error)
+               : PERCL_OK;
+}
+
 static percl_status get_encoder(const json_t *root, percl_encoder *encoder, percl_error *error) {
     PERCL_TRY(get_schema(root, &encoder->schema, error));
     if (!percl_encoder_prepare(encoder)) {
@@ -257,8 +313,9 @@ static percl_status get_encoder(const json_t *root, percl_encoder *encoder, perc
     if (bins < 0 || bins > PERCL_MOST_CATEGORIES) {
         return malformed("bins", error);
     }
-    encoder->encoding = (percl_encoding){(percl_scale)scale, get_flag(root, "scale_targets"),
-                                         (size_t)bins, get_flag(root, "numbers_first")};
+    encoder->encoding =
+        (percl_encoding){(percl_scale)scale, get_flag(root, "scale_targets"), (size_t)bins,
+                         get_flag(root, "numbers_first"), .dates = encoder->schema.date_parts > 0};
     const json_t *columns = json_object_get(root, "columns");
     for (size_t i = 0; i < encoder->schema.names.count; i++) {
         PERCL_TRY(

@@ -63,7 +63,8 @@ typedef struct {
 } sample;
 
 static bool choose_sample(sample *s, percl_rows rows, size_t width) {
-    const size_t count = percl_min(rows.count, percl_max(SAMPLE_LEAST_ROWS, SAMPLE_CELLS / width));
+    const size_t count =
+        percl_min(rows.count, percl_max(SAMPLE_LEAST_ROWS, SAMPLE_CELLS / percl_max(width, 1)));
     s->row_count = count;
     s->rows = percl_allocate(count, sizeof *s->rows);
     s->values = percl_allocate(2 * count, sizeof *s->values);
@@ -188,28 +189,69 @@ static bool fit_categories(percl_encoder *encoder, size_t index, const percl_dat
     return ok;
 }
 
-static bool fit_features(percl_encoder *encoder, const percl_data *data, percl_rows rows,
-                         percl_encoding encoding) {
-    const size_t width = data->schema.features;
-    moments *all = measure(data->features, width, rows);
+/* Fits the `width` features from `first` on to their `values`, [data rows, width]. */
+static bool fit_features(percl_encoder *encoder, size_t first, const float *values, size_t width,
+                         const percl_data *data, percl_rows rows, percl_encoding encoding) {
+    moments *all = measure(values, width, rows);
     sample s = {0};
     bool ok = all && choose_sample(&s, rows, width);
     for (size_t i = 0; ok && i < width; i++) {
-        percl_feature *feature = &encoder->features[i];
+        percl_feature *feature = &encoder->features[first + i];
         feature->indicator = all[i].count < rows.count;
         if (data->schema.columns[feature->column].role == PERCL_ROLE_CATEGORY) {
             ok = fit_categories(encoder, i, data, rows);
             continue;
         }
-        sort_column(&s, data->features + i, width, &all[i]);
+        sort_column(&s, values + i, width, &all[i]);
         feature->fill = (float)quantile(&s, 0.5);
         fit_scale(feature, &all[i], &s, encoding.scale);
         ok = encoding.bins < 2 || fit_bins(feature, &s, encoding.bins);
     }
-    encoder->encoding = encoding;
     free(s.rows);
     free(s.values);
     free(all);
+    return ok;
+}
+
+static bool fit_date_part(percl_encoder *encoder, size_t index, const percl_data *data,
+                          percl_rows rows, percl_encoding encoding) {
+    percl_feature *feature = &encoder->features[index];
+    const double *seconds = data->exact[feature->column];
+    double earliest = NAN, latest = NAN;
+    for (size_t i = 0; i < rows.count; i++) {
+        earliest = fmin(earliest, seconds[percl_row_at(rows, i)]);
+        latest = fmax(latest, seconds[percl_row_at(rows, i)]);
+    }
+    feature->earliest = isnan(earliest) ? 0 : earliest;
+    feature->latest = isnan(latest) ? 0 : latest;
+    float *values = percl_allocate(data->info.rows, sizeof *values);
+    for (size_t row = 0; values && row < data->info.rows; row++) {
+        values[row] =
+            percl_date_part(seconds[row], feature->part, feature->earliest, feature->latest);
+    }
+    /* Seconds are no size for a network, whatever the other columns are. */
+    encoding.scale = encoding.scale == PERCL_SCALE_NONE ? PERCL_SCALE_STANDARD : encoding.scale;
+    const bool ok = values && fit_features(encoder, index, values, 1, data, rows, encoding);
+    feature->indicator &= feature->part == PERCL_DATE_TIME; /* one serves all the parts */
+    free(values);
+    return ok;
+}
+
+static bool fit_columns(percl_encoder *encoder, const percl_data *data, percl_rows rows,
+                        percl_encoding encoding) {
+    percl_schema *schema = &encoder->schema;
+    for (size_t i = 0; !encoding.dates && i < schema->names.count; i++) {
+        if (schema->columns[i].role == PERCL_ROLE_DATE) {
+            schema->columns[i].role = PERCL_ROLE_IGNORED;
+        }
+    }
+    percl_schema_count(schema);
+    encoder->encoding = encoding;
+    bool ok = percl_encoder_prepare(encoder) &&
+              fit_features(encoder, 0, data->features, schema->features, data, rows, encoding);
+    for (size_t i = schema->features; ok && i < percl_feature_count(encoder); i++) {
+        ok = fit_date_part(encoder, i, data, rows, encoding);
+    }
     return ok;
 }
 
@@ -237,9 +279,14 @@ percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_en
     if (rows.count == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "no rows are left to train on; add more rows");
     }
+    if (data->schema.features == 0 && !(encoding.dates && data->schema.date_parts)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "only dates are left to learn from, and this run does not use dates; "
+                          "drop --preset plain and --init");
+    }
     percl_encoder *made = percl_allocate(1, sizeof *made);
     const bool ok = made && percl_schema_copy(&data->schema, &made->schema) &&
-                    percl_encoder_prepare(made) && fit_features(made, data, rows, encoding) &&
+                    fit_columns(made, data, rows, encoding) &&
                     fit_targets(made, data, rows, encoding.scale_targets);
     return percl_encoder_deliver(ok, made, encoder, error);
 }

@@ -14,7 +14,9 @@
  *   1 input       z = clamp((x - center) * scale, -limit, limit), then the encoder's smooth clip
  *   `bins` inputs clamp((x - edges[i]) / (edges[i + 1] - edges[i]), 0, 1)
  * A category gives one input for each of its column's categories, and if `pooled` one for all
- * others. With `indicator`, either ends in an input that is 1 where the value is missing. */
+ * others. With `indicator`, either ends in an input that is 1 where the value is missing.
+ *
+ * A column of dates gives a number for each of its parts, with x from percl_date_part. */
 typedef struct {
     size_t column;       /* in the schema, which has its name, role and categories */
     size_t number;       /* among the inputs: a number's z, */
@@ -24,6 +26,8 @@ typedef struct {
     size_t bins;
     float *edges; /* bins + 1, rising */
     bool pooled, indicator;
+    percl_date_part_name part;
+    double earliest, latest; /* of the dates in training */
 } percl_feature;
 
 /* The network learns (target - center) / spread. */
@@ -33,12 +37,16 @@ typedef struct {
 
 struct percl_encoder {
     percl_schema schema;
-    percl_feature *features; /* [schema.features] */
+    percl_feature *features; /* [schema.features], then [schema.date_parts] */
     percl_target *targets;   /* [schema.targets] */
     size_t inputs, numbers;
     percl_encoding encoding;
     bool smooth; /* clip smoothly: the scale is robust */
 };
+
+static inline size_t percl_feature_count(const percl_encoder *encoder) {
+    return encoder->schema.features + encoder->schema.date_parts;
+}
 
 /* Gives an encoder that has its schema features and targets that change nothing. */
 bool percl_encoder_prepare(percl_encoder *encoder);

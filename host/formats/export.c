@@ -71,12 +71,14 @@ static percl_status describe(const percl_model *model, percl_export *to, percl_e
 
 static percl_status check_columns(const percl_schema *schema, percl_error *error) {
     for (size_t i = 0; i < schema->names.count; i++) {
-        if (schema->columns[i].role == PERCL_ROLE_CATEGORY) {
+        if (schema->columns[i].role == PERCL_ROLE_CATEGORY ||
+            schema->columns[i].role == PERCL_ROLE_DATE) {
             return PERCL_FAIL(
                 error, PERCL_ERROR_DATA,
-                "column \"%s\" holds categories, and an exported model takes only "
+                "column \"%s\" holds %s, and an exported model takes only "
                 "numbers; turn it into number columns or --ignore it, and train again",
-                schema->names.items[i]);
+                schema->names.items[i],
+                schema->columns[i].role == PERCL_ROLE_DATE ? "dates" : "categories");
         }
     }
     return PERCL_OK;

@@ -12,7 +12,9 @@
 static void write_network(const percl_model *model, percl_tensor_writer *writer) {
     const bool embeds = model->network->architecture.embedding != PERCL_EMBEDDING_NONE;
     char format[8];
-    percl_format(format, sizeof format, "%d", embeds ? PERCL_FORMAT_EMBEDDING : PERCL_FORMAT_PLAIN);
+    percl_format(format, sizeof format, "%d",
+                 embeds || percl_encoder_about(model->encoder).date_parts ? PERCL_FORMAT_EMBEDDING
+                                                                          : PERCL_FORMAT_PLAIN);
     percl_tensor_writer_note(writer, "percl_format", format);
     percl_tensor_writer_note(writer, "activation", model->info.activation);
     percl_tensor_writer_note(writer, "output_activation", model->info.output_activation);

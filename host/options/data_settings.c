@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+const char *const percl_date_order_names[PERCL_DATE_ORDERS] = {"auto", "dmy", "mdy", "ymd"};
+
 static bool list_values(const percl_options *options, const char *name, percl_option_values *list) {
     list->option = name;
     list->count = percl_options_count(options, name);
@@ -45,6 +47,8 @@ percl_status percl_data_settings_parse(const percl_options *options, percl_data_
     settings->format = (percl_format_choice)percl_options_choice(copy, "format");
     settings->decimal = (percl_decimal_choice)percl_options_choice(copy, "decimal");
     settings->header = (percl_header_choice)percl_options_choice(copy, "header");
+    settings->date_order = (percl_date_order)percl_options_choice(copy, "date-order");
+    settings->plain = strcmp(percl_options_text(copy, "preset", 0), "plain") == 0;
     if (percl_options_count(copy, "skip-rows")) {
         settings->skip_rows_given = true;
         settings->skip_rows = (size_t)percl_options_number(copy, "skip-rows", 0);

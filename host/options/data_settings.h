@@ -16,6 +16,15 @@ typedef enum {
 } percl_format_choice;
 typedef enum { PERCL_DECIMAL_AUTO, PERCL_DECIMAL_POINT, PERCL_DECIMAL_COMMA } percl_decimal_choice;
 typedef enum { PERCL_HEADER_AUTO, PERCL_HEADER_YES, PERCL_HEADER_NO } percl_header_choice;
+typedef enum {
+    PERCL_DATE_ORDER_AUTO,
+    PERCL_DATE_ORDER_DMY,
+    PERCL_DATE_ORDER_MDY,
+    PERCL_DATE_ORDER_YMD,
+    PERCL_DATE_ORDERS
+} percl_date_order;
+
+extern const char *const percl_date_order_names[PERCL_DATE_ORDERS];
 
 /* The values that one option was given. */
 typedef struct {
@@ -32,6 +41,8 @@ typedef struct {
     percl_format_choice format;
     percl_decimal_choice decimal;
     percl_header_choice header;
+    percl_date_order date_order;
+    bool plain; /* the data is for --preset plain */
     bool skip_rows_given;
     size_t skip_rows;
     bool separator_given;      /* even as "auto" */

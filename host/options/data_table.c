@@ -24,6 +24,7 @@ const percl_option percl_data_options[] = {
     TEXT("separator", "CHARACTER", 0,
          "between cells: a character, or comma, semicolon, tab or space (default: guessed)"),
     CHOICE("decimal", "auto|point|comma", "the decimal mark"),
+    CHOICE("date-order", "auto|dmy|mdy|ymd", "the order of day, month and year in 01/02/03"),
     CHOICE("header", "auto|yes|no", "whether the first row names the columns"),
     {INFO("skip-rows", "N", NULL, 0, "lines above the table (default: any title)"),
      .kind = PERCL_OPTION_INTEGER, .least = 0, .most = 1e9},

@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "table/cell.h"
+#include "table/date_column.h"
 #include "table/spelling.h"
 #include "table/words.h"
 
@@ -13,6 +14,7 @@
 enum {
     MOST_WORD_BYTES = 16 << 20,  /* in one column's different words */
     MOST_GUESSED_CLASSES = 1000, /* a target with more different numbers is a quantity */
+    MOST_WORDS_BEFORE_DATES = 100,
 };
 
 static bool is_full(const percl_field *field) {
@@ -135,6 +137,19 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
     return put_word(sheet, column, text, field->word_cells++ == 0, cell, error);
 }
 
+/* A column whose kind is open is read both as dates and as words, from its first date on. */
+static percl_status try_date(percl_sheet *sheet, size_t column, const char *text,
+                             percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    const bool dates = field->dates || field->role == PERCL_ROLE_DATE;
+    const bool open = !field->fixed && field->role == PERCL_ROLE_NUMBER &&
+                      field->word_cells < MOST_WORDS_BEFORE_DATES;
+    percl_date date;
+    return (dates || open) && (percl_parse_date(text, &date) || dates)
+               ? percl_sheet_put_date(sheet, column, date, error)
+               : PERCL_OK;
+}
+
 static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text, float *cell,
                              percl_error *error) {
     const percl_field *field = &sheet->fields[column];
@@ -145,9 +160,14 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
         (missing->count && percl_cell_is_missing(text, missing))) {
         return PERCL_OK;
     }
-    if (!percl_cell_number(text, sheet->decimal_mark, &value) || !isfinite((float)value)) {
-        return percl_cell_is_missing(text, missing) ? PERCL_OK
-                                                    : put_text(sheet, column, text, cell, error);
+    if (field->role == PERCL_ROLE_DATE || !percl_cell_number(text, sheet->decimal_mark, &value) ||
+        !isfinite((float)value)) {
+        if (percl_cell_is_missing(text, missing)) {
+            return PERCL_OK;
+        }
+        *cell = 0; /* not missing */
+        PERCL_TRY(try_date(sheet, column, text, error));
+        return field->role == PERCL_ROLE_DATE ? PERCL_OK : put_text(sheet, column, text, cell, error);
     }
     double other = 0;
     if (sheet->ambiguous_marks && !field->word_cells && strpbrk(text, sheet->ambiguous_marks) &&
@@ -197,6 +217,10 @@ static percl_status end_row(percl_sheet *sheet, percl_error *error) {
         lacks_target |= sheet->fields[column].role == PERCL_ROLE_TARGET && isnan(row[column]);
     }
     if (lacks_target && !sheet->keep_unlabelled) {
+        for (size_t column = 0; column < sheet->width; column++) {
+            percl_field *field = &sheet->fields[column];
+            field->date_count = percl_min(field->date_count, sheet->rows);
+        }
         sheet->skipped++;
         return PERCL_OK;
     }
@@ -226,36 +250,69 @@ percl_status percl_sheet_add_cells(percl_sheet *sheet, const char *const *cells,
     return end_row(sheet, error);
 }
 
+static percl_status put_value(percl_sheet *sheet, size_t column, double value, float *cell,
+                              percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    const percl_names *missing = &sheet->schema.missing;
+    *cell = NAN;
+    if (isnan(value) || field->role == PERCL_ROLE_IGNORED ||
+        (missing->count &&
+         percl_names_find(missing, percl_name_float((float)value).text) != PERCL_NOWHERE)) {
+        return PERCL_OK;
+    }
+    if (isinf((float)value)) {
+        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
+                              "%g does not fit in float32; use NaN for a missing value", value);
+    }
+    if (field->role == PERCL_ROLE_DATE) {
+        const double seconds = field->in_seconds ? value : (double)NAN;
+        *cell = 0;
+        return percl_sheet_put_date(sheet, column,
+                                    (percl_date){{seconds, seconds, seconds, seconds}}, error);
+    }
+    /* Name a float32 label 0.1, and not 0.100000001490116, which is its value as a double. */
+    if (field->text && value == (float)value && value != floor(value)) {
+        percl_parse_double(percl_name_float((float)value).text, &value);
+    }
+    return put_number(sheet, column, value, NULL, cell, error);
+}
+
+percl_status percl_sheet_add_mixed(percl_sheet *sheet, const char *const *texts,
+                                   const double *numbers, percl_error *error) {
+    PERCL_TRY(start_row(sheet, error));
+    float *row = percl_sheet_cell(sheet, sheet->rows, 0);
+    for (size_t column = 0; column < sheet->width; column++) {
+        PERCL_TRY(texts && texts[column]
+                      ? put_cell(sheet, column, texts[column], row + column, error)
+                      : put_value(sheet, column, numbers[column], row + column, error));
+    }
+    return end_row(sheet, error);
+}
+
 percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers,
                                      percl_error *error) {
     PERCL_TRY(start_row(sheet, error));
     float *row = percl_sheet_cell(sheet, sheet->rows, 0);
-    int infinite = 0;
+    int unusual = sheet->schema.missing.count > 0;
     for (size_t column = 0; column < sheet->width; column++) {
         row[column] = (float)numbers[column];
-        infinite |= fabsf(row[column]) == INFINITY;
+        unusual |= fabsf(row[column]) == INFINITY;
     }
-    const percl_names *missing = &sheet->schema.missing;
-    for (size_t column = 0; (infinite || missing->count) && column < sheet->width; column++) {
-        if (percl_names_find(missing, percl_name_float(row[column]).text) != PERCL_NOWHERE) {
-            row[column] = NAN;
-        } else if (isinf(row[column]) && sheet->fields[column].role != PERCL_ROLE_IGNORED) {
-            return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                                  "%g does not fit in float32; use NaN for a missing value",
-                                  numbers[column]);
-        }
+    if (unusual) {
+        return percl_sheet_add_mixed(sheet, NULL, numbers, error);
     }
     for (size_t i = 0; i < sheet->non_number_count; i++) {
         const size_t column = sheet->non_numbers[i];
-        if (!isnan(row[column])) {
-            /* Name a float32 label 0.1, and not 0.100000001490116, which is its value as a double.
-             */
-            double value = numbers[column];
-            if (sheet->fields[column].text && value == row[column] && value != floor(value)) {
-                percl_parse_double(percl_name_float(row[column]).text, &value);
-            }
-            PERCL_TRY(put_number(sheet, column, value, NULL, row + column, error));
-        }
+        PERCL_TRY(put_value(sheet, column, numbers[column], row + column, error));
     }
     return end_row(sheet, error);
+}
+
+void percl_sheet_expect_seconds(percl_sheet *sheet, size_t column) {
+    percl_field *field = &sheet->fields[column];
+    field->in_seconds = true;
+    if (!field->fixed && field->role == PERCL_ROLE_NUMBER) {
+        field->role = PERCL_ROLE_DATE;
+        field->fixed = true;
+    }
 }

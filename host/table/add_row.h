@@ -8,5 +8,12 @@
 percl_status percl_sheet_add_cells(percl_sheet *sheet, const char *const *cells,
                                    percl_error *error);
 percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, percl_error *error);
+/* A cell is its text, or where that is NULL its number. */
+percl_status percl_sheet_add_mixed(percl_sheet *sheet, const char *const *texts,
+                                   const double *numbers, percl_error *error);
+
+/* Says, before the first row, that the numbers that percl_sheet_add_mixed gets for this column are
+ * dates, as seconds since 1970. */
+void percl_sheet_expect_seconds(percl_sheet *sheet, size_t column);
 
 #endif

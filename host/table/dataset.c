@@ -238,6 +238,10 @@ void percl_data_free(percl_data *data) {
     if (!data) {
         return;
     }
+    for (size_t i = 0; data->exact && i < data->schema.names.count; i++) {
+        free(data->exact[i]);
+    }
+    free(data->exact);
     percl_schema_clear(&data->schema);
     percl_names_clear(&data->notices);
     free(data->descriptions);
@@ -265,6 +269,18 @@ const float *percl_data_features(const percl_data *data) {
 
 const float *percl_data_targets(const percl_data *data) {
     return data->targets;
+}
+
+double percl_data_value(const percl_data *data, size_t column, size_t row) {
+    const percl_schema *schema = &data->schema;
+    const percl_column *kept = &schema->columns[column];
+    if (data->exact && data->exact[column]) {
+        return data->exact[column][row];
+    }
+    return percl_is_feature(kept)            ? data->features[row * schema->features + kept->slot]
+           : kept->role == PERCL_ROLE_TARGET ? data->targets[row * schema->targets + kept->slot]
+           : kept->role == PERCL_ROLE_WEIGHT ? data->weights[row]
+                                             : NAN;
 }
 
 const float *percl_data_weights(const percl_data *data) {

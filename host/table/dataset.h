@@ -16,12 +16,18 @@ struct percl_data {
     float *features; /* [rows, features] */
     float *targets;  /* [rows, targets], or NULL */
     float *weights;  /* [rows], or NULL */
+    /* NULL, or for each column NULL or its [rows] values in float64. Dates are here alone. */
+    double **exact;
     bool complete;   /* no feature is missing */
     percl_data_info info;
 };
 
 /* Brings `info` and the descriptions in line with the schema. */
 void percl_data_update_info(percl_data *data);
+
+/* A cell as precisely as it is known: a number, a date's seconds, or the index of a category or a
+ * class. NaN if it is missing, or if its column is not kept. */
+double percl_data_value(const percl_data *data, size_t column, size_t row);
 
 /* [rows], or NULL if the data set has no row weights. */
 const float *percl_data_weights(const percl_data *data);

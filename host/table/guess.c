@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "table/cell.h"
+#include "table/date_column.h"
 #include "table/sort.h"
 #include "table/spelling.h"
 #include "table/words.h"
@@ -180,7 +181,13 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error
     }
     const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
     if (field->reason) {
+        bool explained = false;
         field->role = PERCL_ROLE_IGNORED;
+        PERCL_TRY(field->dates ? percl_sheet_guess_dates(sheet, column, &explained, error)
+                               : PERCL_OK);
+        if (explained || field->role == PERCL_ROLE_DATE) {
+            return PERCL_OK;
+        }
         return percl_sheet_notice(sheet, error, "left out \"%s\": %s (--%s keeps it)", name.text,
                                   field->reason, field->text ? "categorical" : "numeric");
     }
@@ -334,9 +341,12 @@ percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error) {
             PERCL_TRY((field->role == PERCL_ROLE_TARGET ? guess_target
                                                         : guess_feature)(sheet, column, error));
         }
-        features += field->role <= PERCL_ROLE_CATEGORY;
+        if (field->role == PERCL_ROLE_DATE) {
+            PERCL_TRY(percl_sheet_settle_dates(sheet, column, error));
+        }
+        features += field->role <= PERCL_ROLE_CATEGORY || field->role == PERCL_ROLE_DATE;
     }
-    if (features == 0) {
+    if (features == 0 && !sheet->expected) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: no column is left to learn from; %s",
                           sheet->path,
                           sheet->width == 1 ? "the file has only one, so check --separator"

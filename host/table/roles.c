@@ -178,7 +178,18 @@ static void copy_role(percl_sheet *sheet, size_t column, const percl_column *exp
     field->reason = "the model does not use it";
     field->trained_categories =
         expected->role == PERCL_ROLE_CATEGORY ? &expected->categories : NULL;
+    field->date_order = expected->date_order;
     memcpy(field->unit, expected->unit, sizeof field->unit);
+}
+
+static percl_status note_absent_dates(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_schema *expected = sheet->expected;
+    return expected->columns[column].role != PERCL_ROLE_DATE
+               ? PERCL_OK
+               : percl_sheet_notice(sheet, error,
+                                    "the model uses the dates in \"%s\", which this file lacks, so "
+                                    "they are taken as missing",
+                                    percl_quote(expected->names.items[column]).text);
 }
 
 static percl_status match_names(percl_sheet *sheet, percl_error *error) {
@@ -192,6 +203,8 @@ static percl_status match_names(percl_sheet *sheet, percl_error *error) {
                               "%s: the model needs column \"%s\", but %s; add or rename it",
                               sheet->path, percl_quote(expected->names.items[i]).text,
                               list_columns(sheet).text);
+        } else {
+            PERCL_TRY(note_absent_dates(sheet, i, error));
         }
     }
     for (size_t i = 0; i < sheet->width; i++) {
@@ -212,19 +225,20 @@ static percl_status match_names(percl_sheet *sheet, percl_error *error) {
 }
 
 /* Matches the file's columns with the training data's by position. The file may have all of them;
- * or all but the targets; or also lack the weight; or have only the features. `sets` holds the
+ * or all but the targets; or also lack the weight; or have only the features, with or without the dates. `sets` holds the
  * roles of each case as bits, and the first case with the right number of columns is used. */
 static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
     enum { FEATURES = 1 << PERCL_ROLE_NUMBER | 1 << PERCL_ROLE_CATEGORY };
     enum { IGNORED = 1 << PERCL_ROLE_IGNORED, WEIGHT = 1 << PERCL_ROLE_WEIGHT };
-    static const unsigned sets[] = {FEATURES | IGNORED | WEIGHT | 1 << PERCL_ROLE_TARGET,
-                                    FEATURES | IGNORED | WEIGHT, FEATURES | IGNORED, FEATURES};
+    enum { USED = FEATURES | 1 << PERCL_ROLE_DATE };
+    static const unsigned sets[] = {USED | IGNORED | WEIGHT | 1 << PERCL_ROLE_TARGET,
+                                    USED | IGNORED | WEIGHT, USED | IGNORED, USED, FEATURES};
     const percl_schema *expected = sheet->expected;
     size_t unassigned = 0;
     for (size_t i = 0; i < sheet->width; i++) {
         unassigned += !sheet->fields[i].fixed;
     }
-    for (size_t s = count_role(sheet, PERCL_ROLE_TARGET) ? 1 : 0; s < 4; s++) {
+    for (size_t s = count_role(sheet, PERCL_ROLE_TARGET) ? 1 : 0; s < 5; s++) {
         size_t count = 0, column = 0;
         for (size_t i = 0; i < expected->names.count; i++) {
             count += sets[s] >> expected->columns[i].role & 1;
@@ -235,6 +249,8 @@ static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
                     column++;
                 }
                 copy_role(sheet, column, &expected->columns[i]);
+            } else {
+                PERCL_TRY(note_absent_dates(sheet, i, error));
             }
         }
         if (count == unassigned) {
@@ -277,7 +293,7 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
         }
     }
     for (size_t i = 0; sheet->features_only && i < sheet->width; i++) {
-        if (sheet->fields[i].role > PERCL_ROLE_CATEGORY) {
+        if (sheet->fields[i].role == PERCL_ROLE_TARGET || sheet->fields[i].role == PERCL_ROLE_WEIGHT) {
             copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
         }
     }

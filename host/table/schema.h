@@ -3,6 +3,7 @@
 #ifndef PERCL_TABLE_SCHEMA_H
 #define PERCL_TABLE_SCHEMA_H
 
+#include "table/date.h"
 #include "table/names.h"
 
 #include <percl/data.h>
@@ -20,6 +21,7 @@ typedef enum {
     PERCL_ROLE_TARGET,
     PERCL_ROLE_WEIGHT,
     PERCL_ROLE_IGNORED,
+    PERCL_ROLE_DATE, /* is no feature, since a row may go without it */
     PERCL_ROLES
 } percl_role;
 
@@ -27,15 +29,18 @@ extern const char *const percl_role_names[PERCL_ROLES];
 
 typedef struct {
     percl_role role;
-    size_t slot; /* its place among the features, or among the targets */
+    size_t slot; /* its place among the features, the targets, or the parts of dates */
     percl_names categories;
     char unit[PERCL_UNIT_SIZE]; /* what its numbers are written with: "$", "%", "kg" */
+    unsigned parts; /* for dates, bit 1 << part for each number that they become; else 0 */
+    percl_date_order date_order;
 } percl_column;
 
 typedef struct {
     percl_names names; /* one a column, in the file's order */
     percl_column *columns;
     size_t features, targets;
+    size_t date_parts; /* the numbers that all columns of dates become */
     percl_task task;
     percl_names classes;
     percl_names missing;   /* further spellings of a missing value */
@@ -60,7 +65,7 @@ bool percl_schema_name_target(percl_schema *schema, size_t index, size_t count);
 /* Names the next column by its position. */
 bool percl_schema_name_position(percl_schema *schema);
 
-/* Sets every slot, `features` and `targets` from the roles. */
+/* Sets every slot, `features`, `targets` and `date_parts` from the roles. */
 void percl_schema_count(percl_schema *schema);
 
 /* Copies all but the columns' categories into a zeroed schema. */

@@ -30,6 +30,8 @@ void percl_sheet_clear(percl_sheet *sheet) {
     for (size_t i = 0; sheet->fields && i < sheet->width; i++) {
         percl_names_clear(&sheet->fields[i].words);
         percl_names_clear(&sheet->fields[i].spellings);
+        free(sheet->fields[i].exact);
+        free(sheet->fields[i].dates);
     }
     percl_schema_clear(&sheet->schema);
     percl_names_clear(&sheet->notices);

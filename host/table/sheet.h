@@ -30,6 +30,16 @@ typedef struct {
     size_t quantities;             /* how many of `words` have `first_unit` */
     size_t other_word, other_line; /* the first word that does not, and its line */
     char unit[PERCL_UNIT_SIZE];    /* the column's unit, once that is decided */
+
+    double *exact; /* [rows] as in a data set, or NULL */
+
+    /* Cells that may be dates (date_column.h). Rows from `date_count` on have none. */
+    percl_date *dates;
+    size_t date_count, date_room;
+    size_t misfit_lines[PERCL_DATE_ORDERS]; /* of the first that is no date under each order */
+    percl_date_order date_order;
+    unsigned parts;  /* as in percl_column */
+    bool in_seconds; /* the numbers that the reader gives are dates */
 } percl_field;
 
 typedef struct {

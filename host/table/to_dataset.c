@@ -37,6 +37,8 @@ static bool make_schema(percl_sheet *sheet, size_t width, percl_schema *schema) 
         const percl_field *field = &sheet->fields[i];
         percl_column *column = &schema->columns[i];
         column->role = field->role;
+        column->parts = field->parts;
+        column->date_order = field->date_order;
         memcpy(column->unit, field->unit, sizeof column->unit);
         ok = schema->numbered_classes && i + 1 == width
                  ? percl_schema_name_target(schema, 0, 1)
@@ -52,7 +54,7 @@ static bool make_schema(percl_sheet *sheet, size_t width, percl_schema *schema) 
     return ok;
 }
 
-static void describe(const percl_field *field, const percl_names *words, float least, float most,
+static void describe(const percl_field *field, const percl_names *words, double least, double most,
                      size_t missing, percl_description *description) {
     char *text = description->details;
     const size_t size = sizeof description->details;
@@ -66,9 +68,12 @@ static void describe(const percl_field *field, const percl_names *words, float l
         used = percl_format(text, size, "%zu %s", words->count,
                             field->role == PERCL_ROLE_TARGET ? (one ? "class" : "classes")
                                                              : (one ? "category" : "categories"));
+    } else if (least <= most && field->role == PERCL_ROLE_DATE) {
+        used = percl_format(text, size, "%s to %s", percl_name_date(least).text,
+                            percl_name_date(most).text);
     } else if (least <= most) {
-        used = least == most ? percl_format(text, size, "always %g", (double)least)
-                             : percl_format(text, size, "%g to %g", (double)least, (double)most);
+        used = least == most ? percl_format(text, size, "always %g", least)
+                             : percl_format(text, size, "%g to %g", least, most);
         if (field->unit[0]) {
             used += percl_format(text + used, size - (size_t)used, " %s", field->unit);
         }
@@ -103,9 +108,15 @@ static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
     for (size_t i = 0; ok && i < width; i++) {
         const percl_column *column = &schema->columns[i];
         data->complete &= missing[i] == 0 || !percl_is_feature(column);
+        const double *exact = sheet->fields[i].exact;
+        double from = exact ? INFINITY : least[i], to = exact ? -INFINITY : most[i];
+        for (size_t row = 0; exact && row < sheet->rows; row++) {
+            from = fmin(from, exact[row]);
+            to = fmax(to, exact[row]);
+        }
         describe(&sheet->fields[i],
                  column->role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories,
-                 least[i], most[i], missing[i], &data->descriptions[i]);
+                 from, to, missing[i], &data->descriptions[i]);
     }
     free(least);
     free(most);
@@ -116,6 +127,10 @@ static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
 /* Copies out the targets and weights, and packs the features in the sheet's own memory. */
 static bool split_cells(percl_sheet *sheet, percl_data *data) {
     const percl_schema *schema = &data->schema;
+    data->exact = percl_allocate(schema->names.count, sizeof *data->exact);
+    if (!data->exact) {
+        return false;
+    }
     size_t leading = 0; /* features at the start of a row, which one memmove can move */
     while (leading < schema->features && percl_is_feature(&schema->columns[leading])) {
         leading++;
@@ -149,6 +164,10 @@ static bool split_cells(percl_sheet *sheet, percl_data *data) {
     data->features = realloc(sheet->cells, percl_max(1, sheet->rows * schema->features) * 4);
     if (!data->features) {
         return false;
+    }
+    for (size_t i = 0; i < schema->names.count; i++) {
+        data->exact[i] = sheet->fields[i].exact;
+        sheet->fields[i].exact = NULL;
     }
     data->info.rows = sheet->rows;
     data->info.skipped_rows = sheet->skipped;

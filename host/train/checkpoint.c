@@ -215,7 +215,9 @@ percl_status percl_begin_resume(const percl_training_request *request, const per
     percl_error cause;
     PERCL_TRY(explain(request->checkpoint,
                       open_and_compare(request, data, fingerprint, file, &cause), &cause, error));
-    *preset = (percl_preset){recall_settings, recall_point, *file};
+    *preset = (percl_preset){recall_settings, recall_point, *file,
+                             .without_dates =
+                                 preset->without_dates || percl_checkpoint_format(*file) == 1};
     if (percl_checkpoint_format(*file) == 1) {
         preset->adjust = request->preset == PERCL_PRESET_AUTO ? percl_format1_adjust : NULL;
     }

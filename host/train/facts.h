@@ -6,8 +6,9 @@
 
 typedef struct {
     size_t rows;
-    size_t features; /* columns before encoding */
-    size_t numbers;  /* those of them that are not categories */
+    size_t features;   /* columns before encoding */
+    size_t numbers;    /* those of them that are not categories */
+    size_t date_parts; /* further numbers, if dates are used */
     percl_task task;
     size_t classes;
     size_t targets;
@@ -20,6 +21,7 @@ static inline percl_facts percl_facts_of(const percl_data *data) {
     const percl_data_info *info = percl_data_about(data);
     percl_facts facts = {.rows = info->rows,
                          .features = info->features,
+                         .date_parts = data->schema.date_parts,
                          .task = info->task,
                          .classes = info->classes,
                          .targets = info->targets};

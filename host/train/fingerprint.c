@@ -30,6 +30,9 @@ uint32_t percl_fingerprint_data(const percl_data *data) {
         if (column->role != PERCL_ROLE_IGNORED) {
             sum = add_text(add_text(sum, schema->names.items[c]), percl_role_names[column->role]);
             sum = add_names(sum, &column->categories);
+            if (data->exact && data->exact[c]) {
+                sum = percl_checksum(sum, data->exact[c], info->rows * sizeof(double));
+            }
         }
     }
     const size_t column = info->rows * sizeof(float);

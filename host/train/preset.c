@@ -96,7 +96,7 @@ static void suit_narrow(const void *context, const percl_settings *settings, siz
 const percl_preset *percl_named_preset(percl_preset_name name) {
     static const percl_preset presets[] = {
         [PERCL_PRESET_AUTO] = {.choose = choose_auto, .adjust = suit_narrow},
-        [PERCL_PRESET_PLAIN] = {.choose = choose_plain},
+        [PERCL_PRESET_PLAIN] = {.choose = choose_plain, .without_dates = true},
     };
     return &presets[name];
 }

@@ -17,6 +17,7 @@ typedef struct {
     void (*adjust)(const void *context, const percl_settings *settings, size_t candidate,
                    const percl_hidden *hidden, percl_grid_point *point);
     const void *context;
+    bool without_dates;
 } percl_preset;
 
 /* docs/training.md has their rules and the measurements behind them. */

@@ -113,9 +113,10 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
     PERCL_TRY(percl_check_facts(facts, error));
     PERCL_TRY(choose_settings(request, facts, preset, settings, error));
     PERCL_TRY(percl_check_request(request, facts, settings, error));
+    const bool dates = !preset->without_dates && !facts->init;
     const size_t numbers = facts->init && !facts->init->info.bare
                                ? percl_encoder_about(facts->init->encoder).numbers
-                               : facts->numbers;
+                               : facts->numbers + (dates ? facts->date_parts : 0);
     if (numbers == 0) {
         settings->embedding = PERCL_EMBEDDING_NONE;
     }
@@ -127,7 +128,8 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
                          .scale_targets = settings->scale != PERCL_SCALE_NONE &&
                                           percl_output_activation(settings) == PERCL_LINEAR,
                          .bins = settings->bins,
-                         .numbers_first = embeds};
+                         .numbers_first = embeds,
+                         .dates = dates};
     setup->outputs = count_outputs(facts, settings);
     setup->prior_steps = count_prior_steps(facts, settings);
     return PERCL_OK;

@@ -138,7 +138,7 @@ Test(encoder, malformed_json_is_refused) {
         {"{", "not JSON"},
         {"[]", "\"task\""},
         {START "]}", "\"columns\""},
-        {START "{\"name\":\"a\",\"role\":\"date\"}]}", "\"role\""},
+        {START "{\"name\":\"a\",\"role\":\"colour\"}]}", "\"role\""},
         {START "{\"name\":\"a\",\"role\":\"number\",\"scale\":1e99}]}", "\"scale\""},
         {START "{\"name\":\"a\",\"role\":\"number\",\"edges\":[1,1]}]}", "\"edges\""},
         {START "{\"name\":\"a\",\"role\":\"category\",\"categories\":[\"x\",\"x\"]}]}",

@@ -84,7 +84,7 @@ percl_encoder *fit(const percl_data *data, percl_scale scale, size_t bins) {
     percl_encoder *encoder = NULL;
     percl_error error;
     const percl_rows rows = {.count = percl_data_about(data)->rows};
-    const percl_encoding encoding = {scale, scale != PERCL_SCALE_NONE, .bins = bins};
+    const percl_encoding encoding = {scale, scale != PERCL_SCALE_NONE, .bins = bins, .dates = true};
     cr_assert_eq(percl_encoder_fit(data, rows, encoding, &encoder, &error), PERCL_OK);
     return encoder;
 }

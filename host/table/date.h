@@ -1,0 +1,52 @@
+/* Dates and times: their spellings, and the numbers that they become. A date is held as seconds
+ * since 1970-01-01 00:00 UTC. One that is written without an offset is taken as UTC. */
+#ifndef PERCL_TABLE_DATE_H
+#define PERCL_TABLE_DATE_H
+
+#include "options/data_settings.h"
+
+#include <math.h>
+
+/* What a text means under each order of day, month and year, or NaN where it is no date. Under
+ * PERCL_DATE_ORDER_AUTO it has a value only if it can be read in just one way. */
+typedef struct {
+    double seconds[PERCL_DATE_ORDERS];
+} percl_date;
+
+/* False if the text is no date under any order. */
+bool percl_parse_date(const char *text, percl_date *date);
+
+/* As "2024-03-01", with " 09:30" unless that is midnight. */
+typedef struct {
+    char text[48];
+} percl_date_name;
+
+percl_date_name percl_name_date(double seconds);
+
+typedef enum {
+    PERCL_DATE_TIME,        /* seconds since `first`, held between `first` and `last` */
+    PERCL_DATE_HOUR,        /* from 0 to 24, with its fraction */
+    PERCL_DATE_WEEKDAY,     /* Monday is 0 */
+    PERCL_DATE_DAY_OF_YEAR, /* from 0. Exact from 1901 to 2099, and a day off a century beyond */
+    PERCL_DATE_PARTS
+} percl_date_part_name;
+
+/* One of the numbers that a date becomes. NaN gives NaN. The exports repeat this arithmetic. */
+static inline float percl_date_part(double seconds, percl_date_part_name part, double first,
+                                    double last) {
+    const double days = floor(seconds / 86400);
+    /* 1970 began on a Thursday, and 1969 began four years of which the last was a leap year. */
+    const double of_four_years = days + 365 - 1461 * floor((days + 365) / 1461);
+    switch (part) {
+    case PERCL_DATE_TIME:
+        return (float)((seconds < first ? first : seconds > last ? last : seconds) - first);
+    case PERCL_DATE_HOUR:
+        return (float)((seconds - 86400 * days) / 3600);
+    case PERCL_DATE_WEEKDAY:
+        return (float)(days + 3 - 7 * floor((days + 3) / 7));
+    default:
+        return (float)(of_four_years - 365 * fmin(3, floor(of_four_years / 365)));
+    }
+}
+
+#endif

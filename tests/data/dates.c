@@ -1,0 +1,125 @@
+#include "files.h"
+
+#include "table/date.h"
+
+#include <time.h>
+
+#define MARCH_1 1709251200.0 /* 2024, a Friday */
+
+Test(dates, each_spelling_gives_its_time) {
+    static const struct {
+        const char *text;
+        double after; /* the midnight of MARCH_1 */
+    } cases[] = {
+        {"2024-03-01", 0},
+        {"2024/3/1", 0},
+        {"2024-03", 0},
+        {"March 2024", 0},
+        {"1 Mar 2024", 0},
+        {"01-MAR-24", 0},
+        {"Friday, March 1st, 2024", 0},
+        {"29.02.2024", -86400},
+        {"2/29/2024 12:30 AM", -84600},
+        {"2/29/2024 12:30 pm", -41400},
+        {"2024-02-29T24:00:00", 0},
+        {"2024-03-01 09:30", 34200},
+        {"2024-03-01T09:30:15.25Z", 34215.25},
+        {"20240301T093015", 34215},
+        {"2024-03-01T09:30:00+05:30", 14400},
+        {"Fri, 01 Mar 2024 09:30:00 -0800", 63000},
+        {"Fri Mar  1 09:30:00 UTC 2024", 34200},
+        {"9:30", 34200 - MARCH_1},
+        {"1899-12-31", -2209075200 - MARCH_1},
+    };
+    percl_date date;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        cr_assert(percl_parse_date(cases[i].text, &date), "%s", cases[i].text);
+        cr_expect_eq(date.seconds[PERCL_DATE_ORDER_AUTO], MARCH_1 + cases[i].after, "%s",
+                     cases[i].text);
+    }
+    static const char *const others[] = {
+        "2023-02-29", "2024-13-01", "0000-00-00",      "25:00", "Mar-24",
+        "May",        "10-19",      "2024-03-01 late", "1.2.3", "13/13/2024"};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
+        cr_expect_not(percl_parse_date(others[i], &date), "%s", others[i]);
+    }
+}
+
+Test(dates, the_parts_agree_with_the_c_library) {
+    for (time_t t = -2177452800; t < 4102444800; t += 999960) { /* 1901 to 2099 */
+        struct tm want;
+        char text[32];
+        percl_date date;
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M", gmtime_r(&t, &want));
+        cr_assert(percl_parse_date(text, &date) && date.seconds[0] == (double)t, "%s", text);
+        const float hour = percl_date_part((double)t, PERCL_DATE_HOUR, 0, 0);
+        if (strncmp(percl_name_date((double)t).text, text, 10) != 0 ||
+            fabs((double)hour - want.tm_hour - want.tm_min / 60.0) > 1e-5 ||
+            (int)percl_date_part((double)t, PERCL_DATE_WEEKDAY, 0, 0) != (want.tm_wday + 6) % 7 ||
+            (int)percl_date_part((double)t, PERCL_DATE_DAY_OF_YEAR, 0, 0) != want.tm_yday) {
+            cr_assert_fail("%s", text);
+        }
+    }
+}
+
+Test(dates, cycles_that_do_not_vary_are_left_out) {
+    static const struct {
+        const char *text;
+        size_t inputs;
+    } cases[] = {
+        {"d,y\n2024-03-01,1\n2024-03-08,0\n", 2},
+        {"d,y\n2024-03-01,1\n2024-03-09,0\n", 3},
+        {"d,y\n2024-03-01 9:00,1\n2024-03-09 9:01,0\n", 4},
+        {"d,y\n2024-03-01 9:00,1\n,1\n2024-03-09 9:01,0\n", 5},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_data *data = read_text(cases[i].text, "");
+        percl_encoder *encoder = fit(data, PERCL_SCALE_STANDARD, 0);
+        cr_expect_eq(percl_encoder_about(encoder).inputs, cases[i].inputs, "case %zu", i);
+        percl_encoder_free(encoder);
+        percl_data_free(data);
+    }
+}
+
+Test(dates, a_saved_encoder_reads_later_files) {
+    percl_data *data = read_text("x,d,y\n1,01/03/2024,1\n9,5/5/2000,\n3,15/03/2024,0\n", "");
+    percl_encoder *fitted = fit(data, PERCL_SCALE_STANDARD, 0), *encoder = NULL;
+    char *json = NULL;
+    cr_assert_eq(percl_encoder_to_json(fitted, &json, NULL), PERCL_OK);
+    cr_assert_eq(percl_encoder_from_json(json, &encoder, NULL), PERCL_OK);
+    static const struct {
+        const char *text, *notice;
+        float time, day;
+    } cases[] = {
+        {"x,d\n2,08/03/2024\n", NULL, 0, 0},
+        {"d,x\n2024-03-15,2\n", NULL, 1, 1},
+        {"2,2025-03-02\n", "no header", 1, -1},
+        {"x,d\n2,03/15/2024\n", "change from dmy to mdy", 1, 1},
+        {"x,d\n2,soon\n", "not dates are read as missing, such as in line 2", 0, 0},
+        {"x\n2\n", "which this file lacks", 0, 0},
+        {"2\n", "which this file lacks", 0, 0},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_data *later = read_for(encoder, cases[i].text, "");
+        expect_inputs(encoder, later, LIST(0, cases[i].time, cases[i].day));
+        if (cases[i].notice) {
+            expect_notice(later, cases[i].notice);
+        } else {
+            cr_expect_null(percl_data_notice(later, 0));
+        }
+        percl_data_free(later);
+    }
+    free(json);
+    percl_encoder_free(encoder);
+    percl_encoder_free(fitted);
+    percl_data_free(data);
+}
+
+Test(dates, an_open_order_names_the_flag) {
+    percl_data *data = read_text("x,d,y\n1,01/03/2024,1\n3,02/03/2024,0\n", "");
+    expect_notice(data, "--date-order dmy");
+    percl_data_free(data);
+    data = read_text("x,d,y\n1,01/03/2024,1\n3,02/03/2024,0\n", "date-order=dmy");
+    cr_expect_eq(percl_data_value(data, 1, 1), MARCH_1 + 86400);
+    percl_data_free(data);
+}
