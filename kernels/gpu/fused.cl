@@ -159,6 +159,7 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4
  * registers it would overfill AMD's scalar ones. */
 typedef struct {
     Context context;
+    global Job *origin; /* of `job` */
     Run run;
     Job job;
     Pass batch;
@@ -189,6 +190,7 @@ kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory
     if (ITEM == 0) {
         CONTEXT(c, jobs[get_group_id(0)].model);
         progress.context = c;
+        progress.origin = jobs + get_group_id(0);
         begin_batch(&progress, constants, jobs[get_group_id(0)]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -214,6 +216,6 @@ kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory
         progress.context.weights[model->first_parameter + i] = parameters[i];
     }
     if (ITEM == 0) {
-        jobs[get_group_id(0)] = progress.job;
+        *progress.origin = progress.job;
     }
 }

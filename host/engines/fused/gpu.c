@@ -8,7 +8,7 @@
 /* The spare floats of a unit's row keep neighbouring units in different banks. */
 enum { MOST_SLICE_ROWS = 256, SPARE = 4, MOST_ITEMS = 256 };
 
-/* The kernel's Progress. Its Context has a Model and fewer pointers than there are buffers. */
+/* The kernel's Progress, which has fewer pointers than there are buffers. */
 enum {
     PROGRESS_BYTES =
         sizeof(Model) + BUFFER_COUNT * sizeof(uint64_t) + sizeof(Run) + sizeof(Job) + sizeof(Pass)
