@@ -228,7 +228,7 @@ percl_status percl_tune(percl_device *device, int measure, percl_tune_fn report,
     Tuner tuner = {device, report, context, .tuning = percl_default_tuning(device)};
     PERCL_TRY(measure ? tune(&tuner, error) : percl_load_tuning(device, error));
     const percl_tuning tuning = percl_device_tuning(device);
-    const percl_tuning_path path = percl_find_tuning_file();
+    const percl_path path = percl_find_tuning_file();
     char *text = percl_tuning_text(percl_tuning_to_json(device, &tuning), JSON_COMPACT);
     if (!text) {
         return PERCL_OUT_OF_MEMORY(error);

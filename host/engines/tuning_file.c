@@ -4,26 +4,20 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "engines/tuning_json.h"
-#include "os/file.h"
 
 #include <string.h>
 
 /* Every driver update leaves an entry behind, so the oldest are dropped. */
 enum { VERSION = 1, MOST_ENTRIES = 32 };
 
-percl_tuning_path percl_find_tuning_file(void) {
-    const char *named = getenv("PERCL_TUNING_FILE"), *cache = getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-    percl_tuning_path path = {""};
-    int length = 0;
-    if (named && *named) {
-        length = percl_format(path.text, sizeof path.text, "%s", named);
-    } else if (cache && *cache == '/') { /* XDG says to ignore a relative path */
-        length = percl_format(path.text, sizeof path.text, "%s/percl/tuning.json", cache);
-    } else if (home && *home) {
-        length = percl_format(path.text, sizeof path.text, "%s/.cache/percl/tuning.json", home);
+percl_path percl_find_tuning_file(void) {
+    const char *named = getenv("PERCL_TUNING_FILE");
+    if (!named || !*named) {
+        return percl_cache_path("tuning.json");
     }
-    return length < (int)sizeof path.text ? path : (percl_tuning_path){""};
+    percl_path path;
+    const int length = percl_format(path.text, sizeof path.text, "%s", named);
+    return length < (int)sizeof path.text ? path : (percl_path){""};
 }
 
 /* The caller frees the list, which is NULL if there is no file of this version. */
@@ -72,7 +66,7 @@ percl_status percl_load_tuning(percl_device *device, percl_error *error) {
 }
 
 percl_status percl_prepare_tuning_file(percl_error *error) {
-    const percl_tuning_path path = percl_find_tuning_file();
+    const percl_path path = percl_find_tuning_file();
     if (!*path.text) {
         return PERCL_FAIL(error, PERCL_ERROR_FILE,
                           "there is no cache folder to store the tuning in; set HOME, "
@@ -107,7 +101,7 @@ static json_t *with_entry(const percl_device *device, const percl_tuning *tuning
 
 percl_status percl_store_tuning(percl_device *device, const percl_tuning *tuning,
                                 percl_error *error) {
-    const percl_tuning_path path = percl_find_tuning_file();
+    const percl_path path = percl_find_tuning_file();
     json_t *old = NULL;
     PERCL_TRY(read_entries(path.text, &old, error));
     json_t *entries = with_entry(device, tuning, old);

@@ -3,13 +3,10 @@
 #define PERCL_ENGINES_TUNING_FILE_H
 
 #include "engines/tuning.h"
-
-typedef struct {
-    char text[4096];
-} percl_tuning_path;
+#include "os/file.h"
 
 /* Empty if the environment names no place for it. */
-percl_tuning_path percl_find_tuning_file(void);
+percl_path percl_find_tuning_file(void);
 
 /* Gives the device its stored tuning, if it has one. Only the first call reads the file. It fails
  * only for lack of memory: a file that is of no use counts as none. */

@@ -40,6 +40,18 @@ bool percl_file_exists(const char *path) {
     return stat(path, &about) == 0 ? S_ISREG(about.st_mode) : errno != ENOENT;
 }
 
+percl_path percl_cache_path(const char *name) {
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    percl_path path = {""};
+    int length = 0;
+    if (cache && *cache == '/') { /* XDG says to ignore a relative path */
+        length = percl_format(path.text, sizeof path.text, "%s/percl/%s", cache, name);
+    } else if (home && *home) {
+        length = percl_format(path.text, sizeof path.text, "%s/.cache/percl/%s", home, name);
+    }
+    return length < (int)sizeof path.text ? path : (percl_path){""};
+}
+
 percl_status percl_make_folders_for(const char *path, percl_error *error) {
     for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
         char folder[PATH_MAX];

@@ -9,6 +9,14 @@
  * may not be searched, so that reading the file reports the cause. */
 bool percl_file_exists(const char *path);
 
+typedef struct {
+    char text[4096];
+} percl_path;
+
+/* Where a file of percl's belongs in the user's cache folder. Empty if the environment names none.
+ */
+percl_path percl_cache_path(const char *name);
+
 /* Makes the missing folders on the way to a file, for their owner alone. */
 percl_status percl_make_folders_for(const char *path, percl_error *error);
 

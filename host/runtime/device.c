@@ -3,7 +3,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "options/options.h"
-#include "runtime/runtime.h"
+#include "runtime/binaries.h"
 
 #include <string.h>
 
@@ -23,6 +23,7 @@ static percl_status configure(percl_device *device, const percl_options *options
     device->group_limit = percl_min(device->group_limit, item_limits[0]);
     device->is_cpu = strcmp(info->type, "cpu") == 0;
     percl_device_identify(device);
+    device->keeps_programs = percl_lacks_cache(info->platform);
 
     const int kernels = percl_options_choice(options, "kernels");
     device->gpu_kernels = kernels == WORD_AUTO ? !device->is_cpu : kernels == WORD_GPU_KERNELS;

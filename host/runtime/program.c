@@ -1,9 +1,8 @@
-/* Building programs. A device keeps those that it has built; between processes the drivers' own
- * caches do, and they know when an update makes a binary stale. */
+/* Building programs. A device keeps those that it has built. */
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "runtime/runtime.h"
+#include "runtime/binaries.h"
 
 #include <string.h>
 
@@ -26,16 +25,26 @@ static percl_status explain_build(const percl_device *device, cl_program handle,
 }
 
 static percl_status build(percl_device *device, percl_program *program, percl_error *error) {
-    cl_int code = CL_SUCCESS;
-    program->handle = clCreateProgramWithSource(device->context, 1, &program->source, NULL, &code);
-    PERCL_TRY(percl_check(code, "create a program", error));
     /* The moments of an input that is always 0 decay into denormals, which are slow on CPUs.
      * Relaxed maths would hide NaN, and with it divergence. */
     char options[sizeof program->defines + 64];
     percl_format(options, sizeof options, "-cl-std=CL1.2 -cl-denorms-are-zero -w %s",
                  program->defines);
+    if (device->keeps_programs &&
+        (program->handle = percl_binary_load(device, program->source, options))) {
+        return PERCL_OK;
+    }
+    cl_int code = CL_SUCCESS;
+    program->handle = clCreateProgramWithSource(device->context, 1, &program->source, NULL, &code);
+    PERCL_TRY(percl_check(code, "create a program", error));
     code = clBuildProgram(program->handle, 1, &device->id, options, NULL, NULL);
-    return code == CL_SUCCESS ? PERCL_OK : explain_build(device, program->handle, code, error);
+    if (code != CL_SUCCESS) {
+        return explain_build(device, program->handle, code, error);
+    }
+    if (device->keeps_programs) {
+        percl_binary_store(device, program->source, options, program->handle);
+    }
+    return PERCL_OK;
 }
 
 percl_status percl_program_get(percl_device *device, const char *source, const char *defines,

@@ -69,6 +69,7 @@ struct percl_device {
     size_t denied_buffers; /* that were within the limit, but that the driver could not supply */
     bool loops_checked;
     percl_program *programs;
+    bool keeps_programs;                /* between processes; runtime/binaries.h */
     uint64_t proofs[PERCL_KEPT_PROOFS]; /* the latest that it has passed; engines/proof.h */
     size_t proof_count;
     uint32_t failed_tiles; /* a bit for each that did not build, launch or give the right numbers */
