@@ -116,10 +116,10 @@ percl_status percl_bench_product(percl_device *device, const percl_product *p, p
     }
     const percl_tuning usual = percl_device_tuning(device);
     const double work = 2e-9 * (double)(p->rows * p->inputs * p->outputs);
-    percl_tile_name name;
-    percl_tile_result result = {sizeof result, p->rows,   p->inputs,
-                                p->outputs,    name.text, .chosen = 1};
+    percl_tile_result result = {sizeof result, p->rows, p->inputs, p->outputs, .chosen = 1};
     if (!device->gpu_kernels) {
+        percl_tile_name name;
+        result.tile = name.text;
         double seconds = 0;
         PERCL_TRY(percl_time_matmul(device, p, &seconds, error));
         percl_format(name.text, sizeof name.text, "%zux%zu", percl_tall(device),
@@ -143,12 +143,13 @@ percl_status percl_bench_product(percl_device *device, const percl_product *p, p
         if (!failed && !percl_tile_fits(device, t)) {
             continue;
         }
-        result.chosen = chosen >> t & 1;
+        result.chosen = (chosen >> t & 1) != 0;
         if (!failed && !result.chosen) {
             PERCL_TRY(time_product(device, percl_only_tile(usual, t), p, PERCL_BENCH_SPAN, &seconds,
                                    &used, error));
         }
-        name = percl_name_tile(t);
+        const percl_tile_name name = percl_name_tile(t);
+        result.tile = name.text;
         result.gflops = failed ? 0 : work / seconds;
         report(&result, context);
     }

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-_Static_assert(BUFFER_WEIGHTS + PERCL_STATE_BEST == BUFFER_BEST, "buffers follow the state's parts");
+_Static_assert(BUFFER_WEIGHTS + PERCL_STATE_BEST == BUFFER_BEST,
+               "buffers follow the state's parts");
 
 /* Rows that one job scores, so that float32 counts them exactly. */
 enum { SCORED_ROWS = 16384 };
@@ -98,17 +99,18 @@ static size_t width_of(const percl_store *store, const percl_query *query) {
     return percl_layers_of(store, query->model)[query->layers - 1].outputs;
 }
 
-/* A job for a query's rows from `done` on: as many as fit in the results past `used`, maybe none. */
+/* A job for a query's rows from `done` on: as many as fit in the results past `used`, maybe none.
+ */
 static Job results_job(const percl_runner *runner, const percl_query *query, size_t done,
                        size_t used) {
     const percl_range results = runner->store->results;
     const size_t fit = (results.count - used) / width_of(runner->store, query);
-    return (Job){.model = (uint32_t)query->model,
-                 .row = (uint32_t)(query->rows.first + done),
-                 .rows = (uint32_t)percl_min(query->rows.count - done,
-                                             percl_min(fit, runner->job_rows)),
-                 .layers = (uint32_t)query->layers,
-                 .results = (uint32_t)(results.first + used)};
+    return (Job){
+        .model = (uint32_t)query->model,
+        .row = (uint32_t)(query->rows.first + done),
+        .rows = (uint32_t)percl_min(query->rows.count - done, percl_min(fit, runner->job_rows)),
+        .layers = (uint32_t)query->layers,
+        .results = (uint32_t)(results.first + used)};
 }
 
 static const percl_request RESULTS = {.flags = PASS_RESULTS, .count = 1};
@@ -128,8 +130,8 @@ typedef struct {
 } Cursor;
 
 static bool has_rows(const percl_device_engine *engine, const percl_runner *runner, Cursor *at) {
-    while (at->query < at->end && (engine->forms[at->query->model] != runner->form ||
-                                   at->done == at->query->rows.count)) {
+    while (at->query < at->end &&
+           (engine->forms[at->query->model] != runner->form || at->done == at->query->rows.count)) {
         at->query++;
         at->done = 0;
     }
@@ -169,7 +171,8 @@ static percl_status outputs(percl_engine *base, const percl_query *queries, size
                             percl_error *error) {
     percl_device_engine *engine = (percl_device_engine *)base;
     for (size_t r = 0; r < engine->runner_count; r++) {
-        for (Cursor at = {queries, queries + count, 0}; has_rows(engine, engine->runners[r], &at);) {
+        for (Cursor at = {queries, queries + count, 0};
+             has_rows(engine, engine->runners[r], &at);) {
             PERCL_TRY(answer_some(engine, engine->runners[r], &at, error));
         }
     }

@@ -35,9 +35,9 @@ static const percl_form *layered_form(const percl_store *store, const percl_setu
                                                                            : &percl_layered_wide;
 }
 
-/* A fused model has one compute unit to itself. A layered one shares them all, but pays for launches
- * in every step: on a CPU for its own, and on a GPU for those of all the models together. `total` is
- * the work of the models that could be fused. */
+/* A fused model has one compute unit to itself. A layered one shares them all, but pays for
+ * launches in every step: on a CPU for its own, and on a GPU for those of all the models together.
+ * `total` is the work of the models that could be fused. */
 static bool fused_is_faster(const percl_store *store, const percl_setup *setup, size_t model,
                             double total) {
     const double work = percl_step_work(store, model), units = (double)percl_units(store->device);

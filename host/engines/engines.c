@@ -24,3 +24,7 @@ percl_status percl_tuned_engine_open(percl_device *device, const percl_plan *pla
     *engine = &opened->base;
     return PERCL_OK;
 }
+
+bool percl_uses_tf32(const percl_device *device) {
+    return device->tf32;
+}

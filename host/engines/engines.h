@@ -17,4 +17,6 @@ percl_status percl_tuned_engine_open(percl_device *device, const percl_plan *pla
                                      const percl_tuning *tuning, percl_engine **engine,
                                      percl_error *error);
 
+bool percl_uses_tf32(const percl_device *device);
+
 #endif

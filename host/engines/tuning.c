@@ -15,7 +15,7 @@ percl_tuning percl_device_tuning(const percl_device *device) {
 
 percl_tuning percl_only_tile(percl_tuning tuning, size_t tile) {
     for (size_t t = 0; t < PERCL_TILES; t++) {
-        tuning.tile_speed[t] = t == tile;
+        tuning.tile_speed[t] = t == tile ? 1.0F : 0.0F;
     }
     return tuning;
 }

@@ -55,30 +55,31 @@ struct percl_device {
     cl_device_id id; /* NULL for the reference */
     cl_context context;
     cl_command_queue queue;
-    bool is_cpu; /* so it computes on the host's memory */
     percl_vendor vendor;
-    size_t units_per_block; /* compute units in the part of the device that hosts a work-group */
-    bool has_tf32;          /* tensor cores that take it */
+    bool is_cpu;   /* so it computes on the host's memory */
+    bool has_tf32; /* tensor cores that take it */
     bool gpu_kernels;
-    bool tf32; /* the precision of the wide form's products */
-    percl_engine_choice engine;
+    bool tf32;               /* the precision of the wide form's products */
+    size_t units_per_block;  /* compute units in the part of the device that hosts a work-group */
     size_t vector_width;     /* of the cpu kernels: 4, 8 or 16 */
     size_t vector_registers; /* 16 or 32 */
     size_t group_limit;      /* work-items in a group */
     size_t memory_limit, memory_used;
     size_t denied_buffers; /* that were within the limit, but that the driver could not supply */
+    percl_engine_choice engine;
+
     bool loops_checked;
+    bool keeps_programs; /* between processes; runtime/binaries.h */
     percl_program *programs;
-    bool keeps_programs;                /* between processes; runtime/binaries.h */
     uint64_t proofs[PERCL_KEPT_PROOFS]; /* the latest that it has passed; engines/proof.h */
     size_t proof_count;
     uint32_t failed_tiles; /* a bit for each that did not build, launch or give the right numbers */
-    struct percl_tuning *tuning; /* the stored one, or NULL; engines/tuning_file.h */
     bool tuning_read;
-    percl_profile *profile; /* NULL unless profiling */
+    struct percl_tuning *tuning; /* the stored one, or NULL; engines/tuning_file.h */
+    percl_profile *profile;      /* NULL unless profiling */
 
-    bool may_hand_over; /* it is a GPU that no option asked for */
     percl_device *cpu;  /* that takes small jobs, once one has come */
+    bool may_hand_over; /* it is a GPU that no option asked for */
     bool handed_over;   /* the latest job */
 };
 

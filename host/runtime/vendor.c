@@ -1,8 +1,7 @@
 /* Who made a GPU, and what that vendor's extensions tell about it. */
 #include "runtime/runtime.h"
 
-/* From cl_nv_device_attribute_query and cl_intel_device_attribute_query, which some headers lack.
- */
+/* From cl_nv_ and cl_intel_device_attribute_query, which some headers lack. */
 enum { NVIDIA_MAJOR_CAPABILITY = 0x4000, INTEL_UNITS_PER_BLOCK = 0x4254 };
 
 static cl_uint query(const percl_device *device, cl_device_info name, cl_uint otherwise) {

@@ -31,7 +31,7 @@ INLINE Strip strip_of(const Context *c, const Pass *pass, Layer layer, const vec
                          (global vec *)in_work(c, layer.work.values, row, column),
                          (global vec *)in_work(c, layer.work.deltas, row, column),
                          (global vec *)in_work(c, layer.work.kept, row, column),
- layer.work.kept != layer.work.values,
+                         layer.work.kept != layer.work.values,
                          rows,
                          (pass->position + row) * layer.outputs + column + LANES,
                          layer.outputs};
@@ -77,8 +77,10 @@ OUTLINE void dense_forward(const Context *c, const Pass *pass, uint l, Range ran
     vec z[STRIP * VECTORS];
     for (uint panel = panels.first; panel < panels.end; panel++) {
         const uint column = panel * PANEL, vectors = vectors_in(layer.outputs, panel);
-        global const float *weights = c->weights + layer.tensors[DENSE_WEIGHT].first + column * padded(layer.inputs);
-        global const vec *biases = (global const vec *)(c->weights + layer.tensors[DENSE_BIAS].first + column);
+        global const float *weights =
+            c->weights + layer.tensors[DENSE_WEIGHT].first + column * padded(layer.inputs);
+        global const vec *biases =
+            (global const vec *)(c->weights + layer.tensors[DENSE_BIAS].first + column);
         for (uint row = range.first; row < range.end; row += STRIP) {
             const uint rows = min(range.end - row, (uint)STRIP);
             multiply_rows(rows, vectors, in_work(c, layer.work.source, row, 0), c->model.capacity,
@@ -91,15 +93,16 @@ OUTLINE void dense_forward(const Context *c, const Pass *pass, uint l, Range ran
     }
 }
 
-/* Layer l's deltas = (the deltas of the dense layer above, times its Wᵀ) times the derivative, for a
- * range of panels. */
+/* Layer l's deltas = (the deltas of the dense layer above, times its Wᵀ) times the derivative, for
+ * a range of panels. */
 OUTLINE void dense_backward(const Context *c, const Pass *pass, uint l, Range range, Range panels) {
     const Layer layer = c->layers[l], above = c->layers[l + 1];
     const Unit unit = unit_of(c, pass, l);
     vec sums[STRIP * VECTORS];
     for (uint panel = panels.first; panel < panels.end; panel++) {
         const uint column = panel * PANEL, vectors = vectors_in(layer.outputs, panel);
-        global const float *transposed = c->weights + above.transposed + column * padded(above.outputs);
+        global const float *transposed =
+            c->weights + above.transposed + column * padded(above.outputs);
         for (uint row = range.first; row < range.end; row += STRIP) {
             const uint rows = min(range.end - row, (uint)STRIP);
             multiply_rows(rows, vectors, in_work(c, above.work.deltas, row, 0), c->model.capacity,
@@ -143,7 +146,8 @@ OUTLINE void dense_update(const Context *c, const Pass *pass, const Update *u, u
     vec gradient[(PANEL + SHORT) * VECTORS];
     multiply_columns(inputs, vectors, in_work(c, layer.work.source, 0, input), deltas, pass->rows,
                      gradient);
-    take_block(c, u, layer.tensors[DENSE_WEIGHT], at, gradient, inputs * VECTORS, VECTORS / vectors);
+    take_block(c, u, layer.tensors[DENSE_WEIGHT], at, gradient, inputs * VECTORS,
+               VECTORS / vectors);
 
     if (l > 0 && (pass->flags & PASS_APPLY)) {
         global float *transposed = c->weights + layer.transposed;
@@ -158,7 +162,7 @@ OUTLINE void dense_update(const Context *c, const Pass *pass, const Update *u, u
     if (input == 0) {
         sum_rows((global const vec *)deltas, pass->rows, vectors, gradient);
         const Tensor bias = layer.tensors[DENSE_BIAS];
-take_block(c, u, bias, bias.first + output, gradient, vectors, 1);
+        take_block(c, u, bias, bias.first + output, gradient, vectors, 1);
     }
 }
 

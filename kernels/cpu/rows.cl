@@ -1,4 +1,5 @@
-/* The two ends of a pass on a CPU: gathering its rows, and scoring them or writing their results. */
+/* The two ends of a pass on a CPU: gathering its rows, and scoring them or writing their results.
+ */
 #ifndef CPU_ROWS_CL
 #define CPU_ROWS_CL
 
@@ -87,7 +88,8 @@ OUTLINE void score(const Context *c, const Pass *pass, Range range) {
                            (global const vec *)(c->work + model.targets + row * model.target_width),
                            layer.outputs, 1};
         for (uint o = 0; o < layer.outputs; o += WIDTH) {
-            transpose((global const vec *)in_work(c, layer.work.values, row, o), VECTORS, head.z + o, 1);
+            transpose((global const vec *)in_work(c, layer.work.values, row, o), VECTORS,
+                      head.z + o, 1);
         }
         global vec *loss = (global vec *)(c->work + model.scores + row);
         const Score scores = run_head(&model, head, pass->flags, *loss, pass->scale);
@@ -117,7 +119,8 @@ OUTLINE void write_results(const Context *c, const Pass *pass, Range range) {
     const Layer layer = c->layers[pass->layers - 1];
     for (uint row = range.first; row < range.end; row++) {
         for (uint o = 0; o < layer.outputs; o++) {
-            results[(pass->position + row) * layer.outputs + o] = *in_work(c, layer.work.values, row, o);
+            results[(pass->position + row) * layer.outputs + o] =
+                *in_work(c, layer.work.values, row, o);
         }
     }
 }

@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     global Rows *rows;
     global vec *h, *kept; /* [hidden, vectors] */
-    global vec *sums; /* [parameters]: each lane's share of a parameter's gradient */
+    global vec *sums;     /* [parameters]: each lane's share of a parameter's gradient */
     global const float *w1, *b1, *w2, *b2;
     long hidden, vectors;
 } Net;
@@ -197,8 +197,8 @@ INLINE void update(const Context *c, Net net, const Pass *pass) {
         vec sums[WIDTH];
 #pragma unroll
         for (int i = 0; i < WIDTH; i++) {
- sums[i] = net.sums[p + i];
-}
+            sums[i] = net.sums[p + i];
+        }
         state.weights[at] =
             take_gradient(u, state, at, state.weights[at], sum_each(sums), penalised);
     }

@@ -74,7 +74,8 @@ INLINE void finish(const Context *c, const Pass *pass, uint l, const Block *bloc
             const uint row = row_of(block, r), column = column_of(block, run);
             if (row < rows && column < padded(outputs)) {
                 const uint index = (pass->position + row) * outputs + column;
-                global float *at = in_work(c, split * c->model.capacity * padded(outputs), row, column);
+                global float *at =
+                    in_work(c, split * c->model.capacity * padded(outputs), row, column);
                 global float4 *kept = (global float4 *)(at + m.kept);
                 if (forward) {
                     const float4 bias = *(global const float4 *)(c->weights + biases + column);
@@ -109,7 +110,8 @@ kernel GROUP_SIZE(ITEMS) void forward(BUFFERS, Step step) {
     finish(&c, &pass, l, &block, rows, split, true);
 }
 
-/* deltas[rows, outputs] = (the deltas of the dense layer above, times its Wᵀ) times the derivative */
+/* deltas[rows, outputs] = (the deltas of the dense layer above, times its Wᵀ) times the derivative
+ */
 kernel GROUP_SIZE(ITEMS) void backward(BUFFERS, Step step) {
     local float4 memory[TILE_MEMORY];
     TASK;
@@ -131,8 +133,8 @@ INLINE uint gradient_tasks(global const Layer *layer) {
            divide_up(padded(layer->outputs), TILE_COLUMNS) * layer->splits;
 }
 
-/* partials[split][inputs, outputs] = sourceᵀ deltas over the split's rows, for every dense layer. The
- * result is small and K is long, so splitting K is what fills the device. */
+/* partials[split][inputs, outputs] = sourceᵀ deltas over the split's rows, for every dense layer.
+ * The result is small and K is long, so splitting K is what fills the device. */
 kernel GROUP_SIZE(ITEMS) void weight_gradient(BUFFERS, Step step) {
     local float4 memory[TILE_MEMORY];
     TASK;

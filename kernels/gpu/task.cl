@@ -1,6 +1,6 @@
-/* What a work-group of a layered launch is for. The launch has step.stage.tasks work-groups for each
- * of its jobs. A small model needs fewer than a large one, and its other groups find nothing to do.
- * They do not return early, since some compilers mishandle a barrier that may be skipped. */
+/* What a work-group of a layered launch is for. The launch has step.stage.tasks work-groups for
+ * each of its jobs. A small model needs fewer than a large one, and its other groups find nothing
+ * to do. They do not return early, since some compilers mishandle a barrier that may be skipped. */
 #ifndef GPU_TASK_CL
 #define GPU_TASK_CL
 

@@ -5,9 +5,10 @@
  * in order, and hands them to the optimiser.
  *
  *   block          values
- *   dense weights  PANEL x PANEL, 4 x 4 to a work-item; or the sum of the matmul's partial
- * gradients dense biases   PANEL other layers   [COLUMN_SUMS, COLUMN_LANES]; see gpu/columns.cl the
- * tally      2, in the group after the layers' */
+ *   dense weights  PANEL x PANEL, 4 x 4 to a work-item; or the matmul's partial gradients
+ *   dense biases   PANEL
+ *   other layers   [COLUMN_SUMS, COLUMN_LANES]; see gpu/columns.cl
+ *   the tally      2, in the group after the layers' */
 #ifndef GPU_UPDATE_CL
 #define GPU_UPDATE_CL
 

@@ -51,8 +51,8 @@ INLINE Activated unit_forward(Unit unit, vec z, uvec index) {
     return h;
 }
 
-/* The gradient with respect to z, from that with respect to the output. `kept` is the output, or the
- * slope of an activation that keeps it. */
+/* The gradient with respect to z, from that with respect to the output. `kept` is the output, or
+ * the slope of an activation that keeps it. */
 INLINE vec unit_backward(Unit unit, vec kept, vec from_above, uvec index) {
     if (PERCL_KEEPS_SLOPE(unit.activation)) {
         return from_above * kept;

@@ -338,7 +338,7 @@ Test(simulator, gpu_family) {
     percl_device *device = open_device("gpu", "auto");
     device->info.compute_units = 2;
     check_perceptrons(device, 30);
-    for (size_t f = 0; f < COUNT(forms); f++) {
+    for (size_t f = 0; f < sizeof forms / sizeof(percl_form *); f++) {
         forced.form = forms[f];
         Problem *problem = make_problem(odd, 21, 19);
         problem->plan.epochs = 1;

@@ -59,7 +59,7 @@ Test(tuning, a_change_between_the_parts_of_a_run_changes_no_bit) {
     cr_expect_gt(distance(models[0], models[1]), 0, "the two tunings give the same bits");
     cr_expect_eq(distance(models[0], models[2]), 0);
     cr_expect_eq(distance(models[1], models[3]), 0);
-    for (size_t m = 0; m < COUNT(models); m++) {
+    for (size_t m = 0; m < sizeof models / sizeof(percl_model *); m++) {
         percl_model_free(models[m]);
     }
 }

@@ -62,8 +62,8 @@ static void list(percl_layered *self, const percl_wave *wave) {
     } else if (wave->rows > 0) {
         list_stages(self, wave, 0, flags & PASS_TRAIN ? 2 * n : n + 1);
     }
-    const size_t tasks =
-        flags & PASS_TRAIN ? 4 * percl_units(self->base.store->device) : (flags & PASS_MEASURE) != 0;
+    const size_t tasks = flags & PASS_TRAIN ? 4 * percl_units(self->base.store->device)
+                                            : (flags & PASS_MEASURE) != 0;
     percl_launches_add(&self->launches, (percl_listed_launch){&self->base.kernels, UPDATE,
                                                               .stage.tasks = (uint32_t)tasks});
 }

@@ -32,18 +32,17 @@ static void shrink(percl_layered *self, size_t room, size_t batch, double row_wo
     for (;;) {
         const bool large = place_jobs(self) > room;
         const double work = (double)(self->wave_size * self->pass_rows) * row_work;
+        const bool too_much = large || (2 * work > limit && device->gpu_kernels);
         const size_t half = percl_round_up(self->pass_rows / 2, 16);
         if (self->pass_rows > batch &&
             (large || work > limit * (device->gpu_kernels ? INFERENCE_SHARE : 1))) {
             self->pass_rows = percl_max(half, batch);
-        } else if (!large && (2 * work <= limit || !device->gpu_kernels)) {
+        } else if (!too_much || (self->wave_size <= 1 && self->pass_rows <= 16)) {
             return;
         } else if (self->wave_size > 1) {
             self->wave_size = percl_divide_up(self->wave_size, 2);
-        } else if (self->pass_rows > 16) {
-            self->pass_rows = half;
         } else {
-            return;
+            self->pass_rows = half;
         }
     }
 }

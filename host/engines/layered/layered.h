@@ -41,7 +41,8 @@ void percl_layered_close(percl_runner *runner);
 /* How many of its model's layers a job of the wave goes through. */
 size_t percl_wave_layers(const percl_store *store, const percl_wave *wave, size_t job);
 
-/* Adds the gpu family's last launch, which is that kernel of the runner's; kernels/gpu/update.cl. */
+/* Adds the gpu family's last launch, which is that kernel of the runner's; kernels/gpu/update.cl.
+ */
 void percl_list_gpu_update(percl_layered *self, const percl_wave *wave, size_t kernel);
 
 #endif
