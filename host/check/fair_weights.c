@@ -82,8 +82,27 @@ static void draw_layer(drawing *self, size_t l, const float *usual) {
     }
 }
 
-/* At a ReLU's kink, rounding decides the derivative and differences mean nothing. So each unit's
- * bias moves by the least of some growing shifts that keeps every row clear of it. */
+/* How far a unit's z is from where it has no derivative, or under Huber's loss no second one. */
+static double from_kink(const drawing *self, size_t l, size_t position, size_t unit, double z) {
+    const percl_network *network = self->recipe->network;
+    if (l + 1 < network->layer_count) {
+        return fabs(z);
+    }
+    const percl_loss loss = network->architecture.loss;
+    const size_t row = percl_step_row(self->recipe, &self->step, position);
+    const double miss = z - percl_matrix_target(self->data, row, loss == PERCL_PINBALL ? 0 : unit);
+    return fabs(fabs(miss) - (loss == PERCL_HUBER));
+}
+
+static bool has_kinks(const percl_network *network, size_t l) {
+    const percl_loss loss = network->architecture.loss;
+    return l + 1 < network->layer_count
+               ? network->layers[l].activation == PERCL_RELU
+               : loss == PERCL_ABSOLUTE || loss == PERCL_HUBER || loss == PERCL_PINBALL;
+}
+
+/* At a ReLU's or a loss's kink, rounding decides the derivative and differences mean nothing. So
+ * each unit's bias moves by the least of some growing shifts that keeps every row clear of it. */
 static void avoid_kinks(drawing *self, size_t l) {
     const percl_layer *dense = &self->recipe->network->layers[l];
     const size_t in = dense->inputs, out = dense->outputs;
@@ -104,7 +123,8 @@ static void avoid_kinks(drawing *self, size_t l) {
             const double margin =
                 terms * (p < PERCL_DIFFERENCE_ROWS ? DIFFERENCE_MARGIN : ROUNDING_MARGIN);
             for (size_t k = 0; k < BIAS_SHIFTS; k++) {
-                self->blocked[j] |= (uint64_t)(fabs(x[in + j].z + shifts[k]) < margin) << k;
+                self->blocked[j] |=
+                    (uint64_t)(from_kink(self, l, p, j, x[in + j].z + shifts[k]) < margin) << k;
             }
         }
     }
@@ -134,7 +154,7 @@ percl_status percl_draw_fair_weights(const percl_plan *plan, float *parameters, 
     percl_initialise(network, self.recipe->seed, parameters);
     for (size_t l = 0; allocated && l < network->layer_count; l++) {
         draw_layer(&self, l, parameters);
-        if (network->layers[l].activation == PERCL_RELU) {
+        if (has_kinks(network, l)) {
             avoid_kinks(&self, l);
         }
     }

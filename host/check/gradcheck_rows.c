@@ -188,11 +188,16 @@ static percl_status request_layers(const layer_widths *layers, percl_training_re
     }
     values->hidden = layers->hidden;
     if (!request->given.loss) {
-        values->loss = request->given.output_activation ? PERCL_SQUARED
-                       : layers->outputs == 1           ? PERCL_LOGISTIC
-                                                        : PERCL_SOFTMAX;
+        values->loss = request->given.quantiles           ? PERCL_PINBALL
+                       : request->given.output_activation ? PERCL_SQUARED
+                       : layers->outputs == 1             ? PERCL_LOGISTIC
+                                                          : PERCL_SOFTMAX;
     }
     request->given.hidden = request->given.loss = true;
+    if (request->given.quantiles && layers->outputs != values->quantiles.count) {
+        return REFUSE(error, "--quantiles and the median need %zu outputs; end --layers with that",
+                      values->quantiles.count);
+    }
     if (layers->outputs == 1 && percl_losses[values->loss].output_for_each_class) {
         return REFUSE(error, "--loss %s needs 2 or more outputs; use --loss logistic",
                       percl_loss_names[values->loss]);
@@ -207,7 +212,7 @@ static percl_facts invent_facts(const layer_widths *layers, const percl_training
                          .features = layers->inputs,
                          .numbers = layers->inputs,
                          .task = loss->regression ? PERCL_TASK_REGRESSION : PERCL_TASK_MULTILABEL,
-                         .targets = layers->outputs};
+                         .targets = request->given.quantiles ? 1 : layers->outputs};
     if (request->class_weights.count > 0 ||
         (!loss->regression && (!loss->multilabel || layers->outputs == 1))) {
         facts.task = PERCL_TASK_CLASSIFICATION;
@@ -224,16 +229,17 @@ static percl_status invent_sample(sample *self, const layer_widths *layers, perc
     PERCL_TRY(set_up(self, &facts, error));
     self->setup.outputs = layers->outputs;
     PERCL_TRY(plan_sample(self, &facts, inputs, false, error));
+    const bool counts = self->setup.settings.loss == PERCL_POISSON;
     const uint32_t feature_key = key_for(self, 2);
     const uint32_t target_key = key_for(self, 3);
     for (size_t i = 0; i < self->plan.data.rows * inputs; i++) {
         self->features[i] = (float)percl_random_normal(feature_key, (uint32_t)i);
     }
     for (size_t i = 0; i < self->plan.data.rows * facts.targets; i++) {
-        self->targets[i] =
-            facts.task == PERCL_TASK_REGRESSION
-                ? (float)percl_random_normal(target_key, (uint32_t)i)
-                : (float)(percl_random_bits(target_key, (uint32_t)i) % percl_max(facts.classes, 2));
+        self->targets[i] = facts.task == PERCL_TASK_REGRESSION && !counts
+                               ? (float)percl_random_normal(target_key, (uint32_t)i)
+                               : (float)(percl_random_bits(target_key, (uint32_t)i) %
+                                         (counts ? 5 : percl_max(facts.classes, 2)));
     }
     return PERCL_OK;
 }

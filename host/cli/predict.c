@@ -19,6 +19,10 @@ static percl_status plan(percl_row_plan *rows) {
                               ? json_string("prediction")
                               : json_sprintf("prediction_%s", percl_model_target(rows->model, i)));
     }
+    rows->probabilities = info->quantiles;
+    for (size_t i = 0; i < info->quantiles; i++) {
+        percl_json_append(&rows->columns, json_sprintf("%.15g", info->quantile_levels[i]));
+    }
     if (!percl_given(rows->call, "proba")) {
         return PERCL_OK;
     }

@@ -17,6 +17,7 @@ typedef struct {
     size_t bins;        /* above 1: a number also becomes this many piecewise-linear inputs */
     bool numbers_first; /* the scaled numbers are the first inputs, where an embedding takes them */
     bool dates;         /* columns of dates become numbers, and are not left out */
+    percl_target_scale target_scale; /* how `scale_targets` is fitted; no file keeps it */
 } percl_encoding;
 
 /* `count` rows of a data set: list[first], list[first + 1] and so on, or with no list the rows
@@ -40,7 +41,7 @@ percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
 
 /* Keeps the preprocessing of `encoder`'s features, and fits the task and targets of `data`. */
 percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_data *data,
-                                    percl_rows rows, bool scale_targets, percl_encoder **fitted,
+                                    percl_rows rows, percl_encoding targets, percl_encoder **fitted,
                                     percl_error *error);
 
 percl_status percl_encoder_copy(const percl_encoder *encoder, percl_encoder **copy,

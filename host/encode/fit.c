@@ -255,22 +255,48 @@ static bool fit_columns(percl_encoder *encoder, const percl_data *data, percl_ro
     return ok;
 }
 
+/* The median, and the spread of the middle 80%, which for a normal target is its deviation. */
+static bool fit_robust_target(const percl_data *data, percl_rows rows, size_t target,
+                              percl_target *fitted) {
+    float *values = percl_allocate(rows.count, 2 * sizeof *values);
+    if (!values) {
+        return false;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        values[count] = data->targets[percl_row_at(rows, i) * data->schema.targets + target];
+        count += isnan(values[count]) ? 0U : 1U;
+    }
+    percl_sort_floats(values, values + count, count);
+    const float spread =
+        count ? (float)(((double)values[count - 1 - count / 10] - values[count / 10]) / 2.563) : 0;
+    *fitted = (percl_target){count ? values[count / 2] : 0, spread > 0 ? spread : fitted->spread};
+    free(values);
+    return true;
+}
+
 static bool fit_targets(percl_encoder *encoder, const percl_data *data, percl_rows rows,
-                        bool scale) {
-    encoder->encoding.scale_targets = scale;
-    if (!scale || data->schema.task != PERCL_TASK_REGRESSION) {
+                        percl_encoding encoding) {
+    encoder->encoding.scale_targets = encoding.scale_targets;
+    if (!encoding.scale_targets || data->schema.task != PERCL_TASK_REGRESSION) {
         return true;
     }
     moments *all = measure(data->targets, data->schema.targets, rows);
     if (!all) {
         return false;
     }
-    for (size_t i = 0; i < data->schema.targets; i++) {
-        const float spread = (float)deviation_of(&all[i]);
-        encoder->targets[i] = (percl_target){(float)mean_of(&all[i]), spread > 0 ? spread : 1};
+    const bool by_mean = encoding.target_scale == PERCL_TARGETS_BY_MEAN;
+    bool ok = true;
+    for (size_t i = 0; ok && i < data->schema.targets; i++) {
+        const float mean = (float)mean_of(&all[i]);
+        const float spread = by_mean ? mean : (float)deviation_of(&all[i]);
+        encoder->targets[i] = (percl_target){by_mean ? 0 : mean, spread > 0 ? spread : 1};
+        if (encoding.target_scale == PERCL_TARGETS_ROBUST) {
+            ok = fit_robust_target(data, rows, i, &encoder->targets[i]);
+        }
     }
     free(all);
-    return true;
+    return ok;
 }
 
 percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_encoding encoding,
@@ -287,7 +313,7 @@ percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_en
     percl_encoder *made = percl_allocate(1, sizeof *made);
     const bool ok = made && percl_schema_copy(&data->schema, &made->schema) &&
                     fit_columns(made, data, rows, encoding) &&
-                    fit_targets(made, data, rows, encoding.scale_targets);
+                    fit_targets(made, data, rows, encoding);
     return percl_encoder_deliver(ok, made, encoder, error);
 }
 
@@ -326,11 +352,11 @@ static bool merge_schemas(const percl_schema *old, const percl_schema *new, perc
 }
 
 percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_data *data,
-                                    percl_rows rows, bool scale_targets, percl_encoder **fitted,
+                                    percl_rows rows, percl_encoding targets, percl_encoder **fitted,
                                     percl_error *error) {
     percl_encoder *made = percl_allocate(1, sizeof *made);
     const bool ok = made && merge_schemas(&encoder->schema, &data->schema, &made->schema) &&
                     percl_encoder_prepare(made) && percl_encoder_copy_features(encoder, made) &&
-                    fit_targets(made, data, rows, scale_targets);
+                    fit_targets(made, data, rows, targets);
     return percl_encoder_deliver(ok, made, fitted, error);
 }

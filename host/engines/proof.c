@@ -81,6 +81,9 @@ static percl_architecture architecture_of(Traits t) {
                                 .loss = t.loss,
                                 .embedding = t.embedding,
                                 .numbers = 2};
+    if (t.loss == PERCL_PINBALL) {
+        small.quantiles = (percl_quantiles){t.outputs, {0.5, 0.625, 0.875}};
+    }
     /* Every lane of a matrix instruction must hold values, in each of the three products. */
     if (percl_tiles[t.tile].tf32) {
         small.layers = 3;
@@ -114,7 +117,9 @@ static percl_status pose(Traits t, Problem *p, percl_error *error) {
                                .weight_decay = 0.03 * t.decay,
                                .dropout = 0.125 * t.dropout,
                                .label_smoothing = 0.125 * t.smoothing};
-    const size_t targets = !t.has_targets ? 0 : t.class_indices ? 1 : t.outputs;
+    const size_t targets = !t.has_targets                               ? 0
+                           : t.class_indices || t.loss == PERCL_PINBALL ? 1
+                                                                        : t.outputs;
     p->plan = (percl_plan){.data = {ROWS, t.inputs, targets, t.class_indices, p->features,
                                     p->targets, .weights = t.weighted ? p->weights : NULL},
                            .models = &p->recipe,

@@ -19,7 +19,7 @@ static Model describe_model(const percl_plan *plan, const percl_recipe *recipe) 
     const size_t batch = percl_max(percl_min(plan->batch, recipe->train.count), 1);
     const size_t batches = percl_divide_up(recipe->train.count, batch);
     const bool pocket = plan->algorithm == PERCL_POCKET;
-    return (Model){
+    Model model = {
         .prior_steps = recipe->prior_steps,
         .layers = (uint32_t)recipe->network->layer_count,
         .output = recipe->network->architecture.output,
@@ -54,6 +54,10 @@ static Model describe_model(const percl_plan *plan, const percl_recipe *recipe) 
         .smoothing = (float)recipe->label_smoothing,
         .output_splits = 1,
     };
+    for (size_t q = 0; q < PERCL_MAX_QUANTILES; q++) {
+        model.quantiles[q] = (float)recipe->network->architecture.quantiles.levels[q];
+    }
+    return model;
 }
 
 static Layer describe_layer(const percl_layer *layer) {

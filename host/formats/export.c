@@ -42,7 +42,7 @@ static percl_status describe(const percl_model *model, percl_export *to, percl_e
     const size_t inputs = model->network->inputs;
     *to = (percl_export){
         .model = model,
-        .head = percl_head_of(model->network, info->task),
+        .head = percl_model_head(model),
         .features = info->features,
         .inputs = inputs,
         .outputs = percl_max(info->classes, info->targets),
@@ -105,6 +105,12 @@ percl_status percl_model_export(const percl_model *model, const char *format, co
     if (!onnx && strcmp(format, "c") != 0) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "cannot export to \"%s\"; choose onnx or c",
                           format);
+    }
+    const percl_head head = percl_model_head(model);
+    if (head.exponential || head.sorted || head.threshold > 0) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "an export cannot hold quantiles, the Poisson loss or a threshold; predict with percl");
     }
     PERCL_TRY(check_columns(&model->encoder->schema, error));
     percl_export described;

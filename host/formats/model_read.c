@@ -11,11 +11,13 @@ static bool targets_fit(percl_encoder_shape shape, const percl_network *network)
     const size_t outputs = network->outputs;
     switch (shape.task) {
     case PERCL_TASK_CLASSIFICATION:
-        return outputs == 1 ? shape.classes == 2 : shape.classes == outputs;
+        return (outputs == 1 ? shape.classes == 2 : shape.classes == outputs) &&
+               percl_losses[network->architecture.loss].classification;
     case PERCL_TASK_MULTILABEL:
         return shape.targets == outputs && percl_losses[network->architecture.loss].multilabel;
     case PERCL_TASK_REGRESSION:
-        return shape.targets == outputs && percl_losses[network->architecture.loss].regression;
+        return shape.targets == (network->architecture.quantiles.count ? 1 : outputs) &&
+               percl_losses[network->architecture.loss].regression;
     default:
         return false;
     }
@@ -136,6 +138,24 @@ static percl_status read_optimizer(const percl_safetensors *file, percl_model *m
     return read_values(moments, values, model->moments, error);
 }
 
+static percl_status read_threshold(const percl_stored_network *found, percl_model *model,
+                                   percl_error *error) {
+    const char *text = percl_safetensors_note(found->file, "threshold");
+    double threshold = 0;
+    if (!text || found->format <= PERCL_FORMAT_PLAIN) {
+        return PERCL_OK;
+    }
+    if (model->info.classes != 2 || !percl_parse_double(text, &threshold) ||
+        !(threshold > 0 && threshold <= 1)) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "the threshold \"%.100s\" should be a probability above 0, in a model of two classes",
+            text);
+    }
+    model->info.threshold = (float)threshold;
+    return PERCL_OK;
+}
+
 static bool is_used(const percl_stored_network *found, const percl_model *model, const char *name) {
     const size_t member = strncmp(name, "members.", 8) == 0 ? strtoul(name + 8, NULL, 10) : 0;
     for (size_t t = 0; member < model->members && t < model->network->tensor_count; t++) {
@@ -175,6 +195,7 @@ static percl_status read_model(const percl_safetensors *file, percl_model **mode
         PERCL_TRY(read_member(&found, *model, member, &used, error));
     }
     PERCL_TRY(check_preprocessing(*model, error));
+    PERCL_TRY(read_threshold(&found, *model, error));
     PERCL_TRY(read_optimizer(file, *model, error));
     return refuse_others(&found, *model, used + ((*model)->moments != NULL), error);
 }

@@ -3,24 +3,39 @@
 #include "formats/model_file.h"
 #include "formats/safetensors.h"
 #include "model/model.h"
+#include "options/quantiles.h"
 #include "os/file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+static bool fits_format_1(const percl_model *model) {
+    const percl_architecture *network = &model->network->architecture;
+    return network->embedding == PERCL_EMBEDDING_NONE && network->loss <= PERCL_SQUARED &&
+           model->info.threshold == 0 && percl_encoder_about(model->encoder).date_parts == 0;
+}
+
 static void write_network(const percl_model *model, percl_tensor_writer *writer) {
     const bool embeds = model->network->architecture.embedding != PERCL_EMBEDDING_NONE;
     char format[8];
     percl_format(format, sizeof format, "%d",
-                 embeds || percl_encoder_about(model->encoder).date_parts ? PERCL_FORMAT_EMBEDDING
-                                                                          : PERCL_FORMAT_PLAIN);
+                 fits_format_1(model) ? PERCL_FORMAT_PLAIN : PERCL_FORMAT_EMBEDDING);
     percl_tensor_writer_note(writer, "percl_format", format);
     percl_tensor_writer_note(writer, "activation", model->info.activation);
     percl_tensor_writer_note(writer, "output_activation", model->info.output_activation);
     percl_tensor_writer_note(writer, "loss", model->info.loss);
     if (embeds) {
         percl_tensor_writer_note(writer, "embedding", model->info.embedding);
+    }
+    char text[PERCL_QUANTILES_TEXT];
+    if (model->info.quantiles) {
+        percl_quantiles_spell(&model->network->architecture.quantiles, text);
+        percl_tensor_writer_note(writer, "quantiles", text);
+    }
+    if (model->info.threshold > 0) {
+        percl_format(text, sizeof text, "%.9g", model->info.threshold);
+        percl_tensor_writer_note(writer, "threshold", text);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "model/head.h"
 #include "model/model.h"
+#include "options/quantiles.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -224,6 +225,14 @@ static percl_status read_functions(percl_stored_network *found, percl_error *err
         (percl_losses[loss].output_for_each_class && outputs == 1)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "the %s loss does not go with %zu %s outputs",
                           percl_loss_names[loss], outputs, percl_activation_names[output]);
+    }
+    const char *levels = percl_safetensors_note(found->file, "quantiles");
+    if (loss == PERCL_PINBALL && !(levels && percl_quantiles_parse(levels, &network->quantiles) &&
+                                   network->quantiles.count == outputs)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the pinball loss needs the metadata \"quantiles\": a level for each of "
+                          "the %zu outputs, with 0.5 among them",
+                          outputs);
     }
     return PERCL_OK;
 }

@@ -3,7 +3,7 @@
 #include "base/sizes.h"
 #include "engines/engines.h"
 #include "engines/handover.h"
-#include "measure/metrics.h"
+#include "measure/meter.h"
 #include "model/model.h"
 
 #include <math.h>
@@ -33,7 +33,8 @@ static percl_status read_chunk(inference *self, percl_engine *engine, percl_erro
     PERCL_TRY(
         engine->ops->write(engine, members, PERCL_STATE_WEIGHTS, self->model->parameters, error));
     if (self->visit) {
-        const percl_ensemble ensemble = {members, rows, self->model->info.task, self};
+        const percl_ensemble ensemble = {members, rows, self->model->info.task, self,
+                                         (float)self->model->info.threshold};
         return percl_visit_predictions(engine, &ensemble, 1, self->visit, error);
     }
     const percl_query query = {0, rows, (size_t)(self->layer - self->model->network->layers) + 1,
@@ -86,7 +87,8 @@ static percl_status infer(inference *self, percl_error *error) {
 static percl_status check_finite(const percl_prediction *prediction, size_t row,
                                  percl_error *error) {
     for (size_t m = 0; m < prediction->members; m++) {
-        if (!percl_all_finite(prediction->z + m * prediction->stride, prediction->head.outputs)) {
+        if (!percl_all_finite(prediction->z + m * prediction->stride, prediction->head.outputs) ||
+            !isfinite((float)prediction->mean[0])) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "the network's output overflows on row %zu; look there for a value "
                               "far outside the range of the training rows",
@@ -96,38 +98,16 @@ static percl_status check_finite(const percl_prediction *prediction, size_t row,
     return PERCL_OK;
 }
 
-static void write_prediction(const percl_model *model, const percl_prediction *prediction,
-                             float *to) {
-    if (model->info.task == PERCL_TASK_CLASSIFICATION) {
-        *to = (float)percl_prediction_class(prediction);
-        return;
-    }
-    for (size_t j = 0; j < prediction->head.outputs; j++) {
-        to[j] = prediction->head.rescaled
-                    ? (float)percl_decode_target(model->encoder, j, prediction->mean[j])
-                    : (float)percl_prediction_says_yes(prediction, j);
-    }
-}
-
 static percl_status write_row(void *context, size_t row, percl_prediction *prediction,
                               percl_error *error) {
     const inference *self = context;
     const percl_head *head = &prediction->head;
     row += self->first_row;
     PERCL_TRY(check_finite(prediction, row, error));
-    if (self->predictions) {
-        write_prediction(self->model, prediction,
-                         self->predictions + row * self->model->info.targets);
-    }
-    if (self->probabilities) {
-        float *next = self->probabilities + row * (head->outputs + head->second_class);
-        if (head->second_class) {
-            *next++ = (float)(1 - prediction->mean[0]);
-        }
-        for (size_t j = 0; j < head->outputs; j++) {
-            next[j] = (float)prediction->mean[j];
-        }
-    }
+    percl_prediction_write(
+        prediction, self->model->encoder,
+        self->predictions ? self->predictions + row * self->model->info.targets : NULL,
+        self->probabilities ? self->probabilities + row * percl_head_scores(head) : NULL);
     return PERCL_OK;
 }
 
@@ -136,7 +116,7 @@ percl_status percl_predict(percl_device *device, const percl_model *model, const
     if (!device || !model || !data) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_predict was given NULL");
     }
-    if (probabilities && model->info.task == PERCL_TASK_REGRESSION) {
+    if (probabilities && model->info.task == PERCL_TASK_REGRESSION && !model->info.quantiles) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a regression model has no probabilities; ask only for predictions");
     }
@@ -176,8 +156,8 @@ static percl_status measure_row(void *context, size_t row, percl_prediction *pre
     const float *weights = percl_data_weights(self->data);
     const float *targets = self->targets + row * width;
     if (percl_all_finite(targets, width)) {
-        percl_meter_add_row(self->meter, prediction, targets, weights ? weights[row] : 1,
-                            self->model->encoder);
+        const float weight = weights ? weights[row] : 1;
+        percl_meter_add_row(self->meter, prediction, targets, weight, weight, self->model->encoder);
     }
     return PERCL_OK;
 }
@@ -208,7 +188,8 @@ percl_status percl_evaluate(percl_device *device, const percl_model *model, cons
     if (!targets) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    percl_status status = percl_meter_create(model->encoder, &self.meter, error);
+    percl_status status =
+        percl_meter_create(model->network, model->encoder, about->rows, &self.meter, error);
     if (status == PERCL_OK) {
         status = percl_encode_targets(model->encoder, data, (percl_rows){.count = about->rows},
                                       targets, error);
@@ -216,8 +197,11 @@ percl_status percl_evaluate(percl_device *device, const percl_model *model, cons
     if (status == PERCL_OK) {
         status = infer(&self, error);
     }
+    percl_metrics measured;
     if (status == PERCL_OK) {
-        percl_metrics measured = percl_meter_read(self.meter);
+        status = percl_meter_read(self.meter, &measured, NULL, error);
+    }
+    if (status == PERCL_OK) {
         measured.size = metrics->size;
         memcpy(metrics, &measured, percl_min(metrics->size, sizeof measured));
         status = measured.rows > 0 ? PERCL_OK : no_targets(model, error);

@@ -85,11 +85,14 @@ static percl_status run_model(percl_device_engine *engine, const percl_model *mo
                                       model->parameters, error));
     const percl_buffer buffers[] = {engine->store.buffers[BUFFER_WORK],
                                     percl_buffer_borrow(outputs), percl_buffer_borrow(classes)};
-    const percl_head head = percl_head_of(network, model->info.task);
+    const percl_head head = percl_model_head(model);
     Prediction p = {.results = (uint32_t)engine->store.results.first,
                     .outputs = (uint32_t)network->outputs,
                     .softmax = head.distribution == PERCL_SHARES_OF_EXP,
                     .activation = head.link,
+                    .exponential = head.exponential,
+                    .sorted = head.sorted,
+                    .threshold = head.threshold,
                     .writes_outputs = outputs != NULL,
                     .writes_classes = classes != NULL};
     for (const size_t rows = engine->base.plan->data.rows; p.first_row < rows;

@@ -1,36 +1,43 @@
-/* Measuring networks against their targets. A meter adds up any number of blocks of rows, each
- * from its own engine and encoder, so one meter can cover every fold of a cross-validation. */
+/* The measures of a set of predictions, as scikit-learn defines them. docs/judging.md has the
+ * definitions. */
 #ifndef PERCL_MEASURE_METRICS_H
 #define PERCL_MEASURE_METRICS_H
 
-#include "encode/encoder.h"
-#include "model/ensembles.h"
+#include "measure/ranking.h"
+#include "model/kinds.h"
 
 #include <percl/predict.h>
 
-typedef struct percl_meter percl_meter;
-
-percl_status percl_meter_create(const percl_encoder *encoder, percl_meter **meter,
-                                percl_error *error);
-void percl_meter_free(percl_meter *meter);
-
-/* Rows of an engine's matrix, as predicted by the mean of some of its models at their WEIGHTS. */
+/* Rows with their predictions, as percl_predict writes them. */
 typedef struct {
-    percl_range members;
-    percl_range rows;             /* may be empty */
-    const percl_encoder *encoder; /* the one that made those rows */
-    percl_meter *meter;           /* gets them; measurements may share one */
-} percl_measurement;
+    percl_task task;
+    size_t rows, targets, classes;
+    percl_quantiles quantiles;
+    size_t width;              /* of the scores */
+    float *actual, *predicted; /* [rows, targets] */
+    float *scores;             /* [rows, width]: probabilities or quantiles; may be NULL */
+    float *weights;            /* [rows] */
+    bool constant; /* every row has the first one's predictions and scores, which alone exist */
+} percl_judged_rows;
 
-/* Makes the measurements in order, with few calls of the engine. Works for perceptrons too. */
-percl_status percl_measure(percl_engine *engine, const percl_measurement *list, size_t count,
-                           percl_error *error);
+/* No rows, and NaN for every measure. */
+percl_metrics percl_no_metrics(void);
 
-void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const float *targets,
-                         double weight, const percl_encoder *encoder);
+double percl_metric(const percl_metrics *metrics, percl_measure measure);
 
-/* The loss is the mean under the matrix's row weights, without penalties or smoothing. The other
- * measures count every row once. With no rows, all are NaN. */
-percl_metrics percl_meter_read(const percl_meter *meter);
+/* Sets the measures that follow from the arrays: all but the losses, RMSE and R². */
+percl_status percl_measure_rows(const percl_judged_rows *rows, percl_metrics *metrics,
+                                percl_error *error);
+
+/* The same, and the log loss, for the best constant guess on these rows. */
+percl_status percl_measure_guess(const percl_judged_rows *rows, percl_metrics *metrics,
+                                 percl_error *error);
+
+/* Sorts the rows by the probability of a class or label. `items` has room for twice the rows. */
+percl_cut percl_rank_rows(const percl_judged_rows *rows, size_t output, percl_weighed *items);
+
+/* The second class's probability from which calling a row positive is best for a measure. */
+percl_status percl_best_threshold(const percl_judged_rows *rows, percl_measure measure,
+                                  float *threshold, percl_error *error);
 
 #endif

@@ -12,13 +12,19 @@ enum { PERCL_MAX_LAYERS = 256, PERCL_MAX_WIDTH = 1 << 24 };
 typedef enum { PERCL_EMBEDDING_NONE, PERCL_EMBEDDING_PERIODIC } percl_embedding;
 
 typedef struct {
+    size_t count;
+    double levels[PERCL_MAX_QUANTILES]; /* rising, with 0.5 among them */
+} percl_quantiles;
+
+typedef struct {
     size_t layers;                        /* the dense ones */
     uint32_t width[PERCL_MAX_LAYERS + 1]; /* the encoded inputs, then each dense layer's outputs */
     percl_activation activation;          /* of the hidden layers */
     percl_activation output;              /* PERCL_LINEAR unless the loss is squared */
     percl_loss loss;
     percl_embedding embedding;
-    uint32_t numbers; /* the embedding takes this many of the first inputs */
+    uint32_t numbers;          /* the embedding takes this many of the first inputs */
+    percl_quantiles quantiles; /* one for each output under the pinball loss, and else none */
 } percl_architecture;
 
 #endif

@@ -41,7 +41,8 @@ static inline void percl_tally_add(percl_tally *tally, double loss) {
 typedef struct {
     double loss;
     double correct; /* by the largest output for class indices, else by every output's side of
-                       the decision threshold: z >= 0, or output >= 0.5 under the squared loss */
+                       the decision threshold: z >= 0, or output >= 0.5 under the squared loss.
+                       0 under a loss that is only for regression */
 } percl_score;
 
 /* Asks for a model's outputs after its first `layers` layers. The last layer's are z, before any

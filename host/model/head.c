@@ -19,6 +19,18 @@ percl_head percl_head_of(const percl_network *network, percl_task task) {
         head.distribution =
             head.link == PERCL_STEP ? PERCL_ALL_TO_LARGEST : PERCL_SHARES_OF_POSITIVE;
         break;
+    case PERCL_POISSON:
+        head.exponential = true;
+        break;
+    case PERCL_PINBALL:
+        head.sorted = true;
+        head.levels = network->architecture.quantiles.levels;
+        while (head.median + 1 < head.outputs && head.levels[head.median] < 0.5) {
+            head.median++;
+        }
+        break;
+    case PERCL_ABSOLUTE:
+    case PERCL_HUBER:
     case PERCL_LOSS_KINDS:
         break;
     }

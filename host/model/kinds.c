@@ -1,15 +1,20 @@
 #include "model/kinds.h"
 
+#include "base/error.h"
+
 #include <string.h>
 
 #define FACTS_OF(constant, name, ...) [constant] = {__VA_ARGS__},
 const percl_loss_facts percl_losses[] = {PERCL_LOSSES(FACTS_OF)};
 const percl_optimizer_facts percl_optimizers[] = {PERCL_OPTIMIZERS(FACTS_OF)};
 const percl_schedule_facts percl_schedules[] = {PERCL_SCHEDULES(FACTS_OF)};
+#define MEASURE_FACTS_OF(constant, name, field, ...) {__VA_ARGS__},
+const percl_measure_facts percl_measures[] = {PERCL_MEASURES(MEASURE_FACTS_OF)};
 
 #define NAME_OF(constant, name, ...) name,
 const char *const percl_activation_names[] = {PERCL_ACTIVATIONS(NAME_OF) "step", NULL};
 const char *const percl_loss_names[] = {PERCL_LOSSES(NAME_OF) NULL};
+const char *const percl_measure_names[] = {PERCL_MEASURES(NAME_OF) NULL};
 const char *const percl_optimizer_names[] = {PERCL_OPTIMIZERS(NAME_OF) NULL};
 const char *const percl_schedule_names[] = {PERCL_SCHEDULES(NAME_OF) NULL};
 
@@ -24,6 +29,21 @@ CHECK_ROWS(PERCL_LOSSES, PERCL_LOSS_KINDS);
 CHECK_ROWS(PERCL_OPTIMIZERS, PERCL_OPTIMIZER_KINDS);
 CHECK_ROWS(PERCL_SCHEDULES, PERCL_SCHEDULE_KINDS);
 const char *const percl_embedding_names[] = {"none", "periodic", NULL};
+
+percl_status percl_check_measure(percl_measure measure, bool regression, percl_loss loss,
+                                 percl_error *error) {
+    const percl_measure_facts *facts = &percl_measures[measure];
+    if (regression ? facts->values || (facts->quantiles && loss == PERCL_PINBALL)
+                   : facts->classes) {
+        return PERCL_OK;
+    }
+    return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "--rank-by %s needs %s; use another, such as %s",
+                      percl_measure_names[measure],
+                      facts->classes  ? "classes"
+                      : facts->values ? "a number to predict"
+                                      : "a model of --quantiles",
+                      regression ? "mae" : "auc");
+}
 
 int percl_name_index(const char *const *names, const char *word) {
     for (int i = 0; word && names[i]; i++) {

@@ -11,6 +11,7 @@
 typedef struct {
     bool classification, multilabel, regression; /* the tasks that it suits */
     bool output_for_each_class;                  /* otherwise two classes share one output */
+    percl_target_scale target_scale;
     percl_setting_flags takes;
 } percl_loss_facts;
 
@@ -25,6 +26,12 @@ typedef struct {
     percl_setting_flags takes;
 } percl_schedule_facts;
 
+typedef struct {
+    bool classes, values, quantiles; /* the predictions that it applies to; labels are classes */
+    bool higher_is_better;
+} percl_measure_facts;
+
+extern const percl_measure_facts percl_measures[PERCL_MEASURE_KINDS];
 extern const percl_loss_facts percl_losses[PERCL_LOSS_KINDS];
 extern const percl_optimizer_facts percl_optimizers[PERCL_OPTIMIZER_KINDS];
 extern const percl_schedule_facts percl_schedules[PERCL_SCHEDULE_KINDS];
@@ -33,8 +40,13 @@ extern const percl_schedule_facts percl_schedules[PERCL_SCHEDULE_KINDS];
 extern const char *const percl_activation_names[];
 extern const char *const percl_embedding_names[];
 extern const char *const percl_loss_names[];
+extern const char *const percl_measure_names[];
 extern const char *const percl_optimizer_names[];
 extern const char *const percl_schedule_names[];
+
+/* Refuses a measure that such a model does not have. */
+percl_status percl_check_measure(percl_measure measure, bool regression, percl_loss loss,
+                                 percl_error *error);
 
 /* The position of a word in such a list, or -1. */
 int percl_name_index(const char *const *names, const char *word);

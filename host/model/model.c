@@ -4,7 +4,6 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "encode/fitted.h"
-#include "model/head.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,6 +37,8 @@ static void describe(percl_model *model) {
         .output_activation = percl_activation_names[architecture->output],
         .loss = percl_loss_names[architecture->loss],
         .embedding = percl_embedding_names[architecture->embedding],
+        .quantiles = architecture->quantiles.count,
+        .quantile_levels = architecture->quantiles.levels,
     };
 }
 
@@ -45,8 +46,8 @@ static percl_status make_plain_encoder(const percl_network *network, percl_encod
                                        percl_error *error) {
     const percl_head head = percl_head_of(network, PERCL_TASK_REGRESSION);
     if (percl_losses[head.loss].regression && head.link != PERCL_STEP) {
-        return percl_encoder_plain(network->inputs, PERCL_TASK_REGRESSION, head.outputs, encoder,
-                                   error);
+        return percl_encoder_plain(network->inputs, PERCL_TASK_REGRESSION,
+                                   head.sorted ? 1 : head.outputs, encoder, error);
     }
     return percl_encoder_plain(network->inputs, PERCL_TASK_CLASSIFICATION,
                                percl_max(head.outputs, 2), encoder, error);

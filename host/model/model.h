@@ -3,6 +3,7 @@
 #define PERCL_MODEL_MODEL_H
 
 #include "encode/encoder.h"
+#include "model/head.h"
 #include "model/kinds.h"
 #include "model/plan.h"
 
@@ -29,6 +30,12 @@ struct percl_model {
 static inline float *percl_model_values(const percl_model *model, size_t member,
                                         const percl_tensor *tensor) {
     return model->parameters + member * model->network->parameters + tensor->offset;
+}
+
+static inline percl_head percl_model_head(const percl_model *model) {
+    percl_head head = percl_head_of(model->network, model->info.task);
+    head.threshold = (float)model->info.threshold;
+    return head;
 }
 
 /* Copies the encoder; NULL is as for percl_model_plain. The parameters start as zeros. */

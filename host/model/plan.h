@@ -16,8 +16,8 @@ typedef struct {
 typedef struct {
     size_t rows;
     size_t inputs;
-    size_t target_width;   /* 1 with class indices, 0 for inference, else the outputs */
-    bool class_indices;    /* a target stands for a one-hot row */
+    size_t target_width; /* 1 with class indices or quantiles, 0 for inference, else the outputs */
+    bool class_indices;  /* a target stands for a one-hot row */
     const float *features; /* [rows, inputs] */
     const float *targets;  /* [rows, target_width] */
     const float *weights;  /* [rows], multiplying each row's loss; NULL for all 1 */

@@ -1,5 +1,6 @@
 #include "model/prediction.h"
 
+#include <float.h>
 #include <math.h>
 
 static const float *z_of(const percl_prediction *prediction, size_t member) {
@@ -32,7 +33,7 @@ static double apply_link(const percl_head *head, double z) {
     case PERCL_STEP:
         return z >= 0;
     default:
-        return z;
+        return head->exponential ? exp(z) : z;
     }
 }
 
@@ -80,7 +81,11 @@ void percl_prediction_average(percl_prediction *prediction) {
     const bool alone = head->distribution == PERCL_NO_DISTRIBUTION;
     for (size_t j = 0; j < head->outputs; j++) {
         const double value = alone ? mean_output(prediction, j) : 0;
-        prediction->mean[j] = head->clipped ? clip(value) : value;
+        size_t place = j;
+        for (; head->sorted && place > 0 && prediction->mean[place - 1] > value; place--) {
+            prediction->mean[place] = prediction->mean[place - 1];
+        }
+        prediction->mean[place] = head->clipped ? clip(value) : value;
     }
     for (size_t m = 0; !alone && m < prediction->members; m++) {
         add_distribution(prediction, z_of(prediction, m));
@@ -92,6 +97,9 @@ bool percl_prediction_says_yes(const percl_prediction *prediction, size_t output
 }
 
 size_t percl_prediction_class(const percl_prediction *prediction) {
+    if (prediction->head.threshold > 0) {
+        return (float)prediction->mean[prediction->head.outputs - 1] >= prediction->head.threshold;
+    }
     if (prediction->head.second_class) {
         return percl_prediction_says_yes(prediction, 0);
     }
@@ -104,6 +112,31 @@ size_t percl_prediction_class(const percl_prediction *prediction) {
         best = prediction->mean[j] > prediction->mean[best] ? j : best;
     }
     return best;
+}
+
+double percl_prediction_value(const percl_prediction *prediction, const percl_encoder *encoder,
+                              size_t target) {
+    return percl_decode_target(encoder, target, prediction->mean[prediction->head.median + target]);
+}
+
+void percl_prediction_write(const percl_prediction *prediction, const percl_encoder *encoder,
+                            float *predictions, float *scores) {
+    const percl_head *head = &prediction->head;
+    if (predictions && (head->second_class || head->distribution != PERCL_NO_DISTRIBUTION)) {
+        *predictions = (float)percl_prediction_class(prediction);
+    } else if (predictions) {
+        for (size_t j = 0; j < (head->sorted ? 1 : head->outputs); j++) {
+            predictions[j] = head->rescaled ? (float)percl_prediction_value(prediction, encoder, j)
+                                            : (float)percl_prediction_says_yes(prediction, j);
+        }
+    }
+    if (scores && head->second_class) {
+        *scores++ = (float)(1 - prediction->mean[0]);
+    }
+    for (size_t j = 0; scores && j < head->outputs; j++) {
+        const double mean = prediction->mean[j];
+        scores[j] = (float)(head->sorted ? percl_decode_target(encoder, 0, mean) : mean);
+    }
 }
 
 /* -log of the members' mean probability, from each one's -log in `scratch`. Working on logarithms
@@ -154,7 +187,9 @@ double percl_prediction_loss(percl_prediction *prediction, const float *targets)
     const bool class_index = head->distribution != PERCL_NO_DISTRIBUTION;
     double loss = 0;
     for (size_t j = 0; j < head->outputs; j++) {
-        const double target = class_index ? targets[0] == (float)j : (double)targets[j];
+        const double target =
+            class_index ? targets[0] == (float)j : (double)targets[head->sorted ? 0 : j];
+        const double mean = prediction->mean[j], distance = fabs(mean - target);
         switch (head->loss) {
         case PERCL_SOFTMAX:
             return softmax_loss(prediction, (size_t)targets[0]);
@@ -166,6 +201,18 @@ double percl_prediction_loss(percl_prediction *prediction, const float *targets)
             loss += miss * miss / 2;
             break;
         }
+        case PERCL_ABSOLUTE:
+            loss += distance;
+            break;
+        case PERCL_HUBER:
+            loss += distance > 1 ? distance - 0.5 : distance * distance / 2;
+            break;
+        case PERCL_POISSON:
+            loss += mean - target + (target > 0 ? target * log(target / fmax(mean, DBL_MIN)) : 0);
+            break;
+        case PERCL_PINBALL:
+            loss += distance * (mean > target ? 1 - head->levels[j] : head->levels[j]);
+            break;
         case PERCL_LOSS_KINDS:
             break;
         }

@@ -9,7 +9,41 @@
     ROW(PERCL_LOGISTIC, "logistic", .classification = true, .multilabel = true,                    \
         .takes = {.label_smoothing = true})                                                        \
     ROW(PERCL_SQUARED, "squared", .classification = true, .multilabel = true, .regression = true,  \
-        .takes = {.output_activation = true})
+        .takes = {.output_activation = true})                                                      \
+    ROW(PERCL_ABSOLUTE, "absolute", .regression = true, .target_scale = PERCL_TARGETS_ROBUST)      \
+    ROW(PERCL_HUBER, "huber", .regression = true, .target_scale = PERCL_TARGETS_ROBUST)            \
+    ROW(PERCL_POISSON, "poisson", .regression = true, .target_scale = PERCL_TARGETS_BY_MEAN)       \
+    ROW(PERCL_PINBALL, "pinball", .regression = true, .target_scale = PERCL_TARGETS_ROBUST,        \
+        .takes = {.quantiles = true})
+
+/* What candidates and columns can be ranked by: a constant, a name, and a field of percl_metrics.
+ */
+#define PERCL_MEASURES(ROW)                                                                        \
+    ROW(PERCL_BY_LOSS, "loss", loss, .classes = true, .values = true)                              \
+    ROW(PERCL_BY_LOG_LOSS, "log_loss", log_loss, .classes = true)                                  \
+    ROW(PERCL_BY_ACCURACY, "accuracy", accuracy, .classes = true, .higher_is_better = true)        \
+    ROW(PERCL_BY_AUC, "auc", auc, .classes = true, .higher_is_better = true)                       \
+    ROW(PERCL_BY_AVERAGE_PRECISION, "average_precision", average_precision, .classes = true,       \
+        .higher_is_better = true)                                                                  \
+    ROW(PERCL_BY_BALANCED_ACCURACY, "balanced_accuracy", balanced_accuracy, .classes = true,       \
+        .higher_is_better = true)                                                                  \
+    ROW(PERCL_BY_PRECISION, "precision", precision, .classes = true, .higher_is_better = true)     \
+    ROW(PERCL_BY_RECALL, "recall", recall, .classes = true, .higher_is_better = true)              \
+    ROW(PERCL_BY_F1, "f1", f1, .classes = true, .higher_is_better = true)                          \
+    ROW(PERCL_BY_RMSE, "rmse", rmse, .values = true)                                               \
+    ROW(PERCL_BY_R2, "r2", r2, .values = true, .higher_is_better = true)                           \
+    ROW(PERCL_BY_MAE, "mae", mae, .values = true)                                                  \
+    ROW(PERCL_BY_PINBALL_LOSS, "pinball_loss", pinball_loss, .quantiles = true)
+
+#define PERCL_MEASURE_OF(constant, ...) constant,
+typedef enum { PERCL_MEASURES(PERCL_MEASURE_OF) PERCL_MEASURE_KINDS } percl_measure;
+
+/* How a loss wants its targets scaled, if they are. */
+typedef enum {
+    PERCL_TARGETS_STANDARD,
+    PERCL_TARGETS_ROBUST,
+    PERCL_TARGETS_BY_MEAN
+} percl_target_scale;
 
 #define PERCL_OPTIMIZERS(ROW)                                                                      \
     ROW(PERCL_SGD, "sgd", .moments = 1, .lr = 0.01, .takes = {.momentum = true},                   \

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "options/options.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -62,6 +63,15 @@ static percl_status read_class_weights(const percl_options *options, const char 
     return PERCL_OK;
 }
 
+#define BAR_AND_NAME(constant, name, ...) "|" name
+
+/* The loss, unless the option names a measure. */
+static percl_measure read_measure(const percl_options *options, const char *name) {
+    const char *text = percl_options_text(options, name, 0);
+    const int position = text ? percl_word_position(&PERCL_MEASURES(BAR_AND_NAME)[1], text) : -1;
+    return position < 0 ? PERCL_BY_LOSS : (percl_measure)position;
+}
+
 /* Every option must find its place, so a name that is misspelt anywhere fails every request. */
 static percl_status read_option(const percl_option_info *option, percl_training_request *request,
                                 percl_error *error) {
@@ -77,6 +87,12 @@ static percl_status read_option(const percl_option_info *option, percl_training_
     }
     if (strcmp(name, "preset") == 0) {
         request->preset = (percl_preset_name)percl_options_choice(options, name);
+    } else if (strcmp(name, "rank-by") == 0) {
+        request->rank_by = read_measure(options, name);
+    } else if (strcmp(name, "threshold") == 0) {
+        const double number = percl_options_number(options, name, 0);
+        request->threshold = isnan(number) ? 0 : fmaxf((float)number, FLT_MIN);
+        request->threshold_for = read_measure(options, name);
     } else if (strcmp(name, "checkpoint") == 0) {
         request->checkpoint = percl_options_text(options, name, 0);
     } else if (strcmp(name, "checkpoint-interval") == 0) {
@@ -119,7 +135,8 @@ const char *percl_spell_given(const percl_training_request *request, size_t inde
     const char *name = percl_training_options[index].info.name;
     text[0] = '\0';
     if (!name || strncmp(name, "checkpoint", strlen("checkpoint")) == 0 ||
-        strcmp(name, "resume") == 0) {
+        strcmp(name, "resume") == 0 || strcmp(name, "rank-by") == 0 ||
+        strcmp(name, "threshold") == 0) {
         return name;
     }
     const size_t count = percl_options_count(request->options, name);

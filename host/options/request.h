@@ -32,7 +32,10 @@ typedef struct {
 
     percl_preset_name preset;
     percl_class_weights class_weights;
-    const char *checkpoint; /* a path, or NULL */
+    percl_measure rank_by;
+    float threshold;             /* 0 unless a number was given */
+    percl_measure threshold_for; /* PERCL_BY_LOSS unless the threshold is to be chosen */
+    const char *checkpoint;      /* a path, or NULL */
     double checkpoint_interval;
     bool checkpoint_interval_changed, resume;
     percl_options *options; /* a copy, which owns every text above */
@@ -46,7 +49,7 @@ void percl_request_clear(percl_training_request *request);
 
 /* For each index from 0, an option's name and the values that were given, as checkpoints of every
  * format spell them: numbers in one form, and as many values as fit. The text is empty for an
- * option that was not given or cannot change the result. Returns NULL past the last option. */
+ * option that was not given or cannot change the weights. Returns NULL past the last option. */
 enum { PERCL_GIVEN_TEXT = 512 };
 const char *percl_spell_given(const percl_training_request *request, size_t index,
                               char text[PERCL_GIVEN_TEXT]);

@@ -3,18 +3,20 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "options/options.h"
+#include "options/quantiles.h"
 
 #include <string.h>
 
 /* A WORD is an enum that follows the order of its option's words. */
-typedef enum { REAL, WHOLE, SWITCH, LAYERS, ACTIVATION, WORD } value_type;
+typedef enum { REAL, WHOLE, SWITCH, LAYERS, QUANTILES, ACTIVATION, WORD } value_type;
 
 #define TYPE_OF(field)                                                                             \
     _Generic(((percl_settings *)0)->field, double                                                  \
              : REAL, uint64_t                                                                      \
              : WHOLE, bool                                                                         \
              : SWITCH, percl_hidden                                                                \
-             : LAYERS, percl_activation                                                            \
+             : LAYERS, percl_quantiles                                                             \
+             : QUANTILES, percl_activation                                                         \
              : ACTIVATION, default                                                                 \
              : WORD)
 #define DESCRIBE(type, field, name)                                                                \
@@ -56,6 +58,9 @@ static void parse(size_t setting, const char *text, percl_settings *settings) {
     case LAYERS:
         percl_hidden_at(text, 0, field);
         break;
+    case QUANTILES:
+        (void)percl_quantiles_parse(text, field);
+        break;
     case ACTIVATION:
     case WORD: {
         /* The one word that is not in its list is the activation "none". */
@@ -87,6 +92,9 @@ static void spell(size_t setting, const percl_settings *settings, char *text) {
         break;
     case LAYERS:
         percl_hidden_spell(field, text, PERCL_SETTING_TEXT);
+        break;
+    case QUANTILES:
+        percl_quantiles_spell(field, text);
         break;
     case ACTIVATION:
     case WORD: {

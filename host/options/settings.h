@@ -16,6 +16,7 @@
     ROW(percl_activation, activation, "activation")                                                \
     ROW(percl_embedding, embedding, "embedding")                                                   \
     ROW(percl_loss, loss, "loss")                                                                  \
+    ROW(percl_quantiles, quantiles, "quantiles")                                                   \
     ROW(percl_activation, output_activation, "output-activation")                                  \
     ROW(percl_scale, scale, "scale")                                                               \
     ROW(uint64_t, bins, "bins")                                                                    \

@@ -5,6 +5,7 @@
 #include "options/choices.h"
 #include "options/hidden.h"
 #include "options/options.h"
+#include "options/quantiles.h"
 #include "shared/kinds.h"
 
 #include <float.h>
@@ -46,6 +47,9 @@ const percl_option percl_training_options[] = {
             "Learned embedding of each numeric column, ahead of the first layer")},
     {CHOICE("network", "loss", WORDS(PERCL_LOSSES), NULL,
             "Loss; by default softmax for classes, logistic for multi-label, else squared")},
+    {INFO("network", "quantiles", "LEVELS", NULL, 0,
+          "Predict these quantiles, as in 0.1,0.5,0.9, by the pinball loss"),
+     .kind = PERCL_OPTION_TEXT, .check = percl_quantiles_check},
     {INFO("network", "output-activation", "linear|sigmoid|tanh", "linear", 0,
           "Activation of the outputs, under the squared loss"),
      .kind = PERCL_OPTION_CHOICE, .words = "linear|sigmoid|tanh|none"},
@@ -106,6 +110,13 @@ const percl_option percl_training_options[] = {
     {INFO("training", "folds", "K", NULL, 0, "Also cross-validate, on K folds"), INTEGER(2, 10000)},
     {INFO("training", "ensemble", "N", "1", 0, "Train N networks, and save them as one model"),
      INTEGER(1, 10000)},
+
+    {INFO("training", "rank-by", "MEASURE", NULL, 0,
+          "Measure that ranks a sweep's models, or columns: auc, f1, mae or another key of --json"),
+     .kind = PERCL_OPTION_CHOICE, .words = WORDS(PERCL_MEASURES)},
+    {INFO("training", "threshold", "P|f1|balanced_accuracy|accuracy", NULL, 0,
+          "Predict the second class from this probability, or from the best one on held-out rows"),
+     FRACTION, .above_least = true, .words = "f1|balanced_accuracy|accuracy"},
 
     {INFO("training", "checkpoint", "FILE", NULL, 0, "Keep the state of training in this file"),
      .kind = PERCL_OPTION_TEXT},

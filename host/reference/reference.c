@@ -135,6 +135,9 @@ static percl_status run(percl_engine *engine, uint64_t first, uint64_t count, co
 
 static bool is_correct(const percl_network *network, const percl_matrix *data, size_t row,
                        const percl_unit *y) {
+    if (network->architecture.loss > PERCL_SQUARED) {
+        return false;
+    }
     size_t largest = 0;
     bool all_sides = true;
     for (size_t j = 0; j < network->outputs; j++) {

@@ -29,6 +29,7 @@ static percl_status make_network(const percl_training_setup *setup, size_t input
     percl_architecture architecture = {.activation = settings->activation,
                                        .output = percl_output_activation(settings),
                                        .loss = settings->loss,
+                                       .quantiles = settings->quantiles,
                                        .embedding = settings->embedding,
                                        .numbers = (uint32_t)setup->numbers};
     percl_set_widths(&architecture, inputs, &shared->hidden, setup->outputs);

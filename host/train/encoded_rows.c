@@ -55,7 +55,11 @@ static percl_status allocate_matrix(const percl_data *data, percl_class_weights 
     if (weighted) {
         matrix->weights = encoded->weights = percl_allocate(matrix->rows, sizeof(float));
     }
-    if (!matrix->features || !matrix->targets || (weighted && !matrix->weights)) {
+    if (percl_data_weights(data)) {
+        encoded->own_weights = percl_allocate(matrix->rows, sizeof(float));
+    }
+    if (!matrix->features || !matrix->targets || (weighted && !matrix->weights) ||
+        (percl_data_weights(data) && !encoded->own_weights)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     return PERCL_OK;
@@ -82,6 +86,9 @@ static percl_status encode_range(const percl_data *data, percl_class_weights cla
     }
     PERCL_TRY(percl_encode_targets(encoder, data, rows,
                                    encoded->targets + rows.first * matrix->target_width, error));
+    for (size_t i = 0; encoded->own_weights && i < rows.count; i++) {
+        encoded->own_weights[rows.first + i] = percl_data_weights(data)[percl_row_at(rows, i)];
+    }
     return encoded->weights
                ? percl_weigh_rows(data, classes, rows, encoded->weights + rows.first, error)
                : PERCL_OK;
@@ -158,5 +165,6 @@ void percl_encoded_rows_free(percl_encoded_rows *encoded) {
     free(encoded->features);
     free(encoded->targets);
     free(encoded->weights);
+    free(encoded->own_weights);
     *encoded = (percl_encoded_rows){0};
 }

@@ -17,6 +17,7 @@ typedef struct {
     size_t part_count;
     float *features; /* NULL where the matrix borrows the data set's array */
     float *targets, *weights;
+    float *own_weights; /* without the classes' weights, and unscaled; NULL if the data has none */
 } percl_encoded_rows;
 
 /* Every part takes a copy of `fixed`, or without it fits an encoder on its training rows. Free the

@@ -12,6 +12,7 @@ typedef struct {
     percl_task task;
     size_t classes;
     size_t targets;
+    bool negative_target;
     bool on_device;          /* the rows are in a caller's buffers, which the host never reads */
     const percl_model *init; /* the model to start from, or NULL */
     bool incremental;        /* `init` goes on with its optimiser's state */
@@ -27,6 +28,9 @@ static inline percl_facts percl_facts_of(const percl_data *data) {
                          .targets = info->targets};
     for (size_t c = 0; c < data->schema.names.count; c++) {
         facts.numbers += data->schema.columns[c].role == PERCL_ROLE_NUMBER;
+    }
+    for (size_t i = 0; i < info->rows * info->targets; i++) {
+        facts.negative_target |= data->targets[i] < 0;
     }
     return facts;
 }

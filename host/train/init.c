@@ -57,12 +57,20 @@ percl_status percl_adopt_init(const percl_training_request *request, const percl
         return PERCL_OK;
     }
     const percl_encoder_shape had = percl_encoder_about(init->encoder);
+    const bool other_link =
+        (settings->loss == PERCL_POISSON) != (init->network->architecture.loss == PERCL_POISSON);
     if (!facts->incremental) {
         const percl_rows all = {.count = percl_data_about(data)->rows};
-        const bool scale_targets = had.encoding.scale != PERCL_SCALE_NONE &&
-                                   percl_output_activation(settings) == PERCL_LINEAR;
-        PERCL_TRY(percl_encoder_retarget(init->encoder, data, all, scale_targets, encoder, error));
-        *new_head = !covers_targets(init->encoder, *encoder);
+        percl_encoding targets = setup->encoding;
+        targets.scale_targets = had.encoding.scale != PERCL_SCALE_NONE &&
+                                percl_output_activation(settings) == PERCL_LINEAR;
+        PERCL_TRY(percl_encoder_retarget(init->encoder, data, all, targets, encoder, error));
+        *new_head = !covers_targets(init->encoder, *encoder) || other_link;
+    } else if (other_link) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a model cannot go on with --loss %s from the %s loss, whose outputs "
+                          "mean something else; leave --loss out",
+                          percl_loss_names[settings->loss], init->info.loss);
     }
     if (*new_head) {
         return PERCL_OK;

@@ -33,6 +33,7 @@ static percl_status create(percl_job_inputs inputs, const percl_options *options
         percl_job_free(made);
         return status;
     }
+    made->info.ranked_by = percl_measure_names[made->inputs.request.rank_by];
     *job = made;
     return PERCL_OK;
 }
@@ -121,10 +122,16 @@ static percl_status collect(const percl_job_inputs *inputs, percl_run *run, bool
                             percl_outcomes *outcomes, percl_error *error) {
     PERCL_TRY(percl_collect_outcomes(run->engine, &run->setup.settings, &run->candidates,
                                      &run->models, &run->history, outcomes, error));
+    const percl_training_request *request = &inputs->request;
+    const bool inherits = inputs->incremental && request->threshold == 0;
+    for (size_t c = 0; c < outcomes->count; c++) {
+        outcomes->list[c].threshold =
+            inherits ? (float)inputs->init->info.threshold : request->threshold;
+    }
     score = score && run->engine;
     if (score) {
-        PERCL_TRY(
-            percl_score_candidates(run->engine, &run->candidates, &run->models, outcomes, error));
+        PERCL_TRY(percl_score_candidates(run->engine, &run->rows, &run->candidates, &run->models,
+                                         request->threshold_for, outcomes, error));
     }
     percl_run_close_engine(run);
     return score && inputs->test
@@ -136,9 +143,9 @@ static percl_status collect(const percl_job_inputs *inputs, percl_run *run, bool
 static percl_status rank_outcomes(percl_job *job, percl_error *error) {
     const percl_run *run = &job->run;
     const percl_status status = percl_rank_outcomes(
-        &run->setup.settings, percl_encoder_about(run->rows.parts[0].encoder).task,
-        job->inputs.test != NULL, &run->candidates, &job->outcomes, &run->history.curves,
-        &job->ranking, error);
+        &run->setup.settings, job->inputs.request.rank_by,
+        percl_encoder_about(run->rows.parts[0].encoder).task, job->inputs.test != NULL,
+        &run->candidates, &job->outcomes, &run->history.curves, &job->ranking, error);
     job->info.results = job->ranking.count;
     job->info.ranked_on = job->ranking.ranked_on;
     return status;
@@ -238,6 +245,7 @@ percl_status percl_train_more(percl_device *device, const percl_data *data,
     PERCL_TRY(train(job, &trained, error));
     const percl_model old = *model;
     *model = *trained;
+    model->info.widths = model->widths;
     *trained = old;
     percl_model_free(trained);
     return PERCL_OK;

@@ -3,12 +3,9 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "measure/metrics.h"
 #include "train/ranks.h"
 #include "train/state.h"
-
-#include <math.h>
-
-static const percl_metrics UNMEASURED = {sizeof(percl_metrics), 0, NAN, NAN, NAN, NAN};
 
 static bool has_best_epoch(const percl_settings *settings, const percl_record *record) {
     return percl_keeps_best(settings) && record->best_epoch > 0;
@@ -91,9 +88,11 @@ static void summarise(const percl_settings *settings, const percl_model_list *mo
     const size_t rows = models->parts[0].train.count;
     outcome->steps = models->recipes[0].prior_steps +
                      outcome->epochs * percl_divide_up(rows, models->plan.batch);
-    outcome->train = outcome->validation = outcome->cross_validation = outcome->test = UNMEASURED;
-    outcome->train.rows = rows;
-    outcome->train.loss = records[0].loss;
+    for (size_t kind = 0; kind < PERCL_ROW_KINDS; kind++) {
+        outcome->metrics[kind] = outcome->guesses[kind] = percl_no_metrics();
+    }
+    outcome->metrics[PERCL_ON_TRAIN].rows = rows;
+    outcome->metrics[PERCL_ON_TRAIN].loss = records[0].loss;
 }
 
 static size_t parameters_of(const percl_candidates *candidates, size_t candidate, size_t members) {

@@ -4,12 +4,21 @@
 
 #include "train/history.h"
 
-/* It has no pointers, so that ranks can exchange it. */
+typedef enum {
+    PERCL_ON_TRAIN,
+    PERCL_ON_VALIDATION,
+    PERCL_ON_FOLDS,
+    PERCL_ON_TEST,
+    PERCL_ROW_KINDS
+} percl_row_kind;
+
+/* Until it is ranked it has no pointers, so that ranks can exchange it. */
 typedef struct {
     uint64_t epochs, best_epoch, diverged_epoch; /* the greatest among its members */
     uint64_t updates, steps;
     bool converged;
-    percl_metrics train, validation, cross_validation, test;
+    percl_metrics metrics[PERCL_ROW_KINDS], guesses[PERCL_ROW_KINDS];
+    float threshold; /* 0 for none */
     char engine[16];
 } percl_outcome;
 

@@ -99,7 +99,8 @@ static percl_status check_loss(const percl_training_request *request, percl_task
                       word);
     }
     if (task != PERCL_TASK_REGRESSION && !loss->classification) {
-        return REFUSE(error, "--loss %s needs numbers to predict; use --task regression", word);
+        return REFUSE(error, "--%s%s needs numbers to predict; use --task regression",
+                      request->given.loss ? "loss " : "", request->given.loss ? word : "quantiles");
     }
     if (task == PERCL_TASK_MULTILABEL && !loss->multilabel) {
         return REFUSE(error, "--loss %s needs one class a row; use --loss logistic", word);
@@ -117,6 +118,43 @@ static percl_status check_loss(const percl_training_request *request, percl_task
         }
     }
     return PERCL_OK;
+}
+
+static percl_status check_targets(const percl_facts *facts, const percl_settings *settings,
+                                  percl_error *error) {
+    if (settings->loss == PERCL_POISSON && facts->negative_target) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "--loss poisson predicts counts, but a target is negative; correct it, "
+                          "or use another loss");
+    }
+    if (settings->loss == PERCL_PINBALL && settings->quantiles.count == 0) {
+        return REFUSE(error, "--loss pinball needs --quantiles, such as 0.1,0.5,0.9");
+    }
+    if (settings->loss == PERCL_PINBALL && facts->targets > 1) {
+        return REFUSE(error, "--quantiles takes one target, not %zu; train a model for each",
+                      facts->targets);
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_judging(const percl_training_request *request, const percl_facts *facts,
+                                  const percl_settings *settings, percl_error *error) {
+    const bool chooses = request->threshold_for != PERCL_BY_LOSS;
+    const bool two_classes =
+        percl_max(facts->classes, facts->init && facts->classes ? facts->init->info.classes : 0) ==
+        2;
+    if ((chooses || request->threshold > 0) &&
+        (!two_classes || settings->algorithm != PERCL_BACKPROP)) {
+        return REFUSE(error,
+                      "--threshold needs the probabilities of exactly two classes; leave it out");
+    }
+    if (chooses && settings->validation == 0 && settings->folds == 0) {
+        return REFUSE(
+            error, "--threshold %s is chosen on held-out rows; add --validation 0.2 or --folds 5",
+            percl_measure_names[request->threshold_for]);
+    }
+    return percl_check_measure(request->rank_by, facts->task == PERCL_TASK_REGRESSION,
+                               settings->loss, error);
 }
 
 static percl_status check_update(const percl_training_request *request,
@@ -194,10 +232,12 @@ percl_status percl_check_request(const percl_training_request *request, const pe
     PERCL_TRY(facts->on_device ? check_on_device(request, error) : PERCL_OK);
     if (settings->algorithm == PERCL_BACKPROP) {
         PERCL_TRY(check_loss(request, facts->task, settings, error));
+        PERCL_TRY(check_targets(facts, settings, error));
         PERCL_TRY(check_update(request, settings, error));
     } else {
         PERCL_TRY(check_perceptron(request, facts->task, error));
     }
     PERCL_TRY(check_networks(request, settings, error));
+    PERCL_TRY(check_judging(request, facts, settings, error));
     return check_needs(request, facts->task, settings, error);
 }

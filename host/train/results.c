@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "measure/metrics.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,7 +26,8 @@ static percl_result describe(const percl_recipe *recipe, const percl_hidden *hid
         .diverged_epoch = outcome->diverged_epoch,
         .updates = outcome->updates,
         .converged = outcome->converged,
-        .train = &outcome->train,
+        .train = &outcome->metrics[PERCL_ON_TRAIN],
+        .threshold = outcome->threshold,
     };
 }
 
@@ -45,25 +47,25 @@ static void add_curves(const percl_curves *curves, size_t candidate, percl_task 
     }
 }
 
-/* The loss on the most independent rows that were measured. */
-static double ranking_loss(const percl_result *result, const char **name) {
+/* Those of the most independent rows that were measured. */
+static const percl_metrics *ranking_metrics(const percl_result *result, const char **name) {
     const percl_metrics *held_out[] = {result->cross_validation, result->validation, result->test};
     static const char *const names[] = {"cross-validation", "validation", "test"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         if (held_out[i] && held_out[i]->rows > 0) {
             *name = names[i];
-            return held_out[i]->loss;
+            return held_out[i];
         }
     }
-    return result->train->loss;
+    return result->train;
 }
 
 static int by_rank(const void *left, const void *right) {
     const percl_ranked *a = left, *b = right;
     const int diverged = (a->result.diverged_epoch != 0) - (b->result.diverged_epoch != 0);
-    const int loss = (a->loss > b->loss) - (a->loss < b->loss);
+    const int cost = (a->cost > b->cost) - (a->cost < b->cost);
     const int order = (a->candidate > b->candidate) - (a->candidate < b->candidate);
-    return diverged ? diverged : loss ? loss : order;
+    return diverged ? diverged : cost ? cost : order;
 }
 
 static percl_status report_divergence(uint64_t epoch, double lr, size_t candidates,
@@ -74,10 +76,10 @@ static percl_status report_divergence(uint64_t epoch, double lr, size_t candidat
                       (size_t)epoch, candidates > 1 ? " in this model" : "", lr);
 }
 
-percl_status percl_rank_outcomes(const percl_settings *settings, percl_task task, bool tested,
-                                 const percl_candidates *candidates, const percl_outcomes *outcomes,
-                                 const percl_curves *curves, percl_ranking *ranking,
-                                 percl_error *error) {
+percl_status percl_rank_outcomes(const percl_settings *settings, percl_measure by, percl_task task,
+                                 bool tested, const percl_candidates *candidates,
+                                 percl_outcomes *outcomes, const percl_curves *curves,
+                                 percl_ranking *ranking, percl_error *error) {
     const size_t count = candidates->count;
     ranking->list = percl_allocate(count, sizeof *ranking->list);
     if (!ranking->list) {
@@ -85,16 +87,21 @@ percl_status percl_rank_outcomes(const percl_settings *settings, percl_task task
     }
     ranking->count = count;
     for (size_t c = 0; c < count; c++) {
-        const percl_outcome *outcome = &outcomes->list[c];
+        percl_outcome *outcome = &outcomes->list[c];
+        for (size_t kind = 0; kind < PERCL_ROW_KINDS; kind++) {
+            outcome->metrics[kind].constant_guess = &outcome->guesses[kind];
+        }
         percl_result result =
             describe(&candidates->recipes[c], &percl_network_of(candidates, c)->hidden, outcome);
-        result.validation = settings->validation > 0 ? &outcome->validation : NULL;
-        result.cross_validation = settings->folds > 0 ? &outcome->cross_validation : NULL;
-        result.test = tested ? &outcome->test : NULL;
+        result.validation =
+            settings->validation > 0 ? &outcome->metrics[PERCL_ON_VALIDATION] : NULL;
+        result.cross_validation = settings->folds > 0 ? &outcome->metrics[PERCL_ON_FOLDS] : NULL;
+        result.test = tested ? &outcome->metrics[PERCL_ON_TEST] : NULL;
         add_curves(curves, c, task, &result);
+        const double value = percl_metric(ranking_metrics(&result, &ranking->ranked_on), by);
         /* fmin turns NaN into infinity, which ranks last. */
-        ranking->list[c] =
-            (percl_ranked){result, c, fmin(ranking_loss(&result, &ranking->ranked_on), INFINITY)};
+        ranking->list[c] = (percl_ranked){
+            result, c, fmin(percl_measures[by].higher_is_better ? -value : value, INFINITY)};
     }
     qsort(ranking->list, count, sizeof *ranking->list, by_rank);
     const percl_result *best = &ranking->list[0].result;
@@ -121,6 +128,7 @@ percl_status percl_outcome_model(const percl_candidates *candidates, const percl
     PERCL_TRY(percl_model_assemble(&recipe->network->architecture, encoder, members, &made, error));
     memcpy(made->parameters, outcomes->parameters[candidate], bytes);
     made->optimizer = recipe->optimizer;
+    made->info.threshold = outcome->threshold;
     made->steps = outcome->steps;
     if (outcomes->moments) {
         made->moments = percl_allocate(2, bytes);

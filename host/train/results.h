@@ -7,7 +7,7 @@
 typedef struct {
     percl_result result;
     size_t candidate;
-    double loss; /* that it is ranked by */
+    double cost; /* the measure that it is ranked by, negated if higher is better */
 } percl_ranked;
 
 typedef struct {
@@ -18,10 +18,10 @@ typedef struct {
 
 /* The results borrow the candidates, the outcomes and the curves. If every candidate diverged, that
  * is an error, and the ranking is still made. */
-percl_status percl_rank_outcomes(const percl_settings *settings, percl_task task, bool tested,
-                                 const percl_candidates *candidates, const percl_outcomes *outcomes,
-                                 const percl_curves *curves, percl_ranking *ranking,
-                                 percl_error *error);
+percl_status percl_rank_outcomes(const percl_settings *settings, percl_measure by, percl_task task,
+                                 bool tested, const percl_candidates *candidates,
+                                 percl_outcomes *outcomes, const percl_curves *curves,
+                                 percl_ranking *ranking, percl_error *error);
 
 /* A candidate that diverged has no model. */
 percl_status percl_outcome_model(const percl_candidates *candidates, const percl_outcomes *outcomes,

@@ -3,65 +3,104 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "engines/engines.h"
-#include "measure/metrics.h"
+#include "measure/meter.h"
 #include "train/state.h"
 
 #include <math.h>
 #include <string.h>
 
-typedef enum { TRAIN, VALIDATION, HELD_OUT, TEST } row_kind;
+/* Meters keep their rows, so a large sweep is measured about this many values at a time. */
+enum { METERED_VALUES = 1 << 24 };
+
+typedef struct {
+    percl_engine *engine;
+    const percl_model_list *models;
+    const percl_encoded_rows *rows;
+    percl_outcomes *outcomes;
+    percl_row_kind kind;
+    percl_measure threshold_for; /* PERCL_BY_LOSS unless these rows choose the thresholds */
+} scoring;
 
 /* Only the folds have held-out rows, and only part 0's models are measured on the other kinds. */
-static size_t parts_with(const percl_model_list *models, row_kind kind) {
-    return kind == HELD_OUT ? models->part_count : 1;
+static size_t parts_with(const scoring *self) {
+    return self->kind == PERCL_ON_FOLDS ? self->models->part_count : 1;
 }
 
-static percl_range rows_of(const percl_part *part, row_kind kind) {
-    return kind == VALIDATION ? part->validation : kind == HELD_OUT ? part->held_out : part->train;
+static percl_range rows_of(const percl_part *part, percl_row_kind kind) {
+    return kind == PERCL_ON_VALIDATION ? part->validation
+           : kind == PERCL_ON_FOLDS    ? part->held_out
+                                       : part->train;
 }
 
-static percl_metrics *metrics_of(percl_outcome *outcome, row_kind kind) {
-    percl_metrics *const metrics[] = {&outcome->train, &outcome->validation,
-                                      &outcome->cross_validation, &outcome->test};
-    return metrics[kind];
+static size_t count_rows(const scoring *self) {
+    size_t count = 0;
+    for (size_t p = 0; p < parts_with(self); p++) {
+        count += rows_of(&self->models->parts[p], self->kind).count;
+    }
+    return count;
+}
+
+/* `guess` is the same for all candidates, and is measured with the first. */
+static percl_status read_meter(const scoring *self, percl_meter *meter, percl_metrics *guess,
+                               percl_outcome *outcome, percl_error *error) {
+    if (self->threshold_for != PERCL_BY_LOSS) {
+        PERCL_TRY(percl_best_threshold(percl_meter_rows(meter), self->threshold_for,
+                                       &outcome->threshold, error));
+    }
+    percl_meter_decide(meter, outcome->threshold);
+    PERCL_TRY(
+        percl_meter_read(meter, &outcome->metrics[self->kind], guess->rows ? NULL : guess, error));
+    outcome->guesses[self->kind] = *guess;
+    return PERCL_OK;
 }
 
 /* Each candidate has one meter, which pools its parts. `list` has room for all their parts. */
-static percl_status measure_into(percl_engine *engine, const percl_model_list *models,
-                                 row_kind kind, const percl_outcomes *outcomes,
-                                 percl_meter **meters, percl_measurement *list,
+static percl_status measure_some(const scoring *self, percl_range some, percl_meter **meters,
+                                 percl_measurement *list, percl_metrics *guess,
                                  percl_error *error) {
+    const percl_model_list *models = self->models;
     size_t count = 0;
-    for (size_t owned = 0; owned < models->owned_count; owned++) {
-        if (outcomes->list[models->owned[owned]].diverged_epoch) {
+    for (size_t owned = some.first; owned < some.first + some.count; owned++) {
+        if (self->outcomes->list[models->owned[owned]].diverged_epoch) {
             continue;
         }
-        PERCL_TRY(percl_meter_create(models->parts[0].encoder, &meters[owned], error));
-        for (size_t p = 0; p < parts_with(models, kind); p++) {
+        PERCL_TRY(percl_meter_create(models->recipes->network, models->parts[0].encoder,
+                                     count_rows(self), &meters[owned], error));
+        for (size_t p = 0; p < parts_with(self); p++) {
             const percl_part *part = &models->parts[p];
             const percl_range members = {owned * models->each + p * models->members,
                                          models->members};
-            list[count++] =
-                (percl_measurement){members, rows_of(part, kind), part->encoder, meters[owned]};
+            list[count++] = (percl_measurement){members, rows_of(part, self->kind), part->encoder,
+                                                self->rows->own_weights, meters[owned]};
         }
     }
-    return percl_measure(engine, list, count, error);
+    PERCL_TRY(percl_meter_run(self->engine, list, count, error));
+    for (size_t owned = some.first; owned < some.first + some.count; owned++) {
+        if (meters[owned]) {
+            PERCL_TRY(read_meter(self, meters[owned], guess,
+                                 &self->outcomes->list[models->owned[owned]], error));
+        }
+    }
+    return PERCL_OK;
 }
 
-static percl_status measure(percl_engine *engine, const percl_model_list *models, row_kind kind,
-                            percl_outcomes *outcomes, percl_error *error) {
-    const size_t count = models->owned_count;
+static percl_status measure(const scoring *self, percl_error *error) {
+    const size_t count = self->models->owned_count;
+    const size_t each = count_rows(self) * (self->models->recipes->network->outputs + 3);
+    if (each == 0) {
+        return PERCL_OK;
+    }
+    const size_t together = percl_divide_up(METERED_VALUES, each);
     percl_meter **meters = percl_allocate(count, sizeof(percl_meter *));
-    percl_measurement *list = percl_allocate(count * parts_with(models, kind), sizeof *list);
-    const percl_status status =
-        meters && list ? measure_into(engine, models, kind, outcomes, meters, list, error)
-                       : PERCL_OUT_OF_MEMORY(error);
-    for (size_t owned = 0; meters && owned < count; owned++) {
-        if (status == PERCL_OK && meters[owned]) {
-            *metrics_of(&outcomes->list[models->owned[owned]], kind) =
-                percl_meter_read(meters[owned]);
+    percl_measurement *list = percl_allocate(count * parts_with(self), sizeof *list);
+    percl_metrics guess = percl_no_metrics();
+    percl_status status = meters && list ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    for (size_t first = 0; status == PERCL_OK && first < count; first += together) {
+        const percl_range some = {first, percl_min(together, count - first)};
+        status = measure_some(self, some, meters, list, &guess, error);
+        for (size_t owned = first; owned < first + some.count; owned++) {
+            percl_meter_free(meters[owned]);
         }
-        percl_meter_free(meters[owned]);
     }
     free(meters);
     free(list);
@@ -75,21 +114,22 @@ static void add_penalties(const percl_recipe *recipe, const float *parameters, s
     for (size_t member = 0; member < members; member++) {
         sum += percl_penalties(recipe, parameters + member * recipe->network->parameters);
     }
-    outcome->train.loss += sum / (double)members;
-    if (!isfinite((float)outcome->train.loss)) {
+    outcome->metrics[PERCL_ON_TRAIN].loss += sum / (double)members;
+    if (!isfinite((float)outcome->metrics[PERCL_ON_TRAIN].loss)) {
         outcome->diverged_epoch = percl_max(outcome->epochs, 1);
     }
 }
 
-percl_status percl_score_candidates(percl_engine *engine, const percl_candidates *candidates,
-                                    const percl_model_list *models, percl_outcomes *outcomes,
-                                    percl_error *error) {
-    PERCL_TRY(measure(engine, models, TRAIN, outcomes, error));
-    if (models->parts[0].validation.count > 0) {
-        PERCL_TRY(measure(engine, models, VALIDATION, outcomes, error));
-    }
-    if (models->part_count > 1) {
-        PERCL_TRY(measure(engine, models, HELD_OUT, outcomes, error));
+percl_status percl_score_candidates(percl_engine *engine, const percl_encoded_rows *rows,
+                                    const percl_candidates *candidates,
+                                    const percl_model_list *models, percl_measure threshold_for,
+                                    percl_outcomes *outcomes, percl_error *error) {
+    /* The first kind that has rows chooses the thresholds, which the others then use. */
+    const percl_row_kind kinds[] = {PERCL_ON_FOLDS, PERCL_ON_VALIDATION, PERCL_ON_TRAIN};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        const scoring self = {engine, models, rows, outcomes, kinds[i], threshold_for};
+        PERCL_TRY(measure(&self, error));
+        threshold_for = count_rows(&self) > 0 ? PERCL_BY_LOSS : threshold_for;
     }
     for (size_t owned = 0; owned < models->owned_count; owned++) {
         const size_t c = models->owned[owned];
@@ -146,7 +186,8 @@ percl_status percl_test_candidates(percl_device *device, const percl_tuning *tun
                                    &(trained_weights){&kept, outcomes}, error);
     }
     if (status == PERCL_OK) {
-        status = measure(engine, &kept, TEST, outcomes, error);
+        status =
+            measure(&(scoring){engine, &kept, test, outcomes, PERCL_ON_TEST, PERCL_BY_LOSS}, error);
     }
     if (engine) {
         engine->ops->close(engine);

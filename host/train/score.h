@@ -5,10 +5,12 @@
 #include "engines/tuning.h"
 #include "train/outcomes.h"
 
-/* On their training, validation and held-out rows. The engine holds their final weights. */
-percl_status percl_score_candidates(percl_engine *engine, const percl_candidates *candidates,
-                                    const percl_model_list *models, percl_outcomes *outcomes,
-                                    percl_error *error);
+/* On their training, validation and held-out rows. The engine holds their final weights. Unless
+ * `threshold_for` is the loss, each gets the threshold that is best for that measure. */
+percl_status percl_score_candidates(percl_engine *engine, const percl_encoded_rows *rows,
+                                    const percl_candidates *candidates,
+                                    const percl_model_list *models, percl_measure threshold_for,
+                                    percl_outcomes *outcomes, percl_error *error);
 
 /* On test rows. These get an engine of their own, so that neither data set has to be copied. */
 percl_status percl_test_candidates(percl_device *device, const percl_tuning *tuning,

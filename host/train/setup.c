@@ -45,7 +45,10 @@ static void fix_from_init(const percl_facts *facts, percl_setting_flags *fixed,
     FIX(scale, PERCL_SCALE_NONE);
     FIX(bins, 0);
     FIX(ensemble, init->members);
-    FIX(loss, default_loss(facts));
+    FIX(loss, settings->loss);
+    if (settings->loss == PERCL_PINBALL) {
+        FIX(quantiles, had->quantiles);
+    }
     if (percl_losses[settings->loss].takes.output_activation && init->info.task == facts->task &&
         had->output != PERCL_STEP) {
         FIX(output_activation, had->output);
@@ -71,7 +74,7 @@ static percl_status choose_settings(const percl_training_request *request, const
         settings->algorithm = PERCL_PERCEPTRON;
     }
     if (!fixed.loss) {
-        settings->loss = default_loss(facts);
+        settings->loss = fixed.quantiles ? PERCL_PINBALL : default_loss(facts);
     }
     if (settings->algorithm != PERCL_BACKPROP) {
         fix_perceptron(&fixed, settings);
@@ -91,7 +94,7 @@ static percl_status choose_settings(const percl_training_request *request, const
 
 static size_t count_outputs(const percl_facts *facts, const percl_settings *settings) {
     if (facts->task != PERCL_TASK_CLASSIFICATION) {
-        return facts->targets;
+        return settings->loss == PERCL_PINBALL ? settings->quantiles.count : facts->targets;
     }
     const bool keeps_two =
         facts->init && facts->init->network->outputs == 2 && settings->algorithm == PERCL_BACKPROP;
@@ -129,7 +132,8 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
                                           percl_output_activation(settings) == PERCL_LINEAR,
                          .bins = settings->bins,
                          .numbers_first = embeds,
-                         .dates = dates};
+                         .dates = dates,
+                         .target_scale = percl_losses[settings->loss].target_scale};
     setup->outputs = count_outputs(facts, settings);
     setup->prior_steps = count_prior_steps(facts, settings);
     return PERCL_OK;

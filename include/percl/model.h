@@ -21,6 +21,10 @@ typedef struct percl_model_info {
     const char *loss;
     int bare; /* from a file with only tensors, so the activations and loss are percl's defaults */
     const char *embedding; /* of the numbers, ahead of the dense layers: "none" or "periodic" */
+    size_t quantiles;      /* that it predicts; 0 unless the loss is "pinball" */
+    const double *quantile_levels; /* rising, with 0.5 among them */
+    /* Of two classes, the second is predicted from this probability on. 0 for the likelier. */
+    double threshold;
 } percl_model_info;
 
 /* Opens a safetensors model file, or a file with only the layers' tensors. */

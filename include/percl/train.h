@@ -54,6 +54,7 @@ typedef struct percl_result {
     const double *curve_loss;
     const double *curve_validation_loss;     /* NULL without validation rows */
     const double *curve_validation_accuracy; /* likewise, and NULL for regression */
+    double threshold; /* its model's, at which all its metrics are measured */
 } percl_result;
 
 typedef struct percl_job_info {
@@ -67,9 +68,10 @@ typedef struct percl_job_info {
     const char *optimizer; /* NULL for perceptrons */
     const char *schedule;
     size_t batch;
-    size_t folds;        /* 0 without cross-validation */
-    size_t members;      /* networks in each model */
-    double resumed_from; /* the fraction of the job that a checkpoint held, or 0 */
+    size_t folds;          /* 0 without cross-validation */
+    size_t members;        /* networks in each model */
+    double resumed_from;   /* the fraction of the job that a checkpoint held, or 0 */
+    const char *ranked_by; /* the measure: "loss", or the option "rank-by" */
 } percl_job_info;
 
 /* The processes that share a job; percl/mpi.h makes one. Every rank calls the functions in the

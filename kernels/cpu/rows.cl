@@ -86,7 +86,7 @@ OUTLINE void score(const Context *c, const Pass *pass, Range range) {
     for (uint row = range.first; row < range.end; row += WIDTH) {
         const Head head = {(global vec *)(c->work + model.head + row * padded(layer.outputs)),
                            (global const vec *)(c->work + model.targets + row * model.target_width),
-                           layer.outputs, 1};
+                           layer.outputs, 1, c->quantiles};
         for (uint o = 0; o < layer.outputs; o += WIDTH) {
             transpose((global const vec *)in_work(c, layer.work.values, row, o), VECTORS,
                       head.z + o, 1);

@@ -13,7 +13,7 @@ INLINE float2 score_row(const Context *c, const Pass *pass, uint row, HEAD_SPACE
     for (uint t = 0; t < c->model.target_width; t++) {
         targets[t * stride] = c->targets[source * c->model.target_width + t];
     }
-    const Head head = {z, targets, outputs, stride};
+    const Head head = {z, targets, outputs, stride, c->quantiles};
     const float weight = c->model.weighted ? c->row_weights[source] : 1;
     const Score score = run_head(&c->model, head, pass->flags, weight, pass->scale);
     return (float2)(score.loss, score.correct);

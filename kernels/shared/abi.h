@@ -71,6 +71,7 @@ typedef struct {
     float lr, momentum, epsilon;
     float one_less_beta1, one_less_beta2, log_beta1, log_beta2; /* each rounded only once */
     float l2, l1, elimination, decay, keep, smoothing;
+    float quantiles[PERCL_MAX_QUANTILES]; /* read through Context, and never from a private copy */
 
     /* The workspace has room for `capacity` rows, and has these beside the layers' matrices. */
     uint32_t capacity;
@@ -152,7 +153,8 @@ typedef struct {
 /* The constants of kernels/shared/predict.cl. */
 typedef struct {
     uint32_t results, first_row, rows, outputs;
-    uint32_t softmax, activation;
+    uint32_t softmax, activation, exponential, sorted;
+    float threshold; /* between two classes, or 0 */
     uint32_t writes_outputs, writes_classes;
 } Prediction;
 

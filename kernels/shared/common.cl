@@ -52,6 +52,7 @@ typedef struct {
     Model model;
     global const Layer *layers; /* the model's own */
     global const float *features, *targets, *row_weights;
+    global const float *quantiles; /* indexing `model` instead would push it out of registers */
     global float *weights, *moment1, *moment2, *gradient;
     global float *work;    /* the job's own part of the workspace */
     global float *results; /* the whole workspace, in which a pass says where its results go */
@@ -64,6 +65,7 @@ typedef struct {
     name.features = features;                                                                      \
     name.targets = targets;                                                                        \
     name.row_weights = row_weights;                                                                \
+    name.quantiles = models[index].quantiles;                                                      \
     name.weights = weights;                                                                        \
     name.moment1 = moment1;                                                                        \
     name.moment2 = moment2;                                                                        \

@@ -34,7 +34,20 @@ typedef enum {
  * forward pass keeps the slope for the backward pass. */
 #define PERCL_KEEPS_SLOPE(activation) ((activation) > PERCL_LINEAR && (activation) < PERCL_STEP)
 
-typedef enum { PERCL_SOFTMAX, PERCL_LOGISTIC, PERCL_SQUARED, PERCL_LOSS_KINDS } percl_loss;
+typedef enum {
+    PERCL_SOFTMAX,
+    PERCL_LOGISTIC,
+    PERCL_SQUARED,
+    PERCL_ABSOLUTE,
+    PERCL_HUBER,
+    PERCL_POISSON,
+    PERCL_PINBALL,
+    PERCL_LOSS_KINDS
+} percl_loss;
+
+/* Under the pinball loss, each output is one quantile of the one target. */
+enum { PERCL_MAX_QUANTILES = 20 };
+
 typedef enum { PERCL_SGD, PERCL_ADAM, PERCL_OPTIMIZER_KINDS } percl_optimizer;
 typedef enum { PERCL_CONSTANT, PERCL_COSINE, PERCL_SCHEDULE_KINDS } percl_schedule;
 

@@ -13,6 +13,7 @@ typedef struct {
     HEAD_SPACE vec *z;
     HEAD_SPACE const vec *targets;
     uint outputs, stride;
+    global const float *quantiles; /* each output's level, under the pinball loss */
 } Head;
 
 typedef struct {
@@ -78,6 +79,36 @@ INLINE vec squared_loss(const Model *model, Head head, vec scale) {
     return loss;
 }
 
+/* The absolute, Huber and pinball losses, whose gradients are the miss or its sign, clamped. */
+INLINE vec robust_loss(const Model *model, Head head, vec scale) {
+    const bool pinball = model->loss == PERCL_PINBALL, huber = model->loss == PERCL_HUBER;
+    vec loss = 0.0f;
+    for (uint o = 0; o < head.outputs; o++) {
+        const vec miss = head.z[o * head.stride] - head.targets[pinball ? 0 : o * head.stride];
+        const float least = pinball ? -head.quantiles[o] : -1, most = pinball ? 1 + least : 1;
+        const vec side = miss > 0.0f ? (vec)1.0f : miss < 0.0f ? (vec)-1.0f : miss;
+        const vec gradient = at_least(at_most(huber ? miss : side, most), least);
+        loss += gradient * (huber ? miss - 0.5f * gradient : miss);
+        head.z[o * head.stride] = gradient * scale;
+    }
+    return loss;
+}
+
+/* Half the deviance of a count whose mean is exp(z). */
+INLINE vec poisson_loss(Head head, vec scale, bool measure) {
+    vec loss = 0.0f;
+    for (uint o = 0; o < head.outputs; o++) {
+        const vec z = head.z[o * head.stride], target = head.targets[o * head.stride];
+        const vec e = exp_of_negative(-magnitude(z));
+        const vec miss = (z > 0.0f ? 1.0f / e : e) - target;
+        if (measure) {
+            loss += miss + target * (log(at_least(target, FLT_MIN)) - z);
+        }
+        head.z[o * head.stride] = miss * scale;
+    }
+    return loss;
+}
+
 /* 1 where the row is predicted right, else 0. */
 INLINE vec is_correct(const Model *model, Head head) {
     if (model->class_indices) {
@@ -104,15 +135,19 @@ INLINE Score run_head(const Model *model, Head head, uint flags, vec weight, flo
     const bool measure = flags & PASS_MEASURE;
     const float smoothing = flags & PASS_TRAIN ? model->smoothing : 0;
     Score score = {(vec)0.0f, (vec)0.0f};
-    if (!(flags & PASS_TRAIN)) {
+    if (!(flags & PASS_TRAIN) && model->loss <= PERCL_SQUARED) {
         score.correct = is_correct(model, head) * weight;
     }
     if (model->loss == PERCL_SOFTMAX) {
         score.loss = softmax_loss(model, head, smoothing, weight * scale, measure);
     } else if (model->loss == PERCL_LOGISTIC) {
         score.loss = logistic_loss(model, head, smoothing, weight * scale, measure);
-    } else {
+    } else if (model->loss == PERCL_SQUARED) {
         score.loss = squared_loss(model, head, weight * scale);
+    } else if (model->loss == PERCL_POISSON) {
+        score.loss = poisson_loss(head, weight * scale, measure);
+    } else {
+        score.loss = robust_loss(model, head, weight * scale);
     }
     score.loss *= weight;
     return score;

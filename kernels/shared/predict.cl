@@ -20,12 +20,24 @@ kernel GROUP_SIZE(GROUP) void predict(global const float *work, global float *ou
     for (uint o = 0; o < p.outputs && p.softmax; o++) {
         sum += exp_of_negative(z[o] - z[top]);
     }
-    for (uint o = 0; o < p.outputs && p.writes_outputs; o++) {
-        outputs[(p.first_row + row) * p.outputs + o] =
-            p.softmax ? exp_of_negative(z[o] - z[top]) / sum : activate(p.activation, z[o]);
+    global float *own = outputs + (p.first_row + row) * p.outputs;
+    float value = 0;
+    for (uint o = 0; o < p.outputs; o++) {
+        value = p.softmax       ? exp_of_negative(z[o] - z[top]) / sum
+                : p.exponential ? exp(z[o])
+                                : activate(p.activation, z[o]);
+        uint place = o;
+        for (; p.writes_outputs && p.sorted && place > 0 && own[place - 1] > value; place--) {
+            own[place] = own[place - 1];
+        }
+        if (p.writes_outputs) {
+            own[place] = value;
+        }
     }
-    if (p.writes_classes) {
-        const bool second = !p.softmax && activate(p.activation, z[0]) >= 0.5f;
-        classes[p.first_row + row] = p.outputs > 1 ? top : second;
+    /* The last value is the second class's. */
+    if (p.writes_classes && p.threshold > 0) {
+        classes[p.first_row + row] = value >= p.threshold;
+    } else if (p.writes_classes) {
+        classes[p.first_row + row] = p.outputs > 1 ? top : !p.softmax && value >= 0.5f;
     }
 }

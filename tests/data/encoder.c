@@ -157,9 +157,9 @@ Test(encoder, retargeting_keeps_the_features) {
     percl_data *new = read_text("a,u,v\n5,10,1\n7,30,3\n", "target=u,v");
     percl_encoder *first = fit(old, PERCL_SCALE_STANDARD, 0), *second = NULL;
     percl_error error;
-    cr_assert_eq(
-        percl_encoder_retarget(first, new, (percl_rows){.count = 2}, true, &second, &error),
-        PERCL_OK);
+    cr_assert_eq(percl_encoder_retarget(first, new, (percl_rows){.count = 2},
+                                        (percl_encoding){.scale_targets = true}, &second, &error),
+                 PERCL_OK);
     expect_inputs(second, new, LIST(3, 5));
     cr_assert_str_eq(percl_encoder_target(second, 1), "v");
     cr_assert_float_eq(percl_decode_target(second, 0, 1), 30, 1e-9);

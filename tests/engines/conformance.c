@@ -77,6 +77,10 @@ static void check_heads(percl_device *device) {
         {1, {11, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SQUARED},
         {2, {11, 19, 3}, PERCL_LINEAR, PERCL_SIGMOID, .loss = PERCL_SQUARED},
         {6, {11, 9, 8, 7, 6, 5, 2}, PERCL_TANH, PERCL_TANH, .loss = PERCL_SQUARED},
+        {2, {11, 9, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_ABSOLUTE},
+        {2, {11, 9, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_HUBER},
+        {2, {11, 9, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_POISSON},
+        {2, {11, 9, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_PINBALL, .quantiles = {3, {0.2, 0.5, 0.9}}},
     };
     for (size_t n = 0; n < COUNT(networks); n++) {
         check_options(device, networks[n], 45, 20);
@@ -95,9 +99,13 @@ static void check_activations(percl_device *device) {
 static void check_embeddings(percl_device *device) {
     const uint32_t shapes[][2] = {{1, 1}, {8, 8}, {6, 3}, {17, 5}, {35, 11}, {23, 22}};
     for (size_t i = 0; i < COUNT(shapes); i++) {
-        const percl_architecture network = {
-            1 + i % 3,     {shapes[i][0], 9, 5, 4},  PERCL_TANH,  PERCL_LINEAR,
-            PERCL_SOFTMAX, PERCL_EMBEDDING_PERIODIC, shapes[i][1]};
+        const percl_architecture network = {1 + i % 3,
+                                            {shapes[i][0], 9, 5, 4},
+                                            PERCL_TANH,
+                                            PERCL_LINEAR,
+                                            PERCL_SOFTMAX,
+                                            PERCL_EMBEDDING_PERIODIC,
+                                            .numbers = shapes[i][1]};
         check_options(device, network, i == 2 ? 310 : 45, i == 2 ? 300 : 20 + i);
     }
 }
@@ -116,7 +124,7 @@ static Problem *several_models(uint32_t inputs) {
                                            PERCL_LINEAR,
                                            PERCL_SOFTMAX,
                                            PERCL_EMBEDDING_PERIODIC,
-                                           4};
+                                           .numbers = 4};
         }
         set_network(problem, m, network);
         problem->recipes[m].train = (percl_range){7 * m, m == 1 ? 48 : 49};
@@ -330,8 +338,13 @@ Test(conformance, perceptrons) {
 Test(simulator, gpu_family) {
     const percl_form *const forms[] = {&percl_fused_gpu, &percl_layered_sliced,
                                        &percl_layered_wide};
-    const percl_architecture odd = {
-        3, {6, 17, 5, 3}, PERCL_GELU, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_EMBEDDING_PERIODIC, 2};
+    const percl_architecture odd = {3,
+                                    {6, 17, 5, 3},
+                                    PERCL_GELU,
+                                    PERCL_LINEAR,
+                                    PERCL_SOFTMAX,
+                                    PERCL_EMBEDDING_PERIODIC,
+                                    .numbers = 2};
     const percl_architecture small = {
         2, {6, 5, 3}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     spy.simulated = true;

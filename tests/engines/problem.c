@@ -37,7 +37,7 @@ percl_device *open_device(const char *kernels, const char *engine) {
 Problem *make_problem(percl_architecture network, size_t rows, size_t batch) {
     const size_t inputs = network.width[0], outputs = network.width[network.layers];
     const bool classes = network.loss == PERCL_SOFTMAX;
-    const size_t width = classes ? 1 : outputs;
+    const size_t width = classes || network.loss == PERCL_PINBALL ? 1 : outputs;
     Problem *p = percl_allocate(1, sizeof *p);
     if (!p) {
         abort();
@@ -51,6 +51,7 @@ Problem *make_problem(percl_architecture network, size_t rows, size_t batch) {
         const double u = pow(percl_random_uniform(2, i), 4);
         p->targets[i] = (float)(classes                          ? floor(u * (double)outputs)
                                 : network.loss == PERCL_LOGISTIC ? u < 0.5
+                                : network.loss == PERCL_POISSON  ? floor(4 - 4 * u)
                                                                  : 2 - 3 * u);
     }
     p->recipes[0] = (percl_recipe){
@@ -88,7 +89,7 @@ void use_every_regulariser(percl_recipe *recipe) {
     recipe->weight_elimination = 0.03;
     recipe->weight_decay = 0.04;
     recipe->dropout = 0.25;
-    recipe->label_smoothing = recipe->network->architecture.loss == PERCL_SQUARED ? 0 : 0.1;
+    recipe->label_smoothing = recipe->network->architecture.loss >= PERCL_SQUARED ? 0 : 0.1;
     recipe->schedule = PERCL_COSINE;
     recipe->prior_steps = 3;
 }

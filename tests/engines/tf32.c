@@ -53,7 +53,7 @@ Test(conformance, tf32_tiles) {
                                                      PERCL_LINEAR,
                                                      PERCL_SOFTMAX,
                                                      PERCL_EMBEDDING_PERIODIC,
-                                                     9};
+                                                     .numbers = 9};
                 set_network(problem, 1, embedded);
                 use_every_regulariser(&problem->recipes[1]);
             }
@@ -93,7 +93,7 @@ static percl_status prove(percl_device *device, percl_activation activation, int
                                         PERCL_LINEAR,
                                         PERCL_SOFTMAX,
                                         variant & 4 ? PERCL_EMBEDDING_PERIODIC : 0,
-                                        2};
+                                        .numbers = 2};
     Problem *problem = make_problem(network, 20, 20);
     if (variant & 2) {
         problem->recipes[0].optimizer = PERCL_ADAM;

@@ -105,7 +105,7 @@ static percl_status save(const example *from, const percl_encoder *encoder, perc
         from->output,
         from->loss,
         from->encoding.numbers_first ? PERCL_EMBEDDING_PERIODIC : PERCL_EMBEDDING_NONE,
-        from->encoding.numbers_first ? FEATURES : 0};
+        .numbers = from->encoding.numbers_first ? FEATURES : 0};
     percl_model *model = NULL;
     PERCL_TRY(percl_model_assemble(&network, encoder, from->members, &model, error));
     for (uint32_t i = 0; i < from->members * model->network->parameters; i++) {

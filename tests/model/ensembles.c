@@ -53,7 +53,7 @@ Test(ensembles, many_models_take_few_bounded_calls_and_every_row_comes_once) {
     for (size_t i = 0; i < MODELS / 4; i++) {
         const percl_range rows = {i, i == 103 ? 3000 : i % 5 * 10};
         list[i] = left[i] =
-            (percl_ensemble){{4 * i, 1 + i % 4}, rows, PERCL_TASK_REGRESSION, &left[i]};
+            (percl_ensemble){{4 * i, 1 + i % 4}, rows, PERCL_TASK_REGRESSION, .context = &left[i]};
     }
     const percl_plan plan = {.models = recipes, .model_count = MODELS};
     percl_engine engine = {&(percl_engine_ops){.outputs = outputs}, &plan};

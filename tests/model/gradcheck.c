@@ -39,6 +39,20 @@ Test(gradcheck, the_reference_matches_differences_under_every_option) {
     percl_device_close(device);
 }
 
+/* A large batch puts some rows next to every kink. */
+Test(gradcheck, the_losses_for_real_targets_match_differences) {
+    static const char *const losses[] = {"loss absolute", "loss huber", "loss poisson",
+                                         "quantiles 0.1,0.8"};
+    percl_device *device = open_device("engine layered");
+    for (int i = 0; i < 40; i++) {
+        char words[128];
+        snprintf(words, sizeof words, "preset plain %s seed %d batch %d", losses[i % 4], i,
+                 i < 20 ? 2000 : 32);
+        passes(device, "5,7,3", words);
+    }
+    percl_device_close(device);
+}
+
 /* Single values cancel, and among many ReLU inputs some come within rounding of 0. */
 Test(gradcheck, a_right_device_raises_no_false_alarm) {
     percl_device *device = open_device("engine layered");
@@ -92,8 +106,13 @@ static percl_status planted_gradient(percl_engine *engine, size_t model, uint64_
 static void plant_errors(percl_embedding embedding, size_t count, const char *const *names,
                          const size_t *ends) {
     const float features[] = {0.5F, -1, 1, 0.25F, -0.75F, 0.5F};
-    const percl_architecture architecture = {
-        2, {2, 3, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX, embedding, embedding ? 2 : 0};
+    const percl_architecture architecture = {2,
+                                             {2, 3, 2},
+                                             PERCL_TANH,
+                                             PERCL_LINEAR,
+                                             PERCL_SOFTMAX,
+                                             embedding,
+                                             .numbers = embedding ? 2 : 0};
     percl_network *network = NULL;
     OK(percl_network_create(&architecture, &network, &error));
     const percl_recipe recipe = {.network = network, .train = {0, 3}};
@@ -147,6 +166,7 @@ Test(gradcheck, what_cannot_be_checked_is_refused) {
         {"5,2", "hidden 3", "leave out --hidden"},
         {"5,1", "loss softmax", "2 or more"},
         {"5,3,2", "activation step", "step units"},
+        {"5,2", "quantiles 0.1,0.9", "3 outputs"},
         {"5,2", "algorithm pocket", "no gradient"},
     };
     percl_device *device = open_device("device reference");

@@ -80,7 +80,7 @@ static const char *tiny_obstacle(const percl_store *store, const percl_setup *se
     bool suits = network->layer_count == 2 && network->layers[0].kind == PERCL_DENSE &&
                  network->inputs <= 8 && network->layers[0].outputs <= 32 &&
                  network->outputs <= 4 && store->models[model].rows > 0 &&
-                 store->models[model].batch >= 16;
+                 store->models[model].batch >= 16 && network->architecture.loss != PERCL_PINBALL;
     for (size_t t = 0; t < network->tensor_count; t++) {
         suits &= network->tensors[t].rate == 1;
     }
