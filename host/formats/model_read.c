@@ -197,6 +197,10 @@ static percl_status read_model(const percl_safetensors *file, percl_model **mode
     PERCL_TRY(check_preprocessing(*model, error));
     PERCL_TRY(read_threshold(&found, *model, error));
     PERCL_TRY(read_optimizer(file, *model, error));
+    const char *label_type = found.format ? percl_safetensors_note(file, "label_type") : NULL;
+    if (label_type && percl_model_set_label_type(*model, label_type, NULL) != PERCL_OK) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "its \"label_type\" is not the name of a type");
+    }
     return refuse_others(&found, *model, used + ((*model)->moments != NULL), error);
 }
 

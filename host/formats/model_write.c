@@ -72,6 +72,9 @@ static percl_status serialise(const percl_model *model, bool with_optimizer, voi
     write_network(model, writer);
     percl_tensor_writer_note(writer, "preprocessing", preprocessing);
     free(preprocessing);
+    if (model->label_type[0]) {
+        percl_tensor_writer_note(writer, "label_type", model->label_type);
+    }
     for (size_t member = 0; member < model->members; member++) {
         write_member(model, member, writer);
     }

@@ -36,6 +36,7 @@ static void describe(percl_model *model) {
         .activation = percl_activation_names[architecture->activation],
         .output_activation = percl_activation_names[architecture->output],
         .loss = percl_loss_names[architecture->loss],
+        .label_type = model->label_type,
         .embedding = percl_embedding_names[architecture->embedding],
         .quantiles = architecture->quantiles.count,
         .quantile_levels = architecture->quantiles.levels,
@@ -175,6 +176,19 @@ percl_status percl_model_set_layer(percl_model *model, size_t member, size_t lay
     }
     memmove(to, weights, count * sizeof *to);
     memmove(dense_values(model, member, layer, DENSE_BIAS), biases, outputs * sizeof *to);
+    return PERCL_OK;
+}
+
+percl_status percl_model_set_label_type(percl_model *model, const char *type, percl_error *error) {
+    size_t length = 0;
+    while (type && type[length] >= ' ' && type[length] <= '~') {
+        length++;
+    }
+    if (!model || !type || type[length] || length >= sizeof model->label_type) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a label type needs a model, and at most 31 ASCII characters");
+    }
+    memmove(model->label_type, type, length + 1);
     return PERCL_OK;
 }
 

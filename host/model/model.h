@@ -22,6 +22,7 @@ struct percl_model {
     percl_optimizer optimizer;
     uint64_t steps;
 
+    char label_type[32];
     percl_model_info info;
     uint32_t widths[PERCL_MAX_LAYERS + 1]; /* for `info` */
 };

@@ -7,11 +7,15 @@
 #include "train/ranks.h"
 #include "train/results.h"
 #include "train/score.h"
+#include "train/solver.h"
+
+#include <string.h>
 
 struct percl_job {
     percl_job_inputs inputs;
     percl_progress_fn progress;
     void *progress_context;
+    percl_solver solver;
     bool has_run;
     percl_run run;
     percl_outcomes outcomes;
@@ -79,6 +83,10 @@ void percl_job_set_progress(percl_job *job, percl_progress_fn progress, void *co
     job->progress_context = context;
 }
 
+void percl_job_set_solver(percl_job *job, percl_solver_fn solver, void *context) {
+    job->solver = (percl_solver){solver, context};
+}
+
 void percl_job_set_ranks(percl_job *job, const percl_ranks *ranks) {
     job->inputs.ranks = ranks && ranks->count > 1 ? ranks : NULL;
 }
@@ -105,6 +113,9 @@ static void describe(const percl_run *run, percl_job_info *info) {
 
 static percl_status run_loop(percl_job *job, percl_error *error) {
     percl_run *run = &job->run;
+    if (job->solver.solve) {
+        return percl_run_solver(job->solver, &job->inputs, run, &job->info.train_seconds, error);
+    }
     const percl_checkpoint checkpoint = percl_checkpoint_of(&job->inputs, run);
     const percl_loop loop = {.engine = run->engine,
                              .settings = &run->setup.settings,
@@ -247,6 +258,9 @@ percl_status percl_train_more(percl_device *device, const percl_data *data,
     *model = *trained;
     model->info.widths = model->widths;
     *trained = old;
+    /* These point into the struct itself. */
+    model->info.widths = model->widths;
+    model->info.label_type = memcpy(model->label_type, old.label_type, sizeof old.label_type);
     percl_model_free(trained);
     return PERCL_OK;
 }

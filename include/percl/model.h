@@ -25,6 +25,7 @@ typedef struct percl_model_info {
     const double *quantile_levels; /* rising, with 0.5 among them */
     /* Of two classes, the second is predicted from this probability on. 0 for the likelier. */
     double threshold;
+    const char *label_type; /* from percl_model_set_label_type; "" if there is none */
 } percl_model_info;
 
 /* Opens a safetensors model file, or a file with only the layers' tensors. */
@@ -53,6 +54,11 @@ PERCL_API percl_status percl_model_create(const uint32_t *widths, size_t layers,
 PERCL_API percl_status percl_model_set_layer(percl_model *model, size_t member, size_t layer,
                                              const float *weights, const float *biases,
                                              percl_error *error);
+
+/* Classes are kept as text. This notes, for the model's file, what type the caller's labels had: a
+ * NumPy name such as "bool" or "int32", of up to 31 ASCII characters. percl only keeps it. */
+PERCL_API percl_status percl_model_set_label_type(percl_model *model, const char *type,
+                                                  percl_error *error);
 
 /* Writes the model, with its scaling, for use without percl. `format` is "onnx", or "c" for one
  * header with no dependencies. What the format cannot hold is refused by name. */

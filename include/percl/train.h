@@ -107,6 +107,17 @@ PERCL_API void percl_job_set_progress(percl_job *job, percl_progress_fn progress
  * split among the ranks; several are dealt out. Rank 0 alone writes checkpoints. */
 PERCL_API void percl_job_set_ranks(percl_job *job, const percl_ranks *ranks);
 
+/* An optimiser of the caller's, such as L-BFGS, can take the place of the epochs. The job must have
+ * one network, and the option "batch" must be "full". The solver gets the first parameters, every
+ * tensor in one array, and leaves its result there. Non-zero interrupts the job. */
+typedef struct percl_objective percl_objective;
+typedef int (*percl_solver_fn)(percl_objective *objective, float *parameters, size_t count,
+                               void *context);
+PERCL_API void percl_job_set_solver(percl_job *job, percl_solver_fn solver, void *context);
+/* For the solver: the training rows' mean loss plus the penalties, and its gradient. */
+PERCL_API percl_status percl_objective_at(percl_objective *objective, const float *parameters,
+                                          double *value, float *gradient, percl_error *error);
+
 /* Runs once. PERCL_ERROR_DIVERGED means that every candidate diverged. After
  * PERCL_ERROR_INTERRUPTED the models so far are available, but not scored. */
 PERCL_API percl_status percl_job_run(percl_job *job, percl_error *error);

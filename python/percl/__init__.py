@@ -2,6 +2,7 @@
 
 from ._files import load
 from ._library import DivergedError, PerclError, version
+from ._messages import DataWarning
 from ._mlp import MLPClassifier, MLPRegressor
 from ._perceptron import Perceptron
 from ._sweep import Candidate, sweep
@@ -9,6 +10,7 @@ from ._sweep import Candidate, sweep
 __version__ = version()
 __all__ = [
     "Candidate",
+    "DataWarning",
     "DivergedError",
     "MLPClassifier",
     "MLPRegressor",

@@ -1,7 +1,6 @@
 """What the estimators share: checking arrays, and passing them to the library."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
@@ -17,11 +16,18 @@ from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from ._job import Outcome, train
-from ._library import MULTILABEL, call
-from ._objects import Data, Floats, Model, Path, pointer
+from ._job import Job, Log, Outcome
+from ._labels import note_label_type
+from ._library import MULTILABEL, DivergedError, call
+from ._messages import warn
+from ._objects import Data, Model, Path, pointer
 
 Array = NDArray[Any]
+# Programs written for scikit-learn look for these words.
+NON_FINITE = (
+    "Solver produced non-finite parameter weights. The input data may contain large values and "
+    "need to be preprocessed."
+)
 Self = TypeVar("Self", bound="Estimator")
 
 
@@ -41,6 +47,7 @@ class Estimator(BaseEstimator):
 
     _model: Model
     _loaded = False
+    _dtype: Any = np.float32  # of the training rows
 
     def _options(self, rows: int, mean_weight: float) -> dict[str, object]:
         raise NotImplementedError
@@ -57,11 +64,11 @@ class Estimator(BaseEstimator):
         """Keeps the model, and shows its weights in the public attributes."""
         raise NotImplementedError
 
-    def _record(self, outcome: Outcome, rows: int, first: bool) -> None:
+    def _record(self, outcome: Outcome, first: bool) -> None:
         assert outcome.model
         self._adopt(outcome.model)
         self.n_iter_ = outcome.epochs
-        self.t_: int = (0 if first else self.t_) + rows * outcome.epochs
+        self.t_: int = (0 if first else self.t_) + outcome.rows * outcome.epochs
         self.loss_curve_: list[float] = ([] if first else self.loss_curve_) + outcome.curve
 
     def _require(self, **allowed: tuple[object, ...]) -> None:
@@ -88,7 +95,8 @@ class Estimator(BaseEstimator):
 
     def _validate(self, *arrays: object, **keywords: object) -> Any:
         finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
-        keywords |= {"accept_sparse": "csr", "dtype": np.float32, "ensure_all_finite": finite}
+        keywords |= {"accept_sparse": "csr", "ensure_all_finite": finite}
+        keywords |= {"dtype": (np.float64, np.float32)}
         return validate_data(self, *arrays, **keywords)
 
     def _current_model(self) -> Model:
@@ -101,6 +109,9 @@ class Estimator(BaseEstimator):
     ) -> tuple[Data, int, float]:
         """Also gives the number of rows and their mean weight."""
         X, y = self._validate(X, y, multi_output=True, reset=first)
+        self._dtype = X.dtype if first else self._dtype
+        if (largest := max(X.max(), -X.min())) > np.finfo(np.float32).max:
+            raise DivergedError(f"X holds {largest:g}, which overflows float32. {NON_FINITE}")
         data = Data.from_array(dense(X))
         class_names = self._set_targets(data, dense(y), classes, first)
         data.set_names(getattr(self, "feature_names_in_", ()), class_names)
@@ -126,32 +137,43 @@ class Estimator(BaseEstimator):
             self.__dict__ = before
             raise
 
+    def _run_job(self, job: Job, options: dict[str, object], partial: bool) -> Outcome:
+        if partial:
+            options = options | {"epochs": 1, "patience": None, "tolerance": None}
+        return job.run(options)[0]
+
+    def _ran_out(self, outcome: Outcome) -> bool:
+        """Whether max_iter ended a fit that was still improving."""
+        return (
+            self.tol is not None and 0 < self.max_iter == outcome.epochs and not outcome.converged
+        )
+
     def _train(
         self: Self, X: Any, y: Any, weights: Any, partial: bool, classes: ArrayLike | None = None
     ) -> Self:
+        if partial and self.early_stopping:
+            raise ValueError("partial_fit does not support early_stopping=True")
         goes_on = (partial or self.warm_start) and self.__sklearn_is_fitted__()
         start = self._current_model() if goes_on else None
         with self._all_or_nothing():
             data, rows, mean_weight = self._training_data(X, y, weights, classes, not goes_on)
-            options = self._options(rows, mean_weight)
-            if partial:
-                if self.early_stopping:
-                    raise ValueError("partial_fit does not support early_stopping=True")
-                options |= {"epochs": 1, "patience": None, "tolerance": None}
-            outcome = train(data, options, self.device, start, bool(self.verbose))[0]
-            self._record(outcome, rows, not goes_on)
+            job = Job(data, self.device, start, Log() if self.verbose else None)
+            outcome = self._run_job(job, self._options(rows, mean_weight), partial)
+            self._record(outcome, not goes_on)
             self._loaded = self._loaded and goes_on
-        if options.get("patience") and outcome.epochs == self.max_iter and not outcome.converged:
-            message = f"Training reached max_iter ({self.max_iter}) before it converged."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        if not partial and not outcome.failure and self._ran_out(outcome):
+            outcome.failure = f"reached max_iter ({self.max_iter}) before it converged"
+        if outcome.failure:
+            warn(f"Training {outcome.failure}.", ConvergenceWarning)
         return self
 
     def fit(self: Self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Trains from fresh weights, or from the last ones if `warm_start` is set."""
         return self._train(X, y, sample_weight, partial=False)
 
-    def _run(self, X: Any, probabilities: bool = False) -> Floats:
-        model = self._current_model()
+    def _run(self, X: Any, probabilities: bool = False) -> Array:
+        """The result is float32 for rows of float32, and else float64."""
+        model, dtype = self._current_model(), np.float64
         if isinstance(X, str | os.PathLike):
             data = Data.from_file(X, model)
         elif self._loaded and hasattr(X, "to_csv"):
@@ -160,16 +182,26 @@ class Estimator(BaseEstimator):
                 X.to_csv(file.name, index=False, na_rep="NA")
                 data = Data.from_file(file.name, model)
         else:
-            data = Data.from_array(dense(self._validate(X, reset=False)))
-        return model.predict(data, self.device, probabilities)
+            X = self._validate(X, reset=False)
+            data, dtype = Data.from_array(dense(X)), X.dtype
+        return model.predict(data, self.device, probabilities).astype(dtype, copy=False)
 
     def save(self, path: Path) -> None:
         """Writes a model file that `percl.load` and the percl command read."""
         call("model_save", self._current_model(), os.fsencode(path))
 
+    def export(self, path: Path, format: str = "onnx") -> None:
+        """Writes the model for use without percl: as "onnx", or as "c" for one header."""
+        call("model_export", self._current_model(), format.encode(), os.fsencode(path))
+
 
 class Classifier(ClassifierMixin, Estimator):
     classes_: Array
+    _takes_one_class = False
+
+    def _record(self, outcome: Outcome, first: bool) -> None:
+        super()._record(outcome, first)
+        note_label_type(self._model, self.classes_)
 
     def _set_targets(self, data: Data, y: Array, classes: Any, first: bool) -> list[str]:
         check_classification_targets(y)
@@ -182,14 +214,16 @@ class Classifier(ClassifierMixin, Estimator):
             self.classes_ = np.unique(y if classes is None else classes)
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes={classes!r} differs from the first call's {self.classes_}")
-        if len(self.classes_) < 2:
+        if len(self.classes_) < 2 and not self._takes_one_class:
             raise ValueError("y has only one class, so there is nothing to learn")
         if len(unknown := y[~np.isin(y, self.classes_)]):
             raise ValueError(f"y has {unknown[0]}, which is not among classes_: {self.classes_}")
         order = np.argsort(self.classes_)
         labels = order[np.searchsorted(self.classes_, y, sorter=order)]
-        call("data_set_labels", data, pointer(labels, np.int32), len(self.classes_))
-        return [str(label) for label in self.classes_]
+        names = [str(label) for label in self.classes_]
+        names += [f"not {names[0]}"] if len(names) == 1 else []
+        call("data_set_labels", data, pointer(labels, np.int32), len(names))
+        return names
 
     def _partial_fit(self: Self, X: Any, y: Any, classes: Any, weights: Any) -> Self:
         if classes is None and not self.__sklearn_is_fitted__():
@@ -199,4 +233,6 @@ class Classifier(ClassifierMixin, Estimator):
     def predict(self, X: ArrayLike | Path) -> Array:
         """A class for each row of an array, or of a file that the command would read."""
         indices = self._run(X).astype(np.intp)
-        return indices if self._model.info.task == MULTILABEL else self.classes_[indices[:, 0]]
+        if self._model.info.task == MULTILABEL:
+            return indices
+        return self.classes_.take(indices[:, 0], mode="clip")

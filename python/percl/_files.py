@@ -1,27 +1,14 @@
 """Opens model files as estimators."""
 
 import os
-from contextlib import suppress
 
 import numpy as np
 
-from ._base import Array
-from ._library import MULTILABEL, REGRESSION, create
+from ._labels import classes_of
+from ._library import REGRESSION, create
 from ._mlp import ACTIVATIONS, MLPClassifier, MLPRegressor
 from ._objects import Device, Model, Path
 from ._perceptron import Perceptron
-
-
-def _classes(model: Model) -> Array:
-    if model.info.task == MULTILABEL:
-        return np.arange(model.info.targets)
-    names = np.array(model.names("class", model.info.classes))
-    # A file keeps labels as text. They become numbers only if that loses nothing.
-    for kind in (np.int64, np.float64):
-        with suppress(ValueError, OverflowError):
-            if np.array_equal(names.astype(kind).astype(str), names):
-                return names.astype(kind)
-    return names
 
 
 def load(path: Path, *, device: Device = None) -> MLPClassifier | MLPRegressor | Perceptron:
@@ -41,6 +28,8 @@ def load(path: Path, *, device: Device = None) -> MLPClassifier | MLPRegressor |
             activation, activation
         )
         estimator = kind(tuple(model.widths[1:-1]), activation, preset="auto", device=device)
+        if info.loss == b"poisson":
+            estimator.set_params(loss="poisson")
     estimator._adopt(model)
     estimator._loaded = True
     estimator.n_features_in_ = info.features
@@ -48,5 +37,5 @@ def load(path: Path, *, device: Device = None) -> MLPClassifier | MLPRegressor |
     if names := model.names("feature", info.features):
         estimator.feature_names_in_ = np.array(names, dtype=object)
     if info.task != REGRESSION:
-        estimator.classes_ = _classes(model)
+        estimator.classes_ = classes_of(model)
     return estimator

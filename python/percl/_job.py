@@ -1,13 +1,31 @@
 """Runs one of the library's training jobs."""
 
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+import ctypes as c
+import math
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
-from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
-from ._library import ProgressFunction, Result, call, create
-from ._objects import Data, Device, Model, Options, borrow_device
+import numpy as np
+
+from ._library import (
+    DivergedError,
+    Progress,
+    ProgressFunction,
+    Result,
+    SolverFunction,
+    call,
+    create,
+)
+from ._objects import Data, Device, Floats, Model, Options, borrow_device, pointer
+
+T = TypeVar("T")
+# Gives the objective and its gradient at some parameters.
+Objective = Callable[[Any], tuple[float, Floats]]
+# Takes the objective and the first parameters, and gives the last.
+Solver = Callable[[Objective, Floats], Any]
 
 
 @dataclass
@@ -17,68 +35,153 @@ class Outcome:
     lr: float
     l2: float
     seed: int
+    rows: int  # that it trained on
     epochs: int
     converged: bool
     loss: float
     held_out_loss: float | None
     curve: list[float]
-    validation_accuracies: list[float] | None
+    validation_losses: list[float] | None
+    validation_scores: list[float] | None
+    failure: str | None = None  # what training did in place of converging
+
+
+def _validation_scores(result: Result, model: Model | None) -> list[float] | None:
+    """Each epoch's accuracy; or R² under the squared loss, and else minus the loss."""
+    if result.curve_validation_accuracy:
+        return list(result.curve_validation_accuracy[: result.points])
+    if not result.curve_validation_loss or not model:
+        return None
+    losses, final = result.curve_validation_loss[: result.points], result.validation.contents
+    if model.info.loss != b"squared":
+        return [-loss for loss in losses]
+    # 1 - R² is proportional to the loss, and both are known for the final weights.
+    return [1 - loss * (1 - final.r2) / (final.loss or 1) for loss in losses]
 
 
 def _outcome(result: Result, model: Model | None) -> Outcome:
     held_out = result.cross_validation or result.validation
-    accuracies = result.curve_validation_accuracy
+    losses = result.curve_validation_loss
     return Outcome(
         model=model,
         hidden=tuple(result.hidden[: result.hidden_layers]),
         lr=result.lr,
         l2=result.l2,
         seed=result.seed,
+        rows=result.train.contents.rows,
         epochs=result.epochs,
         converged=bool(result.converged),
-        loss=result.train.contents.loss if result.train else float("nan"),
+        loss=result.train.contents.loss,
         held_out_loss=held_out.contents.loss if held_out else None,
         curve=result.curve_loss[: result.points],
-        validation_accuracies=accuracies[: result.points] if accuracies else None,
+        validation_losses=losses[: result.points] if losses else None,
+        validation_scores=_validation_scores(result, model),
     )
 
 
-def train(
-    data: Data, options: Mapping[str, object], device_name: Device, start: Model | None, log: bool
-) -> list[Outcome]:
-    """Gives every candidate's outcome, the best first. With `start`, that model is continued."""
-    stop = Event()
-    printed = 0
+def _outcomes(job: c.c_void_p) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    while result := call("job_result", job, rank := len(outcomes)):
+        diverged = result.contents.diverged_epoch
+        model = None if diverged else Model(create("job_model", job, rank))
+        outcomes.append(_outcome(result.contents, model))
+    return outcomes
 
-    def progress(report: Any, _: object) -> bool:
-        nonlocal printed
-        if log and report.contents.epoch > printed:
-            printed = report.contents.epoch
-            print(f"Iteration {printed}, loss = {report.contents.loss:.8f}")
-        return stop.is_set()
 
-    def work() -> list[Outcome]:
-        callback = ProgressFunction(progress)
-        with borrow_device(device_name) as device:
-            job = create("job_create", device, data, Options(options))
+def _interruptible(work: Callable[[], T], stop: threading.Event) -> T:
+    """Python raises KeyboardInterrupt in the main thread, and ctypes would swallow it inside a
+    callback. So the main thread hands the work to another, and waits."""
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    try:
+        return future.result()
+    finally:
+        stop.set()
+        thread.join()
+
+
+@dataclass
+class Job:
+    data: Data
+    device: Device
+    start: Model | None = None  # a model to continue
+    watch: Callable[[Progress], None] | None = None
+    solver: Solver | None = None
+
+    def run(self, options: Mapping[str, object]) -> list[Outcome]:
+        """Gives every candidate's outcome, the best first."""
+        stop = threading.Event()
+        return _interruptible(lambda: self._run(options, stop), stop)
+
+    def _run(self, options: Mapping[str, object], stop: threading.Event) -> list[Outcome]:
+        raised: list[BaseException] = []
+
+        def guard(function: Callable[..., None]) -> Callable[..., bool]:
+            """An exception cannot pass through C, so it stops the job and is raised afterwards."""
+
+            def guarded(*arguments: object) -> bool:
+                try:
+                    function(*arguments)
+                except BaseException as error:
+                    raised.append(error)
+                return bool(raised) or stop.is_set()
+
+            return guarded
+
+        def progress(report: Any, _: object) -> None:
+            if self.watch:
+                self.watch(report.contents)
+
+        def solve(handle: int, first: Any, count: int, _: object) -> None:
+            def objective(at: Any) -> tuple[float, Floats]:
+                if stop.is_set():
+                    raise KeyboardInterrupt
+                value, gradient = c.c_double(math.nan), np.empty(count, np.float32)
+                call("objective_at", handle, pointer(at), c.byref(value), pointer(gradient))
+                return value.value, gradient
+
+            assert self.solver
+            parameters = np.ctypeslib.as_array(first, (count,))
+            parameters[:] = self.solver(objective, parameters)
+
+        callbacks = ProgressFunction(guard(progress)), SolverFunction(guard(solve))
+        with borrow_device(self.device) as device:
+            job = create("job_create", device, self.data, Options(options))
             try:
-                call("job_set_progress", job, callback, None)
-                if start:
-                    call("job_set_continue", job, start)
+                call("job_set_progress", job, callbacks[0], None)
+                if self.solver:
+                    call("job_set_solver", job, callbacks[1], None)
+                if self.start:
+                    call("job_set_continue", job, self.start)
                 call("job_run", job)
-                outcomes: list[Outcome] = []
-                while result := call("job_result", job, rank := len(outcomes)):
-                    diverged = result.contents.diverged_epoch
-                    model = None if diverged else Model(create("job_model", job, rank))
-                    outcomes.append(_outcome(result.contents, model))
-                return outcomes
+                return _outcomes(job)
+            except DivergedError as error:
+                if result := call("job_result", job, 0):
+                    error.epoch = result.contents.diverged_epoch
+                raise
             finally:
                 call("job_free", job)
+                if raised:
+                    raise raised[0] from None
 
-    # Python raises KeyboardInterrupt in the main thread, and ctypes would swallow it inside a
-    # callback. So the job runs in a thread that owns it, while this one waits.
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(work).result()
-        finally:
-            stop.set()
+
+class Log:
+    """Prints a line an epoch, as scikit-learn does."""
+
+    def __init__(self, before: int = 0) -> None:
+        self.before, self.printed = before, 0
+
+    def __call__(self, progress: Progress) -> None:
+        if progress.epoch > self.printed:
+            self.printed = progress.epoch
+            print(f"Iteration {self.before + self.printed}, loss = {progress.loss:.8f}")

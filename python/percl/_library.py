@@ -4,6 +4,8 @@ import ctypes as c
 from importlib.resources import files
 from typing import Any
 
+from ._messages import reword
+
 
 class PerclError(RuntimeError):
     """There is no such device, or its driver failed."""
@@ -11,6 +13,8 @@ class PerclError(RuntimeError):
 
 class DivergedError(ValueError):
     """The loss or a weight stopped being finite."""
+
+    epoch = 0  # by which that happened, if it is known
 
 
 def _fields(*groups: tuple[str, Any]) -> list[tuple[str, Any]]:
@@ -25,6 +29,12 @@ class ModelInfo(c.Structure):
         ("widths", c.POINTER(c.c_uint32)),
         ("members", c.c_size_t),
         ("activation output_activation loss", c.c_char_p),
+        ("bare", c.c_int),
+        ("embedding", c.c_char_p),
+        ("quantiles", c.c_size_t),
+        ("quantile_levels", c.POINTER(c.c_double)),
+        ("threshold", c.c_double),
+        ("label_type", c.c_char_p),
     )
 
 
@@ -37,7 +47,10 @@ class Metrics(c.Structure):
 
 
 class Progress(c.Structure):
-    _fields_ = _fields(("epoch epochs", c.c_uint64), ("fraction loss", c.c_double))
+    _fields_ = _fields(
+        ("epoch epochs", c.c_uint64),
+        ("fraction loss validation_loss rows_per_second seconds_left", c.c_double),
+    )
 
 
 class Result(c.Structure):
@@ -57,6 +70,7 @@ class Result(c.Structure):
 
 
 ProgressFunction = c.CFUNCTYPE(c.c_int, c.POINTER(Progress), c.c_void_p)
+SolverFunction = c.CFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(c.c_float), c.c_size_t, c.c_void_p)
 CLASSIFICATION, REGRESSION, MULTILABEL = 1, 2, 3
 
 _EXCEPTIONS = {1: ValueError, 2: MemoryError, 3: OSError, 4: ValueError, 6: DivergedError}
@@ -78,12 +92,15 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "data_set_weights": (_STATUS, _POINTER, _POINTER),
     "data_set_names": (_STATUS, _POINTER, _POINTER, _POINTER),
     "data_about": (c.POINTER(DataInfo), _POINTER),
+    "data_notice": (_TEXT, _POINTER, _SIZE),
     "data_free": (None, _POINTER),
     "model_load": (_STATUS, _TEXT, _POINTER),
     "model_save": (_STATUS, _POINTER, _TEXT),
     "model_to_bytes": (_STATUS, _POINTER, _POINTER, _POINTER),
     "model_from_bytes": (_STATUS, _POINTER, _SIZE, _POINTER),
     "model_set_layer": (_STATUS, _POINTER, _SIZE, _SIZE, _POINTER, _POINTER),
+    "model_set_label_type": (_STATUS, _POINTER, _TEXT),
+    "model_export": (_STATUS, _POINTER, _TEXT, _TEXT),
     "model_about": (c.POINTER(ModelInfo), _POINTER),
     "model_class": (_TEXT, _POINTER, _SIZE),
     "model_feature": (_TEXT, _POINTER, _SIZE),
@@ -94,6 +111,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "job_create": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
     "job_set_continue": (None, _POINTER, _POINTER),
     "job_set_progress": (None, _POINTER, ProgressFunction, _POINTER),
+    "job_set_solver": (None, _POINTER, SolverFunction, _POINTER),
+    "objective_at": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
     "job_run": (_STATUS, _POINTER),
     "job_result": (c.POINTER(Result), _POINTER, _SIZE),
     "job_model": (_STATUS, _POINTER, _SIZE, _POINTER),
@@ -117,7 +136,7 @@ def call(name: str, *arguments: object) -> Any:
         return function(*arguments)
     error = c.create_string_buffer(2048)
     if status := function(*arguments, error):
-        raise _EXCEPTIONS.get(status, PerclError)(error.value.decode(errors="replace"))
+        raise _EXCEPTIONS.get(status, PerclError)(reword(error.value.decode(errors="replace")))
     return None
 
 

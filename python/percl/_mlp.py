@@ -1,21 +1,27 @@
 """Multilayer perceptrons with the parameters of sklearn.neural_network."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.model_selection import train_test_split
 from sklearn.utils import check_array
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import unique_labels
 
-from ._base import Array, Classifier, Estimator, Self, seed_of
-from ._job import Outcome
-from ._library import REGRESSION, call
+from ._base import NON_FINITE, Array, Classifier, Estimator, Self, seed_of
+from ._job import Job, Outcome
+from ._lbfgs import Lbfgs, draw_like_sklearn
+from ._library import REGRESSION, DivergedError, call
 from ._objects import Data, Device, Model, Path, pointer
+from ._schedules import Course, Schedule
 
 # scikit-learn's words that differ from the library's. The library checks all others.
 ACTIVATIONS = {"logistic": "sigmoid", "identity": "linear"}
+OUTPUTS = {"softmax": "softmax", "logistic": "logistic", "poisson": "exp"}
 
 
 def hidden_option(sizes: Any) -> str:
@@ -51,15 +57,39 @@ class MLP(Estimator):
     preset: str = "plain"
     device: Device = None
 
+    _course = None  # of the schedule, for partial_fit
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.preset == "auto"
         return tags
 
+    def _is_stochastic(self) -> bool:
+        if self.solver == "lbfgs":
+            raise AttributeError('partial_fit needs solver="adam" or "sgd"')
+        return True
+
+    def _has_schedule(self) -> bool:
+        return self.solver == "sgd" and self.learning_rate != "constant"
+
+    def _validates(self) -> bool:
+        return self.early_stopping and self.solver != "lbfgs"
+
     def _l2(self, alpha: float, rows: int, mean_weight: float) -> float:
         """scikit-learn divides alpha by the weight of a batch's rows."""
-        trained = max(1, round(rows * (1 - self.validation_fraction * self.early_stopping)))
-        return alpha / (min(self._batch(), trained) * mean_weight)
+        trained = max(1, round(rows * (1 - self.validation_fraction * self._validates())))
+        batch = trained if self.solver == "lbfgs" else min(self._batch(), trained)
+        return alpha / (batch * mean_weight)
+
+    def _check_split(self, rows: int, strata: Array | None) -> None:
+        """Where no row would be held out, gives the error that scikit-learn does."""
+        fraction = self.validation_fraction
+        if self._validates() and 0 < fraction * rows < 0.5:
+            train_test_split(np.arange(rows), test_size=fraction, stratify=strata)
+            raise ValueError(
+                f"The validation set is too small: validation_fraction={fraction} of {rows} rows "
+                "is none. Raise it, or add rows."
+            )
 
     def _batch(self) -> int:
         if self.batch_size == "auto":
@@ -69,8 +99,8 @@ class MLP(Estimator):
         return int(self.batch_size)
 
     def _options(self, rows: int, mean_weight: float) -> dict[str, object]:
-        self._require(solver=("adam", "sgd"))
-        self._require(learning_rate=("constant",), power_t=(MLP.power_t,), max_fun=(MLP.max_fun,))
+        self._require(solver=("adam", "sgd", "lbfgs"))
+        self._require(learning_rate=("constant", "invscaling", "adaptive"))
         held_out = self.validation_fraction if self.early_stopping else None
         activation = str(self.activation)
         by_parameters: dict[str, dict[str, object]] = {
@@ -100,7 +130,59 @@ class MLP(Estimator):
             kept = (np.array_equal(getattr(self, n), getattr(MLP, n)) for n in names.split())
             if self.preset != "auto" or not all(kept):
                 options |= values
+        if self.solver == "lbfgs":
+            kept_options = ("preset", "seed", "hidden", "activation")
+            options = {name: options.get(name) for name in kept_options}
+            options |= by_parameters["alpha"] | {"batch": "full", "epochs": 0}
+            options |= {"ensemble": 1, "validation": 0, "dropout": 0}
         return options
+
+    def _run_job(self, job: Job, options: dict[str, object], partial: bool) -> Outcome:
+        try:
+            return self._solve(job, options, partial, 1 if partial else self.max_iter)
+        except DivergedError as error:
+            if not self._validates() or error.epoch < 2:
+                error.args = (f"{error}. {NON_FINITE}",)
+                raise
+            epoch = error.epoch
+        # A run repeats exactly, so one that ends just before has the same best epoch.
+        shorter = options | {"epochs": epoch - 1}
+        outcome = self._solve(replace(job, watch=None), shorter, partial, epoch - 1)
+        outcome.validation_scores = [*(outcome.validation_scores or ()), float("nan")]
+        outcome.failure = (
+            f"diverged in epoch {epoch}, and keeps its best weights from before; lower "
+            "learning_rate_init, or scale the data"
+        )
+        return replace(outcome, epochs=epoch, curve=[*outcome.curve, float("nan")])
+
+    def _draw(self, count: int) -> Any:
+        widths = [self.n_features_in_, *map(int, np.atleast_1d(self.hidden_layer_sizes))]
+        return draw_like_sklearn(widths, count, self.activation, self.random_state)
+
+    def _solve(self, job: Job, options: dict[str, object], partial: bool, epochs: int) -> Outcome:
+        if self.solver == "lbfgs":
+            draw = self._draw if self.preset == "plain" and not job.start else None
+            solver = Lbfgs(self.max_iter, self.max_fun, self.tol, bool(self.verbose), draw)
+            outcome = replace(job, solver=solver).run(options)[0]
+            return replace(
+                outcome, epochs=solver.iterations, converged=True, failure=solver.failure
+            )
+        if not self._has_schedule() or epochs == 0:
+            return super()._run_job(job, options, partial)
+        rate = self.learning_rate_init
+        course = replace(self._course) if partial and self._course else Course(rate)
+        adaptive, seen = self.learning_rate == "adaptive", self.t_ if job.start else 0
+        stopping = self.tol or 0, self.n_iter_no_change
+        schedule = Schedule(adaptive, rate, self.power_t, *stopping, course, seen)
+        outcome = schedule.train(job, options, epochs)
+        self._course = course
+        return outcome
+
+    def _ran_out(self, outcome: Outcome) -> bool:
+        # scikit-learn would have stopped once the score was steady, even as the loss fell.
+        scores = outcome.validation_scores
+        steady = scores and len(scores) - 1 - np.argmax(scores) > self.n_iter_no_change
+        return super()._ran_out(outcome) and not steady
 
     def _layers(self) -> list[tuple[Array, Array]]:
         pairs = zip(self.coefs_, self.intercepts_, strict=True)
@@ -109,17 +191,20 @@ class MLP(Estimator):
     def _adopt(self, model: Model) -> None:
         self._model = model
         layers = [model.layer(index) for index in range(model.info.layers)]
-        self.coefs_: list[Array] = [weights.T for weights, _ in layers]
-        self.intercepts_: list[Array] = [biases for _, biases in layers]
+        self.coefs_: list[Array] = [w.T.astype(self._dtype, copy=False) for w, _ in layers]
+        self.intercepts_: list[Array] = [b.astype(self._dtype, copy=False) for _, b in layers]
         self.n_layers_ = len(model.widths)
         self.n_outputs_ = model.widths[-1]
-        self.out_activation_ = model.info.loss.decode().replace("squared", "identity")
+        self.out_activation_ = OUTPUTS.get(model.info.loss.decode(), "identity")
 
-    def _record(self, outcome: Outcome, rows: int, first: bool) -> None:
-        super()._record(outcome, rows, first)
+    def _record(self, outcome: Outcome, first: bool) -> None:
+        earlier = [] if first else getattr(self, "validation_scores_", None) or []
+        super()._record(outcome, first)
         self.loss_ = outcome.loss
         self.best_loss_ = None if self.early_stopping else min(self.loss_curve_, default=None)
-        self.validation_scores_ = outcome.validation_accuracies
+        scores = outcome.validation_scores and earlier + outcome.validation_scores
+        self.validation_scores_ = scores
+        self.best_validation_score_ = float(np.nanmax(scores)) if scores else None
 
 
 class MLPClassifier(Classifier, MLP):
@@ -129,9 +214,9 @@ class MLPClassifier(Classifier, MLP):
         and lets percl choose every parameter that is left at its default.
     device: a number from `percl devices`, "cpu", "gpu" or "reference". None takes the best GPU,
         or else a CPU device.
-
-    A value that percl lacks, such as solver="lbfgs", makes `fit` raise ValueError.
     """
+
+    _takes_one_class = True
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -139,9 +224,29 @@ class MLPClassifier(Classifier, MLP):
         return tags
 
     def _options(self, rows: int, mean_weight: float) -> dict[str, object]:
-        one_output = len(self.classes_) == 2 and self.preset != "auto"
+        one_output = len(self.classes_) <= 2 and self.preset != "auto"
         return super()._options(rows, mean_weight) | {"loss": "logistic" if one_output else None}
 
+    def _set_targets(self, data: Data, y: Array, classes: Any, first: bool) -> list[str]:
+        names = super()._set_targets(data, y, classes, first)
+        self._check_split(
+            len(y), y.reshape(-1, 1) == self.classes_[-1] if len(names) == 2 else None
+        )
+        return names
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "MLPClassifier":
+        """Trains from fresh weights, or from the last ones if `warm_start` is set."""
+        goes_on = self.warm_start and self.__sklearn_is_fitted__()
+        if goes_on and set(labels := unique_labels(y)) != set(self.classes_):
+            raise ValueError(
+                "warm_start can only be used where `y` has the same classes as in the previous "
+                f"call to fit. Previously got {self.classes_}, `y` has {labels}"
+            )
+        return super().fit(X, y, sample_weight)
+
+    @available_if(MLP._is_stochastic)
     def partial_fit(
         self,
         X: ArrayLike,
@@ -175,14 +280,17 @@ class MLPRegressor(RegressorMixin, MLP):
         return tags
 
     def _options(self, rows: int, mean_weight: float) -> dict[str, object]:
-        self._require(loss=("squared_error",))
-        return super()._options(rows, mean_weight)
+        self._require(loss=("squared_error", "poisson"))
+        loss = "poisson" if self.loss == "poisson" else None
+        return super()._options(rows, mean_weight) | {"loss": loss}
 
     def _set_targets(self, data: Data, y: Array, classes: Any, first: bool) -> list[str]:
         y = check_array(y.reshape(len(y), -1), dtype=np.float32, input_name="y")
+        self._check_split(len(y), None)
         call("data_set_targets", data, REGRESSION, pointer(y), y.shape[1])
         return []
 
+    @available_if(MLP._is_stochastic)
     def partial_fit(
         self: Self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
@@ -191,5 +299,5 @@ class MLPRegressor(RegressorMixin, MLP):
 
     def predict(self, X: ArrayLike | Path) -> Array:
         """Values for each row of an array, or of a file that the command would read."""
-        values = self._run(X).astype(np.float64)
+        values = self._run(X)
         return values[:, 0] if values.shape[1] == 1 else values

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._library import CLASSIFICATION, PerclError, call, create, free
+from ._messages import reword, warn
 
 Floats = NDArray[np.float32]
 Path = str | os.PathLike[str]
@@ -48,7 +49,15 @@ class Data(Handle):
 
     @classmethod
     def from_file(cls, path: Path, model: "Model") -> "Data":
-        return cls("data", create("data_read_for", os.fsencode(path), None, model))
+        return cls("data", create("data_read_for", os.fsencode(path), None, model)).warned()
+
+    def warned(self) -> "Data":
+        """Raises a warning for each of the reader's notices."""
+        index = 0
+        while notice := call("data_notice", self, index):
+            warn(reword(notice.decode(errors="replace")))
+            index += 1
+        return self
 
     def set_names(self, features: Iterable[object], classes: Iterable[object]) -> None:
         """Either may be empty."""
@@ -93,13 +102,16 @@ class Model(Handle):
     def from_bytes(cls, content: bytes) -> "Model":
         return cls(create("model_from_bytes", content, len(content)))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def to_bytes(self) -> bytes:
         content, size = c.c_void_p(), c.c_size_t()
         call("model_to_bytes", self, c.byref(content), c.byref(size))
         try:
-            return Model.from_bytes, (c.string_at(content, size.value),)
+            return c.string_at(content, size.value)
         finally:
             free(content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.from_bytes, (self.to_bytes(),)
 
     def names(self, kind: str, count: int) -> list[str]:
         """The names of the classes or of the features; none if they are unnamed."""

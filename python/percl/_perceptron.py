@@ -10,6 +10,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import Array, Classifier, seed_of
+from ._job import Job, Outcome
 from ._objects import Device, Model
 
 UNSUPPORTED = ("penalty", "alpha", "l1_ratio", "fit_intercept", "early_stopping", "n_jobs")
@@ -61,6 +62,13 @@ class Perceptron(Classifier):
             factors = compute_sample_weight(self.class_weight, y)
             weights = factors if weights is None else factors * np.asarray(weights)
         return super()._training_data(X, y, weights, classes, first)
+
+    def _run_job(self, job: Job, options: dict[str, object], partial: bool) -> Outcome:
+        try:
+            return super()._run_job(job, options, partial)
+        except ValueError as error:
+            error.args = (str(error).replace("learning_rate_init", "eta0"),)
+            raise
 
     def _layers(self) -> list[tuple[Array, Array]]:
         return [(np.asarray(self.coef_), np.asarray(self.intercept_))]

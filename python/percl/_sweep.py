@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from ._base import seed_of
-from ._job import train
+from ._job import Job, Log
 from ._mlp import MLP, hidden_option
 
 
@@ -43,6 +43,11 @@ def sweep(
     if not isinstance(estimator, MLP):
         raise TypeError("sweep takes a percl.MLPClassifier or a percl.MLPRegressor")
     base = clone(estimator)
+    if base.solver == "lbfgs" or base._has_schedule():
+        raise ValueError(
+            'sweep takes solver="adam", or "sgd" with learning_rate="constant"; for others, use '
+            "scikit-learn's GridSearchCV"
+        )
     data, rows, mean_weight = base._training_data(X, y, sample_weight, None, True)
     alphas = {base._l2(value, rows, mean_weight): value for value in alpha}
     axes: dict[str, list[Any]] = {
@@ -55,7 +60,7 @@ def sweep(
     options |= {name: points for name, points in axes.items() if points}
 
     candidates = []
-    for outcome in train(data, options, base.device, None, bool(base.verbose)):
+    for outcome in Job(data, base.device, watch=Log() if base.verbose else None).run(options):
         values = {
             "hidden": ("hidden_layer_sizes", outcome.hidden),
             "lr": ("learning_rate_init", outcome.lr),
@@ -65,6 +70,6 @@ def sweep(
         params = dict(values[name] for name, points in axes.items() if points)
         fitted = copy(base).set_params(**params) if outcome.model else None
         if fitted:
-            fitted._record(outcome, rows, True)
+            fitted._record(outcome, True)
         candidates.append(Candidate(params, fitted, outcome.loss, outcome.held_out_loss))
     return candidates

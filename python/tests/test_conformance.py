@@ -51,6 +51,7 @@ def test_parameters_have_scikit_learns_names_and_defaults(theirs):
         ("MLPClassifier", 3, {"solver": "adam", "activation": "tanh", "beta_1": 0.5}),
         ("MLPClassifier", 2, {"solver": "sgd", "nesterovs_momentum": False}),
         ("MLPClassifier", 3, {"solver": "sgd"}),
+        ("MLPClassifier", 3, {"solver": "sgd", "learning_rate": "invscaling", "power_t": 0.2}),
         ("MLPRegressor", 3, {"solver": "adam", "activation": "logistic", "beta_2": 0.9}),
     ],
 )
@@ -64,6 +65,7 @@ def test_updates_from_the_same_weights_are_scikit_learns(name, classes, options,
     first = {"classes": np.arange(classes)} if name == "MLPClassifier" else {}
     theirs = getattr(neural_network, name)(**options).partial_fit(X, y, **first)
     del theirs._optimizer
+    theirs.t_ = 0
     ours = getattr(percl, name)(**options, max_iter=0).fit(X, y)
     ours.coefs_ = [layer.copy() for layer in theirs.coefs_]
     ours.intercepts_ = [layer.copy() for layer in theirs.intercepts_]
@@ -72,6 +74,18 @@ def test_updates_from_the_same_weights_are_scikit_learns(name, classes, options,
             estimator.partial_fit(X, y, sample_weight=weights)
     for got, wanted in zip(ours.coefs_, theirs.coefs_, strict=True):
         np.testing.assert_allclose(got, wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["MLPClassifier", "MLPRegressor"])
+def test_lbfgs_takes_scikit_learns_steps(name):
+    X, y = load_iris(return_X_y=True)
+    options = {"solver": "lbfgs", "activation": "tanh", "alpha": 1.0, "max_iter": 8}
+    ours, theirs = (
+        getattr(library, name)(hidden_layer_sizes=(6, 4), random_state=3, **options).fit(X, y)
+        for library in (percl, neural_network)
+    )
+    assert ours.loss_ == pytest.approx(theirs.loss_, rel=1e-3)
+    np.testing.assert_allclose(ours.coefs_[0], theirs.coefs_[0], atol=1e-3)
 
 
 def test_digits_reach_scikit_learns_accuracy():

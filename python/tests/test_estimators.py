@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import percl
 import pytest
+from percl._messages import reword
 from sklearn.exceptions import ConvergenceWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -17,12 +18,12 @@ def small(**options):
 @pytest.mark.parametrize(
     ("estimator", "named"),
     [
-        (percl.MLPClassifier(solver="lbfgs"), "solver"),
-        (percl.MLPClassifier(solver="sgd", learning_rate="adaptive"), "learning_rate"),
+        (percl.MLPClassifier(solver="newton"), "solver"),
+        (percl.MLPClassifier(solver="sgd", learning_rate="cyclic"), "learning_rate"),
         (percl.MLPClassifier(activation="swirl"), "activation"),
         (percl.MLPClassifier(batch_size=0), "batch_size"),
         (percl.MLPClassifier(preset="best"), "preset"),
-        (percl.MLPRegressor(loss="poisson"), "loss"),
+        (percl.MLPRegressor(loss="hinge"), "loss"),
         (percl.Perceptron(penalty="l2"), "penalty"),
         (percl.Perceptron(fit_intercept=False), "fit_intercept"),
     ],
@@ -143,3 +144,39 @@ def test_a_sweep_marks_a_model_that_diverged(moons):
     good, bad = percl.sweep(base, *moons, learning_rate_init=[1e9, 0.1])
     assert good.estimator.score(*moons) > 0.5
     assert (bad.params, bad.estimator) == ({"learning_rate_init": 1e9}, None)
+
+
+def test_early_stopping_counts_only_training_rows_and_scores_regression(moons):
+    X, y = moons
+    model = percl.MLPRegressor((8,), early_stopping=True, validation_fraction=0.25, max_iter=300)
+    model.set_params(learning_rate_init=0.05, random_state=0).fit(X, y)
+    assert model.t_ == 150 * model.n_iter_
+    assert model.best_validation_score_ == max(model.validation_scores_)
+    assert 0.3 < model.best_validation_score_ < 1
+
+
+def test_an_adaptive_rate_falls_to_its_floor_before_training_stops(moons):
+    # Each rate from 0.05 down to 0.05 / 5**7 lasts 3 epochs, and the first epoch always improves.
+    model = small(solver="sgd", learning_rate="adaptive", tol=10, n_iter_no_change=2)
+    assert model.fit(*moons).n_iter_ == 1 + 8 * 3
+
+
+@pytest.mark.parametrize(
+    ("estimator", "words"),
+    [
+        (small(learning_rate_init=-1), "learning_rate_init"),
+        (small(solver="sgd", activation="identity", learning_rate_init=1e30), "lower learning_r"),
+        (small(beta_1=2), "beta_1"),
+        (small(hidden_layer_sizes=0), "hidden_layer_sizes"),
+        (percl.Perceptron(eta0=-1), "eta0"),
+    ],
+)
+def test_messages_name_parameters(estimator, words, moons):
+    with pytest.raises(ValueError, match=words) as raised:
+        estimator.fit(*moons)
+    assert "--" not in str(raised.value)
+
+
+def test_rewording_keeps_quoted_text_and_drops_remedies_that_python_lacks():
+    message = 'column "--lr; x": "1,5" is odd; use a lower --lr, or give --decimal comma'
+    assert reword(message) == 'column "--lr; x": "1,5" is odd; use a lower learning_rate_init'

@@ -67,6 +67,24 @@ def test_a_loaded_model_predicts_the_same_and_trains_on(kind, labels, moons, tmp
     assert loaded.partial_fit(X, y).t_ == len(X)
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([False, True]),
+        np.array(["False", "True"]),
+        np.array(["1", "2"]),
+        np.array([1, 2], np.int8),
+        np.array([1.0, 2.0]),
+    ],
+    ids=lambda labels: f"{labels[0]!r}",
+)
+def test_labels_keep_their_type(labels, moons, tmp_path):
+    model = percl.Perceptron(device="reference").fit(moons[0], labels[moons[1]])
+    model.save(tmp_path / "model")
+    loaded = percl.load(tmp_path / "model").classes_
+    assert (loaded.tolist(), loaded.dtype) == (labels.tolist(), labels.dtype)
+
+
 def test_bad_files_are_named(moons_file, tmp_path):
     with pytest.raises(OSError, match="absent"):
         percl.load(tmp_path / "absent")

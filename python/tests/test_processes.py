@@ -61,3 +61,14 @@ print(model.set_params(max_iter=3, verbose=False).fit(X, y).n_iter_)
             assert child.communicate(timeout=300)[0].endswith("interrupted False\n3\n")
         finally:
             child.kill()
+
+
+def test_fit_works_in_a_thread_that_outlives_the_script():
+    script = f"""{PRELUDE}
+import threading
+def later():
+    threading.main_thread().join()
+    print("epochs", model.set_params(device="reference").fit(X, y).n_iter_)
+threading.Thread(target=later).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "epochs 3\n"
