@@ -43,6 +43,6 @@ const percl_command percl_embed_command = {
     .most_operands = 2,
     .summary = "Write a hidden layer's outputs for each row, as CSV",
     .example = "percl embed model.safetensors data.csv --layer 1 > features.csv",
-    .takes = "layer " PERCL_LATER_FILE_FLAGS,
+    .takes = "layer keep " PERCL_LATER_FILE_FLAGS,
     .run = run,
 };

@@ -1,16 +1,18 @@
 #include "commands.h"
 #include "files.h"
-#include "output.h"
+#include "measures.h"
 
-static percl_status print_metrics(percl_invocation *call, const percl_metrics *metrics) {
+static percl_status print_metrics(percl_invocation *call, const percl_model *model,
+                                  const percl_data *data, const percl_metrics *metrics) {
     if (call->json) {
         json_t *object = json_object();
-        percl_json_add_metrics(&object, "rows", metrics);
+        percl_json_add_metrics(&object, "rows", model, metrics);
         return percl_print_json(call, object);
     }
+    const percl_shown_measures shown = percl_measures_for(call, model);
     percl_table table = {0};
-    percl_table_metrics(&table, call->operands[1], metrics);
-    return percl_table_print(call, &table, stdout);
+    percl_table_metrics(&table, &shown, call->operands[1], metrics);
+    return percl_print_measures(call, &table, model, data);
 }
 
 static percl_status run(percl_invocation *call) {
@@ -35,7 +37,7 @@ static percl_status run(percl_invocation *call) {
                    (size_t)percl_data_about(data)->rows);
     }
     if (status == PERCL_OK) {
-        status = print_metrics(call, &metrics);
+        status = print_metrics(call, model, data, &metrics);
     }
     percl_data_free(data);
     percl_device_close(device);

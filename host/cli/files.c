@@ -42,11 +42,11 @@ percl_status percl_check_outputs(percl_invocation *call) {
 percl_status percl_load_model(percl_invocation *call, percl_model **model) {
     const percl_status status = percl_model_load(call->operands[0], model, &call->error);
     if (status == PERCL_OK && percl_model_about(*model)->bare) {
-        percl_note(call,
-                   "Note: %s has only weights, so %s hidden layers, the %s loss and no scaling are "
-                   "assumed",
-                   call->operands[0], percl_model_about(*model)->activation,
-                   percl_model_about(*model)->loss);
+        percl_notice(call,
+                     "%s has only weights, so %s hidden layers, the %s loss and no scaling are "
+                     "assumed",
+                     call->operands[0], percl_model_about(*model)->activation,
+                     percl_model_about(*model)->loss);
     }
     return status;
 }
@@ -144,6 +144,7 @@ static void describe_task(const percl_invocation *call, const char *path, const 
 
 percl_status percl_describe_data(percl_invocation *call, const char *path, const percl_data *data) {
     if (call->quiet) {
+        percl_show_notices(call, data); /* for the report */
         return PERCL_OK;
     }
     describe_task(call, path, data);

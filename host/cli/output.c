@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_COLUMNS = 24, LONGEST_CELL = 512 };
+enum { MOST_COLUMNS = 24, LONGEST_CELL = 512, LINE_WIDTH = 100 };
 
 /* Text from a user's file must not be able to steer the terminal. */
 static void blank_controls(char *text, char kept) {
@@ -32,6 +32,18 @@ void percl_note(const percl_invocation *call, const char *format, ...) {
     va_end(arguments);
 }
 
+void percl_notice(const percl_invocation *call, const char *format, ...) {
+    char text[sizeof(percl_error)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (!json_object_get(call->notices, text)) {
+        json_object_set_new_nocheck(call->notices, text, json_true());
+        percl_note(call, "Note: %s", text);
+    }
+}
+
 void percl_warn(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -46,6 +58,38 @@ void percl_note_handover(const percl_invocation *call, const percl_device *devic
                    "--device gpu overrides that",
                    percl_device_about(device)->name);
     }
+}
+
+void percl_append(char *text, size_t size, const char *format, ...) {
+    const size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+int percl_whole_characters(const char *text, int most) {
+    int length = (int)strnlen(text, (size_t)most);
+    while (length > 0 && ((unsigned char)text[length] & 0xC0) == 0x80) {
+        length--;
+    }
+    return length;
+}
+
+void percl_print_paragraph(const char *text) {
+    size_t column = 0;
+    while (*text) {
+        const size_t length = strcspn(text, " ");
+        if (column > 0) {
+            column = column + length < LINE_WIDTH ? column + 1 : 0;
+            putchar(column ? ' ' : '\n');
+        }
+        for (size_t i = 0; i < length; i++, column++) {
+            putchar(iscntrl((unsigned char)text[i]) ? ' ' : text[i]);
+        }
+        text += length + (text[length] == ' ');
+    }
+    putchar('\n');
 }
 
 percl_status percl_flush_results(percl_invocation *call) {
@@ -89,17 +133,6 @@ json_t *percl_json_widths(const uint32_t *widths, size_t count) {
 void percl_json_describe_device(json_t **object, const percl_device_info *info) {
     percl_json_set(object, "device", json_string(info->name));
     percl_json_set(object, "kernels", json_string(info->kernels));
-}
-
-void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_metrics *metrics) {
-    percl_json_set(object, rows_key, percl_json_count(metrics->rows));
-    percl_json_set(object, "loss", percl_json_number(metrics->loss));
-    if (isnan(metrics->accuracy)) {
-        percl_json_set(object, "rmse", percl_json_number(metrics->rmse));
-        percl_json_set(object, "r2", percl_json_number(metrics->r2));
-    } else {
-        percl_json_set(object, "accuracy", percl_json_number(metrics->accuracy));
-    }
 }
 
 percl_status percl_print_json(percl_invocation *call, json_t *object) {
@@ -198,33 +231,5 @@ void percl_write_widths(const uint32_t *widths, size_t count, char *text, size_t
     snprintf(text, size, "none");
     for (size_t i = 0, used = 0; i < count && used < size; i++) {
         used += (size_t)snprintf(text + used, size - used, "%s%u", i ? "," : "", widths[i]);
-    }
-}
-
-void percl_table_measures(percl_table *table, const percl_metrics *metrics) {
-    const bool ordinary = metrics->loss >= 1e-4 && metrics->loss < 1e4;
-    percl_table_cell(table, ordinary ? "%.6f" : "%.3g", metrics->loss);
-    if (isnan(metrics->accuracy)) {
-        percl_table_cell(table, "%#.6g", metrics->rmse);
-    } else {
-        percl_table_cell(table, "%.2f%%", 100 * metrics->accuracy);
-    }
-}
-
-void percl_table_metrics(percl_table *table, const char *name, const percl_metrics *metrics) {
-    if (!metrics) {
-        return;
-    }
-    const bool regression = isnan(metrics->accuracy);
-    if (!table->rows) {
-        percl_table_headings(table,
-                             regression ? "data|rows|loss|RMSE|R²" : "data|rows|loss|accuracy");
-    }
-    percl_table_row(table);
-    percl_table_cell(table, "%s", name);
-    percl_table_cell(table, "%zu", metrics->rows);
-    percl_table_measures(table, metrics);
-    if (regression) {
-        percl_table_cell(table, isfinite(metrics->r2) ? "%.4f" : "-", metrics->r2);
     }
 }

@@ -25,8 +25,18 @@ static inline const char *percl_plural(uint64_t count) {
 /* Both write a line to standard error. --quiet hides a note. */
 void percl_note(const percl_invocation *call, const char *format, ...) PERCL_PRINTF(2);
 void percl_warn(const char *format, ...) PERCL_PRINTF(1);
+/* A note of something that may change how results are read. It is given once, and is kept for the
+ * report. */
+void percl_notice(const percl_invocation *call, const char *format, ...) PERCL_PRINTF(2);
 /* Says so if the device handed its latest work to a CPU device. */
 void percl_note_handover(const percl_invocation *call, const percl_device *device);
+
+/* Adds to the end of a text, as far as its `size` allows. */
+void percl_append(char *text, size_t size, const char *format, ...) PERCL_PRINTF(3);
+/* The most bytes, up to `most`, at which a text can be cut between characters. */
+int percl_whole_characters(const char *text, int most);
+/* Writes to standard output, in lines that fit a terminal. */
+void percl_print_paragraph(const char *text);
 
 /* Fails if anything written to standard output so far was lost. */
 percl_status percl_flush_results(percl_invocation *call);
@@ -40,8 +50,6 @@ void percl_json_append(json_t **array, json_t *value);
 json_t *percl_json_number(double value);
 json_t *percl_json_count(uint64_t count);
 json_t *percl_json_widths(const uint32_t *widths, size_t count);
-/* Adds the count of rows, "loss", and "accuracy" or "rmse" and "r2". */
-void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_metrics *metrics);
 /* Adds "device" and "kernels". */
 void percl_json_describe_device(json_t **object, const percl_device_info *info);
 static inline void percl_json_add_device(json_t **object, const percl_device *device) {
@@ -69,9 +77,5 @@ percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE 
 
 /* Writes "256,128", or "none". */
 void percl_write_widths(const uint32_t *widths, size_t count, char *text, size_t size);
-/* Adds two cells: the loss, and the accuracy or RMSE. */
-void percl_table_measures(percl_table *table, const percl_metrics *metrics);
-/* Adds a row of measures; the first call adds the headings too. */
-void percl_table_metrics(percl_table *table, const char *name, const percl_metrics *metrics);
 
 #endif

@@ -1,6 +1,8 @@
 #include "results.h"
 
 #include "files.h"
+#include "given.h"
+#include "measures.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -52,15 +54,6 @@ bool percl_is_perceptron(const percl_job *job) {
     return strcmp(percl_job_about(job)->algorithm, "backprop") != 0;
 }
 
-static void append(char *text, size_t size, const char *format, ...) PERCL_PRINTF(3);
-static void append(char *text, size_t size, const char *format, ...) {
-    const size_t used = strlen(text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text + used, size - used, format, arguments);
-    va_end(arguments);
-}
-
 void percl_write_model_name(const percl_job *job, size_t rank, char *text, size_t size) {
     const percl_result *result = percl_job_result(job, rank);
     char hidden[128];
@@ -68,7 +61,8 @@ void percl_write_model_name(const percl_job *job, size_t rank, char *text, size_
     snprintf(text, size, "hidden %s", hidden);
     for (size_t i = 0; i < SETTINGS; i++) {
         if (varies(job, i)) {
-            append(text, size, ", %s %.*g", settings[i].flag, digits_of(i), setting_of(result, i));
+            percl_append(text, size, ", %s %.*g", settings[i].flag, digits_of(i),
+                         setting_of(result, i));
         }
     }
 }
@@ -76,19 +70,20 @@ void percl_write_model_name(const percl_job *job, size_t rank, char *text, size_
 static void write_network(const percl_model_info *model, char *text, size_t size) {
     text[0] = '\0';
     if (model->members > 1) {
-        append(text, size, "an ensemble of %zu, each ", model->members);
+        percl_append(text, size, "an ensemble of %zu, each ", model->members);
     }
     if (strcmp(model->embedding, "none") != 0) {
-        append(text, size, "%s embedding, ", model->embedding);
+        percl_append(text, size, "%s embedding, ", model->embedding);
     }
     for (size_t i = 0; i <= model->layers; i++) {
-        append(text, size, "%s%u", i ? "-" : "", model->widths[i]);
+        percl_append(text, size, "%s%u", i ? "-" : "", model->widths[i]);
     }
     if (model->layers > 1) {
-        append(text, size, ", %s", model->activation);
+        percl_append(text, size, ", %s", model->activation);
     }
-    append(text, size, strcmp(model->output_activation, "step") == 0 ? ", step units" : ", %s loss",
-           model->loss);
+    percl_append(text, size,
+                 strcmp(model->output_activation, "step") == 0 ? ", step units" : ", %s loss",
+                 model->loss);
 }
 
 static void write_method(const percl_job *job, char *text, size_t size) {
@@ -96,15 +91,16 @@ static void write_method(const percl_job *job, char *text, size_t size) {
     const percl_result *best = percl_job_result(job, 0);
     text[0] = '\0';
     if (percl_is_perceptron(job)) {
-        append(text, size, "%s, %" PRIu64 " update%s, %s", info->algorithm, best->updates,
-               percl_plural(best->updates), best->converged ? "converged" : "not converged");
+        percl_append(text, size, "%s, %" PRIu64 " update%s, %s", info->algorithm, best->updates,
+                     percl_plural(best->updates), best->converged ? "converged" : "not converged");
     } else {
-        append(text, size, "%s, batch %zu, %s schedule", info->optimizer, info->batch,
-               info->schedule);
+        percl_append(text, size, "%s, batch %zu, %s schedule", info->optimizer, info->batch,
+                     info->schedule);
     }
     for (size_t i = 0; i < SETTINGS; i++) {
         if (setting_of(best, i) != 0) {
-            append(text, size, ", %s %.*g", settings[i].flag, digits_of(i), setting_of(best, i));
+            percl_append(text, size, ", %s %.*g", settings[i].flag, digits_of(i),
+                         setting_of(best, i));
         }
     }
 }
@@ -128,10 +124,17 @@ percl_table percl_summary_table(const percl_training *training) {
     percl_table_cell(&table, "%s", text);
     snprintf(text, sizeof text, "%" PRIu64, best->epochs);
     if (best->best_epoch != best->epochs) {
-        append(text, sizeof text, ", keeping the weights of epoch %" PRIu64, best->best_epoch);
+        percl_append(text, sizeof text, ", keeping the weights of epoch %" PRIu64,
+                     best->best_epoch);
     }
     add_fact(&table, "epochs");
     percl_table_cell(&table, "%s", text);
+    if (!percl_is_perceptron(training->job)) {
+        add_fact(&table, "objective");
+        percl_table_cell(&table, "%.6g, the loss on the training rows with any penalties%s",
+                         best->train->loss,
+                         percl_given(training->call, "class-weights") ? " and class weights" : "");
+    }
     add_fact(&table, "device");
     percl_table_cell(&table, "%s (engine %s, kernels %s)", device->name, best->engine,
                      device->kernels);
@@ -141,45 +144,79 @@ percl_table percl_summary_table(const percl_training *training) {
     return table;
 }
 
-percl_table percl_metrics_table(const percl_job *job) {
+percl_table percl_metrics_table(const percl_training *training) {
+    const percl_shown_measures shown = percl_measures_for(training->call, training->best);
     percl_table table = {0};
-    for (size_t set = 0; set < PERCL_ROW_SETS; set++) {
-        percl_table_metrics(&table, percl_row_sets[set],
-                            percl_result_metrics(percl_job_result(job, 0), set));
+    for (size_t set = PERCL_ROW_SETS; set-- > 0;) {
+        const percl_metrics *metrics =
+            percl_result_metrics(percl_job_result(training->job, 0), set);
+        if (metrics) {
+            percl_table_metrics(&table, &shown, percl_row_sets[set], metrics);
+        }
     }
     return table;
 }
 
-static void add_measure_headings(percl_table *table, const percl_result *best) {
-    const char *const prefixes[PERCL_ROW_SETS] = {"", "val. ", "CV ", "test "};
-    for (size_t set = 0; set < PERCL_ROW_SETS; set++) {
+percl_status percl_print_best(const percl_training *training) {
+    percl_table table = percl_summary_table(training);
+    const percl_status status = percl_table_print(training->call, &table, stdout);
+    if (status != PERCL_OK) {
+        return status;
+    }
+    putchar('\n');
+    table = percl_metrics_table(training);
+    return percl_print_measures(training->call, &table, training->best, training->data);
+}
+
+/* The measures in a ranking: the one that ranks, then the main two on each set of rows. */
+typedef struct {
+    size_t count;
+    struct {
+        size_t set;
+        const char *key;
+    } at[2 * PERCL_ROW_SETS + 1];
+} ranking_columns;
+
+static ranking_columns choose_columns(const percl_training *training) {
+    const percl_job_info *info = percl_job_about(training->job);
+    const percl_result *best = percl_job_result(training->job, 0);
+    const percl_shown_measures shown = percl_measures_for(training->call, training->best);
+    ranking_columns columns = {1, {{0, info->ranked_by}}};
+    while (strcmp(percl_row_sets[columns.at[0].set], info->ranked_on) != 0) {
+        columns.at[0].set++;
+    }
+    for (size_t set = PERCL_ROW_SETS; set-- > 0;) {
         const percl_metrics *metrics = percl_result_metrics(best, set);
-        if (metrics) {
-            percl_table_cell(table, "%sloss", prefixes[set]);
-            percl_table_cell(table, "%s%s", prefixes[set],
-                             isnan(metrics->accuracy) ? "RMSE" : "accuracy");
+        for (size_t i = 0; metrics && i < 2; i++) {
+            /* Without class weights, the loss of classes is often the log loss itself. */
+            const bool repeats =
+                set == columns.at[0].set &&
+                (strcmp(shown.keys[i], info->ranked_by) == 0 ||
+                 (strcmp(shown.keys[i], "log_loss") == 0 && strcmp(info->ranked_by, "loss") == 0 &&
+                  fabs(metrics->loss - metrics->log_loss) < 1e-6));
+            if (!repeats) {
+                columns.at[columns.count].set = set;
+                columns.at[columns.count++].key = shown.keys[i];
+            }
         }
     }
-    percl_table_cell(table, "%s", "");
+    return columns;
 }
 
-static void add_measures(percl_table *table, const percl_result *result, const percl_result *best) {
-    for (size_t set = 0; set < PERCL_ROW_SETS; set++) {
-        const percl_metrics *metrics = percl_result_metrics(result, set);
-        if (metrics) {
-            percl_table_measures(table, metrics);
-        } else if (percl_result_metrics(best, set)) {
-            percl_table_cell(table, "-");
-            percl_table_cell(table, "-");
-        }
-    }
-    if (result->diverged_epoch) {
-        percl_table_cell(table, "diverged by epoch %" PRIu64, result->diverged_epoch);
-    }
+void percl_write_ranking_title(const percl_training *training, char *text, size_t size) {
+    const percl_job_info *info = percl_job_about(training->job);
+    const bool weighted = strcmp(info->ranked_by, "loss") == 0 &&
+                          strcmp(info->ranked_on, "test") != 0 &&
+                          percl_given(training->call, "class-weights");
+    snprintf(text, size, "%zu model%s, ranked by %s on the %s rows%s", info->results,
+             percl_plural(info->results), percl_measure_label(info->ranked_by), info->ranked_on,
+             weighted ? ", under the class weights" : "");
 }
 
-percl_table percl_ranking_table(const percl_job *job, size_t most_rows) {
-    const percl_result *best = percl_job_result(job, 0);
+percl_table percl_ranking_table(const percl_training *training, size_t most_rows) {
+    const char *const prefixes[PERCL_ROW_SETS] = {"train", "val.", "CV", "test"};
+    const percl_job *job = training->job;
+    const ranking_columns columns = choose_columns(training);
     percl_table table = {0};
     bool shown[SETTINGS];
     percl_table_headings(&table, "rank|hidden");
@@ -189,7 +226,11 @@ percl_table percl_ranking_table(const percl_job *job, size_t most_rows) {
             percl_table_cell(&table, "%s", settings[i].flag);
         }
     }
-    add_measure_headings(&table, best);
+    for (size_t i = 0; i < columns.count; i++) {
+        percl_table_cell(&table, "%s %s", prefixes[columns.at[i].set],
+                         percl_measure_label(columns.at[i].key));
+    }
+    percl_table_cell(&table, "%s", "");
     const percl_result *result = NULL;
     for (size_t rank = 0; rank < most_rows && (result = percl_job_result(job, rank)); rank++) {
         char hidden[128];
@@ -202,7 +243,13 @@ percl_table percl_ranking_table(const percl_job *job, size_t most_rows) {
                 percl_table_cell(&table, "%.*g", digits_of(i), setting_of(result, i));
             }
         }
-        add_measures(&table, result, best);
+        for (size_t i = 0; i < columns.count; i++) {
+            percl_table_measure(&table, percl_result_metrics(result, columns.at[i].set),
+                                columns.at[i].key);
+        }
+        if (result->diverged_epoch) {
+            percl_table_cell(&table, "diverged by epoch %" PRIu64, result->diverged_epoch);
+        }
     }
     return table;
 }
@@ -226,27 +273,32 @@ void percl_json_add_job(json_t **object, const percl_training *training) {
                              info->compile_seconds, "train", info->train_seconds));
 }
 
-static void json_add_measures(json_t **object, const percl_job *job, const percl_result *result) {
+static void json_add_measures(json_t **object, const percl_model *model,
+                              const percl_result *result) {
     if (result->diverged_epoch) {
-        const bool regression = isnan(percl_job_result(job, 0)->train->accuracy);
+        const bool regression = percl_model_about(model)->task == PERCL_TASK_REGRESSION;
         percl_json_set(object, "diverged_epoch", percl_json_count(result->diverged_epoch));
         percl_json_set(object, "loss", json_null());
         percl_json_set(object, regression ? "rmse" : "accuracy", json_null());
         return;
     }
     percl_json_set(object, "best_epoch", percl_json_count(result->best_epoch));
-    percl_json_add_metrics(object, "training_rows", result->train);
+    if (result->threshold > 0) {
+        percl_json_set(object, "threshold", percl_json_number(result->threshold));
+    }
+    percl_json_add_metrics(object, "training_rows", model, result->train);
     const char *const keys[PERCL_ROW_SETS] = {NULL, "validation", "cross_validation", "test"};
     for (size_t set = 1; set < PERCL_ROW_SETS; set++) {
         if (percl_result_metrics(result, set)) {
             json_t *measures = json_object();
-            percl_json_add_metrics(&measures, "rows", percl_result_metrics(result, set));
+            percl_json_add_metrics(&measures, "rows", model, percl_result_metrics(result, set));
             percl_json_set(object, keys[set], measures);
         }
     }
 }
 
-void percl_json_add_result(json_t **object, const percl_job *job, size_t rank) {
+void percl_json_add_result(json_t **object, const percl_training *training, size_t rank) {
+    const percl_job *job = training->job;
     const percl_result *result = percl_job_result(job, rank);
     percl_json_set(object, "hidden", percl_json_widths(result->hidden, result->hidden_layers));
     for (size_t i = 0; i < SEED; i++) {
@@ -259,5 +311,5 @@ void percl_json_add_result(json_t **object, const percl_job *job, size_t rank) {
         percl_json_set(object, "updates", percl_json_count(result->updates));
         percl_json_set(object, "converged", json_boolean(result->converged));
     }
-    json_add_measures(object, job, result);
+    json_add_measures(object, training->best, result);
 }

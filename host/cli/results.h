@@ -25,12 +25,16 @@ void percl_write_model_name(const percl_job *job, size_t rank, char *text, size_
 
 /* Two columns without headings: the best network, its training, the device and the time. */
 percl_table percl_summary_table(const percl_training *training);
-/* The best model's measures. */
-percl_table percl_metrics_table(const percl_job *job);
-percl_table percl_ranking_table(const percl_job *job, size_t most_rows);
+/* The best model's measures, on the most independent rows first. */
+percl_table percl_metrics_table(const percl_training *training);
+percl_table percl_ranking_table(const percl_training *training, size_t most_rows);
+/* Writes "12 models, ranked by loss on the validation rows". */
+void percl_write_ranking_title(const percl_training *training, char *text, size_t size);
+/* Prints the summary, and then the best model's measures. */
+percl_status percl_print_best(const percl_training *training);
 
 /* Both add keys to an object: those of the whole job, and those of one model. */
 void percl_json_add_job(json_t **object, const percl_training *training);
-void percl_json_add_result(json_t **object, const percl_job *job, size_t rank);
+void percl_json_add_result(json_t **object, const percl_training *training, size_t rank);
 
 #endif

@@ -8,7 +8,7 @@ static percl_status print_json(const percl_training *training) {
     for (size_t rank = 0; rank < info->results; rank++) {
         json_t *model = json_object();
         percl_json_set(&model, "rank", percl_json_count(rank + 1));
-        percl_json_add_result(&model, training->job, rank);
+        percl_json_add_result(&model, training, rank);
         percl_json_set(&model, "diverged",
                        json_boolean(percl_job_result(training->job, rank)->diverged_epoch));
         percl_json_append(&models, model);
@@ -16,6 +16,7 @@ static percl_status print_json(const percl_training *training) {
     json_t *object = json_object();
     percl_json_add_job(&object, training);
     percl_json_set(&object, "ranked_on", json_string(info->ranked_on));
+    percl_json_set(&object, "ranked_by", json_string(info->ranked_by));
     percl_json_set(&object, "models", models);
     return percl_print_json(training->call, object);
 }
@@ -24,17 +25,16 @@ static percl_status print_ranking(const percl_training *training) {
     if (training->call->json) {
         return print_json(training);
     }
-    const percl_job_info *info = percl_job_about(training->job);
-    printf("%zu model%s, ranked by loss on the %s rows\n", info->results,
-           percl_plural(info->results), info->ranked_on);
-    percl_table table = percl_ranking_table(training->job, info->results);
+    char title[160];
+    percl_write_ranking_title(training, title, sizeof title);
+    puts(title);
+    percl_table table = percl_ranking_table(training, SIZE_MAX);
     const percl_status status = percl_table_print(training->call, &table, stdout);
     if (status != PERCL_OK) {
         return status;
     }
     putchar('\n');
-    table = percl_summary_table(training);
-    return percl_table_print(training->call, &table, stdout);
+    return percl_print_best(training);
 }
 
 static percl_status run(percl_invocation *call) {

@@ -7,17 +7,10 @@ static percl_status print_result(const percl_training *training) {
     if (call->json) {
         json_t *object = json_object();
         percl_json_add_job(&object, training);
-        percl_json_add_result(&object, training->job, 0);
+        percl_json_add_result(&object, training, 0);
         return percl_print_json(call, object);
     }
-    percl_table table = percl_summary_table(training);
-    const percl_status status = percl_table_print(call, &table, stdout);
-    if (status != PERCL_OK) {
-        return status;
-    }
-    putchar('\n');
-    table = percl_metrics_table(training->job);
-    return percl_table_print(call, &table, stdout);
+    return percl_print_best(training);
 }
 
 static percl_status run(percl_invocation *call) {

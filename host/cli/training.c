@@ -149,11 +149,11 @@ static void remark_on_results(const percl_training *training) {
                    percl_given(call, "checkpoint"));
     }
     if (info->results > 1 && strcmp(info->ranked_on, "training") == 0) {
-        percl_note(call, "Note: no rows were held out, so the ranking favours models that "
-                         "memorise; --validation or --folds holds some out");
+        percl_notice(call, "no rows were held out, so the ranking favours models that "
+                           "memorise; --validation or --folds holds some out");
     } else if (info->results > 1 && strcmp(info->ranked_on, "test") == 0) {
-        percl_note(call, "Note: the test rows chose the best model, so they flatter it; "
-                         "--validation or --folds keeps them out of the choice");
+        percl_notice(call, "the test rows chose the best model, so they flatter it; "
+                           "--validation or --folds keeps them out of the choice");
     }
     if (percl_is_perceptron(training->job) && !best->converged) {
         percl_warn("the perceptron did not converge in %" PRIu64 " epoch%s; the classes may not be "

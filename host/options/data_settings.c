@@ -59,6 +59,9 @@ percl_status percl_data_settings_parse(const percl_options *options, percl_data_
     }
     if (!list_values(copy, "target", &settings->target) ||
         !list_values(copy, "weight-column", &settings->weight_column) ||
+        !list_values(copy, "keep", &settings->keep) ||
+        !list_values(copy, "group", &settings->group) ||
+        !list_values(copy, "time", &settings->time) ||
         !list_values(copy, "ignore", &settings->ignore) ||
         !list_values(copy, "categorical", &settings->categorical) ||
         !list_values(copy, "numeric", &settings->numeric) ||
@@ -71,6 +74,9 @@ percl_status percl_data_settings_parse(const percl_options *options, percl_data_
 void percl_data_settings_clear(percl_data_settings *settings) {
     free(settings->target.values);
     free(settings->weight_column.values);
+    free(settings->keep.values);
+    free(settings->group.values);
+    free(settings->time.values);
     free(settings->ignore.values);
     free(settings->categorical.values);
     free(settings->numeric.values);

@@ -35,6 +35,7 @@ typedef struct {
 
 typedef struct {
     percl_option_values target, weight_column, ignore, categorical, numeric, missing;
+    percl_option_values keep, group, time;
     percl_task task;    /* PERCL_TASK_NONE to guess it */
     const char *labels; /* a path, or NULL */
     const char *encoding;

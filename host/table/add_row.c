@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "table/cell.h"
 #include "table/date_column.h"
+#include "table/row_keys.h"
 #include "table/spelling.h"
 #include "table/words.h"
 
@@ -167,7 +168,8 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
         }
         *cell = 0; /* not missing */
         PERCL_TRY(try_date(sheet, column, text, error));
-        return field->role == PERCL_ROLE_DATE ? PERCL_OK : put_text(sheet, column, text, cell, error);
+        return field->role == PERCL_ROLE_DATE ? PERCL_OK
+                                              : put_text(sheet, column, text, cell, error);
     }
     double other = 0;
     if (sheet->ambiguous_marks && !field->word_cells && strpbrk(text, sheet->ambiguous_marks) &&
@@ -209,7 +211,8 @@ static percl_status start_row(percl_sheet *sheet, percl_error *error) {
     return PERCL_OK;
 }
 
-static percl_status end_row(percl_sheet *sheet, percl_error *error) {
+static percl_status end_row(percl_sheet *sheet, const char *const *texts, const double *numbers,
+                            percl_error *error) {
     float *row = percl_sheet_cell(sheet, sheet->rows, 0);
     bool lacks_target = false;
     for (size_t i = 0; i < sheet->non_number_count; i++) {
@@ -236,6 +239,7 @@ static percl_status end_row(percl_sheet *sheet, percl_error *error) {
                                   "the row's weight is missing or negative; use 0 or more");
         }
     }
+    PERCL_TRY(percl_sheet_note_keys(sheet, texts, numbers, error));
     sheet->rows++;
     return PERCL_OK;
 }
@@ -247,7 +251,7 @@ percl_status percl_sheet_add_cells(percl_sheet *sheet, const char *const *cells,
     for (size_t column = 0; column < sheet->width; column++) {
         PERCL_TRY(put_cell(sheet, column, cells[column], row + column, error));
     }
-    return end_row(sheet, error);
+    return end_row(sheet, cells, NULL, error);
 }
 
 static percl_status put_value(percl_sheet *sheet, size_t column, double value, float *cell,
@@ -286,7 +290,7 @@ percl_status percl_sheet_add_mixed(percl_sheet *sheet, const char *const *texts,
                       ? put_cell(sheet, column, texts[column], row + column, error)
                       : put_value(sheet, column, numbers[column], row + column, error));
     }
-    return end_row(sheet, error);
+    return end_row(sheet, texts, numbers, error);
 }
 
 percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers,
@@ -305,7 +309,7 @@ percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers,
         const size_t column = sheet->non_numbers[i];
         PERCL_TRY(put_value(sheet, column, numbers[column], row + column, error));
     }
-    return end_row(sheet, error);
+    return end_row(sheet, NULL, numbers, error);
 }
 
 void percl_sheet_expect_seconds(percl_sheet *sheet, size_t column) {

@@ -183,6 +183,40 @@ percl_status percl_data_set_weights(percl_data *data, const float *weights, perc
     return PERCL_OK;
 }
 
+/* One of `groups` and `times` is NULL. */
+static percl_status set_key(percl_data *data, const int32_t *groups, const double *times,
+                            percl_error *error) {
+    if (!data || (!groups && !times)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "data and its groups or times must not be NULL");
+    }
+    for (size_t row = 0; times && row < data->info.rows; row++) {
+        if (!isfinite(times[row])) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA, "times[%zu] is %g; use a finite number", row,
+                              times[row]);
+        }
+    }
+    double *copy = percl_allocate(data->info.rows, sizeof *copy);
+    if (!copy) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t row = 0; row < data->info.rows; row++) {
+        copy[row] = times ? times[row] : groups[row];
+    }
+    double **key = times ? &data->keys.times : &data->keys.groups;
+    free(*key);
+    *key = copy;
+    return PERCL_OK;
+}
+
+percl_status percl_data_set_groups(percl_data *data, const int32_t *groups, percl_error *error) {
+    return set_key(data, groups, NULL, error);
+}
+
+percl_status percl_data_set_times(percl_data *data, const double *times, percl_error *error) {
+    return set_key(data, NULL, times, error);
+}
+
 static percl_status add_name(percl_names *names, const char *name, percl_error *error) {
     if (!name || !percl_is_utf8(name) || percl_names_find(names, name) != PERCL_NOWHERE) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
@@ -242,6 +276,11 @@ void percl_data_free(percl_data *data) {
         free(data->exact[i]);
     }
     free(data->exact);
+    percl_names_clear(&data->keys.kept);
+    free(data->keys.text);
+    free(data->keys.starts);
+    free(data->keys.groups);
+    free(data->keys.times);
     percl_schema_clear(&data->schema);
     percl_names_clear(&data->notices);
     free(data->descriptions);
@@ -289,4 +328,15 @@ const float *percl_data_weights(const percl_data *data) {
 
 const char *percl_data_class(const percl_data *data, size_t index) {
     return index < data->schema.classes.count ? data->schema.classes.items[index] : NULL;
+}
+
+const char *percl_data_kept_name(const percl_data *data, size_t index) {
+    return index < data->keys.kept.count ? data->keys.kept.items[index] : NULL;
+}
+
+const char *percl_data_kept_cell(const percl_data *data, size_t row, size_t index) {
+    const percl_row_keys *keys = &data->keys;
+    return row < data->info.rows && index < keys->kept.count
+               ? keys->text + keys->starts[row * keys->kept.count + index]
+               : NULL;
 }

@@ -9,6 +9,15 @@ typedef struct {
     char details[80];
 } percl_description;
 
+/* What tells the rows apart besides their features. Each array may be NULL. */
+typedef struct {
+    percl_names kept; /* the names of the columns that are kept as written */
+    char *text;
+    size_t *starts; /* [rows, kept.count]: where each kept cell begins in `text` */
+    double *groups; /* [rows]: equal within a group */
+    double *times;  /* [rows]: only their order counts */
+} percl_row_keys;
+
 struct percl_data {
     percl_schema schema;
     percl_description *descriptions; /* one a column */
@@ -18,7 +27,8 @@ struct percl_data {
     float *weights;  /* [rows], or NULL */
     /* NULL, or for each column NULL or its [rows] values in float64. Dates are here alone. */
     double **exact;
-    bool complete;   /* no feature is missing */
+    bool complete; /* no feature is missing */
+    percl_row_keys keys;
     percl_data_info info;
 };
 

@@ -68,19 +68,18 @@ static size_t find_column(const percl_sheet *sheet, const char *text) {
     return number >= 1 && number <= sheet->width ? (size_t)number - 1 : PERCL_NOWHERE;
 }
 
-static percl_status assign_role(percl_sheet *sheet, const char *option, const char *text,
+/* What an option does with each column that it names. `role` is the option's, if it has one. */
+typedef percl_status column_use(percl_sheet *sheet, const char *option, size_t column,
+                                percl_role role, percl_error *error);
+
+static percl_status assign_role(percl_sheet *sheet, const char *option, size_t column,
                                 percl_role role, percl_error *error) {
-    const size_t column = find_column(sheet, text);
-    if (column == PERCL_NOWHERE) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s: --%s \"%s\" names no column; %s",
-                          sheet->path, option, percl_quote(text).text, list_columns(sheet).text);
-    }
     percl_field *field = &sheet->fields[column];
     if (field->fixed && field->role != role) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "%s: --%s \"%s\" names a column that already has the role \"%s\"; give "
                           "each column one role",
-                          sheet->path, option, percl_quote(text).text,
+                          sheet->path, option, percl_quote(sheet->schema.names.items[column]).text,
                           percl_role_names[field->role]);
     }
     field->role = role;
@@ -90,27 +89,78 @@ static percl_status assign_role(percl_sheet *sheet, const char *option, const ch
     return PERCL_OK;
 }
 
-/* Gives a role to the columns that an option names. Each of its values is taken as one column if
- * possible, and else as a list separated by commas. */
-static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, percl_role role,
-                                 percl_error *error) {
+/* Each of an option's values is taken as one column if possible, and else, if it may name
+ * `several`, as a list separated by commas. */
+static percl_status use_columns(percl_sheet *sheet, percl_option_values named, bool several,
+                                column_use *use, percl_role role, percl_error *error) {
     percl_status status = PERCL_OK;
     for (size_t i = 0; status == PERCL_OK && i < named.count; i++) {
         char *list = strdup(named.values[i]);
         if (!list) {
             return PERCL_OUT_OF_MEMORY(error);
         }
-        const bool whole = role == PERCL_ROLE_WEIGHT || find_column(sheet, list) != PERCL_NOWHERE;
+        const bool whole = !several || find_column(sheet, list) != PERCL_NOWHERE;
         for (char *item = list; status == PERCL_OK && item;) {
             const size_t length = strcspn(item, whole ? "" : ",");
             char *next = item[length] ? item + length + 1 : NULL;
             item[length] = '\0';
-            status = assign_role(sheet, named.option, percl_cell_trim(item, length), role, error);
+            const char *text = percl_cell_trim(item, length);
+            const size_t column = find_column(sheet, text);
+            status =
+                column != PERCL_NOWHERE
+                    ? use(sheet, named.option, column, role, error)
+                    : PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s: --%s \"%s\" names no column; %s",
+                                 sheet->path, named.option, percl_quote(text).text,
+                                 list_columns(sheet).text);
             item = next;
         }
         free(list);
     }
     return status;
+}
+
+static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, percl_role role,
+                                 percl_error *error) {
+    return use_columns(sheet, named, role != PERCL_ROLE_WEIGHT, assign_role, role, error);
+}
+
+static percl_status use_as_group(percl_sheet *sheet, const char *option, size_t column,
+                                 percl_role role, percl_error *error) {
+    PERCL_TRY(assign_role(sheet, option, column, role, error));
+    sheet->fields[column].reason = "it groups the rows";
+    sheet->keys.group = column;
+    sheet->keys.grouped = true;
+    return PERCL_OK;
+}
+
+static percl_status use_as_time(percl_sheet *sheet, const char *option, size_t column,
+                                percl_role role, percl_error *error) {
+    (void)role;
+    if (sheet->fields[column].role == PERCL_ROLE_TARGET) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "%s: --%s \"%s\" is also the target; choose another with --target",
+                          sheet->path, option, percl_quote(sheet->schema.names.items[column]).text);
+    }
+    sheet->keys.time = column;
+    sheet->keys.timed = true;
+    return PERCL_OK;
+}
+
+static percl_status keep_column(percl_sheet *sheet, const char *option, size_t column,
+                                percl_role role, percl_error *error) {
+    (void)option, (void)role;
+    percl_sheet_keys *keys = &sheet->keys;
+    keys->kept = keys->kept ? keys->kept : percl_allocate(sheet->width, sizeof *keys->kept);
+    if (!keys->kept) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    size_t place = 0;
+    while (place < keys->kept_count && keys->kept[place] != column) {
+        place++;
+    }
+    keys->kept[place] = column;
+    keys->kept_count += place == keys->kept_count;
+    return PERCL_OK;
 }
 
 static size_t count_role(const percl_sheet *sheet, percl_role role) {
@@ -168,7 +218,10 @@ static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns co
     PERCL_TRY(assign_roles(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
     PERCL_TRY(assign_roles(sheet, sheet->settings->categorical, PERCL_ROLE_CATEGORY, error));
     PERCL_TRY(assign_roles(sheet, sheet->settings->numeric, PERCL_ROLE_NUMBER, error));
-    return choose_targets(sheet, columns, error);
+    PERCL_TRY(
+        use_columns(sheet, sheet->settings->group, false, use_as_group, PERCL_ROLE_IGNORED, error));
+    PERCL_TRY(choose_targets(sheet, columns, error));
+    return use_columns(sheet, sheet->settings->time, false, use_as_time, PERCL_ROLES, error);
 }
 
 static void copy_role(percl_sheet *sheet, size_t column, const percl_column *expected) {
@@ -225,8 +278,9 @@ static percl_status match_names(percl_sheet *sheet, percl_error *error) {
 }
 
 /* Matches the file's columns with the training data's by position. The file may have all of them;
- * or all but the targets; or also lack the weight; or have only the features, with or without the dates. `sets` holds the
- * roles of each case as bits, and the first case with the right number of columns is used. */
+ * or all but the targets; or also lack the weight; or have only the features, with or without the
+ * dates. `sets` holds the roles of each case as bits, and the first case with the right number of
+ * columns is used. */
 static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
     enum { FEATURES = 1 << PERCL_ROLE_NUMBER | 1 << PERCL_ROLE_CATEGORY };
     enum { IGNORED = 1 << PERCL_ROLE_IGNORED, WEIGHT = 1 << PERCL_ROLE_WEIGHT };
@@ -293,7 +347,8 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
         }
     }
     for (size_t i = 0; sheet->features_only && i < sheet->width; i++) {
-        if (sheet->fields[i].role == PERCL_ROLE_TARGET || sheet->fields[i].role == PERCL_ROLE_WEIGHT) {
+        if (sheet->fields[i].role == PERCL_ROLE_TARGET ||
+            sheet->fields[i].role == PERCL_ROLE_WEIGHT) {
             copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
         }
     }
@@ -339,6 +394,9 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, p
         sheet->fields[i] = (percl_field){.role = PERCL_ROLE_TARGET, .fixed = true};
     }
     PERCL_TRY((sheet->expected ? roles_from_schema : roles_from_options)(sheet, columns, error));
+    if (!sheet->expected || sheet->keep_unlabelled) { /* no test row is written out */
+        PERCL_TRY(use_columns(sheet, sheet->settings->keep, true, keep_column, PERCL_ROLES, error));
+    }
     for (size_t i = 0; i < columns.width; i++) {
         const percl_role role = sheet->fields[i].role;
         if (role != PERCL_ROLE_NUMBER && role != PERCL_ROLE_IGNORED) {

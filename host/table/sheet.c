@@ -35,6 +35,12 @@ void percl_sheet_clear(percl_sheet *sheet) {
     }
     percl_schema_clear(&sheet->schema);
     percl_names_clear(&sheet->notices);
+    percl_names_clear(&sheet->keys.group_names);
+    free(sheet->keys.kept);
+    free(sheet->keys.text.bytes);
+    free(sheet->keys.starts.bytes);
+    free(sheet->keys.groups.bytes);
+    free(sheet->keys.dates.bytes);
     free(sheet->fields);
     free(sheet->non_numbers);
     free(sheet->cells);

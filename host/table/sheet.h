@@ -43,6 +43,21 @@ typedef struct {
 } percl_field;
 
 typedef struct {
+    char *bytes;
+    size_t size, capacity;
+} percl_bytes;
+
+/* The columns of --keep, --group and --time, and what row_keys.h has noted of them. */
+typedef struct {
+    size_t *kept, kept_count;
+    size_t group, time;
+    bool grouped, timed;
+    percl_bytes text, starts, groups; /* as in percl_row_keys */
+    percl_bytes dates;                /* a percl_date a row */
+    percl_names group_names;
+} percl_sheet_keys;
+
+typedef struct {
     /* Set before percl_sheet_begin. */
     const char *path; /* as messages show it */
     const percl_data_settings *settings;
@@ -65,6 +80,7 @@ typedef struct {
     size_t rows, capacity;
     size_t skipped; /* rows left out for having no target */
     percl_names notices;
+    percl_sheet_keys keys;
 } percl_sheet;
 
 /* Sets the decimal mark and the spellings of a missing value, which a reader needs first. */

@@ -6,6 +6,7 @@
 #include "table/cell.h"
 #include "table/dataset.h"
 #include "table/guess.h"
+#include "table/row_keys.h"
 #include "table/spelling.h"
 #include "table/words.h"
 
@@ -115,8 +116,8 @@ static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
             to = fmax(to, exact[row]);
         }
         describe(&sheet->fields[i],
-                 column->role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories,
-                 from, to, missing[i], &data->descriptions[i]);
+                 column->role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories, from,
+                 to, missing[i], &data->descriptions[i]);
     }
     free(least);
     free(most);
@@ -228,10 +229,15 @@ percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl
         width -= sheet->outputs - 1;
     }
     percl_data *made = percl_allocate(1, sizeof *made);
-    if (!made || !make_schema(sheet, width, &made->schema) || !describe_columns(sheet, made) ||
-        !split_cells(sheet, made)) {
+    percl_status status =
+        made ? percl_sheet_take_keys(sheet, &made->keys, error) : PERCL_OUT_OF_MEMORY(error);
+    if (status == PERCL_OK && (!make_schema(sheet, width, &made->schema) ||
+                               !describe_columns(sheet, made) || !split_cells(sheet, made))) {
+        status = PERCL_OUT_OF_MEMORY(error);
+    }
+    if (status != PERCL_OK) {
         percl_data_free(made);
-        return PERCL_OUT_OF_MEMORY(error);
+        return status;
     }
     made->notices = sheet->notices;
     sheet->notices = (percl_names){0};

@@ -60,6 +60,13 @@ PERCL_API percl_status percl_data_set_targets(percl_data *data, percl_task task,
 PERCL_API percl_status percl_data_set_weights(percl_data *data, const float *weights,
                                               percl_error *error);
 
+/* Each copies one value a row, and does what the options "group" and "time" do for a file: held-out
+ * rows then share no group with the training rows, or are later than them. */
+PERCL_API percl_status percl_data_set_groups(percl_data *data, const int32_t *groups,
+                                             percl_error *error);
+PERCL_API percl_status percl_data_set_times(percl_data *data, const double *times,
+                                            percl_error *error);
+
 /* Names the features of a data set made from an array, and its classes or else its targets, so
  * that a model trained on it matches a file's columns and labels by name. Either list may be
  * NULL. Call it after setting the labels or targets. */
@@ -71,7 +78,7 @@ PERCL_API void percl_data_free(percl_data *data);
 typedef struct percl_data_info {
     size_t size;
     size_t rows;
-    size_t columns; /* of the file, whatever their role */
+    size_t columns;  /* of the file, whatever their role */
     size_t features; /* numbers and categories; dates are not among them */
     percl_task task;
     size_t classes; /* 0 unless the task is classification */
@@ -97,5 +104,8 @@ PERCL_API const float *percl_data_features(const percl_data *data);
 /* [rows, targets]. A class is its index, and a missing target is NaN. */
 PERCL_API const float *percl_data_targets(const percl_data *data);
 PERCL_API const char *percl_data_class(const percl_data *data, size_t index);
+/* The columns that the option "keep" names, in its order, and their cells as they were written. */
+PERCL_API const char *percl_data_kept_name(const percl_data *data, size_t index);
+PERCL_API const char *percl_data_kept_cell(const percl_data *data, size_t row, size_t index);
 
 #endif

@@ -101,3 +101,26 @@ Test(rows, only_eval_reads_the_target) {
     cr_expect_str_empty(run(0, "printf 'name,x\\nAnn,1\\n' | percl predict m -" ON_HOST).err);
     assert_has(run(2, "percl predict m new.csv --numeric x").err, "does not apply");
 }
+
+Test(rows, kept_columns_come_first_and_are_as_written) {
+    run(0, "percl train moons.csv -o model" QUICKLY);
+    write_file("new.csv",
+               "x1,id,x2,note\n0.50,007,1e0,\"a, \"\"b\"\"\"\n1,12345678901234567890,NA,\n"
+               "2,-5,3,=1+1\n");
+    const outcome kept =
+        run(0, "percl predict model new.csv --keep id,x1 --keep note --keep id" ON_HOST
+               " | sed 's/,[^,]*$//'");
+    cr_assert_str_eq(kept.out, "id,x1,note\n007,0.50,\"a, \"\"b\"\"\"\n12345678901234567890,1,\n"
+                               "-5,2,'=1+1\n");
+    assert_has(kept.err, "cells of \"note\" that a spreadsheet would run");
+    assert_has(run(0, "percl predict model new.csv --keep note --json" ON_HOST).out, "[\"=1+1\",");
+    assert_has(run(0, "percl embed model new.csv --keep x2" ON_HOST).out, "\nNA,");
+    assert_has(run(2, "percl predict model new.csv --keep name" ON_HOST).err,
+               "--keep \"name\" names no column");
+}
+
+Test(rows, kept_cells_stay_with_their_rows_across_chunks) {
+    run(0, "percl train moons.csv -o model" QUICKLY);
+    run(0, "(echo id; seq 70000) > ids && sed '1s/$/,x1,x2/; 2,$s/$/,0.5,0.5/' ids | "
+           "percl predict model - --keep id" ON_HOST " | cut -d, -f1 | cmp - ids");
+}

@@ -25,7 +25,7 @@ static percl_status write_summary(FILE *out, const percl_training *training) {
     if (status != PERCL_OK) {
         return status;
     }
-    table = percl_metrics_table(training->job);
+    table = percl_metrics_table(training);
     return percl_html_table(training->call, out, &table);
 }
 
@@ -38,10 +38,9 @@ static percl_status write_ranking(FILE *out, const percl_training *training) {
     for (size_t rank = 0; rank < info->results; rank++) {
         diverged += percl_job_result(training->job, rank)->diverged_epoch != 0;
     }
-    fprintf(
-        out,
-        "<section class=\"fit\"><h2>Ranking</h2>\n<p>%zu models, ranked by loss on the %s rows.",
-        info->results, info->ranked_on);
+    char title[160];
+    percl_write_ranking_title(training, title, sizeof title);
+    fprintf(out, "<section class=\"fit\"><h2>Ranking</h2>\n<p>%s.", title);
     if (diverged) {
         fprintf(out, " %zu diverged.", diverged);
     }
@@ -49,7 +48,7 @@ static percl_status write_ranking(FILE *out, const percl_training *training) {
         fprintf(out, " These are the best %d.", RANKED_ROWS);
     }
     fputs("</p>\n", out);
-    percl_table table = percl_ranking_table(training->job, RANKED_ROWS);
+    percl_table table = percl_ranking_table(training, RANKED_ROWS);
     const percl_status status = percl_html_table(training->call, out, &table);
     fputs("</section>\n", out);
     return status;
