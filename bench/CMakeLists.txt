@@ -1,3 +1,6 @@
+add_executable(percl_bench_one_row one_row.c)
+target_link_libraries(percl_bench_one_row PRIVATE percl)
+
 pkg_check_modules(OPENBLAS QUIET IMPORTED_TARGET openblas)
 pkg_check_modules(CLBLAST QUIET IMPORTED_TARGET clblast)
 if(NOT OPENBLAS_FOUND OR NOT CLBLAST_FOUND)

@@ -17,7 +17,7 @@ allowed() {
     reference) echo base model ;;
     runtime) echo base os options shared ;;
     engines) echo base os options runtime shared model reference ;;
-    infer) echo base model engines measure ;;
+    infer) echo shared base os options table encode model engines measure ;;
     measure) echo base encode model ;;
     train) echo base os options encode model formats engines measure ;;
     check) echo base options model reference engines train ;;

@@ -5,7 +5,7 @@
 static percl_status compute(const percl_row_plan *rows, const percl_data *chunk, float *values,
                             float *probabilities) {
     (void)probabilities;
-    return percl_embed(rows->device, rows->model, chunk, rows->layer, values, &rows->call->error);
+    return percl_predictor_embed(rows->predictor, chunk, rows->layer, values, &rows->call->error);
 }
 
 static percl_status plan(percl_row_plan *rows) {

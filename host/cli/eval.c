@@ -17,20 +17,19 @@ static percl_status print_metrics(percl_invocation *call, const percl_model *mod
 
 static percl_status run(percl_invocation *call) {
     percl_model *model = NULL;
-    percl_device *device = NULL;
+    percl_predictor *predictor = NULL;
     percl_data *data = NULL;
     percl_metrics metrics = {.size = sizeof metrics};
     percl_status status = percl_load_model(call, &model);
     if (status == PERCL_OK) {
-        status = percl_device_open(call->options, &device, &call->error);
+        status = percl_predictor_open(model, call->options, &predictor, &call->error);
     }
     if (status == PERCL_OK) {
         status = percl_data_read_for(call->operands[1], call->options, model, &data, &call->error);
     }
     if (status == PERCL_OK) {
         percl_show_notices(call, data);
-        status = percl_evaluate(device, model, data, &metrics, &call->error);
-        percl_note_handover(call, device);
+        status = percl_predictor_evaluate(predictor, data, &metrics, &call->error);
     }
     if (status == PERCL_OK && metrics.rows < percl_data_about(data)->rows) {
         percl_note(call, "Only %zu of the %zu rows have a target to score", (size_t)metrics.rows,
@@ -40,7 +39,7 @@ static percl_status run(percl_invocation *call) {
         status = print_metrics(call, model, data, &metrics);
     }
     percl_data_free(data);
-    percl_device_close(device);
+    percl_predictor_close(predictor);
     percl_model_free(model);
     return status;
 }

@@ -5,8 +5,8 @@
 
 static percl_status compute(const percl_row_plan *rows, const percl_data *chunk, float *values,
                             float *probabilities) {
-    return percl_predict(rows->device, rows->model, chunk, values, probabilities,
-                         &rows->call->error);
+    return percl_predictor_predict_data(rows->predictor, chunk, values, probabilities,
+                                        &rows->call->error);
 }
 
 static percl_status plan(percl_row_plan *rows) {

@@ -19,7 +19,6 @@ static percl_status write_chunk(const percl_row_plan *rows, const percl_data *ch
         rows->compute(rows, chunk, values, rows->probabilities ? probabilities : NULL);
     /* The header waits for the first rows, so that an unusable file leaves no output. */
     if (status == PERCL_OK && out->rows == 0) {
-        percl_note_handover(rows->call, rows->device);
         percl_rows_begin(out, rows->model, chunk, rows->columns);
     }
     for (size_t i = 0; status == PERCL_OK && i < count; i++) {
@@ -76,7 +75,7 @@ percl_status percl_write_rows(percl_invocation *call, percl_status (*plan)(percl
         status = percl_out_of_memory(call);
     }
     if (status == PERCL_OK) {
-        status = percl_device_open(call->options, &rows.device, &call->error);
+        status = percl_predictor_open(rows.model, call->options, &rows.predictor, &call->error);
     }
     if (status == PERCL_OK) {
         status =
@@ -86,7 +85,7 @@ percl_status percl_write_rows(percl_invocation *call, percl_status (*plan)(percl
         status = write_all(&rows, reader);
     }
     percl_reader_close(reader);
-    percl_device_close(rows.device);
+    percl_predictor_close(rows.predictor);
     percl_model_free(rows.model);
     json_decref(rows.columns);
     return status;

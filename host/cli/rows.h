@@ -8,7 +8,7 @@ typedef struct percl_row_plan percl_row_plan;
 struct percl_row_plan {
     percl_invocation *call;
     percl_model *model;
-    percl_device *device;
+    percl_predictor *predictor;
     /* `plan` sets the fields below. A row is `values` numbers, then `probabilities` more. */
     json_t *columns; /* their names */
     size_t values, probabilities;

@@ -28,3 +28,14 @@ percl_status percl_tuned_engine_open(percl_device *device, const percl_plan *pla
 bool percl_uses_tf32(const percl_device *device) {
     return device->tf32;
 }
+
+percl_status percl_engine_reread(percl_device *device, percl_engine *engine, size_t rows,
+                                 percl_error *error) {
+    const percl_store *store = device->id ? &((percl_device_engine *)engine)->store : NULL;
+    if (!store || store->streams) {
+        return PERCL_OK; /* it reads the host's rows in every call */
+    }
+    const percl_matrix *data = &engine->plan->data;
+    return percl_buffer_write(device, store->buffers[BUFFER_FEATURES], 0,
+                              rows * data->inputs * sizeof(float), data->features, error);
+}

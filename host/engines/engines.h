@@ -19,4 +19,9 @@ percl_status percl_tuned_engine_open(percl_device *device, const percl_plan *pla
 
 bool percl_uses_tf32(const percl_device *device);
 
+/* Tells an engine that was opened on the device that the first `rows` rows of its plan's features
+ * have changed. */
+percl_status percl_engine_reread(percl_device *device, percl_engine *engine, size_t rows,
+                                 percl_error *error);
+
 #endif

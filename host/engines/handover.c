@@ -12,24 +12,24 @@ static bool gains_from_gpu(double step_work, double steps) {
     return GPU_START + steps * (GPU_STEP + step_work / GPU_SPEED) < steps * step_work / CPU_SPEED;
 }
 
-/* A prediction is judged as if it had this many rows, so that a row's result does not depend on how
- * many others come with it. */
-enum { PREDICTED_ROWS = 65536 };
-
 static bool is_small(const percl_plan *plan) {
     double work = 0;
     for (const percl_recipe *model = plan->models; model < plan->models + plan->model_count;
          model++) {
         /* A row in training goes through three products a layer. */
         const size_t rows = percl_min(plan->batch, model->train.count);
-        work += (double)model->network->parameters * (rows ? 3 * (double)rows : PREDICTED_ROWS);
+        work += (double)model->network->parameters * 3 * (double)rows;
     }
     const double steps = (double)plan->epochs * (double)percl_plan_batches(plan);
-    return !gains_from_gpu(work, plan->epochs ? steps : 1);
+    return !gains_from_gpu(work, steps);
 }
 
 percl_device *percl_device_for(percl_device *device, const percl_plan *plan) {
     percl_device *cpu = plan && is_small(plan) ? percl_device_cpu(device) : NULL;
     device->handed_over = cpu != NULL;
     return cpu ? cpu : device;
+}
+
+bool percl_device_is_named(const percl_device *device) {
+    return device->named;
 }

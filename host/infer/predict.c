@@ -1,87 +1,31 @@
-/* Running a model over a data set, a chunk of rows at a time, so that memory stays bounded. */
+/* The public calls that predict, embed and measure, on a predictor or on a device. */
 #include "base/error.h"
 #include "base/sizes.h"
-#include "engines/engines.h"
-#include "engines/handover.h"
+#include "infer/predictor.h"
 #include "measure/meter.h"
-#include "model/model.h"
 
 #include <math.h>
 #include <string.h>
 
-/* An engine is opened for each chunk, which uploads the weights again: a chunk must be large enough
- * to hide that. */
-enum { CHUNK_VALUES = 1 << 22, LEAST_CHUNK_ROWS = 256 };
-
+/* What the visitors write to. */
 typedef struct {
-    percl_device *device;
     const percl_model *model;
-    const percl_data *data;
-    size_t members;      /* to run, from the first */
-    percl_visitor visit; /* gets this struct with each row; NULL for percl_embed */
-    size_t first_row;    /* in the data set, of the chunk that is running */
-
     float *predictions, *probabilities; /* of percl_predict */
-    const percl_layer *layer;           /* of percl_embed, as is the next */
-    float *embeddings;
-    percl_meter *meter; /* of percl_evaluate, as is the next */
+    const percl_data *data;             /* of percl_evaluate, as are the next two */
+    percl_meter *meter;
     const float *targets;
 } inference;
 
-static percl_status read_chunk(inference *self, percl_engine *engine, percl_error *error) {
-    const percl_range members = {0, self->members}, rows = {0, engine->plan->data.rows};
-    PERCL_TRY(
-        engine->ops->write(engine, members, PERCL_STATE_WEIGHTS, self->model->parameters, error));
-    if (self->visit) {
-        const percl_ensemble ensemble = {members, rows, self->model->info.task, self,
-                                         (float)self->model->info.threshold};
-        return percl_visit_predictions(engine, &ensemble, 1, self->visit, error);
-    }
-    const percl_query query = {0, rows, (size_t)(self->layer - self->model->network->layers) + 1,
-                               self->embeddings + self->first_row * self->layer->outputs};
-    return engine->ops->outputs(engine, &query, 1, error);
+/* Has no rows if `data` is NULL. */
+static percl_row_source source_of(const percl_data *data) {
+    return (percl_row_source){data ? percl_data_about(data)->rows : 0, .data = data};
 }
 
-static percl_status run_chunk(inference *self, const percl_plan *plan, percl_error *error) {
-    percl_engine *engine = NULL;
-    PERCL_TRY(percl_engine_open(percl_device_for(self->device, plan), plan, &engine, error));
-    const percl_status status = read_chunk(self, engine, error);
-    engine->ops->close(engine);
-    return status;
-}
-
-static percl_status infer(inference *self, percl_error *error) {
-    const percl_model *model = self->model;
-    const size_t rows = percl_data_about(self->data)->rows;
-    const size_t inputs = model->network->inputs;
-    const size_t chunk = percl_min(rows, percl_max(CHUNK_VALUES / inputs, LEAST_CHUNK_ROWS));
-    const float *in_place = percl_encode_in_place(model->encoder, self->data);
-    float *encoded = percl_allocate(in_place ? 0 : percl_times(chunk, inputs), sizeof *encoded);
-    percl_recipe *recipes = percl_allocate(self->members, sizeof *recipes);
-    percl_status status = encoded && recipes ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    for (size_t m = 0; status == PERCL_OK && m < self->members; m++) {
-        recipes[m].network = model->network;
-    }
-    for (size_t first = 0; status == PERCL_OK && first < rows; first += chunk) {
-        const size_t count = percl_min(chunk, rows - first);
-        const percl_plan plan = {
-            .data = {count, inputs, .features = in_place ? in_place + first * inputs : encoded},
-            .models = recipes,
-            .model_count = self->members,
-            .batch = count,
-        };
-        if (!in_place) {
-            status = percl_encode_features(model->encoder, self->data,
-                                           (percl_rows){NULL, first, count}, encoded, error);
-        }
-        if (status == PERCL_OK) {
-            self->first_row = first;
-            status = run_chunk(self, &plan, error);
-        }
-    }
-    free(recipes);
-    free(encoded);
-    return status;
+static percl_status check_given(percl_venue venue, bool rest, const char *call,
+                                percl_error *error) {
+    return venue.model && (venue.predictor || venue.device) && rest
+               ? PERCL_OK
+               : PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s was given NULL", call);
 }
 
 static percl_status check_finite(const percl_prediction *prediction, size_t row,
@@ -102,7 +46,6 @@ static percl_status write_row(void *context, size_t row, percl_prediction *predi
                               percl_error *error) {
     const inference *self = context;
     const percl_head *head = &prediction->head;
-    row += self->first_row;
     PERCL_TRY(check_finite(prediction, row, error));
     percl_prediction_write(
         prediction, self->model->encoder,
@@ -111,26 +54,45 @@ static percl_status write_row(void *context, size_t row, percl_prediction *predi
     return PERCL_OK;
 }
 
-percl_status percl_predict(percl_device *device, const percl_model *model, const percl_data *data,
-                           float *predictions, float *probabilities, percl_error *error) {
-    if (!device || !model || !data) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_predict was given NULL");
-    }
+static percl_status predict(percl_venue venue, percl_row_source source, float *predictions,
+                            float *probabilities, const char *call, percl_error *error) {
+    PERCL_TRY(check_given(venue, source.data || source.numbers || source.texts, call, error));
+    const percl_model *model = venue.model;
     if (probabilities && model->info.task == PERCL_TASK_REGRESSION && !model->info.quantiles) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a regression model has no probabilities; ask only for predictions");
     }
-    inference self = {device, model, data, model->members, .visit = write_row};
+    inference self = {.model = model};
     self.predictions = predictions;
     self.probabilities = probabilities;
-    return infer(&self, error);
+    return percl_infer(venue, &(percl_inference){source, .visit = write_row, .context = &self},
+                       error);
 }
 
-percl_status percl_embed(percl_device *device, const percl_model *model, const percl_data *data,
-                         size_t layer, float *outputs, percl_error *error) {
-    if (!device || !model || !data || !outputs) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_embed was given NULL");
-    }
+percl_status percl_predict(percl_device *device, const percl_model *model, const percl_data *data,
+                           float *predictions, float *probabilities, percl_error *error) {
+    return predict((percl_venue){model, .device = device}, source_of(data), predictions,
+                   probabilities, __func__, error);
+}
+
+percl_status percl_predictor_predict_data(const percl_predictor *predictor, const percl_data *data,
+                                          float *predictions, float *probabilities,
+                                          percl_error *error) {
+    return predict(percl_venue_of(predictor), source_of(data), predictions, probabilities, __func__,
+                   error);
+}
+
+percl_status percl_predictor_predict(const percl_predictor *predictor, const double *numbers,
+                                     const char *const *texts, size_t rows, float *predictions,
+                                     float *probabilities, percl_error *error) {
+    return predict(percl_venue_of(predictor), (percl_row_source){rows, NULL, numbers, texts},
+                   predictions, probabilities, __func__, error);
+}
+
+static percl_status embed(percl_venue venue, const percl_data *data, size_t layer, float *outputs,
+                          const char *call, percl_error *error) {
+    PERCL_TRY(check_given(venue, data && outputs, call, error));
+    const percl_model *model = venue.model;
     const size_t hidden = model->info.layers - 1;
     if (hidden == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
@@ -140,17 +102,26 @@ percl_status percl_embed(percl_device *device, const percl_model *model, const p
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the model has no hidden layer %zu; choose from 1 to %zu", layer, hidden);
     }
-    /* Members' hidden units do not correspond, so their mean would mean nothing. */
-    inference self = {device, model, data, .members = 1};
-    self.layer = percl_dense_layer(model->network, layer - 1);
-    self.embeddings = outputs;
-    return infer(&self, error);
+    const percl_layer *last = percl_dense_layer(model->network, layer - 1);
+    percl_inference asked = {source_of(data),
+                             .layers = (size_t)(last - model->network->layers) + 1};
+    asked.outputs = outputs;
+    return percl_infer(venue, &asked, error);
+}
+
+percl_status percl_embed(percl_device *device, const percl_model *model, const percl_data *data,
+                         size_t layer, float *outputs, percl_error *error) {
+    return embed((percl_venue){model, .device = device}, data, layer, outputs, __func__, error);
+}
+
+percl_status percl_predictor_embed(const percl_predictor *predictor, const percl_data *data,
+                                   size_t layer, float *outputs, percl_error *error) {
+    return embed(percl_venue_of(predictor), data, layer, outputs, __func__, error);
 }
 
 static percl_status measure_row(void *context, size_t row, percl_prediction *prediction,
                                 percl_error *error) {
     const inference *self = context;
-    row += self->first_row;
     PERCL_TRY(check_finite(prediction, row, error));
     const size_t width = self->model->info.targets;
     const float *weights = percl_data_weights(self->data);
@@ -169,11 +140,10 @@ static percl_status no_targets(const percl_model *model, percl_error *error) {
                       name ? name : "target");
 }
 
-percl_status percl_evaluate(percl_device *device, const percl_model *model, const percl_data *data,
-                            percl_metrics *metrics, percl_error *error) {
-    if (!device || !model || !data || !metrics) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_evaluate was given NULL");
-    }
+static percl_status evaluate(percl_venue venue, const percl_data *data, percl_metrics *metrics,
+                             const char *call, percl_error *error) {
+    PERCL_TRY(check_given(venue, data && metrics, call, error));
+    const percl_model *model = venue.model;
     if (metrics->size < offsetof(percl_metrics, r2) + sizeof metrics->r2) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set metrics.size to sizeof(percl_metrics)");
     }
@@ -183,8 +153,7 @@ percl_status percl_evaluate(percl_device *device, const percl_model *model, cons
     }
     /* All targets are encoded first, so that an unknown label is reported before any work. */
     float *targets = percl_allocate(percl_times(about->rows, model->info.targets), sizeof *targets);
-    inference self = {
-        device, model, data, model->members, .visit = measure_row, .targets = targets};
+    inference self = {model, .data = data, .targets = targets};
     if (!targets) {
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -195,7 +164,9 @@ percl_status percl_evaluate(percl_device *device, const percl_model *model, cons
                                       targets, error);
     }
     if (status == PERCL_OK) {
-        status = infer(&self, error);
+        status = percl_infer(
+            venue, &(percl_inference){source_of(data), .visit = measure_row, .context = &self},
+            error);
     }
     percl_metrics measured;
     if (status == PERCL_OK) {
@@ -209,4 +180,14 @@ percl_status percl_evaluate(percl_device *device, const percl_model *model, cons
     percl_meter_free(self.meter);
     free(targets);
     return status;
+}
+
+percl_status percl_evaluate(percl_device *device, const percl_model *model, const percl_data *data,
+                            percl_metrics *metrics, percl_error *error) {
+    return evaluate((percl_venue){model, .device = device}, data, metrics, __func__, error);
+}
+
+percl_status percl_predictor_evaluate(const percl_predictor *predictor, const percl_data *data,
+                                      percl_metrics *metrics, percl_error *error) {
+    return evaluate(percl_venue_of(predictor), data, metrics, __func__, error);
 }

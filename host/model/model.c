@@ -41,6 +41,12 @@ static void describe(percl_model *model) {
         .quantiles = architecture->quantiles.count,
         .quantile_levels = architecture->quantiles.levels,
     };
+    const percl_schema *schema = &model->encoder->schema;
+    for (size_t i = 0; i < schema->names.count; i++) {
+        if (percl_is_feature(&schema->columns[i]) || schema->columns[i].role == PERCL_ROLE_DATE) {
+            model->columns[model->info.columns++] = i;
+        }
+    }
 }
 
 static percl_status make_plain_encoder(const percl_network *network, percl_encoder **encoder,
@@ -71,7 +77,8 @@ percl_status percl_model_assemble(const percl_architecture *architecture,
     if (status == PERCL_OK) {
         made->parameters =
             percl_allocate(percl_times(members, made->network->parameters), sizeof(float));
-        status = made->parameters ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+        made->columns = percl_allocate(made->encoder->schema.names.count, sizeof(size_t));
+        status = made->parameters && made->columns ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     }
     if (status != PERCL_OK) {
         percl_model_free(made);
@@ -196,7 +203,8 @@ void percl_model_free(percl_model *model) {
     if (model) {
         percl_encoder_free(model->encoder);
         free(model->network);
-        free(model->parameters);
+        free(model->columns);
+free(model->parameters);
         free(model->moments);
         free(model);
     }
@@ -219,6 +227,13 @@ const char *percl_model_feature(const percl_model *model, size_t index) {
         return NULL;
     }
     return model->encoder->schema.names.items[model->encoder->features[index].column];
+}
+
+const char *percl_model_column(const percl_model *model, size_t index) {
+    if (!model || index >= model->info.columns || !model->encoder->schema.named) {
+        return NULL;
+    }
+    return model->encoder->schema.names.items[model->columns[index]];
 }
 
 const float *percl_model_weights(const percl_model *model, size_t member, size_t layer) {

@@ -14,6 +14,7 @@
 struct percl_model {
     percl_network *network;
     percl_encoder *encoder;
+    size_t *columns; /* [info.columns]: where a raw row's are in the encoder's schema */
     size_t members;
     float *parameters; /* [members, parameter count] */
 

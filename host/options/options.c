@@ -302,3 +302,14 @@ int percl_options_choice(const percl_options *options, const char *name) {
     }
     return percl_word_position(words_of(option), text);
 }
+
+bool percl_options_name_device(const percl_options *options) {
+    for (const percl_option *option = percl_device_options; option->info.name; option++) {
+        const char *text = percl_options_text(options, option->info.name, 0);
+        const char *usual = option->info.default_value;
+        if (text && (!usual || strcmp(text, usual) != 0)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -56,4 +56,7 @@ double percl_options_number(const percl_options *options, const char *name, size
 /* The position of the first value among the row's `words`, or -1. A switch gives 0 or 1. */
 int percl_options_choice(const percl_options *options, const char *name);
 
+/* Whether any option of the group "device" has another value than its default. */
+bool percl_options_name_device(const percl_options *options);
+
 #endif

@@ -125,6 +125,7 @@ percl_status percl_device_adopt(cl_command_queue queue, const percl_options *opt
     }
     percl_status status =
         queue ? connect_to(*device, queue, options, error) : connect_new(*device, options, error);
+    (*device)->named = queue || percl_options_name_device(options);
     if (status == PERCL_OK) {
         status = set_precision(*device, options, error);
     }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "options/options.h"
 #include "os/lock.h"
+#include "os/process.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
@@ -51,6 +52,13 @@ static percl_status ask_platforms(DeviceList *list, percl_error *error) {
 
 /* Drivers start up in their first query, and PoCL shows no device to a second thread meanwhile. */
 static percl_status list_devices(DeviceList *list, percl_error *error) {
+    if (percl_forked_from_opencl()) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DEVICE,
+            "this process was forked from one that had used OpenCL, which does not "
+            "survive a fork; spawn the process instead, or fork before using a device");
+    }
+    percl_note_opencl_started();
     percl_process_lock();
     const percl_status status = ask_platforms(list, error);
     percl_process_unlock();

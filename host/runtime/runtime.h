@@ -79,6 +79,7 @@ struct percl_device {
     percl_profile *profile;      /* NULL unless profiling */
 
     percl_device *cpu;  /* that takes small jobs, once one has come */
+    bool named;         /* an option asked for it, or it is a caller's own queue */
     bool may_hand_over; /* it is a GPU that no option asked for */
     bool handed_over;   /* the latest job */
 };

@@ -40,8 +40,8 @@ PERCL_API void percl_device_close(percl_device *device);
 /* Valid until the device is closed. */
 PERCL_API const percl_device_info *percl_device_about(const percl_device *device);
 
-/* Where the latest job or prediction ran: percl_device_about's pointer, or else the description of
- * that CPU device. For a job it is known from the first call of the progress function on. Valid
+/* Where the latest job ran: percl_device_about's pointer, or else the description of
+ * that CPU device. It is known from the first call of the progress function on. Valid
  * until the device is closed. */
 PERCL_API const percl_device_info *percl_device_used(const percl_device *device);
 

@@ -26,6 +26,7 @@ typedef struct percl_model_info {
     /* Of two classes, the second is predicted from this probability on. 0 for the likelier. */
     double threshold;
     const char *label_type; /* from percl_model_set_label_type; "" if there is none */
+    size_t columns; /* of a raw row: the features and the columns of dates */
 } percl_model_info;
 
 /* Opens a safetensors model file, or a file with only the layers' tensors. */
@@ -73,6 +74,8 @@ PERCL_API const char *percl_model_class(const percl_model *model, size_t index);
 PERCL_API const char *percl_model_target(const percl_model *model, size_t index);
 /* NULL too if the columns had no names. */
 PERCL_API const char *percl_model_feature(const percl_model *model, size_t index);
+/* The same for a raw row, whose columns are in the order of the training data. */
+PERCL_API const char *percl_model_column(const percl_model *model, size_t index);
 /* [outputs, inputs] and [outputs] of one layer. */
 PERCL_API const float *percl_model_weights(const percl_model *model, size_t member, size_t layer);
 PERCL_API const float *percl_model_biases(const percl_model *model, size_t member, size_t layer);

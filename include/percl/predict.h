@@ -1,4 +1,5 @@
-/* Running a model on a device. The caller provides every output array. */
+/* Running a model. The caller provides every output array. Few rows run on the host, in float32,
+ * and many on a device; where an option names a device, all run there. */
 #ifndef PERCL_PREDICT_H
 #define PERCL_PREDICT_H
 
@@ -41,5 +42,34 @@ typedef struct percl_metrics {
 PERCL_API percl_status percl_evaluate(percl_device *device, const percl_model *model,
                                       const percl_data *data, percl_metrics *metrics,
                                       percl_error *error);
+
+/* A model that is ready to serve. Any number of threads may use one predictor at once. Unless a
+ * device is named it needs no OpenCL platform, and works on in a forked process. */
+typedef struct percl_predictor percl_predictor;
+
+/* Reads the options of the group "device". It borrows `model`, which must not change. */
+PERCL_API percl_status percl_predictor_open(const percl_model *model, const percl_options *options,
+                                            percl_predictor **predictor, percl_error *error);
+PERCL_API void percl_predictor_close(percl_predictor *predictor);
+
+/* Predicts raw rows, and writes what percl_predict does. `numbers` and `texts` are both
+ * [rows, columns], in the order of percl_model_column, and either may be NULL. A cell is its text,
+ * read as in a file, or its number where the text is NULL. A date's number is its seconds since
+ * 1970 UTC. NaN and "" are missing. On the host it allocates nothing, for up to 32 calls at once. */
+PERCL_API percl_status percl_predictor_predict(const percl_predictor *predictor,
+                                               const double *numbers, const char *const *texts,
+                                               size_t rows, float *predictions,
+                                               float *probabilities, percl_error *error);
+
+/* As percl_predict, percl_embed and percl_evaluate, which prepare the model anew in each call. */
+PERCL_API percl_status percl_predictor_predict_data(const percl_predictor *predictor,
+                                                    const percl_data *data, float *predictions,
+                                                    float *probabilities, percl_error *error);
+PERCL_API percl_status percl_predictor_embed(const percl_predictor *predictor,
+                                             const percl_data *data, size_t layer, float *outputs,
+                                             percl_error *error);
+PERCL_API percl_status percl_predictor_evaluate(const percl_predictor *predictor,
+                                                const percl_data *data, percl_metrics *metrics,
+                                                percl_error *error);
 
 #endif

@@ -5,6 +5,7 @@ from ._library import DivergedError, PerclError, version
 from ._messages import DataWarning
 from ._mlp import MLPClassifier, MLPRegressor
 from ._perceptron import Perceptron
+from ._predictor import Predictor
 from ._sweep import Candidate, sweep
 
 __version__ = version()
@@ -16,6 +17,7 @@ __all__ = [
     "MLPRegressor",
     "Perceptron",
     "PerclError",
+    "Predictor",
     "load",
     "sweep",
 ]

@@ -35,6 +35,7 @@ class ModelInfo(c.Structure):
         ("quantile_levels", c.POINTER(c.c_double)),
         ("threshold", c.c_double),
         ("label_type", c.c_char_p),
+        ("columns", c.c_size_t),
     )
 
 
@@ -104,10 +105,15 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "model_about": (c.POINTER(ModelInfo), _POINTER),
     "model_class": (_TEXT, _POINTER, _SIZE),
     "model_feature": (_TEXT, _POINTER, _SIZE),
+    "model_column": (_TEXT, _POINTER, _SIZE),
     "model_weights": (c.POINTER(c.c_float), _POINTER, _SIZE, _SIZE),
     "model_biases": (c.POINTER(c.c_float), _POINTER, _SIZE, _SIZE),
     "model_free": (None, _POINTER),
     "predict": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
+    "predictor_open": (_STATUS, _POINTER, _POINTER, _POINTER),
+    "predictor_predict": (_STATUS, _POINTER, _POINTER, _POINTER, _SIZE, _POINTER, _POINTER),
+    "predictor_predict_data": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
+    "predictor_close": (None, _POINTER),
     "job_create": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
     "job_set_continue": (None, _POINTER, _POINTER),
     "job_set_progress": (None, _POINTER, ProgressFunction, _POINTER),

@@ -92,7 +92,17 @@ def borrow_device(name: Device) -> Iterator[c.c_void_p]:
         idle.append(device)
 
 
+class Serving:
+    """The library's predictor. It borrows the model, which must outlive its use."""
+
+    def __init__(self, model: "Model", device: Device) -> None:
+        self._as_parameter_ = create("predictor_open", model, Options({"device": device}))
+        weakref.finalize(self, call, "predictor_close", self._as_parameter_).atexit = False
+
+
 class Model(Handle):
+    _serving: Serving | None = None
+
     def __init__(self, handle: c.c_void_p) -> None:
         super().__init__("model", handle)
         self.info = call("model_about", self).contents
@@ -133,12 +143,17 @@ class Model(Handle):
         for index, (new, old) in enumerate(zip(layers, current, strict=True)):
             if not all(map(np.array_equal, new, old)):
                 call("model_set_layer", self, 0, index, *map(pointer, new))
+                self._serving = None
 
     def predict(self, data: Data, device_name: Device, probabilities: bool) -> Floats:
         by_class = probabilities and self.info.task == CLASSIFICATION
         rows = call("data_about", data).contents.rows
         result = np.empty((rows, self.info.classes if by_class else self.info.targets), np.float32)
         outputs = (None, pointer(result)) if probabilities else (pointer(result), None)
+        if device_name is None:
+            serving = self._serving = self._serving or Serving(self, None)
+            call("predictor_predict_data", serving, data, *outputs)
+            return result
         with borrow_device(device_name) as device:
             call("predict", device, self, data, *outputs)
         return result

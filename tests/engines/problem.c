@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "engines/spy.h"
+#include "infer/packed.h"
 #include "reference/reference.h"
 
 #include <math.h>
@@ -203,6 +204,31 @@ static void compare_gradients(percl_engine *const engines[2], size_t model) {
     free(values[1]);
 }
 
+/* The host's forward pass, in each instruction set that this processor has. */
+static void compare_host(percl_engine *reference, const percl_query *answered) {
+    const percl_matrix *data = &reference->plan->data;
+    const percl_network *network = reference->plan->models[answered->model].network;
+    const size_t count = answered->rows.count * network->layers[answered->layers - 1].outputs;
+    float *weights = read_state(reference, answered->model, PERCL_STATE_WEIGHTS);
+    float *values = floats(count);
+    for (size_t i = 0; percl_instructions_at(i); i++) {
+        percl_packed packed;
+        MUST(percl_pack(network, weights, 1, percl_instructions_at(i), &packed, &failure));
+        float *scratch = percl_allocate_lines(packed.scratch_size);
+        cr_assert(scratch);
+        memset(scratch, 0xFF, packed.scratch_size * sizeof *scratch); /* NaN */
+        percl_packed_forward(&packed, 0, answered->layers,
+                             data->features + answered->rows.first * data->inputs,
+                             answered->rows.count, values, scratch);
+        cr_expect(relative_error(values, answered->values, count) <= 1e-5, "%s, layer %zu",
+                  packed.instructions->name, answered->layers);
+        free(scratch);
+        percl_packed_clear(&packed);
+    }
+    free(values);
+    free(weights);
+}
+
 static void compare_outputs(percl_engine *const engines[2], size_t model) {
     const percl_network *network = engines[0]->plan->models[model].network;
     const percl_range rows = engines[0]->plan->models[model].train;
@@ -214,6 +240,7 @@ static void compare_outputs(percl_engine *const engines[2], size_t model) {
                 engines[e], &(percl_query){model, rows, l, values + e * count}, 1, &failure));
         }
         expect_close(engines[0], model, "layer", l, values, values + count, count, 1e-5);
+        compare_host(engines[1], &(percl_query){model, rows, l, values + count});
         free(values);
     }
 }

@@ -4,6 +4,6 @@ target_link_libraries(test_failures PRIVATE PkgConfig::JANSSON)
 # The linker sends each call that saboteur.c names through it.
 file(READ saboteur.c text)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS saboteur.c)
-string(REGEX MATCHALL "\n(WRAP|CALL|CREATE|RELEASE)\\([A-Za-z]+" calls "${text}")
+string(REGEX MATCHALL "\n(WRAP|CALL|CREATE|RELEASE)\\([A-Za-z_]+" calls "${text}")
 list(TRANSFORM calls REPLACE ".*\\(" "LINKER:--wrap=")
 target_link_options(test_failures PRIVATE ${calls})

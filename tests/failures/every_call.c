@@ -40,6 +40,7 @@ static bool work(const char *const *settings, float *probabilities, percl_error 
     percl_device *device = NULL;
     percl_data *data = NULL, *rows = NULL;
     percl_model *trained = NULL, *loaded = NULL;
+    percl_predictor *predictor = NULL;
     bool failed = percl_options_create(&options, error);
     for (; !failed && *settings; settings += 2) {
         failed = percl_options_set(options, settings[0], settings[1], error);
@@ -55,7 +56,10 @@ static bool work(const char *const *settings, float *probabilities, percl_error 
     failed = failed || percl_model_save(trained, saved, error) ||
              percl_model_load(saved, &loaded, error) ||
              percl_data_read_for(table, NULL, loaded, &rows, error) ||
-             percl_predict(device, loaded, rows, NULL, probabilities, error);
+             percl_predictor_open(loaded, NULL, &predictor, error) ||
+             percl_predictor_predict_data(predictor, rows, NULL, probabilities, error) ||
+             percl_predict(device, loaded, rows, NULL, probabilities + 2 * ROWS, error);
+    percl_predictor_close(predictor);
     percl_data_free(rows);
     percl_model_free(loaded);
     percl_model_free(trained);
@@ -67,7 +71,7 @@ static bool work(const char *const *settings, float *probabilities, percl_error 
 
 /* A few calls only clean up or give a hint; a run that goes on without one must be right. */
 static void fail_every_call(const char *must_reach, const char *const *settings) {
-    float expected[2 * ROWS], found[2 * ROWS];
+    float expected[4 * ROWS], found[4 * ROWS];
     percl_error error;
     fail_call(0);
     cr_assert(work(settings, expected, &error), "%s", error.message);

@@ -39,11 +39,12 @@ for epochs, device in ((1000, 0), (100000, 1)):
     for _ in range(2):
         expect_training(resumable, device)
 
-percl(f"train {SMALL} --ensemble 4 -o large.safetensors")
+# Few rows stay on the host, and many go to the default device.
+percl(f"train {table(2, 1, 2)} --preset plain --hidden 1024,1024 --epochs 1 -o large.safetensors")
 for command in ("predict", "eval", "embed"):
-    expect_device(f"{command} small.safetensors {ROWS}", 0)
-expect_device(f"predict small.safetensors {ROWS} --device gpu", 1)
-expect_device(f"predict large.safetensors {ROWS}", 1)
+    assert not percl(f"{command} small.safetensors {ROWS}", devices=BOTH).log
+    expect_device(f"{command} small.safetensors {ROWS} --device gpu", 1)
+expect_device(f"eval large.safetensors {table(5000, 1, 2)}", 1)
 
 
 def default(devices, **settings):

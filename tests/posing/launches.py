@@ -44,7 +44,8 @@ assert len(kernels) <= 3 * EPOCHS + 4 and transfers <= 5 * EPOCHS + 16
 # engines/form.h allows a compute unit 1e9 multiply-adds a launch, and predictions take a sixteenth.
 ROWS, WIDTHS, UNITS = 600, [64, 1024, 1024, 10], 2
 percl(f"train {table(16, 64, 10)} --hidden 1024,1024 --epochs 1 {PLAIN} -o wide.safetensors")
-predicted = percl(f"predict wide.safetensors {table(ROWS, 64, 10)}", units=UNITS).last_engine()
+command = f"predict wide.safetensors {table(ROWS, 64, 10)} --device gpu"
+predicted = percl(command, units=UNITS).last_engine()
 work = [
     launch["rows"] * WIDTHS[launch["layer"]] * WIDTHS[launch["layer"] + 1]
     for launch in predicted.calls("launch")

@@ -1,0 +1,160 @@
+/* Each kind of layer's forward pass on the host. One file for each instruction set includes this,
+ * and first defines WIDTH, the floats in its vectors, and TALL, the rows of a register block.
+ * infer/packed.h gives the layouts. */
+#ifndef PERCL_INFER_LAYERS_H
+#define PERCL_INFER_LAYERS_H
+
+#include "base/sizes.h"
+#include "infer/packed.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The kernels' activations and waves are also C when their `vec` is one float. These lines stand
+ * in for shared/common.cl, and the compiler vectorises the loops around them. */
+#define COMMON_CL
+#define INLINE static inline __attribute__((always_inline))
+#define M_LOG2E_F ((float)M_LOG2E)
+typedef float vec;
+typedef unsigned uint;
+typedef union {
+    float value;
+    uint32_t bits;
+} percl_float_bits;
+#define as_uvec(x) ((percl_float_bits){.value = (x)}.bits)
+#define as_vec(x) ((percl_float_bits){.bits = (x)}.value)
+
+#include "shared/activation.cl"
+#include "shared/waves.cl"
+
+typedef float lanes __attribute__((vector_size(WIDTH * sizeof(float)), may_alias));
+
+/* z = x W + b for a block of rows by vectors, which stays in registers. */
+INLINE void multiply_block(const size_t rows, const size_t vectors, const float *x, size_t x_pitch,
+                           size_t inputs, const lanes *weights, const lanes *biases, lanes *z,
+                           size_t z_pitch) {
+    lanes sums[TALL][PERCL_PANEL_VECTORS];
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t v = 0; v < vectors; v++) {
+            sums[r][v] = (lanes){0};
+        }
+    }
+    for (size_t i = 0; i < inputs; i++, weights += vectors) {
+#pragma GCC unroll 8
+        for (size_t r = 0; r < rows; r++) {
+#pragma GCC unroll 4
+            for (size_t v = 0; v < vectors; v++) {
+                sums[r][v] += weights[v] * x[r * x_pitch + i];
+            }
+        }
+    }
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t v = 0; v < vectors; v++) {
+            z[r * z_pitch + v] = sums[r][v] + biases[v];
+        }
+    }
+}
+
+INLINE void multiply_panel(size_t rows, const size_t vectors, const float *x, size_t x_pitch,
+                           size_t inputs, const lanes *weights, const lanes *biases, lanes *z,
+                           size_t z_pitch) {
+    size_t r = 0;
+    for (; r + TALL <= rows; r += TALL) {
+        multiply_block(TALL, vectors, x + r * x_pitch, x_pitch, inputs, weights, biases,
+                       z + r * z_pitch, z_pitch);
+    }
+    for (; r < rows; r++) {
+        multiply_block(1, vectors, x + r * x_pitch, x_pitch, inputs, weights, biases,
+                       z + r * z_pitch, z_pitch);
+    }
+}
+
+static void dense(const percl_layer *layer, const float *const *tensors, const float *x,
+                  size_t pitch, size_t rows, float *y) {
+    const size_t inputs = layer->inputs;
+    const size_t vectors = percl_round_up(layer->outputs, PERCL_LINE) / WIDTH;
+    for (size_t v = 0; v < vectors; v += PERCL_PANEL_VECTORS) {
+        const lanes *weights = (const lanes *)tensors[DENSE_WEIGHT] + v * inputs;
+        const lanes *biases = (const lanes *)tensors[DENSE_BIAS] + v;
+        lanes *z = (lanes *)y + v;
+        /* Each width of panel gets its own copy of the loops. */
+        if (vectors - v == 1) {
+            multiply_panel(rows, 1, x, pitch, inputs, weights, biases, z, vectors);
+        } else if (vectors - v == 2) {
+            multiply_panel(rows, 2, x, pitch, inputs, weights, biases, z, vectors);
+        } else if (vectors - v == 3) {
+            multiply_panel(rows, 3, x, pitch, inputs, weights, biases, z, vectors);
+        } else {
+            multiply_panel(rows, 4, x, pitch, inputs, weights, biases, z, vectors);
+        }
+    }
+}
+
+/* Embeds a vector of one row's numbers, from the number `first` on. A lane is a number, so no sum
+ * crosses lanes. The tensors have `pitch` floats for each wave or value. */
+INLINE void embed_numbers(const float *const *tensors, size_t pitch, size_t first, size_t count,
+                          const float *x, float *y) {
+    float u[WIDTH] = {0}, values[PERIODIC_VALUES][WIDTH];
+    memcpy(u, x + first, count * sizeof *u);
+    for (size_t m = 0; m < PERIODIC_VALUES; m++) {
+        memcpy(values[m], tensors[PERIODIC_BIAS] + m * pitch + first, sizeof *values);
+    }
+    for (size_t j = 0; j < PERIODIC_WAVES; j++) {
+        const float *frequency = tensors[PERIODIC_FREQUENCY] + j * pitch + first;
+        const float *phase = tensors[PERIODIC_PHASE] + j * pitch + first;
+        const float *weight = tensors[PERIODIC_WEIGHT] + j * pitch + first;
+#pragma GCC unroll 1
+        for (size_t n = 0; n < WIDTH; n++) {
+            const float turns = frequency[n] * u[n] + phase[n] * (float)(0.5 * M_1_PI);
+            const float wave = cos_of_turns(turns - rintf(turns));
+            for (size_t m = 0; m < PERIODIC_VALUES; m++) {
+                values[m][n] += weight[m * PERIODIC_WAVES * pitch + n] * wave;
+            }
+        }
+    }
+    for (size_t n = 0; n < count; n++) {
+        for (size_t m = 0; m < PERIODIC_VALUES; m++) {
+            y[(first + n) * PERIODIC_VALUES + m] = values[m][n];
+        }
+    }
+}
+
+static void periodic(const percl_layer *layer, const float *const *tensors, const float *x,
+                     size_t pitch, size_t rows, float *y) {
+    const size_t numbers = layer->blocks;
+    for (; rows > 0; rows--, x += pitch, y += percl_round_up(layer->outputs, PERCL_LINE)) {
+        for (size_t n = 0; n < numbers; n += WIDTH) {
+            embed_numbers(tensors, percl_round_up(numbers, PERCL_LINE), n,
+                          percl_min(numbers - n, WIDTH), x, y);
+        }
+        memcpy(y + layer->trained, x, layer->inputs * sizeof *y);
+    }
+}
+
+INLINE void activate_all(const uint activation, float *z, size_t lines) {
+    for (size_t i = 0; i < lines * PERCL_LINE; i++) {
+        z[i] = PERCL_KEEPS_SLOPE(activation) ? activate_gated(activation, z[i]).value
+                                             : activate(activation, z[i]);
+    }
+}
+
+/* Each activation gets a copy of the loop with no branch inside. */
+#define PERCL_ACTIVATE_ALL(constant, ...)                                                          \
+    if (activation == (constant)) {                                                                \
+        activate_all(constant, z, lines);                                                          \
+    }
+
+static void activate_lines(percl_activation activation, float *z, size_t lines) {
+    PERCL_ACTIVATIONS(PERCL_ACTIVATE_ALL)
+    PERCL_ACTIVATE_ALL(PERCL_STEP, "step")
+}
+
+static void forward(const percl_layer *layer, const float *const *tensors, const float *x,
+                    size_t pitch, size_t rows, float *y) {
+    static percl_layer_pass *const passes[PERCL_LAYER_KINDS] = {
+        [PERCL_DENSE] = dense, [PERCL_PERIODIC] = periodic};
+    passes[layer->kind](layer, tensors, x, pitch, rows, y);
+    activate_lines(layer->activation, y, rows * percl_divide_up(layer->outputs, PERCL_LINE));
+}
+
+#endif

@@ -1,0 +1,19 @@
+/* The rows to predict, and their way into a network's inputs. */
+#ifndef PERCL_INFER_SOURCE_H
+#define PERCL_INFER_SOURCE_H
+
+#include "model/model.h"
+
+/* A data set, or else the raw cells that percl_predictor_predict takes. */
+typedef struct {
+    size_t rows;
+    const percl_data *data;
+    const double *numbers;
+    const char *const *texts;
+} percl_row_source;
+
+/* Writes [count, inputs] for the rows from `first`. It allocates nothing for raw cells. */
+percl_status percl_encode_source(const percl_model *model, const percl_row_source *source,
+                                 size_t first, size_t count, float *inputs, percl_error *error);
+
+#endif
