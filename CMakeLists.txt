@@ -25,8 +25,10 @@ find_package(OpenCL REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 find_library(CSV_LIBRARY csv REQUIRED)
-set(PERCL_DEPENDENCIES OpenCL::OpenCL ZLIB::ZLIB PkgConfig::JANSSON ${CSV_LIBRARY} m)
+set(PERCL_DEPENDENCIES OpenCL::OpenCL ZLIB::ZLIB PkgConfig::JANSSON PkgConfig::UTF8PROC
+                       ${CSV_LIBRARY} m)
 
 add_library(percl_objects OBJECT)
 foreach(part base os options table readers encode model formats reference runtime engines

@@ -11,6 +11,9 @@
 #include <errno.h>
 #include <string.h>
 
+/* A model's JSON grows up to 15 times when it is parsed, and its largest kinds 8 times. */
+enum { MOST_GROWTH = 18, MOST_MEMORY = 800 << 20 };
+
 enum { OPENING, PADDING, COMMA, TEXT, CLOSING, PARTS };
 
 typedef struct {
@@ -49,7 +52,28 @@ static size_t longest_token(const char *text, size_t size) {
     return percl_max(longest, size - start);
 }
 
+/* About the bytes that Jansson allocates for the text's values, besides their characters. */
+static size_t memory_needed(const char *text, size_t size) {
+    static const unsigned char costs[256] = {
+        ['{'] = 224, ['['] = 128, [':'] = 48, [','] = 40, ['"'] = 24};
+    size_t total = 0;
+    bool quoted = false;
+    for (size_t i = 0; i < size; i += text[i] == '\\' ? 2 : 1) {
+        total = percl_plus(total, quoted ? 0 : costs[(unsigned char)text[i]]);
+        quoted ^= text[i] == '"';
+    }
+    return total;
+}
+
 percl_status percl_parse_json(const char *text, size_t size, json_t **value, percl_error *error) {
+    *value = NULL;
+    const size_t most_memory =
+        percl_min(percl_plus(percl_times(size, MOST_GROWTH), 4 << 20), MOST_MEMORY);
+    if (memory_needed(text, size) > most_memory) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "its values would pass the limit of %zu MiB of memory",
+                          most_memory >> 20);
+    }
     /* The padding's own closing quote must not be what grows the buffer, which doubles. */
     size_t room = 16;
     for (const size_t longest = longest_token(text, size); room < longest + 16;) {

@@ -5,7 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/(main|manual)\\.c$")
 add_library(percl_subcommands OBJECT ${sources})
 target_include_directories(percl_subcommands PRIVATE .)
 target_link_libraries(percl_subcommands PUBLIC
-  percl PkgConfig::POPT PkgConfig::JANSSON ${CMAKE_DL_LIBS} m)
+  percl PkgConfig::POPT PkgConfig::JANSSON PkgConfig::UTF8PROC ${CMAKE_DL_LIBS} m)
 
 add_executable(percl_command main.c)
 target_link_libraries(percl_command PRIVATE percl_subcommands)

@@ -37,7 +37,7 @@ static int exit_status(percl_status status) {
 int main(int argc, const char **argv) {
     /* Whole lines, so that those of several processes do not mix. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    percl_catch_signals();
+    percl_begin_process();
     percl_invocation call = {0};
     percl_status status = percl_invocation_parse(argc, argv, &call);
     const bool parsed = status == PERCL_OK;

@@ -163,15 +163,35 @@ size_t percl_name_targets(const percl_model *model, const char *stem, json_t **c
     return count;
 }
 
+/* Readers of the output go by name, so a name that is `taken` gets a number. */
+static json_t *fresh_name(json_t *taken, const char *wanted) {
+    json_t *name = json_string(wanted);
+    for (size_t number = 2; name && json_object_get(taken, json_string_value(name)); number++) {
+        json_decref(name);
+        name = json_sprintf("%s (%zu)", wanted, number);
+    }
+    if (json_object_set_new(taken, json_string_value(name), json_true()) != 0) {
+        json_decref(name);
+        return NULL;
+    }
+    return name;
+}
+
 size_t percl_name_scores(const percl_model *model, json_t **columns) {
     const percl_model_info *info = percl_model_about(model);
     const size_t count = info->task == PERCL_TASK_REGRESSION ? info->quantiles
                          : info->classes                     ? info->classes
                                                              : info->targets;
+    json_t *taken = json_object();
+    for (size_t i = 0; i < json_array_size(*columns); i++) {
+        percl_json_set(&taken, json_string_value(json_array_get(*columns, i)), json_true());
+    }
     for (size_t i = 0; i < count; i++) {
         percl_json_append(columns, info->quantiles ? json_sprintf("%.15g", info->quantile_levels[i])
-                                   : info->classes ? json_string(percl_model_class(model, i))
-                                                   : json_string(percl_model_target(model, i)));
+                                   : info->classes
+                                       ? fresh_name(taken, percl_model_class(model, i))
+                                       : fresh_name(taken, percl_model_target(model, i)));
     }
+    json_decref(taken);
     return count;
 }

@@ -1,6 +1,7 @@
 #include "system.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -14,7 +15,8 @@
 
 /* Atomic, because a driver's thread may be the one that takes the signal. */
 static atomic_bool deferring;
-static atomic_llong signalled_at; /* in ms; 0 before any signal */
+static atomic_llong signalled_at;                  /* in ms; 0 before any signal */
+static struct sigaction first_hang_up, first_pipe; /* as the process inherited them */
 
 double percl_seconds(void) {
     struct timespec now;
@@ -23,17 +25,28 @@ double percl_seconds(void) {
 }
 
 static void on_signal(int number) {
-    (void)number;
     const long long now = (long long)(1000 * percl_seconds()) + 1;
     long long first = 0;
     const bool repeated = !atomic_compare_exchange_strong(&signalled_at, &first, now);
-    /* timeout(1) and mpirun deliver one request twice, so a quick repeat is ignored. */
-    if (!deferring || (repeated && now - first > 1000)) {
+    /* timeout(1) and mpirun deliver one request twice, so a quick repeat is ignored. A hang-up
+     * may come twice at any distance, and nobody is there to be impatient. */
+    if (!deferring || (repeated && now - first > 1000 && number != SIGHUP)) {
         static const char message[] = "percl: interrupted\n";
         const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
         (void)written;
         _exit(PERCL_EXIT_INTERRUPTED);
     }
+}
+
+/* percl never aborts. PoCL does, without a remedy, on some damaged files in its cache. */
+static void on_abort(int number) {
+    static const char message[] =
+        "percl: aborted. If the driver is PoCL, its cache may be damaged; delete that folder, "
+        "which is $POCL_CACHE_DIR, $XDG_CACHE_HOME/pocl or ~/.cache/pocl\n";
+    const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
+    signal(number, SIG_DFL);
+    raise(number);
 }
 
 /* Sets the handlers each time, as a driver's compiler may have put its own in their place. */
@@ -43,8 +56,27 @@ static void handle_signals(bool defer) {
     sigemptyset(&action.sa_mask);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGHUP, first_hang_up.sa_handler == SIG_IGN ? &first_hang_up : &action, NULL);
     /* A file size limit then fails the write, which is reported and undone. */
     signal(SIGXFSZ, SIG_IGN);
+}
+
+void percl_begin_process(void) {
+    /* The next file to be opened would take a closed stream's number, and receive its text. Only
+     * standard error is made to work, so that the loss of input or results is still an error. */
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0) {
+            (void)open("/dev/null", stream == STDOUT_FILENO ? O_RDONLY : O_WRONLY);
+        }
+    }
+    signal(SIGABRT, on_abort);
+    sigaction(SIGHUP, NULL, &first_hang_up);
+    sigaction(SIGPIPE, NULL, &first_pipe);
+    handle_signals(false);
+}
+
+void percl_outlive_readers(bool outlive) {
+    signal(SIGPIPE, outlive ? SIG_IGN : first_pipe.sa_handler);
 }
 
 void percl_catch_signals(void) {
@@ -77,8 +109,22 @@ bool percl_is_regular_file(const char *path) {
 /* What identifies a file: its status or, if it does not exist yet, its folder's and its name. */
 typedef struct {
     struct stat status;
-    const char *name;
+    char path[PATH_MAX];
+    const char *name; /* within `path` */
 } place;
+
+/* Writing through a link to a file that does not exist yet creates that file. */
+static void follow_links(char path[PATH_MAX]) {
+    enum { MOST_LINKS = 40 };
+    char target[PATH_MAX];
+    ssize_t length = 0;
+    for (int links = 0; links < MOST_LINKS && (length = readlink(path, target, PATH_MAX)) > 0;
+         links++) {
+        const char *slash = target[0] == '/' ? NULL : strrchr(path, '/');
+        const size_t kept = slash ? (size_t)(slash - path) + 1 : 0;
+        snprintf(path + kept, PATH_MAX - kept, "%.*s", (int)length, target);
+    }
+}
 
 /* False for a device or a pipe, since writing to one replaces nothing. */
 static bool find_place(const char *path, place *found) {
@@ -87,6 +133,9 @@ static bool find_place(const char *path, place *found) {
                                 : stat(path, &found->status)) == 0) {
         return S_ISREG(found->status.st_mode);
     }
+    snprintf(found->path, sizeof found->path, "%s", path);
+    follow_links(found->path);
+    path = found->path;
     const char *slash = strrchr(path, '/');
     found->name = slash ? slash + 1 : path;
     char folder[PATH_MAX];

@@ -10,7 +10,14 @@ enum { PERCL_EXIT_INTERRUPTED = 130 };
 /* Seconds on a clock that never steps back. */
 double percl_seconds(void);
 
-/* From here on, SIGINT and SIGTERM end the process at once, with PERCL_EXIT_INTERRUPTED. */
+/* Fills in any standard stream that is closed, and catches signals. */
+void percl_begin_process(void);
+
+/* Whether a write to a pipe that nobody reads merely fails, instead of ending the process. */
+void percl_outlive_readers(bool outlive);
+
+/* From here on, SIGINT, SIGTERM and SIGHUP end the process at once, with PERCL_EXIT_INTERRUPTED.
+ * Under nohup(1), SIGHUP stays ignored. */
 void percl_catch_signals(void);
 
 /* From here on they only ask to stop, as there is work to keep. Another one, over a second

@@ -69,6 +69,7 @@ static percl_status prepare(percl_training *training) {
 typedef struct {
     percl_training *training;
     percl_ticker ticker;
+    bool warned; /* of a failed checkpoint */
 } watcher;
 
 static void announce_device(percl_training *training) {
@@ -82,6 +83,11 @@ static void announce_device(percl_training *training) {
 static int watch(const percl_progress *progress, void *context) {
     watcher *self = context;
     announce_device(self->training);
+    if (progress->checkpoint_error && !self->warned) {
+        self->warned = true;
+        percl_ticker_finish(&self->ticker);
+        percl_warn("%s. Training goes on", progress->checkpoint_error);
+    }
     return percl_ticker_update(progress, &self->ticker);
 }
 
@@ -131,7 +137,7 @@ static percl_status keep_unfinished(percl_training *training) {
         /* If this fails, main prints its message. */
         save_unfinished(training, output);
     }
-    if (checkpoint) {
+    if (checkpoint && percl_is_regular_file(checkpoint)) {
         percl_warn("to continue from %s, run the same command with --resume", checkpoint);
     }
     return PERCL_ERROR_INTERRUPTED;
@@ -162,6 +168,15 @@ static void remark_on_results(const percl_training *training) {
     }
 }
 
+static percl_status write_report(percl_training *training, const char *path) {
+    /* Links may have changed during the run, and some file systems ignore letter case. */
+    if (percl_same_file(path, percl_given(training->call, "output"))) {
+        return PERCL_REFUSE(training->call, PERCL_ERROR_FILE,
+                            "--report %s would replace the model; choose another name", path);
+    }
+    return percl_report_training(training, path);
+}
+
 static percl_status deliver(percl_training *training,
                             percl_status (*print)(const percl_training *training)) {
     percl_invocation *call = training->call;
@@ -179,9 +194,21 @@ static percl_status deliver(percl_training *training,
                output ? output : "");
     percl_catch_signals();
     /* Files come first, as a reader such as head(1) may end the process while it prints. */
-    const percl_status reported = report ? percl_report_training(training, report) : PERCL_OK;
+    const percl_status reported = report ? write_report(training, report) : PERCL_OK;
+    percl_outlive_readers(false);
     status = print(training);
     return status == PERCL_OK ? reported : status;
+}
+
+/* A job whose checkpoint could not be written still has its model. */
+static percl_status deliver_despite(percl_training *training, percl_status failure,
+                                    percl_status (*print)(const percl_training *training)) {
+    const percl_error cause = training->call->error;
+    if (deliver(training, print) != PERCL_OK) {
+        percl_warn("%s", training->call->error.message);
+    }
+    training->call->error = cause;
+    return failure;
 }
 
 percl_status percl_run_training(percl_invocation *call,
@@ -189,6 +216,7 @@ percl_status percl_run_training(percl_invocation *call,
     if (percl_given(call, "test-labels") && !percl_given(call, "test")) {
         return PERCL_USAGE(call, "--test-labels needs --test, the file of their rows");
     }
+    percl_outlive_readers(true);
     percl_training training = {.call = call};
     percl_status status =
         percl_given(call, "mpi") ? percl_join_ranks(call, &training.ranks) : PERCL_OK;
@@ -202,6 +230,9 @@ percl_status percl_run_training(percl_invocation *call,
         status = deliver(&training, print);
     } else if (status == PERCL_ERROR_INTERRUPTED && is_first_rank(&training)) {
         status = keep_unfinished(&training);
+    } else if (status != PERCL_ERROR_DIVERGED && is_first_rank(&training) &&
+               percl_job_result(training.job, 0)) {
+        status = deliver_despite(&training, status, print);
     }
     percl_model_free(training.best);
     percl_job_free(training.job);

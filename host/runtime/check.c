@@ -33,6 +33,14 @@ percl_status percl_check(cl_int code, const char *action, percl_error *error) {
                           "cannot %s: the device is out of resources (OpenCL error %d); use a "
                           "smaller network or batch, or another --device",
                           action, code);
+    case CL_INVALID_PROGRAM:
+    case CL_INVALID_PROGRAM_EXECUTABLE:
+    case CL_INVALID_KERNEL_NAME:
+    case CL_INVALID_KERNEL_DEFINITION:
+        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                          "cannot %s: OpenCL error %d; the driver's cache of built kernels may be "
+                          "damaged, so delete it (PoCL's is %s), or use another --device",
+                          action, code, percl_pocl_cache().path);
     default:
         return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
                           "cannot %s: OpenCL error %d; update the driver, or use another --device",

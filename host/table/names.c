@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <utf8proc.h>
 
 static unsigned char lower(char letter) {
     return (unsigned char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
@@ -20,26 +21,12 @@ bool percl_same_letters(const char *a, const char *b) {
 }
 
 bool percl_is_utf8(const char *text) {
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        const unsigned lead = *at++;
-        if (lead < 0x80) {
-            continue;
-        }
-        const unsigned more = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
-        uint32_t code = lead & (0x3FU >> more);
-        for (unsigned i = 0; i < more; i++) {
-            if ((*at & 0xC0) != 0x80) {
-                return false;
-            }
-            code = code << 6 | (*at++ & 0x3FU);
-        }
-        if (lead < 0xC0 || lead > 0xF4 || code < least[more] || code > 0x10FFFF ||
-            code >> 11 == 0xD800 >> 11) {
-            return false;
-        }
+    utf8proc_ssize_t length = 0;
+    for (utf8proc_int32_t code = 0; length >= 0 && text[length];) {
+        text += length;
+        length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
     }
-    return true;
+    return length >= 0;
 }
 
 /* FNV-1a of the name in lower case, so that percl_names_match finds every spelling of a name by

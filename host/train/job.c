@@ -111,7 +111,7 @@ static void describe(const percl_run *run, percl_job_info *info) {
     }
 }
 
-static percl_status run_loop(percl_job *job, percl_error *error) {
+static percl_status run_loop(percl_job *job, percl_mishap *unsaved, percl_error *error) {
     percl_run *run = &job->run;
     if (job->solver.solve) {
         return percl_run_solver(job->solver, &job->inputs, run, &job->info.train_seconds, error);
@@ -126,7 +126,7 @@ static percl_status run_loop(percl_job *job, percl_error *error) {
                                  percl_writes_checkpoint(&job->inputs) ? &checkpoint : NULL,
                              .progress = job->progress,
                              .progress_context = job->progress_context};
-    return percl_run_loop(&loop, &job->info.train_seconds, error);
+    return percl_run_loop(&loop, &job->info.train_seconds, unsaved, error);
 }
 
 static percl_status collect(const percl_job_inputs *inputs, percl_run *run, bool score,
@@ -168,7 +168,8 @@ static percl_status run_stages(percl_job *job, percl_error *error) {
     PERCL_TRY(percl_ranks_agree(ranks, percl_prepare_run(&job->inputs, run, error), error));
     describe(run, &job->info);
     PERCL_TRY(percl_ranks_compare(ranks, &run->fingerprint, run->history.step, error));
-    const percl_status trained = run_loop(job, error);
+    percl_mishap unsaved = {0};
+    const percl_status trained = run_loop(job, &unsaved, error);
     if (trained != PERCL_OK && trained != PERCL_ERROR_INTERRUPTED) {
         return trained;
     }
@@ -179,7 +180,10 @@ static percl_status run_stages(percl_job *job, percl_error *error) {
     PERCL_TRY(percl_share_outcomes(ranks, &run->candidates, run->models.members, &job->outcomes,
                                    &run->history.curves, error));
     PERCL_TRY(percl_ranks_agree(ranks, rank_outcomes(job, error), error));
-    return trained;
+    if (trained == PERCL_OK && unsaved.status != PERCL_OK) {
+        *error = unsaved.error;
+    }
+    return trained == PERCL_OK ? percl_ranks_agree(ranks, unsaved.status, error) : trained;
 }
 
 percl_status percl_job_run(percl_job *job, percl_error *error) {
@@ -218,6 +222,8 @@ static percl_status train(percl_job *job, percl_model **model, percl_error *erro
     percl_status status = percl_job_run(job, error);
     if (status == PERCL_OK) {
         status = percl_job_model(job, 0, model, error);
+    } else if (status == PERCL_ERROR_FILE) {
+        percl_job_model(job, 0, model, NULL);
     }
     percl_job_free(job);
     return status;
@@ -253,7 +259,11 @@ percl_status percl_train_more(percl_device *device, const percl_data *data,
     percl_model *trained = NULL;
     PERCL_TRY(percl_job_create(device, data, options, &job, error));
     percl_job_set_continue(job, model);
-    PERCL_TRY(train(job, &trained, error));
+    const percl_status status = train(job, &trained, error);
+    if (status != PERCL_OK) {
+        percl_model_free(trained);
+        return status;
+    }
     const percl_model old = *model;
     *model = *trained;
     model->info.widths = model->widths;

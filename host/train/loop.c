@@ -19,6 +19,7 @@ typedef struct {
     /* When each last happened; `checkpointed` is 0 before the first checkpoint. */
     double started, reported, synchronised, checkpointed;
     bool interrupted;
+    percl_mishap *unsaved;
     float *gradient; /* where ranks split batches: any model's, and then its loss */
 } loop_state;
 
@@ -79,6 +80,7 @@ static void report(const percl_loop *loop, loop_state *state) {
         .loss = NAN,
         .validation_loss = NAN,
         .seconds_left = (double)(state->steps - step) / steps_per_second,
+        .checkpoint_error = state->unsaved->status ? state->unsaved->error.message : NULL,
     };
     for (size_t m = 0; m < plan->model_count; m++) {
         const percl_record *record = &loop->history->records[m];
@@ -93,16 +95,28 @@ static void report(const percl_loop *loop, loop_state *state) {
     state->interrupted |= loop->progress(&progress, loop->progress_context) != 0;
 }
 
+/* Only a failure of the device ends the run. After any other, later checkpoints are still tried. */
+static percl_status save_checkpoint(const percl_loop *loop, loop_state *state, percl_error *error) {
+    percl_mishap attempt;
+    attempt.status = percl_save_checkpoint(loop->checkpoint, &attempt.error);
+    state->checkpointed = percl_now();
+    if (attempt.status == PERCL_ERROR_DEVICE) {
+        return PERCL_FAIL(error, attempt.status, "%s", attempt.error.message);
+    }
+    if (attempt.status != PERCL_OK && state->unsaved->status == PERCL_OK) {
+        *state->unsaved = attempt;
+    }
+    return PERCL_OK;
+}
+
+/* The first one does not wait beyond the first epoch, so that a fault shows early. */
 static percl_status checkpoint_if_due(const percl_loop *loop, loop_state *state,
                                       percl_error *error) {
-    if (!loop->checkpoint || loop->history->step < state->batches ||
-        (state->checkpointed > 0 &&
-         percl_now() - state->checkpointed < loop->checkpoint->request->checkpoint_interval)) {
-        return PERCL_OK;
-    }
-    PERCL_TRY(percl_save_checkpoint(loop->checkpoint, error));
-    state->checkpointed = percl_now();
-    return PERCL_OK;
+    const bool due =
+        loop->checkpoint && ((state->checkpointed == 0 && loop->history->step >= state->batches) ||
+                             percl_now() - fmax(state->started, state->checkpointed) >=
+                                 loop->checkpoint->request->checkpoint_interval);
+    return due ? save_checkpoint(loop, state, error) : PERCL_OK;
 }
 
 /* Makes one engine call, which ends at the next measured epoch or before it. */
@@ -142,10 +156,13 @@ static percl_status synchronise(const percl_ranks *ranks, loop_state *state, per
     return signals[0] > 0 ? percl_ranks_agree(ranks, status, error) : status;
 }
 
-percl_status percl_run_loop(const percl_loop *loop, double *seconds, percl_error *error) {
+percl_status percl_run_loop(const percl_loop *loop, double *seconds, percl_mishap *unsaved,
+                            percl_error *error) {
     const percl_plan *plan = &loop->models->plan;
-    loop_state state = {
-        .batches = percl_plan_batches(plan), .first_step = loop->history->step, .call_steps = 1};
+    loop_state state = {.batches = percl_plan_batches(plan),
+                        .first_step = loop->history->step,
+                        .call_steps = 1,
+                        .unsaved = unsaved};
     state.steps = state.batches * plan->epochs;
     percl_status status = PERCL_OK;
     if (plan->ranks > 1) {
@@ -167,12 +184,13 @@ percl_status percl_run_loop(const percl_loop *loop, double *seconds, percl_error
     *seconds = percl_now() - state.started;
     free(state.gradient);
     PERCL_TRY(status);
-    status = loop->checkpoint ? percl_save_checkpoint(loop->checkpoint, error) : PERCL_OK;
+    status = loop->checkpoint ? save_checkpoint(loop, &state, error) : PERCL_OK;
     PERCL_TRY(percl_ranks_agree(loop->ranks, status, error));
     if (work_left) {
-        return PERCL_FAIL(error, PERCL_ERROR_INTERRUPTED, "interrupted in epoch %zu of %zu",
+        return PERCL_FAIL(error, PERCL_ERROR_INTERRUPTED, "interrupted in epoch %zu of %zu%s%s",
                           percl_min(loop->history->step / state.batches + 1, plan->epochs),
-                          (size_t)plan->epochs);
+                          (size_t)plan->epochs, unsaved->status ? ", and " : "",
+                          unsaved->error.message);
     }
     return PERCL_OK;
 }

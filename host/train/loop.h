@@ -16,7 +16,15 @@ typedef struct {
     void *progress_context;
 } percl_loop;
 
-/* Trains from the history's step until the end, or PERCL_ERROR_INTERRUPTED. */
-percl_status percl_run_loop(const percl_loop *loop, double *seconds, percl_error *error);
+/* A failure that need not stop the run. */
+typedef struct {
+    percl_status status;
+    percl_error error;
+} percl_mishap;
+
+/* Trains from the history's step until the end, or PERCL_ERROR_INTERRUPTED. `unsaved` is zeroed,
+ * and gets the first failure to write a checkpoint. */
+percl_status percl_run_loop(const percl_loop *loop, double *seconds, percl_mishap *unsaved,
+                            percl_error *error);
 
 #endif

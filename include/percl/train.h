@@ -5,7 +5,8 @@
 
 #include <percl/predict.h>
 
-/* The caller frees the model. For a sweep it is the best one. */
+/* The caller frees the model. For a sweep it is the best one. If only the checkpoint could not be
+ * written, the call fails with PERCL_ERROR_FILE, and still gives the model. */
 PERCL_API percl_status percl_train(percl_device *device, const percl_data *data,
                                    const percl_options *options, percl_model **model,
                                    percl_error *error);
@@ -28,6 +29,7 @@ typedef struct percl_progress {
     double validation_loss; /* likewise; NaN without validation rows */
     double rows_per_second;
     double seconds_left;
+    const char *checkpoint_error; /* NULL, or why a checkpoint could not be written */
 } percl_progress;
 
 /* Called after every measured epoch, and about 20 times a second. Non-zero interrupts the job. */
@@ -119,7 +121,8 @@ PERCL_API percl_status percl_objective_at(percl_objective *objective, const floa
                                           double *value, float *gradient, percl_error *error);
 
 /* Runs once. PERCL_ERROR_DIVERGED means that every candidate diverged. After
- * PERCL_ERROR_INTERRUPTED the models so far are available, but not scored. */
+ * PERCL_ERROR_INTERRUPTED the models so far are available, but not scored. A checkpoint that
+ * cannot be written stops nothing: the job finishes, has its results, and returns that failure. */
 PERCL_API percl_status percl_job_run(percl_job *job, percl_error *error);
 
 /* These results belong to the job. Rank 0 is the best; a rank past the end gives NULL. */

@@ -62,6 +62,19 @@ Test(failures, a_failed_kernel_build) {
                  "/dev/null/cache");
 }
 
+Test(failures, a_damaged_driver_cache_is_named) {
+    if (!occurrences(run(0, "percl devices | grep 'default$'").out,
+                     "Portable Computing Language")) {
+        cr_skip_test("this damages PoCL's cache");
+    }
+    setenv("POCL_CACHE_DIR", "own-cache", 1);
+    const char *const line =
+        "percl train moons.csv --hidden none --algorithm perceptron --epochs 1";
+    run(0, "%s && find own-cache -name program.bc -exec truncate -s 0 {} +", line);
+    /* Some versions of PoCL build the program again, and some abort. */
+    run(0, "%s 2> log || grep -E 'own-cache|POCL_CACHE_DIR' log", line);
+}
+
 Test(failures, missing_and_malformed_files) {
     write_file("ragged.csv", "a,b,c\n1,2,0\n3,4,1\n5,6,0,7,8\n7,8,1\n");
     write_file("empty.csv", "");
@@ -100,6 +113,9 @@ Test(failures, an_output_never_replaces_an_input_or_another_output) {
     assert_fails(2, "percl train - --checkpoint moons.csv < moons.csv" QUICKLY, "would replace");
     assert_fails(2, "percl train moons.csv --test test.csv -o test.csv" QUICKLY, "--test");
     assert_fails(2, "percl train moons.csv -o new --report ./new" QUICKLY, "--report");
+    run(0, "mkdir sub && ln -s ../hop sub/page && ln -s new hop");
+    assert_fails(2, "percl train moons.csv -o new --report sub/page" QUICKLY, "would replace");
+    assert_fails(2, "percl train moons.csv -o hop --checkpoint new" QUICKLY, "would replace");
     assert_fails(2, "percl export model --to c -o model", "would replace");
     run(0, "cmp moons.csv \"$MOONS/moons.csv\" && cmp moons.csv test.csv");
 }
@@ -107,6 +123,25 @@ Test(failures, an_output_never_replaces_an_input_or_another_output) {
 Test(failures, a_full_disk) {
     assert_fails(1, "ulimit -f 4; percl train moons.csv -o model --hidden 999 --epochs 1" ON_HOST,
                  "model");
+}
+
+Test(failures, a_side_output_never_costs_the_model) {
+    run(0, "percl train moons.csv -o expected" QUICKLY);
+    const char *const flags[] = {"--checkpoint", "--report"};
+    for (size_t i = 0; i < sizeof flags / sizeof flags[0]; i++) {
+        const outcome result =
+            run(1, "percl train moons.csv -o saved %s /dev/full" QUICKLY, flags[i]);
+        assert_has(result.err, "cannot write /dev/full: No space");
+        assert_has(result.out, "accuracy");
+        run(0, "cmp saved expected && rm saved");
+    }
+}
+
+Test(failures, a_header_cannot_take_much_more_memory_than_its_size) {
+    /* 0x300009 bytes of header: {"a":[{},{},...{}]} */
+    run(0, "(printf '\\011\\0\\060\\0\\0\\0\\0\\0{\"a\":['; yes '{},' | head -n 1048575 | "
+           "tr -d '\\n'; printf '{}]}  ') > hollow");
+    assert_fails(1, "percl predict hollow moons.csv" ON_HOST, "MiB of memory");
 }
 
 Test(failures, a_failed_write_to_standard_output) {

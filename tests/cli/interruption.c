@@ -39,3 +39,20 @@ Test(interruption, stops_while_waiting_for_input) {
     assert_has(interrupt(ENDLESSLY " --test pipe", "target", SIGINT).err, "interrupted");
     cr_assert_null(contents("model"));
 }
+
+Test(interruption, a_dropped_terminal_keeps_the_model_so_far) {
+    signal(SIGHUP, SIG_DFL);
+    assert_has(interrupt(ENDLESSLY, "loss", SIGHUP).err, "the model so far is in model");
+}
+
+Test(interruption, a_dead_pipe_costs_no_model) {
+    signal(SIGPIPE, SIG_DFL);
+    run(0, "mkfifo pipe");
+    /* Ctrl-C ends tee(1) too, so the pipe is closed before percl says anything about it. */
+    interrupt("(grep -q loss < pipe; echo closed >&2) & " ENDLESSLY " 2> pipe", "closed", SIGINT);
+    run(0, "percl eval model moons.csv" ON_HOST);
+    run(0, "exec 3<> pipe 2> pipe 3<&-; percl train moons.csv -o piped --report page" QUICKLY);
+    run(0, "percl train moons.csv -o closed" QUICKLY " 2>&- <&-");
+    run(0, "percl train moons.csv -o usual" QUICKLY " && cmp usual piped && cmp usual closed");
+    assert_has(contents("page"), "</html>");
+}

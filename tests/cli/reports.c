@@ -19,6 +19,11 @@ static const char *read_page(void) {
     return page;
 }
 
+Test(reports, a_file_name_need_not_be_utf8) {
+    run(0, "cp moons.csv caf\xE9-é.csv && percl train caf\xE9-é.csv --report page.html" QUICKLY);
+    assert_has(read_page(), "caf\xEF\xBF\xBD-é.csv</h1>");
+}
+
 Test(reports, a_sweep_has_every_figure) {
     run(0, "percl sweep moons.csv --preset plain --hidden 1..4 --epochs 5 --validation 0.2 "
            "--report page.html" ON_HOST);

@@ -32,6 +32,13 @@ Test(rows, predictions_agree_with_their_probabilities_and_with_eval) {
         1e-9);
 }
 
+Test(rows, no_two_columns_share_a_name) {
+    write_file("t.csv", "x,y\n1,prediction\n2,other\n3,prediction\n");
+    run(0, "percl train t.csv -o model" QUICKLY);
+    assert_has(run(0, "percl predict model t.csv --proba" ON_HOST).out,
+               "prediction,other,prediction (2)\n");
+}
+
 Test(rows, every_input_row_gets_one_output_row) {
     run(0, "percl train moons.csv -o model" QUICKLY " --scale standard");
     write_file("new.csv", "x2,x1\n0.5,0.1\n,0.3\nNA,?\n1,2");

@@ -81,6 +81,34 @@ Test(checkpoints, resume_to_the_same_bits) {
     }
 }
 
+static int look_for_file(const percl_progress *progress, void *found) {
+    *(bool *)found = progress->epoch == 0 && percl_file_exists(path);
+    return *(bool *)found;
+}
+
+Test(checkpoints, are_written_within_a_long_first_epoch) {
+    percl_device *device = open_device("device=reference");
+    percl_job *job =
+        resuming(device, "preset=plain hidden=700,700 batch=1 epochs=1 checkpoint-interval=0.001");
+    bool found = false;
+    percl_job_set_progress(job, look_for_file, &found);
+    expect_failure(job, PERCL_ERROR_INTERRUPTED, "epoch 1");
+    cr_assert(found);
+    percl_device_close(device);
+}
+
+Test(checkpoints, one_that_fails_still_gives_the_model) {
+    percl_device *device = open_device("device=reference");
+    percl_options *options = options_of(RUN "checkpoint=/dev/full");
+    percl_model *expected = train(device, data, RUN), *model = NULL;
+    cr_assert_eq(percl_train(device, data, options, &model, NULL), PERCL_ERROR_FILE);
+    cr_assert(model && distance(model, expected) == 0);
+    percl_model_free(model);
+    percl_model_free(expected);
+    percl_options_free(options);
+    percl_device_close(device);
+}
+
 /* Returns whether the command was still running. */
 static bool kill_after(long microseconds, bool once_written) {
     struct stat before = {0};

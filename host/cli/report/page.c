@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 enum { KEY_CHARACTERS = 48, SHAPES = 5 };
 
@@ -36,17 +37,23 @@ static const char style[] =
     ".roomy{font-size:14px}.roomy td{padding:10px 8px;min-width:34px}\n";
 
 void percl_html_text(FILE *out, const char *text, size_t most) {
-    for (size_t characters = 0; *text; text++) {
-        const unsigned char byte = (unsigned char)*text;
-        if ((byte & 0xC0) != 0x80 && characters++ == most) {
+    for (size_t characters = 0; *text; characters++) {
+        if (characters == most) {
             fputs("…", out);
             return;
         }
-        if (strchr("<>&\"'", byte)) {
-            fprintf(out, "&#%d;", byte);
+        utf8proc_int32_t code = 0;
+        const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
+        if (length < 0) {
+            fputs("\xEF\xBF\xBD", out); /* the replacement character */
+        } else if (length > 1) {
+            fwrite(text, 1, (size_t)length, out);
+        } else if (strchr("<>&\"'", code)) {
+            fprintf(out, "&#%d;", code);
         } else {
-            fputc(iscntrl(byte) ? ' ' : byte, out);
+            fputc(iscntrl(code) ? ' ' : code, out);
         }
+        text += length < 0 ? 1 : length;
     }
 }
 
