@@ -1,9 +1,10 @@
 """Fits the digits with percl's and scikit-learn's MLPClassifier, changing only the import.
 
 Prints the median seconds of a warm fit and the mean test accuracy, over five seeds. scikit-learn
-runs with one thread and with all, since either may be faster.
+runs with one thread and with all, since either may be faster. An argument names another solver.
 """
 
+import sys
 import warnings
 from statistics import mean, median
 from time import perf_counter, sleep
@@ -24,6 +25,7 @@ CONTENDERS = {
 
 def main() -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)
+    solver = sys.argv[1] if sys.argv[1:] else "adam"
     X, y = load_digits(return_X_y=True)
     X, X_test, y, y_test = train_test_split(X / 16, y, random_state=0)
     runs: dict[str, list[tuple[float, float, int]]] = {name: [] for name in CONTENDERS}
@@ -32,7 +34,7 @@ def main() -> None:
             sleep(0.3)  # for the last contender's threads to stop spinning
             with threadpool_limits(threads):
                 start = perf_counter()
-                model = estimator(random_state=seed).fit(X, y)
+                model = estimator(solver=solver, random_state=seed).fit(X, y)
                 seconds = perf_counter() - start
             runs[name].append((seconds, model.score(X_test, y_test), model.n_iter_))
     for name, (_, *warm) in runs.items():

@@ -161,6 +161,9 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
         (missing->count && percl_cell_is_missing(text, missing))) {
         return PERCL_OK;
     }
+    if (field->verbatim && *text) {
+        return put_word(sheet, column, text, sheet->fields[column].word_cells++ == 0, cell, error);
+    }
     if (field->role == PERCL_ROLE_DATE || !percl_cell_number(text, sheet->decimal_mark, &value) ||
         !isfinite((float)value)) {
         if (percl_cell_is_missing(text, missing)) {
@@ -319,4 +322,11 @@ void percl_sheet_expect_seconds(percl_sheet *sheet, size_t column) {
         field->role = PERCL_ROLE_DATE;
         field->fixed = true;
     }
+}
+
+void percl_sheet_expect_categories(percl_sheet *sheet, size_t column) {
+    percl_field *field = &sheet->fields[column];
+    field->role = PERCL_ROLE_CATEGORY;
+    field->fixed = field->text = true;
+    sheet->non_numbers[sheet->non_number_count++] = column;
 }

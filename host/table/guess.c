@@ -170,7 +170,7 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
     }
     if (field->text) {
-        PERCL_TRY(check_stray_words(sheet, column, false, error));
+        PERCL_TRY(field->verbatim ? PERCL_OK : check_stray_words(sheet, column, false, error));
         field->role = PERCL_ROLE_CATEGORY;
         field->reason = why_not_categories(field);
         if (!field->reason && field->words.count == 1 && field->word_cells >= sheet->rows) {

@@ -14,6 +14,8 @@ typedef struct {
     percl_role role;
     bool text;
     bool fixed; /* an option, the format or the model settled its kind, so it is not guessed */
+    bool
+        verbatim; /* a text is a word, even if it spells a number or, as a label, a missing value */
     bool too_many_words; /* `words` is full, and further words are not kept */
     bool unnamed_first;  /* the first column, with an empty name: often row numbers */
     const char *reason;  /* why it is left out, if it is */

@@ -13,6 +13,7 @@
 #ifndef PERCL_PERCL_H
 #define PERCL_PERCL_H
 
+#include <percl/arrow.h>
 #include <percl/bench.h>
 #include <percl/data.h>
 #include <percl/device.h>

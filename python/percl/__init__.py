@@ -1,4 +1,4 @@
-"""scikit-learn's neural-network estimators, on any OpenCL device."""
+"""Neural networks for data frames, and scikit-learn's own estimators, on any OpenCL device."""
 
 from ._files import load
 from ._library import DivergedError, PerclError, version
@@ -7,6 +7,7 @@ from ._mlp import MLPClassifier, MLPRegressor
 from ._perceptron import Perceptron
 from ._predictor import Predictor
 from ._sweep import Candidate, sweep
+from ._tabular import TabularClassifier, TabularRegressor
 
 __version__ = version()
 __all__ = [
@@ -18,6 +19,8 @@ __all__ = [
     "Perceptron",
     "PerclError",
     "Predictor",
+    "TabularClassifier",
+    "TabularRegressor",
     "load",
     "sweep",
 ]

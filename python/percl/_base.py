@@ -1,10 +1,10 @@
 """What the estimators share: checking arrays, and passing them to the library."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
-from tempfile import NamedTemporaryFile
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,13 +14,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._job import Job, Log, Outcome
+from ._frames import is_frame, read_tables, table_of
+from ._job import Job, Outcome
 from ._labels import note_label_type
 from ._library import MULTILABEL, DivergedError, call
 from ._messages import warn
 from ._objects import Data, Model, Path, pointer
+from ._progress import Log
 
 Array = NDArray[Any]
 # Programs written for scikit-learn look for these words.
@@ -42,10 +44,52 @@ def seed_of(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
-class Estimator(BaseEstimator):
-    """A subclass translates its parameters to options, and names its weights."""
+def row_weights(weights: Any, rows: int) -> Array:
+    weights = np.full(rows, weights) if np.isscalar(weights) else weights
+    weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; give a number to each of {rows} rows"
+        )
+    if not weights.any():
+        raise ValueError("sample_weight must have at least one weight that is not zero")
+    return np.asarray(weights)
+
+
+class Fitted(BaseEstimator):
+    """An estimator whose fit leaves it a model of the library's."""
 
     _model: Model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def _current_model(self) -> Model:
+        check_is_fitted(self)
+        return self._model
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that fails or is interrupted leaves the estimator as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def save(self, path: Path) -> None:
+        """Writes a model file that `percl.load` and the percl command read."""
+        call("model_save", self._current_model(), os.fsencode(path))
+
+    def export(self, path: Path, format: str = "onnx") -> None:
+        """Writes the model for use without percl: as "onnx", or as "c" for one header."""
+        call("model_export", self._current_model(), format.encode(), os.fsencode(path))
+
+
+class Estimator(Fitted):
+    """A subclass translates its parameters to options, and names its weights."""
+
     _loaded = False
     _dtype: Any = np.float32  # of the training rows
 
@@ -85,9 +129,6 @@ class Estimator(BaseEstimator):
             return {}
         return {"patience": self.n_iter_no_change + 1, "tolerance": self.tol}
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -97,11 +138,16 @@ class Estimator(BaseEstimator):
         finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
         keywords |= {"accept_sparse": "csr", "ensure_all_finite": finite}
         keywords |= {"dtype": (np.float64, np.float32)}
-        return validate_data(self, *arrays, **keywords)
+        try:
+            return validate_data(self, *arrays, **keywords)
+        except (TypeError, ValueError) as error:
+            if re.search("could not convert string|DateTime64|Timestamp", str(error)):
+                hint = "For text, categories and dates, use TabularClassifier or TabularRegressor."
+                error.args = (f"{error}. {hint}",)
+            raise
 
     def _current_model(self) -> Model:
-        check_is_fitted(self)
-        self._model.update_layers(self._layers())
+        super()._current_model().update_layers(self._layers())
         return self._model
 
     def _training_data(
@@ -117,25 +163,9 @@ class Estimator(BaseEstimator):
         data.set_names(getattr(self, "feature_names_in_", ()), class_names)
         if weights is None:
             return data, X.shape[0], 1.0
-        weights = np.full(X.shape[0], weights) if np.isscalar(weights) else weights
-        weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
-        if weights.ndim != 1:
-            raise ValueError("sample_weight must have one number a row")
-        check_consistent_length(y, weights)
-        if not weights.any():
-            raise ValueError("sample_weight must have at least one weight that is not zero")
+        weights = row_weights(weights, X.shape[0])
         call("data_set_weights", data, pointer(weights))
         return data, X.shape[0], float(weights.mean())
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """A fit that fails or is interrupted leaves the estimator as it was."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
 
     def _run_job(self, job: Job, options: dict[str, object], partial: bool) -> Outcome:
         if partial:
@@ -176,23 +206,12 @@ class Estimator(BaseEstimator):
         model, dtype = self._current_model(), np.float64
         if isinstance(X, str | os.PathLike):
             data = Data.from_file(X, model)
-        elif self._loaded and hasattr(X, "to_csv"):
-            # The library's reader matches columns by name, and knows the model's categories.
-            with NamedTemporaryFile(suffix=".csv") as file:
-                X.to_csv(file.name, index=False, na_rep="NA")
-                data = Data.from_file(file.name, model)
+        elif self._loaded and is_frame(X):
+            data = read_tables([table_of(X)], {}, model)
         else:
             X = self._validate(X, reset=False)
             data, dtype = Data.from_array(dense(X)), X.dtype
         return model.predict(data, self.device, probabilities).astype(dtype, copy=False)
-
-    def save(self, path: Path) -> None:
-        """Writes a model file that `percl.load` and the percl command read."""
-        call("model_save", self._current_model(), os.fsencode(path))
-
-    def export(self, path: Path, format: str = "onnx") -> None:
-        """Writes the model for use without percl: as "onnx", or as "c" for one header."""
-        call("model_export", self._current_model(), format.encode(), os.fsencode(path))
 
 
 class Classifier(ClassifierMixin, Estimator):

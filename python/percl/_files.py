@@ -1,6 +1,7 @@
 """Opens model files as estimators."""
 
 import os
+from typing import Any
 
 import numpy as np
 
@@ -9,17 +10,22 @@ from ._library import REGRESSION, create
 from ._mlp import ACTIVATIONS, MLPClassifier, MLPRegressor
 from ._objects import Device, Model, Path
 from ._perceptron import Perceptron
+from ._tabular import TabularRegressor
 
 
-def load(path: Path, *, device: Device = None) -> MLPClassifier | MLPRegressor | Perceptron:
+def load(path: Path, *, device: Device = None) -> Any:
     """Opens a file from `save` or from the percl command, as a fitted estimator.
 
     It predicts from arrays, from data frames with the training file's columns, and from files.
     """
     model = Model(create("model_load", os.fsencode(path)))
     info = model.info
-    estimator: MLPClassifier | MLPRegressor | Perceptron
-    if info.layers == 1 and info.output_activation == b"step":
+    estimator: Any
+    if info.quantiles:
+        estimator = TabularRegressor(
+            quantiles=info.quantile_levels[: info.quantiles], device=device
+        )
+    elif info.layers == 1 and info.output_activation == b"step":
         estimator = Perceptron(device=device)
     else:
         kind = MLPRegressor if info.task == REGRESSION else MLPClassifier

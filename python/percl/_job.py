@@ -4,9 +4,8 @@ import ctypes as c
 import math
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +19,8 @@ from ._library import (
     create,
 )
 from ._objects import Data, Device, Floats, Model, Options, borrow_device, pointer
+from ._threads import interruptible
 
-T = TypeVar("T")
 # Gives the objective and its gradient at some parameters.
 Objective = Callable[[Any], tuple[float, Floats]]
 # Takes the objective and the first parameters, and gives the last.
@@ -43,6 +42,8 @@ class Outcome:
     curve: list[float]
     validation_losses: list[float] | None
     validation_scores: list[float] | None
+    held_out_scores: dict[str, float] | None
+    test_scores: dict[str, float] | None
     failure: str | None = None  # what training did in place of converging
 
 
@@ -57,6 +58,14 @@ def _validation_scores(result: Result, model: Model | None) -> list[float] | Non
         return [-loss for loss in losses]
     # 1 - R² is proportional to the loss, and both are known for the final weights.
     return [1 - loss * (1 - final.r2) / (final.loss or 1) for loss in losses]
+
+
+def _scores(metrics: Any) -> dict[str, float] | None:
+    """The measures that apply, under the names of the command's JSON."""
+    if not metrics:
+        return None
+    values = {name: getattr(metrics.contents, name) for name, _ in metrics.contents._fields_[1:]}
+    return {name: value for name, value in values.items() if not math.isnan(value)}
 
 
 def _outcome(result: Result, model: Model | None) -> Outcome:
@@ -76,6 +85,8 @@ def _outcome(result: Result, model: Model | None) -> Outcome:
         curve=result.curve_loss[: result.points],
         validation_losses=losses[: result.points] if losses else None,
         validation_scores=_validation_scores(result, model),
+        held_out_scores=_scores(held_out),
+        test_scores=_scores(result.test),
     )
 
 
@@ -88,28 +99,6 @@ def _outcomes(job: c.c_void_p) -> list[Outcome]:
     return outcomes
 
 
-def _interruptible(work: Callable[[], T], stop: threading.Event) -> T:
-    """Python raises KeyboardInterrupt in the main thread, and ctypes would swallow it inside a
-    callback. So the main thread hands the work to another, and waits."""
-    if threading.current_thread() is not threading.main_thread():
-        return work()
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    thread = threading.Thread(target=run)
-    thread.start()
-    try:
-        return future.result()
-    finally:
-        stop.set()
-        thread.join()
-
-
 @dataclass
 class Job:
     data: Data
@@ -117,11 +106,12 @@ class Job:
     start: Model | None = None  # a model to continue
     watch: Callable[[Progress], None] | None = None
     solver: Solver | None = None
+    test: Data | None = None
 
     def run(self, options: Mapping[str, object]) -> list[Outcome]:
         """Gives every candidate's outcome, the best first."""
         stop = threading.Event()
-        return _interruptible(lambda: self._run(options, stop), stop)
+        return interruptible(lambda: self._run(options, stop), stop.set)
 
     def _run(self, options: Mapping[str, object], stop: threading.Event) -> list[Outcome]:
         raised: list[BaseException] = []
@@ -161,6 +151,8 @@ class Job:
                 call("job_set_progress", job, callbacks[0], None)
                 if self.solver:
                     call("job_set_solver", job, callbacks[1], None)
+                if self.test:
+                    call("job_set_test", job, self.test)
                 if self.start:
                     call("job_set_continue", job, self.start)
                 call("job_run", job)
@@ -173,15 +165,3 @@ class Job:
                 call("job_free", job)
                 if raised:
                     raise raised[0] from None
-
-
-class Log:
-    """Prints a line an epoch, as scikit-learn does."""
-
-    def __init__(self, before: int = 0) -> None:
-        self.before, self.printed = before, 0
-
-    def __call__(self, progress: Progress) -> None:
-        if progress.epoch > self.printed:
-            self.printed = progress.epoch
-            print(f"Iteration {self.before + self.printed}, loss = {progress.loss:.8f}")

@@ -43,8 +43,16 @@ class DataInfo(c.Structure):
     _fields_ = _fields(("rows", c.c_size_t))
 
 
+class ColumnInfo(c.Structure):
+    _fields_ = _fields(("name role", c.c_char_p))
+
+
 class Metrics(c.Structure):
-    _fields_ = _fields(("rows", c.c_size_t), ("loss accuracy rmse r2", c.c_double))
+    _fields_ = _fields(
+        ("rows", c.c_size_t),
+        ("loss accuracy rmse r2 log_loss auc average_precision balanced_accuracy", c.c_double),
+        ("precision recall f1 mae pinball_loss coverage", c.c_double),
+    )
 
 
 class Progress(c.Structure):
@@ -87,12 +95,17 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "options_free": (None, _POINTER),
     "device_open": (_STATUS, _POINTER, _POINTER),
     "data_from_array": (_STATUS, _POINTER, _SIZE, _SIZE, _POINTER),
+    "data_from_arrow": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER),
+    "data_from_arrow_like": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),
+    "data_from_arrow_for": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),
     "data_read_for": (_STATUS, _TEXT, _POINTER, _POINTER, _POINTER),
     "data_set_labels": (_STATUS, _POINTER, _POINTER, _SIZE),
     "data_set_targets": (_STATUS, _POINTER, c.c_int, _POINTER, _SIZE),
     "data_set_weights": (_STATUS, _POINTER, _POINTER),
+    "data_set_groups": (_STATUS, _POINTER, _POINTER),
     "data_set_names": (_STATUS, _POINTER, _POINTER, _POINTER),
     "data_about": (c.POINTER(DataInfo), _POINTER),
+    "data_column": (c.POINTER(ColumnInfo), _POINTER, _SIZE),
     "data_notice": (_TEXT, _POINTER, _SIZE),
     "data_free": (None, _POINTER),
     "model_load": (_STATUS, _TEXT, _POINTER),
@@ -115,6 +128,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "predictor_predict_data": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
     "predictor_close": (None, _POINTER),
     "job_create": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
+    "job_set_test": (None, _POINTER, _POINTER),
     "job_set_continue": (None, _POINTER, _POINTER),
     "job_set_progress": (None, _POINTER, ProgressFunction, _POINTER),
     "job_set_solver": (None, _POINTER, SolverFunction, _POINTER),

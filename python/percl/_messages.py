@@ -13,6 +13,7 @@ PARAMETERS = {
     "beta2": "beta_2",
     "categorical": "categorical",
     "class-weights": "class_weight",
+    "date-order": "date_order",
     "device": "device",
     "dropout": "dropout",
     "ensemble": "n_estimators",
@@ -33,14 +34,16 @@ PARAMETERS = {
     "preset": "preset",
     "quantiles": "quantiles",
     "seed": "random_state",
+    "threshold": "threshold",
     "time-limit": "time_limit",
     "tolerance": "tol",
     "validation": "validation_fraction",
     "weight-decay": "weight_decay",
 }
 
+_LISTS = ("categorical", "ignore", "missing", "numeric")
 _QUOTED = r'"[^"]*"'
-_FLAG = r"(?<![^\s(])--([a-z][a-z0-9-]*)(?: (\d+|reference)\b)?"
+_FLAG = r"(?<![^\s(])--([a-z][a-z0-9-]*)(?: (\d+|reference|dmy|mdy)\b)?"
 # A remedy in brackets, or one of several that follow the cause.
 _REMEDY = rf" \((?:{_QUOTED}|[^()])*\)|(?:;|, or|, as in) (?:{_QUOTED}|(?!;|, or |, as in ).)*"
 
@@ -63,8 +66,12 @@ def reword(message: str) -> str:
         if option not in PARAMETERS:
             return f'the option "{option}"' + (f" {value}" if value else "")
         value = f'"{value}"' if value and not value.isdigit() else value
+        if not value and option in _LISTS and not match.string.startswith(' "', match.end()):
+            value = "[...]"
         return PARAMETERS[option] + (f"={value}" if value else "")
 
+    if message.startswith("the table: "):
+        message = re.sub(r"\b(the|this|a) file\b", r"\1 table", message.split(": ", 1)[1])
     message = re.sub(r'^option "([a-z0-9-]+)"', r"--\1", message)
     message = re.sub(f"{_QUOTED}|{_REMEDY}", keep_remedy, message)
     return re.sub(f"{_QUOTED}|{_FLAG}", name_parameter, message)

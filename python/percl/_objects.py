@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import CLASSIFICATION, PerclError, call, create, free
+from ._library import PerclError, call, create, free
 from ._messages import reword, warn
 
 Floats = NDArray[np.float32]
@@ -50,6 +50,17 @@ class Data(Handle):
     @classmethod
     def from_file(cls, path: Path, model: "Model") -> "Data":
         return cls("data", create("data_read_for", os.fsencode(path), None, model)).warned()
+
+    @property
+    def rows(self) -> int:
+        return int(call("data_about", self).contents.rows)
+
+    def roles(self) -> list[tuple[str, str]]:
+        """Each column's name, and what it was read as."""
+        roles: list[tuple[str, str]] = []
+        while column := call("data_column", self, len(roles)):
+            roles.append((column.contents.name.decode(), column.contents.role.decode()))
+        return roles
 
     def warned(self) -> "Data":
         """Raises a warning for each of the reader's notices."""
@@ -146,9 +157,8 @@ class Model(Handle):
                 self._serving = None
 
     def predict(self, data: Data, device_name: Device, probabilities: bool) -> Floats:
-        by_class = probabilities and self.info.task == CLASSIFICATION
-        rows = call("data_about", data).contents.rows
-        result = np.empty((rows, self.info.classes if by_class else self.info.targets), np.float32)
+        width = (probabilities and (self.info.classes or self.info.quantiles)) or self.info.targets
+        result = np.empty((data.rows, width), np.float32)
         outputs = (None, pointer(result)) if probabilities else (pointer(result), None)
         if device_name is None:
             serving = self._serving = self._serving or Serving(self, None)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ._job import Job, Log, Outcome
+from ._job import Job, Outcome
 from ._objects import Model
+from ._progress import Log
 
 LEAST_RATE = 1e-6
 

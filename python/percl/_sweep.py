@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from ._base import seed_of
-from ._job import Job, Log
+from ._job import Job
 from ._mlp import MLP, hidden_option
+from ._progress import Log
 
 
 @dataclass(frozen=True)

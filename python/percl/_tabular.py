@@ -1,0 +1,298 @@
+"""The command's default recipe, on data frames as they are."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets, is_multilabel
+
+from ._arrow import Column, Table
+from ._base import Array, Fitted, dense, row_weights, seed_of
+from ._frames import missing_in, read_tables, table_of
+from ._job import Job, Outcome
+from ._labels import note_label_type
+from ._library import MULTILABEL, call
+from ._messages import PARAMETERS, warn
+from ._mlp import ACTIVATIONS, hidden_option
+from ._objects import Data, Device, Model, pointer
+from ._progress import Bar
+
+Self = TypeVar("Self", bound="Tabular")
+Columns = str | int | Sequence[str | int] | None
+
+
+def _listed(values: Any) -> list[Any]:
+    return [] if values is None else [values] if np.isscalar(values) else list(values)
+
+
+def _column_option(names: list[str], column: str | int) -> str:
+    """Python counts positions from 0, and the library from 1."""
+    if not isinstance(column, Integral):
+        return str(column)
+    if not -len(names) <= int(column) < len(names):
+        raise ValueError(f"there is no column {column}; X has {len(names)}, counted from 0")
+    return names[int(column)] or str(int(column) % len(names) + 1)
+
+
+def _target_names(y: Any, count: int, features: list[str]) -> list[str]:
+    """The model's file keeps these, so that the command finds the target in a table."""
+    if not any(features):
+        return [""] * count
+    given = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    names, taken = [], {name.strip().lower() for name in features}
+    for index in range(count):
+        own = given[index] if len(given) == count else None
+        name = own.strip() if isinstance(own, str) and own.strip() else "target"
+        if own in features:
+            warn(f'X has a column "{own}", as y is called; drop it if it gives the answer away')
+        while name.lower() in taken:
+            name += "_"
+        taken.add(name.lower())
+        names.append(name)
+    return names
+
+
+def _complete(values: Any, name: str) -> Array:
+    values = dense(values)
+    if values.ndim == 0:
+        raise ValueError(f"fit requires {name} to be passed, but the target {name} is {values}")
+    if len(rows := np.nonzero(missing_in(values))[0]):
+        raise ValueError(f"{name} is NaN or None at position {rows[0]}; drop or fill in such rows")
+    return np.asarray(values)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Tabular(Fitted):
+    preset: str | None = None
+    hidden_layer_sizes: int | Sequence[int] | None = None
+    activation: str | None = None
+    n_estimators: int | None = None
+    learning_rate_init: float | None = None
+    max_iter: int | None = None
+    batch_size: int | None = None
+    weight_decay: float | None = None
+    dropout: float | None = None
+    validation_fraction: float | None = None
+    cv: int | None = None
+    time_limit: float | None = None
+    categorical: Columns = None
+    numeric: Columns = None
+    ignore: Columns = None
+    missing: object = None
+    date_order: str | None = None
+    options: Mapping[str, object] | None = None
+    random_state: int | np.random.RandomState | None = None
+    verbose: bool | None = None
+    device: Device = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _targets(self, y: Array, first: bool) -> tuple[str, list[Column]]:
+        """Gives the library's name for the task too."""
+        raise NotImplementedError
+
+    def _options(self, names: list[str]) -> dict[str, object]:
+        parameters = self.get_params()
+        options = {option: parameters.get(name) for option, name in PARAMETERS.items()}
+        options |= {"device": None, "missing": _listed(self.missing)}
+        options["activation"] = ACTIVATIONS.get(str(self.activation), self.activation)
+        if self.hidden_layer_sizes is not None:
+            options["hidden"] = hidden_option(self.hidden_layer_sizes)
+        if self.random_state is not None:
+            options["seed"] = seed_of(self.random_state)
+        for role in ("categorical", "numeric", "ignore"):
+            options[role] = [_column_option(names, column) for column in _listed(parameters[role])]
+        return options
+
+    def _read(
+        self, X: Any, y: Any, group: str | None, like: Data | None
+    ) -> tuple[Data, dict[str, object]]:
+        """Also gives the options, which depend on the columns."""
+        table = table_of(X)
+        task, columns = self._targets(_complete(y, "y"), like is None)
+        if like is None:
+            self.n_features_in_ = len(table.names)
+            self.__dict__.pop("feature_names_in_", None)
+            if any(table.names):
+                self.feature_names_in_ = np.array(table.names, dtype=object)
+            self._target_names = _target_names(y, len(columns), table.names)
+        names = self._target_names if any(table.names) else [""] * len(columns)
+        positions = range(len(table.names), len(table.names) + len(columns))
+        targets = [_column_option(table.names + names, position) for position in positions]
+        options = self._options(table.names) | {"task": task, "target": targets, "group": group}
+        for name, value in (self.options or {}).items():
+            options[name] = str(value).lower() if isinstance(value, bool) else value
+        return read_tables([table, Table.of_columns(names, columns)], options, like), options
+
+    def _adopt(self, model: Model) -> None:
+        self._model = model
+
+    def _record(self, outcome: Outcome, data: Data) -> None:
+        assert outcome.model
+        self._adopt(outcome.model)
+        self.n_iter_, self.loss_curve_ = outcome.epochs, outcome.curve
+        self.held_out_scores_, self.eval_scores_ = outcome.held_out_scores, outcome.test_scores
+        self.column_roles_ = dict(data.roles()[: self.n_features_in_])
+
+    def fit(
+        self: Self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | str | None = None,
+        eval_set: tuple[Any, ArrayLike] | None = None,
+    ) -> Self:
+        """Trains on a data frame, any table that speaks Arrow, or an array.
+
+        groups: a value for each row, or a column's name. Held-out rows then share no group with
+            the rows that are trained on.
+        eval_set: (X, y) of rows that are only measured, for `eval_scores_`.
+        """
+        if isinstance(eval_set, list) and len(eval_set) == 1:
+            eval_set = eval_set[0]
+        if eval_set is not None and len(eval_set) != 2:
+            raise ValueError("eval_set must be one pair, (X, y)")
+        bar, summary = Bar(self.verbose), None
+        with self._all_or_nothing():
+            group = groups if isinstance(groups, str) else None
+            data, options = self._read(X, y, group, None)
+            if groups is not None and group is None:
+                codes = np.unique(column_or_1d(_complete(groups, "groups")), return_inverse=True)[1]
+                if len(codes) != data.rows:
+                    raise ValueError(f"groups has {len(codes)} values, but X has {data.rows} rows")
+                call("data_set_groups", data, pointer(codes, np.int32))
+            if sample_weight is not None:
+                call("data_set_weights", data, pointer(row_weights(sample_weight, data.rows)))
+            test = self._read(*eval_set, None, data)[0] if eval_set else None
+            try:
+                self._record(Job(data, self.device, watch=bar, test=test).run(options)[0], data)
+                summary = f"{self.n_iter_} epochs"
+            finally:
+                bar.finish(summary)
+        return self
+
+    def _run(self, X: Any, probabilities: bool = False) -> Array:
+        model = self._current_model()
+        if isinstance(X, str | os.PathLike):
+            data = Data.from_file(X, model)
+        else:
+            table = table_of(X)
+            if not any(table.names) and len(table.names) != self.n_features_in_:
+                raise ValueError(
+                    f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input"
+                )
+            data = read_tables([table], {}, model)
+        return model.predict(data, self.device, probabilities).astype(np.float64)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class TabularClassifier(ClassifierMixin, Tabular):
+    """Classifies the rows of a data frame that holds numbers, text, categories, dates and gaps.
+
+    percl chooses every parameter that is None, as its command does. See docs/python.md for them.
+    """
+
+    class_weight: Mapping[Any, float] | str | None = None
+    threshold: float | str | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _options(self, names: list[str]) -> dict[str, object]:
+        options = super()._options(names)
+        if isinstance(self.class_weight, Mapping):
+            labels = {label: str(label).strip() for label in self.classes_}
+            pairs = self.class_weight.items()
+            options["class-weights"] = [f"{labels.get(key, key)}={value}" for key, value in pairs]
+        return options
+
+    def _targets(self, y: Array, first: bool) -> tuple[str, list[Column]]:
+        y = np.array(y.tolist()) if y.dtype == object and not isinstance(y.flat[0], str) else y
+        check_classification_targets(y)
+        if is_multilabel(y):
+            self.classes_: Array = np.arange(y.shape[1])
+            return "multilabel", [Column.of_values(values.astype(np.float32)) for values in y.T]
+        labels, codes = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        names = [str(label).strip() for label in labels]
+        if len(set(names) - {""}) < len(names):
+            raise ValueError("y has a blank label, or labels that differ only in spaces")
+        if first and len(labels) < 2:
+            raise ValueError("y has only one class, so there is nothing to learn")
+        self.classes_ = labels if first else self.classes_
+        words = Column.of_texts(names, np.arange(len(names)))
+        return "classification", [Column.of_categories(codes, words)]
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        # The library sorts labels that spell numbers by value, and NumPy sorts them as text.
+        places = {str(label).strip(): index for index, label in enumerate(self.classes_)}
+        self._places = np.array([places[name] for name in model.names("class", model.info.classes)])
+        note_label_type(model, self.classes_)
+
+    def predict(self, X: Any) -> Array:
+        """A class for each row of a table, or of a file that the command would read."""
+        indices = self._run(X).astype(np.intp)
+        if self._model.info.task == MULTILABEL:
+            return indices
+        return np.asarray(self.classes_[self._places[indices[:, 0]]])
+
+    def predict_proba(self, X: Any) -> Array:
+        """[rows, classes], in the order of `classes_`."""
+        chances = self._run(X, probabilities=True)
+        if self._model.info.task == MULTILABEL:
+            return chances
+        return np.asarray(chances[:, np.argsort(self._places)] / chances.sum(1, keepdims=True))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class TabularRegressor(RegressorMixin, Tabular):
+    """Predicts numbers from a data frame that holds numbers, text, categories, dates and gaps.
+
+    percl chooses every parameter that is None, as its command does. See docs/python.md for them.
+    """
+
+    loss: str | None = None
+    quantiles: Sequence[float] | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _options(self, names: list[str]) -> dict[str, object]:
+        return super()._options(names) | {
+            "loss": self.loss and self.loss.removesuffix("_error"),
+            "quantiles": ",".join(map(str, _listed(self.quantiles))) or None,
+        }
+
+    def _targets(self, y: Array, first: bool) -> tuple[str, list[Column]]:
+        y = check_array(y.reshape(len(y), -1), dtype=np.float64, input_name="y")
+        return "regression", [Column.of_values(values) for values in y.T]
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self.quantiles_ = np.array(model.info.quantile_levels[: model.info.quantiles])
+
+    def predict(self, X: Any) -> Array:
+        """Values for each row of a table, or of a file. With `quantiles`, they are the medians."""
+        values = self._run(X)
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def predict_quantiles(self, X: Any) -> Array:
+        """[rows, levels], in the order of `quantiles_`."""
+        if not self._current_model().info.quantiles:
+            raise ValueError("this model has no quantiles; fit with quantiles=[0.1, 0.5, 0.9]")
+        return self._run(X, probabilities=True)
