@@ -73,7 +73,8 @@ static percl_status check_perceptrons(const percl_store *store, percl_error *err
 percl_status percl_choose_forms(const percl_store *store, const percl_setup *setup,
                                 const percl_form **forms, percl_error *error) {
     const size_t count = store->plan->model_count;
-    const percl_engine_choice choice = store->device->engine;
+    const percl_engine_choice choice =
+        setup->layered ? PERCL_ENGINE_LAYERED : store->device->engine;
     const percl_form *fused = store->device->gpu_kernels ? &percl_fused_gpu : &percl_fused_cpu;
     const percl_form *forced = setup->form;
     if (store->plan->algorithm != PERCL_BACKPROP) {

@@ -19,6 +19,7 @@ typedef struct {
     percl_tuning tuning;
     const percl_form *form; /* of every model; NULL to choose */
     size_t pass_rows;       /* that a layered pass takes; 0 to choose */
+    bool layered;           /* whatever the option "engine" says */
     bool streams;           /* even if the rows would fit */
     bool lean;              /* little workspace beyond what a whole batch needs */
     bool twin; /* TF32 tiles use the portable twin of the matrix instruction; kernels/gpu/mma.cl */

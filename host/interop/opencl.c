@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "engines/calls.h"
 #include "engines/engines.h"
+#include "interop/checks.h"
 #include "model/head.h"
 #include "runtime/sources.h"
 #include "train/job.h"
@@ -15,26 +16,6 @@ percl_status percl_device_open_queue(cl_command_queue queue, const percl_options
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_device_open_queue was given NULL");
     }
     return percl_device_adopt(queue, options, device, error);
-}
-
-static percl_status check_buffer(const percl_device *device, cl_mem buffer, size_t rows,
-                                 size_t columns, const char *name, percl_error *error) {
-    cl_context context = NULL;
-    size_t bytes = 0;
-    if (!buffer || clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ||
-        clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL) ||
-        context != device->context) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "`%s` is not a buffer of the device's context; open the device with "
-                          "percl_device_open_queue",
-                          name);
-    }
-    if (bytes / sizeof(float) < percl_times(rows, columns)) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "`%s` has %zu bytes, too few for %zu rows of %zu floats", name, bytes,
-                          rows, columns);
-    }
-    return PERCL_OK;
 }
 
 static percl_status describe(const percl_device *device, const percl_buffers *data,
@@ -59,8 +40,9 @@ static percl_status describe(const percl_device *device, const percl_buffers *da
                                           .on_device = true},
                                 .features = data->features,
                                 .targets = data->targets};
-    PERCL_TRY(check_buffer(device, data->features, data->rows, data->columns, "features", error));
-    return check_buffer(device, data->targets, data->rows, targets, "targets", error);
+    PERCL_TRY(
+        percl_check_buffer(device, data->features, data->rows, data->columns, "features", error));
+    return percl_check_buffer(device, data->targets, data->rows, targets, "targets", error);
 }
 
 percl_status percl_train_buffers(percl_device *device, const percl_buffers *data,
@@ -115,8 +97,7 @@ percl_status percl_predict_buffers(percl_device *device, const percl_model *mode
     }
     const percl_encoder_shape shape = percl_encoder_about(model->encoder);
     const percl_network *network = model->network;
-    if (model->members > 1 || shape.inputs != shape.features ||
-        shape.encoding.scale != PERCL_SCALE_NONE) {
+    if (!percl_takes_plain_rows(model)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "an ensemble, or a model that scales or encodes its columns, needs the "
                           "rows on the host; use percl_predict");
@@ -124,12 +105,12 @@ percl_status percl_predict_buffers(percl_device *device, const percl_model *mode
     if (classes && shape.task != PERCL_TASK_CLASSIFICATION) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "only a classifier has classes; pass NULL");
     }
-    PERCL_TRY(check_buffer(device, features, rows, shape.inputs, "features", error));
+    PERCL_TRY(percl_check_buffer(device, features, rows, shape.inputs, "features", error));
     if (outputs) {
-        PERCL_TRY(check_buffer(device, outputs, rows, network->outputs, "outputs", error));
+        PERCL_TRY(percl_check_buffer(device, outputs, rows, network->outputs, "outputs", error));
     }
     if (classes) {
-        PERCL_TRY(check_buffer(device, classes, rows, 1, "classes", error));
+        PERCL_TRY(percl_check_buffer(device, classes, rows, 1, "classes", error));
     }
     const percl_recipe recipe = {.network = network};
     const percl_plan plan = {.data = {rows, shape.inputs, .device_features = features},

@@ -90,3 +90,10 @@ percl_status percl_buffer_read(percl_device *device, percl_buffer buffer, size_t
                                            values, 0, NULL, NULL),
                        "read from the device", error);
 }
+
+percl_status percl_buffer_copy(percl_device *device, percl_buffer from, size_t offset, size_t bytes,
+                               percl_buffer to, percl_error *error) {
+    return percl_check(
+        clEnqueueCopyBuffer(device->queue, from.handle, to.handle, offset, 0, bytes, 0, NULL, NULL),
+        "copy on the device", error);
+}

@@ -151,6 +151,9 @@ percl_status percl_buffer_write(percl_device *device, percl_buffer buffer, size_
                                 size_t bytes, const void *values, percl_error *error);
 percl_status percl_buffer_read(percl_device *device, percl_buffer buffer, size_t offset,
                                size_t bytes, void *values, percl_error *error);
+/* Queues a copy to the start of another buffer, and does not wait. */
+percl_status percl_buffer_copy(percl_device *device, percl_buffer from, size_t offset, size_t bytes,
+                               percl_buffer to, percl_error *error);
 
 /* launch.c. A kernel takes buffers, then one struct by value, then local memory if it has any. */
 typedef struct {

@@ -10,6 +10,7 @@ extern const char percl_gpu_matmul_source[];
 extern const char percl_gpu_fused_source[];
 extern const char percl_perceptron_source[];
 extern const char percl_predict_source[];
+extern const char percl_input_gradient_source[];
 extern const char percl_peak_source[];
 
 #endif

@@ -11,9 +11,10 @@
 #endif
 #include <percl/device.h>
 #include <percl/model.h>
+#include <percl/step.h>
 
 /* Opens the device of an in-order queue, and retains the queue and its context. Work that is queued
- * already comes first, and each percl call returns with the queue finished. */
+ * already comes first, and each percl call but a stepper's returns with the queue finished. */
 PERCL_API percl_status percl_device_open_queue(cl_command_queue queue, const percl_options *options,
                                                percl_device **device, percl_error *error);
 
@@ -40,5 +41,14 @@ PERCL_API percl_status percl_train_buffers(percl_device *device, const percl_buf
 PERCL_API percl_status percl_predict_buffers(percl_device *device, const percl_model *model,
                                              cl_mem features, size_t rows, cl_mem outputs,
                                              cl_mem classes, percl_error *error);
+
+/* As percl_stepper_forward and percl_stepper_backward. Like percl_stepper_update they only queue
+ * their work, which the caller's own kernels may follow on the same queue. */
+PERCL_API percl_status percl_stepper_forward_buffers(percl_stepper *stepper, cl_mem inputs,
+                                                     size_t rows, cl_mem outputs,
+                                                     percl_error *error);
+PERCL_API percl_status percl_stepper_backward_buffers(percl_stepper *stepper, cl_mem inputs,
+                                                      size_t rows, cl_mem output_gradient,
+                                                      cl_mem input_gradient, percl_error *error);
 
 #endif

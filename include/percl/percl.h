@@ -23,6 +23,7 @@
 #include <percl/options.h>
 #include <percl/predict.h>
 #include <percl/status.h>
+#include <percl/step.h>
 #include <percl/train.h>
 
 #endif

@@ -93,7 +93,9 @@ enum {
     PASS_ADD = 8,        /* add what the gradient's buffer holds */
     PASS_APPLY = 16,     /* update the weights; without it the gradient is stored */
     PASS_PENALTIES = 32, /* the stored gradient includes the penalties' */
-    PASS_SHUFFLED = 64
+    PASS_SHUFFLED = 64,
+    PASS_GIVEN = 128,  /* the targets are the loss's gradient with respect to z */
+    PASS_DROPOUT = 256 /* also without PASS_TRAIN */
 };
 
 /* Rows that go through a model together: a batch, or as much of one as the workspace holds. */
@@ -107,7 +109,7 @@ typedef struct {
     uint32_t row;      /* of the first row in the features, if they are not shuffled */
     uint32_t shuffle_key;
     uint32_t results; /* in the workspace: [the job's rows, outputs] */
-    float scale;      /* 1 / the batch's rows */
+    float scale;      /* 1 / the batch's rows; with PASS_GIVEN, a factor on the rate */
     float progress;   /* through the schedule */
 } Pass;
 

@@ -138,7 +138,11 @@ INLINE Score run_head(const Model *model, Head head, uint flags, vec weight, flo
     if (!(flags & PASS_TRAIN) && model->loss <= PERCL_SQUARED) {
         score.correct = is_correct(model, head) * weight;
     }
-    if (model->loss == PERCL_SOFTMAX) {
+    if (flags & PASS_GIVEN) {
+        for (uint o = 0; o < head.outputs; o++) {
+            head.z[o * head.stride] = head.targets[o * head.stride];
+        }
+    } else if (model->loss == PERCL_SOFTMAX) {
         score.loss = softmax_loss(model, head, smoothing, weight * scale, measure);
     } else if (model->loss == PERCL_LOGISTIC) {
         score.loss = logistic_loss(model, head, smoothing, weight * scale, measure);

@@ -35,7 +35,8 @@ INLINE Update update_of(const Model *model, const Pass *pass) {
     u.nesterov = model->nesterov;
     u.decays = model->decay > 0;
     u.sparsifies = model->elimination > 0 || model->l1 > 0;
-    u.rate = model->lr * scheduled(model->schedule, pass->progress);
+    u.rate = model->lr *
+             (pass->flags & PASS_GIVEN ? pass->scale : scheduled(model->schedule, pass->progress));
     u.decay = u.rate * model->decay;
     u.shrink = u.rate * model->l1;
     u.epsilon = model->epsilon;

@@ -22,7 +22,7 @@ INLINE Unit without_dropout(uint activation) {
 
 INLINE Unit unit_of(const Context *c, const Pass *pass, uint l) {
     Unit unit = without_dropout(c->layers[l].activation);
-    if (c->layers[l].hidden && c->model.drop_below && (pass->flags & PASS_TRAIN)) {
+    if (c->layers[l].hidden && c->model.drop_below && (pass->flags & (PASS_TRAIN | PASS_DROPOUT))) {
         unit.drops = true;
         unit.drop_below = c->model.drop_below;
         unit.key = random_key(&c->model, STREAM_DROPOUT + l, pass->number);

@@ -1,8 +1,10 @@
 /* One suite for every engine and family, each against the float64 reference. */
 #include "engines/problem.h"
 #include "engines/spy.h"
+#include "model/model.h"
 
 #include <math.h>
+#include <percl/step.h>
 #include <string.h>
 
 /* 1, primes, and each vector, panel, strip and tile size with its neighbours. */
@@ -335,6 +337,33 @@ Test(conformance, perceptrons) {
 }
 
 /* Every gpu kernel and tile, on problems that are small enough for scripts/oclgrind.sh. */
+/* Against central differences of the forward pass. tests/peers/pytorch_steps.py is the close check.
+ */
+static void check_input_gradient(percl_device *device, percl_architecture architecture) {
+    enum { INPUTS = 6, OUTPUTS = 3, ROWS = 2 * INPUTS };
+    const float step = 1.0F / 256;
+    float x[ROWS][INPUTS] = {{0}}, z[ROWS][OUTPUTS], first[OUTPUTS] = {1};
+    float found[INPUTS], expected[INPUTS];
+    percl_model *model = NULL;
+    percl_stepper *stepper = NULL;
+    MUST(percl_model_plain(&architecture, 1, &model, &failure));
+    percl_initialise(model->network, 1, model->parameters);
+    MUST(percl_stepper_open(device, model, NULL, &stepper, &failure));
+    MUST(percl_stepper_backward(stepper, x[0], 1, first, found, &failure));
+    for (size_t i = 0; i < INPUTS; i++) {
+        x[2 * i][i] = step;
+        x[2 * i + 1][i] = -step;
+    }
+    MUST(percl_stepper_forward(stepper, x[0], ROWS, z[0], &failure));
+    MUST(percl_stepper_update(stepper, 1, &failure));
+    for (size_t i = 0; i < INPUTS; i++) {
+        expected[i] = (z[2 * i][0] - z[2 * i + 1][0]) / (2 * step);
+    }
+    cr_expect(relative_error(found, expected, INPUTS) < 1e-3);
+    percl_stepper_close(stepper);
+    percl_model_free(model);
+}
+
 Test(simulator, gpu_family) {
     const percl_form *const forms[] = {&percl_fused_gpu, &percl_layered_sliced,
                                        &percl_layered_wide};
@@ -362,6 +391,7 @@ Test(simulator, gpu_family) {
         weigh_rows(problem);
         check(device, problem);
     }
+    check_input_gradient(device, odd);
     /* Both of the wide form's sums are split here. */
     const percl_architecture long_sum = {
         1, {257, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};

@@ -120,6 +120,50 @@ Test(own_buffers, give_the_results_of_host_arrays) {
     compare_with_host(PERCL_TASK_REGRESSION, "periodic");
 }
 
+static void download(const Caller *c, cl_mem buffer, float *values, size_t count) {
+    cr_assert(clEnqueueReadBuffer(c->owner->queue, buffer, CL_TRUE, 0, count * sizeof *values,
+                                  values, 0, NULL, NULL) == CL_SUCCESS);
+}
+
+/* tests/peers/pytorch_steps.py holds the steps on host arrays to PyTorch. */
+Test(own_buffers, steps_move_nothing_and_match_those_on_host_arrays) {
+    enum { BATCH = 21, STEPS = 3 };
+    float found[2][BATCH * COLUMNS], expected[2][BATCH * COLUMNS];
+    Caller c = begin(PERCL_TASK_REGRESSION);
+    percl_options *options = NULL;
+    percl_stepper *resident = NULL, *hosted = NULL;
+    MUST(percl_options_create(&options, &failure));
+    MUST(percl_options_set(options, "dropout", "0.2", &failure));
+    MUST(percl_stepper_create(c.device, COLUMNS, OUTPUTS, options, &resident, &failure));
+    MUST(percl_stepper_create(c.device, COLUMNS, OUTPUTS, options, &hosted, &failure));
+    cl_mem inputs = c.buffers.features, gradient = upload(&c, NULL, COUNT(found[1]));
+    spy.bytes_moved = 0;
+    /* The outputs are their own gradient under the loss |z|² / 2. */
+    for (size_t step = 0; step < STEPS; step++) {
+        MUST(percl_stepper_forward_buffers(resident, inputs, BATCH, c.outputs, &failure));
+        MUST(
+            percl_stepper_backward_buffers(resident, inputs, BATCH, c.outputs, gradient, &failure));
+        MUST(percl_stepper_update(resident, 1, &failure));
+    }
+    cr_expect(spy.bytes_moved == 0);
+    const float *rows = c.problem->features;
+    for (size_t step = 0; step < STEPS; step++) {
+        MUST(percl_stepper_forward(hosted, rows, BATCH, expected[0], &failure));
+        MUST(percl_stepper_backward(hosted, rows, BATCH, expected[0], expected[1], &failure));
+        MUST(percl_stepper_update(hosted, 1, &failure));
+    }
+    cr_expect(spy.bytes_moved > 0);
+    download(&c, c.outputs, found[0], (size_t)BATCH * OUTPUTS);
+    download(&c, gradient, found[1], COUNT(found[1]));
+    cr_expect(relative_error(found[0], expected[0], (size_t)BATCH * OUTPUTS) == 0);
+    cr_expect(relative_error(found[1], expected[1], COUNT(found[1])) == 0);
+    percl_stepper_close(resident);
+    percl_stepper_close(hosted);
+    percl_options_free(options);
+    clReleaseMemObject(gradient);
+    end(&c);
+}
+
 static void expect_refused(percl_status status, const char *reason) {
     cr_expect(status == PERCL_ERROR_ARGUMENT && strstr(failure.message, reason), "%s",
               failure.message);
@@ -139,6 +183,14 @@ Test(own_buffers, what_cannot_work_is_refused) {
     expect_refused(
         percl_predict_buffers(c.device, model, c.buffers.features, ROWS, c.outputs, NULL, &failure),
         "scales");
+    percl_stepper *stepper = NULL;
+    expect_refused(percl_stepper_open(c.device, model, NULL, &stepper, &failure), "scales");
+    expect_refused(percl_stepper_create(c.device, 1, 1, c.options, &stepper, &failure), "scale");
+    MUST(percl_stepper_create(c.device, COLUMNS, OUTPUTS, NULL, &stepper, &failure));
+    expect_refused(percl_stepper_update(stepper, 1, &failure), "no gradient");
+    expect_refused(percl_stepper_forward_buffers(stepper, c.outputs, 33, c.outputs, &failure),
+                   "1 to 32 rows");
+    percl_stepper_close(stepper);
     percl_model_free(model);
     percl_data_free(data);
     percl_device_close(stranger);

@@ -6,3 +6,11 @@ add_test(NAME pytorch_training
           $<TARGET_FILE:percl_command>)
 percl_may_skip(pytorch_training)
 set_tests_properties(pytorch_training PROPERTIES LABELS unsanitized)
+
+if(TARGET percl)
+  add_test(NAME pytorch_steps
+    COMMAND ${PERCL_TEST_TORCH_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/pytorch_steps.py
+            $<TARGET_FILE:percl>)
+  percl_may_skip(pytorch_steps)
+  set_tests_properties(pytorch_steps PROPERTIES LABELS unsanitized)
+endif()

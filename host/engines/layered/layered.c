@@ -187,6 +187,15 @@ static percl_status queue_wave(percl_layered *self, percl_wave wave, size_t firs
     return self->feed ? percl_feed_flush(self->feed, error) : PERCL_OK;
 }
 
+percl_status percl_layered_queue(percl_runner *runner, Pass pass, percl_error *error) {
+    percl_layered *self = (percl_layered *)runner;
+    const Job job = {.model = pass.model, .layers = pass.layers};
+    self->launches.count = 0;
+    self->list(self, &(percl_wave){&job, 1, pass.rows, .request.flags = pass.flags});
+    return percl_launches_queue(&self->launches, runner->store->device, runner->store->buffers,
+                                (Step){pass, .run.job_count = 1}, error);
+}
+
 percl_status percl_layered_run(percl_runner *runner, percl_request request, Job *jobs, size_t count,
                                percl_error *error) {
     percl_layered *self = (percl_layered *)runner;

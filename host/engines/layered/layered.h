@@ -38,6 +38,9 @@ percl_status percl_layered_run(percl_runner *runner, percl_request request, Job 
                                percl_error *error);
 void percl_layered_close(percl_runner *runner);
 
+/* Queues one pass of the first job in the jobs' buffer, and does not wait. Its rows must fit. */
+percl_status percl_layered_queue(percl_runner *runner, Pass pass, percl_error *error);
+
 /* How many of its model's layers a job of the wave goes through. */
 size_t percl_wave_layers(const percl_store *store, const percl_wave *wave, size_t job);
 
