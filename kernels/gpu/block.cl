@@ -108,15 +108,17 @@ INLINE void multiply_tiles(local const float4 *a, local const float4 *b, local f
         const float4 b0 = b[k * PITCH(TILE_COLUMNS)], b1 = b[(k + 1) * PITCH(TILE_COLUMNS)];
 #pragma unroll
         for (int m = 0; m < 2; m++) {
-            const float4 left =
-                m ? (float4)(a0.z, a0.w, a1.z, a1.w) : (float4)(a0.x, a0.y, a1.x, a1.y);
+            const Fragment left = {m ? a0.z : a0.x, m ? a0.w : a0.y, m ? a1.z : a1.x,
+                                   m ? a1.w : a1.y};
             float4 *upper = block->sums[2 * m], *lower = block->sums[2 * m + 1];
-            float4 c;
 /* OpenCL C cannot index a vector by a loop's variable. */
 #define INSTRUCTION(n)                                                                             \
-    c = (float4)(upper[0].n, upper[1].n, lower[0].n, lower[1].n);                                  \
-    c = multiply_fragments(left, (float2)(b0.n, b1.n), c, exchange);                               \
-    upper[0].n = c.x, upper[1].n = c.y, lower[0].n = c.z, lower[1].n = c.w
+    do {                                                                                           \
+        const Fragment right = {b0.n, b1.n, 0, 0};                                                 \
+        Fragment c = {upper[0].n, upper[1].n, lower[0].n, lower[1].n};                             \
+        c = multiply_fragments(left, right, c, exchange);                                          \
+        upper[0].n = c.x, upper[1].n = c.y, lower[0].n = c.z, lower[1].n = c.w;                    \
+    } while (0)
             INSTRUCTION(x);
             INSTRUCTION(y);
             INSTRUCTION(z);

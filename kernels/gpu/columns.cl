@@ -68,7 +68,10 @@ INLINE ColumnSums column_gradient(global const Layer *layer, WEIGHT_SPACE const 
         }
         add_wave_gradient(p, lane, source[offset_of(s, row, block)], d, &wave);
     }
-    ColumnSums sums = {{wave.frequency, wave.phase, bias}};
+    ColumnSums sums; /* Oclgrind 21.10 cannot run what a partial initialiser compiles to */
+    sums.value[0] = wave.frequency;
+    sums.value[1] = wave.phase;
+    sums.value[2] = bias;
 #pragma unroll
     for (int m = 0; m < PERIODIC_VALUES; m++) {
         sums.value[3 + m] = wave.weight[m];

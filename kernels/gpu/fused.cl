@@ -134,8 +134,12 @@ INLINE void update(const Context *c, const Pass *pass, Slice s) {
 INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4 *sums) {
     forward(c, pass, s);
     float2 scores = 0.0f;
-    for (uint row = ITEM; row < 4 * s.quads; row += GROUP) {
-        scores += finish_row(c, pass, s, row);
+    /* With a known bound a full group has no loop, out of which a compiler would lift the losses'
+     * conditions into more scalar registers than AMD has. */
+    for (uint first = 0; first < MOST_SLICE_ROWS; first += GROUP) {
+        if (first + ITEM < 4 * s.quads) {
+            scores += finish_row(c, pass, s, first + ITEM);
+        }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint l = pass->flags & PASS_TRAIN ? pass->layers : 0; l > 0; l--) {
@@ -155,11 +159,12 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4
     return scores;
 }
 
-/* Where the launch stands. The first work-item moves it on. It lies in local memory because in
+/* Where the launch stands. It lies in local memory because in
  * registers it would overfill AMD's scalar ones. */
 typedef struct {
     Context context;
     global Job *origin; /* of `job` */
+    uint leader;        /* the work-item that moves it on */
     Run run;
     Job job;
     Pass batch;
@@ -190,6 +195,7 @@ kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory
     if (ITEM == 0) {
         CONTEXT(c, jobs[get_group_id(0)].model);
         progress.context = c;
+        progress.leader = 0;
         progress.origin = jobs + get_group_id(0);
         begin_batch(&progress, constants, jobs[get_group_id(0)]);
     }
@@ -207,7 +213,7 @@ kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory
             own += run_pass(&c, &pass, s, sums);
         }
         const float2 scores = sum_group(own, (local float2 *)sums);
-        if (ITEM == 0) {
+        if (ITEM == progress.leader) {
             end_batch(&progress, scores);
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
@@ -215,7 +221,7 @@ kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory
     for (uint i = ITEM; i < model->parameters && (progress.run.flags & PASS_APPLY); i += GROUP) {
         progress.context.weights[model->first_parameter + i] = parameters[i];
     }
-    if (ITEM == 0) {
+    if (ITEM == progress.leader) {
         *progress.origin = progress.job;
     }
 }

@@ -43,7 +43,7 @@ OUTLINE void finish_forward(uint4 integers, float2 factors, float4 z, uint index
     const Activated x = unit_forward(unit, z.x, index), y = unit_forward(unit, z.y, index + 1);
     const Activated v = unit_forward(unit, z.z, index + 2), w = unit_forward(unit, z.w, index + 3);
     if (kept != values) {
-        *kept = (float4)(x.slope, y.slope, v.slope, w.slope);
+        *kept = JOINED((float4)(x.slope, y.slope, v.slope, w.slope));
     }
     *values = (int4)(0, 1, 2, 3) < (int)units_left ? (float4)(x.value, y.value, v.value, w.value)
                                                    : (float4)0.0f;

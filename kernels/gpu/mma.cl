@@ -17,6 +17,11 @@
 
 enum { WARP = 32 };
 
+/* Not a float4, since Oclgrind 21.10 crashes on the shuffles that would put one together. */
+typedef struct {
+    float x, y, z, w;
+} Fragment;
+
 /* To TF32's 10 bits of fraction, with ties away from zero. The instruction would cut the other bits
  * off, which shrinks every sum. The carry could turn a NaN into 0, and hide divergence. */
 INLINE float4 round_to_tf32(float4 x) {
@@ -27,14 +32,13 @@ INLINE float4 round_to_tf32(float4 x) {
 
 #define EXCHANGE_MEMORY(items) 0
 
-INLINE float4 multiply_fragments(float4 a, float2 b, float4 c, local float4 *exchange) {
-    float x = c.x, y = c.y, z = c.z, w = c.w;
+INLINE Fragment multiply_fragments(Fragment a, Fragment b, Fragment c, local float4 *exchange) {
     __asm__ volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
                      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                     : "+f"(x), "+f"(y), "+f"(z), "+f"(w)
+                     : "+f"(c.x), "+f"(c.y), "+f"(c.z), "+f"(c.w)
                      : "r"(as_uint(a.x)), "r"(as_uint(a.y)), "r"(as_uint(a.z)), "r"(as_uint(a.w)),
                        "r"(as_uint(b.x)), "r"(as_uint(b.y)));
-    return (float4)(x, y, z, w);
+    return c;
 }
 
 #else
@@ -43,7 +47,7 @@ INLINE float4 multiply_fragments(float4 a, float2 b, float4 c, local float4 *exc
 #define EXCHANGE_MEMORY(items) ((items)*6 / 4)
 
 /* All of the group's work-items must call it together. */
-INLINE float4 multiply_fragments(float4 a, float2 b, float4 c, local float4 *exchange) {
+INLINE Fragment multiply_fragments(Fragment a, Fragment b, Fragment c, local float4 *exchange) {
     local float *all_a = (local float *)exchange + ITEM / WARP * WARP * 6,
                 *all_b = all_a + 4 * WARP;
     const uint lane = ITEM % WARP, g = lane / 4, t = lane % 4;
@@ -57,7 +61,10 @@ INLINE float4 multiply_fragments(float4 a, float2 b, float4 c, local float4 *exc
     for (uint k = 0; k < 2; k++) {
         const float4 upper = vload4(2 * g + k, all_a), lower = vload4(2 * (g + 8) + k, all_a);
         const float4 left = vload4(4 * t + k, all_b), right = vload4(4 * t + 2 + k, all_b);
-        c += (float4)(dot(upper, left), dot(upper, right), dot(lower, left), dot(lower, right));
+        c.x += dot(upper, left);
+        c.y += dot(upper, right);
+        c.z += dot(lower, left);
+        c.w += dot(lower, right);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     return c;

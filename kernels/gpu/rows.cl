@@ -16,7 +16,7 @@ INLINE float2 score_row(const Context *c, const Pass *pass, uint row, HEAD_SPACE
     const Head head = {z, targets, outputs, stride, c->quantiles};
     const float weight = c->model.weighted ? c->row_weights[source] : 1;
     const Score score = run_head(&c->model, head, pass->flags, weight, pass->scale);
-    return (float2)(score.loss, score.correct);
+    return JOINED((float2)(score.loss, score.correct));
 }
 
 #endif

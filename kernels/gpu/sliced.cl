@@ -11,7 +11,7 @@ INLINE void publish(const Context *c, const Pass *pass, Slice s, uint first, uin
         const uint quad = i / pass->rows, row = left_over(i, pass->rows, quad);
         local const float *v = in_slice(s, from, 4 * quad) + row;
         *(global float4 *)in_work(c, to, first + row, 4 * quad) =
-            (float4)(v[0], v[s.pitch], v[2 * s.pitch], v[3 * s.pitch]);
+            JOINED((float4)(v[0], v[s.pitch], v[2 * s.pitch], v[3 * s.pitch]));
     }
 }
 

@@ -14,6 +14,9 @@ typedef ulong uint64_t;
 /* Independent multiply-adds in an iteration of kernels/shared/peak.cl. */
 enum { PEAK_CHAINS = 12 };
 
+/* That kernels/gpu/fused.cl takes through a network at once. */
+enum { MOST_SLICE_ROWS = 256 };
+
 /* Every kernel takes these buffers, in this order. One that a run does not need is NULL. */
 enum {
     BUFFER_MODELS,

@@ -82,6 +82,10 @@ INLINE uint left_over(uint a, uint b, uint quotient) {
     return sub_sat(a, quotient * b);
 }
 
+/* For a vector that is made of scalars and then stored. Oclgrind 21.10 would split the store, and
+ * report it as undefined. */
+#define JOINED(vector) ((vector) + 0.0f)
+
 INLINE uint round_up(uint a, uint multiple) {
     return divide_up(a, multiple) * multiple;
 }

@@ -6,9 +6,9 @@
 #include "runtime/sources.h"
 
 /* The spare floats of a unit's row keep neighbouring units in different banks. */
-enum { MOST_SLICE_ROWS = 256, SPARE = 4, MOST_ITEMS = 256 };
+enum { SPARE = 4, MOST_ITEMS = 256 };
 
-/* The kernel's Progress, which has fewer pointers than there are buffers. */
+/* The kernel's Progress, which has no more pointers and other words than there are buffers. */
 enum {
     PROGRESS_BYTES =
         sizeof(Model) + BUFFER_COUNT * sizeof(uint64_t) + sizeof(Run) + sizeof(Job) + sizeof(Pass)
