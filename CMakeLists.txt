@@ -61,7 +61,7 @@ if(PERCL_BUILD_TESTS)
 endif()
 
 if(SKBUILD)
-  install(FILES $<TARGET_FILE:percl> DESTINATION percl RENAME libpercl.so)
+  include(cmake/Wheel.cmake)
   return()
 endif()
 

@@ -23,7 +23,7 @@ if(TARGET percl_mpi)
     COMPILE_DEFINITIONS PERCL_MPI_LIBRARY="$<TARGET_SONAME_FILE_NAME:percl_mpi>")
 endif()
 
-if(NOT CMAKE_CROSSCOMPILING)
+if(NOT CMAKE_CROSSCOMPILING AND NOT SKBUILD)
   set(page ${PROJECT_BINARY_DIR}/percl.1)
   add_executable(percl_manual manual.c)
   target_link_libraries(percl_manual PRIVATE percl_subcommands)

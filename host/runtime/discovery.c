@@ -14,6 +14,12 @@ enum { MAX_PLATFORMS = 32, MAX_DEVICES = 256, PLATFORM_NOT_FOUND = -1001 };
 /* Bytes, for the sums of kernels/gpu/update.cl in the smallest work-group. */
 enum { LEAST_LOCAL_MEMORY = 4096 };
 
+#if defined(PERCL_IN_WHEEL) && defined(__x86_64__)
+#define CPU_DRIVER "one for the CPU with pip install \"percl[cpu]\""
+#else
+#define CPU_DRIVER "PoCL for the CPU (Debian: apt install pocl-opencl-icd)"
+#endif
+
 typedef struct {
     cl_device_id ids[MAX_DEVICES];
     size_t count;
@@ -37,13 +43,11 @@ static percl_status ask_platforms(DeviceList *list, percl_error *error) {
     }
     if (platform_count == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
-                          "no OpenCL platform is installed; install your GPU's OpenCL driver, or "
-                          "PoCL for the CPU (Debian: pocl-opencl-icd), or use --device reference");
+                          "no OpenCL platform is installed; install your GPU's OpenCL driver, or " CPU_DRIVER ", or use --device reference");
     }
     if (list->count == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
-                          "no OpenCL platform has a device; install your GPU's OpenCL driver or "
-                          "PoCL (Debian: pocl-opencl-icd). If PoCL is there, check that it can "
+                          "no OpenCL platform has a device; install your GPU's OpenCL driver, or " CPU_DRIVER ". If PoCL is there, check that it can "
                           "write its cache folder, %s, or set POCL_CACHE_DIR",
                           percl_pocl_cache().path);
     }

@@ -4,6 +4,7 @@ import ctypes as c
 from importlib.resources import files
 from typing import Any
 
+from ._drivers import choose_driver
 from ._messages import reword
 
 
@@ -139,6 +140,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "job_free": (None, _POINTER),
 }
 
+choose_driver()
 _library = c.CDLL(str(files("percl") / "libpercl.so"))
 _functions = {name: _library[f"percl_{name}"] for name in _SIGNATURES}
 for _name, (_result, *_arguments) in _SIGNATURES.items():

@@ -1,5 +1,6 @@
 """Threads, forks and Ctrl-C."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import percl
 import pytest
+from percl import _drivers
 
 PRELUDE = """
 import os, percl
@@ -72,3 +74,20 @@ def later():
 threading.Thread(target=later).start()
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "epochs 3\n"
+
+
+def test_the_command_and_the_predictor_start_without_scikit_learn():
+    code = "import percl, percl.__main__, sys; percl.Predictor; assert 'sklearn' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("system_has_device", [False, True])
+def test_the_extras_driver_is_used_only_without_another(system_has_device, monkeypatch, tmp_path):
+    (package := tmp_path / "intel_opencl_rt-1.dist-info").mkdir()
+    (package / "RECORD").write_text("libintelocl.so,,\n")
+    (library := tmp_path / "libintelocl.so").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(_drivers, "COMMAND", "/bin/true" if system_has_device else "/bin/false")
+    _drivers.choose_driver()
+    assert os.environ.get("OCL_ICD_VENDORS") == (None if system_has_device else str(library))

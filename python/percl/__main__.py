@@ -1,0 +1,19 @@
+"""Starts the percl command, which the package carries."""
+
+import os
+import signal
+import sys
+
+from ._drivers import COMMAND, choose_driver
+
+
+def main() -> None:
+    choose_driver()
+    # Python ignores these, and the command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execv(COMMAND, ["percl", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
