@@ -78,11 +78,21 @@ static float clamp(float x, float least, float most) {
     return x >= least ? (x <= most ? x : most) : (x < least ? least : 0);
 }
 
+static float rank_of(const percl_feature *feature, float x) {
+    const float *knot = feature->ranks;
+    for (size_t spans = feature->knots - 1; spans > 1; spans -= spans / 2) {
+        knot += x >= knot[spans / 2] ? spans / 2 : 0;
+    }
+    const float *rank = knot + feature->knots;
+    return rank[0] + (rank[1] - rank[0]) * clamp((x - knot[0]) / (knot[1] - knot[0]), 0, 1);
+}
+
 static void encode_number(const percl_feature *feature, bool smooth, float x, float *inputs) {
     x = isnan(x) ? feature->fill : x;
     const float z = clamp((x - feature->center) * feature->scale, -feature->limit, feature->limit);
     const float ratio = z / PERCL_SMOOTH_BOUND;
-    inputs[feature->number] = smooth ? z / sqrtf(1 + ratio * ratio) : z;
+    const float scaled = smooth ? z / sqrtf(1 + ratio * ratio) : z;
+    inputs[feature->number] = feature->knots ? (scaled + rank_of(feature, x)) / 2 : scaled;
     for (size_t i = 0; i < feature->bins; i++) {
         const float *edges = feature->edges + i;
         inputs[feature->first + i] = clamp((x - edges[0]) / (edges[1] - edges[0]), 0, 1);

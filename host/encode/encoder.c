@@ -34,7 +34,7 @@ bool percl_encoder_prepare(percl_encoder *encoder) {
 
 void percl_encoder_place(percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
-    encoder->smooth = encoder->encoding.scale == PERCL_SCALE_ROBUST;
+    encoder->smooth = encoder->encoding.scale >= PERCL_SCALE_ROBUST;
     encoder->numbers = schema->date_parts;
     for (size_t i = 0; i < schema->names.count; i++) {
         encoder->numbers += schema->columns[i].role == PERCL_ROLE_NUMBER;
@@ -79,18 +79,21 @@ percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
     return percl_encoder_deliver(ok, made, encoder, error);
 }
 
+static float *copy_floats(const float *values, size_t count) {
+    float *copy = values ? percl_allocate(count, sizeof *copy) : NULL;
+    return copy ? memcpy(copy, values, count * sizeof *copy) : NULL;
+}
+
 static bool copy_feature(const percl_encoder *encoder, size_t index, percl_encoder *copy) {
     const percl_feature *from = &encoder->features[index];
     percl_feature *to = &copy->features[index];
     const size_t column = to->column;
     *to = *from;
     to->column = column;
-    if (from->edges) {
-        to->edges = percl_allocate(from->bins + 1, sizeof *to->edges);
-        if (!to->edges) {
-            return false;
-        }
-        memcpy(to->edges, from->edges, (from->bins + 1) * sizeof *to->edges);
+    to->edges = copy_floats(from->edges, from->bins + 1);
+    to->ranks = copy_floats(from->ranks, 2 * from->knots);
+    if (!to->edges != !from->edges || !to->ranks != !from->ranks) {
+        return false;
     }
     return percl_names_copy(&encoder->schema.columns[from->column].categories,
                             &copy->schema.columns[column].categories);
@@ -122,6 +125,7 @@ void percl_encoder_free(percl_encoder *encoder) {
     }
     for (size_t i = 0; encoder->features && i < percl_feature_count(encoder); i++) {
         free(encoder->features[i].edges);
+        free(encoder->features[i].ranks);
     }
     free(encoder->features);
     free(encoder->targets);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 static const char *const task_names[] = {"none", "classification", "regression", "multilabel"};
-static const char *const scale_names[] = {"none", "standard", "robust"};
+static const char *const scale_names[] = {"none", "standard", "robust", "rank"};
 static const char *const part_names[PERCL_DATE_PARTS] = {"time", "hour", "weekday", "day_of_year"};
 
 /* Each of these returns false when out of memory. */
@@ -36,19 +36,26 @@ static bool put_names(json_t *object, const char *key, const percl_names *names)
     return ok;
 }
 
-static bool put_feature(json_t *object, const percl_feature *feature) {
-    bool ok = put_number(object, "fill", feature->fill, 0) &&
-              put_number(object, "center", feature->center, 0) &&
-              put_number(object, "scale", feature->scale, 1) &&
-              put_number(object, "limit", feature->limit, FLT_MAX) &&
-              put_flag(object, "pooled", feature->pooled) &&
-              put_flag(object, "indicator", feature->indicator) &&
-              (!feature->edges || put(object, "edges", json_array()));
-    json_t *edges = json_object_get(object, "edges");
-    for (size_t i = 0; ok && feature->edges && i <= feature->bins; i++) {
-        ok = json_array_append_new(edges, json_real(feature->edges[i])) == 0;
+static bool put_floats(json_t *object, const char *key, const float *values, size_t count) {
+    bool ok = put(object, key, json_array());
+    json_t *list = json_object_get(object, key);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = json_array_append_new(list, json_real(values[i])) == 0;
     }
     return ok;
+}
+
+static bool put_feature(json_t *object, const percl_feature *feature) {
+    return put_number(object, "fill", feature->fill, 0) &&
+           put_number(object, "center", feature->center, 0) &&
+           put_number(object, "scale", feature->scale, 1) &&
+           put_number(object, "limit", feature->limit, FLT_MAX) &&
+           put_flag(object, "pooled", feature->pooled) &&
+           put_flag(object, "indicator", feature->indicator) &&
+           (!feature->edges || put_floats(object, "edges", feature->edges, feature->bins + 1)) &&
+           (!feature->knots ||
+            (put_floats(object, "knots", feature->ranks, feature->knots) &&
+             put_floats(object, "ranks", feature->ranks + feature->knots, feature->knots)));
 }
 
 static bool put_dates(json_t *object, const percl_column *column, const percl_feature *feature) {
@@ -235,23 +242,35 @@ static percl_status get_schema(const json_t *root, percl_schema *schema, percl_e
     return classifies == (schema->classes.count > 0) ? PERCL_OK : malformed("classes", error);
 }
 
-static percl_status get_edges(const json_t *list, percl_feature *feature, percl_error *error) {
-    const size_t count = json_array_size(list);
-    if (count < 2) {
-        return malformed("edges", error);
+/* Reads a list of `count` rising numbers, which are at least two. */
+static percl_status get_rising(const json_t *object, const char *key, size_t count, float *values,
+                               percl_error *error) {
+    const json_t *list = json_object_get(object, key);
+    bool ok = count >= 2 && json_array_size(list) == count;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = to_float(json_array_get(list, i), &values[i]) && (i == 0 || values[i] > values[i - 1]);
     }
+    return ok ? PERCL_OK : malformed(key, error);
+}
+
+static percl_status get_edges(const json_t *object, percl_feature *feature, percl_error *error) {
+    const size_t count = json_array_size(json_object_get(object, "edges"));
     feature->edges = percl_allocate(count, sizeof *feature->edges);
     if (!feature->edges) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     feature->bins = count - 1;
-    for (size_t i = 0; i < count; i++) {
-        if (!to_float(json_array_get(list, i), &feature->edges[i]) ||
-            (i > 0 && feature->edges[i] <= feature->edges[i - 1])) {
-            return malformed("edges", error);
-        }
+    return get_rising(object, "edges", count, feature->edges, error);
+}
+
+static percl_status get_ranks(const json_t *object, percl_feature *feature, percl_error *error) {
+    const size_t count = feature->knots = json_array_size(json_object_get(object, "knots"));
+    feature->ranks = percl_allocate(count, 2 * sizeof *feature->ranks);
+    if (!feature->ranks) {
+        return PERCL_OUT_OF_MEMORY(error);
     }
-    return PERCL_OK;
+    PERCL_TRY(get_rising(object, "knots", count, feature->ranks, error));
+    return get_rising(object, "ranks", count, feature->ranks + count, error);
 }
 
 static percl_status get_feature(const json_t *object, const percl_column *column,
@@ -265,8 +284,8 @@ static percl_status get_feature(const json_t *object, const percl_column *column
     PERCL_TRY(get_number(object, "center", -FLT_MAX, &feature->center, error));
     PERCL_TRY(get_number(object, "scale", 0, &feature->scale, error));
     PERCL_TRY(get_number(object, "limit", 0, &feature->limit, error));
-    const json_t *edges = json_object_get(object, "edges");
-    return edges ? get_edges(edges, feature, error) : PERCL_OK;
+    PERCL_TRY(json_object_get(object, "knots") ? get_ranks(object, feature, error) : PERCL_OK);
+    return json_object_get(object, "edges") ? get_edges(object, feature, error) : PERCL_OK;
 }
 
 static percl_status get_dates(const json_t *object, const percl_column *column,
@@ -308,7 +327,7 @@ static percl_status get_encoder(const json_t *root, percl_encoder *encoder, perc
         return PERCL_OUT_OF_MEMORY(error);
     }
     size_t scale = 0;
-    PERCL_TRY(get_word(root, "scale", scale_names, 3, &scale, error));
+    PERCL_TRY(get_word(root, "scale", scale_names, 4, &scale, error));
     const json_int_t bins = json_integer_value(json_object_get(root, "bins"));
     if (bins < 0 || bins > PERCL_MOST_CATEGORIES) {
         return malformed("bins", error);

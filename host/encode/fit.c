@@ -14,6 +14,7 @@ enum {
     /* Quantiles of a larger table come from a sample of its rows. */
     SAMPLE_CELLS = 1 << 21,
     SAMPLE_LEAST_ROWS = 2048,
+    RANK_SPANS = 64,
     /* A column with one value in 99% of its rows has a tiny deviation, which would make its other
      * values enormous. They are held to this many units. */
     SPARSE_LIMIT = 10
@@ -114,7 +115,7 @@ static void fit_scale(percl_feature *feature, const moments *m, const sample *s,
         }
         feature->center = (float)mean;
         feature->scale = reciprocal(spread);
-    } else if (scale == PERCL_SCALE_ROBUST) {
+    } else if (scale >= PERCL_SCALE_ROBUST) {
         const double spread = quantile(s, 0.75) - quantile(s, 0.25);
         feature->center = feature->fill;
         feature->scale = reciprocal(spread > 0 ? spread : ((double)m->most - m->least) / 2);
@@ -141,6 +142,47 @@ static bool fit_bins(percl_feature *feature, const sample *s, size_t bins) {
     }
     feature->edges = edges;
     feature->bins = count - 1;
+    return true;
+}
+
+/* Lists the distinct values at evenly spaced places in the sample, and their ranks from -1/2 to
+ * 1/2. Equal values share their middle rank. Returns their number, and gives the ranks' mean
+ * square. */
+static size_t list_knots(const sample *s, float *knots, float *ranks, double *variance) {
+    size_t count = 0;
+    for (size_t first = 0, end = 0, place = 0; first < s->count; first = end) {
+        while (end < s->count && s->values[end] == s->values[first]) {
+            end++;
+        }
+        const double rank = (double)(first + end) / 2 / (double)s->count - 0.5;
+        *variance += rank * rank * (double)(end - first) / (double)s->count;
+        if (place * (s->count - 1) / RANK_SPANS < end) {
+            knots[count] = s->values[first];
+            ranks[count++] = (float)rank;
+        }
+        while (place <= RANK_SPANS && place * (s->count - 1) / RANK_SPANS < end) {
+            place++;
+        }
+    }
+    return count;
+}
+
+static bool fit_ranks(percl_feature *feature, const sample *s) {
+    float knots[RANK_SPANS + 1], ranks[RANK_SPANS + 1];
+    double variance = 0;
+    const size_t count = list_knots(s, knots, ranks, &variance);
+    if (count < 2) {
+        return true;
+    }
+    feature->ranks = percl_allocate(2 * count, sizeof *feature->ranks);
+    if (!feature->ranks) {
+        return false;
+    }
+    feature->knots = count;
+    for (size_t i = 0; i < count; i++) {
+        feature->ranks[i] = knots[i];
+        feature->ranks[count + i] = (float)(0.7 * ranks[i] / sqrt(variance));
+    }
     return true;
 }
 
@@ -205,7 +247,8 @@ static bool fit_features(percl_encoder *encoder, size_t first, const float *valu
         sort_column(&s, values + i, width, &all[i]);
         feature->fill = (float)quantile(&s, 0.5);
         fit_scale(feature, &all[i], &s, encoding.scale);
-        ok = encoding.bins < 2 || fit_bins(feature, &s, encoding.bins);
+        ok = (encoding.bins < 2 || fit_bins(feature, &s, encoding.bins)) &&
+             (encoding.scale != PERCL_SCALE_RANK || fit_ranks(feature, &s));
     }
     free(s.rows);
     free(s.values);

@@ -11,7 +11,9 @@
 /* One feature, and the inputs that it becomes.
  *
  * A number x, which is `fill` where missing, gives in float32:
- *   1 input       z = clamp((x - center) * scale, -limit, limit), then the encoder's smooth clip
+ *   1 input       z = clamp((x - center) * scale, -limit, limit), then the encoder's smooth clip.
+ *                 With `knots`, the mean of that and x's rank: linear between the knots, and flat
+ *                 beyond them
  *   `bins` inputs clamp((x - edges[i]) / (edges[i + 1] - edges[i]), 0, 1)
  * A category gives one input for each of its column's categories, and if `pooled` one for all
  * others. With `indicator`, either ends in an input that is 1 where the value is missing.
@@ -25,6 +27,8 @@ typedef struct {
     float limit; /* FLT_MAX for none */
     size_t bins;
     float *edges; /* bins + 1, rising */
+    size_t knots;
+    float *ranks; /* [2, knots]: rising values of x, and the standardised rank of each */
     bool pooled, indicator;
     percl_date_part_name part;
     double earliest, latest; /* of the dates in training */
@@ -41,7 +45,7 @@ struct percl_encoder {
     percl_target *targets;   /* [schema.targets] */
     size_t inputs, numbers;
     percl_encoding encoding;
-    bool smooth; /* clip smoothly: the scale is robust */
+    bool smooth; /* clip smoothly: the scale is robust, or by rank */
 };
 
 static inline size_t percl_feature_count(const percl_encoder *encoder) {

@@ -14,7 +14,7 @@ enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 2
 typedef struct {
     uint8_t tile, twin, slice_rows, algorithm, trains, inputs, outputs, layers, split;
     uint8_t embedding, activation, output, loss, class_indices, has_targets, weighted, shuffled;
-    uint8_t optimizer, momentum, nesterov, schedule;
+    uint8_t optimizer, momentum, nesterov, schedule, gap, warmup, fading;
     uint8_t dropout, smoothing, l2, l1, elimination, decay;
 } Traits;
 
@@ -47,6 +47,9 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
         .momentum = recipe->momentum > 0,
         .nesterov = recipe->nesterov,
         .schedule = (uint8_t)recipe->schedule,
+        .gap = recipe->gap.count > 0,
+        .warmup = recipe->warmup > 0,
+        .fading = recipe->fading,
         .dropout = recipe->dropout > 0,
         .smoothing = recipe->label_smoothing > 0,
         .l2 = recipe->l2 > 0,
@@ -103,7 +106,10 @@ static percl_status pose(Traits t, Problem *p, percl_error *error) {
     const bool perceptron = t.algorithm != PERCL_BACKPROP;
     PERCL_TRY(percl_network_create(&architecture, &p->network, error));
     p->recipe = (percl_recipe){.network = p->network,
-                               .train = {0, t.trains ? ROWS : 0},
+                               .train = {0, t.trains ? ROWS - t.gap : 0},
+.gap = {7, t.gap},
+.warmup = 0.75 * t.warmup,
+.fading = t.fading,
                                .optimizer = t.optimizer,
                                .schedule = t.schedule,
                                .lr = 0.125,
@@ -126,7 +132,7 @@ static percl_status pose(Traits t, Problem *p, percl_error *error) {
                            .model_count = 1,
                            .algorithm = t.algorithm,
                            .batch = perceptron ? 1 : BATCH,
-                           .epochs = 1,
+                           .epochs = 1U + t.fading,
                            .shuffle = t.shuffled};
     for (uint32_t i = 0; i < ROWS * MOST_INPUTS; i++) {
         p->features[i] = (float)(percl_random_bits(1, i) % 17) / 8 - 1;
@@ -156,7 +162,7 @@ static percl_status train(percl_engine *engine, const Problem *p, Answer *answer
     const percl_engine_ops *ops = engine->ops;
     const bool yes = true;
     percl_tally tally = {0};
-    PERCL_TRY(ops->run(engine, 0, percl_plan_batches(&p->plan), &yes, 0, &tally, error));
+    PERCL_TRY(ops->run(engine, 0, percl_plan_batches(&p->plan) * p->plan.epochs, &yes, 0, &tally, error));
     if (p->plan.algorithm != PERCL_POCKET) {
         PERCL_TRY(ops->keep_best(engine, &yes, error));
     }

@@ -112,6 +112,10 @@ percl_status percl_model_export(const percl_model *model, const char *format, co
             error, PERCL_ERROR_DATA,
             "an export cannot hold quantiles, the Poisson loss or a threshold; predict with percl");
     }
+    if (model->encoder->encoding.scale == PERCL_SCALE_RANK) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "an export cannot hold ranks; train with --scale robust");
+    }
     PERCL_TRY(check_columns(&model->encoder->schema, error));
     percl_export described;
     void *bytes = NULL;

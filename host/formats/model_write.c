@@ -12,8 +12,10 @@
 
 static bool fits_format_1(const percl_model *model) {
     const percl_architecture *network = &model->network->architecture;
+    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
     return network->embedding == PERCL_EMBEDDING_NONE && network->loss <= PERCL_SQUARED &&
-           model->info.threshold == 0 && percl_encoder_about(model->encoder).date_parts == 0;
+           model->info.threshold == 0 && shape.date_parts == 0 &&
+           shape.encoding.scale != PERCL_SCALE_RANK;
 }
 
 static void write_network(const percl_model *model, percl_tensor_writer *writer) {

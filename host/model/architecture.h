@@ -4,6 +4,7 @@
 
 #include "shared/kinds.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,6 +26,9 @@ typedef struct {
     percl_embedding embedding;
     uint32_t numbers;          /* the embedding takes this many of the first inputs */
     percl_quantiles quantiles; /* one for each output under the pinball loss, and else none */
+    /* For training, so no model file has it: weights get a rate that falls with the root of their
+     * layer's inputs, and the embedding gets the full rate and no penalties. */
+    bool even_rates;
 } percl_architecture;
 
 #endif

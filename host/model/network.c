@@ -43,19 +43,23 @@ static void add_dense(percl_network *network, size_t index) {
     const size_t fan = layer->inputs + (rectified ? 0 : layer->outputs);
     char stem[16];
     percl_format(stem, sizeof stem, "layers.%zu", index);
-    add_tensor(network, stem, "weight",
-               (percl_tensor){.shape = {layer->outputs, layer->inputs},
-                              .initialiser = PERCL_START_UNIFORM,
-                              .spread = sqrt(6.0 / (double)fan),
-                              .draw = (uint32_t)index,
-                              .rate = 1,
-                              .penalised = true});
+    add_tensor(
+        network, stem, "weight",
+        (percl_tensor){.shape = {layer->outputs, layer->inputs},
+                       .initialiser = PERCL_START_UNIFORM,
+                       .spread = sqrt(6.0 / (double)fan),
+                       .draw = (uint32_t)index,
+                       .rate = architecture->even_rates
+                                   ? sqrt(128.0 / (double)percl_max(layer->inputs, 16))
+                                   : 1,
+                       .penalised = true});
     add_tensor(network, stem, "bias", (percl_tensor){.shape = {layer->outputs}, .rate = 1});
 }
 
 /* Its outputs are the values of each number, and then all its inputs unchanged. */
 static void add_periodic(percl_network *network) {
     const size_t numbers = network->architecture.numbers;
+    const bool even = network->architecture.even_rates;
     const struct {
         const char *name;
         size_t shape[2];
@@ -63,7 +67,8 @@ static void add_periodic(percl_network *network) {
         percl_initialiser initialiser;
         bool penalised;
     } rows[] = {
-        [PERIODIC_FREQUENCY] = {"frequency", {PERIODIC_WAVES}, 0.5, PERCL_START_NORMAL, true},
+        [PERIODIC_FREQUENCY] =
+            {"frequency", {PERIODIC_WAVES}, 0.5, PERCL_START_NORMAL, true},
         [PERIODIC_PHASE] = {"phase", {PERIODIC_WAVES}, M_PI, PERCL_START_UNIFORM, false},
         [PERIODIC_WEIGHT] =
             {"weight", {PERIODIC_VALUES, PERIODIC_WAVES}, 0.25, PERCL_START_UNIFORM, true},
@@ -80,8 +85,8 @@ static void add_periodic(percl_network *network) {
                                   .initialiser = rows[t].initialiser,
                                   .spread = rows[t].spread,
                                   .draw = 2 * PERCL_MAX_LAYERS + t,
-                                  .rate = 0.1,
-                                  .penalised = rows[t].penalised});
+                                  .rate = even ? 1 : 0.1,
+                                  .penalised = rows[t].penalised && !even});
     }
 }
 

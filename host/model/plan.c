@@ -43,12 +43,16 @@ percl_step percl_plan_step(const percl_plan *plan, size_t model, uint64_t step) 
     const size_t count = percl_min(plan->batch, rows - first);
     const size_t ranks = percl_max(plan->ranks, 1);
     const size_t before = count * plan->rank / ranks;
+    const double progress =
+        (double)(epoch_start + batch) / ((double)plan->epochs * (double)batches);
+    const double late = recipe->fading ? fmax(2 * progress - 1, 0) : 0;
     return (percl_step){
         .positions = {first, count},
         .share = {first + before, count * (plan->rank + 1) / ranks - before},
         .number = recipe->prior_steps + epoch_start + batch,
-        .progress = (double)(epoch_start + batch) / ((double)plan->epochs * (double)batches),
-        .shuffled = plan->shuffle && batches > 1,
+        .progress = progress,
+        .strength = 1 - 3 * late * late + 2 * late * late * late,
+        .shuffled = percl_plan_shuffles(plan, recipe),
         .shuffle_key =
             percl_random_key(recipe->seed, PERCL_STREAM_SHUFFLE, recipe->prior_steps + epoch_start),
     };
@@ -59,7 +63,8 @@ size_t percl_step_row(const percl_recipe *recipe, const percl_step *step, size_t
         position = percl_random_permute(step->shuffle_key, (uint32_t)position,
                                         (uint32_t)recipe->train.count);
     }
-    return recipe->train.first + position;
+    const size_t row = recipe->train.first + position;
+    return row + (row >= recipe->gap.first ? recipe->gap.count : 0);
 }
 
 bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t layer,
@@ -67,7 +72,8 @@ bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t
     const uint32_t key =
         percl_random_key(recipe->seed, PERCL_STREAM_DROPOUT + (uint32_t)layer, step->number);
     const size_t index = position * recipe->network->layers[layer].outputs + unit;
-    return percl_random_bits(key, (uint32_t)index) >= (uint32_t)(recipe->dropout * 0x1p32);
+    return percl_random_bits(key, (uint32_t)index) >=
+           (uint32_t)(recipe->dropout * step->strength * 0x1p32);
 }
 
 uint64_t percl_pocket_interval(size_t rows) {

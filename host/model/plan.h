@@ -29,8 +29,11 @@ typedef struct {
 typedef struct {
     const percl_network *network;
     percl_range train; /* empty for inference */
+    percl_range gap;   /* rows within `train` that it skips, and does not count */
     percl_optimizer optimizer;
     percl_schedule schedule;
+    double warmup; /* the share of the plan over which the rate rises from 0; needs a schedule, */
+    bool fading;   /* as does this: dropout and weight decay fall to 0 over the second half */
     double lr;
     double momentum; /* SGD's momentum, or Adam's beta 1 */
     bool nesterov;
@@ -63,13 +66,19 @@ typedef struct {
  * A model with fewer rows sits out the epoch's last steps. */
 uint64_t percl_plan_batches(const percl_plan *plan);
 
+/* A batch of all rows is not shuffled. Rows with a gap always are. */
+static inline bool percl_plan_shuffles(const percl_plan *plan, const percl_recipe *recipe) {
+    return recipe->gap.count > 0 || (plan->shuffle && recipe->train.count > plan->batch);
+}
+
 /* One model's part in one step. */
 typedef struct {
     percl_range positions; /* in the epoch's order of rows; empty if the model sits out */
     percl_range share;     /* the positions that this rank takes */
     uint64_t number;       /* of steps that the model made before, prior_steps included */
     double progress;       /* through the plan, in [0, 1): the schedule's argument */
-    bool shuffled;         /* a batch of all rows is never shuffled */
+    double strength;       /* the factor on dropout and weight decay */
+    bool shuffled;
     uint32_t shuffle_key;
 } percl_step;
 

@@ -57,8 +57,13 @@ typedef enum {
     ROW(PERCL_COSINE, "cosine", .takes = {{0}})
 
 /* These follow the order of their option's words in training_table.c. */
-typedef enum { PERCL_PRESET_AUTO, PERCL_PRESET_PLAIN } percl_preset_name;
+typedef enum { PERCL_PRESET_AUTO, PERCL_PRESET_PLAIN, PERCL_PRESET_FAST } percl_preset_name;
 typedef enum { PERCL_BACKPROP, PERCL_PERCEPTRON, PERCL_POCKET } percl_algorithm;
-typedef enum { PERCL_SCALE_NONE, PERCL_SCALE_STANDARD, PERCL_SCALE_ROBUST } percl_scale;
+typedef enum {
+    PERCL_SCALE_NONE,
+    PERCL_SCALE_STANDARD,
+    PERCL_SCALE_ROBUST,
+    PERCL_SCALE_RANK
+} percl_scale;
 
 #endif

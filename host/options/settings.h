@@ -38,7 +38,17 @@
     ROW(uint64_t, patience, "patience") /* 0 for none */                                           \
     ROW(double, tolerance, "tolerance")                                                            \
     ROW(uint64_t, folds, "folds") /* 0 for none */                                                 \
-    ROW(uint64_t, ensemble, "ensemble")
+    ROW(uint64_t, ensemble, "ensemble")                                                            \
+    PERCL_PRESET_SETTINGS(ROW)
+
+/* These have no option. */
+#define PERCL_PRESET_SETTINGS(ROW)                                                                 \
+    ROW(bool, bagging, "bagging") /* each member holds out validation rows of its own */           \
+    ROW(bool, growing_patience, "growing-patience") /* by the number of the best epoch */          \
+    ROW(bool, fitted_start, "fitted-start")         /* see train/first_weights.h, */               \
+    ROW(bool, even_rates, "even-rates")             /* model/architecture.h */                     \
+    ROW(double, warmup, "warmup")                   /* and model/plan.h */                         \
+    ROW(bool, fading, "fading")
 
 /* Each candidate of a sweep has its own value of these, and its own layers and seed. */
 #define PERCL_SWEPT_SETTINGS(ROW)                                                                  \

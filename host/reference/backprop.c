@@ -76,8 +76,9 @@ void percl_reference_forward(const percl_recipe *recipe, const double *parameter
         percl_unit *y = units + layer->inputs;
         percl_reference_layers[layer->kind].forward(layer, parameters, units, y);
         for (size_t j = 0; j < layer->outputs; j++) {
-            y[j].scale =
-                drops ? percl_step_keeps(recipe, step, l, position, j) / (1 - recipe->dropout) : 1;
+            y[j].scale = drops ? percl_step_keeps(recipe, step, l, position, j) /
+                                     (1 - recipe->dropout * step->strength)
+                               : 1;
             y[j].h = y[j].scale * percl_activate(layer->activation, y[j].z);
         }
         units = y;

@@ -68,15 +68,17 @@ void percl_reference_update(const percl_recipe *recipe, const percl_step *step,
                             double *moment2) {
     const double corrections[] = {1 - pow(recipe->momentum, (double)step->number + 1),
                                   1 - pow(recipe->beta2, (double)step->number + 1)};
+    const double warmth = step->progress < recipe->warmup ? step->progress / recipe->warmup : 1;
+    const double lr = recipe->lr * scheduled(recipe->schedule, step->progress) * warmth;
     for (size_t t = 0; t < recipe->network->tensor_count; t++) {
         const percl_tensor *tensor = &recipe->network->tensors[t];
-        const double rate = recipe->lr * scheduled(recipe->schedule, step->progress) * tensor->rate;
+        const double rate = lr * tensor->rate;
         for (size_t i = tensor->offset; i < tensor->offset + tensor->count; i++) {
             double w = parameters[i];
             double g = gradient[i];
             if (tensor->penalised) {
                 g += smooth_slope(recipe, w);
-                w *= 1 - rate * recipe->weight_decay;
+                w *= 1 - rate * recipe->weight_decay * step->strength;
             }
             const move next =
                 optimizers[recipe->optimizer](recipe, corrections, g, &moment1[i], &moment2[i]);

@@ -13,6 +13,8 @@ static percl_recipe make_recipe(const percl_training_setup *setup, const percl_n
     return (percl_recipe){.network = network,
                           .optimizer = settings->optimizer,
                           .schedule = settings->schedule,
+                          .warmup = settings->warmup,
+                          .fading = settings->fading,
                           .momentum = has_beta1 ? settings->beta1 : settings->momentum,
                           .nesterov = settings->nesterov,
                           .beta2 = settings->beta2,
@@ -31,6 +33,7 @@ static percl_status make_network(const percl_training_setup *setup, size_t input
                                        .loss = settings->loss,
                                        .quantiles = settings->quantiles,
                                        .embedding = settings->embedding,
+                                       .even_rates = settings->even_rates,
                                        .numbers = (uint32_t)setup->numbers};
     percl_set_widths(&architecture, inputs, &shared->hidden, setup->outputs);
     return percl_network_create(&architecture, &shared->network, error);

@@ -12,15 +12,34 @@ static percl_rows source(const size_t *list, percl_range range) {
     return (percl_rows){list, range.first, range.count};
 }
 
+static percl_status deal_bags(const percl_data *data, const percl_settings *settings, size_t *list,
+                              percl_part *part, percl_error *error) {
+    part->bags = percl_allocate(settings->ensemble, sizeof *part->bags);
+    if (!part->bags) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    PERCL_TRY(percl_deal_bags(data, settings->validation, settings->ensemble,
+                              list + part->train.first, part->train.count, part->bags, error));
+    part->validation = (percl_range){part->train.first, part->bags[settings->ensemble - 1]};
+    if (percl_validation_of(part, settings->ensemble - 1).count == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "too few rows share a class to hold some out for each network; add rows, "
+                          "or use --validation 0");
+    }
+    return PERCL_OK;
+}
+
 static percl_status fit_part(const percl_data *data, const percl_training_setup *setup,
                              const percl_encoder *fixed, size_t fold, size_t *list, size_t first,
                              percl_part *part, percl_error *error) {
     percl_split split;
-    PERCL_TRY(percl_split_rows(data, setup->settings.validation, fold, setup->settings.folds,
-                               list + first, &split, error));
+    const percl_settings *settings = &setup->settings;
+    PERCL_TRY(percl_split_rows(data, settings->bagging ? 0 : settings->validation, fold,
+                               settings->folds, list + first, &split, error));
     part->train = (percl_range){first, split.train};
     part->validation = (percl_range){first + split.train, split.validation};
     part->held_out = (percl_range){first + split.train + split.validation, split.held_out};
+    PERCL_TRY(settings->bagging ? deal_bags(data, settings, list, part, error) : PERCL_OK);
     return fixed ? percl_encoder_copy(fixed, &part->encoder, error)
                  : percl_encoder_fit(data, source(list, part->train), setup->encoding,
                                      &part->encoder, error);
@@ -42,7 +61,8 @@ static percl_status allocate_matrix(const percl_data *data, percl_class_weights 
     }
     matrix->class_indices = shape.task == PERCL_TASK_CLASSIFICATION && outputs > 1;
     matrix->target_width = shape.targets;
-    if (encoded->part_count == 1 && encoded->parts[0].train.count == percl_data_about(data)->rows) {
+    if (encoded->part_count == 1 && !encoded->parts[0].bags &&
+        encoded->parts[0].train.count == percl_data_about(data)->rows) {
         matrix->features = percl_encode_in_place(encoded->parts[0].encoder, data);
     }
     if (!matrix->features) {
@@ -104,8 +124,8 @@ static percl_status fill_matrix(const percl_data *data, percl_class_weights clas
     PERCL_TRY(allocate_matrix(data, classes, setup->outputs, encoded, error));
     for (size_t p = 0; p < encoded->part_count; p++) {
         const percl_part *part = &encoded->parts[p];
-        const percl_range ranges[] = {part->train, part->validation, part->held_out};
-        for (size_t r = 0; r < sizeof ranges / sizeof *ranges; r++) {
+        const percl_range ranges[] = {part->train, part->held_out, part->validation};
+        for (size_t r = 0; r < (part->bags ? 2U : 3U); r++) {
             PERCL_TRY(encode_range(data, classes, part->encoder, source(list, ranges[r]), encoded,
                                    error));
         }
@@ -160,6 +180,7 @@ percl_status percl_borrow_device_rows(const percl_facts *facts, size_t outputs, 
 void percl_encoded_rows_free(percl_encoded_rows *encoded) {
     for (size_t p = 0; p < encoded->part_count; p++) {
         percl_encoder_free(encoded->parts[p].encoder);
+        free(encoded->parts[p].bags);
     }
     free(encoded->parts);
     free(encoded->features);

@@ -8,7 +8,18 @@
 typedef struct {
     percl_encoder *encoder;
     percl_range train, validation, held_out;
+    /* With bagging the validation rows are the first training rows, and each member validates on,
+     * and skips, only its own bag of them. These are the bags' ends among them. Else NULL. */
+    size_t *bags;
 } percl_part;
+
+static inline percl_range percl_validation_of(const percl_part *part, size_t member) {
+    if (!part->bags) {
+        return part->validation;
+    }
+    const size_t before = member ? part->bags[member - 1] : 0;
+    return (percl_range){part->validation.first + before, part->bags[member] - before};
+}
 
 /* The matrix is as wide as the widest part; zeros fill the other parts' rows. */
 typedef struct {

@@ -39,7 +39,7 @@ static percl_status validate(percl_engine *engine, const percl_model_list *model
     percl_status status = rows && scores ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     for (size_t m = 0; status == PERCL_OK && m < count; m++) {
         if (history->active[m]) {
-            rows[m] = percl_part_of(models, m)->validation;
+            rows[m] = percl_validation_of(percl_part_of(models, m), m % models->members);
         }
     }
     if (status == PERCL_OK) {
@@ -73,7 +73,9 @@ static void record_epoch(const percl_settings *settings, uint64_t epoch, const p
     } else if (settings->patience > 0) {
         const bool fell = watched < record->best_loss - settings->tolerance;
         record->stale_epochs = fell ? 0 : record->stale_epochs + 1;
-        record->stopped |= record->stale_epochs >= settings->patience;
+        record->stopped |=
+            record->stale_epochs >=
+            settings->patience + (settings->growing_patience ? record->best_epoch : 0);
         if (watched < record->best_loss) {
             record->best_loss = watched;
             record->best_epoch = epoch;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "train/first_weights.h"
 #include "train/state.h"
 
 #include <string.h>
@@ -149,16 +150,17 @@ typedef struct {
     const percl_plan *plan;
     const percl_model *init;
     bool new_head;
-    size_t members;
+    const percl_settings *settings;
     size_t moment; /* 0 or 1: the one being written */
+    bool out_of_memory;
 } first_state;
 
 static size_t init_member(const first_state *start, size_t model) {
-    return model % start->members % start->init->members;
+    return model % start->settings->ensemble % start->init->members;
 }
 
 static void fill_weights(void *context, size_t model, float *values) {
-    const first_state *start = context;
+    first_state *start = context;
     const percl_recipe *recipe = &start->plan->models[model];
     const percl_network *network = recipe->network;
     const percl_model *init = start->init;
@@ -166,6 +168,9 @@ static void fill_weights(void *context, size_t model, float *values) {
         percl_initialise(network, recipe->seed, values);
     } else {
         memset(values, 0, network->parameters * sizeof *values);
+    }
+    if (start->settings->fitted_start) {
+        start->out_of_memory |= !percl_fit_first_weights(&start->plan->data, recipe, values);
     }
     if (init) {
         percl_copy_tensors(
@@ -184,10 +189,11 @@ static void fill_moment(void *context, size_t model, float *values) {
 }
 
 percl_status percl_write_first_state(percl_engine *engine, const percl_model *init, bool new_head,
-                                     size_t members, percl_error *error) {
+                                     const percl_settings *settings, percl_error *error) {
     const percl_plan *plan = engine->plan;
-    first_state start = {plan, init, new_head, members, 0};
+    first_state start = {plan, init, new_head, .settings = settings};
     PERCL_TRY(percl_write_state(engine, PERCL_STATE_WEIGHTS, fill_weights, &start, error));
+    PERCL_TRY(start.out_of_memory ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK);
     if (plan->algorithm == PERCL_POCKET) {
         return percl_write_state(engine, PERCL_STATE_BEST, fill_weights, &start, error);
     }

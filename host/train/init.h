@@ -19,6 +19,6 @@ percl_status percl_check_init(const percl_facts *facts, const percl_training_set
 
 /* `init` may be NULL. `members` counts the networks of an ensemble among the engine's models. */
 percl_status percl_write_first_state(percl_engine *engine, const percl_model *init, bool new_head,
-                                     size_t members, percl_error *error);
+                                     const percl_settings *settings, percl_error *error);
 
 #endif

@@ -32,7 +32,9 @@ percl_status percl_list_models(const percl_settings *settings, const percl_candi
         percl_recipe *recipe = &list->recipes[m];
         *recipe = candidates->recipes[candidate];
         recipe->network = padded ? padded : recipe->network;
-        recipe->train = percl_part_of(list, m)->train;
+        const percl_part *part = percl_part_of(list, m);
+        recipe->gap = part->bags ? percl_validation_of(part, m % list->members) : (percl_range){0};
+        recipe->train = (percl_range){part->train.first, part->train.count - recipe->gap.count};
         /* Far from any seed that a user would pick, so that ensembles share no members. */
         recipe->seed += m % list->members * 0x9E3779B97F4A7C15U;
     }

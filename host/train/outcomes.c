@@ -85,13 +85,13 @@ static void summarise(const percl_settings *settings, const percl_model_list *mo
             outcome->converged = record->converged;
         }
     }
-    const size_t rows = models->parts[0].train.count;
-    outcome->steps = models->recipes[0].prior_steps +
-                     outcome->epochs * percl_divide_up(rows, models->plan.batch);
+    outcome->steps =
+        models->recipes[0].prior_steps +
+        outcome->epochs * percl_divide_up(models->recipes[0].train.count, models->plan.batch);
     for (size_t kind = 0; kind < PERCL_ROW_KINDS; kind++) {
         outcome->metrics[kind] = outcome->guesses[kind] = percl_no_metrics();
     }
-    outcome->metrics[PERCL_ON_TRAIN].rows = rows;
+    outcome->metrics[PERCL_ON_TRAIN].rows = models->parts[0].train.count;
     outcome->metrics[PERCL_ON_TRAIN].loss = records[0].loss;
 }
 

@@ -106,7 +106,7 @@ static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *f
         const percl_checkpoint checkpoint = percl_checkpoint_of(inputs, run);
         return percl_finish_resume(saved, encoded.encoding, &checkpoint, error);
     }
-    return percl_write_first_state(run->engine, inputs->init, new_head, settings->ensemble, error);
+    return percl_write_first_state(run->engine, inputs->init, new_head, settings, error);
 }
 
 percl_status percl_prepare_run(const percl_job_inputs *inputs, percl_run *run, percl_error *error) {

@@ -2,16 +2,25 @@
 
 #include "base/sizes.h"
 
-/* Beyond this many columns the rows are usually pixels or counts, and bins cost more than they
- * give. */
-enum { WIDE = 100 };
-/* Below this many rows, overfitting matters more than capacity or time. */
-enum { LARGE = 5000 };
-enum { LEAST_STEPS = 300, NARROW = 64 };
+#include <math.h>
 
-static size_t clamp(size_t value, size_t least, size_t most) {
-    return percl_min(percl_max(value, least), most);
+/* From this many columns on the rows are usually pixels or counts, for which an embedding costs more
+ * than it gives. */
+enum { WIDE = 256 };
+enum { NARROW = 64, LEAST_BAG = 4 };
+
+/* How much a preset spends on a table of up to some 50,000 rows. */
+typedef struct {
+    double networks;
+    double epochs, steps; /* the least of each */
+} effort;
+
+static double clamp(double value, double least, double most) {
+    return fmin(fmax(value, least), most);
 }
+
+/* Later rules read earlier choices, so these leave a fixed setting as it is. */
+#define CHOOSE(field, value) ((void)(fixed->field || (settings->field = (value))))
 
 /* Everything else is the options' defaults. This preset never changes. */
 static percl_status choose_plain(const void *context, const percl_facts *facts,
@@ -22,59 +31,97 @@ static percl_status choose_plain(const void *context, const percl_facts *facts,
     return PERCL_OK;
 }
 
-static void choose_network(const percl_facts *facts, const percl_setting_flags *fixed,
-                           percl_settings *settings) {
-    settings->activation = PERCL_RELU;
-    settings->scale = facts->features > WIDE ? PERCL_SCALE_STANDARD : PERCL_SCALE_ROBUST;
-    /* Whoever names the layers gets that one network, on the columns as they are. */
-    if (fixed->hidden) {
-        return;
-    }
-    const bool large = facts->rows >= LARGE;
-    settings->hidden = large ? (percl_hidden){2, {256, 256}} : (percl_hidden){2, {128, 128}};
-    if (facts->task == PERCL_TASK_REGRESSION && facts->features <= WIDE) {
-        settings->bins = clamp(facts->rows / 100, 0, 16);
-    }
-    settings->ensemble = large ? 1 : 2;
-}
-
 static void choose_update(const percl_facts *facts, const percl_setting_flags *fixed,
                           percl_settings *settings) {
-    if (!fixed->optimizer && settings->momentum == 0) {
-        settings->optimizer = PERCL_ADAM;
-    }
-    settings->lr = percl_optimizers[settings->optimizer].lr;
-    if (settings->optimizer == PERCL_SGD) {
-        settings->lr = 0.02;
-    } else if (settings->optimizer == PERCL_ADAM && facts->features <= WIDE) {
-        settings->lr = 0.004;
-    }
+    CHOOSE(optimizer, settings->momentum == 0 ? PERCL_ADAM : settings->optimizer);
     /* A rate that ends at 0 would waste much of each short incremental call. */
-    settings->schedule = facts->incremental ? PERCL_CONSTANT : PERCL_COSINE;
+    CHOOSE(schedule, facts->incremental ? PERCL_CONSTANT : PERCL_COSINE);
+    settings->lr = settings->optimizer == PERCL_SGD ? 0.02 : percl_optimizers[settings->optimizer].lr;
     settings->beta2 = 0.95;
+    settings->activation = PERCL_RELU;
+}
+
+/* Each network holds out an eighth of the rows, or `most` if that is fewer. */
+static void choose_bags(double networks, double most, const percl_facts *facts,
+                        const percl_setting_flags *fixed, percl_settings *settings) {
+    /* An even number keeps two cores busy. */
+    CHOOSE(ensemble, networks > 1 ? 2 * (uint64_t)ceil(networks / 2) : 1);
+    const double rows = (double)facts->rows;
+    const double bags = fmax(fmax((double)settings->ensemble, 8), round(rows / most));
+    if (!fixed->validation && rows >= (double)facts->classes + LEAST_BAG * bags) {
+        settings->validation = 1 / bags;
+        settings->bagging = !settings->no_shuffle;
+    }
+}
+
+/* For whoever names the layers, and for wide arrays: the columns as they are, only scaled. */
+static void choose_for_arrays(const effort *spend, const percl_facts *facts,
+                              const percl_setting_flags *fixed, percl_settings *settings) {
+    const double rows = (double)facts->rows;
+    const bool wide = facts->features >= WIDE;
+    if (!fixed->hidden) {
+        settings->hidden = (percl_hidden){2, {256, 256}};
+        choose_bags(fmin(spend->networks, 2), 2000, facts, fixed, settings);
+    }
+    settings->scale = wide ? PERCL_SCALE_STANDARD : PERCL_SCALE_ROBUST;
+    settings->lr = settings->optimizer == PERCL_ADAM && !wide ? 0.004 : settings->lr;
     settings->dropout = 0.1;
-    settings->weight_decay = facts->rows >= LARGE ? 0.05 : 0.5;
+    settings->weight_decay = clamp(500 / rows, 0.05, 0.5);
+    settings->batch = (uint64_t)clamp(rows / 16, 16, 128);
+    settings->epochs = (uint64_t)fmax(clamp(400000 / rows, 10, 30),
+                                      ceil(300 / ceil(rows / (double)settings->batch)));
+    /* The best epoch is kept, but the schedule runs to its end. */
+    settings->patience = settings->validation > 0 ? 1000000000 : 0;
+}
+
+static void choose_length(const effort *spend, const percl_facts *facts,
+                          const percl_setting_flags *fixed, percl_settings *settings) {
+    const double rows = ceil((double)facts->rows * (1 - settings->validation));
+    const double most = clamp(16 * round(1.9 * sqrt(rows) / 16), 16, 256);
+    /* Even batches, because a short last one would make a noisy step. */
+    CHOOSE(batch, (uint64_t)ceil(rows / ceil(rows / most)));
+    const double batches = ceil(rows / (double)settings->batch);
+    CHOOSE(epochs, (uint64_t)ceil(clamp(spend->steps / batches,
+                                        spend->epochs * fmin(cbrt(50000 / rows), 1), 400)));
+    if (settings->validation > 0 && !fixed->patience) {
+        settings->patience = settings->epochs / 4 + 2;
+        settings->growing_patience = true;
+    }
+}
+
+static void choose_for_table(const effort *spend, const percl_facts *facts,
+                             const percl_setting_flags *fixed, percl_settings *settings) {
+    const bool regression = facts->task == PERCL_TASK_REGRESSION;
+    settings->hidden = (percl_hidden){2, {128, 128}};
+    settings->scale = PERCL_SCALE_RANK;
+    settings->embedding = PERCL_EMBEDDING_PERIODIC;
+    settings->fitted_start = true;
+    if (settings->optimizer == PERCL_ADAM) {
+        settings->even_rates = true;
+        settings->lr = regression ? 0.0177 : 0.0035;
+    }
+    if (settings->schedule == PERCL_COSINE) {
+        settings->warmup = 0.05;
+        settings->fading = true;
+    }
+    settings->dropout = 0.15;
+    settings->weight_decay = 0.226;
+    choose_bags(spend->networks * fmin(sqrt(250000 / (double)facts->rows), 1), 20000, facts, fixed,
+                settings);
+    choose_length(spend, facts, fixed, settings);
 }
 
 static percl_status choose_auto(const void *context, const percl_facts *facts,
                                 const percl_setting_flags *fixed, percl_settings *settings,
                                 percl_error *error) {
-    (void)context, (void)error;
-    const size_t rows = facts->rows;
+    (void)error;
     if (settings->algorithm != PERCL_BACKPROP) {
-        settings->epochs = clamp(2000000 / rows, 10, 1000);
+        settings->epochs = (uint64_t)clamp(2000000 / (double)facts->rows, 10, 1000);
         return PERCL_OK;
     }
-    choose_network(facts, fixed, settings);
     choose_update(facts, fixed, settings);
-    settings->batch = clamp(rows / 16, 16, 128);
-    settings->epochs =
-        percl_max(clamp(400000 / rows, 10, 30),
-                  percl_divide_up(LEAST_STEPS, percl_divide_up(rows, settings->batch)));
-    /* The best epoch is kept, but the schedule runs to its end. */
-    if (settings->validation > 0) {
-        settings->patience = 1000000000;
-    }
+    const bool table = !fixed->hidden && !facts->on_device && facts->features < WIDE;
+    (table ? choose_for_table : choose_for_arrays)(context, facts, fixed, settings);
     return PERCL_OK;
 }
 
@@ -94,9 +141,11 @@ static void suit_narrow(const void *context, const percl_settings *settings, siz
 }
 
 const percl_preset *percl_named_preset(percl_preset_name name) {
+    static const effort full = {8, 32, 2500}, quick = {1, 16, 1000};
     static const percl_preset presets[] = {
-        [PERCL_PRESET_AUTO] = {.choose = choose_auto, .adjust = suit_narrow},
+        [PERCL_PRESET_AUTO] = {choose_auto, suit_narrow, .context = &full},
         [PERCL_PRESET_PLAIN] = {.choose = choose_plain, .without_dates = true},
+        [PERCL_PRESET_FAST] = {choose_auto, suit_narrow, .context = &quick},
     };
     return &presets[name];
 }

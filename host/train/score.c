@@ -21,21 +21,35 @@ typedef struct {
     percl_measure threshold_for; /* PERCL_BY_LOSS unless these rows choose the thresholds */
 } scoring;
 
-/* Only the folds have held-out rows, and only part 0's models are measured on the other kinds. */
-static size_t parts_with(const scoring *self) {
-    return self->kind == PERCL_ON_FOLDS ? self->models->part_count : 1;
+/* The rows are measured in pieces, each by the networks that it suits. Only the folds have held-out
+ * rows, and only part 0's models are measured on the other kinds. */
+static size_t count_pieces(const scoring *self) {
+    const bool bagged = self->kind == PERCL_ON_VALIDATION && self->models->parts->bags;
+    return self->kind == PERCL_ON_FOLDS ? self->models->part_count
+           : bagged                     ? self->models->members
+                                        : 1;
 }
 
-static percl_range rows_of(const percl_part *part, percl_row_kind kind) {
-    return kind == PERCL_ON_VALIDATION ? part->validation
-           : kind == PERCL_ON_FOLDS    ? part->held_out
-                                       : part->train;
+/* Its members count from the candidate's first model. It has no meter yet. */
+static percl_measurement piece_at(const scoring *self, size_t index) {
+    const size_t members = self->models->members;
+    const percl_part *part = &self->models->parts[self->kind == PERCL_ON_FOLDS ? index : 0];
+    percl_measurement piece = {
+        {0, members}, part->train, part->encoder, .weights = self->rows->own_weights};
+    if (self->kind == PERCL_ON_FOLDS) {
+        piece.members.first = index * members;
+        piece.rows = part->held_out;
+    } else if (self->kind == PERCL_ON_VALIDATION) {
+        piece.members = part->bags ? percl_one(index) : piece.members;
+        piece.rows = percl_validation_of(part, index);
+    }
+    return piece;
 }
 
 static size_t count_rows(const scoring *self) {
     size_t count = 0;
-    for (size_t p = 0; p < parts_with(self); p++) {
-        count += rows_of(&self->models->parts[p], self->kind).count;
+    for (size_t p = 0; p < count_pieces(self); p++) {
+        count += piece_at(self, p).rows.count;
     }
     return count;
 }
@@ -54,7 +68,7 @@ static percl_status read_meter(const scoring *self, percl_meter *meter, percl_me
     return PERCL_OK;
 }
 
-/* Each candidate has one meter, which pools its parts. `list` has room for all their parts. */
+/* Each candidate has one meter, which pools its pieces. `list` has room for all of those. */
 static percl_status measure_some(const scoring *self, percl_range some, percl_meter **meters,
                                  percl_measurement *list, percl_metrics *guess,
                                  percl_error *error) {
@@ -66,12 +80,10 @@ static percl_status measure_some(const scoring *self, percl_range some, percl_me
         }
         PERCL_TRY(percl_meter_create(models->recipes->network, models->parts[0].encoder,
                                      count_rows(self), &meters[owned], error));
-        for (size_t p = 0; p < parts_with(self); p++) {
-            const percl_part *part = &models->parts[p];
-            const percl_range members = {owned * models->each + p * models->members,
-                                         models->members};
-            list[count++] = (percl_measurement){members, rows_of(part, self->kind), part->encoder,
-                                                self->rows->own_weights, meters[owned]};
+        for (size_t p = 0; p < count_pieces(self); p++, count++) {
+            list[count] = piece_at(self, p);
+            list[count].members.first += owned * models->each;
+            list[count].meter = meters[owned];
         }
     }
     PERCL_TRY(percl_meter_run(self->engine, list, count, error));
@@ -92,7 +104,7 @@ static percl_status measure(const scoring *self, percl_error *error) {
     }
     const size_t together = percl_divide_up(METERED_VALUES, each);
     percl_meter **meters = percl_allocate(count, sizeof(percl_meter *));
-    percl_measurement *list = percl_allocate(count * parts_with(self), sizeof *list);
+    percl_measurement *list = percl_allocate(count * count_pieces(self), sizeof *list);
     percl_metrics guess = percl_no_metrics();
     percl_status status = meters && list ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     for (size_t first = 0; status == PERCL_OK && first < count; first += together) {

@@ -126,3 +126,45 @@ percl_status percl_split_rows(const percl_data *data, double validation, size_t 
     }
     return status;
 }
+
+/* `order` is as order_by_class gives it. Gives each row of the data its bag, or `bags` for none. */
+static void choose_bags(const percl_data *data, const size_t *order, size_t count, double share,
+                        size_t bags, size_t *bag_of) {
+    const size_t hands = percl_max((size_t)round(1 / share), bags);
+    for (size_t i = 0, dealt = 0; i < count; i++) {
+        const size_t own = stratum(data, order[i]);
+        const bool alone = (i == 0 || stratum(data, order[i - 1]) != own) &&
+                           (i + 1 == count || stratum(data, order[i + 1]) != own);
+        bag_of[order[i]] = alone ? bags : percl_min(dealt++ % hands, bags);
+    }
+}
+
+percl_status percl_deal_bags(const percl_data *data, double share, size_t bags, size_t *list,
+                             size_t count, size_t *ends, percl_error *error) {
+    const size_t rows = percl_data_about(data)->rows;
+    unsigned char *roles = percl_allocate(rows, 1);
+    size_t *bag_of = percl_allocate(rows, sizeof *bag_of);
+    percl_status status = roles && bag_of ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    for (size_t i = 0; status == PERCL_OK && i < count; i++) {
+        roles[list[i]] = TRAIN;
+    }
+    if (status == PERCL_OK) {
+        status = order_by_class(data, roles, list, error);
+    }
+    if (status == PERCL_OK) {
+        choose_bags(data, list, count, share, bags, bag_of);
+    }
+    for (size_t bag = 0, listed = 0; status == PERCL_OK && bag <= bags; bag++) {
+        for (size_t row = 0; row < rows; row++) {
+            if (roles[row] == TRAIN && bag_of[row] == bag) {
+                list[listed++] = row;
+            }
+        }
+        if (bag < bags) {
+            ends[bag] = listed;
+        }
+    }
+    free(roles);
+    free(bag_of);
+    return status;
+}

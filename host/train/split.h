@@ -16,4 +16,10 @@ size_t percl_rows_with_targets(const percl_data *data);
 percl_status percl_split_rows(const percl_data *data, double validation, size_t fold, size_t folds,
                               size_t *list, percl_split *split, percl_error *error);
 
+/* Sorts the `count` training rows of `list` into `bags` bags, which each get `share` of them, and
+ * then the rest. `ends[b]` counts the rows up to the end of bag b. A class's only row is in no bag,
+ * so that every member trains on every class. */
+percl_status percl_deal_bags(const percl_data *data, double share, size_t bags, size_t *list,
+                             size_t count, size_t *ends, percl_error *error);
+
 #endif

@@ -68,9 +68,11 @@ typedef struct {
     uint32_t output, loss;
     uint32_t target_width, class_indices, weighted;
     uint32_t first_row, rows, batch, batches, shuffled;
+    uint32_t gap_first, gap_rows; /* that training skips; a model with a gap is shuffled */
     uint32_t seed_key, drop_below;
     uint32_t optimizer, nesterov, schedule, pocket_interval;
-    float planned_steps;
+    float planned_steps, warmup;
+    float fading; /* 1 or 0 */
     float lr, momentum, epsilon;
     float one_less_beta1, one_less_beta2, log_beta1, log_beta2; /* each rounded only once */
     float l2, l1, elimination, decay, keep, smoothing;

@@ -90,6 +90,12 @@ INLINE uint round_up(uint a, uint multiple) {
     return divide_up(a, multiple) * multiple;
 }
 
+/* The share of dropout and weight decay that has faded away by this pass. */
+INLINE float faded(const Model *model, const Pass *pass) {
+    const float late = model->fading * max(2 * pass->progress - 1, 0.0f);
+    return late * late * (3 - 2 * late);
+}
+
 /* Compensated, because an epoch may add millions of terms. */
 INLINE void add_scores(Job *job, float loss, float correct) {
     const float term = loss - job->carry;

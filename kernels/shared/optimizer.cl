@@ -37,7 +37,10 @@ INLINE Update update_of(const Model *model, const Pass *pass) {
     u.sparsifies = model->elimination > 0 || model->l1 > 0;
     u.rate = model->lr *
              (pass->flags & PASS_GIVEN ? pass->scale : scheduled(model->schedule, pass->progress));
-    u.decay = u.rate * model->decay;
+    if (pass->progress < model->warmup) {
+        u.rate *= pass->progress / model->warmup;
+    }
+    u.decay = u.rate * model->decay * (1 - faded(model, pass));
     u.shrink = u.rate * model->l1;
     u.epsilon = model->epsilon;
     if (u.optimizer == PERCL_ADAM) {

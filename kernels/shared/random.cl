@@ -55,7 +55,8 @@ INLINE uvec source_rows(const Model *model, const Pass *pass, uvec index) {
         walker = high << low_bits | low;
         row = row >= model->rows ? walker : row;
     } while (any_lane(row >= model->rows));
-    return model->first_row + row;
+    row += model->first_row;
+    return row >= model->gap_first ? row + model->gap_rows : row;
 }
 
 #endif

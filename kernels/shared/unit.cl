@@ -24,10 +24,11 @@ INLINE Unit unit_of(const Context *c, const Pass *pass, uint l) {
     Unit unit = without_dropout(c->layers[l].activation);
     if (c->layers[l].hidden && c->model.drop_below && (pass->flags & (PASS_TRAIN | PASS_DROPOUT))) {
         unit.drops = true;
-        unit.drop_below = c->model.drop_below;
+        const float gone = faded(&c->model, pass);
+        unit.drop_below = sub_sat(c->model.drop_below, (uint)(gone * (float)c->model.drop_below));
         unit.key = random_key(&c->model, STREAM_DROPOUT + l, pass->number);
-        unit.keep = c->model.keep;
-        unit.boost = 1.0f / c->model.keep;
+        unit.keep = c->model.keep + gone * (1 - c->model.keep);
+        unit.boost = 1.0f / unit.keep;
     }
     return unit;
 }

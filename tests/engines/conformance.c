@@ -66,6 +66,8 @@ static void check_options(percl_device *device, percl_architecture network, size
         if (variant >= 2) {
             use_every_regulariser(&problem->recipes[0]);
             weigh_rows(problem);
+            problem->recipes[0].gap = (percl_range){rows / 3, 2};
+            problem->recipes[0].train.count -= 2;
         }
         check(device, problem);
     }

@@ -92,6 +92,8 @@ void use_every_regulariser(percl_recipe *recipe) {
     recipe->dropout = 0.25;
     recipe->label_smoothing = recipe->network->architecture.loss >= PERCL_SQUARED ? 0 : 0.1;
     recipe->schedule = PERCL_COSINE;
+    recipe->warmup = 0.3;
+    recipe->fading = true;
     recipe->prior_steps = 3;
 }
 

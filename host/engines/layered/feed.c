@@ -1,7 +1,6 @@
 #include "engines/layered/feed.h"
 
 #include "base/error.h"
-#include "base/random.h"
 
 #include <string.h>
 
@@ -90,13 +89,12 @@ static cl_int unmap(percl_feed *feed) {
 
 /* Copies a pass's rows into the chunk from the row `first` on, and points the pass at them. */
 static void gather(const percl_feed *feed, Pass *pass, size_t first) {
-    const Model *model = &feed->store->models[pass->model];
+    const percl_recipe *recipe = &feed->store->plan->models[pass->model];
+    const percl_step step = {.shuffled = true, .shuffle_key = pass->shuffle_key};
     for (uint32_t i = 0; i < pass->rows; i++) {
-        const size_t row =
-            pass->flags & PASS_SHUFFLED
-                ? model->first_row +
-                      percl_random_permute(pass->shuffle_key, pass->position + i, model->rows)
-                : pass->row + i;
+        const size_t row = pass->flags & PASS_SHUFFLED
+                               ? percl_step_row(recipe, &step, pass->position + i)
+                               : pass->row + i;
         for (size_t a = 0; a < ARRAYS; a++) {
             const size_t width = feed->widths[a];
             if (feed->mapped[a]) {

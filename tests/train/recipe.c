@@ -1,0 +1,148 @@
+/* The default recipe, on tables that are made up here. */
+#include "support.h"
+
+#include "base/random.h"
+#include "encode/fitted.h"
+#include "model/model.h"
+#include "train/encoded_rows.h"
+#include "train/model_list.h"
+
+#include <math.h>
+
+enum { MOST_ROWS = 1200, COLUMNS = 4 };
+
+/* The first column counts the rows. The labels are random, but the last row's is its own. */
+static percl_data *noise(size_t rows, size_t classes) {
+    static float features[MOST_ROWS * COLUMNS];
+    static int32_t labels[MOST_ROWS];
+    for (uint32_t i = 0; i < rows * COLUMNS; i++) {
+        const uint32_t row = i / COLUMNS;
+        features[i] = i % COLUMNS ? (float)percl_random_normal(1, i) : (float)row;
+        labels[row] = row + 1 == rows ? (int32_t)classes - 1 : percl_random_uniform(2, row) < 0.25;
+    }
+    percl_data *data = NULL;
+    MUST(percl_data_from_array(features, rows, COLUMNS, &data, &error));
+    MUST(percl_data_set_labels(data, labels, classes, &error));
+    return data;
+}
+
+static percl_training_setup set_up(const char *flags, percl_facts facts) {
+    percl_options *options = options_of(flags);
+    percl_training_request request = {0};
+    percl_training_setup setup = {0};
+    MUST(percl_request_parse(options, NULL, &request, &error));
+    MUST(percl_set_up(&request, &facts, percl_named_preset(request.preset), &setup, &error));
+    percl_request_clear(&request);
+    percl_options_free(options);
+    return setup;
+}
+
+static percl_settings settings_for(const char *flags, size_t rows, size_t features) {
+    return set_up(flags, (percl_facts){rows, features, features, .task = PERCL_TASK_REGRESSION,
+                                       .targets = 1})
+        .settings;
+}
+
+Test(recipe, each_member_trains_on_all_but_its_own_bag) {
+    enum { ROWS = 101 };
+    percl_data *data = noise(ROWS, 3);
+    const percl_training_setup setup = set_up("scale=none", percl_facts_of(data));
+    percl_encoded_rows rows;
+    MUST(percl_encode_rows(data, (percl_class_weights){0}, &setup, NULL, &rows, &error));
+    percl_recipe recipe = {0};
+    percl_shared_network network = {0};
+    const percl_candidates candidates = {
+        .count = 1, .recipes = &recipe, .per_network = 1, .networks = &network};
+    percl_model_list list;
+    MUST(percl_list_models(&setup.settings, &candidates, &rows, NULL, &list, &error));
+    cr_assert_gt(list.members, 1);
+    size_t validated[ROWS] = {0};
+    for (size_t m = 0; m < list.members; m++) {
+        size_t met[ROWS] = {0};
+        const percl_range bag = percl_validation_of(rows.parts, m);
+        for (size_t i = bag.first; i < bag.first + bag.count; i++) {
+            met[(size_t)rows.features[i * COLUMNS]]++;
+            validated[(size_t)rows.features[i * COLUMNS]]++;
+        }
+        const percl_step step = percl_plan_step(&list.plan, m, 0);
+        for (size_t i = 0; i < list.recipes[m].train.count; i++) {
+            met[(size_t)rows.features[percl_step_row(&list.recipes[m], &step, i) * COLUMNS]]++;
+        }
+        for (size_t row = 0; row < ROWS; row++) {
+            cr_assert_eq(met[row], 1);
+        }
+    }
+    for (size_t row = 0; row < ROWS; row++) {
+        cr_assert_eq(validated[row], row + 1 < ROWS, "a class's only row always trains");
+    }
+    percl_model_list_free(&list);
+    percl_encoded_rows_free(&rows);
+    percl_data_free(data);
+}
+
+Test(recipe, admits_that_noise_cannot_be_learned) {
+    percl_device *device = open_device("");
+    percl_data *data = noise(400, 2);
+    percl_job *job = run_job(device, data, "epochs=40");
+    const percl_result *result = percl_job_result(job, 0);
+    cr_assert_eq(result->validation->rows, 400);
+    cr_expect_lt(
+        fabs(result->validation->log_loss / result->validation->constant_guess->log_loss - 1),
+        0.05);
+    cr_expect_gt(result->train->log_loss, 0.8 * result->validation->log_loss);
+    percl_job_free(job);
+    percl_data_free(data);
+    percl_device_close(device);
+}
+
+Test(recipe, changes_smoothly_with_the_rows) {
+    for (size_t features = 10; features <= 1000; features *= 100) {
+        percl_settings last = settings_for("", 100, features);
+        for (size_t rows = 101; rows < 100000000; rows += rows / 100) {
+            const percl_settings next = settings_for("", rows, features);
+            cr_assert_lt(fabs(log((double)next.epochs / (double)last.epochs)), 0.8, "%zu", rows);
+            cr_assert_lt(fabs(log(next.weight_decay / last.weight_decay)), 0.05);
+            cr_assert(next.lr == last.lr && next.bagging && next.ensemble <= last.ensemble);
+            last = next;
+        }
+    }
+    const percl_settings small = settings_for("", 20000, 10), large = settings_for("", 1000000, 10);
+    cr_expect_lt(large.epochs * large.ensemble * 4, small.epochs * small.ensemble);
+}
+
+Test(recipe, yields_to_what_is_given) {
+    cr_expect_eq(settings_for("preset=fast", 1000, 10).ensemble, 1);
+    cr_expect_gt(settings_for("preset=fast", 1000, 10).validation, 0);
+    cr_expect_not(settings_for("validation=0.3", 1000, 10).bagging);
+    cr_expect_not(settings_for("no-shuffle=true", 1000, 10).bagging);
+    cr_expect_eq(settings_for("validation=0", 1000, 10).patience, 0);
+    cr_expect_eq(settings_for("schedule=constant", 1000, 10).warmup, 0);
+    cr_expect_eq(settings_for("ensemble=20", 1000, 10).validation, 0.05);
+    cr_expect_eq(settings_for("", 4, 2).validation, 0);
+    const percl_settings named = settings_for("hidden=32", 1000, 10);
+    cr_expect(named.ensemble == 1 && named.embedding == PERCL_EMBEDDING_NONE);
+}
+
+/* Of 1, 2, 2, 2 and 1000 the ranks are -0.4, 0, 0, 0 and 0.4, and the robust spread is 499.5. */
+Test(recipe, ranks_share_ties_and_survive_a_file) {
+    percl_data *data = NULL;
+    MUST(percl_data_from_array((float[]){2, 1000, 2, 1, 2}, 5, 1, &data, &error));
+    percl_encoder *fitted = NULL, *read = NULL;
+    char *json = NULL;
+    MUST(percl_encoder_fit(data, (percl_rows){.count = 5},
+                           (percl_encoding){.scale = PERCL_SCALE_RANK}, &fitted, &error));
+    MUST(percl_encoder_to_json(fitted, &json, &error));
+    MUST(percl_encoder_from_json(json, &read, &error));
+    const double top = 0.7 * 0.4 / sqrt(0.32 / 5);
+    const double cases[][2] = {{-5, -top}, {1.5, -top / 2}, {2, 0}, {501, top / 2}, {5000, top}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const double z = (cases[i][0] - 2) / 499.5;
+        float input = 0;
+        percl_encode_value(read, 0, (float)cases[i][0], &input);
+        cr_expect_float_eq(input, (z / sqrt(1 + z * z / 9) + cases[i][1]) / 2, 1e-6);
+    }
+    free(json);
+    percl_encoder_free(fitted);
+    percl_encoder_free(read);
+    percl_data_free(data);
+}
