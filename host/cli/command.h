@@ -23,7 +23,8 @@ typedef struct {
 
 /* The data flags that still apply to a file that is read for a trained model. */
 #define PERCL_LATER_FILE_FLAGS                                                                     \
-    "target labels ignore missing format separator decimal header skip-rows encoding"
+    "target labels ignore missing not-missing format separator decimal date-order header "         \
+    "skip-rows keep-lines encoding"
 
 struct percl_invocation {
     const percl_command *command; /* NULL if none was named */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "encode/fitted.h"
 #include "table/dataset.h"
+#include "table/same_value.h"
 
 #include <float.h>
 #include <math.h>
@@ -35,7 +36,7 @@ static size_t find_column(const percl_schema *fitted, size_t column, const percl
 static bool has_number(const percl_names *names) {
     double value = 0;
     for (size_t i = 0; i < names->count; i++) {
-        if (percl_parse_double(names->items[i], &value)) {
+        if (percl_parse_double(names->items[i], &value) || percl_truth(names->items[i]) >= 0) {
             return true;
         }
     }
@@ -67,7 +68,7 @@ static percl_status trace_feature(const percl_schema *fitted, size_t column,
             return PERCL_OUT_OF_MEMORY(error);
         }
         for (size_t i = 0; i < have->categories.count; i++) {
-            from->categories[i] = percl_names_match(&want->categories, have->categories.items[i]);
+            from->categories[i] = percl_match_value(&want->categories, have->categories.items[i]);
         }
     }
     return PERCL_OK;
@@ -123,7 +124,7 @@ static void encode_row(const percl_encoder *encoder, const origin *origins, cons
         if (from->fitted && !isnan(x)) {
             const size_t index = from->categories
                                      ? from->categories[(size_t)x]
-                                     : percl_names_find(from->fitted, percl_name_float(x).text);
+                                     : percl_match_value(from->fitted, percl_name_float(x).text);
             x = (float)percl_min(index, from->fitted->count);
         }
         percl_encode_value(encoder, i, x, inputs);
@@ -229,7 +230,7 @@ static void list_names(const percl_names *names, const size_t *places, char *tex
 
 /* By name, or else by value: +1, 1.0 and 1 are one label. */
 static size_t find_class(const percl_names *classes, const char *label) {
-    size_t found = percl_names_match(classes, label);
+    size_t found = percl_match_value(classes, label);
     double value = 0, other = 0;
     const bool number = found == PERCL_NOWHERE && percl_parse_double(label, &value);
     for (size_t i = 0; number && found == PERCL_NOWHERE && i < classes->count; i++) {

@@ -71,6 +71,15 @@ static bool put_dates(json_t *object, const percl_column *column, const percl_fe
     return ok;
 }
 
+static bool put_writing(json_t *root, const percl_writing *writing) {
+    return (!writing->separator || put(root, "separator", json_stringn(&writing->separator, 1))) &&
+           (!writing->decimal_mark ||
+            put(root, "decimal", json_stringn(&writing->decimal_mark, 1))) &&
+           (!writing->skipped_lines ||
+            (put(root, "skip_rows", json_integer((json_int_t)writing->skipped_lines)) &&
+             put(root, "skipped_shape", json_string(writing->skipped_shape))));
+}
+
 static bool put_column(json_t *list, const percl_encoder *encoder, size_t index) {
     const percl_column *column = &encoder->schema.columns[index];
     json_t *object = json_object();
@@ -78,6 +87,7 @@ static bool put_column(json_t *list, const percl_encoder *encoder, size_t index)
         !put(object, "name", json_string(encoder->schema.names.items[index])) ||
         !put(object, "role", json_string(percl_role_names[column->role])) ||
         (column->unit[0] && !put(object, "unit", json_string(column->unit))) ||
+        !put_flag(object, "binary", column->binary) ||
         !put_names(object, "categories", &column->categories)) {
         return false;
     }
@@ -98,7 +108,8 @@ percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, pe
     bool ok = put(root, "task", json_string(task_names[schema->task])) &&
               put_names(root, "classes", &schema->classes) &&
               put_names(root, "missing", &schema->missing) &&
-              put_flag(root, "named", schema->named) &&
+              put_names(root, "not_missing", &schema->not_missing) &&
+              put_writing(root, &schema->writing) && put_flag(root, "named", schema->named) &&
               put_flag(root, "from_arrays", schema->from_arrays) &&
               put_flag(root, "zero_based", schema->zero_based) &&
               put_flag(root, "numbered_classes", schema->numbered_classes) &&
@@ -179,19 +190,37 @@ static percl_status get_names(const json_t *object, const char *key, percl_names
     return PERCL_OK;
 }
 
+/* `text` is zeroed. The key's string may fill `room` bytes of it. */
+static percl_status get_text(const json_t *object, const char *key, char *text, size_t room,
+                             percl_error *error) {
+    const json_t *item = json_object_get(object, key);
+    if (item && (!json_is_string(item) || json_string_length(item) > room)) {
+        return malformed(key, error);
+    }
+    memcpy(text, item ? json_string_value(item) : "", json_string_length(item));
+    return PERCL_OK;
+}
+
+static percl_status get_writing(const json_t *root, percl_writing *writing, percl_error *error) {
+    PERCL_TRY(get_text(root, "separator", &writing->separator, 1, error));
+    PERCL_TRY(get_text(root, "decimal", &writing->decimal_mark, 1, error));
+    if (!strchr(".,", writing->decimal_mark)) {
+        return malformed("decimal", error);
+    }
+    const json_int_t lines = json_integer_value(json_object_get(root, "skip_rows"));
+    writing->skipped_lines = lines > 0 ? (size_t)lines : 0;
+    return get_text(root, "skipped_shape", writing->skipped_shape,
+                    sizeof writing->skipped_shape - 1, error);
+}
+
 static percl_status get_column(const json_t *object, percl_schema *schema, percl_error *error) {
     percl_column *column = &schema->columns[schema->names.count];
     size_t role = 0;
     PERCL_TRY(add_name(json_object_get(object, "name"), "name", &schema->names, error));
     PERCL_TRY(get_word(object, "role", percl_role_names, PERCL_ROLES, &role, error));
     column->role = (percl_role)role;
-    const json_t *unit = json_object_get(object, "unit");
-    if (unit) {
-        if (!json_is_string(unit) || json_string_length(unit) >= sizeof column->unit) {
-            return malformed("unit", error);
-        }
-        memcpy(column->unit, json_string_value(unit), json_string_length(unit));
-    }
+    column->binary = get_flag(object, "binary");
+    PERCL_TRY(get_text(object, "unit", column->unit, sizeof column->unit - 1, error));
     for (size_t part = 0; column->role == PERCL_ROLE_DATE && part < PERCL_DATE_PARTS; part++) {
         column->parts |= (unsigned)json_is_object(json_object_get(object, part_names[part]))
                          << part;
@@ -220,6 +249,8 @@ static percl_status get_schema(const json_t *root, percl_schema *schema, percl_e
     schema->zero_based = get_flag(root, "zero_based");
     PERCL_TRY(get_names(root, "classes", &schema->classes, error));
     PERCL_TRY(get_names(root, "missing", &schema->missing, error));
+    PERCL_TRY(get_names(root, "not_missing", &schema->not_missing, error));
+    PERCL_TRY(get_writing(root, &schema->writing, error));
     const json_t *columns = json_object_get(root, "columns");
     const size_t count = json_array_size(columns);
     if (count > PERCL_MOST_COLUMNS + PERCL_MOST_CATEGORIES) {

@@ -375,7 +375,7 @@ static bool merge_schemas(const percl_schema *old, const percl_schema *new, perc
                              .zero_based = old->zero_based};
     schema->columns = percl_allocate(old->names.count + new->targets, sizeof *schema->columns);
     bool ok = schema->columns && percl_names_copy(&new->classes, &schema->classes) &&
-              percl_names_copy(&old->missing, &schema->missing);
+              percl_schema_copy_reading(old, schema);
     size_t next = 0;
     for (size_t i = 0; ok && i < old->names.count + new->targets; i++) {
         if (i < old->names.count && old->columns[i].role != PERCL_ROLE_TARGET) {

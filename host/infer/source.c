@@ -4,6 +4,8 @@
 #include "base/sizes.h"
 #include "encode/fitted.h"
 #include "table/cell.h"
+#include "table/same_value.h"
+#include "table/spelling.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,40 +15,46 @@ enum { LONGEST_TRIMMED = 1024 };
 /* `copy` has LONGEST_TRIMMED bytes. A longer text stays as it is. */
 static const char *trim(const char *text, char *copy) {
     const size_t length = strnlen(text, LONGEST_TRIMMED);
-    return length < LONGEST_TRIMMED ? percl_cell_trim(memcpy(copy, text, length + 1), length) : text;
+    return length < LONGEST_TRIMMED ? percl_cell_trim(memcpy(copy, text, length + 1), length)
+                                    : text;
 }
 
-/* A category that is a number has a standard name, unless it is all digits, like the code 007. */
-static float category_of(const percl_column *column, const char *text, const double *number) {
-    const bool renamed = number && text[strspn(text, "0123456789")] != '\0';
-    const size_t index =
-        percl_names_match(&column->categories, renamed ? percl_name_number(*number).text : text);
-    return (float)percl_min(index, column->categories.count);
+static bool is_missing_number(const percl_schema *schema, double value) {
+    bool missing = false;
+    for (size_t i = 0; !missing && i < schema->missing.count; i++) {
+        double marker = 0;
+        missing =
+            percl_marker_number(schema->missing.items[i], schema->writing.decimal_mark, &marker) &&
+            (value == marker || value == (float)marker);
+    }
+    return missing;
 }
 
 /* Reads a text as a file's cell would be read. False if the column cannot take it. */
 static bool read_text(const percl_schema *schema, const percl_column *column, const char *text,
-                      float *x) {
+                      double *x) {
     char copy[LONGEST_TRIMMED], unit[PERCL_UNIT_SIZE];
     text = trim(text, copy);
-    if (percl_cell_is_missing(text, &schema->missing)) {
+    const bool number = percl_cell_number(text, '.', x) && isfinite((float)*x);
+    if (number ? is_missing_number(schema, *x) : percl_cell_is_missing(text, schema)) {
         *x = NAN;
         return true;
     }
-    double value = 0;
-    const bool number = percl_cell_number(text, '.', &value) && isfinite((float)value);
     if (column->role == PERCL_ROLE_CATEGORY) {
-        *x = category_of(column, text, number ? &value : NULL);
+        percl_number_name buffer;
+        const char *word = number ? percl_number_as_word(text, '.', *x, &buffer) : text;
+        *x = (double)percl_min(percl_match_value(&column->categories, word),
+                               column->categories.count);
         return true;
     }
-    if (percl_same_letters(text, "true") || percl_same_letters(text, "false")) {
-        *x = percl_same_letters(text, "true"); /* as an array of them was when it was trained on */
+    /* An array of true and false was numbers when it was trained on. */
+    const bool named = percl_same_letters(text, "true") || percl_same_letters(text, "false");
+    if (!number && (named || (column->binary && percl_truth(text) >= 0))) {
+        *x = percl_truth(text);
         return true;
     }
-    const bool read =
-        number || (percl_cell_quantity(text, '.', &value, unit) && strcmp(unit, column->unit) == 0);
-    *x = (float)value;
-    return read && isfinite(*x);
+    return number || (percl_cell_quantity(text, '.', x, unit) && strcmp(unit, column->unit) == 0 &&
+                      isfinite((float)*x));
 }
 
 /* A cell of a raw row. */
@@ -69,7 +77,7 @@ static percl_status encode_feature(const percl_encoder *encoder, cell given, flo
                                    percl_error *error) {
     const percl_schema *schema = &encoder->schema;
     const percl_column *column = &schema->columns[given.column];
-    float x = (float)given.number;
+    double x = is_missing_number(schema, given.number) ? (double)NAN : given.number;
     if (given.text) {
         if (!read_text(schema, column, given.text, &x)) {
             return refuse_text(schema, given, "a number", error);
@@ -77,10 +85,10 @@ static percl_status encode_feature(const percl_encoder *encoder, cell given, flo
     } else if (column->role == PERCL_ROLE_CATEGORY && !isnan(x)) {
         /* A float32 0.1 is named 0.1, and not by its value as a double. */
         const percl_number_name name =
-            x == given.number ? percl_name_float(x) : percl_name_number(given.number);
+            x == (float)x ? percl_name_float((float)x) : percl_name_number(x);
         read_text(schema, column, name.text, &x);
     }
-    percl_encode_value(encoder, column->slot, x, inputs);
+    percl_encode_value(encoder, column->slot, (float)x, inputs);
     return PERCL_OK;
 }
 
@@ -91,7 +99,7 @@ static percl_status encode_date(const percl_encoder *encoder, cell given, float 
     char copy[LONGEST_TRIMMED];
     const char *text = given.text ? trim(given.text, copy) : NULL;
     double seconds = given.number;
-    if (text && !percl_cell_is_missing(text, &schema->missing)) {
+    if (text && !percl_cell_is_missing(text, schema)) {
         percl_date date;
         const bool is_date = percl_parse_date(text, &date);
         seconds = date.seconds[column->date_order];

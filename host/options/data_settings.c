@@ -49,6 +49,7 @@ percl_status percl_data_settings_parse(const percl_options *options, percl_data_
     settings->header = (percl_header_choice)percl_options_choice(copy, "header");
     settings->date_order = (percl_date_order)percl_options_choice(copy, "date-order");
     settings->plain = strcmp(percl_options_text(copy, "preset", 0), "plain") == 0;
+    settings->keep_lines = percl_options_choice(copy, "keep-lines") == 1;
     if (percl_options_count(copy, "skip-rows")) {
         settings->skip_rows_given = true;
         settings->skip_rows = (size_t)percl_options_number(copy, "skip-rows", 0);
@@ -65,6 +66,7 @@ percl_status percl_data_settings_parse(const percl_options *options, percl_data_
         !list_values(copy, "ignore", &settings->ignore) ||
         !list_values(copy, "categorical", &settings->categorical) ||
         !list_values(copy, "numeric", &settings->numeric) ||
+        !list_values(copy, "not-missing", &settings->not_missing) ||
         !list_values(copy, "missing", &settings->missing)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -81,5 +83,6 @@ void percl_data_settings_clear(percl_data_settings *settings) {
     free(settings->categorical.values);
     free(settings->numeric.values);
     free(settings->missing.values);
+    free(settings->not_missing.values);
     percl_options_free(settings->storage);
 }

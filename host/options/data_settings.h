@@ -34,7 +34,7 @@ typedef struct {
 } percl_option_values;
 
 typedef struct {
-    percl_option_values target, weight_column, ignore, categorical, numeric, missing;
+    percl_option_values target, weight_column, ignore, categorical, numeric, missing, not_missing;
     percl_option_values keep, group, time;
     percl_task task;    /* PERCL_TASK_NONE to guess it */
     const char *labels; /* a path, or NULL */
@@ -44,6 +44,7 @@ typedef struct {
     percl_header_choice header;
     percl_date_order date_order;
     bool plain; /* the data is for --preset plain */
+    bool keep_lines;
     bool skip_rows_given;
     size_t skip_rows;
     bool separator_given;      /* even as "auto" */

@@ -9,11 +9,13 @@
 #include "table/roles.h"
 
 #include <math.h>
+#include <utf8proc.h>
 
 typedef struct {
     percl_array features, labels;
     percl_source label_source;
     double *numbers;
+    char *label; /* the current one, if the labels are text */
     double pixels[256];
     size_t row;
 } arrays;
@@ -42,6 +44,30 @@ static inline double element(const percl_array *array, const unsigned char *byte
         double value;
     } wide = {bits};
     return size == 8 ? wide.value : size == 4 ? narrow.value : percl_from_half((uint16_t)bits);
+}
+
+static bool is_text(const percl_array *array) {
+    return array->kind == 'U' || array->kind == 'S';
+}
+
+/* `text` has room for the element's bytes and a terminator. What is no character is left as a byte
+ * that is not UTF-8 either, for the sheet to refuse. */
+static void read_text(const percl_array *array, const unsigned char *bytes, char *text) {
+    const percl_array character = {.kind = 'u', .big_endian = array->big_endian};
+    for (size_t i = 0; i < array->size; i += array->kind == 'U' ? 4 : 1) {
+        const double code = array->kind == 'U' ? element(&character, bytes + i, 4) : 0;
+        if (array->kind == 'U' && code <= 0x10FFFF) {
+            text += utf8proc_encode_char((utf8proc_int32_t)code, (utf8proc_uint8_t *)text);
+        } else {
+            *text++ = (char)(array->kind == 'U' ? 0xFF : bytes[i]);
+        }
+    }
+    *text = '\0';
+}
+
+/* Whether float32 holds every element. */
+static bool is_narrow(const percl_array *array) {
+    return array->size < 4 || (array->size == 4 && array->kind == 'f');
 }
 
 static size_t total_bytes(const percl_array *array) {
@@ -100,7 +126,13 @@ static percl_status open_labels(arrays *a, const char *path, const percl_source 
                           "%s: labels have one or two dimensions, not %zu; are the files swapped?",
                           source->path, a->labels.dimensions);
     }
-    return PERCL_OK;
+    if (is_text(&a->labels) && a->labels.columns > 1) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s: a row has %zu labels of text; save one a row, or columns of 0 and 1",
+                          source->path, a->labels.columns);
+    }
+    a->label = is_text(&a->labels) ? percl_allocate(a->labels.size + 1, 1) : NULL;
+    return is_text(&a->labels) && !a->label ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
 }
 
 static percl_status open_arrays(void *state, percl_source *source, percl_sheet *sheet,
@@ -110,6 +142,13 @@ static percl_status open_arrays(void *state, percl_source *source, percl_sheet *
     const bool npy = settings->format == PERCL_FORMAT_AUTO ? percl_looks_like_npy(source)
                                                            : settings->format == PERCL_FORMAT_NPY;
     PERCL_TRY(open_array(source, npy, &a->features, error));
+    if (is_text(&a->features)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s: the array holds text, which only --labels may; save the features as "
+                          "numbers, or as CSV",
+                          source->path);
+    }
+    sheet->narrow = is_narrow(&a->features);
     if (settings->labels) {
         PERCL_TRY(open_labels(a, settings->labels, source, error));
     } else if (!sheet->expected && settings->target.count == 0) {
@@ -125,7 +164,8 @@ static percl_status open_arrays(void *state, percl_source *source, percl_sheet *
     }
     const percl_file_columns columns = {.width = a->features.columns + a->labels.columns,
                                         .outputs = a->labels.columns,
-                                        .classes = a->labels.pixels && a->labels.columns == 1};
+                                        .classes = a->label ||
+                                                   (a->labels.pixels && a->labels.columns == 1)};
     sheet->line_is_row = true;
     PERCL_TRY(percl_sheet_begin(sheet, columns, error));
     a->numbers = percl_allocate(columns.width, sizeof *a->numbers);
@@ -135,14 +175,17 @@ static percl_status open_arrays(void *state, percl_source *source, percl_sheet *
     return PERCL_OK;
 }
 
-/* `table` gives the value of each byte, if it is not NULL. */
+/* `table` gives the value of each byte, if it is not NULL. An array of text fills `text`. */
 static percl_status read_row(percl_source *source, const percl_array *array, size_t row,
-                             const double *table, double *numbers, percl_error *error) {
+                             const double *table, double *numbers, char *text, percl_error *error) {
     PERCL_TRY(fetch(source, array, error));
     const unsigned char *bytes = (const unsigned char *)source->bytes + source->start;
     const size_t size = array->size, step = array->by_column ? array->rows * size : size;
     bytes += array->by_column ? row * size : 0;
-    for (size_t i = 0; i < array->columns; i++, bytes += i < array->columns ? step : 0) {
+    if (text) {
+        read_text(array, bytes, text);
+    }
+    for (size_t i = 0; !text && i < array->columns; i++, bytes += i < array->columns ? step : 0) {
         /* A constant size lets the compiler turn the common cases into plain loads. */
         numbers[i] = table       ? table[*bytes]
                      : size == 4 ? element(array, bytes, 4)
@@ -174,19 +217,20 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
         return PERCL_OK;
     }
     PERCL_TRY(read_row(source, &a->features, a->row, a->features.pixels ? a->pixels : NULL,
-                       a->numbers, error));
+                       a->numbers, NULL, error));
     if (a->labels.columns > 0) {
         PERCL_TRY(read_row(&a->label_source, &a->labels, a->row, NULL,
-                           a->numbers + a->features.columns, error));
+                           a->numbers + a->features.columns, a->label, error));
     }
     sheet->line = ++a->row;
-    return percl_sheet_add_numbers(sheet, a->numbers, error);
+    return percl_sheet_add_numbers(sheet, a->numbers, a->label, error);
 }
 
 static void close_arrays(void *state) {
     arrays *a = state;
     percl_source_close(&a->label_source);
     free(a->numbers);
+    free(a->label);
 }
 
 const percl_data_format percl_array_format = {sizeof(arrays), open_arrays, next_row, close_arrays};

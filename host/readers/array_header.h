@@ -8,7 +8,7 @@
 typedef struct {
     size_t dimensions;
     size_t rows, columns; /* the first dimension, and the product of the rest */
-    char kind;            /* 'u', 'i' or 'f' */
+    char kind;            /* 'u', 'i' or 'f'; for text 'S' in bytes, or 'U' in UTF-32 */
     size_t size;          /* of an element, in bytes */
     bool big_endian;
     bool by_column; /* Fortran's order */

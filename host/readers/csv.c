@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "readers/asides.h"
 #include "readers/dialect.h"
 #include "readers/records.h"
 #include "table/add_row.h"
@@ -15,7 +16,7 @@ typedef struct {
     const char **cells;
     bool held;         /* the current record is yet to be added */
     size_t empty_rows; /* rows of only separators, to be added before it */
-    size_t total_line; /* of the last row, if it says "Total" */
+    percl_asides asides;
 } table;
 
 static percl_status read_header(table *t, percl_sheet *sheet, percl_error *error) {
@@ -57,7 +58,11 @@ static percl_status open_table(void *state, percl_source *source, percl_sheet *s
     }
     const percl_file_columns columns = {.width = dialect->width,
                                         .names = dialect->header ? t->cells : NULL};
-    return percl_sheet_begin(sheet, columns, error);
+    PERCL_TRY(percl_sheet_begin(sheet, columns, error));
+    t->asides = (percl_asides){sheet, .numeric = dialect->numeric};
+    return percl_asides_begin(&t->asides, dialect->header ? &t->records : NULL)
+               ? PERCL_OK
+               : PERCL_OUT_OF_MEMORY(error);
 }
 
 static size_t cells_used(const percl_records *records) {
@@ -75,13 +80,17 @@ static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
         PERCL_TRY(percl_records_next(records, error));
         const size_t used = cells_used(records);
         const bool fits = records->count >= sheet->width && used <= sheet->width;
-        if (records->count == 0 || (fits && used > 0)) {
+        bool left_out = false;
+        if (used > 0 && !sheet->settings->keep_lines) {
+            PERCL_TRY(percl_asides_judge(&t->asides, records, &left_out, error));
+        }
+        if (records->count == 0 || (fits && used > 0 && !left_out)) {
             return PERCL_OK;
         }
         if (used == 0) {
             t->empty_rows += fits && sheet->keep_unlabelled;
-        } else if (*percl_records_cell(records, 0) == '#') {
-            PERCL_TRY(percl_sheet_notice(sheet, error, "skipped comment lines that start with #"));
+        } else if (left_out) {
+            t->empty_rows = fits ? 0 : t->empty_rows; /* they only set that line apart */
         } else {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "%s:%zu: the row has %zu %s, but the table has %zu columns; %s",
@@ -111,17 +120,8 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
                                      *ended ? "empty rows at the end" : "blank lines"));
     }
     if (*ended) {
-        return t->total_line
-                   ? percl_sheet_notice(
-                         sheet, error,
-                         "line %zu looks like a row of totals; remove it unless it is data",
-                         t->total_line)
-                   : PERCL_OK;
+        return PERCL_OK;
     }
-    const char *first = percl_records_cell(&t->records, 0);
-    const bool total = percl_same_letters(first, "total") || percl_same_letters(first, "totals") ||
-                       percl_same_letters(first, "grand total");
-    t->total_line = total ? t->records.line : 0;
     t->held = t->empty_rows > 0;
     if (t->held) {
         t->empty_rows--;
@@ -138,6 +138,8 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
 static void close_table(void *state) {
     table *t = state;
     percl_records_close(&t->records);
+    percl_asides_clear(&t->asides);
+    free(t->dialect.numeric);
     free(t->cells);
 }
 

@@ -22,7 +22,7 @@ static const char *cell_at(const guess *g, size_t row, size_t column) {
 
 static kind kind_at(const guess *g, size_t row, size_t column, double *value) {
     const char *text = cell_at(g, row, column);
-    if (percl_cell_is_missing(text, &g->sheet->schema.missing)) {
+    if (percl_cell_is_missing(text, &g->sheet->schema)) {
         return EMPTY;
     }
     return percl_cell_number(text, g->sheet->decimal_mark, value) ? NUMBER : WORD;
@@ -39,6 +39,17 @@ static size_t count_kind(const guess *g, size_t row, kind wanted) {
 
 static bool has_only_words(const guess *g, size_t row) {
     return count_kind(g, row, WORD) > 0 && count_kind(g, row, NUMBER) == 0;
+}
+
+/* The training file's decimal mark, or 0 if this file plainly comes from elsewhere: semicolons go
+ * with a decimal comma, and commas with a point. */
+static char remembered_mark(const guess *g) {
+    const percl_writing then =
+        g->sheet->expected ? g->sheet->expected->writing : (percl_writing){0};
+    const char separator = g->dialect->separator;
+    const bool differs = g->sample.width > 1 && separator != then.separator &&
+                         separator == (then.decimal_mark == ',' ? ',' : ';');
+    return (char)(differs ? 0 : then.decimal_mark);
 }
 
 /* Chooses the decimal mark by counting the cells that are numbers with only one of the two. */
@@ -61,7 +72,11 @@ static void guess_mark(guess *g) {
         }
     }
     g->sheet->decimal_mark = choice == PERCL_DECIMAL_COMMA || commas > points ? ',' : '.';
-    if (choice == PERCL_DECIMAL_AUTO && points + commas == 0) {
+    if (choice != PERCL_DECIMAL_AUTO || points + commas > 0) {
+        g->sheet->schema.writing.decimal_mark = g->sheet->decimal_mark;
+    } else if (remembered_mark(g)) {
+        g->sheet->decimal_mark = remembered_mark(g);
+    } else {
         /* Files with semicolons come from countries where 1.234 can mean 1234. */
         g->sheet->ambiguous_marks = g->dialect->separator == ';' ? ",." : ",";
     }
@@ -144,7 +159,35 @@ typedef struct {
     bool whole;            /* they are all whole */
     bool fractions;        /* there is a fraction under it */
     bool apart;            /* each lies far from the many numbers under it */
+    bool joined;           /* its copies further down do not count */
 } evidence;
+
+static bool repeats_top(const guess *g, size_t row) {
+    size_t column = 0;
+    while (column < g->dialect->width &&
+           strcmp(cell_at(g, row, column), cell_at(g, g->dialect->titles, column)) == 0) {
+        column++;
+    }
+    return column == g->dialect->width;
+}
+
+/* Whether the copies of the first row are few enough to be the headers of files that were joined.
+ */
+static bool may_be_joined(const guess *g) {
+    const size_t top = g->dialect->titles;
+    size_t copies = 0, commonest = 0;
+    for (size_t row = top; row < g->sample.count; row++) {
+        copies += repeats_top(g, row);
+    }
+    for (size_t column = 0; copies > 1 && column < g->dialect->width; column++) {
+        size_t count = 0;
+        for (size_t row = top + 1; row < g->sample.count; row++) {
+            count += strcmp(cell_at(g, row, column), cell_at(g, top + 1, column)) == 0;
+        }
+        commonest = percl_max(commonest, count);
+    }
+    return commonest >= 2 * copies && g->sample.count - top >= 5 * copies && g->dialect->width > 1;
+}
 
 static void add_evidence(const guess *g, size_t column, evidence *e, double *previous) {
     const size_t top = g->dialect->titles;
@@ -152,6 +195,9 @@ static void add_evidence(const guess *g, size_t column, evidence *e, double *pre
     bool recurs = false;
     double value = 0, least = INFINITY, most = -INFINITY;
     for (size_t row = top + 1; row < g->sample.count; row++) {
+        if (e->joined && repeats_top(g, row)) {
+            continue;
+        }
         const kind below = kind_at(g, row, column, &value);
         counts[below]++;
         if (below == NUMBER) {
@@ -214,7 +260,8 @@ static percl_status guess_header(guess *g, percl_error *error) {
     if (choice != PERCL_HEADER_AUTO || dialect->header) {
         return PERCL_OK;
     }
-    evidence e = {.rising = true, .counting = true, .whole = true, .apart = true};
+    evidence e = {
+        .rising = true, .counting = true, .whole = true, .apart = true, .joined = may_be_joined(g)};
     double previous = -INFINITY;
     for (size_t column = 0; column < dialect->width; column++) {
         add_evidence(g, column, &e, &previous);
@@ -266,6 +313,25 @@ static void include_empty_columns(guess *g) {
     }
 }
 
+static bool find_numeric_columns(const guess *g) {
+    percl_dialect *dialect = g->dialect;
+    dialect->numeric = percl_allocate(dialect->width, sizeof *dialect->numeric);
+    const size_t first = dialect->titles + dialect->header;
+    for (size_t column = 0; dialect->numeric && column < dialect->width; column++) {
+        size_t counts[3] = {0};
+        for (size_t row = first; row < percl_min(first + 100, g->sample.count); row++) {
+            double value = 0;
+            char unit[PERCL_UNIT_SIZE];
+            const bool amount =
+                percl_cell_quantity(cell_at(g, row, column), g->sheet->decimal_mark, &value, unit);
+            counts[amount ? NUMBER : kind_at(g, row, column, &value)] +=
+                g->sample.rows[row].count >= dialect->width;
+        }
+        dialect->numeric[column] = counts[NUMBER] > 0 && counts[NUMBER] >= counts[WORD];
+    }
+    return dialect->numeric != NULL;
+}
+
 static percl_status guess_from_sample(guess *g, percl_error *error) {
     size_t filled = 0;
     for (size_t i = 0; i < g->sample.count; i++) {
@@ -276,10 +342,16 @@ static percl_status guess_from_sample(guess *g, percl_error *error) {
                           g->sheet->path);
     }
     g->dialect->separator = g->sample.records.separator;
+    /* JSON holds no lone byte above 127. */
+    g->sheet->schema.writing.separator =
+        (char)(g->dialect->separator & 0x80 ? 0 : g->dialect->separator);
     guess_mark(g);
     find_table(g, !g->sheet->settings->skip_rows_given);
     PERCL_TRY(guess_header(g, error));
     include_empty_columns(g);
+    if (!find_numeric_columns(g)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
     if (g->dialect->row_names) {
         PERCL_TRY(percl_sheet_notice(g->sheet, error,
                                      "the header is one name short, so the first column is taken "
@@ -304,7 +376,8 @@ percl_status percl_guess_dialect(percl_source *source, percl_sheet *sheet, percl
     }
     *dialect = (percl_dialect){0};
     guess g = {.sheet = sheet, .dialect = dialect};
-    percl_status status = percl_sample_read(&g.sample, source, settings->separator, error);
+    percl_status status =
+        percl_sample_read(&g.sample, source, settings->separator, sheet->expected, error);
     if (status == PERCL_OK) {
         status = guess_from_sample(&g, error);
     }

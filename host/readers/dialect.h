@@ -11,9 +11,10 @@ typedef struct {
     size_t width;
     bool header;
     bool row_names; /* the header lacks a cell for the first column, as R writes it */
+    bool *numeric;  /* [width]: whether each column's first rows are mostly numbers or amounts */
 } percl_dialect;
 
-/* Also sets the sheet's decimal mark. The source does not move. */
+/* Also sets the sheet's decimal mark. The source does not move. The caller frees `numeric`. */
 percl_status percl_guess_dialect(percl_source *source, percl_sheet *sheet, percl_dialect *dialect,
                                  percl_error *error);
 

@@ -135,13 +135,13 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
             return cut_short(p, source, error);
         }
         sheet->line = source->line;
-        if (!percl_cell_value(word, &sheet->schema.missing, &p->numbers[i])) {
+        if (!percl_cell_value(word, &sheet->schema, &p->numbers[i])) {
             return PERCL_BAD_CELL(sheet, sheet->line, i, error,
                                   "\"%s\" is not a number; correct it", percl_quote(word).text);
         }
     }
     p->row++;
-    return percl_sheet_add_numbers(sheet, p->numbers, error);
+    return percl_sheet_add_numbers(sheet, p->numbers, NULL, error);
 }
 
 static void close_pairs(void *state) {

@@ -5,7 +5,7 @@
 #include "table/add_row.h"
 #include "table/cell.h"
 #include "table/roles.h"
-#include "table/spelling.h"
+#include "table/same_value.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,13 +15,12 @@
 
 typedef struct {
     uint32_t index;
-    float value;
+    double value;
 } entry;
 
 typedef struct {
-    double label;
-    char spelling[16]; /* of the label; empty if it is longer */
-    size_t line, end;  /* its entries end here */
+    size_t label;     /* where its text starts in `labels` */
+    size_t line, end; /* its entries end here */
 } sparse_row;
 
 /* Training data is read whole, because its width is known only at the end. Later files have the
@@ -30,6 +29,10 @@ typedef struct {
     entry *entries;
     sparse_row *rows;
     size_t entry_count, entry_room, row_count, row_room, next;
+    char *labels; /* each row's as it is written, terminated */
+    size_t label_size, label_room;
+    bool several;       /* a row lists its labels, as in 0,2, and each is a target of 0 and 1 */
+    percl_names listed; /* those targets' names */
     size_t least, most; /* index */
     double *numbers;
 } sparse;
@@ -82,15 +85,15 @@ static bool make_room(sparse *s) {
 }
 
 static const char *parse_pair(sparse *s, const char *word, size_t first,
-                              const percl_names *missing) {
+                              const percl_schema *schema) {
     const size_t digits = strspn(word, "0123456789");
     double value = 0;
     if (digits == 0 || word[digits] != ':' || !word[digits + 1] ||
-        !percl_cell_value(word + digits + 1, missing, &value) || isinf((float)value)) {
+        !percl_cell_value(word + digits + 1, schema, &value) || isinf((float)value)) {
         return "is not an index, a colon and a number; correct it";
     }
     const unsigned long long index = strtoull(word, NULL, 10);
-    if (index >= PERCL_MOST_COLUMNS) {
+    if (index > PERCL_MOST_COLUMNS) {
         return "is past the limit of 250000 columns; select or hash the features";
     }
     if (s->entry_count > first && index <= s->entries[s->entry_count - 1].index) {
@@ -98,8 +101,50 @@ static const char *parse_pair(sparse *s, const char *word, size_t first,
     }
     s->least = percl_min(s->least, (size_t)index);
     s->most = percl_max(s->most, (size_t)index);
-    s->entries[s->entry_count++] = (entry){(uint32_t)index, (float)value};
+    s->entries[s->entry_count++] = (entry){(uint32_t)index, value};
     return NULL;
+}
+
+static bool keep_label(sparse *s, const char *label) {
+    const size_t size = strlen(label) + 1;
+    if (s->label_room - s->label_size < size) {
+        char *labels = realloc(s->labels, 2 * (s->label_room + size));
+        if (!labels) {
+            return false;
+        }
+        s->labels = labels;
+        s->label_room = 2 * (s->label_room + size);
+    }
+    memcpy(s->labels + s->label_size, label, size);
+    s->label_size += size;
+    return true;
+}
+
+/* Takes the next from a list such as 0,2. False at its end, or at what is no number. */
+static bool next_label(const char **list, percl_number_name *name) {
+    const size_t length = strcspn(*list, ",");
+    double value = 0;
+    *name = (percl_number_name){""};
+    memcpy(name->text, *list, length < sizeof name->text ? length : 0);
+    if (!percl_cell_number(name->text, '.', &value) || isinf((float)value)) {
+        return false;
+    }
+    *name = percl_name_number(value);
+    *list += length + ((*list)[length] == ',');
+    return true;
+}
+
+static const char *check_label(const sparse *s, const char *label, const percl_sheet *sheet) {
+    const char *rest = label;
+    percl_number_name name;
+    while (next_label(&rest, &name)) {
+    }
+    if (*rest && !percl_cell_is_missing(label, &sheet->schema)) {
+        return "is not a label; use a number, or several with commas between them";
+    }
+    return strchr(label, ',') && sheet->expected && !s->several && !sheet->features_only
+               ? "is several labels, but the model was trained on one a row"
+               : NULL;
 }
 
 /* Appends a row, unless the file has ended. */
@@ -116,21 +161,20 @@ static percl_status parse_row(sparse *s, percl_source *source, const percl_sheet
         word = percl_next_word(&rest);
     }
     const size_t first = s->entry_count;
-    sparse_row row = {.label = NAN, .line = source->line};
-    if (strlen(word) < sizeof row.spelling) {
-        memcpy(row.spelling, word, strlen(word) + 1);
+    const bool labelled = !strchr(word, ':');
+    sparse_row row = {.label = s->label_size, .line = source->line};
+    if (!keep_label(s, labelled ? word : "")) {
+        return PERCL_OUT_OF_MEMORY(error);
     }
     for (bool leading = true; word; word = percl_next_word(&rest), leading = false) {
         if (!make_room(s)) {
             return PERCL_OUT_OF_MEMORY(error);
         }
         const char *problem = NULL;
-        if (leading && !strchr(word, ':')) {
-            problem = percl_cell_value(word, &sheet->schema.missing, &row.label)
-                          ? NULL
-                          : "is not a label; use one number a line, or a table for several labels";
+        if (leading && labelled) {
+            problem = check_label(s, word, sheet);
         } else if (strncmp(word, "qid:", 4) != 0) {
-            problem = parse_pair(s, word, first, &sheet->schema.missing);
+            problem = parse_pair(s, word, first, &sheet->schema);
         }
         if (problem) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s:%zu: \"%s\" %s", source->path,
@@ -142,6 +186,52 @@ static percl_status parse_row(sparse *s, percl_source *source, const percl_sheet
     return PERCL_OK;
 }
 
+/* Whether the training rows list their labels, and if so all that occur, in order. */
+static percl_status find_lists(sparse *s, const percl_sheet *sheet, percl_error *error) {
+    for (size_t row = 0; row < s->row_count; row++) {
+        const char *label = s->labels + s->rows[row].label;
+        s->several |= strchr(label, ',') ||
+                      (sheet->settings->task == PERCL_TASK_MULTILABEL && percl_truth(label) < 0);
+    }
+    percl_number_name name;
+    for (size_t row = 0; s->several && row < s->row_count; row++) {
+        for (const char *list = s->labels + s->rows[row].label; next_label(&list, &name);) {
+            if (percl_names_add(&s->listed, name.text) == PERCL_NOWHERE) {
+                return PERCL_OUT_OF_MEMORY(error);
+            }
+        }
+    }
+    if (s->listed.count > PERCL_MOST_CATEGORIES) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s: more than %d labels; leave out the rare ones", sheet->path,
+                          PERCL_MOST_CATEGORIES);
+    }
+    s->several = s->listed.count > 0;
+    size_t *moved = percl_allocate(s->listed.count, sizeof *moved);
+    const bool sorted = moved && percl_names_sort(&s->listed, moved);
+    free(moved);
+    return sorted ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+}
+
+/* A model's labels are its targets' names or, where those are not numbers, their places from 0. */
+static percl_status recall_lists(sparse *s, const percl_schema *expected, percl_error *error) {
+    for (size_t i = 0; i < expected->names.count; i++) {
+        const percl_column *column = &expected->columns[i];
+        const char *name = expected->names.items[i];
+        double value = 0;
+        const bool numbered = percl_cell_number(name, '.', &value);
+        if (column->role != PERCL_ROLE_TARGET || (!numbered && expected->targets == 1)) {
+            continue;
+        }
+        s->several = true;
+        if (!percl_names_add_fresh(
+                &s->listed, percl_name_number(numbered ? value : (double)column->slot).text)) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+    }
+    return PERCL_OK;
+}
+
 static percl_status open_sparse(void *state, percl_source *source, percl_sheet *sheet,
                                 percl_error *error) {
     sparse *s = state;
@@ -150,17 +240,24 @@ static percl_status open_sparse(void *state, percl_source *source, percl_sheet *
     for (bool ended = expected != NULL; !ended;) {
         PERCL_TRY(parse_row(s, source, sheet, &ended, error));
     }
-    percl_file_columns columns = {.outputs = 1,
+    PERCL_TRY(!expected                                 ? find_lists(s, sheet, error)
+              : expected->task == PERCL_TASK_MULTILABEL ? recall_lists(s, expected, error)
+                                                        : PERCL_OK);
+    percl_file_columns columns = {.outputs = s->several ? s->listed.count : 1,
+                                  .output_names = (const char *const *)s->listed.items,
                                   .zero_based = expected ? expected->zero_based : s->least == 0};
-    columns.width =
-        1 + (expected ? expected->names.count - expected->targets : s->most + columns.zero_based);
+    columns.width = columns.outputs + (expected ? expected->names.count - expected->targets
+                                                : s->most + columns.zero_based);
     if (percl_times(s->row_count, columns.width) > MOST_CELLS) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "%s: %zu rows of %zu columns pass the limit of 8 GiB as dense data; "
                           "select or hash the features",
-                          source->path, s->row_count, columns.width - 1);
+                          source->path, s->row_count, columns.width - columns.outputs);
     }
     PERCL_TRY(percl_sheet_begin(sheet, columns, error));
+    if (s->several && !expected && sheet->schema.task == PERCL_TASK_NONE) {
+        sheet->schema.task = PERCL_TASK_MULTILABEL;
+    }
     s->numbers = percl_allocate(columns.width, sizeof *s->numbers);
     if (!s->numbers) {
         return PERCL_OUT_OF_MEMORY(error);
@@ -168,19 +265,35 @@ static percl_status open_sparse(void *state, percl_source *source, percl_sheet *
     return PERCL_OK;
 }
 
+static percl_status mark_labels(const sparse *s, const char *list, percl_sheet *sheet,
+                                percl_error *error) {
+    double *targets = s->numbers + sheet->width - sheet->outputs;
+    percl_number_name name;
+    while (next_label(&list, &name)) {
+        const size_t index = percl_names_find(&s->listed, name.text);
+        if (index != PERCL_NOWHERE) {
+            targets[index] = 1;
+        } else if (!sheet->features_only) {
+            PERCL_TRY(percl_sheet_notice(sheet, error, "left out labels that training never saw"));
+        }
+    }
+    *targets = *list ? (double)NAN : *targets;
+    return PERCL_OK;
+}
+
 static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
                              percl_error *error) {
     sparse *s = state;
     if (s->next == s->row_count) {
-        s->next = s->row_count = s->entry_count = 0;
+        s->next = s->row_count = s->entry_count = s->label_size = 0;
         PERCL_TRY(parse_row(s, source, sheet, ended, error));
         if (*ended) {
             return PERCL_OK;
         }
     }
     const sparse_row *row = &s->rows[s->next];
-    const size_t inputs = sheet->width - 1, base = !sheet->schema.zero_based;
-    memset(s->numbers, 0, inputs * sizeof *s->numbers);
+    const size_t inputs = sheet->width - sheet->outputs, base = !sheet->schema.zero_based;
+    memset(s->numbers, 0, sheet->width * sizeof *s->numbers);
     for (size_t i = s->next++ > 0 ? row[-1].end : 0; i < row->end; i++) {
         const size_t index = s->entries[i].index;
         if (index < base) {
@@ -197,18 +310,18 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
                                          inputs + base - 1));
         }
     }
-    s->numbers[inputs] = row->label;
+    const char *label = s->labels + row->label;
     sheet->line = row->line;
-    if (isfinite(row->label)) {
-        PERCL_TRY(percl_sheet_note_spelling(sheet, inputs, row->spelling, error));
-    }
-    return percl_sheet_add_numbers(sheet, s->numbers, error);
+    PERCL_TRY(s->several ? mark_labels(s, label, sheet, error) : PERCL_OK);
+    return percl_sheet_add_numbers(sheet, s->numbers, s->several ? NULL : label, error);
 }
 
 static void close_sparse(void *state) {
     sparse *s = state;
     free(s->entries);
     free(s->rows);
+    free(s->labels);
+    percl_names_clear(&s->listed);
     free(s->numbers);
 }
 

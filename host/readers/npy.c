@@ -19,17 +19,22 @@ static const char *value_of(const char *header, const char *key) {
 }
 
 static bool parse_type(const char *text, percl_array *array) {
-    if (strlen(text) < 5 || !strchr("'\"", text[0]) || text[4] != text[0] ||
-        !strchr("<>|", text[1]) || !strchr("1248", text[3])) {
+    if (strlen(text) < 5 || !strchr("'\"", text[0]) || !strchr("<>|", text[1])) {
+        return false;
+    }
+    const size_t digits = strspn(text + 3, "0123456789");
+    if (digits == 0 || digits > 5 || text[3 + digits] != text[0]) {
         return false;
     }
     array->big_endian = text[1] == '>';
-    array->kind = text[2];
-    array->size = (size_t)(text[3] - '0');
-    if (array->kind == 'b') {
-        array->kind = 'u';
+    array->kind = (char)(text[2] == 'b' ? 'u' : text[2]);
+    const size_t size = strtoul(text + 3, NULL, 10);
+    array->size = array->kind == 'U' ? 4 * size : size;
+    if (array->kind == 'U' || array->kind == 'S') {
+        return size > 0;
     }
-    return array->kind == 'u' || array->kind == 'i' || (array->kind == 'f' && array->size > 1);
+    return digits == 1 && strchr("1248", text[3]) &&
+           (array->kind == 'u' || array->kind == 'i' || (array->kind == 'f' && size > 1));
 }
 
 static bool parse_shape(const char *text, percl_array *array) {
@@ -55,8 +60,9 @@ static bool parse_shape(const char *text, percl_array *array) {
 static const char *parse_header(const char *header, percl_array *array) {
     *array = (percl_array){0};
     if (!parse_type(value_of(header, "descr"), array)) {
-        return "the elements are not plain numbers; save the array as float32 or integers, or as "
-               "CSV";
+        return "the elements are not plain numbers or text; save array.astype(float), or for "
+               "labels "
+               "array.astype(str), or a CSV file";
     }
     if (!parse_shape(value_of(header, "shape"), array)) {
         return "the header has no usable shape; save an array of rows with numpy.save";

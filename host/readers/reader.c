@@ -10,6 +10,7 @@
 #include "readers/idx.h"
 #include "readers/libsvm.h"
 #include "readers/npy.h"
+#include "readers/skip.h"
 #include "table/dataset.h"
 #include "table/to_dataset.h"
 
@@ -25,25 +26,6 @@ struct percl_reader {
     bool ended, failed;
 };
 
-/* Common formats that percl does not read would otherwise get a puzzling message. */
-static percl_status refuse_other_formats(const percl_source *source, percl_error *error) {
-    static const struct {
-        const char *magic, *advice;
-    } kinds[] = {
-        {"PK\3\4", "a zip archive, a workbook or NPZ; unpack it, or save it as CSV or NPY"},
-        {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV"},
-        {"PAR1\x15", "Parquet; save it as CSV or NPY"},
-    };
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        const size_t size = strlen(kinds[i].magic);
-        if (source->end >= size && memcmp(source->bytes, kinds[i].magic, size) == 0) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: this is %s", source->path,
-                              kinds[i].advice);
-        }
-    }
-    return PERCL_OK;
-}
-
 static percl_status choose_format(percl_reader *reader, percl_error *error) {
     const percl_data_settings *settings = &reader->settings;
     percl_source *source = &reader->source;
@@ -54,7 +36,6 @@ static percl_status choose_format(percl_reader *reader, percl_error *error) {
         reader->format = &percl_array_format;
         return PERCL_OK;
     }
-    PERCL_TRY(refuse_other_formats(source, error));
     if (settings->labels) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "%s: a file of labels goes with IDX or NPY data, and this is neither; "
@@ -62,11 +43,10 @@ static percl_status choose_format(percl_reader *reader, percl_error *error) {
                           source->path);
     }
     PERCL_TRY(percl_source_decode(source, settings->encoding, error));
-    for (size_t length = 1; length > 0 && source->line < settings->skip_rows;) {
-        char *line = NULL;
-        PERCL_TRY(percl_source_line(source, &line, &length, error));
-    }
-    const bool guess = asked == PERCL_FORMAT_AUTO && !settings->separator_given;
+    PERCL_TRY(percl_skip_lines(source, &reader->sheet, error));
+    /* A table with colons between its cells would pass for LIBSVM. */
+    const bool colons = reader->sheet.expected && reader->sheet.expected->writing.separator == ':';
+    const bool guess = asked == PERCL_FORMAT_AUTO && !settings->separator_given && !colons;
     reader->format = &percl_csv_format;
     if (asked == PERCL_FORMAT_FANN || (guess && percl_looks_like_fann(source))) {
         reader->format = &percl_fann_format;

@@ -107,6 +107,10 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
         PERCL_TRY(percl_source_line(records->source, &line, &length, error));
         if (!continued) {
             records->line = records->source->line;
+            /* Each of several files that were joined may have had a byte-order mark. */
+            const size_t mark = length > 3 && memcmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+            line += mark;
+            length -= mark;
         }
         /* A quote within a cell, as in 5'10", is text. But a record that spans several lines must
          * quote strictly, or one stray quote would silently swallow rows. */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "table/cell.h"
 
 #include <string.h>
 
@@ -79,50 +80,125 @@ static percl_status split(percl_sample *sample, percl_source ahead, char separat
                : PERCL_FAIL(error, status, "%s", problem.message);
 }
 
-/* The share of rows that the separator splits alike, leaving aside lines at the top that it does
- * not split at all. */
+/* The share of rows that the separator splits alike, leaving aside lines at the top and at the
+ * bottom that it does not split at all. */
 static double consistency(const percl_sample *sample) {
-    size_t titles = 0;
-    while (titles < sample->count && sample->rows[titles].count == 1) {
-        titles++;
+    size_t first = 0, end = sample->count, rows = 0;
+    while (first < end && sample->rows[first].count == 1) {
+        first++;
     }
-    size_t rows = 0;
-    for (size_t i = titles; i < sample->count; i++) {
+    while (end > first + 2 && sample->rows[end - 1].count == 1) {
+        end--;
+    }
+    for (size_t i = first; i < end; i++) {
         rows += sample->rows[i].filled > 0;
     }
+    const size_t aside = sample->count - (end - first);
     return sample->width > 1 && rows > 0
-               ? (double)sample->agreeing / ((double)rows + 0.1 * (double)titles)
+               ? (double)sample->agreeing / ((double)rows + 0.1 * (double)aside)
                : 0;
 }
 
+static bool is_number(const char *text) {
+    double value = 0;
+    return percl_cell_number(text, '.', &value) ||
+           (percl_cell_number(text, ',', &value) && text[strlen(text) - 1] != ',');
+}
+
+/* What splitting at one separator gives. */
+typedef struct {
+    char separator;
+    bool failed;
+    double share;    /* its consistency */
+    bool clumps;     /* a middle row has a cell of several numbers with spaces between them */
+    bool commas;     /* some row has a comma that is in no number */
+    bool one_column; /* the file could be just the model's only feature */
+} trial;
+
+static bool is_clump(const char *cell) {
+    return strchr(cell, ' ') && !cell[strspn(cell, "0123456789+-.eE ")] && !is_number(cell) &&
+           !percl_cell_is_date(cell);
+}
+
+static void describe(const percl_sample *sample, const percl_schema *expected, trial *result) {
+    result->share = consistency(sample);
+    for (size_t row = 0; row < sample->count; row++) {
+        for (size_t i = 0; sample->rows[row].count == sample->width && i < sample->width; i++) {
+            const char *cell = percl_sample_cell(sample, row, i);
+            result->clumps |= row == sample->count / 2 && is_clump(cell);
+            result->commas |= result->separator == ' ' && strchr(cell, ',') && !is_number(cell);
+        }
+    }
+    if (!expected || sample->count == 0) {
+        return;
+    }
+    result->share /= sample->width < expected->features ? 4 : 1;
+    const char *first = percl_sample_cell(sample, 0, 0);
+    result->one_column =
+        expected->features == 1 && sample->width == 1 &&
+        ((expected->named && percl_names_match(&expected->names, first) != PERCL_NOWHERE) ||
+         (expected->writing.decimal_mark == ',' && expected->writing.separator != ',' &&
+          is_number(first)));
+}
+
+static percl_status try_separator(percl_source ahead, char separator, const percl_schema *expected,
+                                  trial *result, percl_error *error) {
+    percl_sample sample = {0};
+    percl_error problem;
+    const percl_status status = split(&sample, ahead, separator, &problem);
+    *result = (trial){.separator = separator, .failed = status != PERCL_OK};
+    describe(&sample, expected, result);
+    percl_sample_clear(&sample);
+    return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+}
+
+/* Spaces also occur in text, so they win only where the best other separator fails: where it leaves
+ * numbers together, as one stray tab does, or is only a decimal comma. */
+static bool spaces_win(const trial *spaces, const trial *best, char remembered) {
+    if (spaces->share <= 0.5 || best->share < 0.5) {
+        return spaces->share > 0.5;
+    }
+    if (best->separator == ',') {
+        return !spaces->commas && spaces->share >= best->share &&
+               (best->clumps || spaces->share > best->share || remembered == ' ');
+    }
+    return best->separator == '\t' && best->clumps && spaces->share >= best->share;
+}
+
+static percl_status guess_separator(percl_source ahead, const percl_schema *expected,
+                                    char *separator, percl_error *error) {
+    const char remembered = (char)(expected ? expected->writing.separator : 0);
+    /* The earlier separator wins a tie, as commas also occur in numbers. */
+    const char order[] = {
+        (char)(strchr("\t;|, ", remembered) ? '\t' : remembered), '\t', ';', '|', ',', 0};
+    trial best = {.separator = ','}, next;
+    for (const char *at = order + (order[0] == '\t'); *at; at++) {
+        if (*at == ',' && best.share == 0 && expected && expected->features == 1) {
+            PERCL_TRY(try_separator(ahead, '\t', expected, &next, error));
+            if (next.one_column) {
+                *separator = '\t';
+                return PERCL_OK;
+            }
+        }
+        if (memchr(ahead.bytes, *at, ahead.end)) {
+            PERCL_TRY(try_separator(ahead, *at, expected, &next, error));
+            /* If none fits, keep one whose split failed, so that the user sees that failure. */
+            best = next.share > best.share || (next.failed && best.share == 0) ? next : best;
+        }
+    }
+    *separator = best.separator;
+    if (best.share < 0.5 || memchr(ahead.bytes, ' ', ahead.end)) {
+        PERCL_TRY(try_separator(ahead, ' ', expected, &next, error));
+        *separator = (char)(spaces_win(&next, &best, remembered) ? ' ' : best.separator);
+    }
+    return PERCL_OK;
+}
+
 percl_status percl_sample_read(percl_sample *sample, percl_source *source, char separator,
-                               percl_error *error) {
+                               const percl_schema *expected, percl_error *error) {
     percl_source ahead;
     PERCL_TRY(look_ahead(source, &ahead, error));
-    if (separator) {
-        return split(sample, ahead, separator, error);
-    }
-    /* The earlier separator wins a tie, as commas also occur in numbers and spaces in text. */
-    double best = 0;
-    separator = ',';
-    for (const char *next = "\t;|, "; *next && !(*next == ' ' && best >= 0.5); next++) {
-        if (!memchr(ahead.bytes, *next, ahead.end) && *next != ' ') {
-            continue;
-        }
-        percl_sample trial = {0};
-        percl_error problem;
-        const percl_status status = split(&trial, ahead, *next, &problem);
-        const double share = consistency(&trial);
-        percl_sample_clear(&trial);
-        if (status == PERCL_ERROR_MEMORY) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-        /* If no separator fits, keep one whose split failed, so that the user sees that failure. */
-        if (*next == ' ' ? share > 0.5 : share > best || (status != PERCL_OK && best == 0)) {
-            best = share;
-            separator = *next;
-        }
-    }
+    PERCL_TRY(separator ? PERCL_OK : guess_separator(ahead, expected, &separator, error));
     return split(sample, ahead, separator, error);
 }
 

@@ -3,6 +3,7 @@
 #define PERCL_READERS_SAMPLE_H
 
 #include "readers/records.h"
+#include "table/schema.h"
 
 enum { PERCL_SAMPLE_ROWS = 1000 };
 
@@ -19,10 +20,10 @@ typedef struct {
     size_t width, agreeing; /* the commonest number of cells, and the rows that have it */
 } percl_sample;
 
-/* `separator` is 0 to guess it. `sample` is zeroed, and needs clearing even after a failure. The
- * source does not move. */
+/* `separator` is 0 to guess it, helped by the `expected` columns unless that is NULL. `sample` is
+ * zeroed, and needs clearing even after a failure. The source does not move. */
 percl_status percl_sample_read(percl_sample *sample, percl_source *source, char separator,
-                               percl_error *error);
+                               const percl_schema *expected, percl_error *error);
 void percl_sample_clear(percl_sample *sample);
 
 /* Empty past the row's end. */

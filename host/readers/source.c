@@ -6,14 +6,47 @@
 
 #include <string.h>
 
-enum { BLOCK = PERCL_INPUT_BLOCK };
+enum { BLOCK = PERCL_INPUT_BLOCK, MOST_BLANK_WORK = 1 << 27 };
+
+/* Common formats that percl does not read would otherwise get a puzzling message. */
+static percl_status refuse_other_formats(const percl_source *source, percl_error *error) {
+    static const struct {
+        const char *magic, *advice;
+        size_t offset;
+        bool piped; /* `advice` is a program that unpacks it */
+    } kinds[] = {
+        {"PK\3\4", "a zip archive, a workbook or NPZ; unpack it, or save it as CSV or NPY", 0,
+         false},
+        {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV", 0, false},
+        {"PAR1\x15", "Parquet; save it as CSV or NPY", 0, false},
+        {"1AY&SY", "bzip2", 4, true},
+        {"\xFD\x37zXZ", "xz", 0, true},
+        {"\x28\xB5\x2F\xFD", "zstd", 0, true},
+        {"\x04\x22\x4D\x18", "lz4", 0, true},
+    };
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        const size_t size = strlen(kinds[i].magic);
+        const char *advice = kinds[i].advice;
+        if (source->end < kinds[i].offset + size ||
+            memcmp(source->bytes + kinds[i].offset, kinds[i].magic, size) != 0) {
+            continue;
+        }
+        return kinds[i].piped
+                   ? PERCL_FAIL(error, PERCL_ERROR_DATA,
+                                "%s: this is compressed with %s; pipe it in, with - as "
+                                "the file: %s -dc FILE | percl train -",
+                                source->path, advice, advice)
+                   : PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: this is %s", source->path, advice);
+    }
+    return PERCL_OK;
+}
 
 percl_status percl_source_open(percl_source *source, const char *path, percl_error *error) {
     PERCL_TRY(percl_input_open(&source->input, path, error));
     source->path = source->input.name;
     PERCL_TRY(percl_source_peek(source, BLOCK, error));
     source->most_bytes = percl_input_most_bytes(&source->input);
-    return PERCL_OK;
+    return refuse_other_formats(source, error);
 }
 
 void percl_source_close(percl_source *source) {
@@ -105,6 +138,18 @@ static size_t find_ending(const char *bytes, size_t from, size_t size) {
     return size;
 }
 
+/* A small gzip file can hold billions of lines with nothing in them. Each line counts for its
+ * length and the work of any line. A spreadsheet's million empty rows stay within the limit. */
+static bool is_mostly_blank(percl_source *source, const char *line, size_t length) {
+    size_t blank = 0;
+    while (blank < length && (line[blank] <= ',' || line[blank] == ';' || line[blank] == '|') &&
+           line[blank] > 0) {
+        blank++;
+    }
+    *(blank == length || *line == '#' ? &source->blank_work : &source->other_work) += length + 32;
+    return source->blank_work > MOST_BLANK_WORK + 8 * source->other_work;
+}
+
 percl_status percl_source_line(percl_source *source, char **line, size_t *length,
                                percl_error *error) {
     size_t at = 0;
@@ -134,6 +179,12 @@ percl_status percl_source_line(percl_source *source, char **line, size_t *length
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "%s:%zu: this is not UTF-8 text. For UTF-16, give --encoding utf-16; "
                           "other formats that percl reads are IDX and NPY",
+                          source->path, source->line);
+    }
+    if (is_mostly_blank(source, *line, *length)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s:%zu: nearly all lines so far are blank or comments, more than any "
+                          "table has; remove them",
                           source->path, source->line);
     }
     return PERCL_OK;

@@ -14,9 +14,10 @@ enum { PERCL_MOST_LINE = 16 << 20 };
 typedef struct {
     const char *path; /* as messages show it */
     char *bytes;
-    size_t start, end, capacity; /* bytes[start] to bytes[end] are read but not yet used */
-    bool ended;                  /* the file has no more bytes after those */
-    size_t line;                 /* of the last line given, from 1 */
+    size_t start, end, capacity;     /* bytes[start] to bytes[end] are read but not yet used */
+    bool ended;                      /* the file has no more bytes after those */
+    size_t line;                     /* of the last line given, from 1 */
+    uint64_t blank_work, other_work; /* spent on lines with nothing in them, and on the rest */
     percl_input input;
     size_t most_bytes; /* all that the file can hold; SIZE_MAX if that is not known */
 

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "table/cell.h"
 #include "table/date_column.h"
+#include "table/numbers.h"
 #include "table/row_keys.h"
+#include "table/same_value.h"
 #include "table/spelling.h"
 #include "table/words.h"
 
@@ -22,23 +24,6 @@ static bool is_full(const percl_field *field) {
     return field->words.count >= PERCL_MOST_CATEGORIES || field->words.bytes >= MOST_WORD_BYTES;
 }
 
-static void note_unit(const percl_sheet *sheet, percl_field *field, size_t word) {
-    char unit[PERCL_UNIT_SIZE];
-    double value = 0;
-    const bool quantity =
-        percl_cell_quantity(field->words.items[word], sheet->decimal_mark, &value, unit) &&
-        isfinite((float)value);
-    if (quantity && field->quantities == 0) {
-        memcpy(field->first_unit, unit, strlen(unit) + 1);
-    }
-    if (quantity && strcmp(unit, field->first_unit) == 0) {
-        field->quantities++;
-    } else if (!field->other_line) {
-        field->other_word = word;
-        field->other_line = sheet->line;
-    }
-}
-
 static percl_status put_word(percl_sheet *sheet, size_t column, const char *word, bool first,
                              float *cell, percl_error *error) {
     percl_field *field = &sheet->fields[column];
@@ -51,7 +36,7 @@ static percl_status put_word(percl_sheet *sheet, size_t column, const char *word
                                   percl_quote(word).text);
         }
         if (is_full(field) && field->trained_categories) {
-            word = percl_names_match(field->trained_categories, word) == PERCL_NOWHERE ? "(others)"
+            word = percl_match_value(field->trained_categories, word) == PERCL_NOWHERE ? "(others)"
                                                                                        : word;
         } else if (is_full(field) && field->fixed) {
             return PERCL_BAD_CELL(sheet, sheet->line, column, error,
@@ -66,7 +51,7 @@ static percl_status put_word(percl_sheet *sheet, size_t column, const char *word
             return PERCL_OUT_OF_MEMORY(error);
         }
         if (!field->fixed && !field->too_many_words) {
-            note_unit(sheet, field, index);
+            percl_sheet_note_unit(sheet, column, index, sheet->line);
         }
     }
     if (first) {
@@ -77,22 +62,34 @@ static percl_status put_word(percl_sheet *sheet, size_t column, const char *word
     return PERCL_OK;
 }
 
-/* `digits` is the cell's text if that has only digits, and else NULL. A text column stores it as
- * written, so that a code such as 007 keeps its zeros. */
-static percl_status put_number(percl_sheet *sheet, size_t column, double value, const char *digits,
+static percl_status set_number(percl_sheet *sheet, size_t column, double value,
+                               percl_error *error) {
+    return percl_sheet_set_number(sheet, sheet->rows, column, value) ? PERCL_OK
+                                                                     : PERCL_OUT_OF_MEMORY(error);
+}
+
+/* `text` is how the number is written, or NULL if the format has no text. */
+static percl_status put_number(percl_sheet *sheet, size_t column, double value, const char *text,
                                float *cell, percl_error *error) {
     percl_field *field = &sheet->fields[column];
+    field->sum += value;
     if (field->text && !field->fixed && field->word_cells == 0 &&
         (value != floor(value) || field->words.count > MOST_GUESSED_CLASSES)) {
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
     }
     if (!field->text) {
-        *cell = (float)value;
-        return PERCL_OK;
+        if (text && !field->fixed && !field->spellings_lost &&
+            !percl_sheet_note_spelling(sheet, column, text, value)) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        return set_number(sheet, column, value, error);
     }
     field->number_cells++;
-    return put_word(sheet, column, digits ? digits : percl_name_number(value).text, false, cell,
-                    error);
+    percl_number_name buffer;
+    return put_word(sheet, column,
+                    text ? percl_number_as_word(text, sheet->decimal_mark, value, &buffer)
+                         : (buffer = percl_name_number(value), buffer.text),
+                    false, cell, error);
 }
 
 static bool read_quantity(const percl_sheet *sheet, const percl_field *field, const char *text,
@@ -114,26 +111,27 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
         percl_cell_quantity(text, sheet->decimal_mark, &value, field->unit);
     }
     if (!field->text && field->unit[0] && read_quantity(sheet, field, text, &value)) {
-        *cell = (float)value;
-        return PERCL_OK;
+        return set_number(sheet, column, value, error);
     }
+    const bool huge =
+        percl_cell_number(text, sheet->decimal_mark, &value) && text[strspn(text, "0123456789")];
     const bool other_mark = percl_cell_number(text, sheet->decimal_mark == '.' ? ',' : '.', &value);
     if (!field->text && field->fixed) {
-        const bool yes = percl_same_letters(text, "true") || percl_same_letters(text, "yes");
-        const bool no = percl_same_letters(text, "false") || percl_same_letters(text, "no");
-        if ((yes || no) && field->role == PERCL_ROLE_TARGET &&
-            sheet->schema.task != PERCL_TASK_REGRESSION) {
-            *cell = yes;
-            return PERCL_OK;
+        const bool label =
+            field->role == PERCL_ROLE_TARGET && sheet->schema.task != PERCL_TASK_REGRESSION;
+        if ((label || field->binary) && percl_truth(text) >= 0) {
+            return set_number(sheet, column, percl_truth(text), error);
         }
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                              "\"%s\" is not a number; correct it, or %s", percl_quote(text).text,
+        return PERCL_BAD_CELL(sheet, sheet->line, column, error, "\"%s\" is %s; correct it, or %s",
+                              percl_quote(text).text,
+                              huge ? "beyond float32's 3.4e38" : "not a number",
                               other_mark && isfinite((float)value) ? "give --decimal point or comma"
                                                                    : "declare it with --missing");
     }
     if (!field->text) {
         PERCL_TRY(percl_sheet_to_text(sheet, column, error));
     }
+    field->huge_cells += huge;
     field->other_mark_cells += other_mark && isfinite((float)value);
     return put_word(sheet, column, text, field->word_cells++ == 0, cell, error);
 }
@@ -151,24 +149,40 @@ static percl_status try_date(percl_sheet *sheet, size_t column, const char *text
                : PERCL_OK;
 }
 
+/* Whether a cell that is no number is missing, perhaps as -200 with a unit. */
+static bool is_missing_word(const percl_sheet *sheet, percl_field *field, const char *text) {
+    double value = 0;
+    char unit[PERCL_UNIT_SIZE];
+    if (!percl_cell_is_missing(text, &sheet->schema)) {
+        return sheet->missing_number_count &&
+               percl_cell_quantity(text, sheet->decimal_mark, &value, unit) &&
+               percl_sheet_is_missing_number(sheet, value);
+    }
+    if (!field->marker[0] && (*text | 32) == 'n' && !strchr(text, '/') &&
+        percl_names_match(&sheet->schema.missing, text) == PERCL_NOWHERE) {
+        percl_format(field->marker, sizeof field->marker, "%s", text);
+    }
+    return true;
+}
+
 static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text, float *cell,
                              percl_error *error) {
-    const percl_field *field = &sheet->fields[column];
-    const percl_names *missing = &sheet->schema.missing;
+    percl_field *field = &sheet->fields[column];
     double value = 0;
     *cell = NAN;
-    if (field->role == PERCL_ROLE_IGNORED ||
-        (missing->count && percl_cell_is_missing(text, missing))) {
+    if (field->role == PERCL_ROLE_IGNORED) {
         return PERCL_OK;
     }
-    if (field->verbatim && *text) {
-        return put_word(sheet, column, text, sheet->fields[column].word_cells++ == 0, cell, error);
+    const bool number = percl_cell_number(text, sheet->decimal_mark, &value);
+    if (field->verbatim && *text &&
+        !(sheet->schema.missing.count && percl_cell_is_missing(text, &sheet->schema))) {
+        return put_word(sheet, column, text, field->word_cells++ == 0, cell, error);
     }
-    if (field->role == PERCL_ROLE_DATE || !percl_cell_number(text, sheet->decimal_mark, &value) ||
-        !isfinite((float)value)) {
-        if (percl_cell_is_missing(text, missing)) {
-            return PERCL_OK;
-        }
+    if (number ? percl_sheet_is_missing_number(sheet, value)
+               : is_missing_word(sheet, field, text)) {
+        return PERCL_OK;
+    }
+    if (field->role == PERCL_ROLE_DATE || !number || !isfinite((float)value)) {
         *cell = 0; /* not missing */
         PERCL_TRY(try_date(sheet, column, text, error));
         return field->role == PERCL_ROLE_DATE ? PERCL_OK
@@ -181,15 +195,20 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
                               "\"%s\" could be %g or %g; give --decimal point or --decimal comma",
                               percl_quote(text).text, value, other);
     }
-    if (!field->text) {
-        *cell = (float)value;
-        return PERCL_OK;
+    return put_number(sheet, column, value, text, cell, error);
+}
+
+static bool grow_exact(percl_sheet *sheet, size_t capacity) {
+    for (size_t column = 0; column < sheet->width; column++) {
+        percl_field *field = &sheet->fields[column];
+        double *exact =
+            field->wide ? realloc(field->exact, capacity * sizeof *exact) : field->exact;
+        if (field->wide && !exact) {
+            return false;
+        }
+        field->exact = exact;
     }
-    const bool code = text[strspn(text, "0123456789")] == '\0';
-    if (!code) {
-        PERCL_TRY(percl_sheet_note_spelling(sheet, column, text, error));
-    }
-    return put_number(sheet, column, value, code ? text : NULL, cell, error);
+    return true;
 }
 
 static percl_status start_row(percl_sheet *sheet, percl_error *error) {
@@ -204,12 +223,12 @@ static percl_status start_row(percl_sheet *sheet, percl_error *error) {
     const size_t capacity = percl_min(sheet->rows + sheet->rows / 4 + 4, PERCL_MOST_ROWS);
     const size_t bytes = percl_times(percl_times(capacity, sheet->width), sizeof *sheet->cells);
     float *cells = bytes > PTRDIFF_MAX ? NULL : realloc(sheet->cells, percl_max(bytes, 1));
-    if (!cells) {
+    sheet->cells = cells ? cells : sheet->cells;
+    if (!cells || !grow_exact(sheet, capacity)) {
         return PERCL_FAIL(error, PERCL_ERROR_MEMORY,
                           "%s: out of memory after %zu rows of %zu columns; use less data",
                           sheet->path, sheet->rows, sheet->width);
     }
-    sheet->cells = cells;
     sheet->capacity = capacity;
     return PERCL_OK;
 }
@@ -226,6 +245,8 @@ static percl_status end_row(percl_sheet *sheet, const char *const *texts, const 
         for (size_t column = 0; column < sheet->width; column++) {
             percl_field *field = &sheet->fields[column];
             field->date_count = percl_min(field->date_count, sheet->rows);
+            field->spelling_count -= field->spelling_count &&
+                                     field->spellings[field->spelling_count - 1].row == sheet->rows;
         }
         sheet->skipped++;
         return PERCL_OK;
@@ -260,11 +281,9 @@ percl_status percl_sheet_add_cells(percl_sheet *sheet, const char *const *cells,
 static percl_status put_value(percl_sheet *sheet, size_t column, double value, float *cell,
                               percl_error *error) {
     const percl_field *field = &sheet->fields[column];
-    const percl_names *missing = &sheet->schema.missing;
     *cell = NAN;
     if (isnan(value) || field->role == PERCL_ROLE_IGNORED ||
-        (missing->count &&
-         percl_names_find(missing, percl_name_float((float)value).text) != PERCL_NOWHERE)) {
+        percl_sheet_is_missing_number(sheet, value)) {
         return PERCL_OK;
     }
     if (isinf((float)value)) {
@@ -296,21 +315,25 @@ percl_status percl_sheet_add_mixed(percl_sheet *sheet, const char *const *texts,
     return end_row(sheet, texts, numbers, error);
 }
 
-percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers,
+percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, const char *label,
                                      percl_error *error) {
     PERCL_TRY(start_row(sheet, error));
     float *row = percl_sheet_cell(sheet, sheet->rows, 0);
-    int unusual = sheet->schema.missing.count > 0;
+    int unusual = sheet->missing_number_count > 0 || !sheet->narrow || sheet->expected_wide;
     for (size_t column = 0; column < sheet->width; column++) {
         row[column] = (float)numbers[column];
         unusual |= fabsf(row[column]) == INFINITY;
     }
-    if (unusual) {
-        return percl_sheet_add_mixed(sheet, NULL, numbers, error);
-    }
-    for (size_t i = 0; i < sheet->non_number_count; i++) {
-        const size_t column = sheet->non_numbers[i];
-        PERCL_TRY(put_value(sheet, column, numbers[column], row + column, error));
+    for (size_t i = 0; i < (unusual ? sheet->width : sheet->non_number_count); i++) {
+        const size_t column = unusual ? i : sheet->non_numbers[i];
+        /* Most numbers of a wide array are zeros, which need no more than they have had. */
+        const percl_field *field = &sheet->fields[column];
+        if (label && column + 1 == sheet->width) {
+            PERCL_TRY(put_cell(sheet, column, label, row + column, error));
+        } else if (numbers[column] != 0 || field->role != PERCL_ROLE_NUMBER || field->wide ||
+                   sheet->missing_number_count) {
+            PERCL_TRY(put_value(sheet, column, numbers[column], row + column, error));
+        }
     }
     return end_row(sheet, NULL, numbers, error);
 }

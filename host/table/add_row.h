@@ -4,10 +4,12 @@
 
 #include "table/sheet.h"
 
-/* Each adds a row of `width` cells. A missing number is NaN. */
+/* Each adds a row of `width` cells. A missing number is NaN. `label` is NULL, or the last cell as
+ * it is written. */
 percl_status percl_sheet_add_cells(percl_sheet *sheet, const char *const *cells,
                                    percl_error *error);
-percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, percl_error *error);
+percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, const char *label,
+                                     percl_error *error);
 /* A cell is its text, or where that is NULL its number. */
 percl_status percl_sheet_add_mixed(percl_sheet *sheet, const char *const *texts,
                                    const double *numbers, percl_error *error);

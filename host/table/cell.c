@@ -47,15 +47,15 @@ char *percl_cell_trim(char *text, size_t length) {
     return start;
 }
 
-bool percl_cell_is_missing(const char *text, const percl_names *others) {
+bool percl_cell_is_missing(const char *text, const percl_schema *schema) {
     static const char *const words[] = {"",    "?",    "na",   "n/a", "#n/a",
                                         "nan", "-nan", "null", "<na>"};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
         if (percl_same_letters(text, words[i])) {
-            return true;
+            return percl_names_find(&schema->not_missing, text) == PERCL_NOWHERE;
         }
     }
-    return percl_names_match(others, text) != PERCL_NOWHERE;
+    return percl_names_match(&schema->missing, text) != PERCL_NOWHERE;
 }
 
 typedef struct {
@@ -99,7 +99,7 @@ static const char *scan_exponent(const char *at, decimal *number) {
     return digit;
 }
 
-/* Exact up to 15 digits and 10^±22, and otherwise far closer than float32 can tell. It is several
+/* Exact up to 15 digits and 10^±22, and otherwise within two steps of float64. It is several
  * times as fast as strtod, which would also follow the locale. */
 static double value_of(decimal number) {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
@@ -152,12 +152,17 @@ bool percl_cell_number(const char *text, char mark, double *value) {
     return *end == '\0';
 }
 
-bool percl_cell_value(const char *text, const percl_names *missing, double *value) {
+bool percl_marker_number(const char *marker, char mark, double *value) {
+    return percl_cell_number(marker, mark == ',' ? ',' : '.', value) ||
+           percl_cell_number(marker, mark == ',' ? '.' : ',', value);
+}
+
+bool percl_cell_value(const char *text, const percl_schema *schema, double *value) {
     if (percl_cell_number(text, '.', value)) {
         return !strchr(text, ',');
     }
     *value = NAN;
-    return percl_cell_is_missing(text, missing);
+    return percl_cell_is_missing(text, schema);
 }
 
 bool percl_cell_quantity(const char *text, char mark, double *value, char *unit) {

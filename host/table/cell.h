@@ -7,15 +7,19 @@
 /* Cuts spaces, tabs and no-break spaces from both ends, in place. */
 char *percl_cell_trim(char *text, size_t length);
 
-/* Empty, NA, N/A, #N/A, NaN, null or ? in any case, or one of `others`. */
-bool percl_cell_is_missing(const char *text, const percl_names *others);
+/* Empty, NA, N/A, #N/A, NaN, null or ? in any case, as far as the schema does not take them off
+ * the list or add to it. */
+bool percl_cell_is_missing(const char *text, const percl_schema *schema);
+
+/* The value of a spelling of a missing value, if it is a number with `mark` or else the other. */
+bool percl_marker_number(const char *marker, char mark, double *value);
 
 /* A number with `mark` ('.' or ',') before its fraction. Thousands may be grouped, and a negative
  * number may be in brackets or end in its sign. */
 bool percl_cell_number(const char *text, char mark, double *value);
 
 /* A number as programs write it, with a point and no grouping, or NaN for a missing value. */
-bool percl_cell_value(const char *text, const percl_names *missing, double *value);
+bool percl_cell_value(const char *text, const percl_schema *schema, double *value);
 
 /* A number with a currency sign before it or a unit after it. `unit` has PERCL_UNIT_SIZE bytes. */
 bool percl_cell_quantity(const char *text, char mark, double *value, char *unit);

@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "table/cell.h"
 #include "table/date_column.h"
+#include "table/numbers.h"
 #include "table/sort.h"
 #include "table/spelling.h"
 #include "table/words.h"
@@ -93,19 +94,22 @@ static const char *remedy(const percl_field *field, bool regression) {
 static percl_status check_unit(const percl_sheet *sheet, size_t column, bool regression,
                                percl_error *error) {
     const percl_field *field = &sheet->fields[column];
-    const size_t others = field->words.count - field->quantities;
+    const size_t others = field->others;
     const bool amounts = field->quantities > 10 || (regression && field->quantities > others);
     if (!amounts || others == 0 || others > percl_max(3, field->quantities / 20)) {
         return PERCL_OK;
     }
-    /* Plain numbers that were read before the first word are first in `words`. If there are any,
-     * the message names the first of those, whose line was not recorded. */
-    const bool noted = field->first_word == 0;
     return PERCL_BAD_CELL(
-        sheet, noted ? field->other_line : 0, column, error,
+        sheet, field->other_line, column, error,
         "\"%s\" is not an amount in %s like the rest; correct it, declare it with --missing, or %s",
-        percl_quote(field->words.items[noted ? field->other_word : 0]).text,
+        percl_quote(field->words.items[field->other_word]).text,
         percl_quote(field->first_unit).text, remedy(field, regression));
+}
+
+/* V58 or E812.0, which stand among 250.1 and 250.10 in a column of diagnoses. */
+static bool is_code(const char *word) {
+    const size_t letters = strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return letters > 0 && strspn(word + letters, "0123456789") > 0;
 }
 
 /* Refuses a column of numbers with a few words in it. */
@@ -114,26 +118,34 @@ static percl_status check_stray_words(const percl_sheet *sheet, size_t column, b
     PERCL_TRY(check_unit(sheet, column, regression, error));
     const percl_field *field = &sheet->fields[column];
     const percl_excerpt word = percl_quote(field->words.items[field->first_word]);
+    if (field->huge_cells == field->word_cells) {
+        return PERCL_BAD_CELL(sheet, field->first_word_line, column, error,
+                              "\"%s\" is beyond float32's 3.4e38; rescale the column, declare the "
+                              "value with --missing, or leave the column out with --ignore",
+                              word.text);
+    }
     if (2 * field->other_mark_cells > field->word_cells) {
         return PERCL_BAD_CELL(sheet, field->first_word_line, column, error,
                               "\"%s\" is not a number where the decimal mark is a %s; use one mark "
                               "throughout, or give --decimal or --categorical",
                               word.text, sheet->decimal_mark == '.' ? "point" : "comma");
     }
-    size_t numbers = 0, fractions = 0;
+    size_t numbers = 0, fractions = 0, codes = 0;
     for (size_t i = 0; i < field->words.count; i++) {
         double value = 0;
         if (percl_cell_number(field->words.items[i], '.', &value) && isfinite((float)value)) {
             numbers++;
             fractions += value != floor(value);
         }
+        codes += is_code(field->words.items[i]);
     }
     const size_t words = field->words.count - numbers;
     const bool few_words = field->word_cells <= percl_max(2, field->number_cells / 20) &&
                            field->word_cells <= field->number_cells;
     const bool fractional =
         fractions > 2 && (words <= 3 || field->number_cells >= field->word_cells);
-    if (!few_words && !regression && !fractional && !(numbers > FEW && words <= 3)) {
+    const bool coded = codes == words && field->word_cells > 2;
+    if (!regression && (coded || (!few_words && !fractional && !(numbers > FEW && words <= 3)))) {
         return PERCL_OK;
     }
     return PERCL_BAD_CELL(sheet, field->first_word_line, column, error,
@@ -170,6 +182,7 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
     }
     if (field->text) {
+        PERCL_TRY(percl_sheet_merge_equals(sheet, column, error));
         PERCL_TRY(field->verbatim ? PERCL_OK : check_stray_words(sheet, column, false, error));
         field->role = PERCL_ROLE_CATEGORY;
         field->reason = why_not_categories(field);
@@ -183,6 +196,7 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error
     if (field->reason) {
         bool explained = false;
         field->role = PERCL_ROLE_IGNORED;
+        percl_sheet_narrow(sheet, column);
         PERCL_TRY(field->dates ? percl_sheet_guess_dates(sheet, column, &explained, error)
                                : PERCL_OK);
         if (explained || field->role == PERCL_ROLE_DATE) {
@@ -194,10 +208,12 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error
     if (field->text && field->number_cells > 0) {
         return percl_sheet_notice(
             sheet, error,
-            "\"%s\" mixes numbers with words such as \"%s\", and is read as categories", name.text,
-            percl_quote(field->words.items[field->first_word]).text);
+            "\"%s\" mixes numbers with words such as \"%s\", and is read as categories%s",
+            name.text, percl_quote(field->words.items[field->first_word]).text,
+            field->spellings_lost ? "; give --categorical if the spelling of its numbers matters"
+                                  : "");
     }
-    return field->text ? percl_sheet_merge_spellings(sheet, column, error) : PERCL_OK;
+    return field->text ? percl_sheet_merge_cases(sheet, column, error) : PERCL_OK;
 }
 
 /* Whether a target of whole numbers holds classes. It does if it has a few values that recur, or if
@@ -231,6 +247,7 @@ static percl_status guess_target(percl_sheet *sheet, size_t column, percl_error 
     percl_field *field = &sheet->fields[column];
     const bool regression = sheet->schema.task == PERCL_TASK_REGRESSION;
     bool classes = field->text;
+    PERCL_TRY(field->text ? percl_sheet_merge_equals(sheet, column, error) : PERCL_OK);
     if (field->text && field->word_cells == 0) {
         PERCL_TRY(holds_classes(sheet, column, &classes, error));
         if (classes ? field->words.count > 2 : field->words.count <= 100) {
@@ -263,10 +280,11 @@ static percl_status guess_target(percl_sheet *sheet, size_t column, percl_error 
     }
     if (field->words.count == 1) {
         return PERCL_BAD_CELL(sheet, 0, column, error,
-                              "the target is \"%s\" in every row; choose another with --target",
-                              percl_quote(field->words.items[0]).text);
+                              "the target is \"%s\" in every row; choose another with --target%s%s",
+                              percl_quote(field->words.items[0]).text,
+                              field->marker[0] ? ", or give --not-missing " : "", field->marker);
     }
-    return percl_sheet_merge_spellings(sheet, column, error);
+    return percl_sheet_merge_cases(sheet, column, error);
 }
 
 /* The index of a row's output that is 1, if all the others are 0 or -1. Else PERCL_NOWHERE. */
@@ -340,6 +358,8 @@ percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error) {
         if (!field->fixed) {
             PERCL_TRY((field->role == PERCL_ROLE_TARGET ? guess_target
                                                         : guess_feature)(sheet, column, error));
+        } else if (field->text) {
+            PERCL_TRY(percl_sheet_merge_equals(sheet, column, error));
         }
         if (field->role == PERCL_ROLE_DATE) {
             PERCL_TRY(percl_sheet_settle_dates(sheet, column, error));

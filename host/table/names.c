@@ -29,6 +29,26 @@ bool percl_is_utf8(const char *text) {
     return length >= 0;
 }
 
+const char *percl_text_in_form(const char *text, percl_text_form form, percl_text_buffer *buffer) {
+    const char *plain = text;
+    while (*plain && !(*plain & 0x80)) {
+        plain++;
+    }
+    if (!*plain && form != PERCL_FOLDED) {
+        return text;
+    }
+    const utf8proc_option_t options =
+        UTF8PROC_NULLTERM | UTF8PROC_STABLE |
+        (form == PERCL_DECOMPOSED ? UTF8PROC_DECOMPOSE : UTF8PROC_COMPOSE) |
+        (form == PERCL_FOLDED ? UTF8PROC_CASEFOLD : 0);
+    const utf8proc_ssize_t room = sizeof buffer->codes / sizeof *buffer->codes - 1;
+    const utf8proc_ssize_t length =
+        utf8proc_decompose((const utf8proc_uint8_t *)text, 0, buffer->codes, room, options);
+    return length >= 0 && length <= room && utf8proc_reencode(buffer->codes, length, options) >= 0
+               ? (const char *)buffer->codes
+               : text;
+}
+
 /* FNV-1a of the name in lower case, so that percl_names_match finds every spelling of a name by
  * probing from one slot. */
 static size_t first_slot(const percl_names *names, const char *name) {
@@ -76,7 +96,7 @@ size_t percl_names_find(const percl_names *names, const char *name) {
     return entry ? entry - 1 : PERCL_NOWHERE;
 }
 
-size_t percl_names_match(const percl_names *names, const char *name) {
+static size_t find_in_any_case(const percl_names *names, const char *name) {
     size_t found = percl_names_find(names, name);
     if (found != PERCL_NOWHERE || names->count == 0) {
         return found;
@@ -89,6 +109,16 @@ size_t percl_names_match(const percl_names *names, const char *name) {
             }
             found = names->slots[slot] - 1;
         }
+    }
+    return found;
+}
+
+size_t percl_names_match(const percl_names *names, const char *name) {
+    size_t found = find_in_any_case(names, name);
+    for (percl_text_form form = 0; found == PERCL_NOWHERE && form <= PERCL_DECOMPOSED; form++) {
+        percl_text_buffer buffer;
+        const char *other = names->count ? percl_text_in_form(name, form, &buffer) : name;
+        found = other == name ? found : find_in_any_case(names, other);
     }
     return found;
 }

@@ -24,7 +24,7 @@ bool percl_names_add_fresh(percl_names *names, const char *name);
 size_t percl_names_find(const percl_names *names, const char *name);
 
 /* As percl_names_find. Without an exact match, gives the item that differs only in ASCII letter
- * case, if there is just one. */
+ * case, if there is just one, or in how its accents are encoded. */
 size_t percl_names_match(const percl_names *names, const char *name);
 
 /* Sorts by value if every name is a number, else by bytes. `moved[old index]` is the new one. */
@@ -32,6 +32,15 @@ bool percl_names_sort(percl_names *names, size_t *moved);
 
 bool percl_names_copy(const percl_names *names, percl_names *copy);
 void percl_names_clear(percl_names *names);
+
+/* A text with each accent composed with its letter, or else apart from it, and perhaps with its
+ * letter case folded. The result is `text` itself if that is too long, or has nothing to change. */
+typedef enum { PERCL_COMPOSED, PERCL_DECOMPOSED, PERCL_FOLDED } percl_text_form;
+typedef struct {
+    int32_t codes[256];
+} percl_text_buffer;
+
+const char *percl_text_in_form(const char *text, percl_text_form form, percl_text_buffer *buffer);
 
 bool percl_is_utf8(const char *text);
 bool percl_same_letters(const char *a, const char *b);

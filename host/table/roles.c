@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "table/cell.h"
+#include "table/numbers.h"
 
 #include <string.h>
 
@@ -12,7 +13,9 @@ static percl_status name_columns(percl_sheet *sheet, percl_file_columns columns,
     percl_schema *schema = &sheet->schema;
     const size_t inputs = columns.width - columns.outputs;
     for (size_t i = 0; i < columns.width; i++) {
-        const char *name = columns.names ? columns.names[i] : "";
+        const char *name = columns.names                         ? columns.names[i]
+                           : columns.output_names && i >= inputs ? columns.output_names[i - inputs]
+                                                                 : "";
         if (!percl_is_utf8(name)) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "%s:%zu: the name \"%s\" is not UTF-8; name the file's encoding, as "
@@ -232,6 +235,9 @@ static void copy_role(percl_sheet *sheet, size_t column, const percl_column *exp
     field->trained_categories =
         expected->role == PERCL_ROLE_CATEGORY ? &expected->categories : NULL;
     field->date_order = expected->date_order;
+    field->binary = expected->binary;
+    field->wide = expected->wide;
+    sheet->expected_wide |= field->wide;
     memcpy(field->unit, expected->unit, sizeof field->unit);
 }
 
@@ -376,9 +382,10 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
 }
 
 percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, percl_error *error) {
-    if (columns.width == 0 || columns.width > PERCL_MOST_COLUMNS) {
+    if (columns.width == 0 ||
+        columns.width > PERCL_MOST_COLUMNS + percl_min(columns.outputs, PERCL_MOST_CATEGORIES)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %zu columns; a file may have 1 to %d",
-                          sheet->path, columns.width, PERCL_MOST_COLUMNS);
+                          sheet->path, columns.width - (columns.outputs == 1), PERCL_MOST_COLUMNS);
     }
     sheet->width = columns.width;
     sheet->outputs = columns.outputs;
@@ -386,7 +393,7 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, p
     sheet->schema.zero_based = columns.zero_based;
     sheet->fields = percl_allocate(columns.width, sizeof *sheet->fields);
     sheet->non_numbers = percl_allocate(columns.width, sizeof *sheet->non_numbers);
-    if (!sheet->fields || !sheet->non_numbers) {
+    if (!sheet->fields || !sheet->non_numbers || !percl_sheet_find_missing_numbers(sheet)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     PERCL_TRY(name_columns(sheet, columns, error));

@@ -10,8 +10,9 @@ typedef struct {
     size_t width;
     const char *const *names; /* NULL without a header */
     size_t outputs;           /* the format itself says that this many last columns are targets */
-    bool classes;             /* the format says that the target holds classes */
-    bool zero_based;          /* LIBSVM indices start at 0 */
+    const char *const *output_names; /* of those, or NULL */
+    bool classes;                    /* the format says that the target holds classes */
+    bool zero_based;                 /* LIBSVM indices start at 0 */
 } percl_file_columns;
 
 /* Names the columns and gives them their roles. */

@@ -68,7 +68,7 @@ static percl_status note_group(percl_sheet *sheet, const char *text, percl_error
     percl_sheet_keys *keys = &sheet->keys;
     /* A row without a group is one by itself. */
     double group = -1 - (double)sheet->rows;
-    if (!percl_cell_is_missing(text, &sheet->schema.missing)) {
+    if (!percl_cell_is_missing(text, &sheet->schema)) {
         /* "Ann" and "ann" are joined, since that can only make a score more honest. */
         size_t index = percl_names_match(&keys->group_names, text);
         index = index == PERCL_NOWHERE ? percl_names_add(&keys->group_names, text) : index;
@@ -95,7 +95,7 @@ static bool read_period(const char *text, double *value) {
 static percl_status note_time(percl_sheet *sheet, const char *text, bool from_number,
                               percl_error *error) {
     percl_sheet_keys *keys = &sheet->keys;
-    if (percl_cell_is_missing(text, &sheet->schema.missing)) {
+    if (percl_cell_is_missing(text, &sheet->schema)) {
         return PERCL_BAD_CELL(sheet, sheet->line, keys->time, error,
                               "the row has no time, which --time needs; fill it in, or remove the "
                               "row");

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const percl_role_names[PERCL_ROLES] = {"number", "category", "target", "weight",
-                                                   "ignored", "date"};
+const char *const percl_role_names[PERCL_ROLES] = {"number", "category", "target",
+                                                   "weight", "ignored",  "date"};
 
 static bool add_numbered(percl_names *names, const char *prefix, size_t number) {
     char name[48];
@@ -63,9 +63,15 @@ void percl_schema_count(percl_schema *schema) {
     }
 }
 
+bool percl_schema_copy_reading(const percl_schema *schema, percl_schema *copy) {
+    copy->writing = schema->writing;
+    return percl_names_copy(&schema->missing, &copy->missing) &&
+           percl_names_copy(&schema->not_missing, &copy->not_missing);
+}
+
 bool percl_schema_copy(const percl_schema *schema, percl_schema *copy) {
     *copy = *schema;
-    copy->names = copy->classes = copy->missing = (percl_names){0};
+    copy->names = copy->classes = copy->missing = copy->not_missing = (percl_names){0};
     copy->columns = percl_allocate(schema->names.count, sizeof *copy->columns);
     if (!copy->columns) {
         return false;
@@ -76,7 +82,7 @@ bool percl_schema_copy(const percl_schema *schema, percl_schema *copy) {
     }
     return percl_names_copy(&schema->names, &copy->names) &&
            percl_names_copy(&schema->classes, &copy->classes) &&
-           percl_names_copy(&schema->missing, &copy->missing);
+           percl_schema_copy_reading(schema, copy);
 }
 
 void percl_schema_clear(percl_schema *schema) {
@@ -87,6 +93,7 @@ void percl_schema_clear(percl_schema *schema) {
     percl_names_clear(&schema->names);
     percl_names_clear(&schema->classes);
     percl_names_clear(&schema->missing);
+    percl_names_clear(&schema->not_missing);
     *schema = (percl_schema){0};
 }
 

@@ -34,7 +34,16 @@ typedef struct {
     char unit[PERCL_UNIT_SIZE]; /* what its numbers are written with: "$", "%", "kg" */
     unsigned parts; /* for dates, bit 1 << part for each number that they become; else 0 */
     percl_date_order date_order;
+    bool binary; /* its numbers run from 0 to 1, so a later file may write them as false and true */
+    bool wide;   /* float32 is too coarse for its numbers, so they are also kept in float64 */
 } percl_column;
+
+/* How a file of text was written. Zeros stand for what is not known. */
+typedef struct {
+    char separator, decimal_mark;
+    size_t skipped_lines;                /* by --skip-rows */
+    char skipped_shape[PERCL_UNIT_SIZE]; /* the outline of the first of those */
+} percl_writing;
 
 typedef struct {
     percl_names names; /* one a column, in the file's order */
@@ -43,7 +52,9 @@ typedef struct {
     size_t date_parts; /* the numbers that all columns of dates become */
     percl_task task;
     percl_names classes;
-    percl_names missing;   /* further spellings of a missing value */
+    percl_names missing;     /* further spellings of a missing value */
+    percl_names not_missing; /* usual spellings of one that are values here */
+    percl_writing writing;
     bool named;            /* the names come from a header, and are not made up */
     bool from_arrays;      /* no file was read, so where a file has its target is not known */
     bool numbered_classes; /* the classes have no names, only an order */
@@ -67,6 +78,9 @@ bool percl_schema_name_position(percl_schema *schema);
 
 /* Sets every slot, `features`, `targets` and `date_parts` from the roles. */
 void percl_schema_count(percl_schema *schema);
+
+/* Copies what says how to read a file, whatever its columns: `writing` and the missing values. */
+bool percl_schema_copy_reading(const percl_schema *schema, percl_schema *copy);
 
 /* Copies all but the columns' categories into a zeroed schema. */
 bool percl_schema_copy(const percl_schema *schema, percl_schema *copy);

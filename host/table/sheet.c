@@ -9,27 +9,46 @@
 
 enum { MOST_NOTICES = 100 };
 
-percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error) {
-    sheet->decimal_mark = '.';
-    if (sheet->expected && !percl_names_copy(&sheet->expected->missing, &sheet->schema.missing)) {
-        return PERCL_OUT_OF_MEMORY(error);
+static bool lists(percl_option_values given, const char *text) {
+    size_t i = 0;
+    while (i < given.count && strcmp(given.values[i], text) != 0) {
+        i++;
     }
-    for (size_t i = 0; i < sheet->settings->missing.count; i++) {
-        const char *word = sheet->settings->missing.values[i];
-        if (!percl_is_utf8(word)) {
-            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "--missing needs UTF-8 text");
+    return i < given.count;
+}
+
+/* Gathers the texts of an option, and those that the model remembers and no option takes back. */
+static percl_status gather(percl_option_values given, const percl_names *remembered,
+                           percl_option_values opposite, percl_names *names, percl_error *error) {
+    for (size_t i = 0; i < remembered->count + given.count; i++) {
+        const bool old = i < remembered->count;
+        const char *text = old ? remembered->items[i] : given.values[i - remembered->count];
+        if (!percl_is_utf8(text) || (!old && lists(opposite, text))) {
+            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                              "--%s \"%s\" is not UTF-8, or is also given to --%s", given.option,
+                              percl_quote(text).text, opposite.option);
         }
-        if (percl_names_add(&sheet->schema.missing, word) == PERCL_NOWHERE) {
+        if (!lists(opposite, text) && percl_names_add(names, text) == PERCL_NOWHERE) {
             return PERCL_OUT_OF_MEMORY(error);
         }
     }
     return PERCL_OK;
 }
 
+percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error) {
+    const percl_data_settings *settings = sheet->settings;
+    const percl_schema *known = sheet->expected ? sheet->expected : &(percl_schema){0};
+    sheet->decimal_mark = '.';
+    PERCL_TRY(gather(settings->missing, &known->missing, settings->not_missing,
+                     &sheet->schema.missing, error));
+    return gather(settings->not_missing, &known->not_missing, settings->missing,
+                  &sheet->schema.not_missing, error);
+}
+
 void percl_sheet_clear(percl_sheet *sheet) {
     for (size_t i = 0; sheet->fields && i < sheet->width; i++) {
         percl_names_clear(&sheet->fields[i].words);
-        percl_names_clear(&sheet->fields[i].spellings);
+        free(sheet->fields[i].spellings);
         free(sheet->fields[i].exact);
         free(sheet->fields[i].dates);
     }
@@ -43,6 +62,7 @@ void percl_sheet_clear(percl_sheet *sheet) {
     free(sheet->keys.dates.bytes);
     free(sheet->fields);
     free(sheet->non_numbers);
+    free(sheet->missing_numbers);
     free(sheet->cells);
 }
 

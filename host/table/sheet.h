@@ -8,32 +8,47 @@
 #include "options/data_settings.h"
 #include "table/schema.h"
 
+typedef struct {
+    uint32_t row;
+    char text[28];
+} percl_spelling;
+
 /* One column of a sheet. Its cells hold numbers until the first word is read. From then on it is a
  * text column, and every cell, earlier ones too, holds an index into `words`. */
 typedef struct {
     percl_role role;
     bool text;
-    bool fixed; /* an option, the format or the model settled its kind, so it is not guessed */
-    bool
-        verbatim; /* a text is a word, even if it spells a number or, as a label, a missing value */
+    bool fixed;    /* an option, the format or the model settled its kind, so it is not guessed */
+    bool verbatim; /* a text is a word, even if it spells a number or a missing value */
     bool too_many_words; /* `words` is full, and further words are not kept */
     bool unnamed_first;  /* the first column, with an empty name: often row numbers */
     const char *reason;  /* why it is left out, if it is */
 
+    /* Numbers (numbers.h). */
+    bool wide, binary; /* as in percl_column */
+    int closeness;     /* rises with each number that lies very near the one before it */
+    double last;
+    double sum;    /* of the file's numbers so far, also where they are kept as words */
+    double *exact; /* [capacity] if `wide`, and for dates [rows]; else NULL */
+    /* The numbers whose spelling their float32 does not give back, in case words follow. */
+    percl_spelling *spellings;
+    size_t spelling_count;
+    bool spellings_lost; /* there were too many */
+
     percl_names words;
-    percl_names spellings; /* how the file first wrote labels that are numbers, such as +1 */
     const percl_names *trained_categories; /* those of the expected schema, or NULL */
     size_t number_cells, word_cells;
     size_t other_mark_cells; /* word cells that would be numbers with the other decimal mark */
+    size_t huge_cells;       /* word cells that are numbers too large for float32 */
     size_t first_word, first_word_line; /* the first word's index in `words`, and its line */
+    char marker[8];                     /* the first word that was read as missing, such as NA */
 
     /* Words such as "3 kg" are quantities. If all have one unit, the column holds numbers. */
     char first_unit[PERCL_UNIT_SIZE];
-    size_t quantities;             /* how many of `words` have `first_unit` */
-    size_t other_word, other_line; /* the first word that does not, and its line */
+    size_t quantities, zeros;      /* how many of `words` have `first_unit`, or are a bare 0 */
+    size_t others;                 /* the rest, */
+    size_t other_word, other_line; /* the first of them, and its line if that is known */
     char unit[PERCL_UNIT_SIZE];    /* the column's unit, once that is decided */
-
-    double *exact; /* [rows] as in a data set, or NULL */
 
     /* Cells that may be dates (date_column.h). Rows from `date_count` on have none. */
     percl_date *dates;
@@ -67,6 +82,7 @@ typedef struct {
     bool keep_unlabelled;         /* keep rows that have no target */
     char decimal_mark;            /* '.' or ',' */
     const char *ambiguous_marks;  /* could mark thousands or a fraction in this file; or NULL */
+    bool narrow;                  /* the format's numbers are no finer than float32 */
     bool features_only;           /* ignore targets and weights */
     bool line_is_row;             /* the format is binary, so `line` counts rows */
 
@@ -78,7 +94,10 @@ typedef struct {
     size_t outputs;      /* as in percl_file_columns */
     size_t *non_numbers; /* the columns that start as targets, weights or categories */
     size_t non_number_count;
-    float *cells; /* [rows, width] */
+    double *missing_numbers; /* the values of those of the schema's `missing` that are numbers */
+    size_t missing_number_count;
+    bool expected_wide; /* some column is wide from the start */
+    float *cells;       /* [rows, width] */
     size_t rows, capacity;
     size_t skipped; /* rows left out for having no target */
     percl_names notices;

@@ -2,118 +2,205 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "base/text.h"
 #include "table/cell.h"
+#include "table/same_value.h"
 #include "table/words.h"
 
 #include <string.h>
 
 enum {
-    MOST_COMPARED = 2000, /* words in a column, since each is compared with each */
-    LEAST_LETTERS = 3     /* in shorter words case often matters: a and A, Aa and AA */
+    MOST_SPELLINGS = 1 << 15, /* that a sheet remembers, shared among its columns */
+    MOST_ANY_CASE = 2000,     /* words in a column. More are codes, in which case often matters, */
+    LEAST_LETTERS = 3         /* as it does in shorter words: a and A, Aa and AA */
 };
 
-static size_t commonest_spelling(const percl_names *words, const size_t *counts, size_t word) {
-    size_t best = word;
-    const char *text = words->items[word];
-    const bool merges = strlen(text) >= LEAST_LETTERS || percl_same_letters(text, "no");
-    for (size_t i = 0; merges && i < words->count; i++) {
-        if ((counts[i] > counts[best] || (counts[i] == counts[best] && i < best)) &&
-            percl_same_letters(words->items[i], text)) {
-            best = i;
-        }
+const char *percl_number_as_word(const char *text, char mark, double value,
+                                 percl_number_name *buffer) {
+    const size_t length = strspn(text, mark == '.' ? "0123456789+-eE." : "0123456789+-eE,");
+    if (!text[strspn(text, "0123456789")]) {
+        return text;
     }
-    return best;
+    if (text[length] || length >= sizeof buffer->text || text[length - 1] == '-') {
+        *buffer = percl_name_number(value);
+        return buffer->text;
+    }
+    for (size_t i = 0; i <= length; i++) {
+        buffer->text[i] = (char)(text[i] == ',' ? '.' : text[i]);
+    }
+    return buffer->text;
 }
 
-static percl_status merge(percl_sheet *sheet, size_t column, const size_t *counts,
-                          percl_names *merged, size_t *moved, percl_error *error) {
-    const percl_names *words = &sheet->fields[column].words;
-    const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
-    const bool target = sheet->fields[column].role == PERCL_ROLE_TARGET;
-    size_t lone = 0, lone_count = 0;
+/* Whether a number is sure to be written as percl_name_float writes it. */
+static bool is_standard(const char *text, char mark) {
+    text += *text == '-' && text[1] != '0';
+    size_t length = 0;
+    bool fraction = false;
+    for (; (text[length] >= '0' && text[length] <= '9') || text[length] == mark; length++) {
+        fraction |= text[length] == mark;
+    }
+    return !text[length] && length <= 6 && *text != mark &&
+           (*text != '0' || length == 1 || text[1] == mark) &&
+           !(fraction && text[length - 1] <= '0');
+}
+
+bool percl_sheet_note_spelling(percl_sheet *sheet, size_t column, const char *text, double value) {
+    percl_field *field = &sheet->fields[column];
+    if (is_standard(text, sheet->decimal_mark)) {
+        return true;
+    }
+    percl_number_name buffer;
+    const char *word = percl_number_as_word(text, sheet->decimal_mark, value, &buffer);
+    const size_t count = field->spelling_count, room = MOST_SPELLINGS / sheet->width;
+    if (count == room || strlen(word) >= sizeof field->spellings->text) {
+        field->spellings_lost = true;
+        return true;
+    }
+    if (!field->spellings && !(field->spellings = percl_allocate(room, sizeof *field->spellings))) {
+        return false;
+    }
+    field->spellings[count].row = (uint32_t)sheet->rows;
+    memcpy(field->spellings[count].text, word, strlen(word) + 1);
+    field->spelling_count++;
+    return true;
+}
+
+/* Words with the same key are merged. */
+typedef enum { BY_ACCENTS, BY_NUMBER, BY_TRUTH, BY_LETTERS } likeness;
+
+typedef struct {
+    percl_number_name number;
+    percl_text_buffer text;
+} key_buffer;
+
+static const char *key_of(const char *word, likeness by, key_buffer *buffer) {
+    const bool named_truth = percl_same_letters(word, "true") || percl_same_letters(word, "false");
+    switch (by) {
+    case BY_NUMBER:
+        return percl_number_key(word, &buffer->number);
+    case BY_TRUTH:
+        return percl_truth(word) ? "true" : "false";
+    case BY_LETTERS:
+        return strlen(word) >= LEAST_LETTERS || percl_same_letters(word, "no")
+                   ? percl_text_in_form(word, PERCL_FOLDED, &buffer->text)
+                   : word;
+    default:
+        return percl_text_in_form(word, named_truth ? PERCL_FOLDED : PERCL_COMPOSED, &buffer->text);
+    }
+}
+
+/* `groups` gets each word's group, and `chosen` each group's word: the commonest spelling, or for
+ * a number the first. */
+static bool group_words(const percl_names *words, likeness by, const size_t *counts,
+                        percl_names *keys, size_t *groups, size_t *chosen) {
     for (size_t i = 0; i < words->count; i++) {
-        const size_t best = commonest_spelling(words, counts, i);
-        const bool first = merged->count == i; /* nothing was merged so far */
-        moved[i] = percl_names_add(merged, words->items[best]);
-        if (moved[i] == PERCL_NOWHERE) {
-            return PERCL_OUT_OF_MEMORY(error);
+        key_buffer buffer;
+        const size_t known = keys->count;
+        const size_t group = groups[i] =
+            percl_names_add(keys, key_of(words->items[i], by, &buffer));
+        if (group == PERCL_NOWHERE) {
+            return false;
         }
-        if (best != i && first) {
-            PERCL_TRY(percl_sheet_notice(
-                sheet, error, "in \"%s\", \"%s\" is read as \"%s\" (%s keeps letter case)",
-                name.text, percl_quote(words->items[i]).text, percl_quote(words->items[best]).text,
-                target ? "--task classification" : "--categorical"));
-        } else if (best == i && counts[i] == 1) {
-            lone = i;
-            lone_count++;
+        if (group == known || (by != BY_NUMBER && counts[i] > counts[chosen[group]])) {
+            chosen[group] = i;
         }
     }
-    if (lone_count == 1 && words->count <= 10 && sheet->rows >= 10 * words->count) {
-        return percl_sheet_notice(sheet, error, "in \"%s\", only one row has \"%s\"; is it a slip?",
-                                  name.text, percl_quote(words->items[lone]).text);
-    }
-    return PERCL_OK;
+    return true;
 }
 
-percl_status percl_sheet_merge_spellings(percl_sheet *sheet, size_t column, percl_error *error) {
-    percl_names *words = &sheet->fields[column].words;
-    if (words->count > MOST_COMPARED) {
-        return PERCL_OK;
+static percl_status explain_merge(percl_sheet *sheet, size_t column, const size_t *groups,
+                                  const size_t *chosen, percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    size_t word = 0;
+    while (word < field->words.count && chosen[groups[word]] == word) {
+        word++;
     }
+    return word == field->words.count
+               ? PERCL_OK
+               : percl_sheet_notice(
+                     sheet, error, "in \"%s\", \"%s\" is read as \"%s\" (%s keeps them apart)",
+                     percl_quote(sheet->schema.names.items[column]).text,
+                     percl_quote(field->words.items[word]).text,
+                     percl_quote(field->words.items[chosen[groups[word]]]).text,
+                     field->role == PERCL_ROLE_TARGET ? "--task classification" : "--categorical");
+}
+
+static percl_status merge(percl_sheet *sheet, size_t column, likeness by, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    const size_t count = field->words.count;
     size_t *counts = percl_sheet_count_words(sheet, column);
-    size_t *moved = percl_allocate(words->count, sizeof *moved);
-    percl_names merged = {0};
-    const percl_status status = counts && moved
-                                    ? merge(sheet, column, counts, &merged, moved, error)
-                                    : (percl_status)PERCL_OUT_OF_MEMORY(error);
-    if (status == PERCL_OK) {
-        percl_sheet_replace_words(sheet, column, moved);
-        percl_names_clear(words);
-        *words = merged;
-    } else {
-        percl_names_clear(&merged);
+    size_t *groups = percl_allocate(2 * count, sizeof *groups);
+    percl_names keys = {0}, merged = {0};
+    bool ok =
+        counts && groups && group_words(&field->words, by, counts, &keys, groups, groups + count);
+    /* A label goes out as the file writes it. A category that is a number is only ever matched. */
+    const bool standard = by == BY_NUMBER && field->role != PERCL_ROLE_TARGET;
+    const bool changes = standard || keys.count < count;
+    for (size_t group = 0; ok && changes && group < keys.count; group++) {
+        ok = percl_names_add(&merged, standard ? keys.items[group]
+                                               : field->words.items[groups[count + group]]) !=
+             PERCL_NOWHERE;
     }
+    const percl_status status = !ok ? PERCL_OUT_OF_MEMORY(error)
+                                : by >= BY_TRUTH
+                                    ? explain_merge(sheet, column, groups, groups + count, error)
+                                    : PERCL_OK;
+    if (status == PERCL_OK && changes) {
+        percl_sheet_replace_words(sheet, column, groups);
+        field->first_word = count ? groups[field->first_word] : 0;
+        field->other_word = count ? groups[field->other_word] : 0;
+        const percl_names old = field->words;
+        field->words = merged;
+        merged = old;
+    }
+    percl_names_clear(&merged);
+    percl_names_clear(&keys);
     free(counts);
-    free(moved);
+    free(groups);
     return status;
 }
 
-percl_status percl_sheet_note_spelling(percl_sheet *sheet, size_t column, const char *text,
-                                       percl_error *error) {
+percl_status percl_sheet_merge_equals(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
-    double value = 0;
-    if (field->role == PERCL_ROLE_TARGET && field->text && sheet->decimal_mark == '.' &&
-        field->spellings.count < PERCL_MOST_CATEGORIES && percl_parse_double(text, &value) &&
-        percl_names_find(&field->words, percl_name_number(value).text) == PERCL_NOWHERE &&
-        percl_names_add(&field->spellings, text) == PERCL_NOWHERE) {
-        return PERCL_OUT_OF_MEMORY(error);
+    /* A part of a later file may happen to have only numbers. Its words are matched one by one. */
+    if (field->too_many_words || field->trained_categories ||
+        (field->verbatim && field->role == PERCL_ROLE_TARGET) ||
+        (sheet->expected && !sheet->expected->numbered_classes)) {
+        return PERCL_OK;
     }
-    return PERCL_OK;
+    if (field->word_cells == 0) {
+        return merge(sheet, column, BY_NUMBER, error);
+    }
+    if (field->fixed || !percl_all_truths(&field->words)) {
+        return merge(sheet, column, BY_ACCENTS, error);
+    }
+    field->word_cells += field->number_cells;
+    field->number_cells = 0;
+    return merge(sheet, column, BY_TRUTH, error);
 }
 
-bool percl_sheet_restore_spellings(percl_sheet *sheet, size_t column) {
-    percl_field *field = &sheet->fields[column];
-    const char **chosen = percl_allocate(field->words.count, sizeof *chosen);
-    for (size_t i = 0; chosen && i < field->spellings.count; i++) {
-        const char *text = field->spellings.items[i];
-        double value = 0;
-        percl_parse_double(text, &value);
-        const size_t word = percl_names_find(&field->words, percl_name_number(value).text);
-        if (word != PERCL_NOWHERE && percl_names_find(&field->words, text) == PERCL_NOWHERE) {
-            chosen[word] = text;
-        }
+static percl_status point_out_slip(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_names *words = &sheet->fields[column].words;
+    size_t *counts = percl_sheet_count_words(sheet, column), lone = 0, lone_count = 0;
+    if (!counts) {
+        return PERCL_OUT_OF_MEMORY(error);
     }
-    percl_names spelt = {0};
-    bool ok = chosen != NULL;
-    for (size_t i = 0; ok && i < field->words.count; i++) {
-        ok = percl_names_add_fresh(&spelt, chosen[i] ? chosen[i] : field->words.items[i]);
+    for (size_t i = 0; i < words->count; i++) {
+        lone = counts[i] == 1 ? i : lone;
+        lone_count += counts[i] == 1;
     }
-    free(chosen);
-    percl_names_clear(&field->spellings);
-    percl_names_clear(ok ? &field->words : &spelt);
-    if (ok) {
-        field->words = spelt;
+    free(counts);
+    return lone_count == 1 && words->count <= 10 && sheet->rows >= 10 * words->count
+               ? percl_sheet_notice(sheet, error,
+                                    "in \"%s\", only one row has \"%s\"; is it a slip?",
+                                    percl_quote(sheet->schema.names.items[column]).text,
+                                    percl_quote(words->items[lone]).text)
+               : PERCL_OK;
+}
+
+percl_status percl_sheet_merge_cases(percl_sheet *sheet, size_t column, percl_error *error) {
+    if (sheet->fields[column].words.count > MOST_ANY_CASE) {
+        return PERCL_OK;
     }
-    return ok;
+    PERCL_TRY(merge(sheet, column, BY_LETTERS, error));
+    return point_out_slip(sheet, column, error);
 }

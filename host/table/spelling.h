@@ -4,15 +4,20 @@
 
 #include "table/sheet.h"
 
-/* Labels that are numbers are stored in one standard form, so that +1 and 1.0 are one class. This
- * remembers how the file first wrote such a label. */
-percl_status percl_sheet_note_spelling(percl_sheet *sheet, size_t column, const char *text,
-                                       percl_error *error);
+/* The word that a cell which is a number becomes in a text column: its own text, with a point as
+ * the mark, so that the codes 250.1, 250.10 and 007 stay what they are. */
+const char *percl_number_as_word(const char *text, char mark, double value,
+                                 percl_number_name *buffer);
 
-/* Renames a target's classes to the spellings that were noted. False when out of memory. */
-bool percl_sheet_restore_spellings(percl_sheet *sheet, size_t column);
+/* Remembers how the current row's number is written, while its column may yet turn out to be text.
+ * False when out of memory. */
+bool percl_sheet_note_spelling(percl_sheet *sheet, size_t column, const char *text, double value);
+
+/* Merges the words of a text column that cannot but be one value: accents that are encoded in two
+ * ways, the ways to write true and false, and in a column of numbers alone 1, +1 and 1.0. */
+percl_status percl_sheet_merge_equals(percl_sheet *sheet, size_t column, percl_error *error);
 
 /* Merges words that differ only in letter case, and adds a notice for a likely typing mistake. */
-percl_status percl_sheet_merge_spellings(percl_sheet *sheet, size_t column, percl_error *error);
+percl_status percl_sheet_merge_cases(percl_sheet *sheet, size_t column, percl_error *error);
 
 #endif

@@ -7,7 +7,7 @@
 #include "table/dataset.h"
 #include "table/guess.h"
 #include "table/row_keys.h"
-#include "table/spelling.h"
+#include "table/same_value.h"
 #include "table/words.h"
 
 #include <math.h>
@@ -33,12 +33,13 @@ static bool make_schema(percl_sheet *sheet, size_t width, percl_schema *schema) 
     schema->zero_based = sheet->schema.zero_based;
     schema->numbered_classes = width < sheet->width;
     schema->columns = percl_allocate(width, sizeof *schema->columns);
-    bool ok = schema->columns && percl_names_copy(&sheet->schema.missing, &schema->missing);
+    bool ok = schema->columns && percl_schema_copy_reading(&sheet->schema, schema);
     for (size_t i = 0; ok && i < width; i++) {
         const percl_field *field = &sheet->fields[i];
         percl_column *column = &schema->columns[i];
         column->role = field->role;
         column->parts = field->parts;
+        column->wide = field->wide;
         column->date_order = field->date_order;
         memcpy(column->unit, field->unit, sizeof column->unit);
         ok = schema->numbered_classes && i + 1 == width
@@ -48,7 +49,7 @@ static bool make_schema(percl_sheet *sheet, size_t width, percl_schema *schema) 
             ok = sort_words(sheet, i, &column->categories);
         } else if (ok && field->role == PERCL_ROLE_TARGET &&
                    schema->task == PERCL_TASK_CLASSIFICATION) {
-            ok = percl_sheet_restore_spellings(sheet, i) && sort_words(sheet, i, &schema->classes);
+            ok = sort_words(sheet, i, &schema->classes);
         }
     }
     percl_schema_count(schema);
@@ -73,8 +74,10 @@ static void describe(const percl_field *field, const percl_names *words, double 
         used = percl_format(text, size, "%s to %s", percl_name_date(least).text,
                             percl_name_date(most).text);
     } else if (least <= most) {
-        used = least == most ? percl_format(text, size, "always %g", least)
-                             : percl_format(text, size, "%g to %g", least, most);
+        const int digits = field->wide ? 15 : 6;
+        used = least == most
+                   ? percl_format(text, size, "always %.*g", digits, least)
+                   : percl_format(text, size, "%.*g to %.*g", digits, least, digits, most);
         if (field->unit[0]) {
             used += percl_format(text + used, size - (size_t)used, " %s", field->unit);
         }
@@ -85,7 +88,7 @@ static void describe(const percl_field *field, const percl_names *words, double 
 }
 
 static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
-    const percl_schema *schema = &data->schema;
+    percl_schema *schema = &data->schema;
     const size_t width = schema->names.count;
     float *least = percl_allocate(width, sizeof *least),
           *most = percl_allocate(width, sizeof *most);
@@ -107,11 +110,13 @@ static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
     }
     data->complete = true;
     for (size_t i = 0; ok && i < width; i++) {
-        const percl_column *column = &schema->columns[i];
+        percl_column *column = &schema->columns[i];
+        column->binary = column->role == PERCL_ROLE_NUMBER && least[i] == 0 && most[i] == 1;
         data->complete &= missing[i] == 0 || !percl_is_feature(column);
-        const double *exact = sheet->fields[i].exact;
+        double *exact = sheet->fields[i].exact;
         double from = exact ? INFINITY : least[i], to = exact ? -INFINITY : most[i];
         for (size_t row = 0; exact && row < sheet->rows; row++) {
+            exact[row] = isnan(*percl_sheet_cell(sheet, row, i)) ? (double)NAN : exact[row];
             from = fmin(from, exact[row]);
             to = fmax(to, exact[row]);
         }
@@ -177,6 +182,51 @@ static bool split_cells(percl_sheet *sheet, percl_data *data) {
     return true;
 }
 
+/* NA may be North America or Namibia. In a feature, that is likely only among words like it. */
+static percl_status note_marker(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    bool likely = field->role == PERCL_ROLE_TARGET && field->word_cells > 0;
+    for (size_t i = 0; field->role == PERCL_ROLE_CATEGORY && i < field->words.count; i++) {
+        const char *word = field->words.items[i];
+        likely |= strlen(word) == strlen(field->marker) && *word >= 'A' && *word <= 'Z';
+    }
+    return likely && !sheet->expected
+               ? percl_sheet_notice(
+                     sheet, error,
+                     "in \"%s\", \"%s\" is read as missing (--not-missing %s keeps it)",
+                     percl_quote(sheet->schema.names.items[column]).text, field->marker,
+                     field->marker)
+               : PERCL_OK;
+}
+
+static percl_status note_new_values(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    const percl_names *trained = field->trained_categories;
+    const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
+    double value = 0;
+    /* Among words, numbers are codes, and 250.10 need not be 250.1. Words sort after numbers. */
+    bool unseen = false,
+         codes = trained->count && !percl_parse_double(trained->items[trained->count - 1], &value);
+    for (size_t i = 0; i < field->words.count && (codes || !unseen); i++) {
+        const char *word = field->words.items[i];
+        const size_t found = percl_match_value(trained, word);
+        if (found == PERCL_NOWHERE && !unseen) {
+            unseen = true;
+            PERCL_TRY(percl_sheet_notice(
+                sheet, error,
+                "\"%s\" has values such as \"%s\" that were rare or absent in training", name.text,
+                percl_quote(word).text));
+        } else if (found != PERCL_NOWHERE && codes && strcmp(word, trained->items[found]) != 0 &&
+                   percl_parse_double(word, &value) && percl_truth(word) < 0) {
+            codes = false;
+            PERCL_TRY(percl_sheet_notice(sheet, error, "in \"%s\", \"%s\" is read as \"%s\"",
+                                         name.text, percl_quote(word).text,
+                                         percl_quote(trained->items[found]).text));
+        }
+    }
+    return PERCL_OK;
+}
+
 static percl_status add_notices(percl_sheet *sheet, percl_error *error) {
     if (sheet->skipped) {
         PERCL_TRY(percl_sheet_notice(sheet, error, "skipped %zu %s without a target",
@@ -184,18 +234,8 @@ static percl_status add_notices(percl_sheet *sheet, percl_error *error) {
     }
     for (size_t column = 0; column < sheet->width; column++) {
         const percl_field *field = &sheet->fields[column];
-        for (size_t i = 0; field->trained_categories && i < field->words.count; i++) {
-            if (percl_names_match(field->trained_categories, field->words.items[i]) ==
-                PERCL_NOWHERE) {
-                PERCL_TRY(percl_sheet_notice(
-                    sheet, error,
-                    "\"%s\" has values such as \"%s\" that were rare or absent in "
-                    "training",
-                    percl_quote(sheet->schema.names.items[column]).text,
-                    percl_quote(field->words.items[i]).text));
-                break;
-            }
-        }
+        PERCL_TRY(field->marker[0] ? note_marker(sheet, column, error) : PERCL_OK);
+        PERCL_TRY(field->trained_categories ? note_new_values(sheet, column, error) : PERCL_OK);
     }
     return PERCL_OK;
 }

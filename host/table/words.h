@@ -8,7 +8,10 @@
 percl_status percl_sheet_to_numbers(percl_sheet *sheet, size_t column, percl_error *error);
 percl_status percl_sheet_to_text(percl_sheet *sheet, size_t column, percl_error *error);
 
-/* Sets the column's unit if all its cells are numbers written with the same one. */
+/* Notes whether a new word is an amount in the column's unit. `line` is 0 if it is not known. */
+void percl_sheet_note_unit(percl_sheet *sheet, size_t column, size_t word, size_t line);
+
+/* Sets the column's unit if all its cells are numbers written with the same one, or are 0. */
 bool percl_sheet_find_unit(percl_sheet *sheet, size_t column);
 
 /* For each word of a text column, how many rows have it. The caller frees the counts. NULL when out

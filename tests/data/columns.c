@@ -72,7 +72,7 @@ Test(columns, missing_values_weights_and_rows_without_a_target) {
 
 Test(columns, numbers_among_words_are_categories) {
     percl_data *data = read_text("card,y\n2,p\n10,q\nJ,p\nQ,q\n2.0,p\nK,q\n", "");
-    EXPECT_FEATURES(data, 1, 0, 2, 4, 1, 3);
+    EXPECT_FEATURES(data, 1, 0, 3, 5, 2, 4);
     expect_notice(data, "mixes numbers with words");
     percl_data_free(data);
 }
@@ -134,9 +134,6 @@ Test(columns, likely_slips_are_pointed_out) {
     percl_data *data = read_text(text, "");
     expect_notice(data, "only one row has \"Oslo.\"");
     percl_data_free(data);
-    data = read_text("city,x,y\nOslo,1,2.5\nRome,2,3\nTotal,3,5.5\n", "");
-    expect_notice(data, "line 4 looks like a row of totals");
-    percl_data_free(data);
 }
 
 static const char *amounts_with(const char *format, const char *stray, int place) {
@@ -154,7 +151,7 @@ Test(columns, one_stray_among_amounts_is_named) {
     refuse_text(amounts_with("%d kg", "9 lb", 7), "", ":9: column \"w\": \"9 lb\" is not an");
     refuse_text(amounts_with("$%d", "$-", 29), "target=w", ":31: column \"w\": \"$-\" is not an");
     refuse_text(amounts_with("%d kg", "1e99 kg", 7), "", ":9: column \"w\": \"1e99 kg\" is not");
-    refuse_text(amounts_with("%d%%", "0", 0), "", "\"0\" is not an amount in %");
+    refuse_text(amounts_with("%d%%", "7", 0), "", "\"7\" is not an amount in %");
     refuse_text(amounts_with("%d kg", "unknown", 5), "numeric=w", ":7: column \"w\": \"unknown\"");
     refuse_text(amounts_with("%d\xB0", "1", 5), "numeric=w", ":2: column \"w\"");
     percl_data *data = read_text(amounts_with("R$ %d", "unknown", 0), "missing=unknown");

@@ -88,7 +88,8 @@ Test(formats, headers_that_lie_are_refused) {
     refuse_text("2 2 1\n1 2\n0\n3 x\n1\n", "", ":4: column 2: \"x\" is not a number");
     refuse_text("1 1:1\n0 4000000000:1\n", "", ":2: \"4000000000:1\" is past the limit");
     refuse_text("1 2:1 1:1\n", "", "sort each line's indices");
-    refuse_text("1,2 1:1\n", "", ":1: \"1,2\" is not a label");
+    refuse_text("1,x 1:1\n", "", ":1: \"1,x\" is not a label");
+    refuse_text("1 1:1\n0 250001:1\n", "", "is past the limit of 250000");
 }
 
 Test(formats, libsvm_fills_in_zeros) {
@@ -97,6 +98,46 @@ Test(formats, libsvm_fills_in_zeros) {
     EXPECT_TARGETS(data, 1, 0, 1);
     cr_assert_str_eq(percl_data_class(data, 1), "+1");
     percl_data_free(data);
+}
+
+Test(formats, libsvm_takes_its_highest_index) {
+    percl_data *data = read_text("1 1:1\n0 250000:1\n", "");
+    cr_assert_eq(percl_data_about(data)->features, 250000);
+    percl_data_free(data);
+}
+
+Test(formats, libsvm_rows_may_list_several_labels) {
+    percl_data *data = read_text("10,2 1:1\n 2:1\n7 1:3\n", "");
+    cr_assert_eq(percl_data_about(data)->task, PERCL_TASK_MULTILABEL);
+    cr_assert_str_eq(percl_data_column(data, 4)->name, "10");
+    EXPECT_TARGETS(data, 1, 0, 1, 0, 0, 0, 0, 1, 0);
+    percl_encoder *encoder = fit(data, PERCL_SCALE_NONE, 0);
+    percl_data_free(data);
+    data = read_for(encoder, "7 2:1\n10,99 1:1\n", "");
+    EXPECT_TARGETS(data, 0, 1, 0, 0, 0, 1);
+    expect_notice(data, "labels that training never saw");
+    percl_data_free(data);
+    percl_encoder_free(encoder);
+}
+
+Test(formats, npy_labels_may_be_text) {
+    const char *features = npy_file("|u1", false, "3, 1", BYTES("\1\2\3"));
+    const char *labels[] = {
+        npy_file("<U2", false, "3,", BYTES("\xE9\0\0\0t\0\0\0a\0\0\0\0\0\0\0\xE9\0\0\0t\0\0\0")),
+        npy_file("|S3", false, "3, 1", BYTES("éta\0\0ét"))};
+    for (size_t i = 0; i < 2; i++) {
+        percl_data *data = read_path(features, with_labels(labels[i]));
+        EXPECT_TARGETS(data, 1, 0, 1);
+        cr_assert_str_eq(percl_data_class(data, 1), "ét");
+        percl_data_free(data);
+    }
+    refuse_path(labels[1], "", "only --labels may");
+}
+
+Test(formats, other_compressors_are_named_with_their_pipe) {
+    refuse_path(file_of(BYTES("BZh91AY&SY\0\1")), "", "bzip2 -dc FILE | percl");
+    refuse_path(file_of(BYTES("\xFD\x37zXZ\0\0")), "format=npy", "xz -dc FILE | percl");
+    refuse_path(file_of(BYTES("\x28\xB5\x2F\xFD\4")), "", "zstd -dc FILE | percl");
 }
 
 Test(formats, fann_outputs_decide_the_task) {

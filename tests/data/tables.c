@@ -25,6 +25,8 @@ Test(tables, every_way_of_saving_gives_the_same_data) {
         "a,b,y\n\"1,5\",-2,p\n\"1234,25\",4,q\n\"0,125\",6,p\n",
         "a,b,y\n1.5,(2),p\n\"1,234.25\",4,q\n1.25E-01,6,p\n",
         "a\tb\ty\n1.5\t−2\tp\n1234.25\t4\tq\n0.125\t6\tp\n",
+        "1.5  -2\tp\n1234.25  4\tq\n0.125  6\tp\n",
+        "a b y\n1,5 -2 p\n1234,25 4 q\n0,125 6 p\n",
         "a|b|y\n1.5|-2|p\n1234.25|4|q\n0.125|6|p\n",
         "      a   b  y\n    1.5  -2\tp \n1234.25   4  q\n  0.125   6  p\n",
         " a , b , y \n 1.5 , -2 , p\xC2\xA0\n\n1234.25, 4, \"q\"\n,,\n  \n0.125, 6, p\n,,\n",
@@ -111,6 +113,7 @@ Test(tables, what_is_ambiguous_or_broken_names_its_place) {
         {"a,y\n1,p\n2,q\n", "target=z", "names no column; the file has \"a\", \"y\""},
         {"a,y\n1,p\n2,q\n", "target=y ignore=y", "give each column one role"},
         {"a,w,y\n1,1,p\n2,-1,q\n", "weight-column=w", ":3: column \"w\": the row's weight"},
+        {"a,y\n1.1e39,p\n1.2e39,q\n", "", ":2: column \"a\": \"1.1e39\" is beyond float32"},
         {"PK\3\4", "", "save it as CSV"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -136,6 +139,7 @@ Test(tables, limits_are_named) {
     refuse_repeated("", "1;", 250001, "limit of 250000 columns");
     refuse_repeated("a,y\n1,p\n2,", "x", (1 << 20) + 1, ":3: a cell is longer than the limit");
     refuse_repeated("a,y\n1,p\n2,\"", "3,q\n", 1 << 20, ":3: a cell is longer than the limit");
+    refuse_repeated("a,y\n1,p\n", "\n", 5000000, "nearly all lines so far are blank");
     refuse_repeated("", "x", (16 << 20) + 1, ":1: the line is longer than the limit");
 }
 
@@ -152,6 +156,19 @@ Test(tables, large_columns_of_words) {
     expect_values(percl_data_targets(data) + 7, 1, LIST(7));
     percl_data_free(data);
     refuse_text(text, "categorical=key", "more than 65536 different values");
+    free(text);
+}
+
+Test(tables, a_column_may_have_50000_categories) {
+    enum { VALUES = 50000, ROWS = 3 * VALUES };
+    char *text = malloc((size_t)ROWS * 20), *end = stpcpy(text, "shop,y\n");
+    for (int i = 0; i < ROWS; i++) {
+        end += sprintf(end, "s%05d,%d\n", i % VALUES, i % 2);
+    }
+    percl_data *data = read_text(text, "");
+    cr_assert_str_eq(percl_data_column(data, 0)->details, "50000 categories");
+    cr_assert_eq(percl_data_features(data)[ROWS - 1], VALUES - 1);
+    percl_data_free(data);
     free(text);
 }
 
