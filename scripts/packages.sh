@@ -9,11 +9,13 @@ group() {
     build)
         echo gcc libc6-dev make cmake pkg-config ocl-icd-opencl-dev \
             libcsv-dev libjansson-dev libutf8proc-dev zlib1g-dev libpopt-dev
+        # ONNX export needs these.
+        echo libprotobuf-c-dev protobuf-c-compiler libonnx-dev
         # PoCL is the driver that runs on any CPU.
         echo pocl-opencl-icd
         ;;
     test) echo libcriterion-dev ;;
-    optional) echo libprotobuf-c-dev protobuf-c-compiler libonnx-dev libopenmpi-dev openmpi-bin ;;
+    optional) echo libopenmpi-dev openmpi-bin ;;
     ci)
         echo git g++ clang clang-format clang-tidy shellcheck oclgrind python3-venv dpkg-dev file \
             locales

@@ -97,6 +97,102 @@ const percl_c_helper percl_c_helpers[] = {
    "    }\n"
    "    for (long i = 0; i < in; i++) y[out - in + i] = x[i];\n"
    "}\n"},
+  {"@_nan(",
+   "static inline float @_nan(void) {\n"
+   "    const volatile float zero = 0;\n"
+   "    return zero / zero;\n"
+   "}\n"},
+  {"@_look_up(",
+   "/* The value of a text among sorted ones, or `other`. A value below 0 is a missing one. */\n"
+   "static inline float @_look_up(const char *text, const char *const *texts, const long *values,\n"
+   "        long count, long other) {\n"
+   "    for (long low = 0, high = count; text && low < high;) {\n"
+   "        const long middle = (low + high) / 2;\n"
+   "        const unsigned char *a = (const unsigned char *)text;\n"
+   "        const unsigned char *b = (const unsigned char *)texts[middle];\n"
+   "        for (; *a && *a == *b; a++) b++;\n"
+   "        if (*a == *b) return values[middle] < 0 ? @_nan() : (float)values[middle];\n"
+   "        if (*a < *b) high = middle; else low = middle + 1;\n"
+   "    }\n"
+   "    return text ? (float)other : @_nan();\n"
+   "}\n"},
+  {"@_floor(",
+   "static inline double @_floor(double x) {\n"
+   "    const double whole = x > -1e15 && x < 1e15 ? (double)(long long)x : x;\n"
+   "    return whole > x ? whole - 1 : whole;\n"
+   "}\n"},
+  {"@_digits(",
+   "/* Takes up to `most` digits, and gives their value, or -1 if there are none. */\n"
+   "static inline long @_digits(const char **at, int most) {\n"
+   "    long value = -1;\n"
+   "    for (; most > 0 && **at >= '0' && **at <= '9'; most--) {\n"
+   "        value = (value < 0 ? 0 : 10 * value) + (*(*at)++ - '0');\n"
+   "    }\n"
+   "    return value;\n"
+   "}\n"},
+  {"@_take(",
+   "static inline int @_take(const char **at, const char *word) {\n"
+   "    int length = 0;\n"
+   "    while (word[length] && (*at)[length] == word[length]) length++;\n"
+   "    if (!word[length]) *at += length;\n"
+   "    return !word[length];\n"
+   "}\n"},
+  {"@_clock(",
+   "/* Takes a time such as 9:30, 09:30:15.25 or 093015, and gives its seconds, or NaN. */\n"
+   "static inline double @_clock(const char **at) {\n"
+   "    const long hour = @_digits(at, 2);\n"
+   "    double seconds = 3600 * (double)hour, worth = 1;\n"
+   "    for (long unit = 60, part = 0; unit > 0; unit /= 60) {\n"
+   "        const int colon = @_take(at, \":\");\n"
+   "        if ((part = @_digits(at, 2)) > 60 || (colon && part < 0)) return (double)@_nan();\n"
+   "        seconds += part < 0 ? 0 : (double)(unit * part);\n"
+   "    }\n"
+   "    if (@_take(at, \".\")) {\n"
+   "        for (long digit = 0; (digit = @_digits(at, 1)) >= 0;) seconds += (worth /= 10) * (double)digit;\n"
+   "    }\n"
+   "    return hour >= 0 && hour <= 24 ? seconds : (double)@_nan();\n"
+   "}\n"},
+  {"@_seconds(",
+   "/* A date's seconds since 1970, or NaN. Unless it starts with a year of four digits, `order` has\n"
+   " * the places of its year, month and day, or is \"\" if they are not known. */\n"
+   "static inline double @_seconds(const char *at, const char *order) {\n"
+   "    long n[3];\n"
+   "    int wide[3];\n"
+   "    for (int i = 0; i < 3; i++) {\n"
+   "        const int parted = i && (@_take(&at, \"-\") || @_take(&at, \"/\") || @_take(&at, \".\"));\n"
+   "        const char *start = at;\n"
+   "        n[i] = @_digits(&at, parted || !i ? 4 : 2);\n"
+   "        wide[i] = at - start == 4;\n"
+   "    }\n"
+   "    order = wide[0] ? \"012\" : order;\n"
+   "    if (!*order) return (double)@_nan();\n"
+   "    const long written = n[order[0] - '0'], month = n[order[1] - '0'], day = n[order[2] - '0'];\n"
+   "    if (written < 0 || month < 1 || month > 12 || day < 1 || day > 31) return (double)@_nan();\n"
+   "    /* Years that start in March end with the leap day. */\n"
+   "    const long y = written + (wide[order[0] - '0'] ? 0 : written < 69 ? 2000 : 1900) - (month < 3);\n"
+   "    const long days = 365 * y + y / 4 - y / 100 + y / 400 + (153 * ((month + 9) % 12) + 2) / 5;\n"
+   "    double time = 0;\n"
+   "    if (@_take(&at, \"T\") || @_take(&at, \" \")) {\n"
+   "        time = @_clock(&at);\n"
+   "        if (@_take(&at, \" AM\")) time -= time >= 43200 ? 43200 : 0;\n"
+   "        else if (@_take(&at, \" PM\")) time += time < 43200 ? 43200 : 0;\n"
+   "        else if (@_take(&at, \"+\")) time -= @_clock(&at);\n"
+   "        else if (@_take(&at, \"-\")) time += @_clock(&at);\n"
+   "        else if (!@_take(&at, \"Z\")) @_take(&at, \" UTC\");\n"
+   "    }\n"
+   "    return *at ? (double)@_nan() : 86400 * (double)(days + day - 719469) + time;\n"
+   "}\n"},
+  {"@_date_part(",
+   "/* Part 0 is the time since `first`, 1 the hour, 2 the weekday and 3 the day of the year. */\n"
+   "static inline float @_date_part(double seconds, int part, double first, double last) {\n"
+   "    const double days = @_floor(seconds / 86400);\n"
+   "    const double of_four_years = days + 365 - 1461 * @_floor((days + 365) / 1461);\n"
+   "    const double years = @_floor(of_four_years / 365);\n"
+   "    if (part == 0) return (float)((seconds < first ? first : seconds > last ? last : seconds) - first);\n"
+   "    if (part == 1) return (float)((seconds - 86400 * days) / 3600);\n"
+   "    if (part == 2) return (float)(days + 3 - 7 * @_floor((days + 3) / 7));\n"
+   "    return (float)(of_four_years - 365 * (years > 3 ? 3 : years));\n"
+   "}\n"},
   {NULL, NULL},
 };
 /* clang-format on */

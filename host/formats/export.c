@@ -2,14 +2,28 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "encode/fitted.h"
 #include "os/file.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
-static void describe_feature(percl_export *to, size_t index) {
+static void describe_ranks(percl_export *to, size_t index) {
+    const percl_feature *feature = &to->model->encoder->features[index];
+    for (size_t s = 0, at = index * to->spans; s < to->spans; s++, at++) {
+        to->span_tables[PERCL_SPAN_WIDTH][at] = 1;
+        if (feature->knots) {
+            const float *knot = feature->ranks + percl_min(s, feature->knots - 2);
+            const float *rank = knot + feature->knots;
+            to->span_tables[PERCL_SPAN_START][at] = knot[0];
+            to->span_tables[PERCL_SPAN_WIDTH][at] = knot[1] - knot[0];
+            to->span_tables[PERCL_SPAN_BASE][at] = rank[0];
+            to->span_tables[PERCL_SPAN_RISE][at] = rank[1] - rank[0];
+        }
+    }
+}
+
+static void describe_number(percl_export *to, size_t index) {
     const percl_encoder *encoder = to->model->encoder;
     const percl_feature *feature = &encoder->features[index];
     size_t i = feature->number;
@@ -20,68 +34,137 @@ static void describe_feature(percl_export *to, size_t index) {
     to->low[i] = -feature->limit;
     to->high[i] = feature->limit;
     to->bend[i] = encoder->smooth ? 1 / PERCL_SMOOTH_BOUND : 0;
-    i = feature->first - 1;
+    to->rank_share[i] = feature->knots ? 0.5F : 0;
     for (size_t bin = 0; bin < feature->bins; bin++) {
-        to->source[++i] = (int64_t)index;
+        i = feature->first + bin;
         to->center[i] = feature->edges[bin];
         to->scale[i] = fminf(1 / (feature->edges[bin + 1] - feature->edges[bin]), FLT_MAX);
         to->high[i] = 1;
     }
-    if (feature->indicator) {
-        to->source[++i] = (int64_t)(to->features + index);
-        to->scale[i] = to->high[i] = 1;
-    }
-    to->marks_missing |= feature->indicator;
     to->clamps |= feature->bins > 0 || feature->limit < FLT_MAX;
     to->bends = encoder->smooth;
 }
 
-/* The caller frees `fill`, which starts one block of all the floats, and `source`. */
-static percl_status describe(const percl_model *model, percl_export *to, percl_error *error) {
-    const percl_model_info *info = &model->info;
-    const size_t inputs = model->network->inputs;
-    *to = (percl_export){
-        .model = model,
-        .head = percl_model_head(model),
-        .features = info->features,
-        .inputs = inputs,
-        .outputs = percl_max(info->classes, info->targets),
-        .fill = percl_allocate(info->features + 5 * inputs + 2 * info->targets, sizeof(float)),
-        .source = percl_allocate(inputs, sizeof(int64_t)),
-    };
-    if (!to->fill || !to->source) {
-        return PERCL_OUT_OF_MEMORY(error);
+static void describe_category(percl_export *to, size_t index) {
+    const percl_feature *feature = &to->model->encoder->features[index];
+    to->fill[index] = -1;
+    for (size_t c = 0; c + feature->indicator < feature->width; c++) {
+        to->one_hot[feature->first + c] = 1;
+        to->center[feature->first + c] = (float)c;
+        to->has_one_hot = true;
     }
-    to->center = to->fill + info->features;
-    to->scale = to->center + inputs;
-    to->low = to->scale + inputs;
-    to->high = to->low + inputs;
-    to->bend = to->high + inputs;
-    to->target_center = to->bend + inputs;
-    to->target_spread = to->target_center + info->targets;
-    for (size_t i = 0; i < info->features; i++) {
-        describe_feature(to, i);
-    }
-    for (size_t j = 0; j < info->targets; j++) {
-        to->target_center[j] = model->encoder->targets[j].center;
-        to->target_spread[j] = model->encoder->targets[j].spread;
-    }
-    return PERCL_OK;
 }
 
-static percl_status check_columns(const percl_schema *schema, percl_error *error) {
-    for (size_t i = 0; i < schema->names.count; i++) {
-        if (schema->columns[i].role == PERCL_ROLE_CATEGORY ||
-            schema->columns[i].role == PERCL_ROLE_DATE) {
-            return PERCL_FAIL(
-                error, PERCL_ERROR_DATA,
-                "column \"%s\" holds %s, and an exported model takes only "
-                "numbers; turn it into number columns or --ignore it, and train again",
-                schema->names.items[i],
-                schema->columns[i].role == PERCL_ROLE_DATE ? "dates" : "categories");
+static void describe_feature(percl_export *to, size_t index) {
+    const percl_encoder *encoder = to->model->encoder;
+    const percl_feature *feature = &encoder->features[index];
+    const size_t end = feature->first + feature->width;
+    for (size_t i = feature->first; i < end; i++) {
+        to->source[i] = (int64_t)index;
+    }
+    if (encoder->schema.columns[feature->column].role == PERCL_ROLE_CATEGORY) {
+        describe_category(to, index);
+    } else {
+        describe_number(to, index);
+    }
+    describe_ranks(to, index);
+    if (feature->indicator) {
+        to->source[end - 1] = (int64_t)(to->features + index);
+        to->scale[end - 1] = to->high[end - 1] = 1;
+        to->marks_missing = true;
+    }
+}
+
+static bool describe_outputs(percl_export *to) {
+    const percl_model *model = to->model;
+    bool ok = true;
+    for (size_t j = 0; ok && j < to->outputs; j++) {
+        const char *name = to->head.sorted       ? NULL
+                           : model->info.classes ? percl_model_class(model, j)
+                                                 : percl_model_target(model, j);
+        ok = percl_names_add_fresh(&to->output_names,
+                                   name ? name : percl_name_number(to->head.levels[j]).text);
+        if (to->head.rescaled) {
+            const percl_target *target = &model->encoder->targets[to->head.sorted ? 0 : j];
+            to->target_center[j] = target->center;
+            to->target_spread[j] = target->spread;
         }
     }
-    return PERCL_OK;
+    return ok;
+}
+
+static bool describe_texts(percl_export *to) {
+    const size_t columns = to->model->info.columns;
+    for (size_t c = 0; c < columns; c++) {
+        const percl_column *column = percl_export_column(to, c);
+        if (column->role == PERCL_ROLE_NUMBER) {
+            continue;
+        }
+        to->spellings =
+            to->spellings ? to->spellings : percl_allocate(columns, sizeof *to->spellings);
+        if (!to->spellings ||
+            !percl_list_spellings(&to->model->encoder->schema, column, &to->spellings[c])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* All the floats are one block, which `fill` starts. */
+static bool allocate_tables(percl_export *to) {
+    float **const by_input[] = {&to->one_hot, &to->center, &to->scale,     &to->low,
+                                &to->high,    &to->bend,   &to->rank_share};
+    const size_t tables = sizeof by_input / sizeof *by_input, spans = to->features * to->spans;
+    to->source = percl_allocate(to->inputs, sizeof *to->source);
+    to->fill = percl_allocate(to->features + tables * to->inputs + PERCL_SPAN_TABLES * spans +
+                                  2 * to->outputs,
+                              sizeof *to->fill);
+    if (!to->source || !to->fill) {
+        return false;
+    }
+    float *next = to->fill + to->features;
+    for (size_t t = 0; t < tables; t++, next += to->inputs) {
+        *by_input[t] = next;
+    }
+    for (size_t t = 0; t < PERCL_SPAN_TABLES; t++, next += spans) {
+        to->span_tables[t] = next;
+    }
+    to->target_center = next;
+    to->target_spread = next + to->outputs;
+    return true;
+}
+
+/* False if there is no memory. Clear the description also then. */
+static bool describe(const percl_model *model, percl_export *to) {
+    const percl_model_info *info = &model->info;
+    *to = (percl_export){.model = model,
+                         .head = percl_model_head(model),
+                         .features = percl_feature_count(model->encoder),
+                         .inputs = model->network->inputs,
+                         .outputs =
+                             percl_max(percl_max(info->classes, info->targets), info->quantiles)};
+    for (size_t i = 0; i < to->features; i++) {
+        while (to->spans + 1 < model->encoder->features[i].knots) {
+            to->spans = percl_max(2 * to->spans, 1);
+        }
+    }
+    if (!allocate_tables(to)) {
+        return false;
+    }
+    for (size_t i = 0; i < to->features; i++) {
+        describe_feature(to, i);
+    }
+    return describe_outputs(to) && describe_texts(to);
+}
+
+static void clear(percl_export *described) {
+    for (size_t c = 0; described->spellings && c < described->model->info.columns; c++) {
+        percl_spellings_clear(&described->spellings[c]);
+    }
+    percl_names_clear(&described->output_names);
+    free(described->spellings);
+    free(described->fill);
+    free(described->source);
 }
 
 #ifndef PERCL_WITH_ONNX
@@ -106,21 +189,10 @@ percl_status percl_model_export(const percl_model *model, const char *format, co
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "cannot export to \"%s\"; choose onnx or c",
                           format);
     }
-    const percl_head head = percl_model_head(model);
-    if (head.exponential || head.sorted || head.threshold > 0) {
-        return PERCL_FAIL(
-            error, PERCL_ERROR_DATA,
-            "an export cannot hold quantiles, the Poisson loss or a threshold; predict with percl");
-    }
-    if (model->encoder->encoding.scale == PERCL_SCALE_RANK) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "an export cannot hold ranks; train with --scale robust");
-    }
-    PERCL_TRY(check_columns(&model->encoder->schema, error));
     percl_export described;
     void *bytes = NULL;
     size_t size = 0;
-    percl_status status = describe(model, &described, error);
+    percl_status status = describe(model, &described) ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     if (status == PERCL_OK) {
         status = onnx ? percl_write_onnx(&described, &bytes, &size, error)
                       : percl_write_c_header(&described, path, &bytes, &size, error);
@@ -129,7 +201,6 @@ percl_status percl_model_export(const percl_model *model, const char *format, co
         status = percl_file_write(path, bytes, size, error);
     }
     free(bytes);
-    free(described.fill);
-    free(described.source);
+    clear(&described);
     return status;
 }

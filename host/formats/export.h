@@ -1,29 +1,67 @@
-/* What the exports share: a model's preprocessing as one formula for every network input. */
+/* What the exports share: a model's preprocessing as tables, for one formula that gives every input
+ * of the network. */
 #ifndef PERCL_FORMATS_EXPORT_H
 #define PERCL_FORMATS_EXPORT_H
 
+#include "encode/fitted.h"
+#include "formats/spellings.h"
 #include "model/head.h"
 #include "model/model.h"
 
-/* Input i is z / sqrt(1 + (z * bend)²), where z = clamp((x - center) * scale, low, high). With
- * source[i] below `features`, x is that feature, or its fill where it is missing. Otherwise x is 1
- * where feature source[i] - features is missing, and else 0. */
+/* A piece of a feature's ranks: base + rise * clamp((x - start) / width, 0, 1). */
+enum { PERCL_SPAN_START, PERCL_SPAN_WIDTH, PERCL_SPAN_BASE, PERCL_SPAN_RISE, PERCL_SPAN_TABLES };
+
+/* A row is first made `features` floats: its numbers and its categories' indices, and then the
+ * parts of its dates. With source[i] below `features`, the x of input i is that feature, or its
+ * fill where it is missing. Otherwise x is 1 where feature source[i] - features is missing, and
+ * else 0.
+ *
+ * With one_hot[i], the input is whether x equals `center`. Otherwise it is z / sqrt(1 + (z *
+ * bend)²), where z = clamp((x - center) * scale, low, high). The feature's rank then makes up
+ * `rank_share` of it. */
 typedef struct {
     const percl_model *model;
     percl_head head;
     size_t features, inputs;
-    size_t outputs; /* of the export: a probability a class or label, or a value a target */
-    float *fill;    /* [features] */
+    size_t
+        outputs; /* of the export: a probability a class or label, a value a target or quantile */
+    percl_spellings *spellings; /* [the model's columns], or NULL if all of them are numbers */
+    float *fill;                /* [features] */
     int64_t *source;
-    float *center, *scale, *low, *high, *bend;
-    float *target_center, *target_spread; /* [targets] */
-    bool marks_missing, clamps, bends;    /* whether any input needs that part of the formula */
+    float *one_hot, *center, *scale, *low, *high, *bend, *rank_share;
+    size_t spans; /* for each feature: a power of two, made up by repeating its last; or 0 */
+    float *span_tables[PERCL_SPAN_TABLES];          /* each [features, spans] */
+    float *target_center, *target_spread;           /* [outputs] */
+    bool marks_missing, has_one_hot, clamps, bends; /* whether any input needs that part */
+    percl_names output_names;                       /* classes, targets or the quantiles' levels */
 } percl_export;
 
-/* The name of an output: its class or target. */
-static inline const char *percl_export_output(const percl_model *model, size_t index) {
-    return model->info.task == PERCL_TASK_CLASSIFICATION ? percl_model_class(model, index)
-                                                         : percl_model_target(model, index);
+/* One of the model's columns, in the order of percl_model_column. */
+static inline const percl_column *percl_export_column(const percl_export *from, size_t index) {
+    return &from->model->encoder->schema.columns[from->model->columns[index]];
+}
+
+static inline const char *percl_export_column_name(const percl_export *from, size_t index) {
+    return from->model->encoder->schema.names.items[from->model->columns[index]];
+}
+
+/* The features that a column becomes. */
+static inline percl_range percl_export_features(const percl_export *from, size_t index) {
+    const percl_column *column = percl_export_column(from, index);
+    return column->role == PERCL_ROLE_DATE
+               ? (percl_range){from->model->info.features + column->slot,
+                               (size_t)__builtin_popcount(column->parts)}
+               : (percl_range){column->slot, 1};
+}
+
+/* Where a date of three numbers has its year, month and day, unless it starts with a year of four
+ * digits: "012" or the like, or "" if the column's order is not known. */
+static inline const char *percl_date_places(percl_date_order order) {
+    static const char *const places[PERCL_DATE_ORDERS] = {[PERCL_DATE_ORDER_AUTO] = "",
+                                                          [PERCL_DATE_ORDER_DMY] = "210",
+                                                          [PERCL_DATE_ORDER_MDY] = "201",
+                                                          [PERCL_DATE_ORDER_YMD] = "012"};
+    return places[order];
 }
 
 /* The caller frees the bytes. The header's identifiers start with the name of `path`'s file. */

@@ -61,8 +61,8 @@ PERCL_API percl_status percl_model_set_layer(percl_model *model, size_t member, 
 PERCL_API percl_status percl_model_set_label_type(percl_model *model, const char *type,
                                                   percl_error *error);
 
-/* Writes the model, with its scaling, for use without percl. `format` is "onnx", or "c" for one
- * header with no dependencies. What the format cannot hold is refused by name. */
+/* Writes the model, with its preprocessing, for use without percl. `format` is "onnx", or "c" for
+ * one header with no dependencies. */
 PERCL_API percl_status percl_model_export(const percl_model *model, const char *format,
                                           const char *path, percl_error *error);
 

@@ -23,3 +23,10 @@ foreach(check ${checks})
   percl_may_skip(export_${check})
 endforeach()
 set_tests_properties(export_pytorch PROPERTIES LABELS unsanitized)
+
+if(onnx IN_LIST checks)
+  add_test(NAME export_tables
+    COMMAND ${PERCL_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/tables.py
+            $<TARGET_FILE:percl_command> ${CMAKE_C_COMPILER})
+  percl_may_skip(export_tables)
+endif()

@@ -67,7 +67,7 @@ static const example examples[] = {
      PERCL_RELU,
      PERCL_LINEAR,
      PERCL_LOGISTIC,
-     {PERCL_SCALE_ROBUST, .bins = 4, .numbers_first = true},
+     {PERCL_SCALE_RANK, .bins = 4, .numbers_first = true},
      3},
     {"values_periodic",
      PERCL_TASK_REGRESSION,

@@ -169,9 +169,6 @@ static void write_every_format(const char *saved, const char *header) {
     percl_model *model = NULL;
     OK(percl_model_load(FORMAT_1, &model, &error));
     OK(percl_model_save(model, saved, &error));
-    FAILS(percl_model_export(model, "c", header, &error), PERCL_ERROR_DATA, "\"colour\"");
-    percl_model_free(model);
-    model = ensemble();
     OK(percl_model_export(model, "c", header, &error));
     percl_model_free(model);
 }

@@ -7,29 +7,55 @@
 
 typedef struct percl_graph percl_graph;
 
-/* Its one input is `input`, floats [rows, columns]. NULL if there is no memory. */
-percl_graph *percl_graph_create(size_t columns);
+/* As ONNX numbers them. */
+typedef enum {
+    PERCL_ONNX_FLOAT = 1,
+    PERCL_ONNX_INT64 = 7,
+    PERCL_ONNX_STRING = 8,
+    PERCL_ONNX_DOUBLE = 11
+} percl_onnx_type;
 
-/* Constants. The first two borrow their values, and the others copy them. The rank is at most 3. */
+/* NULL if there is no memory. */
+percl_graph *percl_graph_create(void);
+
+/* Zeroed memory that lasts as long as the graph, or NULL. */
+void *percl_graph_allocate(percl_graph *graph, size_t count, size_t size);
+
+/* Both are [rows, columns]. A name that is taken gets a number, so the inputs come before all else.
+ */
+const char *percl_graph_input(percl_graph *graph, const char *name, percl_onnx_type type,
+                              size_t columns);
+void percl_graph_output(percl_graph *graph, const char *name, const char *value,
+                        percl_onnx_type type, size_t columns);
+
+/* Constants. Arrays of floats and texts are borrowed, and the others copied. */
 const char *percl_graph_tensor(percl_graph *graph, const float *values, size_t rank,
                                const size_t *shape);
 const char *percl_graph_floats(percl_graph *graph, const float *values, size_t count);
 const char *percl_graph_number(percl_graph *graph, float number);
+const char *percl_graph_double(percl_graph *graph, double number);
 const char *percl_graph_indices(percl_graph *graph, const int64_t *values, size_t count);
+const char *percl_graph_string(percl_graph *graph, const char *text);
 
 /* The inputs end at the first NULL. */
 const char *percl_graph_node(percl_graph *graph, const char *operation, const char *a,
                              const char *b, const char *c);
+const char *percl_graph_node_of(percl_graph *graph, const char *operation,
+                                const char *const *inputs, size_t count);
 
-/* Gives the latest node its one attribute. "axes" is a list of the one value. */
+/* Turns each string into the value of its key, or `other`. It borrows the keys and values. */
+const char *percl_graph_look_up(percl_graph *graph, const char *strings, char *const *keys,
+                                const float *values, size_t count, float other);
+
+/* These add to the latest node. The last gives it the second output that its operator must have. */
 void percl_graph_attribute(percl_graph *graph, const char *name, int64_t value);
+void percl_graph_text_attribute(percl_graph *graph, const char *name, const char *text);
+void percl_graph_spare_output(percl_graph *graph);
 
 /* Adds to the metadata, and borrows the text. NULL stands for a failed allocation. */
 void percl_graph_note(percl_graph *graph, const char *key, const char *text);
 
-/* Names the latest node's value as the output, floats [rows, columns]. Frees the graph, whatever
- * the result. The caller frees the bytes. */
-percl_status percl_graph_finish(percl_graph *graph, const char *output, size_t columns,
-                                void **bytes, size_t *size, percl_error *error);
+/* Frees the graph, whatever the result. The caller frees the bytes. */
+percl_status percl_graph_finish(percl_graph *graph, void **bytes, size_t *size, percl_error *error);
 
 #endif

@@ -3,69 +3,13 @@
 #include "base/text.h"
 #include "formats/export.h"
 #include "formats/formula.h"
-#include "formats/onnx/graph.h"
+#include "formats/onnx/inputs.h"
+#include "formats/onnx/shorthand.h"
 
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { ONNX_FLOAT = 1 };
-
-static const char *unary(percl_graph *graph, const char *operation, const char *x) {
-    return percl_graph_node(graph, operation, x, NULL, NULL);
-}
-
-static const char *binary(percl_graph *graph, const char *operation, const char *a, const char *b) {
-    return percl_graph_node(graph, operation, a, b, NULL);
-}
-
-/* Combines every row of x with a constant vector. */
-static const char *with(percl_graph *graph, const char *operation, const char *x,
-                        const float *values, size_t count) {
-    return binary(graph, operation, x, percl_graph_floats(graph, values, count));
-}
-
-static const char *with_number(percl_graph *graph, const char *operation, const char *x,
-                               float number) {
-    return binary(graph, operation, x, percl_graph_number(graph, number));
-}
-
-static const char *along_rows(percl_graph *graph, const char *operation, const char *a,
-                              const char *b) {
-    const char *result = binary(graph, operation, a, b);
-    percl_graph_attribute(graph, "axis", 1);
-    return result;
-}
-
-static const char *as_floats(percl_graph *graph, const char *truths) {
-    const char *result = unary(graph, "Cast", truths);
-    percl_graph_attribute(graph, "to", ONNX_FLOAT);
-    return result;
-}
-
-static const char *preprocess(percl_graph *graph, const percl_export *from) {
-    const size_t inputs = from->inputs;
-    const char *missing = unary(graph, "IsNaN", "input");
-    const char *fill = percl_graph_floats(graph, from->fill, from->features);
-    const char *x = percl_graph_node(graph, "Where", missing, fill, "input");
-    if (from->marks_missing) {
-        x = along_rows(graph, "Concat", x, as_floats(graph, missing));
-    }
-    if (inputs != from->features) {
-        x = along_rows(graph, "Gather", x, percl_graph_indices(graph, from->source, inputs));
-    }
-    x = with(graph, "Mul", with(graph, "Sub", x, from->center, inputs), from->scale, inputs);
-    if (from->clamps) {
-        x = with(graph, "Min", with(graph, "Max", x, from->low, inputs), from->high, inputs);
-    }
-    if (from->bends) {
-        const char *bent = with(graph, "Mul", x, from->bend, inputs);
-        const char *square = with_number(graph, "Add", binary(graph, "Mul", bent, bent), 1);
-        x = binary(graph, "Div", x, unary(graph, "Sqrt", square));
-    }
-    return x;
-}
 
 static const char *activate(percl_graph *graph, percl_activation activation, const char *z) {
     const percl_formula formula = percl_formula_of(activation);
@@ -81,7 +25,7 @@ static const char *activate(percl_graph *graph, percl_activation activation, con
         result = binary(graph, term->word, values[term->left],
                         term->operands == 2 ? values[term->right] : NULL);
         if (strcmp(term->word, "GreaterOrEqual") == 0) {
-            result = as_floats(graph, result);
+            result = cast(graph, result, PERCL_ONNX_FLOAT);
         }
     }
     return result;
@@ -120,7 +64,7 @@ static const char *periodic(percl_graph *graph, const percl_layer *layer, const 
     const char *ends = percl_graph_indices(graph, (int64_t[]){INT64_MAX, (int64_t)numbers}, 2);
 
     const char *u = unary(graph, "Transpose", percl_graph_node(graph, "Slice", x, starts, ends));
-    u = binary(graph, "Unsqueeze", u, percl_graph_indices(graph, &(int64_t){1}, 1));
+    u = binary(graph, "Unsqueeze", u, integer(graph, 1));
     const char *turns = binary(graph, "Mul", u, frequency); /* [numbers, waves, rows] */
     turns = binary(graph, "Sub", turns, unary(graph, "Round", turns));
     const char *angle = with_number(graph, "Mul", turns, (float)(2 * M_PI));
@@ -138,8 +82,7 @@ static layer_writer *const layer_writers[PERCL_LAYER_KINDS] = {
 static const char *shares_of_positive(percl_graph *graph, percl_activation link, const char *z) {
     const char *largest = along_rows(graph, "Hardmax", z, NULL);
     const char *shares = unary(graph, "Relu", activate(graph, link, z));
-    const char *total = unary(graph, "ReduceL1", shares);
-    percl_graph_attribute(graph, "axes", 1);
+    const char *total = binary(graph, "ReduceSum", shares, integer(graph, 1));
     const char *any = with_number(graph, "Greater", total, 0);
     return percl_graph_node(graph, "Where", any, binary(graph, "Div", shares, total), largest);
 }
@@ -159,7 +102,7 @@ static const char *apply_head(percl_graph *graph, const percl_head *head, const 
     case PERCL_NO_DISTRIBUTION:
         break;
     }
-    return activate(graph, head->link, z);
+    return head->exponential ? unary(graph, "Exp", z) : activate(graph, head->link, z);
 }
 
 static const char *run_member(percl_graph *graph, const percl_export *from, size_t member,
@@ -174,10 +117,9 @@ static const char *run_member(percl_graph *graph, const percl_export *from, size
     return apply_head(graph, &from->head, x);
 }
 
-/* Leaves the output as the graph's latest node. */
-static void build(percl_graph *graph, const percl_export *from) {
+/* The members' mean, as the head finishes it: [rows, the export's outputs]. */
+static const char *predict(percl_graph *graph, const percl_export *from, const char *x) {
     const size_t members = from->model->members;
-    const char *x = preprocess(graph, from);
     const char *y = run_member(graph, from, 0, x);
     for (size_t member = 1; member < members; member++) {
         y = binary(graph, "Add", y, run_member(graph, from, member, x));
@@ -188,22 +130,55 @@ static void build(percl_graph *graph, const percl_export *from) {
     if (from->head.clipped) {
         y = with_number(graph, "Min", with_number(graph, "Max", y, 0), 1);
     }
+    if (from->head.sorted) {
+        y = binary(graph, "TopK", y, integer(graph, (int64_t)from->outputs));
+        percl_graph_attribute(graph, "largest", 0);
+        percl_graph_spare_output(graph);
+    }
     if (from->head.rescaled) {
         y = with(graph, "Mul", y, from->target_spread, from->outputs);
         y = with(graph, "Add", y, from->target_center, from->outputs);
     }
     if (from->head.second_class) {
-        along_rows(graph, "Concat", binary(graph, "Sub", percl_graph_number(graph, 1), y), y);
+        y = along_rows(graph, "Concat", binary(graph, "Sub", percl_graph_number(graph, 1), y), y);
+    }
+    return y;
+}
+
+static void add_outputs(percl_graph *graph, const percl_export *from, const char *y) {
+    const percl_head *head = &from->head;
+    if (head->sorted) {
+        const char *median = column_of(graph, y, head->median);
+        percl_graph_output(graph, "predictions", median, PERCL_ONNX_FLOAT, 1);
+    }
+    const char *name = head->sorted     ? "quantiles"
+                       : head->rescaled ? "predictions"
+                                        : "probabilities";
+    percl_graph_output(graph, name, y, PERCL_ONNX_FLOAT, from->outputs);
+    if (head->threshold > 0) {
+        const char *second =
+            with_number(graph, "GreaterOrEqual", column_of(graph, y, 1), head->threshold);
+        percl_graph_output(graph, "classes", cast(graph, second, PERCL_ONNX_INT64),
+                           PERCL_ONNX_INT64, 1);
     }
 }
 
+static const char *feature_name(const percl_export *from, size_t index) {
+    return from->spellings ? percl_export_column_name(from, index)
+                           : percl_model_feature(from->model, index);
+}
+
+static const char *output_name(const percl_export *from, size_t index) {
+    return from->output_names.items[index];
+}
+
 /* A JSON list, or NULL if there is no memory. */
-static char *list_names(const percl_model *model,
-                        const char *(*name_at)(const percl_model *, size_t), size_t count) {
+static char *list_names(const percl_export *from,
+                        const char *(*name_at)(const percl_export *, size_t), size_t count) {
     json_t *list = json_array();
     bool failed = false;
     for (size_t i = 0; !failed && i < count; i++) {
-        const char *name = name_at(model, i);
+        const char *name = name_at(from, i);
         failed = json_array_append_new(list, name ? json_string(name) : json_null()) != 0;
     }
     char *text = failed ? NULL : json_dumps(list, JSON_COMPACT);
@@ -213,20 +188,18 @@ static char *list_names(const percl_model *model,
 
 percl_status percl_write_onnx(const percl_export *from, void **bytes, size_t *size,
                               percl_error *error) {
-    const percl_model *model = from->model;
-    percl_graph *graph = percl_graph_create(from->features);
+    percl_graph *graph = percl_graph_create();
     if (!graph) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    char *features = list_names(model, percl_model_feature, from->features);
-    char *outputs = list_names(model, percl_export_output, from->outputs);
+    char *features = list_names(from, feature_name, from->model->info.columns);
+    char *outputs = list_names(from, output_name, from->outputs);
     percl_graph_note(graph, "features", features);
     percl_graph_note(graph, "outputs", outputs);
-    build(graph, from);
-    const char *output =
-        model->info.task == PERCL_TASK_REGRESSION ? "predictions" : "probabilities";
-    const percl_status status =
-        percl_graph_finish(graph, output, from->outputs, bytes, size, error);
+    const char *faults = NULL;
+    const char *y = predict(graph, from, percl_onnx_inputs(graph, from, &faults));
+    add_outputs(graph, from, faults ? binary(graph, "Add", y, faults) : y);
+    const percl_status status = percl_graph_finish(graph, bytes, size, error);
     free(features);
     free(outputs);
     return status;

@@ -1,0 +1,220 @@
+"""Trains on tables with categories and dates, and holds both exports to `percl predict`.
+
+Usage: tables.py PERCL COMPILER [TABLE.csv.gz...]
+
+Without tables it makes its own. A given one gets an epoch of the default recipe, and its first rows
+are predicted with unseen categories and missing cells among them.
+"""
+
+import csv
+import gzip
+import io
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from datetime import datetime, timedelta
+from pathlib import Path
+
+try:
+    import numpy as np
+    import onnxruntime
+except ImportError as missing:
+    print(f"skipped: {sys.executable}: {missing}")
+    sys.exit(77)
+
+PERCL, COMPILER, *TABLES = sys.argv[1:]
+TOLERANCE = 1e-5
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdouble-promotion"]
+
+# Reads a cell a line, and prints a row's class and outputs.
+MAIN = """
+#include "net.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#ifndef NET_COLUMNS
+#define NET_COLUMNS NET_FEATURES
+#define net_predict(numbers, texts, outputs) (net_predict(numbers, outputs), (void)texts, -2L)
+typedef float number;
+#else
+typedef double number;
+#endif
+int main(void) {
+    static char lines[NET_COLUMNS][256];
+    const char *texts[NET_COLUMNS];
+    number numbers[NET_COLUMNS];
+    float outputs[NET_OUTPUTS];
+    for (int c = 0; fgets(lines[c], sizeof lines[c], stdin); c = (c + 1) % NET_COLUMNS) {
+        lines[c][strcspn(lines[c], "\\n")] = 0;
+        texts[c] = lines[c][0] == '@' ? NULL : lines[c];
+        numbers[c] = (number)strtod(lines[c][0] ? lines[c] + !texts[c] : "nan", NULL);
+        if (c == NET_COLUMNS - 1) {
+            printf("%ld", net_predict(numbers, texts, outputs));
+            for (int j = 0; j < NET_OUTPUTS; j++) printf(" %.9g", (double)outputs[j]);
+            puts("");
+        }
+    }
+    return 0;
+}
+"""
+
+
+def run(*command, text=None):
+    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def write(path, rows):
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+class Exports:
+    def __init__(self, rows, options):
+        write("train.csv", rows)
+        run(PERCL, "train", "train.csv", *options.split(), "--quiet", "-o", "model")
+        run(PERCL, "export", "model", "--to", "onnx", "-o", "net.onnx", "--quiet")
+        run(PERCL, "export", "model", "--to", "c", "-o", "net.h", "--quiet")
+        Path("main.c").write_text(MAIN)
+        run(COMPILER, *STRICT, "-Werror", "main.c", "-o", "main")
+        self.session = onnxruntime.InferenceSession("net.onnx")
+        notes = self.session.get_modelmeta().custom_metadata_map
+        self.columns, self.outputs = json.loads(notes["features"]), json.loads(notes["outputs"])
+        self.texts = [port.name for port in self.session.get_inputs() if "string" in port.type]
+        self.classifies = self.session.get_outputs()[0].name.startswith("probabilities")
+
+    def onnx(self, rows):
+        feed = {
+            name: np.array([[row[name]] for row in rows], object)
+            if name in self.texts
+            else np.array([[float(row[name] or "nan")] for row in rows])
+            for name in self.columns
+        }
+        if not self.texts:
+            feed = {"input": np.hstack(list(feed.values()))}
+        for port in self.session.get_inputs():
+            if port.type == "tensor(float)":
+                feed[port.name] = feed[port.name].astype(np.float32)
+        names = [port.name for port in self.session.get_outputs()]
+        return dict(zip(names, self.session.run(None, feed), strict=True))
+
+    def header(self, rows):
+        cells = "".join(f"{row[name]}\n" for row in rows for name in self.columns)
+        table = np.loadtxt(io.StringIO(run("./main", text=cells)), ndmin=2)
+        return table[:, 0], table[:, 1:]
+
+    def check(self, title, rows):
+        write("rows.csv", rows)
+        flags = ["--proba"] if self.classifies else []
+        printed = run(PERCL, "predict", "model", "rows.csv", "--quiet", *flags)
+        lines = list(csv.reader(io.StringIO(printed)))[1:]
+        expected = np.array([line[-len(self.outputs) :] for line in lines], float)
+        assert len(np.unique(expected, axis=0)) > len(rows) / 4, "a constant model proves little"
+        theirs, (classes, ours) = self.onnx(rows), self.header(rows)
+        size = 1 if self.classifies else np.maximum(abs(expected), abs(expected).mean())
+        values = theirs.get("quantiles", next(iter(theirs.values())))
+        misses = [(abs(found - expected) / size).max() for found in (values, ours)]
+        print(f"{title:20} ONNX {misses[0]:.1e}, C {misses[1]:.1e}", flush=True)
+        assert all(miss < TOLERANCE for miss in misses)
+        if self.classifies and self.texts:
+            assert [self.outputs[int(c)] for c in classes] == [line[0] for line in lines]
+        return theirs, classes
+
+
+def disturbed(rows, texts):
+    """Every row has a missing cell, and an unseen value in one of the columns of text."""
+    rows = [dict(row) for row in rows]
+    for row in rows:
+        if texts:
+            row[random.choice(texts)] = "never seen"
+        row[random.choice(list(row)[:-1])] = ""
+    return rows
+
+
+def check_table(path):
+    with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    exports = Exports(rows, "--epochs 1")
+    exports.check(Path(path).name.split(".")[0], rows[:200] + disturbed(rows[:300], exports.texts))
+
+
+COLOUR = 'a "colour"; */ $@'
+COLOURS = ["red", "Blue", "größe", 'a"b\\??/', "", "x, y"]
+# fmt: off
+DATES = [
+    "2024-02-29", "2023/7/4", "2023.12.31 23:59", "20240105", "20240105T093015", "1969-12-31 9:05",
+    "2024-03-01T09:30:15.25Z", "2024-03-01 00:30:00+01:00", "2024-03-01T23:30-0800", "NA", "",
+    "2024-03-01T0930+01", "2024-03-01 12:10 AM", "2024-03-01 12:10 PM", "2024-03-01 9:10:11 PM",
+    "2024-03-01 09:30:00 UTC", "2100-03-01", "2024-12-31", "2025-01-01",
+]
+# fmt: on
+
+
+def make_rows(spelling):
+    rows = []
+    for i in range(400):
+        day = datetime(2023, 1, 1) + timedelta(minutes=random.randrange(10**6))
+        size, colour, shop = random.lognormvariate(0, 1), random.choice(COLOURS), i % 80
+        y = size + COLOURS.index(colour) + day.weekday() / 2 + day.hour / 9 + shop % 3
+        rows.append(
+            {
+                COLOUR: colour,
+                "day": day.strftime(spelling) if i % 9 else "",
+                "predictions": f"{size:.3f}" if i % 7 else "",
+                "code": str(i % 4) if i else "9",
+                "shop": f"shop {shop}",
+                "y": round(y),
+            }
+        )
+    return rows
+
+
+def check_own_tables():
+    quick = "--device reference --epochs 2 --hidden 6 --categorical code"
+    rich = f"{quick} --embedding periodic --scale rank --ensemble 2 --bins 3"
+    unusual = [{COLOUR: text} for text in ("RED", "blue", "N/A", "?")] + [{"code": "2.0"}]
+    unusual += [{"day": date} for date in DATES]
+    for title, spelling, options, own_dates in (
+        ("quantiles", "%Y-%m-%d %H:%M:%S", f"{rich} --quantiles 0.1,0.5,0.6", []),
+        ("counts", "%d.%m.%Y %H:%M", f"{quick} --loss poisson", ["1/2/24", "3-4-70 1:02"]),
+        ("threshold", "%m/%d/%Y", f"{rich} --threshold 0.47 --loss logistic", ["1/2/2024"]),
+    ):
+        rows = make_rows(spelling)
+        if title == "threshold":
+            rows = [row | {"y": "yes" if row["y"] > 7 else "no"} for row in rows]
+        exports = Exports(rows, options + ("" if title == "threshold" else " --task regression"))
+        assert exports.columns == list(rows[0])[:-1]
+        changes = unusual + [{"day": date} for date in own_dates]
+        tried = rows[:40] + disturbed(rows[:40], [COLOUR, "code", "shop"])
+        found, classes = exports.check(title, tried + [rows[1] | change for change in changes])
+        if title == "threshold":
+            assert list(found["classes"][:, 0]) == list(classes) and len(set(classes)) == 2
+        if title == "quantiles":
+            assert exports.outputs == ["0.1", "0.5", "0.6"]
+            np.testing.assert_array_equal(
+                next(iter(found.values()))[:, 0], found["quantiles"][:, 1]
+            )
+
+        unreadable = [rows[1] | {"day": day} for day in ("soon", "2024-13-01", "2024-03-01 x")]
+        assert np.isnan(next(iter(exports.onnx(unreadable).values()))).all()
+        classes, outputs = exports.header(unreadable)
+        assert (classes == -1).all() and np.isnan(outputs).all()
+        _, outputs = exports.header(
+            [rows[1] | {"day": day} for day in ("2024-01-02", "@1704153600")]
+        )
+        np.testing.assert_array_equal(*outputs)
+
+
+if __name__ == "__main__":
+    random.seed(1)
+    PERCL, TABLES = os.path.abspath(PERCL), [os.path.abspath(table) for table in TABLES]
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for table in TABLES:
+            check_table(table)
+        if not TABLES:
+            check_own_tables()
