@@ -32,7 +32,8 @@ set(PERCL_DEPENDENCIES OpenCL::OpenCL ZLIB::ZLIB PkgConfig::JANSSON PkgConfig::U
 
 add_library(percl_objects OBJECT)
 foreach(part base os options table readers encode model formats reference runtime engines
-             engines/layered engines/fused engines/perceptron infer measure train check bench interop)
+             engines/layered engines/fused engines/perceptron infer measure train check
+             bench interop present report)
   file(GLOB sources CONFIGURE_DEPENDS host/${part}/*.c)
   target_sources(percl_objects PRIVATE ${sources})
 endforeach()

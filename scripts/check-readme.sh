@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the examples of README.md, with BUILD_FOLDER's command and a Python that has percl. Blocks
+# Runs the manual's examples, with BUILD_FOLDER's command and a Python that has percl. Blocks
 # marked sh or python are run; those marked shell are not, since they install and build.
 #
 #   scripts/check-readme.sh BUILD_FOLDER PYTHON
@@ -10,6 +10,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 ln -s "$root/tests" tests
+ln -s "$root/examples" examples
 ln -s "$build" build
 
 # Writes the blocks of one language from one page to a file, and fails if there are none.
@@ -18,8 +19,13 @@ extract() {
     test -s example
 }
 
-extract sh README.md
-sh -eux example
+for page in README.md docs/example.md; do
+    extract sh $page
+    sh -eux example
+done
+# The worked example's predictions have the ids of its rows.
+cut -d, -f1,2 later.csv >ids
+cut -d, -f1,2 predictions.csv | cmp - ids
 for page in README.md docs/python.md; do
     extract python $page
     "$2" example

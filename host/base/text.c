@@ -36,3 +36,12 @@ bool percl_parse_double(const char *text, double *value) {
     percl_locale_leave(previous);
     return end != text && *end == '\0';
 }
+
+/* 17 digits always read back exactly, but would show 0.1 as 0.10000000000000001. */
+void percl_spell_number(double value, char *text, size_t size) {
+    double parsed = 0;
+    percl_format(text, size, "%.15g", value);
+    if (!percl_parse_double(text, &parsed) || parsed != value) {
+        percl_format(text, size, "%.17g", value);
+    }
+}

@@ -18,6 +18,9 @@ int percl_format(char *text, size_t size, const char *format, ...)
 int percl_vformat(char *text, size_t size, const char *format, va_list arguments)
     __attribute__((format(printf, 3, 0)));
 
+/* Writes a text that parses back to the same number; 32 bytes are enough. */
+void percl_spell_number(double value, char *text, size_t size);
+
 /* As strtod, but all of `text` must be the number. */
 bool percl_parse_double(const char *text, double *value);
 

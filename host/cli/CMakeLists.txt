@@ -1,9 +1,10 @@
 pkg_check_modules(POPT REQUIRED IMPORTED_TARGET popt)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c report/*.c)
+# The library hides its copy of present/, so the command has its own.
+file(GLOB sources CONFIGURE_DEPENDS *.c ../present/*.c)
 list(FILTER sources EXCLUDE REGEX "/(main|manual)\\.c$")
 add_library(percl_subcommands OBJECT ${sources})
-target_include_directories(percl_subcommands PRIVATE .)
+target_include_directories(percl_subcommands PUBLIC . ..)
 target_link_libraries(percl_subcommands PUBLIC
   percl PkgConfig::POPT PkgConfig::JANSSON PkgConfig::UTF8PROC ${CMAKE_DL_LIBS} m)
 

@@ -1,8 +1,8 @@
 #include "bench_record.h"
+#include "bench_report.h"
 #include "commands.h"
 #include "files.h"
 #include "given.h"
-#include "report/speeds.h"
 
 #include <percl/bench.h>
 

@@ -1,47 +1,22 @@
 #include "commands.h"
-#include "files.h"
-#include "measures.h"
+#include "judged.h"
+#include "results.h"
 
-static percl_status print_metrics(percl_invocation *call, const percl_model *model,
-                                  const percl_data *data, const percl_metrics *metrics) {
+static percl_status print_metrics(percl_invocation *call, const percl_judged *judged) {
+    const percl_metrics *metrics = percl_evaluation_about(judged->evaluation)->metrics;
     if (call->json) {
         json_t *object = json_object();
-        percl_json_add_metrics(&object, "rows", model, metrics);
+        percl_json_add_metrics(&object, "rows", judged->model, metrics);
         return percl_print_json(call, object);
     }
-    const percl_shown_measures shown = percl_measures_for(call, model);
+    const percl_shown_measures shown = percl_measures_for(percl_judging_given(call), judged->model);
     percl_table table = {0};
     percl_table_metrics(&table, &shown, call->operands[1], metrics);
-    return percl_print_measures(call, &table, model, data);
+    return percl_print_measures(call, &table, judged->model, judged->data);
 }
 
 static percl_status run(percl_invocation *call) {
-    percl_model *model = NULL;
-    percl_predictor *predictor = NULL;
-    percl_data *data = NULL;
-    percl_metrics metrics = {.size = sizeof metrics};
-    percl_status status = percl_load_model(call, &model);
-    if (status == PERCL_OK) {
-        status = percl_predictor_open(model, call->options, &predictor, &call->error);
-    }
-    if (status == PERCL_OK) {
-        status = percl_data_read_for(call->operands[1], call->options, model, &data, &call->error);
-    }
-    if (status == PERCL_OK) {
-        percl_show_notices(call, data);
-        status = percl_predictor_evaluate(predictor, data, &metrics, &call->error);
-    }
-    if (status == PERCL_OK && metrics.rows < percl_data_about(data)->rows) {
-        percl_note(call, "Only %zu of the %zu rows have a target to score", (size_t)metrics.rows,
-                   (size_t)percl_data_about(data)->rows);
-    }
-    if (status == PERCL_OK) {
-        status = print_metrics(call, model, data, &metrics);
-    }
-    percl_data_free(data);
-    percl_predictor_close(predictor);
-    percl_model_free(model);
-    return status;
+    return percl_judge_file(call, print_metrics);
 }
 
 const percl_command percl_eval_command = {

@@ -2,16 +2,17 @@
 
 #include "given.h"
 #include "output.h"
+#include "present/columns.h"
 #include "system.h"
 
 #include <string.h>
 
-enum { LISTED_COLUMNS = 30, LISTED_NAMES = 8, LISTED_NOTICES = 12, MOST_NOTICES = 100000 };
+enum { LISTED_COLUMNS = 30, LISTED_NOTICES = 12, MOST_NOTICES = 100000 };
 
 percl_status percl_check_outputs(percl_invocation *call) {
-    enum { OUTPUTS = 3, FLAGS = 7 };
-    const char *const flags[FLAGS] = {"output", "report", "checkpoint", "labels",
-                                      "test",   "init",   "test-labels"};
+    enum { OUTPUTS = 4, FLAGS = 8 };
+    const char *const flags[FLAGS] = {"output", "report", "out-of-fold", "checkpoint",
+                                      "labels", "test",   "init",        "test-labels"};
     for (size_t i = 0; i < OUTPUTS; i++) {
         const char *path = percl_given(call, flags[i]);
         if (!path) {
@@ -51,19 +52,6 @@ percl_status percl_load_model(percl_invocation *call, percl_model **model) {
     return status;
 }
 
-const char *percl_task_name(percl_task task) {
-    switch (task) {
-    case PERCL_TASK_CLASSIFICATION:
-        return "classification";
-    case PERCL_TASK_REGRESSION:
-        return "regression";
-    case PERCL_TASK_MULTILABEL:
-        return "multilabel";
-    default:
-        return "none";
-    }
-}
-
 void percl_show_notices(const percl_invocation *call, const percl_data *data) {
     const char *notice = NULL;
     size_t fresh = 0;
@@ -83,82 +71,14 @@ void percl_show_notices(const percl_invocation *call, const percl_data *data) {
     }
 }
 
-/* Adds the name at `index` to a list that shows only its first few. */
-static void list_name(char *list, size_t size, size_t index, const char *name) {
-    const size_t used = strlen(list);
-    if (index <= LISTED_NAMES) {
-        snprintf(list + used, size - used, "%s%s", index ? ", " : "",
-                 index < LISTED_NAMES ? name : "...");
-    }
-}
-
-static void add_column(percl_table *table, const percl_column_info *column) {
-    percl_table_row(table);
-    percl_table_cell(table, "  %s", column->name);
-    percl_table_cell(table, "%s", column->role);
-    percl_table_cell(table, "%s", column->details ? column->details : "");
-}
-
-/* The columns of one role: a row each if they are few, else one row for all. */
-static void add_role(percl_table *table, const percl_data *data, const char *role) {
-    const percl_column_info *column = NULL;
-    char names[400] = "";
-    size_t count = 0;
-    for (size_t i = 0; (column = percl_data_column(data, i)); i++) {
-        if (strcmp(column->role, role) == 0) {
-            list_name(names, sizeof names, count++, column->name);
-        }
-    }
-    if (count > LISTED_NAMES) {
-        percl_table_row(table);
-        percl_table_cell(table, "  %zu columns", count);
-        percl_table_cell(table, "%s", role);
-        percl_table_cell(table, "%s", names);
-        return;
-    }
-    for (size_t i = 0; (column = percl_data_column(data, i)); i++) {
-        if (strcmp(column->role, role) == 0) {
-            add_column(table, column);
-        }
-    }
-}
-
-static void describe_task(const percl_invocation *call, const char *path, const percl_data *data) {
-    const percl_data_info *info = percl_data_about(data);
-    char classes[400] = "";
-    if (info->classes) {
-        snprintf(classes, sizeof classes, " into %zu classes: ", info->classes);
-    }
-    for (size_t i = 0; i < info->classes; i++) {
-        list_name(classes, sizeof classes, i, percl_data_class(data, i));
-    }
-    size_t features = info->features;
-    for (size_t i = 0; i < info->columns; i++) {
-        features += strcmp(percl_data_column(data, i)->role, "date") == 0;
-    }
-    percl_note(call, "%s: %zu row%s, %zu feature%s; %s%s",
-               strcmp(path, "-") == 0 ? "standard input" : path, info->rows,
-               percl_plural(info->rows), features, percl_plural(features),
-               info->task == PERCL_TASK_NONE ? "no target" : percl_task_name(info->task), classes);
-}
-
 percl_status percl_describe_data(percl_invocation *call, const char *path, const percl_data *data) {
     if (call->quiet) {
-        percl_show_notices(call, data); /* for the report */
         return PERCL_OK;
     }
-    describe_task(call, path, data);
-    percl_table table = {0};
-    if (percl_data_about(data)->columns <= LISTED_COLUMNS) {
-        for (size_t i = 0; percl_data_column(data, i); i++) {
-            add_column(&table, percl_data_column(data, i));
-        }
-    } else {
-        const char *const roles[] = {"number", "category", "date", "ignored", "weight", "target"};
-        for (size_t i = 0; i < sizeof roles / sizeof roles[0]; i++) {
-            add_role(&table, data, roles[i]);
-        }
-    }
+    char task[512];
+    percl_write_task(data, task, sizeof task);
+    percl_note(call, "%s: %s", strcmp(path, "-") == 0 ? "standard input" : path, task);
+    percl_table table = percl_columns_table(data, LISTED_COLUMNS);
     const percl_status status = percl_table_print(call, &table, stderr);
     percl_show_notices(call, data);
     return status;

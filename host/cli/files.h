@@ -15,6 +15,4 @@ percl_status percl_load_model(percl_invocation *call, percl_model **model);
 percl_status percl_describe_data(percl_invocation *call, const char *path, const percl_data *data);
 void percl_show_notices(const percl_invocation *call, const percl_data *data);
 
-const char *percl_task_name(percl_task task);
-
 #endif

@@ -7,12 +7,16 @@
 
 static const percl_option_info own_flags[] = {
     FLAG("output", "command", "FILE", "The file to write; a sweep saves its best model"),
-    FLAG("report", "command", "FILE.html", "Also write a self-contained page of charts"),
+    FLAG("report", "command", "FILE.html", "Also write the results as one self-contained page"),
+    FLAG("out-of-fold", "command", "FILE.csv",
+         "Also write each held-out row's prediction, by networks that did not train on it"),
     FLAG("test", "command", "DATA", "Measure the result on these rows, which are never trained on"),
     FLAG("test-labels", "command", "FILE", "The test rows' targets, as an IDX or NPY file"),
     FLAG("init", "command", "FILE", "Start from the weights in this safetensors file"),
     FLAG("mpi", "command", NULL, "Share the work between the ranks that mpirun started"),
     FLAG("proba", "command", NULL, "Add a column of probabilities for each class"),
+    {sizeof(percl_option_info), "repeats", "command", "N", "5", "Shuffles of each column", 0},
+    {sizeof(percl_option_info), "sample", "command", "N", "10000", "The most rows to use", 0},
     FLAG("layer", "command", "N", "The hidden layer, counted from 1 (default: the last)"),
     FLAG("layers", "command", "784,256,10", "Check a network of these widths on random rows"),
     FLAG("to", "command", "onnx|c", "The format to write"),

@@ -1,25 +1,18 @@
 #include "output.h"
 
+#include "system.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <string.h>
 
-enum { MOST_COLUMNS = 24, LONGEST_CELL = 512, LINE_WIDTH = 100 };
-
-/* Text from a user's file must not be able to steer the terminal. */
-static void blank_controls(char *text, char kept) {
-    for (; *text; text++) {
-        if (iscntrl((unsigned char)*text) && *text != kept) {
-            *text = ' ';
-        }
-    }
-}
+enum { MOST_COLUMNS = 24, LINE_WIDTH = 100 };
 
 static void say(const char *prefix, const char *format, va_list arguments) {
     char text[2 * sizeof(percl_error)];
     vsnprintf(text, sizeof text, format, arguments);
-    blank_controls(text, '\n');
+    percl_blank_controls(text, '\n');
     fprintf(stderr, "%s%s\n", prefix, text);
 }
 
@@ -60,22 +53,6 @@ void percl_note_handover(const percl_invocation *call, const percl_device *devic
     }
 }
 
-void percl_append(char *text, size_t size, const char *format, ...) {
-    const size_t used = strlen(text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text + used, size - used, format, arguments);
-    va_end(arguments);
-}
-
-int percl_whole_characters(const char *text, int most) {
-    int length = (int)strnlen(text, (size_t)most);
-    while (length > 0 && ((unsigned char)text[length] & 0xC0) == 0x80) {
-        length--;
-    }
-    return length;
-}
-
 void percl_print_paragraph(const char *text) {
     size_t column = 0;
     while (*text) {
@@ -90,6 +67,12 @@ void percl_print_paragraph(const char *text) {
         text += length + (text[length] == ' ');
     }
     putchar('\n');
+}
+
+percl_status percl_write_result_file(percl_invocation *call, const char *path, const char *text,
+                                     size_t size) {
+    percl_defer_signals();
+    return percl_file_write(path, text, size, &call->error);
 }
 
 percl_status percl_flush_results(percl_invocation *call) {
@@ -145,49 +128,6 @@ percl_status percl_print_json(percl_invocation *call, json_t *object) {
     return failed && !ferror(stdout) ? percl_out_of_memory(call) : percl_flush_results(call);
 }
 
-void percl_table_row(percl_table *table) {
-    if (!table->rows) {
-        table->rows = json_array();
-    }
-    table->failed |= json_array_append_new(table->rows, json_array()) != 0;
-}
-
-void percl_table_cell(percl_table *table, const char *format, ...) {
-    char text[LONGEST_CELL];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    blank_controls(text, '\0');
-    json_t *row = json_array_get(table->rows, json_array_size(table->rows) - 1);
-    table->failed |= json_array_append_new(row, json_string_nocheck(text)) != 0;
-}
-
-void percl_table_headings(percl_table *table, const char *headings) {
-    table->has_headings = true;
-    percl_table_row(table);
-    while (*headings) {
-        const size_t length = strcspn(headings, "|");
-        percl_table_cell(table, "%.*s", (int)length, headings);
-        headings += length + (headings[length] == '|');
-    }
-}
-
-static const char *cell_at(const percl_table *table, size_t row, size_t column) {
-    const char *text = json_string_value(json_array_get(json_array_get(table->rows, row), column));
-    return text ? text : "";
-}
-
-bool percl_table_is_numeric(const percl_table *table, size_t column) {
-    for (size_t row = 1; row < json_array_size(table->rows); row++) {
-        const unsigned char first = (unsigned char)cell_at(table, row, column)[0];
-        if (first && first != '-' && !isdigit(first)) {
-            return false;
-        }
-    }
-    return table->has_headings;
-}
-
 /* In UTF-8 characters. */
 static int text_width(const char *text) {
     int width = 0;
@@ -204,14 +144,14 @@ percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE 
     for (size_t column = 0; column < MOST_COLUMNS; column++) {
         numeric[column] = percl_table_is_numeric(table, column);
         for (size_t row = 0; row < rows; row++) {
-            const int width = text_width(cell_at(table, row, column));
+            const int width = text_width(percl_table_at(table, row, column));
             widths[column] = width > widths[column] ? width : widths[column];
         }
     }
     for (size_t row = 0; row < rows; row++) {
         int gap = 0; /* held back, so that no line ends in spaces */
         for (size_t column = 0; column < MOST_COLUMNS; column++) {
-            const char *text = cell_at(table, row, column);
+            const char *text = percl_table_at(table, row, column);
             const int padding = widths[column] - text_width(text);
             gap += numeric[column] ? padding : 0;
             if (*text) {
@@ -222,14 +162,5 @@ percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE 
         }
         fputc('\n', stream);
     }
-    json_decref(table->rows);
-    table->rows = NULL;
-    return table->failed ? percl_out_of_memory(call) : PERCL_OK;
-}
-
-void percl_write_widths(const uint32_t *widths, size_t count, char *text, size_t size) {
-    snprintf(text, size, "none");
-    for (size_t i = 0, used = 0; i < count && used < size; i++) {
-        used += (size_t)snprintf(text + used, size - used, "%s%u", i ? "," : "", widths[i]);
-    }
+    return percl_table_finish(table) ? PERCL_OK : percl_out_of_memory(call);
 }

@@ -3,10 +3,9 @@
 #define PERCL_CLI_OUTPUT_H
 
 #include "command.h"
+#include "present/table.h"
 
 #include <stdarg.h>
-
-#define PERCL_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 /* Leaves the message for main, and yields the status. */
 #define PERCL_REFUSE(call, status, ...)                                                            \
@@ -17,26 +16,20 @@ static inline percl_status percl_out_of_memory(percl_invocation *call) {
     return PERCL_REFUSE(call, PERCL_ERROR_MEMORY, "out of memory");
 }
 
-/* The ending of a regular noun's plural. */
-static inline const char *percl_plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 /* Both write a line to standard error. --quiet hides a note. */
 void percl_note(const percl_invocation *call, const char *format, ...) PERCL_PRINTF(2);
 void percl_warn(const char *format, ...) PERCL_PRINTF(1);
-/* A note of something that may change how results are read. It is given once, and is kept for the
- * report. */
+/* A note of something that may change how results are read. It is given once. */
 void percl_notice(const percl_invocation *call, const char *format, ...) PERCL_PRINTF(2);
 /* Says so if the device handed its latest work to a CPU device. */
 void percl_note_handover(const percl_invocation *call, const percl_device *device);
 
-/* Adds to the end of a text, as far as its `size` allows. */
-void percl_append(char *text, size_t size, const char *format, ...) PERCL_PRINTF(3);
-/* The most bytes, up to `most`, at which a text can be cut between characters. */
-int percl_whole_characters(const char *text, int most);
 /* Writes to standard output, in lines that fit a terminal. */
 void percl_print_paragraph(const char *text);
+
+/* Replaces a file atomically. Signals wait until that is done. */
+percl_status percl_write_result_file(percl_invocation *call, const char *path, const char *text,
+                                     size_t size);
 
 /* Fails if anything written to standard output so far was lost. */
 percl_status percl_flush_results(percl_invocation *call);
@@ -58,24 +51,7 @@ static inline void percl_json_add_device(json_t **object, const percl_device *de
 /* Prints the object to standard output, and frees it. */
 percl_status percl_print_json(percl_invocation *call, json_t *object);
 
-/* Rows of text, with or without headings. Start from zero. Once memory has run out, further
- * cells are dropped and printing fails. */
-typedef struct {
-    json_t *rows;
-    bool has_headings;
-    bool failed;
-} percl_table;
-
-void percl_table_row(percl_table *table);
-void percl_table_cell(percl_table *table, const char *format, ...) PERCL_PRINTF(2);
-/* Starts a row with the cells that | separates. */
-void percl_table_headings(percl_table *table, const char *headings);
-/* Whether a column has a heading and only numbers under it, so that it is aligned to the right. */
-bool percl_table_is_numeric(const percl_table *table, size_t column);
 /* Prints aligned columns, and frees the table. */
 percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE *stream);
-
-/* Writes "256,128", or "none". */
-void percl_write_widths(const uint32_t *widths, size_t count, char *text, size_t size);
 
 #endif

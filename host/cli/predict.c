@@ -13,7 +13,7 @@ static percl_status plan(percl_row_plan *rows) {
     const percl_model_info *info = percl_model_about(rows->model);
     rows->compute = compute;
     rows->is_class = info->task == PERCL_TASK_CLASSIFICATION;
-    rows->values = percl_name_targets(rows->model, "prediction", &rows->columns);
+    rows->values = percl_name_targets(rows->model, &rows->columns);
     const bool asked = percl_given(rows->call, "proba") != NULL;
     if (asked && info->task == PERCL_TASK_REGRESSION) {
         return PERCL_USAGE(rows->call,

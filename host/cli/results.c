@@ -1,275 +1,69 @@
 #include "results.h"
 
-#include "files.h"
 #include "given.h"
-#include "measures.h"
+#include "present/columns.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <string.h>
-
-const char *const percl_row_sets[PERCL_ROW_SETS] = {"training", "validation", "cross-validation",
-                                                    "test"};
-
-/* The settings that a sweep varies, besides the hidden sizes. */
-enum { SETTINGS = 7, SEED = SETTINGS - 1 };
-static const struct {
-    const char *flag, *key;
-} settings[SETTINGS] = {{"lr", "lr"},
-                        {"l2", "l2"},
-                        {"l1", "l1"},
-                        {"weight-elimination", "weight_elimination"},
-                        {"weight-decay", "weight_decay"},
-                        {"dropout", "dropout"},
-                        {"seed", "seed"}};
-
-static double setting_of(const percl_result *result, size_t setting) {
-    const double values[SETTINGS] = {
-        result->lr,           result->l2,      result->l1,          result->weight_elimination,
-        result->weight_decay, result->dropout, (double)result->seed};
-    return values[setting];
+percl_judging percl_judging_given(const percl_invocation *call) {
+    return (percl_judging){percl_given(call, "rank-by"), percl_given(call, "threshold"),
+                           percl_given(call, "class-weights") != NULL};
 }
 
-static int digits_of(size_t setting) {
-    return setting == SEED ? 16 : 6;
+percl_status percl_print_measures(percl_invocation *call, percl_table *table,
+                                  const percl_model *model, const percl_data *data) {
+    const percl_status status = percl_table_print(call, table, stdout);
+    const percl_caption caption = percl_measures_caption(percl_judging_given(call), model, data);
+    if (status == PERCL_OK && caption.text[0]) {
+        percl_print_paragraph(caption.text);
+    }
+    return status;
 }
 
-static bool varies(const percl_job *job, size_t setting) {
-    const percl_result *result = NULL;
-    for (size_t rank = 1; (result = percl_job_result(job, rank)); rank++) {
-        if (setting_of(result, setting) != setting_of(percl_job_result(job, 0), setting)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-const percl_metrics *percl_result_metrics(const percl_result *result, size_t set) {
-    const percl_metrics *const metrics[PERCL_ROW_SETS] = {result->train, result->validation,
-                                                          result->cross_validation, result->test};
-    return result->diverged_epoch ? NULL : metrics[set];
-}
-
-bool percl_is_perceptron(const percl_job *job) {
-    return strcmp(percl_job_about(job)->algorithm, "backprop") != 0;
-}
-
-void percl_write_model_name(const percl_job *job, size_t rank, char *text, size_t size) {
-    const percl_result *result = percl_job_result(job, rank);
-    char hidden[128];
-    percl_write_widths(result->hidden, result->hidden_layers, hidden, sizeof hidden);
-    snprintf(text, size, "hidden %s", hidden);
-    for (size_t i = 0; i < SETTINGS; i++) {
-        if (varies(job, i)) {
-            percl_append(text, size, ", %s %.*g", settings[i].flag, digits_of(i),
-                         setting_of(result, i));
-        }
-    }
-}
-
-static void write_network(const percl_model_info *model, char *text, size_t size) {
-    text[0] = '\0';
-    if (model->members > 1) {
-        percl_append(text, size, "an ensemble of %zu, each ", model->members);
-    }
-    if (strcmp(model->embedding, "none") != 0) {
-        percl_append(text, size, "%s embedding, ", model->embedding);
-    }
-    for (size_t i = 0; i <= model->layers; i++) {
-        percl_append(text, size, "%s%u", i ? "-" : "", model->widths[i]);
-    }
-    if (model->layers > 1) {
-        percl_append(text, size, ", %s", model->activation);
-    }
-    percl_append(text, size,
-                 strcmp(model->output_activation, "step") == 0 ? ", step units" : ", %s loss",
-                 model->loss);
-}
-
-static void write_method(const percl_job *job, char *text, size_t size) {
-    const percl_job_info *info = percl_job_about(job);
-    const percl_result *best = percl_job_result(job, 0);
-    text[0] = '\0';
-    if (percl_is_perceptron(job)) {
-        percl_append(text, size, "%s, %" PRIu64 " update%s, %s", info->algorithm, best->updates,
-                     percl_plural(best->updates), best->converged ? "converged" : "not converged");
-    } else {
-        percl_append(text, size, "%s, batch %zu, %s schedule", info->optimizer, info->batch,
-                     info->schedule);
-    }
-    for (size_t i = 0; i < SETTINGS; i++) {
-        if (setting_of(best, i) != 0) {
-            percl_append(text, size, ", %s %.*g", settings[i].flag, digits_of(i),
-                         setting_of(best, i));
-        }
-    }
-}
-
-static void add_fact(percl_table *table, const char *name) {
-    percl_table_row(table);
-    percl_table_cell(table, "%s", name);
-}
-
-percl_table percl_summary_table(const percl_training *training) {
-    const percl_job_info *info = percl_job_about(training->job);
-    const percl_result *best = percl_job_result(training->job, 0);
-    const percl_device_info *device = training->used;
-    percl_table table = {0};
-    char text[400];
-    write_network(percl_model_about(training->best), text, sizeof text);
-    add_fact(&table, info->results > 1 ? "best" : "network");
-    percl_table_cell(&table, "%s", text);
-    write_method(training->job, text, sizeof text);
-    add_fact(&table, "method");
-    percl_table_cell(&table, "%s", text);
-    snprintf(text, sizeof text, "%" PRIu64, best->epochs);
-    if (best->best_epoch != best->epochs) {
-        percl_append(text, sizeof text, ", keeping the weights of epoch %" PRIu64,
-                     best->best_epoch);
-    }
-    add_fact(&table, "epochs");
-    percl_table_cell(&table, "%s", text);
-    if (!percl_is_perceptron(training->job)) {
-        add_fact(&table, "objective");
-        percl_table_cell(&table, "%.6g, the loss on the training rows with any penalties%s",
-                         best->train->loss,
-                         percl_given(training->call, "class-weights") ? " and class weights" : "");
-    }
-    add_fact(&table, "device");
-    percl_table_cell(&table, "%s (engine %s, kernels %s)", device->name, best->engine,
-                     device->kernels);
-    add_fact(&table, "seconds");
-    percl_table_cell(&table, "%.2f to load, %.2f to compile, %.2f to train", training->load_seconds,
-                     info->compile_seconds, info->train_seconds);
-    return table;
-}
-
-percl_table percl_metrics_table(const percl_training *training) {
-    const percl_shown_measures shown = percl_measures_for(training->call, training->best);
-    percl_table table = {0};
-    for (size_t set = PERCL_ROW_SETS; set-- > 0;) {
-        const percl_metrics *metrics =
-            percl_result_metrics(percl_job_result(training->job, 0), set);
-        if (metrics) {
-            percl_table_metrics(&table, &shown, percl_row_sets[set], metrics);
-        }
-    }
-    return table;
-}
-
-percl_status percl_print_best(const percl_training *training) {
-    percl_table table = percl_summary_table(training);
-    const percl_status status = percl_table_print(training->call, &table, stdout);
+percl_status percl_print_best(percl_invocation *call, const percl_trained *trained) {
+    percl_table table = percl_summary_table(trained);
+    const percl_status status = percl_table_print(call, &table, stdout);
     if (status != PERCL_OK) {
         return status;
     }
     putchar('\n');
-    table = percl_metrics_table(training);
-    return percl_print_measures(training->call, &table, training->best, training->data);
+    table = percl_metrics_table(trained);
+    return percl_print_measures(call, &table, trained->best, trained->data);
 }
 
-/* The measures in a ranking: the one that ranks, then the main two on each set of rows. */
-typedef struct {
-    size_t count;
-    struct {
-        size_t set;
-        const char *key;
-    } at[2 * PERCL_ROW_SETS + 1];
-} ranking_columns;
-
-static ranking_columns choose_columns(const percl_training *training) {
-    const percl_job_info *info = percl_job_about(training->job);
-    const percl_result *best = percl_job_result(training->job, 0);
-    const percl_shown_measures shown = percl_measures_for(training->call, training->best);
-    ranking_columns columns = {1, {{0, info->ranked_by}}};
-    while (strcmp(percl_row_sets[columns.at[0].set], info->ranked_on) != 0) {
-        columns.at[0].set++;
+static void json_add_values(json_t **object, const percl_model *model, const percl_metrics *metrics,
+                            size_t first) {
+    const char *key = NULL;
+    for (size_t i = first; (key = percl_measure_key(model, i)); i++) {
+        percl_json_set(object, key, percl_json_number(percl_measure_value(metrics, key)));
     }
-    for (size_t set = PERCL_ROW_SETS; set-- > 0;) {
-        const percl_metrics *metrics = percl_result_metrics(best, set);
-        for (size_t i = 0; metrics && i < 2; i++) {
-            /* Without class weights, the loss of classes is often the log loss itself. */
-            const bool repeats =
-                set == columns.at[0].set &&
-                (strcmp(shown.keys[i], info->ranked_by) == 0 ||
-                 (strcmp(shown.keys[i], "log_loss") == 0 && strcmp(info->ranked_by, "loss") == 0 &&
-                  fabs(metrics->loss - metrics->log_loss) < 1e-6));
-            if (!repeats) {
-                columns.at[columns.count].set = set;
-                columns.at[columns.count++].key = shown.keys[i];
-            }
-        }
-    }
-    return columns;
 }
 
-void percl_write_ranking_title(const percl_training *training, char *text, size_t size) {
-    const percl_job_info *info = percl_job_about(training->job);
-    const bool weighted = strcmp(info->ranked_by, "loss") == 0 &&
-                          strcmp(info->ranked_on, "test") != 0 &&
-                          percl_given(training->call, "class-weights");
-    snprintf(text, size, "%zu model%s, ranked by %s on the %s rows%s", info->results,
-             percl_plural(info->results), percl_measure_label(info->ranked_by), info->ranked_on,
-             weighted ? ", under the class weights" : "");
+void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_model *model,
+                            const percl_metrics *metrics) {
+    percl_json_set(object, rows_key, percl_json_count(metrics->rows));
+    json_add_values(object, model, metrics, 0);
+    if (metrics->constant_guess) {
+        json_t *guess = json_object();
+        json_add_values(&guess, model, metrics->constant_guess, 1); /* no loss */
+        percl_json_set(object, "constant_guess", guess);
+    }
 }
 
-percl_table percl_ranking_table(const percl_training *training, size_t most_rows) {
-    const char *const prefixes[PERCL_ROW_SETS] = {"train", "val.", "CV", "test"};
-    const percl_job *job = training->job;
-    const ranking_columns columns = choose_columns(training);
-    percl_table table = {0};
-    bool shown[SETTINGS];
-    percl_table_headings(&table, "rank|hidden");
-    for (size_t i = 0; i < SETTINGS; i++) {
-        shown[i] = varies(job, i);
-        if (shown[i]) {
-            percl_table_cell(&table, "%s", settings[i].flag);
-        }
-    }
-    for (size_t i = 0; i < columns.count; i++) {
-        percl_table_cell(&table, "%s %s", prefixes[columns.at[i].set],
-                         percl_measure_label(columns.at[i].key));
-    }
-    percl_table_cell(&table, "%s", "");
-    const percl_result *result = NULL;
-    for (size_t rank = 0; rank < most_rows && (result = percl_job_result(job, rank)); rank++) {
-        char hidden[128];
-        percl_write_widths(result->hidden, result->hidden_layers, hidden, sizeof hidden);
-        percl_table_row(&table);
-        percl_table_cell(&table, "%zu", rank + 1);
-        percl_table_cell(&table, "%s", hidden);
-        for (size_t i = 0; i < SETTINGS; i++) {
-            if (shown[i]) {
-                percl_table_cell(&table, "%.*g", digits_of(i), setting_of(result, i));
-            }
-        }
-        for (size_t i = 0; i < columns.count; i++) {
-            percl_table_measure(&table, percl_result_metrics(result, columns.at[i].set),
-                                columns.at[i].key);
-        }
-        if (result->diverged_epoch) {
-            percl_table_cell(&table, "diverged by epoch %" PRIu64, result->diverged_epoch);
-        }
-    }
-    return table;
-}
-
-void percl_json_add_job(json_t **object, const percl_training *training) {
-    const percl_job_info *info = percl_job_about(training->job);
-    const percl_data_info *data = percl_data_about(training->data);
-    percl_json_describe_device(object, training->used);
+void percl_json_add_job(json_t **object, const percl_trained *trained) {
+    const percl_job_info *info = percl_job_about(trained->job);
+    const percl_data_info *data = percl_data_about(trained->data);
+    percl_json_describe_device(object, trained->device);
     percl_json_set(object, "task", json_string(percl_task_name(data->task)));
     percl_json_set(object, "rows", percl_json_count(data->rows));
     percl_json_set(object, "skipped_rows", percl_json_count(data->skipped_rows));
     percl_json_set(object, "features", percl_json_count(data->features));
     percl_json_set(object, "algorithm", json_string(info->algorithm));
-    if (!percl_is_perceptron(training->job)) {
+    if (!percl_is_perceptron(trained->job)) {
         percl_json_set(object, "optimizer", json_string(info->optimizer));
         percl_json_set(object, "schedule", json_string(info->schedule));
         percl_json_set(object, "batch", percl_json_count(info->batch));
     }
     percl_json_set(object, "seconds",
-                   json_pack("{sfsfsf}", "load", training->load_seconds, "compile",
+                   json_pack("{sfsfsf}", "load", trained->load_seconds, "compile",
                              info->compile_seconds, "train", info->train_seconds));
 }
 
@@ -297,19 +91,19 @@ static void json_add_measures(json_t **object, const percl_model *model,
     }
 }
 
-void percl_json_add_result(json_t **object, const percl_training *training, size_t rank) {
-    const percl_job *job = training->job;
+void percl_json_add_result(json_t **object, const percl_trained *trained, size_t rank) {
+    const percl_job *job = trained->job;
     const percl_result *result = percl_job_result(job, rank);
     percl_json_set(object, "hidden", percl_json_widths(result->hidden, result->hidden_layers));
-    for (size_t i = 0; i < SEED; i++) {
-        percl_json_set(object, settings[i].key, percl_json_number(setting_of(result, i)));
+    for (size_t i = 0; i < PERCL_SEED; i++) {
+        percl_json_set(object, percl_swept[i].key, percl_json_number(percl_setting_of(result, i)));
     }
-    percl_json_set(object, settings[SEED].key, percl_json_count(result->seed));
+    percl_json_set(object, percl_swept[PERCL_SEED].key, percl_json_count(result->seed));
     percl_json_set(object, "engine", json_string(result->engine));
     percl_json_set(object, "epochs", percl_json_count(result->epochs));
     if (percl_is_perceptron(job)) {
         percl_json_set(object, "updates", percl_json_count(result->updates));
         percl_json_set(object, "converged", json_boolean(result->converged));
     }
-    json_add_measures(object, training->best, result);
+    json_add_measures(object, trained->best, result);
 }

@@ -153,12 +153,12 @@ percl_status percl_rows_end(percl_row_writer *writer, percl_status status) {
     return status;
 }
 
-size_t percl_name_targets(const percl_model *model, const char *stem, json_t **columns) {
+size_t percl_name_targets(const percl_model *model, json_t **columns) {
     const size_t count = percl_model_about(model)->targets;
     for (size_t i = 0; i < count; i++) {
-        percl_json_append(columns, count == 1
-                                       ? json_string(stem)
-                                       : json_sprintf("%s_%s", stem, percl_model_target(model, i)));
+        percl_json_append(columns,
+                          count == 1 ? json_string("prediction")
+                                     : json_sprintf("prediction_%s", percl_model_target(model, i)));
     }
     return count;
 }

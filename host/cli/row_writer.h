@@ -32,7 +32,7 @@ percl_status percl_rows_end(percl_row_writer *writer, percl_status status);
 
 /* Each appends the names of columns: one for each target, as in "prediction" or "prediction_NAME",
  * and one for each probability or quantile. Both return how many. */
-size_t percl_name_targets(const percl_model *model, const char *stem, json_t **columns);
+size_t percl_name_targets(const percl_model *model, json_t **columns);
 size_t percl_name_scores(const percl_model *model, json_t **columns);
 
 #endif

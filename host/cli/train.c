@@ -1,16 +1,14 @@
 #include "commands.h"
-#include "results.h"
 #include "training.h"
 
-static percl_status print_result(const percl_training *training) {
-    percl_invocation *call = training->call;
+static percl_status print_result(percl_invocation *call, const percl_trained *trained) {
     if (call->json) {
         json_t *object = json_object();
-        percl_json_add_job(&object, training);
-        percl_json_add_result(&object, training, 0);
+        percl_json_add_job(&object, trained);
+        percl_json_add_result(&object, trained, 0);
         return percl_print_json(call, object);
     }
-    return percl_print_best(training);
+    return percl_print_best(call, trained);
 }
 
 static percl_status run(percl_invocation *call) {

@@ -2,14 +2,14 @@
 
 #include "files.h"
 #include "given.h"
+#include "out_of_fold.h"
 #include "progress.h"
 #include "ranks.h"
-#include "report/report.h"
-#include "results.h"
 #include "system.h"
 
 #include <inttypes.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_first_rank(const percl_training *training) {
@@ -80,9 +80,18 @@ static void announce_device(percl_training *training) {
     }
 }
 
+/* Whether a job holds rows out is known only once it has started. */
+static bool lacks_folds(const percl_training *training) {
+    const char *rows = percl_job_about(training->job)->ranked_on;
+    return percl_given(training->call, "out-of-fold") && !strstr(rows, "validation");
+}
+
 static int watch(const percl_progress *progress, void *context) {
     watcher *self = context;
     announce_device(self->training);
+    if (lacks_folds(self->training)) {
+        return 1;
+    }
     if (progress->checkpoint_error && !self->warned) {
         self->warned = true;
         percl_ticker_finish(&self->ticker);
@@ -109,6 +118,9 @@ static percl_status run_job(percl_training *training) {
         announce_device(training);
     }
     percl_defer_signals();
+    if ((status == PERCL_OK || status == PERCL_ERROR_INTERRUPTED) && lacks_folds(training)) {
+        return PERCL_USAGE(call, "--out-of-fold needs held-out rows; add --folds 5");
+    }
     return status;
 }
 
@@ -154,12 +166,8 @@ static void remark_on_results(const percl_training *training) {
         percl_note(call, "There was no work to resume in %s, so training started afresh",
                    percl_given(call, "checkpoint"));
     }
-    if (info->results > 1 && strcmp(info->ranked_on, "training") == 0) {
-        percl_notice(call, "no rows were held out, so the ranking favours models that "
-                           "memorise; --validation or --folds holds some out");
-    } else if (info->results > 1 && strcmp(info->ranked_on, "test") == 0) {
-        percl_notice(call, "the test rows chose the best model, so they flatter it; "
-                           "--validation or --folds keeps them out of the choice");
+    for (size_t i = 0; percl_job_notice(training->job, i); i++) {
+        percl_notice(call, "%s", percl_job_notice(training->job, i));
     }
     if (percl_is_perceptron(training->job) && !best->converged) {
         percl_warn("the perceptron did not converge in %" PRIu64 " epoch%s; the classes may not be "
@@ -168,20 +176,41 @@ static void remark_on_results(const percl_training *training) {
     }
 }
 
-static percl_status write_report(percl_training *training, const char *path) {
+static percl_status write_report(const percl_training *training, const char *path) {
+    percl_invocation *call = training->call;
+    const char *data = call->operands[0], *slash = strrchr(data, '/');
+    const char *title = slash ? slash + 1 : strcmp(data, "-") == 0 ? "standard input" : data;
+    char *page = NULL;
+    percl_status status = percl_job_report(training->job, title, &page, &call->error);
+    if (status == PERCL_OK) {
+        status = percl_write_result_file(call, path, page, strlen(page));
+    }
+    if (status == PERCL_OK) {
+        percl_note(call, "Wrote the report to %s", path);
+    }
+    free(page);
+    return status;
+}
+
+/* Writes the file that a flag names, if it does. */
+static percl_status write_file(const percl_training *training, const char *flag,
+                               percl_status (*write)(const percl_training *, const char *)) {
+    const char *path = percl_given(training->call, flag);
+    if (!path) {
+        return PERCL_OK;
+    }
     /* Links may have changed during the run, and some file systems ignore letter case. */
     if (percl_same_file(path, percl_given(training->call, "output"))) {
         return PERCL_REFUSE(training->call, PERCL_ERROR_FILE,
-                            "--report %s would replace the model; choose another name", path);
+                            "--%s %s would replace the model; choose another name", flag, path);
     }
-    return percl_report_training(training, path);
+    percl_catch_signals();
+    return write(training, path);
 }
 
-static percl_status deliver(percl_training *training,
-                            percl_status (*print)(const percl_training *training)) {
+static percl_status deliver(percl_training *training, percl_job_printer *print) {
     percl_invocation *call = training->call;
     const char *output = percl_given(call, "output");
-    const char *report = percl_given(call, "report");
     remark_on_results(training);
     percl_status status = percl_job_model(training->job, 0, &training->best, &call->error);
     if (status == PERCL_OK && output) {
@@ -194,15 +223,22 @@ static percl_status deliver(percl_training *training,
                output ? output : "");
     percl_catch_signals();
     /* Files come first, as a reader such as head(1) may end the process while it prints. */
-    const percl_status reported = report ? write_report(training, report) : PERCL_OK;
+    const percl_status folded = write_file(training, "out-of-fold", percl_write_out_of_fold);
+    if (folded != PERCL_OK) {
+        percl_warn("%s", call->error.message);
+        call->error.message[0] = '\0';
+    }
+    const percl_status reported = write_file(training, "report", write_report);
     percl_outlive_readers(false);
-    status = print(training);
-    return status == PERCL_OK ? reported : status;
+    status =
+        print(call, &(percl_trained){training->job, training->best, training->data, training->used,
+                                     percl_judging_given(call), training->load_seconds});
+    return status != PERCL_OK ? status : reported != PERCL_OK ? reported : folded;
 }
 
 /* A job whose checkpoint could not be written still has its model. */
 static percl_status deliver_despite(percl_training *training, percl_status failure,
-                                    percl_status (*print)(const percl_training *training)) {
+                                    percl_job_printer *print) {
     const percl_error cause = training->call->error;
     if (deliver(training, print) != PERCL_OK) {
         percl_warn("%s", training->call->error.message);
@@ -211,12 +247,15 @@ static percl_status deliver_despite(percl_training *training, percl_status failu
     return failure;
 }
 
-percl_status percl_run_training(percl_invocation *call,
-                                percl_status (*print)(const percl_training *training)) {
+percl_status percl_run_training(percl_invocation *call, percl_job_printer *print) {
     if (percl_given(call, "test-labels") && !percl_given(call, "test")) {
         return PERCL_USAGE(call, "--test-labels needs --test, the file of their rows");
     }
     percl_outlive_readers(true);
+    if (percl_given(call, "keep") && !percl_given(call, "out-of-fold")) {
+        return PERCL_USAGE(call, "--keep names columns for the file of --out-of-fold; add that, or "
+                                 "give --keep to percl predict");
+    }
     percl_training training = {.call = call};
     percl_status status =
         percl_given(call, "mpi") ? percl_join_ranks(call, &training.ranks) : PERCL_OK;

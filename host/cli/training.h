@@ -2,9 +2,10 @@
 #ifndef PERCL_CLI_TRAINING_H
 #define PERCL_CLI_TRAINING_H
 
-#include "output.h"
+#include "results.h"
 
-#define PERCL_TRAINING_FLAGS "data network training output report test test-labels init mpi"
+#define PERCL_TRAINING_FLAGS                                                                       \
+    "data network training output report out-of-fold test test-labels init mpi"
 
 typedef struct {
     percl_invocation *call;
@@ -19,8 +20,9 @@ typedef struct {
     double load_seconds;
 } percl_training;
 
+typedef percl_status percl_job_printer(percl_invocation *call, const percl_trained *trained);
+
 /* Loads, trains and saves, has `print` give the results, and writes the report. */
-percl_status percl_run_training(percl_invocation *call,
-                                percl_status (*print)(const percl_training *training));
+percl_status percl_run_training(percl_invocation *call, percl_job_printer *print);
 
 #endif

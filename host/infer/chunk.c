@@ -4,6 +4,8 @@
 #include "base/sizes.h"
 #include "infer/packed.h"
 
+#include <math.h>
+
 size_t percl_chunk_rows(const percl_model *model, size_t values) {
     const percl_network *network = model->network;
     return percl_divide_up(values, network->inputs + model->members * network->outputs);
@@ -77,10 +79,23 @@ percl_status percl_run_chunks(const percl_model *model, const percl_inference *a
     const percl_row_source *source = &asked->source;
     for (percl_range rows = {0}; rows.first < source->rows; rows.first += rows.count) {
         rows.count = percl_min(chunk->rows, source->rows - rows.first);
-        PERCL_TRY(percl_encode_source(model, source, rows.first, rows.count, chunk->inputs,
-                                      error));
+        PERCL_TRY(percl_encode_source(model, source, rows.first, rows.count, chunk->inputs, error));
         PERCL_TRY(answer(context, chunk, write_queries(model, asked, chunk, rows), error));
         PERCL_TRY(asked->visit ? visit_rows(model, asked, chunk, rows, error) : PERCL_OK);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_check_finite(const percl_prediction *prediction, size_t row,
+                                percl_error *error) {
+    for (size_t m = 0; m < prediction->members; m++) {
+        if (!percl_all_finite(prediction->z + m * prediction->stride, prediction->head.outputs) ||
+            !isfinite((float)prediction->mean[0])) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "the network's output overflows on row %zu; look there for a value "
+                              "far outside the range of the training rows",
+                              row + 1);
+        }
     }
     return PERCL_OK;
 }

@@ -42,4 +42,7 @@ percl_status percl_run_chunks(const percl_model *model, const percl_inference *a
                               const percl_chunk *chunk, percl_answerer *answer, const void *context,
                               percl_error *error);
 
+/* For a visitor. The message names `row`, which counts from 0. */
+percl_status percl_check_finite(const percl_prediction *prediction, size_t row, percl_error *error);
+
 #endif

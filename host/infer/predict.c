@@ -1,19 +1,14 @@
 /* The public calls that predict, embed and measure, on a predictor or on a device. */
 #include "base/error.h"
 #include "base/sizes.h"
-#include "infer/predictor.h"
-#include "measure/meter.h"
+#include "infer/evaluation.h"
 
-#include <math.h>
 #include <string.h>
 
-/* What the visitors write to. */
+/* What the visitor writes to. */
 typedef struct {
     const percl_model *model;
-    float *predictions, *probabilities; /* of percl_predict */
-    const percl_data *data;             /* of percl_evaluate, as are the next two */
-    percl_meter *meter;
-    const float *targets;
+    float *predictions, *probabilities;
 } inference;
 
 /* Has no rows if `data` is NULL. */
@@ -28,25 +23,11 @@ static percl_status check_given(percl_venue venue, bool rest, const char *call,
                : PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s was given NULL", call);
 }
 
-static percl_status check_finite(const percl_prediction *prediction, size_t row,
-                                 percl_error *error) {
-    for (size_t m = 0; m < prediction->members; m++) {
-        if (!percl_all_finite(prediction->z + m * prediction->stride, prediction->head.outputs) ||
-            !isfinite((float)prediction->mean[0])) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "the network's output overflows on row %zu; look there for a value "
-                              "far outside the range of the training rows",
-                              row + 1);
-        }
-    }
-    return PERCL_OK;
-}
-
 static percl_status write_row(void *context, size_t row, percl_prediction *prediction,
                               percl_error *error) {
     const inference *self = context;
     const percl_head *head = &prediction->head;
-    PERCL_TRY(check_finite(prediction, row, error));
+    PERCL_TRY(percl_check_finite(prediction, row, error));
     percl_prediction_write(
         prediction, self->model->encoder,
         self->predictions ? self->predictions + row * self->model->info.targets : NULL,
@@ -85,8 +66,9 @@ percl_status percl_predictor_predict_data(const percl_predictor *predictor, cons
 percl_status percl_predictor_predict(const percl_predictor *predictor, const double *numbers,
                                      const char *const *texts, size_t rows, float *predictions,
                                      float *probabilities, percl_error *error) {
-    return predict(percl_venue_of(predictor), (percl_row_source){rows, NULL, numbers, texts},
-                   predictions, probabilities, __func__, error);
+    return predict(percl_venue_of(predictor),
+                   (percl_row_source){rows, .numbers = numbers, .texts = texts}, predictions,
+                   probabilities, __func__, error);
 }
 
 static percl_status embed(percl_venue venue, const percl_data *data, size_t layer, float *outputs,
@@ -119,67 +101,20 @@ percl_status percl_predictor_embed(const percl_predictor *predictor, const percl
     return embed(percl_venue_of(predictor), data, layer, outputs, __func__, error);
 }
 
-static percl_status measure_row(void *context, size_t row, percl_prediction *prediction,
-                                percl_error *error) {
-    const inference *self = context;
-    PERCL_TRY(check_finite(prediction, row, error));
-    const size_t width = self->model->info.targets;
-    const float *weights = percl_data_weights(self->data);
-    const float *targets = self->targets + row * width;
-    if (percl_all_finite(targets, width)) {
-        const float weight = weights ? weights[row] : 1;
-        percl_meter_add_row(self->meter, prediction, targets, weight, weight, self->model->encoder);
-    }
-    return PERCL_OK;
-}
-
-static percl_status no_targets(const percl_model *model, percl_error *error) {
-    const char *name = percl_model_target(model, 0);
-    return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                      "no row has a target to compare with; add the column \"%s\" or the labels",
-                      name ? name : "target");
-}
-
 static percl_status evaluate(percl_venue venue, const percl_data *data, percl_metrics *metrics,
                              const char *call, percl_error *error) {
     PERCL_TRY(check_given(venue, data && metrics, call, error));
-    const percl_model *model = venue.model;
     if (metrics->size < offsetof(percl_metrics, r2) + sizeof metrics->r2) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set metrics.size to sizeof(percl_metrics)");
     }
-    const percl_data_info *about = percl_data_about(data);
-    if (about->task == PERCL_TASK_NONE) {
-        return no_targets(model, error);
-    }
-    /* All targets are encoded first, so that an unknown label is reported before any work. */
-    float *targets = percl_allocate(percl_times(about->rows, model->info.targets), sizeof *targets);
-    inference self = {model, .data = data, .targets = targets};
-    if (!targets) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    percl_status status =
-        percl_meter_create(model->network, model->encoder, about->rows, &self.meter, error);
-    if (status == PERCL_OK) {
-        status = percl_encode_targets(model->encoder, data, (percl_rows){.count = about->rows},
-                                      targets, error);
-    }
-    if (status == PERCL_OK) {
-        status = percl_infer(
-            venue, &(percl_inference){source_of(data), .visit = measure_row, .context = &self},
-            error);
-    }
-    percl_metrics measured;
-    if (status == PERCL_OK) {
-        status = percl_meter_read(self.meter, &measured, NULL, error);
-    }
-    if (status == PERCL_OK) {
-        measured.size = metrics->size;
-        memcpy(metrics, &measured, percl_min(metrics->size, sizeof measured));
-        status = measured.rows > 0 ? PERCL_OK : no_targets(model, error);
-    }
-    percl_meter_free(self.meter);
-    free(targets);
-    return status;
+    percl_evaluation *evaluation = NULL;
+    PERCL_TRY(percl_evaluate_at(venue, data, &evaluation, error));
+    percl_metrics measured = evaluation->metrics;
+    measured.size = metrics->size;
+    measured.constant_guess = NULL;
+    memcpy(metrics, &measured, percl_min(metrics->size, sizeof measured));
+    percl_evaluation_free(evaluation);
+    return PERCL_OK;
 }
 
 percl_status percl_evaluate(percl_device *device, const percl_model *model, const percl_data *data,

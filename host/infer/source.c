@@ -144,10 +144,11 @@ percl_status percl_encode_source(const percl_model *model, const percl_row_sourc
                                  size_t first, size_t count, float *inputs, percl_error *error) {
     const percl_encoder *encoder = model->encoder;
     if (source->data) {
-        const float *same = percl_encode_in_place(encoder, source->data);
+        const float *same =
+            source->list ? source->inputs : percl_encode_in_place(encoder, source->data);
         if (!same) {
-            return percl_encode_features(encoder, source->data, (percl_rows){NULL, first, count},
-                                         inputs, error);
+            return percl_encode_features(encoder, source->data,
+                                         (percl_rows){source->list, first, count}, inputs, error);
         }
         memcpy(inputs, same + first * encoder->inputs, count * encoder->inputs * sizeof *inputs);
         return PERCL_OK;

@@ -10,6 +10,8 @@ typedef struct {
     const percl_data *data;
     const double *numbers;
     const char *const *texts;
+    const size_t *list;  /* the data set's rows to take; NULL for all */
+    const float *inputs; /* those rows if they are encoded already, or NULL */
 } percl_row_source;
 
 /* Writes [count, inputs] for the rows from `first`. It allocates nothing for raw cells. */

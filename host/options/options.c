@@ -217,15 +217,6 @@ percl_status percl_options_set(percl_options *options, const char *name, const c
     return PERCL_OK;
 }
 
-/* 17 digits always read back exactly, but would show 0.1 as 0.10000000000000001. */
-void percl_spell_number(double value, char *text, size_t size) {
-    double parsed = 0;
-    percl_format(text, size, "%.15g", value);
-    if (!percl_parse_double(text, &parsed) || parsed != value) {
-        percl_format(text, size, "%.17g", value);
-    }
-}
-
 percl_status percl_options_set_number(percl_options *options, const char *name, double value,
                                       percl_error *error) {
     const percl_option *option = NULL;

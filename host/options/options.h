@@ -37,9 +37,6 @@ percl_status percl_check_value(const percl_option *option, const char *value, pe
 /* The position of a value among words separated by |, or -1. */
 int percl_word_position(const char *words, const char *value);
 
-/* Writes a text that parses back to the same number; 32 bytes are enough. */
-void percl_spell_number(double value, char *text, size_t size);
-
 /* All of these take NULL for `options`. */
 percl_status percl_options_copy(const percl_options *options, percl_options **copy,
                                 percl_error *error);

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "options/options.h"
 
 #include <string.h>
 

@@ -40,11 +40,9 @@ static const char *text_at(row_cells *row, size_t column) {
         return row->texts[column];
     }
     const double value = row->numbers[column];
-    double read = NAN;
     row->spelt.text[0] = '\0';
-    for (int digits = 15; digits <= 17 && !isnan(value) && read != value; digits++) {
-        percl_format(row->spelt.text, sizeof row->spelt.text, "%.*g", digits, value);
-        percl_parse_double(row->spelt.text, &read);
+    if (!isnan(value)) {
+        percl_spell_number(value, row->spelt.text, sizeof row->spelt.text);
     }
     return row->spelt.text;
 }

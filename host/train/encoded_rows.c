@@ -34,8 +34,9 @@ static percl_status fit_part(const percl_data *data, const percl_training_setup 
                              percl_part *part, percl_error *error) {
     percl_split split;
     const percl_settings *settings = &setup->settings;
-    PERCL_TRY(percl_split_rows(data, settings->bagging ? 0 : settings->validation, fold,
-                               settings->folds, list + first, &split, error));
+    const percl_split_wish wish = {settings->bagging ? 0 : settings->validation, fold,
+                                   settings->folds};
+    PERCL_TRY(percl_split_rows(data, wish, list + first, &split, error));
     part->train = (percl_range){first, split.train};
     part->validation = (percl_range){first + split.train, split.validation};
     part->held_out = (percl_range){first + split.train + split.validation, split.held_out};
@@ -148,13 +149,9 @@ percl_status percl_encode_rows(const percl_data *data, percl_class_weights class
         return PERCL_OUT_OF_MEMORY(error);
     }
     encoded->part_count = parts;
-    size_t *list = percl_allocate(encoded->matrix.rows, sizeof *list);
-    if (!list) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    const percl_status status = fill_matrix(data, classes, setup, fixed, list, encoded, error);
-    free(list);
-    return status;
+    encoded->list = percl_allocate(encoded->matrix.rows, sizeof *encoded->list);
+    return encoded->list ? fill_matrix(data, classes, setup, fixed, encoded->list, encoded, error)
+                         : PERCL_OUT_OF_MEMORY(error);
 }
 
 percl_status percl_borrow_device_rows(const percl_facts *facts, size_t outputs, void *features,
@@ -183,6 +180,7 @@ void percl_encoded_rows_free(percl_encoded_rows *encoded) {
         free(encoded->parts[p].bags);
     }
     free(encoded->parts);
+    free(encoded->list);
     free(encoded->features);
     free(encoded->targets);
     free(encoded->weights);

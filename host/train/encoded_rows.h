@@ -26,6 +26,7 @@ typedef struct {
     percl_matrix matrix;
     percl_part *parts;
     size_t part_count;
+    size_t *list;    /* the data set's row behind each row of the matrix */
     float *features; /* NULL where the matrix borrows the data set's array */
     float *targets, *weights;
     float *own_weights; /* without the classes' weights, and unscaled; NULL if the data has none */

@@ -16,11 +16,14 @@ typedef struct {
     bool on_device;          /* the rows are in a caller's buffers, which the host never reads */
     const percl_model *init; /* the model to start from, or NULL */
     bool incremental;        /* `init` goes on with its optimiser's state */
+    size_t groups;           /* 0 if the rows have none */
+    bool timed;              /* held-out rows must be the latest */
 } percl_facts;
 
 static inline percl_facts percl_facts_of(const percl_data *data) {
     const percl_data_info *info = percl_data_about(data);
     percl_facts facts = {.rows = info->rows,
+                         .timed = data->keys.times != NULL,
                          .features = info->features,
                          .date_parts = data->schema.date_parts,
                          .task = info->task,

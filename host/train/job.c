@@ -4,24 +4,11 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "train/loop.h"
+#include "train/notices.h"
 #include "train/ranks.h"
-#include "train/results.h"
 #include "train/score.h"
-#include "train/solver.h"
 
 #include <string.h>
-
-struct percl_job {
-    percl_job_inputs inputs;
-    percl_progress_fn progress;
-    void *progress_context;
-    percl_solver solver;
-    bool has_run;
-    percl_run run;
-    percl_outcomes outcomes;
-    percl_ranking ranking;
-    percl_job_info info;
-};
 
 static percl_status create(percl_job_inputs inputs, const percl_options *options, percl_job **job,
                            percl_error *error) {
@@ -56,6 +43,7 @@ percl_status percl_job_create(percl_device *device, const percl_data *data,
 
 void percl_job_free(percl_job *job) {
     if (job) {
+        percl_names_clear(&job->notices);
         free(job->ranking.list);
         percl_outcomes_free(&job->outcomes);
         percl_run_free(&job->run);
@@ -102,6 +90,9 @@ static void describe(const percl_run *run, percl_job_info *info) {
         settings->algorithm == PERCL_BACKPROP ? percl_optimizer_names[settings->optimizer] : NULL;
     info->schedule = percl_schedule_names[settings->schedule];
     info->batch = settings->batch;
+    info->ranked_on = settings->folds > 0        ? "cross-validation"
+                      : settings->validation > 0 ? "validation"
+                                                 : "training";
     info->folds = settings->folds;
     info->members = settings->ensemble;
     info->compile_seconds = run->compile_seconds;
@@ -151,7 +142,7 @@ static percl_status collect(const percl_job_inputs *inputs, percl_run *run, bool
                : PERCL_OK;
 }
 
-static percl_status rank_outcomes(percl_job *job, percl_error *error) {
+static percl_status rank_outcomes(percl_job *job, bool scored, percl_error *error) {
     const percl_run *run = &job->run;
     const percl_status status = percl_rank_outcomes(
         &run->setup.settings, job->inputs.request.rank_by,
@@ -159,7 +150,9 @@ static percl_status rank_outcomes(percl_job *job, percl_error *error) {
         &run->candidates, &job->outcomes, &run->history.curves, &job->ranking, error);
     job->info.results = job->ranking.count;
     job->info.ranked_on = job->ranking.ranked_on;
-    return status;
+    job->scored = scored && status == PERCL_OK;
+    return job->scored ? percl_find_notices(&job->inputs, run, &job->ranking, &job->notices, error)
+                       : status;
 }
 
 static percl_status run_stages(percl_job *job, percl_error *error) {
@@ -177,9 +170,9 @@ static percl_status run_stages(percl_job *job, percl_error *error) {
     const bool score = trained == PERCL_OK && job->inputs.data;
     PERCL_TRY(
         percl_ranks_agree(ranks, collect(&job->inputs, run, score, &job->outcomes, error), error));
-    PERCL_TRY(percl_share_outcomes(ranks, &run->candidates, run->models.members, &job->outcomes,
+    PERCL_TRY(percl_share_outcomes(ranks, &run->candidates, &run->models, &job->outcomes,
                                    &run->history.curves, error));
-    PERCL_TRY(percl_ranks_agree(ranks, rank_outcomes(job, error), error));
+    PERCL_TRY(percl_ranks_agree(ranks, rank_outcomes(job, score, error), error));
     if (trained == PERCL_OK && unsaved.status != PERCL_OK) {
         *error = unsaved.error;
     }
@@ -202,6 +195,10 @@ const percl_job_info *percl_job_about(const percl_job *job) {
 
 const percl_result *percl_job_result(const percl_job *job, size_t rank) {
     return job && rank < job->ranking.count ? &job->ranking.list[rank].result : NULL;
+}
+
+const char *percl_job_notice(const percl_job *job, size_t index) {
+    return job && index < job->notices.count ? job->notices.items[index] : NULL;
 }
 
 percl_status percl_job_model(const percl_job *job, size_t rank, percl_model **model,

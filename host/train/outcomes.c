@@ -7,6 +7,8 @@
 #include "train/ranks.h"
 #include "train/state.h"
 
+#include <string.h>
+
 static bool has_best_epoch(const percl_settings *settings, const percl_record *record) {
     return percl_keeps_best(settings) && record->best_epoch > 0;
 }
@@ -35,7 +37,7 @@ typedef struct {
     size_t moment; /* 0 or 1: the one being read */
 } destination;
 
-/* The folds' models are not kept, and neither are the weights of the matrix's zero columns. */
+/* The model that is kept loses the weights of the matrix's zero columns. */
 static void keep_weights(void *context, size_t model, float *values) {
     const destination *to = context;
     const size_t candidate = to->models->owned[model / to->models->each];
@@ -45,6 +47,10 @@ static void keep_weights(void *context, size_t model, float *values) {
         percl_copy_tensors(to->models->recipes[model].network, values, network,
                            network->tensor_count,
                            to->outcomes->parameters[candidate] + member * network->parameters);
+    } else {
+        const size_t count = to->models->recipes[model].network->parameters;
+        memcpy(to->outcomes->fold_parameters[candidate] + (member - to->models->members) * count,
+               values, count * sizeof *values);
     }
 }
 
@@ -99,18 +105,30 @@ static size_t parameters_of(const percl_candidates *candidates, size_t candidate
     return percl_times(candidates->recipes[candidate].network->parameters, members);
 }
 
-static percl_status allocate_outcomes(const percl_candidates *candidates, size_t members,
-                                      percl_outcomes *outcomes, percl_error *error) {
+static size_t fold_parameters_of(const percl_candidates *candidates, size_t candidate,
+                                 const percl_model_list *models) {
+    const percl_shared_network *shared = percl_network_of(candidates, candidate);
+    return percl_times((shared->padded ? shared->padded : shared->network)->parameters,
+                       models->each - models->members);
+}
+
+static percl_status allocate_outcomes(const percl_candidates *candidates,
+                                      const percl_model_list *models, percl_outcomes *outcomes,
+                                      percl_error *error) {
     outcomes->list = percl_allocate(candidates->count, sizeof *outcomes->list);
     outcomes->parameters = percl_allocate(candidates->count, sizeof *outcomes->parameters);
-    if (!outcomes->list || !outcomes->parameters) {
+    outcomes->fold_parameters =
+        percl_allocate(candidates->count, sizeof *outcomes->fold_parameters);
+    if (!outcomes->list || !outcomes->parameters || !outcomes->fold_parameters) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     outcomes->count = candidates->count;
     for (size_t c = 0; c < candidates->count; c++) {
         outcomes->parameters[c] =
-            percl_allocate(parameters_of(candidates, c, members), sizeof(float));
-        if (!outcomes->parameters[c]) {
+            percl_allocate(parameters_of(candidates, c, models->members), sizeof(float));
+        outcomes->fold_parameters[c] =
+            percl_allocate(fold_parameters_of(candidates, c, models), sizeof(float));
+        if (!outcomes->parameters[c] || !outcomes->fold_parameters[c]) {
             return PERCL_OUT_OF_MEMORY(error);
         }
     }
@@ -121,7 +139,7 @@ percl_status percl_collect_outcomes(percl_engine *engine, const percl_settings *
                                     const percl_candidates *candidates,
                                     const percl_model_list *models, const percl_history *history,
                                     percl_outcomes *outcomes, percl_error *error) {
-    PERCL_TRY(allocate_outcomes(candidates, models->members, outcomes, error));
+    PERCL_TRY(allocate_outcomes(candidates, models, outcomes, error));
     if (models->owned_count == 0) {
         return PERCL_OK;
     }
@@ -146,16 +164,19 @@ percl_status percl_collect_outcomes(percl_engine *engine, const percl_settings *
 }
 
 percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidates *candidates,
-                                  size_t members, percl_outcomes *outcomes, percl_curves *curves,
-                                  percl_error *error) {
+                                  const percl_model_list *models, percl_outcomes *outcomes,
+                                  percl_curves *curves, percl_error *error) {
     percl_status status = PERCL_OK;
     for (size_t c = 0; ranks && c < candidates->count; c++) {
         const size_t root = percl_owning_rank(ranks, c);
         status = percl_ranks_broadcast(ranks, &outcomes->list[c], sizeof *outcomes->list, root,
                                        status, error);
-        status = percl_ranks_broadcast(ranks, outcomes->parameters[c],
-                                       parameters_of(candidates, c, members) * sizeof(float), root,
-                                       status, error);
+        status = percl_ranks_broadcast(
+            ranks, outcomes->parameters[c],
+            parameters_of(candidates, c, models->members) * sizeof(float), root, status, error);
+        status = percl_ranks_broadcast(ranks, outcomes->fold_parameters[c],
+                                       fold_parameters_of(candidates, c, models) * sizeof(float),
+                                       root, status, error);
         status = percl_ranks_broadcast(ranks, percl_curve(curves, c, 0),
                                        PERCL_CURVES * curves->points * sizeof(double), root, status,
                                        error);
@@ -166,7 +187,9 @@ percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidat
 void percl_outcomes_free(percl_outcomes *outcomes) {
     for (size_t c = 0; c < outcomes->count; c++) {
         free(outcomes->parameters[c]);
+        free(outcomes->fold_parameters[c]);
     }
+    free(outcomes->fold_parameters);
     free(outcomes->parameters);
     free(outcomes->list);
     free(outcomes->moments);

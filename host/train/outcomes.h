@@ -25,8 +25,9 @@ typedef struct {
 typedef struct {
     size_t count;
     percl_outcome *list;
-    float **parameters; /* for each candidate, [members, parameter count] */
-    float *moments;     /* of a lone candidate, as in percl_model; or NULL */
+    float **parameters;      /* for each candidate, [members, parameter count] */
+    float **fold_parameters; /* likewise for its folds' networks, as padded as they trained */
+    float *moments;          /* of a lone candidate, as in percl_model; or NULL */
 } percl_outcomes;
 
 /* Fills in the candidates that this rank owns, unscored, and leaves their final weights in the
@@ -38,8 +39,8 @@ percl_status percl_collect_outcomes(percl_engine *engine, const percl_settings *
 
 /* Every rank calls this, and gets the other ranks' outcomes and curves. */
 percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidates *candidates,
-                                  size_t members, percl_outcomes *outcomes, percl_curves *curves,
-                                  percl_error *error);
+                                  const percl_model_list *models, percl_outcomes *outcomes,
+                                  percl_curves *curves, percl_error *error);
 
 void percl_outcomes_free(percl_outcomes *outcomes);
 

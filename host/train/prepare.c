@@ -111,7 +111,10 @@ static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *f
 
 percl_status percl_prepare_run(const percl_job_inputs *inputs, percl_run *run, percl_error *error) {
     const percl_training_request *request = &inputs->request;
-    const percl_facts facts = gather_facts(inputs);
+    percl_facts facts = gather_facts(inputs);
+    if (inputs->data && inputs->data->keys.groups) {
+        PERCL_TRY(percl_count_groups(inputs->data, &facts.groups, error));
+    }
     PERCL_TRY(needs_fingerprint(inputs)
                   ? fingerprint_inputs(inputs, &facts, &run->fingerprint, error)
                   : PERCL_OK);

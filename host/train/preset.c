@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-/* From this many columns on the rows are usually pixels or counts, for which an embedding costs more
- * than it gives. */
+/* From this many columns on the rows are usually pixels or counts, for which an embedding costs
+ * more than it gives. */
 enum { WIDE = 256 };
 enum { NARROW = 64, LEAST_BAG = 4 };
 
@@ -36,9 +36,16 @@ static void choose_update(const percl_facts *facts, const percl_setting_flags *f
     CHOOSE(optimizer, settings->momentum == 0 ? PERCL_ADAM : settings->optimizer);
     /* A rate that ends at 0 would waste much of each short incremental call. */
     CHOOSE(schedule, facts->incremental ? PERCL_CONSTANT : PERCL_COSINE);
-    settings->lr = settings->optimizer == PERCL_SGD ? 0.02 : percl_optimizers[settings->optimizer].lr;
+    settings->lr =
+        settings->optimizer == PERCL_SGD ? 0.02 : percl_optimizers[settings->optimizer].lr;
     settings->beta2 = 0.95;
     settings->activation = PERCL_RELU;
+}
+
+/* The most bags that the groups can fill, in every fold. A class's only group is in none. */
+static double bags_of_groups(const percl_facts *facts, const percl_settings *settings) {
+    const size_t held_out = settings->folds ? percl_divide_up(facts->groups, settings->folds) : 0;
+    return (double)(facts->groups - held_out) - (double)(facts->classes ? facts->classes - 1 : 0);
 }
 
 /* Each network holds out an eighth of the rows, or `most` if that is fewer. */
@@ -48,9 +55,14 @@ static void choose_bags(double networks, double most, const percl_facts *facts,
     CHOOSE(ensemble, networks > 1 ? 2 * (uint64_t)ceil(networks / 2) : 1);
     const double rows = (double)facts->rows;
     const double bags = fmax(fmax((double)settings->ensemble, 8), round(rows / most));
-    if (!fixed->validation && rows >= (double)facts->classes + LEAST_BAG * bags) {
-        settings->validation = 1 / bags;
-        settings->bagging = !settings->no_shuffle;
+    const double filled =
+        facts->groups && !facts->timed ? fmin(bags, bags_of_groups(facts, settings)) : bags;
+    if (!fixed->validation && filled >= 3 && rows >= (double)facts->classes + LEAST_BAG * bags) {
+        CHOOSE(ensemble, percl_min(settings->ensemble, (size_t)filled));
+        settings->validation = 1 / filled;
+        /* Under time, a bag would be earlier than some training rows, so all share the latest. */
+        settings->bagging =
+            !settings->no_shuffle && !facts->timed && (double)settings->ensemble <= filled;
     }
 }
 

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "engines/engines.h"
-#include "measure/meter.h"
 #include "train/state.h"
 
 #include <math.h>
@@ -21,25 +20,20 @@ typedef struct {
     percl_measure threshold_for; /* PERCL_BY_LOSS unless these rows choose the thresholds */
 } scoring;
 
-/* The rows are measured in pieces, each by the networks that it suits. Only the folds have held-out
- * rows, and only part 0's models are measured on the other kinds. */
-static size_t count_pieces(const scoring *self) {
-    const bool bagged = self->kind == PERCL_ON_VALIDATION && self->models->parts->bags;
-    return self->kind == PERCL_ON_FOLDS ? self->models->part_count
-           : bagged                     ? self->models->members
-                                        : 1;
+size_t percl_count_pieces(const percl_model_list *models, percl_row_kind kind) {
+    const bool bagged = kind == PERCL_ON_VALIDATION && models->parts->bags;
+    return kind == PERCL_ON_FOLDS ? models->part_count : bagged ? models->members : 1;
 }
 
-/* Its members count from the candidate's first model. It has no meter yet. */
-static percl_measurement piece_at(const scoring *self, size_t index) {
-    const size_t members = self->models->members;
-    const percl_part *part = &self->models->parts[self->kind == PERCL_ON_FOLDS ? index : 0];
-    percl_measurement piece = {
-        {0, members}, part->train, part->encoder, .weights = self->rows->own_weights};
-    if (self->kind == PERCL_ON_FOLDS) {
+percl_measurement percl_piece_at(const percl_model_list *models, percl_row_kind kind,
+                                 size_t index) {
+    const size_t members = models->members;
+    const percl_part *part = &models->parts[kind == PERCL_ON_FOLDS ? index : 0];
+    percl_measurement piece = {{0, members}, part->train, part->encoder, NULL, NULL};
+    if (kind == PERCL_ON_FOLDS) {
         piece.members.first = index * members;
         piece.rows = part->held_out;
-    } else if (self->kind == PERCL_ON_VALIDATION) {
+    } else if (kind == PERCL_ON_VALIDATION) {
         piece.members = part->bags ? percl_one(index) : piece.members;
         piece.rows = percl_validation_of(part, index);
     }
@@ -48,8 +42,8 @@ static percl_measurement piece_at(const scoring *self, size_t index) {
 
 static size_t count_rows(const scoring *self) {
     size_t count = 0;
-    for (size_t p = 0; p < count_pieces(self); p++) {
-        count += piece_at(self, p).rows.count;
+    for (size_t p = 0; p < percl_count_pieces(self->models, self->kind); p++) {
+        count += percl_piece_at(self->models, self->kind, p).rows.count;
     }
     return count;
 }
@@ -80,9 +74,10 @@ static percl_status measure_some(const scoring *self, percl_range some, percl_me
         }
         PERCL_TRY(percl_meter_create(models->recipes->network, models->parts[0].encoder,
                                      count_rows(self), &meters[owned], error));
-        for (size_t p = 0; p < count_pieces(self); p++, count++) {
-            list[count] = piece_at(self, p);
+        for (size_t p = 0; p < percl_count_pieces(self->models, self->kind); p++, count++) {
+            list[count] = percl_piece_at(self->models, self->kind, p);
             list[count].members.first += owned * models->each;
+            list[count].weights = self->rows->own_weights;
             list[count].meter = meters[owned];
         }
     }
@@ -104,7 +99,8 @@ static percl_status measure(const scoring *self, percl_error *error) {
     }
     const size_t together = percl_divide_up(METERED_VALUES, each);
     percl_meter **meters = percl_allocate(count, sizeof(percl_meter *));
-    percl_measurement *list = percl_allocate(count * count_pieces(self), sizeof *list);
+    percl_measurement *list =
+        percl_allocate(count * percl_count_pieces(self->models, self->kind), sizeof *list);
     percl_metrics guess = percl_no_metrics();
     percl_status status = meters && list ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     for (size_t first = 0; status == PERCL_OK && first < count; first += together) {

@@ -3,7 +3,14 @@
 #define PERCL_TRAIN_SCORE_H
 
 #include "engines/tuning.h"
+#include "measure/meter.h"
 #include "train/outcomes.h"
+
+/* The rows are measured in pieces, each by the networks that it suits. Only the folds have held-out
+ * rows, and only part 0's models are measured on the other kinds. */
+size_t percl_count_pieces(const percl_model_list *models, percl_row_kind kind);
+/* Its members count from the candidate's first model. It has no weights or meter. */
+percl_measurement percl_piece_at(const percl_model_list *models, percl_row_kind kind, size_t index);
 
 /* On their training, validation and held-out rows. The engine holds their final weights. Unless
  * `threshold_for` is the loss, each gets the threshold that is best for that measure. */

@@ -17,6 +17,7 @@
 #include <percl/bench.h>
 #include <percl/data.h>
 #include <percl/device.h>
+#include <percl/evaluation.h>
 #include <percl/file.h>
 #include <percl/gradcheck.h>
 #include <percl/model.h>

@@ -128,6 +128,8 @@ PERCL_API percl_status percl_job_run(percl_job *job, percl_error *error);
 /* These results belong to the job. Rank 0 is the best; a rank past the end gives NULL. */
 PERCL_API const percl_job_info *percl_job_about(const percl_job *job);
 PERCL_API const percl_result *percl_job_result(const percl_job *job, size_t rank);
+/* A sentence about something that should temper trust in the results. NULL past the last. */
+PERCL_API const char *percl_job_notice(const percl_job *job, size_t index);
 
 /* Makes a copy of a candidate's model, which the caller frees. */
 PERCL_API percl_status percl_job_model(const percl_job *job, size_t rank, percl_model **model,

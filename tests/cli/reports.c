@@ -28,9 +28,19 @@ Test(reports, a_sweep_has_every_figure) {
     run(0, "percl sweep moons.csv --preset plain --hidden 1..4 --epochs 5 --validation 0.2 "
            "--report page.html" ON_HOST);
     const char *page = read_page();
-    const char *const titles[] = {"Decision boundaries", "Accuracy against hidden size",
-                                  "Training loss",       "Validation loss",
-                                  "Confusion matrix",    "Ranking"};
+    const char *const titles[] = {"Decision boundaries",
+                                  "Accuracy against hidden size",
+                                  "Training loss",
+                                  "Validation loss",
+                                  "Confusion matrix",
+                                  "Ranking",
+                                  "Held-out measures",
+                                  "constant guess",
+                                  "ROC curve",
+                                  "Precision and recall",
+                                  "Calibration",
+                                  "Importance of the columns",
+                                  "The columns as understood"};
     for (size_t i = 0; i < sizeof titles / sizeof titles[0]; i++) {
         assert_has(page, titles[i]);
     }
@@ -110,7 +120,7 @@ Test(reports, many_rows_and_classes_stay_small) {
            "> many.csv && percl train many.csv --report page.html" QUICKLY " --epochs 1");
     assert_has(read_page(), "all others");
     run(0, "percl train many.csv --target 1 --report page.html" QUICKLY " --epochs 1");
-    cr_assert_eq(occurrences(read_page(), "<circle"), 2000);
+    cr_assert_eq(occurrences(read_page(), "<circle"), 2 * 1500);
 }
 
 Test(reports, degenerate_runs_give_a_page) {
@@ -124,4 +134,28 @@ Test(reports, degenerate_runs_give_a_page) {
     run(0, "percl train labels.csv --target a --target b --task multilabel --report "
            "page.html" QUICKLY);
     assert_has(read_page(), "Confusion by label");
+}
+
+/* The network memorises its 100 rows of noise, which the page must not take for skill. */
+Test(reports, figures_come_from_held_out_rows_and_every_notice_is_there) {
+    run(0,
+        "awk 'BEGIN { print \"id,a,b,c,d,y\"; for (r = 1; r <= 100; r++) print r \",\" sin(r * r) "
+        "\",\" sin(2 * r * r) \",\" sin(5 * r * r + r) \",\" sin(r ^ 4) \",\" (sin(r ^ 3) > 0) }' "
+        "> noise.csv");
+    const json_t *result =
+        parse(run(0, "percl train noise.csv --preset plain --hidden 24 --optimizer "
+                     "adam --lr 0.03 --epochs 400 --folds 2 --report page.html "
+                     "--quiet --json" ON_HOST));
+    cr_assert_gt(number(result, "accuracy"), 0.85);
+    const char *right =
+        run(0, "sed -n 's/^<tr><th>[01]<.*#0072b2..\">\\([0-9]*\\)<.*/\\1/p' page.html "
+               "| awk '{ sum += $1 } END { print sum }'")
+            .out;
+    cr_assert_float_eq(strtod(right, NULL) / 100,
+                       number(json_object_get(result, "cross_validation"), "accuracy"), 1e-9);
+    assert_has(read_page(), "left out &#34;id&#34;");
+    assert_has(read_page(), "no better than a constant guess");
+    run(0, "percl train noise.csv --target a --report page.html" QUICKLY);
+    assert_has(read_page(), "No rows were held out");
+    assert_has(read_page(), "Residuals: a");
 }

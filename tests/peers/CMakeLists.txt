@@ -1,4 +1,4 @@
-if(NOT PERCL_TEST_TORCH_PYTHON OR NOT TARGET percl_command)
+if(NOT PERCL_TEST_PYTHON OR NOT PERCL_TEST_TORCH_PYTHON OR NOT TARGET percl_command)
   return()
 endif()
 add_test(NAME pytorch_training
@@ -14,3 +14,8 @@ if(TARGET percl)
   percl_may_skip(pytorch_steps)
   set_tests_properties(pytorch_steps PROPERTIES LABELS unsanitized)
 endif()
+
+add_test(NAME sklearn_measures
+  COMMAND ${PERCL_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/sklearn_measures.py
+          $<TARGET_FILE:percl_command>)
+percl_may_skip(sklearn_measures)

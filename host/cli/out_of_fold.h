@@ -1,0 +1,10 @@
+/* The file of --out-of-fold. */
+#ifndef PERCL_CLI_OUT_OF_FOLD_H
+#define PERCL_CLI_OUT_OF_FOLD_H
+
+#include "training.h"
+
+/* Writes the best model's predictions of the held-out rows, in the order of the data. */
+percl_status percl_write_out_of_fold(const percl_training *training, const char *path);
+
+#endif

@@ -1,0 +1,150 @@
+#include "train/notices.h"
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/text.h"
+
+#include <string.h>
+
+enum { SAMPLED_ROWS = 2000, LEAST_TWINS = 3, MANY_PERCENT = 10 };
+
+static percl_status notice(percl_names *notices, const char *text, percl_error *error) {
+    return percl_names_add(notices, text) == PERCL_NOWHERE ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+}
+
+static uint64_t hash_values(uint64_t hash, const float *values, size_t count) {
+    for (size_t i = 0; i < count; i += 2) {
+        uint64_t bits = 0;
+        memcpy(&bits, values + i, i + 1 < count ? sizeof bits : sizeof *values);
+        hash = (hash ^ hash >> 32 ^ bits) * 0x9E3779B97F4A7C15U;
+    }
+    return hash;
+}
+
+/* Of the first `inputs` inputs, and the targets. */
+static uint64_t hash_row(const percl_matrix *matrix, size_t inputs, size_t row) {
+    return hash_values(hash_values(1, matrix->features + row * matrix->inputs, inputs),
+                       matrix->targets + row * matrix->target_width, matrix->target_width);
+}
+
+typedef struct {
+    uint64_t hash;
+    size_t rows; /* of the sample, that have this hash and no twin so far */
+} tally;
+
+static int by_hash(const void *left, const void *right) {
+    const uint64_t a = ((const tally *)left)->hash, b = ((const tally *)right)->hash;
+    return (a > b) - (a < b);
+}
+
+/* Held-out rows, and the part of the job's matrix whose training rows they are compared with. */
+typedef struct {
+    const percl_matrix *matrix;
+    percl_range rows;
+    const percl_part *part;
+} held_out;
+
+/* The percentage of a sample of the rows that has a twin in training; 0 for a very few rows. */
+static size_t twin_percentage(const percl_matrix *training, held_out some) {
+    const size_t inputs = percl_encoder_about(some.part->encoder).inputs;
+    const size_t sampled = percl_min(some.rows.count, SAMPLED_ROWS);
+    tally sample[SAMPLED_ROWS];
+    for (size_t i = 0; i < sampled; i++) {
+        const size_t row = some.rows.first + percl_sampled_row(i, sampled, some.rows.count);
+        sample[i] = (tally){hash_row(some.matrix, inputs, row), 1};
+    }
+    qsort(sample, sampled, sizeof *sample, by_hash);
+    size_t distinct = 0, twins = 0;
+    for (size_t i = 0; i < sampled; i++) {
+        if (distinct > 0 && sample[distinct - 1].hash == sample[i].hash) {
+            sample[distinct - 1].rows++;
+        } else {
+            sample[distinct++] = sample[i];
+        }
+    }
+    const percl_range train = some.part->train;
+    for (size_t row = train.first; distinct > 0 && row < train.first + train.count; row++) {
+        /* A bag lies among the training rows. */
+        if (some.matrix == training && row - some.rows.first < some.rows.count) {
+            continue;
+        }
+        const tally key = {hash_row(training, inputs, row), 0};
+        tally *found = bsearch(&key, sample, distinct, sizeof *sample, by_hash);
+        if (found) {
+            twins += found->rows;
+            found->rows = 0;
+        }
+    }
+    return twins < LEAST_TWINS ? 0 : (100 * twins + sampled / 2) / sampled;
+}
+
+static percl_status note_twins(const percl_matrix *training, held_out some, const char *name,
+                               const char *remedy, percl_names *notices, percl_error *error) {
+    const size_t percentage = twin_percentage(training, some);
+    char text[320];
+    percl_format(text, sizeof text,
+                 "about %zu%% of the %s rows have an exact twin among the training rows. If twins "
+                 "are one case repeated, the score flatters the model; %s",
+                 percentage, name, remedy);
+    return percentage >= MANY_PERCENT ? notice(notices, text, error) : PERCL_OK;
+}
+
+/* The first fold or bag stands for all. */
+static percl_status find_twins(const percl_job_inputs *inputs, const percl_run *run,
+                               percl_names *notices, percl_error *error) {
+    const percl_matrix *matrix = &run->rows.matrix, *test = &run->test_rows.matrix;
+    const percl_part *kept = run->rows.parts;
+    if (!inputs->data->keys.groups) {
+        const held_out some = run->rows.part_count > 1
+                                  ? (held_out){matrix, kept[1].held_out, &kept[1]}
+                                  : (held_out){matrix, percl_validation_of(kept, 0), kept};
+        PERCL_TRY(note_twins(matrix, some, "held-out", "remove them, or give --group COLUMN",
+                             notices, error));
+    }
+    return inputs->test ? note_twins(matrix, (held_out){test, {0, test->rows}, kept}, "test",
+                                     "test on other cases", notices, error)
+                        : PERCL_OK;
+}
+
+/* It takes two measures, since class weights or a loss may rightly trade one for the other. Those
+ * that do not apply to the task are NaN. */
+static bool is_no_better(const percl_metrics *own) {
+    const percl_metrics *guess = own->constant_guess;
+    return (own->log_loss >= guess->log_loss && own->auc < 0.6) ||
+           (own->rmse >= guess->rmse && own->mae >= guess->mae);
+}
+
+percl_status percl_find_notices(const percl_job_inputs *inputs, const percl_run *run,
+                                const percl_ranking *ranking, percl_names *notices,
+                                percl_error *error) {
+    const percl_result *best = &ranking->list->result;
+    const percl_metrics *own = best->test               ? best->test
+                               : best->cross_validation ? best->cross_validation
+                                                        : best->validation;
+    if (own && is_no_better(own)) {
+        PERCL_TRY(notice(notices, "on held-out rows the model is no better than a constant guess",
+                         error));
+    }
+    if (ranking->count > 1 && strcmp(ranking->ranked_on, "training") == 0) {
+        PERCL_TRY(notice(notices,
+                         "no rows were held out, so the ranking favours models that memorise; "
+                         "--validation or --folds holds some out",
+                         error));
+    } else if (ranking->count > 1 && strcmp(ranking->ranked_on, "test") == 0) {
+        PERCL_TRY(notice(notices,
+                         "the test rows chose the best model, so they flatter it; --validation or "
+                         "--folds keeps them out of the choice",
+                         error));
+    }
+    const percl_row_keys *keys = &inputs->data->keys;
+    if ((keys->groups || keys->times) && !best->validation && !best->cross_validation) {
+        PERCL_TRY(notice(notices,
+                         keys->groups ? "no rows were held out, so --group only left its column "
+                                        "out; add --validation or --folds"
+                                      : "no rows were held out, so --time had no effect; add "
+                                        "--validation or --folds",
+                         error));
+    }
+    return find_twins(inputs, run, notices, error);
+}

@@ -1,0 +1,216 @@
+/* Judging a model from the command: held-out scores, thresholds, importance and out-of-fold rows.
+ */
+#include "shell.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+SHELL_SUITE(judging);
+
+/* An awk program's start: r() is uniform, and the same in every awk. */
+#define AWK                                                                                        \
+    "awk 'function r() { s = s * 16807 %% 2147483647; return s / 2147483647 } "                    \
+    "BEGIN { s = 20240301; "
+#define ADAM " --preset plain --optimizer adam --lr 0.02 --activation relu" ON_HOST
+
+static double held_out(outcome result, const char *rows, const char *key) {
+    return number(json_object_get(parse(result), rows), key);
+}
+
+Test(judging, held_out_rows_come_first_and_beside_a_constant_guess) {
+    const char *out =
+        run(0, "percl train moons.csv --validation 0.2 --test moons.csv --folds 2" QUICKLY).out;
+    const char *const lines[] = {"\ndata ",       "\ntest ",       "\n  constant guess ",
+                                 "\ncross-valid", "\nvalidation ", "\ntraining "};
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++) {
+        assert_has(out, lines[i]);
+        out = strstr(out, lines[i]);
+    }
+    assert_has(out, "The positive class is \"1\"");
+}
+
+Test(judging, copies_of_people_fool_folds_but_not_groups) {
+    run(0, AWK "print \"person,a,b,c,d,e,f,g,h,y\"; for (p = 0; p < 150; p++) { row = \"p\" p; "
+               "for (c = 0; c < 8; c++) row = row \",\" 2 * r() - 1; row = row \",\" (r() < 0.5); "
+               "for (c = 0; c < 7; c++) print row } }' > people.csv");
+    const char *train = "percl train people.csv --hidden 24 --epochs 12 --folds 3 --json" ADAM;
+    const outcome fooled = run(0, "%s --ignore person", train);
+    cr_assert_gt(held_out(fooled, "cross_validation", "accuracy"), 0.85);
+    assert_has(fooled.err, "about 98% of the held-out rows have an exact twin");
+    const outcome honest = run(0, "%s --group person", train);
+    cr_assert_float_eq(held_out(honest, "cross_validation", "accuracy"), 0.5, 0.1);
+    cr_assert_eq(number(parse(honest), "features"), 8);
+    cr_assert_eq(occurrences(honest.err, "twin"), 0);
+    assert_has(honest.err, "no better than a constant guess");
+    cr_assert_eq(occurrences(run(0, "percl train moons.csv --folds 2" QUICKLY).err, "twin"), 0);
+    assert_has(run(0, "percl train moons.csv --test moons.csv" QUICKLY).err, "100% of the test");
+}
+
+Test(judging, times_are_read_as_people_write_them) {
+    const char *const times[][4] = {
+        {"1700000003", "1700000000", "1700000002", "1700000001"},
+        {"2024-03-01 09:30", "2023-12-31 23:59", "2024-03-01 09:29", "2024-01-01 00:00"},
+        {"01/03/2024", "30/01/2024", "02/02/2024", "31/01/2024"},
+        {"2024-10", "2023-12", "2024-02", "2024-01"},
+        {"2024Q1", "2023Q1", "2023Q4", "2023Q2"}};
+    for (size_t i = 0; i < sizeof times / sizeof *times; i++) {
+        run(0,
+            "printf 'id,t,x,y\\nd,%s,1.5,0.5\\na,%s,0.5,1.5\\nc,%s,2.5,0.1\\nb,%s,3.5,2.5\\n' > "
+            "t.csv",
+            times[i][0], times[i][1], times[i][2], times[i][3]);
+        cr_assert_str_eq(run(0,
+                             "percl train t.csv --time t --ignore t,id --validation 0.5 --keep id "
+                             "--out-of-fold o.csv >/dev/null" QUICKLY " && cut -d, -f1 o.csv")
+                             .out,
+                         "id\nd\nc\n", "%s", times[i][0]);
+    }
+    const char *train = "percl train t.csv --time t --validation 0.3" QUICKLY;
+    write_file("t.csv", "t,x,y\n01/02/2024,1.5,0.5\n02/01/2024,0.5,1.5\n03/01/2024,2.5,0.1\n");
+    assert_has(run(1, "%s", train).err, "--date-order");
+    run(0, "%s --date-order dmy", train);
+    write_file("t.csv", "t,x,y\n1,1.5,0.5\n,0.5,1.5\n");
+    assert_has(run(1, "%s", train).err, "t.csv:3: column \"t\": the row has no time");
+    write_file("t.csv", "t,x,y\n1,1.5,0.5\nsoon,0.5,1.5\n");
+    assert_has(run(1, "%s", train).err, "\"soon\" is neither a number nor a date");
+    assert_has(run(2, "%s --target t", train).err, "also the target");
+    assert_has(run(2, "%s --group y --target y", train).err, "one role");
+}
+
+/* Each fold lacks some of the rare categories, so the folds' networks differ in width. */
+Test(judging, out_of_fold_rows_are_those_that_were_scored) {
+    run(0, AWK "print \"id,kind,x,y\"; for (i = 0; i < 60; i++) { x = r(); "
+               "print \"row\" i \",k\" int(18 * r() ^ 2) \",\" x \",\" 3 * x + r() } }' > t.csv");
+    const outcome result = run(0, "percl train t.csv --folds 4 --out-of-fold o.csv --keep id,y "
+                                  "--categorical kind --json" QUICKLY);
+    run(0, "cut -d, -f1 o.csv > ids && cut -d, -f1 t.csv | cmp - ids");
+    assert_has(contents("o.csv"), "id,y,prediction\nrow0,");
+    const char *mae = run(0, "awk -F, 'NR > 1 { sum += $2 > $3 ? $2 - $3 : $3 - $2 } "
+                             "END { printf \"%%.9f\", sum / 60 }' o.csv")
+                          .out;
+    cr_assert_float_eq(strtod(mae, NULL), held_out(result, "cross_validation", "mae"), 1e-6);
+
+    run(0, "percl train moons.csv --epochs 1 --out-of-fold o.csv" ON_HOST);
+    assert_has(contents("o.csv"), "row,prediction,0,1\n1,");
+    cr_assert_eq(occurrences(contents("o.csv"), "\n"), 201);
+    assert_has(run(2, "percl train t.csv --out-of-fold new.csv" QUICKLY).err, "--folds");
+    cr_assert_null(contents("new.csv"));
+    run(2, "percl train t.csv --folds 2 --out-of-fold t.csv" QUICKLY);
+    assert_has(run(2, "percl train t.csv --keep id" QUICKLY).err, "--out-of-fold");
+}
+
+Test(judging, a_chosen_threshold_is_the_best_and_stays_with_the_model) {
+    run(0,
+        AWK "print \"x,y\"; for (i = 0; i < 300; i++) { x = r(); print x \",\" (r() < x ^ 4 / 2) } "
+            "}' > rare.csv");
+    const char *train = "percl train rare.csv --hidden none --epochs 20 --folds 3 --json" ADAM;
+    const outcome chosen = run(0, "%s --threshold f1 -o model", train);
+    const double threshold = number(parse(chosen), "threshold");
+    for (int tenths = 1; tenths <= 5; tenths++) {
+        cr_assert_geq(
+            held_out(chosen, "cross_validation", "f1"),
+            held_out(run(0, "%s --threshold 0.%d", train, tenths), "cross_validation", "f1"));
+    }
+    const json_t *rows =
+        json_object_get(parse(run(0, "percl predict model rare.csv --proba --json")), "data");
+    size_t moved = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const double p = json_number_value(json_array_get(row, 2));
+        cr_assert_eq(*json_string_value(json_array_get(row, 0)) == '1', p >= threshold);
+        moved += p >= threshold && p < 0.5;
+    }
+    cr_assert_gt(moved, 0);
+    assert_has(run(2, "percl train rare.csv --threshold f1" QUICKLY).err, "held-out rows");
+}
+
+Test(judging, a_sweep_ranks_by_any_measure) {
+    const json_t *sweep =
+        parse(run(0, "percl sweep moons.csv --hidden 1..6 --epochs 2 --validation "
+                     "0.3 --rank-by auc --preset plain --json" ON_HOST));
+    cr_assert_str_eq(string(sweep, "ranked_by"), "auc");
+    double last = 1;
+    for (size_t rank = 0; rank < 6; rank++) {
+        const json_t *model = json_array_get(json_object_get(sweep, "models"), rank);
+        const double auc = number(json_object_get(model, "validation"), "auc");
+        cr_assert_leq(auc, last);
+        last = auc;
+    }
+    assert_has(run(2, "percl sweep moons.csv --rank-by mae" QUICKLY).err, "a number to predict");
+}
+
+Test(judging, class_weights_enter_only_the_loss) {
+    const json_t *result =
+        parse(run(0, "percl train moons.csv --class-weights 1=9 --test moons.csv "
+                     "--json" QUICKLY));
+    const json_t *test = json_object_get(result, "test");
+    cr_assert_gt(fabs(number(result, "loss") - number(test, "loss")), 0.01);
+    cr_assert_float_eq(number(result, "log_loss"), number(test, "log_loss"), 1e-9);
+    cr_assert_float_eq(number(result, "precision"), number(test, "precision"), 1e-9);
+}
+
+Test(judging, explain_ranks_three_planted_columns_above_twenty_of_noise) {
+    run(0, AWK "for (c = 0; c < 20; c++) printf \"noise%%d,\", c; print \"amount,kind,day,y\"; "
+               "for (i = 0; i < 1000; i++) { for (c = 0; c < 20; c++) printf \"%%.3f,\", r(); "
+               "a = r(); k = int(4 * r()); d = 1 + int(28 * r()); "
+               "printf \"%%f,k%%d,2024-02-%%02d,%%f\\n\", a, k, d, "
+               "3 * a + 1.5 * (k == 1) + d / 14 + r() } }' > all.csv && head -n 701 all.csv > "
+               "train.csv && sed 2,701d all.csv > test.csv");
+    run(0, "percl train train.csv --hidden 8 --epochs 15 -o model" ON_HOST);
+    const json_t *result = parse(run(0, "percl explain model test.csv --json"));
+    cr_assert_str_eq(string(result, "measure"), "rmse");
+    const json_t *columns = json_object_get(result, "columns");
+    cr_assert_eq(json_array_size(columns), 23);
+    for (size_t rank = 0; rank < 23; rank++) {
+        const json_t *column = json_array_get(columns, rank);
+        cr_assert_eq(strncmp(string(column, "name"), "noise", 5) == 0, rank >= 3);
+        cr_assert(rank < 3 ? number(column, "importance") > 0.2
+                           : fabs(number(column, "importance")) < 0.02);
+        cr_assert(number(column, "spread") > 0 && number(column, "spread") < 0.1);
+    }
+    const char *table = run(0, "percl explain model test.csv --rank-by r2 --sample 50").out;
+    assert_has(table, "spread\namount ");
+    assert_has(table, "R² gets when a column is shuffled among 50 rows");
+    run(2, "percl explain model test.csv --rank-by auc");
+    run(2, "percl explain model test.csv --repeats 0");
+}
+
+/* The noise is exponential, and its spread grows tenfold with x. */
+#define SKEWED(rows)                                                                               \
+    AWK "print \"x,y\"; for (i = 0; i < " rows "; i++) { x = r(); "                                \
+        "print x \",\" 100 + 20 * x - (1 + 9 * x) * log(r()) } }'"
+
+Test(judging, an_interval_covers_its_share_of_new_rows_and_never_crosses) {
+    run(0, SKEWED("8000") " > all.csv && head -n 4001 all.csv > train.csv && sed 2,4001d all.csv > "
+                          "new.csv");
+    run(0, "percl train train.csv --quantiles 0.1,0.5,0.9 --hidden 8 --epochs 15 -o model" ON_HOST);
+    const char *covered =
+        run(0, "percl predict model new.csv --keep x,y | awk -F, '"
+               "NR == 1 { if ($0 != \"x,y,prediction,0.1,0.5,0.9\") exit 1; next } "
+               "$4 > $5 || $5 > $6 || $3 != $5 { exit 1 } "
+               "{ n[$1 > 0.5]++; hit[$1 > 0.5] += $2 >= $4 && $2 <= $6 } "
+               "END { print hit[0] / n[0], hit[1] / n[1] }'")
+            .out;
+    char *next = NULL;
+    cr_assert_float_eq(strtod(covered, &next), 0.8, 0.04);
+    cr_assert_float_eq(strtod(next, NULL), 0.8, 0.04);
+    cr_assert_float_eq(number(parse(run(0, "percl eval model new.csv --json")), "coverage"), 0.8,
+                       0.03);
+}
+
+/* With nothing to learn from, each loss predicts its own centre of 1, 1, 1, 2, 45. */
+Test(judging, each_loss_finds_its_own_centre) {
+    write_file("flat.csv", "x,y\n0,1\n0,1\n0,1\n0,2\n0,45\n");
+    const struct {
+        const char *loss;
+        double centre;
+    } cases[] = {{"squared", 10}, {"poisson", 10}, {"absolute", 1}, {"huber", 1.5}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *out = run(0,
+                              "percl train flat.csv --task regression --loss %s --hidden none "
+                              "--preset plain --lr 0.1 --schedule cosine --epochs 2000 -o model "
+                              ">/dev/null" ON_HOST " && percl predict model flat.csv | tail -n 1",
+                              cases[i].loss)
+                              .out;
+        cr_assert_float_eq(strtod(out, NULL), cases[i].centre, 0.01, "%s: %s", cases[i].loss, out);
+    }
+}
