@@ -72,11 +72,11 @@ static void draw_layer(drawing *self, size_t l, const float *usual) {
     for (size_t t = 0; t < layer->tensor_count; t++) {
         const percl_tensor *tensor = &layer->tensors[t];
         for (size_t k = 0, at = tensor->offset; k < tensor->count; k++, at++) {
-            double value = usual[at] * (t == 0 ? scale_of(self, layer, k) : 1);
-            if (tensor->initialiser == PERCL_START_ZERO) {
-                const double u = percl_random_uniform(key, (uint32_t)at) - 0.5;
-                value = copysign(0.05, u) + 0.4 * u;
-            }
+            const double u = percl_random_uniform(key, (uint32_t)at) - 0.5;
+            const double value =
+                tensor->initialiser == PERCL_START_ZERO
+                    ? copysign(0.05, u) + 0.4 * u
+                    : usual[at] * (t == 0 && !tensor->lazy ? scale_of(self, layer, k) : 1);
             self->parameters[at] = (float)value;
         }
     }

@@ -124,8 +124,11 @@ static percl_status sample_data(sample *self, const percl_data *data, percl_erro
     PERCL_TRY(set_up(self, &facts, error));
     PERCL_TRY(percl_encoder_fit(data, (percl_rows){.count = facts.rows}, self->setup.encoding,
                                 &encoder, error));
-    percl_status status = plan_sample(self, &facts, percl_encoder_about(encoder).inputs,
-                                      percl_data_weights(data) != NULL, error);
+    const percl_encoder_shape shape = percl_encoder_about(encoder);
+    self->setup.lookups = shape.lookups;
+    self->setup.entries = shape.entries;
+    percl_status status =
+        plan_sample(self, &facts, shape.inputs, percl_data_weights(data) != NULL, error);
     if (status == PERCL_OK) {
         status = encode_sample(self, encoder, data, error);
     }

@@ -103,6 +103,13 @@ static void encode_number(const percl_feature *feature, bool smooth, float x, fl
 void percl_encode_value(const percl_encoder *encoder, size_t index, float x, float *inputs) {
     const percl_feature *feature = &encoder->features[index];
     const percl_column *column = &encoder->schema.columns[feature->column];
+    if (feature->looked_up) {
+        const size_t known = column->categories.count + feature->pooled;
+        const size_t place = isnan(x) ? known : (size_t)x;
+        const bool has_entry = isnan(x) ? feature->indicator : place < known;
+        inputs[feature->number] = has_entry ? (float)(feature->entry + place) : 0;
+        return;
+    }
     if (column->role == PERCL_ROLE_CATEGORY) {
         memset(inputs + feature->first, 0, feature->width * sizeof *inputs);
         if (x < (float)(column->categories.count + feature->pooled)) {

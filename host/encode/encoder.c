@@ -39,8 +39,14 @@ void percl_encoder_place(percl_encoder *encoder) {
     for (size_t i = 0; i < schema->names.count; i++) {
         encoder->numbers += schema->columns[i].role == PERCL_ROLE_NUMBER;
     }
-    encoder->inputs = encoder->encoding.numbers_first ? encoder->numbers : 0;
-    for (size_t i = 0, leading = 0; i < percl_feature_count(encoder); i++) {
+    encoder->lookups = 0;
+    for (size_t i = 0; i < schema->features; i++) {
+        encoder->lookups += encoder->features[i].looked_up;
+    }
+    encoder->entries = encoder->lookups > 0;
+    encoder->inputs = encoder->encoding.numbers_first ? encoder->numbers + encoder->lookups : 0;
+    for (size_t i = 0, leading = 0, index = encoder->numbers; i < percl_feature_count(encoder);
+         i++) {
         percl_feature *feature = &encoder->features[i];
         const percl_column *column = &schema->columns[feature->column];
         if (column->role != PERCL_ROLE_CATEGORY) {
@@ -49,6 +55,12 @@ void percl_encoder_place(percl_encoder *encoder) {
         feature->first = encoder->inputs;
         feature->width =
             feature->bins + column->categories.count + feature->pooled + feature->indicator;
+        if (feature->looked_up) {
+            feature->number = index++;
+            feature->entry = encoder->entries;
+            encoder->entries += feature->width;
+            feature->width = 0;
+        }
         encoder->inputs += feature->width;
     }
 }
@@ -137,6 +149,8 @@ percl_encoder_shape percl_encoder_about(const percl_encoder *encoder) {
     return (percl_encoder_shape){.features = encoder->schema.features,
                                  .inputs = encoder->inputs,
                                  .numbers = encoder->numbers,
+                                 .lookups = encoder->lookups,
+                                 .entries = encoder->entries,
                                  .date_parts = encoder->schema.date_parts,
                                  .task = encoder->schema.task,
                                  .classes = encoder->schema.classes.count,

@@ -4,6 +4,7 @@
 #define PERCL_ENCODE_ENCODER_H
 
 #include "options/choices.h"
+#include "shared/kinds.h"
 #include "table/dataset.h"
 
 #include <percl/data.h>
@@ -16,9 +17,16 @@ typedef struct {
     bool scale_targets; /* standardise regression targets */
     size_t bins;        /* above 1: a number also becomes this many piecewise-linear inputs */
     bool numbers_first; /* the scaled numbers are the first inputs, where an embedding takes them */
+    bool lookups;       /* columns of many categories come next, each as an index into its table */
     bool dates;         /* columns of dates become numbers, and are not left out */
     percl_target_scale target_scale; /* how `scale_targets` is fitted; no file keeps it */
 } percl_encoding;
+
+/* A column with more categories than an entry has values is looked up, where the encoding allows.
+ */
+static inline bool percl_has_many_categories(const percl_column *column) {
+    return column->role == PERCL_ROLE_CATEGORY && column->categories.count > LOOKUP_VALUES;
+}
 
 /* `count` rows of a data set: list[first], list[first + 1] and so on, or with no list the rows
  * from `first`. */
@@ -57,6 +65,7 @@ typedef struct {
     size_t inputs;   /* and after */
     size_t numbers;  /* the columns that are numbers, and the parts of dates */
     size_t date_parts;
+    size_t lookups, entries; /* the inputs that are indices, and the table that they need */
     percl_task task;
     size_t classes;
     size_t targets;

@@ -51,6 +51,7 @@ static bool put_feature(json_t *object, const percl_feature *feature) {
            put_number(object, "scale", feature->scale, 1) &&
            put_number(object, "limit", feature->limit, FLT_MAX) &&
            put_flag(object, "pooled", feature->pooled) &&
+           put_flag(object, "looked_up", feature->looked_up) &&
            put_flag(object, "indicator", feature->indicator) &&
            (!feature->edges || put_floats(object, "edges", feature->edges, feature->bins + 1)) &&
            (!feature->knots ||
@@ -309,6 +310,7 @@ static percl_status get_feature(const json_t *object, const percl_column *column
     feature->indicator = get_flag(object, "indicator");
     if (column->role == PERCL_ROLE_CATEGORY) {
         feature->pooled = get_flag(object, "pooled");
+        feature->looked_up = get_flag(object, "looked_up");
         return PERCL_OK;
     }
     PERCL_TRY(get_number(object, "fill", -FLT_MAX, &feature->fill, error));
@@ -372,7 +374,9 @@ static percl_status get_encoder(const json_t *root, percl_encoder *encoder, perc
             get_fitted(json_array_get(columns, i), &encoder->schema.columns[i], encoder, error));
     }
     percl_encoder_place(encoder);
-    return PERCL_OK;
+    encoder->encoding.lookups = encoder->lookups > 0;
+    return encoder->lookups && !encoder->encoding.numbers_first ? malformed("numbers_first", error)
+                                                                : PERCL_OK;
 }
 
 percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder,

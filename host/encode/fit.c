@@ -216,8 +216,13 @@ static bool fit_categories(percl_encoder *encoder, size_t index, const percl_dat
         }
     }
     qsort(tallies, all->count, sizeof *tallies, commonest_first);
+    feature->looked_up = encoder->encoding.lookups &&
+                         percl_has_many_categories(&data->schema.columns[feature->column]);
+    /* An entry of one row could only learn that row. Pooled, such rows teach what a new value
+     * means. */
+    const size_t most = feature->looked_up ? all->count : percl_min(all->count, MOST_ONE_HOT);
     size_t kept = 0;
-    while (kept < percl_min(all->count, MOST_ONE_HOT) && tallies[kept].rows > 0) {
+    while (kept < most && tallies[kept].rows > feature->looked_up) {
         kept++;
     }
     feature->pooled = kept < all->count && tallies[kept].rows > 0;

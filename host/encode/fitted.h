@@ -16,12 +16,14 @@
  *                 beyond them
  *   `bins` inputs clamp((x - edges[i]) / (edges[i + 1] - edges[i]), 0, 1)
  * A category gives one input for each of its column's categories, and if `pooled` one for all
- * others. With `indicator`, either ends in an input that is 1 where the value is missing.
+ * others. With `indicator`, either ends in an input that is 1 where the value is missing. A
+ * category that is `looked_up` gives only an index: `entry` plus the place of that 1, or 0 for
+ * none.
  *
  * A column of dates gives a number for each of its parts, with x from percl_date_part. */
 typedef struct {
     size_t column;       /* in the schema, which has its name, role and categories */
-    size_t number;       /* among the inputs: a number's z, */
+    size_t number;       /* among the inputs: a number's z or a category's index, */
     size_t first, width; /* and all else that the feature gives */
     float fill, center, scale;
     float limit; /* FLT_MAX for none */
@@ -29,7 +31,8 @@ typedef struct {
     float *edges; /* bins + 1, rising */
     size_t knots;
     float *ranks; /* [2, knots]: rising values of x, and the standardised rank of each */
-    bool pooled, indicator;
+    size_t entry;
+    bool pooled, indicator, looked_up;
     percl_date_part_name part;
     double earliest, latest; /* of the dates in training */
 } percl_feature;
@@ -43,7 +46,7 @@ struct percl_encoder {
     percl_schema schema;
     percl_feature *features; /* [schema.features], then [schema.date_parts] */
     percl_target *targets;   /* [schema.targets] */
-    size_t inputs, numbers;
+    size_t inputs, numbers, lookups, entries;
     percl_encoding encoding;
     bool smooth; /* clip smoothly: the scale is robust, or by rank */
 };

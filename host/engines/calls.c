@@ -192,8 +192,13 @@ static percl_status gradient(percl_engine *base, size_t model, uint64_t step, bo
     engine->jobs[0] = job_of(model, tally);
     PERCL_TRY(dispatch(engine, runner_of(engine, model), request, 1, error));
     *tally = tally_of(engine->jobs);
-    return percl_state_read(&engine->store, engine->staging, BUFFER_GRADIENT, percl_one(model),
-                            values, error);
+    PERCL_TRY(percl_state_read(&engine->store, engine->staging, BUFFER_GRADIENT, percl_one(model),
+                               values, error));
+    /* A table's steps expect zeros there. */
+    return percl_layers_of(&engine->store, model)->lookups
+               ? percl_buffer_zero(engine->store.device, engine->store.buffers[BUFFER_GRADIENT],
+                                   error)
+               : PERCL_OK;
 }
 
 static percl_status apply(percl_engine *base, size_t model, uint64_t step, const float *values,

@@ -13,7 +13,8 @@ enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 2
 /* All that selects code in the kernels. Its bytes identify a proof, so it has no padding. */
 typedef struct {
     uint8_t tile, twin, slice_rows, algorithm, trains, inputs, outputs, layers, split;
-    uint8_t embedding, activation, output, loss, class_indices, has_targets, weighted, shuffled;
+    uint8_t embedding, lookups, activation, output, loss, class_indices, has_targets, weighted,
+        shuffled;
     uint8_t optimizer, momentum, nesterov, schedule, gap, warmup, fading;
     uint8_t dropout, smoothing, l2, l1, elimination, decay;
 } Traits;
@@ -35,7 +36,8 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
         .outputs = (uint8_t)(tiny ? network->outputs : percl_min(network->outputs, 3)),
         .layers = (uint8_t)percl_min(architecture->layers, 3),
         .split = runner->store->models[model].output_splits > 1,
-        .embedding = (uint8_t)(architecture->numbers ? architecture->embedding : 0),
+        .embedding = network->layers->kind == PERCL_PERIODIC ? PERCL_EMBEDDING_PERIODIC : 0,
+        .lookups = architecture->lookups > 0,
         .activation = (uint8_t)architecture->activation,
         .output = (uint8_t)architecture->output,
         .loss = (uint8_t)architecture->loss,
@@ -83,7 +85,9 @@ static percl_architecture architecture_of(Traits t) {
                                 .output = t.output,
                                 .loss = t.loss,
                                 .embedding = t.embedding,
-                                .numbers = 2};
+                                .numbers = 2,
+                                .lookups = t.lookups,
+                                .entries = 3U * t.lookups};
     if (t.loss == PERCL_PINBALL) {
         small.quantiles = (percl_quantiles){t.outputs, {0.5, 0.625, 0.875}};
     }
@@ -107,9 +111,9 @@ static percl_status pose(Traits t, Problem *p, percl_error *error) {
     PERCL_TRY(percl_network_create(&architecture, &p->network, error));
     p->recipe = (percl_recipe){.network = p->network,
                                .train = {0, t.trains ? ROWS - t.gap : 0},
-.gap = {7, t.gap},
-.warmup = 0.75 * t.warmup,
-.fading = t.fading,
+                               .gap = {7, t.gap},
+                               .warmup = 0.75 * t.warmup,
+                               .fading = t.fading,
                                .optimizer = t.optimizer,
                                .schedule = t.schedule,
                                .lr = 0.125,
@@ -137,6 +141,9 @@ static percl_status pose(Traits t, Problem *p, percl_error *error) {
     for (uint32_t i = 0; i < ROWS * MOST_INPUTS; i++) {
         p->features[i] = (float)(percl_random_bits(1, i) % 17) / 8 - 1;
     }
+    for (uint32_t row = 0; t.lookups && row < ROWS; row++) {
+        p->features[row * t.inputs + architecture.numbers] = (float)(row % architecture.entries);
+    }
     for (uint32_t i = 0; i < ROWS * MOST_OUTPUTS; i++) {
         p->targets[i] = (float)(percl_random_bits(2, i) % (t.class_indices ? t.outputs : 2U));
         p->weights[i % ROWS] = (float)(1 + i % 3) / 2;
@@ -162,7 +169,8 @@ static percl_status train(percl_engine *engine, const Problem *p, Answer *answer
     const percl_engine_ops *ops = engine->ops;
     const bool yes = true;
     percl_tally tally = {0};
-    PERCL_TRY(ops->run(engine, 0, percl_plan_batches(&p->plan) * p->plan.epochs, &yes, 0, &tally, error));
+    PERCL_TRY(
+        ops->run(engine, 0, percl_plan_batches(&p->plan) * p->plan.epochs, &yes, 0, &tally, error));
     if (p->plan.algorithm != PERCL_POCKET) {
         PERCL_TRY(ops->keep_best(engine, &yes, error));
     }

@@ -72,6 +72,8 @@ static Layer describe_layer(const percl_layer *layer) {
                        .outputs = (uint32_t)layer->outputs,
                        .trained = (uint32_t)layer->trained,
                        .blocks = (uint32_t)layer->blocks,
+                       .lookups = (uint32_t)layer->lookups,
+                       .entries = (uint32_t)layer->entries,
                        .tensor_count = (uint32_t)layer->tensor_count};
     for (size_t t = 0; t < layer->tensor_count; t++) {
         described.tensors[t].rate = (float)layer->tensors[t].rate;

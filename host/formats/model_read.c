@@ -26,23 +26,26 @@ static bool targets_fit(percl_encoder_shape shape, const percl_network *network)
 static percl_status check_preprocessing(const percl_model *model, percl_error *error) {
     const percl_encoder_shape shape = percl_encoder_about(model->encoder);
     const size_t embedded = model->network->architecture.numbers;
-    if (embedded > 0 && embedded != shape.numbers) {
+    const percl_layer *first = model->network->layers;
+    const bool embeds = first->kind == PERCL_PERIODIC;
+    if (embeds && embedded != shape.numbers) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the embedding takes %zu numbers, but the preprocessing gives %zu; the "
                           "file is damaged",
                           embedded, shape.numbers);
     }
-    if (shape.inputs != model->network->inputs || !targets_fit(shape, model->network)) {
+    if (shape.inputs != model->network->inputs || shape.lookups != first->lookups ||
+        shape.entries != first->entries || !targets_fit(shape, model->network)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the columns and classes in the metadata do not match the network's "
                           "inputs, outputs and loss; the file is damaged");
     }
     /* Where every input is a number, both orders are the same. */
-    if (shape.encoding.numbers_first != (embedded > 0) && shape.numbers < shape.inputs) {
+    if (shape.encoding.numbers_first != embeds && shape.numbers < shape.inputs) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the preprocessing %s \"numbers_first\", which goes with an embedding; "
                           "the file is damaged",
-                          embedded > 0 ? "lacks" : "has");
+                          embeds ? "lacks" : "has");
     }
     return PERCL_OK;
 }

@@ -31,6 +31,10 @@ static void write_network(const percl_model *model, percl_tensor_writer *writer)
         percl_tensor_writer_note(writer, "embedding", model->info.embedding);
     }
     char text[PERCL_QUANTILES_TEXT];
+    if (model->network->layers->lookups) {
+        percl_format(text, sizeof text, "%zu", model->network->layers->lookups);
+        percl_tensor_writer_note(writer, "lookups", text);
+    }
     if (model->info.quantiles) {
         percl_quantiles_spell(&model->network->architecture.quantiles, text);
         percl_tensor_writer_note(writer, "quantiles", text);

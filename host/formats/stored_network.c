@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "model/head.h"
 #include "model/model.h"
 #include "options/quantiles.h"
@@ -57,6 +58,26 @@ static percl_status read_format(percl_stored_network *found, percl_error *error)
     return PERCL_OK;
 }
 
+static percl_status find_table(percl_stored_network *found, percl_error *error) {
+    const percl_stored_tensor *table = percl_safetensors_find(found->file, "embedding.table");
+    const char *text = percl_safetensors_note(found->file, "lookups");
+    double lookups = 0;
+    if (!table && !text) {
+        return PERCL_OK;
+    }
+    if (!table || table->rank != 2 || table->shape[0] == 0 || table->shape[0] > PERCL_MAX_WIDTH ||
+        !text || !percl_parse_double(text, &lookups) ||
+        !(lookups >= 1 && lookups <= PERCL_MAX_WIDTH)) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "tensor \"embedding.table\" should be a matrix with a row for each entry, "
+            "and the metadata \"lookups\" should count the inputs that index it");
+    }
+    found->architecture.lookups = (uint32_t)lookups;
+    found->architecture.entries = (uint32_t)table->shape[0];
+    return PERCL_OK;
+}
+
 static percl_status find_embedding(percl_stored_network *found, percl_error *error) {
     int embedding = PERCL_EMBEDDING_NONE;
     if (found->format >= PERCL_FORMAT_EMBEDDING) {
@@ -72,8 +93,11 @@ static percl_status find_embedding(percl_stored_network *found, percl_error *err
                                          "percl_format \"%d\" and embedding \"periodic\"",
                                          PERCL_FORMAT_EMBEDDING);
     }
+    PERCL_TRY(find_table(found, error));
     if (!frequencies) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"" FREQUENCIES "\" is missing");
+        return found->architecture.lookups
+                   ? PERCL_OK
+                   : PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"" FREQUENCIES "\" is missing");
     }
     if (frequencies->rank != 2 || frequencies->shape[0] == 0 ||
         frequencies->shape[0] > PERCL_MAX_WIDTH) {
@@ -177,7 +201,9 @@ static percl_status read_widths(percl_stored_network *found, percl_error *error)
 /* The first dense layer takes the embedding's values, and then all the network's inputs. */
 static percl_status subtract_embedded(percl_stored_network *found, percl_error *error) {
     percl_architecture *architecture = &found->architecture;
-    const uint32_t least = (PERIODIC_VALUES + 1) * architecture->numbers;
+    const uint32_t values =
+        PERIODIC_VALUES * architecture->numbers + LOOKUP_VALUES * architecture->lookups;
+    const uint32_t least = values + architecture->numbers + architecture->lookups;
     if (architecture->width[0] < least) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "tensor \"%s\" takes %u inputs, but an embedding of %u numbers gives at "
@@ -185,7 +211,7 @@ static percl_status subtract_embedded(percl_stored_network *found, percl_error *
                           found->dense[0].weights->name, architecture->width[0],
                           architecture->numbers, least);
     }
-    architecture->width[0] -= PERIODIC_VALUES * architecture->numbers;
+    architecture->width[0] -= values;
     return PERCL_OK;
 }
 

@@ -128,6 +128,14 @@ static void periodic(const percl_layer *layer, const float *const *tensors, cons
                           percl_min(numbers - n, WIDTH), x, y);
         }
         memcpy(y + layer->trained, x, layer->inputs * sizeof *y);
+        for (size_t k = 0; k < layer->lookups; k++) {
+            const size_t entry =
+                (size_t)fminf(fmaxf(x[numbers + k], 0), (float)(layer->entries - 1));
+            memcpy(y + numbers * PERIODIC_VALUES + k * LOOKUP_VALUES,
+                   tensors[layer->tensor_count - 1] + entry * LOOKUP_VALUES,
+                   LOOKUP_VALUES * sizeof *y);
+            y[layer->trained + numbers + k] = 0;
+        }
     }
 }
 

@@ -31,7 +31,7 @@ float *percl_allocate_lines(size_t count) {
     return bytes > PTRDIFF_MAX ? NULL : aligned_alloc(PERCL_LINE * sizeof(float), bytes);
 }
 
-/* Every tensor is packed as [the rest, its padded first dimension]. */
+/* Every tensor but the table is packed as [the rest, its padded first dimension]. */
 static size_t packed_count(const percl_tensor *tensor) {
     return percl_times(tensor->count / tensor->shape[0], padded(tensor->shape[0]));
 }
@@ -39,6 +39,10 @@ static size_t packed_count(const percl_tensor *tensor) {
 static void pack_tensor(const percl_tensor *tensor, const float *from, size_t panel, float *to) {
     const size_t columns = tensor->shape[0], height = tensor->count / columns;
     memset(to, 0, packed_count(tensor) * sizeof *to);
+    if (tensor->lazy) {
+        memcpy(to, from, tensor->count * sizeof *to);
+        return;
+    }
     for (size_t first = 0; first < columns; first += panel) {
         const size_t width = percl_min(panel, padded(columns) - first);
         for (size_t i = 0; i < height; i++) {

@@ -25,6 +25,7 @@ typedef struct {
     percl_loss loss;
     percl_embedding embedding;
     uint32_t numbers;          /* the embedding takes this many of the first inputs */
+    uint32_t lookups, entries; /* and then this many indices, into a table of this many entries */
     percl_quantiles quantiles; /* one for each output under the pinball loss, and else none */
     /* For training, so no model file has it: weights get a rate that falls with the root of their
      * layer's inputs, and the embedding gets the full rate and no penalties. */

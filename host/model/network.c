@@ -43,20 +43,20 @@ static void add_dense(percl_network *network, size_t index) {
     const size_t fan = layer->inputs + (rectified ? 0 : layer->outputs);
     char stem[16];
     percl_format(stem, sizeof stem, "layers.%zu", index);
-    add_tensor(
-        network, stem, "weight",
-        (percl_tensor){.shape = {layer->outputs, layer->inputs},
-                       .initialiser = PERCL_START_UNIFORM,
-                       .spread = sqrt(6.0 / (double)fan),
-                       .draw = (uint32_t)index,
-                       .rate = architecture->even_rates
-                                   ? sqrt(128.0 / (double)percl_max(layer->inputs, 16))
-                                   : 1,
-                       .penalised = true});
+    add_tensor(network, stem, "weight",
+               (percl_tensor){.shape = {layer->outputs, layer->inputs},
+                              .initialiser = PERCL_START_UNIFORM,
+                              .spread = sqrt(6.0 / (double)fan),
+                              .draw = (uint32_t)index,
+                              .rate = architecture->even_rates
+                                          ? sqrt(128.0 / (double)percl_max(layer->inputs, 16))
+                                          : 1,
+                              .penalised = true});
     add_tensor(network, stem, "bias", (percl_tensor){.shape = {layer->outputs}, .rate = 1});
 }
 
-/* Its outputs are the values of each number, and then all its inputs unchanged. */
+/* Its outputs are the values of each number, then each index's entry of the table, and then all its
+ * inputs unchanged, but for a 0 in place of each index. */
 static void add_periodic(percl_network *network) {
     const size_t numbers = network->architecture.numbers;
     const bool even = network->architecture.even_rates;
@@ -67,19 +67,21 @@ static void add_periodic(percl_network *network) {
         percl_initialiser initialiser;
         bool penalised;
     } rows[] = {
-        [PERIODIC_FREQUENCY] =
-            {"frequency", {PERIODIC_WAVES}, 0.5, PERCL_START_NORMAL, true},
+        [PERIODIC_FREQUENCY] = {"frequency", {PERIODIC_WAVES}, 0.5, PERCL_START_NORMAL, true},
         [PERIODIC_PHASE] = {"phase", {PERIODIC_WAVES}, M_PI, PERCL_START_UNIFORM, false},
         [PERIODIC_WEIGHT] =
             {"weight", {PERIODIC_VALUES, PERIODIC_WAVES}, 0.25, PERCL_START_UNIFORM, true},
         [PERIODIC_BIAS] = {"bias", {PERIODIC_VALUES}, 0.25, PERCL_START_UNIFORM, false},
     };
-    percl_layer *layer =
-        add_layer(network, PERCL_PERIODIC, PERIODIC_VALUES * numbers + network->outputs);
-    layer->trained = PERIODIC_VALUES * numbers;
+    const size_t lookups = network->architecture.lookups;
+    const size_t trained = PERIODIC_VALUES * numbers + LOOKUP_VALUES * lookups;
+    percl_layer *layer = add_layer(network, PERCL_PERIODIC, trained + network->outputs);
+    layer->trained = trained;
     layer->blocks = numbers;
-    layer->work = 16.0 * PERIODIC_WAVES * (double)numbers;
-    for (uint32_t t = 0; t < sizeof rows / sizeof *rows; t++) {
+    layer->lookups = lookups;
+    layer->entries = network->architecture.entries;
+    layer->work = 16.0 * (double)(PERIODIC_WAVES * numbers + LOOKUP_VALUES * lookups);
+    for (uint32_t t = 0; numbers > 0 && t < sizeof rows / sizeof *rows; t++) {
         add_tensor(network, "embedding", rows[t].name,
                    (percl_tensor){.shape = {numbers, rows[t].shape[0], rows[t].shape[1]},
                                   .initialiser = rows[t].initialiser,
@@ -87,6 +89,15 @@ static void add_periodic(percl_network *network) {
                                   .draw = 2 * PERCL_MAX_LAYERS + t,
                                   .rate = even ? 1 : 0.1,
                                   .penalised = rows[t].penalised && !even});
+    }
+    if (lookups > 0) {
+        add_tensor(network, "embedding", "table",
+                   (percl_tensor){.shape = {layer->entries, LOOKUP_VALUES},
+                                  .initialiser = PERCL_START_UNIFORM,
+                                  .spread = 0.1,
+                                  .draw = 3 * PERCL_MAX_LAYERS,
+                                  .rate = 1,
+                                  .lazy = true});
     }
 }
 
@@ -102,7 +113,8 @@ percl_status percl_network_create(const percl_architecture *architecture, percl_
     made->architecture = *architecture;
     made->inputs = made->outputs = architecture->width[0];
     made->tensors = (percl_tensor *)(made->layers + layers);
-    if (architecture->embedding == PERCL_EMBEDDING_PERIODIC && architecture->numbers > 0) {
+    if (architecture->embedding == PERCL_EMBEDDING_PERIODIC &&
+        architecture->numbers + architecture->lookups > 0) {
         add_periodic(made);
     }
     for (size_t index = 0; index < architecture->layers; index++) {

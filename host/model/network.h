@@ -24,6 +24,7 @@ typedef struct {
     uint32_t draw;  /* selects its random numbers */
     double rate;    /* a factor on the learning rate */
     bool penalised; /* whether the penalties and weight decay apply */
+    bool lazy;      /* a value whose gradient is 0 sits the step out, and so do its moments */
 } percl_tensor;
 
 typedef struct {
@@ -32,8 +33,9 @@ typedef struct {
     percl_activation activation;
     size_t trained; /* this many of the first outputs depend on its tensors */
     size_t blocks;  /* unless it is dense: the parts of its gradient that are summed apart */
-    double work;    /* the time of a row's forward pass, in multiply-adds */
-    bool hidden;    /* so dropout follows its activation */
+    size_t lookups, entries;     /* of the embedding; see model/architecture.h */
+    double work;                 /* the time of a row's forward pass, in multiply-adds */
+    bool hidden;                 /* so dropout follows its activation */
     const percl_tensor *tensors; /* its rows of the table, in the order of shared/kinds.h */
     size_t tensor_count;
 } percl_layer;

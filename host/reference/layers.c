@@ -53,9 +53,15 @@ static double angle(const percl_layer *layer, const double *parameters, size_t n
            parameters[for_number(layer, PERIODIC_PHASE, number) + wave];
 }
 
+/* Where the table's entry for one of a row's indices starts. */
+static size_t for_lookup(const percl_layer *layer, const percl_unit *x, size_t lookup) {
+    const double index = fmin(fmax(x[layer->blocks + lookup].h, 0), (double)layer->entries - 1);
+    return layer->tensors[layer->tensor_count - 1].offset + (size_t)index * LOOKUP_VALUES;
+}
+
 static void periodic_forward(const percl_layer *layer, const double *parameters,
                              const percl_unit *x, percl_unit *y) {
-    for (size_t n = 0; n < layer->tensors->shape[0]; n++, y += PERIODIC_VALUES) {
+    for (size_t n = 0; n < layer->blocks; n++, y += PERIODIC_VALUES) {
         const double *v = parameters + for_number(layer, PERIODIC_WEIGHT, n);
         for (size_t m = 0; m < PERIODIC_VALUES; m++) {
             y[m].z = parameters[for_number(layer, PERIODIC_BIAS, n) + m];
@@ -67,15 +73,20 @@ static void periodic_forward(const percl_layer *layer, const double *parameters,
             }
         }
     }
+    for (size_t k = 0; k < layer->lookups; k++, y += LOOKUP_VALUES) {
+        for (size_t m = 0; m < LOOKUP_VALUES; m++) {
+            y[m].z = parameters[for_lookup(layer, x, k) + m];
+        }
+    }
     for (size_t i = 0; i < layer->inputs; i++) {
-        y[i].z = x[i].h;
+        y[i].z = i >= layer->blocks && i < layer->blocks + layer->lookups ? 0 : x[i].h;
     }
 }
 
 static void periodic_gradient(const percl_layer *layer, const double *parameters,
                               const percl_unit *x, const percl_unit *y, double factor,
                               double *gradient) {
-    for (size_t n = 0; n < layer->tensors->shape[0]; n++, y += PERIODIC_VALUES) {
+    for (size_t n = 0; n < layer->blocks; n++, y += PERIODIC_VALUES) {
         const size_t v = for_number(layer, PERIODIC_WEIGHT, n);
         for (size_t m = 0; m < PERIODIC_VALUES; m++) {
             gradient[for_number(layer, PERIODIC_BIAS, n) + m] += factor * y[m].delta;
@@ -90,6 +101,11 @@ static void periodic_gradient(const percl_layer *layer, const double *parameters
             const double by_angle = -by_wave * sin(a);
             gradient[for_number(layer, PERIODIC_PHASE, n) + j] += by_angle;
             gradient[for_number(layer, PERIODIC_FREQUENCY, n) + j] += by_angle * 2 * M_PI * x[n].h;
+        }
+    }
+    for (size_t k = 0; k < layer->lookups; k++, y += LOOKUP_VALUES) {
+        for (size_t m = 0; m < LOOKUP_VALUES; m++) {
+            gradient[for_lookup(layer, x, k) + m] += factor * y[m].delta;
         }
     }
 }

@@ -76,6 +76,9 @@ void percl_reference_update(const percl_recipe *recipe, const percl_step *step,
         for (size_t i = tensor->offset; i < tensor->offset + tensor->count; i++) {
             double w = parameters[i];
             double g = gradient[i];
+            if (tensor->lazy && g == 0) {
+                continue;
+            }
             if (tensor->penalised) {
                 g += smooth_slope(recipe, w);
                 w *= 1 - rate * recipe->weight_decay * step->strength;

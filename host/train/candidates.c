@@ -34,7 +34,9 @@ static percl_status make_network(const percl_training_setup *setup, size_t input
                                        .quantiles = settings->quantiles,
                                        .embedding = settings->embedding,
                                        .even_rates = settings->even_rates,
-                                       .numbers = (uint32_t)setup->numbers};
+                                       .numbers = (uint32_t)setup->numbers,
+                                       .lookups = (uint32_t)setup->lookups,
+                                       .entries = (uint32_t)setup->entries};
     percl_set_widths(&architecture, inputs, &shared->hidden, setup->outputs);
     return percl_network_create(&architecture, &shared->network, error);
 }
@@ -73,11 +75,13 @@ percl_status percl_list_candidates(const percl_training_request *request,
     return PERCL_OK;
 }
 
-percl_status percl_pad_candidates(percl_candidates *candidates, size_t inputs, percl_error *error) {
+percl_status percl_pad_candidates(percl_candidates *candidates, size_t inputs, size_t entries,
+                                  percl_error *error) {
     for (size_t n = 0; n < candidates->network_count; n++) {
         percl_shared_network *shared = &candidates->networks[n];
-        if (shared->network->inputs < inputs) {
+        if (shared->network->inputs < inputs || shared->network->architecture.entries < entries) {
             percl_architecture padded = shared->network->architecture;
+            padded.entries = (uint32_t)entries;
             percl_set_widths(&padded, inputs, &shared->hidden, shared->network->outputs);
             PERCL_TRY(percl_network_create(&padded, &shared->padded, error));
         }

@@ -24,8 +24,9 @@ percl_status percl_list_candidates(const percl_training_request *request,
                                    const percl_training_setup *setup, const percl_preset *preset,
                                    size_t inputs, percl_candidates *candidates, percl_error *error);
 
-/* Folds may encode to different widths. Their models then all train on the widest. */
-percl_status percl_pad_candidates(percl_candidates *candidates, size_t inputs, percl_error *error);
+/* Folds may encode to different widths and tables. Their models then all train on the largest. */
+percl_status percl_pad_candidates(percl_candidates *candidates, size_t inputs, size_t entries,
+                                  percl_error *error);
 
 void percl_candidates_free(percl_candidates *candidates);
 

@@ -52,10 +52,12 @@ static percl_status allocate_matrix(const percl_data *data, percl_class_weights 
     percl_matrix *matrix = &encoded->matrix;
     const percl_encoder_shape shape = percl_encoder_about(encoded->parts[0].encoder);
     for (size_t p = 0; p < encoded->part_count; p++) {
-        matrix->inputs =
-            percl_max(matrix->inputs, percl_encoder_about(encoded->parts[p].encoder).inputs);
+        const percl_encoder_shape own = percl_encoder_about(encoded->parts[p].encoder);
+        matrix->inputs = percl_max(matrix->inputs, own.inputs);
+        encoded->entries = percl_max(encoded->entries, own.entries);
     }
-    if (matrix->inputs > PERCL_MAX_WIDTH || outputs > PERCL_MAX_WIDTH) {
+    if (percl_max(matrix->inputs, encoded->entries) > PERCL_MAX_WIDTH ||
+        outputs > PERCL_MAX_WIDTH) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the data needs a layer of more than %d units; leave out some columns",
                           PERCL_MAX_WIDTH);

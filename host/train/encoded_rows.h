@@ -27,6 +27,7 @@ typedef struct {
     percl_part *parts;
     size_t part_count;
     size_t *list;    /* the data set's row behind each row of the matrix */
+    size_t entries;  /* the most that a part needs in its table */
     float *features; /* NULL where the matrix borrows the data set's array */
     float *targets, *weights;
     float *own_weights; /* without the classes' weights, and unscaled; NULL if the data has none */

@@ -6,9 +6,10 @@
 
 typedef struct {
     size_t rows;
-    size_t features;   /* columns before encoding */
-    size_t numbers;    /* those of them that are not categories */
-    size_t date_parts; /* further numbers, if dates are used */
+    size_t features;    /* columns before encoding */
+    size_t numbers;     /* those of them that are not categories */
+    size_t many_valued; /* those that have many categories */
+    size_t date_parts;  /* further numbers, if dates are used */
     percl_task task;
     size_t classes;
     size_t targets;
@@ -31,6 +32,7 @@ static inline percl_facts percl_facts_of(const percl_data *data) {
                          .targets = info->targets};
     for (size_t c = 0; c < data->schema.names.count; c++) {
         facts.numbers += data->schema.columns[c].role == PERCL_ROLE_NUMBER;
+        facts.many_valued += percl_has_many_categories(&data->schema.columns[c]);
     }
     for (size_t i = 0; i < info->rows * info->targets; i++) {
         facts.negative_target |= data->targets[i] < 0;

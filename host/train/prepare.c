@@ -78,11 +78,13 @@ static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *f
     PERCL_TRY(inputs->test ? encode_test_rows(inputs->test, run, error) : PERCL_OK);
 
     const percl_encoder_shape encoded = percl_encoder_about(run->rows.parts[0].encoder);
+    run->setup.lookups = encoded.lookups;
+    run->setup.entries = encoded.entries;
     percl_candidates *candidates = &run->candidates;
     PERCL_TRY(
         percl_list_candidates(request, &run->setup, preset, encoded.inputs, candidates, error));
     PERCL_TRY(percl_check_init(facts, &run->setup, new_head, &run->rows, candidates, error));
-    PERCL_TRY(percl_pad_candidates(candidates, run->rows.matrix.inputs, error));
+    PERCL_TRY(percl_pad_candidates(candidates, run->rows.matrix.inputs, run->rows.entries, error));
     if (needs_fingerprint(inputs)) {
         run->fingerprint.settings =
             percl_fingerprint_settings(settings, request->class_weights, candidates);

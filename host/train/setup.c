@@ -120,7 +120,8 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
     const size_t numbers = facts->init && !facts->init->info.bare
                                ? percl_encoder_about(facts->init->encoder).numbers
                                : facts->numbers + (dates ? facts->date_parts : 0);
-    if (numbers == 0) {
+    const size_t lookups = facts->init ? facts->init->network->layers->lookups : facts->many_valued;
+    if (numbers + lookups == 0) {
         settings->embedding = PERCL_EMBEDDING_NONE;
     }
     const bool embeds = settings->embedding != PERCL_EMBEDDING_NONE;
@@ -132,6 +133,7 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
                                           percl_output_activation(settings) == PERCL_LINEAR,
                          .bins = settings->bins,
                          .numbers_first = embeds,
+                         .lookups = embeds && !facts->init,
                          .dates = dates,
                          .target_scale = percl_losses[settings->loss].target_scale};
     setup->outputs = count_outputs(facts, settings);

@@ -9,7 +9,8 @@
 typedef struct {
     percl_settings settings;
     percl_encoding encoding;
-    size_t numbers; /* the inputs that the embedding takes */
+    size_t numbers;          /* the inputs that the embedding takes, */
+    size_t lookups, entries; /* and these, which are 0 until an encoder is fitted */
     size_t outputs;
     uint64_t prior_steps; /* that the optimiser has made already */
 } percl_training_setup;

@@ -46,6 +46,9 @@ OUTLINE void update_share(const Context *c, const Pass *pass, ulong task, ulong 
                 dense_update(c, pass, &u, l, block);
             }
         }
+        if (c->layers[l].lookups) {
+            lookups_update(c, pass, &u, l, task, tasks);
+        }
     }
 }
 

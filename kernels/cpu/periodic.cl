@@ -5,6 +5,7 @@
 
 #include "cpu/rows.cl"
 #include "cpu/update.cl"
+#include "shared/lookup.cl"
 #include "shared/periodic.cl"
 
 /* WIDTH rows of one column, from `row`. Rows from `end` on give 0. */
@@ -28,6 +29,21 @@ INLINE void store_column(const Context *c, uint matrix, uint row, uint column, v
     }
 }
 
+/* For WIDTH rows. The index itself is not handed on. */
+INLINE void look_up(const Context *c, global const Layer *layer, uint row, uint lookup) {
+    const uint column = layer->blocks + lookup;
+    global const float *indices = in_work(c, layer->work.source, row, column);
+    Indices entries;
+    for (int r = 0; r < WIDTH; r++) {
+        entries.lane[r] = entry_of(layer, indices[r * PANEL]);
+    }
+    for (uint v = 0; v < LOOKUP_VALUES; v++) {
+        store_column(c, layer->work.values, row, lookup_output(layer, lookup) + v,
+                     gather_column(c->weights + entry_at(layer, 0), LOOKUP_VALUES, v, &entries));
+    }
+    store_column(c, layer->work.values, row, layer->trained + column, (vec)0.0f);
+}
+
 OUTLINE void periodic_forward(const Context *c, uint l, Range range) {
     global const Layer *layer = c->layers + l;
     const Matrices work = layer->work;
@@ -43,11 +59,14 @@ OUTLINE void periodic_forward(const Context *c, uint l, Range range) {
         }
         for (uint i = 0; i < inputs; i++) {
             global const float *from = in_work(c, work.source, row, i);
-            global float *to = in_work(c, work.values, row, numbers * PERIODIC_VALUES + i);
+            global float *to = in_work(c, work.values, row, layer->trained + i);
 #pragma unroll
             for (int r = 0; r < WIDTH; r++) {
                 to[r * PANEL] = from[r * PANEL];
             }
+        }
+        for (uint lookup = 0; lookup < layer->lookups; lookup++) {
+            look_up(c, layer, row, lookup);
         }
     }
 }
@@ -99,6 +118,15 @@ OUTLINE void periodic_update(const Context *c, const Pass *pass, const Update *u
     take_periodic(c, update, layer, PERIODIC_PHASE, number, phase);
     take_periodic(c, update, layer, PERIODIC_WEIGHT, number, weight);
     take_periodic(c, update, layer, PERIODIC_BIAS, number, bias);
+}
+
+/* Takes a share of the table's gradient, for the first tasks of a power of two. */
+OUTLINE void lookups_update(const Context *c, const Pass *pass, const Update *update, uint l,
+                            uint task, uint tasks) {
+    const uint owners = 1U << (31 - clz(tasks));
+    for (uint value = 0; value < LOOKUP_VALUES && task < owners; value += WIDTH) {
+        table_update(c, *update, c->layers + l, pass->rows, value, task, owners);
+    }
 }
 
 #endif

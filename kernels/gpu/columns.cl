@@ -1,10 +1,11 @@
 /* The layers that are not dense, for every form of the gpu family. Such a layer comes first, and
- * treats each of its input columns apart, with parameters of its own. The forms call only the three
+ * treats each of its input columns apart, with parameters of its own. The forms call only the four
  * functions here, so this is the one file of the family that knows these kinds. */
 #ifndef GPU_COLUMNS_CL
 #define GPU_COLUMNS_CL
 
 #include "gpu/rows.cl"
+#include "shared/lookup.cl"
 #include "shared/periodic.cl"
 
 /* A matrix in either layout: the workspace's panels, or a slice's [units, pitch]. */
@@ -32,7 +33,13 @@ INLINE void column_forward(global const Layer *layer, WEIGHT_SPACE const float *
                            uint first, HEAD_SPACE const float *source, HEAD_SPACE float *values,
                            Strides s, uint row, uint column) {
     const float u = column < layer->inputs ? source[offset_of(s, row, column)] : 0;
-    values[offset_of(s, row, layer->trained + column)] = u;
+    const uint lookup = column - layer->blocks;
+    const bool is_index = lookup < layer->lookups;
+    values[offset_of(s, row, layer->trained + column)] = is_index ? 0 : u;
+    for (uint v = 0; is_index && v < LOOKUP_VALUES; v++) {
+        values[offset_of(s, row, lookup_output(layer, lookup) + v)] =
+            parameters[entry_at(layer, entry_of(layer, u)) - first + v];
+    }
     if (column < layer->blocks) {
         const Embedded e = embed(periodic_of(parameters, first, layer, column), u);
 #pragma unroll
@@ -94,6 +101,15 @@ INLINE Place column_place(global const Layer *layer, uint block, uint lane, uint
     const Place place = {within < periodic_share(tensor), tensor,
                          periodic_at(layer, tensor, block) + within};
     return place;
+}
+
+/* A layer with look-ups has LOOKUP_GROUPS work-groups after those of its blocks. */
+INLINE void column_table_update(const Context *c, const Pass *pass, global const Layer *layer,
+                                uint group) {
+    const uint item = group * GROUP + ITEM, owner = item / LOOKUP_VALUES;
+    table_update(c, update_of(&c->model, pass), layer, pass->rows,
+                 left_over(item, LOOKUP_VALUES, owner), owner,
+                 LOOKUP_GROUPS * GROUP / LOOKUP_VALUES);
 }
 
 #endif

@@ -26,7 +26,7 @@ typedef struct {
 } Sums;
 
 INLINE uint blocks_of(global const Layer *layer) {
-    return layer->kind != PERCL_DENSE ? layer->blocks
+    return layer->kind != PERCL_DENSE ? layer->blocks + (layer->lookups ? LOOKUP_GROUPS : 0)
                                       : (panels_of(layer->inputs) + 1) * panels_of(layer->outputs);
 }
 
@@ -150,6 +150,8 @@ kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
     Sums shape = {0, 0};
     if (tallies) {
         shape = sum_scores(&c, pass.rows, sums);
+    } else if (l < trained && layer->lookups && block >= layer->blocks) {
+        column_table_update(&c, &pass, layer, block - layer->blocks);
     } else if (l < trained) {
         const uint weights = layer->tensors[DENSE_WEIGHT].count / BLOCK;
         shape = layer->kind != PERCL_DENSE ? sum_columns(&c, pass.rows, layer, block, sums)

@@ -54,6 +54,7 @@ typedef struct {
     uint32_t inputs, outputs;
     uint32_t trained; /* this many of the first outputs depend on its tensors, and need deltas */
     uint32_t blocks;  /* parts of its gradient that are summed apart, unless it is dense */
+    uint32_t lookups, entries; /* see kernels/shared/lookup.cl */
     uint32_t tensor_count;
     Tensor tensors[PERCL_MAX_LAYER_TENSORS];
     uint32_t transposed; /* cpu: a copy of the weights for the backward pass, in their buffer */

@@ -28,6 +28,7 @@ typedef uint uvec;
 #define as_uvec as_uint
 #define load(address) (*(address))
 #define store(value, address) (*(address) = (value))
+#define any_lane(condition) (condition)
 #define LANES 0U
 #define ITEM ((uint)get_local_id(0))
 #else
@@ -37,6 +38,7 @@ typedef PASTE(uint, WIDTH) uvec;
 #define as_uvec PASTE(as_uint, WIDTH)
 #define load(address) PASTE(vload, WIDTH)(0, address)
 #define store(value, address) PASTE(vstore, WIDTH)(value, 0, address)
+#define any_lane any
 constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 #define LANES load(lane_numbers)
 #endif

@@ -5,13 +5,16 @@
 
 typedef enum { PERCL_DENSE, PERCL_PERIODIC, PERCL_LAYER_KINDS } percl_layer_kind;
 
-/* The tensors of each kind of layer, in their order. */
+/* The tensors of each kind of layer, in their order. The embedding has its four only if it has
+ * numbers, and ends in a table if it looks categories up. */
 enum { DENSE_WEIGHT, DENSE_BIAS };
 enum { PERIODIC_FREQUENCY, PERIODIC_PHASE, PERIODIC_WEIGHT, PERIODIC_BIAS };
-enum { PERCL_MAX_LAYER_TENSORS = 4 };
+enum { PERCL_MAX_LAYER_TENSORS = 5 };
 
 /* The periodic embedding mixes this many cosines of a number into this many values. */
 enum { PERIODIC_WAVES = 16, PERIODIC_VALUES = 3 };
+/* An entry of its table has this many values. On a GPU, this many work-groups update the table. */
+enum { LOOKUP_VALUES = 16, LOOKUP_GROUPS = 8 };
 
 /* The activations that backpropagation can train: a constant, a name, and the formula that exports
  * follow. A formula is in postfix, over z, numbers and the names of ONNX's operators. */

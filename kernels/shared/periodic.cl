@@ -1,8 +1,8 @@
 /* The periodic embedding of one number u, a row a lane; docs/maths.md has the equations.
  *
  * Angles count turns, so that reducing one to [-1/2, 1/2] is exact. The layer's outputs are the
- * values of each number, and then all its inputs. Each number is one of its `blocks`. A program
- * whose parameters are in local memory defines WEIGHT_SPACE. */
+ * values of each number, those of shared/lookup.cl, and then all its inputs. Each number is one of
+ * its `blocks`. A program whose parameters are in local memory defines WEIGHT_SPACE. */
 #ifndef PERIODIC_CL
 #define PERIODIC_CL
 

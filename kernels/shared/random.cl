@@ -28,12 +28,6 @@ INLINE uint random_key(const Model *model, uint stream, ulong counter) {
     return random_bits(random_bits(key, (uint)(counter >> 32)), (uint)counter);
 }
 
-#if WIDTH == 1
-#define any_lane(condition) (condition)
-#else
-#define any_lane any
-#endif
-
 /* Where the pass's rows `index` are in the features. */
 INLINE uvec source_rows(const Model *model, const Pass *pass, uvec index) {
     if (!(pass->flags & PASS_SHUFFLED)) {

@@ -99,9 +99,12 @@ static void check_activations(percl_device *device) {
     }
 }
 
-/* Inputs and numbers: the embedding's outputs end on either side of a vector and a panel. */
+/* Inputs, numbers and look-ups: the embedding's outputs end on either side of a vector and a panel.
+ */
 static void check_embeddings(percl_device *device) {
-    const uint32_t shapes[][2] = {{1, 1}, {8, 8}, {6, 3}, {17, 5}, {35, 11}, {23, 22}};
+    const bool tables = forced.form != &percl_fused_gpu;
+    const uint32_t shapes[][3] = {{1, 1},   {8, 8},   {6, 3, 1}, {17, 5, 2},
+                                  {35, 11}, {23, 22}, {3, 0, 3}};
     for (size_t i = 0; i < COUNT(shapes); i++) {
         const percl_architecture network = {1 + i % 3,
                                             {shapes[i][0], 9, 5, 4},
@@ -109,7 +112,9 @@ static void check_embeddings(percl_device *device) {
                                             PERCL_LINEAR,
                                             PERCL_SOFTMAX,
                                             PERCL_EMBEDDING_PERIODIC,
-                                            .numbers = shapes[i][1]};
+                                            .numbers = shapes[i][1],
+                                            .lookups = shapes[i][2] * tables,
+                                            .entries = 37 * (shapes[i][2] * tables > 0)};
         check_options(device, network, i == 2 ? 310 : 45, i == 2 ? 300 : 20 + i);
     }
 }
@@ -338,7 +343,6 @@ Test(conformance, perceptrons) {
     }
 }
 
-/* Every gpu kernel and tile, on problems that are small enough for scripts/oclgrind.sh. */
 /* Against central differences of the forward pass. tests/peers/pytorch_steps.py is the close check.
  */
 static void check_input_gradient(percl_device *device, percl_architecture architecture) {
@@ -366,6 +370,7 @@ static void check_input_gradient(percl_device *device, percl_architecture archit
     percl_model_free(model);
 }
 
+/* Every gpu kernel and tile, on problems that are small enough for scripts/oclgrind.sh. */
 Test(simulator, gpu_family) {
     const percl_form *const forms[] = {&percl_fused_gpu, &percl_layered_sliced,
                                        &percl_layered_wide};
@@ -384,7 +389,10 @@ Test(simulator, gpu_family) {
     check_perceptrons(device, 30);
     for (size_t f = 0; f < sizeof forms / sizeof(percl_form *); f++) {
         forced.form = forms[f];
-        Problem *problem = make_problem(odd, 21, 19);
+        percl_architecture first = odd;
+        first.lookups = forms[f] != &percl_fused_gpu;
+        first.entries = 5 * first.lookups;
+        Problem *problem = make_problem(first, 21, 19);
         problem->plan.epochs = 1;
         set_network(problem, 1, small);
         problem->recipes[1].train.count = 9;

@@ -48,6 +48,10 @@ Problem *make_problem(percl_architecture network, size_t rows, size_t batch) {
     for (uint32_t i = 0; i < rows * inputs; i++) {
         p->features[i] = (float)(0.25 + 0.5 * percl_random_normal(1, i));
     }
+    for (uint32_t i = 0; i < rows * network.lookups; i++) {
+        p->features[i / network.lookups * inputs + network.numbers + i % network.lookups] =
+            (float)(percl_random_bits(3, i) % network.entries);
+    }
     for (uint32_t i = 0; i < rows * width; i++) {
         const double u = pow(percl_random_uniform(2, i), 4);
         p->targets[i] = (float)(classes                          ? floor(u * (double)outputs)

@@ -8,6 +8,8 @@
 #include "train/model_list.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <unistd.h>
 
 enum { MOST_ROWS = 1200, COLUMNS = 4 };
 
@@ -145,4 +147,52 @@ Test(recipe, ranks_share_ties_and_survive_a_file) {
     percl_encoder_free(fitted);
     percl_encoder_free(read);
     percl_data_free(data);
+}
+
+/* Each of 300 shops has its own price, and eight rows. Twenty more have one row. */
+static percl_data *shops(const percl_model *model) {
+    char path[] = "/tmp/percl-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    cr_assert(file && fputs(model ? "shop,price\nnew,0\nshop5,0\n" : "shop,price\n", file) >= 0);
+    for (uint32_t row = 0; !model && row < 2420; row++) {
+        const uint32_t shop = row < 2400 ? row % 300 : row;
+        cr_assert_gt(
+            fprintf(file, "shop%u,%f\n", shop, row < 2400 ? percl_random_normal(1, shop) : 3), 0);
+    }
+    cr_assert_eq(fclose(file), 0);
+    percl_data *data = NULL;
+    MUST(model ? percl_data_read_for(path, NULL, model, &data, &error)
+               : percl_data_read(path, NULL, &data, &error));
+    unlink(path);
+    return data;
+}
+
+Test(recipe, looks_up_many_categories) {
+    percl_device *device = open_device("");
+    percl_data *data = shops(NULL);
+    percl_job *job = run_job(device, data, "preset=fast epochs=30 folds=2");
+    cr_expect_gt(percl_job_result(job, 0)->validation->r2, 0.9);
+    cr_expect_gt(percl_job_result(job, 0)->cross_validation->r2, 0.5);
+    percl_model *model = take_model(job), *read = NULL;
+    cr_expect(model->network->inputs == 1 && model->network->architecture.entries == 302);
+    void *bytes = NULL;
+    size_t size = 0;
+    MUST(percl_model_to_bytes(model, &bytes, &size, &error));
+    MUST(percl_model_from_bytes(bytes, size, &read, &error));
+    percl_data *later = shops(read);
+    float prices[2];
+    MUST(percl_predict(device, read, later, prices, NULL, &error));
+    cr_expect_float_eq(prices[0], 3, 0.5, "a new shop is like those of one row");
+    cr_expect_float_eq(prices[1], percl_random_normal(1, 5), 0.3);
+    MUST(percl_train_more(device, data, NULL, read, &error));
+    percl_gradcheck *check = NULL;
+    MUST(percl_gradcheck_data(device, data, NULL, &check, &error));
+    cr_expect(percl_gradcheck_about(check)->passed);
+    percl_gradcheck_free(check);
+    free(bytes);
+    percl_model_free(model);
+    percl_model_free(read);
+    percl_data_free(later);
+    percl_data_free(data);
+    percl_device_close(device);
 }

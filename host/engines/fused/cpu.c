@@ -46,7 +46,8 @@ static percl_status run(percl_runner *runner, percl_request request, Job *jobs, 
 
 static const char *obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
     (void)setup;
-    return store->plan->models[model].network->parameters > MOST_PARAMETERS
+    const percl_network *network = store->plan->models[model].network;
+    return network->parameters - network->layers->entries * LOOKUP_VALUES > MOST_PARAMETERS
                ? "more than 1,048,576 do not fit in a core's cache"
                : percl_fused_obstacle(store, model, PERCL_CPU_LAUNCH_WORK);
 }

@@ -101,7 +101,7 @@ void percl_list_gpu_update(percl_layered *self, const percl_wave *wave, size_t k
         size_t blocks = 0;
         for (size_t l = 0; l < percl_wave_layers(store, wave, j); l++) {
             blocks += layers[l].kind != PERCL_DENSE
-                          ? layers[l].blocks
+                          ? layers[l].blocks + (layers[l].lookups ? LOOKUP_GROUPS : 0U)
                           : (percl_divide_up(layers[l].inputs, panel) + 1) *
                                 percl_divide_up(layers[l].outputs, panel);
         }
