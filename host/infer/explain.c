@@ -84,7 +84,8 @@ static void exchange_column(const sample *self, size_t column) {
             for (size_t i = 0; feature->column == column && i < self->pieces[p].count; i++) {
                 const size_t start = self->pieces[p].first * self->width + i * encoder->inputs;
                 float *own = self->inputs + start, *other = self->shuffled + start;
-                exchange(own + feature->number, other + feature->number, numeric);
+                exchange(own + feature->number, other + feature->number,
+                         numeric || feature->looked_up);
                 exchange(own + feature->first, other + feature->first, feature->width);
             }
         }

@@ -24,14 +24,12 @@
     ROW(percl_optimizer, optimizer, "optimizer")                                                   \
     ROW(percl_schedule, schedule, "schedule")                                                      \
     ROW(double, momentum, "momentum")                                                              \
-    ROW(bool, nesterov, "nesterov")                                                                \
     ROW(double, beta1, "beta1")                                                                    \
     ROW(double, beta2, "beta2")                                                                    \
     ROW(double, epsilon, "epsilon")                                                                \
     ROW(uint64_t, epochs, "epochs")                                                                \
     ROW(uint64_t, batch, "batch") /* "full" is UINT64_MAX */                                       \
     ROW(uint64_t, seed, "seed")                                                                    \
-    ROW(bool, no_shuffle, "no-shuffle")                                                            \
     PERCL_SWEPT_SETTINGS(ROW)                                                                      \
     ROW(double, label_smoothing, "label-smoothing")                                                \
     ROW(double, validation, "validation")                                                          \
@@ -39,6 +37,8 @@
     ROW(double, tolerance, "tolerance")                                                            \
     ROW(uint64_t, folds, "folds") /* 0 for none */                                                 \
     ROW(uint64_t, ensemble, "ensemble")                                                            \
+    ROW(bool, nesterov, "nesterov")                                                                \
+    ROW(bool, no_shuffle, "no-shuffle")                                                            \
     PERCL_PRESET_SETTINGS(ROW)
 
 /* These have no option. */

@@ -17,6 +17,7 @@ static percl_status model_of_piece(const percl_job *job, size_t candidate, percl
         kept ? job->outcomes.parameters[candidate] : job->outcomes.fold_parameters[candidate];
     percl_architecture architecture = trained->architecture;
     architecture.width[0] = (uint32_t)percl_encoder_about(piece.encoder).inputs;
+    architecture.entries = (uint32_t)percl_encoder_about(piece.encoder).entries;
     PERCL_TRY(
         percl_model_assemble(&architecture, piece.encoder, piece.members.count, model, error));
     const percl_network *network = (*model)->network;
