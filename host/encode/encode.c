@@ -100,14 +100,20 @@ static void encode_number(const percl_feature *feature, bool smooth, float x, fl
     }
 }
 
+float percl_entry_of(const percl_encoder *encoder, size_t index, float x) {
+    const percl_feature *feature = &encoder->features[index];
+    const size_t known =
+        encoder->schema.columns[feature->column].categories.count + feature->pooled;
+    const size_t place = isnan(x) ? known : (size_t)x;
+    const bool has_entry = isnan(x) ? feature->indicator : place < known;
+    return has_entry ? (float)(feature->entry + place) : 0;
+}
+
 void percl_encode_value(const percl_encoder *encoder, size_t index, float x, float *inputs) {
     const percl_feature *feature = &encoder->features[index];
     const percl_column *column = &encoder->schema.columns[feature->column];
     if (feature->looked_up) {
-        const size_t known = column->categories.count + feature->pooled;
-        const size_t place = isnan(x) ? known : (size_t)x;
-        const bool has_entry = isnan(x) ? feature->indicator : place < known;
-        inputs[feature->number] = has_entry ? (float)(feature->entry + place) : 0;
+        inputs[feature->number] = percl_entry_of(encoder, index, x);
         return;
     }
     if (column->role == PERCL_ROLE_CATEGORY) {

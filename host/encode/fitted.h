@@ -55,6 +55,9 @@ static inline size_t percl_feature_count(const percl_encoder *encoder) {
     return encoder->schema.features + encoder->schema.date_parts;
 }
 
+/* The input of a feature that is looked up, where its category is x. */
+float percl_entry_of(const percl_encoder *encoder, size_t index, float x);
+
 /* Gives an encoder that has its schema features and targets that change nothing. */
 bool percl_encoder_prepare(percl_encoder *encoder);
 

@@ -1,11 +1,11 @@
 #include "formats/c_helpers.h"
 
+#include "shared/kinds.h"
+
 #include <string.h>
 
 _Static_assert(PERIODIC_WAVES == 16 && PERIODIC_VALUES == 3, "@_periodic spells these out");
-
-const char *const percl_c_layer_calls[PERCL_LAYER_KINDS] = {
-    [PERCL_DENSE] = "@_dense(", [PERCL_PERIODIC] = "@_periodic("};
+_Static_assert(LOOKUP_VALUES == 16, "@_entries spells it out");
 
 /* clang-format off */
 const percl_c_helper percl_c_helpers[] = {
@@ -85,17 +85,23 @@ const percl_c_helper percl_c_helpers[] = {
    "    }\n"
    "}\n"},
   {"@_periodic(",
-   "/* Each of the first inputs gives 3 mixes of 16 cosines. All the inputs follow unchanged. */\n"
-   "static inline void @_periodic(long in, long out, const float *x, float *y,\n"
+   "/* Each number gives 3 mixes of 16 cosines. */\n"
+   "static inline void @_periodic(long numbers, const float *x, float *y,\n"
    "        const float *frequency, const float *phase, const float *weight, const float *bias) {\n"
-   "    for (long n = 0; n < (out - in) / 3; n++) {\n"
+   "    for (long n = 0; n < numbers; n++) {\n"
    "        float waves[16];\n"
    "        for (long j = 0; j < 16; j++) {\n"
    "            waves[j] = @_cos(@_fraction(*frequency++ * x[n]) + *phase++ * 0.159154943f);\n"
    "        }\n"
    "        @_dense(16, 3, waves, y + 3 * n, weight + 3 * 16 * n, bias + 3 * n);\n"
    "    }\n"
-   "    for (long i = 0; i < in; i++) y[out - in + i] = x[i];\n"
+   "}\n"},
+  {"@_entries(",
+   "/* Each index gives its entry of the table, and then becomes 0. */\n"
+   "static inline void @_entries(long indices, float *x, float *y, const float *table) {\n"
+   "    for (long k = 0; k < indices; x[k++] = 0) {\n"
+   "        for (long j = 0; j < 16; j++) *y++ = table[16 * (long)x[k] + j];\n"
+   "    }\n"
    "}\n"},
   {"@_nan(",
    "static inline float @_nan(void) {\n"

@@ -3,8 +3,6 @@
 #ifndef PERCL_FORMATS_C_HELPERS_H
 #define PERCL_FORMATS_C_HELPERS_H
 
-#include "shared/kinds.h"
-
 #include <stdint.h>
 
 typedef struct {
@@ -14,10 +12,6 @@ typedef struct {
 
 /* A helper calls only earlier ones. There are at most 64, and the list ends with NULLs. */
 extern const percl_c_helper percl_c_helpers[];
-
-/* How a layer's call starts. Its arguments are the counts of inputs and outputs, the inputs, the
- * outputs, and then each of its tensors. */
-extern const char *const percl_c_layer_calls[PERCL_LAYER_KINDS];
 
 /* A bit for each helper that the code needs, directly or through another. */
 uint64_t percl_c_helpers_needed(const char *code);

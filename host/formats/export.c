@@ -55,6 +55,15 @@ static void describe_category(percl_export *to, size_t index) {
     }
 }
 
+/* Its spellings give the entry, which passes through the formula unchanged. */
+static void describe_lookup(percl_export *to, size_t index) {
+    const size_t i = to->model->encoder->features[index].number;
+    to->fill[index] = percl_entry_of(to->model->encoder, index, NAN);
+    to->source[i] = (int64_t)index;
+    to->scale[i] = 1;
+    to->high[i] = FLT_MAX;
+}
+
 static void describe_feature(percl_export *to, size_t index) {
     const percl_encoder *encoder = to->model->encoder;
     const percl_feature *feature = &encoder->features[index];
@@ -62,13 +71,15 @@ static void describe_feature(percl_export *to, size_t index) {
     for (size_t i = feature->first; i < end; i++) {
         to->source[i] = (int64_t)index;
     }
-    if (encoder->schema.columns[feature->column].role == PERCL_ROLE_CATEGORY) {
+    if (feature->looked_up) {
+        describe_lookup(to, index);
+    } else if (encoder->schema.columns[feature->column].role == PERCL_ROLE_CATEGORY) {
         describe_category(to, index);
     } else {
         describe_number(to, index);
     }
     describe_ranks(to, index);
-    if (feature->indicator) {
+    if (feature->indicator && !feature->looked_up) {
         to->source[end - 1] = (int64_t)(to->features + index);
         to->scale[end - 1] = to->high[end - 1] = 1;
         to->marks_missing = true;
@@ -93,6 +104,13 @@ static bool describe_outputs(percl_export *to) {
     return ok;
 }
 
+static void spell_entries(const percl_encoder *encoder, size_t index, percl_spellings *spellings) {
+    for (size_t i = 0; i < spellings->texts.count; i++) {
+        spellings->values[i] = percl_entry_of(encoder, index, spellings->values[i]);
+    }
+    spellings->other = percl_entry_of(encoder, index, spellings->other);
+}
+
 static bool describe_texts(percl_export *to) {
     const size_t columns = to->model->info.columns;
     for (size_t c = 0; c < columns; c++) {
@@ -105,6 +123,10 @@ static bool describe_texts(percl_export *to) {
         if (!to->spellings ||
             !percl_list_spellings(&to->model->encoder->schema, column, &to->spellings[c])) {
             return false;
+        }
+        if (column->role == PERCL_ROLE_CATEGORY &&
+            to->model->encoder->features[column->slot].looked_up) {
+            spell_entries(to->model->encoder, column->slot, &to->spellings[c]);
         }
     }
     return true;

@@ -11,10 +11,10 @@
 /* A piece of a feature's ranks: base + rise * clamp((x - start) / width, 0, 1). */
 enum { PERCL_SPAN_START, PERCL_SPAN_WIDTH, PERCL_SPAN_BASE, PERCL_SPAN_RISE, PERCL_SPAN_TABLES };
 
-/* A row is first made `features` floats: its numbers and its categories' indices, and then the
- * parts of its dates. With source[i] below `features`, the x of input i is that feature, or its
- * fill where it is missing. Otherwise x is 1 where feature source[i] - features is missing, and
- * else 0.
+/* A row is first made `features` floats: its numbers and its categories' indices, or their entries
+ * if they are looked up, and then the parts of its dates. With source[i] below `features`, the x of
+ * input i is that feature, or its fill where it is missing. Otherwise x is 1 where feature
+ * source[i] - features is missing, and else 0.
  *
  * With one_hot[i], the input is whether x equals `center`. Otherwise it is z / sqrt(1 + (z *
  * bend)²), where z = clamp((x - center) * scale, low, high). The feature's rank then makes up

@@ -209,6 +209,26 @@ def check_own_tables():
         np.testing.assert_array_equal(*outputs)
 
 
+def check_lookups():
+    """Of the columns that are looked up, one has rare values, one missing cells, one neither."""
+    rows = [
+        {
+            "rare": f"r{i % 30 if i > 9 else 30 + i}",
+            "few": f"f{i % 3}",
+            "gaps": f"g{i % 23}" if i % 11 else "",
+            "size": str(i % 17),
+            "full": f"v{i % 19}",
+            "y": i % 30 + i % 23 + i % 19 + 0.5,
+        }
+        for i in range(300)
+    ]
+    quick = "--device reference --epochs 2 --hidden 6 --embedding periodic --ensemble 2"
+    for title, options in (("lookups", "--scale rank"), ("lookups alone", "--ignore size,few")):
+        exports = Exports(rows, f"{quick} {options}")
+        assert b"embedding.table" in Path("model").read_bytes()
+        exports.check(title, rows[:40] + disturbed(rows[:80], exports.texts))
+
+
 if __name__ == "__main__":
     random.seed(1)
     PERCL, TABLES = os.path.abspath(PERCL), [os.path.abspath(table) for table in TABLES]
@@ -218,3 +238,4 @@ if __name__ == "__main__":
             check_table(table)
         if not TABLES:
             check_own_tables()
+            check_lookups()

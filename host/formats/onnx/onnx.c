@@ -49,6 +49,13 @@ static const char *dense(percl_graph *graph, const percl_layer *layer, const flo
     return z;
 }
 
+static const char *columns_of(percl_graph *graph, const char *x, size_t first, size_t count) {
+    const char *starts = percl_graph_indices(graph, (int64_t[]){0, (int64_t)first}, 2);
+    const char *ends =
+        percl_graph_indices(graph, (int64_t[]){INT64_MAX, (int64_t)(first + count)}, 2);
+    return percl_graph_node(graph, "Slice", x, starts, ends);
+}
+
 /* The rows lie along the last axis, so that each number needs one matrix product for all of them.
  * Whole turns are dropped before the angle is formed, which would round them into an error. */
 static const char *periodic(percl_graph *graph, const percl_layer *layer, const float *parameters,
@@ -60,10 +67,8 @@ static const char *periodic(percl_graph *graph, const percl_layer *layer, const 
     const char *phase =
         percl_graph_tensor(graph, parameters + tensors[PERIODIC_PHASE].offset, 3, by_wave);
     const char *weight = tensor_of(graph, parameters, &tensors[PERIODIC_WEIGHT]);
-    const char *starts = percl_graph_indices(graph, (int64_t[]){0, 0}, 2);
-    const char *ends = percl_graph_indices(graph, (int64_t[]){INT64_MAX, (int64_t)numbers}, 2);
 
-    const char *u = unary(graph, "Transpose", percl_graph_node(graph, "Slice", x, starts, ends));
+    const char *u = unary(graph, "Transpose", columns_of(graph, x, 0, numbers));
     u = binary(graph, "Unsqueeze", u, integer(graph, 1));
     const char *turns = binary(graph, "Mul", u, frequency); /* [numbers, waves, rows] */
     turns = binary(graph, "Sub", turns, unary(graph, "Round", turns));
@@ -71,13 +76,37 @@ static const char *periodic(percl_graph *graph, const percl_layer *layer, const 
     const char *waves = unary(graph, "Cos", binary(graph, "Add", angle, phase));
     const char *values = unary(graph, "Flatten", binary(graph, "MatMul", weight, waves));
     percl_graph_attribute(graph, "axis", 2); /* [numbers * values, rows] */
-    values = with(graph, "Add", unary(graph, "Transpose", values), parameters + bias->offset,
-                  bias->count);
-    return along_rows(graph, "Concat", values, x);
+    return with(graph, "Add", unary(graph, "Transpose", values), parameters + bias->offset,
+                bias->count);
+}
+
+static const char *embedding(percl_graph *graph, const percl_layer *layer, const float *parameters,
+                             const char *x) {
+    const size_t numbers = layer->blocks;
+    const char *parts[3];
+    size_t count = 0;
+    if (numbers > 0) {
+        parts[count++] = periodic(graph, layer, parameters, x);
+    }
+    if (layer->lookups > 0) {
+        const char *table = tensor_of(graph, parameters, &layer->tensors[layer->tensor_count - 1]);
+        const char *indices =
+            cast(graph, columns_of(graph, x, numbers, layer->lookups), PERCL_ONNX_INT64);
+        parts[count++] = unary(graph, "Flatten", binary(graph, "Gather", table, indices));
+        float *kept = percl_graph_allocate(graph, layer->inputs, sizeof *kept);
+        for (size_t i = 0; kept && i < layer->inputs; i++) {
+            kept[i] = i < numbers || i >= numbers + layer->lookups;
+        }
+        x = with(graph, "Mul", x, kept, layer->inputs);
+    }
+    parts[count++] = x;
+    const char *all = percl_graph_node_of(graph, "Concat", parts, count);
+    percl_graph_attribute(graph, "axis", 1);
+    return all;
 }
 
 static layer_writer *const layer_writers[PERCL_LAYER_KINDS] = {
-    [PERCL_DENSE] = dense, [PERCL_PERIODIC] = periodic};
+    [PERCL_DENSE] = dense, [PERCL_PERIODIC] = embedding};
 
 static const char *shares_of_positive(percl_graph *graph, percl_activation link, const char *z) {
     const char *largest = along_rows(graph, "Hardmax", z, NULL);
