@@ -10,7 +10,7 @@ allowed() {
     os) echo base ;;
     options) echo base shared ;;
     table) echo base options ;;
-    encode) echo base options table ;;
+    encode) echo shared base options table ;;
     model) echo shared base options table encode ;;
     readers) echo base os options table encode model ;;
     formats) echo shared base os options table encode model ;;
