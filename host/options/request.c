@@ -93,6 +93,8 @@ static percl_status read_option(const percl_option_info *option, percl_training_
         const double number = percl_options_number(options, name, 0);
         request->threshold = isnan(number) ? 0 : fmaxf((float)number, FLT_MIN);
         request->threshold_for = read_measure(options, name);
+    } else if (strcmp(name, "time-limit") == 0) {
+        request->time_limit = fmax(percl_options_number(options, name, 0), 0);
     } else if (strcmp(name, "checkpoint") == 0) {
         request->checkpoint = percl_options_text(options, name, 0);
     } else if (strcmp(name, "checkpoint-interval") == 0) {
@@ -136,7 +138,7 @@ const char *percl_spell_given(const percl_training_request *request, size_t inde
     text[0] = '\0';
     if (!name || strncmp(name, "checkpoint", strlen("checkpoint")) == 0 ||
         strcmp(name, "resume") == 0 || strcmp(name, "rank-by") == 0 ||
-        strcmp(name, "threshold") == 0) {
+        strcmp(name, "threshold") == 0 || strcmp(name, "time-limit") == 0) {
         return name;
     }
     const size_t count = percl_options_count(request->options, name);

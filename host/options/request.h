@@ -35,6 +35,7 @@ typedef struct {
     percl_measure rank_by;
     float threshold;             /* 0 unless a number was given */
     percl_measure threshold_for; /* PERCL_BY_LOSS unless the threshold is to be chosen */
+    double time_limit;           /* 0 for none */
     const char *checkpoint;      /* a path, or NULL */
     double checkpoint_interval;
     bool checkpoint_interval_changed, resume;

@@ -116,7 +116,8 @@ static percl_status run_loop(percl_job *job, percl_mishap *unsaved, percl_error 
                              .checkpoint =
                                  percl_writes_checkpoint(&job->inputs) ? &checkpoint : NULL,
                              .progress = job->progress,
-                             .progress_context = job->progress_context};
+                             .progress_context = job->progress_context,
+                             .deadline = run->deadline};
     return percl_run_loop(&loop, &job->info.train_seconds, unsaved, error);
 }
 

@@ -130,6 +130,10 @@ static percl_status advance(const percl_loop *loop, loop_state *state, percl_err
     if (history->step == until) {
         status = percl_end_epoch(loop->engine, loop->settings, loop->models, loop->ranks, history,
                                  status, error);
+        /* The records do not say "stopped", so a run that resumes goes on. */
+        if (percl_now() > loop->deadline) {
+            memset(history->active, false, loop->models->plan.model_count);
+        }
     }
     PERCL_TRY(status);
     PERCL_TRY(checkpoint_if_due(loop, state, error));

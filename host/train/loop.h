@@ -14,6 +14,7 @@ typedef struct {
     const percl_checkpoint *checkpoint; /* if this process writes none, */
     percl_progress_fn progress;         /* and for no reports */
     void *progress_context;
+    double deadline; /* by percl_now: the first measured epoch that ends after it is the last */
 } percl_loop;
 
 /* A failure that need not stop the run. */

@@ -8,6 +8,9 @@
 #include "train/init.h"
 #include "train/ranks.h"
 #include "train/split.h"
+#include "train/time_limit.h"
+
+#include <math.h>
 
 static percl_facts gather_facts(const percl_job_inputs *inputs) {
     if (!inputs->data) {
@@ -62,13 +65,17 @@ static percl_status encode_test_rows(const percl_data *test, percl_run *run, per
                              &run->test_rows, error);
 }
 
-/* `saved` is the checkpoint to resume from, or NULL. */
+/* `saved` is the checkpoint to resume from, or NULL. `size` replaces the preset's, or is NULL. */
 static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *facts,
                             const percl_preset *preset, const percl_checkpoint_file *saved,
-                            percl_run *run, percl_error *error) {
+                            const percl_plan_size *size, percl_run *run, percl_error *error) {
     const percl_training_request *request = &inputs->request;
-    const percl_settings *settings = &run->setup.settings;
+    percl_settings *settings = &run->setup.settings;
     PERCL_TRY(percl_set_up(request, facts, preset, &run->setup, error));
+    if (size) {
+        settings->epochs = size->epochs;
+        settings->ensemble = size->ensemble;
+    }
     PERCL_TRY(percl_ranks_check(inputs->ranks, request, settings, error));
     PERCL_TRY(percl_writes_checkpoint(inputs) ? percl_file_check(request->checkpoint, error)
                                               : PERCL_OK);
@@ -111,8 +118,30 @@ static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *f
     return percl_write_first_state(run->engine, inputs->init, new_head, settings, error);
 }
 
+/* Prepares the whole plan to time it, and then as much of it as there is time for. */
+static percl_status prepare_in_time(const percl_job_inputs *inputs, const percl_facts *facts,
+                                    const percl_preset *preset, percl_run *run,
+                                    percl_error *error) {
+    const double start = percl_now();
+    PERCL_TRY(prepare(inputs, facts, preset, NULL, NULL, run, error));
+    const double again = percl_now() - start - run->compile_seconds;
+    double epoch = 0;
+    PERCL_TRY(percl_time_epoch(run->engine, inputs->request.time_limit, &epoch, error));
+    percl_setting_flags fixed = inputs->request.given;
+    fixed.ensemble |= inputs->init != NULL;
+    const percl_plan_size size =
+        percl_fit_plan(&run->setup.settings, &fixed, (run->deadline - percl_now() - again) / epoch);
+    const double compile_seconds = run->compile_seconds;
+    percl_run_free(run);
+    *run = (percl_run){.deadline = run->deadline, .fingerprint = run->fingerprint};
+    const percl_status status = prepare(inputs, facts, preset, NULL, &size, run, error);
+    run->compile_seconds += compile_seconds;
+    return status;
+}
+
 percl_status percl_prepare_run(const percl_job_inputs *inputs, percl_run *run, percl_error *error) {
     const percl_training_request *request = &inputs->request;
+    run->deadline = request->time_limit > 0 ? percl_now() + request->time_limit : INFINITY;
     percl_facts facts = gather_facts(inputs);
     if (inputs->data && inputs->data->keys.groups) {
         PERCL_TRY(percl_count_groups(inputs->data, &facts.groups, error));
@@ -129,7 +158,9 @@ percl_status percl_prepare_run(const percl_job_inputs *inputs, percl_run *run, p
                                  : percl_checkpoint_may_replace(request->checkpoint, error);
     }
     if (status == PERCL_OK) {
-        status = prepare(inputs, &facts, &preset, saved, run, error);
+        status = request->time_limit > 0 && !saved
+                     ? prepare_in_time(inputs, &facts, &preset, run, error)
+                     : prepare(inputs, &facts, &preset, saved, NULL, run, error);
     }
     percl_checkpoint_close(saved);
     return status;

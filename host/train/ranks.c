@@ -59,6 +59,11 @@ percl_status percl_ranks_check(const percl_ranks *ranks, const percl_training_re
                           "a sweep on several ranks cannot keep a checkpoint, since no rank holds "
                           "all its models; leave out --checkpoint or --mpi");
     }
+    if (ranks && request->time_limit > 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "ranks would each fit another plan to the time; leave out --time-limit "
+                          "or --mpi");
+    }
     if (splits && settings->algorithm != PERCL_BACKPROP) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "perceptrons take one row a step, which ranks cannot share; leave out "

@@ -39,11 +39,12 @@ static percl_status solve(percl_solver solver, percl_engine *engine, float *para
 percl_status percl_run_solver(percl_solver solver, const percl_job_inputs *inputs, percl_run *run,
                               double *seconds, percl_error *error) {
     const percl_plan *plan = &run->models.plan;
-    if (inputs->ranks || inputs->request.checkpoint || plan->model_count != 1 ||
-        plan->algorithm != PERCL_BACKPROP || percl_plan_batches(plan) != 1) {
+    if (inputs->ranks || inputs->request.checkpoint || inputs->request.time_limit > 0 ||
+        plan->model_count != 1 || plan->algorithm != PERCL_BACKPROP ||
+        percl_plan_batches(plan) != 1) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a solver trains one network on a full batch; leave out sweeps, folds, "
-                          "ensembles, checkpoints, ranks and the perceptron rule");
+                          "ensembles, checkpoints, a time limit, ranks and the perceptron rule");
     }
     float *parameters = percl_allocate(plan->models[0].network->parameters, sizeof *parameters);
     if (!parameters) {

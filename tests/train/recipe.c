@@ -6,6 +6,7 @@
 #include "model/model.h"
 #include "train/encoded_rows.h"
 #include "train/model_list.h"
+#include "train/time_limit.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -123,6 +124,40 @@ Test(recipe, yields_to_what_is_given) {
     cr_expect_eq(settings_for("", 4, 2).validation, 0);
     const percl_settings named = settings_for("hidden=32", 1000, 10);
     cr_expect(named.ensemble == 1 && named.embedding == PERCL_EMBEDDING_NONE);
+}
+
+Test(recipe, shares_a_cut_between_networks_and_epochs) {
+    const percl_settings whole = {.epochs = 100, .ensemble = 8};
+    for (int affordable = -3; affordable < 300; affordable++) {
+        const percl_plan_size size = percl_fit_plan(&whole, &(percl_setting_flags){0}, affordable);
+        cr_assert(size.epochs >= 1 && size.epochs <= 100 && size.ensemble >= 2 &&
+                  size.ensemble <= 8);
+        const double used = (double)(size.epochs * size.ensemble) / 8;
+        cr_assert_leq(used, fmax(affordable, 0.25));
+        cr_assert_geq(used, fmin(0.7 * affordable - 1, 100));
+    }
+    cr_expect_eq(percl_fit_plan(&whole, &(percl_setting_flags){0}, 30).ensemble, 4);
+    cr_expect_eq(percl_fit_plan(&whole, &(percl_setting_flags){.ensemble = true}, 30).ensemble, 8);
+    cr_expect_eq(percl_fit_plan(&whole, &(percl_setting_flags){.epochs = true}, 30).epochs, 100);
+}
+
+Test(recipe, a_time_limit_matters_only_when_it_is_short) {
+    percl_device *device = open_device("");
+    percl_data *data = noise(200, 2);
+    percl_job *jobs[] = {run_job(device, data, "epochs=3"),
+                         run_job(device, data, "epochs=3 time-limit=1e6"),
+                         run_job(device, data, "time-limit=1e-9"),
+                         run_job(device, data, "epochs=50 ensemble=4 time-limit=1e-9")};
+    cr_expect_eq(percl_job_result(jobs[0], 0)->train->loss,
+                 percl_job_result(jobs[1], 0)->train->loss);
+    for (size_t j = 0; j < COUNT(jobs); j++) {
+        cr_expect_eq(percl_job_result(jobs[j], 0)->epochs, j < 2 ? 3 : 1);
+        cr_expect_eq(percl_job_about(jobs[j])->members, ((size_t[]){8, 8, 2, 4})[j]);
+        cr_expect_lt(percl_job_result(jobs[j], 0)->validation->log_loss, 1);
+        percl_job_free(jobs[j]);
+    }
+    percl_data_free(data);
+    percl_device_close(device);
 }
 
 /* Of 1, 2, 2, 2 and 1000 the ranks are -0.4, 0, 0, 0 and 0.4, and the robust spread is 499.5. */
