@@ -28,8 +28,7 @@ typedef struct {
 /* Runs the row at a position of the step, and returns a layer's inputs. Its outputs follow them. */
 static const percl_unit *run_row(const drawing *self, size_t position, size_t layer) {
     const size_t row = percl_step_row(self->recipe, &self->step, position);
-    percl_reference_forward(self->recipe, self->parameters,
-                            self->data->features + row * self->data->inputs, &self->step, position,
+    percl_reference_forward(self->recipe, self->parameters, self->data, row, &self->step, position,
                             self->units);
     return self->units + percl_unit_offset(self->recipe->network, layer);
 }

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { CHUNK_VALUES = 1 << 21, MOST_CHUNK_ROWS = 1 << 16 };
+enum { CHUNK_VALUES = 1 << 21, LEAST_CHUNK_ROWS = 64, MOST_CHUNK_ROWS = 1 << 16 };
 
 static percl_status write_chunk(const percl_row_plan *rows, const percl_data *chunk,
                                 percl_row_writer *out) {
@@ -37,7 +37,7 @@ static percl_status write_chunk(const percl_row_plan *rows, const percl_data *ch
 
 static size_t chunk_rows(const percl_row_plan *rows) {
     const size_t width = percl_model_about(rows->model)->widths[0] + json_array_size(rows->columns);
-    const size_t count = CHUNK_VALUES / width + 1;
+    const size_t count = CHUNK_VALUES / width + LEAST_CHUNK_ROWS;
     return count < MOST_CHUNK_ROWS ? count : MOST_CHUNK_ROWS;
 }
 

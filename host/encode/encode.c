@@ -3,10 +3,10 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "encode/fitted.h"
+#include "encode/sparse.h"
 #include "table/dataset.h"
 #include "table/same_value.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -180,6 +180,9 @@ static void encode_dates(const percl_encoder *encoder, const percl_data *data, p
 percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
                                    percl_rows rows, float *inputs, percl_error *error) {
     const percl_schema *fitted = &encoder->schema, *given = &data->schema;
+    if (data->sparse.entries || fitted->unlisted) {
+        return percl_encode_sparse(encoder, data, rows, inputs, error);
+    }
     if (!(fitted->named && given->named) && fitted->features != given->features) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the model takes %zu features, but the data has %zu; give it the "
@@ -210,8 +213,8 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
 
 const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data) {
     const percl_schema *fitted = &encoder->schema, *given = &data->schema;
-    if (!data->complete || encoder->smooth || fitted->date_parts ||
-        fitted->features != given->features) {
+    if (!data->features || !data->complete || fitted->unlisted ||
+        fitted->features != given->features || !percl_encoder_changes_nothing(encoder)) {
         return NULL;
     }
     size_t cursor = 0;
@@ -219,9 +222,7 @@ const float *percl_encode_in_place(const percl_encoder *encoder, const percl_dat
         const percl_feature *feature = &encoder->features[i];
         const size_t found = find_column(fitted, feature->column, given, &cursor);
         if (found == PERCL_NOWHERE || given->columns[found].role != PERCL_ROLE_NUMBER ||
-            given->columns[found].slot != i ||
-            fitted->columns[feature->column].role != PERCL_ROLE_NUMBER || feature->width != 0 ||
-            feature->center != 0 || feature->scale != 1 || feature->limit != FLT_MAX) {
+            given->columns[found].slot != i) {
             return NULL;
         }
     }

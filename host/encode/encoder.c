@@ -44,7 +44,8 @@ void percl_encoder_place(percl_encoder *encoder) {
         encoder->lookups += encoder->features[i].looked_up;
     }
     encoder->entries = encoder->lookups > 0;
-    encoder->inputs = encoder->encoding.numbers_first ? encoder->numbers + encoder->lookups : 0;
+    encoder->inputs =
+        encoder->encoding.numbers_first ? encoder->numbers + encoder->lookups : schema->unlisted;
     for (size_t i = 0, leading = 0, index = encoder->numbers; i < percl_feature_count(encoder);
          i++) {
         percl_feature *feature = &encoder->features[i];
@@ -63,6 +64,18 @@ void percl_encoder_place(percl_encoder *encoder) {
         }
         encoder->inputs += feature->width;
     }
+}
+
+bool percl_encoder_changes_nothing(const percl_encoder *encoder) {
+    const percl_schema *schema = &encoder->schema;
+    bool same = !encoder->smooth && !schema->date_parts;
+    for (size_t i = 0; same && i < schema->features; i++) {
+        const percl_feature *feature = &encoder->features[i];
+        same = schema->columns[feature->column].role == PERCL_ROLE_NUMBER && feature->width == 0 &&
+               feature->center == 0 && feature->scale == 1 && feature->limit == FLT_MAX &&
+               feature->knots == 0;
+    }
+    return same;
 }
 
 percl_status percl_encoder_deliver(bool ok, percl_encoder *made, percl_encoder **encoder,
@@ -146,7 +159,7 @@ void percl_encoder_free(percl_encoder *encoder) {
 }
 
 percl_encoder_shape percl_encoder_about(const percl_encoder *encoder) {
-    return (percl_encoder_shape){.features = encoder->schema.features,
+    return (percl_encoder_shape){.features = encoder->schema.features + encoder->schema.unlisted,
                                  .inputs = encoder->inputs,
                                  .numbers = encoder->numbers,
                                  .lookups = encoder->lookups,

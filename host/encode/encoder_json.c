@@ -106,19 +106,21 @@ static bool put_column(json_t *list, const percl_encoder *encoder, size_t index)
 percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, percl_error *error) {
     const percl_schema *schema = &encoder->schema;
     json_t *root = json_object();
-    bool ok = put(root, "task", json_string(task_names[schema->task])) &&
-              put_names(root, "classes", &schema->classes) &&
-              put_names(root, "missing", &schema->missing) &&
-              put_names(root, "not_missing", &schema->not_missing) &&
-              put_writing(root, &schema->writing) && put_flag(root, "named", schema->named) &&
-              put_flag(root, "from_arrays", schema->from_arrays) &&
-              put_flag(root, "zero_based", schema->zero_based) &&
-              put_flag(root, "numbered_classes", schema->numbered_classes) &&
-              put(root, "scale", json_string(scale_names[encoder->encoding.scale])) &&
-              put_flag(root, "scale_targets", encoder->encoding.scale_targets) &&
-              put_flag(root, "numbers_first", encoder->encoding.numbers_first) &&
-              put(root, "bins", json_integer((json_int_t)encoder->encoding.bins)) &&
-              put(root, "columns", json_array());
+    bool ok =
+        put(root, "task", json_string(task_names[schema->task])) &&
+        put_names(root, "classes", &schema->classes) &&
+        put_names(root, "missing", &schema->missing) &&
+        put_names(root, "not_missing", &schema->not_missing) &&
+        put_writing(root, &schema->writing) && put_flag(root, "named", schema->named) &&
+        put_flag(root, "from_arrays", schema->from_arrays) &&
+        (!schema->unlisted || put(root, "unlisted", json_integer((json_int_t)schema->unlisted))) &&
+        put_flag(root, "zero_based", schema->zero_based) &&
+        put_flag(root, "numbered_classes", schema->numbered_classes) &&
+        put(root, "scale", json_string(scale_names[encoder->encoding.scale])) &&
+        put_flag(root, "scale_targets", encoder->encoding.scale_targets) &&
+        put_flag(root, "numbers_first", encoder->encoding.numbers_first) &&
+        put(root, "bins", json_integer((json_int_t)encoder->encoding.bins)) &&
+        put(root, "columns", json_array());
     for (size_t i = 0; ok && i < schema->names.count; i++) {
         ok = put_column(json_object_get(root, "columns"), encoder, i);
     }
@@ -266,7 +268,13 @@ static percl_status get_schema(const json_t *root, percl_schema *schema, percl_e
     }
     percl_schema_count(schema);
     const bool classifies = schema->task == PERCL_TASK_CLASSIFICATION;
-    if (schema->features + schema->date_parts == 0 ||
+    const json_int_t unlisted = json_integer_value(json_object_get(root, "unlisted"));
+    if (unlisted < 0 || unlisted > PERCL_MOST_SPARSE_COLUMNS ||
+        (unlisted && (schema->named || get_flag(root, "numbers_first")))) {
+        return malformed("unlisted", error);
+    }
+    schema->unlisted = (size_t)unlisted;
+    if ((schema->features + schema->date_parts == 0) != (unlisted > 0) ||
         (schema->targets == 0) != (schema->task == PERCL_TASK_NONE) ||
         (classifies && schema->targets != 1)) {
         return malformed("columns", error);

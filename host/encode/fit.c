@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "encode/fitted.h"
+#include "encode/sparse.h"
 #include "table/dataset.h"
 #include "table/sort.h"
 
@@ -285,8 +286,8 @@ static bool fit_date_part(percl_encoder *encoder, size_t index, const percl_data
     return ok;
 }
 
-static bool fit_columns(percl_encoder *encoder, const percl_data *data, percl_rows rows,
-                        percl_encoding encoding) {
+static bool fit_columns(percl_encoder *encoder, const percl_data *data, const float *features,
+                        percl_rows rows, percl_encoding encoding) {
     percl_schema *schema = &encoder->schema;
     for (size_t i = 0; !encoding.dates && i < schema->names.count; i++) {
         if (schema->columns[i].role == PERCL_ROLE_DATE) {
@@ -295,8 +296,9 @@ static bool fit_columns(percl_encoder *encoder, const percl_data *data, percl_ro
     }
     percl_schema_count(schema);
     encoder->encoding = encoding;
-    bool ok = percl_encoder_prepare(encoder) &&
-              fit_features(encoder, 0, data->features, schema->features, data, rows, encoding);
+    bool ok =
+        percl_encoder_prepare(encoder) &&
+        (!features || fit_features(encoder, 0, features, schema->features, data, rows, encoding));
     for (size_t i = schema->features; ok && i < percl_feature_count(encoder); i++) {
         ok = fit_date_part(encoder, i, data, rows, encoding);
     }
@@ -353,14 +355,16 @@ percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_en
     if (rows.count == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "no rows are left to train on; add more rows");
     }
-    if (data->schema.features == 0 && !(encoding.dates && data->schema.date_parts)) {
+    if (data->info.features == 0 && !(encoding.dates && data->schema.date_parts)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "only dates are left to learn from, and this run does not use dates; "
                           "drop --preset plain and --init");
     }
+    const float *features = NULL;
+    PERCL_TRY(percl_features_to_fit(data, encoding, &features, error));
     percl_encoder *made = percl_allocate(1, sizeof *made);
     const bool ok = made && percl_schema_copy(&data->schema, &made->schema) &&
-                    fit_columns(made, data, rows, encoding) &&
+                    fit_columns(made, data, features, rows, encoding) &&
                     fit_targets(made, data, rows, encoding);
     return percl_encoder_deliver(ok, made, encoder, error);
 }
@@ -374,6 +378,7 @@ static bool add_column(percl_schema *schema, const char *name, percl_column colu
 /* The old features with the new targets, which take the old ones' places and then the last. */
 static bool merge_schemas(const percl_schema *old, const percl_schema *new, percl_schema *schema) {
     *schema = (percl_schema){.task = new->task,
+                             .unlisted = old->unlisted,
                              .named = old->named,
                              .from_arrays = old->from_arrays,
                              .numbered_classes = new->numbered_classes,

@@ -67,6 +67,9 @@ bool percl_encoder_copy_features(const percl_encoder *encoder, percl_encoder *co
 /* Sets the inputs' places, their counts and `smooth` from what was fitted. */
 void percl_encoder_place(percl_encoder *encoder);
 
+/* Whether its inputs are its features, for rows with no missing value. */
+bool percl_encoder_changes_nothing(const percl_encoder *encoder);
+
 /* Hands `made` over, placed, or if not `ok` frees it and reports a lack of memory. */
 percl_status percl_encoder_deliver(bool ok, percl_encoder *made, percl_encoder **encoder,
                                    percl_error *error);

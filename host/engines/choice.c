@@ -55,7 +55,7 @@ static bool same_build(const percl_store *store, size_t a, size_t b) {
 
 static percl_status check_perceptrons(const percl_store *store, percl_error *error) {
     const percl_plan *plan = store->plan;
-    const double scan = (double)plan->models[0].train.count * (double)plan->data.inputs;
+    const double scan = (double)plan->models[0].train.count * percl_row_values(&plan->data);
     if (plan->algorithm == PERCL_POCKET && !store->device->is_cpu &&
         scan > 20 * PERCL_LANE_LAUNCH_WORK) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,

@@ -12,7 +12,7 @@ enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 2
 
 /* All that selects code in the kernels. Its bytes identify a proof, so it has no padding. */
 typedef struct {
-    uint8_t tile, twin, slice_rows, algorithm, trains, inputs, outputs, layers, split;
+    uint8_t tile, twin, slice_rows, algorithm, trains, inputs, outputs, layers, split, sparse;
     uint8_t embedding, lookups, activation, output, loss, class_indices, has_targets, weighted,
         shuffled;
     uint8_t optimizer, momentum, nesterov, schedule, gap, warmup, fading;
@@ -36,6 +36,7 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
         .outputs = (uint8_t)(tiny ? network->outputs : percl_min(network->outputs, 3)),
         .layers = (uint8_t)percl_min(architecture->layers, 3),
         .split = runner->store->models[model].output_splits > 1,
+        .sparse = plan->data.entries != NULL,
         .embedding = network->layers->kind == PERCL_PERIODIC ? PERCL_EMBEDDING_PERIODIC : 0,
         .lookups = architecture->lookups > 0,
         .activation = (uint8_t)architecture->activation,
@@ -75,6 +76,7 @@ typedef struct {
     percl_recipe recipe;
     percl_network *network;
     float features[ROWS * MOST_INPUTS], targets[ROWS * MOST_OUTPUTS], weights[ROWS];
+    percl_entry entries[ROWS * MOST_INPUTS];
     float *start;
 } Problem;
 
@@ -147,6 +149,9 @@ static percl_status pose(Traits t, Problem *p, percl_error *error) {
     for (uint32_t i = 0; i < ROWS * MOST_OUTPUTS; i++) {
         p->targets[i] = (float)(percl_random_bits(2, i) % (t.class_indices ? t.outputs : 2U));
         p->weights[i % ROWS] = (float)(1 + i % 3) / 2;
+    }
+    if (t.sparse) {
+        percl_make_sparse(&p->plan.data, p->features, p->entries);
     }
     p->start = percl_allocate(p->network->parameters, 3 * sizeof(float));
     if (!p->start) {

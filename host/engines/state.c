@@ -50,7 +50,7 @@ static size_t arrange(const percl_store *store, percl_range models, float *laid,
             const percl_layer *layer = &network->layers[l];
             for (size_t t = 0; t < layer->tensor_count; t++) {
                 arrange_tensor(&layer->tensors[t], percl_is_matrix(layer, t),
-                               store->models[m].panel,
+                               percl_tensor_panel(store, m, l, t),
                                laid + (percl_layers_of(store, m)[l].tensors[t].first - start),
                                back ? NULL : flat + done, back ? back + done : NULL);
             }

@@ -4,9 +4,15 @@
 
 #include <math.h>
 
+static double first_layer_work(const percl_store *store, size_t model) {
+    const percl_matrix *data = &store->plan->data;
+    const double share = data->entries ? percl_row_values(data) / (double)data->inputs : 1;
+    return share * store->plan->models[model].network->layers->work;
+}
+
 double percl_row_work(const percl_store *store, size_t model) {
-    double work = 0;
-    for (size_t l = 0; l < store->models[model].layers; l++) {
+    double work = first_layer_work(store, model);
+    for (size_t l = 1; l < store->models[model].layers; l++) {
         work += store->plan->models[model].network->layers[l].work;
     }
     return work;
@@ -17,9 +23,12 @@ double percl_row_work(const percl_store *store, size_t model) {
 double percl_step_work(const percl_store *store, size_t model) {
     const percl_layer *first = store->plan->models[model].network->layers;
     const Model *own = &store->models[model];
-    const double work =
-        8.0 * (double)first->inputs + 3 * percl_row_work(store, model) - first->work;
-    return work * (double)((own->rows ? own->batch : store->plan->data.rows) + 8);
+    const percl_matrix *data = &store->plan->data;
+    const double work = 8 * percl_row_values(data) + 3 * percl_row_work(store, model) -
+                        first_layer_work(store, model);
+    /* Weights that no sparse row selects are updated too. */
+    return work * (double)((own->rows ? own->batch : data->rows) + 8) +
+           (data->entries ? 16 * first->work : 0);
 }
 
 Run percl_run_of(const percl_plan *plan, percl_request request, uint64_t first, uint64_t steps,

@@ -104,6 +104,7 @@ percl_status percl_store_open(percl_store *store, percl_device *device, const pe
         for (size_t l = 0; l < network->layer_count; l++) {
             store->layers[next++] = describe_layer(&network->layers[l]);
         }
+        percl_layers_of(store, m)->sparse = plan->data.entries != NULL;
     }
     return PERCL_OK;
 }
@@ -137,11 +138,30 @@ size_t percl_padded_parameters(const percl_network *network, size_t panel) {
     return percl_round_up(count, 32);
 }
 
+size_t percl_tensor_panel(const percl_store *store, size_t model, size_t layer, size_t tensor) {
+    const size_t panel = store->models[model].panel;
+    const bool narrow = percl_layers_of(store, model)[layer].sparse && tensor == DENSE_WEIGHT &&
+                        !store->device->gpu_kernels;
+    return narrow ? percl_min(panel, store->device->vector_width) : panel;
+}
+
+static size_t placed_count(const percl_store *store, size_t model, size_t l, size_t tensor) {
+    const percl_layer *layer = &store->plan->models[model].network->layers[l];
+    return percl_padded_count(&layer->tensors[tensor], percl_is_matrix(layer, tensor),
+                              percl_tensor_panel(store, model, l, tensor));
+}
+
 void percl_store_place(percl_store *store, size_t model, size_t panel) {
     const percl_network *network = store->plan->models[model].network;
-    const size_t count = percl_padded_parameters(network, panel);
     Model *own = &store->models[model];
     own->panel = (uint32_t)panel;
+    size_t count = 0;
+    for (size_t l = 0; l < network->layer_count; l++) {
+        for (size_t t = 0; t < network->layers[l].tensor_count; t++) {
+            count += placed_count(store, model, l, t);
+        }
+    }
+    count = percl_round_up(count, 32);
     own->parameters = (uint32_t)count;
     uint32_t next = own->first_parameter = percl_reserve(&store->parameters, count);
     for (size_t l = 0; l < network->layer_count; l++) {
@@ -149,8 +169,7 @@ void percl_store_place(percl_store *store, size_t model, size_t panel) {
         for (size_t t = 0; t < layer->tensor_count; t++) {
             Tensor *tensor = &percl_layers_of(store, model)[l].tensors[t];
             tensor->first = next;
-            next += tensor->count =
-                (uint32_t)percl_padded_count(&layer->tensors[t], percl_is_matrix(layer, t), panel);
+            next += tensor->count = (uint32_t)placed_count(store, model, l, t);
         }
     }
 }
@@ -171,8 +190,8 @@ bool percl_store_fits_rows(const percl_store *store) {
     const size_t rest = copies * store->parameters + store->transposed + store->work_size;
     const size_t tables = store->plan->model_count * sizeof(Model) +
                           store->layer_count * sizeof(Layer) + store->job_capacity * sizeof(Job);
-    const size_t rows = data->rows * (data->inputs + data->target_width + 1);
-    const size_t widest = data->rows * percl_max(data->inputs, data->target_width);
+    const size_t rows = data->rows * (percl_row_floats(data) + data->target_width + 1);
+    const size_t widest = data->rows * percl_max(percl_row_floats(data), data->target_width);
     return widest * sizeof(float) <= device->info.largest_buffer &&
            (rows + rest) * sizeof(float) + tables <= device->memory_limit - device->memory_used;
 }
@@ -200,13 +219,16 @@ static percl_status share_rows(percl_store *store, percl_error *error) {
     }
     const size_t column = data->rows * sizeof(float);
     if (store->models[0].shuffled && store->plan->epochs > 1 && device->is_cpu) {
-        percl_expect_random_reads(data->features, column * data->inputs);
+        percl_expect_random_reads(data->features, column * percl_row_floats(data));
     }
+    /* Rows that are streamed bring only their spans. */
+    PERCL_TRY(percl_buffer_share(device, data->entries, data->entry_count * sizeof(Entry),
+                                 "the sparse features", &buffers[BUFFER_ENTRIES], error));
     if (store->streams) {
         return PERCL_OK;
     }
-    PERCL_TRY(percl_buffer_share(device, data->features, column * data->inputs, "the features",
-                                 &buffers[BUFFER_FEATURES], error));
+    PERCL_TRY(percl_buffer_share(device, data->features, column * percl_row_floats(data),
+                                 "the features", &buffers[BUFFER_FEATURES], error));
     PERCL_TRY(percl_buffer_share(device, data->targets, column * data->target_width, "the targets",
                                  &buffers[BUFFER_TARGETS], error));
     return percl_buffer_share(device, data->weights, data->weights ? column : 0,

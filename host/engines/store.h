@@ -49,6 +49,9 @@ bool percl_is_matrix(const percl_layer *layer, size_t tensor);
 /* The floats that a network's parameters take there. */
 size_t percl_padded_parameters(const percl_network *network, size_t panel);
 
+/* The panel of one tensor of a model that is placed; kernels/shared/sparse.cl has the exception. */
+size_t percl_tensor_panel(const percl_store *store, size_t model, size_t layer, size_t tensor);
+
 /* Places a model's parameters after those placed so far. */
 void percl_store_place(percl_store *store, size_t model, size_t panel);
 /* Gives a model transposed copies of its weights. Call it once all parameters are placed. */

@@ -11,7 +11,8 @@ size_t percl_place_panels(percl_store *store, size_t model, size_t rows) {
     /* The spare rows keep panels from being a power of two apart, which would crowd the cache. */
     const size_t height = percl_round_up(rows, 16) + 8;
     size_t used = 0, size = 0;
-    uint32_t source = percl_reserve(&used, height * percl_round_up(layers[0].inputs, panel));
+    uint32_t source =
+        percl_reserve(&used, height * percl_round_up(percl_row_floats(&store->plan->data), panel));
     for (Layer *layer = layers; layer < layers + own->layers; layer++) {
         const size_t copies = layer == layers + own->layers - 1 ? own->output_splits : 1;
         size = height * percl_round_up(layer->outputs, panel);

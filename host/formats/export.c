@@ -211,6 +211,12 @@ percl_status percl_model_export(const percl_model *model, const char *format, co
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "cannot export to \"%s\"; choose onnx or c",
                           format);
     }
+    if (model->encoder->schema.unlisted) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "an export takes dense rows of up to %d columns, and this model has %zu; "
+                          "predict with the library",
+                          PERCL_MOST_COLUMNS, model->info.features);
+    }
     percl_export described;
     void *bytes = NULL;
     size_t size = 0;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "encode/sparse.h"
 #include "infer/packed.h"
 
 #include <math.h>
@@ -79,7 +80,13 @@ percl_status percl_run_chunks(const percl_model *model, const percl_inference *a
     const percl_row_source *source = &asked->source;
     for (percl_range rows = {0}; rows.first < source->rows; rows.first += rows.count) {
         rows.count = percl_min(chunk->rows, source->rows - rows.first);
-        PERCL_TRY(percl_encode_source(model, source, rows.first, rows.count, chunk->inputs, error));
+        if (chunk->entries) {
+            percl_encode_spans(source->data, (percl_rows){source->list, rows.first, rows.count},
+                               chunk->inputs);
+        } else {
+            PERCL_TRY(
+                percl_encode_source(model, source, rows.first, rows.count, chunk->inputs, error));
+        }
         PERCL_TRY(answer(context, chunk, write_queries(model, asked, chunk, rows), error));
         PERCL_TRY(asked->visit ? visit_rows(model, asked, chunk, rows, error) : PERCL_OK);
     }

@@ -19,11 +19,12 @@ typedef struct {
 /* The memory of one call. */
 typedef struct {
     size_t rows;
-    float *inputs;        /* [rows, the network's inputs] */
-    percl_query *queries; /* [members] */
-    float *z;             /* [members, rows, outputs] */
-    double *mean, *spare; /* for percl_prediction */
-    float *layer_scratch; /* for the host's forward pass */
+    float *inputs;              /* [rows, the network's inputs] */
+    const percl_entry *entries; /* NULL, or the inputs are spans of these */
+    percl_query *queries;       /* [members] */
+    float *z;                   /* [members, rows, outputs] */
+    double *mean, *spare;       /* for percl_prediction */
+    float *layer_scratch;       /* for the host's forward pass */
 } percl_chunk;
 
 /* The rows of a chunk that has about this many values. */

@@ -188,6 +188,12 @@ percl_status percl_evaluation_explain(percl_evaluation *evaluation, const char *
                           "one row cannot be shuffled; give more rows that have a target");
     }
     const percl_model *model = evaluation->pieces->venue.model;
+    if (evaluation->data->sparse.entries && model->info.features > PERCL_MANY_FEATURES) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "shuffling each of %zu sparse columns would take too long; read the "
+                          "first layer's weights instead",
+                          model->info.features);
+    }
     const int chosen =
         measure ? percl_name_index(percl_measure_names, measure) : (int)main_measure(model);
     if (chosen < 0) {

@@ -165,4 +165,24 @@ static void forward(const percl_layer *layer, const float *const *tensors, const
     activate_lines(layer->activation, y, rows * percl_divide_up(layer->outputs, PERCL_LINE));
 }
 
+static void forward_sparse(const percl_layer *layer, const float *const *tensors,
+                           const float *spans, const percl_entry *entries, size_t rows, float *y) {
+    const size_t vectors = percl_round_up(layer->outputs, PERCL_LINE) / WIDTH;
+    for (size_t v = 0; v < vectors; v++) {
+        const size_t panel = v - v % PERCL_PANEL_VECTORS;
+        const size_t pitch = percl_min(vectors - panel, PERCL_PANEL_VECTORS);
+        const lanes *weights =
+            (const lanes *)tensors[DENSE_WEIGHT] + panel * layer->inputs + (v - panel);
+        for (size_t row = 0; row < rows; row++) {
+            const percl_span span = percl_span_at(spans, row);
+            lanes sum = {0};
+            for (size_t e = span.first; e < span.first + span.count; e++) {
+                sum += weights[entries[e].index * pitch] * entries[e].value;
+            }
+            ((lanes *)y)[row * vectors + v] = sum + ((const lanes *)tensors[DENSE_BIAS])[v];
+        }
+    }
+    activate_lines(layer->activation, y, rows * percl_divide_up(layer->outputs, PERCL_LINE));
+}
+
 #endif

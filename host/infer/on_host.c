@@ -60,8 +60,8 @@ static percl_status answer(const void *packed, const percl_chunk *chunk, size_t 
                            percl_error *error) {
     (void)error;
     for (const percl_query *query = chunk->queries; query < chunk->queries + count; query++) {
-        percl_packed_forward(packed, query->model, query->layers, chunk->inputs, query->rows.count,
-                             query->values, chunk->layer_scratch);
+        percl_packed_forward(packed, query->model, query->layers, chunk->inputs, chunk->entries,
+                             query->rows.count, query->values, chunk->layer_scratch);
     }
     return PERCL_OK;
 }
@@ -91,6 +91,9 @@ percl_status percl_on_host_run(percl_on_host *host, const percl_inference *asked
     percl_chunk chunk;
     percl_status status = percl_chunk_create(model, percl_min(asked->source.rows, most),
                                              host->packed.scratch_size, &chunk, error);
+    if (percl_source_is_sparse(model, &asked->source)) {
+        chunk.entries = asked->source.data->sparse.entries;
+    }
     if (status == PERCL_OK) {
         status = percl_run_chunks(model, asked, &chunk, answer, &host->packed, error);
     }

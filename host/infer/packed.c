@@ -100,18 +100,23 @@ void percl_packed_clear(percl_packed *packed) {
 }
 
 void percl_packed_forward(const percl_packed *packed, size_t member, size_t layers,
-                          const float *inputs, size_t rows, float *outputs, float *scratch) {
+                          const float *inputs, const percl_entry *entries, size_t rows,
+                          float *outputs, float *scratch) {
     const percl_network *network = packed->network;
     const size_t width = network->layers[layers - 1].outputs;
     for (size_t first = 0; first < rows; first += packed->block_rows) {
         const size_t count = percl_min(rows - first, packed->block_rows);
         const float *const *tensors = packed->tensors + member * network->tensor_count;
-        const float *x = inputs + first * network->inputs;
-        size_t pitch = network->inputs;
+        size_t pitch = entries ? 2 : network->inputs;
+        const float *x = inputs + first * pitch;
         for (size_t l = 0; l < layers; l++) {
             const percl_layer *layer = &network->layers[l];
             float *y = scratch + l % 2 * packed->scratch_size / 2;
-            packed->instructions->forward(layer, tensors, x, pitch, count, y);
+            if (entries && l == 0) {
+                packed->instructions->forward_sparse(layer, tensors, x, entries, count, y);
+            } else {
+                packed->instructions->forward(layer, tensors, x, pitch, count, y);
+            }
             tensors += layer->tensor_count;
             x = y;
             pitch = padded(layer->outputs);

@@ -4,6 +4,7 @@
 #define PERCL_INFER_PACKED_H
 
 #include "model/network.h"
+#include "table/sparse.h"
 
 /* Every row of values, and every array of parameters, is padded with zeros to a multiple of this
  * many floats: the widest vector, and a cache line. */
@@ -23,6 +24,9 @@ typedef struct {
     const char *name;
     size_t width; /* floats in a vector */
     percl_layer_pass *forward;
+    /* The same for a first dense layer, from the spans of sparse rows. */
+    void (*forward_sparse)(const percl_layer *layer, const float *const *tensors,
+                           const float *spans, const percl_entry *entries, size_t rows, float *y);
 } percl_instructions;
 
 extern const percl_instructions percl_portable, percl_avx2, percl_avx512;
@@ -50,8 +54,9 @@ void percl_packed_clear(percl_packed *packed);
 float *percl_allocate_lines(size_t count);
 
 /* From `inputs`, [rows, the network's], writes [rows, outputs] of a member's first `layers` layers.
- * `scratch` starts on a cache line. */
+ * With `entries` the inputs are spans of those. `scratch` starts on a cache line. */
 void percl_packed_forward(const percl_packed *packed, size_t member, size_t layers,
-                          const float *inputs, size_t rows, float *outputs, float *scratch);
+                          const float *inputs, const percl_entry *entries, size_t rows,
+                          float *outputs, float *scratch);
 
 #endif

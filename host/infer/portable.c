@@ -3,4 +3,4 @@ enum { WIDTH = 4, TALL = 3 };
 
 #include "infer/layers.h"
 
-const percl_instructions percl_portable = {"portable", WIDTH, forward};
+const percl_instructions percl_portable = {"portable", WIDTH, forward, forward_sparse};

@@ -112,6 +112,15 @@ static percl_status run_predictor(const percl_predictor *self, const percl_infer
     return on_host ? percl_on_host_run(self->host, asked, error) : status;
 }
 
+static percl_status once_on_host(const percl_model *model, const percl_inference *asked,
+                                 percl_error *error) {
+    percl_on_host *host = NULL;
+    PERCL_TRY(percl_on_host_open(model, 0, &host, error));
+    const percl_status status = percl_on_host_run(host, asked, error);
+    percl_on_host_close(host);
+    return status;
+}
+
 static percl_status run_once(percl_device *device, const percl_model *model,
                              const percl_inference *asked, percl_error *error) {
     percl_status status = PERCL_OK;
@@ -121,15 +130,18 @@ static percl_status run_once(percl_device *device, const percl_model *model,
         status = percl_on_device_run(resident, asked, error);
         percl_on_device_close(resident);
     } else {
-        percl_on_host *host = NULL;
-        PERCL_TRY(percl_on_host_open(model, 0, &host, error));
-        status = percl_on_host_run(host, asked, error);
-        percl_on_host_close(host);
+        status = once_on_host(model, asked, error);
     }
     return status;
 }
 
 percl_status percl_infer(percl_venue venue, const percl_inference *asked, percl_error *error) {
+    /* Sparse rows read few of the weights, so sending those to a device would cost far more. */
+    if (percl_source_is_sparse(venue.model, &asked->source)) {
+        percl_on_host *host = venue.predictor ? venue.predictor->host : NULL;
+        return host ? percl_on_host_run(host, asked, error)
+                    : once_on_host(venue.model, asked, error);
+    }
     return venue.predictor ? run_predictor(venue.predictor, asked, error)
                            : run_once(venue.device, venue.model, asked, error);
 }

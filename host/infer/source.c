@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "encode/fitted.h"
+#include "encode/sparse.h"
 #include "table/cell.h"
 #include "table/same_value.h"
 #include "table/spelling.h"
@@ -140,6 +141,10 @@ static percl_status encode_row(const percl_model *model, const percl_row_source 
     return PERCL_OK;
 }
 
+bool percl_source_is_sparse(const percl_model *model, const percl_row_source *source) {
+    return !source->inputs && percl_stays_sparse(model->encoder, source->data);
+}
+
 percl_status percl_encode_source(const percl_model *model, const percl_row_source *source,
                                  size_t first, size_t count, float *inputs, percl_error *error) {
     const percl_encoder *encoder = model->encoder;
@@ -152,6 +157,9 @@ percl_status percl_encode_source(const percl_model *model, const percl_row_sourc
         }
         memcpy(inputs, same + first * encoder->inputs, count * encoder->inputs * sizeof *inputs);
         return PERCL_OK;
+    }
+    if (encoder->schema.unlisted) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "the model takes only sparse rows; give those");
     }
     for (size_t row = first; row < first + count; row++, inputs += encoder->inputs) {
         PERCL_TRY(encode_row(model, source, row, inputs, error));

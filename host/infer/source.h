@@ -14,6 +14,9 @@ typedef struct {
     const float *inputs; /* those rows if they are encoded already, or NULL */
 } percl_row_source;
 
+/* Whether the rows stay sparse on their way into the network. */
+bool percl_source_is_sparse(const percl_model *model, const percl_row_source *source);
+
 /* Writes [count, inputs] for the rows from `first`. It allocates nothing for raw cells. */
 percl_status percl_encode_source(const percl_model *model, const percl_row_source *source,
                                  size_t first, size_t count, float *inputs, percl_error *error);

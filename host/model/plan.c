@@ -79,3 +79,18 @@ bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t
 uint64_t percl_pocket_interval(size_t rows) {
     return percl_max(percl_min(percl_times(rows, rows) >> 22, rows), 1);
 }
+
+void percl_make_sparse(percl_matrix *data, float *features, percl_entry *entries) {
+    uint32_t count = 0;
+    for (size_t row = 0; row < data->rows; row++) {
+        const uint32_t first = count;
+        for (uint32_t i = 0; i < data->inputs; i++) {
+            entries[count] = (percl_entry){i, features[row * data->inputs + i]};
+            count += entries[count].value != 0;
+        }
+        percl_set_span(features, row, (percl_span){first, count - first});
+    }
+    data->entries = entries;
+    data->entry_count = count;
+    data->mean_entries = (double)count / (double)data->rows;
+}

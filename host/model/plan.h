@@ -5,6 +5,7 @@
 
 #include "model/network.h"
 #include "options/choices.h"
+#include "table/sparse.h"
 
 #include <stdbool.h>
 
@@ -23,7 +24,26 @@ typedef struct {
     const float *weights;  /* [rows], multiplying each row's loss; NULL for all 1 */
     /* Or a caller's buffers on the device stand in for the features and the targets. */
     void *device_features, *device_targets;
+    /* NULL unless the rows are sparse. `features` then has a span of these for each row, and the
+     * networks must start with a dense layer. */
+    const percl_entry *entries;
+    size_t entry_count;
+    double mean_entries; /* of a row; the rows of several folds share their entries */
 } percl_matrix;
+
+/* The size of a row in `features`. */
+static inline size_t percl_row_floats(const percl_matrix *data) {
+    return data->entries ? 2 : data->inputs;
+}
+
+/* The values that a row stores, on average. */
+static inline double percl_row_values(const percl_matrix *data) {
+    return data->entries ? data->mean_entries : (double)data->inputs;
+}
+
+/* Makes a matrix of at least two inputs sparse. `features` is its own array, which is overwritten,
+ * and `entries` has room for all its values. */
+void percl_make_sparse(percl_matrix *data, float *features, percl_entry *entries);
 
 /* docs/maths.md gives the update that these define. */
 typedef struct {

@@ -6,11 +6,12 @@
 #include "table/cell.h"
 #include "table/roles.h"
 #include "table/same_value.h"
+#include "table/sparse_data.h"
 
 #include <math.h>
 #include <string.h>
 
-/* Rows are stored dense, so a small file could otherwise ask for any amount of memory. */
+/* Where rows are stored dense, a small file could otherwise ask for any amount of memory. */
 #define MOST_CELLS ((size_t)1 << 31)
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     percl_names listed; /* those targets' names */
     size_t least, most; /* index */
     double *numbers;
+    percl_schema targets; /* what the sheet expects, if the features stay sparse */
 } sparse;
 
 /* In the first 100 lines, every word must be an index:value pair, or a label that starts a line. */
@@ -93,8 +95,8 @@ static const char *parse_pair(sparse *s, const char *word, size_t first,
         return "is not an index, a colon and a number; correct it";
     }
     const unsigned long long index = strtoull(word, NULL, 10);
-    if (index > PERCL_MOST_COLUMNS) {
-        return "is past the limit of 250000 columns; select or hash the features";
+    if (index > PERCL_MOST_SPARSE_COLUMNS) {
+        return "is past the limit of 16777216 columns; select or hash the features";
     }
     if (s->entry_count > first && index <= s->entries[s->entry_count - 1].index) {
         return "does not follow a lower index; sort each line's indices";
@@ -232,6 +234,45 @@ static percl_status recall_lists(sparse *s, const percl_schema *expected, percl_
     return PERCL_OK;
 }
 
+/* Wide rows stay sparse, unless they are mostly full or their columns have roles. */
+static bool stays_sparse(const sparse *s, const percl_sheet *sheet, size_t features) {
+    const percl_schema *expected = sheet->expected;
+    const percl_data_settings *given = sheet->settings;
+    bool numbers = !expected || (!expected->named &&
+                                 expected->features + expected->targets == expected->names.count);
+    for (size_t i = 0; expected && i < expected->names.count; i++) {
+        numbers &= expected->columns[i].role != PERCL_ROLE_CATEGORY;
+    }
+    const size_t roles = given->target.count + given->weight_column.count + given->ignore.count +
+                         given->categorical.count + given->numeric.count + given->keep.count +
+                         given->group.count + given->time.count;
+    return features > PERCL_MANY_FEATURES && numbers && roles == 0 &&
+           (features > PERCL_MOST_COLUMNS || 4 * s->entry_count <= s->row_count * features);
+}
+
+/* Leaves the sheet to expect only the targets. */
+static bool set_features_aside(sparse *s, percl_sheet *sheet, size_t features) {
+    const percl_schema *all = sheet->expected;
+    percl_schema *few = &s->targets;
+    sheet->sparse_features = features;
+    if (!all) {
+        return true;
+    }
+    few->task = all->task;
+    few->columns = percl_allocate(all->targets, sizeof *few->columns);
+    bool ok = few->columns && percl_names_copy(&all->classes, &few->classes);
+    for (size_t i = 0; ok && i < all->names.count; i++) {
+        if (all->columns[i].role == PERCL_ROLE_TARGET) {
+            few->columns[few->names.count] = all->columns[i];
+            few->columns[few->names.count].categories = (percl_names){0};
+            ok = percl_names_add_fresh(&few->names, all->names.items[i]);
+        }
+    }
+    percl_schema_count(few);
+    sheet->expected = few;
+    return ok;
+}
+
 static percl_status open_sparse(void *state, percl_source *source, percl_sheet *sheet,
                                 percl_error *error) {
     sparse *s = state;
@@ -246,8 +287,17 @@ static percl_status open_sparse(void *state, percl_source *source, percl_sheet *
     percl_file_columns columns = {.outputs = s->several ? s->listed.count : 1,
                                   .output_names = (const char *const *)s->listed.items,
                                   .zero_based = expected ? expected->zero_based : s->least == 0};
-    columns.width = columns.outputs + (expected ? expected->names.count - expected->targets
-                                                : s->most + columns.zero_based);
+    const size_t features = expected
+                                ? expected->unlisted + expected->names.count - expected->targets
+                                : s->most + columns.zero_based;
+    if (features > PERCL_MOST_SPARSE_COLUMNS) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: more than %d columns; select or hash them",
+                          source->path, PERCL_MOST_SPARSE_COLUMNS);
+    }
+    if (stays_sparse(s, sheet, features) && !set_features_aside(s, sheet, features)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    columns.width = columns.outputs + features - sheet->sparse_features;
     if (percl_times(s->row_count, columns.width) > MOST_CELLS) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "%s: %zu rows of %zu columns pass the limit of 8 GiB as dense data; "
@@ -292,9 +342,15 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
         }
     }
     const sparse_row *row = &s->rows[s->next];
-    const size_t inputs = sheet->width - sheet->outputs, base = !sheet->schema.zero_based;
+    const size_t inputs = sheet->sparse_features + sheet->width - sheet->outputs;
+    const size_t base = !sheet->schema.zero_based, first = s->next++ > 0 ? row[-1].end : 0;
+    percl_sparse_rows *kept = sheet->sparse_features ? &sheet->sparse : NULL;
+    percl_span span = {kept ? (uint32_t)kept->entry_count : 0, 0};
+    if (kept && !percl_sparse_reserve(kept, sheet->rows + 1, span.first + row->end - first)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
     memset(s->numbers, 0, sheet->width * sizeof *s->numbers);
-    for (size_t i = s->next++ > 0 ? row[-1].end : 0; i < row->end; i++) {
+    for (size_t i = first; i < row->end; i++) {
         const size_t index = s->entries[i].index;
         if (index < base) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
@@ -302,13 +358,20 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
                               "as in training",
                               source->path, row->line);
         }
-        if (index - base < inputs) {
+        if (index - base < inputs && kept) {
+            kept->entries[span.first + span.count++] =
+                (percl_entry){(uint32_t)(index - base), (float)s->entries[i].value};
+        } else if (index - base < inputs) {
             s->numbers[index - base] = s->entries[i].value;
         } else {
             PERCL_TRY(percl_sheet_notice(sheet, error,
                                          "left out indices above %zu, which training never saw",
                                          inputs + base - 1));
         }
+    }
+    if (kept) { /* if the sheet leaves the row out, the next one takes its place */
+        percl_set_span(kept->spans, sheet->rows, span);
+        kept->entry_count += span.count;
     }
     const char *label = s->labels + row->label;
     sheet->line = row->line;
@@ -323,6 +386,7 @@ static void close_sparse(void *state) {
     free(s->labels);
     percl_names_clear(&s->listed);
     free(s->numbers);
+    percl_schema_clear(&s->targets);
 }
 
 const percl_data_format percl_libsvm_format = {sizeof(sparse), open_sparse, next_row, close_sparse};

@@ -63,13 +63,21 @@ double percl_matrix_weight(const percl_matrix *data, size_t row) {
     return data->weights ? data->weights[row] : 1;
 }
 
-void percl_reference_forward(const percl_recipe *recipe, const double *parameters,
-                             const float *inputs, const percl_step *step, size_t position,
-                             percl_unit *units) {
-    const percl_network *network = recipe->network;
-    for (size_t i = 0; i < network->inputs; i++) {
-        units[i].h = inputs[i];
+void percl_reference_inputs(const percl_matrix *data, size_t row, percl_unit *units) {
+    for (size_t i = 0; i < data->inputs; i++) {
+        units[i].h = data->entries ? 0 : data->features[row * data->inputs + i];
     }
+    const percl_span span = data->entries ? percl_span_at(data->features, row) : (percl_span){0};
+    for (size_t e = span.first; e < span.first + span.count; e++) {
+        units[data->entries[e].index].h = data->entries[e].value;
+    }
+}
+
+void percl_reference_forward(const percl_recipe *recipe, const double *parameters,
+                             const percl_matrix *data, size_t row, const percl_step *step,
+                             size_t position, percl_unit *units) {
+    const percl_network *network = recipe->network;
+    percl_reference_inputs(data, row, units);
     for (size_t l = 0; l < network->layer_count; l++) {
         const percl_layer *layer = &network->layers[l];
         const bool drops = layer->hidden && step && recipe->dropout > 0;
@@ -219,8 +227,7 @@ double percl_reference_batch(const percl_matrix *data, const percl_recipe *recip
         const size_t position = step->share.first + i;
         const size_t row = percl_step_row(recipe, step, position);
         const double weight = percl_matrix_weight(data, row);
-        percl_reference_forward(recipe, parameters, data->features + row * data->inputs, step,
-                                position, units);
+        percl_reference_forward(recipe, parameters, data, row, step, position, units);
         sum += weight * percl_reference_loss(network, data, row, recipe->label_smoothing, outputs);
         if (gradient) {
             backward(network, parameters, units, weight / (double)step->positions.count, gradient);

@@ -14,10 +14,13 @@ double percl_activate(percl_activation activation, double z);
 double percl_matrix_target(const percl_matrix *data, size_t row, size_t output);
 double percl_matrix_weight(const percl_matrix *data, size_t row);
 
+/* Sets the first units' h to a row's inputs. */
+void percl_reference_inputs(const percl_matrix *data, size_t row, percl_unit *units);
+
 /* Fills the units from a row's inputs. With a step, applies the dropout of `position` in it. */
 void percl_reference_forward(const percl_recipe *recipe, const double *parameters,
-                             const float *inputs, const percl_step *step, size_t position,
-                             percl_unit *units);
+                             const percl_matrix *data, size_t row, const percl_step *step,
+                             size_t position, percl_unit *units);
 
 /* A row's loss, from the last layer's units, whose deltas it sets. */
 double percl_reference_loss(const percl_network *network, const percl_matrix *data, size_t row,

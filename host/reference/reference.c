@@ -30,8 +30,8 @@ static double *part_of(const reference *self, size_t model, percl_state_part par
 static percl_unit *infer(reference *self, size_t model, size_t row, size_t layer) {
     const percl_matrix *data = &self->base.plan->data;
     const percl_recipe *recipe = recipe_of(self, model);
-    percl_reference_forward(recipe, part_of(self, model, PERCL_STATE_WEIGHTS),
-                            data->features + row * data->inputs, NULL, 0, self->units);
+    percl_reference_forward(recipe, part_of(self, model, PERCL_STATE_WEIGHTS), data, row, NULL, 0,
+                            self->units);
     return self->units + percl_unit_offset(recipe->network, layer);
 }
 
@@ -48,12 +48,13 @@ static double differentiate(reference *self, size_t model, const percl_step *ste
                                  self->gradient);
 }
 
-/* A perceptron's target minus its output: -1, 0 or 1. */
+/* A perceptron's target minus its output: -1, 0 or 1. It leaves the row in `x`. */
 static double perceptron_error(const percl_matrix *data, size_t row, size_t unit, const double *w,
-                               double b) {
+                               double b, percl_unit *x) {
+    percl_reference_inputs(data, row, x);
     double sum = 0;
     for (size_t i = 0; i < data->inputs; i++) {
-        sum += w[i] * data->features[row * data->inputs + i];
+        sum += w[i] * x[i].h;
     }
     return percl_matrix_target(data, row, unit) - percl_activate(PERCL_STEP, sum + b);
 }
@@ -68,7 +69,8 @@ static void try_pocket(reference *self, size_t model, size_t unit) {
     double correct = 0;
     for (size_t i = 0; i < recipe->train.count; i++) {
         const size_t row = recipe->train.first + i;
-        correct += perceptron_error(data, row, unit, weights + first, weights[bias]) == 0;
+        correct +=
+            perceptron_error(data, row, unit, weights + first, weights[bias], self->units) == 0;
     }
     double *record = part_of(self, model, PERCL_STATE_MOMENT1) + bias;
     if (correct > *record) {
@@ -92,13 +94,13 @@ static uint32_t perceptron_step(reference *self, size_t model, const percl_step 
     for (size_t unit = 0; unit < recipe->network->outputs; unit++) {
         double *w = part_of(self, model, PERCL_STATE_WEIGHTS) + unit * data->inputs;
         const double change = recipe->lr * percl_matrix_weight(data, row) *
-                              perceptron_error(data, row, unit, w, b[unit]);
+                              perceptron_error(data, row, unit, w, b[unit], self->units);
         wait[unit] -= wait[unit] > 0;
         if (change == 0) {
             continue;
         }
         for (size_t i = 0; i < data->inputs; i++) {
-            w[i] += change * data->features[row * data->inputs + i];
+            w[i] += change * self->units[i].h;
         }
         b[unit] += change;
         updates++;

@@ -14,7 +14,7 @@ size_t percl_tall(const percl_device *device);
 /* Kernels that are built for one size of work-group. */
 typedef struct {
     percl_program *program;
-    percl_kernel kernels[5];
+    percl_kernel kernels[7];
     size_t group_size;
 } percl_kernel_set;
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "table/sparse_data.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,7 +19,7 @@ void percl_data_update_info(percl_data *data) {
     }
     data->info.size = sizeof data->info;
     data->info.columns = schema->names.count;
-    data->info.features = schema->features;
+    data->info.features = schema->features + schema->unlisted;
     data->info.task = schema->task;
     data->info.classes = schema->classes.count;
     data->info.targets = schema->targets;
@@ -114,7 +115,7 @@ static percl_status check_settable(const percl_data *data, const void *values, s
 
 static percl_status replace_targets(percl_data *data, percl_task task, size_t count, float *values,
                                     percl_error *error) {
-    if (!values || !replace_schema(data, data->schema.features, task, count, values)) {
+    if (!values || !replace_schema(data, data->info.features, task, count, values)) {
         free(values);
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -261,7 +262,7 @@ percl_status percl_data_set_names(percl_data *data, const char *const *features,
     if (status == PERCL_OK) {
         schema->names = columns;
         schema->classes = classes;
-        schema->named |= features != NULL;
+        schema->named |= features && !schema->unlisted;
         schema->numbered_classes &= outputs == NULL;
         percl_data_update_info(data);
     }
@@ -285,6 +286,7 @@ void percl_data_free(percl_data *data) {
     percl_names_clear(&data->notices);
     free(data->descriptions);
     free(data->features);
+    percl_sparse_clear(&data->sparse);
     free(data->targets);
     free(data->weights);
     free(data);
@@ -303,7 +305,7 @@ const char *percl_data_notice(const percl_data *data, size_t index) {
 }
 
 const float *percl_data_features(const percl_data *data) {
-    return data->features;
+    return data->sparse.entries ? percl_dense_features(data) : data->features;
 }
 
 const float *percl_data_targets(const percl_data *data) {
@@ -315,6 +317,9 @@ double percl_data_value(const percl_data *data, size_t column, size_t row) {
     const percl_column *kept = &schema->columns[column];
     if (data->exact && data->exact[column]) {
         return data->exact[column][row];
+    }
+    if (percl_is_feature(kept) && data->sparse.entries) {
+        return percl_sparse_value(&data->sparse, row, kept->slot);
     }
     return percl_is_feature(kept)            ? data->features[row * schema->features + kept->slot]
            : kept->role == PERCL_ROLE_TARGET ? data->targets[row * schema->targets + kept->slot]

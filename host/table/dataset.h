@@ -3,6 +3,7 @@
 #define PERCL_TABLE_DATASET_H
 
 #include "table/schema.h"
+#include "table/sparse.h"
 
 typedef struct {
     percl_column_info info;
@@ -22,9 +23,10 @@ struct percl_data {
     percl_schema schema;
     percl_description *descriptions; /* one a column */
     percl_names notices;
-    float *features; /* [rows, features] */
-    float *targets;  /* [rows, targets], or NULL */
-    float *weights;  /* [rows], or NULL */
+    float *features; /* [rows, features]; or NULL, and `sparse` has them */
+    percl_sparse_rows sparse;
+    float *targets; /* [rows, targets], or NULL */
+    float *weights; /* [rows], or NULL */
     /* NULL, or for each column NULL or its [rows] values in float64. Dates are here alone. */
     double **exact;
     bool complete; /* no feature is missing */

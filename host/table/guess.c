@@ -352,7 +352,7 @@ static percl_status guess_task(percl_sheet *sheet, percl_error *error) {
 }
 
 percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error) {
-    size_t features = 0;
+    size_t features = sheet->sparse_features;
     for (size_t column = 0; column < sheet->width; column++) {
         const percl_field *field = &sheet->fields[column];
         if (!field->fixed) {

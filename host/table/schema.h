@@ -10,6 +10,7 @@
 
 enum {
     PERCL_MOST_COLUMNS = 250000,
+    PERCL_MOST_SPARSE_COLUMNS = 1 << 24,
     PERCL_MOST_CATEGORIES = 65536, /* in one column; classes too */
     PERCL_MOST_ROWS = INT32_MAX,
     PERCL_UNIT_SIZE = 16
@@ -49,6 +50,9 @@ typedef struct {
     percl_names names; /* one a column, in the file's order */
     percl_column *columns;
     size_t features, targets;
+    /* Sparse numbers that have no entries among the columns, since millions of those would take
+     * gigabytes. There are then no other features. */
+    size_t unlisted;
     size_t date_parts; /* the numbers that all columns of dates become */
     percl_task task;
     percl_names classes;

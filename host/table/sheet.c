@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "table/cell.h"
+#include "table/sparse_data.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,6 +65,7 @@ void percl_sheet_clear(percl_sheet *sheet) {
     free(sheet->non_numbers);
     free(sheet->missing_numbers);
     free(sheet->cells);
+    percl_sparse_clear(&sheet->sparse);
 }
 
 percl_status percl_sheet_notice(percl_sheet *sheet, percl_error *error, const char *format, ...) {

@@ -7,6 +7,7 @@
 
 #include "options/data_settings.h"
 #include "table/schema.h"
+#include "table/sparse.h"
 
 typedef struct {
     uint32_t row;
@@ -102,6 +103,10 @@ typedef struct {
     size_t skipped; /* rows left out for having no target */
     percl_names notices;
     percl_sheet_keys keys;
+
+    /* A reader may keep the features of each row here. The sheet then has only the targets. */
+    size_t sparse_features;
+    percl_sparse_rows sparse;
 } percl_sheet;
 
 /* Sets the decimal mark and the spellings of a missing value, which a reader needs first. */

@@ -8,6 +8,7 @@
 #include "table/guess.h"
 #include "table/row_keys.h"
 #include "table/same_value.h"
+#include "table/sparse_data.h"
 #include "table/words.h"
 
 #include <math.h>
@@ -271,8 +272,12 @@ percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl
     percl_data *made = percl_allocate(1, sizeof *made);
     percl_status status =
         made ? percl_sheet_take_keys(sheet, &made->keys, error) : PERCL_OUT_OF_MEMORY(error);
-    if (status == PERCL_OK && (!make_schema(sheet, width, &made->schema) ||
-                               !describe_columns(sheet, made) || !split_cells(sheet, made))) {
+    if (status == PERCL_OK &&
+        (!make_schema(sheet, width, &made->schema) || !describe_columns(sheet, made) ||
+         !split_cells(sheet, made) ||
+         (sheet->sparse_features &&
+          !percl_data_take_sparse(made, &sheet->sparse, sheet->sparse_features,
+                                  !sheet->expected)))) {
         status = PERCL_OUT_OF_MEMORY(error);
     }
     if (status != PERCL_OK) {

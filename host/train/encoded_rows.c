@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "encode/sparse.h"
 #include "train/row_weights.h"
 #include "train/split.h"
 
@@ -68,9 +69,14 @@ static percl_status allocate_matrix(const percl_data *data, percl_class_weights 
         encoded->parts[0].train.count == percl_data_about(data)->rows) {
         matrix->features = percl_encode_in_place(encoded->parts[0].encoder, data);
     }
+    if (percl_stays_sparse(encoded->parts[0].encoder, data)) {
+        matrix->entries = data->sparse.entries;
+        matrix->entry_count = data->sparse.entry_count;
+        matrix->mean_entries = (double)matrix->entry_count / (double)data->info.rows;
+    }
     if (!matrix->features) {
         matrix->features = encoded->features =
-            percl_allocate(percl_times(matrix->rows, matrix->inputs), sizeof(float));
+            percl_allocate(percl_times(matrix->rows, percl_row_floats(matrix)), sizeof(float));
     }
     matrix->targets = encoded->targets =
         percl_allocate(percl_times(matrix->rows, shape.targets), sizeof(float));
@@ -102,7 +108,9 @@ static percl_status encode_range(const percl_data *data, percl_class_weights cla
     if (rows.count == 0) {
         return PERCL_OK;
     }
-    if (encoded->features) {
+    if (matrix->entries) {
+        percl_encode_spans(data, rows, encoded->features + rows.first * percl_row_floats(matrix));
+    } else if (encoded->features) {
         float *features = encoded->features + rows.first * matrix->inputs;
         PERCL_TRY(percl_encode_features(encoder, data, rows, features, error));
         widen_rows(features, rows.count, percl_encoder_about(encoder).inputs, matrix->inputs);

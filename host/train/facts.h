@@ -13,6 +13,7 @@ typedef struct {
     percl_task task;
     size_t classes;
     size_t targets;
+    bool sparse; /* and so wide that the rows should stay so */
     bool negative_target;
     bool on_device;          /* the rows are in a caller's buffers, which the host never reads */
     const percl_model *init; /* the model to start from, or NULL */
@@ -27,6 +28,8 @@ static inline percl_facts percl_facts_of(const percl_data *data) {
                          .timed = data->keys.times != NULL,
                          .features = info->features,
                          .date_parts = data->schema.date_parts,
+                         .sparse = data->sparse.entries && data->complete &&
+                                   info->features > PERCL_MANY_FEATURES,
                          .task = info->task,
                          .classes = info->classes,
                          .targets = info->targets};

@@ -38,7 +38,9 @@ uint32_t percl_fingerprint_data(const percl_data *data) {
     sum = percl_checksum(sum, data->keys.groups, info->rows * sizeof(double));
     sum = percl_checksum(sum, data->keys.times, info->rows * sizeof(double));
     const size_t column = info->rows * sizeof(float);
-    sum = percl_checksum(sum, percl_data_features(data), info->features * column);
+    sum = percl_checksum(sum, data->features, info->features * column);
+    sum = percl_checksum(sum, data->sparse.spans, info->rows * sizeof(percl_span));
+    sum = percl_checksum(sum, data->sparse.entries, data->sparse.entry_count * sizeof(percl_entry));
     sum = percl_checksum(sum, percl_data_targets(data), info->targets * column);
     return percl_checksum(sum, percl_data_weights(data), column);
 }

@@ -100,9 +100,7 @@ bool percl_fit_first_weights(const percl_matrix *data, const percl_recipe *recip
     }
     for (size_t s = 0; allocated && s < SAMPLE; s++) {
         const size_t row = percl_step_row(recipe, &order, s % recipe->train.count);
-        for (size_t i = 0; i < network->inputs; i++) {
-            units[s * stride + i].h = data->features[row * data->inputs + i];
-        }
+        percl_reference_inputs(data, row, units + s * stride);
     }
     if (allocated) {
         fit_layers(recipe, drawn, units, stride, parameters);

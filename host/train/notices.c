@@ -13,10 +13,12 @@ static percl_status notice(percl_names *notices, const char *text, percl_error *
     return percl_names_add(notices, text) == PERCL_NOWHERE ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
 }
 
-static uint64_t hash_values(uint64_t hash, const float *values, size_t count) {
+/* `values` has the size of `count` floats. */
+static uint64_t hash_values(uint64_t hash, const void *values, size_t count) {
     for (size_t i = 0; i < count; i += 2) {
         uint64_t bits = 0;
-        memcpy(&bits, values + i, i + 1 < count ? sizeof bits : sizeof *values);
+        memcpy(&bits, (const char *)values + i * sizeof(float),
+               i + 1 < count ? sizeof bits : sizeof(float));
         hash = (hash ^ hash >> 32 ^ bits) * 0x9E3779B97F4A7C15U;
     }
     return hash;
@@ -24,8 +26,12 @@ static uint64_t hash_values(uint64_t hash, const float *values, size_t count) {
 
 /* Of the first `inputs` inputs, and the targets. */
 static uint64_t hash_row(const percl_matrix *matrix, size_t inputs, size_t row) {
-    return hash_values(hash_values(1, matrix->features + row * matrix->inputs, inputs),
-                       matrix->targets + row * matrix->target_width, matrix->target_width);
+    const percl_span span =
+        matrix->entries ? percl_span_at(matrix->features, row) : (percl_span){0};
+    const uint64_t hash = matrix->entries
+                              ? hash_values(1, matrix->entries + span.first, 2 * (size_t)span.count)
+                              : hash_values(1, matrix->features + row * matrix->inputs, inputs);
+    return hash_values(hash, matrix->targets + row * matrix->target_width, matrix->target_width);
 }
 
 typedef struct {

@@ -86,6 +86,18 @@ static void choose_for_arrays(const effort *spend, const percl_facts *facts,
     settings->patience = settings->validation > 0 ? 1000000000 : 0;
 }
 
+/* Centring would make the rows dense. Nearly all the weights are in the first layer, and every step
+ * updates them, so that layer is narrow and the batches are large. */
+static void suit_sparse(const percl_facts *facts, const percl_setting_flags *fixed,
+                        percl_settings *settings) {
+    const double width = 16 * floor(clamp(0x1p24 / (double)facts->features / 16, 1, 8));
+    settings->hidden = (percl_hidden){1, {(uint32_t)width}};
+    settings->scale = PERCL_SCALE_NONE;
+    settings->scaled_targets = true;
+    CHOOSE(batch, (uint64_t)clamp((double)facts->rows / 32, 16, 1024));
+    CHOOSE(epochs, 10);
+}
+
 static void choose_length(const effort *spend, const percl_facts *facts,
                           const percl_setting_flags *fixed, percl_settings *settings) {
     const double rows = ceil((double)facts->rows * (1 - settings->validation));
@@ -134,6 +146,9 @@ static percl_status choose_auto(const void *context, const percl_facts *facts,
     choose_update(facts, fixed, settings);
     const bool table = !fixed->hidden && !facts->on_device && facts->features < WIDE;
     (table ? choose_for_table : choose_for_arrays)(context, facts, fixed, settings);
+    if (facts->sparse) {
+        suit_sparse(facts, fixed, settings);
+    }
     return PERCL_OK;
 }
 

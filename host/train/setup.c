@@ -126,16 +126,16 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
     }
     const bool embeds = settings->embedding != PERCL_EMBEDDING_NONE;
     setup->numbers = embeds ? numbers : 0;
-    setup->encoding =
-        (percl_encoding){.scale = settings->scale,
-                         /* A bounded output could not reach standardised targets. */
-                         .scale_targets = settings->scale != PERCL_SCALE_NONE &&
-                                          percl_output_activation(settings) == PERCL_LINEAR,
-                         .bins = settings->bins,
-                         .numbers_first = embeds,
-                         .lookups = embeds && !facts->init,
-                         .dates = dates,
-                         .target_scale = percl_losses[settings->loss].target_scale};
+    setup->encoding = (percl_encoding){
+        .scale = settings->scale,
+        /* A bounded output could not reach standardised targets. */
+        .scale_targets = (settings->scale != PERCL_SCALE_NONE || settings->scaled_targets) &&
+                         percl_output_activation(settings) == PERCL_LINEAR,
+        .bins = settings->bins,
+        .numbers_first = embeds,
+        .lookups = embeds && !facts->init,
+        .dates = dates,
+        .target_scale = percl_losses[settings->loss].target_scale};
     setup->outputs = count_outputs(facts, settings);
     setup->prior_steps = count_prior_steps(facts, settings);
     return PERCL_OK;

@@ -47,6 +47,13 @@ PERCL_API void percl_reader_close(percl_reader *reader);
 PERCL_API percl_status percl_data_from_array(const float *features, size_t rows, size_t columns,
                                              percl_data **data, percl_error *error);
 
+/* Copies compressed sparse rows, which stay sparse in training and prediction. Row r has `values`
+ * at the columns `indices`, from starts[r] to starts[r + 1] - 1, and zeros elsewhere. Its indices
+ * count from 0, and rise. The result is used as an array's is. */
+PERCL_API percl_status percl_data_from_sparse(const size_t *starts, const uint32_t *indices,
+                                              const float *values, size_t rows, size_t columns,
+                                              percl_data **data, percl_error *error);
+
 /* Copies one class a row, each from 0 to classes - 1. A class need not occur. */
 PERCL_API percl_status percl_data_set_labels(percl_data *data, const int32_t *labels,
                                              size_t classes, percl_error *error);
@@ -99,7 +106,8 @@ PERCL_API const percl_data_info *percl_data_about(const percl_data *data);
 PERCL_API const percl_column_info *percl_data_column(const percl_data *data, size_t column);
 /* A sentence about something that the reader guessed or left out. */
 PERCL_API const char *percl_data_notice(const percl_data *data, size_t index);
-/* [rows, features]. A category is its index, and a missing value is NaN. */
+/* [rows, features]. A category is its index, and a missing value is NaN. Sparse data makes this
+ * copy in the first call, and gives NULL if memory is short. */
 PERCL_API const float *percl_data_features(const percl_data *data);
 /* [rows, targets]. A class is its index, and a missing target is NaN. */
 PERCL_API const float *percl_data_targets(const percl_data *data);

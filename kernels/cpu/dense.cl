@@ -70,6 +70,15 @@ INLINE void finish(Unit unit, const bool forward, Strip strip, vec bias) {
     }
 }
 
+OUTLINE void multiply_sparse(const Context *c, uint row, uint rows, uint column, uint vectors,
+                             vec *z) {
+    for (uint r = 0; r < rows; r++) {
+        for (uint v = 0; v < vectors; v++) {
+            z[r * VECTORS + v] = sparse_sum(c, row + r, column + v * WIDTH);
+        }
+    }
+}
+
 /* values = unit(source W + b), for a range of the layer's output panels. */
 OUTLINE void dense_forward(const Context *c, const Pass *pass, uint l, Range range, Range panels) {
     const Layer layer = c->layers[l];
@@ -83,8 +92,12 @@ OUTLINE void dense_forward(const Context *c, const Pass *pass, uint l, Range ran
             (global const vec *)(c->weights + layer.tensors[DENSE_BIAS].first + column);
         for (uint row = range.first; row < range.end; row += STRIP) {
             const uint rows = min(range.end - row, (uint)STRIP);
-            multiply_rows(rows, vectors, in_work(c, layer.work.source, row, 0), c->model.capacity,
-                          weights, layer.inputs, z);
+            if (layer.sparse) {
+                multiply_sparse(c, row, rows, column, vectors, z);
+            } else {
+                multiply_rows(rows, vectors, in_work(c, layer.work.source, row, 0),
+                              c->model.capacity, weights, layer.inputs, z);
+            }
             for (uint v = 0; v < vectors; v++) {
                 finish(unit, true, strip_of(c, pass, layer, z + v, row, rows, column + v * WIDTH),
                        biases[v]);
@@ -129,13 +142,38 @@ INLINE void sum_rows(global const vec *panel, long rows, uint vectors, vec *sums
 }
 
 INLINE uint dense_blocks(Layer layer) {
-    return panels_of(layer.inputs) * panels_of(layer.outputs);
+    return layer.sparse
+               ? divide_up(layer.inputs, CPU_SPARSE_INPUTS) * divide_up(layer.outputs, WIDTH)
+               : panels_of(layer.inputs) * panels_of(layer.outputs);
+}
+
+/* As dense_update, for a block of CPU_SPARSE_INPUTS inputs by one vector of outputs. */
+OUTLINE void sparse_update(const Context *c, const Pass *pass, const Update *u, uint block) {
+    global const Layer *layer = c->layers;
+    const uint blocks = divide_up(layer->inputs, CPU_SPARSE_INPUTS), vector = block / blocks;
+    const uint input = left_over(block, blocks, vector) * CPU_SPARSE_INPUTS,
+               output = vector * WIDTH;
+    const uint inputs = min(layer->inputs - input, (uint)CPU_SPARSE_INPUTS);
+    const Tensor weight = layer->tensors[DENSE_WEIGHT], bias = layer->tensors[DENSE_BIAS];
+    vec gradient[CPU_SPARSE_INPUTS];
+    sparse_gradient(c, pass->rows, input, inputs, output, gradient);
+    take_block(c, u, weight, weight.first + sparse_index(layer, input, output), gradient, inputs,
+               1);
+    if (input == 0) {
+        sum_rows((global const vec *)in_work(c, layer->work.deltas, 0, output), pass->rows, 1,
+                 gradient);
+        take_block(c, u, bias, bias.first + output, gradient, 1, 1);
+    }
 }
 
 /* Computes the gradient of one PANEL x PANEL block of a layer's weights, and takes it while it is
  * in the cache. The first block of a panel also serves its biases. */
 OUTLINE void dense_update(const Context *c, const Pass *pass, const Update *u, uint l, uint block) {
     const Layer layer = c->layers[l];
+    if (layer.sparse) {
+        sparse_update(c, pass, u, block);
+        return;
+    }
     const uint input = block % panels_of(layer.inputs) * PANEL;
     const uint panel = block / panels_of(layer.inputs), output = panel * PANEL;
     const uint inputs = min(layer.inputs - input, (uint)PANEL);

@@ -7,6 +7,7 @@
 #include "cpu/vectors.cl"
 #include "shared/loss.cl"
 #include "shared/random.cl"
+#include "shared/sparse.cl"
 
 /* Of a pass's rows, where it starts at a multiple of 16; or of a layer's panels. */
 typedef struct {
@@ -61,7 +62,7 @@ INLINE void gather_targets(const Context *c, const Indices *rows, uint first) {
  * defeat the processor's own prefetching, so later ones are fetched while these are copied:
  * at the end of the range, those that the next step starts with. */
 OUTLINE void gather(const Context *c, const Pass *pass, Range range) {
-    const size_t inputs = c->layers[0].inputs;
+    const size_t inputs = row_floats(c->layers);
     const uint ahead = pass->flags & PASS_SHUFFLED ? c->model.rows - pass->position : pass->rows;
     Indices next = rows_from(c, pass, range.first, ahead);
     for (uint first = range.first; first < range.end; first += WIDTH) {

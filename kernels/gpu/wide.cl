@@ -1,11 +1,13 @@
 /* The gpu family's step for wide layers, apart from the matmuls. Every matrix lies in the
  * workspace, with zeros in its padding. */
 #include "gpu/update.cl"
+#include "shared/sparse.cl"
+#include "shared/unit.cl"
 
 /* PANEL work-items own a row, so that its reads and writes coalesce. */
 kernel GROUP_SIZE(GROUP) void gather(BUFFERS, Step step) {
     TASK;
-    const uint item = task * GROUP + ITEM, row = item / PANEL, inputs = c.layers[0].inputs;
+    const uint item = task * GROUP + ITEM, row = item / PANEL, inputs = row_floats(c.layers);
     if (row < pass.rows) {
         global const float *from = features + (size_t)source_rows(&c.model, &pass, row) * inputs;
         for (uint i = item % PANEL; i < padded(inputs); i += PANEL) {
@@ -27,6 +29,34 @@ kernel GROUP_SIZE(GROUP) void columns(BUFFERS, Step step) {
          n += PANEL) {
         column_forward(layer, weights, 0, c.work + layer->work.source, c.work + layer->work.values,
                        panel_strides(c.model.capacity), row, n);
+    }
+}
+
+/* In place of the matmul, the first layer's values from sparse rows. PANEL work-items own a row. */
+kernel GROUP_SIZE(GROUP) void sparse_values(BUFFERS, Step step) {
+    TASK;
+    const uint item = task * GROUP + ITEM, row = item / PANEL, outputs = c.layers->outputs;
+    const Matrices m = c.layers->work;
+    const Unit unit = unit_of(&c, &pass, 0);
+    for (uint o = left_over(item, PANEL, row); o < padded(outputs) && row < pass.rows; o += PANEL) {
+        const float z = sparse_sum(&c, row, o) + weights[c.layers->tensors[DENSE_BIAS].first + o];
+        const Activated h = unit_forward(unit, z, (pass.position + row) * outputs + o);
+        if (m.kept != m.values) {
+            *in_work(&c, m.kept, row, o) = h.slope;
+        }
+        *in_work(&c, m.values, row, o) = o < outputs ? h.value : 0;
+    }
+}
+
+/* Likewise its weights' gradient. A work-item owns GPU_SPARSE_INPUTS inputs of one output. */
+kernel GROUP_SIZE(GROUP) void sparse_partials(BUFFERS, Step step) {
+    TASK;
+    const uint inputs = padded(c.layers->inputs), outputs = padded(c.layers->outputs);
+    const uint item = task * GROUP + ITEM, owner = item / outputs;
+    const uint input = owner * GPU_SPARSE_INPUTS, output = left_over(item, outputs, owner);
+    if (input < inputs && pass.rows > 0) {
+        sparse_gradient(&c, pass.rows, input, min(inputs - input, (uint)GPU_SPARSE_INPUTS), output,
+                        c.work + c.layers->partials + sparse_index(c.layers, input, output));
     }
 }
 

@@ -31,8 +31,18 @@ enum {
     BUFFER_BEST,
     BUFFER_GRADIENT,
     BUFFER_WORK,
+    BUFFER_ENTRIES,
     BUFFER_COUNT
 };
+
+/* One stored value of a sparse row; see kernels/shared/sparse.cl. */
+typedef struct {
+    uint32_t index;
+    float value;
+} Entry;
+
+/* The inputs whose gradient one work-item sums, in a layer that takes sparse rows. */
+enum { CPU_SPARSE_INPUTS = 1024, GPU_SPARSE_INPUTS = 64 };
 
 /* Offsets count floats. kernels/shared/layout.cl describes the layouts. */
 typedef struct {
@@ -55,6 +65,7 @@ typedef struct {
     uint32_t trained; /* this many of the first outputs depend on its tensors, and need deltas */
     uint32_t blocks;  /* parts of its gradient that are summed apart, unless it is dense */
     uint32_t lookups, entries; /* see kernels/shared/lookup.cl */
+    uint32_t sparse;           /* it is dense and first, and the rows are sparse */
     uint32_t tensor_count;
     Tensor tensors[PERCL_MAX_LAYER_TENSORS];
     uint32_t transposed; /* cpu: a copy of the weights for the backward pass, in their buffer */

@@ -47,13 +47,15 @@ constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 
     global const Model *models, global const Layer *layers, global Job *jobs,                      \
         global const float *features, global const float *targets,                                 \
         global const float *row_weights, global float *weights, global float *moment1,             \
-        global float *moment2, global float *best, global float *gradient, global float *work
+        global float *moment2, global float *best, global float *gradient, global float *work,     \
+        global const Entry *entries
 
 /* One model and the buffers, as the kernels' functions take them. */
 typedef struct {
     Model model;
     global const Layer *layers; /* the model's own */
     global const float *features, *targets, *row_weights;
+    global const Entry *entries;
     global const float *quantiles; /* indexing `model` instead would push it out of registers */
     global float *weights, *moment1, *moment2, *gradient;
     global float *work;    /* the job's own part of the workspace */
@@ -65,6 +67,7 @@ typedef struct {
     name.model = models[index];                                                                    \
     name.layers = layers + name.model.first_layer;                                                 \
     name.features = features;                                                                      \
+    name.entries = entries;                                                                        \
     name.targets = targets;                                                                        \
     name.row_weights = row_weights;                                                                \
     name.quantiles = models[index].quantiles;                                                      \

@@ -3,6 +3,7 @@
  * Each row's update depends on the last, so a work-item owns one unit of one model and takes the
  * rows in order. Parameters are flat. The pocket is the buffer `best`, and a unit's bias slots in
  * the two moments hold its pocket's score and the steps until it may count again. */
+#include "shared/sparse.cl"
 #include "shared/steps.cl"
 
 #if WIDTH == 1
@@ -20,7 +21,15 @@ typedef struct {
 } Perceptron;
 
 INLINE float response(const Context *c, Perceptron p, uint row) {
-    global const float *x = c->features + (size_t)row * p.inputs;
+    global const float *x = c->features + (size_t)row * row_floats(c->layers);
+    if (c->layers->sparse) {
+        const SparseRow own = sparse_row(c, x);
+        float z = 0;
+        for (uint e = 0; e < own.count; e++) {
+            z += p.weights[own.entries[e].index] * own.entries[e].value;
+        }
+        return z + p.bias;
+    }
     vec sums = 0.0f;
     uint i = 0;
     for (; i + WIDTH <= p.inputs; i += WIDTH) {
@@ -64,9 +73,16 @@ INLINE bool learn(const Context *c, Perceptron *p, uint row) {
     if (miss == 0) {
         return false;
     }
-    global const float *x = c->features + (size_t)row * p->inputs;
-    for (uint i = 0; i < p->inputs; i++) {
-        p->weights[i] += c->model.lr * miss * x[i];
+    global const float *x = c->features + (size_t)row * row_floats(c->layers);
+    if (c->layers->sparse) {
+        const SparseRow own = sparse_row(c, x);
+        for (uint e = 0; e < own.count; e++) {
+            p->weights[own.entries[e].index] += c->model.lr * miss * own.entries[e].value;
+        }
+    } else {
+        for (uint i = 0; i < p->inputs; i++) {
+            p->weights[i] += c->model.lr * miss * x[i];
+        }
     }
     p->bias += c->model.lr * miss;
     return true;

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from ._drivers import COMMAND, choose_driver
+from ._drivers import COMMAND, choose_driver, command_environment
 
 
 def main() -> None:
@@ -12,7 +12,7 @@ def main() -> None:
     # Python ignores these, and the command would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(COMMAND, ["percl", *sys.argv[1:]])
+    os.execve(COMMAND, ["percl", *sys.argv[1:]], command_environment())
 
 
 if __name__ == "__main__":

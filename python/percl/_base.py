@@ -158,7 +158,7 @@ class Estimator(Fitted):
         self._dtype = X.dtype if first else self._dtype
         if (largest := max(X.max(), -X.min())) > np.finfo(np.float32).max:
             raise DivergedError(f"X holds {largest:g}, which overflows float32. {NON_FINITE}")
-        data = Data.from_array(dense(X))
+        data = Data.from_array(X)
         class_names = self._set_targets(data, dense(y), classes, first)
         data.set_names(getattr(self, "feature_names_in_", ()), class_names)
         if weights is None:
@@ -210,7 +210,7 @@ class Estimator(Fitted):
             data = read_tables([table_of(X)], {}, model)
         else:
             X = self._validate(X, reset=False)
-            data, dtype = Data.from_array(dense(X)), X.dtype
+            data, dtype = Data.from_array(X), X.dtype
         return model.predict(data, self.device, probabilities).astype(dtype, copy=False)
 
 

@@ -19,9 +19,16 @@ def _unregistered() -> Iterator[str]:
         yield from (os.path.abspath(str(file.locate())) for file in files)
 
 
+def command_environment() -> dict[str, str]:
+    """Where /proc is not mounted, the command must be told where its libraries are."""
+    return os.environ | {"LD_ORIGIN_PATH": os.path.dirname(COMMAND)}
+
+
 def _has_device(setting: dict[str, str]) -> bool:
     """Asks another process, since the loader reads its setting only once."""
-    found = subprocess.run([COMMAND, "devices"], env=os.environ | setting, capture_output=True)
+    found = subprocess.run(
+        [COMMAND, "devices"], env=command_environment() | setting, capture_output=True
+    )
     return found.returncode == 0
 
 

@@ -4,7 +4,7 @@ import ctypes as c
 import math
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,9 @@ from ._library import (
     SolverFunction,
     call,
     create,
+    free,
 )
-from ._objects import Data, Device, Floats, Model, Options, borrow_device, pointer
+from ._objects import Data, Device, Floats, Model, Options, borrow_device, notices, pointer
 from ._threads import interruptible
 
 # Gives the objective and its gradient at some parameters.
@@ -107,6 +108,11 @@ class Job:
     watch: Callable[[Progress], None] | None = None
     solver: Solver | None = None
     test: Data | None = None
+    title: str | None = None  # asks for a report
+
+    # What the last run left, beside its outcomes.
+    notices: list[str] = field(default_factory=list)
+    report: bytes = b""
 
     def run(self, options: Mapping[str, object]) -> list[Outcome]:
         """Gives every candidate's outcome, the best first."""
@@ -156,6 +162,11 @@ class Job:
                 if self.start:
                     call("job_set_continue", job, self.start)
                 call("job_run", job)
+                self.notices = notices("job", job)
+                if self.title:
+                    page = create("job_report", job, self.title.encode(errors="replace"))
+                    self.report = c.string_at(page)
+                    free(page)
                 return _outcomes(job)
             except DivergedError as error:
                 if result := call("job_result", job, 0):

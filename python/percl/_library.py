@@ -96,6 +96,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "options_free": (None, _POINTER),
     "device_open": (_STATUS, _POINTER, _POINTER),
     "data_from_array": (_STATUS, _POINTER, _SIZE, _SIZE, _POINTER),
+    "data_from_sparse": (_STATUS, _POINTER, _POINTER, _POINTER, _SIZE, _SIZE, _POINTER),
     "data_from_arrow": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER),
     "data_from_arrow_like": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),
     "data_from_arrow_for": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),
@@ -136,6 +137,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "objective_at": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
     "job_run": (_STATUS, _POINTER),
     "job_result": (c.POINTER(Result), _POINTER, _SIZE),
+    "job_notice": (_TEXT, _POINTER, _SIZE),
+    "job_report": (_STATUS, _POINTER, _TEXT, _POINTER),
     "job_model": (_STATUS, _POINTER, _SIZE, _POINTER),
     "job_free": (None, _POINTER),
 }

@@ -23,6 +23,13 @@ def pointer(array: ArrayLike, dtype: type = np.float32) -> c.c_void_p:
     return np.ascontiguousarray(array, dtype).ctypes.data_as(c.c_void_p)
 
 
+def notices(kind: str, handle: object) -> list[str]:
+    found: list[str] = []
+    while notice := call(f"{kind}_notice", handle, len(found)):
+        found.append(reword(notice.decode(errors="replace")))
+    return found
+
+
 class Handle:
     def __init__(self, kind: str, handle: c.c_void_p) -> None:
         self._as_parameter_ = handle
@@ -44,8 +51,19 @@ class Options(Handle):
 
 class Data(Handle):
     @classmethod
-    def from_array(cls, features: NDArray[Any]) -> "Data":
-        return cls("data", create("data_from_array", pointer(features), *features.shape))
+    def from_array(cls, features: Any) -> "Data":
+        """From NumPy's array, or SciPy's sparse one."""
+        if isinstance(features, np.ndarray):
+            return cls("data", create("data_from_array", pointer(features), *features.shape))
+        rows = features.tocsr()
+        if not rows.has_canonical_format:
+            (rows := rows.copy()).sum_duplicates()
+        arrays = (
+            pointer(rows.indptr, np.uintp),
+            pointer(rows.indices, np.uint32),
+            pointer(rows.data),
+        )
+        return cls("data", create("data_from_sparse", *arrays, *rows.shape))
 
     @classmethod
     def from_file(cls, path: Path, model: "Model") -> "Data":
@@ -63,11 +81,8 @@ class Data(Handle):
         return roles
 
     def warned(self) -> "Data":
-        """Raises a warning for each of the reader's notices."""
-        index = 0
-        while notice := call("data_notice", self, index):
-            warn(reword(notice.decode(errors="replace")))
-            index += 1
+        for notice in notices("data", self):
+            warn(notice)
         return self
 
     def set_names(self, features: Iterable[object], classes: Iterable[object]) -> None:

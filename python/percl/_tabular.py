@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
@@ -17,14 +18,42 @@ from ._base import Array, Fitted, dense, row_weights, seed_of
 from ._frames import missing_in, read_tables, table_of
 from ._job import Job, Outcome
 from ._labels import note_label_type
-from ._library import MULTILABEL, call
+from ._library import MULTILABEL, REGRESSION, call
 from ._messages import PARAMETERS, warn
 from ._mlp import ACTIVATIONS, hidden_option
-from ._objects import Data, Device, Model, pointer
+from ._objects import Data, Device, Model, Path, pointer
 from ._progress import Bar
 
 Self = TypeVar("Self", bound="Tabular")
 Columns = str | int | Sequence[str | int] | None
+
+
+@dataclass
+class Targets:
+    task: str
+    values: Array  # [rows, targets], or a class's index a row
+    classes: list[str]
+
+    def columns(self) -> list[Column]:
+        if not self.classes:
+            return [Column.of_values(values) for values in self.values.T]
+        words = Column.of_texts(self.classes, np.arange(len(self.classes)))
+        return [Column.of_categories(self.values, words)]
+
+    def add_to(self, data: Data) -> Data:
+        if len(self.values) != data.rows:
+            raise ValueError(f"y has {len(self.values)} rows, but X has {data.rows}")
+        if self.classes:
+            call("data_set_labels", data, pointer(self.values, np.int32), len(self.classes))
+            data.set_names((), self.classes)
+        else:
+            task = REGRESSION if self.task == "regression" else MULTILABEL
+            call("data_set_targets", data, task, pointer(self.values), self.values.shape[1])
+        return data
+
+
+def _sparse_data(X: Any) -> Data:
+    return Data.from_array(check_array(X, "csr", ensure_all_finite="allow-nan", input_name="X"))
 
 
 def _listed(values: Any) -> list[Any]:
@@ -93,11 +122,10 @@ class Tabular(Fitted):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
-    def _targets(self, y: Array, first: bool) -> tuple[str, list[Column]]:
-        """Gives the library's name for the task too."""
+    def _targets(self, y: Array, first: bool) -> Targets:
         raise NotImplementedError
 
     def _options(self, names: list[str]) -> dict[str, object]:
@@ -113,15 +141,27 @@ class Tabular(Fitted):
             options[role] = [_column_option(names, column) for column in _listed(parameters[role])]
         return options
 
+    def _other_options(self) -> dict[str, object]:
+        given = (self.options or {}).items()
+        return {name: str(v).lower() if isinstance(v, bool) else v for name, v in given}
+
     def _read(
         self, X: Any, y: Any, group: str | None, like: Data | None
     ) -> tuple[Data, dict[str, object]]:
         """Also gives the options, which depend on the columns."""
+        if like is None:
+            self.__dict__.pop("feature_names_in_", None)
+        if issparse(X):
+            if group or any(map(_listed, (self.categorical, self.ignore, self.missing))):
+                raise ValueError("a sparse X holds only numbers; name no columns or missing values")
+            data = self._targets(_complete(y, "y"), like is None).add_to(_sparse_data(X))
+            self.n_features_in_: int = X.shape[1] if like is None else self.n_features_in_
+            return data, self._options([]) | self._other_options()
         table = table_of(X)
-        task, columns = self._targets(_complete(y, "y"), like is None)
+        given = self._targets(_complete(y, "y"), like is None)
+        task, columns = given.task, given.columns()
         if like is None:
             self.n_features_in_ = len(table.names)
-            self.__dict__.pop("feature_names_in_", None)
             if any(table.names):
                 self.feature_names_in_ = np.array(table.names, dtype=object)
             self._target_names = _target_names(y, len(columns), table.names)
@@ -129,19 +169,17 @@ class Tabular(Fitted):
         positions = range(len(table.names), len(table.names) + len(columns))
         targets = [_column_option(table.names + names, position) for position in positions]
         options = self._options(table.names) | {"task": task, "target": targets, "group": group}
-        for name, value in (self.options or {}).items():
-            options[name] = str(value).lower() if isinstance(value, bool) else value
+        options |= self._other_options()
         return read_tables([table, Table.of_columns(names, columns)], options, like), options
 
     def _adopt(self, model: Model) -> None:
         self._model = model
 
-    def _record(self, outcome: Outcome, data: Data) -> None:
+    def _record(self, outcome: Outcome) -> None:
         assert outcome.model
         self._adopt(outcome.model)
         self.n_iter_, self.loss_curve_ = outcome.epochs, outcome.curve
         self.held_out_scores_, self.eval_scores_ = outcome.held_out_scores, outcome.test_scores
-        self.column_roles_ = dict(data.roles()[: self.n_features_in_])
 
     def fit(
         self: Self,
@@ -151,12 +189,14 @@ class Tabular(Fitted):
         *,
         groups: ArrayLike | str | None = None,
         eval_set: tuple[Any, ArrayLike] | None = None,
+        report: Path | None = None,
     ) -> Self:
         """Trains on a data frame, any table that speaks Arrow, or an array.
 
         groups: a value for each row, or a column's name. Held-out rows then share no group with
             the rows that are trained on.
         eval_set: (X, y) of rows that are only measured, for `eval_scores_`.
+        report: where to write the command's HTML report.
         """
         if isinstance(eval_set, list) and len(eval_set) == 1:
             eval_set = eval_set[0]
@@ -174,17 +214,27 @@ class Tabular(Fitted):
             if sample_weight is not None:
                 call("data_set_weights", data, pointer(row_weights(sample_weight, data.rows)))
             test = self._read(*eval_set, None, data)[0] if eval_set else None
+            self.column_roles_ = {} if issparse(X) else dict(data.roles()[: self.n_features_in_])
+            title = type(self).__name__ if report else None
+            job = Job(data, self.device, watch=bar, test=test, title=title)
             try:
-                self._record(Job(data, self.device, watch=bar, test=test).run(options)[0], data)
+                self._record(job.run(options)[0])
                 summary = f"{self.n_iter_} epochs"
             finally:
                 bar.finish(summary)
+        for notice in job.notices:
+            warn(notice)
+        if report:  # the estimator stays fitted if this fails
+            with open(report, "wb") as file:
+                file.write(job.report)
         return self
 
     def _run(self, X: Any, probabilities: bool = False) -> Array:
         model = self._current_model()
         if isinstance(X, str | os.PathLike):
             data = Data.from_file(X, model)
+        elif issparse(X):
+            data = _sparse_data(X)
         else:
             table = table_of(X)
             if not any(table.names) and len(table.names) != self.n_features_in_:
@@ -219,12 +269,12 @@ class TabularClassifier(ClassifierMixin, Tabular):
             options["class-weights"] = [f"{labels.get(key, key)}={value}" for key, value in pairs]
         return options
 
-    def _targets(self, y: Array, first: bool) -> tuple[str, list[Column]]:
+    def _targets(self, y: Array, first: bool) -> Targets:
         y = np.array(y.tolist()) if y.dtype == object and not isinstance(y.flat[0], str) else y
         check_classification_targets(y)
         if is_multilabel(y):
             self.classes_: Array = np.arange(y.shape[1])
-            return "multilabel", [Column.of_values(values.astype(np.float32)) for values in y.T]
+            return Targets("multilabel", y.astype(np.float32), [])
         labels, codes = np.unique(column_or_1d(y, warn=True), return_inverse=True)
         names = [str(label).strip() for label in labels]
         if len(set(names) - {""}) < len(names):
@@ -232,8 +282,7 @@ class TabularClassifier(ClassifierMixin, Tabular):
         if first and len(labels) < 2:
             raise ValueError("y has only one class, so there is nothing to learn")
         self.classes_ = labels if first else self.classes_
-        words = Column.of_texts(names, np.arange(len(names)))
-        return "classification", [Column.of_categories(codes, words)]
+        return Targets("classification", codes, names)
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
@@ -278,9 +327,9 @@ class TabularRegressor(RegressorMixin, Tabular):
             "quantiles": ",".join(map(str, _listed(self.quantiles))) or None,
         }
 
-    def _targets(self, y: Array, first: bool) -> tuple[str, list[Column]]:
+    def _targets(self, y: Array, first: bool) -> Targets:
         y = check_array(y.reshape(len(y), -1), dtype=np.float64, input_name="y")
-        return "regression", [Column.of_values(values) for values in y.T]
+        return Targets("regression", y, [])
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)

@@ -4,6 +4,7 @@ import datetime
 import io
 import pickle
 import tempfile
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -144,6 +145,23 @@ def test_scores_weights_and_the_progress_bar(frame, capsys):
     by_class = classifier(class_weight={"yes": 20}).fit(X, y).predict(X)
     by_row = classifier().fit(X, y, np.where(y == "yes", 20, 1)).predict(X)
     assert min((by_class == "yes").sum(), (by_row == "yes").sum()) > (y == "yes").sum() + 10
+
+
+def test_groups_are_held_out_whole_and_the_report_is_written(tmp_path):
+    random = np.random.default_rng(0)
+    people = np.arange(240) % 24
+    # Only who it is tells the label, so a model knows nothing of people that it has not met.
+    X = pd.DataFrame(random.normal(size=(24, 12))[people] + random.normal(size=(240, 12)) / 99)
+    X, y = X.add_prefix("x"), people % 2
+    model = classifier(cv=3, hidden_layer_sizes=32)
+    assert model.fit(X, y).held_out_scores_["accuracy"] > 0.95
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", percl.DataWarning)
+        by_array = model.fit(X, y, groups=people).held_out_scores_["accuracy"]
+        model.fit(X.assign(who=people), y, groups="who", report=tmp_path / "report.html")
+    assert max(by_array, model.held_out_scores_["accuracy"]) < 0.8
+    assert "<svg" in (tmp_path / "report.html").read_text()
+    assert model.predict(X).shape == y.shape
 
 
 def test_quantiles_enclose_most_targets(tmp_path):

@@ -89,7 +89,7 @@ Test(formats, headers_that_lie_are_refused) {
     refuse_text("1 1:1\n0 4000000000:1\n", "", ":2: \"4000000000:1\" is past the limit");
     refuse_text("1 2:1 1:1\n", "", "sort each line's indices");
     refuse_text("1,x 1:1\n", "", ":1: \"1,x\" is not a label");
-    refuse_text("1 1:1\n0 250001:1\n", "", "is past the limit of 250000");
+    refuse_text("1 1:1\n0 16777217:1\n", "", "is past the limit of 16777216");
 }
 
 Test(formats, libsvm_fills_in_zeros) {

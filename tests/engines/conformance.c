@@ -194,6 +194,30 @@ static void check_tanh(percl_device *device) {
     free_problem(problem);
 }
 
+/* The inputs end on either side of a work-item's share in each family. */
+static void check_sparse_rows(percl_device *device) {
+    const uint32_t shapes[][2] = {{2, 1}, {63, 16}, {65, 17}, {130, 70}, {1024, 9}, {2051, 33}};
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        const percl_architecture network = {1 + (i + 1) % 3,
+                                            {shapes[i][0], shapes[i][1], 5, 4},
+                                            i % 2 ? PERCL_GELU : PERCL_SIGMOID,
+                                            PERCL_LINEAR,
+                                            .loss = PERCL_SOFTMAX};
+        Problem *problem =
+            i == 1 ? make_problem(network, 9001, 9001) : make_problem(network, 45, 20);
+        thin_rows(problem, 1 + shapes[i][0] / 10);
+        if (i >= 3) {
+            problem->recipes[0].optimizer = PERCL_ADAM;
+            use_every_regulariser(&problem->recipes[0]);
+            weigh_rows(problem);
+        }
+        check(device, problem);
+    }
+    Problem *several = several_models(2);
+    thin_rows(several, 2);
+    check(device, several);
+}
+
 static void check_all(percl_device *device) {
     const percl_architecture network = {
         2, {9, 12, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
@@ -203,6 +227,9 @@ static void check_all(percl_device *device) {
     check_heads(device);
     check_repeatable(device, 9);
     check_tanh(device);
+    if (!forced.form || forced.form == &percl_layered_wide) {
+        check_sparse_rows(device);
+    }
     check(device, make_problem(network, 9001, 9001)); /* a batch in several parts */
     percl_device_close(device);
 }
@@ -266,6 +293,7 @@ Test(conformance, other_vector_widths) {
             device->vector_width = width;
             device->vector_registers = width == 16 ? 32 : 16;
             check_sizes(device, 1);
+            check_sparse_rows(device);
             check_heads(device);
             check_rows(device, 1);
         }
@@ -309,6 +337,7 @@ static void check_perceptrons(percl_device *device, size_t rows) {
             problem->features[i] = roundf(8 * problem->features[i]) / 8;
         }
         if (variant == 3) {
+            thin_rows(problem, 3);
             weigh_rows(problem);
         }
         network.loss = PERCL_SQUARED;
@@ -402,6 +431,10 @@ Test(simulator, gpu_family) {
         check(device, problem);
     }
     check_input_gradient(device, odd);
+    Problem *sparse = make_problem(small, 21, 19);
+    sparse->plan.epochs = 1;
+    thin_rows(sparse, 2);
+    check(device, sparse);
     /* Both of the wide form's sums are split here. */
     const percl_architecture long_sum = {
         1, {257, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};

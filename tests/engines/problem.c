@@ -81,6 +81,19 @@ void set_network(Problem *problem, size_t model, percl_architecture architecture
     problem->recipes[model].network = problem->networks[model];
 }
 
+void thin_rows(Problem *problem, uint32_t one_in) {
+    percl_matrix *data = &problem->plan.data;
+    for (uint32_t i = 0; i < data->rows * data->inputs; i++) {
+        const size_t row = i / data->inputs;
+        if (row == 1 || (row != 2 && percl_random_bits(4, i) % one_in)) {
+            problem->features[i] = 0;
+        }
+    }
+    problem->entries = percl_allocate(data->rows * data->inputs, sizeof *problem->entries);
+    cr_assert(problem->entries);
+    percl_make_sparse(data, problem->features, problem->entries);
+}
+
 void weigh_rows(Problem *problem) {
     problem->plan.data.weights = problem->weights = floats(problem->plan.data.rows);
     for (uint32_t i = 0; i < problem->plan.data.rows; i++) {
@@ -106,6 +119,7 @@ void free_problem(Problem *problem) {
         free(problem->networks[m]);
     }
     free(problem->features);
+    free(problem->entries);
     free(problem->targets);
     free(problem->weights);
     free(problem);
@@ -224,8 +238,8 @@ static void compare_host(percl_engine *reference, const percl_query *answered) {
         cr_assert(scratch);
         memset(scratch, 0xFF, packed.scratch_size * sizeof *scratch); /* NaN */
         percl_packed_forward(&packed, 0, answered->layers,
-                             data->features + answered->rows.first * data->inputs,
-                             answered->rows.count, values, scratch);
+                             data->features + answered->rows.first * percl_row_floats(data),
+                             data->entries, answered->rows.count, values, scratch);
         cr_expect(relative_error(values, answered->values, count) <= 1e-5, "%s, layer %zu",
                   packed.instructions->name, answered->layers);
         free(scratch);

@@ -19,6 +19,7 @@ typedef struct {
     percl_recipe recipes[MOST_MODELS];
     percl_network *networks[MOST_MODELS];
     float *features, *targets, *weights;
+    percl_entry *entries;
 } Problem;
 
 /* What `start` adds to a device's usual setup: a form, a tile from 1, and the twin of the matrix
@@ -35,6 +36,8 @@ percl_device *open_device(const char *kernels, const char *engine);
 Problem *make_problem(percl_architecture network, size_t rows, size_t batch);
 /* Gives a model another network. One that the plan lacks is added, as a copy of the first. */
 void set_network(Problem *problem, size_t model, percl_architecture architecture);
+/* Keeps about one value in `one_in`, none in the second row and all in the third. */
+void thin_rows(Problem *problem, uint32_t one_in);
 void weigh_rows(Problem *problem);
 void use_every_regulariser(percl_recipe *recipe);
 void free_problem(Problem *problem);

@@ -79,9 +79,10 @@ const percl_form percl_fused_cpu = {.engine = "fused",
 static const char *tiny_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
     const percl_network *network = store->plan->models[model].network;
     bool suits = network->layer_count == 2 && network->layers[0].kind == PERCL_DENSE &&
-                 network->inputs <= 8 && network->layers[0].outputs <= 32 &&
-                 network->outputs <= 4 && store->models[model].rows > 0 &&
-                 store->models[model].batch >= 16 && network->architecture.loss != PERCL_PINBALL;
+                 !store->plan->data.entries && network->inputs <= 8 &&
+                 network->layers[0].outputs <= 32 && network->outputs <= 4 &&
+                 store->models[model].rows > 0 && store->models[model].batch >= 16 &&
+                 network->architecture.loss != PERCL_PINBALL;
     for (size_t t = 0; t < network->tensor_count; t++) {
         suits &= network->tensors[t].rate == 1;
     }

@@ -37,6 +37,9 @@ static const char *obstacle(const percl_store *store, const percl_setup *setup, 
     if (percl_layers_of(store, model)->lookups) {
         return "its table of categories must stay in global memory";
     }
+    if (store->plan->data.entries) {
+        return "the rows are sparse";
+    }
     return slice_rows(store, model) == 0
                ? "its weights and activations do not fit in a work-group's local memory"
                : percl_fused_obstacle(store, model, PERCL_GPU_LAUNCH_WORK);

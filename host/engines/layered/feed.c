@@ -33,12 +33,13 @@ percl_status percl_feed_open(const percl_store *store, const percl_launches *lau
     if (!feed) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    *feed = (percl_feed){.store = store,
-                         .launches = launches,
-                         .sources = {data->features, data->targets, data->weights},
-                         .widths = {data->inputs, data->target_width, data->weights != NULL},
-                         .filling = feed->chunks};
-    const size_t row_bytes = (data->inputs + data->target_width + 1) * sizeof(float);
+    *feed =
+        (percl_feed){.store = store,
+                     .launches = launches,
+                     .sources = {data->features, data->targets, data->weights},
+                     .widths = {percl_row_floats(data), data->target_width, data->weights != NULL},
+                     .filling = feed->chunks};
+    const size_t row_bytes = (percl_row_floats(data) + data->target_width + 1) * sizeof(float);
     const size_t bytes =
         percl_min(lean ? LEAN_CHUNK_BYTES : CHUNK_BYTES, percl_buffer_room(device) / 4);
     feed->capacity = percl_max(percl_min(bytes / row_bytes, data->rows), pass_rows);

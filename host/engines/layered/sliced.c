@@ -21,6 +21,9 @@ static size_t slice_rows(const percl_store *store, const percl_setup *setup, siz
 }
 
 static const char *obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
+    if (store->plan->data.entries) {
+        return "the rows are sparse";
+    }
     return slice_rows(store, setup, model)
                ? NULL
                : "its activations do not fit in a work-group's local memory";

@@ -14,7 +14,7 @@ static void place(percl_runner *runner, size_t room) {
     const percl_store *store = runner->store;
     const double work = store->device->is_cpu ? PERCL_CPU_LAUNCH_WORK : PERCL_LANE_LAUNCH_WORK;
     runner->jobs_each = store->layers[0].outputs;
-    runner->job_rows = (size_t)work / store->layers[0].inputs + 1;
+    runner->job_rows = (size_t)work / ((size_t)percl_row_values(&store->plan->data) + 1) + 1;
 }
 
 static percl_status build(percl_runner *runner, percl_error *error) {

@@ -3,4 +3,4 @@ enum { WIDTH = 8, TALL = 3 };
 
 #include "infer/layers.h"
 
-const percl_instructions percl_avx2 = {"avx2", WIDTH, forward};
+const percl_instructions percl_avx2 = {"avx2", WIDTH, forward, forward_sparse};

@@ -3,4 +3,4 @@ enum { WIDTH = 16, TALL = 6 };
 
 #include "infer/layers.h"
 
-const percl_instructions percl_avx512 = {"avx512", WIDTH, forward};
+const percl_instructions percl_avx512 = {"avx512", WIDTH, forward, forward_sparse};
