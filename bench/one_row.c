@@ -14,7 +14,7 @@ static double now(void) {
 
 int main(int argc, char **argv) {
     static double row[MOST_VALUES];
-    static float predictions[MOST_VALUES];
+    static double predictions[MOST_VALUES];
     percl_error error = {"usage: percl_bench_one_row MODEL"};
     percl_model *model = NULL;
     percl_predictor *predictor = NULL;

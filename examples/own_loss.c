@@ -127,11 +127,11 @@ int main(void) {
     int wrong = 0;
     for (int i = -1; i <= 1; i++) {
         const float x = 0.8F * (float)i;
-        float z[2];
+        double z[2];
         check(percl_predictor_predict(predictor, &(double){x}, NULL, 1, z, NULL, &error));
         printf("at %4.1f: %5.2f with a spread of %.2f; in truth %5.2f and %.2f\n", x, z[0],
-               expf(z[1]), sinf(2 * x), true_spread(x));
-        wrong |= fabsf(z[0] - sinf(2 * x)) > 0.05F || fabsf(expf(z[1]) - true_spread(x)) > 0.03F;
+               exp(z[1]), sinf(2 * x), true_spread(x));
+        wrong |= fabs(z[0] - sinf(2 * x)) > 0.05 || fabs(exp(z[1]) - true_spread(x)) > 0.03;
     }
     percl_predictor_close(predictor);
     percl_model_free(model);

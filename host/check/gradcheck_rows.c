@@ -108,7 +108,7 @@ static percl_status encode_sample(sample *self, const percl_encoder *encoder,
     const percl_rows rows = {list, 0, matrix->rows};
     percl_status status = percl_encode_features(encoder, data, rows, self->features, error);
     if (status == PERCL_OK) {
-        status = percl_encode_targets(encoder, data, rows, self->targets, error);
+        status = percl_encode_targets(encoder, data, rows, self->targets, NULL, error);
     }
     free(list);
     if (status == PERCL_OK && !percl_all_finite(self->targets, rows.count * matrix->target_width)) {

@@ -2,10 +2,21 @@
 #include "given.h"
 #include "rows.h"
 
-static percl_status compute(const percl_row_plan *rows, const percl_data *chunk, float *values,
-                            float *probabilities) {
+#include <stdlib.h>
+
+static percl_status compute(const percl_row_plan *rows, const percl_data *chunk, double *values,
+                            double *probabilities) {
     (void)probabilities;
-    return percl_predictor_embed(rows->predictor, chunk, rows->layer, values, &rows->call->error);
+    const size_t count = percl_data_about(chunk)->rows * rows->values;
+    float *outputs = calloc(count + 1, sizeof *outputs);
+    const percl_status status = outputs ? percl_predictor_embed(rows->predictor, chunk, rows->layer,
+                                                                outputs, &rows->call->error)
+                                        : percl_out_of_memory(rows->call);
+    for (size_t i = 0; status == PERCL_OK && i < count; i++) {
+        values[i] = outputs[i];
+    }
+    free(outputs);
+    return status;
 }
 
 static percl_status plan(percl_row_plan *rows) {

@@ -13,7 +13,8 @@ static percl_status write_rows(const percl_training *training,
     const bool numbered = !percl_data_kept_name(training->data, 0);
     json_t *columns = numbered ? json_pack("[s]", "row") : json_array();
     const size_t values = percl_name_targets(model, &columns);
-    const size_t scores = held_out->probabilities ? percl_name_scores(model, &columns) : 0;
+    const size_t scores =
+        held_out->probabilities || held_out->quantiles ? percl_name_scores(model, &columns) : 0;
     if (numbered && data->skipped_rows) {
         percl_notice(training->call, "the column \"row\" counts only the rows that have a target; "
                                      "--keep names a column that identifies them");
@@ -34,8 +35,9 @@ static percl_status write_rows(const percl_training *training,
         } else {
             percl_row_add_numbers(&writer, held_out->predictions + place * values, values);
         }
-        if (scores) {
-            percl_row_add_numbers(&writer, held_out->probabilities + place * scores, scores);
+        for (size_t at = place * scores; at < (place + 1) * scores; at++) {
+            percl_row_add_number(&writer, held_out->quantiles ? held_out->quantiles[at]
+                                                              : held_out->probabilities[at]);
         }
         percl_row_end(&writer);
     }

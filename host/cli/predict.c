@@ -3,8 +3,8 @@
 #include "row_writer.h"
 #include "rows.h"
 
-static percl_status compute(const percl_row_plan *rows, const percl_data *chunk, float *values,
-                            float *probabilities) {
+static percl_status compute(const percl_row_plan *rows, const percl_data *chunk, double *values,
+                            double *probabilities) {
     return percl_predictor_predict_data(rows->predictor, chunk, values, probabilities,
                                         &rows->call->error);
 }

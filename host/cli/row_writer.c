@@ -116,18 +116,23 @@ void percl_row_add_kept(percl_row_writer *writer, const percl_data *data, size_t
     }
 }
 
-void percl_row_add_class(percl_row_writer *writer, float index) {
+void percl_row_add_class(percl_row_writer *writer, double index) {
     add_cell(writer, json_string_value(json_array_get(writer->labels, (size_t)index)));
 }
 
-/* Nine digits read back as the same float. */
-void percl_row_add_numbers(percl_row_writer *writer, const float *values, size_t count) {
+/* Nine digits read back as the same float, and seventeen as the same double. */
+void percl_row_add_number(percl_row_writer *writer, double value) {
+    char text[32] = "null";
+    if (isfinite(value) || !writer->json) {
+        snprintf(text, sizeof text, "%.*g", value == (float)value && fabs(value) < 1e9 ? 9 : 17,
+                 value);
+    }
+    add_cell(writer, text);
+}
+
+void percl_row_add_numbers(percl_row_writer *writer, const double *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        char text[32] = "null";
-        if (isfinite(values[i]) || !writer->json) {
-            snprintf(text, sizeof text, "%.9g", (double)values[i]);
-        }
-        add_cell(writer, text);
+        percl_row_add_number(writer, values[i]);
     }
 }
 

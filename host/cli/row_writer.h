@@ -22,8 +22,9 @@ void percl_rows_begin(percl_row_writer *writer, const percl_model *model, const 
 
 /* Each adds cells to the current row. */
 void percl_row_add_kept(percl_row_writer *writer, const percl_data *data, size_t row);
-void percl_row_add_class(percl_row_writer *writer, float index);
-void percl_row_add_numbers(percl_row_writer *writer, const float *values, size_t count);
+void percl_row_add_class(percl_row_writer *writer, double index);
+void percl_row_add_number(percl_row_writer *writer, double value);
+void percl_row_add_numbers(percl_row_writer *writer, const double *values, size_t count);
 void percl_row_add_count(percl_row_writer *writer, size_t count);
 void percl_row_end(percl_row_writer *writer);
 

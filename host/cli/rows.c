@@ -10,11 +10,11 @@ enum { CHUNK_VALUES = 1 << 21, LEAST_CHUNK_ROWS = 64, MOST_CHUNK_ROWS = 1 << 16 
 static percl_status write_chunk(const percl_row_plan *rows, const percl_data *chunk,
                                 percl_row_writer *out) {
     const size_t count = percl_data_about(chunk)->rows;
-    float *values = calloc(count + 1, (rows->values + rows->probabilities) * sizeof *values);
+    double *values = calloc(count + 1, (rows->values + rows->probabilities) * sizeof *values);
     if (!values) {
         return percl_out_of_memory(rows->call);
     }
-    float *probabilities = values + count * rows->values;
+    double *probabilities = values + count * rows->values;
     percl_status status =
         rows->compute(rows, chunk, values, rows->probabilities ? probabilities : NULL);
     /* The header waits for the first rows, so that an unusable file leaves no output. */

@@ -14,8 +14,8 @@ struct percl_row_plan {
     size_t values, probabilities;
     bool is_class; /* whether the one value is a class's index */
     size_t layer;
-    percl_status (*compute)(const percl_row_plan *rows, const percl_data *chunk, float *values,
-                            float *probabilities);
+    percl_status (*compute)(const percl_row_plan *rows, const percl_data *chunk, double *values,
+                            double *probabilities);
 };
 
 /* Loads the model, calls `plan`, and writes CSV or JSON to standard output. */

@@ -155,6 +155,12 @@ static percl_status keep_unfinished(percl_training *training) {
     return PERCL_ERROR_INTERRUPTED;
 }
 
+static void show_notices(const percl_training *training) {
+    for (size_t i = 0; percl_job_notice(training->job, i); i++) {
+        percl_notice(training->call, "%s", percl_job_notice(training->job, i));
+    }
+}
+
 static void remark_on_results(const percl_training *training) {
     const percl_invocation *call = training->call;
     const percl_job_info *info = percl_job_about(training->job);
@@ -166,9 +172,7 @@ static void remark_on_results(const percl_training *training) {
         percl_note(call, "There was no work to resume in %s, so training started afresh",
                    percl_given(call, "checkpoint"));
     }
-    for (size_t i = 0; percl_job_notice(training->job, i); i++) {
-        percl_notice(call, "%s", percl_job_notice(training->job, i));
-    }
+    show_notices(training);
     if (percl_is_perceptron(training->job) && !best->converged) {
         percl_warn("the perceptron did not converge in %" PRIu64 " epoch%s; the classes may not be "
                    "linearly separable. Try more --epochs, or a network with a hidden layer",
@@ -269,8 +273,9 @@ percl_status percl_run_training(percl_invocation *call, percl_job_printer *print
         status = deliver(&training, print);
     } else if (status == PERCL_ERROR_INTERRUPTED && is_first_rank(&training)) {
         status = keep_unfinished(&training);
-    } else if (status != PERCL_ERROR_DIVERGED && is_first_rank(&training) &&
-               percl_job_result(training.job, 0)) {
+    } else if (status == PERCL_ERROR_DIVERGED && is_first_rank(&training)) {
+        show_notices(&training);
+    } else if (is_first_rank(&training) && percl_job_result(training.job, 0)) {
         status = deliver_despite(&training, status, print);
     }
     percl_model_free(training.best);

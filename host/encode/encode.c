@@ -13,9 +13,10 @@
 /* Where a fitted feature or target is found in the data. */
 typedef struct {
     size_t slot;
+    const double *exact;       /* its numbers in float64, or NULL */
     const percl_names *fitted; /* the encoder's categories; NULL for a number */
     size_t *categories;        /* the data's categories as the encoder's; NULL if it has numbers */
-} origin;
+} source;
 
 /* The data's column for a fitted one. `cursor` carries the search for columns in order. */
 static size_t find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
@@ -43,9 +44,9 @@ static bool has_number(const percl_names *names) {
     return names->count == 0;
 }
 
-static percl_status trace_feature(const percl_schema *fitted, size_t column,
-                                  const percl_schema *given, size_t *cursor, origin *from,
-                                  percl_error *error) {
+static percl_status trace_feature(const percl_schema *fitted, size_t column, const percl_data *data,
+                                  size_t *cursor, source *from, percl_error *error) {
+    const percl_schema *given = &data->schema;
     const char *name = fitted->names.items[column];
     const size_t found = find_column(fitted, column, given, cursor);
     if (found == PERCL_NOWHERE || !percl_is_feature(&given->columns[found])) {
@@ -55,6 +56,7 @@ static percl_status trace_feature(const percl_schema *fitted, size_t column,
     }
     const percl_column *want = &fitted->columns[column], *have = &given->columns[found];
     from->slot = have->slot;
+    from->exact = have->wide ? data->exact[found] : NULL;
     from->fitted = want->role == PERCL_ROLE_CATEGORY ? &want->categories : NULL;
     if (want->role != have->role && !(from->fitted && has_number(from->fitted))) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
@@ -109,36 +111,40 @@ float percl_entry_of(const percl_encoder *encoder, size_t index, float x) {
     return has_entry ? (float)(feature->entry + place) : 0;
 }
 
-void percl_encode_value(const percl_encoder *encoder, size_t index, float x, float *inputs) {
+void percl_encode_value(const percl_encoder *encoder, size_t index, double x, float *inputs) {
     const percl_feature *feature = &encoder->features[index];
     const percl_column *column = &encoder->schema.columns[feature->column];
     if (feature->looked_up) {
-        inputs[feature->number] = percl_entry_of(encoder, index, x);
+        inputs[feature->number] = percl_entry_of(encoder, index, (float)x);
         return;
     }
     if (column->role == PERCL_ROLE_CATEGORY) {
         memset(inputs + feature->first, 0, feature->width * sizeof *inputs);
-        if (x < (float)(column->categories.count + feature->pooled)) {
+        if (x < (double)(column->categories.count + feature->pooled)) {
             inputs[feature->first + (size_t)x] = 1;
         }
     } else {
-        encode_number(feature, encoder->smooth, x, inputs);
+        encode_number(feature, encoder->smooth, percl_less_origin(column, x), inputs);
     }
     if (feature->indicator) {
         inputs[feature->first + feature->width - 1] = isnan(x) ? 1.0F : 0.0F;
     }
 }
 
-static void encode_row(const percl_encoder *encoder, const origin *origins, const float *row,
-                       float *inputs) {
+static void encode_row(const percl_encoder *encoder, const source *sources, const percl_data *data,
+                       size_t row, float *inputs) {
+    const float *cells = data->features + row * data->schema.features;
     for (size_t i = 0; i < encoder->schema.features; i++) {
-        const origin *from = &origins[i];
-        float x = row[from->slot];
+        const source *from = &sources[i];
+        double x = from->exact ? from->exact[row] : cells[from->slot];
         if (from->fitted && !isnan(x)) {
-            const size_t index = from->categories
-                                     ? from->categories[(size_t)x]
-                                     : percl_match_value(from->fitted, percl_name_float(x).text);
-            x = (float)percl_min(index, from->fitted->count);
+            const size_t index =
+                from->categories
+                    ? from->categories[(size_t)x]
+                    : percl_match_value(
+                          from->fitted,
+                          (from->exact ? percl_name_number(x) : percl_name_float((float)x)).text);
+            x = (double)percl_min(index, from->fitted->count);
         }
         percl_encode_value(encoder, i, x, inputs);
     }
@@ -189,25 +195,24 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
                           "columns that it was trained on",
                           fitted->features, given->features);
     }
-    origin *origins = percl_allocate(fitted->features, sizeof *origins);
-    if (!origins) {
+    source *sources = percl_allocate(fitted->features, sizeof *sources);
+    if (!sources) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     percl_status status = PERCL_OK;
     size_t cursor = 0;
     for (size_t i = 0; status == PERCL_OK && i < fitted->features; i++) {
         status =
-            trace_feature(fitted, encoder->features[i].column, given, &cursor, &origins[i], error);
+            trace_feature(fitted, encoder->features[i].column, data, &cursor, &sources[i], error);
     }
     for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
-        encode_row(encoder, origins, data->features + percl_row_at(rows, i) * given->features,
-                   inputs + i * encoder->inputs);
+        encode_row(encoder, sources, data, percl_row_at(rows, i), inputs + i * encoder->inputs);
     }
     encode_dates(encoder, data, rows, inputs);
     for (size_t i = 0; i < fitted->features; i++) {
-        free(origins[i].categories);
+        free(sources[i].categories);
     }
-    free(origins);
+    free(sources);
     return status;
 }
 
@@ -318,28 +323,40 @@ static percl_status check_task(const percl_schema *fitted, const percl_schema *g
     return PERCL_OK;
 }
 
+/* The data's column for a fitted target. One under another name, as in fine-tuning, goes by its
+ * order: `cursor` and `next` carry that from one target to the next. */
+static size_t find_target(const percl_encoder *encoder, size_t target, const percl_schema *given,
+                          size_t *cursor, size_t *next) {
+    while (given->columns[*next].role != PERCL_ROLE_TARGET) {
+        ++*next;
+    }
+    const size_t in_order = (*next)++;
+    const size_t found =
+        find_column(&encoder->schema, encoder->target_columns[target], given, cursor);
+    return found != PERCL_NOWHERE && given->columns[found].role == PERCL_ROLE_TARGET ? found
+                                                                                     : in_order;
+}
+
 percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data *data,
-                                  percl_rows rows, float *targets, percl_error *error) {
+                                  percl_rows rows, float *targets, double *truths,
+                                  percl_error *error) {
     const percl_schema *fitted = &encoder->schema, *given = &data->schema;
     PERCL_TRY(check_task(fitted, given, error));
     if (fitted->task == PERCL_TASK_CLASSIFICATION) {
         return encode_labels(fitted, data, rows, targets, error);
     }
     const size_t width = fitted->targets;
-    size_t cursor = 0;
-    for (size_t column = 0; column < fitted->names.count; column++) {
-        if (fitted->columns[column].role != PERCL_ROLE_TARGET) {
-            continue;
-        }
-        /* A target under another name, as in fine-tuning, goes by its order. */
-        const size_t to = fitted->columns[column].slot;
-        const size_t found = find_column(fitted, column, given, &cursor);
-        const bool same = found != PERCL_NOWHERE && given->columns[found].role == PERCL_ROLE_TARGET;
-        const size_t from = same ? given->columns[found].slot : to;
+    for (size_t to = 0, cursor = 0, next = 0; to < width; to++) {
+        const size_t from = find_target(encoder, to, given, &cursor, &next);
         const percl_target *target = &encoder->targets[to];
+        const double origin = percl_target_origin(encoder, to);
         for (size_t i = 0; i < rows.count; i++) {
-            const double value = data->targets[percl_row_at(rows, i) * width + from];
-            targets[i * width + to] = (float)((value - target->center) / target->spread);
+            const double truth = percl_data_value(data, from, percl_row_at(rows, i));
+            const double value = encoder->encoding.first_release ? (float)truth : truth;
+            targets[i * width + to] = (float)((value - origin - target->center) / target->spread);
+            if (truths) {
+                truths[i * width + to] = truth;
+            }
         }
     }
     return PERCL_OK;

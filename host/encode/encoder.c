@@ -10,7 +10,8 @@ bool percl_encoder_prepare(percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
     encoder->features = percl_allocate(percl_feature_count(encoder), sizeof *encoder->features);
     encoder->targets = percl_allocate(schema->targets, sizeof *encoder->targets);
-    if (!encoder->features || !encoder->targets) {
+    encoder->target_columns = percl_allocate(schema->targets, sizeof *encoder->target_columns);
+    if (!encoder->features || !encoder->targets || !encoder->target_columns) {
         return false;
     }
     for (size_t i = 0; i < schema->names.count; i++) {
@@ -18,6 +19,8 @@ bool percl_encoder_prepare(percl_encoder *encoder) {
         percl_feature feature = {.column = i, .scale = 1, .limit = FLT_MAX};
         if (percl_is_feature(column)) {
             encoder->features[column->slot] = feature;
+        } else if (column->role == PERCL_ROLE_TARGET) {
+            encoder->target_columns[column->slot] = i;
         }
         for (size_t at = schema->features + column->slot;
              column->role == PERCL_ROLE_DATE && feature.part < PERCL_DATE_PARTS; feature.part++) {
@@ -73,7 +76,7 @@ bool percl_encoder_changes_nothing(const percl_encoder *encoder) {
         const percl_feature *feature = &encoder->features[i];
         same = schema->columns[feature->column].role == PERCL_ROLE_NUMBER && feature->width == 0 &&
                feature->center == 0 && feature->scale == 1 && feature->limit == FLT_MAX &&
-               feature->knots == 0;
+               feature->knots == 0 && schema->columns[feature->column].origin == 0;
     }
     return same;
 }
@@ -154,6 +157,7 @@ void percl_encoder_free(percl_encoder *encoder) {
     }
     free(encoder->features);
     free(encoder->targets);
+    free(encoder->target_columns);
     percl_schema_clear(&encoder->schema);
     free(encoder);
 }
@@ -179,6 +183,12 @@ const char *percl_encoder_target(const percl_encoder *encoder, size_t index) {
     return percl_schema_target(&encoder->schema, index);
 }
 
+double percl_target_origin(const percl_encoder *encoder, size_t target) {
+    return encoder->schema.columns[encoder->target_columns[target]].origin;
+}
+
 double percl_decode_target(const percl_encoder *encoder, size_t target, double output) {
-    return output * encoder->targets[target].spread + encoder->targets[target].center;
+    const double value = output * encoder->targets[target].spread + encoder->targets[target].center;
+    const double origin = percl_target_origin(encoder, target);
+    return origin != 0 ? origin + value : (float)value;
 }

@@ -20,6 +20,7 @@ typedef struct {
     bool lookups;       /* columns of many categories come next, each as an index into its table */
     bool dates;         /* columns of dates become numbers, and are not left out */
     percl_target_scale target_scale; /* how `scale_targets` is fitted; no file keeps it */
+    bool first_release; /* for release 0.1.0's checkpoints: no weights and no origins */
 } percl_encoding;
 
 /* A column with more categories than an entry has values is looked up, where the encoding allows.
@@ -39,7 +40,7 @@ static inline size_t percl_row_at(percl_rows rows, size_t index) {
     return rows.list ? rows.list[rows.first + index] : rows.first + index;
 }
 
-/* Classes come from the whole data set, and all else from the given rows. */
+/* Classes and origins come from the whole data set, and all else from the given rows. */
 percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_encoding encoding,
                                percl_encoder **encoder, percl_error *error);
 
@@ -83,17 +84,22 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
 
 /* Writes the inputs that one feature of a row gives, among that row's `inputs`. `x` is a number, or
  * the index of a fitted category, with their count for any other; or NaN where it is missing. */
-void percl_encode_value(const percl_encoder *encoder, size_t index, float x, float *inputs);
+void percl_encode_value(const percl_encoder *encoder, size_t index, double x, float *inputs);
 
 /* The data set's own array if encoding would only copy it, else NULL. */
 const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data);
 
 /* Writes [rows.count, targets]: the encoder's class indices, or scaled values. A missing target is
- * NaN. A label that the encoder has never seen is an error that names it. */
+ * NaN. A label that the encoder has never seen is an error that names it. `truths` is NULL, or gets
+ * a regression's values as the data has them. */
 percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data *data,
-                                  percl_rows rows, float *targets, percl_error *error);
+                                  percl_rows rows, float *targets, double *truths,
+                                  percl_error *error);
 
-/* A regression output in the target's own units. */
+/* What is subtracted from a target in float64. It is 0 unless float32 is too coarse for it. */
+double percl_target_origin(const percl_encoder *encoder, size_t target);
+
+/* A regression output in the target's own units. Without an origin it is a float32. */
 double percl_decode_target(const percl_encoder *encoder, size_t target, double output);
 
 #endif

@@ -88,6 +88,7 @@ static bool put_column(json_t *list, const percl_encoder *encoder, size_t index)
         !put(object, "name", json_string(encoder->schema.names.items[index])) ||
         !put(object, "role", json_string(percl_role_names[column->role])) ||
         (column->unit[0] && !put(object, "unit", json_string(column->unit))) ||
+        (column->origin != 0 && !put(object, "origin", json_real(column->origin))) ||
         !put_flag(object, "binary", column->binary) ||
         !put_names(object, "categories", &column->categories)) {
         return false;
@@ -121,11 +122,13 @@ percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, pe
         put_flag(root, "numbers_first", encoder->encoding.numbers_first) &&
         put(root, "bins", json_integer((json_int_t)encoder->encoding.bins)) &&
         put(root, "columns", json_array());
+    bool doubles = schema->date_parts > 0;
     for (size_t i = 0; ok && i < schema->names.count; i++) {
+        doubles |= schema->columns[i].origin != 0;
         ok = put_column(json_object_get(root, "columns"), encoder, i);
     }
     /* Into a buffer of our own: json_dumps can drop a key when its buffer fails to grow. */
-    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(schema->date_parts ? 17U : 9U);
+    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(doubles ? 17U : 9U);
     locale_t previous = percl_locale_enter();
     const size_t size = ok ? json_dumpb(root, NULL, 0, flags) : 0;
     *json = size ? percl_allocate(size + 1, 1) : NULL;
@@ -222,6 +225,14 @@ static percl_status get_column(const json_t *object, percl_schema *schema, percl
     PERCL_TRY(add_name(json_object_get(object, "name"), "name", &schema->names, error));
     PERCL_TRY(get_word(object, "role", percl_role_names, PERCL_ROLES, &role, error));
     column->role = (percl_role)role;
+    const json_t *origin = json_object_get(object, "origin");
+    float rounded = 0;
+    if (origin &&
+        (!to_float(origin, &rounded) || (role != PERCL_ROLE_NUMBER && role != PERCL_ROLE_TARGET))) {
+        return malformed("origin", error);
+    }
+    column->origin = json_number_value(origin);
+    column->wide = column->origin != 0;
     column->binary = get_flag(object, "binary");
     PERCL_TRY(get_text(object, "unit", column->unit, sizeof column->unit - 1, error));
     for (size_t part = 0; column->role == PERCL_ROLE_DATE && part < PERCL_DATE_PARTS; part++) {

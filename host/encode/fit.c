@@ -1,11 +1,10 @@
 /* Fitting an encoder to training rows. */
 #include "base/error.h"
-#include "base/random.h"
 #include "base/sizes.h"
 #include "encode/fitted.h"
 #include "encode/sparse.h"
+#include "encode/statistics.h"
 #include "table/dataset.h"
-#include "table/sort.h"
 
 #include <float.h>
 #include <math.h>
@@ -21,110 +20,31 @@ enum {
     SPARSE_LIMIT = 10
 };
 
-typedef struct {
-    double origin, sum, squares; /* about the first value, so that nothing cancels */
-    float least, most;
-    size_t count;
-} moments;
-
-static moments *measure(const float *values, size_t width, percl_rows rows) {
-    moments *all = percl_allocate(width, sizeof *all);
-    for (size_t i = 0; all && i < rows.count; i++) {
-        const float *row = values + percl_row_at(rows, i) * width;
-        for (size_t j = 0; j < width; j++) {
-            moments *m = &all[j];
-            const float x = row[j];
-            if (isnan(x)) {
-                continue;
-            }
-            if (m->count++ == 0) {
-                m->origin = m->least = m->most = x;
-            }
-            m->sum += x - m->origin;
-            m->squares += (x - m->origin) * (x - m->origin);
-            m->least = x < m->least ? x : m->least;
-            m->most = x > m->most ? x : m->most;
-        }
-    }
-    return all;
-}
-
-static double mean_of(const moments *m) {
-    return m->count ? m->origin + m->sum / (double)m->count : 0;
-}
-
-static double deviation_of(const moments *m) {
-    const double count = (double)percl_max(m->count, 1), offset = m->sum / count;
-    return sqrt(fmax(0, m->squares / count - offset * offset));
-}
-
-typedef struct {
-    size_t *rows, row_count;
-    float *values; /* one column's, sorted, then as much spare room */
-    size_t count;
-} sample;
-
-static bool choose_sample(sample *s, percl_rows rows, size_t width) {
-    const size_t count =
-        percl_min(rows.count, percl_max(SAMPLE_LEAST_ROWS, SAMPLE_CELLS / percl_max(width, 1)));
-    s->row_count = count;
-    s->rows = percl_allocate(count, sizeof *s->rows);
-    s->values = percl_allocate(2 * count, sizeof *s->values);
-    for (size_t i = 0; s->rows && i < count; i++) {
-        /* Anywhere within its stretch, so that a period in the rows cannot bias it. */
-        const uint64_t from = (uint64_t)i * rows.count / count;
-        const uint64_t to = (uint64_t)(i + 1) * rows.count / count;
-        s->rows[i] = percl_row_at(rows, from + percl_random_bits(0, (uint32_t)i) % (to - from));
-    }
-    return s->rows && s->values;
-}
-
-static void sort_column(sample *s, const float *column, size_t width, const moments *m) {
-    s->count = 0;
-    for (size_t i = 0; i < s->row_count; i++) {
-        const float x = column[s->rows[i] * width];
-        s->values[s->count] = x;
-        s->count += isnan(x) ? 0U : 1U;
-    }
-    if (s->count == 0) {
-        s->values[s->count++] = (float)mean_of(m);
-    }
-    percl_sort_floats(s->values, s->values + s->row_count, s->count);
-}
-
-/* Linear between the two nearest values, as NumPy's default. */
-static double quantile(const sample *s, double share) {
-    const double position = share * (double)(s->count - 1);
-    const size_t below = (size_t)position, above = percl_min(below + 1, s->count - 1);
-    return s->values[below] +
-           (position - (double)below) * ((double)s->values[above] - s->values[below]);
-}
-
 /* Training says nothing about a constant, so whatever comes later counts for nothing. */
 static float reciprocal(double spread) {
     return spread > FLT_MIN ? (float)(1 / spread) : 0;
 }
 
-static void fit_scale(percl_feature *feature, const moments *m, const sample *s,
+static void fit_scale(percl_feature *feature, const percl_moments *m, const percl_column_sample *s,
                       percl_scale scale) {
     if (scale == PERCL_SCALE_STANDARD) {
-        const double mean = mean_of(m);
-        double spread = deviation_of(m);
-        if (spread > 0 && quantile(s, 0.01) == quantile(s, 0.99)) {
+        const double mean = percl_mean(m);
+        double spread = percl_deviation(m);
+        if (spread > 0 && percl_quantile(s, 0.01) == percl_quantile(s, 0.99)) {
             spread = fmax(spread, fmax(m->most - mean, mean - m->least) / SPARSE_LIMIT);
             feature->limit = SPARSE_LIMIT;
         }
         feature->center = (float)mean;
         feature->scale = reciprocal(spread);
     } else if (scale >= PERCL_SCALE_ROBUST) {
-        const double spread = quantile(s, 0.75) - quantile(s, 0.25);
+        const double spread = percl_quantile(s, 0.75) - percl_quantile(s, 0.25);
         feature->center = feature->fill;
         feature->scale = reciprocal(spread > 0 ? spread : ((double)m->most - m->least) / 2);
         feature->limit = 1e6F; /* keeps the smooth clip's square finite */
     }
 }
 
-static bool fit_bins(percl_feature *feature, const sample *s, size_t bins) {
+static bool fit_bins(percl_feature *feature, const percl_column_sample *s, size_t bins) {
     float *edges = percl_allocate(bins + 1, sizeof *edges);
     if (!edges) {
         return false;
@@ -132,7 +52,7 @@ static bool fit_bins(percl_feature *feature, const sample *s, size_t bins) {
     size_t count = 0;
     for (size_t i = 0; i <= bins; i++) {
         /* Edges are values that occur, so a column with few values gets few bins. */
-        const float edge = s->values[i * (s->count - 1) / bins];
+        const float edge = percl_value_at(s, floor((double)i * (s->places - 1) / (double)bins));
         if (count == 0 || edge > edges[count - 1]) {
             edges[count++] = edge;
         }
@@ -149,26 +69,29 @@ static bool fit_bins(percl_feature *feature, const sample *s, size_t bins) {
 /* Lists the distinct values at evenly spaced places in the sample, and their ranks from -1/2 to
  * 1/2. Equal values share their middle rank. Returns their number, and gives the ranks' mean
  * square. */
-static size_t list_knots(const sample *s, float *knots, float *ranks, double *variance) {
+static size_t list_knots(const percl_column_sample *s, float *knots, float *ranks,
+                         double *variance) {
     size_t count = 0;
     for (size_t first = 0, end = 0, place = 0; first < s->count; first = end) {
         while (end < s->count && s->values[end] == s->values[first]) {
             end++;
         }
-        const double rank = (double)(first + end) / 2 / (double)s->count - 0.5;
-        *variance += rank * rank * (double)(end - first) / (double)s->count;
-        if (place * (s->count - 1) / RANK_SPANS < end) {
+        const double from = percl_places_before(s, first), to = percl_places_before(s, end);
+        const double rank = (from + to) / 2 / s->places - 0.5;
+        *variance += rank * rank * (to - from) / s->places;
+        const size_t passed = place;
+        while (place <= RANK_SPANS && floor((double)place * (s->places - 1) / RANK_SPANS) < to) {
+            place++;
+        }
+        if (place > passed) {
             knots[count] = s->values[first];
             ranks[count++] = (float)rank;
-        }
-        while (place <= RANK_SPANS && place * (s->count - 1) / RANK_SPANS < end) {
-            place++;
         }
     }
     return count;
 }
 
-static bool fit_ranks(percl_feature *feature, const sample *s) {
+static bool fit_ranks(percl_feature *feature, const percl_column_sample *s) {
     float knots[RANK_SPANS + 1], ranks[RANK_SPANS + 1];
     double variance = 0;
     const size_t count = list_knots(s, knots, ranks, &variance);
@@ -188,7 +111,8 @@ static bool fit_ranks(percl_feature *feature, const sample *s) {
 }
 
 typedef struct {
-    size_t category, rows;
+    size_t category;
+    double rows; /* each counted by its weight, unless the column is looked up */
 } tally;
 
 static int by_category(const void *a, const void *b) {
@@ -202,23 +126,24 @@ static int commonest_first(const void *a, const void *b) {
 }
 
 static bool fit_categories(percl_encoder *encoder, size_t index, const percl_data *data,
-                           percl_rows rows) {
+                           percl_weighted_rows from) {
     percl_feature *feature = &encoder->features[index];
     const percl_names *all = &data->schema.columns[feature->column].categories;
     tally *tallies = percl_allocate(all->count, sizeof *tallies);
     if (!tallies) {
         return false;
     }
-    for (size_t i = 0; i < rows.count; i++) {
-        const float x = data->features[percl_row_at(rows, i) * data->schema.features + index];
+    feature->looked_up = encoder->encoding.lookups &&
+                         percl_has_many_categories(&data->schema.columns[feature->column]);
+    for (size_t i = 0; i < from.rows.count; i++) {
+        const size_t row = percl_row_at(from.rows, i);
+        const float x = data->features[row * data->schema.features + index];
         if (!isnan(x)) {
             tallies[(size_t)x].category = (size_t)x;
-            tallies[(size_t)x].rows++;
+            tallies[(size_t)x].rows += feature->looked_up ? 1 : percl_weight_of(from.weights, row);
         }
     }
     qsort(tallies, all->count, sizeof *tallies, commonest_first);
-    feature->looked_up = encoder->encoding.lookups &&
-                         percl_has_many_categories(&data->schema.columns[feature->column]);
     /* An entry of one row could only learn that row. Pooled, such rows teach what a new value
      * means. */
     const size_t most = feature->looked_up ? all->count : percl_min(all->count, MOST_ONE_HOT);
@@ -237,28 +162,67 @@ static bool fit_categories(percl_encoder *encoder, size_t index, const percl_dat
     return ok;
 }
 
+static percl_weighted_rows weighted(const percl_data *data, percl_rows rows,
+                                    percl_encoding encoding) {
+    return (percl_weighted_rows){rows, encoding.first_release ? NULL : data->weights};
+}
+
 /* Fits the `width` features from `first` on to their `values`, [data rows, width]. */
 static bool fit_features(percl_encoder *encoder, size_t first, const float *values, size_t width,
                          const percl_data *data, percl_rows rows, percl_encoding encoding) {
-    moments *all = measure(values, width, rows);
-    sample s = {0};
-    bool ok = all && choose_sample(&s, rows, width);
+    const percl_weighted_rows from = weighted(data, rows, encoding);
+    percl_moments *all = percl_measure_columns(values, width, from);
+    percl_column_sample s = {0};
+    bool ok =
+        all && percl_sample_rows(&s, from,
+                                 percl_max(SAMPLE_LEAST_ROWS, SAMPLE_CELLS / percl_max(width, 1)));
     for (size_t i = 0; ok && i < width; i++) {
         percl_feature *feature = &encoder->features[first + i];
         feature->indicator = all[i].count < rows.count;
         if (data->schema.columns[feature->column].role == PERCL_ROLE_CATEGORY) {
-            ok = fit_categories(encoder, i, data, rows);
+            ok = fit_categories(encoder, i, data, from);
             continue;
         }
-        sort_column(&s, values + i, width, &all[i]);
-        feature->fill = (float)quantile(&s, 0.5);
+        percl_sample_column(&s, values + i, width, (float)percl_mean(&all[i]));
+        feature->fill = (float)percl_quantile(&s, 0.5);
         fit_scale(feature, &all[i], &s, encoding.scale);
         ok = (encoding.bins < 2 || fit_bins(feature, &s, encoding.bins)) &&
              (encoding.scale != PERCL_SCALE_RANK || fit_ranks(feature, &s));
     }
-    free(s.rows);
-    free(s.values);
+    percl_column_sample_clear(&s);
     free(all);
+    return ok;
+}
+
+/* Gives a column its origin, and then its values less that: NULL if it needs none. The origin comes
+ * from all rows, so that every fold has the same. False when out of memory. */
+static bool shift(const percl_data *data, size_t index, bool centred, percl_column *column,
+                  float **shifted) {
+    const double *exact = centred && data->schema.columns[index].wide ? data->exact[index] : NULL;
+    column->origin = exact ? percl_find_origin(exact, data->weights, data->info.rows) : 0;
+    column->wide = column->origin != 0;
+    *shifted = column->wide ? percl_allocate(data->info.rows, sizeof **shifted) : NULL;
+    for (size_t row = 0; *shifted && exact && row < data->info.rows; row++) {
+        (*shifted)[row] = percl_less_origin(column, exact[row]);
+    }
+    return *shifted || !column->wide;
+}
+
+/* Fits a number again if it needs an origin. */
+static bool refit_shifted(percl_encoder *encoder, size_t index, const percl_data *data,
+                          percl_rows rows, percl_encoding encoding) {
+    percl_feature *feature = &encoder->features[index];
+    float *values = NULL;
+    bool ok =
+        shift(data, feature->column, encoding.scale != PERCL_SCALE_NONE && !encoding.first_release,
+              &encoder->schema.columns[feature->column], &values);
+    if (values) {
+        free(feature->edges);
+        free(feature->ranks);
+        *feature = (percl_feature){.column = feature->column, .scale = 1, .limit = FLT_MAX};
+        ok = fit_features(encoder, index, values, 1, data, rows, encoding);
+    }
+    free(values);
     return ok;
 }
 
@@ -299,53 +263,75 @@ static bool fit_columns(percl_encoder *encoder, const percl_data *data, const fl
     bool ok =
         percl_encoder_prepare(encoder) &&
         (!features || fit_features(encoder, 0, features, schema->features, data, rows, encoding));
-    for (size_t i = schema->features; ok && i < percl_feature_count(encoder); i++) {
-        ok = fit_date_part(encoder, i, data, rows, encoding);
+    for (size_t i = 0; ok && i < percl_feature_count(encoder); i++) {
+        ok = (i < schema->features ? refit_shifted : fit_date_part)(encoder, i, data, rows,
+                                                                    encoding);
     }
     return ok;
 }
 
 /* The median, and the spread of the middle 80%, which for a normal target is its deviation. */
-static bool fit_robust_target(const percl_data *data, percl_rows rows, size_t target,
-                              percl_target *fitted) {
-    float *values = percl_allocate(rows.count, 2 * sizeof *values);
-    if (!values) {
+static bool fit_robust_target(const float *values, percl_weighted_rows from, percl_target *fitted) {
+    percl_column_sample s = {0};
+    const bool ok = percl_sample_rows(&s, from, SIZE_MAX);
+    if (ok) {
+        percl_sample_column(&s, values, 1, 0);
+        const double tenth = floor(s.places / 10);
+        const float spread =
+            (float)(((double)percl_value_at(&s, s.places - 1 - tenth) - percl_value_at(&s, tenth)) /
+                    2.563);
+        *fitted = (percl_target){percl_value_at(&s, floor(s.places / 2)),
+                                 spread > 0 ? spread : fitted->spread};
+    }
+    percl_column_sample_clear(&s);
+    return ok;
+}
+
+/* `values` is [data rows]. */
+static bool fit_target(const float *values, percl_weighted_rows from, percl_target_scale scale,
+                       percl_target *fitted) {
+    percl_moments *moments = percl_measure_columns(values, 1, from);
+    if (!moments) {
         return false;
     }
-    size_t count = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        values[count] = data->targets[percl_row_at(rows, i) * data->schema.targets + target];
-        count += isnan(values[count]) ? 0U : 1U;
+    const bool by_mean = scale == PERCL_TARGETS_BY_MEAN;
+    const float mean = (float)percl_mean(moments);
+    const float spread = by_mean ? mean : (float)percl_deviation(moments);
+    *fitted = (percl_target){by_mean ? 0 : mean, spread > 0 ? spread : 1};
+    free(moments);
+    return scale != PERCL_TARGETS_ROBUST || fit_robust_target(values, from, fitted);
+}
+
+/* The first column from `index` on that is a target. */
+static size_t next_target(const percl_schema *schema, size_t index) {
+    while (index < schema->names.count && schema->columns[index].role != PERCL_ROLE_TARGET) {
+        index++;
     }
-    percl_sort_floats(values, values + count, count);
-    const float spread =
-        count ? (float)(((double)values[count - 1 - count / 10] - values[count / 10]) / 2.563) : 0;
-    *fitted = (percl_target){count ? values[count / 2] : 0, spread > 0 ? spread : fitted->spread};
-    free(values);
-    return true;
+    return index;
 }
 
 static bool fit_targets(percl_encoder *encoder, const percl_data *data, percl_rows rows,
                         percl_encoding encoding) {
     encoder->encoding.scale_targets = encoding.scale_targets;
-    if (!encoding.scale_targets || data->schema.task != PERCL_TASK_REGRESSION) {
-        return true;
-    }
-    moments *all = measure(data->targets, data->schema.targets, rows);
-    if (!all) {
-        return false;
-    }
-    const bool by_mean = encoding.target_scale == PERCL_TARGETS_BY_MEAN;
-    bool ok = true;
-    for (size_t i = 0; ok && i < data->schema.targets; i++) {
-        const float mean = (float)mean_of(&all[i]);
-        const float spread = by_mean ? mean : (float)deviation_of(&all[i]);
-        encoder->targets[i] = (percl_target){by_mean ? 0 : mean, spread > 0 ? spread : 1};
-        if (encoding.target_scale == PERCL_TARGETS_ROBUST) {
-            ok = fit_robust_target(data, rows, i, &encoder->targets[i]);
+    const bool scaled = encoding.scale_targets && data->schema.task == PERCL_TASK_REGRESSION;
+    const bool centred =
+        scaled && encoding.target_scale != PERCL_TARGETS_BY_MEAN && !encoding.first_release;
+    const size_t width = data->schema.targets;
+    float *column = percl_allocate(scaled ? data->info.rows : 0, sizeof *column);
+    bool ok = column != NULL;
+    for (size_t t = 0, given = 0; ok && t < width; t++, given++) {
+        given = next_target(&data->schema, given);
+        float *shifted = NULL;
+        ok = shift(data, given, centred, &encoder->schema.columns[encoder->target_columns[t]],
+                   &shifted);
+        for (size_t row = 0; scaled && row < data->info.rows; row++) {
+            column[row] = shifted ? shifted[row] : data->targets[row * width + t];
         }
+        free(shifted);
+        ok = ok && (!scaled || fit_target(column, weighted(data, rows, encoding),
+                                          encoding.target_scale, &encoder->targets[t]));
     }
-    free(all);
+    free(column);
     return ok;
 }
 
@@ -392,9 +378,7 @@ static bool merge_schemas(const percl_schema *old, const percl_schema *new, perc
             ok = add_column(schema, old->names.items[i], old->columns[i]);
             continue;
         }
-        while (next < new->names.count &&new->columns[next].role != PERCL_ROLE_TARGET) {
-            next++;
-        }
+        next = next_target(new, next);
         if (next < new->names.count) {
             ok = add_column(schema, new->names.items[next], new->columns[next]);
             next++;

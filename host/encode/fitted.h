@@ -5,12 +5,14 @@
 #include "encode/encoder.h"
 #include "table/schema.h"
 
+#include <float.h>
+
 /* The smooth clip z / sqrt(1 + (z / 3)²) approaches this bound. */
 #define PERCL_SMOOTH_BOUND 3.0F
 
 /* One feature, and the inputs that it becomes.
  *
- * A number x, which is `fill` where missing, gives in float32:
+ * A number, less its column's origin, is x. That is `fill` where missing, and gives in float32:
  *   1 input       z = clamp((x - center) * scale, -limit, limit), then the encoder's smooth clip.
  *                 With `knots`, the mean of that and x's rank: linear between the knots, and flat
  *                 beyond them
@@ -37,7 +39,7 @@ typedef struct {
     double earliest, latest; /* of the dates in training */
 } percl_feature;
 
-/* The network learns (target - center) / spread. */
+/* The network learns (target - origin - center) / spread. */
 typedef struct {
     float center, spread;
 } percl_target;
@@ -46,6 +48,7 @@ struct percl_encoder {
     percl_schema schema;
     percl_feature *features; /* [schema.features], then [schema.date_parts] */
     percl_target *targets;   /* [schema.targets] */
+    size_t *target_columns;  /* likewise */
     size_t inputs, numbers, lookups, entries;
     percl_encoding encoding;
     bool smooth; /* clip smoothly: the scale is robust, or by rank */
@@ -57,6 +60,11 @@ static inline size_t percl_feature_count(const percl_encoder *encoder) {
 
 /* The input of a feature that is looked up, where its category is x. */
 float percl_entry_of(const percl_encoder *encoder, size_t index, float x);
+
+static inline float percl_less_origin(const percl_column *column, double value) {
+    const double x = value - column->origin;
+    return (float)(x > FLT_MAX ? FLT_MAX : x < -FLT_MAX ? -FLT_MAX : x);
+}
 
 /* Gives an encoder that has its schema features and targets that change nothing. */
 bool percl_encoder_prepare(percl_encoder *encoder);

@@ -9,13 +9,13 @@ static const char predict_opening[] =
     "\n/* Returns a classifier's class, and otherwise 0. For a date that it cannot read it returns -1,\n"
     " * and the outputs are NaN. */\n"
     "static inline long @_predict(const double numbers[$_COLUMNS], const char *const texts[$_COLUMNS],\n"
-    "        float outputs[$_OUTPUTS]) {\n"
-    "    float features[$_FEATURES];\n"
+    "        @_output outputs[$_OUTPUTS]) {\n"
+    "    @_number features[$_FEATURES];\n"
     "    (void)numbers;\n";
 
 static const char refuse_date[] =
     "        if (texts[c] && known == 0 && seconds != seconds) {\n"
-    "            for (long j = 0; j < $_OUTPUTS; j++) outputs[j] = @_nan();\n"
+    "            for (long j = 0; j < $_OUTPUTS; j++) outputs[j] = (@_output)@_nan();\n"
     "            return -1;\n"
     "        }\n";
 /* clang-format on */
@@ -67,8 +67,9 @@ static void put_date(percl_c_writer *out, const percl_export *from, size_t c) {
     percl_c_put(out, refuse_date);
     for (size_t i = parts.first; i < parts.first + parts.count; i++) {
         const percl_feature *part = &from->model->encoder->features[i];
-        percl_c_say(out, "        features[%zu] = @_date_part(seconds, %d, %.16e, %.16e);\n", i,
-                    (int)part->part, part->earliest, part->latest);
+        percl_c_say(out,
+                    "        features[%zu] = (@_number)@_date_part(seconds, %d, %.16e, %.16e);\n",
+                    i, (int)part->part, part->earliest, part->latest);
     }
     percl_c_put(out, "    }\n");
 }
@@ -80,10 +81,10 @@ void percl_c_predict_columns(percl_c_writer *out, const percl_export *from) {
         if (column->role == PERCL_ROLE_DATE) {
             put_date(out, from, c);
         } else if (column->role == PERCL_ROLE_CATEGORY) {
-            percl_c_say(out, "    features[%zu] = ", column->slot);
+            percl_c_say(out, "    features[%zu] = (@_number)", column->slot);
             put_look_up(out, from, c);
         } else {
-            percl_c_say(out, "    features[%zu] = (float)numbers[%zu];\n", column->slot, c);
+            percl_c_say(out, "    features[%zu] = (@_number)numbers[%zu];\n", column->slot, c);
         }
     }
     percl_c_put(out, from->model->info.classes

@@ -29,10 +29,17 @@ static const char guard[] =
     "#define $_MODEL_H\n\n";
 
 static const char input_opening[] =
-    "static inline float @_input(const float *features, long i) {\n"
+    "static inline float @_input(const @_number *features, long i) {\n"
     "    const long column = @_source[i] % $_FEATURES;\n"
-    "    const int missing = features[column] != features[column];\n"
-    "    float x = missing ? @_fill[column] : features[column];\n"
+    "    const int missing = features[column] != features[column];\n";
+
+static const char fill[] =
+    "    float x = missing ? @_fill[column] : features[column];\n";
+
+static const char fill_less_origin[] =
+    "    float x = missing ? @_fill[column] : (float)(features[column] - @_origins[column]);\n";
+
+static const char mark_missing[] =
     "    if (@_source[i] >= $_FEATURES) x = (float)missing;\n";
 
 static const char rank[] =
@@ -47,7 +54,13 @@ static const char add_rank[] =
     "    if (@_rank_share[i] > 0) z = z * (1 - @_rank_share[i]) + @_rank(column, x) * @_rank_share[i];\n";
 
 static const char predict_opening[] =
-    "(const float features[$_FEATURES], float outputs[$_OUTPUTS]) {\n"
+    "(const @_number features[$_FEATURES], float outputs[$_OUTPUTS]) {\n";
+
+static const char predict_opening_with_origins[] =
+    "(const @_number features[$_FEATURES], double results[$_OUTPUTS]) {\n"
+    "    float outputs[$_OUTPUTS];\n";
+
+static const char each_member[] =
     "    float values[2][$_WIDEST] = {{0}};\n"
     "    for (long j = 0; j < $_OUTPUTS; j++) outputs[j] = 0;\n"
     "    for (long member = 0; member < $_MEMBERS; member++) {\n";
@@ -93,6 +106,9 @@ static const char rescale[] =
     "    for (long j = 0; j < $_OUTPUTS; j++) {\n"
     "        outputs[j] = outputs[j] * @_target_spread[j] + @_target_center[j];\n"
     "    }\n";
+
+static const char add_origins[] =
+    "    for (long j = 0; j < $_OUTPUTS; j++) results[j] = (double)outputs[j] + @_target_origins[j];\n";
 
 static const char add_first_class[] =
     "    outputs[1] = outputs[0];\n"
@@ -140,6 +156,12 @@ static void put_tables(percl_c_writer *out, const percl_export *from) {
     if (from->head.rescaled) {
         percl_c_floats(out, "target_center", from->target_center, from->outputs);
         percl_c_floats(out, "target_spread", from->target_spread, from->outputs);
+    }
+    if (from->origins) {
+        percl_c_doubles(out, "origins", from->origins, from->features);
+    }
+    if (from->target_origins) {
+        percl_c_doubles(out, "target_origins", from->target_origins, from->outputs);
     }
     percl_c_put(out, "/* For each member and layer, its tensors as in the model file. */\n");
     percl_c_floats(out, "parameters", model->parameters,
@@ -236,13 +258,15 @@ static void put_predict(percl_c_writer *out, const percl_export *from) {
                    "class. */\nstatic inline long "
                  : "static inline void ");
     percl_c_put(out, from->spellings ? "@_run" : "@_predict");
-    percl_c_put(out, predict_opening);
+    percl_c_put(out, from->target_origins ? predict_opening_with_origins : predict_opening);
+    percl_c_put(out, each_member);
     put_layers(out, from->model->network);
     percl_c_put(out, distribution ? add_distribution : add_values);
     percl_c_put(out, "    }\n");
     percl_c_put(out, head->clipped ? clip : "");
     percl_c_put(out, head->sorted ? sort : "");
     percl_c_put(out, head->rescaled ? rescale : "");
+    percl_c_put(out, from->target_origins ? add_origins : "");
     percl_c_put(out, head->second_class ? add_first_class : "");
     if (head->second_class || head->threshold > 0) {
         percl_c_say(out, "    return outputs[1] >= %.8ef;\n",
@@ -256,6 +280,8 @@ static void put_predict(percl_c_writer *out, const percl_export *from) {
 static void put_input(percl_c_writer *out, const percl_export *from) {
     percl_c_put(out, from->spans ? rank : "");
     percl_c_put(out, input_opening);
+    percl_c_put(out, from->origins ? fill_less_origin : fill);
+    percl_c_put(out, mark_missing);
     percl_c_put(out, from->has_one_hot ? "    if (@_one_hot[i]) return (float)(x == @_center[i]);\n"
                                        : "");
     percl_c_put(out, "    float z = (x - @_center[i]) * @_scale[i];\n");
@@ -330,6 +356,8 @@ percl_status percl_write_c_header(const percl_export *from, const char *path, vo
         percl_c_say(&out, "#define $_MEDIAN %zu /* the output that is the prediction */\n\n",
                     from->head.median);
     }
+    percl_c_say(&out, "typedef %s @_number;\ntypedef %s @_output;\n\n",
+                from->origins ? "double" : "float", from->target_origins ? "double" : "float");
     put_names(&out, from);
     put_tables(&out, from);
     put_helpers(&out, from);

@@ -76,6 +76,14 @@ void percl_c_floats(percl_c_writer *out, const char *name, const float *values, 
     percl_c_put(out, "\n};\n\n");
 }
 
+void percl_c_doubles(percl_c_writer *out, const char *name, const double *values, size_t count) {
+    percl_c_say(out, "static const double @_%s[%zu] = {", name, count);
+    for (size_t i = 0; i < count; i++) {
+        percl_c_say(out, "%s %.16e,", i % FLOATS_A_LINE ? "" : "\n   ", values[i]);
+    }
+    percl_c_put(out, "\n};\n\n");
+}
+
 void percl_c_integer(percl_c_writer *out, size_t index, long value) {
     percl_c_say(out, "%s %ld,", index % INTEGERS_A_LINE ? "" : "\n   ", value);
 }

@@ -30,6 +30,7 @@ void percl_c_string(percl_c_writer *out, const char *text);
 /* Define the array @_`name`. */
 void percl_c_strings(percl_c_writer *out, const char *name, char *const *texts, size_t count);
 void percl_c_floats(percl_c_writer *out, const char *name, const float *values, size_t count);
+void percl_c_doubles(percl_c_writer *out, const char *name, const double *values, size_t count);
 
 /* A number as the element `index` of an array. */
 void percl_c_integer(percl_c_writer *out, size_t index, long value);

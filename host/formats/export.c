@@ -132,6 +132,32 @@ static bool describe_texts(percl_export *to) {
     return true;
 }
 
+/* `origins` has `count` values, and stays NULL while they are 0. */
+static bool set_origin(double **origins, size_t count, size_t index, double origin) {
+    if (origin != 0) {
+        *origins = *origins ? *origins : percl_allocate(count, sizeof **origins);
+        if (!*origins) {
+            return false;
+        }
+        (*origins)[index] = origin;
+    }
+    return true;
+}
+
+static bool describe_origins(percl_export *to) {
+    const percl_encoder *encoder = to->model->encoder;
+    bool ok = true;
+    for (size_t i = 0; ok && i < to->features; i++) {
+        ok = set_origin(&to->origins, to->features, i,
+                        encoder->schema.columns[encoder->features[i].column].origin);
+    }
+    for (size_t j = 0; ok && to->head.rescaled && j < to->outputs; j++) {
+        ok = set_origin(&to->target_origins, to->outputs, j,
+                        percl_target_origin(encoder, to->head.sorted ? 0 : j));
+    }
+    return ok;
+}
+
 /* All the floats are one block, which `fill` starts. */
 static bool allocate_tables(percl_export *to) {
     float **const by_input[] = {&to->one_hot, &to->center, &to->scale,     &to->low,
@@ -176,7 +202,7 @@ static bool describe(const percl_model *model, percl_export *to) {
     for (size_t i = 0; i < to->features; i++) {
         describe_feature(to, i);
     }
-    return describe_outputs(to) && describe_texts(to);
+    return describe_outputs(to) && describe_origins(to) && describe_texts(to);
 }
 
 static void clear(percl_export *described) {
@@ -186,6 +212,8 @@ static void clear(percl_export *described) {
     percl_names_clear(&described->output_names);
     free(described->spellings);
     free(described->fill);
+    free(described->origins);
+    free(described->target_origins);
     free(described->source);
 }
 

@@ -33,7 +33,10 @@ typedef struct {
     float *span_tables[PERCL_SPAN_TABLES];          /* each [features, spans] */
     float *target_center, *target_spread;           /* [outputs] */
     bool marks_missing, has_one_hot, clamps, bends; /* whether any input needs that part */
-    percl_names output_names;                       /* classes, targets or the quantiles' levels */
+    /* [features] and [outputs], or NULL if all are 0. With them the export takes, or gives,
+     * float64. */
+    double *origins, *target_origins;
+    percl_names output_names; /* classes, targets or the quantiles' levels */
 } percl_export;
 
 /* One of the model's columns, in the order of percl_model_column. */

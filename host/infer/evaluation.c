@@ -10,6 +10,7 @@ typedef struct {
     const percl_encoder *encoder;
     const size_t *list;
     const float *targets, *weights; /* of the listed rows, and of the data set's */
+    const double *truths;           /* of the listed rows */
     size_t width;
     percl_meter *meter;
 } metering;
@@ -19,8 +20,8 @@ static percl_status measure_row(void *context, size_t row, percl_prediction *pre
     const metering *self = context;
     PERCL_TRY(percl_check_finite(prediction, self->list[row], error));
     const float weight = self->weights ? self->weights[self->list[row]] : 1;
-    percl_meter_add_row(self->meter, prediction, self->targets + row * self->width, weight, weight,
-                        self->encoder);
+    percl_meter_add_row(self->meter, prediction, self->targets + row * self->width,
+                        self->truths + row * self->width, weight, weight, self->encoder);
     return PERCL_OK;
 }
 
@@ -28,19 +29,21 @@ percl_status percl_meter_source(percl_venue venue, percl_row_source source, perc
                                 percl_error *error) {
     const percl_model *model = venue.model;
     float *targets = percl_allocate(source.rows, model->info.targets * sizeof *targets);
-    if (!targets) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    double *truths = percl_allocate(source.rows, model->info.targets * sizeof *truths);
     /* All targets are encoded first, so that an unknown label is reported before any work. */
-    percl_status status = percl_encode_targets(
-        model->encoder, source.data, (percl_rows){source.list, 0, source.rows}, targets, error);
-    metering self = {model->encoder,      source.list, targets, percl_data_weights(source.data),
-                     model->info.targets, meter};
+    percl_status status = targets && truths
+                              ? percl_encode_targets(model->encoder, source.data,
+                                                     (percl_rows){source.list, 0, source.rows},
+                                                     targets, truths, error)
+                              : PERCL_OUT_OF_MEMORY(error);
+    metering self = {model->encoder, source.list,         targets, percl_data_weights(source.data),
+                     truths,         model->info.targets, meter};
     if (status == PERCL_OK && source.rows > 0) {
         status = percl_infer(
             venue, &(percl_inference){source, .visit = measure_row, .context = &self}, error);
     }
     free(targets);
+    free(truths);
     return status;
 }
 
@@ -64,9 +67,11 @@ void percl_evaluation_add(percl_evaluation *evaluation, percl_venue venue, percl
                           percl_rows rows) {
     const size_t width = percl_data_about(evaluation->data)->targets, first = evaluation->info.rows;
     const float *targets = percl_data_targets(evaluation->data);
+    const float *weights = percl_data_weights(evaluation->data);
     for (size_t i = 0; width > 0 && i < rows.count; i++) {
-        if (percl_all_finite(targets + percl_row_at(rows, i) * width, width)) {
-            evaluation->row_indices[evaluation->info.rows++] = percl_row_at(rows, i);
+        const size_t row = percl_row_at(rows, i);
+        if (percl_all_finite(targets + row * width, width) && (!weights || weights[row] > 0)) {
+            evaluation->row_indices[evaluation->info.rows++] = row;
         }
     }
     evaluation->pieces[evaluation->piece_count++] =
@@ -93,12 +98,21 @@ static percl_status measure(percl_evaluation *self, percl_error *error) {
     PERCL_TRY(percl_meter_read(self->meter, &self->metrics, &self->guess, error));
     self->metrics.constant_guess = &self->guess;
     const percl_judged_rows *rows = percl_meter_rows(self->meter);
+    const size_t quantiles = rows->rows * rows->quantiles.count;
+    if (quantiles && rows->scores) {
+        self->quantiles = percl_allocate(quantiles, sizeof *self->quantiles);
+        PERCL_TRY(self->quantiles ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+        for (size_t i = 0; i < quantiles; i++) {
+            self->quantiles[i] = rows->origin + rows->scores[i];
+        }
+    }
     self->info = (percl_evaluation_info){.size = sizeof self->info,
                                          .metrics = &self->metrics,
                                          .rows = rows->rows,
                                          .row_indices = self->row_indices,
                                          .predictions = rows->predicted,
-                                         .probabilities = rows->scores};
+                                         .probabilities = quantiles ? NULL : rows->scores,
+                                         .quantiles = self->quantiles};
     return PERCL_OK;
 }
 
@@ -140,6 +154,7 @@ void percl_evaluation_free(percl_evaluation *evaluation) {
     }
     percl_meter_free(evaluation->meter);
     free(evaluation->pieces);
+    free(evaluation->quantiles);
     free(evaluation->row_indices);
     free(evaluation->importances);
     free(evaluation);

@@ -20,6 +20,7 @@ struct percl_evaluation {
     size_t piece_count;
     size_t *row_indices;
     percl_meter *meter;
+    double *quantiles;
     percl_metrics metrics, guess;
     percl_importance *importances;
     size_t importance_count;
@@ -29,7 +30,7 @@ struct percl_evaluation {
 /* An evaluation without pieces, with room for this many of them and of rows. */
 percl_status percl_evaluation_begin(const percl_data *data, size_t pieces, size_t rows,
                                     percl_evaluation **evaluation, percl_error *error);
-/* Takes over `own`. It passes over the rows that have no target. */
+/* Takes over `own`. It passes over the rows that have no target, or the weight 0. */
 void percl_evaluation_add(percl_evaluation *evaluation, percl_venue venue, percl_model *own,
                           percl_rows rows);
 /* If `status` is PERCL_OK, predicts and measures. On any failure the evaluation is freed, and

@@ -5,11 +5,24 @@
 
 #include <string.h>
 
-/* What the visitor writes to. */
+/* The caller's arrays. */
+typedef struct {
+    void *predictions, *probabilities;
+    bool doubles;
+} results;
+
 typedef struct {
     const percl_model *model;
-    float *predictions, *probabilities;
+    results to;
 } inference;
+
+static void store(void *array, bool doubles, size_t index, double value) {
+    if (doubles) {
+        ((double *)array)[index] = value;
+    } else {
+        ((float *)array)[index] = (float)value;
+    }
+}
 
 /* Has no rows if `data` is NULL. */
 static percl_row_source source_of(const percl_data *data) {
@@ -26,49 +39,61 @@ static percl_status check_given(percl_venue venue, bool rest, const char *call,
 static percl_status write_row(void *context, size_t row, percl_prediction *prediction,
                               percl_error *error) {
     const inference *self = context;
-    const percl_head *head = &prediction->head;
+    const percl_encoder *encoder = self->model->encoder;
+    const results *to = &self->to;
+    const size_t targets = to->predictions ? self->model->info.targets : 0;
+    const size_t scores = to->probabilities ? percl_head_scores(&prediction->head) : 0;
     PERCL_TRY(percl_check_finite(prediction, row, error));
-    percl_prediction_write(
-        prediction, self->model->encoder,
-        self->predictions ? self->predictions + row * self->model->info.targets : NULL,
-        self->probabilities ? self->probabilities + row * percl_head_scores(head) : NULL);
+    for (size_t j = 0; j < targets; j++) {
+        store(to->predictions, to->doubles, row * targets + j,
+              percl_prediction_answer(prediction, encoder, j));
+    }
+    for (size_t j = 0; j < scores; j++) {
+        store(to->probabilities, to->doubles, row * scores + j,
+              percl_prediction_score(prediction, encoder, j));
+    }
     return PERCL_OK;
 }
 
-static percl_status predict(percl_venue venue, percl_row_source source, float *predictions,
-                            float *probabilities, const char *call, percl_error *error) {
+static percl_status predict(percl_venue venue, percl_row_source source, results to,
+                            const char *call, percl_error *error) {
     PERCL_TRY(check_given(venue, source.data || source.numbers || source.texts, call, error));
     const percl_model *model = venue.model;
-    if (probabilities && model->info.task == PERCL_TASK_REGRESSION && !model->info.quantiles) {
+    if (to.probabilities && model->info.task == PERCL_TASK_REGRESSION && !model->info.quantiles) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a regression model has no probabilities; ask only for predictions");
     }
-    inference self = {.model = model};
-    self.predictions = predictions;
-    self.probabilities = probabilities;
+    inference self = {model, to};
     return percl_infer(venue, &(percl_inference){source, .visit = write_row, .context = &self},
                        error);
 }
 
 percl_status percl_predict(percl_device *device, const percl_model *model, const percl_data *data,
                            float *predictions, float *probabilities, percl_error *error) {
-    return predict((percl_venue){model, .device = device}, source_of(data), predictions,
-                   probabilities, __func__, error);
+    return predict((percl_venue){model, .device = device}, source_of(data),
+                   (results){predictions, probabilities, false}, __func__, error);
+}
+
+percl_status percl_predict_f64(percl_device *device, const percl_model *model,
+                               const percl_data *data, double *predictions, double *probabilities,
+                               percl_error *error) {
+    return predict((percl_venue){model, .device = device}, source_of(data),
+                   (results){predictions, probabilities, true}, __func__, error);
 }
 
 percl_status percl_predictor_predict_data(const percl_predictor *predictor, const percl_data *data,
-                                          float *predictions, float *probabilities,
+                                          double *predictions, double *probabilities,
                                           percl_error *error) {
-    return predict(percl_venue_of(predictor), source_of(data), predictions, probabilities, __func__,
-                   error);
+    return predict(percl_venue_of(predictor), source_of(data),
+                   (results){predictions, probabilities, true}, __func__, error);
 }
 
 percl_status percl_predictor_predict(const percl_predictor *predictor, const double *numbers,
-                                     const char *const *texts, size_t rows, float *predictions,
-                                     float *probabilities, percl_error *error) {
+                                     const char *const *texts, size_t rows, double *predictions,
+                                     double *probabilities, percl_error *error) {
     return predict(percl_venue_of(predictor),
-                   (percl_row_source){rows, .numbers = numbers, .texts = texts}, predictions,
-                   probabilities, __func__, error);
+                   (percl_row_source){rows, .numbers = numbers, .texts = texts},
+                   (results){predictions, probabilities, true}, __func__, error);
 }
 
 static percl_status embed(percl_venue venue, const percl_data *data, size_t layer, float *outputs,

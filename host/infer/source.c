@@ -89,7 +89,7 @@ static percl_status encode_feature(const percl_encoder *encoder, cell given, flo
             x == (float)x ? percl_name_float((float)x) : percl_name_number(x);
         read_text(schema, column, name.text, &x);
     }
-    percl_encode_value(encoder, column->slot, (float)x, inputs);
+    percl_encode_value(encoder, column->slot, x, inputs);
     return PERCL_OK;
 }
 

@@ -37,8 +37,9 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
         .classes = shape.classes,
         .quantiles = network->architecture.quantiles,
         .width = width,
-        .actual = percl_allocate(rows, shape.targets * sizeof(float)),
-        .predicted = percl_allocate(rows, shape.targets * sizeof(float)),
+        .origin = head.sorted ? percl_target_origin(encoder, 0) : 0,
+        .actual = percl_allocate(rows, shape.targets * sizeof(double)),
+        .predicted = percl_allocate(rows, shape.targets * sizeof(double)),
         .scores = scored ? percl_allocate(scores, sizeof(float)) : NULL,
         .weights = percl_allocate(rows, sizeof(float)),
     };
@@ -78,23 +79,28 @@ static double log_loss_of(const percl_prediction *prediction, const float *targe
 }
 
 void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const float *targets,
-                         float weight, double loss_weight, const percl_encoder *encoder) {
+                         const double *truths, float weight, double loss_weight,
+                         const percl_encoder *encoder) {
     percl_judged_rows *rows = &meter->rows;
     const size_t row = rows->rows++;
     const bool regression = rows->task == PERCL_TASK_REGRESSION;
-    percl_prediction_write(prediction, encoder, rows->predicted + row * rows->targets,
-                           rows->scores ? rows->scores + row * rows->width : NULL);
+    for (size_t j = 0; rows->scores && j < rows->width; j++) {
+        rows->scores[row * rows->width + j] =
+            (float)(percl_prediction_score(prediction, encoder, j) - rows->origin);
+    }
     rows->weights[row] = weight;
     meter->weight += weight;
     meter->loss_weight += loss_weight;
     meter->loss += loss_weight * percl_prediction_loss(prediction, targets);
     meter->log_loss += regression ? NAN : weight * log_loss_of(prediction, targets);
     for (size_t j = 0; j < rows->targets; j++) {
-        const double actual = regression ? percl_decode_target(encoder, j, targets[j]) : targets[j];
-        rows->actual[row * rows->targets + j] = (float)actual;
+        const double actual = regression ? truths[j] : targets[j];
+        const double predicted = percl_prediction_answer(prediction, encoder, j);
+        rows->actual[row * rows->targets + j] = actual;
+        rows->predicted[row * rows->targets + j] = predicted;
         if (regression) {
             target_sums *sums = &meter->sums[j];
-            const double miss = percl_prediction_value(prediction, encoder, j) - actual;
+            const double miss = predicted - actual;
             const double deviation = actual - sums->mean;
             sums->mean += deviation / (double)rows->rows;
             sums->spread += deviation * (actual - sums->mean);
@@ -114,8 +120,10 @@ static percl_status add_matrix_row(void *context, size_t row, percl_prediction *
     const destination *to = context;
     const percl_matrix *data = to->data;
     const float *own = to->measurement->weights;
-    percl_meter_add_row(to->measurement->meter, prediction,
-                        data->targets + row * data->target_width, own ? own[row] : 1,
+    const double *truths = to->measurement->truths;
+    const size_t at = row * data->target_width;
+    percl_meter_add_row(to->measurement->meter, prediction, data->targets + at,
+                        truths ? truths + at : NULL, own ? own[row] : 1,
                         data->weights ? data->weights[row] : 1, to->measurement->encoder);
     return PERCL_OK;
 }

@@ -16,10 +16,11 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
                                 size_t rows, percl_meter **meter, percl_error *error);
 void percl_meter_free(percl_meter *meter);
 
-/* `targets` are as a matrix holds them. `weight` is the row's own, and `loss_weight` its weight in
- * the objective, which may include its class's. */
+/* `targets` are as a matrix holds them, and a regression's `truths` as the data does. `weight` is
+ * the row's own, and `loss_weight` its weight in the objective, which may include its class's. */
 void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const float *targets,
-                         float weight, double loss_weight, const percl_encoder *encoder);
+                         const double *truths, float weight, double loss_weight,
+                         const percl_encoder *encoder);
 
 /* Rows of an engine's matrix, as predicted by the mean of some of its models at their WEIGHTS. */
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
     const percl_encoder *encoder; /* the one that made those rows */
     const float *weights;         /* the own weights of the matrix's rows; NULL for all 1 */
     percl_meter *meter;           /* gets them; measurements may share one */
+    const double *truths;         /* of a regression: the matrix's targets as the data has them */
 } percl_measurement;
 
 /* Makes the measurements in order, with few calls of the engine. Works for perceptrons too. */

@@ -17,7 +17,7 @@ double percl_metric(const percl_metrics *metrics, percl_measure measure) {
     return values[measure];
 }
 
-static const float *predicted_at(const percl_judged_rows *rows, size_t row) {
+static const double *predicted_at(const percl_judged_rows *rows, size_t row) {
     return rows->predicted + (rows->constant ? 0 : row * rows->targets);
 }
 
@@ -76,8 +76,8 @@ typedef struct {
 static size_t count_decisions(const percl_judged_rows *rows, decision *decisions) {
     size_t correct = 0;
     for (size_t row = 0; row < rows->rows; row++) {
-        const float *actual = rows->actual + row * rows->targets;
-        const float *predicted = predicted_at(rows, row);
+        const double *actual = rows->actual + row * rows->targets;
+        const double *predicted = predicted_at(rows, row);
         const double weight = rows->weights[row];
         bool right = true;
         for (size_t j = 0; j < rows->targets; j++) {
@@ -131,7 +131,7 @@ static percl_status measure_decisions(const percl_judged_rows *rows, percl_metri
 
 percl_cut percl_rank_rows(const percl_judged_rows *rows, size_t output, percl_weighed *items) {
     for (size_t row = 0; row < rows->rows; row++) {
-        const bool positive = rows->classes ? rows->actual[row] == (float)output
+        const bool positive = rows->classes ? rows->actual[row] == (double)output
                                             : rows->actual[row * rows->targets + output] > 0;
         const float weight = rows->weights[row];
         items[row] = (percl_weighed){scores_at(rows, row)[output], positive ? weight : -weight};
@@ -164,17 +164,17 @@ static void measure_values(const percl_judged_rows *rows, percl_metrics *metrics
     const size_t levels = rows->scores ? rows->quantiles.count : 0;
     double absolute = 0, pinball = 0, covered = 0;
     for (size_t row = 0; row < rows->rows; row++) {
-        const float *actual = rows->actual + row * rows->targets;
+        const double *actual = rows->actual + row * rows->targets;
         const double weight = rows->weights[row];
         for (size_t j = 0; j < rows->targets; j++) {
-            absolute += weight * fabs((double)predicted_at(rows, row)[j] - actual[j]);
+            absolute += weight * fabs(predicted_at(rows, row)[j] - actual[j]);
         }
+        const double near = *actual - rows->origin;
         for (size_t q = 0; q < levels; q++) {
-            const double miss = (double)scores_at(rows, row)[q] - *actual;
+            const double miss = scores_at(rows, row)[q] - near;
             pinball += weight * miss * ((miss > 0) - rows->quantiles.levels[q]);
         }
-        if (levels && *actual >= *scores_at(rows, row) &&
-            *actual <= scores_at(rows, row)[levels - 1]) {
+        if (levels && near >= *scores_at(rows, row) && near <= scores_at(rows, row)[levels - 1]) {
             covered += weight;
         }
     }
@@ -194,6 +194,18 @@ percl_status percl_measure_rows(const percl_judged_rows *rows, percl_metrics *me
     return rows->scores ? measure_ranking(rows, metrics, error) : PERCL_OK;
 }
 
+/* The smallest in size of a target's values if float32 would round any of them, and else 0. */
+static double common_part(const percl_judged_rows *rows, size_t target) {
+    double least = INFINITY;
+    bool rounds = false;
+    for (size_t row = 0; row < rows->rows; row++) {
+        const double value = rows->actual[row * rows->targets + target];
+        least = fabs(value) < fabs(least) ? value : least;
+        rounds |= value != (float)value;
+    }
+    return rounds ? least : 0;
+}
+
 /* Each target's median, and the one target's quantiles. */
 static percl_status guess_values(percl_judged_rows *guess, percl_error *error) {
     percl_weighed *items = percl_allocate(guess->rows, 2 * sizeof *items);
@@ -201,12 +213,14 @@ static percl_status guess_values(percl_judged_rows *guess, percl_error *error) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     for (size_t j = 0; j < guess->targets; j++) {
+        guess->origin = common_part(guess, j);
         for (size_t row = 0; row < guess->rows; row++) {
             items[row] =
-                (percl_weighed){guess->actual[row * guess->targets + j], guess->weights[row]};
+                (percl_weighed){(float)(guess->actual[row * guess->targets + j] - guess->origin),
+                                guess->weights[row]};
         }
         percl_sort_weighed(items, guess->rows);
-        guess->predicted[j] = percl_weighed_quantile(items, guess->rows, 0.5);
+        guess->predicted[j] = guess->origin + percl_weighed_quantile(items, guess->rows, 0.5);
     }
     for (size_t q = 0; q < guess->quantiles.count; q++) {
         guess->scores[q] = percl_weighed_quantile(items, guess->rows, guess->quantiles.levels[q]);
@@ -227,7 +241,7 @@ static percl_status guess_shares(percl_judged_rows *guess, double *log_loss, per
     }
     for (size_t row = 0; row < guess->rows; row++) {
         for (size_t j = 0; j < guess->targets; j++) {
-            const float actual = guess->actual[row * guess->targets + j];
+            const double actual = guess->actual[row * guess->targets + j];
             sums[guess->classes ? (size_t)actual : j] +=
                 guess->classes || actual > 0 ? guess->weights[row] : 0;
         }
@@ -240,7 +254,7 @@ static percl_status guess_shares(percl_judged_rows *guess, double *log_loss, per
         if (guess->classes) {
             *log_loss += entropy_term(p);
             *guess->predicted =
-                sums[j] > sums[(size_t)*guess->predicted] ? (float)j : *guess->predicted;
+                sums[j] > sums[(size_t)*guess->predicted] ? (double)j : *guess->predicted;
         } else {
             *log_loss += (entropy_term(p) + entropy_term(1 - p)) / (double)guess->width;
             guess->predicted[j] = p > 0.5;
@@ -252,14 +266,14 @@ static percl_status guess_shares(percl_judged_rows *guess, double *log_loss, per
 
 percl_status percl_measure_guess(const percl_judged_rows *rows, percl_metrics *metrics,
                                  percl_error *error) {
-    float *values = percl_allocate(rows->targets + rows->width, sizeof *values);
+    double *values = percl_allocate(rows->targets + rows->width, sizeof *values);
     if (!values) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     percl_judged_rows guess = *rows;
     guess.constant = true;
     guess.predicted = values;
-    guess.scores = values + rows->targets;
+    guess.scores = (float *)(values + rows->targets);
     percl_status status = rows->task == PERCL_TASK_REGRESSION
                               ? guess_values(&guess, error)
                               : guess_shares(&guess, &metrics->log_loss, error);

@@ -13,10 +13,11 @@ typedef struct {
     percl_task task;
     size_t rows, targets, classes;
     percl_quantiles quantiles;
-    size_t width;              /* of the scores */
-    float *actual, *predicted; /* [rows, targets] */
-    float *scores;             /* [rows, width]: probabilities or quantiles; may be NULL */
-    float *weights;            /* [rows] */
+    size_t width;               /* of the scores */
+    double *actual, *predicted; /* [rows, targets] */
+    float *scores;              /* [rows, width]: probabilities or quantiles; may be NULL */
+    double origin;              /* is left out of the quantiles, so that float32 holds them */
+    float *weights;             /* [rows] */
     bool constant; /* every row has the first one's predictions and scores, which alone exist */
 } percl_judged_rows;
 

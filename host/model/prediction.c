@@ -114,29 +114,24 @@ size_t percl_prediction_class(const percl_prediction *prediction) {
     return best;
 }
 
-double percl_prediction_value(const percl_prediction *prediction, const percl_encoder *encoder,
-                              size_t target) {
-    return percl_decode_target(encoder, target, prediction->mean[prediction->head.median + target]);
+double percl_prediction_answer(const percl_prediction *prediction, const percl_encoder *encoder,
+                               size_t target) {
+    const percl_head *head = &prediction->head;
+    if (head->second_class || head->distribution != PERCL_NO_DISTRIBUTION) {
+        return (double)percl_prediction_class(prediction);
+    }
+    return head->rescaled
+               ? percl_decode_target(encoder, target, prediction->mean[head->median + target])
+               : percl_prediction_says_yes(prediction, target);
 }
 
-void percl_prediction_write(const percl_prediction *prediction, const percl_encoder *encoder,
-                            float *predictions, float *scores) {
-    const percl_head *head = &prediction->head;
-    if (predictions && (head->second_class || head->distribution != PERCL_NO_DISTRIBUTION)) {
-        *predictions = (float)percl_prediction_class(prediction);
-    } else if (predictions) {
-        for (size_t j = 0; j < (head->sorted ? 1 : head->outputs); j++) {
-            predictions[j] = head->rescaled ? (float)percl_prediction_value(prediction, encoder, j)
-                                            : (float)percl_prediction_says_yes(prediction, j);
-        }
+double percl_prediction_score(const percl_prediction *prediction, const percl_encoder *encoder,
+                              size_t index) {
+    const double *mean = prediction->mean;
+    if (prediction->head.sorted) {
+        return percl_decode_target(encoder, 0, mean[index]);
     }
-    if (scores && head->second_class) {
-        *scores++ = (float)(1 - prediction->mean[0]);
-    }
-    for (size_t j = 0; scores && j < head->outputs; j++) {
-        const double mean = prediction->mean[j];
-        scores[j] = (float)(head->sorted ? percl_decode_target(encoder, 0, mean) : mean);
-    }
+    return (float)(!prediction->head.second_class ? mean[index] : index ? *mean : 1 - *mean);
 }
 
 /* -log of the members' mean probability, from each one's -log in `scratch`. Working on logarithms

@@ -19,13 +19,12 @@ void percl_prediction_average(percl_prediction *prediction);
 
 size_t percl_prediction_class(const percl_prediction *prediction);
 bool percl_prediction_says_yes(const percl_prediction *prediction, size_t output);
-/* A regression target's prediction, in its own units. */
-double percl_prediction_value(const percl_prediction *prediction, const percl_encoder *encoder,
-                              size_t target);
 
-/* Writes the row as percl_predict does: [targets], and [percl_head_scores]. Either may be NULL. */
-void percl_prediction_write(const percl_prediction *prediction, const percl_encoder *encoder,
-                            float *predictions, float *scores);
+/* What percl_predict writes: one of the row's [targets], and one of its [percl_head_scores]. */
+double percl_prediction_answer(const percl_prediction *prediction, const percl_encoder *encoder,
+                               size_t target);
+double percl_prediction_score(const percl_prediction *prediction, const percl_encoder *encoder,
+                              size_t index);
 
 /* The loss of the mean, given the row's targets as a matrix holds them. */
 double percl_prediction_loss(percl_prediction *prediction, const float *targets);

@@ -104,7 +104,8 @@ static void write_ranking_curve(const drawing *self, percl_curve_kind kind) {
 /* Ranks the rows by the probability of their predicted class, which is positive if it is right. */
 static percl_cut rank_confidence(const percl_judged_rows *rows, percl_weighed *items) {
     for (size_t row = 0; row < rows->rows; row++) {
-        const float called = rows->predicted[row], weight = rows->weights[row];
+        const double called = rows->predicted[row];
+        const float weight = rows->weights[row];
         items[row] = (percl_weighed){rows->scores[row * rows->width + (size_t)called],
                                      called == rows->actual[row] ? weight : -weight};
     }

@@ -36,13 +36,27 @@ static bool replace_schema(percl_data *data, size_t features, percl_task task, s
                            float *values) {
     percl_schema schema = {0};
     percl_description *descriptions = NULL;
+    double **exact = NULL;
     if (percl_schema_of_arrays(&schema, features, task, targets)) {
         descriptions = percl_allocate(schema.names.count, sizeof *descriptions);
+        exact = percl_allocate(schema.names.count, sizeof *exact);
     }
-    if (!descriptions) {
+    if (!descriptions || !exact) {
+        free(descriptions);
+        free(exact);
         percl_schema_clear(&schema);
         return false;
     }
+    for (size_t i = 0; data->exact && i < data->schema.names.count; i++) {
+        if (i < schema.features) {
+            exact[i] = data->exact[i];
+            schema.columns[i].wide = exact[i] != NULL;
+        } else {
+            free(data->exact[i]);
+        }
+    }
+    free(data->exact);
+    data->exact = exact;
     percl_schema_clear(&data->schema);
     free(data->descriptions);
     free(data->targets);
@@ -62,16 +76,16 @@ static percl_status check_finite(const char *what, const float *values, size_t r
         }
         if (!isnan(values[i])) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s[%zu][%zu] is infinite; use NaN for a missing value", what,
-                              i / columns, i % columns);
+                              "%s[%zu][%zu] is infinite in float32; use NaN for a missing value",
+                              what, i / columns, i % columns);
         }
         *complete = false;
     }
     return PERCL_OK;
 }
 
-percl_status percl_data_from_array(const float *features, size_t rows, size_t columns,
-                                   percl_data **data, percl_error *error) {
+percl_status percl_check_array(const void *features, size_t rows, size_t columns, percl_data **data,
+                               percl_error *error) {
     if (!data || !features) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "features and data must not be NULL");
     }
@@ -81,20 +95,35 @@ percl_status percl_data_from_array(const float *features, size_t rows, size_t co
                           "the array is %zu by %zu; it needs 1 to %d rows and 1 to %d columns",
                           rows, columns, PERCL_MOST_ROWS, PERCL_MOST_COLUMNS);
     }
-    bool complete = true;
-    PERCL_TRY(check_finite("features", features, rows, columns, &complete, error));
-    percl_data *made = percl_allocate(1, sizeof *made);
-    if (made) {
-        made->info.rows = rows;
-        made->complete = complete;
-        made->features = copy_floats(features, percl_times(rows, columns));
-    }
-    if (!made || !made->features || !replace_schema(made, columns, PERCL_TASK_NONE, 0, NULL)) {
-        percl_data_free(made);
+    return PERCL_OK;
+}
+
+percl_status percl_data_adopt(float *features, size_t rows, size_t columns, percl_data **data,
+                              percl_error *error) {
+    percl_data *made = features ? percl_allocate(1, sizeof *made) : NULL;
+    if (!made) {
+        free(features);
         return PERCL_OUT_OF_MEMORY(error);
+    }
+    made->info.rows = rows;
+    made->features = features;
+    percl_status status = check_finite("features", features, rows, columns, &made->complete, error);
+    if (status == PERCL_OK && !replace_schema(made, columns, PERCL_TASK_NONE, 0, NULL)) {
+        status = PERCL_OUT_OF_MEMORY(error);
+    }
+    if (status != PERCL_OK) {
+        percl_data_free(made);
+        return status;
     }
     *data = made;
     return PERCL_OK;
+}
+
+percl_status percl_data_from_array(const float *features, size_t rows, size_t columns,
+                                   percl_data **data, percl_error *error) {
+    PERCL_TRY(percl_check_array(features, rows, columns, data, error));
+    return percl_data_adopt(copy_floats(features, percl_times(rows, columns)), rows, columns, data,
+                            error);
 }
 
 static percl_status check_settable(const percl_data *data, const void *values, size_t count,

@@ -34,6 +34,15 @@ struct percl_data {
     percl_data_info info;
 };
 
+/* Makes a data set of `features`, [rows, columns], which it takes over even if it fails. NULL
+ * stands for a lack of memory. */
+percl_status percl_data_adopt(float *features, size_t rows, size_t columns, percl_data **data,
+                              percl_error *error);
+
+/* Fails unless an array of this shape can be a data set. */
+percl_status percl_check_array(const void *features, size_t rows, size_t columns, percl_data **data,
+                               percl_error *error);
+
 /* Brings `info` and the descriptions in line with the schema. */
 void percl_data_update_info(percl_data *data);
 

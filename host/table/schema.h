@@ -37,6 +37,7 @@ typedef struct {
     percl_date_order date_order;
     bool binary; /* its numbers run from 0 to 1, so a later file may write them as false and true */
     bool wide;   /* float32 is too coarse for its numbers, so they are also kept in float64 */
+    double origin; /* in a model, what is subtracted from them before they become float32 */
 } percl_column;
 
 /* How a file of text was written. Zeros stand for what is not known. */

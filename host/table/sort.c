@@ -1,6 +1,7 @@
 #include "table/sort.h"
 
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* One byte of the number's sort key, an integer that orders as the number does. */
@@ -27,4 +28,13 @@ void percl_sort_floats(float *values, float *spare, size_t count) {
         spare = values;
         values = sorted;
     }
+}
+
+static int by_size(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+void percl_sort_doubles(double *values, size_t count) {
+    qsort(values, count, sizeof *values, by_size);
 }

@@ -228,6 +228,17 @@ static percl_status note_new_values(percl_sheet *sheet, size_t column, percl_err
     return PERCL_OK;
 }
 
+static percl_status note_zero_weights(percl_sheet *sheet, size_t column, percl_error *error) {
+    size_t count = 0;
+    for (size_t row = 0; row < sheet->rows; row++) {
+        count += *percl_sheet_cell(sheet, row, column) == 0;
+    }
+    return count ? percl_sheet_notice(sheet, error, "%zu %s the weight 0, and %s nowhere", count,
+                                      count == 1 ? "row has" : "rows have",
+                                      count == 1 ? "counts" : "count")
+                 : PERCL_OK;
+}
+
 static percl_status add_notices(percl_sheet *sheet, percl_error *error) {
     if (sheet->skipped) {
         PERCL_TRY(percl_sheet_notice(sheet, error, "skipped %zu %s without a target",
@@ -235,6 +246,8 @@ static percl_status add_notices(percl_sheet *sheet, percl_error *error) {
     }
     for (size_t column = 0; column < sheet->width; column++) {
         const percl_field *field = &sheet->fields[column];
+        PERCL_TRY(field->role == PERCL_ROLE_WEIGHT ? note_zero_weights(sheet, column, error)
+                                                   : PERCL_OK);
         PERCL_TRY(field->marker[0] ? note_marker(sheet, column, error) : PERCL_OK);
         PERCL_TRY(field->trained_categories ? note_new_values(sheet, column, error) : PERCL_OK);
     }

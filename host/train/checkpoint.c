@@ -216,9 +216,9 @@ percl_status percl_begin_resume(const percl_training_request *request, const per
     PERCL_TRY(explain(request->checkpoint,
                       open_and_compare(request, data, fingerprint, file, &cause), &cause, error));
     *preset = (percl_preset){recall_settings, recall_point, *file,
-                             .without_dates =
-                                 preset->without_dates || percl_checkpoint_format(*file) == 1};
+                             .without_dates = preset->without_dates};
     if (percl_checkpoint_format(*file) == 1) {
+        preset->without_dates = preset->first_release = true;
         preset->adjust = request->preset == PERCL_PRESET_AUTO ? percl_format1_adjust : NULL;
     }
     return PERCL_OK;

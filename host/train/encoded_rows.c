@@ -80,6 +80,10 @@ static percl_status allocate_matrix(const percl_data *data, percl_class_weights 
     }
     matrix->targets = encoded->targets =
         percl_allocate(percl_times(matrix->rows, shape.targets), sizeof(float));
+    if (shape.task == PERCL_TASK_REGRESSION) {
+        encoded->truths = percl_allocate(matrix->rows, shape.targets * sizeof(double));
+        PERCL_TRY(encoded->truths ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+    }
     const bool weighted = percl_data_weights(data) || classes.count > 0;
     if (weighted) {
         matrix->weights = encoded->weights = percl_allocate(matrix->rows, sizeof(float));
@@ -115,8 +119,9 @@ static percl_status encode_range(const percl_data *data, percl_class_weights cla
         PERCL_TRY(percl_encode_features(encoder, data, rows, features, error));
         widen_rows(features, rows.count, percl_encoder_about(encoder).inputs, matrix->inputs);
     }
-    PERCL_TRY(percl_encode_targets(encoder, data, rows,
-                                   encoded->targets + rows.first * matrix->target_width, error));
+    const size_t at = rows.first * matrix->target_width;
+    PERCL_TRY(percl_encode_targets(encoder, data, rows, encoded->targets + at,
+                                   encoded->truths ? encoded->truths + at : NULL, error));
     for (size_t i = 0; encoded->own_weights && i < rows.count; i++) {
         encoded->own_weights[rows.first + i] = percl_data_weights(data)[percl_row_at(rows, i)];
     }
@@ -193,6 +198,7 @@ void percl_encoded_rows_free(percl_encoded_rows *encoded) {
     free(encoded->list);
     free(encoded->features);
     free(encoded->targets);
+    free(encoded->truths);
     free(encoded->weights);
     free(encoded->own_weights);
     *encoded = (percl_encoded_rows){0};

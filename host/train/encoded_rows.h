@@ -30,6 +30,7 @@ typedef struct {
     size_t entries;  /* the most that a part needs in its table */
     float *features; /* NULL where the matrix borrows the data set's array */
     float *targets, *weights;
+    double *truths;     /* a regression's targets as the data has them; else NULL */
     float *own_weights; /* without the classes' weights, and unscaled; NULL if the data has none */
 } percl_encoded_rows;
 

@@ -47,6 +47,8 @@ void percl_job_free(percl_job *job) {
         free(job->ranking.list);
         percl_outcomes_free(&job->outcomes);
         percl_run_free(&job->run);
+        percl_counted_clear(&job->inputs.counted);
+        percl_counted_clear(&job->inputs.counted_test);
         percl_request_clear(&job->inputs.request);
         free(job);
     }
@@ -156,10 +158,17 @@ static percl_status rank_outcomes(percl_job *job, bool scored, percl_error *erro
                        : status;
 }
 
+static percl_status prepare(percl_job *job, percl_error *error) {
+    PERCL_TRY(percl_prepare_run(&job->inputs, &job->run, error));
+    return job->inputs.data ? percl_note_merged(job->inputs.data, job->run.rows.parts[0].encoder,
+                                                &job->notices, error)
+                            : PERCL_OK;
+}
+
 static percl_status run_stages(percl_job *job, percl_error *error) {
     const percl_ranks *ranks = job->inputs.ranks;
     percl_run *run = &job->run;
-    PERCL_TRY(percl_ranks_agree(ranks, percl_prepare_run(&job->inputs, run, error), error));
+    PERCL_TRY(percl_ranks_agree(ranks, prepare(job, error), error));
     describe(run, &job->info);
     PERCL_TRY(percl_ranks_compare(ranks, &run->fingerprint, run->history.step, error));
     percl_mishap unsaved = {0};

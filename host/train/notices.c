@@ -4,7 +4,12 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "encode/fitted.h"
+#include "encode/statistics.h"
+#include "table/cell.h"
+#include "table/sort.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { SAMPLED_ROWS = 2000, LEAST_TWINS = 3, MANY_PERCENT = 10 };
@@ -119,6 +124,54 @@ static bool is_no_better(const percl_metrics *own) {
     const percl_metrics *guess = own->constant_guess;
     return (own->log_loss >= guess->log_loss && own->auc < 0.6) ||
            (own->rmse >= guess->rmse && own->mae >= guess->mae);
+}
+
+/* Looks among the first rows for two values that differ, and are one in float32. */
+static bool find_merged(const double *values, size_t rows, double *pair) {
+    double sorted[SAMPLED_ROWS];
+    size_t count = 0;
+    for (size_t row = 0; row < rows && count < SAMPLED_ROWS; row++) {
+        sorted[count] = values[row];
+        count += isnan(values[row]) ? 0U : 1U;
+    }
+    percl_sort_doubles(sorted, count);
+    for (size_t i = 1; i < count; i++) {
+        if (sorted[i - 1] != sorted[i] && (float)sorted[i - 1] == (float)sorted[i]) {
+            memcpy(pair, sorted + i - 1, 2 * sizeof *pair);
+            return true;
+        }
+    }
+    return false;
+}
+
+percl_status percl_note_merged(const percl_data *data, const percl_encoder *encoder,
+                               percl_names *notices, percl_error *error) {
+    const percl_schema *fitted = &encoder->schema;
+    const bool unscaled = encoder->encoding.scale == PERCL_SCALE_NONE;
+    for (size_t c = 0; c < data->schema.names.count; c++) {
+        const percl_column *column = &data->schema.columns[c];
+        const char *name = data->schema.names.items[c];
+        const size_t own = column->wide ? percl_names_match(&fitted->names, name) : PERCL_NOWHERE;
+        const bool used =
+            column->role == PERCL_ROLE_NUMBER ||
+            (column->role == PERCL_ROLE_TARGET && fitted->task == PERCL_TASK_REGRESSION);
+        if (own == PERCL_NOWHERE || !used || fitted->columns[own].wide) {
+            continue;
+        }
+        double pair[2];
+        if ((unscaled || percl_find_origin(data->exact[c], data->weights, data->info.rows) != 0) &&
+            find_merged(data->exact[c], data->info.rows, pair)) {
+            char text[400];
+            percl_format(text, sizeof text,
+                         "distinct values of \"%s\", such as %s and %s, merged in float32, since "
+                         "nothing centres them; subtract a constant from the column%s",
+                         percl_quote(name).text, percl_name_number(pair[0]).text,
+                         percl_name_number(pair[1]).text,
+                         unscaled ? ", or give --scale standard" : "");
+            PERCL_TRY(notice(notices, text, error));
+        }
+    }
+    return PERCL_OK;
 }
 
 percl_status percl_find_notices(const percl_job_inputs *inputs, const percl_run *run,

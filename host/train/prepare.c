@@ -139,13 +139,22 @@ static percl_status prepare_in_time(const percl_job_inputs *inputs, const percl_
     return status;
 }
 
-percl_status percl_prepare_run(const percl_job_inputs *inputs, percl_run *run, percl_error *error) {
+/* Leaves out the rows of weight 0, and gathers the facts about the others. */
+static percl_status count_rows(percl_job_inputs *inputs, const percl_preset *preset,
+                               percl_facts *facts, percl_error *error) {
+    PERCL_TRY(preset->first_release ? PERCL_OK
+                                    : percl_count_rows(&inputs->data, &inputs->counted, error));
+    PERCL_TRY(percl_count_rows(&inputs->test, &inputs->counted_test, error));
+    *facts = gather_facts(inputs);
+    return inputs->data && inputs->data->keys.groups
+               ? percl_count_groups(inputs->data, &facts->groups, error)
+               : PERCL_OK;
+}
+
+percl_status percl_prepare_run(percl_job_inputs *inputs, percl_run *run, percl_error *error) {
     const percl_training_request *request = &inputs->request;
     run->deadline = request->time_limit > 0 ? percl_now() + request->time_limit : INFINITY;
-    percl_facts facts = gather_facts(inputs);
-    if (inputs->data && inputs->data->keys.groups) {
-        PERCL_TRY(percl_count_groups(inputs->data, &facts.groups, error));
-    }
+    percl_facts facts = {.init = inputs->init, .incremental = inputs->incremental};
     PERCL_TRY(needs_fingerprint(inputs)
                   ? fingerprint_inputs(inputs, &facts, &run->fingerprint, error)
                   : PERCL_OK);
@@ -156,6 +165,9 @@ percl_status percl_prepare_run(const percl_job_inputs *inputs, percl_run *run, p
         status = request->resume ? percl_begin_resume(request, inputs->data, &run->fingerprint,
                                                       &saved, &preset, error)
                                  : percl_checkpoint_may_replace(request->checkpoint, error);
+    }
+    if (status == PERCL_OK) {
+        status = count_rows(inputs, &preset, &facts, error);
     }
     if (status == PERCL_OK) {
         status = request->time_limit > 0 && !saved

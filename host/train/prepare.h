@@ -2,6 +2,7 @@
 #ifndef PERCL_TRAIN_PREPARE_H
 #define PERCL_TRAIN_PREPARE_H
 
+#include "table/counted.h"
 #include "train/checkpoint.h"
 
 /* Rows in a caller's device buffers. The host never reads them, so the job gives no metrics. */
@@ -19,6 +20,7 @@ typedef struct {
     const percl_model *init;
     bool incremental;
     const percl_ranks *ranks;
+    percl_counted counted, counted_test; /* its own: what `data` and `test` may come to point at */
 } percl_job_inputs;
 
 /* Each field is made from those above it. */
@@ -37,7 +39,7 @@ typedef struct {
 } percl_run;
 
 /* Takes a zeroed run, which must then stay where it is. Free it also after a failure. */
-percl_status percl_prepare_run(const percl_job_inputs *inputs, percl_run *run, percl_error *error);
+percl_status percl_prepare_run(percl_job_inputs *inputs, percl_run *run, percl_error *error);
 void percl_run_close_engine(percl_run *run);
 void percl_run_free(percl_run *run);
 

@@ -18,6 +18,7 @@ typedef struct {
                    const percl_hidden *hidden, percl_grid_point *point);
     const void *context;
     bool without_dates;
+    bool first_release; /* weights enter only the loss, and no column has an origin */
 } percl_preset;
 
 /* docs/training.md has their rules and the measurements behind them. */

@@ -29,7 +29,7 @@ percl_measurement percl_piece_at(const percl_model_list *models, percl_row_kind 
                                  size_t index) {
     const size_t members = models->members;
     const percl_part *part = &models->parts[kind == PERCL_ON_FOLDS ? index : 0];
-    percl_measurement piece = {{0, members}, part->train, part->encoder, NULL, NULL};
+    percl_measurement piece = {{0, members}, part->train, .encoder = part->encoder};
     if (kind == PERCL_ON_FOLDS) {
         piece.members.first = index * members;
         piece.rows = part->held_out;
@@ -78,6 +78,7 @@ static percl_status measure_some(const scoring *self, percl_range some, percl_me
             list[count] = percl_piece_at(self->models, self->kind, p);
             list[count].members.first += owned * models->each;
             list[count].weights = self->rows->own_weights;
+            list[count].truths = self->rows->truths;
             list[count].meter = meters[owned];
         }
     }

@@ -28,15 +28,21 @@ size_t percl_rows_with_targets(const percl_data *data) {
     return count;
 }
 
-/* Lists the training rows class by class, each class in a random order. */
+/* Lists the training rows class by class, each class in a random order, on which rows without a
+ * target have no bearing. */
 static percl_status order_by_class(const percl_data *data, const unsigned char *roles,
                                    size_t *order, percl_error *error) {
     const percl_data_info *info = percl_data_about(data);
     size_t *next = percl_allocate(info->classes + 2, sizeof *next);
-    if (!next) {
+    uint32_t *counted = percl_allocate(info->rows, sizeof *counted), count = 0;
+    if (!next || !counted) {
+        free(next);
+        free(counted);
         return PERCL_OUT_OF_MEMORY(error);
     }
     for (size_t row = 0; row < info->rows; row++) {
+        counted[count] = (uint32_t)row;
+        count += has_targets(data, row);
         if (roles[row] == PERCL_TRAIN) {
             next[percl_stratum(data, row) + 1]++;
         }
@@ -45,13 +51,14 @@ static percl_status order_by_class(const percl_data *data, const unsigned char *
         next[c + 1] += next[c];
     }
     const uint32_t key = percl_random_key(0, PERCL_STREAM_SPLIT, 0);
-    for (size_t i = 0; i < info->rows; i++) {
-        const size_t row = percl_random_permute(key, (uint32_t)i, (uint32_t)info->rows);
+    for (uint32_t i = 0; i < count; i++) {
+        const size_t row = counted[percl_random_permute(key, i, count)];
         if (roles[row] == PERCL_TRAIN) {
             order[next[percl_stratum(data, row)]++] = row;
         }
     }
     free(next);
+    free(counted);
     return PERCL_OK;
 }
 

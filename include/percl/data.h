@@ -63,7 +63,16 @@ PERCL_API percl_status percl_data_set_targets(percl_data *data, percl_task task,
                                               const float *targets, size_t columns,
                                               percl_error *error);
 
-/* Copies one weight a row, none negative. */
+/* As percl_data_from_array and percl_data_set_targets. A column keeps float64 if float32 would
+ * merge its values. For rows that a trained model is to take, give that `model`; otherwise NULL. */
+PERCL_API percl_status percl_data_from_array_f64(const double *features, size_t rows,
+                                                 size_t columns, const percl_model *model,
+                                                 percl_data **data, percl_error *error);
+PERCL_API percl_status percl_data_set_targets_f64(percl_data *data, percl_task task,
+                                                  const double *targets, size_t columns,
+                                                  percl_error *error);
+
+/* Copies one weight a row, none negative. A row of weight 0 counts nowhere. */
 PERCL_API percl_status percl_data_set_weights(percl_data *data, const float *weights,
                                               percl_error *error);
 

@@ -25,8 +25,9 @@ typedef struct percl_evaluation_info {
     const percl_metrics *metrics; /* the loss has no penalties and no class weights */
     size_t rows;
     const size_t *row_indices;  /* [rows]: each one's place in the data set; not always rising */
-    const float *predictions;   /* as percl_predict writes them, as are the next */
+    const double *predictions;  /* as percl_predict_f64 writes them, as are the next two */
     const float *probabilities; /* NULL if there are none, or over 2^27 of more than two classes */
+    const double *quantiles;    /* NULL if there are none */
     /* Of the latest percl_evaluation_explain; NULL and 0 before it. */
     const char *explained_by;
     size_t explained_rows;

@@ -12,6 +12,10 @@
 PERCL_API percl_status percl_predict(percl_device *device, const percl_model *model,
                                      const percl_data *data, float *predictions,
                                      float *probabilities, percl_error *error);
+/* The same, for targets such as 1000000012.5, whose last digits a float would lose. */
+PERCL_API percl_status percl_predict_f64(percl_device *device, const percl_model *model,
+                                         const percl_data *data, double *predictions,
+                                         double *probabilities, percl_error *error);
 
 /* Writes [rows, width]: the outputs of a hidden layer, counted from 1. An ensemble gives its first
  * member's. */
@@ -38,7 +42,7 @@ typedef struct percl_metrics {
     const struct percl_metrics *constant_guess;
 } percl_metrics;
 
-/* Measures the rows that have a target. The loss has no penalties. */
+/* Measures the rows that have a target, and no weight of 0. The loss has no penalties. */
 PERCL_API percl_status percl_evaluate(percl_device *device, const percl_model *model,
                                       const percl_data *data, percl_metrics *metrics,
                                       percl_error *error);
@@ -52,19 +56,21 @@ PERCL_API percl_status percl_predictor_open(const percl_model *model, const perc
                                             percl_predictor **predictor, percl_error *error);
 PERCL_API void percl_predictor_close(percl_predictor *predictor);
 
-/* Predicts raw rows, and writes what percl_predict does. `numbers` and `texts` are both
+/* Predicts raw rows, and writes what percl_predict_f64 does. `numbers` and `texts` are both
  * [rows, columns], in the order of percl_model_column, and either may be NULL. A cell is its text,
  * read as in a file, or its number where the text is NULL. A date's number is its seconds since
- * 1970 UTC. NaN and "" are missing. On the host it allocates nothing, for up to 32 calls at once. */
+ * 1970 UTC. NaN and "" are missing. On the host it allocates nothing, for up to 32 calls at once.
+ */
 PERCL_API percl_status percl_predictor_predict(const percl_predictor *predictor,
                                                const double *numbers, const char *const *texts,
-                                               size_t rows, float *predictions,
-                                               float *probabilities, percl_error *error);
+                                               size_t rows, double *predictions,
+                                               double *probabilities, percl_error *error);
 
-/* As percl_predict, percl_embed and percl_evaluate, which prepare the model anew in each call. */
+/* As percl_predict_f64, percl_embed and percl_evaluate, which prepare the model anew in each call.
+ */
 PERCL_API percl_status percl_predictor_predict_data(const percl_predictor *predictor,
-                                                    const percl_data *data, float *predictions,
-                                                    float *probabilities, percl_error *error);
+                                                    const percl_data *data, double *predictions,
+                                                    double *probabilities, percl_error *error);
 PERCL_API percl_status percl_predictor_embed(const percl_predictor *predictor,
                                              const percl_data *data, size_t layer, float *outputs,
                                              percl_error *error);

@@ -153,19 +153,20 @@ class Estimator(Fitted):
     def _training_data(
         self, X: Any, y: Any, weights: Any, classes: ArrayLike | None, first: bool
     ) -> tuple[Data, int, float]:
-        """Also gives the number of rows and their mean weight."""
+        """Also gives the number of rows that count, and their mean weight."""
         X, y = self._validate(X, y, multi_output=True, reset=first)
         self._dtype = X.dtype if first else self._dtype
         if (largest := max(X.max(), -X.min())) > np.finfo(np.float32).max:
             raise DivergedError(f"X holds {largest:g}, which overflows float32. {NON_FINITE}")
-        data = Data.from_array(X)
+        data = Data.from_array(X, None if first else self._model)
         class_names = self._set_targets(data, dense(y), classes, first)
         data.set_names(getattr(self, "feature_names_in_", ()), class_names)
         if weights is None:
             return data, X.shape[0], 1.0
         weights = row_weights(weights, X.shape[0])
         call("data_set_weights", data, pointer(weights))
-        return data, X.shape[0], float(weights.mean())
+        counted = weights[weights > 0]
+        return data, len(counted), float(counted.mean())
 
     def _run_job(self, job: Job, options: dict[str, object], partial: bool) -> Outcome:
         if partial:
@@ -191,6 +192,9 @@ class Estimator(Fitted):
             outcome = self._run_job(job, self._options(rows, mean_weight), partial)
             self._record(outcome, not goes_on)
             self._loaded = self._loaded and goes_on
+        for notice in job.notices:
+            if notice.startswith("distinct values"):  # the others judge the score
+                warn(notice)
         if not partial and not outcome.failure and self._ran_out(outcome):
             outcome.failure = f"reached max_iter ({self.max_iter}) before it converged"
         if outcome.failure:
@@ -210,7 +214,7 @@ class Estimator(Fitted):
             data = read_tables([table_of(X)], {}, model)
         else:
             X = self._validate(X, reset=False)
-            data, dtype = Data.from_array(X), X.dtype
+            data, dtype = Data.from_array(X, model), X.dtype
         return model.predict(data, self.device, probabilities).astype(dtype, copy=False)
 
 

@@ -285,9 +285,9 @@ class MLPRegressor(RegressorMixin, MLP):
         return super()._options(rows, mean_weight) | {"loss": loss}
 
     def _set_targets(self, data: Data, y: Array, classes: Any, first: bool) -> list[str]:
-        y = check_array(y.reshape(len(y), -1), dtype=np.float32, input_name="y")
+        y = check_array(y.reshape(len(y), -1), dtype=np.float64, input_name="y")
         self._check_split(len(y), None)
-        call("data_set_targets", data, REGRESSION, pointer(y), y.shape[1])
+        call("data_set_targets_f64", data, REGRESSION, pointer(y, np.float64), y.shape[1])
         return []
 
     @available_if(MLP._is_stochastic)

@@ -51,8 +51,11 @@ class Options(Handle):
 
 class Data(Handle):
     @classmethod
-    def from_array(cls, features: Any) -> "Data":
-        """From NumPy's array, or SciPy's sparse one."""
+    def from_array(cls, features: Any, model: "Model | None" = None) -> "Data":
+        """From NumPy's array or SciPy's sparse one, for `model` if that exists yet."""
+        if isinstance(features, np.ndarray) and features.dtype == np.float64:
+            values = pointer(features, np.float64)
+            return cls("data", create("data_from_array_f64", values, *features.shape, model))
         if isinstance(features, np.ndarray):
             return cls("data", create("data_from_array", pointer(features), *features.shape))
         rows = features.tocsr()
@@ -171,14 +174,15 @@ class Model(Handle):
                 call("model_set_layer", self, 0, index, *map(pointer, new))
                 self._serving = None
 
-    def predict(self, data: Data, device_name: Device, probabilities: bool) -> Floats:
+    def predict(self, data: Data, device_name: Device, probabilities: bool) -> NDArray[np.float64]:
         width = (probabilities and (self.info.classes or self.info.quantiles)) or self.info.targets
-        result = np.empty((data.rows, width), np.float32)
-        outputs = (None, pointer(result)) if probabilities else (pointer(result), None)
+        result = np.empty((data.rows, width), np.float64)
+        memory = pointer(result, np.float64)
+        outputs = (None, memory) if probabilities else (memory, None)
         if device_name is None:
             serving = self._serving = self._serving or Serving(self, None)
             call("predictor_predict_data", serving, data, *outputs)
             return result
         with borrow_device(device_name) as device:
-            call("predict", device, self, data, *outputs)
+            call("predict_f64", device, self, data, *outputs)
         return result

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ._labels import classes_of
 from ._library import CLASSIFICATION, MULTILABEL, REGRESSION, call, create
-from ._objects import Device, Floats, Model, Path, Serving
+from ._objects import Device, Model, Path, Serving
 
 # Copying this few bytes is quicker than asking NumPy for their address.
 _SMALL = 1 << 14
@@ -91,9 +91,9 @@ class Predictor:
             raise ValueError(f"the rows lack the columns {lacking}")
         return list(zip(*(frame[name] for name in names), strict=True))
 
-    def _run(self, rows: Any, shape: tuple[int, ...], probabilities: bool) -> Floats:
+    def _run(self, rows: Any, shape: tuple[int, ...], probabilities: bool) -> NDArray[Any]:
         count, numbers, texts = self._cells(rows)
-        result = np.empty((count, *shape), np.float32)
+        result = np.empty((count, *shape), np.float64)
         if count:
             memory = c.byref(c.c_char.from_buffer(result.data))
             outputs = (None, memory) if probabilities else (memory, None)
@@ -107,13 +107,13 @@ class Predictor:
             return self.classes[result.astype(np.intp)]
         return result.astype(np.intp) if self._task == MULTILABEL else result
 
-    def predict_proba(self, rows: Any) -> Floats:
+    def predict_proba(self, rows: Any) -> NDArray[Any]:
         """A column for each of `classes`, or for each label of a multi-label model."""
         if self._task == REGRESSION:
             raise ValueError("a regression model has no probabilities; use predict")
         return self._run(rows, (self._model.info.classes or self._model.info.targets,), True)
 
-    def predict_quantiles(self, rows: Any) -> Floats:
+    def predict_quantiles(self, rows: Any) -> NDArray[Any]:
         """A column for each of `quantiles`."""
         if not self.quantiles:
             raise ValueError("the model has no quantiles; train one with --quantiles")

@@ -48,7 +48,8 @@ class Targets:
             data.set_names((), self.classes)
         else:
             task = REGRESSION if self.task == "regression" else MULTILABEL
-            call("data_set_targets", data, task, pointer(self.values), self.values.shape[1])
+            values = pointer(self.values, np.float64)
+            call("data_set_targets_f64", data, task, values, self.values.shape[1])
         return data
 
 
@@ -243,7 +244,7 @@ class Tabular(Fitted):
                     f"{self.n_features_in_} features as input"
                 )
             data = read_tables([table], {}, model)
-        return model.predict(data, self.device, probabilities).astype(np.float64)
+        return model.predict(data, self.device, probabilities)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -303,7 +304,9 @@ class TabularClassifier(ClassifierMixin, Tabular):
         chances = self._run(X, probabilities=True)
         if self._model.info.task == MULTILABEL:
             return chances
-        return np.asarray(chances[:, np.argsort(self._places)] / chances.sum(1, keepdims=True))
+        ordered = np.zeros((len(chances), len(self.classes_)))  # a class may have had no weight
+        ordered[:, self._places] = chances / chances.sum(1, keepdims=True)
+        return ordered
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

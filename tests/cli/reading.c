@@ -72,3 +72,54 @@ Test(reading, codes_stay_apart) {
     assert_has(run(0, "percl train " FAULTS "codes.csv -o model" SMALL).err, "3 categories");
     cr_assert_eq(measure("codes.csv", "accuracy"), 1);
 }
+
+Test(reading, rows_of_weight_0_are_as_if_absent) {
+    run(0, "percl train " FAULTS "zero-weight.csv --weight-column w -o model" SMALL);
+    cr_assert_lt(measure("zero-weight.csv", "rmse"), 0.5);
+    cr_assert_eq(measure("zero-weight.csv", "rows"), 290);
+
+    /* They have a far number, a gap, a category and a class of their own. */
+    run(0,
+        "awk 'BEGIN { print \"x,c,w,y\"; for (i = 0; i < 90; i++) { "
+        "if (i %% 20 == 3) print (i < 9 ? \"\" : 1e9) \",junk,0,odd\"; "
+        "print i %% 17 \",kind\" i %% 3 \",\" 1 + i %% 4 \",\" (i %% 17 > 8 ? \"high\" : \"low\") "
+        "} }' > with.csv && grep -v junk with.csv > without.csv");
+    const char *const options[] = {"--preset plain --scale standard --hidden 3 --folds 2",
+                                   "--ensemble 2 --bins 3"};
+    for (size_t i = 0; i < 2; i++) {
+        run(0,
+            "for f in with without; do percl train $f.csv --weight-column w --test $f.csv "
+            "--epochs 1 -o $f %s" ON_HOST " || exit; done; cmp with without",
+            options[i]);
+    }
+}
+
+Test(reading, large_targets_keep_their_digits) {
+    const char *const options[] = {"", "--quantiles 0.1,0.9", "--preset plain"};
+    for (size_t i = 0; i < 3; i++) {
+        const outcome trained = run(
+            0, "percl train " FAULTS "large-target.csv -o model --json" SMALL " %s", options[i]);
+        const char *printed = run(0, "percl predict model " FAULTS "large-target.csv" ON_HOST " | "
+                                     "paste -d, " FAULTS "large-target.csv - | awk -F, 'NR > 1 { "
+                                     "s += ($2 - $3)^2 } END { print sqrt(s / (NR - 1)) }'")
+                                  .out;
+        const double rmse = strtod(printed, NULL);
+        cr_assert(rmse > 0 && (i == 2 || rmse < 1), "%g", rmse);
+        cr_assert_float_eq(number(parse(trained), "rmse"), rmse, rmse / 100);
+        cr_assert_float_eq(measure("large-target.csv", "rmse"), rmse, rmse / 100);
+        cr_assert_eq(strstr(trained.err, "distinct values of \"y\"") != NULL, i == 2);
+    }
+    run(0, "percl train " FAULTS "large-target.csv --folds 2 --quantiles 0.4,0.6 --keep y "
+           "--out-of-fold held.csv" SMALL " && awk -F, 'NR > 1 { for (i = 2; i <= NF; i++) "
+           "if (($i - $1)^2 > 9) exit 1 }' held.csv");
+}
+
+Test(reading, large_features_keep_their_digits) {
+    run(0, "percl train " FAULTS "unix-times.csv -o model" SMALL);
+    cr_assert_gt(measure("unix-times.csv", "accuracy"), 0.95);
+    write_file("early.csv", "time\n1710000005\n");
+    write_file("late.csv", "time\n1710000055\n");
+    cr_assert(first_prediction("early.csv") == 0 && first_prediction("late.csv") == 1);
+    assert_has(run(0, "percl train " FAULTS "unix-times.csv" QUICKLY).err,
+               "distinct values of \"time\", such as 1710000000 and 1710000001, merged");
+}

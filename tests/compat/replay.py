@@ -100,7 +100,11 @@ def replay(programs, entry):
     if "types" in entry:
         yield from differences(entry["types"], json.loads(printed), "output", types_only=True)
     if "writes" in entry:
-        yield from differences(read_model(entry["writes"]), read_model("out"), "model")
+        then = read_model(entry["writes"])
+        if "--weight-column" in entry["run"]:  # the first release's medians ignored the weights
+            for column in then["notes"]["preprocessing"]["columns"]:
+                column.pop("fill", None)
+        yield from differences(then, read_model("out"), "model")
         os.remove("out")
 
 

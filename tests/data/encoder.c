@@ -78,7 +78,7 @@ Test(encoder, only_the_given_rows_are_fitted) {
                  PERCL_OK);
     expect_inputs(encoder, data, LIST(898, 0, 0, -1, 1, 0, 1, 0, 1));
     float targets[2];
-    cr_assert_eq(percl_encode_targets(encoder, data, rows, targets, &error), PERCL_OK);
+    cr_assert_eq(percl_encode_targets(encoder, data, rows, targets, NULL, &error), PERCL_OK);
     expect_values(targets, 2, LIST(1, -1));
     cr_assert_float_eq(percl_decode_target(encoder, 0, 2), 16.5, 1e-9);
     percl_encoder_free(encoder);
@@ -118,7 +118,8 @@ Test(encoder, json_and_copies_keep_every_bit) {
         for (size_t i = 0; i < 3; i++) {
             cr_assert(i < 2 || percl_encoder_from_json(json[0], &all[i], &error) == PERCL_OK);
             cr_assert_eq(percl_encoder_to_json(all[i], &json[i], &error), PERCL_OK);
-            cr_assert_eq(percl_encode_targets(all[i], data, rows, values[i], &error), PERCL_OK);
+            cr_assert_eq(percl_encode_targets(all[i], data, rows, values[i], NULL, &error),
+                         PERCL_OK);
             cr_assert_eq(percl_encode_features(all[i], data, rows, values[i] + ROWS, &error),
                          PERCL_OK);
             cr_assert_str_eq(json[i], json[0]);
@@ -189,8 +190,9 @@ Test(encoder, arrays_are_checked_and_can_be_named) {
     percl_data *later = read_for(encoder, "v,u,target\n8,9,s\n", "");
     expect_inputs(encoder, later, LIST(9, 8));
     float label = 0;
-    cr_assert_eq(percl_encode_targets(encoder, later, (percl_rows){.count = 1}, &label, &error),
-                 PERCL_OK);
+    cr_assert_eq(
+        percl_encode_targets(encoder, later, (percl_rows){.count = 1}, &label, NULL, &error),
+        PERCL_OK);
     cr_assert_eq(label, 1);
     percl_data_free(later);
     percl_encoder_free(encoder);

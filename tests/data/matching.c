@@ -59,7 +59,7 @@ static percl_status labels_for(const percl_encoder *encoder, const char *text, c
                                float *labels, percl_error *error) {
     percl_data *data = read_for(encoder, text, settings);
     const percl_status status =
-        percl_encode_targets(encoder, data, (percl_rows){.count = 2}, labels, error);
+        percl_encode_targets(encoder, data, (percl_rows){.count = 2}, labels, NULL, error);
     percl_data_free(data);
     return status;
 }

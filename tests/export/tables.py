@@ -38,7 +38,7 @@ MAIN = """
 #ifndef NET_COLUMNS
 #define NET_COLUMNS NET_FEATURES
 #define net_predict(numbers, texts, outputs) (net_predict(numbers, outputs), (void)texts, -2L)
-typedef float number;
+typedef net_number number;
 #else
 typedef double number;
 #endif
@@ -46,14 +46,14 @@ int main(void) {
     static char lines[NET_COLUMNS][256];
     const char *texts[NET_COLUMNS];
     number numbers[NET_COLUMNS];
-    float outputs[NET_OUTPUTS];
+    net_output outputs[NET_OUTPUTS];
     for (int c = 0; fgets(lines[c], sizeof lines[c], stdin); c = (c + 1) % NET_COLUMNS) {
         lines[c][strcspn(lines[c], "\\n")] = 0;
         texts[c] = lines[c][0] == '@' ? NULL : lines[c];
         numbers[c] = (number)strtod(lines[c][0] ? lines[c] + !texts[c] : "nan", NULL);
         if (c == NET_COLUMNS - 1) {
             printf("%ld", net_predict(numbers, texts, outputs));
-            for (int j = 0; j < NET_OUTPUTS; j++) printf(" %.9g", (double)outputs[j]);
+            for (int j = 0; j < NET_OUTPUTS; j++) printf(" %.17g", (double)outputs[j]);
             puts("");
         }
     }
@@ -107,7 +107,7 @@ class Exports:
         table = np.loadtxt(io.StringIO(run("./main", text=cells)), ndmin=2)
         return table[:, 0], table[:, 1:]
 
-    def check(self, title, rows):
+    def check(self, title, rows, origin=0):
         write("rows.csv", rows)
         flags = ["--proba"] if self.classifies else []
         printed = run(PERCL, "predict", "model", "rows.csv", "--quiet", *flags)
@@ -115,7 +115,8 @@ class Exports:
         expected = np.array([line[-len(self.outputs) :] for line in lines], float)
         assert len(np.unique(expected, axis=0)) > len(rows) / 4, "a constant model proves little"
         theirs, (classes, ours) = self.onnx(rows), self.header(rows)
-        size = 1 if self.classifies else np.maximum(abs(expected), abs(expected).mean())
+        size = abs(expected - origin)
+        size = 1 if self.classifies else np.maximum(size, size.mean())
         values = theirs.get("quantiles", next(iter(theirs.values())))
         misses = [(abs(found - expected) / size).max() for found in (values, ours)]
         print(f"{title:20} ONNX {misses[0]:.1e}, C {misses[1]:.1e}", flush=True)
@@ -229,6 +230,21 @@ def check_lookups():
         exports.check(title, rows[:40] + disturbed(rows[:80], exports.texts))
 
 
+def check_large_numbers():
+    """float32 would make each of `stamp` and `y` one value or two."""
+    for title, extra, options in (
+        ("large numbers", {}, "--scale rank --bins 3"),
+        ("large, with dates", {"day": "2024-03-01"}, "--quantiles 0.1,0.9"),
+    ):
+        rows = [
+            extra | {"stamp": 1710000000.25 + i, "x": str(i % 7), "y": 1e10 + i / 3 + i % 7}
+            for i in range(60)
+        ]
+        rows[0] |= dict.fromkeys(extra, "2024-01-31")
+        exports = Exports(rows, f"--device reference --epochs 5 --hidden 6 {options}")
+        exports.check(title, [*rows, rows[1] | {"stamp": ""}], origin=1e10)
+
+
 if __name__ == "__main__":
     random.seed(1)
     PERCL, TABLES = os.path.abspath(PERCL), [os.path.abspath(table) for table in TABLES]
@@ -239,3 +255,4 @@ if __name__ == "__main__":
         if not TABLES:
             check_own_tables()
             check_lookups()
+            check_large_numbers()

@@ -35,7 +35,7 @@ static void remove_files(void) {
     cr_expect(rmdir(folder) == 0);
 }
 
-static bool work(const char *const *settings, float *probabilities, percl_error *error) {
+static bool work(const char *const *settings, double *probabilities, percl_error *error) {
     percl_options *options = NULL;
     percl_device *device = NULL;
     percl_data *data = NULL, *rows = NULL;
@@ -58,7 +58,7 @@ static bool work(const char *const *settings, float *probabilities, percl_error 
              percl_data_read_for(table, NULL, loaded, &rows, error) ||
              percl_predictor_open(loaded, NULL, &predictor, error) ||
              percl_predictor_predict_data(predictor, rows, NULL, probabilities, error) ||
-             percl_predict(device, loaded, rows, NULL, probabilities + 2 * ROWS, error);
+             percl_predict_f64(device, loaded, rows, NULL, probabilities + 2 * ROWS, error);
     percl_predictor_close(predictor);
     percl_data_free(rows);
     percl_model_free(loaded);
@@ -71,7 +71,7 @@ static bool work(const char *const *settings, float *probabilities, percl_error 
 
 /* A few calls only clean up or give a hint; a run that goes on without one must be right. */
 static void fail_every_call(const char *must_reach, const char *const *settings) {
-    float expected[4 * ROWS], found[4 * ROWS];
+    double expected[4 * ROWS], found[4 * ROWS];
     percl_error error;
     fail_call(0);
     cr_assert(work(settings, expected, &error), "%s", error.message);

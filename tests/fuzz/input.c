@@ -38,7 +38,7 @@ void encode_all(const percl_encoder *encoder, const percl_data *data) {
         }
     }
     if (targets) {
-        percl_encode_targets(encoder, data, rows, targets, &error);
+        percl_encode_targets(encoder, data, rows, targets, NULL, &error);
     }
     free(inputs);
     free(targets);

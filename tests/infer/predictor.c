@@ -78,9 +78,9 @@ Test(predictor, raw_cells_mean_what_a_files_do, .init = enter_folder, .fini = le
     fclose(file);
     percl_data *data = NULL;
     percl_device *reference = open_device("device reference");
-    float expected[ROWS][2], found[ROWS][2], mixed[2][2];
+    double expected[ROWS][2], found[ROWS][2], mixed[2][2];
     OK(percl_data_read_for("rows.csv", NULL, model, &data, &error));
-    OK(percl_predict(reference, model, data, NULL, expected[0], &error));
+    OK(percl_predict_f64(reference, model, data, NULL, expected[0], &error));
     percl_predictor *predictor = open_predictor(model, "engine auto");
 
     const double numbers[2][FEATURES] = {{1.5, NAN, 99, 3}, {NAN, NAN, 2.5, 1.25}};
@@ -126,7 +126,7 @@ static percl_model *identity(uint32_t width) {
 
 static bool counts_to(const percl_predictor *predictor, size_t rows, size_t first) {
     double *numbers = calloc(rows, sizeof *numbers);
-    float *found = calloc(rows, sizeof *found);
+    double *found = calloc(rows, sizeof *found);
     for (size_t i = 0; numbers && i < rows; i++) {
         numbers[i] = (double)(first + i);
     }

@@ -77,11 +77,12 @@ def check(name, x, y, w, flags, peer):
     proba = "" if peer is of_values else "--proba"
     rows = np.array(percl(f"predict model t.csv {proba}")["data"], float)
     measured = percl("eval model t.csv")
+    rows, y, w = rows[w > 0], y[w > 0], w[w > 0]
     expected = peer(y, rows[:, :targets].reshape(y.shape).astype(y.dtype), rows[:, targets:], w)
     assert set(measured) == {"rows", "loss", "constant_guess", *expected}, name
     pairs = [(key, measured[key], value) for key, value in expected.items()]
     if peer is of_classes:
-        shares = np.tile(np.bincount(y, w) / w.sum(), (ROWS, 1))
+        shares = np.tile(np.bincount(y, w) / w.sum(), (len(y), 1))
         guess = of_classes(y, shares.argmax(1), shares, w)
         pairs += [(f"guess's {key}", measured["constant_guess"][key], guess[key]) for key in guess]
     for key, own, other in pairs:

@@ -193,8 +193,12 @@ const char *percl_graph_number(percl_graph *graph, float number) {
     return add_copy(graph, PERCL_ONNX_FLOAT, &number, sizeof number, 1);
 }
 
+const char *percl_graph_doubles(percl_graph *graph, const double *values, size_t count) {
+    return add_copy(graph, PERCL_ONNX_DOUBLE, values, sizeof *values, count);
+}
+
 const char *percl_graph_double(percl_graph *graph, double number) {
-    return add_copy(graph, PERCL_ONNX_DOUBLE, &number, sizeof number, 1);
+    return percl_graph_doubles(graph, &number, 1);
 }
 
 const char *percl_graph_indices(percl_graph *graph, const int64_t *values, size_t count) {

@@ -33,6 +33,7 @@ const char *percl_graph_tensor(percl_graph *graph, const float *values, size_t r
                                const size_t *shape);
 const char *percl_graph_floats(percl_graph *graph, const float *values, size_t count);
 const char *percl_graph_number(percl_graph *graph, float number);
+const char *percl_graph_doubles(percl_graph *graph, const double *values, size_t count);
 const char *percl_graph_double(percl_graph *graph, double number);
 const char *percl_graph_indices(percl_graph *graph, const int64_t *values, size_t count);
 const char *percl_graph_string(percl_graph *graph, const char *text);

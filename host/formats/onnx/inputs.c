@@ -36,9 +36,11 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
         return NULL;
     }
     for (size_t c = 0; c < columns; c++) {
-        const bool number = percl_export_column(from, c)->role == PERCL_ROLE_NUMBER;
-        inputs[c] = percl_graph_input(graph, percl_export_column_name(from, c),
-                                      number ? PERCL_ONNX_FLOAT : PERCL_ONNX_STRING, 1);
+        const percl_column *column = percl_export_column(from, c);
+        const percl_onnx_type number = column->origin != 0 ? PERCL_ONNX_DOUBLE : PERCL_ONNX_FLOAT;
+        inputs[c] =
+            percl_graph_input(graph, percl_export_column_name(from, c),
+                              column->role == PERCL_ROLE_NUMBER ? number : PERCL_ONNX_STRING, 1);
     }
     for (size_t c = 0; c < columns; c++) {
         const percl_column *column = percl_export_column(from, c);
@@ -47,6 +49,9 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
             *faults = *faults ? binary(graph, "Add", *faults, fault) : fault;
         } else if (column->role == PERCL_ROLE_CATEGORY) {
             features[column->slot] = look_up(graph, inputs[c], &from->spellings[c]);
+        } else if (column->origin != 0) {
+            features[column->slot] =
+                cast(graph, with_double(graph, "Sub", inputs[c], column->origin), PERCL_ONNX_FLOAT);
         } else {
             features[column->slot] = inputs[c];
         }
@@ -54,6 +59,16 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
     const char *all = percl_graph_node_of(graph, "Concat", features, from->features);
     percl_graph_attribute(graph, "axis", 1);
     return all;
+}
+
+/* The same from one input, where every column is a number. */
+static const char *read_numbers(percl_graph *graph, const percl_export *from) {
+    if (!from->origins) {
+        return percl_graph_input(graph, "input", PERCL_ONNX_FLOAT, from->features);
+    }
+    const char *input = percl_graph_input(graph, "input", PERCL_ONNX_DOUBLE, from->features);
+    const char *origins = percl_graph_doubles(graph, from->origins, from->features);
+    return cast(graph, binary(graph, "Sub", input, origins), PERCL_ONNX_FLOAT);
 }
 
 /* Each feature's rank, by a binary search among its spans. */
@@ -114,8 +129,7 @@ static const char *scale(percl_graph *graph, const percl_export *from, const cha
 const char *percl_onnx_inputs(percl_graph *graph, const percl_export *from, const char **faults) {
     const size_t inputs = from->inputs;
     const char *features =
-        from->spellings ? read_columns(graph, from, faults)
-                        : percl_graph_input(graph, "input", PERCL_ONNX_FLOAT, from->features);
+        from->spellings ? read_columns(graph, from, faults) : read_numbers(graph, from);
     const char *missing = unary(graph, "IsNaN", features);
     features =
         choose(graph, missing, percl_graph_floats(graph, from->fill, from->features), features);

@@ -176,14 +176,20 @@ static const char *predict(percl_graph *graph, const percl_export *from, const c
 
 static void add_outputs(percl_graph *graph, const percl_export *from, const char *y) {
     const percl_head *head = &from->head;
+    const percl_onnx_type type = from->target_origins ? PERCL_ONNX_DOUBLE : PERCL_ONNX_FLOAT;
+    if (from->target_origins) {
+        y = cast(graph, y, type);
+        y = binary(graph, "Add", y,
+                   percl_graph_doubles(graph, from->target_origins, from->outputs));
+    }
     if (head->sorted) {
         const char *median = column_of(graph, y, head->median);
-        percl_graph_output(graph, "predictions", median, PERCL_ONNX_FLOAT, 1);
+        percl_graph_output(graph, "predictions", median, type, 1);
     }
     const char *name = head->sorted     ? "quantiles"
                        : head->rescaled ? "predictions"
                                         : "probabilities";
-    percl_graph_output(graph, name, y, PERCL_ONNX_FLOAT, from->outputs);
+    percl_graph_output(graph, name, y, type, from->outputs);
     if (head->threshold > 0) {
         const char *second =
             with_number(graph, "GreaterOrEqual", column_of(graph, y, 1), head->threshold);

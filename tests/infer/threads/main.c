@@ -12,7 +12,7 @@ typedef struct {
     const percl_data *data;
     pthread_barrier_t *start;
     size_t batch;
-    float probabilities[ROWS * CLASSES];
+    double probabilities[ROWS * CLASSES];
     percl_status status;
 } caller;
 
@@ -47,7 +47,7 @@ static size_t count_differences(const percl_model *model, const percl_data *data
     static caller callers[MOST_THREADS];
     pthread_t handles[MOST_THREADS];
     pthread_barrier_t start;
-    float expected[ROWS * CLASSES];
+    double expected[ROWS * CLASSES];
     percl_predictor *predictor = NULL;
     check(percl_predictor_open(model, options, &predictor, &error));
     check(percl_predictor_predict(predictor, numbers, NULL, ROWS, NULL, expected, &error));

@@ -1,0 +1,141 @@
+#include "encode/statistics.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "table/sort.h"
+
+#include <math.h>
+#include <string.h>
+
+percl_moments *percl_measure_columns(const float *values, size_t width, percl_weighted_rows from) {
+    percl_moments *all = percl_allocate(width, sizeof *all);
+    for (size_t i = 0; all && i < from.rows.count; i++) {
+        const size_t row = percl_row_at(from.rows, i);
+        const double weight = percl_weight_of(from.weights, row);
+        for (size_t j = 0; j < width; j++) {
+            percl_moments *m = &all[j];
+            const float x = values[row * width + j];
+            if (isnan(x)) {
+                continue;
+            }
+            if (m->count++ == 0) {
+                m->first = m->least = m->most = x;
+            }
+            m->weight += weight;
+            m->sum += weight * (x - m->first);
+            m->squares += weight * (x - m->first) * (x - m->first);
+            m->least = x < m->least ? x : m->least;
+            m->most = x > m->most ? x : m->most;
+        }
+    }
+    return all;
+}
+
+double percl_mean(const percl_moments *m) {
+    return m->weight > 0 ? m->first + m->sum / m->weight : 0;
+}
+
+double percl_deviation(const percl_moments *m) {
+    const double weight = m->weight > 0 ? m->weight : 1, offset = m->sum / weight;
+    return sqrt(fmax(0, m->squares / weight - offset * offset));
+}
+
+bool percl_sample_rows(percl_column_sample *s, percl_weighted_rows from, size_t most) {
+    const size_t all = from.rows.count, count = percl_min(all, most);
+    s->row_count = count;
+    s->weights = from.weights;
+    s->rows = percl_allocate(count, sizeof *s->rows);
+    s->values = percl_allocate(2 * count + 2, sizeof *s->values);
+    s->ends = from.weights ? percl_allocate(count + 1, sizeof *s->ends) : NULL;
+    for (size_t i = 0; s->rows && i < count; i++) {
+        /* Anywhere within its stretch, so that a period in the rows cannot bias it. */
+        const uint64_t first = (uint64_t)i * all / count, end = (uint64_t)(i + 1) * all / count;
+        s->rows[i] =
+            percl_row_at(from.rows, first + percl_random_bits(0, (uint32_t)i) % (end - first));
+    }
+    return s->rows && s->values && (s->ends || !from.weights);
+}
+
+void percl_column_sample_clear(percl_column_sample *s) {
+    free(s->rows);
+    free(s->values);
+    free(s->ends);
+}
+
+/* A run of equal values has all its weight in its first. */
+static void weigh_values(percl_column_sample *s, const float *column, size_t stride) {
+    memset(s->ends, 0, s->count * sizeof *s->ends);
+    double lightest = INFINITY;
+    for (size_t i = 0; i < s->row_count; i++) {
+        const float x = column[s->rows[i] * stride], weight = s->weights[s->rows[i]];
+        size_t first = 0;
+        for (size_t left = s->count; left > 1; left -= left / 2) {
+            first += s->values[first + left / 2 - 1] < x ? left / 2 : 0;
+        }
+        if (!isnan(x) && weight > 0) {
+            s->ends[first] += weight;
+            lightest = fmin(lightest, weight);
+        }
+    }
+    s->places = 0;
+    for (size_t i = 0; i < s->count; i++) {
+        s->ends[i] = s->places += isinf(lightest) ? 1 : s->ends[i] / lightest;
+    }
+}
+
+void percl_sample_column(percl_column_sample *s, const float *column, size_t stride,
+                         float otherwise) {
+    s->count = 0;
+    for (size_t i = 0; i < s->row_count; i++) {
+        const float x = column[s->rows[i] * stride];
+        s->values[s->count] = x;
+        s->count += isnan(x) ? 0U : 1U;
+    }
+    if (s->count == 0) {
+        s->values[s->count++] = otherwise;
+    }
+    percl_sort_floats(s->values, s->values + s->count, s->count);
+    s->places = (double)s->count;
+    if (s->ends) {
+        weigh_values(s, column, stride);
+    }
+}
+
+float percl_value_at(const percl_column_sample *s, double place) {
+    size_t index = s->ends ? 0 : percl_min((size_t)place, s->count - 1);
+    for (size_t left = s->count; s->ends && left > 1; left -= left / 2) {
+        index += s->ends[index + left / 2 - 1] <= place ? left / 2 : 0;
+    }
+    return s->values[index];
+}
+
+double percl_quantile(const percl_column_sample *s, double share) {
+    const double position = share * (s->places - 1), below = floor(position);
+    const double low = percl_value_at(s, below);
+    return low + (position - below) * (percl_value_at(s, below + 1) - low);
+}
+
+double percl_find_origin(const double *values, const float *weights, size_t rows) {
+    enum { MOST = 512 };
+    double kept[MOST];
+    size_t count = 0;
+    /* Keeps every value, then every second one, and so on. A zero often stands for nothing. */
+    for (size_t row = 0, seen = 0, step = 1; row < rows; row++) {
+        if (!(fabs(values[row]) > 0) || percl_weight_of(weights, row) == 0 || seen++ % step) {
+            continue;
+        }
+        kept[count++] = values[row];
+        if (count == MOST) {
+            for (count = 0; count < MOST / 2; count++) {
+                kept[count] = kept[2 * count];
+            }
+            step *= 2;
+        }
+    }
+    percl_sort_doubles(kept, count);
+    size_t near = 0;
+    for (size_t i = 0; i < count; i++) {
+        near += fabs(kept[i] - kept[count / 2]) < fabs(kept[count / 2]) / 1024;
+    }
+    return 2 * near > count ? kept[count / 2] : 0;
+}
