@@ -195,7 +195,7 @@ static percl_status gradient(percl_engine *base, size_t model, uint64_t step, bo
     PERCL_TRY(percl_state_read(&engine->store, engine->staging, BUFFER_GRADIENT, percl_one(model),
                                values, error));
     /* A table's steps expect zeros there. */
-    return percl_layers_of(&engine->store, model)->lookups
+    return percl_has_table(&engine->store, model)
                ? percl_buffer_zero(engine->store.device, engine->store.buffers[BUFFER_GRADIENT],
                                    error)
                : PERCL_OK;

@@ -148,7 +148,7 @@ static percl_status create_state(percl_store *store, const percl_runner *runner,
         const bool needed[] = {pocket || moments > 1 || (moments > 0 && model->momentum > 0),
                                pocket || moments > 1, pocket || store->plan->keeps_best,
                                learns && (runner->stores_gradient || store->plan->ranks > 1 ||
-                                          percl_layers_of(store, runner->models[i])->lookups)};
+                                          percl_has_table(store, runner->models[i]))};
         for (size_t b = 0; b < sizeof needed / sizeof *needed; b++) {
             PERCL_TRY(needed[b] ? percl_store_need(store, BUFFER_MOMENT1 + b, error) : PERCL_OK);
         }

@@ -34,6 +34,12 @@ static inline Layer *percl_layers_of(const percl_store *store, size_t model) {
     return store->layers + store->models[model].first_layer;
 }
 
+/* Whether its first layer has one; see kernels/shared/table.cl. */
+static inline bool percl_has_table(const percl_store *store, size_t model) {
+    const Layer *first = percl_layers_of(store, model);
+    return first->lookups || first->sparse;
+}
+
 /* Takes `count` floats after the `used` ones, aligned for vectors and cache lines. Offsets have 32
  * bits, so each buffer's total must be checked at the end. */
 static inline uint32_t percl_reserve(size_t *used, size_t count) {

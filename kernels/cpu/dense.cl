@@ -5,6 +5,7 @@
 
 #include "cpu/rows.cl"
 #include "cpu/update.cl"
+#include "shared/table.cl"
 #include "shared/unit.cl"
 
 /* Rows between epilogues: a multiple of TALL and SHORT, and few enough to stay in the L1 cache. */
@@ -142,27 +143,25 @@ INLINE void sum_rows(global const vec *panel, long rows, uint vectors, vec *sums
 }
 
 INLINE uint dense_blocks(Layer layer) {
-    return layer.sparse
-               ? divide_up(layer.inputs, CPU_SPARSE_INPUTS) * divide_up(layer.outputs, WIDTH)
-               : panels_of(layer.inputs) * panels_of(layer.outputs);
+    return panels_of(layer.inputs) * panels_of(layer.outputs);
 }
 
-/* As dense_update, for a block of CPU_SPARSE_INPUTS inputs by one vector of outputs. */
-OUTLINE void sparse_update(const Context *c, const Pass *pass, const Update *u, uint block) {
+/* In place of dense_update, takes a share of the inputs of a layer that has sparse rows. The first
+ * task also serves the biases. */
+OUTLINE void sparse_update(const Context *c, const Pass *pass, const Update *u, ulong task,
+                           ulong tasks) {
     global const Layer *layer = c->layers;
-    const uint blocks = divide_up(layer->inputs, CPU_SPARSE_INPUTS), vector = block / blocks;
-    const uint input = left_over(block, blocks, vector) * CPU_SPARSE_INPUTS,
-               output = vector * WIDTH;
-    const uint inputs = min(layer->inputs - input, (uint)CPU_SPARSE_INPUTS);
-    const Tensor weight = layer->tensors[DENSE_WEIGHT], bias = layer->tensors[DENSE_BIAS];
-    vec gradient[CPU_SPARSE_INPUTS];
-    sparse_gradient(c, pass->rows, input, inputs, output, gradient);
-    take_block(c, u, weight, weight.first + sparse_index(layer, input, output), gradient, inputs,
-               1);
-    if (input == 0) {
-        sum_rows((global const vec *)in_work(c, layer->work.deltas, 0, output), pass->rows, 1,
-                 gradient);
-        take_block(c, u, bias, bias.first + output, gradient, 1, 1);
+    const Tensor bias = layer->tensors[DENSE_BIAS];
+    for (uint output = 0; output < layer->outputs; output += WIDTH) {
+        const Share share = {output, layer->inputs * task / tasks,
+                             layer->inputs * (task + 1) / tasks, 1};
+        table_update(c, *u, layer, pass->rows, share);
+        if (task == 0) {
+            vec sum;
+            sum_rows((global const vec *)in_work(c, layer->work.deltas, 0, output), pass->rows, 1,
+                     &sum);
+            take_block(c, u, bias, bias.first + output, &sum, 1, 1);
+        }
     }
 }
 
@@ -170,10 +169,6 @@ OUTLINE void sparse_update(const Context *c, const Pass *pass, const Update *u, 
  * in the cache. The first block of a panel also serves its biases. */
 OUTLINE void dense_update(const Context *c, const Pass *pass, const Update *u, uint l, uint block) {
     const Layer layer = c->layers[l];
-    if (layer.sparse) {
-        sparse_update(c, pass, u, block);
-        return;
-    }
     const uint input = block % panels_of(layer.inputs) * PANEL;
     const uint panel = block / panels_of(layer.inputs), output = panel * PANEL;
     const uint inputs = min(layer.inputs - input, (uint)PANEL);

@@ -36,6 +36,10 @@ OUTLINE void run_stage(const Context *c, const Pass *pass, uint stage, Range row
 OUTLINE void update_share(const Context *c, const Pass *pass, ulong task, ulong tasks) {
     const Update u = update_of(&c->model, pass);
     for (uint l = 0; l < pass->layers; l++) {
+        if (c->layers[l].sparse) {
+            sparse_update(c, pass, &u, task, tasks);
+            continue;
+        }
         const bool periodic = c->layers[l].kind == PERCL_PERIODIC;
         const uint blocks = periodic ? c->layers[l].blocks : dense_blocks(c->layers[l]);
         const uint end = tasks == 1 ? blocks : blocks * (task + 1) / tasks;

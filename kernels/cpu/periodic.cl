@@ -5,8 +5,8 @@
 
 #include "cpu/rows.cl"
 #include "cpu/update.cl"
-#include "shared/lookup.cl"
 #include "shared/periodic.cl"
+#include "shared/table.cl"
 
 /* WIDTH rows of one column, from `row`. Rows from `end` on give 0. */
 INLINE vec load_column(const Context *c, uint matrix, uint row, uint end, uint column) {
@@ -125,7 +125,8 @@ OUTLINE void lookups_update(const Context *c, const Pass *pass, const Update *up
                             uint task, uint tasks) {
     const uint owners = 1U << (31 - clz(tasks));
     for (uint value = 0; value < LOOKUP_VALUES && task < owners; value += WIDTH) {
-        table_update(c, *update, c->layers + l, pass->rows, value, task, owners);
+        const Share share = {value, task, c->layers[l].entries, owners};
+        table_update(c, *update, c->layers + l, pass->rows, share);
     }
 }
 

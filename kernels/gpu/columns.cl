@@ -1,5 +1,5 @@
 /* The layers that are not dense, for every form of the gpu family. Such a layer comes first, and
- * treats each of its input columns apart, with parameters of its own. The forms call only the four
+ * treats each of its input columns apart, with parameters of its own. The forms call only the three
  * functions here, so this is the one file of the family that knows these kinds. */
 #ifndef GPU_COLUMNS_CL
 #define GPU_COLUMNS_CL
@@ -101,15 +101,6 @@ INLINE Place column_place(global const Layer *layer, uint block, uint lane, uint
     const Place place = {within < periodic_share(tensor), tensor,
                          periodic_at(layer, tensor, block) + within};
     return place;
-}
-
-/* A layer with look-ups has LOOKUP_GROUPS work-groups after those of its blocks. */
-INLINE void column_table_update(const Context *c, const Pass *pass, global const Layer *layer,
-                                uint group) {
-    const uint item = group * GROUP + ITEM, owner = item / LOOKUP_VALUES;
-    table_update(c, update_of(&c->model, pass), layer, pass->rows,
-                 left_over(item, LOOKUP_VALUES, owner), owner,
-                 LOOKUP_GROUPS * GROUP / LOOKUP_VALUES);
 }
 
 #endif

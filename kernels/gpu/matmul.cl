@@ -130,7 +130,7 @@ kernel GROUP_SIZE(ITEMS) void backward(BUFFERS, Step step) {
 
 INLINE uint gradient_tasks(global const Layer *layer) {
     return divide_up(padded(layer->inputs), TILE_ROWS) *
-           divide_up(padded(layer->outputs), TILE_COLUMNS) * (layer->sparse ? 0 : layer->splits);
+           divide_up(padded(layer->outputs), TILE_COLUMNS) * layer->splits;
 }
 
 /* partials[split][inputs, outputs] = sourceᵀ deltas over the split's rows, for every dense layer.

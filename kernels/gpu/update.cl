@@ -8,13 +8,14 @@
  *   dense weights  PANEL x PANEL, 4 x 4 to a work-item; or the matmul's partial gradients
  *   dense biases   PANEL
  *   other layers   [COLUMN_SUMS, COLUMN_LANES]; see gpu/columns.cl
+ *   a table        none: its groups follow the layer's blocks, and each work-item has a Share
  *   the tally      2, in the group after the layers' */
 #ifndef GPU_UPDATE_CL
 #define GPU_UPDATE_CL
 
 #include "gpu/columns.cl"
 #include "gpu/task.cl"
-#include "shared/optimizer.cl"
+#include "shared/table.cl"
 
 enum { BLOCK = PANEL * PANEL, COLUMN_BLOCK = COLUMN_SUMS * COLUMN_LANES };
 
@@ -25,9 +26,33 @@ typedef struct {
     uint values, splits;
 } Sums;
 
+/* Of a dense layer. Weights that take sparse rows are a table. */
+INLINE uint weight_blocks(global const Layer *layer) {
+    return layer->sparse ? 0 : layer->tensors[DENSE_WEIGHT].count / BLOCK;
+}
+
+INLINE uint summed_blocks(global const Layer *layer) {
+    return layer->kind != PERCL_DENSE ? layer->blocks
+                                      : weight_blocks(layer) + panels_of(layer->outputs);
+}
+
 INLINE uint blocks_of(global const Layer *layer) {
-    return layer->kind != PERCL_DENSE ? layer->blocks + (layer->lookups ? LOOKUP_GROUPS : 0)
-                                      : (panels_of(layer->inputs) + 1) * panels_of(layer->outputs);
+    const uint owners = layer->sparse ? divide_up(layer->inputs, GPU_SPARSE_INPUTS) : 0;
+    return summed_blocks(layer) +
+           (layer->lookups ? LOOKUP_GROUPS : divide_up(owners * layer->outputs, GROUP));
+}
+
+INLINE Share share_of(global const Layer *layer, uint group) {
+    const uint values = layer->sparse ? layer->outputs : LOOKUP_VALUES;
+    const uint item = group * GROUP + ITEM, owner = item / values;
+    Share share = {left_over(item, values, owner), owner, layer->entries,
+                   LOOKUP_GROUPS * GROUP / LOOKUP_VALUES};
+    if (layer->sparse) {
+        share.first = owner * GPU_SPARSE_INPUTS;
+        share.end = min(share.first + GPU_SPARSE_INPUTS, layer->inputs);
+        share.step = 1;
+    }
+    return share;
 }
 
 INLINE Sums sum_products(const Context *c, uint rows, global const Layer *layer, uint block,
@@ -128,7 +153,7 @@ INLINE Place place_of(global const Layer *layer, uint block, uint value) {
     if (layer->kind != PERCL_DENSE) {
         return column_place(layer, block, value % COLUMN_LANES, value / COLUMN_LANES);
     }
-    const uint weights = layer->tensors[DENSE_WEIGHT].count / BLOCK;
+    const uint weights = weight_blocks(layer);
     const uint tensor = block < weights ? DENSE_WEIGHT : DENSE_BIAS;
     const uint start = block < weights ? block * BLOCK : (block - weights) * PANEL;
     const Place place = {true, tensor, layer->tensors[tensor].first + start + value};
@@ -150,10 +175,11 @@ kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
     Sums shape = {0, 0};
     if (tallies) {
         shape = sum_scores(&c, pass.rows, sums);
-    } else if (l < trained && layer->lookups && block >= layer->blocks) {
-        column_table_update(&c, &pass, layer, block - layer->blocks);
+    } else if (l < trained && block >= summed_blocks(layer)) {
+        table_update(&c, update_of(&c.model, &pass), layer, pass.rows,
+                     share_of(layer, block - summed_blocks(layer)));
     } else if (l < trained) {
-        const uint weights = layer->tensors[DENSE_WEIGHT].count / BLOCK;
+        const uint weights = weight_blocks(layer);
         shape = layer->kind != PERCL_DENSE ? sum_columns(&c, pass.rows, layer, block, sums)
                 : block >= weights ? sum_deltas(&c, pass.rows, layer, block - weights, memory)
                 : layer->splits    ? sum_partials(&c, pass.rows, layer, block, memory)

@@ -48,18 +48,6 @@ kernel GROUP_SIZE(GROUP) void sparse_values(BUFFERS, Step step) {
     }
 }
 
-/* Likewise its weights' gradient. A work-item owns GPU_SPARSE_INPUTS inputs of one output. */
-kernel GROUP_SIZE(GROUP) void sparse_partials(BUFFERS, Step step) {
-    TASK;
-    const uint inputs = padded(c.layers->inputs), outputs = padded(c.layers->outputs);
-    const uint item = task * GROUP + ITEM, owner = item / outputs;
-    const uint input = owner * GPU_SPARSE_INPUTS, output = left_over(item, outputs, owner);
-    if (input < inputs && pass.rows > 0) {
-        sparse_gradient(&c, pass.rows, input, min(inputs - input, (uint)GPU_SPARSE_INPUTS), output,
-                        c.work + c.layers->partials + sparse_index(c.layers, input, output));
-    }
-}
-
 /* An output of the pass's last layer. The network's last is a sum of the matmul's splits. */
 INLINE float output_of(const Context *c, const Pass *pass, uint row, uint output) {
     global const Layer *layer = c->layers + pass->layers - 1;

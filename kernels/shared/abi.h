@@ -41,8 +41,8 @@ typedef struct {
     float value;
 } Entry;
 
-/* The inputs whose gradient one work-item sums, in a layer that takes sparse rows. */
-enum { CPU_SPARSE_INPUTS = 1024, GPU_SPARSE_INPUTS = 64 };
+/* On a GPU, the inputs that one work-item updates in a layer that takes sparse rows. */
+enum { GPU_SPARSE_INPUTS = 64 };
 
 /* Offsets count floats. kernels/shared/layout.cl describes the layouts. */
 typedef struct {

@@ -34,11 +34,8 @@ static size_t slice_rows(const percl_store *store, size_t model) {
 
 static const char *obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
     (void)setup;
-    if (percl_layers_of(store, model)->lookups) {
-        return "its table of categories must stay in global memory";
-    }
-    if (store->plan->data.entries) {
-        return "the rows are sparse";
+    if (percl_has_table(store, model)) {
+        return "the weights for its categories or sparse rows must stay in global memory";
     }
     return slice_rows(store, model) == 0
                ? "its weights and activations do not fit in a work-group's local memory"

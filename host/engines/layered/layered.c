@@ -92,18 +92,27 @@ size_t percl_wave_layers(const percl_store *store, const percl_wave *wave, size_
                                               : store->models[wave->jobs[job].model].layers;
 }
 
+/* As blocks_of in kernels/gpu/update.cl. */
+static size_t update_groups(const percl_layered *self, const Layer *layer) {
+    if (layer->kind != PERCL_DENSE) {
+        return layer->blocks + (layer->lookups ? LOOKUP_GROUPS : 0U);
+    }
+    const size_t panel = percl_panel(self->base.store->device);
+    const size_t panels = percl_divide_up(layer->outputs, panel);
+    const size_t owners = percl_divide_up(layer->inputs, GPU_SPARSE_INPUTS) * layer->outputs;
+    return panels + (layer->sparse
+                         ? percl_divide_up(owners, percl_max(self->base.kernels.group_size, 1))
+                         : percl_divide_up(layer->inputs, panel) * panels);
+}
+
 void percl_list_gpu_update(percl_layered *self, const percl_wave *wave, size_t kernel) {
     const percl_store *store = self->base.store;
-    const size_t panel = percl_panel(store->device);
     size_t most = 0;
     for (size_t j = 0; j < wave->count && (wave->request.flags & PASS_TRAIN); j++) {
         const Layer *layers = percl_layers_of(store, wave->jobs[j].model);
         size_t blocks = 0;
         for (size_t l = 0; l < percl_wave_layers(store, wave, j); l++) {
-            blocks += layers[l].kind != PERCL_DENSE
-                          ? layers[l].blocks + (layers[l].lookups ? LOOKUP_GROUPS : 0U)
-                          : (percl_divide_up(layers[l].inputs, panel) + 1) *
-                                percl_divide_up(layers[l].outputs, panel);
+            blocks += update_groups(self, &layers[l]);
         }
         most = percl_max(most, blocks);
     }

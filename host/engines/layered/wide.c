@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { GATHER, COLUMNS, LOSS, RESULTS, UPDATE, SPARSE_VALUES, SPARSE_PARTIALS };
+enum { GATHER, COLUMNS, LOSS, RESULTS, UPDATE, SPARSE_VALUES };
 
 /* A split of K is at least this long. Splits decide the order of sums, so they depend on the model
  * and the device, but not on the tile or the other models. */
@@ -28,7 +28,7 @@ static size_t product_tasks(const percl_store *store, const percl_wave *wave, si
     const size_t count = percl_wave_layers(store, wave, job), panel = percl_panel(store->device);
     size_t tasks = 0;
     if (product == PERCL_WEIGHT_GRADIENT) {
-        for (const Layer *layer = layers + layers->sparse; layer < layers + count; layer++) {
+        for (const Layer *layer = layers; layer < layers + count; layer++) {
             tasks += layer->splits * percl_tile_groups(tile, percl_round_up(layer->inputs, panel),
                                                        percl_round_up(layer->outputs, panel));
         }
@@ -84,7 +84,7 @@ static void add_items(percl_layered *self, size_t kernel, size_t items) {
 static void list_rows(percl_layered *self, const percl_wave *wave) {
     const percl_store *store = self->base.store;
     const size_t row_items = wave->rows * percl_panel(store->device);
-    size_t deepest = 0, outputs = 0, sparse_owners = 0;
+    size_t deepest = 0, outputs = 0;
     bool columns = false;
     for (size_t j = 0; j < wave->count; j++) {
         const Layer *layers = percl_layers_of(store, wave->jobs[j].model);
@@ -92,13 +92,10 @@ static void list_rows(percl_layered *self, const percl_wave *wave) {
         deepest = percl_max(deepest, count);
         outputs = percl_max(outputs, layers[count - 1].outputs);
         columns |= layers[0].kind != PERCL_DENSE;
-        const size_t owners = percl_divide_up(layers->inputs, GPU_SPARSE_INPUTS) *
-                              percl_round_up(layers->outputs, percl_panel(store->device));
-        sparse_owners = percl_max(sparse_owners, layers->sparse ? owners : 0);
     }
     add_items(self, GATHER, wave->request.only_layers ? 0 : row_items);
     add_items(self, COLUMNS, columns ? row_items : 0);
-    add_items(self, SPARSE_VALUES, sparse_owners ? row_items : 0);
+    add_items(self, SPARSE_VALUES, store->plan->data.entries ? row_items : 0);
     for (size_t l = 0; l < deepest; l++) {
         add_product((Wide *)self, wave, PERCL_FORWARD, l);
     }
@@ -112,7 +109,6 @@ static void list_rows(percl_layered *self, const percl_wave *wave) {
             add_product((Wide *)self, wave, PERCL_BACKWARD, l);
         }
         add_product((Wide *)self, wave, PERCL_WEIGHT_GRADIENT, 0);
-        add_items(self, SPARSE_PARTIALS, sparse_owners);
     }
 }
 
@@ -136,7 +132,7 @@ static void choose_splits(percl_store *store, size_t model) {
         percl_min(percl_divide_up(2 * percl_units(store->device), percl_max(tiles, 1)), most);
     for (Layer *layer = layers; layer <= last; layer++) {
         layer->splits =
-            own->rows && layer->kind == PERCL_DENSE ? (layer->sparse ? 1 : (uint32_t)splits) : 0;
+            own->rows && layer->kind == PERCL_DENSE && !layer->sparse ? (uint32_t)splits : 0;
     }
     if (last->outputs <= NARROW && !last->sparse) {
         own->output_splits =
@@ -172,8 +168,8 @@ static void place(percl_runner *runner, size_t room) {
 }
 
 static percl_status build(percl_runner *runner, percl_error *error) {
-    static const char *const names[] = {
-        "gather", "columns", "loss", "results", "update", "sparse_values", "sparse_partials", NULL};
+    static const char *const names[] = {"gather", "columns",       "loss", "results",
+                                        "update", "sparse_values", NULL};
     percl_device *device = runner->store->device;
     PERCL_TRY(percl_kernel_set_fit(device, percl_gpu_wide_source, names, &runner->kernels, error));
     for (size_t tile = 0; tile < PERCL_TILES; tile++) {
