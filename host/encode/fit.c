@@ -5,6 +5,7 @@
 #include "encode/sparse.h"
 #include "encode/statistics.h"
 #include "table/dataset.h"
+#include "table/numbers.h"
 
 #include <float.h>
 #include <math.h>

@@ -114,28 +114,3 @@ double percl_quantile(const percl_column_sample *s, double share) {
     const double low = percl_value_at(s, below);
     return low + (position - below) * (percl_value_at(s, below + 1) - low);
 }
-
-double percl_find_origin(const double *values, const float *weights, size_t rows) {
-    enum { MOST = 512 };
-    double kept[MOST];
-    size_t count = 0;
-    /* Keeps every value, then every second one, and so on. A zero often stands for nothing. */
-    for (size_t row = 0, seen = 0, step = 1; row < rows; row++) {
-        if (!(fabs(values[row]) > 0) || percl_weight_of(weights, row) == 0 || seen++ % step) {
-            continue;
-        }
-        kept[count++] = values[row];
-        if (count == MOST) {
-            for (count = 0; count < MOST / 2; count++) {
-                kept[count] = kept[2 * count];
-            }
-            step *= 2;
-        }
-    }
-    percl_sort_doubles(kept, count);
-    size_t near = 0;
-    for (size_t i = 0; i < count; i++) {
-        near += fabs(kept[i] - kept[count / 2]) < fabs(kept[count / 2]) / 1024;
-    }
-    return 2 * near > count ? kept[count / 2] : 0;
-}

@@ -55,8 +55,4 @@ float percl_value_at(const percl_column_sample *sample, double place);
 /* Linear between the two nearest values, as NumPy's default. */
 double percl_quantile(const percl_column_sample *sample, double share);
 
-/* What to subtract from a column's float64 values so that float32 tells them apart: one from their
- * middle if most lie near it, and else 0. */
-double percl_find_origin(const double *values, const float *weights, size_t rows);
-
 #endif

@@ -116,7 +116,8 @@ static bool is_units(const line *l) {
         return found.strays > 1 && found.numbers == found.ones;
     }
     return found.numbers == found.ones && !starts_with_value(l) &&
-           (strpbrk(found.stray, "([/") || is_listed(found.stray, strlen(found.stray), units));
+           ((found.texts == 0 && l->first > 0 && found.numbers == 0) ||
+            strpbrk(found.stray, "([/") || is_listed(found.stray, strlen(found.stray), units));
 }
 
 static const char *const sums[] = {"total",  "totals",         "subtotal", "sum",       "summe",
@@ -152,12 +153,35 @@ static bool is_subtotal(const line *l) {
 }
 
 static bool is_summary(const line *l) {
-    static const char *const others[] = {"grand total", "total général", "total general",
-                                         "overall",     "average",       "mean",
-                                         "mittelwert",  "moyenne",       NULL};
+    static const char *const others[] = {"grand total",
+                                         "total général",
+                                         "total general",
+                                         "overall",
+                                         "average",
+                                         "mean",
+                                         "mittelwert",
+                                         "moyenne",
+                                         "durchschnitt",
+                                         "avg",
+                                         "median",
+                                         "minimum",
+                                         "maximum",
+                                         "std",
+                                         "std. dev.",
+                                         "stdev",
+                                         "standard deviation",
+                                         "variance",
+                                         NULL};
+    /* These could be names, so their column must be one where a new word is rare. */
+    static const char *const short_ones[] = {"min", "max", "count", "sd", NULL};
+    const percl_field *field =
+        &l->asides->sheet->fields[percl_min(l->first, l->asides->sheet->width - 1)];
+    const bool settled =
+        l->asides->rows >= LEAST_SUMMED && 4 * field->words.count <= l->asides->rows;
     const size_t length = strcspn(l->label, ":(");
     const size_t bare = length - (length > 0 && l->label[length - 1] == ' ');
     if (*l->label && (is_listed(l->label, bare, sums) || is_listed(l->label, bare, others) ||
+                      (settled && is_listed(l->label, bare, short_ones)) ||
                       (is_numeric(l, l->first) && says_total(l->label)))) {
         return !starts_with_value(l);
     }
@@ -165,15 +189,43 @@ static bool is_summary(const line *l) {
            adds_up(l, l->first > 0 && survey(l).texts == 0 ? 1 : 2);
 }
 
+/* Statistical offices put the totals first. They have that label, and most of their numbers are
+ * over twice those in the next rows. */
+static bool is_total_above(const line *l) {
+    const percl_sheet *sheet = l->asides->sheet;
+    if (!*l->label || !says_total(l->label) || starts_with_value(l)) {
+        return false;
+    }
+    percl_source view = percl_source_view(l->records->source);
+    view.end = percl_min(view.end, MOST_TAIL);
+    percl_records ahead;
+    percl_records_open(&ahead, &view, l->records->separator);
+    size_t rows = 0, smaller = 0, others = 0;
+    for (; rows < LEAST_SUMMED && percl_records_next(&ahead, NULL) == PERCL_OK && ahead.count > 0;
+         rows++) {
+        for (size_t i = 0; i < percl_min(ahead.count, sheet->width); i++) {
+            double own = 0, below = 0;
+            if (percl_cell_number(cell_at(l, i), sheet->decimal_mark, &own) &&
+                percl_cell_number(percl_records_cell(&ahead, i), sheet->decimal_mark, &below)) {
+                *(2 * below < own ? &smaller : &others) += 1;
+            }
+        }
+    }
+    percl_records_close(&ahead);
+    return rows == LEAST_SUMMED && smaller > 2 * others;
+}
+
 /* A row that was cut short, or that has only its first cell filled in, is no note. */
 static bool is_note(const line *l) {
+    static const char *const headings[] = {"note",    "notes",  "footnotes", "source",
+                                           "sources", "legend", NULL};
     const percl_sheet *sheet = l->asides->sheet;
     const char *text = cell_at(l, l->first), *space = strchr(text, ' ');
     const bool spaced = l->records->separator == ' ';
     const bool colon = strchr(l->label, ':') && !percl_cell_is_date(text);
     const bool rule = strlen(text) >= 3 && !text[strspn(text, "-=_*")];
-    const bool prose =
-        colon || rule || (space && (strchr(space + 1, ' ') || is_numeric(l, l->first)));
+    const bool prose = colon || rule || is_listed(text, strlen(text), headings) ||
+                       (space && (strchr(space + 1, ' ') || is_numeric(l, l->first)));
     if (l->fits && !prose && !(spaced && *l->label)) {
         return false;
     }
@@ -197,9 +249,10 @@ static const struct {
     place where;
     const char *name;
 } rules[] = {
-    {is_header, ANYWHERE, "a repeated header"}, {is_comment, ANYWHERE, "a comment"},
-    {is_units, AT_START, "a row of units"},     {is_subtotal, ANYWHERE, "a row of totals"},
-    {is_summary, AT_END, "a row of totals"},    {is_note, AT_END, "a note below the table"},
+    {is_header, ANYWHERE, "a repeated header"},    {is_comment, ANYWHERE, "a comment"},
+    {is_units, AT_START, "a row of units"},        {is_subtotal, ANYWHERE, "a row of totals"},
+    {is_total_above, AT_START, "a row of totals"}, {is_summary, AT_END, "a row of totals"},
+    {is_note, AT_END, "a note below the table"},
 };
 enum { RULES = sizeof rules / sizeof *rules, HEADER_RULE = 0, COMMENT_RULE = 1 };
 

@@ -46,6 +46,12 @@ static bool keep_wide(percl_data *data, size_t first, const double *values, size
         for (size_t row = 0; ok && row < rows; row++) {
             exact[row] = values[row * width + j];
         }
+        if (ok && !fitted && rows * width > PERCL_FEW_CELLS &&
+            percl_find_origin(exact, NULL, rows) == 0) {
+            free(exact);
+            data->exact[first + j] = NULL;
+            data->schema.columns[first + j].wide = false;
+        }
     }
     free(columns);
     return ok;

@@ -39,6 +39,18 @@ typedef struct {
     percl_schema targets; /* what the sheet expects, if the features stay sparse */
 } sparse;
 
+/* Multi-label files often begin with their counts of rows, features and labels. */
+static bool is_counts(const char *line, size_t length) {
+    size_t words = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (!strchr("0123456789 \t\r\n", line[i])) {
+            return false;
+        }
+        words += line[i] >= '0' && (i == 0 || line[i - 1] < '0');
+    }
+    return words == 3;
+}
+
 /* In the first 100 lines, every word must be an index:value pair, or a label that starts a line. */
 bool percl_looks_like_libsvm(const percl_source *source) {
     percl_source view = percl_source_view(source);
@@ -46,6 +58,7 @@ bool percl_looks_like_libsvm(const percl_source *source) {
     char *line = NULL;
     while (view.line < 100 && percl_source_line(&view, &line, &length, NULL) == PERCL_OK &&
            length > 0 && (source->ended || view.line == 1 || view.start < view.end)) {
+        length = view.line == 1 && is_counts(line, length) ? 0 : length;
         for (size_t i = 0, word = 0; i < length && line[i] != '#'; word++) {
             size_t end = i, colons = 0;
             for (; end < length && !strchr(" \t\r\n#", line[end]); end++) {
@@ -150,14 +163,19 @@ static const char *check_label(const sparse *s, const char *label, const percl_s
 }
 
 /* Appends a row, unless the file has ended. */
-static percl_status parse_row(sparse *s, percl_source *source, const percl_sheet *sheet,
-                              bool *ended, percl_error *error) {
+static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *sheet, bool *ended,
+                              percl_error *error) {
     char *rest = NULL, *word = NULL;
     while (!word) {
         PERCL_TRY(percl_source_string(source, &rest, error));
         *ended = !rest;
         if (*ended) {
             return PERCL_OK;
+        }
+        if (source->line == 1 && is_counts(rest, strlen(rest))) {
+            PERCL_TRY(percl_sheet_notice(
+                sheet, error, "left out line 1: it counts the rows, features and labels"));
+            continue;
         }
         rest[strcspn(rest, "#")] = '\0';
         word = percl_next_word(&rest);
@@ -358,11 +376,17 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
                               "as in training",
                               source->path, row->line);
         }
+        const double value = s->entries[i].value;
+        if (kept && fabs(value) > 0x1p24 && value != (float)value) {
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "sparse rows are float32 and nothing centres them, so "
+                                         "distinct values above 16777216 may have merged"));
+        }
         if (index - base < inputs && kept) {
             kept->entries[span.first + span.count++] =
-                (percl_entry){(uint32_t)(index - base), (float)s->entries[i].value};
+                (percl_entry){(uint32_t)(index - base), (float)value};
         } else if (index - base < inputs) {
-            s->numbers[index - base] = s->entries[i].value;
+            s->numbers[index - base] = value;
         } else {
             PERCL_TRY(percl_sheet_notice(sheet, error,
                                          "left out indices above %zu, which training never saw",

@@ -14,48 +14,55 @@ enum { KEYED_CLASSES = 35 };
 typedef struct {
     const percl_report *report;
     percl_chart chart;
-    size_t classes;
+    size_t classes, columns[2];
     percl_data *grid;
     float *predictions, *probabilities, *field; /* [CELLS], [CELLS, classes], [CELLS] */
 } plane;
 
 /* Names the axes. Returns false if the features are not two numbers. */
-static bool find_axes(const percl_data *data, percl_chart *chart) {
+static bool find_axes(const percl_data *data, percl_chart *chart, size_t columns[2]) {
     const percl_data_info *info = percl_data_about(data);
     size_t numbers = 0;
     for (size_t i = 0; info->features == 2 && i < info->columns; i++) {
         const percl_column_info *column = percl_data_column(data, i);
         if (strcmp(column->role, "number") == 0) {
+            columns[numbers] = i;
             (numbers++ ? &chart->y : &chart->x)->label = column->name;
         }
     }
     for (size_t row = 0; numbers == 2 && row < info->rows; row++) {
-        percl_axis_include(&chart->x, percl_data_features(data)[2 * row]);
-        percl_axis_include(&chart->y, percl_data_features(data)[2 * row + 1]);
+        if (!isnan(percl_data_targets(data)[row])) {
+            percl_axis_include(&chart->x, percl_data_value(data, columns[0], row));
+            percl_axis_include(&chart->y, percl_data_value(data, columns[1], row));
+        }
     }
     percl_axis_settle(&chart->x, INFINITY);
     percl_axis_settle(&chart->y, INFINITY);
     return numbers == 2 && data->schema.date_parts == 0;
 }
 
-static float grid_value(const percl_chart_axis *axis, size_t index) {
+static double grid_value(const percl_chart_axis *axis, size_t index) {
     const double value = axis->low + (axis->high - axis->low) * (double)index / (PERCL_GRID - 1);
-    return (float)fmin(fmax(value, -FLT_MAX), FLT_MAX);
+    return fmin(fmax(value, -FLT_MAX), FLT_MAX);
 }
 
 static percl_status make_grid(plane *view) {
     view->predictions = calloc(CELLS, (view->classes + 2) * sizeof(float));
-    if (!view->predictions) {
+    double *points = calloc(CELLS, 2 * sizeof *points);
+    if (!view->predictions || !points) {
+        free(points);
         return PERCL_OUT_OF_MEMORY(view->report->error);
     }
     view->field = view->predictions + CELLS;
     view->probabilities = view->field + CELLS;
-    float *points = view->predictions; /* borrowed until the first prediction */
     for (size_t cell = 0; cell < CELLS; cell++) {
         points[2 * cell] = grid_value(&view->chart.x, cell % PERCL_GRID);
         points[2 * cell + 1] = grid_value(&view->chart.y, cell / PERCL_GRID);
     }
-    return percl_data_from_array(points, CELLS, 2, &view->grid, view->report->error);
+    const percl_status status = percl_data_from_array_f64(
+        points, CELLS, 2, view->report->trained.best, &view->grid, view->report->error);
+    free(points);
+    return status;
 }
 
 /* The log ratio of a class's probability to its nearest rival's. */
@@ -127,7 +134,8 @@ static void write_points(const plane *view) {
         percl_marks_begin(out, label);
         for (size_t point = 0; point < points; point++) {
             const size_t row = percl_sampled_row(point, points, rows);
-            const float *at = percl_data_features(data) + 2 * row;
+            const double at[] = {percl_data_value(data, view->columns[0], row),
+                                 percl_data_value(data, view->columns[1], row)};
             if (percl_data_targets(data)[row] == (float)label && !isnan(at[0] + at[1])) {
                 percl_mark(out, label, percl_chart_x(&view->chart, at[0]),
                            percl_chart_y(&view->chart, at[1]));
@@ -209,7 +217,7 @@ percl_status percl_report_boundaries(const percl_report *report) {
                             .height = panels > 1 ? 204 : 400,
                             .plain = true}};
     if (view.classes == 0 || view.classes > MOST_CLASSES ||
-        !find_axes(report->trained.data, &view.chart)) {
+        !find_axes(report->trained.data, &view.chart, view.columns)) {
         return PERCL_OK;
     }
     percl_status status = make_grid(&view);

@@ -219,6 +219,12 @@ static percl_status start_row(percl_sheet *sheet, percl_error *error) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: more than %d rows; split the file",
                           sheet->path, PERCL_MOST_ROWS);
     }
+    if (!sheet->first_numbers) {
+        sheet->first_numbers = percl_allocate(PERCL_FEW_CELLS, sizeof *sheet->first_numbers);
+        PERCL_TRY(sheet->first_numbers ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+        sheet->first_rows = PERCL_FEW_CELLS / percl_max(sheet->width, 1);
+    }
+    percl_sheet_narrow_spread(sheet);
     /* Spare rows cost no memory until written, and realloc moves a large block without copying. */
     const size_t capacity = percl_min(sheet->rows + sheet->rows / 4 + 4, PERCL_MOST_ROWS);
     const size_t bytes = percl_times(percl_times(capacity, sheet->width), sizeof *sheet->cells);

@@ -5,17 +5,25 @@
 
 #include "table/sheet.h"
 
+/* Among more cells than this, a column keeps float64 only while it would get an origin. */
+enum { PERCL_FEW_CELLS = 1 << 17 };
+
+/* What to subtract from a column's float64 values so that float32 tells them apart: one from their
+ * middle if most lie near it, and else 0. `weights` may be NULL. */
+double percl_find_origin(const double *values, const float *weights, size_t rows);
+
 /* Gives a column float64 from `row` on. False when out of memory, as are the others here. */
 bool percl_sheet_widen(percl_sheet *sheet, size_t row, size_t column);
 
 /* Whether a column needs float64, now that it has this further number. It does once about a fifth
- * of its numbers are within 256 steps of float32 of the one before. Zeros often stand for nothing,
- * and are passed over. A column that is like this from its start is known by its second value. */
+ * of its numbers are within some 256 steps of float32 of the one before. Zeros often stand for
+ * nothing, and are passed over. A column that is like this from its start is known by its second
+ * value. */
 static inline bool percl_needs_widening(int *closeness, double *last, double value) {
     if (value == *last || value == 0 || isnan(value)) {
         return false;
     }
-    if (fabs(value - *last) < 0x1p-16 * fabs(value) &&
+    if (fabs(value - *last) < 0x1p-15 * fabs(value) &&
         (value != (float)value || *last != (float)*last)) {
         *closeness += 4;
     } else {
@@ -29,7 +37,11 @@ static inline bool percl_sheet_set_number(percl_sheet *sheet, size_t row, size_t
                                           double value) {
     percl_field *field = &sheet->fields[column];
     *percl_sheet_cell(sheet, row, column) = (float)value;
-    if (!field->wide && percl_needs_widening(&field->closeness, &field->last, value) &&
+    if (row < sheet->first_rows) {
+        sheet->first_numbers[row * sheet->width + column] = value;
+    }
+    if (!field->wide && !field->narrowed &&
+        percl_needs_widening(&field->closeness, &field->last, value) &&
         !percl_sheet_widen(sheet, row, column)) {
         return false;
     }
@@ -41,6 +53,9 @@ static inline bool percl_sheet_set_number(percl_sheet *sheet, size_t row, size_t
 
 /* Drops a column's float64. */
 void percl_sheet_narrow(percl_sheet *sheet, size_t column);
+
+/* Drops it for good from the columns that have spread out, as sorted or drifting ones do. */
+void percl_sheet_narrow_spread(percl_sheet *sheet);
 
 /* Finds the spellings of a missing value that are numbers, once the decimal mark is known. */
 bool percl_sheet_find_missing_numbers(percl_sheet *sheet);

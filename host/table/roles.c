@@ -236,7 +236,7 @@ static void copy_role(percl_sheet *sheet, size_t column, const percl_column *exp
         expected->role == PERCL_ROLE_CATEGORY ? &expected->categories : NULL;
     field->date_order = expected->date_order;
     field->binary = expected->binary;
-    field->wide = expected->wide && expected->role != PERCL_ROLE_IGNORED;
+    field->wide = field->has_origin = expected->wide && expected->role != PERCL_ROLE_IGNORED;
     sheet->expected_wide |= field->wide;
     memcpy(field->unit, expected->unit, sizeof field->unit);
 }

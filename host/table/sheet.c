@@ -65,6 +65,7 @@ void percl_sheet_clear(percl_sheet *sheet) {
     free(sheet->non_numbers);
     free(sheet->missing_numbers);
     free(sheet->cells);
+    free(sheet->first_numbers);
     percl_sparse_clear(&sheet->sparse);
 }
 

@@ -26,8 +26,9 @@ typedef struct {
     const char *reason;  /* why it is left out, if it is */
 
     /* Numbers (numbers.h). */
-    bool wide, binary; /* as in percl_column */
-    int closeness;     /* rises with each number that lies very near the one before it */
+    bool wide, binary;         /* as in percl_column */
+    bool has_origin, narrowed; /* it stays wide, or narrow, whatever values follow */
+    int closeness;             /* rises with each number that lies very near the one before it */
     double last;
     double sum;    /* of the file's numbers so far, also where they are kept as words */
     double *exact; /* [capacity] if `wide`, and for dates [rows]; else NULL */
@@ -100,6 +101,9 @@ typedef struct {
     bool expected_wide; /* some column is wide from the start */
     float *cells;       /* [rows, width] */
     size_t rows, capacity;
+    /* [first_rows, width]: kept in float64 in case a column turns out to need it. */
+    double *first_numbers;
+    size_t first_rows;
     size_t skipped; /* rows left out for having no target */
     percl_names notices;
     percl_sheet_keys keys;

@@ -5,8 +5,8 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "encode/fitted.h"
-#include "encode/statistics.h"
 #include "table/cell.h"
+#include "table/numbers.h"
 #include "table/sort.h"
 
 #include <math.h>

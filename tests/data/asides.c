@@ -26,6 +26,10 @@ Test(asides, each_kind_is_left_out_with_a_notice) {
         {HEADER FIRST SECOND ",,\nSource: made up,,\n1) Without the new shops,,\n", "line 12"},
         {HEADER FIRST SECOND "Source: sales, May, 2024, draft\n(8 rows)\n", "line 11"},
         {HEADER FIRST SECOND "Sum,44,440.5\n\n8 rows selected.\n", "totals"},
+        {HEADER ",,ppm\n" FIRST SECOND, "units"},
+        {HEADER "Total,44,440.5\n" FIRST SECOND, "line 2: it looks like a row of totals"},
+        {HEADER FIRST SECOND "Avg,5.5,55\nMax,9,90\nStd. Dev.,2,24\n", "line 12"},
+        {HEADER FIRST SECOND ",,\nNotes,,\nSales are in euros,,\n", "line 11"},
         {HEADER FIRST "# checked\n" SECOND, "a comment"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -49,6 +53,7 @@ Test(asides, what_may_be_data_stays) {
         {HEADER FIRST "Total,1,10\n" SECOND, ""},
         {HEADER "Total,1,1\nB,3,30\nA,4,40\nB,5,50\n" SECOND "Total,4,10.5\n", ""},
         {HEADER FIRST SECOND "Total Recall,3,35\n", ""},
+        {HEADER "Total,5,45\n" FIRST SECOND, ""},
         {HEADER FIRST SECOND "C,44,3\n", ""},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

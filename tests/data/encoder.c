@@ -85,6 +85,34 @@ Test(encoder, only_the_given_rows_are_fitted) {
     percl_data_free(data);
 }
 
+/* The lightest weight is 1, so that the quantiles are those of the copies too. */
+Test(encoder, a_weight_counts_as_that_many_copies) {
+    percl_data *weighted =
+                   read_text("x,w,y\n1,1,0.5\n2,3,1.5\n4,1,9\n8,2,4\n,1,2\n", "weight-column=w"),
+               *copies = read_text("x,y\n1,0.5\n2,1.5\n2,1.5\n2,1.5\n4,9\n8,4\n8,4\n,2\n", "");
+    const percl_data *both[] = {weighted, copies};
+    for (int scale = PERCL_SCALE_STANDARD; scale <= PERCL_SCALE_RANK; scale++) {
+        const percl_encoding encoding = {(percl_scale)scale, true, .bins = 3,
+                                         .target_scale =
+                                             scale == PERCL_SCALE_RANK ? PERCL_TARGETS_ROBUST : 0};
+        float found[2][8 * 5 + 8] = {{0}};
+        for (size_t i = 0; i < 2; i++) {
+            percl_encoder *encoder = NULL;
+            const percl_rows all = {.count = 8};
+            cr_assert(!percl_encoder_fit(both[i], (percl_rows){.count = both[i]->info.rows},
+                                         encoding, &encoder, NULL) &&
+                      !percl_encode_features(encoder, copies, all, found[i] + 8, NULL) &&
+                      !percl_encode_targets(encoder, copies, all, found[i], NULL, NULL));
+            percl_encoder_free(encoder);
+        }
+        for (size_t i = 0; i < sizeof *found / sizeof **found; i++) {
+            cr_assert_float_eq(found[0][i], found[1][i], 1e-6, "scale %d, value %zu", scale, i);
+        }
+    }
+    percl_data_free(weighted);
+    percl_data_free(copies);
+}
+
 Test(encoder, rare_categories_share_an_input) {
     char text[8192], *end = stpcpy(text, "c,y\n");
     for (int i = 0; i < 320; i++) {

@@ -120,6 +120,13 @@ Test(formats, libsvm_rows_may_list_several_labels) {
     percl_encoder_free(encoder);
 }
 
+Test(formats, libsvm_may_begin_with_its_counts) {
+    percl_data *data = read_text("2 2 3\n0,2 0:1\n1 1:4\n", "");
+    EXPECT_TARGETS(data, 1, 0, 1, 0, 1, 0);
+    expect_notice(data, "left out line 1");
+    percl_data_free(data);
+}
+
 Test(formats, npy_labels_may_be_text) {
     const char *features = npy_file("|u1", false, "3, 1", BYTES("\1\2\3"));
     const char *labels[] = {

@@ -114,6 +114,32 @@ Test(values, the_model_settles_what_a_later_file_leaves_open) {
     percl_encoder_free(encoder);
 }
 
+/* Rows of weight 0 come first, so that the column shows late that it needs float64. */
+Test(values, a_large_number_keeps_its_digits_wherever_it_stands) {
+    char text[8192], *end = stpcpy(text, "t,w,y\n");
+    for (int row = 0; row < 200; row++) {
+        end += sprintf(end, "%d,%d,%d\n", row < 100 ? 1000 * row : 1710000000 + row, row >= 100,
+                       row % 2);
+    }
+    percl_data *data = read_text(text, "weight-column=w");
+    for (size_t row = 100; row < 200; row++) {
+        cr_assert_eq(percl_data_value(data, 0, row), 1710000000 + (double)row);
+    }
+    percl_data_free(data);
+}
+
+Test(values, a_sorted_column_that_float32_holds_takes_no_more_memory) {
+    enum { ROWS = 60000 };
+    char *text = malloc((size_t)40 * ROWS), *end = stpcpy(text, "drifts,stays,y\n");
+    for (int row = 0; row < ROWS; row++) {
+        end += sprintf(end, "%.3f,%d,%d\n", 1000 + row / 1000.0, 1710000000 + row, row % 2);
+    }
+    percl_data *data = read_text(text, "");
+    cr_assert(!data->exact[0] && percl_data_value(data, 1, ROWS - 1) == 1710000000 + ROWS - 1);
+    percl_data_free(data);
+    free(text);
+}
+
 typedef struct {
     char separator, mark;
     const char *ending;
