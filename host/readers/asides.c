@@ -33,7 +33,7 @@ static bool is_numeric(const line *l, size_t column) {
 /* What a line has in the columns of numbers, and in the others. */
 typedef struct {
     size_t numbers, ones, strays; /* strays are words among numbers; ones are also numbers */
-    size_t texts;
+    size_t texts, dashes;
     const char *stray;
 } contents;
 
@@ -44,10 +44,12 @@ static contents survey(const line *l) {
         const char *text = cell_at(l, i);
         double value = 0;
         char unit[PERCL_UNIT_SIZE];
-        if (percl_cell_is_missing(text, &sheet->schema) || strcmp(text, "-") == 0) {
+        if (percl_cell_is_missing(text, &sheet->schema)) {
             continue;
         }
-        if (!is_numeric(l, i)) {
+        if (strcmp(text, "-") == 0) {
+            found.dashes += is_numeric(l, i);
+        } else if (!is_numeric(l, i)) {
             found.texts++;
         } else if (percl_cell_number(text, '.', &value) || percl_cell_number(text, ',', &value) ||
                    (l->fits && percl_cell_quantity(text, sheet->decimal_mark, &value, unit))) {
@@ -112,8 +114,11 @@ static bool is_units(const line *l) {
     static const char *const units[] = {"%", "mm", "cm", "m", "km",  "g",   "kg",    "s", "min",
                                         "h", "°C", "$",  "€", "EUR", "USD", "years", NULL};
     const contents found = survey(l);
-    if (found.strays != 1) {
-        return found.strays > 1 && found.numbers == found.ones;
+    if (found.strays == 0) {
+        return found.dashes > 0 && found.numbers + found.texts == 0;
+    }
+    if (found.strays > 1) {
+        return found.numbers == found.ones;
     }
     return found.numbers == found.ones && !starts_with_value(l) &&
            ((found.texts == 0 && l->first > 0 && found.numbers == 0) ||

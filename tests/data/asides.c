@@ -26,6 +26,7 @@ Test(asides, each_kind_is_left_out_with_a_notice) {
         {HEADER FIRST SECOND ",,\nSource: made up,,\n1) Without the new shops,,\n", "line 12"},
         {HEADER FIRST SECOND "Source: sales, May, 2024, draft\n(8 rows)\n", "line 11"},
         {HEADER FIRST SECOND "Sum,44,440.5\n\n8 rows selected.\n", "totals"},
+        {HEADER ",-,-\n" FIRST SECOND, "units"},
         {HEADER ",,ppm\n" FIRST SECOND, "units"},
         {HEADER "Total,44,440.5\n" FIRST SECOND, "line 2: it looks like a row of totals"},
         {HEADER FIRST SECOND "Avg,5.5,55\nMax,9,90\nStd. Dev.,2,24\n", "line 12"},
