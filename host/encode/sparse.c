@@ -29,8 +29,9 @@ static percl_status check_columns(const percl_encoder *encoder, const percl_data
                           "columns that it was trained on",
                           shape.features, data->info.features);
     }
-    if (!data->sparse.entries) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "the model takes only sparse rows; give those");
+    if (!data->sparse.entries && !data->schema.from_arrays) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model takes sparse rows or an array, and no table");
     }
     if (shape.numbers != encoder->schema.features || shape.date_parts) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
@@ -49,8 +50,12 @@ percl_status percl_encode_sparse(const percl_encoder *encoder, const percl_data 
         return PERCL_OUT_OF_MEMORY(error);
     }
     for (size_t i = 0; i < rows.count; i++, inputs += encoder->inputs) {
-        percl_scatter(data->sparse.entries,
-                      percl_span_at(data->sparse.spans, percl_row_at(rows, i)), values);
+        const size_t row = percl_row_at(rows, i);
+        if (data->sparse.entries) {
+            percl_scatter(data->sparse.entries, percl_span_at(data->sparse.spans, row), values);
+        } else {
+            memcpy(values, data->features + row * width, width * sizeof *values);
+        }
         for (size_t f = 0; f < width; f++) {
             if (encoder->schema.unlisted) {
                 inputs[f] = isnan(values[f]) ? 0 : values[f];

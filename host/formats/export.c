@@ -241,9 +241,9 @@ percl_status percl_model_export(const percl_model *model, const char *format, co
     }
     if (model->encoder->schema.unlisted) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "an export takes dense rows of up to %d columns, and this model has %zu; "
-                          "predict with the library",
-                          PERCL_MOST_COLUMNS, model->info.features);
+                          "an export takes dense rows, and this model's %zu columns are too many "
+                          "for that; predict with the library",
+                          model->info.features);
     }
     percl_export described;
     void *bytes = NULL;

@@ -11,7 +11,8 @@
 enum {
     PERCL_MOST_COLUMNS = 250000,
     PERCL_MOST_SPARSE_COLUMNS = 1 << 24,
-    PERCL_MOST_CATEGORIES = 65536, /* in one column; classes too */
+    PERCL_MOST_LISTED_SPARSE = 50000, /* more sparse columns are `unlisted` */
+    PERCL_MOST_CATEGORIES = 65536,    /* in one column; classes too */
     PERCL_MOST_ROWS = INT32_MAX,
     PERCL_UNIT_SIZE = 16
 };

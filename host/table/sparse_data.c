@@ -82,7 +82,7 @@ bool percl_data_take_sparse(percl_data *data, percl_sparse_rows *rows, size_t fe
     for (size_t e = 0; e < data->sparse.entry_count; e++) {
         data->complete &= !isnan(data->sparse.entries[e].value);
     }
-    if (!listed || features > PERCL_MOST_COLUMNS) {
+    if (!listed || features > PERCL_MOST_LISTED_SPARSE) {
         data->schema.unlisted = features;
     } else if (!list_features(data, features)) {
         return false;

@@ -51,8 +51,15 @@ def test_millions_of_columns_train_save_and_predict(command, tmp_path):
     dump_svmlight_file(X[:9].sorted_indices(), y[:9], str(tmp_path / "rows"), zero_based=False)
     printed = pd.read_csv(io.StringIO(command("predict", tmp_path / "model", tmp_path / "rows")))
     assert printed["prediction"].tolist() == model.predict(X[:9]).tolist()
-    with pytest.raises(ValueError, match="dense rows of up to 250000"):
+    with pytest.raises(ValueError, match="4200000 columns are too many"):
         model.export(tmp_path / "model.h", "c")
+
+
+def test_a_model_of_unlisted_columns_takes_dense_rows_too():
+    X, y = words(50, 60_000)
+    model = percl.MLPClassifier((4,), max_iter=2).fit(X, y)
+    wanted = model.predict_proba(X[:5])
+    np.testing.assert_allclose(model.predict_proba(X[:5].toarray()), wanted, atol=1e-6)
 
 
 def test_the_default_recipe_takes_sparse_rows():
