@@ -34,7 +34,7 @@ static float *copy_floats(const float *values, size_t count) {
 /* Gives a data set made from arrays a new schema and targets. On success it owns `values`. */
 static bool replace_schema(percl_data *data, size_t features, percl_task task, size_t targets,
                            float *values) {
-    percl_schema schema = {0};
+    percl_schema schema = {.unlisted = data->schema.unlisted};
     percl_description *descriptions = NULL;
     double **exact = NULL;
     if (percl_schema_of_arrays(&schema, features, task, targets)) {

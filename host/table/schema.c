@@ -30,7 +30,7 @@ bool percl_schema_of_arrays(percl_schema *schema, size_t features, percl_task ta
     schema->task = task;
     schema->from_arrays = true;
     schema->numbered_classes = classifies;
-    schema->unlisted = features > PERCL_MOST_COLUMNS ? features : 0;
+    schema->unlisted = schema->unlisted || features > PERCL_MOST_COLUMNS ? features : 0;
     features -= schema->unlisted;
     schema->columns = percl_allocate(percl_plus(features, outputs), sizeof *schema->columns);
     bool ok = schema->columns != NULL;

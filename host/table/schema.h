@@ -74,7 +74,7 @@ static inline bool percl_is_feature(const percl_column *column) {
 /* A function here returns false when out of memory, and leaves a schema that can be cleared. */
 
 /* Fills a zeroed schema with unnamed numbers, and then unnamed targets. For classification,
- * `targets` counts classes. */
+ * `targets` counts classes. If `unlisted` is already set, the features stay so. */
 bool percl_schema_of_arrays(percl_schema *schema, size_t features, percl_task task, size_t targets);
 
 /* Names the next column "target", or "target 1" and so on if there are several. */

@@ -82,8 +82,10 @@ class Fitted(BaseEstimator):
         """Writes a model file that `percl.load` and the percl command read."""
         call("model_save", self._current_model(), os.fsencode(path))
 
-    def export(self, path: Path, format: str = "onnx") -> None:
-        """Writes the model for use without percl: as "onnx", or as "c" for one header."""
+    def export(self, path: Path, format: str | None = None) -> None:
+        """Writes the model for use without percl: as "onnx", or as "c" for one header. That is the
+        default for a path that ends in .h."""
+        format = format or ("c" if os.fsdecode(path).endswith(".h") else "onnx")
         call("model_export", self._current_model(), format.encode(), os.fsencode(path))
 
 

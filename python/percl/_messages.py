@@ -43,7 +43,8 @@ PARAMETERS = {
 
 _LISTS = ("categorical", "ignore", "missing", "numeric")
 _QUOTED = r'"[^"]*"'
-_FLAG = r"(?<![^\s(])--([a-z][a-z0-9-]*)(?: (\d+|reference|dmy|mdy)\b)?"
+_VALUE = r"\d+|COLUMN|reference|cpu|plain|dmy|mdy|sigmoid|squared|logistic|poisson|pinball"
+_FLAG = rf"(?<![^\s(])--([a-z][a-z0-9-]*)(?: ({_VALUE})\b)?"
 # A remedy in brackets, or one of several that follow the cause.
 _REMEDY = rf" \((?:{_QUOTED}|[^()])*\)|(?:;|, or|, as in) (?:{_QUOTED}|(?!;|, or |, as in ).)*"
 
@@ -57,7 +58,9 @@ def reword(message: str) -> str:
 
     def keep_remedy(match: re.Match[str]) -> str:
         flags = re.findall(_FLAG, re.sub(_QUOTED, "", match[0]))
-        return match[0] if match[0][0] == '"' or all(f in PARAMETERS for f, _ in flags) else ""
+        if match[0][0] == '"' or all(flag in PARAMETERS for flag, _ in flags):
+            return match[0]
+        return "\0" if match[0][0] == ";" else ""  # marks where the first remedy stood
 
     def name_parameter(match: re.Match[str]) -> str:
         option, value = match.groups()
@@ -65,7 +68,8 @@ def reword(message: str) -> str:
             return match[0]
         if option not in PARAMETERS:
             return f'the option "{option}"' + (f" {value}" if value else "")
-        value = f'"{value}"' if value and not value.isdigit() else value
+        if value and not value.isdigit():
+            value = "..." if value == "COLUMN" else f'"{value}"'
         if not value and option in _LISTS and not match.string.startswith(' "', match.end()):
             value = "[...]"
         return PARAMETERS[option] + (f"={value}" if value else "")
@@ -74,6 +78,8 @@ def reword(message: str) -> str:
         message = re.sub(r"\b(the|this|a) file\b", r"\1 table", message.split(": ", 1)[1])
     message = re.sub(r'^option "([a-z0-9-]+)"', r"--\1", message)
     message = re.sub(f"{_QUOTED}|{_REMEDY}", keep_remedy, message)
+    message = re.sub("\0, or (?=an?(other)? )", "; use ", message)
+    message = message.replace("\0, or ", "; ").replace("\0", "")
     return re.sub(f"{_QUOTED}|{_FLAG}", name_parameter, message)
 
 

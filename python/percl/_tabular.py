@@ -266,8 +266,10 @@ class TabularClassifier(ClassifierMixin, Tabular):
         options = super()._options(names)
         if isinstance(self.class_weight, Mapping):
             labels = {label: str(label).strip() for label in self.classes_}
+            if unknown := [key for key in self.class_weight if key not in labels]:
+                raise ValueError(f"class_weight has {unknown[0]!r}, which is not a label of y")
             pairs = self.class_weight.items()
-            options["class-weights"] = [f"{labels.get(key, key)}={value}" for key, value in pairs]
+            options["class-weights"] = [f"{labels[key]}={value}" for key, value in pairs]
         return options
 
     def _targets(self, y: Array, first: bool) -> Targets:

@@ -180,3 +180,7 @@ def test_messages_name_parameters(estimator, words, moons):
 def test_rewording_keeps_quoted_text_and_drops_remedies_that_python_lacks():
     message = 'column "--lr; x": "1,5" is odd; use a lower --lr, or give --decimal comma'
     assert reword(message) == 'column "--lr; x": "1,5" is odd; use a lower learning_rate_init'
+    assert reword("too large; use --engine layered, or another device") == (
+        "too large; use another device"
+    )
+    assert reword("--loss poisson: give --group COLUMN") == 'loss="poisson": give groups=...'

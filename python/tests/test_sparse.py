@@ -52,7 +52,7 @@ def test_millions_of_columns_train_save_and_predict(command, tmp_path):
     printed = pd.read_csv(io.StringIO(command("predict", tmp_path / "model", tmp_path / "rows")))
     assert printed["prediction"].tolist() == model.predict(X[:9]).tolist()
     with pytest.raises(ValueError, match="4200000 columns are too many"):
-        model.export(tmp_path / "model.h", "c")
+        model.export(tmp_path / "model.h")
 
 
 def test_a_model_of_unlisted_columns_takes_dense_rows_too():
