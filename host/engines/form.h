@@ -19,6 +19,7 @@ typedef struct {
     percl_tuning tuning;
     const percl_form *form; /* of every model; NULL to choose */
     size_t pass_rows;       /* that a layered pass takes; 0 to choose */
+    uint32_t parts;         /* PART_... to build even if the plan does not need them */
     bool layered;           /* whatever the option "engine" says */
     bool streams;           /* even if the rows would fit */
     bool lean;              /* little workspace beyond what a whole batch needs */

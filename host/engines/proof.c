@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "engines/calls.h"
+#include "engines/teams.h"
 #include "reference/reference.h"
 
 #include <math.h>
@@ -12,7 +13,8 @@ enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 2
 
 /* All that selects code in the kernels. Its bytes identify a proof, so it has no padding. */
 typedef struct {
-    uint8_t tile, twin, slice_rows, algorithm, trains, inputs, outputs, layers, split, sparse;
+    uint8_t tile, parts, twin, slice_rows, algorithm, trains, inputs, outputs, layers, split,
+        sparse;
     uint8_t embedding, lookups, activation, output, loss, class_indices, has_targets, weighted,
         shuffled;
     uint8_t optimizer, momentum, nesterov, schedule, gap, warmup, fading;
@@ -28,6 +30,7 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
     const bool tiny = runner->form == &percl_fused_tiny;
     return (Traits){
         .tile = (uint8_t)tile,
+        .parts = (uint8_t)percl_parts_for(runner),
         .slice_rows = (uint8_t)runner->setup->tuning.slice_rows,
         .twin = runner->setup->twin,
         .algorithm = (uint8_t)plan->algorithm,
@@ -242,7 +245,7 @@ static percl_status examine(const percl_runner *runner, size_t tile, const Probl
     Answer found = {.change = problem->start + count};
     Answer expected = {.change = problem->start + 2 * count};
     const percl_setup setup = {percl_only_tile(runner->setup->tuning, tile), .form = runner->form,
-                               .twin = runner->setup->twin};
+                               .parts = percl_parts_for(runner), .twin = runner->setup->twin};
     percl_engine *reference = NULL;
     percl_device_engine *probe = NULL;
     PERCL_TRY(percl_reference_open(&problem->plan, &reference, error));

@@ -44,13 +44,14 @@ Run percl_run_of(const percl_plan *plan, percl_request request, uint64_t first, 
                  .job_count = (uint32_t)jobs};
 }
 
-percl_status percl_launch_steps(const percl_runner *runner, Run run, Job *jobs, size_t groups,
+percl_status percl_launch_steps(const percl_runner *runner, Step step, Job *jobs, size_t groups,
                                 size_t local_floats, percl_error *error) {
     percl_device *device = runner->store->device;
+    const Run run = step.run;
     const percl_launch launch = {.buffers = runner->store->buffers,
                                  .buffer_count = BUFFER_COUNT,
-                                 .constants = &run,
-                                 .constant_bytes = sizeof run,
+                                 .constants = &step,
+                                 .constant_bytes = sizeof step,
                                  .local_bytes = local_floats * sizeof(float),
                                  .groups = groups,
                                  .group_size = runner->kernels.group_size};

@@ -14,7 +14,7 @@ Run percl_run_of(const percl_plan *plan, percl_request request, uint64_t first, 
 
 /* Launches the runner's first kernel on the run's jobs, waits, and checks that each job is done.
  * `jobs` has a spare entry. */
-percl_status percl_launch_steps(const percl_runner *runner, Run run, Job *jobs, size_t groups,
+percl_status percl_launch_steps(const percl_runner *runner, Step step, Job *jobs, size_t groups,
                                 size_t local_floats, percl_error *error);
 
 /* For a form that gives a model to one compute unit, which does `most_work` in a launch: what keeps

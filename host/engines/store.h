@@ -63,6 +63,11 @@ void percl_store_place(percl_store *store, size_t model, size_t panel);
 /* Gives a model transposed copies of its weights. Call it once all parameters are placed. */
 void percl_store_transpose(percl_store *store, size_t model);
 
+/* kernels/cpu/team.cl needs at most two lines a core. */
+static inline size_t percl_board_bytes(const percl_device *device) {
+    return device->gpu_kernels ? 0 : 2 * percl_units(device) * BOARD_LINE * sizeof(uint32_t);
+}
+
 /* Whether the rows fit beside everything else that the plan may come to need. */
 bool percl_store_fits_rows(const percl_store *store);
 

@@ -38,6 +38,10 @@ static percl_status configure(percl_device *device, const percl_options *options
     device->engine = (percl_engine_choice)percl_options_choice(options, "engine");
 
     device->vector_width = info->vector_width >= 16 ? 16 : info->vector_width >= 8 ? 8 : 4;
+    /* PoCL gives the processor's width, also when it is told to build for AVX2 by this name. */
+    if (strstr(info->name, "-haswell-")) {
+        device->vector_width = percl_min(device->vector_width, 8);
+    }
 #ifdef __aarch64__
     device->vector_registers = 32;
 #else

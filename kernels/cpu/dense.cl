@@ -40,12 +40,11 @@ INLINE Strip strip_of(const Context *c, const Pass *pass, Layer layer, const vec
 }
 
 INLINE void finish_rows(Unit unit, const bool forward, Strip s, vec bias) {
-#pragma unroll 2
     for (long i = 0; i < s.rows * VECTORS; i += VECTORS, s.index += s.width) {
         if (forward) {
             const Activated h = unit_forward(unit, s.sums[i] + bias, s.index);
             s.values[i] = h.value;
-            if (PERCL_KEEPS_SLOPE(unit.activation) && s.keeps_slope) {
+            if (KEEPS_SLOPE(unit) && s.keeps_slope) {
                 s.kept[i] = h.slope;
             }
         } else {
@@ -80,6 +79,16 @@ OUTLINE void multiply_sparse(const Context *c, uint row, uint rows, uint column,
     }
 }
 
+/* A smaller layer stays in a core's cache, and fetching it ahead would only cost time. */
+INLINE bool is_large(Layer layer) {
+    return !layer.sparse && layer.tensors[DENSE_WEIGHT].count >= 1 << 15;
+}
+
+/* Fetches a panel of weights while the rows go through the one before. */
+INLINE Ahead next_panel(global const float *const *panel, bool wanted, uint depth, Range rows) {
+    return ahead_of(panel, wanted, depth * PANEL, runs_in(rows.end - rows.first, depth));
+}
+
 /* values = unit(source W + b), for a range of the layer's output panels. */
 OUTLINE void dense_forward(const Context *c, const Pass *pass, uint l, Range range, Range panels) {
     const Layer layer = c->layers[l];
@@ -91,13 +100,16 @@ OUTLINE void dense_forward(const Context *c, const Pass *pass, uint l, Range ran
             c->weights + layer.tensors[DENSE_WEIGHT].first + column * padded(layer.inputs);
         global const vec *biases =
             (global const vec *)(c->weights + layer.tensors[DENSE_BIAS].first + column);
+        global const float *next = weights + PANEL * padded(layer.inputs);
+        Ahead ahead =
+            next_panel(&next, is_large(layer) && panel + 1 < panels.end, layer.inputs, range);
         for (uint row = range.first; row < range.end; row += STRIP) {
             const uint rows = min(range.end - row, (uint)STRIP);
-            if (layer.sparse) {
+            if (IS_SPARSE(layer)) {
                 multiply_sparse(c, row, rows, column, vectors, z);
             } else {
                 multiply_rows(rows, vectors, in_work(c, layer.work.source, row, 0),
-                              c->model.capacity, weights, layer.inputs, z);
+                              c->model.capacity, weights, layer.inputs, z, &ahead);
             }
             for (uint v = 0; v < vectors; v++) {
                 finish(unit, true, strip_of(c, pass, layer, z + v, row, rows, column + v * WIDTH),
@@ -117,10 +129,13 @@ OUTLINE void dense_backward(const Context *c, const Pass *pass, uint l, Range ra
         const uint column = panel * PANEL, vectors = vectors_in(layer.outputs, panel);
         global const float *transposed =
             c->weights + above.transposed + column * padded(above.outputs);
+        global const float *next = transposed + PANEL * padded(above.outputs);
+        Ahead ahead =
+            next_panel(&next, is_large(above) && panel + 1 < panels.end, above.outputs, range);
         for (uint row = range.first; row < range.end; row += STRIP) {
             const uint rows = min(range.end - row, (uint)STRIP);
             multiply_rows(rows, vectors, in_work(c, above.work.deltas, row, 0), c->model.capacity,
-                          transposed, above.outputs, sums);
+                          transposed, above.outputs, sums, &ahead);
             for (uint v = 0; v < vectors; v++) {
                 finish(unit, false,
                        strip_of(c, pass, layer, sums + v, row, rows, column + v * WIDTH),
@@ -177,13 +192,18 @@ OUTLINE void dense_update(const Context *c, const Pass *pass, const Update *u, u
     global const float *deltas = in_work(c, layer.work.deltas, 0, output);
 
     vec gradient[(PANEL + SHORT) * VECTORS];
+    global float *transposed = c->weights + layer.transposed;
+    global const float *written[] = {c->weights + at, c->moment1 + at, c->moment2 + at,
+                                     transposed +
+                                         panel_index(padded(layer.outputs), output, input)};
+    const uint spans = !is_large(layer) ? 0 : u->optimizer == PERCL_ADAM ? 3 + (l > 0) : 1;
+    Ahead ahead = ahead_of(written, spans, inputs * PANEL, runs_in(inputs, pass->rows));
     multiply_columns(inputs, vectors, in_work(c, layer.work.source, 0, input), deltas, pass->rows,
-                     gradient);
+                     gradient, &ahead);
     take_block(c, u, layer.tensors[DENSE_WEIGHT], at, gradient, inputs * VECTORS,
                VECTORS / vectors);
 
     if (l > 0 && (pass->flags & PASS_APPLY)) {
-        global float *transposed = c->weights + layer.transposed;
         for (uint i = 0; i < inputs; i += WIDTH) {
             for (uint o = 0; o < vectors * WIDTH; o += WIDTH) {
                 const uint to = panel_index(padded(layer.outputs), output + o, input + i);

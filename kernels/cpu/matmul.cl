@@ -6,28 +6,39 @@
 #ifndef CPU_MATMUL_CL
 #define CPU_MATMUL_CL
 
+#include "cpu/ahead.cl"
 #include "shared/layout.cl"
 
-enum { SHORT = 4, VECTORS = PANEL / WIDTH };
+enum { SHORT = 4, VECTORS = PANEL / WIDTH, RUN = PANEL, PIECE = 128 };
 
 /* The height of the next block. It never leaves just two rows of a multiple of SHORT. */
 INLINE uint block_height(uint rows_left) {
     return rows_left <= SHORT || (rows_left > TALL && rows_left <= 2 * SHORT) ? SHORT : TALL;
 }
 
-/* A's element (r, k) is a[r * row_step + k * k_step]. After every `run` steps of k it goes on
- * `jump` floats from where that run began. */
-INLINE void multiply(const int rows, const int vectors, const int row_step, const int k_step,
-                     global const float *a, long run, long jump, global const vec *b, long depth,
-                     vec *block) {
+/* A's element (r, k) is a[r * PANEL + k], or with `across` a[k * PANEL + r]. After every PANEL
+ * steps of k it goes on `jump` floats from where that run began. */
+INLINE void multiply(const int rows, const int vectors, const bool across, global const float *a,
+                     long jump, global const vec *b, long depth, bool adds, vec *block,
+                     Ahead *ahead) {
+    const int row_step = across ? 1 : PANEL, k_step = across ? PANEL : 1;
     /* Trip counts are literal, so that the loops unroll before this function is inlined. */
     vec sum[TALL * VECTORS];
 #pragma unroll
     for (int i = 0; i < TALL * VECTORS; i++) {
         sum[i] = 0.0f;
     }
-    for (; depth > 0; depth -= run, a += jump) {
-        const long steps = depth < run ? depth : run;
+    if (adds) {
+#pragma unroll
+        for (int i = 0; i < TALL * VECTORS; i++) {
+            if (i / VECTORS < rows && i % VECTORS < vectors) {
+                sum[i] = block[i];
+            }
+        }
+    }
+    for (; depth > 0; depth -= RUN, a += jump) {
+        fetch_some(ahead, across);
+        const long steps = depth < RUN ? depth : RUN;
 #pragma unroll 2
         for (long k = 0; k < steps; k++, b += VECTORS) {
 #pragma unroll
@@ -46,39 +57,50 @@ INLINE void multiply(const int rows, const int vectors, const int row_step, cons
     }
 }
 
-/* Picks the unrolled form, and repeats it until `rows` rows of `block` are filled. It may fill up
- * to SHORT - 1 more. */
-INLINE void multiply_blocks(uint rows, uint vectors, const int row_step, const int k_step,
-                            global const float *a, long run, long jump, global const vec *b,
-                            long depth, vec *block) {
-    for (uint done = 0; done < rows;) {
-        const uint height = block_height(rows - done);
-        if (height == TALL && vectors == VECTORS) {
-            multiply(TALL, VECTORS, row_step, k_step, a, run, jump, b, depth, block);
-        } else if (height == TALL) {
-            multiply(TALL, 1, row_step, k_step, a, run, jump, b, depth, block);
-        } else if (vectors == VECTORS) {
-            multiply(SHORT, VECTORS, row_step, k_step, a, run, jump, b, depth, block);
-        } else {
-            multiply(SHORT, 1, row_step, k_step, a, run, jump, b, depth, block);
+/* Fills `rows` rows of `block`, and maybe up to SHORT - 1 more. All the rows take one piece of B
+ * while it is in the L1 cache, before any takes the next. Each sum still runs along K in order. */
+INLINE void multiply_blocks(uint rows, uint vectors, const bool across, global const float *a,
+                            long jump, global const vec *b, long depth, vec *block, Ahead *later) {
+    Ahead ahead = *later;
+    long k = 0;
+    do {
+        const long steps = min(depth - k, (long)PIECE);
+        for (uint done = 0, height; done < rows; done += height) {
+            global const float *from = a + k / RUN * jump + done * (across ? 1 : PANEL);
+            global const vec *with = b + k * VECTORS;
+            vec *to = block + done * VECTORS;
+            height = block_height(rows - done);
+            if (height == TALL && vectors == VECTORS) {
+                multiply(TALL, VECTORS, across, from, jump, with, steps, k, to, &ahead);
+            } else if (height == TALL) {
+                multiply(TALL, 1, across, from, jump, with, steps, k, to, &ahead);
+            } else if (vectors == VECTORS) {
+                multiply(SHORT, VECTORS, across, from, jump, with, steps, k, to, &ahead);
+            } else {
+                multiply(SHORT, 1, across, from, jump, with, steps, k, to, &ahead);
+            }
         }
-        done += height;
-        a += height * row_step;
-        block += height * VECTORS;
-    }
+    } while ((k += PIECE) < depth);
+    *later = ahead;
+}
+
+/* How often such a product fetches some of what lies ahead, at the least. */
+INLINE uint runs_in(uint rows, uint depth) {
+    return rows / TALL * divide_up(depth, RUN);
 }
 
 /* block[rows, PANEL] = A[rows, depth] B[depth, PANEL]. A has room for `height` rows. */
 OUTLINE void multiply_rows(uint rows, uint vectors, global const float *a, uint height,
-                           global const float *b, uint depth, vec *block) {
-    multiply_blocks(rows, vectors, PANEL, 1, a, PANEL, (long)height * PANEL, (global const vec *)b,
-                    depth, block);
+                           global const float *b, uint depth, vec *block, Ahead *ahead) {
+    multiply_blocks(rows, vectors, false, a, (long)height * PANEL, (global const vec *)b, depth,
+                    block, ahead);
 }
 
 /* block[columns, PANEL] = A[depth, columns]ᵀ B[depth, PANEL], within one panel of A. */
 OUTLINE void multiply_columns(uint columns, uint vectors, global const float *a,
-                              global const float *b, uint depth, vec *block) {
-    multiply_blocks(columns, vectors, 1, PANEL, a, depth, 0, (global const vec *)b, depth, block);
+                              global const float *b, uint depth, vec *block, Ahead *ahead) {
+    multiply_blocks(columns, vectors, true, a, RUN * PANEL, (global const vec *)b, depth, block,
+                    ahead);
 }
 
 #endif

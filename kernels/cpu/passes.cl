@@ -1,7 +1,8 @@
-/* The cpu family's layered and fused kernels. Shapes are arguments, so one build serves every
- * network. Work-groups have one work-item, and no barriers. */
+/* The cpu family's kernel, for both the layered and the fused engine. Shapes are arguments, so one
+ * build serves every network. Work-groups have one work-item, and no barriers. */
 #include "cpu/dense.cl"
 #include "cpu/periodic.cl"
+#include "cpu/team.cl"
 #include "shared/steps.cl"
 
 INLINE Range slice_of(uint units, uint slice, uint slices) {
@@ -12,12 +13,12 @@ INLINE Range slice_of(uint units, uint slice, uint slices) {
 
 /* With n layers in the pass, stage 0 gathers, 1 to n go forward, n + 1 is the loss or the results,
  * and n + 2 to 2n go backward. Only a dense layer's stages are cut into slices. */
-OUTLINE void run_stage(const Context *c, const Pass *pass, uint stage, Range rows, uint slice,
-                       uint slices) {
+OUTLINE void run_stage(const Context *c, const Pass *pass, uint stage, Range rows, uint later,
+                       uint slice, uint slices) {
     const uint n = pass->layers;
     if (stage == 0) {
-        gather(c, pass, rows);
-    } else if (stage <= n && c->layers[stage - 1].kind == PERCL_PERIODIC) {
+        gather(c, pass, rows, later);
+    } else if (BUILT(PART_EMBEDDING) && stage <= n && c->layers[stage - 1].kind == PERCL_PERIODIC) {
         periodic_forward(c, stage - 1, rows);
     } else if (stage <= n) {
         const uint l = stage - 1;
@@ -36,11 +37,11 @@ OUTLINE void run_stage(const Context *c, const Pass *pass, uint stage, Range row
 OUTLINE void update_share(const Context *c, const Pass *pass, ulong task, ulong tasks) {
     const Update u = update_of(&c->model, pass);
     for (uint l = 0; l < pass->layers; l++) {
-        if (c->layers[l].sparse) {
+        if (IS_SPARSE(c->layers[l])) {
             sparse_update(c, pass, &u, task, tasks);
             continue;
         }
-        const bool periodic = c->layers[l].kind == PERCL_PERIODIC;
+        const bool periodic = BUILT(PART_EMBEDDING) && c->layers[l].kind == PERCL_PERIODIC;
         const uint blocks = periodic ? c->layers[l].blocks : dense_blocks(c->layers[l]);
         const uint end = tasks == 1 ? blocks : blocks * (task + 1) / tasks;
         for (uint block = task ? blocks * task / tasks : 0; block < end; block++) {
@@ -50,70 +51,155 @@ OUTLINE void update_share(const Context *c, const Pass *pass, ulong task, ulong 
                 dense_update(c, pass, &u, l, block);
             }
         }
-        if (c->layers[l].lookups) {
+        if (BUILT(PART_EMBEDDING) && c->layers[l].lookups) {
             lookups_update(c, pass, &u, l, task, tasks);
         }
     }
 }
 
-/* A work-item owns task_rows rows. With one slice it takes them through many stages while they
- * are in its cache; with more, the launch is one stage and it owns a slice of the units. */
-kernel GROUP_SIZE(1) void propagate(BUFFERS, Step step) {
-    CONTEXT(c, step.pass.model);
-    const Pass pass = step.pass;
-    const Stage stage = step.stage;
-    const uint task = get_global_id(0);
-    const uint first = task / stage.slices * stage.task_rows;
-    const Range rows = {first, min(first + stage.task_rows, pass.rows)};
-    for (uint s = stage.first_stage; s <= stage.last_stage && first < pass.rows; s++) {
-        run_stage(&c, &pass, s, rows, task % stage.slices, stage.slices);
+/* A task's rows stay in a core's L2 cache while the weights stream past. A slice of a stage is
+ * worth a round of its own from about SLICE_WORK multiply-adds. */
+enum { MOST_TASK_ROWS = 128, SLICE_WORK = 1 << 16 };
+
+/* Into how many slices a team cuts a stage's units. Members that share out the rows must fetch each
+ * other's weights, and those that share out the units each other's activations. So the units are
+ * cut where the weights are the larger, and otherwise only for members that the rows leave idle. */
+INLINE uint slices_for(const Context *c, const Pass *pass, uint stage, uint members) {
+    const uint n = pass->layers;
+    if (members == 1 || stage == 0 || stage == n + 1) {
+        return 1;
     }
+    const bool forward = stage <= n;
+    global const Layer *layer = c->layers + (forward ? stage - 1 : 2 * n - stage);
+    if (forward && layer->kind != PERCL_DENSE) {
+        return 1;
+    }
+    const uint depth = forward ? layer->inputs : layer[1].outputs;
+    const bool trains = pass->flags & PASS_TRAIN;
+    const uint wanted =
+        trains && depth > pass->rows ? members : members / divide_up(pass->rows, 16);
+    const ulong worth = (ulong)pass->rows * depth * layer->trained / SLICE_WORK;
+    return max(min((ulong)min(wanted, panels_of(layer->trained)), worth), 1UL);
 }
 
-/* A work-item owns a share of every layer's parameters. The first also tallies. */
-kernel GROUP_SIZE(1) void update(BUFFERS, Step step) {
-    CONTEXT(c, step.pass.model);
-    const Pass pass = step.pass;
-    if (get_global_id(0) == 0 && (pass.flags & PASS_MEASURE)) {
-        Job job = jobs[step.run.first_job];
-        tally(&c, &pass, &job);
-        jobs[step.run.first_job] = job;
-    }
-    if (pass.flags & PASS_TRAIN) {
-        update_share(&c, &pass, get_global_id(0), get_global_size(0));
-    }
-}
-
-INLINE void run_pass(const Context *c, const Pass *pass, Job *job) {
-    const Range rows = {0, pass->rows};
-    const uint last_stage = pass->flags & PASS_TRAIN ? 2 * pass->layers : pass->layers + 1;
-    for (uint stage = 0; stage <= last_stage; stage++) {
-        run_stage(c, pass, stage, rows, 0, 1);
-    }
-    if (pass->flags & PASS_MEASURE) {
-        tally(c, pass, job);
-    }
-    if (pass->flags & PASS_TRAIN) {
-        update_share(c, pass, 0, 1);
-    }
-}
-
-/* A work-item owns one model at a time, and a workspace, and makes the run's steps in it. */
-kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
-    for (uint j = take_job(jobs, &constants); j < constants.job_count;
-         j = take_job(jobs, &constants)) {
-        Run run = constants;
-        Job job = jobs[j];
-        CONTEXT(c, job.model);
-        c.work += get_global_id(0) * run.work_size;
-        const uint capacity = c.model.capacity / 16 * 16;
-        for (; job.done < run.steps; finish_step(&run, &job)) {
-            const Pass batch = current_batch(&c.model, &run, &job);
-            for (uint first = 0; first < batch.rows; first += capacity) {
-                const Pass pass = part_of(batch, first, capacity);
-                run_pass(&c, &pass, &job);
+/* Takes the rows through the stages. A task owns some rows for as many stages as need no slices,
+ * and otherwise one slice of one stage. False if the member has left its team. */
+INLINE bool propagate(const Context *c, const Pass *pass, Team *team, Range stages) {
+    for (uint first = stages.first, end = first; first < stages.end; first = end) {
+        const uint slices = slices_for(c, pass, end++, team->size);
+        while (slices == 1 && end < stages.end && slices_for(c, pass, end, team->size) == 1) {
+            end++;
+        }
+        const uint blocks = round_up(divide_up(pass->rows, MOST_TASK_ROWS), team->size / slices);
+        const uint task_rows = round_up(divide_up(pass->rows, blocks), 16);
+        for (begin_round(team, blocks * slices); take_task(team); finish_task(team)) {
+            const uint slice = team->task / blocks, row = team->task % blocks * task_rows;
+            const Range own = {row, min(row + task_rows, pass->rows)};
+            const uint later = team->each == 1 ? pass->rows + row : own.end;
+            for (uint stage = first; stage < end && row < pass->rows && slice < slices; stage++) {
+                run_stage(c, pass, stage, own, later, slice, slices);
             }
         }
-        jobs[j] = job;
+        if (!end_round(team)) {
+            return false;
+        }
     }
+    return true;
+}
+
+/* The last round of a pass. Each task owns a share of every layer's parameters, and the first also
+ * tallies. A team keeps the job's sums where all its members find them. */
+INLINE bool update(const Context *c, const Pass *pass, Team *team, uint shares, Job *job,
+                   global Job *origin) {
+    const uint tasks = pass->flags & PASS_TRAIN ? shares * team->size : 1;
+    for (begin_round(team, tasks); take_task(team); finish_task(team)) {
+        if (team->task == 0 && (pass->flags & PASS_MEASURE)) {
+            Job sums = team->size > 1 ? *origin : *job;
+            tally(c, pass, &sums);
+            if (team->size > 1) {
+                *origin = sums;
+            } else {
+                *job = sums;
+            }
+        }
+        if (pass->flags & PASS_TRAIN) {
+            update_share(c, pass, team->task, tasks);
+        }
+    }
+    return end_round(team);
+}
+
+INLINE bool run_pass(const Context *c, const Pass *pass, Team *team, Stage stage, Job *job,
+                     global Job *origin) {
+    const uint n = pass->layers;
+    const Range stages = {stage.only_layers, stage.only_layers          ? n + 1
+                                             : pass->flags & PASS_TRAIN ? 2 * n + 1
+                                                                        : n + 2};
+    return (pass->rows == 0 || propagate(c, pass, team, stages)) &&
+           (!(pass->flags & (PASS_TRAIN | PASS_MEASURE)) ||
+            update(c, pass, team, stage.shares, job, origin));
+}
+
+/* Makes the job's steps from `first` to `end`, or else the one pass that the host gives. */
+INLINE void run_steps(const Context *c, const Step *step, Team *team, global Job *origin,
+                      uint first, uint end) {
+    const uint capacity = c->model.capacity / 16 * 16;
+    const bool given = step->pass.flags;
+    Job job = {origin->model, origin->row, origin->rows, origin->layers, origin->results};
+    if (team->size == 1) {
+        job = *origin;
+    }
+    Run run = step->run;
+    run.epoch += (run.slot + first) / run.slots;
+    run.slot = (run.slot + first) % run.slots;
+    for (job.done = first; job.done < end; finish_step(&run, &job)) {
+        const Pass batch = given ? step->pass : current_batch(&c->model, &run, &job);
+        for (uint row = 0; row < max(batch.rows, (uint)given); row += capacity) {
+            const Pass pass = part_of(batch, row, capacity);
+            if (!run_pass(c, &pass, team, step->stage, &job, origin)) {
+                return;
+            }
+        }
+    }
+    if (team->size == 1) {
+        *origin = job;
+    } else {
+        atomic_max(&origin->done, end);
+    }
+}
+
+/* Each team has a workspace and a job. Or each work-item has a workspace, and takes jobs from a
+ * queue: the first ones whole, and the last `split` in turns, so that all cores finish together. A
+ * turn of a job that is running falls to the work-item that runs it. */
+OUTLINE void take_jobs(BUFFERS, const Step *step, uint item) {
+    const Stage stage = step->stage;
+    const uint slot = item / stage.tasks, whole = step->run.job_count - stage.split;
+    Team team = {board + slot * (1 + stage.tasks) * BOARD_LINE, left_over(item, stage.tasks, slot),
+                 stage.tasks, stage.patience};
+    for (uint ticket = stage.turns ? take_job(jobs, &step->run) : slot;
+         ticket < whole + stage.split * stage.turns;
+         ticket = stage.turns ? take_job(jobs, &step->run) : UINT_MAX) {
+        const bool split = ticket >= whole;
+        const uint j = split ? whole + (ticket - whole) % stage.split : ticket;
+        global Job *job = jobs + step->run.first_job + j;
+        volatile global uint *owed = board + (split ? j - whole : 0) * BOARD_LINE;
+        CONTEXT(c, job->model);
+        c.work += slot * step->run.work_size;
+        for (bool mine = !split || atomic_inc(owed) == 0; mine;
+             mine = split && atomic_dec(owed) > 1) {
+            fence();
+            const uint first = split ? job->done : 0;
+            const uint length = split ? divide_up(step->run.steps, stage.turns) : step->run.steps;
+            run_steps(&c, step, &team, job, first, min(first + length, step->run.steps));
+            fence();
+        }
+    }
+    leave(&team);
+}
+
+/* PoCL compiles a kernel's own body three times. */
+kernel GROUP_SIZE(1) void steps(BUFFERS, Step constants) {
+    const Step step = constants;
+    take_jobs(models, layers, jobs, features, targets, row_weights, weights, moment1, moment2, best,
+              gradient, work, entries, board, &step, get_global_id(0));
 }

@@ -60,14 +60,14 @@ INLINE void gather_targets(const Context *c, const Indices *rows, uint first) {
 
 /* Copies the rows' features into panels, and their targets and weights into lanes. Shuffled rows
  * defeat the processor's own prefetching, so later ones are fetched while these are copied:
- * at the end of the range, those that the next step starts with. */
-OUTLINE void gather(const Context *c, const Pass *pass, Range range) {
+ * at the end of the range, those from the position `later` on. */
+OUTLINE void gather(const Context *c, const Pass *pass, Range range, uint later) {
     const size_t inputs = row_floats(c->layers);
     const uint ahead = pass->flags & PASS_SHUFFLED ? c->model.rows - pass->position : pass->rows;
     Indices next = rows_from(c, pass, range.first, ahead);
     for (uint first = range.first; first < range.end; first += WIDTH) {
         const Indices rows = next;
-        next = rows_from(c, pass, first + WIDTH, ahead);
+        next = rows_from(c, pass, first + WIDTH < range.end ? first + WIDTH : later, ahead);
         global float *to = in_work(c, c->layers[0].work.source, first, 0);
         for (uint i = 0; i < min(range.end - first, (uint)WIDTH); i++) {
             fetch_early(c->targets + (size_t)next.lane[i] * c->model.target_width);

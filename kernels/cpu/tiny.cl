@@ -268,10 +268,10 @@ INLINE Net net_of(const Context *c) {
     return net;
 }
 
-kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
-    for (uint j = take_job(jobs, &constants); j < constants.job_count;
-         j = take_job(jobs, &constants)) {
-        Run run = constants;
+kernel GROUP_SIZE(1) void fused(BUFFERS, Step step) {
+    for (uint j = take_job(jobs, &step.run); j < step.run.job_count;
+         j = take_job(jobs, &step.run)) {
+        Run run = step.run;
         Job job = jobs[j];
         CONTEXT(c, job.model);
         c.work += get_global_id(0) * run.work_size;

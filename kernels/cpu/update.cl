@@ -6,7 +6,6 @@
 
 INLINE void take_vectors(Update u, State state, size_t at, const vec *gradient, long count,
                          long step, float penalised) {
-#pragma unroll 2
     for (long i = 0; i < count; i += step) {
         state.weights[at + i] =
             take_gradient(u, state, at + i, state.weights[at + i], gradient[i], (vec)penalised);

@@ -4,13 +4,6 @@
 
 #include "shared/common.cl"
 
-/* OpenCL's own prefetch does nothing in PoCL. */
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define fetch_early(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
-#else
-#define fetch_early(address) prefetch((global const float *)(address), 1)
-#endif
-
 /* A vector and its lanes by number. */
 typedef union {
     vec vector;

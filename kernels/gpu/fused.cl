@@ -187,7 +187,7 @@ INLINE void end_batch(local Progress *progress, float2 scores) {
     begin_batch(progress, run, job);
 }
 
-kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory) {
+kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Step step, local float4 *memory) {
     local float4 sums[GROUP];
     local Progress progress;
     local const Model *model = &progress.context.model;
@@ -197,7 +197,7 @@ kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Run constants, local float4 *memory
         progress.context = c;
         progress.leader = 0;
         progress.origin = jobs + get_group_id(0);
-        begin_batch(&progress, constants, jobs[get_group_id(0)]);
+        begin_batch(&progress, step.run, jobs[get_group_id(0)]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint i = ITEM; i < model->parameters; i += GROUP) {

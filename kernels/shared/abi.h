@@ -32,8 +32,16 @@ enum {
     BUFFER_GRADIENT,
     BUFFER_WORK,
     BUFFER_ENTRIES,
+    BUFFER_BOARD,
     BUFFER_COUNT
 };
+
+/* The parts of kernels/cpu/passes.cl that are built only for a plan that needs them. The extras are
+ * sparse rows, the activations that keep their slope, and the losses after PERCL_SQUARED. */
+enum { PART_EMBEDDING = 1, PART_EXTRAS = 2 };
+
+/* Words between the counters of kernels/cpu/team.cl, which must not share a cache line. */
+enum { BOARD_LINE = 32 };
 
 /* One stored value of a sparse row; see kernels/shared/sparse.cl. */
 typedef struct {
@@ -152,16 +160,22 @@ typedef struct {
     uint32_t work_size; /* floats of workspace for each job that runs at the same time */
 } Run;
 
-/* What tells one launch of a layered step from the others. */
+/* What tells one launch of a step from the others. */
 typedef struct {
-    uint32_t tasks;                   /* work-groups for each job */
-    uint32_t layer;                   /* gpu */
-    uint32_t first_stage, last_stage; /* cpu, as are the next two; see kernels/cpu/passes.cl */
-    uint32_t task_rows, slices;
+    uint32_t tasks; /* work-groups for each job */
+    uint32_t layer; /* gpu */
+
+    /* cpu; see kernels/cpu/passes.cl */
+    uint32_t only_layers;  /* 1 or 0 */
+    uint32_t shares;       /* of the update, for each member of a team */
+    uint32_t patience;     /* the rests that a member waits for the others */
+    uint32_t turns, split; /* with a queue of jobs, into how many parts how many are cut */
+    uint32_t unused;
 } Stage;
 
-/* The constants of a layered launch. With one job the host gives its pass. With several, each works
- * its own out from the run: the part of its batch from the row `part` on. */
+/* The constants of a launch. For one job the host may give its pass. Otherwise each job works its
+ * own out from the run; in a layered launch on a GPU, the part of its batch from the row `part` on.
+ */
 typedef struct {
     Pass pass;
     Run run;

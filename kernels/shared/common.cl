@@ -21,6 +21,12 @@
 #define OUTLINE static __attribute__((noinline)) WHOLE_VECTORS
 #define GROUP_SIZE(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 
+#ifdef PARTS
+#define BUILT(part) ((PARTS & (part)) != 0)
+#else
+#define BUILT(part) true
+#endif
+
 #if WIDTH == 1
 typedef float vec;
 typedef uint uvec;
@@ -29,6 +35,7 @@ typedef uint uvec;
 #define load(address) (*(address))
 #define store(value, address) (*(address) = (value))
 #define any_lane(condition) (condition)
+#define first_lane(vector) (vector)
 #define LANES 0U
 #define ITEM ((uint)get_local_id(0))
 #else
@@ -39,6 +46,7 @@ typedef PASTE(uint, WIDTH) uvec;
 #define load(address) PASTE(vload, WIDTH)(0, address)
 #define store(value, address) PASTE(vstore, WIDTH)(value, 0, address)
 #define any_lane any
+#define first_lane(vector) ((vector).s0)
 constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 #define LANES load(lane_numbers)
 #endif
@@ -48,7 +56,7 @@ constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 
         global const float *features, global const float *targets,                                 \
         global const float *row_weights, global float *weights, global float *moment1,             \
         global float *moment2, global float *best, global float *gradient, global float *work,     \
-        global const Entry *entries
+        global const Entry *entries, volatile global uint *board
 
 /* One model and the buffers, as the kernels' functions take them. */
 typedef struct {

@@ -146,7 +146,7 @@ INLINE Score run_head(const Model *model, Head head, uint flags, vec weight, flo
         score.loss = softmax_loss(model, head, smoothing, weight * scale, measure);
     } else if (model->loss == PERCL_LOGISTIC) {
         score.loss = logistic_loss(model, head, smoothing, weight * scale, measure);
-    } else if (model->loss == PERCL_SQUARED) {
+    } else if (!BUILT(PART_EXTRAS) || model->loss == PERCL_SQUARED) {
         score.loss = squared_loss(model, head, weight * scale);
     } else if (model->loss == PERCL_POISSON) {
         score.loss = poisson_loss(head, weight * scale, measure);

@@ -3,6 +3,7 @@
 #define OPTIMIZER_CL
 
 #include "shared/activation.cl"
+#include "shared/waves.cl"
 
 /* What one step's updates have in common. */
 typedef struct {
@@ -18,8 +19,8 @@ typedef struct {
 INLINE float scheduled(uint schedule, float progress) {
     switch (schedule) {
     case PERCL_COSINE: {
-        /* (1 + cos 2a) / 2 = cos² a, which stays accurate as the rate nears 0. */
-        const float root = cos(M_PI_2_F * progress);
+        /* (1 + cos 2a) / 2 = sin² (π/2 - a), which stays accurate as the rate nears 0. */
+        const float root = first_lane(sin_of_turns((vec)(0.25f * (1 - progress))));
         return root * root;
     }
     default:

@@ -89,8 +89,8 @@ INLINE bool learn(const Context *c, Perceptron *p, uint row) {
 }
 
 /* The host gives each unit a job of its own, a model's units side by side. */
-kernel GROUP_SIZE(1) void fused(BUFFERS, Run constants) {
-    Run run = constants;
+kernel GROUP_SIZE(1) void fused(BUFFERS, Step step) {
+    Run run = step.run;
     Job job = jobs[get_global_id(0)];
     CONTEXT(c, job.model);
     const Layer layer = c.layers[0];

@@ -39,9 +39,18 @@ INLINE Periodic periodic_of(WEIGHT_SPACE const float *parameters, uint first,
     return p;
 }
 
+/* PoCL's rint takes as long as the cosine does. */
+INLINE vec nearest_whole(vec x) {
+#if __clang_major__ >= 14 && (defined(__SSE4_1__) || defined(__aarch64__))
+    return __builtin_elementwise_roundeven(x);
+#else
+    return rint(x);
+#endif
+}
+
 INLINE vec turns_of(Periodic p, uint wave, vec u) {
     const vec turns = p.frequency[wave] * u + p.phase[wave] * (0.5f * M_1_PI_F);
-    return turns - rint(turns);
+    return turns - nearest_whole(turns);
 }
 
 typedef struct {

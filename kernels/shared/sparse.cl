@@ -15,6 +15,8 @@
 #define SPARSE_PANEL WIDTH
 #endif
 
+#define IS_SPARSE(layer) (BUILT(PART_EXTRAS) && (layer).sparse)
+
 INLINE uint row_floats(global const Layer *first) {
     return first->sparse ? 2 : first->inputs;
 }

@@ -34,7 +34,7 @@ INLINE bool owns(Share share, uint entry) {
 
 /* The first of a row's selections that may be in the share, and the end of them. */
 INLINE uint2 selections_in(const Context *c, global const Layer *layer, uint row, Share share) {
-    if (!layer->sparse) {
+    if (!IS_SPARSE(*layer)) {
         return (uint2)(0, layer->lookups);
     }
     const SparseRow x = gathered_row(c, row);
@@ -42,7 +42,7 @@ INLINE uint2 selections_in(const Context *c, global const Layer *layer, uint row
 }
 
 INLINE Selection selection(const Context *c, global const Layer *layer, uint row, uint index) {
-    if (layer->sparse) {
+    if (IS_SPARSE(*layer)) {
         const Entry stored = gathered_row(c, row).entries[index];
         const Selection selected = {stored.index, 0, stored.value};
         return selected;
@@ -54,7 +54,7 @@ INLINE Selection selection(const Context *c, global const Layer *layer, uint row
 
 /* The share's vector of an entry, among the vectors of the state. */
 INLINE size_t vector_of(global const Layer *layer, Share share, uint entry) {
-    return (layer->sparse ? sparse_at(layer, entry, share.value)
+    return (IS_SPARSE(*layer) ? sparse_at(layer, entry, share.value)
                           : entry_at(layer, entry) + share.value) /
            WIDTH;
 }
@@ -106,7 +106,7 @@ INLINE void take_stored(Update u, State state, size_t at, float penalised) {
 INLINE void table_update(const Context *c, Update u, global const Layer *layer, uint rows,
                          Share share) {
     const State state = state_of(c);
-    const Tensor tensor = layer->tensors[layer->sparse ? DENSE_WEIGHT : layer->tensor_count - 1];
+    const Tensor tensor = layer->tensors[IS_SPARSE(*layer) ? DENSE_WEIGHT : layer->tensor_count - 1];
     u = at_rate(u, tensor.rate);
     const uint stage = u.flags & (PASS_ADD | PASS_APPLY);
     /* A gradient that is only stored replaces any that was never applied. */
@@ -114,7 +114,7 @@ INLINE void table_update(const Context *c, Update u, global const Layer *layer, 
         state.gradient[vector_of(layer, share, entry)] = 0.0f;
     }
     /* After PASS_ADD, the batch's earlier parts or other ranks may have touched any entry. */
-    const bool only_selected = !layer->sparse && stage == PASS_APPLY;
+    const bool only_selected = !IS_SPARSE(*layer) && stage == PASS_APPLY;
     for (uint round = 0; round <= only_selected; round++) {
         for (uint row = 0; row < rows; row++) {
             const uint2 range = selections_in(c, layer, row, share);
@@ -128,7 +128,7 @@ INLINE void table_update(const Context *c, Update u, global const Layer *layer, 
             }
         }
     }
-    if (layer->sparse && (u.flags & (PASS_APPLY | PASS_PENALTIES))) {
+    if (IS_SPARSE(*layer) && (u.flags & (PASS_APPLY | PASS_PENALTIES))) {
         const size_t first = vector_of(layer, share, 0);
         for (uint entry = share.first; entry < share.end; entry += share.step) {
             take_stored(u, state, first + entry * (SPARSE_PANEL / WIDTH), tensor.penalised);

@@ -15,6 +15,8 @@ typedef struct {
     float keep, boost; /* 1 - p, and its inverse */
 } Unit;
 
+#define KEEPS_SLOPE(unit) (BUILT(PART_EXTRAS) && PERCL_KEEPS_SLOPE((unit).activation))
+
 INLINE Unit without_dropout(uint activation) {
     const Unit unit = {activation, false, 0, 0, 1.0f, 1.0f};
     return unit;
@@ -40,7 +42,7 @@ INLINE vec dropped(Unit unit, vec value, uvec index) {
 /* The slope is set, with dropout in it, only for an activation that keeps it. */
 INLINE Activated unit_forward(Unit unit, vec z, uvec index) {
     Activated h = {z, (vec)0.0f};
-    if (PERCL_KEEPS_SLOPE(unit.activation)) {
+    if (KEEPS_SLOPE(unit)) {
         h = activate_gated(unit.activation, z);
     } else {
         h.value = activate(unit.activation, z);
@@ -55,7 +57,7 @@ INLINE Activated unit_forward(Unit unit, vec z, uvec index) {
 /* The gradient with respect to z, from that with respect to the output. `kept` is the output, or
  * the slope of an activation that keeps it. */
 INLINE vec unit_backward(Unit unit, vec kept, vec from_above, uvec index) {
-    if (PERCL_KEEPS_SLOPE(unit.activation)) {
+    if (KEEPS_SLOPE(unit)) {
         return from_above * kept;
     }
     /* A ReLU's output is 0 wherever it was dropped, so its mask need not be drawn again. */

@@ -1,16 +1,15 @@
-/* The fused engine in the cpu family. Each core has a workspace, and takes one model at a time
- * through all the steps of a launch. There are two forms: kernels/cpu/passes.cl has vectors across
- * units, and kernels/cpu/tiny.cl across rows. */
+/* The fused engine in the cpu family. Each core, or each team of cores, has a workspace, and takes
+ * one model at a time through the steps of a launch. There are two forms: kernels/cpu/passes.cl has
+ * vectors across units, and kernels/cpu/tiny.cl across rows. */
 #include "base/error.h"
 #include "base/text.h"
 #include "engines/steps.h"
+#include "engines/teams.h"
 #include "engines/workspace.h"
 #include "runtime/sources.h"
 
 /* Past this many parameters, a core's cache holds little of the weights and their moments. */
-enum { MOST_PARAMETERS = 1 << 20, MOST_PASS_ROWS = 256 };
-
-static const char *const names[] = {"fused", NULL};
+enum { MOST_PARAMETERS = 1 << 20, MOST_PASS_ROWS = 256, MOST_TURNS = 8 };
 
 typedef struct {
     percl_runner base;
@@ -33,13 +32,32 @@ static void place_each(percl_runner *runner, size_t (*place_model)(percl_store *
     runner->job_rows = percl_fused_job_rows(runner, PERCL_CPU_LAUNCH_WORK);
 }
 
+/* Jobs that are fewer than the cores get teams. Of more, the last are cut into turns. */
+static Stage share_cores(const percl_runner *runner, Run run, const Job *jobs) {
+    const size_t cores = cores_for(runner, SIZE_MAX), count = run.job_count;
+    if (count <= cores) {
+        return percl_team_for(runner, run.flags, jobs, cores / count);
+    }
+    const bool cut = count % cores && run.steps > 1 && runner->store->device->is_cpu;
+    return (Stage){.tasks = 1,
+                   .shares = 1,
+                   .turns = (uint32_t)percl_min(cores, MOST_TURNS),
+                   .split = (uint32_t)(cut ? cores + count % cores : 0)};
+}
+
 static percl_status run(percl_runner *runner, percl_request request, Job *jobs, size_t count,
                         percl_error *error) {
-    for (uint64_t step = request.first, end = step + request.count; step < end; step += INT32_MAX) {
-        Run steps = percl_run_of(runner->store->plan, request, step,
-                                 percl_min(end - step, INT32_MAX), count);
-        steps.work_size = (uint32_t)((Fused *)runner)->core_size;
-        PERCL_TRY(percl_launch_steps(runner, steps, jobs, cores_for(runner, count), 0, error));
+    for (uint64_t first = request.first, end = first + request.count; first < end;
+         first += PERCL_MOST_TEAM_STEPS) {
+        Step step = {.run = percl_run_of(runner->store->plan, request, first,
+                                         percl_min(end - first, PERCL_MOST_TEAM_STEPS), count),
+                     .stage.tasks = 1};
+        step.run.work_size = (uint32_t)((Fused *)runner)->core_size;
+        if (runner->form == &percl_fused_cpu) {
+            step.stage = share_cores(runner, step.run, jobs);
+        }
+        PERCL_TRY(percl_launch_steps(runner, step, jobs,
+                                     cores_for(runner, count) * step.stage.tasks, 0, error));
     }
     return PERCL_OK;
 }
@@ -62,17 +80,12 @@ static void place(percl_runner *runner, size_t room) {
     place_each(runner, place_panels);
 }
 
-static percl_status build(percl_runner *runner, percl_error *error) {
-    return percl_kernel_set_open(runner->store->device, percl_cpu_passes_source, "", names, 1,
-                                 &runner->kernels, error);
-}
-
 const percl_form percl_fused_cpu = {.engine = "fused",
                                     .size = sizeof(Fused),
                                     .layout = PERCL_PANELS,
                                     .obstacle = obstacle,
                                     .place = place,
-                                    .build = build,
+                                    .build = percl_build_cpu_steps,
                                     .run = run};
 
 /* The tiny kernel updates all tensors in one loop, so it takes only those at the full rate. */
@@ -111,6 +124,7 @@ static void tiny_place(percl_runner *runner, size_t room) {
 static percl_status tiny_build(percl_runner *runner, percl_error *error) {
     const Model *model = &runner->store->models[runner->models[0]];
     const Layer *layers = percl_layers_of(runner->store, runner->models[0]);
+    static const char *const names[] = {"fused", NULL};
     char defines[160];
     percl_format(defines, sizeof defines,
                  "-DINPUTS=%u -DOUTPUTS=%u -DACTIVATION=%u -DLOSS=%u -DOUTPUT=%u "

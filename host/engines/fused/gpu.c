@@ -75,8 +75,8 @@ static percl_status launch(const Fused *self, Run run, Job *jobs, percl_error *e
             work += run.flags & PASS_TRAIN ? run.steps * percl_step_work(store, job->model)
                                            : job->rows * percl_row_work(store, job->model);
         }
-        PERCL_TRY(
-            percl_launch_steps(&self->base, run, jobs, run.job_count, self->local_size, error));
+        PERCL_TRY(percl_launch_steps(&self->base, (Step){.run = run}, jobs, run.job_count,
+                                     self->local_size, error));
     }
     return PERCL_OK;
 }

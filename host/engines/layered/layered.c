@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "engines/steps.h"
+#include "engines/teams.h"
 #include "engines/workspace.h"
 
 #include <math.h>
@@ -184,11 +185,18 @@ static percl_status queue_wave(percl_layered *self, percl_wave wave, size_t firs
     self->list(self, &wave);
 
     Step step = {.part_rows = (uint32_t)self->pass_rows};
-    for (uint64_t s = 0; s < request.count; s++) {
-        step.run = percl_run_of(store->plan, request, request.first + s, 1, wave.count);
+    /* A CPU has no watchdog, and its kernel goes from one step to the next unless the host has a
+     * part in them. */
+    const bool loops = !store->device->gpu_kernels && store->device->is_cpu && !self->feed &&
+                       !request.no_rows && !request.only_layers;
+    for (uint64_t s = 0; s < request.count; s += step.run.steps) {
+        const uint64_t steps = loops ? percl_min(request.count - s, PERCL_MOST_TEAM_STEPS) : 1;
+        step.run = percl_run_of(store->plan, request, request.first + s, steps, wave.count);
         step.run.first_job = (uint32_t)first_job;
         step.run.work_size = (uint32_t)self->job_size;
-        PERCL_TRY(queue_step(self, &wave, step, request.first + s, rows, error));
+        PERCL_TRY(loops ? percl_launches_queue(&self->launches, store->device, store->buffers, step,
+                                               error)
+                        : queue_step(self, &wave, step, request.first + s, rows, error));
         if ((s + 1) % MOST_QUEUED_STEPS == 0) {
             PERCL_TRY(percl_finish(store->device, error));
         }
@@ -198,11 +206,12 @@ static percl_status queue_wave(percl_layered *self, percl_wave wave, size_t firs
 
 percl_status percl_layered_queue(percl_runner *runner, Pass pass, percl_error *error) {
     percl_layered *self = (percl_layered *)runner;
-    const Job job = {.model = pass.model, .layers = pass.layers};
+    const Job job = {.model = pass.model, .rows = pass.rows, .layers = pass.layers};
     self->launches.count = 0;
     self->list(self, &(percl_wave){&job, 1, pass.rows, .request.flags = pass.flags});
     return percl_launches_queue(&self->launches, runner->store->device, runner->store->buffers,
-                                (Step){pass, .run.job_count = 1}, error);
+                                (Step){pass, .run = {.slots = 1, .steps = 1, .job_count = 1}},
+                                error);
 }
 
 percl_status percl_layered_run(percl_runner *runner, percl_request request, Job *jobs, size_t count,

@@ -50,7 +50,7 @@ static percl_status run(percl_runner *runner, percl_request request, Job *jobs, 
     for (uint64_t step = request.first, end = step + request.count; step < end;) {
         const uint64_t steps = percl_min(end - step, most_steps(runner->store));
         const Run own = percl_run_of(runner->store->plan, request, step, steps, total);
-        PERCL_TRY(percl_launch_steps(runner, own, units, total, 0, error));
+        PERCL_TRY(percl_launch_steps(runner, (Step){.run = own}, units, total, 0, error));
         step += steps;
     }
     for (size_t u = 0; u < total; u++) {
