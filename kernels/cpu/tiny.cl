@@ -276,8 +276,9 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, Step step) {
         CONTEXT(c, job.model);
         c.work += get_global_id(0) * run.work_size;
         const Net net = net_of(&c);
-        /* A full batch that fits the workspace is gathered once a launch. */
-        const bool same_rows = c.model.batches == 1 && c.model.rows <= c.model.capacity;
+        /* A full batch that fits the workspace and keeps its order is gathered once a launch. */
+        const bool same_rows =
+            c.model.batches == 1 && !c.model.shuffled && c.model.rows <= c.model.capacity;
         bool gathered = false;
         for (; job.done < run.steps; finish_step(&run, &job)) {
             const Pass batch = current_batch(&c.model, &run, &job);
