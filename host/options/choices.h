@@ -3,6 +3,7 @@
 #ifndef PERCL_OPTIONS_CHOICES_H
 #define PERCL_OPTIONS_CHOICES_H
 
+/* Those after "squared" are only for numbers. */
 #define PERCL_LOSSES(ROW)                                                                          \
     ROW(PERCL_SOFTMAX, "softmax", .classification = true, .output_for_each_class = true,           \
         .takes = {.label_smoothing = true})                                                        \

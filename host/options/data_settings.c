@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "options/options.h"
+#include "shared/kinds.h"
 
 #include <string.h>
 
@@ -37,11 +38,20 @@ static void parse_separator(const char *text, percl_data_settings *settings) {
     }
 }
 
+/* Counts can look like classes, so a loss that is only for numbers settles the task. */
+static percl_task task_of(const percl_options *options) {
+    const percl_task task = (percl_task)percl_options_choice(options, "task");
+    const bool numbers = percl_options_count(options, "quantiles") ||
+                         (percl_options_count(options, "loss") &&
+                          percl_options_choice(options, "loss") > PERCL_SQUARED);
+    return task == PERCL_TASK_NONE && numbers ? PERCL_TASK_REGRESSION : task;
+}
+
 percl_status percl_data_settings_parse(const percl_options *options, percl_data_settings *settings,
                                        percl_error *error) {
     PERCL_TRY(percl_options_copy(options, &settings->storage, error));
     const percl_options *copy = settings->storage;
-    settings->task = (percl_task)percl_options_choice(copy, "task");
+    settings->task = task_of(copy);
     settings->labels = percl_options_text(copy, "labels", 0);
     settings->encoding = percl_options_text(copy, "encoding", 0);
     settings->format = (percl_format_choice)percl_options_choice(copy, "format");

@@ -85,7 +85,7 @@ static percl_status guess_identifier(percl_sheet *sheet, size_t column, percl_er
 }
 
 static const char *remedy(const percl_field *field, bool regression) {
-    return regression                         ? "drop --task regression"
+    return regression ? "drop the --task, --loss or --quantiles that asks for numbers"
            : field->role == PERCL_ROLE_TARGET ? "give --task classification"
                                               : "read the column as categories with --categorical";
 }

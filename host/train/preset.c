@@ -116,19 +116,22 @@ static void choose_length(const effort *spend, const percl_facts *facts,
 static void choose_for_table(const effort *spend, const percl_facts *facts,
                              const percl_setting_flags *fixed, percl_settings *settings) {
     const bool regression = facts->task == PERCL_TASK_REGRESSION;
+    /* Quantiles would widen to take in the noise of dropout and of a high rate. The ensemble's mean
+     * has neither, so its intervals would cover too much. */
+    const bool quantiles = settings->loss == PERCL_PINBALL;
     settings->hidden = (percl_hidden){2, {128, 128}};
     settings->scale = PERCL_SCALE_RANK;
     settings->embedding = PERCL_EMBEDDING_PERIODIC;
     settings->fitted_start = true;
     if (settings->optimizer == PERCL_ADAM) {
         settings->even_rates = true;
-        settings->lr = regression ? 0.0177 : 0.0035;
+        settings->lr = quantiles ? 0.005 : regression ? 0.0177 : 0.0035;
     }
     if (settings->schedule == PERCL_COSINE) {
         settings->warmup = 0.05;
         settings->fading = true;
     }
-    settings->dropout = 0.15;
+    settings->dropout = quantiles ? 0 : 0.15;
     settings->weight_decay = 0.226;
     choose_bags(spend->networks * fmin(sqrt(250000 / (double)facts->rows), 1), 20000, facts, fixed,
                 settings);

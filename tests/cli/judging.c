@@ -197,6 +197,23 @@ Test(judging, an_interval_covers_its_share_of_new_rows_and_never_crosses) {
                        0.03);
 }
 
+Test(judging, the_default_recipe_s_interval_covers_its_share) {
+    run(0, SKEWED("9000") " > all.csv && head -n 3001 all.csv > train.csv && sed 2,3001d all.csv > "
+                          "new.csv");
+    const outcome result =
+        run(0, "percl train train.csv --quantiles 0.1,0.9 --epochs 12 --test new.csv --json");
+    cr_assert_float_eq(held_out(result, "test", "coverage"), 0.8, 0.03);
+    cr_assert_eq(number(parse(result), "dropout"), 0);
+}
+
+Test(judging, a_loss_for_numbers_reads_counts_as_numbers) {
+    run(0, AWK "print \"x,y\"; for (i = 0; i < 90; i++) print r() \",\" i %% 3 }' > counts.csv");
+    assert_has(run(0, "percl train counts.csv --epochs 1 --loss squared" ADAM).out, "accuracy");
+    assert_has(run(0, "percl train counts.csv --epochs 1 --loss poisson" ADAM).out, "MAE");
+    assert_has(run(0, "percl train counts.csv --epochs 1 --quantiles 0.9" ADAM).out, "MAE");
+    run(2, "percl train counts.csv --task classification --loss poisson" ADAM);
+}
+
 /* With nothing to learn from, each loss predicts its own centre of 1, 1, 1, 2, 45. */
 Test(judging, each_loss_finds_its_own_centre) {
     write_file("flat.csv", "x,y\n0,1\n0,1\n0,1\n0,2\n0,45\n");
