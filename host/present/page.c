@@ -40,11 +40,13 @@ static const char style[] =
     ".cards b{display:block;font-size:24px}.cards small{color:#555e69;font-size:13px}\n"
     ".lead{font-size:15px;color:inherit}p,li,h2,.wrap td,.wrap th{overflow-wrap:anywhere}\n"
     ".notices{background:#fff6e0;border-radius:6px;padding:10px 12px 10px 30px;margin:8px 0}\n"
-    ".nowrap td{white-space:nowrap}.wrap th{min-width:6em}.wrap td{min-width:4.5em}\n"
+    ".nowrap td{white-space:nowrap}.wrap th{min-width:6em;max-width:12em}\n"
+    ".wrap td{min-width:4.5em}.wrap td:last-child{min-width:8em}\n"
     ".bars{width:100%;font-size:13.5px}.bars td,.bars th{padding:2px 10px 2px 0}\n"
     ".bars th{font-weight:400;width:32%;overflow-wrap:anywhere}.bars td{vertical-align:middle}\n"
     ".bars svg{width:100%;height:12px}.bars .n{width:1%}\n"
-    "@media(max-width:480px){body{padding:0 12px}svg{font-size:14px}th,td{padding-right:12px}}\n"
+    "@media(max-width:480px){body{padding:0 12px}svg{font-size:14px}th,td{padding-right:12px}\n"
+    ".matrix tbody th{max-width:7em;overflow:hidden;text-overflow:ellipsis}}\n"
     ".roomy{font-size:14px}.roomy td{padding:10px 8px;min-width:34px}\n";
 
 void percl_html_text(FILE *out, const char *text, size_t most) {
