@@ -27,9 +27,10 @@ def _text(cell: object) -> bytes:
 class Predictor:
     """Opens a model file once, and predicts raw rows in microseconds, from any number of threads.
 
-    `rows` is an array or a list of rows in the order of `columns`, a list of dicts, or a data
-    frame. One row may stand alone. A cell is a number, a text or a date; None, NaN and "" are
-    missing. Unless a `device` is named, it needs no OpenCL driver and survives `fork`.
+    `rows` is an array or a list of rows in the order of `columns`, a list of dicts, a dict of
+    columns or a data frame. One row may stand alone. A cell is a number, a text or a date; None,
+    NaN and "" are missing. Unless a `device` is named, it needs no OpenCL driver and survives
+    `fork`.
     """
 
     def __init__(self, path: Path, *, device: Device = None) -> None:
@@ -67,7 +68,7 @@ class Predictor:
     def _cells(self, rows: Any) -> tuple[int, object, object]:
         """The number of rows, and the library's numbers and texts."""
         if hasattr(rows, "columns"):
-            return self._cells(self._frame_rows(rows))
+            return self._cells(self._rows_of(rows, rows.columns))
         if isinstance(rows, np.ndarray) and rows.dtype.kind in "fiu":
             if rows.ndim not in (1, 2) or rows.shape[-1] != self._width:
                 raise ValueError(
@@ -79,15 +80,17 @@ class Predictor:
         if isinstance(rows, str | os.PathLike):
             raise ValueError("a Predictor takes rows, not a file; use percl.load for that")
         if hasattr(rows, "keys"):
-            rows = [dict(rows)]
+            cells = dict(rows)
+            by_column = isinstance(next(iter(cells.values()), None), (list, tuple, np.ndarray))
+            rows = self._rows_of(cells, cells) if by_column else [cells]
         elif len(rows) and not isinstance(rows[0], Mapping | list | tuple | np.ndarray):
             rows = [rows]
         texts = [_text(cell) for row in rows for cell in self._in_order(row)]
         return len(rows), None, (c.c_char_p * len(texts))(*texts)
 
-    def _frame_rows(self, frame: Any) -> Any:
-        names = self.columns or list(frame.columns)
-        if lacking := [name for name in names if name not in frame.columns]:
+    def _rows_of(self, frame: Any, columns: Any) -> Any:
+        names = self.columns or list(columns)
+        if lacking := [name for name in names if name not in columns]:
             raise ValueError(f"the rows lack the columns {lacking}")
         return list(zip(*(frame[name] for name in names), strict=True))
 

@@ -36,7 +36,7 @@ def test_every_form_of_row_gives_what_the_command_does(model, tmp_path, command)
     predictor = pickle.loads(pickle.dumps(percl.Predictor(model)))
     assert predictor.columns == NAMES and list(predictor.classes) == ["no", "yes"]
     records = [dict(zip(NAMES, row, strict=True), other=1) for row in ROWS]
-    forms = [ROWS, np.array(ROWS, object), records, frame[NAMES[::-1]]]
+    forms = [ROWS, np.array(ROWS, object), records, frame[NAMES[::-1]], frame.to_dict("list")]
     for rows in [*forms, ROWS[0], records[0], frame.iloc[0]]:
         found = predictor.predict_proba(rows)
         assert len(found) == (4 if any(rows is form for form in forms) else 1)
