@@ -1,4 +1,4 @@
-"""Time percl's predictor beside ONNX Runtime, on one model of 8-128-128-1.
+"""Time percl's predictor beside ONNX Runtime, on a network of 8-128-128-1 and on the default model.
 
 Usage: python bench/serving.py BUILD
 
@@ -7,6 +7,7 @@ NumPy and ONNX Runtime.
 """
 
 import importlib
+import math
 import os
 import statistics
 import subprocess
@@ -18,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 TURNS = 7
 Timer = Callable[[], float]
@@ -48,9 +50,33 @@ def compare(title: str, timers: dict[str, Timer]) -> None:
         print(f"  {name:32}{1e6 * median:12.2f} µs{median / medians[0]:8.2f}")
 
 
-def main(build: Path, folder: Path) -> None:
+def compare_routes(build: Path, model: Path, batches: list[NDArray[np.float32]]) -> None:
     percl, runtime = map(importlib.import_module, ("percl", "onnxruntime"))
+    predictor = percl.Predictor(model)
+    sessions: dict[str, Any] = {}
+    for name, threads in (("ONNX Runtime", 0), ("ONNX Runtime, one thread", 1)):
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = threads
+        sessions[name] = runtime.InferenceSession(model.with_suffix(".onnx"), options)
 
+    def from_c() -> float:
+        return float(subprocess.check_output([build / "bench/percl_bench_one_row", model]))
+
+    for rows in batches:
+        theirs = sessions["ONNX Runtime"].run(None, {"input": rows})[0][:, 0]
+        np.testing.assert_allclose(predictor.predict(rows), theirs, atol=1e-5)
+        calls = math.ceil(1000 / math.sqrt(len(rows)))
+        timers = {
+            name: timer(calls, session.run, None, {"input": rows})
+            for name, session in sessions.items()
+        }
+        timers["percl.Predictor"] = timer(calls, predictor.predict, rows)
+        if len(rows) == 1:
+            timers["percl_predictor_predict"] = from_c
+        compare(f"{model.stem}, rows: {len(rows):,}", timers)
+
+
+def main(build: Path, folder: Path) -> None:
     def command(words: str, environment: dict[str, str] | None = None) -> None:
         line = [str(build / "percl"), *words.split()]
         subprocess.run(line, cwd=folder, env=environment, check=True, capture_output=True)
@@ -58,33 +84,19 @@ def main(build: Path, folder: Path) -> None:
     rows = np.random.default_rng(0).normal(size=(1_000_000, 8)).astype(np.float32)
     table = np.column_stack([rows[:100], np.sin(rows[:100]).sum(1)])
     np.savetxt(folder / "rows.csv", table, "%.6f", ",", header="a,b,c,d,e,f,g,h,y", comments="")
-    network = "--preset plain --hidden 128,128 --activation relu --scale standard --epochs 5"
-    command(f"train rows.csv {network} --device reference -o model.safetensors")
-    command("export model.safetensors --to onnx -o model.onnx")
-    predictor = percl.Predictor(folder / "model.safetensors")
-    sessions: dict[str, Any] = {}
-    for name, threads in (("ONNX Runtime", 0), ("ONNX Runtime, one thread", 1)):
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = threads
-        sessions[name] = runtime.InferenceSession(folder / "model.onnx", options)
-        theirs = sessions[name].run(None, {"input": rows[:100]})[0][:, 0]
-        np.testing.assert_allclose(predictor.predict(rows[:100]), theirs, atol=1e-5)
-
-    for count, calls in ((1, 20_000), (100, 500), (len(rows), 1)):
-        timers = {
-            name: timer(calls, session.run, None, {"input": rows[:count]})
-            for name, session in sessions.items()
-        }
-        timers["percl.Predictor"] = timer(calls, predictor.predict, rows[:count])
-        if count == 1:
-            program = [build / "bench/percl_bench_one_row", folder / "model.safetensors"]
-            timers["percl_predictor_predict"] = lambda: float(subprocess.check_output(program))  # noqa: B023
-        compare(f"{count:,} rows", timers)
+    plain = "--preset plain --hidden 128,128 --activation relu --scale standard"
+    for name, options, counts in (
+        ("plain", plain, (1, 100, len(rows))),
+        ("default", "", (1, 100)),
+    ):
+        command(f"train rows.csv {options} --epochs 5 --device reference -o {name}.safetensors")
+        command(f"export {name}.safetensors --to onnx -o {name}.onnx")
+        compare_routes(build, folder / f"{name}.safetensors", [rows[:count] for count in counts])
 
     (folder / "empty").mkdir()
     bare = os.environ | dict.fromkeys(("OCL_ICD_VENDORS", "POCL_CACHE_DIR"), str(folder / "empty"))
     cold = os.environ | {"POCL_CACHE_DIR": str(folder / "empty")}
-    predict = "predict model.safetensors rows.csv"
+    predict = "predict default.safetensors rows.csv"
     compare(
         "the command, on 100 rows",
         {

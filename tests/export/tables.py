@@ -2,8 +2,8 @@
 
 Usage: tables.py PERCL COMPILER [TABLE.csv.gz...]
 
-Without tables it makes its own. A given one gets an epoch of the default recipe, and its first rows
-are predicted with unseen categories and missing cells among them.
+Without tables it makes its own. A given one gets two epochs of the default recipe, and its first
+rows are predicted with unseen categories and missing cells among them.
 """
 
 import csv
@@ -139,7 +139,7 @@ def disturbed(rows, texts):
 def check_table(path):
     with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    exports = Exports(rows, "--epochs 1")
+    exports = Exports(rows, "--epochs 2")
     exports.check(Path(path).name.split(".")[0], rows[:200] + disturbed(rows[:300], exports.texts))
 
 
