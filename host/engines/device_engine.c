@@ -143,10 +143,10 @@ static percl_status create_state(percl_store *store, const percl_runner *runner,
         const Model *model = &store->models[runner->models[i]];
         const bool learns = model->rows > 0 && store->plan->algorithm == PERCL_BACKPROP;
         const bool pocket = model->pocket_interval > 0;
-        /* An optimiser with one moment leaves it alone without momentum. */
-        const size_t moments = learns ? percl_optimizers[model->optimizer].moments : 0;
-        const bool needed[] = {pocket || moments > 1 || (moments > 0 && model->momentum > 0),
-                               pocket || moments > 1, pocket || store->plan->keeps_best,
+        const bool idle = percl_optimizers[model->optimizer].takes.momentum && model->momentum == 0;
+        const size_t moments = learns && !idle ? percl_optimizers[model->optimizer].moments : 0;
+        const bool needed[] = {pocket || moments > 0, pocket || moments > 1,
+                               pocket || store->plan->keeps_best,
                                learns && (runner->stores_gradient || store->plan->ranks > 1 ||
                                           percl_has_table(store, runner->models[i]))};
         for (size_t b = 0; b < sizeof needed / sizeof *needed; b++) {
