@@ -10,8 +10,10 @@ debian=${4:-$scratch/debian}
 [ -x "$debian/usr/bin/python3" ] ||
     debootstrap --variant=minbase --include=python3-venv bookworm "$debian"
 
+# Intel's driver reads /proc. The mount ends with the command.
 inside() {
-    chroot "$debian" /usr/bin/env -i HOME=/try PATH=/try/venv/bin:/usr/bin "$@"
+    unshare --mount-proc="$debian/proc" \
+        chroot "$debian" /usr/bin/env -i HOME=/try PATH=/try/venv/bin:/usr/bin "$@"
 }
 
 rm -rf "$debian/try"

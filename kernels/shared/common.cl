@@ -19,7 +19,14 @@
 
 #define INLINE static inline __attribute__((always_inline)) WHOLE_VECTORS
 #define OUTLINE static __attribute__((noinline)) WHOLE_VECTORS
+#if WIDTH == 1
 #define GROUP_SIZE(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+#else
+/* The hint keeps Intel's CPU driver from vectorising across work-items, which only slows its build.
+ */
+#define GROUP_SIZE(size)                                                                           \
+    __attribute__((reqd_work_group_size(size, 1, 1))) __attribute__((vec_type_hint(vec)))
+#endif
 
 #ifdef PARTS
 #define BUILT(part) ((PARTS & (part)) != 0)
