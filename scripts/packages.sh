@@ -18,7 +18,7 @@ group() {
     optional) echo libopenmpi-dev openmpi-bin ;;
     ci)
         echo git g++ clang clang-format clang-tidy shellcheck oclgrind python3-venv dpkg-dev file \
-            locales
+            locales ccache
         ;;
     bench) echo libopenblas-dev libclblast-dev ;;
     torch) echo python3-torch ;;
