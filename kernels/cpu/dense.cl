@@ -126,7 +126,7 @@ OUTLINE void dense_backward(const Context *c, const Pass *pass, uint l, Range ra
     const Unit unit = unit_of(c, pass, l);
     vec sums[STRIP * VECTORS];
     for (uint panel = panels.first; panel < panels.end; panel++) {
-        const uint column = panel * PANEL, vectors = vectors_in(layer.outputs, panel);
+        const uint column = panel * PANEL, vectors = vectors_in(layer.trained, panel);
         global const float *transposed =
             c->weights + above.transposed + column * padded(above.outputs);
         global const float *next = transposed + PANEL * padded(above.outputs);
@@ -192,18 +192,19 @@ OUTLINE void dense_update(const Context *c, const Pass *pass, const Update *u, u
     global const float *deltas = in_work(c, layer.work.deltas, 0, output);
 
     vec gradient[(PANEL + SHORT) * VECTORS];
+    const bool goes_back = l > 0 && input < c->layers[l - 1].trained;
     global float *transposed = c->weights + layer.transposed;
     global const float *written[] = {c->weights + at, c->moment1 + at, c->moment2 + at,
                                      transposed +
                                          panel_index(padded(layer.outputs), output, input)};
-    const uint spans = !is_large(layer) ? 0 : u->optimizer == PERCL_ADAM ? 3 + (l > 0) : 1;
+    const uint spans = !is_large(layer) ? 0 : u->optimizer == PERCL_ADAM ? 3 + goes_back : 1;
     Ahead ahead = ahead_of(written, spans, inputs * PANEL, runs_in(inputs, pass->rows));
     multiply_columns(inputs, vectors, in_work(c, layer.work.source, 0, input), deltas, pass->rows,
                      gradient, &ahead);
     take_block(c, u, layer.tensors[DENSE_WEIGHT], at, gradient, inputs * VECTORS,
                VECTORS / vectors);
 
-    if (l > 0 && (pass->flags & PASS_APPLY)) {
+    if (goes_back && (pass->flags & PASS_APPLY)) {
         for (uint i = 0; i < inputs; i += WIDTH) {
             for (uint o = 0; o < vectors * WIDTH; o += WIDTH) {
                 const uint to = panel_index(padded(layer.outputs), output + o, input + i);
