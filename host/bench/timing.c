@@ -7,6 +7,8 @@
 #include "runtime/sources.h"
 #include "shared/abi.h"
 
+#include <math.h>
+
 static int ascending(const void *left, const void *right) {
     const double a = *(const double *)left, b = *(const double *)right;
     return (a > b) - (a < b);
@@ -67,14 +69,23 @@ typedef struct {
     cl_uint iterations;
 } Peak;
 
-static percl_status run_peak(void *context, uint64_t times, percl_error *error) {
-    const Peak *p = context;
+/* Other programs can only slow a device down, so the fastest of many short timings is steady. */
+static percl_status time_peak(const Peak *p, double *seconds, percl_error *error) {
+    enum { LAUNCHES = 2, LEAST_TIMINGS = 3 };
     const percl_launch launch = {&p->results, 1,         &p->iterations,   sizeof p->iterations,
                                  0,           p->groups, p->set.group_size};
-    for (uint64_t i = 0; i < times; i++) {
-        PERCL_TRY(percl_enqueue(p->device, p->set.kernels, &launch, error));
+    double spent = 0;
+    for (int timing = 0; timing < LEAST_TIMINGS || spent < 10 * PERCL_BENCH_SPAN; timing++) {
+        const double start = percl_now();
+        for (int i = 0; i < LAUNCHES; i++) {
+            PERCL_TRY(percl_enqueue(p->device, p->set.kernels, &launch, error));
+        }
+        PERCL_TRY(percl_finish(p->device, error));
+        const double elapsed = percl_now() - start;
+        *seconds = fmin(*seconds, elapsed / LAUNCHES);
+        spent += timing ? elapsed : 0; /* the first may build the kernel */
     }
-    return percl_finish(p->device, error);
+    return PERCL_OK;
 }
 
 percl_status percl_measure_peak(percl_device *device, double *gflops, percl_error *error) {
@@ -89,13 +100,13 @@ percl_status percl_measure_peak(percl_device *device, double *gflops, percl_erro
                             : percl_kernel_set_open(device, percl_peak_source, "-DGROUP=1", names,
                                                     1, &p.set, error);
     const size_t lanes = p.groups * p.set.group_size * width;
-    double seconds = 1;
+    double seconds = INFINITY;
     if (status == PERCL_OK) {
         status = percl_buffer_create(device, lanes * sizeof(float), "a test's results", &p.results,
                                      error);
     }
     if (status == PERCL_OK) {
-        status = percl_time_work(run_peak, &p, PERCL_BENCH_SPAN, &seconds, error);
+        status = time_peak(&p, &seconds, error);
     }
     *gflops = 2e-9 * PEAK_CHAINS * (double)lanes * p.iterations / seconds;
     percl_finish(device, NULL);
