@@ -26,24 +26,24 @@ def interleaved(
 def engines(percl: Command, repeats: int) -> Rows:
     """`auto` should be within 10% of the better engine."""
     rows: Rows = []
-    for batch in (32, 256):
-        for size in (4, 16, 64, 256, 1024):
-            work = Minibatch(
-                "engines", "table", (size,), batch, epochs=max(1, min(10, 256 // size))
-            )
-            cases = {name: (work, name) for name in ("auto", "layered", "fused")}
-            try:
-                percl.run(work, "--engine", "fused")
-            except subprocess.CalledProcessError as refusal:
-                print(refusal.stderr.decode(), end="", file=sys.stderr)
-                del cases["fused"]
-            seconds = interleaved(percl, dict(cases), repeats)
-            ratio = seconds["auto"] / min(seconds[name] for name in cases if name != "auto")
-            rows.append(
-                {"hidden": size, "batch": batch, "auto chose": percl.report(work)["engine"]}
-                | {f"{name}, s": seconds.get(name) for name in ("auto", "layered", "fused")}
-                | {"auto / better": ratio, "passed": ratio <= 1.1}
-            )
+    shapes = [(1, size, batch) for batch in (32, 256) for size in (4, 16, 64, 256, 1024)]
+    shapes += [(networks, size, 128) for networks in (5, 16) for size in (16, 128, 1024)]
+    for networks, size, batch in shapes:
+        epochs = max(1, min(10, 256 // size) // networks)
+        work = Minibatch("engines", "table", (size,), batch, epochs, networks=networks)
+        cases = {name: (work, name) for name in ("auto", "layered", "fused")}
+        try:
+            percl.run(work, "--engine", "fused")
+        except subprocess.CalledProcessError as refusal:
+            print(refusal.stderr.decode(), end="", file=sys.stderr)
+            del cases["fused"]
+        seconds = interleaved(percl, dict(cases), repeats)
+        ratio = seconds["auto"] / min(seconds[name] for name in cases if name != "auto")
+        rows.append(
+            {"networks": networks, "hidden": size, "batch": batch}
+            | {f"{name}, s": seconds.get(name) for name in ("auto", "layered", "fused")}
+            | {"auto / better": ratio, "passed": ratio <= 1.1}
+        )
     return rows
 
 

@@ -35,15 +35,17 @@ static const percl_form *layered_form(const percl_store *store, const percl_setu
                                                                            : &percl_layered_wide;
 }
 
-/* A fused model has one compute unit to itself. A layered one shares them all, but pays for
- * launches in every step: on a CPU for its own, and on a GPU for those of all the models together.
- * `total` is the work of the models that could be fused. */
+/* A fused model has one compute unit to itself, or on a CPU an equal share of them. A layered one
+ * has them all, but they wait for each other in every step: on a CPU for this model alone, and on a
+ * GPU for all the models together. `count` models of `total` work could be fused. */
 static bool fused_is_faster(const percl_store *store, const percl_setup *setup, size_t model,
-                            double total) {
-    const double work = percl_step_work(store, model), units = (double)percl_units(store->device);
-    const double launches = store->device->gpu_kernels ? 1 : total / work;
+                            double total, size_t count) {
+    const bool cpu = !store->device->gpu_kernels;
+    const size_t units = percl_units(store->device);
+    const double at_once = (double)(cpu && count > 1 ? percl_min(units, count) : units);
+    const double work = percl_step_work(store, model), waits = cpu ? total / work : 1;
     return store->models[model].rows > 0 &&
-           work <= total / units + launches * setup->tuning.step_overhead;
+           work <= total / at_once + waits * setup->tuning.step_overhead;
 }
 
 /* One build of the tiny kernel serves the models that agree in all that it fixes. */
@@ -82,15 +84,19 @@ percl_status percl_choose_forms(const percl_store *store, const percl_setup *set
         forced = &percl_perceptron_form;
     }
     double total = 0;
+    size_t fusable = 0;
     for (size_t m = 0; m < count; m++) {
-        total += obstacle(fused, store, setup, m) ? 0 : percl_step_work(store, m);
+        if (!obstacle(fused, store, setup, m)) {
+            total += percl_step_work(store, m);
+            fusable++;
+        }
     }
     for (size_t m = 0, tiny = SIZE_MAX; m < count; m++) {
         if (forced || choice == PERCL_ENGINE_FUSED) {
             forms[m] = forced ? forced : fused;
             PERCL_TRY(insist(forms[m], store, setup, m, error));
         } else if (choice == PERCL_ENGINE_AUTO && !obstacle(fused, store, setup, m) &&
-                   fused_is_faster(store, setup, m, total)) {
+                   fused_is_faster(store, setup, m, total, fusable)) {
             forms[m] = fused;
         } else {
             forms[m] = layered_form(store, setup, m);
