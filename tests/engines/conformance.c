@@ -311,6 +311,46 @@ Test(conformance, many_cores) {
     percl_device_close(device);
 }
 
+/* Alone, in turns, and in teams that may have more members than the machine has cores. */
+Test(conformance, cpu_teams_change_no_bit) {
+    const percl_architecture network = {3,
+                                        {24, 161, 150, 3},
+                                        PERCL_RELU,
+                                        PERCL_LINEAR,
+                                        PERCL_SOFTMAX,
+                                        PERCL_EMBEDDING_PERIODIC,
+                                        .numbers = 19,
+                                        .lookups = 2,
+                                        .entries = 37};
+    Problem *problem = make_problem(network, 500, 150);
+    problem->recipes[0].optimizer = PERCL_ADAM;
+    use_every_regulariser(&problem->recipes[0]);
+    for (size_t m = 1; m < 3; m++) {
+        set_network(problem, m, network);
+        problem->recipes[m].seed += m;
+    }
+    const uint32_t cores[] = {1, 2, 6, 21};
+    for (int fused = 0; fused < 2; fused++) {
+        percl_device *device = open_device("cpu", fused ? "fused" : "layered");
+        percl_engine *engines[COUNT(cores)];
+        percl_tally tallies[COUNT(cores)][MOST_MODELS] = {{{0}}};
+        for (size_t i = 0; i < COUNT(cores); i++) {
+            device->info.compute_units = cores[i];
+            engines[i] = start(device, problem);
+            run_steps(engines[i], 0, 7, tallies[i]);
+            for (size_t m = 0; m < 3; m++) {
+                cr_expect(same_weights(engines[0], m, engines[i], m), "%u cores", cores[i]);
+                cr_expect(tallies[0][m].loss == tallies[i][m].loss, "%u cores", cores[i]);
+            }
+        }
+        for (size_t i = 0; i < COUNT(cores); i++) {
+            engines[i]->ops->close(engines[i]);
+        }
+        percl_device_close(device);
+    }
+    free_problem(problem);
+}
+
 Test(conformance, every_gpu_tile) {
     percl_device *device = open_device("gpu", "layered");
     device->info.compute_units = 24; /* so that the weight gradients are split */
