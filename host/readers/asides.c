@@ -26,6 +26,10 @@ static const char *cell_at(const line *l, size_t column) {
     return column < l->records->count ? percl_records_cell(l->records, column) : "";
 }
 
+static bool starts_as_number(const char *text) {
+    return *text >= '+' && *text <= '9';
+}
+
 static bool is_numeric(const line *l, size_t column) {
     return column < l->asides->sheet->width && l->asides->numeric[column];
 }
@@ -88,8 +92,9 @@ static bool is_listed(const char *text, size_t length, const char *const *words)
 /* How many of the line's cells are the header's, and how many are in their places. */
 static size_t count_names(const line *l, size_t *in_place) {
     const percl_asides *asides = l->asides;
+    const bool possible = asides->numeral_in_header || !starts_as_number(cell_at(l, 0));
     size_t names = 0;
-    for (*in_place = 0; names < asides->header_count; names++) {
+    for (*in_place = 0; possible && names < asides->header_count; names++) {
         const size_t found = percl_names_match(&asides->header, cell_at(l, names));
         if (found == PERCL_NOWHERE) {
             break;
@@ -271,7 +276,7 @@ static line line_of(const percl_asides *asides, const percl_records *records) {
         l.first++;
     }
     l.label = cell_at(&l, l.first);
-    l.label = *l.label >= '+' && *l.label <= '9' ? "" : l.label;
+    l.label = starts_as_number(l.label) ? "" : l.label;
     l.fits = records->count >= asides->sheet->width && used <= asides->sheet->width;
     return l;
 }
@@ -365,6 +370,7 @@ bool percl_asides_begin(percl_asides *asides, const percl_records *header) {
     for (size_t i = 0; ok && i < count; i++) {
         const char *name = percl_records_cell(header, i);
         double value = 0;
+        asides->numeral_in_header |= starts_as_number(name);
         worded |= *name && !percl_cell_number(name, asides->sheet->decimal_mark, &value);
         asides->header_cells[i] = percl_names_add(&asides->header, name);
         ok = asides->header_cells[i] != PERCL_NOWHERE;

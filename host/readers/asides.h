@@ -12,6 +12,7 @@ typedef struct {
     const bool *numeric;                /* as in percl_dialect */
     percl_names header;                 /* its cells, each once */
     size_t *header_cells, header_count; /* among those, in order */
+    bool numeral_in_header;             /* one of them starts as a number does */
     size_t rows;                        /* of data so far */
     bool at_start;                      /* none has followed the last header */
     double *part_sums; /* [width]: the columns' sums up to the last header or totals */

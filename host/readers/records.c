@@ -25,7 +25,7 @@ void percl_records_close(percl_records *records) {
     free(records->starts);
 }
 
-static bool make_room(percl_records *records, size_t length) {
+static bool make_room(percl_records *records, size_t length, size_t cells) {
     if (records->capacity - records->size <= length) {
         const size_t capacity = 2 * (records->size + length) + 256;
         char *text = realloc(records->text, capacity);
@@ -35,13 +35,14 @@ static bool make_room(percl_records *records, size_t length) {
         records->text = text;
         records->capacity = capacity;
     }
-    if (records->first + records->count == records->room) {
-        size_t *starts = realloc(records->starts, (2 * records->room + 64) * sizeof *starts);
+    if (records->first + records->count + cells > records->room) {
+        const size_t room = 2 * records->room + cells + 64;
+        size_t *starts = realloc(records->starts, room * sizeof *starts);
         if (!starts) {
             return false;
         }
         records->starts = starts;
-        records->room = 2 * records->room + 64;
+        records->room = room;
     }
     return true;
 }
@@ -57,7 +58,7 @@ static void on_cell(void *bytes, size_t length, void *context) {
         records->problem = "the row has more than the limit of 250000 columns; use fewer";
     } else if (records->size - records->record_start > PERCL_MOST_LINE) {
         records->problem = "the row is longer than the limit of 16 MiB; check its quotes";
-    } else if (!make_room(records, length)) {
+    } else if (!make_room(records, length, 1)) {
         records->problem = no_memory;
     } else {
         char *cell = records->text + records->size;
@@ -96,6 +97,38 @@ static void parse_line(percl_records *records, const char *line, size_t length) 
     }
 }
 
+/* Most lines are a whole record without quotes. Cutting those at their separators gives what libcsv
+ * would, in a fraction of its time. False if the line is not such. */
+static bool split_line(percl_records *records, const char *line, size_t length) {
+    const char separator = records->separator;
+    while (length > 0 && (line[length - 1] == '\n' || line[length - 1] == '\r')) {
+        length--;
+    }
+    if (separator == ' ' || length >= PERCL_MOST_COLUMNS || !memchr(line, separator, length) ||
+        memchr(line, '"', length) || !make_room(records, length, length + 2)) {
+        return false;
+    }
+    char *const text = records->text;
+    size_t *const starts = records->starts + records->first, count = 1;
+    const size_t base = starts[0] = records->size;
+    for (size_t i = 0; i < length; i++) {
+        starts[count] = base + i + 1;
+        count += line[i] == separator;
+    }
+    starts[count] = base + length + 1;
+    memcpy(text + base, line, length);
+    for (size_t i = 0; i < count; i++) {
+        char *cell = text + starts[i], *end = text + starts[i + 1] - 1;
+        *end = '\0';
+        if ((signed char)*cell <= ' ' || (signed char)end[-1] <= ' ') {
+            starts[i] = (size_t)(percl_cell_trim(cell, (size_t)(end - cell)) - text);
+        }
+    }
+    records->count = count;
+    records->size += length + 1;
+    return records->complete = true;
+}
+
 percl_status percl_records_next(percl_records *records, percl_error *error) {
     records->first = records->keep ? records->first + records->count : 0;
     records->size = records->record_start = records->keep ? records->size : 0;
@@ -111,6 +144,9 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
             const size_t mark = length > 3 && memcmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
             line += mark;
             length -= mark;
+            if (split_line(records, line, length)) {
+                break;
+            }
         }
         /* A quote within a cell, as in 5'10", is text. But a record that spans several lines must
          * quote strictly, or one stray quote would silently swallow rows. */

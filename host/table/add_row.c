@@ -62,13 +62,16 @@ static percl_status put_word(percl_sheet *sheet, size_t column, const char *word
     return PERCL_OK;
 }
 
-static percl_status set_number(percl_sheet *sheet, size_t column, double value,
-                               percl_error *error) {
-    return percl_sheet_set_number(sheet, sheet->rows, column, value) ? PERCL_OK
-                                                                     : PERCL_OUT_OF_MEMORY(error);
+/* `text` is how the number is written, or NULL if the format has no text. */
+static inline percl_status keep_number(percl_sheet *sheet, size_t column, double value,
+                                       const char *text, percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    const bool ok = (!text || field->fixed || field->spellings_lost ||
+                     percl_sheet_note_spelling(sheet, column, text, value)) &&
+                    percl_sheet_set_number(sheet, sheet->rows, column, value);
+    return ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
 }
 
-/* `text` is how the number is written, or NULL if the format has no text. */
 static percl_status put_number(percl_sheet *sheet, size_t column, double value, const char *text,
                                float *cell, percl_error *error) {
     percl_field *field = &sheet->fields[column];
@@ -78,11 +81,7 @@ static percl_status put_number(percl_sheet *sheet, size_t column, double value, 
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
     }
     if (!field->text) {
-        if (text && !field->fixed && !field->spellings_lost &&
-            !percl_sheet_note_spelling(sheet, column, text, value)) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-        return set_number(sheet, column, value, error);
+        return keep_number(sheet, column, value, text, error);
     }
     field->number_cells++;
     percl_number_name buffer;
@@ -111,7 +110,7 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
         percl_cell_quantity(text, sheet->decimal_mark, &value, field->unit);
     }
     if (!field->text && field->unit[0] && read_quantity(sheet, field, text, &value)) {
-        return set_number(sheet, column, value, error);
+        return keep_number(sheet, column, value, NULL, error);
     }
     const bool huge =
         percl_cell_number(text, sheet->decimal_mark, &value) && text[strspn(text, "0123456789")];
@@ -120,7 +119,7 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
         const bool label =
             field->role == PERCL_ROLE_TARGET && sheet->schema.task != PERCL_TASK_REGRESSION;
         if ((label || field->binary) && percl_truth(text) >= 0) {
-            return set_number(sheet, column, percl_truth(text), error);
+            return keep_number(sheet, column, percl_truth(text), NULL, error);
         }
         return PERCL_BAD_CELL(sheet, sheet->line, column, error, "\"%s\" is %s; correct it, or %s",
                               percl_quote(text).text,
@@ -171,6 +170,17 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
     double value = 0;
     *cell = NAN;
     if (field->role == PERCL_ROLE_IGNORED) {
+        return PERCL_OK;
+    }
+    /* A word that the column has is neither a number nor missing. */
+    const bool settled =
+        field->text && !field->dates && field->word_cells >= MOST_WORDS_BEFORE_DATES;
+    const size_t known = settled && (unsigned char)*text >= 'A'
+                             ? percl_names_find(&field->words, text)
+                             : PERCL_NOWHERE;
+    if (known != PERCL_NOWHERE) {
+        field->word_cells++;
+        *cell = (float)known;
         return PERCL_OK;
     }
     const bool number = percl_cell_number(text, sheet->decimal_mark, &value);
@@ -274,12 +284,24 @@ static percl_status end_row(percl_sheet *sheet, const char *const *texts, const 
     return PERCL_OK;
 }
 
+/* Most cells are plain numbers in a column of numbers, and need none of put_cell's questions. */
 percl_status percl_sheet_add_cells(percl_sheet *sheet, const char *const *cells,
                                    percl_error *error) {
     PERCL_TRY(start_row(sheet, error));
     float *row = percl_sheet_cell(sheet, sheet->rows, 0);
+    const bool plain =
+        !sheet->missing_number_count &&
+        !(sheet->ambiguous_marks && strchr(sheet->ambiguous_marks, sheet->decimal_mark));
     for (size_t column = 0; column < sheet->width; column++) {
-        PERCL_TRY(put_cell(sheet, column, cells[column], row + column, error));
+        percl_field *field = &sheet->fields[column];
+        double value = 0;
+        const char *text = cells[column];
+        const bool usual = plain && field->role == PERCL_ROLE_NUMBER && !field->text &&
+                           !field->verbatim &&
+                           percl_cell_plain_number(text, sheet->decimal_mark, &value);
+        PERCL_TRY(usual ? keep_number(sheet, column, value, text, error)
+                        : put_cell(sheet, column, text, row + column, error));
+        field->sum += value;
     }
     return end_row(sheet, cells, NULL, error);
 }

@@ -99,14 +99,15 @@ static const char *scan_exponent(const char *at, decimal *number) {
     return digit;
 }
 
+const double percl_powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                      1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                      1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
 /* Exact up to 15 digits and 10^±22, and otherwise within two steps of float64. It is several
  * times as fast as strtod, which would also follow the locale. */
 static double value_of(decimal number) {
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     const long size = labs(number.exponent);
-    const double power = size <= 22 ? powers[size] : pow(10, (double)size);
+    const double power = size <= 22 ? percl_powers_of_ten[size] : pow(10, (double)size);
     const double digits = (double)number.digits;
     return number.exponent < 0 || number.digits == 0 ? digits / power : digits * power;
 }
@@ -138,6 +139,9 @@ static const char *scan_sign(const char *text, bool *negative) {
 }
 
 bool percl_cell_number(const char *text, char mark, double *value) {
+    if (percl_cell_plain_number(text, mark, value)) {
+        return true;
+    }
     const bool bracket = *text == '(';
     bool negative = bracket;
     const char *end = scan_number(bracket ? text + 1 : scan_sign(text, &negative), mark, value);

@@ -33,4 +33,27 @@ typedef struct {
 
 percl_excerpt percl_quote(const char *text);
 
+extern const double percl_powers_of_ten[23];
+
+/* The usual case of percl_cell_number, such as -12.5, without the branches that the others need. */
+static inline bool percl_cell_plain_number(const char *text, char mark, double *value) {
+    const char *const first = text + (*text == '-'), *at = first, *point = NULL;
+    uint64_t digits = 0;
+    for (; (unsigned)(*at - '0') < 10; at++) {
+        digits = digits * 10 + (uint64_t)(*at - '0');
+    }
+    const bool whole_part = at > first;
+    if (*at == mark) {
+        for (point = ++at; (unsigned)(*at - '0') < 10; at++) {
+            digits = digits * 10 + (uint64_t)(*at - '0');
+        }
+    }
+    if (*at || !whole_part || at - first > 18) {
+        return false;
+    }
+    const double size = (double)(int64_t)digits * (double)(1 - 2 * (first - text));
+    *value = point ? size / percl_powers_of_ten[at - point] : size;
+    return true;
+}
+
 #endif
