@@ -189,7 +189,8 @@ bool percl_store_fits_rows(const percl_store *store) {
     const size_t copies = store->models[0].rows ? PERCL_STATE_PARTS + 1 : 1;
     const size_t rest = copies * store->parameters + store->transposed + store->work_size;
     const size_t tables = store->plan->model_count * sizeof(Model) +
-                          store->layer_count * sizeof(Layer) + store->job_capacity * sizeof(Job) + percl_board_bytes(device);
+                          store->layer_count * sizeof(Layer) + store->job_capacity * sizeof(Job) +
+                          percl_board_bytes(device);
     const size_t rows = data->rows * (percl_row_floats(data) + data->target_width + 1);
     const size_t widest = data->rows * percl_max(percl_row_floats(data), data->target_width);
     return widest * sizeof(float) <= device->info.largest_buffer &&

@@ -93,7 +93,8 @@ static percl_status start(percl_stepper *self, const percl_model *from,
     self->optimizer = recipe.optimizer;
     self->batch = request->values.batch;
     PERCL_TRY(percl_driven_open(self->device, &recipe, self->batch, &self->driven, error));
-    return percl_write_first_state(percl_driven_engine(self->driven), from, false, &(percl_settings){.ensemble = 1}, error);
+    return percl_write_first_state(percl_driven_engine(self->driven), from, false,
+                                   &(percl_settings){.ensemble = 1}, error);
 }
 
 static percl_status make(percl_device *device, const percl_model *from,

@@ -204,7 +204,7 @@ void percl_model_free(percl_model *model) {
         percl_encoder_free(model->encoder);
         free(model->network);
         free(model->columns);
-free(model->parameters);
+        free(model->parameters);
         free(model->moments);
         free(model);
     }

@@ -42,14 +42,18 @@ static percl_status ask_platforms(DeviceList *list, percl_error *error) {
         }
     }
     if (platform_count == 0) {
-        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
-                          "no OpenCL platform is installed; install your GPU's OpenCL driver, or " CPU_DRIVER ", or use --device reference");
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DEVICE,
+            "no OpenCL platform is installed; install your GPU's OpenCL driver, or " CPU_DRIVER
+            ", or use --device reference");
     }
     if (list->count == 0) {
-        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
-                          "no OpenCL platform has a device; install your GPU's OpenCL driver, or " CPU_DRIVER ". If PoCL is there, check that it can "
-                          "write its cache folder, %s, or set POCL_CACHE_DIR",
-                          percl_pocl_cache().path);
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DEVICE,
+            "no OpenCL platform has a device; install your GPU's OpenCL driver, or " CPU_DRIVER
+            ". If PoCL is there, check that it can "
+            "write its cache folder, %s, or set POCL_CACHE_DIR",
+            percl_pocl_cache().path);
     }
     return PERCL_OK;
 }

@@ -96,12 +96,12 @@ static const char *scan_time(const char *at, double *time) {
 
 /* Takes a month's name, and passes over the other words that dates have. */
 static bool take_word(const char *text, size_t length, pieces *found) {
-    static const char *const months[] = {"january", "february", "march",    "april",     "may",
-                                         "june",    "july",     "august",   "september", "october",
+    static const char *const months[] = {"january",  "february", "march",  "april",     "may",
+                                         "june",     "july",     "august", "september", "october",
                                          "november", "december", NULL};
-    static const char *const others[] = {"monday", "tuesday", "wednesday", "thursday", "friday",
-                                         "saturday", "sunday", "st", "nd", "rd", "th", "of", "at",
-                                         "t", NULL};
+    static const char *const others[] = {"monday",   "tuesday", "wednesday", "thursday", "friday",
+                                         "saturday", "sunday",  "st",        "nd",       "rd",
+                                         "th",       "of",      "at",        "t",        NULL};
     const int month = find_word(text, length, months);
     if (month && !found->month) {
         found->month = month;

@@ -26,7 +26,7 @@ typedef struct percl_model_info {
     /* Of two classes, the second is predicted from this probability on. 0 for the likelier. */
     double threshold;
     const char *label_type; /* from percl_model_set_label_type; "" if there is none */
-    size_t columns; /* of a raw row: the features and the columns of dates */
+    size_t columns;         /* of a raw row: the features and the columns of dates */
 } percl_model_info;
 
 /* Opens a safetensors model file, or a file with only the layers' tensors. */

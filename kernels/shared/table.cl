@@ -55,7 +55,7 @@ INLINE Selection selection(const Context *c, global const Layer *layer, uint row
 /* The share's vector of an entry, among the vectors of the state. */
 INLINE size_t vector_of(global const Layer *layer, Share share, uint entry) {
     return (IS_SPARSE(*layer) ? sparse_at(layer, entry, share.value)
-                          : entry_at(layer, entry) + share.value) /
+                              : entry_at(layer, entry) + share.value) /
            WIDTH;
 }
 
@@ -106,7 +106,8 @@ INLINE void take_stored(Update u, State state, size_t at, float penalised) {
 INLINE void table_update(const Context *c, Update u, global const Layer *layer, uint rows,
                          Share share) {
     const State state = state_of(c);
-    const Tensor tensor = layer->tensors[IS_SPARSE(*layer) ? DENSE_WEIGHT : layer->tensor_count - 1];
+    const Tensor tensor =
+        layer->tensors[IS_SPARSE(*layer) ? DENSE_WEIGHT : layer->tensor_count - 1];
     u = at_rate(u, tensor.rate);
     const uint stage = u.flags & (PASS_ADD | PASS_APPLY);
     /* A gradient that is only stored replaces any that was never applied. */
