@@ -19,7 +19,7 @@ allowed() {
     engines) echo base os options runtime shared model reference ;;
     infer) echo shared base os options table encode model engines measure ;;
     measure) echo base encode model ;;
-    train) echo base os options encode model formats reference engines measure infer ;;
+    train) echo base os options table encode model formats reference engines measure infer ;;
     check) echo base options model reference engines train ;;
     bench) echo shared runtime base os options engines train ;;
     interop) echo runtime base options model engines train ;;

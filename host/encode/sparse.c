@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "encode/fitted.h"
-#include "table/sparse_data.h"
+#include "table/dataset.h"
 
 #include <math.h>
 
@@ -76,7 +76,7 @@ percl_status percl_features_to_fit(const percl_data *data, percl_encoding encodi
                                   encoding.bins < 2 && !encoding.numbers_first)) {
         return PERCL_OK;
     }
-    *features = data->schema.unlisted ? NULL : percl_dense_features(data);
+    *features = data->schema.unlisted ? NULL : percl_data_features(data);
     return *features ? PERCL_OK
                      : PERCL_FAIL(error, PERCL_ERROR_MEMORY,
                                   "scaling, bins, an embedding or missing values would make the "

@@ -91,7 +91,7 @@ percl_status percl_on_host_run(percl_on_host *host, const percl_inference *asked
     percl_chunk chunk;
     percl_status status = percl_chunk_create(model, percl_min(asked->source.rows, most),
                                              host->packed.scratch_size, &chunk, error);
-    if (percl_source_is_sparse(model, &asked->source)) {
+    if (asked->source.data && percl_source_is_sparse(model, &asked->source)) {
         chunk.entries = asked->source.data->sparse.entries;
     }
     if (status == PERCL_OK) {

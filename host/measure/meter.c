@@ -94,7 +94,7 @@ void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const
     meter->loss += loss_weight * percl_prediction_loss(prediction, targets);
     meter->log_loss += regression ? NAN : weight * log_loss_of(prediction, targets);
     for (size_t j = 0; j < rows->targets; j++) {
-        const double actual = regression ? truths[j] : targets[j];
+        const double actual = regression && truths ? truths[j] : targets[j];
         const double predicted = percl_prediction_answer(prediction, encoder, j);
         rows->actual[row * rows->targets + j] = actual;
         rows->predicted[row * rows->targets + j] = predicted;

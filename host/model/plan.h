@@ -54,9 +54,9 @@ typedef struct {
     percl_schedule schedule;
     double warmup; /* the share of the plan over which the rate rises from 0; needs a schedule, */
     bool fading;   /* as does this: dropout and weight decay fall to 0 over the second half */
+    bool nesterov;
     double lr;
     double momentum; /* SGD's momentum, or Adam's beta 1 */
-    bool nesterov;
     double beta2, epsilon;
     double l2, l1, weight_elimination, weight_decay;
     double dropout, label_smoothing;

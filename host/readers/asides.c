@@ -74,7 +74,7 @@ static bool starts_with_value(const line *l) {
     const percl_names *lists[] = {&field->words, field->trained_categories,
                                   sheet->expected ? &sheet->expected->classes : NULL};
     bool known = false;
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+    for (size_t i = 0; i < sizeof lists / sizeof(void *); i++) {
         known |= lists[i] && percl_match_value(lists[i], l->label) != PERCL_NOWHERE;
     }
     return known;

@@ -101,8 +101,9 @@ static double consistency(const percl_sample *sample) {
 
 static bool is_number(const char *text) {
     double value = 0;
+    const char *comma = strrchr(text, ',');
     return percl_cell_number(text, '.', &value) ||
-           (percl_cell_number(text, ',', &value) && text[strlen(text) - 1] != ',');
+           (percl_cell_number(text, ',', &value) && (!comma || comma[1]));
 }
 
 /* What splitting at one separator gives. */

@@ -29,7 +29,7 @@ static void outline(percl_source view, char shape[PERCL_UNIT_SIZE]) {
 
 static bool has_name(const char *line, size_t length, const char *name) {
     const size_t size = strlen(name);
-    for (size_t at = 0; at + size <= length; at++) {
+    for (size_t at = 0; line && at + size <= length; at++) {
         const bool starts = at == 0 || !(is_letter(line[at - 1]) || is_digit(line[at - 1]));
         const char *end = line + at + size;
         if (starts && memcmp(line + at, name, size) == 0 &&

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "table/sparse_data.h"
 
 #include <math.h>
 #include <string.h>
@@ -334,7 +333,9 @@ const char *percl_data_notice(const percl_data *data, size_t index) {
 }
 
 const float *percl_data_features(const percl_data *data) {
-    return data->sparse.entries ? percl_dense_features(data) : data->features;
+    return data->sparse.entries
+               ? percl_sparse_as_dense(&data->sparse, data->info.rows, data->info.features)
+               : data->features;
 }
 
 const float *percl_data_targets(const percl_data *data) {

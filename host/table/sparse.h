@@ -3,6 +3,7 @@
 #define PERCL_TABLE_SPARSE_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -44,5 +45,14 @@ static inline void percl_scatter(const percl_entry *entries, percl_span span, fl
         values[e->index] = e->value;
     }
 }
+
+/* Makes room for so many rows and entries in all. False when out of memory. */
+bool percl_sparse_reserve(percl_sparse_rows *rows, size_t row_count, size_t entry_count);
+void percl_sparse_clear(percl_sparse_rows *rows);
+
+float percl_sparse_value(const percl_sparse_rows *rows, size_t row, size_t feature);
+
+/* [count, width], made by the first call from any thread. NULL when out of memory. */
+const float *percl_sparse_as_dense(const percl_sparse_rows *sparse, size_t count, size_t width);
 
 #endif

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pandas as pd
-import pytest
-
 import percl
+import pytest
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.uniform(-1, 1, (120, 2))

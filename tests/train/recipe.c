@@ -150,7 +150,7 @@ Test(recipe, a_time_limit_matters_only_when_it_is_short) {
                          run_job(device, data, "epochs=50 ensemble=4 time-limit=1e-9")};
     cr_expect_eq(percl_job_result(jobs[0], 0)->train->loss,
                  percl_job_result(jobs[1], 0)->train->loss);
-    for (size_t j = 0; j < COUNT(jobs); j++) {
+    for (size_t j = 0; j < 4; j++) {
         cr_expect_eq(percl_job_result(jobs[j], 0)->epochs, j < 2 ? 3 : 1);
         cr_expect_eq(percl_job_about(jobs[j])->members, ((size_t[]){8, 8, 2, 4})[j]);
         cr_expect_lt(percl_job_result(jobs[j], 0)->validation->log_loss, 1);

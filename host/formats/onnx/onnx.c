@@ -95,7 +95,7 @@ static const char *embedding(percl_graph *graph, const percl_layer *layer, const
         parts[count++] = unary(graph, "Flatten", binary(graph, "Gather", table, indices));
         float *kept = percl_graph_allocate(graph, layer->inputs, sizeof *kept);
         for (size_t i = 0; kept && i < layer->inputs; i++) {
-            kept[i] = i < numbers || i >= numbers + layer->lookups;
+            kept[i] = i < numbers || i >= numbers + layer->lookups ? 1.0F : 0.0F;
         }
         x = with(graph, "Mul", x, kept, layer->inputs);
     }
