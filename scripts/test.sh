@@ -11,4 +11,4 @@ if [ ! -d build/tests/base ]; then
 fi
 cmake --build build --parallel "$(getconf _NPROCESSORS_ONLN)"
 cd build
-ctest --output-on-failure
+ctest --output-on-failure --parallel 2

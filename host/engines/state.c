@@ -32,7 +32,7 @@ static void arrange_tensor(const percl_tensor *tensor, bool matrix, size_t panel
         for (size_t i = 0; i < columns; i++, next++) {
             if (back) {
                 back[next] = run[i * stride];
-            } else {
+            } else if (flat) {
                 run[i * stride] = flat[next];
             }
         }

@@ -114,7 +114,7 @@ percl_status percl_source_decode(percl_source *source, const char *encoding, per
         source->raw_size = source->end;
         source->raw_capacity = source->capacity;
         source->bytes = NULL;
-        source->end = source->capacity = 0;
+        source->start = source->end = source->capacity = 0;
         source->ended = false;
     }
     PERCL_TRY(percl_source_peek(source, BLOCK, error));

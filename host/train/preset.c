@@ -131,8 +131,8 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
         settings->warmup = 0.05;
         settings->fading = true;
     }
-    settings->dropout = quantiles ? 0 : 0.15;
-    settings->weight_decay = 0.226;
+    settings->dropout = quantiles ? 0 : regression ? 0.07 : 0.15;
+    settings->weight_decay = regression ? 0.15 : 0.8;
     choose_bags(spend->networks * fmin(sqrt(250000 / (double)facts->rows), 1), 20000, facts, fixed,
                 settings);
     choose_length(spend, facts, fixed, settings);
