@@ -114,10 +114,23 @@ static bool is_comment(const line *l) {
     return !l->fits && *cell_at(l, 0) == '#';
 }
 
+/* Only rows of data have dates, or a spreadsheet's errors such as #DIV/0! and #NAME?. */
+static bool shows_data(const line *l) {
+    bool found = false;
+    for (size_t i = l->first; i < l->records->count; i++) {
+        const char *text = cell_at(l, i);
+        found |= percl_cell_is_date(text) || (*text == '#' && strpbrk(text, "!?"));
+    }
+    return found;
+}
+
 /* One word above numbers could be a slip, so it must look like a unit or be alone in its row. */
 static bool is_units(const line *l) {
     static const char *const units[] = {"%", "mm", "cm", "m", "km",  "g",   "kg",    "s", "min",
                                         "h", "°C", "$",  "€", "EUR", "USD", "years", NULL};
+    if (shows_data(l)) {
+        return false;
+    }
     const contents found = survey(l);
     if (found.strays == 0) {
         return found.dashes > 0 && found.numbers + found.texts == 0;

@@ -65,6 +65,8 @@ Test(asides, what_may_be_data_stays) {
 }
 
 Test(asides, a_broken_row_is_still_an_error) {
+    refuse_text(HEADER "east,#VALUE!,#DIV/0!\n" FIRST SECOND, "", ":2: column");
+    refuse_text(HEADER "2024-05-17,tbd,tbd\n" FIRST SECOND, "", ":2: column");
     refuse_text(HEADER FIRST "Source: made up\n" SECOND, "", ":6: the row has 1 cell");
     refuse_text(HEADER FIRST SECOND "C,4", "", ":10: the row has 2 cells");
     refuse_text(HEADER FIRST SECOND "A", "", ":10: the row has 1 cell");
