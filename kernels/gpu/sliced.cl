@@ -23,8 +23,10 @@ kernel GROUP_SIZE(GROUP) void propagate(BUFFERS, Step step, local float4 *memory
     const Slice s = {weights,       (local float *)memory,   0,
                      c.model.pitch, divide_up(part.rows, 4), models + job->model};
     forward(&c, &part, s);
-    for (uint row = ITEM; row < 4 * s.quads; row += GROUP) {
-        const float2 scores = finish_row(&c, &part, s, row);
+    /* As in gpu/fused.cl, the known bound spares AMD's scalar registers. */
+    for (uint group = 0; group < MOST_SLICE_ROWS; group += GROUP) {
+        const uint row = group + ITEM;
+        const float2 scores = row < 4 * s.quads ? finish_row(&c, &part, s, row) : (float2)0.0f;
         if (row < part.rows && (part.flags & PASS_MEASURE)) {
             ((global float2 *)(c.work + c.model.scores))[first + row] = scores;
         }

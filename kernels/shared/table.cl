@@ -116,16 +116,20 @@ INLINE void table_update(const Context *c, Update u, global const Layer *layer, 
     }
     /* After PASS_ADD, the batch's earlier parts or other ranks may have touched any entry. */
     const bool only_selected = !IS_SPARSE(*layer) && stage == PASS_APPLY;
-    for (uint round = 0; round <= only_selected; round++) {
-        for (uint row = 0; row < rows; row++) {
-            const uint2 range = selections_in(c, layer, row, share);
-            for (uint index = range.x; index < range.y; index++) {
-                const Selection selected = selection(c, layer, row, index);
-                if (round == 0 && owns(share, selected.entry)) {
-                    add_selection(c, layer, share, row, selected);
-                } else if (owns(share, selected.entry)) {
-                    apply_lazily(u, state, vector_of(layer, share, selected.entry));
-                }
+    for (uint row = 0; row < rows; row++) {
+        const uint2 range = selections_in(c, layer, row, share);
+        for (uint index = range.x; index < range.y; index++) {
+            const Selection selected = selection(c, layer, row, index);
+            if (owns(share, selected.entry)) {
+                add_selection(c, layer, share, row, selected);
+            }
+        }
+    }
+    for (uint row = 0; only_selected && row < rows; row++) {
+        for (uint index = 0; index < layer->lookups; index++) {
+            const uint entry = selection(c, layer, row, index).entry;
+            if (owns(share, entry)) {
+                apply_lazily(u, state, vector_of(layer, share, entry));
             }
         }
     }
