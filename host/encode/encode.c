@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "encode/fitted.h"
 #include "encode/sparse.h"
+#include "table/cell.h"
 #include "table/dataset.h"
 #include "table/same_value.h"
 
@@ -76,12 +77,20 @@ static percl_status trace_feature(const percl_schema *fitted, size_t column, con
     return PERCL_OK;
 }
 
+/* A file's reader has already made the model's markers of a missing value NaN. */
+static bool may_hold_markers(const percl_encoder *encoder, const percl_data *data) {
+    return data->schema.from_arrays && encoder->schema.missing.count;
+}
+
 static void encode_row(const percl_encoder *encoder, const source *sources, const percl_data *data,
                        size_t row, float *inputs) {
     const float *cells = data->features + row * data->schema.features;
     for (size_t i = 0; i < encoder->schema.features; i++) {
         const source *from = &sources[i];
         double x = from->exact ? from->exact[row] : cells[from->slot];
+        if (may_hold_markers(encoder, data) && percl_is_marker(&encoder->schema, x)) {
+            x = NAN;
+        }
         if (from->fitted && !isnan(x)) {
             const size_t index =
                 from->categories
@@ -163,7 +172,7 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
 
 const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data) {
     const percl_schema *fitted = &encoder->schema, *given = &data->schema;
-    if (!data->features || !data->complete || fitted->unlisted ||
+    if (!data->features || !data->complete || fitted->unlisted || may_hold_markers(encoder, data) ||
         fitted->features != given->features || !percl_encoder_changes_nothing(encoder)) {
         return NULL;
     }

@@ -83,6 +83,9 @@ void percl_c_predict_columns(percl_c_writer *out, const percl_export *from) {
         } else if (column->role == PERCL_ROLE_CATEGORY) {
             percl_c_say(out, "    features[%zu] = (@_number)", column->slot);
             put_look_up(out, from, c);
+        } else if (from->marker_count) {
+            percl_c_say(out, "    features[%zu] = @_is_marker(numbers[%zu]) ? ", column->slot, c);
+            percl_c_say(out, "(@_number)@_nan() : (@_number)numbers[%zu];\n", c);
         } else {
             percl_c_say(out, "    features[%zu] = (@_number)numbers[%zu];\n", column->slot, c);
         }

@@ -31,7 +31,7 @@ static const char guard[] =
 static const char input_opening[] =
     "static inline float @_input(const @_number *features, long i) {\n"
     "    const long column = @_source[i] % $_FEATURES;\n"
-    "    const int missing = features[column] != features[column];\n";
+    "    const int missing = features[column] != features[column]";
 
 static const char fill[] =
     "    float x = missing ? @_fill[column] : features[column];\n";
@@ -277,9 +277,23 @@ static void put_predict(percl_c_writer *out, const percl_export *from) {
     percl_c_put(out, "}\n");
 }
 
+static void put_markers(percl_c_writer *out, const percl_export *from) {
+    for (size_t i = 0; i < from->marker_count; i++) {
+        percl_c_put(out,
+                    i ? " ||\n        " : "static inline int @_is_marker(double x) {\n    return ");
+        percl_c_say(out, "x == %.16e", from->markers[i]);
+    }
+    percl_c_put(out, from->marker_count ? ";\n}\n\n" : "");
+}
+
+/* With columns of text, some features are indices, so the outer function looks for markers. */
 static void put_input(percl_c_writer *out, const percl_export *from) {
+    put_markers(out, from);
     percl_c_put(out, from->spans ? rank : "");
     percl_c_put(out, input_opening);
+    percl_c_put(out, from->marker_count && !from->spellings
+                         ? " || @_is_marker((double)features[column]);\n"
+                         : ";\n");
     percl_c_put(out, from->origins ? fill_less_origin : fill);
     percl_c_put(out, mark_missing);
     percl_c_put(out, from->has_one_hot ? "    if (@_one_hot[i]) return (float)(x == @_center[i]);\n"

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "os/file.h"
+#include "table/cell.h"
 
 #include <float.h>
 #include <math.h>
@@ -158,6 +159,22 @@ static bool describe_origins(percl_export *to) {
     return ok;
 }
 
+/* Each is listed also as its nearest float32, which is how an array may hold it. */
+static bool describe_markers(percl_export *to) {
+    const percl_schema *schema = &to->model->encoder->schema;
+    to->markers = percl_allocate(2 * schema->missing.count, sizeof *to->markers);
+    for (size_t i = 0; to->markers && i < schema->missing.count; i++) {
+        double marker = 0;
+        if (percl_marker_number(schema->missing.items[i], schema->writing.decimal_mark, &marker) &&
+            isfinite((float)marker)) {
+            to->markers[to->marker_count++] = marker;
+            to->markers[to->marker_count] = (float)marker;
+            to->marker_count += marker != (float)marker;
+        }
+    }
+    return to->markers != NULL;
+}
+
 /* All the floats are one block, which `fill` starts. */
 static bool allocate_tables(percl_export *to) {
     float **const by_input[] = {&to->one_hot, &to->center, &to->scale,     &to->low,
@@ -202,7 +219,8 @@ static bool describe(const percl_model *model, percl_export *to) {
     for (size_t i = 0; i < to->features; i++) {
         describe_feature(to, i);
     }
-    return describe_outputs(to) && describe_origins(to) && describe_texts(to);
+    return describe_outputs(to) && describe_origins(to) && describe_markers(to) &&
+           describe_texts(to);
 }
 
 static void clear(percl_export *described) {
@@ -213,6 +231,7 @@ static void clear(percl_export *described) {
     free(described->spellings);
     free(described->fill);
     free(described->origins);
+    free(described->markers);
     free(described->target_origins);
     free(described->source);
 }

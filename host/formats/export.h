@@ -36,6 +36,8 @@ typedef struct {
     /* [features] and [outputs], or NULL if all are 0. With them the export takes, or gives,
      * float64. */
     double *origins, *target_origins;
+    double *markers; /* numbers that mean "missing" in a column of numbers */
+    size_t marker_count;
     percl_names output_names; /* classes, targets or the quantiles' levels */
 } percl_export;
 

@@ -20,32 +20,25 @@ static const char *trim(const char *text, char *copy) {
                                     : text;
 }
 
-static bool is_missing_number(const percl_schema *schema, double value) {
-    bool missing = false;
-    for (size_t i = 0; !missing && i < schema->missing.count; i++) {
-        double marker = 0;
-        missing =
-            percl_marker_number(schema->missing.items[i], schema->writing.decimal_mark, &marker) &&
-            (value == marker || value == (float)marker);
-    }
-    return missing;
-}
-
 /* Reads a text as a file's cell would be read. False if the column cannot take it. */
 static bool read_text(const percl_schema *schema, const percl_column *column, const char *text,
                       double *x) {
     char copy[LONGEST_TRIMMED], unit[PERCL_UNIT_SIZE];
     text = trim(text, copy);
     const bool number = percl_cell_number(text, '.', x) && isfinite((float)*x);
-    if (number ? is_missing_number(schema, *x) : percl_cell_is_missing(text, schema)) {
+    if (number ? percl_is_marker(schema, *x) : percl_cell_is_missing(text, schema)) {
         *x = NAN;
         return true;
     }
     if (column->role == PERCL_ROLE_CATEGORY) {
         percl_number_name buffer;
         const char *word = number ? percl_number_as_word(text, '.', *x, &buffer) : text;
-        *x = (double)percl_min(percl_match_value(&column->categories, word),
-                               column->categories.count);
+        size_t index = percl_match_value(&column->categories, word);
+        /* A float32 0.1 is named 0.1, also if it has been widened to 0.10000000149011612. */
+        if (index == PERCL_NOWHERE && number && *x == (float)*x && *x != floor(*x)) {
+            index = percl_match_value(&column->categories, percl_name_float((float)*x).text);
+        }
+        *x = (double)percl_min(index, column->categories.count);
         return true;
     }
     /* An array of true and false was numbers when it was trained on. */
@@ -78,7 +71,7 @@ static percl_status encode_feature(const percl_encoder *encoder, cell given, flo
                                    percl_error *error) {
     const percl_schema *schema = &encoder->schema;
     const percl_column *column = &schema->columns[given.column];
-    double x = is_missing_number(schema, given.number) ? (double)NAN : given.number;
+    double x = percl_is_marker(schema, given.number) ? (double)NAN : given.number;
     if (given.text) {
         if (!read_text(schema, column, given.text, &x)) {
             return refuse_text(schema, given, "a number", error);

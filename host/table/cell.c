@@ -161,6 +161,17 @@ bool percl_marker_number(const char *marker, char mark, double *value) {
            percl_cell_number(marker, mark == ',' ? '.' : ',', value);
 }
 
+bool percl_is_marker(const percl_schema *schema, double value) {
+    bool found = false;
+    for (size_t i = 0; !found && i < schema->missing.count; i++) {
+        double marker = 0;
+        found =
+            percl_marker_number(schema->missing.items[i], schema->writing.decimal_mark, &marker) &&
+            (value == marker || value == (float)marker);
+    }
+    return found;
+}
+
 bool percl_cell_value(const char *text, const percl_schema *schema, double *value) {
     if (percl_cell_number(text, '.', value)) {
         return !strchr(text, ',');

@@ -14,6 +14,9 @@ bool percl_cell_is_missing(const char *text, const percl_schema *schema);
 /* The value of a spelling of a missing value, if it is a number with `mark` or else the other. */
 bool percl_marker_number(const char *marker, char mark, double *value);
 
+/* Whether the number is one of those, or the nearest float32 to one. */
+bool percl_is_marker(const percl_schema *schema, double value);
+
 /* A number with `mark` ('.' or ',') before its fraction. Thousands may be grouped, and a negative
  * number may be in brackets or end in its sign. */
 bool percl_cell_number(const char *text, char mark, double *value);

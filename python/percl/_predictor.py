@@ -2,7 +2,8 @@
 
 import ctypes as c
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,16 @@ def _text(cell: object) -> bytes:
     """The library reads a text as each column needs it, so one form serves every kind of cell."""
     if isinstance(cell, bytes):
         return cell
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
+    elif isinstance(cell, np.timedelta64):
+        cell = cell / np.timedelta64(1, "s")
     text = "" if cell is None else str(cell)
     return b"" if text == "NaT" and not isinstance(cell, str) else text.encode()
+
+
+def _holds_cells(value: object) -> bool:
+    return not isinstance(value, str | bytes | float) and isinstance(value, Sized)
 
 
 class Predictor:
@@ -54,7 +63,7 @@ class Predictor:
         self._open(*state)
 
     def _in_order(self, row: Any) -> Any:
-        if not isinstance(row, Mapping):
+        if not hasattr(row, "keys"):
             if isinstance(row, str | bytes) or len(row) != self._width:
                 raise ValueError(f"a row needs {self._width} cells, and {row!r:.80} has not")
             return row
@@ -81,17 +90,18 @@ class Predictor:
             raise ValueError("a Predictor takes rows, not a file; use percl.load for that")
         if hasattr(rows, "keys"):
             cells = dict(rows)
-            by_column = isinstance(next(iter(cells.values()), None), (list, tuple, np.ndarray))
+            by_column = _holds_cells(next(iter(cells.values()), None))
             rows = self._rows_of(cells, cells) if by_column else [cells]
-        elif len(rows) and not isinstance(rows[0], Mapping | list | tuple | np.ndarray):
+        elif len(rows) and not _holds_cells(rows[0]):
             rows = [rows]
         texts = [_text(cell) for row in rows for cell in self._in_order(row)]
         return len(rows), None, (c.c_char_p * len(texts))(*texts)
 
     def _rows_of(self, frame: Any, columns: Any) -> Any:
-        names = self.columns or list(columns)
-        if lacking := [name for name in names if name not in columns]:
+        given = {str(name).strip(): name for name in columns}  # as training names them
+        if lacking := [name for name in self.columns if name not in given]:
             raise ValueError(f"the rows lack the columns {lacking}")
+        names = [given[name] for name in self.columns] or list(columns)
         return list(zip(*(frame[name] for name in names), strict=True))
 
     def _run(self, rows: Any, shape: tuple[int, ...], probabilities: bool) -> NDArray[Any]:

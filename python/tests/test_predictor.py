@@ -110,3 +110,35 @@ os.wait()
     (tmp_path / "vendors").mkdir()
     bare = os.environ | {"OCL_ICD_VENDORS": str(tmp_path / "vendors")}
     assert "True" in subprocess.check_output([sys.executable, "-c", script], env=bare, text=True)
+
+
+@pytest.mark.parametrize(
+    "values, parameters",
+    [
+        (np.array(list("abcd")), {}),
+        (np.float32([0.1, 0.2, 0.3, 0.7]), {"categorical": [0]}),
+        (np.array([1, 2, 5, "NaT"], "m8[h]"), {}),
+        (np.array([-999.9, 1, 2, 3]), {"missing": -999.9}),
+    ],
+)
+def test_it_reads_a_training_frame_as_the_estimator_does(tmp_path, values, parameters):
+    y = np.arange(80) % 4
+    X = pd.DataFrame({"v ": values[y]})
+    fitted = percl.TabularRegressor(hidden_layer_sizes=(8,), device="reference", **parameters)
+    fitted.fit(X, y).save(tmp_path / "model")
+    expected, predictor = fitted.predict(X[:4]), percl.Predictor(tmp_path / "model")
+    np.testing.assert_allclose(expected, range(4), atol=0.4)
+    for rows in (X[:4], {"v ": X["v "][:4]}, {"v": values}):
+        np.testing.assert_allclose(predictor.predict(rows), expected, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("preset", ["auto", "plain"])
+def test_a_marker_of_missing_values_holds_in_arrays(tmp_path, preset):
+    fitted = percl.TabularRegressor(missing=-999.9, preset=preset, max_iter=2, device="reference")
+    fitted.fit(pd.DataFrame({"v": np.arange(40) / 9}), np.arange(40) / 7).save(tmp_path / "model")
+    for dtype in (np.float32, np.float64):
+        loaded = percl.load(tmp_path / "model")
+        found = loaded.predict(np.array([[-999.9], [0]], dtype))
+        expected = fitted.predict(pd.DataFrame({"v": [np.nan, 0]}))
+        np.testing.assert_allclose(found, expected, atol=1e-5)

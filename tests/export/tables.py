@@ -245,6 +245,18 @@ def check_large_numbers():
         exports.check(title, [*rows, rows[1] | {"stamp": ""}], origin=1e10)
 
 
+def check_markers():
+    """One marker is no float32, and the other is also the index of a category."""
+    for title, start, words in (("markers", 0, 0), ("large, marked", 1.7e9, 0), ("mixed", 0, 3)):
+        rows = [
+            {"word": f"w{i % words}" if words else str(i % 5 + 2)}
+            | {"x": str(("-999.9", "1", start + i + 0.25, start + i + 0.5)[i % 4]), "y": i + 0.5}
+            for i in range(60)
+        ]
+        quick = "--device reference --epochs 2 --hidden 6 --missing -999.9 --missing 1"
+        Exports(rows, quick).check(title, rows)
+
+
 if __name__ == "__main__":
     random.seed(1)
     PERCL, TABLES = os.path.abspath(PERCL), [os.path.abspath(table) for table in TABLES]
@@ -256,3 +268,4 @@ if __name__ == "__main__":
             check_own_tables()
             check_lookups()
             check_large_numbers()
+            check_markers()

@@ -26,6 +26,17 @@ static const char *read_dates(percl_graph *graph, const percl_export *from, size
                   percl_graph_number(graph, 0), percl_graph_number(graph, NAN));
 }
 
+/* `values`, with NaN where the input that they come from holds a marker of a missing value. */
+static const char *unmarked(percl_graph *graph, const percl_export *from, const char *input,
+                            const char *values) {
+    for (size_t i = 0; i < from->marker_count; i++) {
+        const char *marked =
+            with_double(graph, "Equal", cast(graph, input, PERCL_ONNX_DOUBLE), from->markers[i]);
+        values = choose(graph, marked, percl_graph_number(graph, NAN), values);
+    }
+    return values;
+}
+
 /* [rows, features], from an input for each column. */
 static const char *read_columns(percl_graph *graph, const percl_export *from, const char **faults) {
     const size_t columns = from->model->info.columns;
@@ -51,9 +62,11 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
             features[column->slot] = look_up(graph, inputs[c], &from->spellings[c]);
         } else if (column->origin != 0) {
             features[column->slot] =
-                cast(graph, with_double(graph, "Sub", inputs[c], column->origin), PERCL_ONNX_FLOAT);
+                unmarked(graph, from, inputs[c],
+                         cast(graph, with_double(graph, "Sub", inputs[c], column->origin),
+                              PERCL_ONNX_FLOAT));
         } else {
-            features[column->slot] = inputs[c];
+            features[column->slot] = unmarked(graph, from, inputs[c], inputs[c]);
         }
     }
     const char *all = percl_graph_node_of(graph, "Concat", features, from->features);
@@ -64,11 +77,13 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
 /* The same from one input, where every column is a number. */
 static const char *read_numbers(percl_graph *graph, const percl_export *from) {
     if (!from->origins) {
-        return percl_graph_input(graph, "input", PERCL_ONNX_FLOAT, from->features);
+        const char *input = percl_graph_input(graph, "input", PERCL_ONNX_FLOAT, from->features);
+        return unmarked(graph, from, input, input);
     }
     const char *input = percl_graph_input(graph, "input", PERCL_ONNX_DOUBLE, from->features);
     const char *origins = percl_graph_doubles(graph, from->origins, from->features);
-    return cast(graph, binary(graph, "Sub", input, origins), PERCL_ONNX_FLOAT);
+    return unmarked(graph, from, input,
+                    cast(graph, binary(graph, "Sub", input, origins), PERCL_ONNX_FLOAT));
 }
 
 /* Each feature's rank, by a binary search among its spans. */
