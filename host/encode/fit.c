@@ -141,15 +141,15 @@ static bool fit_categories(percl_encoder *encoder, size_t index, const percl_dat
         const float x = data->features[row * data->schema.features + index];
         if (!isnan(x)) {
             tallies[(size_t)x].category = (size_t)x;
-            tallies[(size_t)x].rows += feature->looked_up ? 1 : percl_weight_of(from.weights, row);
+            tallies[(size_t)x].rows += percl_weight_of(from.weights, row);
         }
     }
     qsort(tallies, all->count, sizeof *tallies, commonest_first);
-    /* An entry of one row could only learn that row. Pooled, such rows teach what a new value
-     * means. */
+    /* Rare values are looked up too. With a least count, a bag's own rows would lift their
+     * categories over it, and so fare better than new rows. */
     const size_t most = feature->looked_up ? all->count : percl_min(all->count, MOST_ONE_HOT);
     size_t kept = 0;
-    while (kept < most && tallies[kept].rows > feature->looked_up) {
+    while (kept < most && tallies[kept].rows > 0) {
         kept++;
     }
     feature->pooled = kept < all->count && tallies[kept].rows > 0;

@@ -34,6 +34,12 @@ static bool is_numeric(const line *l, size_t column) {
     return column < l->asides->sheet->width && l->asides->numeric[column];
 }
 
+static bool read_amount(const percl_sheet *sheet, const char *text, double *value) {
+    char unit[PERCL_UNIT_SIZE];
+    return percl_cell_number(text, sheet->decimal_mark, value) ||
+           percl_cell_quantity(text, sheet->decimal_mark, value, unit);
+}
+
 /* What a line has in the columns of numbers, and in the others. */
 typedef struct {
     size_t numbers, ones, strays; /* strays are words among numbers; ones are also numbers */
@@ -162,7 +168,7 @@ static bool adds_up(const line *l, size_t least) {
     for (size_t i = 0; l->fits && i < asides->sheet->width; i++) {
         const double all = asides->sheet->fields[i].sum, part = all - asides->part_sums[i];
         double value = 0;
-        if (all != 0 && percl_cell_number(cell_at(l, i), asides->sheet->decimal_mark, &value)) {
+        if (all != 0 && read_amount(asides->sheet, cell_at(l, i), &value)) {
             const bool same = fmin(fabs(value - all), fabs(value - part)) < 1e-3 * fabs(value);
             *(same ? &right : &wrong) += 1;
         }
@@ -228,8 +234,8 @@ static bool is_total_above(const line *l) {
          rows++) {
         for (size_t i = 0; i < percl_min(ahead.count, sheet->width); i++) {
             double own = 0, below = 0;
-            if (percl_cell_number(cell_at(l, i), sheet->decimal_mark, &own) &&
-                percl_cell_number(percl_records_cell(&ahead, i), sheet->decimal_mark, &below)) {
+            if (read_amount(sheet, cell_at(l, i), &own) &&
+                read_amount(sheet, percl_records_cell(&ahead, i), &below)) {
                 *(2 * below < own ? &smaller : &others) += 1;
             }
         }
@@ -347,6 +353,19 @@ static percl_status leave_out(percl_asides *asides, size_t rule, size_t number,
                               rules[rule].name);
 }
 
+/* The sheet sums plain numbers, but holds an amount with a unit as a word. */
+static void sum_amounts(const line *l) {
+    percl_sheet *sheet = l->asides->sheet;
+    for (size_t i = 0; l->asides->amounts && i < sheet->width; i++) {
+        double value = 0;
+        char unit[PERCL_UNIT_SIZE];
+        if (is_numeric(l, i) &&
+            percl_cell_quantity(cell_at(l, i), sheet->decimal_mark, &value, unit)) {
+            sheet->fields[i].sum += value;
+        }
+    }
+}
+
 percl_status percl_asides_judge(percl_asides *asides, const percl_records *records, bool *left_out,
                                 percl_error *error) {
     const line l = line_of(asides, records);
@@ -369,6 +388,7 @@ percl_status percl_asides_judge(percl_asides *asides, const percl_records *recor
                           "files by their names, or give --keep-lines if this is data",
                           asides->sheet->path, records->line);
     }
+    sum_amounts(&l);
     asides->rows++;
     asides->at_start = false;
     return PERCL_OK;

@@ -9,7 +9,8 @@
 /* Set the first two fields, and leave the rest zero. */
 typedef struct {
     percl_sheet *sheet;
-    const bool *numeric;                /* as in percl_dialect */
+    const bool *numeric;                /* as in percl_dialect, */
+    bool amounts;                       /* as is this */
     percl_names header;                 /* its cells, each once */
     size_t *header_cells, header_count; /* among those, in order */
     bool numeral_in_header;             /* one of them starts as a number does */

@@ -59,7 +59,7 @@ static percl_status open_table(void *state, percl_source *source, percl_sheet *s
     const percl_file_columns columns = {.width = dialect->width,
                                         .names = dialect->header ? t->cells : NULL};
     PERCL_TRY(percl_sheet_begin(sheet, columns, error));
-    t->asides = (percl_asides){sheet, .numeric = dialect->numeric};
+    t->asides = (percl_asides){sheet, .numeric = dialect->numeric, .amounts = dialect->amounts};
     return percl_asides_begin(&t->asides, dialect->header ? &t->records : NULL)
                ? PERCL_OK
                : PERCL_OUT_OF_MEMORY(error);

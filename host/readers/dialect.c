@@ -324,6 +324,7 @@ static bool find_numeric_columns(const guess *g) {
             char unit[PERCL_UNIT_SIZE];
             const bool amount =
                 percl_cell_quantity(cell_at(g, row, column), g->sheet->decimal_mark, &value, unit);
+            dialect->amounts |= amount;
             counts[amount ? NUMBER : kind_at(g, row, column, &value)] +=
                 g->sample.rows[row].count >= dialect->width;
         }

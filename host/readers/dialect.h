@@ -12,6 +12,7 @@ typedef struct {
     bool header;
     bool row_names; /* the header lacks a cell for the first column, as R writes it */
     bool *numeric;  /* [width]: whether each column's first rows are mostly numbers or amounts */
+    bool amounts;   /* some of them have a unit */
 } percl_dialect;
 
 /* Also sets the sheet's decimal mark. The source does not move. The caller frees `numeric`. */

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { LEAST_BYTES = 1 << 18, LEAST_LINES = 32, MOST_CELLS = 1 << 20 };
+enum { LEAST_BYTES = 1 << 18, LEAST_LINES = 32, MOST_CELLS = 1 << 20, MOST_TITLES = 4 };
 
 /* A source of the whole lines that lie ahead. */
 static percl_status look_ahead(percl_source *source, percl_source *ahead, percl_error *error) {
@@ -81,10 +81,12 @@ static percl_status split(percl_sample *sample, percl_source ahead, char separat
 }
 
 /* The share of rows that the separator splits alike, leaving aside lines at the top and at the
- * bottom that it does not split at all. */
+ * bottom that it does not split at all, and the first few if it splits them otherwise. */
 static double consistency(const percl_sample *sample) {
     size_t first = 0, end = sample->count, rows = 0;
-    while (first < end && sample->rows[first].count == 1) {
+    while (first < end && (sample->rows[first].count == 1 ||
+                           (first < MOST_TITLES && 2 * first + 2 < sample->agreeing &&
+                            sample->rows[first].count != sample->width))) {
         first++;
     }
     while (end > first + 2 && sample->rows[end - 1].count == 1) {

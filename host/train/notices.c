@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "encode/fitted.h"
+#include "os/clock.h"
 #include "table/cell.h"
 #include "table/numbers.h"
 #include "table/sort.h"
@@ -194,6 +195,12 @@ percl_status percl_find_notices(const percl_job_inputs *inputs, const percl_run 
         PERCL_TRY(notice(notices,
                          "the test rows chose the best model, so they flatter it; --validation or "
                          "--folds keeps them out of the choice",
+                         error));
+    }
+    if (run->shortened ||
+        (percl_now() > run->deadline && best->epochs < run->setup.settings.epochs)) {
+        PERCL_TRY(notice(notices,
+                         "--time-limit shortened the training; more time may give a better model",
                          error));
     }
     const percl_row_keys *keys = &inputs->data->keys;

@@ -132,8 +132,11 @@ static percl_status prepare_in_time(const percl_job_inputs *inputs, const percl_
     const percl_plan_size size =
         percl_fit_plan(&run->setup.settings, &fixed, (run->deadline - percl_now() - again) / epoch);
     const double compile_seconds = run->compile_seconds;
+    const bool shortened =
+        size.epochs < run->setup.settings.epochs || size.ensemble < run->setup.settings.ensemble;
     percl_run_free(run);
-    *run = (percl_run){.deadline = run->deadline, .fingerprint = run->fingerprint};
+    *run = (percl_run){
+        .deadline = run->deadline, .shortened = shortened, .fingerprint = run->fingerprint};
     const percl_status status = prepare(inputs, facts, preset, NULL, &size, run, error);
     run->compile_seconds += compile_seconds;
     return status;

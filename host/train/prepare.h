@@ -26,6 +26,7 @@ typedef struct {
 /* Each field is made from those above it. */
 typedef struct {
     double deadline; /* by percl_now; infinite without a time limit */
+    bool shortened;  /* the plan is smaller than it would be without one */
     percl_training_setup setup;
     percl_encoded_rows rows, test_rows;
     percl_candidates candidates;

@@ -4,6 +4,7 @@
 #define HEADER "shop,staff,sales\n"
 #define FIRST "A,2,20.5\nB,3,30\nA,4,40\nB,5,50\n"
 #define SECOND "A,6,60\nB,7,70\nA,8,80\nB,9,90\n"
+#define DOLLARS "A,2,$20.5\nB,3,$30\nA,4,$40\nB,5,$50\nA,6,$60\nB,7,$70\nA,8,$80\nB,9,$90\n"
 
 Test(asides, each_kind_is_left_out_with_a_notice) {
     static const char *const cases[][2] = {
@@ -31,6 +32,9 @@ Test(asides, each_kind_is_left_out_with_a_notice) {
         {HEADER "Total,44,440.5\n" FIRST SECOND, "line 2: it looks like a row of totals"},
         {HEADER FIRST SECOND "Avg,5.5,55\nMax,9,90\nStd. Dev.,2,24\n", "line 12"},
         {HEADER FIRST SECOND ",,\nNotes,,\nSales are in euros,,\n", "line 11"},
+        {HEADER DOLLARS ",,$440.50\n", "totals"},
+        {HEADER DOLLARS "East Total,,$440.50\n", "totals"},
+        {HEADER "Total,,$440.50\n" DOLLARS, "totals"},
         {HEADER FIRST "# checked\n" SECOND, "a comment"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

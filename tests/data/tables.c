@@ -47,6 +47,12 @@ Test(tables, every_way_of_saving_gives_the_same_data) {
     }
 }
 
+Test(tables, a_title_with_the_separator_does_not_make_a_decimal_comma_one) {
+    percl_data *data = read_text("sep=;\na;b;y\n1;2;0,5\n3;4;1,5\n5;6;2,5\n", "");
+    EXPECT_FEATURES(data, 1, 2, 3, 4, 5, 6);
+    percl_data_free(data);
+}
+
 Test(tables, options_override_each_guess) {
     expect_clean(read_text("1.5:-2:p\n1234.25:4:q\n0.125:6:p\n", "separator=:"));
     expect_clean(read_text("7,8,r\n1.5,-2,p\n1234.25,4,q\n0.125,6,p\n", "header=yes"));

@@ -154,6 +154,11 @@ Test(recipe, a_time_limit_matters_only_when_it_is_short) {
         cr_expect_eq(percl_job_result(jobs[j], 0)->epochs, j < 2 ? 3 : 1);
         cr_expect_eq(percl_job_about(jobs[j])->members, ((size_t[]){8, 8, 2, 4})[j]);
         cr_expect_lt(percl_job_result(jobs[j], 0)->validation->log_loss, 1);
+        bool told = false;
+        for (size_t i = 0; percl_job_notice(jobs[j], i); i++) {
+            told |= strstr(percl_job_notice(jobs[j], i), "--time-limit") != NULL;
+        }
+        cr_expect_eq(told, j >= 2);
         percl_job_free(jobs[j]);
     }
     percl_data_free(data);
@@ -209,7 +214,7 @@ Test(recipe, looks_up_many_categories) {
     cr_expect_gt(percl_job_result(job, 0)->validation->r2, 0.9);
     cr_expect_gt(percl_job_result(job, 0)->cross_validation->r2, 0.5);
     percl_model *model = take_model(job), *read = NULL;
-    cr_expect(model->network->inputs == 1 && model->network->architecture.entries == 302);
+    cr_expect(model->network->inputs == 1 && model->network->architecture.entries == 321);
     void *bytes = NULL;
     size_t size = 0;
     MUST(percl_model_to_bytes(model, &bytes, &size, &error));
@@ -217,7 +222,7 @@ Test(recipe, looks_up_many_categories) {
     percl_data *later = shops(read);
     float prices[2];
     MUST(percl_predict(device, read, later, prices, NULL, &error));
-    cr_expect_float_eq(prices[0], 3, 0.5, "a new shop is like those of one row");
+    cr_expect_float_eq(prices[0], 0, 1, "a new shop is an ordinary one");
     cr_expect_float_eq(prices[1], percl_random_normal(1, 5), 0.3);
     MUST(percl_train_more(device, data, NULL, read, &error));
     percl_gradcheck *check = NULL;
