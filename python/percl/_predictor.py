@@ -2,7 +2,7 @@
 
 import ctypes as c
 import os
-from collections.abc import Mapping, Sized
+from collections.abc import Sized
 from datetime import timedelta
 from typing import Any
 
