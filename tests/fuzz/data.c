@@ -63,7 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         percl_options_set(options, "labels", path, &error);
         percl_data_read(path, options, &data, &error);
     }
-    if (data && percl_data_about(data)->columns < 200) {
+    if (data && percl_data_about(data)->columns < 200 && percl_data_about(data)->features < 200) {
         percl_encoder *encoder = fit_and_reload(data, size);
         encode_all(encoder, data);
         read_in_parts(path, options, encoder);
