@@ -40,7 +40,7 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
         .layers = (uint8_t)percl_min(architecture->layers, 3),
         .split = runner->store->models[model].output_splits > 1,
         .sparse = plan->data.entries != NULL,
-        .embedding = network->layers->kind == PERCL_PERIODIC ? PERCL_EMBEDDING_PERIODIC : 0,
+        .embedding = (uint8_t)network->layers->kind,
         .lookups = architecture->lookups > 0,
         .activation = (uint8_t)architecture->activation,
         .output = (uint8_t)architecture->output,

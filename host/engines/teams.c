@@ -34,7 +34,7 @@ uint32_t percl_parts_for(const percl_runner *runner) {
     for (size_t m = 0; m < plan->model_count; m++) {
         const percl_network *network = plan->models[m].network;
         const percl_architecture *own = &network->architecture;
-        parts |= network->layers->kind == PERCL_PERIODIC ? PART_EMBEDDING : 0U;
+        parts |= network->layers->kind != PERCL_DENSE ? PART_EMBEDDING : 0U;
         parts |= PERCL_KEEPS_SLOPE(own->activation) || own->loss > PERCL_SQUARED ? PART_EXTRAS : 0U;
     }
     return parts;

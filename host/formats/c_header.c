@@ -194,9 +194,6 @@ static void put_activation(percl_c_writer *out, const char *name, percl_activati
     percl_c_put(out, ";\n}\n\n");
 }
 
-/* A layer's z in values[y], from its inputs in values[x] and a member's parameters in w. */
-typedef void layer_writer(percl_c_writer *out, const percl_layer *layer, size_t x, size_t y);
-
 static void end_call(percl_c_writer *out, const percl_tensor *tensors, size_t count) {
     for (size_t t = 0; t < count; t++) {
         percl_c_say(out, ", w + %zu", tensors[t].offset);
@@ -204,29 +201,29 @@ static void end_call(percl_c_writer *out, const percl_tensor *tensors, size_t co
     percl_c_put(out, ");\n");
 }
 
+/* A layer's z in values[y], from its inputs in values[x] and a member's parameters in w. */
 static void put_dense(percl_c_writer *out, const percl_layer *layer, size_t x, size_t y) {
     percl_c_say(out, "        @_dense(%zu, %zu, values[%zu], values[%zu]", layer->inputs,
                 layer->outputs, x, y);
     end_call(out, layer->tensors, layer->tensor_count);
 }
 
+/* An embedding's numbers go through the helper that has its name. */
 static void put_embedding(percl_c_writer *out, const percl_layer *layer, size_t x, size_t y) {
     const size_t numbers = layer->blocks;
     if (numbers > 0) {
-        percl_c_say(out, "        @_periodic(%zu, values[%zu], values[%zu]", numbers, x, y);
-        end_call(out, layer->tensors, PERIODIC_BIAS + 1);
+        percl_c_say(out, "        @_%s(%zu, values[%zu], values[%zu]",
+                    percl_embedding_names[layer->kind], numbers, x, y);
+        end_call(out, layer->tensors, layer->tensor_count - (layer->lookups > 0));
     }
     if (layer->lookups > 0) {
         percl_c_say(out, "        @_entries(%zu, values[%zu] + %zu, values[%zu] + %zu",
-                    layer->lookups, x, numbers, y, numbers * PERIODIC_VALUES);
+                    layer->lookups, x, numbers, y, numbers * EMBEDDING_VALUES);
         end_call(out, &layer->tensors[layer->tensor_count - 1], 1);
     }
     percl_c_say(out, "        for (long i = 0; i < %zu; i++) ", layer->inputs);
     percl_c_say(out, "values[%zu][%zu + i] = values[%zu][i];\n", y, layer->trained, x);
 }
-
-static layer_writer *const layer_writers[PERCL_LAYER_KINDS] = {
-    [PERCL_DENSE] = put_dense, [PERCL_PERIODIC] = put_embedding};
 
 /* The layers take turns with the two rows of `values`. */
 static void put_layers(percl_c_writer *out, const percl_network *network) {
@@ -238,7 +235,7 @@ static void put_layers(percl_c_writer *out, const percl_network *network) {
     for (size_t l = 0; l < network->layer_count; l++) {
         const percl_layer *layer = &network->layers[l];
         const size_t y = (l + 1) % 2;
-        layer_writers[layer->kind](out, layer, l % 2, y);
+        (layer->kind == PERCL_DENSE ? put_dense : put_embedding)(out, layer, l % 2, y);
         if (layer->hidden) {
             percl_c_say(out, "        for (long j = 0; j < %zu; j++) ", layer->outputs);
             percl_c_say(out, "values[%zu][j] = @_hidden(values[%zu][j]);\n", y, y);

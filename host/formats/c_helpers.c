@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-_Static_assert(PERIODIC_WAVES == 16 && PERIODIC_VALUES == 3, "@_periodic spells these out");
+_Static_assert(EMBEDDING_TERMS == 16 && EMBEDDING_VALUES == 3, "@_periodic spells these out");
 _Static_assert(LOOKUP_VALUES == 16, "@_entries spells it out");
 
 /* clang-format off */

@@ -27,7 +27,7 @@ static percl_status check_preprocessing(const percl_model *model, percl_error *e
     const percl_encoder_shape shape = percl_encoder_about(model->encoder);
     const size_t embedded = model->network->architecture.numbers;
     const percl_layer *first = model->network->layers;
-    const bool embeds = first->kind == PERCL_PERIODIC;
+    const bool embeds = first->kind != PERCL_DENSE;
     if (embeds && embedded != shape.numbers) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the embedding takes %zu numbers, but the preprocessing gives %zu; the "

@@ -12,8 +12,6 @@
 
 enum { MAX_STEM = 200 };
 
-#define FREQUENCIES "embedding.frequency"
-
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
@@ -78,6 +76,26 @@ static percl_status find_table(percl_stored_network *found, percl_error *error) 
     return PERCL_OK;
 }
 
+static percl_stored_name first_tensor_of(int embedding) {
+    percl_stored_name name;
+    percl_format(name.text, sizeof name.text, "embedding.%s",
+                 percl_embedding_tensor((percl_embedding)embedding));
+    return name;
+}
+
+static percl_status check_no_embedding(const percl_safetensors *file, percl_error *error) {
+    for (int kind = PERCL_DENSE + 1; kind < PERCL_LAYER_KINDS; kind++) {
+        const percl_stored_name name = first_tensor_of(kind);
+        if (percl_safetensors_find(file, name.text)) {
+            return PERCL_FAIL(
+                error, PERCL_ERROR_DATA,
+                "tensor \"%s\" needs the metadata percl_format \"%d\" and embedding \"%s\"",
+                name.text, PERCL_FORMAT_EMBEDDING, percl_embedding_names[kind]);
+        }
+    }
+    return PERCL_OK;
+}
+
 static percl_status find_embedding(percl_stored_network *found, percl_error *error) {
     int embedding = PERCL_EMBEDDING_NONE;
     if (found->format >= PERCL_FORMAT_EMBEDDING) {
@@ -85,27 +103,22 @@ static percl_status find_embedding(percl_stored_network *found, percl_error *err
             percl_stored_word(found->file, "embedding", percl_embedding_names, &embedding, error));
     }
     found->architecture.embedding = (percl_embedding)embedding;
-    const percl_stored_tensor *frequencies = percl_safetensors_find(found->file, FREQUENCIES);
     if (embedding == PERCL_EMBEDDING_NONE) {
-        return !frequencies ? PERCL_OK
-                            : PERCL_FAIL(error, PERCL_ERROR_DATA,
-                                         "tensor \"" FREQUENCIES "\" needs the metadata "
-                                         "percl_format \"%d\" and embedding \"periodic\"",
-                                         PERCL_FORMAT_EMBEDDING);
+        return check_no_embedding(found->file, error);
     }
     PERCL_TRY(find_table(found, error));
-    if (!frequencies) {
+    const percl_stored_name name = first_tensor_of(embedding);
+    const percl_stored_tensor *first = percl_safetensors_find(found->file, name.text);
+    if (!first) {
         return found->architecture.lookups
                    ? PERCL_OK
-                   : PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"" FREQUENCIES "\" is missing");
+                   : PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"%s\" is missing", name.text);
     }
-    if (frequencies->rank != 2 || frequencies->shape[0] == 0 ||
-        frequencies->shape[0] > PERCL_MAX_WIDTH) {
+    if (first->rank < 2 || first->shape[0] == 0 || first->shape[0] > PERCL_MAX_WIDTH) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "tensor \"" FREQUENCIES
-                          "\" should be a matrix with a row for each number");
+                          "tensor \"%s\" should be a matrix with a row for each number", name.text);
     }
-    found->architecture.numbers = (uint32_t)frequencies->shape[0];
+    found->architecture.numbers = (uint32_t)first->shape[0];
     return PERCL_OK;
 }
 
@@ -202,7 +215,7 @@ static percl_status read_widths(percl_stored_network *found, percl_error *error)
 static percl_status subtract_embedded(percl_stored_network *found, percl_error *error) {
     percl_architecture *architecture = &found->architecture;
     const uint32_t values =
-        PERIODIC_VALUES * architecture->numbers + LOOKUP_VALUES * architecture->lookups;
+        EMBEDDING_VALUES * architecture->numbers + LOOKUP_VALUES * architecture->lookups;
     const uint32_t least = values + architecture->numbers + architecture->lookups;
     if (architecture->width[0] < least) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,

@@ -90,16 +90,12 @@ static void dense(const percl_layer *layer, const float *const *tensors, const f
     }
 }
 
-/* Embeds a vector of one row's numbers, from the number `first` on. A lane is a number, so no sum
- * crosses lanes. The tensors have `pitch` floats for each wave or value. */
-INLINE void embed_numbers(const float *const *tensors, size_t pitch, size_t first, size_t count,
-                          const float *x, float *y) {
-    float u[WIDTH] = {0}, values[PERIODIC_VALUES][WIDTH];
-    memcpy(u, x + first, count * sizeof *u);
-    for (size_t m = 0; m < PERIODIC_VALUES; m++) {
-        memcpy(values[m], tensors[PERIODIC_BIAS] + m * pitch + first, sizeof *values);
-    }
-    for (size_t j = 0; j < PERIODIC_WAVES; j++) {
+/* An embedding adds its terms to the values of a vector of one row's numbers u, from the number
+ * `first` on. A lane is a number, so no sum crosses lanes. A tensor has `pitch` floats for each of
+ * a number's parameters. */
+INLINE void periodic_terms(const float *const *tensors, size_t pitch, size_t first, const float *u,
+                           float (*values)[WIDTH]) {
+    for (size_t j = 0; j < EMBEDDING_TERMS; j++) {
         const float *frequency = tensors[PERIODIC_FREQUENCY] + j * pitch + first;
         const float *phase = tensors[PERIODIC_PHASE] + j * pitch + first;
         const float *weight = tensors[PERIODIC_WEIGHT] + j * pitch + first;
@@ -107,31 +103,48 @@ INLINE void embed_numbers(const float *const *tensors, size_t pitch, size_t firs
         for (size_t n = 0; n < WIDTH; n++) {
             const float turns = frequency[n] * u[n] + phase[n] * (float)(0.5 * M_1_PI);
             const float wave = cos_of_turns(turns - rintf(turns));
-            for (size_t m = 0; m < PERIODIC_VALUES; m++) {
-                values[m][n] += weight[m * PERIODIC_WAVES * pitch + n] * wave;
+            for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+                values[m][n] += weight[m * EMBEDDING_TERMS * pitch + n] * wave;
             }
-        }
-    }
-    for (size_t n = 0; n < count; n++) {
-        for (size_t m = 0; m < PERIODIC_VALUES; m++) {
-            y[(first + n) * PERIODIC_VALUES + m] = values[m][n];
         }
     }
 }
 
-static void periodic(const percl_layer *layer, const float *const *tensors, const float *x,
-                     size_t pitch, size_t rows, float *y) {
+#define PERCL_ADD_TERMS(constant, name, stem)                                                      \
+    if (layer->kind == (constant)) {                                                               \
+        stem##_terms(tensors, pitch, first, u, values);                                            \
+    }
+
+INLINE void embed_numbers(const percl_layer *layer, const float *const *tensors, size_t first,
+                          const float *x, float *y) {
+    const size_t pitch = percl_round_up(layer->blocks, PERCL_LINE);
+    const size_t count = percl_min(layer->blocks - first, WIDTH);
+    const float *bias = tensors[layer->tensor_count - 1 - (layer->lookups > 0)];
+    float u[WIDTH] = {0}, values[EMBEDDING_VALUES][WIDTH];
+    memcpy(u, x + first, count * sizeof *u);
+    for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+        memcpy(values[m], bias + m * pitch + first, sizeof *values);
+    }
+    PERCL_EMBEDDINGS(PERCL_ADD_TERMS)
+    for (size_t n = 0; n < count; n++) {
+        for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+            y[(first + n) * EMBEDDING_VALUES + m] = values[m][n];
+        }
+    }
+}
+
+static void embedding(const percl_layer *layer, const float *const *tensors, const float *x,
+                      size_t pitch, size_t rows, float *y) {
     const size_t numbers = layer->blocks;
     for (; rows > 0; rows--, x += pitch, y += percl_round_up(layer->outputs, PERCL_LINE)) {
         for (size_t n = 0; n < numbers; n += WIDTH) {
-            embed_numbers(tensors, percl_round_up(numbers, PERCL_LINE), n,
-                          percl_min(numbers - n, WIDTH), x, y);
+            embed_numbers(layer, tensors, n, x, y);
         }
         memcpy(y + layer->trained, x, layer->inputs * sizeof *y);
         for (size_t k = 0; k < layer->lookups; k++) {
             const size_t entry =
                 (size_t)fminf(fmaxf(x[numbers + k], 0), (float)(layer->entries - 1));
-            memcpy(y + numbers * PERIODIC_VALUES + k * LOOKUP_VALUES,
+            memcpy(y + numbers * EMBEDDING_VALUES + k * LOOKUP_VALUES,
                    tensors[layer->tensor_count - 1] + entry * LOOKUP_VALUES,
                    LOOKUP_VALUES * sizeof *y);
             y[layer->trained + numbers + k] = 0;
@@ -159,9 +172,7 @@ static void activate_lines(percl_activation activation, float *z, size_t lines) 
 
 static void forward(const percl_layer *layer, const float *const *tensors, const float *x,
                     size_t pitch, size_t rows, float *y) {
-    static percl_layer_pass *const passes[PERCL_LAYER_KINDS] = {
-        [PERCL_DENSE] = dense, [PERCL_PERIODIC] = periodic};
-    passes[layer->kind](layer, tensors, x, pitch, rows, y);
+    (layer->kind == PERCL_DENSE ? dense : embedding)(layer, tensors, x, pitch, rows, y);
     activate_lines(layer->activation, y, rows * percl_divide_up(layer->outputs, PERCL_LINE));
 }
 

@@ -11,7 +11,7 @@
 enum { PERCL_LINE = 16 };
 
 /* A dense layer's weights lie in panels [inputs, this many vectors of outputs], the last of which
- * may be narrower, and its other tensors as they are. A tensor of the periodic embedding is
+ * may be narrower, and its other tensors as they are. A tensor of an embedding is
  * transposed, so that the numbers are its last dimension; its table is as it is. */
 enum { PERCL_PANEL_VECTORS = 4 };
 

@@ -10,7 +10,9 @@
 
 enum { PERCL_MAX_LAYERS = 256, PERCL_MAX_WIDTH = 1 << 24 };
 
-typedef enum { PERCL_EMBEDDING_NONE, PERCL_EMBEDDING_PERIODIC } percl_embedding;
+/* The kind of the first layer. */
+typedef percl_layer_kind percl_embedding;
+#define PERCL_EMBEDDING_NONE PERCL_DENSE
 
 typedef struct {
     size_t count;

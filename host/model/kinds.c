@@ -13,6 +13,7 @@ const percl_measure_facts percl_measures[] = {PERCL_MEASURES(MEASURE_FACTS_OF)};
 
 #define NAME_OF(constant, name, ...) name,
 const char *const percl_activation_names[] = {PERCL_ACTIVATIONS(NAME_OF) "step", NULL};
+const char *const percl_embedding_names[] = {"none", PERCL_EMBEDDINGS(NAME_OF) NULL};
 const char *const percl_loss_names[] = {PERCL_LOSSES(NAME_OF) NULL};
 const char *const percl_measure_names[] = {PERCL_MEASURES(NAME_OF) NULL};
 const char *const percl_optimizer_names[] = {PERCL_OPTIMIZERS(NAME_OF) NULL};
@@ -28,7 +29,6 @@ const char *const percl_schedule_names[] = {PERCL_SCHEDULES(NAME_OF) NULL};
 CHECK_ROWS(PERCL_LOSSES, PERCL_LOSS_KINDS);
 CHECK_ROWS(PERCL_OPTIMIZERS, PERCL_OPTIMIZER_KINDS);
 CHECK_ROWS(PERCL_SCHEDULES, PERCL_SCHEDULE_KINDS);
-const char *const percl_embedding_names[] = {"none", "periodic", NULL};
 
 percl_status percl_check_measure(percl_measure measure, bool regression, percl_loss loss,
                                  percl_error *error) {

@@ -55,37 +55,55 @@ static void add_dense(percl_network *network, size_t index) {
     add_tensor(network, stem, "bias", (percl_tensor){.shape = {layer->outputs}, .rate = 1});
 }
 
+/* One number's part of each tensor of each embedding. */
+static const struct embedding_tensor {
+    const char *name;
+    size_t shape[2];
+    double spread;
+    percl_initialiser initialiser;
+    bool penalised, detail;
+} embeddings[PERCL_LAYER_KINDS][EMBEDDING_TENSORS] = {
+    [PERCL_PERIODIC] = {
+        {"frequency",
+         {EMBEDDING_TERMS},
+         0.5,
+         PERCL_START_NORMAL,
+         .penalised = true,
+         .detail = true},
+        {"phase", {EMBEDDING_TERMS}, M_PI, PERCL_START_UNIFORM},
+        {"weight",
+         {EMBEDDING_VALUES, EMBEDDING_TERMS},
+         0.25,
+         PERCL_START_UNIFORM,
+         .penalised = true},
+        {"bias", {EMBEDDING_VALUES}, 0.25, PERCL_START_UNIFORM},
+    }};
+
+const char *percl_embedding_tensor(percl_embedding embedding) {
+    return embeddings[embedding]->name;
+}
+
 /* Its outputs are the values of each number, then each index's entry of the table, and then all its
  * inputs unchanged, but for a 0 in place of each index. */
-static void add_periodic(percl_network *network) {
+static void add_embedding(percl_network *network) {
+    const percl_embedding kind = network->architecture.embedding;
+    const struct embedding_tensor *rows = embeddings[kind];
     const size_t numbers = network->architecture.numbers;
     const bool even = network->architecture.even_rates;
-    const struct {
-        const char *name;
-        size_t shape[2];
-        double spread;
-        percl_initialiser initialiser;
-        bool penalised;
-    } rows[] = {
-        [PERIODIC_FREQUENCY] = {"frequency", {PERIODIC_WAVES}, 0.5, PERCL_START_NORMAL, true},
-        [PERIODIC_PHASE] = {"phase", {PERIODIC_WAVES}, M_PI, PERCL_START_UNIFORM, false},
-        [PERIODIC_WEIGHT] =
-            {"weight", {PERIODIC_VALUES, PERIODIC_WAVES}, 0.25, PERCL_START_UNIFORM, true},
-        [PERIODIC_BIAS] = {"bias", {PERIODIC_VALUES}, 0.25, PERCL_START_UNIFORM, false},
-    };
     const size_t lookups = network->architecture.lookups;
-    const size_t trained = PERIODIC_VALUES * numbers + LOOKUP_VALUES * lookups;
-    percl_layer *layer = add_layer(network, PERCL_PERIODIC, trained + network->outputs);
+    const size_t trained = EMBEDDING_VALUES * numbers + LOOKUP_VALUES * lookups;
+    percl_layer *layer = add_layer(network, kind, trained + network->outputs);
     layer->trained = trained;
     layer->blocks = numbers;
     layer->lookups = lookups;
     layer->entries = network->architecture.entries;
-    layer->work = 16.0 * (double)(PERIODIC_WAVES * numbers + LOOKUP_VALUES * lookups);
-    for (uint32_t t = 0; numbers > 0 && t < sizeof rows / sizeof *rows; t++) {
+    layer->work = 16.0 * (double)(EMBEDDING_TERMS * numbers + LOOKUP_VALUES * lookups);
+    for (uint32_t t = 0; numbers > 0 && t < EMBEDDING_TENSORS && rows[t].name; t++) {
         add_tensor(network, "embedding", rows[t].name,
                    (percl_tensor){.shape = {numbers, rows[t].shape[0], rows[t].shape[1]},
                                   .initialiser = rows[t].initialiser,
                                   .spread = rows[t].spread,
+                                  .detail = rows[t].detail,
                                   .draw = 2 * PERCL_MAX_LAYERS + t,
                                   .rate = even ? 1 : 0.1,
                                   .penalised = rows[t].penalised && !even});
@@ -113,9 +131,9 @@ percl_status percl_network_create(const percl_architecture *architecture, percl_
     made->architecture = *architecture;
     made->inputs = made->outputs = architecture->width[0];
     made->tensors = (percl_tensor *)(made->layers + layers);
-    if (architecture->embedding == PERCL_EMBEDDING_PERIODIC &&
+    if (architecture->embedding != PERCL_EMBEDDING_NONE &&
         architecture->numbers + architecture->lookups > 0) {
-        add_periodic(made);
+        add_embedding(made);
     }
     for (size_t index = 0; index < architecture->layers; index++) {
         add_dense(made, index);

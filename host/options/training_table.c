@@ -43,7 +43,7 @@ const percl_option percl_training_options[] = {
     {INFO("network", "activation", WORDS(PERCL_ACTIVATIONS), "tanh", 0,
           "Activation of the hidden layers"),
      .kind = PERCL_OPTION_CHOICE, .words = &PERCL_ACTIVATIONS(BAR_AND_NAME) "|step|none"[1]},
-    {CHOICE("network", "embedding", "none|periodic", "none",
+    {CHOICE("network", "embedding", "none" PERCL_EMBEDDINGS(BAR_AND_NAME), "none",
             "Learned embedding of each numeric column, ahead of the first layer")},
     {CHOICE("network", "loss", WORDS(PERCL_LOSSES), NULL,
             "Loss; by default softmax for classes, logistic for multi-label, else squared")},

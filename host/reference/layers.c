@@ -41,7 +41,7 @@ static void dense_backward(const percl_layer *layer, const double *parameters, p
     }
 }
 
-/* Where a periodic tensor's values for one number start. */
+/* Where an embedding's tensor starts for one number. */
 static size_t for_number(const percl_layer *layer, size_t tensor, size_t number) {
     const percl_tensor *row = &layer->tensors[tensor];
     return row->offset + number * (row->count / row->shape[0]);
@@ -53,25 +53,57 @@ static double angle(const percl_layer *layer, const double *parameters, size_t n
            parameters[for_number(layer, PERIODIC_PHASE, number) + wave];
 }
 
+/* An embedding has these two, on number n: its input u, and its values y. */
+static void periodic_forward(const percl_layer *layer, const double *parameters, size_t n, double u,
+                             percl_unit *y) {
+    const double *v = parameters + for_number(layer, PERIODIC_WEIGHT, n);
+    for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+        y[m].z = parameters[for_number(layer, PERIODIC_BIAS, n) + m];
+    }
+    for (size_t j = 0; j < EMBEDDING_TERMS; j++) {
+        const double wave = cos(angle(layer, parameters, n, j, u));
+        for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+            y[m].z += v[m * EMBEDDING_TERMS + j] * wave;
+        }
+    }
+}
+
+static void periodic_gradient(const percl_layer *layer, const double *parameters, size_t n,
+                              double u, const percl_unit *y, double factor, double *gradient) {
+    const size_t v = for_number(layer, PERIODIC_WEIGHT, n);
+    for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+        gradient[for_number(layer, PERIODIC_BIAS, n) + m] += factor * y[m].delta;
+    }
+    for (size_t j = 0; j < EMBEDDING_TERMS; j++) {
+        const double a = angle(layer, parameters, n, j, u);
+        double by_wave = 0;
+        for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+            gradient[v + m * EMBEDDING_TERMS + j] += factor * y[m].delta * cos(a);
+            by_wave += factor * y[m].delta * parameters[v + m * EMBEDDING_TERMS + j];
+        }
+        const double by_angle = -by_wave * sin(a);
+        gradient[for_number(layer, PERIODIC_PHASE, n) + j] += by_angle;
+        gradient[for_number(layer, PERIODIC_FREQUENCY, n) + j] += by_angle * 2 * M_PI * u;
+    }
+}
+
+#define FUNCTIONS_OF(constant, name, stem) [constant] = {stem##_forward, stem##_gradient},
+static const struct {
+    void (*forward)(const percl_layer *, const double *, size_t, double, percl_unit *);
+    void (*gradient)(const percl_layer *, const double *, size_t, double, const percl_unit *,
+                     double, double *);
+} embeddings[] = {PERCL_EMBEDDINGS(FUNCTIONS_OF)};
+
 /* Where the table's entry for one of a row's indices starts. */
 static size_t for_lookup(const percl_layer *layer, const percl_unit *x, size_t lookup) {
     const double index = fmin(fmax(x[layer->blocks + lookup].h, 0), (double)layer->entries - 1);
     return layer->tensors[layer->tensor_count - 1].offset + (size_t)index * LOOKUP_VALUES;
 }
 
-static void periodic_forward(const percl_layer *layer, const double *parameters,
-                             const percl_unit *x, percl_unit *y) {
-    for (size_t n = 0; n < layer->blocks; n++, y += PERIODIC_VALUES) {
-        const double *v = parameters + for_number(layer, PERIODIC_WEIGHT, n);
-        for (size_t m = 0; m < PERIODIC_VALUES; m++) {
-            y[m].z = parameters[for_number(layer, PERIODIC_BIAS, n) + m];
-        }
-        for (size_t j = 0; j < PERIODIC_WAVES; j++) {
-            const double wave = cos(angle(layer, parameters, n, j, x[n].h));
-            for (size_t m = 0; m < PERIODIC_VALUES; m++) {
-                y[m].z += v[m * PERIODIC_WAVES + j] * wave;
-            }
-        }
+static void embedding_forward(const percl_layer *layer, const double *parameters,
+                              const percl_unit *x, percl_unit *y) {
+    for (size_t n = 0; n < layer->blocks; n++, y += EMBEDDING_VALUES) {
+        embeddings[layer->kind].forward(layer, parameters, n, x[n].h, y);
     }
     for (size_t k = 0; k < layer->lookups; k++, y += LOOKUP_VALUES) {
         for (size_t m = 0; m < LOOKUP_VALUES; m++) {
@@ -83,25 +115,11 @@ static void periodic_forward(const percl_layer *layer, const double *parameters,
     }
 }
 
-static void periodic_gradient(const percl_layer *layer, const double *parameters,
-                              const percl_unit *x, const percl_unit *y, double factor,
-                              double *gradient) {
-    for (size_t n = 0; n < layer->blocks; n++, y += PERIODIC_VALUES) {
-        const size_t v = for_number(layer, PERIODIC_WEIGHT, n);
-        for (size_t m = 0; m < PERIODIC_VALUES; m++) {
-            gradient[for_number(layer, PERIODIC_BIAS, n) + m] += factor * y[m].delta;
-        }
-        for (size_t j = 0; j < PERIODIC_WAVES; j++) {
-            const double a = angle(layer, parameters, n, j, x[n].h);
-            double by_wave = 0;
-            for (size_t m = 0; m < PERIODIC_VALUES; m++) {
-                gradient[v + m * PERIODIC_WAVES + j] += factor * y[m].delta * cos(a);
-                by_wave += factor * y[m].delta * parameters[v + m * PERIODIC_WAVES + j];
-            }
-            const double by_angle = -by_wave * sin(a);
-            gradient[for_number(layer, PERIODIC_PHASE, n) + j] += by_angle;
-            gradient[for_number(layer, PERIODIC_FREQUENCY, n) + j] += by_angle * 2 * M_PI * x[n].h;
-        }
+static void embedding_gradient(const percl_layer *layer, const double *parameters,
+                               const percl_unit *x, const percl_unit *y, double factor,
+                               double *gradient) {
+    for (size_t n = 0; n < layer->blocks; n++, y += EMBEDDING_VALUES) {
+        embeddings[layer->kind].gradient(layer, parameters, n, x[n].h, y, factor, gradient);
     }
     for (size_t k = 0; k < layer->lookups; k++, y += LOOKUP_VALUES) {
         for (size_t m = 0; m < LOOKUP_VALUES; m++) {
@@ -110,7 +128,6 @@ static void periodic_gradient(const percl_layer *layer, const double *parameters
     }
 }
 
+#define LAYER_OF(constant, ...) [constant] = {embedding_forward, embedding_gradient, NULL},
 const percl_reference_layer percl_reference_layers[PERCL_LAYER_KINDS] = {
-    [PERCL_DENSE] = {dense_forward, dense_gradient, dense_backward},
-    [PERCL_PERIODIC] = {periodic_forward, periodic_gradient, NULL},
-};
+    [PERCL_DENSE] = {dense_forward, dense_gradient, dense_backward}, PERCL_EMBEDDINGS(LAYER_OF)};

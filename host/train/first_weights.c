@@ -88,13 +88,13 @@ static void add_priors(const percl_matrix *data, const percl_recipe *recipe, dou
 }
 
 /* The more rows there are for each column, the finer the detail that they can support. */
-static void fit_frequencies(const percl_recipe *recipe, float *parameters) {
+static void fit_detail(const percl_recipe *recipe, float *parameters) {
     const percl_network *network = recipe->network;
-    if (network->architecture.numbers) {
-        const percl_tensor *tensor = &network->layers[0].tensors[PERIODIC_FREQUENCY];
-        const double rows = (double)recipe->train.count / network->architecture.numbers;
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        const percl_tensor *tensor = &network->tensors[t];
+        const double rows = (double)recipe->train.count / (double)tensor->shape[0];
         const float factor = (float)fmin(fmax(cbrt(rows / 80), 0.5), 3);
-        for (size_t i = 0; i < tensor->count; i++) {
+        for (size_t i = 0; tensor->detail && i < tensor->count; i++) {
             parameters[tensor->offset + i] *= factor;
         }
     }
@@ -108,7 +108,7 @@ bool percl_fit_first_weights(const percl_matrix *data, const percl_recipe *recip
     percl_unit *units = percl_allocate(stride, SAMPLE * sizeof *units);
     double *drawn = percl_allocate(network->parameters, sizeof *drawn);
     const bool allocated = units && drawn;
-    fit_frequencies(recipe, parameters);
+    fit_detail(recipe, parameters);
     for (size_t i = 0; allocated && i < network->parameters; i++) {
         drawn[i] = parameters[i];
     }

@@ -121,7 +121,7 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
     const bool quantiles = settings->loss == PERCL_PINBALL;
     settings->hidden = (percl_hidden){2, {128, 128}};
     settings->scale = PERCL_SCALE_RANK;
-    settings->embedding = PERCL_EMBEDDING_PERIODIC;
+    settings->embedding = PERCL_PERIODIC;
     settings->fitted_start = true;
     if (settings->optimizer == PERCL_ADAM) {
         settings->even_rates = true;

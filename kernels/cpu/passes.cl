@@ -1,7 +1,7 @@
 /* The cpu family's kernel, for both the layered and the fused engine. Shapes are arguments, so one
  * build serves every network. Work-groups have one work-item, and no barriers. */
 #include "cpu/dense.cl"
-#include "cpu/periodic.cl"
+#include "cpu/embedding.cl"
 #include "cpu/team.cl"
 #include "shared/steps.cl"
 
@@ -18,8 +18,8 @@ OUTLINE void run_stage(const Context *c, const Pass *pass, uint stage, Range row
     const uint n = pass->layers;
     if (stage == 0) {
         gather(c, pass, rows, later);
-    } else if (BUILT(PART_EMBEDDING) && stage <= n && c->layers[stage - 1].kind == PERCL_PERIODIC) {
-        periodic_forward(c, stage - 1, rows);
+    } else if (BUILT(PART_EMBEDDING) && stage <= n && c->layers[stage - 1].kind != PERCL_DENSE) {
+        embedding_forward(c, stage - 1, rows);
     } else if (stage <= n) {
         const uint l = stage - 1;
         dense_forward(c, pass, l, rows, slice_of(c->layers[l].outputs, slice, slices));
@@ -41,12 +41,12 @@ OUTLINE void update_share(const Context *c, const Pass *pass, ulong task, ulong 
             sparse_update(c, pass, &u, task, tasks);
             continue;
         }
-        const bool periodic = BUILT(PART_EMBEDDING) && c->layers[l].kind == PERCL_PERIODIC;
-        const uint blocks = periodic ? c->layers[l].blocks : dense_blocks(c->layers[l]);
+        const bool embeds = BUILT(PART_EMBEDDING) && c->layers[l].kind != PERCL_DENSE;
+        const uint blocks = embeds ? c->layers[l].blocks : dense_blocks(c->layers[l]);
         const uint end = tasks == 1 ? blocks : blocks * (task + 1) / tasks;
         for (uint block = task ? blocks * task / tasks : 0; block < end; block++) {
-            if (periodic) {
-                periodic_update(c, pass, &u, l, block);
+            if (embeds) {
+                number_update(c, pass, &u, l, block);
             } else {
                 dense_update(c, pass, &u, l, block);
             }

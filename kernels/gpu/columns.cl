@@ -1,12 +1,11 @@
-/* The layers that are not dense, for every form of the gpu family. Such a layer comes first, and
- * treats each of its input columns apart, with parameters of its own. The forms call only the three
- * functions here, so this is the one file of the family that knows these kinds. */
+/* An embedding, for every form of the gpu family. It comes first, and treats each of its input
+ * columns apart, with parameters of its own. */
 #ifndef GPU_COLUMNS_CL
 #define GPU_COLUMNS_CL
 
 #include "gpu/rows.cl"
+#include "shared/embedding.cl"
 #include "shared/lookup.cl"
-#include "shared/periodic.cl"
 
 /* A matrix in either layout: the workspace's panels, or a slice's [units, pitch]. */
 typedef struct {
@@ -41,18 +40,17 @@ INLINE void column_forward(global const Layer *layer, WEIGHT_SPACE const float *
             parameters[entry_at(layer, entry_of(layer, u)) - first + v];
     }
     if (column < layer->blocks) {
-        const Embedded e = embed(periodic_of(parameters, first, layer, column), u);
+        const Embedded e = embed(number_of(parameters, first, layer, column), u);
 #pragma unroll
-        for (int m = 0; m < PERIODIC_VALUES; m++) {
-            values[offset_of(s, row, column * PERIODIC_VALUES + m)] = e.value[m];
+        for (int m = 0; m < EMBEDDING_VALUES; m++) {
+            values[offset_of(s, row, column * EMBEDDING_VALUES + m)] = e.value[m];
         }
     }
 }
 
 /* A block's gradient is shared among COLUMN_LANES work-items, each of which has COLUMN_SUMS sums.
- * In the periodic embedding a block is a number and a lane is a wave; the first lanes also have a
- * bias. */
-enum { COLUMN_LANES = PERIODIC_WAVES, COLUMN_SUMS = 3 + PERIODIC_VALUES };
+ * A block is a number and a lane is a term. The first lanes' last sum is of a bias. */
+enum { COLUMN_LANES = EMBEDDING_TERMS, COLUMN_SUMS = MOST_TERM_ROWS + 1 };
 
 typedef struct {
     float value[COLUMN_SUMS];
@@ -63,26 +61,24 @@ INLINE ColumnSums column_gradient(global const Layer *layer, WEIGHT_SPACE const 
                                   uint first, WEIGHT_SPACE const float *source,
                                   WEIGHT_SPACE const float *deltas, Strides s, uint block,
                                   uint lane, uint row, uint step, uint end) {
-    const Periodic p = periodic_of(parameters, first, layer, block);
-    WaveGradient wave = {0.0f};
+    const Number p = number_of(parameters, first, layer, block);
+    TermSums term = {{0.0f}};
     float bias = 0;
     for (; row < end; row += step) {
         Embedded d;
 #pragma unroll
-        for (int m = 0; m < PERIODIC_VALUES; m++) {
-            d.value[m] = deltas[offset_of(s, row, block * PERIODIC_VALUES + m)];
+        for (int m = 0; m < EMBEDDING_VALUES; m++) {
+            d.value[m] = deltas[offset_of(s, row, block * EMBEDDING_VALUES + m)];
             bias += lane == m ? d.value[m] : 0;
         }
-        add_wave_gradient(p, lane, source[offset_of(s, row, block)], d, &wave);
+        add_term_gradient(p, lane, source[offset_of(s, row, block)], d, &term);
     }
     ColumnSums sums; /* Oclgrind 21.10 cannot run what a partial initialiser compiles to */
-    sums.value[0] = wave.frequency;
-    sums.value[1] = wave.phase;
-    sums.value[2] = bias;
 #pragma unroll
-    for (int m = 0; m < PERIODIC_VALUES; m++) {
-        sums.value[3 + m] = wave.weight[m];
+    for (int k = 0; k < MOST_TERM_ROWS; k++) {
+        sums.value[k] = term.row[k];
     }
+    sums.value[MOST_TERM_ROWS] = bias;
     return sums;
 }
 
@@ -93,13 +89,18 @@ typedef struct {
 } Place;
 
 INLINE Place column_place(global const Layer *layer, uint block, uint lane, uint sum) {
-    const uint tensor = sum == 0   ? PERIODIC_FREQUENCY
-                        : sum == 1 ? PERIODIC_PHASE
-                        : sum == 2 ? PERIODIC_BIAS
-                                   : PERIODIC_WEIGHT;
-    const uint within = sub_sat(sum, 3U) * PERIODIC_WAVES + lane;
-    const Place place = {within < periodic_share(tensor), tensor,
-                         periodic_at(layer, tensor, block) + within};
+    uint tensor = bias_tensor(layer->kind), within = lane, first = 0;
+    bool exists = sum == MOST_TERM_ROWS && lane < ROW_PADDING;
+#pragma unroll
+    for (uint t = 0; t < EMBEDDING_TENSORS; t++) {
+        if (sum - first < term_rows(layer->kind, t)) {
+            tensor = t;
+            within = (sum - first) * EMBEDDING_TERMS + lane;
+            exists = true;
+        }
+        first += term_rows(layer->kind, t);
+    }
+    const Place place = {exists, tensor, number_at(layer, tensor, block) + within};
     return place;
 }
 

@@ -5,7 +5,7 @@
 #undef WIDTH
 #define WIDTH 1
 
-#include "shared/periodic.cl"
+#include "shared/embedding.cl"
 
 /* The deltas of a dense layer's row, times the weights of its four inputs from `first`. Those past
  * its last input repeat that one. */
@@ -25,21 +25,20 @@ INLINE float4 through_dense(global const Layer *layer, global const float *weigh
     return (float4)(dot(sums[0], ones), dot(sums[1], ones), dot(sums[2], ones), dot(sums[3], ones));
 }
 
-/* What reaches a number through its waves: each angle's gradient, times its 2π frequency. */
-INLINE float through_waves(global const Layer *layer, global const float *weights,
+/* What reaches a number through its embedding. */
+INLINE float through_terms(global const Layer *layer, global const float *weights,
                            global const float *work, uint height, uint row, uint number) {
-    const Periodic p = periodic_of(weights, 0, layer, number);
+    const Number p = number_of(weights, 0, layer, number);
     const float u = work[layer->work.source + panel_index(height, row, number)];
     Embedded deltas;
-    for (uint m = 0; m < PERIODIC_VALUES; m++) {
+    for (uint m = 0; m < EMBEDDING_VALUES; m++) {
         deltas.value[m] =
-            work[layer->work.deltas + panel_index(height, row, number * PERIODIC_VALUES + m)];
+            work[layer->work.deltas + panel_index(height, row, number * EMBEDDING_VALUES + m)];
     }
     float sum = 0;
-    for (uint j = 0; j < PERIODIC_WAVES; j++) {
-        WaveGradient wave = {0.0f};
-        add_wave_gradient(p, j, u, deltas, &wave);
-        sum += wave.phase * (2 * M_PI_F * p.frequency[j]);
+    for (uint j = 0; j < EMBEDDING_TERMS; j++) {
+        TermSums unused = {{0.0f}};
+        sum += add_term_gradient(p, j, u, deltas, &unused);
     }
     return sum;
 }
@@ -53,7 +52,7 @@ kernel GROUP_SIZE(GROUP) void input_gradient(global const Model *model, global c
         return;
     }
     /* An embedding hands its inputs on, after its own values. */
-    const bool embeds = layers[0].kind == PERCL_PERIODIC;
+    const bool embeds = layers[0].kind != PERCL_DENSE;
     float direct[4];
     vstore4(through_dense(layers + embeds, weights, work, model->capacity, row,
                           (embeds ? layers[0].trained : 0) + first),
@@ -62,6 +61,6 @@ kernel GROUP_SIZE(GROUP) void input_gradient(global const Model *model, global c
         const bool embedded = embeds && i < layers[0].blocks;
         result[(size_t)row * inputs + i] =
             direct[i - first] +
-            (embedded ? through_waves(layers, weights, work, model->capacity, row, i) : 0);
+            (embedded ? through_terms(layers, weights, work, model->capacity, row, i) : 0);
     }
 }

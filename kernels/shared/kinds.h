@@ -3,17 +3,26 @@
 #ifndef PERCL_KERNELS_KINDS_H
 #define PERCL_KERNELS_KINDS_H
 
-typedef enum { PERCL_DENSE, PERCL_PERIODIC, PERCL_LAYER_KINDS } percl_layer_kind;
+#define PERCL_CONSTANT_OF(constant, name, more) constant,
 
-/* The tensors of each kind of layer, in their order. The embedding has its four only if it has
- * numbers, and ends in a table if it looks categories up. */
+/* A layer is dense, or one of these embeddings: a constant, a name, and the stem of the functions
+ * that run it. An embedding gives each number some values: a bias plus a sum of terms, where each
+ * term has parameters of its own. */
+#define PERCL_EMBEDDINGS(ROW) ROW(PERCL_PERIODIC, "periodic", periodic)
+enum { EMBEDDING_TERMS = 16, EMBEDDING_VALUES = 3 };
+
+typedef enum {
+    PERCL_DENSE,
+    PERCL_EMBEDDINGS(PERCL_CONSTANT_OF) PERCL_LAYER_KINDS
+} percl_layer_kind;
+
+/* The tensors of each kind of layer, in their order. An embedding has up to EMBEDDING_TENSORS, the
+ * bias last, if it has numbers. It ends in a table if it looks categories up. */
 enum { DENSE_WEIGHT, DENSE_BIAS };
 enum { PERIODIC_FREQUENCY, PERIODIC_PHASE, PERIODIC_WEIGHT, PERIODIC_BIAS };
-enum { PERCL_MAX_LAYER_TENSORS = 5 };
+enum { EMBEDDING_TENSORS = 4, PERCL_MAX_LAYER_TENSORS = EMBEDDING_TENSORS + 1 };
 
-/* The periodic embedding mixes this many cosines of a number into this many values. */
-enum { PERIODIC_WAVES = 16, PERIODIC_VALUES = 3 };
-/* An entry of its table has this many values. On a GPU, this many work-groups update the table. */
+/* An entry of the table has this many values. On a GPU, this many work-groups update the table. */
 enum { LOOKUP_VALUES = 16, LOOKUP_GROUPS = 8 };
 
 /* The activations that backpropagation can train: a constant, a name, and the formula that exports
@@ -27,7 +36,6 @@ enum { LOOKUP_VALUES = 16, LOOKUP_GROUPS = 8 };
     ROW(PERCL_SILU, "silu", "z z Sigmoid Mul")                                                     \
     ROW(PERCL_MISH, "mish", "z z Softplus Tanh Mul")
 
-#define PERCL_CONSTANT_OF(constant, name, formula) constant,
 typedef enum {
     PERCL_ACTIVATIONS(PERCL_CONSTANT_OF) PERCL_STEP, /* 1 where z >= 0, else 0; has no gradient */
     PERCL_ACTIVATION_KINDS

@@ -19,7 +19,7 @@ INLINE uint entry_at(global const Layer *layer, uint entry) {
 
 /* Where a look-up's values start among the layer's outputs. */
 INLINE uint lookup_output(global const Layer *layer, uint lookup) {
-    return layer->blocks * PERIODIC_VALUES + lookup * LOOKUP_VALUES;
+    return layer->blocks * EMBEDDING_VALUES + lookup * LOOKUP_VALUES;
 }
 
 #endif

@@ -111,7 +111,7 @@ static void check_embeddings(percl_device *device) {
                                             PERCL_TANH,
                                             PERCL_LINEAR,
                                             PERCL_SOFTMAX,
-                                            PERCL_EMBEDDING_PERIODIC,
+                                            PERCL_PERIODIC,
                                             .numbers = shapes[i][1],
                                             .lookups = shapes[i][2] * tables,
                                             .entries = 37 * (shapes[i][2] * tables > 0)};
@@ -132,7 +132,7 @@ static Problem *several_models(uint32_t inputs) {
                                            PERCL_RELU,
                                            PERCL_LINEAR,
                                            PERCL_SOFTMAX,
-                                           PERCL_EMBEDDING_PERIODIC,
+                                           PERCL_PERIODIC,
                                            .numbers = 4};
         }
         set_network(problem, m, network);
@@ -318,7 +318,7 @@ Test(conformance, cpu_teams_change_no_bit) {
                                         PERCL_RELU,
                                         PERCL_LINEAR,
                                         PERCL_SOFTMAX,
-                                        PERCL_EMBEDDING_PERIODIC,
+                                        PERCL_PERIODIC,
                                         .numbers = 19,
                                         .lookups = 2,
                                         .entries = 37};
@@ -443,13 +443,8 @@ static void check_input_gradient(percl_device *device, percl_architecture archit
 Test(simulator, gpu_family) {
     const percl_form *const forms[] = {&percl_fused_gpu, &percl_layered_sliced,
                                        &percl_layered_wide};
-    const percl_architecture odd = {3,
-                                    {6, 17, 5, 3},
-                                    PERCL_GELU,
-                                    PERCL_LINEAR,
-                                    PERCL_SOFTMAX,
-                                    PERCL_EMBEDDING_PERIODIC,
-                                    .numbers = 2};
+    const percl_architecture odd = {
+        3, {6, 17, 5, 3}, PERCL_GELU, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_PERIODIC, .numbers = 2};
     const percl_architecture small = {
         2, {6, 5, 3}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     spy.simulated = true;

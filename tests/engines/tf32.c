@@ -52,7 +52,7 @@ Test(conformance, tf32_tiles) {
                                                      PERCL_GELU,
                                                      PERCL_LINEAR,
                                                      PERCL_SOFTMAX,
-                                                     PERCL_EMBEDDING_PERIODIC,
+                                                     PERCL_PERIODIC,
                                                      .numbers = 9};
                 set_network(problem, 1, embedded);
                 use_every_regulariser(&problem->recipes[1]);
@@ -92,7 +92,7 @@ static percl_status prove(percl_device *device, percl_activation activation, int
                                         activation,
                                         PERCL_LINEAR,
                                         PERCL_SOFTMAX,
-                                        variant & 4 ? PERCL_EMBEDDING_PERIODIC : 0,
+                                        variant & 4 ? PERCL_PERIODIC : 0,
                                         .numbers = 2};
     Problem *problem = make_problem(network, 20, 20);
     if (variant & 2) {

@@ -104,7 +104,7 @@ static percl_status save(const example *from, const percl_encoder *encoder, perc
         from->activation,
         from->output,
         from->loss,
-        from->encoding.numbers_first ? PERCL_EMBEDDING_PERIODIC : PERCL_EMBEDDING_NONE,
+        from->encoding.numbers_first ? PERCL_PERIODIC : PERCL_EMBEDDING_NONE,
         .numbers = from->encoding.numbers_first ? FEATURES : 0};
     percl_model *model = NULL;
     PERCL_TRY(percl_model_assemble(&network, encoder, from->members, &model, error));

@@ -153,8 +153,7 @@ Test(gradcheck, one_wrong_value_fails_its_own_tensor_and_no_other) {
         "embedding.frequency", "embedding.phase", "embedding.weight", "embedding.bias",
         "layers.0.weight",     "layers.0.bias",   "layers.1.weight",  "layers.1.bias"};
     plant_errors(PERCL_EMBEDDING_NONE, 4, names + 4, (size_t[]){6, 9, 15, 17});
-    plant_errors(PERCL_EMBEDDING_PERIODIC, 8, names,
-                 (size_t[]){32, 64, 160, 166, 190, 193, 199, 201});
+    plant_errors(PERCL_PERIODIC, 8, names, (size_t[]){32, 64, 160, 166, 190, 193, 199, 201});
 }
 
 Test(gradcheck, what_cannot_be_checked_is_refused) {

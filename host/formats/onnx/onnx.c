@@ -31,7 +31,8 @@ static const char *activate(percl_graph *graph, percl_activation activation, con
     return result;
 }
 
-/* A layer's z, from its inputs x and one member's parameters. */
+/* A layer's z, or an embedding's values of its numbers, from its inputs x and one member's
+ * parameters. */
 typedef const char *layer_writer(percl_graph *graph, const percl_layer *layer,
                                  const float *parameters, const char *x);
 
@@ -61,7 +62,7 @@ static const char *columns_of(percl_graph *graph, const char *x, size_t first, s
 static const char *periodic(percl_graph *graph, const percl_layer *layer, const float *parameters,
                             const char *x) {
     const percl_tensor *tensors = layer->tensors, *bias = &tensors[PERIODIC_BIAS];
-    const size_t numbers = bias->shape[0], by_wave[] = {numbers, PERIODIC_WAVES, 1};
+    const size_t numbers = bias->shape[0], by_wave[] = {numbers, EMBEDDING_TERMS, 1};
     const char *frequency =
         percl_graph_tensor(graph, parameters + tensors[PERIODIC_FREQUENCY].offset, 3, by_wave);
     const char *phase =
@@ -80,13 +81,16 @@ static const char *periodic(percl_graph *graph, const percl_layer *layer, const 
                 bias->count);
 }
 
+#define WRITER_OF(constant, name, stem) [constant] = stem,
+static layer_writer *const number_writers[] = {PERCL_EMBEDDINGS(WRITER_OF)};
+
 static const char *embedding(percl_graph *graph, const percl_layer *layer, const float *parameters,
                              const char *x) {
     const size_t numbers = layer->blocks;
     const char *parts[3];
     size_t count = 0;
     if (numbers > 0) {
-        parts[count++] = periodic(graph, layer, parameters, x);
+        parts[count++] = number_writers[layer->kind](graph, layer, parameters, x);
     }
     if (layer->lookups > 0) {
         const char *table = tensor_of(graph, parameters, &layer->tensors[layer->tensor_count - 1]);
@@ -104,9 +108,6 @@ static const char *embedding(percl_graph *graph, const percl_layer *layer, const
     percl_graph_attribute(graph, "axis", 1);
     return all;
 }
-
-static layer_writer *const layer_writers[PERCL_LAYER_KINDS] = {
-    [PERCL_DENSE] = dense, [PERCL_PERIODIC] = embedding};
 
 static const char *shares_of_positive(percl_graph *graph, percl_activation link, const char *z) {
     const char *largest = along_rows(graph, "Hardmax", z, NULL);
@@ -140,7 +141,8 @@ static const char *run_member(percl_graph *graph, const percl_export *from, size
     const float *parameters = from->model->parameters + member * network->parameters;
     for (size_t l = 0; l < network->layer_count; l++) {
         const percl_layer *layer = &network->layers[l];
-        const char *z = layer_writers[layer->kind](graph, layer, parameters, x);
+        const char *z =
+            (layer->kind == PERCL_DENSE ? dense : embedding)(graph, layer, parameters, x);
         x = activate(graph, layer->activation, z);
     }
     return apply_head(graph, &from->head, x);

@@ -1,11 +1,11 @@
-/* The periodic embedding on a CPU, with vectors across rows: each lane then has its own angle, and
+/* An embedding on a CPU, with vectors across rows: each lane then has its own terms, and
  * no sum crosses lanes until the end of the gradient. */
-#ifndef CPU_PERIODIC_CL
-#define CPU_PERIODIC_CL
+#ifndef CPU_EMBEDDING_CL
+#define CPU_EMBEDDING_CL
 
 #include "cpu/rows.cl"
 #include "cpu/update.cl"
-#include "shared/periodic.cl"
+#include "shared/embedding.cl"
 #include "shared/table.cl"
 
 /* WIDTH rows of one column, from `row`. Rows from `end` on give 0. */
@@ -44,17 +44,17 @@ INLINE void look_up(const Context *c, global const Layer *layer, uint row, uint 
     store_column(c, layer->work.values, row, layer->trained + column, (vec)0.0f);
 }
 
-OUTLINE void periodic_forward(const Context *c, uint l, Range range) {
+OUTLINE void embedding_forward(const Context *c, uint l, Range range) {
     global const Layer *layer = c->layers + l;
     const Matrices work = layer->work;
     const uint numbers = layer->blocks, inputs = layer->inputs;
     for (uint row = range.first; row < range.end; row += WIDTH) {
         for (uint n = 0; n < numbers; n++) {
-            const Embedded e = embed(periodic_of(c->weights, 0, layer, n),
+            const Embedded e = embed(number_of(c->weights, 0, layer, n),
                                      load_column(c, work.source, row, range.end, n));
 #pragma unroll
-            for (int m = 0; m < PERIODIC_VALUES; m++) {
-                store_column(c, work.values, row, n * PERIODIC_VALUES + m, e.value[m]);
+            for (int m = 0; m < EMBEDDING_VALUES; m++) {
+                store_column(c, work.values, row, n * EMBEDDING_VALUES + m, e.value[m]);
             }
         }
         for (uint i = 0; i < inputs; i++) {
@@ -72,52 +72,49 @@ OUTLINE void periodic_forward(const Context *c, uint l, Range range) {
 }
 
 /* `sums` has each lane's share of the gradient of each of the number's values in the tensor. */
-OUTLINE void take_periodic(const Context *c, const Update *u, global const Layer *layer,
-                           uint tensor, uint number, vec *sums) {
-    const uint vectors = periodic_share(tensor) / WIDTH;
+OUTLINE void take_sums(const Context *c, const Update *u, global const Layer *layer, uint tensor,
+                       uint number, vec *sums) {
+    const uint vectors = number_share(layer->kind, tensor) / WIDTH;
     for (uint v = 0; v < vectors; v++) {
         sums[v] = sum_each(sums + v * WIDTH);
     }
-    take_block(c, u, layer->tensors[tensor], periodic_at(layer, tensor, number), sums, vectors, 1);
+    take_block(c, u, layer->tensors[tensor], number_at(layer, tensor, number), sums, vectors, 1);
 }
 
-/* Computes and takes the gradient of one number's parameters. A wave's sums stay in registers over
+/* Computes and takes the gradient of one number's parameters. A term's sums stay in registers over
  * a strip of rows. */
-OUTLINE void periodic_update(const Context *c, const Pass *pass, const Update *update, uint l,
-                             uint number) {
+OUTLINE void number_update(const Context *c, const Pass *pass, const Update *update, uint l,
+                           uint number) {
     enum { STRIP_VECTORS = 16 };
     global const Layer *layer = c->layers + l;
-    const Periodic p = periodic_of(c->weights, 0, layer, number);
-    vec frequency[PERIODIC_WAVES] = {(vec)0.0f}, phase[PERIODIC_WAVES] = {(vec)0.0f};
-    vec weight[PERIODIC_VALUES * PERIODIC_WAVES] = {(vec)0.0f}, bias[ROW_PADDING] = {(vec)0.0f};
+    const Number p = number_of(c->weights, 0, layer, number);
+    vec terms[MOST_TERM_ROWS * EMBEDDING_TERMS] = {(vec)0.0f}, bias[ROW_PADDING] = {(vec)0.0f};
     for (uint row = 0; row < pass->rows;) {
         vec u[STRIP_VECTORS];
         Embedded deltas[STRIP_VECTORS];
         uint count = 0;
         for (; count < STRIP_VECTORS && row < pass->rows; count++, row += WIDTH) {
             u[count] = load_column(c, layer->work.source, row, pass->rows, number);
-            for (int m = 0; m < PERIODIC_VALUES; m++) {
+            for (int m = 0; m < EMBEDDING_VALUES; m++) {
                 bias[m] += deltas[count].value[m] = load_column(
-                    c, layer->work.deltas, row, pass->rows, number * PERIODIC_VALUES + m);
+                    c, layer->work.deltas, row, pass->rows, number * EMBEDDING_VALUES + m);
             }
         }
-        for (uint j = 0; j < PERIODIC_WAVES; j++) {
-            WaveGradient sums = {(vec)0.0f};
+        for (uint j = 0; j < EMBEDDING_TERMS; j++) {
+            TermSums sums = {{(vec)0.0f}};
             for (uint v = 0; v < count; v++) {
-                add_wave_gradient(p, j, u[v], deltas[v], &sums);
+                add_term_gradient(p, j, u[v], deltas[v], &sums);
             }
-            frequency[j] += sums.frequency;
-            phase[j] += sums.phase;
 #pragma unroll
-            for (int m = 0; m < PERIODIC_VALUES; m++) {
-                weight[m * PERIODIC_WAVES + j] += sums.weight[m];
+            for (int k = 0; k < MOST_TERM_ROWS; k++) {
+                terms[k * EMBEDDING_TERMS + j] += sums.row[k];
             }
         }
     }
-    take_periodic(c, update, layer, PERIODIC_FREQUENCY, number, frequency);
-    take_periodic(c, update, layer, PERIODIC_PHASE, number, phase);
-    take_periodic(c, update, layer, PERIODIC_WEIGHT, number, weight);
-    take_periodic(c, update, layer, PERIODIC_BIAS, number, bias);
+    for (uint t = 0, at = 0; t < bias_tensor(p.kind); at += number_share(p.kind, t++)) {
+        take_sums(c, update, layer, t, number, terms + at);
+    }
+    take_sums(c, update, layer, bias_tensor(p.kind), number, bias);
 }
 
 /* Takes a share of the table's gradient, for the first tasks of a power of two. */
