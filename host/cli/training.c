@@ -275,7 +275,8 @@ percl_status percl_run_training(percl_invocation *call, percl_job_printer *print
         status = keep_unfinished(&training);
     } else if (status == PERCL_ERROR_DIVERGED && is_first_rank(&training)) {
         show_notices(&training);
-    } else if (is_first_rank(&training) && percl_job_result(training.job, 0)) {
+    } else if (is_first_rank(&training) && percl_job_result(training.job, 0) &&
+               !lacks_folds(&training)) {
         status = deliver_despite(&training, status, print);
     }
     percl_model_free(training.best);

@@ -231,3 +231,11 @@ Test(judging, each_loss_finds_its_own_centre) {
         cr_assert_float_eq(strtod(out, NULL), cases[i].centre, 0.01, "%s: %s", cases[i].loss, out);
     }
 }
+
+Test(judging, a_refused_out_of_fold_file_costs_no_model) {
+    write_file("model", "precious");
+    const outcome result = run(2, "percl train moons.csv --out-of-fold o.csv -o model" QUICKLY);
+    cr_assert_str_eq(contents("model"), "precious");
+    cr_assert_str_empty(result.out);
+    cr_assert_eq(occurrences(result.err, "percl: "), 1, "%s", result.err);
+}
