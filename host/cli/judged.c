@@ -2,6 +2,7 @@
 
 #include "files.h"
 #include "output.h"
+#include "present/measures.h"
 
 percl_status percl_judge_file(percl_invocation *call,
                               percl_status (*print)(percl_invocation *call,
@@ -24,7 +25,8 @@ percl_status percl_judge_file(percl_invocation *call,
         const size_t scored = percl_evaluation_about(judged.evaluation)->rows;
         const size_t rows = percl_data_about(judged.data)->rows;
         if (scored < rows) {
-            percl_note(call, "Only %zu of the %zu rows have a target to score", scored, rows);
+            percl_note(call, "Only %zu of the %zu rows have a target%s to score", scored, rows,
+                       percl_has_weights(judged.data) ? " and a weight" : "");
         }
         status = print(call, &judged);
     }

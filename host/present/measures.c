@@ -140,7 +140,7 @@ void percl_table_metrics(percl_table *table, const percl_shown_measures *shown, 
     }
 }
 
-static bool has_weights(const percl_data *data) {
+bool percl_has_weights(const percl_data *data) {
     const percl_column_info *column = NULL;
     size_t i = 0;
     while ((column = percl_data_column(data, i)) && strcmp(column->role, "weight") != 0) {
@@ -182,7 +182,7 @@ percl_caption percl_measures_caption(percl_judging judging, const percl_model *m
                      " That gives the best %s on the held-out rows.",
                      percl_measure_label(judging.threshold));
     }
-    if (has_weights(data)) {
+    if (percl_has_weights(data)) {
         percl_append(
             caption.text, sizeof caption.text, " Rows count by their weights, except in %s.",
             percl_model_about(model)->task == PERCL_TASK_REGRESSION ? "RMSE and R²" : "accuracy");

@@ -43,4 +43,7 @@ percl_caption percl_importance_caption(const percl_evaluation *evaluation, size_
 /* The decimals that give the largest of some numbers four digits. */
 int percl_decimals_for(double largest);
 
+/* Whether a column holds the rows' weights. */
+bool percl_has_weights(const percl_data *data);
+
 #endif

@@ -239,3 +239,9 @@ Test(judging, a_refused_out_of_fold_file_costs_no_model) {
     cr_assert_str_empty(result.out);
     cr_assert_eq(occurrences(result.err, "percl: "), 1, "%s", result.err);
 }
+
+Test(judging, rows_of_weight_0_are_not_said_to_lack_a_target) {
+    write_file("t.csv", "x,w,y\n0.5,1,a\n1.5,0,a\n2.5,2,b\n3.5,1,b\n");
+    run(0, "percl train t.csv --weight-column w -o model" QUICKLY);
+    assert_has(run(0, "percl eval model t.csv").err, "3 of the 4 rows have a target and a weight");
+}
