@@ -138,6 +138,7 @@ static int text_width(const char *text) {
 }
 
 percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE *stream) {
+    enum { WIDEST_ALIGNED = 80 }; /* a wider cell pushes only its own row along */
     const size_t rows = table->failed ? 0 : json_array_size(table->rows);
     int widths[MOST_COLUMNS] = {0};
     bool numeric[MOST_COLUMNS];
@@ -145,14 +146,16 @@ percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE 
         numeric[column] = percl_table_is_numeric(table, column);
         for (size_t row = 0; row < rows; row++) {
             const int width = text_width(percl_table_at(table, row, column));
-            widths[column] = width > widths[column] ? width : widths[column];
+            widths[column] =
+                width > widths[column] && width <= WIDEST_ALIGNED ? width : widths[column];
         }
     }
     for (size_t row = 0; row < rows; row++) {
         int gap = 0; /* held back, so that no line ends in spaces */
         for (size_t column = 0; column < MOST_COLUMNS; column++) {
             const char *text = percl_table_at(table, row, column);
-            const int padding = widths[column] - text_width(text);
+            const int width = text_width(text);
+            const int padding = width < widths[column] ? widths[column] - width : 0;
             gap += numeric[column] ? padding : 0;
             if (*text) {
                 fprintf(stream, "%*s%s", gap, "", text);

@@ -245,3 +245,9 @@ Test(judging, rows_of_weight_0_are_not_said_to_lack_a_target) {
     run(0, "percl train t.csv --weight-column w -o model" QUICKLY);
     assert_has(run(0, "percl eval model t.csv").err, "3 of the 4 rows have a target and a weight");
 }
+
+Test(judging, a_very_long_name_widens_only_its_own_line) {
+    run(0, "printf 'n%%0300d,x,y\\n0.5,1.5,a\\n1.5,0.5,b\\n2.5,3.5,a\\n' 0 > t.csv");
+    assert_has(run(0, "percl train t.csv -o model" QUICKLY).err, "\n  x  number");
+    assert_has(run(0, "percl explain model t.csv").out, "column  importance");
+}
