@@ -85,7 +85,7 @@ static void write_ranking_curve(const drawing *self, percl_curve_kind kind) {
     fputs("</p>\n", report->out);
     const percl_chart chart =
         begin_figure(report->out, roc ? "false positive rate" : "recall: share of positives found",
-                     roc ? "true positive rate" : "precision: share of picks that are positive", 1);
+                     roc ? "true positive rate" : "precision: share of picks that are right", 1);
     double x[POINTS], y[POINTS], positives = 0;
     for (size_t i = self->count; i-- > 0;) {
         const percl_cut cut = percl_rank_rows(report->rows, self->at[i].output, self->items);

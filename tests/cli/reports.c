@@ -45,6 +45,7 @@ Test(reports, a_sweep_has_every_figure) {
         assert_has(page, titles[i]);
     }
     cr_assert_eq(occurrences(page, "<figure>"), 4);
+    cr_assert_eq(occurrences(page, "…"), 0, "a label of the page's own is cut");
 }
 
 /* Reads the numbers of the path that follows `marker`. */
