@@ -49,27 +49,58 @@ static const char style[] =
     ".matrix tbody th{max-width:7em;overflow:hidden;text-overflow:ellipsis}}\n"
     ".roomy{font-size:14px}.roomy td{padding:10px 8px;min-width:34px}\n";
 
-void percl_html_text(FILE *out, const char *text, size_t most) {
-    for (size_t characters = 0; *text; characters++) {
-        if (characters == most) {
-            fputs("…", out);
-            return;
-        }
-        utf8proc_int32_t code = 0;
-        const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
-        if (length < 0) {
+typedef struct {
+    utf8proc_int32_t code; /* negative for a byte that is not UTF-8 */
+    size_t bytes, width;
+} character;
+
+static character character_at(const char *text) {
+    utf8proc_int32_t code = 0;
+    const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
+    return length < 0 ? (character){-1, 1, 1}
+                      : (character){code, (size_t)length, utf8proc_charwidth(code) == 2 ? 2 : 1};
+}
+
+/* Gives the end of the longest start of the text that is at most `most` wide. */
+static const char *skip_width(const char *text, size_t most) {
+    for (size_t width = 0; *text && (width += character_at(text).width) <= most;) {
+        text += character_at(text).bytes;
+    }
+    return text;
+}
+
+static void write_escaped(FILE *out, const char *text, const char *end) {
+    while (text < end) {
+        const utf8proc_int32_t code = character_at(text).code;
+        const size_t length = character_at(text).bytes;
+        if (code < 0) {
             fputs("\xEF\xBF\xBD", out); /* the replacement character */
         } else if ((code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069)) {
             fputc(' ', out); /* these would turn the text after them round */
         } else if (length > 1) {
-            fwrite(text, 1, (size_t)length, out);
+            fwrite(text, 1, length, out);
         } else if (strchr("<>&\"'", code)) {
             fprintf(out, "&#%d;", code);
         } else {
             fputc(code < ' ' || code == 127 ? ' ' : code, out);
         }
-        text += length < 0 ? 1 : length;
+        text += length;
     }
+}
+
+/* Long names often differ only at one end, so the middle goes. */
+void percl_html_text(FILE *out, const char *text, size_t most) {
+    size_t width = 0;
+    const char *end = text;
+    for (; *end; end += character_at(end).bytes) {
+        width += character_at(end).width;
+    }
+    if (width > most) {
+        write_escaped(out, text, skip_width(text, most - most / 3));
+        fputs("…", out);
+        text = skip_width(text, width - most / 3);
+    }
+    write_escaped(out, text, end);
 }
 
 bool percl_page_begin(percl_page *page, const char *kind, const char *subject) {

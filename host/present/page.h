@@ -15,7 +15,8 @@ bool percl_page_begin(percl_page *page, const char *kind, const char *subject);
 /* Gives the page for the caller to free, or NULL if memory ran out. */
 char *percl_page_end(percl_page *page);
 
-/* Writes text that stays text, in an element or an attribute, cut to `most` characters. */
+/* Writes text that stays text, in an element or an attribute. Beyond `most` characters, of which
+ * East Asian ones count double, it loses its middle. */
 void percl_html_text(FILE *out, const char *text, size_t most);
 /* Frees the table. False if memory ran out. */
 bool percl_html_table(FILE *out, percl_table *table);

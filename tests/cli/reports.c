@@ -160,3 +160,13 @@ Test(reports, figures_come_from_held_out_rows_and_every_notice_is_there) {
     assert_has(read_page(), "No rows were held out");
     assert_has(read_page(), "Residuals: a");
 }
+
+Test(reports, long_names_keep_both_ends) {
+    write_file("t.csv",
+               "x,y\n0.5,Satisfied with the service: a little\n"
+               "1.5,Satisfied with the service: very\n2.5,一二三四五六七八九十百千万億兆\n");
+    run(0, "percl train t.csv --report page.html" QUICKLY);
+    assert_has(read_page(), "<th>Satisfied with t…a little</th>");
+    assert_has(read_page(), "<th>Satisfied with t…ce: very</th>");
+    assert_has(read_page(), "<th>一二三四五六七八…千万億兆</th>");
+}
