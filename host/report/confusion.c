@@ -132,7 +132,8 @@ static percl_status write_labels(const percl_report *report) {
             percl_table_cell(&table, "%zu", counts[i]);
         }
     }
-    fprintf(out, "<section class=\"wide\"><h2>Confusion by label</h2>\n<p>On %s%s.</p>\n",
+    fprintf(out,
+            "<section class=\"wide wrap labels\"><h2>Confusion by label</h2>\n<p>On %s%s.</p>\n",
             report->source, seen->targets > MOST_CLASSES ? "; the first labels only" : "");
     const percl_status status = percl_report_table(report, &table);
     fputs("</section>\n", out);

@@ -170,3 +170,10 @@ Test(reports, long_names_keep_both_ends) {
     assert_has(read_page(), "<th>Satisfied with t…ce: very</th>");
     assert_has(read_page(), "<th>一二三四五六七八…千万億兆</th>");
 }
+
+Test(reports, names_without_spaces_may_wrap) {
+    write_file("labels.csv", "x,a,b\n0.5,0,1\n1.5,1,1\n2.5,1,0\n3.5,0,0\n");
+    run(0, "percl train labels.csv --target a,b --task multilabel --report page.html" QUICKLY);
+    assert_has(read_page(), ".legend,.wrap td,.wrap th{overflow-wrap:anywhere}");
+    assert_has(read_page(), "wrap labels\"><h2>Confusion by label");
+}
