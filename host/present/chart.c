@@ -1,8 +1,10 @@
 #include "present/chart.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { LEFT = 62, SMALL_LEFT = 44, RIGHT = 8, TOP = 6, BOTTOM = 38, MOST_TICKS = 32 };
+enum { TICK_DIGITS = 4 };
 
 void percl_axis_include(percl_chart_axis *axis, double value) {
     if (isfinite(value)) {
@@ -85,40 +87,86 @@ static size_t find_ticks(const percl_chart_axis *axis, double most, double *tick
                              : linear_ticks(axis, most, ticks);
 }
 
-/* Large round numbers are shortened to 20k or 1.5M. */
-static void write_tick(FILE *out, double value, const percl_chart_axis *axis) {
-    const double scale = axis->logarithmic ? value : axis->high - axis->low;
-    const int thousands = scale >= 1e12 ? 0 : (scale >= 1e4) + (scale >= 1e6) + (scale >= 1e9);
-    fprintf(out, "%.7g%s</text>", value / pow(1000, thousands),
-            (const char *[]){"", "k", "M", "G"}[value == 0 ? 0 : thousands]);
+/* An axis's ticks. Their texts give the value less `origin`, in units of `unit`. */
+typedef struct {
+    size_t count;
+    double at[MOST_TICKS];
+    char texts[MOST_TICKS][24];
+    double origin, unit;
+} scale;
+
+/* Large round numbers are shortened to 20k or 1.5M. Returns whether every text is short. */
+static bool name_ticks(const percl_chart_axis *axis, scale *ticks) {
+    const double span = (axis->high - axis->low) / ticks->unit;
+    const double grain = pow(10, floor(log10(span)) - 3);
+    bool fit = true;
+    for (size_t i = 0; i < ticks->count; i++) {
+        double value = (ticks->at[i] - ticks->origin) / ticks->unit;
+        value = axis->logarithmic ? value : round(value / grain) * grain + 0.0; /* never -0 */
+        const double size = axis->logarithmic ? value : span;
+        const int thousands = size >= 1e12 ? 0 : (size >= 1e4) + (size >= 1e6) + (size >= 1e9);
+        char *text = ticks->texts[i];
+        snprintf(text, sizeof ticks->texts[i], "%.12g%s", value / pow(1000, thousands),
+                 (const char *[]){"", "k", "M", "G"}[value == 0 ? 0 : thousands]);
+        const size_t narrow = (size_t)(value < 0) + (strchr(text, '.') != NULL);
+        fit &= strlen(text) - narrow <= TICK_DIGITS && !strchr(text, 'e');
+    }
+    return fit;
 }
 
-static void write_label(FILE *out, const percl_chart_axis *axis, double pixels) {
-    percl_html_text(out, axis->label, (size_t)(pixels / 7));
-    fputs(axis->logarithmic ? " (log scale)" : "", out);
+/* Texts that would run into each other or the label lose their common part, then their zeros. */
+static scale scale_of(const percl_chart_axis *axis, double most) {
+    scale ticks = {.unit = 1};
+    ticks.count = find_ticks(axis, most, ticks.at);
+    if (name_ticks(axis, &ticks) || axis->logarithmic) {
+        return ticks;
+    }
+    const double span = axis->high - axis->low, power = pow(10, floor(log10(span)));
+    if (fabs(axis->low) > 100 * span) {
+        ticks.origin = round((axis->low + span / 2) / (10 * power)) * 10 * power;
+    }
+    if (!name_ticks(axis, &ticks)) {
+        ticks.unit = power;
+        name_ticks(axis, &ticks);
+    }
+    return ticks;
 }
 
-static void draw_ticks(const percl_chart *chart) {
+static void write_label(FILE *out, const percl_chart_axis *axis, const scale *ticks,
+                        double pixels) {
+    char note[80] = "";
+    if (axis->logarithmic) {
+        percl_append(note, sizeof note, " (log scale)");
+    }
+    if (ticks->origin != 0) {
+        percl_append(note, sizeof note, " %c %.12g", ticks->origin > 0 ? '-' : '+',
+                     fabs(ticks->origin));
+    }
+    if (ticks->unit != 1) {
+        percl_append(note, sizeof note, " (unit %g)", ticks->unit);
+    }
+    percl_html_text(out, axis->label, (size_t)fmax(pixels / 7 - (double)strlen(note), 6));
+    fputs(note, out);
+}
+
+static void draw_ticks(const percl_chart *chart, const scale *across, const scale *up) {
     FILE *out = chart->out;
     const double left = left_of(chart);
     const double bottom = chart->height - BOTTOM;
     const char *stroke = chart->plain ? "frame" : "grid";
-    double ticks[MOST_TICKS];
-    size_t count = find_ticks(&chart->x, chart->width / 52, ticks);
-    for (size_t i = 0; i < count; i++) {
-        const double x = percl_chart_x(chart, ticks[i]);
+    for (size_t i = 0; i < across->count; i++) {
+        const double x = percl_chart_x(chart, across->at[i]);
         fprintf(out, "<path class=\"%s\" d=\"M%.1f %.0fV%.0f\"/>", stroke, x, bottom + 3,
                 chart->plain ? bottom : TOP);
-        fprintf(out, "<text x=\"%.1f\" y=\"%.0f\" text-anchor=\"middle\">", x, bottom + 16);
-        write_tick(out, ticks[i], &chart->x);
+        fprintf(out, "<text x=\"%.1f\" y=\"%.0f\" text-anchor=\"middle\">%s</text>", x, bottom + 16,
+                across->texts[i]);
     }
-    count = find_ticks(&chart->y, chart->height / 40, ticks);
-    for (size_t i = 0; i < count; i++) {
-        const double y = percl_chart_y(chart, ticks[i]);
+    for (size_t i = 0; i < up->count; i++) {
+        const double y = percl_chart_y(chart, up->at[i]);
         fprintf(out, "<path class=\"%s\" d=\"M%.0f %.1fH%.0f\"/>", stroke, left - 3, y,
                 chart->plain ? left : chart->width - RIGHT);
-        fprintf(out, "<text x=\"%.0f\" y=\"%.1f\" text-anchor=\"end\">", left - 6, y + 4);
-        write_tick(out, ticks[i], &chart->y);
+        fprintf(out, "<text x=\"%.0f\" y=\"%.1f\" text-anchor=\"end\">%s</text>", left - 6,
+                fmax(y + 4, 2 * TOP), up->texts[i]);
     }
 }
 
@@ -126,22 +174,24 @@ void percl_chart_begin(const percl_chart *chart) {
     FILE *out = chart->out;
     const double width = chart->width - left_of(chart) - RIGHT;
     const double height = chart->height - TOP - BOTTOM;
+    const scale across = scale_of(&chart->x, chart->width / 52);
+    const scale up = scale_of(&chart->y, chart->height / 40);
     fprintf(out,
             "<svg width=\"%.0f\" height=\"%.0f\" viewBox=\"0 0 %.0f %.0f\" role=\"img\" "
             "aria-label=\"",
             chart->width, chart->height, chart->width, chart->height);
-    write_label(out, &chart->y, height);
+    write_label(out, &chart->y, &up, height);
     fputs(" against ", out);
-    write_label(out, &chart->x, width);
+    write_label(out, &chart->x, &across, width);
     fputs("\">\n", out);
-    draw_ticks(chart);
+    draw_ticks(chart, &across, &up);
     fprintf(out, "\n<text x=\"%.0f\" y=\"%.0f\" text-anchor=\"middle\">",
             left_of(chart) + width / 2, chart->height - 5);
-    write_label(out, &chart->x, width);
+    write_label(out, &chart->x, &across, width);
     fprintf(out,
             "</text><text transform=\"translate(11 %.0f) rotate(-90)\" text-anchor=\"middle\">",
             TOP + height / 2);
-    write_label(out, &chart->y, height);
+    write_label(out, &chart->y, &up, height);
     fputs("</text>\n", out);
 }
 

@@ -177,3 +177,20 @@ Test(reports, names_without_spaces_may_wrap) {
     assert_has(read_page(), ".legend,.wrap td,.wrap th{overflow-wrap:anywhere}");
     assert_has(read_page(), "wrap labels\"><h2>Confusion by label");
 }
+
+Test(reports, ticks_stay_short_and_distinct) {
+    const struct {
+        const char *target, *label, *tick;
+    } cases[] = {{"1700000000.5 + 300 * sin(r)", ">actual - 1700000000<", ">-200<"},
+                 {"-122.3 + 0.02 * sin(r)", ">actual + 122.3<", ">0.01<"},
+                 {"3e-6 * sin(r)", ">actual (unit 1e-06)<", ">-2<"},
+                 {"3e5 * sin(r)", ">actual<", ">200k<"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        run(0,
+            "awk 'BEGIN { for (r = 0; r < 50; r++) printf \"%%f,%%.12g\\n\", sin(r), %s }' > t.csv "
+            "&& percl train t.csv --report page.html --hidden 3 --epochs 50" ON_HOST,
+            cases[i].target);
+        assert_has(read_page(), cases[i].label);
+        assert_has(read_page(), cases[i].tick);
+    }
+}
