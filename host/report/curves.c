@@ -59,7 +59,10 @@ static const char *loss_label(const percl_job *job) {
 /* One model's training and validation curves share a figure. */
 static void write_single(FILE *out, const percl_job *job, measure first, measure last) {
     const percl_result *result = percl_job_result(job, 0);
-    percl_chart chart = make_chart(out, first == LOSS ? loss_label(job) : "accuracy, %");
+    /* A threshold is applied only after training. */
+    const char *accuracy =
+        result->threshold > 0 ? "accuracy at a threshold of 0.5, %" : "accuracy, %";
+    percl_chart chart = make_chart(out, first == LOSS ? loss_label(job) : accuracy);
     for (measure kind = first; kind <= last; kind++) {
         include_curve(&chart, result, kind);
     }

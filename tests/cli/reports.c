@@ -194,3 +194,8 @@ Test(reports, ticks_stay_short_and_distinct) {
         assert_has(read_page(), cases[i].tick);
     }
 }
+
+Test(reports, the_curve_of_accuracy_says_that_it_ignores_the_threshold) {
+    run(0, "percl train moons.csv --validation 0.2 --threshold 0.1 --report page.html" QUICKLY);
+    assert_has(read_page(), ">accuracy at a threshold of 0.5, %<");
+}
