@@ -36,6 +36,9 @@ percl_measurement percl_piece_at(const percl_model_list *models, percl_row_kind 
     } else if (kind == PERCL_ON_VALIDATION) {
         piece.members = part->bags ? percl_one(index) : piece.members;
         piece.rows = percl_validation_of(part, index);
+    } else if (part->bags && members == 1) { /* no network trained on the only bag */
+        piece.rows.first += part->bags[0];
+        piece.rows.count -= part->bags[0];
     }
     return piece;
 }

@@ -98,6 +98,18 @@ Test(recipe, admits_that_noise_cannot_be_learned) {
     percl_device_close(device);
 }
 
+Test(recipe, a_lone_network_counts_its_bag_only_as_held_out) {
+    percl_device *device = open_device("");
+    percl_data *data = noise(400, 2);
+    percl_job *job = run_job(device, data, "ensemble=1 epochs=2");
+    const percl_result *result = percl_job_result(job, 0);
+    cr_expect_eq(result->validation->rows, 50);
+    cr_expect_eq(result->train->rows, 350);
+    percl_job_free(job);
+    percl_data_free(data);
+    percl_device_close(device);
+}
+
 Test(recipe, changes_smoothly_with_the_rows) {
     for (size_t features = 10; features <= 1000; features *= 100) {
         percl_settings last = settings_for("", 100, features);
