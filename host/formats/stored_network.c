@@ -79,7 +79,7 @@ static percl_status find_table(percl_stored_network *found, percl_error *error) 
 static percl_stored_name first_tensor_of(int embedding) {
     percl_stored_name name;
     percl_format(name.text, sizeof name.text, "embedding.%s",
-                 percl_embedding_tensor((percl_embedding)embedding));
+                 percl_first_tensor_name((percl_embedding)embedding));
     return name;
 }
 

@@ -64,22 +64,15 @@ static const struct embedding_tensor {
     bool penalised, detail;
 } embeddings[PERCL_LAYER_KINDS][EMBEDDING_TENSORS] = {
     [PERCL_PERIODIC] = {
-        {"frequency",
-         {EMBEDDING_TERMS},
-         0.5,
-         PERCL_START_NORMAL,
-         .penalised = true,
-         .detail = true},
-        {"phase", {EMBEDDING_TERMS}, M_PI, PERCL_START_UNIFORM},
-        {"weight",
-         {EMBEDDING_VALUES, EMBEDDING_TERMS},
-         0.25,
-         PERCL_START_UNIFORM,
-         .penalised = true},
-        {"bias", {EMBEDDING_VALUES}, 0.25, PERCL_START_UNIFORM},
+        [PERIODIC_FREQUENCY] =
+            {"frequency", {EMBEDDING_TERMS}, 0.5, PERCL_START_NORMAL, true, true},
+        [PERIODIC_PHASE] = {"phase", {EMBEDDING_TERMS}, M_PI, PERCL_START_UNIFORM},
+        [PERIODIC_WEIGHT] =
+            {"weight", {EMBEDDING_VALUES, EMBEDDING_TERMS}, 0.25, PERCL_START_UNIFORM, true},
+        [PERIODIC_BIAS] = {"bias", {EMBEDDING_VALUES}, 0.25, PERCL_START_UNIFORM},
     }};
 
-const char *percl_embedding_tensor(percl_embedding embedding) {
+const char *percl_first_tensor_name(percl_embedding embedding) {
     return embeddings[embedding]->name;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
     size_t offset, count; /* among the parameters */
     percl_initialiser initialiser;
     double spread;
-    bool detail;    /* its size sets how fine an embedding is, so a preset may fit it to the rows */
+    bool detail;    /* larger values make an embedding finer; a preset may scale them to the data */
     uint32_t draw;  /* selects its random numbers */
     double rate;    /* a factor on the learning rate */
     bool penalised; /* whether the penalties and weight decay apply */
@@ -57,8 +57,8 @@ percl_status percl_network_create(const percl_architecture *architecture, percl_
 /* The public API counts only the dense layers, which end the list. */
 const percl_layer *percl_dense_layer(const percl_network *network, size_t index);
 
-/* The name, after "embedding.", of its first tensor, which has a row for each number. */
-const char *percl_embedding_tensor(percl_embedding embedding);
+/* Of a kind of embedding, without "embedding.". The first dimension counts the numbers. */
+const char *percl_first_tensor_name(percl_embedding embedding);
 
 size_t percl_widest_layer(const percl_network *network); /* the inputs included */
 

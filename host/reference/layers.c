@@ -53,7 +53,7 @@ static double angle(const percl_layer *layer, const double *parameters, size_t n
            parameters[for_number(layer, PERIODIC_PHASE, number) + wave];
 }
 
-/* An embedding has these two, on number n: its input u, and its values y. */
+/* Each kind of embedding has a _forward and a _gradient, for number n: its input u and values y. */
 static void periodic_forward(const percl_layer *layer, const double *parameters, size_t n, double u,
                              percl_unit *y) {
     const double *v = parameters + for_number(layer, PERIODIC_WEIGHT, n);

@@ -88,7 +88,7 @@ OUTLINE void number_update(const Context *c, const Pass *pass, const Update *upd
     enum { STRIP_VECTORS = 16 };
     global const Layer *layer = c->layers + l;
     const Number p = number_of(c->weights, 0, layer, number);
-    vec terms[MOST_TERM_ROWS * EMBEDDING_TERMS] = {(vec)0.0f}, bias[ROW_PADDING] = {(vec)0.0f};
+    vec terms[MOST_TERM_FLOATS * EMBEDDING_TERMS] = {(vec)0.0f}, bias[ROW_PADDING] = {(vec)0.0f};
     for (uint row = 0; row < pass->rows;) {
         vec u[STRIP_VECTORS];
         Embedded deltas[STRIP_VECTORS];
@@ -106,8 +106,8 @@ OUTLINE void number_update(const Context *c, const Pass *pass, const Update *upd
                 add_term_gradient(p, j, u[v], deltas[v], &sums);
             }
 #pragma unroll
-            for (int k = 0; k < MOST_TERM_ROWS; k++) {
-                terms[k * EMBEDDING_TERMS + j] += sums.row[k];
+            for (int k = 0; k < MOST_TERM_FLOATS; k++) {
+                terms[k * EMBEDDING_TERMS + j] += sums.of[k];
             }
         }
     }

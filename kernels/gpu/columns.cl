@@ -50,7 +50,7 @@ INLINE void column_forward(global const Layer *layer, WEIGHT_SPACE const float *
 
 /* A block's gradient is shared among COLUMN_LANES work-items, each of which has COLUMN_SUMS sums.
  * A block is a number and a lane is a term. The first lanes' last sum is of a bias. */
-enum { COLUMN_LANES = EMBEDDING_TERMS, COLUMN_SUMS = MOST_TERM_ROWS + 1 };
+enum { COLUMN_LANES = EMBEDDING_TERMS, COLUMN_SUMS = MOST_TERM_FLOATS + 1 };
 
 typedef struct {
     float value[COLUMN_SUMS];
@@ -75,10 +75,10 @@ INLINE ColumnSums column_gradient(global const Layer *layer, WEIGHT_SPACE const 
     }
     ColumnSums sums; /* Oclgrind 21.10 cannot run what a partial initialiser compiles to */
 #pragma unroll
-    for (int k = 0; k < MOST_TERM_ROWS; k++) {
-        sums.value[k] = term.row[k];
+    for (int k = 0; k < MOST_TERM_FLOATS; k++) {
+        sums.value[k] = term.of[k];
     }
-    sums.value[MOST_TERM_ROWS] = bias;
+    sums.value[MOST_TERM_FLOATS] = bias;
     return sums;
 }
 
@@ -90,15 +90,15 @@ typedef struct {
 
 INLINE Place column_place(global const Layer *layer, uint block, uint lane, uint sum) {
     uint tensor = bias_tensor(layer->kind), within = lane, first = 0;
-    bool exists = sum == MOST_TERM_ROWS && lane < ROW_PADDING;
+    bool exists = sum == MOST_TERM_FLOATS && lane < ROW_PADDING;
 #pragma unroll
     for (uint t = 0; t < EMBEDDING_TENSORS; t++) {
-        if (sum - first < term_rows(layer->kind, t)) {
+        if (sum - first < term_floats(layer->kind, t)) {
             tensor = t;
             within = (sum - first) * EMBEDDING_TERMS + lane;
             exists = true;
         }
-        first += term_rows(layer->kind, t);
+        first += term_floats(layer->kind, t);
     }
     const Place place = {exists, tensor, number_at(layer, tensor, block) + within};
     return place;

@@ -5,9 +5,9 @@
 
 #define PERCL_CONSTANT_OF(constant, name, more) constant,
 
-/* A layer is dense, or one of these embeddings: a constant, a name, and the stem of the functions
- * that run it. An embedding gives each number some values: a bias plus a sum of terms, where each
- * term has parameters of its own. */
+/* A layer is dense, or one of these embeddings: a constant, a name, and the same name as the stem
+ * of the functions that run it. An embedding gives each number some values: a bias plus a sum of
+ * terms, where each term has parameters of its own. */
 #define PERCL_EMBEDDINGS(ROW) ROW(PERCL_PERIODIC, "periodic", periodic)
 enum { EMBEDDING_TERMS = 16, EMBEDDING_VALUES = 3 };
 

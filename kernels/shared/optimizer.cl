@@ -93,6 +93,11 @@ INLINE State state_of(const Context *c) {
     return state;
 }
 
+/* How many of the moments `optimise` writes. */
+INLINE uint moments_in_use(Update u) {
+    return u.optimizer == PERCL_ADAM ? 2 : u.has_velocity;
+}
+
 /* The new value of the parameters `w`, which are vector `at` of the state. `penalised` is 1 in the
  * lanes of a penalised tensor, and 0 in the others. */
 INLINE vec optimise(Update u, State state, size_t at, vec w, vec g, vec penalised) {

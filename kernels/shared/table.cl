@@ -79,7 +79,7 @@ INLINE void apply_lazily(Update u, State state, size_t at) {
     if (!any_lane(g != 0.0f)) {
         return;
     }
-    const bool second = u.optimizer == PERCL_ADAM, first = second || u.has_velocity;
+    const bool first = moments_in_use(u) >= 1, second = moments_in_use(u) >= 2;
     const vec m = first ? state.moment1[at] : (vec)0.0f, v = second ? state.moment2[at] : (vec)0.0f;
     const vec moved = optimise(u, state, at, w, g, (vec)0.0f);
     state.weights[at] = g != 0.0f ? moved : w;
