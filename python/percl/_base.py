@@ -23,6 +23,7 @@ from ._library import MULTILABEL, DivergedError, call
 from ._messages import warn
 from ._objects import Data, Model, Path, pointer
 from ._progress import Log
+from ._targets import Targets
 
 Array = NDArray[Any]
 # Programs written for scikit-learn look for these words.
@@ -98,8 +99,7 @@ class Estimator(Fitted):
     def _options(self, rows: int, mean_weight: float) -> dict[str, object]:
         raise NotImplementedError
 
-    def _set_targets(self, data: Data, y: Array, classes: Any, first: bool) -> list[str]:
-        """Returns the names of the classes, if there are any."""
+    def _targets(self, y: Array, classes: Any, first: bool) -> Targets:
         raise NotImplementedError
 
     def _layers(self) -> list[tuple[Array, Array]]:
@@ -160,9 +160,9 @@ class Estimator(Fitted):
         self._dtype = X.dtype if first else self._dtype
         if (largest := max(X.max(), -X.min())) > np.finfo(np.float32).max:
             raise DivergedError(f"X holds {largest:g}, which overflows float32. {NON_FINITE}")
-        data = Data.from_array(X, None if first else self._model)
-        class_names = self._set_targets(data, dense(y), classes, first)
-        data.set_names(getattr(self, "feature_names_in_", ()), class_names)
+        targets = self._targets(dense(y), classes, first)
+        data = targets.add_to(Data.from_array(X, None if first else self._model))
+        data.set_names(getattr(self, "feature_names_in_", ()), targets.classes)
         if weights is None:
             return data, X.shape[0], 1.0
         weights = row_weights(weights, X.shape[0])
@@ -228,12 +228,11 @@ class Classifier(ClassifierMixin, Estimator):
         super()._record(outcome, first)
         note_label_type(self._model, self.classes_)
 
-    def _set_targets(self, data: Data, y: Array, classes: Any, first: bool) -> list[str]:
+    def _targets(self, y: Array, classes: Any, first: bool) -> Targets:
         check_classification_targets(y)
         if is_multilabel(y) and self.__sklearn_tags__().classifier_tags.multi_label:
             self.classes_ = np.arange(y.shape[1])
-            call("data_set_targets", data, MULTILABEL, pointer(y), y.shape[1])
-            return []
+            return Targets("multilabel", y.astype(np.float32), [])
         y = column_or_1d(y, warn=True)
         if first:
             self.classes_ = np.unique(y if classes is None else classes)
@@ -247,8 +246,7 @@ class Classifier(ClassifierMixin, Estimator):
         labels = order[np.searchsorted(self.classes_, y, sorter=order)]
         names = [str(label) for label in self.classes_]
         names += [f"not {names[0]}"] if len(names) == 1 else []
-        call("data_set_labels", data, pointer(labels, np.int32), len(names))
-        return names
+        return Targets("classification", labels, names)
 
     def _partial_fit(self: Self, X: Any, y: Any, classes: Any, weights: Any) -> Self:
         if classes is None and not self.__sklearn_is_fitted__():

@@ -103,7 +103,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "data_from_arrow_for": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),
     "data_read_for": (_STATUS, _TEXT, _POINTER, _POINTER, _POINTER),
     "data_set_labels": (_STATUS, _POINTER, _POINTER, _SIZE),
-    "data_set_targets": (_STATUS, _POINTER, c.c_int, _POINTER, _SIZE),
     "data_set_targets_f64": (_STATUS, _POINTER, c.c_int, _POINTER, _SIZE),
     "data_set_weights": (_STATUS, _POINTER, _POINTER),
     "data_set_groups": (_STATUS, _POINTER, _POINTER),

@@ -15,9 +15,10 @@ from sklearn.utils.multiclass import unique_labels
 from ._base import NON_FINITE, Array, Classifier, Estimator, Self, seed_of
 from ._job import Job, Outcome
 from ._lbfgs import Lbfgs, draw_like_sklearn
-from ._library import REGRESSION, DivergedError, call
-from ._objects import Data, Device, Model, Path, pointer
+from ._library import DivergedError
+from ._objects import Device, Model, Path
 from ._schedules import Course, Schedule
+from ._targets import Targets
 
 # scikit-learn's words that differ from the library's. The library checks all others.
 ACTIVATIONS = {"logistic": "sigmoid", "identity": "linear"}
@@ -227,12 +228,11 @@ class MLPClassifier(Classifier, MLP):
         one_output = len(self.classes_) <= 2 and self.preset != "auto"
         return super()._options(rows, mean_weight) | {"loss": "logistic" if one_output else None}
 
-    def _set_targets(self, data: Data, y: Array, classes: Any, first: bool) -> list[str]:
-        names = super()._set_targets(data, y, classes, first)
-        self._check_split(
-            len(y), y.reshape(-1, 1) == self.classes_[-1] if len(names) == 2 else None
-        )
-        return names
+    def _targets(self, y: Array, classes: Any, first: bool) -> Targets:
+        targets = super()._targets(y, classes, first)
+        binary = len(targets.classes) == 2
+        self._check_split(len(y), y.reshape(-1, 1) == self.classes_[-1] if binary else None)
+        return targets
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -284,11 +284,10 @@ class MLPRegressor(RegressorMixin, MLP):
         loss = "poisson" if self.loss == "poisson" else None
         return super()._options(rows, mean_weight) | {"loss": loss}
 
-    def _set_targets(self, data: Data, y: Array, classes: Any, first: bool) -> list[str]:
+    def _targets(self, y: Array, classes: Any, first: bool) -> Targets:
         y = check_array(y.reshape(len(y), -1), dtype=np.float64, input_name="y")
         self._check_split(len(y), None)
-        call("data_set_targets_f64", data, REGRESSION, pointer(y, np.float64), y.shape[1])
-        return []
+        return Targets("regression", y, [])
 
     @available_if(MLP._is_stochastic)
     def partial_fit(

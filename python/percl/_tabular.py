@@ -13,44 +13,20 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 
-from ._arrow import Column, Table
+from ._arrow import Table
 from ._base import Array, Fitted, dense, row_weights, seed_of
 from ._frames import missing_in, read_tables, table_of
 from ._job import Job, Outcome
 from ._labels import note_label_type
-from ._library import MULTILABEL, REGRESSION, call
+from ._library import MULTILABEL, call
 from ._messages import PARAMETERS, warn
 from ._mlp import ACTIVATIONS, hidden_option
 from ._objects import Data, Device, Model, Path, pointer
 from ._progress import Bar
+from ._targets import Targets
 
 Self = TypeVar("Self", bound="Tabular")
 Columns = str | int | Sequence[str | int] | None
-
-
-@dataclass
-class Targets:
-    task: str
-    values: Array  # [rows, targets], or a class's index a row
-    classes: list[str]
-
-    def columns(self) -> list[Column]:
-        if not self.classes:
-            return [Column.of_values(values) for values in self.values.T]
-        words = Column.of_texts(self.classes, np.arange(len(self.classes)))
-        return [Column.of_categories(self.values, words)]
-
-    def add_to(self, data: Data) -> Data:
-        if len(self.values) != data.rows:
-            raise ValueError(f"y has {len(self.values)} rows, but X has {data.rows}")
-        if self.classes:
-            call("data_set_labels", data, pointer(self.values, np.int32), len(self.classes))
-            data.set_names((), self.classes)
-        else:
-            task = REGRESSION if self.task == "regression" else MULTILABEL
-            values = pointer(self.values, np.float64)
-            call("data_set_targets_f64", data, task, values, self.values.shape[1])
-        return data
 
 
 def _sparse_data(X: Any) -> Data:
