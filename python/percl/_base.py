@@ -24,6 +24,7 @@ from ._messages import warn
 from ._objects import Data, Model, Path, pointer
 from ._progress import Log
 from ._targets import Targets
+from ._twins import MOST_ROWS, merge_twins
 
 Array = NDArray[Any]
 # Programs written for scikit-learn look for these words.
@@ -31,6 +32,7 @@ NON_FINITE = (
     "Solver produced non-finite parameter weights. The input data may contain large values and "
     "need to be preprocessed."
 )
+LARGEST = np.finfo(np.float32).max
 Self = TypeVar("Self", bound="Estimator")
 
 
@@ -102,6 +104,10 @@ class Estimator(Fitted):
     def _targets(self, y: Array, classes: Any, first: bool) -> Targets:
         raise NotImplementedError
 
+    def _is_one_batch(self, rows: int) -> bool:
+        """Whether each step sees all the rows, and nothing depends on their order or count."""
+        return False
+
     def _layers(self) -> list[tuple[Array, Array]]:
         """The weights [outputs, inputs] and biases that the public attributes now hold."""
         raise NotImplementedError
@@ -153,19 +159,27 @@ class Estimator(Fitted):
         return self._model
 
     def _training_data(
-        self, X: Any, y: Any, weights: Any, classes: ArrayLike | None, first: bool
+        self, X: Any, y: Any, weights: Any, classes: Any, first: bool, folds: bool = False
     ) -> tuple[Data, int, float]:
         """Also gives the number of rows that count, and their mean weight."""
         X, y = self._validate(X, y, multi_output=True, reset=first)
         self._dtype = X.dtype if first else self._dtype
-        if (largest := max(X.max(), -X.min())) > np.finfo(np.float32).max:
+        if (largest := max(X.max(), -X.min())) > LARGEST:
             raise DivergedError(f"X holds {largest:g}, which overflows float32. {NON_FINITE}")
         targets = self._targets(dense(y), classes, first)
+        weights = None if weights is None else row_weights(weights, X.shape[0])
+        each = np.ones(X.shape[0]) if weights is None else weights
+        rows = int(np.count_nonzero(each))
+        merges = not folds and rows <= MOST_ROWS and self._is_one_batch(rows)
+        # The library names a bad value by its row, so such rows stay as they were given.
+        merges = merges and each.min() >= 0 and max(each.sum(), abs(targets.values).max()) < LARGEST
+        if merges:
+            X, targets, weights = merge_twins(X, targets, each)
         data = targets.add_to(Data.from_array(X, None if first else self._model))
+        data.merged_from = rows if merges else None
         data.set_names(getattr(self, "feature_names_in_", ()), targets.classes)
         if weights is None:
             return data, X.shape[0], 1.0
-        weights = row_weights(weights, X.shape[0])
         call("data_set_weights", data, pointer(weights))
         counted = weights[weights > 0]
         return data, len(counted), float(counted.mean())

@@ -69,7 +69,7 @@ def _scores(metrics: Any) -> dict[str, float] | None:
     return {name: value for name, value in values.items() if not math.isnan(value)}
 
 
-def _outcome(result: Result, model: Model | None) -> Outcome:
+def _outcome(result: Result, model: Model | None, data: Data) -> Outcome:
     held_out = result.cross_validation or result.validation
     losses = result.curve_validation_loss
     return Outcome(
@@ -78,7 +78,7 @@ def _outcome(result: Result, model: Model | None) -> Outcome:
         lr=result.lr,
         l2=result.l2,
         seed=result.seed,
-        rows=result.train.contents.rows,
+        rows=data.merged_from or result.train.contents.rows,
         epochs=result.epochs,
         converged=bool(result.converged),
         loss=result.train.contents.loss,
@@ -91,12 +91,12 @@ def _outcome(result: Result, model: Model | None) -> Outcome:
     )
 
 
-def _outcomes(job: c.c_void_p) -> list[Outcome]:
+def _outcomes(job: c.c_void_p, data: Data) -> list[Outcome]:
     outcomes: list[Outcome] = []
     while result := call("job_result", job, rank := len(outcomes)):
         diverged = result.contents.diverged_epoch
         model = None if diverged else Model(create("job_model", job, rank))
-        outcomes.append(_outcome(result.contents, model))
+        outcomes.append(_outcome(result.contents, model, data))
     return outcomes
 
 
@@ -167,7 +167,7 @@ class Job:
                     page = create("job_report", job, self.title.encode(errors="replace"))
                     self.report = c.string_at(page)
                     free(page)
-                return _outcomes(job)
+                return _outcomes(job, self.data)
             except DivergedError as error:
                 if result := call("job_result", job, 0):
                     error.epoch = result.contents.diverged_epoch

@@ -76,6 +76,10 @@ class MLP(Estimator):
     def _validates(self) -> bool:
         return self.early_stopping and self.solver != "lbfgs"
 
+    def _is_one_batch(self, rows: int) -> bool:
+        whole = self.solver == "lbfgs" or rows <= self._batch()
+        return whole and self.preset == "plain" and not self._validates()
+
     def _l2(self, alpha: float, rows: int, mean_weight: float) -> float:
         """scikit-learn divides alpha by the weight of a batch's rows."""
         trained = max(1, round(rows * (1 - self.validation_fraction * self._validates())))

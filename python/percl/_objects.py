@@ -50,6 +50,8 @@ class Options(Handle):
 
 
 class Data(Handle):
+    merged_from: int | None = None  # how many rows these stand for, if twins were merged
+
     @classmethod
     def from_array(cls, features: Any, model: "Model | None" = None) -> "Data":
         """From NumPy's array or SciPy's sparse one, for `model` if that exists yet."""

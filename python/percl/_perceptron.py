@@ -57,11 +57,11 @@ class Perceptron(Classifier):
             "seed": seed_of(self.random_state),
         }
 
-    def _training_data(self, X: Any, y: Any, weights: Any, classes: Any, first: bool) -> Any:
+    def _training_data(self, X: Any, y: Any, weights: Any, *rest: Any, **keywords: Any) -> Any:
         if self.class_weight is not None:
             factors = compute_sample_weight(self.class_weight, y)
             weights = factors if weights is None else factors * np.asarray(weights)
-        return super()._training_data(X, y, weights, classes, first)
+        return super()._training_data(X, y, weights, *rest, **keywords)
 
     def _run_job(self, job: Job, options: dict[str, object], partial: bool) -> Outcome:
         try:

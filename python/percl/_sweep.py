@@ -49,7 +49,7 @@ def sweep(
             'sweep takes solver="adam", or "sgd" with learning_rate="constant"; for others, use '
             "scikit-learn's GridSearchCV"
         )
-    data, rows, mean_weight = base._training_data(X, y, sample_weight, None, True)
+    data, rows, mean_weight = base._training_data(X, y, sample_weight, None, True, cv is not None)
     alphas = {base._l2(value, rows, mean_weight): value for value in alpha}
     axes: dict[str, list[Any]] = {
         "hidden": [hidden_option(sizes) for sizes in hidden_layer_sizes],

@@ -15,9 +15,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 def exceptions(estimator):
     """docs/python.md lists these too."""
-    reason = "the two fits agree to float32's precision, but the check asks for 1e-7"
-    if isinstance(estimator, percl.Perceptron):
-        reason = "a weighted row is one update and a repeated row is several"
+    if not isinstance(estimator, percl.Perceptron):
+        return {}
+    reason = "a weighted row is one update and a repeated row is several, as in scikit-learn's"
     names = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
     return dict.fromkeys(names, reason)
 

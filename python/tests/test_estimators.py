@@ -5,6 +5,7 @@ import numpy as np
 import percl
 import pytest
 from percl._messages import reword
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -96,6 +97,36 @@ def test_sample_weights_act_as_repeated_rows(moons):
     weighted = small(max_iter=20, alpha=1).fit(X, y, sample_weight=counts)
     repeated = small(max_iter=20, alpha=1).fit(X.repeat(counts, axis=0), y.repeat(counts))
     np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
+@pytest.mark.parametrize("kind", [percl.MLPClassifier, percl.MLPRegressor])
+def test_one_batch_gives_the_same_bits_however_its_rows_are_listed(moons, kind, solver, form):
+    # Some rows have the same features and another target, and so are not twins.
+    X, y = np.tile(moons[0][:30], (2, 1)), moons[1][:60]
+    counts = np.arange(60) % 4
+    order = np.random.default_rng(0).permutation(np.arange(60).repeat(counts))
+    weighted, repeated, apart = (
+        kind((8,), solver=solver, alpha=1, max_iter=5, random_state=0) for _ in range(3)
+    )
+    weighted.fit(form(X), y, sample_weight=counts)
+    repeated.fit(form(X[order]), y[order])
+    np.testing.assert_array_equal(weighted.coefs_[0], repeated.coefs_[0])
+    assert (weighted.t_, repeated.t_) == (45 * weighted.n_iter_, 90 * repeated.n_iter_)
+    apart._is_one_batch = lambda _: False
+    apart.fit(form(X[order]), y[order])
+    np.testing.assert_allclose(repeated.coefs_[0], apart.coefs_[0], atol=1e-4)
+    assert repeated.loss_ == pytest.approx(apart.loss_, rel=1e-4)
+
+
+def test_a_bad_weight_or_target_is_named_by_its_place(moons):
+    X, y = moons
+    seventh = np.arange(len(y)) == 7
+    with pytest.raises(ValueError, match=r"weights\[7\]"):
+        small().fit(X, y, sample_weight=np.where(seventh, -1, 1))
+    with pytest.raises(ValueError, match=r"targets\[7\]"):
+        percl.MLPRegressor().fit(X, np.where(seventh, 1e300, y))
 
 
 def test_a_copy_trains_apart(moons):
