@@ -106,6 +106,11 @@ class Tabular(Fitted):
         raise NotImplementedError
 
     def _options(self, names: list[str]) -> dict[str, object]:
+        if self.cv is not None and not np.isscalar(self.cv):
+            raise ValueError(
+                f"cv is a number of folds, not a {type(self.cv).__name__}; for splits of your own, "
+                "use scikit-learn's cross_validate"
+            )
         parameters = self.get_params()
         options = {option: parameters.get(name) for option, name in PARAMETERS.items()}
         options |= {"device": None, "missing": _listed(self.missing)}

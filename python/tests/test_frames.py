@@ -200,6 +200,8 @@ def test_bad_training_tables_are_named(frame):
         classifier().fit(X, y.where(y.index != 3))
     with pytest.raises(ValueError, match='ignore "weight" names no column'):
         classifier(ignore="weight").fit(X, y)
+    with pytest.raises(ValueError, match="cv is a number of folds, not a list"):
+        classifier(cv=[(np.arange(60), np.arange(60, ROWS))]).fit(X, y)
     with pytest.raises(ValueError, match="TabularClassifier"):
         percl.MLPClassifier().fit(X[["colour"]], y)
     with pytest.warns(percl.DataWarning, match="gives the answer away"):
@@ -210,9 +212,13 @@ def test_bad_training_tables_are_named(frame):
 
 @pytest.mark.filterwarnings("ignore::percl.DataWarning")
 @parametrize_with_checks(
-    [classifier(max_iter=60), regressor(max_iter=60)],
+    [
+        kind(max_iter=60, device=on)
+        for kind in (classifier, regressor)
+        for on in ("reference", None)
+    ],
     expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "the recipe depends on the count of rows"
+        f"check_sample_weight_equivalence_on_{kind}_data": "cv takes no list of splits"
         for kind in ("dense", "sparse")
     },
 )
