@@ -221,12 +221,20 @@ class Estimator(Fitted):
         """Trains from fresh weights, or from the last ones if `warm_start` is set."""
         return self._train(X, y, sample_weight, partial=False)
 
+    def _is_table(self, X: Any) -> bool:
+        """Whether X is a frame, or an array with text or with columns that training left out."""
+        if is_frame(X) or issparse(X) or (cells := np.asarray(X)).ndim != 2:
+            return is_frame(X)
+        if cells.shape[1] == self.n_features_in_:
+            return cells.dtype.kind in "OSU"
+        return bool(cells.shape[1] == self._model.table_width())
+
     def _run(self, X: Any, probabilities: bool = False) -> Array:
         """The result is float32 for rows of float32, and else float64."""
         model, dtype = self._current_model(), np.float64
         if isinstance(X, str | os.PathLike):
             data = Data.from_file(X, model)
-        elif self._loaded and is_frame(X):
+        elif self._loaded and self._is_table(X):
             data = read_tables([table_of(X)], {}, model)
         else:
             X = self._validate(X, reset=False)

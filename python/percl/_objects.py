@@ -1,6 +1,7 @@
 """Owners of the library's options, data sets, devices and models."""
 
 import ctypes as c
+import json
 import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
@@ -158,6 +159,13 @@ class Model(Handle):
         """The names of the classes or of the features; none if they are unnamed."""
         names = (call(f"model_{kind}", self, index) for index in range(count))
         return [name.decode() for name in names if name is not None]
+
+    def table_width(self) -> int:
+        """How many columns the training table had beside its targets, with those left out."""
+        content = self.to_bytes()
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        columns = json.loads(header["__metadata__"].get("preprocessing", "{}")).get("columns", ())
+        return sum(column["role"] != "target" for column in columns)
 
     def layer(self, index: int) -> tuple[Floats, Floats]:
         """Copies of the first member's weights [outputs, inputs] and biases."""

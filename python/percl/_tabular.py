@@ -219,9 +219,10 @@ class Tabular(Fitted):
             data = _sparse_data(X)
         else:
             table = table_of(X)
-            if not any(table.names) and len(table.names) != self.n_features_in_:
+            width = len(table.names)
+            if not any(table.names) and self.n_features_in_ != width != model.table_width():
                 raise ValueError(
-                    f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
+                    f"X has {width} features, but {type(self).__name__} is expecting "
                     f"{self.n_features_in_} features as input"
                 )
             data = read_tables([table], {}, model)

@@ -128,6 +128,22 @@ def test_labels_come_back_as_they_were_given(frame, labels, tmp_path):
         assert copy.predict(X).tolist() == model.predict(X).tolist()
 
 
+@pytest.mark.parametrize("estimator", [classifier(), regressor(quantiles=[0.1, 0.9])])
+@pytest.mark.parametrize("columns", [["size", "colour"], ["size", "count"]])
+@pytest.mark.parametrize("ignore", [None, 0])
+def test_a_loaded_model_takes_the_array_it_was_trained_on(
+    frame, estimator, columns, ignore, tmp_path
+):
+    X, y = frame[columns].to_numpy(), (frame["sold"] == "yes").astype(int)
+    model = estimator.set_params(ignore=ignore).fit(X, y)
+    model.save(tmp_path / "model")
+    loaded = percl.load(tmp_path / "model", device="reference")
+    for rows in (X, X.tolist()):
+        np.testing.assert_allclose(loaded.predict(rows), model.predict(X))
+    with pytest.raises(ValueError, match="X has 3 features"):
+        loaded.predict(np.ones((2, 3)))
+
+
 def test_an_explicit_value_is_honoured_even_if_it_is_scikit_learns_default(frame, tmp_path):
     classifier(hidden_layer_sizes=(100,), max_iter=1).fit(*split(frame)).save(tmp_path / "model")
     assert percl.load(tmp_path / "model").hidden_layer_sizes == (100,)
