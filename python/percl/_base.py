@@ -48,6 +48,8 @@ def seed_of(random_state: Any) -> int:
 
 
 def row_weights(weights: Any, rows: int) -> Array:
+    if isinstance(weights, str):
+        raise ValueError(f"sample_weight takes a column's values, not its name {weights!r}")
     weights = np.full(rows, weights) if np.isscalar(weights) else weights
     weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
     if weights.shape != (rows,):

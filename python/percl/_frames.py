@@ -1,5 +1,6 @@
 """Passes data frames and arrays to the library as tables, with their columns' types."""
 
+import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -70,8 +71,14 @@ def table_of(X: Any) -> Table:
         numbered = list(X.columns) == list(range(X.shape[1]))
         names = ["" if numbered else str(name) for name in X.columns]
         return Table.of_columns(names, [_column_of_series(series) for _, series in X.items()])
+    if getattr(X, "ndim", None) == 1 and hasattr(X, "iloc"):
+        raise ValueError("X is a Series; pass a frame, as X.iloc[[0]] or X[[name]] gives")
+    if isinstance(X, str | os.PathLike):
+        raise TypeError("X is a path; read it into a data frame first")
     if is_frame(X):
         return Table.of_arrow(X)
+    if isinstance(X, list | tuple) and X and type(X[0]) is dict:
+        raise TypeError("X is a list of dicts; make a data frame of it first")
     if isinstance(X, list | tuple):  # NumPy would turn the numbers beside a text into texts
         X = np.array(X, dtype=object)
     elif type(X) is dict or hasattr(X, "collect"):

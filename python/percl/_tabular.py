@@ -65,9 +65,13 @@ def _target_names(y: Any, count: int, features: list[str]) -> list[str]:
 
 
 def _complete(values: Any, name: str) -> Array:
+    if isinstance(values, str):
+        raise ValueError(f"{name} takes a column's values, not its name; give X.pop({values!r})")
     values = dense(values)
     if values.ndim == 0:
         raise ValueError(f"fit requires {name} to be passed, but the target {name} is {values}")
+    if not values.size:
+        raise ValueError(f"{name} is empty")
     if len(rows := np.nonzero(missing_in(values))[0]):
         raise ValueError(f"{name} is NaN or None at position {rows[0]}; drop or fill in such rows")
     return np.asarray(values)

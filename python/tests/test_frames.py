@@ -200,12 +200,28 @@ def test_quantiles_enclose_most_targets(tmp_path):
         (lambda X: X.assign(size=np.inf), "use NaN for a missing value"),
         (lambda X: X.assign(colour="a\0b"), "NUL character"),
         (lambda X: X[:0], "no rows"),
+        (lambda X: X.iloc[0], "X is a Series"),
     ],
 )
 def test_bad_rows_are_named(frame, change, words):
     X, y = split(frame)
     with pytest.raises(ValueError, match=words):
         classifier(max_iter=1).fit(X, y).predict(change(X))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (lambda X, y: ("rows.csv", y), "X is a path"),
+        (lambda X, y: (X.to_dict("records"), y), "X is a list of dicts"),
+        (lambda X, y: (X, "colour"), "y takes a column's values, not its name"),
+        (lambda X, y: (X, y, "count"), "sample_weight takes a column's values"),
+        (lambda X, y: (X[:0], y[:0]), "y is empty"),
+    ],
+)
+def test_arguments_of_the_wrong_form_are_named(frame, arguments, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        classifier().fit(*arguments(*split(frame)))
 
 
 def test_bad_training_tables_are_named(frame):
