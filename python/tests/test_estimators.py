@@ -107,9 +107,8 @@ def test_one_batch_gives_the_same_bits_however_its_rows_are_listed(moons, kind, 
     X, y = np.tile(moons[0][:30], (2, 1)), moons[1][:60]
     counts = np.arange(60) % 4
     order = np.random.default_rng(0).permutation(np.arange(60).repeat(counts))
-    weighted, repeated, apart = (
-        kind((8,), solver=solver, alpha=1, max_iter=5, random_state=0) for _ in range(3)
-    )
+    options = {"solver": solver, "alpha": 1, "learning_rate_init": 0.1, "max_iter": 8}
+    weighted, repeated, apart = (kind((8,), random_state=0, **options) for _ in range(3))
     weighted.fit(form(X), y, sample_weight=counts)
     repeated.fit(form(X[order]), y[order])
     np.testing.assert_array_equal(weighted.coefs_[0], repeated.coefs_[0])
