@@ -57,6 +57,8 @@ def _validation_scores(result: Result, model: Model | None) -> list[float] | Non
     losses, final = result.curve_validation_loss[: result.points], result.validation.contents
     if model.info.loss != b"squared":
         return [-loss for loss in losses]
+    if final.r2 == 0:  # its value for targets that do not vary, whatever the error
+        return [float(loss == 0) for loss in losses]
     # 1 - R² is proportional to the loss, and both are known for the final weights.
     return [1 - loss * (1 - final.r2) / (final.loss or 1) for loss in losses]
 

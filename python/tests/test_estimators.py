@@ -185,6 +185,12 @@ def test_early_stopping_counts_only_training_rows_and_scores_regression(moons):
     assert 0.3 < model.best_validation_score_ < 1
 
 
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+def test_validation_targets_that_do_not_vary_score_0(moons):
+    model = percl.MLPRegressor((8,), early_stopping=True, max_iter=15, random_state=0)
+    assert model.fit(moons[0], np.full(200, 5)).validation_scores_ == [0] * 15
+
+
 def test_an_adaptive_rate_falls_to_its_floor_before_training_stops(moons):
     # Each rate from 0.05 down to 0.05 / 5**7 lasts 3 epochs, and the first epoch always improves.
     model = small(solver="sgd", learning_rate="adaptive", tol=10, n_iter_no_change=2)
