@@ -66,10 +66,10 @@ static const struct embedding_tensor {
     [PERCL_PERIODIC] = {
         [PERIODIC_FREQUENCY] =
             {"frequency", {EMBEDDING_TERMS}, 0.5, PERCL_START_NORMAL, true, true},
-        [PERIODIC_PHASE] = {"phase", {EMBEDDING_TERMS}, M_PI, PERCL_START_UNIFORM},
+        [PERIODIC_PHASE] = {"phase", {EMBEDDING_TERMS}, M_PI, PERCL_START_UNIFORM, false, false},
         [PERIODIC_WEIGHT] =
-            {"weight", {EMBEDDING_VALUES, EMBEDDING_TERMS}, 0.25, PERCL_START_UNIFORM, true},
-        [PERIODIC_BIAS] = {"bias", {EMBEDDING_VALUES}, 0.25, PERCL_START_UNIFORM},
+            {"weight", {EMBEDDING_VALUES, EMBEDDING_TERMS}, 0.25, PERCL_START_UNIFORM, true, false},
+        [PERIODIC_BIAS] = {"bias", {EMBEDDING_VALUES}, 0.25, PERCL_START_UNIFORM, false, false},
     }};
 
 const char *percl_first_tensor_name(percl_embedding embedding) {

@@ -81,7 +81,7 @@ static const char *periodic(percl_graph *graph, const percl_layer *layer, const 
                 bias->count);
 }
 
-#define WRITER_OF(constant, name, stem) [constant] = stem,
+#define WRITER_OF(constant, name, stem) [constant] = (stem),
 static layer_writer *const number_writers[] = {PERCL_EMBEDDINGS(WRITER_OF)};
 
 static const char *embedding(percl_graph *graph, const percl_layer *layer, const float *parameters,
