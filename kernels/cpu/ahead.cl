@@ -4,12 +4,15 @@
 
 #include "shared/common.cl"
 
-/* OpenCL's own prefetch does nothing in PoCL. */
+/* OpenCL's own prefetch does nothing in PoCL. Only fetch_soon asks for the nearest cache: of a
+ * burst of the other kind, Zen 5 fetches only a part. */
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define fetch_soon(address) __builtin_prefetch((const void *)(size_t)(address), 0, 3)
 #define fetch_early(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
 #define fetch_to_write(address) __builtin_prefetch((const void *)(size_t)(address), 1, 2)
 #else
 #define fetch_early(address) prefetch((global const float *)(address), 1)
+#define fetch_soon fetch_early
 #define fetch_to_write fetch_early
 #endif
 

@@ -32,14 +32,14 @@ INLINE void copy_row(global const float *from, global const float *later, long i
 #pragma unroll
         for (int v = 0; v < VECTORS; v++) {
             if (v * WIDTH % 16 == 0) {
-                fetch_early(later + v * WIDTH);
+                fetch_soon(later + v * WIDTH);
             }
             ((global vec *)to)[v] = load(from + v * WIDTH);
         }
     }
-    fetch_early(later + inputs - 1);
+    fetch_soon(later + inputs - 1);
     if (inputs >= WIDTH) {
-        fetch_early(later);
+        fetch_soon(later);
         *(global vec *)to = load(from);
     }
     for (long i = inputs >= WIDTH ? WIDTH : 0; i < inputs; i++) {
@@ -70,7 +70,7 @@ OUTLINE void gather(const Context *c, const Pass *pass, Range range, uint later)
         next = rows_from(c, pass, first + WIDTH < range.end ? first + WIDTH : later, ahead);
         global float *to = in_work(c, c->layers[0].work.source, first, 0);
         for (uint i = 0; i < min(range.end - first, (uint)WIDTH); i++) {
-            fetch_early(c->targets + (size_t)next.lane[i] * c->model.target_width);
+            fetch_soon(c->targets + (size_t)next.lane[i] * c->model.target_width);
             copy_row(c->features + rows.lane[i] * inputs, c->features + next.lane[i] * inputs,
                      inputs, to + i * PANEL, c->model.capacity);
         }
