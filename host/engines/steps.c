@@ -60,9 +60,9 @@ percl_status percl_launch_steps(const percl_runner *runner, Step step, Job *jobs
     }
     const percl_buffer buffer = runner->store->buffers[BUFFER_JOBS];
     const size_t bytes = run.job_count * sizeof *jobs;
-    PERCL_TRY(percl_buffer_write(device, buffer, 0, bytes + sizeof *jobs, jobs, error));
-    PERCL_TRY(percl_enqueue(device, &runner->kernels.kernels[0], &launch, error));
-    PERCL_TRY(percl_buffer_read(device, buffer, 0, bytes, jobs, error));
+    PERCL_TRY(percl_buffer_send(device, buffer, bytes + sizeof *jobs, jobs, error));
+    const percl_status status = percl_enqueue(device, &runner->kernels.kernels[0], &launch, error);
+    PERCL_TRY(percl_buffer_receive(device, buffer, bytes, jobs, status, error));
     for (size_t j = 0; j < run.job_count; j++) {
         if (jobs[j].done != run.steps) {
             return PERCL_FAIL(error, PERCL_ERROR_DEVICE,

@@ -91,6 +91,24 @@ percl_status percl_buffer_read(percl_device *device, percl_buffer buffer, size_t
                        "read from the device", error);
 }
 
+percl_status percl_buffer_send(percl_device *device, percl_buffer buffer, size_t bytes,
+                               const void *values, percl_error *error) {
+    return percl_check(clEnqueueWriteBuffer(device->queue, buffer.handle, CL_FALSE, 0, bytes,
+                                            values, 0, NULL, NULL),
+                       "write to the device", error);
+}
+
+percl_status percl_buffer_receive(percl_device *device, percl_buffer buffer, size_t bytes,
+                                  void *values, percl_status status, percl_error *error) {
+    if (status == PERCL_OK) {
+        status = percl_buffer_read(device, buffer, 0, bytes, values, error);
+    }
+    if (status != PERCL_OK) {
+        clFinish(device->queue); /* the caller may free the values next */
+    }
+    return status;
+}
+
 percl_status percl_buffer_copy(percl_device *device, percl_buffer from, size_t offset, size_t bytes,
                                percl_buffer to, percl_error *error) {
     return percl_check(

@@ -151,6 +151,13 @@ percl_status percl_buffer_write(percl_device *device, percl_buffer buffer, size_
                                 size_t bytes, const void *values, percl_error *error);
 percl_status percl_buffer_read(percl_device *device, percl_buffer buffer, size_t offset,
                                size_t bytes, void *values, percl_error *error);
+/* A round trip with one wait, for the kernels that are queued between the two. `values` must stay
+ * as they are until the second, which takes the `status` so far and must be called whatever that
+ * is. */
+percl_status percl_buffer_send(percl_device *device, percl_buffer buffer, size_t bytes,
+                               const void *values, percl_error *error);
+percl_status percl_buffer_receive(percl_device *device, percl_buffer buffer, size_t bytes,
+                                  void *values, percl_status status, percl_error *error);
 /* Queues a copy to the start of another buffer, and does not wait. */
 percl_status percl_buffer_copy(percl_device *device, percl_buffer from, size_t offset, size_t bytes,
                                percl_buffer to, percl_error *error);

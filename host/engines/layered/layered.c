@@ -219,11 +219,11 @@ percl_status percl_layered_run(percl_runner *runner, percl_request request, Job 
     percl_layered *self = (percl_layered *)runner;
     percl_device *device = runner->store->device;
     const percl_buffer buffer = runner->store->buffers[BUFFER_JOBS];
-    PERCL_TRY(percl_buffer_write(device, buffer, 0, count * sizeof *jobs, jobs, error));
-    for (size_t first = 0; first < count; first += self->wave_size) {
+    percl_status status = percl_buffer_send(device, buffer, count * sizeof *jobs, jobs, error);
+    for (size_t first = 0; status == PERCL_OK && first < count; first += self->wave_size) {
         const percl_wave wave = {jobs + first, percl_min(count - first, self->wave_size),
                                  .request = request};
-        PERCL_TRY(queue_wave(self, wave, first, error));
+        status = queue_wave(self, wave, first, error);
     }
-    return percl_buffer_read(device, buffer, 0, count * sizeof *jobs, jobs, error);
+    return percl_buffer_receive(device, buffer, count * sizeof *jobs, jobs, status, error);
 }
