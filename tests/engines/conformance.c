@@ -57,13 +57,13 @@ static void check_sizes(percl_device *device, int rounds) {
 
 static void check_options(percl_device *device, percl_architecture network, size_t rows,
                           size_t batch) {
-    for (int variant = 0; variant < 4; variant++) {
+    for (int variant = 0; variant < 2 * PERCL_OPTIMIZER_KINDS; variant++) {
         Problem *problem = make_problem(network, rows, batch);
         problem->recipes[0].momentum = 0.8;
-        problem->recipes[0].optimizer = variant % 2 ? PERCL_ADAM : PERCL_SGD;
-        problem->recipes[0].nesterov = variant == 2;
+        problem->recipes[0].optimizer = (percl_optimizer)(variant % PERCL_OPTIMIZER_KINDS);
+        problem->recipes[0].nesterov = variant == PERCL_OPTIMIZER_KINDS;
         problem->plan.shuffle = variant > 0;
-        if (variant >= 2) {
+        if (variant >= PERCL_OPTIMIZER_KINDS) {
             use_every_regulariser(&problem->recipes[0]);
             weigh_rows(problem);
             problem->recipes[0].gap = (percl_range){rows / 3, 2};
@@ -137,7 +137,7 @@ static Problem *several_models(uint32_t inputs) {
         }
         set_network(problem, m, network);
         problem->recipes[m].train = (percl_range){7 * m, m == 1 ? 48 : 49};
-        problem->recipes[m].optimizer = m % 2 ? PERCL_ADAM : PERCL_SGD;
+        problem->recipes[m].optimizer = (percl_optimizer)(m % PERCL_OPTIMIZER_KINDS);
         problem->recipes[m].seed += m;
     }
     use_every_regulariser(&problem->recipes[1]);
