@@ -225,11 +225,13 @@ class Estimator(Fitted):
 
     def _is_table(self, X: Any) -> bool:
         """Whether X is a frame, or an array with text or with columns that training left out."""
-        if is_frame(X) or issparse(X) or (cells := np.asarray(X)).ndim != 2:
-            return is_frame(X)
+        if is_frame(X):
+            return True
+        if issparse(X) or (cells := np.asarray(X)).ndim != 2:
+            return False
         if cells.shape[1] == self.n_features_in_:
             return cells.dtype.kind in "OSU"
-        return bool(cells.shape[1] == self._model.table_width())
+        return bool(cells.shape[1] == self._model.table_width)
 
     def _run(self, X: Any, probabilities: bool = False) -> Array:
         """The result is float32 for rows of float32, and else float64."""

@@ -6,6 +6,7 @@ import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -160,6 +161,7 @@ class Model(Handle):
         names = (call(f"model_{kind}", self, index) for index in range(count))
         return [name.decode() for name in names if name is not None]
 
+    @cached_property
     def table_width(self) -> int:
         """How many columns the training table had beside its targets, with those left out."""
         content = self.to_bytes()

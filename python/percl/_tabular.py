@@ -224,7 +224,7 @@ class Tabular(Fitted):
         else:
             table = table_of(X)
             width = len(table.names)
-            if not any(table.names) and self.n_features_in_ != width != model.table_width():
+            if not any(table.names) and self.n_features_in_ != width != model.table_width:
                 raise ValueError(
                     f"X has {width} features, but {type(self).__name__} is expecting "
                     f"{self.n_features_in_} features as input"
