@@ -30,8 +30,8 @@ static const char style[] =
     ".legend{display:flex;flex-wrap:wrap;gap:2px 16px;font-size:13px;margin:6px 0}\n"
     ".legend svg{display:inline;vertical-align:-2px;margin-right:5px}\n"
     ".matrix{font-size:12px}.matrix th{padding:2px 8px;font-weight:400;white-space:nowrap}\n"
-    ".matrix td{padding:4px 3px;min-width:22px;text-align:center;vertical-align:middle;border:1px "
-    "solid #e6e9ed}\n"
+    ".matrix td{padding:4px 3px;min-width:22px;text-align:center;vertical-align:middle;"
+    "border:1px solid #e6e9ed}\n"
     ".matrix thead th{border:0;text-align:center;vertical-align:bottom}\n"
     ".matrix tbody th{text-align:right;vertical-align:middle;white-space:normal;max-width:13em;"
     "overflow-wrap:break-word}.matrix .axis{font-weight:600}\n"
@@ -44,9 +44,8 @@ static const char style[] =
     ".notices{background:#fff6e0;border-radius:6px;padding:10px 12px 10px 30px;margin:8px 0}\n"
     ".nowrap td{white-space:nowrap}.wrap th{min-width:6em;max-width:12em}\n"
     ".wrap td{min-width:4.5em}.wrap td:last-child{min-width:8em}\n"
-    ".labels td:first-child{min-width:6em}.labels tr .n{min-width:0}.labels "
-    "th.n{white-space:normal;"
-    "overflow-wrap:normal}\n"
+    ".labels td:first-child{min-width:6em}.labels tr .n{min-width:0}"
+    ".labels th.n{white-space:normal;overflow-wrap:normal}\n"
     ".bars{width:100%;font-size:13.5px}.bars td,.bars th{padding:2px 10px 2px 0}\n"
     ".bars th{font-weight:400;width:32%;overflow-wrap:anywhere}.bars td{vertical-align:middle}\n"
     ".bars svg{width:100%;height:12px}.bars .n{width:1%}\n"
@@ -68,28 +67,32 @@ static character character_at(const char *text) {
 
 /* Gives the end of the longest start of the text that is at most `most` wide. */
 static const char *skip_width(const char *text, size_t most) {
-    for (size_t width = 0; *text && (width += character_at(text).width) <= most;) {
-        text += character_at(text).bytes;
+    for (size_t width = 0; *text;) {
+        const character next = character_at(text);
+        if ((width += next.width) > most) {
+            break;
+        }
+        text += next.bytes;
     }
     return text;
 }
 
 static void write_escaped(FILE *out, const char *text, const char *end) {
     while (text < end) {
-        const utf8proc_int32_t code = character_at(text).code;
-        const size_t length = character_at(text).bytes;
+        const character next = character_at(text);
+        const utf8proc_int32_t code = next.code;
         if (code < 0) {
             fputs("\xEF\xBF\xBD", out); /* the replacement character */
         } else if ((code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069)) {
             fputc(' ', out); /* these would turn the text after them round */
-        } else if (length > 1) {
-            fwrite(text, 1, length, out);
+        } else if (next.bytes > 1) {
+            fwrite(text, 1, next.bytes, out);
         } else if (strchr("<>&\"'", code)) {
             fprintf(out, "&#%d;", code);
         } else {
             fputc(code < ' ' || code == 127 ? ' ' : code, out);
         }
-        text += length;
+        text += next.bytes;
     }
 }
 
@@ -97,8 +100,10 @@ static void write_escaped(FILE *out, const char *text, const char *end) {
 void percl_html_text(FILE *out, const char *text, size_t most) {
     size_t width = 0;
     const char *end = text;
-    for (; *end; end += character_at(end).bytes) {
-        width += character_at(end).width;
+    while (*end) {
+        const character next = character_at(end);
+        width += next.width;
+        end += next.bytes;
     }
     if (width > most) {
         write_escaped(out, text, skip_width(text, most - most / 3));

@@ -92,9 +92,12 @@ static void fit_detail(const percl_recipe *recipe, float *parameters) {
     const percl_network *network = recipe->network;
     for (size_t t = 0; t < network->tensor_count; t++) {
         const percl_tensor *tensor = &network->tensors[t];
+        if (!tensor->detail) {
+            continue;
+        }
         const double rows = (double)recipe->train.count / (double)tensor->shape[0];
         const float factor = (float)fmin(fmax(cbrt(rows / 80), 0.5), 3);
-        for (size_t i = 0; tensor->detail && i < tensor->count; i++) {
+        for (size_t i = 0; i < tensor->count; i++) {
             parameters[tensor->offset + i] *= factor;
         }
     }
