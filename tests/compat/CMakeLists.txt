@@ -5,7 +5,7 @@ add_test(NAME client COMMAND test_client)
 add_test(NAME symbols COMMAND sh -c "\"$0\" -D --defined-only -j \"$1\" | LC_ALL=C sort | diff \"$2\" -"
          ${CMAKE_NM} $<TARGET_FILE:percl> ${CMAKE_CURRENT_SOURCE_DIR}/symbols.txt)
 
-# What release 0.1.0 wrote and offered, as record.py recorded it.
+# What release 0.1.0 wrote and offered.
 set(record ${CMAKE_CURRENT_SOURCE_DIR}/0.1.0)
 
 add_test(NAME release_symbols COMMAND sh -c "! grep -vxFf \"$0\" \"$1\""
@@ -33,3 +33,11 @@ foreach(group models training checkpoints large_checkpoint options keys bench_ke
             $<TARGET_FILE:percl_command> $<TARGET_FILE:release_calls>)
 endforeach()
 set_tests_properties(release_large_checkpoint release_bench_keys PROPERTIES LABELS unsanitized)
+
+# The files that release 0.2.0 wrote.
+foreach(group models checkpoints)
+  add_test(NAME release_0.2.0_${group}
+    COMMAND ${PERCL_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/replay.py
+            ${CMAKE_CURRENT_SOURCE_DIR}/0.2.0 ${group}
+            $<TARGET_FILE:percl_command> $<TARGET_FILE:release_calls>)
+endforeach()

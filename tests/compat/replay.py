@@ -4,7 +4,6 @@ Usage: replay.py RECORD GROUP PERCL CALLS
 """
 
 import json
-import math
 import os
 import re
 import struct
@@ -18,6 +17,8 @@ from tables import write_tables
 
 # The runs use the float64 reference, so CPUs differ by no more than a rounding to float32.
 TOLERANCE = 1e-6
+# Large numbers keep their digits, so their tolerance does not grow with them.
+LARGEST_ERROR = 0.01
 
 
 def run(programs, line):
@@ -45,6 +46,12 @@ def read_model(path):
     return {"notes": notes, "names": sorted(header), "tensors": header}
 
 
+def matches(then, now):
+    if not isinstance(then, float):
+        return then == now
+    return abs(then - now) <= min(TOLERANCE * max(1, abs(then)), LARGEST_ERROR)
+
+
 def differences(then, now, where, types_only=False):
     """Yields what `now` has lost or changed. It may have more keys."""
     if type(then) is not type(now):
@@ -64,10 +71,8 @@ def differences(then, now, where, types_only=False):
             return
         for index, pair in enumerate(zip(then, now, strict=True)):
             yield from differences(*pair, f"{where}[{index}]", types_only)
-    elif not types_only and then != now:
-        real = isinstance(then, float)
-        if not (real and math.isclose(then, now, rel_tol=TOLERANCE, abs_tol=TOLERANCE)):
-            yield f"{where} was {then!r}, and is {now!r}"
+    elif not types_only and not matches(then, now):
+        yield f"{where} was {then!r}, and is {now!r}"
 
 
 def words_of(argument):

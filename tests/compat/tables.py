@@ -6,6 +6,7 @@ every CPU.
 """
 
 import random
+from datetime import datetime, timedelta
 from pathlib import Path
 
 
@@ -38,6 +39,78 @@ def mixed(x):
     }
 
 
+def pick(choices, number):
+    return choices[int((number + 1) / 2 * len(choices))]
+
+
+def moment(number, year, days):
+    return datetime(year, 1, 1) + timedelta(minutes=int((number + 1) * 720 * days))
+
+
+def fraud(x):
+    return {"kind": "fraud" if x[0] + x[1] * x[2] > 0.6 else "legit"}
+
+
+def dates(x):
+    return {
+        "day_first": f"{moment(x[0], 2023, 500):%d/%m/%Y}",
+        "short_year": f"{moment(x[1], 1935, 30000):%m/%d/%y}",
+        "zoned": f"{moment(x[2], 2024, 90):%Y-%m-%dT%H:%M}{pick(['Z', '+01:00', '-0800'], x[0])}",
+        "clock": "" if x[2] > 0.8 else f"{moment(x[1], 2024, 1):%H:%M}",
+        **value(x),
+    }
+
+
+def amounts(x):
+    return {
+        "price": f"${12 + 9 * x[0]:.2f}",
+        "mass": f"{70 + 20 * x[1]:.1f} kg",
+        "share": f"{50 + 45 * x[2]:.0f}%",
+        "depth": "-999" if x[0] > 0.6 else "unknown" if x[1] > 0.6 else f"{5 + x[2]:.2f}",
+        "region": pick(["NA", "EU", "AS"], x[1]),
+        **sign(x),
+    }
+
+
+def commas(x):
+    """Every cell of the first column could also be a thousand times as large."""
+    numbers = {"length": f"{5 + 4 * x[0]:.3f}", "cost": f"{3000 + 2500 * x[1]:,.2f}", **value(x)}
+    return {name: text.translate(str.maketrans(",.", ".,")) for name, text in numbers.items()}
+
+
+def stamps(x):
+    return {"start": 1710000000 + int(90 * x[0]), "end": f"{1710000500 + 70 * x[0] + 9 * x[1]:.1f}"}
+
+
+def spellings(x):
+    towns = ["New York", "new york", "NEW YORK", "Li\u00e8ge", "Lie\u0300ge", "Oslo"]
+    return {
+        "town": pick(towns, x[0]),
+        "member": pick(["TRUE", "yes", "T", "no", "False"], x[1]),
+        "code": pick(["250.1", "250.10", "V45"], x[2]),
+        **classes(x),
+    }
+
+
+def counts(x):
+    return {"visits": int(30 * (x[0] + 1) * (x[1] + 1))}
+
+
+def sales(x, first_shop=0, year=2023, colours=("red", "blue", "green")):
+    return {
+        "shop": f"shop {pick(range(first_shop, first_shop + 20), x[0])}",
+        "colour": pick(colours, x[1]),
+        "sold": f"{moment(x[2], year, 300):%Y-%m-%d}",
+        "customer": f"c{pick(range(25), x[1])}",
+        "weight": f"{max(0, 1 + 1.2 * x[0] * x[1] - 0.5 * x[2]):.1f}",
+        **value(x),
+    }
+
+
+def later_sales(x):
+    return sales(x, first_shop=8, year=2024, colours=("red", "blue", "black", "white"))
+
+
 # A table's rows, its uniform features, and the further columns that follow from those.
 TABLES = {
     "classes": (100, 3, classes),
@@ -50,21 +123,73 @@ TABLES = {
     "wide-value": (200, 101, value),
     "large": (5000, 3, sign),
     "large-value": (5000, 3, value),
+    "fraud": (200, 3, fraud),
+    "counts": (100, 3, counts),
+}
+
+# The uniform numbers are not written into these, so a model depends on every other column.
+TEXT_TABLES = {
+    "dates": (100, dates, ","),
+    "amounts": (100, amounts, ","),
+    "commas": (100, commas, ";"),
+    "stamps": (100, stamps, ","),
+    "spellings": (100, spellings, ","),
+    "sales": (160, sales, ","),
+    "later-sales": (160, later_sales, ","),
 }
 
 
-def write_table(path, rows, features, columns, seed):
+def uniform_rows(rows, features, seed):
     source = random.Random(seed)
-    lines = []
-    for _ in range(rows):
-        x = [2 * source.random() - 1 for _ in range(features)]
-        row = {f"x{index}": f"{number:.3f}" for index, number in enumerate(x)} | columns(x)
-        lines.append(",".join(map(str, row.values())))
-    Path(path).write_text("\n".join([",".join(row), *lines, ""]), encoding="utf-8")
+    return [[2 * source.random() - 1 for _ in range(features)] for _ in range(rows)]
+
+
+def write_rows(path, rows, separator=","):
+    lines = [rows[0], *(row.values() for row in rows)]
+    text = "".join(separator.join(map(str, line)) + "\n" for line in lines)
+    Path(path).write_text(text, encoding="utf-8")
+
+
+def with_features(x, columns):
+    return {f"x{index}": f"{number:.3f}" for index, number in enumerate(x)} | columns(x)
+
+
+def sparse_line(x):
+    """A LIBSVM row with six of 1,200 columns, of which the last is always there."""
+    entries = {pick(range(1 + 200 * i, 1 + 200 * i + 8), x[i]): x[i - 1] for i in range(5)}
+    cells = (f"{index}:{number:.2f}" for index, number in (entries | {1200: 1}).items())
+    return f"{int(x[0] + x[1] > 0)} {' '.join(cells)}\n"
 
 
 def write_tables():
     """Writes NAME.csv, and a few other rows of the same kind as NAME-new.csv."""
-    for name, (rows, features, columns) in TABLES.items():
-        write_table(f"{name}.csv", rows, features, columns, seed=1)
-        write_table(f"{name}-new.csv", 6, features, columns, seed=2)
+    for suffix, seed in (("", 1), ("-new", 2)):
+        for name, (rows, features, columns) in TABLES.items():
+            numbers = uniform_rows(6 if suffix else rows, features, seed)
+            write_rows(f"{name}{suffix}.csv", [with_features(x, columns) for x in numbers])
+        for name, (rows, columns, separator) in TEXT_TABLES.items():
+            numbers = uniform_rows(16 if suffix else rows, 3, seed)
+            write_rows(f"{name}{suffix}.csv", [columns(x) for x in numbers], separator)
+        lines = map(sparse_line, uniform_rows(6 if suffix else 100, 5, seed))
+        Path(f"sparse{suffix}.svm").write_text("".join(lines))
+
+
+def frame(rows, seed):
+    """A pandas frame with a column of each type, and the numbers that it was made from."""
+    import pandas as pd  # the command's tests run without it
+
+    x = pd.DataFrame(uniform_rows(rows, 6, seed))
+    columns = {
+        "number": x[0].round(3).where(x[1] < 0.8),
+        "word": [pick(["red", "Red", "gr\u00fcn", "blue"], number) for number in x[1]],
+        "size": pd.Categorical([pick("SML", number) for number in x[2]], list("SML")),
+        "floor": pd.Categorical([pick([1, 2, 10], number) for number in x[3]]),
+        "band": pd.cut(40 + 30 * x[4], [0, 30, 50, 100]),
+        "wait": pd.to_timedelta((5000 * (x[5] + 1)).round(), unit="s"),
+        "clock": [moment(number, 2024, 1).time() for number in x[0]],
+        "day": [moment(number, 2020, 900).date() for number in x[1]],
+        "seen": pd.to_datetime([moment(number, 2023, 200) for number in x[2]]),
+        "zoned": pd.DatetimeIndex([moment(number, 2024, 50) for number in x[3]], tz="+02:00"),
+        "flag": x[4] > x[5],
+    }
+    return pd.DataFrame(columns), x.to_numpy()
