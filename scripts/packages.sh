@@ -8,7 +8,7 @@ group() {
     case $1 in
     build)
         echo gcc libc6-dev make cmake pkg-config ocl-icd-opencl-dev \
-            libcsv-dev libjansson-dev libutf8proc-dev zlib1g-dev libpopt-dev
+            libcsv-dev libjansson-dev libutf8proc-dev zlib1g-dev
         # ONNX export needs these.
         echo libprotobuf-c-dev protobuf-c-compiler libonnx-dev
         # PoCL is the driver that runs on any CPU.

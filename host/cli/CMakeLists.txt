@@ -1,12 +1,10 @@
-pkg_check_modules(POPT REQUIRED IMPORTED_TARGET popt)
-
 # The library hides its copy of present/, so the command has its own.
 file(GLOB sources CONFIGURE_DEPENDS *.c ../present/*.c)
 list(FILTER sources EXCLUDE REGEX "/(main|manual)\\.c$")
 add_library(percl_subcommands OBJECT ${sources})
 target_include_directories(percl_subcommands PUBLIC . ..)
 target_link_libraries(percl_subcommands PUBLIC
-  percl PkgConfig::POPT PkgConfig::JANSSON PkgConfig::UTF8PROC ${CMAKE_DL_LIBS} m)
+  percl PkgConfig::JANSSON PkgConfig::UTF8PROC ${CMAKE_DL_LIBS} m)
 
 add_executable(percl_command main.c)
 target_link_libraries(percl_command PRIVATE percl_subcommands)

@@ -5,43 +5,47 @@
 #include "given.h"
 #include "output.h"
 
-#include <popt.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *text_at(const json_t *list, size_t index) {
     return json_string_value(json_array_get(list, index));
 }
 
-/* Every flag of every subcommand, so that a misplaced one is told apart from a misspelt one. */
-static struct poptOption *make_table(void) {
-    size_t count = 0;
-    while (percl_flag_at(count)) {
-        count++;
+/* The flag that a text such as "lr" or "lr=1" names, or NULL. It may be any subcommand's, so that a
+ * misplaced flag is told apart from a misspelt one. */
+static const percl_option_info *flag_by_name(const char *text) {
+    const size_t length = strcspn(text, "=");
+    const percl_option_info *flag = NULL;
+    for (size_t i = 0; (flag = percl_flag_at(i)); i++) {
+        if (strncmp(flag->name, text, length) == 0 && flag->name[length] == '\0') {
+            break;
+        }
     }
-    struct poptOption *table = calloc(count + 1, sizeof *table);
-    for (size_t i = 0; table && i < count; i++) {
-        const percl_option_info *flag = percl_flag_at(i);
-        table[i].longName = flag->name;
-        table[i].shortName = percl_flag_letter(flag);
-        table[i].argInfo = flag->argument ? POPT_ARG_STRING : POPT_ARG_NONE;
-        table[i].val = (int)i + 1;
+    return flag;
+}
+
+static const percl_option_info *flag_by_letter(char letter) {
+    size_t index = 0;
+    while (percl_flag_at(index) && percl_flag_letter(percl_flag_at(index)) != letter) {
+        index++;
     }
-    return table;
+    return percl_flag_at(index);
+}
+
+static const percl_option_info *long_flag(const char *argument) {
+    return strncmp(argument, "--", 2) == 0 ? flag_by_name(argument + 2) : NULL;
 }
 
 static percl_status refuse_flag(percl_invocation *call, const char *argument) {
     char name[128];
     argument += strspn(argument, "-");
     snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
-    const percl_option_info *flag = NULL;
-    for (size_t i = 0; (flag = percl_flag_at(i)); i++) {
-        if (strcmp(flag->name, name) == 0) {
-            return PERCL_USAGE(call, "write --%s, with two dashes", name);
-        }
+    if (flag_by_name(name)) {
+        return PERCL_USAGE(call, "write --%s, with two dashes", name);
     }
     /* The library suggests the nearest of its options. It does not know the command's flags. */
     percl_options_set(call->options, name, NULL, &call->error);
+    const percl_option_info *flag = NULL;
     for (size_t i = 0; !strchr(call->error.message, '?') && (flag = percl_flag_at(i)); i++) {
         if (percl_flag_is_own(flag) && strncmp(flag->name, name, 3) == 0) {
             return PERCL_USAGE(call, "unknown option \"%s\"; did you mean \"%s\"?", name,
@@ -51,29 +55,67 @@ static percl_status refuse_flag(percl_invocation *call, const char *argument) {
     return PERCL_ERROR_ARGUMENT;
 }
 
-static percl_status read_arguments(poptContext context, percl_invocation *call) {
-    int found = 0;
-    while ((found = poptGetNextOpt(context)) > 0) {
-        const percl_option_info *flag = percl_flag_at((size_t)found - 1);
-        char *value = poptGetOptArg(context);
-        const bool lacks_value = flag->argument && (!value || strncmp(value, "--", 2) == 0);
-        json_t *text = json_string_nocheck(flag->argument && value ? value : "true");
-        percl_json_append(&call->flags, json_pack("[so]", flag->name, text));
-        free(value);
-        if (lacks_value) {
+/* `value` was in the flag's own argument, or is NULL. Otherwise the next argument is the value,
+ * whatever it starts with, unless it is itself a flag: then the value was probably forgotten. */
+static percl_status add_flag(percl_invocation *call, const percl_option_info *flag,
+                             const char *value, const char ***rest) {
+    if (value && !flag->argument) {
+        return PERCL_USAGE(call, "--%s takes no value; give it alone, or leave it out", flag->name);
+    }
+    if (!value && flag->argument) {
+        value = **rest;
+        if (!value) {
             return PERCL_USAGE(call, "--%s needs a value: %s", flag->name, flag->argument);
         }
+        if (long_flag(value)) {
+            return PERCL_USAGE(call, "--%s needs a value: %s; if %s is the value, write --%s=%s",
+                               flag->name, flag->argument, value, flag->name, value);
+        }
+        ++*rest;
     }
-    if (found == POPT_ERROR_BADOPT) {
-        return refuse_flag(call, poptBadOption(context, 0));
+    json_t *text = json_string_nocheck(value ? value : "true");
+    percl_json_append(&call->flags, json_pack("[so]", flag->name, text));
+    return PERCL_OK;
+}
+
+/* Letters may be joined, and the last may have its value attached: -qo FILE, -oFILE, -o=FILE. */
+static percl_status add_letters(percl_invocation *call, const char *argument, const char ***rest) {
+    percl_status status = PERCL_OK;
+    for (const char *letter = argument + 1; status == PERCL_OK && *letter; letter++) {
+        const percl_option_info *flag = flag_by_letter(*letter);
+        if (!flag) {
+            return refuse_flag(call, argument);
+        }
+        if (flag->argument && letter[1]) {
+            return add_flag(call, flag, letter + 1 + (letter[1] == '='), rest);
+        }
+        status = add_flag(call, flag, NULL, rest);
     }
-    if (found != -1) {
-        return PERCL_USAGE(call, "%s: %s", poptBadOption(context, 0), poptStrerror(found));
+    return status;
+}
+
+/* Flags and other words may come in any order, and all that follows "--" is a word. `rest` ends
+ * with NULL. */
+static percl_status read_arguments(percl_invocation *call, const char **rest) {
+    percl_status status = PERCL_OK;
+    bool only_words = false;
+    while (status == PERCL_OK && *rest) {
+        const char *argument = *rest++;
+        const percl_option_info *flag = long_flag(argument);
+        if (only_words || argument[0] != '-' || argument[1] == '\0') {
+            percl_json_append(&call->words, json_string_nocheck(argument));
+        } else if (strcmp(argument, "--") == 0) {
+            only_words = true;
+        } else if (flag) {
+            const char *equals = strchr(argument, '=');
+            status = add_flag(call, flag, equals ? equals + 1 : NULL, &rest);
+        } else if (flag_by_name(argument + 1)) { /* -output is not -o utput */
+            status = refuse_flag(call, argument);
+        } else {
+            status = add_letters(call, argument, &rest);
+        }
     }
-    for (const char *word = NULL; (word = poptGetArg(context));) {
-        percl_json_append(&call->words, json_string_nocheck(word));
-    }
-    return call->flags && call->words ? PERCL_OK : percl_out_of_memory(call);
+    return status != PERCL_OK || (call->flags && call->words) ? status : percl_out_of_memory(call);
 }
 
 static percl_status choose_command(percl_invocation *call) {
@@ -154,19 +196,11 @@ percl_status percl_invocation_parse(int argc, const char **argv, percl_invocatio
     call->flags = json_array();
     call->words = json_array();
     call->notices = json_object();
-    struct poptOption *table = make_table();
-    poptContext context = table ? poptGetContext("percl", argc, argv, table, 0) : NULL;
-    percl_status status =
-        context ? percl_options_create(&call->options, &call->error) : percl_out_of_memory(call);
+    percl_status status = percl_options_create(&call->options, &call->error);
     if (status == PERCL_OK) {
-        status = read_arguments(context, call);
+        status = read_arguments(call, argv + (argc > 0));
     }
-    if (status == PERCL_OK) {
-        status = interpret(call);
-    }
-    poptFreeContext(context);
-    free(table);
-    return status;
+    return status == PERCL_OK ? interpret(call) : status;
 }
 
 void percl_invocation_release(percl_invocation *call) {
