@@ -13,6 +13,10 @@ percl_status percl_check_outputs(percl_invocation *call) {
     enum { OUTPUTS = 4, FLAGS = 8 };
     const char *const flags[FLAGS] = {"output", "report", "out-of-fold", "checkpoint",
                                       "labels", "test",   "init",        "test-labels"};
+    /* A run that resumes reads its checkpoint, and so refuses any other file there by itself. */
+    const char *const kinds[OUTPUTS] = {percl_given(call, "to") ? "export" : "model", "report",
+                                        "predictions",
+                                        percl_given(call, "resume") ? NULL : "checkpoint"};
     for (size_t i = 0; i < OUTPUTS; i++) {
         const char *path = percl_given(call, flags[i]);
         if (!path) {
@@ -32,7 +36,8 @@ percl_status percl_check_outputs(percl_invocation *call) {
                                    flags[i], path, flags[j]);
             }
         }
-        const percl_status status = percl_file_check(path, &call->error);
+        const percl_status status = kinds[i] ? percl_file_check_output(path, kinds[i], &call->error)
+                                             : percl_file_check(path, &call->error);
         if (status != PERCL_OK) {
             return status;
         }

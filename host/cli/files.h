@@ -4,7 +4,8 @@
 
 #include "command.h"
 
-/* Fails if a file to be written cannot be, or is also read, or is named twice. */
+/* Fails if a file to be written cannot be, is also read, is named twice, or holds anything but an
+ * earlier output of its kind. */
 percl_status percl_check_outputs(percl_invocation *call);
 
 /* Loads the first operand, and says what is assumed of a file that has only tensors. */

@@ -71,6 +71,10 @@ bool percl_checkpoint1_is_whole(const percl_safetensors *file) {
     return sum == header[3];
 }
 
+size_t percl_checkpoint1_models(const percl_safetensors *file) {
+    return percl_stored_count(find(file, COUNTERS)) / tensors[COUNTERS].slots;
+}
+
 percl_status percl_checkpoint1_read_array(const percl_safetensors *file, const percl_array *array,
                                           percl_error *error) {
     for (size_t a = 0; a < sizeof arrays / sizeof *arrays; a++) {

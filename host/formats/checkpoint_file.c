@@ -224,6 +224,14 @@ int percl_checkpoint_format(const percl_checkpoint_file *file) {
     return file->format;
 }
 
+size_t percl_checkpoint_models(const percl_checkpoint_file *file) {
+    if (file->format == 1) {
+        return percl_checkpoint1_models(file->tensors);
+    }
+    const percl_stored_tensor *epochs = percl_safetensors_find(file->tensors, "models.epochs");
+    return epochs && epochs->dtype == PERCL_U64 ? percl_stored_count(epochs) : 0;
+}
+
 const char *percl_checkpoint_note(const percl_checkpoint_file *file, percl_note_group group,
                                   const char *name) {
     return percl_safetensors_note(file->tensors,

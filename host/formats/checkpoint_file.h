@@ -41,6 +41,7 @@ percl_status percl_checkpoint_open(const char *path, percl_checkpoint_file **fil
 void percl_checkpoint_close(percl_checkpoint_file *file);
 
 int percl_checkpoint_format(const percl_checkpoint_file *file);
+size_t percl_checkpoint_models(const percl_checkpoint_file *file);
 
 /* The text belongs to the file, and is NULL if it has none. */
 const char *percl_checkpoint_note(const percl_checkpoint_file *file, percl_note_group group,

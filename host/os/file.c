@@ -37,7 +37,7 @@ static percl_status report(int cause, const char *verb, const char *path, percl_
 
 bool percl_file_exists(const char *path) {
     struct stat about;
-    return stat(path, &about) == 0 ? S_ISREG(about.st_mode) : errno != ENOENT;
+    return stat(path, &about) == 0 ? S_ISREG(about.st_mode) && about.st_size > 0 : errno != ENOENT;
 }
 
 percl_path percl_cache_path(const char *name) {
@@ -66,6 +66,21 @@ percl_status percl_make_folders_for(const char *path, percl_error *error) {
     return PERCL_OK;
 }
 
+/* Reads until `size` has grown to `capacity`, or the file ends. */
+static int fill(int file, unsigned char *bytes, size_t capacity, size_t *size) {
+    while (*size < capacity) {
+        const ssize_t count = read(file, bytes + *size, capacity - *size);
+        if (count == 0) {
+            return 0;
+        }
+        if (count < 0 && errno != EINTR) {
+            return errno;
+        }
+        *size += count > 0 ? (size_t)count : 0;
+    }
+    return 0;
+}
+
 static int read_all(int file, unsigned char **bytes, size_t *size) {
     struct stat about;
     if (fstat(file, &about) != 0) {
@@ -79,16 +94,10 @@ static int read_all(int file, unsigned char **bytes, size_t *size) {
             return ENOMEM;
         }
         *bytes = grown;
-        while (*size < capacity) {
-            const ssize_t count = read(file, grown + *size, capacity - *size);
-            if (count == 0) {
-                grown[*size] = 0;
-                return 0;
-            }
-            if (count < 0 && errno != EINTR) {
-                return errno;
-            }
-            *size += count > 0 ? (size_t)count : 0;
+        const int cause = fill(file, grown, capacity, size);
+        if (*size < capacity) {
+            grown[*size] = 0;
+            return cause;
         }
     }
 }
@@ -107,6 +116,17 @@ percl_status percl_file_read(const char *path, unsigned char **bytes, size_t *si
         free(*bytes);
         *bytes = NULL;
     }
+    return report(cause, "read", path, error);
+}
+
+percl_status percl_file_read_start(const char *path, void *bytes, size_t size, percl_error *error) {
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return report(errno, "read", path, error);
+    }
+    size_t count = 0;
+    const int cause = fill(file, bytes, size, &count);
+    close(file);
     return report(cause, "read", path, error);
 }
 
@@ -164,6 +184,11 @@ static int find_destination(const char *path, destination *to) {
     }
     to->in_place = !S_ISREG(to->about.st_mode);
     return to->in_place ? 0 : follow_links(to);
+}
+
+bool percl_write_would_replace(const char *path) {
+    destination to;
+    return find_destination(path, &to) == 0 && !to.in_place && to.about.st_size > 0;
 }
 
 /* Creates a file beside the destination. Unlike mkstemp's, its mode follows the umask. */

@@ -5,9 +5,12 @@
 #include <percl/file.h>
 #include <stdbool.h>
 
-/* Whether the path leads to a regular file. Also true if that cannot be told, as in a folder that
- * may not be searched, so that reading the file reports the cause. */
+/* Whether the path leads to a regular file that is not empty. Also true if that cannot be told, as
+ * in a folder that may not be searched, so that reading the file reports the cause. */
 bool percl_file_exists(const char *path);
+
+/* Whether writing to the path would replace a file that is not empty. */
+bool percl_write_would_replace(const char *path);
 
 typedef struct {
     char text[4096];
@@ -23,5 +26,8 @@ percl_status percl_make_folders_for(const char *path, percl_error *error);
 /* The caller frees the bytes. A zero byte follows them. */
 percl_status percl_file_read(const char *path, unsigned char **bytes, size_t *size,
                              percl_error *error);
+
+/* Reads the first `size` bytes, or all of a shorter file. */
+percl_status percl_file_read_start(const char *path, void *bytes, size_t size, percl_error *error);
 
 #endif

@@ -1,8 +1,10 @@
 #include "train/checkpoint.h"
 
 #include "base/error.h"
+#include "base/sizes.h"
 #include "engines/tuning_file.h"
 #include "engines/tuning_json.h"
+#include "os/file.h"
 #include "train/format1.h"
 #include "train/state.h"
 
@@ -11,7 +13,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define SCALAR(name, value) PERCL_ARRAY(name, &(value), 1, 0)
-#define START_AGAIN "or leave out --resume to start again"
+#define START_AGAIN "or delete the checkpoint to start again"
 
 enum { HISTORY_ARRAYS = 18 };
 typedef struct {
@@ -131,6 +133,55 @@ percl_status percl_save_checkpoint(const percl_checkpoint *checkpoint, percl_err
         }
     }
     return percl_checkpoint_finish(writer, status, checkpoint->request->checkpoint, error);
+}
+
+/* A run has finished when each of its models has made all the epochs, or has stopped early. */
+static percl_status has_finished(const percl_checkpoint_file *file, bool *finished,
+                                 percl_error *error) {
+    const char *chosen = percl_checkpoint_note(file, PERCL_NOTE_SETTING, "epochs");
+    const char *planned = chosen ? chosen : percl_checkpoint_note(file, PERCL_NOTE_GIVEN, "epochs");
+    const uint64_t epochs = planned ? strtoull(planned, NULL, 10) : percl_default_settings().epochs;
+    const size_t count = percl_checkpoint_models(file);
+    percl_record *records = percl_allocate(count, sizeof *records);
+    if (!records) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_status status = percl_checkpoint_read_array(
+        file, &PERCL_ARRAY("models.epochs", &records->epochs, count, sizeof *records), error);
+    if (status == PERCL_OK) {
+        status = percl_checkpoint_read_array(
+            file, &PERCL_ARRAY("models.stopped", &records->stopped, count, sizeof *records), error);
+    }
+    *finished = true;
+    for (size_t m = 0; m < count; m++) {
+        *finished &= records[m].stopped || records[m].epochs >= epochs;
+    }
+    free(records);
+    return status;
+}
+
+percl_status percl_check_new_checkpoint(const char *path, percl_error *error) {
+    PERCL_TRY(percl_file_check_output(path, "checkpoint", error));
+    if (!percl_write_would_replace(path)) {
+        return PERCL_OK;
+    }
+    percl_checkpoint_file *file = NULL;
+    percl_error cause;
+    bool finished = false;
+    percl_status status = percl_checkpoint_open(path, &file, &cause);
+    if (status == PERCL_OK) {
+        status = has_finished(file, &finished, &cause);
+    }
+    percl_checkpoint_close(file);
+    if (status != PERCL_OK) {
+        return PERCL_FAIL(error, status, "cannot tell whether the run in %s finished: %s, %s", path,
+                          cause.message, START_AGAIN);
+    }
+    return finished ? PERCL_OK
+                    : PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                                 "%s holds an unfinished run, which --resume continues; to start "
+                                 "again, delete that file or name another",
+                                 path);
 }
 
 static percl_status recall_settings(const void *file, const percl_facts *facts,

@@ -21,6 +21,10 @@ typedef struct {
 
 percl_status percl_save_checkpoint(const percl_checkpoint *checkpoint, percl_error *error);
 
+/* Fails unless a run that does not resume may write its checkpoint there. Of the files that have
+ * any content, it may replace only the checkpoint of a finished run. */
+percl_status percl_check_new_checkpoint(const char *path, percl_error *error);
+
 /* Resuming has two stages. The first opens the file, and compares what is known before the
  * settings: the options given, the data and the model to start from. It also makes the preset that
  * gives back the file's settings. Close the file also after a failure. */

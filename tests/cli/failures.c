@@ -3,14 +3,12 @@
 
 SHELL_SUITE(failures);
 
-static const char earlier[] = "an earlier model";
-
 static void assert_fails(int status, const char *line, const char *cause) {
-    write_file("model", earlier);
+    write_file("model", EARLIER_MODEL);
     const outcome result = run(status, "%s", line);
     assert_has(result.err, cause);
     cr_assert_str_empty(result.out, "`%s` printed %s", line, result.out);
-    cr_assert_str_eq(contents("model"), earlier);
+    cr_assert_str_eq(contents("model"), EARLIER_MODEL);
 }
 
 Test(failures, wrong_usage) {

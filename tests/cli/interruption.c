@@ -26,10 +26,10 @@ Test(interruption, keeps_the_checkpoint_and_the_model_so_far) {
 }
 
 Test(interruption, never_replaces_a_model) {
-    write_file("model", "finished");
+    write_file("model", EARLIER_MODEL);
     write_file("model.interrupted-1", "unfinished");
     assert_has(interrupt(ENDLESSLY, "loss", SIGTERM).err, "model.interrupted-2");
-    cr_assert_str_eq(contents("model"), "finished");
+    cr_assert_str_eq(contents("model"), EARLIER_MODEL);
     cr_assert_str_eq(contents("model.interrupted-1"), "unfinished");
     run(0, "percl eval model.interrupted-2 moons.csv" ON_HOST);
 }

@@ -11,6 +11,9 @@
 #define ON_HOST " --device reference"
 #define QUICKLY ON_HOST " --preset plain --hidden 3 --epochs 5"
 
+/* A text that begins enough like a model for -o to accept it as an earlier one. */
+#define EARLIER_MODEL "12345678{\"percl_format\""
+
 #define SHELL_SUITE(name) TestSuite(name, .init = enter_folder, .fini = leave_folder)
 void enter_folder(void);
 void leave_folder(void);

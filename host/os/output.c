@@ -1,0 +1,143 @@
+/* Which file an output may replace: an earlier output of its kind, and nothing else. Each kind is
+ * known by how its files begin, and has begun in that way in every release. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "os/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The most that is read of a file. Each function below gets that text, padded with zero bytes. */
+enum { START_BYTES = 1 << 20 };
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* A safetensors file has an 8-byte length, and then a JSON header. */
+static bool has_metadata(const char *start, const char *key) {
+    return start[8] == '{' && strstr(start + 8, key);
+}
+
+static bool is_model(const char *start) {
+    return has_metadata(start, "\"percl_format\"");
+}
+
+static bool is_checkpoint(const char *start) {
+    return has_metadata(start, "\"percl_checkpoint\"");
+}
+
+/* An ONNX file starts with two fields: a version in one byte, and the name of its producer. */
+static bool is_export(const char *start) {
+    return (start[0] == '\x08' && starts_with(start + 2, "\x12\x05percl")) ||
+           starts_with(start, "/* A network exported by percl.");
+}
+
+static bool is_report(const char *start) {
+    return starts_with(start, "<!DOCTYPE html>") && strstr(start, "<title>percl");
+}
+
+static bool is_tuning(const char *start) {
+    return strstr(start, "\"percl_tuning\":") != NULL;
+}
+
+/* The comma, line break or zero byte that ends a CSV cell. */
+static const char *cell_end(const char *cell) {
+    bool quoted = false;
+    for (; *cell && (quoted || (*cell != ',' && *cell != '\n')); cell++) {
+        quoted ^= *cell == '"';
+    }
+    return cell;
+}
+
+/* NULL after the last cell of a line. */
+static const char *next_cell(const char *cell) {
+    const char *end = cell_end(cell);
+    return *end == ',' ? end + 1 : NULL;
+}
+
+/* Whether the cell is a number from 0 to 1, as percl prints one. */
+static bool is_share(const char *cell) {
+    const size_t length = (size_t)(cell_end(cell) - cell);
+    const bool tiny = length > 4 && starts_with(cell + length - 4, "e-");
+    return length > 0 && strspn(cell, "0123456789.e-") == length &&
+           (tiny || starts_with(cell, "0.") || (length == 1 && strchr("01", *cell)));
+}
+
+/* Predictions are CSV: any kept columns, then "prediction" or a "prediction_NAME" for each of
+ * several targets, and last either quantiles, named by their levels, or two or more probabilities.
+ * A table of data that merely has a column of such a name does not fit this. */
+static bool is_predictions(const char *start) {
+    const char *value = start;
+    while (next_cell(value)) {
+        value = next_cell(value);
+    }
+    value = *cell_end(value) ? cell_end(value) + 1 : NULL; /* the first row */
+    bool fits = false;
+    size_t targets = 0, scores = 0, levels = 0;
+    for (const char *name = start; name; name = next_cell(name)) {
+        const char *unquoted = name + (*name == '"');
+        targets = starts_with(unquoted, "prediction_") ? targets + 1 : 0;
+        if (targets > 1 || (starts_with(name, "prediction") && cell_end(name) == name + 10)) {
+            fits = true;
+            scores = levels = 0;
+        } else {
+            const bool was_read = value && *cell_end(value);
+            fits &= is_share(name) || !was_read || is_share(value);
+            levels += is_share(name);
+            scores++;
+        }
+        value = value ? next_cell(value) : NULL;
+    }
+    return fits && (scores != 1 || levels == 1);
+}
+
+static const struct {
+    const char *name;
+    bool (*recognises)(const char *start);
+} kinds[] = {
+    {"model", is_model},   {"checkpoint", is_checkpoint}, {"export", is_export},
+    {"report", is_report}, {"tuning", is_tuning},         {"predictions", is_predictions},
+};
+
+enum { KINDS = sizeof kinds / sizeof *kinds };
+
+static percl_status refuse(const char *path, const char *kind, const char *start,
+                           percl_error *error) {
+    for (size_t k = 0; k < KINDS; k++) {
+        if (kinds[k].recognises(start)) {
+            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                              "the %s would replace the %s %s; name another file, or delete that "
+                              "one first",
+                              kind, kinds[k].name, path);
+        }
+    }
+    return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                      "the %s would replace %s, which percl did not write; name another file, or "
+                      "delete that one first",
+                      kind, path);
+}
+
+percl_status percl_file_check_output(const char *path, const char *kind, percl_error *error) {
+    size_t k = 0;
+    while (kind && k < KINDS && strcmp(kinds[k].name, kind) != 0) {
+        k++;
+    }
+    if (!kind || k == KINDS) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "percl_file_check_output needs a kind of output: model, checkpoint, "
+                          "export, report, predictions or tuning");
+    }
+    PERCL_TRY(percl_file_check(path, error));
+    if (!percl_write_would_replace(path)) {
+        return PERCL_OK;
+    }
+    char *start = percl_allocate(START_BYTES + 1, 1);
+    percl_status status =
+        start ? percl_file_read_start(path, start, START_BYTES, error) : PERCL_OUT_OF_MEMORY(error);
+    if (status == PERCL_OK && !kinds[k].recognises(start)) {
+        status = refuse(path, kind, start, error);
+    }
+    free(start);
+    return status;
+}
