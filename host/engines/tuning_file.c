@@ -74,7 +74,7 @@ percl_status percl_prepare_tuning_file(percl_error *error) {
     }
     percl_error cause;
     percl_status status = percl_make_folders_for(path.text, &cause);
-    status = status == PERCL_OK ? percl_file_check(path.text, &cause) : status;
+    status = status == PERCL_OK ? percl_file_check_output(path.text, "tuning", &cause) : status;
     return status == PERCL_OK
                ? PERCL_OK
                : PERCL_FAIL(error, status,

@@ -264,6 +264,7 @@ percl_status percl_model_export(const percl_model *model, const char *format, co
                           "for that; predict with the library",
                           model->info.features);
     }
+    PERCL_TRY(percl_file_check_output(path, "export", error));
     percl_export described;
     void *bytes = NULL;
     size_t size = 0;

@@ -103,6 +103,7 @@ percl_status percl_model_save(const percl_model *model, const char *path, percl_
     if (!model || !path) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_save was given NULL");
     }
+    PERCL_TRY(percl_file_check_output(path, "model", error));
     void *bytes = NULL;
     size_t size = 0;
     PERCL_TRY(serialise(model, false, &bytes, &size, error));

@@ -164,10 +164,12 @@ percl_status percl_prepare_run(percl_job_inputs *inputs, percl_run *run, percl_e
     percl_preset preset = *percl_named_preset(request->preset);
     percl_checkpoint_file *saved = NULL;
     percl_status status = PERCL_OK;
-    if (inputs->data && request->checkpoint && percl_file_exists(request->checkpoint)) {
-        status = request->resume ? percl_begin_resume(request, inputs->data, &run->fingerprint,
-                                                      &saved, &preset, error)
-                                 : percl_checkpoint_may_replace(request->checkpoint, error);
+    if (inputs->data && request->checkpoint && request->resume &&
+        percl_file_exists(request->checkpoint)) {
+        status =
+            percl_begin_resume(request, inputs->data, &run->fingerprint, &saved, &preset, error);
+    } else if (inputs->data && percl_writes_checkpoint(inputs)) {
+        status = percl_check_new_checkpoint(request->checkpoint, error);
     }
     if (status == PERCL_OK) {
         status = count_rows(inputs, &preset, &facts, error);

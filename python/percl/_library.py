@@ -90,6 +90,8 @@ _STATUS = c.c_int
 # The result, then the arguments. Those that return a status take an error after them.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (_TEXT,),
+    "file_check_output": (_STATUS, _TEXT, _TEXT),
+    "file_write": (_STATUS, _TEXT, _TEXT, _SIZE),
     "options_create": (_STATUS, _POINTER),
     "options_add": (_STATUS, _POINTER, _TEXT, _TEXT),
     "options_set": (_STATUS, _POINTER, _TEXT, _TEXT),

@@ -188,6 +188,8 @@ class Tabular(Fitted):
             eval_set = eval_set[0]
         if eval_set is not None and len(eval_set) != 2:
             raise ValueError("eval_set must be one pair, (X, y)")
+        if report:
+            call("file_check_output", os.fsencode(report), b"report")
         bar, summary = Bar(self.verbose), None
         with self._all_or_nothing():
             group = groups if isinstance(groups, str) else None
@@ -211,8 +213,7 @@ class Tabular(Fitted):
         for notice in job.notices:
             warn(notice)
         if report:  # the estimator stays fitted if this fails
-            with open(report, "wb") as file:
-                file.write(job.report)
+            call("file_write", os.fsencode(report), job.report, len(job.report))
         return self
 
     def _run(self, X: Any, probabilities: bool = False) -> Array:
