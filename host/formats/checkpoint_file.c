@@ -161,28 +161,6 @@ struct percl_checkpoint_file {
     int format;
 };
 
-static percl_status read_bytes(const char *path, percl_checkpoint_file **file, percl_error *error) {
-    *file = percl_allocate(1, sizeof **file);
-    return *file ? percl_file_read(path, &(*file)->bytes, &(*file)->size, error)
-                 : PERCL_OUT_OF_MEMORY(error);
-}
-
-percl_status percl_checkpoint_may_replace(const char *path, percl_error *error) {
-    percl_checkpoint_file *file = NULL;
-    percl_status status = read_bytes(path, &file, error);
-    if (status == PERCL_OK && percl_safetensors_parse(file->bytes, file->size, &file->tensors,
-                                                      NULL) == PERCL_ERROR_MEMORY) {
-        status = PERCL_OUT_OF_MEMORY(error);
-    }
-    if (status == PERCL_OK && file->tensors &&
-        !percl_safetensors_note(file->tensors, VERSION_KEY)) {
-        status = PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                            "--checkpoint would replace the model %s; name another file", path);
-    }
-    percl_checkpoint_close(file);
-    return status;
-}
-
 static bool is_whole(const percl_checkpoint_file *file) {
     if (file->format == 1) {
         return percl_checkpoint1_is_whole(file->tensors);
@@ -194,8 +172,11 @@ static bool is_whole(const percl_checkpoint_file *file) {
 
 percl_status percl_checkpoint_open(const char *path, percl_checkpoint_file **file,
                                    percl_error *error) {
-    PERCL_TRY(read_bytes(path, file, error));
-    percl_checkpoint_file *self = *file;
+    percl_checkpoint_file *self = *file = percl_allocate(1, sizeof **file);
+    if (!self) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    PERCL_TRY(percl_file_read(path, &self->bytes, &self->size, error));
     PERCL_TRY(percl_safetensors_parse(self->bytes, self->size, &self->tensors, error));
     const char *version = percl_safetensors_note(self->tensors, VERSION_KEY);
     if (!version) {

@@ -30,9 +30,6 @@ percl_stored_state *percl_checkpoint_add_state(percl_checkpoint_writer *writer,
 percl_status percl_checkpoint_finish(percl_checkpoint_writer *writer, percl_status status,
                                      const char *path, percl_error *error);
 
-/* Refuses a file that is a model. */
-percl_status percl_checkpoint_may_replace(const char *path, percl_error *error);
-
 typedef struct percl_checkpoint_file percl_checkpoint_file;
 
 /* Checks the version and the checksum. Close the file also after a failure. */

@@ -90,3 +90,24 @@ def test_bad_files_are_named(moons_file, tmp_path):
         percl.load(tmp_path / "absent")
     with pytest.raises(ValueError, match=r"moons\.csv"):
         percl.load(moons_file)
+
+
+def test_no_output_replaces_a_data_file(moons, tmp_path):
+    (data := tmp_path / "data.csv").write_text("a,b\n1,2\n")
+
+    def classifier(**options):
+        return percl.TabularClassifier(hidden_layer_sizes=2, device="reference", options=options)
+
+    model = classifier().fit(*moons)
+    writers = {
+        "model": model.save,
+        "model.onnx": model.export,
+        "report": lambda path: classifier().fit(*moons, report=path),
+        "checkpoint": lambda path: classifier(checkpoint=str(path)).fit(*moons),
+    }
+    for name, write in writers.items():
+        with pytest.raises(ValueError, match=r"would replace .*data\.csv.*name another file"):
+            write(data)
+        assert data.read_text() == "a,b\n1,2\n"
+        write(tmp_path / name)
+        write(tmp_path / name)

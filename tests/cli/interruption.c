@@ -23,6 +23,10 @@ Test(interruption, keeps_the_checkpoint_and_the_model_so_far) {
     assert_has(result.err, "--resume");
     cr_assert_not_null(contents("state"));
     cr_assert_eq(number(parse(run(0, "percl eval model moons.csv --json" ON_HOST)), "rows"), 200);
+    run(0, "cp state before");
+    assert_has(run(2, ENDLESSLY " --checkpoint state").err, "unfinished run, which --resume");
+    assert_has(run(2, ENDLESSLY " -o state").err, "would replace the checkpoint state");
+    run(0, "cmp state before");
 }
 
 Test(interruption, never_replaces_a_model) {

@@ -66,3 +66,14 @@ with tempfile.TemporaryDirectory() as models:
     ):
         failed = run([MPIEXEC, *one, MOONS, *first, ":", *one, *second])
         assert failed.returncode != 0 and words in failed.stderr, failed.stderr
+
+    before = Path(starts[0]).read_bytes()
+    failed = run([MPIEXEC, "-n", "2", *one[2:], MOONS, "--checkpoint", starts[0]])
+    assert failed.returncode != 0 and "would replace" in failed.stderr, failed.stderr
+    assert Path(starts[0]).read_bytes() == before
+
+    # The time limit leaves this run unfinished.
+    flags = ["--checkpoint", f"{models}/state", "--epochs", "1000000000"]
+    result(1, "train", " ".join(flags) + " --device reference --time-limit 0.001")
+    failed = run([MPIEXEC, "-n", "2", *one[2:], MOONS, *flags[:2]])
+    assert failed.returncode != 0 and "unfinished run" in failed.stderr, failed.stderr

@@ -214,10 +214,47 @@ Test(checkpoints, outlive_the_rules_of_the_auto_preset) {
     check_resumes(KEPT("format-2-auto"), NULL, "", CHOSEN "lr=0.06 dropout=0.1");
 }
 
-static void run_from(percl_job *job, const percl_model *init, bool goes_on) {
-    (goes_on ? percl_job_set_continue : percl_job_set_init)(job, init);
+static percl_job *starting(percl_device *device, const char *flags) {
+    char all[512];
+    percl_format(all, sizeof all, "%s checkpoint=%s", flags, path);
+    return make_job(device, data, all);
+}
+
+static void run_to_the_end(percl_job *job) {
     MUST(percl_job_run(job, &error));
     percl_job_free(job);
+}
+
+Test(checkpoints, a_new_run_replaces_only_a_finished_one) {
+    percl_device *device = open_device("device=reference");
+    MUST(percl_file_write(path, "a\n1\n", 4, &error));
+    expect_failure(starting(device, RUN), PERCL_ERROR_ARGUMENT, "percl did not write");
+    copy_checkpoint(KEPT("format-2"), true);
+    expect_failure(starting(device, RUN), PERCL_ERROR_DATA, "delete the checkpoint");
+    const char *const unfinished[] = {KEPT("format-1-auto"), KEPT("format-2"), KEPT("format-1")};
+    for (size_t i = 0; i < COUNT(unfinished); i++) {
+        copy_checkpoint(unfinished[i], false);
+        expect_failure(starting(device, RUN), PERCL_ERROR_ARGUMENT, "unfinished run");
+    }
+    run_to_the_end(resuming(device, RUN));
+
+    /* These end at the default number of epochs, at a chosen one, by patience, and at once. */
+    const char *const runs[] = {"preset=plain hidden=2", "hidden=2 folds=2",
+                                "preset=plain hidden=2 patience=1 tolerance=9",
+                                "hidden=2 epochs=0"};
+    for (size_t i = 0; i < COUNT(runs); i++) {
+        run_to_the_end(starting(device, runs[i]));
+    }
+    percl_job *job = starting(device, runs[0]);
+    percl_job_set_progress(job, stop_at_once, NULL);
+    expect_failure(job, PERCL_ERROR_INTERRUPTED, "epoch");
+    expect_failure(starting(device, runs[0]), PERCL_ERROR_ARGUMENT, "unfinished run");
+    percl_device_close(device);
+}
+
+static void run_from(percl_job *job, const percl_model *init, bool goes_on) {
+    (goes_on ? percl_job_set_continue : percl_job_set_init)(job, init);
+    run_to_the_end(job);
 }
 
 static void expect_other_start(percl_job *job, const percl_model *init, bool goes_on) {
