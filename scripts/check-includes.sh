@@ -9,10 +9,10 @@ allowed() {
     case $1 in
     os) echo base ;;
     options) echo base shared ;;
-    table) echo base options ;;
+    table) echo base os options ;;
     encode) echo shared base options table ;;
     model) echo shared base options table encode ;;
-    readers) echo base os options table encode model ;;
+    readers) echo base os options table encode model formats ;;
     formats) echo shared base os options table encode model ;;
     reference) echo base model ;;
     runtime) echo base os options shared ;;

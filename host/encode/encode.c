@@ -6,6 +6,7 @@
 #include "encode/sparse.h"
 #include "table/cell.h"
 #include "table/dataset.h"
+#include "table/read_cell.h"
 #include "table/same_value.h"
 
 #include <math.h>
@@ -14,14 +15,13 @@
 /* Where a fitted feature or target is found in the data. */
 typedef struct {
     size_t slot;
-    const double *exact;       /* its numbers in float64, or NULL */
-    const percl_names *fitted; /* the encoder's categories; NULL for a number */
-    size_t *categories;        /* the data's categories as the encoder's; NULL if it has numbers */
+    const double *exact;        /* its numbers in float64, or NULL */
+    const percl_column *fitted; /* the encoder's column of categories; NULL for a number */
+    double *categories;         /* the data's categories as the encoder's; NULL if it has numbers */
 } source;
 
-/* The data's column for a fitted one. `cursor` carries the search for columns in order. */
-static size_t find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
-                          size_t *cursor) {
+size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
+                         size_t *cursor) {
     const percl_role role = fitted->columns[column].role;
     if (fitted->named && given->named) {
         return percl_names_match(&given->names, fitted->names.items[column]);
@@ -49,7 +49,7 @@ static percl_status trace_feature(const percl_schema *fitted, size_t column, con
                                   size_t *cursor, source *from, percl_error *error) {
     const percl_schema *given = &data->schema;
     const char *name = fitted->names.items[column];
-    const size_t found = find_column(fitted, column, given, cursor);
+    const size_t found = percl_find_column(fitted, column, given, cursor);
     if (found == PERCL_NOWHERE || !percl_is_feature(&given->columns[found])) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the model needs column \"%s\", which the data lacks or leaves out",
@@ -58,12 +58,19 @@ static percl_status trace_feature(const percl_schema *fitted, size_t column, con
     const percl_column *want = &fitted->columns[column], *have = &given->columns[found];
     from->slot = have->slot;
     from->exact = have->wide ? data->exact[found] : NULL;
-    from->fitted = want->role == PERCL_ROLE_CATEGORY ? &want->categories : NULL;
-    if (want->role != have->role && !(from->fitted && has_number(from->fitted))) {
+    from->fitted = want->role == PERCL_ROLE_CATEGORY ? want : NULL;
+    if (want->role != have->role && !(from->fitted && has_number(&want->categories))) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "column \"%s\" was a %s when the model was trained, and is a %s here; "
                           "give it the same kind of values",
                           name, percl_role_names[want->role], percl_role_names[have->role]);
+    }
+    if (want->unit[0] ? strcmp(want->unit, have->unit) != 0 && (have->unit[0] || have->magnitudes)
+                      : want->magnitudes && have->unit[0]) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "column \"%s\" had the unit \"%s\" when the model was trained, and has "
+                          "\"%s\" here; convert it",
+                          name, want->unit, have->unit);
     }
     if (have->role == PERCL_ROLE_CATEGORY) {
         from->categories = percl_allocate(have->categories.count, sizeof *from->categories);
@@ -71,19 +78,20 @@ static percl_status trace_feature(const percl_schema *fitted, size_t column, con
             return PERCL_OUT_OF_MEMORY(error);
         }
         for (size_t i = 0; i < have->categories.count; i++) {
-            from->categories[i] = percl_match_value(&want->categories, have->categories.items[i]);
+            from->categories[i] = percl_category_of(want, have->categories.items[i]);
         }
     }
     return PERCL_OK;
 }
 
-/* A file's reader has already made the model's markers of a missing value NaN. */
+/* A file that was read for the model has had its markers of a missing value made NaN already. */
 static bool may_hold_markers(const percl_encoder *encoder, const percl_data *data) {
-    return data->schema.from_arrays && encoder->schema.missing.count;
+    return data->schema.missing.count < encoder->schema.missing.count;
 }
 
-static void encode_row(const percl_encoder *encoder, const source *sources, const percl_data *data,
-                       size_t row, float *inputs) {
+static percl_status encode_row(const percl_encoder *encoder, const source *sources,
+                               const percl_data *data, size_t row, float *inputs,
+                               percl_error *error) {
     const float *cells = data->features + row * data->schema.features;
     for (size_t i = 0; i < encoder->schema.features; i++) {
         const source *from = &sources[i];
@@ -91,26 +99,22 @@ static void encode_row(const percl_encoder *encoder, const source *sources, cons
         if (may_hold_markers(encoder, data) && percl_is_marker(&encoder->schema, x)) {
             x = NAN;
         }
-        if (from->fitted && !isnan(x)) {
-            const size_t index =
-                from->categories
-                    ? from->categories[(size_t)x]
-                    : percl_match_value(
-                          from->fitted,
-                          (from->exact ? percl_name_number(x) : percl_name_float((float)x)).text);
-            x = (double)percl_min(index, from->fitted->count);
+        if (from->categories && !isnan(x)) {
+            x = from->categories[(size_t)x];
+        } else if (from->fitted && !isnan(x)) {
+            percl_number_name word;
+            PERCL_TRY(percl_number_to_word(x, &word, error));
+            x = percl_category_of(from->fitted, word.text);
         }
         percl_encode_value(encoder, i, x, inputs);
     }
+    return PERCL_OK;
 }
 
-/* The data's seconds for a fitted column of dates, or NULL if it has none. Without names, columns
- * of dates go by their order. */
-static const double *find_dates(const percl_schema *fitted, size_t column, const percl_data *data) {
-    const percl_schema *given = &data->schema;
+size_t percl_find_dates(const percl_schema *fitted, size_t column, const percl_schema *given) {
     if (fitted->named && given->named) {
         const size_t found = percl_names_match(&given->names, fitted->names.items[column]);
-        return found != PERCL_NOWHERE && given->columns[found].parts ? data->exact[found] : NULL;
+        return found != PERCL_NOWHERE && given->columns[found].parts ? found : PERCL_NOWHERE;
     }
     size_t before = 0;
     for (size_t i = 0; i < column; i++) {
@@ -118,23 +122,32 @@ static const double *find_dates(const percl_schema *fitted, size_t column, const
     }
     for (size_t i = 0; i < given->names.count; i++) {
         if (given->columns[i].parts && before-- == 0) {
-            return data->exact[i];
+            return i;
         }
     }
-    return NULL;
+    return PERCL_NOWHERE;
 }
 
-static void encode_dates(const percl_encoder *encoder, const percl_data *data, percl_rows rows,
-                         float *inputs) {
-    for (size_t index = encoder->schema.features; index < percl_feature_count(encoder); index++) {
+static percl_status encode_dates(const percl_encoder *encoder, const percl_data *data,
+                                 percl_rows rows, float *inputs, percl_error *error) {
+    const percl_schema *fitted = &encoder->schema;
+    for (size_t index = fitted->features; index < percl_feature_count(encoder); index++) {
         const percl_feature *feature = &encoder->features[index];
-        const double *seconds = find_dates(&encoder->schema, feature->column, data);
+        const size_t found = percl_find_dates(fitted, feature->column, &data->schema);
+        const double *seconds = found == PERCL_NOWHERE ? NULL : data->exact[found];
+        percl_error cause;
+        if (seconds && percl_check_zone(&fitted->columns[feature->column],
+                                        data->schema.columns[found].zone, &cause) != PERCL_OK) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA, "column \"%s\": %s",
+                              fitted->names.items[feature->column], cause.message);
+        }
         for (size_t i = 0; i < rows.count; i++) {
             const float x = percl_date_part(seconds ? seconds[percl_row_at(rows, i)] : (double)NAN,
                                             feature->part, feature->earliest, feature->latest);
             percl_encode_value(encoder, index, x, inputs + i * encoder->inputs);
         }
     }
+    return PERCL_OK;
 }
 
 percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
@@ -160,9 +173,12 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
             trace_feature(fitted, encoder->features[i].column, data, &cursor, &sources[i], error);
     }
     for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
-        encode_row(encoder, sources, data, percl_row_at(rows, i), inputs + i * encoder->inputs);
+        status = encode_row(encoder, sources, data, percl_row_at(rows, i),
+                            inputs + i * encoder->inputs, error);
     }
-    encode_dates(encoder, data, rows, inputs);
+    if (status == PERCL_OK) {
+        status = encode_dates(encoder, data, rows, inputs, error);
+    }
     for (size_t i = 0; i < fitted->features; i++) {
         free(sources[i].categories);
     }
@@ -179,7 +195,7 @@ const float *percl_encode_in_place(const percl_encoder *encoder, const percl_dat
     size_t cursor = 0;
     for (size_t i = 0; i < fitted->features; i++) {
         const percl_feature *feature = &encoder->features[i];
-        const size_t found = find_column(fitted, feature->column, given, &cursor);
+        const size_t found = percl_find_column(fitted, feature->column, given, &cursor);
         if (found == PERCL_NOWHERE || given->columns[found].role != PERCL_ROLE_NUMBER ||
             given->columns[found].slot != i) {
             return NULL;
@@ -286,7 +302,7 @@ static size_t find_target(const percl_encoder *encoder, size_t target, const per
     }
     const size_t in_order = (*next)++;
     const size_t found =
-        find_column(&encoder->schema, encoder->target_columns[target], given, cursor);
+        percl_find_column(&encoder->schema, encoder->target_columns[target], given, cursor);
     return found != PERCL_NOWHERE && given->columns[found].role == PERCL_ROLE_TARGET ? found
                                                                                      : in_order;
 }

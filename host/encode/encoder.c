@@ -123,8 +123,9 @@ static bool copy_feature(const percl_encoder *encoder, size_t index, percl_encod
     if (!to->edges != !from->edges || !to->ranks != !from->ranks) {
         return false;
     }
-    return percl_names_copy(&encoder->schema.columns[from->column].categories,
-                            &copy->schema.columns[column].categories);
+    const percl_column *words = &encoder->schema.columns[from->column];
+    return percl_names_copy(&words->categories, &copy->schema.columns[column].categories) &&
+           percl_names_copy(&words->spellings, &copy->schema.columns[column].spellings);
 }
 
 bool percl_encoder_copy_features(const percl_encoder *encoder, percl_encoder *copy) {

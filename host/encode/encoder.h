@@ -20,6 +20,7 @@ typedef struct {
     bool lookups;       /* columns of many categories come next, each as an index into its table */
     bool dates;         /* columns of dates become numbers, and are not left out */
     percl_target_scale target_scale; /* how `scale_targets` is fitted; no file keeps it */
+    bool blurred;       /* every value that is stored is shared by several rows, or is their mean */
     bool first_release; /* for release 0.1.0's checkpoints: no weights and no origins */
 } percl_encoding;
 
@@ -52,6 +53,17 @@ percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
 percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_data *data,
                                     percl_rows rows, percl_encoding targets, percl_encoder **fitted,
                                     percl_error *error);
+
+/* A copy that also tells apart what only `data` has: new categories, missing values, and numbers or
+ * dates beyond the old ones. Where a value was told apart before, it gives the inputs that it gave.
+ */
+percl_status percl_encoder_extend(const percl_encoder *encoder, const percl_data *data,
+                                  bool blurred, percl_encoder **extended, percl_error *error);
+
+/* For each input of an extended encoder, and each entry of its table, the old one that its rows
+ * set. An input that they left at 0 has PERCL_NOWHERE. */
+void percl_trace_extension(const percl_encoder *old, const percl_encoder *extended, size_t *inputs,
+                           size_t *entries);
 
 percl_status percl_encoder_copy(const percl_encoder *encoder, percl_encoder **copy,
                                 percl_error *error);

@@ -62,6 +62,10 @@ static bool put_feature(json_t *object, const percl_feature *feature) {
 static bool put_dates(json_t *object, const percl_column *column, const percl_feature *feature) {
     bool ok = (!column->date_order ||
                put(object, "order", json_string(percl_date_order_names[column->date_order]))) &&
+              (!column->zone || put(object, "zone", json_string(percl_zone_names[column->zone]))) &&
+              (column->last_year == PERCL_USUAL_LAST_YEAR ||
+               put(object, "last_year", json_integer(column->last_year))) &&
+              put_flag(object, "stray_text", column->zone && column->stray_text) &&
               put(object, "earliest", json_real(feature->earliest)) &&
               put(object, "latest", json_real(feature->latest));
     for (size_t part = 0; ok && part < PERCL_DATE_PARTS; part++) {
@@ -90,7 +94,9 @@ static bool put_column(json_t *list, const percl_encoder *encoder, size_t index)
         (column->unit[0] && !put(object, "unit", json_string(column->unit))) ||
         (column->origin != 0 && !put(object, "origin", json_real(column->origin))) ||
         !put_flag(object, "binary", column->binary) ||
-        !put_names(object, "categories", &column->categories)) {
+        !put_flag(object, "magnitudes", column->magnitudes) ||
+        !put_names(object, "categories", &column->categories) ||
+        !put_names(object, "spellings", &column->spellings)) {
         return false;
     }
     if (column->role == PERCL_ROLE_TARGET) {
@@ -219,6 +225,37 @@ static percl_status get_writing(const json_t *root, percl_writing *writing, perc
                     sizeof writing->skipped_shape - 1, error);
 }
 
+static percl_status get_date_column(const json_t *object, percl_column *column,
+                                    percl_error *error) {
+    for (size_t part = 0; part < PERCL_DATE_PARTS; part++) {
+        column->parts |= (unsigned)json_is_object(json_object_get(object, part_names[part]))
+                         << part;
+    }
+    if (!(column->parts >> PERCL_DATE_TIME & 1)) {
+        return malformed("time", error);
+    }
+    size_t order = 0, zone = 0;
+    if (json_object_get(object, "order")) {
+        PERCL_TRY(
+            get_word(object, "order", percl_date_order_names, PERCL_DATE_ORDERS, &order, error));
+    }
+    if (json_object_get(object, "zone")) {
+        PERCL_TRY(get_word(object, "zone", percl_zone_names, PERCL_ZONES, &zone, error));
+    }
+    const json_t *given = json_object_get(object, "last_year");
+    const json_int_t last_year = given ? json_integer_value(given) : PERCL_USUAL_LAST_YEAR;
+    if (last_year < PERCL_LEAST_LAST_YEAR || last_year > PERCL_MOST_LAST_YEAR) {
+        return malformed("last_year", error);
+    }
+    column->date_order = (percl_date_order)order;
+    column->zone = (percl_zone)zone;
+    column->last_year = (int)last_year;
+    /* A file without "zone" is too old to say, but such text gave its time an indicator. */
+    column->stray_text = zone ? get_flag(object, "stray_text")
+                              : get_flag(json_object_get(object, "time"), "indicator");
+    return PERCL_OK;
+}
+
 static percl_status get_column(const json_t *object, percl_schema *schema, percl_error *error) {
     percl_column *column = &schema->columns[schema->names.count];
     size_t role = 0;
@@ -235,22 +272,12 @@ static percl_status get_column(const json_t *object, percl_schema *schema, percl
     column->wide = column->origin != 0;
     column->binary = get_flag(object, "binary");
     PERCL_TRY(get_text(object, "unit", column->unit, sizeof column->unit - 1, error));
-    for (size_t part = 0; column->role == PERCL_ROLE_DATE && part < PERCL_DATE_PARTS; part++) {
-        column->parts |= (unsigned)json_is_object(json_object_get(object, part_names[part]))
-                         << part;
+    column->magnitudes = get_flag(object, "magnitudes");
+    if (column->role == PERCL_ROLE_CATEGORY) {
+        PERCL_TRY(get_names(object, "categories", &column->categories, error));
+        return get_names(object, "spellings", &column->spellings, error);
     }
-    if (column->role == PERCL_ROLE_DATE && !(column->parts >> PERCL_DATE_TIME & 1)) {
-        return malformed("time", error);
-    }
-    if (json_object_get(object, "order")) {
-        size_t order = 0;
-        PERCL_TRY(
-            get_word(object, "order", percl_date_order_names, PERCL_DATE_ORDERS, &order, error));
-        column->date_order = (percl_date_order)order;
-    }
-    return column->role == PERCL_ROLE_CATEGORY
-               ? get_names(object, "categories", &column->categories, error)
-               : PERCL_OK;
+    return column->role == PERCL_ROLE_DATE ? get_date_column(object, column, error) : PERCL_OK;
 }
 
 static percl_status get_schema(const json_t *root, percl_schema *schema, percl_error *error) {

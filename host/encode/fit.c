@@ -6,12 +6,14 @@
 #include "encode/statistics.h"
 #include "table/dataset.h"
 #include "table/numbers.h"
+#include "table/read_cell.h"
+#include "table/same_value.h"
 
 #include <float.h>
 #include <math.h>
 
 enum {
-    MOST_ONE_HOT = 100, /* categories with an input of their own */
+    MOST_ONE_HOT = 100, /* categories that one fit gives an input of their own */
     /* Quantiles of a larger table come from a sample of its rows. */
     SAMPLE_CELLS = 1 << 21,
     SAMPLE_LEAST_ROWS = 2048,
@@ -126,51 +128,100 @@ static int commonest_first(const void *a, const void *b) {
     return x->rows == y->rows ? by_category(a, b) : (x->rows < y->rows) - (x->rows > y->rows);
 }
 
-static bool fit_categories(percl_encoder *encoder, size_t index, const percl_data *data,
-                           percl_weighted_rows from) {
+bool percl_keep_spellings(const percl_schema *schema, size_t column, percl_column *fitted) {
+    const percl_names *given = &schema->columns[column].spellings;
+    for (size_t i = 0; i < given->count && fitted->spellings.count < PERCL_MOST_CATEGORIES; i++) {
+        const char *text = given->items[i];
+        if (percl_category_of_text(schema, fitted, text) < (double)fitted->categories.count &&
+            percl_names_add(&fitted->spellings, text) == PERCL_NOWHERE) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool percl_add_categories(percl_encoder *encoder, size_t index, const percl_names *words,
+                          const float *values, size_t stride, percl_weighted_rows from) {
     percl_feature *feature = &encoder->features[index];
-    const percl_names *all = &data->schema.columns[feature->column].categories;
-    tally *tallies = percl_allocate(all->count, sizeof *tallies);
+    percl_names *known = &encoder->schema.columns[feature->column].categories;
+    tally *tallies = percl_allocate(words->count, sizeof *tallies);
     if (!tallies) {
         return false;
     }
-    feature->looked_up = encoder->encoding.lookups &&
-                         percl_has_many_categories(&data->schema.columns[feature->column]);
     for (size_t i = 0; i < from.rows.count; i++) {
         const size_t row = percl_row_at(from.rows, i);
-        const float x = data->features[row * data->schema.features + index];
+        const float x = values[row * stride];
         if (!isnan(x)) {
             tallies[(size_t)x].category = (size_t)x;
             tallies[(size_t)x].rows += percl_weight_of(from.weights, row);
         }
     }
-    qsort(tallies, all->count, sizeof *tallies, commonest_first);
+    for (size_t i = 0; i < words->count; i++) {
+        tallies[i].rows *= percl_match_value(known, words->items[i]) == PERCL_NOWHERE;
+    }
+    qsort(tallies, words->count, sizeof *tallies, commonest_first);
     /* Rare values are looked up too. With a least count, a bag's own rows would lift their
      * categories over it, and so fare better than new rows. */
-    const size_t most = feature->looked_up ? all->count : percl_min(all->count, MOST_ONE_HOT);
+    const size_t room = PERCL_MOST_CATEGORIES - known->count;
+    const size_t most =
+        percl_min(words->count, feature->looked_up ? room : percl_min(room, MOST_ONE_HOT));
     size_t kept = 0;
     while (kept < most && tallies[kept].rows > 0) {
         kept++;
     }
-    feature->pooled = kept < all->count && tallies[kept].rows > 0;
+    feature->pooled |= kept < words->count && tallies[kept].rows > 0;
     qsort(tallies, kept, sizeof *tallies, by_category);
     bool ok = true;
     for (size_t i = 0; ok && i < kept; i++) {
-        ok = percl_names_add(&encoder->schema.columns[feature->column].categories,
-                             all->items[tallies[i].category]) != PERCL_NOWHERE;
+        ok = percl_names_add(known, words->items[tallies[i].category]) != PERCL_NOWHERE;
     }
     free(tallies);
     return ok;
 }
 
-static percl_weighted_rows weighted(const percl_data *data, percl_rows rows,
-                                    percl_encoding encoding) {
-    return (percl_weighted_rows){rows, encoding.first_release ? NULL : data->weights};
+static bool fit_categories(percl_encoder *encoder, size_t index, const percl_data *data,
+                           percl_weighted_rows from) {
+    percl_feature *feature = &encoder->features[index];
+    const percl_column *given = &data->schema.columns[feature->column];
+    feature->looked_up = encoder->encoding.lookups && percl_has_many_categories(given);
+    return percl_add_categories(encoder, index, &given->categories, data->features + index,
+                                data->schema.features, from) &&
+           percl_keep_spellings(&data->schema, feature->column,
+                                &encoder->schema.columns[feature->column]);
 }
 
-/* Fits the `width` features from `first` on to their `values`, [data rows, width]. */
-static bool fit_features(percl_encoder *encoder, size_t first, const float *values, size_t width,
-                         const percl_data *data, percl_rows rows, percl_encoding encoding) {
+static percl_weighted_rows weighted(const percl_data *data, percl_rows rows,
+                                    percl_encoding encoding) {
+    return (percl_weighted_rows){rows, encoding.first_release ? NULL : data->weights,
+                                 encoding.blurred};
+}
+
+static bool fit_to_sample(percl_feature *feature, const percl_moments *moments,
+                          percl_column_sample *s, const float *values, size_t stride,
+                          percl_encoding encoding) {
+    percl_sample_column(s, values, stride, (float)percl_mean(moments));
+    feature->fill = (float)percl_quantile(s, 0.5);
+    fit_scale(feature, moments, s, encoding.scale);
+    return (encoding.bins < 2 || fit_bins(feature, s, encoding.bins)) &&
+           (encoding.scale != PERCL_SCALE_RANK || fit_ranks(feature, s));
+}
+
+bool percl_fit_number(percl_feature *feature, const float *values, percl_weighted_rows from,
+                      percl_encoding encoding) {
+    percl_moments *moments = percl_measure_columns(values, 1, from);
+    percl_column_sample s = {0};
+    const bool ok = moments && percl_sample_rows(&s, from, SAMPLE_CELLS) &&
+                    fit_to_sample(feature, moments, &s, values, 1, encoding);
+    feature->indicator = ok && moments->count < from.rows.count;
+    percl_column_sample_clear(&s);
+    free(moments);
+    return ok;
+}
+
+/* Fits all but the parts of dates to their `values`, [data rows, features]. */
+static bool fit_features(percl_encoder *encoder, const float *values, const percl_data *data,
+                         percl_rows rows, percl_encoding encoding) {
+    const size_t width = encoder->schema.features;
     const percl_weighted_rows from = weighted(data, rows, encoding);
     percl_moments *all = percl_measure_columns(values, width, from);
     percl_column_sample s = {0};
@@ -178,17 +229,11 @@ static bool fit_features(percl_encoder *encoder, size_t first, const float *valu
         all && percl_sample_rows(&s, from,
                                  percl_max(SAMPLE_LEAST_ROWS, SAMPLE_CELLS / percl_max(width, 1)));
     for (size_t i = 0; ok && i < width; i++) {
-        percl_feature *feature = &encoder->features[first + i];
+        percl_feature *feature = &encoder->features[i];
         feature->indicator = all[i].count < rows.count;
-        if (data->schema.columns[feature->column].role == PERCL_ROLE_CATEGORY) {
-            ok = fit_categories(encoder, i, data, from);
-            continue;
-        }
-        percl_sample_column(&s, values + i, width, (float)percl_mean(&all[i]));
-        feature->fill = (float)percl_quantile(&s, 0.5);
-        fit_scale(feature, &all[i], &s, encoding.scale);
-        ok = (encoding.bins < 2 || fit_bins(feature, &s, encoding.bins)) &&
-             (encoding.scale != PERCL_SCALE_RANK || fit_ranks(feature, &s));
+        ok = data->schema.columns[feature->column].role == PERCL_ROLE_CATEGORY
+                 ? fit_categories(encoder, i, data, from)
+                 : fit_to_sample(feature, &all[i], &s, values + i, width, encoding);
     }
     percl_column_sample_clear(&s);
     free(all);
@@ -197,10 +242,10 @@ static bool fit_features(percl_encoder *encoder, size_t first, const float *valu
 
 /* Gives a column its origin, and then its values less that: NULL if it needs none. The origin comes
  * from all rows, so that every fold has the same. False when out of memory. */
-static bool shift(const percl_data *data, size_t index, bool centred, percl_column *column,
-                  float **shifted) {
+static bool shift(const percl_data *data, size_t index, bool centred, bool blurred,
+                  percl_column *column, float **shifted) {
     const double *exact = centred && data->schema.columns[index].wide ? data->exact[index] : NULL;
-    column->origin = exact ? percl_find_origin(exact, data->weights, data->info.rows) : 0;
+    column->origin = exact ? percl_find_origin(exact, data->weights, data->info.rows, blurred) : 0;
     column->wide = column->origin != 0;
     *shifted = column->wide ? percl_allocate(data->info.rows, sizeof **shifted) : NULL;
     for (size_t row = 0; *shifted && exact && row < data->info.rows; row++) {
@@ -216,12 +261,12 @@ static bool refit_shifted(percl_encoder *encoder, size_t index, const percl_data
     float *values = NULL;
     bool ok =
         shift(data, feature->column, encoding.scale != PERCL_SCALE_NONE && !encoding.first_release,
-              &encoder->schema.columns[feature->column], &values);
+              encoding.blurred, &encoder->schema.columns[feature->column], &values);
     if (values) {
         free(feature->edges);
         free(feature->ranks);
         *feature = (percl_feature){.column = feature->column, .scale = 1, .limit = FLT_MAX};
-        ok = fit_features(encoder, index, values, 1, data, rows, encoding);
+        ok = percl_fit_number(feature, values, weighted(data, rows, encoding), encoding);
     }
     free(values);
     return ok;
@@ -238,6 +283,9 @@ static bool fit_date_part(percl_encoder *encoder, size_t index, const percl_data
     }
     feature->earliest = isnan(earliest) ? 0 : earliest;
     feature->latest = isnan(latest) ? 0 : latest;
+    if (encoding.blurred) {
+        percl_blur_span(&feature->earliest, &feature->latest);
+    }
     float *values = percl_allocate(data->info.rows, sizeof *values);
     for (size_t row = 0; values && row < data->info.rows; row++) {
         values[row] =
@@ -245,7 +293,8 @@ static bool fit_date_part(percl_encoder *encoder, size_t index, const percl_data
     }
     /* Seconds are no size for a network, whatever the other columns are. */
     encoding.scale = encoding.scale == PERCL_SCALE_NONE ? PERCL_SCALE_STANDARD : encoding.scale;
-    const bool ok = values && fit_features(encoder, index, values, 1, data, rows, encoding);
+    const bool ok =
+        values && percl_fit_number(feature, values, weighted(data, rows, encoding), encoding);
     feature->indicator &= feature->part == PERCL_DATE_TIME; /* one serves all the parts */
     free(values);
     return ok;
@@ -261,9 +310,8 @@ static bool fit_columns(percl_encoder *encoder, const percl_data *data, const fl
     }
     percl_schema_count(schema);
     encoder->encoding = encoding;
-    bool ok =
-        percl_encoder_prepare(encoder) &&
-        (!features || fit_features(encoder, 0, features, schema->features, data, rows, encoding));
+    bool ok = percl_encoder_prepare(encoder) &&
+              (!features || fit_features(encoder, features, data, rows, encoding));
     for (size_t i = 0; ok && i < percl_feature_count(encoder); i++) {
         ok = (i < schema->features ? refit_shifted : fit_date_part)(encoder, i, data, rows,
                                                                     encoding);
@@ -323,8 +371,8 @@ static bool fit_targets(percl_encoder *encoder, const percl_data *data, percl_ro
     for (size_t t = 0, given = 0; ok && t < width; t++, given++) {
         given = next_target(&data->schema, given);
         float *shifted = NULL;
-        ok = shift(data, given, centred, &encoder->schema.columns[encoder->target_columns[t]],
-                   &shifted);
+        ok = shift(data, given, centred, encoding.blurred,
+                   &encoder->schema.columns[encoder->target_columns[t]], &shifted);
         for (size_t row = 0; scaled && row < data->info.rows; row++) {
             column[row] = shifted ? shifted[row] : data->targets[row * width + t];
         }
@@ -357,7 +405,7 @@ percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_en
 }
 
 static bool add_column(percl_schema *schema, const char *name, percl_column column) {
-    column.categories = (percl_names){0};
+    column.categories = column.spellings = (percl_names){0};
     schema->columns[schema->names.count] = column;
     return percl_names_add_fresh(&schema->names, name);
 }

@@ -2,7 +2,7 @@
 #ifndef PERCL_ENCODE_FITTED_H
 #define PERCL_ENCODE_FITTED_H
 
-#include "encode/encoder.h"
+#include "encode/statistics.h"
 #include "table/schema.h"
 
 #include <float.h>
@@ -65,6 +65,28 @@ static inline float percl_less_origin(const percl_column *column, double value) 
     const double x = value - column->origin;
     return (float)(x > FLT_MAX ? FLT_MAX : x < -FLT_MAX ? -FLT_MAX : x);
 }
+
+/* The data's column for a fitted feature or target, or PERCL_NOWHERE. `cursor` starts at 0, and
+ * carries the search for columns that go by their order. */
+size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
+                         size_t *cursor);
+
+/* The same for a column of dates. */
+size_t percl_find_dates(const percl_schema *fitted, size_t column, const percl_schema *given);
+
+/* Fits a number to its `values`, one for each of the data's rows. `feature` has no bins or ranks
+ * yet. */
+bool percl_fit_number(percl_feature *feature, const float *values, percl_weighted_rows from,
+                      percl_encoding encoding);
+
+/* Adds the categories that the rows have and the feature lacks: all if it is looked up, and else
+ * the commonest, with one pooled input for the rest. `values` has the rows' indices into `words`,
+ * `stride` apart. */
+bool percl_add_categories(percl_encoder *encoder, size_t index, const percl_names *words,
+                          const float *values, size_t stride, percl_weighted_rows from);
+
+/* Adds those of a data column's merged spellings that stand for a fitted category. */
+bool percl_keep_spellings(const percl_schema *schema, size_t column, percl_column *fitted);
 
 /* Gives an encoder that has its schema features and targets that change nothing. */
 bool percl_encoder_prepare(percl_encoder *encoder);

@@ -44,6 +44,7 @@ bool percl_sample_rows(percl_column_sample *s, percl_weighted_rows from, size_t 
     const size_t all = from.rows.count, count = percl_min(all, most);
     s->row_count = count;
     s->weights = from.weights;
+    s->blurred = from.blurred;
     s->rows = percl_allocate(count, sizeof *s->rows);
     s->values = percl_allocate(2 * count + 2, sizeof *s->values);
     s->ends = from.weights ? percl_allocate(count + 1, sizeof *s->ends) : NULL;
@@ -83,6 +84,51 @@ static void weigh_values(percl_column_sample *s, const float *column, size_t str
     }
 }
 
+static size_t end_of_run(const percl_column_sample *s, size_t first) {
+    size_t end = first;
+    while (end < s->count && s->values[end] == s->values[first]) {
+        end++;
+    }
+    return end;
+}
+
+static void replace_by_mean(float *values, size_t first, size_t end) {
+    double sum = 0;
+    for (size_t i = first; i < end; i++) {
+        sum += values[i];
+    }
+    for (size_t i = first; i < end; i++) {
+        values[i] = (float)(sum / (double)(end - first));
+    }
+}
+
+/* Makes every value one that several rows share, so that no quantile is a single row's. A value
+ * that is that common stays. The others become the mean of a group of neighbours, and those too few
+ * for a group take the value next to them. */
+static void blur_values(percl_column_sample *s) {
+    enum { LEAST_ROWS = 6 };
+    float *values = s->values;
+    size_t group = 0; /* where the rows start that still have their own values */
+    for (size_t run = 0, end = 0; run < s->count; run = end) {
+        end = end_of_run(s, run);
+        if (end - run >= LEAST_ROWS) {
+            for (const float next = values[group ? group - 1 : run]; group < run; group++) {
+                values[group] = next;
+            }
+            group = end;
+        } else if (end - group >= LEAST_ROWS) {
+            replace_by_mean(values, group, end);
+            group = end;
+        }
+    }
+    if (group == 0) {
+        replace_by_mean(values, 0, s->count);
+    }
+    for (; group > 0 && group < s->count; group++) {
+        values[group] = values[group - 1];
+    }
+}
+
 void percl_sample_column(percl_column_sample *s, const float *column, size_t stride,
                          float otherwise) {
     s->count = 0;
@@ -99,6 +145,9 @@ void percl_sample_column(percl_column_sample *s, const float *column, size_t str
     if (s->ends) {
         weigh_values(s, column, stride);
     }
+    if (s->blurred) {
+        blur_values(s);
+    }
 }
 
 float percl_value_at(const percl_column_sample *s, double place) {
@@ -113,4 +162,12 @@ double percl_quantile(const percl_column_sample *s, double share) {
     const double position = share * (s->places - 1), below = floor(position);
     const double low = percl_value_at(s, below);
     return low + (position - below) * (percl_value_at(s, below + 1) - low);
+}
+
+void percl_blur_span(double *first, double *last) {
+    const double step = exp2(floor(log2(*last - *first)) - 5);
+    if (step > 0) {
+        *first = step * floor(*first / step);
+        *last = step * ceil(*last / step);
+    }
 }

@@ -8,6 +8,7 @@
 typedef struct {
     percl_rows rows;
     const float *weights;
+    bool blurred; /* as in percl_encoding */
 } percl_weighted_rows;
 
 static inline double percl_weight_of(const float *weights, size_t row) {
@@ -31,6 +32,7 @@ double percl_deviation(const percl_moments *moments);
 typedef struct {
     size_t *rows, row_count;
     const float *weights;
+    bool blurred;
     float *values; /* sorted, then as much spare room */
     size_t count;
     double *ends; /* the places that each value and those before it take; NULL without weights */
@@ -51,6 +53,10 @@ static inline double percl_places_before(const percl_column_sample *sample, size
 }
 
 float percl_value_at(const percl_column_sample *sample, double place);
+
+/* Moves the ends of a span outwards to round values, each by up to a thirty-second of its length.
+ */
+void percl_blur_span(double *first, double *last);
 
 /* Linear between the two nearest values, as NumPy's default. */
 double percl_quantile(const percl_column_sample *sample, double share);

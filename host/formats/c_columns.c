@@ -14,7 +14,6 @@ static const char predict_opening[] =
     "    (void)numbers;\n";
 
 static const char refuse_date[] =
-    "        if (texts[c] && known == 0 && seconds != seconds) {\n"
     "            for (long j = 0; j < $_OUTPUTS; j++) outputs[j] = (@_output)@_nan();\n"
     "            return -1;\n"
     "        }\n";
@@ -60,10 +59,15 @@ static void put_date(percl_c_writer *out, const percl_export *from, size_t c) {
     const percl_range parts = percl_export_features(from, c);
     percl_c_say(out, "    {\n        const long c = %zu;\n        const float known = ", c);
     put_look_up(out, from, c);
+    const percl_column *column = percl_export_column(from, c);
     percl_c_say(out,
-                "        const double seconds = texts[c] ? @_seconds(texts[c], \"%s\") + "
+                "        const double seconds = texts[c] ? @_seconds(texts[c], \"%s\", %d, %d) + "
                 "(double)known : numbers[c];\n",
-                percl_date_places(percl_export_column(from, c)->date_order));
+                percl_date_places(column->date_order), column->last_year, (int)column->zone);
+    /* Text without a digit is surely no date, whereas other text may be one that only percl reads.
+     */
+    percl_c_say(out, "        if (texts[c] && known == 0 && seconds != seconds%s) {\n",
+                column->stray_text ? " && @_has_digit(texts[c])" : "");
     percl_c_put(out, refuse_date);
     for (size_t i = parts.first; i < parts.first + parts.count; i++) {
         const percl_feature *part = &from->model->encoder->features[i];

@@ -75,8 +75,8 @@ size_t percl_checkpoint1_models(const percl_safetensors *file) {
     return percl_stored_count(find(file, COUNTERS)) / tensors[COUNTERS].slots;
 }
 
-percl_status percl_checkpoint1_read_array(const percl_safetensors *file, const percl_array *array,
-                                          percl_error *error) {
+percl_status percl_checkpoint1_read_array(const percl_safetensors *file,
+                                          const percl_checkpoint_array *array, percl_error *error) {
     for (size_t a = 0; a < sizeof arrays / sizeof *arrays; a++) {
         if (strcmp(arrays[a].name, array->name) != 0) {
             continue;
@@ -87,9 +87,9 @@ percl_status percl_checkpoint1_read_array(const percl_safetensors *file, const p
             return PERCL_MISSHAPEN(error, tensors[t].name);
         }
         void *first = (char *)find(file, t)->data + arrays[a].slot * slot;
-        percl_convert_array(
-            &(percl_array){array->name, arrays[a].type, first, array->rows, array->width, stride},
-            array);
+        percl_convert_array(&(percl_checkpoint_array){array->name, arrays[a].type, first,
+                                                      array->rows, array->width, stride},
+                            array);
     }
     return PERCL_OK;
 }

@@ -31,13 +31,14 @@ static key join(const char *prefix, const char *name) {
 }
 
 /* An array as the file holds it: real numbers as F64, and the rest as U64. */
-static percl_array stored_array(const percl_array *array, const void *values) {
+static percl_checkpoint_array stored_array(const percl_checkpoint_array *array,
+                                           const void *values) {
     const percl_value_type type = percl_is_real(array->type) ? PERCL_VALUE_DOUBLE : PERCL_VALUE_U64;
-    return (percl_array){array->name, type,         (void *)values,
-                         array->rows, array->width, array->width * sizeof(uint64_t)};
+    return (percl_checkpoint_array){array->name, type,         (void *)values,
+                                    array->rows, array->width, array->width * sizeof(uint64_t)};
 }
 
-static percl_dtype dtype_of(const percl_array *array) {
+static percl_dtype dtype_of(const percl_checkpoint_array *array) {
     return percl_is_real(array->type) ? PERCL_F64 : PERCL_U64;
 }
 
@@ -85,14 +86,15 @@ void percl_checkpoint_add_note(percl_checkpoint_writer *writer, percl_note_group
     }
 }
 
-void percl_checkpoint_add_array(percl_checkpoint_writer *writer, const percl_array *array) {
+void percl_checkpoint_add_array(percl_checkpoint_writer *writer,
+                                const percl_checkpoint_array *array) {
     const percl_stored_tensor tensor = {.name = array->name,
                                         .dtype = dtype_of(array),
                                         .rank = array->width == 1 ? 1 : 2,
                                         .shape = {array->rows, array->width}};
     const void *values = writer ? add_tensor(writer, tensor, sizeof(uint64_t)) : NULL;
     if (values) {
-        const percl_array stored = stored_array(array, values);
+        const percl_checkpoint_array stored = stored_array(array, values);
         percl_convert_array(array, &stored);
     }
 }
@@ -220,7 +222,7 @@ const char *percl_checkpoint_note(const percl_checkpoint_file *file, percl_note_
 }
 
 percl_status percl_checkpoint_read_array(const percl_checkpoint_file *file,
-                                         const percl_array *array, percl_error *error) {
+                                         const percl_checkpoint_array *array, percl_error *error) {
     if (file->format == 1) {
         return percl_checkpoint1_read_array(file->tensors, array, error);
     }
@@ -232,7 +234,7 @@ percl_status percl_checkpoint_read_array(const percl_checkpoint_file *file,
         percl_stored_count(tensor) != array->rows * array->width) {
         return PERCL_MISSHAPEN(error, array->name);
     }
-    const percl_array stored = stored_array(array, tensor->data);
+    const percl_checkpoint_array stored = stored_array(array, tensor->data);
     percl_convert_array(&stored, array);
     return PERCL_OK;
 }
@@ -265,4 +267,13 @@ percl_status percl_checkpoint_find_state(const percl_checkpoint_file *file, cons
         stack->next = (unsigned char *)tensor->data;
     }
     return PERCL_OK;
+}
+
+bool percl_checkpoint_has_old_guesses(const char *path) {
+    percl_checkpoint_file *file = NULL;
+    percl_error unused;
+    const bool old = path && percl_checkpoint_open(path, &file, &unused) == PERCL_OK &&
+                     !percl_checkpoint_note(file, PERCL_NOTE_RUN, PERCL_NEW_GUESSES);
+    percl_checkpoint_close(file);
+    return old;
 }

@@ -19,7 +19,8 @@ typedef struct percl_checkpoint_writer percl_checkpoint_writer;
 percl_checkpoint_writer *percl_checkpoint_writer_create(void);
 void percl_checkpoint_add_note(percl_checkpoint_writer *writer, percl_note_group group,
                                const char *name, const char *text);
-void percl_checkpoint_add_array(percl_checkpoint_writer *writer, const percl_array *array);
+void percl_checkpoint_add_array(percl_checkpoint_writer *writer,
+                                const percl_checkpoint_array *array);
 
 /* The caller puts every model's values into the result, which is NULL after a failure. */
 percl_stored_state *percl_checkpoint_add_state(percl_checkpoint_writer *writer,
@@ -37,6 +38,12 @@ percl_status percl_checkpoint_open(const char *path, percl_checkpoint_file **fil
                                    percl_error *error);
 void percl_checkpoint_close(percl_checkpoint_file *file);
 
+/* A run's note of this name says that its data was not read with `old_guesses` (table/schema.h). */
+#define PERCL_NEW_GUESSES "new-guesses"
+
+/* False also if `path` is NULL, or is no checkpoint. */
+bool percl_checkpoint_has_old_guesses(const char *path);
+
 int percl_checkpoint_format(const percl_checkpoint_file *file);
 size_t percl_checkpoint_models(const percl_checkpoint_file *file);
 
@@ -47,7 +54,7 @@ const char *percl_checkpoint_note(const percl_checkpoint_file *file, percl_note_
 /* These two leave alone what the file lacks, so later releases may add arrays. The second reads one
  * value of an array of doubles. */
 percl_status percl_checkpoint_read_array(const percl_checkpoint_file *file,
-                                         const percl_array *array, percl_error *error);
+                                         const percl_checkpoint_array *array, percl_error *error);
 void percl_checkpoint_read_value(const percl_checkpoint_file *file, const char *name, size_t index,
                                  double *value);
 

@@ -33,11 +33,11 @@ static void convert(const void *from, percl_value_type from_type, void *to,
     memcpy(to, &v, sizes[to_type]);
 }
 
-static void *value_at(const percl_array *array, size_t row, size_t column) {
+static void *value_at(const percl_checkpoint_array *array, size_t row, size_t column) {
     return (char *)array->first + row * array->stride + column * sizes[array->type];
 }
 
-void percl_convert_array(const percl_array *from, const percl_array *to) {
+void percl_convert_array(const percl_checkpoint_array *from, const percl_checkpoint_array *to) {
     for (size_t row = 0; row < to->rows; row++) {
         for (size_t column = 0; column < to->width; column++) {
             convert(value_at(from, row, column), from->type, value_at(to, row, column), to->type);

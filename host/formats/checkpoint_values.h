@@ -21,25 +21,25 @@ typedef struct {
     percl_value_type type;
     void *first;
     size_t rows, width, stride;
-} percl_array;
+} percl_checkpoint_array;
 
 /* The array of the `count` values from `first`, which points to one of the types above. */
 #define PERCL_ARRAY(name, first, count, stride)                                                    \
-    ((percl_array){name,                                                                           \
-                   _Generic(*(first), double                                                       \
-                            : PERCL_VALUE_DOUBLE, float                                            \
-                            : PERCL_VALUE_FLOAT, uint64_t                                          \
-                            : PERCL_VALUE_U64, uint32_t                                            \
-                            : PERCL_VALUE_U32, bool                                                \
-                            : PERCL_VALUE_BOOL),                                                   \
-                   first, count, 1, stride})
+    ((percl_checkpoint_array){name,                                                                \
+                              _Generic(*(first), double                                            \
+                                       : PERCL_VALUE_DOUBLE, float                                 \
+                                       : PERCL_VALUE_FLOAT, uint64_t                               \
+                                       : PERCL_VALUE_U64, uint32_t                                 \
+                                       : PERCL_VALUE_U32, bool                                     \
+                                       : PERCL_VALUE_BOOL),                                        \
+                              first, count, 1, stride})
 
 static inline bool percl_is_real(percl_value_type type) {
     return type == PERCL_VALUE_DOUBLE || type == PERCL_VALUE_FLOAT;
 }
 
 /* The two have the same shape, and both hold real numbers or both whole ones. */
-void percl_convert_array(const percl_array *from, const percl_array *to);
+void percl_convert_array(const percl_checkpoint_array *from, const percl_checkpoint_array *to);
 
 /* The values of all the models' tensors of one name, in the models' order. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "table/cell.h"
+#include "table/read_cell.h"
 #include "table/same_value.h"
 
 #include <math.h>
@@ -10,11 +11,8 @@
 
 enum { LONGEST_VARIED = 128 };
 
-static float value_of(const percl_schema *schema, const percl_column *column, const char *text) {
-    return percl_cell_is_missing(text, schema)
-               ? NAN
-               : (float)percl_min(percl_match_value(&column->categories, text),
-                                  column->categories.count);
+static bool add(const char *text, percl_names *texts) {
+    return percl_names_add(texts, text) != PERCL_NOWHERE;
 }
 
 /* The text with its first `capitals` ASCII letters in upper case, and the rest in lower case. */
@@ -27,46 +25,65 @@ static void change_case(const char *text, size_t capitals, char *changed) {
     }
 }
 
-/* Adds the text as it is, in lower, title and upper case, and with the ".0" that a whole number
- * gets in a column of floats. */
-static bool add_variants(const char *text, percl_names *texts) {
+/* Adds a number with the ".0" that it gets in a column of floats, or with a decimal comma. */
+static bool add_number_variants(const char *text, char mark, percl_names *texts) {
     char variant[LONGEST_VARIED + 3];
-    const size_t length = strlen(text), capitals[] = {0, 1, length};
-    bool ok = percl_names_add(texts, text) != PERCL_NOWHERE;
-    for (size_t i = 0; ok && length <= LONGEST_VARIED && i < 3; i++) {
-        change_case(text, capitals[i], variant);
-        ok = percl_names_add(texts, variant) != PERCL_NOWHERE;
-    }
-    if (ok && length > 0 && length <= LONGEST_VARIED && !text[strspn(text, "-0123456789")]) {
-        percl_format(variant, sizeof variant, "%s.0", text);
-        ok = percl_names_add(texts, variant) != PERCL_NOWHERE;
-    }
-    return ok;
+    percl_format(variant, sizeof variant, strchr(text, '.') ? "%s" : "%s.0", text);
+    const bool ok = add(variant, texts);
+    *strchr(variant, '.') = ',';
+    return ok && (mark != ',' || add(variant, texts));
 }
 
-static bool add_all(const percl_names *names, percl_names *texts) {
+/* Adds the text as it is, with its accents in either encoding, as either spelling of a band, and in
+ * lower, title and upper case.
+ */
+static bool add_variants(const char *text, char mark, percl_names *texts) {
+    percl_text_buffer buffer;
+    const size_t length = strlen(text), capitals[] = {0, 1, length};
+    bool ok = add(text, texts) && add(percl_text_in_form(text, PERCL_COMPOSED, &buffer), texts) &&
+              add(percl_text_in_form(text, PERCL_DECOMPOSED, &buffer), texts);
+    percl_band_name band;
+    for (int points = 0; ok && points < 2 && percl_spell_band(text, points, &band); points++) {
+        ok = add(band.text, texts);
+    }
+    if (length == 0 || length > LONGEST_VARIED) {
+        return ok;
+    }
+    for (size_t i = 0; ok && i < 3; i++) {
+        char variant[LONGEST_VARIED + 1];
+        change_case(text, capitals[i], variant);
+        ok = add(variant, texts);
+    }
+    return ok && (text[strspn(text, "-.0123456789")] || add_number_variants(text, mark, texts));
+}
+
+static bool add_all(const percl_names *names, char mark, percl_names *texts) {
     bool ok = true;
     for (size_t i = 0; ok && i < names->count; i++) {
-        ok = add_variants(names->items[i], texts);
+        ok = add_variants(names->items[i], mark, texts);
     }
     return ok;
 }
 
 bool percl_list_spellings(const percl_schema *schema, const percl_column *column,
                           percl_spellings *spellings) {
-    static const char *const usual[] = {"",    "?",    "NA",   "N/A",  "#N/A",
-                                        "NaN", "null", "<NA>", "true", "false"};
     percl_names *texts = &spellings->texts;
-    bool ok = add_all(&column->categories, texts) && add_all(&schema->missing, texts);
-    for (size_t i = 0; ok && i < sizeof usual / sizeof *usual; i++) {
-        ok = add_variants(usual[i], texts);
+    const char mark = schema->writing.decimal_mark;
+    bool ok = add_all(&column->categories, mark, texts) &&
+              add_all(&column->spellings, mark, texts) && add_all(&schema->missing, mark, texts);
+    for (const char *const *word = percl_missing_words; ok && *word; word++) {
+        ok = add_variants(*word, mark, texts);
+    }
+    for (const char *const *word = percl_truths; ok && *word; word++) {
+        ok = percl_match_value(&column->categories, *word) == PERCL_NOWHERE ||
+             add_variants(*word, mark, texts);
     }
     size_t *moved = percl_allocate(texts->count, sizeof *moved);
     spellings->values = percl_allocate(texts->count, sizeof *spellings->values);
     /* "" is no number, so the order is that of the bytes. */
     ok = ok && moved && spellings->values && percl_names_sort(texts, moved);
     for (size_t i = 0; ok && i < texts->count; i++) {
-        spellings->values[i] = value_of(schema, column, texts->items[i]);
+        spellings->values[i] = (float)percl_category_of_text(schema, column, texts->items[i]);
     }
     spellings->other = (float)column->categories.count;
     free(moved);

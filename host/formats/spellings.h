@@ -1,5 +1,6 @@
 /* An export cannot match text as percl does, by case, accents or value. So it gets a table of the
- * likely spellings instead, each with the meaning that percl gives it. */
+ * spellings that training saw and of other likely ones, each with the meaning that percl gives it.
+ */
 #ifndef PERCL_FORMATS_SPELLINGS_H
 #define PERCL_FORMATS_SPELLINGS_H
 

@@ -91,9 +91,20 @@ percl_status percl_predictor_predict_data(const percl_predictor *predictor, cons
 percl_status percl_predictor_predict(const percl_predictor *predictor, const double *numbers,
                                      const char *const *texts, size_t rows, double *predictions,
                                      double *probabilities, percl_error *error) {
-    return predict(percl_venue_of(predictor),
-                   (percl_row_source){rows, .numbers = numbers, .texts = texts},
+    const percl_venue venue = percl_venue_of(predictor);
+    PERCL_TRY(check_given(venue, true, __func__, error));
+    return predict(venue, percl_raw_rows(venue.model, numbers, texts, rows),
                    (results){predictions, probabilities, true}, __func__, error);
+}
+
+size_t percl_predictor_count_unseen(const percl_predictor *predictor, const double *numbers,
+                                    const char *const *texts, size_t rows, size_t *counts) {
+    const percl_model *model = percl_venue_of(predictor).model;
+    if (!model) {
+        return 0;
+    }
+    const percl_row_source source = percl_raw_rows(model, numbers, texts, rows);
+    return percl_count_unseen(model, &source, counts);
 }
 
 static percl_status embed(percl_venue venue, const percl_data *data, size_t layer, float *outputs,

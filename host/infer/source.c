@@ -5,133 +5,142 @@
 #include "encode/fitted.h"
 #include "encode/sparse.h"
 #include "table/cell.h"
-#include "table/same_value.h"
-#include "table/spelling.h"
+#include "table/read_cell.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { LONGEST_TRIMMED = 1024 };
 
-/* `copy` has LONGEST_TRIMMED bytes. A longer text stays as it is. */
-static const char *trim(const char *text, char *copy) {
-    const size_t length = strnlen(text, LONGEST_TRIMMED);
-    return length < LONGEST_TRIMMED ? percl_cell_trim(memcpy(copy, text, length + 1), length)
-                                    : text;
-}
-
-/* Reads a text as a file's cell would be read. False if the column cannot take it. */
-static bool read_text(const percl_schema *schema, const percl_column *column, const char *text,
-                      double *x) {
-    char copy[LONGEST_TRIMMED], unit[PERCL_UNIT_SIZE];
-    text = trim(text, copy);
-    const bool number = percl_cell_number(text, '.', x) && isfinite((float)*x);
-    if (number ? percl_is_marker(schema, *x) : percl_cell_is_missing(text, schema)) {
-        *x = NAN;
-        return true;
-    }
-    if (column->role == PERCL_ROLE_CATEGORY) {
-        percl_number_name buffer;
-        const char *word = number ? percl_number_as_word(text, '.', *x, &buffer) : text;
-        size_t index = percl_match_value(&column->categories, word);
-        /* A float32 0.1 is named 0.1, also if it has been widened to 0.10000000149011612. */
-        if (index == PERCL_NOWHERE && number && *x == (float)*x && *x != floor(*x)) {
-            index = percl_match_value(&column->categories, percl_name_float((float)*x).text);
-        }
-        *x = (double)percl_min(index, column->categories.count);
-        return true;
-    }
-    /* An array of true and false was numbers when it was trained on. */
-    const bool named = percl_same_letters(text, "true") || percl_same_letters(text, "false");
-    if (!number && (named || (column->binary && percl_truth(text) >= 0))) {
-        *x = percl_truth(text);
-        return true;
-    }
-    return number || (percl_cell_quantity(text, '.', x, unit) && strcmp(unit, column->unit) == 0 &&
-                      isfinite((float)*x));
-}
-
-/* A cell of a raw row. */
+/* A cell of a raw row: its trimmed text, or where that is NULL its number. */
 typedef struct {
-    size_t row, column; /* the column is the schema's */
+    const percl_column *column;
     const char *text;
     double number;
-} cell;
+    char copy[LONGEST_TRIMMED]; /* a longer text stays as it is */
+} raw_cell;
 
-static percl_status refuse_text(const percl_schema *schema, cell given, const char *kind,
-                                percl_error *error) {
-    return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                      "row %zu, column \"%s\": \"%s\" is not %s; correct it, or leave it empty if "
-                      "it is missing",
-                      given.row + 1, schema->names.items[given.column],
-                      percl_quote(given.text).text, kind);
+/* `index` counts the model's columns. */
+static void find_cell(const percl_model *model, const percl_row_source *source, size_t row,
+                      size_t index, raw_cell *cell) {
+    const size_t at = row * model->info.columns + index;
+    const char *text = source->texts ? source->texts[at] : NULL;
+    const size_t length = text ? strnlen(text, LONGEST_TRIMMED) : LONGEST_TRIMMED;
+    cell->column = &model->encoder->schema.columns[model->columns[index]];
+    cell->text = length < LONGEST_TRIMMED
+                     ? percl_cell_trim(memcpy(cell->copy, text, length + 1), length)
+                     : text;
+    cell->number = source->numbers && !text ? source->numbers[at] : (double)NAN;
 }
 
-static percl_status encode_feature(const percl_encoder *encoder, cell given, float *inputs,
-                                   percl_error *error) {
-    const percl_schema *schema = &encoder->schema;
-    const percl_column *column = &schema->columns[given.column];
-    double x = percl_is_marker(schema, given.number) ? (double)NAN : given.number;
-    if (given.text) {
-        if (!read_text(schema, column, given.text, &x)) {
-            return refuse_text(schema, given, "a number", error);
+percl_row_source percl_raw_rows(const percl_model *model, const double *numbers,
+                                const char *const *texts, size_t rows) {
+    percl_row_source source = {rows, .numbers = numbers, .texts = texts};
+    percl_mark_votes votes = {0};
+    for (size_t row = 0; texts && row < percl_min(rows, PERCL_VOTING_ROWS); row++) {
+        for (size_t i = 0; i < model->info.columns; i++) {
+            raw_cell cell;
+            find_cell(model, &source, row, i, &cell);
+            if (cell.text && cell.column->role == PERCL_ROLE_NUMBER) {
+                percl_vote_on_mark(cell.text, &votes);
+            }
         }
-    } else if (column->role == PERCL_ROLE_CATEGORY && !isnan(x)) {
-        /* A float32 0.1 is named 0.1, and not by its value as a double. */
-        const percl_number_name name =
-            x == (float)x ? percl_name_float((float)x) : percl_name_number(x);
-        read_text(schema, column, name.text, &x);
     }
-    percl_encode_value(encoder, column->slot, x, inputs);
+    source.notation = percl_choose_notation(votes, model->encoder->schema.writing.decimal_mark);
+    return source;
+}
+
+static percl_status read_seconds(const percl_schema *schema, const raw_cell *cell, double *seconds,
+                                 percl_error *cause) {
+    const percl_column *column = cell->column;
+    percl_date date;
+    PERCL_TRY(percl_read_date(schema, column, cell->text, &date, cause));
+    *seconds = percl_date_seconds(&date, column->date_order, column->last_year);
+    return isnan(*seconds) && percl_is_date(&date)
+               ? percl_refuse_date_order(column->date_order, cause)
+               : PERCL_OK;
+}
+
+/* Gives a number, the index of a category, or a date's seconds; or NaN for a missing value. */
+static percl_status read_value(const percl_schema *schema, percl_notation notation,
+                               const raw_cell *cell, double *x, percl_error *cause) {
+    const percl_column *column = cell->column;
+    percl_number_name name;
+    if (cell->text && column->role == PERCL_ROLE_CATEGORY) {
+        *x = percl_category_of(column,
+                               percl_read_word(schema, column, notation.mark, cell->text, &name));
+        return PERCL_OK;
+    }
+    if (cell->text) {
+        return column->role == PERCL_ROLE_DATE
+                   ? read_seconds(schema, cell, x, cause)
+                   : percl_read_number(schema, column, notation, cell->text, x, cause);
+    }
+    if (isinf((float)cell->number)) {
+        return PERCL_FAIL(
+            cause, PERCL_ERROR_DATA,
+            "the number is infinite or does not fit in float32; use NaN for a missing "
+            "value");
+    }
+    *x = percl_is_marker(schema, cell->number) ? (double)NAN : cell->number;
+    if (column->role == PERCL_ROLE_CATEGORY && !isnan(*x)) {
+        PERCL_TRY(percl_number_to_word(*x, &name, cause));
+        *x = percl_category_of(column, name.text);
+    }
     return PERCL_OK;
 }
 
-static percl_status encode_date(const percl_encoder *encoder, cell given, float *inputs,
-                                percl_error *error) {
-    const percl_schema *schema = &encoder->schema;
-    const percl_column *column = &schema->columns[given.column];
-    char copy[LONGEST_TRIMMED];
-    const char *text = given.text ? trim(given.text, copy) : NULL;
-    double seconds = given.number;
-    if (text && !percl_cell_is_missing(text, schema)) {
-        percl_date date;
-        const bool is_date = percl_parse_date(text, &date);
-        seconds = date.seconds[column->date_order];
-        if (isnan(seconds)) {
-            return refuse_text(schema, given,
-                               is_date ? "a date whose day and month are in the order of the "
-                                         "training data, or one written as 2024-03-01"
-                                       : "a date",
-                               error);
-        }
-    }
-    for (size_t i = schema->features + column->slot;
-         i < percl_feature_count(encoder) && encoder->features[i].column == given.column; i++) {
+static void encode_date(const percl_encoder *encoder, const percl_column *column, double seconds,
+                        float *inputs) {
+    const size_t first = encoder->schema.features + column->slot;
+    for (size_t i = first; i < first + (size_t)__builtin_popcount(column->parts); i++) {
         const percl_feature *part = &encoder->features[i];
         percl_encode_value(
             encoder, i, percl_date_part(seconds, part->part, part->earliest, part->latest), inputs);
     }
-    return PERCL_OK;
 }
 
 static percl_status encode_row(const percl_model *model, const percl_row_source *source, size_t row,
                                float *inputs, percl_error *error) {
     const percl_schema *schema = &model->encoder->schema;
-    for (size_t i = 0, at = row * model->info.columns; i < model->info.columns; i++, at++) {
-        const char *text = source->texts ? source->texts[at] : NULL;
-        const cell given = {row, model->columns[i], text,
-                            source->numbers && !text ? source->numbers[at] : (double)NAN};
-        if (isinf((float)given.number)) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "row %zu, column \"%s\": the number is infinite or does not fit in "
-                              "float32; use NaN for a missing value",
-                              row + 1, schema->names.items[given.column]);
+    for (size_t i = 0; i < model->info.columns; i++) {
+        raw_cell cell;
+        double x = 0;
+        find_cell(model, source, row, i, &cell);
+        const percl_status status = read_value(schema, source->notation, &cell, &x, error);
+        if (status != PERCL_OK) {
+            return PERCL_FAIL(error, status, "row %zu, column \"%s\": %s", row + 1,
+                              schema->names.items[model->columns[i]], error ? error->message : "");
         }
-        PERCL_TRY(schema->columns[given.column].role == PERCL_ROLE_DATE
-                      ? encode_date(model->encoder, given, inputs, error)
-                      : encode_feature(model->encoder, given, inputs, error));
+        if (cell.column->role == PERCL_ROLE_DATE) {
+            encode_date(model->encoder, cell.column, x, inputs);
+        } else {
+            percl_encode_value(model->encoder, cell.column->slot, x, inputs);
+        }
     }
     return PERCL_OK;
+}
+
+size_t percl_count_unseen(const percl_model *model, const percl_row_source *source,
+                          size_t *counts) {
+    const percl_schema *schema = &model->encoder->schema;
+    size_t total = 0;
+    for (size_t i = 0; i < model->info.columns; i++) {
+        const percl_column *column = &schema->columns[model->columns[i]];
+        size_t count = 0;
+        for (size_t row = 0; column->role == PERCL_ROLE_CATEGORY && row < source->rows; row++) {
+            raw_cell cell;
+            double x = 0;
+            find_cell(model, source, row, i, &cell);
+            count += read_value(schema, source->notation, &cell, &x, NULL) == PERCL_OK &&
+                     x == (double)column->categories.count;
+        }
+        total += count;
+        if (counts) {
+            counts[i] = count;
+        }
+    }
+    return total;
 }
 
 bool percl_source_is_sparse(const percl_model *model, const percl_row_source *source) {

@@ -49,7 +49,9 @@
     ROW(bool, fitted_start, "fitted-start")         /* see train/first_weights.h, */               \
     ROW(bool, even_rates, "even-rates")             /* model/architecture.h */                     \
     ROW(double, warmup, "warmup")                   /* and model/plan.h */                         \
-    ROW(bool, fading, "fading")
+    ROW(bool, fading, "fading")                                                                    \
+    ROW(bool, blurred, "blurred")           /* see percl_encoding */                               \
+    ROW(bool, extends_init, "extends-init") /* to the categories and ranges of the new rows */
 
 /* Each candidate of a sweep has its own value of these, and its own layers and seed. */
 #define PERCL_SWEPT_SETTINGS(ROW)                                                                  \

@@ -10,4 +10,9 @@ static inline double percl_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* Seconds since 1970 UTC. */
+static inline double percl_calendar_time(void) {
+    return (double)time(NULL);
+}
+
 #endif

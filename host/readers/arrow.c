@@ -1,27 +1,31 @@
 /* Fills a sheet from Arrow streams that lie side by side, so that a table in memory is read by the
  * same rules as a file. */
 #include "base/error.h"
+#include "base/json.h"
 #include "base/sizes.h"
 #include "encode/fitted.h"
+#include "formats/checkpoint_file.h"
 #include "model/model.h"
 #include "readers/arrow_column.h"
 #include "table/add_row.h"
 #include "table/cell.h"
 #include "table/dataset.h"
+#include "table/numbers.h"
 #include "table/roles.h"
 #include "table/to_dataset.h"
 
 #include <string.h>
 
-/* One stream, and how far it has been read. */
+/* One stream. All its batches are fetched before any row is read, so that what is guessed of a
+ * column does not depend on where they happen to end. */
 typedef struct {
     struct ArrowArrayStream *stream;
     struct ArrowSchema schema;
-    bool records;        /* its batches are structs of columns, and not one column */
-    size_t first, width; /* its columns in the table */
-    struct ArrowArray batch;
-    size_t row; /* in the batch */
-    bool ended;
+    bool records;               /* its batches are structs of columns, and not one column */
+    size_t first, width;        /* its columns in the table */
+    struct ArrowArray *batches; /* none is empty */
+    size_t batch_count, batch_room, rows;
+    size_t batch, row; /* the next row to read, within that batch */
 } part;
 
 typedef struct {
@@ -32,6 +36,7 @@ typedef struct {
     percl_arrow_column *columns;
     const char **texts; /* the columns' names, and later each row's cells */
     double *numbers;
+    bool *indexes; /* as in percl_file_columns */
 } table;
 
 static percl_status stream_failed(const table *t, struct ArrowArrayStream *stream,
@@ -45,42 +50,76 @@ static const struct ArrowSchema *schema_of(const part *p, size_t index) {
     return p->records ? p->schema.children[index] : &p->schema;
 }
 
-static const struct ArrowArray *array_of(const part *p, size_t index) {
-    return p->records ? p->batch.children[index] : &p->batch;
+static const struct ArrowArray *array_of(const part *p, const struct ArrowArray *batch,
+                                         size_t index) {
+    return p->records ? batch->children[index] : batch;
 }
 
 /* Where the batch's rows start in its columns. */
-static size_t first_row(const part *p) {
-    return p->records ? (size_t)p->batch.offset : 0;
+static size_t first_row(const part *p, const struct ArrowArray *batch) {
+    return p->records ? (size_t)batch->offset : 0;
 }
 
-static percl_status check_batch(const table *t, const part *p, percl_error *error) {
-    bool fits = !p->records || ((size_t)p->batch.n_children == p->width && p->batch.offset >= 0);
+static percl_status check_batch(const table *t, const part *p, const struct ArrowArray *batch,
+                                percl_error *error) {
+    bool fits = !p->records || ((size_t)batch->n_children == p->width && batch->offset >= 0);
     for (size_t i = 0; fits && i < p->width; i++) {
-        fits = percl_arrow_fits(&t->columns[p->first + i], array_of(p, i)) &&
-               (size_t)array_of(p, i)->length >= first_row(p) + (size_t)p->batch.length;
+        const struct ArrowArray *array = array_of(p, batch, i);
+        fits = percl_arrow_fits(&t->columns[p->first + i], array) &&
+               (size_t)array->length >= first_row(p, batch) + (size_t)batch->length;
     }
-    return fits ? PERCL_OK
-                : PERCL_FAIL(error, PERCL_ERROR_DATA,
-                             "%s: a batch does not fit its Arrow schema; check what made it",
-                             t->sheet.path);
+    return fits && batch->length >= 0
+               ? PERCL_OK
+               : PERCL_FAIL(error, PERCL_ERROR_DATA,
+                            "%s: a batch does not fit its Arrow schema; check what made it",
+                            t->sheet.path);
 }
 
-/* Moves on to a batch that has a row left, or to the end of the stream. */
-static percl_status advance(const table *t, part *p, percl_error *error) {
-    while (!p->ended && (!p->batch.release || p->row == (size_t)p->batch.length)) {
-        if (p->batch.release) {
-            p->batch.release(&p->batch);
+static percl_status fetch_batches(const table *t, part *p, percl_error *error) {
+    for (;;) {
+        if (p->batch_count == p->batch_room) {
+            const size_t room = 2 * p->batch_room + 4;
+            struct ArrowArray *batches = realloc(p->batches, room * sizeof *batches);
+            if (!batches) {
+                return PERCL_OUT_OF_MEMORY(error);
+            }
+            p->batches = batches;
+            p->batch_room = room;
         }
-        p->row = 0;
-        const int code = p->stream->get_next(p->stream, &p->batch);
-        if (code || !p->batch.release) {
-            p->batch.release = NULL;
-            p->ended = true;
-            return code ? stream_failed(t, p->stream, error) : PERCL_OK;
+        struct ArrowArray *batch = &p->batches[p->batch_count];
+        if (p->stream->get_next(p->stream, batch)) {
+            return stream_failed(t, p->stream, error);
         }
-        PERCL_TRY(check_batch(t, p, error));
+        if (!batch->release) {
+            return PERCL_OK;
+        }
+        if (batch->length == 0) {
+            batch->release(batch);
+            continue;
+        }
+        p->batch_count++;
+        p->rows += (size_t)batch->length;
+        PERCL_TRY(check_batch(t, p, batch, error));
     }
+}
+
+/* pandas saves a frame's index as further columns, and lists them in its metadata. */
+static percl_status find_indexes(table *t, const part *p, percl_error *error) {
+    size_t size = 0;
+    const char *text = percl_arrow_metadata(&p->schema, "pandas", &size);
+    json_t *pandas = NULL;
+    if (text && percl_parse_json(text, size, &pandas, NULL) == PERCL_ERROR_MEMORY) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    const json_t *names = json_object_get(pandas, "index_columns");
+    for (size_t n = 0; n < json_array_size(names); n++) {
+        const char *name = json_string_value(json_array_get(names, n));
+        for (size_t i = 0; name && i < p->width; i++) {
+            const char *own = schema_of(p, i)->name;
+            t->indexes[p->first + i] |= own && strcmp(own, name) == 0;
+        }
+    }
+    json_decref(pandas);
     return PERCL_OK;
 }
 
@@ -107,11 +146,13 @@ static percl_status begin(table *t, percl_error *error) {
     t->columns = percl_allocate(t->width, sizeof *t->columns);
     t->texts = (const char **)percl_allocate(t->width, sizeof *t->texts);
     t->numbers = percl_allocate(t->width, sizeof *t->numbers);
-    if (!t->columns || !t->texts || !t->numbers) {
+    t->indexes = percl_allocate(t->width, sizeof *t->indexes);
+    if (!t->columns || !t->texts || !t->numbers || !t->indexes) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     bool named = false;
     for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
+        PERCL_TRY(t->sheet.expected ? PERCL_OK : find_indexes(t, p, error));
         for (size_t i = 0; i < p->width; i++) {
             const struct ArrowSchema *schema = schema_of(p, i);
             t->columns[p->first + i] = percl_arrow_column_of(schema);
@@ -121,26 +162,65 @@ static percl_status begin(table *t, percl_error *error) {
             named |= *t->texts[p->first + i] != '\0';
         }
     }
-    return percl_sheet_begin(
-        &t->sheet, (percl_file_columns){.width = t->width, .names = named ? t->texts : NULL},
-        error);
+    return percl_sheet_begin(&t->sheet,
+                             (percl_file_columns){.width = t->width,
+                                                  .names = named ? t->texts : NULL,
+                                                  .indexes = t->indexes},
+                             error);
 }
 
-/* Whether the first batch has only digits, as postal codes do. Readers of files take those for
+/* Goes through the texts of one column. Zeroed, it is at the first row. */
+typedef struct {
+    size_t batch, row, rows_passed;
+    const char *text;
+} text_cursor;
+
+/* Moves to the next cell that is not missing. False at the end, or at a cell that is broken. */
+static bool next_text(table *t, const part *p, size_t index, text_cursor *at) {
+    for (at->text = NULL; !at->text && at->batch < p->batch_count; at->rows_passed++) {
+        const struct ArrowArray *batch = &p->batches[at->batch];
+        double number = 0;
+        if (percl_arrow_cell(&t->columns[p->first + index], array_of(p, batch, index),
+                             first_row(p, batch) + at->row, &at->text, &number, NULL) != PERCL_OK) {
+            return false;
+        }
+        if (++at->row == (size_t)batch->length) {
+            at->batch++;
+            at->row = 0;
+        }
+    }
+    return at->text != NULL;
+}
+
+/* Whether a column of text has only digits, as postal codes do. Readers of files take those for
  * numbers, so someone has kept them as text on purpose. */
 static bool holds_codes(table *t, const part *p, size_t index) {
     bool codes = false;
-    for (size_t row = 0; !p->ended && row < (size_t)p->batch.length; row++) {
-        const char *text = NULL;
-        double number = 0;
-        if (percl_arrow_cell(&t->columns[p->first + index], array_of(p, index), first_row(p) + row,
-                             &text, &number, NULL) != PERCL_OK ||
-            (text && (!*text || text[strspn(text, "0123456789")]))) {
+    for (text_cursor at = {0}; next_text(t, p, index, &at); codes = true) {
+        if (!*at.text || at.text[strspn(at.text, "0123456789")]) {
             return false;
         }
-        codes |= text != NULL;
     }
     return codes;
+}
+
+/* Numbers that are held as text show their decimal mark as those of a file do. */
+static void choose_notation(table *t) {
+    percl_mark_votes votes = {0};
+    for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
+        for (size_t i = 0; i < p->width; i++) {
+            const percl_field *field = &t->sheet.fields[p->first + i];
+            const bool votes_too = t->columns[p->first + i].type.layout >= PERCL_ARROW_TEXT &&
+                                   field->role == PERCL_ROLE_NUMBER && !field->verbatim;
+            for (text_cursor at = {0};
+                 votes_too && next_text(t, p, i, &at) && at.rows_passed <= PERCL_VOTING_ROWS;) {
+                percl_vote_on_mark(at.text, &votes);
+            }
+        }
+    }
+    const percl_schema *expected = t->sheet.expected;
+    percl_sheet_choose_notation(&t->sheet, votes,
+                                (char)(expected ? expected->writing.decimal_mark : 0));
 }
 
 /* Settles what the column's type says of its role, where no option or model has. */
@@ -163,16 +243,26 @@ static percl_status apply_type(table *t, const part *p, size_t index, percl_erro
         return percl_sheet_notice(sheet, error, "left out \"%s\": %s",
                                   percl_quote(sheet->schema.names.items[at]).text, field->reason);
     }
-    if (column->type.dates && field->role == PERCL_ROLE_NUMBER && sheet->expected) {
+    const percl_arrow_time time = column->type.time;
+    if (time >= PERCL_ARROW_DAY && field->role == PERCL_ROLE_NUMBER && sheet->expected) {
         return PERCL_BAD_CELL(sheet, 0, at, error,
                               "it holds dates, but training had numbers; convert it to those");
     }
-    if (column->type.dates) {
-        percl_sheet_expect_seconds(sheet, at);
-    } else if (column->index.layout && open) {
+    if (time >= PERCL_ARROW_DAY || (time && field->role == PERCL_ROLE_DATE)) {
+        column->date_as_text = field->role == PERCL_ROLE_CATEGORY;
+        return percl_sheet_expect_seconds(sheet, at,
+                                          time == PERCL_ARROW_DAY          ? PERCL_ZONE_OPEN
+                                          : time == PERCL_ARROW_ZONED_TIME ? PERCL_ZONE_UTC
+                                                                           : PERCL_ZONE_NONE,
+                                          error);
+    }
+    if (time && !sheet->expected && !field->text) {
+        memcpy(field->unit, PERCL_SECONDS, sizeof PERCL_SECONDS);
+    }
+    if ((column->index.layout || column->type.layout == PERCL_ARROW_BAND) && open) {
         percl_sheet_expect_categories(sheet, at);
     } else if (column->index.layout
-                   ? field->role == PERCL_ROLE_TARGET && field->text && field->fixed
+                   ? field->text && field->fixed && !field->trained
                    : open && column->type.layout >= PERCL_ARROW_TEXT && holds_codes(t, p, index)) {
         field->text = field->verbatim = true;
     }
@@ -180,68 +270,71 @@ static percl_status apply_type(table *t, const part *p, size_t index, percl_erro
 }
 
 static percl_status take_row(table *t, part *p, percl_error *error) {
-    const bool absent = p->records && percl_arrow_is_null(&p->batch, p->row);
-    const size_t row = first_row(p) + p->row++;
+    struct ArrowArray *batch = &p->batches[p->batch];
+    const bool absent = p->records && percl_arrow_is_null(batch, p->row);
+    const size_t row = first_row(p, batch) + p->row++;
     for (size_t i = 0, at = p->first; i < p->width; i++, at++) {
-        percl_error cause;
         t->texts[at] = NULL;
         t->numbers[at] = NAN;
-        const percl_status status = absent
-                                        ? PERCL_OK
-                                        : percl_arrow_cell(&t->columns[at], array_of(p, i), row,
-                                                           &t->texts[at], &t->numbers[at], &cause);
+        const percl_status status =
+            absent ? PERCL_OK
+                   : percl_arrow_cell(&t->columns[at], array_of(p, batch, i), row, &t->texts[at],
+                                      &t->numbers[at], error);
         if (status != PERCL_OK) {
-            percl_sheet_set_message(&t->sheet, t->sheet.line, at, error, "%s", cause.message);
-            return status;
+            return percl_sheet_locate(&t->sheet, t->sheet.line, at, status, error);
         }
+    }
+    if (p->row == (size_t)batch->length) { /* the texts are copies */
+        batch->release(batch);
+        p->batch++;
+        p->row = 0;
     }
     return PERCL_OK;
 }
 
 static percl_status read_rows(table *t, percl_error *error) {
-    for (;;) {
-        size_t ended = 0;
-        for (size_t i = 0; i < t->part_count; i++) {
-            PERCL_TRY(advance(t, &t->parts[i], error));
-            ended += t->parts[i].ended;
+    for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
+        if (p->rows != t->parts->rows) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s: some columns end after %zu rows, and others go on; give each as "
+                              "many rows",
+                              t->sheet.path, percl_min(p->rows, t->parts->rows));
         }
-        if (ended) {
-            return ended == t->part_count
-                       ? PERCL_OK
-                       : PERCL_FAIL(error, PERCL_ERROR_DATA,
-                                    "%s: some columns end after %zu rows, and others go on; give "
-                                    "each as many rows",
-                                    t->sheet.path, t->sheet.line);
-        }
+    }
+    while (t->sheet.line < t->parts->rows) {
         t->sheet.line++;
         for (size_t i = 0; i < t->part_count; i++) {
             PERCL_TRY(take_row(t, &t->parts[i], error));
         }
         PERCL_TRY(percl_sheet_add_mixed(&t->sheet, t->texts, t->numbers, error));
     }
+    return PERCL_OK;
 }
 
 static percl_status fill(table *t, struct ArrowArrayStream *streams, const percl_options *options,
                          percl_error *error) {
     PERCL_TRY(percl_data_settings_parse(options, &t->settings, error));
+    t->sheet.schema.old_guesses = percl_checkpoint_has_old_guesses(t->settings.resumed);
     PERCL_TRY(percl_sheet_open(&t->sheet, error));
-    t->sheet.decimal_mark = t->settings.decimal == PERCL_DECIMAL_COMMA ? ',' : '.';
     PERCL_TRY(read_schemas(t, streams, error));
     PERCL_TRY(begin(t, error));
     for (part *p = t->parts; p < t->parts + t->part_count; p++) {
-        PERCL_TRY(advance(t, p, error));
+        PERCL_TRY(fetch_batches(t, p, error));
         for (size_t i = 0; i < p->width; i++) {
             PERCL_TRY(apply_type(t, p, i, error));
         }
     }
-    return read_rows(t, error);
+    choose_notation(t);
+    return percl_sheet_find_missing_numbers(&t->sheet) ? read_rows(t, error)
+                                                       : PERCL_OUT_OF_MEMORY(error);
 }
 
 static void close_table(table *t) {
     for (part *p = t->parts; p < t->parts + t->part_count; p++) {
-        if (p->batch.release) {
-            p->batch.release(&p->batch);
+        for (size_t b = p->batch; b < p->batch_count; b++) {
+            p->batches[b].release(&p->batches[b]);
         }
+        free(p->batches);
         if (p->schema.release) {
             p->schema.release(&p->schema);
         }
@@ -255,6 +348,7 @@ static void close_table(table *t) {
     free(t->columns);
     free((void *)t->texts);
     free(t->numbers);
+    free(t->indexes);
 }
 
 static percl_status read_table(struct ArrowArrayStream *streams, size_t count,

@@ -47,7 +47,7 @@ static bool keep_wide(percl_data *data, size_t first, const double *values, size
             exact[row] = values[row * width + j];
         }
         if (ok && !fitted && rows * width > PERCL_FEW_CELLS &&
-            percl_find_origin(exact, NULL, rows) == 0) {
+            percl_find_origin(exact, NULL, rows, false) == 0) {
             free(exact);
             data->exact[first + j] = NULL;
             data->schema.columns[first + j].wide = false;

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "encode/fitted.h"
+#include "formats/checkpoint_file.h"
 #include "model/model.h"
 #include "options/data_settings.h"
 #include "readers/array.h"
@@ -66,6 +67,7 @@ static percl_status start(percl_reader *reader, const char *path, const percl_op
     PERCL_TRY(percl_source_open(&reader->source, reader->path, error));
     reader->sheet.path = reader->source.path;
     reader->sheet.settings = &reader->settings;
+    reader->sheet.schema.old_guesses = percl_checkpoint_has_old_guesses(reader->settings.resumed);
     PERCL_TRY(percl_sheet_open(&reader->sheet, error));
     PERCL_TRY(choose_format(reader, error));
     reader->state = percl_allocate(1, reader->format->state_size);

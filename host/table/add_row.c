@@ -72,12 +72,27 @@ static inline percl_status keep_number(percl_sheet *sheet, size_t column, double
     return ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
 }
 
+/* Whether a column of whole numbers that has been kept as words, in case they are labels or codes,
+ * turns out with this value to hold quantities. */
+static bool ends_as_numbers(const percl_field *field, double value) {
+    return field->text && !field->fixed && field->word_cells == 0 &&
+           (value != floor(value) ||
+            (field->role == PERCL_ROLE_TARGET ? field->words.count > MOST_GUESSED_CLASSES
+                                              : is_full(field)));
+}
+
 static percl_status put_number(percl_sheet *sheet, size_t column, double value, const char *text,
                                float *cell, percl_error *error) {
     percl_field *field = &sheet->fields[column];
     field->sum += value;
-    if (field->text && !field->fixed && field->word_cells == 0 &&
-        (value != floor(value) || field->words.count > MOST_GUESSED_CLASSES)) {
+    /* As numbers, two codes of this length could become one. */
+    if (fabs(value) >= 0x1p53 && text && !field->fixed && !field->text && !field->long_codes &&
+        !sheet->schema.old_guesses && field->role == PERCL_ROLE_NUMBER &&
+        !text[strspn(text, "-0123456789")]) {
+        field->long_codes = true;
+        PERCL_TRY(percl_sheet_to_text(sheet, column, error));
+    }
+    if (ends_as_numbers(field, value)) {
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
     }
     if (!field->text) {
@@ -85,17 +100,13 @@ static percl_status put_number(percl_sheet *sheet, size_t column, double value, 
     }
     field->number_cells++;
     percl_number_name buffer;
-    return put_word(sheet, column,
-                    text ? percl_number_as_word(text, sheet->decimal_mark, value, &buffer)
-                         : (buffer = percl_name_number(value), buffer.text),
-                    false, cell, error);
-}
-
-static bool read_quantity(const percl_sheet *sheet, const percl_field *field, const char *text,
-                          double *value) {
-    char unit[PERCL_UNIT_SIZE];
-    return percl_cell_quantity(text, sheet->decimal_mark, value, unit) &&
-           strcmp(unit, field->unit) == 0 && isfinite((float)*value);
+    const char *word = text ? percl_number_as_word(text, sheet->decimal_mark, value, &buffer)
+                            : (buffer = percl_name_number(value), buffer.text);
+    if (text && !is_full(field) && strcmp(word, text) != 0 &&
+        percl_names_add(&field->merged, text) == PERCL_NOWHERE) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return put_word(sheet, column, word, false, cell, error);
 }
 
 static percl_status put_text(percl_sheet *sheet, size_t column, const char *text, float *cell,
@@ -109,24 +120,22 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
         percl_is_utf8(text)) {
         percl_cell_quantity(text, sheet->decimal_mark, &value, field->unit);
     }
-    if (!field->text && field->unit[0] && read_quantity(sheet, field, text, &value)) {
+    if (!field->text &&
+        percl_cell_amount(text, sheet->decimal_mark, field->unit, field->magnitudes, &value)) {
         return keep_number(sheet, column, value, NULL, error);
+    }
+    if (!field->text && field->fixed) {
+        const bool label =
+            field->role == PERCL_ROLE_TARGET && sheet->schema.task != PERCL_TASK_REGRESSION;
+        return label && percl_truth(text) >= 0
+                   ? keep_number(sheet, column, percl_truth(text), NULL, error)
+                   : percl_sheet_locate(sheet, sheet->line, column,
+                                        percl_refuse_number(text, sheet->decimal_mark, error),
+                                        error);
     }
     const bool huge =
         percl_cell_number(text, sheet->decimal_mark, &value) && text[strspn(text, "0123456789")];
     const bool other_mark = percl_cell_number(text, sheet->decimal_mark == '.' ? ',' : '.', &value);
-    if (!field->text && field->fixed) {
-        const bool label =
-            field->role == PERCL_ROLE_TARGET && sheet->schema.task != PERCL_TASK_REGRESSION;
-        if ((label || field->binary) && percl_truth(text) >= 0) {
-            return keep_number(sheet, column, percl_truth(text), NULL, error);
-        }
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error, "\"%s\" is %s; correct it, or %s",
-                              percl_quote(text).text,
-                              huge ? "beyond float32's 3.4e38" : "not a number",
-                              other_mark && isfinite((float)value) ? "give --decimal point or comma"
-                                                                   : "declare it with --missing");
-    }
     if (!field->text) {
         PERCL_TRY(percl_sheet_to_text(sheet, column, error));
     }
@@ -164,6 +173,35 @@ static bool is_missing_word(const percl_sheet *sheet, percl_field *field, const 
     return true;
 }
 
+/* A cell of a column that the training data had. */
+static percl_status put_known_cell(percl_sheet *sheet, size_t column, const char *text, float *cell,
+                                   percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    const percl_schema *schema = &sheet->schema;
+    if (field->role == PERCL_ROLE_CATEGORY) {
+        percl_number_name buffer;
+        const char *word =
+            percl_read_word(schema, field->trained, sheet->decimal_mark, text, &buffer);
+        return word ? put_word(sheet, column, word, field->word_cells++ == 0, cell, error)
+                    : PERCL_OK;
+    }
+    if (field->role == PERCL_ROLE_DATE) {
+        percl_date date;
+        PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column,
+                                     percl_read_date(schema, field->trained, text, &date, error),
+                                     error));
+        *cell = percl_is_date(&date) || !percl_cell_is_missing(text, schema) ? 0 : NAN;
+        return percl_sheet_put_date(sheet, column, date, error);
+    }
+    double value = 0;
+    PERCL_TRY(percl_sheet_locate(
+        sheet, sheet->line, column,
+        percl_read_number(schema, field->trained, percl_sheet_notation(sheet), text, &value, error),
+        error));
+    field->sum += isnan(value) ? 0 : value;
+    return keep_number(sheet, column, value, NULL, error);
+}
+
 static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text, float *cell,
                              percl_error *error) {
     percl_field *field = &sheet->fields[column];
@@ -183,27 +221,30 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
         *cell = (float)known;
         return PERCL_OK;
     }
+    if (field->trained) {
+        return put_known_cell(sheet, column, text, cell, error);
+    }
     const bool number = percl_cell_number(text, sheet->decimal_mark, &value);
     if (field->verbatim && *text &&
-        !(sheet->schema.missing.count && percl_cell_is_missing(text, &sheet->schema))) {
+        percl_names_match(&sheet->schema.missing, text) == PERCL_NOWHERE &&
+        !(number && percl_sheet_is_missing_number(sheet, value))) {
         return put_word(sheet, column, text, field->word_cells++ == 0, cell, error);
     }
     if (number ? percl_sheet_is_missing_number(sheet, value)
                : is_missing_word(sheet, field, text)) {
         return PERCL_OK;
     }
+    /* Among words a number is a code, whose value does not matter. */
+    if (sheet->ambiguous_marks && !(number && field->word_cells)) {
+        PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column,
+                                     percl_check_notation(text, percl_sheet_notation(sheet), error),
+                                     error));
+    }
     if (field->role == PERCL_ROLE_DATE || !number || !isfinite((float)value)) {
         *cell = 0; /* not missing */
         PERCL_TRY(try_date(sheet, column, text, error));
         return field->role == PERCL_ROLE_DATE ? PERCL_OK
                                               : put_text(sheet, column, text, cell, error);
-    }
-    double other = 0;
-    if (sheet->ambiguous_marks && !field->word_cells && strpbrk(text, sheet->ambiguous_marks) &&
-        percl_cell_number(text, ',', &other)) {
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                              "\"%s\" could be %g or %g; give --decimal point or --decimal comma",
-                              percl_quote(text).text, value, other);
     }
     return put_number(sheet, column, value, text, cell, error);
 }
@@ -296,12 +337,12 @@ percl_status percl_sheet_add_cells(percl_sheet *sheet, const char *const *cells,
         percl_field *field = &sheet->fields[column];
         double value = 0;
         const char *text = cells[column];
-        const bool usual = plain && field->role == PERCL_ROLE_NUMBER && !field->text &&
-                           !field->verbatim &&
-                           percl_cell_plain_number(text, sheet->decimal_mark, &value);
+        const bool usual =
+            plain && field->role == PERCL_ROLE_NUMBER && !field->text && !field->verbatim &&
+            percl_cell_plain_number(text, sheet->decimal_mark, &value) && fabs(value) < 0x1p53;
         PERCL_TRY(usual ? keep_number(sheet, column, value, text, error)
                         : put_cell(sheet, column, text, row + column, error));
-        field->sum += value;
+        field->sum += usual ? value : 0;
     }
     return end_row(sheet, cells, NULL, error);
 }
@@ -318,15 +359,21 @@ static percl_status put_value(percl_sheet *sheet, size_t column, double value, f
         return PERCL_BAD_CELL(sheet, sheet->line, column, error,
                               "%g does not fit in float32; use NaN for a missing value", value);
     }
-    if (field->role == PERCL_ROLE_DATE) {
-        const double seconds = field->in_seconds ? value : (double)NAN;
+    if (field->role == PERCL_ROLE_DATE && field->in_seconds) {
         *cell = 0;
-        return percl_sheet_put_date(sheet, column,
-                                    (percl_date){{seconds, seconds, seconds, seconds}}, error);
+        return percl_sheet_put_date(sheet, column, percl_date_at(value, field->seconds_zone),
+                                    error);
     }
-    /* Name a float32 label 0.1, and not 0.100000001490116, which is its value as a double. */
-    if (field->text && value == (float)value && value != floor(value)) {
-        percl_parse_double(percl_name_float((float)value).text, &value);
+    if (field->role == PERCL_ROLE_DATE) { /* such as 20240301 */
+        return put_cell(sheet, column, percl_name_number(value).text, cell, error);
+    }
+    percl_number_name word;
+    if (field->role == PERCL_ROLE_CATEGORY) {
+        PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column,
+                                     percl_number_to_word(value, &word, error), error));
+    }
+    if (field->text && value != floor(value)) {
+        percl_parse_double(percl_name_value(value).text, &value);
     }
     return put_number(sheet, column, value, NULL, cell, error);
 }
@@ -366,18 +413,24 @@ percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, 
     return end_row(sheet, NULL, numbers, error);
 }
 
-void percl_sheet_expect_seconds(percl_sheet *sheet, size_t column) {
+percl_status percl_sheet_expect_seconds(percl_sheet *sheet, size_t column, percl_zone zone,
+                                        percl_error *error) {
     percl_field *field = &sheet->fields[column];
     field->in_seconds = true;
+    field->seconds_zone = zone;
     if (!field->fixed && field->role == PERCL_ROLE_NUMBER) {
         field->role = PERCL_ROLE_DATE;
         field->fixed = true;
     }
+    return field->trained ? percl_sheet_locate(sheet, 0, column,
+                                               percl_check_zone(field->trained, zone, error), error)
+                          : PERCL_OK;
 }
 
 void percl_sheet_expect_categories(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     field->role = PERCL_ROLE_CATEGORY;
-    field->fixed = field->text = true;
+    field->fixed = field->text = field->declared = true;
+    field->verbatim = !sheet->schema.old_guesses;
     sheet->non_numbers[sheet->non_number_count++] = column;
 }

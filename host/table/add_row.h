@@ -16,8 +16,9 @@ percl_status percl_sheet_add_mixed(percl_sheet *sheet, const char *const *texts,
 
 /* Says, before the first row, that the numbers that percl_sheet_add_mixed gets for this column are
  * dates, as seconds since 1970. */
-void percl_sheet_expect_seconds(percl_sheet *sheet, size_t column);
-/* Likewise that a column whose kind is open holds categories. */
+percl_status percl_sheet_expect_seconds(percl_sheet *sheet, size_t column, percl_zone zone,
+                                        percl_error *error);
+/* Likewise that a column whose kind is open holds categories, of which NA may be one. */
 void percl_sheet_expect_categories(percl_sheet *sheet, size_t column);
 
 #endif

@@ -1,6 +1,7 @@
 #include "table/cell.h"
 
 #include "base/sizes.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -47,11 +48,12 @@ char *percl_cell_trim(char *text, size_t length) {
     return start;
 }
 
+const char *const percl_missing_words[] = {"",    "?",    "NA",   "N/A",  "#N/A",
+                                           "NaN", "-NaN", "null", "<NA>", NULL};
+
 bool percl_cell_is_missing(const char *text, const percl_schema *schema) {
-    static const char *const words[] = {"",    "?",    "na",   "n/a", "#n/a",
-                                        "nan", "-nan", "null", "<na>"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        if (percl_same_letters(text, words[i])) {
+    for (const char *const *word = percl_missing_words; *word; word++) {
+        if (percl_same_letters(text, *word)) {
             return percl_names_find(&schema->not_missing, text) == PERCL_NOWHERE;
         }
     }
@@ -180,27 +182,104 @@ bool percl_cell_value(const char *text, const percl_schema *schema, double *valu
     return percl_cell_is_missing(text, schema);
 }
 
+static const char *const currencies[] = {"$",  "€",   "£",   "¥",   "₹",   "₩",   "₽",
+                                         "R$", "US$", "USD", "EUR", "GBP", "CHF", NULL};
+
+double percl_unit_magnitude(const char *unit, char *currency) {
+    static const struct {
+        const char *name;
+        double factor;
+    } magnitudes[] = {{"k", 1e3},       {"thousand", 1e3}, {"m", 1e6},   {"mn", 1e6},
+                      {"mio", 1e6},     {"million", 1e6},  {"b", 1e9},   {"bn", 1e9},
+                      {"billion", 1e9}, {"t", 1e12},       {"tn", 1e12}, {"trillion", 1e12},
+                      {"", 1}};
+    /* The currency comes first, as in $M, or last, as in M €. */
+    char name[PERCL_UNIT_SIZE];
+    size_t at = 0, length = 0;
+    while (unit[at] && !(length = starts_with(unit + at, currencies))) {
+        at++;
+    }
+    percl_format(currency, PERCL_UNIT_SIZE, "%.*s", (int)length, unit + at);
+    percl_format(name, sizeof name, "%.*s%s", (int)at, unit, unit + at + length);
+    const char *word = percl_cell_trim(name, strlen(name));
+    for (size_t i = 0; i < sizeof magnitudes / sizeof *magnitudes; i++) {
+        if (percl_same_letters(word, magnitudes[i].name)) {
+            return magnitudes[i].factor;
+        }
+    }
+    return 0;
+}
+
+/* The seconds of a time span as pandas and Python write it: "2 days 01:30:00", "-1 day,
+ * 23:00:00.5", "2 days" or "1:30:00". */
+static bool read_span(const char *text, double *seconds) {
+    bool negative = false;
+    double days = 0, parts[3] = {0};
+    const char *at = scan_number(scan_sign(text, &negative), '.', &days);
+    if (at && strncmp(at, " day", 4) == 0) {
+        at += 4 + (at[4] == 's');
+        at += strspn(at, ", +");
+    } else {
+        at = text;
+        days = 0;
+    }
+    const bool only_days = at != text && !*at;
+    for (size_t i = 0; at && !only_days && i < 3; i++) {
+        at = i > 0 && *at != ':' ? NULL : scan_number(at + (i > 0), '.', &parts[i]);
+        at = i == 0 || parts[i] < 60 ? at : NULL;
+    }
+    *seconds = 86400 * (negative ? -days : days) + 3600 * parts[0] + 60 * parts[1] + parts[2];
+    return at && !*at;
+}
+
 bool percl_cell_quantity(const char *text, char mark, double *value, char *unit) {
-    static const char *const currencies[] = {"$",  "€",   "£",   "¥",   "₹",   "₩",   "₽",
-                                             "R$", "US$", "USD", "EUR", "GBP", "CHF", NULL};
     const bool bracket = *text == '(';
     bool negative = bracket;
-    const char *name = bracket ? text + 1 : scan_sign(text, &negative);
-    size_t length = starts_with(name, currencies);
-    const char *end =
-        scan_number(length ? scan_sign(skip_spaces(name + length), &negative) : name, mark, value);
-    if (end && length == 0) {
-        name = skip_spaces(end);
-        length = strcspn(name, "0123456789()+-.,:");
-        end = name + length;
-    }
-    if (!end || length == 0 || length >= PERCL_UNIT_SIZE || strcmp(end, bracket ? ")" : "") != 0) {
+    const char *before = bracket ? text + 1 : scan_sign(text, &negative);
+    const size_t leading = starts_with(before, currencies);
+    const char *end = scan_number(
+        leading ? scan_sign(skip_spaces(before + leading), &negative) : before, mark, value);
+    if (!end) {
         return false;
     }
-    memcpy(unit, name, length);
+    const char *after = skip_spaces(end);
+    if (strncmp(after, "day", 3) == 0 && strchr(after, ':')) {
+        memcpy(unit, PERCL_SECONDS, sizeof PERCL_SECONDS);
+        return read_span(text, value);
+    }
+    const size_t trailing = strcspn(after, "0123456789()+-.,:"), length = leading + trailing;
+    if (length == 0 || length >= PERCL_UNIT_SIZE ||
+        strcmp(after + trailing, bracket ? ")" : "") != 0) {
+        return false;
+    }
+    memcpy(unit, before, leading);
+    memcpy(unit + leading, after, trailing);
     unit[length] = '\0';
     *value *= negative ? -1 : 1;
-    return true;
+    char currency[PERCL_UNIT_SIZE];
+    return !leading || !trailing || percl_unit_magnitude(unit, currency) > 0;
+}
+
+bool percl_cell_amount(const char *text, char mark, const char *unit, bool magnitudes,
+                       double *value) {
+    char written[PERCL_UNIT_SIZE], currency[PERCL_UNIT_SIZE], wanted_currency[PERCL_UNIT_SIZE];
+    if (strcmp(unit, PERCL_SECONDS) == 0 && read_span(text, value)) {
+        return isfinite((float)*value);
+    }
+    if (!percl_cell_quantity(text, mark, value, written)) {
+        *value = NAN;
+        return *unit && strcmp(text, unit) == 0;
+    }
+    if (strcmp(written, unit) != 0) {
+        const double factor = percl_unit_magnitude(written, currency);
+        const double wanted = percl_unit_magnitude(unit, wanted_currency);
+        if (factor == 0 || wanted == 0 || strcmp(currency, wanted_currency) != 0 ||
+            !(magnitudes || (factor > 1 && wanted > 1))) {
+            return false;
+        }
+        *value = *value * factor / wanted;
+    }
+    return isfinite((float)*value);
 }
 
 static bool names_month(const char *text) {

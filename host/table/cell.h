@@ -7,8 +7,11 @@
 /* Cuts spaces, tabs and no-break spaces from both ends, in place. */
 char *percl_cell_trim(char *text, size_t length);
 
-/* Empty, NA, N/A, #N/A, NaN, null or ? in any case, as far as the schema does not take them off
- * the list or add to it. */
+/* The usual spellings of a missing value. The list ends with NULL. */
+extern const char *const percl_missing_words[];
+
+/* One of those in any letter case, as far as the schema does not take it off the list or add to it.
+ */
 bool percl_cell_is_missing(const char *text, const percl_schema *schema);
 
 /* The value of a spelling of a missing value, if it is a number with `mark` or else the other. */
@@ -24,8 +27,22 @@ bool percl_cell_number(const char *text, char mark, double *value);
 /* A number as programs write it, with a point and no grouping, or NaN for a missing value. */
 bool percl_cell_value(const char *text, const percl_schema *schema, double *value);
 
-/* A number with a currency sign before it or a unit after it. `unit` has PERCL_UNIT_SIZE bytes. */
+/* The unit of a column of time spans, which also takes texts such as "2 days 01:30:00". */
+#define PERCL_SECONDS "s"
+
+/* A number with a currency sign before it or a unit after it, or one such as $1.2M. `unit` has
+ * PERCL_UNIT_SIZE bytes. */
 bool percl_cell_quantity(const char *text, char mark, double *value, char *unit);
+
+/* What a unit multiplies its number by, if it is only a currency, a magnitude such as K or bn, or
+ * both: 1e6 for "$M", and 1 for "$" and "". Any other unit gives 0. `currency` gets that part, and
+ * has PERCL_UNIT_SIZE bytes. */
+double percl_unit_magnitude(const char *unit, char *currency);
+
+/* An amount in a column's unit, or NaN for that unit without a number. In a unit that is a
+ * magnitude, the other magnitudes are converted to it, and with `magnitudes` so they are in any. */
+bool percl_cell_amount(const char *text, char mark, const char *unit, bool magnitudes,
+                       double *value);
 
 bool percl_cell_is_date(const char *text);
 

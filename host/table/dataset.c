@@ -312,6 +312,7 @@ void percl_data_free(percl_data *data) {
     free(data->keys.times);
     percl_schema_clear(&data->schema);
     percl_names_clear(&data->notices);
+    percl_names_clear(&data->report_notices);
     free(data->descriptions);
     free(data->features);
     percl_sparse_clear(&data->sparse);

@@ -23,7 +23,8 @@ struct percl_data {
     percl_schema schema;
     percl_description *descriptions; /* one a column */
     percl_names notices;
-    float *features; /* [rows, features]; or NULL, and `sparse` has them */
+    percl_names report_notices; /* the same, without any value that they quote */
+    float *features;            /* [rows, features]; or NULL, and `sparse` has them */
     percl_sparse_rows sparse;
     float *targets; /* [rows, targets], or NULL */
     float *weights; /* [rows], or NULL */

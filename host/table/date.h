@@ -6,17 +6,51 @@
 #include "options/data_settings.h"
 
 #include <math.h>
+#include <stdint.h>
+
+/* Whether a time of day says which zone it is in. The same clock time is another moment in each
+ * zone, so the two kinds cannot be compared. */
+typedef enum {
+    PERCL_ZONE_OPEN, /* a date without a time; or a column whose model does not say */
+    PERCL_ZONE_NONE, /* 09:30, which is taken as written */
+    PERCL_ZONE_UTC,  /* 09:30+01:00, which is moved to UTC */
+    PERCL_ZONES
+} percl_zone;
+
+extern const char *const percl_zone_names[PERCL_ZONES];
+
+/* A year of two digits is the latest that is not after a column's "last year". That lies in this
+ * range, in which every century has the same number of days. The usual one is POSIX's. */
+enum { PERCL_LEAST_LAST_YEAR = 2000, PERCL_USUAL_LAST_YEAR = 2068, PERCL_MOST_LAST_YEAR = 2099 };
 
 /* What a text means under each order of day, month and year, or NaN where it is no date. Under
  * PERCL_DATE_ORDER_AUTO it has a value only if it can be read in just one way. */
 typedef struct {
     double seconds[PERCL_DATE_ORDERS];
+    int16_t guessed_years[PERCL_DATE_ORDERS]; /* from 1969 to 2068 for two digits, and else 0 */
+    percl_zone zone;
 } percl_date;
 
 /* False if the text is no date under any order. */
 bool percl_parse_date(const char *text, percl_date *date);
 
-/* As "2024-03-01", with " 09:30" unless that is midnight. */
+/* A date that is the same under every order. NaN gives none. */
+static inline percl_date percl_date_at(double seconds, percl_zone zone) {
+    return (percl_date){{seconds, seconds, seconds, seconds}, .zone = zone};
+}
+
+static inline bool percl_is_date(const percl_date *date) {
+    return !isnan(date->seconds[PERCL_DATE_ORDER_DMY]) ||
+           !isnan(date->seconds[PERCL_DATE_ORDER_MDY]) ||
+           !isnan(date->seconds[PERCL_DATE_ORDER_YMD]);
+}
+
+/* The date's seconds under an order, with a year of two digits in the century up to `last_year`. */
+double percl_date_seconds(const percl_date *date, percl_date_order order, int last_year);
+
+int percl_year_of(double seconds);
+
+/* As "2024-03-01", with " 09:30:00" unless that is midnight. */
 typedef struct {
     char text[48];
 } percl_date_name;

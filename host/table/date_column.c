@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "os/clock.h"
 #include "table/cell.h"
 
 percl_status percl_sheet_put_date(percl_sheet *sheet, size_t column, percl_date date,
@@ -16,36 +17,45 @@ percl_status percl_sheet_put_date(percl_sheet *sheet, size_t column, percl_date 
         field->date_room = sheet->capacity;
     }
     while (field->date_count < sheet->rows) {
-        field->dates[field->date_count++] = (percl_date){{NAN, NAN, NAN, NAN}};
+        field->dates[field->date_count++] = percl_date_at(NAN, PERCL_ZONE_OPEN);
     }
     field->dates[sheet->rows] = date;
     field->date_count = sheet->rows + 1;
+    if (!percl_is_date(&date)) {
+        return PERCL_OK;
+    }
     for (size_t order = 0; order < PERCL_DATE_ORDERS; order++) {
         if (isnan(date.seconds[order]) && !field->misfit_lines[order]) {
             field->misfit_lines[order] = sheet->line;
         }
     }
+    if (!field->zone_lines[date.zone]) {
+        field->zone_lines[date.zone] = sheet->line;
+    }
     return PERCL_OK;
 }
 
-static double seconds_at(const percl_sheet *sheet, size_t row, size_t column,
-                         percl_date_order order) {
+/* NULL if the cell is missing, or was not tried as a date. */
+static const percl_date *date_at(const percl_sheet *sheet, size_t row, size_t column) {
     const percl_field *field = &sheet->fields[column];
     return row < field->date_count && !isnan(*percl_sheet_cell(sheet, row, column))
-               ? field->dates[row].seconds[order]
-               : (double)NAN;
+               ? &field->dates[row]
+               : NULL;
 }
 
 /* How well one order suits a column. */
 typedef struct {
     size_t dates, misfits; /* among the cells that are not missing */
+    size_t other_order;    /* those of the misfits that are dates in another order */
     double first, last;
 } fit;
 
 static fit try_order(const percl_sheet *sheet, size_t column, percl_date_order order) {
     fit result = {.first = INFINITY, .last = -INFINITY};
     for (size_t row = 0; row < sheet->rows; row++) {
-        const double seconds = seconds_at(sheet, row, column, order);
+        const percl_date *date = date_at(sheet, row, column);
+        const double seconds = date ? date->seconds[order] : (double)NAN;
+        result.other_order += date && isnan(seconds) && percl_is_date(date);
         result.dates += isnan(seconds) ? 0U : 1U;
         result.misfits += isnan(seconds) && !isnan(*percl_sheet_cell(sheet, row, column));
         result.first = fmin(result.first, seconds);
@@ -61,6 +71,9 @@ static percl_date_order choose_order(const percl_sheet *sheet, size_t column, bo
     *open = false;
     if (sheet->settings->date_order) {
         return sheet->settings->date_order;
+    }
+    if (known && sheet->fields[column].order_used) {
+        return known;
     }
     fit fits[PERCL_DATE_ORDERS];
     percl_date_order best = PERCL_DATE_ORDER_AUTO;
@@ -118,16 +131,29 @@ static unsigned varying_parts(const double *seconds, size_t rows) {
     return parts;
 }
 
-static percl_status explain_order(percl_sheet *sheet, size_t column, percl_date_order order,
-                                  bool open, percl_error *error) {
+/* Refuses dates that cannot all be read in one way. */
+static percl_status check_one_reading(const percl_sheet *sheet, size_t column,
+                                      percl_date_order order, fit found, percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    if (found.other_order > 0) {
+        return percl_sheet_locate(sheet, field->misfit_lines[order], column,
+                                  percl_refuse_date_order(order, error), error);
+    }
+    const size_t local = field->zone_lines[PERCL_ZONE_NONE],
+                 zoned = field->zone_lines[PERCL_ZONE_UTC];
+    if (local && zoned && !sheet->expected) {
+        return PERCL_BAD_CELL(sheet, percl_max(local, zoned), column, error,
+                              "the time has %s zone, but earlier ones have %s; give all of them a "
+                              "zone or none, or leave the column out with --ignore",
+                              zoned > local ? "a" : "no", zoned > local ? "none" : "one");
+    }
+    return PERCL_OK;
+}
+
+static percl_status explain_reading(percl_sheet *sheet, size_t column, percl_date_order order,
+                                    fit found, percl_error *error) {
     const percl_field *field = &sheet->fields[column];
     const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
-    if (open) {
-        return percl_sheet_notice(sheet, error,
-                                  "in \"%s\", day and month could be either way round, so such "
-                                  "dates are read as missing; give --date-order dmy or mdy",
-                                  name.text);
-    }
     if (field->date_order && order && order != field->date_order && !sheet->settings->date_order) {
         PERCL_TRY(percl_sheet_notice(sheet, error,
                                      "the dates in \"%s\" change from %s to %s; if they do not, "
@@ -135,34 +161,102 @@ static percl_status explain_order(percl_sheet *sheet, size_t column, percl_date_
                                      name.text, percl_date_order_names[field->date_order],
                                      percl_date_order_names[order]));
     }
-    if (try_order(sheet, column, order).misfits == 0) {
-        return PERCL_OK;
+    return found.misfits == 0
+               ? PERCL_OK
+               : percl_sheet_notice(sheet, error, "in \"%s\", %zu %s read as missing", name.text,
+                                    found.misfits,
+                                    found.misfits == 1 ? "cell that is not a date is"
+                                                       : "cells that are not dates are");
+}
+
+/* The years that a column's dates span. */
+typedef struct {
+    int first, last;
+} span;
+
+/* Years of two digits lie on a circle. They start after the longest stretch without any, and are
+ * not centred far in the future. False if the column has none. */
+static bool span_short_years(const percl_sheet *sheet, size_t column, percl_date_order order,
+                             int this_year, span *years) {
+    enum { LEAST_GAP = 5, MOST_AHEAD = 15 };
+    bool seen[100] = {false};
+    for (size_t row = 0; row < sheet->rows; row++) {
+        const percl_date *date = date_at(sheet, row, column);
+        if (date && date->guessed_years[order]) {
+            seen[date->guessed_years[order] % 100] = true;
+        }
     }
-    const size_t line = field->misfit_lines[order];
-    return percl_sheet_notice(sheet, error,
-                              line ? "cells of \"%s\" that are not dates are read as missing, such "
-                                     "as in line %zu"
-                                   : "cells of \"%s\" that are not dates are read as missing",
-                              name.text, line);
+    int start = -1, longest = -1;
+    for (int year = 0; year < 100; year++) {
+        int gap = 0;
+        while (seen[year] && !seen[(year + 99 - gap) % 100]) {
+            gap++;
+        }
+        if (seen[year] && gap > longest) {
+            start = year;
+            longest = gap;
+        }
+    }
+    const int length = 99 - longest;
+    const int first =
+        2000 + start + length / 2 <= this_year + MOST_AHEAD ? 2000 + start : 1900 + start;
+    *years =
+        longest < LEAST_GAP ? (span){this_year - 99, this_year} : (span){first, first + length};
+    return start >= 0;
+}
+
+/* The last year of the century in which the column's years of two digits lie, now and in later
+ * files. That century is centred on the column's dates, but nobody is born in the future. */
+static int choose_last_year(const percl_sheet *sheet, size_t column, percl_date_order order,
+                            fit found) {
+    if (sheet->schema.old_guesses) {
+        return PERCL_USUAL_LAST_YEAR;
+    }
+    const int this_year = percl_year_of(percl_calendar_time());
+    span years;
+    if (!span_short_years(sheet, column, order, this_year, &years)) {
+        years = (span){percl_year_of(found.first), percl_year_of(found.last)};
+    }
+    int last = (years.first + years.last) / 2 + 50;
+    if (last < this_year && years.first > this_year - 100) {
+        last = this_year;
+    }
+    static const char *const births[] = {"birth", "birthday", "birthdate", "dateofbirth",
+                                         "born",  "dob",      NULL};
+    last = percl_name_has_word(sheet->schema.names.items[column], births) ? this_year : last;
+    return (int)fmin(fmax(last, PERCL_LEAST_LAST_YEAR), PERCL_MOST_LAST_YEAR);
 }
 
 percl_status percl_sheet_settle_dates(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
+    const bool unused = sheet->settings->plain && !sheet->expected;
     bool open = false;
     const percl_date_order order = choose_order(sheet, column, &open);
-    PERCL_TRY(explain_order(sheet, column, order, open, error));
+    const fit found = try_order(sheet, column, order);
+    PERCL_TRY(unused || sheet->schema.old_guesses
+                  ? PERCL_OK
+                  : check_one_reading(sheet, column, order, found, error));
+    PERCL_TRY(explain_reading(sheet, column, order, found, error));
     field->exact = percl_allocate(sheet->rows, sizeof *field->exact);
     if (!field->exact) {
         return PERCL_OUT_OF_MEMORY(error);
     }
+    field->last_year =
+        field->trained ? field->trained->last_year : choose_last_year(sheet, column, order, found);
     for (size_t row = 0; row < sheet->rows; row++) {
-        field->exact[row] = seconds_at(sheet, row, column, order);
+        const percl_date *date = date_at(sheet, row, column);
+        field->exact[row] = date ? percl_date_seconds(date, order, field->last_year) : (double)NAN;
         *percl_sheet_cell(sheet, row, column) = (float)field->exact[row];
     }
     field->date_order = order ? order : field->date_order;
+    field->order_used = true;
+    field->zone = field->trained                      ? field->trained->zone
+                  : field->zone_lines[PERCL_ZONE_UTC] ? PERCL_ZONE_UTC
+                                                      : PERCL_ZONE_NONE;
+    field->stray_text = found.misfits > 0;
     field->date_count = 0;
     field->parts = varying_parts(field->exact, sheet->rows);
-    if (!sheet->settings->plain || sheet->expected) {
+    if (!unused) {
         return PERCL_OK;
     }
     /* The values stay, since they may still put the rows in order. */

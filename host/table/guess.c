@@ -4,85 +4,16 @@
 #include "base/sizes.h"
 #include "table/cell.h"
 #include "table/date_column.h"
+#include "table/identifiers.h"
 #include "table/numbers.h"
-#include "table/sort.h"
 #include "table/spelling.h"
 #include "table/words.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { FEW = 20 /* this many different values may be categories, however few the rows */ };
-
-static bool ends_in(const char *text, const char *end) {
-    const size_t length = strlen(text), size = strlen(end);
-    return length >= size && percl_same_letters(text + length - size, end);
-}
-
-/* "id", "user_id" and "PassengerId", but not "acid" or "GRID". */
-static bool is_named_id(const char *name) {
-    const size_t length = strlen(name);
-    return ends_in(name, "id") &&
-           (length == 2 || strchr("_ .-", name[length - 3]) ||
-            (name[length - 2] == 'I' && name[length - 3] >= 'a' && name[length - 3] <= 'z'));
-}
-
-static bool is_named_row(const char *name) {
-    static const char *const names[] = {"index",     "idx",       "no",       "no.",
-                                        "#",         "row",       "rownames", "row_number",
-                                        "rownumber", "unnamed: 0"};
-    bool found = false;
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        found |= percl_same_letters(name, names[i]);
-    }
-    return found;
-}
-
-/* Decides whether a column of numbers is empty or identifies the rows. An identifier must also be
- * named like one, since the values 1, 2, 3 could be a real feature. */
-static percl_status guess_identifier(percl_sheet *sheet, size_t column, percl_error *error) {
-    percl_field *field = &sheet->fields[column];
-    const char *name = sheet->schema.names.items[column];
-    const bool id = is_named_id(name) || field->unnamed_first;
-    size_t row = 0;
-    while (row < sheet->rows && isnan(*percl_sheet_cell(sheet, row, column))) {
-        row++;
-    }
-    if (row == sheet->rows) {
-        field->reason = "it is empty";
-    }
-    /* A name such as "USERID" could be a word such as "ACID", so its values must also count up by
-     * one over many rows. */
-    const bool counts = !id && ends_in(name, "id") && sheet->rows > FEW;
-    if (row == 0 && ends_in(name, "date")) {
-        return percl_sheet_notice(sheet, error,
-                                  "\"%s\" is read as a number (--ignore leaves it out)",
-                                  percl_quote(name).text);
-    }
-    if (row > 0 || sheet->rows < 3 || !(id || counts || is_named_row(name))) {
-        return PERCL_OK;
-    }
-    float *values = percl_allocate(2 * sheet->rows, sizeof *values);
-    if (!values) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    bool unique = true;
-    for (row = 0; unique && row < sheet->rows; row++) {
-        values[row] = *percl_sheet_cell(sheet, row, column);
-        unique = values[row] == floorf(values[row]);
-    }
-    if (unique && id) {
-        percl_sort_floats(values, values + sheet->rows, sheet->rows);
-    }
-    for (row = 1; unique && row < sheet->rows; row++) {
-        /* From 2^24 on, float32 rounds neighbouring integers to one value, so allow repeats. */
-        unique = counts ? values[row] == values[row - 1] + 1
-                        : values[row] > values[row - 1] || (id && values[row] >= 0x1p24F);
-    }
-    free(values);
-    field->reason = unique ? "it looks like an identifier" : NULL;
-    return PERCL_OK;
-}
 
 static const char *remedy(const percl_field *field, bool regression) {
     return regression ? "drop the --task, --loss or --quantiles that asks for numbers"
@@ -118,6 +49,9 @@ static percl_status check_stray_words(const percl_sheet *sheet, size_t column, b
     PERCL_TRY(check_unit(sheet, column, regression, error));
     const percl_field *field = &sheet->fields[column];
     const percl_excerpt word = percl_quote(field->words.items[field->first_word]);
+    if (field->word_cells == 0) {
+        return PERCL_OK;
+    }
     if (field->huge_cells == field->word_cells) {
         return PERCL_BAD_CELL(sheet, field->first_word_line, column, error,
                               "\"%s\" is beyond float32's 3.4e38; rescale the column, declare the "
@@ -159,10 +93,48 @@ static bool mostly_unique(const percl_field *field) {
            (values >= 8 && values == cells);
 }
 
-static const char *why_not_categories(const percl_field *field) {
+/* Whether a column's words are versions such as 2.14.13, some of which would pass for dates. Where
+ * the name does not settle it, dates have a year of four digits or two digits throughout; or else
+ * each is a date, and they seldom recur or fall on more days than a version has major numbers. */
+static bool holds_versions(const percl_sheet *sheet, size_t column) {
+    const percl_field *field = &sheet->fields[column];
+    const char *name = sheet->schema.names.items[column];
+    size_t dotted = 0, like_dates = 0, dates = 0;
+    uint32_t days[2] = {0}; /* a bit for each value of the first number, and of the second */
+    for (size_t i = 0; i < field->words.count; i++) {
+        char parts[3][8], more = 0;
+        if (sscanf(field->words.items[i], "%7[0-9].%7[0-9].%7[0-9]%c", parts[0], parts[1], parts[2],
+                   &more) < 3 ||
+            more == ' ' || more == 'T' || more == ',') {
+            continue;
+        }
+        percl_date date;
+        const bool is_date = percl_parse_date(field->words.items[i], &date);
+        const size_t lengths[] = {strlen(parts[0]), strlen(parts[1]), strlen(parts[2])};
+        dotted++;
+        dates += is_date;
+        like_dates += is_date && lengths[0] + lengths[1] + lengths[2] >= 6;
+        for (size_t part = 0; part < 2; part++) {
+            days[part] |= 1U << strtoul(parts[part], NULL, 10) % 32;
+        }
+    }
+    if (2 * dotted <= field->words.count || percl_is_named_version(name)) {
+        return 2 * dotted > field->words.count;
+    }
+    if (10 * like_dates >= 8 * dotted ||
+        ((sheet->settings->date_order ||
+          percl_name_has_word(name, (const char *const[]){"date", "datum", "day", NULL})) &&
+         10 * dates >= 8 * dotted)) {
+        return false;
+    }
+    const bool many_days = __builtin_popcount(days[0]) > 12 || __builtin_popcount(days[1]) > 12;
+    return dates < dotted || !(many_days || field->words.count == field->word_cells);
+}
+
+static const char *why_not_categories(const percl_field *field, bool versions) {
     size_t dates = 0, phrases = 0;
     for (size_t i = 0; i < field->words.count; i++) {
-        dates += percl_cell_is_date(field->words.items[i]);
+        dates += !versions && percl_cell_is_date(field->words.items[i]);
         phrases += strchr(field->words.items[i], ' ') != NULL;
     }
     if (10 * dates >= 8 * field->words.count) {
@@ -175,45 +147,93 @@ static const char *why_not_categories(const percl_field *field) {
     return NULL;
 }
 
+/* Gives a column of numbers a reason to be left out, if there is one. */
+static percl_status guess_numbers(percl_sheet *sheet, size_t column, percl_error *error) {
+    const char *name = sheet->schema.names.items[column];
+    size_t row = 0;
+    while (row < sheet->rows && isnan(*percl_sheet_cell(sheet, row, column))) {
+        row++;
+    }
+    if (row == sheet->rows) {
+        sheet->fields[column].reason = "it is empty";
+        return PERCL_OK;
+    }
+    const size_t length = strlen(name);
+    if (row == 0 && length >= 4 && percl_same_letters(name + length - 4, "date")) {
+        return percl_sheet_notice(sheet, error,
+                                  "\"%s\" is read as a number (--ignore leaves it out)",
+                                  percl_quote(name).text);
+    }
+    return percl_sheet_guess_row_numbers(sheet, column, error);
+}
+
+/* Likewise for a column of words. */
+static percl_status guess_words(percl_sheet *sheet, size_t column, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    const bool versions = !sheet->schema.old_guesses && holds_versions(sheet, column);
+    PERCL_TRY(percl_sheet_merge_equals(sheet, column, error));
+    PERCL_TRY(field->verbatim || versions ? PERCL_OK
+                                          : check_stray_words(sheet, column, false, error));
+    field->role = PERCL_ROLE_CATEGORY;
+    field->reason = why_not_categories(field, versions);
+    if (!field->reason && field->words.count == 1 &&
+        field->word_cells + field->number_cells >= sheet->rows) {
+        field->reason = "it has one value";
+    }
+    if (versions) {
+        field->date_count = 0;
+    }
+    return PERCL_OK;
+}
+
+/* Leaves out a column that has a reason for it, unless it turns out to hold dates. */
+static percl_status leave_out(percl_sheet *sheet, size_t column, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    bool explained = false;
+    field->role = PERCL_ROLE_IGNORED;
+    percl_sheet_narrow(sheet, column);
+    PERCL_TRY(field->date_count ? percl_sheet_guess_dates(sheet, column, &explained, error)
+                                : PERCL_OK);
+    if (explained || field->role == PERCL_ROLE_DATE) {
+        return PERCL_OK;
+    }
+    return percl_sheet_notice(sheet, error, "left out \"%s\": %s (--%s keeps it)",
+                              percl_quote(sheet->schema.names.items[column]).text, field->reason,
+                              field->text ? "categorical" : "numeric");
+}
+
 static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
     field->reason = NULL;
-    if (field->text && percl_sheet_find_unit(sheet, column)) {
+    /* Long numbers that seldom recur are no codes, but quantities such as times in nanoseconds. */
+    if (field->text &&
+        (percl_sheet_find_unit(sheet, column) ||
+         (field->word_cells == 0 && !field->too_many_words && mostly_unique(field)))) {
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
     }
-    if (field->text) {
-        PERCL_TRY(percl_sheet_merge_equals(sheet, column, error));
-        PERCL_TRY(field->verbatim ? PERCL_OK : check_stray_words(sheet, column, false, error));
-        field->role = PERCL_ROLE_CATEGORY;
-        field->reason = why_not_categories(field);
-        if (!field->reason && field->words.count == 1 && field->word_cells >= sheet->rows) {
-            field->reason = "it has one value";
-        }
-    } else {
-        PERCL_TRY(guess_identifier(sheet, column, error));
+    PERCL_TRY(percl_sheet_guess_contacts(sheet, column, error));
+    if (!field->reason) {
+        PERCL_TRY((field->text ? guess_words : guess_numbers)(sheet, column, error));
     }
-    const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
     if (field->reason) {
-        bool explained = false;
-        field->role = PERCL_ROLE_IGNORED;
-        percl_sheet_narrow(sheet, column);
-        PERCL_TRY(field->dates ? percl_sheet_guess_dates(sheet, column, &explained, error)
-                               : PERCL_OK);
-        if (explained || field->role == PERCL_ROLE_DATE) {
-            return PERCL_OK;
-        }
-        return percl_sheet_notice(sheet, error, "left out \"%s\": %s (--%s keeps it)", name.text,
-                                  field->reason, field->text ? "categorical" : "numeric");
+        return leave_out(sheet, column, error);
     }
-    if (field->text && field->number_cells > 0) {
-        return percl_sheet_notice(
-            sheet, error,
-            "\"%s\" mixes numbers with words such as \"%s\", and is read as categories%s",
-            name.text, percl_quote(field->words.items[field->first_word]).text,
-            field->spellings_lost ? "; give --categorical if the spelling of its numbers matters"
+    if (field->text && field->number_cells > 0 && field->word_cells > 0) {
+        return percl_sheet_notice_with(
+            sheet, (percl_example){field->words.items[field->first_word], NULL}, error,
+            "\"%s\" is read as categories%s, since it mixes numbers with words",
+            percl_quote(sheet->schema.names.items[column]).text,
+            field->spellings_lost ? " (give --categorical if the spelling of its numbers matters)"
                                   : "");
     }
     return field->text ? percl_sheet_merge_cases(sheet, column, error) : PERCL_OK;
+}
+
+/* A format may declare any column to be categories, as Parquet does with one whose values recur. */
+static percl_status check_declared(percl_sheet *sheet, size_t column, percl_error *error) {
+    PERCL_TRY(percl_sheet_guess_contacts(sheet, column, error));
+    return (sheet->fields[column].reason ? leave_out : percl_sheet_merge_equals)(sheet, column,
+                                                                                 error);
 }
 
 /* Whether a target of whole numbers holds classes. It does if it has a few values that recur, or if
@@ -359,7 +379,8 @@ percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error) {
             PERCL_TRY((field->role == PERCL_ROLE_TARGET ? guess_target
                                                         : guess_feature)(sheet, column, error));
         } else if (field->text) {
-            PERCL_TRY(percl_sheet_merge_equals(sheet, column, error));
+            PERCL_TRY((field->declared ? check_declared : percl_sheet_merge_equals)(sheet, column,
+                                                                                    error));
         }
         if (field->role == PERCL_ROLE_DATE) {
             PERCL_TRY(percl_sheet_settle_dates(sheet, column, error));

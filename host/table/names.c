@@ -20,6 +20,30 @@ bool percl_same_letters(const char *a, const char *b) {
     return lower(*a) == lower(*b);
 }
 
+static bool is_letter(char c) {
+    return lower(c) >= 'a' && lower(c) <= 'z';
+}
+
+bool percl_name_has_word(const char *name, const char *const *words) {
+    for (const char *at = name; *at;) {
+        char word[32];
+        size_t length = 0;
+        /* A word also ends where a capital follows a small letter. */
+        while (length + 1 < sizeof word && is_letter(*at) &&
+               !(length > 0 && *at < 'a' && at[-1] >= 'a')) {
+            word[length++] = (char)lower(*at++);
+        }
+        word[length] = '\0';
+        at += length == 0;
+        for (size_t w = 0; words[w]; w++) {
+            if (strcmp(word, words[w]) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 bool percl_is_utf8(const char *text) {
     utf8proc_ssize_t length = 0;
     for (utf8proc_int32_t code = 0; length >= 0 && text[length];) {
@@ -231,4 +255,8 @@ percl_number_name percl_name_float(float value) {
         percl_parse_double(name.text, &again);
     }
     return name;
+}
+
+percl_number_name percl_name_value(double value) {
+    return value == (float)value ? percl_name_float((float)value) : percl_name_number(value);
 }

@@ -45,6 +45,10 @@ const char *percl_text_in_form(const char *text, percl_text_form form, percl_tex
 bool percl_is_utf8(const char *text);
 bool percl_same_letters(const char *a, const char *b);
 
+/* Whether one of the `words`, which are in lower case and end with NULL, is a word of the name in
+ * any case. "phone" is one of "Phone no.", "home_phone" and "homePhone2", but not of "iphones". */
+bool percl_name_has_word(const char *name, const char *const *words);
+
 /* The standard text of a number used as a category or a label: 1, +1 and 1.0 all give "1". */
 typedef struct {
     char text[32];
@@ -53,5 +57,8 @@ typedef struct {
 percl_number_name percl_name_number(double value);
 /* The same for a value that has been through float32. */
 percl_number_name percl_name_float(float value);
+/* Either, for a value that may have been: the float32 0.1 is named 0.1, and not 0.100000001490116.
+ */
+percl_number_name percl_name_value(double value);
 
 #endif

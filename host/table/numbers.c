@@ -4,7 +4,7 @@
 #include "table/cell.h"
 #include "table/sort.h"
 
-double percl_find_origin(const double *values, const float *weights, size_t rows) {
+double percl_find_origin(const double *values, const float *weights, size_t rows, bool average) {
     enum { MOST = 512 };
     double kept[MOST];
     size_t count = 0;
@@ -23,10 +23,15 @@ double percl_find_origin(const double *values, const float *weights, size_t rows
     }
     percl_sort_doubles(kept, count);
     size_t near = 0;
+    double offsets = 0;
     for (size_t i = 0; i < count; i++) {
-        near += fabs(kept[i] - kept[count / 2]) < fabs(kept[count / 2]) * 0x1p-14;
+        const double offset = kept[i] - kept[count / 2];
+        if (fabs(offset) < fabs(kept[count / 2]) * 0x1p-14) {
+            near++;
+            offsets += offset;
+        }
     }
-    return 2 * near > count ? kept[count / 2] : 0;
+    return 2 * near > count ? kept[count / 2] + (average ? offsets / (double)near : 0) : 0;
 }
 
 bool percl_sheet_widen(percl_sheet *sheet, size_t row, size_t column) {
@@ -63,7 +68,7 @@ void percl_sheet_narrow_spread(percl_sheet *sheet) {
             field->exact[row] =
                 isnan(*percl_sheet_cell(sheet, row, column)) ? (double)NAN : field->exact[row];
         }
-        if (percl_find_origin(field->exact, NULL, sheet->rows) == 0) {
+        if (percl_find_origin(field->exact, NULL, sheet->rows, false) == 0) {
             percl_sheet_narrow(sheet, column);
             field->narrowed = true;
         }
@@ -72,12 +77,17 @@ void percl_sheet_narrow_spread(percl_sheet *sheet) {
 
 bool percl_sheet_find_missing_numbers(percl_sheet *sheet) {
     const percl_names *missing = &sheet->schema.missing;
-    const char remembered = (char)(sheet->expected ? sheet->expected->writing.decimal_mark : 0);
+    /* A marker is written with the mark of the file for which it was given. */
+    char *mark = &sheet->schema.writing.decimal_mark;
+    if (sheet->expected && sheet->expected->writing.decimal_mark) {
+        *mark = sheet->expected->writing.decimal_mark;
+    }
+    free(sheet->missing_numbers);
+    sheet->missing_number_count = 0;
     sheet->missing_numbers = percl_allocate(missing->count, sizeof *sheet->missing_numbers);
     for (size_t i = 0; sheet->missing_numbers && i < missing->count; i++) {
         sheet->missing_number_count += percl_marker_number(
-            missing->items[i], (char)(remembered ? remembered : sheet->decimal_mark),
-            &sheet->missing_numbers[sheet->missing_number_count]);
+            missing->items[i], *mark, &sheet->missing_numbers[sheet->missing_number_count]);
     }
     return sheet->missing_numbers != NULL;
 }

@@ -9,8 +9,9 @@
 enum { PERCL_FEW_CELLS = 1 << 17 };
 
 /* What to subtract from a column's float64 values so that float32 tells them apart: one from their
- * middle if most lie near it, and else 0. `weights` may be NULL. */
-double percl_find_origin(const double *values, const float *weights, size_t rows);
+ * middle if most lie near it, and else 0. With `average` it is the mean of those, and so no row's
+ * own value. `weights` may be NULL. */
+double percl_find_origin(const double *values, const float *weights, size_t rows, bool average);
 
 /* Gives a column float64 from `row` on. False when out of memory, as are the others here. */
 bool percl_sheet_widen(percl_sheet *sheet, size_t row, size_t column);

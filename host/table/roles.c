@@ -174,6 +174,23 @@ static size_t count_role(const percl_sheet *sheet, percl_role role) {
     return count;
 }
 
+/* The last column has been given another role, so `column` would be the target. Whoever groups
+ * by the last column may still mean it as the target, which is not so of one that is left out. */
+static percl_status explain_target(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
+    if (sheet->keys.grouped && sheet->keys.group > column) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_ARGUMENT,
+            "%s: --group \"%s\" names the last column, which would have been the "
+            "target; say which column that is, as in --target \"%s\"",
+            sheet->path, percl_quote(sheet->schema.names.items[sheet->keys.group]).text, name.text);
+    }
+    return percl_sheet_notice(sheet, error,
+                              "the last column has another role, so the target is \"%s\" (--target "
+                              "chooses)",
+                              name.text);
+}
+
 static percl_status choose_targets(percl_sheet *sheet, percl_file_columns columns,
                                    percl_error *error) {
     percl_schema *schema = &sheet->schema;
@@ -183,6 +200,7 @@ static percl_status choose_targets(percl_sheet *sheet, percl_file_columns column
         while (last > 0 && !(sheet->fields[last].role <= PERCL_ROLE_CATEGORY)) {
             last--;
         }
+        PERCL_TRY(last + 1 < sheet->width ? explain_target(sheet, last, error) : PERCL_OK);
         if (sheet->fields[last].role == PERCL_ROLE_CATEGORY && schema->task == PERCL_TASK_NONE) {
             schema->task = PERCL_TASK_CLASSIFICATION;
         }
@@ -209,6 +227,24 @@ static percl_status choose_targets(percl_sheet *sheet, percl_file_columns column
     return PERCL_OK;
 }
 
+/* An index that pandas saved beside the columns often shows how the rows were once sorted. */
+static percl_status leave_out_indexes(percl_sheet *sheet, percl_file_columns columns,
+                                      percl_error *error) {
+    for (size_t i = 0; i < sheet->width; i++) {
+        const char *name = sheet->schema.names.items[i];
+        if (sheet->fields[i].fixed || !((columns.indexes && columns.indexes[i]) ||
+                                        strncmp(name, "__index_level_", 14) == 0)) {
+            continue;
+        }
+        sheet->fields[i] = (percl_field){.role = PERCL_ROLE_IGNORED,
+                                         .fixed = true,
+                                         .reason = "it is the index that pandas saved"};
+        PERCL_TRY(percl_sheet_notice(sheet, error, "left out \"%s\": %s (--numeric keeps it)",
+                                     percl_quote(name).text, sheet->fields[i].reason));
+    }
+    return PERCL_OK;
+}
+
 static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns columns,
                                        percl_error *error) {
     if (columns.outputs && sheet->settings->target.count) {
@@ -223,6 +259,7 @@ static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns co
     PERCL_TRY(assign_roles(sheet, sheet->settings->numeric, PERCL_ROLE_NUMBER, error));
     PERCL_TRY(
         use_columns(sheet, sheet->settings->group, false, use_as_group, PERCL_ROLE_IGNORED, error));
+    PERCL_TRY(sheet->schema.old_guesses ? PERCL_OK : leave_out_indexes(sheet, columns, error));
     PERCL_TRY(choose_targets(sheet, columns, error));
     return use_columns(sheet, sheet->settings->time, false, use_as_time, PERCL_ROLES, error);
 }
@@ -234,8 +271,10 @@ static void copy_role(percl_sheet *sheet, size_t column, const percl_column *exp
     field->reason = "the model does not use it";
     field->trained_categories =
         expected->role == PERCL_ROLE_CATEGORY ? &expected->categories : NULL;
+    field->trained =
+        percl_is_feature(expected) || expected->role == PERCL_ROLE_DATE ? expected : NULL;
     field->date_order = expected->date_order;
-    field->binary = expected->binary;
+    field->magnitudes = expected->magnitudes;
     field->wide = field->has_origin = expected->wide && expected->role != PERCL_ROLE_IGNORED;
     sheet->expected_wide |= field->wide;
     memcpy(field->unit, expected->unit, sizeof field->unit);
@@ -331,6 +370,28 @@ static const char *first_feature(const percl_sheet *sheet) {
     return sheet->schema.names.items[column];
 }
 
+/* pandas numbers the columns of an array from 0. If they are then moved, their names and their
+ * positions disagree, and a model without names cannot tell which it was trained on. */
+static percl_status check_numbered_order(const percl_sheet *sheet, percl_error *error) {
+    const percl_names *names = &sheet->schema.names;
+    size_t previous = 0;
+    bool in_order = true;
+    for (size_t number = 0; number < sheet->expected->features; number++) {
+        const size_t column = percl_names_find(names, percl_name_number((double)number).text);
+        if (column == PERCL_NOWHERE) {
+            return PERCL_OK;
+        }
+        in_order &= column >= previous;
+        previous = column;
+    }
+    return in_order
+               ? PERCL_OK
+               : PERCL_FAIL(error, PERCL_ERROR_DATA,
+                            "%s: the columns are numbered from 0 but are in another order, and "
+                            "the model takes its columns by position; sort them",
+                            sheet->path);
+}
+
 static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns columns,
                                       percl_error *error) {
     const percl_schema *expected = sheet->expected;
@@ -341,6 +402,7 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
             PERCL_TRY(assign_roles(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
             PERCL_TRY(assign_roles(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
         }
+        PERCL_TRY(check_numbered_order(sheet, error));
         PERCL_TRY(match_positions(sheet, error));
         if (expected->named) {
             PERCL_TRY(percl_sheet_notice(sheet, error,

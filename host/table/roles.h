@@ -9,6 +9,7 @@
 typedef struct {
     size_t width;
     const char *const *names; /* NULL without a header */
+    const bool *indexes;      /* NULL, or which columns the format calls the rows' index */
     size_t outputs;           /* the format itself says that this many last columns are targets */
     const char *const *output_names; /* of those, or NULL */
     bool classes;                    /* the format says that the target holds classes */

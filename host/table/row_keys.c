@@ -102,7 +102,7 @@ static percl_status note_time(percl_sheet *sheet, const char *text, bool from_nu
     double value = 0;
     if (from_number ? percl_parse_double(text, &value)
                     : percl_cell_number(text, sheet->decimal_mark, &value)) {
-        date = (percl_date){{value, value, value, value}};
+        date = percl_date_at(value, PERCL_ZONE_OPEN);
     } else if (!percl_parse_date(text, &date)) {
         if (!read_period(text, &value)) {
             return PERCL_BAD_CELL(sheet, sheet->line, keys->time, error,
@@ -110,7 +110,7 @@ static percl_status note_time(percl_sheet *sheet, const char *text, bool from_nu
                                   "the row; write it as in 2024-03-01",
                                   percl_quote(text).text);
         }
-        date = (percl_date){{value, value, value, value}};
+        date = percl_date_at(value, PERCL_ZONE_OPEN);
     }
     return append(&keys->dates, &date, sizeof date) ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
 }
@@ -160,8 +160,10 @@ static percl_status settle_times(const percl_sheet *sheet, const percl_date *dat
                                         "--time cannot place the rows; check --date-order, or "
                                         "write them as in 2024-03-01");
     }
+    const int last_year = sheet->fields[sheet->keys.time].last_year;
     for (size_t row = 0; row < sheet->rows; row++) {
-        times[row] = dates[row].seconds[order];
+        times[row] =
+            percl_date_seconds(&dates[row], order, last_year ? last_year : PERCL_USUAL_LAST_YEAR);
     }
     return PERCL_OK;
 }

@@ -80,7 +80,7 @@ bool percl_schema_copy(const percl_schema *schema, percl_schema *copy) {
     }
     for (size_t i = 0; i < schema->names.count; i++) {
         copy->columns[i] = schema->columns[i];
-        copy->columns[i].categories = (percl_names){0};
+        copy->columns[i].categories = copy->columns[i].spellings = (percl_names){0};
     }
     return percl_names_copy(&schema->names, &copy->names) &&
            percl_names_copy(&schema->classes, &copy->classes) &&
@@ -90,6 +90,7 @@ bool percl_schema_copy(const percl_schema *schema, percl_schema *copy) {
 void percl_schema_clear(percl_schema *schema) {
     for (size_t i = 0; schema->columns && i < schema->names.count; i++) {
         percl_names_clear(&schema->columns[i].categories);
+        percl_names_clear(&schema->columns[i].spellings);
     }
     free(schema->columns);
     percl_names_clear(&schema->names);

@@ -33,9 +33,14 @@ typedef struct {
     percl_role role;
     size_t slot; /* its place among the features, the targets, or the parts of dates */
     percl_names categories;
+    percl_names spellings;      /* the other ways in which training saw its categories written */
     char unit[PERCL_UNIT_SIZE]; /* what its numbers are written with: "$", "%", "kg" */
+    bool magnitudes;            /* they may end in K, M or B, which multiply them */
     unsigned parts; /* for dates, bit 1 << part for each number that they become; else 0 */
     percl_date_order date_order;
+    percl_zone zone;
+    int last_year;   /* that two digits can mean; see table/date.h */
+    bool stray_text; /* training had text among its dates, so any such text is a missing value */
     bool binary; /* its numbers run from 0 to 1, so a later file may write them as false and true */
     bool wide;   /* float32 is too coarse for its numbers, so they are also kept in float64 */
     double origin; /* in a model, what is subtracted from them before they become float32 */
@@ -64,7 +69,10 @@ typedef struct {
     bool named;            /* the names come from a header, and are not made up */
     bool from_arrays;      /* no file was read, so where a file has its target is not known */
     bool numbered_classes; /* the classes have no names, only an order */
-    bool zero_based;       /* LIBSVM indices start at 0 */
+    /* The columns are guessed as release 0.2.0 did, since a run that it began is resumed and must
+     * find the same data. No model keeps this. */
+    bool old_guesses;
+    bool zero_based; /* LIBSVM indices start at 0 */
 } percl_schema;
 
 static inline bool percl_is_feature(const percl_column *column) {
@@ -88,7 +96,7 @@ void percl_schema_count(percl_schema *schema);
 /* Copies what says how to read a file, whatever its columns: `writing` and the missing values. */
 bool percl_schema_copy_reading(const percl_schema *schema, percl_schema *copy);
 
-/* Copies all but the columns' categories into a zeroed schema. */
+/* Copies all but the columns' categories and spellings into a zeroed schema. */
 bool percl_schema_copy(const percl_schema *schema, percl_schema *copy);
 void percl_schema_clear(percl_schema *schema);
 

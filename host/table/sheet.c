@@ -49,12 +49,14 @@ percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error) {
 void percl_sheet_clear(percl_sheet *sheet) {
     for (size_t i = 0; sheet->fields && i < sheet->width; i++) {
         percl_names_clear(&sheet->fields[i].words);
+        percl_names_clear(&sheet->fields[i].merged);
         free(sheet->fields[i].spellings);
         free(sheet->fields[i].exact);
         free(sheet->fields[i].dates);
     }
     percl_schema_clear(&sheet->schema);
     percl_names_clear(&sheet->notices);
+    percl_names_clear(&sheet->report_notices);
     percl_names_clear(&sheet->keys.group_names);
     free(sheet->keys.kept);
     free(sheet->keys.text.bytes);
@@ -69,15 +71,37 @@ void percl_sheet_clear(percl_sheet *sheet) {
     percl_sparse_clear(&sheet->sparse);
 }
 
-percl_status percl_sheet_notice(percl_sheet *sheet, percl_error *error, const char *format, ...) {
-    char text[512] = "further notices are not shown";
+void percl_sheet_choose_notation(percl_sheet *sheet, percl_mark_votes votes, char remembered) {
+    const percl_decimal_choice choice = sheet->settings->decimal;
+    if (choice != PERCL_DECIMAL_AUTO) {
+        votes = (percl_mark_votes){choice != PERCL_DECIMAL_COMMA, choice == PERCL_DECIMAL_COMMA};
+    }
+    const percl_notation notation = percl_choose_notation(votes, remembered);
+    sheet->decimal_mark = notation.mark;
+    sheet->ambiguous_marks = notation.ambiguous;
+    sheet->schema.writing.decimal_mark = (char)(notation.ambiguous ? 0 : notation.mark);
+}
+
+percl_status percl_sheet_notice_with(percl_sheet *sheet, percl_example example, percl_error *error,
+                                     const char *format, ...) {
+    char plain[512] = "further notices are not shown", text[sizeof plain + 160];
     if (sheet->notices.count < MOST_NOTICES) {
         va_list arguments;
         va_start(arguments, format);
-        percl_vformat(text, sizeof text, format, arguments);
+        percl_vformat(plain, sizeof plain, format, arguments);
         va_end(arguments);
+    } else {
+        example.text = NULL;
     }
-    if (percl_names_add(&sheet->notices, text) == PERCL_NOWHERE) {
+    if (example.text && example.read_as) {
+        percl_format(text, sizeof text, "%s: \"%s\" is read as \"%s\"", plain,
+                     percl_quote(example.text).text, percl_quote(example.read_as).text);
+    } else if (example.text) {
+        percl_format(text, sizeof text, "%s, such as \"%s\"", plain,
+                     percl_quote(example.text).text);
+    }
+    if (percl_names_add(&sheet->notices, example.text ? text : plain) == PERCL_NOWHERE ||
+        percl_names_add(&sheet->report_notices, plain) == PERCL_NOWHERE) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     return PERCL_OK;
@@ -99,4 +123,12 @@ void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t colum
     } else {
         percl_set_message(error, "%s%s: column \"%s\": %s", sheet->path, place, name.text, cause);
     }
+}
+
+percl_status percl_sheet_locate(const percl_sheet *sheet, size_t line, size_t column,
+                                percl_status status, percl_error *error) {
+    if (status != PERCL_OK && error) {
+        percl_sheet_set_message(sheet, line, column, error, "%s", error->message);
+    }
+    return status;
 }

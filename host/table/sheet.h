@@ -6,7 +6,7 @@
 #define PERCL_TABLE_SHEET_H
 
 #include "options/data_settings.h"
-#include "table/schema.h"
+#include "table/read_cell.h"
 #include "table/sparse.h"
 
 typedef struct {
@@ -19,14 +19,17 @@ typedef struct {
 typedef struct {
     percl_role role;
     bool text;
-    bool fixed;    /* an option, the format or the model settled its kind, so it is not guessed */
-    bool verbatim; /* a text is a word, even if it spells a number or a missing value */
-    bool too_many_words; /* `words` is full, and further words are not kept */
-    bool unnamed_first;  /* the first column, with an empty name: often row numbers */
-    const char *reason;  /* why it is left out, if it is */
+    bool fixed;      /* an option, the format or the model settled its kind, so it is not guessed */
+    bool declared;   /* the format did, by giving it the type of a category */
+    bool long_codes; /* it has had a whole number with more digits than a double holds */
+    bool verbatim;   /* a text is a word, even if it spells a number or a missing value */
+    bool too_many_words;         /* `words` is full, and further words are not kept */
+    bool unnamed_first;          /* the first column, with an empty name: often row numbers */
+    const char *reason;          /* why it is left out, if it is */
+    const percl_column *trained; /* what it was in the training data, if that is another file */
 
     /* Numbers (numbers.h). */
-    bool wide, binary;         /* as in percl_column */
+    bool wide;                 /* as in percl_column */
     bool has_origin, narrowed; /* it stays wide, or narrow, whatever values follow */
     int closeness;             /* rises with each number that lies very near the one before it */
     double last;
@@ -38,6 +41,7 @@ typedef struct {
     bool spellings_lost; /* there were too many */
 
     percl_names words;
+    percl_names merged;                    /* the words that have been merged into others */
     const percl_names *trained_categories; /* those of the expected schema, or NULL */
     size_t number_cells, word_cells;
     size_t other_mark_cells; /* word cells that would be numbers with the other decimal mark */
@@ -47,18 +51,25 @@ typedef struct {
 
     /* Words such as "3 kg" are quantities. If all have one unit, the column holds numbers. */
     char first_unit[PERCL_UNIT_SIZE];
-    size_t quantities, zeros;      /* how many of `words` have `first_unit`, or are a bare 0 */
-    size_t others;                 /* the rest, */
+    size_t quantities;             /* how many of `words` have `first_unit` */
+    size_t others;                 /* the rest but a bare 0, */
     size_t other_word, other_line; /* the first of them, and its line if that is known */
     char unit[PERCL_UNIT_SIZE];    /* the column's unit, once that is decided */
+    bool magnitudes;               /* as in percl_column */
 
     /* Cells that may be dates (date_column.h). Rows from `date_count` on have none. */
     percl_date *dates;
     size_t date_count, date_room;
-    size_t misfit_lines[PERCL_DATE_ORDERS]; /* of the first that is no date under each order */
+    size_t misfit_lines[PERCL_DATE_ORDERS]; /* of the first date that does not fit each order */
+    size_t zone_lines[PERCL_ZONES];         /* of the first time without a zone, and with one */
     percl_date_order date_order;
-    unsigned parts;  /* as in percl_column */
-    bool in_seconds; /* the numbers that the reader gives are dates */
+    bool order_used; /* an earlier part of the file has been read in that order */
+    unsigned parts;  /* this and the next three are as in percl_column */
+    percl_zone zone;
+    int last_year;
+    bool stray_text;
+    bool in_seconds;         /* the numbers that the reader gives are dates, */
+    percl_zone seconds_zone; /* of this kind */
 } percl_field;
 
 typedef struct {
@@ -106,6 +117,7 @@ typedef struct {
     size_t first_rows;
     size_t skipped; /* rows left out for having no target */
     percl_names notices;
+    percl_names report_notices; /* the same, without any value that they quote */
     percl_sheet_keys keys;
 
     /* A reader may keep the features of each row here. The sheet then has only the targets. */
@@ -118,15 +130,38 @@ percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error);
 
 void percl_sheet_clear(percl_sheet *sheet);
 
-/* Records a sentence for the user, once however often it is given. */
-percl_status percl_sheet_notice(percl_sheet *sheet, percl_error *error, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+/* Settles how the table writes its numbers: by the option, or else by the votes of its first rows,
+ * or else by the `remembered` mark, which is 0 if there is none. */
+void percl_sheet_choose_notation(percl_sheet *sheet, percl_mark_votes votes, char remembered);
+
+static inline percl_notation percl_sheet_notation(const percl_sheet *sheet) {
+    return (percl_notation){sheet->decimal_mark, sheet->ambiguous_marks};
+}
+
+/* Records a sentence for the user, once however often it is given. Reports carry it to other
+ * people, so it counts values and quotes none. */
+#define percl_sheet_notice(sheet, ...)                                                             \
+    percl_sheet_notice_with(sheet, (percl_example){0}, __VA_ARGS__)
+
+/* The same with an example at its end, which reports leave out: a cell's text, and what that was
+ * read as unless `read_as` is NULL. */
+typedef struct {
+    const char *text, *read_as;
+} percl_example;
+
+percl_status percl_sheet_notice_with(percl_sheet *sheet, percl_example example, percl_error *error,
+                                     const char *format, ...) __attribute__((format(printf, 4, 5)));
 
 /* Writes "file:line: column "name": " and the cause. A line of 0 is left out. */
 void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t column,
                              percl_error *error, const char *format, ...)
     __attribute__((format(printf, 5, 6)));
 #define PERCL_BAD_CELL(...) (percl_sheet_set_message(__VA_ARGS__), PERCL_ERROR_DATA)
+
+/* Passes on the status of a function of read_cell.h, and puts the cell's place before the
+ * cause that it left in `error`. */
+percl_status percl_sheet_locate(const percl_sheet *sheet, size_t line, size_t column,
+                                percl_status status, percl_error *error);
 
 static inline float *percl_sheet_cell(const percl_sheet *sheet, size_t row, size_t column) {
     return sheet->cells + row * sheet->width + column;

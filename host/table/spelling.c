@@ -10,25 +10,8 @@
 
 enum {
     MOST_SPELLINGS = 1 << 15, /* that a sheet remembers, shared among its columns */
-    MOST_ANY_CASE = 2000,     /* words in a column. More are codes, in which case often matters, */
-    LEAST_LETTERS = 3         /* as it does in shorter words: a and A, Aa and AA */
+    LEAST_LETTERS = 3         /* in shorter words, case often matters: a and A, Aa and AA */
 };
-
-const char *percl_number_as_word(const char *text, char mark, double value,
-                                 percl_number_name *buffer) {
-    const size_t length = strspn(text, mark == '.' ? "0123456789+-eE." : "0123456789+-eE,");
-    if (!text[strspn(text, "0123456789")]) {
-        return text;
-    }
-    if (text[length] || length >= sizeof buffer->text || text[length - 1] == '-') {
-        *buffer = percl_name_number(value);
-        return buffer->text;
-    }
-    for (size_t i = 0; i <= length; i++) {
-        buffer->text[i] = (char)(text[i] == ',' ? '.' : text[i]);
-    }
-    return buffer->text;
-}
 
 /* Whether a number is sure to be written as percl_name_float writes it. */
 static bool is_standard(const char *text, char mark) {
@@ -110,18 +93,23 @@ static bool group_words(const percl_names *words, likeness by, const size_t *cou
 static percl_status explain_merge(percl_sheet *sheet, size_t column, const size_t *groups,
                                   const size_t *chosen, percl_error *error) {
     const percl_field *field = &sheet->fields[column];
-    size_t word = 0;
-    while (word < field->words.count && chosen[groups[word]] == word) {
-        word++;
+    size_t count = 0, example = 0;
+    for (size_t word = field->words.count; word-- > 0;) {
+        if (chosen[groups[word]] != word) {
+            count++;
+            example = word;
+        }
     }
-    return word == field->words.count
-               ? PERCL_OK
-               : percl_sheet_notice(
-                     sheet, error, "in \"%s\", \"%s\" is read as \"%s\" (%s keeps them apart)",
-                     percl_quote(sheet->schema.names.items[column]).text,
-                     percl_quote(field->words.items[word]).text,
-                     percl_quote(field->words.items[chosen[groups[word]]]).text,
-                     field->role == PERCL_ROLE_TARGET ? "--task classification" : "--categorical");
+    if (count == 0) {
+        return PERCL_OK;
+    }
+    char *const *words = field->words.items;
+    return percl_sheet_notice_with(
+        sheet, (percl_example){words[example], words[chosen[groups[example]]]}, error,
+        "in \"%s\", %zu %s merged with another (%s keeps them apart)",
+        percl_quote(sheet->schema.names.items[column]).text, count,
+        count == 1 ? "spelling is" : "spellings are each",
+        field->role == PERCL_ROLE_TARGET ? "--task classification" : "--categorical");
 }
 
 static percl_status merge(percl_sheet *sheet, size_t column, likeness by, percl_error *error) {
@@ -139,6 +127,11 @@ static percl_status merge(percl_sheet *sheet, size_t column, likeness by, percl_
         ok = percl_names_add(&merged, standard ? keys.items[group]
                                                : field->words.items[groups[count + group]]) !=
              PERCL_NOWHERE;
+    }
+    for (size_t i = 0; ok && changes && i < count; i++) {
+        const char *word = field->words.items[i];
+        ok = percl_names_find(&merged, word) != PERCL_NOWHERE ||
+             percl_names_add(&field->merged, word) != PERCL_NOWHERE;
     }
     const percl_status status = !ok ? PERCL_OUT_OF_MEMORY(error)
                                 : by >= BY_TRUTH
@@ -190,15 +183,14 @@ static percl_status point_out_slip(percl_sheet *sheet, size_t column, percl_erro
     }
     free(counts);
     return lone_count == 1 && words->count <= 10 && sheet->rows >= 10 * words->count
-               ? percl_sheet_notice(sheet, error,
-                                    "in \"%s\", only one row has \"%s\"; is it a slip?",
-                                    percl_quote(sheet->schema.names.items[column]).text,
-                                    percl_quote(words->items[lone]).text)
+               ? percl_sheet_notice_with(sheet, (percl_example){words->items[lone], NULL}, error,
+                                         "\"%s\" has a value in only one row, which may be a slip",
+                                         percl_quote(sheet->schema.names.items[column]).text)
                : PERCL_OK;
 }
 
 percl_status percl_sheet_merge_cases(percl_sheet *sheet, size_t column, percl_error *error) {
-    if (sheet->fields[column].words.count > MOST_ANY_CASE) {
+    if (sheet->fields[column].words.count > PERCL_MOST_RESPELT) {
         return PERCL_OK;
     }
     PERCL_TRY(merge(sheet, column, BY_LETTERS, error));

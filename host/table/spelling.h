@@ -4,11 +4,6 @@
 
 #include "table/sheet.h"
 
-/* The word that a cell which is a number becomes in a text column: its own text, with a point as
- * the mark, so that the codes 250.1, 250.10 and 007 stay what they are. */
-const char *percl_number_as_word(const char *text, char mark, double value,
-                                 percl_number_name *buffer);
-
 /* Remembers how the current row's number is written, while its column may yet turn out to be text.
  * False when out of memory. */
 bool percl_sheet_note_spelling(percl_sheet *sheet, size_t column, const char *text, double value);

@@ -30,24 +30,31 @@ static bool sort_words(percl_sheet *sheet, size_t column, percl_names *names) {
 
 static bool make_schema(percl_sheet *sheet, size_t width, percl_schema *schema) {
     schema->task = sheet->schema.task;
+    schema->old_guesses = sheet->schema.old_guesses;
     schema->named = sheet->schema.named;
     schema->zero_based = sheet->schema.zero_based;
     schema->numbered_classes = width < sheet->width;
     schema->columns = percl_allocate(width, sizeof *schema->columns);
     bool ok = schema->columns && percl_schema_copy_reading(&sheet->schema, schema);
     for (size_t i = 0; ok && i < width; i++) {
-        const percl_field *field = &sheet->fields[i];
+        percl_field *field = &sheet->fields[i];
         percl_column *column = &schema->columns[i];
         column->role = field->role;
         column->parts = field->parts;
         column->wide = field->wide;
         column->date_order = field->date_order;
+        column->zone = field->zone;
+        column->last_year = field->last_year;
+        column->stray_text = field->stray_text;
+        column->magnitudes = field->magnitudes;
         memcpy(column->unit, field->unit, sizeof column->unit);
         ok = schema->numbered_classes && i + 1 == width
                  ? percl_schema_name_target(schema, 0, 1)
                  : percl_names_add_fresh(&schema->names, sheet->schema.names.items[i]);
         if (ok && field->role == PERCL_ROLE_CATEGORY) {
             ok = sort_words(sheet, i, &column->categories);
+            column->spellings = field->merged;
+            field->merged = (percl_names){0};
         } else if (ok && field->role == PERCL_ROLE_TARGET &&
                    schema->task == PERCL_TASK_CLASSIFICATION) {
             ok = sort_words(sheet, i, &schema->classes);
@@ -202,30 +209,34 @@ static percl_status note_marker(percl_sheet *sheet, size_t column, percl_error *
 
 static percl_status note_new_values(percl_sheet *sheet, size_t column, percl_error *error) {
     const percl_field *field = &sheet->fields[column];
-    const percl_names *trained = field->trained_categories;
+    const percl_names *trained = &field->trained->categories;
     const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
     double value = 0;
     /* Among words, numbers are codes, and 250.10 need not be 250.1. Words sort after numbers. */
-    bool unseen = false,
-         codes = trained->count && !percl_parse_double(trained->items[trained->count - 1], &value);
-    for (size_t i = 0; i < field->words.count && (codes || !unseen); i++) {
+    const bool codes =
+        trained->count && !percl_parse_double(trained->items[trained->count - 1], &value);
+    size_t unseen = 0, respelt = 0;
+    percl_example first_unseen = {0}, first_respelt = {0};
+    for (size_t i = 0; i < field->words.count; i++) {
         const char *word = field->words.items[i];
         const size_t found = percl_match_value(trained, word);
-        if (found == PERCL_NOWHERE && !unseen) {
-            unseen = true;
-            PERCL_TRY(percl_sheet_notice(
-                sheet, error,
-                "\"%s\" has values such as \"%s\" that were rare or absent in training", name.text,
-                percl_quote(word).text));
-        } else if (found != PERCL_NOWHERE && codes && strcmp(word, trained->items[found]) != 0 &&
-                   percl_parse_double(word, &value) && percl_truth(word) < 0) {
-            codes = false;
-            PERCL_TRY(percl_sheet_notice(sheet, error, "in \"%s\", \"%s\" is read as \"%s\"",
-                                         name.text, percl_quote(word).text,
-                                         percl_quote(trained->items[found]).text));
+        if (found == PERCL_NOWHERE) {
+            first_unseen.text = unseen++ ? first_unseen.text : word;
+        } else if (codes && strcmp(word, trained->items[found]) != 0 &&
+                   percl_parse_double(word, &value) && percl_truth(word) < 0 && !respelt++) {
+            first_respelt = (percl_example){word, trained->items[found]};
         }
     }
-    return PERCL_OK;
+    if (unseen) {
+        PERCL_TRY(percl_sheet_notice_with(
+            sheet, first_unseen, error, "\"%s\" has %zu %s rare or absent in training", name.text,
+            unseen, unseen == 1 ? "value that was" : "values that were"));
+    }
+    return respelt
+               ? percl_sheet_notice_with(sheet, first_respelt, error,
+                                         "in \"%s\", %zu %s matched by value and not by spelling",
+                                         name.text, respelt, respelt == 1 ? "code is" : "codes are")
+               : PERCL_OK;
 }
 
 static percl_status note_zero_weights(percl_sheet *sheet, size_t column, percl_error *error) {
@@ -298,7 +309,8 @@ percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl
         return status;
     }
     made->notices = sheet->notices;
-    sheet->notices = (percl_names){0};
+    made->report_notices = sheet->report_notices;
+    sheet->notices = sheet->report_notices = (percl_names){0};
     percl_data_update_info(made);
     *data = made;
     return PERCL_OK;

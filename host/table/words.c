@@ -13,9 +13,9 @@ percl_status percl_sheet_to_numbers(percl_sheet *sheet, size_t column, percl_err
     double *values = percl_allocate(field->words.count, sizeof *values);
     bool ok = values != NULL;
     for (size_t i = 0; ok && i < field->words.count; i++) {
-        char unit[PERCL_UNIT_SIZE];
         if (!percl_cell_number(field->words.items[i], '.', &values[i])) {
-            percl_cell_quantity(field->words.items[i], sheet->decimal_mark, &values[i], unit);
+            percl_cell_amount(field->words.items[i], sheet->decimal_mark, field->unit,
+                              field->magnitudes, &values[i]);
         }
     }
     for (size_t row = 0; ok && row < sheet->rows; row++) {
@@ -26,7 +26,7 @@ percl_status percl_sheet_to_numbers(percl_sheet *sheet, size_t column, percl_err
     percl_names_clear(&field->words);
     field->text = false;
     field->number_cells = field->word_cells = field->other_mark_cells = field->huge_cells = 0;
-    field->quantities = field->zeros = field->others = 0;
+    field->quantities = field->others = 0;
     return ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
 }
 
@@ -75,27 +75,63 @@ void percl_sheet_note_unit(percl_sheet *sheet, size_t column, size_t word, size_
     }
     if (quantity && strcmp(unit, field->first_unit) == 0) {
         field->quantities++;
-    } else if (percl_cell_number(text, '.', &value) && value == 0) {
-        field->zeros++;
-    } else if (field->others++ == 0) {
+    } else if (!(percl_cell_number(text, '.', &value) && value == 0) && field->others++ == 0) {
         field->other_word = word;
         field->other_line = line;
     }
 }
 
+/* Whether the words are amounts such as 950, 1.2K and 3M, which are then read in full. */
+static bool find_magnitudes(const percl_sheet *sheet, percl_field *field) {
+    char currency[PERCL_UNIT_SIZE] = "";
+    const double first = percl_unit_magnitude(field->first_unit, currency);
+    size_t bare = 0; /* numbers without a unit, but for 0 */
+    for (size_t i = 0; i < field->words.count; i++) {
+        const char *word = field->words.items[i];
+        double value = 0;
+        const bool number = percl_cell_number(word, '.', &value);
+        if (first == 0 ||
+            (number ? fabs(value) >= 1000
+                    : !percl_cell_amount(word, sheet->decimal_mark, currency, true, &value))) {
+            return false;
+        }
+        bare += number && value != 0;
+    }
+    /* Beside one letter alone, a bare number has more likely lost that letter. Only a fair number
+     * of them among thousands have not. */
+    const bool one_letter = field->others == bare;
+    if (one_letter && !(first == 1e3 && bare > 3)) {
+        return false;
+    }
+    memcpy(field->unit, currency, sizeof field->unit);
+    field->magnitudes = true;
+    return true;
+}
+
+static bool is_letter(char c) {
+    return (unsigned)((c | 32) - 'a') < 26;
+}
+
 bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
-    if (field->too_many_words || field->quantities == 0 ||
-        field->quantities + field->zeros < field->words.count) {
+    if (field->too_many_words || field->quantities == 0) {
         return false;
     }
     /* A few values that end in a letter, such as 2D and 3D, are categories and not amounts. */
-    const bool letter = (unsigned)((field->first_unit[0] | 32) - 'a') < 26;
-    if (letter && field->words.count <= 10 && !strchr(field->words.items[field->first_word], ' ')) {
+    const char *unit = field->first_unit;
+    if ((is_letter(unit[0]) || is_letter(unit[strlen(unit) - 1])) && field->words.count <= 10 &&
+        !strchr(field->words.items[field->first_word], ' ')) {
         return false;
     }
-    memcpy(field->unit, field->first_unit, sizeof field->unit);
-    return true;
+    if (field->others && sheet->schema.old_guesses) {
+        return false;
+    }
+    const size_t unit_alone = percl_names_find(&field->words, unit) != PERCL_NOWHERE;
+    if (field->others == unit_alone) {
+        memcpy(field->unit, unit, sizeof field->unit);
+        return true;
+    }
+    return find_magnitudes(sheet, field);
 }
 
 size_t *percl_sheet_count_words(const percl_sheet *sheet, size_t column) {
@@ -112,6 +148,7 @@ size_t *percl_sheet_count_words(const percl_sheet *sheet, size_t column) {
 void percl_sheet_replace_words(percl_sheet *sheet, size_t column, const size_t *moved) {
     for (size_t row = 0; row < sheet->rows; row++) {
         float *cell = percl_sheet_cell(sheet, row, column);
-        *cell = isnan(*cell) ? NAN : (float)moved[(size_t)*cell];
+        const size_t index = isnan(*cell) ? PERCL_NOWHERE : moved[(size_t)*cell];
+        *cell = index == PERCL_NOWHERE ? NAN : (float)index;
     }
 }

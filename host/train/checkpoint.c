@@ -17,7 +17,7 @@
 
 enum { HISTORY_ARRAYS = 18 };
 typedef struct {
-    percl_array at[HISTORY_ARRAYS];
+    percl_checkpoint_array at[HISTORY_ARRAYS];
 } history_arrays;
 
 static history_arrays list_history(const percl_checkpoint *checkpoint) {
@@ -28,26 +28,27 @@ static history_arrays list_history(const percl_checkpoint *checkpoint) {
 #define TALLY(field)                                                                               \
     PERCL_ARRAY("tallies." #field, &history->tallies->field, models, sizeof(percl_tally))
 #define CURVE(name, curve)                                                                         \
-    ((percl_array){"curves." name, PERCL_VALUE_DOUBLE, percl_curve(&history->curves, 0, curve),    \
-                   checkpoint->candidates->count, points, PERCL_CURVES * points * sizeof(double)})
-    const percl_array arrays[] = {SCALAR("step", history->step),
-                                  RECORD(epochs),
-                                  RECORD(best_epoch),
-                                  RECORD(diverged_epoch),
-                                  RECORD(stale_epochs),
-                                  RECORD(updates),
-                                  RECORD(converged),
-                                  RECORD(stopped),
-                                  RECORD(loss),
-                                  RECORD(validation_loss),
-                                  RECORD(validation_accuracy),
-                                  RECORD(best_loss),
-                                  TALLY(loss),
-                                  TALLY(carry),
-                                  TALLY(updates),
-                                  CURVE("loss", PERCL_CURVE_LOSS),
-                                  CURVE("validation_loss", PERCL_CURVE_VALIDATION_LOSS),
-                                  CURVE("validation_accuracy", PERCL_CURVE_ACCURACY)};
+    ((percl_checkpoint_array){                                                                     \
+        "curves." name, PERCL_VALUE_DOUBLE, percl_curve(&history->curves, 0, curve),               \
+        checkpoint->candidates->count, points, PERCL_CURVES * points * sizeof(double)})
+    const percl_checkpoint_array arrays[] = {SCALAR("step", history->step),
+                                             RECORD(epochs),
+                                             RECORD(best_epoch),
+                                             RECORD(diverged_epoch),
+                                             RECORD(stale_epochs),
+                                             RECORD(updates),
+                                             RECORD(converged),
+                                             RECORD(stopped),
+                                             RECORD(loss),
+                                             RECORD(validation_loss),
+                                             RECORD(validation_accuracy),
+                                             RECORD(best_loss),
+                                             TALLY(loss),
+                                             TALLY(carry),
+                                             TALLY(updates),
+                                             CURVE("loss", PERCL_CURVE_LOSS),
+                                             CURVE("validation_loss", PERCL_CURVE_VALIDATION_LOSS),
+                                             CURVE("validation_accuracy", PERCL_CURVE_ACCURACY)};
     history_arrays list;
     _Static_assert(sizeof arrays == sizeof list.at, "HISTORY_ARRAYS counts them");
     memcpy(list.at, arrays, sizeof arrays);
@@ -102,6 +103,9 @@ static void add_settings(percl_checkpoint_writer *writer, const percl_checkpoint
     const percl_candidates *candidates = checkpoint->candidates;
     PERCL_SWEPT_SETTINGS(ADD_SWEPT)
     percl_fingerprint sums = *checkpoint->fingerprint;
+    if (!sums.old_guesses) {
+        percl_checkpoint_add_note(writer, PERCL_NOTE_RUN, PERCL_NEW_GUESSES, "true");
+    }
     percl_checkpoint_add_array(writer, &SCALAR("fingerprint.data", sums.data));
     percl_checkpoint_add_array(writer, &SCALAR("fingerprint.init", sums.init));
     percl_checkpoint_add_array(writer, &SCALAR("fingerprint.settings", sums.settings));

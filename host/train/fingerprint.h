@@ -8,7 +8,8 @@
 
 typedef struct {
     uint64_t data, init, settings;
-    uint64_t test; /* of test rows that may rank a sweep's candidates; no checkpoint holds it */
+    uint64_t test;    /* of test rows that may rank a sweep's candidates; no checkpoint holds it */
+    bool old_guesses; /* as in percl_schema */
 } percl_fingerprint;
 
 /* The values, and what the columns and classes are called and taken for. */

@@ -86,6 +86,66 @@ percl_status percl_adopt_init(const percl_training_request *request, const percl
     return percl_encoder_copy(init->encoder, encoder, error);
 }
 
+/* `inputs` and `entries` are from percl_trace_extension. */
+static void copy_extended(const percl_model *init, const size_t *inputs, const size_t *entries,
+                          size_t member, percl_model *extended) {
+    const percl_network *network = extended->network;
+    const percl_layer *dense = percl_dense_layer(network, 0);
+    const percl_tensor *table = network->layers->lookups
+                                    ? &network->layers->tensors[network->layers->tensor_count - 1]
+                                    : NULL;
+    /* An embedding's own values come before the inputs that it passes on. */
+    const size_t embedded = dense->inputs - network->inputs;
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        const percl_tensor *tensor = &network->tensors[t], *old = &init->network->tensors[t];
+        const float *from = percl_model_values(init, member, old);
+        float *to = percl_model_values(extended, member, tensor);
+        const size_t width = tensor->shape[1], old_width = old->shape[1];
+        if (tensor == table) {
+            for (size_t row = 0; row < tensor->shape[0]; row++) {
+                memcpy(to + row * width, from + entries[row] * width, width * sizeof *to);
+            }
+        } else if (tensor == &dense->tensors[DENSE_WEIGHT]) {
+            for (size_t unit = 0; unit < dense->outputs; unit++, to += width, from += old_width) {
+                memcpy(to, from, embedded * sizeof *to);
+                for (size_t i = 0; i < network->inputs; i++) {
+                    to[embedded + i] = inputs[i] == PERCL_NOWHERE ? 0 : from[embedded + inputs[i]];
+                }
+            }
+        } else {
+            memcpy(to, from, tensor->count * sizeof *to);
+        }
+    }
+}
+
+static percl_status widen_model(const percl_model *init, const percl_encoder *encoder,
+                                percl_model **extended, percl_error *error) {
+    const percl_encoder_shape shape = percl_encoder_about(encoder);
+    percl_architecture architecture = init->network->architecture;
+    architecture.width[0] = (uint32_t)shape.inputs;
+    architecture.entries = (uint32_t)shape.entries;
+    PERCL_TRY(percl_model_assemble(&architecture, encoder, init->members, extended, error));
+    size_t *inputs = percl_allocate(shape.inputs + shape.entries, sizeof *inputs);
+    if (!inputs) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_trace_extension(init->encoder, encoder, inputs, inputs + shape.inputs);
+    for (size_t member = 0; member < init->members; member++) {
+        copy_extended(init, inputs, inputs + shape.inputs, member, *extended);
+    }
+    free(inputs);
+    return PERCL_OK;
+}
+
+percl_status percl_extend_init(const percl_model *init, const percl_data *data, bool blurred,
+                               percl_model **extended, percl_error *error) {
+    percl_encoder *encoder = NULL;
+    PERCL_TRY(percl_encoder_extend(init->encoder, data, blurred, &encoder, error));
+    const percl_status status = widen_model(init, encoder, extended, error);
+    percl_encoder_free(encoder);
+    return status;
+}
+
 /* All the tensors but the last layer's. */
 static size_t body_tensors(const percl_network *network) {
     return network->tensor_count - network->layers[network->layer_count - 1].tensor_count;

@@ -21,4 +21,10 @@ percl_status percl_check_init(const percl_facts *facts, const percl_training_set
 percl_status percl_write_first_state(percl_engine *engine, const percl_model *init, bool new_head,
                                      const percl_settings *settings, percl_error *error);
 
+/* A copy of the model that has inputs for what only `data` has, such as new categories. Until it is
+ * trained, it predicts the old rows as the model does. The caller frees it, also after a failure.
+ */
+percl_status percl_extend_init(const percl_model *init, const percl_data *data, bool blurred,
+                               percl_model **extended, percl_error *error);
+
 #endif

@@ -160,7 +160,8 @@ percl_status percl_note_merged(const percl_data *data, const percl_encoder *enco
             continue;
         }
         double pair[2];
-        if ((unscaled || percl_find_origin(data->exact[c], data->weights, data->info.rows) != 0) &&
+        if ((unscaled ||
+             percl_find_origin(data->exact[c], data->weights, data->info.rows, false) != 0) &&
             find_merged(data->exact[c], data->info.rows, pair)) {
             char text[400];
             percl_format(text, sizeof text,

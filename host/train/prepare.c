@@ -30,6 +30,7 @@ static bool needs_fingerprint(const percl_job_inputs *inputs) {
 static percl_status fingerprint_inputs(const percl_job_inputs *inputs, const percl_facts *facts,
                                        percl_fingerprint *fingerprint, percl_error *error) {
     fingerprint->data = percl_fingerprint_data(inputs->data);
+    fingerprint->old_guesses = inputs->data->schema.old_guesses;
     if (inputs->test && inputs->ranks && percl_grid_size(&inputs->request) > 1) {
         fingerprint->test = percl_fingerprint_data(inputs->test);
     }
@@ -80,6 +81,13 @@ static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *f
     PERCL_TRY(percl_writes_checkpoint(inputs) ? percl_file_check(request->checkpoint, error)
                                               : PERCL_OK);
 
+    percl_facts extended = *facts;
+    if (settings->extends_init && inputs->data && !facts->init->info.bare) {
+        PERCL_TRY(percl_extend_init(facts->init, inputs->data, settings->blurred,
+                                    &run->extended_init, error));
+        extended.init = run->extended_init;
+        facts = &extended;
+    }
     bool new_head = false;
     PERCL_TRY(encode_rows(inputs, facts, run, &new_head, error));
     PERCL_TRY(inputs->test ? encode_test_rows(inputs->test, run, error) : PERCL_OK);
@@ -115,7 +123,7 @@ static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *f
         const percl_checkpoint checkpoint = percl_checkpoint_of(inputs, run);
         return percl_finish_resume(saved, encoded.encoding, &checkpoint, error);
     }
-    return percl_write_first_state(run->engine, inputs->init, new_head, settings, error);
+    return percl_write_first_state(run->engine, facts->init, new_head, settings, error);
 }
 
 /* Prepares the whole plan to time it, and then as much of it as there is time for. */
@@ -192,6 +200,7 @@ void percl_run_close_engine(percl_run *run) {
 
 void percl_run_free(percl_run *run) {
     percl_run_close_engine(run);
+    percl_model_free(run->extended_init);
     percl_history_free(&run->history);
     percl_model_list_free(&run->models);
     percl_candidates_free(&run->candidates);

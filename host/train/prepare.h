@@ -28,6 +28,7 @@ typedef struct {
     double deadline; /* by percl_now; infinite without a time limit */
     bool shortened;  /* the plan is smaller than it would be without one */
     percl_training_setup setup;
+    percl_model *extended_init; /* or NULL */
     percl_encoded_rows rows, test_rows;
     percl_candidates candidates;
     percl_fingerprint fingerprint; /* only with a checkpoint or several ranks */

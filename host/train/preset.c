@@ -26,7 +26,9 @@ static double clamp(double value, double least, double most) {
 static percl_status choose_plain(const void *context, const percl_facts *facts,
                                  const percl_setting_flags *fixed, percl_settings *settings,
                                  percl_error *error) {
-    (void)context, (void)facts, (void)fixed, (void)error;
+    (void)context, (void)fixed, (void)error;
+    settings->extends_init = facts->init && !facts->incremental;
+    settings->blurred = settings->scale == PERCL_SCALE_RANK; /* which stores 65 quantiles */
     settings->lr = percl_optimizers[settings->optimizer].lr;
     return PERCL_OK;
 }
@@ -142,6 +144,8 @@ static percl_status choose_auto(const void *context, const percl_facts *facts,
                                 const percl_setting_flags *fixed, percl_settings *settings,
                                 percl_error *error) {
     (void)error;
+    settings->extends_init = facts->init && !facts->incremental;
+    settings->blurred = true;
     if (settings->algorithm != PERCL_BACKPROP) {
         settings->epochs = (uint64_t)clamp(2000000 / (double)facts->rows, 10, 1000);
         return PERCL_OK;

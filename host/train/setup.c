@@ -135,6 +135,7 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
         .numbers_first = embeds,
         .lookups = embeds && !facts->init,
         .dates = dates,
+        .blurred = settings->blurred,
         .first_release = preset->first_release,
         .target_scale = percl_losses[settings->loss].target_scale};
     setup->outputs = count_outputs(facts, settings);

@@ -66,6 +66,12 @@ PERCL_API percl_status percl_predictor_predict(const percl_predictor *predictor,
                                                size_t rows, double *predictions,
                                                double *probabilities, percl_error *error);
 
+/* How many cells of those raw rows hold a category that was rare or absent in training. Such a cell
+ * is predicted all the same. `counts` is NULL, or gets that number for each column. */
+PERCL_API size_t percl_predictor_count_unseen(const percl_predictor *predictor,
+                                              const double *numbers, const char *const *texts,
+                                              size_t rows, size_t *counts);
+
 /* As percl_predict_f64, percl_embed and percl_evaluate, which prepare the model anew in each call.
  */
 PERCL_API percl_status percl_predictor_predict_data(const percl_predictor *predictor,

@@ -41,6 +41,18 @@ Test(columns, each_kind_is_recognised) {
         {"day", "\"March %d, 2024\"", 3, "", "date", "2024-03-01 to 2024-03-03"},
         {"lap", "%d0:75", 30, "", "ignored", "dates or times"},
         {"shop", "shop %d", 1, "", "ignored", "one value"},
+        {"v", "2.%d.10", 5, "", "category", "5 categories"},
+        {"v", "14.%d.11", 5, "", "category", "5 categories"},
+        {"v", "1.0.%d", 5, "", "category", "5 categories"},
+        {"app_version", "2024.1.%d", 5, "", "category", "5 categories"},
+        {"v", "%d.3.24", 30, "", "date", "2024-03-01 to 2024-03-30"},
+        {"v", "%d.3.24", 5, "date-order=dmy", "date", "2024-03-01 to 2024-03-05"},
+        {"", "%d", 7, "", "ignored", "identifier"},
+        {"Unnamed: 0", "%d", 7, "", "ignored", "identifier"},
+        {"__index_level_0__", "%d", 7, "", "ignored", "index"},
+        {"contact", "+1202555010%d", 7, "", "ignored", "phone numbers"},
+        {"shop", "57646075230342348%d", 3, "", "category", "3 categories"},
+        {"wait", "%d days 12:00:00", 3, "", "number", "129600 to 302400 s"},
         {"screen", "%dD", 3, "", "category", "3 categories"},
         {"age", "%d0-19", 3, "", "category", "3 categories"},
         {"zone", "%d", 4, "categorical=1", "category", "4 categories"},
@@ -132,7 +144,7 @@ Test(columns, likely_slips_are_pointed_out) {
         end += sprintf(end, "%s,%d\n", i % 2 ? "Oslo" : "Rome", i);
     }
     percl_data *data = read_text(text, "");
-    expect_notice(data, "only one row has \"Oslo.\"");
+    expect_notice(data, "in only one row, which may be a slip, such as \"Oslo.\"");
     percl_data_free(data);
 }
 
@@ -157,4 +169,58 @@ Test(columns, one_stray_among_amounts_is_named) {
     percl_data *data = read_text(amounts_with("R$ %d", "unknown", 0), "missing=unknown");
     cr_expect_str_eq(percl_data_column(data, 0)->details, "50 to 64 R$, 1 missing");
     percl_data_free(data);
+}
+
+Test(columns, a_group_in_the_last_column_needs_a_target) {
+    const char *text = "x,y,patient\n1,2.5,a\n2,3.5,b\n";
+    refuse_text(text, "group=patient", "as in --target \"y\"");
+    percl_data *data = read_text(text, "group=patient target=y");
+    EXPECT_TARGETS(data, 2.5F, 3.5F);
+    percl_data_free(data);
+}
+
+/* A column of 12 amounts that differ, in the first one's form, and then the others. */
+static percl_data *amounts(const char *format, const char *others) {
+    char text[1024], *end = text + sprintf(text, "a;y\n");
+    for (int row = 0; row < 12; row++) {
+        end += sprintf(end, format, row + 1);
+        end += sprintf(end, ";%d.5\n", row);
+    }
+    sprintf(end, "%s", others);
+    return read_text(text, "");
+}
+
+Test(columns, amounts_of_several_magnitudes_are_read_in_full) {
+    static const struct {
+        const char *format, *others;
+        double first, next;
+    } cases[] = {
+        {"%d.5M", "424.5K;0\n", 1.5e6, 424500},
+        {"%dk", "1.25bn;0\n950;0\n", 1e3, 1.25e9},
+        {"$%d", "$1.5M;0\n", 1, 1.5e6},
+        {"%d Mio €", "500 €;0\n", 1e6, 500},
+        {"%dK", "950;0\n12;0\n7;0\n300;0\n", 1e3, 950},
+        {"%dM", "13M;0\n", 1, 13},
+        {"%d kW", "kW;0\n", 1, NAN},
+        {"$%d", "$;0\n", 1, NAN},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_data *data = amounts(cases[i].format, cases[i].others);
+        const float *values = percl_data_features(data);
+        expect_values((float[]){values[0], values[12]}, 2,
+                      LIST((float)cases[i].first, (float)cases[i].next));
+        percl_data_free(data);
+    }
+}
+
+Test(columns, a_later_file_may_have_other_magnitudes) {
+    percl_data *data = amounts("%dM", "");
+    percl_encoder *encoder = fit(data, PERCL_SCALE_NONE, 0);
+    percl_data *later = read_for(encoder, "a\n500K\n2B\n3\n", "");
+    EXPECT_FEATURES(later, 0.5F, 2000, 3);
+    refuse_for(encoder, "a\n5 kg\n", "is not a number");
+    percl_data_free(later);
+    percl_encoder_free(encoder);
+    percl_data_free(data);
+    refuse_text("a;y\n1.234 €;1\n850 €;2\n", "", "could be 1.234 or 1234");
 }

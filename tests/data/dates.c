@@ -95,7 +95,6 @@ Test(dates, a_saved_encoder_reads_later_files) {
         {"d,x\n2024-03-15,2\n", NULL, 1, 1},
         {"2,2025-03-02\n", "no header", 1, -1},
         {"x,d\n2,03/15/2024\n", "change from dmy to mdy", 1, 1},
-        {"x,d\n2,soon\n", "not dates are read as missing, such as in line 2", 0, 0},
         {"x\n2\n", "which this file lacks", 0, 0},
         {"2\n", "which this file lacks", 0, 0},
     };
@@ -122,4 +121,56 @@ Test(dates, an_open_order_names_the_flag) {
     data = read_text("x,d,y\n1,01/03/2024,1\n3,02/03/2024,0\n", "date-order=dmy");
     cr_expect_eq(percl_data_value(data, 1, 1), MARCH_1 + 86400);
     percl_data_free(data);
+}
+
+Test(dates, two_digits_are_a_year_among_the_others) {
+    static const struct {
+        const char *text;
+        int first, second, later; /* the years of the two rows, and of a later 13/01/50 */
+    } cases[] = {
+        {"d,y\n13/01/55,1\n13/01/98,0\n", 1955, 1998, 1950},
+        {"d,y\n13/01/62,1\n13/01/05,0\n", 1962, 2005, 1950},
+        {"d,y\n13/01/99,1\n13/01/24,0\n", 1999, 2024, 2050},
+        {"d,y\n13/01/24,1\n13/01/54,0\n", 2024, 2054, 2050},
+        {"d,y\n13/01/1940,1\n13/01/1990,0\n", 1940, 1990, 1950},
+        {"birth date,y\n13/01/01,1\n13/01/50,0\n", 2001, 1950, 1950},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_data *data = read_text(cases[i].text, "date-order=dmy");
+        cr_expect_eq(percl_year_of(percl_data_value(data, 0, 0)), cases[i].first, "case %zu", i);
+        cr_expect_eq(percl_year_of(percl_data_value(data, 0, 1)), cases[i].second, "case %zu", i);
+        percl_encoder *encoder = fit(data, PERCL_SCALE_STANDARD, 0);
+        char text[64];
+        sprintf(text, "%s\n13/01/50\n", percl_data_column(data, 0)->name);
+        percl_data *later = read_for(encoder, text, "");
+        char expected[16];
+        sprintf(expected, "%d-01-13", cases[i].later);
+        cr_expect_str_eq(percl_name_date(percl_data_value(later, 0, 0)).text, expected, "case %zu",
+                         i);
+        percl_data_free(later);
+        percl_encoder_free(encoder);
+        percl_data_free(data);
+    }
+}
+
+#define DAYS "d,y\n13/01/2024,1\n14/01/2024,0\n15/01/2024,1\n16/01/2024,0\n"
+
+Test(dates, other_text_is_missing_only_if_it_was_in_training) {
+    percl_data *clean = read_text(DAYS, ""), *doubtful = read_text(DAYS "unknown,1\n", "");
+    percl_encoder *strict = fit(clean, PERCL_SCALE_STANDARD, 0);
+    percl_encoder *lenient = fit(doubtful, PERCL_SCALE_STANDARD, 0);
+    refuse_for(strict, "d\nsoon\n", ":2: column \"d\": \"soon\" is not a date");
+    refuse_for(strict, "d\n30/02/2024\n", "is not a date");
+    percl_data *later = read_for(lenient, "d\nsoon\n", "");
+    cr_expect(isnan(percl_data_value(later, 0, 0)));
+    expect_notice(later, "1 cell that is not a date is read as missing");
+    percl_data_free(later);
+    percl_encoder_free(strict);
+    percl_encoder_free(lenient);
+    percl_data_free(clean);
+    percl_data_free(doubtful);
+}
+
+Test(dates, two_orders_in_one_column_are_refused) {
+    refuse_text(DAYS "01/17/2024,1\n", "", ":6: column \"d\": the date is not in the order dmy");
 }

@@ -96,6 +96,8 @@ def check_onnx(models):
         session = runtime.InferenceSession("net.onnx", providers=["CPUExecutionProvider"])
         output = "predictions" if is_regression(model) else "probabilities"
         (values,) = session.run([output], {"input": numpy.array(ROWS, numpy.float32)})
+        (none,) = session.run([output], {"input": numpy.zeros((0, 3), numpy.float32)})
+        assert none.shape == (0, values.shape[1])
         notes = session.get_modelmeta().custom_metadata_map
         assert json.loads(notes["features"]) == ["x", "y", "z"]
         assert json.loads(notes["outputs"]) == NAMES[: values.shape[1]]

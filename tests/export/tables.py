@@ -85,13 +85,14 @@ class Exports:
         notes = self.session.get_modelmeta().custom_metadata_map
         self.columns, self.outputs = json.loads(notes["features"]), json.loads(notes["outputs"])
         self.texts = [port.name for port in self.session.get_inputs() if "string" in port.type]
+        assert all(len(values) == 0 for values in self.onnx([]).values()), "no rows, no answers"
         self.classifies = self.session.get_outputs()[0].name.startswith("probabilities")
 
     def onnx(self, rows):
         feed = {
-            name: np.array([[row[name]] for row in rows], object)
+            name: np.array([row[name] for row in rows], object)[:, None]
             if name in self.texts
-            else np.array([[float(row[name] or "nan")] for row in rows])
+            else np.array([float(row[name] or "nan") for row in rows])[:, None]
             for name in self.columns
         }
         if not self.texts:
@@ -147,10 +148,20 @@ COLOUR = 'a "colour"; */ $@'
 COLOURS = ["red", "Blue", "größe", 'a"b\\??/', "", "x, y"]
 # fmt: off
 DATES = [
-    "2024-02-29", "2023/7/4", "2023.12.31 23:59", "20240105", "20240105T093015", "1969-12-31 9:05",
-    "2024-03-01T09:30:15.25Z", "2024-03-01 00:30:00+01:00", "2024-03-01T23:30-0800", "NA", "",
-    "2024-03-01T0930+01", "2024-03-01 12:10 AM", "2024-03-01 12:10 PM", "2024-03-01 9:10:11 PM",
-    "2024-03-01 09:30:00 UTC", "2100-03-01", "2024-12-31", "2025-01-01",
+    "2024-02-29", "2023/7/4", "20240105", "NA", "", "2100-03-01", "2024-12-31", " 2025-01-01 ",
+]
+LOCAL_TIMES = [
+    "2023.12.31 23:59", "20240105T093015", "1969-12-31 9:05", "2024-03-01 12:10 AM",
+    "2024-03-01 12:10 PM", "2024-03-01 9:10:11 PM", "2024-03-01 24:00",
+]
+ZONED_TIMES = [
+    "2024-03-01T09:30:15.25Z", "2024-03-01 00:30:00+01:00", "2024-03-01T23:30-0800",
+    "2024-03-01T0930+01", "2024-03-01 09:30:00 UTC",
+]
+IMPOSSIBLE = [
+    "soon", "2024-13-01", "2024-03-01 x", "2023-02-29", "2100-02-29", "2024-04-31", "20240230",
+    "0000-01-01", "2024-03-01 24:30", "2024-03-01 9:60", "2024-03-01 13:00 PM", "2024-03-01 9",
+    "2024-03-01T09:30+15:00", "31/04/2024", "04/31/2024", "1/2/202",
 ]
 # fmt: on
 
@@ -177,10 +188,10 @@ def make_rows(spelling):
 def check_own_tables():
     quick = "--device reference --epochs 2 --hidden 6 --categorical code"
     rich = f"{quick} --embedding periodic --scale rank --ensemble 2 --bins 3"
-    unusual = [{COLOUR: text} for text in ("RED", "blue", "N/A", "?")] + [{"code": "2.0"}]
+    unusual = [{COLOUR: text} for text in ("RED", " blue  ", "N/A", "?", " ")] + [{"code": "2.0"}]
     unusual += [{"day": date} for date in DATES]
     for title, spelling, options, own_dates in (
-        ("quantiles", "%Y-%m-%d %H:%M:%S", f"{rich} --quantiles 0.1,0.5,0.6", []),
+        ("quantiles", "%Y-%m-%d %H:%M:%SZ", f"{rich} --quantiles 0.1,0.5,0.6", []),
         ("counts", "%d.%m.%Y %H:%M", f"{quick} --loss poisson", ["1/2/24", "3-4-70 1:02"]),
         ("threshold", "%m/%d/%Y", f"{rich} --threshold 0.47 --loss logistic", ["1/2/2024"]),
     ):
@@ -189,7 +200,8 @@ def check_own_tables():
             rows = [row | {"y": "yes" if row["y"] > 7 else "no"} for row in rows]
         exports = Exports(rows, options + ("" if title == "threshold" else " --task regression"))
         assert exports.columns == list(rows[0])[:-1]
-        changes = unusual + [{"day": date} for date in own_dates]
+        times = (ZONED_TIMES, LOCAL_TIMES) if "Z" in spelling else (LOCAL_TIMES, ZONED_TIMES)
+        changes = unusual + [{"day": date} for date in own_dates + times[0]]
         tried = rows[:40] + disturbed(rows[:40], [COLOUR, "code", "shop"])
         found, classes = exports.check(title, tried + [rows[1] | change for change in changes])
         if title == "threshold":
@@ -200,7 +212,7 @@ def check_own_tables():
                 next(iter(found.values()))[:, 0], found["quantiles"][:, 1]
             )
 
-        unreadable = [rows[1] | {"day": day} for day in ("soon", "2024-13-01", "2024-03-01 x")]
+        unreadable = [rows[1] | {"day": day} for day in IMPOSSIBLE + times[1]]
         assert np.isnan(next(iter(exports.onnx(unreadable).values()))).all()
         classes, outputs = exports.header(unreadable)
         assert (classes == -1).all() and np.isnan(outputs).all()

@@ -3,16 +3,24 @@
 #include "formats/onnx/dates.h"
 
 #include "base/text.h"
+#include "formats/export.h"
 #include "formats/onnx/shorthand.h"
 
 #include <string.h>
 
 #define MONTH "(0?[1-9]|1[0-2])"
 #define DAY "(0?[1-9]|[12]\\d|3[01])"
-#define HOUR "([01]?\\d|2[0-4])"
-#define CLOCK "(" HOUR "(:[0-5]\\d){1,2}|([01]\\d|2[0-4])([0-5]\\d){1,2})(\\.\\d+)?"
-#define ZONE "(Z|[+-]\\d\\d(:?\\d\\d)?)?"
-#define TIME "([T ]" CLOCK ZONE "| " CLOCK " (AM|PM|UTC))?"
+#define SECONDS "([0-5]\\d|60)(\\.\\d+)?"
+#define MINUTES ":[0-5]\\d(:" SECONDS ")?"
+#define CLOCK "(([01]?\\d|2[0-3])" MINUTES "|24:00(:00)?)"
+#define PACKED_CLOCK "([01]\\d|2[0-3])[0-5]\\d(" SECONDS ")?"
+#define ANY_CLOCK "([T ]" CLOCK "|T" PACKED_CLOCK ")"
+#define LOCAL_TIME ANY_CLOCK "| (0?\\d|1[0-2])" MINUTES " [AP]M"
+#define ZONED_TIME ANY_CLOCK "(Z|[+-](0\\d|1[0-4])(:?[0-5]\\d)?)| " CLOCK " UTC"
+
+static const char *const times[PERCL_ZONES] = {[PERCL_ZONE_OPEN] = LOCAL_TIME "|" ZONED_TIME,
+                                               [PERCL_ZONE_NONE] = LOCAL_TIME,
+                                               [PERCL_ZONE_UTC] = ZONED_TIME};
 
 static const char *const separators[] = {"-", "/", "."};
 
@@ -92,7 +100,8 @@ static const char *read_time(percl_graph *graph, const char *time, const char *w
 }
 
 /* The date as a number such as 20240301. */
-static const char *read_date(percl_graph *graph, const char *date, const char *places) {
+static const char *read_date(percl_graph *graph, const char *date, const percl_column *column) {
+    const char *places = percl_date_places(column->date_order);
     /* It has one kind of separator, and the others leave it whole in the first piece. */
     const char *first = date, *second = percl_graph_string(graph, ""), *third = second;
     for (size_t s = 0; s < sizeof separators / sizeof *separators; s++) {
@@ -101,12 +110,15 @@ static const char *read_date(percl_graph *graph, const char *date, const char *p
         second = binary(graph, "StringConcat", second, column_of(graph, pieces, 1));
         third = binary(graph, "StringConcat", third, column_of(graph, pieces, 2));
     }
+    const char *texts[] = {first, second, third};
     const char *n[] = {number(graph, first), number(graph, second), number(graph, third)};
     const char *packed = pack(graph, n[0], n[1], n[2]);
     if (*places) {
         const char *year = n[places[0] - '0'];
-        year = add_times(graph, year, one_if(graph, with_double(graph, "Less", year, 69)), 100);
-        year = add_times(graph, year, one_if(graph, with_double(graph, "Less", year, 169)), 1900);
+        const char *last = percl_graph_double(graph, column->last_year);
+        const char *back = left_over(graph, binary(graph, "Sub", last, year), 100);
+        year = choose(graph, matches(graph, texts[places[0] - '0'], "\\d\\d"),
+                      binary(graph, "Sub", last, back), year);
         packed = choose(graph, matches(graph, first, "\\d{4}"), packed,
                         pack(graph, year, n[places[1] - '0'], n[places[2] - '0']));
     }
@@ -128,14 +140,24 @@ static const char *days_since_1970(percl_graph *graph, const char *packed) {
     return with_double(graph, "Sub", days, 719469);
 }
 
-static const char *is_readable(percl_graph *graph, const char *strings, const char *places) {
+/* Whether there is such a day: one before the next month's first, in a year after 0. */
+static const char *exists(percl_graph *graph, const char *packed, const char *days) {
+    const char *next_month =
+        add_times(graph, percl_graph_double(graph, 101), whole_times(graph, packed, 100), 100);
+    return binary(graph, "And", binary(graph, "Less", days, days_since_1970(graph, next_month)),
+                  with_double(graph, "Greater", packed, 10000));
+}
+
+static const char *is_readable(percl_graph *graph, const char *strings,
+                               const percl_column *column) {
+    const char *places = percl_date_places(column->date_order);
     const char *parts[3] = {"\\d{4}", MONTH, DAY};
     if (*places) {
         parts[places[0] - '0'] = "(\\d\\d){1,2}";
         parts[places[1] - '0'] = MONTH;
         parts[places[2] - '0'] = DAY;
     }
-    char pattern[1024] = "(\\d{4}(0[1-9]|1[0-2])(0[1-9]|[12]\\d|3[01])";
+    char pattern[2048] = "(\\d{4}(0[1-9]|1[0-2])(0[1-9]|[12]\\d|3[01])";
     for (size_t s = 0; s < sizeof separators / sizeof *separators; s++) {
         const char *between = separators[s];
         const size_t used = strlen(pattern);
@@ -143,21 +165,27 @@ static const char *is_readable(percl_graph *graph, const char *strings, const ch
                      "|\\d{4}[%s]" MONTH "[%s]" DAY "|%s[%s]%s[%s]%s", between, between, parts[0],
                      between, parts[1], between, parts[2]);
     }
-    percl_format(pattern + strlen(pattern), sizeof pattern - strlen(pattern), ")" TIME);
+    percl_format(pattern + strlen(pattern), sizeof pattern - strlen(pattern), ")(%s)?",
+                 times[column->zone]);
     return matches(graph, strings, pattern);
 }
 
-const char *percl_onnx_seconds(percl_graph *graph, const char *strings, const char *places,
+const char *percl_onnx_has_digit(percl_graph *graph, const char *strings) {
+    return matches(graph, strings, "(?s).*\\d.*");
+}
+
+const char *percl_onnx_seconds(percl_graph *graph, const char *strings, const percl_column *column,
                                const char **readable) {
-    *readable = is_readable(graph, strings, places);
+    *readable = is_readable(graph, strings, column);
     /* A runtime ends the whole call at a number that it cannot read. */
     strings = choose(graph, *readable, strings, percl_graph_string(graph, "1970-01-01"));
     const char *words = split(graph, strings, " ");
     const char *halves = split(graph, column_of(graph, words, 0), "T");
     const char *time =
         binary(graph, "StringConcat", column_of(graph, halves, 1), column_of(graph, words, 1));
-    const char *days =
-        days_since_1970(graph, read_date(graph, column_of(graph, halves, 0), places));
+    const char *packed = read_date(graph, column_of(graph, halves, 0), column);
+    const char *days = days_since_1970(graph, packed);
+    *readable = binary(graph, "And", *readable, exists(graph, packed, days));
     return add_times(graph, read_time(graph, time, column_of(graph, words, 2)), days, 86400);
 }
 

@@ -5,10 +5,12 @@
 #include "encode/fitted.h"
 #include "formats/onnx/graph.h"
 
-/* Gives the strings' seconds since 1970, as doubles, and whether each could be read. `places` is
- * from percl_date_places. docs/serving.md lists the spellings. */
-const char *percl_onnx_seconds(percl_graph *graph, const char *strings, const char *places,
+/* Gives the strings' seconds since 1970, as doubles, and whether each is a date that the column
+ * takes. docs/serving.md lists the spellings. */
+const char *percl_onnx_seconds(percl_graph *graph, const char *strings, const percl_column *column,
                                const char **readable);
+
+const char *percl_onnx_has_digit(percl_graph *graph, const char *strings);
 
 /* As percl_date_part, in floats. */
 const char *percl_onnx_date_part(percl_graph *graph, const char *seconds,

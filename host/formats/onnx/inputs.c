@@ -10,20 +10,48 @@ static const char *look_up(percl_graph *graph, const char *strings, const percl_
                                known->texts.count, known->other);
 }
 
+/* A split has as many columns as the most pieces of any row, and so none where there are no rows or
+ * only blank ones. So texts are read under an extra row, which is dropped afterwards. */
+static const char *add_extra_row(percl_graph *graph, const char *strings) {
+    const char *extra = binary(graph, "Expand", percl_graph_string(graph, "x"),
+                               percl_graph_indices(graph, (int64_t[]){1, 1}, 2));
+    const char *rows = binary(graph, "Concat", extra, strings);
+    percl_graph_attribute(graph, "axis", 0);
+    return rows;
+}
+
+static const char *drop_extra_row(percl_graph *graph, const char *x) {
+    return percl_graph_node(graph, "Slice", x, integer(graph, 1), integer(graph, INT64_MAX));
+}
+
+/* A split at spaces drops those at both ends, also if it may make no cut. */
+static const char *trim(percl_graph *graph, const char *strings) {
+    const char *pieces = unary(graph, "StringSplit", strings);
+    percl_graph_attribute(graph, "maxsplit", 0);
+    percl_graph_spare_output(graph);
+    return binary(graph, "Squeeze", pieces, integer(graph, 2));
+}
+
 /* A column of dates has no categories, so its look-up gives 0 unless the text means "missing". */
 static const char *read_dates(percl_graph *graph, const percl_export *from, size_t column,
                               const char *strings, const char **features) {
     const char *known = look_up(graph, strings, &from->spellings[column]), *readable = NULL;
-    const char *seconds = percl_onnx_seconds(
-        graph, strings, percl_date_places(percl_export_column(from, column)->date_order),
-        &readable);
+    const percl_column *dates = percl_export_column(from, column);
+    const char *seconds = percl_onnx_seconds(graph, strings, dates, &readable);
+    if (dates->stray_text) {
+        /* Text without a digit is surely no date, whereas other text may be one that only percl
+         * reads. */
+        known = choose(graph, percl_onnx_has_digit(graph, strings), known,
+                       percl_graph_number(graph, NAN));
+    }
     const percl_range parts = percl_export_features(from, column);
     for (size_t i = parts.first; i < parts.first + parts.count; i++) {
         const char *part = percl_onnx_date_part(graph, seconds, &from->model->encoder->features[i]);
-        features[i] = binary(graph, "Add", part, known);
+        features[i] = drop_extra_row(graph, binary(graph, "Add", part, known));
     }
-    return choose(graph, binary(graph, "Or", readable, unary(graph, "IsNaN", known)),
-                  percl_graph_number(graph, 0), percl_graph_number(graph, NAN));
+    const char *taken = binary(graph, "Or", readable, unary(graph, "IsNaN", known));
+    return drop_extra_row(
+        graph, choose(graph, taken, percl_graph_number(graph, 0), percl_graph_number(graph, NAN)));
 }
 
 /* `values`, with NaN where the input that they come from holds a marker of a missing value. */
@@ -56,10 +84,13 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
     for (size_t c = 0; c < columns; c++) {
         const percl_column *column = percl_export_column(from, c);
         if (column->role == PERCL_ROLE_DATE) {
-            const char *fault = read_dates(graph, from, c, inputs[c], features);
+            const char *fault =
+                read_dates(graph, from, c, trim(graph, add_extra_row(graph, inputs[c])), features);
             *faults = *faults ? binary(graph, "Add", *faults, fault) : fault;
         } else if (column->role == PERCL_ROLE_CATEGORY) {
-            features[column->slot] = look_up(graph, inputs[c], &from->spellings[c]);
+            const char *texts = trim(graph, add_extra_row(graph, inputs[c]));
+            features[column->slot] =
+                drop_extra_row(graph, look_up(graph, texts, &from->spellings[c]));
         } else if (column->origin != 0) {
             features[column->slot] =
                 unmarked(graph, from, inputs[c],
