@@ -2,8 +2,8 @@
 
 import ctypes as c
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 class Schema(c.Structure):
     _fields_ = (
-        *((name, c.c_char_p) for name in ("format", "name", "metadata")),
+        *((name, c.c_char_p) for name in ("format", "name")),
+        ("metadata", c.c_void_p),
         *((name, c.c_int64) for name in ("flags", "n_children")),
         *((name, c.c_void_p) for name in ("children", "dictionary", "release", "private_data")),
     )
@@ -26,6 +27,7 @@ class Array(c.Structure):
     )
 
 
+Struct = TypeVar("Struct", Schema, Array)
 Getter = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_void_p)
 Releaser = c.CFUNCTYPE(None, c.c_void_p)
 
@@ -34,7 +36,8 @@ class Stream(c.Structure):
     _fields_ = (
         ("get_schema", Getter),
         ("get_next", Getter),
-        *((name, c.c_void_p) for name in ("get_last_error", "release", "private_data")),
+        ("get_last_error", c.CFUNCTYPE(c.c_char_p, c.c_void_p)),
+        *((name, c.c_void_p) for name in ("release", "private_data")),
     )
 
 
@@ -78,14 +81,15 @@ class Column:
         return cls(Schema(form.encode(), release=_RELEASE[Schema]), array, (arrays, pointers))
 
     @classmethod
-    def of_values(cls, values: NDArray[Any], missing: Any = None) -> "Column":
+    def of_values(cls, values: NDArray[Any], missing: Any = None, zone: str = "") -> "Column":
         """From numbers, truth values, dates or durations."""
         kind, rows = values.dtype.kind, len(values)
         if kind == "b":
             return cls.of_buffers("b", rows, missing, np.packbits(values, bitorder="little"))
         if kind in "mM":
             ticks = values.astype(f"{kind}8[us]").view(np.int64)
-            return cls.of_buffers("tsu:" if kind == "M" else "tDu", rows, np.isnat(values), ticks)
+            form = f"tsu:{zone}" if kind == "M" else "tDu"
+            return cls.of_buffers(form, rows, np.isnat(values), ticks)
         code = f"{kind}{min(values.itemsize, 8)}"
         return cls.of_buffers(_NUMBERS[code], rows, missing, values.astype(code, copy=False))
 
@@ -126,45 +130,98 @@ class Column:
         return cls(Schema.from_buffer_copy(original), shared, capsules)
 
 
+def _release(struct: Schema | Array | Stream) -> None:
+    if struct.release:
+        Releaser(struct.release)(c.addressof(struct))
+
+
+def _borrowed(struct: Struct) -> Struct:
+    """A copy that the library may release, while the memory stays its owner's."""
+    copy = type(struct).from_buffer_copy(struct)
+    copy.release = _RELEASE[type(struct)]
+    return copy
+
+
 @dataclass
 class Table:
-    """A stream that can be read once."""
+    """Batches of rows, and their columns' names and types. It is closed after use."""
 
-    stream: Stream
     names: list[str]  # empty texts if the columns have none
-    owners: object
+    columns: list[Schema]
+    batches: list[Array]
+    metadata: int | None = None  # the address of the whole table's
+    owners: object = None
+    foreign: list[Schema | Array] = field(default_factory=list)  # what closing releases
 
     @classmethod
     def of_columns(cls, names: list[str], columns: list[Column]) -> "Table":
-        for name, column in zip(names, columns, strict=True):
-            column.schema.name = name.encode(errors="replace")
-        schemas = _addresses([c.addressof(column.schema) for column in columns])
+        if len({column.array.length for column in columns}) > 1:
+            raise ValueError("the columns differ in length; give each as many rows")
         arrays = _addresses([c.addressof(column.array) for column in columns])
         batch = Column.of_buffers("+s", columns[0].array.length if columns else 0, None)
-        batch.schema.n_children = batch.array.n_children = len(columns)
-        batch.schema.children, batch.array.children = c.addressof(schemas), c.addressof(arrays)
-        batches = iter([batch.array])
+        batch.array.n_children, batch.array.children = len(columns), c.addressof(arrays)
+        schemas = [column.schema for column in columns]
+        return cls(names, schemas, [batch.array], owners=(columns, arrays, batch))
+
+    @classmethod
+    def of_arrow(cls, source: Any) -> "Table":
+        """Reads the whole stream now. Its source may work only on this thread, and may hold a lock
+        until it is released."""
+        capsule, schema = source.__arrow_c_stream__(), Schema()
+        stream = Stream.from_address(_open_capsule(capsule, b"arrow_array_stream"))
+        table = cls([], [], [], foreign=[schema])
+
+        def fetch(getter: Any, struct: Schema | Array) -> bool:
+            if getter(c.addressof(stream), c.addressof(struct)):
+                struct.release = None
+                cause = stream.get_last_error(c.addressof(stream)) or b"no cause was given"
+                raise ValueError(f"the {type(source).__name__} failed: {cause.decode()}")
+            return bool(struct.release)
+
+        try:
+            fetch(stream.get_schema, schema)
+            if schema.format != b"+s":
+                raise ValueError(f"X is a {type(source).__name__} of one column; pass a table")
+            while fetch(stream.get_next, batch := Array()):
+                table.foreign.append(batch)
+                table.batches.append(_borrowed(batch))
+        except BaseException:
+            table.close()
+            raise
+        finally:
+            _release(stream)
+        children = (c.POINTER(Schema) * schema.n_children).from_address(schema.children or 0)
+        table.columns = [_borrowed(child[0]) for child in children]
+        table.names = [(column.name or b"").decode() for column in table.columns]
+        table.metadata = schema.metadata
+        return table
+
+    @property
+    def rows(self) -> int:
+        return sum(batch.length for batch in self.batches)
+
+    def stream(self) -> Stream:
+        """It can be read once, on any thread."""
+        for name, column in zip(self.names, self.columns, strict=True):
+            column.name = name.encode(errors="replace")
+        children = _addresses([c.addressof(column) for column in self.columns])
+        schema = Schema(b"+s", None, self.metadata, 0, len(children), release=_RELEASE[Schema])
+        batches = iter(self.batches)
 
         def give(struct: c.Structure, address: int) -> int:
             c.memmove(address, c.addressof(struct), c.sizeof(struct))
             return 0
 
-        stream = Stream(
-            Getter(lambda _, address: give(batch.schema, address)),
+        def give_schema(_: int, address: int) -> int:
+            schema.children = c.addressof(children)
+            return give(schema, address)
+
+        return Stream(
+            Getter(give_schema),
             Getter(lambda _, address: give(next(batches, Array()), address)),
             release=_RELEASE[Stream],
         )
-        return cls(stream, names, (columns, schemas, arrays))
 
-    @classmethod
-    def of_arrow(cls, source: Any) -> "Table":
-        capsule, schema = source.__arrow_c_stream__(), Schema()
-        stream = Stream.from_address(_open_capsule(capsule, b"arrow_array_stream"))
-        if stream.get_schema(c.addressof(stream), c.addressof(schema)):
-            raise ValueError(f"the {type(source).__name__} did not give its columns' types")
-        children = (c.POINTER(Schema) * schema.n_children).from_address(schema.children or 0)
-        names, records = [(child[0].name or b"").decode() for child in children], schema.format
-        Releaser(schema.release)(c.addressof(schema))
-        if records != b"+s":
-            raise ValueError(f"X is a {type(source).__name__} of one column; pass a table")
-        return cls(stream, names, capsule)
+    def close(self) -> None:
+        while self.foreign:
+            _release(self.foreign.pop())

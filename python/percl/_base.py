@@ -16,7 +16,7 @@ from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._frames import is_frame, read_tables, table_of
+from ._frames import has_long_codes, is_frame, read_for
 from ._job import Job, Outcome
 from ._labels import note_label_type
 from ._library import MULTILABEL, DivergedError, call
@@ -224,22 +224,24 @@ class Estimator(Fitted):
         return self._train(X, y, sample_weight, partial=False)
 
     def _is_table(self, X: Any) -> bool:
-        """Whether X is a frame, or an array with text or with columns that training left out."""
+        """Whether X is a frame, or an array with more than floats can hold, or with columns that
+        are no plain features."""
         if is_frame(X):
             return True
         if issparse(X) or (cells := np.asarray(X)).ndim != 2:
             return False
         if cells.shape[1] == self.n_features_in_:
-            return cells.dtype.kind in "OSU"
-        return bool(cells.shape[1] == self._model.table_width)
+            return cells.dtype.kind in "OSUmM" or has_long_codes(cells)
+        return cells.shape[1] in (self._model.table_width, self._model.info.columns)
 
     def _run(self, X: Any, probabilities: bool = False) -> Array:
         """The result is float32 for rows of float32, and else float64."""
         model, dtype = self._current_model(), np.float64
+        data: Data | None
         if isinstance(X, str | os.PathLike):
             data = Data.from_file(X, model)
         elif self._loaded and self._is_table(X):
-            data = read_tables([table_of(X)], {}, model)
+            data = read_for(model, X, type(self).__name__)
         else:
             X = self._validate(X, reset=False)
             data, dtype = Data.from_array(X, model), X.dtype

@@ -2,16 +2,20 @@
 
 import os
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
-from numbers import Number
+from collections.abc import Collection, Mapping
+from contextlib import closing, suppress
+from datetime import timedelta
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from ._arrow import Column, Stream, Table
+from ._cells import LONG, text_of, value_of
 from ._library import create
 from ._objects import Data, Model, Options
 from ._threads import interruptible
@@ -23,6 +27,25 @@ def _is_pandas(X: object) -> bool:
 
 def is_frame(X: object) -> bool:
     return _is_pandas(X) or hasattr(X, "__arrow_c_stream__")
+
+
+def check_same_order(X: Any, **others: Any) -> None:
+    """pandas pairs rows by their index, and percl by their position. Where the two disagree, either
+    could be meant."""
+    for name, values in others.items():
+        if not (_is_pandas(X) and hasattr(values, "iloc")) or X.index.equals(values.index):
+            continue
+        if len(X) == len(values) and X.index.isin(values.index).all():
+            raise ValueError(
+                f"{name} has the index of X in another order; pair the rows by index with "
+                f"{name}.loc[X.index], or by position with {name}.to_numpy()"
+            )
+
+
+def has_long_codes(values: NDArray[Any]) -> bool:
+    """Whether float64 would lose the last digits of an integer."""
+    kind = values.dtype.kind
+    return kind in "iu" and values.size > 0 and max(int(values.max()), -int(values.min())) >= LONG
 
 
 def missing_in(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -41,14 +64,33 @@ def _distinct(values: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:
     return np.where(present, np.cumsum(present) - 1, -1), values[present].tolist()
 
 
+def unmasked(values: Any) -> Any:
+    """Other libraries read the values under the mask of a masked array."""
+    if not np.ma.is_masked(values):
+        return values
+    return np.where(
+        np.ma.getmaskarray(values), np.array(None), np.ma.getdata(values).astype(object)
+    )
+
+
 def column_of_array(values: NDArray[Any]) -> Column:
     if values.dtype.kind in "biufmM":
         return Column.of_values(values)
     codes, cells = _distinct(values.astype(object, copy=False))
     kinds = set(map(type, cells))
-    if not kinds & {bool, complex} and all(issubclass(kind, Number) for kind in kinds):
-        return Column.of_values(np.array([*cells, np.nan], np.float64)[codes])
-    return Column.of_texts([c.decode() if type(c) is bytes else str(c) for c in cells], codes)
+    if kinds == {str}:
+        return Column.of_texts(cells, codes)
+    if kinds and all(issubclass(kind, timedelta | np.timedelta64) for kind in kinds):
+        return Column.of_values(np.array([*cells, "NaT"], "m8[us]")[codes])
+    if bool not in kinds and all(issubclass(kind, Real | Decimal) for kind in kinds):
+        meant = [value_of(cell) for cell in cells]
+        numbers = np.array([*meant, np.nan], np.float64)
+        if not any(isinstance(meant[index], str) for index in np.flatnonzero(abs(numbers) >= LONG)):
+            return Column.of_values(numbers[codes])
+        with suppress(ValueError, OverflowError):  # a fraction, or more digits than int64 has
+            integers = np.array([*(int(str(value)) for value in meant), 0], np.int64)
+            return Column.of_values(integers[codes], codes < 0)
+    return Column.of_texts(list(map(text_of, cells)), codes)
 
 
 def _column_of_series(series: Any) -> Column:
@@ -59,17 +101,42 @@ def _column_of_series(series: Any) -> Column:
     if str(getattr(dtype, "storage", "")).startswith("pyarrow"):
         return Column.of_arrow(series.array.__arrow_array__().combine_chunks())
     if hasattr(dtype, "tz"):
-        series = series.dt.tz_convert(None)
-    elif hasattr(dtype, "numpy_dtype"):  # numbers or truth values with a mask
+        return Column.of_values(np.asarray(series.dt.tz_convert(None)), zone="UTC")
+    if hasattr(dtype, "numpy_dtype"):  # numbers or truth values with a mask
         return Column.of_values(series.to_numpy(dtype.numpy_dtype, na_value=0), series.isna())
     return column_of_array(np.asarray(series))
 
 
-def table_of(X: Any) -> Table:
-    """pandas is converted here, since its own way needs PyArrow and adds the index."""
+def _names_of(labels: list[Any], known: Collection[str]) -> list[str]:
+    """The labels 0, 1, 2 are no names, unless a model knows its columns by them."""
+    names = list(map(str, labels))
+    numbered = labels == list(range(len(labels))) and not (known and set(known) <= set(names))
+    return [""] * len(labels) if numbered else names
+
+
+def table_of_columns(columns: Mapping[Any, Any], known: Collection[str]) -> Table:
+    def column_of(values: Any) -> Column:
+        if hasattr(values, "iloc"):
+            return _column_of_series(values)
+        values = values.values() if isinstance(values, Mapping) else values
+        typed = isinstance(values, np.ndarray)
+        cells = unmasked(values) if typed else np.fromiter(values, object, len(values))
+        if cells.ndim != 1:
+            raise ValueError(f"a column has the shape {cells.shape}; give it one cell a row")
+        return column_of_array(cells)
+
+    indexes = [list(values.keys()) for values in columns.values() if hasattr(values, "keys")]
+    if any(index != indexes[0] for index in indexes):
+        raise ValueError("the columns' indexes differ; make a data frame of them first")
+    names = _names_of(list(columns), known)
+    return Table.of_columns(names, list(map(column_of, columns.values())))
+
+
+def table_of(X: Any, known: Collection[str] = ()) -> Table:
+    """pandas is converted here, since its own way needs PyArrow and adds the index. `known` has the
+    names of the columns that were trained on."""
     if _is_pandas(X):
-        numbered = list(X.columns) == list(range(X.shape[1]))
-        names = ["" if numbered else str(name) for name in X.columns]
+        names = _names_of(list(X.columns), known)
         return Table.of_columns(names, [_column_of_series(series) for _, series in X.items()])
     if getattr(X, "ndim", None) == 1 and hasattr(X, "iloc"):
         raise ValueError("X is a Series; pass a frame, as X.iloc[[0]] or X[[name]] gives")
@@ -83,7 +150,7 @@ def table_of(X: Any) -> Table:
         X = np.array(X, dtype=object)
     elif type(X) is dict or hasattr(X, "collect"):
         raise TypeError(f"X is a {type(X).__name__}; make a data frame of it first")
-    X = check_array(X, dtype=None, order="F", ensure_all_finite=False, input_name="X")
+    X = check_array(unmasked(X), dtype=None, order="F", ensure_all_finite=False, input_name="X")
     return Table.of_columns([""] * X.shape[1], [column_of_array(values) for values in X.T])
 
 
@@ -91,9 +158,33 @@ def read_tables(
     tables: list[Table], options: Mapping[str, object], like: Data | Model | None = None
 ) -> Data:
     """Reads them side by side: for training, or like training data, or for a model."""
-    streams = (Stream * len(tables))(*(table.stream for table in tables))
+    streams = (Stream * len(tables))(*(table.stream() for table in tables))
     name = "" if like is None else "_like" if isinstance(like, Data) else "_for"
     arguments = [streams, len(tables), Options(options), *([like] if like else [])]
     return interruptible(
         lambda: Data("data", create(f"data_from_arrow{name}", *arguments))
     ).warned()
+
+
+def sparse_data(X: Any) -> Data:
+    return Data.from_array(check_array(X, "csr", ensure_all_finite="allow-nan", input_name="X"))
+
+
+def read_for(model: Model, X: Any, reader: str) -> Data | None:
+    """The rows to predict, from any table that training takes. None if there are none. `reader`
+    names the caller in a message."""
+    if issparse(X):
+        return sparse_data(X)
+    with closing(X if isinstance(X, Table) else table_of(X, model.columns)) as table:
+        width, expected = len(table.names), model.table_width or model.info.features
+        widths = (expected, model.info.features, model.info.columns)
+        if not any(table.names) and width not in widths:
+            raise ValueError(
+                f"X has {width} features, but {reader} is expecting {expected} features as input"
+            )
+        if model.columns:  # under another name, a target or a weight is not read
+            unused = {name.lower() for name, role in model.roles if role in ("target", "weight")}
+            unused -= {name.lower() for name in model.columns}
+            for index, name in enumerate(table.names):
+                table.names[index] += " (not read)" if name.strip().lower() in unused else ""
+        return read_tables([table], {}, model) if table.rows else None

@@ -130,6 +130,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "predict_f64": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER, _POINTER),
     "predictor_open": (_STATUS, _POINTER, _POINTER, _POINTER),
     "predictor_predict": (_STATUS, _POINTER, _POINTER, _POINTER, _SIZE, _POINTER, _POINTER),
+    "predictor_count_unseen": (_SIZE, _POINTER, _POINTER, _POINTER, _SIZE, _POINTER),
     "predictor_predict_data": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
     "predictor_close": (None, _POINTER),
     "job_create": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),

@@ -162,12 +162,22 @@ class Model(Handle):
         return [name.decode() for name in names if name is not None]
 
     @cached_property
-    def table_width(self) -> int:
-        """How many columns the training table had beside its targets, with those left out."""
+    def columns(self) -> list[str]:
+        """The names of a raw row's cells; none if they are unnamed."""
+        return self.names("column", self.info.columns)
+
+    @cached_property
+    def roles(self) -> list[tuple[str, str]]:
+        """The name and the role of each column of the training table."""
         content = self.to_bytes()
         header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
         columns = json.loads(header["__metadata__"].get("preprocessing", "{}")).get("columns", ())
-        return sum(column["role"] != "target" for column in columns)
+        return [(column["name"], column["role"]) for column in columns]
+
+    @cached_property
+    def table_width(self) -> int:
+        """How many columns the training table had beside its targets, with those left out."""
+        return sum(role != "target" for _, role in self.roles)
 
     def layer(self, index: int) -> tuple[Floats, Floats]:
         """Copies of the first member's weights [outputs, inputs] and biases."""
@@ -186,8 +196,13 @@ class Model(Handle):
                 call("model_set_layer", self, 0, index, *map(pointer, new))
                 self._serving = None
 
-    def predict(self, data: Data, device_name: Device, probabilities: bool) -> NDArray[np.float64]:
+    def predict(
+        self, data: Data | None, device_name: Device, probabilities: bool
+    ) -> NDArray[np.float64]:
+        """None stands for no rows."""
         width = (probabilities and (self.info.classes or self.info.quantiles)) or self.info.targets
+        if data is None:
+            return np.empty((0, width))
         result = np.empty((data.rows, width), np.float64)
         memory = pointer(result, np.float64)
         outputs = (None, memory) if probabilities else (memory, None)

@@ -2,20 +2,31 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from numbers import Integral
+from datetime import timedelta
+from numbers import Integral, Number
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 
 from ._arrow import Table
 from ._base import Array, Fitted, dense, row_weights, seed_of
-from ._frames import missing_in, read_tables, table_of
+from ._frames import (
+    check_same_order,
+    missing_in,
+    read_for,
+    read_tables,
+    sparse_data,
+    table_of,
+    unmasked,
+)
 from ._job import Job, Outcome
 from ._labels import note_label_type
 from ._library import MULTILABEL, call
@@ -27,10 +38,6 @@ from ._targets import Targets
 
 Self = TypeVar("Self", bound="Tabular")
 Columns = str | int | Sequence[str | int] | None
-
-
-def _sparse_data(X: Any) -> Data:
-    return Data.from_array(check_array(X, "csr", ensure_all_finite="allow-nan", input_name="X"))
 
 
 def _listed(values: Any) -> list[Any]:
@@ -67,7 +74,7 @@ def _target_names(y: Any, count: int, features: list[str]) -> list[str]:
 def _complete(values: Any, name: str) -> Array:
     if isinstance(values, str):
         raise ValueError(f"{name} takes a column's values, not its name; give X.pop({values!r})")
-    values = dense(values)
+    values = dense(unmasked(values))
     if values.ndim == 0:
         raise ValueError(f"fit requires {name} to be passed, but the target {name} is {values}")
     if not values.size:
@@ -75,6 +82,32 @@ def _complete(values: Any, name: str) -> Array:
     if len(rows := np.nonzero(missing_in(values))[0]):
         raise ValueError(f"{name} is NaN or None at position {rows[0]}; drop or fill in such rows")
     return np.asarray(values)
+
+
+def _typed(y: Array) -> Array:
+    """Numbers and truth values that are held as objects get their own type."""
+    return np.array(y.tolist()) if y.dtype == object and not isinstance(y.flat[0], str) else y
+
+
+def _holds_objects(y: Array) -> bool:
+    """Whether the labels are of a kind that scikit-learn does not know, such as bands or dates."""
+    return y.dtype == object and not isinstance(y.flat[0], str | Number)
+
+
+def _distinct_labels(y: Array) -> tuple[Array, Array]:
+    """The labels in order, and each row's index among them."""
+    try:
+        return np.unique(y, return_inverse=True)
+    except TypeError:  # they have no order, as the members of an Enum
+        _, firsts, codes = np.unique(y.astype(str), return_index=True, return_inverse=True)
+        return y[firsts], codes
+
+
+def _in_seconds(y: Array) -> Array:
+    """Time spans and dates count in ticks, whose length differs from one array to the next."""
+    if y.dtype == object and isinstance(y.flat[0], timedelta):
+        y = y.astype("m8[us]")
+    return y.astype(f"{y.dtype.kind}8[us]").view(np.int64) / 1e6 if y.dtype.kind in "mM" else y
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -140,10 +173,15 @@ class Tabular(Fitted):
         if issparse(X):
             if group or any(map(_listed, (self.categorical, self.ignore, self.missing))):
                 raise ValueError("a sparse X holds only numbers; name no columns or missing values")
-            data = self._targets(_complete(y, "y"), like is None).add_to(_sparse_data(X))
+            data = self._targets(_complete(y, "y"), like is None).add_to(sparse_data(X))
             self.n_features_in_: int = X.shape[1] if like is None else self.n_features_in_
             return data, self._options([]) | self._other_options()
-        table = table_of(X)
+        with closing(table_of(X, list(getattr(self, "feature_names_in_", ())))) as table:
+            return self._read_table(table, y, group, like)
+
+    def _read_table(
+        self, table: Table, y: Any, group: str | None, like: Data | None
+    ) -> tuple[Data, dict[str, object]]:
         given = self._targets(_complete(y, "y"), like is None)
         task, columns = given.task, given.columns()
         if like is None:
@@ -188,6 +226,9 @@ class Tabular(Fitted):
             eval_set = eval_set[0]
         if eval_set is not None and len(eval_set) != 2:
             raise ValueError("eval_set must be one pair, (X, y)")
+        check_same_order(X, y=y, sample_weight=sample_weight, groups=groups)
+        if eval_set:
+            check_same_order(eval_set[0], y=eval_set[1])
         if report:
             call("file_check_output", os.fsencode(report), b"report")
         bar, summary = Bar(self.verbose), None
@@ -218,19 +259,8 @@ class Tabular(Fitted):
 
     def _run(self, X: Any, probabilities: bool = False) -> Array:
         model = self._current_model()
-        if isinstance(X, str | os.PathLike):
-            data = Data.from_file(X, model)
-        elif issparse(X):
-            data = _sparse_data(X)
-        else:
-            table = table_of(X)
-            width = len(table.names)
-            if not any(table.names) and self.n_features_in_ != width != model.table_width:
-                raise ValueError(
-                    f"X has {width} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} features as input"
-                )
-            data = read_tables([table], {}, model)
+        is_file = isinstance(X, str | os.PathLike)
+        data = Data.from_file(X, model) if is_file else read_for(model, X, type(self).__name__)
         return model.predict(data, self.device, probabilities)
 
 
@@ -260,12 +290,13 @@ class TabularClassifier(ClassifierMixin, Tabular):
         return options
 
     def _targets(self, y: Array, first: bool) -> Targets:
-        y = np.array(y.tolist()) if y.dtype == object and not isinstance(y.flat[0], str) else y
-        check_classification_targets(y)
+        y = _typed(y)
+        if not _holds_objects(y):
+            check_classification_targets(y)
         if is_multilabel(y):
             self.classes_: Array = np.arange(y.shape[1])
             return Targets("multilabel", y.astype(np.float32), [])
-        labels, codes = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        labels, codes = _distinct_labels(column_or_1d(y, warn=True))
         names = [str(label).strip() for label in labels]
         if len(set(names) - {""}) < len(names):
             raise ValueError("y has a blank label, or labels that differ only in spaces")
@@ -297,6 +328,14 @@ class TabularClassifier(ClassifierMixin, Tabular):
         ordered[:, self._places] = chances / chances.sum(1, keepdims=True)
         return ordered
 
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy on these rows."""
+        check_same_order(X, y=y, sample_weight=sample_weight)
+        truth, predicted = _typed(_complete(y, "y")), self.predict(X)
+        if _holds_objects(truth):
+            truth, predicted = column_or_1d(truth) == predicted, np.ones(len(predicted), bool)
+        return float(accuracy_score(truth, predicted, sample_weight=sample_weight))
+
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class TabularRegressor(RegressorMixin, Tabular):
@@ -320,7 +359,7 @@ class TabularRegressor(RegressorMixin, Tabular):
         }
 
     def _targets(self, y: Array, first: bool) -> Targets:
-        y = check_array(y.reshape(len(y), -1), dtype=np.float64, input_name="y")
+        y = check_array(_in_seconds(y).reshape(len(y), -1), dtype=np.float64, input_name="y")
         return Targets("regression", y, [])
 
     def _adopt(self, model: Model) -> None:
@@ -331,6 +370,12 @@ class TabularRegressor(RegressorMixin, Tabular):
         """Values for each row of a table, or of a file. With `quantiles`, they are the medians."""
         values = self._run(X)
         return values[:, 0] if values.shape[1] == 1 else values
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R² on these rows."""
+        check_same_order(X, y=y, sample_weight=sample_weight)
+        truth = _in_seconds(_complete(y, "y"))
+        return float(r2_score(truth, self.predict(X), sample_weight=sample_weight))
 
     def predict_quantiles(self, X: Any) -> Array:
         """[rows, levels], in the order of `quantiles_`."""

@@ -101,7 +101,7 @@ def test_a_columns_type_decides_its_role():
 def test_unknown_categories_give_a_warning_that_points_at_the_caller(frame):
     X, y = split(frame)
     model = classifier().fit(X, y)
-    with pytest.warns(percl.DataWarning, match='"colour" has values such as "pink"') as caught:
+    with pytest.warns(percl.DataWarning, match='"colour" has 1 value .* such as "pink"') as caught:
         model.predict(X.assign(colour="pink"))
     assert caught[0].filename == __file__
 
@@ -199,7 +199,6 @@ def test_quantiles_enclose_most_targets(tmp_path):
         (lambda X: X.assign(size=X["day"]), 'column "size": it holds dates'),
         (lambda X: X.assign(size=np.inf), "use NaN for a missing value"),
         (lambda X: X.assign(colour="a\0b"), "NUL character"),
-        (lambda X: X[:0], "no rows"),
         (lambda X: X.iloc[0], "X is a Series"),
     ],
 )

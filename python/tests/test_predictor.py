@@ -29,6 +29,7 @@ def model(tmp_path, command):
     return path
 
 
+@pytest.mark.filterwarnings("ignore:.*rare or absent in training")
 def test_every_form_of_row_gives_what_the_command_does(model, tmp_path, command):
     frame = pd.DataFrame(ROWS, columns=NAMES, dtype=object)
     frame.to_csv(tmp_path / "rows.csv", index=False)
@@ -92,7 +93,7 @@ def test_dates_and_quantiles_give_what_the_command_does(tmp_path, command):
         np.testing.assert_allclose(found, expected.iloc[:, -3:], rtol=1e-6)
         np.testing.assert_array_equal(predictor.predict(rows), found[:, 1])
     assert predictor.predict([pd.NaT, 1]) == predictor.predict([None, 1])
-    for day, words in (("soon", "is not a date;"), ("02/13/2024", "order of the training data")):
+    for day, words in (("soon", "is not a date;"), ("02/13/2024", "not in the order dmy")):
         with pytest.raises(ValueError, match=words):
             predictor.predict([day, 1])
 
