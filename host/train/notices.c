@@ -128,7 +128,7 @@ static bool is_no_better(const percl_metrics *own) {
 }
 
 /* Looks among the first rows for two values that differ, and are one in float32. */
-static bool find_merged(const double *values, size_t rows, double *pair) {
+static bool find_merged(const double *values, size_t rows) {
     double sorted[SAMPLED_ROWS];
     size_t count = 0;
     for (size_t row = 0; row < rows && count < SAMPLED_ROWS; row++) {
@@ -138,7 +138,6 @@ static bool find_merged(const double *values, size_t rows, double *pair) {
     percl_sort_doubles(sorted, count);
     for (size_t i = 1; i < count; i++) {
         if (sorted[i - 1] != sorted[i] && (float)sorted[i - 1] == (float)sorted[i]) {
-            memcpy(pair, sorted + i - 1, 2 * sizeof *pair);
             return true;
         }
     }
@@ -159,16 +158,13 @@ percl_status percl_note_merged(const percl_data *data, const percl_encoder *enco
         if (own == PERCL_NOWHERE || !used || fitted->columns[own].wide) {
             continue;
         }
-        double pair[2];
         if ((unscaled || percl_find_origin(data->exact[c], data->weights, data->info.rows) != 0) &&
-            find_merged(data->exact[c], data->info.rows, pair)) {
+            find_merged(data->exact[c], data->info.rows)) {
             char text[400];
             percl_format(text, sizeof text,
-                         "distinct values of \"%s\", such as %s and %s, merged in float32, since "
+                         "distinct values of \"%s\" merged in float32, since "
                          "nothing centres them; subtract a constant from the column%s",
-                         percl_quote(name).text, percl_name_number(pair[0]).text,
-                         percl_name_number(pair[1]).text,
-                         unscaled ? ", or give --scale standard" : "");
+                         percl_quote(name).text, unscaled ? ", or give --scale standard" : "");
             PERCL_TRY(notice(notices, text, error));
         }
     }

@@ -121,5 +121,5 @@ Test(reading, large_features_keep_their_digits) {
     write_file("late.csv", "time\n1710000055\n");
     cr_assert(first_prediction("early.csv") == 0 && first_prediction("late.csv") == 1);
     assert_has(run(0, "percl train " FAULTS "unix-times.csv" QUICKLY).err,
-               "distinct values of \"time\", such as 1710000000 and 1710000001, merged");
+               "distinct values of \"time\" merged");
 }
