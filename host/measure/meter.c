@@ -9,7 +9,7 @@
 /* One regression target, in its own units. */
 typedef struct {
     double mean;
-    double spread; /* the sum of squares about the mean, by Welford's update */
+    double spread; /* the weighted sum of squares about the mean, by Welford's update */
     double squared_error;
 } target_sums;
 
@@ -102,9 +102,9 @@ void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const
             target_sums *sums = &meter->sums[j];
             const double miss = predicted - actual;
             const double deviation = actual - sums->mean;
-            sums->mean += deviation / (double)rows->rows;
-            sums->spread += deviation * (actual - sums->mean);
-            sums->squared_error += miss * miss;
+            sums->mean += weight > 0 ? deviation * (weight / meter->weight) : 0;
+            sums->spread += weight * deviation * (actual - sums->mean);
+            sums->squared_error += weight * miss * miss;
         }
     }
 }
@@ -167,7 +167,7 @@ static void read_squares(const percl_meter *meter, bool guess, percl_metrics *me
         /* A constant target scores 1 if it is met and 0 if not, as in scikit-learn. */
         r2 += spread > 0 ? 1 - own / spread : own == 0;
     }
-    metrics->rmse = sqrt(squared_error / (double)(meter->rows.rows * targets));
+    metrics->rmse = sqrt(squared_error / (meter->weight * (double)targets));
     metrics->r2 = r2 / (double)targets;
 }
 

@@ -72,9 +72,9 @@ typedef struct {
     bool occurs; /* as a target or as a prediction, at any weight */
 } decision;
 
-/* Returns how many rows are right in every target. */
-static size_t count_decisions(const percl_judged_rows *rows, decision *decisions) {
-    size_t correct = 0;
+/* Returns the weight of the rows that are right in every target. */
+static double count_decisions(const percl_judged_rows *rows, decision *decisions) {
+    double correct = 0;
     for (size_t row = 0; row < rows->rows; row++) {
         const double *actual = rows->actual + row * rows->targets;
         const double *predicted = predicted_at(rows, row);
@@ -96,7 +96,7 @@ static size_t count_decisions(const percl_judged_rows *rows, decision *decisions
                 decisions[j].occurs = true;
             }
         }
-        correct += right;
+        correct += right ? weight : 0;
     }
     return correct;
 }
@@ -108,7 +108,7 @@ static percl_status measure_decisions(const percl_judged_rows *rows, percl_metri
     if (!decisions) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    metrics->accuracy = (double)count_decisions(rows, decisions) / (double)rows->rows;
+    metrics->accuracy = count_decisions(rows, decisions) / total_weight(rows);
     mean precision = {0}, recall = {0}, f1 = {0}, balanced = {0};
     for (const decision *d = decisions; d < decisions + count; d++) {
         if (d->occurs) {

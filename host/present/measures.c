@@ -183,9 +183,7 @@ percl_caption percl_measures_caption(percl_judging judging, const percl_model *m
                      percl_measure_label(judging.threshold));
     }
     if (percl_has_weights(data)) {
-        percl_append(
-            caption.text, sizeof caption.text, " Rows count by their weights, except in %s.",
-            percl_model_about(model)->task == PERCL_TASK_REGRESSION ? "RMSE and R²" : "accuracy");
+        percl_append(caption.text, sizeof caption.text, " Rows count by their weights.");
     }
     if (judging.class_weights) {
         percl_append(caption.text, sizeof caption.text,

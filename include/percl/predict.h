@@ -23,16 +23,17 @@ PERCL_API percl_status percl_embed(percl_device *device, const percl_model *mode
                                    const percl_data *data, size_t layer, float *outputs,
                                    percl_error *error);
 
-/* A measure that does not apply to the task, or that these rows do not define, is NaN. */
+/* Every measure is under row weights. One that does not apply to the task, or that these rows do
+ * not define, is NaN. */
 typedef struct percl_metrics {
     size_t size;
     size_t rows;
-    double loss;     /* that the model trains by, under row weights, and in a job class weights */
-    double accuracy; /* counts every row once, as do the next two */
-    double rmse;     /* in the targets' units */
+    double loss; /* that the model trains by; in a job it alone is under class weights too */
+    double accuracy;
+    double rmse; /* in the targets' units */
     double r2;
-    /* The rest are under row weights, and never class weights. Of two classes the second is the
-     * positive one. More classes, or labels, give the mean of each against the others. */
+    /* Of two classes these describe the positive one. More classes, or labels, give the mean of
+     * each against the others. */
     double log_loss, auc, average_precision, balanced_accuracy, precision, recall, f1;
     double mae;
     double pinball_loss; /* of quantiles, in the target's units: the mean over the levels */

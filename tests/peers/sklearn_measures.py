@@ -29,7 +29,7 @@ def of_classes(y, called, scores, w):
     truth = y if two else np.eye(scores.shape[1])[y]
     ranked = scores[:, 1] if two else scores
     return {
-        "accuracy": metrics.accuracy_score(y, called),
+        "accuracy": metrics.accuracy_score(y, called, sample_weight=w),
         "log_loss": metrics.log_loss(y, scores / scores.sum(1, keepdims=True), sample_weight=w),
         "auc": metrics.roc_auc_score(truth, ranked, sample_weight=w),
         "average_precision": metrics.average_precision_score(truth, ranked, sample_weight=w),
@@ -46,13 +46,13 @@ def of_labels(y, called, scores, w):
         for j in range(y.shape[1])
     ]
     means = {key: np.mean([one[key] for one in each]) for key in each[0]}
-    return means | {"accuracy": metrics.accuracy_score(y, called)}
+    return means | {"accuracy": metrics.accuracy_score(y, called, sample_weight=w)}
 
 
 def of_values(y, predicted, quantiles, w):
     found = {
-        "rmse": metrics.mean_squared_error(y, predicted) ** 0.5,
-        "r2": metrics.r2_score(y, predicted),
+        "rmse": metrics.mean_squared_error(y, predicted, sample_weight=w) ** 0.5,
+        "r2": metrics.r2_score(y, predicted, sample_weight=w),
         "mae": metrics.mean_absolute_error(y, predicted, sample_weight=w),
     }
     if quantiles.size:
@@ -85,6 +85,9 @@ def check(name, x, y, w, flags, peer):
         shares = np.tile(np.bincount(y, w) / w.sum(), (len(y), 1))
         guess = of_classes(y, shares.argmax(1), shares, w)
         pairs += [(f"guess's {key}", measured["constant_guess"][key], guess[key]) for key in guess]
+    if peer is of_values:
+        guess = of_values(y, np.average(y, 0, w) + 0 * y, np.empty(0), w)
+        pairs += [("guess's rmse", measured["constant_guess"]["rmse"], guess["rmse"])]
     for key, own, other in pairs:
         assert abs(own - other) <= TOLERANCE, f"{name}: {key} is {own}, and not {other}"
     print(f"{name}: within {max(abs(own - other) for _, own, other in pairs):.1e}")
