@@ -6,6 +6,7 @@ static percl_status print_metrics(percl_invocation *call, const percl_judged *ju
     const percl_metrics *metrics = percl_evaluation_about(judged->evaluation)->metrics;
     if (call->json) {
         json_t *object = json_object();
+        percl_json_add_positive(&object, judged->model);
         percl_json_add_metrics(&object, "rows", judged->model, metrics);
         return percl_print_json(call, object);
     }
@@ -26,6 +27,6 @@ const percl_command percl_eval_command = {
     .most_operands = 2,
     .summary = "Measure a model on rows whose targets are known",
     .example = "percl eval model.safetensors test.csv",
-    .takes = PERCL_LATER_FILE_FLAGS,
+    .takes = "positive " PERCL_LATER_FILE_FLAGS,
     .run = run,
 };

@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-static percl_status print_json(percl_invocation *call, const percl_evaluation *evaluation,
-                               size_t repeats) {
+static percl_status print_json(percl_invocation *call, const percl_judged *judged, size_t repeats) {
+    const percl_evaluation *evaluation = judged->evaluation;
     const percl_evaluation_info *info = percl_evaluation_about(evaluation);
     json_t *columns = json_array();
     const percl_importance *each = NULL;
@@ -17,15 +17,17 @@ static percl_status print_json(percl_invocation *call, const percl_evaluation *e
                                               percl_json_number(each->spread)));
     }
     json_t *object = json_pack("{ss}", "measure", info->explained_by);
+    percl_json_add_positive(&object, judged->model);
     percl_json_set(&object, "rows", percl_json_count(info->explained_rows));
     percl_json_set(&object, "repeats", percl_json_count(repeats));
     percl_json_set(&object, "columns", columns);
     return percl_print_json(call, object);
 }
 
-static percl_status print_table(percl_invocation *call, const percl_evaluation *evaluation,
+static percl_status print_table(percl_invocation *call, const percl_judged *judged,
                                 size_t repeats) {
     enum { BAR = 30 };
+    const percl_evaluation *evaluation = judged->evaluation;
     const double largest = percl_evaluation_importance(evaluation, 0)->mean;
     percl_table table = {0};
     percl_table_headings(&table, "column|importance|spread");
@@ -45,6 +47,7 @@ static percl_status print_table(percl_invocation *call, const percl_evaluation *
         percl_caption caption = percl_importance_caption(evaluation, repeats);
         percl_append(caption.text, sizeof caption.text,
                      " On rows that the model trained on, memorised noise looks important.");
+        percl_describe_positive(judged->model, &caption);
         percl_print_paragraph(caption.text);
     }
     return status;
@@ -60,9 +63,8 @@ static percl_status explain(percl_invocation *call, const percl_judged *judged) 
         status = percl_evaluation_explain(judged->evaluation, percl_given(call, "rank-by"), repeats,
                                           rows, &call->error);
     }
-    return status == PERCL_OK
-               ? (call->json ? print_json : print_table)(call, judged->evaluation, repeats)
-               : status;
+    return status == PERCL_OK ? (call->json ? print_json : print_table)(call, judged, repeats)
+                              : status;
 }
 
 static percl_status run(percl_invocation *call) {
@@ -76,6 +78,6 @@ const percl_command percl_explain_command = {
     .most_operands = 2,
     .summary = "Rank the columns by how much the model's score falls when each is shuffled",
     .example = "percl explain model.safetensors test.csv --rank-by auc",
-    .takes = "rank-by repeats sample " PERCL_LATER_FILE_FLAGS,
+    .takes = "rank-by positive repeats sample " PERCL_LATER_FILE_FLAGS,
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "judged.h"
 
 #include "files.h"
+#include "given.h"
 #include "output.h"
 #include "present/measures.h"
 
@@ -10,6 +11,10 @@ percl_status percl_judge_file(percl_invocation *call,
     percl_judged judged = {0};
     percl_predictor *predictor = NULL;
     percl_status status = percl_load_model(call, &judged.model);
+    if (status == PERCL_OK && percl_given(call, "positive")) {
+        status =
+            percl_model_set_positive(judged.model, percl_given(call, "positive"), &call->error);
+    }
     if (status == PERCL_OK) {
         status = percl_predictor_open(judged.model, call->options, &predictor, &call->error);
     }

@@ -37,6 +37,13 @@ static void json_add_values(json_t **object, const percl_model *model, const per
     }
 }
 
+void percl_json_add_positive(json_t **object, const percl_model *model) {
+    const percl_model_info *info = percl_model_about(model);
+    if (info->classes == 2) {
+        percl_json_set(object, "positive", json_string(percl_model_class(model, info->positive)));
+    }
+}
+
 void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_model *model,
                             const percl_metrics *metrics) {
     percl_json_set(object, rows_key, percl_json_count(metrics->rows));
@@ -53,6 +60,7 @@ void percl_json_add_job(json_t **object, const percl_trained *trained) {
     const percl_data_info *data = percl_data_about(trained->data);
     percl_json_describe_device(object, trained->device);
     percl_json_set(object, "task", json_string(percl_task_name(data->task)));
+    percl_json_add_positive(object, trained->best);
     percl_json_set(object, "rows", percl_json_count(data->rows));
     percl_json_set(object, "skipped_rows", percl_json_count(data->skipped_rows));
     percl_json_set(object, "features", percl_json_count(data->features));

@@ -14,6 +14,8 @@ percl_status percl_print_measures(percl_invocation *call, percl_table *table,
 /* Prints the summary, and then the best model's measures. */
 percl_status percl_print_best(percl_invocation *call, const percl_trained *trained);
 
+/* Adds "positive", the label of that class, if the model has two. */
+void percl_json_add_positive(json_t **object, const percl_model *model);
 /* Adds the count of rows, every measure that applies to the model, and "constant_guess". */
 void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_model *model,
                             const percl_metrics *metrics);

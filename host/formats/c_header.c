@@ -265,7 +265,9 @@ static void put_predict(percl_c_writer *out, const percl_export *from) {
     percl_c_put(out, head->rescaled ? rescale : "");
     percl_c_put(out, from->target_origins ? add_origins : "");
     percl_c_put(out, head->second_class ? add_first_class : "");
-    if (head->second_class || head->threshold > 0) {
+    if (head->threshold > 0 && head->positive == 0) {
+        percl_c_say(out, "    return outputs[0] < %.8ef;\n", (double)head->threshold);
+    } else if (head->second_class || head->threshold > 0) {
         percl_c_say(out, "    return outputs[1] >= %.8ef;\n",
                     head->threshold > 0 ? (double)head->threshold : 0.5);
     } else if (distribution) {

@@ -8,7 +8,8 @@
 enum {
     PERCL_FORMAT_PLAIN = 1,
     PERCL_FORMAT_EMBEDDING,
-    PERCL_FORMAT_NEWEST = PERCL_FORMAT_EMBEDDING
+    PERCL_FORMAT_POSITIVE, /* a threshold may be for the first class */
+    PERCL_FORMAT_NEWEST = PERCL_FORMAT_POSITIVE
 };
 
 #define PERCL_MOMENTS_TENSOR "optimizer.moments"

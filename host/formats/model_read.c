@@ -156,6 +156,23 @@ static percl_status read_threshold(const percl_stored_network *found, percl_mode
             text);
     }
     model->info.threshold = (float)threshold;
+    model->chose_positive = true;
+    return PERCL_OK;
+}
+
+static percl_status read_positive(const percl_stored_network *found, percl_model *model,
+                                  percl_error *error) {
+    const char *text = percl_safetensors_note(found->file, "positive_class");
+    if (!text || model->info.bare) {
+        return PERCL_OK;
+    }
+    if (model->info.classes != 2 || (strcmp(text, "0") != 0 && strcmp(text, "1") != 0)) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "the positive_class \"%.100s\" should be 0 or 1, in a model of two classes", text);
+    }
+    model->info.positive = *text == '1';
+    model->chose_positive = true;
     return PERCL_OK;
 }
 
@@ -199,6 +216,7 @@ static percl_status read_model(const percl_safetensors *file, percl_model **mode
     }
     PERCL_TRY(check_preprocessing(*model, error));
     PERCL_TRY(read_threshold(&found, *model, error));
+    PERCL_TRY(read_positive(&found, *model, error));
     PERCL_TRY(read_optimizer(file, *model, error));
     const char *label_type = found.format ? percl_safetensors_note(file, "label_type") : NULL;
     if (label_type && percl_model_set_label_type(*model, label_type, NULL) != PERCL_OK) {

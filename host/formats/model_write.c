@@ -18,11 +18,17 @@ static bool fits_format_1(const percl_model *model) {
            shape.encoding.scale != PERCL_SCALE_RANK;
 }
 
+static int format_of(const percl_model *model) {
+    if (model->info.threshold > 0 && model->info.positive == 0) {
+        return PERCL_FORMAT_POSITIVE;
+    }
+    return fits_format_1(model) ? PERCL_FORMAT_PLAIN : PERCL_FORMAT_EMBEDDING;
+}
+
 static void write_network(const percl_model *model, percl_tensor_writer *writer) {
     const bool embeds = model->network->architecture.embedding != PERCL_EMBEDDING_NONE;
     char format[8];
-    percl_format(format, sizeof format, "%d",
-                 fits_format_1(model) ? PERCL_FORMAT_PLAIN : PERCL_FORMAT_EMBEDDING);
+    percl_format(format, sizeof format, "%d", format_of(model));
     percl_tensor_writer_note(writer, "percl_format", format);
     percl_tensor_writer_note(writer, "activation", model->info.activation);
     percl_tensor_writer_note(writer, "output_activation", model->info.output_activation);
@@ -38,6 +44,9 @@ static void write_network(const percl_model *model, percl_tensor_writer *writer)
     if (model->info.quantiles) {
         percl_quantiles_spell(&model->network->architecture.quantiles, text);
         percl_tensor_writer_note(writer, "quantiles", text);
+    }
+    if (model->chose_positive) {
+        percl_tensor_writer_note(writer, "positive_class", model->info.positive ? "1" : "0");
     }
     if (model->info.threshold > 0) {
         percl_format(text, sizeof text, "%.9g", model->info.threshold);

@@ -87,8 +87,8 @@ static percl_status measure(percl_evaluation *self, percl_error *error) {
             "no row has a target to compare with; add the column \"%s\" or the labels",
             name ? name : "target");
     }
-    PERCL_TRY(
-        percl_meter_create(model->network, model->encoder, self->info.rows, &self->meter, error));
+    PERCL_TRY(percl_meter_create(model->network, model->encoder, model->info.positive,
+                                 self->info.rows, &self->meter, error));
     for (const percl_piece *piece = self->pieces; piece < self->pieces + self->piece_count;
          piece++) {
         const percl_row_source source = {piece->rows.count, self->data,

@@ -97,8 +97,8 @@ static percl_status find_cost(const sample *self, double *cost, percl_error *err
     const percl_evaluation *all = self->evaluation;
     const percl_model *model = all->pieces->venue.model;
     percl_meter *meter = NULL;
-    percl_status status =
-        percl_meter_create(model->network, model->encoder, self->rows, &meter, error);
+    percl_status status = percl_meter_create(model->network, model->encoder, model->info.positive,
+                                             self->rows, &meter, error);
     for (size_t p = 0; status == PERCL_OK && p < all->piece_count; p++) {
         const percl_range rows = self->pieces[p];
         const percl_row_source source = {rows.count, all->data, .list = self->list + rows.first,

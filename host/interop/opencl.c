@@ -75,6 +75,7 @@ static percl_status run_model(percl_device_engine *engine, const percl_model *mo
                     .exponential = head.exponential,
                     .sorted = head.sorted,
                     .threshold = head.threshold,
+                    .positive = (uint32_t)head.positive,
                     .writes_outputs = outputs != NULL,
                     .writes_classes = classes != NULL};
     for (const size_t rows = engine->base.plan->data.rows; p.first_row < rows;

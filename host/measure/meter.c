@@ -21,7 +21,8 @@ struct percl_meter {
 };
 
 percl_status percl_meter_create(const percl_network *network, const percl_encoder *encoder,
-                                size_t rows, percl_meter **meter, percl_error *error) {
+                                size_t positive, size_t rows, percl_meter **meter,
+                                percl_error *error) {
     const percl_encoder_shape shape = percl_encoder_about(encoder);
     *meter = percl_allocate(1, sizeof **meter + shape.targets * sizeof(target_sums));
     if (!*meter) {
@@ -35,6 +36,7 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
         .task = shape.task,
         .targets = shape.targets,
         .classes = shape.classes,
+        .positive = positive,
         .quantiles = network->architecture.quantiles,
         .width = width,
         .origin = head.sorted ? percl_target_origin(encoder, 0) : 0,
@@ -151,8 +153,10 @@ const percl_judged_rows *percl_meter_rows(const percl_meter *meter) {
 }
 
 void percl_meter_decide(percl_meter *meter, float threshold) {
+    const size_t positive = meter->rows.positive;
     for (size_t row = 0; threshold > 0 && row < meter->rows.rows; row++) {
-        meter->rows.predicted[row] = meter->rows.scores[2 * row + 1] >= threshold;
+        const bool called = meter->rows.scores[2 * row + positive] >= threshold;
+        meter->rows.predicted[row] = (double)(called ? positive : 1 - positive);
     }
 }
 

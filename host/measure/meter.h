@@ -13,7 +13,8 @@ typedef struct percl_meter percl_meter;
  * PERCL_MOST_SCORES of many classes. AUC and average precision are then NaN. */
 enum { PERCL_MOST_SCORES = 1 << 27 };
 percl_status percl_meter_create(const percl_network *network, const percl_encoder *encoder,
-                                size_t rows, percl_meter **meter, percl_error *error);
+                                size_t positive, size_t rows, percl_meter **meter,
+                                percl_error *error);
 void percl_meter_free(percl_meter *meter);
 
 /* `targets` are as a matrix holds them, and a regression's `truths` as the data does. `weight` is

@@ -91,8 +91,9 @@ static double count_decisions(const percl_judged_rows *rows, decision *decisions
                 truth->occurs = called->occurs = true;
             } else {
                 percl_confusion *c = &decisions[j].counts;
-                *(predicted[j] > 0 ? (hit ? &c->true_positive : &c->false_positive)
-                                   : (hit ? &c->true_negative : &c->false_negative)) += weight;
+                const bool called = predicted[j] == (double)rows->positive;
+                *(called ? (hit ? &c->true_positive : &c->false_positive)
+                         : (hit ? &c->true_negative : &c->false_negative)) += weight;
                 decisions[j].occurs = true;
             }
         }
@@ -149,7 +150,10 @@ static percl_status measure_ranking(const percl_judged_rows *rows, percl_metrics
         return PERCL_OUT_OF_MEMORY(error);
     }
     mean auc = {0}, average_precision = {0};
-    for (size_t output = rows->classes == 2; output < rows->width; output++) {
+    for (size_t output = 0; output < rows->width; output++) {
+        if (!percl_is_ranked(rows, output)) {
+            continue;
+        }
         const percl_areas areas = percl_areas_of(percl_rank_rows(rows, output, items));
         include(&auc, areas.auc);
         include(&average_precision, areas.average_precision);
@@ -248,6 +252,8 @@ static percl_status guess_shares(percl_judged_rows *guess, double *log_loss, per
     }
     const double weight = total_weight(guess);
     *log_loss = weight > 0 ? 0 : NAN;
+    /* Where two classes tie, the guess is the negative one. */
+    *guess->predicted = guess->positive == 0;
     for (size_t j = 0; j < guess->width; j++) {
         const double p = sums[j] / weight;
         guess->scores[j] = weight > 0 ? (float)p : 0;
@@ -291,7 +297,7 @@ percl_status percl_best_threshold(const percl_judged_rows *rows, percl_measure m
     if (!items) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    percl_cut cut = percl_rank_rows(rows, 1, items);
+    percl_cut cut = percl_rank_rows(rows, rows->positive, items);
     double best = -INFINITY;
     *threshold = 0.5F;
     for (bool more = cut.positives > 0 && cut.negatives > 0; more; more = percl_next_cut(&cut)) {

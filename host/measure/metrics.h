@@ -12,6 +12,7 @@
 typedef struct {
     percl_task task;
     size_t rows, targets, classes;
+    size_t positive; /* the value of a positive row: one of two classes, or 1 for a label */
     percl_quantiles quantiles;
     size_t width;               /* of the scores */
     double *actual, *predicted; /* [rows, targets] */
@@ -20,6 +21,11 @@ typedef struct {
     float *weights;             /* [rows] */
     bool constant; /* every row has the first one's predictions and scores, which alone exist */
 } percl_judged_rows;
+
+/* The outputs whose rankings are measured: the positive one of two classes, or else all. */
+static inline bool percl_is_ranked(const percl_judged_rows *rows, size_t output) {
+    return rows->classes != 2 || output == rows->positive;
+}
 
 /* No rows, and NaN for every measure. */
 percl_metrics percl_no_metrics(void);
@@ -37,7 +43,7 @@ percl_status percl_measure_guess(const percl_judged_rows *rows, percl_metrics *m
 /* Sorts the rows by the probability of a class or label. `items` has room for twice the rows. */
 percl_cut percl_rank_rows(const percl_judged_rows *rows, size_t output, percl_weighed *items);
 
-/* The second class's probability from which calling a row positive is best for a measure. */
+/* The positive class's probability from which calling a row positive is best for a measure. */
 percl_status percl_best_threshold(const percl_judged_rows *rows, percl_measure measure,
                                   float *threshold, percl_error *error);
 

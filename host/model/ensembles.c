@@ -55,7 +55,6 @@ static percl_status visit_answers(const workspace *work, const percl_ensemble *e
                                        .stride = query->rows.count * work->outputs,
                                        .mean = work->mean,
                                        .scratch = work->scratch};
-        prediction.head.threshold = ensemble->threshold;
         for (size_t i = 0; i < query->rows.count; i++) {
             prediction.z = query->values + i * work->outputs;
             percl_prediction_average(&prediction);

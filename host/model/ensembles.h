@@ -10,8 +10,7 @@ typedef struct {
     percl_range members; /* of the plan's models, at their WEIGHTS */
     percl_range rows;    /* of the plan's matrix; may be empty */
     percl_task task;
-    float threshold; /* for the head */
-    void *context;   /* for the visitor */
+    void *context; /* for the visitor */
 } percl_ensemble;
 
 /* Gets one row of the matrix with its averaged prediction, which lasts only for the call. */

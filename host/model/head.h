@@ -31,7 +31,8 @@ typedef struct {
     bool sorted;          /* rising: the outputs are quantiles of one target, and must not cross */
     size_t median;        /* the quantile that is the prediction */
     const double *levels; /* of the quantiles */
-    float threshold; /* unless 0, two classes are decided by: the second's probability >= this */
+    float threshold;      /* unless 0, the positive class is predicted from this probability on */
+    size_t positive;      /* which of two classes that is */
 } percl_head;
 
 /* It borrows the network, and has no threshold. */

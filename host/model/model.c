@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "encode/fitted.h"
+#include "table/same_value.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,6 +41,7 @@ static void describe(percl_model *model) {
         .embedding = percl_embedding_names[architecture->embedding],
         .quantiles = architecture->quantiles.count,
         .quantile_levels = architecture->quantiles.levels,
+        .positive = 1,
     };
     const percl_schema *schema = &model->encoder->schema;
     for (size_t i = 0; i < schema->names.count; i++) {
@@ -183,6 +185,39 @@ percl_status percl_model_set_layer(percl_model *model, size_t member, size_t lay
     }
     memmove(to, weights, count * sizeof *to);
     memmove(dense_values(model, member, layer, DENSE_BIAS), biases, outputs * sizeof *to);
+    return PERCL_OK;
+}
+
+percl_status percl_find_positive(const percl_encoder *encoder, const char *label, size_t *positive,
+                                 percl_error *error) {
+    const percl_names *classes = &encoder->schema.classes;
+    if (percl_encoder_about(encoder).classes != 2) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "--positive needs exactly two classes; leave it out");
+    }
+    *positive = percl_match_value(classes, label);
+    if (*positive == PERCL_NOWHERE) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "--positive: there is no class \"%.100s\"; give \"%.100s\" or \"%.100s\"",
+                          label, classes->items[0], classes->items[1]);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_model_set_positive(percl_model *model, const char *label, percl_error *error) {
+    if (!model || !label) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_set_positive was given NULL");
+    }
+    size_t positive = 0;
+    PERCL_TRY(percl_find_positive(model->encoder, label, &positive, error));
+    if (model->info.threshold > 0 && positive != model->info.positive) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the model's threshold is for the class \"%.100s\"; leave out "
+                          "--positive, or train with it",
+                          percl_model_class(model, model->info.positive));
+    }
+    model->info.positive = positive;
+    model->chose_positive = true;
     return PERCL_OK;
 }
 

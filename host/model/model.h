@@ -23,6 +23,7 @@ struct percl_model {
     percl_optimizer optimizer;
     uint64_t steps;
 
+    bool chose_positive; /* false where the second class is positive only for want of a choice */
     char label_type[32];
     percl_model_info info;
     uint32_t widths[PERCL_MAX_LAYERS + 1]; /* for `info` */
@@ -37,6 +38,7 @@ static inline float *percl_model_values(const percl_model *model, size_t member,
 static inline percl_head percl_model_head(const percl_model *model) {
     percl_head head = percl_head_of(model->network, model->info.task);
     head.threshold = (float)model->info.threshold;
+    head.positive = model->info.positive;
     return head;
 }
 
@@ -48,6 +50,10 @@ percl_status percl_model_assemble(const percl_architecture *architecture,
 /* A model of unnamed numbers, whose task is the one that the network's outputs suggest. */
 percl_status percl_model_plain(const percl_architecture *architecture, size_t members,
                                percl_model **model, percl_error *error);
+
+/* The one of an encoder's two classes that the option "positive" names. */
+percl_status percl_find_positive(const percl_encoder *encoder, const char *label, size_t *positive,
+                                 percl_error *error);
 
 bool percl_all_finite(const float *values, size_t count);
 

@@ -96,9 +96,16 @@ bool percl_prediction_says_yes(const percl_prediction *prediction, size_t output
     return prediction->mean[output] >= 0.5;
 }
 
+static float probability_of(const percl_prediction *prediction, size_t index) {
+    const double *mean = prediction->mean;
+    return (float)(!prediction->head.second_class ? mean[index] : index ? *mean : 1 - *mean);
+}
+
 size_t percl_prediction_class(const percl_prediction *prediction) {
     if (prediction->head.threshold > 0) {
-        return (float)prediction->mean[prediction->head.outputs - 1] >= prediction->head.threshold;
+        const size_t positive = prediction->head.positive;
+        return probability_of(prediction, positive) >= prediction->head.threshold ? positive
+                                                                                  : 1 - positive;
     }
     if (prediction->head.second_class) {
         return percl_prediction_says_yes(prediction, 0);
@@ -127,11 +134,8 @@ double percl_prediction_answer(const percl_prediction *prediction, const percl_e
 
 double percl_prediction_score(const percl_prediction *prediction, const percl_encoder *encoder,
                               size_t index) {
-    const double *mean = prediction->mean;
-    if (prediction->head.sorted) {
-        return percl_decode_target(encoder, 0, mean[index]);
-    }
-    return (float)(!prediction->head.second_class ? mean[index] : index ? *mean : 1 - *mean);
+    return prediction->head.sorted ? percl_decode_target(encoder, 0, prediction->mean[index])
+                                   : probability_of(prediction, index);
 }
 
 /* -log of the members' mean probability, from each one's -log in `scratch`. Working on logarithms

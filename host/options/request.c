@@ -89,6 +89,8 @@ static percl_status read_option(const percl_option_info *option, percl_training_
         request->preset = (percl_preset_name)percl_options_choice(options, name);
     } else if (strcmp(name, "rank-by") == 0) {
         request->rank_by = read_measure(options, name);
+    } else if (strcmp(name, "positive") == 0) {
+        request->positive = percl_options_text(options, name, 0);
     } else if (strcmp(name, "threshold") == 0) {
         const double number = percl_options_number(options, name, 0);
         request->threshold = isnan(number) ? 0 : fmaxf((float)number, FLT_MIN);
@@ -138,7 +140,8 @@ const char *percl_spell_given(const percl_training_request *request, size_t inde
     text[0] = '\0';
     if (!name || strncmp(name, "checkpoint", strlen("checkpoint")) == 0 ||
         strcmp(name, "resume") == 0 || strcmp(name, "rank-by") == 0 ||
-        strcmp(name, "threshold") == 0 || strcmp(name, "time-limit") == 0) {
+        strcmp(name, "positive") == 0 || strcmp(name, "threshold") == 0 ||
+        strcmp(name, "time-limit") == 0) {
         return name;
     }
     const size_t count = percl_options_count(request->options, name);

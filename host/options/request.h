@@ -33,6 +33,7 @@ typedef struct {
     percl_preset_name preset;
     percl_class_weights class_weights;
     percl_measure rank_by;
+    const char *positive;        /* a label, or NULL */
     float threshold;             /* 0 unless a number was given */
     percl_measure threshold_for; /* PERCL_BY_LOSS unless the threshold is to be chosen */
     double time_limit;           /* 0 for none */

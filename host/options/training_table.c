@@ -118,8 +118,11 @@ const percl_option percl_training_options[] = {
     {INFO("training", "rank-by", "MEASURE", NULL, 0,
           "Measure that ranks a sweep's models, or columns: auc, f1, mae or another key of --json"),
      .kind = PERCL_OPTION_CHOICE, .words = WORDS(PERCL_MEASURES)},
+    {INFO("training", "positive", "LABEL", NULL, 0,
+          "The class that measures describe; by default 1, true or yes, and else the rarer of two"),
+     .kind = PERCL_OPTION_TEXT},
     {INFO("training", "threshold", "P|f1|balanced_accuracy|accuracy", NULL, 0,
-          "Predict the second class from this probability, or from the best one on held-out rows"),
+          "Predict the positive class from this probability, or the best one on held-out rows"),
      FRACTION, .above_least = true, .words = "f1|balanced_accuracy|accuracy"},
 
     {INFO("training", "checkpoint", "FILE", NULL, 0, "Keep the state of training in this file"),

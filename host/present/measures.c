@@ -149,15 +149,22 @@ bool percl_has_weights(const percl_data *data) {
     return column != NULL;
 }
 
-static void describe_decisions(const percl_model *model, percl_caption *caption) {
+void percl_describe_positive(const percl_model *model, percl_caption *caption) {
     const percl_model_info *info = percl_model_about(model);
     if (info->classes == 2) {
-        const char *positive = percl_model_class(model, 1);
+        const char *positive = percl_model_class(model, info->positive);
         percl_append(caption->text, sizeof caption->text, " The positive class is \"%.*s\"",
                      percl_whole_characters(positive, 80), positive);
         percl_append(caption->text, sizeof caption->text,
                      has_probabilities(info) ? ", predicted from a probability of %.3g." : ".",
                      info->threshold > 0 ? info->threshold : 0.5);
+    }
+}
+
+static void describe_decisions(const percl_model *model, percl_caption *caption) {
+    const percl_model_info *info = percl_model_about(model);
+    if (info->classes == 2) {
+        percl_describe_positive(model, caption);
     } else if (info->task != PERCL_TASK_REGRESSION) {
         percl_append(caption->text, sizeof caption->text, " F1%s over the %s.",
                      has_probabilities(info) ? " and AUC are means" : " is the mean",

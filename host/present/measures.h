@@ -39,6 +39,9 @@ typedef struct {
 percl_caption percl_measures_caption(percl_judging judging, const percl_model *model,
                                      const percl_data *data);
 
+/* Adds a sentence that names the positive class and its threshold, if the model has two classes. */
+void percl_describe_positive(const percl_model *model, percl_caption *caption);
+
 percl_caption percl_importance_caption(const percl_evaluation *evaluation, size_t repeats);
 /* The decimals that give the largest of some numbers four digits. */
 int percl_decimals_for(double largest);

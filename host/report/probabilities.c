@@ -20,7 +20,10 @@ typedef struct {
 
 static void choose_outputs(drawing *self) {
     const percl_judged_rows *rows = self->report->rows;
-    for (size_t output = rows->classes == 2; output < rows->width; output++) {
+    for (size_t output = 0; output < rows->width; output++) {
+        if (!percl_is_ranked(rows, output)) {
+            continue;
+        }
         const percl_areas areas = percl_areas_of(percl_rank_rows(rows, output, self->items));
         if (isnan(areas.auc)) {
             continue;

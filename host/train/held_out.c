@@ -27,6 +27,7 @@ static percl_status model_of_piece(const percl_job *job, size_t candidate, percl
                            network->tensor_count, (*model)->parameters + m * network->parameters);
     }
     (*model)->info.threshold = job->outcomes.list[candidate].threshold;
+    (*model)->info.positive = job->outcomes.positive;
     return PERCL_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "train/loop.h"
 #include "train/notices.h"
+#include "train/positive.h"
 #include "train/ranks.h"
 #include "train/score.h"
 
@@ -128,10 +129,8 @@ static percl_status collect(const percl_job_inputs *inputs, percl_run *run, bool
     PERCL_TRY(percl_collect_outcomes(run->engine, &run->setup.settings, &run->candidates,
                                      &run->models, &run->history, outcomes, error));
     const percl_training_request *request = &inputs->request;
-    const bool inherits = inputs->incremental && request->threshold == 0;
     for (size_t c = 0; c < outcomes->count; c++) {
-        outcomes->list[c].threshold =
-            inherits ? (float)inputs->init->info.threshold : request->threshold;
+        outcomes->list[c].threshold = percl_given_threshold(inputs);
     }
     score = score && run->engine;
     if (score) {
@@ -160,6 +159,7 @@ static percl_status rank_outcomes(percl_job *job, bool scored, percl_error *erro
 
 static percl_status prepare(percl_job *job, percl_error *error) {
     PERCL_TRY(percl_prepare_run(&job->inputs, &job->run, error));
+    PERCL_TRY(percl_choose_positive(&job->inputs, &job->run.rows, &job->outcomes.positive, error));
     return job->inputs.data ? percl_note_merged(job->inputs.data, job->run.rows.parts[0].encoder,
                                                 &job->notices, error)
                             : PERCL_OK;

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     size_t count;
     percl_outcome *list;
+    size_t positive;         /* as in percl_model_info; all candidates share it */
     float **parameters;      /* for each candidate, [members, parameter count] */
     float **fold_parameters; /* likewise for its folds' networks, as padded as they trained */
     float *moments;          /* of a lone candidate, as in percl_model; or NULL */

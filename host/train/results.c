@@ -129,6 +129,8 @@ percl_status percl_outcome_model(const percl_candidates *candidates, const percl
     memcpy(made->parameters, outcomes->parameters[candidate], bytes);
     made->optimizer = recipe->optimizer;
     made->info.threshold = outcome->threshold;
+    made->info.positive = outcomes->positive;
+    made->chose_positive = made->info.classes == 2;
     made->steps = outcome->steps;
     if (outcomes->moments) {
         made->moments = percl_allocate(2, bytes);

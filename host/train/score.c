@@ -76,7 +76,8 @@ static percl_status measure_some(const scoring *self, percl_range some, percl_me
             continue;
         }
         PERCL_TRY(percl_meter_create(models->recipes->network, models->parts[0].encoder,
-                                     count_rows(self), &meters[owned], error));
+                                     self->outcomes->positive, count_rows(self), &meters[owned],
+                                     error));
         for (size_t p = 0; p < percl_count_pieces(self->models, self->kind); p++, count++) {
             list[count] = percl_piece_at(self->models, self->kind, p);
             list[count].members.first += owned * models->each;

@@ -23,10 +23,12 @@ typedef struct percl_model_info {
     const char *embedding; /* of the numbers, ahead of the dense layers: "none" or "periodic" */
     size_t quantiles;      /* that it predicts; 0 unless the loss is "pinball" */
     const double *quantile_levels; /* rising, with 0.5 among them */
-    /* Of two classes, the second is predicted from this probability on. 0 for the likelier. */
+    /* Of two classes, the positive one is predicted from this probability on. 0 for the likelier.
+     */
     double threshold;
     const char *label_type; /* from percl_model_set_label_type; "" if there is none */
     size_t columns;         /* of a raw row: the features and the columns of dates */
+    size_t positive;        /* of two classes: the index of the one that the measures describe */
 } percl_model_info;
 
 /* Opens a safetensors model file, or a file with only the layers' tensors. */
@@ -60,6 +62,11 @@ PERCL_API percl_status percl_model_set_layer(percl_model *model, size_t member, 
  * NumPy name such as "bool" or "int32", of up to 31 ASCII characters. percl only keeps it. */
 PERCL_API percl_status percl_model_set_label_type(percl_model *model, const char *type,
                                                   percl_error *error);
+
+/* Makes one of two classes the positive one. It fails if the model has a threshold for the other.
+ */
+PERCL_API percl_status percl_model_set_positive(percl_model *model, const char *label,
+                                                percl_error *error);
 
 /* Writes the model, with its preprocessing, for use without percl. `format` is "onnx", or "c" for
  * one header with no dependencies. */

@@ -187,7 +187,8 @@ typedef struct {
 typedef struct {
     uint32_t results, first_row, rows, outputs;
     uint32_t softmax, activation, exponential, sorted;
-    float threshold; /* between two classes, or 0 */
+    float threshold;   /* of the positive class's probability, or 0 */
+    uint32_t positive; /* which of two classes that is */
     uint32_t writes_outputs, writes_classes;
 } Prediction;
 

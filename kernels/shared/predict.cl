@@ -21,11 +21,12 @@ kernel GROUP_SIZE(GROUP) void predict(global const float *work, global float *ou
         sum += exp_of_negative(z[o] - z[top]);
     }
     global float *own = outputs + (p.first_row + row) * p.outputs;
-    float value = 0;
+    float value = 0, first = 0;
     for (uint o = 0; o < p.outputs; o++) {
         value = p.softmax       ? exp_of_negative(z[o] - z[top]) / sum
                 : p.exponential ? exp(z[o])
                                 : activate(p.activation, z[o]);
+        first = o == 0 ? value : first;
         uint place = o;
         for (; p.writes_outputs && p.sorted && place > 0 && own[place - 1] > value; place--) {
             own[place] = own[place - 1];
@@ -36,7 +37,8 @@ kernel GROUP_SIZE(GROUP) void predict(global const float *work, global float *ou
     }
     /* The last value is the second class's. */
     if (p.writes_classes && p.threshold > 0) {
-        classes[p.first_row + row] = value >= p.threshold;
+        first = p.outputs > 1 ? first : 1 - value;
+        classes[p.first_row + row] = p.positive ? value >= p.threshold : first < p.threshold;
     } else if (p.writes_classes) {
         classes[p.first_row + row] = p.outputs > 1 ? top : !p.softmax && value >= 0.5f;
     }

@@ -29,6 +29,57 @@ Test(judging, held_out_rows_come_first_and_beside_a_constant_guess) {
     assert_has(out, "The positive class is \"1\"");
 }
 
+/* About a ninth of the rows are `rare`. */
+static void write_rare_class(const char *path, const char *rare, const char *common) {
+    run(0,
+        AWK "print \"x,y\"; for (i = 0; i < 400; i++) { x = r(); "
+            "print x \",\" (x + r() / 2 > 1.17 ? \"%s\" : \"%s\") } }' > %s",
+        rare, common, path);
+}
+
+Test(judging, the_positive_class_is_the_true_one_or_else_the_rarer) {
+    const char *const cases[][4] = {{"fraud", "legit", "", "fraud"},
+                                    {"spam", "ham", "", "spam"},
+                                    {"no", "Yes", "", "Yes"},
+                                    {"0", "1", "", "1"},
+                                    {"-1", "1", "", "1"},
+                                    {"1", "2", "", "1"},
+                                    {"0", "1", "--positive 0", "0"},
+                                    {"fraud", "legit", "--positive Legit", "legit"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        write_rare_class("t.csv", cases[i][0], cases[i][1]);
+        const outcome done = run(0, "percl train t.csv %s --json" QUICKLY, cases[i][2]);
+        cr_assert_str_eq(string(parse(done), "positive"), cases[i][3]);
+    }
+    assert_has(run(2, "percl train t.csv --positive other" QUICKLY).err, "\"fraud\" or \"legit\"");
+}
+
+Test(judging, measures_and_thresholds_follow_the_positive_class) {
+    write_rare_class("first.csv", "fraud", "legit");
+    write_rare_class("second.csv", "1", "0");
+    const char *train = "--hidden none --loss logistic --epochs 30 --threshold 0.2 --json" ADAM;
+    const json_t *second = parse(run(0, "percl train second.csv %s", train));
+    const json_t *first = parse(run(0, "percl train first.csv -o m %s", train));
+    const json_t *later = parse(run(0, "percl eval m first.csv --json"));
+    const char *const keys[] = {"average_precision", "precision", "recall", "f1"};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        cr_assert_float_eq(number(first, keys[i]), number(second, keys[i]), 0.1, "%s", keys[i]);
+        cr_assert_float_eq(number(first, keys[i]), number(later, keys[i]), 1e-6, "%s", keys[i]);
+    }
+    cr_assert_str_eq(run(0, "percl predict m first.csv --proba | "
+                            "awk -F, 'NR == 1 || ($1 == \"fraud\") != ($2 >= 0.2)'")
+                         .out,
+                     "prediction,fraud,legit\n");
+    run(0, "grep -aq '\"percl_format\":\"3\"' m");
+    assert_has(run(2, "percl eval m first.csv --positive legit").err, "threshold is for");
+
+    write_rare_class("turned.csv", "legit", "fraud");
+    assert_has(run(0, "percl eval m turned.csv").out, "The positive class is \"fraud\"");
+    assert_has(run(0, "percl train turned.csv --init m --epochs 1 -o n" ON_HOST).out,
+               "The positive class is \"fraud\"");
+    assert_has(run(0, "percl explain n turned.csv --positive legit --json").out, "\"legit\"");
+}
+
 Test(judging, copies_of_people_fool_folds_but_not_groups) {
     run(0, AWK "print \"person,a,b,c,d,e,f,g,h,y\"; for (p = 0; p < 150; p++) { row = \"p\" p; "
                "for (c = 0; c < 8; c++) row = row \",\" 2 * r() - 1; row = row \",\" (r() < 0.5); "

@@ -193,8 +193,8 @@ static void add_outputs(percl_graph *graph, const percl_export *from, const char
                                         : "probabilities";
     percl_graph_output(graph, name, y, type, from->outputs);
     if (head->threshold > 0) {
-        const char *second =
-            with_number(graph, "GreaterOrEqual", column_of(graph, y, 1), head->threshold);
+        const char *second = with_number(graph, head->positive ? "GreaterOrEqual" : "Less",
+                                         column_of(graph, y, head->positive), head->threshold);
         percl_graph_output(graph, "classes", cast(graph, second, PERCL_ONNX_INT64),
                            PERCL_ONNX_INT64, 1);
     }
