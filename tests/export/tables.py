@@ -183,6 +183,7 @@ def check_own_tables():
         ("quantiles", "%Y-%m-%d %H:%M:%S", f"{rich} --quantiles 0.1,0.5,0.6", []),
         ("counts", "%d.%m.%Y %H:%M", f"{quick} --loss poisson", ["1/2/24", "3-4-70 1:02"]),
         ("threshold", "%m/%d/%Y", f"{rich} --threshold 0.47 --loss logistic", ["1/2/2024"]),
+        ("threshold", "%m/%d/%Y", f"{rich} --threshold 0.53 --loss logistic --positive no", []),
     ):
         rows = make_rows(spelling)
         if title == "threshold":
