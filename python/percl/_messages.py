@@ -31,6 +31,7 @@ PARAMETERS = {
     "numeric": "numeric",
     "optimizer": "solver",
     "patience": "n_iter_no_change",
+    "positive": "positive",
     "preset": "preset",
     "quantiles": "quantiles",
     "seed": "random_state",

@@ -242,6 +242,7 @@ class TabularClassifier(ClassifierMixin, Tabular):
 
     class_weight: Mapping[Any, float] | str | None = None
     threshold: float | str | None = None
+    positive: object = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -250,6 +251,7 @@ class TabularClassifier(ClassifierMixin, Tabular):
 
     def _options(self, names: list[str]) -> dict[str, object]:
         options = super()._options(names)
+        options["positive"] = None if self.positive is None else str(self.positive).strip()
         if isinstance(self.class_weight, Mapping):
             labels = {label: str(label).strip() for label in self.classes_}
             if unknown := [key for key in self.class_weight if key not in labels]:
