@@ -3,6 +3,7 @@
 #define PERCL_FORMATS_MODEL_FILE_H
 
 #include "base/text.h"
+#include "formats/safetensors.h"
 
 /* A file has the lowest format that holds its model, so that the most releases can read it. */
 enum {
@@ -26,5 +27,12 @@ static inline percl_stored_name percl_member_name(size_t member, const char *ten
     percl_format(name.text + start, sizeof name.text - (size_t)start, "%s", tensor);
     return name;
 }
+
+/* The value of the metadata's key "checksum": a CRC-32 as 8 hexadecimal digits. */
+typedef struct {
+    char text[9];
+} percl_model_checksum;
+
+percl_model_checksum percl_checksum_model_file(const percl_safetensors *file);
 
 #endif

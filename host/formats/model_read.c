@@ -203,7 +203,19 @@ static percl_status refuse_others(const percl_stored_network *found, const percl
                       percl_safetensors_at(found->file, index)->name);
 }
 
-/* May leave a model also when it fails. */
+static percl_status verify_checksum(const percl_safetensors *file, percl_error *error) {
+    const char *stored = percl_safetensors_note(file, "checksum");
+    if (stored && strcmp(stored, percl_checksum_model_file(file).text) != 0) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "the file is damaged: its checksum is wrong; copy or save it again. If you "
+            "changed it on purpose, save it without the metadata key \"checksum\"");
+    }
+    return PERCL_OK;
+}
+
+/* May leave a model also when it fails. The checksum comes last, since every other refusal can say
+ * more about what is wrong. */
 static percl_status read_model(const percl_safetensors *file, percl_model **model,
                                percl_error *error) {
     percl_stored_network found;
@@ -222,7 +234,8 @@ static percl_status read_model(const percl_safetensors *file, percl_model **mode
     if (label_type && percl_model_set_label_type(*model, label_type, NULL) != PERCL_OK) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "its \"label_type\" is not the name of a type");
     }
-    return refuse_others(&found, *model, used + ((*model)->moments != NULL), error);
+    PERCL_TRY(refuse_others(&found, *model, used + ((*model)->moments != NULL), error));
+    return verify_checksum(file, error);
 }
 
 percl_status percl_model_from_bytes(const void *bytes, size_t size, percl_model **model,

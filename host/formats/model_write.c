@@ -79,11 +79,24 @@ static void write_optimizer(const percl_model *model, percl_tensor_writer *write
     }
 }
 
+#define BLANK_CHECKSUM "--------"
+
+/* Fills in the checksum of a finished file. Its blank is the header's first value. */
+static percl_status seal(char *bytes, size_t size, percl_error *error) {
+    percl_safetensors *file = NULL;
+    PERCL_TRY(percl_safetensors_parse(bytes, size, &file, error));
+    const percl_model_checksum sum = percl_checksum_model_file(file);
+    percl_safetensors_free(file);
+    memcpy(strstr(bytes + sizeof(uint64_t), BLANK_CHECKSUM), sum.text, sizeof sum.text - 1);
+    return PERCL_OK;
+}
+
 static percl_status serialise(const percl_model *model, bool with_optimizer, void **bytes,
                               size_t *size, percl_error *error) {
     char *preprocessing = NULL;
     PERCL_TRY(percl_encoder_to_json(model->encoder, &preprocessing, error));
     percl_tensor_writer *writer = percl_tensor_writer_create();
+    percl_tensor_writer_note(writer, "checksum", BLANK_CHECKSUM);
     write_network(model, writer);
     percl_tensor_writer_note(writer, "preprocessing", preprocessing);
     free(preprocessing);
@@ -96,7 +109,13 @@ static percl_status serialise(const percl_model *model, bool with_optimizer, voi
     if (with_optimizer) {
         write_optimizer(model, writer);
     }
-    return percl_tensor_writer_finish(writer, bytes, size, error);
+    PERCL_TRY(percl_tensor_writer_finish(writer, bytes, size, error));
+    const percl_status status = seal(*bytes, *size, error);
+    if (status != PERCL_OK) {
+        free(*bytes);
+        *bytes = NULL;
+    }
+    return status;
 }
 
 percl_status percl_model_to_bytes(const percl_model *model, void **bytes, size_t *size,

@@ -16,7 +16,7 @@ enum { LENGTH_BYTES = 8, MAX_HEADER = 100000000 /* the format's own limit */ };
 static const struct {
     const char *name;
     size_t size;
-} dtypes[PERCL_OTHER_DTYPE] = {
+} dtypes[PERCL_OTHER_DTYPE + 1] = {
     [PERCL_F32] = {"F32", 4},   [PERCL_F64] = {"F64", 8}, [PERCL_F16] = {"F16", 2},
     [PERCL_BF16] = {"BF16", 2}, [PERCL_U8] = {"U8", 1},   [PERCL_U64] = {"U64", 8},
 };
@@ -29,13 +29,13 @@ size_t percl_stored_count(const percl_stored_tensor *tensor) {
     return count;
 }
 
-static size_t tensor_bytes(const percl_stored_tensor *tensor) {
+size_t percl_stored_bytes(const percl_stored_tensor *tensor) {
     return percl_times(percl_stored_count(tensor), dtypes[tensor->dtype].size);
 }
 
 void percl_stored_floats(const percl_stored_tensor *tensor, float *values) {
     if (tensor->dtype == PERCL_F32) {
-        memcpy(values, tensor->data, tensor_bytes(tensor));
+        memcpy(values, tensor->data, percl_stored_bytes(tensor));
         return;
     }
     const size_t size = dtypes[tensor->dtype].size;
@@ -103,8 +103,8 @@ void percl_tensor_writer_add(percl_tensor_writer *writer, percl_stored_tensor te
         }
         writer->pieces = pieces;
     }
-    const size_t offsets[] = {writer->size, writer->size + tensor_bytes(&tensor)};
-    writer->pieces[writer->count++] = (piece){tensor.data, tensor_bytes(&tensor)};
+    const size_t offsets[] = {writer->size, writer->size + percl_stored_bytes(&tensor)};
+    writer->pieces[writer->count++] = (piece){tensor.data, percl_stored_bytes(&tensor)};
     writer->size = offsets[1];
     json_t *entry = json_object();
     writer->failed = json_object_set_new(writer->header, tensor.name, entry) ||
@@ -208,7 +208,7 @@ static percl_status read_entry(const char *name, const json_t *fields, piece bod
     while (tensor->dtype < PERCL_OTHER_DTYPE && strcmp(dtypes[tensor->dtype].name, dtype) != 0) {
         tensor->dtype++;
     }
-    if (tensor->dtype != PERCL_OTHER_DTYPE && tensor_bytes(tensor) != range[1] - range[0]) {
+    if (tensor->dtype != PERCL_OTHER_DTYPE && percl_stored_bytes(tensor) != range[1] - range[0]) {
         return MALFORMED(error, "tensor \"%.200s\" has %zu bytes, which does not match its shape",
                          name, range[1] - range[0]);
     }

@@ -26,6 +26,7 @@ typedef struct {
 } percl_stored_tensor;
 
 size_t percl_stored_count(const percl_stored_tensor *tensor);
+size_t percl_stored_bytes(const percl_stored_tensor *tensor); /* 0 for PERCL_OTHER_DTYPE */
 
 /* Converts a tensor of one of the four floating-point types. */
 void percl_stored_floats(const percl_stored_tensor *tensor, float *values);
@@ -50,7 +51,7 @@ percl_status percl_safetensors_parse(const void *bytes, size_t size, percl_safet
                                      percl_error *error);
 void percl_safetensors_free(percl_safetensors *file);
 
-/* These results belong to the file, and are NULL for what it lacks. */
+/* These results belong to the file, and are NULL for what it lacks. Tensors go by name. */
 const percl_stored_tensor *percl_safetensors_at(const percl_safetensors *file, size_t index);
 const percl_stored_tensor *percl_safetensors_find(const percl_safetensors *file, const char *name);
 const char *percl_safetensors_note(const percl_safetensors *file, const char *key);

@@ -58,6 +58,41 @@ Test(model_file, a_damaged_file_is_refused_with_its_cause) {
           PERCL_ERROR_DATA, "moons.csv: not a safetensors file");
 }
 
+Test(model_file, no_changed_byte_gives_another_model) {
+    percl_model *model = NULL;
+    OK(percl_model_create((uint32_t[]){2, 2}, 1, "tanh", "softmax", &model, &error));
+    OK(percl_model_set_layer(model, 0, 0, (float[]){1, 2, 3, 4}, (float[]){5, 6}, &error));
+    model->info.threshold = 0.25;
+    OK(percl_model_set_positive(model, "1", &error));
+    void *bytes = NULL;
+    size_t size = 0;
+    OK(percl_model_to_bytes(model, &bytes, &size, &error));
+    percl_model_free(model);
+    unsigned char *file = bytes;
+    for (size_t i = 0; i < size; i++) {
+        file[i] ^= 1;
+        const percl_status status = percl_model_from_bytes(file, size, &model, &error);
+        file[i] ^= 1;
+        if (status == PERCL_OK) { /* only the name of the key "checksum" may have changed */
+            const size_t key = (size_t)(strstr((char *)file + 8, "checksum") - (char *)file);
+            cr_assert(i >= key && i < key + strlen("checksum"), "byte %zu went unnoticed", i);
+            percl_model_free(model);
+        }
+    }
+    file[size - 2] ^= 1;
+    FAILS(percl_model_from_bytes(file, size, &model, &error), PERCL_ERROR_DATA,
+          "without the metadata key \"checksum\"");
+    free(bytes);
+}
+
+/* The sum is Python's zlib.crc32 of what docs/model-format.md lists. */
+Test(model_file, the_checksum_ignores_the_layout_and_keys_of_others) {
+    percl_model *model = NULL;
+    OK(parse(LAYER ",'__metadata__':{'author':'me','percl_format':'1','checksum':'4ce1974e'}",
+             (float[8]){1, 2, 3, 4}, &model));
+    percl_model_free(model);
+}
+
 Test(model_file, pytorch_names_and_types_are_read_in_numeric_order) {
     const struct {
         double f64;
