@@ -25,8 +25,8 @@ static percl_status measure_row(void *context, size_t row, percl_prediction *pre
     return PERCL_OK;
 }
 
-percl_status percl_meter_source(percl_venue venue, percl_row_source source, percl_meter *meter,
-                                percl_error *error) {
+percl_status percl_meter_source(percl_venue venue, percl_row_source source, const float *z,
+                                percl_meter *meter, percl_error *error) {
     const percl_model *model = venue.model;
     float *targets = percl_allocate(source.rows, model->info.targets * sizeof *targets);
     double *truths = percl_allocate(source.rows, model->info.targets * sizeof *truths);
@@ -38,7 +38,10 @@ percl_status percl_meter_source(percl_venue venue, percl_row_source source, perc
                               : PERCL_OUT_OF_MEMORY(error);
     metering self = {model->encoder, source.list,         targets, percl_data_weights(source.data),
                      truths,         model->info.targets, meter};
-    if (status == PERCL_OK && source.rows > 0) {
+    if (status == PERCL_OK && z) {
+        status = percl_visit_outputs(percl_model_head(model), model->members,
+                                     (percl_range){0, source.rows}, z, measure_row, &self, error);
+    } else if (status == PERCL_OK && source.rows > 0) {
         status = percl_infer(
             venue, &(percl_inference){source, .visit = measure_row, .context = &self}, error);
     }
@@ -63,8 +66,7 @@ percl_status percl_evaluation_begin(const percl_data *data, size_t pieces, size_
     return PERCL_OK;
 }
 
-void percl_evaluation_add(percl_evaluation *evaluation, percl_venue venue, percl_model *own,
-                          percl_rows rows) {
+void percl_evaluation_add(percl_evaluation *evaluation, percl_piece piece, percl_rows rows) {
     const size_t width = percl_data_about(evaluation->data)->targets, first = evaluation->info.rows;
     const float *targets = percl_data_targets(evaluation->data);
     const float *weights = percl_data_weights(evaluation->data);
@@ -74,8 +76,8 @@ void percl_evaluation_add(percl_evaluation *evaluation, percl_venue venue, percl
             evaluation->row_indices[evaluation->info.rows++] = row;
         }
     }
-    evaluation->pieces[evaluation->piece_count++] =
-        (percl_piece){venue, own, {first, evaluation->info.rows - first}};
+    piece.rows = (percl_range){first, evaluation->info.rows - first};
+    evaluation->pieces[evaluation->piece_count++] = piece;
 }
 
 static percl_status measure(percl_evaluation *self, percl_error *error) {
@@ -93,7 +95,7 @@ static percl_status measure(percl_evaluation *self, percl_error *error) {
          piece++) {
         const percl_row_source source = {piece->rows.count, self->data,
                                          .list = self->row_indices + piece->rows.first};
-        PERCL_TRY(percl_meter_source(piece->venue, source, self->meter, error));
+        PERCL_TRY(percl_meter_source(piece->venue, source, piece->z, self->meter, error));
     }
     PERCL_TRY(percl_meter_read(self->meter, &self->metrics, &self->guess, error));
     self->metrics.constant_guess = &self->guess;
@@ -130,7 +132,7 @@ percl_status percl_evaluate_at(percl_venue venue, const percl_data *data,
                                percl_evaluation **evaluation, percl_error *error) {
     const size_t rows = percl_data_about(data)->rows;
     PERCL_TRY(percl_evaluation_begin(data, 1, rows, evaluation, error));
-    percl_evaluation_add(*evaluation, venue, NULL, (percl_rows){.count = rows});
+    percl_evaluation_add(*evaluation, (percl_piece){.venue = venue}, (percl_rows){.count = rows});
     return percl_evaluation_finish(evaluation, PERCL_OK, error);
 }
 

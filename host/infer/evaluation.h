@@ -12,6 +12,7 @@ typedef struct {
     percl_venue venue;
     percl_model *own; /* the venue's model, if the evaluation is to free it */
     percl_range rows; /* of `row_indices` */
+    const float *z;   /* NULL, or [members, rows, outputs] to measure in place of the model's */
 } percl_piece;
 
 struct percl_evaluation {
@@ -30,9 +31,9 @@ struct percl_evaluation {
 /* An evaluation without pieces, with room for this many of them and of rows. */
 percl_status percl_evaluation_begin(const percl_data *data, size_t pieces, size_t rows,
                                     percl_evaluation **evaluation, percl_error *error);
-/* Takes over `own`. It passes over the rows that have no target, or the weight 0. */
-void percl_evaluation_add(percl_evaluation *evaluation, percl_venue venue, percl_model *own,
-                          percl_rows rows);
+/* Takes over the piece's `own`, and sets its rows. It passes over the rows that have no target, or
+ * the weight 0; a piece with `z` must have none such. */
+void percl_evaluation_add(percl_evaluation *evaluation, percl_piece piece, percl_rows rows);
 /* If `status` is PERCL_OK, predicts and measures. On any failure the evaluation is freed, and
  * becomes NULL. */
 percl_status percl_evaluation_finish(percl_evaluation **evaluation, percl_status status,
@@ -41,8 +42,9 @@ percl_status percl_evaluation_finish(percl_evaluation **evaluation, percl_status
 percl_status percl_evaluate_at(percl_venue venue, const percl_data *data,
                                percl_evaluation **evaluation, percl_error *error);
 
-/* Predicts the data set's rows in the source's list, and adds them to the meter. */
-percl_status percl_meter_source(percl_venue venue, percl_row_source source, percl_meter *meter,
-                                percl_error *error);
+/* Predicts the data set's rows in the source's list, and adds them to the meter. `z` is as in a
+ * piece. */
+percl_status percl_meter_source(percl_venue venue, percl_row_source source, const float *z,
+                                percl_meter *meter, percl_error *error);
 
 #endif

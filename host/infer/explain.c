@@ -103,7 +103,7 @@ static percl_status find_cost(const sample *self, double *cost, percl_error *err
         const percl_range rows = self->pieces[p];
         const percl_row_source source = {rows.count, all->data, .list = self->list + rows.first,
                                          .inputs = self->inputs + rows.first * self->width};
-        status = percl_meter_source(all->pieces[p].venue, source, meter, error);
+        status = percl_meter_source(all->pieces[p].venue, source, NULL, meter, error);
     }
     percl_metrics metrics = percl_no_metrics();
     if (status == PERCL_OK) {

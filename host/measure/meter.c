@@ -135,13 +135,22 @@ percl_status percl_meter_run(percl_engine *engine, const percl_measurement *list
     percl_ensemble *ensembles = percl_allocate(count, sizeof *ensembles);
     destination *destinations = percl_allocate(count, sizeof *destinations);
     percl_status status = ensembles && destinations ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    if (status == PERCL_OK) {
-        for (size_t i = 0; i < count; i++) {
-            destinations[i] = (destination){&list[i], &engine->plan->data};
-            ensembles[i] = (percl_ensemble){list[i].members, list[i].rows, list[i].meter->rows.task,
-                                            .context = &destinations[i]};
+    size_t asked = 0;
+    for (size_t i = 0; status == PERCL_OK && i < count; i++) {
+        const percl_measurement *each = &list[i];
+        const percl_task task = each->meter->rows.task;
+        destinations[i] = (destination){each, &engine->plan->data};
+        if (each->z) {
+            status = percl_visit_outputs(percl_head_of(engine->plan->models->network, task),
+                                         each->members.count, each->rows, each->z, add_matrix_row,
+                                         &destinations[i], error);
+        } else {
+            ensembles[asked++] =
+                (percl_ensemble){each->members, each->rows, task, &destinations[i]};
         }
-        status = percl_visit_predictions(engine, ensembles, count, add_matrix_row, error);
+    }
+    if (status == PERCL_OK) {
+        status = percl_visit_predictions(engine, ensembles, asked, add_matrix_row, error);
     }
     free(ensembles);
     free(destinations);

@@ -31,9 +31,10 @@ typedef struct {
     const float *weights;         /* the own weights of the matrix's rows; NULL for all 1 */
     percl_meter *meter;           /* gets them; measurements may share one */
     const double *truths;         /* of a regression: the matrix's targets as the data has them */
+    const float *z; /* NULL, or [members, rows, outputs] to take in place of the engine's */
 } percl_measurement;
 
-/* Makes the measurements in order, with few calls of the engine. Works for perceptrons too. */
+/* Makes the measurements with few calls of the engine. Works for perceptrons too. */
 percl_status percl_meter_run(percl_engine *engine, const percl_measurement *list, size_t count,
                              percl_error *error);
 

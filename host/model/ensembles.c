@@ -18,7 +18,6 @@ typedef struct {
     float *z; /* for each ensemble in a call, [members, rows, outputs] */
     size_t capacity;
     percl_query *queries; /* one for each member of those ensembles */
-    double *mean, *scratch;
 } workspace;
 
 /* Writes queries for as many of the next rows as fit, and returns how many it wrote. */
@@ -42,6 +41,24 @@ static size_t write_queries(const workspace *work, cursor *at, const percl_ensem
     return count;
 }
 
+percl_status percl_visit_outputs(percl_head head, size_t members, percl_range rows, const float *z,
+                                 percl_visitor visit, void *context, percl_error *error) {
+    double *mean = percl_allocate(head.outputs + percl_max(head.outputs, members), sizeof *mean);
+    if (!mean) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_prediction prediction = {
+        head, members, z, rows.count * head.outputs, mean, mean + head.outputs};
+    percl_status status = PERCL_OK;
+    for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
+        prediction.z = z + i * head.outputs;
+        percl_prediction_average(&prediction);
+        status = visit(context, rows.first + i, &prediction, error);
+    }
+    free(mean);
+    return status;
+}
+
 /* `ensemble` is where write_queries started. */
 static percl_status visit_answers(const workspace *work, const percl_ensemble *ensemble,
                                   size_t count, percl_visitor visit, percl_error *error) {
@@ -50,17 +67,10 @@ static percl_status visit_answers(const workspace *work, const percl_ensemble *e
             continue;
         }
         const percl_network *network = work->engine->plan->models[query->model].network;
-        percl_prediction prediction = {.head = percl_head_of(network, ensemble->task),
-                                       .members = ensemble->members.count,
-                                       .stride = query->rows.count * work->outputs,
-                                       .mean = work->mean,
-                                       .scratch = work->scratch};
-        for (size_t i = 0; i < query->rows.count; i++) {
-            prediction.z = query->values + i * work->outputs;
-            percl_prediction_average(&prediction);
-            PERCL_TRY(visit(ensemble->context, query->rows.first + i, &prediction, error));
-        }
-        query += prediction.members;
+        PERCL_TRY(percl_visit_outputs(percl_head_of(network, ensemble->task),
+                                      ensemble->members.count, query->rows, query->values, visit,
+                                      ensemble->context, error));
+        query += ensemble->members.count;
     }
     return PERCL_OK;
 }
@@ -77,10 +87,7 @@ percl_status percl_visit_predictions(percl_engine *engine, const percl_ensemble 
     work.capacity = percl_max(percl_min(values, MAX_VALUES), most_members * work.outputs);
     work.z = percl_allocate(work.capacity, sizeof *work.z);
     work.queries = percl_allocate(queries, sizeof *work.queries);
-    work.mean = percl_allocate(work.outputs, sizeof *work.mean);
-    work.scratch = percl_allocate(percl_max(work.outputs, most_members), sizeof *work.scratch);
-    percl_status status =
-        work.z && work.queries && work.mean && work.scratch ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    percl_status status = work.z && work.queries ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     for (cursor at = {ensembles, 0}; status == PERCL_OK && at.ensemble < ensembles + count;) {
         const percl_ensemble *first = at.ensemble;
         const size_t asked = write_queries(&work, &at, ensembles + count);
@@ -91,7 +98,5 @@ percl_status percl_visit_predictions(percl_engine *engine, const percl_ensemble 
     }
     free(work.z);
     free(work.queries);
-    free(work.mean);
-    free(work.scratch);
     return status;
 }

@@ -17,6 +17,10 @@ typedef struct {
 typedef percl_status (*percl_visitor)(void *context, size_t row, percl_prediction *prediction,
                                       percl_error *error);
 
+/* Visits rows whose last z are at hand, as [members, rows.count, outputs]. */
+percl_status percl_visit_outputs(percl_head head, size_t members, percl_range rows, const float *z,
+                                 percl_visitor visit, void *context, percl_error *error);
+
 /* Visits the ensembles in order, and the rows of each in order. Stops at the first failure. */
 percl_status percl_visit_predictions(percl_engine *engine, const percl_ensemble *ensembles,
                                      size_t count, percl_visitor visit, percl_error *error);

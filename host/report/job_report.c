@@ -70,8 +70,8 @@ static percl_status write_measures(const percl_report *report) {
         set ? "Held-out measures" : "Training measures", report->source,
         set ? "Each was predicted by networks that did not train on it."
             : "<b>No rows were held out, so this page flatters the model.</b>",
-        set == 1 && percl_keeps_best(&trained->job->run.setup.settings)
-            ? " They also chose when to stop, which flatters the model a little."
+        set == 1 && trained->job->run.history.leave_one_out.epochs > 0
+            ? " None helped to choose the epoch at which it was predicted."
             : "",
         split && keys->groups ? " Whole groups were held out." : "",
         split && keys->times ? " Later rows were held out." : "");

@@ -67,7 +67,12 @@ percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char 
                  : (percl_rows){job->run.rows.list, piece.rows.first, piece.rows.count};
         percl_model *model = NULL;
         status = model_of_piece(job, candidate, piece, &model, error);
-        percl_evaluation_add(*evaluation, (percl_venue){model, .device = job->inputs.device}, model,
+        const float *z = kind == PERCL_ON_VALIDATION
+                             ? percl_leave_one_out_z(&job->run.history.leave_one_out, models->parts,
+                                                     candidate, piece.members.first)
+                             : NULL;
+        percl_evaluation_add(*evaluation,
+                             (percl_piece){{model, .device = job->inputs.device}, model, .z = z},
                              listed);
     }
     return percl_evaluation_finish(evaluation, status, error);

@@ -29,6 +29,7 @@ void percl_history_free(percl_history *history) {
     free(history->tallies);
     free(history->active);
     percl_curves_free(&history->curves);
+    percl_leave_one_out_free(&history->leave_one_out);
 }
 
 static percl_status validate(percl_engine *engine, const percl_model_list *models,
@@ -138,6 +139,10 @@ percl_status percl_end_epoch(percl_engine *engine, const percl_settings *setting
     const percl_plan *plan = &models->plan;
     const uint64_t epoch = history->step / percl_plan_batches(plan);
     if (settings->validation > 0) {
+        if (status == PERCL_OK) {
+            status = percl_leave_one_out_record(&history->leave_one_out, engine, models,
+                                                history->active, epoch, error);
+        }
         if (status == PERCL_OK && plan->rank == 0) {
             status = validate(engine, models, history, error);
         }

@@ -5,7 +5,7 @@
 
 #include "model/engine.h"
 #include "train/curves.h"
-#include "train/model_list.h"
+#include "train/leave_one_out.h"
 
 /* One model's. The watched loss is the validation loss if there is one, else the training loss. */
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
     percl_tally *tallies;  /* of the unfinished epoch */
     bool *active;          /* not stopped, in the form that the engine takes */
     percl_curves curves;
+    percl_leave_one_out leave_one_out; /* zeroed, until it is created by itself */
 } percl_history;
 
 /* Free the history also after a failure. */

@@ -135,7 +135,8 @@ static percl_status collect(const percl_job_inputs *inputs, percl_run *run, bool
     score = score && run->engine;
     if (score) {
         PERCL_TRY(percl_score_candidates(run->engine, &run->rows, &run->candidates, &run->models,
-                                         request->threshold_for, outcomes, error));
+                                         &run->history.leave_one_out, request->threshold_for,
+                                         outcomes, error));
     }
     percl_run_close_engine(run);
     return score && inputs->test
@@ -181,7 +182,7 @@ static percl_status run_stages(percl_job *job, percl_error *error) {
     PERCL_TRY(
         percl_ranks_agree(ranks, collect(&job->inputs, run, score, &job->outcomes, error), error));
     PERCL_TRY(percl_share_outcomes(ranks, &run->candidates, &run->models, &job->outcomes,
-                                   &run->history.curves, error));
+                                   &run->history, error));
     PERCL_TRY(percl_ranks_agree(ranks, rank_outcomes(job, score, error), error));
     if (trained == PERCL_OK && unsaved.status != PERCL_OK) {
         *error = unsaved.error;

@@ -182,6 +182,13 @@ percl_status percl_find_notices(const percl_job_inputs *inputs, const percl_run 
         PERCL_TRY(notice(notices, "on held-out rows the model is no better than a constant guess",
                          error));
     }
+    const percl_leave_one_out *left = &run->history.leave_one_out;
+    if (left->needed && left->epochs == 0 && best->epochs > 0) {
+        PERCL_TRY(notice(notices,
+                         "the validation rows also chose the epoch, so their score flatters the "
+                         "model; --folds and --test do not",
+                         error));
+    }
     if (ranking->count > 1 && strcmp(ranking->ranked_on, "training") == 0) {
         PERCL_TRY(notice(notices,
                          "no rows were held out, so the ranking favours models that memorise; "

@@ -165,9 +165,16 @@ percl_status percl_collect_outcomes(percl_engine *engine, const percl_settings *
 
 percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidates *candidates,
                                   const percl_model_list *models, percl_outcomes *outcomes,
-                                  percl_curves *curves, percl_error *error) {
-    percl_status status = PERCL_OK;
-    for (size_t c = 0; ranks && c < candidates->count; c++) {
+                                  percl_history *history, percl_error *error) {
+    if (!ranks) {
+        return PERCL_OK;
+    }
+    const percl_curves *curves = &history->curves;
+    percl_leave_one_out *left = &history->leave_one_out;
+    const size_t values = left->slots * left->outputs;
+    percl_status status =
+        percl_ranks_broadcast(ranks, &left->epochs, sizeof left->epochs, 0, PERCL_OK, error);
+    for (size_t c = 0; c < candidates->count; c++) {
         const size_t root = percl_owning_rank(ranks, c);
         status = percl_ranks_broadcast(ranks, &outcomes->list[c], sizeof *outcomes->list, root,
                                        status, error);
@@ -180,6 +187,10 @@ percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidat
         status = percl_ranks_broadcast(ranks, percl_curve(curves, c, 0),
                                        PERCL_CURVES * curves->points * sizeof(double), root, status,
                                        error);
+        if (values > 0) {
+            status = percl_ranks_broadcast(ranks, left->z + c * values, values * sizeof(float),
+                                           root, status, error);
+        }
     }
     return status;
 }

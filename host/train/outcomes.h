@@ -38,10 +38,10 @@ percl_status percl_collect_outcomes(percl_engine *engine, const percl_settings *
                                     const percl_model_list *models, const percl_history *history,
                                     percl_outcomes *outcomes, percl_error *error);
 
-/* Every rank calls this, and gets the other ranks' outcomes and curves. */
+/* Every rank calls this, and gets the other ranks' outcomes, curves and validation outputs. */
 percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidates *candidates,
                                   const percl_model_list *models, percl_outcomes *outcomes,
-                                  percl_curves *curves, percl_error *error);
+                                  percl_history *history, percl_error *error);
 
 void percl_outcomes_free(percl_outcomes *outcomes);
 

@@ -18,6 +18,7 @@ typedef struct {
     percl_outcomes *outcomes;
     percl_row_kind kind;
     percl_measure threshold_for; /* PERCL_BY_LOSS unless these rows choose the thresholds */
+    const percl_leave_one_out *leave_one_out;
 } scoring;
 
 size_t percl_count_pieces(const percl_model_list *models, percl_row_kind kind) {
@@ -80,6 +81,11 @@ static percl_status measure_some(const scoring *self, percl_range some, percl_me
                                      error));
         for (size_t p = 0; p < percl_count_pieces(self->models, self->kind); p++, count++) {
             list[count] = percl_piece_at(self->models, self->kind, p);
+            if (self->kind == PERCL_ON_VALIDATION) {
+                list[count].z =
+                    percl_leave_one_out_z(self->leave_one_out, models->parts, models->owned[owned],
+                                          list[count].members.first);
+            }
             list[count].members.first += owned * models->each;
             list[count].weights = self->rows->own_weights;
             list[count].truths = self->rows->truths;
@@ -135,12 +141,15 @@ static void add_penalties(const percl_recipe *recipe, const float *parameters, s
 
 percl_status percl_score_candidates(percl_engine *engine, const percl_encoded_rows *rows,
                                     const percl_candidates *candidates,
-                                    const percl_model_list *models, percl_measure threshold_for,
-                                    percl_outcomes *outcomes, percl_error *error) {
+                                    const percl_model_list *models,
+                                    const percl_leave_one_out *leave_one_out,
+                                    percl_measure threshold_for, percl_outcomes *outcomes,
+                                    percl_error *error) {
     /* The first kind that has rows chooses the thresholds, which the others then use. */
     const percl_row_kind kinds[] = {PERCL_ON_FOLDS, PERCL_ON_VALIDATION, PERCL_ON_TRAIN};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        const scoring self = {engine, models, rows, outcomes, kinds[i], threshold_for};
+        const scoring self = {engine,   models,        rows,         outcomes,
+                              kinds[i], threshold_for, leave_one_out};
         PERCL_TRY(measure(&self, error));
         threshold_for = count_rows(&self) > 0 ? PERCL_BY_LOSS : threshold_for;
     }
@@ -199,8 +208,8 @@ percl_status percl_test_candidates(percl_device *device, const percl_tuning *tun
                                    &(trained_weights){&kept, outcomes}, error);
     }
     if (status == PERCL_OK) {
-        status =
-            measure(&(scoring){engine, &kept, test, outcomes, PERCL_ON_TEST, PERCL_BY_LOSS}, error);
+        status = measure(
+            &(scoring){engine, &kept, test, outcomes, PERCL_ON_TEST, PERCL_BY_LOSS, NULL}, error);
     }
     if (engine) {
         engine->ops->close(engine);

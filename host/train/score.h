@@ -16,8 +16,10 @@ percl_measurement percl_piece_at(const percl_model_list *models, percl_row_kind 
  * `threshold_for` is the loss, each gets the threshold that is best for that measure. */
 percl_status percl_score_candidates(percl_engine *engine, const percl_encoded_rows *rows,
                                     const percl_candidates *candidates,
-                                    const percl_model_list *models, percl_measure threshold_for,
-                                    percl_outcomes *outcomes, percl_error *error);
+                                    const percl_model_list *models,
+                                    const percl_leave_one_out *leave_one_out,
+                                    percl_measure threshold_for, percl_outcomes *outcomes,
+                                    percl_error *error);
 
 /* On test rows. These get an engine of their own, so that neither data set has to be copied. */
 percl_status percl_test_candidates(percl_device *device, const percl_tuning *tuning,

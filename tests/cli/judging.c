@@ -80,6 +80,58 @@ Test(judging, measures_and_thresholds_follow_the_positive_class) {
     assert_has(run(0, "percl explain n turned.csv --positive legit --json").out, "\"legit\"");
 }
 
+/* The awk program's `row` is six numbers of noise, and then a target. */
+#define NOISE_ROW "row = \"\"; for (c = 0; c < 6; c++) row = row r() \",\"; row = row %s; "
+
+Test(judging, noise_shows_no_skill_on_the_rows_that_chose_the_epoch) {
+    run(0, AWK "for (i = 0; i < 48; i++) { " NOISE_ROW "print row } }' > values.csv", "r()");
+    run(0, AWK "for (i = 0; i < 48; i++) { " NOISE_ROW "print row } }' > classes.csv", "(i % 2)");
+    cr_assert_lt(
+        held_out(run(0, "percl train values.csv --epochs 20 --json" ON_HOST), "validation", "r2"),
+        0);
+    const outcome classes = run(0, "percl train classes.csv --epochs 20 --json" ON_HOST);
+    cr_assert_gt(held_out(classes, "validation", "log_loss"), log(2));
+}
+
+/* With a constant rate, a shorter run has the weights of an earlier epoch of a longer one. */
+Test(judging, a_validation_row_is_predicted_at_the_epoch_that_the_other_groups_chose) {
+    enum { EPOCHS = 12, ROWS = 12, GROUP = 2 };
+    run(0,
+        AWK "print \"g,a,b,c,d,e,f,y\"; for (i = 0; i < 24; i++) { " NOISE_ROW
+            "print int(i / 2) \",\" row } }' > t.csv",
+        "r()");
+    const char *train =
+        "percl train t.csv --group g --validation 0.5 --hidden 8 --batch 2 --keep y "
+        "--out-of-fold o.csv >/dev/null" ADAM;
+    double predicted[EPOCHS + 1][ROWS], losses[EPOCHS + 1][ROWS];
+    for (int epoch = 0; epoch <= EPOCHS; epoch++) {
+        const char *text = run(0, "%s --epochs %d %s && tail -n +2 o.csv", train,
+                               epoch ? epoch : EPOCHS, epoch ? "" : "--patience 99")
+                               .out;
+        for (int row = 0; row < ROWS; row++) {
+            char *end = NULL;
+            const double actual = strtod(text, &end);
+            predicted[epoch][row] = strtod(end + 1, &end);
+            losses[epoch][row] = pow(predicted[epoch][row] - actual, 2);
+            text = end;
+        }
+    }
+    unsigned chosen_epochs = 0;
+    for (int row = 0; row < ROWS; row++) {
+        double others[EPOCHS + 1] = {INFINITY};
+        int best = 0;
+        for (int epoch = 1; epoch <= EPOCHS; epoch++) {
+            for (int other = 0; other < ROWS; other++) {
+                others[epoch] += other / GROUP == row / GROUP ? 0 : losses[epoch][other];
+            }
+            best = others[epoch] < others[best] ? epoch : best;
+        }
+        cr_assert_float_eq(predicted[0][row], predicted[best][row], 1e-5, "row %d", row);
+        chosen_epochs |= 1U << best;
+    }
+    cr_assert(chosen_epochs & (chosen_epochs - 1), "every row has the same epoch");
+}
+
 Test(judging, copies_of_people_fool_folds_but_not_groups) {
     run(0, AWK "print \"person,a,b,c,d,e,f,g,h,y\"; for (p = 0; p < 150; p++) { row = \"p\" p; "
                "for (c = 0; c < 8; c++) row = row \",\" 2 * r() - 1; row = row \",\" (r() < 0.5); "
