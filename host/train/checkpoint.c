@@ -13,7 +13,7 @@
 #define SCALAR(name, value) PERCL_ARRAY(name, &(value), 1, 0)
 #define START_AGAIN "or leave out --resume to start again"
 
-enum { HISTORY_ARRAYS = 18 };
+enum { HISTORY_ARRAYS = 21 };
 typedef struct {
     percl_array at[HISTORY_ARRAYS];
 } history_arrays;
@@ -21,6 +21,8 @@ typedef struct {
 static history_arrays list_history(const percl_checkpoint *checkpoint) {
     percl_history *history = checkpoint->history;
     const size_t models = checkpoint->engine->plan->model_count, points = history->curves.points;
+    percl_leave_one_out *left = &history->leave_one_out;
+    const size_t slots = left->candidates * left->slots;
 #define RECORD(field)                                                                              \
     PERCL_ARRAY("models." #field, &history->records->field, models, sizeof(percl_record))
 #define TALLY(field)                                                                               \
@@ -28,24 +30,28 @@ static history_arrays list_history(const percl_checkpoint *checkpoint) {
 #define CURVE(name, curve)                                                                         \
     ((percl_array){"curves." name, PERCL_VALUE_DOUBLE, percl_curve(&history->curves, 0, curve),    \
                    checkpoint->candidates->count, points, PERCL_CURVES * points * sizeof(double)})
-    const percl_array arrays[] = {SCALAR("step", history->step),
-                                  RECORD(epochs),
-                                  RECORD(best_epoch),
-                                  RECORD(diverged_epoch),
-                                  RECORD(stale_epochs),
-                                  RECORD(updates),
-                                  RECORD(converged),
-                                  RECORD(stopped),
-                                  RECORD(loss),
-                                  RECORD(validation_loss),
-                                  RECORD(validation_accuracy),
-                                  RECORD(best_loss),
-                                  TALLY(loss),
-                                  TALLY(carry),
-                                  TALLY(updates),
-                                  CURVE("loss", PERCL_CURVE_LOSS),
-                                  CURVE("validation_loss", PERCL_CURVE_VALIDATION_LOSS),
-                                  CURVE("validation_accuracy", PERCL_CURVE_ACCURACY)};
+    const percl_array arrays[] = {
+        SCALAR("step", history->step),
+        RECORD(epochs),
+        RECORD(best_epoch),
+        RECORD(diverged_epoch),
+        RECORD(stale_epochs),
+        RECORD(updates),
+        RECORD(converged),
+        RECORD(stopped),
+        RECORD(loss),
+        RECORD(validation_loss),
+        RECORD(validation_accuracy),
+        RECORD(best_loss),
+        TALLY(loss),
+        TALLY(carry),
+        TALLY(updates),
+        CURVE("loss", PERCL_CURVE_LOSS),
+        CURVE("validation_loss", PERCL_CURVE_VALIDATION_LOSS),
+        CURVE("validation_accuracy", PERCL_CURVE_ACCURACY),
+        SCALAR("leave_one_out.epochs", left->epochs),
+        PERCL_ARRAY("leave_one_out.z", left->z, slots * left->outputs, sizeof(float)),
+        PERCL_ARRAY("leave_one_out.others_loss", left->others_loss, slots, sizeof(double))};
     history_arrays list;
     _Static_assert(sizeof arrays == sizeof list.at, "HISTORY_ARRAYS counts them");
     memcpy(list.at, arrays, sizeof arrays);

@@ -102,6 +102,8 @@ static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *f
         percl_list_models(settings, candidates, &run->rows, inputs->ranks, &run->models, error));
     PERCL_TRY(
         percl_history_create(settings, candidates->count, plan->model_count, &run->history, error));
+    PERCL_TRY(percl_leave_one_out_create(inputs->data, &run->rows, &run->setup, candidates->count,
+                                         &run->history.leave_one_out, error));
     /* Whoever starts several ranks has given each its device. */
     run->device = percl_device_for(inputs->device, inputs->ranks ? NULL : plan);
     PERCL_TRY(percl_tuning_for_run(saved, run->device, &run->tuning, error));
