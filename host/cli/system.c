@@ -101,6 +101,15 @@ int percl_terminal_width(void) {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
 }
 
+bool percl_is_stored(const char *path) {
+    struct stat about;
+    if (stat(path, &about) != 0) {
+        return lstat(path, &about) != 0; /* removing a dangling link would not undo a save */
+    }
+    return S_ISREG(about.st_mode) && strncmp(path, "/dev/std", 8) != 0 &&
+           strncmp(path, "/dev/fd/", 8) != 0 && strncmp(path, "/proc/", 6) != 0;
+}
+
 bool percl_is_regular_file(const char *path) {
     struct stat about;
     return stat(path, &about) == 0 && S_ISREG(about.st_mode);

@@ -30,6 +30,8 @@ bool percl_stderr_is_terminal(void);
 int percl_terminal_width(void);
 
 bool percl_is_regular_file(const char *path);
+/* Whether the path is a regular file or is free, and not a pipe, a device or an open descriptor. */
+bool percl_is_stored(const char *path);
 /* Whether both paths lead to one regular file, or would once it is created. Either may be NULL,
  * or "-" for standard input. */
 bool percl_same_file(const char *first, const char *second);

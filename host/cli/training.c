@@ -100,6 +100,62 @@ static int watch(const percl_progress *progress, void *context) {
     return percl_ticker_update(progress, &self->ticker);
 }
 
+/* An unfinished model never replaces a file, so it takes the first free name: `output`, and then
+ * that with the suffix and a number. `path` gets the name, or "" after a failure. */
+static percl_status save_beside(const percl_training *training, const char *suffix,
+                                char path[FILENAME_MAX], percl_error *error) {
+    const char *output = percl_given(training->call, "output");
+    snprintf(path, FILENAME_MAX, "%s", output);
+    for (int number = 1; number < INT_MAX && percl_is_regular_file(path); number++) {
+        snprintf(path, FILENAME_MAX, "%s.%s-%d", output, suffix, number);
+    }
+    percl_model *model = NULL;
+    percl_status status = percl_job_model(training->job, 0, &model, error);
+    if (status == PERCL_OK) {
+        status = percl_model_save(model, path, error);
+    }
+    percl_model_free(model);
+    if (status != PERCL_OK) {
+        path[0] = '\0';
+    }
+    return status;
+}
+
+/* The system may kill the process if scoring takes too much memory. A failure here can wait, as
+ * the model is saved again afterwards. A pipe or a device must get it only once. */
+static void save_before_scoring(void *context) {
+    percl_training *training = context;
+    const char *output = percl_given(training->call, "output");
+    if (output && is_first_rank(training) && !lacks_folds(training) && percl_is_stored(output)) {
+        percl_defer_signals();
+        save_beside(training, "unscored", training->unscored, NULL);
+    }
+}
+
+/* Once the scored model is saved, or has turned out to be of no use. */
+static void remove_unscored(const percl_training *training) {
+    if (training->unscored[0]) {
+        remove(training->unscored);
+    }
+}
+
+static percl_status keep_unscored(percl_training *training, percl_status failure) {
+    percl_invocation *call = training->call;
+    percl_error error;
+    if (percl_given(call, "output") && !training->unscored[0] &&
+        save_beside(training, "unscored", training->unscored, &error) != PERCL_OK) {
+        percl_warn("%s", error.message);
+    }
+    if (training->unscored[0]) {
+        const bool undecided =
+            percl_job_about(training->job)->results > 1 ||
+            (percl_given(call, "threshold") && percl_job_result(training->job, 0)->threshold == 0);
+        percl_warn("scoring failed, but the trained model is in %s%s", training->unscored,
+                   undecided ? ". No held-out rows chose it or its threshold" : "");
+    }
+    return failure;
+}
+
 static percl_status run_job(percl_training *training) {
     percl_invocation *call = training->call;
     watcher self = {training, .ticker.quiet = call->quiet};
@@ -107,6 +163,7 @@ static percl_status run_job(percl_training *training) {
     percl_job_set_init(training->job, training->init);
     percl_job_set_ranks(training->job, training->ranks);
     percl_job_set_progress(training->job, watch, &self);
+    percl_job_set_trained(training->job, save_before_scoring, training);
     /* A GPU that was not named may still hand the job over. */
     if (percl_given(call, "device") ||
         strcmp(percl_device_about(training->device)->type, "gpu") != 0) {
@@ -124,30 +181,17 @@ static percl_status run_job(percl_training *training) {
     return status;
 }
 
-/* A half-trained model never replaces a file, so it takes the first free name. */
-static percl_status save_unfinished(percl_training *training, const char *output) {
-    percl_invocation *call = training->call;
-    char path[FILENAME_MAX];
-    snprintf(path, sizeof path, "%s", output);
-    for (int number = 1; number < INT_MAX && percl_is_regular_file(path); number++) {
-        snprintf(path, sizeof path, "%s.interrupted-%d", output, number);
-    }
-    const percl_status status = percl_model_save(training->best, path, &call->error);
-    if (status == PERCL_OK) {
-        percl_warn("the model so far is in %s", path);
-    }
-    return status;
-}
-
 static percl_status keep_unfinished(percl_training *training) {
     percl_invocation *call = training->call;
     const char *output = percl_given(call, "output");
     const char *checkpoint = percl_given(call, "checkpoint");
     percl_warn("%s", call->error.message);
     call->error.message[0] = '\0';
-    if (output && percl_job_model(training->job, 0, &training->best, NULL) == PERCL_OK) {
-        /* If this fails, main prints its message. */
-        save_unfinished(training, output);
+    char path[FILENAME_MAX];
+    /* If saving fails, main prints its message. */
+    if (output && percl_job_result(training->job, 0) &&
+        save_beside(training, "interrupted", path, &call->error) == PERCL_OK) {
+        percl_warn("the model so far is in %s", path);
     }
     if (checkpoint && percl_is_regular_file(checkpoint)) {
         percl_warn("to continue from %s, run the same command with --resume", checkpoint);
@@ -223,6 +267,9 @@ static percl_status deliver(percl_training *training, percl_job_printer *print) 
     if (status != PERCL_OK) {
         return status;
     }
+    if (output && strcmp(training->unscored, output) != 0) {
+        remove_unscored(training);
+    }
     percl_note(call, output ? "Saved the model to %s" : "To save the model, add -o FILE%s",
                output ? output : "");
     percl_catch_signals();
@@ -274,10 +321,12 @@ percl_status percl_run_training(percl_invocation *call, percl_job_printer *print
     } else if (status == PERCL_ERROR_INTERRUPTED && is_first_rank(&training)) {
         status = keep_unfinished(&training);
     } else if (status == PERCL_ERROR_DIVERGED && is_first_rank(&training)) {
+        remove_unscored(&training);
         show_notices(&training);
     } else if (is_first_rank(&training) && percl_job_result(training.job, 0) &&
                !lacks_folds(&training)) {
-        status = deliver_despite(&training, status, print);
+        status = percl_job_about(training.job)->scored ? deliver_despite(&training, status, print)
+                                                       : keep_unscored(&training, status);
     }
     percl_model_free(training.best);
     percl_job_free(training.job);

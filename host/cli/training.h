@@ -17,6 +17,7 @@ typedef struct {
     percl_model *init; /* NULL without --init */
     percl_job *job;
     percl_model *best;
+    char unscored[FILENAME_MAX]; /* the file that has the model from before scoring, or "" */
     double load_seconds;
 } percl_training;
 

@@ -194,7 +194,7 @@ percl_status percl_job_report(const percl_job *job, const char *title, char **ht
     if (html) {
         *html = NULL;
     }
-    if (!job || !job->scored || !title || !html) {
+    if (!job || !job->info.scored || !title || !html) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a report needs a job that ran to its end, a title and a place for it");
     }

@@ -42,7 +42,7 @@ percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char 
         *evaluation = NULL;
     }
     const percl_result *result = percl_job_result(job, rank);
-    if (!result || !job->scored || result->diverged_epoch || !evaluation) {
+    if (!result || !job->info.scored || result->diverged_epoch || !evaluation) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the job has no finished model of rank %zu to evaluate", rank);
     }

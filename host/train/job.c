@@ -74,6 +74,11 @@ void percl_job_set_progress(percl_job *job, percl_progress_fn progress, void *co
     job->progress_context = context;
 }
 
+void percl_job_set_trained(percl_job *job, void (*trained)(void *context), void *context) {
+    job->trained = trained;
+    job->trained_context = context;
+}
+
 void percl_job_set_solver(percl_job *job, percl_solver_fn solver, void *context) {
     job->solver = (percl_solver){solver, context};
 }
@@ -124,28 +129,7 @@ static percl_status run_loop(percl_job *job, percl_mishap *unsaved, percl_error 
     return percl_run_loop(&loop, &job->info.train_seconds, unsaved, error);
 }
 
-static percl_status collect(const percl_job_inputs *inputs, percl_run *run, bool score,
-                            percl_outcomes *outcomes, percl_error *error) {
-    PERCL_TRY(percl_collect_outcomes(run->engine, &run->setup.settings, &run->candidates,
-                                     &run->models, &run->history, outcomes, error));
-    const percl_training_request *request = &inputs->request;
-    for (size_t c = 0; c < outcomes->count; c++) {
-        outcomes->list[c].threshold = percl_given_threshold(inputs);
-    }
-    score = score && run->engine;
-    if (score) {
-        PERCL_TRY(percl_score_candidates(run->engine, &run->rows, &run->candidates, &run->models,
-                                         &run->history.leave_one_out, request->threshold_for,
-                                         outcomes, error));
-    }
-    percl_run_close_engine(run);
-    return score && inputs->test
-               ? percl_test_candidates(run->device, &run->tuning, &run->test_rows, &run->candidates,
-                                       &run->models, outcomes, error)
-               : PERCL_OK;
-}
-
-static percl_status rank_outcomes(percl_job *job, bool scored, percl_error *error) {
+static percl_status rank_outcomes(percl_job *job, percl_error *error) {
     const percl_run *run = &job->run;
     const percl_status status = percl_rank_outcomes(
         &run->setup.settings, job->inputs.request.rank_by,
@@ -153,9 +137,54 @@ static percl_status rank_outcomes(percl_job *job, bool scored, percl_error *erro
         &run->candidates, &job->outcomes, &run->history.curves, &job->ranking, error);
     job->info.results = job->ranking.count;
     job->info.ranked_on = job->ranking.ranked_on;
-    job->scored = scored && status == PERCL_OK;
-    return job->scored ? percl_find_notices(&job->inputs, run, &job->ranking, &job->notices, error)
-                       : status;
+    return percl_ranks_agree(job->inputs.ranks, status, error);
+}
+
+/* After this the job has its models, whatever else fails. */
+static percl_status collect(percl_job *job, percl_error *error) {
+    const percl_ranks *ranks = job->inputs.ranks;
+    percl_run *run = &job->run;
+    percl_outcomes *outcomes = &job->outcomes;
+    const percl_status status =
+        percl_collect_outcomes(run->engine, &run->setup.settings, &run->candidates, &run->models,
+                               &run->history, outcomes, error);
+    PERCL_TRY(percl_ranks_agree(ranks, status, error));
+    for (size_t c = 0; c < outcomes->count; c++) {
+        outcomes->list[c].threshold = percl_given_threshold(&job->inputs);
+    }
+    PERCL_TRY(percl_share_outcomes(ranks, outcomes, error));
+    PERCL_TRY(
+        percl_share_weights(ranks, &run->candidates, &run->models, outcomes, &run->history, error));
+    return rank_outcomes(job, error);
+}
+
+static percl_status score_own_candidates(percl_job *job, percl_error *error) {
+    percl_run *run = &job->run;
+    if (!run->engine) {
+        return PERCL_OK;
+    }
+    PERCL_TRY(percl_score_candidates(run->engine, &run->rows, &run->candidates, &run->models,
+                                     &run->history.leave_one_out, job->inputs.request.threshold_for,
+                                     &job->outcomes, error));
+    percl_run_close_engine(run);
+    return job->inputs.test
+               ? percl_test_candidates(run->device, &run->tuning, &run->test_rows, &run->candidates,
+                                       &run->models, &job->outcomes, error)
+               : PERCL_OK;
+}
+
+static percl_status score(percl_job *job, percl_error *error) {
+    const percl_ranks *ranks = job->inputs.ranks;
+    if (job->trained) {
+        job->trained(job->trained_context);
+    }
+    PERCL_TRY(percl_ranks_agree(ranks, score_own_candidates(job, error), error));
+    PERCL_TRY(percl_share_outcomes(ranks, &job->outcomes, error));
+    PERCL_TRY(rank_outcomes(job, error));
+    job->info.scored = true;
+    return percl_ranks_agree(
+        ranks, percl_find_notices(&job->inputs, &job->run, &job->ranking, &job->notices, error),
+        error);
 }
 
 static percl_status prepare(percl_job *job, percl_error *error) {
@@ -177,13 +206,13 @@ static percl_status run_stages(percl_job *job, percl_error *error) {
     if (trained != PERCL_OK && trained != PERCL_ERROR_INTERRUPTED) {
         return trained;
     }
+    percl_status status = collect(job, error);
     /* Scoring reads every row, which someone who interrupts should not wait for. */
-    const bool score = trained == PERCL_OK && job->inputs.data;
-    PERCL_TRY(
-        percl_ranks_agree(ranks, collect(&job->inputs, run, score, &job->outcomes, error), error));
-    PERCL_TRY(percl_share_outcomes(ranks, &run->candidates, &run->models, &job->outcomes,
-                                   &run->history, error));
-    PERCL_TRY(percl_ranks_agree(ranks, rank_outcomes(job, score, error), error));
+    if (status == PERCL_OK && trained == PERCL_OK && job->inputs.data) {
+        status = score(job, error);
+    }
+    percl_run_close_engine(run);
+    PERCL_TRY(status);
     if (trained == PERCL_OK && unsaved.status != PERCL_OK) {
         *error = unsaved.error;
     }
@@ -228,9 +257,16 @@ percl_status percl_job_model(const percl_job *job, size_t rank, percl_model **mo
 /* Runs a job, takes its best model, and frees it. */
 static percl_status train(percl_job *job, percl_model **model, percl_error *error) {
     percl_status status = percl_job_run(job, error);
+    /* The caller gets no scores, so a failure to find them matters only if they decide something.
+     */
+    const bool unscored =
+        job->ranking.count > 0 && !job->info.scored && status != PERCL_ERROR_DIVERGED;
+    if (unscored && job->ranking.count == 1 && job->inputs.request.threshold_for == PERCL_BY_LOSS) {
+        status = PERCL_OK;
+    }
     if (status == PERCL_OK) {
         status = percl_job_model(job, 0, model, error);
-    } else if (status == PERCL_ERROR_FILE) {
+    } else {
         percl_job_model(job, 0, model, NULL);
     }
     percl_job_free(job);

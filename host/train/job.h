@@ -10,12 +10,13 @@ struct percl_job {
     percl_job_inputs inputs;
     percl_progress_fn progress;
     void *progress_context;
+    void (*trained)(void *context);
+    void *trained_context;
     percl_solver solver;
     bool has_run;
     percl_run run;
     percl_outcomes outcomes;
     percl_ranking ranking;
-    bool scored; /* it ran to its end, and its results have their measures */
     percl_names notices;
     percl_job_info info;
 };

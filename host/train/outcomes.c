@@ -163,9 +163,19 @@ percl_status percl_collect_outcomes(percl_engine *engine, const percl_settings *
     return trains_on ? read_moments(engine, &to, error) : PERCL_OK;
 }
 
-percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidates *candidates,
-                                  const percl_model_list *models, percl_outcomes *outcomes,
-                                  percl_history *history, percl_error *error) {
+percl_status percl_share_outcomes(const percl_ranks *ranks, percl_outcomes *outcomes,
+                                  percl_error *error) {
+    percl_status status = PERCL_OK;
+    for (size_t c = 0; ranks && c < outcomes->count; c++) {
+        status = percl_ranks_broadcast(ranks, &outcomes->list[c], sizeof *outcomes->list,
+                                       percl_owning_rank(ranks, c), status, error);
+    }
+    return status;
+}
+
+percl_status percl_share_weights(const percl_ranks *ranks, const percl_candidates *candidates,
+                                 const percl_model_list *models, percl_outcomes *outcomes,
+                                 percl_history *history, percl_error *error) {
     if (!ranks) {
         return PERCL_OK;
     }
@@ -176,8 +186,6 @@ percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidat
         percl_ranks_broadcast(ranks, &left->epochs, sizeof left->epochs, 0, PERCL_OK, error);
     for (size_t c = 0; c < candidates->count; c++) {
         const size_t root = percl_owning_rank(ranks, c);
-        status = percl_ranks_broadcast(ranks, &outcomes->list[c], sizeof *outcomes->list, root,
-                                       status, error);
         status = percl_ranks_broadcast(
             ranks, outcomes->parameters[c],
             parameters_of(candidates, c, models->members) * sizeof(float), root, status, error);

@@ -12,7 +12,7 @@ typedef enum {
     PERCL_ROW_KINDS
 } percl_row_kind;
 
-/* Until it is ranked it has no pointers, so that ranks can exchange it. */
+/* Ranks exchange it as it lies. Its only pointers are in the metrics, and ranking sets them. */
 typedef struct {
     uint64_t epochs, best_epoch, diverged_epoch; /* the greatest among its members */
     uint64_t updates, steps;
@@ -38,10 +38,13 @@ percl_status percl_collect_outcomes(percl_engine *engine, const percl_settings *
                                     const percl_model_list *models, const percl_history *history,
                                     percl_outcomes *outcomes, percl_error *error);
 
-/* Every rank calls this, and gets the other ranks' outcomes, curves and validation outputs. */
-percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidates *candidates,
-                                  const percl_model_list *models, percl_outcomes *outcomes,
-                                  percl_history *history, percl_error *error);
+/* Every rank calls these. The first gets the other ranks' entries of the list, and the second their
+ * weights, curves and validation outputs. */
+percl_status percl_share_outcomes(const percl_ranks *ranks, percl_outcomes *outcomes,
+                                  percl_error *error);
+percl_status percl_share_weights(const percl_ranks *ranks, const percl_candidates *candidates,
+                                 const percl_model_list *models, percl_outcomes *outcomes,
+                                 percl_history *history, percl_error *error);
 
 void percl_outcomes_free(percl_outcomes *outcomes);
 

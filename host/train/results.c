@@ -81,7 +81,7 @@ percl_status percl_rank_outcomes(const percl_settings *settings, percl_measure b
                                  percl_outcomes *outcomes, const percl_curves *curves,
                                  percl_ranking *ranking, percl_error *error) {
     const size_t count = candidates->count;
-    ranking->list = percl_allocate(count, sizeof *ranking->list);
+    ranking->list = ranking->list ? ranking->list : percl_allocate(count, sizeof *ranking->list);
     if (!ranking->list) {
         return PERCL_OUT_OF_MEMORY(error);
     }

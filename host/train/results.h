@@ -17,7 +17,7 @@ typedef struct {
 } percl_ranking;
 
 /* The results borrow the candidates, the outcomes and the curves. If every candidate diverged, that
- * is an error, and the ranking is still made. */
+ * is an error, and the ranking is still made. A second call ranks them afresh. */
 percl_status percl_rank_outcomes(const percl_settings *settings, percl_measure by, percl_task task,
                                  bool tested, const percl_candidates *candidates,
                                  percl_outcomes *outcomes, const percl_curves *curves,

@@ -6,7 +6,8 @@
 #include <percl/predict.h>
 
 /* The caller frees the model. For a sweep it is the best one. If only the checkpoint could not be
- * written, the call fails with PERCL_ERROR_FILE, and still gives the model. */
+ * written, or the scores that choose among a sweep's models or choose a threshold could not be
+ * found, the call fails and still gives a model. */
 PERCL_API percl_status percl_train(percl_device *device, const percl_data *data,
                                    const percl_options *options, percl_model **model,
                                    percl_error *error);
@@ -74,6 +75,7 @@ typedef struct percl_job_info {
     size_t members;        /* networks in each model */
     double resumed_from;   /* the fraction of the job that a checkpoint held, or 0 */
     const char *ranked_by; /* the measure: "loss", or the option "rank-by" */
+    int scored;            /* whether the results have their measures, and rank by them */
 } percl_job_info;
 
 /* The processes that share a job; percl/mpi.h makes one. Every rank calls the functions in the
@@ -105,6 +107,9 @@ PERCL_API void percl_job_set_init(percl_job *job, const percl_model *model);
 /* Instead of that, goes on with a model as percl_train_more does, but leaves it unchanged. */
 PERCL_API void percl_job_set_continue(percl_job *job, const percl_model *model);
 PERCL_API void percl_job_set_progress(percl_job *job, percl_progress_fn progress, void *context);
+/* Called once, between training and scoring, so that the caller can save percl_job_model first.
+ * Scoring may still change a sweep's ranking and choose a threshold. */
+PERCL_API void percl_job_set_trained(percl_job *job, void (*trained)(void *context), void *context);
 /* Every rank makes the same job, and gets the same status and results. One candidate has each batch
  * split among the ranks; several are dealt out. Rank 0 alone writes checkpoints. */
 PERCL_API void percl_job_set_ranks(percl_job *job, const percl_ranks *ranks);
@@ -121,8 +126,9 @@ PERCL_API percl_status percl_objective_at(percl_objective *objective, const floa
                                           double *value, float *gradient, percl_error *error);
 
 /* Runs once. PERCL_ERROR_DIVERGED means that every candidate diverged. After
- * PERCL_ERROR_INTERRUPTED the models so far are available, but not scored. A checkpoint that
- * cannot be written stops nothing: the job finishes, has its results, and returns that failure. */
+ * PERCL_ERROR_INTERRUPTED, or a failure while scoring, the models are available unscored. A
+ * checkpoint that cannot be written stops nothing: the job finishes, has its results, and returns
+ * that failure. */
 PERCL_API percl_status percl_job_run(percl_job *job, percl_error *error);
 
 /* These results belong to the job. Rank 0 is the best; a rank past the end gives NULL. */
