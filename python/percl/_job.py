@@ -11,14 +11,17 @@ import numpy as np
 
 from ._library import (
     DivergedError,
+    PerclError,
     Progress,
     ProgressFunction,
     Result,
     SolverFunction,
+    TrainedFunction,
     call,
     create,
     free,
 )
+from ._messages import warn
 from ._objects import Data, Device, Floats, Model, Options, borrow_device, notices, pointer
 from ._threads import interruptible
 
@@ -65,7 +68,7 @@ def _validation_scores(result: Result, model: Model | None) -> list[float] | Non
 
 def _scores(metrics: Any) -> dict[str, float] | None:
     """The measures that apply, under the names of the command's JSON."""
-    if not metrics:
+    if not metrics or not metrics.contents.rows:
         return None
     values = {name: getattr(metrics.contents, name) for name, _ in metrics.contents._fields_[1:]}
     return {name: value for name, value in values.items() if not math.isnan(value)}
@@ -114,12 +117,42 @@ class Job:
 
     # What the last run left, beside its outcomes.
     notices: list[str] = field(default_factory=list)
-    report: bytes = b""
+    report: bytes | Exception = b""  # or why it could not be made
+    unscored: Exception | None = None  # why the outcomes have no scores
 
     def run(self, options: Mapping[str, object]) -> list[Outcome]:
         """Gives every candidate's outcome, the best first."""
         stop = threading.Event()
-        return interruptible(lambda: self._run(options, stop), stop.set)
+        outcomes = interruptible(lambda: self._run(options, stop), stop.set)
+        if self.unscored:
+            warn(
+                f"The model is trained, but scoring it failed: {self.unscored}. It has no scores, "
+                "so none chose a threshold or ranked a sweep.",
+                RuntimeWarning,
+            )
+        return outcomes
+
+    def _train_and_score(self, job: c.c_void_p) -> None:
+        """A trained model outlives any failure to score it."""
+        trained: list[None] = []
+        callback = TrainedFunction(trained.append)
+        call("job_set_trained", job, callback, None)
+        self.unscored = None
+        try:
+            call("job_run", job)
+        except (MemoryError, PerclError) as error:
+            if not trained:
+                raise
+            self.unscored = error
+
+    def _report(self, job: c.c_void_p, title: str) -> bytes | Exception:
+        try:
+            page = create("job_report", job, title.encode(errors="replace"))
+        except (MemoryError, PerclError, ValueError) as error:
+            return self.unscored or error
+        text = c.string_at(page)
+        free(page)
+        return text
 
     def _run(self, options: Mapping[str, object], stop: threading.Event) -> list[Outcome]:
         raised: list[BaseException] = []
@@ -163,12 +196,10 @@ class Job:
                     call("job_set_test", job, self.test)
                 if self.start:
                     call("job_set_continue", job, self.start)
-                call("job_run", job)
+                self._train_and_score(job)
                 self.notices = notices("job", job)
                 if self.title:
-                    page = create("job_report", job, self.title.encode(errors="replace"))
-                    self.report = c.string_at(page)
-                    free(page)
+                    self.report = self._report(job, self.title)
                 return _outcomes(job, self.data)
             except DivergedError as error:
                 if result := call("job_result", job, 0):

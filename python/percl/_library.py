@@ -80,6 +80,7 @@ class Result(c.Structure):
 
 
 ProgressFunction = c.CFUNCTYPE(c.c_int, c.POINTER(Progress), c.c_void_p)
+TrainedFunction = c.CFUNCTYPE(None, c.c_void_p)
 SolverFunction = c.CFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(c.c_float), c.c_size_t, c.c_void_p)
 CLASSIFICATION, REGRESSION, MULTILABEL = 1, 2, 3
 
@@ -134,6 +135,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "job_set_test": (None, _POINTER, _POINTER),
     "job_set_continue": (None, _POINTER, _POINTER),
     "job_set_progress": (None, _POINTER, ProgressFunction, _POINTER),
+    "job_set_trained": (None, _POINTER, TrainedFunction, _POINTER),
     "job_set_solver": (None, _POINTER, SolverFunction, _POINTER),
     "objective_at": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
     "job_run": (_STATUS, _POINTER),

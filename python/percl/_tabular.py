@@ -211,6 +211,8 @@ class Tabular(Fitted):
         for notice in job.notices:
             warn(notice)
         if report:  # the estimator stays fitted if this fails
+            if isinstance(job.report, Exception):
+                raise job.report
             with open(report, "wb") as file:
                 file.write(job.report)
         return self
