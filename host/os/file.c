@@ -195,17 +195,35 @@ static int write_all(int file, const unsigned char *bytes, size_t size) {
     return 0;
 }
 
-static int write_in_place(const destination *to, const void *bytes, size_t size) {
+/* What a file is to hold: `bytes`, and then the parts that `next` gives, if there is one. */
+typedef struct {
+    const void *bytes;
+    size_t size;
+    percl_status (*next)(void *context, const void **bytes, size_t *size);
+    void *context;
+    percl_status status; /* of `next` */
+} contents;
+
+static int write_contents(int file, contents *from) {
+    int cause = write_all(file, from->bytes, from->size);
+    for (bool more = from->next != NULL; more && cause == 0; more = from->size > 0) {
+        from->status = from->next(from->context, &from->bytes, &from->size);
+        cause = from->status == PERCL_OK ? write_all(file, from->bytes, from->size) : ECANCELED;
+    }
+    return cause;
+}
+
+static int write_in_place(const destination *to, contents *from) {
     const int append = S_ISREG(to->about.st_mode) ? O_APPEND : 0;
     const int file = open(to->path, O_WRONLY | O_CLOEXEC | append);
     if (file < 0) {
         return errno;
     }
-    const int cause = write_all(file, bytes, size);
+    const int cause = write_contents(file, from);
     return close(file) != 0 && cause == 0 ? errno : cause;
 }
 
-static int replace(const destination *to, const void *bytes, size_t size) {
+static int replace(const destination *to, contents *from) {
     char name[PATH_MAX];
     int file = -1;
     int cause = create_temporary(to, name, &file);
@@ -217,7 +235,7 @@ static int replace(const destination *to, const void *bytes, size_t size) {
         (void)!fchown(file, to->about.st_uid, to->about.st_gid);
         (void)fchmod(file, to->about.st_mode & 0777);
     }
-    cause = write_all(file, bytes, size);
+    cause = write_contents(file, from);
     if (cause == 0 && fsync(file) != 0) {
         cause = errno;
     }
@@ -252,13 +270,27 @@ percl_status percl_file_check(const char *path, percl_error *error) {
     return report(cause, "write", path, error);
 }
 
+static percl_status write_file(const char *path, contents from, percl_error *error) {
+    destination to;
+    PERCL_TRY(report(find_destination(path, &to), "write", path, error));
+    const int cause = to.in_place ? write_in_place(&to, &from) : replace(&to, &from);
+    return from.status != PERCL_OK ? from.status : report(cause, "write", path, error);
+}
+
 percl_status percl_file_write(const char *path, const void *bytes, size_t size,
                               percl_error *error) {
     if (!path || (!bytes && size > 0)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_file_write needs a path and bytes");
     }
-    destination to;
-    PERCL_TRY(report(find_destination(path, &to), "write", path, error));
-    const int cause = to.in_place ? write_in_place(&to, bytes, size) : replace(&to, bytes, size);
-    return report(cause, "write", path, error);
+    return write_file(path, (contents){.bytes = bytes, .size = size}, error);
+}
+
+percl_status percl_file_write_parts(const char *path,
+                                    percl_status (*next)(void *context, const void **bytes,
+                                                         size_t *size),
+                                    void *context, percl_error *error) {
+    if (!path || !next) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_file_write_parts was given NULL");
+    }
+    return write_file(path, (contents){.next = next, .context = context}, error);
 }

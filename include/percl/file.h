@@ -12,4 +12,11 @@ PERCL_API percl_status percl_file_check(const char *path, percl_error *error);
 PERCL_API percl_status percl_file_write(const char *path, const void *bytes, size_t size,
                                         percl_error *error);
 
+/* The same for a file that is made as it is written. `next` gives the next part, which must last
+ * until it is called again, and at the end one of size 0. A failure that it returns is the result.
+ */
+PERCL_API percl_status percl_file_write_parts(
+    const char *path, percl_status (*next)(void *context, const void **bytes, size_t *size),
+    void *context, percl_error *error);
+
 #endif

@@ -90,6 +90,22 @@ Test(file, a_write_that_runs_out_of_room_leaves_the_old_file) {
     cr_assert_eq(files_here(), 1);
 }
 
+/* Gives one letter at a time, and fails at a "!". */
+static percl_status next_letter(void *context, const void **bytes, size_t *size) {
+    const char **text = context;
+    *size = **text != '\0';
+    *bytes = *text;
+    return *(*text)++ == '!' ? PERCL_ERROR_DATA : PERCL_OK;
+}
+
+Test(file, a_file_in_parts_replaces_the_old_one_only_when_it_is_whole) {
+    const char *whole = "abc", *broken = "de!";
+    OK(percl_file_write_parts("a", next_letter, &whole, &error));
+    cr_assert_eq(percl_file_write_parts("a", next_letter, &broken, &error), PERCL_ERROR_DATA);
+    holds("a", "abc");
+    cr_assert_eq(files_here(), 1);
+}
+
 Test(file, the_check_names_the_cause_and_leaves_nothing) {
     OK(percl_file_check("a", &error));
     cr_assert_eq(files_here(), 0);
