@@ -74,6 +74,10 @@ static void add_priors(const percl_matrix *data, const percl_recipe *recipe, dou
     for (size_t i = 0; i < recipe->train.count; i++) {
         const size_t row = percl_step_row(recipe, &(percl_step){0}, i);
         total += percl_matrix_weight(data, row);
+        if (data->class_indices) {
+            shares[(size_t)data->targets[row]] += percl_matrix_weight(data, row);
+            continue;
+        }
         for (size_t j = 0; j < network->outputs; j++) {
             shares[j] += percl_matrix_weight(data, row) * percl_matrix_target(data, row, j);
         }
