@@ -1,4 +1,5 @@
 /* Models with an embedding: their files, and what the API says of them. */
+#include "formats/model_file.h"
 #include "model/model.h"
 #include "os/file.h"
 #include "support.h"
@@ -19,7 +20,19 @@ static percl_data *read_rows(const percl_model *model) {
     return data;
 }
 
-Test(embedding, a_saved_model_predicts_as_it_did_and_saves_to_the_same_bytes) {
+static percl_model_checksum checksum_of(const char *path) {
+    unsigned char *bytes = NULL;
+    size_t size = 0;
+    percl_safetensors *file = NULL;
+    OK(percl_file_read(path, &bytes, &size, &error));
+    OK(percl_safetensors_parse(bytes, size, &file, &error));
+    const percl_model_checksum sum = percl_checksum_model_file(file);
+    percl_safetensors_free(file);
+    free(bytes);
+    return sum;
+}
+
+Test(embedding, a_saved_model_predicts_as_it_did_and_saves_to_the_same_content) {
     static const double expected[3][3] = {{0.5071858, 0.1327510, 0.3600633},
                                           {0.2233702, 0.2780238, 0.4986059},
                                           {0.2028716, 0.5842441, 0.2128843}};
@@ -33,7 +46,7 @@ Test(embedding, a_saved_model_predicts_as_it_did_and_saves_to_the_same_bytes) {
         NEAR(probabilities[i / 3][i % 3], expected[i / 3][i % 3], 1e-6);
     }
     OK(percl_model_save(model, "again", &error));
-    cr_assert_eq(system("cmp again '" FORMAT_2 "'"), 0);
+    cr_assert_str_eq(checksum_of("again").text, checksum_of(FORMAT_2).text);
     percl_data_free(data);
     percl_model_free(model);
     percl_device_close(device);

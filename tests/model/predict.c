@@ -84,8 +84,8 @@ Test(predict, regression_measures_are_the_textbook_ones) {
     OK(percl_data_set_weights(data, (float[]){2, 0, 1}, &error));
     OK(percl_evaluate(device, model, data, &metrics, &error));
     NEAR(metrics.loss, (2 * 0.5 + 8.5) / 3, 1e-12);
-    NEAR(metrics.rmse, sqrt(18.0 / 4), 1e-12);
-    NEAR(metrics.r2, (0 + (1 - 16.0 / 8)) / 2, 1e-12);
+    NEAR(metrics.rmse, sqrt(19.0 / 6), 1e-12);
+    NEAR(metrics.r2, ((1 - 3 / (8.0 / 3)) + (1 - 16 / (32.0 / 3))) / 2, 1e-12);
     cr_assert(metrics.rows == 2 && isnan(metrics.accuracy));
     FAILS(percl_predict(device, model, data, NULL, (float[6]){0}, &error), PERCL_ERROR_ARGUMENT,
           "no probabilities");

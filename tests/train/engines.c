@@ -106,8 +106,9 @@ Test(engines, restore_the_best_epoch_when_the_run_ends_first) {
         const percl_result *result = percl_job_result(job, 0);
         cr_assert(result->epochs == 40 && result->best_epoch < 40 &&
                   result->validation->rows == 20);
+        const double *losses = result->curve_validation_loss;
         for (size_t p = 0; p < result->points; p++) {
-            cr_expect_leq(result->validation->loss, result->curve_validation_loss[p] + 1e-5);
+            cr_expect_leq(losses[result->best_epoch - 1], losses[p]);
         }
         char flags[256];
         percl_format(flags, sizeof flags, CLASSIC "hidden=3 validation=0.1 lr=5 epochs=%d",

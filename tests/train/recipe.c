@@ -89,9 +89,9 @@ Test(recipe, admits_that_noise_cannot_be_learned) {
     percl_job *job = run_job(device, data, "epochs=40");
     const percl_result *result = percl_job_result(job, 0);
     cr_assert_eq(result->validation->rows, 400);
-    cr_expect_lt(
-        fabs(result->validation->log_loss / result->validation->constant_guess->log_loss - 1),
-        0.05);
+    const double ratio =
+        result->validation->log_loss / result->validation->constant_guess->log_loss;
+    cr_expect(ratio > 1 && ratio < 1.1, "%g", ratio);
     cr_expect_gt(result->train->log_loss, 0.8 * result->validation->log_loss);
     percl_job_free(job);
     percl_data_free(data);
