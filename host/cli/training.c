@@ -265,6 +265,9 @@ static percl_status deliver(percl_training *training, percl_job_printer *print) 
         status = percl_model_save(training->best, output, &call->error);
     }
     if (status != PERCL_OK) {
+        if (training->unscored[0]) {
+            percl_warn("the model from before scoring is in %s", training->unscored);
+        }
         return status;
     }
     if (output && strcmp(training->unscored, output) != 0) {

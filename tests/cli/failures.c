@@ -44,6 +44,24 @@ Test(failures, wrong_usage) {
     }
 }
 
+/* Training fits in this address space, and the probabilities of so many test rows do not. */
+Test(failures, the_model_is_kept_if_scoring_runs_out_of_memory) {
+#ifdef __SANITIZE_ADDRESS__
+    cr_skip_test("the sanitizer needs more address space");
+#endif
+    run(0,
+        "awk 'BEGIN { for (i = 0; i < 400000; i++) print i %% 7 \".5,c\" i %% 250 }' > test.csv");
+    run(0, "head -n 1000 test.csv > t.csv");
+    const char *train = "percl train t.csv --header no --test test.csv -o model" QUICKLY;
+    assert_has(run(1, "ulimit -v 300000; %s", train).err, "the trained model is in model\n");
+    run(0, "percl predict model t.csv --header no");
+    write_file("model", earlier);
+    assert_has(run(1, "ulimit -v 300000; %s", train).err, "is in model.unscored-1\n");
+    cr_assert_str_eq(contents("model"), earlier);
+    run(0, "percl train moons.csv -o model" QUICKLY);
+    cr_assert_str_eq(run(0, "ls model*").out, "model\nmodel.unscored-1\n");
+}
+
 Test(failures, no_opencl_platform) {
     run(0, "mkdir none");
     assert_fails(1, "OCL_ICD_VENDORS=$PWD/none percl train moons.csv -o model", "pocl-opencl-icd");

@@ -69,7 +69,7 @@ static bool work(const char *const *settings, double *probabilities, percl_error
     return !failed;
 }
 
-/* A few calls only clean up or give a hint; a run that goes on without one must be right. */
+/* A few calls only clean up, give a hint or score; a run that goes on without one must be right. */
 static void fail_every_call(const char *must_reach, const char *const *settings) {
     double expected[4 * ROWS], found[4 * ROWS];
     percl_error error;
@@ -93,7 +93,7 @@ static void fail_every_call(const char *must_reach, const char *const *settings)
         reached |= call && strcmp(call, must_reach) == 0;
     }
     cr_expect(reached, "no run called %s", must_reach);
-    cr_expect(n > 300 && survived < n / 20, "%zu of %zu failures were survived", survived, n);
+    cr_expect(n > 300 && survived < n / 10, "%zu of %zu failures were survived", survived, n);
 }
 
 #define SMALL "preset", "plain", "hidden", "3", "epochs", "2", "batch", "20", "scale", "standard"
@@ -102,6 +102,48 @@ Test(every_call, fused_with_early_stopping, .init = make_files, .fini = remove_f
     fail_every_call("clEnqueueFillBuffer",
                     (const char *[]){SMALL, "engine", "fused", "kernels", "cpu", "optimizer",
                                      "adam", "validation", "0.2", "patience", "1", NULL});
+}
+
+static void note_trained(void *trained) {
+    *(bool *)trained = true;
+}
+
+Test(every_call, the_model_outlives_any_failure_in_scoring, .init = make_files,
+     .fini = remove_files) {
+    const char *const settings[] = {SMALL, "device",    "reference", "validation",
+                                    "0.2", "threshold", "f1"};
+    percl_options *options = NULL;
+    percl_device *device = NULL;
+    percl_data *data = NULL;
+    percl_error error;
+    fail_call(0);
+    cr_assert_not(percl_options_create(&options, &error));
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i += 2) {
+        cr_assert_not(percl_options_set(options, settings[i], settings[i + 1], &error));
+    }
+    cr_assert_not(percl_data_read(table, options, &data, &error) ||
+                  percl_device_open(options, &device, &error));
+    size_t n = 0, unscored = 0;
+    for (const char *call = ""; call;) {
+        percl_job *job = NULL;
+        percl_model *model = NULL;
+        bool trained = false;
+        cr_assert_not(percl_job_create(device, data, options, &job, &error));
+        percl_job_set_test(job, data);
+        percl_job_set_trained(job, note_trained, &trained);
+        fail_call(++n);
+        percl_job_run(job, &error);
+        call = failed_call();
+        fail_call(0);
+        cr_assert_eq(percl_job_model(job, 0, &model, &error) == PERCL_OK, trained, "call %zu", n);
+        unscored += trained && !percl_job_about(job)->scored;
+        percl_model_free(model);
+        percl_job_free(job);
+    }
+    cr_assert_gt(unscored, 10);
+    percl_data_free(data);
+    percl_device_close(device);
+    percl_options_free(options);
 }
 
 Test(every_call, layered_and_streamed, .init = make_files, .fini = remove_files) {
