@@ -60,6 +60,7 @@ static percl_status explain(percl_invocation *call, const percl_judged *judged) 
         status = percl_given_count(call, "sample", 2, &rows);
     }
     if (status == PERCL_OK) {
+        rows = percl_given(call, "sample") ? rows : percl_rows_to_explain(judged->model, rows);
         status = percl_evaluation_explain(judged->evaluation, percl_given(call, "rank-by"), repeats,
                                           rows, &call->error);
     }

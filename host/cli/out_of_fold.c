@@ -1,78 +1,134 @@
 #include "out_of_fold.h"
 
 #include "row_writer.h"
+#include "system.h"
 
 #include <stdlib.h>
 
-/* `places` has 0 for a row of the data that was not held out, and else 1 plus its place. */
-static percl_status write_rows(const percl_training *training,
-                               const percl_evaluation_info *held_out, const size_t *places,
-                               FILE *out) {
-    const percl_model *model = training->best;
-    const percl_data_info *data = percl_data_about(training->data);
-    const bool numbered = !percl_data_kept_name(training->data, 0);
-    json_t *columns = numbered ? json_pack("[s]", "row") : json_array();
-    const size_t values = percl_name_targets(model, &columns);
-    const size_t scores =
-        held_out->probabilities || held_out->quantiles ? percl_name_scores(model, &columns) : 0;
-    if (numbered && data->skipped_rows) {
-        percl_notice(training->call, "the column \"row\" counts only the rows that have a target; "
-                                     "--keep names a column that identifies them");
+/* The file is made in parts of about this many numbers. */
+enum { PART_VALUES = 1 << 20 };
+
+typedef struct {
+    const percl_training *training;
+    const percl_evaluation *evaluation;
+    const percl_evaluation_info *held_out;
+    size_t *places; /* of the held-out rows in the evaluation, in the order of the data */
+    bool numbered;  /* there is no kept column to identify a row */
+    size_t values, scores, part_rows;
+    float *probabilities; /* of one part; NULL unless the evaluation had too many to keep */
+    percl_row_writer writer;
+    char *text; /* what the writer's stream holds */
+    size_t size;
+} fold_file;
+
+static void write_row(fold_file *file, size_t place, const float *probabilities) {
+    const percl_evaluation_info *held_out = file->held_out;
+    const percl_data *data = file->training->data;
+    percl_row_writer *writer = &file->writer;
+    percl_row_add_kept(writer, data, held_out->row_indices[place]);
+    if (file->numbered) {
+        percl_row_add_count(writer, held_out->row_indices[place] + 1);
     }
-    percl_row_writer writer = {.call = training->call, .out = out};
-    percl_rows_begin(&writer, model, training->data, columns);
-    for (size_t row = 0; row < data->rows; row++) {
-        if (places[row] == 0) {
-            continue;
-        }
-        const size_t place = places[row] - 1;
-        percl_row_add_kept(&writer, training->data, row);
-        if (numbered) {
-            percl_row_add_count(&writer, row + 1);
-        }
-        if (data->classes) {
-            percl_row_add_class(&writer, held_out->predictions[place]);
-        } else {
-            percl_row_add_numbers(&writer, held_out->predictions + place * values, values);
-        }
-        for (size_t at = place * scores; at < (place + 1) * scores; at++) {
-            percl_row_add_number(&writer, held_out->quantiles ? held_out->quantiles[at]
-                                                              : held_out->probabilities[at]);
-        }
-        percl_row_end(&writer);
+    if (percl_data_about(data)->classes) {
+        percl_row_add_class(writer, held_out->predictions[place]);
+    } else {
+        percl_row_add_numbers(writer, held_out->predictions + place * file->values, file->values);
     }
-    json_decref(columns);
-    return percl_rows_end(&writer, PERCL_OK);
+    for (size_t i = 0, at = place * file->scores; i < file->scores; i++, at++) {
+        percl_row_add_number(writer, probabilities         ? probabilities[i]
+                                     : held_out->quantiles ? held_out->quantiles[at]
+                                                           : held_out->probabilities[at]);
+    }
+    percl_row_end(writer);
 }
 
-static percl_status write_file(const percl_training *training,
-                               const percl_evaluation_info *held_out, const char *path) {
-    percl_invocation *call = training->call;
-    const size_t rows = percl_data_about(training->data)->rows;
-    size_t *places = calloc(rows, sizeof *places), size = 0;
-    char *text = NULL;
-    FILE *out = places ? open_memstream(&text, &size) : NULL;
-    if (!out) {
-        free(places);
+/* The header is in the stream already when the first part begins. */
+static percl_status next_part(void *context, const void **bytes, size_t *size) {
+    fold_file *file = context;
+    percl_invocation *call = file->training->call;
+    const size_t *places = file->places + file->writer.rows;
+    const size_t left = file->held_out->rows - file->writer.rows;
+    const size_t count = left < file->part_rows ? left : file->part_rows;
+    if (file->writer.rows > 0) {
+        rewind(file->writer.out);
+        if (left > 0 && percl_was_signalled()) {
+            return PERCL_REFUSE(call, PERCL_ERROR_INTERRUPTED,
+                                "interrupted, so the file of --out-of-fold was not written");
+        }
+    }
+    if (file->probabilities) {
+        const percl_status status = percl_evaluation_probabilities(
+            file->evaluation, places, count, file->probabilities, &call->error);
+        if (status != PERCL_OK) {
+            return status;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        write_row(file, places[i],
+                  file->probabilities ? file->probabilities + i * file->scores : NULL);
+    }
+    if (fflush(file->writer.out) != 0 || ferror(file->writer.out) || file->writer.failed) {
         return percl_out_of_memory(call);
     }
-    for (size_t i = 0; i < held_out->rows; i++) {
+    *bytes = file->text;
+    *size = file->size;
+    return PERCL_OK;
+}
+
+/* The caller frees the list. NULL if there is no memory. */
+static size_t *list_places(const percl_evaluation_info *held_out, size_t rows) {
+    /* At first a row of the data has 1 plus its place, or 0 if it was not held out. */
+    size_t *places = calloc(rows, sizeof *places);
+    for (size_t i = 0; places && i < held_out->rows; i++) {
         places[held_out->row_indices[i]] = i + 1;
     }
-    percl_status status = write_rows(training, held_out, places, out);
-    const bool failed = ferror(out);
-    if (fclose(out) != 0 || failed) {
+    for (size_t row = 0, count = 0; places && row < rows; row++) {
+        if (places[row] > 0) {
+            places[count++] = places[row] - 1;
+        }
+    }
+    return places;
+}
+
+static percl_status write_file(const percl_training *training, const percl_evaluation *evaluation,
+                               const char *path) {
+    percl_invocation *call = training->call;
+    const percl_data_info *data = percl_data_about(training->data);
+    const percl_evaluation_info *held_out = percl_evaluation_about(evaluation);
+    fold_file file = {training, evaluation, held_out, list_places(held_out, data->rows),
+                      .numbered = !percl_data_kept_name(training->data, 0)};
+    if (file.numbered && data->skipped_rows) {
+        percl_notice(call, "the column \"row\" counts only the rows that have a target; "
+                           "--keep names a column that identifies them");
+    }
+    json_t *columns = file.numbered ? json_pack("[s]", "row") : json_array();
+    file.values = percl_name_targets(training->best, &columns);
+    file.scores = percl_name_scores(training->best, &columns);
+    file.part_rows = PART_VALUES / (file.values + file.scores) + 1;
+    const bool predicts_again = data->classes && !held_out->probabilities;
+    file.probabilities =
+        predicts_again ? calloc(file.part_rows, file.scores * sizeof(float)) : NULL;
+    file.writer = (percl_row_writer){.call = call, .out = open_memstream(&file.text, &file.size)};
+    percl_status status = PERCL_OK;
+    if (file.places && file.writer.out && (file.probabilities || !predicts_again)) {
+        percl_rows_begin(&file.writer, training->best, training->data, columns);
+        percl_defer_signals();
+        status = percl_rows_end(&file.writer,
+                                percl_file_write_parts(path, next_part, &file, &call->error));
+    } else {
         status = percl_out_of_memory(call);
     }
     if (status == PERCL_OK) {
-        status = percl_write_result_file(call, path, text, size);
-    }
-    if (status == PERCL_OK) {
         percl_note(call, "Wrote held-out predictions of %zu of the %zu rows to %s", held_out->rows,
-                   rows, path);
+                   data->rows, path);
     }
-    free(text);
-    free(places);
+    if (file.writer.out) {
+        fclose(file.writer.out);
+    }
+    json_decref(columns);
+    free(file.text);
+    free(file.probabilities);
+    free(file.places);
     return status;
 }
 
@@ -82,7 +138,7 @@ percl_status percl_write_out_of_fold(const percl_training *training, const char 
         percl_job_evaluation(training->job, 0, percl_job_about(training->job)->ranked_on,
                              &evaluation, &training->call->error);
     if (status == PERCL_OK) {
-        status = write_file(training, percl_evaluation_about(evaluation), path);
+        status = write_file(training, evaluation, path);
     }
     percl_evaluation_free(evaluation);
     return status;

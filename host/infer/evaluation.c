@@ -91,11 +91,14 @@ static percl_status measure(percl_evaluation *self, percl_error *error) {
     }
     PERCL_TRY(percl_meter_create(model->network, model->encoder, model->info.positive,
                                  self->info.rows, &self->meter, error));
-    for (const percl_piece *piece = self->pieces; piece < self->pieces + self->piece_count;
-         piece++) {
-        const percl_row_source source = {piece->rows.count, self->data,
-                                         .list = self->row_indices + piece->rows.first};
-        PERCL_TRY(percl_meter_source(piece->venue, source, piece->z, self->meter, error));
+    for (bool again = true; again;) {
+        for (const percl_piece *piece = self->pieces; piece < self->pieces + self->piece_count;
+             piece++) {
+            const percl_row_source source = {piece->rows.count, self->data,
+                                             .list = self->row_indices + piece->rows.first};
+            PERCL_TRY(percl_meter_source(piece->venue, source, piece->z, self->meter, error));
+        }
+        PERCL_TRY(percl_meter_rewind(self->meter, &again, error));
     }
     PERCL_TRY(percl_meter_read(self->meter, &self->metrics, &self->guess, error));
     self->metrics.constant_guess = &self->guess;
@@ -164,6 +167,87 @@ void percl_evaluation_free(percl_evaluation *evaluation) {
 
 const percl_evaluation_info *percl_evaluation_about(const percl_evaluation *evaluation) {
     return evaluation ? &evaluation->info : NULL;
+}
+
+/* Where the probabilities of some of a piece's rows go. */
+typedef struct {
+    float *probabilities;
+    size_t classes;
+    size_t *positions; /* of each row, in the caller's array */
+    size_t *list;      /* the same rows in the data set */
+} destination;
+
+static percl_status write_probabilities(void *context, size_t row, percl_prediction *prediction,
+                                        percl_error *error) {
+    (void)error;
+    const destination *to = context;
+    for (size_t c = 0; c < to->classes; c++) {
+        to->probabilities[to->positions[row] * to->classes + c] =
+            percl_prediction_probability(prediction, c);
+    }
+    return PERCL_OK;
+}
+
+/* Gathers the piece's stored outputs for the `count` rows that `to` lists. */
+static percl_status replay_some(const percl_piece *piece, const size_t *places, size_t count,
+                                destination *to, percl_error *error) {
+    const percl_model *model = piece->venue.model;
+    const size_t outputs = model->network->outputs;
+    float *z = percl_allocate(count, model->members * outputs * sizeof *z);
+    if (!z) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t m = 0; m < model->members; m++) {
+        for (size_t i = 0; i < count; i++) {
+            const size_t slot =
+                m * piece->rows.count + places[to->positions[i]] - piece->rows.first;
+            memcpy(z + (m * count + i) * outputs, piece->z + slot * outputs, outputs * sizeof *z);
+        }
+    }
+    const percl_status status =
+        percl_visit_outputs(percl_model_head(model), model->members, (percl_range){0, count}, z,
+                            write_probabilities, to, error);
+    free(z);
+    return status;
+}
+
+percl_status percl_evaluation_probabilities(const percl_evaluation *evaluation,
+                                            const size_t *places, size_t count,
+                                            float *probabilities, percl_error *error) {
+    const size_t classes = evaluation ? evaluation->pieces->venue.model->info.classes : 0;
+    bool valid = classes > 0 && places && probabilities;
+    for (size_t i = 0; valid && i < count; i++) {
+        valid = places[i] < evaluation->info.rows;
+    }
+    if (!valid) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_ARGUMENT,
+            "probabilities need an evaluation of classes, places among its rows, and room");
+    }
+    destination to = {.classes = classes, .positions = percl_allocate(count, 2 * sizeof(size_t))};
+    if (!to.positions) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    to.probabilities = probabilities;
+    to.list = to.positions + count;
+    percl_status status = PERCL_OK;
+    for (size_t p = 0; status == PERCL_OK && p < evaluation->piece_count; p++) {
+        const percl_piece *piece = &evaluation->pieces[p];
+        percl_inference asked = {
+            {0, evaluation->data, .list = to.list}, write_probabilities, .context = &to};
+        for (size_t i = 0; i < count; i++) {
+            if (places[i] - piece->rows.first < piece->rows.count) {
+                to.positions[asked.source.rows] = i;
+                to.list[asked.source.rows++] = evaluation->row_indices[places[i]];
+            }
+        }
+        if (asked.source.rows > 0) {
+            status = piece->z ? replay_some(piece, places, asked.source.rows, &to, error)
+                              : percl_infer(piece->venue, &asked, error);
+        }
+    }
+    free(to.positions);
+    return status;
 }
 
 percl_status percl_evaluation_curve(const percl_evaluation *evaluation, const char *curve,

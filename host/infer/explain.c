@@ -92,23 +92,32 @@ static void exchange_column(const sample *self, size_t column) {
     }
 }
 
+static percl_status measure_sample(const sample *self, percl_meter *meter, percl_metrics *metrics,
+                                   percl_error *error) {
+    const percl_evaluation *all = self->evaluation;
+    if (self->measure != PERCL_BY_AUC && self->measure != PERCL_BY_AVERAGE_PRECISION) {
+        percl_meter_skip_ranking(meter);
+    }
+    for (bool again = true; again;) {
+        for (size_t p = 0; p < all->piece_count; p++) {
+            const percl_range rows = self->pieces[p];
+            const percl_row_source source = {rows.count, all->data, .list = self->list + rows.first,
+                                             .inputs = self->inputs + rows.first * self->width};
+            PERCL_TRY(percl_meter_source(all->pieces[p].venue, source, NULL, meter, error));
+        }
+        PERCL_TRY(percl_meter_rewind(meter, &again, error));
+    }
+    return percl_meter_read(meter, metrics, NULL, error);
+}
+
 /* The measure of the inputs as they stand, negated if higher is better. */
 static percl_status find_cost(const sample *self, double *cost, percl_error *error) {
-    const percl_evaluation *all = self->evaluation;
-    const percl_model *model = all->pieces->venue.model;
+    const percl_model *model = self->evaluation->pieces->venue.model;
     percl_meter *meter = NULL;
-    percl_status status = percl_meter_create(model->network, model->encoder, model->info.positive,
-                                             self->rows, &meter, error);
-    for (size_t p = 0; status == PERCL_OK && p < all->piece_count; p++) {
-        const percl_range rows = self->pieces[p];
-        const percl_row_source source = {rows.count, all->data, .list = self->list + rows.first,
-                                         .inputs = self->inputs + rows.first * self->width};
-        status = percl_meter_source(all->pieces[p].venue, source, NULL, meter, error);
-    }
+    PERCL_TRY(percl_meter_create(model->network, model->encoder, model->info.positive, self->rows,
+                                 &meter, error));
     percl_metrics metrics = percl_no_metrics();
-    if (status == PERCL_OK) {
-        status = percl_meter_read(meter, &metrics, NULL, error);
-    }
+    const percl_status status = measure_sample(self, meter, &metrics, error);
     const double value = percl_metric(&metrics, self->measure);
     *cost = percl_measures[self->measure].higher_is_better ? -value : value;
     percl_meter_free(meter);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "measure/class_ranks.h"
 
 #include <float.h>
 #include <math.h>
@@ -17,8 +18,15 @@ struct percl_meter {
     percl_judged_rows rows;
     double loss, loss_weight;
     double log_loss, weight;
+    /* Only where the probabilities are not kept: */
+    float *own_probabilities; /* [rows], of each one's actual class */
+    percl_class_ranks *ranks; /* from the second pass on */
     target_sums sums[];
 };
+
+static bool keeps_scores(size_t classes, size_t scores) {
+    return classes <= 2 || scores <= (classes <= 256 ? 1U << 27 : 1U << 24);
+}
 
 percl_status percl_meter_create(const percl_network *network, const percl_encoder *encoder,
                                 size_t positive, size_t rows, percl_meter **meter,
@@ -30,7 +38,7 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
     }
     const percl_head head = percl_head_of(network, shape.task);
     const size_t width = percl_head_scores(&head), scores = percl_times(rows, width);
-    const bool scored = width > 0 && (shape.classes <= 2 || scores <= PERCL_MOST_SCORES);
+    const bool scored = width > 0 && keeps_scores(shape.classes, scores);
     percl_judged_rows *kept = &(*meter)->rows;
     *kept = (percl_judged_rows){
         .task = shape.task,
@@ -45,7 +53,11 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
         .scores = scored ? percl_allocate(scores, sizeof(float)) : NULL,
         .weights = percl_allocate(rows, sizeof(float)),
     };
-    if (!kept->actual || !kept->predicted || !kept->weights || (scored && !kept->scores)) {
+    if (width > 0 && !scored) {
+        (*meter)->own_probabilities = percl_allocate(rows, sizeof(float));
+    }
+    if (!kept->actual || !kept->predicted || !kept->weights ||
+        (width > 0 && !kept->scores && !(*meter)->own_probabilities)) {
         percl_meter_free(*meter);
         *meter = NULL;
         return PERCL_OUT_OF_MEMORY(error);
@@ -59,8 +71,26 @@ void percl_meter_free(percl_meter *meter) {
         free(meter->rows.predicted);
         free(meter->rows.scores);
         free(meter->rows.weights);
+        free(meter->own_probabilities);
+        percl_class_ranks_free(meter->ranks);
         free(meter);
     }
+}
+
+void percl_meter_skip_ranking(percl_meter *meter) {
+    if (meter->rows.task != PERCL_TASK_REGRESSION) {
+        free(meter->rows.scores);
+        free(meter->own_probabilities);
+        meter->rows.scores = meter->own_probabilities = NULL;
+    }
+}
+
+percl_status percl_meter_rewind(percl_meter *meter, bool *again, percl_error *error) {
+    *again = meter->own_probabilities && !meter->ranks;
+    if (*again) {
+        meter->ranks = percl_class_ranks_create(&meter->rows, meter->own_probabilities);
+    }
+    return *again && !meter->ranks ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
 }
 
 /* As in scikit-learn, a confident mistake costs a finite amount. */
@@ -83,8 +113,15 @@ static double log_loss_of(const percl_prediction *prediction, const float *targe
 void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const float *targets,
                          const double *truths, float weight, double loss_weight,
                          const percl_encoder *encoder) {
+    if (meter->ranks) {
+        percl_class_ranks_add(meter->ranks, prediction->mean, (size_t)targets[0], weight);
+        return;
+    }
     percl_judged_rows *rows = &meter->rows;
     const size_t row = rows->rows++;
+    if (meter->own_probabilities) {
+        meter->own_probabilities[row] = (float)prediction->mean[(size_t)targets[0]];
+    }
     const bool regression = rows->task == PERCL_TASK_REGRESSION;
     for (size_t j = 0; rows->scores && j < rows->width; j++) {
         rows->scores[row * rows->width + j] =
@@ -200,6 +237,9 @@ percl_status percl_meter_read(const percl_meter *meter, percl_metrics *metrics,
     }
     metrics->loss = meter->loss_weight > 0 ? meter->loss / meter->loss_weight : NAN;
     metrics->log_loss = meter->weight > 0 ? meter->log_loss / meter->weight : NAN;
+    if (meter->ranks) {
+        percl_class_ranks_read(meter->ranks, both[0], both[1]);
+    }
     PERCL_TRY(percl_measure_rows(&meter->rows, metrics, error));
     return guess ? percl_measure_guess(&meter->rows, guess, error) : PERCL_OK;
 }

@@ -9,9 +9,8 @@
 
 typedef struct percl_meter percl_meter;
 
-/* Has room for `rows` rows, whose probabilities it keeps unless there would be more than
- * PERCL_MOST_SCORES of many classes. AUC and average precision are then NaN. */
-enum { PERCL_MOST_SCORES = 1 << 27 };
+/* Has room for `rows` rows. It keeps their probabilities, unless many classes make those too many:
+ * percl_evaluation_info has the limits. */
 percl_status percl_meter_create(const percl_network *network, const percl_encoder *encoder,
                                 size_t positive, size_t rows, percl_meter **meter,
                                 percl_error *error);
@@ -37,6 +36,13 @@ typedef struct {
 /* Makes the measurements with few calls of the engine. Works for perceptrons too. */
 percl_status percl_meter_run(percl_engine *engine, const percl_measurement *list, size_t count,
                              percl_error *error);
+
+/* Before the first row: saves the work of AUC and average precision, which are then NaN. */
+void percl_meter_skip_ranking(percl_meter *meter);
+
+/* After the last row. A meter that does not keep the probabilities needs every row a second time,
+ * for AUC and average precision. `again` says whether to add them once more. */
+percl_status percl_meter_rewind(percl_meter *meter, bool *again, percl_error *error);
 
 const percl_judged_rows *percl_meter_rows(const percl_meter *meter);
 

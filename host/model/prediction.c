@@ -2,6 +2,11 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
+
+/* From here on the exponentials of a softmax cost more than the network, unless they are
+ * vectorised. */
+enum { MANY_CLASSES = 257 };
 
 static const float *z_of(const percl_prediction *prediction, size_t member) {
     return prediction->z + member * prediction->stride;
@@ -9,8 +14,12 @@ static const float *z_of(const percl_prediction *prediction, size_t member) {
 
 static size_t largest(const float *z, size_t count) {
     size_t best = 0;
+    float most = z[0];
     for (size_t j = 1; j < count; j++) {
-        best = z[j] > z[best] ? j : best;
+        if (z[j] > most) {
+            most = z[j];
+            best = j;
+        }
     }
     return best;
 }
@@ -54,9 +63,52 @@ static double share(const percl_head *head, const float *z, size_t j, size_t top
     return j == top;
 }
 
+/* exp(x) for x <= 0 to float32's precision, and 0 below exp(-87). It has no branch or call, so that
+ * compilers vectorise it: x is n log 2 + r, and exp(r) is its Taylor series. */
+static inline float quick_exp(float x) {
+    const float shifter = 0x1.8p23F; /* adding it rounds to a whole number, in the lowest bits */
+    const float shifted = x * 1.44269504F + shifter, n = shifted - shifter;
+    const float r = x - n * 0.693359375F + n * 2.12194440e-4F;
+    const float high = 1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040)));
+    float value = 1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * high)));
+    uint32_t exponent, bits;
+    memcpy(&exponent, &shifted, sizeof exponent);
+    memcpy(&bits, &value, sizeof bits);
+    bits = (bits + (exponent << 23)) & -(uint32_t)(x > -87);
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static void add_wide_softmax(percl_prediction *prediction, const float *z, float most) {
+    enum { LANES = 8 };
+    const size_t count = prediction->head.outputs, whole = count - count % LANES;
+    double *restrict shares = prediction->scratch, *restrict mean = prediction->mean;
+    for (size_t j = 0; j < count; j++) {
+        shares[j] = quick_exp(z[j] - most);
+    }
+    /* With one running sum, each addition would wait for the one before. */
+    double sums[LANES] = {0}, sum = 0;
+    for (size_t j = 0; j < whole; j += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            sums[lane] += shares[j + lane];
+        }
+    }
+    for (size_t lane = 0; lane < LANES; lane++) {
+        sum += sums[lane] + (whole + lane < count ? shares[whole + lane] : 0);
+    }
+    const double factor = 1 / (sum * (double)prediction->members);
+    for (size_t j = 0; j < count; j++) {
+        mean[j] += shares[j] * factor;
+    }
+}
+
 static void add_distribution(percl_prediction *prediction, const float *z) {
     const percl_head *head = &prediction->head;
     const size_t top = largest(z, head->outputs);
+    if (head->distribution == PERCL_SHARES_OF_EXP && head->outputs >= MANY_CLASSES) {
+        add_wide_softmax(prediction, z, z[top]);
+        return;
+    }
     double sum = 0;
     for (size_t j = 0; j < head->outputs; j++) {
         prediction->scratch[j] = share(head, z, j, top);
@@ -78,17 +130,20 @@ static double mean_output(const percl_prediction *prediction, size_t output) {
 
 void percl_prediction_average(percl_prediction *prediction) {
     const percl_head *head = &prediction->head;
-    const bool alone = head->distribution == PERCL_NO_DISTRIBUTION;
+    if (head->distribution != PERCL_NO_DISTRIBUTION) {
+        memset(prediction->mean, 0, head->outputs * sizeof *prediction->mean);
+        for (size_t m = 0; m < prediction->members; m++) {
+            add_distribution(prediction, z_of(prediction, m));
+        }
+        return;
+    }
     for (size_t j = 0; j < head->outputs; j++) {
-        const double value = alone ? mean_output(prediction, j) : 0;
+        const double value = mean_output(prediction, j);
         size_t place = j;
         for (; head->sorted && place > 0 && prediction->mean[place - 1] > value; place--) {
             prediction->mean[place] = prediction->mean[place - 1];
         }
         prediction->mean[place] = head->clipped ? clip(value) : value;
-    }
-    for (size_t m = 0; !alone && m < prediction->members; m++) {
-        add_distribution(prediction, z_of(prediction, m));
     }
 }
 
@@ -96,7 +151,7 @@ bool percl_prediction_says_yes(const percl_prediction *prediction, size_t output
     return prediction->mean[output] >= 0.5;
 }
 
-static float probability_of(const percl_prediction *prediction, size_t index) {
+float percl_prediction_probability(const percl_prediction *prediction, size_t index) {
     const double *mean = prediction->mean;
     return (float)(!prediction->head.second_class ? mean[index] : index ? *mean : 1 - *mean);
 }
@@ -104,8 +159,9 @@ static float probability_of(const percl_prediction *prediction, size_t index) {
 size_t percl_prediction_class(const percl_prediction *prediction) {
     if (prediction->head.threshold > 0) {
         const size_t positive = prediction->head.positive;
-        return probability_of(prediction, positive) >= prediction->head.threshold ? positive
-                                                                                  : 1 - positive;
+        return percl_prediction_probability(prediction, positive) >= prediction->head.threshold
+                   ? positive
+                   : 1 - positive;
     }
     if (prediction->head.second_class) {
         return percl_prediction_says_yes(prediction, 0);
@@ -115,8 +171,12 @@ size_t percl_prediction_class(const percl_prediction *prediction) {
         return largest(prediction->z, prediction->head.outputs);
     }
     size_t best = 0;
+    double most = prediction->mean[0];
     for (size_t j = 1; j < prediction->head.outputs; j++) {
-        best = prediction->mean[j] > prediction->mean[best] ? j : best;
+        if (prediction->mean[j] > most) {
+            most = prediction->mean[j];
+            best = j;
+        }
     }
     return best;
 }
@@ -135,7 +195,7 @@ double percl_prediction_answer(const percl_prediction *prediction, const percl_e
 double percl_prediction_score(const percl_prediction *prediction, const percl_encoder *encoder,
                               size_t index) {
     return prediction->head.sorted ? percl_decode_target(encoder, 0, prediction->mean[index])
-                                   : probability_of(prediction, index);
+                                   : percl_prediction_probability(prediction, index);
 }
 
 /* -log of the members' mean probability, from each one's -log in `scratch`. Working on logarithms

@@ -17,6 +17,7 @@ typedef struct {
 /* Sets `mean`, which the other functions read. */
 void percl_prediction_average(percl_prediction *prediction);
 
+float percl_prediction_probability(const percl_prediction *prediction, size_t index);
 size_t percl_prediction_class(const percl_prediction *prediction);
 bool percl_prediction_says_yes(const percl_prediction *prediction, size_t output);
 

@@ -204,6 +204,12 @@ int percl_decimals_for(double largest) {
     return largest > 0 ? (int)fmin(fmax(3 - floor(log10(largest)), 0), 9) : 4;
 }
 
+size_t percl_rows_to_explain(const percl_model *model, size_t most) {
+    const percl_model_info *info = percl_model_about(model);
+    const double outputs = (double)info->members * info->widths[info->layers];
+    return (size_t)fmin(fmax(0x1p23 / outputs, 300), (double)most);
+}
+
 percl_caption percl_importance_caption(const percl_evaluation *evaluation, size_t repeats) {
     const percl_evaluation_info *info = percl_evaluation_about(evaluation);
     percl_caption caption = {""};

@@ -42,6 +42,10 @@ percl_caption percl_measures_caption(percl_judging judging, const percl_model *m
 /* Adds a sentence that names the positive class and its threshold, if the model has two classes. */
 void percl_describe_positive(const percl_model *model, percl_caption *caption);
 
+/* How many rows to explain a model on where nobody said: `most`, or fewer if it has many outputs.
+ */
+size_t percl_rows_to_explain(const percl_model *model, size_t most);
+
 percl_caption percl_importance_caption(const percl_evaluation *evaluation, size_t repeats);
 /* The decimals that give the largest of some numbers four digits. */
 int percl_decimals_for(double largest);

@@ -37,7 +37,8 @@ percl_status percl_report_importance(const percl_report *report) {
         return PERCL_OK;
     }
     const double work = (double)(REPEATS * columns * model->members * model->network->parameters);
-    const size_t rows = (size_t)fmin(fmax(BUDGET / work, LEAST_ROWS), MOST_ROWS);
+    const size_t rows =
+        percl_rows_to_explain(model, (size_t)fmin(fmax(BUDGET / work, LEAST_ROWS), MOST_ROWS));
     PERCL_TRY(percl_evaluation_explain(evaluation, NULL, REPEATS, rows, report->error));
     fprintf(out, "<p>From %s. %s", report->source,
             percl_importance_caption(evaluation, REPEATS).text);

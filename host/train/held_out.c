@@ -48,8 +48,7 @@ percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char 
     }
     const size_t candidate = job->ranking.list[rank].candidate;
     const int kind = percl_name_index(names, rows);
-    const size_t count = kind < 0 ? 0 : job->outcomes.list[candidate].metrics[kind].rows;
-    if (count == 0) {
+    if (kind < 0 || job->outcomes.list[candidate].metrics[kind].rows == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the job has no \"%s\" rows; its results were ranked on its \"%s\" rows",
                           rows ? rows : "", job->info.ranked_on);
@@ -57,6 +56,10 @@ percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char 
     const bool test = kind == PERCL_ON_TEST;
     const percl_model_list *models = &job->run.models;
     const size_t pieces = percl_count_pieces(models, (percl_row_kind)kind);
+    size_t count = test ? job->run.test_rows.matrix.rows : 0;
+    for (size_t p = 0; !test && p < pieces; p++) {
+        count += percl_piece_at(models, (percl_row_kind)kind, p).rows.count;
+    }
     PERCL_TRY(percl_evaluation_begin(test ? job->inputs.test : job->inputs.data, pieces, count,
                                      evaluation, error));
     percl_status status = PERCL_OK;

@@ -164,7 +164,7 @@ static percl_status score_own_candidates(percl_job *job, percl_error *error) {
         return PERCL_OK;
     }
     PERCL_TRY(percl_score_candidates(run->engine, &run->rows, &run->candidates, &run->models,
-                                     &run->history.leave_one_out, job->inputs.request.threshold_for,
+                                     &run->history.leave_one_out, &job->inputs.request,
                                      &job->outcomes, error));
     percl_run_close_engine(run);
     return job->inputs.test

@@ -10,6 +10,9 @@
 
 /* Meters keep their rows, so a large sweep is measured about this many values at a time. */
 enum { METERED_VALUES = 1 << 24 };
+/* Under a time limit, a model gives about this many outputs for its training rows. They come from
+ * evenly spaced blocks of rows, as an engine takes ranges. */
+enum { HURRIED_OUTPUTS = 1 << 24, BLOCK_ROWS = 32 };
 
 typedef struct {
     percl_engine *engine;
@@ -19,6 +22,7 @@ typedef struct {
     percl_row_kind kind;
     percl_measure threshold_for; /* PERCL_BY_LOSS unless these rows choose the thresholds */
     const percl_leave_one_out *leave_one_out;
+    size_t blocks; /* that stand for the training rows; 0 to measure all */
 } scoring;
 
 size_t percl_count_pieces(const percl_model_list *models, percl_row_kind kind) {
@@ -44,10 +48,29 @@ percl_measurement percl_piece_at(const percl_model_list *models, percl_row_kind 
     return piece;
 }
 
+static size_t blocks_in_a_hurry(const percl_model_list *models) {
+    const size_t outputs = models->members * models->recipes->network->outputs;
+    const size_t blocks = percl_divide_up(HURRIED_OUTPUTS, outputs * BLOCK_ROWS);
+    return blocks * BLOCK_ROWS < percl_piece_at(models, PERCL_ON_TRAIN, 0).rows.count ? blocks : 0;
+}
+
+static size_t count_pieces(const scoring *self) {
+    return self->blocks ? self->blocks : percl_count_pieces(self->models, self->kind);
+}
+
+static percl_measurement piece_at(const scoring *self, size_t index) {
+    percl_measurement piece = percl_piece_at(self->models, self->kind, self->blocks ? 0 : index);
+    if (self->blocks) {
+        piece.rows =
+            (percl_range){piece.rows.first + index * piece.rows.count / self->blocks, BLOCK_ROWS};
+    }
+    return piece;
+}
+
 static size_t count_rows(const scoring *self) {
     size_t count = 0;
-    for (size_t p = 0; p < percl_count_pieces(self->models, self->kind); p++) {
-        count += percl_piece_at(self->models, self->kind, p).rows.count;
+    for (size_t p = 0; p < count_pieces(self); p++) {
+        count += piece_at(self, p).rows.count;
     }
     return count;
 }
@@ -79,8 +102,8 @@ static percl_status measure_some(const scoring *self, percl_range some, percl_me
         PERCL_TRY(percl_meter_create(models->recipes->network, models->parts[0].encoder,
                                      self->outcomes->positive, count_rows(self), &meters[owned],
                                      error));
-        for (size_t p = 0; p < percl_count_pieces(self->models, self->kind); p++, count++) {
-            list[count] = percl_piece_at(self->models, self->kind, p);
+        for (size_t p = 0; p < count_pieces(self); p++, count++) {
+            list[count] = piece_at(self, p);
             if (self->kind == PERCL_ON_VALIDATION) {
                 list[count].z =
                     percl_leave_one_out_z(self->leave_one_out, models->parts, models->owned[owned],
@@ -92,7 +115,17 @@ static percl_status measure_some(const scoring *self, percl_range some, percl_me
             list[count].meter = meters[owned];
         }
     }
-    PERCL_TRY(percl_meter_run(self->engine, list, count, error));
+    /* The meters are alike, so all or none need a second pass. The training rows are the most and
+     * say the least, so they get one only if no rows are held out. */
+    const bool spared = self->kind == PERCL_ON_TRAIN &&
+                        (models->part_count > 1 || models->parts->validation.count > 0);
+    for (bool again = count > 0; again;) {
+        PERCL_TRY(percl_meter_run(self->engine, list, count, error));
+        again = false;
+        for (size_t owned = some.first; !spared && owned < some.first + some.count; owned++) {
+            PERCL_TRY(meters[owned] ? percl_meter_rewind(meters[owned], &again, error) : PERCL_OK);
+        }
+    }
     for (size_t owned = some.first; owned < some.first + some.count; owned++) {
         if (meters[owned]) {
             PERCL_TRY(read_meter(self, meters[owned], guess,
@@ -110,8 +143,7 @@ static percl_status measure(const scoring *self, percl_error *error) {
     }
     const size_t together = percl_divide_up(METERED_VALUES, each);
     percl_meter **meters = percl_allocate(count, sizeof(percl_meter *));
-    percl_measurement *list =
-        percl_allocate(count * percl_count_pieces(self->models, self->kind), sizeof *list);
+    percl_measurement *list = percl_allocate(count * count_pieces(self), sizeof *list);
     percl_metrics guess = percl_no_metrics();
     percl_status status = meters && list ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     for (size_t first = 0; status == PERCL_OK && first < count; first += together) {
@@ -143,13 +175,16 @@ percl_status percl_score_candidates(percl_engine *engine, const percl_encoded_ro
                                     const percl_candidates *candidates,
                                     const percl_model_list *models,
                                     const percl_leave_one_out *leave_one_out,
-                                    percl_measure threshold_for, percl_outcomes *outcomes,
+                                    const percl_training_request *request, percl_outcomes *outcomes,
                                     percl_error *error) {
     /* The first kind that has rows chooses the thresholds, which the others then use. */
+    percl_measure threshold_for = request->threshold_for;
     const percl_row_kind kinds[] = {PERCL_ON_FOLDS, PERCL_ON_VALIDATION, PERCL_ON_TRAIN};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        const scoring self = {engine,   models,        rows,         outcomes,
-                              kinds[i], threshold_for, leave_one_out};
+        const bool hurried = kinds[i] == PERCL_ON_TRAIN && request->time_limit > 0;
+        const scoring self = {
+            engine,   models,        rows,          outcomes,
+            kinds[i], threshold_for, leave_one_out, hurried ? blocks_in_a_hurry(models) : 0};
         PERCL_TRY(measure(&self, error));
         threshold_for = count_rows(&self) > 0 ? PERCL_BY_LOSS : threshold_for;
     }
@@ -209,7 +244,8 @@ percl_status percl_test_candidates(percl_device *device, const percl_tuning *tun
     }
     if (status == PERCL_OK) {
         status = measure(
-            &(scoring){engine, &kept, test, outcomes, PERCL_ON_TEST, PERCL_BY_LOSS, NULL}, error);
+            &(scoring){engine, &kept, test, outcomes, PERCL_ON_TEST, PERCL_BY_LOSS, NULL, 0},
+            error);
     }
     if (engine) {
         engine->ops->close(engine);

@@ -12,13 +12,13 @@ size_t percl_count_pieces(const percl_model_list *models, percl_row_kind kind);
 /* Its members count from the candidate's first model. It has no weights or meter. */
 percl_measurement percl_piece_at(const percl_model_list *models, percl_row_kind kind, size_t index);
 
-/* On their training, validation and held-out rows. The engine holds their final weights. Unless
- * `threshold_for` is the loss, each gets the threshold that is best for that measure. */
+/* On their training, validation and held-out rows. The engine holds their final weights. Each gets
+ * its best threshold, if the request asks for that. */
 percl_status percl_score_candidates(percl_engine *engine, const percl_encoded_rows *rows,
                                     const percl_candidates *candidates,
                                     const percl_model_list *models,
                                     const percl_leave_one_out *leave_one_out,
-                                    percl_measure threshold_for, percl_outcomes *outcomes,
+                                    const percl_training_request *request, percl_outcomes *outcomes,
                                     percl_error *error);
 
 /* On test rows. These get an engine of their own, so that neither data set has to be copied. */

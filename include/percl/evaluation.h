@@ -24,10 +24,12 @@ typedef struct percl_evaluation_info {
     size_t size;
     const percl_metrics *metrics; /* the loss has no penalties and no class weights */
     size_t rows;
-    const size_t *row_indices;  /* [rows]: each one's place in the data set; not always rising */
-    const double *predictions;  /* as percl_predict_f64 writes them, as are the next two */
-    const float *probabilities; /* NULL if there are none, or over 2^27 of more than two classes */
-    const double *quantiles;    /* NULL if there are none */
+    const size_t *row_indices; /* [rows]: each one's place in the data set; not always rising */
+    const double *predictions; /* as percl_predict_f64 writes them, as are the next two */
+    /* NULL if there are none, or over 2^27 of more than 2 classes, or over 2^24 of more than 256.
+     */
+    const float *probabilities;
+    const double *quantiles; /* NULL if there are none */
     /* Of the latest percl_evaluation_explain; NULL and 0 before it. */
     const char *explained_by;
     size_t explained_rows;
@@ -35,6 +37,12 @@ typedef struct percl_evaluation_info {
 
 /* The result belongs to the evaluation. */
 PERCL_API const percl_evaluation_info *percl_evaluation_about(const percl_evaluation *evaluation);
+
+/* Writes [count, classes] for the rows at these places, which count from 0 in the order of
+ * `row_indices`. It predicts them again, so it serves where there are too many to keep. */
+PERCL_API percl_status percl_evaluation_probabilities(const percl_evaluation *evaluation,
+                                                      const size_t *places, size_t count,
+                                                      float *probabilities, percl_error *error);
 
 /* Traces one class or label against the others. `*points` is the room in `x` and `y`, at least 2,
  * and becomes the number written, which is 0 if these rows do not define the curve.

@@ -2,6 +2,7 @@
 
 #include "support.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MODELS = 1024, OUTPUTS = 512 };
@@ -63,4 +64,21 @@ Test(ensembles, many_models_take_few_bounded_calls_and_every_row_comes_once) {
     }
     cr_assert(calls <= 4 && most_values <= 1 << 22, "%zu calls of %zu", calls, most_values);
     free(network);
+}
+
+Test(ensembles, a_softmax_of_many_classes_is_right_to_float32) {
+    enum { CLASSES = 1003 };
+    float z[CLASSES];
+    double mean[CLASSES], scratch[CLASSES], sum = 0;
+    for (size_t j = 0; j < CLASSES; j++) {
+        z[j] = j + 1 < CLASSES ? -0.125F * (float)j : -1e30F;
+        sum += exp((double)z[j]);
+    }
+    percl_prediction prediction = {
+        {CLASSES, .distribution = PERCL_SHARES_OF_EXP}, 1, z, CLASSES, mean, scratch};
+    percl_prediction_average(&prediction);
+    for (size_t j = 0; j < CLASSES; j++) {
+        const double expected = exp((double)z[j]) / sum;
+        cr_assert_float_eq(mean[j], expected, 2e-7 * expected + 1e-37, "class %zu", j);
+    }
 }

@@ -92,3 +92,98 @@ Test(evaluation, the_report_ignores_the_locale) {
     percl_data_free(data);
     percl_device_close(device);
 }
+
+/* Rows of two numbers, whose labels go round the classes. Every score is tied with others. */
+static percl_data *many_classes(size_t rows, size_t classes) {
+    float *features = calloc(rows, 3 * sizeof *features);
+    int32_t *labels = calloc(rows, sizeof *labels);
+    cr_assert(features && labels);
+    float *weights = features + 2 * rows;
+    for (size_t row = 0; row < rows; row++) {
+        labels[row] = (int32_t)(row % 1400 % classes);
+        features[2 * row] = (float)(row % 1400 % 7);
+        features[2 * row + 1] = (float)(row % 1400 % 11);
+        weights[row] = (float)(1 + row % 1400 % 3);
+    }
+    percl_data *data = NULL;
+    MUST(percl_data_from_array(features, rows, 2, &data, &error));
+    MUST(percl_data_set_labels(data, labels, classes, &error));
+    MUST(percl_data_set_weights(data, weights, &error));
+    free(features);
+    free(labels);
+    return data;
+}
+
+/* The rows repeat after 1,400, so any number of whole repeats has the same measures. */
+Test(evaluation, probabilities_too_many_to_keep_give_the_same_measures) {
+    enum { CLASSES = 600 };
+    percl_device *device = open_device("device=reference");
+    percl_data *few = many_classes(1400, CLASSES), *many = many_classes(20 * 1400, CLASSES);
+    percl_model *model = train(device, few, "preset=plain hidden=2 epochs=1");
+    percl_predictor *predictor = NULL;
+    percl_evaluation *small = NULL, *large = NULL;
+    MUST(percl_predictor_open(model, NULL, &predictor, &error));
+    MUST(percl_evaluation_create(predictor, few, &small, &error));
+    MUST(percl_evaluation_create(predictor, many, &large, &error));
+    const percl_evaluation_info *kept = percl_evaluation_about(small);
+    cr_assert(kept->probabilities && !percl_evaluation_about(large)->probabilities);
+    const percl_metrics *a = kept->metrics, *b = percl_evaluation_about(large)->metrics;
+    for (; a; a = a->constant_guess, b = b->constant_guess) {
+        cr_assert_float_eq(a->auc, b->auc, 1e-6);
+        cr_assert_float_eq(a->average_precision, b->average_precision, 1e-6);
+    }
+    float found[2 * CLASSES];
+    MUST(percl_evaluation_probabilities(large, (size_t[]){1405, 3}, 2, found, &error));
+    for (size_t c = 0; c < CLASSES; c++) {
+        cr_assert_float_eq(found[c], kept->probabilities[5 * CLASSES + c], 1e-7);
+        cr_assert_float_eq(found[CLASSES + c], kept->probabilities[3 * CLASSES + c], 1e-7);
+    }
+    percl_evaluation_free(small);
+    percl_evaluation_free(large);
+    percl_predictor_close(predictor);
+    percl_model_free(model);
+    percl_data_free(few);
+    percl_data_free(many);
+    percl_device_close(device);
+}
+
+Test(evaluation, held_out_probabilities_are_found_again) {
+    percl_device *device = open_device("device=reference");
+    percl_data *data = read_moons();
+    const char *const cases[][2] = {{"epochs=3 ensemble=2", "validation"},
+                                    {"epochs=3 ensemble=2 validation=0.2", "validation"},
+                                    {"preset=plain hidden=2 epochs=3 folds=2", "cross-validation"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        percl_job *job = run_job(device, data, cases[i][0]);
+        percl_evaluation *evaluation = NULL;
+        MUST(percl_job_evaluation(job, 0, cases[i][1], &evaluation, &error));
+        const percl_evaluation_info *info = percl_evaluation_about(evaluation);
+        const size_t places[] = {info->rows - 1, 0, 7};
+        float found[6];
+        MUST(percl_evaluation_probabilities(evaluation, places, 3, found, &error));
+        for (size_t at = 0; at < 6; at++) {
+            cr_assert_float_eq(found[at], info->probabilities[2 * places[at / 2] + at % 2], 1e-6);
+        }
+        percl_evaluation_free(evaluation);
+        percl_job_free(job);
+    }
+    percl_data_free(data);
+    percl_device_close(device);
+}
+
+Test(evaluation, a_time_limit_samples_the_training_rows_of_many_classes) {
+    percl_device *device = open_device("device=reference");
+    percl_data *data = many_classes(20 * 1400, 700);
+    percl_job *job = run_job(device, data, "preset=plain hidden=1 epochs=0 time-limit=1000");
+    const percl_metrics *sampled = percl_job_result(job, 0)->train;
+    cr_assert_eq(sampled->rows, 23968); /* 2^24 / 700, in whole blocks of 32 */
+    percl_evaluation *evaluation = NULL;
+    MUST(percl_job_evaluation(job, 0, "training", &evaluation, &error));
+    const percl_metrics *all = percl_evaluation_about(evaluation)->metrics;
+    cr_assert_eq(all->rows, 28000);
+    cr_assert_float_eq(sampled->log_loss, all->log_loss, 1e-3);
+    percl_evaluation_free(evaluation);
+    percl_job_free(job);
+    percl_data_free(data);
+    percl_device_close(device);
+}
