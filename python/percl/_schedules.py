@@ -28,9 +28,12 @@ def _scale_velocity(model: Model, factor: float) -> Model:
     way keeps its length when the rate falls, the velocity grows by as much."""
     content = bytearray(model.to_bytes())
     start = 8 + int.from_bytes(content[:8], "little")
-    first, end = json.loads(content[8:start])["optimizer.moments"]["data_offsets"]
+    header = json.loads(content[8:start])
+    first, end = header["optimizer.moments"]["data_offsets"]
     np.frombuffer(content, "<f4", (end - first) // 4, start + first)[:] *= factor
-    return Model.from_bytes(bytes(content))
+    del header["__metadata__"]["checksum"]
+    text = json.dumps(header).encode()
+    return Model.from_bytes(len(text).to_bytes(8, "little") + text + content[start:])
 
 
 @dataclass
