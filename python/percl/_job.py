@@ -118,7 +118,7 @@ class Job:
     # What the last run left, beside its outcomes.
     notices: list[str] = field(default_factory=list)
     report: bytes | Exception = b""  # or why it could not be made
-    unscored: Exception | None = None  # why the outcomes have no scores
+    unscored: Exception | None = None  # why the outcomes lack scores
 
     def run(self, options: Mapping[str, object]) -> list[Outcome]:
         """Gives every candidate's outcome, the best first."""
@@ -126,8 +126,8 @@ class Job:
         outcomes = interruptible(lambda: self._run(options, stop), stop.set)
         if self.unscored:
             warn(
-                f"The model is trained, but scoring it failed: {self.unscored}. It has no scores, "
-                "so none chose a threshold or ranked a sweep.",
+                f"The model is trained, but scoring it failed: {self.unscored}. Do not rely on "
+                "a tuned threshold or a sweep's ranking.",
                 RuntimeWarning,
             )
         return outcomes
