@@ -89,8 +89,13 @@ Test(judging, noise_shows_no_skill_on_the_rows_that_chose_the_epoch) {
     cr_assert_lt(
         held_out(run(0, "percl train values.csv --epochs 20 --json" ON_HOST), "validation", "r2"),
         0);
-    const outcome classes = run(0, "percl train classes.csv --epochs 20 --json" ON_HOST);
-    cr_assert_gt(held_out(classes, "validation", "log_loss"), log(2));
+    const char *train =
+        "percl train classes.csv --epochs 20 --checkpoint c --resume --json" ON_HOST;
+    const double log_loss = held_out(run(0, "%s", train), "validation", "log_loss");
+    cr_assert_gt(log_loss, log(2));
+    const outcome resumed = run(0, "%s", train);
+    assert_has(resumed.err, "Resumed from");
+    cr_assert_eq(held_out(resumed, "validation", "log_loss"), log_loss);
 }
 
 /* With a constant rate, a shorter run has the weights of an earlier epoch of a longer one. */

@@ -1,6 +1,7 @@
 /* percl on a caller's queue and buffers, against the same work from host arrays. */
 #include "engines/problem.h"
 #include "engines/spy.h"
+#include "model/model.h"
 
 #include <math.h>
 #include <percl/opencl.h>
@@ -123,6 +124,29 @@ Test(own_buffers, give_the_results_of_host_arrays) {
 static void download(const Caller *c, cl_mem buffer, float *values, size_t count) {
     cr_assert(clEnqueueReadBuffer(c->owner->queue, buffer, CL_TRUE, 0, count * sizeof *values,
                                   values, 0, NULL, NULL) == CL_SUCCESS);
+}
+
+Test(own_buffers, a_threshold_is_for_the_positive_class) {
+    static float outputs[2 * ROWS], classes[ROWS], weights[2 * COLUMNS] = {1, -1};
+    Caller c = begin(PERCL_TASK_CLASSIFICATION);
+    for (uint32_t width = 1; width <= 2; width++) {
+        percl_model *model = NULL;
+        MUST(percl_model_create((uint32_t[]){COLUMNS, width}, 1, "tanh",
+                                width == 1 ? "logistic" : "softmax", &model, &failure));
+        MUST(percl_model_set_layer(model, 0, 0, weights, (float[2]){0}, &failure));
+        MUST(percl_model_set_positive(model, "0", &failure));
+        model->info.threshold = 0.375;
+        MUST(percl_predict_buffers(c.device, model, c.buffers.features, ROWS, c.outputs, c.classes,
+                                   &failure));
+        download(&c, c.outputs, outputs, (size_t)width * ROWS);
+        download(&c, c.classes, classes, ROWS);
+        for (size_t row = 0; row < ROWS; row++) {
+            const float first = width == 1 ? 1 - outputs[row] : outputs[2 * row];
+            cr_assert_eq(classes[row], first >= 0.375F ? 0 : 1);
+        }
+        percl_model_free(model);
+    }
+    end(&c);
 }
 
 /* tests/peers/pytorch_steps.py holds the steps on host arrays to PyTorch. */
