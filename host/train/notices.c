@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "encode/fitted.h"
+#include "measure/metrics.h"
 #include "os/clock.h"
 #include "table/cell.h"
 #include "table/numbers.h"
@@ -127,6 +128,18 @@ static bool is_no_better(const percl_metrics *own) {
            (own->rmse >= guess->rmse && own->mae >= guess->mae);
 }
 
+static bool is_in_printed_order(const percl_ranking *ranking, percl_measure by) {
+    const double sign = percl_measures[by].higher_is_better ? -1 : 1;
+    for (size_t i = 1; strcmp(ranking->ranked_on, "validation") == 0 && i < ranking->count; i++) {
+        const percl_result *before = &ranking->list[i - 1].result, *next = &ranking->list[i].result;
+        if (!next->diverged_epoch && sign * percl_metric(before->validation, by) >
+                                         sign * percl_metric(next->validation, by)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Looks among the first rows for two values that differ, and are one in float32. */
 static bool find_merged(const double *values, size_t rows) {
     double sorted[SAMPLED_ROWS];
@@ -187,6 +200,12 @@ percl_status percl_find_notices(const percl_job_inputs *inputs, const percl_run 
         PERCL_TRY(notice(notices,
                          "the validation rows also chose the epoch, so their score flatters the "
                          "model; --folds and --test do not",
+                         error));
+    }
+    if (!is_in_printed_order(ranking, inputs->request.rank_by)) {
+        PERCL_TRY(notice(notices,
+                         "the models rank by their best epoch on all the validation rows. The "
+                         "scores shown leave each row out of that choice, so their order differs",
                          error));
     }
     if (ranking->count > 1 && strcmp(ranking->ranked_on, "training") == 0) {

@@ -18,6 +18,8 @@ typedef struct {
     uint64_t updates, steps;
     bool converged;
     percl_metrics metrics[PERCL_ROW_KINDS], guesses[PERCL_ROW_KINDS];
+    /* On the validation rows at their own best epoch. It has rows only if it ranks a sweep. */
+    percl_metrics at_best_epoch;
     float threshold; /* 0 for none */
     char engine[16];
 } percl_outcome;

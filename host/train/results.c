@@ -98,7 +98,9 @@ percl_status percl_rank_outcomes(const percl_settings *settings, percl_measure b
         result.cross_validation = settings->folds > 0 ? &outcome->metrics[PERCL_ON_FOLDS] : NULL;
         result.test = tested ? &outcome->metrics[PERCL_ON_TEST] : NULL;
         add_curves(curves, c, task, &result);
-        const double value = percl_metric(ranking_metrics(&result, &ranking->ranked_on), by);
+        const percl_metrics *held_out = ranking_metrics(&result, &ranking->ranked_on);
+        const double value =
+            percl_metric(outcome->at_best_epoch.rows ? &outcome->at_best_epoch : held_out, by);
         /* fmin turns NaN into infinity, which ranks last. */
         ranking->list[c] = (percl_ranked){
             result, c, fmin(percl_measures[by].higher_is_better ? -value : value, INFINITY)};

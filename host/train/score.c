@@ -104,7 +104,7 @@ static percl_status measure_some(const scoring *self, percl_range some, percl_me
                                      error));
         for (size_t p = 0; p < count_pieces(self); p++, count++) {
             list[count] = piece_at(self, p);
-            if (self->kind == PERCL_ON_VALIDATION) {
+            if (self->kind == PERCL_ON_VALIDATION && self->leave_one_out) {
                 list[count].z =
                     percl_leave_one_out_z(self->leave_one_out, models->parts, models->owned[owned],
                                           list[count].members.first);
@@ -177,8 +177,18 @@ percl_status percl_score_candidates(percl_engine *engine, const percl_encoded_ro
                                     const percl_leave_one_out *leave_one_out,
                                     const percl_training_request *request, percl_outcomes *outcomes,
                                     percl_error *error) {
-    /* The first kind that has rows chooses the thresholds, which the others then use. */
     percl_measure threshold_for = request->threshold_for;
+    /* A sweep chooses among the weights that were kept, so those rank it. Leaving rows out would
+     * only add noise to the choice. */
+    if (candidates->count > 1 && models->part_count == 1 && leave_one_out->epochs > 0) {
+        PERCL_TRY(measure(&(scoring){engine, models, rows, outcomes, PERCL_ON_VALIDATION,
+                                     .threshold_for = threshold_for},
+                          error));
+        for (size_t c = 0; c < outcomes->count; c++) {
+            outcomes->list[c].at_best_epoch = outcomes->list[c].metrics[PERCL_ON_VALIDATION];
+        }
+    }
+    /* The first kind that has rows chooses the thresholds, which the others then use. */
     const percl_row_kind kinds[] = {PERCL_ON_FOLDS, PERCL_ON_VALIDATION, PERCL_ON_TRAIN};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         const bool hurried = kinds[i] == PERCL_ON_TRAIN && request->time_limit > 0;

@@ -137,6 +137,14 @@ Test(judging, a_validation_row_is_predicted_at_the_epoch_that_the_other_groups_c
     cr_assert(chosen_epochs & (chosen_epochs - 1), "every row has the same epoch");
 }
 
+Test(judging, a_sweep_ranks_by_the_best_epochs_and_says_so) {
+    const outcome swept = run(0, "percl sweep moons.csv --hidden 2..5 --preset plain --lr 2 "
+                                 "--validation 0.2 --patience 50 --json" ON_HOST);
+    const json_t *best = json_array_get(json_object_get(parse(swept), "models"), 0);
+    cr_assert_eq(json_integer_value(json_array_get(json_object_get(best, "hidden"), 0)), 4);
+    assert_has(swept.err, "so their order differs");
+}
+
 Test(judging, copies_of_people_fool_folds_but_not_groups) {
     run(0, AWK "print \"person,a,b,c,d,e,f,g,h,y\"; for (p = 0; p < 150; p++) { row = \"p\" p; "
                "for (c = 0; c < 8; c++) row = row \",\" 2 * r() - 1; row = row \",\" (r() < 0.5); "

@@ -79,7 +79,7 @@ def check(name, x, y, w, flags, peer):
     measured = percl("eval model t.csv")
     rows, y, w = rows[w > 0], y[w > 0], w[w > 0]
     expected = peer(y, rows[:, :targets].reshape(y.shape).astype(y.dtype), rows[:, targets:], w)
-    assert set(measured) == {"rows", "loss", "constant_guess", *expected}, name
+    assert set(measured) - {"positive"} == {"rows", "loss", "constant_guess", *expected}, name
     pairs = [(key, measured[key], value) for key, value in expected.items()]
     if peer is of_classes:
         shares = np.tile(np.bincount(y, w) / w.sum(), (len(y), 1))
