@@ -3,12 +3,14 @@
 #define PERCL_FORMATS_MODEL_FILE_H
 
 #include "base/text.h"
+#include "formats/safetensors.h"
 
 /* A file has the lowest format that holds its model, so that the most releases can read it. */
 enum {
     PERCL_FORMAT_PLAIN = 1,
     PERCL_FORMAT_EMBEDDING,
-    PERCL_FORMAT_NEWEST = PERCL_FORMAT_EMBEDDING
+    PERCL_FORMAT_POSITIVE, /* a threshold may be for the first class */
+    PERCL_FORMAT_NEWEST = PERCL_FORMAT_POSITIVE
 };
 
 #define PERCL_MOMENTS_TENSOR "optimizer.moments"
@@ -25,5 +27,12 @@ static inline percl_stored_name percl_member_name(size_t member, const char *ten
     percl_format(name.text + start, sizeof name.text - (size_t)start, "%s", tensor);
     return name;
 }
+
+/* The value of the metadata's key "checksum": a CRC-32 as 8 hexadecimal digits. */
+typedef struct {
+    char text[9];
+} percl_model_checksum;
+
+percl_model_checksum percl_checksum_model_file(const percl_safetensors *file);
 
 #endif

@@ -18,11 +18,17 @@ static bool fits_format_1(const percl_model *model) {
            shape.encoding.scale != PERCL_SCALE_RANK;
 }
 
+static int format_of(const percl_model *model) {
+    if (model->info.threshold > 0 && model->info.positive == 0) {
+        return PERCL_FORMAT_POSITIVE;
+    }
+    return fits_format_1(model) ? PERCL_FORMAT_PLAIN : PERCL_FORMAT_EMBEDDING;
+}
+
 static void write_network(const percl_model *model, percl_tensor_writer *writer) {
     const bool embeds = model->network->architecture.embedding != PERCL_EMBEDDING_NONE;
     char format[8];
-    percl_format(format, sizeof format, "%d",
-                 fits_format_1(model) ? PERCL_FORMAT_PLAIN : PERCL_FORMAT_EMBEDDING);
+    percl_format(format, sizeof format, "%d", format_of(model));
     percl_tensor_writer_note(writer, "percl_format", format);
     percl_tensor_writer_note(writer, "activation", model->info.activation);
     percl_tensor_writer_note(writer, "output_activation", model->info.output_activation);
@@ -38,6 +44,9 @@ static void write_network(const percl_model *model, percl_tensor_writer *writer)
     if (model->info.quantiles) {
         percl_quantiles_spell(&model->network->architecture.quantiles, text);
         percl_tensor_writer_note(writer, "quantiles", text);
+    }
+    if (model->chose_positive) {
+        percl_tensor_writer_note(writer, "positive_class", model->info.positive ? "1" : "0");
     }
     if (model->info.threshold > 0) {
         percl_format(text, sizeof text, "%.9g", model->info.threshold);
@@ -70,11 +79,24 @@ static void write_optimizer(const percl_model *model, percl_tensor_writer *write
     }
 }
 
+#define BLANK_CHECKSUM "--------"
+
+/* Fills in the checksum of a finished file. Its blank is the header's first value. */
+static percl_status seal(char *bytes, size_t size, percl_error *error) {
+    percl_safetensors *file = NULL;
+    PERCL_TRY(percl_safetensors_parse(bytes, size, &file, error));
+    const percl_model_checksum sum = percl_checksum_model_file(file);
+    percl_safetensors_free(file);
+    memcpy(strstr(bytes + sizeof(uint64_t), BLANK_CHECKSUM), sum.text, sizeof sum.text - 1);
+    return PERCL_OK;
+}
+
 static percl_status serialise(const percl_model *model, bool with_optimizer, void **bytes,
                               size_t *size, percl_error *error) {
     char *preprocessing = NULL;
     PERCL_TRY(percl_encoder_to_json(model->encoder, &preprocessing, error));
     percl_tensor_writer *writer = percl_tensor_writer_create();
+    percl_tensor_writer_note(writer, "checksum", BLANK_CHECKSUM);
     write_network(model, writer);
     percl_tensor_writer_note(writer, "preprocessing", preprocessing);
     free(preprocessing);
@@ -87,7 +109,13 @@ static percl_status serialise(const percl_model *model, bool with_optimizer, voi
     if (with_optimizer) {
         write_optimizer(model, writer);
     }
-    return percl_tensor_writer_finish(writer, bytes, size, error);
+    PERCL_TRY(percl_tensor_writer_finish(writer, bytes, size, error));
+    const percl_status status = seal(*bytes, *size, error);
+    if (status != PERCL_OK) {
+        free(*bytes);
+        *bytes = NULL;
+    }
+    return status;
 }
 
 percl_status percl_model_to_bytes(const percl_model *model, void **bytes, size_t *size,

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "measure/class_ranks.h"
 
 #include <float.h>
 #include <math.h>
@@ -9,7 +10,7 @@
 /* One regression target, in its own units. */
 typedef struct {
     double mean;
-    double spread; /* the sum of squares about the mean, by Welford's update */
+    double spread; /* the weighted sum of squares about the mean, by Welford's update */
     double squared_error;
 } target_sums;
 
@@ -17,11 +18,19 @@ struct percl_meter {
     percl_judged_rows rows;
     double loss, loss_weight;
     double log_loss, weight;
+    /* Only where the probabilities are not kept: */
+    float *own_probabilities; /* [rows], of each one's actual class */
+    percl_class_ranks *ranks; /* from the second pass on */
     target_sums sums[];
 };
 
+static bool keeps_scores(size_t classes, size_t scores) {
+    return classes <= 2 || scores <= (classes <= 256 ? 1U << 27 : 1U << 24);
+}
+
 percl_status percl_meter_create(const percl_network *network, const percl_encoder *encoder,
-                                size_t rows, percl_meter **meter, percl_error *error) {
+                                size_t positive, size_t rows, percl_meter **meter,
+                                percl_error *error) {
     const percl_encoder_shape shape = percl_encoder_about(encoder);
     *meter = percl_allocate(1, sizeof **meter + shape.targets * sizeof(target_sums));
     if (!*meter) {
@@ -29,12 +38,13 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
     }
     const percl_head head = percl_head_of(network, shape.task);
     const size_t width = percl_head_scores(&head), scores = percl_times(rows, width);
-    const bool scored = width > 0 && (shape.classes <= 2 || scores <= PERCL_MOST_SCORES);
+    const bool scored = width > 0 && keeps_scores(shape.classes, scores);
     percl_judged_rows *kept = &(*meter)->rows;
     *kept = (percl_judged_rows){
         .task = shape.task,
         .targets = shape.targets,
         .classes = shape.classes,
+        .positive = positive,
         .quantiles = network->architecture.quantiles,
         .width = width,
         .origin = head.sorted ? percl_target_origin(encoder, 0) : 0,
@@ -43,7 +53,11 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
         .scores = scored ? percl_allocate(scores, sizeof(float)) : NULL,
         .weights = percl_allocate(rows, sizeof(float)),
     };
-    if (!kept->actual || !kept->predicted || !kept->weights || (scored && !kept->scores)) {
+    if (width > 0 && !scored) {
+        (*meter)->own_probabilities = percl_allocate(rows, sizeof(float));
+    }
+    if (!kept->actual || !kept->predicted || !kept->weights ||
+        (width > 0 && !kept->scores && !(*meter)->own_probabilities)) {
         percl_meter_free(*meter);
         *meter = NULL;
         return PERCL_OUT_OF_MEMORY(error);
@@ -57,8 +71,26 @@ void percl_meter_free(percl_meter *meter) {
         free(meter->rows.predicted);
         free(meter->rows.scores);
         free(meter->rows.weights);
+        free(meter->own_probabilities);
+        percl_class_ranks_free(meter->ranks);
         free(meter);
     }
+}
+
+void percl_meter_skip_ranking(percl_meter *meter) {
+    if (meter->rows.task != PERCL_TASK_REGRESSION) {
+        free(meter->rows.scores);
+        free(meter->own_probabilities);
+        meter->rows.scores = meter->own_probabilities = NULL;
+    }
+}
+
+percl_status percl_meter_rewind(percl_meter *meter, bool *again, percl_error *error) {
+    *again = meter->own_probabilities && !meter->ranks;
+    if (*again) {
+        meter->ranks = percl_class_ranks_create(&meter->rows, meter->own_probabilities);
+    }
+    return *again && !meter->ranks ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
 }
 
 /* As in scikit-learn, a confident mistake costs a finite amount. */
@@ -81,8 +113,15 @@ static double log_loss_of(const percl_prediction *prediction, const float *targe
 void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const float *targets,
                          const double *truths, float weight, double loss_weight,
                          const percl_encoder *encoder) {
+    if (meter->ranks) {
+        percl_class_ranks_add(meter->ranks, prediction->mean, (size_t)targets[0], weight);
+        return;
+    }
     percl_judged_rows *rows = &meter->rows;
     const size_t row = rows->rows++;
+    if (meter->own_probabilities) {
+        meter->own_probabilities[row] = (float)prediction->mean[(size_t)targets[0]];
+    }
     const bool regression = rows->task == PERCL_TASK_REGRESSION;
     for (size_t j = 0; rows->scores && j < rows->width; j++) {
         rows->scores[row * rows->width + j] =
@@ -102,9 +141,9 @@ void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const
             target_sums *sums = &meter->sums[j];
             const double miss = predicted - actual;
             const double deviation = actual - sums->mean;
-            sums->mean += deviation / (double)rows->rows;
-            sums->spread += deviation * (actual - sums->mean);
-            sums->squared_error += miss * miss;
+            sums->mean += weight > 0 ? deviation * (weight / meter->weight) : 0;
+            sums->spread += weight * deviation * (actual - sums->mean);
+            sums->squared_error += weight * miss * miss;
         }
     }
 }
@@ -133,13 +172,22 @@ percl_status percl_meter_run(percl_engine *engine, const percl_measurement *list
     percl_ensemble *ensembles = percl_allocate(count, sizeof *ensembles);
     destination *destinations = percl_allocate(count, sizeof *destinations);
     percl_status status = ensembles && destinations ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    if (status == PERCL_OK) {
-        for (size_t i = 0; i < count; i++) {
-            destinations[i] = (destination){&list[i], &engine->plan->data};
-            ensembles[i] = (percl_ensemble){list[i].members, list[i].rows, list[i].meter->rows.task,
-                                            .context = &destinations[i]};
+    size_t asked = 0;
+    for (size_t i = 0; status == PERCL_OK && i < count; i++) {
+        const percl_measurement *each = &list[i];
+        const percl_task task = each->meter->rows.task;
+        destinations[i] = (destination){each, &engine->plan->data};
+        if (each->z) {
+            status = percl_visit_outputs(percl_head_of(engine->plan->models->network, task),
+                                         each->members.count, each->rows, each->z, add_matrix_row,
+                                         &destinations[i], error);
+        } else {
+            ensembles[asked++] =
+                (percl_ensemble){each->members, each->rows, task, &destinations[i]};
         }
-        status = percl_visit_predictions(engine, ensembles, count, add_matrix_row, error);
+    }
+    if (status == PERCL_OK) {
+        status = percl_visit_predictions(engine, ensembles, asked, add_matrix_row, error);
     }
     free(ensembles);
     free(destinations);
@@ -151,8 +199,10 @@ const percl_judged_rows *percl_meter_rows(const percl_meter *meter) {
 }
 
 void percl_meter_decide(percl_meter *meter, float threshold) {
+    const size_t positive = meter->rows.positive;
     for (size_t row = 0; threshold > 0 && row < meter->rows.rows; row++) {
-        meter->rows.predicted[row] = meter->rows.scores[2 * row + 1] >= threshold;
+        const bool called = meter->rows.scores[2 * row + positive] >= threshold;
+        meter->rows.predicted[row] = (double)(called ? positive : 1 - positive);
     }
 }
 
@@ -167,7 +217,7 @@ static void read_squares(const percl_meter *meter, bool guess, percl_metrics *me
         /* A constant target scores 1 if it is met and 0 if not, as in scikit-learn. */
         r2 += spread > 0 ? 1 - own / spread : own == 0;
     }
-    metrics->rmse = sqrt(squared_error / (double)(meter->rows.rows * targets));
+    metrics->rmse = sqrt(squared_error / (meter->weight * (double)targets));
     metrics->r2 = r2 / (double)targets;
 }
 
@@ -187,6 +237,9 @@ percl_status percl_meter_read(const percl_meter *meter, percl_metrics *metrics,
     }
     metrics->loss = meter->loss_weight > 0 ? meter->loss / meter->loss_weight : NAN;
     metrics->log_loss = meter->weight > 0 ? meter->log_loss / meter->weight : NAN;
+    if (meter->ranks) {
+        percl_class_ranks_read(meter->ranks, both[0], both[1]);
+    }
     PERCL_TRY(percl_measure_rows(&meter->rows, metrics, error));
     return guess ? percl_measure_guess(&meter->rows, guess, error) : PERCL_OK;
 }

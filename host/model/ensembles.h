@@ -10,13 +10,16 @@ typedef struct {
     percl_range members; /* of the plan's models, at their WEIGHTS */
     percl_range rows;    /* of the plan's matrix; may be empty */
     percl_task task;
-    float threshold; /* for the head */
-    void *context;   /* for the visitor */
+    void *context; /* for the visitor */
 } percl_ensemble;
 
 /* Gets one row of the matrix with its averaged prediction, which lasts only for the call. */
 typedef percl_status (*percl_visitor)(void *context, size_t row, percl_prediction *prediction,
                                       percl_error *error);
+
+/* Visits rows whose last z are at hand, as [members, rows.count, outputs]. */
+percl_status percl_visit_outputs(percl_head head, size_t members, percl_range rows, const float *z,
+                                 percl_visitor visit, void *context, percl_error *error);
 
 /* Visits the ensembles in order, and the rows of each in order. Stops at the first failure. */
 percl_status percl_visit_predictions(percl_engine *engine, const percl_ensemble *ensembles,

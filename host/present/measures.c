@@ -149,15 +149,22 @@ bool percl_has_weights(const percl_data *data) {
     return column != NULL;
 }
 
-static void describe_decisions(const percl_model *model, percl_caption *caption) {
+void percl_describe_positive(const percl_model *model, percl_caption *caption) {
     const percl_model_info *info = percl_model_about(model);
     if (info->classes == 2) {
-        const char *positive = percl_model_class(model, 1);
+        const char *positive = percl_model_class(model, info->positive);
         percl_append(caption->text, sizeof caption->text, " The positive class is \"%.*s\"",
                      percl_whole_characters(positive, 80), positive);
         percl_append(caption->text, sizeof caption->text,
                      has_probabilities(info) ? ", predicted from a probability of %.3g." : ".",
                      info->threshold > 0 ? info->threshold : 0.5);
+    }
+}
+
+static void describe_decisions(const percl_model *model, percl_caption *caption) {
+    const percl_model_info *info = percl_model_about(model);
+    if (info->classes == 2) {
+        percl_describe_positive(model, caption);
     } else if (info->task != PERCL_TASK_REGRESSION) {
         percl_append(caption->text, sizeof caption->text, " F1%s over the %s.",
                      has_probabilities(info) ? " and AUC are means" : " is the mean",
@@ -183,9 +190,7 @@ percl_caption percl_measures_caption(percl_judging judging, const percl_model *m
                      percl_measure_label(judging.threshold));
     }
     if (percl_has_weights(data)) {
-        percl_append(
-            caption.text, sizeof caption.text, " Rows count by their weights, except in %s.",
-            percl_model_about(model)->task == PERCL_TASK_REGRESSION ? "RMSE and R²" : "accuracy");
+        percl_append(caption.text, sizeof caption.text, " Rows count by their weights.");
     }
     if (judging.class_weights) {
         percl_append(caption.text, sizeof caption.text,
@@ -197,6 +202,12 @@ percl_caption percl_measures_caption(percl_judging judging, const percl_model *m
 
 int percl_decimals_for(double largest) {
     return largest > 0 ? (int)fmin(fmax(3 - floor(log10(largest)), 0), 9) : 4;
+}
+
+size_t percl_rows_to_explain(const percl_model *model, size_t most) {
+    const percl_model_info *info = percl_model_about(model);
+    const double outputs = (double)info->members * info->widths[info->layers];
+    return (size_t)fmin(fmax(0x1p23 / outputs, 300), (double)most);
 }
 
 percl_caption percl_importance_caption(const percl_evaluation *evaluation, size_t repeats) {

@@ -27,6 +27,7 @@ static percl_status model_of_piece(const percl_job *job, size_t candidate, percl
                            network->tensor_count, (*model)->parameters + m * network->parameters);
     }
     (*model)->info.threshold = job->outcomes.list[candidate].threshold;
+    (*model)->info.positive = job->outcomes.positive;
     return PERCL_OK;
 }
 
@@ -41,14 +42,13 @@ percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char 
         *evaluation = NULL;
     }
     const percl_result *result = percl_job_result(job, rank);
-    if (!result || !job->scored || result->diverged_epoch || !evaluation) {
+    if (!result || !job->info.scored || result->diverged_epoch || !evaluation) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the job has no finished model of rank %zu to evaluate", rank);
     }
     const size_t candidate = job->ranking.list[rank].candidate;
     const int kind = percl_name_index(names, rows);
-    const size_t count = kind < 0 ? 0 : job->outcomes.list[candidate].metrics[kind].rows;
-    if (count == 0) {
+    if (kind < 0 || job->outcomes.list[candidate].metrics[kind].rows == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the job has no \"%s\" rows; its results were ranked on its \"%s\" rows",
                           rows ? rows : "", job->info.ranked_on);
@@ -56,6 +56,10 @@ percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char 
     const bool test = kind == PERCL_ON_TEST;
     const percl_model_list *models = &job->run.models;
     const size_t pieces = percl_count_pieces(models, (percl_row_kind)kind);
+    size_t count = test ? job->run.test_rows.matrix.rows : 0;
+    for (size_t p = 0; !test && p < pieces; p++) {
+        count += percl_piece_at(models, (percl_row_kind)kind, p).rows.count;
+    }
     PERCL_TRY(percl_evaluation_begin(test ? job->inputs.test : job->inputs.data, pieces, count,
                                      evaluation, error));
     percl_status status = PERCL_OK;
@@ -66,7 +70,12 @@ percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char 
                  : (percl_rows){job->run.rows.list, piece.rows.first, piece.rows.count};
         percl_model *model = NULL;
         status = model_of_piece(job, candidate, piece, &model, error);
-        percl_evaluation_add(*evaluation, (percl_venue){model, .device = job->inputs.device}, model,
+        const float *z = kind == PERCL_ON_VALIDATION
+                             ? percl_leave_one_out_z(&job->run.history.leave_one_out, models->parts,
+                                                     candidate, piece.members.first)
+                             : NULL;
+        percl_evaluation_add(*evaluation,
+                             (percl_piece){{model, .device = job->inputs.device}, model, .z = z},
                              listed);
     }
     return percl_evaluation_finish(evaluation, status, error);

@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "encode/fitted.h"
+#include "measure/metrics.h"
 #include "os/clock.h"
 #include "table/cell.h"
 #include "table/numbers.h"
@@ -127,8 +128,20 @@ static bool is_no_better(const percl_metrics *own) {
            (own->rmse >= guess->rmse && own->mae >= guess->mae);
 }
 
+static bool is_in_printed_order(const percl_ranking *ranking, percl_measure by) {
+    const double sign = percl_measures[by].higher_is_better ? -1 : 1;
+    for (size_t i = 1; strcmp(ranking->ranked_on, "validation") == 0 && i < ranking->count; i++) {
+        const percl_result *before = &ranking->list[i - 1].result, *next = &ranking->list[i].result;
+        if (!next->diverged_epoch && sign * percl_metric(before->validation, by) >
+                                         sign * percl_metric(next->validation, by)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Looks among the first rows for two values that differ, and are one in float32. */
-static bool find_merged(const double *values, size_t rows, double *pair) {
+static bool find_merged(const double *values, size_t rows) {
     double sorted[SAMPLED_ROWS];
     size_t count = 0;
     for (size_t row = 0; row < rows && count < SAMPLED_ROWS; row++) {
@@ -138,7 +151,6 @@ static bool find_merged(const double *values, size_t rows, double *pair) {
     percl_sort_doubles(sorted, count);
     for (size_t i = 1; i < count; i++) {
         if (sorted[i - 1] != sorted[i] && (float)sorted[i - 1] == (float)sorted[i]) {
-            memcpy(pair, sorted + i - 1, 2 * sizeof *pair);
             return true;
         }
     }
@@ -159,17 +171,14 @@ percl_status percl_note_merged(const percl_data *data, const percl_encoder *enco
         if (own == PERCL_NOWHERE || !used || fitted->columns[own].wide) {
             continue;
         }
-        double pair[2];
         if ((unscaled ||
              percl_find_origin(data->exact[c], data->weights, data->info.rows, false) != 0) &&
-            find_merged(data->exact[c], data->info.rows, pair)) {
+            find_merged(data->exact[c], data->info.rows)) {
             char text[400];
             percl_format(text, sizeof text,
-                         "distinct values of \"%s\", such as %s and %s, merged in float32, since "
+                         "distinct values of \"%s\" merged in float32, since "
                          "nothing centres them; subtract a constant from the column%s",
-                         percl_quote(name).text, percl_name_number(pair[0]).text,
-                         percl_name_number(pair[1]).text,
-                         unscaled ? ", or give --scale standard" : "");
+                         percl_quote(name).text, unscaled ? ", or give --scale standard" : "");
             PERCL_TRY(notice(notices, text, error));
         }
     }
@@ -185,6 +194,19 @@ percl_status percl_find_notices(const percl_job_inputs *inputs, const percl_run 
                                                         : best->validation;
     if (own && is_no_better(own)) {
         PERCL_TRY(notice(notices, "on held-out rows the model is no better than a constant guess",
+                         error));
+    }
+    const percl_leave_one_out *left = &run->history.leave_one_out;
+    if (left->needed && left->epochs == 0 && best->epochs > 0) {
+        PERCL_TRY(notice(notices,
+                         "the validation rows also chose the epoch, so their score flatters the "
+                         "model; --folds and --test do not",
+                         error));
+    }
+    if (!is_in_printed_order(ranking, inputs->request.rank_by)) {
+        PERCL_TRY(notice(notices,
+                         "the models rank by their best epoch on all the validation rows. The "
+                         "scores shown leave each row out of that choice, so their order differs",
                          error));
     }
     if (ranking->count > 1 && strcmp(ranking->ranked_on, "training") == 0) {

@@ -12,12 +12,14 @@ typedef enum {
     PERCL_ROW_KINDS
 } percl_row_kind;
 
-/* Until it is ranked it has no pointers, so that ranks can exchange it. */
+/* Ranks exchange it as it lies. Its only pointers are in the metrics, and ranking sets them. */
 typedef struct {
     uint64_t epochs, best_epoch, diverged_epoch; /* the greatest among its members */
     uint64_t updates, steps;
     bool converged;
     percl_metrics metrics[PERCL_ROW_KINDS], guesses[PERCL_ROW_KINDS];
+    /* On the validation rows at their own best epoch. It has rows only if it ranks a sweep. */
+    percl_metrics at_best_epoch;
     float threshold; /* 0 for none */
     char engine[16];
 } percl_outcome;
@@ -25,6 +27,7 @@ typedef struct {
 typedef struct {
     size_t count;
     percl_outcome *list;
+    size_t positive;         /* as in percl_model_info; all candidates share it */
     float **parameters;      /* for each candidate, [members, parameter count] */
     float **fold_parameters; /* likewise for its folds' networks, as padded as they trained */
     float *moments;          /* of a lone candidate, as in percl_model; or NULL */
@@ -37,10 +40,13 @@ percl_status percl_collect_outcomes(percl_engine *engine, const percl_settings *
                                     const percl_model_list *models, const percl_history *history,
                                     percl_outcomes *outcomes, percl_error *error);
 
-/* Every rank calls this, and gets the other ranks' outcomes and curves. */
-percl_status percl_share_outcomes(const percl_ranks *ranks, const percl_candidates *candidates,
-                                  const percl_model_list *models, percl_outcomes *outcomes,
-                                  percl_curves *curves, percl_error *error);
+/* Every rank calls these. The first gets the other ranks' entries of the list, and the second their
+ * weights, curves and validation outputs. */
+percl_status percl_share_outcomes(const percl_ranks *ranks, percl_outcomes *outcomes,
+                                  percl_error *error);
+percl_status percl_share_weights(const percl_ranks *ranks, const percl_candidates *candidates,
+                                 const percl_model_list *models, percl_outcomes *outcomes,
+                                 percl_history *history, percl_error *error);
 
 void percl_outcomes_free(percl_outcomes *outcomes);
 

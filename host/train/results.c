@@ -81,7 +81,7 @@ percl_status percl_rank_outcomes(const percl_settings *settings, percl_measure b
                                  percl_outcomes *outcomes, const percl_curves *curves,
                                  percl_ranking *ranking, percl_error *error) {
     const size_t count = candidates->count;
-    ranking->list = percl_allocate(count, sizeof *ranking->list);
+    ranking->list = ranking->list ? ranking->list : percl_allocate(count, sizeof *ranking->list);
     if (!ranking->list) {
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -98,7 +98,9 @@ percl_status percl_rank_outcomes(const percl_settings *settings, percl_measure b
         result.cross_validation = settings->folds > 0 ? &outcome->metrics[PERCL_ON_FOLDS] : NULL;
         result.test = tested ? &outcome->metrics[PERCL_ON_TEST] : NULL;
         add_curves(curves, c, task, &result);
-        const double value = percl_metric(ranking_metrics(&result, &ranking->ranked_on), by);
+        const percl_metrics *held_out = ranking_metrics(&result, &ranking->ranked_on);
+        const double value =
+            percl_metric(outcome->at_best_epoch.rows ? &outcome->at_best_epoch : held_out, by);
         /* fmin turns NaN into infinity, which ranks last. */
         ranking->list[c] = (percl_ranked){
             result, c, fmin(percl_measures[by].higher_is_better ? -value : value, INFINITY)};
@@ -129,6 +131,8 @@ percl_status percl_outcome_model(const percl_candidates *candidates, const percl
     memcpy(made->parameters, outcomes->parameters[candidate], bytes);
     made->optimizer = recipe->optimizer;
     made->info.threshold = outcome->threshold;
+    made->info.positive = outcomes->positive;
+    made->chose_positive = made->info.classes == 2;
     made->steps = outcome->steps;
     if (outcomes->moments) {
         made->moments = percl_allocate(2, bytes);

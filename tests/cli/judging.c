@@ -29,6 +29,122 @@ Test(judging, held_out_rows_come_first_and_beside_a_constant_guess) {
     assert_has(out, "The positive class is \"1\"");
 }
 
+/* About a ninth of the rows are `rare`. */
+static void write_rare_class(const char *path, const char *rare, const char *common) {
+    run(0,
+        AWK "print \"x,y\"; for (i = 0; i < 400; i++) { x = r(); "
+            "print x \",\" (x + r() / 2 > 1.17 ? \"%s\" : \"%s\") } }' > %s",
+        rare, common, path);
+}
+
+Test(judging, the_positive_class_is_the_true_one_or_else_the_rarer) {
+    const char *const cases[][4] = {{"fraud", "legit", "", "fraud"},
+                                    {"spam", "ham", "", "spam"},
+                                    {"no", "Yes", "", "Yes"},
+                                    {"0", "1", "", "1"},
+                                    {"-1", "1", "", "1"},
+                                    {"1", "2", "", "1"},
+                                    {"0", "1", "--positive 0", "0"},
+                                    {"fraud", "legit", "--positive Legit", "legit"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        write_rare_class("t.csv", cases[i][0], cases[i][1]);
+        const outcome done = run(0, "percl train t.csv %s --json" QUICKLY, cases[i][2]);
+        cr_assert_str_eq(string(parse(done), "positive"), cases[i][3]);
+    }
+    assert_has(run(2, "percl train t.csv --positive other" QUICKLY).err, "\"fraud\" or \"legit\"");
+}
+
+Test(judging, measures_and_thresholds_follow_the_positive_class) {
+    write_rare_class("first.csv", "fraud", "legit");
+    write_rare_class("second.csv", "1", "0");
+    const char *train = "--hidden none --loss logistic --epochs 30 --threshold 0.2 --json" ADAM;
+    const json_t *second = parse(run(0, "percl train second.csv %s", train));
+    const json_t *first = parse(run(0, "percl train first.csv -o m %s", train));
+    const json_t *later = parse(run(0, "percl eval m first.csv --json"));
+    const char *const keys[] = {"average_precision", "precision", "recall", "f1"};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        cr_assert_float_eq(number(first, keys[i]), number(second, keys[i]), 0.1, "%s", keys[i]);
+        cr_assert_float_eq(number(first, keys[i]), number(later, keys[i]), 1e-6, "%s", keys[i]);
+    }
+    cr_assert_str_eq(run(0, "percl predict m first.csv --proba | "
+                            "awk -F, 'NR == 1 || ($1 == \"fraud\") != ($2 >= 0.2)'")
+                         .out,
+                     "prediction,fraud,legit\n");
+    run(0, "grep -aq '\"percl_format\":\"3\"' m");
+    assert_has(run(2, "percl eval m first.csv --positive legit").err, "threshold is for");
+
+    write_rare_class("turned.csv", "legit", "fraud");
+    assert_has(run(0, "percl eval m turned.csv").out, "The positive class is \"fraud\"");
+    assert_has(run(0, "percl train turned.csv --init m --epochs 1 -o n" ON_HOST).out,
+               "The positive class is \"fraud\"");
+    assert_has(run(0, "percl explain n turned.csv --positive legit --json").out, "\"legit\"");
+}
+
+/* The awk program's `row` is six numbers of noise, and then a target. */
+#define NOISE_ROW "row = \"\"; for (c = 0; c < 6; c++) row = row r() \",\"; row = row %s; "
+
+Test(judging, noise_shows_no_skill_on_the_rows_that_chose_the_epoch) {
+    run(0, AWK "for (i = 0; i < 48; i++) { " NOISE_ROW "print row } }' > values.csv", "r()");
+    run(0, AWK "for (i = 0; i < 48; i++) { " NOISE_ROW "print row } }' > classes.csv", "(i % 2)");
+    cr_assert_lt(
+        held_out(run(0, "percl train values.csv --epochs 20 --json" ON_HOST), "validation", "r2"),
+        0);
+    const char *train =
+        "percl train classes.csv --epochs 20 --checkpoint c --resume --json" ON_HOST;
+    const double log_loss = held_out(run(0, "%s", train), "validation", "log_loss");
+    cr_assert_gt(log_loss, log(2));
+    const outcome resumed = run(0, "%s", train);
+    assert_has(resumed.err, "Resumed from");
+    cr_assert_eq(held_out(resumed, "validation", "log_loss"), log_loss);
+}
+
+/* With a constant rate, a shorter run has the weights of an earlier epoch of a longer one. */
+Test(judging, a_validation_row_is_predicted_at_the_epoch_that_the_other_groups_chose) {
+    enum { EPOCHS = 12, ROWS = 12, GROUP = 2 };
+    run(0,
+        AWK "print \"g,a,b,c,d,e,f,y\"; for (i = 0; i < 24; i++) { " NOISE_ROW
+            "print int(i / 2) \",\" row } }' > t.csv",
+        "r()");
+    const char *train =
+        "percl train t.csv --group g --validation 0.5 --hidden 8 --batch 2 --keep y "
+        "--out-of-fold o.csv >/dev/null" ADAM;
+    double predicted[EPOCHS + 1][ROWS], losses[EPOCHS + 1][ROWS];
+    for (int epoch = 0; epoch <= EPOCHS; epoch++) {
+        const char *text = run(0, "%s --epochs %d %s && tail -n +2 o.csv", train,
+                               epoch ? epoch : EPOCHS, epoch ? "" : "--patience 99")
+                               .out;
+        for (int row = 0; row < ROWS; row++) {
+            char *end = NULL;
+            const double actual = strtod(text, &end);
+            predicted[epoch][row] = strtod(end + 1, &end);
+            losses[epoch][row] = pow(predicted[epoch][row] - actual, 2);
+            text = end;
+        }
+    }
+    unsigned chosen_epochs = 0;
+    for (int row = 0; row < ROWS; row++) {
+        double others[EPOCHS + 1] = {INFINITY};
+        int best = 0;
+        for (int epoch = 1; epoch <= EPOCHS; epoch++) {
+            for (int other = 0; other < ROWS; other++) {
+                others[epoch] += other / GROUP == row / GROUP ? 0 : losses[epoch][other];
+            }
+            best = others[epoch] < others[best] ? epoch : best;
+        }
+        cr_assert_float_eq(predicted[0][row], predicted[best][row], 1e-5, "row %d", row);
+        chosen_epochs |= 1U << best;
+    }
+    cr_assert(chosen_epochs & (chosen_epochs - 1), "every row has the same epoch");
+}
+
+Test(judging, a_sweep_ranks_by_the_best_epochs_and_says_so) {
+    const outcome swept = run(0, "percl sweep moons.csv --hidden 2..5 --preset plain --lr 2 "
+                                 "--validation 0.2 --patience 50 --json" ON_HOST);
+    const json_t *best = json_array_get(json_object_get(parse(swept), "models"), 0);
+    cr_assert_eq(json_integer_value(json_array_get(json_object_get(best, "hidden"), 0)), 4);
+    assert_has(swept.err, "so their order differs");
+}
+
 Test(judging, copies_of_people_fool_folds_but_not_groups) {
     run(0, AWK "print \"person,a,b,c,d,e,f,g,h,y\"; for (p = 0; p < 150; p++) { row = \"p\" p; "
                "for (c = 0; c < 8; c++) row = row \",\" 2 * r() - 1; row = row \",\" (r() < 0.5); "
