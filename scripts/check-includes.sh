@@ -24,7 +24,7 @@ allowed() {
     bench) echo shared runtime base os options engines train ;;
     interop) echo runtime base options model engines train ;;
     mpi) echo base ;;
-    report) echo base measure infer train present ;;
+    report) echo base table measure infer train present ;;
     cli) echo present ;;
     esac
 }

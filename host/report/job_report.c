@@ -8,6 +8,7 @@
 #include "report/probabilities.h"
 #include "report/residuals.h"
 #include "report/sizes.h"
+#include "table/dataset.h"
 #include "train/job.h"
 
 #include <math.h>
@@ -103,11 +104,11 @@ static percl_status write_notices(const percl_report *report) {
     if (percl_is_perceptron(job) && !percl_job_result(job, 0)->converged) {
         write_notice(report->out, "", "the perceptron did not converge", &count);
     }
-    for (size_t i = 0; percl_data_notice(data, i); i++) {
-        write_notice(report->out, "", percl_data_notice(data, i), &count);
+    for (size_t i = 0; i < data->report_notices.count; i++) {
+        write_notice(report->out, "", data->report_notices.items[i], &count);
     }
-    for (size_t i = 0; test && percl_data_notice(test, i); i++) {
-        write_notice(report->out, "in the test rows: ", percl_data_notice(test, i), &count);
+    for (size_t i = 0; test && i < test->report_notices.count; i++) {
+        write_notice(report->out, "in the test rows: ", test->report_notices.items[i], &count);
     }
     fputs(count ? "</ul>\n" : "", report->out);
     fputs("<div class=\"figures\">\n", report->out);

@@ -54,6 +54,12 @@ float percl_given_threshold(const percl_job_inputs *inputs) {
                                       : inputs->request.threshold;
 }
 
+/* In a run that release 0.2.0 began, --threshold was given for the second class. */
+static bool resumes_old_threshold(const percl_job_inputs *inputs) {
+    return inputs->data->schema.old_guesses &&
+           (inputs->request.threshold > 0 || inputs->request.threshold_for != PERCL_BY_LOSS);
+}
+
 percl_status percl_choose_positive(const percl_job_inputs *inputs, const percl_encoded_rows *rows,
                                    size_t *positive, percl_error *error) {
     const percl_encoder *encoder = rows->parts[0].encoder;
@@ -66,7 +72,8 @@ percl_status percl_choose_positive(const percl_job_inputs *inputs, const percl_e
                               "the model's threshold is for the other class; leave out "
                               "--positive, or give --threshold too");
         }
-    } else if (inputs->data && percl_encoder_about(encoder).classes == 2) {
+    } else if (inputs->data && percl_encoder_about(encoder).classes == 2 &&
+               !resumes_old_threshold(inputs)) {
         *positive = inherited_class(inputs->init, classes);
         *positive = *positive == PERCL_NOWHERE ? true_class(classes) : *positive;
         *positive = *positive == PERCL_NOWHERE ? rarer_class(rows) : *positive;

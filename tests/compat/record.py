@@ -76,6 +76,8 @@ CHECKPOINTS = {
     "time": (0.5, f"sales.csv {SMALL} {SALES} --time sold --validation 0.3"),
     "row-weights": (0.5, f"sales.csv {SMALL} --ignore shop,customer --weight-column weight"),
     "folds": (0.5, f"fraud.csv {SMALL} --folds 3 --class-weights balanced"),
+    "threshold": (0.5, f"fraud.csv {SMALL} --threshold 0.97"),
+    "guessed": (0.5, f"guessed.csv {SMALL}"),
     "quantiles": (0.5, f"value.csv {SMALL} --quantiles 0.1,0.5,0.9"),
     "sparse": (0.5, "sparse.svm --hidden 2"),
     "sweep": (0.5, f"mixed.csv {SMALL} --hidden 3 --lr 0.1 --validation 0.25"),

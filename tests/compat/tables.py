@@ -127,6 +127,18 @@ TABLES = {
     "counts": (100, 3, counts),
 }
 
+def guessed(x):
+    """Columns that later releases guess differently."""
+    return {
+        "Unnamed: 0": pick(range(50), x[1]),
+        "email": f"person{pick(range(6), x[0])}@example.org",
+        "version": pick(["1.2.10", "1.3.11", "2.1.12", "2.14.13"], x[1]),
+        "code": 2**59 + 2**50 * pick(range(3), x[2]),
+        "volume": f"{pick(range(1, 9), x[0])}{pick('KM', x[2])}",
+        **classes(x),
+    }
+
+
 # The uniform numbers are not written into these, so a model depends on every other column.
 TEXT_TABLES = {
     "dates": (100, dates, ","),
@@ -134,6 +146,7 @@ TEXT_TABLES = {
     "commas": (100, commas, ";"),
     "stamps": (100, stamps, ","),
     "spellings": (100, spellings, ","),
+    "guessed": (100, guessed, ","),
     "sales": (160, sales, ","),
     "later-sales": (160, later_sales, ","),
 }

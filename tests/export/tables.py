@@ -215,6 +215,7 @@ def check_own_tables():
 
         unreadable = [rows[1] | {"day": day} for day in IMPOSSIBLE + times[1]]
         assert np.isnan(next(iter(exports.onnx(unreadable).values()))).all()
+        assert np.all(exports.onnx(unreadable).get("classes", -1) == -1)
         classes, outputs = exports.header(unreadable)
         assert (classes == -1).all() and np.isnan(outputs).all()
         _, outputs = exports.header(

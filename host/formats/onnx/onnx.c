@@ -195,8 +195,10 @@ static void add_outputs(percl_graph *graph, const percl_export *from, const char
     if (head->threshold > 0) {
         const char *second = with_number(graph, head->positive ? "GreaterOrEqual" : "Less",
                                          column_of(graph, y, head->positive), head->threshold);
-        percl_graph_output(graph, "classes", cast(graph, second, PERCL_ONNX_INT64),
-                           PERCL_ONNX_INT64, 1);
+        /* A row that could not be read has no class. */
+        const char *index = choose(graph, unary(graph, "IsNaN", column_of(graph, y, 0)),
+                                   integer(graph, -1), cast(graph, second, PERCL_ONNX_INT64));
+        percl_graph_output(graph, "classes", index, PERCL_ONNX_INT64, 1);
     }
 }
 
