@@ -53,7 +53,7 @@ Test(failures, the_model_is_kept_if_scoring_runs_out_of_memory) {
     const char *train = "percl train t.csv --header no --test test.csv -o model" QUICKLY;
     assert_has(run(1, "ulimit -v 300000; %s", train).err, "the trained model is in model\n");
     run(0, "percl predict model t.csv --header no");
-    write_file("model", earlier);
+    write_file("model", EARLIER_MODEL);
     assert_has(run(1, "ulimit -v 300000; %s", train).err, "is in model.unscored-1\n");
     cr_assert_str_eq(contents("model"), earlier);
     run(0, "percl train moons.csv -o model" QUICKLY);
