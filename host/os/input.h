@@ -8,11 +8,12 @@ enum { PERCL_INPUT_BLOCK = 1 << 16 };
 
 typedef struct {
     const char *name; /* as messages show it */
-    struct gzFile_s *file;
+    struct percl_input_state *state;
     size_t size; /* on disk; SIZE_MAX for a pipe or a device */
 } percl_input;
 
-/* "-" is standard input. `path` must outlive the input. */
+/* "-" is standard input. `path` must outlive the input, which needs closing even after a failure.
+ */
 percl_status percl_input_open(percl_input *input, const char *path, percl_error *error);
 /* Also takes a zeroed input. */
 void percl_input_close(percl_input *input);
@@ -21,8 +22,7 @@ void percl_input_close(percl_input *input);
 percl_status percl_input_read(percl_input *input, char *to, size_t room, size_t *count,
                               percl_error *error);
 
-/* The most that the whole input can hold once unpacked, or SIZE_MAX if that is not known. Call it
- * after the first read. */
+/* The most that the whole input can hold once unpacked, or SIZE_MAX if that is not known. */
 size_t percl_input_most_bytes(const percl_input *input);
 
 #endif

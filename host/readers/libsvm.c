@@ -35,6 +35,7 @@ typedef struct {
     bool several;       /* a row lists its labels, as in 0,2, and each is a target of 0 and 1 */
     percl_names listed; /* those targets' names */
     size_t least, most; /* index */
+    size_t promised;    /* rows, if the first line counts them */
     double *numbers;
     percl_schema targets; /* what the sheet expects, if the features stay sparse */
 } sparse;
@@ -169,10 +170,17 @@ static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *shee
     while (!word) {
         PERCL_TRY(percl_source_string(source, &rest, error));
         *ended = !rest;
+        if (*ended && s->promised > 0 && source->line <= s->promised) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s: the first line promises %zu rows, but the file is shorter; "
+                              "remove that line, or copy the file again",
+                              source->path, s->promised);
+        }
         if (*ended) {
             return PERCL_OK;
         }
         if (source->line == 1 && is_counts(rest, strlen(rest))) {
+            s->promised = (size_t)strtoull(rest, NULL, 10);
             PERCL_TRY(percl_sheet_notice(
                 sheet, error, "left out line 1: it counts the rows, features and labels"));
             continue;

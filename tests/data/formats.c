@@ -1,6 +1,9 @@
-/* IDX, NPY, LIBSVM and FANN. */
+/* IDX, NPY, LIBSVM, FANN and gzip. */
 #include "base/random.h"
 #include "files.h"
+
+#include <unistd.h>
+#include <zlib.h>
 
 #define BYTES(text) text, sizeof(text) - 1
 
@@ -125,6 +128,7 @@ Test(formats, libsvm_may_begin_with_its_counts) {
     EXPECT_TARGETS(data, 1, 0, 1, 0, 1, 0);
     expect_notice(data, "left out line 1");
     percl_data_free(data);
+    refuse_text("3 2 3\n0,2 0:1\n1 1:4\n", "", "promises 3 rows");
 }
 
 Test(formats, npy_labels_may_be_text) {
@@ -145,6 +149,52 @@ Test(formats, other_compressors_are_named_with_their_pipe) {
     refuse_path(file_of(BYTES("BZh91AY&SY\0\1")), "", "bzip2 -dc FILE | percl");
     refuse_path(file_of(BYTES("\xFD\x37zXZ\0\0")), "format=npy", "xz -dc FILE | percl");
     refuse_path(file_of(BYTES("\x28\xB5\x2F\xFD\4")), "", "zstd -dc FILE | percl");
+}
+
+/* `mode` is "ab" to compress the bytes, and "abT" to write them as they are. */
+static void append(const char *path, const char *mode, const char *bytes, size_t size) {
+    gzFile file = gzopen(path, mode);
+    cr_assert_eq(gzwrite(file, bytes, (unsigned)size), (int)size);
+    cr_assert_eq(gzclose(file), Z_OK);
+}
+
+Test(formats, what_follows_gzip_data_is_read_or_refused) {
+    const char *path = text_file("");
+    append(path, "ab", BYTES("a,y\n1,p\n2,q\n"));
+    append(path, "abT", BYTES("\0\0\n"));
+    append(path, "ab", BYTES("3,p\n"));
+    append(path, "abT", BYTES("\0\0"));
+    percl_data *data = read_path(path, "");
+    EXPECT_FEATURES(data, 1, 2, 3);
+    percl_data_free(data);
+    append(path, "abT", BYTES("4,q\n"));
+    refuse_path(path, "", "not compressed follows the gzip data");
+
+    path = text_file("");
+    append(path, "ab", BYTES("a,y\n1,p\n2,q\n"));
+    append(path, "abT", BYTES("\x1F"));
+    refuse_path(path, "", "cut short");
+    append(path, "abT", BYTES("3,p\n"));
+    refuse_path(path, "", "damaged");
+}
+
+Test(formats, gzip_data_of_many_blocks_is_read_whole) {
+    enum { ROWS = 40000 };
+    static char text[ROWS * 16];
+    static float values[ROWS];
+    char *end = text;
+    for (uint32_t i = 0; i < ROWS; i++) {
+        values[i] = (float)(percl_random_bits(1, i) >> 8);
+        end += sprintf(end, "%.0f,%u\n", (double)values[i], i % 2);
+    }
+    const char *path = text_file("");
+    append(path, "ab", text, 1 << 16);
+    append(path, "ab", text + (1 << 16), (size_t)(end - text) - (1 << 16));
+    percl_data *data = read_path(path, "");
+    expect_values(percl_data_features(data), percl_data_about(data)->rows, values, ROWS);
+    percl_data_free(data);
+    cr_assert_eq(truncate(path, 1 << 17), 0);
+    refuse_path(path, "", "cut short");
 }
 
 Test(formats, fann_outputs_decide_the_task) {
