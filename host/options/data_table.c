@@ -25,7 +25,7 @@ const percl_option percl_data_options[] = {
     TEXT("keep", "COLUMN", 1, "copy these columns into the predictions, as they are written"),
     TEXT("missing", "TEXT", 1, "one more spelling of a missing value"),
     TEXT("not-missing", "TEXT", 1, "a text that is a value and not a missing one, such as NA"),
-    CHOICE("format", "auto|csv|idx|npy|libsvm|fann", "the file's format"),
+    CHOICE("format", "auto|csv|idx|npy|libsvm|fann|arff", "the file's format"),
     TEXT("separator", "CHARACTER", 0,
          "between cells: a character, or comma, semicolon, tab or space (default: guessed)"),
     CHOICE("decimal", "auto|point|comma", "the decimal mark"),

@@ -4,6 +4,7 @@
 #include "encode/fitted.h"
 #include "model/model.h"
 #include "options/data_settings.h"
+#include "readers/arff.h"
 #include "readers/array.h"
 #include "readers/csv.h"
 #include "readers/fann.h"
@@ -48,7 +49,11 @@ static percl_status choose_format(percl_reader *reader, percl_error *error) {
     const bool colons = reader->sheet.expected && reader->sheet.expected->writing.separator == ':';
     const bool guess = asked == PERCL_FORMAT_AUTO && !settings->separator_given && !colons;
     reader->format = &percl_csv_format;
-    if (asked == PERCL_FORMAT_FANN || (guess && percl_looks_like_fann(source))) {
+    PERCL_TRY(percl_source_peek(source, PERCL_FIRST_BYTES, error));
+    if (asked == PERCL_FORMAT_ARFF ||
+        (asked == PERCL_FORMAT_AUTO && percl_looks_like_arff(source))) {
+        reader->format = &percl_arff_format;
+    } else if (asked == PERCL_FORMAT_FANN || (guess && percl_looks_like_fann(source))) {
         reader->format = &percl_fann_format;
     } else if (asked == PERCL_FORMAT_LIBSVM || (guess && percl_looks_like_libsvm(source))) {
         reader->format = &percl_libsvm_format;

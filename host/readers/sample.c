@@ -6,12 +6,12 @@
 
 #include <string.h>
 
-enum { LEAST_BYTES = 1 << 18, LEAST_LINES = 32, MOST_CELLS = 1 << 20, MOST_TITLES = 4 };
+enum { LEAST_LINES = 32, MOST_CELLS = 1 << 20, MOST_TITLES = 4 };
 
 /* A source of the whole lines that lie ahead. */
 static percl_status look_ahead(percl_source *source, percl_source *ahead, percl_error *error) {
     size_t end = 0;
-    for (size_t size = LEAST_BYTES;; size *= 2) {
+    for (size_t size = PERCL_FIRST_BYTES;; size *= 2) {
         PERCL_TRY(percl_source_peek(source, size, error));
         size_t lines = 0;
         for (size_t i = source->start; i < source->end; i++) {

@@ -8,7 +8,10 @@
 #include <percl/status.h>
 #include <stdbool.h>
 
-enum { PERCL_MOST_LINE = 16 << 20 };
+enum {
+    PERCL_MOST_LINE = 16 << 20,
+    PERCL_FIRST_BYTES = 1 << 18 /* these show how a text file is written */
+};
 
 /* To read from memory, set only `path`, `bytes`, `end` and `ended`, and do not close the source. */
 typedef struct {

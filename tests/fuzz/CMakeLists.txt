@@ -7,7 +7,7 @@ if(PERCL_FUZZ)
   add_custom_target(fuzzers)
 endif()
 
-foreach(format csv idx npy libsvm fann model)
+foreach(format csv idx npy libsvm fann arff model)
   if(format STREQUAL "model")
     set(sources model.c input.c)
   else()
