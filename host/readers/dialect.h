@@ -2,20 +2,16 @@
 #ifndef PERCL_READERS_DIALECT_H
 #define PERCL_READERS_DIALECT_H
 
-#include "readers/source.h"
-#include "table/sheet.h"
+#include "readers/table_start.h"
 
 typedef struct {
     char separator;
-    size_t titles; /* records above the table */
-    size_t width;
-    bool header;
-    bool row_names; /* the header lacks a cell for the first column, as R writes it */
-    bool *numeric;  /* [width]: whether each column's first rows are mostly numbers or amounts */
-    bool amounts;   /* some of them have a unit */
+    percl_shape shape;
+    percl_table_start start;
 } percl_dialect;
 
-/* Also sets the sheet's decimal mark. The source does not move. The caller frees `numeric`. */
+/* Also sets the sheet's decimal mark. The source does not move. The caller frees
+ * `shape.numeric` and `start.names`, also after a failure. */
 percl_status percl_guess_dialect(percl_source *source, percl_sheet *sheet, percl_dialect *dialect,
                                  percl_error *error);
 

@@ -134,6 +134,7 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
     records->size = records->record_start = records->keep ? records->size : 0;
     records->count = 0;
     records->complete = false;
+    const size_t previous = records->source->line;
     bool continued = false;
     for (size_t length = 1; length > 0 && !records->complete && !records->problem;) {
         char *line = NULL;
@@ -144,6 +145,9 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
             const size_t mark = length > 3 && memcmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
             line += mark;
             length -= mark;
+            records->written = line;
+            records->written_size = length;
+            records->after_blank = records->line > previous + 1;
             if (split_line(records, line, length)) {
                 break;
             }
@@ -167,4 +171,40 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
                           records->line, records->problem);
     }
     return PERCL_OK;
+}
+
+static void count_cell(percl_record *record) {
+    if (*percl_records_cell(record->records, record->first + record->count++)) {
+        record->lead = record->filled++ ? record->lead : record->count - 1;
+        record->used = record->count;
+    }
+}
+
+bool percl_records_add_cell(percl_records *records, percl_record *record, bool anew,
+                            const char *bytes, size_t length) {
+    if (anew) {
+        record->first = records->first += records->count;
+        record->count = record->filled = record->lead = record->used = records->count = 0;
+        records->record_start = records->size;
+        records->problem = NULL;
+        record->recut = true;
+    }
+    on_cell((void *)bytes, percl_min(length, PERCL_MOST_CELL), records);
+    if (!records->problem) {
+        count_cell(record);
+    }
+    return !records->problem;
+}
+
+percl_record percl_records_current(const percl_records *records) {
+    percl_record record = {.records = records,
+                           .first = records->first,
+                           .line = records->line,
+                           .written = records->written,
+                           .written_size = records->written_size,
+                           .after_blank = records->after_blank};
+    while (record.count < records->count) {
+        count_cell(&record);
+    }
+    return record;
 }

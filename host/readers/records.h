@@ -16,6 +16,9 @@ typedef struct {
 
     size_t line;         /* where the record starts */
     size_t first, count; /* its cells; none after the last record */
+    const char *written; /* its first line as the file has it, until the source reads on */
+    size_t written_size;
+    bool after_blank; /* a blank line is just above it */
 
     char *text; /* every cell, trimmed and terminated */
     size_t size, capacity, record_start;
@@ -32,6 +35,32 @@ percl_status percl_records_next(percl_records *records, percl_error *error);
 
 static inline const char *percl_records_cell(const percl_records *records, size_t index) {
     return records->text + records->starts[index];
+}
+
+/* One record. It is valid until the next is read or, with `keep`, until the records are closed. */
+typedef struct {
+    const percl_records *records;
+    size_t first, count; /* among the records' cells */
+    size_t filled;       /* cells that are not empty */
+    size_t lead, used;   /* cells before the first of those; cells up to the last */
+    size_t line;
+    const char *written;
+    size_t written_size;
+    bool after_blank;
+    bool recut; /* percl_records_add_cell has replaced its cells */
+} percl_record;
+
+percl_record percl_records_current(const percl_records *records);
+
+/* With `keep`, gives a record one more cell, or with `anew` its only one. No other may have been
+ * read or changed in between. False when out of memory. */
+bool percl_records_add_cell(percl_records *records, percl_record *record, bool anew,
+                            const char *bytes, size_t length);
+
+/* Empty past the record's end. */
+static inline const char *percl_record_cell(const percl_record *record, size_t column) {
+    return column < record->count ? percl_records_cell(record->records, record->first + column)
+                                  : "";
 }
 
 #endif

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { LEAST_LINES = 32, MOST_CELLS = 1 << 20, MOST_TITLES = 4 };
+enum { LEAST_LINES = 32, MOST_CELLS = 1 << 20 };
 
 /* A source of the whole lines that lie ahead. */
 static percl_status look_ahead(percl_source *source, percl_source *ahead, percl_error *error) {
@@ -32,19 +32,56 @@ static percl_status look_ahead(percl_source *source, percl_source *ahead, percl_
     return PERCL_OK;
 }
 
+/* Blank rows and comments say nothing about how a table is written. */
+static bool has_a_say(const percl_record *row) {
+    return row->filled > 0 && strncmp(row->written, "# ", percl_min(2, row->written_size)) != 0;
+}
+
+static bool is_number(const char *text) {
+    double value = 0;
+    const char *comma = strrchr(text, ',');
+    return percl_cell_number(text, '.', &value) ||
+           (percl_cell_number(text, ',', &value) && (!comma || comma[1]));
+}
+
+size_t percl_count_numbers(const percl_record *row) {
+    size_t numbers = 0;
+    for (size_t i = row->lead; i < row->used; i++) {
+        numbers += is_number(percl_record_cell(row, i));
+    }
+    return numbers;
+}
+
+bool percl_is_mostly_numbers(const percl_record *line) {
+    const size_t numbers = percl_count_numbers(line);
+    return numbers > 1 && 2 * numbers > line->filled;
+}
+
+/* Each row votes for its number of cells, and once more for each number in it, so that a table
+ * outvotes a longer legend. Titles and notes have one cell, and win only if no other two rows
+ * agree. */
 static void find_width(percl_sample *sample) {
-    for (size_t i = 0; i < sample->count && 2 * sample->agreeing <= sample->count; i++) {
+    size_t votes[PERCL_SAMPLE_ROWS], best = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        votes[i] = has_a_say(&sample->rows[i]) ? 1 + percl_count_numbers(&sample->rows[i]) : 0;
+    }
+    for (size_t i = 0; i < sample->count; i++) {
         const size_t width = sample->rows[i].count;
-        size_t agreeing = 0;
-        for (size_t j = i; j < sample->count; j++) {
-            agreeing += sample->rows[j].count == width && sample->rows[j].filled > 0;
+        const size_t end =
+            i == 0 || votes[i] > 0 ? sample->count : i; /* else it has been counted */
+        size_t rows = 0, sum = 0;
+        for (size_t j = i; j < end; j++) {
+            if (sample->rows[j].count == width) {
+                rows += votes[j] > 0;
+                sum += votes[j];
+                votes[j] = 0;
+            }
         }
-        /* Titles and notes have one cell, and there may be more of them than rows. */
-        const bool better = (width > 1) == (sample->width > 1) ? agreeing > sample->agreeing
-                                                               : width > 1 && agreeing > 1;
-        if (better || sample->width == 0) {
+        sum = rows > 1 ? sum : rows;
+        const bool alike = best == 0 || (width > 1) == (sample->width > 1);
+        if (i == 0 || (alike ? sum > best : width > 1 && rows > 1)) {
             sample->width = width;
-            sample->agreeing = agreeing;
+            best = sum;
         }
     }
 }
@@ -61,14 +98,7 @@ static percl_status split(percl_sample *sample, percl_source ahead, char separat
     percl_status status = PERCL_OK;
     while (sample->rows && sample->count < PERCL_SAMPLE_ROWS && records->first < MOST_CELLS &&
            (status = percl_records_next(records, &problem)) == PERCL_OK && records->count > 0) {
-        percl_sample_row *row = &sample->rows[sample->count++];
-        *row = (percl_sample_row){records->first, records->count, 0, 0, records->line};
-        for (size_t i = 0; i < row->count; i++) {
-            if (*percl_records_cell(records, row->first + i)) {
-                row->filled++;
-                row->used = i + 1;
-            }
-        }
+        sample->rows[sample->count++] = percl_records_current(records);
     }
     records->source = NULL;
     if (!sample->rows || status == PERCL_ERROR_MEMORY) {
@@ -80,32 +110,23 @@ static percl_status split(percl_sample *sample, percl_source ahead, char separat
                : PERCL_FAIL(error, status, "%s", problem.message);
 }
 
-/* The share of rows that the separator splits alike, leaving aside lines at the top and at the
- * bottom that it does not split at all, and the first few if it splits them otherwise. */
+/* The share of the table's rows that the separator splits alike. The table runs from the first such
+ * row to the last. A line above it counts as a tenth of a row, and one below it as less still,
+ * unless the table is short beside them. */
 static double consistency(const percl_sample *sample) {
-    size_t first = 0, end = sample->count, rows = 0;
-    while (first < end && (sample->rows[first].count == 1 ||
-                           (first < MOST_TITLES && 2 * first + 2 < sample->agreeing &&
-                            sample->rows[first].count != sample->width))) {
-        first++;
+    double agreeing = 0, above = 0, inside = 0, below = 0;
+    for (const percl_record *row = sample->rows; row < sample->rows + sample->count; row++) {
+        if (row->count == sample->width && row->filled > 0) {
+            agreeing++;
+            inside += below;
+            below = 0;
+        } else {
+            *(agreeing > 0 ? &below : &above) += has_a_say(row);
+        }
     }
-    while (end > first + 2 && sample->rows[end - 1].count == 1) {
-        end--;
-    }
-    for (size_t i = first; i < end; i++) {
-        rows += sample->rows[i].filled > 0;
-    }
-    const size_t aside = sample->count - (end - first);
-    return sample->width > 1 && rows > 0
-               ? (double)sample->agreeing / ((double)rows + 0.1 * (double)aside)
+    return sample->width > 1 && agreeing > 0
+               ? agreeing / (agreeing + inside + 0.1 * (above + below * below / (below + agreeing)))
                : 0;
-}
-
-static bool is_number(const char *text) {
-    double value = 0;
-    const char *comma = strrchr(text, ',');
-    return percl_cell_number(text, '.', &value) ||
-           (percl_cell_number(text, ',', &value) && (!comma || comma[1]));
 }
 
 /* What splitting at one separator gives. */
@@ -114,7 +135,7 @@ typedef struct {
     bool failed;
     double share;    /* its consistency */
     bool clumps;     /* a middle row has a cell of several numbers with spaces between them */
-    bool commas;     /* some row has a comma that is in no number */
+    bool commas;     /* one has a comma that is in no number */
     bool one_column; /* the file could be just the model's only feature */
 } trial;
 
@@ -126,10 +147,11 @@ static bool is_clump(const char *cell) {
 static void describe(const percl_sample *sample, const percl_schema *expected, trial *result) {
     result->share = consistency(sample);
     for (size_t row = 0; row < sample->count; row++) {
+        const bool middle = 4 * row + 4 > sample->count && 4 * row <= 3 * sample->count;
         for (size_t i = 0; sample->rows[row].count == sample->width && i < sample->width; i++) {
             const char *cell = percl_sample_cell(sample, row, i);
             result->clumps |= row == sample->count / 2 && is_clump(cell);
-            result->commas |= result->separator == ' ' && strchr(cell, ',') && !is_number(cell);
+            result->commas |= middle && strchr(cell, ',') && !is_number(cell);
         }
     }
     if (!expected || sample->count == 0) {

@@ -8,16 +8,10 @@
 enum { PERCL_SAMPLE_ROWS = 1000 };
 
 typedef struct {
-    size_t first, count; /* among the records' cells */
-    size_t filled, used; /* cells that are not empty; cells up to the last of those */
-    size_t line;
-} percl_sample_row;
-
-typedef struct {
     percl_records records;
-    percl_sample_row *rows;
+    percl_record *rows;
     size_t count;
-    size_t width, agreeing; /* the commonest number of cells, and the rows that have it */
+    size_t width; /* the number of cells that the table's rows have */
 } percl_sample;
 
 /* `separator` is 0 to guess it, helped by the `expected` columns unless that is NULL. `sample` is
@@ -26,10 +20,14 @@ percl_status percl_sample_read(percl_sample *sample, percl_source *source, char 
                                const percl_schema *expected, percl_error *error);
 void percl_sample_clear(percl_sample *sample);
 
+/* With either decimal mark. */
+size_t percl_count_numbers(const percl_record *row);
+/* Such a line is a row of some table, whatever its shape. */
+bool percl_is_mostly_numbers(const percl_record *line);
+
 /* Empty past the row's end. */
 static inline const char *percl_sample_cell(const percl_sample *sample, size_t row, size_t column) {
-    const percl_sample_row *r = &sample->rows[row];
-    return column < r->count ? percl_records_cell(&sample->records, r->first + column) : "";
+    return percl_record_cell(&sample->rows[row], column);
 }
 
 #endif

@@ -1,0 +1,209 @@
+#include "readers/non_data_rows.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "table/cell.h"
+
+#include <string.h>
+
+enum { MOST_NOTES = 1 << 16 /* bytes below a table */ };
+
+typedef enum { HEADER, COMMENT, UNITS, TOTALS, NOTE, DATA } verdict;
+
+static const char *const descriptions[PERCL_NON_DATA_KINDS] = {"a repeated header", "a comment",
+                                                               "a row of units", "a row of totals",
+                                                               "a note below the table"};
+
+/* How many of the header's cells the line has in their places, if it has only those. Else
+ * PERCL_NOWHERE. */
+static size_t names_in_place(const percl_non_data_rows *rows, const percl_record *line) {
+    size_t in_place = 0;
+    for (size_t i = 0; i < rows->header_count; i++) {
+        const size_t found = percl_names_match(&rows->names, percl_record_cell(line, i));
+        if (found == PERCL_NOWHERE) {
+            return PERCL_NOWHERE;
+        }
+        in_place += found == rows->header[i];
+    }
+    return rows->header_count ? in_place : PERCL_NOWHERE;
+}
+
+/* The rest of a header has words above numbers, and no values but units such as 1 and 1000 t, or it
+ * numbers the columns in brackets. One word could be a slip in a row, so it must look like a unit
+ * or stand in a line that is mostly empty. */
+static bool continues_header(const percl_shape *shape, const percl_record *line, percl_match m) {
+    size_t units = 0, numbered = 0;
+    for (size_t i = line->lead; i < percl_min(line->used, shape->width); i++) {
+        const char *text = percl_record_cell(line, i);
+        units += shape->numeric[i] && (strcmp(text, "1") == 0 || strncmp(text, "1000 ", 5) == 0);
+        numbered += *text == '(' && strtoul(text + 1, NULL, 10) == numbered + 1;
+    }
+    const bool spaces = line->records->separator == ' ', fits = percl_shape_fits(shape, line);
+    const bool thin = m.texts == 0
+                          ? line->filled == 1 && shape->width > 1 && (line->count > 1 || spaces)
+                          : fits && m.thin && line->lead > 0 && shape->numeric[line->used - 1];
+    const bool words = m.strays > 1 || (m.strays == 1 && (m.units > 0 || thin));
+    if (fits) {
+        return (words && m.values <= units) || (numbered > 2 && numbered + 1 >= line->filled);
+    }
+    const bool indented = spaces && (unsigned char)*line->written <= ' ';
+    return (words || indented) && m.values + percl_count_numbers(line) == 0;
+}
+
+/* Reads the lines ahead, up to the next row or header, without moving on. */
+static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *records,
+                               percl_error *error) {
+    PERCL_TRY(percl_source_peek(records->source, MOST_NOTES, error));
+    percl_source view = percl_source_view(records->source);
+    const bool whole = records->source->ended && view.end <= MOST_NOTES;
+    view.end = percl_min(view.end, MOST_NOTES);
+    view.line = records->source->line;
+    view.path = records->source->path;
+    percl_records ahead;
+    percl_records_open(&ahead, &view, records->separator);
+    percl_status status = PERCL_OK;
+    bool data = false, header = false;
+    while (!data && !header && (status = percl_records_next(&ahead, NULL)) == PERCL_OK &&
+           ahead.count > 0) {
+        const percl_record line = percl_records_current(&ahead);
+        const percl_line_kind kind = percl_shape_match(rows->totals.shape, &line).kind;
+        header = names_in_place(rows, &line) == rows->header_count;
+        if (line.filled == 0 || header) {
+            continue;
+        }
+        if (kind == PERCL_LINE_TEXT || percl_is_summary(&rows->totals, &line) ||
+            percl_is_total(&rows->totals, &line, false)) {
+            rows->ahead.last_note = line.line;
+        } else {
+            data = kind == PERCL_LINE_ROW;
+        }
+    }
+    rows->ahead.has_data = status != PERCL_OK || data || !(header || whole);
+    rows->ahead.until = ahead.count > 0 ? ahead.line : view.line + 1;
+    percl_records_close(&ahead);
+    return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+}
+
+/* The table ends at a line that is no row, if no row follows. An unclear line needs two signs of
+ * these: a gap above it, words out of place in it, and a plain note further down. */
+static percl_status find_end(percl_non_data_rows *rows, const percl_record *line, percl_match m,
+                             bool apart, percl_error *error) {
+    const bool partial = line->filled < rows->totals.shape->filled;
+    const bool misplaced = apart ? (m.prose && m.values == m.numbers && (m.thin || m.strays > 0)) ||
+                                       m.strays > m.values
+                                 : partial && m.strays > 0 && m.values == 0;
+    const int signs = m.kind == PERCL_LINE_TEXT ? 2 : apart + misplaced;
+    if (m.kind == PERCL_LINE_ROW || signs == 0 || rows->totals.rows == 0) {
+        return PERCL_OK;
+    }
+    PERCL_TRY(line->line < rows->ahead.until ? PERCL_OK : look_ahead(rows, line->records, error));
+    rows->ended = !rows->ahead.has_data && signs + (rows->ahead.last_note > line->line) >= 2;
+    return PERCL_OK;
+}
+
+static percl_status find_verdict(percl_non_data_rows *rows, const percl_record *line, bool apart,
+                                 verdict *found, percl_error *error) {
+    const percl_shape *shape = rows->totals.shape;
+    const size_t in_place = names_in_place(rows, line);
+    if (in_place < rows->header_count && in_place + 1 < rows->header_count &&
+        rows->names.count == rows->header_count &&
+        strcmp(percl_record_cell(line, 0), percl_record_cell(line, 1)) != 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s:%zu: the header is repeated with its columns in another order; join "
+                          "files by their names, or give --keep-lines if this is data",
+                          shape->sheet->path, line->line);
+    }
+    percl_match m = !rows->under_header && percl_shape_is_plain_row(shape, line)
+                        ? (percl_match){.kind = PERCL_LINE_ROW}
+                        : percl_shape_match(shape, line);
+    *found = in_place == rows->header_count                            ? HEADER
+             : m.kind == PERCL_LINE_COMMENT                            ? COMMENT
+             : rows->under_header && continues_header(shape, line, m)  ? UNITS
+             : percl_is_total(&rows->totals, line, rows->under_header) ? TOTALS
+                                                                       : DATA;
+    if (*found == DATA) {
+        const bool summary = percl_is_summary(&rows->totals, line);
+        m.kind = summary ? PERCL_LINE_TEXT : m.kind;
+        PERCL_TRY(rows->ended ? PERCL_OK : find_end(rows, line, m, apart, error));
+        *found = !rows->ended ? DATA : summary ? TOTALS : NOTE;
+    }
+    return PERCL_OK;
+}
+
+static percl_status give_notices(const percl_non_data_rows *rows, percl_error *error) {
+    for (size_t kind = 0; kind < PERCL_NON_DATA_KINDS; kind++) {
+        const size_t count = rows->left_out[kind].count;
+        char list[128] = "";
+        for (size_t i = 0, used = 0; i < percl_min(count, PERCL_NAMED_LINES); i++) {
+            const bool gap = i + 1 == PERCL_NAMED_LINES && count > PERCL_NAMED_LINES;
+            used += (size_t)percl_format(list + used, sizeof list - used, "%s%s%zu", i ? ", " : "",
+                                         gap ? "..., " : "", rows->left_out[kind].lines[i]);
+        }
+        if (count == 1) {
+            PERCL_TRY(
+                percl_sheet_notice(rows->totals.sheet, error,
+                                   "left out line %s: it looks like %s (--keep-lines keeps it)",
+                                   list, descriptions[kind]));
+        } else if (count > 1) {
+            PERCL_TRY(percl_sheet_notice(
+                rows->totals.sheet, error,
+                "left out %zu lines (%s): each looks like %s (--keep-lines keeps them)", count,
+                list, descriptions[kind]));
+        }
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_record *line,
+                                       bool *left_out, percl_error *error) {
+    const bool apart = line->after_blank || rows->after_empty;
+    rows->after_empty = line->filled == 0;
+    *left_out = false;
+    if (line->filled == 0) {
+        return line->count == 0 ? give_notices(rows, error) : PERCL_OK;
+    }
+    verdict found = DATA;
+    /* A gap means nothing in a file that has one after every line. */
+    PERCL_TRY(find_verdict(rows, line, apart && !rows->was_apart, &found, error));
+    *left_out = found != DATA;
+    if (found == DATA) {
+        rows->was_apart = apart;
+        rows->under_header = false;
+        percl_totals_add(&rows->totals, line);
+        return PERCL_OK;
+    }
+    const size_t place = percl_min(rows->left_out[found].count++, PERCL_NAMED_LINES - 1);
+    rows->left_out[found].lines[place] = line->line;
+    if (found != COMMENT) {
+        percl_totals_end_part(&rows->totals);
+    }
+    rows->under_header |= found == HEADER;
+    rows->ended &= found != HEADER;
+    return PERCL_OK;
+}
+
+bool percl_non_data_rows_begin(percl_non_data_rows *rows, percl_sheet *sheet,
+                               const percl_shape *shape, const percl_records *header) {
+    const size_t count = header ? header->count : 0;
+    *rows = (percl_non_data_rows){
+        .totals = {sheet, shape, .earlier_sums = percl_allocate(sheet->width, sizeof(double))},
+        .header = percl_allocate(count, sizeof *rows->header),
+        .under_header = header != NULL};
+    bool ok = rows->totals.earlier_sums && rows->header, worded = false;
+    for (size_t i = 0; ok && i < count; i++) {
+        const char *name = percl_records_cell(header, i);
+        double value = 0;
+        worded |= *name && !percl_cell_number(name, sheet->decimal_mark, &value);
+        rows->header[i] = percl_names_add(&rows->names, name);
+        ok = rows->header[i] != PERCL_NOWHERE;
+    }
+    rows->header_count = worded ? count : 0; /* a row of data may well be 0, 1, 2 */
+    return ok;
+}
+
+void percl_non_data_rows_clear(percl_non_data_rows *rows) {
+    percl_names_clear(&rows->names);
+    free(rows->header);
+    free(rows->totals.earlier_sums);
+}

@@ -1,0 +1,188 @@
+#include "readers/shape.h"
+
+#include "base/sizes.h"
+#include "table/cell.h"
+#include "table/date.h"
+#include "table/same_value.h"
+
+#include <string.h>
+
+bool percl_is_listed(const char *text, size_t length, const char *list) {
+    for (size_t same = 0;; list++) { /* `same` counts the bytes that match, until one does not */
+        const bool ends = *list == '|' || !*list;
+        if (!*list || (ends && same == length)) {
+            return same == length;
+        }
+        same = ends ? 0 : same < length && (text[same] | 32) == (*list | 32) ? same + 1 : SIZE_MAX;
+    }
+}
+
+bool percl_shape_knows(const percl_shape *shape, size_t column, const char *text) {
+    const percl_sheet *sheet = shape->sheet;
+    if (column >= sheet->width) {
+        return false;
+    }
+    const percl_field *field = &sheet->fields[column];
+    const percl_names *lists[] = {&field->words, field->trained_categories,
+                                  sheet->expected ? &sheet->expected->classes : NULL};
+    bool known = false;
+    for (size_t i = 0; i < sizeof lists / sizeof(void *); i++) {
+        known |= lists[i] && percl_match_value(lists[i], text) != PERCL_NOWHERE;
+    }
+    return known;
+}
+
+static bool is_number(const char *text) {
+    double value = 0;
+    return percl_cell_number(text, '.', &value) || percl_cell_number(text, ',', &value);
+}
+
+/* "12 kg" is one. "1 = male" is not, and neither is the unit "$000". */
+static bool is_amount(const percl_shape *shape, const char *text) {
+    double value = 0;
+    char unit[PERCL_UNIT_SIZE];
+    return percl_cell_quantity(text, shape->sheet->decimal_mark, &value, unit) && *unit != '=' &&
+           !(value == 0 && strstr(text, "000") == strchr(text, '0'));
+}
+
+bool percl_is_unit(const char *text) {
+    return strpbrk(text, "([/") || strstr(text, "000") ||
+           percl_is_listed(text, strlen(text), "-|%|mm|cm|m|km|g|kg|s|min|h|°C|$|€|EUR|USD|years");
+}
+
+/* "Source: made up", "M = by hand", "* provisional", a heading such as "Notes", or a ruled line. */
+static bool is_label(const char *text, bool leads) {
+    const size_t length = strlen(text);
+    return strchr(text, '=') ||
+           (leads &&
+            ((strchr(text, ':') && !percl_cell_is_date(text)) || *text == '*' ||
+             (length >= 3 && !text[strspn(text, "-_")]) ||
+             percl_is_listed(text, length, "note|notes|footnotes|source|sources|legend|key")));
+}
+
+/* Two words where a number belongs, or else three. A name with its unit in brackets is none. */
+static bool is_phrase(const char *text, bool among_numbers) {
+    text += strspn(text, "# ");
+    const char *space = strchr(text, ' ');
+    space = space && !among_numbers ? strchr(space + 1, ' ') : space;
+    return space && !strchr("([", space[1]);
+}
+
+/* A line that starts with # is a comment, unless it could be a row such as "#12,red". */
+static bool is_comment(const percl_shape *shape, const percl_record *line, const percl_match *m) {
+    const char *text = percl_record_cell(line, 0);
+    const bool spaces = line->records->separator == ' ';
+    const bool marked = text[0] == '#' && (text[1] == ' ' || (!text[1] && spaces));
+    const bool alone = line->filled == 1 && shape->filled > 1;
+    return text[0] == '#' &&
+           (!percl_shape_fits(shape, line) || (marked && shape->numeric[0]) ||
+            (m->numbers == 0 && (m->strays > 0 || alone) && (marked || spaces || alone)));
+}
+
+static percl_line_kind weigh(const percl_shape *shape, const percl_record *line,
+                             const percl_match *m, bool labelled) {
+    const bool fits = percl_shape_fits(shape, line), partial = line->filled < shape->filled;
+
+    const size_t words = m->strays + m->texts, against = m->strays + (labelled && !fits);
+    /* One number beside words, or none, is weak evidence in a line that is mostly empty. */
+    const bool weak =
+        partial && (m->thin ? m->numbers <= (words > 0)
+                            : (shape->witness == PERCL_NOWHERE ? m->values : m->numbers) == 0);
+    if ((!weak && (m->values > against || (fits && against == 0))) ||
+        percl_is_mostly_numbers(line)) {
+        return PERCL_LINE_ROW;
+    }
+    if (m->values > 0) {
+        return (labelled && against >= m->values) ||
+                       (m->strays > 2 * m->values && (!fits || m->prose))
+                   ? PERCL_LINE_TEXT
+                   : PERCL_LINE_UNCLEAR;
+    }
+    const bool text = fits ? labelled || (m->prose && partial && (m->thin || m->strays > 0)) ||
+                                 (line->records->separator == ' ' && m->strays > 1)
+                           : m->prose || m->strays > 0 || line->filled == 1;
+    return text && words > 0 ? PERCL_LINE_TEXT : PERCL_LINE_UNCLEAR;
+}
+
+percl_match percl_shape_match(const percl_shape *shape, const percl_record *line) {
+    percl_match m = {.thin = 2 * line->filled <= shape->filled};
+    const bool fits = percl_shape_fits(shape, line);
+    bool labelled = false;
+    for (size_t i = line->lead; i < line->used; i++) {
+        const char *text = percl_record_cell(line, i);
+        const bool numeric = i < shape->width && shape->numeric[i],
+                   stray = numeric || i >= shape->width;
+        /* What is left of a row that was cut within its first number, and a spreadsheet's errors.
+         */
+        const bool damaged =
+            (!fits && line->count == 1 && strspn(text, "0123456789") && !strchr(text, ' ')) ||
+            (text[0] == '#' && strpbrk(text, "!?") && !strchr(text, ' '));
+        percl_date date;
+        if (percl_cell_is_missing(text, &shape->sheet->schema)) {
+            continue;
+        }
+        if (damaged || (numeric && (is_number(text) ||
+                                    ((fits || shape->amounts) && is_amount(shape, text))))) {
+            m.values++;
+            m.numbers++;
+        } else if (percl_shape_knows(shape, i, text) ||
+                   ((fits || !stray) && percl_parse_date(text, &date))) {
+            m.values++;
+        } else {
+            *(stray ? &m.strays : &m.texts) += 1;
+            m.units += stray && percl_is_unit(text);
+            labelled |= is_label(text, i == line->lead);
+            m.prose |= labelled || is_phrase(text, stray);
+        }
+    }
+    m.kind = is_comment(shape, line, &m) ? PERCL_LINE_COMMENT : weigh(shape, line, &m, labelled);
+    return m;
+}
+
+bool percl_shape_is_plain_row(const percl_shape *shape, const percl_record *line) {
+    const char *lead = percl_record_cell(line, line->lead);
+    if (!percl_shape_fits(shape, line) || line->filled < shape->filled || *lead == '#') {
+        return false;
+    }
+    const char *text = percl_record_cell(line, shape->witness);
+    return shape->witness == PERCL_NOWHERE ||
+           ((is_number(text) || is_amount(shape, text)) && !(shape->numeric[0] && *lead > '9'));
+}
+
+bool percl_shape_find(percl_shape *shape, const percl_sample *sample, size_t start,
+                      size_t headers) {
+    const percl_record *first = sample->rows + start, *end = sample->rows + sample->count;
+    size_t rows = 0, filled = 0, most = 0;
+    for (const percl_record *row = first; row < end; row++) {
+        const bool counts = row->filled > 0 && percl_shape_fits(shape, row);
+        rows += counts;
+        filled += counts ? row->filled : 0;
+    }
+    free(shape->numeric);
+    *shape = (percl_shape){shape->sheet, shape->width, .witness = PERCL_NOWHERE,
+                           .filled = rows ? (filled + rows / 2) / rows : shape->width,
+                           .numeric = percl_allocate(shape->width, sizeof *shape->numeric)};
+    for (size_t column = 0; shape->numeric && column < shape->width; column++) {
+        size_t numbers = 0, words = 0, forgiven = 0;
+        for (const percl_record *row = first; row < end; row++) {
+            const char *text = percl_record_cell(row, column);
+            if (!percl_shape_fits(shape, row) ||
+                percl_cell_is_missing(text, &shape->sheet->schema)) {
+                continue;
+            }
+            const bool plain = is_number(text), amount = !plain && is_amount(shape, text);
+            shape->amounts |= amount;
+            if (plain || amount) {
+                numbers++;
+            } else if (row->filled >= shape->filled) {
+                *(numbers == 0 && forgiven < headers ? &forgiven : &words) += 1;
+            }
+        }
+        shape->numeric[column] = numbers > 0 && numbers >= words;
+        if (shape->numeric[column] && numbers >= most) {
+            most = numbers;
+            shape->witness = column;
+        }
+    }
+    return shape->numeric != NULL;
+}
