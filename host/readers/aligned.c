@@ -6,10 +6,7 @@
 
 enum { MOST_ROWS = 50, MOST_LINES = 8, TAB = 8 };
 
-/* Text on a line: its bytes, and its positions on the screen. */
-typedef struct {
-    size_t start, end, left, right;
-} span;
+typedef percl_text_span span;
 
 static bool is_space(const percl_record *line, size_t at) {
     return at >= line->written_size || (unsigned char)line->written[at] <= ' ';
@@ -99,11 +96,7 @@ bool percl_align_header(percl_sample *sample, size_t first) {
             cells[i] = (span){0};
         }
         place_words(line, columns, width, cells);
-        for (size_t i = 0; ok && i < width; i++) {
-            ok = percl_records_add_cell(&sample->records, line, i == 0,
-                                        line->written + cells[i].start,
-                                        cells[i].end - cells[i].start);
-        }
+        ok = percl_records_recut(&sample->records, line, cells, width);
     }
     free(columns);
     return ok;

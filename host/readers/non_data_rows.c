@@ -15,9 +15,17 @@ static const char *const descriptions[PERCL_NON_DATA_KINDS] = {"a repeated heade
                                                                "a row of units", "a row of totals",
                                                                "a note below the table"};
 
+static bool starts_as_number(const char *text) {
+    return *text >= '+' && *text <= '9';
+}
+
 /* How many of the header's cells the line has in their places, if it has only those. Else
  * PERCL_NOWHERE. */
 static size_t names_in_place(const percl_non_data_rows *rows, const percl_record *line) {
+    if (!rows->header_count ||
+        (!rows->has_numeral && starts_as_number(percl_record_cell(line, 0)))) {
+        return PERCL_NOWHERE;
+    }
     size_t in_place = 0;
     for (size_t i = 0; i < rows->header_count; i++) {
         const size_t found = percl_names_match(&rows->names, percl_record_cell(line, i));
@@ -26,7 +34,7 @@ static size_t names_in_place(const percl_non_data_rows *rows, const percl_record
         }
         in_place += found == rows->header[i];
     }
-    return rows->header_count ? in_place : PERCL_NOWHERE;
+    return in_place;
 }
 
 /* The rest of a header has words above numbers, and no values but units such as 1 and 1000 t, or it
@@ -114,7 +122,7 @@ static percl_status find_verdict(percl_non_data_rows *rows, const percl_record *
                           "files by their names, or give --keep-lines if this is data",
                           shape->sheet->path, line->line);
     }
-    percl_match m = !rows->under_header && percl_shape_is_plain_row(shape, line)
+    percl_match m = !rows->under_header && !apart && percl_shape_is_plain_row(shape, line)
                         ? (percl_match){.kind = PERCL_LINE_ROW}
                         : percl_shape_match(shape, line);
     *found = in_place == rows->header_count                            ? HEADER
@@ -194,6 +202,7 @@ bool percl_non_data_rows_begin(percl_non_data_rows *rows, percl_sheet *sheet,
     for (size_t i = 0; ok && i < count; i++) {
         const char *name = percl_records_cell(header, i);
         double value = 0;
+        rows->has_numeral |= starts_as_number(name);
         worded |= *name && !percl_cell_number(name, sheet->decimal_mark, &value);
         rows->header[i] = percl_names_add(&rows->names, name);
         ok = rows->header[i] != PERCL_NOWHERE;

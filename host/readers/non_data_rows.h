@@ -11,9 +11,10 @@ typedef struct {
     percl_totals totals;
     percl_names names;            /* the header's cells, each once */
     size_t *header, header_count; /* among those, in order */
-    bool under_header;            /* no data has followed the last header */
-    bool after_empty, was_apart;  /* the previous record was empty; it had a gap above it */
-    bool ended;                   /* the notes below the table have begun */
+    bool has_numeral; /* one of them starts as a number does, so a row that does must be compared */
+    bool under_header;           /* no data has followed the last header */
+    bool after_empty, was_apart; /* the previous record was empty; it had a gap above it */
+    bool ended;                  /* the notes below the table have begun */
     struct {
         size_t until;     /* the lines before this one have been looked at */
         bool has_data;    /* a row follows them, and not the next header or the end of the file */

@@ -173,38 +173,47 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
     return PERCL_OK;
 }
 
-static void count_cell(percl_record *record) {
-    if (*percl_records_cell(record->records, record->first + record->count++)) {
-        record->lead = record->filled++ ? record->lead : record->count - 1;
-        record->used = record->count;
+static void count_cells(percl_record *record) {
+    const char *text = record->records->text;
+    size_t filled = 0, lead = 0, used = record->count;
+    for (size_t i = 0; i < used; i++) {
+        filled += text[record->records->starts[record->first + i]] != '\0';
     }
+    while (used > 0 && !*percl_record_cell(record, used - 1)) {
+        used--;
+    }
+    while (lead < used && !*percl_record_cell(record, lead)) {
+        lead++;
+    }
+    record->filled = filled;
+    record->lead = lead;
+    record->used = used;
 }
 
-bool percl_records_add_cell(percl_records *records, percl_record *record, bool anew,
-                            const char *bytes, size_t length) {
-    if (anew) {
-        record->first = records->first += records->count;
-        record->count = record->filled = record->lead = record->used = records->count = 0;
-        records->record_start = records->size;
-        records->problem = NULL;
-        record->recut = true;
+bool percl_records_recut(percl_records *records, percl_record *record, const percl_text_span *cells,
+                         size_t count) {
+    record->first = records->first += records->count;
+    records->count = 0;
+    records->record_start = records->size;
+    records->problem = NULL;
+    for (size_t i = 0; i < count; i++) {
+        on_cell((void *)(record->written + cells[i].start),
+                percl_min(cells[i].end - cells[i].start, PERCL_MOST_CELL), records);
     }
-    on_cell((void *)bytes, percl_min(length, PERCL_MOST_CELL), records);
-    if (!records->problem) {
-        count_cell(record);
-    }
-    return !records->problem;
+    record->count = records->count;
+    record->recut = true;
+    count_cells(record);
+    return records->problem != no_memory;
 }
 
 percl_record percl_records_current(const percl_records *records) {
     percl_record record = {.records = records,
                            .first = records->first,
+                           .count = records->count,
                            .line = records->line,
                            .written = records->written,
                            .written_size = records->written_size,
                            .after_blank = records->after_blank};
-    while (record.count < records->count) {
-        count_cell(&record);
-    }
+    count_cells(&record);
     return record;
 }

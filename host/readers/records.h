@@ -47,15 +47,19 @@ typedef struct {
     const char *written;
     size_t written_size;
     bool after_blank;
-    bool recut; /* percl_records_add_cell has replaced its cells */
+    bool recut; /* percl_records_recut has replaced its cells */
 } percl_record;
 
 percl_record percl_records_current(const percl_records *records);
 
-/* With `keep`, gives a record one more cell, or with `anew` its only one. No other may have been
- * read or changed in between. False when out of memory. */
-bool percl_records_add_cell(percl_records *records, percl_record *record, bool anew,
-                            const char *bytes, size_t length);
+/* A part of a written line: its bytes, and its positions on the screen. */
+typedef struct {
+    size_t start, end, left, right;
+} percl_text_span;
+
+/* With `keep`, makes these parts of the written line a record's cells. False when out of memory. */
+bool percl_records_recut(percl_records *records, percl_record *record, const percl_text_span *cells,
+                         size_t count);
 
 /* Empty past the record's end. */
 static inline const char *percl_record_cell(const percl_record *record, size_t column) {

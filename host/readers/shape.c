@@ -6,15 +6,16 @@
 #include "table/same_value.h"
 
 #include <string.h>
+#include <strings.h>
 
-bool percl_is_listed(const char *text, size_t length, const char *list) {
-    for (size_t same = 0;; list++) { /* `same` counts the bytes that match, until one does not */
-        const bool ends = *list == '|' || !*list;
-        if (!*list || (ends && same == length)) {
-            return same == length;
+bool percl_is_listed(const char *text, size_t length, const char *const *words) {
+    for (; length > 0 && *words; words++) {
+        if ((**words | 32) == (*text | 32) && strlen(*words) == length &&
+            strncasecmp(text, *words, length) == 0) {
+            return true;
         }
-        same = ends ? 0 : same < length && (text[same] | 32) == (*list | 32) ? same + 1 : SIZE_MAX;
     }
+    return false;
 }
 
 bool percl_shape_knows(const percl_shape *shape, size_t column, const char *text) {
@@ -27,7 +28,7 @@ bool percl_shape_knows(const percl_shape *shape, size_t column, const char *text
                                   sheet->expected ? &sheet->expected->classes : NULL};
     bool known = false;
     for (size_t i = 0; i < sizeof lists / sizeof(void *); i++) {
-        known |= lists[i] && percl_match_value(lists[i], text) != PERCL_NOWHERE;
+        known = known || (lists[i] && percl_match_value(lists[i], text) != PERCL_NOWHERE);
     }
     return known;
 }
@@ -46,18 +47,21 @@ static bool is_amount(const percl_shape *shape, const char *text) {
 }
 
 bool percl_is_unit(const char *text) {
+    static const char *const units[] = {"-",   "%", "mm", "cm", "m", "km",  "g",   "kg",    "s",
+                                        "min", "h", "°C", "$",  "€", "EUR", "USD", "years", NULL};
     return strpbrk(text, "([/") || strstr(text, "000") ||
-           percl_is_listed(text, strlen(text), "-|%|mm|cm|m|km|g|kg|s|min|h|°C|$|€|EUR|USD|years");
+           percl_is_listed(text, strlen(text), units);
 }
 
 /* "Source: made up", "M = by hand", "* provisional", a heading such as "Notes", or a ruled line. */
 static bool is_label(const char *text, bool leads) {
+    static const char *const headings[] = {"note",    "notes",  "footnotes", "source",
+                                           "sources", "legend", "key",       NULL};
     const size_t length = strlen(text);
     return strchr(text, '=') ||
-           (leads &&
-            ((strchr(text, ':') && !percl_cell_is_date(text)) || *text == '*' ||
-             (length >= 3 && !text[strspn(text, "-_")]) ||
-             percl_is_listed(text, length, "note|notes|footnotes|source|sources|legend|key")));
+           (leads && ((strchr(text, ':') && !percl_cell_is_date(text)) || *text == '*' ||
+                      (length >= 3 && !text[strspn(text, "-_")]) ||
+                      percl_is_listed(text, length, headings)));
 }
 
 /* Two words where a number belongs, or else three. A name with its unit in brackets is none. */
@@ -85,9 +89,8 @@ static percl_line_kind weigh(const percl_shape *shape, const percl_record *line,
 
     const size_t words = m->strays + m->texts, against = m->strays + (labelled && !fits);
     /* One number beside words, or none, is weak evidence in a line that is mostly empty. */
-    const bool weak =
-        partial && (m->thin ? m->numbers <= (words > 0)
-                            : (shape->witness == PERCL_NOWHERE ? m->values : m->numbers) == 0);
+    const bool weak = partial && (m->thin ? m->numbers <= (words > 0)
+                                          : (shape->has_numbers ? m->numbers : m->values) == 0);
     if ((!weak && (m->values > against || (fits && against == 0))) ||
         percl_is_mostly_numbers(line)) {
         return PERCL_LINE_ROW;
@@ -141,25 +144,33 @@ percl_match percl_shape_match(const percl_shape *shape, const percl_record *line
 
 bool percl_shape_is_plain_row(const percl_shape *shape, const percl_record *line) {
     const char *lead = percl_record_cell(line, line->lead);
-    if (!percl_shape_fits(shape, line) || line->filled < shape->filled || *lead == '#') {
+    if (!percl_shape_fits(shape, line) || *lead == '#' || (*lead > '9' && strchr(lead, ':'))) {
         return false;
     }
-    const char *text = percl_record_cell(line, shape->witness);
-    return shape->witness == PERCL_NOWHERE ||
-           ((is_number(text) || is_amount(shape, text)) && !(shape->numeric[0] && *lead > '9'));
+    for (size_t i = line->used; i-- > line->lead;) {
+        const char *text = percl_record_cell(line, i);
+        if (shape->numeric[i] && *text && (is_number(text) || is_amount(shape, text))) {
+            return true;
+        }
+        if (shape->numeric[i] && *text && !percl_cell_is_missing(text, &shape->sheet->schema)) {
+            return false;
+        }
+    }
+    return (!shape->has_numbers && line->filled >= shape->filled) ||
+           percl_shape_knows(shape, line->lead, lead);
 }
 
 bool percl_shape_find(percl_shape *shape, const percl_sample *sample, size_t start,
                       size_t headers) {
     const percl_record *first = sample->rows + start, *end = sample->rows + sample->count;
-    size_t rows = 0, filled = 0, most = 0;
+    size_t rows = 0, filled = 0;
     for (const percl_record *row = first; row < end; row++) {
         const bool counts = row->filled > 0 && percl_shape_fits(shape, row);
         rows += counts;
         filled += counts ? row->filled : 0;
     }
     free(shape->numeric);
-    *shape = (percl_shape){shape->sheet, shape->width, .witness = PERCL_NOWHERE,
+    *shape = (percl_shape){shape->sheet, shape->width,
                            .filled = rows ? (filled + rows / 2) / rows : shape->width,
                            .numeric = percl_allocate(shape->width, sizeof *shape->numeric)};
     for (size_t column = 0; shape->numeric && column < shape->width; column++) {
@@ -179,10 +190,7 @@ bool percl_shape_find(percl_shape *shape, const percl_sample *sample, size_t sta
             }
         }
         shape->numeric[column] = numbers > 0 && numbers >= words;
-        if (shape->numeric[column] && numbers >= most) {
-            most = numbers;
-            shape->witness = column;
-        }
+        shape->has_numbers |= shape->numeric[column];
     }
     return shape->numeric != NULL;
 }

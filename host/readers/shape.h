@@ -9,10 +9,10 @@
 typedef struct {
     const percl_sheet *sheet;
     size_t width;
-    size_t filled;  /* the cells that an average row fills */
-    bool *numeric;  /* [width]: whether the column is mostly numbers or amounts */
-    size_t witness; /* the last of the columns with the most numbers; PERCL_NOWHERE if none has */
-    bool amounts;   /* some numbers have a unit */
+    size_t filled;    /* the cells that an average row fills */
+    bool *numeric;    /* [width]: whether the column is mostly numbers or amounts */
+    bool has_numbers; /* some column is */
+    bool amounts;     /* some numbers have a unit */
 } percl_shape;
 
 /* Finds the shape of the sample's rows from `start` on, once `sheet` and `width` are set. Up to
@@ -44,7 +44,7 @@ typedef struct {
 
 percl_match percl_shape_match(const percl_shape *shape, const percl_record *line);
 
-/* A quick test that most rows pass, so that they need no more. */
+/* A quick test that most rows pass. Such a line is a row, unless a gap sets it apart. */
 bool percl_shape_is_plain_row(const percl_shape *shape, const percl_record *line);
 
 /* Whether the text has been a value of the column, in this file or in training. */
@@ -52,7 +52,8 @@ bool percl_shape_knows(const percl_shape *shape, size_t column, const char *text
 
 bool percl_is_unit(const char *text);
 
-/* Whether the first `length` bytes are, in any letter case, a word of a list such as "min|max". */
-bool percl_is_listed(const char *text, size_t length, const char *list);
+/* Whether the first `length` bytes are, in any letter case, one of the words, which end with NULL.
+ */
+bool percl_is_listed(const char *text, size_t length, const char *const *words);
 
 #endif

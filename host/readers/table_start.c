@@ -135,11 +135,10 @@ static size_t find_first_row(const search *g) {
     size_t with_value = g->sample->count;
     for (size_t row = 0; row < g->sample->count; row++) {
         const percl_match m = match(g, row);
-        if (is_full(g, row) && !is_comment(g, row) &&
-            (m.values > 0 || g->shape->witness == PERCL_NOWHERE)) {
+        if (is_full(g, row) && !is_comment(g, row) && (m.values > 0 || !g->shape->has_numbers)) {
             if (m.strays == 0 &&
                 (g->sample->rows[row].filled >= g->shape->filled || row + 1 == g->sample->count ||
-                 g->shape->witness == PERCL_NOWHERE || match(g, row + 1).values > 0)) {
+                 !g->shape->has_numbers || match(g, row + 1).values > 0)) {
                 return row;
             }
             with_value = percl_min(with_value, row);
@@ -231,7 +230,7 @@ static bool is_title(const search *g, size_t row, const char **names) {
     if (percl_shape_fits(g->shape, line)) {
         return m.values == 0 && 2 * line->filled <= g->fullest && m.strays + m.texts > 0 &&
                (line->filled == 1 || (m.prose && m.strays > 0 && !line->recut)) &&
-               (m.strays > 0 || (g->sample->rows[g->top].filled > 2 &&
+               (m.strays > 0 || (line->lead == 0 && g->sample->rows[g->top].filled > 2 &&
                                  (!g->sheet->expected || has_gap_above(g, row + 1))));
     }
     /* Right above the rows, a few words may be a damaged header or row. */

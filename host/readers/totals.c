@@ -7,8 +7,9 @@
 
 enum { LEAST_ROWS = 8 /* that must be seen before numbers alone show a total */ };
 
-static const char sums[] = "total|totals|subtotal|sum|summe|gesamt|gesamtergebnis|ergebnis|"
-                           "insgesamt|totale|totaal|somme|suma";
+static const char *const sums[] = {"total",  "totals",         "subtotal", "sum",       "summe",
+                                   "gesamt", "gesamtergebnis", "ergebnis", "insgesamt", "totale",
+                                   "totaal", "somme",          "suma",     NULL};
 
 static const char *label_of(const percl_record *row) {
     return percl_record_cell(row, row->lead);
@@ -75,9 +76,26 @@ bool percl_is_total(const percl_totals *totals, const percl_record *row, bool un
 }
 
 bool percl_is_summary(const percl_totals *totals, const percl_record *row) {
-    static const char others[] = "grand total|total général|total general|overall|average|mean|"
-                                 "mittelwert|moyenne|durchschnitt|avg|median|minimum|maximum|std|"
-                                 "std. dev.|stdev|standard deviation|variance";
+    static const char *const others[] = {"grand total",
+                                         "total général",
+                                         "total general",
+                                         "overall",
+                                         "average",
+                                         "mean",
+                                         "mittelwert",
+                                         "moyenne",
+                                         "durchschnitt",
+                                         "avg",
+                                         "median",
+                                         "minimum",
+                                         "maximum",
+                                         "std",
+                                         "std. dev.",
+                                         "stdev",
+                                         "standard deviation",
+                                         "variance",
+                                         NULL};
+    static const char *const short_ones[] = {"min", "max", "count", "sd", NULL};
     const size_t column = percl_min(row->lead, totals->sheet->width - 1);
     const bool numeric = totals->shape->numeric[column], enough = totals->rows >= LEAST_ROWS;
     /* Short labels could be names, so their column must be one where a new word is rare. */
@@ -87,7 +105,7 @@ bool percl_is_summary(const percl_totals *totals, const percl_record *row) {
     length -= length > 0 && label[length - 1] == ' ';
     if (length > 0 &&
         (percl_is_listed(label, length, sums) || percl_is_listed(label, length, others) ||
-         (settled && percl_is_listed(label, length, "min|max|count|sd")) ||
+         (settled && percl_is_listed(label, length, short_ones)) ||
          (numeric && says_total(label)))) {
         return has_new_label(totals, row);
     }

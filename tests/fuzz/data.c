@@ -39,7 +39,8 @@ static void read_in_parts(const char *path, const percl_options *options, percl_
 }
 
 static percl_encoder *fit_and_reload(const percl_data *data, size_t size) {
-    const percl_encoding encoding = {(percl_scale)(size % 4), true, .bins = size % 5};
+    const percl_encoding encoding = {(percl_scale)(size % 4), true, .bins = size % 5,
+                                     .dates = true};
     const percl_rows rows = {.count = (percl_data_about(data)->rows + 1) / 2};
     percl_encoder *fitted = NULL, *loaded = NULL;
     char *json = NULL;
