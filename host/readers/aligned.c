@@ -88,7 +88,7 @@ bool percl_align_header(percl_sample *sample, size_t first) {
     for (size_t row = first - percl_min(first, MOST_LINES); ok && aligned && row < first; row++) {
         percl_record *line = &sample->rows[row];
         if (line->count == width || *percl_record_cell(line, 0) == '#' || !percl_is_aligned(line) ||
-            memchr(line->written, '"', line->written_size) || percl_is_mostly_numbers(line)) {
+            memchr(line->written, '"', line->written_size) || percl_count_numbers(line) > 0) {
             continue;
         }
         span *cells = columns + width;

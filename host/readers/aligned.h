@@ -9,7 +9,7 @@
 bool percl_is_aligned(const percl_record *line);
 
 /* Splits the aligned lines above row `first` anew, by the columns that their words stand above, if
- * they have another number of words than the rows. False when out of memory. */
+ * they have no numbers, and another number of words than the rows. False when out of memory. */
 bool percl_align_header(percl_sample *sample, size_t first);
 
 #endif

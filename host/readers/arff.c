@@ -99,14 +99,16 @@ static percl_status next_word(words *w, percl_error *error) {
 
 /* Moves to the first word of the next line that has one. There is none at the end of the file. */
 static percl_status next_line(words *w, percl_source *source, percl_error *error) {
-    *w = (words){.source = source};
-    do {
-        PERCL_TRY(percl_source_string(source, &w->rest, error));
-        if (w->rest) {
-            w->next = *w->rest;
-            PERCL_TRY(next_word(w, error));
+    for (*w = (words){.source = source}; !w->word;) {
+        char *line = NULL;
+        PERCL_TRY(percl_source_string(source, &line, error));
+        if (!line) {
+            break;
         }
-    } while (w->rest && !w->word);
+        w->rest = line;
+        w->next = *line;
+        PERCL_TRY(next_word(w, error));
+    }
     return PERCL_OK;
 }
 

@@ -74,6 +74,8 @@ static void add_evidence(const percl_top_line *t, size_t column, evidence *e, do
         e->fractions |= below == NUMBER && value != floor(value);
         recurs |= below == WORD && strcmp(cell_at(t, row, column), cell_at(t, top, column)) == 0;
     }
+    recurs |= top + 1 < t->sample->count && percl_cell_is_date(cell_at(t, top, column)) &&
+              percl_cell_is_date(cell_at(t, top + 1, column));
     const kind above = kind_at(t, top, column, &value);
     if (above == WORD && counts[NUMBER] > counts[WORD]) {
         e->words++;

@@ -75,16 +75,19 @@ static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *r
     while (!data && !header && (status = percl_records_next(&ahead, NULL)) == PERCL_OK &&
            ahead.count > 0) {
         const percl_record line = percl_records_current(&ahead);
-        const percl_line_kind kind = percl_shape_match(rows->totals.shape, &line).kind;
+        const percl_match m = percl_shape_match(rows->totals.shape, &line);
         header = names_in_place(rows, &line) == rows->header_count;
         if (line.filled == 0 || header) {
             continue;
         }
-        if (kind == PERCL_LINE_TEXT || percl_is_summary(&rows->totals, &line) ||
+        if (m.kind == PERCL_LINE_TEXT || percl_is_summary(&rows->totals, &line) ||
             percl_is_total(&rows->totals, &line, false)) {
             rows->ahead.last_note = line.line;
         } else {
-            data = kind == PERCL_LINE_ROW;
+            data = m.kind == PERCL_LINE_ROW;
+            const bool clean =
+                m.values > 0 && m.strays == 0 && percl_shape_fits(rows->totals.shape, &line);
+            rows->ahead.last_value = clean ? line.line : rows->ahead.last_value;
         }
     }
     rows->ahead.has_data = status != PERCL_OK || data || !(header || whole);
@@ -106,7 +109,12 @@ static percl_status find_end(percl_non_data_rows *rows, const percl_record *line
         return PERCL_OK;
     }
     PERCL_TRY(line->line < rows->ahead.until ? PERCL_OK : look_ahead(rows, line->records, error));
-    rows->ended = !rows->ahead.has_data && signs + (rows->ahead.last_note > line->line) >= 2;
+    /* A name alone in its row is like a note, but not if rows with only a few values follow it. */
+    const bool sparse_rows = !apart && m.strays == 0 &&
+                             percl_shape_fits(rows->totals.shape, line) &&
+                             rows->ahead.last_value > line->line;
+    rows->ended =
+        !rows->ahead.has_data && !sparse_rows && signs + (rows->ahead.last_note > line->line) >= 2;
     return PERCL_OK;
 }
 

@@ -16,9 +16,10 @@ typedef struct {
     bool after_empty, was_apart; /* the previous record was empty; it had a gap above it */
     bool ended;                  /* the notes below the table have begun */
     struct {
-        size_t until;     /* the lines before this one have been looked at */
-        bool has_data;    /* a row follows them, and not the next header or the end of the file */
-        size_t last_note; /* the last of them that is plainly no row */
+        size_t until;      /* the lines before this one have been looked at */
+        bool has_data;     /* a row follows them, and not the next header or the end of the file */
+        size_t last_note;  /* the last of them that is plainly no row */
+        size_t last_value; /* the last that could be a row with most of its values missing */
     } ahead;
     struct {
         size_t count, lines[PERCL_NAMED_LINES]; /* the first few, and the last */

@@ -124,9 +124,10 @@ static double consistency(const percl_sample *sample) {
             *(agreeing > 0 ? &below : &above) += has_a_say(row);
         }
     }
-    return sample->width > 1 && agreeing > 0
-               ? agreeing / (agreeing + inside + 0.1 * (above + below * below / (below + agreeing)))
-               : 0;
+    /* One line is no table, as where a single column is named "wind speed". */
+    const double beyond = agreeing > 1 ? 0.1 * below * below / (below + agreeing) : below;
+    return sample->width > 1 && agreeing > 0 ? agreeing / (agreeing + inside + 0.1 * above + beyond)
+                                             : 0;
 }
 
 /* What splitting at one separator gives. */

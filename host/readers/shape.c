@@ -170,9 +170,9 @@ bool percl_shape_find(percl_shape *shape, const percl_sample *sample, size_t sta
         filled += counts ? row->filled : 0;
     }
     free(shape->numeric);
-    *shape = (percl_shape){shape->sheet, shape->width,
-                           .filled = rows ? (filled + rows / 2) / rows : shape->width,
-                           .numeric = percl_allocate(shape->width, sizeof *shape->numeric)};
+    shape->numeric = percl_allocate(shape->width, sizeof *shape->numeric);
+    shape->filled = rows ? (filled + rows / 2) / rows : shape->width;
+    shape->has_numbers = shape->amounts = false;
     for (size_t column = 0; shape->numeric && column < shape->width; column++) {
         size_t numbers = 0, words = 0, forgiven = 0;
         for (const percl_record *row = first; row < end; row++) {

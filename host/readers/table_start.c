@@ -95,10 +95,10 @@ static void find_names(const search *g, size_t row, const char **names) {
     for (size_t i = 0; i < g->shape->width; i++) {
         const char *name = i >= g->row_names ? cell_at(g, row, i - g->row_names) : "";
         name = *name || !below ? name : other_name(g, row + 1, i);
-        names[i] = *name || !above ? name : other_name(g, row - 1, i);
-    }
-    if (strncmp(names[0], "# ", 2) == 0 && strncmp(names[0], "# of ", 5) != 0) {
-        names[0] += 2; /* NumPy writes its header as a comment */
+        name = *name || !above ? name : other_name(g, row - 1, i);
+        /* NumPy writes its header as a comment. */
+        const bool marked = i == 0 && strncmp(name, "# ", 2) == 0 && strncmp(name, "# of ", 5) != 0;
+        names[i] = marked ? name + 2 : name;
     }
 }
 
@@ -228,10 +228,14 @@ static bool is_title(const search *g, size_t row, const char **names) {
         return line->filled == 0 || !g->sheet->settings->skip_rows_given;
     }
     if (percl_shape_fits(g->shape, line)) {
-        return m.values == 0 && 2 * line->filled <= g->fullest && m.strays + m.texts > 0 &&
-               (line->filled == 1 || (m.prose && m.strays > 0 && !line->recut)) &&
-               (m.strays > 0 || (line->lead == 0 && g->sample->rows[g->top].filled > 2 &&
-                                 (!g->sheet->expected || has_gap_above(g, row + 1))));
+        const bool gap = has_gap_above(g, row + 1);
+        const bool phrase = line->filled == 1
+                                ? line->lead == 0 || (gap && m.strays > 0) || m.prose
+                                : m.prose && m.strays > 0 && (gap || m.texts == 0) && !line->recut;
+        return phrase && m.values == 0 && 2 * line->filled <= g->fullest &&
+               m.strays + m.texts > 0 &&
+               (m.strays > 0 ||
+                (g->sample->rows[g->top].filled > 2 && (!g->sheet->expected || gap)));
     }
     /* Right above the rows, a few words may be a damaged header or row. */
     const bool near = 2 * line->filled > g->shape->width && line->filled <= g->shape->width + 1;

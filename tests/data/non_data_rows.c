@@ -149,3 +149,23 @@ Test(non_data_rows, every_row_is_found_between_any_titles_and_notes) {
         percl_encoder_free(encoder);
     }
 }
+
+Test(non_data_rows, rows_to_predict_may_be_nearly_empty) {
+    static const struct {
+        const char *training, *later;
+        size_t rows;
+    } cases[] = {
+        {HEADER FIRST SECOND, HEADER FIRST "The new shop,,\nB,,\n", 6},
+        {HEADER FIRST SECOND, "C,,\n" FIRST "C,,\n", 6},
+        {"wind speed,y\n1,p\n2,q\n", "wind speed\n7\n8\n", 2},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        percl_data *data = read_text(cases[i].training, "");
+        percl_encoder *encoder = fit(data, PERCL_SCALE_NONE, 0);
+        percl_data_free(data);
+        data = read_for(encoder, cases[i].later, "");
+        cr_expect_eq(percl_data_about(data)->rows, cases[i].rows, "case %zu", i);
+        percl_data_free(data);
+        percl_encoder_free(encoder);
+    }
+}
