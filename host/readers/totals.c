@@ -11,12 +11,14 @@ static const char *const sums[] = {"total",  "totals",         "subtotal", "sum"
                                    "gesamt", "gesamtergebnis", "ergebnis", "insgesamt", "totale",
                                    "totaal", "somme",          "suma",     NULL};
 
+/* The first filled cell if it starts as a word does, and otherwise "". */
 static const char *label_of(const percl_record *row) {
-    return percl_record_cell(row, row->lead);
+    const char *text = percl_record_cell(row, row->lead);
+    return (unsigned char)*text >= 'A' ? text : "";
 }
 
 static bool has_new_label(const percl_totals *totals, const percl_record *row) {
-    return !percl_shape_knows(totals->shape, row->lead, label_of(row));
+    return !*label_of(row) || !percl_shape_knows(totals->shape, row->lead, label_of(row));
 }
 
 /* "Total", "Grand Total", "East Total", "Total (n = 100)". */
@@ -69,8 +71,7 @@ static bool towers_over_next_rows(const percl_sheet *sheet, const percl_record *
 }
 
 bool percl_is_total(const percl_totals *totals, const percl_record *row, bool under_header) {
-    return (unsigned char)*label_of(row) >= 'A' && says_total(label_of(row)) &&
-           has_new_label(totals, row) &&
+    return *label_of(row) && says_total(label_of(row)) && has_new_label(totals, row) &&
            ((totals->rows >= 2 && adds_up(totals, row, 1)) ||
             (under_header && towers_over_next_rows(totals->sheet, row)));
 }
@@ -101,7 +102,7 @@ bool percl_is_summary(const percl_totals *totals, const percl_record *row) {
     /* Short labels could be names, so their column must be one where a new word is rare. */
     const bool settled = enough && 4 * totals->sheet->fields[column].words.count <= totals->rows;
     const char *label = label_of(row);
-    size_t length = (unsigned char)*label >= 'A' ? strcspn(label, ":(") : 0;
+    size_t length = *label ? strcspn(label, ":(") : 0;
     length -= length > 0 && label[length - 1] == ' ';
     if (length > 0 &&
         (percl_is_listed(label, length, sums) || percl_is_listed(label, length, others) ||
