@@ -134,6 +134,7 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
     records->size = records->record_start = records->keep ? records->size : 0;
     records->count = 0;
     records->complete = false;
+    const size_t previous = records->source->line;
     bool continued = false;
     for (size_t length = 1; length > 0 && !records->complete && !records->problem;) {
         char *line = NULL;
@@ -144,6 +145,9 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
             const size_t mark = length > 3 && memcmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
             line += mark;
             length -= mark;
+            records->written = line;
+            records->written_size = length;
+            records->after_blank = records->line > previous + 1;
             if (split_line(records, line, length)) {
                 break;
             }
@@ -167,4 +171,49 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
                           records->line, records->problem);
     }
     return PERCL_OK;
+}
+
+static void count_cells(percl_record *record) {
+    const char *text = record->records->text;
+    size_t filled = 0, lead = 0, used = record->count;
+    for (size_t i = 0; i < used; i++) {
+        filled += text[record->records->starts[record->first + i]] != '\0';
+    }
+    while (used > 0 && !*percl_record_cell(record, used - 1)) {
+        used--;
+    }
+    while (lead < used && !*percl_record_cell(record, lead)) {
+        lead++;
+    }
+    record->filled = filled;
+    record->lead = lead;
+    record->used = used;
+}
+
+bool percl_records_recut(percl_records *records, percl_record *record, const percl_text_span *cells,
+                         size_t count) {
+    record->first = records->first += records->count;
+    records->count = 0;
+    records->record_start = records->size;
+    records->problem = NULL;
+    for (size_t i = 0; i < count; i++) {
+        on_cell((void *)(record->written + cells[i].start),
+                percl_min(cells[i].end - cells[i].start, PERCL_MOST_CELL), records);
+    }
+    record->count = records->count;
+    record->recut = true;
+    count_cells(record);
+    return records->problem != no_memory;
+}
+
+percl_record percl_records_current(const percl_records *records) {
+    percl_record record = {.records = records,
+                           .first = records->first,
+                           .count = records->count,
+                           .line = records->line,
+                           .written = records->written,
+                           .written_size = records->written_size,
+                           .after_blank = records->after_blank};
+    count_cells(&record);
+    return record;
 }
