@@ -9,10 +9,6 @@ typedef struct {
     percl_dialect *dialect;
 } guess;
 
-static const char *cell_at(const guess *g, size_t row, size_t column) {
-    return percl_sample_cell(&g->sample, row, column);
-}
-
 /* The training file's decimal mark, or 0 if this file plainly comes from elsewhere: semicolons go
  * with a decimal comma, and commas with a point. */
 static char remembered_mark(const guess *g) {
@@ -24,33 +20,20 @@ static char remembered_mark(const guess *g) {
     return (char)(differs ? 0 : then.decimal_mark);
 }
 
-/* Chooses the decimal mark by counting the cells that are numbers with only one of the two. */
+/* A line of one cell in a wider table is a title or a note, and has no vote. */
 static void guess_mark(guess *g) {
-    const percl_decimal_choice choice = g->sheet->settings->decimal;
     const percl_sample *sample = &g->sample;
-    size_t points = 0, commas = 0;
-    for (size_t row = 0; choice == PERCL_DECIMAL_AUTO && row < sample->count; row++) {
+    percl_mark_votes votes = {0};
+    for (size_t row = 0; row < sample->count; row++) {
         for (size_t i = 0;
              sample->rows[row].filled > (sample->width > 1) && i < sample->rows[row].used; i++) {
-            const char *text = cell_at(g, row, i);
-            double value = 0;
-            char unit[PERCL_UNIT_SIZE];
-            const bool point = percl_cell_number(text, '.', &value) ||
-                               percl_cell_quantity(text, '.', &value, unit);
-            const bool comma = percl_cell_number(text, ',', &value) ||
-                               percl_cell_quantity(text, ',', &value, unit);
-            points += point && !comma;
-            commas += comma && !point;
+            percl_vote_on_mark(percl_sample_cell(sample, row, i), &votes);
         }
     }
-    g->sheet->decimal_mark = choice == PERCL_DECIMAL_COMMA || commas > points ? ',' : '.';
-    if (choice != PERCL_DECIMAL_AUTO || points + commas > 0) {
-        g->sheet->schema.writing.decimal_mark = g->sheet->decimal_mark;
-    } else if (remembered_mark(g)) {
-        g->sheet->decimal_mark = remembered_mark(g);
-    } else {
-        /* Files with semicolons come from countries where 1.234 can mean 1234. */
-        g->sheet->ambiguous_marks = g->dialect->separator == ';' ? ",." : ",";
+    percl_sheet_choose_notation(g->sheet, votes, remembered_mark(g));
+    /* Files with semicolons come from countries where 1.234 can mean 1234. */
+    if (g->sheet->ambiguous_marks && g->dialect->separator == ';') {
+        g->sheet->ambiguous_marks = ",.";
     }
 }
 

@@ -24,7 +24,8 @@ bool percl_shape_knows(const percl_shape *shape, size_t column, const char *text
         return false;
     }
     const percl_field *field = &sheet->fields[column];
-    const percl_names *lists[] = {&field->words, field->trained_categories,
+    const percl_names *lists[] = {&field->words,
+                                  field->trained ? &field->trained->categories : NULL,
                                   sheet->expected ? &sheet->expected->classes : NULL};
     bool known = false;
     for (size_t i = 0; i < sizeof lists / sizeof(void *); i++) {

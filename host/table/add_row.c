@@ -35,9 +35,10 @@ static percl_status put_word(percl_sheet *sheet, size_t column, const char *word
                                   "--encoding windows-1252",
                                   percl_quote(word).text);
         }
-        if (is_full(field) && field->trained_categories) {
-            word = percl_match_value(field->trained_categories, word) == PERCL_NOWHERE ? "(others)"
-                                                                                       : word;
+        if (is_full(field) && field->trained) {
+            word = percl_match_value(&field->trained->categories, word) == PERCL_NOWHERE
+                       ? "(others)"
+                       : word;
         } else if (is_full(field) && field->fixed) {
             return PERCL_BAD_CELL(sheet, sheet->line, column, error,
                                   "more than %d different values, or %d MiB of them; group the "

@@ -269,8 +269,6 @@ static void copy_role(percl_sheet *sheet, size_t column, const percl_column *exp
     field->role = expected->role;
     field->fixed = true;
     field->reason = "the model does not use it";
-    field->trained_categories =
-        expected->role == PERCL_ROLE_CATEGORY ? &expected->categories : NULL;
     field->trained =
         percl_is_feature(expected) || expected->role == PERCL_ROLE_DATE ? expected : NULL;
     field->date_order = expected->date_order;

@@ -41,8 +41,7 @@ typedef struct {
     bool spellings_lost; /* there were too many */
 
     percl_names words;
-    percl_names merged;                    /* the words that have been merged into others */
-    const percl_names *trained_categories; /* those of the expected schema, or NULL */
+    percl_names merged; /* the words that have been merged into others */
     size_t number_cells, word_cells;
     size_t other_mark_cells; /* word cells that would be numbers with the other decimal mark */
     size_t huge_cells;       /* word cells that are numbers too large for float32 */

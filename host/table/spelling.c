@@ -155,7 +155,7 @@ static percl_status merge(percl_sheet *sheet, size_t column, likeness by, percl_
 percl_status percl_sheet_merge_equals(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
     /* A part of a later file may happen to have only numbers. Its words are matched one by one. */
-    if (field->too_many_words || field->trained_categories ||
+    if (field->too_many_words || field->trained ||
         (field->verbatim && field->role == PERCL_ROLE_TARGET) ||
         (sheet->expected && !sheet->expected->numbered_classes)) {
         return PERCL_OK;

@@ -260,7 +260,9 @@ static percl_status add_notices(percl_sheet *sheet, percl_error *error) {
         PERCL_TRY(field->role == PERCL_ROLE_WEIGHT ? note_zero_weights(sheet, column, error)
                                                    : PERCL_OK);
         PERCL_TRY(field->marker[0] ? note_marker(sheet, column, error) : PERCL_OK);
-        PERCL_TRY(field->trained_categories ? note_new_values(sheet, column, error) : PERCL_OK);
+        PERCL_TRY(field->trained && field->role == PERCL_ROLE_CATEGORY
+                      ? note_new_values(sheet, column, error)
+                      : PERCL_OK);
     }
     return PERCL_OK;
 }

@@ -55,7 +55,7 @@ Test(failures, the_model_is_kept_if_scoring_runs_out_of_memory) {
     run(0, "percl predict model t.csv --header no");
     write_file("model", EARLIER_MODEL);
     assert_has(run(1, "ulimit -v 300000; %s", train).err, "is in model.unscored-1\n");
-    cr_assert_str_eq(contents("model"), earlier);
+    cr_assert_str_eq(contents("model"), EARLIER_MODEL);
     run(0, "percl train moons.csv -o model" QUICKLY);
     cr_assert_str_eq(run(0, "ls model*").out, "model\nmodel.unscored-1\n");
 }
