@@ -44,6 +44,13 @@ bool percl_name_has_word(const char *name, const char *const *words) {
     return false;
 }
 
+bool percl_is_ascii(const char *text) {
+    while (*text && !(*text & 0x80)) {
+        text++;
+    }
+    return !*text;
+}
+
 bool percl_is_utf8(const char *text) {
     utf8proc_ssize_t length = 0;
     for (utf8proc_int32_t code = 0; length >= 0 && text[length];) {
@@ -54,11 +61,7 @@ bool percl_is_utf8(const char *text) {
 }
 
 const char *percl_text_in_form(const char *text, percl_text_form form, percl_text_buffer *buffer) {
-    const char *plain = text;
-    while (*plain && !(*plain & 0x80)) {
-        plain++;
-    }
-    if (!*plain && form != PERCL_FOLDED) {
+    if (percl_is_ascii(text) && form != PERCL_FOLDED) {
         return text;
     }
     const utf8proc_option_t options =
@@ -68,6 +71,10 @@ const char *percl_text_in_form(const char *text, percl_text_form form, percl_tex
     const utf8proc_ssize_t room = sizeof buffer->codes / sizeof *buffer->codes - 1;
     const utf8proc_ssize_t length =
         utf8proc_decompose((const utf8proc_uint8_t *)text, 0, buffer->codes, room, options);
+    for (utf8proc_ssize_t i = 0; i < length && length <= room; i++) {
+        const bool space = utf8proc_category(buffer->codes[i]) == UTF8PROC_CATEGORY_ZS;
+        buffer->codes[i] = space ? ' ' : buffer->codes[i];
+    }
     return length >= 0 && length <= room && utf8proc_reencode(buffer->codes, length, options) >= 0
                ? (const char *)buffer->codes
                : text;
@@ -162,6 +169,7 @@ size_t percl_names_add(percl_names *names, const char *name) {
     names->slots[slot_of(names, name)] = (uint32_t)names->count + 1;
     names->items[names->count] = copy;
     names->bytes += strlen(name);
+    names->beyond_ascii |= !percl_is_ascii(name);
     return names->count++;
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     size_t count, bytes;
     uint32_t *slots; /* open addressing: an item's index plus 1 */
     size_t capacity;
+    bool beyond_ascii; /* some item is */
 } percl_names;
 
 /* The name's index, new or old; PERCL_NOWHERE when out of memory. */
@@ -34,7 +35,8 @@ bool percl_names_copy(const percl_names *names, percl_names *copy);
 void percl_names_clear(percl_names *names);
 
 /* A text with each accent composed with its letter, or else apart from it, and perhaps with its
- * letter case folded. The result is `text` itself if that is too long, or has nothing to change. */
+ * letter case folded. Every kind of space, such as the no-break one, becomes the plain one. The
+ * result is `text` itself if that is too long, or has nothing to change. */
 typedef enum { PERCL_COMPOSED, PERCL_DECOMPOSED, PERCL_FOLDED } percl_text_form;
 typedef struct {
     int32_t codes[256];
@@ -42,6 +44,7 @@ typedef struct {
 
 const char *percl_text_in_form(const char *text, percl_text_form form, percl_text_buffer *buffer);
 
+bool percl_is_ascii(const char *text);
 bool percl_is_utf8(const char *text);
 bool percl_same_letters(const char *a, const char *b);
 

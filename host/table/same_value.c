@@ -155,9 +155,9 @@ size_t percl_match_value(const percl_names *known, const char *text) {
     key_buffer buffer;
     const char *key = value_key(text, &buffer);
     found = key ? percl_names_find(known, key) : found;
-    /* ASCII letters have been matched in any case already. */
+    /* ASCII words have been matched with each other already. STRASSE may still be Straße. */
     if (found == PERCL_NOWHERE && known->count <= PERCL_MOST_RESPELT &&
-        (key || percl_text_in_form(text, PERCL_COMPOSED, &buffer.folded) != text)) {
+        (key || known->beyond_ascii || !percl_is_ascii(text))) {
         found = search(known, text);
     }
     /* A float32 0.1 is named 0.1, also if it was printed as the double 0.10000000149011612. */

@@ -84,7 +84,7 @@ def truth(r, _):
 
 
 def town(r, _):
-    name = r.choice(["New York", "Liège", "ÅRHUS", "São Paulo"])
+    name = r.choice(["New York", "Liège", "New\xa0York", "ÅRHUS", "São Paulo", "Gießen"])
     name = r.choice([str.lower, str.upper, str.swapcase, str, str])(name)
     return word(r.choice(["", " "]) + unicodedata.normalize(r.choice(["NFC", "NFD"]), name))
 
