@@ -13,10 +13,9 @@ percl_status percl_check_outputs(percl_invocation *call) {
     enum { OUTPUTS = 4, FLAGS = 8 };
     const char *const flags[FLAGS] = {"output", "report", "out-of-fold", "checkpoint",
                                       "labels", "test",   "init",        "test-labels"};
-    /* A run that resumes reads its checkpoint, and so refuses any other file there by itself. */
+    /* The out-of-fold file is checked once the names of the kept columns are known. */
     const char *const kinds[OUTPUTS] = {percl_given(call, "to") ? "export" : "model", "report",
-                                        "predictions",
-                                        percl_given(call, "resume") ? NULL : "checkpoint"};
+                                        NULL, "checkpoint"};
     for (size_t i = 0; i < OUTPUTS; i++) {
         const char *path = percl_given(call, flags[i]);
         if (!path) {

@@ -132,6 +132,39 @@ static percl_status write_file(const percl_training *training, const percl_evalu
     return status;
 }
 
+/* Reads past a text if the file goes on with it, with or without a quote in front. */
+static bool take(FILE *file, const char *text) {
+    int next = fgetc(file);
+    next = next == '"' && *text != '"' ? fgetc(file) : next;
+    while (next == (unsigned char)*text && *++text) {
+        next = fgetc(file);
+    }
+    return !*text;
+}
+
+static bool starts_with_kept_columns(const percl_data *data, const char *path) {
+    FILE *file =
+        percl_data_kept_name(data, 0) && percl_is_regular_file(path) ? fopen(path, "rb") : NULL;
+    if (!file) {
+        return false;
+    }
+    bool same = true;
+    for (size_t i = 0; same && percl_data_kept_name(data, i); i++) {
+        char *field = percl_csv_field(percl_data_kept_name(data, i));
+        same = field && take(file, field) && fgetc(file) == ',';
+        free(field);
+    }
+    same = same && take(file, "prediction");
+    fclose(file);
+    return same;
+}
+
+percl_status percl_check_out_of_fold(const percl_training *training, const char *path) {
+    return starts_with_kept_columns(training->data, path)
+               ? PERCL_OK
+               : percl_file_check_output(path, "predictions", &training->call->error);
+}
+
 percl_status percl_write_out_of_fold(const percl_training *training, const char *path) {
     percl_evaluation *evaluation = NULL;
     percl_status status =

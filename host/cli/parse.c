@@ -67,7 +67,8 @@ static percl_status add_flag(percl_invocation *call, const percl_option_info *fl
         if (!value) {
             return PERCL_USAGE(call, "--%s needs a value: %s", flag->name, flag->argument);
         }
-        if (long_flag(value)) {
+        if (long_flag(value) ||
+            (value[0] == '-' && value[1] && !value[2] && flag_by_letter(value[1]))) {
             return PERCL_USAGE(call, "--%s needs a value: %s; if %s is the value, write --%s=%s",
                                flag->name, flag->argument, value, flag->name, value);
         }

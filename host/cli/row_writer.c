@@ -18,8 +18,8 @@ static bool starts_like_formula(const char *text) {
     return *start == '=' || *start == '@' || signed_text || *text == '\t' || *text == '\r';
 }
 
-/* The caller frees the field. Semicolons and tabs are quoted too, as spreadsheets split at them. */
-static char *csv_field(const char *text) {
+/* Semicolons and tabs are quoted too, as spreadsheets split at them. */
+char *percl_csv_field(const char *text) {
     const size_t length = strlen(text);
     const bool quoted =
         length == 0 || strpbrk(text, ",;\t\"\r\n") || text[0] == ' ' || text[length - 1] == ' ';
@@ -47,7 +47,7 @@ static char *csv_field(const char *text) {
 /* A text in the form that the output gives it, for the caller to free. */
 static char *field_of(percl_row_writer *writer, const char *text) {
     json_t *string = writer->json ? json_string(text) : NULL;
-    char *field = writer->json ? json_dumps(string, JSON_ENCODE_ANY) : csv_field(text);
+    char *field = writer->json ? json_dumps(string, JSON_ENCODE_ANY) : percl_csv_field(text);
     json_decref(string);
     writer->failed |= !field;
     return field;

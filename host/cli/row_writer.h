@@ -15,6 +15,9 @@ typedef struct {
     bool failed;        /* memory ran out */
 } percl_row_writer;
 
+/* A text as a cell of CSV, which the caller frees. NULL if there is no memory. */
+char *percl_csv_field(const char *text);
+
 /* Starts the output. The header has the kept columns of `data`, which may be NULL, and `columns`.
  */
 void percl_rows_begin(percl_row_writer *writer, const percl_model *model, const percl_data *data,

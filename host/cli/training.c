@@ -59,6 +59,9 @@ static percl_status prepare(percl_training *training) {
     if (status == PERCL_OK) {
         status = read_inputs(training);
     }
+    if (status == PERCL_OK && is_first_rank(training) && percl_given(call, "out-of-fold")) {
+        status = percl_check_out_of_fold(training, percl_given(call, "out-of-fold"));
+    }
     if (status == PERCL_OK) {
         status = percl_job_create(training->device, training->data, call->options, &training->job,
                                   &call->error);

@@ -41,55 +41,9 @@ static bool is_tuning(const char *start) {
     return strstr(start, "\"percl_tuning\":") != NULL;
 }
 
-/* The comma, line break or zero byte that ends a CSV cell. */
-static const char *cell_end(const char *cell) {
-    bool quoted = false;
-    for (; *cell && (quoted || (*cell != ',' && *cell != '\n')); cell++) {
-        quoted ^= *cell == '"';
-    }
-    return cell;
-}
-
-/* NULL after the last cell of a line. */
-static const char *next_cell(const char *cell) {
-    const char *end = cell_end(cell);
-    return *end == ',' ? end + 1 : NULL;
-}
-
-/* Whether the cell is a number from 0 to 1, as percl prints one. */
-static bool is_share(const char *cell) {
-    const size_t length = (size_t)(cell_end(cell) - cell);
-    const bool tiny = length > 4 && starts_with(cell + length - 4, "e-");
-    return length > 0 && strspn(cell, "0123456789.e-") == length &&
-           (tiny || starts_with(cell, "0.") || (length == 1 && strchr("01", *cell)));
-}
-
-/* Predictions are CSV: any kept columns, then "prediction" or a "prediction_NAME" for each of
- * several targets, and last either quantiles, named by their levels, or two or more probabilities.
- * A table of data that merely has a column of such a name does not fit this. */
+/* Those of --out-of-fold. With --keep they start otherwise, which only the command can tell. */
 static bool is_predictions(const char *start) {
-    const char *value = start;
-    while (next_cell(value)) {
-        value = next_cell(value);
-    }
-    value = *cell_end(value) ? cell_end(value) + 1 : NULL; /* the first row */
-    bool fits = false;
-    size_t targets = 0, scores = 0, levels = 0;
-    for (const char *name = start; name; name = next_cell(name)) {
-        const char *unquoted = name + (*name == '"');
-        targets = starts_with(unquoted, "prediction_") ? targets + 1 : 0;
-        if (targets > 1 || (starts_with(name, "prediction") && cell_end(name) == name + 10)) {
-            fits = true;
-            scores = levels = 0;
-        } else {
-            const bool was_read = value && *cell_end(value);
-            fits &= is_share(name) || !was_read || is_share(value);
-            levels += is_share(name);
-            scores++;
-        }
-        value = value ? next_cell(value) : NULL;
-    }
-    return fits && (scores != 1 || levels == 1);
+    return starts_with(start, "row,prediction") || starts_with(start, "row,\"prediction");
 }
 
 static const struct {
@@ -112,10 +66,11 @@ static percl_status refuse(const char *path, const char *kind, const char *start
                               kind, kinds[k].name, path);
         }
     }
-    return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                      "the %s would replace %s, which percl did not write; name another file, or "
-                      "delete that one first",
-                      kind, path);
+    return PERCL_FAIL(
+        error, PERCL_ERROR_ARGUMENT,
+        "the %s would replace %s, which percl does not know as its own; name another file, or "
+        "delete that one first",
+        kind, path);
 }
 
 percl_status percl_file_check_output(const char *path, const char *kind, percl_error *error) {

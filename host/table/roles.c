@@ -432,6 +432,14 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
                           "of them or none",
                           sheet->path, targets, expected->targets);
     }
+    for (size_t i = 0; targets && i < expected->names.count; i++) {
+        if (expected->columns[i].role == PERCL_ROLE_WEIGHT &&
+            !count_role(sheet, PERCL_ROLE_WEIGHT)) {
+            PERCL_TRY(percl_sheet_notice(
+                sheet, error, "this file lacks the weights in \"%s\", so each row counts once",
+                percl_quote(expected->names.items[i]).text));
+        }
+    }
     sheet->schema.task = targets ? expected->task : PERCL_TASK_NONE;
     for (size_t i = 0; i < sheet->width; i++) {
         percl_field *field = &sheet->fields[i];

@@ -1,6 +1,7 @@
 #include "train/positive.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "encode/fitted.h"
 #include "table/same_value.h"
 
@@ -16,14 +17,21 @@ static size_t inherited_class(const percl_model *init, const percl_names *classe
     return percl_match_value(classes, percl_model_class(init, init->info.positive));
 }
 
-/* The true class of a pair such as 0 and 1, -1 and 1, or no and yes. */
+/* The class that means true, such as 1 or yes, beside one that does not. A letter or a number
+ * needs its opposite, since Y beside X and 1 beside 2 mean something else. */
 static size_t true_class(const percl_names *classes) {
+    int truths[2];
     for (size_t c = 0; c < 2; c++) {
-        const char *other = classes->items[1 - c];
-        percl_number_name number;
-        const bool other_is_false = (percl_all_truths(classes) && percl_truth(other) == 0) ||
-                                    strcmp(percl_number_key(other, &number), "-1") == 0;
-        if (percl_truth(classes->items[c]) == 1 && other_is_false) {
+        double value = 0;
+        const bool number = percl_parse_double(classes->items[c], &value);
+        truths[c] = !number                     ? percl_truth(classes->items[c])
+                    : value == 1                ? 1
+                    : value == 0 || value == -1 ? 0
+                                                : -1;
+    }
+    for (size_t c = 0; c < 2; c++) {
+        const bool word = strlen(classes->items[c]) > 1 && !strchr(classes->items[c], '1');
+        if (truths[c] == 1 && (truths[1 - c] == 0 || (truths[1 - c] < 0 && word))) {
             return c;
         }
     }

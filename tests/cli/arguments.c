@@ -34,4 +34,5 @@ Test(arguments, every_form_gives_the_same_model_in_any_environment) {
     for (size_t i = 0; i < sizeof lines / sizeof *lines; i++) {
         run(0, "%s && cmp model expected && rm model", lines[i]);
     }
+    assert_has(run(2, "percl train moons.csv -o -q").err, "--output needs a value");
 }

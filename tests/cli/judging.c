@@ -45,6 +45,10 @@ Test(judging, the_positive_class_is_the_true_one_or_else_the_rarer) {
                                     {"-1", "1", "", "1"},
                                     {"1", "2", "", "1"},
                                     {"0", "1", "--positive 0", "0"},
+                                    {"0", "True", "", "True"},
+                                    {"00", "01", "", "01"},
+                                    {"Unsure", "Yes", "", "Yes"},
+                                    {"X", "Y", "", "X"},
                                     {"fraud", "legit", "--positive Legit", "legit"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         write_rare_class("t.csv", cases[i][0], cases[i][1]);

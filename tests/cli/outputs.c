@@ -67,11 +67,12 @@ Test(outputs, held_out_predictions_are_told_from_data) {
                                  "--target c --quantiles 0.5",
                                  "--target c --quantiles 0.1,0.5,0.9",
                                  "--target a"};
-    for (size_t f = 0; f < sizeof flags / sizeof *flags; f++) {
-        run(0, "percl train table.csv %s --folds 2 --out-of-fold held.csv" QUICKLY, flags[f]);
+    for (size_t f = 0; f < 2 * sizeof flags / sizeof *flags; f++) {
+        run(0, "%s percl train table.csv %s --folds 2 --out-of-fold held.csv" QUICKLY,
+            f % 2 ? "" : "rm -f held.csv;", flags[f / 2]);
     }
-    const char *const tables[] = {"x,prediction,y\n3,1,0\n", "id,prediction,age,y\n1,0,31,1\n",
-                                  "x,prediction_date\n1,2024-01-01\n", "x,predictions\n1,2\n"};
+    const char *const tables[] = {"x,prediction,y\n3,1,0\n", "age,income,prediction\n1,2,3\n",
+                                  "id,prediction_a,prediction_b\n1,2,3\n", "x,predictions\n1,2\n"};
     for (size_t t = 0; t < sizeof tables / sizeof *tables; t++) {
         write_file("mine.csv", tables[t]);
         assert_spared(TRAIN " --out-of-fold", "mine.csv");

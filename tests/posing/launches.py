@@ -28,7 +28,8 @@ wide = f"train {table(128, 784, 10)} --batch 64 --epochs 1 --hidden 1024,1024"
 one, four = (per_step(f"{wide} --ensemble {members}", 2)[0] for members in (1, 4))
 assert one <= 9 and four == one
 
-# A call an epoch to train, one to score and one to keep the best; then the results.
+# A call an epoch to train, one to score, one for each validation row's outputs and one to keep the
+# best; then the results.
 EPOCHS = 3
 rates = " ".join(f"--lr {0.001 * (i + 1)}" for i in range(64))
 sweep = percl(
@@ -39,7 +40,7 @@ kernels = [launch["kernel"] for launch in sweep.calls("launch")]
 transfers = sum(entry.get("blocks", 0) for entry in sweep.log)
 print(f"1,024 models, {EPOCHS} epochs: {len(kernels)} launches, {transfers} blocking transfers")
 assert len(sweep.json()["models"]) == 1024 and "keep_best" in kernels
-assert len(kernels) <= 3 * EPOCHS + 4 and transfers <= 5 * EPOCHS + 16
+assert len(kernels) <= 4 * EPOCHS + 4 and transfers <= 5 * EPOCHS + 16
 
 # engines/form.h allows a compute unit 1e9 multiply-adds a launch, and predictions take a sixteenth.
 ROWS, WIDTHS, UNITS = 600, [64, 1024, 1024, 10], 2

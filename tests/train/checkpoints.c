@@ -228,7 +228,7 @@ static void run_to_the_end(percl_job *job) {
 Test(checkpoints, a_new_run_replaces_only_a_finished_one) {
     percl_device *device = open_device("device=reference");
     MUST(percl_file_write(path, "a\n1\n", 4, &error));
-    expect_failure(starting(device, RUN), PERCL_ERROR_ARGUMENT, "percl did not write");
+    expect_failure(starting(device, RUN), PERCL_ERROR_ARGUMENT, "does not know as its own");
     copy_checkpoint(KEPT("format-2"), true);
     expect_failure(starting(device, RUN), PERCL_ERROR_DATA, "delete the checkpoint");
     const char *const unfinished[] = {KEPT("format-1-auto"), KEPT("format-2"), KEPT("format-1")};
