@@ -4,6 +4,7 @@
 #include "system.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The file is made in parts of about this many numbers. */
 enum { PART_VALUES = 1 << 20 };
@@ -132,35 +133,45 @@ static percl_status write_file(const percl_training *training, const percl_evalu
     return status;
 }
 
-/* Reads past a text if the file goes on with it, with or without a quote in front. */
-static bool take(FILE *file, const char *text) {
-    int next = fgetc(file);
-    next = next == '"' && *text != '"' ? fgetc(file) : next;
-    while (next == (unsigned char)*text && *++text) {
-        next = fgetc(file);
-    }
-    return !*text;
+static bool is_prediction(const char *cell) {
+    return strncmp(cell + (*cell == '"'), "prediction", 10) == 0;
 }
 
-static bool starts_with_kept_columns(const percl_data *data, const char *path) {
-    FILE *file =
-        percl_data_kept_name(data, 0) && percl_is_regular_file(path) ? fopen(path, "rb") : NULL;
+/* The rest of a header after its first cell, if that names a column of the data. Else NULL. */
+static const char *skip_column(const char *header, const percl_data *data) {
+    const char *rest = NULL;
+    for (size_t i = 0; !rest && percl_data_column(data, i); i++) {
+        char *field = percl_csv_field(percl_data_column(data, i)->name);
+        const size_t length = field ? strlen(field) : 0;
+        rest = field && strncmp(header, field, length) == 0 && header[length] == ','
+                   ? header + length + 1
+                   : NULL;
+        free(field);
+    }
+    return rest;
+}
+
+/* Whether the file starts with some of the data's columns, and then predictions that are none. */
+static bool holds_kept_columns(const percl_data *data, const char *path) {
+    char header[1 << 16] = "";
+    FILE *file = percl_is_regular_file(path) ? fopen(path, "rb") : NULL;
     if (!file) {
         return false;
     }
-    bool same = true;
-    for (size_t i = 0; same && percl_data_kept_name(data, i); i++) {
-        char *field = percl_csv_field(percl_data_kept_name(data, i));
-        same = field && take(file, field) && fgetc(file) == ',';
-        free(field);
-    }
-    same = same && take(file, "prediction");
+    const char *rest = fgets(header, sizeof header, file);
     fclose(file);
-    return same;
+    do {
+        rest = rest ? skip_column(rest, data) : NULL;
+    } while (rest && !is_prediction(rest));
+    for (size_t i = 0; rest && percl_data_column(data, i); i++) {
+        const char *name = percl_data_column(data, i)->name;
+        rest = is_prediction(name) && strncmp(rest, name, strlen(name)) == 0 ? NULL : rest;
+    }
+    return rest != NULL;
 }
 
 percl_status percl_check_out_of_fold(const percl_training *training, const char *path) {
-    return starts_with_kept_columns(training->data, path)
+    return holds_kept_columns(training->data, path)
                ? PERCL_OK
                : percl_file_check_output(path, "predictions", &training->call->error);
 }

@@ -4,7 +4,7 @@
 
 #include "training.h"
 
-/* Refuses to replace any file but an earlier one with the same kept columns, or with none. */
+/* Refuses to replace any file but an earlier one, whose kept columns this data has too. */
 percl_status percl_check_out_of_fold(const percl_training *training, const char *path);
 
 /* Writes the best model's predictions of the held-out rows, in the order of the data. */

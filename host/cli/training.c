@@ -38,7 +38,8 @@ static percl_status read_inputs(percl_training *training) {
         status = percl_model_load(percl_given(call, "init"), &training->init, &call->error);
     }
     if (status == PERCL_OK) {
-        status = percl_data_read(call->operands[0], call->options, &training->data, &call->error);
+        status = percl_data_read_more(call->operands[0], call->options, training->init,
+                                      &training->data, &call->error);
     }
     if (status == PERCL_OK) {
         status = percl_describe_data(call, call->operands[0], training->data);

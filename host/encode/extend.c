@@ -178,6 +178,31 @@ static bool extend_feature(const extension *e, size_t index, size_t *cursor) {
     return extend_number(e, index, false);
 }
 
+/* A network is slow to reach a level that lies several spreads away, so the target's centre moves
+ * there. A target that is only divided by its mean has no centre. */
+static bool follow_target(const extension *e, size_t target, size_t *cursor) {
+    const percl_schema *fitted = &e->encoder->schema, *given = &e->data->schema;
+    const size_t own = e->encoder->target_columns[target];
+    const size_t found = percl_find_column(fitted, own, given, cursor);
+    percl_target *scale = &e->encoder->targets[target];
+    if (found == PERCL_NOWHERE || given->columns[found].role != PERCL_ROLE_TARGET ||
+        given->task != PERCL_TASK_REGRESSION || scale->center == 0) {
+        return true;
+    }
+    for (size_t row = 0; row < e->data->info.rows; row++) {
+        e->values[row] =
+            percl_less_origin(&fitted->columns[own], percl_data_value(e->data, found, row));
+    }
+    percl_moments *moments = percl_measure_columns(e->values, 1, e->from);
+    if (moments && fabs(percl_mean(moments) - scale->center) >
+                       3 * fmax(scale->spread, percl_deviation(moments))) {
+        scale->center = (float)percl_mean(moments);
+    }
+    const bool ok = moments != NULL;
+    free(moments);
+    return ok;
+}
+
 percl_status percl_encoder_extend(const percl_encoder *encoder, const percl_data *data,
                                   bool blurred, percl_encoder **extended, percl_error *error) {
     percl_encoder *made = NULL;
@@ -191,6 +216,9 @@ percl_status percl_encoder_extend(const percl_encoder *encoder, const percl_data
     for (size_t i = 0, cursor = 0; ok && !data->sparse.entries && i < percl_feature_count(made);
          i++) {
         ok = extend_feature(&e, i, &cursor);
+    }
+    for (size_t t = 0, cursor = 0; ok && t < made->schema.targets; t++) {
+        ok = follow_target(&e, t, &cursor);
     }
     free(e.values);
     return percl_encoder_deliver(ok, made, extended, error);

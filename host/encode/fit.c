@@ -11,6 +11,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     MOST_ONE_HOT = 100, /* categories that one fit gives an input of their own */
@@ -37,12 +38,15 @@ static void fit_scale(percl_feature *feature, const percl_moments *m, const perc
             spread = fmax(spread, fmax(m->most - mean, mean - m->least) / SPARSE_LIMIT);
             feature->limit = SPARSE_LIMIT;
         }
-        feature->center = (float)mean;
+        feature->center = s->blurred && spread == 0 ? feature->fill : (float)mean;
         feature->scale = reciprocal(spread);
     } else if (scale >= PERCL_SCALE_ROBUST) {
         const double spread = percl_quantile(s, 0.75) - percl_quantile(s, 0.25);
         feature->center = feature->fill;
-        feature->scale = reciprocal(spread > 0 ? spread : ((double)m->most - m->least) / 2);
+        const double half_range = ((double)m->most - m->least) / 2;
+        feature->scale = reciprocal(spread > 0   ? spread
+                                    : s->blurred ? percl_blur_size((float)half_range)
+                                                 : half_range);
         feature->limit = 1e6F; /* keeps the smooth clip's square finite */
     }
 }
@@ -132,7 +136,7 @@ bool percl_keep_spellings(const percl_schema *schema, size_t column, percl_colum
     const percl_names *given = &schema->columns[column].spellings;
     for (size_t i = 0; i < given->count && fitted->spellings.count < PERCL_MOST_CATEGORIES; i++) {
         const char *text = given->items[i];
-        if (percl_category_of_text(schema, fitted, text) < (double)fitted->categories.count &&
+        if (percl_category_of_text(schema, fitted, text) != (double)fitted->categories.count &&
             percl_names_add(&fitted->spellings, text) == PERCL_NOWHERE) {
             return false;
         }
@@ -157,7 +161,8 @@ bool percl_add_categories(percl_encoder *encoder, size_t index, const percl_name
         }
     }
     for (size_t i = 0; i < words->count; i++) {
-        tallies[i].rows *= percl_match_value(known, words->items[i]) == PERCL_NOWHERE;
+        tallies[i].rows *= percl_match_value(known, words->items[i]) == PERCL_NOWHERE &&
+                           strcmp(words->items[i], PERCL_WITHHELD) != 0;
     }
     qsort(tallies, words->count, sizeof *tallies, commonest_first);
     /* Rare values are looked up too. With a least count, a bag's own rows would lift their

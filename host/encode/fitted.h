@@ -85,7 +85,8 @@ bool percl_fit_number(percl_feature *feature, const float *values, percl_weighte
 bool percl_add_categories(percl_encoder *encoder, size_t index, const percl_names *words,
                           const float *values, size_t stride, percl_weighted_rows from);
 
-/* Adds those of a data column's merged spellings that stand for a fitted category. */
+/* Adds those of a data column's merged spellings that stand for a fitted category or a missing
+ * value. */
 bool percl_keep_spellings(const percl_schema *schema, size_t column, percl_column *fitted);
 
 /* Gives an encoder that has its schema features and targets that change nothing. */

@@ -84,6 +84,12 @@ static void weigh_values(percl_column_sample *s, const float *column, size_t str
     }
 }
 
+float percl_blur_size(float value) {
+    int exponent = 0;
+    const float leading = truncf(16 * frexpf(value, &exponent));
+    return ldexpf(leading / 16, exponent);
+}
+
 static size_t end_of_run(const percl_column_sample *s, size_t first) {
     size_t end = first;
     while (end < s->count && s->values[end] == s->values[first]) {
@@ -123,6 +129,9 @@ static void blur_values(percl_column_sample *s) {
     }
     if (group == 0) {
         replace_by_mean(values, 0, s->count);
+        for (size_t i = 0; i < s->count; i++) {
+            values[i] = percl_blur_size(values[i]);
+        }
     }
     for (; group > 0 && group < s->count; group++) {
         values[group] = values[group - 1];

@@ -54,6 +54,9 @@ static inline double percl_places_before(const percl_column_sample *sample, size
 
 float percl_value_at(const percl_column_sample *sample, double place);
 
+/* The value with only its first four binary digits, for one that too few rows stand behind. */
+float percl_blur_size(float value);
+
 /* Moves the ends of a span outwards to round values, each by up to a thirty-second of its length.
  */
 void percl_blur_span(double *first, double *last);

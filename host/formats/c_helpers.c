@@ -110,7 +110,7 @@ const percl_c_helper percl_c_helpers[] = {
    "}\n"},
   {"@_skip_spaces(",
    "static inline const char *@_skip_spaces(const char *text) {\n"
-   "    while (*text == ' ' || *text == '\\t') text++;\n"
+   "    while (*text == ' ') text++;\n"
    "    return text;\n"
    "}\n"},
   {"@_look_up(",
@@ -182,7 +182,7 @@ const percl_c_helper percl_c_helpers[] = {
    "/* The seconds from midnight in UTC of what follows a date, or NaN. With a `zone` of 1 a time must\n"
    " * not name its zone, and with 2 it must. */\n"
    "static inline double @_time(const char *at, int zone) {\n"
-   "    if (!*@_skip_spaces(at)) return 0;\n"
+   "    if (!*@_skip_spaces(at)) return zone == 2 ? (double)@_nan() : 0;\n"
    "    const int spaced = @_take(&at, \" \");\n"
    "    /* After a space, a time without a colon could be a year. */\n"
    "    if (spaced ? !at[0] || (at[1] != ':' && (!at[1] || at[2] != ':')) : !@_take(&at, \"T\")) return (double)@_nan();\n"

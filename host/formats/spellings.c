@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <utf8proc.h>
 
 enum { LONGEST_VARIED = 128 };
 
@@ -15,14 +16,41 @@ static bool add(const char *text, percl_names *texts) {
     return percl_names_add(texts, text) != PERCL_NOWHERE;
 }
 
-/* The text with its first `capitals` ASCII letters in upper case, and the rest in lower case. */
+/* The text with its first `capitals` letters in upper case, and the rest in lower case. No letter
+ * takes more than twice its bytes in the other case. */
 static void change_case(const char *text, size_t capitals, char *changed) {
-    for (size_t i = 0; (changed[i] = text[i]); i++) {
-        const int lower = text[i] | 32;
-        if (lower >= 'a' && lower <= 'z') {
-            changed[i] = (char)(i < capitals ? lower - 32 : lower);
-        }
+    utf8proc_int32_t code = 0;
+    for (utf8proc_ssize_t size = 0;
+         *text && (size = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code)) > 0;
+         text += size) {
+        code = capitals > 0 ? utf8proc_toupper(code) : utf8proc_tolower(code);
+        capitals -= capitals > 0;
+        changed += utf8proc_encode_char(code, (utf8proc_uint8_t *)changed);
     }
+    *changed = '\0';
+}
+
+/* The exports drop plain spaces around a text, but not every other kind. A table in memory also
+ * writes a day with its midnight. */
+static bool add_padded(const char *text, percl_names *texts) {
+    static const char *const forms[][2] = {
+        {"\t", ""}, {"", "\t"}, {"\xC2\xA0", ""}, {"", "\xC2\xA0"}, {"", " 00:00:00"}};
+    percl_date date;
+    const size_t count = sizeof forms / sizeof *forms - !percl_parse_date(text, &date);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count && strlen(text) <= LONGEST_VARIED; i++) {
+        char variant[LONGEST_VARIED + 16];
+        percl_format(variant, sizeof variant, "%s%s%s", forms[i][0], text, forms[i][1]);
+        ok = add(variant, texts);
+    }
+    return ok;
+}
+
+static float value_of(const percl_schema *schema, const percl_column *column, const char *text) {
+    char copy[LONGEST_VARIED + 16];
+    const size_t length = strlen(text);
+    text = length < sizeof copy ? percl_cell_trim(memcpy(copy, text, length + 1), length) : text;
+    return (float)percl_category_of_text(schema, column, text);
 }
 
 /* Adds a number with the ".0" that it gets in a column of floats, or with a decimal comma. */
@@ -50,7 +78,7 @@ static bool add_variants(const char *text, char mark, percl_names *texts) {
         return ok;
     }
     for (size_t i = 0; ok && i < 3; i++) {
-        char variant[LONGEST_VARIED + 1];
+        char variant[2 * LONGEST_VARIED + 1];
         change_case(text, capitals[i], variant);
         ok = add(variant, texts);
     }
@@ -60,7 +88,8 @@ static bool add_variants(const char *text, char mark, percl_names *texts) {
 static bool add_all(const percl_names *names, char mark, percl_names *texts) {
     bool ok = true;
     for (size_t i = 0; ok && i < names->count; i++) {
-        ok = add_variants(names->items[i], mark, texts);
+        ok = add_variants(names->items[i], mark, texts) &&
+             (names->count > PERCL_MOST_RESPELT || add_padded(names->items[i], texts));
     }
     return ok;
 }
@@ -83,7 +112,7 @@ bool percl_list_spellings(const percl_schema *schema, const percl_column *column
     /* "" is no number, so the order is that of the bytes. */
     ok = ok && moved && spellings->values && percl_names_sort(texts, moved);
     for (size_t i = 0; ok && i < texts->count; i++) {
-        spellings->values[i] = (float)percl_category_of_text(schema, column, texts->items[i]);
+        spellings->values[i] = value_of(schema, column, texts->items[i]);
     }
     spellings->other = (float)column->categories.count;
     free(moved);

@@ -244,17 +244,14 @@ static percl_status apply_type(table *t, const part *p, size_t index, percl_erro
                                   percl_quote(sheet->schema.names.items[at]).text, field->reason);
     }
     const percl_arrow_time time = column->type.time;
-    if (time >= PERCL_ARROW_DAY && field->role == PERCL_ROLE_NUMBER && sheet->expected) {
+    if (time >= PERCL_ARROW_LOCAL_TIME && field->role == PERCL_ROLE_NUMBER && sheet->expected) {
         return PERCL_BAD_CELL(sheet, 0, at, error,
                               "it holds dates, but training had numbers; convert it to those");
     }
-    if (time >= PERCL_ARROW_DAY || (time && field->role == PERCL_ROLE_DATE)) {
+    if (time >= PERCL_ARROW_LOCAL_TIME || (time && field->role == PERCL_ROLE_DATE)) {
         column->date_as_text = field->role == PERCL_ROLE_CATEGORY;
-        return percl_sheet_expect_seconds(sheet, at,
-                                          time == PERCL_ARROW_DAY          ? PERCL_ZONE_OPEN
-                                          : time == PERCL_ARROW_ZONED_TIME ? PERCL_ZONE_UTC
-                                                                           : PERCL_ZONE_NONE,
-                                          error);
+        return percl_sheet_expect_seconds(
+            sheet, at, time == PERCL_ARROW_ZONED_TIME ? PERCL_ZONE_UTC : PERCL_ZONE_NONE, error);
     }
     if (time && !sheet->expected && !field->text) {
         memcpy(field->unit, PERCL_SECONDS, sizeof PERCL_SECONDS);

@@ -22,9 +22,8 @@ typedef enum {
 /* What a number of seconds stands for. */
 typedef enum {
     PERCL_ARROW_NO_TIME,
-    PERCL_ARROW_SPAN, /* a duration, or a time of day */
-    PERCL_ARROW_DAY,  /* this and the rest count from 1970 */
-    PERCL_ARROW_LOCAL_TIME,
+    PERCL_ARROW_SPAN,       /* a duration, or a time of day */
+    PERCL_ARROW_LOCAL_TIME, /* or a date; this and the next count from 1970 */
     PERCL_ARROW_ZONED_TIME
 } percl_arrow_time;
 

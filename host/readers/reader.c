@@ -73,6 +73,7 @@ static percl_status start(percl_reader *reader, const char *path, const percl_op
     reader->sheet.path = reader->source.path;
     reader->sheet.settings = &reader->settings;
     reader->sheet.schema.old_guesses = percl_checkpoint_has_old_guesses(reader->settings.resumed);
+    reader->sheet.start = reader->sheet.schema.old_guesses ? NULL : reader->sheet.start;
     PERCL_TRY(percl_sheet_open(&reader->sheet, error));
     PERCL_TRY(choose_format(reader, error));
     reader->state = percl_allocate(1, reader->format->state_size);
@@ -82,7 +83,9 @@ static percl_status start(percl_reader *reader, const char *path, const percl_op
     return reader->format->open(reader->state, &reader->source, &reader->sheet, error);
 }
 
-typedef enum { ROWS_WITH_TARGETS, ALL_ROWS, FEATURES_ONLY } extent;
+/* With MORE_TO_TRAIN_ON, the schema is that of a model to start from, and binds only the features.
+ */
+typedef enum { ROWS_WITH_TARGETS, MORE_TO_TRAIN_ON, ALL_ROWS, FEATURES_ONLY } extent;
 
 static percl_status open_reader(const char *path, const percl_options *options,
                                 const percl_schema *expected, extent wanted, percl_reader **reader,
@@ -95,8 +98,8 @@ static percl_status open_reader(const char *path, const percl_options *options,
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    made->sheet.expected = expected;
-    made->sheet.keep_unlabelled = wanted != ROWS_WITH_TARGETS;
+    *(wanted == MORE_TO_TRAIN_ON ? &made->sheet.start : &made->sheet.expected) = expected;
+    made->sheet.keep_unlabelled = wanted >= ALL_ROWS;
     made->sheet.features_only = wanted == FEATURES_ONLY;
     const percl_status status = start(made, path, options, error);
     if (status != PERCL_OK) {
@@ -135,6 +138,12 @@ static percl_status read_all(const char *path, const percl_options *options,
 percl_status percl_data_read(const char *path, const percl_options *options, percl_data **data,
                              percl_error *error) {
     return read_all(path, options, NULL, ROWS_WITH_TARGETS, data, error);
+}
+
+percl_status percl_data_read_more(const char *path, const percl_options *options,
+                                  const percl_model *init, percl_data **data, percl_error *error) {
+    return read_all(path, options, init ? &init->encoder->schema : NULL, MORE_TO_TRAIN_ON, data,
+                    error);
 }
 
 percl_status percl_data_read_like(const char *path, const percl_options *options,

@@ -188,9 +188,10 @@ static percl_status put_known_cell(percl_sheet *sheet, size_t column, const char
     }
     if (field->role == PERCL_ROLE_DATE) {
         percl_date date;
+        percl_column dates = *field->trained;
+        dates.stray_text |= !sheet->expected; /* rows to train on may bring the first */
         PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column,
-                                     percl_read_date(schema, field->trained, text, &date, error),
-                                     error));
+                                     percl_read_date(schema, &dates, text, &date, error), error));
         *cell = percl_is_date(&date) || !percl_cell_is_missing(text, schema) ? 0 : NAN;
         return percl_sheet_put_date(sheet, column, date, error);
     }
@@ -233,7 +234,10 @@ static percl_status put_cell(percl_sheet *sheet, size_t column, const char *text
     }
     if (number ? percl_sheet_is_missing_number(sheet, value)
                : is_missing_word(sheet, field, text)) {
-        return PERCL_OK;
+        /* An export must be told each way in which a missing category is written. */
+        const bool listed = !*text || field->merged.count >= PERCL_MOST_RESPELT ||
+                            percl_names_add(&field->merged, text) != PERCL_NOWHERE;
+        return listed ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     }
     /* Among words a number is a code, whose value does not matter. */
     if (sheet->ambiguous_marks && !(number && field->word_cells)) {

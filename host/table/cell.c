@@ -203,7 +203,9 @@ double percl_unit_magnitude(const char *unit, char *currency) {
     percl_format(name, sizeof name, "%.*s%s", (int)at, unit, unit + at + length);
     const char *word = percl_cell_trim(name, strlen(name));
     for (size_t i = 0; i < sizeof magnitudes / sizeof *magnitudes; i++) {
-        if (percl_same_letters(word, magnitudes[i].name)) {
+        /* A small t or b alone is a tonne or a byte. */
+        if (percl_same_letters(word, magnitudes[i].name) && strcmp(word, "t") != 0 &&
+            strcmp(word, "b") != 0) {
             return magnitudes[i].factor;
         }
     }
@@ -260,6 +262,17 @@ bool percl_cell_quantity(const char *text, char mark, double *value, char *unit)
     return !leading || !trailing || percl_unit_magnitude(unit, currency) > 0;
 }
 
+bool percl_cell_lacks_number(const char *text, const char *unit) {
+    const size_t length = strlen(text), size = strlen(unit);
+    char before[16];
+    if (size == 0 || length < size || length - size >= sizeof before ||
+        strcmp(text + length - size, unit) != 0) {
+        return false;
+    }
+    const char *word = percl_cell_trim(memcpy(before, text, length - size), length - size);
+    return strcmp(word, "-") == 0 || percl_cell_is_missing(word, &(percl_schema){0});
+}
+
 bool percl_cell_amount(const char *text, char mark, const char *unit, bool magnitudes,
                        double *value) {
     char written[PERCL_UNIT_SIZE], currency[PERCL_UNIT_SIZE], wanted_currency[PERCL_UNIT_SIZE];
@@ -268,13 +281,13 @@ bool percl_cell_amount(const char *text, char mark, const char *unit, bool magni
     }
     if (!percl_cell_quantity(text, mark, value, written)) {
         *value = NAN;
-        return *unit && strcmp(text, unit) == 0;
+        return percl_cell_lacks_number(text, unit);
     }
     if (strcmp(written, unit) != 0) {
         const double factor = percl_unit_magnitude(written, currency);
         const double wanted = percl_unit_magnitude(unit, wanted_currency);
         if (factor == 0 || wanted == 0 || strcmp(currency, wanted_currency) != 0 ||
-            !(magnitudes || (factor > 1 && wanted > 1))) {
+            !(magnitudes || (factor > 1 && wanted > 1 && strcmp(unit, "m") != 0))) {
             return false;
         }
         *value = *value * factor / wanted;

@@ -39,6 +39,9 @@ bool percl_cell_quantity(const char *text, char mark, double *value, char *unit)
  * has PERCL_UNIT_SIZE bytes. */
 double percl_unit_magnitude(const char *unit, char *currency);
 
+/* Whether the text is the unit with no number before it: "kW", "- kW" or "null kW". */
+bool percl_cell_lacks_number(const char *text, const char *unit);
+
 /* An amount in a column's unit, or NaN for that unit without a number. In a unit that is a
  * magnitude, the other magnitudes are converted to it, and with `magnitudes` so they are in any. */
 bool percl_cell_amount(const char *text, char mark, const char *unit, bool magnitudes,

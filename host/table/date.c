@@ -191,7 +191,7 @@ bool percl_parse_date(const char *text, percl_date *date) {
     pieces found = {0};
     const bool whole = split(text, &found);
     const number *n = found.numbers;
-    *date = percl_date_at(NAN, found.zone);
+    *date = percl_date_at(NAN, found.zone ? found.zone : PERCL_ZONE_NONE);
     if (!whole) {
         return false;
     }

@@ -11,8 +11,8 @@
 /* Whether a time of day says which zone it is in. The same clock time is another moment in each
  * zone, so the two kinds cannot be compared. */
 typedef enum {
-    PERCL_ZONE_OPEN, /* a date without a time; or a column whose model does not say */
-    PERCL_ZONE_NONE, /* 09:30, which is taken as written */
+    PERCL_ZONE_OPEN, /* a column whose model does not say */
+    PERCL_ZONE_NONE, /* 09:30, or a date alone, which is taken as written */
     PERCL_ZONE_UTC,  /* 09:30+01:00, which is moved to UTC */
     PERCL_ZONES
 } percl_zone;

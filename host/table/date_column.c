@@ -76,25 +76,33 @@ static percl_date_order choose_order(const percl_sheet *sheet, size_t column, bo
         return known;
     }
     fit fits[PERCL_DATE_ORDERS];
-    percl_date_order best = PERCL_DATE_ORDER_AUTO;
     for (percl_date_order order = 0; order < PERCL_DATE_ORDERS; order++) {
         fits[order] = try_order(sheet, column, order);
-        if (order > PERCL_DATE_ORDER_AUTO && (!best || fits[order].dates > fits[best].dates)) {
-            best = order;
-        }
     }
     const fit *dmy = &fits[PERCL_DATE_ORDER_DMY], *mdy = &fits[PERCL_DATE_ORDER_MDY],
-              *ymd = &fits[PERCL_DATE_ORDER_YMD], *most = &fits[best];
-    if (known && fits[known].dates == most->dates) {
-        return known;
+              *ymd = &fits[PERCL_DATE_ORDER_YMD];
+    const percl_date_order year_last =
+        mdy->dates > dmy->dates ? PERCL_DATE_ORDER_MDY : PERCL_DATE_ORDER_DMY;
+    const fit *most = &fits[year_last];
+    /* 24-03-15 reads from either end, so no later file can show that the year has moved. */
+    if (known) {
+        return known == PERCL_DATE_ORDER_YMD || fits[known].dates == most->dates ? known
+                                                                                 : year_last;
     }
-    if (dmy->dates == mdy->dates && dmy == most) {
-        *open = fits[PERCL_DATE_ORDER_AUTO].dates < most->dates;
-        return PERCL_DATE_ORDER_AUTO;
+    /* Days that are taken for years scatter over decades. That counts for more than a few cells
+     * that fit only one way, as the impossible 31/04/23 does. */
+    const double span = most->last - most->first, ymd_span = ymd->last - ymd->first;
+    const size_t fewer = percl_min(ymd->dates, most->dates),
+                 more = percl_max(ymd->dates, most->dates);
+    const bool about_as_many = sheet->schema.old_guesses ? fewer == more : 5 * fewer >= 4 * more;
+    const bool tighter = about_as_many && 4 * ymd_span < span;
+    const bool looser = about_as_many && 4 * span < ymd_span;
+    const bool tie = dmy->dates == mdy->dates;
+    if (ymd->dates > most->dates ? !looser : tighter && !tie) {
+        return PERCL_DATE_ORDER_YMD;
     }
-    /* 24-03-15 reads from either end. Days that are taken for years scatter over decades. */
-    const bool tighter = 4 * (ymd->last - ymd->first) < most->last - most->first;
-    return ymd->dates == most->dates && tighter ? PERCL_DATE_ORDER_YMD : best;
+    *open = tie && fits[PERCL_DATE_ORDER_AUTO].dates < most->dates;
+    return tie ? PERCL_DATE_ORDER_AUTO : year_last;
 }
 
 percl_status percl_sheet_guess_dates(percl_sheet *sheet, size_t column, bool *explained,
@@ -174,11 +182,12 @@ typedef struct {
     int first, last;
 } span;
 
-/* Years of two digits lie on a circle. They start after the longest stretch without any, and are
- * not centred far in the future. False if the column has none. */
+/* Years of two digits lie on a circle, and start after the longest stretch without any. They are in
+ * this century if they start about now or earlier and do not reach far ahead, or if the column is
+ * named for what is `to_come`. False if the column has none. */
 static bool span_short_years(const percl_sheet *sheet, size_t column, percl_date_order order,
-                             int this_year, span *years) {
-    enum { LEAST_GAP = 5, MOST_AHEAD = 15 };
+                             int this_year, bool to_come, span *years) {
+    enum { LEAST_GAP = 5, LATEST_START = 3, LATEST_MIDDLE = 20 };
     bool seen[100] = {false};
     for (size_t row = 0; row < sheet->rows; row++) {
         const percl_date *date = date_at(sheet, row, column);
@@ -198,8 +207,9 @@ static bool span_short_years(const percl_sheet *sheet, size_t column, percl_date
         }
     }
     const int length = 99 - longest;
-    const int first =
-        2000 + start + length / 2 <= this_year + MOST_AHEAD ? 2000 + start : 1900 + start;
+    const bool near = 2000 + start <= this_year + LATEST_START &&
+                      2000 + start + length / 2 <= this_year + LATEST_MIDDLE;
+    const int first = start + (near || (to_come && start + length <= 68) ? 2000 : 1900);
     *years =
         longest < LEAST_GAP ? (span){this_year - 99, this_year} : (span){first, first + length};
     return start >= 0;
@@ -213,23 +223,29 @@ static int choose_last_year(const percl_sheet *sheet, size_t column, percl_date_
         return PERCL_USUAL_LAST_YEAR;
     }
     const int this_year = percl_year_of(percl_calendar_time());
+    static const char *const ahead[] = {"maturity", "expiry",   "expires", "expiration",
+                                        "due",      "deadline", "until",   "end",
+                                        "expected", "planned",  NULL};
+    static const char *const births[] = {
+        "birth",        "birthday",  "birthdate",  "dateofbirth", "born", "dob",
+        "geburtsdatum", "naissance", "nacimiento", "nascita",     NULL};
+    const char *name = sheet->schema.names.items[column];
+    const bool to_come = percl_name_has_word(name, ahead);
     span years;
-    if (!span_short_years(sheet, column, order, this_year, &years)) {
+    if (!span_short_years(sheet, column, order, this_year, to_come, &years)) {
         years = (span){percl_year_of(found.first), percl_year_of(found.last)};
     }
     int last = (years.first + years.last) / 2 + 50;
     if (last < this_year && years.first > this_year - 100) {
         last = this_year;
     }
-    static const char *const births[] = {"birth", "birthday", "birthdate", "dateofbirth",
-                                         "born",  "dob",      NULL};
-    last = percl_name_has_word(sheet->schema.names.items[column], births) ? this_year : last;
+    last = !to_come && percl_name_has_word(name, births) ? this_year : last;
     return (int)fmin(fmax(last, PERCL_LEAST_LAST_YEAR), PERCL_MOST_LAST_YEAR);
 }
 
 percl_status percl_sheet_settle_dates(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
-    const bool unused = sheet->settings->plain && !sheet->expected;
+    const bool unused = sheet->settings->plain && !field->trained;
     bool open = false;
     const percl_date_order order = choose_order(sheet, column, &open);
     const fit found = try_order(sheet, column, order);
@@ -253,7 +269,7 @@ percl_status percl_sheet_settle_dates(percl_sheet *sheet, size_t column, percl_e
     field->zone = field->trained                      ? field->trained->zone
                   : field->zone_lines[PERCL_ZONE_UTC] ? PERCL_ZONE_UTC
                                                       : PERCL_ZONE_NONE;
-    field->stray_text = found.misfits > 0;
+    field->stray_text = found.misfits > 0 || (field->trained && field->trained->stray_text);
     field->date_count = 0;
     field->parts = varying_parts(field->exact, sheet->rows);
     if (!unused) {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "table/cell.h"
+#include "table/contacts.h"
 #include "table/date_column.h"
 #include "table/identifiers.h"
 #include "table/numbers.h"
@@ -100,7 +101,8 @@ static bool holds_versions(const percl_sheet *sheet, size_t column) {
     const percl_field *field = &sheet->fields[column];
     const char *name = sheet->schema.names.items[column];
     size_t dotted = 0, like_dates = 0, dates = 0;
-    uint32_t days[2] = {0}; /* a bit for each value of the first number, and of the second */
+    bool year_first = false; /* and no zero pads what follows, as in the version 2024.1.2 */
+    uint32_t days[2] = {0};  /* a bit for each value of the first number, and of the second */
     for (size_t i = 0; i < field->words.count; i++) {
         char parts[3][8], more = 0;
         if (sscanf(field->words.items[i], "%7[0-9].%7[0-9].%7[0-9]%c", parts[0], parts[1], parts[2],
@@ -112,23 +114,25 @@ static bool holds_versions(const percl_sheet *sheet, size_t column) {
         const bool is_date = percl_parse_date(field->words.items[i], &date);
         const size_t lengths[] = {strlen(parts[0]), strlen(parts[1]), strlen(parts[2])};
         dotted++;
+        year_first |= lengths[0] == 4 && lengths[1] == 1;
         dates += is_date;
         like_dates += is_date && lengths[0] + lengths[1] + lengths[2] >= 6;
         for (size_t part = 0; part < 2; part++) {
             days[part] |= 1U << strtoul(parts[part], NULL, 10) % 32;
         }
     }
-    if (2 * dotted <= field->words.count || percl_is_named_version(name)) {
-        return 2 * dotted > field->words.count;
-    }
-    if (10 * like_dates >= 8 * dotted ||
-        ((sheet->settings->date_order ||
-          percl_name_has_word(name, (const char *const[]){"date", "datum", "day", NULL})) &&
-         10 * dates >= 8 * dotted)) {
+    const size_t firsts = (size_t)__builtin_popcount(days[0]),
+                 seconds = (size_t)__builtin_popcount(days[1]);
+    const bool all_like_dates = 10 * like_dates >= 8 * dotted;
+    const bool named_date =
+        sheet->settings->date_order ||
+        percl_name_has_word(name, (const char *const[]){"date", "datum", "day", NULL});
+    if (2 * dotted <= field->words.count || (named_date && 10 * dates >= 8 * dotted) ||
+        (all_like_dates && !(percl_is_named_version(name) && year_first))) {
         return false;
     }
-    const bool many_days = __builtin_popcount(days[0]) > 12 || __builtin_popcount(days[1]) > 12;
-    return dates < dotted || !(many_days || field->words.count == field->word_cells);
+    const bool many_days = firsts > 12 || (seconds > 12 && firsts > 3);
+    return dates < dotted || year_first || !(many_days || field->words.count == field->word_cells);
 }
 
 static const char *why_not_categories(const percl_field *field, bool versions) {
@@ -210,6 +214,16 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error
         (percl_sheet_find_unit(sheet, column) ||
          (field->word_cells == 0 && !field->too_many_words && mostly_unique(field)))) {
         PERCL_TRY(percl_sheet_to_numbers(sheet, column, error));
+    }
+    /* Version 1.10 is not version 1.1. */
+    if (!field->text && field->spelling_count > 0 && !field->spellings_lost &&
+        !sheet->schema.old_guesses &&
+        percl_name_has_word(sheet->schema.names.items[column],
+                            (const char *const[]){"version", NULL})) {
+        PERCL_TRY(percl_sheet_to_text(sheet, column, error));
+        field->verbatim = true;
+        field->word_cells = field->number_cells;
+        field->number_cells = 0;
     }
     PERCL_TRY(percl_sheet_guess_contacts(sheet, column, error));
     if (!field->reason) {
@@ -378,6 +392,8 @@ percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error) {
         if (!field->fixed) {
             PERCL_TRY((field->role == PERCL_ROLE_TARGET ? guess_target
                                                         : guess_feature)(sheet, column, error));
+        } else if (field->trained && field->text && !sheet->expected) {
+            PERCL_TRY(percl_sheet_withhold_contacts(sheet, column, error));
         } else if (field->text) {
             PERCL_TRY((field->declared ? check_declared : percl_sheet_merge_equals)(sheet, column,
                                                                                     error));

@@ -24,19 +24,25 @@ static bool is_letter(char c) {
     return lower(c) >= 'a' && lower(c) <= 'z';
 }
 
+bool percl_take_word(const char **rest, percl_word *word) {
+    const char *at = *rest;
+    while (*at && !is_letter(*at)) {
+        at++;
+    }
+    size_t length = 0;
+    while (length + 1 < sizeof word->text && is_letter(*at) &&
+           !(length > 0 && *at < 'a' && at[-1] >= 'a')) {
+        word->text[length++] = (char)lower(*at++);
+    }
+    word->text[length] = '\0';
+    *rest = at;
+    return length > 0;
+}
+
 bool percl_name_has_word(const char *name, const char *const *words) {
-    for (const char *at = name; *at;) {
-        char word[32];
-        size_t length = 0;
-        /* A word also ends where a capital follows a small letter. */
-        while (length + 1 < sizeof word && is_letter(*at) &&
-               !(length > 0 && *at < 'a' && at[-1] >= 'a')) {
-            word[length++] = (char)lower(*at++);
-        }
-        word[length] = '\0';
-        at += length == 0;
+    for (percl_word word; percl_take_word(&name, &word);) {
         for (size_t w = 0; words[w]; w++) {
-            if (strcmp(word, words[w]) == 0) {
+            if (strcmp(word.text, words[w]) == 0) {
                 return true;
             }
         }

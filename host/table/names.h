@@ -48,6 +48,14 @@ bool percl_is_ascii(const char *text);
 bool percl_is_utf8(const char *text);
 bool percl_same_letters(const char *a, const char *b);
 
+/* Takes the next run of ASCII letters, in lower case. One also ends where a capital follows a small
+ * letter. False if there is none. */
+typedef struct {
+    char text[32];
+} percl_word;
+
+bool percl_take_word(const char **rest, percl_word *word);
+
 /* Whether one of the `words`, which are in lower case and end with NULL, is a word of the name in
  * any case. "phone" is one of "Phone no.", "home_phone" and "homePhone2", but not of "iphones". */
 bool percl_name_has_word(const char *name, const char *const *words);

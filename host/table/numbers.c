@@ -79,8 +79,9 @@ bool percl_sheet_find_missing_numbers(percl_sheet *sheet) {
     const percl_names *missing = &sheet->schema.missing;
     /* A marker is written with the mark of the file for which it was given. */
     char *mark = &sheet->schema.writing.decimal_mark;
-    if (sheet->expected && sheet->expected->writing.decimal_mark) {
-        *mark = sheet->expected->writing.decimal_mark;
+    const percl_schema *earlier = percl_sheet_earlier(sheet);
+    if (earlier && earlier->missing.count && earlier->writing.decimal_mark) {
+        *mark = earlier->writing.decimal_mark;
     }
     free(sheet->missing_numbers);
     sheet->missing_number_count = 0;

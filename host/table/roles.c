@@ -22,7 +22,9 @@ static percl_status name_columns(percl_sheet *sheet, percl_file_columns columns,
                               "in --encoding windows-1252",
                               sheet->path, sheet->line, percl_quote(name).text);
         }
-        sheet->fields[i].unnamed_first = columns.names && !*name && i == 0;
+        sheet->fields[i].unnamed_first =
+            columns.names && !*name &&
+            (i == 0 || (sheet->fields[i - 1].unnamed_first && !sheet->schema.old_guesses));
         const bool ok = *name ? percl_names_add_fresh(&schema->names, name)
                         : i < inputs
                             ? percl_schema_name_position(schema)
@@ -239,7 +241,9 @@ static percl_status leave_out_indexes(percl_sheet *sheet, percl_file_columns col
         sheet->fields[i] = (percl_field){.role = PERCL_ROLE_IGNORED,
                                          .fixed = true,
                                          .reason = "it is the index that pandas saved"};
-        PERCL_TRY(percl_sheet_notice(sheet, error, "left out \"%s\": %s (--numeric keeps it)",
+        PERCL_TRY(percl_sheet_notice(sheet, error,
+                                     "left out \"%s\": %s (--numeric or --categorical keeps it, "
+                                     "and so does resetting the index)",
                                      percl_quote(name).text, sheet->fields[i].reason));
     }
     return PERCL_OK;
@@ -276,6 +280,35 @@ static void copy_role(percl_sheet *sheet, size_t column, const percl_column *exp
     field->wide = field->has_origin = expected->wide && expected->role != PERCL_ROLE_IGNORED;
     sheet->expected_wide |= field->wide;
     memcpy(field->unit, expected->unit, sizeof field->unit);
+}
+
+/* Training data for a model to start from. The options have chosen the targets and the weights, and
+ * the model knows the rest better than one more file can show: this month may have a single store,
+ * or only days up to the 12th. */
+static percl_status follow_start(percl_sheet *sheet, percl_error *error) {
+    const percl_schema *start = sheet->start;
+    const bool by_name = start->named && sheet->schema.named;
+    for (size_t i = 0; (by_name || start->names.count == sheet->width) && i < sheet->width; i++) {
+        percl_field *field = &sheet->fields[i];
+        const char *name = sheet->schema.names.items[i];
+        const size_t found = by_name ? percl_names_match(&start->names, name) : i;
+        const percl_column *known = found == PERCL_NOWHERE ? NULL : &start->columns[found];
+        if (field->fixed ? !known || known->role != field->role || !percl_is_feature(known)
+                         : field->role != PERCL_ROLE_NUMBER) {
+            continue;
+        }
+        if (known && (percl_is_feature(known) || known->role == PERCL_ROLE_DATE)) {
+            copy_role(sheet, i, known);
+            field->text = known->role == PERCL_ROLE_CATEGORY;
+        } else if (by_name) {
+            copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "left out \"%s\": the model to start from does not use it "
+                                         "(train without --init to learn from it)",
+                                         percl_quote(name).text));
+        }
+    }
+    return PERCL_OK;
 }
 
 static percl_status note_absent_dates(percl_sheet *sheet, size_t column, percl_error *error) {
@@ -469,6 +502,7 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, p
         sheet->fields[i] = (percl_field){.role = PERCL_ROLE_TARGET, .fixed = true};
     }
     PERCL_TRY((sheet->expected ? roles_from_schema : roles_from_options)(sheet, columns, error));
+    PERCL_TRY(sheet->start && !sheet->start->from_arrays ? follow_start(sheet, error) : PERCL_OK);
     if (!sheet->expected || sheet->keep_unlabelled) { /* no test row is written out */
         PERCL_TRY(use_columns(sheet, sheet->settings->keep, true, keep_column, PERCL_ROLES, error));
     }

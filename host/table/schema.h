@@ -27,6 +27,10 @@ typedef enum {
     PERCL_ROLES
 } percl_role;
 
+/* In a data set, the category that stands for words that no model may store. No encoder fits it, so
+ * those words are unseen ones, in training as in later rows. */
+#define PERCL_WITHHELD "(withheld)"
+
 extern const char *const percl_role_names[PERCL_ROLES];
 
 typedef struct {

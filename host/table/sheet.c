@@ -38,7 +38,8 @@ static percl_status gather(percl_option_values given, const percl_names *remembe
 
 percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error) {
     const percl_data_settings *settings = sheet->settings;
-    const percl_schema *known = sheet->expected ? sheet->expected : &(percl_schema){0};
+    const percl_schema *known =
+        percl_sheet_earlier(sheet) ? percl_sheet_earlier(sheet) : &(percl_schema){0};
     sheet->decimal_mark = '.';
     PERCL_TRY(gather(settings->missing, &known->missing, settings->not_missing,
                      &sheet->schema.missing, error));
@@ -75,6 +76,9 @@ void percl_sheet_choose_notation(percl_sheet *sheet, percl_mark_votes votes, cha
     const percl_decimal_choice choice = sheet->settings->decimal;
     if (choice != PERCL_DECIMAL_AUTO) {
         votes = (percl_mark_votes){choice != PERCL_DECIMAL_COMMA, choice == PERCL_DECIMAL_COMMA};
+    }
+    if (sheet->start && sheet->start->writing.separator == sheet->schema.writing.separator) {
+        remembered = sheet->start->writing.decimal_mark;
     }
     const percl_notation notation = percl_choose_notation(votes, remembered);
     sheet->decimal_mark = notation.mark;

@@ -24,7 +24,7 @@ typedef struct {
     bool long_codes; /* it has had a whole number with more digits than a double holds */
     bool verbatim;   /* a text is a word, even if it spells a number or a missing value */
     bool too_many_words;         /* `words` is full, and further words are not kept */
-    bool unnamed_first;          /* the first column, with an empty name: often row numbers */
+    bool unnamed_first;          /* a leading column with an empty name: often row numbers */
     const char *reason;          /* why it is left out, if it is */
     const percl_column *trained; /* what it was in the training data, if that is another file */
 
@@ -91,6 +91,7 @@ typedef struct {
     const char *path; /* as messages show it */
     const percl_data_settings *settings;
     const percl_schema *expected; /* the training data's columns; NULL for training data */
+    const percl_schema *start;    /* for training data, those of the model to start from, or NULL */
     bool keep_unlabelled;         /* keep rows that have no target */
     char decimal_mark;            /* '.' or ',' */
     const char *ambiguous_marks;  /* could mark thousands or a fraction in this file; or NULL */
@@ -123,6 +124,11 @@ typedef struct {
     size_t sparse_features;
     percl_sparse_rows sparse;
 } percl_sheet;
+
+/* The schema whose missing values and decimal mark this file takes over, or NULL. */
+static inline const percl_schema *percl_sheet_earlier(const percl_sheet *sheet) {
+    return sheet->expected ? sheet->expected : sheet->start;
+}
 
 /* Sets the decimal mark and the spellings of a missing value, which a reader needs first. */
 percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error);

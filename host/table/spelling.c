@@ -138,12 +138,7 @@ static percl_status merge(percl_sheet *sheet, size_t column, likeness by, percl_
                                     ? explain_merge(sheet, column, groups, groups + count, error)
                                     : PERCL_OK;
     if (status == PERCL_OK && changes) {
-        percl_sheet_replace_words(sheet, column, groups);
-        field->first_word = count ? groups[field->first_word] : 0;
-        field->other_word = count ? groups[field->other_word] : 0;
-        const percl_names old = field->words;
-        field->words = merged;
-        merged = old;
+        percl_sheet_move_words(sheet, column, groups, &merged);
     }
     percl_names_clear(&merged);
     percl_names_clear(&keys);

@@ -85,7 +85,8 @@ void percl_sheet_note_unit(percl_sheet *sheet, size_t column, size_t word, size_
 static bool find_magnitudes(const percl_sheet *sheet, percl_field *field) {
     char currency[PERCL_UNIT_SIZE] = "";
     const double first = percl_unit_magnitude(field->first_unit, currency);
-    size_t bare = 0; /* numbers without a unit, but for 0 */
+    bool only_seats = true, bytes = false; /* 12K may be a seat, and 512B a size */
+    size_t bare = 0;                       /* numbers without a unit, but for 0 */
     for (size_t i = 0; i < field->words.count; i++) {
         const char *word = field->words.items[i];
         double value = 0;
@@ -96,11 +97,16 @@ static bool find_magnitudes(const percl_sheet *sheet, percl_field *field) {
             return false;
         }
         bare += number && value != 0;
+        char unit[PERCL_UNIT_SIZE] = "";
+        if (!number && percl_cell_quantity(word, sheet->decimal_mark, &value, unit)) {
+            only_seats &= value == floor(value) && value < 100 && strlen(unit) == 1;
+            bytes |= value == floor(value) && value >= 100 && strcmp(unit, "B") == 0;
+        }
     }
     /* Beside one letter alone, a bare number has more likely lost that letter. Only a fair number
      * of them among thousands have not. */
     const bool one_letter = field->others == bare;
-    if (one_letter && !(first == 1e3 && bare > 3)) {
+    if (bytes || (one_letter ? !(first == 1e3 && bare > 3) : only_seats && bare == 0)) {
         return false;
     }
     memcpy(field->unit, currency, sizeof field->unit);
@@ -113,6 +119,7 @@ static bool is_letter(char c) {
 }
 
 bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
+    enum { MOST_WITHOUT_NUMBER = 8 /* spellings */ };
     percl_field *field = &sheet->fields[column];
     if (field->too_many_words || field->quantities == 0) {
         return false;
@@ -126,7 +133,10 @@ bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
     if (field->others && sheet->schema.old_guesses) {
         return false;
     }
-    const size_t unit_alone = percl_names_find(&field->words, unit) != PERCL_NOWHERE;
+    size_t unit_alone = 0;
+    for (size_t i = 0; field->others <= MOST_WITHOUT_NUMBER && i < field->words.count; i++) {
+        unit_alone += percl_cell_lacks_number(field->words.items[i], unit);
+    }
     if (field->others == unit_alone) {
         memcpy(field->unit, unit, sizeof field->unit);
         return true;
@@ -148,7 +158,17 @@ size_t *percl_sheet_count_words(const percl_sheet *sheet, size_t column) {
 void percl_sheet_replace_words(percl_sheet *sheet, size_t column, const size_t *moved) {
     for (size_t row = 0; row < sheet->rows; row++) {
         float *cell = percl_sheet_cell(sheet, row, column);
-        const size_t index = isnan(*cell) ? PERCL_NOWHERE : moved[(size_t)*cell];
-        *cell = index == PERCL_NOWHERE ? NAN : (float)index;
+        *cell = isnan(*cell) ? NAN : (float)moved[(size_t)*cell];
     }
+}
+
+void percl_sheet_move_words(percl_sheet *sheet, size_t column, const size_t *moved,
+                            percl_names *words) {
+    percl_field *field = &sheet->fields[column];
+    const percl_names old = field->words;
+    percl_sheet_replace_words(sheet, column, moved);
+    field->first_word = old.count ? moved[field->first_word] : 0;
+    field->other_word = old.count ? moved[field->other_word] : 0;
+    field->words = *words;
+    *words = old;
 }

@@ -19,7 +19,11 @@ bool percl_sheet_find_unit(percl_sheet *sheet, size_t column);
  * of memory. */
 size_t *percl_sheet_count_words(const percl_sheet *sheet, size_t column);
 
-/* Gives each cell of a text column the index `moved[its index]`. PERCL_NOWHERE makes it missing. */
+/* Gives each cell of a text column the index `moved[its index]`. */
 void percl_sheet_replace_words(percl_sheet *sheet, size_t column, const size_t *moved);
+
+/* The same, where those are indices into `words`, which then change places with the column's. */
+void percl_sheet_move_words(percl_sheet *sheet, size_t column, const size_t *moved,
+                            percl_names *words);
 
 #endif

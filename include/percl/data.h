@@ -19,6 +19,12 @@ typedef enum percl_task {
 PERCL_API percl_status percl_data_read(const char *path, const percl_options *options,
                                        percl_data **data, percl_error *error);
 
+/* The same for a job that starts from `init`, which may be NULL. Its features are read as it reads
+ * them, and are not guessed afresh. */
+PERCL_API percl_status percl_data_read_more(const char *path, const percl_options *options,
+                                            const percl_model *init, percl_data **data,
+                                            percl_error *error);
+
 /* Reads a test file whose columns mean what those of `training` do. */
 PERCL_API percl_status percl_data_read_like(const char *path, const percl_options *options,
                                             const percl_data *training, percl_data **data,

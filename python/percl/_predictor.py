@@ -59,6 +59,13 @@ class Predictor:
         self._open(*state)
 
     def _in_order(self, row: Any) -> Any:
+        fields = getattr(row, "_fields", None) or getattr(
+            getattr(row, "dtype", None), "names", None
+        )
+        if (
+            fields and self.columns and set(self.columns) <= set(fields)
+        ):  # a named tuple or a record
+            row = dict(zip(fields, row, strict=True))
         if not hasattr(row, "keys"):
             if isinstance(row, str | bytes) or len(row) != self._width:
                 raise ValueError(f"a row needs {self._width} cells, and {row!r:.80} has not")
@@ -112,7 +119,8 @@ class Predictor:
             return self._raw_cells([cells]), None
         if len(rows) and not _holds_cells(rows[0]):
             rows = [rows]
-        if len(rows) and not hasattr(rows[0], "keys") and self._has_table_width(len(rows[0])):
+        plain = len(rows) and type(rows[0]) in (list, tuple, np.ndarray)
+        if plain and self._has_table_width(len(rows[0])):
             return None, rows
         return self._raw_cells(rows), None
 

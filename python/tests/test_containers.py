@@ -117,6 +117,8 @@ def test_times_with_and_without_a_zone_are_not_mixed(serve):
                 model.predict(rows)
         with pytest.raises(ValueError, match=cause):
             serve(model).predict([later[0]])
+    with pytest.raises(ValueError, match="has no zone"):
+        fit(pd.DataFrame({"when": zoned})).predict(pd.DataFrame({"when": zoned.date}))
     with pytest.raises(ValueError, match="a zone or none"):
         fit(pd.DataFrame({"when": [*zoned[1:], zoned[0].tz_localize(None)]}))
 
@@ -228,3 +230,10 @@ def test_a_masked_value_is_missing(serve):
     for model in (fit(X), serve(fit(X))):
         assert_right(model, X)
         assert_right(model, X.astype(float).filled(np.nan))
+
+
+def test_rows_with_named_fields_go_by_name(serve):
+    X = pd.DataFrame({"kind": KIND, "zero": 0})
+    predictor, moved = serve(fit(X)), X[["zero", "kind"]]
+    assert_right(predictor, moved.to_records(index=False))
+    assert_right(predictor, list(moved.itertuples()))

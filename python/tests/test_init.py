@@ -63,3 +63,17 @@ def test_the_extended_model_starts_as_the_old_one(command, tmp_path):
     old, new = predictions(tmp_path / "old"), predictions(tmp_path / "new")
     assert old.std() > 5
     np.testing.assert_allclose(new[inner], old[inner], atol=1e-2)
+
+
+def test_a_month_is_read_as_the_model_reads_it(command, tmp_path):
+    """By itself it has one store, dates of no plain order, a marker, and targets far away."""
+    first = pd.read_csv(write_month(tmp_path / "first.csv", 4, 3), parse_dates=["day"])
+    first.fillna(-999).to_csv(tmp_path / "first.csv", index=False, date_format="%d/%m/%Y")
+    command("train", tmp_path / "first.csv", *QUICK, "--missing=-999", "-o", tmp_path / "old")
+    later = pd.read_csv(write_month(tmp_path / "later.csv", 5, 1, "new {}"), parse_dates=["day"])
+    later = later[later.day.dt.day <= 12].fillna(-999).eval("sales = sales + 5000")
+    later.to_csv(tmp_path / "later.csv", index=False, date_format="%d/%m/%Y")
+    start = ("--init", tmp_path / "old", "-o", tmp_path / "new")
+    trained = json.loads(command("train", tmp_path / "later.csv", *QUICK, *start))
+    measured = json.loads(command("eval", tmp_path / "new", tmp_path / "later.csv", "--json"))
+    assert measured["rmse"] == pytest.approx(trained["rmse"], rel=1e-4) and trained["rmse"] < 4

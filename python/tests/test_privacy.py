@@ -39,6 +39,14 @@ def spelt(form):
         ("source", "2001:db8::{}"),
         ("home", "{} Mill Lane, Town"),
         ("homeAddress", "Am Markt {}"),
+        ("email", "u{}@vip.163.com"),
+        ("email", "u{}@localhost"),
+        ("phone", "Tel. 202-555-01{:02} (home)"),
+        ("key", "0151 234567{:02}"),
+        ("client", "192.0.2.{}:8080"),
+        ("client", "00-1A-2B-3C-4D-{:02}"),
+        ("home", "Flat 2, {} Maple Way"),
+        ("home", "Hauptstraße {}"),
         ("Patient name", "Person {}"),
     ],
 )
@@ -58,6 +66,11 @@ def test_addresses_and_phone_numbers_are_left_out(name, form, dtype):
         ("drive", "{} wheel drive"),
         ("version", "10.0.1.{}"),
         ("product_name", "Widget {}"),
+        ("income", "{0}0 000 - {0}9 999"),
+        ("cell_count", "12000{:02}"),
+        ("user_country_name", "Land {}"),
+        ("drug", "0002-3227-{:02}"),
+        ("os", "10.0.19045.{}"),
         ("handle", "@team{}"),
         ("zip", "021{:02}"),
     ],
@@ -77,6 +90,8 @@ def test_an_address_among_other_words_is_not_stored():
     X = pd.DataFrame({"referrer": ["web", "shop", "friend", "post"] * 49 + ["ann@example.org"] * 4})
     model = percl.TabularRegressor(**QUICK).fit(X, Y)
     assert preprocessing(model)["columns"][0]["categories"] == ["friend", "post", "shop", "web"]
+    options = pd.DataFrame({"drive": ["4 Wheel Drive", "2 Lane Road"] * 100})
+    assert percl.TabularRegressor(**QUICK).fit(options, Y).column_roles_ == {"drive": "category"}
 
 
 @pytest.mark.parametrize("rows", [3, 11, 61, 200])
@@ -88,6 +103,7 @@ def test_no_stored_number_is_one_rows_own(rows, options):
     salary, stamp = g.uniform(3e4, 25e4, rows).round(2), 1.7e9 + g.uniform(0, 9e3, rows).round(2)
     seconds = g.integers(0, 10**9, rows)
     X = pd.DataFrame({"salary": salary, "stamp": stamp, "born": pd.to_datetime(seconds, unit="s")})
+    X["lone"], X["spike"] = salary[:1].tolist() + [np.nan] * (rows - 1), np.eye(rows)[0] * salary
     model = percl.TabularRegressor(**QUICK, options=options).fit(X, salary / 3)
     stored = np.array(re.findall(r"\d[\d.]*(?:e[-+]\d+)?", json.dumps(preprocessing(model))), float)
     for values in (salary, salary / 3, stamp, seconds):

@@ -86,7 +86,9 @@ def truth(r, _):
 def town(r, _):
     name = r.choice(["New York", "Liège", "New\xa0York", "ÅRHUS", "São Paulo", "Gießen"])
     name = r.choice([str.lower, str.upper, str.swapcase, str, str])(name)
-    return word(r.choice(["", " "]) + unicodedata.normalize(r.choice(["NFC", "NFD"]), name))
+    return word(
+        r.choice(["", " ", "\t", "\xa0"]) + unicodedata.normalize(r.choice(["NFC", "NFD"]), name)
+    )
 
 
 def shop(r, _):

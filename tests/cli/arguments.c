@@ -4,7 +4,7 @@
 SHELL_SUITE(arguments);
 
 Test(arguments, a_value_may_start_with_dashes) {
-    const char *const values[] = {"--", "---", "-", "--n/a", "-q", "-x=1", "!#:+"};
+    const char *const values[] = {"--", "---", "-", "--n/a", "-z", "-x=1", "!#:+"};
     for (size_t v = 0; v < sizeof values / sizeof *values; v++) {
         run(0, "sed '2,4s|[^,]*$|%s|' moons.csv > gaps.csv", values[v]);
         for (const char *gap = " ="; *gap; gap++) {

@@ -209,7 +209,7 @@ Test(judging, out_of_fold_rows_are_those_that_were_scored) {
                           .out;
     cr_assert_float_eq(strtod(mae, NULL), held_out(result, "cross_validation", "mae"), 1e-6);
 
-    run(0, "percl train moons.csv --epochs 1 --out-of-fold o.csv" ON_HOST);
+    run(0, "rm o.csv && percl train moons.csv --epochs 1 --out-of-fold o.csv" ON_HOST);
     assert_has(contents("o.csv"), "row,prediction,0,1\n1,");
     cr_assert_eq(occurrences(contents("o.csv"), "\n"), 201);
     assert_has(run(2, "percl train t.csv --out-of-fold new.csv" QUICKLY).err, "--folds");

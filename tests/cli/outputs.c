@@ -35,7 +35,7 @@ Test(outputs, spare_the_users_files) {
     }
     assert_has(run(2, "PERCL_TUNING_FILE=data2.csv percl tune").err, "would replace");
     assert_spared("percl bench --report", "data2.csv");
-    run(1, TRAIN " --resume --checkpoint data2.csv");
+    run(2, TRAIN " --resume --checkpoint data2.csv");
     run(0, "cmp moons.csv data2.csv");
 }
 
@@ -67,9 +67,8 @@ Test(outputs, held_out_predictions_are_told_from_data) {
                                  "--target c --quantiles 0.5",
                                  "--target c --quantiles 0.1,0.5,0.9",
                                  "--target a"};
-    for (size_t f = 0; f < 2 * sizeof flags / sizeof *flags; f++) {
-        run(0, "%s percl train table.csv %s --folds 2 --out-of-fold held.csv" QUICKLY,
-            f % 2 ? "" : "rm -f held.csv;", flags[f / 2]);
+    for (size_t f = 0; f < sizeof flags / sizeof *flags; f++) {
+        run(0, "percl train table.csv %s --folds 2 --out-of-fold held.csv" QUICKLY, flags[f]);
     }
     const char *const tables[] = {"x,prediction,y\n3,1,0\n", "age,income,prediction\n1,2,3\n",
                                   "id,prediction_a,prediction_b\n1,2,3\n", "x,predictions\n1,2\n"};

@@ -127,6 +127,7 @@ TABLES = {
     "counts": (100, 3, counts),
 }
 
+
 def guessed(x):
     """Columns that later releases guess differently."""
     return {

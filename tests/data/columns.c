@@ -47,8 +47,11 @@ Test(columns, each_kind_is_recognised) {
         {"app_version", "2024.1.%d", 5, "", "category", "5 categories"},
         {"v", "%d.3.24", 30, "", "date", "2024-03-01 to 2024-03-30"},
         {"v", "%d.3.24", 5, "date-order=dmy", "date", "2024-03-01 to 2024-03-05"},
-        {"", "%d", 7, "", "ignored", "identifier"},
-        {"Unnamed: 0", "%d", 7, "", "ignored", "identifier"},
+        {"release", "%02d.03.2024", 30, "", "date", "2024-03-01 to 2024-03-30"},
+        {"sdk", "2.%d.11", 15, "", "category", "15 categories"},
+        {"version", "1.%d", 12, "", "category", "12 categories"},
+        {"", "%d", 7, "", "number", "1 to 7"},
+        {"Unnamed: 0", "-%d", 30, "", "ignored", "identifier"},
         {"__index_level_0__", "%d", 7, "", "ignored", "index"},
         {"contact", "+1202555010%d", 7, "", "ignored", "phone numbers"},
         {"shop", "57646075230342348%d", 3, "", "category", "3 categories"},
@@ -180,14 +183,15 @@ Test(columns, a_group_in_the_last_column_needs_a_target) {
 }
 
 /* A column of 12 amounts that differ, in the first one's form, and then the others. */
-static percl_data *amounts(const char *format, const char *others) {
-    char text[1024], *end = text + sprintf(text, "a;y\n");
+static const char *write_amounts(const char *format, const char *others) {
+    static char text[1024];
+    char *end = text + sprintf(text, "a;y\n");
     for (int row = 0; row < 12; row++) {
         end += sprintf(end, format, row + 1);
         end += sprintf(end, ";%d.5\n", row);
     }
     sprintf(end, "%s", others);
-    return read_text(text, "");
+    return text;
 }
 
 Test(columns, amounts_of_several_magnitudes_are_read_in_full) {
@@ -202,10 +206,11 @@ Test(columns, amounts_of_several_magnitudes_are_read_in_full) {
         {"%dK", "950;0\n12;0\n7;0\n300;0\n", 1e3, 950},
         {"%dM", "13M;0\n", 1, 13},
         {"%d kW", "kW;0\n", 1, NAN},
+        {"%d kW", "null kW;0\n- kW;0\n", 1, NAN},
         {"$%d", "$;0\n", 1, NAN},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        percl_data *data = amounts(cases[i].format, cases[i].others);
+        percl_data *data = read_text(write_amounts(cases[i].format, cases[i].others), "");
         const float *values = percl_data_features(data);
         expect_values((float[]){values[0], values[12]}, 2,
                       LIST((float)cases[i].first, (float)cases[i].next));
@@ -214,7 +219,7 @@ Test(columns, amounts_of_several_magnitudes_are_read_in_full) {
 }
 
 Test(columns, a_later_file_may_have_other_magnitudes) {
-    percl_data *data = amounts("%dM", "");
+    percl_data *data = read_text(write_amounts("%dM", ""), "");
     percl_encoder *encoder = fit(data, PERCL_SCALE_NONE, 0);
     percl_data *later = read_for(encoder, "a\n500K\n2B\n3\n", "");
     EXPECT_FEATURES(later, 0.5F, 2000, 3);
@@ -222,5 +227,10 @@ Test(columns, a_later_file_may_have_other_magnitudes) {
     percl_data_free(later);
     percl_encoder_free(encoder);
     percl_data_free(data);
+    static const char *const unlike[][2] = {
+        {"%d.5 m", "5 t;0\n"}, {"%dK", "3B;0\n"}, {"%d.5M", "512B;0\n"}};
+    for (size_t i = 0; i < sizeof unlike / sizeof *unlike; i++) {
+        refuse_text(write_amounts(unlike[i][0], unlike[i][1]), "", "is not an amount in");
+    }
     refuse_text("a;y\n1.234 €;1\n850 €;2\n", "", "could be 1.234 or 1234");
 }

@@ -133,6 +133,7 @@ Test(dates, two_digits_are_a_year_among_the_others) {
         {"d,y\n13/01/99,1\n13/01/24,0\n", 1999, 2024, 2050},
         {"d,y\n13/01/24,1\n13/01/54,0\n", 2024, 2054, 2050},
         {"d,y\n13/01/1940,1\n13/01/1990,0\n", 1940, 1990, 1950},
+        {"expiry,y\n13/01/40,1\n13/01/50,0\n", 2040, 2050, 2050},
         {"birth date,y\n13/01/01,1\n13/01/50,0\n", 2001, 1950, 1950},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -173,4 +174,16 @@ Test(dates, other_text_is_missing_only_if_it_was_in_training) {
 
 Test(dates, two_orders_in_one_column_are_refused) {
     refuse_text(DAYS "01/17/2024,1\n", "", ":6: column \"d\": the date is not in the order dmy");
+}
+
+Test(dates, an_impossible_day_does_not_move_the_year_to_the_front) {
+    const char *days = "d,y\n01/03/23,1\n13/03/23,0\n20/04/23,1\n28/04/23,0\n";
+    char text[128];
+    sprintf(text, "%s31/04/23,1\n", days);
+    refuse_text(text, "", ":6: column \"d\": the date is not in the order dmy");
+    percl_data *data = read_text(days, "");
+    percl_encoder *encoder = fit(data, PERCL_SCALE_STANDARD, 0);
+    refuse_for(encoder, "d\n31/02/23\n", "not in the order dmy");
+    percl_encoder_free(encoder);
+    percl_data_free(data);
 }

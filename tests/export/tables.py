@@ -147,10 +147,8 @@ def check_table(path):
 COLOUR = 'a "colour"; */ $@'
 COLOURS = ["red", "Blue", "größe", 'a"b\\??/', "", "x, y"]
 # fmt: off
-DATES = [
-    "2024-02-29", "2023/7/4", "20240105", "NA", "", "2100-03-01", "2024-12-31", " 2025-01-01 ",
-]
 LOCAL_TIMES = [
+    "2024-02-29", "2023/7/4", "20240105", "2100-03-01", "2024-12-31", " 2025-01-01 ",
     "2023.12.31 23:59", "20240105T093015", "1969-12-31 9:05", "2024-03-01 12:10 AM",
     "2024-03-01 12:10 PM", "2024-03-01 9:10:11 PM", "2024-03-01 24:00",
 ]
@@ -189,7 +187,7 @@ def check_own_tables():
     quick = "--device reference --epochs 2 --hidden 6 --categorical code"
     rich = f"{quick} --embedding periodic --scale rank --ensemble 2 --bins 3"
     unusual = [{COLOUR: text} for text in ("RED", " blue  ", "N/A", "?", " ")] + [{"code": "2.0"}]
-    unusual += [{"day": date} for date in DATES]
+    unusual += [{"day": date} for date in ("NA", "")]
     for title, spelling, options, own_dates in (
         ("quantiles", "%Y-%m-%d %H:%M:%SZ", f"{rich} --quantiles 0.1,0.5,0.6", []),
         ("counts", "%d.%m.%Y %H:%M", f"{quick} --loss poisson", ["1/2/24", "3-4-70 1:02"]),
@@ -219,7 +217,10 @@ def check_own_tables():
         classes, outputs = exports.header(unreadable)
         assert (classes == -1).all() and np.isnan(outputs).all()
         _, outputs = exports.header(
-            [rows[1] | {"day": day} for day in ("2024-01-02", "@1704153600")]
+            [
+                rows[1] | {"day": day}
+                for day in ("2024-01-02T00:00" + "Z" * ("Z" in spelling), "@1704153600")
+            ]
         )
         np.testing.assert_array_equal(*outputs)
 

@@ -15,7 +15,7 @@
 #define CLOCK "(([01]?\\d|2[0-3])" MINUTES "|24:00(:00)?)"
 #define PACKED_CLOCK "([01]\\d|2[0-3])[0-5]\\d(" SECONDS ")?"
 #define ANY_CLOCK "([T ]" CLOCK "|T" PACKED_CLOCK ")"
-#define LOCAL_TIME ANY_CLOCK "| (0?\\d|1[0-2])" MINUTES " [AP]M"
+#define LOCAL_TIME "|" ANY_CLOCK "| (0?\\d|1[0-2])" MINUTES " [AP]M"
 #define ZONED_TIME ANY_CLOCK "(Z|[+-](0\\d|1[0-4])(:?[0-5]\\d)?)| " CLOCK " UTC"
 
 static const char *const times[PERCL_ZONES] = {[PERCL_ZONE_OPEN] = LOCAL_TIME "|" ZONED_TIME,
@@ -165,7 +165,7 @@ static const char *is_readable(percl_graph *graph, const char *strings,
                      "|\\d{4}[%s]" MONTH "[%s]" DAY "|%s[%s]%s[%s]%s", between, between, parts[0],
                      between, parts[1], between, parts[2]);
     }
-    percl_format(pattern + strlen(pattern), sizeof pattern - strlen(pattern), ")(%s)?",
+    percl_format(pattern + strlen(pattern), sizeof pattern - strlen(pattern), ")(%s)",
                  times[column->zone]);
     return matches(graph, strings, pattern);
 }
