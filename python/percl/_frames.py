@@ -11,8 +11,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
-from sklearn.utils import check_array
 
 from ._arrow import Column, Stream, Table
 from ._cells import LONG, text_of, value_of
@@ -23,6 +21,16 @@ from ._threads import interruptible
 
 def _is_pandas(X: object) -> bool:
     return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
+
+
+def is_sparse(X: object) -> bool:
+    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(X))
+
+
+def _checked(X: Any, **rules: object) -> Any:
+    from sklearn.utils import check_array  # which is slow to import, and single rows do not need
+
+    return check_array(X, input_name="X", **rules)
 
 
 def is_frame(X: object) -> bool:
@@ -150,7 +158,7 @@ def table_of(X: Any, known: Collection[str] = ()) -> Table:
         X = np.array(X, dtype=object)
     elif type(X) is dict or hasattr(X, "collect"):
         raise TypeError(f"X is a {type(X).__name__}; make a data frame of it first")
-    X = check_array(unmasked(X), dtype=None, order="F", ensure_all_finite=False, input_name="X")
+    X = _checked(unmasked(X), dtype=None, order="F", ensure_all_finite=False)
     return Table.of_columns([""] * X.shape[1], [column_of_array(values) for values in X.T])
 
 
@@ -167,13 +175,13 @@ def read_tables(
 
 
 def sparse_data(X: Any) -> Data:
-    return Data.from_array(check_array(X, "csr", ensure_all_finite="allow-nan", input_name="X"))
+    return Data.from_array(_checked(X, accept_sparse="csr", ensure_all_finite="allow-nan"))
 
 
 def read_for(model: Model, X: Any, reader: str) -> Data | None:
     """The rows to predict, from any table that training takes. None if there are none. `reader`
     names the caller in a message."""
-    if issparse(X):
+    if is_sparse(X):
         return sparse_data(X)
     with closing(X if isinstance(X, Table) else table_of(X, model.columns)) as table:
         width, expected = len(table.names), model.table_width or model.info.features

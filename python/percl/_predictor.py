@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from ._cells import value_of
-from ._frames import has_long_codes, is_frame, read_for, table_of_columns, unmasked
+from ._frames import has_long_codes, is_frame, is_sparse, read_for, table_of_columns, unmasked
 from ._labels import classes_of
 from ._library import CLASSIFICATION, MULTILABEL, REGRESSION, call, create
 from ._messages import warn
@@ -109,7 +108,7 @@ class Predictor:
             return self._raw_numbers(rows), None
         if isinstance(rows, str | os.PathLike):
             raise ValueError("a Predictor takes rows, not a file; use percl.load for that")
-        is_table = type(rows) not in (dict, list) and (is_frame(rows) or issparse(rows))
+        is_table = type(rows) not in (dict, list) and (is_frame(rows) or is_sparse(rows))
         if is_table and getattr(rows, "ndim", None) != 1:  # a Series is one row
             return None, rows
         if hasattr(rows, "keys"):
