@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "readers/shape.h"
 #include "table/add_row.h"
 #include "table/cell.h"
 #include "table/date.h"
@@ -29,11 +30,12 @@ typedef struct {
 /* Cuts a line into words, in place. Spaces, tabs and one comma separate words, a brace is a word of
  * its own, and % starts a comment. */
 typedef struct {
-    const percl_source *source;
+    percl_source *source;
     char *rest;
     char next;        /* the character at `rest`, which the last word's terminator may hide */
     const char *word; /* NULL at the end of the line */
     bool quoted;
+    bool in_list; /* of values, where a line may start with a comma */
 } words;
 
 typedef struct {
@@ -73,7 +75,8 @@ static percl_status unquote(words *w, percl_error *error) {
 }
 
 static percl_status next_word(words *w, percl_error *error) {
-    for (bool comma = !w->word; w->next && strchr(" \t,", w->next); w->next = *++w->rest) {
+    for (bool comma = !w->word && !w->in_list; w->next && strchr(" \t,", w->next);
+         w->next = *++w->rest) {
         if (comma && w->next == ',') {
             return bad_line(w, "a value is empty; write ? for a missing one", error);
         }
@@ -98,10 +101,10 @@ static percl_status next_word(words *w, percl_error *error) {
 }
 
 /* Moves to the first word of the next line that has one. There is none at the end of the file. */
-static percl_status next_line(words *w, percl_source *source, percl_error *error) {
-    for (*w = (words){.source = source}; !w->word;) {
+static percl_status next_line(words *w, percl_error *error) {
+    for (w->word = NULL; !w->word;) {
         char *line = NULL;
-        PERCL_TRY(percl_source_string(source, &line, error));
+        PERCL_TRY(percl_source_string(w->source, &line, error));
         if (!line) {
             break;
         }
@@ -130,21 +133,36 @@ bool percl_looks_like_arff(const percl_source *source) {
                    strchr(" \t\r\n'\"", line[at + size]);
         }
     }
-    return false;
+    return !source->ended; /* no other format opens with so long a comment */
+}
+
+/* The list of a nominal attribute, which may run over several lines. */
+static percl_status read_values(attribute *a, words *w, percl_error *error) {
+    const size_t line = w->source->line;
+    for (w->in_list = true;;) {
+        PERCL_TRY(next_word(w, error));
+        PERCL_TRY(w->word ? PERCL_OK : next_line(w, error));
+        if (!w->word || is_word(w, "@attribute") || is_word(w, "@data")) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s:%zu: the list of values is not closed; end it with }, and quote "
+                              "a value that has a %%",
+                              w->source->path, line);
+        }
+        if (is_word(w, "}")) {
+            w->in_list = false;
+            return PERCL_OK;
+        }
+        if (percl_names_add(&a->values, w->word) == PERCL_NOWHERE) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+    }
 }
 
 static percl_status read_type(attribute *a, words *w, percl_error *error) {
+    static const char *const numbers[] = {"numeric", "real", "integer", NULL};
     if (is_word(w, "{")) {
         a->type = NOMINAL;
-        PERCL_TRY(next_word(w, error));
-        while (w->word && !is_word(w, "}")) {
-            PERCL_TRY(percl_names_add(&a->values, w->word) == PERCL_NOWHERE
-                          ? PERCL_OUT_OF_MEMORY(error)
-                          : next_word(w, error));
-        }
-        return w->word
-                   ? PERCL_OK
-                   : bad_line(w, "the list of values is not closed; end its line with }", error);
+        return read_values(a, w, error);
     }
     if (is_word(w, "date")) {
         a->type = DATE;
@@ -153,7 +171,9 @@ static percl_status read_type(attribute *a, words *w, percl_error *error) {
         return a->pattern ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     }
     a->type = is_word(w, "string") ? STRING : NUMERIC;
-    return a->type == STRING || is_word(w, "numeric") || is_word(w, "real") || is_word(w, "integer")
+    /* A range may follow, as in integer[1,99]. */
+    return a->type == STRING ||
+                   (w->word && percl_is_listed(w->word, strcspn(w->word, "[("), numbers))
                ? PERCL_OK
                : bad_line(w,
                           "the attribute's type is not numeric, string, date or a list in braces; "
@@ -193,16 +213,51 @@ static void declare_nominal(percl_sheet *sheet, size_t column) {
     field->verbatim = field->text; /* a declared NA is not missing */
 }
 
+/* A single numeric target holds amounts, however few they are, unless an option says otherwise. */
+static void declare_numeric(percl_sheet *sheet, size_t column) {
+    percl_field *field = &sheet->fields[column];
+    if (!field->fixed && field->role == PERCL_ROLE_TARGET &&
+        sheet->schema.task == PERCL_TASK_NONE) {
+        sheet->schema.task = PERCL_TASK_REGRESSION;
+        field->text = false;
+    }
+}
+
+/* KEEL's files list their @inputs and @outputs. The lists change nothing if they name every
+ * attribute in order, with the last as the only output. */
+static percl_status pass_roles(relation *r, percl_error *error) {
+    words *w = &r->line;
+    while (is_word(w, "@inputs") || is_word(w, "@outputs") || is_word(w, "@output")) {
+        const bool inputs = is_word(w, "@inputs");
+        const size_t end = r->count - inputs;
+        size_t column = inputs ? 0 : end - 1;
+        PERCL_TRY(next_word(w, error));
+        for (; column < end && w->word && !strcmp(w->word, r->attributes[column].name); column++) {
+            PERCL_TRY(next_word(w, error));
+        }
+        if (column < end || w->word) {
+            return bad_line(w,
+                            "only the last attribute can be the output, and all others the inputs; "
+                            "remove the line, and give --target or --ignore",
+                            error);
+        }
+        PERCL_TRY(next_line(w, error));
+    }
+    return PERCL_OK;
+}
+
 static percl_status open_relation(void *state, percl_source *source, percl_sheet *sheet,
                                   percl_error *error) {
     relation *r = state;
     words *w = &r->line;
-    PERCL_TRY(next_line(w, source, error));
-    PERCL_TRY(is_word(w, "@relation") ? next_line(w, source, error) : PERCL_OK);
+    w->source = source;
+    PERCL_TRY(next_line(w, error));
+    PERCL_TRY(is_word(w, "@relation") ? next_line(w, error) : PERCL_OK);
     while (is_word(w, "@attribute")) {
         PERCL_TRY(read_attribute(r, error));
-        PERCL_TRY(next_line(w, source, error));
+        PERCL_TRY(next_line(w, error));
     }
+    PERCL_TRY(r->count > 0 ? pass_roles(r, error) : PERCL_OK);
     const bool complete = r->count > 0 && is_word(w, "@data");
     PERCL_TRY(complete ? next_word(w, error) : PERCL_OK);
     if (!complete || w->word) {
@@ -224,6 +279,8 @@ static percl_status open_relation(void *state, percl_source *source, percl_sheet
     for (size_t i = 0; i < r->count; i++) {
         if (r->attributes[i].type == NOMINAL) {
             declare_nominal(sheet, i);
+        } else if (r->attributes[i].type == NUMERIC) {
+            declare_numeric(sheet, i);
         }
     }
     return PERCL_OK;
@@ -405,7 +462,7 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
                              percl_error *error) {
     relation *r = state;
     words *w = &r->line;
-    PERCL_TRY(next_line(w, source, error));
+    PERCL_TRY(next_line(w, error));
     *ended = !w->word;
     if (*ended) {
         return PERCL_OK;

@@ -10,6 +10,9 @@ Test(arff, every_way_of_writing_gives_the_same_data) {
     static const char *const files[] = {
         HEADER "1.5,red,no\n0,blue,yes\n?,red,yes\n",
         HEADER "1.5\tred\tno\n\n% a comment\n0, 'blue', \"yes\" % another\n? red yes,{1}",
+        "@relation r\n@attribute size real[0,9]\n@attribute hue {red, % warm\n\n blue\n}\n"
+        "@attribute y {no\n,yes}\n@inputs size, hue\n@outputs y\n@data\n"
+        "1.5,red,no\n0,blue,yes\n?,red,yes\n",
         HEADER "{0 1.5}\n{1 blue, 2 yes}\n{0 ?,2 'yes'}, {1}\n",
         "\xEF\xBB\xBF% It's made up.\r\n\r\n  @RELATION 'a trial'\r\n@Attribute 'size' REAL\r\n"
         "@ATTRIBUTE\thue{ red , blue }\r\n@attribute \"y\" {'no','yes'} % last\r\n@DATA\r\n"
@@ -55,6 +58,30 @@ Test(arff, nominal_values_are_categories_whatever_they_spell) {
     percl_encoder_free(encoder);
     data = read_text(text, "task=regression");
     EXPECT_TARGETS(data, 10, 2.5F, 0.5F, 10);
+    percl_data_free(data);
+}
+
+Test(arff, a_numeric_target_holds_amounts) {
+    static const char text[] = "@relation r\n@attribute a real\n@attribute y integer\n@data\n"
+                               "1,1\n2,2\n3,3\n4,1\n5,2\n6,3\n";
+    percl_data *data = read_text(text, "");
+    cr_assert_eq(percl_data_about(data)->task, PERCL_TASK_REGRESSION);
+    EXPECT_TARGETS(data, 1, 2, 3, 1, 2, 3);
+    percl_data_free(data);
+    data = read_text(text, "task=classification");
+    EXPECT_TARGETS(data, 0, 1, 2, 0, 1, 2);
+    percl_data_free(data);
+}
+
+Test(arff, a_long_comment_may_come_first) {
+    static char text[1 << 19];
+    char *end = text;
+    while (end < text + sizeof text - 256) {
+        end = stpcpy(end, "% One of many lines about the data.\n");
+    }
+    stpcpy(end, HEADER "1.5,red,no\n0,blue,yes\n");
+    percl_data *data = read_text(text, "");
+    EXPECT_FEATURES(data, 1.5F, 1, 0, 0);
     percl_data_free(data);
 }
 
@@ -121,6 +148,8 @@ Test(arff, what_is_broken_names_its_line) {
         {"@relation r\n@attribute a numeric\n", ":2: an ARFF header is"},
         {"@relation r\n@attribute a real\n@data 1\n", ":3: an ARFF header is"},
         {"@relation r\n@attribute a {p,q\n", ":2: the list of values is not closed"},
+        {"@relation r\n@attribute a {p,q\n@attribute y {p}\n", ":2: the list of values"},
+        {"@relation r\n@attribute a real\n@attribute y real\n@outputs a\n", ":4: only the last"},
         {"@relation r\n@attribute bag relational\n", ":2: the attribute's type"},
         {"@relation r\n@attribute s string\n@attribute y real\n@data\n{1 2}\n",
          ":5: column \"s\": the sparse row omits"},
