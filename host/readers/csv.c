@@ -43,7 +43,7 @@ static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
             return note_dropped_rows(t, sheet, error);
         }
         if (row.filled == 0) {
-            t->empty_rows += fits && sheet->keep_unlabelled;
+            t->empty_rows += fits && sheet->keep_unlabelled && !left_out;
         } else if (left_out) {
             t->empty_rows = fits ? 0 : t->empty_rows; /* they only set that line apart */
         } else {
@@ -101,7 +101,7 @@ static void close_table(void *state) {
     table *t = state;
     percl_records_close(&t->records);
     percl_non_data_rows_clear(&t->non_data);
-    free(t->dialect.shape.numeric);
+    free(t->dialect.shape.columns);
     free((void *)t->dialect.start.names);
     free(t->cells);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "readers/units_row.h"
 #include "table/cell.h"
 
 #include <string.h>
@@ -37,30 +38,14 @@ static size_t names_in_place(const percl_non_data_rows *rows, const percl_record
     return in_place;
 }
 
-/* The rest of a header has words above numbers, and no values but units such as 1 and 1000 t, or it
- * numbers the columns in brackets. One word could be a slip in a row, so it must look like a unit
- * or stand in a line that is mostly empty. */
-static bool continues_header(const percl_shape *shape, const percl_record *line, percl_match m) {
-    size_t units = 0, numbered = 0;
-    for (size_t i = line->lead; i < percl_min(line->used, shape->width); i++) {
-        const char *text = percl_record_cell(line, i);
-        units += shape->numeric[i] && (strcmp(text, "1") == 0 || strncmp(text, "1000 ", 5) == 0);
-        numbered += *text == '(' && strtoul(text + 1, NULL, 10) == numbered + 1;
-    }
-    const bool spaces = line->records->separator == ' ', fits = percl_shape_fits(shape, line);
-    const bool thin = m.texts == 0
-                          ? line->filled == 1 && shape->width > 1 && (line->count > 1 || spaces)
-                          : fits && m.thin && line->lead > 0 && shape->numeric[line->used - 1];
-    const bool words = m.strays > 1 || (m.strays == 1 && (m.units > 0 || thin));
-    if (fits) {
-        return (words && m.values <= units) || (numbered > 2 && numbered + 1 >= line->filled);
-    }
-    const bool indented = spaces && (unsigned char)*line->written <= ' ';
-    return (words || indented) && m.values + percl_count_numbers(line) == 0;
+/* Under several lines of header, pandas puts the name of the index on a line of its own. */
+static bool names_index(const percl_non_data_rows *rows, const percl_record *line) {
+    return rows->after_units && rows->first_is_unnamed && line->used == 1;
 }
 
-/* Reads the lines ahead, up to the next row or header, without moving on. */
-static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *records,
+/* Reads the lines ahead, up to the next row or header, without moving on. Under a heading, a few
+ * lines that pair one number with new words, as "Male,1" does, are a legend and not rows. */
+static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *records, bool headed,
                                percl_error *error) {
     PERCL_TRY(percl_source_peek(records->source, MOST_NOTES, error));
     percl_source view = percl_source_view(records->source);
@@ -72,6 +57,7 @@ static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *r
     percl_records_open(&ahead, &view, records->separator);
     percl_status status = PERCL_OK;
     bool data = false, header = false;
+    size_t entries = 0;
     while (!data && !header && (status = percl_records_next(&ahead, NULL)) == PERCL_OK &&
            ahead.count > 0) {
         const percl_record line = percl_records_current(&ahead);
@@ -84,7 +70,8 @@ static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *r
             percl_is_total(&rows->totals, &line, false)) {
             rows->ahead.last_note = line.line;
         } else {
-            data = m.kind == PERCL_LINE_ROW;
+            const bool entry = headed && m.numbers <= 1 && (m.thin || m.texts + m.strays > 0);
+            data = m.kind == PERCL_LINE_ROW && (!entry || 2 * ++entries > rows->totals.rows);
             const bool clean =
                 m.values > 0 && m.strays == 0 && percl_shape_fits(rows->totals.shape, &line);
             rows->ahead.last_value = clean ? line.line : rows->ahead.last_value;
@@ -101,14 +88,18 @@ static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *r
 static percl_status find_end(percl_non_data_rows *rows, const percl_record *line, percl_match m,
                              bool apart, percl_error *error) {
     const bool partial = line->filled < rows->totals.shape->filled;
-    const bool misplaced = apart ? (m.prose && m.values == m.numbers && (m.thin || m.strays > 0)) ||
-                                       m.strays > m.values
-                                 : partial && m.strays > 0 && m.values == 0;
-    const int signs = m.kind == PERCL_LINE_TEXT ? 2 : apart + misplaced;
-    if (m.kind == PERCL_LINE_ROW || signs == 0 || rows->totals.rows == 0) {
+    const bool headed = apart && m.values <= 1 && m.texts + m.strays > 0 &&
+                        percl_is_heading(percl_record_cell(line, line->lead));
+    const bool misplaced = apart
+                               ? (m.prose && (m.strays > 0 || (m.thin && m.values == m.numbers))) ||
+                                     m.strays > m.values
+                               : partial && m.strays > 0 && m.values == 0;
+    const int signs = headed || m.kind == PERCL_LINE_TEXT ? 2 : apart + misplaced;
+    if ((m.kind == PERCL_LINE_ROW && !headed) || signs == 0 || rows->totals.rows == 0) {
         return PERCL_OK;
     }
-    PERCL_TRY(line->line < rows->ahead.until ? PERCL_OK : look_ahead(rows, line->records, error));
+    PERCL_TRY(line->line < rows->ahead.until ? PERCL_OK
+                                             : look_ahead(rows, line->records, headed, error));
     /* A name alone in its row is like a note, but not if rows with only a few values follow it. */
     const bool sparse_rows = !apart && m.strays == 0 &&
                              percl_shape_fits(rows->totals.shape, line) &&
@@ -123,7 +114,7 @@ static percl_status find_verdict(percl_non_data_rows *rows, const percl_record *
     const percl_shape *shape = rows->totals.shape;
     const size_t in_place = names_in_place(rows, line);
     if (in_place < rows->header_count && in_place + 1 < rows->header_count &&
-        rows->names.count == rows->header_count &&
+        rows->names.count == rows->header_count && line->filled + 1 >= rows->header_count &&
         strcmp(percl_record_cell(line, 0), percl_record_cell(line, 1)) != 0) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "%s:%zu: the header is repeated with its columns in another order; join "
@@ -133,9 +124,10 @@ static percl_status find_verdict(percl_non_data_rows *rows, const percl_record *
     percl_match m = !rows->under_header && !apart && percl_shape_is_plain_row(shape, line)
                         ? (percl_match){.kind = PERCL_LINE_ROW}
                         : percl_shape_match(shape, line);
-    *found = in_place == rows->header_count                            ? HEADER
-             : m.kind == PERCL_LINE_COMMENT                            ? COMMENT
-             : rows->under_header && continues_header(shape, line, m)  ? UNITS
+    *found = in_place == rows->header_count ? HEADER
+             : m.kind == PERCL_LINE_COMMENT ? COMMENT
+             : rows->under_header && (percl_is_units_row(shape, line, m) || names_index(rows, line))
+                 ? UNITS
              : percl_is_total(&rows->totals, line, rows->under_header) ? TOTALS
                                                                        : DATA;
     if (*found == DATA) {
@@ -175,7 +167,7 @@ percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_re
                                        bool *left_out, percl_error *error) {
     const bool apart = line->after_blank || rows->after_empty;
     rows->after_empty = line->filled == 0;
-    *left_out = false;
+    *left_out = rows->after_units; /* an empty row there is a spacer */
     if (line->filled == 0) {
         return line->count == 0 ? give_notices(rows, error) : PERCL_OK;
     }
@@ -183,6 +175,7 @@ percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_re
     /* A gap means nothing in a file that has one after every line. */
     PERCL_TRY(find_verdict(rows, line, apart && !rows->was_apart, &found, error));
     *left_out = found != DATA;
+    rows->after_units = found == UNITS;
     if (found == DATA) {
         rows->was_apart = apart;
         rows->under_header = false;
@@ -205,6 +198,7 @@ bool percl_non_data_rows_begin(percl_non_data_rows *rows, percl_sheet *sheet,
     *rows = (percl_non_data_rows){
         .totals = {sheet, shape, .earlier_sums = percl_allocate(sheet->width, sizeof(double))},
         .header = percl_allocate(count, sizeof *rows->header),
+        .first_is_unnamed = header && !*percl_records_cell(header, 0),
         .under_header = header != NULL};
     bool ok = rows->totals.earlier_sums && rows->header, worded = false;
     for (size_t i = 0; ok && i < count; i++) {

@@ -20,13 +20,15 @@ bool percl_is_listed(const char *text, size_t length, const char *const *words) 
 
 bool percl_shape_knows(const percl_shape *shape, size_t column, const char *text) {
     const percl_sheet *sheet = shape->sheet;
-    if (column >= sheet->width) {
+    if (column >= sheet->width || column >= shape->width) {
         return false;
     }
     const percl_field *field = &sheet->fields[column];
+    /* Above numbers, T and N are units, though they also spell the classes 1 and 0. */
+    const bool may_be_class = sheet->expected && !shape->columns[column].numeric;
     const percl_names *lists[] = {&field->words,
                                   field->trained ? &field->trained->categories : NULL,
-                                  sheet->expected ? &sheet->expected->classes : NULL};
+                                  may_be_class ? &sheet->expected->classes : NULL};
     bool known = false;
     for (size_t i = 0; i < sizeof lists / sizeof(void *); i++) {
         known = known || (lists[i] && percl_match_value(lists[i], text) != PERCL_NOWHERE);
@@ -54,34 +56,66 @@ bool percl_is_unit(const char *text) {
            percl_is_listed(text, strlen(text), units);
 }
 
-/* "Source: made up", "M = by hand", "* provisional", a heading such as "Notes", or a ruled line. */
-static bool is_label(const char *text, bool leads) {
-    static const char *const headings[] = {"note",    "notes",  "footnotes", "source",
-                                           "sources", "legend", "key",       NULL};
-    const size_t length = strlen(text);
+bool percl_is_heading(const char *text) {
+    static const char *const headings[] = {
+        "note", "notes",   "footnote", "footnotes",     "source",      "sources", "legend",
+        "key",  "symbols", "codes",    "abbreviations", "definitions", NULL};
+    static const char *const links[] = {"to", "on", "of", "for", "and", "used", NULL};
+    const size_t length = strcspn(text, ": ");
+    const char *next = text + length + (text[length] == ' ');
+    return percl_is_listed(text, length, headings) &&
+           (!*next || *next == ':' || percl_is_listed(next, strcspn(next, " "), links));
+}
+
+/* "M = by hand", or at the start of a line a heading, "* provisional", a rule, or "Updated: May".
+ * A colon is nothing special in free text, as in "Mission: Impossible". */
+static bool is_label(const char *text, bool leads, bool free_text) {
     return strchr(text, '=') ||
-           (leads && ((strchr(text, ':') && !percl_cell_is_date(text)) || *text == '*' ||
-                      (length >= 3 && !text[strspn(text, "-_")]) ||
-                      percl_is_listed(text, length, headings)));
+           (leads && (percl_is_heading(text) || *text == '*' ||
+                      (strlen(text) >= 3 && !text[strspn(text, "-_+")]) ||
+                      (!free_text && strchr(text, ':') && !percl_cell_is_date(text))));
 }
 
-/* Two words where a number belongs, or else three. A name with its unit in brackets is none. */
-static bool is_phrase(const char *text, bool among_numbers) {
+static size_t count_words(const char *text) {
+    size_t words = 1;
+    for (; (text = strchr(text, ' ')) != NULL; text++) {
+        words += text[1] != ' ';
+    }
+    return words;
+}
+
+/* Two words where a number belongs, or else two more than the column's texts have. A name with its
+ * unit in brackets is none. */
+static bool is_phrase(const char *text, size_t usual_words) {
     text += strspn(text, "# ");
-    const char *space = strchr(text, ' ');
-    space = space && !among_numbers ? strchr(space + 1, ' ') : space;
-    return space && !strchr("([", space[1]);
+    const char *bracket = strpbrk(text, "([");
+    const bool unit = bracket && bracket > text && bracket[-1] == ' ';
+    const size_t words = count_words(text);
+    return (unit && words - count_words(bracket) < 3 ? words - count_words(bracket) : words) >=
+           usual_words + 2;
 }
 
-/* A line that starts with # is a comment, unless it could be a row such as "#12,red". */
+bool percl_has_comment_mark(const percl_record *line) {
+    size_t at = 0, marks = 0;
+    for (; at < line->written_size && strchr(marks ? "#%/;!" : "#%/;! ", line->written[at]); at++) {
+        marks += line->written[at] != ' ';
+    }
+    return marks > 0 && at < line->written_size && (unsigned char)line->written[at] <= ' ' &&
+           line->lead == 0;
+}
+
+/* A line that starts with # is a comment, unless it could be a row such as "#12,red". One with
+ * another mark must also have words in the place of all numbers. */
 static bool is_comment(const percl_shape *shape, const percl_record *line, const percl_match *m) {
     const char *text = percl_record_cell(line, 0);
     const bool spaces = line->records->separator == ' ';
-    const bool marked = text[0] == '#' && (text[1] == ' ' || (!text[1] && spaces));
+    if (text[0] != '#') {
+        return percl_has_comment_mark(line) && m->strays > 0 && m->numbers == 0;
+    }
+    const bool marked = text[1] == ' ' || (!text[1] && spaces);
     const bool alone = line->filled == 1 && shape->filled > 1;
-    return text[0] == '#' &&
-           (!percl_shape_fits(shape, line) || (marked && shape->numeric[0]) ||
-            (m->numbers == 0 && (m->strays > 0 || alone) && (marked || spaces || alone)));
+    return !percl_shape_fits(shape, line) || (marked && shape->columns[0].numeric) ||
+           (m->numbers == 0 && (m->strays > 0 || alone) && (marked || spaces || alone));
 }
 
 static percl_line_kind weigh(const percl_shape *shape, const percl_record *line,
@@ -114,7 +148,7 @@ percl_match percl_shape_match(const percl_shape *shape, const percl_record *line
     bool labelled = false;
     for (size_t i = line->lead; i < line->used; i++) {
         const char *text = percl_record_cell(line, i);
-        const bool numeric = i < shape->width && shape->numeric[i],
+        const bool numeric = i < shape->width && shape->columns[i].numeric,
                    stray = numeric || i >= shape->width;
         /* What is left of a row that was cut within its first number, and a spreadsheet's errors.
          */
@@ -135,8 +169,9 @@ percl_match percl_shape_match(const percl_shape *shape, const percl_record *line
         } else {
             *(stray ? &m.strays : &m.texts) += 1;
             m.units += stray && percl_is_unit(text);
-            labelled |= is_label(text, i == line->lead);
-            m.prose |= labelled || is_phrase(text, stray);
+            const size_t usual_words = stray ? 0 : fits ? shape->columns[i].words : 1;
+            labelled |= is_label(text, i == line->lead, usual_words > 1);
+            m.prose |= labelled || is_phrase(text, usual_words);
         }
     }
     m.kind = is_comment(shape, line, &m) ? PERCL_LINE_COMMENT : weigh(shape, line, &m, labelled);
@@ -150,10 +185,11 @@ bool percl_shape_is_plain_row(const percl_shape *shape, const percl_record *line
     }
     for (size_t i = line->used; i-- > line->lead;) {
         const char *text = percl_record_cell(line, i);
-        if (shape->numeric[i] && *text && (is_number(text) || is_amount(shape, text))) {
+        if (shape->columns[i].numeric && *text && (is_number(text) || is_amount(shape, text))) {
             return true;
         }
-        if (shape->numeric[i] && *text && !percl_cell_is_missing(text, &shape->sheet->schema)) {
+        if (shape->columns[i].numeric && *text &&
+            !percl_cell_is_missing(text, &shape->sheet->schema)) {
             return false;
         }
     }
@@ -170,12 +206,12 @@ bool percl_shape_find(percl_shape *shape, const percl_sample *sample, size_t sta
         rows += counts;
         filled += counts ? row->filled : 0;
     }
-    free(shape->numeric);
-    shape->numeric = percl_allocate(shape->width, sizeof *shape->numeric);
+    free(shape->columns);
+    shape->columns = percl_allocate(shape->width, sizeof *shape->columns);
     shape->filled = rows ? (filled + rows / 2) / rows : shape->width;
     shape->has_numbers = shape->amounts = false;
-    for (size_t column = 0; shape->numeric && column < shape->width; column++) {
-        size_t numbers = 0, words = 0, forgiven = 0;
+    for (size_t column = 0; shape->columns && column < shape->width; column++) {
+        size_t numbers = 0, words = 0, forgiven = 0, longest = 1;
         for (const percl_record *row = first; row < end; row++) {
             const char *text = percl_record_cell(row, column);
             if (!percl_shape_fits(shape, row) ||
@@ -188,10 +224,11 @@ bool percl_shape_find(percl_shape *shape, const percl_sample *sample, size_t sta
                 numbers++;
             } else if (row->filled >= shape->filled) {
                 *(numbers == 0 && forgiven < headers ? &forgiven : &words) += 1;
+                longest = row >= first + headers ? percl_max(longest, count_words(text)) : longest;
             }
         }
-        shape->numeric[column] = numbers > 0 && numbers >= words;
-        shape->has_numbers |= shape->numeric[column];
+        shape->columns[column] = (percl_column_shape){numbers > 0 && numbers >= words, longest};
+        shape->has_numbers |= shape->columns[column].numeric;
     }
-    return shape->numeric != NULL;
+    return shape->columns != NULL;
 }

@@ -7,12 +7,17 @@
 #include "table/sheet.h"
 
 typedef struct {
+    bool numeric; /* it is mostly numbers or amounts */
+    size_t words; /* the most that a cell has, which tells free text such as titles */
+} percl_column_shape;
+
+typedef struct {
     const percl_sheet *sheet;
     size_t width;
-    size_t filled;    /* the cells that an average row fills */
-    bool *numeric;    /* [width]: whether the column is mostly numbers or amounts */
-    bool has_numbers; /* some column is */
-    bool amounts;     /* some numbers have a unit */
+    size_t filled;               /* the cells that an average row fills */
+    percl_column_shape *columns; /* [width] */
+    bool has_numbers;            /* some column is numeric */
+    bool amounts;                /* some numbers have a unit */
 } percl_shape;
 
 /* Finds the shape of the sample's rows from `start` on, once `sheet` and `width` are set. Up to
@@ -51,6 +56,13 @@ bool percl_shape_is_plain_row(const percl_shape *shape, const percl_record *line
 bool percl_shape_knows(const percl_shape *shape, size_t column, const char *text);
 
 bool percl_is_unit(const char *text);
+
+/* Whether the text starts with a word that heads notes, as "Source: made up" and "Key to the codes"
+ * do. */
+bool percl_is_heading(const char *text);
+
+/* Whether the line starts with a mark such as # or // and a space. */
+bool percl_has_comment_mark(const percl_record *line);
 
 /* Whether the first `length` bytes are, in any letter case, one of the words, which end with NULL.
  */

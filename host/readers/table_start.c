@@ -6,6 +6,7 @@
 #include "readers/header.h"
 #include "table/cell.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -39,19 +40,10 @@ static bool is_full(const search *g, size_t row) {
            2 * line->filled > g->fullest;
 }
 
-/* Whether the line starts with a mark such as # or // and a space. */
-static bool has_comment_mark(const percl_record *line) {
-    size_t at = 0, marks = 0;
-    for (; at < line->written_size && strchr(marks ? "#%/;!" : "#%/;! ", line->written[at]); at++) {
-        marks += line->written[at] != ' ';
-    }
-    return marks > 0 && at < line->written_size && (unsigned char)line->written[at] <= ' ';
-}
-
 /* Above the table, # also marks a line that could be a row, unless it is a name for "number". */
 static bool is_comment(const search *g, size_t row) {
     const char *text = cell_at(g, row, 0);
-    if (g->spaces && has_comment_mark(&g->sample->rows[row])) {
+    if (g->spaces && percl_has_comment_mark(&g->sample->rows[row])) {
         return true;
     }
     if (*text != '#' || (!g->spaces && (!text[1] || strncmp(text, "# of ", 5) == 0))) {
@@ -159,11 +151,46 @@ static bool has_gap_above(const search *g, size_t row) {
     return g->sample->rows[row].filled == 0 || g->sample->rows[row].after_blank;
 }
 
-/* Different words above several columns of numbers, which are not mostly units. */
+/* Different words above the columns of numbers, which are not mostly units. */
 static bool is_names(const search *g, size_t row) {
     const percl_match m = match(g, row);
-    return m.values == 0 && m.strays >= 2 && 2 * m.units <= m.strays &&
-           !has_equal_neighbours(g, row);
+    return m.values == 0 &&
+           (m.strays >= 2 || (m.strays == 1 && g->sample->rows[row].filled == g->shape->width)) &&
+           2 * m.units <= m.strays && !has_equal_neighbours(g, row);
+}
+
+/* Whether words between spaces read as a sentence: one is a word such as "of", or only the first
+ * of them has a capital. */
+static bool is_sentence(const percl_record *line) {
+    static const char *const links[] = {"of",   "in",  "for", "the", "by",  "at",
+                                        "from", "and", "on",  "is",  "are", NULL};
+    const char *lead = percl_record_cell(line, 0);
+    bool linked = false,
+         capitalised = isupper((unsigned char)lead[0]) && islower((unsigned char)lead[1]);
+    for (size_t i = 1; i < line->used; i++) {
+        const char *word = percl_record_cell(line, i);
+        linked |= i + 1 < line->used && percl_is_listed(word, strlen(word), links);
+        capitalised &= islower((unsigned char)*word) != 0;
+    }
+    return !percl_is_aligned(line) && (linked || capitalised);
+}
+
+/* Prose has a space after its commas. */
+static bool has_padding(const percl_record *line) {
+    const char *at = memchr(line->written, line->records->separator, line->written_size);
+    return at && at + 1 < line->written + line->written_size && at[1] == ' ';
+}
+
+/* Whether a line that has as many cells as a header is written as a title, unlike the one at `row`.
+ */
+static bool reads_as_title(const search *g, size_t top, size_t row) {
+    const percl_record *above = &g->sample->rows[top], *below = &g->sample->rows[row];
+    if (g->spaces) {
+        return is_sentence(above) && !is_sentence(below) && match(g, row).units == 0;
+    }
+    return (has_padding(above) && !has_padding(below)) ||
+           (percl_has_comment_mark(above) && strchr("/;!", *above->written)) ||
+           (above->used < below->filled && match(g, top).prose);
 }
 
 /* The header is the first full line of the block of words that stands right above the rows. Full
@@ -190,7 +217,8 @@ static size_t find_top(const search *g) {
             break; /* a row under its header, though it has empty cells or stray words */
         }
 
-        if (is_full(g, row) && (top == PERCL_NOWHERE || (!in_block && is_names(g, row)))) {
+        if (is_full(g, row) && (top == PERCL_NOWHERE ||
+                                ((!in_block || reads_as_title(g, top, row)) && is_names(g, row)))) {
             top = row;
             in_block = m.values == 0 && !strchr(cell_at(g, row, 0), ':');
         } else if (prose && prose_on_top && rows[row].used > g->sample->width &&
@@ -202,16 +230,20 @@ static size_t find_top(const search *g) {
 }
 
 /* NumPy, gnuplot and some instruments write the header as a comment: the first of the full ones
- * that stand right above the top. Only one that reads as a list of names is taken. */
+ * that stand last above the top. Only one that reads as a list of names is taken. */
 static size_t find_commented_header(const search *g) {
     size_t found = PERCL_NOWHERE, row = g->top;
-    while (row-- > 0 && is_comment(g, row) && !g->sample->rows[row + 1].after_blank) {
+    while (row-- > 0 && is_comment(g, row)) {
         const percl_record *line = &g->sample->rows[row];
+        const char *lead = percl_record_cell(line, 0);
+        if (found == PERCL_NOWHERE && line->filled == 1 && !lead[strspn(lead, "#%-= ")]) {
+            continue; /* a mark alone, or a rule */
+        }
         const percl_match m = match(g, row);
-        const bool sentence =
-            m.prose || (g->spaces && !percl_is_aligned(line) &&
-                        (has_comment_mark(line) || percl_is_aligned(&g->sample->rows[g->top])));
-        if (!is_full(g, row) || m.values > 0 || sentence) {
+        const bool prose =
+            m.prose || (g->spaces && (is_sentence(line) || !lead[strspn(lead, "#%")]));
+        if (!is_full(g, row) || m.values > 0 || prose ||
+            (found != PERCL_NOWHERE && line[1].after_blank)) {
             break;
         }
         found = row;
@@ -319,7 +351,7 @@ static bool find_shape(search *g) {
     percl_sample *sample = g->sample;
     g->shape->width = 1;
     for (percl_record *row = sample->rows; row < sample->rows + sample->count; row++) {
-        if (g->spaces && row->count == sample->width + 1 && has_comment_mark(row)) {
+        if (g->spaces && row->count == sample->width + 1 && percl_has_comment_mark(row)) {
             row->first++; /* the rest may be a header */
             row->count = row->filled = row->used = sample->width;
         } else if (row->count == sample->width) {

@@ -98,7 +98,8 @@ bool percl_is_summary(const percl_totals *totals, const percl_record *row) {
                                          NULL};
     static const char *const short_ones[] = {"min", "max", "count", "sd", NULL};
     const size_t column = percl_min(row->lead, totals->sheet->width - 1);
-    const bool numeric = totals->shape->numeric[column], enough = totals->rows >= LEAST_ROWS;
+    const bool numeric = totals->shape->columns[column].numeric,
+               enough = totals->rows >= LEAST_ROWS;
     /* Short labels could be names, so their column must be one where a new word is rare. */
     const bool settled = enough && 4 * totals->sheet->fields[column].words.count <= totals->rows;
     const char *label = label_of(row);
@@ -123,7 +124,7 @@ void percl_totals_add(percl_totals *totals, const percl_record *row) {
     for (size_t i = 0; totals->shape->amounts && i < sheet->width; i++) {
         double value = 0;
         char unit[PERCL_UNIT_SIZE];
-        if (totals->shape->numeric[i] &&
+        if (totals->shape->columns[i].numeric &&
             percl_cell_quantity(percl_record_cell(row, i), sheet->decimal_mark, &value, unit)) {
             sheet->fields[i].sum += value;
         }

@@ -47,6 +47,13 @@ Test(non_data_rows, each_kind_is_left_out_with_a_notice) {
          "5 lines (11, 12, 13, ..., 15)"},
         {HEADER FIRST SECOND "\nCode,Meaning,Unit\nA,in town,none\n", "(11, 12)"},
         {HEADER FIRST SECOND "* provisional,,\nLast updated,2024-05-01\n", "(10, 11)"},
+        {HEADER FIRST SECOND ",,\nKey to the codes,,\nMale,,1\nFemale,,2\n", "(11, 12, 13)"},
+        {HEADER FIRST SECOND ",,\nSource,ONS,\n,2024,\n", "(11, 12)"},
+        {HEADER FIRST SECOND ",,\nA,Shops in town,\n", "a note below"},
+        {HEADER "name,,dollars\n,,\n" FIRST SECOND, "units"},
+        {HEADER ",1/day,kEUR\n" FIRST SECOND, "units"},
+        {HEADER ",2020,2021\n" FIRST SECOND, "units"},
+        {HEADER "-----+-----\n" FIRST "% checked,by,Jo\n" SECOND, "a comment"},
         {HEADER FIRST SECOND "\nAbbreviations\nA,town\nB,land\n", "(11, 12, 13)"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -74,6 +81,8 @@ Test(non_data_rows, what_may_be_data_stays) {
         {HEADER FIRST SECOND "C,44,3\n", ""},
         {HEADER FIRST SECOND "\nThe new shop,,3\n", ""},
         {HEADER "#12,1,3\n" FIRST SECOND, ""},
+        {HEADER FIRST SECOND "\nKey West,3,35\n", ""},
+        {HEADER ",2020,2021\n" FIRST "A,1999,60\nB,7,70\nA,8,80\nB,9,90\n", ""},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         percl_data *data = read_text(cases[i][0], cases[i][1]);
@@ -86,6 +95,9 @@ Test(non_data_rows, a_broken_row_is_still_an_error) {
     refuse_text(HEADER "east,#VALUE!,#DIV/0!\n" FIRST SECOND, "", ":2: column");
     refuse_text(HEADER "2024-05-17,tbd,tbd\n" FIRST SECOND, "", ":2: column");
     refuse_text(HEADER FIRST "Source: made up\n" SECOND, "", ":6: the row has 1 cell");
+    refuse_text(HEADER "C,-,-\n" FIRST SECOND, "", ":2: column");
+    refuse_text(HEADER "C,n.d.,<LOD\n" FIRST SECOND, "", ":2: column");
+    refuse_text(HEADER "B,low,high\n" FIRST SECOND, "", ":2: column");
     refuse_text(HEADER FIRST SECOND "C,4", "", ":10: the row has 2 cells");
     refuse_text(HEADER FIRST SECOND "A", "", ":10: the row has 1 cell");
     refuse_text(HEADER FIRST SECOND "C,some,9\n", "", ":10: column \"staff\": \"some\"");
@@ -157,6 +169,9 @@ Test(non_data_rows, rows_to_predict_may_be_nearly_empty) {
     } cases[] = {
         {HEADER FIRST SECOND, HEADER FIRST "The new shop,,\nB,,\n", 6},
         {HEADER FIRST SECOND, "C,,\n" FIRST "C,,\n", 6},
+        {HEADER FIRST SECOND,
+         HEADER "Ann Lee,1,2\nBo Day,3,4\nCy Fox,5,6\nMary Ann Smith,,\nJo Lee,,\n", 5},
+        {HEADER FIRST SECOND, HEADER "Top Gun,1,2\nBig Fish,3,4\nMission: Impossible,,\n", 3},
         {"wind speed,y\n1,p\n2,q\n", "wind speed\n7\n8\n", 2},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

@@ -17,7 +17,7 @@ Test(table_start, the_right_line_names_the_columns) {
         {"# Made by Jo, in May, by hand\n" COMMAS, "", UNNAMED},
         {"#site,Leeds,UK\na,b,y\n" COMMAS, "", "a|b|y"},
         {"# A trial\n# a,b,y\n" COMMAS, "", "a|b|y"},
-        {"# a b y\n" SPACES, "target=y", "a|b|y"},
+        {"# a b y\n" SPACES, "", "a|b|y"},
         {"# a          b       y\n" SPACES, "", "a|b|y"},
         {"#a           b       y\n#mm       degC       -\n" SPACES, "", "#a|b|y"},
         {"#a,b,y\nmm,kg,-\n" COMMAS, "", "#a|b|y"},
@@ -28,6 +28,17 @@ Test(table_start, the_right_line_names_the_columns) {
         {"size,heat,\n,max,rain\n" COMMAS, "", "size|heat|rain"},
         {"size,heat,heat\nsize,max,min\n" COMMAS, "target=min", "size|max|min"},
         {"size,sales,sales\n1990,2020,2021\n" COMMAS, "", "1990|2020|2021"},
+        {"// by the logger, do not edit, ever\na,b,y\n" COMMAS, "", "a|b|y"},
+        {"Rainfall, Oxford, England\na,b,y\n" COMMAS, "", "a|b|y"},
+        {"Table 1,Rain by the month,\na,b,y\n" COMMAS, "", "a|b|y"},
+        {"Rainfall in Oxford\na b y\n" SPACES, "", "a|b|y"},
+        {"Depth mass y\nmm ounces count\n" SPACES, "", "Depth|mass|y"},
+        {"# a,b,y\n#\n\n" COMMAS, "", "a|b|y"},
+        {",A,B\n,b,y\na,,\n" COMMAS, "", "column 1|A|B"},
+        {"a\tb\ty\n5n\t14n\t1s\n1.5\t20\t0\n2.5\t10\t1\n3.5\t40\t0\n4.5\t30\t1\n5.5\t60\t0\n6."
+         "5\t50\t1\n7.5\t80\t0\n8.5\t70\t1\n",
+         "", "a|b|y"},
+        {"a,b,y\nN,F,-\n" COMMAS, "", "a|b|y"},
         {"Rate,50,Hz\nBy,Jo,\n\na,b,y\n" COMMAS, "", "a|b|y"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
