@@ -133,7 +133,7 @@ bool percl_looks_like_arff(const percl_source *source) {
                    strchr(" \t\r\n'\"", line[at + size]);
         }
     }
-    return !source->ended; /* no other format opens with so long a comment */
+    return !source->ended && view.line > 2; /* no other format opens with so long a comment */
 }
 
 /* The list of a nominal attribute, which may run over several lines. */
@@ -213,16 +213,6 @@ static void declare_nominal(percl_sheet *sheet, size_t column) {
     field->verbatim = field->text; /* a declared NA is not missing */
 }
 
-/* A single numeric target holds amounts, however few they are, unless an option says otherwise. */
-static void declare_numeric(percl_sheet *sheet, size_t column) {
-    percl_field *field = &sheet->fields[column];
-    if (!field->fixed && field->role == PERCL_ROLE_TARGET &&
-        sheet->schema.task == PERCL_TASK_NONE) {
-        sheet->schema.task = PERCL_TASK_REGRESSION;
-        field->text = false;
-    }
-}
-
 /* KEEL's files list their @inputs and @outputs. The lists change nothing if they name every
  * attribute in order, with the last as the only output. */
 static percl_status pass_roles(relation *r, percl_error *error) {
@@ -279,9 +269,8 @@ static percl_status open_relation(void *state, percl_source *source, percl_sheet
     for (size_t i = 0; i < r->count; i++) {
         if (r->attributes[i].type == NOMINAL) {
             declare_nominal(sheet, i);
-        } else if (r->attributes[i].type == NUMERIC) {
-            declare_numeric(sheet, i);
         }
+        sheet->fields[i].amounts = r->attributes[i].type == NUMERIC;
     }
     return PERCL_OK;
 }

@@ -8,7 +8,10 @@
 
 #include <string.h>
 
-enum { MOST_NOTES = 1 << 16 /* bytes below a table */ };
+enum {
+    MOST_NOTES = 1 << 16 /* bytes below a table */,
+    MOST_ENTRIES = 32 /* of a legend that look like rows */
+};
 
 typedef enum { HEADER, COMMENT, UNITS, TOTALS, NOTE, DATA } verdict;
 
@@ -40,7 +43,8 @@ static size_t names_in_place(const percl_non_data_rows *rows, const percl_record
 
 /* Under several lines of header, pandas puts the name of the index on a line of its own. */
 static bool names_index(const percl_non_data_rows *rows, const percl_record *line) {
-    return rows->after_units && rows->first_is_unnamed && line->used == 1;
+    return rows->after_units && rows->first_is_unnamed && line->used == 1 &&
+           !starts_as_number(percl_record_cell(line, 0));
 }
 
 /* Reads the lines ahead, up to the next row or header, without moving on. Under a heading, a few
@@ -71,7 +75,8 @@ static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *r
             rows->ahead.last_note = line.line;
         } else {
             const bool entry = headed && m.numbers <= 1 && (m.thin || m.texts + m.strays > 0);
-            data = m.kind == PERCL_LINE_ROW && (!entry || 2 * ++entries > rows->totals.rows);
+            data = m.kind == PERCL_LINE_ROW &&
+                   (!entry || ++entries > percl_min(rows->totals.rows / 2, MOST_ENTRIES));
             const bool clean =
                 m.values > 0 && m.strays == 0 && percl_shape_fits(rows->totals.shape, &line);
             rows->ahead.last_value = clean ? line.line : rows->ahead.last_value;
@@ -88,14 +93,14 @@ static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *r
 static percl_status find_end(percl_non_data_rows *rows, const percl_record *line, percl_match m,
                              bool apart, percl_error *error) {
     const bool partial = line->filled < rows->totals.shape->filled;
-    const bool headed = apart && m.values <= 1 && m.texts + m.strays > 0 &&
-                        percl_is_heading(percl_record_cell(line, line->lead));
+    const bool headed =
+        apart && m.values == 0 && percl_is_heading(percl_record_cell(line, line->lead));
     const bool misplaced = apart
                                ? (m.prose && (m.strays > 0 || (m.thin && m.values == m.numbers))) ||
                                      m.strays > m.values
                                : partial && m.strays > 0 && m.values == 0;
     const int signs = headed || m.kind == PERCL_LINE_TEXT ? 2 : apart + misplaced;
-    if ((m.kind == PERCL_LINE_ROW && !headed) || signs == 0 || rows->totals.rows == 0) {
+    if (m.kind == PERCL_LINE_ROW || signs == 0 || rows->totals.rows == 0) {
         return PERCL_OK;
     }
     PERCL_TRY(line->line < rows->ahead.until ? PERCL_OK
@@ -139,7 +144,19 @@ static percl_status find_verdict(percl_non_data_rows *rows, const percl_record *
     return PERCL_OK;
 }
 
+static void count_line(percl_non_data_rows *rows, verdict kind, const percl_record *line) {
+    const size_t place = percl_min(rows->left_out[kind].count++, PERCL_NAMED_LINES - 1);
+    rows->left_out[kind].lines[place] = line->line;
+}
+
 static percl_status give_notices(const percl_non_data_rows *rows, percl_error *error) {
+    /* Notices travel with rows, so without any this one would go unseen. */
+    if (rows->totals.rows == 0 && rows->left_out[UNITS].count > 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s:%zu: the file has no rows of data, since this line looks like units; "
+                          "give --keep-lines if it is data",
+                          rows->totals.sheet->path, rows->left_out[UNITS].lines[0]);
+    }
     for (size_t kind = 0; kind < PERCL_NON_DATA_KINDS; kind++) {
         const size_t count = rows->left_out[kind].count;
         char list[128] = "";
@@ -167,8 +184,12 @@ percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_re
                                        bool *left_out, percl_error *error) {
     const bool apart = line->after_blank || rows->after_empty;
     rows->after_empty = line->filled == 0;
-    *left_out = rows->after_units; /* an empty row there is a spacer */
+    *left_out = line->count > 0 && line->filled == 0 && rows->after_units; /* a spacer */
     if (line->filled == 0) {
+        rows->after_units = false;
+        if (*left_out) {
+            count_line(rows, UNITS, line);
+        }
         return line->count == 0 ? give_notices(rows, error) : PERCL_OK;
     }
     verdict found = DATA;
@@ -182,8 +203,7 @@ percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_re
         percl_totals_add(&rows->totals, line);
         return PERCL_OK;
     }
-    const size_t place = percl_min(rows->left_out[found].count++, PERCL_NAMED_LINES - 1);
-    rows->left_out[found].lines[place] = line->line;
+    count_line(rows, found, line);
     if (found != COMMENT) {
         percl_totals_end_part(&rows->totals);
     }

@@ -13,7 +13,7 @@ typedef struct {
     size_t *header, header_count; /* among those, in order */
     bool has_numeral; /* one of them starts as a number does, so a row that does must be compared */
     bool first_is_unnamed;
-    bool after_units;            /* they were the last line that was not empty */
+    bool after_units;            /* the previous record was units */
     bool under_header;           /* no data has followed the last header */
     bool after_empty, was_apart; /* the previous record was empty; it had a gap above it */
     bool ended;                  /* the notes below the table have begun */

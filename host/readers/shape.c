@@ -50,8 +50,12 @@ static bool is_amount(const percl_shape *shape, const char *text) {
 }
 
 bool percl_is_unit(const char *text) {
-    static const char *const units[] = {"-",   "%", "mm", "cm", "m", "km",  "g",   "kg",    "s",
-                                        "min", "h", "°C", "$",  "€", "EUR", "USD", "years", NULL};
+    static const char *const units[] = {
+        "-",      "%",      "mm",     "cm",      "m",       "km",    "g",       "kg",  "s",
+        "sec",    "min",    "h",      "°C",      "°F",      "degC",  "degF",    "deg", "Celsius",
+        "hPa",    "kPa",    "bar",    "ppm",     "kW",      "kWh",   "Hz",      "$",   "€",
+        "£",      "EUR",    "USD",    "GBP",     "dollars", "euros", "percent", "pct", "grams",
+        "metres", "meters", "inches", "seconds", "days",    "years", NULL};
     return strpbrk(text, "([/") || strstr(text, "000") ||
            percl_is_listed(text, strlen(text), units);
 }
@@ -105,12 +109,14 @@ bool percl_has_comment_mark(const percl_record *line) {
 }
 
 /* A line that starts with # is a comment, unless it could be a row such as "#12,red". One with
- * another mark must also have words in the place of all numbers. */
+ * another mark must also have no number, and start where a number belongs or have the wrong width.
+ */
 static bool is_comment(const percl_shape *shape, const percl_record *line, const percl_match *m) {
     const char *text = percl_record_cell(line, 0);
     const bool spaces = line->records->separator == ' ';
     if (text[0] != '#') {
-        return percl_has_comment_mark(line) && m->strays > 0 && m->numbers == 0;
+        return percl_has_comment_mark(line) && m->numbers == 0 &&
+               (shape->columns[0].numeric || !percl_shape_fits(shape, line));
     }
     const bool marked = text[1] == ' ' || (!text[1] && spaces);
     const bool alone = line->filled == 1 && shape->filled > 1;

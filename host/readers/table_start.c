@@ -162,33 +162,39 @@ static bool is_names(const search *g, size_t row) {
 /* Whether words between spaces read as a sentence: one is a word such as "of", or only the first
  * of them has a capital. */
 static bool is_sentence(const percl_record *line) {
-    static const char *const links[] = {"of",   "in",  "for", "the", "by",  "at",
-                                        "from", "and", "on",  "is",  "are", NULL};
+    static const char *const links[] = {"of",  "in", "for",  "the", "by", "at",  "from",
+                                        "and", "on", "with", "to",  "is", "are", NULL};
     const char *lead = percl_record_cell(line, 0);
     bool linked = false,
          capitalised = isupper((unsigned char)lead[0]) && islower((unsigned char)lead[1]);
     for (size_t i = 1; i < line->used; i++) {
         const char *word = percl_record_cell(line, i);
         linked |= i + 1 < line->used && percl_is_listed(word, strlen(word), links);
+        linked |= percl_same_letters(word, "data");
         capitalised &= islower((unsigned char)*word) != 0;
     }
     return !percl_is_aligned(line) && (linked || capitalised);
 }
 
-/* Prose has a space after its commas. */
-static bool has_padding(const percl_record *line) {
+/* Prose has a space after its commas, and between its words. */
+static bool is_punctuated(const percl_record *line) {
     const char *at = memchr(line->written, line->records->separator, line->written_size);
-    return at && at + 1 < line->written + line->written_size && at[1] == ' ';
+    return at && at + 1 < line->written + line->written_size && at[1] == ' ' &&
+           !memchr(line->written, '"', line->written_size) &&
+           strchr(percl_record_cell(line, 0), ' ');
 }
 
 /* Whether a line that has as many cells as a header is written as a title, unlike the one at `row`.
  */
 static bool reads_as_title(const search *g, size_t top, size_t row) {
     const percl_record *above = &g->sample->rows[top], *below = &g->sample->rows[row];
-    if (g->spaces) {
-        return is_sentence(above) && !is_sentence(below) && match(g, row).units == 0;
+    if (match(g, row).units > 0) {
+        return false;
     }
-    return (has_padding(above) && !has_padding(below)) ||
+    if (g->spaces) {
+        return is_sentence(above) && !is_sentence(below);
+    }
+    return (is_punctuated(above) && !is_punctuated(below)) ||
            (percl_has_comment_mark(above) && strchr("/;!", *above->written)) ||
            (above->used < below->filled && match(g, top).prose);
 }
@@ -321,8 +327,10 @@ static percl_header_verdict choose_top(search *g, const char **names) {
         percl_lacks_row_name(&(percl_top_line){g->sample, g->sheet, g->shape->width, g->top - 1});
     g->top -= g->row_names;
     percl_header_verdict found = judge_top(g, names);
+    /* A comment that has none of a model's names is only a comment. */
+    const bool named = g->sheet->expected && g->sheet->expected->named;
     const size_t comment =
-        refused || known || g->row_names ? PERCL_NOWHERE : find_commented_header(g);
+        refused || known || named || g->row_names ? PERCL_NOWHERE : find_commented_header(g);
     const percl_match m = match(g, g->top);
     if (comment != PERCL_NOWHERE && (found == PERCL_NO_HEADER || 2 * m.units > m.strays)) {
         g->top = comment;

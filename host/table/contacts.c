@@ -37,7 +37,8 @@ static name_hints hints_of(const char *name) {
     const char *head = number || line ? before.text : last.text;
     const bool whose =
         percl_name_has_word(before.text, WORDS("first", "last", "full", "middle", "given", "maiden",
-                                               "user", "person", "patient", "employee", "student"));
+                                               "user", "person", "patient", "employee", "student",
+                                               "customer", "client", "member", "passenger"));
     return (name_hints){
         .emails = percl_name_has_word(head, WORDS("email", "mail", "address", "contact")),
         .phones = percl_name_has_word(head, WORDS("phone", "phones", "telephone", "phonenumber",

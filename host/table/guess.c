@@ -274,6 +274,7 @@ static percl_status holds_classes(const percl_sheet *sheet, size_t column, bool 
     *classes = words->count <= FEW ? words->count <= 2 || sheet->rows >= 2 * words->count ||
                                          (numbered && words->count <= 4)
                                    : numbered && rarest >= 5 && commonest <= 2 * rarest;
+    *classes &= words->count <= 2 || !sheet->fields[column].amounts;
     return PERCL_OK;
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     bool text;
     bool fixed;      /* an option, the format or the model settled its kind, so it is not guessed */
     bool declared;   /* the format did, by giving it the type of a category */
+    bool amounts;    /* the format calls it numeric, so as a target it holds at most two classes */
     bool long_codes; /* it has had a whole number with more digits than a double holds */
     bool verbatim;   /* a text is a word, even if it spells a number or a missing value */
     bool too_many_words;         /* `words` is full, and further words are not kept */

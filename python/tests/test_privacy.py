@@ -48,6 +48,7 @@ def spelt(form):
         ("home", "Flat 2, {} Maple Way"),
         ("home", "Hauptstraße {}"),
         ("Patient name", "Person {}"),
+        ("customer_name", "Person {}"),
     ],
 )
 def test_addresses_and_phone_numbers_are_left_out(name, form, dtype):

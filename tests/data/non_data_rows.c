@@ -53,7 +53,7 @@ Test(non_data_rows, each_kind_is_left_out_with_a_notice) {
         {HEADER "name,,dollars\n,,\n" FIRST SECOND, "units"},
         {HEADER ",1/day,kEUR\n" FIRST SECOND, "units"},
         {HEADER ",2020,2021\n" FIRST SECOND, "units"},
-        {HEADER "-----+-----\n" FIRST "% checked,by,Jo\n" SECOND, "a comment"},
+        {HEADER "-----+-----\n" FIRST "% checked by Jo\n" SECOND, "a comment"},
         {HEADER FIRST SECOND "\nAbbreviations\nA,town\nB,land\n", "(11, 12, 13)"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -82,6 +82,8 @@ Test(non_data_rows, what_may_be_data_stays) {
         {HEADER FIRST SECOND "\nThe new shop,,3\n", ""},
         {HEADER "#12,1,3\n" FIRST SECOND, ""},
         {HEADER FIRST SECOND "\nKey West,3,35\n", ""},
+        {HEADER FIRST SECOND "\nSource,,35\n", ""},
+        {HEADER "C,J,\n" FIRST SECOND, "categorical=staff target=shop"},
         {HEADER ",2020,2021\n" FIRST "A,1999,60\nB,7,70\nA,8,80\nB,9,90\n", ""},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -95,6 +97,7 @@ Test(non_data_rows, a_broken_row_is_still_an_error) {
     refuse_text(HEADER "east,#VALUE!,#DIV/0!\n" FIRST SECOND, "", ":2: column");
     refuse_text(HEADER "2024-05-17,tbd,tbd\n" FIRST SECOND, "", ":2: column");
     refuse_text(HEADER FIRST "Source: made up\n" SECOND, "", ":6: the row has 1 cell");
+    refuse_text(HEADER "C,absent,\n" FIRST SECOND, "", ":2: column");
     refuse_text(HEADER "C,-,-\n" FIRST SECOND, "", ":2: column");
     refuse_text(HEADER "C,n.d.,<LOD\n" FIRST SECOND, "", ":2: column");
     refuse_text(HEADER "B,low,high\n" FIRST SECOND, "", ":2: column");
@@ -172,6 +175,9 @@ Test(non_data_rows, rows_to_predict_may_be_nearly_empty) {
         {HEADER FIRST SECOND,
          HEADER "Ann Lee,1,2\nBo Day,3,4\nCy Fox,5,6\nMary Ann Smith,,\nJo Lee,,\n", 5},
         {HEADER FIRST SECOND, HEADER "Top Gun,1,2\nBig Fish,3,4\nMission: Impossible,,\n", 3},
+        {HEADER FIRST SECOND, HEADER ",1995,2010\n,1200,3400\n", 2},
+        {"a b y\n1 2 p\n3 4 q\n", "# new samples\n1 20\n3 40\n", 2},
+        {"a,b,y\n1,2,p\n3,4,q\n", ",a,b\n,kg,cm\n0,,\n1,2,30\n", 2},
         {"wind speed,y\n1,p\n2,q\n", "wind speed\n7\n8\n", 2},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

@@ -29,7 +29,7 @@ Test(table_start, the_right_line_names_the_columns) {
         {"size,heat,heat\nsize,max,min\n" COMMAS, "target=min", "size|max|min"},
         {"size,sales,sales\n1990,2020,2021\n" COMMAS, "", "1990|2020|2021"},
         {"// by the logger, do not edit, ever\na,b,y\n" COMMAS, "", "a|b|y"},
-        {"Rainfall, Oxford, England\na,b,y\n" COMMAS, "", "a|b|y"},
+        {"Monthly rainfall, Oxford, England\na,b,y\n" COMMAS, "", "a|b|y"},
         {"Table 1,Rain by the month,\na,b,y\n" COMMAS, "", "a|b|y"},
         {"Rainfall in Oxford\na b y\n" SPACES, "", "a|b|y"},
         {"Depth mass y\nmm ounces count\n" SPACES, "", "Depth|mass|y"},
@@ -39,6 +39,7 @@ Test(table_start, the_right_line_names_the_columns) {
          "5\t50\t1\n7.5\t80\t0\n8.5\t70\t1\n",
          "", "a|b|y"},
         {"a,b,y\nN,F,-\n" COMMAS, "", "a|b|y"},
+        {"a, b, y\nlpm,knots,code\n" COMMAS, "", "a|b|y"},
         {"Rate,50,Hz\nBy,Jo,\n\na,b,y\n" COMMAS, "", "a|b|y"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
