@@ -7,6 +7,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Of ASCII only, whatever the locale. */
+static inline bool percl_is_letter(char c) {
+    return (unsigned)((c | 32) - 'a') < 26;
+}
+
 /* Puts this thread in the C locale, around a library that follows the locale. Pass the result to
  * percl_locale_leave. */
 locale_t percl_locale_enter(void);

@@ -31,18 +31,14 @@ void percl_c_say(percl_c_writer *out, const char *format, ...) {
     percl_c_put(out, text);
 }
 
-static bool is_letter(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
 void percl_c_choose_name(percl_c_writer *out, const char *path) {
     const char *slash = strrchr(path, '/');
     const char *file = slash ? slash + 1 : path;
-    percl_format(out->name, PERCL_C_NAME_SIZE, "%s%.*s", is_letter(file[0]) ? "" : "model",
+    percl_format(out->name, PERCL_C_NAME_SIZE, "%s%.*s", percl_is_letter(file[0]) ? "" : "model",
                  (int)strcspn(file, "."), file);
     for (size_t i = 0; out->name[i]; i++) {
         char *c = &out->name[i];
-        if (!is_letter(*c) && (*c < '0' || *c > '9')) {
+        if (!percl_is_letter(*c) && (*c < '0' || *c > '9')) {
             *c = '_';
         }
         out->capitals[i] = (char)(*c >= 'a' ? *c - 'a' + 'A' : *c);

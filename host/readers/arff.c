@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "readers/shape.h"
 #include "table/add_row.h"
 #include "table/cell.h"
 #include "table/date.h"
@@ -280,10 +279,6 @@ static percl_status open_relation(void *state, percl_source *source, percl_sheet
 enum { YEAR, MONTH, DAY, HOUR, MINUTE, SECOND, FRACTION, HALF_DAY, ZONE, WEEKDAY, PARTS };
 typedef char date_part[12];
 
-static bool is_letter(char c) {
-    return (unsigned)((c | 32) - 'a') < 26;
-}
-
 /* Cuts `text` into the parts that the pattern names. False if it does not follow the pattern. */
 static bool split_date(const char *pattern, const char *text, date_part *parts) {
     static const char letters[] = "yMdHhmsSazZXE";
@@ -293,7 +288,7 @@ static bool split_date(const char *pattern, const char *text, date_part *parts) 
         if (*pattern == '\'' && pattern[1] != '\'') {
             literal = !literal;
             pattern++;
-        } else if (literal || !is_letter(*pattern)) {
+        } else if (literal || !percl_is_letter(*pattern)) {
             if (*text++ != *pattern) {
                 return false;
             }
@@ -306,9 +301,9 @@ static bool split_date(const char *pattern, const char *text, date_part *parts) 
             size_t length = part == ZONE ? strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ+-:0123456789")
                                          : strspn(text, "0123456789");
             if (part == HALF_DAY || part == WEEKDAY || (part == MONTH && repeats > 2)) {
-                for (length = 0; is_letter(text[length]); length++) {
+                for (length = 0; percl_is_letter(text[length]); length++) {
                 }
-            } else if (part != ZONE && is_letter(*pattern)) { /* as in yyyyMMdd */
+            } else if (part != ZONE && percl_is_letter(*pattern)) { /* as in yyyyMMdd */
                 length = percl_min(length, percl_max(repeats, 2));
             }
             if (part == PARTS || length == 0 || length >= sizeof *parts) {

@@ -6,17 +6,6 @@
 #include "table/same_value.h"
 
 #include <string.h>
-#include <strings.h>
-
-bool percl_is_listed(const char *text, size_t length, const char *const *words) {
-    for (; length > 0 && *words; words++) {
-        if ((**words | 32) == (*text | 32) && strlen(*words) == length &&
-            strncasecmp(text, *words, length) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 bool percl_shape_knows(const percl_shape *shape, size_t column, const char *text) {
     const percl_sheet *sheet = shape->sheet;

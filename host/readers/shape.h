@@ -64,8 +64,4 @@ bool percl_is_heading(const char *text);
 /* Whether the line starts with a mark such as # or // and a space. */
 bool percl_has_comment_mark(const percl_record *line);
 
-/* Whether the first `length` bytes are, in any letter case, one of the words, which end with NULL.
- */
-bool percl_is_listed(const char *text, size_t length, const char *const *words);
-
 #endif

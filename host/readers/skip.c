@@ -1,11 +1,12 @@
 #include "readers/skip.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <string.h>
 
 static bool is_letter(char c) {
-    return c & 0x80 || (unsigned)((c | 32) - 'a') < 26;
+    return c & 0x80 || percl_is_letter(c);
 }
 
 static bool is_digit(char c) {

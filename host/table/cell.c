@@ -12,10 +12,6 @@ static bool is_digit(char c) {
     return (unsigned)(c - '0') < 10;
 }
 
-static bool is_letter(char c) {
-    return (unsigned)((c | 32) - 'a') < 26;
-}
-
 /* The length of the one of `words` that starts the text, or 0. */
 static size_t starts_with(const char *text, const char *const *words) {
     for (; *words; words++) {
@@ -301,7 +297,7 @@ static bool names_month(const char *text) {
                                          "september", "october",  "november", "december"};
     while (*text) {
         size_t length = 0;
-        while (is_letter(text[length])) {
+        while (percl_is_letter(text[length])) {
             length++;
         }
         for (size_t m = 0; length >= 3 && m < 12; m++) {

@@ -162,8 +162,7 @@ static percl_status guess_numbers(percl_sheet *sheet, size_t column, percl_error
         sheet->fields[column].reason = "it is empty";
         return PERCL_OK;
     }
-    const size_t length = strlen(name);
-    if (row == 0 && length >= 4 && percl_same_letters(name + length - 4, "date")) {
+    if (row == 0 && percl_ends_in(name, "date")) {
         return percl_sheet_notice(sheet, error,
                                   "\"%s\" is read as a number (--ignore leaves it out)",
                                   percl_quote(name).text);

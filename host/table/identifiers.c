@@ -7,27 +7,19 @@
 #include <math.h>
 #include <string.h>
 
-static bool ends_in(const char *text, const char *end) {
-    const size_t length = strlen(text), size = strlen(end);
-    return length >= size && percl_same_letters(text + length - size, end);
-}
-
 /* "id", "user_id" and "PassengerId", but not "acid" or "GRID". */
 static bool is_named_id(const char *name) {
     const size_t length = strlen(name);
-    return ends_in(name, "id") &&
+    return percl_ends_in(name, "id") &&
            (length == 2 || strchr("_ .-", name[length - 3]) ||
             (name[length - 2] == 'I' && name[length - 3] >= 'a' && name[length - 3] <= 'z'));
 }
 
 static bool is_named_row(const char *name) {
-    static const char *const names[] = {"index", "unnamed: 0", "idx",        "no",       "no.", "#",
-                                        "row",   "rownames",   "row_number", "rownumber"};
-    bool found = false;
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        found |= percl_same_letters(name, names[i]);
-    }
-    return found;
+    static const char *const names[] = {"index",      "unnamed: 0", "idx", "no",
+                                        "no.",        "#",          "row", "rownames",
+                                        "row_number", "rownumber",  NULL};
+    return percl_is_listed(name, strlen(name), names);
 }
 
 /* What pandas calls the index of a CSV file that it has read and saved again. */
@@ -47,8 +39,8 @@ percl_status percl_sheet_guess_row_numbers(percl_sheet *sheet, size_t column, pe
     const bool in_any_order = is_named_id(name) || field->unnamed_first || index;
     /* A name such as "USERID" could be a word such as "ACID", so its values must count up by one.
      */
-    const bool counts = !in_any_order && ends_in(name, "id") && sheet->rows > MANY_ROWS;
-    if (sheet->rows < 3 || !(index || in_any_order || counts || is_named_row(name))) {
+    const bool counts = !in_any_order && percl_ends_in(name, "id") && sheet->rows > MANY_ROWS;
+    if (sheet->rows < 3 || !(in_any_order || counts || is_named_row(name))) {
         return PERCL_OK;
     }
     float *values = percl_allocate(2 * sheet->rows, sizeof *values);

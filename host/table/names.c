@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 static unsigned char lower(char letter) {
@@ -20,17 +21,28 @@ bool percl_same_letters(const char *a, const char *b) {
     return lower(*a) == lower(*b);
 }
 
-static bool is_letter(char c) {
-    return lower(c) >= 'a' && lower(c) <= 'z';
+bool percl_ends_in(const char *text, const char *end) {
+    const size_t length = strlen(text), size = strlen(end);
+    return length >= size && percl_same_letters(text + length - size, end);
+}
+
+bool percl_is_listed(const char *text, size_t length, const char *const *words) {
+    for (; length > 0 && *words; words++) {
+        if ((**words | 32) == (*text | 32) && strlen(*words) == length &&
+            strncasecmp(text, *words, length) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool percl_take_word(const char **rest, percl_word *word) {
     const char *at = *rest;
-    while (*at && !is_letter(*at)) {
+    while (*at && !percl_is_letter(*at)) {
         at++;
     }
     size_t length = 0;
-    while (length + 1 < sizeof word->text && is_letter(*at) &&
+    while (length + 1 < sizeof word->text && percl_is_letter(*at) &&
            !(length > 0 && *at < 'a' && at[-1] >= 'a')) {
         word->text[length++] = (char)lower(*at++);
     }

@@ -48,6 +48,11 @@ bool percl_is_ascii(const char *text);
 bool percl_is_utf8(const char *text);
 bool percl_same_letters(const char *a, const char *b);
 
+/* These two also ignore letter case. The second asks whether the text's first `length` bytes are
+ * one of the `words`, which end with NULL. */
+bool percl_ends_in(const char *text, const char *end);
+bool percl_is_listed(const char *text, size_t length, const char *const *words);
+
 /* Takes the next run of ASCII letters, in lower case. One also ends where a capital follows a small
  * letter. False if there is none. */
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "table/cell.h"
 #include "table/numbers.h"
 
@@ -114,10 +115,6 @@ static bool find_magnitudes(const percl_sheet *sheet, percl_field *field) {
     return true;
 }
 
-static bool is_letter(char c) {
-    return (unsigned)((c | 32) - 'a') < 26;
-}
-
 bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
     enum { MOST_WITHOUT_NUMBER = 8 /* spellings */ };
     percl_field *field = &sheet->fields[column];
@@ -126,8 +123,8 @@ bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
     }
     /* A few values that end in a letter, such as 2D and 3D, are categories and not amounts. */
     const char *unit = field->first_unit;
-    if ((is_letter(unit[0]) || is_letter(unit[strlen(unit) - 1])) && field->words.count <= 10 &&
-        !strchr(field->words.items[field->first_word], ' ')) {
+    if ((percl_is_letter(unit[0]) || percl_is_letter(unit[strlen(unit) - 1])) &&
+        field->words.count <= 10 && !strchr(field->words.items[field->first_word], ' ')) {
         return false;
     }
     if (field->others && sheet->schema.old_guesses) {
