@@ -138,7 +138,8 @@ static bool extend_date_part(const extension *e, size_t index, size_t column) {
         first = fmin(first, seconds[percl_row_at(e->from.rows, i)]);
         last = fmax(last, seconds[percl_row_at(e->from.rows, i)]);
     }
-    const bool earlier = first<feature->earliest, later = last> feature->latest;
+    const bool earlier = first < feature->earliest;
+    const bool later = last > feature->latest;
     if (e->from.blurred) {
         percl_blur_span(&first, &last);
     }

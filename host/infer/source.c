@@ -39,9 +39,12 @@ percl_row_source percl_raw_rows(const percl_model *model, const double *numbers,
     percl_mark_votes votes = {0};
     for (size_t row = 0; texts && row < percl_min(rows, PERCL_VOTING_ROWS); row++) {
         for (size_t i = 0; i < model->info.columns; i++) {
+            if (model->encoder->schema.columns[model->columns[i]].role != PERCL_ROLE_NUMBER) {
+                continue;
+            }
             raw_cell cell;
             find_cell(model, &source, row, i, &cell);
-            if (cell.text && cell.column->role == PERCL_ROLE_NUMBER) {
+            if (cell.text) {
                 percl_vote_on_mark(cell.text, &votes);
             }
         }

@@ -9,8 +9,8 @@
 #include <string.h>
 
 enum {
-    MOST_NOTES = 1 << 16 /* bytes below a table */,
-    MOST_ENTRIES = 32 /* of a legend that look like rows */
+    MOST_NOTES = 1 << 16, /* bytes below a table */
+    MOST_ENTRIES = 32     /* lines of a legend that look like rows */
 };
 
 typedef enum { HEADER, COMMENT, UNITS, TOTALS, NOTE, DATA } verdict;
@@ -129,13 +129,16 @@ static percl_status find_verdict(percl_non_data_rows *rows, const percl_record *
     percl_match m = !rows->under_header && !apart && percl_shape_is_plain_row(shape, line)
                         ? (percl_match){.kind = PERCL_LINE_ROW}
                         : percl_shape_match(shape, line);
-    *found = in_place == rows->header_count ? HEADER
-             : m.kind == PERCL_LINE_COMMENT ? COMMENT
-             : rows->under_header && (percl_is_units_row(shape, line, m) || names_index(rows, line))
-                 ? UNITS
-             : percl_is_total(&rows->totals, line, rows->under_header) ? TOTALS
-                                                                       : DATA;
-    if (*found == DATA) {
+    if (in_place == rows->header_count) {
+        *found = HEADER;
+    } else if (m.kind == PERCL_LINE_COMMENT) {
+        *found = COMMENT;
+    } else if (rows->under_header &&
+               (percl_is_units_row(shape, line, m) || names_index(rows, line))) {
+        *found = UNITS;
+    } else if (percl_is_total(&rows->totals, line, rows->under_header)) {
+        *found = TOTALS;
+    } else {
         const bool summary = percl_is_summary(&rows->totals, line);
         m.kind = summary ? PERCL_LINE_TEXT : m.kind;
         PERCL_TRY(rows->ended ? PERCL_OK : find_end(rows, line, m, apart, error));

@@ -199,8 +199,8 @@ static bool reads_as_title(const search *g, size_t top, size_t row) {
            (above->used < below->filled && match(g, top).prose);
 }
 
-/* The header is the first full line of the block of words that stands right above the rows. Full
- * lines further up are titles or an instrument's settings. */
+/* The header is the first full line of the block of words that stands right above the rows, unless
+ * it reads as a title. Full lines further up are titles or an instrument's settings. */
 static size_t find_top(const search *g) {
     const percl_record *rows = g->sample->rows;
     const size_t last = percl_min(g->first, g->sample->count - 1);
