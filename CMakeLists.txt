@@ -31,12 +31,10 @@ set(PERCL_DEPENDENCIES OpenCL::OpenCL ZLIB::ZLIB PkgConfig::JANSSON PkgConfig::U
                        ${CSV_LIBRARY} m)
 
 add_library(percl_objects OBJECT)
-foreach(part base os options table readers encode model formats reference runtime engines
-             engines/layered engines/fused engines/perceptron infer measure train check
-             bench interop present report)
-  file(GLOB sources CONFIGURE_DEPENDS host/${part}/*.c)
-  target_sources(percl_objects PRIVATE ${sources})
-endforeach()
+# The library is all of host/, but for the command itself and the parts that are optional.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/*.c)
+list(FILTER sources EXCLUDE REGEX "^host/cli/[^/]*$|/(mpi|onnx|x86)/")
+target_sources(percl_objects PRIVATE ${sources})
 target_include_directories(percl_objects PRIVATE include host kernels)
 target_compile_definitions(percl_objects PRIVATE PERCL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(percl_objects PRIVATE ${PERCL_DEPENDENCIES})
@@ -66,7 +64,7 @@ if(SKBUILD)
   return()
 endif()
 
-add_subdirectory(host/mpi)
+add_subdirectory(host/train/mpi)
 if(PERCL_BUILD_PROGRAMS)
   add_subdirectory(host/cli)
   add_subdirectory(examples)

@@ -4,11 +4,11 @@
  *
  * Each library has its operands resident in the layout that suits it: panels for percl, and the
  * faster of B and Bᵀ for the others. They take turns, and all must give the same product. */
+#include "backend/bench/products.h"
+#include "backend/bench/timing.h"
+#include "backend/runtime/runtime.h"
 #include "base/error.h"
 #include "base/random.h"
-#include "bench/products.h"
-#include "bench/timing.h"
-#include "runtime/runtime.h"
 
 #include <cblas.h>
 #include <clblast_c.h>

@@ -37,7 +37,7 @@ unpacked() {
     LD_LIBRARY_PATH=$tools/root/usr/lib/x86_64-linux-gnu:$tools/root/usr/lib "$@"
 }
 
-# As host/runtime/program.c and kernels.c build the family.
+# As host/backend/runtime/program.c and kernels.c build the family.
 options='-cl-std=CL1.2 -cl-denorms-are-zero -w -Ikernels -DWIDTH=1 -DPANEL=32'
 
 clang() {
@@ -139,7 +139,7 @@ programs() {
     for program in gpu/fused gpu/sliced gpu/wide shared/predict shared/perceptron; do
         echo "${program#*/} kernels/$program.cl -DGROUP=256"
     done
-    sed -n '/^const percl_tile percl_tiles/,/^};/s/^ *{\(.*\)}},.*/\1/p' host/engines/layered/tiles.c |
+    sed -n '/^const percl_tile percl_tiles/,/^};/s/^ *{\(.*\)}},.*/\1/p' host/backend/engines/layered/tiles.c |
         tr -d '{,F' | awk -v vendor="$1" -v vendors="$(vendor_number PERCL_VENDORS)" '
         NF != 6 + vendors { exit }
         { rows++; tf32 = $6 == "true" }
@@ -148,12 +148,12 @@ programs() {
                 tf32 ? "-tf32" : "", $1, $2
             printf " -DOWN_ROWS=%s -DOWN_COLUMNS=%s -DDEPTH=%s -DTF32=%d\n", $3, $4, $5, tf32
         }
-        END { exit rows != '"$(sed -n 's/.*PERCL_TILES = \([0-9]*\).*/\1/p' host/engines/layered/tiles.h)"' }' ||
+        END { exit rows != '"$(sed -n 's/.*PERCL_TILES = \([0-9]*\).*/\1/p' host/backend/engines/layered/tiles.h)"' }' ||
         { echo "cannot read percl_tiles" >&2 && false; }
 }
 
 vendor_number() {
-    tr -s ' ,\n' '\n' <host/runtime/runtime.h |
+    tr -s ' ,\n' '\n' <host/backend/runtime/runtime.h |
         awk -v name="$1" '$0 == "PERCL_OTHER_VENDOR" { first = NR } first && $0 == name { print NR - first; exit }'
 }
 

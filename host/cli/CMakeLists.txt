@@ -1,5 +1,5 @@
 # The library hides its copy of present/, so the command has its own.
-file(GLOB sources CONFIGURE_DEPENDS *.c ../present/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c present/*.c)
 list(FILTER sources EXCLUDE REGEX "/(main|manual)\\.c$")
 add_library(percl_subcommands OBJECT ${sources})
 target_include_directories(percl_subcommands PUBLIC . ..)

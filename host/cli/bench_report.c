@@ -1,8 +1,8 @@
 #include "bench_report.h"
 
 #include "bench_record.h"
+#include "cli/present/chart.h"
 #include "given.h"
-#include "present/chart.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "files.h"
 
+#include "cli/present/columns.h"
 #include "given.h"
 #include "output.h"
-#include "present/columns.h"
 #include "system.h"
 
 #include <string.h>

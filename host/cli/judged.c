@@ -1,9 +1,9 @@
 #include "judged.h"
 
+#include "cli/present/measures.h"
 #include "files.h"
 #include "given.h"
 #include "output.h"
-#include "present/measures.h"
 
 percl_status percl_judge_file(percl_invocation *call,
                               percl_status (*print)(percl_invocation *call,

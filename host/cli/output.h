@@ -2,8 +2,8 @@
 #ifndef PERCL_CLI_OUTPUT_H
 #define PERCL_CLI_OUTPUT_H
 
+#include "cli/present/table.h"
 #include "command.h"
-#include "present/table.h"
 
 #include <stdarg.h>
 

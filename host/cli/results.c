@@ -1,7 +1,7 @@
 #include "results.h"
 
+#include "cli/present/columns.h"
 #include "given.h"
-#include "present/columns.h"
 
 percl_judging percl_judging_given(const percl_invocation *call) {
     return (percl_judging){percl_given(call, "rank-by"), percl_given(call, "threshold"),

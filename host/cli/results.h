@@ -2,8 +2,8 @@
 #ifndef PERCL_CLI_RESULTS_H
 #define PERCL_CLI_RESULTS_H
 
+#include "cli/present/results.h"
 #include "output.h"
-#include "present/results.h"
 
 /* What the command line asked for that bears on the measures. */
 percl_judging percl_judging_given(const percl_invocation *call);

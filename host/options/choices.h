@@ -1,5 +1,6 @@
-/* The methods that options choose between. A row here gives an option its word, and model/kinds.h
- * its facts, which that header explains. Rows follow the order of their enum in shared/kinds.h. */
+/* The methods that options choose between. A row here gives an option its word, and
+ * backend/graph/kinds.h its facts, which that header explains. Rows follow the order of their enum
+ * in shared/kinds.h. */
 #ifndef PERCL_OPTIONS_CHOICES_H
 #define PERCL_OPTIONS_CHOICES_H
 

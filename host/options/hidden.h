@@ -4,7 +4,7 @@
 #ifndef PERCL_OPTIONS_HIDDEN_H
 #define PERCL_OPTIONS_HIDDEN_H
 
-#include "model/architecture.h"
+#include "backend/graph/architecture.h"
 
 #include <percl/status.h>
 

@@ -3,7 +3,7 @@
 #ifndef PERCL_OPTIONS_QUANTILES_H
 #define PERCL_OPTIONS_QUANTILES_H
 
-#include "model/architecture.h"
+#include "backend/graph/architecture.h"
 
 #include <percl/status.h>
 #include <stdbool.h>

@@ -47,8 +47,8 @@
     ROW(bool, growing_patience, "growing-patience") /* by the number of the best epoch */          \
     ROW(bool, scaled_targets, "scaled-targets")     /* even if the features are not */             \
     ROW(bool, fitted_start, "fitted-start")         /* see train/first_weights.h, */               \
-    ROW(bool, even_rates, "even-rates")             /* model/architecture.h */                     \
-    ROW(double, warmup, "warmup")                   /* and model/plan.h */                         \
+    ROW(bool, even_rates, "even-rates")             /* backend/graph/architecture.h */             \
+    ROW(double, warmup, "warmup")                   /* and backend/graph/plan.h */                 \
     ROW(bool, fading, "fading")                                                                    \
     ROW(bool, blurred, "blurred")           /* see percl_encoding */                               \
     ROW(bool, extends_init, "extends-init") /* to the categories and ranges of the new rows */

@@ -1,10 +1,10 @@
 #include "train/checkpoint.h"
 
+#include "backend/engines/tuning_file.h"
+#include "backend/engines/tuning_json.h"
 #include "base/error.h"
+#include "base/os/file.h"
 #include "base/sizes.h"
-#include "engines/tuning_file.h"
-#include "engines/tuning_json.h"
-#include "os/file.h"
 #include "train/format1.h"
 #include "train/state.h"
 

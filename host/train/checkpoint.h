@@ -2,8 +2,8 @@
 #ifndef PERCL_TRAIN_CHECKPOINT_H
 #define PERCL_TRAIN_CHECKPOINT_H
 
-#include "engines/tuning.h"
-#include "formats/checkpoint_file.h"
+#include "backend/engines/tuning.h"
+#include "train/checkpoint/checkpoint_file.h"
 #include "train/fingerprint.h"
 #include "train/history.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "encode/sparse.h"
+#include "data/encode/sparse.h"
 #include "train/row_weights.h"
 #include "train/split.h"
 

@@ -2,7 +2,7 @@
 #ifndef PERCL_TRAIN_FACTS_H
 #define PERCL_TRAIN_FACTS_H
 
-#include "model/model.h"
+#include "serve/model/model.h"
 
 typedef struct {
     size_t rows;

@@ -1,8 +1,8 @@
 #include "train/first_weights.h"
 
+#include "backend/reference/backprop.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "reference/backprop.h"
 
 #include <math.h>
 #include <string.h>

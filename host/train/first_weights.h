@@ -2,7 +2,7 @@
 #ifndef PERCL_TRAIN_FIRST_WEIGHTS_H
 #define PERCL_TRAIN_FIRST_WEIGHTS_H
 
-#include "model/plan.h"
+#include "backend/graph/plan.h"
 
 /* Gives each hidden unit a spread of 1 over a sample of the rows, and a bias that puts its kink
  * among them. The outputs start near the best constant guess. Returns false when out of memory. */

@@ -2,7 +2,7 @@
 #ifndef PERCL_TRAIN_GROUPS_H
 #define PERCL_TRAIN_GROUPS_H
 
-#include "encode/encoder.h"
+#include "data/encode/encoder.h"
 
 static inline size_t percl_stratum(const percl_data *data, size_t row) {
     return data->info.classes > 0 ? (size_t)data->targets[row] : 0;

@@ -1,7 +1,7 @@
 /* Evaluating a job's result: each piece of its rows with a model of the networks that suit it. */
 #include "base/error.h"
-#include "infer/evaluation.h"
 #include "train/job.h"
+#include "train/measure/evaluation.h"
 #include "train/score.h"
 #include "train/state.h"
 

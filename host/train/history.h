@@ -3,7 +3,7 @@
 #ifndef PERCL_TRAIN_HISTORY_H
 #define PERCL_TRAIN_HISTORY_H
 
-#include "model/engine.h"
+#include "backend/graph/engine.h"
 #include "train/curves.h"
 #include "train/leave_one_out.h"
 

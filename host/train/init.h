@@ -2,7 +2,7 @@
 #ifndef PERCL_TRAIN_INIT_H
 #define PERCL_TRAIN_INIT_H
 
-#include "model/engine.h"
+#include "backend/graph/engine.h"
 #include "train/model_list.h"
 
 /* Checks the model to start from against the options, and decides whether the data's targets need

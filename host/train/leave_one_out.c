@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "model/ensembles.h"
+#include "serve/model/ensembles.h"
 #include "train/groups.h"
 
 #include <math.h>

@@ -7,7 +7,7 @@
 #ifndef PERCL_TRAIN_LEAVE_ONE_OUT_H
 #define PERCL_TRAIN_LEAVE_ONE_OUT_H
 
-#include "model/engine.h"
+#include "backend/graph/engine.h"
 #include "train/model_list.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 #include "train/loop.h"
 
 #include "base/error.h"
+#include "base/os/clock.h"
 #include "base/sizes.h"
-#include "os/clock.h"
 #include "train/ranks.h"
 
 #include <math.h>

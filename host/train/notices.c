@@ -1,15 +1,15 @@
 #include "train/notices.h"
 
 #include "base/error.h"
+#include "base/os/clock.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "encode/fitted.h"
-#include "measure/metrics.h"
-#include "os/clock.h"
-#include "table/cell.h"
-#include "table/numbers.h"
-#include "table/sort.h"
+#include "data/encode/fitted.h"
+#include "data/table/cell.h"
+#include "data/table/numbers.h"
+#include "data/table/sort.h"
+#include "train/measure/metrics.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "measure/metrics.h"
+#include "train/measure/metrics.h"
 #include "train/ranks.h"
 #include "train/state.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "encode/fitted.h"
-#include "table/same_value.h"
+#include "data/encode/fitted.h"
+#include "data/table/same_value.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef PERCL_TRAIN_PREPARE_H
 #define PERCL_TRAIN_PREPARE_H
 
-#include "table/counted.h"
+#include "data/table/counted.h"
 #include "train/checkpoint.h"
 
 /* Rows in a caller's device buffers. The host never reads them, so the job gives no metrics. */

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "measure/metrics.h"
+#include "train/measure/metrics.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef PERCL_TRAIN_ROW_WEIGHTS_H
 #define PERCL_TRAIN_ROW_WEIGHTS_H
 
-#include "encode/encoder.h"
+#include "data/encode/encoder.h"
 #include "options/request.h"
 
 /* Writes [rows.count] weights with a mean of 1. "balanced" balances the classes among these rows.

@@ -1,8 +1,8 @@
 #include "train/score.h"
 
+#include "backend/engines/engines.h"
 #include "base/error.h"
 #include "base/sizes.h"
-#include "engines/engines.h"
 #include "train/state.h"
 
 #include <math.h>

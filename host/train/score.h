@@ -2,8 +2,8 @@
 #ifndef PERCL_TRAIN_SCORE_H
 #define PERCL_TRAIN_SCORE_H
 
-#include "engines/tuning.h"
-#include "measure/meter.h"
+#include "backend/engines/tuning.h"
+#include "train/measure/meter.h"
 #include "train/outcomes.h"
 
 /* The rows are measured in pieces, each by the networks that it suits. Only the folds have held-out

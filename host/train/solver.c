@@ -1,8 +1,8 @@
 #include "train/solver.h"
 
 #include "base/error.h"
+#include "base/os/clock.h"
 #include "base/sizes.h"
-#include "os/clock.h"
 
 struct percl_objective {
     percl_engine *engine;

@@ -2,7 +2,7 @@
 #ifndef PERCL_TRAIN_STATE_H
 #define PERCL_TRAIN_STATE_H
 
-#include "model/engine.h"
+#include "backend/graph/engine.h"
 
 /* Is called for each model in turn, to fill or to use one part of its state. */
 typedef void (*percl_state_fn)(void *context, size_t model, float *values);

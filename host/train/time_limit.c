@@ -1,8 +1,8 @@
 #include "train/time_limit.h"
 
 #include "base/error.h"
+#include "base/os/clock.h"
 #include "base/sizes.h"
-#include "os/clock.h"
 
 #include <math.h>
 #include <string.h>

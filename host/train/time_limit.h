@@ -3,7 +3,7 @@
 #ifndef PERCL_TRAIN_TIME_LIMIT_H
 #define PERCL_TRAIN_TIME_LIMIT_H
 
-#include "model/engine.h"
+#include "backend/graph/engine.h"
 #include "options/settings.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* Which rows a model takes in each step of a run; as host/model/plan.c. */
+/* Which rows a model takes in each step of a run; as host/backend/graph/plan.c. */
 #ifndef STEPS_CL
 #define STEPS_CL
 

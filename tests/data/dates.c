@@ -1,6 +1,6 @@
 #include "files.h"
 
-#include "table/date.h"
+#include "data/table/date.h"
 
 #include <time.h>
 

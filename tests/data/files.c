@@ -1,6 +1,6 @@
 #include "files.h"
 
-#include "model/model.h"
+#include "serve/model/model.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef PERCL_TESTS_DATA_FILES_H
 #define PERCL_TESTS_DATA_FILES_H
 
-#include "encode/encoder.h"
+#include "data/encode/encoder.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

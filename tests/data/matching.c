@@ -1,6 +1,6 @@
 /* Reading a later file for a model. */
 #include "files.h"
-#include "model/model.h"
+#include "serve/model/model.h"
 
 static percl_encoder *encoder_of(const char *text, const char *settings) {
     percl_data *data = read_text(text, settings);

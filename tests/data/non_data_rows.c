@@ -1,7 +1,7 @@
 /* Lines that are not data. */
 #include "base/random.h"
 #include "files.h"
-#include "model/model.h"
+#include "serve/model/model.h"
 
 #define HEADER "shop,staff,sales\n"
 #define FIRST "A,2,20.5\nB,3,30\nA,4,40\nB,5,50\n"

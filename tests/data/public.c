@@ -1,6 +1,6 @@
 /* Real files, which are not part of the repository. */
+#include "data/readers/records.h"
 #include "files.h"
-#include "readers/records.h"
 
 #include <glob.h>
 #include <jansson.h>

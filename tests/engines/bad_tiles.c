@@ -1,9 +1,9 @@
 /* A tile that does not build, or gives wrong numbers, is passed over. */
+#include "backend/bench/products.h"
+#include "backend/engines/tuning_file.h"
 #include "base/text.h"
-#include "bench/products.h"
 #include "engines/problem.h"
 #include "engines/spy.h"
-#include "engines/tuning_file.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 /* Programs that are kept between processes. PoCL stands in for a driver without a cache. */
-#include "runtime/binaries.h"
+#include "backend/runtime/binaries.h"
+#include "base/os/file.h"
 #include "base/text.h"
 #include "engines/problem.h"
 #include "engines/spy.h"
-#include "os/file.h"
 
 #include <glob.h>
 #include <string.h>

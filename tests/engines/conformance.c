@@ -1,7 +1,7 @@
 /* One suite for every engine and family, each against the float64 reference. */
 #include "engines/problem.h"
 #include "engines/spy.h"
-#include "model/model.h"
+#include "serve/model/model.h"
 
 #include <math.h>
 #include <percl/step.h>

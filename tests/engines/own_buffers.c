@@ -1,7 +1,7 @@
 /* percl on a caller's queue and buffers, against the same work from host arrays. */
 #include "engines/problem.h"
 #include "engines/spy.h"
-#include "model/model.h"
+#include "serve/model/model.h"
 
 #include <math.h>
 #include <percl/opencl.h>

@@ -1,11 +1,11 @@
 #include "engines/problem.h"
 
+#include "backend/reference/reference.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "engines/spy.h"
-#include "infer/packed.h"
-#include "reference/reference.h"
+#include "serve/predict/packed.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef PERCL_TESTS_ENGINES_PROBLEM_H
 #define PERCL_TESTS_ENGINES_PROBLEM_H
 
-#include "engines/engines.h"
-#include "engines/proven.h"
+#include "backend/engines/engines.h"
+#include "backend/engines/proven.h"
 
 #include <criterion/criterion.h>
 

@@ -1,6 +1,6 @@
 #include "engines/spy.h"
 
-#include "runtime/runtime.h"
+#include "backend/runtime/runtime.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* --precision tf32. Its tiles run here with the portable twin of the matrix instruction. */
+#include "backend/runtime/sources.h"
 #include "engines/problem.h"
 #include "engines/spy.h"
-#include "runtime/sources.h"
 
 #include <math.h>
 #include <percl/percl.h>

@@ -1,10 +1,10 @@
 /* What a device takes from the tuning file, and what it leaves there. */
-#include "engines/tuning_file.h"
+#include "backend/engines/tuning_file.h"
+#include "backend/engines/tuning_json.h"
+#include "base/os/file.h"
 #include "base/text.h"
 #include "decimal_comma.h"
 #include "engines/problem.h"
-#include "engines/tuning_json.h"
-#include "os/file.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Writes a model of every head, activation and encoding into the current folder, for check.py. */
 #include "base/error.h"
 #include "base/random.h"
-#include "model/model.h"
+#include "serve/model/model.h"
 
 #include <math.h>
 #include <stdio.h>

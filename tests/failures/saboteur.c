@@ -1,6 +1,6 @@
 #include "failures/saboteur.h"
 
-#include "runtime/runtime.h"
+#include "backend/runtime/runtime.h"
 
 #include <errno.h>
 #include <jansson.h>

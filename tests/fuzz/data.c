@@ -1,7 +1,7 @@
 /* Reads the input as FORMAT, fits an encoder to it, and reads it again for that encoder. The
  * input's length picks the options, so that a seed is an ordinary file. */
 #include "input.h"
-#include "model/model.h"
+#include "serve/model/model.h"
 
 #include <stdlib.h>
 

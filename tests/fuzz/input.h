@@ -1,7 +1,7 @@
 #ifndef PERCL_TESTS_FUZZ_INPUT_H
 #define PERCL_TESTS_FUZZ_INPUT_H
 
-#include "encode/encoder.h"
+#include "data/encode/encoder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -1,5 +1,5 @@
 /* Loads the input as a model, and uses all that it claims to hold. */
-#include "model/model.h"
+#include "serve/model/model.h"
 #include "input.h"
 
 #include <stdlib.h>

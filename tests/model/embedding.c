@@ -1,7 +1,7 @@
 /* Models with an embedding: their files, and what the API says of them. */
-#include "formats/model_file.h"
-#include "model/model.h"
-#include "os/file.h"
+#include "base/os/file.h"
+#include "serve/model/model.h"
+#include "serve/model/model_file.h"
 #include "support.h"
 
 #include <stdlib.h>

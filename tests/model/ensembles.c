@@ -1,4 +1,4 @@
-#include "model/ensembles.h"
+#include "serve/model/ensembles.h"
 
 #include "support.h"
 

@@ -1,4 +1,4 @@
-#include "os/file.h"
+#include "base/os/file.h"
 #include "support.h"
 
 #include <dirent.h>

@@ -1,5 +1,5 @@
-#include "check/gradcheck.h"
-#include "reference/reference.h"
+#include "backend/check/gradcheck.h"
+#include "backend/reference/reference.h"
 #include "support.h"
 
 #include <stdio.h>

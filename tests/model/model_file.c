@@ -1,6 +1,6 @@
+#include "base/os/file.h"
 #include "decimal_comma.h"
-#include "model/model.h"
-#include "os/file.h"
+#include "serve/model/model.h"
 #include "support.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "model/model.h"
+#include "serve/model/model.h"
 #include "support.h"
 
 #include <stdlib.h>

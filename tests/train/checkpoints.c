@@ -1,10 +1,10 @@
 #include "support.h"
 
+#include "base/os/file.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "formats/safetensors.h"
-#include "model/model.h"
-#include "os/file.h"
+#include "serve/model/model.h"
+#include "serve/model/safetensors.h"
 
 #include <glob.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* --embedding, with the rest of training. The engines' suite covers its arithmetic. */
 #include "support.h"
 
-#include "model/model.h"
+#include "serve/model/model.h"
 
 #include <stdio.h>
 #include <stdlib.h>

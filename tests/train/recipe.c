@@ -2,8 +2,8 @@
 #include "support.h"
 
 #include "base/random.h"
-#include "encode/fitted.h"
-#include "model/model.h"
+#include "data/encode/fitted.h"
+#include "serve/model/model.h"
 #include "train/encoded_rows.h"
 #include "train/model_list.h"
 #include "train/time_limit.h"

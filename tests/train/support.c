@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "model/model.h"
+#include "serve/model/model.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* A run keeps the tuning that it began with. */
 #include "support.h"
 
+#include "backend/engines/tuning_file.h"
 #include "base/text.h"
-#include "engines/tuning_file.h"
 #include "train/checkpoint.h"
 
 #include <unistd.h>

@@ -1,0 +1,116 @@
+#include "backend/bench/timing.h"
+
+#include "backend/runtime/kernels.h"
+#include "backend/runtime/sources.h"
+#include "base/error.h"
+#include "base/os/clock.h"
+#include "base/sizes.h"
+#include "shared/abi.h"
+
+#include <math.h>
+
+static int ascending(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+percl_status percl_time_work(percl_work_fn work, void *context, double span, double *seconds,
+                             percl_error *error) {
+    double timings[5];
+    uint64_t times = 1;
+    PERCL_TRY(work(context, 1, error));
+    for (size_t kept = 0; kept < 5;) {
+        const double start = percl_now();
+        PERCL_TRY(work(context, times, error));
+        const double elapsed = percl_now() - start;
+        if (kept == 0 && elapsed < 0.6 * span) {
+            times =
+                elapsed < 0.1 * span ? 8 * times : (uint64_t)((double)times * span / elapsed) + 1;
+        } else {
+            timings[kept++] = elapsed / (double)times;
+        }
+    }
+    qsort(timings, 5, sizeof *timings, ascending);
+    *seconds = timings[2];
+    return PERCL_OK;
+}
+
+percl_status percl_profile_work(percl_device *device, percl_work_fn work, void *context,
+                                uint64_t times, percl_kernel_time kernels[PERCL_MOST_KERNELS],
+                                size_t *count, percl_error *error) {
+    percl_profile profile = {0};
+    _Static_assert(sizeof profile.kernels / sizeof *profile.kernels <= PERCL_MOST_KERNELS,
+                   "every kernel has a place");
+    PERCL_TRY(percl_device_profile(device, &profile, error));
+    const percl_status status = work(context, times, error);
+    const percl_status stopped = percl_device_profile(device, NULL, status ? NULL : error);
+    *count = profile.count;
+    for (size_t k = 0; k < profile.count; k++) {
+        kernels[k] = (percl_kernel_time){sizeof *kernels, profile.kernels[k].name,
+                                         (double)profile.kernels[k].launches / (double)times,
+                                         profile.kernels[k].seconds / (double)times};
+    }
+    return status ? status : stopped;
+}
+
+percl_status percl_need_opencl(const percl_device *device, percl_error *error) {
+    if (!device || !device->id) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a benchmark times an OpenCL device; choose one with --device");
+    }
+    return PERCL_OK;
+}
+
+typedef struct {
+    percl_device *device;
+    percl_kernel_set set;
+    percl_buffer results;
+    size_t groups;
+    cl_uint iterations;
+} Peak;
+
+/* Other programs can only slow a device down, so the fastest of many short timings is steady. */
+static percl_status time_peak(const Peak *p, double *seconds, percl_error *error) {
+    enum { LAUNCHES = 2, LEAST_TIMINGS = 3 };
+    const percl_launch launch = {&p->results, 1,         &p->iterations,   sizeof p->iterations,
+                                 0,           p->groups, p->set.group_size};
+    double spent = 0;
+    for (int timing = 0; timing < LEAST_TIMINGS || spent < 10 * PERCL_BENCH_SPAN; timing++) {
+        const double start = percl_now();
+        for (int i = 0; i < LAUNCHES; i++) {
+            PERCL_TRY(percl_enqueue(p->device, p->set.kernels, &launch, error));
+        }
+        PERCL_TRY(percl_finish(p->device, error));
+        const double elapsed = percl_now() - start;
+        *seconds = fmin(*seconds, elapsed / LAUNCHES);
+        spent += timing ? elapsed : 0; /* the first may build the kernel */
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_measure_peak(percl_device *device, double *gflops, percl_error *error) {
+    static const char *const names[] = {"peak", NULL};
+    PERCL_TRY(percl_need_opencl(device, error));
+    Peak p = {.device = device,
+              .groups = 16 * (size_t)device->info.compute_units,
+              .iterations = device->gpu_kernels ? 4096 : 65000};
+    const size_t width = device->gpu_kernels ? 1 : device->vector_width;
+    percl_status status =
+        device->gpu_kernels ? percl_kernel_set_fit(device, percl_peak_source, names, &p.set, error)
+                            : percl_kernel_set_open(device, percl_peak_source, "-DGROUP=1", names,
+                                                    1, &p.set, error);
+    const size_t lanes = p.groups * p.set.group_size * width;
+    double seconds = INFINITY;
+    if (status == PERCL_OK) {
+        status = percl_buffer_create(device, lanes * sizeof(float), "a test's results", &p.results,
+                                     error);
+    }
+    if (status == PERCL_OK) {
+        status = time_peak(&p, &seconds, error);
+    }
+    *gflops = 2e-9 * PEAK_CHAINS * (double)lanes * p.iterations / seconds;
+    percl_finish(device, NULL);
+    percl_buffer_release(device, &p.results);
+    percl_kernel_set_close(&p.set);
+    return status;
+}

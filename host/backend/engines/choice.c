@@ -1,0 +1,112 @@
+#include "backend/engines/choice.h"
+
+#include "backend/engines/steps.h"
+#include "base/error.h"
+
+/* Past this batch, the second of two launches has too few work-groups for its long sums. */
+enum { MOST_SLICED_BATCH = 2048 };
+
+static const char *obstacle(const percl_form *form, const percl_store *store,
+                            const percl_setup *setup, size_t model) {
+    return form->obstacle ? form->obstacle(store, setup, model) : NULL;
+}
+
+static percl_status insist(const percl_form *form, const percl_store *store,
+                           const percl_setup *setup, size_t model, percl_error *error) {
+    const char *reason = obstacle(form, store, setup, model);
+    return reason ? PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                               "the %s engine cannot run a network of %zu parameters: %s; use "
+                               "--engine layered or auto",
+                               form->engine, store->plan->models[model].network->parameters, reason)
+                  : PERCL_OK;
+}
+
+static const percl_form *layered_form(const percl_store *store, const percl_setup *setup,
+                                      size_t model) {
+    if (!store->device->gpu_kernels) {
+        return &percl_layered_cpu;
+    }
+    const Layer *layers = percl_layers_of(store, model);
+    bool narrow = store->models[model].batch <= MOST_SLICED_BATCH;
+    for (size_t l = 0; l < store->models[model].layers; l++) {
+        narrow &= layers[l].kind != PERCL_DENSE || layers[l].outputs <= setup->tuning.sliced_width;
+    }
+    return narrow && !obstacle(&percl_layered_sliced, store, setup, model) ? &percl_layered_sliced
+                                                                           : &percl_layered_wide;
+}
+
+/* A fused model has one compute unit to itself, or on a CPU an equal share of them. A layered one
+ * has them all, but they wait for each other in every step: on a CPU for this model alone, and on a
+ * GPU for all the models together. `count` models of `total` work could be fused. */
+static bool fused_is_faster(const percl_store *store, const percl_setup *setup, size_t model,
+                            double total, size_t count) {
+    const bool cpu = !store->device->gpu_kernels;
+    const size_t units = percl_units(store->device);
+    const double at_once = (double)(cpu && count > 1 ? percl_min(units, count) : units);
+    const double work = percl_step_work(store, model), waits = cpu ? total / work : 1;
+    return store->models[model].rows > 0 &&
+           work <= total / at_once + waits * setup->tuning.step_overhead;
+}
+
+/* One build of the tiny kernel serves the models that agree in all that it fixes. */
+static bool same_build(const percl_store *store, size_t a, size_t b) {
+    return store->models[a].loss == store->models[b].loss &&
+           store->models[a].output == store->models[b].output &&
+           percl_layers_of(store, a)->activation == percl_layers_of(store, b)->activation;
+}
+
+static percl_status check_perceptrons(const percl_store *store, percl_error *error) {
+    const percl_plan *plan = store->plan;
+    const double scan = (double)plan->models[0].train.count * percl_row_values(&plan->data);
+    if (plan->algorithm == PERCL_POCKET && !store->device->is_cpu &&
+        scan > 20 * PERCL_LANE_LAUNCH_WORK) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the pocket reads all the rows in one work-item, which would hold a GPU "
+                          "for too long; use --device cpu, or --algorithm perceptron");
+    }
+    if (store->streams) {
+        return PERCL_FAIL(error, PERCL_ERROR_MEMORY,
+                          "a perceptron needs all its rows on one device, and they do not fit; use "
+                          "fewer rows, or --hidden none --loss logistic, which streams them");
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_choose_forms(const percl_store *store, const percl_setup *setup,
+                                const percl_form **forms, percl_error *error) {
+    const size_t count = store->plan->model_count;
+    const percl_engine_choice choice =
+        setup->layered ? PERCL_ENGINE_LAYERED : store->device->engine;
+    const percl_form *fused = store->device->gpu_kernels ? &percl_fused_gpu : &percl_fused_cpu;
+    const percl_form *forced = setup->form;
+    if (store->plan->algorithm != PERCL_BACKPROP) {
+        PERCL_TRY(check_perceptrons(store, error));
+        forced = &percl_perceptron_form;
+    }
+    double total = 0;
+    size_t fusable = 0;
+    for (size_t m = 0; m < count; m++) {
+        if (!obstacle(fused, store, setup, m)) {
+            total += percl_step_work(store, m);
+            fusable++;
+        }
+    }
+    for (size_t m = 0, tiny = SIZE_MAX; m < count; m++) {
+        if (forced || choice == PERCL_ENGINE_FUSED) {
+            forms[m] = forced ? forced : fused;
+            PERCL_TRY(insist(forms[m], store, setup, m, error));
+        } else if (choice == PERCL_ENGINE_AUTO && !obstacle(fused, store, setup, m) &&
+                   fused_is_faster(store, setup, m, total, fusable)) {
+            forms[m] = fused;
+        } else {
+            forms[m] = layered_form(store, setup, m);
+        }
+        if (!forced && forms[m] == &percl_fused_cpu &&
+            !obstacle(&percl_fused_tiny, store, setup, m) &&
+            (tiny == SIZE_MAX || same_build(store, tiny, m))) {
+            forms[m] = &percl_fused_tiny;
+            tiny = m;
+        }
+    }
+    return PERCL_OK;
+}

@@ -1,0 +1,45 @@
+/* The tiles of the gpu family's matmuls; kernels/gpu/tile.cl. */
+#ifndef PERCL_ENGINES_LAYERED_TILES_H
+#define PERCL_ENGINES_LAYERED_TILES_H
+
+#include "backend/runtime/kernels.h"
+
+typedef struct {
+    size_t rows, columns;         /* of a work-group */
+    size_t own_rows, own_columns; /* of a work-item */
+    size_t depth;
+    bool tf32; /* on tensor cores */
+    /* Guesses, until the device is tuned; 0 where the vendor's compiler spills registers, or
+     * cannot build it. scripts/gpu-registers.sh reads the table, and checks the others. */
+    float speed[PERCL_VENDORS];
+} percl_tile;
+
+/* Every device can run the last. */
+enum { PERCL_TILES = 8 };
+extern const percl_tile percl_tiles[PERCL_TILES];
+
+size_t percl_tile_items(size_t tile);
+/* Whether the tile has the device's precision, is within its stated limits, and has not failed. */
+bool percl_tile_fits(const percl_device *device, size_t tile);
+/* The last of the device's precision. It is used if no other can be, and nothing replaces it. */
+size_t percl_last_tile(const percl_device *device);
+
+typedef struct {
+    char text[48];
+} percl_tile_name;
+
+percl_tile_name percl_name_tile(size_t tile);
+
+/* The work-groups for a result of that size. */
+size_t percl_tile_groups(size_t tile, size_t rows, size_t columns);
+/* A guess at the time of a launch of that many, to compare tiles by. */
+double percl_tile_time(const percl_device *device, size_t tile, float speed, size_t groups);
+
+enum { PERCL_FORWARD, PERCL_BACKWARD, PERCL_WEIGHT_GRADIENT };
+
+/* Builds those three kernels. It fails if the device cannot launch them. `twin` is
+ * percl_setup's. */
+percl_status percl_tile_open(percl_device *device, size_t tile, bool twin, percl_kernel_set *set,
+                             percl_error *error);
+
+#endif

@@ -1,0 +1,299 @@
+#include "backend/engines/proof.h"
+
+#include "backend/engines/calls.h"
+#include "backend/engines/teams.h"
+#include "backend/reference/reference.h"
+#include "base/error.h"
+#include "base/random.h"
+
+#include <math.h>
+
+/* The wide form's last layer gets inputs enough for its K to be split. */
+enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 259 };
+
+/* All that selects code in the kernels. Its bytes identify a proof, so it has no padding. */
+typedef struct {
+    uint8_t tile, parts, twin, slice_rows, algorithm, trains, inputs, outputs, layers, split,
+        sparse;
+    uint8_t embedding, lookups, activation, output, loss, class_indices, has_targets, weighted,
+        shuffled;
+    uint8_t optimizer, momentum, nesterov, schedule, gap, warmup, fading;
+    uint8_t dropout, smoothing, l2, l1, elimination, decay;
+} Traits;
+
+static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
+    const percl_plan *plan = runner->store->plan;
+    const percl_recipe *recipe = &plan->models[model];
+    const percl_network *network = recipe->network;
+    const percl_architecture *architecture = &network->architecture;
+    /* The tiny kernel is built for its inputs and outputs. */
+    const bool tiny = runner->form == &percl_fused_tiny;
+    return (Traits){
+        .tile = (uint8_t)tile,
+        .parts = (uint8_t)percl_parts_for(runner),
+        .slice_rows = (uint8_t)runner->setup->tuning.slice_rows,
+        .twin = runner->setup->twin,
+        .algorithm = (uint8_t)plan->algorithm,
+        .trains = recipe->train.count > 0,
+        .inputs = (uint8_t)(tiny ? network->inputs : 5),
+        .outputs = (uint8_t)(tiny ? network->outputs : percl_min(network->outputs, 3)),
+        .layers = (uint8_t)percl_min(architecture->layers, 3),
+        .split = runner->store->models[model].output_splits > 1,
+        .sparse = plan->data.entries != NULL,
+        .embedding = (uint8_t)network->layers->kind,
+        .lookups = architecture->lookups > 0,
+        .activation = (uint8_t)architecture->activation,
+        .output = (uint8_t)architecture->output,
+        .loss = (uint8_t)architecture->loss,
+        .class_indices = plan->data.class_indices,
+        .has_targets = plan->data.target_width > 0,
+        .weighted = plan->data.weights != NULL,
+        .shuffled = plan->shuffle,
+        .optimizer = (uint8_t)recipe->optimizer,
+        .momentum = recipe->momentum > 0,
+        .nesterov = recipe->nesterov,
+        .schedule = (uint8_t)recipe->schedule,
+        .gap = recipe->gap.count > 0,
+        .warmup = recipe->warmup > 0,
+        .fading = recipe->fading,
+        .dropout = recipe->dropout > 0,
+        .smoothing = recipe->label_smoothing > 0,
+        .l2 = recipe->l2 > 0,
+        .l1 = recipe->l1 > 0,
+        .elimination = recipe->weight_elimination > 0,
+        .decay = recipe->weight_decay > 0,
+    };
+}
+
+/* FNV-1a, starting from the form. */
+static uint64_t key_of(const percl_form *form, const Traits *traits) {
+    uint64_t key = (uintptr_t)form;
+    for (size_t i = 0; i < sizeof *traits; i++) {
+        key = (key ^ ((const uint8_t *)traits)[i]) * 0x100000001B3U;
+    }
+    return key;
+}
+
+typedef struct {
+    percl_plan plan;
+    percl_recipe recipe;
+    percl_network *network;
+    float features[ROWS * MOST_INPUTS], targets[ROWS * MOST_OUTPUTS], weights[ROWS];
+    percl_entry entries[ROWS * MOST_INPUTS];
+    float *start;
+} Problem;
+
+static percl_architecture architecture_of(Traits t) {
+    percl_architecture small = {.layers = t.layers,
+                                .width = {t.inputs, 18, 7},
+                                .activation = t.activation,
+                                .output = t.output,
+                                .loss = t.loss,
+                                .embedding = t.embedding,
+                                .numbers = 2,
+                                .lookups = t.lookups,
+                                .entries = 3U * t.lookups};
+    if (t.loss == PERCL_PINBALL) {
+        small.quantiles = (percl_quantiles){t.outputs, {0.5, 0.625, 0.875}};
+    }
+    /* Every lane of a matrix instruction must hold values, in each of the three products. */
+    if (percl_tiles[t.tile].tf32) {
+        small.layers = 3;
+        small.width[1] = 67;
+        small.width[2] = 35;
+    }
+    small.layers += t.split && small.layers == 1;
+    small.width[small.layers - 1] = t.split ? SPLIT_WIDTH : small.width[small.layers - 1];
+    small.width[small.layers] = t.outputs;
+    return small;
+}
+
+/* Features are eighths, which keeps a perceptron's sums exact. Adam's large epsilon keeps the
+ * gradient's size in view. */
+static percl_status pose(Traits t, Problem *p, percl_error *error) {
+    const percl_architecture architecture = architecture_of(t);
+    const bool perceptron = t.algorithm != PERCL_BACKPROP;
+    PERCL_TRY(percl_network_create(&architecture, &p->network, error));
+    p->recipe = (percl_recipe){.network = p->network,
+                               .train = {0, t.trains ? ROWS - t.gap : 0},
+                               .gap = {7, t.gap},
+                               .warmup = 0.75 * t.warmup,
+                               .fading = t.fading,
+                               .optimizer = t.optimizer,
+                               .schedule = t.schedule,
+                               .lr = 0.125,
+                               .momentum = 0.5 * t.momentum,
+                               .nesterov = t.nesterov,
+                               .beta2 = 0.9,
+                               .epsilon = 1,
+                               .l2 = 0.02 * t.l2,
+                               .l1 = 0.01 * t.l1,
+                               .weight_elimination = 0.02 * t.elimination,
+                               .weight_decay = 0.03 * t.decay,
+                               .dropout = 0.125 * t.dropout,
+                               .label_smoothing = 0.125 * t.smoothing};
+    const size_t targets = !t.has_targets                               ? 0
+                           : t.class_indices || t.loss == PERCL_PINBALL ? 1
+                                                                        : t.outputs;
+    p->plan = (percl_plan){.data = {ROWS, t.inputs, targets, t.class_indices, p->features,
+                                    p->targets, .weights = t.weighted ? p->weights : NULL},
+                           .models = &p->recipe,
+                           .model_count = 1,
+                           .algorithm = t.algorithm,
+                           .batch = perceptron ? 1 : BATCH,
+                           .epochs = 1U + t.fading,
+                           .shuffle = t.shuffled};
+    for (uint32_t i = 0; i < ROWS * MOST_INPUTS; i++) {
+        p->features[i] = (float)(percl_random_bits(1, i) % 17) / 8 - 1;
+    }
+    for (uint32_t row = 0; t.lookups && row < ROWS; row++) {
+        p->features[row * t.inputs + architecture.numbers] = (float)(row % architecture.entries);
+    }
+    for (uint32_t i = 0; i < ROWS * MOST_OUTPUTS; i++) {
+        p->targets[i] = (float)(percl_random_bits(2, i) % (t.class_indices ? t.outputs : 2U));
+        p->weights[i % ROWS] = (float)(1 + i % 3) / 2;
+    }
+    if (t.sparse) {
+        percl_make_sparse(&p->plan.data, p->features, p->entries);
+    }
+    p->start = percl_allocate(p->network->parameters, 3 * sizeof(float));
+    if (!p->start) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    if (!perceptron) {
+        percl_initialise(p->network, 1, p->start);
+    }
+    return PERCL_OK;
+}
+
+typedef struct {
+    float *change; /* of the parameters */
+    float outputs[ROWS * MOST_OUTPUTS];
+    float losses[2]; /* in training, and afterwards */
+} Answer;
+
+static percl_status train(percl_engine *engine, const Problem *p, Answer *answer,
+                          percl_error *error) {
+    const percl_engine_ops *ops = engine->ops;
+    const bool yes = true;
+    percl_tally tally = {0};
+    PERCL_TRY(
+        ops->run(engine, 0, percl_plan_batches(&p->plan) * p->plan.epochs, &yes, 0, &tally, error));
+    if (p->plan.algorithm != PERCL_POCKET) {
+        PERCL_TRY(ops->keep_best(engine, &yes, error));
+    }
+    PERCL_TRY(ops->read(engine, percl_one(0), PERCL_STATE_BEST, answer->change, error));
+    for (size_t i = 0; i < p->network->parameters; i++) {
+        answer->change[i] -= p->start[i];
+    }
+    answer->losses[0] = tally.loss;
+    return PERCL_OK;
+}
+
+/* Closes the engine. */
+static percl_status solve(percl_engine *engine, const Problem *p, Answer *answer,
+                          percl_error *error) {
+    const percl_engine_ops *ops = engine->ops;
+    const percl_query all = {0, {0, ROWS}, p->network->layer_count, answer->outputs};
+    percl_score score = {0};
+    percl_status status = ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, p->start, error);
+    if (status == PERCL_OK && p->recipe.train.count > 0) {
+        status = train(engine, p, answer, error);
+    }
+    if (status == PERCL_OK && p->plan.data.target_width && p->plan.algorithm == PERCL_BACKPROP &&
+        p->network->architecture.output != PERCL_STEP) {
+        status = ops->evaluate(engine, &all.rows, &score, error);
+    }
+    answer->losses[1] = (float)score.loss;
+    status = status == PERCL_OK ? ops->outputs(engine, &all, 1, error) : status;
+    ops->close(engine);
+    return status;
+}
+
+static bool agree(const float *values, const float *expected, size_t count, double tolerance) {
+    double miss = 0, size = 0;
+    for (size_t i = 0; i < count; i++) {
+        miss += pow((double)values[i] - expected[i], 2);
+        size += pow(expected[i], 2);
+    }
+    return sqrt(miss) <= tolerance * sqrt(size);
+}
+
+/* With TF32 and tanh, right kernels miss by up to 0.001, and one wrong register in one lane by 0.05
+ * or more. Its rounding can tip a ReLU over, which moves the changes by up to 0.1, so with other
+ * activations those only show whether the derivative is right. */
+static bool same_answers(const percl_network *network, const Answer *found, const Answer *expected,
+                         bool tf32) {
+    const double forward = tf32 ? 5e-3 : 1e-3;
+    const double backward = tf32 && network->architecture.activation != PERCL_TANH ? 0.3 : forward;
+    bool same = agree(found->outputs, expected->outputs, (size_t)ROWS * MOST_OUTPUTS, forward) &&
+                agree(found->losses, expected->losses, 2, forward);
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const percl_layer *layer = &network->layers[l];
+        const percl_tensor *last = &layer->tensors[layer->tensor_count - 1];
+        const size_t first = layer->tensors->offset;
+        same &= agree(found->change + first, expected->change + first,
+                      last->offset + last->count - first, backward);
+    }
+    return same;
+}
+
+static percl_status examine(const percl_runner *runner, size_t tile, const Problem *problem,
+                            percl_error *error) {
+    percl_device *device = runner->store->device;
+    const size_t count = problem->network->parameters;
+    Answer found = {.change = problem->start + count};
+    Answer expected = {.change = problem->start + 2 * count};
+    const percl_setup setup = {percl_only_tile(runner->setup->tuning, tile), .form = runner->form,
+                               .parts = percl_parts_for(runner), .twin = runner->setup->twin};
+    percl_engine *reference = NULL;
+    percl_device_engine *probe = NULL;
+    PERCL_TRY(percl_reference_open(&problem->plan, &reference, error));
+    PERCL_TRY(solve(reference, problem, &expected, error));
+    PERCL_TRY(percl_device_engine_open(device, &problem->plan, &setup, &probe, error));
+    PERCL_TRY(solve(&probe->base, problem, &found, error));
+    if (!same_answers(problem->network, &found, &expected, percl_tiles[tile].tf32)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                          "%s (driver %s) gave wrong answers in a test of the %s engine's %s "
+                          "kernels; update the driver, or use another --device or --kernels",
+                          device->info.name, device->info.driver, runner->form->engine,
+                          device->info.kernels);
+    }
+    return PERCL_OK;
+}
+
+static percl_status prove_traits(const percl_runner *runner, Traits traits, percl_error *error) {
+    percl_device *device = runner->store->device;
+    const uint64_t key = key_of(runner->form, &traits);
+    for (size_t i = 0; i < percl_min(device->proof_count, PERCL_KEPT_PROOFS); i++) {
+        if (device->proofs[i] == key) {
+            return PERCL_OK;
+        }
+    }
+    Problem problem = {0};
+    const size_t limit = device->memory_limit;
+    device->memory_limit = SIZE_MAX; /* the user's cap is for the plan */
+    percl_status status = pose(traits, &problem, error);
+    if (status == PERCL_OK) {
+        status = examine(runner, traits.tile, &problem, error);
+    }
+    device->memory_limit = limit;
+    free(problem.network);
+    free(problem.start);
+    if (status == PERCL_OK) {
+        device->proofs[device->proof_count++ % PERCL_KEPT_PROOFS] = key;
+    }
+    return status;
+}
+
+percl_status percl_prove(const percl_runner *runner, size_t tile, percl_error *error) {
+    for (size_t i = 0; i < runner->model_count; i++) {
+        Traits traits = traits_of(runner, runner->models[i], tile);
+        PERCL_TRY(prove_traits(runner, traits, error));
+        if (percl_tiles[tile].tf32) {
+            traits.activation = PERCL_TANH;
+            PERCL_TRY(prove_traits(runner, traits, error));
+        }
+    }
+    return PERCL_OK;
+}

@@ -1,0 +1,38 @@
+/* A network as options and files describe it. backend/graph/network.h turns it into layers and
+ * tensors. */
+#ifndef PERCL_MODEL_ARCHITECTURE_H
+#define PERCL_MODEL_ARCHITECTURE_H
+
+#include "shared/kinds.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { PERCL_MAX_LAYERS = 256, PERCL_MAX_WIDTH = 1 << 24 };
+
+/* The kind of the first layer. */
+typedef percl_layer_kind percl_embedding;
+#define PERCL_EMBEDDING_NONE PERCL_DENSE
+
+typedef struct {
+    size_t count;
+    double levels[PERCL_MAX_QUANTILES]; /* rising, with 0.5 among them */
+} percl_quantiles;
+
+typedef struct {
+    size_t layers;                        /* the dense ones */
+    uint32_t width[PERCL_MAX_LAYERS + 1]; /* the encoded inputs, then each dense layer's outputs */
+    percl_activation activation;          /* of the hidden layers */
+    percl_activation output;              /* PERCL_LINEAR unless the loss is squared */
+    percl_loss loss;
+    percl_embedding embedding;
+    uint32_t numbers;          /* the embedding takes this many of the first inputs */
+    uint32_t lookups, entries; /* and then this many indices, into a table of this many entries */
+    percl_quantiles quantiles; /* one for each output under the pinball loss, and else none */
+    /* For training, so no model file has it: weights get a rate that falls with the root of their
+     * layer's inputs, and the embedding gets the full rate and no penalties. */
+    bool even_rates;
+} percl_architecture;
+
+#endif

@@ -1,0 +1,33 @@
+/* Building the programs of kernels/ for a device. */
+#ifndef PERCL_RUNTIME_KERNELS_H
+#define PERCL_RUNTIME_KERNELS_H
+
+#include "backend/runtime/runtime.h"
+
+/* The parts of the device that each host whole work-groups. */
+size_t percl_units(const percl_device *device);
+/* Columns in a panel; kernels/shared/layout.cl. */
+size_t percl_panel(const percl_device *device);
+/* Rows in a register block; kernels/cpu/matmul.cl. */
+size_t percl_tall(const percl_device *device);
+
+/* Kernels that are built for one size of work-group. */
+typedef struct {
+    percl_program *program;
+    percl_kernel kernels[7];
+    size_t group_size;
+} percl_kernel_set;
+
+/* Builds with the family's constants and `defines`. `names` ends with NULL. */
+percl_status percl_kernel_set_open(percl_device *device, const char *source, const char *defines,
+                                   const char *const *names, size_t group_size,
+                                   percl_kernel_set *set, percl_error *error);
+/* Whether the device can launch all of the set's kernels at its size. */
+bool percl_kernel_set_fits(const percl_kernel_set *set);
+/* Opens the set with GROUP defined as the largest power of two, up to 256, that fits. */
+percl_status percl_kernel_set_fit(percl_device *device, const char *source,
+                                  const char *const *names, percl_kernel_set *set,
+                                  percl_error *error);
+void percl_kernel_set_close(percl_kernel_set *set);
+
+#endif

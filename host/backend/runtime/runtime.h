@@ -1,0 +1,182 @@
+/* OpenCL devices, and the programs, buffers and launches on them. */
+#ifndef PERCL_RUNTIME_RUNTIME_H
+#define PERCL_RUNTIME_RUNTIME_H
+
+#ifdef __APPLE__
+#include <OpenCL/cl.h>
+#else
+#include <CL/cl.h>
+#endif
+#include <percl/device.h>
+#include <stdbool.h>
+
+/* In the order of the option's words. */
+typedef enum { PERCL_ENGINE_AUTO, PERCL_ENGINE_LAYERED, PERCL_ENGINE_FUSED } percl_engine_choice;
+
+/* Of a GPU. A CPU device counts as another vendor's, whoever made it. */
+typedef enum {
+    PERCL_OTHER_VENDOR,
+    PERCL_NVIDIA,
+    PERCL_AMD,
+    PERCL_INTEL,
+    PERCL_VENDORS
+} percl_vendor;
+
+typedef struct percl_program {
+    struct percl_program *next;
+    const char *source;
+    char defines[256];
+    cl_program handle;
+} percl_program;
+
+/* Device time by kernel, from events. */
+typedef struct {
+    struct {
+        const char *name;
+        double seconds;
+        uint64_t launches;
+    } kernels[16];
+    size_t count;
+    struct {
+        cl_event event;
+        size_t kernel;
+    } pending[256];
+    size_t pending_count;
+} percl_profile;
+
+/* The values of percl_device_info's `preference`. Mesa's software rasteriser is a CPU device, but
+ * much slower than a CPU runtime, so it counts among the others. */
+enum { PERCL_REFUSED, PERCL_OTHER_DEVICE, PERCL_CPU, PERCL_INTEGRATED_GPU, PERCL_DISCRETE_GPU };
+
+enum { PERCL_KEPT_PROOFS = 256 };
+
+struct percl_device {
+    percl_device_info info;
+    cl_device_id id; /* NULL for the reference */
+    cl_context context;
+    cl_command_queue queue;
+    percl_vendor vendor;
+    bool is_cpu;   /* so it computes on the host's memory */
+    bool has_tf32; /* tensor cores that take it */
+    bool gpu_kernels;
+    bool tf32;               /* the precision of the wide form's products */
+    size_t units_per_block;  /* compute units in the part of the device that hosts a work-group */
+    size_t vector_width;     /* of the cpu kernels: 4, 8 or 16 */
+    size_t vector_registers; /* 16 or 32 */
+    size_t group_limit;      /* work-items in a group */
+    size_t memory_limit, memory_used;
+    size_t denied_buffers; /* that were within the limit, but that the driver could not supply */
+    percl_engine_choice engine;
+
+    bool loops_checked;
+    bool keeps_programs; /* between processes; backend/runtime/binaries.h */
+    percl_program *programs;
+    uint64_t proofs[PERCL_KEPT_PROOFS]; /* the latest that it has passed; backend/engines/proof.h */
+    size_t proof_count;
+    uint32_t failed_tiles; /* a bit for each that did not build, launch or give the right numbers */
+    bool tuning_read;
+    struct percl_tuning *tuning; /* the stored one, or NULL; backend/engines/tuning_file.h */
+    percl_profile *profile;      /* NULL unless profiling */
+
+    percl_device *cpu;  /* that takes small jobs, once one has come */
+    bool named;         /* an option asked for it, or it is a caller's own queue */
+    bool may_hand_over; /* it is a GPU that no option asked for */
+    bool handed_over;   /* the latest job */
+};
+
+/* Turns an OpenCL result into a status, and a message that starts "cannot <action>". */
+percl_status percl_check(cl_int code, const char *action, percl_error *error);
+
+/* Where PoCL keeps built kernels. When it cannot write there, it fails without saying so. */
+typedef struct {
+    char path[512];
+} percl_cache_folder;
+
+percl_cache_folder percl_pocl_cache(void);
+
+/* discovery.c */
+percl_status percl_device_find(const percl_options *options, cl_device_id *id, percl_error *error);
+/* Why percl cannot use the device with that family, as words to follow its name; or NULL. */
+const char *percl_device_flaw(cl_device_id id, const percl_device_info *info, bool gpu_kernels);
+percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error);
+
+/* vendor.c: sets `vendor`, and what only the vendors' extensions tell. It needs `id` and `is_cpu`.
+ */
+void percl_device_identify(percl_device *device);
+
+/* device.c: a device on a caller's queue, which it retains. */
+percl_status percl_device_adopt(cl_command_queue queue, const percl_options *options,
+                                percl_device **device, percl_error *error);
+
+/* The CPU device that takes this one's small jobs, and closes with it; or NULL. */
+percl_device *percl_device_cpu(percl_device *device);
+
+/* program.c: builds a program, or finds it among those that the device has built. */
+percl_status percl_program_get(percl_device *device, const char *source, const char *defines,
+                               percl_program **program, percl_error *error);
+
+typedef struct {
+    cl_kernel handle;
+    const char *name;
+    size_t group_limit;
+} percl_kernel;
+
+percl_status percl_kernel_create(percl_device *device, const percl_program *program,
+                                 const char *name, percl_kernel *kernel, percl_error *error);
+void percl_kernel_release(percl_kernel *kernel);
+
+/* buffer.c. Offsets and sizes are in bytes, and transfers wait until they are done. */
+typedef struct {
+    cl_mem handle;
+    size_t bytes;
+} percl_buffer;
+
+/* The size of the largest buffer that can still be made. */
+size_t percl_buffer_room(const percl_device *device);
+
+/* `what` names the contents in errors. */
+percl_status percl_buffer_create(percl_device *device, size_t bytes, const char *what,
+                                 percl_buffer *buffer, percl_error *error);
+/* A read-only copy of `values`. A CPU device uses them in place, so they must outlive it. */
+percl_status percl_buffer_share(percl_device *device, const void *values, size_t bytes,
+                                const char *what, percl_buffer *buffer, percl_error *error);
+/* A caller's buffer, or NULL. It has no bytes to count, and releasing it leaves it alone. */
+static inline percl_buffer percl_buffer_borrow(cl_mem handle) {
+    return (percl_buffer){handle, 0};
+}
+void percl_buffer_release(percl_device *device, percl_buffer *buffer);
+
+percl_status percl_buffer_zero(percl_device *device, percl_buffer buffer, percl_error *error);
+percl_status percl_buffer_write(percl_device *device, percl_buffer buffer, size_t offset,
+                                size_t bytes, const void *values, percl_error *error);
+percl_status percl_buffer_read(percl_device *device, percl_buffer buffer, size_t offset,
+                               size_t bytes, void *values, percl_error *error);
+/* A round trip with one wait, for the kernels that are queued between the two. `values` must stay
+ * as they are until the second, which takes the `status` so far and must be called whatever that
+ * is. */
+percl_status percl_buffer_send(percl_device *device, percl_buffer buffer, size_t bytes,
+                               const void *values, percl_error *error);
+percl_status percl_buffer_receive(percl_device *device, percl_buffer buffer, size_t bytes,
+                                  void *values, percl_status status, percl_error *error);
+/* Queues a copy to the start of another buffer, and does not wait. */
+percl_status percl_buffer_copy(percl_device *device, percl_buffer from, size_t offset, size_t bytes,
+                               percl_buffer to, percl_error *error);
+
+/* launch.c. A kernel takes buffers, then one struct by value, then local memory if it has any. */
+typedef struct {
+    const percl_buffer *buffers;
+    size_t buffer_count;
+    const void *constants;
+    size_t constant_bytes;
+    size_t local_bytes;
+    size_t groups, group_size;
+} percl_launch;
+
+percl_status percl_enqueue(percl_device *device, const percl_kernel *kernel,
+                           const percl_launch *launch, percl_error *error);
+percl_status percl_finish(percl_device *device, percl_error *error);
+
+/* Starts adding launches to `profile`, or with NULL stops. It replaces the device's queue. */
+percl_status percl_device_profile(percl_device *device, percl_profile *profile, percl_error *error);
+
+#endif

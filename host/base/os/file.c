@@ -1,0 +1,321 @@
+#include "base/os/file.h"
+
+#include "base/error.h"
+#include "base/os/clock.h"
+#include "base/sizes.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_LINKS = 40, MAX_NAME_TRIES = 100 };
+
+/* The functions here return 0 or an errno value, which this turns into a status. */
+static percl_status report(int cause, const char *verb, const char *path, percl_error *error) {
+    if (cause == 0) {
+        return PERCL_OK;
+    }
+    if (cause == ENOMEM) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    char reason[256] = "";
+    const locale_t locale = percl_locale_enter();
+    (void)strerror_r(cause, reason, sizeof reason);
+    percl_locale_leave(locale);
+    const bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+    const char *advice = full              ? "free some space or choose another path"
+                         : cause == EISDIR ? "name a file"
+                         : cause == ENOENT ? "check the path"
+                                           : "check the path and its permissions";
+    return PERCL_FAIL(error, PERCL_ERROR_FILE, "cannot %s %s: %s; %s", verb, path, reason, advice);
+}
+
+bool percl_file_exists(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 ? S_ISREG(about.st_mode) && about.st_size > 0 : errno != ENOENT;
+}
+
+percl_path percl_cache_path(const char *name) {
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    percl_path path = {""};
+    int length = 0;
+    if (cache && *cache == '/') { /* XDG says to ignore a relative path */
+        length = percl_format(path.text, sizeof path.text, "%s/percl/%s", cache, name);
+    } else if (home && *home) {
+        length = percl_format(path.text, sizeof path.text, "%s/.cache/percl/%s", home, name);
+    }
+    return length < (int)sizeof path.text ? path : (percl_path){""};
+}
+
+percl_status percl_make_folders_for(const char *path, percl_error *error) {
+    for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
+        char folder[PATH_MAX];
+        struct stat about;
+        if (percl_format(folder, sizeof folder, "%.*s", (int)(end - path), path) >= PATH_MAX) {
+            return report(ENAMETOOLONG, "write", path, error);
+        }
+        if (*folder && stat(folder, &about) != 0 && mkdir(folder, 0700) != 0 && errno != EEXIST) {
+            return report(errno, "make the folder", folder, error);
+        }
+    }
+    return PERCL_OK;
+}
+
+/* Reads until `size` has grown to `capacity`, or the file ends. */
+static int fill(int file, unsigned char *bytes, size_t capacity, size_t *size) {
+    while (*size < capacity) {
+        const ssize_t count = read(file, bytes + *size, capacity - *size);
+        if (count == 0) {
+            return 0;
+        }
+        if (count < 0 && errno != EINTR) {
+            return errno;
+        }
+        *size += count > 0 ? (size_t)count : 0;
+    }
+    return 0;
+}
+
+static int read_all(int file, unsigned char **bytes, size_t *size) {
+    struct stat about;
+    if (fstat(file, &about) != 0) {
+        return errno;
+    }
+    /* A pipe has no size, so the buffer grows until the end shows. */
+    for (size_t capacity = percl_plus((size_t)about.st_size, 4096);;
+         capacity = percl_times(capacity, 2)) {
+        unsigned char *grown = realloc(*bytes, capacity);
+        if (!grown) {
+            return ENOMEM;
+        }
+        *bytes = grown;
+        const int cause = fill(file, grown, capacity, size);
+        if (*size < capacity) {
+            grown[*size] = 0;
+            return cause;
+        }
+    }
+}
+
+percl_status percl_file_read(const char *path, unsigned char **bytes, size_t *size,
+                             percl_error *error) {
+    *bytes = NULL;
+    *size = 0;
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return report(errno, "read", path, error);
+    }
+    const int cause = read_all(file, bytes, size);
+    close(file);
+    if (cause != 0) {
+        free(*bytes);
+        *bytes = NULL;
+    }
+    return report(cause, "read", path, error);
+}
+
+percl_status percl_file_read_start(const char *path, void *bytes, size_t size, percl_error *error) {
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return report(errno, "read", path, error);
+    }
+    size_t count = 0;
+    const int cause = fill(file, bytes, size, &count);
+    close(file);
+    return report(cause, "read", path, error);
+}
+
+typedef struct {
+    char path[PATH_MAX]; /* past any symbolic links */
+    size_t folder;       /* length of the path's folder, with its slash */
+    bool exists;
+    bool in_place; /* a device, a pipe or an open descriptor, which a rename must not replace */
+    struct stat about;
+} destination;
+
+/* realpath would refuse a link to a file that does not exist yet. */
+static int follow_links(destination *to) {
+    for (int links = 0; links < MAX_LINKS; links++) {
+        const char *slash = strrchr(to->path, '/');
+        to->folder = slash ? (size_t)(slash - to->path) + 1 : 0;
+        /* /dev/stdout leads here, and may stand for a file that the shell holds open. */
+        if (strncmp(to->path, "/proc/", 6) == 0 || strncmp(to->path, "/dev/fd/", 8) == 0) {
+            to->in_place = true;
+            return 0;
+        }
+        char target[PATH_MAX];
+        const ssize_t length = readlink(to->path, target, sizeof target);
+        if (length <= 0) {
+            return 0;
+        }
+        const size_t start = target[0] == '/' ? 0 : to->folder;
+        if (start + (size_t)length >= sizeof to->path) {
+            return ENAMETOOLONG;
+        }
+        memcpy(to->path + start, target, (size_t)length);
+        to->path[start + (size_t)length] = '\0';
+    }
+    return ELOOP;
+}
+
+static int find_destination(const char *path, destination *to) {
+    *to = (destination){0};
+    if (path[0] == '\0') {
+        return ENOENT;
+    }
+    if (percl_format(to->path, sizeof to->path, "%s", path) >= (int)sizeof to->path) {
+        return ENAMETOOLONG;
+    }
+    to->exists = stat(path, &to->about) == 0;
+    if (!to->exists) {
+        return errno == ENOENT ? follow_links(to) : errno;
+    }
+    if (S_ISDIR(to->about.st_mode)) {
+        return EISDIR;
+    }
+    /* A rename would replace a file that its owner has made read-only. */
+    if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0) {
+        return errno;
+    }
+    to->in_place = !S_ISREG(to->about.st_mode);
+    return to->in_place ? 0 : follow_links(to);
+}
+
+bool percl_write_would_replace(const char *path) {
+    destination to;
+    return find_destination(path, &to) == 0 && !to.in_place && to.about.st_size > 0;
+}
+
+/* Creates a file beside the destination. Unlike mkstemp's, its mode follows the umask. */
+static int create_temporary(const destination *to, char name[PATH_MAX], int *file) {
+    for (int tries = 0; tries < MAX_NAME_TRIES; tries++) {
+        if (percl_format(name, PATH_MAX, "%.*s.percl-%ld-%.0f.tmp", (int)to->folder, to->path,
+                         (long)getpid(), percl_now() * 1e9 + tries) >= PATH_MAX) {
+            return ENAMETOOLONG;
+        }
+        *file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, to->exists ? 0600 : 0666);
+        if (*file >= 0) {
+            return 0;
+        }
+        if (errno != EEXIST) {
+            return errno;
+        }
+    }
+    return EEXIST;
+}
+
+static int write_all(int file, const unsigned char *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = write(file, bytes + done, size - done);
+        if (count < 0 && errno != EINTR) {
+            return errno;
+        }
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return 0;
+}
+
+/* What a file is to hold: `bytes`, and then the parts that `next` gives, if there is one. */
+typedef struct {
+    const void *bytes;
+    size_t size;
+    percl_status (*next)(void *context, const void **bytes, size_t *size);
+    void *context;
+    percl_status status; /* of `next` */
+} contents;
+
+static int write_contents(int file, contents *from) {
+    int cause = write_all(file, from->bytes, from->size);
+    for (bool more = from->next != NULL; more && cause == 0; more = from->size > 0) {
+        from->status = from->next(from->context, &from->bytes, &from->size);
+        cause = from->status == PERCL_OK ? write_all(file, from->bytes, from->size) : ECANCELED;
+    }
+    return cause;
+}
+
+static int write_in_place(const destination *to, contents *from) {
+    const int append = S_ISREG(to->about.st_mode) ? O_APPEND : 0;
+    const int file = open(to->path, O_WRONLY | O_CLOEXEC | append);
+    if (file < 0) {
+        return errno;
+    }
+    const int cause = write_contents(file, from);
+    return close(file) != 0 && cause == 0 ? errno : cause;
+}
+
+static int replace(const destination *to, contents *from) {
+    char name[PATH_MAX];
+    int file = -1;
+    int cause = create_temporary(to, name, &file);
+    if (cause != 0) {
+        return cause;
+    }
+    if (to->exists) {
+        /* Not every user may give a file away, and not every file system has modes. */
+        (void)!fchown(file, to->about.st_uid, to->about.st_gid);
+        (void)fchmod(file, to->about.st_mode & 0777);
+    }
+    cause = write_contents(file, from);
+    if (cause == 0 && fsync(file) != 0) {
+        cause = errno;
+    }
+    if (close(file) != 0 && cause == 0) {
+        cause = errno;
+    }
+    if (cause == 0 && rename(name, to->path) != 0) {
+        cause = errno;
+    }
+    if (cause != 0) {
+        unlink(name);
+    }
+    return cause;
+}
+
+percl_status percl_file_check(const char *path, percl_error *error) {
+    if (!path) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_file_check needs a path");
+    }
+    destination to;
+    PERCL_TRY(report(find_destination(path, &to), "write", path, error));
+    if (to.in_place) {
+        return report(to.exists ? 0 : ENOENT, "write", path, error);
+    }
+    char name[PATH_MAX];
+    int file = -1;
+    const int cause = create_temporary(&to, name, &file);
+    if (cause == 0) {
+        close(file);
+        unlink(name);
+    }
+    return report(cause, "write", path, error);
+}
+
+static percl_status write_file(const char *path, contents from, percl_error *error) {
+    destination to;
+    PERCL_TRY(report(find_destination(path, &to), "write", path, error));
+    const int cause = to.in_place ? write_in_place(&to, &from) : replace(&to, &from);
+    return from.status != PERCL_OK ? from.status : report(cause, "write", path, error);
+}
+
+percl_status percl_file_write(const char *path, const void *bytes, size_t size,
+                              percl_error *error) {
+    if (!path || (!bytes && size > 0)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_file_write needs a path and bytes");
+    }
+    return write_file(path, (contents){.bytes = bytes, .size = size}, error);
+}
+
+percl_status percl_file_write_parts(const char *path,
+                                    percl_status (*next)(void *context, const void **bytes,
+                                                         size_t *size),
+                                    void *context, percl_error *error) {
+    if (!path || !next) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_file_write_parts was given NULL");
+    }
+    return write_file(path, (contents){.next = next, .context = context}, error);
+}

@@ -1,0 +1,147 @@
+#include "base/os/input.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { MOST_INFLATION = 1032 /* the best ratio that deflate can reach */ };
+
+/* zlib's gzread is not used, because it passes over whatever follows the compressed data. */
+struct percl_input_state {
+    int file;
+    bool ended; /* a terminal would give more after its end, so it is not asked again */
+    bool gzipped;
+    bool in_member;  /* a gzip file is a series of members, and one has begun but not ended */
+    z_stream stream; /* its input is the unused part of `block`, also if the file is plain */
+    unsigned char block[PERCL_INPUT_BLOCK];
+};
+
+static percl_status cannot(const percl_input *input, const char *action, percl_error *error) {
+    char cause[128] = "";
+    if (errno == ENOMEM) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    strerror_r(errno, cause, sizeof cause);
+    return PERCL_FAIL(error, PERCL_ERROR_FILE, "cannot %s %s: %s; check the path", action,
+                      input->name, cause);
+}
+
+/* Reads until `room` is full or the file ends. */
+static percl_status read_file(const percl_input *input, unsigned char *to, size_t room,
+                              size_t *count, percl_error *error) {
+    for (*count = 0; !input->state->ended && *count < room;) {
+        const ssize_t got = read(input->state->file, to + *count, room - *count);
+        if (got < 0) {
+            return cannot(input, "read", error);
+        }
+        input->state->ended = got == 0;
+        *count += (size_t)got;
+    }
+    return PERCL_OK;
+}
+
+static percl_status next_block(const percl_input *input, percl_error *error) {
+    struct percl_input_state *state = input->state;
+    size_t count = 0;
+    PERCL_TRY(read_file(input, state->block, sizeof state->block, &count, error));
+    state->stream.next_in = state->block;
+    state->stream.avail_in = (unsigned)count;
+    return PERCL_OK;
+}
+
+percl_status percl_input_open(percl_input *input, const char *path, percl_error *error) {
+    const bool piped = strcmp(path, "-") == 0;
+    struct percl_input_state *state = percl_allocate(1, sizeof *state);
+    *input = (percl_input){.name = piped ? "standard input" : path, .state = state};
+    if (!state) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    state->file =
+        piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (state->file < 0) {
+        return cannot(input, "open", error);
+    }
+    struct stat about;
+    const bool regular = fstat(state->file, &about) == 0 && S_ISREG(about.st_mode);
+    input->size = regular ? (size_t)about.st_size : SIZE_MAX;
+    PERCL_TRY(next_block(input, error));
+    state->gzipped = memcmp(state->block, "\x1F\x8B", 2) == 0;
+    return !state->gzipped || inflateInit2(&state->stream, 16 + MAX_WBITS) == Z_OK
+               ? PERCL_OK
+               : PERCL_OUT_OF_MEMORY(error);
+}
+
+void percl_input_close(percl_input *input) {
+    if (input->state && input->state->file >= 0) {
+        inflateEnd(&input->state->stream);
+        close(input->state->file);
+    }
+    free(input->state);
+}
+
+/* Unpacks some of the bytes that have been read, of which there is at least one. */
+static percl_status unpack(const percl_input *input, percl_error *error) {
+    struct percl_input_state *state = input->state;
+    z_stream *stream = &state->stream;
+    const unsigned char first = *stream->next_in;
+    if (!state->in_member && (first == 0 || first == '\r' || first == '\n')) { /* padding */
+        stream->next_in++;
+        stream->avail_in--;
+        return PERCL_OK;
+    }
+    if (!state->in_member && first != 0x1F) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s: something that is not compressed follows the gzip data; to append "
+                          "rows, compress them too: gzip < ROWS >> FILE",
+                          input->name);
+    }
+    const int code = inflate(stream, Z_NO_FLUSH);
+    state->in_member = code != Z_STREAM_END;
+    if (code == Z_OK || (code == Z_STREAM_END && inflateReset(stream) == Z_OK)) {
+        return PERCL_OK;
+    }
+    return code == Z_MEM_ERROR
+               ? PERCL_OUT_OF_MEMORY(error)
+               : PERCL_FAIL(error, PERCL_ERROR_DATA,
+                            "%s: the gzip data is damaged; copy the file again", input->name);
+}
+
+percl_status percl_input_read(percl_input *input, char *to, size_t room, size_t *count,
+                              percl_error *error) {
+    z_stream *stream = &input->state->stream;
+    room = percl_min(room, PERCL_INPUT_BLOCK);
+    if (!input->state->gzipped) {
+        const size_t held = percl_min(room, stream->avail_in);
+        memcpy(to, stream->next_in, held);
+        stream->next_in += held;
+        stream->avail_in -= (unsigned)held;
+        PERCL_TRY(read_file(input, (unsigned char *)to + held, room - held, count, error));
+        *count += held;
+        return PERCL_OK;
+    }
+    stream->next_out = (unsigned char *)to;
+    stream->avail_out = (unsigned)room;
+    while (stream->avail_out > 0) {
+        PERCL_TRY(stream->avail_in ? PERCL_OK : next_block(input, error));
+        if (stream->avail_in == 0) {
+            break;
+        }
+        PERCL_TRY(unpack(input, error));
+    }
+    *count = room - stream->avail_out;
+    return *count < room && input->state->in_member
+               ? PERCL_FAIL(error, PERCL_ERROR_DATA,
+                            "%s: the gzip data is cut short; copy the file again", input->name)
+               : PERCL_OK;
+}
+
+size_t percl_input_most_bytes(const percl_input *input) {
+    return percl_times(input->size, input->state->gzipped ? MOST_INFLATION : 1);
+}

@@ -1,0 +1,88 @@
+#include "cli/present/table.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum { LONGEST_CELL = 512 };
+
+void percl_append(char *text, size_t size, const char *format, ...) {
+    const size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+int percl_whole_characters(const char *text, int most) {
+    int length = (int)strnlen(text, (size_t)most);
+    while (length > 0 && ((unsigned char)text[length] & 0xC0) == 0x80) {
+        length--;
+    }
+    return length;
+}
+
+void percl_blank_controls(char *text, char kept) {
+    for (; *text; text++) {
+        if (iscntrl((unsigned char)*text) && *text != kept) {
+            *text = ' ';
+        }
+    }
+}
+
+void percl_write_widths(const uint32_t *widths, size_t count, char *text, size_t size) {
+    snprintf(text, size, "none");
+    for (size_t i = 0, used = 0; i < count && used < size; i++) {
+        used += (size_t)snprintf(text + used, size - used, "%s%u", i ? "," : "", widths[i]);
+    }
+}
+
+void percl_table_row(percl_table *table) {
+    if (!table->rows) {
+        table->rows = json_array();
+    }
+    table->failed |= json_array_append_new(table->rows, json_array()) != 0;
+}
+
+void percl_table_cell(percl_table *table, const char *format, ...) {
+    char text[LONGEST_CELL + 4];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text[percl_whole_characters(text, LONGEST_CELL)] = '\0';
+    percl_blank_controls(text, '\0');
+    json_t *row = json_array_get(table->rows, json_array_size(table->rows) - 1);
+    table->failed |= json_array_append_new(row, json_string_nocheck(text)) != 0;
+}
+
+void percl_table_headings(percl_table *table, const char *headings) {
+    table->has_headings = true;
+    percl_table_row(table);
+    while (*headings) {
+        const size_t length = strcspn(headings, "|");
+        percl_table_cell(table, "%.*s", (int)length, headings);
+        headings += length + (headings[length] == '|');
+    }
+}
+
+const char *percl_table_at(const percl_table *table, size_t row, size_t column) {
+    const char *text = json_string_value(json_array_get(json_array_get(table->rows, row), column));
+    return text ? text : "";
+}
+
+bool percl_table_is_numeric(const percl_table *table, size_t column) {
+    for (size_t row = 1; row < json_array_size(table->rows); row++) {
+        const unsigned char first = (unsigned char)percl_table_at(table, row, column)[0];
+        if (first && first != '-' && !isdigit(first)) {
+            return false;
+        }
+    }
+    return table->has_headings;
+}
+
+bool percl_table_finish(percl_table *table) {
+    json_decref(table->rows);
+    table->rows = NULL;
+    return !table->failed;
+}

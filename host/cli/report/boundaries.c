@@ -1,0 +1,232 @@
+#include "cli/report/boundaries.h"
+
+#include "base/random.h"
+#include "cli/report/contour.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CELLS = PERCL_GRID * PERCL_GRID, MOST_PANELS = 24, MOST_POINTS = 1000, MOST_CLASSES = 256 };
+enum { KEYED_CLASSES = 35 };
+
+typedef struct {
+    const percl_report *report;
+    percl_chart chart;
+    size_t classes, columns[2];
+    percl_data *grid;
+    float *predictions, *probabilities, *field; /* [CELLS], [CELLS, classes], [CELLS] */
+} plane;
+
+/* Names the axes. Returns false if the features are not two numbers. */
+static bool find_axes(const percl_data *data, percl_chart *chart, size_t columns[2]) {
+    const percl_data_info *info = percl_data_about(data);
+    size_t numbers = 0;
+    for (size_t i = 0; info->features == 2 && i < info->columns; i++) {
+        const percl_column_info *column = percl_data_column(data, i);
+        if (strcmp(column->role, "number") == 0) {
+            columns[numbers] = i;
+            (numbers++ ? &chart->y : &chart->x)->label = column->name;
+        }
+    }
+    for (size_t row = 0; numbers == 2 && row < info->rows; row++) {
+        if (!isnan(percl_data_targets(data)[row])) {
+            percl_axis_include(&chart->x, percl_data_value(data, columns[0], row));
+            percl_axis_include(&chart->y, percl_data_value(data, columns[1], row));
+        }
+    }
+    percl_axis_settle(&chart->x, INFINITY);
+    percl_axis_settle(&chart->y, INFINITY);
+    return numbers == 2 && data->schema.date_parts == 0;
+}
+
+static double grid_value(const percl_chart_axis *axis, size_t index) {
+    const double value = axis->low + (axis->high - axis->low) * (double)index / (PERCL_GRID - 1);
+    return fmin(fmax(value, -FLT_MAX), FLT_MAX);
+}
+
+static percl_status make_grid(plane *view) {
+    view->predictions = calloc(CELLS, (view->classes + 2) * sizeof(float));
+    double *points = calloc(CELLS, 2 * sizeof *points);
+    if (!view->predictions || !points) {
+        free(points);
+        return PERCL_OUT_OF_MEMORY(view->report->error);
+    }
+    view->field = view->predictions + CELLS;
+    view->probabilities = view->field + CELLS;
+    for (size_t cell = 0; cell < CELLS; cell++) {
+        points[2 * cell] = grid_value(&view->chart.x, cell % PERCL_GRID);
+        points[2 * cell + 1] = grid_value(&view->chart.y, cell / PERCL_GRID);
+    }
+    const percl_status status = percl_data_from_array_f64(
+        points, CELLS, 2, view->report->trained.best, &view->grid, view->report->error);
+    free(points);
+    return status;
+}
+
+/* The log ratio of a class's probability to its nearest rival's. */
+static float log_odds(const plane *view, size_t cell, size_t label) {
+    const float *p = view->probabilities + cell * view->classes;
+    float rival = 0;
+    for (size_t other = 0; other < view->classes; other++) {
+        rival = other != label && p[other] > rival ? p[other] : rival;
+    }
+    return logf((p[label] + FLT_MIN) / (rival + FLT_MIN));
+}
+
+static size_t clamped(size_t index, int offset) {
+    const int moved = (int)index + offset;
+    return (size_t)(moved < 0 ? 0 : moved < PERCL_GRID ? moved : PERCL_GRID - 1);
+}
+
+/* The votes for a class around a cell, less those against. */
+static float local_vote(const plane *view, size_t cell, size_t label) {
+    const int reach = 4;
+    float vote = 0;
+    for (int y = -reach; y <= reach; y++) {
+        const float *row = view->predictions + clamped(cell / PERCL_GRID, y) * PERCL_GRID;
+        for (int x = -reach; x <= reach; x++) {
+            vote += row[clamped(cell % PERCL_GRID, x)] == (float)label ? 1 : -1;
+        }
+    }
+    return vote;
+}
+
+/* By how much a class wins or loses in a grid cell. The sign comes from the prediction. The size
+ * only decides where the outline runs between two cells, so it should be nearly linear there. */
+static float margin_of(const plane *view, size_t cell, size_t label, bool has_probabilities) {
+    const float lead =
+        has_probabilities ? log_odds(view, cell, label) : local_vote(view, cell, label);
+    const float size = fmaxf(fabsf(lead), FLT_MIN);
+    return view->predictions[cell] == (float)label ? size : -size;
+}
+
+static percl_status write_regions(plane *view, size_t rank) {
+    const percl_report *report = view->report;
+    const bool has_probabilities = !percl_is_perceptron(report->trained.job);
+    percl_model *model = NULL;
+    percl_status status = percl_job_model(report->trained.job, rank, &model, report->error);
+    if (status == PERCL_OK) {
+        status = percl_predict(report->device, model, view->grid, view->predictions,
+                               has_probabilities ? view->probabilities : NULL, report->error);
+    }
+    for (size_t label = 0; status == PERCL_OK && label < view->classes; label++) {
+        for (size_t cell = 0; cell < CELLS; cell++) {
+            view->field[cell] = margin_of(view, cell, label, has_probabilities);
+        }
+        fprintf(view->chart.out, "<path class=\"region\" fill=\"%s\" d=\"", percl_colour(label));
+        percl_write_contour(&view->chart, view->field);
+        fputs("\"/>\n", view->chart.out);
+    }
+    percl_model_free(model);
+    return status;
+}
+
+/* The first panel draws the rows, and the others refer to it. */
+static void write_points(const plane *view) {
+    const percl_data *data = view->report->trained.data;
+    const size_t rows = percl_data_about(data)->rows;
+    const size_t points = rows < MOST_POINTS ? rows : MOST_POINTS;
+    FILE *out = view->chart.out;
+    fputs("<g id=\"points\">", out);
+    for (size_t label = 0; label < view->classes; label++) {
+        percl_marks_begin(out, label);
+        for (size_t point = 0; point < points; point++) {
+            const size_t row = percl_sampled_row(point, points, rows);
+            const double at[] = {percl_data_value(data, view->columns[0], row),
+                                 percl_data_value(data, view->columns[1], row)};
+            if (percl_data_targets(data)[row] == (float)label && !isnan(at[0] + at[1])) {
+                percl_mark(out, label, percl_chart_x(&view->chart, at[0]),
+                           percl_chart_y(&view->chart, at[1]));
+            }
+        }
+        percl_marks_end(out);
+    }
+    fputs("</g>\n", out);
+}
+
+static percl_status write_panel(plane *view, size_t rank, bool first) {
+    const percl_job *job = view->report->trained.job;
+    FILE *out = view->chart.out;
+    fputs("<figure>", out);
+    if (percl_job_about(job)->results > 1) {
+        char name[256];
+        percl_write_model_name(job, rank, name, sizeof name);
+        fprintf(out, "<figcaption><b>%s</b> ·&nbsp;%.1f%%</figcaption>", name,
+                100 * percl_job_result(job, rank)->train->accuracy);
+    }
+    percl_chart_begin(&view->chart);
+    const percl_status status = write_regions(view, rank);
+    if (first) {
+        write_points(view);
+    } else {
+        fputs("<use href=\"#points\"/>", out);
+    }
+    percl_chart_end(&view->chart);
+    fputs("</figure>\n", out);
+    return status;
+}
+
+/* Lists the ranks of the best models, from the smallest network to the largest. */
+static size_t choose_panels(const percl_job *job, size_t *ranks) {
+    size_t count = 0;
+    const percl_result *result = NULL;
+    while (count < MOST_PANELS && (result = percl_job_result(job, count)) &&
+           !result->diverged_epoch) {
+        size_t place = count;
+        for (; place > 0 && percl_hidden_units(percl_job_result(job, ranks[place - 1])) >
+                                percl_hidden_units(result);
+             place--) {
+            ranks[place] = ranks[place - 1];
+        }
+        ranks[place] = count++;
+    }
+    return count;
+}
+
+static void write_heading(const plane *view, size_t panels) {
+    const percl_data *data = view->report->trained.data;
+    const size_t results = percl_job_about(view->report->trained.job)->results;
+    FILE *out = view->chart.out;
+    fprintf(out,
+            "<section%s><h2>Decision boundar%s</h2>\n<p>Marks are %s, and shading is the "
+            "predicted class.",
+            panels > 1 ? " class=\"wide\"" : "", panels > 1 ? "ies" : "y",
+            percl_data_about(data)->rows > MOST_POINTS ? "a sample of the rows" : "the rows");
+    fputs(results > 1 ? " Percentages are training accuracy." : "", out);
+    if (panels < results) {
+        fprintf(out, " These are the best %zu of %zu models.", panels, results);
+    }
+    fputs("</p>\n<div class=\"legend\">", out);
+    for (size_t label = 0; label < view->classes && label < KEYED_CLASSES; label++) {
+        percl_key_mark(out, label, percl_data_class(data, label));
+    }
+    fputs(view->classes > KEYED_CLASSES ? "<span>and more, whose marks repeat</span>" : "", out);
+    fprintf(out, "</div>\n<div%s>\n", panels > 1 ? " class=\"panels\"" : "");
+}
+
+percl_status percl_report_boundaries(const percl_report *report) {
+    FILE *out = report->out;
+    size_t ranks[MOST_PANELS];
+    const size_t panels = choose_panels(report->trained.job, ranks);
+    plane view = {.report = report,
+                  .classes = percl_data_about(report->trained.data)->classes,
+                  .chart = {.out = out,
+                            .width = panels > 1 ? 252 : PERCL_CHART_WIDTH,
+                            .height = panels > 1 ? 204 : 400,
+                            .plain = true}};
+    if (view.classes == 0 || view.classes > MOST_CLASSES ||
+        !find_axes(report->trained.data, &view.chart, view.columns)) {
+        return PERCL_OK;
+    }
+    percl_status status = make_grid(&view);
+    write_heading(&view, panels);
+    for (size_t i = 0; status == PERCL_OK && i < panels; i++) {
+        status = write_panel(&view, ranks[i], i == 0);
+    }
+    fputs("</div></section>\n", out);
+    percl_data_free(view.grid);
+    free(view.predictions);
+    return status;
+}

@@ -1,0 +1,333 @@
+/* Applying an encoder to a data set, which need not be the one that it was fitted to. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "data/encode/fitted.h"
+#include "data/encode/sparse.h"
+#include "data/table/cell.h"
+#include "data/table/dataset.h"
+#include "data/table/read_cell.h"
+#include "data/table/same_value.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Where a fitted feature or target is found in the data. */
+typedef struct {
+    size_t slot;
+    const double *exact;        /* its numbers in float64, or NULL */
+    const percl_column *fitted; /* the encoder's column of categories; NULL for a number */
+    double *categories;         /* the data's categories as the encoder's; NULL if it has numbers */
+} source;
+
+size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
+                         size_t *cursor) {
+    const percl_role role = fitted->columns[column].role;
+    if (fitted->named && given->named) {
+        return percl_names_match(&given->names, fitted->names.items[column]);
+    }
+    for (; *cursor < given->names.count; ++*cursor) {
+        const percl_column *next = &given->columns[*cursor];
+        if (role == PERCL_ROLE_TARGET ? next->role == role : percl_is_feature(next)) {
+            return (*cursor)++;
+        }
+    }
+    return PERCL_NOWHERE;
+}
+
+static bool has_number(const percl_names *names) {
+    double value = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        if (percl_parse_double(names->items[i], &value) || percl_truth(names->items[i]) >= 0) {
+            return true;
+        }
+    }
+    return names->count == 0;
+}
+
+static percl_status trace_feature(const percl_schema *fitted, size_t column, const percl_data *data,
+                                  size_t *cursor, source *from, percl_error *error) {
+    const percl_schema *given = &data->schema;
+    const char *name = fitted->names.items[column];
+    const size_t found = percl_find_column(fitted, column, given, cursor);
+    if (found == PERCL_NOWHERE || !percl_is_feature(&given->columns[found])) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model needs column \"%s\", which the data lacks or leaves out",
+                          name);
+    }
+    const percl_column *want = &fitted->columns[column], *have = &given->columns[found];
+    from->slot = have->slot;
+    from->exact = have->wide ? data->exact[found] : NULL;
+    from->fitted = want->role == PERCL_ROLE_CATEGORY ? want : NULL;
+    if (want->role != have->role && !(from->fitted && has_number(&want->categories))) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "column \"%s\" was a %s when the model was trained, and is a %s here; "
+                          "give it the same kind of values",
+                          name, percl_role_names[want->role], percl_role_names[have->role]);
+    }
+    if (want->unit[0] ? strcmp(want->unit, have->unit) != 0 && (have->unit[0] || have->magnitudes)
+                      : want->magnitudes && have->unit[0]) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "column \"%s\" had the unit \"%s\" when the model was trained, and has "
+                          "\"%s\" here; convert it",
+                          name, want->unit, have->unit);
+    }
+    if (have->role == PERCL_ROLE_CATEGORY) {
+        from->categories = percl_allocate(have->categories.count, sizeof *from->categories);
+        if (!from->categories) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        for (size_t i = 0; i < have->categories.count; i++) {
+            from->categories[i] = percl_category_of(want, have->categories.items[i]);
+        }
+    }
+    return PERCL_OK;
+}
+
+/* A file that was read for the model has had its markers of a missing value made NaN already. */
+static bool may_hold_markers(const percl_encoder *encoder, const percl_data *data) {
+    return data->schema.missing.count < encoder->schema.missing.count;
+}
+
+static percl_status encode_row(const percl_encoder *encoder, const source *sources,
+                               const percl_data *data, size_t row, float *inputs,
+                               percl_error *error) {
+    const float *cells = data->features + row * data->schema.features;
+    for (size_t i = 0; i < encoder->schema.features; i++) {
+        const source *from = &sources[i];
+        double x = from->exact ? from->exact[row] : cells[from->slot];
+        if (may_hold_markers(encoder, data) && percl_is_marker(&encoder->schema, x)) {
+            x = NAN;
+        }
+        if (from->categories && !isnan(x)) {
+            x = from->categories[(size_t)x];
+        } else if (from->fitted && !isnan(x)) {
+            percl_number_name word;
+            PERCL_TRY(percl_number_to_word(x, &word, error));
+            x = percl_category_of(from->fitted, word.text);
+        }
+        percl_encode_value(encoder, i, x, inputs);
+    }
+    return PERCL_OK;
+}
+
+size_t percl_find_dates(const percl_schema *fitted, size_t column, const percl_schema *given) {
+    if (fitted->named && given->named) {
+        const size_t found = percl_names_match(&given->names, fitted->names.items[column]);
+        return found != PERCL_NOWHERE && given->columns[found].parts ? found : PERCL_NOWHERE;
+    }
+    size_t before = 0;
+    for (size_t i = 0; i < column; i++) {
+        before += fitted->columns[i].role == PERCL_ROLE_DATE;
+    }
+    for (size_t i = 0; i < given->names.count; i++) {
+        if (given->columns[i].parts && before-- == 0) {
+            return i;
+        }
+    }
+    return PERCL_NOWHERE;
+}
+
+static percl_status encode_dates(const percl_encoder *encoder, const percl_data *data,
+                                 percl_rows rows, float *inputs, percl_error *error) {
+    const percl_schema *fitted = &encoder->schema;
+    for (size_t index = fitted->features; index < percl_feature_count(encoder); index++) {
+        const percl_feature *feature = &encoder->features[index];
+        const size_t found = percl_find_dates(fitted, feature->column, &data->schema);
+        const double *seconds = found == PERCL_NOWHERE ? NULL : data->exact[found];
+        percl_error cause;
+        if (seconds && percl_check_zone(&fitted->columns[feature->column],
+                                        data->schema.columns[found].zone, &cause) != PERCL_OK) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA, "column \"%s\": %s",
+                              fitted->names.items[feature->column], cause.message);
+        }
+        for (size_t i = 0; i < rows.count; i++) {
+            const float x = percl_date_part(seconds ? seconds[percl_row_at(rows, i)] : (double)NAN,
+                                            feature->part, feature->earliest, feature->latest);
+            percl_encode_value(encoder, index, x, inputs + i * encoder->inputs);
+        }
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
+                                   percl_rows rows, float *inputs, percl_error *error) {
+    const percl_schema *fitted = &encoder->schema, *given = &data->schema;
+    if (data->sparse.entries || fitted->unlisted) {
+        return percl_encode_sparse(encoder, data, rows, inputs, error);
+    }
+    if (!(fitted->named && given->named) && fitted->features != given->features) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model takes %zu features, but the data has %zu; give it the "
+                          "columns that it was trained on",
+                          fitted->features, given->features);
+    }
+    source *sources = percl_allocate(fitted->features, sizeof *sources);
+    if (!sources) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_status status = PERCL_OK;
+    size_t cursor = 0;
+    for (size_t i = 0; status == PERCL_OK && i < fitted->features; i++) {
+        status =
+            trace_feature(fitted, encoder->features[i].column, data, &cursor, &sources[i], error);
+    }
+    for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
+        status = encode_row(encoder, sources, data, percl_row_at(rows, i),
+                            inputs + i * encoder->inputs, error);
+    }
+    if (status == PERCL_OK) {
+        status = encode_dates(encoder, data, rows, inputs, error);
+    }
+    for (size_t i = 0; i < fitted->features; i++) {
+        free(sources[i].categories);
+    }
+    free(sources);
+    return status;
+}
+
+const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data) {
+    const percl_schema *fitted = &encoder->schema, *given = &data->schema;
+    if (!data->features || !data->complete || fitted->unlisted || may_hold_markers(encoder, data) ||
+        fitted->features != given->features || !percl_encoder_changes_nothing(encoder)) {
+        return NULL;
+    }
+    size_t cursor = 0;
+    for (size_t i = 0; i < fitted->features; i++) {
+        const percl_feature *feature = &encoder->features[i];
+        const size_t found = percl_find_column(fitted, feature->column, given, &cursor);
+        if (found == PERCL_NOWHERE || given->columns[found].role != PERCL_ROLE_NUMBER ||
+            given->columns[found].slot != i) {
+            return NULL;
+        }
+    }
+    return data->features;
+}
+
+static void list_names(const percl_names *names, const size_t *places, char *text, size_t size) {
+    size_t used = 0, listed = 0;
+    text[0] = '\0';
+    for (size_t i = 0; i < names->count && listed <= 8; i++) {
+        if (!places || places[i] == PERCL_NOWHERE) {
+            const char *comma = listed ? ", " : "";
+            used += (size_t)(listed++ < 8 ? percl_format(text + used, size - used, "%s\"%.60s\"",
+                                                         comma, names->items[i])
+                                          : percl_format(text + used, size - used, " and more"));
+        }
+    }
+}
+
+/* By name, or else by value: +1, 1.0 and 1 are one label. */
+static size_t find_class(const percl_names *classes, const char *label) {
+    size_t found = percl_match_value(classes, label);
+    double value = 0, other = 0;
+    const bool number = found == PERCL_NOWHERE && percl_parse_double(label, &value);
+    for (size_t i = 0; number && found == PERCL_NOWHERE && i < classes->count; i++) {
+        if (percl_parse_double(classes->items[i], &other) && other == value) {
+            found = i;
+        }
+    }
+    return found;
+}
+
+/* The data's classes as the encoder's. Where one side has only numbered its classes, and the
+ * names do not settle it, they go by order. */
+static void place_classes(const percl_schema *fitted, const percl_schema *given, size_t *places) {
+    bool all_found = true;
+    for (size_t i = 0; i < given->classes.count; i++) {
+        places[i] = find_class(&fitted->classes, given->classes.items[i]);
+        all_found &= places[i] != PERCL_NOWHERE;
+    }
+    if (given->numbered_classes ||
+        (fitted->numbered_classes && !all_found && given->classes.count == fitted->classes.count)) {
+        for (size_t i = 0; i < given->classes.count; i++) {
+            places[i] = i < fitted->classes.count ? i : PERCL_NOWHERE;
+        }
+    }
+}
+
+static percl_status encode_labels(const percl_schema *fitted, const percl_data *data,
+                                  percl_rows rows, float *targets, percl_error *error) {
+    size_t *places = percl_allocate(data->schema.classes.count, sizeof *places);
+    if (!places) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    place_classes(fitted, &data->schema, places);
+    percl_status status = PERCL_OK;
+    for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
+        const float label = data->targets[percl_row_at(rows, i)];
+        if (isnan(label)) {
+            targets[i] = NAN;
+        } else if (places[(size_t)label] != PERCL_NOWHERE) {
+            targets[i] = (float)places[(size_t)label];
+        } else {
+            char unseen[600], known[600];
+            list_names(&data->schema.classes, places, unseen, sizeof unseen);
+            list_names(&fitted->classes, NULL, known, sizeof known);
+            status = PERCL_FAIL(error, PERCL_ERROR_DATA,
+                                "the data has labels that the model has never seen: %s. Its "
+                                "classes are %s; spell the labels as in the training data, or "
+                                "remove those rows",
+                                unseen, known);
+        }
+    }
+    free(places);
+    return status;
+}
+
+static percl_status check_task(const percl_schema *fitted, const percl_schema *given,
+                               percl_error *error) {
+    static const char *const tasks[] = {"", "classification", "regression", "multi-label"};
+    if (given->task == PERCL_TASK_NONE) {
+        const char *name = percl_schema_target(fitted, 0);
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the data has no target; add the column \"%s\", or give --labels",
+                          name ? name : "target");
+    }
+    if (given->task != fitted->task || given->targets != fitted->targets) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model is for %s with %zu target column(s), but the data is for %s "
+                          "with %zu; check --task and --target",
+                          tasks[fitted->task], fitted->targets, tasks[given->task], given->targets);
+    }
+    return PERCL_OK;
+}
+
+/* The data's column for a fitted target. One under another name, as in fine-tuning, goes by its
+ * order: `cursor` and `next` carry that from one target to the next. */
+static size_t find_target(const percl_encoder *encoder, size_t target, const percl_schema *given,
+                          size_t *cursor, size_t *next) {
+    while (given->columns[*next].role != PERCL_ROLE_TARGET) {
+        ++*next;
+    }
+    const size_t in_order = (*next)++;
+    const size_t found =
+        percl_find_column(&encoder->schema, encoder->target_columns[target], given, cursor);
+    return found != PERCL_NOWHERE && given->columns[found].role == PERCL_ROLE_TARGET ? found
+                                                                                     : in_order;
+}
+
+percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data *data,
+                                  percl_rows rows, float *targets, double *truths,
+                                  percl_error *error) {
+    const percl_schema *fitted = &encoder->schema, *given = &data->schema;
+    PERCL_TRY(check_task(fitted, given, error));
+    if (fitted->task == PERCL_TASK_CLASSIFICATION) {
+        return encode_labels(fitted, data, rows, targets, error);
+    }
+    const size_t width = fitted->targets;
+    for (size_t to = 0, cursor = 0, next = 0; to < width; to++) {
+        const size_t from = find_target(encoder, to, given, &cursor, &next);
+        const percl_target *target = &encoder->targets[to];
+        const double origin = percl_target_origin(encoder, to);
+        for (size_t i = 0; i < rows.count; i++) {
+            const double truth = percl_data_value(data, from, percl_row_at(rows, i));
+            const double value = encoder->encoding.first_release ? (float)truth : truth;
+            targets[i * width + to] = (float)((value - origin - target->center) / target->spread);
+            if (truths) {
+                truths[i * width + to] = truth;
+            }
+        }
+    }
+    return PERCL_OK;
+}

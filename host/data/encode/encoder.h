@@ -1,0 +1,117 @@
+/* Preprocessing: what turns a data set's columns into a network's inputs and targets. It is fitted
+ * on training rows, and stored in the model. */
+#ifndef PERCL_ENCODE_ENCODER_H
+#define PERCL_ENCODE_ENCODER_H
+
+#include "data/table/dataset.h"
+#include "options/choices.h"
+#include "shared/kinds.h"
+
+#include <percl/data.h>
+#include <stdbool.h>
+
+typedef struct percl_encoder percl_encoder;
+
+typedef struct {
+    percl_scale scale;
+    bool scale_targets; /* standardise regression targets */
+    size_t bins;        /* above 1: a number also becomes this many piecewise-linear inputs */
+    bool numbers_first; /* the scaled numbers are the first inputs, where an embedding takes them */
+    bool lookups;       /* columns of many categories come next, each as an index into its table */
+    bool dates;         /* columns of dates become numbers, and are not left out */
+    percl_target_scale target_scale; /* how `scale_targets` is fitted; no file keeps it */
+    bool blurred;       /* every value that is stored is shared by several rows, or is their mean */
+    bool first_release; /* for release 0.1.0's checkpoints: no weights and no origins */
+} percl_encoding;
+
+/* A column with more categories than an entry has values is looked up, where the encoding allows.
+ */
+static inline bool percl_has_many_categories(const percl_column *column) {
+    return column->role == PERCL_ROLE_CATEGORY && column->categories.count > LOOKUP_VALUES;
+}
+
+/* `count` rows of a data set: list[first], list[first + 1] and so on, or with no list the rows
+ * from `first`. */
+typedef struct {
+    const size_t *list;
+    size_t first, count;
+} percl_rows;
+
+static inline size_t percl_row_at(percl_rows rows, size_t index) {
+    return rows.list ? rows.list[rows.first + index] : rows.first + index;
+}
+
+/* Classes and origins come from the whole data set, and all else from the given rows. */
+percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_encoding encoding,
+                               percl_encoder **encoder, percl_error *error);
+
+/* Passes `inputs` unnamed numbers through. `targets` counts classes for classification. */
+percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
+                                 percl_encoder **encoder, percl_error *error);
+
+/* Keeps the preprocessing of `encoder`'s features, and fits the task and targets of `data`. */
+percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_data *data,
+                                    percl_rows rows, percl_encoding targets, percl_encoder **fitted,
+                                    percl_error *error);
+
+/* A copy that also tells apart what only `data` has: new categories, missing values, and numbers or
+ * dates beyond the old ones. Where a value was told apart before, it gives the inputs that it gave.
+ */
+percl_status percl_encoder_extend(const percl_encoder *encoder, const percl_data *data,
+                                  bool blurred, percl_encoder **extended, percl_error *error);
+
+/* For each input of an extended encoder, and each entry of its table, the old one that its rows
+ * set. An input that they left at 0 has PERCL_NOWHERE. */
+void percl_trace_extension(const percl_encoder *old, const percl_encoder *extended, size_t *inputs,
+                           size_t *entries);
+
+percl_status percl_encoder_copy(const percl_encoder *encoder, percl_encoder **copy,
+                                percl_error *error);
+void percl_encoder_free(percl_encoder *encoder);
+
+/* As JSON, for the model file. The caller frees the text. */
+percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, percl_error *error);
+percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder, percl_error *error);
+
+typedef struct {
+    size_t features; /* columns before encoding */
+    size_t inputs;   /* and after */
+    size_t numbers;  /* the columns that are numbers, and the parts of dates */
+    size_t date_parts;
+    size_t lookups, entries; /* the inputs that are indices, and the table that they need */
+    percl_task task;
+    size_t classes;
+    size_t targets;
+    percl_encoding encoding; /* what it was fitted with */
+} percl_encoder_shape;
+
+percl_encoder_shape percl_encoder_about(const percl_encoder *encoder);
+const char *percl_encoder_class(const percl_encoder *encoder, size_t index);
+const char *percl_encoder_target(const percl_encoder *encoder, size_t index);
+
+/* Writes [rows.count, inputs], all finite. Any data set will do whose columns, categories and
+ * classes can be matched with the fitted ones. */
+percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
+                                   percl_rows rows, float *inputs, percl_error *error);
+
+/* Writes the inputs that one feature of a row gives, among that row's `inputs`. `x` is a number, or
+ * the index of a fitted category, with their count for any other; or NaN where it is missing. */
+void percl_encode_value(const percl_encoder *encoder, size_t index, double x, float *inputs);
+
+/* The data set's own array if encoding would only copy it, else NULL. */
+const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data);
+
+/* Writes [rows.count, targets]: the encoder's class indices, or scaled values. A missing target is
+ * NaN. A label that the encoder has never seen is an error that names it. `truths` is NULL, or gets
+ * a regression's values as the data has them. */
+percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data *data,
+                                  percl_rows rows, float *targets, double *truths,
+                                  percl_error *error);
+
+/* What is subtracted from a target in float64. It is 0 unless float32 is too coarse for it. */
+double percl_target_origin(const percl_encoder *encoder, size_t target);
+
+/* A regression output in the target's own units. Without an origin it is a float32. */
+double percl_decode_target(const percl_encoder *encoder, size_t target, double output);
+
+#endif

@@ -1,0 +1,67 @@
+/* The means, spreads and quantiles that an encoder is fitted to. A row counts by its weight. */
+#ifndef PERCL_ENCODE_STATISTICS_H
+#define PERCL_ENCODE_STATISTICS_H
+
+#include "data/encode/encoder.h"
+
+/* Some rows of a data set, none of weight 0, and the weights of all its rows or NULL. */
+typedef struct {
+    percl_rows rows;
+    const float *weights;
+    bool blurred; /* as in percl_encoding */
+} percl_weighted_rows;
+
+static inline double percl_weight_of(const float *weights, size_t row) {
+    return weights ? weights[row] : 1;
+}
+
+typedef struct {
+    double first, sum, squares; /* about the first value, so that nothing cancels */
+    double weight;
+    float least, most;
+    size_t count; /* of the values that are not missing */
+} percl_moments;
+
+/* One for each column of `values`, [data rows, width]. The caller frees them. */
+percl_moments *percl_measure_columns(const float *values, size_t width, percl_weighted_rows from);
+double percl_mean(const percl_moments *moments);
+double percl_deviation(const percl_moments *moments);
+
+/* One column's values in order, as if each row were there as many times as it outweighs the
+ * lightest. That takes `places`, which without weights is `count`. */
+typedef struct {
+    size_t *rows, row_count;
+    const float *weights;
+    bool blurred;
+    float *values; /* sorted, then as much spare room */
+    size_t count;
+    double *ends; /* the places that each value and those before it take; NULL without weights */
+    double places;
+} percl_column_sample;
+
+/* Takes at most `most` rows. `sample` is zeroed, and needs clearing even if this gives false. */
+bool percl_sample_rows(percl_column_sample *sample, percl_weighted_rows from, size_t most);
+void percl_column_sample_clear(percl_column_sample *sample);
+
+/* Sorts a column whose values are `stride` apart. If all are missing, it has only `otherwise`. */
+void percl_sample_column(percl_column_sample *sample, const float *column, size_t stride,
+                         float otherwise);
+
+/* The places before the value at `index`, which may be `count`. */
+static inline double percl_places_before(const percl_column_sample *sample, size_t index) {
+    return sample->ends && index ? sample->ends[index - 1] : (double)index;
+}
+
+float percl_value_at(const percl_column_sample *sample, double place);
+
+/* The value with only its first four binary digits, for one that too few rows stand behind. */
+float percl_blur_size(float value);
+
+/* Moves the ends of a span outwards to round values, each by up to a thirty-second of its length.
+ */
+void percl_blur_span(double *first, double *last);
+
+/* Linear between the two nearest values, as NumPy's default. */
+double percl_quantile(const percl_column_sample *sample, double share);
+
+#endif

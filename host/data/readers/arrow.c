@@ -1,0 +1,398 @@
+/* Fills a sheet from Arrow streams that lie side by side, so that a table in memory is read by the
+ * same rules as a file. */
+#include "base/error.h"
+#include "base/json.h"
+#include "base/sizes.h"
+#include "data/encode/fitted.h"
+#include "data/readers/arrow_column.h"
+#include "data/table/add_row.h"
+#include "data/table/cell.h"
+#include "data/table/dataset.h"
+#include "data/table/numbers.h"
+#include "data/table/roles.h"
+#include "data/table/to_dataset.h"
+#include "serve/model/model.h"
+#include "train/checkpoint/checkpoint_file.h"
+
+#include <string.h>
+
+/* One stream. All its batches are fetched before any row is read, so that what is guessed of a
+ * column does not depend on where they happen to end. */
+typedef struct {
+    struct ArrowArrayStream *stream;
+    struct ArrowSchema schema;
+    bool records;               /* its batches are structs of columns, and not one column */
+    size_t first, width;        /* its columns in the table */
+    struct ArrowArray *batches; /* none is empty */
+    size_t batch_count, batch_room, rows;
+    size_t batch, row; /* the next row to read, within that batch */
+} part;
+
+typedef struct {
+    percl_data_settings settings;
+    percl_sheet sheet;
+    part *parts;
+    size_t part_count, width;
+    percl_arrow_column *columns;
+    const char **texts; /* the columns' names, and later each row's cells */
+    double *numbers;
+    bool *indexes; /* as in percl_file_columns */
+} table;
+
+static percl_status stream_failed(const table *t, struct ArrowArrayStream *stream,
+                                  percl_error *error) {
+    const char *cause = stream->get_last_error ? stream->get_last_error(stream) : NULL;
+    return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: its source failed: %s", t->sheet.path,
+                      cause ? cause : "no cause was given");
+}
+
+static const struct ArrowSchema *schema_of(const part *p, size_t index) {
+    return p->records ? p->schema.children[index] : &p->schema;
+}
+
+static const struct ArrowArray *array_of(const part *p, const struct ArrowArray *batch,
+                                         size_t index) {
+    return p->records ? batch->children[index] : batch;
+}
+
+/* Where the batch's rows start in its columns. */
+static size_t first_row(const part *p, const struct ArrowArray *batch) {
+    return p->records ? (size_t)batch->offset : 0;
+}
+
+static percl_status check_batch(const table *t, const part *p, const struct ArrowArray *batch,
+                                percl_error *error) {
+    bool fits = !p->records || ((size_t)batch->n_children == p->width && batch->offset >= 0);
+    for (size_t i = 0; fits && i < p->width; i++) {
+        const struct ArrowArray *array = array_of(p, batch, i);
+        fits = percl_arrow_fits(&t->columns[p->first + i], array) &&
+               (size_t)array->length >= first_row(p, batch) + (size_t)batch->length;
+    }
+    return fits && batch->length >= 0
+               ? PERCL_OK
+               : PERCL_FAIL(error, PERCL_ERROR_DATA,
+                            "%s: a batch does not fit its Arrow schema; check what made it",
+                            t->sheet.path);
+}
+
+static percl_status fetch_batches(const table *t, part *p, percl_error *error) {
+    for (;;) {
+        if (p->batch_count == p->batch_room) {
+            const size_t room = 2 * p->batch_room + 4;
+            struct ArrowArray *batches = realloc(p->batches, room * sizeof *batches);
+            if (!batches) {
+                return PERCL_OUT_OF_MEMORY(error);
+            }
+            p->batches = batches;
+            p->batch_room = room;
+        }
+        struct ArrowArray *batch = &p->batches[p->batch_count];
+        if (p->stream->get_next(p->stream, batch)) {
+            return stream_failed(t, p->stream, error);
+        }
+        if (!batch->release) {
+            return PERCL_OK;
+        }
+        if (batch->length == 0) {
+            batch->release(batch);
+            continue;
+        }
+        p->batch_count++;
+        p->rows += (size_t)batch->length;
+        PERCL_TRY(check_batch(t, p, batch, error));
+    }
+}
+
+/* pandas saves a frame's index as further columns, and lists them in its metadata. */
+static percl_status find_indexes(table *t, const part *p, percl_error *error) {
+    size_t size = 0;
+    const char *text = percl_arrow_metadata(&p->schema, "pandas", &size);
+    json_t *pandas = NULL;
+    if (text && percl_parse_json(text, size, &pandas, NULL) == PERCL_ERROR_MEMORY) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    const json_t *names = json_object_get(pandas, "index_columns");
+    for (size_t n = 0; n < json_array_size(names); n++) {
+        const char *name = json_string_value(json_array_get(names, n));
+        for (size_t i = 0; name && i < p->width; i++) {
+            const char *own = schema_of(p, i)->name;
+            t->indexes[p->first + i] |= own && strcmp(own, name) == 0;
+        }
+    }
+    json_decref(pandas);
+    return PERCL_OK;
+}
+
+static percl_status read_schemas(table *t, struct ArrowArrayStream *streams, percl_error *error) {
+    for (size_t i = 0; i < t->part_count; i++) {
+        part *p = &t->parts[i];
+        p->stream = &streams[i];
+        if (!p->stream->release) {
+            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "stream %zu was already released", i);
+        }
+        if (p->stream->get_schema(p->stream, &p->schema)) {
+            p->schema.release = NULL;
+            return stream_failed(t, p->stream, error);
+        }
+        p->records = p->schema.format && strcmp(p->schema.format, "+s") == 0;
+        p->first = t->width;
+        p->width = p->records ? (size_t)p->schema.n_children : 1;
+        t->width = percl_plus(t->width, p->width);
+    }
+    return PERCL_OK;
+}
+
+static percl_status begin(table *t, percl_error *error) {
+    t->columns = percl_allocate(t->width, sizeof *t->columns);
+    t->texts = (const char **)percl_allocate(t->width, sizeof *t->texts);
+    t->numbers = percl_allocate(t->width, sizeof *t->numbers);
+    t->indexes = percl_allocate(t->width, sizeof *t->indexes);
+    if (!t->columns || !t->texts || !t->numbers || !t->indexes) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    bool named = false;
+    for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
+        PERCL_TRY(t->sheet.expected ? PERCL_OK : find_indexes(t, p, error));
+        for (size_t i = 0; i < p->width; i++) {
+            const struct ArrowSchema *schema = schema_of(p, i);
+            t->columns[p->first + i] = percl_arrow_column_of(schema);
+            PERCL_TRY(percl_arrow_text(&t->columns[p->first + i], schema->name,
+                                       schema->name ? strlen(schema->name) : 0,
+                                       &t->texts[p->first + i], error));
+            named |= *t->texts[p->first + i] != '\0';
+        }
+    }
+    return percl_sheet_begin(&t->sheet,
+                             (percl_file_columns){.width = t->width,
+                                                  .names = named ? t->texts : NULL,
+                                                  .indexes = t->indexes},
+                             error);
+}
+
+/* Goes through the texts of one column. Zeroed, it is at the first row. */
+typedef struct {
+    size_t batch, row, rows_passed;
+    const char *text;
+} text_cursor;
+
+/* Moves to the next cell that is not missing. False at the end, or at a cell that is broken. */
+static bool next_text(table *t, const part *p, size_t index, text_cursor *at) {
+    for (at->text = NULL; !at->text && at->batch < p->batch_count; at->rows_passed++) {
+        const struct ArrowArray *batch = &p->batches[at->batch];
+        double number = 0;
+        if (percl_arrow_cell(&t->columns[p->first + index], array_of(p, batch, index),
+                             first_row(p, batch) + at->row, &at->text, &number, NULL) != PERCL_OK) {
+            return false;
+        }
+        if (++at->row == (size_t)batch->length) {
+            at->batch++;
+            at->row = 0;
+        }
+    }
+    return at->text != NULL;
+}
+
+/* Whether a column of text has only digits, as postal codes do. Readers of files take those for
+ * numbers, so someone has kept them as text on purpose. */
+static bool holds_codes(table *t, const part *p, size_t index) {
+    bool codes = false;
+    for (text_cursor at = {0}; next_text(t, p, index, &at); codes = true) {
+        if (!*at.text || at.text[strspn(at.text, "0123456789")]) {
+            return false;
+        }
+    }
+    return codes;
+}
+
+/* Numbers that are held as text show their decimal mark as those of a file do. */
+static void choose_notation(table *t) {
+    percl_mark_votes votes = {0};
+    for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
+        for (size_t i = 0; i < p->width; i++) {
+            const percl_field *field = &t->sheet.fields[p->first + i];
+            const bool votes_too = t->columns[p->first + i].type.layout >= PERCL_ARROW_TEXT &&
+                                   field->role == PERCL_ROLE_NUMBER && !field->verbatim;
+            for (text_cursor at = {0};
+                 votes_too && next_text(t, p, i, &at) && at.rows_passed <= PERCL_VOTING_ROWS;) {
+                percl_vote_on_mark(at.text, &votes);
+            }
+        }
+    }
+    const percl_schema *expected = t->sheet.expected;
+    percl_sheet_choose_notation(&t->sheet, votes,
+                                (char)(expected ? expected->writing.decimal_mark : 0));
+}
+
+/* Settles what the column's type says of its role, where no option or model has. */
+static percl_status apply_type(table *t, const part *p, size_t index, percl_error *error) {
+    percl_sheet *sheet = &t->sheet;
+    const size_t at = p->first + index;
+    percl_arrow_column *column = &t->columns[at];
+    percl_field *field = &sheet->fields[at];
+    const bool open = !field->fixed && field->role == PERCL_ROLE_NUMBER;
+    column->truth_as_number = field->fixed && !field->text;
+    if (column->type.layout == PERCL_ARROW_OTHER && field->role != PERCL_ROLE_IGNORED) {
+        if (!open) {
+            return PERCL_BAD_CELL(sheet, 0, at, error,
+                                  "its Arrow type \"%s\" is no number, text or date; convert it",
+                                  percl_quote(schema_of(p, index)->format).text);
+        }
+        *field = (percl_field){.role = PERCL_ROLE_IGNORED,
+                               .fixed = true,
+                               .reason = "its type is no number, text or date"};
+        return percl_sheet_notice(sheet, error, "left out \"%s\": %s",
+                                  percl_quote(sheet->schema.names.items[at]).text, field->reason);
+    }
+    const percl_arrow_time time = column->type.time;
+    if (time >= PERCL_ARROW_LOCAL_TIME && field->role == PERCL_ROLE_NUMBER && sheet->expected) {
+        return PERCL_BAD_CELL(sheet, 0, at, error,
+                              "it holds dates, but training had numbers; convert it to those");
+    }
+    if (time >= PERCL_ARROW_LOCAL_TIME || (time && field->role == PERCL_ROLE_DATE)) {
+        column->date_as_text = field->role == PERCL_ROLE_CATEGORY;
+        return percl_sheet_expect_seconds(
+            sheet, at, time == PERCL_ARROW_ZONED_TIME ? PERCL_ZONE_UTC : PERCL_ZONE_NONE, error);
+    }
+    if (time && !sheet->expected && !field->text) {
+        memcpy(field->unit, PERCL_SECONDS, sizeof PERCL_SECONDS);
+    }
+    if ((column->index.layout || column->type.layout == PERCL_ARROW_BAND) && open) {
+        percl_sheet_expect_categories(sheet, at);
+    } else if (column->index.layout
+                   ? field->text && field->fixed && !field->trained
+                   : open && column->type.layout >= PERCL_ARROW_TEXT && holds_codes(t, p, index)) {
+        field->text = field->verbatim = true;
+    }
+    return PERCL_OK;
+}
+
+static percl_status take_row(table *t, part *p, percl_error *error) {
+    struct ArrowArray *batch = &p->batches[p->batch];
+    const bool absent = p->records && percl_arrow_is_null(batch, p->row);
+    const size_t row = first_row(p, batch) + p->row++;
+    for (size_t i = 0, at = p->first; i < p->width; i++, at++) {
+        t->texts[at] = NULL;
+        t->numbers[at] = NAN;
+        const percl_status status =
+            absent ? PERCL_OK
+                   : percl_arrow_cell(&t->columns[at], array_of(p, batch, i), row, &t->texts[at],
+                                      &t->numbers[at], error);
+        if (status != PERCL_OK) {
+            return percl_sheet_locate(&t->sheet, t->sheet.line, at, status, error);
+        }
+    }
+    if (p->row == (size_t)batch->length) { /* the texts are copies */
+        batch->release(batch);
+        p->batch++;
+        p->row = 0;
+    }
+    return PERCL_OK;
+}
+
+static percl_status read_rows(table *t, percl_error *error) {
+    for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
+        if (p->rows != t->parts->rows) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s: some columns end after %zu rows, and others go on; give each as "
+                              "many rows",
+                              t->sheet.path, percl_min(p->rows, t->parts->rows));
+        }
+    }
+    while (t->sheet.line < t->parts->rows) {
+        t->sheet.line++;
+        for (size_t i = 0; i < t->part_count; i++) {
+            PERCL_TRY(take_row(t, &t->parts[i], error));
+        }
+        PERCL_TRY(percl_sheet_add_mixed(&t->sheet, t->texts, t->numbers, error));
+    }
+    return PERCL_OK;
+}
+
+static percl_status fill(table *t, struct ArrowArrayStream *streams, const percl_options *options,
+                         percl_error *error) {
+    PERCL_TRY(percl_data_settings_parse(options, &t->settings, error));
+    t->sheet.schema.old_guesses = percl_checkpoint_has_old_guesses(t->settings.resumed);
+    PERCL_TRY(percl_sheet_open(&t->sheet, error));
+    PERCL_TRY(read_schemas(t, streams, error));
+    PERCL_TRY(begin(t, error));
+    for (part *p = t->parts; p < t->parts + t->part_count; p++) {
+        PERCL_TRY(fetch_batches(t, p, error));
+        for (size_t i = 0; i < p->width; i++) {
+            PERCL_TRY(apply_type(t, p, i, error));
+        }
+    }
+    choose_notation(t);
+    return percl_sheet_find_missing_numbers(&t->sheet) ? read_rows(t, error)
+                                                       : PERCL_OUT_OF_MEMORY(error);
+}
+
+static void close_table(table *t) {
+    for (part *p = t->parts; p < t->parts + t->part_count; p++) {
+        for (size_t b = p->batch; b < p->batch_count; b++) {
+            p->batches[b].release(&p->batches[b]);
+        }
+        free(p->batches);
+        if (p->schema.release) {
+            p->schema.release(&p->schema);
+        }
+    }
+    for (size_t i = 0; t->columns && i < t->width; i++) {
+        free(t->columns[i].text);
+    }
+    percl_sheet_clear(&t->sheet);
+    percl_data_settings_clear(&t->settings);
+    free(t->parts);
+    free(t->columns);
+    free((void *)t->texts);
+    free(t->numbers);
+    free(t->indexes);
+}
+
+static percl_status read_table(struct ArrowArrayStream *streams, size_t count,
+                               const percl_options *options, const percl_schema *expected,
+                               bool keep_unlabelled, percl_data **data, percl_error *error) {
+    if (!streams || count == 0 || !data) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a table needs a stream, and data to fill");
+    }
+    *data = NULL;
+    table t = {.sheet = {.path = "the table",
+                         .settings = &t.settings,
+                         .expected = expected,
+                         .keep_unlabelled = keep_unlabelled,
+                         .line_is_row = true},
+               .parts = percl_allocate(count, sizeof(part)),
+               .part_count = count};
+    if (!t.parts) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_status status = fill(&t, streams, options, error);
+    if (status == PERCL_OK) {
+        status = percl_sheet_to_dataset(&t.sheet, data, error);
+    }
+    close_table(&t);
+    return status;
+}
+
+percl_status percl_data_from_arrow(struct ArrowArrayStream *streams, size_t count,
+                                   const percl_options *options, percl_data **data,
+                                   percl_error *error) {
+    return read_table(streams, count, options, NULL, false, data, error);
+}
+
+percl_status percl_data_from_arrow_like(struct ArrowArrayStream *streams, size_t count,
+                                        const percl_options *options, const percl_data *training,
+                                        percl_data **data, percl_error *error) {
+    if (!training) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the training data must not be NULL");
+    }
+    return read_table(streams, count, options, &training->schema, false, data, error);
+}
+
+percl_status percl_data_from_arrow_for(struct ArrowArrayStream *streams, size_t count,
+                                       const percl_options *options, const percl_model *model,
+                                       percl_data **data, percl_error *error) {
+    if (!model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the model must not be NULL");
+    }
+    return read_table(streams, count, options, &model->encoder->schema, true, data, error);
+}

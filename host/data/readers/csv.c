@@ -1,0 +1,109 @@
+#include "data/readers/csv.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "data/readers/dialect.h"
+#include "data/readers/non_data_rows.h"
+#include "data/table/add_row.h"
+#include "data/table/roles.h"
+
+/* The reader stays one row ahead. So the notices about the end of a file go out with its last rows,
+ * also when it is read in parts. */
+typedef struct {
+    percl_records records; /* the current one is yet to be added */
+    size_t empty_rows;     /* rows of only separators, to be added before it */
+    percl_dialect dialect;
+    percl_non_data_rows non_data;
+    const char **cells;
+} table;
+
+/* When predicting, a row of empty cells inside the table is kept, so that the output lines up with
+ * the input. Such rows at the end are dropped, since spreadsheets leave them there. Those, and
+ * blank lines in a single column, may have been meant as rows, so they get a notice. */
+static percl_status note_dropped_rows(const table *t, percl_sheet *sheet, percl_error *error) {
+    const bool ended = t->records.count == 0;
+    const bool blank_line = sheet->width == 1 && sheet->line > 0 && t->records.after_blank;
+    return sheet->keep_unlabelled && (ended ? t->empty_rows > 0 : blank_line && t->empty_rows == 0)
+               ? percl_sheet_notice(sheet, error, "%s are not rows; write NA in one that is",
+                                    ended ? "empty rows at the end" : "blank lines")
+               : PERCL_OK;
+}
+
+/* Moves to the next record that holds data. */
+static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
+    for (;;) {
+        PERCL_TRY(percl_records_next(&t->records, error));
+        const percl_record row = percl_records_current(&t->records);
+        const bool fits = percl_shape_fits(&t->dialect.shape, &row);
+        bool left_out = false;
+        if (!sheet->settings->keep_lines) {
+            PERCL_TRY(percl_non_data_rows_judge(&t->non_data, &row, &left_out, error));
+        }
+        if (row.count == 0 || (fits && row.filled > 0 && !left_out)) {
+            return note_dropped_rows(t, sheet, error);
+        }
+        if (row.filled == 0) {
+            t->empty_rows += fits && sheet->keep_unlabelled && !left_out;
+        } else if (left_out) {
+            t->empty_rows = fits ? 0 : t->empty_rows; /* they only set that line apart */
+        } else {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s:%zu: the row has %zu %s, but the table has %zu columns; %s",
+                              sheet->path, row.line, row.count, row.count == 1 ? "cell" : "cells",
+                              sheet->width,
+                              row.used > sheet->width ? "quote any cell that holds the separator"
+                                                      : "fill it in, or remove it if it is a note");
+        }
+    }
+}
+
+static percl_status open_table(void *state, percl_source *source, percl_sheet *sheet,
+                               percl_error *error) {
+    table *t = state;
+    const percl_table_start *start = &t->dialect.start;
+    PERCL_TRY(percl_guess_dialect(source, sheet, &t->dialect, error));
+    percl_records_open(&t->records, source, t->dialect.separator);
+    for (size_t i = 0; i < start->records; i++) {
+        PERCL_TRY(percl_records_next(&t->records, error));
+    }
+    sheet->line = start->names ? t->records.line : 0;
+    const percl_file_columns columns = {.width = t->dialect.shape.width, .names = start->names};
+    PERCL_TRY(percl_sheet_begin(sheet, columns, error));
+    t->cells = percl_allocate(columns.width, sizeof *t->cells);
+    const bool ready = t->cells && percl_non_data_rows_begin(&t->non_data, sheet, &t->dialect.shape,
+                                                             start->names ? &t->records : NULL);
+    return ready ? advance(t, sheet, error) : PERCL_OUT_OF_MEMORY(error);
+}
+
+static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
+                             percl_error *error) {
+    (void)source;
+    table *t = state;
+    *ended = t->records.count == 0;
+    if (*ended) {
+        return PERCL_OK;
+    }
+    const bool empty = t->empty_rows > 0;
+    if (empty) {
+        t->empty_rows--;
+        PERCL_TRY(percl_sheet_notice(sheet, error,
+                                     "rows of empty cells are kept, with every value missing"));
+    }
+    for (size_t i = 0; i < sheet->width; i++) {
+        t->cells[i] = empty ? "" : percl_records_cell(&t->records, i);
+    }
+    sheet->line = t->records.line;
+    PERCL_TRY(percl_sheet_add_cells(sheet, t->cells, error));
+    return empty ? PERCL_OK : advance(t, sheet, error);
+}
+
+static void close_table(void *state) {
+    table *t = state;
+    percl_records_close(&t->records);
+    percl_non_data_rows_clear(&t->non_data);
+    free(t->dialect.shape.columns);
+    free((void *)t->dialect.start.names);
+    free(t->cells);
+}
+
+const percl_data_format percl_csv_format = {sizeof(table), open_table, next_row, close_table};

@@ -1,0 +1,424 @@
+#include "data/readers/libsvm.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "data/table/add_row.h"
+#include "data/table/cell.h"
+#include "data/table/roles.h"
+#include "data/table/same_value.h"
+#include "data/table/sparse_data.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Where rows are stored dense, a small file could otherwise ask for any amount of memory. */
+#define MOST_CELLS ((size_t)1 << 31)
+
+typedef struct {
+    uint32_t index;
+    double value;
+} entry;
+
+typedef struct {
+    size_t label;     /* where its text starts in `labels` */
+    size_t line, end; /* its entries end here */
+} sparse_row;
+
+/* Training data is read whole, because its width is known only at the end. Later files have the
+ * width of the training data, and are read a row at a time. */
+typedef struct {
+    entry *entries;
+    sparse_row *rows;
+    size_t entry_count, entry_room, row_count, row_room, next;
+    char *labels; /* each row's as it is written, terminated */
+    size_t label_size, label_room;
+    bool several;       /* a row lists its labels, as in 0,2, and each is a target of 0 and 1 */
+    percl_names listed; /* those targets' names */
+    size_t least, most; /* index */
+    size_t promised;    /* rows, if the first line counts them */
+    double *numbers;
+    percl_schema targets; /* what the sheet expects, if the features stay sparse */
+} sparse;
+
+/* Multi-label files often begin with their counts of rows, features and labels. */
+static bool is_counts(const char *line, size_t length) {
+    size_t words = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (!strchr("0123456789 \t\r\n", line[i])) {
+            return false;
+        }
+        words += line[i] >= '0' && (i == 0 || line[i - 1] < '0');
+    }
+    return words == 3;
+}
+
+/* In the first 100 lines, every word must be an index:value pair, or a label that starts a line. */
+bool percl_looks_like_libsvm(const percl_source *source) {
+    percl_source view = percl_source_view(source);
+    size_t length = 0, pairs = 0;
+    char *line = NULL;
+    while (view.line < 100 && percl_source_line(&view, &line, &length, NULL) == PERCL_OK &&
+           length > 0 && (source->ended || view.line == 1 || view.start < view.end)) {
+        length = view.line == 1 && is_counts(line, length) ? 0 : length;
+        for (size_t i = 0, word = 0; i < length && line[i] != '#'; word++) {
+            size_t end = i, colons = 0;
+            for (; end < length && !strchr(" \t\r\n#", line[end]); end++) {
+                colons += line[end] == ':';
+            }
+            const bool cut = end == view.end && !source->ended;
+            if (end > i && !cut &&
+                (colons > 1 || (colons == 0 && word > 0) || !strchr("+-.0123456789qnN?", line[i]) ||
+                 memchr(line + i, ';', end - i) || (colons && memchr(line + i, ',', end - i)))) {
+                return false;
+            }
+            pairs += colons;
+            word -= end == i;
+            for (i = end; i < length && strchr(" \t\r\n", line[i]); i++) {
+            }
+        }
+    }
+    return pairs > 0;
+}
+
+static bool make_room(sparse *s) {
+    if (s->entry_count == s->entry_room) {
+        entry *entries = realloc(s->entries, (2 * s->entry_room + 64) * sizeof *entries);
+        if (!entries) {
+            return false;
+        }
+        s->entries = entries;
+        s->entry_room = 2 * s->entry_room + 64;
+    }
+    if (s->row_count == s->row_room) {
+        sparse_row *rows = realloc(s->rows, (2 * s->row_room + 64) * sizeof *rows);
+        if (!rows) {
+            return false;
+        }
+        s->rows = rows;
+        s->row_room = 2 * s->row_room + 64;
+    }
+    return true;
+}
+
+static const char *parse_pair(sparse *s, const char *word, size_t first,
+                              const percl_schema *schema) {
+    const size_t digits = strspn(word, "0123456789");
+    double value = 0;
+    if (digits == 0 || word[digits] != ':' || !word[digits + 1] ||
+        !percl_cell_value(word + digits + 1, schema, &value) || isinf((float)value)) {
+        return "is not an index, a colon and a number; correct it";
+    }
+    const unsigned long long index = strtoull(word, NULL, 10);
+    if (index > PERCL_MOST_SPARSE_COLUMNS) {
+        return "is past the limit of 16777216 columns; select or hash the features";
+    }
+    if (s->entry_count > first && index <= s->entries[s->entry_count - 1].index) {
+        return "does not follow a lower index; sort each line's indices";
+    }
+    s->least = percl_min(s->least, (size_t)index);
+    s->most = percl_max(s->most, (size_t)index);
+    s->entries[s->entry_count++] = (entry){(uint32_t)index, value};
+    return NULL;
+}
+
+static bool keep_label(sparse *s, const char *label) {
+    const size_t size = strlen(label) + 1;
+    if (s->label_room - s->label_size < size) {
+        char *labels = realloc(s->labels, 2 * (s->label_room + size));
+        if (!labels) {
+            return false;
+        }
+        s->labels = labels;
+        s->label_room = 2 * (s->label_room + size);
+    }
+    memcpy(s->labels + s->label_size, label, size);
+    s->label_size += size;
+    return true;
+}
+
+/* Takes the next from a list such as 0,2. False at its end, or at what is no number. */
+static bool next_label(const char **list, percl_number_name *name) {
+    const size_t length = strcspn(*list, ",");
+    double value = 0;
+    *name = (percl_number_name){""};
+    memcpy(name->text, *list, length < sizeof name->text ? length : 0);
+    if (!percl_cell_number(name->text, '.', &value) || isinf((float)value)) {
+        return false;
+    }
+    *name = percl_name_number(value);
+    *list += length + ((*list)[length] == ',');
+    return true;
+}
+
+static const char *check_label(const sparse *s, const char *label, const percl_sheet *sheet) {
+    const char *rest = label;
+    percl_number_name name;
+    while (next_label(&rest, &name)) {
+    }
+    if (*rest && !percl_cell_is_missing(label, &sheet->schema)) {
+        return "is not a label; use a number, or several with commas between them";
+    }
+    return strchr(label, ',') && sheet->expected && !s->several && !sheet->features_only
+               ? "is several labels, but the model was trained on one a row"
+               : NULL;
+}
+
+/* Appends a row, unless the file has ended. */
+static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *sheet, bool *ended,
+                              percl_error *error) {
+    char *rest = NULL, *word = NULL;
+    while (!word) {
+        PERCL_TRY(percl_source_string(source, &rest, error));
+        *ended = !rest;
+        if (*ended && s->promised > 0 && source->line <= s->promised) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s: the first line promises %zu rows, but the file is shorter; "
+                              "remove that line, or copy the file again",
+                              source->path, s->promised);
+        }
+        if (*ended) {
+            return PERCL_OK;
+        }
+        if (source->line == 1 && is_counts(rest, strlen(rest))) {
+            s->promised = (size_t)strtoull(rest, NULL, 10);
+            PERCL_TRY(percl_sheet_notice(
+                sheet, error, "left out line 1: it counts the rows, features and labels"));
+            continue;
+        }
+        rest[strcspn(rest, "#")] = '\0';
+        word = percl_next_word(&rest);
+    }
+    const size_t first = s->entry_count;
+    const bool labelled = !strchr(word, ':');
+    sparse_row row = {.label = s->label_size, .line = source->line};
+    if (!keep_label(s, labelled ? word : "")) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (bool leading = true; word; word = percl_next_word(&rest), leading = false) {
+        if (!make_room(s)) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        const char *problem = NULL;
+        if (leading && labelled) {
+            problem = check_label(s, word, sheet);
+        } else if (strncmp(word, "qid:", 4) != 0) {
+            problem = parse_pair(s, word, first, &sheet->schema);
+        }
+        if (problem) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s:%zu: \"%s\" %s", source->path,
+                              source->line, percl_quote(word).text, problem);
+        }
+    }
+    row.end = s->entry_count;
+    s->rows[s->row_count++] = row;
+    return PERCL_OK;
+}
+
+/* Whether the training rows list their labels, and if so all that occur, in order. */
+static percl_status find_lists(sparse *s, const percl_sheet *sheet, percl_error *error) {
+    for (size_t row = 0; row < s->row_count; row++) {
+        const char *label = s->labels + s->rows[row].label;
+        s->several |= strchr(label, ',') ||
+                      (sheet->settings->task == PERCL_TASK_MULTILABEL && percl_truth(label) < 0);
+    }
+    percl_number_name name;
+    for (size_t row = 0; s->several && row < s->row_count; row++) {
+        for (const char *list = s->labels + s->rows[row].label; next_label(&list, &name);) {
+            if (percl_names_add(&s->listed, name.text) == PERCL_NOWHERE) {
+                return PERCL_OUT_OF_MEMORY(error);
+            }
+        }
+    }
+    if (s->listed.count > PERCL_MOST_CATEGORIES) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s: more than %d labels; leave out the rare ones", sheet->path,
+                          PERCL_MOST_CATEGORIES);
+    }
+    s->several = s->listed.count > 0;
+    size_t *moved = percl_allocate(s->listed.count, sizeof *moved);
+    const bool sorted = moved && percl_names_sort(&s->listed, moved);
+    free(moved);
+    return sorted ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+}
+
+/* A model's labels are its targets' names or, where those are not numbers, their places from 0. */
+static percl_status recall_lists(sparse *s, const percl_schema *expected, percl_error *error) {
+    for (size_t i = 0; i < expected->names.count; i++) {
+        const percl_column *column = &expected->columns[i];
+        const char *name = expected->names.items[i];
+        double value = 0;
+        const bool numbered = percl_cell_number(name, '.', &value);
+        if (column->role != PERCL_ROLE_TARGET || (!numbered && expected->targets == 1)) {
+            continue;
+        }
+        s->several = true;
+        if (!percl_names_add_fresh(
+                &s->listed, percl_name_number(numbered ? value : (double)column->slot).text)) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+    }
+    return PERCL_OK;
+}
+
+/* Wide rows stay sparse, unless they are mostly full or their columns have roles. */
+static bool stays_sparse(const sparse *s, const percl_sheet *sheet, size_t features) {
+    const percl_schema *expected = sheet->expected;
+    const percl_data_settings *given = sheet->settings;
+    bool numbers = !expected || (!expected->named &&
+                                 expected->features + expected->targets == expected->names.count);
+    for (size_t i = 0; expected && i < expected->names.count; i++) {
+        numbers &= expected->columns[i].role != PERCL_ROLE_CATEGORY;
+    }
+    const size_t roles = given->target.count + given->weight_column.count + given->ignore.count +
+                         given->categorical.count + given->numeric.count + given->keep.count +
+                         given->group.count + given->time.count;
+    return features > PERCL_MANY_FEATURES && numbers && roles == 0 &&
+           (features > PERCL_MOST_COLUMNS || 4 * s->entry_count <= s->row_count * features);
+}
+
+/* Leaves the sheet to expect only the targets. */
+static bool set_features_aside(sparse *s, percl_sheet *sheet, size_t features) {
+    const percl_schema *all = sheet->expected;
+    percl_schema *few = &s->targets;
+    sheet->sparse_features = features;
+    if (!all) {
+        return true;
+    }
+    few->task = all->task;
+    few->columns = percl_allocate(all->targets, sizeof *few->columns);
+    bool ok = few->columns && percl_names_copy(&all->classes, &few->classes);
+    for (size_t i = 0; ok && i < all->names.count; i++) {
+        if (all->columns[i].role == PERCL_ROLE_TARGET) {
+            few->columns[few->names.count] = all->columns[i];
+            few->columns[few->names.count].categories = (percl_names){0};
+            ok = percl_names_add_fresh(&few->names, all->names.items[i]);
+        }
+    }
+    percl_schema_count(few);
+    sheet->expected = few;
+    return ok;
+}
+
+static percl_status open_sparse(void *state, percl_source *source, percl_sheet *sheet,
+                                percl_error *error) {
+    sparse *s = state;
+    const percl_schema *expected = sheet->expected;
+    s->least = 1;
+    for (bool ended = expected != NULL; !ended;) {
+        PERCL_TRY(parse_row(s, source, sheet, &ended, error));
+    }
+    PERCL_TRY(!expected                                 ? find_lists(s, sheet, error)
+              : expected->task == PERCL_TASK_MULTILABEL ? recall_lists(s, expected, error)
+                                                        : PERCL_OK);
+    percl_file_columns columns = {.outputs = s->several ? s->listed.count : 1,
+                                  .output_names = (const char *const *)s->listed.items,
+                                  .zero_based = expected ? expected->zero_based : s->least == 0};
+    const size_t features = expected
+                                ? expected->unlisted + expected->names.count - expected->targets
+                                : s->most + columns.zero_based;
+    if (features > PERCL_MOST_SPARSE_COLUMNS) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: more than %d columns; select or hash them",
+                          source->path, PERCL_MOST_SPARSE_COLUMNS);
+    }
+    if (stays_sparse(s, sheet, features) && !set_features_aside(s, sheet, features)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    columns.width = columns.outputs + features - sheet->sparse_features;
+    if (percl_times(s->row_count, columns.width) > MOST_CELLS) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s: %zu rows of %zu columns pass the limit of 8 GiB as dense data; "
+                          "select or hash the features",
+                          source->path, s->row_count, columns.width - columns.outputs);
+    }
+    PERCL_TRY(percl_sheet_begin(sheet, columns, error));
+    if (s->several && !expected && sheet->schema.task == PERCL_TASK_NONE) {
+        sheet->schema.task = PERCL_TASK_MULTILABEL;
+    }
+    s->numbers = percl_allocate(columns.width, sizeof *s->numbers);
+    if (!s->numbers) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return PERCL_OK;
+}
+
+static percl_status mark_labels(const sparse *s, const char *list, percl_sheet *sheet,
+                                percl_error *error) {
+    double *targets = s->numbers + sheet->width - sheet->outputs;
+    percl_number_name name;
+    while (next_label(&list, &name)) {
+        const size_t index = percl_names_find(&s->listed, name.text);
+        if (index != PERCL_NOWHERE) {
+            targets[index] = 1;
+        } else if (!sheet->features_only) {
+            PERCL_TRY(percl_sheet_notice(sheet, error, "left out labels that training never saw"));
+        }
+    }
+    *targets = *list ? (double)NAN : *targets;
+    return PERCL_OK;
+}
+
+static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
+                             percl_error *error) {
+    sparse *s = state;
+    if (s->next == s->row_count) {
+        s->next = s->row_count = s->entry_count = s->label_size = 0;
+        PERCL_TRY(parse_row(s, source, sheet, ended, error));
+        if (*ended) {
+            return PERCL_OK;
+        }
+    }
+    const sparse_row *row = &s->rows[s->next];
+    const size_t inputs = sheet->sparse_features + sheet->width - sheet->outputs;
+    const size_t base = !sheet->schema.zero_based, first = s->next++ > 0 ? row[-1].end : 0;
+    percl_sparse_rows *kept = sheet->sparse_features ? &sheet->sparse : NULL;
+    percl_span span = {kept ? (uint32_t)kept->entry_count : 0, 0};
+    if (kept && !percl_sparse_reserve(kept, sheet->rows + 1, span.first + row->end - first)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    memset(s->numbers, 0, sheet->width * sizeof *s->numbers);
+    for (size_t i = first; i < row->end; i++) {
+        const size_t index = s->entries[i].index;
+        if (index < base) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s:%zu: index 0, but the model counts features from 1; number them "
+                              "as in training",
+                              source->path, row->line);
+        }
+        const double value = s->entries[i].value;
+        if (kept && fabs(value) > 0x1p24 && value != (float)value) {
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "sparse rows are float32 and nothing centres them, so "
+                                         "distinct values above 16777216 may have merged"));
+        }
+        if (index - base < inputs && kept) {
+            kept->entries[span.first + span.count++] =
+                (percl_entry){(uint32_t)(index - base), (float)value};
+        } else if (index - base < inputs) {
+            s->numbers[index - base] = value;
+        } else {
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "left out indices above %zu, which training never saw",
+                                         inputs + base - 1));
+        }
+    }
+    if (kept) { /* if the sheet leaves the row out, the next one takes its place */
+        percl_set_span(kept->spans, sheet->rows, span);
+        kept->entry_count += span.count;
+    }
+    const char *label = s->labels + row->label;
+    sheet->line = row->line;
+    PERCL_TRY(s->several ? mark_labels(s, label, sheet, error) : PERCL_OK);
+    return percl_sheet_add_numbers(sheet, s->numbers, s->several ? NULL : label, error);
+}
+
+static void close_sparse(void *state) {
+    sparse *s = state;
+    free(s->entries);
+    free(s->rows);
+    free(s->labels);
+    percl_names_clear(&s->listed);
+    free(s->numbers);
+    percl_schema_clear(&s->targets);
+}
+
+const percl_data_format percl_libsvm_format = {sizeof(sparse), open_sparse, next_row, close_sparse};

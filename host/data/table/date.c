@@ -1,0 +1,254 @@
+#include "data/table/date.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+const char *const percl_zone_names[PERCL_ZONES] = {"", "none", "utc"};
+
+typedef struct {
+    int value;
+    size_t digits;
+} number;
+
+/* The pieces of a written date. */
+typedef struct {
+    number numbers[3];
+    size_t count;
+    int month;       /* from 1 if it is written as a word, else 0 */
+    percl_zone zone; /* PERCL_ZONE_OPEN until a time is found */
+    double time;     /* seconds after midnight, less any offset from UTC */
+} pieces;
+
+static size_t count_digits(const char *text) {
+    return strspn(text, "0123456789");
+}
+
+static size_t count_letters(const char *text) {
+    size_t length = 0;
+    while ((unsigned)((text[length] | 32) - 'a') < 26) {
+        length++;
+    }
+    return length;
+}
+
+static int take_digits(const char **at, size_t digits) {
+    int value = 0;
+    for (size_t i = 0; i < digits; i++) {
+        value = 10 * value + *(*at)++ - '0';
+    }
+    return value;
+}
+
+/* The place, from 1, of the word that these letters spell or, if three or more, start. Else 0. */
+static int find_word(const char *text, size_t length, const char *const *words) {
+    for (int w = 0; words[w]; w++) {
+        size_t same = 0;
+        while (same < length && (text[same] | 32) == words[w][same]) {
+            same++;
+        }
+        if (same == length && (length >= 3 || !words[w][same])) {
+            return w + 1;
+        }
+    }
+    return 0;
+}
+
+/* "Z", "+01:00", "-0800", "UTC+1". The name of any other zone is passed over. */
+static const char *scan_offset(const char *text, pieces *found) {
+    const char *at = text + strspn(text, " ");
+    const size_t capitals = strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    if (capitals == count_letters(at) && (capitals == 1 ? *at == 'Z' : capitals - 3 < 2)) {
+        if (capitals == 1 || strncmp(at, "UTC", capitals) == 0 ||
+            strncmp(at, "GMT", capitals) == 0) {
+            found->zone = PERCL_ZONE_UTC;
+        }
+        text = at += capitals;
+    }
+    const size_t digits = *at == '+' || *at == '-' ? count_digits(at + 1) : 0;
+    if (digits != 1 && digits != 2 && digits != 4) {
+        return text;
+    }
+    const int sign = *at++ == '-' ? -1 : 1, hours = take_digits(&at, digits == 1 ? 1 : 2);
+    at += *at == ':';
+    const int minutes = count_digits(at) == 2 ? take_digits(&at, 2) : 0;
+    found->time -= sign * (3600 * hours + 60 * minutes);
+    found->zone = PERCL_ZONE_UTC;
+    return hours <= 14 && minutes < 60 ? at : NULL;
+}
+
+/* "9:30", "09:30:15.25", "9:30 PM", or "093015" after a T. Returns its end, or NULL. */
+static const char *scan_time(const char *at, pieces *found) {
+    double *time = &found->time;
+    found->zone = PERCL_ZONE_NONE;
+    int hour = take_digits(&at, count_digits(at) == 1 ? 1 : 2), later[2] = {0, 0};
+    size_t count = 0;
+    for (; count < 2 && count_digits(at + (*at == ':')) >= 2; count++) {
+        at += *at == ':';
+        later[count] = take_digits(&at, 2);
+    }
+    *time = 60 * later[0] + later[1];
+    if (count == 2 && (*at == '.' || *at == ',') && count_digits(at + 1)) {
+        double worth = 1;
+        for (at++; count_digits(at); at++) {
+            worth /= 10;
+            *time += worth * (*at - '0');
+        }
+    }
+    const char *word = at + (strncmp(at, "\xE2\x80\xAF", 3) == 0 ? 3 : strspn(at, " "));
+    const int half = find_word(word, count_letters(word), (const char *const[]){"am", "pm", NULL});
+    const bool valid = count > 0 && !count_digits(at) && later[0] < 60 && later[1] <= 60 &&
+                       (half ? hour <= 12 : hour < 24 || (hour == 24 && *time == 0));
+    *time += 3600 * (half ? hour % 12 + 12 * (half - 1) : hour);
+    return valid ? scan_offset(half ? word + 2 : at, found) : NULL;
+}
+
+/* Takes a month's name, and passes over the other words that dates have. */
+static bool take_word(const char *text, size_t length, pieces *found) {
+    static const char *const months[] = {"january",  "february", "march",  "april",     "may",
+                                         "june",     "july",     "august", "september", "october",
+                                         "november", "december", NULL};
+    static const char *const others[] = {"monday",   "tuesday", "wednesday", "thursday", "friday",
+                                         "saturday", "sunday",  "st",        "nd",       "rd",
+                                         "th",       "of",      "at",        "t",        NULL};
+    const int month = find_word(text, length, months);
+    if (month && !found->month) {
+        found->month = month;
+        return true;
+    }
+    return find_word(text, length, others) != 0;
+}
+
+static bool split(const char *text, pieces *found) {
+    for (const char *at = text; *(at += strspn(at, " ,./-"));) {
+        const size_t digits = count_digits(at), letters = count_letters(at);
+        const bool after_t = found->count == 3 && at[-1] == 'T';
+        if (digits && !found->zone && (after_t || (digits <= 2 && at[digits] == ':'))) {
+            at = scan_time(at, found);
+        } else if (digits == 8 && found->count == 0) {
+            for (size_t i = 0; i < 3; i++) {
+                const size_t size = i ? 2 : 4;
+                found->numbers[found->count++] = (number){take_digits(&at, size), size};
+            }
+        } else if ((digits == 1 || digits == 2 || digits == 4) && found->count < 3) {
+            found->numbers[found->count++] = (number){take_digits(&at, digits), digits};
+        } else {
+            at = letters && take_word(at, letters, found) ? at + letters : NULL;
+        }
+        if (!at) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Days from 1970 to the first of a month, which may be the 13th. */
+static int days_before(int year, int month) {
+    /* Years that start in March end with the leap day. */
+    const int y = year - (month < 3), m = (month + 9) % 12;
+    return 365 * y + y / 4 - y / 100 + y / 400 + (153 * m + 2) / 5 - 719468;
+}
+
+static int full_year(number year) {
+    return year.digits == 4
+               ? year.value
+               : year.value + (2000 + year.value > PERCL_USUAL_LAST_YEAR ? 1900 : 2000);
+}
+
+/* Gives the date its meaning under one order, if there is such a day. */
+static void set_day(percl_date *date, percl_date_order order, number year, number month, number day,
+                    double time) {
+    const int y = full_year(year);
+    if (year.digits == 1 || y < 1 || month.digits > 2 || month.value < 1 || month.value > 12 ||
+        day.digits > 2 || day.value < 1) {
+        return;
+    }
+    const int days = days_before(y, month.value) + day.value - 1;
+    if (days < days_before(y, month.value + 1)) {
+        date->seconds[order] = 86400.0 * days + time;
+        date->guessed_years[order] = (int16_t)(year.digits == 4 ? 0 : y);
+    }
+}
+
+/* The same for a date whose spelling leaves no doubt about its order. */
+static void set_plain_day(percl_date *date, percl_date_order order, const pieces *found) {
+    const number *n = found->numbers, month = {found->month, 2}, first = {1, 1};
+    const size_t year = found->count == 2 && n[0].digits < 4;
+    if (found->month && found->count == 2) {
+        set_day(date, order, n[year], month, n[1 - year], found->time);
+    } else if (found->month && found->count == 1 && n[0].digits == 4) {
+        set_day(date, order, n[0], month, first, found->time);
+    } else if (!found->month && found->count == 3) {
+        set_day(date, order, n[0], n[1], n[2], found->time);
+    } else if (!found->month && found->count == 2 && n[year].digits == 4) {
+        set_day(date, order, n[year], n[1 - year], first, found->time);
+    } else if (!found->month && found->count == 0 && found->zone) {
+        date->seconds[order] = found->time;
+    }
+}
+
+bool percl_parse_date(const char *text, percl_date *date) {
+    pieces found = {0};
+    const bool whole = split(text, &found);
+    const number *n = found.numbers;
+    *date = percl_date_at(NAN, found.zone ? found.zone : PERCL_ZONE_NONE);
+    if (!whole) {
+        return false;
+    }
+    if (found.month || found.count < 3 || n[0].digits == 4) {
+        for (percl_date_order order = 0; order < PERCL_DATE_ORDERS; order++) {
+            set_plain_day(date, order, &found);
+        }
+        return !isnan(date->seconds[PERCL_DATE_ORDER_AUTO]);
+    }
+    set_day(date, PERCL_DATE_ORDER_DMY, n[2], n[1], n[0], found.time);
+    set_day(date, PERCL_DATE_ORDER_MDY, n[2], n[0], n[1], found.time);
+    set_day(date, PERCL_DATE_ORDER_YMD, n[0], n[1], n[2], found.time);
+    percl_date_order any = PERCL_DATE_ORDER_AUTO;
+    bool agree = true;
+    for (percl_date_order order = PERCL_DATE_ORDER_DMY; order < PERCL_DATE_ORDERS; order++) {
+        if (!isnan(date->seconds[order])) {
+            agree &= !any || date->seconds[order] == date->seconds[any];
+            any = order;
+        }
+    }
+    if (agree) {
+        date->seconds[PERCL_DATE_ORDER_AUTO] = date->seconds[any];
+        date->guessed_years[PERCL_DATE_ORDER_AUTO] = date->guessed_years[any];
+    }
+    return any != PERCL_DATE_ORDER_AUTO;
+}
+
+double percl_date_seconds(const percl_date *date, percl_date_order order, int last_year) {
+    const int year = date->guessed_years[order];
+    const int centuries = year > last_year ? -1 : year && year <= last_year - 100;
+    return date->seconds[order] + centuries * 36525 * 86400.0;
+}
+
+static double within_years_1_to_9999(double seconds) {
+    return fmin(fmax(seconds, -62135596800.0), 253402300799.0);
+}
+
+int percl_year_of(double seconds) {
+    const int days = (int)floor(within_years_1_to_9999(seconds) / 86400);
+    int year = 1972 + (int)floor(days / 365.2425);
+    while (days_before(year, 1) > days) {
+        year--;
+    }
+    return year;
+}
+
+percl_date_name percl_name_date(double seconds) {
+    const double held = within_years_1_to_9999(seconds);
+    const int days = (int)floor(held / 86400), time = (int)(held - 86400.0 * days);
+    const int year = percl_year_of(held);
+    int month = 12;
+    while (days_before(year, month) > days) {
+        month--;
+    }
+    percl_date_name name;
+    percl_format(name.text, sizeof name.text, "%04d-%02d-%02d %02d:%02d:%02d", year, month,
+                 days - days_before(year, month) + 1, time / 3600, time / 60 % 60, time % 60);
+    name.text[time ? 19 : 10] = '\0';
+    return name;
+}

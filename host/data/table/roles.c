@@ -1,0 +1,516 @@
+#include "data/table/roles.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "data/table/cell.h"
+#include "data/table/numbers.h"
+
+#include <string.h>
+
+static percl_status name_columns(percl_sheet *sheet, percl_file_columns columns,
+                                 percl_error *error) {
+    percl_schema *schema = &sheet->schema;
+    const size_t inputs = columns.width - columns.outputs;
+    for (size_t i = 0; i < columns.width; i++) {
+        const char *name = columns.names                         ? columns.names[i]
+                           : columns.output_names && i >= inputs ? columns.output_names[i - inputs]
+                                                                 : "";
+        if (!percl_is_utf8(name)) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s:%zu: the name \"%s\" is not UTF-8; name the file's encoding, as "
+                              "in --encoding windows-1252",
+                              sheet->path, sheet->line, percl_quote(name).text);
+        }
+        sheet->fields[i].unnamed_first =
+            columns.names && !*name &&
+            (i == 0 || (sheet->fields[i - 1].unnamed_first && !sheet->schema.old_guesses));
+        const bool ok = *name ? percl_names_add_fresh(&schema->names, name)
+                        : i < inputs
+                            ? percl_schema_name_position(schema)
+                            : percl_schema_name_target(schema, i - inputs, columns.outputs);
+        if (!ok) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        if (*name && strcmp(name, schema->names.items[i]) != 0) {
+            PERCL_TRY(percl_sheet_notice(sheet, error, "a second column \"%s\" is called \"%s\"",
+                                         percl_quote(name).text,
+                                         percl_quote(schema->names.items[i]).text));
+        }
+    }
+    return PERCL_OK;
+}
+
+typedef struct {
+    char text[1024];
+} column_list;
+
+static column_list list_columns(const percl_sheet *sheet) {
+    column_list list;
+    if (!sheet->schema.named) {
+        percl_format(list.text, sizeof list.text, "the file has no header, and columns 1 to %zu",
+                     sheet->width);
+        return list;
+    }
+    size_t used = (size_t)percl_format(list.text, sizeof list.text, "the file has");
+    for (size_t i = 0; i < sheet->width; i++) {
+        if (used > sizeof list.text - 100) {
+            percl_format(list.text + used, 100, " and %zu more", sheet->width - i);
+            break;
+        }
+        used += (size_t)percl_format(list.text + used, 100, "%s \"%s\"", i ? "," : "",
+                                     percl_quote(sheet->schema.names.items[i]).text);
+    }
+    return list;
+}
+
+static size_t find_column(const percl_sheet *sheet, const char *text) {
+    const size_t named = percl_names_match(&sheet->schema.names, text);
+    if (named != PERCL_NOWHERE || text[strspn(text, "0123456789")]) {
+        return named;
+    }
+    const unsigned long long number = strtoull(text, NULL, 10);
+    return number >= 1 && number <= sheet->width ? (size_t)number - 1 : PERCL_NOWHERE;
+}
+
+/* What an option does with each column that it names. `role` is the option's, if it has one. */
+typedef percl_status column_use(percl_sheet *sheet, const char *option, size_t column,
+                                percl_role role, percl_error *error);
+
+static percl_status assign_role(percl_sheet *sheet, const char *option, size_t column,
+                                percl_role role, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    if (field->fixed && field->role != role) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "%s: --%s \"%s\" names a column that already has the role \"%s\"; give "
+                          "each column one role",
+                          sheet->path, option, percl_quote(sheet->schema.names.items[column]).text,
+                          percl_role_names[field->role]);
+    }
+    field->role = role;
+    field->fixed = true;
+    field->text = role == PERCL_ROLE_CATEGORY;
+    field->reason = "as asked";
+    return PERCL_OK;
+}
+
+/* Each of an option's values is taken as one column if possible, and else, if it may name
+ * `several`, as a list separated by commas. */
+static percl_status use_columns(percl_sheet *sheet, percl_option_values named, bool several,
+                                column_use *use, percl_role role, percl_error *error) {
+    percl_status status = PERCL_OK;
+    for (size_t i = 0; status == PERCL_OK && i < named.count; i++) {
+        char *list = strdup(named.values[i]);
+        if (!list) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        const bool whole = !several || find_column(sheet, list) != PERCL_NOWHERE;
+        for (char *item = list; status == PERCL_OK && item;) {
+            const size_t length = strcspn(item, whole ? "" : ",");
+            char *next = item[length] ? item + length + 1 : NULL;
+            item[length] = '\0';
+            const char *text = percl_cell_trim(item, length);
+            const size_t column = find_column(sheet, text);
+            status =
+                column != PERCL_NOWHERE
+                    ? use(sheet, named.option, column, role, error)
+                    : PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s: --%s \"%s\" names no column; %s",
+                                 sheet->path, named.option, percl_quote(text).text,
+                                 list_columns(sheet).text);
+            item = next;
+        }
+        free(list);
+    }
+    return status;
+}
+
+static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, percl_role role,
+                                 percl_error *error) {
+    return use_columns(sheet, named, role != PERCL_ROLE_WEIGHT, assign_role, role, error);
+}
+
+static percl_status use_as_group(percl_sheet *sheet, const char *option, size_t column,
+                                 percl_role role, percl_error *error) {
+    PERCL_TRY(assign_role(sheet, option, column, role, error));
+    sheet->fields[column].reason = "it groups the rows";
+    sheet->keys.group = column;
+    sheet->keys.grouped = true;
+    return PERCL_OK;
+}
+
+static percl_status use_as_time(percl_sheet *sheet, const char *option, size_t column,
+                                percl_role role, percl_error *error) {
+    (void)role;
+    if (sheet->fields[column].role == PERCL_ROLE_TARGET) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "%s: --%s \"%s\" is also the target; choose another with --target",
+                          sheet->path, option, percl_quote(sheet->schema.names.items[column]).text);
+    }
+    sheet->keys.time = column;
+    sheet->keys.timed = true;
+    return PERCL_OK;
+}
+
+static percl_status keep_column(percl_sheet *sheet, const char *option, size_t column,
+                                percl_role role, percl_error *error) {
+    (void)option, (void)role;
+    percl_sheet_keys *keys = &sheet->keys;
+    keys->kept = keys->kept ? keys->kept : percl_allocate(sheet->width, sizeof *keys->kept);
+    if (!keys->kept) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    size_t place = 0;
+    while (place < keys->kept_count && keys->kept[place] != column) {
+        place++;
+    }
+    keys->kept[place] = column;
+    keys->kept_count += place == keys->kept_count;
+    return PERCL_OK;
+}
+
+static size_t count_role(const percl_sheet *sheet, percl_role role) {
+    size_t count = 0;
+    for (size_t i = 0; i < sheet->width; i++) {
+        count += sheet->fields[i].role == role;
+    }
+    return count;
+}
+
+/* The last column has been given another role, so `column` would be the target. Whoever groups
+ * by the last column may still mean it as the target, which is not so of one that is left out. */
+static percl_status explain_target(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
+    if (sheet->keys.grouped && sheet->keys.group > column) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_ARGUMENT,
+            "%s: --group \"%s\" names the last column, which would have been the "
+            "target; say which column that is, as in --target \"%s\"",
+            sheet->path, percl_quote(sheet->schema.names.items[sheet->keys.group]).text, name.text);
+    }
+    return percl_sheet_notice(sheet, error,
+                              "the last column has another role, so the target is \"%s\" (--target "
+                              "chooses)",
+                              name.text);
+}
+
+static percl_status choose_targets(percl_sheet *sheet, percl_file_columns columns,
+                                   percl_error *error) {
+    percl_schema *schema = &sheet->schema;
+    schema->task = sheet->settings->task;
+    if (count_role(sheet, PERCL_ROLE_TARGET) == 0) {
+        size_t last = sheet->width - 1;
+        while (last > 0 && !(sheet->fields[last].role <= PERCL_ROLE_CATEGORY)) {
+            last--;
+        }
+        PERCL_TRY(last + 1 < sheet->width ? explain_target(sheet, last, error) : PERCL_OK);
+        if (sheet->fields[last].role == PERCL_ROLE_CATEGORY && schema->task == PERCL_TASK_NONE) {
+            schema->task = PERCL_TASK_CLASSIFICATION;
+        }
+        sheet->fields[last].role = PERCL_ROLE_TARGET;
+    }
+    if (columns.classes && schema->task == PERCL_TASK_NONE) {
+        schema->task = PERCL_TASK_CLASSIFICATION;
+    }
+    const bool single = count_role(sheet, PERCL_ROLE_TARGET) == 1;
+    if (!single && !columns.outputs && schema->task == PERCL_TASK_CLASSIFICATION) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "classification takes one --target; for several columns of 0 and 1, "
+                          "use --task multilabel");
+    }
+    for (size_t i = 0; i < sheet->width; i++) {
+        percl_field *field = &sheet->fields[i];
+        if (field->role == PERCL_ROLE_TARGET) {
+            field->text = single && schema->task <= PERCL_TASK_CLASSIFICATION;
+            field->fixed = single ? schema->task == PERCL_TASK_CLASSIFICATION ||
+                                        schema->task == PERCL_TASK_MULTILABEL
+                                  : true;
+        }
+    }
+    return PERCL_OK;
+}
+
+/* An index that pandas saved beside the columns often shows how the rows were once sorted. */
+static percl_status leave_out_indexes(percl_sheet *sheet, percl_file_columns columns,
+                                      percl_error *error) {
+    for (size_t i = 0; i < sheet->width; i++) {
+        const char *name = sheet->schema.names.items[i];
+        if (sheet->fields[i].fixed || !((columns.indexes && columns.indexes[i]) ||
+                                        strncmp(name, "__index_level_", 14) == 0)) {
+            continue;
+        }
+        sheet->fields[i] = (percl_field){.role = PERCL_ROLE_IGNORED,
+                                         .fixed = true,
+                                         .reason = "it is the index that pandas saved"};
+        PERCL_TRY(percl_sheet_notice(sheet, error,
+                                     "left out \"%s\": %s (--numeric or --categorical keeps it, "
+                                     "and so does resetting the index)",
+                                     percl_quote(name).text, sheet->fields[i].reason));
+    }
+    return PERCL_OK;
+}
+
+static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns columns,
+                                       percl_error *error) {
+    if (columns.outputs && sheet->settings->target.count) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "%s: the format or --labels already gives the target; drop --target",
+                          sheet->path);
+    }
+    PERCL_TRY(assign_roles(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings->weight_column, PERCL_ROLE_WEIGHT, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings->categorical, PERCL_ROLE_CATEGORY, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings->numeric, PERCL_ROLE_NUMBER, error));
+    PERCL_TRY(
+        use_columns(sheet, sheet->settings->group, false, use_as_group, PERCL_ROLE_IGNORED, error));
+    PERCL_TRY(sheet->schema.old_guesses ? PERCL_OK : leave_out_indexes(sheet, columns, error));
+    PERCL_TRY(choose_targets(sheet, columns, error));
+    return use_columns(sheet, sheet->settings->time, false, use_as_time, PERCL_ROLES, error);
+}
+
+static void copy_role(percl_sheet *sheet, size_t column, const percl_column *expected) {
+    percl_field *field = &sheet->fields[column];
+    field->role = expected->role;
+    field->fixed = true;
+    field->reason = "the model does not use it";
+    field->trained =
+        percl_is_feature(expected) || expected->role == PERCL_ROLE_DATE ? expected : NULL;
+    field->date_order = expected->date_order;
+    field->magnitudes = expected->magnitudes;
+    field->wide = field->has_origin = expected->wide && expected->role != PERCL_ROLE_IGNORED;
+    sheet->expected_wide |= field->wide;
+    memcpy(field->unit, expected->unit, sizeof field->unit);
+}
+
+/* Training data for a model to start from. The options have chosen the targets and the weights, and
+ * the model knows the rest better than one more file can show: this month may have a single store,
+ * or only days up to the 12th. */
+static percl_status follow_start(percl_sheet *sheet, percl_error *error) {
+    const percl_schema *start = sheet->start;
+    const bool by_name = start->named && sheet->schema.named;
+    for (size_t i = 0; (by_name || start->names.count == sheet->width) && i < sheet->width; i++) {
+        percl_field *field = &sheet->fields[i];
+        const char *name = sheet->schema.names.items[i];
+        const size_t found = by_name ? percl_names_match(&start->names, name) : i;
+        const percl_column *known = found == PERCL_NOWHERE ? NULL : &start->columns[found];
+        if (field->fixed ? !known || known->role != field->role || !percl_is_feature(known)
+                         : field->role != PERCL_ROLE_NUMBER) {
+            continue;
+        }
+        if (known && (percl_is_feature(known) || known->role == PERCL_ROLE_DATE)) {
+            copy_role(sheet, i, known);
+            field->text = known->role == PERCL_ROLE_CATEGORY;
+        } else if (by_name) {
+            copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "left out \"%s\": the model to start from does not use it "
+                                         "(train without --init to learn from it)",
+                                         percl_quote(name).text));
+        }
+    }
+    return PERCL_OK;
+}
+
+static percl_status note_absent_dates(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_schema *expected = sheet->expected;
+    return expected->columns[column].role != PERCL_ROLE_DATE
+               ? PERCL_OK
+               : percl_sheet_notice(sheet, error,
+                                    "the model uses the dates in \"%s\", which this file lacks, so "
+                                    "they are taken as missing",
+                                    percl_quote(expected->names.items[column]).text);
+}
+
+static percl_status match_names(percl_sheet *sheet, percl_error *error) {
+    const percl_schema *expected = sheet->expected;
+    for (size_t i = 0; i < expected->names.count; i++) {
+        const size_t column = percl_names_match(&sheet->schema.names, expected->names.items[i]);
+        if (column != PERCL_NOWHERE && !sheet->fields[column].fixed) {
+            copy_role(sheet, column, &expected->columns[i]);
+        } else if (percl_is_feature(&expected->columns[i])) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s: the model needs column \"%s\", but %s; add or rename it",
+                              sheet->path, percl_quote(expected->names.items[i]).text,
+                              list_columns(sheet).text);
+        } else {
+            PERCL_TRY(note_absent_dates(sheet, i, error));
+        }
+    }
+    for (size_t i = 0; i < sheet->width; i++) {
+        if (!sheet->fields[i].fixed) {
+            copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
+        }
+    }
+    if (count_role(sheet, PERCL_ROLE_TARGET) == 0) { /* --target may give it another name */
+        for (size_t i = 0; i < sheet->width; i++) {
+            sheet->fields[i].fixed = sheet->fields[i].role != PERCL_ROLE_IGNORED;
+        }
+        PERCL_TRY(assign_roles(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
+        for (size_t i = 0; i < sheet->width; i++) {
+            sheet->fields[i].fixed = true;
+        }
+    }
+    return PERCL_OK;
+}
+
+/* Matches the file's columns with the training data's by position. The file may have all of them;
+ * or all but the targets; or also lack the weight; or have only the features, with or without the
+ * dates. `sets` holds the roles of each case as bits, and the first case with the right number of
+ * columns is used. */
+static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
+    enum { FEATURES = 1 << PERCL_ROLE_NUMBER | 1 << PERCL_ROLE_CATEGORY };
+    enum { IGNORED = 1 << PERCL_ROLE_IGNORED, WEIGHT = 1 << PERCL_ROLE_WEIGHT };
+    enum { USED = FEATURES | 1 << PERCL_ROLE_DATE };
+    static const unsigned sets[] = {USED | IGNORED | WEIGHT | 1 << PERCL_ROLE_TARGET,
+                                    USED | IGNORED | WEIGHT, USED | IGNORED, USED, FEATURES};
+    const percl_schema *expected = sheet->expected;
+    size_t unassigned = 0;
+    for (size_t i = 0; i < sheet->width; i++) {
+        unassigned += !sheet->fields[i].fixed;
+    }
+    for (size_t s = count_role(sheet, PERCL_ROLE_TARGET) ? 1 : 0; s < 5; s++) {
+        size_t count = 0, column = 0;
+        for (size_t i = 0; i < expected->names.count; i++) {
+            count += sets[s] >> expected->columns[i].role & 1;
+        }
+        for (size_t i = 0; count == unassigned && i < expected->names.count; i++) {
+            if (sets[s] >> expected->columns[i].role & 1) {
+                while (sheet->fields[column].fixed) {
+                    column++;
+                }
+                copy_role(sheet, column, &expected->columns[i]);
+            } else {
+                PERCL_TRY(note_absent_dates(sheet, i, error));
+            }
+        }
+        if (count == unassigned) {
+            return PERCL_OK;
+        }
+    }
+    return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                      "%s: the file has %zu columns, but the model takes %zu features, or %zu "
+                      "columns with its target; give it the columns that it was trained on",
+                      sheet->path, unassigned, expected->features, expected->names.count);
+}
+
+static const char *first_feature(const percl_sheet *sheet) {
+    size_t column = 0;
+    while (column + 1 < sheet->width && sheet->fields[column].role > PERCL_ROLE_CATEGORY) {
+        column++;
+    }
+    return sheet->schema.names.items[column];
+}
+
+/* pandas numbers the columns of an array from 0. If they are then moved, their names and their
+ * positions disagree, and a model without names cannot tell which it was trained on. */
+static percl_status check_numbered_order(const percl_sheet *sheet, percl_error *error) {
+    const percl_names *names = &sheet->schema.names;
+    size_t previous = 0;
+    bool in_order = true;
+    for (size_t number = 0; number < sheet->expected->features; number++) {
+        const size_t column = percl_names_find(names, percl_name_number((double)number).text);
+        if (column == PERCL_NOWHERE) {
+            return PERCL_OK;
+        }
+        in_order &= column >= previous;
+        previous = column;
+    }
+    return in_order
+               ? PERCL_OK
+               : PERCL_FAIL(error, PERCL_ERROR_DATA,
+                            "%s: the columns are numbered from 0 but are in another order, and "
+                            "the model takes its columns by position; sort them",
+                            sheet->path);
+}
+
+static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns columns,
+                                      percl_error *error) {
+    const percl_schema *expected = sheet->expected;
+    if (expected->named && columns.names) {
+        PERCL_TRY(match_names(sheet, error));
+    } else {
+        if (expected->from_arrays && !columns.outputs) {
+            PERCL_TRY(assign_roles(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
+            PERCL_TRY(assign_roles(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
+        }
+        PERCL_TRY(check_numbered_order(sheet, error));
+        PERCL_TRY(match_positions(sheet, error));
+        if (expected->named) {
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "no header: the columns are taken in the training order"));
+        } else if (columns.names) {
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "the model's columns have no names, so this file's are "
+                                         "taken by position; its first feature is \"%s\"",
+                                         percl_quote(first_feature(sheet)).text));
+        }
+    }
+    for (size_t i = 0; sheet->features_only && i < sheet->width; i++) {
+        if (sheet->fields[i].role == PERCL_ROLE_TARGET ||
+            sheet->fields[i].role == PERCL_ROLE_WEIGHT) {
+            copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
+        }
+    }
+    const size_t targets = count_role(sheet, PERCL_ROLE_TARGET);
+    const bool classifies = expected->task == PERCL_TASK_CLASSIFICATION;
+    if (targets == 0 && !sheet->keep_unlabelled && expected->targets) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s: the target \"%s\" is absent; add that column, or give a file of "
+                          "labels",
+                          sheet->path, percl_quote(percl_schema_target(expected, 0)).text);
+    }
+    if (targets && targets != expected->targets && !(classifies && columns.outputs)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s: the file has %zu target columns, but the model has %zu; give all "
+                          "of them or none",
+                          sheet->path, targets, expected->targets);
+    }
+    for (size_t i = 0; targets && i < expected->names.count; i++) {
+        if (expected->columns[i].role == PERCL_ROLE_WEIGHT &&
+            !count_role(sheet, PERCL_ROLE_WEIGHT)) {
+            PERCL_TRY(percl_sheet_notice(
+                sheet, error, "this file lacks the weights in \"%s\", so each row counts once",
+                percl_quote(expected->names.items[i]).text));
+        }
+    }
+    sheet->schema.task = targets ? expected->task : PERCL_TASK_NONE;
+    for (size_t i = 0; i < sheet->width; i++) {
+        percl_field *field = &sheet->fields[i];
+        field->text = field->role == PERCL_ROLE_CATEGORY ||
+                      (field->role == PERCL_ROLE_TARGET && classifies && targets == 1);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, percl_error *error) {
+    if (columns.width == 0 ||
+        columns.width > PERCL_MOST_COLUMNS + percl_min(columns.outputs, PERCL_MOST_CATEGORIES)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %zu columns; a file may have 1 to %d",
+                          sheet->path, columns.width - (columns.outputs == 1), PERCL_MOST_COLUMNS);
+    }
+    sheet->width = columns.width;
+    sheet->outputs = columns.outputs;
+    sheet->schema.named = columns.names != NULL;
+    sheet->schema.zero_based = columns.zero_based;
+    sheet->fields = percl_allocate(columns.width, sizeof *sheet->fields);
+    sheet->non_numbers = percl_allocate(columns.width, sizeof *sheet->non_numbers);
+    if (!sheet->fields || !sheet->non_numbers || !percl_sheet_find_missing_numbers(sheet)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    PERCL_TRY(name_columns(sheet, columns, error));
+    for (size_t i = columns.width - columns.outputs; i < columns.width; i++) {
+        sheet->fields[i] = (percl_field){.role = PERCL_ROLE_TARGET, .fixed = true};
+    }
+    PERCL_TRY((sheet->expected ? roles_from_schema : roles_from_options)(sheet, columns, error));
+    PERCL_TRY(sheet->start && !sheet->start->from_arrays ? follow_start(sheet, error) : PERCL_OK);
+    if (!sheet->expected || sheet->keep_unlabelled) { /* no test row is written out */
+        PERCL_TRY(use_columns(sheet, sheet->settings->keep, true, keep_column, PERCL_ROLES, error));
+    }
+    for (size_t i = 0; i < columns.width; i++) {
+        const percl_role role = sheet->fields[i].role;
+        if (role != PERCL_ROLE_NUMBER && role != PERCL_ROLE_IGNORED) {
+            sheet->non_numbers[sheet->non_number_count++] = i;
+        }
+    }
+    return PERCL_OK;
+}

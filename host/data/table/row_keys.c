@@ -1,0 +1,190 @@
+#include "data/table/row_keys.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "data/table/cell.h"
+
+#include <string.h>
+
+static bool append(percl_bytes *to, const void *bytes, size_t size) {
+    if (to->capacity - to->size < size) {
+        const size_t capacity = 2 * (to->size + size);
+        char *grown = realloc(to->bytes, capacity);
+        if (!grown) {
+            return false;
+        }
+        to->bytes = grown;
+        to->capacity = capacity;
+    }
+    memcpy(to->bytes + to->size, bytes, size);
+    to->size += size;
+    return true;
+}
+
+static void *take(percl_bytes *from) {
+    void *bytes = from->bytes;
+    *from = (percl_bytes){0};
+    return bytes;
+}
+
+typedef struct {
+    const char *const *texts;
+    const double *numbers;
+    percl_number_name spelt;
+} row_cells;
+
+/* A number is spelt so that it reads back the same. The text lasts until the next call. */
+static const char *text_at(row_cells *row, size_t column) {
+    if (row->texts && row->texts[column]) {
+        return row->texts[column];
+    }
+    const double value = row->numbers[column];
+    row->spelt.text[0] = '\0';
+    if (!isnan(value)) {
+        percl_spell_number(value, row->spelt.text, sizeof row->spelt.text);
+    }
+    return row->spelt.text;
+}
+
+static percl_status note_kept(percl_sheet *sheet, size_t column, const char *text,
+                              percl_error *error) {
+    percl_sheet_keys *keys = &sheet->keys;
+    if (!percl_is_utf8(text)) {
+        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
+                              "\"%s\" is not UTF-8; name the file's encoding, as in --encoding "
+                              "windows-1252",
+                              percl_quote(text).text);
+    }
+    return append(&keys->starts, &keys->text.size, sizeof(size_t)) &&
+                   append(&keys->text, text, strlen(text) + 1)
+               ? PERCL_OK
+               : PERCL_OUT_OF_MEMORY(error);
+}
+
+static percl_status note_group(percl_sheet *sheet, const char *text, percl_error *error) {
+    percl_sheet_keys *keys = &sheet->keys;
+    /* A row without a group is one by itself. */
+    double group = -1 - (double)sheet->rows;
+    if (!percl_cell_is_missing(text, &sheet->schema)) {
+        /* "Ann" and "ann" are joined, since that can only make a score more honest. */
+        size_t index = percl_names_match(&keys->group_names, text);
+        index = index == PERCL_NOWHERE ? percl_names_add(&keys->group_names, text) : index;
+        if (index == PERCL_NOWHERE) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        group = (double)index;
+    }
+    return append(&keys->groups, &group, sizeof group) ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+}
+
+/* A year and then a month, week or quarter: 2024-03, 2024-W09, 2024Q1. */
+static bool read_period(const char *text, double *value) {
+    static const char digits[] = "0123456789";
+    if (strspn(text, digits) != 4) {
+        return false;
+    }
+    const char *part = text + 4 + strspn(text + 4, "-/ MQWmqw");
+    const size_t length = strspn(part, digits);
+    *value = (double)(100 * strtol(text, NULL, 10) + (length <= 2 ? strtol(part, NULL, 10) : 0));
+    return length >= 1 && length <= 2 && !part[length];
+}
+
+static percl_status note_time(percl_sheet *sheet, const char *text, bool from_number,
+                              percl_error *error) {
+    percl_sheet_keys *keys = &sheet->keys;
+    if (percl_cell_is_missing(text, &sheet->schema)) {
+        return PERCL_BAD_CELL(sheet, sheet->line, keys->time, error,
+                              "the row has no time, which --time needs; fill it in, or remove the "
+                              "row");
+    }
+    percl_date date;
+    double value = 0;
+    if (from_number ? percl_parse_double(text, &value)
+                    : percl_cell_number(text, sheet->decimal_mark, &value)) {
+        date = percl_date_at(value, PERCL_ZONE_OPEN);
+    } else if (!percl_parse_date(text, &date)) {
+        if (!read_period(text, &value)) {
+            return PERCL_BAD_CELL(sheet, sheet->line, keys->time, error,
+                                  "\"%s\" is neither a number nor a date, so --time cannot place "
+                                  "the row; write it as in 2024-03-01",
+                                  percl_quote(text).text);
+        }
+        date = percl_date_at(value, PERCL_ZONE_OPEN);
+    }
+    return append(&keys->dates, &date, sizeof date) ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+}
+
+percl_status percl_sheet_note_keys(percl_sheet *sheet, const char *const *texts,
+                                   const double *numbers, percl_error *error) {
+    const percl_sheet_keys *keys = &sheet->keys;
+    row_cells row = {texts, numbers, {""}};
+    for (size_t i = 0; i < keys->kept_count; i++) {
+        PERCL_TRY(note_kept(sheet, keys->kept[i], text_at(&row, keys->kept[i]), error));
+    }
+    PERCL_TRY(keys->grouped ? note_group(sheet, text_at(&row, keys->group), error) : PERCL_OK);
+    if (!keys->timed) {
+        return PERCL_OK;
+    }
+    const char *time = text_at(&row, keys->time);
+    return note_time(sheet, time, time == row.spelt.text, error);
+}
+
+static bool reads_all(const percl_date *dates, size_t rows, percl_date_order order) {
+    size_t row = 0;
+    while (row < rows && !isnan(dates[row].seconds[order])) {
+        row++;
+    }
+    return row == rows;
+}
+
+/* The order of day and month is the one that was given or found, or else the only one that fits. */
+static percl_status settle_times(const percl_sheet *sheet, const percl_date *dates, double *times,
+                                 percl_error *error) {
+    const percl_date_order given = sheet->settings->date_order;
+    percl_date_order order = given ? given : sheet->fields[sheet->keys.time].date_order;
+    size_t fitting = reads_all(dates, sheet->rows, order);
+    const bool open = !fitting && !given;
+    for (percl_date_order other = PERCL_DATE_ORDER_DMY; open && other < PERCL_DATE_ORDERS;
+         other++) {
+        if (reads_all(dates, sheet->rows, other)) {
+            order = other;
+            fitting++;
+        }
+    }
+    if (fitting != 1) {
+        return PERCL_BAD_CELL(sheet, 0, sheet->keys.time, error, "%s",
+                              fitting ? "day and month could be either way round, so --time cannot "
+                                        "place the rows; give --date-order dmy, mdy or ymd"
+                                      : "not every date has the same order of day and month, so "
+                                        "--time cannot place the rows; check --date-order, or "
+                                        "write them as in 2024-03-01");
+    }
+    const int last_year = sheet->fields[sheet->keys.time].last_year;
+    for (size_t row = 0; row < sheet->rows; row++) {
+        times[row] =
+            percl_date_seconds(&dates[row], order, last_year ? last_year : PERCL_USUAL_LAST_YEAR);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_sheet_take_keys(percl_sheet *sheet, percl_row_keys *keys, percl_error *error) {
+    percl_sheet_keys *noted = &sheet->keys;
+    keys->text = take(&noted->text);
+    keys->starts = take(&noted->starts);
+    keys->groups = take(&noted->groups);
+    for (size_t i = 0; i < noted->kept_count; i++) {
+        if (!percl_names_add_fresh(&keys->kept, sheet->schema.names.items[noted->kept[i]])) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+    }
+    if (!noted->timed) {
+        return PERCL_OK;
+    }
+    keys->times = percl_allocate(sheet->rows, sizeof *keys->times);
+    percl_date *dates = take(&noted->dates);
+    const percl_status status =
+        keys->times ? settle_times(sheet, dates, keys->times, error) : PERCL_OUT_OF_MEMORY(error);
+    free(dates);
+    return status;
+}

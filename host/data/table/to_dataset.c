@@ -1,0 +1,319 @@
+#include "data/table/to_dataset.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "data/table/cell.h"
+#include "data/table/dataset.h"
+#include "data/table/guess.h"
+#include "data/table/row_keys.h"
+#include "data/table/same_value.h"
+#include "data/table/sparse_data.h"
+#include "data/table/words.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Moves a text column's words, sorted, to `names`. */
+static bool sort_words(percl_sheet *sheet, size_t column, percl_names *names) {
+    percl_names *words = &sheet->fields[column].words;
+    size_t *moved = percl_allocate(words->count, sizeof *moved);
+    const bool ok = moved && percl_names_sort(words, moved);
+    if (ok) {
+        percl_sheet_replace_words(sheet, column, moved);
+    }
+    free(moved);
+    *names = *words;
+    *words = (percl_names){0};
+    return ok;
+}
+
+static bool make_schema(percl_sheet *sheet, size_t width, percl_schema *schema) {
+    schema->task = sheet->schema.task;
+    schema->old_guesses = sheet->schema.old_guesses;
+    schema->named = sheet->schema.named;
+    schema->zero_based = sheet->schema.zero_based;
+    schema->numbered_classes = width < sheet->width;
+    schema->columns = percl_allocate(width, sizeof *schema->columns);
+    bool ok = schema->columns && percl_schema_copy_reading(&sheet->schema, schema);
+    for (size_t i = 0; ok && i < width; i++) {
+        percl_field *field = &sheet->fields[i];
+        percl_column *column = &schema->columns[i];
+        column->role = field->role;
+        column->parts = field->parts;
+        column->wide = field->wide;
+        column->date_order = field->date_order;
+        column->zone = field->zone;
+        column->last_year = field->last_year;
+        column->stray_text = field->stray_text;
+        column->magnitudes = field->magnitudes;
+        memcpy(column->unit, field->unit, sizeof column->unit);
+        ok = schema->numbered_classes && i + 1 == width
+                 ? percl_schema_name_target(schema, 0, 1)
+                 : percl_names_add_fresh(&schema->names, sheet->schema.names.items[i]);
+        if (ok && field->role == PERCL_ROLE_CATEGORY) {
+            ok = sort_words(sheet, i, &column->categories);
+            column->spellings = field->merged;
+            field->merged = (percl_names){0};
+        } else if (ok && field->role == PERCL_ROLE_TARGET &&
+                   schema->task == PERCL_TASK_CLASSIFICATION) {
+            ok = sort_words(sheet, i, &schema->classes);
+        }
+    }
+    percl_schema_count(schema);
+    return ok;
+}
+
+static void describe(const percl_field *field, const percl_names *words, double least, double most,
+                     size_t missing, percl_description *description) {
+    char *text = description->details;
+    const size_t size = sizeof description->details;
+    int used = 0;
+    if (field->role == PERCL_ROLE_IGNORED) {
+        percl_format(text, size, "%s", field->reason);
+        return;
+    }
+    if (words->count > 0) {
+        const bool one = words->count == 1;
+        used = percl_format(text, size, "%zu %s", words->count,
+                            field->role == PERCL_ROLE_TARGET ? (one ? "class" : "classes")
+                                                             : (one ? "category" : "categories"));
+    } else if (least <= most && field->role == PERCL_ROLE_DATE) {
+        used = percl_format(text, size, "%s to %s", percl_name_date(least).text,
+                            percl_name_date(most).text);
+    } else if (least <= most) {
+        const int digits = field->wide ? 15 : 6;
+        used = least == most
+                   ? percl_format(text, size, "always %.*g", digits, least)
+                   : percl_format(text, size, "%.*g to %.*g", digits, least, digits, most);
+        if (field->unit[0]) {
+            used += percl_format(text + used, size - (size_t)used, " %s", field->unit);
+        }
+    }
+    if (missing) {
+        percl_format(text + used, size - (size_t)used, "%s%zu missing", used ? ", " : "", missing);
+    }
+}
+
+static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
+    percl_schema *schema = &data->schema;
+    const size_t width = schema->names.count;
+    float *least = percl_allocate(width, sizeof *least),
+          *most = percl_allocate(width, sizeof *most);
+    uint32_t *missing = percl_allocate(width, sizeof *missing);
+    data->descriptions = percl_allocate(width, sizeof *data->descriptions);
+    const bool ok = least && most && missing && data->descriptions;
+    for (size_t i = 0; ok && i < width; i++) {
+        least[i] = INFINITY;
+        most[i] = -INFINITY;
+    }
+    for (size_t row = 0; ok && row < sheet->rows; row++) {
+        const float *cells = percl_sheet_cell(sheet, row, 0);
+        for (size_t i = 0; i < width; i++) {
+            const float x = cells[i];
+            least[i] = x < least[i] ? x : least[i];
+            most[i] = x > most[i] ? x : most[i];
+            missing[i] += isnan(x) ? 1U : 0U;
+        }
+    }
+    data->complete = true;
+    for (size_t i = 0; ok && i < width; i++) {
+        percl_column *column = &schema->columns[i];
+        column->binary = column->role == PERCL_ROLE_NUMBER && least[i] == 0 && most[i] == 1;
+        data->complete &= missing[i] == 0 || !percl_is_feature(column);
+        double *exact = sheet->fields[i].exact;
+        double from = exact ? INFINITY : least[i], to = exact ? -INFINITY : most[i];
+        for (size_t row = 0; exact && row < sheet->rows; row++) {
+            exact[row] = isnan(*percl_sheet_cell(sheet, row, i)) ? (double)NAN : exact[row];
+            from = fmin(from, exact[row]);
+            to = fmax(to, exact[row]);
+        }
+        describe(&sheet->fields[i],
+                 column->role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories, from,
+                 to, missing[i], &data->descriptions[i]);
+    }
+    free(least);
+    free(most);
+    free(missing);
+    return ok;
+}
+
+/* Copies out the targets and weights, and packs the features in the sheet's own memory. */
+static bool split_cells(percl_sheet *sheet, percl_data *data) {
+    const percl_schema *schema = &data->schema;
+    data->exact = percl_allocate(schema->names.count, sizeof *data->exact);
+    if (!data->exact) {
+        return false;
+    }
+    size_t leading = 0; /* features at the start of a row, which one memmove can move */
+    while (leading < schema->features && percl_is_feature(&schema->columns[leading])) {
+        leading++;
+    }
+    for (size_t i = leading; i < schema->names.count; i++) {
+        const percl_role role = schema->columns[i].role;
+        float **array = role == PERCL_ROLE_TARGET ? &data->targets : &data->weights;
+        if ((role == PERCL_ROLE_TARGET || role == PERCL_ROLE_WEIGHT) && !*array) {
+            const size_t width = role == PERCL_ROLE_TARGET ? schema->targets : 1;
+            *array = percl_allocate(sheet->rows * width, sizeof **array);
+            if (!*array) {
+                return false;
+            }
+        }
+    }
+    for (size_t row = 0; row < sheet->rows; row++) {
+        const float *cells = percl_sheet_cell(sheet, row, 0);
+        float *features = sheet->cells + row * schema->features;
+        memmove(features, cells, leading * sizeof *cells);
+        for (size_t i = leading; i < schema->names.count; i++) {
+            const percl_column *column = &schema->columns[i];
+            if (percl_is_feature(column)) {
+                features[column->slot] = cells[i];
+            } else if (column->role == PERCL_ROLE_TARGET) {
+                data->targets[row * schema->targets + column->slot] = cells[i];
+            } else if (column->role == PERCL_ROLE_WEIGHT) {
+                data->weights[row] = cells[i];
+            }
+        }
+    }
+    data->features = realloc(sheet->cells, percl_max(1, sheet->rows * schema->features) * 4);
+    if (!data->features) {
+        return false;
+    }
+    for (size_t i = 0; i < schema->names.count; i++) {
+        data->exact[i] = sheet->fields[i].exact;
+        sheet->fields[i].exact = NULL;
+    }
+    data->info.rows = sheet->rows;
+    data->info.skipped_rows = sheet->skipped;
+    sheet->cells = NULL;
+    sheet->rows = sheet->capacity = sheet->skipped = 0;
+    return true;
+}
+
+/* NA may be North America or Namibia. In a feature, that is likely only among words like it. */
+static percl_status note_marker(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    bool likely = field->role == PERCL_ROLE_TARGET && field->word_cells > 0;
+    for (size_t i = 0; field->role == PERCL_ROLE_CATEGORY && i < field->words.count; i++) {
+        const char *word = field->words.items[i];
+        likely |= strlen(word) == strlen(field->marker) && *word >= 'A' && *word <= 'Z';
+    }
+    return likely && !sheet->expected
+               ? percl_sheet_notice(
+                     sheet, error,
+                     "in \"%s\", \"%s\" is read as missing (--not-missing %s keeps it)",
+                     percl_quote(sheet->schema.names.items[column]).text, field->marker,
+                     field->marker)
+               : PERCL_OK;
+}
+
+static percl_status note_new_values(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    const percl_names *trained = &field->trained->categories;
+    const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
+    double value = 0;
+    /* Among words, numbers are codes, and 250.10 need not be 250.1. Words sort after numbers. */
+    const bool codes =
+        trained->count && !percl_parse_double(trained->items[trained->count - 1], &value);
+    size_t unseen = 0, respelt = 0;
+    percl_example first_unseen = {0}, first_respelt = {0};
+    for (size_t i = 0; i < field->words.count; i++) {
+        const char *word = field->words.items[i];
+        const size_t found = percl_match_value(trained, word);
+        if (found == PERCL_NOWHERE) {
+            first_unseen.text = unseen++ ? first_unseen.text : word;
+        } else if (codes && strcmp(word, trained->items[found]) != 0 &&
+                   percl_parse_double(word, &value) && percl_truth(word) < 0 && !respelt++) {
+            first_respelt = (percl_example){word, trained->items[found]};
+        }
+    }
+    if (unseen) {
+        PERCL_TRY(percl_sheet_notice_with(
+            sheet, first_unseen, error, "\"%s\" has %zu %s rare or absent in training", name.text,
+            unseen, unseen == 1 ? "value that was" : "values that were"));
+    }
+    return respelt
+               ? percl_sheet_notice_with(sheet, first_respelt, error,
+                                         "in \"%s\", %zu %s matched by value and not by spelling",
+                                         name.text, respelt, respelt == 1 ? "code is" : "codes are")
+               : PERCL_OK;
+}
+
+static percl_status note_zero_weights(percl_sheet *sheet, size_t column, percl_error *error) {
+    size_t count = 0;
+    for (size_t row = 0; row < sheet->rows; row++) {
+        count += *percl_sheet_cell(sheet, row, column) == 0;
+    }
+    return count ? percl_sheet_notice(sheet, error, "%zu %s the weight 0, and %s nowhere", count,
+                                      count == 1 ? "row has" : "rows have",
+                                      count == 1 ? "counts" : "count")
+                 : PERCL_OK;
+}
+
+static percl_status add_notices(percl_sheet *sheet, percl_error *error) {
+    if (sheet->skipped) {
+        PERCL_TRY(percl_sheet_notice(sheet, error, "skipped %zu %s without a target",
+                                     sheet->skipped, sheet->skipped == 1 ? "row" : "rows"));
+    }
+    for (size_t column = 0; column < sheet->width; column++) {
+        const percl_field *field = &sheet->fields[column];
+        PERCL_TRY(field->role == PERCL_ROLE_WEIGHT ? note_zero_weights(sheet, column, error)
+                                                   : PERCL_OK);
+        PERCL_TRY(field->marker[0] ? note_marker(sheet, column, error) : PERCL_OK);
+        PERCL_TRY(field->trained && field->role == PERCL_ROLE_CATEGORY
+                      ? note_new_values(sheet, column, error)
+                      : PERCL_OK);
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_rows(const percl_sheet *sheet, percl_error *error) {
+    if (sheet->rows == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %s", sheet->path,
+                          sheet->skipped ? "no row has a target; choose its column with --target"
+                                         : "the file has no rows of data");
+    }
+    for (size_t column = 0; !sheet->keep_unlabelled && column < sheet->width; column++) {
+        size_t row = 0;
+        while (sheet->fields[column].role == PERCL_ROLE_WEIGHT &&
+               *percl_sheet_cell(sheet, row, column) == 0) {
+            if (++row == sheet->rows) {
+                return PERCL_BAD_CELL(sheet, 0, column, error,
+                                      "every row weight is zero; raise at least one");
+            }
+        }
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl_error *error) {
+    PERCL_TRY(check_rows(sheet, error));
+    PERCL_TRY(percl_sheet_guess_columns(sheet, error));
+    PERCL_TRY(add_notices(sheet, error));
+    size_t width = sheet->width;
+    if (sheet->schema.task == PERCL_TASK_CLASSIFICATION && sheet->outputs > 1) {
+        PERCL_TRY(percl_sheet_one_hot_to_classes(sheet, error));
+        width -= sheet->outputs - 1;
+    }
+    percl_data *made = percl_allocate(1, sizeof *made);
+    percl_status status =
+        made ? percl_sheet_take_keys(sheet, &made->keys, error) : PERCL_OUT_OF_MEMORY(error);
+    if (status == PERCL_OK &&
+        (!make_schema(sheet, width, &made->schema) || !describe_columns(sheet, made) ||
+         !split_cells(sheet, made) ||
+         (sheet->sparse_features &&
+          !percl_data_take_sparse(made, &sheet->sparse, sheet->sparse_features,
+                                  !sheet->expected)))) {
+        status = PERCL_OUT_OF_MEMORY(error);
+    }
+    if (status != PERCL_OK) {
+        percl_data_free(made);
+        return status;
+    }
+    made->notices = sheet->notices;
+    made->report_notices = sheet->report_notices;
+    sheet->notices = sheet->report_notices = (percl_names){0};
+    percl_data_update_info(made);
+    *data = made;
+    return PERCL_OK;
+}

@@ -1,0 +1,280 @@
+#include "serve/model/model.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "data/encode/fitted.h"
+#include "data/table/same_value.h"
+
+#include <math.h>
+#include <string.h>
+
+bool percl_all_finite(const float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!isfinite(values[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void describe(percl_model *model) {
+    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
+    const percl_architecture *architecture = &model->network->architecture;
+    for (size_t l = 0; l < architecture->layers; l++) {
+        model->widths[l] = (uint32_t)percl_dense_layer(model->network, l)->inputs;
+    }
+    model->widths[architecture->layers] = (uint32_t)model->network->outputs;
+    model->info = (percl_model_info){
+        .size = sizeof model->info,
+        .task = shape.task,
+        .features = shape.features,
+        .classes = shape.classes,
+        .targets = shape.targets,
+        .layers = architecture->layers,
+        .widths = model->widths,
+        .members = model->members,
+        .activation = percl_activation_names[architecture->activation],
+        .output_activation = percl_activation_names[architecture->output],
+        .loss = percl_loss_names[architecture->loss],
+        .label_type = model->label_type,
+        .embedding = percl_embedding_names[architecture->embedding],
+        .quantiles = architecture->quantiles.count,
+        .quantile_levels = architecture->quantiles.levels,
+        .positive = 1,
+    };
+    const percl_schema *schema = &model->encoder->schema;
+    for (size_t i = 0; i < schema->names.count; i++) {
+        if (percl_is_feature(&schema->columns[i]) || schema->columns[i].role == PERCL_ROLE_DATE) {
+            model->columns[model->info.columns++] = i;
+        }
+    }
+}
+
+static percl_status make_plain_encoder(const percl_network *network, percl_encoder **encoder,
+                                       percl_error *error) {
+    const percl_head head = percl_head_of(network, PERCL_TASK_REGRESSION);
+    if (percl_losses[head.loss].regression && head.link != PERCL_STEP) {
+        return percl_encoder_plain(network->inputs, PERCL_TASK_REGRESSION,
+                                   head.sorted ? 1 : head.outputs, encoder, error);
+    }
+    return percl_encoder_plain(network->inputs, PERCL_TASK_CLASSIFICATION,
+                               percl_max(head.outputs, 2), encoder, error);
+}
+
+percl_status percl_model_assemble(const percl_architecture *architecture,
+                                  const percl_encoder *encoder, size_t members, percl_model **model,
+                                  percl_error *error) {
+    *model = NULL;
+    percl_model *made = percl_allocate(1, sizeof *made);
+    if (!made) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    made->members = members;
+    percl_status status = percl_network_create(architecture, &made->network, error);
+    if (status == PERCL_OK) {
+        status = encoder ? percl_encoder_copy(encoder, &made->encoder, error)
+                         : make_plain_encoder(made->network, &made->encoder, error);
+    }
+    if (status == PERCL_OK) {
+        made->parameters =
+            percl_allocate(percl_times(members, made->network->parameters), sizeof(float));
+        made->columns = percl_allocate(made->encoder->schema.names.count, sizeof(size_t));
+        status = made->parameters && made->columns ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    }
+    if (status != PERCL_OK) {
+        percl_model_free(made);
+        return status;
+    }
+    describe(made);
+    *model = made;
+    return PERCL_OK;
+}
+
+percl_status percl_model_plain(const percl_architecture *architecture, size_t members,
+                               percl_model **model, percl_error *error) {
+    return percl_model_assemble(architecture, NULL, members, model, error);
+}
+
+static percl_status unknown_activation(const char *activation, percl_error *error) {
+    char known[256] = "";
+    for (size_t i = 0, used = 0; percl_activation_names[i] && used < sizeof known; i++) {
+        const char *separator = i == 0 ? "" : percl_activation_names[i + 1] ? ", " : " or ";
+        used += (size_t)percl_format(known + used, sizeof known - used, "%s%s", separator,
+                                     percl_activation_names[i]);
+    }
+    return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "\"%s\" is not an activation; use %s",
+                      activation, known);
+}
+
+static percl_status choose_head(const char *output, size_t outputs, percl_architecture *network,
+                                percl_error *error) {
+    const int loss = percl_name_index(percl_loss_names, output);
+    const int activation = percl_name_index(percl_activation_names, output);
+    if (loss == PERCL_SOFTMAX && outputs < 2) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "softmax needs one output a class; for one output use logistic");
+    }
+    if (loss == PERCL_SOFTMAX || loss == PERCL_LOGISTIC) {
+        network->loss = (percl_loss)loss;
+        network->output = PERCL_LINEAR;
+    } else if (activation >= 0 && percl_is_output_activation((percl_activation)activation)) {
+        network->loss = PERCL_SQUARED;
+        network->output = (percl_activation)activation;
+    } else {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "\"%s\" is not an output; use softmax, logistic, step, linear, sigmoid "
+                          "or tanh",
+                          output);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_model_create(const uint32_t *widths, size_t layers, const char *activation,
+                                const char *output, percl_model **model, percl_error *error) {
+    if (!widths || !activation || !output || !model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_create was given NULL");
+    }
+    *model = NULL;
+    if (layers < 1 || layers > PERCL_MAX_LAYERS) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a network has 1 to %d layers, not %zu",
+                          PERCL_MAX_LAYERS, layers);
+    }
+    percl_architecture network = {.layers = layers};
+    for (size_t l = 0; l <= layers; l++) {
+        if (widths[l] < 1 || widths[l] > PERCL_MAX_WIDTH) {
+            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a layer has 1 to %d units, not %u",
+                              PERCL_MAX_WIDTH, widths[l]);
+        }
+        network.width[l] = widths[l];
+    }
+    const int hidden = percl_name_index(percl_activation_names, activation);
+    if (hidden < 0) {
+        return unknown_activation(activation, error);
+    }
+    network.activation = (percl_activation)hidden;
+    PERCL_TRY(choose_head(output, widths[layers], &network, error));
+    return percl_model_plain(&network, 1, model, error);
+}
+
+/* NULL if the model has no such member or dense layer. */
+static float *dense_values(const percl_model *model, size_t member, size_t layer, size_t tensor) {
+    if (!model || member >= model->members || layer >= model->info.layers) {
+        return NULL;
+    }
+    return percl_model_values(model, member,
+                              &percl_dense_layer(model->network, layer)->tensors[tensor]);
+}
+
+percl_status percl_model_set_layer(percl_model *model, size_t member, size_t layer,
+                                   const float *weights, const float *biases, percl_error *error) {
+    if (!model || !weights || !biases) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_set_layer was given NULL");
+    }
+    float *to = dense_values(model, member, layer, DENSE_WEIGHT);
+    if (!to) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "there is no layer %zu in member %zu; the model has %zu layers and %zu "
+                          "members, both counted from 0",
+                          layer, member, model->info.layers, model->members);
+    }
+    const size_t outputs = model->widths[layer + 1], count = outputs * model->widths[layer];
+    if (!percl_all_finite(weights, count) || !percl_all_finite(biases, outputs)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a weight or bias of layer %zu is infinite or NaN", layer);
+    }
+    memmove(to, weights, count * sizeof *to);
+    memmove(dense_values(model, member, layer, DENSE_BIAS), biases, outputs * sizeof *to);
+    return PERCL_OK;
+}
+
+percl_status percl_find_positive(const percl_encoder *encoder, const char *label, size_t *positive,
+                                 percl_error *error) {
+    const percl_names *classes = &encoder->schema.classes;
+    if (percl_encoder_about(encoder).classes != 2) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "--positive needs exactly two classes; leave it out");
+    }
+    *positive = percl_match_value(classes, label);
+    if (*positive == PERCL_NOWHERE) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "--positive: there is no class \"%.100s\"; give \"%.100s\" or \"%.100s\"",
+                          label, classes->items[0], classes->items[1]);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_model_set_positive(percl_model *model, const char *label, percl_error *error) {
+    if (!model || !label) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_set_positive was given NULL");
+    }
+    size_t positive = 0;
+    PERCL_TRY(percl_find_positive(model->encoder, label, &positive, error));
+    if (model->info.threshold > 0 && positive != model->info.positive) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the model's threshold is for the class \"%.100s\"; leave out "
+                          "--positive, or train with it",
+                          percl_model_class(model, model->info.positive));
+    }
+    model->info.positive = positive;
+    model->chose_positive = true;
+    return PERCL_OK;
+}
+
+percl_status percl_model_set_label_type(percl_model *model, const char *type, percl_error *error) {
+    size_t length = 0;
+    while (type && type[length] >= ' ' && type[length] <= '~') {
+        length++;
+    }
+    if (!model || !type || type[length] || length >= sizeof model->label_type) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a label type needs a model, and at most 31 ASCII characters");
+    }
+    memmove(model->label_type, type, length + 1);
+    return PERCL_OK;
+}
+
+void percl_model_free(percl_model *model) {
+    if (model) {
+        percl_encoder_free(model->encoder);
+        free(model->network);
+        free(model->columns);
+        free(model->parameters);
+        free(model->moments);
+        free(model);
+    }
+}
+
+const percl_model_info *percl_model_about(const percl_model *model) {
+    return model ? &model->info : NULL;
+}
+
+const char *percl_model_class(const percl_model *model, size_t index) {
+    return model ? percl_encoder_class(model->encoder, index) : NULL;
+}
+
+const char *percl_model_target(const percl_model *model, size_t index) {
+    return model ? percl_encoder_target(model->encoder, index) : NULL;
+}
+
+const char *percl_model_feature(const percl_model *model, size_t index) {
+    if (!model || index >= model->info.features || !model->encoder->schema.named) {
+        return NULL;
+    }
+    return model->encoder->schema.names.items[model->encoder->features[index].column];
+}
+
+const char *percl_model_column(const percl_model *model, size_t index) {
+    if (!model || index >= model->info.columns || !model->encoder->schema.named) {
+        return NULL;
+    }
+    return model->encoder->schema.names.items[model->columns[index]];
+}
+
+const float *percl_model_weights(const percl_model *model, size_t member, size_t layer) {
+    return dense_values(model, member, layer, DENSE_WEIGHT);
+}
+
+const float *percl_model_biases(const percl_model *model, size_t member, size_t layer) {
+    return dense_values(model, member, layer, DENSE_BIAS);
+}

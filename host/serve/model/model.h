@@ -1,0 +1,60 @@
+/* A trained model. */
+#ifndef PERCL_MODEL_MODEL_H
+#define PERCL_MODEL_MODEL_H
+
+#include "backend/graph/head.h"
+#include "backend/graph/kinds.h"
+#include "backend/graph/plan.h"
+#include "data/encode/encoder.h"
+
+#include <percl/model.h>
+
+/* A classifier has one output a class, or one output for two classes (the second class where it
+ * is high). Perceptrons are networks with the squared loss and a step output. */
+struct percl_model {
+    percl_network *network;
+    percl_encoder *encoder;
+    size_t *columns; /* [info.columns]: where a raw row's are in the encoder's schema */
+    size_t members;
+    float *parameters; /* [members, parameter count] */
+
+    /* For training on. Without `moments` the optimiser starts afresh. */
+    float *moments; /* [members, 2, parameter count], or NULL */
+    percl_optimizer optimizer;
+    uint64_t steps;
+
+    bool chose_positive; /* false where the second class is positive only for want of a choice */
+    char label_type[32];
+    percl_model_info info;
+    uint32_t widths[PERCL_MAX_LAYERS + 1]; /* for `info` */
+};
+
+/* A member's values of one of the network's tensors. */
+static inline float *percl_model_values(const percl_model *model, size_t member,
+                                        const percl_tensor *tensor) {
+    return model->parameters + member * model->network->parameters + tensor->offset;
+}
+
+static inline percl_head percl_model_head(const percl_model *model) {
+    percl_head head = percl_head_of(model->network, model->info.task);
+    head.threshold = (float)model->info.threshold;
+    head.positive = model->info.positive;
+    return head;
+}
+
+/* Copies the encoder; NULL is as for percl_model_plain. The parameters start as zeros. */
+percl_status percl_model_assemble(const percl_architecture *architecture,
+                                  const percl_encoder *encoder, size_t members, percl_model **model,
+                                  percl_error *error);
+
+/* A model of unnamed numbers, whose task is the one that the network's outputs suggest. */
+percl_status percl_model_plain(const percl_architecture *architecture, size_t members,
+                               percl_model **model, percl_error *error);
+
+/* The one of an encoder's two classes that the option "positive" names. */
+percl_status percl_find_positive(const percl_encoder *encoder, const char *label, size_t *positive,
+                                 percl_error *error);
+
+bool percl_all_finite(const float *values, size_t count);
+
+#endif

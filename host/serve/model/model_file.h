@@ -1,0 +1,38 @@
+/* What the writer and the reader of model files agree on. docs/model-format.md describes them. */
+#ifndef PERCL_FORMATS_MODEL_FILE_H
+#define PERCL_FORMATS_MODEL_FILE_H
+
+#include "base/text.h"
+#include "serve/model/safetensors.h"
+
+/* A file has the lowest format that holds its model, so that the most releases can read it. */
+enum {
+    PERCL_FORMAT_PLAIN = 1,
+    PERCL_FORMAT_EMBEDDING,
+    PERCL_FORMAT_POSITIVE, /* a threshold may be for the first class */
+    PERCL_FORMAT_NEWEST = PERCL_FORMAT_POSITIVE
+};
+
+#define PERCL_MOMENTS_TENSOR "optimizer.moments"
+
+typedef struct {
+    char text[320];
+} percl_stored_name;
+
+/* The first member's tensors have no prefix, so that PyTorch loads them as they are. */
+static inline percl_stored_name percl_member_name(size_t member, const char *tensor) {
+    percl_stored_name name;
+    const int start =
+        member ? percl_format(name.text, sizeof name.text, "members.%zu.", member) : 0;
+    percl_format(name.text + start, sizeof name.text - (size_t)start, "%s", tensor);
+    return name;
+}
+
+/* The value of the metadata's key "checksum": a CRC-32 as 8 hexadecimal digits. */
+typedef struct {
+    char text[9];
+} percl_model_checksum;
+
+percl_model_checksum percl_checksum_model_file(const percl_safetensors *file);
+
+#endif

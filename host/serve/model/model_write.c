@@ -1,0 +1,141 @@
+/* Writing a model file. */
+#include "base/error.h"
+#include "base/os/file.h"
+#include "options/quantiles.h"
+#include "serve/model/model.h"
+#include "serve/model/model_file.h"
+#include "serve/model/safetensors.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool fits_format_1(const percl_model *model) {
+    const percl_architecture *network = &model->network->architecture;
+    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
+    return network->embedding == PERCL_EMBEDDING_NONE && network->loss <= PERCL_SQUARED &&
+           model->info.threshold == 0 && shape.date_parts == 0 &&
+           shape.encoding.scale != PERCL_SCALE_RANK;
+}
+
+static int format_of(const percl_model *model) {
+    if (model->info.threshold > 0 && model->info.positive == 0) {
+        return PERCL_FORMAT_POSITIVE;
+    }
+    return fits_format_1(model) ? PERCL_FORMAT_PLAIN : PERCL_FORMAT_EMBEDDING;
+}
+
+static void write_network(const percl_model *model, percl_tensor_writer *writer) {
+    const bool embeds = model->network->architecture.embedding != PERCL_EMBEDDING_NONE;
+    char format[8];
+    percl_format(format, sizeof format, "%d", format_of(model));
+    percl_tensor_writer_note(writer, "percl_format", format);
+    percl_tensor_writer_note(writer, "activation", model->info.activation);
+    percl_tensor_writer_note(writer, "output_activation", model->info.output_activation);
+    percl_tensor_writer_note(writer, "loss", model->info.loss);
+    if (embeds) {
+        percl_tensor_writer_note(writer, "embedding", model->info.embedding);
+    }
+    char text[PERCL_QUANTILES_TEXT];
+    if (model->network->layers->lookups) {
+        percl_format(text, sizeof text, "%zu", model->network->layers->lookups);
+        percl_tensor_writer_note(writer, "lookups", text);
+    }
+    if (model->info.quantiles) {
+        percl_quantiles_spell(&model->network->architecture.quantiles, text);
+        percl_tensor_writer_note(writer, "quantiles", text);
+    }
+    if (model->chose_positive) {
+        percl_tensor_writer_note(writer, "positive_class", model->info.positive ? "1" : "0");
+    }
+    if (model->info.threshold > 0) {
+        percl_format(text, sizeof text, "%.9g", model->info.threshold);
+        percl_tensor_writer_note(writer, "threshold", text);
+    }
+}
+
+static void write_member(const percl_model *model, size_t member, percl_tensor_writer *writer) {
+    for (size_t t = 0; t < model->network->tensor_count; t++) {
+        const percl_tensor *tensor = &model->network->tensors[t];
+        const percl_stored_name name = percl_member_name(member, tensor->name);
+        percl_stored_tensor stored = {name.text, PERCL_F32, tensor->rank,
+                                      .data = percl_model_values(model, member, tensor)};
+        memcpy(stored.shape, tensor->shape, sizeof tensor->shape);
+        percl_tensor_writer_add(writer, stored);
+    }
+}
+
+static void write_optimizer(const percl_model *model, percl_tensor_writer *writer) {
+    const size_t count = model->network->parameters;
+    char steps[32];
+    percl_format(steps, sizeof steps, "%" PRIu64, model->steps);
+    percl_tensor_writer_note(writer, "optimizer", percl_optimizer_names[model->optimizer]);
+    percl_tensor_writer_note(writer, "steps", steps);
+    if (model->moments) {
+        percl_tensor_writer_add(
+            writer,
+            (percl_stored_tensor){
+                PERCL_MOMENTS_TENSOR, PERCL_F32, 3, {model->members, 2, count}, model->moments});
+    }
+}
+
+#define BLANK_CHECKSUM "--------"
+
+/* Fills in the checksum of a finished file. Its blank is the header's first value. */
+static percl_status seal(char *bytes, size_t size, percl_error *error) {
+    percl_safetensors *file = NULL;
+    PERCL_TRY(percl_safetensors_parse(bytes, size, &file, error));
+    const percl_model_checksum sum = percl_checksum_model_file(file);
+    percl_safetensors_free(file);
+    memcpy(strstr(bytes + sizeof(uint64_t), BLANK_CHECKSUM), sum.text, sizeof sum.text - 1);
+    return PERCL_OK;
+}
+
+static percl_status serialise(const percl_model *model, bool with_optimizer, void **bytes,
+                              size_t *size, percl_error *error) {
+    char *preprocessing = NULL;
+    PERCL_TRY(percl_encoder_to_json(model->encoder, &preprocessing, error));
+    percl_tensor_writer *writer = percl_tensor_writer_create();
+    percl_tensor_writer_note(writer, "checksum", BLANK_CHECKSUM);
+    write_network(model, writer);
+    percl_tensor_writer_note(writer, "preprocessing", preprocessing);
+    free(preprocessing);
+    if (model->label_type[0]) {
+        percl_tensor_writer_note(writer, "label_type", model->label_type);
+    }
+    for (size_t member = 0; member < model->members; member++) {
+        write_member(model, member, writer);
+    }
+    if (with_optimizer) {
+        write_optimizer(model, writer);
+    }
+    PERCL_TRY(percl_tensor_writer_finish(writer, bytes, size, error));
+    const percl_status status = seal(*bytes, *size, error);
+    if (status != PERCL_OK) {
+        free(*bytes);
+        *bytes = NULL;
+    }
+    return status;
+}
+
+percl_status percl_model_to_bytes(const percl_model *model, void **bytes, size_t *size,
+                                  percl_error *error) {
+    if (!model || !bytes || !size) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_to_bytes was given NULL");
+    }
+    *bytes = NULL;
+    return serialise(model, true, bytes, size, error);
+}
+
+percl_status percl_model_save(const percl_model *model, const char *path, percl_error *error) {
+    if (!model || !path) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_save was given NULL");
+    }
+    PERCL_TRY(percl_file_check_output(path, "model", error));
+    void *bytes = NULL;
+    size_t size = 0;
+    PERCL_TRY(serialise(model, false, &bytes, &size, error));
+    const percl_status status = percl_file_write(path, bytes, size, error);
+    free(bytes);
+    return status;
+}

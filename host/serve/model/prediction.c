@@ -1,0 +1,280 @@
+#include "serve/model/prediction.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* From here on the exponentials of a softmax cost more than the network, unless they are
+ * vectorised. */
+enum { MANY_CLASSES = 257 };
+
+static const float *z_of(const percl_prediction *prediction, size_t member) {
+    return prediction->z + member * prediction->stride;
+}
+
+static size_t largest(const float *z, size_t count) {
+    size_t best = 0;
+    float most = z[0];
+    for (size_t j = 1; j < count; j++) {
+        if (z[j] > most) {
+            most = z[j];
+            best = j;
+        }
+    }
+    return best;
+}
+
+/* log(1 + exp(x)), which is -log(sigmoid(-x)). */
+static double softplus(double x) {
+    return (x > 0 ? x : 0) + log1p(exp(-fabs(x)));
+}
+
+static double clip(double p) {
+    return p < 0 ? 0 : p > 1 ? 1 : p;
+}
+
+static double apply_link(const percl_head *head, double z) {
+    switch (head->link) {
+    case PERCL_SIGMOID:
+        return 1 / (1 + exp(-z));
+    case PERCL_TANH:
+        return tanh(z);
+    case PERCL_STEP:
+        return z >= 0;
+    default:
+        return head->exponential ? exp(z) : z;
+    }
+}
+
+/* Class j's probability times a factor common to the classes, chosen so that nothing overflows and
+ * the sum is not 0. z[top] is the largest. */
+static double share(const percl_head *head, const float *z, size_t j, size_t top) {
+    switch (head->distribution) {
+    case PERCL_SHARES_OF_EXP:
+        return exp((double)z[j] - z[top]);
+    case PERCL_SHARES_OF_SIGMOID:
+        return exp(softplus(-z[top]) - softplus(-z[j]));
+    case PERCL_SHARES_OF_POSITIVE:
+        return apply_link(head, z[top]) <= 0 ? j == top : fmax(apply_link(head, z[j]), 0);
+    case PERCL_ALL_TO_LARGEST:
+    case PERCL_NO_DISTRIBUTION:
+        break;
+    }
+    return j == top;
+}
+
+/* exp(x) for x <= 0 to float32's precision, and 0 below exp(-87). It has no branch or call, so that
+ * compilers vectorise it: x is n log 2 + r, and exp(r) is its Taylor series. */
+static inline float quick_exp(float x) {
+    const float shifter = 0x1.8p23F; /* adding it rounds to a whole number, in the lowest bits */
+    const float shifted = x * 1.44269504F + shifter, n = shifted - shifter;
+    const float r = x - n * 0.693359375F + n * 2.12194440e-4F;
+    const float high = 1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040)));
+    float value = 1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * high)));
+    uint32_t exponent, bits;
+    memcpy(&exponent, &shifted, sizeof exponent);
+    memcpy(&bits, &value, sizeof bits);
+    bits = (bits + (exponent << 23)) & -(uint32_t)(x > -87);
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static void add_wide_softmax(percl_prediction *prediction, const float *z, float most) {
+    enum { LANES = 8 };
+    const size_t count = prediction->head.outputs, whole = count - count % LANES;
+    double *restrict shares = prediction->scratch, *restrict mean = prediction->mean;
+    for (size_t j = 0; j < count; j++) {
+        shares[j] = quick_exp(z[j] - most);
+    }
+    /* With one running sum, each addition would wait for the one before. */
+    double sums[LANES] = {0}, sum = 0;
+    for (size_t j = 0; j < whole; j += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            sums[lane] += shares[j + lane];
+        }
+    }
+    for (size_t lane = 0; lane < LANES; lane++) {
+        sum += sums[lane] + (whole + lane < count ? shares[whole + lane] : 0);
+    }
+    const double factor = 1 / (sum * (double)prediction->members);
+    for (size_t j = 0; j < count; j++) {
+        mean[j] += shares[j] * factor;
+    }
+}
+
+static void add_distribution(percl_prediction *prediction, const float *z) {
+    const percl_head *head = &prediction->head;
+    const size_t top = largest(z, head->outputs);
+    if (head->distribution == PERCL_SHARES_OF_EXP && head->outputs >= MANY_CLASSES) {
+        add_wide_softmax(prediction, z, z[top]);
+        return;
+    }
+    double sum = 0;
+    for (size_t j = 0; j < head->outputs; j++) {
+        prediction->scratch[j] = share(head, z, j, top);
+        sum += prediction->scratch[j];
+    }
+    for (size_t j = 0; j < head->outputs; j++) {
+        prediction->mean[j] += prediction->scratch[j] / (sum * (double)prediction->members);
+    }
+}
+
+/* The members' mean of one output, after the link. */
+static double mean_output(const percl_prediction *prediction, size_t output) {
+    double sum = 0;
+    for (size_t m = 0; m < prediction->members; m++) {
+        sum += apply_link(&prediction->head, z_of(prediction, m)[output]);
+    }
+    return sum / (double)prediction->members;
+}
+
+void percl_prediction_average(percl_prediction *prediction) {
+    const percl_head *head = &prediction->head;
+    if (head->distribution != PERCL_NO_DISTRIBUTION) {
+        memset(prediction->mean, 0, head->outputs * sizeof *prediction->mean);
+        for (size_t m = 0; m < prediction->members; m++) {
+            add_distribution(prediction, z_of(prediction, m));
+        }
+        return;
+    }
+    for (size_t j = 0; j < head->outputs; j++) {
+        const double value = mean_output(prediction, j);
+        size_t place = j;
+        for (; head->sorted && place > 0 && prediction->mean[place - 1] > value; place--) {
+            prediction->mean[place] = prediction->mean[place - 1];
+        }
+        prediction->mean[place] = head->clipped ? clip(value) : value;
+    }
+}
+
+bool percl_prediction_says_yes(const percl_prediction *prediction, size_t output) {
+    return prediction->mean[output] >= 0.5;
+}
+
+float percl_prediction_probability(const percl_prediction *prediction, size_t index) {
+    const double *mean = prediction->mean;
+    return (float)(!prediction->head.second_class ? mean[index] : index ? *mean : 1 - *mean);
+}
+
+size_t percl_prediction_class(const percl_prediction *prediction) {
+    if (prediction->head.threshold > 0) {
+        const size_t positive = prediction->head.positive;
+        return percl_prediction_probability(prediction, positive) >= prediction->head.threshold
+                   ? positive
+                   : 1 - positive;
+    }
+    if (prediction->head.second_class) {
+        return percl_prediction_says_yes(prediction, 0);
+    }
+    /* Saturated outputs tie where their z do not. */
+    if (prediction->members == 1) {
+        return largest(prediction->z, prediction->head.outputs);
+    }
+    size_t best = 0;
+    double most = prediction->mean[0];
+    for (size_t j = 1; j < prediction->head.outputs; j++) {
+        if (prediction->mean[j] > most) {
+            most = prediction->mean[j];
+            best = j;
+        }
+    }
+    return best;
+}
+
+double percl_prediction_answer(const percl_prediction *prediction, const percl_encoder *encoder,
+                               size_t target) {
+    const percl_head *head = &prediction->head;
+    if (head->second_class || head->distribution != PERCL_NO_DISTRIBUTION) {
+        return (double)percl_prediction_class(prediction);
+    }
+    return head->rescaled
+               ? percl_decode_target(encoder, target, prediction->mean[head->median + target])
+               : percl_prediction_says_yes(prediction, target);
+}
+
+double percl_prediction_score(const percl_prediction *prediction, const percl_encoder *encoder,
+                              size_t index) {
+    return prediction->head.sorted ? percl_decode_target(encoder, 0, prediction->mean[index])
+                                   : percl_prediction_probability(prediction, index);
+}
+
+/* -log of the members' mean probability, from each one's -log in `scratch`. Working on logarithms
+ * keeps the loss of a confident mistake finite. */
+static double pooled_loss(const percl_prediction *prediction) {
+    const double *losses = prediction->scratch;
+    if (prediction->members == 1) {
+        return losses[0];
+    }
+    double least = losses[0];
+    for (size_t m = 1; m < prediction->members; m++) {
+        least = fmin(least, losses[m]);
+    }
+    double sum = 0;
+    for (size_t m = 0; m < prediction->members; m++) {
+        sum += exp(least - losses[m]);
+    }
+    return least - log(sum / (double)prediction->members);
+}
+
+static double softmax_loss(percl_prediction *prediction, size_t label) {
+    if (prediction->mean[label] > 1e-300) {
+        return 0 - log(prediction->mean[label]);
+    }
+    const percl_head *head = &prediction->head;
+    for (size_t m = 0; m < prediction->members; m++) {
+        const float *z = z_of(prediction, m);
+        const size_t top = largest(z, head->outputs);
+        double sum = 0;
+        for (size_t j = 0; j < head->outputs; j++) {
+            sum += share(head, z, j, top);
+        }
+        prediction->scratch[m] = log(sum) + z[top] - z[label];
+    }
+    return pooled_loss(prediction);
+}
+
+static double logistic_loss(percl_prediction *prediction, size_t output, double target) {
+    for (size_t m = 0; m < prediction->members; m++) {
+        const double z = z_of(prediction, m)[output];
+        prediction->scratch[m] = softplus(target > 0 ? -z : z);
+    }
+    return pooled_loss(prediction);
+}
+
+double percl_prediction_loss(percl_prediction *prediction, const float *targets) {
+    const percl_head *head = &prediction->head;
+    const bool class_index = head->distribution != PERCL_NO_DISTRIBUTION;
+    double loss = 0;
+    for (size_t j = 0; j < head->outputs; j++) {
+        const double target =
+            class_index ? targets[0] == (float)j : (double)targets[head->sorted ? 0 : j];
+        const double mean = prediction->mean[j], distance = fabs(mean - target);
+        switch (head->loss) {
+        case PERCL_SOFTMAX:
+            return softmax_loss(prediction, (size_t)targets[0]);
+        case PERCL_LOGISTIC:
+            loss += logistic_loss(prediction, j, target);
+            break;
+        case PERCL_SQUARED: {
+            const double miss = mean_output(prediction, j) - target;
+            loss += miss * miss / 2;
+            break;
+        }
+        case PERCL_ABSOLUTE:
+            loss += distance;
+            break;
+        case PERCL_HUBER:
+            loss += distance > 1 ? distance - 0.5 : distance * distance / 2;
+            break;
+        case PERCL_POISSON:
+            loss += mean - target + (target > 0 ? target * log(target / fmax(mean, DBL_MIN)) : 0);
+            break;
+        case PERCL_PINBALL:
+            loss += distance * (mean > target ? 1 - head->levels[j] : head->levels[j]);
+            break;
+        case PERCL_LOSS_KINDS:
+            break;
+        }
+    }
+    return loss;
+}

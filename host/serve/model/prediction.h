@@ -1,0 +1,33 @@
+/* One row's prediction and its loss, from the last z of an ensemble's members, in float64. */
+#ifndef PERCL_MODEL_PREDICTION_H
+#define PERCL_MODEL_PREDICTION_H
+
+#include "backend/graph/head.h"
+#include "data/encode/encoder.h"
+
+typedef struct {
+    percl_head head;
+    size_t members;
+    const float *z;  /* [outputs] of the first member */
+    size_t stride;   /* from one member's z to the next's */
+    double *mean;    /* [outputs]: the probabilities, or the values before they are rescaled */
+    double *scratch; /* [the larger of outputs and members] */
+} percl_prediction;
+
+/* Sets `mean`, which the other functions read. */
+void percl_prediction_average(percl_prediction *prediction);
+
+float percl_prediction_probability(const percl_prediction *prediction, size_t index);
+size_t percl_prediction_class(const percl_prediction *prediction);
+bool percl_prediction_says_yes(const percl_prediction *prediction, size_t output);
+
+/* What percl_predict writes: one of the row's [targets], and one of its [percl_head_scores]. */
+double percl_prediction_answer(const percl_prediction *prediction, const percl_encoder *encoder,
+                               size_t target);
+double percl_prediction_score(const percl_prediction *prediction, const percl_encoder *encoder,
+                              size_t index);
+
+/* The loss of the mean, given the row's targets as a matrix holds them. */
+double percl_prediction_loss(percl_prediction *prediction, const float *targets);
+
+#endif

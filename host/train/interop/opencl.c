@@ -1,0 +1,129 @@
+/* Training and predicting on the caller's OpenCL buffers. */
+#include <percl/opencl.h>
+
+#include "backend/engines/calls.h"
+#include "backend/engines/engines.h"
+#include "backend/graph/head.h"
+#include "backend/runtime/sources.h"
+#include "base/error.h"
+#include "base/sizes.h"
+#include "train/interop/checks.h"
+#include "train/job.h"
+
+percl_status percl_device_open_queue(cl_command_queue queue, const percl_options *options,
+                                     percl_device **device, percl_error *error) {
+    if (!queue || !device) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_device_open_queue was given NULL");
+    }
+    return percl_device_adopt(queue, options, device, error);
+}
+
+static percl_status describe(const percl_device *device, const percl_buffers *data,
+                             percl_device_rows *rows, percl_error *error) {
+    if (data->size < offsetof(percl_buffers, targets) + sizeof(cl_mem)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set the size of the percl_buffers");
+    }
+    if (data->rows == 0 || percl_min(data->columns, data->outputs) == 0 ||
+        percl_max(data->columns, data->outputs) > PERCL_MAX_WIDTH) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the buffers need a row, and 1 to %d columns and outputs",
+                          PERCL_MAX_WIDTH);
+    }
+    const bool classes = data->task == PERCL_TASK_CLASSIFICATION;
+    const size_t targets = classes ? 1 : data->outputs;
+    *rows = (percl_device_rows){.facts = {.rows = data->rows,
+                                          .features = data->columns,
+                                          .numbers = data->columns,
+                                          .task = data->task,
+                                          .classes = classes ? data->outputs : 0,
+                                          .targets = targets,
+                                          .on_device = true},
+                                .features = data->features,
+                                .targets = data->targets};
+    PERCL_TRY(
+        percl_check_buffer(device, data->features, data->rows, data->columns, "features", error));
+    return percl_check_buffer(device, data->targets, data->rows, targets, "targets", error);
+}
+
+percl_status percl_train_buffers(percl_device *device, const percl_buffers *data,
+                                 const percl_options *options, percl_model **model,
+                                 percl_error *error) {
+    if (!device || !data || !model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_train_buffers was given NULL");
+    }
+    percl_device_rows rows;
+    *model = NULL;
+    PERCL_TRY(describe(device, data, &rows, error));
+    return percl_train_device_rows(device, &rows, options, model, error);
+}
+
+static percl_status run_model(percl_device_engine *engine, const percl_model *model,
+                              percl_kernel_set *set, cl_mem outputs, cl_mem classes,
+                              percl_error *error) {
+    static const char *const names[] = {"predict", NULL};
+    const percl_network *network = model->network;
+    PERCL_TRY(percl_kernel_set_fit(engine->store.device, percl_predict_source, names, set, error));
+    PERCL_TRY(engine->base.ops->write(&engine->base, percl_one(0), PERCL_STATE_WEIGHTS,
+                                      model->parameters, error));
+    const percl_buffer buffers[] = {engine->store.buffers[BUFFER_WORK],
+                                    percl_buffer_borrow(outputs), percl_buffer_borrow(classes)};
+    const percl_head head = percl_model_head(model);
+    Prediction p = {.results = (uint32_t)engine->store.results.first,
+                    .outputs = (uint32_t)network->outputs,
+                    .softmax = head.distribution == PERCL_SHARES_OF_EXP,
+                    .activation = head.link,
+                    .exponential = head.exponential,
+                    .sorted = head.sorted,
+                    .threshold = head.threshold,
+                    .positive = (uint32_t)head.positive,
+                    .writes_outputs = outputs != NULL,
+                    .writes_classes = classes != NULL};
+    for (const size_t rows = engine->base.plan->data.rows; p.first_row < rows;
+         p.first_row += p.rows) {
+        percl_query query = {0, {p.first_row, rows - p.first_row}, .layers = network->layer_count};
+        PERCL_TRY(percl_device_engine_results(engine, &query, error));
+        p.rows = (uint32_t)query.rows.count;
+        const percl_launch launch = {
+            buffers, 3, &p, sizeof p, 0, percl_divide_up(p.rows, set->group_size), set->group_size};
+        PERCL_TRY(percl_enqueue(engine->store.device, set->kernels, &launch, error));
+    }
+    return percl_finish(engine->store.device, error);
+}
+
+percl_status percl_predict_buffers(percl_device *device, const percl_model *model, cl_mem features,
+                                   size_t rows, cl_mem outputs, cl_mem classes,
+                                   percl_error *error) {
+    if (!device || !model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_predict_buffers was given NULL");
+    }
+    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
+    const percl_network *network = model->network;
+    if (!percl_takes_plain_rows(model)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "an ensemble, or a model that scales or encodes its columns, needs the "
+                          "rows on the host; use percl_predict");
+    }
+    if (classes && shape.task != PERCL_TASK_CLASSIFICATION) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "only a classifier has classes; pass NULL");
+    }
+    PERCL_TRY(percl_check_buffer(device, features, rows, shape.inputs, "features", error));
+    if (outputs) {
+        PERCL_TRY(percl_check_buffer(device, outputs, rows, network->outputs, "outputs", error));
+    }
+    if (classes) {
+        PERCL_TRY(percl_check_buffer(device, classes, rows, 1, "classes", error));
+    }
+    const percl_recipe recipe = {.network = network};
+    const percl_plan plan = {.data = {rows, shape.inputs, .device_features = features},
+                             .models = &recipe,
+                             .model_count = 1,
+                             .batch = 1};
+    percl_engine *engine = NULL;
+    percl_kernel_set set = {0};
+    PERCL_TRY(percl_engine_open(device, &plan, &engine, error));
+    const percl_status status =
+        run_model((percl_device_engine *)engine, model, &set, outputs, classes, error);
+    engine->ops->close(engine);
+    percl_kernel_set_close(&set);
+    return status;
+}

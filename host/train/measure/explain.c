@@ -1,0 +1,238 @@
+/* Permutation importance: how much worse a measure gets when one column is shuffled among the rows.
+ * All the inputs that a column becomes move together, so rows are encoded once for each repeat. */
+#include "base/error.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "data/encode/fitted.h"
+#include "train/measure/evaluation.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A sample of an evaluation's rows. Each piece's encoded rows start at `width` times its first. */
+typedef struct {
+    const percl_evaluation *evaluation;
+    percl_measure measure;
+    size_t rows, width;
+    percl_range *pieces;
+    size_t *list, *shuffled_list;
+    float *inputs, *shuffled; /* the rows of each list */
+} sample;
+
+static percl_measure main_measure(const percl_model *model) {
+    if (model->info.task == PERCL_TASK_REGRESSION) {
+        return model->info.quantiles ? PERCL_BY_PINBALL_LOSS : PERCL_BY_RMSE;
+    }
+    return model->network->architecture.output == PERCL_STEP ? PERCL_BY_ACCURACY
+                                                             : PERCL_BY_LOG_LOSS;
+}
+
+static const percl_encoder *encoder_of(const sample *self, size_t piece) {
+    return self->evaluation->pieces[piece].venue.model->encoder;
+}
+
+static percl_status encode(const sample *self, const size_t *list, float *inputs,
+                           percl_error *error) {
+    for (size_t p = 0; p < self->evaluation->piece_count; p++) {
+        const percl_range rows = self->pieces[p];
+        PERCL_TRY(percl_encode_features(encoder_of(self, p), self->evaluation->data,
+                                        (percl_rows){list, rows.first, rows.count},
+                                        inputs + rows.first * self->width, error));
+    }
+    return PERCL_OK;
+}
+
+static percl_status draw_sample(sample *self, percl_error *error) {
+    const percl_evaluation *all = self->evaluation;
+    for (size_t p = 0; p < all->piece_count; p++) {
+        self->width = percl_max(self->width, encoder_of(self, p)->inputs);
+    }
+    self->pieces = percl_allocate(all->piece_count, sizeof *self->pieces);
+    self->list = percl_allocate(self->rows, 2 * sizeof *self->list);
+    self->inputs = percl_allocate(percl_times(self->rows, self->width), 2 * sizeof(float));
+    if (!self->pieces || !self->list || !self->inputs) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    self->shuffled_list = self->list + self->rows;
+    self->shuffled = self->inputs + self->rows * self->width;
+    for (size_t i = 0, p = 0; i < self->rows; i++) {
+        const size_t row = percl_sampled_row(i, self->rows, all->info.rows);
+        while (row >= all->pieces[p].rows.first + all->pieces[p].rows.count) {
+            self->pieces[++p].first = i;
+        }
+        self->pieces[p].count++;
+        self->list[i] = all->row_indices[row];
+    }
+    return encode(self, self->list, self->inputs, error);
+}
+
+static void exchange(float *a, float *b, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const float held = a[i];
+        a[i] = b[i];
+        b[i] = held;
+    }
+}
+
+/* Exchanges a column's inputs with the shuffled ones. A second call undoes it. */
+static void exchange_column(const sample *self, size_t column) {
+    for (size_t p = 0; p < self->evaluation->piece_count; p++) {
+        const percl_encoder *encoder = encoder_of(self, p);
+        const bool numeric = encoder->schema.columns[column].role != PERCL_ROLE_CATEGORY;
+        for (size_t f = 0; f < percl_feature_count(encoder); f++) {
+            const percl_feature *feature = &encoder->features[f];
+            for (size_t i = 0; feature->column == column && i < self->pieces[p].count; i++) {
+                const size_t start = self->pieces[p].first * self->width + i * encoder->inputs;
+                float *own = self->inputs + start, *other = self->shuffled + start;
+                exchange(own + feature->number, other + feature->number,
+                         numeric || feature->looked_up);
+                exchange(own + feature->first, other + feature->first, feature->width);
+            }
+        }
+    }
+}
+
+static percl_status measure_sample(const sample *self, percl_meter *meter, percl_metrics *metrics,
+                                   percl_error *error) {
+    const percl_evaluation *all = self->evaluation;
+    if (self->measure != PERCL_BY_AUC && self->measure != PERCL_BY_AVERAGE_PRECISION) {
+        percl_meter_skip_ranking(meter);
+    }
+    for (bool again = true; again;) {
+        for (size_t p = 0; p < all->piece_count; p++) {
+            const percl_range rows = self->pieces[p];
+            const percl_row_source source = {rows.count, all->data, .list = self->list + rows.first,
+                                             .inputs = self->inputs + rows.first * self->width};
+            PERCL_TRY(percl_meter_source(all->pieces[p].venue, source, NULL, meter, error));
+        }
+        PERCL_TRY(percl_meter_rewind(meter, &again, error));
+    }
+    return percl_meter_read(meter, metrics, NULL, error);
+}
+
+/* The measure of the inputs as they stand, negated if higher is better. */
+static percl_status find_cost(const sample *self, double *cost, percl_error *error) {
+    const percl_model *model = self->evaluation->pieces->venue.model;
+    percl_meter *meter = NULL;
+    PERCL_TRY(percl_meter_create(model->network, model->encoder, model->info.positive, self->rows,
+                                 &meter, error));
+    percl_metrics metrics = percl_no_metrics();
+    const percl_status status = measure_sample(self, meter, &metrics, error);
+    const double value = percl_metric(&metrics, self->measure);
+    *cost = percl_measures[self->measure].higher_is_better ? -value : value;
+    percl_meter_free(meter);
+    return status;
+}
+
+static bool is_used(const percl_column *column) {
+    return percl_is_feature(column) || column->role == PERCL_ROLE_DATE;
+}
+
+/* `found` has a place for each column. `spread` gets the sum of squares, by Welford's update. */
+static percl_status shuffle_columns(const sample *self, size_t repeats, percl_importance *found,
+                                    percl_error *error) {
+    const percl_schema *schema = &encoder_of(self, 0)->schema;
+    double unshuffled = 0;
+    PERCL_TRY(find_cost(self, &unshuffled, error));
+    if (isnan(unshuffled)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "these rows do not define %s; give rows of every class, or rank by "
+                          "another measure",
+                          percl_measure_names[self->measure]);
+    }
+    for (size_t repeat = 0; repeat < repeats; repeat++) {
+        const uint32_t key = percl_random_key(0, PERCL_STREAM_SHUFFLE, repeat);
+        for (size_t i = 0; i < self->rows; i++) {
+            self->shuffled_list[i] =
+                self->list[percl_random_permute(key, (uint32_t)i, (uint32_t)self->rows)];
+        }
+        PERCL_TRY(encode(self, self->shuffled_list, self->shuffled, error));
+        for (size_t column = 0; column < schema->names.count; column++) {
+            if (!is_used(&schema->columns[column])) {
+                continue;
+            }
+            double cost = 0;
+            exchange_column(self, column);
+            PERCL_TRY(find_cost(self, &cost, error));
+            exchange_column(self, column);
+            const double loss = cost - unshuffled, deviation = loss - found[column].mean;
+            found[column].mean += deviation / (double)(repeat + 1);
+            found[column].spread += deviation * (loss - found[column].mean);
+        }
+    }
+    return PERCL_OK;
+}
+
+static int by_falling_mean(const void *left, const void *right) {
+    const percl_importance *a = left, *b = right;
+    return a->mean != b->mean ? (a->mean < b->mean) - (a->mean > b->mean)
+                              : strcmp(a->column, b->column);
+}
+
+/* Takes over `found`, and keeps the columns that the model uses. */
+static void rank_columns(percl_evaluation *evaluation, percl_importance *found, size_t repeats) {
+    const percl_schema *schema = &evaluation->pieces->venue.model->encoder->schema;
+    size_t count = 0;
+    for (size_t column = 0; column < schema->names.count; column++) {
+        if (is_used(&schema->columns[column])) {
+            found[count++] = (percl_importance){
+                sizeof *found, schema->names.items[column], found[column].mean,
+                repeats > 1 ? sqrt(found[column].spread / (double)(repeats - 1)) : NAN};
+        }
+    }
+    qsort(found, count, sizeof *found, by_falling_mean);
+    free(evaluation->importances);
+    evaluation->importances = found;
+    evaluation->importance_count = count;
+}
+
+percl_status percl_evaluation_explain(percl_evaluation *evaluation, const char *measure,
+                                      size_t repeats, size_t most_rows, percl_error *error) {
+    if (!evaluation || repeats == 0 || most_rows < 2) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "explaining needs an evaluation, a repeat and two rows, or more");
+    }
+    if (evaluation->info.rows < 2) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "one row cannot be shuffled; give more rows that have a target");
+    }
+    const percl_model *model = evaluation->pieces->venue.model;
+    if (evaluation->data->sparse.entries && model->info.features > PERCL_MANY_FEATURES) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "shuffling each of %zu sparse columns would take too long; read the "
+                          "first layer's weights instead",
+                          model->info.features);
+    }
+    const int chosen =
+        measure ? percl_name_index(percl_measure_names, measure) : (int)main_measure(model);
+    if (chosen < 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "there is no measure \"%s\"; give a word of the option rank-by", measure);
+    }
+    PERCL_TRY(percl_check_measure((percl_measure)chosen, model->info.task == PERCL_TASK_REGRESSION,
+                                  model->network->architecture.loss, error));
+    sample self = {evaluation, (percl_measure)chosen,
+                   .rows = percl_min(most_rows, evaluation->info.rows)};
+    percl_importance *found = percl_allocate(model->encoder->schema.names.count, sizeof *found);
+    percl_status status = found ? draw_sample(&self, error) : PERCL_OUT_OF_MEMORY(error);
+    if (status == PERCL_OK) {
+        status = shuffle_columns(&self, repeats, found, error);
+    }
+    if (status == PERCL_OK) {
+        rank_columns(evaluation, found, repeats);
+        evaluation->info.explained_by = percl_measure_names[chosen];
+        evaluation->info.explained_rows = self.rows;
+    } else {
+        free(found);
+    }
+    free(self.pieces);
+    free(self.list);
+    free(self.inputs);
+    return status;
+}
+
+const percl_importance *percl_evaluation_importance(const percl_evaluation *evaluation,
+                                                    size_t rank) {
+    return evaluation && rank < evaluation->importance_count ? &evaluation->importances[rank]
+                                                             : NULL;
+}

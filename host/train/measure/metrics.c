@@ -1,0 +1,316 @@
+#include "train/measure/metrics.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+
+#include <math.h>
+
+#define NOT_MEASURED(constant, name, field, ...) .field = NAN,
+percl_metrics percl_no_metrics(void) {
+    return (percl_metrics){
+        .size = sizeof(percl_metrics), .coverage = NAN, PERCL_MEASURES(NOT_MEASURED)};
+}
+
+#define VALUE_OF(constant, name, field, ...) [constant] = metrics->field,
+double percl_metric(const percl_metrics *metrics, percl_measure measure) {
+    const double values[] = {PERCL_MEASURES(VALUE_OF)};
+    return values[measure];
+}
+
+static const double *predicted_at(const percl_judged_rows *rows, size_t row) {
+    return rows->predicted + (rows->constant ? 0 : row * rows->targets);
+}
+
+static const float *scores_at(const percl_judged_rows *rows, size_t row) {
+    return rows->scores + (rows->constant ? 0 : row * rows->width);
+}
+
+static double total_weight(const percl_judged_rows *rows) {
+    double sum = 0;
+    for (size_t row = 0; row < rows->rows; row++) {
+        sum += rows->weights[row];
+    }
+    return sum;
+}
+
+/* The mean of the values that are defined. */
+typedef struct {
+    double sum, count;
+} mean;
+
+static void include(mean *of, double value) {
+    of->sum += isnan(value) ? 0 : value;
+    of->count += !isnan(value);
+}
+
+static double mean_of(mean of) {
+    return of.count > 0 ? of.sum / of.count : NAN;
+}
+
+static double share(double part, double rest, double otherwise) {
+    return part + rest > 0 ? part / (part + rest) : otherwise;
+}
+
+/* The measures of one decision between yes and no. */
+static percl_metrics judge_decision(percl_confusion c) {
+    percl_metrics metrics = percl_no_metrics();
+    mean recalls = {0};
+    include(&recalls, share(c.true_positive, c.false_negative, NAN));
+    include(&recalls, share(c.true_negative, c.false_positive, NAN));
+    metrics.balanced_accuracy = mean_of(recalls);
+    metrics.accuracy =
+        share(c.true_positive + c.true_negative, c.false_positive + c.false_negative, NAN);
+    metrics.precision = share(c.true_positive, c.false_positive, 0);
+    metrics.recall = share(c.true_positive, c.false_negative, 0);
+    metrics.f1 = share(2 * c.true_positive, c.false_positive + c.false_negative, 0);
+    return metrics;
+}
+
+/* One class or label against the rest. Classes do not count their true negatives. */
+typedef struct {
+    percl_confusion counts;
+    bool occurs; /* as a target or as a prediction, at any weight */
+} decision;
+
+/* Returns the weight of the rows that are right in every target. */
+static double count_decisions(const percl_judged_rows *rows, decision *decisions) {
+    double correct = 0;
+    for (size_t row = 0; row < rows->rows; row++) {
+        const double *actual = rows->actual + row * rows->targets;
+        const double *predicted = predicted_at(rows, row);
+        const double weight = rows->weights[row];
+        bool right = true;
+        for (size_t j = 0; j < rows->targets; j++) {
+            const bool hit = actual[j] == predicted[j];
+            right &= hit;
+            if (rows->classes > 2) {
+                decision *truth = &decisions[(size_t)*actual];
+                decision *called = &decisions[(size_t)*predicted];
+                *(hit ? &truth->counts.true_positive : &truth->counts.false_negative) += weight;
+                called->counts.false_positive += hit ? 0 : weight;
+                truth->occurs = called->occurs = true;
+            } else {
+                percl_confusion *c = &decisions[j].counts;
+                const bool called = predicted[j] == (double)rows->positive;
+                *(called ? (hit ? &c->true_positive : &c->false_positive)
+                         : (hit ? &c->true_negative : &c->false_negative)) += weight;
+                decisions[j].occurs = true;
+            }
+        }
+        correct += right ? weight : 0;
+    }
+    return correct;
+}
+
+static percl_status measure_decisions(const percl_judged_rows *rows, percl_metrics *metrics,
+                                      percl_error *error) {
+    const size_t count = rows->classes > 2 ? rows->classes : rows->targets;
+    decision *decisions = percl_allocate(count, sizeof *decisions);
+    if (!decisions) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    metrics->accuracy = count_decisions(rows, decisions) / total_weight(rows);
+    mean precision = {0}, recall = {0}, f1 = {0}, balanced = {0};
+    for (const decision *d = decisions; d < decisions + count; d++) {
+        if (d->occurs) {
+            const percl_metrics own = judge_decision(d->counts);
+            include(&precision, own.precision);
+            include(&recall, own.recall);
+            include(&f1, own.f1);
+            include(&balanced, rows->classes > 2
+                                   ? share(d->counts.true_positive, d->counts.false_negative, NAN)
+                                   : own.balanced_accuracy);
+        }
+    }
+    metrics->precision = mean_of(precision);
+    metrics->recall = mean_of(recall);
+    metrics->f1 = mean_of(f1);
+    metrics->balanced_accuracy = mean_of(balanced);
+    free(decisions);
+    return PERCL_OK;
+}
+
+percl_cut percl_rank_rows(const percl_judged_rows *rows, size_t output, percl_weighed *items) {
+    for (size_t row = 0; row < rows->rows; row++) {
+        const bool positive = rows->classes ? rows->actual[row] == (double)output
+                                            : rows->actual[row * rows->targets + output] > 0;
+        const float weight = rows->weights[row];
+        items[row] = (percl_weighed){scores_at(rows, row)[output], positive ? weight : -weight};
+    }
+    if (!rows->constant) {
+        percl_sort_weighed(items, rows->rows);
+    }
+    return percl_first_cut(items, rows->rows);
+}
+
+static percl_status measure_ranking(const percl_judged_rows *rows, percl_metrics *metrics,
+                                    percl_error *error) {
+    percl_weighed *items = percl_allocate(rows->rows, 2 * sizeof *items);
+    if (!items) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    mean auc = {0}, average_precision = {0};
+    for (size_t output = 0; output < rows->width; output++) {
+        if (!percl_is_ranked(rows, output)) {
+            continue;
+        }
+        const percl_areas areas = percl_areas_of(percl_rank_rows(rows, output, items));
+        include(&auc, areas.auc);
+        include(&average_precision, areas.average_precision);
+    }
+    metrics->auc = mean_of(auc);
+    metrics->average_precision = mean_of(average_precision);
+    free(items);
+    return PERCL_OK;
+}
+
+static void measure_values(const percl_judged_rows *rows, percl_metrics *metrics) {
+    const size_t levels = rows->scores ? rows->quantiles.count : 0;
+    double absolute = 0, pinball = 0, covered = 0;
+    for (size_t row = 0; row < rows->rows; row++) {
+        const double *actual = rows->actual + row * rows->targets;
+        const double weight = rows->weights[row];
+        for (size_t j = 0; j < rows->targets; j++) {
+            absolute += weight * fabs(predicted_at(rows, row)[j] - actual[j]);
+        }
+        const double near = *actual - rows->origin;
+        for (size_t q = 0; q < levels; q++) {
+            const double miss = scores_at(rows, row)[q] - near;
+            pinball += weight * miss * ((miss > 0) - rows->quantiles.levels[q]);
+        }
+        if (levels && near >= *scores_at(rows, row) && near <= scores_at(rows, row)[levels - 1]) {
+            covered += weight;
+        }
+    }
+    const double weight = total_weight(rows);
+    metrics->mae = absolute / (weight * (double)rows->targets);
+    metrics->pinball_loss = levels ? pinball / (weight * (double)levels) : NAN;
+    metrics->coverage = levels > 1 ? covered / weight : NAN;
+}
+
+percl_status percl_measure_rows(const percl_judged_rows *rows, percl_metrics *metrics,
+                                percl_error *error) {
+    if (rows->task == PERCL_TASK_REGRESSION) {
+        measure_values(rows, metrics);
+        return PERCL_OK;
+    }
+    PERCL_TRY(measure_decisions(rows, metrics, error));
+    return rows->scores ? measure_ranking(rows, metrics, error) : PERCL_OK;
+}
+
+/* The smallest in size of a target's values if float32 would round any of them, and else 0. */
+static double common_part(const percl_judged_rows *rows, size_t target) {
+    double least = INFINITY;
+    bool rounds = false;
+    for (size_t row = 0; row < rows->rows; row++) {
+        const double value = rows->actual[row * rows->targets + target];
+        least = fabs(value) < fabs(least) ? value : least;
+        rounds |= value != (float)value;
+    }
+    return rounds ? least : 0;
+}
+
+/* Each target's median, and the one target's quantiles. */
+static percl_status guess_values(percl_judged_rows *guess, percl_error *error) {
+    percl_weighed *items = percl_allocate(guess->rows, 2 * sizeof *items);
+    if (!items) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t j = 0; j < guess->targets; j++) {
+        guess->origin = common_part(guess, j);
+        for (size_t row = 0; row < guess->rows; row++) {
+            items[row] =
+                (percl_weighed){(float)(guess->actual[row * guess->targets + j] - guess->origin),
+                                guess->weights[row]};
+        }
+        percl_sort_weighed(items, guess->rows);
+        guess->predicted[j] = guess->origin + percl_weighed_quantile(items, guess->rows, 0.5);
+    }
+    for (size_t q = 0; q < guess->quantiles.count; q++) {
+        guess->scores[q] = percl_weighed_quantile(items, guess->rows, guess->quantiles.levels[q]);
+    }
+    free(items);
+    return PERCL_OK;
+}
+
+static double entropy_term(double p) {
+    return p > 0 ? -p * log(p) : 0;
+}
+
+/* Gives each class or label its share of the rows' weight, and predicts the likelier answer. */
+static percl_status guess_shares(percl_judged_rows *guess, double *log_loss, percl_error *error) {
+    double *sums = percl_allocate(guess->width, sizeof *sums);
+    if (!sums) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t row = 0; row < guess->rows; row++) {
+        for (size_t j = 0; j < guess->targets; j++) {
+            const double actual = guess->actual[row * guess->targets + j];
+            sums[guess->classes ? (size_t)actual : j] +=
+                guess->classes || actual > 0 ? guess->weights[row] : 0;
+        }
+    }
+    const double weight = total_weight(guess);
+    *log_loss = weight > 0 ? 0 : NAN;
+    /* Where two classes tie, the guess is the negative one. */
+    *guess->predicted = guess->positive == 0;
+    for (size_t j = 0; j < guess->width; j++) {
+        const double p = sums[j] / weight;
+        guess->scores[j] = weight > 0 ? (float)p : 0;
+        if (guess->classes) {
+            *log_loss += entropy_term(p);
+            *guess->predicted =
+                sums[j] > sums[(size_t)*guess->predicted] ? (double)j : *guess->predicted;
+        } else {
+            *log_loss += (entropy_term(p) + entropy_term(1 - p)) / (double)guess->width;
+            guess->predicted[j] = p > 0.5;
+        }
+    }
+    free(sums);
+    return PERCL_OK;
+}
+
+percl_status percl_measure_guess(const percl_judged_rows *rows, percl_metrics *metrics,
+                                 percl_error *error) {
+    double *values = percl_allocate(rows->targets + rows->width, sizeof *values);
+    if (!values) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_judged_rows guess = *rows;
+    guess.constant = true;
+    guess.predicted = values;
+    guess.scores = (float *)(values + rows->targets);
+    percl_status status = rows->task == PERCL_TASK_REGRESSION
+                              ? guess_values(&guess, error)
+                              : guess_shares(&guess, &metrics->log_loss, error);
+    if (status == PERCL_OK) {
+        guess.scores = rows->scores ? guess.scores : NULL;
+        status = percl_measure_rows(&guess, metrics, error);
+    }
+    free(values);
+    return status;
+}
+
+percl_status percl_best_threshold(const percl_judged_rows *rows, percl_measure measure,
+                                  float *threshold, percl_error *error) {
+    percl_weighed *items = percl_allocate(rows->rows, 2 * sizeof *items);
+    if (!items) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_cut cut = percl_rank_rows(rows, rows->positive, items);
+    double best = -INFINITY;
+    *threshold = 0.5F;
+    for (bool more = cut.positives > 0 && cut.negatives > 0; more; more = percl_next_cut(&cut)) {
+        /* Halfway between two scores, so that another device's rounding decides alike. */
+        const float low = cut.below > 0 ? items[cut.below - 1].value : 0;
+        const float high = cut.below < rows->rows ? items[cut.below].value : 1;
+        const float middle = (low + high) / 2, between = middle > low ? middle : high;
+        const percl_metrics metrics = judge_decision(cut.counts);
+        if (between > low && percl_metric(&metrics, measure) > best) {
+            best = percl_metric(&metrics, measure);
+            *threshold = between;
+        }
+    }
+    free(items);
+    return PERCL_OK;
+}
