@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "serve/model/ensembles.h"
 #include "train/groups.h"
+#include "train/measure/meter.h"
 
 #include <math.h>
 #include <string.h>

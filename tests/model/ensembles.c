@@ -1,4 +1,4 @@
-#include "serve/model/ensembles.h"
+#include "train/measure/ensembles.h"
 
 #include "support.h"
 

@@ -1,6 +1,5 @@
 #include "serve/model/prediction.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -196,85 +195,4 @@ double percl_prediction_score(const percl_prediction *prediction, const percl_en
                               size_t index) {
     return prediction->head.sorted ? percl_decode_target(encoder, 0, prediction->mean[index])
                                    : percl_prediction_probability(prediction, index);
-}
-
-/* -log of the members' mean probability, from each one's -log in `scratch`. Working on logarithms
- * keeps the loss of a confident mistake finite. */
-static double pooled_loss(const percl_prediction *prediction) {
-    const double *losses = prediction->scratch;
-    if (prediction->members == 1) {
-        return losses[0];
-    }
-    double least = losses[0];
-    for (size_t m = 1; m < prediction->members; m++) {
-        least = fmin(least, losses[m]);
-    }
-    double sum = 0;
-    for (size_t m = 0; m < prediction->members; m++) {
-        sum += exp(least - losses[m]);
-    }
-    return least - log(sum / (double)prediction->members);
-}
-
-static double softmax_loss(percl_prediction *prediction, size_t label) {
-    if (prediction->mean[label] > 1e-300) {
-        return 0 - log(prediction->mean[label]);
-    }
-    const percl_head *head = &prediction->head;
-    for (size_t m = 0; m < prediction->members; m++) {
-        const float *z = z_of(prediction, m);
-        const size_t top = largest(z, head->outputs);
-        double sum = 0;
-        for (size_t j = 0; j < head->outputs; j++) {
-            sum += share(head, z, j, top);
-        }
-        prediction->scratch[m] = log(sum) + z[top] - z[label];
-    }
-    return pooled_loss(prediction);
-}
-
-static double logistic_loss(percl_prediction *prediction, size_t output, double target) {
-    for (size_t m = 0; m < prediction->members; m++) {
-        const double z = z_of(prediction, m)[output];
-        prediction->scratch[m] = softplus(target > 0 ? -z : z);
-    }
-    return pooled_loss(prediction);
-}
-
-double percl_prediction_loss(percl_prediction *prediction, const float *targets) {
-    const percl_head *head = &prediction->head;
-    const bool class_index = head->distribution != PERCL_NO_DISTRIBUTION;
-    double loss = 0;
-    for (size_t j = 0; j < head->outputs; j++) {
-        const double target =
-            class_index ? targets[0] == (float)j : (double)targets[head->sorted ? 0 : j];
-        const double mean = prediction->mean[j], distance = fabs(mean - target);
-        switch (head->loss) {
-        case PERCL_SOFTMAX:
-            return softmax_loss(prediction, (size_t)targets[0]);
-        case PERCL_LOGISTIC:
-            loss += logistic_loss(prediction, j, target);
-            break;
-        case PERCL_SQUARED: {
-            const double miss = mean_output(prediction, j) - target;
-            loss += miss * miss / 2;
-            break;
-        }
-        case PERCL_ABSOLUTE:
-            loss += distance;
-            break;
-        case PERCL_HUBER:
-            loss += distance > 1 ? distance - 0.5 : distance * distance / 2;
-            break;
-        case PERCL_POISSON:
-            loss += mean - target + (target > 0 ? target * log(target / fmax(mean, DBL_MIN)) : 0);
-            break;
-        case PERCL_PINBALL:
-            loss += distance * (mean > target ? 1 - head->levels[j] : head->levels[j]);
-            break;
-        case PERCL_LOSS_KINDS:
-            break;
-        }
-    }
-    return loss;
 }

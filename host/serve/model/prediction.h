@@ -1,4 +1,4 @@
-/* One row's prediction and its loss, from the last z of an ensemble's members, in float64. */
+/* One row's prediction, from the last z of an ensemble's members, in float64. */
 #ifndef PERCL_MODEL_PREDICTION_H
 #define PERCL_MODEL_PREDICTION_H
 
@@ -27,7 +27,8 @@ double percl_prediction_answer(const percl_prediction *prediction, const percl_e
 double percl_prediction_score(const percl_prediction *prediction, const percl_encoder *encoder,
                               size_t index);
 
-/* The loss of the mean, given the row's targets as a matrix holds them. */
-double percl_prediction_loss(percl_prediction *prediction, const float *targets);
+/* Gets one row with its averaged prediction, which lasts only for the call. */
+typedef percl_status (*percl_visitor)(void *context, size_t row, percl_prediction *prediction,
+                                      percl_error *error);
 
 #endif

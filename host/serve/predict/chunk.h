@@ -3,8 +3,9 @@
 #ifndef PERCL_INFER_CHUNK_H
 #define PERCL_INFER_CHUNK_H
 
-#include "serve/model/ensembles.h"
+#include "backend/graph/engine.h"
 #include "serve/model/model.h"
+#include "serve/model/prediction.h"
 #include "serve/predict/source.h"
 
 /* What is asked of a model: a visit to each row's prediction, or else a layer's outputs. */

@@ -1,9 +1,7 @@
-/* The public calls that predict, embed and measure, on a predictor or on a device. */
+/* The public calls that predict and embed, on a predictor or on a device. */
 #include "base/error.h"
 #include "base/sizes.h"
-#include "train/measure/evaluation.h"
-
-#include <string.h>
+#include "serve/predict/predictor.h"
 
 /* The caller's arrays. */
 typedef struct {
@@ -135,30 +133,4 @@ percl_status percl_embed(percl_device *device, const percl_model *model, const p
 percl_status percl_predictor_embed(const percl_predictor *predictor, const percl_data *data,
                                    size_t layer, float *outputs, percl_error *error) {
     return embed(percl_venue_of(predictor), data, layer, outputs, __func__, error);
-}
-
-static percl_status evaluate(percl_venue venue, const percl_data *data, percl_metrics *metrics,
-                             const char *call, percl_error *error) {
-    PERCL_TRY(check_given(venue, data && metrics, call, error));
-    if (metrics->size < offsetof(percl_metrics, r2) + sizeof metrics->r2) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set metrics.size to sizeof(percl_metrics)");
-    }
-    percl_evaluation *evaluation = NULL;
-    PERCL_TRY(percl_evaluate_at(venue, data, &evaluation, error));
-    percl_metrics measured = evaluation->metrics;
-    measured.size = metrics->size;
-    measured.constant_guess = NULL;
-    memcpy(metrics, &measured, percl_min(metrics->size, sizeof measured));
-    percl_evaluation_free(evaluation);
-    return PERCL_OK;
-}
-
-percl_status percl_evaluate(percl_device *device, const percl_model *model, const percl_data *data,
-                            percl_metrics *metrics, percl_error *error) {
-    return evaluate((percl_venue){model, .device = device}, data, metrics, __func__, error);
-}
-
-percl_status percl_predictor_evaluate(const percl_predictor *predictor, const percl_data *data,
-                                      percl_metrics *metrics, percl_error *error) {
-    return evaluate(percl_venue_of(predictor), data, metrics, __func__, error);
 }

@@ -275,3 +275,31 @@ percl_status percl_evaluation_curve(const percl_evaluation *evaluation, const ch
     free(items);
     return PERCL_OK;
 }
+
+static percl_status evaluate(percl_venue venue, const percl_data *data, percl_metrics *metrics,
+                             const char *call, percl_error *error) {
+    if (!venue.model || !(venue.predictor || venue.device) || !data || !metrics) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s was given NULL", call);
+    }
+    if (metrics->size < offsetof(percl_metrics, r2) + sizeof metrics->r2) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set metrics.size to sizeof(percl_metrics)");
+    }
+    percl_evaluation *evaluation = NULL;
+    PERCL_TRY(percl_evaluate_at(venue, data, &evaluation, error));
+    percl_metrics measured = evaluation->metrics;
+    measured.size = metrics->size;
+    measured.constant_guess = NULL;
+    memcpy(metrics, &measured, percl_min(metrics->size, sizeof measured));
+    percl_evaluation_free(evaluation);
+    return PERCL_OK;
+}
+
+percl_status percl_evaluate(percl_device *device, const percl_model *model, const percl_data *data,
+                            percl_metrics *metrics, percl_error *error) {
+    return evaluate((percl_venue){model, .device = device}, data, metrics, __func__, error);
+}
+
+percl_status percl_predictor_evaluate(const percl_predictor *predictor, const percl_data *data,
+                                      percl_metrics *metrics, percl_error *error) {
+    return evaluate(percl_venue_of(predictor), data, metrics, __func__, error);
+}

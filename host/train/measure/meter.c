@@ -1,11 +1,106 @@
 #include "train/measure/meter.h"
 
+#include "backend/reference/backprop.h"
 #include "base/error.h"
 #include "base/sizes.h"
 #include "train/measure/class_ranks.h"
 
 #include <float.h>
 #include <math.h>
+
+static const float *z_of(const percl_prediction *prediction, size_t member) {
+    return prediction->z + member * prediction->stride;
+}
+
+/* -log of the members' mean probability, from each one's -log in `scratch`. Working on logarithms
+ * keeps the loss of a confident mistake finite. */
+static double pooled_loss(const percl_prediction *prediction) {
+    const double *losses = prediction->scratch;
+    if (prediction->members == 1) {
+        return losses[0];
+    }
+    double least = losses[0];
+    for (size_t m = 1; m < prediction->members; m++) {
+        least = fmin(least, losses[m]);
+    }
+    double sum = 0;
+    for (size_t m = 0; m < prediction->members; m++) {
+        sum += exp(least - losses[m]);
+    }
+    return least - log(sum / (double)prediction->members);
+}
+
+static double softmax_loss(percl_prediction *prediction, size_t label) {
+    if (prediction->mean[label] > 1e-300) {
+        return 0 - log(prediction->mean[label]);
+    }
+    for (size_t m = 0; m < prediction->members; m++) {
+        const float *z = z_of(prediction, m);
+        double largest = z[0], sum = 0;
+        for (size_t j = 1; j < prediction->head.outputs; j++) {
+            largest = fmax(largest, z[j]);
+        }
+        for (size_t j = 0; j < prediction->head.outputs; j++) {
+            sum += exp(z[j] - largest);
+        }
+        prediction->scratch[m] = log(sum) + largest - z[label];
+    }
+    return pooled_loss(prediction);
+}
+
+static double logistic_loss(percl_prediction *prediction, size_t output, double target) {
+    for (size_t m = 0; m < prediction->members; m++) {
+        const double z = z_of(prediction, m)[output];
+        prediction->scratch[m] = fmax(target > 0 ? -z : z, 0) + log1p(exp(-fabs(z)));
+    }
+    return pooled_loss(prediction);
+}
+
+/* This takes the outputs as training saw them, before they were clipped or made to add up to 1. */
+static double squared_loss(const percl_prediction *prediction, size_t output, double target) {
+    double sum = 0;
+    for (size_t m = 0; m < prediction->members; m++) {
+        sum += percl_activate(prediction->head.link, z_of(prediction, m)[output]);
+    }
+    const double miss = sum / (double)prediction->members - target;
+    return miss * miss / 2;
+}
+
+double percl_prediction_loss(percl_prediction *prediction, const float *targets) {
+    const percl_head *head = &prediction->head;
+    const bool class_index = head->distribution != PERCL_NO_DISTRIBUTION;
+    double loss = 0;
+    for (size_t j = 0; j < head->outputs; j++) {
+        const double target =
+            class_index ? targets[0] == (float)j : (double)targets[head->sorted ? 0 : j];
+        const double mean = prediction->mean[j], distance = fabs(mean - target);
+        switch (head->loss) {
+        case PERCL_SOFTMAX:
+            return softmax_loss(prediction, (size_t)targets[0]);
+        case PERCL_LOGISTIC:
+            loss += logistic_loss(prediction, j, target);
+            break;
+        case PERCL_SQUARED:
+            loss += squared_loss(prediction, j, target);
+            break;
+        case PERCL_ABSOLUTE:
+            loss += distance;
+            break;
+        case PERCL_HUBER:
+            loss += distance > 1 ? distance - 0.5 : distance * distance / 2;
+            break;
+        case PERCL_POISSON:
+            loss += mean - target + (target > 0 ? target * log(target / fmax(mean, DBL_MIN)) : 0);
+            break;
+        case PERCL_PINBALL:
+            loss += distance * (mean > target ? 1 - head->levels[j] : head->levels[j]);
+            break;
+        case PERCL_LOSS_KINDS:
+            break;
+        }
+    }
+    return loss;
+}
 
 /* One regression target, in its own units. */
 typedef struct {

@@ -4,8 +4,11 @@
 #define PERCL_MEASURE_METER_H
 
 #include "data/encode/encoder.h"
-#include "serve/model/ensembles.h"
+#include "train/measure/ensembles.h"
 #include "train/measure/metrics.h"
+
+/* The loss of the mean, given the row's targets as a matrix holds them. */
+double percl_prediction_loss(percl_prediction *prediction, const float *targets);
 
 typedef struct percl_meter percl_meter;
 

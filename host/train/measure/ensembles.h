@@ -1,7 +1,7 @@
 /* Predicting rows with ensembles of an engine's models, in few calls of the engine and in bounded
  * memory. A lone model is an ensemble of one. */
-#ifndef PERCL_MODEL_ENSEMBLES_H
-#define PERCL_MODEL_ENSEMBLES_H
+#ifndef PERCL_MEASURE_ENSEMBLES_H
+#define PERCL_MEASURE_ENSEMBLES_H
 
 #include "backend/graph/engine.h"
 #include "serve/model/prediction.h"
@@ -12,10 +12,6 @@ typedef struct {
     percl_task task;
     void *context; /* for the visitor */
 } percl_ensemble;
-
-/* Gets one row of the matrix with its averaged prediction, which lasts only for the call. */
-typedef percl_status (*percl_visitor)(void *context, size_t row, percl_prediction *prediction,
-                                      percl_error *error);
 
 /* Visits rows whose last z are at hand, as [members, rows.count, outputs]. */
 percl_status percl_visit_outputs(percl_head head, size_t members, percl_range rows, const float *z,
