@@ -59,9 +59,6 @@ percl_status percl_data_settings_parse(const percl_options *options, percl_data_
     settings->header = (percl_header_choice)percl_options_choice(copy, "header");
     settings->date_order = (percl_date_order)percl_options_choice(copy, "date-order");
     settings->plain = strcmp(percl_options_text(copy, "preset", 0), "plain") == 0;
-    if (percl_options_choice(copy, "resume") == 1) {
-        settings->resumed = percl_options_text(copy, "checkpoint", 0);
-    }
     settings->keep_lines = percl_options_choice(copy, "keep-lines") == 1;
     if (percl_options_count(copy, "skip-rows")) {
         settings->skip_rows_given = true;

@@ -44,8 +44,7 @@ typedef struct {
     percl_decimal_choice decimal;
     percl_header_choice header;
     percl_date_order date_order;
-    bool plain;          /* the data is for --preset plain */
-    const char *resumed; /* the checkpoint that the data's run goes on from, or NULL */
+    bool plain; /* the data is for --preset plain */
     bool keep_lines;
     bool skip_rows_given;
     size_t skip_rows;

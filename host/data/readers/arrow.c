@@ -3,16 +3,14 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/sizes.h"
-#include "data/encode/fitted.h"
 #include "data/readers/arrow_column.h"
+#include "data/readers/reader.h"
 #include "data/table/add_row.h"
 #include "data/table/cell.h"
 #include "data/table/dataset.h"
 #include "data/table/numbers.h"
 #include "data/table/roles.h"
 #include "data/table/to_dataset.h"
-#include "serve/model/model.h"
-#include "train/checkpoint/checkpoint_file.h"
 
 #include <string.h>
 
@@ -308,11 +306,10 @@ static percl_status read_rows(table *t, percl_error *error) {
     return PERCL_OK;
 }
 
-static percl_status fill(table *t, struct ArrowArrayStream *streams, const percl_options *options,
+static percl_status fill(table *t, struct ArrowArrayStream *streams, percl_reading how,
                          percl_error *error) {
-    PERCL_TRY(percl_data_settings_parse(options, &t->settings, error));
-    t->sheet.schema.old_guesses = percl_checkpoint_has_old_guesses(t->settings.resumed);
-    PERCL_TRY(percl_sheet_open(&t->sheet, error));
+    PERCL_TRY(percl_data_settings_parse(how.options, &t->settings, error));
+    PERCL_TRY(percl_sheet_open(&t->sheet, how, error));
     PERCL_TRY(read_schemas(t, streams, error));
     PERCL_TRY(begin(t, error));
     for (part *p = t->parts; p < t->parts + t->part_count; p++) {
@@ -348,51 +345,22 @@ static void close_table(table *t) {
     free(t->indexes);
 }
 
-static percl_status read_table(struct ArrowArrayStream *streams, size_t count,
-                               const percl_options *options, const percl_schema *expected,
-                               bool keep_unlabelled, percl_data **data, percl_error *error) {
+percl_status percl_read_arrow(struct ArrowArrayStream *streams, size_t count, percl_reading how,
+                              percl_data **data, percl_error *error) {
     if (!streams || count == 0 || !data) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a table needs a stream, and data to fill");
     }
     *data = NULL;
-    table t = {.sheet = {.path = "the table",
-                         .settings = &t.settings,
-                         .expected = expected,
-                         .keep_unlabelled = keep_unlabelled,
-                         .line_is_row = true},
+    table t = {.sheet = {.path = "the table", .settings = &t.settings, .line_is_row = true},
                .parts = percl_allocate(count, sizeof(part)),
                .part_count = count};
     if (!t.parts) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    percl_status status = fill(&t, streams, options, error);
+    percl_status status = fill(&t, streams, how, error);
     if (status == PERCL_OK) {
         status = percl_sheet_to_dataset(&t.sheet, data, error);
     }
     close_table(&t);
     return status;
-}
-
-percl_status percl_data_from_arrow(struct ArrowArrayStream *streams, size_t count,
-                                   const percl_options *options, percl_data **data,
-                                   percl_error *error) {
-    return read_table(streams, count, options, NULL, false, data, error);
-}
-
-percl_status percl_data_from_arrow_like(struct ArrowArrayStream *streams, size_t count,
-                                        const percl_options *options, const percl_data *training,
-                                        percl_data **data, percl_error *error) {
-    if (!training) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the training data must not be NULL");
-    }
-    return read_table(streams, count, options, &training->schema, false, data, error);
-}
-
-percl_status percl_data_from_arrow_for(struct ArrowArrayStream *streams, size_t count,
-                                       const percl_options *options, const percl_model *model,
-                                       percl_data **data, percl_error *error) {
-    if (!model) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the model must not be NULL");
-    }
-    return read_table(streams, count, options, &model->encoder->schema, true, data, error);
 }

@@ -1,9 +1,9 @@
 /* Data sets from arrays of float64 in memory. */
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/encode/fitted.h"
+#include "data/readers/reader.h"
+#include "data/table/dataset.h"
 #include "data/table/numbers.h"
-#include "serve/model/model.h"
 
 static float *round_all(const double *values, size_t count) {
     float *rounded = percl_allocate(count, sizeof *rounded);
@@ -20,23 +20,24 @@ typedef struct {
 } watch;
 
 /* Keeps in float64 those of the data's `width` columns from `first` on that need it, or that
- * `encoder` gives an origin if it is not NULL. */
+ * the `model` schema gives an origin if it is not NULL. */
 static bool keep_wide(percl_data *data, size_t first, const double *values, size_t width,
-                      const percl_encoder *encoder) {
+                      const percl_schema *model) {
     const size_t rows = data->info.rows;
     watch *columns = percl_allocate(width, sizeof *columns);
     bool ok = columns != NULL;
-    for (size_t row = 0; ok && !encoder && row < rows; row++) {
+    for (size_t row = 0; ok && !model && row < rows; row++) {
         for (size_t j = 0; j < width; j++) {
             watch *w = &columns[j];
             w->wide =
                 w->wide || percl_needs_widening(&w->closeness, &w->last, values[row * width + j]);
         }
     }
-    for (size_t j = 0; ok && j < width; j++) {
-        const percl_column *fitted = encoder && j < encoder->schema.features
-                                         ? &encoder->schema.columns[encoder->features[j].column]
-                                         : NULL;
+    for (size_t j = 0, next = 0; ok && j < width; j++) {
+        const percl_column *fitted = NULL;
+        while (model && j < model->features &&
+               !percl_is_feature(fitted = &model->columns[next++])) {
+        }
         if (!columns[j].wide &&
             !(fitted && (fitted->wide || fitted->role == PERCL_ROLE_CATEGORY))) {
             continue;
@@ -57,13 +58,12 @@ static bool keep_wide(percl_data *data, size_t first, const double *values, size
     return ok;
 }
 
-percl_status percl_data_from_array_f64(const double *features, size_t rows, size_t columns,
-                                       const percl_model *model, percl_data **data,
-                                       percl_error *error) {
+percl_status percl_read_doubles(const double *features, size_t rows, size_t columns,
+                                const percl_schema *fitted, percl_data **data, percl_error *error) {
     PERCL_TRY(percl_check_array(features, rows, columns, data, error));
     PERCL_TRY(percl_data_adopt(round_all(features, percl_times(rows, columns)), rows, columns, data,
                                error));
-    if (!keep_wide(*data, 0, features, columns, model ? model->encoder : NULL)) {
+    if (!keep_wide(*data, 0, features, columns, fitted)) {
         percl_data_free(*data);
         *data = NULL;
         return PERCL_OUT_OF_MEMORY(error);

@@ -1,7 +1,8 @@
 /* Reading a data file of any format, whole or in parts. */
+#include "data/readers/reader.h"
+
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/encode/fitted.h"
 #include "data/readers/arff.h"
 #include "data/readers/array.h"
 #include "data/readers/csv.h"
@@ -13,8 +14,6 @@
 #include "data/table/dataset.h"
 #include "data/table/to_dataset.h"
 #include "options/data_settings.h"
-#include "serve/model/model.h"
-#include "train/checkpoint/checkpoint_file.h"
 
 #include <string.h>
 
@@ -62,19 +61,17 @@ static percl_status choose_format(percl_reader *reader, percl_error *error) {
     return PERCL_OK;
 }
 
-static percl_status start(percl_reader *reader, const char *path, const percl_options *options,
+static percl_status start(percl_reader *reader, const char *path, percl_reading how,
                           percl_error *error) {
     reader->path = strdup(path);
     if (!reader->path) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    PERCL_TRY(percl_data_settings_parse(options, &reader->settings, error));
+    PERCL_TRY(percl_data_settings_parse(how.options, &reader->settings, error));
     PERCL_TRY(percl_source_open(&reader->source, reader->path, error));
     reader->sheet.path = reader->source.path;
     reader->sheet.settings = &reader->settings;
-    reader->sheet.schema.old_guesses = percl_checkpoint_has_old_guesses(reader->settings.resumed);
-    reader->sheet.start = reader->sheet.schema.old_guesses ? NULL : reader->sheet.start;
-    PERCL_TRY(percl_sheet_open(&reader->sheet, error));
+    PERCL_TRY(percl_sheet_open(&reader->sheet, how, error));
     PERCL_TRY(choose_format(reader, error));
     reader->state = percl_allocate(1, reader->format->state_size);
     if (!reader->state) {
@@ -83,13 +80,8 @@ static percl_status start(percl_reader *reader, const char *path, const percl_op
     return reader->format->open(reader->state, &reader->source, &reader->sheet, error);
 }
 
-/* With MORE_TO_TRAIN_ON, the schema is that of a model to start from, and binds only the features.
- */
-typedef enum { ROWS_WITH_TARGETS, MORE_TO_TRAIN_ON, ALL_ROWS, FEATURES_ONLY } extent;
-
-static percl_status open_reader(const char *path, const percl_options *options,
-                                const percl_schema *expected, extent wanted, percl_reader **reader,
-                                percl_error *error) {
+percl_status percl_open_reader(const char *path, percl_reading how, percl_reader **reader,
+                               percl_error *error) {
     *reader = NULL;
     if (!path) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the path must not be NULL");
@@ -98,10 +90,7 @@ static percl_status open_reader(const char *path, const percl_options *options,
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    *(wanted == MORE_TO_TRAIN_ON ? &made->sheet.start : &made->sheet.expected) = expected;
-    made->sheet.keep_unlabelled = wanted >= ALL_ROWS;
-    made->sheet.features_only = wanted == FEATURES_ONLY;
-    const percl_status status = start(made, path, options, error);
+    const percl_status status = start(made, path, how, error);
     if (status != PERCL_OK) {
         percl_reader_close(made);
         return status;
@@ -118,58 +107,20 @@ static percl_status read_rows(percl_reader *reader, size_t rows, percl_error *er
     return PERCL_OK;
 }
 
-static percl_status read_all(const char *path, const percl_options *options,
-                             const percl_schema *expected, extent wanted, percl_data **data,
+percl_status percl_read_file(const char *path, percl_reading how, percl_data **data,
                              percl_error *error) {
     if (!data) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "data must not be NULL");
     }
     *data = NULL;
     percl_reader *reader = NULL;
-    PERCL_TRY(open_reader(path, options, expected, wanted, &reader, error));
+    PERCL_TRY(percl_open_reader(path, how, &reader, error));
     percl_status status = read_rows(reader, SIZE_MAX, error);
     if (status == PERCL_OK) {
         status = percl_sheet_to_dataset(&reader->sheet, data, error);
     }
     percl_reader_close(reader);
     return status;
-}
-
-percl_status percl_data_read(const char *path, const percl_options *options, percl_data **data,
-                             percl_error *error) {
-    return read_all(path, options, NULL, ROWS_WITH_TARGETS, data, error);
-}
-
-percl_status percl_data_read_more(const char *path, const percl_options *options,
-                                  const percl_model *init, percl_data **data, percl_error *error) {
-    return read_all(path, options, init ? &init->encoder->schema : NULL, MORE_TO_TRAIN_ON, data,
-                    error);
-}
-
-percl_status percl_data_read_like(const char *path, const percl_options *options,
-                                  const percl_data *training, percl_data **data,
-                                  percl_error *error) {
-    if (!training) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the training data must not be NULL");
-    }
-    return read_all(path, options, &training->schema, ROWS_WITH_TARGETS, data, error);
-}
-
-percl_status percl_data_read_for(const char *path, const percl_options *options,
-                                 const percl_model *model, percl_data **data, percl_error *error) {
-    if (!model) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the model must not be NULL");
-    }
-    return read_all(path, options, &model->encoder->schema, ALL_ROWS, data, error);
-}
-
-percl_status percl_reader_open(const char *path, const percl_options *options,
-                               const percl_model *model, percl_reader **reader,
-                               percl_error *error) {
-    if (!model || !reader) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "model and reader must not be NULL");
-    }
-    return open_reader(path, options, &model->encoder->schema, FEATURES_ONLY, reader, error);
 }
 
 percl_status percl_reader_next(percl_reader *reader, size_t rows, percl_data **data,

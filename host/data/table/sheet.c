@@ -36,7 +36,12 @@ static percl_status gather(percl_option_values given, const percl_names *remembe
     return PERCL_OK;
 }
 
-percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error) {
+percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how, percl_error *error) {
+    sheet->expected = how.purpose == PERCL_READ_TO_TRAIN ? NULL : how.schema;
+    sheet->start = sheet->expected || how.old_guesses ? NULL : how.schema;
+    sheet->keep_unlabelled = how.purpose >= PERCL_READ_TO_SCORE;
+    sheet->features_only = how.purpose == PERCL_READ_TO_PREDICT;
+    sheet->schema.old_guesses = how.old_guesses;
     const percl_data_settings *settings = sheet->settings;
     const percl_schema *known =
         percl_sheet_earlier(sheet) ? percl_sheet_earlier(sheet) : &(percl_schema){0};

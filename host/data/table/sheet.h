@@ -9,6 +9,20 @@
 #include "data/table/sparse.h"
 #include "options/data_settings.h"
 
+typedef enum {
+    PERCL_READ_TO_TRAIN,  /* the schema is NULL, or that of the model that training starts from */
+    PERCL_READ_TO_TEST,   /* the columns are the schema's, and rows without a target are skipped */
+    PERCL_READ_TO_SCORE,  /* such rows are kept */
+    PERCL_READ_TO_PREDICT /* targets and weights are not read at all */
+} percl_purpose;
+
+typedef struct {
+    const percl_options *options; /* may be NULL */
+    percl_purpose purpose;
+    const percl_schema *schema;
+    bool old_guesses; /* as in percl_schema */
+} percl_reading;
+
 typedef struct {
     uint32_t row;
     char text[28];
@@ -132,7 +146,7 @@ static inline const percl_schema *percl_sheet_earlier(const percl_sheet *sheet) 
 }
 
 /* Sets the decimal mark and the spellings of a missing value, which a reader needs first. */
-percl_status percl_sheet_open(percl_sheet *sheet, percl_error *error);
+percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how, percl_error *error);
 
 void percl_sheet_clear(percl_sheet *sheet);
 
