@@ -1,4 +1,5 @@
 #include "base/random.h"
+#include "data/encode/fitted.h"
 #include "files.h"
 
 #include <stdlib.h>
@@ -80,7 +81,7 @@ Test(encoder, only_the_given_rows_are_fitted) {
     float targets[2];
     cr_assert_eq(percl_encode_targets(encoder, data, rows, targets, NULL, &error), PERCL_OK);
     expect_values(targets, 2, LIST(1, -1));
-    cr_assert_float_eq(percl_decode_target(encoder, 0, 2), 16.5, 1e-9);
+    cr_assert_float_eq(percl_decode_target(encoder->targets, 2), 16.5, 1e-9);
     percl_encoder_free(encoder);
     percl_data_free(data);
 }
@@ -191,7 +192,7 @@ Test(encoder, retargeting_keeps_the_features) {
                  PERCL_OK);
     expect_inputs(second, new, LIST(3, 5));
     cr_assert_str_eq(percl_encoder_target(second, 1), "v");
-    cr_assert_float_eq(percl_decode_target(second, 0, 1), 30, 1e-9);
+    cr_assert_float_eq(percl_decode_target(second->targets, 1), 30, 1e-9);
     percl_encoder_free(first);
     percl_encoder_free(second);
     percl_data_free(old);

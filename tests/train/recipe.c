@@ -192,7 +192,7 @@ Test(recipe, ranks_share_ties_and_survive_a_file) {
     for (size_t i = 0; i < COUNT(cases); i++) {
         const double z = (cases[i][0] - 2) / 499.5;
         float input = 0;
-        percl_encode_value(read, 0, (float)cases[i][0], &input);
+        percl_encode_value(read->features, (float)cases[i][0], &input);
         cr_expect_float_eq(input, (z / sqrt(1 + z * z / 9) + cases[i][1]) / 2, 1e-6);
     }
     free(json);

@@ -24,7 +24,7 @@ static void write_bar(FILE *out, const percl_importance *column, double largest)
 percl_status percl_report_importance(const percl_report *report) {
     FILE *out = report->out;
     percl_evaluation *evaluation = report->evaluation;
-    const percl_model *model = evaluation->pieces->venue.model;
+    const percl_model *model = evaluation->pieces->predictor.model;
     const size_t columns = model->info.columns;
     if (evaluation->info.rows < 2 || isnan(evaluation->metrics.loss)) {
         return PERCL_OK;

@@ -12,12 +12,11 @@
 #include <math.h>
 #include <string.h>
 
-/* Where a fitted feature or target is found in the data. */
+/* Where the values of a fitted feature are in the data. */
 typedef struct {
-    size_t slot;
-    const double *exact;        /* its numbers in float64, or NULL */
-    const percl_column *fitted; /* the encoder's column of categories; NULL for a number */
-    double *categories;         /* the data's categories as the encoder's; NULL if it has numbers */
+    size_t slot;         /* among the data's features */
+    const double *exact; /* its numbers in float64 or its dates' seconds, or NULL */
+    double *categories;  /* the fitted index of each of the data's categories; NULL for numbers */
 } source;
 
 size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
@@ -33,6 +32,37 @@ size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_
         }
     }
     return PERCL_NOWHERE;
+}
+
+size_t percl_find_dates(const percl_schema *fitted, size_t column, const percl_schema *given) {
+    if (fitted->named && given->named) {
+        const size_t found = percl_names_match(&given->names, fitted->names.items[column]);
+        return found != PERCL_NOWHERE && given->columns[found].parts ? found : PERCL_NOWHERE;
+    }
+    size_t before = 0;
+    for (size_t i = 0; i < column; i++) {
+        before += fitted->columns[i].role == PERCL_ROLE_DATE;
+    }
+    for (size_t i = 0; i < given->names.count; i++) {
+        if (given->columns[i].parts && before-- == 0) {
+            return i;
+        }
+    }
+    return PERCL_NOWHERE;
+}
+
+/* The data may lack a column of dates, whose values then count as missing. */
+static percl_status trace_dates(const percl_schema *fitted, size_t column, const percl_data *data,
+                                source *from, percl_error *error) {
+    const size_t found = percl_find_dates(fitted, column, &data->schema);
+    from->exact = found == PERCL_NOWHERE ? NULL : data->exact[found];
+    percl_error cause;
+    if (from->exact && percl_check_zone(&fitted->columns[column], data->schema.columns[found].zone,
+                                        &cause) != PERCL_OK) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "column \"%s\": %s", fitted->names.items[column],
+                          cause.message);
+    }
+    return PERCL_OK;
 }
 
 static bool has_number(const percl_names *names) {
@@ -58,8 +88,9 @@ static percl_status trace_feature(const percl_schema *fitted, size_t column, con
     const percl_column *want = &fitted->columns[column], *have = &given->columns[found];
     from->slot = have->slot;
     from->exact = have->wide ? data->exact[found] : NULL;
-    from->fitted = want->role == PERCL_ROLE_CATEGORY ? want : NULL;
-    if (want->role != have->role && !(from->fitted && has_number(&want->categories))) {
+    /* Codes such as 17 are read as numbers by a reader that does not know the model. */
+    if (want->role != have->role &&
+        !(want->role == PERCL_ROLE_CATEGORY && has_number(&want->categories))) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "column \"%s\" was a %s when the model was trained, and is a %s here; "
                           "give it the same kind of values",
@@ -92,60 +123,21 @@ static bool may_hold_markers(const percl_encoder *encoder, const percl_data *dat
 static percl_status encode_row(const percl_encoder *encoder, const source *sources,
                                const percl_data *data, size_t row, float *inputs,
                                percl_error *error) {
-    const float *cells = data->features + row * data->schema.features;
-    for (size_t i = 0; i < encoder->schema.features; i++) {
-        const source *from = &sources[i];
-        double x = from->exact ? from->exact[row] : cells[from->slot];
-        if (may_hold_markers(encoder, data) && percl_is_marker(&encoder->schema, x)) {
-            x = NAN;
-        }
-        if (from->categories && !isnan(x)) {
-            x = from->categories[(size_t)x];
-        } else if (from->fitted && !isnan(x)) {
-            percl_number_name word;
-            PERCL_TRY(percl_number_to_word(x, &word, error));
-            x = percl_category_of(from->fitted, word.text);
-        }
-        percl_encode_value(encoder, i, x, inputs);
-    }
-    return PERCL_OK;
-}
-
-size_t percl_find_dates(const percl_schema *fitted, size_t column, const percl_schema *given) {
-    if (fitted->named && given->named) {
-        const size_t found = percl_names_match(&given->names, fitted->names.items[column]);
-        return found != PERCL_NOWHERE && given->columns[found].parts ? found : PERCL_NOWHERE;
-    }
-    size_t before = 0;
-    for (size_t i = 0; i < column; i++) {
-        before += fitted->columns[i].role == PERCL_ROLE_DATE;
-    }
-    for (size_t i = 0; i < given->names.count; i++) {
-        if (given->columns[i].parts && before-- == 0) {
-            return i;
-        }
-    }
-    return PERCL_NOWHERE;
-}
-
-static percl_status encode_dates(const percl_encoder *encoder, const percl_data *data,
-                                 percl_rows rows, float *inputs, percl_error *error) {
     const percl_schema *fitted = &encoder->schema;
-    for (size_t index = fitted->features; index < percl_feature_count(encoder); index++) {
-        const percl_feature *feature = &encoder->features[index];
-        const size_t found = percl_find_dates(fitted, feature->column, &data->schema);
-        const double *seconds = found == PERCL_NOWHERE ? NULL : data->exact[found];
-        percl_error cause;
-        if (seconds && percl_check_zone(&fitted->columns[feature->column],
-                                        data->schema.columns[found].zone, &cause) != PERCL_OK) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA, "column \"%s\": %s",
-                              fitted->names.items[feature->column], cause.message);
+    for (size_t i = 0; i < percl_feature_count(encoder); i++) {
+        const percl_feature *feature = &encoder->features[i];
+        const source *from = &sources[i];
+        double x = from->exact ? from->exact[row] : (double)NAN;
+        if (!feature->is_date) {
+            x = from->exact ? x : data->features[row * data->schema.features + from->slot];
+            x = may_hold_markers(encoder, data) && percl_is_marker(fitted, x) ? (double)NAN : x;
         }
-        for (size_t i = 0; i < rows.count; i++) {
-            const float x = percl_date_part(seconds ? seconds[percl_row_at(rows, i)] : (double)NAN,
-                                            feature->part, feature->earliest, feature->latest);
-            percl_encode_value(encoder, index, x, inputs + i * encoder->inputs);
+        if (from->categories) {
+            x = isnan(x) ? x : from->categories[(size_t)x];
+        } else if (feature->is_category) {
+            PERCL_TRY(percl_category_of_number(&fitted->columns[feature->column], x, &x, error));
         }
+        percl_encode_value(feature, x, inputs);
     }
     return PERCL_OK;
 }
@@ -162,24 +154,24 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
                           "columns that it was trained on",
                           fitted->features, given->features);
     }
-    source *sources = percl_allocate(fitted->features, sizeof *sources);
+    const size_t count = percl_feature_count(encoder);
+    source *sources = percl_allocate(count, sizeof *sources);
     if (!sources) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     percl_status status = PERCL_OK;
     size_t cursor = 0;
-    for (size_t i = 0; status == PERCL_OK && i < fitted->features; i++) {
-        status =
-            trace_feature(fitted, encoder->features[i].column, data, &cursor, &sources[i], error);
+    for (size_t i = 0; status == PERCL_OK && i < count; i++) {
+        const size_t column = encoder->features[i].column;
+        status = encoder->features[i].is_date
+                     ? trace_dates(fitted, column, data, &sources[i], error)
+                     : trace_feature(fitted, column, data, &cursor, &sources[i], error);
     }
     for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
         status = encode_row(encoder, sources, data, percl_row_at(rows, i),
                             inputs + i * encoder->inputs, error);
     }
-    if (status == PERCL_OK) {
-        status = encode_dates(encoder, data, rows, inputs, error);
-    }
-    for (size_t i = 0; i < fitted->features; i++) {
+    for (size_t i = 0; i < count; i++) {
         free(sources[i].categories);
     }
     free(sources);
@@ -319,11 +311,11 @@ percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data
     for (size_t to = 0, cursor = 0, next = 0; to < width; to++) {
         const size_t from = find_target(encoder, to, given, &cursor, &next);
         const percl_target *target = &encoder->targets[to];
-        const double origin = percl_target_origin(encoder, to);
         for (size_t i = 0; i < rows.count; i++) {
             const double truth = percl_data_value(data, from, percl_row_at(rows, i));
             const double value = encoder->encoding.first_release ? (float)truth : truth;
-            targets[i * width + to] = (float)((value - origin - target->center) / target->spread);
+            targets[i * width + to] =
+                (float)((value - target->origin - target->center) / target->spread);
             if (truths) {
                 truths[i * width + to] = truth;
             }

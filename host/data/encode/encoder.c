@@ -37,7 +37,9 @@ bool percl_encoder_prepare(percl_encoder *encoder) {
 
 void percl_encoder_place(percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
-    encoder->smooth = encoder->encoding.scale >= PERCL_SCALE_ROBUST;
+    for (size_t t = 0; t < schema->targets; t++) {
+        encoder->targets[t].origin = schema->columns[encoder->target_columns[t]].origin;
+    }
     encoder->numbers = schema->date_parts;
     for (size_t i = 0; i < schema->names.count; i++) {
         encoder->numbers += schema->columns[i].role == PERCL_ROLE_NUMBER;
@@ -53,12 +55,16 @@ void percl_encoder_place(percl_encoder *encoder) {
          i++) {
         percl_feature *feature = &encoder->features[i];
         const percl_column *column = &schema->columns[feature->column];
-        if (column->role != PERCL_ROLE_CATEGORY) {
+        feature->is_category = column->role == PERCL_ROLE_CATEGORY;
+        feature->is_date = column->role == PERCL_ROLE_DATE;
+        feature->smooth = encoder->encoding.scale >= PERCL_SCALE_ROBUST;
+        feature->origin = column->origin;
+        feature->categories = column->categories.count + feature->pooled;
+        if (!feature->is_category) {
             feature->number = encoder->encoding.numbers_first ? leading++ : encoder->inputs++;
         }
         feature->first = encoder->inputs;
-        feature->width =
-            feature->bins + column->categories.count + feature->pooled + feature->indicator;
+        feature->width = feature->bins + feature->categories + feature->indicator;
         if (feature->looked_up) {
             feature->number = index++;
             feature->entry = encoder->entries;
@@ -71,12 +77,12 @@ void percl_encoder_place(percl_encoder *encoder) {
 
 bool percl_encoder_changes_nothing(const percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
-    bool same = !encoder->smooth && !schema->date_parts;
+    bool same = encoder->encoding.scale < PERCL_SCALE_ROBUST && !schema->date_parts;
     for (size_t i = 0; same && i < schema->features; i++) {
         const percl_feature *feature = &encoder->features[i];
-        same = schema->columns[feature->column].role == PERCL_ROLE_NUMBER && feature->width == 0 &&
-               feature->center == 0 && feature->scale == 1 && feature->limit == FLT_MAX &&
-               feature->knots == 0 && schema->columns[feature->column].origin == 0;
+        same = !feature->is_category && feature->width == 0 && feature->center == 0 &&
+               feature->scale == 1 && feature->limit == FLT_MAX && feature->knots == 0 &&
+               feature->origin == 0;
     }
     return same;
 }
@@ -185,11 +191,5 @@ const char *percl_encoder_target(const percl_encoder *encoder, size_t index) {
 }
 
 double percl_target_origin(const percl_encoder *encoder, size_t target) {
-    return encoder->schema.columns[encoder->target_columns[target]].origin;
-}
-
-double percl_decode_target(const percl_encoder *encoder, size_t target, double output) {
-    const double value = output * encoder->targets[target].spread + encoder->targets[target].center;
-    const double origin = percl_target_origin(encoder, target);
-    return origin != 0 ? origin + value : (float)value;
+    return encoder->targets[target].origin;
 }

@@ -94,10 +94,6 @@ const char *percl_encoder_target(const percl_encoder *encoder, size_t index);
 percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
                                    percl_rows rows, float *inputs, percl_error *error);
 
-/* Writes the inputs that one feature of a row gives, among that row's `inputs`. `x` is a number, or
- * the index of a fitted category, with their count for any other; or NaN where it is missing. */
-void percl_encode_value(const percl_encoder *encoder, size_t index, double x, float *inputs);
-
 /* The data set's own array if encoding would only copy it, else NULL. */
 const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data);
 
@@ -110,8 +106,5 @@ percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data
 
 /* What is subtracted from a target in float64. It is 0 unless float32 is too coarse for it. */
 double percl_target_origin(const percl_encoder *encoder, size_t target);
-
-/* A regression output in the target's own units. Without an origin it is a float32. */
-double percl_decode_target(const percl_encoder *encoder, size_t target, double output);
 
 #endif

@@ -100,7 +100,7 @@ static bool extend_number(const extension *e, size_t index, bool is_date) {
     bool ok = percl_fit_number(&fresh, e->values, e->from, encoding);
     /* The old scale gives most of the new rows one input: it is that of a constant, or clips them.
      */
-    const float bound = e->encoder->smooth ? PERCL_SMOOTH_BOUND : feature->limit;
+    const float bound = feature->smooth ? PERCL_SMOOTH_BOUND : feature->limit;
     const bool blind =
         feature->scale == 0 || fabsf(fresh.fill - feature->center) * feature->scale > bound;
     if (ok && feature->knots && fresh.knots) {
@@ -174,7 +174,7 @@ static bool extend_feature(const extension *e, size_t index, size_t *cursor) {
         return extend_categories(e, index, found);
     }
     for (size_t row = 0; row < e->data->info.rows; row++) {
-        e->values[row] = percl_less_origin(column, number_at(e, found, row));
+        e->values[row] = percl_less_origin(number_at(e, found, row), column->origin);
     }
     return extend_number(e, index, false);
 }
@@ -191,8 +191,7 @@ static bool follow_target(const extension *e, size_t target, size_t *cursor) {
         return true;
     }
     for (size_t row = 0; row < e->data->info.rows; row++) {
-        e->values[row] =
-            percl_less_origin(&fitted->columns[own], percl_data_value(e->data, found, row));
+        e->values[row] = percl_less_origin(percl_data_value(e->data, found, row), scale->origin);
     }
     percl_moments *moments = percl_measure_columns(e->values, 1, e->from);
     if (moments && fabs(percl_mean(moments) - scale->center) >
@@ -225,18 +224,15 @@ percl_status percl_encoder_extend(const percl_encoder *encoder, const percl_data
     return percl_encoder_deliver(ok, made, extended, error);
 }
 
-/* Where a feature had what it now has at `place`: among its bins or categories, then the pooled
- * one, then the indicator. New categories come after the old ones, and were pooled or set nothing.
- */
-static size_t old_place(const percl_encoder *old, const percl_encoder *extended, size_t index,
-                        size_t place) {
-    const percl_feature *was = &old->features[index], *is = &extended->features[index];
-    const size_t had = was->bins + old->schema.columns[was->column].categories.count;
-    const size_t has = is->bins + extended->schema.columns[is->column].categories.count;
+/* A feature has its bins or categories, then the pooled category, and then the indicator. This
+ * gives the old place of what is now at `place`. New categories come after the old ones, and their
+ * rows used to be pooled or to set nothing. */
+static size_t old_place(const percl_feature *was, const percl_feature *is, size_t place) {
+    const size_t had = was->bins + was->categories - was->pooled;
     if (place < had) {
         return place;
     }
-    if (place < has + is->pooled) {
+    if (place < is->bins + is->categories) {
         return was->pooled ? had : PERCL_NOWHERE;
     }
     return was->indicator ? had + was->pooled : PERCL_NOWHERE;
@@ -252,13 +248,12 @@ void percl_trace_extension(const percl_encoder *old, const percl_encoder *extend
     }
     for (size_t index = 0; index < percl_feature_count(extended); index++) {
         const percl_feature *was = &old->features[index], *is = &extended->features[index];
-        const percl_column *column = &extended->schema.columns[is->column];
-        if (is->looked_up || column->role != PERCL_ROLE_CATEGORY) {
+        if (is->looked_up || !is->is_category) {
             inputs[is->number] = was->number;
         }
-        const size_t places = is->bins + column->categories.count + is->pooled + is->indicator;
+        const size_t places = is->bins + is->categories + is->indicator;
         for (size_t place = 0; place < places; place++) {
-            const size_t before = old_place(old, extended, index, place);
+            const size_t before = old_place(was, is, place);
             if (is->looked_up) {
                 entries[is->entry + place] = before == PERCL_NOWHERE ? 0 : was->entry + before;
             } else {

@@ -254,7 +254,7 @@ static bool shift(const percl_data *data, size_t index, bool centred, bool blurr
     column->wide = column->origin != 0;
     *shifted = column->wide ? percl_allocate(data->info.rows, sizeof **shifted) : NULL;
     for (size_t row = 0; *shifted && exact && row < data->info.rows; row++) {
-        (*shifted)[row] = percl_less_origin(column, exact[row]);
+        (*shifted)[row] = percl_less_origin(exact[row], column->origin);
     }
     return *shifted || !column->wide;
 }
@@ -335,7 +335,7 @@ static bool fit_robust_target(const float *values, percl_weighted_rows from, per
             (float)(((double)percl_value_at(&s, s.places - 1 - tenth) - percl_value_at(&s, tenth)) /
                     2.563);
         *fitted = (percl_target){percl_value_at(&s, floor(s.places / 2)),
-                                 spread > 0 ? spread : fitted->spread};
+                                 .spread = spread > 0 ? spread : fitted->spread};
     }
     percl_column_sample_clear(&s);
     return ok;
@@ -351,7 +351,7 @@ static bool fit_target(const float *values, percl_weighted_rows from, percl_targ
     const bool by_mean = scale == PERCL_TARGETS_BY_MEAN;
     const float mean = (float)percl_mean(moments);
     const float spread = by_mean ? mean : (float)percl_deviation(moments);
-    *fitted = (percl_target){by_mean ? 0 : mean, spread > 0 ? spread : 1};
+    *fitted = (percl_target){by_mean ? 0 : mean, .spread = spread > 0 ? spread : 1};
     free(moments);
     return scale != PERCL_TARGETS_ROBUST || fit_robust_target(values, from, fitted);
 }

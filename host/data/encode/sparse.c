@@ -60,7 +60,7 @@ percl_status percl_encode_sparse(const percl_encoder *encoder, const percl_data 
             if (encoder->schema.unlisted) {
                 inputs[f] = isnan(values[f]) ? 0 : values[f];
             } else {
-                percl_encode_value(encoder, f, values[f], inputs);
+                percl_encode_value(&encoder->features[f], values[f], inputs);
             }
             values[f] = 0;
         }

@@ -117,6 +117,14 @@ double percl_category_of(const percl_column *column, const char *word) {
     return word ? (double)percl_min(percl_match_value(known, word), known->count) : (double)NAN;
 }
 
+percl_status percl_category_of_number(const percl_column *column, double number, double *index,
+                                      percl_error *cause) {
+    percl_number_name word;
+    PERCL_TRY(isnan(number) ? PERCL_OK : percl_number_to_word(number, &word, cause));
+    *index = percl_category_of(column, isnan(number) ? NULL : word.text);
+    return PERCL_OK;
+}
+
 double percl_category_of_text(const percl_schema *schema, const percl_column *column,
                               const char *text) {
     const char mark = schema->writing.decimal_mark == ',' ? ',' : '.';
@@ -162,4 +170,24 @@ percl_status percl_refuse_date_order(percl_date_order order, percl_error *cause)
                  : PERCL_FAIL(cause, PERCL_ERROR_DATA,
                               "day and month could be either way round; write the date as in "
                               "2024-03-01, or give --date-order dmy or --date-order mdy");
+}
+
+percl_status percl_read_text(const percl_schema *schema, const percl_column *column,
+                             percl_notation notation, const char *text, double *value,
+                             percl_error *cause) {
+    if (column->role == PERCL_ROLE_CATEGORY) {
+        percl_number_name buffer;
+        *value = percl_category_of(column,
+                                   percl_read_word(schema, column, notation.mark, text, &buffer));
+        return PERCL_OK;
+    }
+    if (column->role != PERCL_ROLE_DATE) {
+        return percl_read_number(schema, column, notation, text, value, cause);
+    }
+    percl_date date;
+    PERCL_TRY(percl_read_date(schema, column, text, &date, cause));
+    *value = percl_date_seconds(&date, column->date_order, column->last_year);
+    return isnan(*value) && percl_is_date(&date)
+               ? percl_refuse_date_order(column->date_order, cause)
+               : PERCL_OK;
 }

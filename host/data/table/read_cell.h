@@ -49,6 +49,11 @@ percl_status percl_number_to_word(double value, percl_number_name *word, percl_e
 /* The index of a word's category, the number of categories for any other word, or NaN for NULL. */
 double percl_category_of(const percl_column *column, const char *word);
 
+/* The same for a cell that is held as a number, or as NaN. It fails as percl_number_to_word does.
+ */
+percl_status percl_category_of_number(const percl_column *column, double number, double *index,
+                                      percl_error *cause);
+
 /* The same for a cell's text, which is written as the training data was. */
 double percl_category_of_text(const percl_schema *schema, const percl_column *column,
                               const char *text);
@@ -62,5 +67,11 @@ percl_status percl_check_zone(const percl_column *column, percl_zone zone, percl
 
 /* Says why a date has no meaning under the column's order of day and month. */
 percl_status percl_refuse_date_order(percl_date_order order, percl_error *cause);
+
+/* A cell of any column that a network takes: its number, its category's index or its date's
+ * seconds, or NaN for a missing value. */
+percl_status percl_read_text(const percl_schema *schema, const percl_column *column,
+                             percl_notation notation, const char *text, double *value,
+                             percl_error *cause);
 
 #endif

@@ -35,15 +35,15 @@ void percl_c_column_tables(percl_c_writer *out, const percl_export *from) {
     percl_c_say(out, "#define $_COLUMNS %zu\n\n", columns);
     percl_c_put(out, "static const char *const @_column_names[$_COLUMNS] = {\n");
     for (size_t c = 0; c < columns; c++) {
-        percl_c_string(out, percl_export_column_name(from, c));
+        percl_c_string(out, percl_input_name(from->model, c));
     }
     percl_c_put(out, "};\n\nstatic const char *const @_column_kinds[$_COLUMNS] = {\n");
     for (size_t c = 0; c < columns; c++) {
-        percl_c_string(out, percl_role_names[percl_export_column(from, c)->role]);
+        percl_c_string(out, percl_role_names[percl_input_column(from->model, c)->role]);
     }
     percl_c_put(out, "};\n\n");
     for (size_t c = 0; c < columns; c++) {
-        if (percl_export_column(from, c)->role != PERCL_ROLE_NUMBER) {
+        if (percl_input_column(from->model, c)->role != PERCL_ROLE_NUMBER) {
             put_spellings(out, c, &from->spellings[c]);
         }
     }
@@ -56,10 +56,10 @@ static void put_look_up(percl_c_writer *out, const percl_export *from, size_t c)
 
 /* A column of dates has no categories, so its look-up gives 0 unless the text means "missing". */
 static void put_date(percl_c_writer *out, const percl_export *from, size_t c) {
-    const percl_range parts = percl_export_features(from, c);
+    const percl_range parts = percl_input_features(from->model, c);
     percl_c_say(out, "    {\n        const long c = %zu;\n        const float known = ", c);
     put_look_up(out, from, c);
-    const percl_column *column = percl_export_column(from, c);
+    const percl_column *column = percl_input_column(from->model, c);
     percl_c_say(out,
                 "        const double seconds = texts[c] ? @_seconds(texts[c], \"%s\", %d, %d) + "
                 "(double)known : numbers[c];\n",
@@ -81,7 +81,7 @@ static void put_date(percl_c_writer *out, const percl_export *from, size_t c) {
 void percl_c_predict_columns(percl_c_writer *out, const percl_export *from) {
     percl_c_put(out, predict_opening);
     for (size_t c = 0; c < from->model->info.columns; c++) {
-        const percl_column *column = percl_export_column(from, c);
+        const percl_column *column = percl_input_column(from->model, c);
         if (column->role == PERCL_ROLE_DATE) {
             put_date(out, from, c);
         } else if (column->role == PERCL_ROLE_CATEGORY) {

@@ -25,8 +25,7 @@ static void describe_ranks(percl_export *to, size_t index) {
 }
 
 static void describe_number(percl_export *to, size_t index) {
-    const percl_encoder *encoder = to->model->encoder;
-    const percl_feature *feature = &encoder->features[index];
+    const percl_feature *feature = &to->model->encoder->features[index];
     size_t i = feature->number;
     to->fill[index] = feature->fill;
     to->source[i] = (int64_t)index;
@@ -34,7 +33,7 @@ static void describe_number(percl_export *to, size_t index) {
     to->scale[i] = feature->scale;
     to->low[i] = -feature->limit;
     to->high[i] = feature->limit;
-    to->bend[i] = encoder->smooth ? 1 / PERCL_SMOOTH_BOUND : 0;
+    to->bend[i] = feature->smooth ? 1 / PERCL_SMOOTH_BOUND : 0;
     to->rank_share[i] = feature->knots ? 0.5F : 0;
     for (size_t bin = 0; bin < feature->bins; bin++) {
         i = feature->first + bin;
@@ -43,7 +42,7 @@ static void describe_number(percl_export *to, size_t index) {
         to->high[i] = 1;
     }
     to->clamps |= feature->bins > 0 || feature->limit < FLT_MAX;
-    to->bends = encoder->smooth;
+    to->bends = feature->smooth;
 }
 
 static void describe_category(percl_export *to, size_t index) {
@@ -59,7 +58,7 @@ static void describe_category(percl_export *to, size_t index) {
 /* Its spellings give the entry, which passes through the formula unchanged. */
 static void describe_lookup(percl_export *to, size_t index) {
     const size_t i = to->model->encoder->features[index].number;
-    to->fill[index] = percl_entry_of(to->model->encoder, index, NAN);
+    to->fill[index] = percl_entry_of(&to->model->encoder->features[index], NAN);
     to->source[i] = (int64_t)index;
     to->scale[i] = 1;
     to->high[i] = FLT_MAX;
@@ -107,15 +106,15 @@ static bool describe_outputs(percl_export *to) {
 
 static void spell_entries(const percl_encoder *encoder, size_t index, percl_spellings *spellings) {
     for (size_t i = 0; i < spellings->texts.count; i++) {
-        spellings->values[i] = percl_entry_of(encoder, index, spellings->values[i]);
+        spellings->values[i] = percl_entry_of(&encoder->features[index], spellings->values[i]);
     }
-    spellings->other = percl_entry_of(encoder, index, spellings->other);
+    spellings->other = percl_entry_of(&encoder->features[index], spellings->other);
 }
 
 static bool describe_texts(percl_export *to) {
     const size_t columns = to->model->info.columns;
     for (size_t c = 0; c < columns; c++) {
-        const percl_column *column = percl_export_column(to, c);
+        const percl_column *column = percl_input_column(to->model, c);
         if (column->role == PERCL_ROLE_NUMBER) {
             continue;
         }

@@ -41,24 +41,6 @@ typedef struct {
     percl_names output_names; /* classes, targets or the quantiles' levels */
 } percl_export;
 
-/* One of the model's columns, in the order of percl_model_column. */
-static inline const percl_column *percl_export_column(const percl_export *from, size_t index) {
-    return &from->model->encoder->schema.columns[from->model->columns[index]];
-}
-
-static inline const char *percl_export_column_name(const percl_export *from, size_t index) {
-    return from->model->encoder->schema.names.items[from->model->columns[index]];
-}
-
-/* The features that a column becomes. */
-static inline percl_range percl_export_features(const percl_export *from, size_t index) {
-    const percl_column *column = percl_export_column(from, index);
-    return column->role == PERCL_ROLE_DATE
-               ? (percl_range){from->model->info.features + column->slot,
-                               (size_t)__builtin_popcount(column->parts)}
-               : (percl_range){column->slot, 1};
-}
-
 /* Where a date of three numbers has its year, month and day, unless it starts with a year of four
  * digits: "012" or the like, or "" if the column's order is not known. */
 static inline const char *percl_date_places(percl_date_order order) {

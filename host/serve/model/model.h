@@ -5,7 +5,7 @@
 #include "backend/graph/head.h"
 #include "backend/graph/kinds.h"
 #include "backend/graph/plan.h"
-#include "data/encode/encoder.h"
+#include "data/encode/fitted.h"
 
 #include <percl/model.h>
 
@@ -28,6 +28,24 @@ struct percl_model {
     percl_model_info info;
     uint32_t widths[PERCL_MAX_LAYERS + 1]; /* for `info` */
 };
+
+/* These three describe a column of a raw row, in the order of percl_model_column. */
+static inline const percl_column *percl_input_column(const percl_model *model, size_t index) {
+    return &model->encoder->schema.columns[model->columns[index]];
+}
+
+static inline const char *percl_input_name(const percl_model *model, size_t index) {
+    return model->encoder->schema.names.items[model->columns[index]];
+}
+
+/* A column of dates becomes several of the encoder's features, and any other column one. */
+static inline percl_range percl_input_features(const percl_model *model, size_t index) {
+    const percl_column *column = percl_input_column(model, index);
+    return column->role == PERCL_ROLE_DATE
+               ? (percl_range){model->encoder->schema.features + column->slot,
+                               (size_t)__builtin_popcount(column->parts)}
+               : (percl_range){column->slot, 1};
+}
 
 /* A member's values of one of the network's tensors. */
 static inline float *percl_model_values(const percl_model *model, size_t member,

@@ -5,13 +5,9 @@
 #include "base/text.h"
 #include "serve/model/safetensors.h"
 
-/* A file has the lowest format that holds its model, so that the most releases can read it. */
-enum {
-    PERCL_FORMAT_PLAIN = 1,
-    PERCL_FORMAT_EMBEDDING,
-    PERCL_FORMAT_POSITIVE, /* a threshold may be for the first class */
-    PERCL_FORMAT_NEWEST = PERCL_FORMAT_POSITIVE
-};
+/* percl writes the newest format, and reads them all. Each only adds to the one before: format 2
+ * brought embeddings and thresholds, and format 3 a threshold for the first class. */
+enum { PERCL_FORMAT_EMBEDDING = 2, PERCL_FORMAT_NEWEST = 3 };
 
 #define PERCL_MOMENTS_TENSOR "optimizer.moments"
 

@@ -145,7 +145,7 @@ static percl_status read_threshold(const percl_stored_network *found, percl_mode
                                    percl_error *error) {
     const char *text = percl_safetensors_note(found->file, "threshold");
     double threshold = 0;
-    if (!text || found->format <= PERCL_FORMAT_PLAIN) {
+    if (!text || found->format < PERCL_FORMAT_EMBEDDING) {
         return PERCL_OK;
     }
     if (model->info.classes != 2 || !percl_parse_double(text, &threshold) ||

@@ -10,25 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool fits_format_1(const percl_model *model) {
-    const percl_architecture *network = &model->network->architecture;
-    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
-    return network->embedding == PERCL_EMBEDDING_NONE && network->loss <= PERCL_SQUARED &&
-           model->info.threshold == 0 && shape.date_parts == 0 &&
-           shape.encoding.scale != PERCL_SCALE_RANK;
-}
-
-static int format_of(const percl_model *model) {
-    if (model->info.threshold > 0 && model->info.positive == 0) {
-        return PERCL_FORMAT_POSITIVE;
-    }
-    return fits_format_1(model) ? PERCL_FORMAT_PLAIN : PERCL_FORMAT_EMBEDDING;
-}
-
 static void write_network(const percl_model *model, percl_tensor_writer *writer) {
     const bool embeds = model->network->architecture.embedding != PERCL_EMBEDDING_NONE;
     char format[8];
-    percl_format(format, sizeof format, "%d", format_of(model));
+    percl_format(format, sizeof format, "%d", PERCL_FORMAT_NEWEST);
     percl_tensor_writer_note(writer, "percl_format", format);
     percl_tensor_writer_note(writer, "activation", model->info.activation);
     percl_tensor_writer_note(writer, "output_activation", model->info.output_activation);

@@ -180,19 +180,19 @@ size_t percl_prediction_class(const percl_prediction *prediction) {
     return best;
 }
 
-double percl_prediction_answer(const percl_prediction *prediction, const percl_encoder *encoder,
+double percl_prediction_answer(const percl_prediction *prediction, const percl_target *targets,
                                size_t target) {
     const percl_head *head = &prediction->head;
     if (head->second_class || head->distribution != PERCL_NO_DISTRIBUTION) {
         return (double)percl_prediction_class(prediction);
     }
     return head->rescaled
-               ? percl_decode_target(encoder, target, prediction->mean[head->median + target])
+               ? percl_decode_target(&targets[target], prediction->mean[head->median + target])
                : percl_prediction_says_yes(prediction, target);
 }
 
-double percl_prediction_score(const percl_prediction *prediction, const percl_encoder *encoder,
+double percl_prediction_score(const percl_prediction *prediction, const percl_target *targets,
                               size_t index) {
-    return prediction->head.sorted ? percl_decode_target(encoder, 0, prediction->mean[index])
+    return prediction->head.sorted ? percl_decode_target(targets, prediction->mean[index])
                                    : percl_prediction_probability(prediction, index);
 }

@@ -3,7 +3,7 @@
 #define PERCL_MODEL_PREDICTION_H
 
 #include "backend/graph/head.h"
-#include "data/encode/encoder.h"
+#include "data/encode/feature.h"
 
 typedef struct {
     percl_head head;
@@ -22,9 +22,9 @@ size_t percl_prediction_class(const percl_prediction *prediction);
 bool percl_prediction_says_yes(const percl_prediction *prediction, size_t output);
 
 /* What percl_predict writes: one of the row's [targets], and one of its [percl_head_scores]. */
-double percl_prediction_answer(const percl_prediction *prediction, const percl_encoder *encoder,
+double percl_prediction_answer(const percl_prediction *prediction, const percl_target *targets,
                                size_t target);
-double percl_prediction_score(const percl_prediction *prediction, const percl_encoder *encoder,
+double percl_prediction_score(const percl_prediction *prediction, const percl_target *targets,
                               size_t index);
 
 /* Gets one row with its averaged prediction, which lasts only for the call. */

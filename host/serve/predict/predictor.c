@@ -1,46 +1,368 @@
+/* The predictor. A call takes its rows a chunk at a time, so that memory stays bounded: it encodes
+ * the chunk, runs each member of the ensemble on the host or on a device, and averages the members
+ * row by row. */
 #include "serve/predict/predictor.h"
 
+#include "backend/engines/engines.h"
 #include "backend/engines/handover.h"
 #include "base/error.h"
 #include "base/os/lock.h"
 #include "base/os/process.h"
 #include "base/sizes.h"
+#include "data/encode/sparse.h"
 #include "options/options.h"
-#include "serve/predict/on_device.h"
-#include "serve/predict/on_host.h"
+#include "serve/predict/packed.h"
+#include "serve/predict/raw_rows.h"
 
-/* From this many multiply-adds on, a call repays the start of a device. A core takes about a tenth
- * of a second for them. */
+#include <math.h>
+#include <stdatomic.h>
+#include <string.h>
+
+/* From this many multiply-adds on, a call repays the time that a device takes to start. One core
+ * needs about a tenth of a second for them. */
 static const double DEVICE_WORK = 5e9;
 
+/* About how many values a chunk holds, and the limits on its rows. A data set's chunks are large
+ * because its columns are matched with the model's again for each. A device's are larger still, to
+ * hide the wait for each. */
+enum { RAW_VALUES = 1 << 16 };
+enum { DATA_VALUES = 1 << 20, DATA_MOST_ROWS = 4800 };
+enum { DEVICE_VALUES = 1 << 22, DEVICE_LEAST_ROWS = 256, DEVICE_MOST_ROWS = 1 << 16 };
+
+/* This many calls at once find their memory allocated already. */
 enum { CALLERS = 32 };
 
-/* The part of a predictor that changes, under the lock. */
+/* What a call asks for: a visit to each row's prediction, or else a hidden layer's outputs. */
+typedef struct {
+    const percl_model *model;
+    percl_row_source source; /* for raw rows it has only their count */
+    const percl_raw_rows *raw;
+    percl_visitor visit;
+    void *context;
+    size_t layers;  /* without a visitor: how many of the first member's layers to run */
+    float *outputs; /* and [rows, the last of those layers' outputs] */
+} request;
+
+/* The memory for one chunk of rows. */
+typedef struct {
+    size_t rows;
+    float *inputs;        /* [rows, the network's inputs] */
+    percl_query *queries; /* [members] */
+    float *z;             /* [members, rows, outputs] */
+    double *mean;         /* [outputs], and then the scratch of a percl_prediction */
+    float *scratch;       /* for the forward pass on the host */
+    atomic_bool taken;    /* by one of the CALLERS */
+    char padding[64];     /* so that no two flags share a cache line */
+} workspace;
+
+/* An engine that holds the model's weights. The rows of its plan are the workspace's inputs. */
 typedef struct {
     percl_device *device;
-    percl_on_device *resident;
-    bool unavailable; /* no default device opened, so the host takes all */
-} device_side;
+    workspace work;
+    percl_recipe *recipes; /* [members] */
+    percl_plan plan;
+    percl_engine *engine;
+} device_runner;
 
-struct percl_predictor {
-    const percl_model *model;
-    percl_on_host *host; /* NULL if a device is named */
-    long process;        /* that opened it. Only there are the lock and the device sound */
+struct percl_prepared {
+    /* Calls on the host never wait for each other, so a forked process can go on making them,
+     * whatever the other threads were doing. */
+    bool named; /* an option names a device, so these two stay empty */
+    percl_packed packed;
+    workspace workspaces[CALLERS];
+
+    /* Calls on the device take turns, and work only in the process that opened the predictor. */
+    long process;
     percl_lock *lock;
-    device_side *side;
+    device_runner runner;
+    bool no_device; /* the default device would not start, so the host takes all calls */
 };
 
-static bool is_large(const percl_model *model, const percl_inference *asked) {
-    const size_t members = asked->visit ? model->members : 1;
-    return (double)asked->source.rows * (double)(members * model->network->parameters) >=
-           DEVICE_WORK;
+/* Running a request, chunk by chunk */
+
+static size_t rows_for_values(const percl_model *model, size_t values) {
+    const percl_network *network = model->network;
+    return percl_divide_up(values, network->inputs + model->members * network->outputs);
 }
 
-static percl_status start_device(const percl_predictor *self, const percl_options *options,
+/* Fills a zeroed workspace, which needs clearing also after a failure. */
+static percl_status create_workspace(const percl_model *model, size_t rows, size_t scratch_size,
+                                     workspace *work, percl_error *error) {
+    const size_t members = model->members, outputs = model->network->outputs;
+    work->rows = rows;
+    work->inputs = percl_allocate_lines(percl_times(rows, model->network->inputs));
+    work->queries = percl_allocate(members, sizeof *work->queries);
+    work->z = percl_allocate_lines(percl_times(rows, members * outputs));
+    work->mean = percl_allocate(outputs + percl_max(outputs, members), sizeof *work->mean);
+    work->scratch = percl_allocate_lines(scratch_size);
+    return work->inputs && work->queries && work->z && work->mean && work->scratch
+               ? PERCL_OK
+               : PERCL_OUT_OF_MEMORY(error);
+}
+
+static void clear_workspace(const workspace *work) {
+    free(work->inputs);
+    free(work->queries);
+    free(work->z);
+    free(work->mean);
+    free(work->scratch);
+}
+
+/* The data set's entries if its rows stay sparse on their way into the network, and else NULL. */
+static const percl_entry *sparse_entries(const request *asked) {
+    const percl_row_source *source = &asked->source;
+    return !source->inputs && percl_stays_sparse(asked->model->encoder, source->data)
+               ? source->data->sparse.entries
+               : NULL;
+}
+
+static percl_status encode_chunk(const request *asked, percl_range rows, float *inputs,
                                  percl_error *error) {
-    device_side *side = self->side;
-    PERCL_TRY(percl_device_open(options, &side->device, error));
-    return percl_on_device_open(side->device, self->model, SIZE_MAX, &side->resident, error);
+    if (asked->raw) {
+        return percl_encode_raw_rows(asked->raw, rows, inputs, error);
+    }
+    const percl_encoder *encoder = asked->model->encoder;
+    const percl_row_source *source = &asked->source;
+    const percl_rows chunk = {source->list, rows.first, rows.count};
+    if (sparse_entries(asked)) {
+        percl_encode_spans(source->data, chunk, inputs);
+        return PERCL_OK;
+    }
+    const float *ready =
+        source->list ? source->inputs : percl_encode_in_place(encoder, source->data);
+    if (!ready) {
+        return percl_encode_features(encoder, source->data, chunk, inputs, error);
+    }
+    const size_t width = asked->model->network->inputs;
+    memcpy(inputs, ready + rows.first * width, rows.count * width * sizeof *inputs);
+    return PERCL_OK;
+}
+
+/* Says which outputs a chunk needs and where they go. Returns the number of queries. */
+static size_t write_queries(const request *asked, percl_range rows, const workspace *work) {
+    const percl_network *network = asked->model->network;
+    const percl_range all = {0, rows.count};
+    if (!asked->visit) {
+        /* The hidden units of two members do not correspond, so only the first member runs. */
+        const size_t width = network->layers[asked->layers - 1].outputs;
+        work->queries[0] =
+            (percl_query){0, all, asked->layers, asked->outputs + rows.first * width};
+        return 1;
+    }
+    for (size_t m = 0; m < asked->model->members; m++) {
+        work->queries[m] = (percl_query){m, all, network->layer_count,
+                                         work->z + m * rows.count * network->outputs};
+    }
+    return asked->model->members;
+}
+
+static percl_status visit_chunk(const request *asked, percl_range rows, const workspace *work,
+                                percl_error *error) {
+    const size_t outputs = asked->model->network->outputs;
+    percl_prediction prediction = {.head = percl_model_head(asked->model),
+                                   .members = asked->model->members,
+                                   .stride = rows.count * outputs,
+                                   .mean = work->mean,
+                                   .scratch = work->mean + outputs};
+    for (size_t i = 0; i < rows.count; i++) {
+        prediction.z = work->z + i * outputs;
+        percl_prediction_average(&prediction);
+        PERCL_TRY(asked->visit(asked->context, rows.first + i, &prediction, error));
+    }
+    return PERCL_OK;
+}
+
+/* Runs on the device if `runner` is given, and else on the host with `packed`. */
+static percl_status run_chunks(const request *asked, const workspace *work,
+                               const percl_packed *packed, const device_runner *runner,
+                               percl_error *error) {
+    for (percl_range rows = {0}; rows.first < asked->source.rows; rows.first += rows.count) {
+        rows.count = percl_min(work->rows, asked->source.rows - rows.first);
+        PERCL_TRY(encode_chunk(asked, rows, work->inputs, error));
+        const size_t count = write_queries(asked, rows, work);
+        if (runner) {
+            PERCL_TRY(percl_engine_reread(runner->device, runner->engine, rows.count, error));
+            PERCL_TRY(runner->engine->ops->outputs(runner->engine, work->queries, count, error));
+        } else {
+            const percl_entry *entries = sparse_entries(asked);
+            for (const percl_query *query = work->queries; query < work->queries + count; query++) {
+                percl_packed_forward(packed, query->model, query->layers, work->inputs, entries,
+                                     rows.count, query->values, work->scratch);
+            }
+        }
+        PERCL_TRY(asked->visit ? visit_chunk(asked, rows, work, error) : PERCL_OK);
+    }
+    return PERCL_OK;
+}
+
+/* On the host */
+
+static percl_status pack_model(const percl_model *model, percl_packed *packed, percl_error *error) {
+    return percl_pack(model->network, model->parameters, model->members, percl_instructions_at(0),
+                      packed, error);
+}
+
+/* NULL if all are taken. */
+static workspace *take_workspace(struct percl_prepared *prepared) {
+    for (workspace *work = prepared->workspaces; work < prepared->workspaces + CALLERS; work++) {
+        if (!atomic_load_explicit(&work->taken, memory_order_relaxed) &&
+            !atomic_exchange_explicit(&work->taken, true, memory_order_acquire)) {
+            return work;
+        }
+    }
+    return NULL;
+}
+
+/* Uses what is prepared, and makes the rest for this call. */
+static percl_status run_on_host(struct percl_prepared *prepared, const request *asked,
+                                percl_error *error) {
+    const bool ready = prepared && !prepared->named;
+    workspace *kept = ready && asked->raw ? take_workspace(prepared) : NULL;
+    if (kept) {
+        const percl_status status = run_chunks(asked, kept, &prepared->packed, NULL, error);
+        atomic_store_explicit(&kept->taken, false, memory_order_release);
+        return status;
+    }
+    const percl_model *model = asked->model;
+    const size_t most_rows = percl_min(rows_for_values(model, DATA_VALUES), DATA_MOST_ROWS);
+    percl_packed own = {0};
+    const percl_packed *packed = ready ? &prepared->packed : &own;
+    workspace work = {0};
+    percl_status status = ready ? PERCL_OK : pack_model(model, &own, error);
+    if (status == PERCL_OK) {
+        status = create_workspace(model, percl_min(asked->source.rows, most_rows),
+                                  packed->scratch_size, &work, error);
+    }
+    if (status == PERCL_OK) {
+        status = run_chunks(asked, &work, packed, NULL, error);
+    }
+    clear_workspace(&work);
+    percl_packed_clear(&own);
+    return status;
+}
+
+/* On a device */
+
+/* Starts a runner that has only its device. It needs stopping also after a failure. */
+static percl_status start_runner(device_runner *runner, const percl_model *model, size_t most_rows,
+                                 percl_error *error) {
+    const size_t usual = percl_max(rows_for_values(model, DEVICE_VALUES), DEVICE_LEAST_ROWS);
+    const size_t rows = percl_min(percl_min(usual, DEVICE_MOST_ROWS), percl_max(most_rows, 1));
+    PERCL_TRY(create_workspace(model, rows, 0, &runner->work, error));
+    memset(runner->work.inputs, 0, rows * model->network->inputs * sizeof(float));
+    runner->recipes = percl_allocate(model->members, sizeof *runner->recipes);
+    if (!runner->recipes) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t m = 0; m < model->members; m++) {
+        runner->recipes[m].network = model->network;
+    }
+    runner->plan =
+        (percl_plan){.data = {rows, model->network->inputs, .features = runner->work.inputs},
+                     .models = runner->recipes,
+                     .model_count = model->members,
+                     .batch = rows};
+    PERCL_TRY(percl_engine_open(runner->device, &runner->plan, &runner->engine, error));
+    return runner->engine->ops->write(runner->engine, (percl_range){0, model->members},
+                                      PERCL_STATE_WEIGHTS, model->parameters, error);
+}
+
+static void stop_runner(const device_runner *runner) {
+    if (runner->engine) {
+        runner->engine->ops->close(runner->engine);
+    }
+    clear_workspace(&runner->work);
+    free(runner->recipes);
+}
+
+static percl_status open_own_device(const percl_predictor *predictor, const percl_options *options,
+                                    percl_error *error) {
+    device_runner *runner = &predictor->prepared->runner;
+    PERCL_TRY(percl_device_open(options, &runner->device, error));
+    return start_runner(runner, predictor->model, SIZE_MAX, error);
+}
+
+/* The default device is opened by the first call that is large enough to need it. */
+static percl_status run_on_own_device(const percl_predictor *predictor, const request *asked,
+                                      percl_error *error) {
+    struct percl_prepared *prepared = predictor->prepared;
+    const device_runner *runner = &prepared->runner;
+    percl_lock_take(prepared->lock);
+    if (!runner->engine && !prepared->no_device) {
+        prepared->no_device = open_own_device(predictor, NULL, NULL) != PERCL_OK;
+    }
+    const bool no_device = prepared->no_device;
+    const percl_status status =
+        no_device ? PERCL_OK : run_chunks(asked, &runner->work, NULL, runner, error);
+    percl_lock_release(prepared->lock);
+    return no_device ? run_on_host(prepared, asked, error) : status;
+}
+
+static percl_status run_on_callers_device(percl_device *device, const request *asked,
+                                          percl_error *error) {
+    device_runner runner = {.device = device};
+    percl_status status = start_runner(&runner, asked->model, asked->source.rows, error);
+    if (status == PERCL_OK) {
+        status = run_chunks(asked, &runner.work, NULL, &runner, error);
+    }
+    stop_runner(&runner);
+    return status;
+}
+
+/* Chooses between the host and a device, as "Where rows run" in docs/serving.md describes. */
+static percl_status run(const percl_predictor *predictor, const request *asked,
+                        percl_error *error) {
+    struct percl_prepared *prepared = predictor->prepared;
+    const size_t members = asked->visit ? asked->model->members : 1;
+    const double work_per_row = (double)(members * asked->model->network->parameters);
+    const bool large = (double)asked->source.rows * work_per_row >= DEVICE_WORK;
+    const bool named = prepared ? prepared->named : percl_device_is_named(predictor->device);
+    /* Sparse rows read few of the weights, so sending all of them to a device would cost more. */
+    if (!(large || named) || sparse_entries(asked)) {
+        return run_on_host(prepared, asked, error);
+    }
+    const bool forked =
+        prepared ? prepared->process != percl_process_id() : percl_forked_from_opencl();
+    if (forked && !named) {
+        return run_on_host(prepared, asked, error);
+    }
+    if (forked && prepared) {
+        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                          "a device does not survive a fork; name no device, and the predictor "
+                          "works in a forked process too");
+    }
+    return prepared ? run_on_own_device(predictor, asked, error)
+                    : run_on_callers_device(predictor->device, asked, error);
+}
+
+percl_status percl_predictor_visit(const percl_predictor *predictor, percl_row_source source,
+                                   percl_visitor visit, void *context, percl_error *error) {
+    const request asked = {predictor->model, source, .visit = visit, .context = context};
+    return run(predictor, &asked, error);
+}
+
+/* The public calls */
+
+static percl_status prepare(const percl_predictor *predictor, const percl_options *options,
+                            percl_error *error) {
+    struct percl_prepared *prepared = predictor->prepared;
+    const percl_model *model = predictor->model;
+    prepared->process = percl_process_id();
+    prepared->lock = percl_lock_create();
+    if (!prepared->lock) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    prepared->named = percl_options_name_device(options);
+    if (prepared->named) {
+        return open_own_device(predictor, options, error);
+    }
+    PERCL_TRY(pack_model(model, &prepared->packed, error));
+    const size_t rows = percl_min(prepared->packed.block_rows, rows_for_values(model, RAW_VALUES));
+    for (workspace *work = prepared->workspaces; work < prepared->workspaces + CALLERS; work++) {
+        atomic_init(&work->taken, false);
+        PERCL_TRY(create_workspace(model, rows, prepared->packed.scratch_size, work, error));
+    }
+    return PERCL_OK;
 }
 
 percl_status percl_predictor_open(const percl_model *model, const percl_options *options,
@@ -52,16 +374,9 @@ percl_status percl_predictor_open(const percl_model *model, const percl_options 
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    *made = (percl_predictor){.model = model,
-                              .process = percl_process_id(),
-                              .lock = percl_lock_create(),
-                              .side = percl_allocate(1, sizeof(device_side))};
-    percl_status status = made->lock && made->side ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    if (status == PERCL_OK) {
-        status = percl_options_name_device(options)
-                     ? start_device(made, options, error)
-                     : percl_on_host_open(model, CALLERS, &made->host, error);
-    }
+    *made = (percl_predictor){model, .prepared = percl_allocate(1, sizeof *made->prepared)};
+    const percl_status status =
+        made->prepared ? prepare(made, options, error) : PERCL_OUT_OF_MEMORY(error);
     if (status != PERCL_OK) {
         percl_predictor_close(made);
         *predictor = NULL;
@@ -70,78 +385,156 @@ percl_status percl_predictor_open(const percl_model *model, const percl_options 
 }
 
 void percl_predictor_close(percl_predictor *predictor) {
-    if (!predictor) {
-        return;
-    }
-    /* In a forked process the driver's threads are gone, and a call to it could wait for ever. */
-    if (predictor->process == percl_process_id()) {
-        if (predictor->side) {
-            percl_on_device_close(predictor->side->resident);
-            percl_device_close(predictor->side->device);
+    struct percl_prepared *prepared = predictor ? predictor->prepared : NULL;
+    if (prepared) {
+        /* In a forked process the driver's threads are gone, so a call to it might never return. */
+        if (prepared->process == percl_process_id()) {
+            stop_runner(&prepared->runner);
+            percl_device_close(prepared->runner.device);
+            percl_lock_free(prepared->lock);
         }
-        percl_lock_free(predictor->lock);
+        for (size_t i = 0; i < CALLERS; i++) {
+            clear_workspace(&prepared->workspaces[i]);
+        }
+        percl_packed_clear(&prepared->packed);
     }
-    percl_on_host_close(predictor->host);
-    free(predictor->side);
+    free(prepared);
     free(predictor);
 }
 
-percl_venue percl_venue_of(const percl_predictor *predictor) {
-    return (percl_venue){predictor ? predictor->model : NULL, predictor, NULL};
+percl_status percl_check_finite(const percl_prediction *prediction, size_t row,
+                                percl_error *error) {
+    for (size_t m = 0; m < prediction->members; m++) {
+        if (!percl_all_finite(prediction->z + m * prediction->stride, prediction->head.outputs) ||
+            !isfinite((float)prediction->mean[0])) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "the network's output overflows on row %zu; look there for a value "
+                              "far outside the range of the training rows",
+                              row + 1);
+        }
+    }
+    return PERCL_OK;
 }
 
-static percl_status run_predictor(const percl_predictor *self, const percl_inference *asked,
-                                  percl_error *error) {
-    if (self->host && (!is_large(self->model, asked) || self->process != percl_process_id())) {
-        return percl_on_host_run(self->host, asked, error);
-    }
-    if (self->process != percl_process_id()) {
-        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
-                          "a device does not survive a fork; name no device, and the predictor "
-                          "works in a forked process too");
-    }
-    device_side *side = self->side;
-    percl_lock_take(self->lock);
-    if (!side->resident && !side->unavailable) {
-        side->unavailable = start_device(self, NULL, NULL) != PERCL_OK;
-    }
-    const bool on_host = side->unavailable;
-    const percl_status status =
-        on_host ? PERCL_OK : percl_on_device_run(side->resident, asked, error);
-    percl_lock_release(self->lock);
-    return on_host ? percl_on_host_run(self->host, asked, error) : status;
-}
+/* The caller's arrays, either of which may be NULL. They hold doubles or floats. */
+typedef struct {
+    void *predictions, *probabilities;
+    bool doubles;
+    const percl_model *model;
+} results;
 
-static percl_status once_on_host(const percl_model *model, const percl_inference *asked,
-                                 percl_error *error) {
-    percl_on_host *host = NULL;
-    PERCL_TRY(percl_on_host_open(model, 0, &host, error));
-    const percl_status status = percl_on_host_run(host, asked, error);
-    percl_on_host_close(host);
-    return status;
-}
-
-static percl_status run_once(percl_device *device, const percl_model *model,
-                             const percl_inference *asked, percl_error *error) {
-    percl_status status = PERCL_OK;
-    if (percl_device_is_named(device) || (is_large(model, asked) && !percl_forked_from_opencl())) {
-        percl_on_device *resident = NULL;
-        PERCL_TRY(percl_on_device_open(device, model, asked->source.rows, &resident, error));
-        status = percl_on_device_run(resident, asked, error);
-        percl_on_device_close(resident);
+static void store(void *array, bool doubles, size_t index, double value) {
+    if (doubles) {
+        ((double *)array)[index] = value;
     } else {
-        status = once_on_host(model, asked, error);
+        ((float *)array)[index] = (float)value;
     }
-    return status;
 }
 
-percl_status percl_infer(percl_venue venue, const percl_inference *asked, percl_error *error) {
-    /* Sparse rows read few of the weights, so sending those to a device would cost far more. */
-    if (percl_source_is_sparse(venue.model, &asked->source)) {
-        percl_on_host *host = venue.predictor ? venue.predictor->host : NULL;
-        return host ? percl_on_host_run(host, asked, error)
-                    : once_on_host(venue.model, asked, error);
+static percl_status write_row(void *context, size_t row, percl_prediction *prediction,
+                              percl_error *error) {
+    const results *to = context;
+    const percl_target *scaling = to->model->encoder->targets;
+    const size_t targets = to->predictions ? to->model->info.targets : 0;
+    const size_t scores = to->probabilities ? percl_head_scores(&prediction->head) : 0;
+    PERCL_TRY(percl_check_finite(prediction, row, error));
+    for (size_t j = 0; j < targets; j++) {
+        store(to->predictions, to->doubles, row * targets + j,
+              percl_prediction_answer(prediction, scaling, j));
     }
-    return venue.predictor ? run_predictor(venue.predictor, asked, error)
-                           : run_once(venue.device, venue.model, asked, error);
+    for (size_t j = 0; j < scores; j++) {
+        store(to->probabilities, to->doubles, row * scores + j,
+              percl_prediction_score(prediction, scaling, j));
+    }
+    return PERCL_OK;
+}
+
+/* Predicts either a data set or raw rows. `call` names the public function, for a message. */
+static percl_status predict(const percl_predictor *predictor, const percl_data *data,
+                            const percl_raw_rows *raw, results to, const char *call,
+                            percl_error *error) {
+    if (!percl_predictor_is_usable(predictor) || !(data || raw)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s was given NULL", call);
+    }
+    const percl_model *model = to.model = predictor->model;
+    if (to.probabilities && model->info.task == PERCL_TASK_REGRESSION && !model->info.quantiles) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a regression model has no probabilities; ask only for predictions");
+    }
+    const percl_row_source source = {raw ? raw->rows : data->info.rows, .data = data};
+    return run(predictor, &(request){model, source, raw, write_row, .context = &to}, error);
+}
+
+percl_status percl_predictor_predict(const percl_predictor *predictor, const double *numbers,
+                                     const char *const *texts, size_t rows, double *predictions,
+                                     double *probabilities, percl_error *error) {
+    if (!predictor || !(numbers || texts)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_predictor_predict was given NULL");
+    }
+    const percl_raw_rows raw = percl_raw_rows_of(predictor->model, numbers, texts, rows);
+    return predict(predictor, NULL, &raw, (results){predictions, probabilities, .doubles = true},
+                   __func__, error);
+}
+
+size_t percl_predictor_count_unseen(const percl_predictor *predictor, const double *numbers,
+                                    const char *const *texts, size_t rows, size_t *counts) {
+    if (!predictor) {
+        return 0;
+    }
+    const percl_raw_rows raw = percl_raw_rows_of(predictor->model, numbers, texts, rows);
+    return percl_count_unseen(&raw, counts);
+}
+
+percl_status percl_predictor_predict_data(const percl_predictor *predictor, const percl_data *data,
+                                          double *predictions, double *probabilities,
+                                          percl_error *error) {
+    return predict(predictor, data, NULL, (results){predictions, probabilities, .doubles = true},
+                   __func__, error);
+}
+
+percl_status percl_predict(percl_device *device, const percl_model *model, const percl_data *data,
+                           float *predictions, float *probabilities, percl_error *error) {
+    return predict(&(percl_predictor){model, .device = device}, data, NULL,
+                   (results){predictions, probabilities, .doubles = false}, __func__, error);
+}
+
+percl_status percl_predict_f64(percl_device *device, const percl_model *model,
+                               const percl_data *data, double *predictions, double *probabilities,
+                               percl_error *error) {
+    return predict(&(percl_predictor){model, .device = device}, data, NULL,
+                   (results){predictions, probabilities, .doubles = true}, __func__, error);
+}
+
+static percl_status embed(const percl_predictor *predictor, const percl_data *data, size_t layer,
+                          float *outputs, const char *call, percl_error *error) {
+    if (!percl_predictor_is_usable(predictor) || !data || !outputs) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s was given NULL", call);
+    }
+    const percl_model *model = predictor->model;
+    const size_t hidden = model->info.layers - 1;
+    if (hidden == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the model has no hidden layer to embed with; train one that has");
+    }
+    if (layer < 1 || layer > hidden) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the model has no hidden layer %zu; choose from 1 to %zu", layer, hidden);
+    }
+    const percl_layer *last = percl_dense_layer(model->network, layer - 1);
+    request asked = {model,
+                     {data->info.rows, .data = data},
+                     .layers = (size_t)(last - model->network->layers) + 1};
+    asked.outputs = outputs;
+    return run(predictor, &asked, error);
+}
+
+percl_status percl_predictor_embed(const percl_predictor *predictor, const percl_data *data,
+                                   size_t layer, float *outputs, percl_error *error) {
+    return embed(predictor, data, layer, outputs, __func__, error);
+}
+
+percl_status percl_embed(percl_device *device, const percl_model *model, const percl_data *data,
+                         size_t layer, float *outputs, percl_error *error) {
+    return embed(&(percl_predictor){model, .device = device}, data, layer, outputs, __func__,
+                 error);
 }

@@ -1,21 +1,39 @@
-/* Choosing between the host and a device for each call. */
-#ifndef PERCL_INFER_PREDICTOR_H
-#define PERCL_INFER_PREDICTOR_H
+/* The inside of a predictor, for the code that measures a model's predictions. */
+#ifndef PERCL_SERVE_PREDICTOR_H
+#define PERCL_SERVE_PREDICTOR_H
 
-#include "serve/predict/chunk.h"
+#include "serve/model/model.h"
+#include "serve/model/prediction.h"
 
 #include <percl/predict.h>
 
-/* Where a call runs: on a predictor, or else once on a caller's device, by the same rule. */
-typedef struct {
+/* percl_predictor_open prepares the model once, for all calls. A predictor may also be written down
+ * as {model, .device = device}. That one owns nothing, and prepares the model anew in each call.
+ * A copy of either kind works for as long as the original does. */
+struct percl_predictor {
     const percl_model *model;
-    const percl_predictor *predictor;
     percl_device *device;
-} percl_venue;
+    struct percl_prepared *prepared;
+};
 
-/* Its model is NULL if the predictor is. */
-percl_venue percl_venue_of(const percl_predictor *predictor);
+/* Rows of a data set. */
+typedef struct {
+    size_t rows;
+    const percl_data *data;
+    const size_t *list;  /* the rows to take, or NULL for all */
+    const float *inputs; /* the listed rows if they are encoded already, or NULL */
+} percl_row_source;
 
-percl_status percl_infer(percl_venue venue, const percl_inference *asked, percl_error *error);
+/* Predicts the rows, and visits each in order. It stops at the first failure. */
+percl_status percl_predictor_visit(const percl_predictor *predictor, percl_row_source source,
+                                   percl_visitor visit, void *context, percl_error *error);
+
+/* False if the predictor is NULL, or lacks a model or a place to run it. */
+static inline bool percl_predictor_is_usable(const percl_predictor *predictor) {
+    return predictor && predictor->model && (predictor->device || predictor->prepared);
+}
+
+/* Fails if the network's outputs have overflowed. The message names `row`, which counts from 0. */
+percl_status percl_check_finite(const percl_prediction *prediction, size_t row, percl_error *error);
 
 #endif

@@ -25,9 +25,9 @@ static percl_status measure_row(void *context, size_t row, percl_prediction *pre
     return PERCL_OK;
 }
 
-percl_status percl_meter_source(percl_venue venue, percl_row_source source, const float *z,
+percl_status percl_meter_source(percl_predictor predictor, percl_row_source source, const float *z,
                                 percl_meter *meter, percl_error *error) {
-    const percl_model *model = venue.model;
+    const percl_model *model = predictor.model;
     float *targets = percl_allocate(source.rows, model->info.targets * sizeof *targets);
     double *truths = percl_allocate(source.rows, model->info.targets * sizeof *truths);
     /* All targets are encoded first, so that an unknown label is reported before any work. */
@@ -42,8 +42,7 @@ percl_status percl_meter_source(percl_venue venue, percl_row_source source, cons
         status = percl_visit_outputs(percl_model_head(model), model->members,
                                      (percl_range){0, source.rows}, z, measure_row, &self, error);
     } else if (status == PERCL_OK && source.rows > 0) {
-        status = percl_infer(
-            venue, &(percl_inference){source, .visit = measure_row, .context = &self}, error);
+        status = percl_predictor_visit(&predictor, source, measure_row, &self, error);
     }
     free(targets);
     free(truths);
@@ -81,7 +80,7 @@ void percl_evaluation_add(percl_evaluation *evaluation, percl_piece piece, percl
 }
 
 static percl_status measure(percl_evaluation *self, percl_error *error) {
-    const percl_model *model = self->pieces->venue.model;
+    const percl_model *model = self->pieces->predictor.model;
     if (self->info.rows == 0) {
         const char *name = percl_model_target(model, 0);
         return PERCL_FAIL(
@@ -96,7 +95,7 @@ static percl_status measure(percl_evaluation *self, percl_error *error) {
              piece++) {
             const percl_row_source source = {piece->rows.count, self->data,
                                              .list = self->row_indices + piece->rows.first};
-            PERCL_TRY(percl_meter_source(piece->venue, source, piece->z, self->meter, error));
+            PERCL_TRY(percl_meter_source(piece->predictor, source, piece->z, self->meter, error));
         }
         PERCL_TRY(percl_meter_rewind(self->meter, &again, error));
     }
@@ -131,11 +130,12 @@ percl_status percl_evaluation_finish(percl_evaluation **evaluation, percl_status
     return status;
 }
 
-percl_status percl_evaluate_at(percl_venue venue, const percl_data *data,
+percl_status percl_evaluate_at(percl_predictor predictor, const percl_data *data,
                                percl_evaluation **evaluation, percl_error *error) {
     const size_t rows = percl_data_about(data)->rows;
     PERCL_TRY(percl_evaluation_begin(data, 1, rows, evaluation, error));
-    percl_evaluation_add(*evaluation, (percl_piece){.venue = venue}, (percl_rows){.count = rows});
+    percl_evaluation_add(*evaluation, (percl_piece){.predictor = predictor},
+                         (percl_rows){.count = rows});
     return percl_evaluation_finish(evaluation, PERCL_OK, error);
 }
 
@@ -147,7 +147,7 @@ percl_status percl_evaluation_create(const percl_predictor *predictor, const per
     if (!predictor || !data || !evaluation) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_evaluation_create was given NULL");
     }
-    return percl_evaluate_at(percl_venue_of(predictor), data, evaluation, error);
+    return percl_evaluate_at(*predictor, data, evaluation, error);
 }
 
 void percl_evaluation_free(percl_evaluation *evaluation) {
@@ -191,7 +191,7 @@ static percl_status write_probabilities(void *context, size_t row, percl_predict
 /* Gathers the piece's stored outputs for the `count` rows that `to` lists. */
 static percl_status replay_some(const percl_piece *piece, const size_t *places, size_t count,
                                 destination *to, percl_error *error) {
-    const percl_model *model = piece->venue.model;
+    const percl_model *model = piece->predictor.model;
     const size_t outputs = model->network->outputs;
     float *z = percl_allocate(count, model->members * outputs * sizeof *z);
     if (!z) {
@@ -214,7 +214,7 @@ static percl_status replay_some(const percl_piece *piece, const size_t *places, 
 percl_status percl_evaluation_probabilities(const percl_evaluation *evaluation,
                                             const size_t *places, size_t count,
                                             float *probabilities, percl_error *error) {
-    const size_t classes = evaluation ? evaluation->pieces->venue.model->info.classes : 0;
+    const size_t classes = evaluation ? evaluation->pieces->predictor.model->info.classes : 0;
     bool valid = classes > 0 && places && probabilities;
     for (size_t i = 0; valid && i < count; i++) {
         valid = places[i] < evaluation->info.rows;
@@ -233,17 +233,17 @@ percl_status percl_evaluation_probabilities(const percl_evaluation *evaluation,
     percl_status status = PERCL_OK;
     for (size_t p = 0; status == PERCL_OK && p < evaluation->piece_count; p++) {
         const percl_piece *piece = &evaluation->pieces[p];
-        percl_inference asked = {
-            {0, evaluation->data, .list = to.list}, write_probabilities, .context = &to};
+        percl_row_source source = {0, evaluation->data, .list = to.list};
         for (size_t i = 0; i < count; i++) {
             if (places[i] - piece->rows.first < piece->rows.count) {
-                to.positions[asked.source.rows] = i;
-                to.list[asked.source.rows++] = evaluation->row_indices[places[i]];
+                to.positions[source.rows] = i;
+                to.list[source.rows++] = evaluation->row_indices[places[i]];
             }
         }
-        if (asked.source.rows > 0) {
-            status = piece->z ? replay_some(piece, places, asked.source.rows, &to, error)
-                              : percl_infer(piece->venue, &asked, error);
+        if (source.rows > 0) {
+            status = piece->z ? replay_some(piece, places, source.rows, &to, error)
+                              : percl_predictor_visit(&piece->predictor, source,
+                                                      write_probabilities, &to, error);
         }
     }
     free(to.positions);
@@ -276,16 +276,16 @@ percl_status percl_evaluation_curve(const percl_evaluation *evaluation, const ch
     return PERCL_OK;
 }
 
-static percl_status evaluate(percl_venue venue, const percl_data *data, percl_metrics *metrics,
-                             const char *call, percl_error *error) {
-    if (!venue.model || !(venue.predictor || venue.device) || !data || !metrics) {
+static percl_status evaluate(const percl_predictor *predictor, const percl_data *data,
+                             percl_metrics *metrics, const char *call, percl_error *error) {
+    if (!percl_predictor_is_usable(predictor) || !data || !metrics) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s was given NULL", call);
     }
     if (metrics->size < offsetof(percl_metrics, r2) + sizeof metrics->r2) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set metrics.size to sizeof(percl_metrics)");
     }
     percl_evaluation *evaluation = NULL;
-    PERCL_TRY(percl_evaluate_at(venue, data, &evaluation, error));
+    PERCL_TRY(percl_evaluate_at(*predictor, data, &evaluation, error));
     percl_metrics measured = evaluation->metrics;
     measured.size = metrics->size;
     measured.constant_guess = NULL;
@@ -296,10 +296,10 @@ static percl_status evaluate(percl_venue venue, const percl_data *data, percl_me
 
 percl_status percl_evaluate(percl_device *device, const percl_model *model, const percl_data *data,
                             percl_metrics *metrics, percl_error *error) {
-    return evaluate((percl_venue){model, .device = device}, data, metrics, __func__, error);
+    return evaluate(&(percl_predictor){model, .device = device}, data, metrics, __func__, error);
 }
 
 percl_status percl_predictor_evaluate(const percl_predictor *predictor, const percl_data *data,
                                       percl_metrics *metrics, percl_error *error) {
-    return evaluate(percl_venue_of(predictor), data, metrics, __func__, error);
+    return evaluate(predictor, data, metrics, __func__, error);
 }

@@ -9,8 +9,8 @@
 #include <percl/evaluation.h>
 
 typedef struct {
-    percl_venue venue;
-    percl_model *own; /* the venue's model, if the evaluation is to free it */
+    percl_predictor predictor;
+    percl_model *own; /* the predictor's model, if the evaluation is to free it */
     percl_range rows; /* of `row_indices` */
     const float *z;   /* NULL, or [members, rows, outputs] to measure in place of the model's */
 } percl_piece;
@@ -39,12 +39,12 @@ void percl_evaluation_add(percl_evaluation *evaluation, percl_piece piece, percl
 percl_status percl_evaluation_finish(percl_evaluation **evaluation, percl_status status,
                                      percl_error *error);
 
-percl_status percl_evaluate_at(percl_venue venue, const percl_data *data,
+percl_status percl_evaluate_at(percl_predictor predictor, const percl_data *data,
                                percl_evaluation **evaluation, percl_error *error);
 
 /* Predicts the data set's rows in the source's list, and adds them to the meter. `z` is as in a
  * piece. */
-percl_status percl_meter_source(percl_venue venue, percl_row_source source, const float *z,
+percl_status percl_meter_source(percl_predictor predictor, percl_row_source source, const float *z,
                                 percl_meter *meter, percl_error *error);
 
 #endif

@@ -28,7 +28,7 @@ static percl_measure main_measure(const percl_model *model) {
 }
 
 static const percl_encoder *encoder_of(const sample *self, size_t piece) {
-    return self->evaluation->pieces[piece].venue.model->encoder;
+    return self->evaluation->pieces[piece].predictor.model->encoder;
 }
 
 static percl_status encode(const sample *self, const size_t *list, float *inputs,
@@ -103,7 +103,7 @@ static percl_status measure_sample(const sample *self, percl_meter *meter, percl
             const percl_range rows = self->pieces[p];
             const percl_row_source source = {rows.count, all->data, .list = self->list + rows.first,
                                              .inputs = self->inputs + rows.first * self->width};
-            PERCL_TRY(percl_meter_source(all->pieces[p].venue, source, NULL, meter, error));
+            PERCL_TRY(percl_meter_source(all->pieces[p].predictor, source, NULL, meter, error));
         }
         PERCL_TRY(percl_meter_rewind(meter, &again, error));
     }
@@ -112,7 +112,7 @@ static percl_status measure_sample(const sample *self, percl_meter *meter, percl
 
 /* The measure of the inputs as they stand, negated if higher is better. */
 static percl_status find_cost(const sample *self, double *cost, percl_error *error) {
-    const percl_model *model = self->evaluation->pieces->venue.model;
+    const percl_model *model = self->evaluation->pieces->predictor.model;
     percl_meter *meter = NULL;
     PERCL_TRY(percl_meter_create(model->network, model->encoder, model->info.positive, self->rows,
                                  &meter, error));
@@ -171,7 +171,7 @@ static int by_falling_mean(const void *left, const void *right) {
 
 /* Takes over `found`, and keeps the columns that the model uses. */
 static void rank_columns(percl_evaluation *evaluation, percl_importance *found, size_t repeats) {
-    const percl_schema *schema = &evaluation->pieces->venue.model->encoder->schema;
+    const percl_schema *schema = &evaluation->pieces->predictor.model->encoder->schema;
     size_t count = 0;
     for (size_t column = 0; column < schema->names.count; column++) {
         if (is_used(&schema->columns[column])) {
@@ -196,7 +196,7 @@ percl_status percl_evaluation_explain(percl_evaluation *evaluation, const char *
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "one row cannot be shuffled; give more rows that have a target");
     }
-    const percl_model *model = evaluation->pieces->venue.model;
+    const percl_model *model = evaluation->pieces->predictor.model;
     if (evaluation->data->sparse.entries && model->info.features > PERCL_MANY_FEATURES) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "shuffling each of %zu sparse columns would take too long; read the "

@@ -3,6 +3,7 @@
 #include "backend/reference/backprop.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "data/encode/fitted.h"
 #include "train/measure/class_ranks.h"
 
 #include <float.h>
@@ -220,7 +221,7 @@ void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const
     const bool regression = rows->task == PERCL_TASK_REGRESSION;
     for (size_t j = 0; rows->scores && j < rows->width; j++) {
         rows->scores[row * rows->width + j] =
-            (float)(percl_prediction_score(prediction, encoder, j) - rows->origin);
+            (float)(percl_prediction_score(prediction, encoder->targets, j) - rows->origin);
     }
     rows->weights[row] = weight;
     meter->weight += weight;
@@ -229,7 +230,7 @@ void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const
     meter->log_loss += regression ? NAN : weight * log_loss_of(prediction, targets);
     for (size_t j = 0; j < rows->targets; j++) {
         const double actual = regression && truths ? truths[j] : targets[j];
-        const double predicted = percl_prediction_answer(prediction, encoder, j);
+        const double predicted = percl_prediction_answer(prediction, encoder->targets, j);
         rows->actual[row * rows->targets + j] = actual;
         rows->predicted[row * rows->targets + j] = predicted;
         if (regression) {

@@ -36,7 +36,7 @@ static const char *trim(percl_graph *graph, const char *strings) {
 static const char *read_dates(percl_graph *graph, const percl_export *from, size_t column,
                               const char *strings, const char **features) {
     const char *known = look_up(graph, strings, &from->spellings[column]), *readable = NULL;
-    const percl_column *dates = percl_export_column(from, column);
+    const percl_column *dates = percl_input_column(from->model, column);
     const char *seconds = percl_onnx_seconds(graph, strings, dates, &readable);
     if (dates->stray_text) {
         /* Text without a digit is surely no date, whereas other text may be one that only percl
@@ -44,7 +44,7 @@ static const char *read_dates(percl_graph *graph, const percl_export *from, size
         known = choose(graph, percl_onnx_has_digit(graph, strings), known,
                        percl_graph_number(graph, NAN));
     }
-    const percl_range parts = percl_export_features(from, column);
+    const percl_range parts = percl_input_features(from->model, column);
     for (size_t i = parts.first; i < parts.first + parts.count; i++) {
         const char *part = percl_onnx_date_part(graph, seconds, &from->model->encoder->features[i]);
         features[i] = drop_extra_row(graph, binary(graph, "Add", part, known));
@@ -75,14 +75,14 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
         return NULL;
     }
     for (size_t c = 0; c < columns; c++) {
-        const percl_column *column = percl_export_column(from, c);
+        const percl_column *column = percl_input_column(from->model, c);
         const percl_onnx_type number = column->origin != 0 ? PERCL_ONNX_DOUBLE : PERCL_ONNX_FLOAT;
         inputs[c] =
-            percl_graph_input(graph, percl_export_column_name(from, c),
+            percl_graph_input(graph, percl_input_name(from->model, c),
                               column->role == PERCL_ROLE_NUMBER ? number : PERCL_ONNX_STRING, 1);
     }
     for (size_t c = 0; c < columns; c++) {
-        const percl_column *column = percl_export_column(from, c);
+        const percl_column *column = percl_input_column(from->model, c);
         if (column->role == PERCL_ROLE_DATE) {
             const char *fault =
                 read_dates(graph, from, c, trim(graph, add_extra_row(graph, inputs[c])), features);

@@ -203,7 +203,7 @@ static void add_outputs(percl_graph *graph, const percl_export *from, const char
 }
 
 static const char *feature_name(const percl_export *from, size_t index) {
-    return from->spellings ? percl_export_column_name(from, index)
+    return from->spellings ? percl_input_name(from->model, index)
                            : percl_model_feature(from->model, index);
 }
 
