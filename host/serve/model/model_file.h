@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "serve/model/safetensors.h"
 
-/* percl writes the newest format, and reads them all. Each only adds to the one before: format 2
+/* percl reads every format, and writes 2 or later. Each only adds to the one before: format 2
  * brought embeddings and thresholds, and format 3 a threshold for the first class. */
 enum { PERCL_FORMAT_EMBEDDING = 2, PERCL_FORMAT_NEWEST = 3 };
 
