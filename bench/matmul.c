@@ -4,8 +4,7 @@
  *
  * Each library has its operands resident in the layout that suits it: panels for percl, and the
  * faster of B and Bᵀ for the others. They take turns, and all must give the same product. */
-#include "backend/bench/products.h"
-#include "backend/bench/timing.h"
+#include "backend/bench/bench.h"
 #include "backend/runtime/runtime.h"
 #include "base/error.h"
 #include "base/random.h"

@@ -1,5 +1,5 @@
 /* A tile that does not build, or gives wrong numbers, is passed over. */
-#include "backend/bench/products.h"
+#include "backend/bench/bench.h"
 #include "backend/engines/tuning_file.h"
 #include "base/text.h"
 #include "engines/problem.h"

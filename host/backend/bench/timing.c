@@ -1,4 +1,5 @@
-#include "backend/bench/timing.h"
+/* The stopwatch that every benchmark uses, and the measurement of a device's peak. */
+#include "backend/bench/bench.h"
 
 #include "backend/runtime/kernels.h"
 #include "backend/runtime/sources.h"
@@ -33,24 +34,6 @@ percl_status percl_time_work(percl_work_fn work, void *context, double span, dou
     qsort(timings, 5, sizeof *timings, ascending);
     *seconds = timings[2];
     return PERCL_OK;
-}
-
-percl_status percl_profile_work(percl_device *device, percl_work_fn work, void *context,
-                                uint64_t times, percl_kernel_time kernels[PERCL_MOST_KERNELS],
-                                size_t *count, percl_error *error) {
-    percl_profile profile = {0};
-    _Static_assert(sizeof profile.kernels / sizeof *profile.kernels <= PERCL_MOST_KERNELS,
-                   "every kernel has a place");
-    PERCL_TRY(percl_device_profile(device, &profile, error));
-    const percl_status status = work(context, times, error);
-    const percl_status stopped = percl_device_profile(device, NULL, status ? NULL : error);
-    *count = profile.count;
-    for (size_t k = 0; k < profile.count; k++) {
-        kernels[k] = (percl_kernel_time){sizeof *kernels, profile.kernels[k].name,
-                                         (double)profile.kernels[k].launches / (double)times,
-                                         profile.kernels[k].seconds / (double)times};
-    }
-    return status ? status : stopped;
 }
 
 percl_status percl_need_opencl(const percl_device *device, percl_error *error) {

@@ -1,11 +1,16 @@
-/* Finding a device's tuning by timing the candidates for each of its settings. */
-#include "backend/bench/products.h"
-#include "backend/bench/steps.h"
-#include "backend/bench/timing.h"
+/* Timing the candidate kernels: the matmul's tiles, and the ways to make a training step. `percl
+ * tune` stores the best of them as the device's tuning, and `percl bench --tiles` shows the tiles'
+ * speeds. */
+#include "backend/bench/bench.h"
+
+#include "backend/engines/calls.h"
+#include "backend/engines/proof.h"
 #include "backend/engines/proven.h"
+#include "backend/engines/steps.h"
 #include "backend/engines/tuning_file.h"
 #include "backend/engines/tuning_json.h"
 #include "base/error.h"
+#include "base/sizes.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -15,93 +20,331 @@
 
 /* Times that are closer than this may differ only by noise. */
 static const double MARGIN = 0.92;
+/* The seconds that one timing takes. That is less than in a benchmark, since tuning makes many. */
+static const double TUNING_SPAN = 0.015;
+/* Tuning tries no larger problem once a launch of it could take more seconds than this. */
+static const double LONGEST_LAUNCH = 0.05;
+
+/* Training steps are timed on a classifier with two hidden layers of `width`. */
+typedef struct {
+    uint32_t inputs, width, batch;
+} StepShape;
+
+enum { CLASSES = 10, BATCHES = 8 };
+
+typedef struct {
+    percl_network *network;
+    percl_recipe recipe;
+    percl_plan plan;
+} Classifier;
+
+static percl_status make_classifier(StepShape shape, Classifier *c, percl_error *error) {
+    const percl_architecture architecture = {3,
+                                             {shape.inputs, shape.width, shape.width, CLASSES},
+                                             PERCL_TANH,
+                                             PERCL_LINEAR,
+                                             .loss = PERCL_SOFTMAX};
+    PERCL_TRY(percl_network_create(&architecture, &c->network, error));
+    PERCL_TRY(percl_synthetic_plan(shape.inputs, CLASSES, shape.batch, BATCHES, &c->plan, error));
+    c->recipe = (percl_recipe){.network = c->network,
+                               .train = {0, c->plan.data.rows},
+                               .optimizer = PERCL_ADAM,
+                               .lr = 1e-4,
+                               .momentum = 0.9,
+                               .beta2 = 0.999,
+                               .epsilon = 1e-8};
+    c->plan.models = &c->recipe;
+    return PERCL_OK;
+}
+
+static void free_classifier(Classifier *c) {
+    free((void *)c->plan.data.features);
+    free(c->network);
+}
+
+static percl_status run_matmul(void *context, uint64_t times, percl_error *error) {
+    percl_device_engine *engine = context;
+    percl_runner *runner = engine->runners[0];
+    const percl_request request = {PASS_RESULTS, .count = times, .only_layers = true};
+    engine->jobs[0] = (Job){.rows = (uint32_t)engine->base.plan->data.rows, .layers = 1};
+    return runner->form->run(runner, request, engine->jobs, 1, error);
+}
+
+static percl_status time_on(percl_device_engine *engine, const percl_product *p, double span,
+                            double *seconds, percl_error *error) {
+    percl_engine *base = &engine->base;
+    float *parameters = percl_allocate((p->inputs + 1) * p->outputs, sizeof(float));
+    if (!parameters) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    memcpy(parameters, p->w, p->inputs * p->outputs * sizeof(float));
+    const percl_status status =
+        base->ops->write(base, percl_one(0), PERCL_STATE_WEIGHTS, parameters, error);
+    free(parameters);
+    PERCL_TRY(status);
+    PERCL_TRY(
+        base->ops->outputs(base, &(percl_query){0, (percl_range){0, p->rows}, 1, p->c}, 1, error));
+    return percl_time_work(run_matmul, engine, span, seconds, error);
+}
+
+/* Times the product as a network of one layer. `tiles` gets a bit for the tile that the tuning
+ * chooses, or 0 in the cpu family. If `seconds` is NULL, only that choice is made. */
+static percl_status time_product(percl_device *device, percl_tuning tuning,
+                                 const percl_product *product, double span, double *seconds,
+                                 uint32_t *tiles, percl_error *error) {
+    const percl_setup setup = {tuning,
+                               device->gpu_kernels ? &percl_layered_wide : &percl_layered_cpu,
+                               .pass_rows = product->rows};
+    const percl_architecture architecture = {
+        .layers = 1, .width = {(uint32_t)product->inputs, (uint32_t)product->outputs}};
+    percl_network *network = NULL;
+    PERCL_TRY(percl_network_create(&architecture, &network, error));
+    const percl_recipe recipe = {.network = network};
+    const percl_plan plan = {.data = {product->rows, product->inputs, .features = product->a},
+                             .models = &recipe,
+                             .model_count = 1,
+                             .batch = product->rows};
+    percl_device_engine *engine = NULL;
+    percl_status status = (seconds ? percl_device_engine_open : percl_device_engine_plan)(
+        device, &plan, &setup, &engine, error);
+    if (status == PERCL_OK) {
+        status = seconds ? time_on(engine, product, span, seconds, error) : PERCL_OK;
+        *tiles = engine->runners[0]->tiles;
+        percl_device_engine_close(engine);
+    }
+    free(network);
+    return status;
+}
+
+percl_status percl_time_matmul(percl_device *device, const percl_product *product, double *seconds,
+                               percl_error *error) {
+    uint32_t tiles = 0;
+    PERCL_TRY(percl_load_tuning(device, error));
+    return time_product(device, percl_device_tuning(device), product, PERCL_BENCH_SPAN, seconds,
+                        &tiles, error);
+}
+
+/* Makes up the operands of a product. The caller frees `c`, which is NULL if memory ran out. */
+static percl_product make_product(size_t rows, size_t inputs, size_t outputs) {
+    const size_t operand = percl_max(rows, outputs) * inputs;
+    float *values = percl_allocate(rows * outputs + operand, sizeof *values);
+    float *shared = values ? values + rows * outputs : NULL;
+    for (size_t i = 0; values && i < operand; i++) {
+        shared[i] = (float)(i % 251) / 125 - 1;
+    }
+    return (percl_product){rows, inputs, outputs, shared, shared, values};
+}
+
+static double gflops_of(const percl_product *p, double seconds) {
+    return 2e-9 * (double)(p->rows * p->inputs * p->outputs) / seconds;
+}
+
+/* Checks a tile's three kernels against the reference. PERCL_ERROR_DEVICE means that it failed,
+ * which the device remembers. */
+static percl_status check_tile(percl_device *device, size_t tile, percl_error *error) {
+    const percl_setup setup = {percl_default_tuning(device), .form = &percl_layered_wide};
+    Classifier c = {0};
+    percl_device_engine *engine = NULL;
+    percl_status status = make_classifier((StepShape){8, 8, 8}, &c, error);
+    if (status == PERCL_OK) {
+        status = percl_device_engine_plan(device, &c.plan, &setup, &engine, error);
+    }
+    if (status == PERCL_OK) {
+        status = percl_prove(engine->runners[0], tile, error);
+        percl_device_engine_close(engine);
+    }
+    if (status == PERCL_ERROR_DEVICE && tile < PERCL_TILES - 1) {
+        device->failed_tiles |= 1U << tile;
+    }
+    free_classifier(&c);
+    return status;
+}
+
+typedef struct {
+    double seconds, gflops; /* both are 0 if the tile failed */
+    percl_error failure;
+} TileTime;
+
+/* Checks a tile, and times it on a product. It is no error if this tile alone fails. */
+static percl_status time_tile(percl_device *device, size_t tile, const percl_product *product,
+                              double span, TileTime *time, percl_error *error) {
+    uint32_t used = 0;
+    percl_status status = check_tile(device, tile, &time->failure);
+    if (status == PERCL_OK) {
+        status = time_product(device, percl_only_tile(percl_default_tuning(device), tile), product,
+                              span, &time->seconds, &used, &time->failure);
+    }
+    if (status == PERCL_OK) {
+        time->gflops = gflops_of(product, time->seconds);
+        return PERCL_OK;
+    }
+    if (status != PERCL_ERROR_DEVICE) {
+        return PERCL_FAIL(error, status, "%s", time->failure.message);
+    }
+    time->seconds = time->gflops = 0;
+    /* The last tile is only a fallback, and is never timed. It must work once two others have not.
+     */
+    return !device->tf32 && percl_doubts_all_tiles(device)
+               ? check_tile(device, PERCL_TILES - 1, error)
+               : PERCL_OK;
+}
+
+percl_status percl_bench_product(percl_device *device, const percl_product *p, percl_tile_fn report,
+                                 void *context, percl_error *error) {
+    percl_tile_name name;
+    percl_tile_result result = {sizeof result, p->rows, p->inputs, p->outputs, name.text, 1, 0};
+    if (!device->gpu_kernels) { /* the cpu family has only one tile */
+        double seconds = 0;
+        PERCL_TRY(percl_time_matmul(device, p, &seconds, error));
+        percl_format(name.text, sizeof name.text, "%zux%zu", percl_tall(device),
+                     percl_panel(device));
+        result.gflops = gflops_of(p, seconds);
+        report(&result, context);
+        return PERCL_OK;
+    }
+    PERCL_TRY(percl_load_tuning(device, error));
+    double gflops[PERCL_TILES] = {0};
+    for (size_t t = 0; t < PERCL_TILES - 1; t++) {
+        if (percl_tile_fits(device, t)) {
+            TileTime time;
+            PERCL_TRY(time_tile(device, t, p, PERCL_BENCH_SPAN, &time, error));
+            gflops[t] = time.gflops;
+        }
+    }
+    /* The choice comes after the checks, as it passes over the tiles that failed them. */
+    uint32_t chosen = 0;
+    PERCL_TRY(time_product(device, percl_device_tuning(device), p, 0, NULL, &chosen, error));
+    for (size_t t = 0; t < PERCL_TILES - 1; t++) {
+        if (percl_tile_fits(device, t) || device->failed_tiles >> t & 1) {
+            name = percl_name_tile(t);
+            result.chosen = (chosen >> t & 1) != 0;
+            result.gflops = gflops[t];
+            report(&result, context);
+        }
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_bench_tiles(percl_device *device, percl_tile_fn report, void *context,
+                               percl_error *error) {
+    static const size_t shapes[][3] = {{32, 64, 64},      {128, 784, 32},     {128, 784, 256},
+                                       {256, 1024, 1024}, {1024, 1024, 1024}, {4096, 4096, 4096}};
+    PERCL_TRY(percl_need_opencl(device, error));
+    /* The last would take a CPU minutes in the gpu family. */
+    const size_t count = sizeof shapes / sizeof *shapes - device->is_cpu;
+    for (size_t s = 0; s < count; s++) {
+        const percl_product product = make_product(shapes[s][0], shapes[s][1], shapes[s][2]);
+        const percl_status status =
+            product.c ? percl_bench_product(device, &product, report, context, error)
+                      : PERCL_OUT_OF_MEMORY(error);
+        free(product.c);
+        PERCL_TRY(status);
+    }
+    return PERCL_OK;
+}
 
 typedef struct {
     percl_device *device;
     percl_tune_fn report;
     void *context;
     percl_tuning tuning; /* so far */
-    bool timed[PERCL_TILES];
 } Tuner;
 
-/* Reports a trial that ran or that the device failed, and passes any other failure on. */
-static percl_status record(const Tuner *tuner, percl_tune_result trial, percl_status status,
-                           const percl_error *cause, percl_error *error) {
-    if (status != PERCL_OK && status != PERCL_ERROR_DEVICE) {
-        return PERCL_FAIL(error, status, "%s", cause->message);
-    }
+static void report_trial(const Tuner *tuner, percl_tune_result trial) {
     trial.size = sizeof trial;
-    if (status != PERCL_OK) {
-        trial.failure = cause->message;
-        trial.seconds = trial.gflops = 0;
-    }
     if (tuner->report) {
         tuner->report(&trial, tuner->context);
     }
-    return PERCL_OK;
 }
 
-static percl_status try_tile(Tuner *tuner, size_t tile, percl_error *error) {
-    percl_error cause;
-    size_t side = 0;
-    double seconds = 1;
-    percl_status status = percl_check_tile(tuner->device, tile, &cause);
-    if (status == PERCL_OK) {
-        status = percl_time_tile(tuner->device, tile, &side, &seconds, &cause);
+/* A tile's speed is taken on the largest square product that keeps a launch short. */
+static percl_status tune_tile(Tuner *tuner, size_t tile, percl_error *error) {
+    enum { LEAST_SIDE = 128, MOST_SIDE = 4096, ROOM_IN_MATRICES = 16 };
+    TileTime time = {0};
+    size_t n = LEAST_SIDE;
+    for (;; n *= 2) {
+        const percl_product product = make_product(n, n, n);
+        const percl_status status =
+            product.c ? time_tile(tuner->device, tile, &product, TUNING_SPAN, &time, error)
+                      : PERCL_OUT_OF_MEMORY(error);
+        free(product.c);
+        PERCL_TRY(status);
+        if (time.gflops == 0 || n == MOST_SIDE || 10 * time.seconds > LONGEST_LAUNCH ||
+            4 * n * n * ROOM_IN_MATRICES * sizeof(float) > percl_buffer_room(tuner->device)) {
+            break;
+        }
     }
     char shape[64] = "";
-    if (status == PERCL_OK) {
-        percl_format(shape, sizeof shape, "%zux%zux%zu", side, side, side);
+    if (time.gflops > 0) {
+        percl_format(shape, sizeof shape, "%zux%zux%zu", n, n, n);
     }
-    const double gflops = status == PERCL_OK ? 2e-9 * pow((double)side, 3) / seconds : 0;
-    tuner->tuning.tile_speed[tile] = (float)gflops;
+    tuner->tuning.tile_speed[tile] = (float)time.gflops;
     const percl_tile_name name = percl_name_tile(tile);
-    const percl_tune_result trial = {.setting = "tiles", name.text, shape, seconds, gflops};
-    return record(tuner, trial, status, &cause, error);
-}
-
-/* The last tile is only a fallback, so it is not timed. It must work once two others have not. */
-static percl_status tune_tiles(Tuner *tuner, percl_error *error) {
-    percl_device *device = tuner->device;
-    device->failed_tiles = 0;
-    for (size_t t = 0; t < PERCL_TILES - 1; t++) {
-        tuner->timed[t] = percl_tile_fits(device, t);
-        PERCL_TRY(tuner->timed[t] ? try_tile(tuner, t, error) : PERCL_OK);
-        PERCL_TRY(percl_doubts_all_tiles(device) ? percl_check_tile(device, PERCL_TILES - 1, error)
-                                                 : PERCL_OK);
-    }
-    for (size_t t = 0; t < PERCL_TILES; t++) {
-        tuner->tuning.tile_speed[t] *= (float)tuner->timed[t];
-    }
+    report_trial(tuner, (percl_tune_result){.setting = "tiles",
+                                            name.text,
+                                            shape,
+                                            time.seconds,
+                                            time.gflops,
+                                            time.gflops > 0 ? NULL : time.failure.message});
     return PERCL_OK;
 }
 
-/* The seconds are 0 if the form cannot run the shape, and infinite if the device failed. */
+typedef struct {
+    percl_speed speed;
+    double work;       /* as percl_step_work counts it */
+    size_t slice_rows; /* that a work-group took, in the two-launch step */
+} StepTime;
+
+/* Checks the setup's form, then times it. PERCL_ERROR_ARGUMENT means that the form cannot run that
+ * shape, and PERCL_ERROR_DEVICE that it failed. */
+static percl_status time_step(percl_device *device, percl_setup setup, StepShape shape,
+                              StepTime *time, percl_error *error) {
+    Classifier c = {0};
+    percl_device_engine *engine = NULL;
+    percl_status status = make_classifier(shape, &c, error);
+    if (status == PERCL_OK) {
+        status = percl_proven_engine_open(device, &c.plan, setup, &engine, error);
+    }
+    if (status == PERCL_OK) {
+        time->work = percl_step_work(&engine->store, 0);
+        time->slice_rows = engine->store.models[0].slice_rows;
+        status = percl_time_engine(&engine->base, TUNING_SPAN, &time->speed, error);
+        percl_device_engine_close(engine);
+    }
+    free_classifier(&c);
+    return status;
+}
+
+/* Times and reports a candidate. Its seconds are 0 if the form cannot run the shape, and infinite
+ * if the device failed. */
 static percl_status try_step(const Tuner *tuner, const char *setting, const char *candidate,
-                             percl_setup setup, percl_step_shape s, percl_step_time *time,
-                             percl_error *error) {
+                             percl_setup setup, StepShape s, StepTime *time, percl_error *error) {
     percl_error cause;
-    const percl_status status = percl_time_step(tuner->device, setup, s, time, &cause);
+    const percl_status status = time_step(tuner->device, setup, s, time, &cause);
     /* Local memory may allow fewer rows than the candidate stands for. */
     const bool cut = status == PERCL_OK && strcmp(setting, "slice_rows") == 0 &&
                      time->slice_rows != setup.tuning.slice_rows;
     if (status == PERCL_ERROR_ARGUMENT || cut) {
-        time->seconds = 0;
+        time->speed.step_seconds = 0;
         return PERCL_OK;
     }
-    if (status == PERCL_ERROR_DEVICE &&
-        (setup.form == &percl_layered_wide || setup.form == &percl_layered_cpu)) {
-        return PERCL_FAIL(error, status, "%s", cause.message); /* nothing can take its place */
+    const bool replaceable = setup.form != &percl_layered_wide && setup.form != &percl_layered_cpu;
+    if (status != PERCL_OK && (status != PERCL_ERROR_DEVICE || !replaceable)) {
+        return PERCL_FAIL(error, status, "%s", cause.message);
     }
-    time->seconds = status == PERCL_OK ? time->seconds : INFINITY;
     char shape[64];
-    percl_format(shape, sizeof shape, "%u-%u-%u-%d, batch %u", s.inputs, s.width, s.width,
-                 PERCL_STEP_CLASSES, s.batch);
-    const double flops =
-        2.0 * s.batch * s.width * (2.0 * s.inputs + 3.0 * (s.width + PERCL_STEP_CLASSES));
-    const percl_tune_result trial = {
-        .setting = setting, candidate, shape, time->seconds, 1e-9 * flops / time->seconds};
-    return record(tuner, trial, status, &cause, error);
+    percl_format(shape, sizeof shape, "%u-%u-%u-%d, batch %u", s.inputs, s.width, s.width, CLASSES,
+                 s.batch);
+    report_trial(tuner, (percl_tune_result){.setting = setting,
+                                            candidate,
+                                            shape,
+                                            time->speed.step_seconds,
+                                            time->speed.gflops,
+                                            status == PERCL_OK ? NULL : cause.message});
+    if (status != PERCL_OK) {
+        time->speed.step_seconds = INFINITY;
+    }
+    return PERCL_OK;
 }
 
 static percl_status tune_slice_rows(Tuner *tuner, percl_error *error) {
@@ -111,11 +354,11 @@ static percl_status tune_slice_rows(Tuner *tuner, percl_error *error) {
     for (size_t rows = PERCL_LEAST_TUNED_ROWS; rows <= PERCL_MOST_TUNED_ROWS; rows *= 2) {
         char name[24];
         percl_format(name, sizeof name, "%zu", rows);
-        percl_step_time time = {0};
+        StepTime time = {0};
         setup.tuning.slice_rows = rows;
-        PERCL_TRY(try_step(tuner, "slice_rows", name, setup, (percl_step_shape){64, 128, 256},
-                           &time, error));
-        const double seconds = time.seconds * (rows == usual ? MARGIN : 1);
+        PERCL_TRY(
+            try_step(tuner, "slice_rows", name, setup, (StepShape){64, 128, 256}, &time, error));
+        const double seconds = time.speed.step_seconds * (rows == usual ? MARGIN : 1);
         if (seconds > 0 && seconds < least) {
             least = seconds;
             tuner->tuning.slice_rows = rows;
@@ -124,11 +367,11 @@ static percl_status tune_slice_rows(Tuner *tuner, percl_error *error) {
     return PERCL_OK;
 }
 
-/* How far up a ladder of shapes a form for small networks stayed ahead of one for larger ones. */
+/* A race times a form for small networks against one for large networks, on growing shapes. */
 typedef struct {
-    size_t wins;          /* the rungs up to its last win */
-    double ahead, behind; /* the work of that rung, and of the next; 0 if there was none */
-    bool overtaken;       /* or else the race ended while it led */
+    size_t wins;          /* how many shapes there are up to the small form's last win */
+    double ahead, behind; /* the work of that shape, and of the next; 0 if there was none */
+    bool overtaken;       /* false if the small form still led when the race ended */
 } Race;
 
 static const percl_form *layered_form(const Tuner *tuner, uint32_t width) {
@@ -137,36 +380,35 @@ static const percl_form *layered_form(const Tuner *tuner, uint32_t width) {
                                                  : &percl_layered_wide;
 }
 
-/* A rung has at most four times the work of the one before. One loss may be noise; two end the
- * race. */
-static percl_status run_race(const Tuner *tuner, const percl_form *small,
-                             const percl_step_shape *rungs, size_t count, Race *race,
-                             percl_error *error) {
+/* Each shape has at most four times the work of the one before. One loss may be noise, so it takes
+ * two in a row to end the race. */
+static percl_status run_race(const Tuner *tuner, const percl_form *small, const StepShape *shapes,
+                             size_t count, Race *race, percl_error *error) {
     const bool sliced = small == &percl_layered_sliced;
     const char *setting = sliced ? "sliced_width" : "step_overhead";
     *race = (Race){0};
     for (size_t r = 0; r < count && r < race->wins + 2; r++) {
         const percl_form *large =
-            sliced ? &percl_layered_wide : layered_form(tuner, rungs[r].width);
-        percl_step_time first = {0}, second = {0};
+            sliced ? &percl_layered_wide : layered_form(tuner, shapes[r].width);
+        StepTime first = {0}, second = {0};
         PERCL_TRY(try_step(tuner, setting, sliced ? "two launches" : "fused",
-                           (percl_setup){tuner->tuning, .form = small}, rungs[r], &first, error));
-        if (first.seconds > 0) {
+                           (percl_setup){tuner->tuning, .form = small}, shapes[r], &first, error));
+        if (first.speed.step_seconds > 0) {
             PERCL_TRY(try_step(tuner, setting, sliced ? "wide" : "layered",
-                               (percl_setup){tuner->tuning, .form = large}, rungs[r], &second,
+                               (percl_setup){tuner->tuning, .form = large}, shapes[r], &second,
                                error));
         }
-        if (second.seconds == 0) {
+        if (second.speed.step_seconds == 0) {
             break;
         }
         /* A tie goes to the form for large networks, which gains more from an idle device. */
-        if (first.seconds < MARGIN * second.seconds) {
+        if (first.speed.step_seconds < MARGIN * second.speed.step_seconds) {
             *race = (Race){r + 1, .ahead = first.work};
         } else if (!race->overtaken) {
             race->overtaken = true;
             race->behind = second.work;
         }
-        if (4 * fmax(first.seconds, second.seconds) > PERCL_LONGEST_LAUNCH) {
+        if (4 * fmax(first.speed.step_seconds, second.speed.step_seconds) > LONGEST_LAUNCH) {
             break;
         }
     }
@@ -174,11 +416,11 @@ static percl_status run_race(const Tuner *tuner, const percl_form *small,
 }
 
 static percl_status tune_sliced_width(Tuner *tuner, percl_error *error) {
-    static const percl_step_shape rungs[] = {{64, 32, 256},  {64, 64, 256},  {64, 128, 256},
-                                             {64, 256, 256}, {64, 512, 256}, {64, 1024, 256}};
+    static const StepShape shapes[] = {{64, 32, 256},  {64, 64, 256},  {64, 128, 256},
+                                       {64, 256, 256}, {64, 512, 256}, {64, 1024, 256}};
     Race race;
-    PERCL_TRY(run_race(tuner, &percl_layered_sliced, rungs, COUNT(rungs), &race, error));
-    const size_t width = race.wins ? rungs[race.wins - 1].width : 0;
+    PERCL_TRY(run_race(tuner, &percl_layered_sliced, shapes, COUNT(shapes), &race, error));
+    const size_t width = race.wins ? shapes[race.wins - 1].width : 0;
     tuner->tuning.sliced_width =
         race.overtaken ? width : percl_max(width, tuner->tuning.sliced_width);
     return PERCL_OK;
@@ -186,14 +428,14 @@ static percl_status tune_sliced_width(Tuner *tuner, percl_error *error) {
 
 /* One model is fused while its work is at most its work / units + step_overhead. */
 static percl_status tune_step_overhead(Tuner *tuner, percl_error *error) {
-    static const percl_step_shape rungs[] = {{16, 16, 16},   {16, 16, 64},   {32, 32, 32},
-                                             {32, 32, 128},  {32, 64, 128},  {32, 64, 256},
-                                             {32, 128, 256}, {32, 256, 256}, {32, 512, 256}};
+    static const StepShape shapes[] = {{16, 16, 16},   {16, 16, 64},   {32, 32, 32},
+                                       {32, 32, 128},  {32, 64, 128},  {32, 64, 256},
+                                       {32, 128, 256}, {32, 256, 256}, {32, 512, 256}};
     const percl_device *device = tuner->device;
     const double units = (double)percl_units(device);
     Race race;
-    PERCL_TRY(run_race(tuner, device->gpu_kernels ? &percl_fused_gpu : &percl_fused_cpu, rungs,
-                       COUNT(rungs), &race, error));
+    PERCL_TRY(run_race(tuner, device->gpu_kernels ? &percl_fused_gpu : &percl_fused_cpu, shapes,
+                       COUNT(shapes), &race, error));
     const double level = race.overtaken ? sqrt(race.ahead * race.behind) : race.ahead;
     const double overhead = round(level * (1 - 1 / units));
     tuner->tuning.step_overhead =
@@ -202,17 +444,24 @@ static percl_status tune_step_overhead(Tuner *tuner, percl_error *error) {
 }
 
 static percl_status tune(Tuner *tuner, percl_error *error) {
+    percl_device *device = tuner->device;
+    bool timed[PERCL_TILES] = {0};
     PERCL_TRY(percl_prepare_tuning_file(error));
-    if (tuner->device->gpu_kernels) {
-        PERCL_TRY(tune_tiles(tuner, error));
+    if (device->gpu_kernels) {
+        device->failed_tiles = 0;
+        for (size_t t = 0; t < PERCL_TILES; t++) {
+            timed[t] = t < PERCL_TILES - 1 && percl_tile_fits(device, t);
+            tuner->tuning.tile_speed[t] = 0;
+            PERCL_TRY(timed[t] ? tune_tile(tuner, t, error) : PERCL_OK);
+        }
         PERCL_TRY(tune_slice_rows(tuner, error));
         PERCL_TRY(tune_sliced_width(tuner, error));
     }
     PERCL_TRY(tune_step_overhead(tuner, error));
     for (size_t t = 0; t < PERCL_TILES; t++) {
-        tuner->tuning.tile_speed[t] = tuner->timed[t] ? tuner->tuning.tile_speed[t] : NAN;
+        tuner->tuning.tile_speed[t] = timed[t] ? tuner->tuning.tile_speed[t] : NAN;
     }
-    return percl_store_tuning(tuner->device, &tuner->tuning, error);
+    return percl_store_tuning(device, &tuner->tuning, error);
 }
 
 percl_status percl_tune(percl_device *device, int measure, percl_tune_fn report, void *context,
