@@ -18,7 +18,7 @@ if(TARGET percl_mpi)
     # A sanitizer calls dlopen on the command's behalf, and inherits its RPATH but not its RUNPATH.
     target_link_options(percl_command PRIVATE LINKER:--disable-new-dtags)
   endif()
-  set_source_files_properties(ranks.c PROPERTIES
+  set_source_files_properties(train.c PROPERTIES
     COMPILE_DEFINITIONS PERCL_MPI_LIBRARY="$<TARGET_SONAME_FILE_NAME:percl_mpi>")
 endif()
 

@@ -1,5 +1,4 @@
-#include "commands.h"
-#include "given.h"
+/* percl devices. */
 #include "output.h"
 
 typedef struct {
@@ -9,8 +8,7 @@ typedef struct {
 
 static void add_device(listing *devices, const char *name, json_t *index,
                        const percl_device_info *info) {
-    percl_table_row(&devices->table);
-    percl_table_cell(&devices->table, "%s", name);
+    percl_table_row(&devices->table, "%s", name);
     percl_table_cell(&devices->table, "%s", info->name);
     percl_table_cell(&devices->table, "%s", info->type);
     percl_table_cell(&devices->table, "%s", info->kernels);
@@ -28,49 +26,37 @@ static void add_device(listing *devices, const char *name, json_t *index,
                                 (json_int_t)info->local_memory, "default", info->is_default));
 }
 
-static percl_status list_all(percl_invocation *call, listing *devices) {
+/* Lists the device that --device names, or else all of them. */
+static percl_status list_devices(percl_invocation *call, listing *devices) {
+    if (percl_given(call, "device")) {
+        PERCL_TRY(percl_device_open(call->options, &call->device, &call->error));
+        add_device(devices, percl_given(call, "device"), NULL, percl_device_about(call->device));
+        return PERCL_OK;
+    }
     size_t count = 0;
-    percl_status status = percl_device_count(&count, &call->error);
-    for (size_t i = 0; status == PERCL_OK && i < count; i++) {
+    PERCL_TRY(percl_device_count(&count, &call->error));
+    for (size_t i = 0; i < count; i++) {
         percl_device_info info = {.size = sizeof info};
         char number[24];
         snprintf(number, sizeof number, "%zu", i);
-        status = percl_device_describe(i, &info, &call->error);
-        if (status == PERCL_OK) {
-            add_device(devices, number, percl_json_count(i), &info);
-        }
+        PERCL_TRY(percl_device_describe(i, &info, &call->error));
+        add_device(devices, number, percl_json_count(i), &info);
     }
-    return status;
+    return PERCL_OK;
 }
 
-static percl_status list_named(percl_invocation *call, listing *devices) {
-    percl_device *device = NULL;
-    const percl_status status = percl_device_open(call->options, &device, &call->error);
-    if (status == PERCL_OK) {
-        add_device(devices, percl_given(call, "device"), NULL, percl_device_about(device));
+percl_status percl_devices_command(percl_invocation *call) {
+    listing devices = {percl_table_with("device|name|type|kernels|units|memory|driver"),
+                       json_array()};
+    percl_status status = list_devices(call, &devices);
+    if (status == PERCL_OK && call->json) {
+        status = percl_print_json(call, json_pack("{sO}", "devices", devices.list));
     }
-    percl_device_close(device);
-    return status;
-}
-
-static percl_status run(percl_invocation *call) {
-    listing devices = {.list = json_array()};
-    percl_table_headings(&devices.table, "device|name|type|kernels|units|memory|driver");
-    percl_status status =
-        percl_given(call, "device") ? list_named(call, &devices) : list_all(call, &devices);
-    if (status == PERCL_OK) {
-        status = call->json ? percl_print_json(call, json_pack("{sO}", "devices", devices.list))
-                            : percl_table_print(call, &devices.table, stdout);
+    if (status == PERCL_OK && !call->json) {
+        percl_print_table(call, devices.table, stdout);
+    } else {
+        percl_table_finish(&devices.table);
     }
-    json_decref(devices.table.rows);
     json_decref(devices.list);
     return status;
 }
-
-const percl_command percl_devices_command = {
-    .name = "devices",
-    .operands = "[--device N]",
-    .summary = "List the OpenCL devices, or the one that --device names",
-    .example = "percl devices",
-    .run = run,
-};

@@ -1,32 +1,106 @@
-#include "commands.h"
-#include "judged.h"
-#include "results.h"
+/* percl eval and percl explain, which both evaluate a model on a file whose targets are known. */
+#include "output.h"
 
-static percl_status print_metrics(percl_invocation *call, const percl_judged *judged) {
-    const percl_metrics *metrics = percl_evaluation_about(judged->evaluation)->metrics;
+#include <math.h>
+
+/* Loads both operands, evaluates the model on the data, and has `print` give the results. */
+static percl_status evaluate(percl_invocation *call,
+                             percl_status (*print)(percl_invocation *, percl_evaluation *)) {
+    percl_error *error = &call->error;
+    PERCL_TRY(percl_load_model(call));
+    if (percl_given(call, "positive")) {
+        PERCL_TRY(percl_model_set_positive(call->model, percl_given(call, "positive"), error));
+    }
+    PERCL_TRY(percl_predictor_open(call->model, call->options, &call->predictor, error));
+    PERCL_TRY(
+        percl_data_read_for(call->operands[1], call->options, call->model, &call->data, error));
+    percl_show_notices(call, call->data);
+    percl_evaluation *evaluation = NULL;
+    PERCL_TRY(percl_evaluation_create(call->predictor, call->data, &evaluation, error));
+    const size_t scored = percl_evaluation_about(evaluation)->rows;
+    const size_t rows = percl_data_about(call->data)->rows;
+    if (scored < rows) {
+        percl_note(call, "Only %zu of the %zu rows have a target%s to score", scored, rows,
+                   percl_has_weights(call->data) ? " and a weight" : "");
+    }
+    const percl_status status = print(call, evaluation);
+    percl_evaluation_free(evaluation);
+    return status;
+}
+
+static percl_status print_metrics(percl_invocation *call, percl_evaluation *evaluation) {
+    const percl_metrics *metrics = percl_evaluation_about(evaluation)->metrics;
     if (call->json) {
         json_t *object = json_object();
-        percl_json_add_positive(&object, judged->model);
-        percl_json_add_metrics(&object, "rows", judged->model, metrics);
+        percl_json_add_positive(&object, call->model);
+        percl_json_add_metrics(&object, "rows", call->model, metrics);
         return percl_print_json(call, object);
     }
-    const percl_shown_measures shown = percl_measures_for(percl_judging_given(call), judged->model);
+    const percl_shown_measures shown = percl_measures_for(percl_judging_given(call), call->model);
     percl_table table = {0};
     percl_table_metrics(&table, &shown, call->operands[1], metrics);
-    return percl_print_measures(call, &table, judged->model, judged->data);
+    percl_print_measures(call, table, call->model);
+    return PERCL_OK;
 }
 
-static percl_status run(percl_invocation *call) {
-    return percl_judge_file(call, print_metrics);
+percl_status percl_eval_command(percl_invocation *call) {
+    return evaluate(call, print_metrics);
 }
 
-const percl_command percl_eval_command = {
-    .name = "eval",
-    .operands = "MODEL DATA",
-    .least_operands = 2,
-    .most_operands = 2,
-    .summary = "Measure a model on rows whose targets are known",
-    .example = "percl eval model.safetensors test.csv",
-    .takes = "positive " PERCL_LATER_FILE_FLAGS,
-    .run = run,
-};
+static percl_status print_importance_json(percl_invocation *call,
+                                          const percl_evaluation *evaluation, size_t repeats) {
+    const percl_evaluation_info *info = percl_evaluation_about(evaluation);
+    json_t *columns = json_array();
+    const percl_importance *each = NULL;
+    for (size_t rank = 0; (each = percl_evaluation_importance(evaluation, rank)); rank++) {
+        percl_json_append(&columns, json_pack("{sssoso}", "name", each->column, "importance",
+                                              percl_json_number(each->mean), "spread",
+                                              percl_json_number(each->spread)));
+    }
+    json_t *object = json_pack("{ss}", "measure", info->explained_by);
+    percl_json_add_positive(&object, call->model);
+    percl_json_set(&object, "rows", percl_json_count(info->explained_rows));
+    percl_json_set(&object, "repeats", percl_json_count(repeats));
+    percl_json_set(&object, "columns", columns);
+    return percl_print_json(call, object);
+}
+
+static void print_importance_table(percl_invocation *call, const percl_evaluation *evaluation,
+                                   size_t repeats) {
+    enum { BAR = 30 };
+    const double largest = percl_evaluation_importance(evaluation, 0)->mean;
+    percl_table table = percl_table_with("column|importance|spread");
+    const percl_importance *each = NULL;
+    for (size_t rank = 0; (each = percl_evaluation_importance(evaluation, rank)); rank++) {
+        percl_table_row(&table, "%s", each->column);
+        percl_table_cell(&table, "%.*f", percl_decimals_for(largest), each->mean);
+        percl_table_cell(&table, isnan(each->spread) ? "-" : "%.*f", percl_decimals_for(largest),
+                         each->spread);
+        percl_table_cell(&table, "%.*s",
+                         each->mean > 0 ? (int)lround(BAR * each->mean / largest) : 0,
+                         "##############################");
+    }
+    percl_print_table(call, table, stdout);
+    percl_phrase caption = percl_importance_caption(evaluation, repeats);
+    percl_append(&caption, " On rows that the model trained on, memorised noise looks important.");
+    percl_describe_positive(call->model, &caption);
+    percl_print_paragraph(caption.text);
+}
+
+static percl_status explain(percl_invocation *call, percl_evaluation *evaluation) {
+    size_t repeats = 0, rows = 0;
+    PERCL_TRY(percl_given_count(call, "repeats", 1, &repeats));
+    PERCL_TRY(percl_given_count(call, "sample", 2, &rows));
+    rows = percl_given(call, "sample") ? rows : percl_rows_to_explain(call->model, rows);
+    PERCL_TRY(percl_evaluation_explain(evaluation, percl_given(call, "rank-by"), repeats, rows,
+                                       &call->error));
+    if (call->json) {
+        return print_importance_json(call, evaluation, repeats);
+    }
+    print_importance_table(call, evaluation, repeats);
+    return PERCL_OK;
+}
+
+percl_status percl_explain_command(percl_invocation *call) {
+    return evaluate(call, explain);
+}

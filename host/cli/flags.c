@@ -1,5 +1,8 @@
-#include "flags.h"
+/* Which flags there are, which command takes which, and the values that they were given. */
+#include "command.h"
+#include "system.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define FLAG(name, group, argument, help)                                                          \
@@ -46,12 +49,15 @@ const percl_option_info *percl_flag_at(size_t index) {
     return index - options < OWN_FLAGS ? &own_flags[index - options] : NULL;
 }
 
-const percl_option_info *percl_flag_named(const char *name) {
-    size_t index = 0;
-    while (strcmp(percl_flag_at(index)->name, name) != 0) {
-        index++;
+const percl_option_info *percl_flag_named(const char *text) {
+    const size_t length = strcspn(text, "=");
+    const percl_option_info *flag = NULL;
+    for (size_t i = 0; (flag = percl_flag_at(i)); i++) {
+        if (strncmp(flag->name, text, length) == 0 && flag->name[length] == '\0') {
+            break;
+        }
     }
-    return percl_flag_at(index);
+    return flag;
 }
 
 static bool is_listed(const char *list, const char *word) {
@@ -81,4 +87,62 @@ char percl_flag_letter(const percl_option_info *flag) {
 bool percl_command_takes(const percl_command *command, const percl_option_info *flag) {
     return is_listed("general device", flag->group) || is_listed(command->takes, flag->group) ||
            is_listed(command->takes, flag->name);
+}
+
+const char *percl_given(const percl_invocation *call, const char *name) {
+    for (size_t i = call->flag_count; i-- > 0;) {
+        if (strcmp(call->flags[i].flag->name, name) == 0) {
+            return call->flags[i].value;
+        }
+    }
+    return NULL;
+}
+
+percl_status percl_given_count(percl_invocation *call, const char *name, size_t least,
+                               size_t *count) {
+    const char *text =
+        percl_given(call, name) ? percl_given(call, name) : percl_flag_named(name)->default_value;
+    if (!text) {
+        return PERCL_OK;
+    }
+    char *end = NULL;
+    const long long value = strtoll(text, &end, 10);
+    if (*end || value < (long long)least || value > INT32_MAX) {
+        return PERCL_USAGE(call, "--%s cannot be \"%s\"; give a whole number from %zu to %d", name,
+                           text, least, INT32_MAX);
+    }
+    *count = (size_t)value;
+    return PERCL_OK;
+}
+
+percl_status percl_check_outputs(percl_invocation *call) {
+    enum { OUTPUTS = 4, FLAGS = 8 };
+    const char *const flags[FLAGS] = {"output", "report", "out-of-fold", "checkpoint",
+                                      "labels", "test",   "init",        "test-labels"};
+    /* The out-of-fold file is checked once the names of the kept columns are known. */
+    const char *const kinds[OUTPUTS] = {percl_given(call, "to") ? "export" : "model", "report",
+                                        NULL, "checkpoint"};
+    for (size_t i = 0; i < OUTPUTS; i++) {
+        const char *path = percl_given(call, flags[i]);
+        if (!path) {
+            continue;
+        }
+        if (strcmp(path, "-") == 0) {
+            return PERCL_USAGE(call, "--%s needs the name of a file, not -", flags[i]);
+        }
+        if (percl_same_file(path, call->operands[0])) {
+            return PERCL_USAGE(call, "--%s %s would replace the input file; choose another name",
+                               flags[i], path);
+        }
+        for (size_t j = i + 1; j < FLAGS; j++) {
+            if (percl_same_file(path, percl_given(call, flags[j]))) {
+                return PERCL_USAGE(call,
+                                   "--%s %s would replace the file of --%s; choose another name",
+                                   flags[i], path, flags[j]);
+            }
+        }
+        PERCL_TRY(kinds[i] ? percl_file_check_output(path, kinds[i], &call->error)
+                           : percl_file_check(path, &call->error));
+    }
+    return PERCL_OK;
 }

@@ -1,8 +1,9 @@
-#include "given.h"
-#include "help.h"
+/* The command `percl`: parses the arguments, runs one command, and turns its status into the exit
+ * status. */
 #include "output.h"
-#include "parse.h"
 #include "system.h"
+
+#include <stdlib.h>
 
 enum { EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
@@ -34,12 +35,22 @@ static int exit_status(percl_status status) {
     }
 }
 
+static void release(percl_invocation *call) {
+    percl_data_free(call->data);
+    percl_predictor_close(call->predictor);
+    percl_model_free(call->model);
+    percl_device_close(call->device);
+    percl_options_free(call->options);
+    json_decref(call->notices);
+    free(call->flags);
+}
+
 int main(int argc, const char **argv) {
-    /* Whole lines, so that those of several processes do not mix. */
+    /* Messages are written as whole lines, so that those of several processes do not mix. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     percl_begin_process();
     percl_invocation call = {0};
-    percl_status status = percl_invocation_parse(argc, argv, &call);
+    percl_status status = percl_parse_arguments(argv + (argc > 0), &call);
     const bool parsed = status == PERCL_OK;
     if (parsed) {
         status = run(&call);
@@ -54,6 +65,6 @@ int main(int argc, const char **argv) {
         fprintf(stderr, "See: percl %s%s--help\n", call.command ? call.command->name : "",
                 call.command ? " " : "");
     }
-    percl_invocation_release(&call);
+    release(&call);
     return exit_status(status);
 }

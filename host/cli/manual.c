@@ -1,5 +1,5 @@
 /* Prints the manual page. The build runs this; it is not installed. */
-#include "help.h"
+#include "command.h"
 
 int main(void) {
     percl_print_manual();

@@ -5,9 +5,12 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_COLUMNS = 24, LINE_WIDTH = 100 };
+enum { LISTED_COLUMNS = 30, LISTED_NOTICES = 12, MOST_NOTICES = 100000 };
 
 static void say(const char *prefix, const char *format, va_list arguments) {
     char text[2 * sizeof(percl_error)];
@@ -44,13 +47,45 @@ void percl_warn(const char *format, ...) {
     va_end(arguments);
 }
 
-void percl_note_handover(const percl_invocation *call, const percl_device *device) {
-    if (percl_device_used(device) != percl_device_about(device)) {
-        percl_note(call,
-                   "Note: this job is too small to gain from %s, so it runs on the CPU; "
-                   "--device gpu overrides that",
-                   percl_device_about(device)->name);
+void percl_show_notices(const percl_invocation *call, const percl_data *data) {
+    const char *notice = NULL;
+    size_t fresh = 0;
+    for (size_t i = 0; (notice = percl_data_notice(data, i)); i++) {
+        /* The chunks of a stream repeat their notices. */
+        if (json_object_get(call->notices, notice) ||
+            json_object_size(call->notices) >= MOST_NOTICES) {
+            continue;
+        }
+        json_object_set_new_nocheck(call->notices, notice, json_true());
+        if (fresh++ < LISTED_NOTICES) {
+            percl_note(call, "Note: %s", notice);
+        }
     }
+    if (fresh > LISTED_NOTICES) {
+        percl_note(call, "Note: and %zu more", fresh - LISTED_NOTICES);
+    }
+}
+
+void percl_describe_data(percl_invocation *call) {
+    if (!call->quiet) {
+        const char *path = call->operands[0];
+        percl_note(call, "%s: %s", strcmp(path, "-") == 0 ? "standard input" : path,
+                   percl_task_text(call->data).text);
+        percl_print_table(call, percl_columns_table(call->data, LISTED_COLUMNS), stderr);
+        percl_show_notices(call, call->data);
+    }
+}
+
+percl_status percl_load_model(percl_invocation *call) {
+    PERCL_TRY(percl_model_load(call->operands[0], &call->model, &call->error));
+    const percl_model_info *info = percl_model_about(call->model);
+    if (info->bare) {
+        percl_notice(call,
+                     "%s has only weights, so %s hidden layers, the %s loss and no scaling are "
+                     "assumed",
+                     call->operands[0], info->activation, info->loss);
+    }
+    return PERCL_OK;
 }
 
 void percl_print_paragraph(const char *text) {
@@ -69,10 +104,16 @@ void percl_print_paragraph(const char *text) {
     putchar('\n');
 }
 
-percl_status percl_write_result_file(percl_invocation *call, const char *path, const char *text,
-                                     size_t size) {
+percl_status percl_write_report(percl_invocation *call, char *page) {
+    const char *path = percl_given(call, "report");
     percl_defer_signals();
-    return percl_file_write(path, text, size, &call->error);
+    const percl_status status =
+        page ? percl_file_write(path, page, strlen(page), &call->error) : percl_out_of_memory(call);
+    if (status == PERCL_OK) {
+        percl_note(call, "Wrote the report to %s", path);
+    }
+    free(page);
+    return status;
 }
 
 percl_status percl_flush_results(percl_invocation *call) {
@@ -80,7 +121,7 @@ percl_status percl_flush_results(percl_invocation *call) {
         return PERCL_REFUSE(call, PERCL_ERROR_FILE, "cannot write to standard output: %s",
                             strerror(errno));
     }
-    return PERCL_OK;
+    return call->lost_output ? percl_out_of_memory(call) : PERCL_OK;
 }
 
 void percl_json_set(json_t **object, const char *key, json_t *value) {
@@ -113,7 +154,7 @@ json_t *percl_json_widths(const uint32_t *widths, size_t count) {
     return list;
 }
 
-void percl_json_describe_device(json_t **object, const percl_device_info *info) {
+void percl_json_add_device(json_t **object, const percl_device_info *info) {
     percl_json_set(object, "device", json_string(info->name));
     percl_json_set(object, "kernels", json_string(info->kernels));
 }
@@ -137,15 +178,15 @@ static int text_width(const char *text) {
     return width;
 }
 
-percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE *stream) {
+void percl_print_table(percl_invocation *call, percl_table table, FILE *stream) {
     enum { WIDEST_ALIGNED = 80 }; /* a wider cell pushes only its own row along */
-    const size_t rows = table->failed ? 0 : json_array_size(table->rows);
+    const size_t rows = table.failed ? 0 : json_array_size(table.rows);
     int widths[MOST_COLUMNS] = {0};
     bool numeric[MOST_COLUMNS];
     for (size_t column = 0; column < MOST_COLUMNS; column++) {
-        numeric[column] = percl_table_is_numeric(table, column);
+        numeric[column] = percl_table_is_numeric(&table, column);
         for (size_t row = 0; row < rows; row++) {
-            const int width = text_width(percl_table_at(table, row, column));
+            const int width = text_width(percl_table_at(&table, row, column));
             widths[column] =
                 width > widths[column] && width <= WIDEST_ALIGNED ? width : widths[column];
         }
@@ -153,7 +194,7 @@ percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE 
     for (size_t row = 0; row < rows; row++) {
         int gap = 0; /* held back, so that no line ends in spaces */
         for (size_t column = 0; column < MOST_COLUMNS; column++) {
-            const char *text = percl_table_at(table, row, column);
+            const char *text = percl_table_at(&table, row, column);
             const int width = text_width(text);
             const int padding = width < widths[column] ? widths[column] - width : 0;
             gap += numeric[column] ? padding : 0;
@@ -165,5 +206,5 @@ percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE 
         }
         fputc('\n', stream);
     }
-    return percl_table_finish(table) ? PERCL_OK : percl_out_of_memory(call);
+    call->lost_output |= !percl_table_finish(&table);
 }

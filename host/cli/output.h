@@ -1,38 +1,34 @@
-/* What the command says: messages, JSON and tables. */
+/* What the command says: messages, tables and JSON. */
 #ifndef PERCL_CLI_OUTPUT_H
 #define PERCL_CLI_OUTPUT_H
 
-#include "cli/present/table.h"
+#include "cli/present/results.h"
 #include "command.h"
-
-#include <stdarg.h>
-
-/* Leaves the message for main, and yields the status. */
-#define PERCL_REFUSE(call, status, ...)                                                            \
-    (snprintf((call)->error.message, sizeof((call)->error.message), __VA_ARGS__), (status))
-#define PERCL_USAGE(call, ...) PERCL_REFUSE(call, PERCL_ERROR_ARGUMENT, __VA_ARGS__)
-
-static inline percl_status percl_out_of_memory(percl_invocation *call) {
-    return PERCL_REFUSE(call, PERCL_ERROR_MEMORY, "out of memory");
-}
 
 /* Both write a line to standard error. --quiet hides a note. */
 void percl_note(const percl_invocation *call, const char *format, ...) PERCL_PRINTF(2);
 void percl_warn(const char *format, ...) PERCL_PRINTF(1);
 /* A note of something that may change how results are read. It is given once. */
 void percl_notice(const percl_invocation *call, const char *format, ...) PERCL_PRINTF(2);
-/* Says so if the device handed its latest work to a CPU device. */
-void percl_note_handover(const percl_invocation *call, const percl_device *device);
+/* Shows what the reader guessed or left out. */
+void percl_show_notices(const percl_invocation *call, const percl_data *data);
+/* Shows how the task and each column of the invocation's data were understood, and its notices. */
+void percl_describe_data(percl_invocation *call);
+/* Loads the first operand as the invocation's model, and says what is assumed of a file that has
+ * only tensors. */
+percl_status percl_load_model(percl_invocation *call);
 
 /* Writes to standard output, in lines that fit a terminal. */
 void percl_print_paragraph(const char *text);
-
-/* Replaces a file atomically. Signals wait until that is done. */
-percl_status percl_write_result_file(percl_invocation *call, const char *path, const char *text,
-                                     size_t size);
-
-/* Fails if anything written to standard output so far was lost. */
+/* Prints aligned columns, and frees the table. */
+void percl_print_table(percl_invocation *call, percl_table table, FILE *stream);
+/* Prints the object to standard output, and frees it. */
+percl_status percl_print_json(percl_invocation *call, json_t *object);
+/* Fails if any of the output so far was lost. */
 percl_status percl_flush_results(percl_invocation *call);
+
+/* Replaces the file of --report atomically, and frees the page. NULL means that memory ran out. */
+percl_status percl_write_report(percl_invocation *call, char *page);
 
 /* Both take over `value`. If it is NULL or memory runs out, the container is freed and becomes
  * NULL, so one check at the end covers every step. */
@@ -44,14 +40,19 @@ json_t *percl_json_number(double value);
 json_t *percl_json_count(uint64_t count);
 json_t *percl_json_widths(const uint32_t *widths, size_t count);
 /* Adds "device" and "kernels". */
-void percl_json_describe_device(json_t **object, const percl_device_info *info);
-static inline void percl_json_add_device(json_t **object, const percl_device *device) {
-    percl_json_describe_device(object, percl_device_about(device));
-}
-/* Prints the object to standard output, and frees it. */
-percl_status percl_print_json(percl_invocation *call, json_t *object);
+void percl_json_add_device(json_t **object, const percl_device_info *info);
 
-/* Prints aligned columns, and frees the table. */
-percl_status percl_table_print(percl_invocation *call, percl_table *table, FILE *stream);
+/* results.c */
+
+percl_judging percl_judging_given(const percl_invocation *call);
+/* Prints a table of a model's measures on the invocation's data, with its caption. */
+void percl_print_measures(percl_invocation *call, percl_table table, const percl_model *model);
+/* Adds "positive", the label of that class, if the model has two. */
+void percl_json_add_positive(json_t **object, const percl_model *model);
+/* Adds the count of rows, every measure that applies to the model, and "constant_guess". */
+void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_model *model,
+                            const percl_metrics *metrics);
+/* Prints the results of train or sweep, as tables or as JSON. */
+percl_status percl_print_trained(percl_invocation *call, const percl_trained *trained);
 
 #endif

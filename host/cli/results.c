@@ -1,32 +1,18 @@
-#include "results.h"
-
-#include "cli/present/columns.h"
-#include "given.h"
+/* Measures, and the results of train and sweep, as tables or as JSON. */
+#include "output.h"
 
 percl_judging percl_judging_given(const percl_invocation *call) {
     return (percl_judging){percl_given(call, "rank-by"), percl_given(call, "threshold"),
                            percl_given(call, "class-weights") != NULL};
 }
 
-percl_status percl_print_measures(percl_invocation *call, percl_table *table,
-                                  const percl_model *model, const percl_data *data) {
-    const percl_status status = percl_table_print(call, table, stdout);
-    const percl_caption caption = percl_measures_caption(percl_judging_given(call), model, data);
-    if (status == PERCL_OK && caption.text[0]) {
+void percl_print_measures(percl_invocation *call, percl_table table, const percl_model *model) {
+    percl_print_table(call, table, stdout);
+    const percl_phrase caption =
+        percl_measures_caption(percl_judging_given(call), model, call->data);
+    if (caption.text[0]) {
         percl_print_paragraph(caption.text);
     }
-    return status;
-}
-
-percl_status percl_print_best(percl_invocation *call, const percl_trained *trained) {
-    percl_table table = percl_summary_table(trained);
-    const percl_status status = percl_table_print(call, &table, stdout);
-    if (status != PERCL_OK) {
-        return status;
-    }
-    putchar('\n');
-    table = percl_metrics_table(trained);
-    return percl_print_measures(call, &table, trained->best, trained->data);
 }
 
 static void json_add_values(json_t **object, const percl_model *model, const percl_metrics *metrics,
@@ -55,10 +41,10 @@ void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_m
     }
 }
 
-void percl_json_add_job(json_t **object, const percl_trained *trained) {
+static void json_add_job(json_t **object, const percl_trained *trained) {
     const percl_job_info *info = percl_job_about(trained->job);
     const percl_data_info *data = percl_data_about(trained->data);
-    percl_json_describe_device(object, trained->device);
+    percl_json_add_device(object, trained->device);
     percl_json_set(object, "task", json_string(percl_task_name(data->task)));
     percl_json_add_positive(object, trained->best);
     percl_json_set(object, "rows", percl_json_count(data->rows));
@@ -99,7 +85,7 @@ static void json_add_measures(json_t **object, const percl_model *model,
     }
 }
 
-void percl_json_add_result(json_t **object, const percl_trained *trained, size_t rank) {
+static void json_add_result(json_t **object, const percl_trained *trained, size_t rank) {
     const percl_job *job = trained->job;
     const percl_result *result = percl_job_result(job, rank);
     percl_json_set(object, "hidden", percl_json_widths(result->hidden, result->hidden_layers));
@@ -114,4 +100,43 @@ void percl_json_add_result(json_t **object, const percl_trained *trained, size_t
         percl_json_set(object, "converged", json_boolean(result->converged));
     }
     json_add_measures(object, trained->best, result);
+}
+
+static void json_add_ranking(json_t **object, const percl_trained *trained) {
+    const percl_job_info *info = percl_job_about(trained->job);
+    json_t *models = json_array();
+    for (size_t rank = 0; rank < info->results; rank++) {
+        json_t *model = json_object();
+        percl_json_set(&model, "rank", percl_json_count(rank + 1));
+        json_add_result(&model, trained, rank);
+        percl_json_set(&model, "diverged",
+                       json_boolean(percl_job_result(trained->job, rank)->diverged_epoch));
+        percl_json_append(&models, model);
+    }
+    percl_json_set(object, "ranked_on", json_string(info->ranked_on));
+    percl_json_set(object, "ranked_by", json_string(info->ranked_by));
+    percl_json_set(object, "models", models);
+}
+
+percl_status percl_print_trained(percl_invocation *call, const percl_trained *trained) {
+    const bool sweep = call->command->compares;
+    if (call->json) {
+        json_t *object = json_object();
+        json_add_job(&object, trained);
+        if (sweep) {
+            json_add_ranking(&object, trained);
+        } else {
+            json_add_result(&object, trained, 0);
+        }
+        return percl_print_json(call, object);
+    }
+    if (sweep) {
+        puts(percl_ranking_title(trained).text);
+        percl_print_table(call, percl_ranking_table(trained, SIZE_MAX), stdout);
+        putchar('\n');
+    }
+    percl_print_table(call, percl_summary_table(trained), stdout);
+    putchar('\n');
+    percl_print_measures(call, percl_metrics_table(trained), trained->best);
+    return PERCL_OK;
 }

@@ -28,25 +28,14 @@ static void on_signal(int number) {
     const long long now = (long long)(1000 * percl_seconds()) + 1;
     long long first = 0;
     const bool repeated = !atomic_compare_exchange_strong(&signalled_at, &first, now);
-    /* timeout(1) and mpirun deliver one request twice, so a quick repeat is ignored. A hang-up
-     * may come twice at any distance, and nobody is there to be impatient. */
+    /* timeout(1) and mpirun deliver one request twice, so a quick repeat is ignored. A repeated
+     * hang-up is always ignored, since it does not come from a user who wants to stop at once. */
     if (!deferring || (repeated && now - first > 1000 && number != SIGHUP)) {
         static const char message[] = "percl: interrupted\n";
         const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
         (void)written;
         _exit(PERCL_EXIT_INTERRUPTED);
     }
-}
-
-/* percl never aborts. PoCL does, without a remedy, on some damaged files in its cache. */
-static void on_abort(int number) {
-    static const char message[] =
-        "percl: aborted. If the driver is PoCL, its cache may be damaged; delete that folder, "
-        "which is $POCL_CACHE_DIR, $XDG_CACHE_HOME/pocl or ~/.cache/pocl\n";
-    const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
-    (void)written;
-    signal(number, SIG_DFL);
-    raise(number);
 }
 
 /* Sets the handlers each time, as a driver's compiler may have put its own in their place. */
@@ -69,7 +58,6 @@ void percl_begin_process(void) {
             (void)open("/dev/null", stream == STDOUT_FILENO ? O_RDONLY : O_WRONLY);
         }
     }
-    signal(SIGABRT, on_abort);
     sigaction(SIGHUP, NULL, &first_hang_up);
     sigaction(SIGPIPE, NULL, &first_pipe);
     handle_signals(false);

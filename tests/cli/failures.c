@@ -87,8 +87,9 @@ Test(failures, a_damaged_driver_cache_is_named) {
     const char *const line =
         "percl train moons.csv --hidden none --algorithm perceptron --epochs 1";
     run(0, "%s && find own-cache -name program.bc -exec truncate -s 0 {} +", line);
-    /* Some versions of PoCL build the program again, and some abort. */
-    run(0, "%s 2> log || grep -E 'own-cache|POCL_CACHE_DIR' log", line);
+    /* PoCL 3.1 gives an error, which percl explains. Other versions build the program again, or
+     * abort the process, which the shell reports as 134. */
+    run(0, "%s 2> log || test $? = 134 || grep own-cache log", line);
 }
 
 Test(failures, missing_and_malformed_files) {

@@ -1,10 +1,21 @@
-#include "cli/present/chart.h"
+/* SVG charts: axes and their ticks, lines, marks and legends. */
+#include "cli/present/html.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { LEFT = 62, SMALL_LEFT = 44, RIGHT = 8, TOP = 6, BOTTOM = 38, MOST_TICKS = 32 };
-enum { TICK_DIGITS = 4 };
+enum { TICK_DIGITS = 4, KEY_CHARACTERS = 48, SHAPES = 5 };
+
+static const char guide_colour[] = "#555e69";
+
+percl_chart percl_chart_over(FILE *out, const char *x_label, const char *y_label) {
+    return (percl_chart){.out = out,
+                         .x = {.label = x_label, .whole = true},
+                         .y = {.label = y_label},
+                         .width = PERCL_CHART_WIDTH,
+                         .height = 310};
+}
 
 void percl_axis_include(percl_chart_axis *axis, double value) {
     if (isfinite(value)) {
@@ -50,7 +61,7 @@ double percl_chart_y(const percl_chart *chart, double value) {
     return TOP + (chart->height - TOP - BOTTOM) * (1 - fraction_of(&chart->y, value));
 }
 
-/* Multiples of 1, 2 or 5 times a power of ten; at most `most` intervals. */
+/* The step between ticks is 1, 2 or 5 times a power of ten, and gives at most `most` intervals. */
 static size_t linear_ticks(const percl_chart_axis *axis, double most, double *ticks) {
     const double least_step = fmax((axis->high - axis->low) / most, axis->whole ? 1 : 0);
     const double power = pow(10, floor(log10(least_step)));
@@ -82,12 +93,7 @@ static size_t logarithmic_ticks(const percl_chart_axis *axis, double most, doubl
     return count;
 }
 
-static size_t find_ticks(const percl_chart_axis *axis, double most, double *ticks) {
-    return axis->logarithmic ? logarithmic_ticks(axis, most, ticks)
-                             : linear_ticks(axis, most, ticks);
-}
-
-/* An axis's ticks. Their texts give the value less `origin`, in units of `unit`. */
+/* An axis's ticks. Their texts show (value - origin) / unit. */
 typedef struct {
     size_t count;
     double at[MOST_TICKS];
@@ -114,10 +120,11 @@ static bool name_ticks(const percl_chart_axis *axis, scale *ticks) {
     return fit;
 }
 
-/* Texts that would run into each other or the label lose their common part, then their zeros. */
+/* If the ticks' texts are too long to stand side by side, they are shown as offsets from an origin,
+ * and then if need be in a larger unit. The axis's label names both. */
 static scale scale_of(const percl_chart_axis *axis, double most) {
     scale ticks = {.unit = 1};
-    ticks.count = find_ticks(axis, most, ticks.at);
+    ticks.count = (axis->logarithmic ? logarithmic_ticks : linear_ticks)(axis, most, ticks.at);
     if (name_ticks(axis, &ticks) || axis->logarithmic) {
         return ticks;
     }
@@ -134,19 +141,18 @@ static scale scale_of(const percl_chart_axis *axis, double most) {
 
 static void write_label(FILE *out, const percl_chart_axis *axis, const scale *ticks,
                         double pixels) {
-    char note[80] = "";
+    percl_phrase note = {""};
     if (axis->logarithmic) {
-        percl_append(note, sizeof note, " (log scale)");
+        percl_append(&note, " (log scale)");
     }
     if (ticks->origin != 0) {
-        percl_append(note, sizeof note, " %c %.12g", ticks->origin > 0 ? '-' : '+',
-                     fabs(ticks->origin));
+        percl_append(&note, " %c %.12g", ticks->origin > 0 ? '-' : '+', fabs(ticks->origin));
     }
     if (ticks->unit != 1) {
-        percl_append(note, sizeof note, " (unit %g)", ticks->unit);
+        percl_append(&note, " (unit %g)", ticks->unit);
     }
-    percl_html_text(out, axis->label, (size_t)fmax(pixels / 7 - (double)strlen(note), 6));
-    fputs(note, out);
+    percl_html_text(out, axis->label, (size_t)fmax(pixels / 7 - (double)strlen(note.text), 6));
+    fputs(note.text, out);
 }
 
 static void draw_ticks(const percl_chart *chart, const scale *across, const scale *up) {
@@ -241,4 +247,72 @@ void percl_line_to(percl_line *line, double x, double y) {
 void percl_line_end(percl_line *line) {
     draw_held(line);
     fputs("\"/>\n", line->chart->out);
+}
+
+void percl_chart_guide(const percl_chart *chart, double x0, double y0, double x1, double y1) {
+    percl_line line = percl_line_begin(chart, guide_colour, 1, true);
+    percl_line_to(&line, x0, y0);
+    percl_line_to(&line, x1, y1);
+    percl_line_end(&line);
+}
+
+const char *percl_colour(size_t index) {
+    /* Okabe and Ito's palette, without the yellow that is lost on white. */
+    static const char *const colours[PERCL_COLOURS] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
+                                                       "#56b4e9", "#d55e00", "#333333"};
+    return colours[index % PERCL_COLOURS];
+}
+
+void percl_marks_begin(FILE *out, size_t series) {
+    fprintf(out, "<path fill=\"%s\" stroke=\"#fff\" stroke-width=\".5\" d=\"",
+            percl_colour(series));
+}
+
+static void write_shape(FILE *out, size_t series, double x, double y) {
+    static const char *const shapes[SHAPES] = {
+        "m-2.7 0a2.7 2.7 0 1 1 5.4 0a2.7 2.7 0 1 1-5.4 0", "m0-3.7l3.4 6h-6.8z",
+        "m-2.5-2.5h5v5h-5z", "m0-3.5l3.5 3.5-3.5 3.5-3.5-3.5z", "m0 3.7l-3.4-6h6.8z"};
+    fprintf(out, "M%.1f %.1f%s", x, y, shapes[series % SHAPES]);
+}
+
+void percl_mark(const percl_chart *chart, size_t series, double x, double y) {
+    write_shape(chart->out, series, percl_chart_x(chart, x), percl_chart_y(chart, y));
+}
+
+void percl_marks_end(FILE *out) {
+    fputs("\"/>\n", out);
+}
+
+void percl_legend_begin(FILE *out) {
+    fputs("<div class=\"legend\">", out);
+}
+
+void percl_legend_end(FILE *out) {
+    fputs("</div></section>\n", out);
+}
+
+static void end_key(FILE *out, const char *text) {
+    fputs("</svg>", out);
+    percl_html_text(out, text, KEY_CHARACTERS);
+    fputs("</span>\n", out);
+}
+
+void percl_key_line(FILE *out, const char *colour, bool dashed, const char *text) {
+    fprintf(out,
+            "<span><svg width=\"22\" height=\"12\"><path d=\"M0 6h22\" stroke=\"%s\" "
+            "stroke-width=\"2.5\"%s/>",
+            colour, dashed ? " stroke-dasharray=\"5 3\"" : "");
+    end_key(out, text);
+}
+
+void percl_key_guide(FILE *out, const char *text) {
+    percl_key_line(out, guide_colour, true, text);
+}
+
+void percl_key_mark(FILE *out, size_t series, const char *text) {
+    fputs("<span><svg width=\"12\" height=\"12\" viewBox=\"-4 -4 8 8\">", out);
+    percl_marks_begin(out, series);
+    write_shape(out, series, 0, 0);
+    percl_marks_end(out);
+    end_key(out, text);
 }

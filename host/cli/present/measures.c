@@ -1,4 +1,5 @@
-#include "cli/present/measures.h"
+/* Which measures are shown for a model, under what names, and with what explanation. */
+#include "cli/present/results.h"
 
 #include <math.h>
 #include <string.h>
@@ -65,18 +66,20 @@ double percl_measure_value(const percl_metrics *metrics, const char *key) {
     return value;
 }
 
-void percl_table_measure(percl_table *table, const percl_metrics *metrics, const char *key) {
+percl_phrase percl_measure_text(const percl_metrics *metrics, const char *key) {
     const double value = metrics ? percl_measure_value(metrics, key) : NAN;
     const style wanted = find(key)->style;
+    percl_phrase text = {""};
     if (!isfinite(value)) {
-        percl_table_cell(table, "-");
+        percl_append(&text, "-");
     } else if (wanted == PERCENT) {
-        percl_table_cell(table, "%.2f%%", 100 * value);
+        percl_append(&text, "%.2f%%", 100 * value);
     } else if (wanted == SCORE && fabs(value) < 1e4) {
-        percl_table_cell(table, "%.4f", value);
+        percl_append(&text, "%.4f", value);
     } else {
-        percl_table_cell(table, value >= 1e5 && value < 1e12 ? "%.0f" : "%#.6g", value);
+        percl_append(&text, value >= 1e5 && value < 1e12 ? "%.0f" : "%#.6g", value);
     }
+    return text;
 }
 
 static bool has_probabilities(const percl_model_info *info) {
@@ -117,11 +120,10 @@ percl_shown_measures percl_measures_for(percl_judging judging, const percl_model
 
 static void add_row(percl_table *table, const percl_shown_measures *shown, const char *name,
                     const percl_metrics *metrics) {
-    percl_table_row(table);
-    percl_table_cell(table, "%s", name);
+    percl_table_row(table, "%s", name);
     percl_table_cell(table, "%zu", metrics->rows);
     for (const char *const *key = shown->keys; *key; key++) {
-        percl_table_measure(table, metrics, *key);
+        percl_table_cell(table, "%s", percl_measure_text(metrics, *key).text);
     }
 }
 
@@ -129,7 +131,7 @@ void percl_table_metrics(percl_table *table, const percl_shown_measures *shown, 
                          const percl_metrics *metrics) {
     const bool first = !table->rows;
     if (first) {
-        percl_table_headings(table, "data|rows");
+        *table = percl_table_with("data|rows");
         for (const char *const *key = shown->keys; *key; key++) {
             percl_table_cell(table, "%s", percl_measure_label(*key));
         }
@@ -149,24 +151,24 @@ bool percl_has_weights(const percl_data *data) {
     return column != NULL;
 }
 
-void percl_describe_positive(const percl_model *model, percl_caption *caption) {
+void percl_describe_positive(const percl_model *model, percl_phrase *caption) {
     const percl_model_info *info = percl_model_about(model);
     if (info->classes == 2) {
         const char *positive = percl_model_class(model, info->positive);
-        percl_append(caption->text, sizeof caption->text, " The positive class is \"%.*s\"",
+        percl_append(caption, " The positive class is \"%.*s\"",
                      percl_whole_characters(positive, 80), positive);
-        percl_append(caption->text, sizeof caption->text,
+        percl_append(caption,
                      has_probabilities(info) ? ", predicted from a probability of %.3g." : ".",
                      info->threshold > 0 ? info->threshold : 0.5);
     }
 }
 
-static void describe_decisions(const percl_model *model, percl_caption *caption) {
+static void describe_decisions(const percl_model *model, percl_phrase *caption) {
     const percl_model_info *info = percl_model_about(model);
     if (info->classes == 2) {
         percl_describe_positive(model, caption);
     } else if (info->task != PERCL_TASK_REGRESSION) {
-        percl_append(caption->text, sizeof caption->text, " F1%s over the %s.",
+        percl_append(caption, " F1%s over the %s.",
                      has_probabilities(info) ? " and AUC are means" : " is the mean",
                      info->classes ? "classes"
                                    : "labels; accuracy needs every label of a row right");
@@ -174,28 +176,27 @@ static void describe_decisions(const percl_model *model, percl_caption *caption)
         const double low = info->quantile_levels[0],
                      high = info->quantile_levels[info->quantiles - 1];
         percl_append(
-            caption->text, sizeof caption->text,
+            caption,
             " Coverage is the share of targets from quantile %g to %g, and should be %g%%.", low,
             high, 100 * (high - low));
     }
 }
 
-percl_caption percl_measures_caption(percl_judging judging, const percl_model *model,
-                                     const percl_data *data) {
-    percl_caption caption = {""};
+percl_phrase percl_measures_caption(percl_judging judging, const percl_model *model,
+                                    const percl_data *data) {
+    percl_phrase caption = {""};
     describe_decisions(model, &caption);
     if (find(judging.threshold)) {
-        percl_append(caption.text, sizeof caption.text,
-                     " That gives the best %s on the held-out rows.",
+        percl_append(&caption, " That gives the best %s on the held-out rows.",
                      percl_measure_label(judging.threshold));
     }
     if (percl_has_weights(data)) {
-        percl_append(caption.text, sizeof caption.text, " Rows count by their weights.");
+        percl_append(&caption, " Rows count by their weights.");
     }
     if (judging.class_weights) {
-        percl_append(caption.text, sizeof caption.text,
-                     " Class weights enter none of these measures.");
+        percl_append(&caption, " Class weights enter none of these measures.");
     }
+    /* Every sentence came with a space before it, which the first does not need. */
     memmove(caption.text, caption.text + 1, strlen(caption.text));
     return caption;
 }
@@ -210,10 +211,10 @@ size_t percl_rows_to_explain(const percl_model *model, size_t most) {
     return (size_t)fmin(fmax(0x1p23 / outputs, 300), (double)most);
 }
 
-percl_caption percl_importance_caption(const percl_evaluation *evaluation, size_t repeats) {
+percl_phrase percl_importance_caption(const percl_evaluation *evaluation, size_t repeats) {
     const percl_evaluation_info *info = percl_evaluation_about(evaluation);
-    percl_caption caption = {""};
-    percl_append(caption.text, sizeof caption.text,
+    percl_phrase caption = {""};
+    percl_append(&caption,
                  "Importance is how much worse the %s gets when a column is shuffled among %zu "
                  "rows. The spread is its standard deviation over %zu shuffle%s. Columns that say "
                  "the same can each look unimportant.",

@@ -1,11 +1,10 @@
-#include "cli/present/page.h"
+/* The HTML page: its style, its text and its tables. */
+#include "cli/present/html.h"
 
 #include <percl/status.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
-
-enum { KEY_CHARACTERS = 48, SHAPES = 5 };
 
 static const char style[] =
     "body{font:15px/1.45 system-ui,sans-serif;color:#1c2128;background:#fff;max-width:1040px;"
@@ -84,7 +83,7 @@ static void write_escaped(FILE *out, const char *text, const char *end) {
         if (code < 0) {
             fputs("\xEF\xBF\xBD", out); /* the replacement character */
         } else if ((code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069)) {
-            fputc(' ', out); /* these would turn the text after them round */
+            fputc(' ', out); /* these would reverse the direction of the text after them */
         } else if (next.bytes > 1) {
             fwrite(text, 1, next.bytes, out);
         } else if (strchr("<>&\"'", code)) {
@@ -132,11 +131,8 @@ bool percl_page_begin(percl_page *page, const char *kind, const char *subject) {
 }
 
 char *percl_page_end(percl_page *page) {
-    if (!page->out) {
-        return NULL;
-    }
     fprintf(page->out, "<footer>Made by percl %s.</footer>\n</body>\n</html>\n", percl_version());
-    const bool failed = ferror(page->out);
+    const bool failed = page->failed || ferror(page->out);
     if (fclose(page->out) != 0 || failed) {
         free(page->text);
         return NULL;
@@ -144,65 +140,22 @@ char *percl_page_end(percl_page *page) {
     return page->text;
 }
 
-bool percl_html_table(FILE *out, percl_table *table) {
+void percl_html_table(percl_page *page, percl_table table) {
+    FILE *out = page->out;
     fputs("<div class=\"scroll\"><table>\n", out);
-    for (size_t row = 0; row < json_array_size(table->rows); row++) {
-        const json_t *cells = json_array_get(table->rows, row);
-        const bool heading = table->has_headings && row == 0;
+    for (size_t row = 0; row < json_array_size(table.rows); row++) {
+        const json_t *cells = json_array_get(table.rows, row);
+        const bool heading = table.has_headings && row == 0;
         fputs(heading ? "<thead><tr>" : "<tr>", out);
         for (size_t column = 0; column < json_array_size(cells); column++) {
-            const char *tag = heading || (!table->has_headings && column == 0) ? "th" : "td";
-            const bool numeric = percl_table_is_numeric(table, column);
+            const char *tag = heading || (!table.has_headings && column == 0) ? "th" : "td";
+            const bool numeric = percl_table_is_numeric(&table, column);
             fprintf(out, "<%s%s>", tag, numeric ? " class=\"n\"" : "");
-            percl_html_text(out, json_string_value(json_array_get(cells, column)), SIZE_MAX);
+            percl_html_text(out, percl_table_at(&table, row, column), SIZE_MAX);
             fprintf(out, "</%s>", tag);
         }
         fputs(heading ? "</tr></thead>\n" : "</tr>\n", out);
     }
     fputs("</table></div>\n", out);
-    return percl_table_finish(table);
-}
-
-const char *percl_colour(size_t index) {
-    /* Okabe and Ito's palette, without the yellow that is lost on white. */
-    static const char *const colours[PERCL_COLOURS] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
-                                                       "#56b4e9", "#d55e00", "#333333"};
-    return colours[index % PERCL_COLOURS];
-}
-
-void percl_marks_begin(FILE *out, size_t index) {
-    fprintf(out, "<path fill=\"%s\" stroke=\"#fff\" stroke-width=\".5\" d=\"", percl_colour(index));
-}
-
-void percl_mark(FILE *out, size_t index, double x, double y) {
-    static const char *const shapes[SHAPES] = {
-        "m-2.7 0a2.7 2.7 0 1 1 5.4 0a2.7 2.7 0 1 1-5.4 0", "m0-3.7l3.4 6h-6.8z",
-        "m-2.5-2.5h5v5h-5z", "m0-3.5l3.5 3.5-3.5 3.5-3.5-3.5z", "m0 3.7l-3.4-6h6.8z"};
-    fprintf(out, "M%.1f %.1f%s", x, y, shapes[index % SHAPES]);
-}
-
-void percl_marks_end(FILE *out) {
-    fputs("\"/>\n", out);
-}
-
-static void end_key(FILE *out, const char *text) {
-    fputs("</svg>", out);
-    percl_html_text(out, text, KEY_CHARACTERS);
-    fputs("</span>\n", out);
-}
-
-void percl_key_line(FILE *out, const char *colour, bool dashed, const char *text) {
-    fprintf(out,
-            "<span><svg width=\"22\" height=\"12\"><path d=\"M0 6h22\" stroke=\"%s\" "
-            "stroke-width=\"2.5\"%s/>",
-            colour, dashed ? " stroke-dasharray=\"5 3\"" : "");
-    end_key(out, text);
-}
-
-void percl_key_mark(FILE *out, size_t index, const char *text) {
-    fputs("<span><svg width=\"12\" height=\"12\" viewBox=\"-4 -4 8 8\">", out);
-    percl_marks_begin(out, index);
-    percl_mark(out, index, 0, 0);
-    percl_marks_end(out);
-    end_key(out, text);
+    page->failed |= !percl_table_finish(&table);
 }

@@ -1,8 +1,95 @@
+/* How the data was understood, and the summary, measures and ranking of a job. */
 #include "cli/present/results.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+enum { LISTED_NAMES = 8 };
+
+const char *percl_task_name(percl_task task) {
+    switch (task) {
+    case PERCL_TASK_CLASSIFICATION:
+        return "classification";
+    case PERCL_TASK_REGRESSION:
+        return "regression";
+    case PERCL_TASK_MULTILABEL:
+        return "multilabel";
+    default:
+        return "none";
+    }
+}
+
+/* Adds the name at `index` to a list that shows only its first few. */
+static void list_name(percl_phrase *list, size_t index, const char *name) {
+    name = index < LISTED_NAMES ? name : "and more";
+    if (index <= LISTED_NAMES) {
+        percl_append(list, "%s%.*s", index ? ", " : "", percl_whole_characters(name, 40), name);
+    }
+}
+
+static void add_column(percl_table *table, const percl_column_info *column) {
+    percl_table_row(table, "  %s", column->name);
+    percl_table_cell(table, "%s", column->role);
+    percl_table_cell(table, "%s", column->details ? column->details : "");
+}
+
+/* The columns of one role: a row each if they are few, else one row for all. */
+static void add_role(percl_table *table, const percl_data *data, const char *role) {
+    const percl_column_info *column = NULL;
+    percl_phrase names = {""};
+    size_t count = 0;
+    for (size_t i = 0; (column = percl_data_column(data, i)); i++) {
+        if (strcmp(column->role, role) == 0) {
+            list_name(&names, count++, column->name);
+        }
+    }
+    if (count > LISTED_NAMES) {
+        percl_table_row(table, "  %zu columns", count);
+        percl_table_cell(table, "%s", role);
+        percl_table_cell(table, "%s", names.text);
+        return;
+    }
+    for (size_t i = 0; (column = percl_data_column(data, i)); i++) {
+        if (strcmp(column->role, role) == 0) {
+            add_column(table, column);
+        }
+    }
+}
+
+percl_phrase percl_task_text(const percl_data *data) {
+    const percl_data_info *info = percl_data_about(data);
+    size_t features = info->features;
+    for (size_t i = 0; i < info->columns; i++) {
+        features += strcmp(percl_data_column(data, i)->role, "date") == 0;
+    }
+    percl_phrase text = {""};
+    percl_append(&text, "%zu row%s, %zu feature%s; %s", info->rows, percl_plural(info->rows),
+                 features, percl_plural(features),
+                 info->task == PERCL_TASK_NONE ? "no target" : percl_task_name(info->task));
+    if (info->classes) {
+        percl_append(&text, " into %zu classes: ", info->classes);
+    }
+    for (size_t i = 0; i < info->classes; i++) {
+        list_name(&text, i, percl_data_class(data, i));
+    }
+    return text;
+}
+
+percl_table percl_columns_table(const percl_data *data, size_t most) {
+    percl_table table = {0};
+    if (percl_data_about(data)->columns <= most) {
+        for (size_t i = 0; percl_data_column(data, i); i++) {
+            add_column(&table, percl_data_column(data, i));
+        }
+    } else {
+        const char *const roles[] = {"number", "category", "date", "ignored", "weight", "target"};
+        for (size_t i = 0; i < sizeof roles / sizeof roles[0]; i++) {
+            add_role(&table, data, roles[i]);
+        }
+    }
+    return table;
+}
 
 const char *const percl_row_sets[PERCL_ROW_SETS] = {"training", "validation", "cross-validation",
                                                     "test"};
@@ -47,97 +134,92 @@ bool percl_is_perceptron(const percl_job *job) {
     return strcmp(percl_job_about(job)->algorithm, "backprop") != 0;
 }
 
-void percl_write_model_name(const percl_job *job, size_t rank, char *text, size_t size) {
+static void add_setting(percl_phrase *text, const percl_result *result, size_t setting) {
+    percl_append(text, ", %s %.*g", percl_swept[setting].flag, digits_of(setting),
+                 percl_setting_of(result, setting));
+}
+
+percl_phrase percl_model_name(const percl_job *job, size_t rank) {
     const percl_result *result = percl_job_result(job, rank);
-    char hidden[128];
-    percl_write_widths(result->hidden, result->hidden_layers, hidden, sizeof hidden);
-    snprintf(text, size, "hidden %s", hidden);
+    percl_phrase name = {"hidden "};
+    percl_append(&name, "%s", percl_widths_text(result->hidden, result->hidden_layers).text);
     for (size_t i = 0; i < PERCL_SWEPT; i++) {
         if (varies(job, i)) {
-            percl_append(text, size, ", %s %.*g", percl_swept[i].flag, digits_of(i),
-                         percl_setting_of(result, i));
+            add_setting(&name, result, i);
         }
     }
+    return name;
 }
 
-static void write_network(const percl_model_info *model, char *text, size_t size) {
-    text[0] = '\0';
+static percl_phrase network_text(const percl_model_info *model) {
+    percl_phrase text = {""};
     if (model->members > 1) {
-        percl_append(text, size, "an ensemble of %zu, each ", model->members);
+        percl_append(&text, "an ensemble of %zu, each ", model->members);
     }
     if (strcmp(model->embedding, "none") != 0) {
-        percl_append(text, size, "%s embedding, ", model->embedding);
+        percl_append(&text, "%s embedding, ", model->embedding);
     }
     for (size_t i = 0; i <= model->layers; i++) {
-        percl_append(text, size, "%s%u", i ? "-" : "", model->widths[i]);
+        percl_append(&text, "%s%u", i ? "-" : "", model->widths[i]);
     }
     if (model->layers > 1) {
-        percl_append(text, size, ", %s", model->activation);
+        percl_append(&text, ", %s", model->activation);
     }
-    percl_append(text, size,
+    percl_append(&text,
                  strcmp(model->output_activation, "step") == 0 ? ", step units" : ", %s loss",
                  model->loss);
+    return text;
 }
 
-static void write_method(const percl_job *job, char *text, size_t size) {
+static percl_phrase method_text(const percl_job *job) {
     const percl_job_info *info = percl_job_about(job);
     const percl_result *best = percl_job_result(job, 0);
-    text[0] = '\0';
+    percl_phrase text = {""};
     if (percl_is_perceptron(job)) {
-        percl_append(text, size, "%s, %" PRIu64 " update%s, %s", info->algorithm, best->updates,
+        percl_append(&text, "%s, %" PRIu64 " update%s, %s", info->algorithm, best->updates,
                      percl_plural(best->updates), best->converged ? "converged" : "not converged");
     } else {
-        percl_append(text, size, "%s, batch %zu, %s schedule", info->optimizer, info->batch,
+        percl_append(&text, "%s, batch %zu, %s schedule", info->optimizer, info->batch,
                      info->schedule);
     }
     for (size_t i = 0; i < PERCL_SWEPT; i++) {
         if (percl_setting_of(best, i) != 0) {
-            percl_append(text, size, ", %s %.*g", percl_swept[i].flag, digits_of(i),
-                         percl_setting_of(best, i));
+            add_setting(&text, best, i);
         }
     }
-}
-
-static void add_fact(percl_table *table, const char *name) {
-    percl_table_row(table);
-    percl_table_cell(table, "%s", name);
+    return text;
 }
 
 percl_table percl_summary_table(const percl_trained *trained) {
     const percl_job_info *info = percl_job_about(trained->job);
     const percl_result *best = percl_job_result(trained->job, 0);
-    const percl_device_info *device = trained->device;
     percl_table table = {0};
-    char text[400];
-    write_network(percl_model_about(trained->best), text, sizeof text);
-    add_fact(&table, info->results > 1 ? "best" : "network");
-    percl_table_cell(&table, "%s", text);
-    write_method(trained->job, text, sizeof text);
-    add_fact(&table, "method");
-    percl_table_cell(&table, "%s", text);
-    snprintf(text, sizeof text, "%" PRIu64, best->epochs);
-    if (best->best_epoch != best->epochs) {
-        percl_append(text, sizeof text, ", keeping the weights of epoch %" PRIu64,
-                     best->best_epoch);
-    }
-    add_fact(&table, "epochs");
-    percl_table_cell(&table, "%s", text);
+    percl_table_row(&table, info->results > 1 ? "best" : "network");
+    percl_table_cell(&table, "%s", network_text(percl_model_about(trained->best)).text);
+    percl_table_row(&table, "method");
+    percl_table_cell(&table, "%s", method_text(trained->job).text);
+    percl_table_row(&table, "epochs");
+    percl_table_cell(&table,
+                     best->best_epoch == best->epochs ? "%" PRIu64
+                                                      : "%" PRIu64
+                                                        ", keeping the weights of epoch %" PRIu64,
+                     best->epochs, best->best_epoch);
     if (!percl_is_perceptron(trained->job)) {
-        add_fact(&table, "objective");
+        percl_table_row(&table, "objective");
         percl_table_cell(&table, "%.6g, the loss on the training rows with any penalties%s",
                          best->train->loss,
                          trained->judging.class_weights ? " and class weights" : "");
     }
-    add_fact(&table, "device");
-    percl_table_cell(&table, "%s (engine %s, kernels %s)", device->name, best->engine,
-                     device->kernels);
-    add_fact(&table, "seconds");
-    text[0] = '\0';
+    percl_table_row(&table, "device");
+    percl_table_cell(&table, "%s (engine %s, kernels %s)", trained->device->name, best->engine,
+                     trained->device->kernels);
+    percl_phrase loading = {""};
     if (!isnan(trained->load_seconds)) {
-        percl_append(text, sizeof text, "%.2f to load, ", trained->load_seconds);
+        percl_append(&loading, "%.2f to load, ", trained->load_seconds);
     }
-    percl_table_cell(&table, "%s%.2f to compile, %.2f to train", text, info->compile_seconds,
-                     info->train_seconds);
+    percl_table_row(&table, "seconds");
+    percl_table_cell(&table, "%s%.2f to compile, %.2f to train", loading.text,
+                     info->compile_seconds, info->train_seconds);
     return table;
 }
 
@@ -188,22 +270,23 @@ static ranking_columns choose_columns(const percl_trained *trained) {
     return columns;
 }
 
-void percl_write_ranking_title(const percl_trained *trained, char *text, size_t size) {
+percl_phrase percl_ranking_title(const percl_trained *trained) {
     const percl_job_info *info = percl_job_about(trained->job);
     const bool weighted = strcmp(info->ranked_by, "loss") == 0 &&
                           strcmp(info->ranked_on, "test") != 0 && trained->judging.class_weights;
-    snprintf(text, size, "%zu model%s, ranked by %s on the %s rows%s", info->results,
-             percl_plural(info->results), percl_measure_label(info->ranked_by), info->ranked_on,
-             weighted ? ", under the class weights" : "");
+    percl_phrase title = {""};
+    percl_append(&title, "%zu model%s, ranked by %s on the %s rows%s", info->results,
+                 percl_plural(info->results), percl_measure_label(info->ranked_by), info->ranked_on,
+                 weighted ? ", under the class weights" : "");
+    return title;
 }
 
 percl_table percl_ranking_table(const percl_trained *trained, size_t most_rows) {
     const char *const prefixes[PERCL_ROW_SETS] = {"train", "val.", "CV", "test"};
     const percl_job *job = trained->job;
     const ranking_columns columns = choose_columns(trained);
-    percl_table table = {0};
+    percl_table table = percl_table_with("rank|hidden");
     bool shown[PERCL_SWEPT];
-    percl_table_headings(&table, "rank|hidden");
     for (size_t i = 0; i < PERCL_SWEPT; i++) {
         shown[i] = varies(job, i);
         if (shown[i]) {
@@ -217,19 +300,17 @@ percl_table percl_ranking_table(const percl_trained *trained, size_t most_rows) 
     percl_table_cell(&table, "%s", "");
     const percl_result *result = NULL;
     for (size_t rank = 0; rank < most_rows && (result = percl_job_result(job, rank)); rank++) {
-        char hidden[128];
-        percl_write_widths(result->hidden, result->hidden_layers, hidden, sizeof hidden);
-        percl_table_row(&table);
-        percl_table_cell(&table, "%zu", rank + 1);
-        percl_table_cell(&table, "%s", hidden);
+        percl_table_row(&table, "%zu", rank + 1);
+        percl_table_cell(&table, "%s",
+                         percl_widths_text(result->hidden, result->hidden_layers).text);
         for (size_t i = 0; i < PERCL_SWEPT; i++) {
             if (shown[i]) {
                 percl_table_cell(&table, "%.*g", digits_of(i), percl_setting_of(result, i));
             }
         }
         for (size_t i = 0; i < columns.count; i++) {
-            percl_table_measure(&table, percl_result_metrics(result, columns.at[i].set),
-                                columns.at[i].key);
+            const percl_metrics *metrics = percl_result_metrics(result, columns.at[i].set);
+            percl_table_cell(&table, "%s", percl_measure_text(metrics, columns.at[i].key).text);
         }
         if (result->diverged_epoch) {
             percl_table_cell(&table, "diverged by epoch %" PRIu64, result->diverged_epoch);

@@ -6,11 +6,11 @@
 
 enum { LONGEST_CELL = 512 };
 
-void percl_append(char *text, size_t size, const char *format, ...) {
-    const size_t used = strlen(text);
+void percl_append(percl_phrase *phrase, const char *format, ...) {
+    const size_t used = strlen(phrase->text);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text + used, size - used, format, arguments);
+    vsnprintf(phrase->text + used, sizeof phrase->text - used, format, arguments);
     va_end(arguments);
 }
 
@@ -30,40 +30,47 @@ void percl_blank_controls(char *text, char kept) {
     }
 }
 
-void percl_write_widths(const uint32_t *widths, size_t count, char *text, size_t size) {
-    snprintf(text, size, "none");
-    for (size_t i = 0, used = 0; i < count && used < size; i++) {
-        used += (size_t)snprintf(text + used, size - used, "%s%u", i ? "," : "", widths[i]);
+percl_phrase percl_widths_text(const uint32_t *widths, size_t count) {
+    percl_phrase list = {""};
+    for (size_t i = 0; i < count; i++) {
+        percl_append(&list, "%s%u", i ? "," : "", widths[i]);
     }
+    return count ? list : (percl_phrase){"none"};
 }
 
-void percl_table_row(percl_table *table) {
-    if (!table->rows) {
-        table->rows = json_array();
-    }
-    table->failed |= json_array_append_new(table->rows, json_array()) != 0;
-}
-
-void percl_table_cell(percl_table *table, const char *format, ...) {
+static void add_cell(percl_table *table, const char *format, va_list arguments) {
     char text[LONGEST_CELL + 4];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
     text[percl_whole_characters(text, LONGEST_CELL)] = '\0';
     percl_blank_controls(text, '\0');
     json_t *row = json_array_get(table->rows, json_array_size(table->rows) - 1);
     table->failed |= json_array_append_new(row, json_string_nocheck(text)) != 0;
 }
 
-void percl_table_headings(percl_table *table, const char *headings) {
-    table->has_headings = true;
-    percl_table_row(table);
+void percl_table_row(percl_table *table, const char *format, ...) {
+    table->rows = table->rows ? table->rows : json_array();
+    table->failed |= json_array_append_new(table->rows, json_array()) != 0;
+    va_list arguments;
+    va_start(arguments, format);
+    add_cell(table, format, arguments);
+    va_end(arguments);
+}
+
+void percl_table_cell(percl_table *table, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_cell(table, format, arguments);
+    va_end(arguments);
+}
+
+percl_table percl_table_with(const char *headings) {
+    percl_table table = {.has_headings = true};
     while (*headings) {
         const size_t length = strcspn(headings, "|");
-        percl_table_cell(table, "%.*s", (int)length, headings);
+        (table.rows ? percl_table_cell : percl_table_row)(&table, "%.*s", (int)length, headings);
         headings += length + (headings[length] == '|');
     }
+    return table;
 }
 
 const char *percl_table_at(const percl_table *table, size_t row, size_t column) {

@@ -14,14 +14,20 @@ static inline const char *percl_plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
-/* Adds to the end of a text, as far as its `size` allows. */
-void percl_append(char *text, size_t size, const char *format, ...) PERCL_PRINTF(3);
+/* A short text that functions return by value. It starts empty when zeroed. */
+typedef struct {
+    char text[640];
+} percl_phrase;
+
+/* Adds to the end of a phrase, as far as there is room. */
+void percl_append(percl_phrase *phrase, const char *format, ...) PERCL_PRINTF(2);
 /* The most bytes, up to `most`, at which a text can be cut between characters. */
 int percl_whole_characters(const char *text, int most);
-/* Text from a user's file must not be able to steer a terminal. */
+/* Turns control characters other than `kept` into spaces, so that text from a user's file cannot
+ * steer a terminal. */
 void percl_blank_controls(char *text, char kept);
-/* Writes "256,128", or "none". */
-void percl_write_widths(const uint32_t *widths, size_t count, char *text, size_t size);
+/* Gives "256,128", or "none". */
+percl_phrase percl_widths_text(const uint32_t *widths, size_t count);
 
 /* Rows of text, with or without headings. Start from zero. Once memory has run out, further
  * cells are dropped and printing fails. */
@@ -31,15 +37,16 @@ typedef struct {
     bool failed;
 } percl_table;
 
-void percl_table_row(percl_table *table);
+/* Makes a table whose first row has the headings that | separates. */
+percl_table percl_table_with(const char *headings);
+/* Starts a row, with its first cell. */
+void percl_table_row(percl_table *table, const char *format, ...) PERCL_PRINTF(2);
 void percl_table_cell(percl_table *table, const char *format, ...) PERCL_PRINTF(2);
-/* Starts a row with the cells that | separates. */
-void percl_table_headings(percl_table *table, const char *headings);
 /* Whether a column has a heading and only numbers under it, so that it is aligned to the right. */
 bool percl_table_is_numeric(const percl_table *table, size_t column);
-/* Empty past the end. */
+/* Gives a cell's text, or "" if the table has no such cell. */
 const char *percl_table_at(const percl_table *table, size_t row, size_t column);
-/* Frees the table, and tells whether it was whole. */
+/* Frees the table, and returns false if memory ran out while it was made. */
 bool percl_table_finish(percl_table *table);
 
 #endif

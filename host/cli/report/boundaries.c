@@ -1,15 +1,103 @@
-#include "cli/report/boundaries.h"
+/* The decision boundaries of a classifier with two numeric features. The model predicts a grid of
+ * points, and the region of each class is outlined and shaded. */
+#include "cli/report/report.h"
 
 #include "base/random.h"
-#include "cli/report/contour.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CELLS = PERCL_GRID * PERCL_GRID, MOST_PANELS = 24, MOST_POINTS = 1000, MOST_CLASSES = 256 };
-enum { KEYED_CLASSES = 35 };
+enum { GRID = 128, CELLS = GRID * GRID };
+enum { MOST_PANELS = 24, MOST_POINTS = 1000, MOST_CLASSES = 256, KEYED_CLASSES = 35 };
+
+/* Outlines are traced by marching squares. An outline runs between the grid's points, and crosses
+ * each edge from a point that is inside the region to a neighbour, in `direction`, that is not.
+ * Beyond the grid, nothing is inside. */
+typedef struct {
+    int x, y, direction;
+} edge;
+
+static const int step_x[4] = {1, 0, -1, 0};
+static const int step_y[4] = {0, 1, 0, -1};
+
+static bool on_grid(int x, int y) {
+    return x >= 0 && y >= 0 && x < GRID && y < GRID;
+}
+
+static bool is_inside(const float *field, int x, int y) {
+    return on_grid(x, y) && field[y * GRID + x] > 0;
+}
+
+/* Moves on along the outline, with the inside to the left. */
+static edge next_edge(const float *field, edge at) {
+    const int ahead = (at.direction + 1) % 4;
+    const int x = at.x + step_x[ahead];
+    const int y = at.y + step_y[ahead];
+    if (!is_inside(field, x, y)) {
+        return (edge){at.x, at.y, ahead};
+    }
+    if (!is_inside(field, x + step_x[at.direction], y + step_y[at.direction])) {
+        return (edge){x, y, at.direction};
+    }
+    return (edge){x + step_x[at.direction], y + step_y[at.direction], (at.direction + 3) % 4};
+}
+
+typedef struct {
+    double x, y;
+} pixel;
+
+/* Where the function, taken as linear along the edge, is zero. */
+static pixel crossing(const percl_chart *chart, const float *field, edge at) {
+    const int x = at.x + step_x[at.direction];
+    const int y = at.y + step_y[at.direction];
+    const double inside = field[at.y * GRID + at.x];
+    const double way = on_grid(x, y) ? inside / (inside - field[y * GRID + x]) : 0;
+    const double share_x = (at.x + way * step_x[at.direction]) / (GRID - 1);
+    const double share_y = (at.y + way * step_y[at.direction]) / (GRID - 1);
+    return (pixel){percl_chart_x(chart, chart->x.low + share_x * (chart->x.high - chart->x.low)),
+                   percl_chart_y(chart, chart->y.low + share_y * (chart->y.high - chart->y.low))};
+}
+
+/* Leaves out a point while the path to it from the last one drawn is as good as straight. */
+static void write_loop(const percl_chart *chart, const float *field, edge at, unsigned char *seen) {
+    const double most_detour = 0.01;
+    const pixel start = crossing(chart, field, at);
+    pixel drawn = start;
+    pixel previous = start;
+    double walked = 0;
+    fprintf(chart->out, "M%.1f %.1f", start.x, start.y);
+    while (!(seen[at.y * GRID + at.x] & 1 << at.direction)) {
+        seen[at.y * GRID + at.x] |= (unsigned char)(1 << at.direction);
+        at = next_edge(field, at);
+        const pixel here = crossing(chart, field, at);
+        const double stride = hypot(here.x - previous.x, here.y - previous.y);
+        walked += stride;
+        if (walked - hypot(here.x - drawn.x, here.y - drawn.y) > most_detour) {
+            fprintf(chart->out, " %.1f %.1f", previous.x, previous.y);
+            drawn = previous;
+            walked = stride;
+        }
+        previous = here;
+    }
+    fputc('z', chart->out);
+}
+
+/* Outlines the region where `field` is positive, as closed loops of SVG path data that are filled
+ * by the even-odd rule. `field` is [GRID, GRID], y by x, and spans the chart's axes. */
+static void write_contour(const percl_chart *chart, const float *field) {
+    unsigned char seen[GRID * GRID] = {0}; /* a bit for each direction */
+    for (int y = 0; y < GRID; y++) {
+        for (int x = 0; x < GRID; x++) {
+            /* Every loop has an edge that leads to the right. */
+            if (is_inside(field, x, y) && !is_inside(field, x + 1, y) &&
+                !(seen[y * GRID + x] & 1)) {
+                write_loop(chart, field, (edge){x, y, 0}, seen);
+            }
+        }
+    }
+}
 
 typedef struct {
     const percl_report *report;
@@ -42,7 +130,7 @@ static bool find_axes(const percl_data *data, percl_chart *chart, size_t columns
 }
 
 static double grid_value(const percl_chart_axis *axis, size_t index) {
-    const double value = axis->low + (axis->high - axis->low) * (double)index / (PERCL_GRID - 1);
+    const double value = axis->low + (axis->high - axis->low) * (double)index / (GRID - 1);
     return fmin(fmax(value, -FLT_MAX), FLT_MAX);
 }
 
@@ -56,8 +144,8 @@ static percl_status make_grid(plane *view) {
     view->field = view->predictions + CELLS;
     view->probabilities = view->field + CELLS;
     for (size_t cell = 0; cell < CELLS; cell++) {
-        points[2 * cell] = grid_value(&view->chart.x, cell % PERCL_GRID);
-        points[2 * cell + 1] = grid_value(&view->chart.y, cell / PERCL_GRID);
+        points[2 * cell] = grid_value(&view->chart.x, cell % GRID);
+        points[2 * cell + 1] = grid_value(&view->chart.y, cell / GRID);
     }
     const percl_status status = percl_data_from_array_f64(
         points, CELLS, 2, view->report->trained.best, &view->grid, view->report->error);
@@ -77,7 +165,7 @@ static float log_odds(const plane *view, size_t cell, size_t label) {
 
 static size_t clamped(size_t index, int offset) {
     const int moved = (int)index + offset;
-    return (size_t)(moved < 0 ? 0 : moved < PERCL_GRID ? moved : PERCL_GRID - 1);
+    return (size_t)(moved < 0 ? 0 : moved < GRID ? moved : GRID - 1);
 }
 
 /* The votes for a class around a cell, less those against. */
@@ -85,9 +173,9 @@ static float local_vote(const plane *view, size_t cell, size_t label) {
     const int reach = 4;
     float vote = 0;
     for (int y = -reach; y <= reach; y++) {
-        const float *row = view->predictions + clamped(cell / PERCL_GRID, y) * PERCL_GRID;
+        const float *row = view->predictions + clamped(cell / GRID, y) * GRID;
         for (int x = -reach; x <= reach; x++) {
-            vote += row[clamped(cell % PERCL_GRID, x)] == (float)label ? 1 : -1;
+            vote += row[clamped(cell % GRID, x)] == (float)label ? 1 : -1;
         }
     }
     return vote;
@@ -116,7 +204,7 @@ static percl_status write_regions(plane *view, size_t rank) {
             view->field[cell] = margin_of(view, cell, label, has_probabilities);
         }
         fprintf(view->chart.out, "<path class=\"region\" fill=\"%s\" d=\"", percl_colour(label));
-        percl_write_contour(&view->chart, view->field);
+        write_contour(&view->chart, view->field);
         fputs("\"/>\n", view->chart.out);
     }
     percl_model_free(model);
@@ -137,8 +225,7 @@ static void write_points(const plane *view) {
             const double at[] = {percl_data_value(data, view->columns[0], row),
                                  percl_data_value(data, view->columns[1], row)};
             if (percl_data_targets(data)[row] == (float)label && !isnan(at[0] + at[1])) {
-                percl_mark(out, label, percl_chart_x(&view->chart, at[0]),
-                           percl_chart_y(&view->chart, at[1]));
+                percl_mark(&view->chart, label, at[0], at[1]);
             }
         }
         percl_marks_end(out);
@@ -151,9 +238,8 @@ static percl_status write_panel(plane *view, size_t rank, bool first) {
     FILE *out = view->chart.out;
     fputs("<figure>", out);
     if (percl_job_about(job)->results > 1) {
-        char name[256];
-        percl_write_model_name(job, rank, name, sizeof name);
-        fprintf(out, "<figcaption><b>%s</b> ·&nbsp;%.1f%%</figcaption>", name,
+        fprintf(out, "<figcaption><b>%s</b> ·&nbsp;%.1f%%</figcaption>",
+                percl_model_name(job, rank).text,
                 100 * percl_job_result(job, rank)->train->accuracy);
     }
     percl_chart_begin(&view->chart);

@@ -1,14 +1,15 @@
-/* What the sections of a job's report draw on. */
+/* The sections of a job's HTML report, and what they are made from. */
 #ifndef PERCL_REPORT_REPORT_H
 #define PERCL_REPORT_REPORT_H
 
 #include "base/error.h"
-#include "cli/present/chart.h"
+#include "cli/present/html.h"
 #include "cli/present/results.h"
 #include "train/measure/evaluation.h"
 
 typedef struct {
-    FILE *out;
+    percl_page *page;
+    FILE *out; /* the page's */
     percl_trained trained;
     percl_device *device;
     percl_evaluation *evaluation;  /* of the best model, on the most independent rows there are */
@@ -17,9 +18,16 @@ typedef struct {
     percl_error *error;
 } percl_report;
 
-/* Frees the table. */
-static inline percl_status percl_report_table(const percl_report *report, percl_table *table) {
-    return percl_html_table(report->out, table) ? PERCL_OK : PERCL_OUT_OF_MEMORY(report->error);
-}
+/* Each writes its sections, or nothing if they do not apply to the job. */
+
+/* predictions.c: the best model's predictions against the truth. */
+percl_status percl_report_probabilities(const percl_report *report);
+percl_status percl_report_confusion(const percl_report *report);
+percl_status percl_report_residuals(const percl_report *report);
+/* boundaries.c */
+percl_status percl_report_boundaries(const percl_report *report);
+/* training.c: the score against the hidden size, and the loss against the epoch. */
+percl_status percl_report_sizes(const percl_report *report);
+percl_status percl_report_curves(const percl_report *report);
 
 #endif

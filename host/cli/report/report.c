@@ -1,22 +1,17 @@
-/* A job's report: its sections in order, and those that are only text and tables. */
+/* percl_job_report: the order of the report's sections, and those that are only text and tables. */
+#include "cli/report/report.h"
+
 #include "base/text.h"
-#include "cli/present/columns.h"
-#include "cli/report/boundaries.h"
-#include "cli/report/confusion.h"
-#include "cli/report/curves.h"
-#include "cli/report/importance.h"
-#include "cli/report/probabilities.h"
-#include "cli/report/residuals.h"
-#include "cli/report/sizes.h"
 #include "data/table/dataset.h"
 #include "train/job.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { CARDS = 4, RANKED_ROWS = 25, LISTED_COLUMNS = 200, NAME_CHARACTERS = 60, NAMED_TARGETS = 4 };
+enum { CARDS = 4, RANKED_ROWS = 25, LISTED_COLUMNS = 200, NAMED_TARGETS = 4 };
+enum { NAME_CHARACTERS = 60, BAR_CHARACTERS = 48 };
 
-/* The most independent rows that the best model was measured on, as in percl_row_sets. */
+/* The index in percl_row_sets of the most independent rows that the best model was measured on. */
 static size_t best_set(const percl_job *job) {
     size_t set = PERCL_ROW_SETS - 1;
     while (!percl_result_metrics(percl_job_result(job, 0), set)) {
@@ -35,28 +30,21 @@ static percl_status write_subject(const percl_report *report) {
         fputs("</b>", out);
     }
     fputs(targets > NAMED_TARGETS ? " and more. " : ". ", out);
-    char task[512];
-    percl_write_task(report->trained.data, task, sizeof task);
-    percl_html_text(out, task, SIZE_MAX);
+    percl_html_text(out, percl_task_text(report->trained.data).text, SIZE_MAX);
     fputs(".</p>\n", out);
     return PERCL_OK;
 }
 
-static percl_status write_cards(const percl_report *report, const percl_metrics *metrics) {
+static void write_cards(const percl_report *report, const percl_metrics *metrics) {
     const percl_shown_measures shown =
         percl_measures_for(report->trained.judging, report->trained.best);
-    percl_table values = {0};
     fputs("<div class=\"cards\">\n", report->out);
     for (size_t i = 0; i < CARDS && shown.keys[i]; i++) {
-        percl_table_row(&values);
-        percl_table_measure(&values, metrics, shown.keys[i]);
-        percl_table_measure(&values, metrics->constant_guess, shown.keys[i]);
         fprintf(report->out, "<div>%s<b>%s</b><small>constant guess: %s</small></div>\n",
-                percl_measure_label(shown.keys[i]), percl_table_at(&values, i, 0),
-                percl_table_at(&values, i, 1));
+                percl_measure_label(shown.keys[i]), percl_measure_text(metrics, shown.keys[i]).text,
+                percl_measure_text(metrics->constant_guess, shown.keys[i]).text);
     }
     fputs("</div>\n", report->out);
-    return percl_table_finish(&values) ? PERCL_OK : PERCL_OUT_OF_MEMORY(report->error);
 }
 
 static percl_status write_measures(const percl_report *report) {
@@ -76,10 +64,9 @@ static percl_status write_measures(const percl_report *report) {
             : "",
         split && keys->groups ? " Whole groups were held out." : "",
         split && keys->times ? " Later rows were held out." : "");
-    PERCL_TRY(write_cards(report, percl_result_metrics(percl_job_result(trained->job, 0), set)));
-    percl_table table = percl_metrics_table(trained);
+    write_cards(report, percl_result_metrics(percl_job_result(trained->job, 0), set));
     fputs("<div class=\"nowrap\">", out);
-    PERCL_TRY(percl_report_table(report, &table));
+    percl_html_table(report->page, percl_metrics_table(trained));
     fputs("</div><p>", out);
     percl_html_text(
         out, percl_measures_caption(trained->judging, trained->best, trained->data).text, SIZE_MAX);
@@ -115,6 +102,57 @@ static percl_status write_notices(const percl_report *report) {
     return PERCL_OK;
 }
 
+/* The columns' importance is found by shuffling each of them REPEATS times. A large model is
+ * measured on fewer rows, to stay within BUDGET multiply-adds, which take a few seconds. */
+enum { REPEATS = 5, LEAST_ROWS = 300, MOST_ROWS = 5000, MOST_COLUMNS = 200, SHOWN_COLUMNS = 15 };
+static const double BUDGET = 1e11;
+
+static void write_bar(FILE *out, const percl_importance *column, double largest) {
+    const double unit = largest > 0 ? 90 / largest : 0;
+    fputs("<tr><th>", out);
+    percl_html_text(out, column->column, BAR_CHARACTERS);
+    fprintf(out,
+            "</th><td><svg viewBox=\"0 0 100 12\" preserveAspectRatio=\"none\"><path fill=\"%s\" "
+            "d=\"M0 0H%.1fV12H0z\"/><path stroke=\"#1c2128\" stroke-width=\"1.5\" "
+            "d=\"M%.1f 6H%.1f\"/></svg></td><td class=\"n\">%.*f ± %.*f</td></tr>\n",
+            percl_colour(4), unit * fmax(column->mean, 0), unit * (column->mean - column->spread),
+            unit * (column->mean + column->spread), percl_decimals_for(largest), column->mean,
+            percl_decimals_for(largest), column->spread);
+}
+
+static percl_status write_importance(const percl_report *report) {
+    FILE *out = report->out;
+    percl_evaluation *evaluation = report->evaluation;
+    const percl_model *model = evaluation->pieces->predictor.model;
+    const size_t columns = model->info.columns;
+    if (evaluation->info.rows < 2 || isnan(evaluation->metrics.loss)) {
+        return PERCL_OK;
+    }
+    fputs("<section><h2>Importance of the columns</h2>\n", out);
+    if (columns > MOST_COLUMNS) {
+        fprintf(out,
+                "<p>Left out, as %zu columns take long. percl explain finds it.</p></section>\n",
+                columns);
+        return PERCL_OK;
+    }
+    const double work = (double)(REPEATS * columns * model->members * model->network->parameters);
+    const size_t rows =
+        percl_rows_to_explain(model, (size_t)fmin(fmax(BUDGET / work, LEAST_ROWS), MOST_ROWS));
+    PERCL_TRY(percl_evaluation_explain(evaluation, NULL, REPEATS, rows, report->error));
+    fprintf(out, "<p>From %s. %s", report->source,
+            percl_importance_caption(evaluation, REPEATS).text);
+    if (evaluation->importance_count > SHOWN_COLUMNS) {
+        fprintf(out, " These are the first %d of %zu.", SHOWN_COLUMNS,
+                evaluation->importance_count);
+    }
+    fputs("</p>\n<table class=\"bars\">\n", out);
+    for (size_t rank = 0; rank < evaluation->importance_count && rank < SHOWN_COLUMNS; rank++) {
+        write_bar(out, &evaluation->importances[rank], evaluation->importances->mean);
+    }
+    fputs("</table></section>\n", out);
+    return PERCL_OK;
+}
+
 static percl_status write_ranking(const percl_report *report) {
     FILE *out = report->out;
     const percl_job *job = report->trained.job;
@@ -126,9 +164,8 @@ static percl_status write_ranking(const percl_report *report) {
     for (size_t rank = 0; rank < results; rank++) {
         diverged += percl_job_result(job, rank)->diverged_epoch != 0;
     }
-    char title[160];
-    percl_write_ranking_title(&report->trained, title, sizeof title);
-    fprintf(out, "<section class=\"wide\"><h2>Ranking</h2>\n<p>%s.", title);
+    fprintf(out, "<section class=\"wide\"><h2>Ranking</h2>\n<p>%s.",
+            percl_ranking_title(&report->trained).text);
     if (diverged) {
         fprintf(out, " %zu diverged.", diverged);
     }
@@ -136,8 +173,7 @@ static percl_status write_ranking(const percl_report *report) {
         fprintf(out, " These are the best %d.", RANKED_ROWS);
     }
     fputs("</p>\n", out);
-    percl_table table = percl_ranking_table(&report->trained, RANKED_ROWS);
-    PERCL_TRY(percl_report_table(report, &table));
+    percl_html_table(report->page, percl_ranking_table(&report->trained, RANKED_ROWS));
     fputs("</section>\n", out);
     return PERCL_OK;
 }
@@ -145,20 +181,18 @@ static percl_status write_ranking(const percl_report *report) {
 static percl_status write_method(const percl_report *report) {
     fputs("</div>\n<div class=\"figures wrap\">\n<section><h2>The columns as understood</h2>\n",
           report->out);
-    percl_table table = percl_columns_table(report->trained.data, LISTED_COLUMNS);
-    PERCL_TRY(percl_report_table(report, &table));
+    percl_html_table(report->page, percl_columns_table(report->trained.data, LISTED_COLUMNS));
     fputs("</section>\n<section><h2>Training</h2>\n", report->out);
-    table = percl_summary_table(&report->trained);
-    PERCL_TRY(percl_report_table(report, &table));
+    percl_html_table(report->page, percl_summary_table(&report->trained));
     fputs("</section>\n</div>\n", report->out);
     return PERCL_OK;
 }
 
-static percl_status write_page(percl_report *report, const char *title, char **html) {
+static percl_status write_page(percl_report report, const char *title, char **html) {
     percl_status (*const sections[])(const percl_report *) = {write_subject,
                                                               write_measures,
                                                               write_notices,
-                                                              percl_report_importance,
+                                                              write_importance,
                                                               percl_report_probabilities,
                                                               percl_report_confusion,
                                                               percl_report_residuals,
@@ -168,11 +202,14 @@ static percl_status write_page(percl_report *report, const char *title, char **h
                                                               write_ranking,
                                                               write_method};
     percl_page page = {0};
-    percl_status status =
-        percl_page_begin(&page, "percl", title) ? PERCL_OK : PERCL_OUT_OF_MEMORY(report->error);
-    report->out = page.out;
+    if (!percl_page_begin(&page, "percl", title)) {
+        return PERCL_OUT_OF_MEMORY(report.error);
+    }
+    report.page = &page;
+    report.out = page.out;
+    percl_status status = PERCL_OK;
     for (size_t i = 0; status == PERCL_OK && i < sizeof sections / sizeof *sections; i++) {
-        status = sections[i](report);
+        status = sections[i](&report);
     }
     char *text = percl_page_end(&page);
     if (status != PERCL_OK) {
@@ -180,7 +217,7 @@ static percl_status write_page(percl_report *report, const char *title, char **h
         return status;
     }
     *html = text;
-    return text ? PERCL_OK : PERCL_OUT_OF_MEMORY(report->error);
+    return text ? PERCL_OK : PERCL_OUT_OF_MEMORY(report.error);
 }
 
 static percl_judging judging_of(const percl_training_request *request) {
@@ -218,7 +255,7 @@ percl_status percl_job_report(const percl_job *job, const char *title, char **ht
                      rows, percl_plural(report.rows->rows),
                      job->info.results > 1 ? ", by the best model" : "");
         locale_t previous = percl_locale_enter();
-        status = write_page(&report, title, html);
+        status = write_page(report, title, html);
         percl_locale_leave(previous);
     }
     percl_evaluation_free(report.evaluation);

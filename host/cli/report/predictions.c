@@ -1,0 +1,389 @@
+/* The sections that hold the best model's predictions against the truth: the ROC, precision-recall
+ * and calibration curves, the confusion matrix, and a regression's residuals. */
+#include "cli/report/report.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "train/measure/curves.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { POINTS = 300, BINS = 10, ROWS_A_BIN = 15 };
+
+/* The classes or labels whose curves are drawn: those of the lowest average precision. */
+typedef struct {
+    const percl_report *report;
+    percl_weighed *items; /* room for ranking the rows */
+    size_t count, defined;
+    struct {
+        size_t output;
+        double average_precision;
+    } at[PERCL_COLOURS + 1];
+} drawing;
+
+static void choose_outputs(drawing *self) {
+    const percl_judged_rows *rows = self->report->rows;
+    for (size_t output = 0; output < rows->width; output++) {
+        if (!percl_is_ranked(rows, output)) {
+            continue;
+        }
+        const percl_areas areas = percl_areas_of(percl_rank_rows(rows, output, self->items));
+        if (isnan(areas.auc)) {
+            continue;
+        }
+        size_t place = self->count;
+        for (; place > 0 && self->at[place - 1].average_precision > areas.average_precision;
+             place--) {
+            self->at[place] = self->at[place - 1];
+        }
+        self->at[place].output = output;
+        self->at[place].average_precision = areas.average_precision;
+        self->count = percl_min(++self->defined, PERCL_COLOURS);
+    }
+}
+
+/* Both axes run from 0 to `high`. */
+static percl_chart begin_figure(FILE *out, const char *x, const char *y, double high) {
+    percl_chart chart = {.out = out, .width = PERCL_CHART_WIDTH, .height = 340};
+    percl_axis_include(&chart.x, 0);
+    percl_axis_include(&chart.x, high);
+    percl_axis_settle(&chart.x, INFINITY);
+    chart.y = chart.x;
+    chart.x.label = x;
+    chart.y.label = y;
+    percl_chart_begin(&chart);
+    return chart;
+}
+
+static void draw(const percl_chart *chart, size_t series, const double *x, const double *y,
+                 size_t points) {
+    percl_line line = percl_line_begin(chart, percl_colour(series), 1.8, false);
+    for (size_t i = 0; i < points; i++) {
+        percl_line_to(&line, x[i], y[i]);
+    }
+    percl_line_end(&line);
+}
+
+static void write_legend(const drawing *self, const char *guide) {
+    FILE *out = self->report->out;
+    const percl_model *model = self->report->trained.best;
+    percl_legend_begin(out);
+    for (size_t i = 0; i < self->count; i++) {
+        percl_key_line(out, percl_colour(i), false,
+                       (self->report->rows->classes ? percl_model_class : percl_model_target)(
+                           model, self->at[i].output));
+    }
+    if (guide) {
+        percl_key_guide(out, guide);
+    }
+    percl_legend_end(out);
+}
+
+static void write_ranking_curve(const drawing *self, percl_curve_kind kind) {
+    const percl_report *report = self->report;
+    const bool roc = kind == PERCL_ROC;
+    fprintf(report->out, "<section><h2>%s</h2>\n<p>On %s, over every threshold. %s",
+            roc ? "ROC curve" : "Precision and recall", report->source,
+            roc ? "Nearer the top left is better." : "Nearer the top right is better.");
+    if (self->count < self->defined) {
+        fprintf(report->out, " These are the hardest %zu of %zu.", self->count, self->defined);
+    }
+    fputs("</p>\n", report->out);
+    const percl_chart chart =
+        begin_figure(report->out, roc ? "false positive rate" : "recall: share of positives found",
+                     roc ? "true positive rate" : "precision: share of picks that are right", 1);
+    double x[POINTS], y[POINTS], positives = 0;
+    for (size_t i = self->count; i-- > 0;) {
+        const percl_cut cut = percl_rank_rows(report->rows, self->at[i].output, self->items);
+        positives = cut.positives / (cut.positives + cut.negatives);
+        draw(&chart, i, x, y, percl_trace_curve(kind, cut, x, y, POINTS));
+    }
+    const bool guided = roc || self->count == 1;
+    if (guided) {
+        percl_chart_guide(&chart, 0, roc ? 0 : positives, 1, roc ? 1 : positives);
+    }
+    percl_chart_end(&chart);
+    write_legend(self, guided ? "a constant guess" : NULL);
+}
+
+/* Ranks the rows by the probability of their predicted class. A row counts as positive if that
+ * class is right. */
+static percl_cut rank_confidence(const percl_judged_rows *rows, percl_weighed *items) {
+    for (size_t row = 0; row < rows->rows; row++) {
+        const double predicted = rows->predicted[row];
+        const float weight = rows->weights[row];
+        items[row] = (percl_weighed){rows->scores[row * rows->width + (size_t)predicted],
+                                     predicted == rows->actual[row] ? weight : -weight};
+    }
+    percl_sort_weighed(items, rows->rows);
+    return percl_first_cut(items, rows->rows);
+}
+
+/* With more than two classes, each has too few rows for a curve of its own, so they share one. */
+static void write_calibration(const drawing *self) {
+    const percl_report *report = self->report;
+    const percl_judged_rows *rows = report->rows;
+    const bool pooled = rows->classes > 2;
+    const size_t curves = pooled ? 1 : self->count;
+    const size_t bins = percl_max(percl_min(rows->rows / ROWS_A_BIN, BINS), 2);
+    double x[PERCL_COLOURS][BINS], y[PERCL_COLOURS][BINS], high = 0.01;
+    size_t points[PERCL_COLOURS];
+    for (size_t i = 0; i < curves; i++) {
+        const percl_cut cut = pooled ? rank_confidence(rows, self->items)
+                                     : percl_rank_rows(rows, self->at[i].output, self->items);
+        points[i] = percl_trace_curve(PERCL_CALIBRATION, cut, x[i], y[i], bins);
+        for (size_t point = 0; point < points[i]; point++) {
+            high = fmax(high, fmax(x[i][point], y[i][point]));
+        }
+    }
+    fprintf(report->out,
+            "<section><h2>Calibration</h2>\n<p>On %s, in bins of equal size. Probabilities can be "
+            "taken at face value where they follow the diagonal.</p>\n",
+            report->source);
+    const percl_chart chart = begin_figure(
+        report->out, pooled ? "probability of the predicted class" : "predicted probability",
+        pooled ? "share that is right" : "share that is positive", high);
+    percl_chart_guide(&chart, 0, 0, high, high);
+    for (size_t i = 0; i < curves; i++) {
+        draw(&chart, i, x[i], y[i], points[i]);
+        percl_marks_begin(report->out, i);
+        for (size_t point = 0; point < points[i]; point++) {
+            percl_mark(&chart, i, x[i][point], y[i][point]);
+        }
+        percl_marks_end(report->out);
+    }
+    percl_chart_end(&chart);
+    write_legend(pooled ? &(drawing){.report = report} : self, "perfect calibration");
+}
+
+percl_status percl_report_probabilities(const percl_report *report) {
+    if (report->rows->task == PERCL_TASK_REGRESSION || !report->rows->scores ||
+        percl_is_perceptron(report->trained.job)) {
+        return PERCL_OK;
+    }
+    drawing self = {report, .items = percl_allocate(report->rows->rows, 2 * sizeof *self.items)};
+    if (!self.items) {
+        return PERCL_OUT_OF_MEMORY(report->error);
+    }
+    choose_outputs(&self);
+    if (self.count > 0) {
+        write_ranking_curve(&self, PERCL_ROC);
+        write_ranking_curve(&self, PERCL_PRECISION_RECALL);
+        write_calibration(&self);
+    }
+    free(self.items);
+    return PERCL_OK;
+}
+
+enum { MOST_CLASSES = 30, NAME_CHARACTERS = 24 };
+
+/* With too many classes, those with the fewest errors share the last row and column. */
+typedef struct {
+    size_t size;
+    const char *names[MOST_CLASSES + 1];
+    double weights[MOST_CLASSES + 1][MOST_CLASSES + 1]; /* of the rows: [actual, predicted] */
+} confusion;
+
+/* Turns each class's count of errors into its place in the matrix. */
+static void place_classes(const percl_model *model, size_t *places, confusion *matrix) {
+    const size_t classes = percl_model_about(model)->classes;
+    const size_t chosen = SIZE_MAX;
+    for (size_t count = 0; count < classes && count < MOST_CLASSES; count++) {
+        size_t worst = chosen;
+        for (size_t i = 0; i < classes; i++) {
+            if (places[i] != chosen && (worst == chosen || places[i] > places[worst])) {
+                worst = i;
+            }
+        }
+        places[worst] = chosen;
+    }
+    for (size_t i = 0; i < classes; i++) {
+        if (places[i] == chosen) {
+            matrix->names[matrix->size] = percl_model_class(model, i);
+            places[i] = matrix->size++;
+        } else {
+            places[i] = MOST_CLASSES;
+        }
+    }
+    if (classes > MOST_CLASSES) {
+        matrix->names[matrix->size++] = "all others";
+    }
+}
+
+static percl_status count_confusion(const percl_report *report, confusion *matrix) {
+    const percl_judged_rows *seen = report->rows;
+    const size_t classes = percl_model_about(report->trained.best)->classes;
+    size_t *places = calloc(classes, sizeof *places);
+    if (!places) {
+        return PERCL_OUT_OF_MEMORY(report->error);
+    }
+    for (size_t row = 0; row < seen->rows; row++) {
+        places[(size_t)seen->actual[row]] += seen->actual[row] != seen->predicted[row];
+    }
+    place_classes(report->trained.best, places, matrix);
+    for (size_t row = 0; row < seen->rows; row++) {
+        matrix->weights[places[(size_t)seen->actual[row]]][places[(size_t)seen->predicted[row]]] +=
+            seen->weights[row];
+    }
+    free(places);
+    return PERCL_OK;
+}
+
+/* Counts of rows are whole. Sums of small weights get three digits. */
+static int decimals_of(double weight) {
+    return weight == floor(weight) ? 0 : percl_decimals_for(10 * weight);
+}
+
+static const char *weights_remark(const percl_report *report) {
+    return percl_data_weights(report->trained.data) ? " Rows count by their weights." : "";
+}
+
+static void write_confusion_row(FILE *out, const confusion *matrix, size_t actual) {
+    double total = 0;
+    for (size_t i = 0; i < matrix->size; i++) {
+        total += matrix->weights[actual][i];
+    }
+    fputs("<tr><th>", out);
+    percl_html_text(out, matrix->names[actual], NAME_CHARACTERS);
+    fputs("</th>", out);
+    for (size_t i = 0; i < matrix->size; i++) {
+        const double count = matrix->weights[actual][i];
+        if (count == 0) {
+            fputs("<td></td>", out);
+            continue;
+        }
+        /* The square root keeps rare errors visible. */
+        const double shade = sqrt(count / total);
+        fprintf(out, "<td style=\"background:%s%02x\"", percl_colour(i != actual),
+                (unsigned)(shade * (i == actual ? 140 : 255)));
+        if (count >= 10000 && matrix->size > 16) {
+            fprintf(out, " title=\"%.0f\">%.0fk</td>", count, round(count / 1000));
+        } else {
+            fprintf(out, ">%.*f</td>", decimals_of(count), count);
+        }
+    }
+    fputs("</tr>\n", out);
+}
+
+static percl_status write_confusion(const percl_report *report) {
+    FILE *out = report->out;
+    confusion matrix = {0};
+    PERCL_TRY(count_confusion(report, &matrix));
+    bool upright = false;
+    for (size_t i = 0; i < matrix.size; i++) {
+        upright |= strlen(matrix.names[i]) * matrix.size > 64;
+    }
+    fprintf(out,
+            "<section%s><h2>Confusion matrix</h2>\n<p>On %s. The shade is a cell's share of its "
+            "row: blue if right, orange if wrong.%s%s</p>\n<div class=\"scroll\">"
+            "<table class=\"matrix%s\"><thead><tr><th></th><th class=\"axis\" colspan=\"%zu\">"
+            "predicted</th></tr>\n<tr><th class=\"axis\">actual</th>",
+            matrix.size > 10 ? " class=\"wide\"" : "", report->source,
+            matrix.size > MOST_CLASSES ? " The classes with the most errors are named." : "",
+            weights_remark(report), matrix.size <= 6 ? " roomy" : "", matrix.size);
+    for (size_t i = 0; i < matrix.size; i++) {
+        fputs(upright ? "<th><span class=\"up\">" : "<th><span>", out);
+        percl_html_text(out, matrix.names[i], NAME_CHARACTERS);
+        fputs("</span></th>", out);
+    }
+    fputs("</tr></thead><tbody>\n", out);
+    for (size_t actual = 0; actual < matrix.size; actual++) {
+        write_confusion_row(out, &matrix, actual);
+    }
+    fputs("</tbody></table></div></section>\n", out);
+    return PERCL_OK;
+}
+
+static percl_status write_labels(const percl_report *report) {
+    FILE *out = report->out;
+    const percl_judged_rows *seen = report->rows;
+    percl_table table =
+        percl_table_with("label|true negative|false positive|false negative|true positive");
+    for (size_t label = 0; label < seen->targets && label < MOST_CLASSES; label++) {
+        double counts[4] = {0};
+        for (size_t i = label; i < seen->rows * seen->targets; i += seen->targets) {
+            counts[2 * (seen->actual[i] == 1) + (seen->predicted[i] == 1)] +=
+                seen->weights[i / seen->targets];
+        }
+        percl_table_row(&table, "%s", percl_model_target(report->trained.best, label));
+        for (size_t i = 0; i < 4; i++) {
+            percl_table_cell(&table, "%.*f", decimals_of(counts[i]), counts[i]);
+        }
+    }
+    fprintf(out,
+            "<section class=\"wide wrap labels\"><h2>Confusion by label</h2>\n<p>On %s%s.%s</p>\n",
+            report->source, seen->targets > MOST_CLASSES ? "; the first labels only" : "",
+            weights_remark(report));
+    percl_html_table(report->page, table);
+    fputs("</section>\n", out);
+    return PERCL_OK;
+}
+
+percl_status percl_report_confusion(const percl_report *report) {
+    if (report->rows->task == PERCL_TASK_REGRESSION) {
+        return PERCL_OK;
+    }
+    return report->rows->classes ? write_confusion(report) : write_labels(report);
+}
+
+enum { MOST_TARGETS = 4, MOST_POINTS = 1500 };
+
+typedef struct {
+    double x, y;
+} point;
+
+/* A point shows the residual against the prediction, or else the prediction against the truth. */
+static point point_at(const percl_judged_rows *rows, size_t target, size_t index, bool residuals) {
+    const size_t row = percl_sampled_row(index, percl_min(rows->rows, MOST_POINTS), rows->rows);
+    const double actual = rows->actual[row * rows->targets + target];
+    const double predicted = rows->predicted[row * rows->targets + target];
+    return residuals ? (point){predicted, actual - predicted} : (point){actual, predicted};
+}
+
+static void write_scatter(const percl_report *report, size_t target, bool residuals) {
+    FILE *out = report->out;
+    const size_t points = percl_min(report->rows->rows, MOST_POINTS);
+    percl_chart chart = {.out = out, .width = PERCL_CHART_WIDTH, .height = 380};
+    for (size_t i = 0; i < points; i++) {
+        const point at = point_at(report->rows, target, i, residuals);
+        percl_axis_include(&chart.x, at.x);
+        percl_axis_include(&chart.y, at.y);
+        percl_axis_include(residuals ? &chart.y : &chart.x, residuals ? 0 : at.y);
+    }
+    percl_axis_settle(&chart.x, INFINITY);
+    percl_axis_settle(&chart.y, INFINITY);
+    chart.y = residuals ? chart.y : chart.x;
+    chart.x.label = residuals ? "predicted" : "actual";
+    chart.y.label = residuals ? "actual less predicted" : "predicted";
+    fprintf(out, "<section><h2>%s: ", residuals ? "Residuals" : "Predicted against actual");
+    percl_html_text(out, percl_model_target(report->trained.best, target), NAME_CHARACTERS);
+    fprintf(out, "</h2>\n<p>On %s%s.</p>\n", report->source,
+            points < report->rows->rows ? ", thinned to a sample" : "");
+    percl_chart_begin(&chart);
+    fprintf(out, "<g fill=\"%s\" fill-opacity=\"%g\">", percl_colour(0), points > 500 ? 0.35 : 0.6);
+    for (size_t i = 0; i < points; i++) {
+        const point at = point_at(report->rows, target, i, residuals);
+        fprintf(out, "<circle cx=\"%.0f\" cy=\"%.0f\" r=\"2.2\"/>", percl_chart_x(&chart, at.x),
+                percl_chart_y(&chart, at.y));
+    }
+    fputs("</g>\n", out);
+    percl_line line = percl_line_begin(&chart, percl_colour(1), 1.8, true);
+    percl_line_to(&line, chart.x.low, residuals ? 0 : chart.y.low);
+    percl_line_to(&line, chart.x.high, residuals ? 0 : chart.y.high);
+    percl_line_end(&line);
+    percl_chart_end(&chart);
+    percl_legend_begin(out);
+    percl_key_mark(out, 0, "a row");
+    percl_key_line(out, percl_colour(1), true, "a perfect prediction");
+    percl_legend_end(out);
+}
+
+percl_status percl_report_residuals(const percl_report *report) {
+    const size_t targets = report->rows->task == PERCL_TASK_REGRESSION ? report->rows->targets : 0;
+    for (size_t target = 0; target < targets && target < MOST_TARGETS; target++) {
+        write_scatter(report, target, false);
+        write_scatter(report, target, true);
+    }
+    return PERCL_OK;
+}
