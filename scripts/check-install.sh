@@ -8,7 +8,22 @@ build=$(cd "$1" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-cp -r "$root/tests/compat/client" "$root/tests/moons/moons.csv" .
+cp "$root/tests/moons/moons.csv" .
+
+# Someone else's project. It takes percl from PERCL_SOURCE if that is set, else as installed.
+mkdir client
+cp "$root/examples/xor.c" "$root/examples/example.h" client
+cat >client/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.18)
+project(client C)
+if(PERCL_SOURCE)
+  add_subdirectory(${PERCL_SOURCE} percl)
+else()
+  find_package(percl 0.1 REQUIRED)
+endif()
+add_executable(client xor.c)
+target_link_libraries(client PRIVATE percl::percl)
+END
 
 check_command() {
     "$1" train moons.csv --preset plain --hidden 8 --lr 0.5 --quiet -o moons.safetensors
@@ -36,7 +51,7 @@ check_cmake_client nested -DPERCL_SOURCE="$root"
 PKG_CONFIG_PATH=$(dirname "$(find "$scratch/prefix" -name percl.pc)")
 export PKG_CONFIG_PATH
 # shellcheck disable=SC2046
-cc client/client.c -o plain $(pkg-config --cflags --libs percl)
+cc client/xor.c -o plain $(pkg-config --cflags --libs percl)
 LD_LIBRARY_PATH=$(pkg-config --variable=libdir percl) ./plain
 for header in prefix/include/percl/*.h; do
     c++ -fsyntax-only -x c++ -DCL_TARGET_OPENCL_VERSION=120 -I prefix/include "$header"
