@@ -4,9 +4,9 @@
 #include <jansson.h>
 #include <percl/status.h>
 
-/* As json_loadb with no repeated keys, but safe when memory runs out. Text that is not JSON gives
- * PERCL_ERROR_DATA, with only the parser's own words as the message. So does text whose values
- * would take far more memory than those of any file that percl writes. */
+/* Parses JSON that has no repeated keys. Text that is not JSON gives PERCL_ERROR_DATA, with only
+ * the parser's own words as the message. So does text whose values would take far more memory than
+ * those of any file that percl writes. */
 percl_status percl_parse_json(const char *text, size_t size, json_t **value, percl_error *error);
 
 #endif

@@ -115,6 +115,16 @@ WRAP(free, void, (void *block)) {
     __real_free(block);
 }
 
+/* percl_parse_json checks for memory before it parses. That check is made to fail, and Jansson's
+ * own allocations are not, since it does not survive every such failure. */
+WRAP(json_loadb, json_t *, (const char *text, size_t size, size_t flags, json_error_t *problem)) {
+    const size_t paused = countdown;
+    countdown = 0;
+    json_t *value = __real_json_loadb(text, size, flags, problem);
+    countdown = paused;
+    return value;
+}
+
 CREATE(clCreateContext, cl_context,
        (const cl_context_properties *properties, cl_uint n, const cl_device_id *devices,
         void (*notify)(const char *, const void *, size_t, void *), void *user, cl_int *code),
