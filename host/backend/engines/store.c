@@ -1,7 +1,7 @@
 #include "backend/engines/store.h"
 
 #include "base/error.h"
-#include "base/os/pages.h"
+#include "base/os/process.h"
 #include "base/random.h"
 
 #include <math.h>

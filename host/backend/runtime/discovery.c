@@ -1,7 +1,6 @@
 /* Listing, describing and choosing OpenCL devices. */
 #include "backend/runtime/runtime.h"
 #include "base/error.h"
-#include "base/os/lock.h"
 #include "base/os/process.h"
 #include "base/sizes.h"
 #include "base/text.h"

@@ -13,10 +13,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* The static functions here that return an int give 0 or an errno value. */
+
 enum { MAX_LINKS = 40, MAX_NAME_TRIES = 100 };
 
-/* The functions here return 0 or an errno value, which this turns into a status. */
-static percl_status report(int cause, const char *verb, const char *path, percl_error *error) {
+percl_status percl_file_status(int cause, const char *verb, const char *path, percl_error *error) {
     if (cause == 0) {
         return PERCL_OK;
     }
@@ -57,48 +58,39 @@ percl_status percl_make_folders_for(const char *path, percl_error *error) {
         char folder[PATH_MAX];
         struct stat about;
         if (percl_format(folder, sizeof folder, "%.*s", (int)(end - path), path) >= PATH_MAX) {
-            return report(ENAMETOOLONG, "write", path, error);
+            return percl_file_status(ENAMETOOLONG, "write", path, error);
         }
         if (*folder && stat(folder, &about) != 0 && mkdir(folder, 0700) != 0 && errno != EEXIST) {
-            return report(errno, "make the folder", folder, error);
+            return percl_file_status(errno, "make the folder", folder, error);
         }
     }
     return PERCL_OK;
 }
 
-/* Reads until `size` has grown to `capacity`, or the file ends. */
-static int fill(int file, unsigned char *bytes, size_t capacity, size_t *size) {
-    while (*size < capacity) {
-        const ssize_t count = read(file, bytes + *size, capacity - *size);
+/* A pipe has no size, so the buffer grows until the end shows. */
+static int read_all(int file, unsigned char **bytes, size_t *size) {
+    struct stat about;
+    if (fstat(file, &about) != 0) {
+        return errno;
+    }
+    for (size_t capacity = 0;;) {
+        if (*size == capacity) {
+            capacity = *size ? percl_times(*size, 2) : percl_plus((size_t)about.st_size, 4096);
+            unsigned char *grown = realloc(*bytes, capacity);
+            if (!grown) {
+                return ENOMEM;
+            }
+            *bytes = grown;
+        }
+        const ssize_t count = read(file, *bytes + *size, capacity - *size);
         if (count == 0) {
+            (*bytes)[*size] = 0;
             return 0;
         }
         if (count < 0 && errno != EINTR) {
             return errno;
         }
         *size += count > 0 ? (size_t)count : 0;
-    }
-    return 0;
-}
-
-static int read_all(int file, unsigned char **bytes, size_t *size) {
-    struct stat about;
-    if (fstat(file, &about) != 0) {
-        return errno;
-    }
-    /* A pipe has no size, so the buffer grows until the end shows. */
-    for (size_t capacity = percl_plus((size_t)about.st_size, 4096);;
-         capacity = percl_times(capacity, 2)) {
-        unsigned char *grown = realloc(*bytes, capacity);
-        if (!grown) {
-            return ENOMEM;
-        }
-        *bytes = grown;
-        const int cause = fill(file, grown, capacity, size);
-        if (*size < capacity) {
-            grown[*size] = 0;
-            return cause;
-        }
     }
 }
 
@@ -108,7 +100,7 @@ percl_status percl_file_read(const char *path, unsigned char **bytes, size_t *si
     *size = 0;
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
-        return report(errno, "read", path, error);
+        return percl_file_status(errno, "read", path, error);
     }
     const int cause = read_all(file, bytes, size);
     close(file);
@@ -116,18 +108,7 @@ percl_status percl_file_read(const char *path, unsigned char **bytes, size_t *si
         free(*bytes);
         *bytes = NULL;
     }
-    return report(cause, "read", path, error);
-}
-
-percl_status percl_file_read_start(const char *path, void *bytes, size_t size, percl_error *error) {
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return report(errno, "read", path, error);
-    }
-    size_t count = 0;
-    const int cause = fill(file, bytes, size, &count);
-    close(file);
-    return report(cause, "read", path, error);
+    return percl_file_status(cause, "read", path, error);
 }
 
 typedef struct {
@@ -281,9 +262,9 @@ percl_status percl_file_check(const char *path, percl_error *error) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_file_check needs a path");
     }
     destination to;
-    PERCL_TRY(report(find_destination(path, &to), "write", path, error));
+    PERCL_TRY(percl_file_status(find_destination(path, &to), "write", path, error));
     if (to.in_place) {
-        return report(to.exists ? 0 : ENOENT, "write", path, error);
+        return percl_file_status(to.exists ? 0 : ENOENT, "write", path, error);
     }
     char name[PATH_MAX];
     int file = -1;
@@ -292,14 +273,14 @@ percl_status percl_file_check(const char *path, percl_error *error) {
         close(file);
         unlink(name);
     }
-    return report(cause, "write", path, error);
+    return percl_file_status(cause, "write", path, error);
 }
 
 static percl_status write_file(const char *path, contents from, percl_error *error) {
     destination to;
-    PERCL_TRY(report(find_destination(path, &to), "write", path, error));
+    PERCL_TRY(percl_file_status(find_destination(path, &to), "write", path, error));
     const int cause = to.in_place ? write_in_place(&to, &from) : replace(&to, &from);
-    return from.status != PERCL_OK ? from.status : report(cause, "write", path, error);
+    return from.status != PERCL_OK ? from.status : percl_file_status(cause, "write", path, error);
 }
 
 percl_status percl_file_write(const char *path, const void *bytes, size_t size,

@@ -5,6 +5,10 @@
 #include <percl/file.h>
 #include <stdbool.h>
 
+/* Turns an errno value into a status, with the message "cannot VERB PATH: cause; remedy". 0 gives
+ * PERCL_OK. */
+percl_status percl_file_status(int cause, const char *verb, const char *path, percl_error *error);
+
 /* Whether the path leads to a regular file that is not empty. Also true if that cannot be told, as
  * in a folder that may not be searched, so that reading the file reports the cause. */
 bool percl_file_exists(const char *path);
@@ -26,8 +30,5 @@ percl_status percl_make_folders_for(const char *path, percl_error *error);
 /* The caller frees the bytes. A zero byte follows them. */
 percl_status percl_file_read(const char *path, unsigned char **bytes, size_t *size,
                              percl_error *error);
-
-/* Reads the first `size` bytes, or all of a shorter file. */
-percl_status percl_file_read_start(const char *path, void *bytes, size_t size, percl_error *error);
 
 #endif

@@ -1,11 +1,12 @@
 #include "base/os/input.h"
 
 #include "base/error.h"
+#include "base/os/file.h"
 #include "base/sizes.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
+#include <iconv.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,23 +24,13 @@ struct percl_input_state {
     unsigned char block[PERCL_INPUT_BLOCK];
 };
 
-static percl_status cannot(const percl_input *input, const char *action, percl_error *error) {
-    char cause[128] = "";
-    if (errno == ENOMEM) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    strerror_r(errno, cause, sizeof cause);
-    return PERCL_FAIL(error, PERCL_ERROR_FILE, "cannot %s %s: %s; check the path", action,
-                      input->name, cause);
-}
-
 /* Reads until `room` is full or the file ends. */
 static percl_status read_file(const percl_input *input, unsigned char *to, size_t room,
                               size_t *count, percl_error *error) {
     for (*count = 0; !input->state->ended && *count < room;) {
         const ssize_t got = read(input->state->file, to + *count, room - *count);
         if (got < 0) {
-            return cannot(input, "read", error);
+            return percl_file_status(errno, "read", input->name, error);
         }
         input->state->ended = got == 0;
         *count += (size_t)got;
@@ -66,7 +57,7 @@ percl_status percl_input_open(percl_input *input, const char *path, percl_error 
     state->file =
         piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (state->file < 0) {
-        return cannot(input, "open", error);
+        return percl_file_status(errno, "open", input->name, error);
     }
     struct stat about;
     const bool regular = fstat(state->file, &about) == 0 && S_ISREG(about.st_mode);
@@ -144,4 +135,28 @@ percl_status percl_input_read(percl_input *input, char *to, size_t room, size_t 
 
 size_t percl_input_most_bytes(const percl_input *input) {
     return percl_times(input->size, input->state->gzipped ? MOST_INFLATION : 1);
+}
+
+percl_status percl_decoder_open(const char *encoding, percl_decoder **decoder, percl_error *error) {
+    iconv_t opened = iconv_open("UTF-8", encoding);
+    if ((intptr_t)opened != -1) {
+        *decoder = (percl_decoder *)opened;
+        return PERCL_OK;
+    }
+    if (errno == ENOMEM) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                      "--encoding \"%s\" is not known; `iconv -l` lists the names", encoding);
+}
+
+void percl_decoder_close(percl_decoder *decoder) {
+    if (decoder) {
+        iconv_close((iconv_t)decoder);
+    }
+}
+
+void percl_decoder_convert(percl_decoder *decoder, char **from, size_t *left, char **to,
+                           size_t *room) {
+    iconv((iconv_t)decoder, from, left, to, room);
 }

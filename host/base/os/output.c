@@ -4,67 +4,51 @@
 #include "base/os/file.h"
 #include "base/sizes.h"
 
-#include <stdlib.h>
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
-/* The most that is read of a file. Each function below gets that text, padded with zero bytes. */
-enum { START_BYTES = 1 << 20 };
+enum { START_BYTES = 1 << 20 }; /* the most that is read of a file */
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-/* A safetensors file has an 8-byte length, and then a JSON header. */
-static bool has_metadata(const char *start, const char *key) {
-    return start[8] == '{' && strstr(start + 8, key);
-}
-
-static bool is_model(const char *start) {
-    return has_metadata(start, "\"percl_format\"");
-}
-
-static bool is_checkpoint(const char *start) {
-    return has_metadata(start, "\"percl_checkpoint\"");
-}
-
-/* An ONNX file starts with two fields: a version in one byte, and the name of its producer. */
-static bool is_export(const char *start) {
-    return (start[0] == '\x08' && starts_with(start + 2, "\x12\x05percl")) ||
-           starts_with(start, "/* A network exported by percl.");
-}
-
-static bool is_report(const char *start) {
-    return starts_with(start, "<!DOCTYPE html>") && strstr(start, "<title>percl");
-}
-
-static bool is_tuning(const char *start) {
-    return strstr(start, "\"percl_tuning\":") != NULL;
-}
-
-/* Those of --out-of-fold. With --keep they start otherwise, which only the command can tell. */
-static bool is_predictions(const char *start) {
-    return starts_with(start, "row,prediction") || starts_with(start, "row,\"prediction");
-}
-
+/* A file is of a kind if it has `magic` at `offset`, and `key` anywhere after that. */
 static const struct {
-    const char *name;
-    bool (*recognises)(const char *start);
-} kinds[] = {
-    {"model", is_model},   {"checkpoint", is_checkpoint}, {"export", is_export},
-    {"report", is_report}, {"tuning", is_tuning},         {"predictions", is_predictions},
+    const char *kind;
+    size_t offset;
+    const char *magic, *key;
+} signatures[] = {
+    /* A safetensors file has an 8-byte length, and then a JSON header. */
+    {"model", 8, "{", "\"percl_format\""},
+    {"checkpoint", 8, "{", "\"percl_checkpoint\""},
+    /* An ONNX file has two bytes for its version, and then the name of its producer. */
+    {"export", 2, "\x12\x05percl", ""},
+    {"export", 0, "/* A network exported by percl.", ""},
+    {"report", 0, "<!DOCTYPE html>", "<title>percl"},
+    {"tuning", 0, "", "\"percl_tuning\":"},
+    /* Those of --out-of-fold. With --keep they start otherwise, which only the command can tell. */
+    {"predictions", 0, "row,prediction", ""},
+    {"predictions", 0, "row,\"prediction", ""},
 };
 
-enum { KINDS = sizeof kinds / sizeof *kinds };
+enum { SIGNATURES = sizeof signatures / sizeof *signatures };
 
-static percl_status refuse(const char *path, const char *kind, const char *start,
-                           percl_error *error) {
-    for (size_t k = 0; k < KINDS; k++) {
-        if (kinds[k].recognises(start)) {
-            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                              "the %s would replace the %s %s; name another file, or delete that "
-                              "one first",
-                              kind, kinds[k].name, path);
+/* `start` has the first bytes of the file at `path`, followed by zero bytes. */
+static percl_status check_start(const char *start, const char *path, const char *kind,
+                                percl_error *error) {
+    const char *other = NULL;
+    for (size_t i = 0; i < SIGNATURES; i++) {
+        const char *text = start + signatures[i].offset, *magic = signatures[i].magic;
+        if (strncmp(text, magic, strlen(magic)) == 0 && strstr(text, signatures[i].key)) {
+            if (strcmp(signatures[i].kind, kind) == 0) {
+                return PERCL_OK;
+            }
+            other = other ? other : signatures[i].kind;
         }
+    }
+    if (other) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the %s would replace the %s %s; name another file, or delete that "
+                          "one first",
+                          kind, other, path);
     }
     return PERCL_FAIL(
         error, PERCL_ERROR_ARGUMENT,
@@ -75,10 +59,10 @@ static percl_status refuse(const char *path, const char *kind, const char *start
 
 percl_status percl_file_check_output(const char *path, const char *kind, percl_error *error) {
     size_t k = 0;
-    while (kind && k < KINDS && strcmp(kinds[k].name, kind) != 0) {
+    while (kind && k < SIGNATURES && strcmp(signatures[k].kind, kind) != 0) {
         k++;
     }
-    if (!kind || k == KINDS) {
+    if (!kind || k == SIGNATURES) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "percl_file_check_output needs a kind of output: model, checkpoint, "
                           "export, report, predictions or tuning");
@@ -87,12 +71,15 @@ percl_status percl_file_check_output(const char *path, const char *kind, percl_e
     if (!percl_write_would_replace(path)) {
         return PERCL_OK;
     }
-    char *start = percl_allocate(START_BYTES + 1, 1);
-    percl_status status =
-        start ? percl_file_read_start(path, start, START_BYTES, error) : PERCL_OUT_OF_MEMORY(error);
-    if (status == PERCL_OK && !kinds[k].recognises(start)) {
-        status = refuse(path, kind, start, error);
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        return percl_file_status(errno, "read", path, error);
     }
+    char *start = percl_allocate(START_BYTES + 1, 1);
+    const bool was_read = start && (fread(start, 1, START_BYTES, file) > 0 || !ferror(file));
+    const percl_status status = was_read ? check_start(start, path, kind, error)
+                                         : percl_file_status(errno, "read", path, error);
+    fclose(file);
     free(start);
     return status;
 }

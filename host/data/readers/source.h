@@ -2,7 +2,6 @@
 #ifndef PERCL_READERS_SOURCE_H
 #define PERCL_READERS_SOURCE_H
 
-#include "base/os/decoder.h"
 #include "base/os/input.h"
 
 #include <percl/status.h>

@@ -6,7 +6,6 @@
 #include "backend/engines/engines.h"
 #include "backend/engines/handover.h"
 #include "base/error.h"
-#include "base/os/lock.h"
 #include "base/os/process.h"
 #include "base/sizes.h"
 #include "data/encode/sparse.h"
