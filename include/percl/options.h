@@ -35,4 +35,17 @@ PERCL_API percl_status percl_options_add(percl_options *options, const char *nam
 /* Lists the options, from 0; NULL past the last. The library owns the result. */
 PERCL_API const percl_option_info *percl_option_at(size_t index);
 
+/* An option that a message names. The positions count bytes from the start of the message. */
+typedef struct percl_mention {
+    size_t size;
+    size_t start, end; /* of the whole mention, such as `--loss poisson` */
+    size_t value;      /* where its value starts; `end` if it has none */
+    char option[64];   /* its name, without the dashes */
+} percl_mention;
+
+/* Finds the options that an error's message or a notice names, so that a language binding can put
+ * its own names in their place. Start with `end` at 0. Each call moves `mention` on to the next one
+ * and returns 1, or returns 0 after the last. Quoted text is the user's, and holds no mentions. */
+PERCL_API int percl_next_mention(const char *message, percl_mention *mention);
+
 #endif

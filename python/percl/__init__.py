@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ._files import load
-    from ._library import DivergedError, PerclError
-    from ._messages import DataWarning
+    from ._library import DataWarning, DivergedError, PerclError
     from ._mlp import MLPClassifier, MLPRegressor
     from ._perceptron import Perceptron
     from ._predictor import Predictor
@@ -29,12 +28,12 @@ __all__ = [
 ]
 # Names are imported on first use, the lightest module first. scikit-learn takes a second to import,
 # and neither the command nor Predictor needs it.
-_MODULES = "_library _messages _predictor _mlp _perceptron _sweep _tabular _files"
+_MODULES = "_library _predictor _mlp _perceptron _sweep _tabular _files"
 
 
 def __getattr__(name: str) -> object:
     if name == "__version__":
-        return import_module("._library", __name__).version()
+        return import_module("._library", __name__).call("version").decode()
     for module in _MODULES.split() if name in __all__ else ():
         if found := getattr(import_module(f".{module}", __name__), name, None):
             return globals().setdefault(name, found)

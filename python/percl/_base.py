@@ -16,15 +16,10 @@ from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._frames import has_long_codes, is_frame, read_for
-from ._job import Job, Outcome
-from ._labels import note_label_type
-from ._library import MULTILABEL, DivergedError, call
-from ._messages import warn
+from ._frames import Targets, has_long_codes, is_frame, read_for
+from ._job import Job, Log, Outcome
+from ._library import MULTILABEL, DivergedError, call, warn
 from ._objects import Data, Model, Path, pointer
-from ._progress import Log
-from ._targets import Targets
-from ._twins import MOST_ROWS, merge_twins
 
 Array = NDArray[Any]
 # Programs written for scikit-learn look for these words.
@@ -106,10 +101,6 @@ class Estimator(Fitted):
     def _targets(self, y: Array, classes: Any, first: bool) -> Targets:
         raise NotImplementedError
 
-    def _is_one_batch(self, rows: int) -> bool:
-        """Whether each step sees all the rows, and nothing depends on their order or count."""
-        return False
-
     def _layers(self) -> list[tuple[Array, Array]]:
         """The weights [outputs, inputs] and biases that the public attributes now hold."""
         raise NotImplementedError
@@ -161,24 +152,16 @@ class Estimator(Fitted):
         return self._model
 
     def _training_data(
-        self, X: Any, y: Any, weights: Any, classes: Any, first: bool, folds: bool = False
+        self, X: Any, y: Any, weights: Any, classes: Any, first: bool
     ) -> tuple[Data, int, float]:
-        """Also gives the number of rows that count, and their mean weight."""
+        """The rows to train on, how many of them have a weight above 0, and the mean of those."""
         X, y = self._validate(X, y, multi_output=True, reset=first)
         self._dtype = X.dtype if first else self._dtype
         if (largest := max(X.max(), -X.min())) > LARGEST:
             raise DivergedError(f"X holds {largest:g}, which overflows float32. {NON_FINITE}")
         targets = self._targets(dense(y), classes, first)
         weights = None if weights is None else row_weights(weights, X.shape[0])
-        each = np.ones(X.shape[0]) if weights is None else weights
-        rows = int(np.count_nonzero(each))
-        merges = not folds and rows <= MOST_ROWS and self._is_one_batch(rows)
-        # The library names a bad value by its row, so such rows stay as they were given.
-        merges = merges and each.min() >= 0 and max(each.sum(), abs(targets.values).max()) < LARGEST
-        if merges:
-            X, targets, weights = merge_twins(X, targets, each)
         data = targets.add_to(Data.from_array(X, None if first else self._model))
-        data.merged_from = rows if merges else None
         data.set_names(getattr(self, "feature_names_in_", ()), targets.classes)
         if weights is None:
             return data, X.shape[0], 1.0
@@ -202,17 +185,16 @@ class Estimator(Fitted):
     ) -> Self:
         if partial and self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True")
-        goes_on = (partial or self.warm_start) and self.__sklearn_is_fitted__()
-        start = self._current_model() if goes_on else None
+        continues = (partial or self.warm_start) and self.__sklearn_is_fitted__()
+        start = self._current_model() if continues else None
         with self._all_or_nothing():
-            data, rows, mean_weight = self._training_data(X, y, weights, classes, not goes_on)
+            data, rows, mean_weight = self._training_data(X, y, weights, classes, not continues)
             job = Job(data, self.device, start, Log() if self.verbose else None)
             outcome = self._run_job(job, self._options(rows, mean_weight), partial)
-            self._record(outcome, not goes_on)
-            self._loaded = self._loaded and goes_on
-        for notice in job.notices:
-            if notice.startswith("distinct values"):  # the others judge the score
-                warn(notice)
+            self._record(outcome, not continues)
+            self._loaded = self._loaded and continues
+        for notice in job.data_notices:  # scikit-learn's estimators do not judge their scores
+            warn(notice)
         if not partial and not outcome.failure and self._ran_out(outcome):
             outcome.failure = f"reached max_iter ({self.max_iter}) before it converged"
         if outcome.failure:
@@ -224,8 +206,8 @@ class Estimator(Fitted):
         return self._train(X, y, sample_weight, partial=False)
 
     def _is_table(self, X: Any) -> bool:
-        """Whether X is a frame, or an array with more than floats can hold, or with columns that
-        are no plain features."""
+        """Whether X must be read as a table: it is a frame, or its cells do not fit in floats, or
+        it has the columns of the training table, not the encoded features."""
         if is_frame(X):
             return True
         if issparse(X) or (cells := np.asarray(X)).ndim != 2:
@@ -254,7 +236,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _record(self, outcome: Outcome, first: bool) -> None:
         super()._record(outcome, first)
-        note_label_type(self._model, self.classes_)
+        self._model.note_label_type(self.classes_)
 
     def _targets(self, y: Array, classes: Any, first: bool) -> Targets:
         check_classification_targets(y)

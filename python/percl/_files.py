@@ -1,12 +1,10 @@
 """Opens model files as estimators."""
 
-import os
 from typing import Any
 
 import numpy as np
 
-from ._labels import classes_of
-from ._library import REGRESSION, create
+from ._library import REGRESSION
 from ._mlp import ACTIVATIONS, MLPClassifier, MLPRegressor
 from ._objects import Device, Model, Path
 from ._perceptron import Perceptron
@@ -18,7 +16,7 @@ def load(path: Path, *, device: Device = None) -> Any:
 
     It predicts from arrays, from data frames with the training file's columns, and from files.
     """
-    model = Model(create("model_load", os.fsencode(path)))
+    model = Model.from_file(path)
     info = model.info
     estimator: Any
     if info.quantiles:
@@ -43,5 +41,5 @@ def load(path: Path, *, device: Device = None) -> Any:
     if names := model.names("feature", info.features):
         estimator.feature_names_in_ = np.array(names, dtype=object)
     if info.task != REGRESSION:
-        estimator.classes_ = classes_of(model)
+        estimator.classes_ = model.classes()
     return estimator

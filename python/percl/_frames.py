@@ -1,22 +1,65 @@
-"""Passes data frames and arrays to the library as tables, with their columns' types."""
+"""Passes Python's data to the library: single cells, columns, whole tables, and targets."""
 
 import os
 import sys
 from collections.abc import Collection, Mapping
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
-from numbers import Real
+from math import nan
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._arrow import Column, Stream, Table
-from ._cells import LONG, text_of, value_of
-from ._library import create
-from ._objects import Data, Model, Options
-from ._threads import interruptible
+from ._library import MULTILABEL, REGRESSION, call, create, interruptible
+from ._objects import Data, Model, Options, pointer
+
+# From this size on, neighbouring whole numbers can round to the same float.
+LONG = 2**53
+
+
+def value_of(cell: object) -> float | str:
+    """What a Python object means as a cell: a number, NaN if it is missing, or a text that the
+    library reads as it reads a cell of a file.
+
+    A whole number is a text too: that keeps all its digits, and lets 20240301 be a date.
+    """
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() and abs(cell) < LONG else cell
+    if cell is None:
+        return nan
+    if isinstance(cell, bytes):
+        return cell.decode()
+    if isinstance(cell, timedelta | np.timedelta64):
+        return float(np.timedelta64(cell, "us") / np.timedelta64(1, "s"))
+    if isinstance(cell, bool):
+        return str(cell)
+    if isinstance(cell, Integral):
+        return str(int(cell))
+    if isinstance(cell, Decimal) and cell.is_finite() and cell == cell.to_integral_value():
+        return str(int(cell))
+    if isinstance(cell, Real | Decimal):
+        return value_of(float(cell))
+    if hasattr(cell, "as_py"):  # one of PyArrow's scalars
+        return value_of(cell.as_py())
+    text = str(cell)
+    return nan if text in ("NaT", "<NA>") else text
+
+
+def text_of(cell: object) -> str:
+    """A cell of a column that mixes numbers and texts. 1.234 is written as 1.2340, since its point
+    could otherwise be read as a thousands separator."""
+    value = value_of(cell)
+    if isinstance(value, str):
+        return value
+    text = repr(float(value))
+    return "" if value != value else f"{text}0" if text[-4:-3] == "." and "e" not in text else text
 
 
 def _is_pandas(X: object) -> bool:
@@ -169,9 +212,7 @@ def read_tables(
     streams = (Stream * len(tables))(*(table.stream() for table in tables))
     name = "" if like is None else "_like" if isinstance(like, Data) else "_for"
     arguments = [streams, len(tables), Options(options), *([like] if like else [])]
-    return interruptible(
-        lambda: Data("data", create(f"data_from_arrow{name}", *arguments))
-    ).warned()
+    return interruptible(lambda: Data(create(f"data_from_arrow{name}", *arguments))).warned()
 
 
 def sparse_data(X: Any) -> Data:
@@ -196,3 +237,30 @@ def read_for(model: Model, X: Any, reader: str) -> Data | None:
             for index, name in enumerate(table.names):
                 table.names[index] += " (not read)" if name.strip().lower() in unused else ""
         return read_tables([table], {}, model) if table.rows else None
+
+
+@dataclass
+class Targets:
+    """What the rows are to predict, in the forms that the library takes."""
+
+    task: str
+    values: NDArray[Any]  # [rows, targets], or each row's index in `classes`
+    classes: list[str]
+
+    def columns(self) -> list[Column]:
+        if not self.classes:
+            return [Column.of_values(values) for values in self.values.T]
+        words = Column.of_texts(self.classes, np.arange(len(self.classes)))
+        return [Column.of_categories(self.values, words)]
+
+    def add_to(self, data: Data) -> Data:
+        if len(self.values) != data.rows:
+            raise ValueError(f"y has {len(self.values)} rows, but X has {data.rows}")
+        if self.classes:
+            call("data_set_labels", data, pointer(self.values, np.int32), len(self.classes))
+            data.set_names((), self.classes)
+        else:
+            task = REGRESSION if self.task == "regression" else MULTILABEL
+            values = pointer(self.values, np.float64)
+            call("data_set_targets_f64", data, task, values, self.values.shape[1])
+        return data

@@ -1,8 +1,10 @@
-"""Runs one of the library's training jobs."""
+"""Runs one of the library's training jobs, shows its progress and collects its results."""
 
 import ctypes as c
 import math
+import sys
 import threading
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,15 +22,63 @@ from ._library import (
     call,
     create,
     free,
+    interruptible,
+    warn,
 )
-from ._messages import warn
 from ._objects import Data, Device, Floats, Model, Options, borrow_device, notices, pointer
-from ._threads import interruptible
 
 # Gives the objective and its gradient at some parameters.
 Objective = Callable[[Any], tuple[float, Floats]]
 # Takes the objective and the first parameters, and gives the last.
 Solver = Callable[[Objective, Floats], Any]
+
+BAR_WIDTH = 24
+
+
+class Log:
+    """Prints a line an epoch, as scikit-learn does."""
+
+    def __init__(self, before: int = 0) -> None:
+        self.before, self.printed = before, 0
+
+    def __call__(self, progress: Progress) -> None:
+        if progress.epoch > self.printed:
+            self.printed = progress.epoch
+            print(f"Iteration {self.before + self.printed}, loss = {progress.loss:.8f}")
+
+
+class Bar:
+    """Redraws one line of standard error. With `shown` None, only a terminal or a notebook gets it,
+    and only if the job takes a while."""
+
+    def __init__(self, shown: bool | None) -> None:
+        watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+        delay = 0 if shown else 1 if shown is None and watched else math.inf
+        self.due, self.length = time.monotonic() + delay, 0
+
+    def _draw(self, fraction: float, words: str, end: str = "") -> None:
+        line = f"{fraction:4.0%} [{'#' * round(BAR_WIDTH * fraction):{BAR_WIDTH}}] {words}"
+        print(f"\r{line:{self.length}}", end=end, file=sys.stderr, flush=True)
+        self.length = len(line)
+
+    def __call__(self, progress: Progress) -> None:
+        if time.monotonic() < self.due:
+            return
+        self.due = time.monotonic() + 0.2
+        facts = {
+            "loss {:.4g}": progress.loss,
+            "held-out loss {:.4g}": progress.validation_loss,
+            "{:.0f} s left": progress.seconds_left,
+        }
+        words = [text.format(value) for text, value in facts.items() if math.isfinite(value)]
+        self._draw(progress.fraction, ", ".join([f"epoch {progress.epoch}", *words]))
+
+    def finish(self, words: str | None) -> None:
+        """Ends the line with a summary, which is None if the job has failed."""
+        if self.length and words:
+            self._draw(1, words, "\n")
+        elif self.length:
+            print(file=sys.stderr)
 
 
 @dataclass
@@ -38,7 +88,7 @@ class Outcome:
     lr: float
     l2: float
     seed: int
-    rows: int  # that it trained on
+    rows: int  # how many it trained on
     epochs: int
     converged: bool
     loss: float
@@ -74,7 +124,7 @@ def _scores(metrics: Any) -> dict[str, float] | None:
     return {name: value for name, value in values.items() if not math.isnan(value)}
 
 
-def _outcome(result: Result, model: Model | None, data: Data) -> Outcome:
+def _outcome(result: Result, model: Model | None) -> Outcome:
     held_out = result.cross_validation or result.validation
     losses = result.curve_validation_loss
     return Outcome(
@@ -83,7 +133,7 @@ def _outcome(result: Result, model: Model | None, data: Data) -> Outcome:
         lr=result.lr,
         l2=result.l2,
         seed=result.seed,
-        rows=data.merged_from or result.train.contents.rows,
+        rows=result.train.contents.rows,
         epochs=result.epochs,
         converged=bool(result.converged),
         loss=result.train.contents.loss,
@@ -96,12 +146,12 @@ def _outcome(result: Result, model: Model | None, data: Data) -> Outcome:
     )
 
 
-def _outcomes(job: c.c_void_p, data: Data) -> list[Outcome]:
+def _outcomes(job: c.c_void_p) -> list[Outcome]:
     outcomes: list[Outcome] = []
     while result := call("job_result", job, rank := len(outcomes)):
         diverged = result.contents.diverged_epoch
         model = None if diverged else Model(create("job_model", job, rank))
-        outcomes.append(_outcome(result.contents, model, data))
+        outcomes.append(_outcome(result.contents, model))
     return outcomes
 
 
@@ -117,6 +167,7 @@ class Job:
 
     # What the last run left, beside its outcomes.
     notices: list[str] = field(default_factory=list)
+    data_notices: list[str] = field(default_factory=list)  # those that came before scoring
     report: bytes | Exception = b""  # or why it could not be made
     unscored: Exception | None = None  # why the outcomes lack scores
 
@@ -133,9 +184,14 @@ class Job:
         return outcomes
 
     def _train_and_score(self, job: c.c_void_p) -> None:
-        """A trained model outlives any failure to score it."""
-        trained: list[None] = []
-        callback = TrainedFunction(trained.append)
+        """Runs the job. If only the scoring fails, the trained model is kept."""
+        trained = False
+
+        def note_trained(_: object) -> None:
+            nonlocal trained
+            trained, self.data_notices = True, notices("job", job)
+
+        callback = TrainedFunction(note_trained)
         call("job_set_trained", job, callback, None)
         self.unscored = None
         try:
@@ -200,7 +256,7 @@ class Job:
                 self.notices = notices("job", job)
                 if self.title:
                     self.report = self._report(job, self.title)
-                return _outcomes(job, self.data)
+                return _outcomes(job)
             except DivergedError as error:
                 if result := call("job_result", job, 0):
                     error.epoch = result.contents.diverged_epoch

@@ -1,11 +1,57 @@
-"""libpercl's declarations, as include/percl has them. Structs stop at the last field in use."""
+"""Calls libpercl: its declarations, and its errors and notices in Python's terms."""
 
 import ctypes as c
+import os
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
-from typing import Any
+from threading import current_thread, main_thread
+from typing import Any, TypeVar
 
 from ._drivers import choose_driver
-from ._messages import reword
+
+T = TypeVar("T")
+
+# The parameter that stands for each of the library's options.
+PARAMETERS = {
+    "activation": "activation",
+    "batch": "batch_size",
+    "beta1": "beta_1",
+    "beta2": "beta_2",
+    "categorical": "categorical",
+    "class-weights": "class_weight",
+    "date-order": "date_order",
+    "device": "device",
+    "dropout": "dropout",
+    "ensemble": "n_estimators",
+    "epochs": "max_iter",
+    "epsilon": "epsilon",
+    "folds": "cv",
+    "group": "groups",
+    "hidden": "hidden_layer_sizes",
+    "ignore": "ignore",
+    "l2": "alpha",
+    "loss": "loss",
+    "lr": "learning_rate_init",
+    "missing": "missing",
+    "momentum": "momentum",
+    "numeric": "numeric",
+    "optimizer": "solver",
+    "patience": "n_iter_no_change",
+    "positive": "positive",
+    "preset": "preset",
+    "quantiles": "quantiles",
+    "seed": "random_state",
+    "test": "eval_set",
+    "threshold": "threshold",
+    "time-limit": "time_limit",
+    "tolerance": "tol",
+    "validation": "validation_fraction",
+    "weight-decay": "weight_decay",
+}
+_LISTS = ("categorical", "ignore", "missing", "numeric")  # the parameters that take lists
 
 
 class PerclError(RuntimeError):
@@ -15,12 +61,21 @@ class PerclError(RuntimeError):
 class DivergedError(ValueError):
     """The loss or a weight stopped being finite."""
 
-    epoch = 0  # by which that happened, if it is known
+    epoch = 0  # the epoch in which that happened, if it is known
+
+
+class DataWarning(UserWarning):
+    """percl guessed something about the data, or left a part of it out."""
 
 
 def _fields(*groups: tuple[str, Any]) -> list[tuple[str, Any]]:
+    """A struct of include/percl, from its size up to the last field that Python uses."""
     named = [(name, kind) for names, kind in groups for name in names.split()]
     return [("size", c.c_size_t), *named]
+
+
+class Mention(c.Structure):
+    _fields_ = _fields(("start end value", c.c_size_t), ("option", c.c_char * 64))
 
 
 class ModelInfo(c.Structure):
@@ -86,13 +141,14 @@ CLASSIFICATION, REGRESSION, MULTILABEL = 1, 2, 3
 
 _EXCEPTIONS = {1: ValueError, 2: MemoryError, 3: OSError, 4: ValueError, 6: DivergedError}
 _POINTER, _SIZE, _TEXT = c.c_void_p, c.c_size_t, c.c_char_p
-_STATUS = c.c_int
+_STATUS = object()
 
 # The result, then the arguments. Those that return a status take an error after them.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (_TEXT,),
     "file_check_output": (_STATUS, _TEXT, _TEXT),
     "file_write": (_STATUS, _TEXT, _TEXT, _SIZE),
+    "next_mention": (c.c_int, _TEXT, _POINTER),
     "options_create": (_STATUS, _POINTER),
     "options_add": (_STATUS, _POINTER, _TEXT, _TEXT),
     "options_set": (_STATUS, _POINTER, _TEXT, _TEXT),
@@ -153,7 +209,7 @@ choose_driver()
 _library = c.CDLL(str(files("percl") / "libpercl.so"))
 _functions = {name: _library[f"percl_{name}"] for name in _SIGNATURES}
 for _name, (_result, *_arguments) in _SIGNATURES.items():
-    _functions[_name].restype = _result
+    _functions[_name].restype = c.c_int if _result is _STATUS else _result
     _functions[_name].argtypes = [*_arguments, _TEXT] if _result is _STATUS else _arguments
 
 free = c.CDLL(None).free
@@ -163,11 +219,13 @@ free.argtypes, free.restype = [_POINTER], None
 def call(name: str, *arguments: object) -> Any:
     """Calls percl_<name>, and turns a failed status into an exception."""
     function = _functions[name]
-    if function.restype is not _STATUS:
+    if _SIGNATURES[name][0] is not _STATUS:
         return function(*arguments)
     error = c.create_string_buffer(2048)
     if status := function(*arguments, error):
-        raise _EXCEPTIONS.get(status, PerclError)(reword(error.value.decode(errors="replace")))
+        exception: Any = _EXCEPTIONS.get(status, PerclError)(with_parameters(error.value))
+        exception.library_message = error.value  # for an estimator with other names
+        raise exception
     return None
 
 
@@ -178,5 +236,44 @@ def create(name: str, *arguments: object) -> c.c_void_p:
     return handle
 
 
-def version() -> str:
-    return str(call("version").decode())
+def with_parameters(message: bytes, parameters: Mapping[str, str] = PARAMETERS) -> str:
+    """One of the library's messages, with Python's parameter in place of each option. An option
+    that has no parameter is shown as an entry of the Tabular estimators' `options`."""
+    mention, text, done = Mention(c.sizeof(Mention)), "", 0
+    while call("next_mention", message, c.byref(mention)):
+        option = mention.option.decode(errors="replace")
+        value = message[mention.value : mention.end].decode()
+        text += message[done : mention.start].decode(errors="replace")
+        text += parameters.get(option, f'options["{option}"]')
+        done = mention.end
+        if value:  # a word in capitals, such as COLUMN, stands for any value
+            text += (
+                "=..."
+                if value.isupper()
+                else f'="{value}"'
+                if value.isidentifier()
+                else f"={value}"
+            )
+        elif option in _LISTS and not message.startswith(b' "', done):
+            text += "=[...]"
+    return text + message[done:].decode(errors="replace")
+
+
+def warn(message: str, category: type[Warning] = DataWarning) -> None:
+    """Points at the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def interruptible(work: Callable[[], T], stop: Callable[[], None] = lambda: None) -> T:
+    """Keeps Ctrl-C working. Python raises KeyboardInterrupt in the main thread, and ctypes would
+    swallow it inside a callback. So the main thread hands the work to another, and waits."""
+    if current_thread() is not main_thread():
+        return work()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(work).result()
+        finally:
+            stop()

@@ -13,12 +13,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import unique_labels
 
 from ._base import NON_FINITE, Array, Classifier, Estimator, Self, seed_of
+from ._frames import Targets
 from ._job import Job, Outcome
 from ._lbfgs import Lbfgs, draw_like_sklearn
 from ._library import DivergedError
 from ._objects import Device, Model, Path
 from ._schedules import Course, Schedule
-from ._targets import Targets
 
 # scikit-learn's words that differ from the library's. The library checks all others.
 ACTIVATIONS = {"logistic": "sigmoid", "identity": "linear"}
@@ -58,7 +58,7 @@ class MLP(Estimator):
     preset: str = "plain"
     device: Device = None
 
-    _course = None  # of the schedule, for partial_fit
+    _course = None  # where the learning rate's schedule stands, for partial_fit
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -75,10 +75,6 @@ class MLP(Estimator):
 
     def _validates(self) -> bool:
         return self.early_stopping and self.solver != "lbfgs"
-
-    def _is_one_batch(self, rows: int) -> bool:
-        whole = self.solver == "lbfgs" or rows <= self._batch()
-        return whole and self.preset == "plain" and not self._validates()
 
     def _l2(self, alpha: float, rows: int, mean_weight: float) -> float:
         """scikit-learn divides alpha by the weight of a batch's rows."""
@@ -242,8 +238,8 @@ class MLPClassifier(Classifier, MLP):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> "MLPClassifier":
         """Trains from fresh weights, or from the last ones if `warm_start` is set."""
-        goes_on = self.warm_start and self.__sklearn_is_fitted__()
-        if goes_on and set(labels := unique_labels(y)) != set(self.classes_):
+        continues = self.warm_start and self.__sklearn_is_fitted__()
+        if continues and set(labels := unique_labels(y)) != set(self.classes_):
             raise ValueError(
                 "warm_start can only be used where `y` has the same classes as in the previous "
                 f"call to fit. Previously got {self.classes_}, `y` has {labels}"

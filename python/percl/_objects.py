@@ -1,19 +1,21 @@
-"""Owners of the library's options, data sets, devices and models."""
+"""Python objects that own the library's options, data sets, devices and models.
+
+Pickles name the module of each class that they hold, so `Model` must stay in this one.
+"""
 
 import ctypes as c
 import json
 import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import PerclError, call, create, free
-from ._messages import reword, warn
+from ._library import MULTILABEL, call, create, free, warn, with_parameters
 
 Floats = NDArray[np.float32]
 Path = str | os.PathLike[str]
@@ -28,21 +30,27 @@ def pointer(array: ArrayLike, dtype: type = np.float32) -> c.c_void_p:
 def notices(kind: str, handle: object) -> list[str]:
     found: list[str] = []
     while notice := call(f"{kind}_notice", handle, len(found)):
-        found.append(reword(notice.decode(errors="replace")))
+        found.append(with_parameters(notice))
     return found
 
 
 class Handle:
-    def __init__(self, kind: str, handle: c.c_void_p) -> None:
+    """Owns one of the library's handles, and can be passed to `call` in its place."""
+
+    _release: str  # the library's function that frees it
+
+    def __init__(self, handle: c.c_void_p) -> None:
         self._as_parameter_ = handle
         # Not at exit, when a daemon thread may still be training.
-        weakref.finalize(self, call, f"{kind}_free", handle).atexit = False
+        weakref.finalize(self, call, self._release, handle).atexit = False
 
 
 class Options(Handle):
+    _release = "options_free"
+
     def __init__(self, values: Mapping[str, object]) -> None:
         """A value of None is left out, and a list gives the points of a sweep."""
-        super().__init__("options", create("options_create"))
+        super().__init__(create("options_create"))
         for name, value in values.items():
             if isinstance(value, list):
                 for point in value:
@@ -52,16 +60,16 @@ class Options(Handle):
 
 
 class Data(Handle):
-    merged_from: int | None = None  # how many rows these stand for, if twins were merged
+    _release = "data_free"
 
     @classmethod
     def from_array(cls, features: Any, model: "Model | None" = None) -> "Data":
         """From NumPy's array or SciPy's sparse one, for `model` if that exists yet."""
         if isinstance(features, np.ndarray) and features.dtype == np.float64:
             values = pointer(features, np.float64)
-            return cls("data", create("data_from_array_f64", values, *features.shape, model))
+            return cls(create("data_from_array_f64", values, *features.shape, model))
         if isinstance(features, np.ndarray):
-            return cls("data", create("data_from_array", pointer(features), *features.shape))
+            return cls(create("data_from_array", pointer(features), *features.shape))
         rows = features.tocsr()
         if not rows.has_canonical_format:
             (rows := rows.copy()).sum_duplicates()
@@ -70,11 +78,11 @@ class Data(Handle):
             pointer(rows.indices, np.uint32),
             pointer(rows.data),
         )
-        return cls("data", create("data_from_sparse", *arrays, *rows.shape))
+        return cls(create("data_from_sparse", *arrays, *rows.shape))
 
     @classmethod
     def from_file(cls, path: Path, model: "Model") -> "Data":
-        return cls("data", create("data_read_for", os.fsencode(path), None, model)).warned()
+        return cls(create("data_read_for", os.fsencode(path), None, model)).warned()
 
     @property
     def rows(self) -> int:
@@ -88,32 +96,26 @@ class Data(Handle):
         return roles
 
     def warned(self) -> "Data":
+        """Issues a warning for each notice that reading gave, and returns the same data."""
         for notice in notices("data", self):
             warn(notice)
         return self
 
     def set_names(self, features: Iterable[object], classes: Iterable[object]) -> None:
-        """Either may be empty."""
+        """Names the features and the classes. Either list may be empty."""
         lists = ([str(name).encode() for name in names] for names in (features, classes))
         arrays = ((c.c_char_p * len(texts))(*texts) if texts else None for texts in lists)
         call("data_set_names", self, *arrays)
 
 
 _idle_devices: dict[Device, list[c.c_void_p]] = {}
-_opencl_process: int | None = None
+# OpenCL does not survive a fork. A child opens its own device, and the library refuses if it must.
+os.register_at_fork(after_in_child=_idle_devices.clear)
 
 
 @contextmanager
 def borrow_device(name: Device) -> Iterator[c.c_void_p]:
     """Lends an open device to one thread. Devices stay open, with their compiled kernels."""
-    global _opencl_process
-    if name != "reference":
-        _opencl_process = _opencl_process or os.getpid()
-        if _opencl_process != os.getpid():
-            raise PerclError(
-                "this process was forked from one that had used OpenCL, which does not survive a "
-                'fork; start workers with multiprocessing\'s "spawn" method, or with joblib'
-            )
     idle = _idle_devices.setdefault(name, [])
     try:
         device = idle.pop()
@@ -125,21 +127,38 @@ def borrow_device(name: Device) -> Iterator[c.c_void_p]:
         idle.append(device)
 
 
-class Serving:
+class Serving(Handle):
     """The library's predictor. It borrows the model, which must outlive its use."""
 
+    _release = "predictor_close"
+
     def __init__(self, model: "Model", device: Device) -> None:
-        self._as_parameter_ = create("predictor_open", model, Options({"device": device}))
-        weakref.finalize(self, call, "predictor_close", self._as_parameter_).atexit = False
+        super().__init__(create("predictor_open", model, Options({"device": device})))
+
+
+def _guess_labels(names: NDArray[Any]) -> NDArray[Any]:
+    """Text becomes truth values or numbers only if that loses nothing."""
+    if sorted(names) in (["False", "True"], ["false", "true"], ["FALSE", "TRUE"]):
+        return np.asarray(np.char.lower(names) == "true")
+    for kind in (np.int64, np.float64):
+        with suppress(ValueError, OverflowError):
+            if np.array_equal(names.astype(kind).astype(str), names):
+                return names.astype(kind)
+    return names
 
 
 class Model(Handle):
+    _release = "model_free"
     _serving: Serving | None = None
 
     def __init__(self, handle: c.c_void_p) -> None:
-        super().__init__("model", handle)
+        super().__init__(handle)
         self.info = call("model_about", self).contents
         self.widths: list[int] = self.info.widths[: self.info.layers + 1]
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Model":
+        return cls(create("model_load", os.fsencode(path)))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Model":
@@ -160,6 +179,31 @@ class Model(Handle):
         """The names of the classes or of the features; none if they are unnamed."""
         names = (call(f"model_{kind}", self, index) for index in range(count))
         return [name.decode() for name in names if name is not None]
+
+    def classes(self) -> NDArray[Any]:
+        """The labels with the type that they had in training, although a file keeps only text."""
+        if self.info.task == MULTILABEL:
+            return np.arange(self.info.targets)
+        names = np.array(self.names("class", self.info.classes))
+        kind = self.info.label_type.decode()
+        if kind == "bool":
+            return np.asarray(names == "True")
+        # Another language's program may have noted a type that NumPy does not know.
+        with suppress(TypeError, ValueError, OverflowError, SyntaxError):
+            if kind and np.dtype(kind).kind in "iufmM":
+                return names.astype(kind)
+        return names if kind == "str" else _guess_labels(names)
+
+    def note_label_type(self, classes: NDArray[Any]) -> None:
+        """Notes the type only where the text would not tell it, so that most files are just as the
+        command writes them."""
+        if self.info.task == MULTILABEL:
+            return
+        labels = np.array(classes.tolist()) if classes.dtype == object else classes
+        guessed = _guess_labels(np.array(self.names("class", self.info.classes))).dtype
+        kind = labels.dtype.name if labels.dtype.kind in "biufM" else "str"
+        plain = kind == ("str" if guessed.kind == "U" else guessed.name)
+        call("model_set_label_type", self, b"" if plain else kind.encode())
 
     @cached_property
     def columns(self) -> list[str]:
@@ -199,7 +243,7 @@ class Model(Handle):
     def predict(
         self, data: Data | None, device_name: Device, probabilities: bool
     ) -> NDArray[np.float64]:
-        """None stands for no rows."""
+        """Predicts on the named device, or else on the host. `data` is None for no rows."""
         width = (probabilities and (self.info.classes or self.info.quantiles)) or self.info.targets
         if data is None:
             return np.empty((0, width))

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._base import Array, Classifier, seed_of
 from ._job import Job, Outcome
+from ._library import PARAMETERS, with_parameters
 from ._objects import Device, Model
 
 UNSUPPORTED = ("penalty", "alpha", "l1_ratio", "fit_intercept", "early_stopping", "n_jobs")
@@ -57,17 +58,18 @@ class Perceptron(Classifier):
             "seed": seed_of(self.random_state),
         }
 
-    def _training_data(self, X: Any, y: Any, weights: Any, *rest: Any, **keywords: Any) -> Any:
+    def _training_data(self, X: Any, y: Any, weights: Any, classes: Any, first: bool) -> Any:
         if self.class_weight is not None:
             factors = compute_sample_weight(self.class_weight, y)
             weights = factors if weights is None else factors * np.asarray(weights)
-        return super()._training_data(X, y, weights, *rest, **keywords)
+        return super()._training_data(X, y, weights, classes, first)
 
     def _run_job(self, job: Job, options: dict[str, object], partial: bool) -> Outcome:
         try:
             return super()._run_job(job, options, partial)
         except ValueError as error:
-            error.args = (str(error).replace("learning_rate_init", "eta0"),)
+            if message := getattr(error, "library_message", None):
+                error.args = (with_parameters(message, PARAMETERS | {"lr": "eta0"}),)
             raise
 
     def _layers(self) -> list[tuple[Array, Array]]:

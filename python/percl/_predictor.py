@@ -9,11 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._cells import value_of
-from ._frames import has_long_codes, is_frame, is_sparse, read_for, table_of_columns, unmasked
-from ._labels import classes_of
-from ._library import CLASSIFICATION, MULTILABEL, REGRESSION, call, create
-from ._messages import warn
+from ._frames import (
+    has_long_codes,
+    is_frame,
+    is_sparse,
+    read_for,
+    table_of_columns,
+    unmasked,
+    value_of,
+)
+from ._library import CLASSIFICATION, MULTILABEL, REGRESSION, call, warn
 from ._objects import Device, Model, Path, Serving
 
 # Copying this few bytes is quicker than asking NumPy for their address.
@@ -37,7 +42,7 @@ class Predictor:
     """
 
     def __init__(self, path: Path, *, device: Device = None) -> None:
-        self._open(Model(create("model_load", os.fsencode(path))), device)
+        self._open(Model.from_file(path), device)
 
     def _open(self, model: Model, device: Device) -> None:
         self._model, self._device = model, device
@@ -49,7 +54,7 @@ class Predictor:
         self._has_categories = any(role == "category" for _, role in model.roles)
         self.columns: list[str] = list(model.columns)
         self.quantiles: list[float] = info.quantile_levels[: info.quantiles]
-        self.classes = classes_of(model) if info.task == CLASSIFICATION else None
+        self.classes = model.classes() if info.task == CLASSIFICATION else None
 
     def __getstate__(self) -> tuple[Model, Device]:
         return self._model, self._device
@@ -58,12 +63,10 @@ class Predictor:
         self._open(*state)
 
     def _in_order(self, row: Any) -> Any:
-        fields = getattr(row, "_fields", None) or getattr(
-            getattr(row, "dtype", None), "names", None
-        )
-        if (
-            fields and self.columns and set(self.columns) <= set(fields)
-        ):  # a named tuple or a record
+        """A row's cells in the order of `columns`."""
+        dtype = getattr(row, "dtype", None)
+        fields = getattr(row, "_fields", None) or getattr(dtype, "names", None)
+        if fields and self.columns and set(self.columns) <= set(fields):  # a named tuple or record
             row = dict(zip(fields, row, strict=True))
         if not hasattr(row, "keys"):
             if isinstance(row, str | bytes) or len(row) != self._width:

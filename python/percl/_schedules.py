@@ -7,16 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ._job import Job, Outcome
+from ._job import Job, Log, Outcome
 from ._objects import Model
-from ._progress import Log
 
 LEAST_RATE = 1e-6
 
 
 @dataclass
 class Course:
-    """What partial_fit carries from one epoch to the next."""
+    """The state of a schedule, which partial_fit carries on. Pickles hold it by this name."""
 
     rate: float
     best_loss: float = math.inf

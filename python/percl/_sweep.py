@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from ._base import seed_of
-from ._job import Job
+from ._job import Job, Log
 from ._mlp import MLP, hidden_option
-from ._progress import Log
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def sweep(
             'sweep takes solver="adam", or "sgd" with learning_rate="constant"; for others, use '
             "scikit-learn's GridSearchCV"
         )
-    data, rows, mean_weight = base._training_data(X, y, sample_weight, None, True, cv is not None)
+    data, rows, mean_weight = base._training_data(X, y, sample_weight, None, True)
     alphas = {base._l2(value, rows, mean_weight): value for value in alpha}
     axes: dict[str, list[Any]] = {
         "hidden": [hidden_option(sizes) for sizes in hidden_layer_sizes],

@@ -1,4 +1,4 @@
-"""The command's default recipe, on data frames as they are."""
+"""Estimators that take data frames as they are, and train as the command does by default."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -19,6 +19,7 @@ from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from ._arrow import Table
 from ._base import Array, Fitted, dense, row_weights, seed_of
 from ._frames import (
+    Targets,
     check_same_order,
     missing_in,
     read_for,
@@ -27,14 +28,10 @@ from ._frames import (
     table_of,
     unmasked,
 )
-from ._job import Job, Outcome
-from ._labels import note_label_type
-from ._library import MULTILABEL, call
-from ._messages import PARAMETERS, warn
+from ._job import Bar, Job, Outcome
+from ._library import MULTILABEL, PARAMETERS, call, warn
 from ._mlp import ACTIVATIONS, hidden_option
 from ._objects import Data, Device, Model, Path, pointer
-from ._progress import Bar
-from ._targets import Targets
 
 Self = TypeVar("Self", bound="Tabular")
 Columns = str | int | Sequence[str | int] | None
@@ -167,7 +164,8 @@ class Tabular(Fitted):
     def _read(
         self, X: Any, y: Any, group: str | None, like: Data | None
     ) -> tuple[Data, dict[str, object]]:
-        """Also gives the options, which depend on the columns."""
+        """The rows, and the options, which depend on the columns. For an `eval_set`, `like` is the
+        training data."""
         if like is None:
             self.__dict__.pop("feature_names_in_", None)
         if issparse(X):
@@ -314,7 +312,7 @@ class TabularClassifier(ClassifierMixin, Tabular):
         # The library sorts labels that spell numbers by value, and NumPy sorts them as text.
         places = {str(label).strip(): index for index, label in enumerate(self.classes_)}
         self._places = np.array([places[name] for name in model.names("class", model.info.classes)])
-        note_label_type(model, self.classes_)
+        model.note_label_type(self.classes_)
 
     def predict(self, X: Any) -> Array:
         """A class for each row of a table, or of a file that the command would read."""

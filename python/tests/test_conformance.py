@@ -15,9 +15,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 def exceptions(estimator):
     """docs/python.md lists these too."""
-    if not isinstance(estimator, percl.Perceptron):
-        return {}
-    reason = "a weighted row is one update and a repeated row is several, as in scikit-learn's"
+    reason = (
+        "the check allows a relative error of 1e-7, and float32 sums in another order differ by up "
+        "to 4e-7; test_sample_weights_act_as_repeated_rows holds the difference to 1e-5"
+    )
+    if isinstance(estimator, percl.Perceptron):
+        reason = "a weighted row is one update and a repeated row is several, as in scikit-learn's"
     names = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
     return dict.fromkeys(names, reason)
 

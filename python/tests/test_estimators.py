@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import percl
 import pytest
-from percl._messages import reword
+from percl._library import with_parameters
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
@@ -91,32 +91,25 @@ def test_a_declared_class_may_first_appear_later(moons):
         model.partial_fit(X, y + 1)
 
 
-def test_sample_weights_act_as_repeated_rows(moons):
-    X, y = moons[0][:60], moons[1][:60]
-    counts = np.arange(60) % 4
-    weighted = small(max_iter=20, alpha=1).fit(X, y, sample_weight=counts)
-    repeated = small(max_iter=20, alpha=1).fit(X.repeat(counts, axis=0), y.repeat(counts))
-    np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-5)
-
-
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
 @pytest.mark.parametrize("kind", [percl.MLPClassifier, percl.MLPRegressor])
-def test_one_batch_gives_the_same_bits_however_its_rows_are_listed(moons, kind, solver, form):
-    # Some rows have the same features and another target, and so are not twins.
-    X, y = np.tile(moons[0][:30], (2, 1)), moons[1][:60]
+def test_sample_weights_act_as_repeated_rows(moons, kind, solver, form):
+    X, y = moons[0][:60], moons[1][:60]
     counts = np.arange(60) % 4
-    order = np.random.default_rng(0).permutation(np.arange(60).repeat(counts))
-    options = {"solver": solver, "alpha": 1, "learning_rate_init": 0.1, "max_iter": 8}
-    weighted, repeated, apart = (kind((8,), random_state=0, **options) for _ in range(3))
-    weighted.fit(form(X), y, sample_weight=counts)
-    repeated.fit(form(X[order]), y[order])
-    np.testing.assert_array_equal(weighted.coefs_[0], repeated.coefs_[0])
-    assert (weighted.t_, repeated.t_) == (45 * weighted.n_iter_, 90 * repeated.n_iter_)
-    apart._is_one_batch = lambda _: False
-    apart.fit(form(X[order]), y[order])
-    np.testing.assert_allclose(repeated.coefs_[0], apart.coefs_[0], atol=1e-4)
-    assert repeated.loss_ == pytest.approx(apart.loss_, rel=1e-4)
+    repeats = np.random.default_rng(0).permutation(np.arange(60).repeat(counts))
+
+    def outputs(rows, weights=None):
+        model = kind((8,), solver=solver, alpha=1, learning_rate_init=0.1, max_iter=8)
+        model.set_params(random_state=0).fit(form(X[rows]), y[rows], sample_weight=weights)
+        counted = len(rows) if weights is None else np.count_nonzero(weights)
+        assert model.t_ == counted * model.n_iter_
+        return getattr(model, "predict_proba", model.predict)(X)
+
+    repeated, everything = outputs(repeats), np.arange(60)
+    # float32 sums the two in different orders. The largest difference measured on PoCL is 2e-6.
+    np.testing.assert_allclose(outputs(everything, counts), repeated, rtol=0, atol=1e-5)
+    assert abs(outputs(everything) - repeated).max() > 0.05  # so the weights do matter
 
 
 def test_a_bad_weight_or_target_is_named_by_its_place(moons):
@@ -213,10 +206,28 @@ def test_messages_name_parameters(estimator, words, moons):
     assert "--" not in str(raised.value)
 
 
-def test_rewording_keeps_quoted_text_and_drops_remedies_that_python_lacks():
-    message = 'column "--lr; x": "1,5" is odd; use a lower --lr, or give --decimal comma'
-    assert reword(message) == 'column "--lr; x": "1,5" is odd; use a lower learning_rate_init'
-    assert reword("too large; use --engine layered, or another device") == (
-        "too large; use another device"
-    )
-    assert reword("--loss poisson: give --group COLUMN") == 'loss="poisson": give groups=...'
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        (
+            'column "a --lr b": use a lower --lr',
+            'column "a --lr b": use a lower learning_rate_init',
+        ),
+        ("--loss poisson: give --group COLUMN", 'loss="poisson": give groups=...'),
+        ("add --validation 0.2 or --folds 5", "add validation_fraction=0.2 or cv=5"),
+        (
+            "--hidden gives; use --hidden none",
+            'hidden_layer_sizes gives; use hidden_layer_sizes="none"',
+        ),
+        (
+            '"größe" is left out (--numeric keeps it)',
+            '"größe" is left out (numeric=[...] keeps it)',
+        ),
+        ('option "beta1" cannot be "--lr"', 'beta_1 cannot be "--lr"'),
+        ("or give --decimal comma", 'or give options["decimal"]="comma"'),
+        ("--folds and --test do not", "cv and eval_set do not"),
+        ("cannot read my--lr.csv -- at all --", "cannot read my--lr.csv -- at all --"),
+    ],
+)
+def test_options_become_parameters_and_the_users_text_stays(message, shown):
+    assert with_parameters(message.encode()) == shown
