@@ -48,11 +48,12 @@ typedef struct {
 static column_list list_columns(const percl_sheet *sheet) {
     column_list list;
     if (!sheet->schema.named) {
-        percl_format(list.text, sizeof list.text, "the file has no header, and columns 1 to %zu",
-                     sheet->width);
+        percl_format(list.text, sizeof list.text, "the %s has no header, and columns 1 to %zu",
+                     sheet->line_is_row ? "table" : "file", sheet->width);
         return list;
     }
-    size_t used = (size_t)percl_format(list.text, sizeof list.text, "the file has");
+    size_t used = (size_t)percl_format(list.text, sizeof list.text, "the %s has",
+                                       sheet->line_is_row ? "table" : "file");
     for (size_t i = 0; i < sheet->width; i++) {
         if (used > sizeof list.text - 100) {
             percl_format(list.text + used, 100, " and %zu more", sheet->width - i);
@@ -316,9 +317,10 @@ static percl_status note_absent_dates(percl_sheet *sheet, size_t column, percl_e
     return expected->columns[column].role != PERCL_ROLE_DATE
                ? PERCL_OK
                : percl_sheet_notice(sheet, error,
-                                    "the model uses the dates in \"%s\", which this file lacks, so "
+                                    "the model uses the dates in \"%s\", which this %s lacks, so "
                                     "they are taken as missing",
-                                    percl_quote(expected->names.items[column]).text);
+                                    percl_quote(expected->names.items[column]).text,
+                                    sheet->line_is_row ? "table" : "file");
 }
 
 static percl_status match_names(percl_sheet *sheet, percl_error *error) {
@@ -388,9 +390,10 @@ static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
         }
     }
     return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                      "%s: the file has %zu columns, but the model takes %zu features, or %zu "
+                      "%s: the %s has %zu columns, but the model takes %zu features, or %zu "
                       "columns with its target; give it the columns that it was trained on",
-                      sheet->path, unassigned, expected->features, expected->names.count);
+                      sheet->path, sheet->line_is_row ? "table" : "file", unassigned,
+                      expected->features, expected->names.count);
 }
 
 static const char *first_feature(const percl_sheet *sheet) {
@@ -440,7 +443,7 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
                                          "no header: the columns are taken in the training order"));
         } else if (columns.names) {
             PERCL_TRY(percl_sheet_notice(sheet, error,
-                                         "the model's columns have no names, so this file's are "
+                                         "the model's columns have no names, so this table's are "
                                          "taken by position; its first feature is \"%s\"",
                                          percl_quote(first_feature(sheet)).text));
         }
@@ -461,7 +464,7 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
     }
     if (targets && targets != expected->targets && !(classifies && columns.outputs)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s: the file has %zu target columns, but the model has %zu; give all "
+                          "%s: the table has %zu target columns, but the model has %zu; give all "
                           "of them or none",
                           sheet->path, targets, expected->targets);
     }
@@ -469,7 +472,7 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
         if (expected->columns[i].role == PERCL_ROLE_WEIGHT &&
             !count_role(sheet, PERCL_ROLE_WEIGHT)) {
             PERCL_TRY(percl_sheet_notice(
-                sheet, error, "this file lacks the weights in \"%s\", so each row counts once",
+                sheet, error, "this table lacks the weights in \"%s\", so each row counts once",
                 percl_quote(expected->names.items[i]).text));
         }
     }
@@ -485,7 +488,7 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
 percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, percl_error *error) {
     if (columns.width == 0 ||
         columns.width > PERCL_MOST_COLUMNS + percl_min(columns.outputs, PERCL_MOST_CATEGORIES)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %zu columns; a file may have 1 to %d",
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %zu columns; a table may have 1 to %d",
                           sheet->path, columns.width - (columns.outputs == 1), PERCL_MOST_COLUMNS);
     }
     sheet->width = columns.width;
