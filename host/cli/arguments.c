@@ -1,6 +1,6 @@
 /* The list of commands, the parser of the command line, and the help and the manual page, which are
  * made from the lists of commands and flags. */
-#include "command.h"
+#include "output.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -15,48 +15,42 @@
 static const percl_command commands[] = {
     {.name = "train",
      .operands = "DATA [-o MODEL]",
-     .least_operands = 1,
-     .most_operands = 1,
+     .operand_count = 1,
      .summary = "Train a model on a table or an array",
      .example = "percl train titanic.csv --target Survived -o titanic.safetensors",
      .takes = TRAINING_FLAGS,
      .run = percl_train_command},
     {.name = "predict",
      .operands = "MODEL DATA [--proba] [--keep COLUMNS]",
-     .least_operands = 2,
-     .most_operands = 2,
+     .operand_count = 2,
      .summary = "Write a prediction for each row, as CSV",
      .example = "percl predict model.safetensors new.csv --proba --keep id > predictions.csv",
      .takes = "proba keep " MODEL_INPUT_FLAGS,
      .run = percl_predict_command},
     {.name = "eval",
      .operands = "MODEL DATA",
-     .least_operands = 2,
-     .most_operands = 2,
+     .operand_count = 2,
      .summary = "Measure a model on rows whose targets are known",
      .example = "percl eval model.safetensors test.csv",
      .takes = "positive " MODEL_INPUT_FLAGS,
      .run = percl_eval_command},
     {.name = "explain",
      .operands = "MODEL DATA",
-     .least_operands = 2,
-     .most_operands = 2,
+     .operand_count = 2,
      .summary = "Rank the columns by how much the model's score falls when each is shuffled",
      .example = "percl explain model.safetensors test.csv --rank-by auc",
      .takes = "rank-by positive repeats sample " MODEL_INPUT_FLAGS,
      .run = percl_explain_command},
     {.name = "embed",
      .operands = "MODEL DATA [--layer N]",
-     .least_operands = 2,
-     .most_operands = 2,
+     .operand_count = 2,
      .summary = "Write a hidden layer's outputs for each row, as CSV",
      .example = "percl embed model.safetensors data.csv --layer 1 > features.csv",
      .takes = "layer keep " MODEL_INPUT_FLAGS,
      .run = percl_embed_command},
     {.name = "sweep",
      .operands = "DATA [-o BEST]",
-     .least_operands = 1,
-     .most_operands = 1,
+     .operand_count = 1,
      .summary = "Train every combination of the repeated options side by side, and rank them",
      .example = "percl sweep moons.csv --hidden 1..12 --lr 0.01 --lr 0.1 --report sweep.html",
      .takes = TRAINING_FLAGS,
@@ -64,15 +58,15 @@ static const percl_command commands[] = {
      .run = percl_train_command},
     {.name = "export",
      .operands = "MODEL --to onnx|c -o FILE",
-     .least_operands = 1,
-     .most_operands = 1,
+     .operand_count = 1,
      .summary = "Write a model as an ONNX file, or as a C header with no dependencies",
      .example = "percl export model.safetensors --to onnx -o model.onnx",
      .takes = "to output",
      .run = percl_export_command},
     {.name = "gradcheck",
      .operands = "--layers WIDTHS | DATA",
-     .most_operands = 1,
+     .operand_count = 1,
+     .operands_optional = true,
      .summary = "Prove the device's gradients against a float64 reference and central differences",
      .example = "percl gradcheck --layers 784,256,10 --batch 32",
      .takes = "layers data network preset batch seed l2 l1 weight-elimination weight-decay dropout "
@@ -222,13 +216,13 @@ static percl_status choose_command(percl_invocation *call, const word_list *word
 static percl_status set_operands(percl_invocation *call, const word_list *words) {
     const percl_command *command = call->command;
     const size_t count = words->count - 1;
-    if (count < command->least_operands) {
+    if (count < command->operand_count && !command->operands_optional) {
         return PERCL_USAGE(call, "an argument is missing: percl %s %s", command->name,
                            command->operands);
     }
-    if (count > command->most_operands) {
+    if (count > command->operand_count) {
         return PERCL_USAGE(call, "unexpected argument \"%s\": percl %s %s",
-                           words->at[command->most_operands + 1], command->name, command->operands);
+                           words->at[command->operand_count + 1], command->name, command->operands);
     }
     for (size_t i = 0; i < count; i++) {
         call->operands[i] = words->at[i + 1];
@@ -293,7 +287,7 @@ percl_status percl_parse_arguments(const char **arguments, percl_invocation *cal
     return set_operands(call, &words);
 }
 
-enum { HELP_COLUMN = 28, LINE_WIDTH = 100, GROUPS = 6 };
+enum { HELP_INDENT = 29, GROUPS = 6 };
 
 static const struct {
     const char *name, *title;
@@ -307,45 +301,37 @@ static const struct {
 
 static const char purpose[] = "train and run perceptrons and multilayer perceptrons on OpenCL";
 
-static void write_synopsis(const percl_option_info *flag, char *text, size_t size) {
+static percl_phrase synopsis_of(const percl_option_info *flag) {
+    percl_phrase text = {""};
     const char letter[] = {'-', percl_flag_letter(flag), ',', ' ', '\0'};
-    snprintf(text, size, "%s--%s%s%s", letter[1] ? letter : "", flag->name,
-             flag->argument ? " " : "", flag->argument ? flag->argument : "");
+    percl_append(&text, "%s--%s%s%s", letter[1] ? letter : "", flag->name,
+                 flag->argument ? " " : "", flag->argument ? flag->argument : "");
+    return text;
 }
 
 /* `command` is NULL for the manual page, which covers them all. */
-static void write_meaning(const percl_command *command, const percl_option_info *flag, char *text,
-                          size_t size) {
+static percl_phrase meaning_of(const percl_command *command, const percl_option_info *flag) {
     const bool by_preset =
         (strcmp(flag->group, "network") == 0 || strcmp(flag->group, "training") == 0) &&
         strcmp(flag->name, "preset") != 0;
-    /* bench has no presets, and its own defaults. */
     const bool is_bench = command && command->run == percl_bench_command;
-    const bool has_default = flag->default_value && flag->argument && !(by_preset && is_bench);
     const bool repeatable =
         flag->repeatable && (!command || command->compares || !percl_flag_compares(flag));
-    snprintf(text, size, "%s%s%s%s%s", flag->help, repeatable ? "; repeatable" : "",
-             has_default ? (by_preset ? " (plain: " : " (default: ") : "",
-             has_default ? flag->default_value : "", has_default ? ")" : "");
-    text[0] = (char)toupper((unsigned char)text[0]);
+    percl_phrase text = {""};
+    percl_append(&text, "%c%s%s", toupper((unsigned char)flag->help[0]), flag->help + 1,
+                 repeatable ? "; repeatable" : "");
+    /* bench has no presets, and its own defaults. */
+    if (flag->default_value && flag->argument && !(by_preset && is_bench)) {
+        percl_append(&text, " (%s: %s)", by_preset ? "plain" : "default", flag->default_value);
+    }
+    return text;
 }
 
 static void print_flag(const percl_command *command, const percl_option_info *flag) {
-    char text[1024];
-    write_synopsis(flag, text, sizeof text);
-    int column = printf("  %s", text);
-    write_meaning(command, flag, text, sizeof text);
-    for (const char *word = text; *word; word += strspn(word, " ")) {
-        const int length = (int)strcspn(word, " ");
-        if (column + length >= LINE_WIDTH || (word == text && column >= HELP_COLUMN)) {
-            putchar('\n');
-            column = 0;
-        }
-        column +=
-            printf("%*s %.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 0, "", length, word);
-        word += length;
-    }
-    putchar('\n');
+    const int column = printf("  %s", synopsis_of(flag).text);
+    const bool fits = column < HELP_INDENT - 1;
+    fputs(fits ? "" : "\n", stdout);
+    percl_print_paragraph(meaning_of(command, flag).text, fits ? column : 0, HELP_INDENT);
 }
 
 static void print_commands(void) {
@@ -393,11 +379,8 @@ static void print_roff(const char *lead, const char *text) {
 }
 
 static void print_manual_flag(const percl_option_info *flag) {
-    char text[1024];
-    write_synopsis(flag, text, sizeof text);
-    print_roff(".TP\n.B ", text);
-    write_meaning(NULL, flag, text, sizeof text);
-    print_roff("", text);
+    print_roff(".TP\n.B ", synopsis_of(flag).text);
+    print_roff("", meaning_of(NULL, flag).text);
     const percl_command takes_the_least = {0};
     if (percl_command_takes(&takes_the_least, flag)) {
         return;

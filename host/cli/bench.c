@@ -24,32 +24,6 @@ static const char *text_at(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
 
-/* Opens the device, and starts a record with its name. */
-static percl_status begin_record(percl_invocation *call, const char *headings, recorder *self) {
-    PERCL_TRY(percl_device_open(call->options, &call->device, &call->error));
-    *self = (recorder){call, json_object(), json_array(), percl_table_with(headings)};
-    percl_json_add_device(&self->record, percl_device_about(call->device));
-    return PERCL_OK;
-}
-
-/* Puts the list into the record under `key`. `status` is that of the measurements. */
-static percl_status end_record(recorder *self, const char *key, percl_status status) {
-    percl_json_set(&self->record, key, self->list);
-    return status == PERCL_OK && !self->record ? percl_out_of_memory(self->call) : status;
-}
-
-/* If `status` is PERCL_OK, prints the record as JSON or through `print`. Then frees it. */
-static percl_status print_record(recorder *self, void (*print)(recorder *), percl_status status) {
-    if (status == PERCL_OK && self->call->json) {
-        status = percl_print_json(self->call, json_incref(self->record));
-    } else if (status == PERCL_OK) {
-        print(self);
-    }
-    percl_table_finish(&self->table);
-    json_decref(self->record);
-    return status;
-}
-
 /* Prints the table that the callback filled, which is then no longer the recorder's to free. */
 static void print_table(recorder *self) {
     percl_print_table(self->call, self->table, stdout);
@@ -247,25 +221,15 @@ static percl_status write_report(percl_invocation *call, const json_t *record) {
     return percl_write_report(call, percl_page_end(&page));
 }
 
-static percl_status bench_networks(percl_invocation *call) {
+static percl_status measure_networks(recorder *self) {
+    percl_invocation *call = self->call;
     size_t inputs = 0, classes = 0;
-    recorder self;
-    PERCL_TRY(percl_check_outputs(call));
     PERCL_TRY(percl_given_count(call, "inputs", 1, &inputs));
     PERCL_TRY(percl_given_count(call, "classes", 2, &classes));
-    PERCL_TRY(begin_record(call, "", &self));
-    percl_json_set(&self.record, "inputs", percl_json_count(inputs));
-    percl_json_set(&self.record, "classes", percl_json_count(classes));
-    percl_status status =
-        percl_bench(call->device, call->options, inputs, classes,
-                    percl_given(call, "profile") != NULL, record_network, &self, &call->error);
-    status = end_record(&self, "networks", status);
-    /* The results are printed even if the report cannot be written. */
-    const percl_status reported = status == PERCL_OK && percl_given(call, "report")
-                                      ? write_report(call, self.record)
-                                      : PERCL_OK;
-    PERCL_TRY(print_record(&self, print_networks, status));
-    return reported;
+    percl_json_set(&self->record, "inputs", percl_json_count(inputs));
+    percl_json_set(&self->record, "classes", percl_json_count(classes));
+    return percl_bench(call->device, call->options, inputs, classes,
+                       percl_given(call, "profile") != NULL, record_network, self, &call->error);
 }
 
 static void record_tile(const percl_tile_result *result, void *context) {
@@ -292,18 +256,9 @@ static void print_tiles(recorder *self) {
     print_table(self);
 }
 
-percl_status percl_bench_command(percl_invocation *call) {
-    if (!percl_given(call, "tiles")) {
-        return bench_networks(call);
-    }
-    if (percl_given(call, "report") || percl_given(call, "profile") ||
-        percl_given(call, "hidden")) {
-        return PERCL_USAGE(call, "--tiles does not go with --hidden, --profile or --report");
-    }
-    recorder self;
-    PERCL_TRY(begin_record(call, "rows|inputs|outputs|tile|GFLOP/s", &self));
-    const percl_status status = percl_bench_tiles(call->device, record_tile, &self, &call->error);
-    return print_record(&self, print_tiles, end_record(&self, "tiles", status));
+static percl_status measure_tiles(recorder *self) {
+    self->table = percl_table_with("rows|inputs|outputs|tile|GFLOP/s");
+    return percl_bench_tiles(self->call->device, record_tile, self, &self->call->error);
 }
 
 /* JSON demands UTF-8, which a path or a driver's log need not be. Other bytes become '?'. */
@@ -378,10 +333,50 @@ static void print_tuning(recorder *self) {
     percl_print_table(self->call, table, stdout);
 }
 
+static percl_status measure_trials(recorder *self) {
+    percl_invocation *call = self->call;
+    self->table = percl_table_with("setting|candidate|shape|ms|GFLOP/s");
+    return percl_tune(call->device, !percl_given(call, "show"), record_trial, self, &call->error);
+}
+
+/* Makes a record, whose list `measure` fills and is stored under `key`. Then writes its report, if
+ * one is asked for, and prints it as JSON or through `print`. */
+static percl_status run(percl_invocation *call, const char *key,
+                        percl_status (*measure)(recorder *), void (*print)(recorder *)) {
+    PERCL_TRY(percl_check_outputs(call));
+    PERCL_TRY(percl_device_open(call->options, &call->device, &call->error));
+    recorder self = {call, json_object(), .list = json_array()};
+    percl_json_add_device(&self.record, percl_device_about(call->device));
+    percl_status status = measure(&self);
+    percl_json_set(&self.record, key, self.list);
+    if (status == PERCL_OK && !self.record) {
+        status = percl_out_of_memory(call);
+    } else if (status == PERCL_OK) {
+        /* The results are printed even if the report cannot be written. */
+        status = percl_given(call, "report") ? write_report(call, self.record) : PERCL_OK;
+        if (call->json) {
+            const percl_status printed = percl_print_json(call, json_incref(self.record));
+            status = printed == PERCL_OK ? status : printed;
+        } else {
+            print(&self);
+        }
+    }
+    percl_table_finish(&self.table);
+    json_decref(self.record);
+    return status;
+}
+
+percl_status percl_bench_command(percl_invocation *call) {
+    if (!percl_given(call, "tiles")) {
+        return run(call, "networks", measure_networks, print_networks);
+    }
+    if (percl_given(call, "report") || percl_given(call, "profile") ||
+        percl_given(call, "hidden")) {
+        return PERCL_USAGE(call, "--tiles does not go with --hidden, --profile or --report");
+    }
+    return run(call, "tiles", measure_tiles, print_tiles);
+}
+
 percl_status percl_tune_command(percl_invocation *call) {
-    recorder self;
-    PERCL_TRY(begin_record(call, "setting|candidate|shape|ms|GFLOP/s", &self));
-    const percl_status status =
-        percl_tune(call->device, !percl_given(call, "show"), record_trial, &self, &call->error);
-    return print_record(&self, print_tuning, end_record(&self, "trials", status));
+    return run(call, "trials", measure_trials, print_tuning);
 }

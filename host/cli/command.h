@@ -12,7 +12,8 @@ typedef struct percl_invocation percl_invocation;
 typedef struct {
     const char *name;
     const char *operands; /* as help shows them */
-    size_t least_operands, most_operands;
+    size_t operand_count;
+    bool operands_optional;
     const char *summary;
     const char *example;
     /* The groups and single flags that it takes besides "general" and "device", between spaces. */

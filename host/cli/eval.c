@@ -84,7 +84,7 @@ static void print_importance_table(percl_invocation *call, const percl_evaluatio
     percl_phrase caption = percl_importance_caption(evaluation, repeats);
     percl_append(&caption, " On rows that the model trained on, memorised noise looks important.");
     percl_describe_positive(call->model, &caption);
-    percl_print_paragraph(caption.text);
+    percl_print_paragraph(caption.text, 0, 0);
 }
 
 static percl_status explain(percl_invocation *call, percl_evaluation *evaluation) {

@@ -58,8 +58,8 @@ int main(int argc, const char **argv) {
     if (status == PERCL_OK) {
         status = percl_flush_results(&call);
     }
-    if (status != PERCL_OK && call.error.message[0]) {
-        percl_warn("%s", call.error.message);
+    if (status != PERCL_OK) {
+        percl_show_error(&call);
     }
     if (!parsed) {
         fprintf(stderr, "See: percl %s%s--help\n", call.command ? call.command->name : "",

@@ -28,14 +28,20 @@ void percl_note(const percl_invocation *call, const char *format, ...) {
     va_end(arguments);
 }
 
+/* Whether a notice has not been shown yet. The chunks of a stream, for one, repeat theirs. */
+static bool is_new_notice(const percl_invocation *call, const char *text) {
+    return !json_object_get(call->notices, text) &&
+           json_object_size(call->notices) < MOST_NOTICES &&
+           json_object_set_new_nocheck(call->notices, text, json_true()) == 0;
+}
+
 void percl_notice(const percl_invocation *call, const char *format, ...) {
     char text[sizeof(percl_error)];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    if (!json_object_get(call->notices, text)) {
-        json_object_set_new_nocheck(call->notices, text, json_true());
+    if (is_new_notice(call, text)) {
         percl_note(call, "Note: %s", text);
     }
 }
@@ -47,17 +53,18 @@ void percl_warn(const char *format, ...) {
     va_end(arguments);
 }
 
+void percl_show_error(percl_invocation *call) {
+    if (call->error.message[0]) {
+        percl_warn("%s", call->error.message);
+        call->error.message[0] = '\0';
+    }
+}
+
 void percl_show_notices(const percl_invocation *call, const percl_data *data) {
     const char *notice = NULL;
     size_t fresh = 0;
     for (size_t i = 0; (notice = percl_data_notice(data, i)); i++) {
-        /* The chunks of a stream repeat their notices. */
-        if (json_object_get(call->notices, notice) ||
-            json_object_size(call->notices) >= MOST_NOTICES) {
-            continue;
-        }
-        json_object_set_new_nocheck(call->notices, notice, json_true());
-        if (fresh++ < LISTED_NOTICES) {
+        if (is_new_notice(call, notice) && fresh++ < LISTED_NOTICES) {
             percl_note(call, "Note: %s", notice);
         }
     }
@@ -88,18 +95,18 @@ percl_status percl_load_model(percl_invocation *call) {
     return PERCL_OK;
 }
 
-void percl_print_paragraph(const char *text) {
-    size_t column = 0;
-    while (*text) {
-        const size_t length = strcspn(text, " ");
-        if (column > 0) {
+void percl_print_paragraph(const char *text, int column, int indent) {
+    for (const char *word = text; *word;) {
+        const int length = (int)strcspn(word, " ");
+        if (word > text) {
             column = column + length < LINE_WIDTH ? column + 1 : 0;
             putchar(column ? ' ' : '\n');
         }
-        for (size_t i = 0; i < length; i++, column++) {
-            putchar(iscntrl((unsigned char)text[i]) ? ' ' : text[i]);
+        column += printf("%*s", column < indent ? indent - column : 0, "");
+        for (int i = 0; i < length; i++, column++) {
+            putchar(iscntrl((unsigned char)word[i]) ? ' ' : word[i]);
         }
-        text += length + (text[length] == ' ');
+        word += length + (word[length] == ' ');
     }
     putchar('\n');
 }
@@ -169,7 +176,7 @@ percl_status percl_print_json(percl_invocation *call, json_t *object) {
     return failed && !ferror(stdout) ? percl_out_of_memory(call) : percl_flush_results(call);
 }
 
-/* In UTF-8 characters. */
+/* Counts a text's UTF-8 characters. */
 static int text_width(const char *text) {
     int width = 0;
     for (; *text; text++) {

@@ -8,6 +8,8 @@
 /* Both write a line to standard error. --quiet hides a note. */
 void percl_note(const percl_invocation *call, const char *format, ...) PERCL_PRINTF(2);
 void percl_warn(const char *format, ...) PERCL_PRINTF(1);
+/* Prints the message of the latest failure, unless that has been done already. */
+void percl_show_error(percl_invocation *call);
 /* A note of something that may change how results are read. It is given once. */
 void percl_notice(const percl_invocation *call, const char *format, ...) PERCL_PRINTF(2);
 /* Shows what the reader guessed or left out. */
@@ -18,8 +20,8 @@ void percl_describe_data(percl_invocation *call);
  * only tensors. */
 percl_status percl_load_model(percl_invocation *call);
 
-/* Writes to standard output, in lines that fit a terminal. */
-void percl_print_paragraph(const char *text);
+/* Writes to standard output, whose cursor is at `column`, in indented lines that fit a terminal. */
+void percl_print_paragraph(const char *text, int column, int indent);
 /* Prints aligned columns, and frees the table. */
 void percl_print_table(percl_invocation *call, percl_table table, FILE *stream);
 /* Prints the object to standard output, and frees it. */

@@ -11,7 +11,7 @@ void percl_print_measures(percl_invocation *call, percl_table table, const percl
     const percl_phrase caption =
         percl_measures_caption(percl_judging_given(call), model, call->data);
     if (caption.text[0]) {
-        percl_print_paragraph(caption.text);
+        percl_print_paragraph(caption.text, 0, 0);
     }
 }
 

@@ -79,12 +79,11 @@ bool percl_was_signalled(void) {
     return signalled_at != 0;
 }
 
-bool percl_stderr_is_terminal(void) {
-    const char *terminal = getenv("TERM");
-    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
 int percl_terminal_width(void) {
+    const char *terminal = getenv("TERM");
+    if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0)) {
+        return 0;
+    }
     struct winsize window = {0};
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
 }
@@ -148,12 +147,9 @@ bool percl_same_file(const char *first, const char *second) {
            strcmp(a.name, b.name) == 0;
 }
 
-void *percl_load_symbol(const char *library, const char *name) {
+const char *percl_load_symbol(const char *library, const char *name, void **symbol) {
     /* Global, because Open MPI's plug-ins expect its symbols. */
     void *handle = dlopen(library, RTLD_NOW | RTLD_GLOBAL);
-    return handle ? dlsym(handle, name) : NULL;
-}
-
-const char *percl_load_failure(void) {
-    return dlerror();
+    *symbol = handle ? dlsym(handle, name) : NULL;
+    return *symbol ? NULL : dlerror();
 }

@@ -10,23 +10,23 @@ enum { PERCL_EXIT_INTERRUPTED = 130 };
 /* Seconds on a clock that never steps back. */
 double percl_seconds(void);
 
-/* Fills in any standard stream that is closed, and catches signals. */
+/* Opens /dev/null in place of any standard stream that is closed, and catches signals. */
 void percl_begin_process(void);
 
-/* Whether a write to a pipe that nobody reads merely fails, instead of ending the process. */
+/* Sets whether a write to a pipe that nobody reads merely fails, instead of ending the process. */
 void percl_outlive_readers(bool outlive);
 
 /* From here on, SIGINT, SIGTERM and SIGHUP end the process at once, with PERCL_EXIT_INTERRUPTED.
  * Under nohup(1), SIGHUP stays ignored. */
 void percl_catch_signals(void);
 
-/* From here on they only ask to stop, as there is work to keep. Another one, over a second
- * after the first, still ends the process. */
+/* From here on, those signals only ask to stop, as there is work to keep. A second one, more than a
+ * second after the first, still ends the process. */
 void percl_defer_signals(void);
 bool percl_was_signalled(void);
 
-/* Whether standard error is a terminal that can redraw a line, and its width in characters. */
-bool percl_stderr_is_terminal(void);
+/* The width of standard error in characters, or 0 unless it is a terminal that can redraw a line.
+ */
 int percl_terminal_width(void);
 
 bool percl_is_regular_file(const char *path);
@@ -36,9 +36,8 @@ bool percl_is_stored(const char *path);
  * or "-" for standard input. */
 bool percl_same_file(const char *first, const char *second);
 
-/* Loads a shared library, which stays until exit, and finds a symbol in it. After NULL,
- * percl_load_failure gives the cause. */
-void *percl_load_symbol(const char *library, const char *name);
-const char *percl_load_failure(void);
+/* Loads a shared library, which stays until exit, and finds a symbol in it. Returns the cause of a
+ * failure, or NULL. */
+const char *percl_load_symbol(const char *library, const char *name, void **symbol);
 
 #endif

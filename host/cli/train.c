@@ -35,16 +35,16 @@ static void (*close_ranks)(percl_ranks *ranks);
 
 static percl_status load_mpi(percl_invocation *call) {
 #ifdef PERCL_MPI_LIBRARY
-    *(void **)&open_ranks = percl_load_symbol(PERCL_MPI_LIBRARY, "percl_mpi_open");
-    if (open_ranks) {
-        *(void **)&close_ranks = percl_load_symbol(PERCL_MPI_LIBRARY, "percl_mpi_close");
-    }
-    if (open_ranks && close_ranks) {
+    const char *cause =
+        percl_load_symbol(PERCL_MPI_LIBRARY, "percl_mpi_open", (void **)&open_ranks);
+    cause = cause ? cause
+                  : percl_load_symbol(PERCL_MPI_LIBRARY, "percl_mpi_close", (void **)&close_ranks);
+    if (!cause) {
         return PERCL_OK;
     }
     return PERCL_REFUSE(call, PERCL_ERROR_FILE,
                         "--mpi cannot load its library: %s; install MPI (Debian: openmpi-bin)",
-                        percl_load_failure());
+                        cause);
 #else
     return PERCL_REFUSE(call, PERCL_ERROR_FILE,
                         "this percl was built without MPI; install it (Debian: libopenmpi-dev) "
@@ -86,8 +86,8 @@ static percl_status join_ranks(percl_invocation *call, percl_ranks **ranks) {
 /* Only rank 0 prints a failure. It must do so before closing, because mpirun ends all ranks once
  * one has exited with a failure. */
 static void leave_ranks(percl_invocation *call, percl_ranks *ranks, percl_status status) {
-    if (ranks->rank == 0 && status != PERCL_OK && call->error.message[0]) {
-        percl_warn("%s", call->error.message);
+    if (ranks->rank == 0 && status != PERCL_OK) {
+        percl_show_error(call);
     }
     call->error.message[0] = '\0';
     close_ranks(ranks);
@@ -157,9 +157,10 @@ static percl_phrase progress_text(const percl_progress *progress) {
 }
 
 static void show_progress(session *self, const percl_progress *progress, double now) {
-    if (percl_stderr_is_terminal()) {
+    const int width = percl_terminal_width();
+    if (width > 0) {
         /* The line is cut to fit, since one that wraps cannot be redrawn. */
-        fprintf(stderr, "\r%.*s\033[K", percl_terminal_width() - 1, progress_text(progress).text);
+        fprintf(stderr, "\r%.*s\033[K", width - 1, progress_text(progress).text);
         fflush(stderr);
         self->line_open = true;
         self->next_line = now + 0.1;
@@ -255,14 +256,14 @@ static void save_before_scoring(void *context) {
     }
 }
 
-/* Call this once the scored model is saved, or training has turned out to have diverged. */
+/* Call this once the scored model is saved, or the model has turned out to have diverged. */
 static void remove_unscored(const session *self) {
     if (self->unscored[0]) {
         remove(self->unscored);
     }
 }
 
-static percl_status keep_unscored(session *self, percl_status failure) {
+static void keep_unscored(session *self) {
     percl_invocation *call = self->call;
     percl_error error;
     if (percl_given(call, "output") && !self->unscored[0] &&
@@ -276,7 +277,6 @@ static percl_status keep_unscored(session *self, percl_status failure) {
         percl_warn("scoring failed, but the trained model is in %s%s", self->unscored,
                    undecided ? ". No held-out rows chose it or its threshold" : "");
     }
-    return failure;
 }
 
 static percl_status run_job(session *self) {
@@ -307,8 +307,7 @@ static percl_status keep_unfinished(session *self) {
     percl_invocation *call = self->call;
     const char *output = percl_given(call, "output");
     const char *checkpoint = percl_given(call, "checkpoint");
-    percl_warn("%s", call->error.message);
-    call->error.message[0] = '\0';
+    percl_show_error(call);
     char path[FILENAME_MAX];
     /* If saving fails, main prints its message. */
     if (output && percl_job_result(self->job, 0) &&
@@ -346,30 +345,27 @@ static void remark_on_results(const session *self) {
     }
 }
 
-static percl_status write_report(const session *self) {
+/* Writes the file of --report or of --out-of-fold, if that flag was given. */
+static percl_status write_file(const session *self, const char *flag) {
     percl_invocation *call = self->call;
+    const char *path = percl_given(call, flag);
+    if (!path) {
+        return PERCL_OK;
+    }
+    /* Links may have changed during the run, and some file systems ignore letter case. */
+    if (percl_same_file(path, percl_given(call, "output"))) {
+        return PERCL_REFUSE(call, PERCL_ERROR_FILE,
+                            "--%s %s would replace the model; choose another name", flag, path);
+    }
+    percl_catch_signals();
+    if (strcmp(flag, "out-of-fold") == 0) {
+        return percl_write_out_of_fold(call, self->job, self->best, path);
+    }
     const char *data = call->operands[0], *slash = strrchr(data, '/');
     const char *title = slash ? slash + 1 : strcmp(data, "-") == 0 ? "standard input" : data;
     char *page = NULL;
     PERCL_TRY(percl_job_report(self->job, title, &page, &call->error));
     return percl_write_report(call, page);
-}
-
-/* Writes the file of --report or of --out-of-fold, if that flag was given. */
-static percl_status write_file(const session *self, const char *flag) {
-    const char *path = percl_given(self->call, flag);
-    if (!path) {
-        return PERCL_OK;
-    }
-    /* Links may have changed during the run, and some file systems ignore letter case. */
-    if (percl_same_file(path, percl_given(self->call, "output"))) {
-        return PERCL_REFUSE(self->call, PERCL_ERROR_FILE,
-                            "--%s %s would replace the model; choose another name", flag, path);
-    }
-    percl_catch_signals();
-    return strcmp(flag, "report") == 0
-               ? write_report(self)
-               : percl_write_out_of_fold(self->call, self->job, self->best, path);
 }
 
 static percl_status save_and_print(session *self) {
@@ -395,8 +391,7 @@ static percl_status save_and_print(session *self) {
     /* Files come first, as a reader such as head(1) may end the process while it prints. */
     const percl_status folded = write_file(self, "out-of-fold");
     if (folded != PERCL_OK) {
-        percl_warn("%s", call->error.message);
-        call->error.message[0] = '\0';
+        percl_show_error(call);
     }
     const percl_status reported = write_file(self, "report");
     percl_outlive_readers(false);
@@ -406,34 +401,28 @@ static percl_status save_and_print(session *self) {
     return status != PERCL_OK ? status : reported != PERCL_OK ? reported : folded;
 }
 
-/* A job whose checkpoint could not be written still has its model. */
-static percl_status save_and_print_despite(session *self, percl_status failure) {
-    const percl_error cause = self->call->error;
-    if (save_and_print(self) != PERCL_OK) {
-        percl_warn("%s", self->call->error.message);
-    }
-    self->call->error = cause;
-    return failure;
-}
-
 /* Keeps as much of the work as the job's outcome allows. */
 static percl_status finish(session *self, percl_status outcome) {
-    switch (outcome) {
-    case PERCL_OK:
+    if (outcome == PERCL_OK) {
         return save_and_print(self);
-    case PERCL_ERROR_INTERRUPTED:
+    }
+    if (outcome == PERCL_ERROR_INTERRUPTED) {
         return keep_unfinished(self);
-    case PERCL_ERROR_DIVERGED:
+    }
+    const bool has_model = percl_job_result(self->job, 0) && !lacks_folds(self);
+    if (outcome == PERCL_ERROR_DIVERGED) {
         remove_unscored(self);
         show_notices(self);
-        return outcome;
-    default:
-        if (!percl_job_result(self->job, 0) || lacks_folds(self)) {
-            return outcome;
+    } else if (has_model && !percl_job_about(self->job)->scored) {
+        keep_unscored(self);
+    } else if (has_model) { /* only the checkpoint could not be written */
+        const percl_error cause = self->call->error;
+        if (save_and_print(self) != PERCL_OK) {
+            percl_show_error(self->call);
         }
-        return percl_job_about(self->job)->scored ? save_and_print_despite(self, outcome)
-                                                  : keep_unscored(self, outcome);
+        self->call->error = cause;
     }
+    return outcome;
 }
 
 percl_status percl_train_command(percl_invocation *call) {

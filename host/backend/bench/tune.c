@@ -1,6 +1,5 @@
-/* Timing the candidate kernels: the matmul's tiles, and the ways to make a training step. `percl
- * tune` stores the best of them as the device's tuning, and `percl bench --tiles` shows the tiles'
- * speeds. */
+/* Timing the candidate kernels: the matmul's tiles, and the ways to make a training step. Tuning
+ * stores the best of them for the device, and percl_bench_tiles shows the tiles' speeds. */
 #include "backend/bench/bench.h"
 
 #include "backend/engines/calls.h"
@@ -182,8 +181,7 @@ static percl_status time_tile(percl_device *device, size_t tile, const percl_pro
         return PERCL_FAIL(error, status, "%s", time->failure.message);
     }
     time->seconds = time->gflops = 0;
-    /* The last tile is only a fallback, and is never timed. It must work once two others have not.
-     */
+    /* The last tile is a fallback, and is never timed. It must work once two others have not. */
     return !device->tf32 && percl_doubts_all_tiles(device)
                ? check_tile(device, PERCL_TILES - 1, error)
                : PERCL_OK;
@@ -426,7 +424,8 @@ static percl_status tune_sliced_width(Tuner *tuner, percl_error *error) {
     return PERCL_OK;
 }
 
-/* One model is fused while its work is at most its work / units + step_overhead. */
+/* A lone model gets the fused engine, on one compute unit, while work <= work / units +
+ * step_overhead. This solves that for the overhead, at the work where the two engines tie. */
 static percl_status tune_step_overhead(Tuner *tuner, percl_error *error) {
     static const StepShape shapes[] = {{16, 16, 16},   {16, 16, 64},   {32, 32, 32},
                                        {32, 32, 128},  {32, 64, 128},  {32, 64, 256},

@@ -8,16 +8,11 @@
 enum { LISTED_NAMES = 8 };
 
 const char *percl_task_name(percl_task task) {
-    switch (task) {
-    case PERCL_TASK_CLASSIFICATION:
-        return "classification";
-    case PERCL_TASK_REGRESSION:
-        return "regression";
-    case PERCL_TASK_MULTILABEL:
-        return "multilabel";
-    default:
-        return "none";
-    }
+    static const char *const names[] = {[PERCL_TASK_NONE] = "none",
+                                        [PERCL_TASK_CLASSIFICATION] = "classification",
+                                        [PERCL_TASK_REGRESSION] = "regression",
+                                        [PERCL_TASK_MULTILABEL] = "multilabel"};
+    return names[task];
 }
 
 /* Adds the name at `index` to a list that shows only its first few. */

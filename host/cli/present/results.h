@@ -83,14 +83,6 @@ const percl_metrics *percl_result_metrics(const percl_result *result, size_t set
 
 bool percl_is_perceptron(const percl_job *job);
 
-static inline double percl_hidden_units(const percl_result *result) {
-    double units = 0;
-    for (size_t i = 0; i < result->hidden_layers; i++) {
-        units += result->hidden[i];
-    }
-    return units;
-}
-
 /* Gives the hidden sizes, and the settings in which the job's models differ: "hidden 64, lr 0.1".
  */
 percl_phrase percl_model_name(const percl_job *job, size_t rank);

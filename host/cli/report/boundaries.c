@@ -3,10 +3,10 @@
 #include "cli/report/report.h"
 
 #include "base/random.h"
+#include "base/sizes.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { GRID = 128, CELLS = GRID * GRID };
@@ -215,7 +215,7 @@ static percl_status write_regions(plane *view, size_t rank) {
 static void write_points(const plane *view) {
     const percl_data *data = view->report->trained.data;
     const size_t rows = percl_data_about(data)->rows;
-    const size_t points = rows < MOST_POINTS ? rows : MOST_POINTS;
+    const size_t points = percl_min(rows, MOST_POINTS);
     FILE *out = view->chart.out;
     fputs("<g id=\"points\">", out);
     for (size_t label = 0; label < view->classes; label++) {
@@ -254,23 +254,6 @@ static percl_status write_panel(plane *view, size_t rank, bool first) {
     return status;
 }
 
-/* Lists the ranks of the best models, from the smallest network to the largest. */
-static size_t choose_panels(const percl_job *job, size_t *ranks) {
-    size_t count = 0;
-    const percl_result *result = NULL;
-    while (count < MOST_PANELS && (result = percl_job_result(job, count)) &&
-           !result->diverged_epoch) {
-        size_t place = count;
-        for (; place > 0 && percl_hidden_units(percl_job_result(job, ranks[place - 1])) >
-                                percl_hidden_units(result);
-             place--) {
-            ranks[place] = ranks[place - 1];
-        }
-        ranks[place] = count++;
-    }
-    return count;
-}
-
 static void write_heading(const plane *view, size_t panels) {
     const percl_data *data = view->report->trained.data;
     const size_t results = percl_job_about(view->report->trained.job)->results;
@@ -294,8 +277,7 @@ static void write_heading(const plane *view, size_t panels) {
 
 percl_status percl_report_boundaries(const percl_report *report) {
     FILE *out = report->out;
-    size_t ranks[MOST_PANELS];
-    const size_t panels = choose_panels(report->trained.job, ranks);
+    const size_t panels = percl_min(report->finished, MOST_PANELS);
     plane view = {.report = report,
                   .classes = percl_data_about(report->trained.data)->classes,
                   .chart = {.out = out,
@@ -308,8 +290,10 @@ percl_status percl_report_boundaries(const percl_report *report) {
     }
     percl_status status = make_grid(&view);
     write_heading(&view, panels);
-    for (size_t i = 0; status == PERCL_OK && i < panels; i++) {
-        status = write_panel(&view, ranks[i], i == 0);
+    for (size_t i = 0, drawn = 0; status == PERCL_OK && drawn < panels; i++) {
+        if (report->by_size[i].rank < panels) {
+            status = write_panel(&view, report->by_size[i].rank, drawn++ == 0);
+        }
     }
     fputs("</div></section>\n", out);
     percl_data_free(view.grid);

@@ -157,14 +157,15 @@ static void write_calibration(const drawing *self) {
     write_legend(pooled ? &(drawing){.report = report} : self, "perfect calibration");
 }
 
-percl_status percl_report_probabilities(const percl_report *report) {
+void percl_report_probabilities(const percl_report *report) {
     if (report->rows->task == PERCL_TASK_REGRESSION || !report->rows->scores ||
         percl_is_perceptron(report->trained.job)) {
-        return PERCL_OK;
+        return;
     }
     drawing self = {report, .items = percl_allocate(report->rows->rows, 2 * sizeof *self.items)};
     if (!self.items) {
-        return PERCL_OUT_OF_MEMORY(report->error);
+        report->page->failed = true;
+        return;
     }
     choose_outputs(&self);
     if (self.count > 0) {
@@ -173,7 +174,6 @@ percl_status percl_report_probabilities(const percl_report *report) {
         write_calibration(&self);
     }
     free(self.items);
-    return PERCL_OK;
 }
 
 enum { MOST_CLASSES = 30, NAME_CHARACTERS = 24 };
@@ -211,12 +211,13 @@ static void place_classes(const percl_model *model, size_t *places, confusion *m
     }
 }
 
-static percl_status count_confusion(const percl_report *report, confusion *matrix) {
+static void count_confusion(const percl_report *report, confusion *matrix) {
     const percl_judged_rows *seen = report->rows;
     const size_t classes = percl_model_about(report->trained.best)->classes;
     size_t *places = calloc(classes, sizeof *places);
     if (!places) {
-        return PERCL_OUT_OF_MEMORY(report->error);
+        report->page->failed = true;
+        return;
     }
     for (size_t row = 0; row < seen->rows; row++) {
         places[(size_t)seen->actual[row]] += seen->actual[row] != seen->predicted[row];
@@ -227,7 +228,6 @@ static percl_status count_confusion(const percl_report *report, confusion *matri
             seen->weights[row];
     }
     free(places);
-    return PERCL_OK;
 }
 
 /* Counts of rows are whole. Sums of small weights get three digits. */
@@ -266,10 +266,10 @@ static void write_confusion_row(FILE *out, const confusion *matrix, size_t actua
     fputs("</tr>\n", out);
 }
 
-static percl_status write_confusion(const percl_report *report) {
+static void write_confusion(const percl_report *report) {
     FILE *out = report->out;
     confusion matrix = {0};
-    PERCL_TRY(count_confusion(report, &matrix));
+    count_confusion(report, &matrix);
     bool upright = false;
     for (size_t i = 0; i < matrix.size; i++) {
         upright |= strlen(matrix.names[i]) * matrix.size > 64;
@@ -292,10 +292,9 @@ static percl_status write_confusion(const percl_report *report) {
         write_confusion_row(out, &matrix, actual);
     }
     fputs("</tbody></table></div></section>\n", out);
-    return PERCL_OK;
 }
 
-static percl_status write_labels(const percl_report *report) {
+static void write_labels(const percl_report *report) {
     FILE *out = report->out;
     const percl_judged_rows *seen = report->rows;
     percl_table table =
@@ -317,14 +316,14 @@ static percl_status write_labels(const percl_report *report) {
             weights_remark(report));
     percl_html_table(report->page, table);
     fputs("</section>\n", out);
-    return PERCL_OK;
 }
 
-percl_status percl_report_confusion(const percl_report *report) {
-    if (report->rows->task == PERCL_TASK_REGRESSION) {
-        return PERCL_OK;
+void percl_report_confusion(const percl_report *report) {
+    if (report->rows->classes) {
+        write_confusion(report);
+    } else if (report->rows->task != PERCL_TASK_REGRESSION) {
+        write_labels(report);
     }
-    return report->rows->classes ? write_confusion(report) : write_labels(report);
 }
 
 enum { MOST_TARGETS = 4, MOST_POINTS = 1500 };
@@ -379,11 +378,10 @@ static void write_scatter(const percl_report *report, size_t target, bool residu
     percl_legend_end(out);
 }
 
-percl_status percl_report_residuals(const percl_report *report) {
+void percl_report_residuals(const percl_report *report) {
     const size_t targets = report->rows->task == PERCL_TASK_REGRESSION ? report->rows->targets : 0;
     for (size_t target = 0; target < targets && target < MOST_TARGETS; target++) {
         write_scatter(report, target, false);
         write_scatter(report, target, true);
     }
-    return PERCL_OK;
 }

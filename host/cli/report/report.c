@@ -20,7 +20,7 @@ static size_t best_set(const percl_job *job) {
     return set;
 }
 
-static percl_status write_subject(const percl_report *report) {
+static void write_subject(const percl_report *report) {
     FILE *out = report->out;
     const size_t targets = report->rows->targets;
     fputs("<p class=\"lead\">Predicts ", out);
@@ -32,7 +32,6 @@ static percl_status write_subject(const percl_report *report) {
     fputs(targets > NAMED_TARGETS ? " and more. " : ". ", out);
     percl_html_text(out, percl_task_text(report->trained.data).text, SIZE_MAX);
     fputs(".</p>\n", out);
-    return PERCL_OK;
 }
 
 static void write_cards(const percl_report *report, const percl_metrics *metrics) {
@@ -47,7 +46,7 @@ static void write_cards(const percl_report *report, const percl_metrics *metrics
     fputs("</div>\n", report->out);
 }
 
-static percl_status write_measures(const percl_report *report) {
+static void write_measures(const percl_report *report) {
     FILE *out = report->out;
     const percl_trained *trained = &report->trained;
     const size_t set = best_set(trained->job);
@@ -71,7 +70,6 @@ static percl_status write_measures(const percl_report *report) {
     percl_html_text(
         out, percl_measures_caption(trained->judging, trained->best, trained->data).text, SIZE_MAX);
     fputs("</p>\n", out);
-    return PERCL_OK;
 }
 
 static void write_notice(FILE *out, const char *place, const char *notice, size_t *count) {
@@ -81,7 +79,7 @@ static void write_notice(FILE *out, const char *place, const char *notice, size_
     fputs("</li>\n", out);
 }
 
-static percl_status write_notices(const percl_report *report) {
+static void write_notices(const percl_report *report) {
     const percl_job *job = report->trained.job;
     const percl_data *data = report->trained.data, *test = job->inputs.test;
     size_t count = 0;
@@ -98,8 +96,6 @@ static percl_status write_notices(const percl_report *report) {
         write_notice(report->out, "in the test rows: ", test->report_notices.items[i], &count);
     }
     fputs(count ? "</ul>\n" : "", report->out);
-    fputs("<div class=\"figures\">\n", report->out);
-    return PERCL_OK;
 }
 
 /* The columns' importance is found by shuffling each of them REPEATS times. A large model is
@@ -153,21 +149,17 @@ static percl_status write_importance(const percl_report *report) {
     return PERCL_OK;
 }
 
-static percl_status write_ranking(const percl_report *report) {
+static void write_ranking(const percl_report *report) {
     FILE *out = report->out;
     const percl_job *job = report->trained.job;
     const size_t results = percl_job_about(job)->results;
     if (results < 2) {
-        return PERCL_OK;
-    }
-    size_t diverged = 0;
-    for (size_t rank = 0; rank < results; rank++) {
-        diverged += percl_job_result(job, rank)->diverged_epoch != 0;
+        return;
     }
     fprintf(out, "<section class=\"wide\"><h2>Ranking</h2>\n<p>%s.",
             percl_ranking_title(&report->trained).text);
-    if (diverged) {
-        fprintf(out, " %zu diverged.", diverged);
+    if (report->finished < results) {
+        fprintf(out, " %zu diverged.", results - report->finished);
     }
     if (results > RANKED_ROWS) {
         fprintf(out, " These are the best %d.", RANKED_ROWS);
@@ -175,49 +167,58 @@ static percl_status write_ranking(const percl_report *report) {
     fputs("</p>\n", out);
     percl_html_table(report->page, percl_ranking_table(&report->trained, RANKED_ROWS));
     fputs("</section>\n", out);
-    return PERCL_OK;
 }
 
-static percl_status write_method(const percl_report *report) {
-    fputs("</div>\n<div class=\"figures wrap\">\n<section><h2>The columns as understood</h2>\n",
+static void write_method(const percl_report *report) {
+    fputs("<div class=\"figures wrap\">\n<section><h2>The columns as understood</h2>\n",
           report->out);
     percl_html_table(report->page, percl_columns_table(report->trained.data, LISTED_COLUMNS));
     fputs("</section>\n<section><h2>Training</h2>\n", report->out);
     percl_html_table(report->page, percl_summary_table(&report->trained));
     fputs("</section>\n</div>\n", report->out);
+}
+
+static int by_units_then_rank(const void *first, const void *second) {
+    const percl_sized_model *a = first, *b = second;
+    return a->units != b->units ? (a->units > b->units) - (a->units < b->units)
+                                : (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+static percl_status list_by_size(percl_report *report) {
+    const percl_job *job = report->trained.job;
+    report->by_size = calloc(percl_job_about(job)->results, sizeof *report->by_size);
+    if (!report->by_size) {
+        return PERCL_OUT_OF_MEMORY(report->error);
+    }
+    const percl_result *result = NULL;
+    while ((result = percl_job_result(job, report->finished)) && !result->diverged_epoch) {
+        percl_sized_model *model = &report->by_size[report->finished];
+        model->rank = report->finished++;
+        for (size_t i = 0; i < result->hidden_layers; i++) {
+            model->units += result->hidden[i];
+        }
+    }
+    qsort(report->by_size, report->finished, sizeof *report->by_size, by_units_then_rank);
     return PERCL_OK;
 }
 
-static percl_status write_page(percl_report report, const char *title, char **html) {
-    percl_status (*const sections[])(const percl_report *) = {write_subject,
-                                                              write_measures,
-                                                              write_notices,
-                                                              write_importance,
-                                                              percl_report_probabilities,
-                                                              percl_report_confusion,
-                                                              percl_report_residuals,
-                                                              percl_report_boundaries,
-                                                              percl_report_sizes,
-                                                              percl_report_curves,
-                                                              write_ranking,
-                                                              write_method};
-    percl_page page = {0};
-    if (!percl_page_begin(&page, "percl", title)) {
-        return PERCL_OUT_OF_MEMORY(report.error);
-    }
-    report.page = &page;
-    report.out = page.out;
-    percl_status status = PERCL_OK;
-    for (size_t i = 0; status == PERCL_OK && i < sizeof sections / sizeof *sections; i++) {
-        status = sections[i](&report);
-    }
-    char *text = percl_page_end(&page);
-    if (status != PERCL_OK) {
-        free(text);
-        return status;
-    }
-    *html = text;
-    return text ? PERCL_OK : PERCL_OUT_OF_MEMORY(report.error);
+static percl_status write_sections(percl_report *report) {
+    PERCL_TRY(list_by_size(report));
+    write_subject(report);
+    write_measures(report);
+    write_notices(report);
+    fputs("<div class=\"figures\">\n", report->out);
+    PERCL_TRY(write_importance(report));
+    percl_report_probabilities(report);
+    percl_report_confusion(report);
+    percl_report_residuals(report);
+    PERCL_TRY(percl_report_boundaries(report));
+    percl_report_sizes(report);
+    percl_report_curves(report);
+    write_ranking(report);
+    fputs("</div>\n", report->out);
+    write_method(report);
+    return PERCL_OK;
 }
 
 static percl_judging judging_of(const percl_training_request *request) {
@@ -238,12 +239,14 @@ percl_status percl_job_report(const percl_job *job, const char *title, char **ht
     }
     const char *rows = percl_row_sets[best_set(job)];
     percl_model *best = NULL;
-    percl_report report = {.device = job->inputs.device, .error = error};
+    percl_page page = {0};
+    percl_report report = {.page = &page, .device = job->inputs.device, .error = error};
     percl_status status = percl_job_model(job, 0, &best, error);
     if (status == PERCL_OK) {
         status = percl_job_evaluation(job, 0, rows, &report.evaluation, error);
     }
-    if (status == PERCL_OK) {
+    if (status == PERCL_OK && percl_page_begin(&page, "percl", title)) {
+        report.out = page.out;
         report.trained = (percl_trained){job,
                                          best,
                                          job->inputs.data,
@@ -255,10 +258,13 @@ percl_status percl_job_report(const percl_job *job, const char *title, char **ht
                      rows, percl_plural(report.rows->rows),
                      job->info.results > 1 ? ", by the best model" : "");
         locale_t previous = percl_locale_enter();
-        status = write_page(report, title, html);
+        status = write_sections(&report);
         percl_locale_leave(previous);
+        page.failed |= status != PERCL_OK;
+        *html = percl_page_end(&page);
     }
+    free(report.by_size);
     percl_evaluation_free(report.evaluation);
     percl_model_free(best);
-    return status;
+    return status == PERCL_OK && !*html ? PERCL_OUT_OF_MEMORY(error) : status;
 }

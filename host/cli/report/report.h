@@ -8,6 +8,11 @@
 #include "train/measure/evaluation.h"
 
 typedef struct {
+    double units; /* in all hidden layers */
+    size_t rank;
+} percl_sized_model;
+
+typedef struct {
     percl_page *page;
     FILE *out; /* the page's */
     percl_trained trained;
@@ -15,19 +20,21 @@ typedef struct {
     percl_evaluation *evaluation;  /* of the best model, on the most independent rows there are */
     const percl_judged_rows *rows; /* the evaluation's */
     char source[128];              /* "the 200 test rows" */
+    size_t finished;               /* how many models did not diverge; they have the first ranks */
+    percl_sized_model *by_size;    /* those models, from the smallest, and by rank within a size */
     percl_error *error;
 } percl_report;
 
 /* Each writes its sections, or nothing if they do not apply to the job. */
 
 /* predictions.c: the best model's predictions against the truth. */
-percl_status percl_report_probabilities(const percl_report *report);
-percl_status percl_report_confusion(const percl_report *report);
-percl_status percl_report_residuals(const percl_report *report);
+void percl_report_probabilities(const percl_report *report);
+void percl_report_confusion(const percl_report *report);
+void percl_report_residuals(const percl_report *report);
 /* boundaries.c */
 percl_status percl_report_boundaries(const percl_report *report);
 /* training.c: the score against the hidden size, and the loss against the epoch. */
-percl_status percl_report_sizes(const percl_report *report);
-percl_status percl_report_curves(const percl_report *report);
+void percl_report_sizes(const percl_report *report);
+void percl_report_curves(const percl_report *report);
 
 #endif

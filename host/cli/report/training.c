@@ -2,8 +2,9 @@
  * accuracy over the epochs. */
 #include "cli/report/report.h"
 
+#include "base/sizes.h"
+
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_DOTS = 1000 };
 
@@ -13,37 +14,26 @@ static double score_of(const percl_result *result, size_t set) {
     return !metrics ? NAN : isnan(metrics->accuracy) ? metrics->rmse : 100 * metrics->accuracy;
 }
 
-typedef struct {
-    double units;
-    size_t rank;
-} entry;
-
-static int by_units_then_rank(const void *first, const void *second) {
-    const entry *a = first;
-    const entry *b = second;
-    return a->units != b->units ? (a->units > b->units) - (a->units < b->units)
-                                : (a->rank > b->rank) - (a->rank < b->rank);
-}
-
 /* A line joins the best-ranked model of each size. The others are faint marks. */
-static void draw_set(const percl_chart *chart, const percl_job *job, const entry *entries,
-                     size_t count, size_t set) {
+static void draw_set(const percl_chart *chart, const percl_report *report, size_t set) {
+    const percl_job *job = report->trained.job;
+    const percl_sized_model *models = report->by_size;
     percl_line line = percl_line_begin(chart, percl_colour(set), 1.8, false);
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || entries[i].units != entries[i - 1].units) {
-            percl_line_to(&line, entries[i].units,
-                          score_of(percl_job_result(job, entries[i].rank), set));
+    for (size_t i = 0; i < report->finished; i++) {
+        if (i == 0 || models[i].units != models[i - 1].units) {
+            percl_line_to(&line, models[i].units,
+                          score_of(percl_job_result(job, models[i].rank), set));
         }
     }
     percl_line_end(&line);
     for (int leading = 0; leading < 2; leading++) {
         fprintf(chart->out, "<g opacity=\"%g\">", leading ? 1 : 0.3);
         percl_marks_begin(chart->out, set);
-        for (size_t i = 0; i < count; i++) {
-            const double score = score_of(percl_job_result(job, entries[i].rank), set);
-            const bool leads = i == 0 || entries[i].units != entries[i - 1].units;
-            if (leads == leading && isfinite(score) && entries[i].rank < MOST_DOTS) {
-                percl_mark(chart, set, entries[i].units, score);
+        for (size_t i = 0; i < report->finished; i++) {
+            const double score = score_of(percl_job_result(job, models[i].rank), set);
+            const bool leads = i == 0 || models[i].units != models[i - 1].units;
+            if (leads == leading && isfinite(score) && models[i].rank < MOST_DOTS) {
+                percl_mark(chart, set, models[i].units, score);
             }
         }
         percl_marks_end(chart->out);
@@ -51,58 +41,39 @@ static void draw_set(const percl_chart *chart, const percl_job *job, const entry
     }
 }
 
-static void write_sizes(percl_chart *chart, const percl_job *job, const entry *entries,
-                        size_t count) {
-    const percl_result *best = percl_job_result(job, 0);
+void percl_report_sizes(const percl_report *report) {
+    FILE *out = report->out;
+    const percl_result *best = percl_job_result(report->trained.job, 0);
     const bool regression = isnan(best->train->accuracy);
-    chart->y.label = regression ? "RMSE" : "accuracy, %";
-    percl_axis_settle(&chart->x, 32);
-    percl_axis_settle(&chart->y, regression ? 20 : INFINITY);
-    fprintf(chart->out, "<section><h2>%s against hidden size</h2>\n",
-            regression ? "RMSE" : "Accuracy");
-    percl_chart_begin(chart);
-    for (size_t set = 0; set < PERCL_ROW_SETS; set++) {
-        if (percl_result_metrics(best, set)) {
-            draw_set(chart, job, entries, count, set);
-        }
-    }
-    percl_chart_end(chart);
-    percl_legend_begin(chart->out);
-    for (size_t set = 0; set < PERCL_ROW_SETS; set++) {
-        if (percl_result_metrics(best, set)) {
-            percl_key_mark(chart->out, set, percl_row_sets[set]);
-        }
-    }
-    fputs("</div><p>The line follows the best-ranked model of each size.</p></section>\n",
-          chart->out);
-}
-
-percl_status percl_report_sizes(const percl_report *report) {
-    const size_t results = percl_job_about(report->trained.job)->results;
-    entry *entries = calloc(results, sizeof *entries);
-    if (!entries) {
-        return PERCL_OUT_OF_MEMORY(report->error);
-    }
-    percl_chart chart = percl_chart_over(report->out, "hidden units", NULL);
-    size_t count = 0;
-    for (size_t rank = 0; rank < results; rank++) {
-        const percl_result *result = percl_job_result(report->trained.job, rank);
-        if (result->diverged_epoch) {
-            continue;
-        }
-        entries[count++] = (entry){percl_hidden_units(result), rank};
-        percl_axis_include(&chart.x, percl_hidden_units(result));
+    percl_chart chart = percl_chart_over(out, "hidden units", regression ? "RMSE" : "accuracy, %");
+    for (size_t i = 0; i < report->finished; i++) {
+        const percl_result *result = percl_job_result(report->trained.job, report->by_size[i].rank);
+        percl_axis_include(&chart.x, report->by_size[i].units);
         for (size_t set = 0; set < PERCL_ROW_SETS; set++) {
             percl_axis_include(&chart.y, score_of(result, set));
         }
         chart.x.label = result->hidden_layers > 1 ? "hidden units in all layers" : chart.x.label;
     }
-    if (chart.x.low < chart.x.high) {
-        qsort(entries, count, sizeof *entries, by_units_then_rank);
-        write_sizes(&chart, report->trained.job, entries, count);
+    if (chart.x.low == chart.x.high) {
+        return;
     }
-    free(entries);
-    return PERCL_OK;
+    percl_axis_settle(&chart.x, 32);
+    percl_axis_settle(&chart.y, regression ? 20 : INFINITY);
+    fprintf(out, "<section><h2>%s against hidden size</h2>\n", regression ? "RMSE" : "Accuracy");
+    percl_chart_begin(&chart);
+    for (size_t set = 0; set < PERCL_ROW_SETS; set++) {
+        if (percl_result_metrics(best, set)) {
+            draw_set(&chart, report, set);
+        }
+    }
+    percl_chart_end(&chart);
+    percl_legend_begin(out);
+    for (size_t set = 0; set < PERCL_ROW_SETS; set++) {
+        if (percl_result_metrics(best, set)) {
+            percl_key_mark(out, set, percl_row_sets[set]);
+        }
+    }
+    fputs("</div><p>The line follows the best-ranked model of each size.</p></section>\n", out);
 }
 
 enum { DRAWN_MODELS = 24 };
@@ -185,12 +156,13 @@ static void write_single(FILE *out, const percl_job *job, measure first, measure
 }
 
 /* The best few models have a colour each, and the next are grey. */
-static void write_several(FILE *out, const percl_job *job, measure kind, const char *title) {
+static void write_several(const percl_report *report, measure kind, const char *title) {
+    FILE *out = report->out;
+    const percl_job *job = report->trained.job;
     percl_chart chart = percl_chart_over(out, "epoch", loss_label(job));
-    size_t count = 0;
-    while (count < DRAWN_MODELS && percl_job_result(job, count) &&
-           !percl_job_result(job, count)->diverged_epoch) {
-        include_curve(&chart, percl_job_result(job, count++), kind);
+    const size_t count = percl_min(report->finished, DRAWN_MODELS);
+    for (size_t rank = 0; rank < count; rank++) {
+        include_curve(&chart, percl_job_result(job, rank), kind);
     }
     if (!begin_figure(&chart, title, kind)) {
         return;
@@ -212,16 +184,15 @@ static void write_several(FILE *out, const percl_job *job, measure kind, const c
     percl_legend_end(out);
 }
 
-percl_status percl_report_curves(const percl_report *report) {
+void percl_report_curves(const percl_report *report) {
     FILE *out = report->out;
     const percl_job *job = report->trained.job;
     if (percl_job_about(job)->results > 1) {
-        write_several(out, job, LOSS, "Training loss");
-        write_several(out, job, VALIDATION_LOSS, "Validation loss");
+        write_several(report, LOSS, "Training loss");
+        write_several(report, VALIDATION_LOSS, "Validation loss");
     } else {
         const bool validated = percl_job_result(job, 0)->curve_validation_loss != NULL;
         write_single(out, job, LOSS, validated ? VALIDATION_LOSS : LOSS);
         write_single(out, job, VALIDATION_ACCURACY, VALIDATION_ACCURACY);
     }
-    return PERCL_OK;
 }
