@@ -3,7 +3,7 @@
 #include "backend/bench/bench.h"
 #include "base/error.h"
 #include "base/sizes.h"
-#include "train/candidates.h"
+#include "train/setup.h"
 
 /* The rows take about this many floats, so that they do not all stay in a core's cache. */
 enum { DATA_VALUES = 1 << 22, LEAST_BATCHES = 4 };

@@ -1,7 +1,7 @@
-#include "train/candidates.h"
-
+/* Making the network and the recipe of each candidate. */
 #include "base/error.h"
 #include "base/sizes.h"
+#include "train/setup.h"
 
 #define FROM_SETTINGS(type, field, name) .field = settings->field,
 #define FROM_POINT(type, field, name) .field = point->field,
@@ -61,6 +61,7 @@ percl_status percl_list_candidates(const percl_training_request *request,
         shared->hidden = settings->hidden;
         percl_grid_network_at(request, n, &shared->hidden);
         PERCL_TRY(make_network(setup, inputs, shared, error));
+        shared->padded = shared->network;
     }
     for (size_t c = 0; c < count; c++) {
         const percl_shared_network *shared = percl_network_of(candidates, c);
@@ -91,10 +92,12 @@ percl_status percl_pad_candidates(percl_candidates *candidates, size_t inputs, s
 
 void percl_candidates_free(percl_candidates *candidates) {
     for (size_t n = 0; candidates->networks && n < candidates->network_count; n++) {
-        free(candidates->networks[n].network);
-        free(candidates->networks[n].padded);
+        const percl_shared_network *shared = &candidates->networks[n];
+        free(shared->padded == shared->network ? NULL : shared->padded);
+        free(shared->network);
     }
     free(candidates->networks);
     free(candidates->points);
     free(candidates->recipes);
+    *candidates = (percl_candidates){0};
 }

@@ -3,14 +3,79 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "data/encode/sparse.h"
-#include "train/row_weights.h"
 #include "train/split.h"
 
 #include <string.h>
 
-/* `list` names the data set's row behind each row of the matrix. */
-static percl_rows source(const size_t *list, percl_range range) {
-    return (percl_rows){list, range.first, range.count};
+static percl_status weigh_label(const percl_data *data, percl_class_weight given, double *by_class,
+                                percl_error *error) {
+    if (!given.label) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "--class-weights takes either \"balanced\" or labels, not both");
+    }
+    for (size_t c = 0; c < percl_data_about(data)->classes; c++) {
+        const char *label = percl_data_class(data, c);
+        if (strlen(label) == given.length && strncmp(label, given.label, given.length) == 0) {
+            by_class[c] = given.weight;
+            return PERCL_OK;
+        }
+    }
+    return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                      "--class-weights: the data has no class \"%.*s\"; give each label its own "
+                      "flag, as in --class-weights \"%s=2\"",
+                      (int)given.length, given.label, percl_data_class(data, 0));
+}
+
+static percl_status weigh_classes(const percl_data *data, percl_class_weights given,
+                                  percl_rows rows, float *weights, percl_error *error) {
+    const size_t classes = percl_data_about(data)->classes;
+    const float *labels = percl_data_targets(data);
+    const bool balanced = given.count == 1 && !given.list[0].label;
+    double *by_class = percl_allocate(classes, sizeof *by_class);
+    if (!by_class) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t i = 0; balanced && i < rows.count; i++) {
+        by_class[(size_t)labels[percl_row_at(rows, i)]] += weights[i];
+    }
+    for (size_t c = 0; c < classes; c++) {
+        by_class[c] = by_class[c] > 0 ? 1 / by_class[c] : 1;
+    }
+    percl_status status = PERCL_OK;
+    for (size_t s = 0; status == PERCL_OK && !balanced && s < given.count; s++) {
+        status = weigh_label(data, given.list[s], by_class, error);
+    }
+    for (size_t i = 0; i < rows.count; i++) {
+        weights[i] = (float)(weights[i] * by_class[(size_t)labels[percl_row_at(rows, i)]]);
+    }
+    free(by_class);
+    return status;
+}
+
+/* A row's weight in the loss is its own times its class's, scaled so that these rows have a mean of
+ * 1. "balanced" balances the classes among these rows. */
+static percl_status weigh_rows(const percl_data *data, percl_class_weights classes, percl_rows rows,
+                               float *weights, percl_error *error) {
+    const float *own = percl_data_weights(data);
+    for (size_t i = 0; i < rows.count; i++) {
+        weights[i] = own ? own[percl_row_at(rows, i)] : 1;
+    }
+    if (classes.count > 0) {
+        PERCL_TRY(weigh_classes(data, classes, rows, weights, error));
+    }
+    double sum = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        sum += weights[i];
+    }
+    if (rows.count > 0 && sum == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "all %zu rows of a split have the weight zero; give some a positive one",
+                          rows.count);
+    }
+    for (size_t i = 0; i < rows.count; i++) {
+        weights[i] = (float)(weights[i] * (double)rows.count / sum);
+    }
+    return PERCL_OK;
 }
 
 static percl_status deal_bags(const percl_data *data, const percl_settings *settings, size_t *list,
@@ -35,15 +100,15 @@ static percl_status fit_part(const percl_data *data, const percl_training_setup 
                              percl_part *part, percl_error *error) {
     percl_split split;
     const percl_settings *settings = &setup->settings;
-    const percl_split_wish wish = {settings->bagging ? 0 : settings->validation, fold,
-                                   settings->folds};
-    PERCL_TRY(percl_split_rows(data, wish, list + first, &split, error));
+    const percl_split_request request = {settings->bagging ? 0 : settings->validation, fold,
+                                         settings->folds};
+    PERCL_TRY(percl_split_rows(data, request, list + first, &split, error));
     part->train = (percl_range){first, split.train};
     part->validation = (percl_range){first + split.train, split.validation};
     part->held_out = (percl_range){first + split.train + split.validation, split.held_out};
     PERCL_TRY(settings->bagging ? deal_bags(data, settings, list, part, error) : PERCL_OK);
     return fixed ? percl_encoder_copy(fixed, &part->encoder, error)
-                 : percl_encoder_fit(data, source(list, part->train), setup->encoding,
+                 : percl_encoder_fit(data, (percl_rows){list, first, split.train}, setup->encoding,
                                      &part->encoder, error);
 }
 
@@ -78,24 +143,13 @@ static percl_status allocate_matrix(const percl_data *data, percl_class_weights 
         matrix->features = encoded->features =
             percl_allocate(percl_times(matrix->rows, percl_row_floats(matrix)), sizeof(float));
     }
-    matrix->targets = encoded->targets =
-        percl_allocate(percl_times(matrix->rows, shape.targets), sizeof(float));
-    if (shape.task == PERCL_TASK_REGRESSION) {
-        encoded->truths = percl_allocate(matrix->rows, shape.targets * sizeof(double));
-        PERCL_TRY(encoded->truths ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
-    }
+    matrix->targets = encoded->known.targets;
     const bool weighted = percl_data_weights(data) || classes.count > 0;
     if (weighted) {
-        matrix->weights = encoded->weights = percl_allocate(matrix->rows, sizeof(float));
+        matrix->weights = encoded->known.weights = percl_allocate(matrix->rows, sizeof(float));
     }
-    if (percl_data_weights(data)) {
-        encoded->own_weights = percl_allocate(matrix->rows, sizeof(float));
-    }
-    if (!matrix->features || !matrix->targets || (weighted && !matrix->weights) ||
-        (percl_data_weights(data) && !encoded->own_weights)) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    return PERCL_OK;
+    return matrix->features && (matrix->weights || !weighted) ? PERCL_OK
+                                                              : PERCL_OUT_OF_MEMORY(error);
 }
 
 static void widen_rows(float *values, size_t rows, size_t narrow, size_t wide) {
@@ -106,9 +160,11 @@ static void widen_rows(float *values, size_t rows, size_t narrow, size_t wide) {
 }
 
 static percl_status encode_range(const percl_data *data, percl_class_weights classes,
-                                 const percl_encoder *encoder, percl_rows rows,
+                                 const percl_encoder *encoder, percl_range range,
                                  percl_encoded_rows *encoded, percl_error *error) {
     const percl_matrix *matrix = &encoded->matrix;
+    const percl_known_rows *known = &encoded->known;
+    const percl_rows rows = {known->list, range.first, range.count};
     if (rows.count == 0) {
         return PERCL_OK;
     }
@@ -119,42 +175,16 @@ static percl_status encode_range(const percl_data *data, percl_class_weights cla
         PERCL_TRY(percl_encode_features(encoder, data, rows, features, error));
         widen_rows(features, rows.count, percl_encoder_about(encoder).inputs, matrix->inputs);
     }
-    const size_t at = rows.first * matrix->target_width;
-    PERCL_TRY(percl_encode_targets(encoder, data, rows, encoded->targets + at,
-                                   encoded->truths ? encoded->truths + at : NULL, error));
-    for (size_t i = 0; encoded->own_weights && i < rows.count; i++) {
-        encoded->own_weights[rows.first + i] = percl_data_weights(data)[percl_row_at(rows, i)];
-    }
-    return encoded->weights
-               ? percl_weigh_rows(data, classes, rows, encoded->weights + rows.first, error)
-               : PERCL_OK;
-}
-
-static percl_status fill_matrix(const percl_data *data, percl_class_weights classes,
-                                const percl_training_setup *setup, const percl_encoder *fixed,
-                                size_t *list, percl_encoded_rows *encoded, percl_error *error) {
-    const size_t rows = percl_rows_with_targets(data);
-    for (size_t p = 0; p < encoded->part_count; p++) {
-        PERCL_TRY(fit_part(data, setup, fixed, p, list, p * rows, &encoded->parts[p], error));
-    }
-    PERCL_TRY(allocate_matrix(data, classes, setup->outputs, encoded, error));
-    for (size_t p = 0; p < encoded->part_count; p++) {
-        const percl_part *part = &encoded->parts[p];
-        const percl_range ranges[] = {part->train, part->held_out, part->validation};
-        for (size_t r = 0; r < (part->bags ? 2U : 3U); r++) {
-            PERCL_TRY(encode_range(data, classes, part->encoder, source(list, ranges[r]), encoded,
-                                   error));
-        }
-    }
-    return PERCL_OK;
+    PERCL_TRY(percl_known_rows_encode(known, range, encoder, error));
+    return known->weights ? weigh_rows(data, classes, rows, known->weights + rows.first, error)
+                          : PERCL_OK;
 }
 
 percl_status percl_encode_rows(const percl_data *data, percl_class_weights classes,
                                const percl_training_setup *setup, const percl_encoder *fixed,
                                percl_encoded_rows *encoded, percl_error *error) {
-    const size_t parts = setup->settings.folds + 1;
-    *encoded =
-        (percl_encoded_rows){.matrix.rows = percl_times(percl_rows_with_targets(data), parts)};
+    const size_t parts = setup->settings.folds + 1, rows = percl_rows_with_targets(data);
+    *encoded = (percl_encoded_rows){.matrix.rows = percl_times(rows, parts)};
     if (encoded->matrix.rows > UINT32_MAX) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the rows of all folds come to more than 2^32; use fewer rows or folds");
@@ -164,9 +194,21 @@ percl_status percl_encode_rows(const percl_data *data, percl_class_weights class
         return PERCL_OUT_OF_MEMORY(error);
     }
     encoded->part_count = parts;
-    encoded->list = percl_allocate(encoded->matrix.rows, sizeof *encoded->list);
-    return encoded->list ? fill_matrix(data, classes, setup, fixed, encoded->list, encoded, error)
-                         : PERCL_OUT_OF_MEMORY(error);
+    PERCL_TRY(percl_known_rows_create(data, encoded->matrix.rows, &encoded->known, error));
+    for (size_t p = 0; p < parts; p++) {
+        PERCL_TRY(fit_part(data, setup, fixed, p, encoded->known.list, p * rows, &encoded->parts[p],
+                           error));
+    }
+    PERCL_TRY(allocate_matrix(data, classes, setup->outputs, encoded, error));
+    for (size_t p = 0; p < parts; p++) {
+        /* Bags lie among the training rows, so they are encoded with those. */
+        const percl_part *part = &encoded->parts[p];
+        const percl_range ranges[] = {part->train, part->held_out, part->validation};
+        for (size_t r = 0; r < (part->bags ? 2U : 3U); r++) {
+            PERCL_TRY(encode_range(data, classes, part->encoder, ranges[r], encoded, error));
+        }
+    }
+    return PERCL_OK;
 }
 
 percl_status percl_borrow_device_rows(const percl_facts *facts, size_t outputs, void *features,
@@ -195,11 +237,7 @@ void percl_encoded_rows_free(percl_encoded_rows *encoded) {
         free(encoded->parts[p].bags);
     }
     free(encoded->parts);
-    free(encoded->list);
     free(encoded->features);
-    free(encoded->targets);
-    free(encoded->truths);
-    free(encoded->weights);
-    free(encoded->own_weights);
+    percl_known_rows_clear(&encoded->known);
     *encoded = (percl_encoded_rows){0};
 }

@@ -3,13 +3,15 @@
 #ifndef PERCL_TRAIN_ENCODED_ROWS_H
 #define PERCL_TRAIN_ENCODED_ROWS_H
 
+#include "train/measure/pieces.h"
 #include "train/setup.h"
 
 typedef struct {
     percl_encoder *encoder;
     percl_range train, validation, held_out;
-    /* With bagging the validation rows are the first training rows, and each member validates on,
-     * and skips, only its own bag of them. These are the bags' ends among them. Else NULL. */
+    /* NULL without bagging. With it, the first training rows are also the validation rows, and are
+     * cut into one bag for each member. A member validates on its own bag, and trains on all the
+     * other rows. `bags[m]` counts the rows up to the end of member m's bag. */
     size_t *bags;
 } percl_part;
 
@@ -26,12 +28,9 @@ typedef struct {
     percl_matrix matrix;
     percl_part *parts;
     size_t part_count;
-    size_t *list;    /* the data set's row behind each row of the matrix */
-    size_t entries;  /* the most that a part needs in its table */
-    float *features; /* NULL where the matrix borrows the data set's array */
-    float *targets, *weights;
-    double *truths;     /* a regression's targets as the data has them; else NULL */
-    float *own_weights; /* without the classes' weights, and unscaled; NULL if the data has none */
+    size_t entries;         /* the most that a part needs in the embedding's table */
+    float *features;        /* the matrix's; NULL where it borrows the data set's array */
+    percl_known_rows known; /* has the matrix's targets and weights */
 } percl_encoded_rows;
 
 /* Every part takes a copy of `fixed`, or without it fits an encoder on its training rows. Free the
@@ -40,7 +39,7 @@ percl_status percl_encode_rows(const percl_data *data, percl_class_weights class
                                const percl_training_setup *setup, const percl_encoder *fixed,
                                percl_encoded_rows *encoded, percl_error *error);
 
-/* Instead of that, one part whose rows are a caller's buffers on the device, as they are. */
+/* Makes one part whose rows are a caller's buffers on the device, as they are. */
 percl_status percl_borrow_device_rows(const percl_facts *facts, size_t outputs, void *features,
                                       void *targets, percl_encoded_rows *encoded,
                                       percl_error *error);

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "train/candidates.h"
+#include "train/setup.h"
 
 #include <string.h>
 

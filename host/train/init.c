@@ -1,11 +1,267 @@
-#include "train/init.h"
-
+/* The weights that training starts from. They are random, and a preset may fit them to the rows; or
+ * they come from an earlier model, which must then be checked and adapted to the new data. */
+#include "backend/reference/backprop.h"
 #include "base/error.h"
+#include "base/random.h"
 #include "base/sizes.h"
-#include "train/first_weights.h"
+#include "train/job.h"
 #include "train/state.h"
 
+#include <math.h>
 #include <string.h>
+
+enum { SAMPLE = 64, MIXED = 5 };
+
+static const double OUTPUT_SPREAD = 0.1;
+
+/* `y` is unit j in the first row; the rows are `stride` units apart. */
+static void fit_unit(const percl_layer *layer, size_t j, uint32_t key, percl_unit *y, size_t stride,
+                     float *parameters) {
+    double sum = 0, squares = 0, mix = 0, shares = 0;
+    for (size_t row = 0; row < SAMPLE; row++) {
+        sum += y[row * stride].z;
+        squares += y[row * stride].z * y[row * stride].z;
+    }
+    for (uint32_t i = 2 * MIXED * (uint32_t)j, end = i + 2 * MIXED; i < end; i += 2) {
+        const double share = -log(1 - percl_random_uniform(key, i)) + 1e-9;
+        mix += share * y[percl_random_bits(key, i + 1) % SAMPLE * stride].z;
+        shares += share;
+    }
+    const double variance = (squares - sum * sum / SAMPLE) / SAMPLE;
+    const double factor =
+        (layer->hidden ? 1 : OUTPUT_SPREAD) / (variance > 1e-6 ? sqrt(variance) : 1);
+    const double bias = -factor * (layer->hidden ? mix / shares : sum / SAMPLE);
+    float *weights = parameters + layer->tensors[DENSE_WEIGHT].offset + j * layer->inputs;
+    for (size_t i = 0; i < layer->inputs; i++) {
+        weights[i] *= (float)factor;
+    }
+    parameters[layer->tensors[DENSE_BIAS].offset + j] = (float)bias;
+    for (size_t row = 0; row < SAMPLE; row++) {
+        y[row * stride].z = y[row * stride].z * factor + bias;
+    }
+}
+
+static void fit_layers(const percl_recipe *recipe, const double *drawn, percl_unit *units,
+                       size_t stride, float *parameters) {
+    const percl_network *network = recipe->network;
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const percl_layer *layer = &network->layers[l];
+        const uint32_t key = percl_random_key(recipe->seed, PERCL_STREAM_SYNTHETIC, l);
+        percl_unit *y = units + layer->inputs;
+        for (size_t at = 0; at < SAMPLE * stride; at += stride) {
+            percl_reference_layers[layer->kind].forward(layer, drawn, units + at, y + at);
+        }
+        for (size_t j = 0; j < layer->outputs; j++) {
+            if (layer->kind == PERCL_DENSE) {
+                fit_unit(layer, j, key, y + j, stride, parameters);
+            }
+            for (size_t at = j; at < SAMPLE * stride; at += stride) {
+                y[at].h = percl_activate(layer->activation, y[at].z);
+            }
+        }
+        units = y;
+    }
+}
+
+/* Moves each class's output to the logarithm of its share of the rows, or of its odds. Regression
+ * needs nothing, since its targets are centred. */
+static void add_priors(const percl_matrix *data, const percl_recipe *recipe, double *shares,
+                       float *parameters) {
+    const percl_network *network = recipe->network;
+    const percl_loss loss = network->architecture.loss;
+    if (loss != PERCL_SOFTMAX && loss != PERCL_LOGISTIC) {
+        return;
+    }
+    double total = 0;
+    memset(shares, 0, network->outputs * sizeof *shares);
+    for (size_t i = 0; i < recipe->train.count; i++) {
+        const size_t row = percl_step_row(recipe, &(percl_step){0}, i);
+        total += percl_matrix_weight(data, row);
+        if (data->class_indices) {
+            shares[(size_t)data->targets[row]] += percl_matrix_weight(data, row);
+            continue;
+        }
+        for (size_t j = 0; j < network->outputs; j++) {
+            shares[j] += percl_matrix_weight(data, row) * percl_matrix_target(data, row, j);
+        }
+    }
+    const percl_layer *last = &network->layers[network->layer_count - 1];
+    for (size_t j = 0; j < network->outputs; j++) {
+        const double others =
+            loss == PERCL_SOFTMAX ? total / (double)network->outputs : total - shares[j];
+        parameters[last->tensors[DENSE_BIAS].offset + j] +=
+            (float)log((shares[j] + 0.5) / (others + 0.5));
+    }
+}
+
+/* The more rows there are for each column, the finer the detail that they can support. */
+static void fit_detail(const percl_recipe *recipe, float *parameters) {
+    const percl_network *network = recipe->network;
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        const percl_tensor *tensor = &network->tensors[t];
+        if (!tensor->detail) {
+            continue;
+        }
+        const double rows = (double)recipe->train.count / (double)tensor->shape[0];
+        const float factor = (float)fmin(fmax(cbrt(rows / 80), 0.5), 3);
+        for (size_t i = 0; i < tensor->count; i++) {
+            parameters[tensor->offset + i] *= factor;
+        }
+    }
+}
+
+/* Gives each hidden unit a spread of 1 over a sample of the rows, and a bias that puts its kink
+ * among them. The outputs start near the best constant guess. Returns false when out of memory. */
+static bool fit_first_weights(const percl_matrix *data, const percl_recipe *recipe,
+                              float *parameters) {
+    const percl_network *network = recipe->network;
+    const size_t stride = percl_unit_offset(network, network->layer_count + 1);
+    const percl_step order = {.shuffled = true, .shuffle_key = percl_random_seed_key(recipe->seed)};
+    percl_unit *units = percl_allocate(stride, SAMPLE * sizeof *units);
+    double *drawn = percl_allocate(network->parameters, sizeof *drawn);
+    const bool allocated = units && drawn;
+    fit_detail(recipe, parameters);
+    for (size_t i = 0; allocated && i < network->parameters; i++) {
+        drawn[i] = parameters[i];
+    }
+    for (size_t s = 0; allocated && s < SAMPLE; s++) {
+        const size_t row = percl_step_row(recipe, &order, s % recipe->train.count);
+        percl_reference_inputs(data, row, units + s * stride);
+    }
+    if (allocated) {
+        fit_layers(recipe, drawn, units, stride, parameters);
+        add_priors(data, recipe, drawn, parameters);
+    }
+    free(units);
+    free(drawn);
+    return allocated;
+}
+
+/* All the tensors but the last layer's. */
+static size_t body_tensors(const percl_network *network) {
+    return network->tensor_count - network->layers[network->layer_count - 1].tensor_count;
+}
+
+typedef struct {
+    const percl_plan *plan;
+    const percl_model *init;
+    bool new_head;
+    const percl_settings *settings;
+    size_t moment; /* 0 or 1: the one being written */
+    bool out_of_memory;
+} first_state;
+
+static size_t init_member(const first_state *start, size_t model) {
+    return model % start->settings->ensemble % start->init->members;
+}
+
+static void fill_weights(void *context, size_t model, float *values) {
+    first_state *start = context;
+    const percl_recipe *recipe = &start->plan->models[model];
+    const percl_network *network = recipe->network;
+    const percl_model *init = start->init;
+    if (start->plan->algorithm == PERCL_BACKPROP) {
+        percl_initialise(network, recipe->seed, values);
+    } else {
+        memset(values, 0, network->parameters * sizeof *values);
+    }
+    if (start->settings->fitted_start) {
+        start->out_of_memory |= !fit_first_weights(&start->plan->data, recipe, values);
+    }
+    if (init) {
+        percl_copy_tensors(
+            init->network, init->parameters + init_member(start, model) * init->network->parameters,
+            network, start->new_head ? body_tensors(network) : network->tensor_count, values);
+    }
+}
+
+static void fill_moment(void *context, size_t model, float *values) {
+    const first_state *start = context;
+    const percl_network *network = start->plan->models[model].network;
+    const percl_model *init = start->init;
+    const size_t index = 2 * init_member(start, model) + start->moment;
+    percl_copy_tensors(init->network, init->moments + index * init->network->parameters, network,
+                       network->tensor_count, values);
+}
+
+percl_status percl_write_first_state(percl_engine *engine, const percl_model *init, bool new_head,
+                                     const percl_settings *settings, percl_error *error) {
+    const percl_plan *plan = engine->plan;
+    first_state start = {plan, init, new_head, .settings = settings};
+    PERCL_TRY(percl_write_state(engine, PERCL_STATE_WEIGHTS, fill_weights, &start, error));
+    PERCL_TRY(start.out_of_memory ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK);
+    if (plan->algorithm == PERCL_POCKET) {
+        return percl_write_state(engine, PERCL_STATE_BEST, fill_weights, &start, error);
+    }
+    if (plan->algorithm != PERCL_BACKPROP || plan->models[0].prior_steps == 0) {
+        return PERCL_OK;
+    }
+    for (; start.moment < percl_optimizers[plan->models[0].optimizer].moments; start.moment++) {
+        const percl_state_part part = start.moment ? PERCL_STATE_MOMENT2 : PERCL_STATE_MOMENT1;
+        PERCL_TRY(percl_write_state(engine, part, fill_moment, &start, error));
+    }
+    return PERCL_OK;
+}
+
+/* `inputs` and `entries` are from percl_trace_extension. Only two sorts of tensor can have grown: a
+ * table has a row for each entry, and a weight that takes the inputs ends each row with them. */
+static void extend_tensor(const percl_model *init, const size_t *inputs, const size_t *entries,
+                          size_t member, size_t index, percl_model *extended) {
+    const percl_network *network = extended->network;
+    const percl_tensor *tensor = &network->tensors[index], *old = &init->network->tensors[index];
+    const float *from = percl_model_values(init, member, old);
+    float *to = percl_model_values(extended, member, tensor);
+    const size_t width = tensor->shape[1];
+    if (tensor->count == old->count) {
+        memcpy(to, from, tensor->count * sizeof *to);
+    } else if (width == old->shape[1]) {
+        for (size_t row = 0; row < tensor->shape[0]; row++) {
+            memcpy(to + row * width, from + entries[row] * width, width * sizeof *to);
+        }
+    } else {
+        /* An embedding's own values come before the inputs that it passes on. */
+        const size_t embedded = width - network->inputs;
+        for (size_t row = 0; row < tensor->shape[0]; row++, to += width, from += old->shape[1]) {
+            memcpy(to, from, embedded * sizeof *to);
+            for (size_t i = 0; i < network->inputs; i++) {
+                to[embedded + i] = inputs[i] == PERCL_NOWHERE ? 0 : from[embedded + inputs[i]];
+            }
+        }
+    }
+}
+
+static percl_status widen_model(const percl_model *init, const percl_encoder *encoder,
+                                percl_model **extended, percl_error *error) {
+    const percl_encoder_shape shape = percl_encoder_about(encoder);
+    percl_architecture architecture = init->network->architecture;
+    architecture.width[0] = (uint32_t)shape.inputs;
+    architecture.entries = (uint32_t)shape.entries;
+    PERCL_TRY(percl_model_assemble(&architecture, encoder, init->members, extended, error));
+    size_t *inputs = percl_allocate(shape.inputs + shape.entries, sizeof *inputs);
+    if (!inputs) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    percl_trace_extension(init->encoder, encoder, inputs, inputs + shape.inputs);
+    for (size_t member = 0; member < init->members; member++) {
+        for (size_t t = 0; t < init->network->tensor_count; t++) {
+            extend_tensor(init, inputs, inputs + shape.inputs, member, t, *extended);
+        }
+    }
+    free(inputs);
+    return PERCL_OK;
+}
+
+/* Makes a copy of the model that has inputs for what only the new rows have, such as new
+ * categories. Until it is trained, it predicts the old rows as the model does. */
+static percl_status extend_init(percl_job *job, percl_error *error) {
+    percl_encoder *encoder = NULL;
+    PERCL_TRY(percl_encoder_extend(job->init->encoder, job->data, job->setup.settings.blurred,
+                                   &encoder, error));
+    const percl_status status = widen_model(job->init, encoder, &job->extended_init, error);
+    job->facts.init = job->extended_init;
+    percl_encoder_free(encoder);
+    return status;
+}
 
 /* Whether a model of `old` already predicts all that `fresh` asks for. */
 static bool covers_targets(const percl_encoder *old, const percl_encoder *fresh) {
@@ -46,109 +302,47 @@ static percl_status check_kept_options(const percl_model *init, const percl_sett
     return PERCL_OK;
 }
 
-percl_status percl_adopt_init(const percl_training_request *request, const percl_facts *facts,
-                              const percl_data *data, percl_training_setup *setup, bool *new_head,
-                              percl_encoder **encoder, percl_error *error) {
-    const percl_model *init = facts->init;
-    const percl_settings *settings = &setup->settings;
+percl_status percl_adopt_init(percl_job *job, percl_encoder **encoder, percl_error *error) {
+    const percl_facts *facts = &job->facts;
+    const percl_settings *settings = &job->setup.settings;
     *encoder = NULL;
-    *new_head = false;
-    PERCL_TRY(init ? check_kept_options(init, &request->given, settings, error) : PERCL_OK);
-    if (!init || init->info.bare) {
+    job->new_head = false;
+    if (!job->init) {
         return PERCL_OK;
     }
+    PERCL_TRY(check_kept_options(job->init, &job->request.given, settings, error));
+    if (job->init->info.bare) {
+        return PERCL_OK;
+    }
+    PERCL_TRY(settings->extends_init ? extend_init(job, error) : PERCL_OK);
+    const percl_model *init = facts->init;
     const percl_encoder_shape had = percl_encoder_about(init->encoder);
     const bool other_link =
         (settings->loss == PERCL_POISSON) != (init->network->architecture.loss == PERCL_POISSON);
     if (!facts->incremental) {
-        const percl_rows all = {.count = percl_data_about(data)->rows};
-        percl_encoding targets = setup->encoding;
+        const percl_rows all = {.count = job->data->info.rows};
+        percl_encoding targets = job->setup.encoding;
         targets.scale_targets = had.encoding.scale != PERCL_SCALE_NONE &&
                                 percl_output_activation(settings) == PERCL_LINEAR;
-        PERCL_TRY(percl_encoder_retarget(init->encoder, data, all, targets, encoder, error));
-        *new_head = !covers_targets(init->encoder, *encoder) || other_link;
+        PERCL_TRY(percl_encoder_retarget(init->encoder, job->data, all, targets, encoder, error));
+        job->new_head = !covers_targets(init->encoder, *encoder) || other_link;
     } else if (other_link) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a model cannot go on with --loss %s from the %s loss, whose outputs "
                           "mean something else; leave --loss out",
                           percl_loss_names[settings->loss], init->info.loss);
     }
-    if (*new_head) {
+    if (job->new_head) {
         return PERCL_OK;
     }
     percl_encoder_free(*encoder);
     *encoder = NULL;
     /* The model may know classes that these rows lack. */
     if (had.classes > (percl_losses[settings->loss].output_for_each_class ? 0U : 2U)) {
-        setup->outputs = had.classes;
+        job->setup.outputs = had.classes;
     }
-    *new_head = !facts->incremental && setup->outputs != init->network->outputs;
+    job->new_head = !facts->incremental && job->setup.outputs != init->network->outputs;
     return percl_encoder_copy(init->encoder, encoder, error);
-}
-
-/* `inputs` and `entries` are from percl_trace_extension. */
-static void copy_extended(const percl_model *init, const size_t *inputs, const size_t *entries,
-                          size_t member, percl_model *extended) {
-    const percl_network *network = extended->network;
-    const percl_layer *dense = percl_dense_layer(network, 0);
-    const percl_tensor *table = network->layers->lookups
-                                    ? &network->layers->tensors[network->layers->tensor_count - 1]
-                                    : NULL;
-    /* An embedding's own values come before the inputs that it passes on. */
-    const size_t embedded = dense->inputs - network->inputs;
-    for (size_t t = 0; t < network->tensor_count; t++) {
-        const percl_tensor *tensor = &network->tensors[t], *old = &init->network->tensors[t];
-        const float *from = percl_model_values(init, member, old);
-        float *to = percl_model_values(extended, member, tensor);
-        const size_t width = tensor->shape[1], old_width = old->shape[1];
-        if (tensor == table) {
-            for (size_t row = 0; row < tensor->shape[0]; row++) {
-                memcpy(to + row * width, from + entries[row] * width, width * sizeof *to);
-            }
-        } else if (tensor == &dense->tensors[DENSE_WEIGHT]) {
-            for (size_t unit = 0; unit < dense->outputs; unit++, to += width, from += old_width) {
-                memcpy(to, from, embedded * sizeof *to);
-                for (size_t i = 0; i < network->inputs; i++) {
-                    to[embedded + i] = inputs[i] == PERCL_NOWHERE ? 0 : from[embedded + inputs[i]];
-                }
-            }
-        } else {
-            memcpy(to, from, tensor->count * sizeof *to);
-        }
-    }
-}
-
-static percl_status widen_model(const percl_model *init, const percl_encoder *encoder,
-                                percl_model **extended, percl_error *error) {
-    const percl_encoder_shape shape = percl_encoder_about(encoder);
-    percl_architecture architecture = init->network->architecture;
-    architecture.width[0] = (uint32_t)shape.inputs;
-    architecture.entries = (uint32_t)shape.entries;
-    PERCL_TRY(percl_model_assemble(&architecture, encoder, init->members, extended, error));
-    size_t *inputs = percl_allocate(shape.inputs + shape.entries, sizeof *inputs);
-    if (!inputs) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    percl_trace_extension(init->encoder, encoder, inputs, inputs + shape.inputs);
-    for (size_t member = 0; member < init->members; member++) {
-        copy_extended(init, inputs, inputs + shape.inputs, member, *extended);
-    }
-    free(inputs);
-    return PERCL_OK;
-}
-
-percl_status percl_extend_init(const percl_model *init, const percl_data *data, bool blurred,
-                               percl_model **extended, percl_error *error) {
-    percl_encoder *encoder = NULL;
-    PERCL_TRY(percl_encoder_extend(init->encoder, data, blurred, &encoder, error));
-    const percl_status status = widen_model(init, encoder, extended, error);
-    percl_encoder_free(encoder);
-    return status;
-}
-
-/* All the tensors but the last layer's. */
-static size_t body_tensors(const percl_network *network) {
-    return network->tensor_count - network->layers[network->layer_count - 1].tensor_count;
 }
 
 static percl_status check_tensors(const percl_network *had, const percl_network *network,
@@ -173,15 +367,14 @@ static percl_status check_tensors(const percl_network *had, const percl_network 
     return PERCL_OK;
 }
 
-percl_status percl_check_init(const percl_facts *facts, const percl_training_setup *setup,
-                              bool new_head, const percl_encoded_rows *rows,
-                              const percl_candidates *candidates, percl_error *error) {
-    const percl_model *init = facts->init;
+percl_status percl_check_init(const percl_job *job, percl_error *error) {
+    const percl_model *init = job->facts.init;
+    const percl_training_setup *setup = &job->setup;
     if (!init) {
         return PERCL_OK;
     }
-    for (size_t p = 0; p < rows->part_count; p++) {
-        const size_t inputs = percl_encoder_about(rows->parts[p].encoder).inputs;
+    for (size_t p = 0; p < job->rows.part_count; p++) {
+        const size_t inputs = percl_encoder_about(job->rows.parts[p].encoder).inputs;
         if (inputs != init->network->inputs) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "the model to start from takes %zu inputs, but the data gives %zu",
@@ -194,75 +387,15 @@ percl_status percl_check_init(const percl_facts *facts, const percl_training_set
                           "the model to start from embeds %zu numbers, but the data gives %zu",
                           numbers, setup->numbers);
     }
-    if (setup->settings.ensemble != init->members && (init->members > 1 || facts->incremental)) {
+    if (setup->settings.ensemble != init->members &&
+        (init->members > 1 || job->facts.incremental)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the model to start from has %zu members; leave --ensemble out",
                           init->members);
     }
-    for (size_t n = 0; n < candidates->network_count; n++) {
-        PERCL_TRY(check_tensors(init->network, candidates->networks[n].network, new_head,
+    for (size_t n = 0; n < job->candidates.network_count; n++) {
+        PERCL_TRY(check_tensors(init->network, job->candidates.networks[n].network, job->new_head,
                                 setup->settings.algorithm, error));
-    }
-    return PERCL_OK;
-}
-
-typedef struct {
-    const percl_plan *plan;
-    const percl_model *init;
-    bool new_head;
-    const percl_settings *settings;
-    size_t moment; /* 0 or 1: the one being written */
-    bool out_of_memory;
-} first_state;
-
-static size_t init_member(const first_state *start, size_t model) {
-    return model % start->settings->ensemble % start->init->members;
-}
-
-static void fill_weights(void *context, size_t model, float *values) {
-    first_state *start = context;
-    const percl_recipe *recipe = &start->plan->models[model];
-    const percl_network *network = recipe->network;
-    const percl_model *init = start->init;
-    if (start->plan->algorithm == PERCL_BACKPROP) {
-        percl_initialise(network, recipe->seed, values);
-    } else {
-        memset(values, 0, network->parameters * sizeof *values);
-    }
-    if (start->settings->fitted_start) {
-        start->out_of_memory |= !percl_fit_first_weights(&start->plan->data, recipe, values);
-    }
-    if (init) {
-        percl_copy_tensors(
-            init->network, init->parameters + init_member(start, model) * init->network->parameters,
-            network, start->new_head ? body_tensors(network) : network->tensor_count, values);
-    }
-}
-
-static void fill_moment(void *context, size_t model, float *values) {
-    const first_state *start = context;
-    const percl_network *network = start->plan->models[model].network;
-    const percl_model *init = start->init;
-    const size_t index = 2 * init_member(start, model) + start->moment;
-    percl_copy_tensors(init->network, init->moments + index * init->network->parameters, network,
-                       network->tensor_count, values);
-}
-
-percl_status percl_write_first_state(percl_engine *engine, const percl_model *init, bool new_head,
-                                     const percl_settings *settings, percl_error *error) {
-    const percl_plan *plan = engine->plan;
-    first_state start = {plan, init, new_head, .settings = settings};
-    PERCL_TRY(percl_write_state(engine, PERCL_STATE_WEIGHTS, fill_weights, &start, error));
-    PERCL_TRY(start.out_of_memory ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK);
-    if (plan->algorithm == PERCL_POCKET) {
-        return percl_write_state(engine, PERCL_STATE_BEST, fill_weights, &start, error);
-    }
-    if (plan->algorithm != PERCL_BACKPROP || plan->models[0].prior_steps == 0) {
-        return PERCL_OK;
-    }
-    for (; start.moment < percl_optimizers[plan->models[0].optimizer].moments; start.moment++) {
-        const percl_state_part part = start.moment ? PERCL_STATE_MOMENT2 : PERCL_STATE_MOMENT1;
-        PERCL_TRY(percl_write_state(engine, part, fill_moment, &start, error));
     }
     return PERCL_OK;
 }

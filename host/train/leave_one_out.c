@@ -1,9 +1,14 @@
-#include "train/leave_one_out.h"
-
+/* Validation scores that the choice of the epoch does not flatter.
+ *
+ * A network keeps the epoch with the lowest loss on its validation rows. With few rows that epoch
+ * is partly a lucky one for just those rows, so they would show skill even on noise. Each row is
+ * therefore scored with the outputs that it had in the epoch that was best for the network's other
+ * validation rows. A group's rows are left out together. Training itself is not affected. */
 #include "base/error.h"
 #include "base/sizes.h"
-#include "train/groups.h"
+#include "train/job.h"
 #include "train/measure/meter.h"
+#include "train/split.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,7 +34,7 @@ static percl_status find_groups(const percl_data *data, const percl_encoded_rows
     double *keys = percl_allocate(validation.count, sizeof *keys);
     size_t *order = percl_allocate(validation.count, sizeof *order);
     for (size_t i = 0; keys && order && i < validation.count; i++) {
-        keys[i] = data->keys.groups[rows->list[validation.first + i]];
+        keys[i] = data->keys.groups[rows->known.list[validation.first + i]];
         order[i] = i;
     }
     const bool sorted = keys && order && percl_sort_rows(keys, order, validation.count);
@@ -57,8 +62,8 @@ static percl_status count_effective_rows(const percl_encoded_rows *rows,
     double *class_rows = group_weights + own.count, majority = 0, sum = 0, squares = 0;
     for (size_t i = 0; i < own.count; i++) {
         const size_t row = own.first + i;
-        group_weights[first_of_group[i]] += rows->own_weights ? rows->own_weights[row] : 1;
-        majority = classes ? fmax(majority, ++class_rows[(size_t)rows->targets[row]]) : 0;
+        group_weights[first_of_group[i]] += percl_own_weight(&rows->known, row);
+        majority = classes ? fmax(majority, ++class_rows[(size_t)rows->known.targets[row]]) : 0;
     }
     for (size_t i = 0; i < own.count; i++) {
         sum += group_weights[i];
@@ -69,27 +74,26 @@ static percl_status count_effective_rows(const percl_encoded_rows *rows,
     return PERCL_OK;
 }
 
-percl_status percl_leave_one_out_create(const percl_data *data, const percl_encoded_rows *rows,
-                                        const percl_training_setup *setup, size_t candidates,
-                                        percl_leave_one_out *self, percl_error *error) {
-    *self = (percl_leave_one_out){.candidates = candidates, .outputs = setup->outputs};
-    if (!data || !percl_keeps_best(&setup->settings)) {
+percl_status percl_leave_one_out_create(percl_job *job, percl_error *error) {
+    percl_leave_one_out *self = &job->leave_one_out;
+    const percl_encoded_rows *rows = &job->rows;
+    if (!job->data || !job->plan.keeps_best) {
         return PERCL_OK;
     }
     const percl_part *part = rows->parts;
     self->first_of_group = percl_allocate(part->validation.count, sizeof *self->first_of_group);
-    PERCL_TRY(self->first_of_group ? find_groups(data, rows, self->first_of_group, error)
+    PERCL_TRY(self->first_of_group ? find_groups(job->data, rows, self->first_of_group, error)
                                    : PERCL_OUT_OF_MEMORY(error));
     double effective = 0;
     PERCL_TRY(count_effective_rows(rows, self->first_of_group, &effective, error));
     self->needed = effective <= MANY_ROWS;
-    const size_t slots = part->validation.count * (part->bags ? 1 : setup->settings.ensemble);
-    const size_t all = percl_times(candidates, slots);
-    if (!self->needed || percl_times(all, self->outputs + 2) > MOST_VALUES) {
+    const size_t slots = part->validation.count * (part->bags ? 1 : job->members);
+    const size_t all = percl_times(job->candidates.count, slots);
+    if (!self->needed || percl_times(all, job->setup.outputs + 2) > MOST_VALUES) {
         return PERCL_OK;
     }
     self->slots = slots;
-    self->z = percl_allocate(all * self->outputs, sizeof *self->z);
+    self->z = percl_allocate(all * job->setup.outputs, sizeof *self->z);
     self->others_loss = percl_allocate(all, sizeof *self->others_loss);
     if (!self->z || !self->others_loss) {
         return PERCL_OUT_OF_MEMORY(error);
@@ -100,100 +104,87 @@ percl_status percl_leave_one_out_create(const percl_data *data, const percl_enco
     return PERCL_OK;
 }
 
-void percl_leave_one_out_free(percl_leave_one_out *self) {
-    free(self->z);
-    free(self->others_loss);
-    free(self->first_of_group);
-}
-
-/* One network's pass over its validation rows. The passes run in turn, and share their arrays,
- * which have a place for each of the part's validation rows. */
+/* The networks pass over their validation rows in turn, and share this memory. */
 typedef struct {
-    percl_leave_one_out *self;
-    const percl_matrix *matrix;
-    size_t origin;      /* the matrix's row at place 0 */
-    percl_range places; /* of this network's rows */
-    size_t slot;        /* of the first of them */
-    float *z;
-    double *group_losses;
+    const percl_job *job;
+    float *z; /* [the part's validation rows, outputs] */
+    double
+        *group_losses; /* for each of those rows, its group's if it is the group's first; else 0 */
 } pass;
 
-static void keep_better(const pass *own) {
-    percl_leave_one_out *self = own->self;
+/* After a network's pass, each of its rows keeps this epoch's outputs if the epoch was the best so
+ * far for the rows outside its group. */
+static void keep_better(const pass *own, const percl_piece *piece) {
+    const percl_job *job = own->job;
+    const percl_leave_one_out *self = &job->leave_one_out;
+    const size_t model = piece->members.first, outputs = job->setup.outputs;
+    const size_t first = piece->rows.first - job->rows.parts->validation.first;
+    size_t slot = job->owned[model / job->each] * self->slots +
+                  first_slot(job->rows.parts, model % job->each);
     double total = 0;
-    for (size_t i = 0; i < own->places.count; i++) {
-        total += own->group_losses[own->places.first + i];
+    for (size_t place = first; place < first + piece->rows.count; place++) {
+        total += own->group_losses[place];
     }
-    for (size_t i = 0; i < own->places.count; i++) {
-        const size_t place = own->places.first + i, slot = own->slot + i;
+    for (size_t place = first; place < first + piece->rows.count; place++, slot++) {
         const double others = total - own->group_losses[self->first_of_group[place]];
         /* A group that has no others ties in every epoch, and so gets the last. */
         if (others <= self->others_loss[slot]) {
             self->others_loss[slot] = others;
-            memcpy(self->z + slot * self->outputs, own->z + place * self->outputs,
-                   self->outputs * sizeof *self->z);
+            memcpy(self->z + slot * outputs, own->z + place * outputs, outputs * sizeof *self->z);
         }
     }
 }
 
-static percl_status add_row(void *context, size_t row, percl_prediction *prediction,
+static percl_status add_row(void *context, size_t index, percl_prediction *prediction,
                             percl_error *error) {
     (void)error;
-    const pass *own = context;
-    const percl_matrix *matrix = own->matrix;
-    const size_t place = row - own->origin, outputs = own->self->outputs;
+    const percl_piece *piece = context;
+    const pass *own = piece->receiver;
+    const percl_job *job = own->job;
+    const size_t row = piece->rows.first + index, outputs = job->setup.outputs;
+    const size_t place = row - job->rows.parts->validation.first;
+    const float *targets = piece->known->targets + row * job->rows.matrix.target_width;
     memcpy(own->z + place * outputs, prediction->z, outputs * sizeof *own->z);
     own->group_losses[place] = 0;
-    own->group_losses[own->self->first_of_group[place]] +=
-        (matrix->weights ? matrix->weights[row] : 1) *
-        percl_prediction_loss(prediction, matrix->targets + row * matrix->target_width);
-    if (place + 1 == own->places.first + own->places.count) {
-        keep_better(own);
+    own->group_losses[job->leave_one_out.first_of_group[place]] +=
+        percl_loss_weight(piece->known, row) * percl_prediction_loss(prediction, targets);
+    if (index + 1 == piece->rows.count) {
+        keep_better(own, piece);
     }
     return PERCL_OK;
 }
 
-percl_status percl_leave_one_out_record(percl_leave_one_out *self, percl_engine *engine,
-                                        const percl_model_list *models, const bool *active,
-                                        uint64_t epoch, percl_error *error) {
+percl_status percl_leave_one_out_record(percl_job *job, uint64_t epoch, percl_error *error) {
     /* Earlier epochs are missing if the run resumed from a checkpoint that lacks them. */
-    if (self->slots == 0 || epoch != self->epochs + 1) {
+    if (job->leave_one_out.slots == 0 || epoch != job->leave_one_out.epochs + 1) {
         return PERCL_OK;
     }
-    self->epochs = epoch;
-    const percl_part *part = models->parts;
-    const percl_task task = percl_encoder_about(part->encoder).task;
-    const size_t kept = models->owned_count * models->members;
-    percl_ensemble *networks = percl_allocate(kept, sizeof *networks);
-    pass *passes = percl_allocate(kept, sizeof *passes);
-    pass shared = {self, &engine->plan->data, part->validation.first,
-                   .z = percl_allocate(part->validation.count, self->outputs * sizeof(float)),
-                   .group_losses = percl_allocate(part->validation.count, sizeof(double))};
-    percl_status status = networks && passes && shared.z && shared.group_losses
-                              ? PERCL_OK
-                              : PERCL_OUT_OF_MEMORY(error);
-    for (size_t i = 0; status == PERCL_OK && i < kept; i++) {
-        const size_t owned = i / models->members, member = i % models->members;
-        const size_t model = owned * models->each + member;
-        const percl_range rows =
-            active[model] ? percl_validation_of(part, member) : (percl_range){0};
-        passes[i] = shared;
-        passes[i].places = (percl_range){rows.first - shared.origin, rows.count};
-        passes[i].slot = models->owned[owned] * self->slots + first_slot(part, member);
-        networks[i] = (percl_ensemble){percl_one(model), rows, task, .context = &passes[i]};
+    job->leave_one_out.epochs = epoch;
+    const percl_part *part = job->rows.parts;
+    percl_piece *pieces = percl_allocate(job->owned_count * job->members, sizeof *pieces);
+    pass shared = {job, percl_allocate(part->validation.count, job->setup.outputs * sizeof(float)),
+                   percl_allocate(part->validation.count, sizeof(double))};
+    percl_status status =
+        pieces && shared.z && shared.group_losses ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    size_t count = 0;
+    for (size_t m = 0; status == PERCL_OK && m < job->plan.model_count; m++) {
+        if (job->history.active[m] && percl_part_of(job, m) == part) {
+            pieces[count++] =
+                (percl_piece){&job->rows.known, percl_validation_of(part, m % job->each),
+                              part->encoder, .members = percl_one(m), .receiver = &shared};
+        }
     }
     if (status == PERCL_OK) {
-        status = percl_visit_predictions(engine, networks, kept, add_row, error);
+        status = percl_predict_pieces(job->engine, pieces, count, add_row, error);
     }
-    free(networks);
-    free(passes);
+    free(pieces);
     free(shared.z);
     free(shared.group_losses);
     return status;
 }
 
-const float *percl_leave_one_out_z(const percl_leave_one_out *self, const percl_part *part,
-                                   size_t candidate, size_t member) {
-    const size_t slot = candidate * self->slots + first_slot(part, member);
-    return self->epochs > 0 ? self->z + slot * self->outputs : NULL;
+const float *percl_leave_one_out_z(const percl_job *job, size_t candidate, size_t member) {
+    const percl_leave_one_out *self = &job->leave_one_out;
+    const size_t slot = candidate * self->slots + first_slot(job->rows.parts, member);
+    return self->epochs > 0 ? self->z + slot * job->setup.outputs : NULL;
 }

@@ -1,5 +1,4 @@
-#include "train/notices.h"
-
+/* What a user should know before trusting a job's results. */
 #include "base/error.h"
 #include "base/os/clock.h"
 #include "base/random.h"
@@ -9,6 +8,7 @@
 #include "data/table/cell.h"
 #include "data/table/numbers.h"
 #include "data/table/sort.h"
+#include "train/job.h"
 #include "train/measure/metrics.h"
 
 #include <math.h>
@@ -16,8 +16,9 @@
 
 enum { SAMPLED_ROWS = 2000, LEAST_TWINS = 3, MANY_PERCENT = 10 };
 
-static percl_status notice(percl_names *notices, const char *text, percl_error *error) {
-    return percl_names_add(notices, text) == PERCL_NOWHERE ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+static percl_status notice(percl_job *job, const char *text, percl_error *error) {
+    return percl_names_add(&job->notices, text) == PERCL_NOWHERE ? PERCL_OUT_OF_MEMORY(error)
+                                                                 : PERCL_OK;
 }
 
 /* `values` has the size of `count` floats. */
@@ -31,7 +32,7 @@ static uint64_t hash_values(uint64_t hash, const void *values, size_t count) {
     return hash;
 }
 
-/* Of the first `inputs` inputs, and the targets. */
+/* Hashes the first `inputs` inputs of a row, and its targets. */
 static uint64_t hash_row(const percl_matrix *matrix, size_t inputs, size_t row) {
     const percl_span span =
         matrix->entries ? percl_span_at(matrix->features, row) : (percl_span){0};
@@ -92,46 +93,47 @@ static size_t twin_percentage(const percl_matrix *training, held_out some) {
     return twins < LEAST_TWINS ? 0 : (100 * twins + sampled / 2) / sampled;
 }
 
-static percl_status note_twins(const percl_matrix *training, held_out some, const char *name,
-                               const char *remedy, percl_names *notices, percl_error *error) {
-    const size_t percentage = twin_percentage(training, some);
+static percl_status note_twins(percl_job *job, held_out some, const char *name, const char *remedy,
+                               percl_error *error) {
+    const size_t percentage = twin_percentage(&job->rows.matrix, some);
     char text[320];
     percl_format(text, sizeof text,
                  "about %zu%% of the %s rows have an exact twin among the training rows. If twins "
                  "are one case repeated, the score flatters the model; %s",
                  percentage, name, remedy);
-    return percentage >= MANY_PERCENT ? notice(notices, text, error) : PERCL_OK;
+    return percentage >= MANY_PERCENT ? notice(job, text, error) : PERCL_OK;
 }
 
-/* The first fold or bag stands for all. */
-static percl_status find_twins(const percl_job_inputs *inputs, const percl_run *run,
-                               percl_names *notices, percl_error *error) {
-    const percl_matrix *matrix = &run->rows.matrix, *test = &run->test_rows.matrix;
-    const percl_part *kept = run->rows.parts;
-    if (!inputs->data->keys.groups) {
-        const held_out some = run->rows.part_count > 1
+/* A twin is a training row with the same inputs and targets. The first fold or bag stands for all.
+ */
+static percl_status find_twins(percl_job *job, percl_error *error) {
+    const percl_matrix *matrix = &job->rows.matrix, *test = &job->test_rows.matrix;
+    const percl_part *kept = job->rows.parts;
+    if (!job->data->keys.groups) {
+        const held_out some = job->rows.part_count > 1
                                   ? (held_out){matrix, kept[1].held_out, &kept[1]}
                                   : (held_out){matrix, percl_validation_of(kept, 0), kept};
-        PERCL_TRY(note_twins(matrix, some, "held-out", "remove them, or give --group COLUMN",
-                             notices, error));
+        PERCL_TRY(note_twins(job, some, "held-out", "remove them, or give --group COLUMN", error));
     }
-    return inputs->test ? note_twins(matrix, (held_out){test, {0, test->rows}, kept}, "test",
-                                     "test on other cases", notices, error)
-                        : PERCL_OK;
+    return job->test ? note_twins(job, (held_out){test, {0, test->rows}, kept}, "test",
+                                  "test on other cases", error)
+                     : PERCL_OK;
 }
 
-/* It takes two measures, since class weights or a loss may rightly trade one for the other. Those
- * that do not apply to the task are NaN. */
+/* The model must fail on two measures, since class weights or a loss may rightly trade one for the
+ * other. Measures that do not apply to the task are NaN, so their comparisons are false. */
 static bool is_no_better(const percl_metrics *own) {
     const percl_metrics *guess = own->constant_guess;
     return (own->log_loss >= guess->log_loss && own->auc < 0.6) ||
            (own->rmse >= guess->rmse && own->mae >= guess->mae);
 }
 
-static bool is_in_printed_order(const percl_ranking *ranking, percl_measure by) {
+static bool is_in_printed_order(const percl_job *job) {
+    const percl_measure by = job->request.rank_by;
     const double sign = percl_measures[by].higher_is_better ? -1 : 1;
-    for (size_t i = 1; strcmp(ranking->ranked_on, "validation") == 0 && i < ranking->count; i++) {
-        const percl_result *before = &ranking->list[i - 1].result, *next = &ranking->list[i].result;
+    for (size_t i = 1; strcmp(job->info.ranked_on, "validation") == 0 && i < job->info.results;
+         i++) {
+        const percl_result *before = percl_job_result(job, i - 1), *next = percl_job_result(job, i);
         if (!next->diverged_epoch && sign * percl_metric(before->validation, by) >
                                          sign * percl_metric(next->validation, by)) {
             return false;
@@ -140,7 +142,7 @@ static bool is_in_printed_order(const percl_ranking *ranking, percl_measure by) 
     return true;
 }
 
-/* Looks among the first rows for two values that differ, and are one in float32. */
+/* Looks among the first rows for two values that differ, but are equal in float32. */
 static bool find_merged(const double *values, size_t rows) {
     double sorted[SAMPLED_ROWS];
     size_t count = 0;
@@ -157,8 +159,9 @@ static bool find_merged(const double *values, size_t rows) {
     return false;
 }
 
-percl_status percl_note_merged(const percl_data *data, const percl_encoder *encoder,
-                               percl_names *notices, percl_error *error) {
+percl_status percl_note_merged_values(percl_job *job, percl_error *error) {
+    const percl_data *data = job->data;
+    const percl_encoder *encoder = job->rows.parts[0].encoder;
     const percl_schema *fitted = &encoder->schema;
     const bool unscaled = encoder->encoding.scale == PERCL_SCALE_NONE;
     for (size_t c = 0; c < data->schema.names.count; c++) {
@@ -179,61 +182,58 @@ percl_status percl_note_merged(const percl_data *data, const percl_encoder *enco
                          "distinct values of \"%s\" merged in float32, since "
                          "nothing centres them; subtract a constant from the column%s",
                          percl_quote(name).text, unscaled ? ", or give --scale standard" : "");
-            PERCL_TRY(notice(notices, text, error));
+            PERCL_TRY(notice(job, text, error));
         }
     }
     return PERCL_OK;
 }
 
-percl_status percl_find_notices(const percl_job_inputs *inputs, const percl_run *run,
-                                const percl_ranking *ranking, percl_names *notices,
-                                percl_error *error) {
-    const percl_result *best = &ranking->list->result;
+percl_status percl_note_doubts(percl_job *job, percl_error *error) {
+    const percl_result *best = percl_job_result(job, 0);
     const percl_metrics *own = best->test               ? best->test
                                : best->cross_validation ? best->cross_validation
                                                         : best->validation;
     if (own && is_no_better(own)) {
-        PERCL_TRY(notice(notices, "on held-out rows the model is no better than a constant guess",
-                         error));
+        PERCL_TRY(
+            notice(job, "on held-out rows the model is no better than a constant guess", error));
     }
-    const percl_leave_one_out *left = &run->history.leave_one_out;
+    const percl_leave_one_out *left = &job->leave_one_out;
     if (left->needed && left->epochs == 0 && best->epochs > 0) {
-        PERCL_TRY(notice(notices,
+        PERCL_TRY(notice(job,
                          "the validation rows also chose the epoch, so their score flatters the "
                          "model; --folds and --test do not",
                          error));
     }
-    if (!is_in_printed_order(ranking, inputs->request.rank_by)) {
-        PERCL_TRY(notice(notices,
+    if (!is_in_printed_order(job)) {
+        PERCL_TRY(notice(job,
                          "the models rank by their best epoch on all the validation rows. The "
                          "scores shown leave each row out of that choice, so their order differs",
                          error));
     }
-    if (ranking->count > 1 && strcmp(ranking->ranked_on, "training") == 0) {
-        PERCL_TRY(notice(notices,
+    if (job->info.results > 1 && strcmp(job->info.ranked_on, "training") == 0) {
+        PERCL_TRY(notice(job,
                          "no rows were held out, so the ranking favours models that memorise; "
                          "--validation or --folds holds some out",
                          error));
-    } else if (ranking->count > 1 && strcmp(ranking->ranked_on, "test") == 0) {
-        PERCL_TRY(notice(notices,
+    } else if (job->info.results > 1 && strcmp(job->info.ranked_on, "test") == 0) {
+        PERCL_TRY(notice(job,
                          "the test rows chose the best model, so they flatter it; --validation or "
                          "--folds keeps them out of the choice",
                          error));
     }
-    if (run->shortened ||
-        (percl_now() > run->deadline && best->epochs < run->setup.settings.epochs)) {
-        PERCL_TRY(notice(notices,
-                         "--time-limit shortened the training; more time may give a better model",
-                         error));
+    if (job->shortened ||
+        (percl_now() > job->deadline && best->epochs < job->setup.settings.epochs)) {
+        PERCL_TRY(notice(
+            job, "--time-limit shortened the training; more time may give a better model", error));
     }
-    const percl_row_keys *keys = &inputs->data->keys;
+    const percl_row_keys *keys = &job->data->keys;
     if ((keys->groups || keys->times) && !best->validation && !best->cross_validation) {
-        PERCL_TRY(notice(notices,
+        PERCL_TRY(notice(job,
                          keys->groups ? "no rows were held out, so --group only left its column "
                                         "out; add --validation or --folds"
                                       : "no rows were held out, so --time had no effect; add "
                                         "--validation or --folds",
                          error));
     }
-    return find_twins(inputs, run, notices, error);
+    return find_twins(job, error);
 }

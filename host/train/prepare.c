@@ -1,211 +1,338 @@
-#include "train/prepare.h"
-
+/* Everything that happens before the first step: the settings, the encoded rows, the list of
+ * models, the engine, and its first state or a checkpoint's. */
 #include "backend/engines/engines.h"
 #include "backend/engines/handover.h"
 #include "base/error.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
-#include "train/init.h"
-#include "train/ranks.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "data/encode/fitted.h"
+#include "data/table/same_value.h"
+#include "train/checkpoint/checkpoint.h"
 #include "train/split.h"
-#include "train/time_limit.h"
 
 #include <math.h>
+#include <string.h>
 
-static percl_facts gather_facts(const percl_job_inputs *inputs) {
-    if (!inputs->data) {
-        return inputs->device_rows->facts;
-    }
-    percl_facts facts = percl_facts_of(inputs->data);
-    facts.rows = percl_rows_with_targets(inputs->data);
-    facts.init = inputs->init;
-    facts.incremental = inputs->incremental;
-    return facts;
+static bool needs_fingerprint(const percl_job *job) {
+    return job->data && (job->ranks || job->request.checkpoint);
 }
 
-static bool needs_fingerprint(const percl_job_inputs *inputs) {
-    return inputs->data && (inputs->ranks || inputs->request.checkpoint);
-}
-
-static percl_status fingerprint_inputs(const percl_job_inputs *inputs, const percl_facts *facts,
-                                       percl_fingerprint *fingerprint, percl_error *error) {
-    fingerprint->data = percl_fingerprint_data(inputs->data);
-    fingerprint->old_guesses = inputs->data->schema.old_guesses;
-    if (inputs->test && inputs->ranks && percl_grid_size(&inputs->request) > 1) {
-        fingerprint->test = percl_fingerprint_data(inputs->test);
-    }
-    return percl_fingerprint_init(facts, &fingerprint->init, error);
-}
-
-static percl_status encode_rows(const percl_job_inputs *inputs, const percl_facts *facts,
-                                percl_run *run, bool *new_head, percl_error *error) {
-    if (!inputs->data) {
-        return percl_borrow_device_rows(facts, run->setup.outputs, inputs->device_rows->features,
-                                        inputs->device_rows->targets, &run->rows, error);
+static percl_status encode_rows(percl_job *job, percl_error *error) {
+    if (!job->data) {
+        return percl_borrow_device_rows(&job->facts, job->setup.outputs, job->device_features,
+                                        job->device_targets, &job->rows, error);
     }
     percl_encoder *kept = NULL;
-    percl_status status = percl_adopt_init(&inputs->request, facts, inputs->data, &run->setup,
-                                           new_head, &kept, error);
+    percl_status status = percl_adopt_init(job, &kept, error);
     if (status == PERCL_OK) {
-        status = percl_encode_rows(inputs->data, inputs->request.class_weights, &run->setup, kept,
-                                   &run->rows, error);
+        status = percl_encode_rows(job->data, job->request.class_weights, &job->setup, kept,
+                                   &job->rows, error);
     }
     percl_encoder_free(kept);
     return status;
 }
 
 /* This is done before training, so that a fault in the rows does not waste a run. */
-static percl_status encode_test_rows(const percl_data *test, percl_run *run, percl_error *error) {
-    if (percl_rows_with_targets(test) == 0) {
+static percl_status encode_test_rows(percl_job *job, percl_error *error) {
+    if (percl_rows_with_targets(job->test) == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the test data has no targets; give it the target column, or "
                           "--test-labels");
     }
-    const percl_training_setup unsplit = {.outputs = run->setup.outputs};
-    return percl_encode_rows(test, (percl_class_weights){0}, &unsplit, run->rows.parts[0].encoder,
-                             &run->test_rows, error);
+    const percl_training_setup unsplit = {.outputs = job->setup.outputs};
+    return percl_encode_rows(job->test, (percl_class_weights){0}, &unsplit,
+                             job->rows.parts[0].encoder, &job->test_rows, error);
 }
 
-/* `saved` is the checkpoint to resume from, or NULL. `size` replaces the preset's, or is NULL. */
-static percl_status prepare(const percl_job_inputs *inputs, const percl_facts *facts,
-                            const percl_preset *preset, const percl_checkpoint_file *saved,
-                            const percl_plan_size *size, percl_run *run, percl_error *error) {
-    const percl_training_request *request = &inputs->request;
-    percl_settings *settings = &run->setup.settings;
-    PERCL_TRY(percl_set_up(request, facts, preset, &run->setup, error));
-    if (size) {
-        settings->epochs = size->epochs;
-        settings->ensemble = size->ensemble;
+/* Lists the networks that this process trains, as the models of one plan. */
+static percl_status list_models(percl_job *job, percl_error *error) {
+    const percl_settings *settings = &job->setup.settings;
+    const percl_candidates *candidates = &job->candidates;
+    const percl_ranks *ranks = job->ranks;
+    const bool splits_batches = ranks && candidates->count == 1;
+    job->members = settings->ensemble;
+    job->each = job->rows.part_count * job->members;
+    job->owned = percl_allocate(candidates->count, sizeof *job->owned);
+    job->recipes = percl_allocate(candidates->count * job->each, sizeof *job->recipes);
+    if (!job->owned || !job->recipes) {
+        return PERCL_OUT_OF_MEMORY(error);
     }
-    PERCL_TRY(percl_ranks_check(inputs->ranks, request, settings, error));
-    PERCL_TRY(percl_writes_checkpoint(inputs) ? percl_file_check(request->checkpoint, error)
-                                              : PERCL_OK);
-
-    percl_facts extended = *facts;
-    if (settings->extends_init && inputs->data && !facts->init->info.bare) {
-        PERCL_TRY(percl_extend_init(facts->init, inputs->data, settings->blurred,
-                                    &run->extended_init, error));
-        extended.init = run->extended_init;
-        facts = &extended;
+    job->owned_count = 0;
+    for (size_t c = 0; c < candidates->count; c++) {
+        if (!ranks || splits_batches || percl_owning_rank(ranks, c) == ranks->rank) {
+            job->owned[job->owned_count++] = c;
+        }
     }
-    bool new_head = false;
-    PERCL_TRY(encode_rows(inputs, facts, run, &new_head, error));
-    PERCL_TRY(inputs->test ? encode_test_rows(inputs->test, run, error) : PERCL_OK);
-
-    const percl_encoder_shape encoded = percl_encoder_about(run->rows.parts[0].encoder);
-    run->setup.lookups = encoded.lookups;
-    run->setup.entries = encoded.entries;
-    percl_candidates *candidates = &run->candidates;
-    PERCL_TRY(
-        percl_list_candidates(request, &run->setup, preset, encoded.inputs, candidates, error));
-    PERCL_TRY(percl_check_init(facts, &run->setup, new_head, &run->rows, candidates, error));
-    PERCL_TRY(percl_pad_candidates(candidates, run->rows.matrix.inputs, run->rows.entries, error));
-    if (needs_fingerprint(inputs)) {
-        run->fingerprint.settings =
-            percl_fingerprint_settings(settings, request->class_weights, candidates);
+    for (size_t m = 0; m < job->owned_count * job->each; m++) {
+        const size_t candidate = job->owned[m / job->each], member = m % job->members;
+        const percl_part *part = percl_part_of(job, m);
+        percl_recipe *recipe = &job->recipes[m];
+        *recipe = candidates->recipes[candidate];
+        recipe->network = percl_network_of(candidates, candidate)->padded;
+        recipe->gap = part->bags ? percl_validation_of(part, member) : (percl_range){0};
+        recipe->train = (percl_range){part->train.first, part->train.count - recipe->gap.count};
+        /* Far from any seed that a user would pick, so that ensembles share no members. */
+        recipe->seed += member * 0x9E3779B97F4A7C15U;
     }
+    job->plan = (percl_plan){
+        .data = job->rows.matrix,
+        .models = job->recipes,
+        .model_count = job->owned_count * job->each,
+        .algorithm = settings->algorithm,
+        .batch = percl_min(settings->batch, job->rows.parts[0].train.count),
+        .epochs = settings->epochs,
+        .shuffle = !settings->no_shuffle,
+        .keeps_best = percl_keeps_best(settings),
+        .rank = splits_batches ? ranks->rank : 0,
+        .ranks = splits_batches ? ranks->count : 1,
+    };
+    return PERCL_OK;
+}
 
-    const percl_plan *plan = &run->models.plan;
-    PERCL_TRY(
-        percl_list_models(settings, candidates, &run->rows, inputs->ranks, &run->models, error));
-    PERCL_TRY(
-        percl_history_create(settings, candidates->count, plan->model_count, &run->history, error));
-    PERCL_TRY(percl_leave_one_out_create(inputs->data, &run->rows, &run->setup, candidates->count,
-                                         &run->history.leave_one_out, error));
+/* Goes from the final settings to an engine that is ready to step. `saved` is the checkpoint to
+ * resume from, or NULL. */
+static percl_status open_plan(percl_job *job, const percl_preset *preset,
+                              const percl_checkpoint *saved, percl_error *error) {
+    PERCL_TRY(encode_rows(job, error));
+    PERCL_TRY(job->test ? encode_test_rows(job, error) : PERCL_OK);
+
+    const percl_encoder_shape encoded = percl_encoder_about(job->rows.parts[0].encoder);
+    job->setup.lookups = encoded.lookups;
+    job->setup.entries = encoded.entries;
+    percl_candidates *candidates = &job->candidates;
+    PERCL_TRY(percl_list_candidates(&job->request, &job->setup, preset, encoded.inputs, candidates,
+                                    error));
+    PERCL_TRY(percl_check_init(job, error));
+    PERCL_TRY(percl_pad_candidates(candidates, job->rows.matrix.inputs, job->rows.entries, error));
+    job->fingerprint.settings = needs_fingerprint(job) ? percl_fingerprint_settings(job) : 0;
+
+    PERCL_TRY(list_models(job, error));
+    PERCL_TRY(percl_history_create(job, error));
+    PERCL_TRY(percl_leave_one_out_create(job, error));
     /* Whoever starts several ranks has given each its device. */
-    run->device = percl_device_for(inputs->device, inputs->ranks ? NULL : plan);
-    PERCL_TRY(percl_tuning_for_run(saved, run->device, &run->tuning, error));
-    if (plan->model_count == 0) {
+    job->used_device = percl_device_for(job->device, job->ranks ? NULL : &job->plan);
+    PERCL_TRY(percl_tuning_for_run(saved, job->used_device, &job->tuning, error));
+    if (job->plan.model_count == 0) {
         return PERCL_OK;
     }
     const double start = percl_now();
-    PERCL_TRY(percl_tuned_engine_open(run->device, plan, &run->tuning, &run->engine, error));
-    run->compile_seconds = percl_now() - start;
-    if (saved) {
-        const percl_checkpoint checkpoint = percl_checkpoint_of(inputs, run);
-        return percl_finish_resume(saved, encoded.encoding, &checkpoint, error);
-    }
-    return percl_write_first_state(run->engine, facts->init, new_head, settings, error);
+    PERCL_TRY(
+        percl_tuned_engine_open(job->used_device, &job->plan, &job->tuning, &job->engine, error));
+    job->info.compile_seconds += percl_now() - start;
+    return saved ? percl_finish_resume(job, saved, error)
+                 : percl_write_first_state(job->engine, job->facts.init, job->new_head,
+                                           &job->setup.settings, error);
 }
 
-/* Prepares the whole plan to time it, and then as much of it as there is time for. */
-static percl_status prepare_in_time(const percl_job_inputs *inputs, const percl_facts *facts,
-                                    const percl_preset *preset, percl_run *run,
-                                    percl_error *error) {
+void percl_close_job_engine(percl_job *job) {
+    if (job->engine) {
+        job->engine->ops->close(job->engine);
+        job->engine = NULL;
+    }
+}
+
+void percl_release_plan(percl_job *job) {
+    percl_close_job_engine(job);
+    void *arrays[] = {job->owned,           job->recipes,
+                      job->history.records, job->history.tallies,
+                      job->history.active,  job->history.epochs,
+                      job->history.curves,  job->leave_one_out.first_of_group,
+                      job->leave_one_out.z, job->leave_one_out.others_loss};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
+        free(arrays[i]);
+    }
+    percl_candidates_free(&job->candidates);
+    percl_encoded_rows_free(&job->rows);
+    percl_encoded_rows_free(&job->test_rows);
+    percl_model_free(job->extended_init);
+    job->owned = NULL;
+    job->recipes = NULL;
+    job->history = (percl_history){0};
+    job->leave_one_out = (percl_leave_one_out){0};
+    job->extended_init = NULL;
+    job->facts.init = job->init;
+}
+
+/* Under --time-limit the plan is made smaller before it starts. A shorter plan runs its schedule to
+ * the end, and so gives a much better model than a long one that is cut off. */
+
+/* Doubles the steps until a call is long enough to time. This spoils the engine's state. */
+static percl_status time_epoch(const percl_job *job, double *seconds, percl_error *error) {
+    percl_engine *engine = job->engine;
+    const percl_history *history = &job->history;
+    const uint64_t batches = percl_plan_batches(&job->plan), steps = batches * job->plan.epochs;
+    /* Drivers finish building a kernel at its first launch, so the first call does not count. */
+    PERCL_TRY(engine->ops->run(engine, 0, 1, history->active, steps, history->tallies, error));
+    for (uint64_t count = 1;; count *= 2) {
+        const double start = percl_now();
+        PERCL_TRY(
+            engine->ops->run(engine, 0, count, history->active, steps, history->tallies, error));
+        const double taken = percl_now() - start;
+        *seconds = taken / (double)count * (double)batches;
+        if (taken > fmin(job->request.time_limit / 100, 0.1) || 2 * count > steps) {
+            return PERCL_OK;
+        }
+    }
+}
+
+percl_plan_size percl_fit_plan(const percl_settings *settings, const percl_setting_flags *fixed,
+                               double affordable) {
+    /* Validation slows every epoch, and scoring at the end takes about as long as one. */
+    double epochs = fmax(0.85 * affordable, 0);
+    uint64_t ensemble = settings->ensemble;
+    /* Networks and epochs share the cut. Two networks stay, since they use two cores. */
+    const double share = epochs / (double)settings->epochs;
+    if (!fixed->ensemble && ensemble > 2 && share < 1) {
+        const double networks = (double)ensemble * (fixed->epochs ? share : sqrt(share));
+        ensemble = percl_min(2 * (size_t)fmax(round(networks / 2), 1), ensemble);
+        epochs *= (double)settings->ensemble / (double)ensemble;
+    }
+    return (percl_plan_size){fixed->epochs
+                                 ? settings->epochs
+                                 : (uint64_t)fmin(fmax(epochs - 1, 1), (double)settings->epochs),
+                             ensemble};
+}
+
+/* Opens the whole plan to time it, and then as much of it as there is time for. */
+static percl_status open_plan_in_time(percl_job *job, const percl_preset *preset,
+                                      percl_error *error) {
     const double start = percl_now();
-    PERCL_TRY(prepare(inputs, facts, preset, NULL, NULL, run, error));
-    const double again = percl_now() - start - run->compile_seconds;
+    PERCL_TRY(open_plan(job, preset, NULL, error));
+    const double reopening = percl_now() - start - job->info.compile_seconds;
     double epoch = 0;
-    PERCL_TRY(percl_time_epoch(run->engine, inputs->request.time_limit, &epoch, error));
-    percl_setting_flags fixed = inputs->request.given;
-    fixed.ensemble |= inputs->init != NULL;
+    PERCL_TRY(time_epoch(job, &epoch, error));
+    percl_settings *settings = &job->setup.settings;
+    percl_setting_flags fixed = job->request.given;
+    fixed.ensemble |= job->init != NULL;
     const percl_plan_size size =
-        percl_fit_plan(&run->setup.settings, &fixed, (run->deadline - percl_now() - again) / epoch);
-    const double compile_seconds = run->compile_seconds;
-    const bool shortened =
-        size.epochs < run->setup.settings.epochs || size.ensemble < run->setup.settings.ensemble;
-    percl_run_free(run);
-    *run = (percl_run){
-        .deadline = run->deadline, .shortened = shortened, .fingerprint = run->fingerprint};
-    const percl_status status = prepare(inputs, facts, preset, NULL, &size, run, error);
-    run->compile_seconds += compile_seconds;
-    return status;
+        percl_fit_plan(settings, &fixed, (job->deadline - percl_now() - reopening) / epoch);
+    job->shortened = size.epochs < settings->epochs || size.ensemble < settings->ensemble;
+    settings->epochs = size.epochs;
+    settings->ensemble = size.ensemble;
+    percl_release_plan(job);
+    return open_plan(job, preset, NULL, error);
+}
+
+/* Of two classes, the positive one is the class that precision, recall and a threshold are about.
+ */
+
+/* The class that the model to start from has as positive, if these are its classes too. */
+static size_t inherited_class(const percl_model *init, const percl_names *classes) {
+    if (!init || !init->chose_positive ||
+        percl_match_value(classes, percl_model_class(init, 1 - init->info.positive)) ==
+            PERCL_NOWHERE) {
+        return PERCL_NOWHERE;
+    }
+    return percl_match_value(classes, percl_model_class(init, init->info.positive));
+}
+
+/* The class that means true, such as 1 or yes, beside one that does not. A letter or a number
+ * needs its opposite, since Y beside X and 1 beside 2 mean something else. */
+static size_t true_class(const percl_names *classes) {
+    int truths[2];
+    for (size_t c = 0; c < 2; c++) {
+        double value = 0;
+        const bool number = percl_parse_double(classes->items[c], &value);
+        truths[c] = !number                     ? percl_truth(classes->items[c])
+                    : value == 1                ? 1
+                    : value == 0 || value == -1 ? 0
+                                                : -1;
+    }
+    for (size_t c = 0; c < 2; c++) {
+        const bool word = strlen(classes->items[c]) > 1 && !strchr(classes->items[c], '1');
+        if (truths[c] == 1 && (truths[1 - c] == 0 || (truths[1 - c] < 0 && word))) {
+            return c;
+        }
+    }
+    return PERCL_NOWHERE;
+}
+
+/* Rows are counted, since weights often serve to make a rare class count for more. Weights only
+ * settle a tie, as in a table that lists each class once beside its count. */
+static size_t rarer_class(const percl_encoded_rows *rows) {
+    const percl_part *all = rows->parts;
+    const size_t count = all->train.count + (all->bags ? 0 : all->validation.count);
+    double counts[2] = {0}, weights[2] = {0};
+    for (size_t row = 0; row < count; row++) {
+        const bool second = rows->known.targets[row] > 0;
+        counts[second]++;
+        weights[second] += percl_own_weight(&rows->known, row);
+    }
+    return counts[0] != counts[1] ? counts[1] < counts[0] : weights[1] <= weights[0];
+}
+
+/* The first of these decides: the option, the model to start from, a label that means true, and
+ * the rarer class. Other tasks get 1. */
+static percl_status choose_positive(percl_job *job, percl_error *error) {
+    const percl_training_request *request = &job->request;
+    const percl_encoder *encoder = job->rows.parts[0].encoder;
+    const bool asks_threshold = request->threshold > 0 || request->threshold_for != PERCL_BY_LOSS;
+    const bool inherits_threshold =
+        job->facts.incremental && job->init->info.threshold > 0 && !asks_threshold;
+    job->threshold = inherits_threshold ? (float)job->init->info.threshold : request->threshold;
+    job->positive = 1;
+    if (request->positive) {
+        PERCL_TRY(percl_find_positive(encoder, request->positive, &job->positive, error));
+        return inherits_threshold && job->positive != job->init->info.positive
+                   ? PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                                "the model's threshold is for the other class; leave out "
+                                "--positive, or give --threshold too")
+                   : PERCL_OK;
+    }
+    /* In a run that release 0.2.0 began, --threshold was given for the second class. */
+    if (job->data && percl_encoder_about(encoder).classes == 2 &&
+        !(asks_threshold && job->data->schema.old_guesses)) {
+        size_t chosen = inherited_class(job->init, &encoder->schema.classes);
+        chosen = chosen == PERCL_NOWHERE ? true_class(&encoder->schema.classes) : chosen;
+        job->positive = chosen == PERCL_NOWHERE ? rarer_class(&job->rows) : chosen;
+    }
+    return PERCL_OK;
 }
 
 /* Leaves out the rows of weight 0, and gathers the facts about the others. */
-static percl_status count_rows(percl_job_inputs *inputs, const percl_preset *preset,
-                               percl_facts *facts, percl_error *error) {
-    PERCL_TRY(preset->first_release ? PERCL_OK
-                                    : percl_count_rows(&inputs->data, &inputs->counted, error));
-    PERCL_TRY(percl_count_rows(&inputs->test, &inputs->counted_test, error));
-    *facts = gather_facts(inputs);
-    return inputs->data && inputs->data->keys.groups
-               ? percl_count_groups(inputs->data, &facts->groups, error)
-               : PERCL_OK;
+static percl_status gather_facts(percl_job *job, const percl_preset *preset, percl_error *error) {
+    if (!preset->first_release) {
+        PERCL_TRY(percl_count_rows(&job->data, &job->counted, error));
+    }
+    PERCL_TRY(percl_count_rows(&job->test, &job->counted_test, error));
+    percl_facts facts = percl_facts_of(job->data);
+    facts.rows = percl_rows_with_targets(job->data);
+    facts.init = job->init;
+    facts.incremental = job->facts.incremental;
+    job->facts = facts;
+    return job->data->keys.groups ? percl_count_groups(job->data, &job->facts.groups, error)
+                                  : PERCL_OK;
 }
 
-percl_status percl_prepare_run(percl_job_inputs *inputs, percl_run *run, percl_error *error) {
-    const percl_training_request *request = &inputs->request;
-    run->deadline = request->time_limit > 0 ? percl_now() + request->time_limit : INFINITY;
-    percl_facts facts = {.init = inputs->init, .incremental = inputs->incremental};
-    PERCL_TRY(needs_fingerprint(inputs)
-                  ? fingerprint_inputs(inputs, &facts, &run->fingerprint, error)
-                  : PERCL_OK);
+/* The caller closes `saved`, also after a failure. */
+static percl_status prepare(percl_job *job, percl_checkpoint **saved, percl_error *error) {
+    const percl_training_request *request = &job->request;
     percl_preset preset = *percl_named_preset(request->preset);
-    percl_checkpoint_file *saved = NULL;
-    percl_status status = PERCL_OK;
-    if (inputs->data && request->checkpoint && request->resume &&
-        percl_file_exists(request->checkpoint)) {
-        status =
-            percl_begin_resume(request, inputs->data, &run->fingerprint, &saved, &preset, error);
-    } else if (inputs->data && percl_writes_checkpoint(inputs)) {
-        status = percl_check_new_checkpoint(request->checkpoint, error);
+    job->deadline = request->time_limit > 0 ? percl_now() + request->time_limit : INFINITY;
+    if (job->data) {
+        PERCL_TRY(needs_fingerprint(job) ? percl_fingerprint_inputs(job, error) : PERCL_OK);
+        if (request->checkpoint && request->resume && percl_file_exists(request->checkpoint)) {
+            PERCL_TRY(percl_begin_resume(job, saved, &preset, error));
+        } else if (percl_writes_checkpoint(job)) {
+            PERCL_TRY(percl_check_new_checkpoint(request->checkpoint, error));
+        }
+        PERCL_TRY(gather_facts(job, &preset, error));
     }
-    if (status == PERCL_OK) {
-        status = count_rows(inputs, &preset, &facts, error);
-    }
-    if (status == PERCL_OK) {
-        status = request->time_limit > 0 && !saved
-                     ? prepare_in_time(inputs, &facts, &preset, run, error)
-                     : prepare(inputs, &facts, &preset, saved, NULL, run, error);
-    }
+    PERCL_TRY(percl_set_up(request, &job->facts, &preset, &job->setup, error));
+    PERCL_TRY(percl_ranks_check(job, error));
+    PERCL_TRY(percl_writes_checkpoint(job) ? percl_file_check(request->checkpoint, error)
+                                           : PERCL_OK);
+    PERCL_TRY(request->time_limit > 0 && !*saved ? open_plan_in_time(job, &preset, error)
+                                                 : open_plan(job, &preset, *saved, error));
+    PERCL_TRY(choose_positive(job, error));
+    return job->data ? percl_note_merged_values(job, error) : PERCL_OK;
+}
+
+percl_status percl_prepare_job(percl_job *job, percl_error *error) {
+    percl_checkpoint *saved = NULL;
+    const percl_status status = prepare(job, &saved, error);
     percl_checkpoint_close(saved);
     return status;
-}
-
-void percl_run_close_engine(percl_run *run) {
-    if (run->engine) {
-        run->engine->ops->close(run->engine);
-        run->engine = NULL;
-    }
-}
-
-void percl_run_free(percl_run *run) {
-    percl_run_close_engine(run);
-    percl_model_free(run->extended_init);
-    percl_history_free(&run->history);
-    percl_model_list_free(&run->models);
-    percl_candidates_free(&run->candidates);
-    percl_encoded_rows_free(&run->rows);
-    percl_encoded_rows_free(&run->test_rows);
 }

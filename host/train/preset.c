@@ -1,6 +1,6 @@
-#include "train/preset.h"
-
+/* The named presets, which choose the settings that the user left open. */
 #include "base/sizes.h"
+#include "train/setup.h"
 
 #include <math.h>
 
@@ -44,7 +44,8 @@ static void choose_update(const percl_facts *facts, const percl_setting_flags *f
     settings->activation = PERCL_RELU;
 }
 
-/* The most bags that the groups can fill, in every fold. A class's only group is in none. */
+/* The most bags that the groups can fill, in every fold. A group that is the only one of its class
+ * must always train, so it goes into no bag. */
 static double bags_of_groups(const percl_facts *facts, const percl_settings *settings) {
     const size_t held_out = settings->folds ? percl_divide_up(facts->groups, settings->folds) : 0;
     return (double)(facts->groups - held_out) - (double)(facts->classes ? facts->classes - 1 : 0);
@@ -62,13 +63,13 @@ static void choose_bags(double networks, double most, const percl_facts *facts,
     if (!fixed->validation && filled >= 3 && rows >= (double)facts->classes + LEAST_BAG * bags) {
         CHOOSE(ensemble, percl_min(settings->ensemble, (size_t)filled));
         settings->validation = 1 / filled;
-        /* Under time, a bag would be earlier than some training rows, so all share the latest. */
+        /* With --time, every member validates on the latest rows, so there are no bags. */
         settings->bagging =
             !settings->no_shuffle && !facts->timed && (double)settings->ensemble <= filled;
     }
 }
 
-/* For whoever names the layers, and for wide arrays: the columns as they are, only scaled. */
+/* When the user gives --hidden, or the rows are very wide, the columns are only scaled. */
 static void choose_for_arrays(const effort *spend, const percl_facts *facts,
                               const percl_setting_flags *fixed, percl_settings *settings) {
     const double rows = (double)facts->rows;

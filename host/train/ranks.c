@@ -1,6 +1,6 @@
-#include "train/ranks.h"
-
+/* Sharing a job among several processes, through the two exchanges of a percl_ranks. */
 #include "base/error.h"
+#include "train/job.h"
 
 static percl_status exchanged(int code, percl_status status, percl_error *error) {
     if (status == PERCL_OK && code != 0) {
@@ -45,15 +45,17 @@ percl_status percl_ranks_agree(const percl_ranks *ranks, percl_status status, pe
     return PERCL_OK;
 }
 
-/* Back and forth, so that a grid of growing networks gives every rank about the same work. */
+/* Candidates are dealt out forwards and then backwards, so that a grid of growing networks gives
+ * every rank about the same work. */
 size_t percl_owning_rank(const percl_ranks *ranks, size_t candidate) {
     const size_t count = ranks->count;
     return candidate / count % 2 == 0 ? candidate % count : count - 1 - candidate % count;
 }
 
-percl_status percl_ranks_check(const percl_ranks *ranks, const percl_training_request *request,
-                               const percl_settings *settings, percl_error *error) {
-    const bool splits = percl_ranks_split_batches(ranks, percl_grid_size(request));
+percl_status percl_ranks_check(const percl_job *job, percl_error *error) {
+    const percl_ranks *ranks = job->ranks;
+    const percl_training_request *request = &job->request;
+    const bool splits = ranks && percl_grid_size(request) == 1;
     if (ranks && !splits && request->checkpoint) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a sweep on several ranks cannot keep a checkpoint, since no rank holds "
@@ -64,7 +66,7 @@ percl_status percl_ranks_check(const percl_ranks *ranks, const percl_training_re
                           "ranks would each fit another plan to the time; leave out --time-limit "
                           "or --mpi");
     }
-    if (splits && settings->algorithm != PERCL_BACKPROP) {
+    if (splits && job->setup.settings.algorithm != PERCL_BACKPROP) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "perceptrons take one row a step, which ranks cannot share; leave out "
                           "--mpi");
@@ -72,8 +74,8 @@ percl_status percl_ranks_check(const percl_ranks *ranks, const percl_training_re
     return PERCL_OK;
 }
 
-percl_status percl_ranks_compare(const percl_ranks *ranks, const percl_fingerprint *fingerprint,
-                                 uint64_t step, percl_error *error) {
+percl_status percl_ranks_compare(const percl_job *job, percl_error *error) {
+    const percl_ranks *ranks = job->ranks;
     if (!ranks) {
         return PERCL_OK;
     }
@@ -81,12 +83,15 @@ percl_status percl_ranks_compare(const percl_ranks *ranks, const percl_fingerpri
         uint64_t own;
         const char *cause;
     } checks[] = {
-        {fingerprint->data, "its data differs from rank 0's; give every rank the same file"},
-        {fingerprint->init,
+        {job->fingerprint.data, "its data differs from rank 0's; give every rank the same file"},
+        {job->fingerprint.init,
          "its model to start from differs from rank 0's; give every rank the same --init"},
-        {fingerprint->settings, "its options differ from rank 0's; give every rank the same ones"},
-        {fingerprint->test, "its test data differs from rank 0's; give every rank the same file"},
-        {step, "its checkpoint differs from rank 0's; put the file where every rank can read it"},
+        {job->fingerprint.settings,
+         "its options differ from rank 0's; give every rank the same ones"},
+        {job->fingerprint.test,
+         "its test data differs from rank 0's; give every rank the same file"},
+        {job->history.step,
+         "its checkpoint differs from rank 0's; put the file where every rank can read it"},
     };
     enum { CHECKS = sizeof checks / sizeof *checks };
     uint64_t first[CHECKS];

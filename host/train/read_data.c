@@ -6,7 +6,7 @@
 #include "data/table/dataset.h"
 #include "options/options.h"
 #include "serve/model/model.h"
-#include "train/checkpoint/checkpoint_file.h"
+#include "train/checkpoint/checkpoint.h"
 
 static percl_reading for_run(const percl_options *options, percl_purpose purpose,
                              const percl_schema *schema) {

@@ -1,53 +1,222 @@
-#include "train/results.h"
-
+/* What training made of each candidate: its final weights, its place in the ranking, and the model
+ * that a caller gets. */
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
+#include "train/job.h"
 #include "train/measure/metrics.h"
+#include "train/state.h"
 
 #include <math.h>
 #include <string.h>
 
-static percl_result describe(const percl_recipe *recipe, const percl_hidden *hidden,
-                             const percl_outcome *outcome) {
-    return (percl_result){
-        .size = sizeof(percl_result),
-        .hidden_layers = hidden->count,
-        .hidden = hidden->widths,
-        .lr = recipe->lr,
-        .l2 = recipe->l2,
-        .l1 = recipe->l1,
-        .weight_elimination = recipe->weight_elimination,
-        .weight_decay = recipe->weight_decay,
-        .dropout = recipe->dropout,
-        .seed = recipe->seed,
-        .engine = outcome->engine,
-        .epochs = outcome->epochs,
-        .best_epoch = outcome->best_epoch,
-        .diverged_epoch = outcome->diverged_epoch,
-        .updates = outcome->updates,
-        .converged = outcome->converged,
-        .train = &outcome->metrics[PERCL_ON_TRAIN],
-        .threshold = outcome->threshold,
-    };
+static size_t padded_size(const percl_job *job, size_t candidate) {
+    return percl_network_of(&job->candidates, candidate)->padded->parameters;
 }
 
-static void add_curves(const percl_curves *curves, size_t candidate, percl_task task,
-                       percl_result *result) {
-    result->curve_epochs = curves->epochs;
-    result->curve_loss = percl_curve(curves, candidate, PERCL_CURVE_LOSS);
-    while (result->points < curves->points && curves->epochs[result->points] <= result->epochs &&
+static bool has_best_epoch(const percl_job *job, size_t model) {
+    return job->plan.keeps_best && job->history.records[model].best_epoch > 0;
+}
+
+/* A model ends with the weights of its best epoch, or of its pocket, where it kept those. */
+static bool ends_with_best(const percl_job *job, size_t model) {
+    return has_best_epoch(job, model) ||
+           (job->plan.algorithm == PERCL_POCKET && !job->history.records[model].converged);
+}
+
+/* Where the job keeps the weights of one of the engine's models. */
+static float *weights_of(const percl_job *job, size_t model) {
+    const size_t candidate = job->owned[model / job->each];
+    return job->weights[candidate] + model % job->each * padded_size(job, candidate);
+}
+
+static void take_weights(void *context, size_t model, float *values) {
+    const percl_job *job = context;
+    memcpy(weights_of(job, model), values, job->recipes[model].network->parameters * sizeof(float));
+}
+
+static void take_best(void *job, size_t model, float *values) {
+    if (ends_with_best(job, model)) {
+        take_weights(job, model, values);
+    }
+}
+
+static void give_weights(void *context, size_t model, float *values) {
+    const percl_job *job = context;
+    memcpy(values, weights_of(job, model), job->recipes[model].network->parameters * sizeof(float));
+}
+
+static percl_status read_final_weights(percl_job *job, percl_error *error) {
+    PERCL_TRY(percl_read_state(job->engine, PERCL_STATE_WEIGHTS, take_weights, job, error));
+    for (size_t m = 0; m < job->plan.model_count; m++) {
+        if (ends_with_best(job, m)) {
+            PERCL_TRY(percl_read_state(job->engine, PERCL_STATE_BEST, take_best, job, error));
+            return percl_write_state(job->engine, PERCL_STATE_WEIGHTS, give_weights, job, error);
+        }
+    }
+    return PERCL_OK;
+}
+
+void percl_copy_final_weights(const percl_job *job, size_t candidate, size_t model,
+                              const percl_network *network, float *values) {
+    const percl_network *padded = percl_network_of(&job->candidates, candidate)->padded;
+    percl_copy_tensors(padded, job->weights[candidate] + model * padded->parameters, network,
+                       network->tensor_count, values);
+}
+
+typedef struct {
+    const percl_job *job;
+    size_t moment; /* 0 or 1 */
+} moment_reader;
+
+static void take_moment(void *context, size_t model, float *values) {
+    const moment_reader *reader = context;
+    const percl_job *job = reader->job;
+    const percl_network *network = job->candidates.recipes->network;
+    if (model < job->members) {
+        percl_copy_tensors(job->recipes[model].network, values, network, network->tensor_count,
+                           job->moments + (2 * model + reader->moment) * network->parameters);
+    }
+}
+
+/* A lone candidate's model keeps its optimiser's state, so that it can be trained further. */
+static percl_status read_moments(percl_job *job, percl_error *error) {
+    const percl_recipe *recipe = job->candidates.recipes;
+    job->moments = percl_allocate(recipe->network->parameters, 2 * job->members * sizeof(float));
+    if (!job->moments) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t moment = 0; moment < percl_optimizers[recipe->optimizer].moments; moment++) {
+        PERCL_TRY(percl_read_state(job->engine, moment ? PERCL_STATE_MOMENT2 : PERCL_STATE_MOMENT1,
+                                   take_moment, &(moment_reader){job, moment}, error));
+    }
+    return PERCL_OK;
+}
+
+/* Fills in all but the pointers and the measures. Each epoch is the greatest among the members. */
+static void summarise(const percl_job *job, size_t owned) {
+    const size_t candidate = job->owned[owned], first = owned * job->each;
+    const percl_recipe *recipe = &job->candidates.recipes[candidate];
+    percl_outcome *outcome = &job->outcomes[candidate];
+    percl_result *result = &outcome->result;
+    *result = (percl_result){.size = sizeof *result,
+                             .lr = recipe->lr,
+                             .l2 = recipe->l2,
+                             .l1 = recipe->l1,
+                             .weight_elimination = recipe->weight_elimination,
+                             .weight_decay = recipe->weight_decay,
+                             .dropout = recipe->dropout,
+                             .seed = recipe->seed,
+                             .threshold = job->threshold};
+    for (size_t m = first; m < first + job->each; m++) {
+        const percl_record *record = &job->history.records[m];
+        result->diverged_epoch = percl_max(result->diverged_epoch, record->diverged_epoch);
+        if (m < first + job->members) {
+            const uint64_t best = has_best_epoch(job, m) ? record->best_epoch : record->epochs;
+            result->epochs = percl_max(result->epochs, record->epochs);
+            result->best_epoch = percl_max(result->best_epoch, best);
+            result->updates = record->updates;
+            result->converged = record->converged;
+        }
+    }
+    if (!result->diverged_epoch &&
+        !percl_all_finite(job->weights[candidate], job->members * padded_size(job, candidate))) {
+        result->diverged_epoch = percl_max(result->epochs, 1);
+    }
+    outcome->steps = recipe->prior_steps +
+                     result->epochs * percl_divide_up(job->recipes->train.count, job->plan.batch);
+    for (size_t kind = 0; kind < PERCL_ROW_KINDS; kind++) {
+        outcome->metrics[kind] = outcome->guesses[kind] = percl_no_metrics();
+    }
+    outcome->metrics[PERCL_ON_TRAIN].rows = job->rows.parts[0].train.count;
+    outcome->metrics[PERCL_ON_TRAIN].loss = job->history.records[first].loss;
+    percl_format(outcome->engine, sizeof outcome->engine, "%s",
+                 job->engine->ops->name(job->engine, first));
+}
+
+static percl_status collect_owned(percl_job *job, percl_error *error) {
+    const size_t count = job->candidates.count;
+    job->outcomes = percl_allocate(count, sizeof *job->outcomes);
+    job->ranked = percl_allocate(count, sizeof(percl_outcome *));
+    job->weights = percl_allocate(count, sizeof *job->weights);
+    if (!job->outcomes || !job->ranked || !job->weights) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t c = 0; c < count; c++) {
+        job->weights[c] = percl_allocate(padded_size(job, c), job->each * sizeof(float));
+        PERCL_TRY(job->weights[c] ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+    }
+    if (job->owned_count == 0) {
+        return PERCL_OK;
+    }
+    PERCL_TRY(read_final_weights(job, error));
+    for (size_t owned = 0; owned < job->owned_count; owned++) {
+        summarise(job, owned);
+    }
+    return count == 1 && job->plan.algorithm == PERCL_BACKPROP ? read_moments(job, error)
+                                                               : PERCL_OK;
+}
+
+/* Every rank gets the weights, curves and validation outputs of the others' candidates. */
+static percl_status share_arrays(percl_job *job, percl_error *error) {
+    const percl_ranks *ranks = job->ranks;
+    percl_leave_one_out *left = &job->leave_one_out;
+    const size_t values = left->slots * job->setup.outputs;
+    percl_status status =
+        percl_ranks_broadcast(ranks, &left->epochs, sizeof left->epochs, 0, PERCL_OK, error);
+    for (size_t c = 0; c < job->candidates.count; c++) {
+        const size_t root = percl_owning_rank(ranks, c);
+        status = percl_ranks_broadcast(ranks, job->weights[c],
+                                       job->each * padded_size(job, c) * sizeof(float), root,
+                                       status, error);
+        status = percl_ranks_broadcast(ranks, percl_curve(&job->history, c, 0),
+                                       PERCL_CURVES * job->history.points * sizeof(double), root,
+                                       status, error);
+        if (values > 0) {
+            status = percl_ranks_broadcast(ranks, left->z + c * values, values * sizeof(float),
+                                           root, status, error);
+        }
+    }
+    return status;
+}
+
+percl_status percl_collect_results(percl_job *job, percl_error *error) {
+    PERCL_TRY(percl_ranks_agree(job->ranks, collect_owned(job, error), error));
+    PERCL_TRY(job->ranks ? share_arrays(job, error) : PERCL_OK);
+    return percl_rank_results(job, error);
+}
+
+static void set_pointers(const percl_job *job, size_t candidate) {
+    const percl_history *history = &job->history;
+    const percl_hidden *hidden = &percl_network_of(&job->candidates, candidate)->hidden;
+    const bool validated = job->setup.settings.validation > 0;
+    percl_outcome *outcome = &job->outcomes[candidate];
+    for (size_t kind = 0; kind < PERCL_ROW_KINDS; kind++) {
+        outcome->metrics[kind].constant_guess = &outcome->guesses[kind];
+    }
+    percl_result *result = &outcome->result;
+    result->hidden_layers = hidden->count;
+    result->hidden = hidden->widths;
+    result->engine = outcome->engine;
+    result->train = &outcome->metrics[PERCL_ON_TRAIN];
+    result->validation = validated ? &outcome->metrics[PERCL_ON_VALIDATION] : NULL;
+    result->cross_validation = job->rows.part_count > 1 ? &outcome->metrics[PERCL_ON_FOLDS] : NULL;
+    result->test = job->test ? &outcome->metrics[PERCL_ON_TEST] : NULL;
+    result->curve_epochs = history->epochs;
+    result->curve_loss = percl_curve(history, candidate, PERCL_CURVE_LOSS);
+    result->curve_validation_loss =
+        validated ? percl_curve(history, candidate, PERCL_CURVE_VALIDATION_LOSS) : NULL;
+    result->curve_validation_accuracy =
+        validated && percl_encoder_about(job->rows.parts[0].encoder).task != PERCL_TASK_REGRESSION
+            ? percl_curve(history, candidate, PERCL_CURVE_ACCURACY)
+            : NULL;
+    while (result->points < history->points && history->epochs[result->points] <= result->epochs &&
            isfinite(result->curve_loss[result->points])) {
         result->points++;
     }
-    if (result->validation) {
-        result->curve_validation_loss = percl_curve(curves, candidate, PERCL_CURVE_VALIDATION_LOSS);
-    }
-    if (result->validation && task != PERCL_TASK_REGRESSION) {
-        result->curve_validation_accuracy = percl_curve(curves, candidate, PERCL_CURVE_ACCURACY);
-    }
 }
 
-/* Those of the most independent rows that were measured. */
+/* The measures of the most independent rows that were measured. */
 static const percl_metrics *ranking_metrics(const percl_result *result, const char **name) {
     const percl_metrics *held_out[] = {result->cross_validation, result->validation, result->test};
     static const char *const names[] = {"cross-validation", "validation", "test"};
@@ -60,87 +229,103 @@ static const percl_metrics *ranking_metrics(const percl_result *result, const ch
     return result->train;
 }
 
+/* Candidates that tie keep their order in the grid. */
 static int by_rank(const void *left, const void *right) {
-    const percl_ranked *a = left, *b = right;
+    const percl_outcome *a = *(percl_outcome *const *)left, *b = *(percl_outcome *const *)right;
     const int diverged = (a->result.diverged_epoch != 0) - (b->result.diverged_epoch != 0);
     const int cost = (a->cost > b->cost) - (a->cost < b->cost);
-    const int order = (a->candidate > b->candidate) - (a->candidate < b->candidate);
-    return diverged ? diverged : cost ? cost : order;
+    return diverged ? diverged : cost ? cost : (a > b) - (a < b);
 }
 
-static percl_status report_divergence(uint64_t epoch, double lr, size_t candidates,
+static percl_status report_divergence(const percl_job *job, const percl_result *result,
                                       percl_error *error) {
     return PERCL_FAIL(error, PERCL_ERROR_DIVERGED,
                       "training diverged by epoch %zu%s: the loss or a weight overflowed at the "
                       "rate %g; use a lower --lr",
-                      (size_t)epoch, candidates > 1 ? " in this model" : "", lr);
+                      (size_t)result->diverged_epoch, job->info.results > 1 ? " in this model" : "",
+                      result->lr);
 }
 
-percl_status percl_rank_outcomes(const percl_settings *settings, percl_measure by, percl_task task,
-                                 bool tested, const percl_candidates *candidates,
-                                 percl_outcomes *outcomes, const percl_curves *curves,
-                                 percl_ranking *ranking, percl_error *error) {
-    const size_t count = candidates->count;
-    ranking->list = ranking->list ? ranking->list : percl_allocate(count, sizeof *ranking->list);
-    if (!ranking->list) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    ranking->count = count;
+percl_status percl_rank_results(percl_job *job, percl_error *error) {
+    const size_t count = job->candidates.count;
+    const percl_measure by = job->request.rank_by;
+    percl_status status = PERCL_OK;
     for (size_t c = 0; c < count; c++) {
-        percl_outcome *outcome = &outcomes->list[c];
-        for (size_t kind = 0; kind < PERCL_ROW_KINDS; kind++) {
-            outcome->metrics[kind].constant_guess = &outcome->guesses[kind];
+        if (job->ranks) {
+            status = percl_ranks_broadcast(job->ranks, &job->outcomes[c], sizeof *job->outcomes,
+                                           percl_owning_rank(job->ranks, c), status, error);
         }
-        percl_result result =
-            describe(&candidates->recipes[c], &percl_network_of(candidates, c)->hidden, outcome);
-        result.validation =
-            settings->validation > 0 ? &outcome->metrics[PERCL_ON_VALIDATION] : NULL;
-        result.cross_validation = settings->folds > 0 ? &outcome->metrics[PERCL_ON_FOLDS] : NULL;
-        result.test = tested ? &outcome->metrics[PERCL_ON_TEST] : NULL;
-        add_curves(curves, c, task, &result);
-        const percl_metrics *held_out = ranking_metrics(&result, &ranking->ranked_on);
+        set_pointers(job, c);
+    }
+    PERCL_TRY(status);
+    job->info.ranked_on = "training";
+    for (size_t c = 0; c < count; c++) {
+        percl_outcome *outcome = job->ranked[c] = &job->outcomes[c];
+        const percl_metrics *held_out = ranking_metrics(&outcome->result, &job->info.ranked_on);
         const double value =
             percl_metric(outcome->at_best_epoch.rows ? &outcome->at_best_epoch : held_out, by);
         /* fmin turns NaN into infinity, which ranks last. */
-        ranking->list[c] = (percl_ranked){
-            result, c, fmin(percl_measures[by].higher_is_better ? -value : value, INFINITY)};
+        outcome->cost = fmin(percl_measures[by].higher_is_better ? -value : value, INFINITY);
     }
-    qsort(ranking->list, count, sizeof *ranking->list, by_rank);
-    const percl_result *best = &ranking->list[0].result;
+    qsort(job->ranked, count, sizeof(percl_outcome *), by_rank);
+    job->info.results = count;
+    const percl_result *best = percl_job_result(job, 0);
     if (best->diverged_epoch && count > 1) {
         return PERCL_FAIL(error, PERCL_ERROR_DIVERGED,
                           "training diverged in all %zu models, one of them by epoch %zu; use a "
                           "lower --lr",
                           count, (size_t)best->diverged_epoch);
     }
-    return best->diverged_epoch ? report_divergence(best->diverged_epoch, best->lr, count, error)
-                                : PERCL_OK;
+    return best->diverged_epoch ? report_divergence(job, best, error) : PERCL_OK;
 }
 
-percl_status percl_outcome_model(const percl_candidates *candidates, const percl_outcomes *outcomes,
-                                 size_t candidate, size_t members, const percl_encoder *encoder,
-                                 percl_model **model, percl_error *error) {
-    const percl_recipe *recipe = &candidates->recipes[candidate];
-    const percl_outcome *outcome = &outcomes->list[candidate];
-    if (outcome->diverged_epoch) {
-        return report_divergence(outcome->diverged_epoch, recipe->lr, candidates->count, error);
+const percl_result *percl_job_result(const percl_job *job, size_t rank) {
+    return job && rank < job->info.results ? &job->ranked[rank]->result : NULL;
+}
+
+percl_status percl_model_of_members(const percl_job *job, size_t candidate, percl_range members,
+                                    percl_model **model, percl_error *error) {
+    const percl_encoder *encoder = percl_part_of(job, members.first)->encoder;
+    percl_architecture architecture = job->candidates.recipes[candidate].network->architecture;
+    architecture.width[0] = (uint32_t)percl_encoder_about(encoder).inputs;
+    architecture.entries = (uint32_t)percl_encoder_about(encoder).entries;
+    PERCL_TRY(percl_model_assemble(&architecture, encoder, members.count, model, error));
+    percl_model *made = *model;
+    for (size_t m = 0; m < members.count; m++) {
+        percl_copy_final_weights(job, candidate, members.first + m, made->network,
+                                 made->parameters + m * made->network->parameters);
     }
-    const size_t bytes = members * recipe->network->parameters * sizeof(float);
-    percl_model *made = NULL;
-    PERCL_TRY(percl_model_assemble(&recipe->network->architecture, encoder, members, &made, error));
-    memcpy(made->parameters, outcomes->parameters[candidate], bytes);
-    made->optimizer = recipe->optimizer;
-    made->info.threshold = outcome->threshold;
-    made->info.positive = outcomes->positive;
+    made->optimizer = job->setup.settings.optimizer;
+    made->steps = job->outcomes[candidate].steps;
+    made->info.threshold = job->outcomes[candidate].result.threshold;
+    made->info.positive = job->positive;
     made->chose_positive = made->info.classes == 2;
-    made->steps = outcome->steps;
-    if (outcomes->moments) {
-        made->moments = percl_allocate(2, bytes);
+    return PERCL_OK;
+}
+
+percl_status percl_job_model(const percl_job *job, size_t rank, percl_model **model,
+                             percl_error *error) {
+    if (model) {
+        *model = NULL;
+    }
+    const percl_result *result = percl_job_result(job, rank);
+    if (!result || !model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the job has no model of rank %zu", rank);
+    }
+    if (result->diverged_epoch) {
+        return report_divergence(job, result, error);
+    }
+    const size_t candidate = (size_t)(job->ranked[rank] - job->outcomes);
+    percl_model *made = NULL;
+    PERCL_TRY(percl_model_of_members(job, candidate, (percl_range){0, job->members}, &made, error));
+    if (job->moments) {
+        const size_t bytes = 2 * job->members * made->network->parameters * sizeof(float);
+        made->moments = percl_allocate(1, bytes);
         if (!made->moments) {
             percl_model_free(made);
             return PERCL_OUT_OF_MEMORY(error);
         }
-        memcpy(made->moments, outcomes->moments, 2 * bytes);
+        memcpy(made->moments, job->moments, bytes);
     }
     *model = made;
     return PERCL_OK;

@@ -1,65 +1,58 @@
-#include "train/score.h"
-
+/* Scoring a job's candidates on their training, validation, held-out and test rows. This file only
+ * decides which networks predict which rows. measure/meter.c turns the predictions into measures,
+ * as it does for a saved model. */
 #include "backend/engines/engines.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "train/job.h"
+#include "train/measure/evaluation.h"
 #include "train/state.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Meters keep their rows, so a large sweep is measured about this many values at a time. */
 enum { METERED_VALUES = 1 << 24 };
-/* Under a time limit, a model gives about this many outputs for its training rows. They come from
- * evenly spaced blocks of rows, as an engine takes ranges. */
-enum { HURRIED_OUTPUTS = 1 << 24, BLOCK_ROWS = 32 };
+/* Under a time limit, a model is measured on a sample of its training rows that gives about this
+ * many outputs. An engine takes ranges of rows, so the sample is made of evenly spaced blocks. */
+enum { SAMPLED_OUTPUTS = 1 << 24, BLOCK_ROWS = 32 };
 
+/* The rows of one kind, on which every candidate is measured. */
 typedef struct {
-    percl_engine *engine;
-    const percl_model_list *models;
-    const percl_encoded_rows *rows;
-    percl_outcomes *outcomes;
+    const percl_job *job;
     percl_row_kind kind;
+    size_t blocks;               /* of the sample of the training rows; 0 to measure all */
+    bool at_best_epoch;          /* validation rows take the final weights, not leave-one-out */
     percl_measure threshold_for; /* PERCL_BY_LOSS unless these rows choose the thresholds */
-    const percl_leave_one_out *leave_one_out;
-    size_t blocks; /* that stand for the training rows; 0 to measure all */
 } scoring;
 
-size_t percl_count_pieces(const percl_model_list *models, percl_row_kind kind) {
-    const bool bagged = kind == PERCL_ON_VALIDATION && models->parts->bags;
-    return kind == PERCL_ON_FOLDS ? models->part_count : bagged ? models->members : 1;
+static size_t count_pieces(const scoring *self) {
+    const percl_job *job = self->job;
+    if (self->kind == PERCL_ON_FOLDS) {
+        return job->rows.part_count;
+    }
+    return self->kind == PERCL_ON_VALIDATION && job->rows.parts->bags ? job->members
+                                                                      : percl_max(self->blocks, 1);
 }
 
-percl_measurement percl_piece_at(const percl_model_list *models, percl_row_kind kind,
-                                 size_t index) {
-    const size_t members = models->members;
-    const percl_part *part = &models->parts[kind == PERCL_ON_FOLDS ? index : 0];
-    percl_measurement piece = {{0, members}, part->train, .encoder = part->encoder};
-    if (kind == PERCL_ON_FOLDS) {
-        piece.members.first = index * members;
+/* Each fold's networks predict the rows that it held out, of which part 0 has none. Each bag is
+ * predicted by the one member that did not train on it, and other rows by the whole kept model. The
+ * piece's members count from the candidate's first model. */
+static percl_piece piece_at(const scoring *self, size_t candidate, size_t index) {
+    const percl_job *job = self->job;
+    const percl_encoded_rows *rows = self->kind == PERCL_ON_TEST ? &job->test_rows : &job->rows;
+    const percl_part *part = &rows->parts[self->kind == PERCL_ON_FOLDS ? index : 0];
+    percl_piece piece = {&rows->known, part->train, part->encoder, .members = {0, job->members}};
+    if (self->kind == PERCL_ON_FOLDS) {
+        piece.members.first = index * job->members;
         piece.rows = part->held_out;
-    } else if (kind == PERCL_ON_VALIDATION) {
+    } else if (self->kind == PERCL_ON_VALIDATION) {
         piece.members = part->bags ? percl_one(index) : piece.members;
         piece.rows = percl_validation_of(part, index);
-    } else if (part->bags && members == 1) { /* no network trained on the only bag */
+        piece.z = self->at_best_epoch ? NULL : percl_leave_one_out_z(job, candidate, index);
+    } else if (part->bags && job->members == 1) { /* no network trained on the only bag */
         piece.rows.first += part->bags[0];
         piece.rows.count -= part->bags[0];
     }
-    return piece;
-}
-
-static size_t blocks_in_a_hurry(const percl_model_list *models) {
-    const size_t outputs = models->members * models->recipes->network->outputs;
-    const size_t blocks = percl_divide_up(HURRIED_OUTPUTS, outputs * BLOCK_ROWS);
-    return blocks * BLOCK_ROWS < percl_piece_at(models, PERCL_ON_TRAIN, 0).rows.count ? blocks : 0;
-}
-
-static size_t count_pieces(const scoring *self) {
-    return self->blocks ? self->blocks : percl_count_pieces(self->models, self->kind);
-}
-
-static percl_measurement piece_at(const scoring *self, size_t index) {
-    percl_measurement piece = percl_piece_at(self->models, self->kind, self->blocks ? 0 : index);
     if (self->blocks) {
         piece.rows =
             (percl_range){piece.rows.first + index * piece.rows.count / self->blocks, BLOCK_ROWS};
@@ -70,196 +63,213 @@ static percl_measurement piece_at(const scoring *self, size_t index) {
 static size_t count_rows(const scoring *self) {
     size_t count = 0;
     for (size_t p = 0; p < count_pieces(self); p++) {
-        count += piece_at(self, p).rows.count;
+        count += piece_at(self, 0, p).rows.count;
     }
     return count;
 }
 
-/* `guess` is the same for all candidates, and is measured with the first. */
+/* The constant `guess` is the same for all candidates, and is measured with the first. */
 static percl_status read_meter(const scoring *self, percl_meter *meter, percl_metrics *guess,
                                percl_outcome *outcome, percl_error *error) {
+    float threshold = (float)outcome->result.threshold;
     if (self->threshold_for != PERCL_BY_LOSS) {
-        PERCL_TRY(percl_best_threshold(percl_meter_rows(meter), self->threshold_for,
-                                       &outcome->threshold, error));
+        PERCL_TRY(
+            percl_best_threshold(percl_meter_rows(meter), self->threshold_for, &threshold, error));
+        outcome->result.threshold = threshold;
     }
-    percl_meter_decide(meter, outcome->threshold);
-    PERCL_TRY(
-        percl_meter_read(meter, &outcome->metrics[self->kind], guess->rows ? NULL : guess, error));
+    percl_meter_apply_threshold(meter, threshold);
+    percl_metrics *metrics =
+        self->at_best_epoch ? &outcome->at_best_epoch : &outcome->metrics[self->kind];
+    PERCL_TRY(percl_meter_read(meter, metrics, guess->rows ? NULL : guess, error));
     outcome->guesses[self->kind] = *guess;
     return PERCL_OK;
 }
 
-/* Each candidate has one meter, which pools its pieces. `list` has room for all of those. */
+/* Gives each of some owned candidates a meter, unless it diverged. `pieces` has room for them all.
+ */
 static percl_status measure_some(const scoring *self, percl_range some, percl_meter **meters,
-                                 percl_measurement *list, percl_metrics *guess,
-                                 percl_error *error) {
-    const percl_model_list *models = self->models;
+                                 percl_piece *pieces, percl_metrics *guess, percl_error *error) {
+    const percl_job *job = self->job;
+    const size_t models_each = job->engine->plan->model_count / job->owned_count;
+    /* The training rows are the most and say the least, so they get a second pass only if no rows
+     * are held out. */
+    const bool held_out = job->rows.part_count > 1 || job->rows.parts->validation.count > 0;
+    const percl_ranking_effort effort =
+        self->kind == PERCL_ON_TRAIN && held_out ? PERCL_RANK_IN_ONE_PASS : PERCL_RANK_ALWAYS;
     size_t count = 0;
     for (size_t owned = some.first; owned < some.first + some.count; owned++) {
-        if (self->outcomes->list[models->owned[owned]].diverged_epoch) {
+        if (job->outcomes[job->owned[owned]].result.diverged_epoch) {
             continue;
         }
-        PERCL_TRY(percl_meter_create(models->recipes->network, models->parts[0].encoder,
-                                     self->outcomes->positive, count_rows(self), &meters[owned],
-                                     error));
+        PERCL_TRY(percl_meter_create(job->recipes->network, job->rows.parts->encoder, job->positive,
+                                     count_rows(self), effort, &meters[owned], error));
         for (size_t p = 0; p < count_pieces(self); p++, count++) {
-            list[count] = piece_at(self, p);
-            if (self->kind == PERCL_ON_VALIDATION && self->leave_one_out) {
-                list[count].z =
-                    percl_leave_one_out_z(self->leave_one_out, models->parts, models->owned[owned],
-                                          list[count].members.first);
-            }
-            list[count].members.first += owned * models->each;
-            list[count].weights = self->rows->own_weights;
-            list[count].truths = self->rows->truths;
-            list[count].meter = meters[owned];
+            pieces[count] = piece_at(self, job->owned[owned], p);
+            pieces[count].members.first += owned * models_each;
+            pieces[count].receiver = meters[owned];
         }
     }
-    /* The meters are alike, so all or none need a second pass. The training rows are the most and
-     * say the least, so they get one only if no rows are held out. */
-    const bool spared = self->kind == PERCL_ON_TRAIN &&
-                        (models->part_count > 1 || models->parts->validation.count > 0);
-    for (bool again = count > 0; again;) {
-        PERCL_TRY(percl_meter_run(self->engine, list, count, error));
-        again = false;
-        for (size_t owned = some.first; !spared && owned < some.first + some.count; owned++) {
-            PERCL_TRY(meters[owned] ? percl_meter_rewind(meters[owned], &again, error) : PERCL_OK);
-        }
-    }
+    PERCL_TRY(percl_measure_pieces(job->engine, pieces, count, error));
     for (size_t owned = some.first; owned < some.first + some.count; owned++) {
         if (meters[owned]) {
-            PERCL_TRY(read_meter(self, meters[owned], guess,
-                                 &self->outcomes->list[models->owned[owned]], error));
+            PERCL_TRY(
+                read_meter(self, meters[owned], guess, &job->outcomes[job->owned[owned]], error));
         }
     }
     return PERCL_OK;
 }
 
 static percl_status measure(const scoring *self, percl_error *error) {
-    const size_t count = self->models->owned_count;
-    const size_t each = count_rows(self) * (self->models->recipes->network->outputs + 3);
-    if (each == 0) {
+    const size_t count = self->job->owned_count;
+    const size_t values_each = count_rows(self) * (self->job->setup.outputs + 3);
+    if (values_each == 0) {
         return PERCL_OK;
     }
-    const size_t together = percl_divide_up(METERED_VALUES, each);
+    const size_t together = percl_min(percl_divide_up(METERED_VALUES, values_each), count);
     percl_meter **meters = percl_allocate(count, sizeof(percl_meter *));
-    percl_measurement *list = percl_allocate(count * count_pieces(self), sizeof *list);
+    percl_piece *pieces = percl_allocate(together * count_pieces(self), sizeof *pieces);
     percl_metrics guess = percl_no_metrics();
-    percl_status status = meters && list ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    percl_status status = meters && pieces ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     for (size_t first = 0; status == PERCL_OK && first < count; first += together) {
         const percl_range some = {first, percl_min(together, count - first)};
-        status = measure_some(self, some, meters, list, &guess, error);
+        status = measure_some(self, some, meters, pieces, &guess, error);
         for (size_t owned = first; owned < first + some.count; owned++) {
             percl_meter_free(meters[owned]);
         }
     }
     free(meters);
-    free(list);
+    free(pieces);
     return status;
 }
 
-/* The training loss is the objective, so it has the mean of the members' penalties. */
-static void add_penalties(const percl_recipe *recipe, const float *parameters, size_t members,
-                          percl_outcome *outcome) {
+/* The training loss is the objective, so it includes the mean of the members' penalties. */
+static percl_status add_penalties(const percl_job *job, size_t candidate, percl_error *error) {
+    const percl_recipe *recipe = &job->candidates.recipes[candidate];
+    percl_outcome *outcome = &job->outcomes[candidate];
+    if (outcome->result.diverged_epoch) {
+        return PERCL_OK;
+    }
+    float *weights = percl_allocate(recipe->network->parameters, sizeof *weights);
+    if (!weights) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
     double sum = 0;
-    for (size_t member = 0; member < members; member++) {
-        sum += percl_penalties(recipe, parameters + member * recipe->network->parameters);
+    for (size_t member = 0; member < job->members; member++) {
+        percl_copy_final_weights(job, candidate, member, recipe->network, weights);
+        sum += percl_penalties(recipe, weights);
     }
-    outcome->metrics[PERCL_ON_TRAIN].loss += sum / (double)members;
+    free(weights);
+    outcome->metrics[PERCL_ON_TRAIN].loss += sum / (double)job->members;
     if (!isfinite((float)outcome->metrics[PERCL_ON_TRAIN].loss)) {
-        outcome->diverged_epoch = percl_max(outcome->epochs, 1);
-    }
-}
-
-percl_status percl_score_candidates(percl_engine *engine, const percl_encoded_rows *rows,
-                                    const percl_candidates *candidates,
-                                    const percl_model_list *models,
-                                    const percl_leave_one_out *leave_one_out,
-                                    const percl_training_request *request, percl_outcomes *outcomes,
-                                    percl_error *error) {
-    percl_measure threshold_for = request->threshold_for;
-    /* A sweep chooses among the weights that were kept, so those rank it. Leaving rows out would
-     * only add noise to the choice. */
-    if (candidates->count > 1 && models->part_count == 1 && leave_one_out->epochs > 0) {
-        PERCL_TRY(measure(&(scoring){engine, models, rows, outcomes, PERCL_ON_VALIDATION,
-                                     .threshold_for = threshold_for},
-                          error));
-        for (size_t c = 0; c < outcomes->count; c++) {
-            outcomes->list[c].at_best_epoch = outcomes->list[c].metrics[PERCL_ON_VALIDATION];
-        }
-    }
-    /* The first kind that has rows chooses the thresholds, which the others then use. */
-    const percl_row_kind kinds[] = {PERCL_ON_FOLDS, PERCL_ON_VALIDATION, PERCL_ON_TRAIN};
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        const bool hurried = kinds[i] == PERCL_ON_TRAIN && request->time_limit > 0;
-        const scoring self = {
-            engine,   models,        rows,          outcomes,
-            kinds[i], threshold_for, leave_one_out, hurried ? blocks_in_a_hurry(models) : 0};
-        PERCL_TRY(measure(&self, error));
-        threshold_for = count_rows(&self) > 0 ? PERCL_BY_LOSS : threshold_for;
-    }
-    for (size_t owned = 0; owned < models->owned_count; owned++) {
-        const size_t c = models->owned[owned];
-        if (!outcomes->list[c].diverged_epoch) {
-            add_penalties(&candidates->recipes[c], outcomes->parameters[c], models->members,
-                          &outcomes->list[c]);
-        }
+        outcome->result.diverged_epoch = percl_max(outcome->result.epochs, 1);
     }
     return PERCL_OK;
 }
 
-typedef struct {
-    const percl_model_list *models;
-    const percl_outcomes *outcomes;
-} trained_weights;
-
-static void fill_trained(void *context, size_t model, float *values) {
-    const trained_weights *from = context;
-    const percl_model_list *models = from->models;
-    const size_t count = models->recipes[model].network->parameters;
-    const float *parameters = from->outcomes->parameters[models->owned[model / models->members]];
-    memcpy(values, parameters + model % models->members * count, count * sizeof *values);
+static void fill_kept_model(void *context, size_t model, float *values) {
+    const percl_job *job = context;
+    const size_t candidate = job->owned[model / job->members];
+    percl_copy_final_weights(job, candidate, model % job->members,
+                             job->candidates.recipes[candidate].network, values);
 }
 
-percl_status percl_test_candidates(percl_device *device, const percl_tuning *tuning,
-                                   const percl_encoded_rows *test,
-                                   const percl_candidates *candidates,
-                                   const percl_model_list *models, percl_outcomes *outcomes,
-                                   percl_error *error) {
-    const size_t count = models->owned_count * models->members;
+/* The test rows get an engine of their own, so that neither data set has to be copied. */
+static percl_status score_test_rows(percl_job *job, percl_error *error) {
+    const size_t count = job->owned_count * job->members;
     percl_recipe *recipes = percl_allocate(count, sizeof *recipes);
     if (!recipes) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     for (size_t m = 0; m < count; m++) {
-        recipes[m].network = candidates->recipes[models->owned[m / models->members]].network;
+        recipes[m].network = job->candidates.recipes[job->owned[m / job->members]].network;
     }
-    const percl_model_list kept = {.plan = {.data = test->matrix,
-                                            .models = recipes,
-                                            .model_count = count,
-                                            .batch = percl_min(test->matrix.rows, 256),
-                                            .ranks = 1},
-                                   .recipes = recipes,
-                                   .owned = models->owned,
-                                   .owned_count = models->owned_count,
-                                   .parts = test->parts,
-                                   .part_count = 1,
-                                   .members = models->members,
-                                   .each = models->members};
-    percl_engine *engine = NULL;
-    percl_status status = percl_tuned_engine_open(device, &kept.plan, tuning, &engine, error);
+    const percl_plan plan = {.data = job->test_rows.matrix,
+                             .models = recipes,
+                             .model_count = count,
+                             .batch = percl_min(job->test_rows.matrix.rows, 256),
+                             .ranks = 1};
+    percl_status status =
+        percl_tuned_engine_open(job->used_device, &plan, &job->tuning, &job->engine, error);
     if (status == PERCL_OK) {
-        status = percl_write_state(engine, PERCL_STATE_WEIGHTS, fill_trained,
-                                   &(trained_weights){&kept, outcomes}, error);
+        status = percl_write_state(job->engine, PERCL_STATE_WEIGHTS, fill_kept_model, job, error);
     }
     if (status == PERCL_OK) {
-        status = measure(
-            &(scoring){engine, &kept, test, outcomes, PERCL_ON_TEST, PERCL_BY_LOSS, NULL, 0},
-            error);
+        status = measure(&(scoring){.job = job, .kind = PERCL_ON_TEST}, error);
     }
-    if (engine) {
-        engine->ops->close(engine);
-    }
+    percl_close_job_engine(job);
     free(recipes);
     return status;
+}
+
+percl_status percl_score_job(percl_job *job, percl_error *error) {
+    if (job->owned_count == 0) {
+        return PERCL_OK;
+    }
+    scoring self = {.job = job, .threshold_for = job->request.threshold_for};
+    /* A sweep chooses among the weights that were kept, so those rank it. Leaving rows out would
+     * only add noise to the choice. */
+    if (job->candidates.count > 1 && job->rows.part_count == 1 && job->leave_one_out.epochs > 0) {
+        PERCL_TRY(measure(&(scoring){job, PERCL_ON_VALIDATION, .at_best_epoch = true,
+                                     .threshold_for = self.threshold_for},
+                          error));
+    }
+    /* The first kind that has rows chooses the thresholds, which the others then use. */
+    const percl_row_kind kinds[] = {PERCL_ON_FOLDS, PERCL_ON_VALIDATION, PERCL_ON_TRAIN};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        self.kind = kinds[i];
+        if (self.kind == PERCL_ON_TRAIN && job->request.time_limit > 0) {
+            const size_t blocks =
+                percl_divide_up(SAMPLED_OUTPUTS, job->members * job->setup.outputs * BLOCK_ROWS);
+            self.blocks = blocks * BLOCK_ROWS < count_rows(&self) ? blocks : 0;
+        }
+        PERCL_TRY(measure(&self, error));
+        self.threshold_for = count_rows(&self) > 0 ? PERCL_BY_LOSS : self.threshold_for;
+    }
+    for (size_t owned = 0; owned < job->owned_count; owned++) {
+        PERCL_TRY(add_penalties(job, job->owned[owned], error));
+    }
+    percl_close_job_engine(job);
+    return job->test ? score_test_rows(job, error) : PERCL_OK;
+}
+
+/* The engine is closed by now, so each piece gets a model of its networks, which predicts its rows
+ * from the data set. */
+percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char *rows,
+                                  percl_evaluation **evaluation, percl_error *error) {
+    static const char *const names[] = {[PERCL_ON_TRAIN] = "training",
+                                        [PERCL_ON_VALIDATION] = "validation",
+                                        [PERCL_ON_FOLDS] = "cross-validation",
+                                        [PERCL_ON_TEST] = "test",
+                                        NULL};
+    if (evaluation) {
+        *evaluation = NULL;
+    }
+    const percl_result *result = percl_job_result(job, rank);
+    if (!result || !job->info.scored || result->diverged_epoch || !evaluation) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the job has no finished model of rank %zu to evaluate", rank);
+    }
+    const size_t candidate = (size_t)(job->ranked[rank] - job->outcomes);
+    const int kind = percl_name_index(names, rows);
+    if (kind < 0 || job->outcomes[candidate].metrics[kind].rows == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the job has no \"%s\" rows; its results were ranked on its \"%s\" rows",
+                          rows ? rows : "", job->info.ranked_on);
+    }
+    const scoring self = {.job = job, .kind = (percl_row_kind)kind};
+    percl_status status =
+        percl_evaluation_begin(kind == PERCL_ON_TEST ? job->test : job->data, count_pieces(&self),
+                               count_rows(&self), evaluation, error);
+    for (size_t p = 0; status == PERCL_OK && p < count_pieces(&self); p++) {
+        const percl_piece piece = piece_at(&self, candidate, p);
+        percl_model **model = &(*evaluation)->own_models[p];
+        status = percl_model_of_members(job, candidate, piece.members, model, error);
+        if (status == PERCL_OK) {
+            const percl_rows listed = {piece.known->list, piece.rows.first, piece.rows.count};
+            status =
+                percl_evaluation_add(*evaluation, (percl_predictor){*model, .device = job->device},
+                                     listed, piece.z, error);
+        }
+    }
+    return percl_evaluation_finish(evaluation, status, error);
 }

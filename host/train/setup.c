@@ -1,8 +1,34 @@
+/* Settling and checking the settings. In rising order of strength they come from the options'
+ * defaults, the task, the preset, the model to start from, and the user. */
 #include "train/setup.h"
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "train/refusals.h"
+
+#define REFUSE(error, ...) PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, __VA_ARGS__)
+
+enum { MAX_MODELS = 100000 };
+
+percl_facts percl_facts_of(const percl_data *data) {
+    const percl_data_info *info = percl_data_about(data);
+    percl_facts facts = {.rows = info->rows,
+                         .timed = data->keys.times != NULL,
+                         .features = info->features,
+                         .date_parts = data->schema.date_parts,
+                         .sparse = data->sparse.entries && data->complete &&
+                                   info->features > PERCL_MANY_FEATURES,
+                         .task = info->task,
+                         .classes = info->classes,
+                         .targets = info->targets};
+    for (size_t c = 0; c < data->schema.names.count; c++) {
+        facts.numbers += data->schema.columns[c].role == PERCL_ROLE_NUMBER;
+        facts.many_valued += percl_has_many_categories(&data->schema.columns[c]);
+    }
+    for (size_t i = 0; i < info->rows * info->targets; i++) {
+        facts.negative_target |= data->targets[i] < 0;
+    }
+    return facts;
+}
 
 /* Gives a setting a value that no preset may change, unless it has one already. */
 #define FIX(field, value) ((void)(fixed->field || (settings->field = (value), fixed->field = true)))
@@ -92,6 +118,246 @@ static percl_status choose_settings(const percl_training_request *request, const
     return PERCL_OK;
 }
 
+/* The checks below refuse data that cannot be learned, and options that cannot apply. */
+
+static percl_status check_facts(const percl_facts *facts, percl_error *error) {
+    if (facts->task == PERCL_TASK_NONE) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the data has no targets to learn; give --target or --labels");
+    }
+    if (facts->rows == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "the data has no rows with a target");
+    }
+    if (facts->task == PERCL_TASK_CLASSIFICATION && facts->classes < 2 && !facts->init) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "every row has the same class, so there is nothing to learn; check that "
+                          "--target names the right column");
+    }
+    return PERCL_OK;
+}
+
+/* The name of an option among `these` that the user changed, or NULL. */
+static const char *changed_among(const percl_training_request *request, percl_setting_flags these) {
+    for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
+        if (these.at[s] && request->changed.at[s]) {
+            return percl_setting_name(s);
+        }
+    }
+    return NULL;
+}
+
+/* The name of a changed option that another loss, optimiser or schedule takes, and the chosen one
+ * does not; or NULL. */
+static const char *taken_only_by(const percl_training_request *request, percl_setting_flags other,
+                                 percl_setting_flags chosen) {
+    for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
+        other.at[s] = other.at[s] && !chosen.at[s];
+    }
+    return changed_among(request, other);
+}
+
+static percl_status check_on_device(const percl_training_request *request, percl_error *error) {
+    const percl_setting_flags need_host = {
+        .scale = true, .bins = true, .validation = true, .ensemble = true, .folds = true};
+    const char *name = changed_among(request, need_host);
+    if (!name && request->class_weights.count > 0) {
+        name = "class-weights";
+    }
+    if (name || request->checkpoint) {
+        return REFUSE(error,
+                      "the option \"%s\" does not apply to rows in OpenCL buffers; leave it out, "
+                      "or use percl_train",
+                      name ? name : "checkpoint");
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_perceptron(const percl_training_request *request, percl_task task,
+                                     percl_error *error) {
+    if (task == PERCL_TASK_REGRESSION) {
+        return REFUSE(error, "perceptrons need classes, but the task is regression; use "
+                             "--task classification, or --hidden none for linear regression");
+    }
+    if (request->given.batch && request->values.batch != 1) {
+        return REFUSE(error, "--batch does not apply to perceptrons, which take one row a step");
+    }
+    /* Perceptrons take these options. Any other is refused, so a new one needs no edit here. */
+    const percl_setting_flags takes = {.hidden = true,
+                                       .activation = true,
+                                       .scale = true,
+                                       .bins = true,
+                                       .algorithm = true,
+                                       .lr = true,
+                                       .nesterov = true,
+                                       .epochs = true,
+                                       .batch = true,
+                                       .seed = true,
+                                       .no_shuffle = true,
+                                       .patience = true,
+                                       .tolerance = true,
+                                       .folds = true};
+    const char *name = taken_only_by(request, request->changed, takes);
+    return name ? REFUSE(error,
+                         "--%s does not apply to perceptrons; leave it out, or use --algorithm "
+                         "backprop",
+                         name)
+                : PERCL_OK;
+}
+
+static percl_status check_loss(const percl_training_request *request, percl_task task,
+                               const percl_settings *settings, percl_error *error) {
+    const percl_loss_facts *loss = &percl_losses[settings->loss];
+    const char *word = percl_loss_names[settings->loss];
+    if (task == PERCL_TASK_REGRESSION && !loss->regression) {
+        return REFUSE(error,
+                      "--loss %s needs classes, but the task is regression; use --loss squared or "
+                      "--task classification",
+                      word);
+    }
+    if (task != PERCL_TASK_REGRESSION && !loss->classification) {
+        return REFUSE(error, "--%s%s needs numbers to predict; use --task regression",
+                      request->given.loss ? "loss " : "", request->given.loss ? word : "quantiles");
+    }
+    if (task == PERCL_TASK_MULTILABEL && !loss->multilabel) {
+        return REFUSE(error, "--loss %s needs one class a row; use --loss logistic", word);
+    }
+    if (!loss->takes.output_activation && settings->output_activation != PERCL_LINEAR) {
+        return REFUSE(error, "--output-activation applies only to --loss squared");
+    }
+    /* --output-activation none counts as changed, but suits every loss. */
+    percl_setting_flags takes = loss->takes;
+    takes.output_activation = true;
+    for (size_t other = 0; other < PERCL_LOSS_KINDS; other++) {
+        const char *name = taken_only_by(request, percl_losses[other].takes, takes);
+        if (name) {
+            return REFUSE(error, "--%s does not apply to the %s loss; leave it out", name, word);
+        }
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_targets(const percl_facts *facts, const percl_settings *settings,
+                                  percl_error *error) {
+    if (settings->loss == PERCL_POISSON && facts->negative_target) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "--loss poisson predicts counts, but a target is negative; correct it, "
+                          "or use another loss");
+    }
+    if (settings->loss == PERCL_PINBALL && settings->quantiles.count == 0) {
+        return REFUSE(error, "--loss pinball needs --quantiles, such as 0.1,0.5,0.9");
+    }
+    if (settings->loss == PERCL_PINBALL && facts->targets > 1) {
+        return REFUSE(error, "--quantiles takes one target, not %zu; train a model for each",
+                      facts->targets);
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_judging(const percl_training_request *request, const percl_facts *facts,
+                                  const percl_settings *settings, percl_error *error) {
+    const bool chooses = request->threshold_for != PERCL_BY_LOSS;
+    const bool two_classes =
+        percl_max(facts->classes, facts->init && facts->classes ? facts->init->info.classes : 0) ==
+        2;
+    if ((chooses || request->threshold > 0) &&
+        (!two_classes || settings->algorithm != PERCL_BACKPROP)) {
+        return REFUSE(error,
+                      "--threshold needs the probabilities of exactly two classes; leave it out");
+    }
+    if (chooses && settings->validation == 0 && settings->folds == 0) {
+        return REFUSE(
+            error, "--threshold %s is chosen on held-out rows; add --validation 0.2 or --folds 5",
+            percl_measure_names[request->threshold_for]);
+    }
+    return percl_check_measure(request->rank_by, facts->task == PERCL_TASK_REGRESSION,
+                               settings->loss, error);
+}
+
+static percl_status check_update(const percl_training_request *request,
+                                 const percl_settings *settings, percl_error *error) {
+    const percl_optimizer_facts *optimizer = &percl_optimizers[settings->optimizer];
+    for (size_t other = 0; other < PERCL_OPTIMIZER_KINDS; other++) {
+        const char *name = taken_only_by(request, percl_optimizers[other].takes, optimizer->takes);
+        if (name) {
+            return REFUSE(error, "--%s does not apply to %s; %s", name,
+                          percl_optimizer_names[settings->optimizer], optimizer->advice);
+        }
+    }
+    for (size_t other = 0; other < PERCL_SCHEDULE_KINDS; other++) {
+        const char *name = taken_only_by(request, percl_schedules[other].takes,
+                                         percl_schedules[settings->schedule].takes);
+        if (name) {
+            return REFUSE(error, "--%s does not apply to the %s schedule; leave it out", name,
+                          percl_schedule_names[settings->schedule]);
+        }
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_networks(const percl_training_request *request,
+                                   const percl_settings *settings, percl_error *error) {
+    const size_t each = settings->ensemble * (settings->folds + 1);
+    if (percl_times(percl_grid_size(request), each) > MAX_MODELS) {
+        return REFUSE(error,
+                      "the grid, folds and ensemble come to more than %d networks; split the sweep",
+                      MAX_MODELS);
+    }
+    percl_hidden hidden = settings->hidden;
+    for (size_t n = 0, count = percl_grid_networks(request); hidden.count == 0 && n < count; n++) {
+        percl_grid_network_at(request, n, &hidden);
+    }
+    if (settings->algorithm != PERCL_BACKPROP) {
+        return hidden.count > 0
+                   ? REFUSE(error, "the perceptron rule cannot train hidden layers; leave out "
+                                   "--hidden, or use --algorithm backprop")
+                   : PERCL_OK;
+    }
+    if (settings->activation == PERCL_STEP) {
+        return REFUSE(error, "backpropagation cannot pass through step units, whose gradient is 0 "
+                             "wherever it exists; use --activation sigmoid, or --algorithm "
+                             "perceptron for a single layer");
+    }
+    if (hidden.count == 0 && request->changed.dropout) {
+        return REFUSE(error, "--dropout does not apply without a hidden layer; leave it out");
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_needs(const percl_training_request *request, percl_task task,
+                                const percl_settings *settings, percl_error *error) {
+    if (task != PERCL_TASK_CLASSIFICATION && request->class_weights.count > 0) {
+        return REFUSE(error, "--class-weights does not apply unless each row has one class");
+    }
+    if (settings->nesterov && !request->changed.momentum) {
+        return REFUSE(error, "--nesterov needs --momentum, such as 0.9");
+    }
+    if (settings->patience == 0 && request->changed.tolerance) {
+        return REFUSE(error, "--tolerance does not apply without --patience");
+    }
+    if (!request->checkpoint && request->checkpoint_interval_changed) {
+        return REFUSE(error, "--checkpoint-interval does not apply without --checkpoint FILE");
+    }
+    if (!request->checkpoint && request->resume) {
+        return REFUSE(error, "--resume needs --checkpoint FILE, the file to resume from");
+    }
+    return PERCL_OK;
+}
+
+static percl_status check_request(const percl_training_request *request, const percl_facts *facts,
+                                  const percl_settings *settings, percl_error *error) {
+    PERCL_TRY(facts->on_device ? check_on_device(request, error) : PERCL_OK);
+    if (settings->algorithm == PERCL_BACKPROP) {
+        PERCL_TRY(check_loss(request, facts->task, settings, error));
+        PERCL_TRY(check_targets(facts, settings, error));
+        PERCL_TRY(check_update(request, settings, error));
+    } else {
+        PERCL_TRY(check_perceptron(request, facts->task, error));
+    }
+    PERCL_TRY(check_networks(request, settings, error));
+    PERCL_TRY(check_judging(request, facts, settings, error));
+    return check_needs(request, facts->task, settings, error);
+}
+
 static size_t count_outputs(const percl_facts *facts, const percl_settings *settings) {
     if (facts->task != PERCL_TASK_CLASSIFICATION) {
         return settings->loss == PERCL_PINBALL ? settings->quantiles.count : facts->targets;
@@ -113,14 +379,15 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
                           const percl_preset *preset, percl_training_setup *setup,
                           percl_error *error) {
     percl_settings *settings = &setup->settings;
-    PERCL_TRY(percl_check_facts(facts, error));
+    PERCL_TRY(check_facts(facts, error));
     PERCL_TRY(choose_settings(request, facts, preset, settings, error));
-    PERCL_TRY(percl_check_request(request, facts, settings, error));
+    PERCL_TRY(check_request(request, facts, settings, error));
     const bool dates = !preset->without_dates && !facts->init;
     const size_t numbers = facts->init && !facts->init->info.bare
                                ? percl_encoder_about(facts->init->encoder).numbers
                                : facts->numbers + (dates ? facts->date_parts : 0);
-    const size_t lookups = facts->init ? facts->init->network->layers->lookups : facts->many_valued;
+    const size_t lookups =
+        facts->init ? facts->init->network->architecture.lookups : facts->many_valued;
     if (numbers + lookups == 0) {
         settings->embedding = PERCL_EMBEDDING_NONE;
     }

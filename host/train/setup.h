@@ -1,21 +1,67 @@
-/* From a request to the settings that a job runs with. In rising order of strength they come from
- * the options' defaults, the task, the preset, the model to start from, and the user. */
+/* From what a user asked for to the networks that will be trained. The steps are, in order:
+ *   1. the facts sum up the data;
+ *   2. a preset chooses the settings that the user left open (preset.c);
+ *   3. the setup holds the final settings, once they have been checked (setup.c);
+ *   4. the candidates are the networks and recipes that those settings describe (candidates.c).
+ * Training, the gradient check, the stepper and the benchmark all take these steps. */
 #ifndef PERCL_TRAIN_SETUP_H
 #define PERCL_TRAIN_SETUP_H
 
-#include "train/preset.h"
+#include "options/request.h"
+#include "serve/model/model.h"
 
-/* What the candidates of a job share: the settings, and what follows from them and the data. */
+/* All that a preset, or a check of the options, may know about the problem. */
+typedef struct {
+    size_t rows;
+    size_t features;    /* columns before encoding */
+    size_t numbers;     /* those of them that are not categories */
+    size_t many_valued; /* those that have many categories */
+    size_t date_parts;  /* further numbers, if dates are used */
+    percl_task task;
+    size_t classes;
+    size_t targets;
+    bool sparse; /* the rows are sparse, and so wide that they should stay so */
+    bool negative_target;
+    bool on_device;          /* the rows are in a caller's buffers, which the host never reads */
+    const percl_model *init; /* the model to start from, or NULL */
+    bool incremental;        /* `init` continues with its optimiser's state */
+    size_t groups;           /* 0 if the rows have none */
+    bool timed;              /* held-out rows must be the latest */
+} percl_facts;
+
+percl_facts percl_facts_of(const percl_data *data);
+
+/* When a run resumes, its checkpoint acts as the preset. The rules of the named presets may
+ * therefore change between releases. */
+typedef struct {
+    /* `settings` arrive with the options' defaults. Those that the user or the model to start from
+     * has `fixed` already have their final values, and any change to them is undone. */
+    percl_status (*choose)(const void *context, const percl_facts *facts,
+                           const percl_setting_flags *fixed, percl_settings *settings,
+                           percl_error *error);
+    /* Adjusts one candidate's values to its hidden layers. Values that the user gave override the
+     * result. May be NULL. */
+    void (*adjust)(const void *context, const percl_settings *settings, size_t candidate,
+                   const percl_hidden *hidden, percl_grid_point *point);
+    const void *context;
+    bool without_dates;
+    bool first_release; /* as in 0.1.0, weights enter only the loss, and no column has an origin */
+} percl_preset;
+
+/* docs/training.md has their rules and the measurements behind them. */
+const percl_preset *percl_named_preset(percl_preset_name name);
+
+/* What all the candidates share: the settings, and what follows from them and the data. */
 typedef struct {
     percl_settings settings;
     percl_encoding encoding;
-    size_t numbers;          /* the inputs that the embedding takes, */
-    size_t lookups, entries; /* and these, which are 0 until an encoder is fitted */
+    size_t numbers;          /* the inputs that the embedding takes as numbers */
+    size_t lookups, entries; /* of the embedding's table; 0 until an encoder is fitted */
     size_t outputs;
     uint64_t prior_steps; /* that the optimiser has made already */
 } percl_training_setup;
 
-/* Refuses what cannot apply. */
+/* Fails if the data cannot be learned, or if an option cannot apply. */
 percl_status percl_set_up(const percl_training_request *request, const percl_facts *facts,
                           const percl_preset *preset, percl_training_setup *setup,
                           percl_error *error);
@@ -27,6 +73,39 @@ static inline percl_activation percl_output_activation(const percl_settings *set
 /* Whether each model stops by, and keeps the weights of, its lowest validation loss. */
 static inline bool percl_keeps_best(const percl_settings *settings) {
     return settings->patience > 0 && settings->validation > 0;
+}
+
+/* The network of some consecutive candidates. */
+typedef struct {
+    percl_hidden hidden;
+    percl_network *network;
+    percl_network *padded; /* the one that trains: `network` itself, or a copy with more inputs */
+} percl_shared_network;
+
+/* A sweep has a candidate for each point of its grid. Any other job has just one. */
+typedef struct {
+    size_t count;
+    percl_grid_point *points; /* [count] */
+    percl_recipe *recipes;    /* [count], without their rows */
+    size_t network_count, per_network;
+    percl_shared_network *networks;
+} percl_candidates;
+
+/* Free the candidates also after a failure. */
+percl_status percl_list_candidates(const percl_training_request *request,
+                                   const percl_training_setup *setup, const percl_preset *preset,
+                                   size_t inputs, percl_candidates *candidates, percl_error *error);
+
+/* Each fold has its own encoder, so folds may differ in their inputs and table entries. An engine
+ * needs them alike, so all train with the largest. */
+percl_status percl_pad_candidates(percl_candidates *candidates, size_t inputs, size_t entries,
+                                  percl_error *error);
+
+void percl_candidates_free(percl_candidates *candidates);
+
+static inline const percl_shared_network *percl_network_of(const percl_candidates *candidates,
+                                                           size_t candidate) {
+    return &candidates->networks[candidate / candidates->per_network];
 }
 
 #endif

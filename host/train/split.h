@@ -1,21 +1,27 @@
-/* Choosing the rows that a model trains on, validates on and never sees. The choice is stratified
- * by class, and does not depend on the seed, so a sweep's candidates meet the same rows. */
+/* Choosing the rows that a model trains on, validates on and never sees. The choice does not depend
+ * on the seed, so all the candidates of a sweep meet the same rows. */
 #ifndef PERCL_TRAIN_SPLIT_H
 #define PERCL_TRAIN_SPLIT_H
 
-#include "train/row_roles.h"
+#include "data/table/dataset.h"
+
+typedef struct {
+    double validation; /* the share to take of the rows that the fold leaves for training */
+    size_t fold;       /* counts from 1, and 0 holds nothing out */
+    size_t folds;
+} percl_split_request;
 
 typedef struct {
     size_t train, validation, held_out;
 } percl_split;
 
 size_t percl_rows_with_targets(const percl_data *data);
-/* Of those rows, in a data set that has groups. */
+/* Counts the groups among those rows, in a data set that has groups. */
 percl_status percl_count_groups(const percl_data *data, size_t *groups, percl_error *error);
 
-/* Lists the rows that have targets in that order, each kind in the file's order. Groups stay whole,
- * and shares are then of the groups. With times, time_split.h chooses, and may leave rows out. */
-percl_status percl_split_rows(const percl_data *data, percl_split_wish wish, size_t *list,
+/* Lists the training rows, then the validation rows and then the held-out rows, each in the file's
+ * order. Rows without a target are left out, and a split by time may leave out more. */
+percl_status percl_split_rows(const percl_data *data, percl_split_request request, size_t *list,
                               percl_split *split, percl_error *error);
 
 /* Sorts the `count` training rows of `list` into `bags` bags, which each get `share` of them, and
@@ -23,5 +29,8 @@ percl_status percl_split_rows(const percl_data *data, percl_split_wish wish, siz
  * so that every member trains on every class. */
 percl_status percl_deal_bags(const percl_data *data, double share, size_t bags, size_t *list,
                              size_t count, size_t *ends, percl_error *error);
+
+/* Sorts the listed rows by `keys[row]`, and then by their number. False when out of memory. */
+bool percl_sort_rows(const double *keys, size_t *list, size_t count);
 
 #endif

@@ -12,10 +12,10 @@ static size_t values_of(const percl_plan *plan, size_t model) {
     return plan->models[model].network->parameters;
 }
 
-/* As many of the models after `done`, and before `end`, as one call moves. */
-static percl_range next_group(const percl_plan *plan, percl_range done, size_t end) {
+/* As many of the models after `done` as one call moves. */
+static percl_range next_group(const percl_plan *plan, percl_range done) {
     percl_range group = {done.first + done.count, 0};
-    for (size_t values = 0; group.first + group.count < end; group.count++) {
+    for (size_t values = 0; group.first + group.count < plan->model_count; group.count++) {
         values = percl_plus(values, values_of(plan, group.first + group.count));
         if (values > CALL_VALUES && group.count > 0) {
             break;
@@ -24,24 +24,19 @@ static percl_range next_group(const percl_plan *plan, percl_range done, size_t e
     return group;
 }
 
-/* Room for any group. */
-static float *allocate_group(const percl_plan *plan) {
+static percl_status move(percl_engine *engine, percl_state_part part, bool to_engine,
+                         percl_state_fn visit, void *context, percl_error *error) {
+    const percl_plan *plan = engine->plan;
     size_t largest = 0, total = 0;
     for (size_t m = 0; m < plan->model_count; m++) {
         largest = percl_max(largest, values_of(plan, m));
         total = percl_plus(total, values_of(plan, m));
     }
-    return percl_allocate(percl_max(largest, percl_min(total, CALL_VALUES)), sizeof(float));
-}
-
-static percl_status move(percl_engine *engine, percl_range models, percl_state_part part,
-                         bool to_engine, percl_state_fn visit, void *context, percl_error *error) {
-    const percl_plan *plan = engine->plan;
-    const size_t end = models.first + models.count;
-    float *values = allocate_group(plan);
+    float *values =
+        percl_allocate(percl_max(largest, percl_min(total, CALL_VALUES)), sizeof(float));
     percl_status status = values ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    percl_range group = {models.first, 0};
-    while (status == PERCL_OK && (group = next_group(plan, group, end)).count > 0) {
+    percl_range group = {0};
+    while (status == PERCL_OK && (group = next_group(plan, group)).count > 0) {
         if (!to_engine) {
             status = engine->ops->read(engine, group, part, values, error);
         }
@@ -59,41 +54,12 @@ static percl_status move(percl_engine *engine, percl_range models, percl_state_p
 
 percl_status percl_write_state(percl_engine *engine, percl_state_part part, percl_state_fn fill,
                                void *context, percl_error *error) {
-    return move(engine, percl_all_models(engine), part, true, fill, context, error);
+    return move(engine, part, true, fill, context, error);
 }
 
-percl_status percl_read_state(percl_engine *engine, percl_range models, percl_state_part part,
-                              percl_state_fn use, void *context, percl_error *error) {
-    return move(engine, models, part, false, use, context, error);
-}
-
-static percl_status restore_group(percl_engine *engine, percl_range group, const bool *chosen,
-                                  float *weights, float *best, percl_error *error) {
-    if (!memchr(chosen + group.first, true, group.count)) {
-        return PERCL_OK;
-    }
-    PERCL_TRY(engine->ops->read(engine, group, PERCL_STATE_WEIGHTS, weights, error));
-    PERCL_TRY(engine->ops->read(engine, group, PERCL_STATE_BEST, best, error));
-    for (size_t m = group.first, at = 0; m < group.first + group.count; m++) {
-        if (chosen[m]) {
-            memcpy(weights + at, best + at, values_of(engine->plan, m) * sizeof *best);
-        }
-        at += values_of(engine->plan, m);
-    }
-    return engine->ops->write(engine, group, PERCL_STATE_WEIGHTS, weights, error);
-}
-
-percl_status percl_restore_best(percl_engine *engine, const bool *chosen, percl_error *error) {
-    const percl_plan *plan = engine->plan;
-    float *weights = allocate_group(plan), *best = allocate_group(plan);
-    percl_status status = weights && best ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    percl_range group = {0};
-    while (status == PERCL_OK && (group = next_group(plan, group, plan->model_count)).count > 0) {
-        status = restore_group(engine, group, chosen, weights, best, error);
-    }
-    free(weights);
-    free(best);
-    return status;
+percl_status percl_read_state(percl_engine *engine, percl_state_part part, percl_state_fn use,
+                              void *context, percl_error *error) {
+    return move(engine, part, false, use, context, error);
 }
 
 const percl_tensor *percl_matching_tensor(const percl_network *network,

@@ -1,23 +1,17 @@
-/* Moving the state of many models between the host and an engine, in few calls. */
+/* Moving weights and optimiser state between the host and an engine. */
 #ifndef PERCL_TRAIN_STATE_H
 #define PERCL_TRAIN_STATE_H
 
 #include "backend/graph/engine.h"
 
-/* Is called for each model in turn, to fill or to use one part of its state. */
+/* Is called for each of the engine's models in turn, to fill or to use one part of its state. */
 typedef void (*percl_state_fn)(void *context, size_t model, float *values);
 
+/* These move many models in each call of the engine, and need little memory. */
 percl_status percl_write_state(percl_engine *engine, percl_state_part part, percl_state_fn fill,
                                void *context, percl_error *error);
-percl_status percl_read_state(percl_engine *engine, percl_range models, percl_state_part part,
-                              percl_state_fn use, void *context, percl_error *error);
-
-/* Copies BEST to WEIGHTS in each model whose `chosen` is true. */
-percl_status percl_restore_best(percl_engine *engine, const bool *chosen, percl_error *error);
-
-static inline percl_range percl_all_models(const percl_engine *engine) {
-    return (percl_range){0, engine->plan->model_count};
-}
+percl_status percl_read_state(percl_engine *engine, percl_state_part part, percl_state_fn use,
+                              void *context, percl_error *error);
 
 /* The network's tensor of the same name, or NULL. */
 const percl_tensor *percl_matching_tensor(const percl_network *network, const percl_tensor *tensor);

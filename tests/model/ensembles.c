@@ -1,4 +1,4 @@
-#include "train/measure/ensembles.h"
+#include "train/measure/pieces.h"
 
 #include "support.h"
 
@@ -26,11 +26,13 @@ static percl_status outputs(percl_engine *engine, const percl_query *queries, si
     return PERCL_OK;
 }
 
-/* Takes each right row off the front of its ensemble's copy. */
+/* Takes each right row off the front of its piece's copy. */
 static percl_status tick_off(void *context, size_t row, percl_prediction *prediction,
                              percl_error *unused) {
     (void)unused;
-    percl_ensemble *left = context;
+    const percl_piece *piece = context;
+    percl_piece *left = piece->receiver;
+    row += piece->rows.first;
     const double middle = (double)left->members.first + (double)(left->members.count - 1) / 2;
     if (row != left->rows.first || prediction->mean[0] != (double)row ||
         prediction->mean[1] != middle) {
@@ -42,10 +44,12 @@ static percl_status tick_off(void *context, size_t row, percl_prediction *predic
 
 Test(ensembles, many_models_take_few_bounded_calls_and_every_row_comes_once) {
     static percl_recipe recipes[MODELS];
-    static percl_ensemble list[MODELS / 4], left[MODELS / 4];
+    static percl_piece list[MODELS / 4], left[MODELS / 4];
     const percl_architecture architecture = {
         1, {1, OUTPUTS}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SQUARED};
     percl_network *network = NULL;
+    percl_encoder *encoder = NULL;
+    OK(percl_encoder_plain(1, PERCL_TASK_REGRESSION, OUTPUTS, &encoder, &error));
     OK(percl_network_create(&architecture, &network, &error));
     for (size_t m = 0; m < MODELS; m++) {
         recipes[m].network = network;
@@ -54,15 +58,16 @@ Test(ensembles, many_models_take_few_bounded_calls_and_every_row_comes_once) {
     for (size_t i = 0; i < MODELS / 4; i++) {
         const percl_range rows = {i, i == 103 ? 3000 : i % 5 * 10};
         list[i] = left[i] =
-            (percl_ensemble){{4 * i, 1 + i % 4}, rows, PERCL_TASK_REGRESSION, .context = &left[i]};
+            (percl_piece){NULL, rows, encoder, .members = {4 * i, 1 + i % 4}, .receiver = &left[i]};
     }
     const percl_plan plan = {.models = recipes, .model_count = MODELS};
     percl_engine engine = {&(percl_engine_ops){.outputs = outputs}, &plan};
-    OK(percl_visit_predictions(&engine, list, MODELS / 4, tick_off, &error));
+    OK(percl_predict_pieces(&engine, list, MODELS / 4, tick_off, &error));
     for (size_t i = 0; i < MODELS / 4; i++) {
         cr_assert_eq(left[i].rows.count, 0);
     }
     cr_assert(calls <= 4 && most_values <= 1 << 22, "%zu calls of %zu", calls, most_values);
+    percl_encoder_free(encoder);
     free(network);
 }
 

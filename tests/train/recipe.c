@@ -4,9 +4,7 @@
 #include "base/random.h"
 #include "data/encode/fitted.h"
 #include "serve/model/model.h"
-#include "train/encoded_rows.h"
-#include "train/model_list.h"
-#include "train/time_limit.h"
+#include "train/job.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -49,27 +47,21 @@ static percl_settings settings_for(const char *flags, size_t rows, size_t featur
 Test(recipe, each_member_trains_on_all_but_its_own_bag) {
     enum { ROWS = 101 };
     percl_data *data = noise(ROWS, 3);
-    const percl_training_setup setup = set_up("scale=none", percl_facts_of(data));
-    percl_encoded_rows rows;
-    MUST(percl_encode_rows(data, (percl_class_weights){0}, &setup, NULL, &rows, &error));
-    percl_recipe recipe = {0};
-    percl_shared_network network = {0};
-    const percl_candidates candidates = {
-        .count = 1, .recipes = &recipe, .per_network = 1, .networks = &network};
-    percl_model_list list;
-    MUST(percl_list_models(&setup.settings, &candidates, &rows, NULL, &list, &error));
-    cr_assert_gt(list.members, 1);
+    percl_device *device = open_device("device=reference");
+    percl_job *job = run_job(device, data, "scale=none epochs=1");
+    const percl_encoded_rows rows = job->rows;
+    cr_assert_gt(job->members, 1);
     size_t validated[ROWS] = {0};
-    for (size_t m = 0; m < list.members; m++) {
+    for (size_t m = 0; m < job->members; m++) {
         size_t met[ROWS] = {0};
         const percl_range bag = percl_validation_of(rows.parts, m);
         for (size_t i = bag.first; i < bag.first + bag.count; i++) {
             met[(size_t)rows.features[i * COLUMNS]]++;
             validated[(size_t)rows.features[i * COLUMNS]]++;
         }
-        const percl_step step = percl_plan_step(&list.plan, m, 0);
-        for (size_t i = 0; i < list.recipes[m].train.count; i++) {
-            met[(size_t)rows.features[percl_step_row(&list.recipes[m], &step, i) * COLUMNS]]++;
+        const percl_step step = percl_plan_step(&job->plan, m, 0);
+        for (size_t i = 0; i < job->recipes[m].train.count; i++) {
+            met[(size_t)rows.features[percl_step_row(&job->recipes[m], &step, i) * COLUMNS]]++;
         }
         for (size_t row = 0; row < ROWS; row++) {
             cr_assert_eq(met[row], 1);
@@ -78,8 +70,8 @@ Test(recipe, each_member_trains_on_all_but_its_own_bag) {
     for (size_t row = 0; row < ROWS; row++) {
         cr_assert_eq(validated[row], row + 1 < ROWS, "a class's only row always trains");
     }
-    percl_model_list_free(&list);
-    percl_encoded_rows_free(&rows);
+    percl_job_free(job);
+    percl_device_close(device);
     percl_data_free(data);
 }
 

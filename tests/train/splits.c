@@ -40,8 +40,8 @@ static table random_table(uint32_t seed, uint32_t groups, uint32_t times) {
 /* Compares each row that a network trains on with each row that it is scored on. */
 static void check_apart(const table *rows, const percl_job *job, size_t model, percl_range scored,
                         bool by_group, bool by_time) {
-    const percl_recipe *recipe = &job->run.models.recipes[model];
-    const size_t *list = job->run.rows.list;
+    const percl_recipe *recipe = &job->recipes[model];
+    const size_t *list = job->rows.known.list;
     size_t faults = 0;
     for (size_t position = 0; position < recipe->train.count; position++) {
         const size_t trained = list[percl_step_row(recipe, &(percl_step){0}, position)];
@@ -56,17 +56,16 @@ static void check_apart(const table *rows, const percl_job *job, size_t model, p
 static void check_job(const table *rows, const char *flags, bool by_group, bool by_time) {
     percl_device *device = open_device("device=reference");
     percl_job *job = run_job(device, rows->data, flags);
-    const percl_model_list *models = &job->run.models;
-    for (size_t m = 0; m < models->each; m++) {
-        const percl_part *part = percl_part_of(models, m);
-        if (part != models->parts) {
+    for (size_t m = 0; m < job->each; m++) {
+        const percl_part *part = percl_part_of(job, m);
+        if (part != job->rows.parts) {
             check_apart(rows, job, m, part->held_out, by_group, by_time);
-        } else if (percl_job_result(job, 0)->validation || models->part_count == 1) {
-            check_apart(rows, job, m, percl_validation_of(part, m % models->members), by_group,
+        } else if (percl_job_result(job, 0)->validation || job->rows.part_count == 1) {
+            check_apart(rows, job, m, percl_validation_of(part, m % job->members), by_group,
                         by_time);
         }
     }
-    if (!by_time && models->part_count > 1) {
+    if (!by_time && job->rows.part_count > 1) {
         cr_assert_eq(percl_job_result(job, 0)->cross_validation->rows, rows->rows);
     }
     percl_job_free(job);

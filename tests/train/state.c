@@ -44,12 +44,10 @@ static void note_last(void *lasts, size_t model, float *values) {
 Test(state, moves_many_models_in_few_calls) {
     const percl_network small = {.parameters = 7}, large = {.parameters = (1 << 22) + 1};
     static percl_recipe recipes[MODELS];
-    static bool chosen[MODELS];
     static float lasts[MODELS];
     for (size_t m = 0; m < MODELS; m++) {
         recipes[m].network = m >= SMALL && m + 1 < MODELS ? &large : &small;
         offsets[m + 1] = offsets[m] + recipes[m].network->parameters;
-        chosen[m] = m % 2;
     }
     parts[PERCL_STATE_WEIGHTS] = calloc(offsets[MODELS], sizeof(float));
     parts[PERCL_STATE_BEST] = calloc(offsets[MODELS], sizeof(float));
@@ -60,13 +58,11 @@ Test(state, moves_many_models_in_few_calls) {
     MUST(percl_write_state(&engine, PERCL_STATE_WEIGHTS, fill, &(float){1}, &error));
     cr_expect_eq(calls, GROUPS);
     MUST(percl_write_state(&engine, PERCL_STATE_BEST, fill, &(float){-1}, &error));
-    MUST(percl_restore_best(&engine, chosen, &error));
     calls = 0;
-    MUST(percl_read_state(&engine, percl_all_models(&engine), PERCL_STATE_WEIGHTS, note_last, lasts,
-                          &error));
+    MUST(percl_read_state(&engine, PERCL_STATE_BEST, note_last, lasts, &error));
     cr_expect_eq(calls, GROUPS);
     for (size_t m = 0; m < MODELS; m++) {
-        cr_assert_eq(lasts[m], (chosen[m] ? -1.0F : 1.0F) * (float)(m + 1), "model %zu", m);
+        cr_assert_eq(lasts[m], -(float)(m + 1), "model %zu", m);
     }
     free(parts[PERCL_STATE_WEIGHTS]);
     free(parts[PERCL_STATE_BEST]);

@@ -3,7 +3,7 @@
 
 #include "backend/engines/tuning_file.h"
 #include "base/text.h"
-#include "train/checkpoint.h"
+#include "train/checkpoint/checkpoint.h"
 
 #include <unistd.h>
 
@@ -65,7 +65,7 @@ Test(tuning, a_change_between_the_parts_of_a_run_changes_no_bit) {
 }
 
 static double overhead_on_resuming(const char *path) {
-    percl_checkpoint_file *file = NULL;
+    percl_checkpoint *file = NULL;
     percl_tuning tuning;
     MUST(percl_checkpoint_open(path, &file, &error));
     MUST(percl_tuning_for_run(file, tuned, &tuning, &error));

@@ -4,7 +4,6 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
-#include "train/measure/curves.h"
 
 #include <math.h>
 #include <string.h>

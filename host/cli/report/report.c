@@ -58,7 +58,7 @@ static void write_measures(const percl_report *report) {
         set ? "Held-out measures" : "Training measures", report->source,
         set ? "Each was predicted by networks that did not train on it."
             : "<b>No rows were held out, so this page flatters the model.</b>",
-        set == 1 && trained->job->run.history.leave_one_out.epochs > 0
+        set == 1 && trained->job->leave_one_out.epochs > 0
             ? " None helped to choose the epoch at which it was predicted."
             : "",
         split && keys->groups ? " Whole groups were held out." : "",
@@ -81,7 +81,7 @@ static void write_notice(FILE *out, const char *place, const char *notice, size_
 
 static void write_notices(const percl_report *report) {
     const percl_job *job = report->trained.job;
-    const percl_data *data = report->trained.data, *test = job->inputs.test;
+    const percl_data *data = report->trained.data, *test = job->test;
     size_t count = 0;
     for (size_t i = 0; percl_job_notice(job, i); i++) {
         write_notice(report->out, "", percl_job_notice(job, i), &count);
@@ -240,19 +240,16 @@ percl_status percl_job_report(const percl_job *job, const char *title, char **ht
     const char *rows = percl_row_sets[best_set(job)];
     percl_model *best = NULL;
     percl_page page = {0};
-    percl_report report = {.page = &page, .device = job->inputs.device, .error = error};
+    percl_report report = {.page = &page, .device = job->device, .error = error};
     percl_status status = percl_job_model(job, 0, &best, error);
     if (status == PERCL_OK) {
         status = percl_job_evaluation(job, 0, rows, &report.evaluation, error);
     }
     if (status == PERCL_OK && percl_page_begin(&page, "percl", title)) {
         report.out = page.out;
-        report.trained = (percl_trained){job,
-                                         best,
-                                         job->inputs.data,
-                                         percl_device_about(job->run.device),
-                                         judging_of(&job->inputs.request),
-                                         NAN};
+        report.trained = (percl_trained){
+            job, best, job->data, percl_device_about(job->used_device), judging_of(&job->request),
+            NAN};
         report.rows = percl_meter_rows(report.evaluation->meter);
         percl_format(report.source, sizeof report.source, "the %zu %s row%s%s", report.rows->rows,
                      rows, percl_plural(report.rows->rows),

@@ -7,8 +7,34 @@
 #include "backend/runtime/sources.h"
 #include "base/error.h"
 #include "base/sizes.h"
-#include "train/interop/checks.h"
+#include "train/interop/opencl.h"
 #include "train/job.h"
+
+percl_status percl_check_buffer(const percl_device *device, cl_mem buffer, size_t rows,
+                                size_t columns, const char *name, percl_error *error) {
+    cl_context context = NULL;
+    size_t bytes = 0;
+    if (!buffer || clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ||
+        clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL) ||
+        context != device->context) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "`%s` is not a buffer of the device's context; open the device with "
+                          "percl_device_open_queue",
+                          name);
+    }
+    if (bytes / sizeof(float) < percl_times(rows, columns)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "`%s` has %zu bytes, too few for %zu rows of %zu floats", name, bytes,
+                          rows, columns);
+    }
+    return PERCL_OK;
+}
+
+bool percl_takes_plain_rows(const percl_model *model) {
+    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
+    return model->members == 1 && shape.inputs == shape.features &&
+           shape.encoding.scale == PERCL_SCALE_NONE;
+}
 
 percl_status percl_device_open_queue(cl_command_queue queue, const percl_options *options,
                                      percl_device **device, percl_error *error) {
@@ -19,7 +45,7 @@ percl_status percl_device_open_queue(cl_command_queue queue, const percl_options
 }
 
 static percl_status describe(const percl_device *device, const percl_buffers *data,
-                             percl_device_rows *rows, percl_error *error) {
+                             percl_facts *facts, percl_error *error) {
     if (data->size < offsetof(percl_buffers, targets) + sizeof(cl_mem)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set the size of the percl_buffers");
     }
@@ -31,15 +57,13 @@ static percl_status describe(const percl_device *device, const percl_buffers *da
     }
     const bool classes = data->task == PERCL_TASK_CLASSIFICATION;
     const size_t targets = classes ? 1 : data->outputs;
-    *rows = (percl_device_rows){.facts = {.rows = data->rows,
-                                          .features = data->columns,
-                                          .numbers = data->columns,
-                                          .task = data->task,
-                                          .classes = classes ? data->outputs : 0,
-                                          .targets = targets,
-                                          .on_device = true},
-                                .features = data->features,
-                                .targets = data->targets};
+    *facts = (percl_facts){.rows = data->rows,
+                           .features = data->columns,
+                           .numbers = data->columns,
+                           .task = data->task,
+                           .classes = classes ? data->outputs : 0,
+                           .targets = targets,
+                           .on_device = true};
     PERCL_TRY(
         percl_check_buffer(device, data->features, data->rows, data->columns, "features", error));
     return percl_check_buffer(device, data->targets, data->rows, targets, "targets", error);
@@ -51,10 +75,11 @@ percl_status percl_train_buffers(percl_device *device, const percl_buffers *data
     if (!device || !data || !model) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_train_buffers was given NULL");
     }
-    percl_device_rows rows;
+    percl_facts facts;
     *model = NULL;
-    PERCL_TRY(describe(device, data, &rows, error));
-    return percl_train_device_rows(device, &rows, options, model, error);
+    PERCL_TRY(describe(device, data, &facts, error));
+    return percl_train_device_rows(device, &facts, data->features, data->targets, options, model,
+                                   error);
 }
 
 static percl_status run_model(percl_device_engine *engine, const percl_model *model,

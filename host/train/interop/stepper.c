@@ -6,9 +6,8 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "options/options.h"
-#include "train/candidates.h"
-#include "train/init.h"
-#include "train/interop/checks.h"
+#include "train/interop/opencl.h"
+#include "train/job.h"
 
 #include <float.h>
 #include <string.h>
@@ -45,7 +44,7 @@ static percl_status read_options(const percl_options *options, bool creates,
     return PERCL_OK;
 }
 
-/* Settles the recipe as training does that goes on from the model. */
+/* Chooses the recipe that percl_train_more would use for the model. */
 static percl_status choose_recipe(const percl_training_request *request, const percl_model *from,
                                   percl_recipe *recipe, percl_error *error) {
     const percl_facts facts = {.rows = request->values.batch,

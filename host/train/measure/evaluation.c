@@ -2,81 +2,51 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "train/measure/curves.h"
 
 #include <string.h>
 
-typedef struct {
-    const percl_encoder *encoder;
-    const size_t *list;
-    const float *targets, *weights; /* of the listed rows, and of the data set's */
-    const double *truths;           /* of the listed rows */
-    size_t width;
-    percl_meter *meter;
-} metering;
-
-static percl_status measure_row(void *context, size_t row, percl_prediction *prediction,
-                                percl_error *error) {
-    const metering *self = context;
-    PERCL_TRY(percl_check_finite(prediction, self->list[row], error));
-    const float weight = self->weights ? self->weights[self->list[row]] : 1;
-    percl_meter_add_row(self->meter, prediction, self->targets + row * self->width,
-                        self->truths + row * self->width, weight, weight, self->encoder);
-    return PERCL_OK;
-}
-
-percl_status percl_meter_source(percl_predictor predictor, percl_row_source source, const float *z,
-                                percl_meter *meter, percl_error *error) {
-    const percl_model *model = predictor.model;
-    float *targets = percl_allocate(source.rows, model->info.targets * sizeof *targets);
-    double *truths = percl_allocate(source.rows, model->info.targets * sizeof *truths);
-    /* All targets are encoded first, so that an unknown label is reported before any work. */
-    percl_status status = targets && truths
-                              ? percl_encode_targets(model->encoder, source.data,
-                                                     (percl_rows){source.list, 0, source.rows},
-                                                     targets, truths, error)
-                              : PERCL_OUT_OF_MEMORY(error);
-    metering self = {model->encoder, source.list,         targets, percl_data_weights(source.data),
-                     truths,         model->info.targets, meter};
-    if (status == PERCL_OK && z) {
-        status = percl_visit_outputs(percl_model_head(model), model->members,
-                                     (percl_range){0, source.rows}, z, measure_row, &self, error);
-    } else if (status == PERCL_OK && source.rows > 0) {
-        status = percl_predictor_visit(&predictor, source, measure_row, &self, error);
-    }
-    free(targets);
-    free(truths);
-    return status;
-}
-
 percl_status percl_evaluation_begin(const percl_data *data, size_t pieces, size_t rows,
                                     percl_evaluation **evaluation, percl_error *error) {
-    percl_evaluation *made = percl_allocate(1, sizeof *made);
-    if (made) {
-        made->data = data;
-        made->pieces = percl_allocate(pieces, sizeof *made->pieces);
-        made->row_indices = percl_allocate(rows, sizeof *made->row_indices);
-    }
-    if (!made || !made->pieces || !made->row_indices) {
-        percl_evaluation_free(made);
+    percl_evaluation *made = *evaluation =
+        percl_allocate(1, sizeof *made + pieces * sizeof(percl_model *));
+    if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    *evaluation = made;
-    return PERCL_OK;
+    made->pieces = percl_allocate(pieces, sizeof *made->pieces);
+    return made->pieces ? percl_known_rows_create(data, rows, &made->known, error)
+                        : PERCL_OUT_OF_MEMORY(error);
 }
 
-void percl_evaluation_add(percl_evaluation *evaluation, percl_piece piece, percl_rows rows) {
-    const size_t width = percl_data_about(evaluation->data)->targets, first = evaluation->info.rows;
-    const float *targets = percl_data_targets(evaluation->data);
-    const float *weights = percl_data_weights(evaluation->data);
+percl_status percl_evaluation_add(percl_evaluation *evaluation, percl_predictor predictor,
+                                  percl_rows rows, const float *z, percl_error *error) {
+    const percl_known_rows *known = &evaluation->known;
+    const percl_data *data = known->data;
+    const size_t width = data->info.targets, first = evaluation->info.rows;
     for (size_t i = 0; width > 0 && i < rows.count; i++) {
         const size_t row = percl_row_at(rows, i);
-        if (percl_all_finite(targets + row * width, width) && (!weights || weights[row] > 0)) {
-            evaluation->row_indices[evaluation->info.rows++] = row;
+        if (percl_all_finite(data->targets + row * width, width) &&
+            (!data->weights || data->weights[row] > 0)) {
+            known->list[evaluation->info.rows++] = row;
         }
     }
-    piece.rows = (percl_range){first, evaluation->info.rows - first};
-    evaluation->pieces[evaluation->piece_count++] = piece;
+    const percl_range added = {first, evaluation->info.rows - first};
+    evaluation->pieces[evaluation->piece_count++] =
+        (percl_piece){known, added, predictor.model->encoder, predictor, .z = z};
+    /* The targets are encoded now, so that an unknown label is reported before any work. */
+    return added.count > 0 ? percl_known_rows_encode(known, added, predictor.model->encoder, error)
+                           : PERCL_OK;
+}
+
+percl_status percl_evaluation_predict(percl_evaluation *evaluation, percl_ranking_effort effort,
+                                      percl_error *error) {
+    const percl_model *model = evaluation->pieces->predictor.model;
+    percl_meter_free(evaluation->meter);
+    PERCL_TRY(percl_meter_create(model->network, model->encoder, model->info.positive,
+                                 evaluation->info.rows, effort, &evaluation->meter, error));
+    for (size_t p = 0; p < evaluation->piece_count; p++) {
+        evaluation->pieces[p].receiver = evaluation->meter;
+    }
+    return percl_measure_pieces(NULL, evaluation->pieces, evaluation->piece_count, error);
 }
 
 static percl_status measure(percl_evaluation *self, percl_error *error) {
@@ -88,17 +58,7 @@ static percl_status measure(percl_evaluation *self, percl_error *error) {
             "no row has a target to compare with; add the column \"%s\" or the labels",
             name ? name : "target");
     }
-    PERCL_TRY(percl_meter_create(model->network, model->encoder, model->info.positive,
-                                 self->info.rows, &self->meter, error));
-    for (bool again = true; again;) {
-        for (const percl_piece *piece = self->pieces; piece < self->pieces + self->piece_count;
-             piece++) {
-            const percl_row_source source = {piece->rows.count, self->data,
-                                             .list = self->row_indices + piece->rows.first};
-            PERCL_TRY(percl_meter_source(piece->predictor, source, piece->z, self->meter, error));
-        }
-        PERCL_TRY(percl_meter_rewind(self->meter, &again, error));
-    }
+    PERCL_TRY(percl_evaluation_predict(self, PERCL_RANK_ALWAYS, error));
     PERCL_TRY(percl_meter_read(self->meter, &self->metrics, &self->guess, error));
     self->metrics.constant_guess = &self->guess;
     const percl_judged_rows *rows = percl_meter_rows(self->meter);
@@ -113,7 +73,7 @@ static percl_status measure(percl_evaluation *self, percl_error *error) {
     self->info = (percl_evaluation_info){.size = sizeof self->info,
                                          .metrics = &self->metrics,
                                          .rows = rows->rows,
-                                         .row_indices = self->row_indices,
+                                         .row_indices = self->known.list,
                                          .predictions = rows->predicted,
                                          .probabilities = quantiles ? NULL : rows->scores,
                                          .quantiles = self->quantiles};
@@ -130,13 +90,15 @@ percl_status percl_evaluation_finish(percl_evaluation **evaluation, percl_status
     return status;
 }
 
-percl_status percl_evaluate_at(percl_predictor predictor, const percl_data *data,
-                               percl_evaluation **evaluation, percl_error *error) {
+static percl_status evaluate_data(percl_predictor predictor, const percl_data *data,
+                                  percl_evaluation **evaluation, percl_error *error) {
     const size_t rows = percl_data_about(data)->rows;
-    PERCL_TRY(percl_evaluation_begin(data, 1, rows, evaluation, error));
-    percl_evaluation_add(*evaluation, (percl_piece){.predictor = predictor},
-                         (percl_rows){.count = rows});
-    return percl_evaluation_finish(evaluation, PERCL_OK, error);
+    percl_status status = percl_evaluation_begin(data, 1, rows, evaluation, error);
+    if (status == PERCL_OK) {
+        status =
+            percl_evaluation_add(*evaluation, predictor, (percl_rows){.count = rows}, NULL, error);
+    }
+    return percl_evaluation_finish(evaluation, status, error);
 }
 
 percl_status percl_evaluation_create(const percl_predictor *predictor, const percl_data *data,
@@ -147,7 +109,7 @@ percl_status percl_evaluation_create(const percl_predictor *predictor, const per
     if (!predictor || !data || !evaluation) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_evaluation_create was given NULL");
     }
-    return percl_evaluate_at(*predictor, data, evaluation, error);
+    return evaluate_data(*predictor, data, evaluation, error);
 }
 
 void percl_evaluation_free(percl_evaluation *evaluation) {
@@ -155,12 +117,12 @@ void percl_evaluation_free(percl_evaluation *evaluation) {
         return;
     }
     for (size_t i = 0; i < evaluation->piece_count; i++) {
-        percl_model_free(evaluation->pieces[i].own);
+        percl_model_free(evaluation->own_models[i]);
     }
     percl_meter_free(evaluation->meter);
     free(evaluation->pieces);
     free(evaluation->quantiles);
-    free(evaluation->row_indices);
+    percl_known_rows_clear(&evaluation->known);
     free(evaluation->importances);
     free(evaluation);
 }
@@ -174,13 +136,12 @@ typedef struct {
     float *probabilities;
     size_t classes;
     size_t *positions; /* of each row, in the caller's array */
-    size_t *list;      /* the same rows in the data set */
 } destination;
 
-static percl_status write_probabilities(void *context, size_t row, percl_prediction *prediction,
+static percl_status write_probabilities(void *piece, size_t row, percl_prediction *prediction,
                                         percl_error *error) {
     (void)error;
-    const destination *to = context;
+    const destination *to = ((const percl_piece *)piece)->receiver;
     for (size_t c = 0; c < to->classes; c++) {
         to->probabilities[to->positions[row] * to->classes + c] =
             percl_prediction_probability(prediction, c);
@@ -188,25 +149,38 @@ static percl_status write_probabilities(void *context, size_t row, percl_predict
     return PERCL_OK;
 }
 
-/* Gathers the piece's stored outputs for the `count` rows that `to` lists. */
-static percl_status replay_some(const percl_piece *piece, const size_t *places, size_t count,
-                                destination *to, percl_error *error) {
-    const percl_model *model = piece->predictor.model;
-    const size_t outputs = model->network->outputs;
-    float *z = percl_allocate(count, model->members * outputs * sizeof *z);
-    if (!z) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    for (size_t m = 0; m < model->members; m++) {
-        for (size_t i = 0; i < count; i++) {
-            const size_t slot =
-                m * piece->rows.count + places[to->positions[i]] - piece->rows.first;
-            memcpy(z + (m * count + i) * outputs, piece->z + slot * outputs, outputs * sizeof *z);
+/* Gathers those of the places that lie in a piece into a piece of their own, and predicts that. */
+static percl_status predict_places(const percl_piece *piece, const size_t *places, size_t count,
+                                   destination to, percl_error *error) {
+    const size_t members = piece->predictor.model->members;
+    const size_t outputs = piece->predictor.model->network->outputs;
+    percl_known_rows known = {piece->known->data, .list = percl_allocate(count, sizeof(size_t))};
+    to.positions = percl_allocate(count, sizeof *to.positions);
+    float *z = percl_allocate(piece->z ? count : 0, members * outputs * sizeof *z);
+    percl_status status = known.list && to.positions && z ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    size_t rows = 0;
+    for (size_t i = 0; status == PERCL_OK && i < count; i++) {
+        if (places[i] - piece->rows.first < piece->rows.count) {
+            to.positions[rows] = i;
+            known.list[rows++] = piece->known->list[places[i]];
         }
     }
-    const percl_status status =
-        percl_visit_outputs(percl_model_head(model), model->members, (percl_range){0, count}, z,
-                            write_probabilities, to, error);
+    for (size_t m = 0; piece->z && m < members; m++) {
+        for (size_t i = 0; i < rows; i++) {
+            const size_t slot = m * piece->rows.count + places[to.positions[i]] - piece->rows.first;
+            memcpy(z + (m * rows + i) * outputs, piece->z + slot * outputs, outputs * sizeof *z);
+        }
+    }
+    percl_piece gathered = {&known,
+                            {0, rows},
+                            .predictor = piece->predictor,
+                            .z = piece->z ? z : NULL,
+                            .receiver = &to};
+    if (status == PERCL_OK) {
+        status = percl_predict_pieces(NULL, &gathered, 1, write_probabilities, error);
+    }
+    free(known.list);
+    free(to.positions);
     free(z);
     return status;
 }
@@ -224,30 +198,11 @@ percl_status percl_evaluation_probabilities(const percl_evaluation *evaluation,
             error, PERCL_ERROR_ARGUMENT,
             "probabilities need an evaluation of classes, places among its rows, and room");
     }
-    destination to = {.classes = classes, .positions = percl_allocate(count, 2 * sizeof(size_t))};
-    if (!to.positions) {
-        return PERCL_OUT_OF_MEMORY(error);
+    for (size_t p = 0; p < evaluation->piece_count; p++) {
+        PERCL_TRY(predict_places(&evaluation->pieces[p], places, count,
+                                 (destination){probabilities, classes, NULL}, error));
     }
-    to.probabilities = probabilities;
-    to.list = to.positions + count;
-    percl_status status = PERCL_OK;
-    for (size_t p = 0; status == PERCL_OK && p < evaluation->piece_count; p++) {
-        const percl_piece *piece = &evaluation->pieces[p];
-        percl_row_source source = {0, evaluation->data, .list = to.list};
-        for (size_t i = 0; i < count; i++) {
-            if (places[i] - piece->rows.first < piece->rows.count) {
-                to.positions[source.rows] = i;
-                to.list[source.rows++] = evaluation->row_indices[places[i]];
-            }
-        }
-        if (source.rows > 0) {
-            status = piece->z ? replay_some(piece, places, source.rows, &to, error)
-                              : percl_predictor_visit(&piece->predictor, source,
-                                                      write_probabilities, &to, error);
-        }
-    }
-    free(to.positions);
-    return status;
+    return PERCL_OK;
 }
 
 percl_status percl_evaluation_curve(const percl_evaluation *evaluation, const char *curve,
@@ -285,7 +240,7 @@ static percl_status evaluate(const percl_predictor *predictor, const percl_data 
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set metrics.size to sizeof(percl_metrics)");
     }
     percl_evaluation *evaluation = NULL;
-    PERCL_TRY(percl_evaluate_at(*predictor, data, &evaluation, error));
+    PERCL_TRY(evaluate_data(*predictor, data, &evaluation, error));
     percl_metrics measured = evaluation->metrics;
     measured.size = metrics->size;
     measured.constant_guess = NULL;

@@ -9,14 +9,14 @@
 #include <math.h>
 #include <string.h>
 
-/* A sample of an evaluation's rows. Each piece's encoded rows start at `width` times its first. */
+/* Some of an evaluation's rows, as an evaluation of their own whose pieces have their inputs at
+ * hand. A piece's inputs start at `width` times its first row. */
 typedef struct {
-    const percl_evaluation *evaluation;
+    percl_evaluation *evaluation;
     percl_measure measure;
     size_t rows, width;
-    percl_range *pieces;
-    size_t *list, *shuffled_list;
-    float *inputs, *shuffled; /* the rows of each list */
+    size_t *list;             /* working memory for rows of the data set */
+    float *inputs, *shuffled; /* the encoded rows, in their own order and in a random one */
 } sample;
 
 static percl_measure main_measure(const percl_model *model) {
@@ -27,43 +27,43 @@ static percl_measure main_measure(const percl_model *model) {
                                                              : PERCL_BY_LOG_LOSS;
 }
 
-static const percl_encoder *encoder_of(const sample *self, size_t piece) {
-    return self->evaluation->pieces[piece].predictor.model->encoder;
-}
-
-static percl_status encode(const sample *self, const size_t *list, float *inputs,
-                           percl_error *error) {
+static percl_status encode(const sample *self, float *inputs, percl_error *error) {
     for (size_t p = 0; p < self->evaluation->piece_count; p++) {
-        const percl_range rows = self->pieces[p];
-        PERCL_TRY(percl_encode_features(encoder_of(self, p), self->evaluation->data,
-                                        (percl_rows){list, rows.first, rows.count},
-                                        inputs + rows.first * self->width, error));
+        const percl_piece *piece = &self->evaluation->pieces[p];
+        PERCL_TRY(
+            percl_encode_features(piece->encoder, piece->known->data,
+                                  (percl_rows){self->list, piece->rows.first, piece->rows.count},
+                                  inputs + piece->rows.first * self->width, error));
     }
     return PERCL_OK;
 }
 
-static percl_status draw_sample(sample *self, percl_error *error) {
-    const percl_evaluation *all = self->evaluation;
+static percl_status draw_sample(const percl_evaluation *all, sample *self, percl_error *error) {
     for (size_t p = 0; p < all->piece_count; p++) {
-        self->width = percl_max(self->width, encoder_of(self, p)->inputs);
+        self->width = percl_max(self->width, all->pieces[p].encoder->inputs);
     }
-    self->pieces = percl_allocate(all->piece_count, sizeof *self->pieces);
-    self->list = percl_allocate(self->rows, 2 * sizeof *self->list);
+    self->list = percl_allocate(self->rows, sizeof *self->list);
     self->inputs = percl_allocate(percl_times(self->rows, self->width), 2 * sizeof(float));
-    if (!self->pieces || !self->list || !self->inputs) {
+    if (!self->list || !self->inputs) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    self->shuffled_list = self->list + self->rows;
     self->shuffled = self->inputs + self->rows * self->width;
-    for (size_t i = 0, p = 0; i < self->rows; i++) {
-        const size_t row = percl_sampled_row(i, self->rows, all->info.rows);
-        while (row >= all->pieces[p].rows.first + all->pieces[p].rows.count) {
-            self->pieces[++p].first = i;
+    PERCL_TRY(percl_evaluation_begin(all->known.data, all->piece_count, self->rows,
+                                     &self->evaluation, error));
+    for (size_t p = 0, drawn = 0; p < all->piece_count; p++) {
+        const percl_piece *piece = &all->pieces[p];
+        const size_t first = drawn, end = piece->rows.first + piece->rows.count;
+        for (; drawn < self->rows && percl_sampled_row(drawn, self->rows, all->info.rows) < end;
+             drawn++) {
+            self->list[drawn] =
+                all->known.list[percl_sampled_row(drawn, self->rows, all->info.rows)];
         }
-        self->pieces[p].count++;
-        self->list[i] = all->row_indices[row];
+        PERCL_TRY(percl_evaluation_add(self->evaluation, piece->predictor,
+                                       (percl_rows){self->list, first, drawn - first}, NULL,
+                                       error));
+        self->evaluation->pieces[p].inputs = self->inputs + first * self->width;
     }
-    return encode(self, self->list, self->inputs, error);
+    return encode(self, self->inputs, error);
 }
 
 static void exchange(float *a, float *b, size_t count) {
@@ -77,12 +77,13 @@ static void exchange(float *a, float *b, size_t count) {
 /* Exchanges a column's inputs with the shuffled ones. A second call undoes it. */
 static void exchange_column(const sample *self, size_t column) {
     for (size_t p = 0; p < self->evaluation->piece_count; p++) {
-        const percl_encoder *encoder = encoder_of(self, p);
+        const percl_range rows = self->evaluation->pieces[p].rows;
+        const percl_encoder *encoder = self->evaluation->pieces[p].encoder;
         const bool numeric = encoder->schema.columns[column].role != PERCL_ROLE_CATEGORY;
         for (size_t f = 0; f < percl_feature_count(encoder); f++) {
             const percl_feature *feature = &encoder->features[f];
-            for (size_t i = 0; feature->column == column && i < self->pieces[p].count; i++) {
-                const size_t start = self->pieces[p].first * self->width + i * encoder->inputs;
+            for (size_t i = 0; feature->column == column && i < rows.count; i++) {
+                const size_t start = rows.first * self->width + i * encoder->inputs;
                 float *own = self->inputs + start, *other = self->shuffled + start;
                 exchange(own + feature->number, other + feature->number,
                          numeric || feature->looked_up);
@@ -92,36 +93,16 @@ static void exchange_column(const sample *self, size_t column) {
     }
 }
 
-static percl_status measure_sample(const sample *self, percl_meter *meter, percl_metrics *metrics,
-                                   percl_error *error) {
-    const percl_evaluation *all = self->evaluation;
-    if (self->measure != PERCL_BY_AUC && self->measure != PERCL_BY_AVERAGE_PRECISION) {
-        percl_meter_skip_ranking(meter);
-    }
-    for (bool again = true; again;) {
-        for (size_t p = 0; p < all->piece_count; p++) {
-            const percl_range rows = self->pieces[p];
-            const percl_row_source source = {rows.count, all->data, .list = self->list + rows.first,
-                                             .inputs = self->inputs + rows.first * self->width};
-            PERCL_TRY(percl_meter_source(all->pieces[p].predictor, source, NULL, meter, error));
-        }
-        PERCL_TRY(percl_meter_rewind(meter, &again, error));
-    }
-    return percl_meter_read(meter, metrics, NULL, error);
-}
-
 /* The measure of the inputs as they stand, negated if higher is better. */
 static percl_status find_cost(const sample *self, double *cost, percl_error *error) {
-    const percl_model *model = self->evaluation->pieces->predictor.model;
-    percl_meter *meter = NULL;
-    PERCL_TRY(percl_meter_create(model->network, model->encoder, model->info.positive, self->rows,
-                                 &meter, error));
-    percl_metrics metrics = percl_no_metrics();
-    const percl_status status = measure_sample(self, meter, &metrics, error);
+    const bool ranks = self->measure == PERCL_BY_AUC || self->measure == PERCL_BY_AVERAGE_PRECISION;
+    percl_metrics metrics;
+    PERCL_TRY(percl_evaluation_predict(self->evaluation,
+                                       ranks ? PERCL_RANK_ALWAYS : PERCL_RANK_NEVER, error));
+    PERCL_TRY(percl_meter_read(self->evaluation->meter, &metrics, NULL, error));
     const double value = percl_metric(&metrics, self->measure);
     *cost = percl_measures[self->measure].higher_is_better ? -value : value;
-    percl_meter_free(meter);
-    return status;
+    return PERCL_OK;
 }
 
 static bool is_used(const percl_column *column) {
@@ -131,7 +112,7 @@ static bool is_used(const percl_column *column) {
 /* `found` has a place for each column. `spread` gets the sum of squares, by Welford's update. */
 static percl_status shuffle_columns(const sample *self, size_t repeats, percl_importance *found,
                                     percl_error *error) {
-    const percl_schema *schema = &encoder_of(self, 0)->schema;
+    const percl_schema *schema = &self->evaluation->pieces->encoder->schema;
     double unshuffled = 0;
     PERCL_TRY(find_cost(self, &unshuffled, error));
     if (isnan(unshuffled)) {
@@ -143,10 +124,10 @@ static percl_status shuffle_columns(const sample *self, size_t repeats, percl_im
     for (size_t repeat = 0; repeat < repeats; repeat++) {
         const uint32_t key = percl_random_key(0, PERCL_STREAM_SHUFFLE, repeat);
         for (size_t i = 0; i < self->rows; i++) {
-            self->shuffled_list[i] =
-                self->list[percl_random_permute(key, (uint32_t)i, (uint32_t)self->rows)];
+            self->list[i] = self->evaluation->known
+                                .list[percl_random_permute(key, (uint32_t)i, (uint32_t)self->rows)];
         }
-        PERCL_TRY(encode(self, self->shuffled_list, self->shuffled, error));
+        PERCL_TRY(encode(self, self->shuffled, error));
         for (size_t column = 0; column < schema->names.count; column++) {
             if (!is_used(&schema->columns[column])) {
                 continue;
@@ -197,7 +178,7 @@ percl_status percl_evaluation_explain(percl_evaluation *evaluation, const char *
                           "one row cannot be shuffled; give more rows that have a target");
     }
     const percl_model *model = evaluation->pieces->predictor.model;
-    if (evaluation->data->sparse.entries && model->info.features > PERCL_MANY_FEATURES) {
+    if (evaluation->known.data->sparse.entries && model->info.features > PERCL_MANY_FEATURES) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "shuffling each of %zu sparse columns would take too long; read the "
                           "first layer's weights instead",
@@ -211,10 +192,11 @@ percl_status percl_evaluation_explain(percl_evaluation *evaluation, const char *
     }
     PERCL_TRY(percl_check_measure((percl_measure)chosen, model->info.task == PERCL_TASK_REGRESSION,
                                   model->network->architecture.loss, error));
-    sample self = {evaluation, (percl_measure)chosen,
+    sample self = {.measure = (percl_measure)chosen,
                    .rows = percl_min(most_rows, evaluation->info.rows)};
     percl_importance *found = percl_allocate(model->encoder->schema.names.count, sizeof *found);
-    percl_status status = found ? draw_sample(&self, error) : PERCL_OUT_OF_MEMORY(error);
+    percl_status status =
+        found ? draw_sample(evaluation, &self, error) : PERCL_OUT_OF_MEMORY(error);
     if (status == PERCL_OK) {
         status = shuffle_columns(&self, repeats, found, error);
     }
@@ -225,7 +207,7 @@ percl_status percl_evaluation_explain(percl_evaluation *evaluation, const char *
     } else {
         free(found);
     }
-    free(self.pieces);
+    percl_evaluation_free(self.evaluation);
     free(self.list);
     free(self.inputs);
     return status;

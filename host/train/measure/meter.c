@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "data/encode/fitted.h"
-#include "train/measure/class_ranks.h"
 
 #include <float.h>
 #include <math.h>
@@ -103,6 +102,113 @@ double percl_prediction_loss(percl_prediction *prediction, const float *targets)
     return loss;
 }
 
+/* With many classes, AUC and average precision are found in memory that grows only with the rows.
+ * Both depend only on where each class's other rows fall among its own. So a first pass keeps each
+ * row's probability of its own class, and a second counts the other rows between those. */
+
+/* A probability that some of a class's own rows have. */
+typedef struct {
+    size_t label;
+    float value;
+    double own;   /* the weight of those rows, */
+    double tied;  /* of other classes' rows with the same probability of this class, */
+    double above; /* and of those with a higher one, below the next level */
+} level;
+
+typedef struct {
+    size_t classes;
+    double weight;  /* of all rows */
+    level *levels;  /* by class, and then by rising value */
+    size_t first[]; /* [classes + 1]: each class's first level */
+} class_ranks;
+
+static int by_label_and_value(const void *left, const void *right) {
+    const level *a = left, *b = right;
+    return a->label != b->label ? (a->label > b->label) - (a->label < b->label)
+                                : (a->value > b->value) - (a->value < b->value);
+}
+
+/* `own` has each row's probability of its actual class. NULL when out of memory. */
+static class_ranks *rank_own_classes(const percl_judged_rows *rows, const float *own) {
+    class_ranks *ranks = percl_allocate(1, sizeof *ranks + (rows->classes + 1) * sizeof(size_t));
+    level *levels = percl_allocate(rows->rows, sizeof *levels);
+    if (!ranks || !levels) {
+        free(ranks);
+        free(levels);
+        return NULL;
+    }
+    ranks->classes = rows->classes;
+    ranks->levels = levels;
+    for (size_t row = 0; row < rows->rows; row++) {
+        levels[row] = (level){(size_t)rows->actual[row], own[row], .own = rows->weights[row]};
+        ranks->weight += rows->weights[row];
+    }
+    qsort(levels, rows->rows, sizeof *levels, by_label_and_value);
+    for (size_t row = 0, count = 0; row < rows->rows; row++) {
+        if (count > 0 && by_label_and_value(&levels[count - 1], &levels[row]) == 0) {
+            levels[count - 1].own += levels[row].own;
+        } else {
+            ranks->first[levels[row].label + 1]++;
+            levels[count++] = levels[row];
+        }
+    }
+    for (size_t c = 0; c < rows->classes; c++) {
+        ranks->first[c + 1] += ranks->first[c];
+    }
+    return ranks;
+}
+
+static void rank_other_classes(class_ranks *ranks, const double *probabilities, size_t actual,
+                               double weight) {
+    for (size_t c = 0; c < ranks->classes; c++) {
+        const float value = (float)probabilities[c];
+        level *found = ranks->levels + ranks->first[c];
+        size_t count = ranks->first[c + 1] - ranks->first[c];
+        if (c == actual || count == 0 || value < found->value) {
+            continue;
+        }
+        /* A binary search for the last level that is not above the value. */
+        for (; count > 1; count -= count / 2) {
+            found += found[count / 2].value <= value ? count / 2 : 0;
+        }
+        *(found->value == value ? &found->tied : &found->above) += weight;
+    }
+}
+
+/* Goes down one class's levels, as percl_areas_of goes down a whole ranking. */
+static percl_areas areas_of(const class_ranks *ranks, size_t label, double *positives) {
+    double hits = 0, misses = 0, lost_pairs = 0, precisions = 0;
+    for (size_t i = ranks->first[label + 1]; i-- > ranks->first[label];) {
+        const level *at = &ranks->levels[i];
+        hits += at->own;
+        misses += at->above + at->tied;
+        lost_pairs += at->own * (misses - at->tied / 2);
+        precisions += at->own > 0 ? at->own * hits / (hits + misses) : 0;
+    }
+    *positives = hits;
+    return (percl_areas){1 - lost_pairs / (hits * (ranks->weight - hits)), precisions / hits};
+}
+
+/* Sets both measures as means over the classes, for the model and for a constant guess. */
+static void read_class_ranks(const class_ranks *ranks, percl_metrics *metrics,
+                             percl_metrics *guess) {
+    double auc = 0, average_precision = 0, present = 0;
+    for (size_t c = 0; c < ranks->classes; c++) {
+        double positives = 0;
+        const percl_areas areas = areas_of(ranks, c, &positives);
+        if (positives > 0) {
+            auc += areas.auc;
+            average_precision += areas.average_precision;
+            present++;
+        }
+    }
+    metrics->auc = present > 1 ? auc / present : NAN;
+    metrics->average_precision = average_precision / present;
+    /* A constant guess has each class's share as its precision, and the shares add up to 1. */
+    guess->auc = present > 1 ? 0.5 : NAN;
+    guess->average_precision = 1 / present;
+}
+
 /* One regression target, in its own units. */
 typedef struct {
     double mean;
@@ -116,7 +222,7 @@ struct percl_meter {
     double log_loss, weight;
     /* Only where the probabilities are not kept: */
     float *own_probabilities; /* [rows], of each one's actual class */
-    percl_class_ranks *ranks; /* from the second pass on */
+    class_ranks *ranks;       /* from the second pass on */
     target_sums sums[];
 };
 
@@ -125,8 +231,8 @@ static bool keeps_scores(size_t classes, size_t scores) {
 }
 
 percl_status percl_meter_create(const percl_network *network, const percl_encoder *encoder,
-                                size_t positive, size_t rows, percl_meter **meter,
-                                percl_error *error) {
+                                size_t positive, size_t rows, percl_ranking_effort effort,
+                                percl_meter **meter, percl_error *error) {
     const percl_encoder_shape shape = percl_encoder_about(encoder);
     *meter = percl_allocate(1, sizeof **meter + shape.targets * sizeof(target_sums));
     if (!*meter) {
@@ -134,7 +240,10 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
     }
     const percl_head head = percl_head_of(network, shape.task);
     const size_t width = percl_head_scores(&head), scores = percl_times(rows, width);
-    const bool scored = width > 0 && keeps_scores(shape.classes, scores);
+    /* Quantiles are kept whatever the effort, since they are not ranked. */
+    const bool scored = width > 0 && keeps_scores(shape.classes, scores) &&
+                        (effort != PERCL_RANK_NEVER || head.sorted);
+    const bool two_passes = width > 0 && !scored && effort == PERCL_RANK_ALWAYS;
     percl_judged_rows *kept = &(*meter)->rows;
     *kept = (percl_judged_rows){
         .task = shape.task,
@@ -149,11 +258,11 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
         .scores = scored ? percl_allocate(scores, sizeof(float)) : NULL,
         .weights = percl_allocate(rows, sizeof(float)),
     };
-    if (width > 0 && !scored) {
+    if (two_passes) {
         (*meter)->own_probabilities = percl_allocate(rows, sizeof(float));
     }
-    if (!kept->actual || !kept->predicted || !kept->weights ||
-        (width > 0 && !kept->scores && !(*meter)->own_probabilities)) {
+    if (!kept->actual || !kept->predicted || !kept->weights || (scored && !kept->scores) ||
+        (two_passes && !(*meter)->own_probabilities)) {
         percl_meter_free(*meter);
         *meter = NULL;
         return PERCL_OUT_OF_MEMORY(error);
@@ -168,25 +277,10 @@ void percl_meter_free(percl_meter *meter) {
         free(meter->rows.scores);
         free(meter->rows.weights);
         free(meter->own_probabilities);
-        percl_class_ranks_free(meter->ranks);
+        free(meter->ranks ? meter->ranks->levels : NULL);
+        free(meter->ranks);
         free(meter);
     }
-}
-
-void percl_meter_skip_ranking(percl_meter *meter) {
-    if (meter->rows.task != PERCL_TASK_REGRESSION) {
-        free(meter->rows.scores);
-        free(meter->own_probabilities);
-        meter->rows.scores = meter->own_probabilities = NULL;
-    }
-}
-
-percl_status percl_meter_rewind(percl_meter *meter, bool *again, percl_error *error) {
-    *again = meter->own_probabilities && !meter->ranks;
-    if (*again) {
-        meter->ranks = percl_class_ranks_create(&meter->rows, meter->own_probabilities);
-    }
-    return *again && !meter->ranks ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
 }
 
 /* As in scikit-learn, a confident mistake costs a finite amount. */
@@ -206,13 +300,14 @@ static double log_loss_of(const percl_prediction *prediction, const float *targe
     return sum / (double)head->outputs;
 }
 
-void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const float *targets,
-                         const double *truths, float weight, double loss_weight,
-                         const percl_encoder *encoder) {
-    if (meter->ranks) {
-        percl_class_ranks_add(meter->ranks, prediction->mean, (size_t)targets[0], weight);
-        return;
-    }
+/* `known_row` counts among the piece's known rows. */
+static void add_row(percl_meter *meter, percl_prediction *prediction, const percl_piece *piece,
+                    size_t known_row) {
+    const percl_known_rows *known = piece->known;
+    const percl_encoder *encoder = piece->encoder;
+    const size_t at = known_row * meter->rows.targets;
+    const float *targets = known->targets + at, weight = percl_own_weight(known, known_row);
+    const double loss_weight = percl_loss_weight(known, known_row);
     percl_judged_rows *rows = &meter->rows;
     const size_t row = rows->rows++;
     if (meter->own_probabilities) {
@@ -229,7 +324,7 @@ void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const
     meter->loss += loss_weight * percl_prediction_loss(prediction, targets);
     meter->log_loss += regression ? NAN : weight * log_loss_of(prediction, targets);
     for (size_t j = 0; j < rows->targets; j++) {
-        const double actual = regression && truths ? truths[j] : targets[j];
+        const double actual = regression ? known->truths[at + j] : targets[j];
         const double predicted = percl_prediction_answer(prediction, encoder->targets, j);
         rows->actual[row * rows->targets + j] = actual;
         rows->predicted[row * rows->targets + j] = predicted;
@@ -244,57 +339,45 @@ void percl_meter_add_row(percl_meter *meter, percl_prediction *prediction, const
     }
 }
 
-typedef struct {
-    const percl_measurement *measurement;
-    const percl_matrix *data;
-} destination;
-
-static percl_status add_matrix_row(void *context, size_t row, percl_prediction *prediction,
-                                   percl_error *error) {
-    (void)error;
-    const destination *to = context;
-    const percl_matrix *data = to->data;
-    const float *own = to->measurement->weights;
-    const double *truths = to->measurement->truths;
-    const size_t at = row * data->target_width;
-    percl_meter_add_row(to->measurement->meter, prediction, data->targets + at,
-                        truths ? truths + at : NULL, own ? own[row] : 1,
-                        data->weights ? data->weights[row] : 1, to->measurement->encoder);
+static percl_status visit_row(void *context, size_t index, percl_prediction *prediction,
+                              percl_error *error) {
+    const percl_piece *piece = context;
+    const percl_known_rows *known = piece->known;
+    percl_meter *meter = piece->receiver;
+    const size_t row = piece->rows.first + index;
+    /* An overflow in a job's engine shows in the loss instead, and counts as divergence. */
+    if (piece->predictor.model) {
+        PERCL_TRY(percl_check_finite(prediction, known->list[row], error));
+    }
+    if (meter->ranks) {
+        rank_other_classes(meter->ranks, prediction->mean, (size_t)known->targets[row],
+                           percl_own_weight(known, row));
+    } else {
+        add_row(meter, prediction, piece, row);
+    }
     return PERCL_OK;
 }
 
-percl_status percl_meter_run(percl_engine *engine, const percl_measurement *list, size_t count,
-                             percl_error *error) {
-    percl_ensemble *ensembles = percl_allocate(count, sizeof *ensembles);
-    destination *destinations = percl_allocate(count, sizeof *destinations);
-    percl_status status = ensembles && destinations ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    size_t asked = 0;
-    for (size_t i = 0; status == PERCL_OK && i < count; i++) {
-        const percl_measurement *each = &list[i];
-        const percl_task task = each->meter->rows.task;
-        destinations[i] = (destination){each, &engine->plan->data};
-        if (each->z) {
-            status = percl_visit_outputs(percl_head_of(engine->plan->models->network, task),
-                                         each->members.count, each->rows, each->z, add_matrix_row,
-                                         &destinations[i], error);
-        } else {
-            ensembles[asked++] =
-                (percl_ensemble){each->members, each->rows, task, &destinations[i]};
+percl_status percl_measure_pieces(percl_engine *engine, percl_piece *pieces, size_t count,
+                                  percl_error *error) {
+    PERCL_TRY(percl_predict_pieces(engine, pieces, count, visit_row, error));
+    bool again = false;
+    for (size_t p = 0; p < count; p++) {
+        percl_meter *meter = pieces[p].receiver;
+        if (meter->own_probabilities && !meter->ranks) {
+            meter->ranks = rank_own_classes(&meter->rows, meter->own_probabilities);
+            PERCL_TRY(meter->ranks ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+            again = true;
         }
     }
-    if (status == PERCL_OK) {
-        status = percl_visit_predictions(engine, ensembles, asked, add_matrix_row, error);
-    }
-    free(ensembles);
-    free(destinations);
-    return status;
+    return again ? percl_predict_pieces(engine, pieces, count, visit_row, error) : PERCL_OK;
 }
 
 const percl_judged_rows *percl_meter_rows(const percl_meter *meter) {
     return &meter->rows;
 }
 
-void percl_meter_decide(percl_meter *meter, float threshold) {
+void percl_meter_apply_threshold(percl_meter *meter, float threshold) {
     const size_t positive = meter->rows.positive;
     for (size_t row = 0; threshold > 0 && row < meter->rows.rows; row++) {
         const bool called = meter->rows.scores[2 * row + positive] >= threshold;
@@ -334,7 +417,7 @@ percl_status percl_meter_read(const percl_meter *meter, percl_metrics *metrics,
     metrics->loss = meter->loss_weight > 0 ? meter->loss / meter->loss_weight : NAN;
     metrics->log_loss = meter->weight > 0 ? meter->log_loss / meter->weight : NAN;
     if (meter->ranks) {
-        percl_class_ranks_read(meter->ranks, both[0], both[1]);
+        read_class_ranks(meter->ranks, both[0], both[1]);
     }
     PERCL_TRY(percl_measure_rows(&meter->rows, metrics, error));
     return guess ? percl_measure_guess(&meter->rows, guess, error) : PERCL_OK;

@@ -1,4 +1,5 @@
-/* Weighted values in order, and what follows from cutting a ranking of rows at each score. */
+/* Ranking rows by their scores, and the areas and curves that follow from cutting the ranking at
+ * each score in turn. */
 #ifndef PERCL_MEASURE_RANKING_H
 #define PERCL_MEASURE_RANKING_H
 
@@ -10,7 +11,8 @@ typedef struct {
     float value, weight;
 } percl_weighed;
 
-/* Sorts the first `count` items by rising value, in linear time. As many again follow as room. */
+/* Sorts the first `count` items by rising value, in linear time. The array must have room for as
+ * many again. */
 void percl_sort_weighed(percl_weighed *items, size_t count);
 
 /* Of sorted items: the least value at which their weight reaches the share `level` of the whole. */
@@ -39,5 +41,12 @@ typedef struct {
     double auc, average_precision;
 } percl_areas;
 percl_areas percl_areas_of(percl_cut first);
+
+/* The curves that percl_evaluation_curve describes. */
+typedef enum { PERCL_ROC, PERCL_PRECISION_RECALL, PERCL_CALIBRATION } percl_curve_kind;
+extern const char *const percl_curve_names[]; /* up to a NULL */
+
+/* Writes at most `most` points, which is 2 or more, with x rising. Returns how many. */
+size_t percl_trace_curve(percl_curve_kind kind, percl_cut first, double *x, double *y, size_t most);
 
 #endif

@@ -1,7 +1,8 @@
-#include "train/fingerprint.h"
-
+/* The checksums of a job's data, starting model and settings. Checkpoints hold them, so the same
+ * inputs must give the same sums in every later release. Whatever is added must therefore leave a
+ * sum alone where it has its default. */
 #include "base/checksum.h"
-#include "base/error.h"
+#include "train/checkpoint/checkpoint.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,8 @@ static uint32_t add_names(uint32_t sum, const percl_names *names) {
     return add_count(sum, names->count);
 }
 
-uint32_t percl_fingerprint_data(const percl_data *data) {
+/* Covers the values, and what the columns and classes are called and taken for. */
+static uint32_t data_sum(const percl_data *data) {
     const percl_data_info *info = percl_data_about(data);
     const percl_schema *schema = &data->schema;
     uint32_t sum = add_names(add_count(add_count(0, info->rows), info->task), &schema->classes);
@@ -45,16 +47,20 @@ uint32_t percl_fingerprint_data(const percl_data *data) {
     return percl_checksum(sum, percl_data_weights(data), column);
 }
 
-/* The settings cover the activations and the loss that are taken over from the model. */
-percl_status percl_fingerprint_init(const percl_facts *facts, uint64_t *sum, percl_error *error) {
-    const percl_model *init = facts->init;
-    *sum = 0;
+percl_status percl_fingerprint_inputs(percl_job *job, percl_error *error) {
+    job->fingerprint.data = data_sum(job->data);
+    if (job->test && job->ranks && percl_grid_size(&job->request) > 1) {
+        job->fingerprint.test = data_sum(job->test);
+    }
+    /* The activations and the loss that are taken over from the model count among the settings. */
+    const percl_model *init = job->init;
     if (!init) {
         return PERCL_OK;
     }
     char *preprocessing = NULL;
     PERCL_TRY(percl_encoder_to_json(init->encoder, &preprocessing, error));
-    uint32_t own = add_count(add_text(0, init->info.bare ? "" : preprocessing), facts->incremental);
+    uint32_t own =
+        add_count(add_text(0, init->info.bare ? "" : preprocessing), job->facts.incremental);
     free(preprocessing);
     for (size_t t = 0; t < init->network->tensor_count; t++) {
         const percl_tensor *tensor = &init->network->tensors[t];
@@ -62,11 +68,11 @@ percl_status percl_fingerprint_init(const percl_facts *facts, uint64_t *sum, per
     }
     const size_t bytes = init->members * init->network->parameters * sizeof(float);
     own = percl_checksum(own, init->parameters, bytes);
-    if (facts->incremental) {
+    if (job->facts.incremental) {
         own = add_count(add_text(own, percl_optimizer_names[init->optimizer]), init->steps);
         own = percl_checksum(own, init->moments, 2 * bytes);
     }
-    *sum = own;
+    job->fingerprint.init = own;
     return PERCL_OK;
 }
 
@@ -84,12 +90,13 @@ static uint32_t point_checksum(const percl_grid_point *point) {
     return add_count(values, point->seed);
 }
 
-uint32_t percl_fingerprint_settings(const percl_settings *settings, percl_class_weights classes,
-                                    const percl_candidates *candidates) {
+uint32_t percl_fingerprint_settings(const percl_job *job) {
+    const percl_class_weights classes = job->request.class_weights;
+    const percl_candidates *candidates = &job->candidates;
     uint32_t sum = 0;
     for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
         char text[PERCL_SETTING_TEXT];
-        if (percl_setting_spell(s, settings, text)) {
+        if (percl_setting_spell(s, &job->setup.settings, text)) {
             sum += named(percl_setting_name(s), text, strlen(text));
         }
     }

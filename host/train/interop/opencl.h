@@ -1,6 +1,6 @@
 /* What the calls on a caller's buffers ask of their arguments. */
-#ifndef PERCL_INTEROP_CHECKS_H
-#define PERCL_INTEROP_CHECKS_H
+#ifndef PERCL_INTEROP_OPENCL_H
+#define PERCL_INTEROP_OPENCL_H
 
 #include "backend/runtime/runtime.h"
 #include "serve/model/model.h"
