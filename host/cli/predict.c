@@ -242,7 +242,7 @@ static percl_status embed_chunk(percl_invocation *call, const percl_data *chunk,
 static percl_status write_chunk(row_writer *writer, const percl_data *chunk, size_t layer) {
     percl_invocation *call = writer->call;
     const size_t rows = percl_data_about(chunk)->rows;
-    double *values = calloc(rows + 1, (writer->values + writer->scores) * sizeof *values);
+    double *values = calloc(rows * (writer->values + writer->scores) + 1, sizeof *values);
     if (!values) {
         return percl_out_of_memory(call);
     }
@@ -443,7 +443,7 @@ percl_status percl_write_out_of_fold(percl_invocation *call, const percl_job *jo
     writer->columns = file.numbered ? json_pack("[s]", "row") : json_array();
     name_targets(writer);
     name_scores(writer);
-    file.part_rows = PART_VALUES / (writer->values + writer->scores) + 1;
+    file.part_rows = PART_VALUES / (writer->values + writer->scores + 1) + 1;
     const bool predicts_again = data->classes && !held_out->probabilities;
     file.probabilities =
         predicts_again ? calloc(file.part_rows, writer->scores * sizeof(float)) : NULL;

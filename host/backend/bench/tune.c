@@ -189,13 +189,13 @@ static percl_status time_tile(percl_device *device, size_t tile, const percl_pro
 
 percl_status percl_bench_product(percl_device *device, const percl_product *p, percl_tile_fn report,
                                  void *context, percl_error *error) {
-    percl_tile_name name;
-    percl_tile_result result = {sizeof result, p->rows, p->inputs, p->outputs, name.text, 1, 0};
+    percl_tile_result result = {sizeof result, p->rows, p->inputs, p->outputs, .chosen = 1};
     if (!device->gpu_kernels) { /* the cpu family has only one tile */
         double seconds = 0;
         PERCL_TRY(percl_time_matmul(device, p, &seconds, error));
-        percl_format(name.text, sizeof name.text, "%zux%zu", percl_tall(device),
-                     percl_panel(device));
+        char name[48];
+        percl_format(name, sizeof name, "%zux%zu", percl_tall(device), percl_panel(device));
+        result.tile = name;
         result.gflops = gflops_of(p, seconds);
         report(&result, context);
         return PERCL_OK;
@@ -214,7 +214,8 @@ percl_status percl_bench_product(percl_device *device, const percl_product *p, p
     PERCL_TRY(time_product(device, percl_device_tuning(device), p, 0, NULL, &chosen, error));
     for (size_t t = 0; t < PERCL_TILES - 1; t++) {
         if (percl_tile_fits(device, t) || device->failed_tiles >> t & 1) {
-            name = percl_name_tile(t);
+            const percl_tile_name name = percl_name_tile(t);
+            result.tile = name.text;
             result.chosen = (chosen >> t & 1) != 0;
             result.gflops = gflops[t];
             report(&result, context);
