@@ -6,7 +6,7 @@ void percl_set_message(percl_error *error, const char *format, ...) {
     if (!error) {
         return;
     }
-    /* Formatted aside, so that a message can quote the one that it replaces. */
+    /* The message is built in a copy, so that it can quote the one that it replaces. */
     percl_error next;
     va_list arguments;
     va_start(arguments, format);

@@ -26,9 +26,9 @@ double percl_random_normal(uint32_t key, uint32_t index);
 /* The element at `position` of a random permutation of 0 to count - 1. */
 uint32_t percl_random_permute(uint32_t key, uint32_t position, uint32_t count);
 
-/* Chooses `points` of `rows` rows, and gives the row for one of them. Each comes from its
- * own equal stretch of the rows, at a scrambled place, so that a file whose classes alternate does
- * not show just one class. */
+/* Gives row number `point` of a sample of `points` out of `rows`. The rows are cut into equal
+ * ranges, and each range gives one row from a scrambled position. So a sample of a file whose
+ * classes alternate does not hold just one class. */
 static inline size_t percl_sampled_row(size_t point, size_t points, size_t rows) {
     const size_t first = point * rows / points;
     return first + (point * 2654435761U >> 16) % ((point + 1) * rows / points - first);

@@ -68,7 +68,7 @@ def _addresses(addresses: Sequence[int | None]) -> Any:
 class Column:
     schema: Schema
     array: Array
-    owners: object  # of the memory that those point to
+    owners: object  # keeps alive the memory that the two structs point to
 
     @classmethod
     def of_buffers(cls, form: str, rows: int, missing: Any, *buffers: NDArray[Any]) -> "Column":
@@ -149,7 +149,7 @@ class Table:
     names: list[str]  # empty texts if the columns have none
     columns: list[Schema]
     batches: list[Array]
-    metadata: int | None = None  # the address of the whole table's
+    metadata: int | None = None  # the address of the table's own metadata
     owners: object = None
     foreign: list[Schema | Array] = field(default_factory=list)  # what closing releases
 
@@ -201,7 +201,7 @@ class Table:
         return sum(batch.length for batch in self.batches)
 
     def stream(self) -> Stream:
-        """It can be read once, on any thread."""
+        """The table as a stream for the library, which can be read once, on any thread."""
         for name, column in zip(self.names, self.columns, strict=True):
             column.name = name.encode(errors="replace")
         children = _addresses([c.addressof(column) for column in self.columns])

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
@@ -77,6 +77,11 @@ class Fitted(BaseEstimator):
         except BaseException:
             self.__dict__ = before
             raise
+
+    def _run(self, X: Any, probabilities: bool = False) -> Array:
+        """Runs the model on a table or a file."""
+        model = self._current_model()
+        return model.predict(read_for(model, X, type(self).__name__), self.device, probabilities)
 
     def save(self, path: Path) -> None:
         """Writes a model file that `percl.load` and the percl command read."""
@@ -217,17 +222,25 @@ class Estimator(Fitted):
         return cells.shape[1] in (self._model.table_width, self._model.info.columns)
 
     def _run(self, X: Any, probabilities: bool = False) -> Array:
-        """The result is float32 for rows of float32, and else float64."""
-        model, dtype = self._current_model(), np.float64
-        data: Data | None
-        if isinstance(X, str | os.PathLike):
-            data = Data.from_file(X, model)
-        elif self._loaded and self._is_table(X):
-            data = read_for(model, X, type(self).__name__)
-        else:
-            X = self._validate(X, reset=False)
-            data, dtype = Data.from_array(X, model), X.dtype
-        return model.predict(data, self.device, probabilities).astype(dtype, copy=False)
+        """An array of float32 gives float32, and anything else float64."""
+        if isinstance(X, str | os.PathLike) or (self._loaded and self._is_table(X)):
+            return super()._run(X, probabilities)
+        model, X = self._current_model(), self._validate(X, reset=False)
+        result = model.predict(Data.from_array(X, model), self.device, probabilities)
+        return result.astype(X.dtype, copy=False)
+
+
+class Regressor(RegressorMixin, Fitted):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def predict(self, X: ArrayLike | Path) -> Array:
+        """Values for each row of a table, or of a file that the command would read. A model of
+        quantiles gives its medians."""
+        values = self._run(X)
+        return values[:, 0] if values.shape[1] == 1 else values
 
 
 class Classifier(ClassifierMixin, Estimator):

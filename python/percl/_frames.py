@@ -208,7 +208,8 @@ def table_of(X: Any, known: Collection[str] = ()) -> Table:
 def read_tables(
     tables: list[Table], options: Mapping[str, object], like: Data | Model | None = None
 ) -> Data:
-    """Reads them side by side: for training, or like training data, or for a model."""
+    """Reads the tables side by side, as one. The rows are for training, unless `like` gives the
+    training data or the model whose columns they must match."""
     streams = (Stream * len(tables))(*(table.stream() for table in tables))
     name = "" if like is None else "_like" if isinstance(like, Data) else "_for"
     arguments = [streams, len(tables), Options(options), *([like] if like else [])]
@@ -220,8 +221,10 @@ def sparse_data(X: Any) -> Data:
 
 
 def read_for(model: Model, X: Any, reader: str) -> Data | None:
-    """The rows to predict, from any table that training takes. None if there are none. `reader`
-    names the caller in a message."""
+    """The rows to predict, from a file or from any table that training takes. None if there are
+    none. `reader` names the caller in a message."""
+    if isinstance(X, str | os.PathLike):
+        return Data(create("data_read_for", os.fsencode(X), None, model)).warned()
     if is_sparse(X):
         return sparse_data(X)
     with closing(X if isinstance(X, Table) else table_of(X, model.columns)) as table:

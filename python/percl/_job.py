@@ -98,11 +98,11 @@ class Outcome:
     validation_scores: list[float] | None
     held_out_scores: dict[str, float] | None
     test_scores: dict[str, float] | None
-    failure: str | None = None  # what training did in place of converging
+    failure: str | None = None  # why training ended without converging
 
 
 def _validation_scores(result: Result, model: Model | None) -> list[float] | None:
-    """Each epoch's accuracy; or R² under the squared loss, and else minus the loss."""
+    """A score for each epoch: the accuracy, or R² under the squared loss, or minus another loss."""
     if result.curve_validation_accuracy:
         return list(result.curve_validation_accuracy[: result.points])
     if not result.curve_validation_loss or not model:
@@ -165,7 +165,7 @@ class Job:
     test: Data | None = None
     title: str | None = None  # asks for a report
 
-    # What the last run left, beside its outcomes.
+    # `run` fills in the rest.
     notices: list[str] = field(default_factory=list)
     data_notices: list[str] = field(default_factory=list)  # those that came before scoring
     report: bytes | Exception = b""  # or why it could not be made

@@ -37,7 +37,7 @@ class Lbfgs:
     max_fun: int
     tol: float
     verbose: bool
-    draw: Callable[[int], Any] | None  # gives so many first parameters, in place of the job's
+    draw: Callable[[int], Any] | None  # draws the first parameters, in place of the job's own
     iterations: int = 0
     failure: str | None = None  # why it stopped before it converged
 

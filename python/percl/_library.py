@@ -246,21 +246,17 @@ def with_parameters(message: bytes, parameters: Mapping[str, str] = PARAMETERS) 
         text += message[done : mention.start].decode(errors="replace")
         text += parameters.get(option, f'options["{option}"]')
         done = mention.end
-        if value:  # a word in capitals, such as COLUMN, stands for any value
-            text += (
-                "=..."
-                if value.isupper()
-                else f'="{value}"'
-                if value.isidentifier()
-                else f"={value}"
-            )
+        if value.isupper():  # such as COLUMN, which stands for any value
+            text += "=..."
+        elif value:
+            text += f'="{value}"' if value.isidentifier() else f"={value}"
         elif option in _LISTS and not message.startswith(b' "', done):
             text += "=[...]"
     return text + message[done:].decode(errors="replace")
 
 
 def warn(message: str, category: type[Warning] = DataWarning) -> None:
-    """Points at the first caller outside this package."""
+    """Issues a warning that points at the first caller outside this package."""
     frame, level = sys._getframe(), 1
     while frame.f_back and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
         frame, level = frame.f_back, level + 1

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import unique_labels
 
-from ._base import NON_FINITE, Array, Classifier, Estimator, Self, seed_of
+from ._base import NON_FINITE, Array, Classifier, Estimator, Regressor, Self, seed_of
 from ._frames import Targets
 from ._job import Job, Outcome
 from ._lbfgs import Lbfgs, draw_like_sklearn
@@ -83,7 +82,7 @@ class MLP(Estimator):
         return alpha / (batch * mean_weight)
 
     def _check_split(self, rows: int, strata: Array | None) -> None:
-        """Where no row would be held out, gives the error that scikit-learn does."""
+        """Raises scikit-learn's own error if no row would be held out."""
         fraction = self.validation_fraction
         if self._validates() and 0 < fraction * rows < 0.5:
             train_test_split(np.arange(rows), test_size=fraction, stratify=strata)
@@ -266,18 +265,13 @@ class MLPClassifier(Classifier, MLP):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class MLPRegressor(RegressorMixin, MLP):
+class MLPRegressor(Regressor, MLP):
     """Takes the parameters of sklearn.neural_network.MLPRegressor.
 
     `preset` and `device` are as for MLPClassifier. The auto preset also scales the targets.
     """
 
     loss: str = "squared_error"
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
     def _options(self, rows: int, mean_weight: float) -> dict[str, object]:
         self._require(loss=("squared_error", "poisson"))
@@ -295,8 +289,3 @@ class MLPRegressor(RegressorMixin, MLP):
     ) -> Self:
         """Trains for one more epoch."""
         return self._train(X, y, sample_weight, partial=True)
-
-    def predict(self, X: ArrayLike | Path) -> Array:
-        """Values for each row of an array, or of a file that the command would read."""
-        values = self._run(X)
-        return values[:, 0] if values.shape[1] == 1 else values

@@ -80,10 +80,6 @@ class Data(Handle):
         )
         return cls(create("data_from_sparse", *arrays, *rows.shape))
 
-    @classmethod
-    def from_file(cls, path: Path, model: "Model") -> "Data":
-        return cls(create("data_read_for", os.fsencode(path), None, model)).warned()
-
     @property
     def rows(self) -> int:
         return int(call("data_about", self).contents.rows)

@@ -11,18 +11,17 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 
 from ._arrow import Table
-from ._base import Array, Fitted, dense, row_weights, seed_of
+from ._base import Array, Fitted, Regressor, dense, row_weights, seed_of
 from ._frames import (
     Targets,
     check_same_order,
     missing_in,
-    read_for,
     read_tables,
     sparse_data,
     table_of,
@@ -101,7 +100,7 @@ def _distinct_labels(y: Array) -> tuple[Array, Array]:
 
 
 def _in_seconds(y: Array) -> Array:
-    """Time spans and dates count in ticks, whose length differs from one array to the next."""
+    """Converts time spans and dates, whose unit differs from one array to the next."""
     if y.dtype == object and isinstance(y.flat[0], timedelta):
         y = y.astype("m8[us]")
     return y.astype(f"{y.dtype.kind}8[us]").view(np.int64) / 1e6 if y.dtype.kind in "mM" else y
@@ -257,12 +256,6 @@ class Tabular(Fitted):
             call("file_write", os.fsencode(report), job.report, len(job.report))
         return self
 
-    def _run(self, X: Any, probabilities: bool = False) -> Array:
-        model = self._current_model()
-        is_file = isinstance(X, str | os.PathLike)
-        data = Data.from_file(X, model) if is_file else read_for(model, X, type(self).__name__)
-        return model.predict(data, self.device, probabilities)
-
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class TabularClassifier(ClassifierMixin, Tabular):
@@ -340,7 +333,7 @@ class TabularClassifier(ClassifierMixin, Tabular):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class TabularRegressor(RegressorMixin, Tabular):
+class TabularRegressor(Regressor, Tabular):
     """Predicts numbers from a data frame that holds numbers, text, categories, dates and gaps.
 
     percl chooses every parameter that is None, as its command does. See docs/python.md for them.
@@ -348,11 +341,6 @@ class TabularRegressor(RegressorMixin, Tabular):
 
     loss: str | None = None
     quantiles: Sequence[float] | None = None
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
     def _options(self, names: list[str]) -> dict[str, object]:
         return super()._options(names) | {
@@ -367,11 +355,6 @@ class TabularRegressor(RegressorMixin, Tabular):
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
         self.quantiles_ = np.array(model.info.quantile_levels[: model.info.quantiles])
-
-    def predict(self, X: Any) -> Array:
-        """Values for each row of a table, or of a file. With `quantiles`, they are the medians."""
-        values = self._run(X)
-        return values[:, 0] if values.shape[1] == 1 else values
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R² on these rows."""

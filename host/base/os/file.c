@@ -219,42 +219,41 @@ static int write_contents(int file, contents *from) {
     return cause;
 }
 
-static int write_in_place(const destination *to, contents *from) {
-    const int append = S_ISREG(to->about.st_mode) ? O_APPEND : 0;
-    const int file = open(to->path, O_WRONLY | O_CLOEXEC | append);
-    if (file < 0) {
-        return errno;
+static int open_for_writing(const destination *to, char temporary[PATH_MAX], int *file) {
+    if (to->in_place) {
+        *file = open(to->path, O_WRONLY | O_CLOEXEC | (S_ISREG(to->about.st_mode) ? O_APPEND : 0));
+        return *file < 0 ? errno : 0;
     }
-    const int cause = write_contents(file, from);
-    return close(file) != 0 && cause == 0 ? errno : cause;
+    const int cause = create_temporary(to, temporary, file);
+    if (cause == 0 && to->exists) {
+        /* Not every user may give a file away, and not every file system has modes. */
+        (void)!fchown(*file, to->about.st_uid, to->about.st_gid);
+        (void)fchmod(*file, to->about.st_mode & 0777);
+    }
+    return cause;
 }
 
-static int replace(const destination *to, contents *from) {
-    char name[PATH_MAX];
+/* Unless it is written in place, the file gets its name only once all of it is on the disk. */
+static percl_status write_file(const char *path, contents from, percl_error *error) {
+    destination to;
+    char temporary[PATH_MAX];
     int file = -1;
-    int cause = create_temporary(to, name, &file);
-    if (cause != 0) {
-        return cause;
-    }
-    if (to->exists) {
-        /* Not every user may give a file away, and not every file system has modes. */
-        (void)!fchown(file, to->about.st_uid, to->about.st_gid);
-        (void)fchmod(file, to->about.st_mode & 0777);
-    }
-    cause = write_contents(file, from);
-    if (cause == 0 && fsync(file) != 0) {
+    PERCL_TRY(percl_file_status(find_destination(path, &to), "write", path, error));
+    PERCL_TRY(percl_file_status(open_for_writing(&to, temporary, &file), "write", path, error));
+    int cause = write_contents(file, &from);
+    if (cause == 0 && !to.in_place && fsync(file) != 0) {
         cause = errno;
     }
     if (close(file) != 0 && cause == 0) {
         cause = errno;
     }
-    if (cause == 0 && rename(name, to->path) != 0) {
+    if (cause == 0 && !to.in_place && rename(temporary, to.path) != 0) {
         cause = errno;
     }
-    if (cause != 0) {
-        unlink(name);
+    if (cause != 0 && !to.in_place) {
+        unlink(temporary);
     }
-    return cause;
+    return from.status != PERCL_OK ? from.status : percl_file_status(cause, "write", path, error);
 }
 
 percl_status percl_file_check(const char *path, percl_error *error) {
@@ -274,13 +273,6 @@ percl_status percl_file_check(const char *path, percl_error *error) {
         unlink(name);
     }
     return percl_file_status(cause, "write", path, error);
-}
-
-static percl_status write_file(const char *path, contents from, percl_error *error) {
-    destination to;
-    PERCL_TRY(percl_file_status(find_destination(path, &to), "write", path, error));
-    const int cause = to.in_place ? write_in_place(&to, &from) : replace(&to, &from);
-    return from.status != PERCL_OK ? from.status : percl_file_status(cause, "write", path, error);
 }
 
 percl_status percl_file_write(const char *path, const void *bytes, size_t size,

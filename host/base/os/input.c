@@ -14,10 +14,10 @@
 
 enum { MOST_INFLATION = 1032 /* the best ratio that deflate can reach */ };
 
-/* zlib's gzread is not used, because it passes over whatever follows the compressed data. */
+/* zlib's gzread is not used, because it silently drops rows appended to a gzip file as text. */
 struct percl_input_state {
     int file;
-    bool ended; /* a terminal would give more after its end, so it is not asked again */
+    bool ended; /* once set, nothing more is read, since a terminal would wait for more */
     bool gzipped;
     bool in_member;  /* a gzip file is a series of members, and one has begun but not ended */
     z_stream stream; /* its input is the unused part of `block`, also if the file is plain */
