@@ -1,10 +1,10 @@
 # Embeds each program of kernels/ in the library, with its includes expanded. Included, this adds
 # the build step; run with -P, it is that step.
-set(programs cpu/passes cpu/tiny gpu/sliced gpu/wide gpu/matmul gpu/fused shared/perceptron shared/predict
+set(programs cpu/steps cpu/tiny gpu/sliced gpu/wide gpu/matmul gpu/fused shared/perceptron shared/predict
              shared/peak shared/input_gradient)
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
-  file(GLOB kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*/*)
+  file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*)
   add_custom_command(
     OUTPUT ${PROJECT_BINARY_DIR}/kernel_sources.c
     COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/kernels

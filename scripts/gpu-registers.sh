@@ -122,8 +122,8 @@ loops() {
 check_loops() {
     case $label in
     fused | sliced)
-        loops slice.cl dense_forward
-        loops slice.cl dense_backward
+        loops forward.cl dense_forward
+        loops backward.cl dense_backward
         ;;
     esac
     case $label in
@@ -137,7 +137,11 @@ check_loops() {
 # and the defines. The tiles are the rows of percl_tiles with a speed for that vendor.
 programs() {
     for program in gpu/fused gpu/sliced gpu/wide shared/predict shared/perceptron; do
-        echo "${program#*/} kernels/$program.cl -DGROUP=256"
+        echo "${program#*/} kernels/$program.cl -DGROUP=256 -DPARTS=3"
+    done
+    # With PART_GRAPHS of kernels/shared/abi.h too.
+    for program in fused sliced wide; do
+        echo "$program-graphs kernels/gpu/$program.cl -DGROUP=256 -DPARTS=7"
     done
     sed -n '/^const percl_tile percl_tiles/,/^};/s/^ *{\(.*\)}},.*/\1/p' host/backend/engines/layered/tiles.c |
         tr -d '{,F' | awk -v vendor="$1" -v vendors="$(vendor_number PERCL_VENDORS)" '

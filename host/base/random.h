@@ -11,7 +11,7 @@ typedef enum {
     PERCL_STREAM_WEIGHTS = 1,
     PERCL_STREAM_SPLIT = 2,
     PERCL_STREAM_SYNTHETIC = 3,
-    PERCL_STREAM_DROPOUT = 16 /* plus the layer, from 0 */
+    PERCL_STREAM_DROPOUT = 16 /* plus the operation, from 0 */
 } percl_stream;
 
 /* The part of every key that depends on the seed alone. */

@@ -1,8 +1,10 @@
 /* The methods that options choose between. A row here gives an option its word, and
- * backend/graph/kinds.h its facts, which that header explains. Rows follow the order of their enum
+ * options/kinds.h its facts, which that header explains. Rows follow the order of their enum
  * in shared/kinds.h. */
 #ifndef PERCL_OPTIONS_CHOICES_H
 #define PERCL_OPTIONS_CHOICES_H
+
+#include "shared/kinds.h"
 
 /* Those after "squared" are only for numbers. */
 #define PERCL_LOSSES(ROW)                                                                          \
@@ -60,7 +62,6 @@ typedef enum {
 
 /* These follow the order of their option's words in training_table.c. */
 typedef enum { PERCL_PRESET_AUTO, PERCL_PRESET_PLAIN, PERCL_PRESET_FAST } percl_preset_name;
-typedef enum { PERCL_BACKPROP, PERCL_PERCEPTRON, PERCL_POCKET } percl_algorithm;
 typedef enum {
     PERCL_SCALE_NONE,
     PERCL_SCALE_STANDARD,

@@ -1,6 +1,6 @@
 /* The weights that training starts from. They are random, and a preset may fit them to the rows; or
  * they come from an earlier model, which must then be checked and adapted to the new data. */
-#include "backend/reference/backprop.h"
+#include "backend/reference/reference.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
@@ -15,8 +15,8 @@ enum { SAMPLE = 64, MIXED = 5 };
 static const double OUTPUT_SPREAD = 0.1;
 
 /* `y` is unit j in the first row; the rows are `stride` units apart. */
-static void fit_unit(const percl_layer *layer, size_t j, uint32_t key, percl_unit *y, size_t stride,
-                     float *parameters) {
+static void fit_unit(const percl_operation *layer, bool hidden, size_t j, uint32_t key,
+                     percl_unit *y, size_t stride, float *parameters) {
     double sum = 0, squares = 0, mix = 0, shares = 0;
     for (size_t row = 0; row < SAMPLE; row++) {
         sum += y[row * stride].z;
@@ -28,9 +28,8 @@ static void fit_unit(const percl_layer *layer, size_t j, uint32_t key, percl_uni
         shares += share;
     }
     const double variance = (squares - sum * sum / SAMPLE) / SAMPLE;
-    const double factor =
-        (layer->hidden ? 1 : OUTPUT_SPREAD) / (variance > 1e-6 ? sqrt(variance) : 1);
-    const double bias = -factor * (layer->hidden ? mix / shares : sum / SAMPLE);
+    const double factor = (hidden ? 1 : OUTPUT_SPREAD) / (variance > 1e-6 ? sqrt(variance) : 1);
+    const double bias = -factor * (hidden ? mix / shares : sum / SAMPLE);
     float *weights = parameters + layer->tensors[DENSE_WEIGHT].offset + j * layer->inputs;
     for (size_t i = 0; i < layer->inputs; i++) {
         weights[i] *= (float)factor;
@@ -44,22 +43,23 @@ static void fit_unit(const percl_layer *layer, size_t j, uint32_t key, percl_uni
 static void fit_layers(const percl_recipe *recipe, const double *drawn, percl_unit *units,
                        size_t stride, float *parameters) {
     const percl_network *network = recipe->network;
-    for (size_t l = 0; l < network->layer_count; l++) {
-        const percl_layer *layer = &network->layers[l];
-        const uint32_t key = percl_random_key(recipe->seed, PERCL_STREAM_SYNTHETIC, l);
-        percl_unit *y = units + layer->inputs;
+    for (size_t o = 0; o < network->operation_count; o++) {
+        const percl_operation *op = &network->operations[o];
+        const uint32_t key = percl_random_key(recipe->seed, PERCL_STREAM_SYNTHETIC, o);
+        percl_unit *y = units + percl_unit_offset(network, o + 1);
         for (size_t at = 0; at < SAMPLE * stride; at += stride) {
-            percl_reference_layers[layer->kind].forward(layer, drawn, units + at, y + at);
+            percl_reference_operations[op->kind].forward(
+                percl_operands_of(network, o, drawn, units + at));
         }
-        for (size_t j = 0; j < layer->outputs; j++) {
-            if (layer->kind == PERCL_DENSE) {
-                fit_unit(layer, j, key, y + j, stride, parameters);
+        for (size_t j = 0; j < op->outputs; j++) {
+            if (op->product) {
+                fit_unit(op, op->layer + 1 < network->architecture.layers, j, key, y + j, stride,
+                         parameters);
             }
             for (size_t at = j; at < SAMPLE * stride; at += stride) {
-                y[at].h = percl_activate(layer->activation, y[at].z);
+                y[at].h = percl_activate(op->activation, y[at].z);
             }
         }
-        units = y;
     }
 }
 
@@ -85,7 +85,7 @@ static void add_priors(const percl_matrix *data, const percl_recipe *recipe, dou
             shares[j] += percl_matrix_weight(data, row) * percl_matrix_target(data, row, j);
         }
     }
-    const percl_layer *last = &network->layers[network->layer_count - 1];
+    const percl_operation *last = percl_dense_layer(network, network->architecture.layers - 1);
     for (size_t j = 0; j < network->outputs; j++) {
         const double others =
             loss == PERCL_SOFTMAX ? total / (double)network->outputs : total - shares[j];
@@ -115,7 +115,7 @@ static void fit_detail(const percl_recipe *recipe, float *parameters) {
 static bool fit_first_weights(const percl_matrix *data, const percl_recipe *recipe,
                               float *parameters) {
     const percl_network *network = recipe->network;
-    const size_t stride = percl_unit_offset(network, network->layer_count + 1);
+    const size_t stride = percl_unit_count(network);
     const percl_step order = {.shuffled = true, .shuffle_key = percl_random_seed_key(recipe->seed)};
     percl_unit *units = percl_allocate(stride, SAMPLE * sizeof *units);
     double *drawn = percl_allocate(network->parameters, sizeof *drawn);
@@ -139,7 +139,8 @@ static bool fit_first_weights(const percl_matrix *data, const percl_recipe *reci
 
 /* All the tensors but the last layer's. */
 static size_t body_tensors(const percl_network *network) {
-    return network->tensor_count - network->layers[network->layer_count - 1].tensor_count;
+    return (size_t)(percl_dense_layer(network, network->architecture.layers - 1)->tensors -
+                    network->tensors);
 }
 
 typedef struct {

@@ -205,12 +205,12 @@ INLINE void update(const Context *c, Net net, const Pass *pass) {
 }
 
 INLINE void write_results(Net net, const Pass *pass, global float *results) {
-    const uint width = pass->layers == 1 ? net.hidden : OUTPUTS;
+    const uint width = pass->operations == 1 ? net.hidden : OUTPUTS;
     for (long v = 0; v < net.vectors; v++) {
         for (uint i = 0; i < width; i++) {
             Floats value;
-            value.vector = pass->layers == 1 ? net.h[i * net.vectors + v] : (vec)net.b2[i];
-            for (long j = 0; j < net.hidden && pass->layers == 2; j++) {
+            value.vector = pass->operations == 1 ? net.h[i * net.vectors + v] : (vec)net.b2[i];
+            for (long j = 0; j < net.hidden && pass->operations == 2; j++) {
                 value.vector += net.w2[i * net.hidden + j] * net.h[j * net.vectors + v];
             }
             for (uint row = v * WIDTH; row < min((uint)(v + 1) * WIDTH, pass->rows); row++) {
@@ -252,16 +252,16 @@ OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass, Job 
 
 INLINE Net net_of(const Context *c) {
     Net net;
-    net.hidden = c->layers[0].outputs;
+    net.hidden = c->operations[0].outputs;
     net.vectors = 0;
-    net.w1 = c->weights + c->layers[0].tensors[DENSE_WEIGHT].first;
-    net.b1 = c->weights + c->layers[0].tensors[DENSE_BIAS].first;
-    net.w2 = c->weights + c->layers[1].tensors[DENSE_WEIGHT].first;
-    net.b2 = c->weights + c->layers[1].tensors[DENSE_BIAS].first;
-    net.rows = (global Rows *)(c->work + c->layers[0].work.source);
-    net.h = (global vec *)(c->work + c->layers[0].work.values);
-    net.kept = (global vec *)(c->work + c->layers[0].work.kept);
-    net.sums = (global vec *)(c->work + c->layers[0].partials);
+    net.w1 = c->weights + c->operations[0].tensors[DENSE_WEIGHT].first;
+    net.b1 = c->weights + c->operations[0].tensors[DENSE_BIAS].first;
+    net.w2 = c->weights + c->operations[1].tensors[DENSE_WEIGHT].first;
+    net.b2 = c->weights + c->operations[1].tensors[DENSE_BIAS].first;
+    net.rows = (global Rows *)(c->work + c->operations[0].work.source);
+    net.h = (global vec *)(c->work + c->operations[0].work.values);
+    net.kept = (global vec *)(c->work + c->operations[0].work.kept);
+    net.sums = (global vec *)(c->work + c->operations[0].partials);
     for (uint p = (INPUTS + 1 + OUTPUTS) * net.hidden; p < c->model.parameters; p++) {
         net.sums[p] = 0.0f;
     }

@@ -1,38 +1,28 @@
-/* Handing a block of a tensor's gradient to the optimiser, on a CPU. */
+/* The update on a CPU. It follows the backward pass of all the rows. Each block of a parameter
+ * gradient is computed and handed to the optimiser while it is still in the cache. */
 #ifndef CPU_UPDATE_CL
 #define CPU_UPDATE_CL
 
-#include "shared/optimizer.cl"
+#include "cpu/operations.cl"
 
-INLINE void take_vectors(Update u, State state, size_t at, const vec *gradient, long count,
-                         long step, float penalised) {
-    for (long i = 0; i < count; i += step) {
-        state.weights[at + i] =
-            take_gradient(u, state, at + i, state.weights[at + i], gradient[i], (vec)penalised);
+/* Updates one of `tasks` equal shares of every operation's parameters. */
+OUTLINE void update_share(const Context *c, const Pass *pass, ulong task, ulong tasks) {
+    const Update u = update_of(&c->model, pass);
+    for (uint nth = 0; nth < pass->operations; nth++) {
+        operation_update(c, pass, &u, nth, task, tasks);
     }
 }
 
-/* Takes every `step`th of `count` vectors of gradient, for the parameters from the float `at` on.
- * Adam's usual steps get copies of the loop with no branch inside. */
-OUTLINE void take_block(const Context *c, const Update *update, Tensor tensor, uint at,
-                        const vec *gradient, long count, long step) {
-    Update u = at_rate(*update, tensor.rate);
-    if (u.optimizer != PERCL_ADAM || u.sparsifies ||
-        (u.flags & (PASS_ADD | PASS_APPLY)) != PASS_APPLY) {
-        take_vectors(u, state_of(c), at / WIDTH, gradient, count, step, tensor.penalised);
-        return;
+/* Adds the pass's losses and right answers to the job's sums. */
+OUTLINE void tally(const Context *c, const Pass *pass, Job *job) {
+    global const vec *losses = (global const vec *)(c->work + c->model.scores);
+    global const vec *corrects = losses + round_up(c->model.capacity, 16) / WIDTH;
+    vec loss = 0.0f, correct = 0.0f;
+    for (uint v = 0; v < divide_up(pass->rows, WIDTH); v++) {
+        loss += losses[v];
+        correct += corrects[v];
     }
-    u.optimizer = PERCL_ADAM;
-    u.sparsifies = false;
-    u.flags = PASS_APPLY;
-    u.l2 *= tensor.penalised;
-    if (u.decays && tensor.penalised) {
-        u.decays = true;
-        take_vectors(u, state_of(c), at / WIDTH, gradient, count, step, 1);
-    } else {
-        u.decays = false;
-        take_vectors(u, state_of(c), at / WIDTH, gradient, count, step, 1);
-    }
+    add_scores(job, sum_lanes(loss), sum_lanes(correct));
 }
 
 #endif

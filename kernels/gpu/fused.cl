@@ -7,7 +7,8 @@
 #define PANEL 4
 #define WEIGHT_SPACE local
 
-#include "gpu/slice.cl"
+#include "gpu/backward.cl"
+#include "gpu/forward.cl"
 #include "shared/optimizer.cl"
 #include "shared/steps.cl"
 
@@ -31,34 +32,33 @@ typedef struct {
     uint blocks, splits;
 } Sharing;
 
-INLINE Sharing sharing_of(Slice s, global const Layer *layer) {
-    const uint blocks = (layer->inputs + 1) * divide_up(layer->outputs, 4);
-    const Sharing sharing = {
-        blocks, layer->kind == PERCL_DENSE ? max(min(GROUP / blocks, s.quads), 1U) : 1};
+INLINE Sharing sharing_of(Slice s, global const Operation *op) {
+    const uint blocks = (op->inputs + 1) * divide_up(op->outputs, 4);
+    const Sharing sharing = {blocks, op->product ? max(min(GROUP / blocks, s.quads), 1U) : 1};
     return sharing;
 }
 
-INLINE void store_block(const Context *c, const Pass *pass, global const Layer *layer, uint block,
+INLINE void store_block(const Context *c, const Pass *pass, global const Operation *op, uint block,
                         float4 sum) {
-    const uint panel = block / (layer->inputs + 1);
-    const uint input = left_over(block, layer->inputs + 1, panel);
-    const uint at = input < layer->inputs ? layer->tensors[DENSE_WEIGHT].first +
-                                                panel_index(padded(layer->inputs), input, 4 * panel)
-                                          : layer->tensors[DENSE_BIAS].first + 4 * panel;
+    const uint panel = block / (op->inputs + 1);
+    const uint input = left_over(block, op->inputs + 1, panel);
+    const uint at = input < op->inputs ? op->tensors[DENSE_WEIGHT].first +
+                                             panel_index(padded(op->inputs), input, 4 * panel)
+                                       : op->tensors[DENSE_BIAS].first + 4 * panel;
     global float4 *gradient = (global float4 *)(c->gradient + at);
     *gradient = pass->flags & PASS_ADD ? *gradient + sum : sum;
 }
 
-INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global const Layer *layer,
+INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global const Operation *op,
                            local float4 *sums) {
-    const Sharing sharing = sharing_of(s, layer);
-    const uint inputs = layer->inputs, step = s.pitch / 4;
+    const Sharing sharing = sharing_of(s, op);
+    const uint inputs = op->inputs, step = s.pitch / 4;
     for (uint i = ITEM; i < sharing.blocks * sharing.splits; i += GROUP) {
         const uint split = i / sharing.blocks, block = left_over(i, sharing.blocks, split);
         const uint panel = block / (inputs + 1), input = left_over(block, inputs + 1, panel);
         local const float4 *x =
-            (local const float4 *)in_slice(s, layer->shared.source, min(input, inputs - 1));
-        local const float4 *d = (local const float4 *)in_slice(s, layer->shared.deltas, 4 * panel);
+            (local const float4 *)in_slice(s, op->slice.source, min(input, inputs - 1));
+        local const float4 *d = (local const float4 *)in_slice(s, op->slice.deltas, 4 * panel);
         float own[4] = {0, 0, 0, 0};
         for (uint quad = split; quad < s.quads; quad += sharing.splits) {
             const float4 rows = input < inputs ? x[quad] : (float4)1.0f;
@@ -75,34 +75,32 @@ INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global c
         if (sharing.splits > 1) {
             vstore4(sum, i, (local float *)sums);
         } else {
-            store_block(c, pass, layer, block, sum);
+            store_block(c, pass, op, block, sum);
         }
     }
 }
 
-INLINE void join_splits(const Context *c, const Pass *pass, Slice s, global const Layer *layer,
+INLINE void join_splits(const Context *c, const Pass *pass, Slice s, global const Operation *op,
                         local const float4 *sums) {
-    const Sharing sharing = sharing_of(s, layer);
+    const Sharing sharing = sharing_of(s, op);
     if (sharing.splits > 1 && ITEM < sharing.blocks) {
         float4 sum = 0.0f;
         for (uint split = 0; split < sharing.splits; split++) {
             sum += sums[split * sharing.blocks + ITEM];
         }
-        store_block(c, pass, layer, ITEM, sum);
+        store_block(c, pass, op, ITEM, sum);
     }
 }
 
-/* A work-item owns one lane of one block. */
-INLINE void columns_gradient(const Context *c, const Pass *pass, Slice s,
-                             global const Layer *layer) {
-    for (uint i = ITEM; i < layer->blocks * COLUMN_LANES; i += GROUP) {
-        const uint block = i / COLUMN_LANES, lane = i % COLUMN_LANES;
-        const ColumnSums sums = column_gradient(
-            layer, s.parameters, s.first, s.memory + layer->shared.source,
-            s.memory + layer->shared.deltas, slice_strides(s.pitch), block, lane, 0, 1, pass->rows);
+/* The parameter gradient of a row operation. A work-item owns one lane of one block. */
+INLINE void row_gradient(const Context *c, const Pass *pass, Slice s, global const Operation *op) {
+    const Rows rows = {0, 1, pass->rows};
+    for (uint i = ITEM; i < op->blocks * BLOCK_LANES; i += GROUP) {
+        const uint block = i / BLOCK_LANES, lane = i % BLOCK_LANES;
+        const LaneSums sums = operation_sums(operands_in(s, op), s.memory, block, lane, rows);
 #pragma unroll
-        for (int k = 0; k < COLUMN_SUMS; k++) {
-            const Place place = column_place(layer, block, lane, k);
+        for (int k = 0; k < LANE_SUMS; k++) {
+            const Place place = operation_place(op, block, lane, k);
             if (place.exists) {
                 global float *to = c->gradient + place.at;
                 *to = pass->flags & PASS_ADD ? *to + sums.value[k] : sums.value[k];
@@ -116,9 +114,9 @@ INLINE void update(const Context *c, const Pass *pass, Slice s) {
     const Model model = *s.model;
     Update u = update_of(&model, pass);
     u.flags |= PASS_ADD;
-    for (uint l = 0; l < pass->layers; l++) {
-        for (uint t = 0; t < c->layers[l].tensor_count; t++) {
-            const Tensor tensor = c->layers[l].tensors[t];
+    for (uint nth = 0; nth < pass->operations; nth++) {
+        for (uint t = 0; t < c->operations[nth].tensor_count; t++) {
+            const Tensor tensor = c->operations[nth].tensors[t];
             /* Work-items follow the offsets, so that small tensors go to different ones. */
             for (uint at = tensor.first + (ITEM + s.first - tensor.first) % GROUP;
                  at < tensor.first + tensor.count; at += GROUP) {
@@ -142,15 +140,15 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint l = pass->flags & PASS_TRAIN ? pass->layers : 0; l > 0; l--) {
-        global const Layer *layer = c->layers + l - 1;
-        if (layer->kind != PERCL_DENSE) {
-            columns_gradient(c, pass, s, layer);
+    for (uint nth = pass->flags & PASS_TRAIN ? pass->operations : 0; nth > 0; nth--) {
+        global const Operation *op = c->operations + nth - 1;
+        if (!op->product) {
+            row_gradient(c, pass, s, op);
         } else {
-            dense_gradient(c, pass, s, layer, sums);
+            dense_gradient(c, pass, s, op, sums);
         }
-        backward(c, pass, s, l - 1);
-        join_splits(c, pass, s, layer, sums);
+        backward(c, pass, s, nth - 1);
+        join_splits(c, pass, s, op, sums);
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
     if (pass->flags & (PASS_APPLY | PASS_PENALTIES)) {

@@ -9,9 +9,9 @@ INLINE Matrix activations(const Context *c, uint offset, uint rows, uint units) 
     return matrix;
 }
 
-INLINE Matrix weights_of(const Context *c, global const Layer *layer) {
-    const Matrix matrix = {c->weights + layer->tensors[DENSE_WEIGHT].first, padded(layer->inputs),
-                           layer->inputs, padded(layer->outputs)};
+INLINE Matrix weights_of(const Context *c, global const Operation *op) {
+    const Matrix matrix = {c->weights + op->tensors[DENSE_WEIGHT].first, padded(op->inputs),
+                           op->inputs, padded(op->outputs)};
     return matrix;
 }
 
@@ -58,13 +58,14 @@ OUTLINE float4 finish_backward(uint4 integers, float2 factors, float4 kept, floa
                     unit_backward(unit, kept.w, sum.w, index + 3));
 }
 
-/* Stores `rows` rows of the block as the layer's values, or as its deltas. Each split of K has a
- * matrix of its own, and the first adds the biases. */
-INLINE void finish(const Context *c, const Pass *pass, uint l, const Block *block, uint rows,
-                   uint split, const bool forward) {
-    const Matrices m = c->layers[l].work;
-    const uint outputs = c->layers[l].outputs, biases = c->layers[l].tensors[DENSE_BIAS].first;
-    const Unit unit = unit_of(c, pass, l);
+/* Stores `rows` rows of the block as an operation's values. Each split of K has a matrix of its
+ * own, and the first adds the biases. Backward, stores them as its deltas, or `adds` to those. */
+INLINE void finish(const Context *c, const Pass *pass, uint nth, const Block *block, uint rows,
+                   uint split, const bool forward, bool adds) {
+    const Matrices m = c->operations[nth].work;
+    const uint outputs = c->operations[nth].outputs,
+               biases = c->operations[nth].tensors[DENSE_BIAS].first;
+    const Unit unit = unit_of(c, pass, nth);
     const uint4 integers = (uint4)(unit.activation, unit.drop_below, unit.key, 0);
     const float2 factors = (float2)(unit.keep, unit.boost);
 #pragma unroll
@@ -72,7 +73,7 @@ INLINE void finish(const Context *c, const Pass *pass, uint l, const Block *bloc
 #pragma unroll
         for (int r = 0; r < OWN_ROWS; r++) {
             const uint row = row_of(block, r), column = column_of(block, run);
-            if (row < rows && column < padded(outputs)) {
+            if (row < rows && column < padded(c->operations[nth].trained)) {
                 const uint index = (pass->position + row) * outputs + column;
                 global float *at =
                     in_work(c, split * c->model.capacity * padded(outputs), row, column);
@@ -83,8 +84,10 @@ INLINE void finish(const Context *c, const Pass *pass, uint l, const Block *bloc
                                    block->sums[r][run] + (split ? (float4)0.0f : bias), index,
                                    outputs - column, (global float4 *)(at + m.values), kept);
                 } else {
-                    *(global float4 *)(at + m.deltas) =
+                    global float4 *deltas = (global float4 *)(at + m.deltas);
+                    const float4 share =
                         finish_backward(integers, factors, *kept, block->sums[r][run], index);
+                    *deltas = adds ? *deltas + share : share;
                 }
             }
         }
@@ -96,41 +99,43 @@ INLINE void finish(const Context *c, const Pass *pass, uint l, const Block *bloc
 kernel GROUP_SIZE(ITEMS) void forward(BUFFERS, Step step) {
     local float4 memory[TILE_MEMORY];
     TASK;
-    const uint l = min(step.stage.layer, pass.layers - 1);
-    global const Layer *layer = c.layers + l;
-    const uint splits = l + 1 == c.model.layers ? c.model.output_splits : 1;
+    const uint nth = min(step.stage.operation, pass.operations - 1);
+    global const Operation *op = c.operations + nth;
+    const uint splits = nth + 1 == c.model.operations ? c.model.output_splits : 1;
     Block block;
-    const uint split = place(&block, task, layer->outputs, splits);
-    const bool idle = l != step.stage.layer || layer->kind != PERCL_DENSE || block.row >= pass.rows;
-    const uint rows = idle ? 0 : pass.rows, share = share_of(layer->inputs, splits);
-    Matrix w = weights_of(&c, layer);
+    const uint split = place(&block, task, op->outputs, splits);
+    const bool idle = nth != step.stage.operation || !op->product ||
+                      op->first.element != PERCL_FLOATS || block.row >= pass.rows;
+    const uint rows = idle ? 0 : pass.rows, share = share_of(op->inputs, splits);
+    Matrix w = weights_of(&c, op);
     w.rows = idle ? 0 : w.rows;
-    multiply(activations(&c, layer->work.source, rows, layer->inputs), true, w, false,
-             split * share, min((split + 1) * share, w.rows), memory, &block);
-    finish(&c, &pass, l, &block, rows, split, true);
+    multiply(activations(&c, op->work.source, rows, op->inputs), true, w, false, split * share,
+             min((split + 1) * share, w.rows), memory, &block);
+    finish(&c, &pass, nth, &block, rows, split, true, false);
 }
 
-/* deltas[rows, outputs] = (the deltas of the dense layer above, times its Wᵀ) times the derivative
- */
+/* The deltas of the operation below = (these deltas times Wᵀ) times the derivative of that one's
+ * activation. */
 kernel GROUP_SIZE(ITEMS) void backward(BUFFERS, Step step) {
     local float4 memory[TILE_MEMORY];
     TASK;
-    const uint l = min(step.stage.layer, pass.layers - 1);
-    global const Layer *above = c.layers + min(l + 1, pass.layers - 1);
+    const uint nth = min(step.stage.operation, pass.operations - 1);
+    global const Operation *op = c.operations + nth;
     Block block;
-    place(&block, task, c.layers[l].trained, 1);
-    const bool idle = l + 1 == pass.layers || block.row >= pass.rows;
+    place(&block, task, max(op->first.trained, 1U), 1);
+    const bool idle = nth != step.stage.operation || !op->product || op->first.trained == 0 ||
+                      block.row >= pass.rows;
     const uint rows = idle ? 0 : pass.rows;
-    Matrix w = weights_of(&c, above);
+    Matrix w = weights_of(&c, op);
     w.rows = idle ? 0 : w.rows;
-    multiply(activations(&c, above->work.deltas, rows, above->outputs), true, w, true, 0,
-             idle ? 0 : above->outputs, memory, &block);
-    finish(&c, &pass, l, &block, rows, 0, false);
+    multiply(activations(&c, op->work.deltas, rows, op->outputs), true, w, true, 0,
+             idle ? 0 : op->outputs, memory, &block);
+    finish(&c, &pass, op->first.writer, &block, rows, 0, false, op->first.adds);
 }
 
-INLINE uint gradient_tasks(global const Layer *layer) {
-    return divide_up(padded(layer->inputs), TILE_ROWS) *
-           divide_up(padded(layer->outputs), TILE_COLUMNS) * layer->splits;
+INLINE uint gradient_tasks(global const Operation *op) {
+    return divide_up(padded(op->inputs), TILE_ROWS) * divide_up(padded(op->outputs), TILE_COLUMNS) *
+           op->splits;
 }
 
 /* partials[split][inputs, outputs] = sourceᵀ deltas over the split's rows, for every dense layer.
@@ -138,22 +143,22 @@ INLINE uint gradient_tasks(global const Layer *layer) {
 kernel GROUP_SIZE(ITEMS) void weight_gradient(BUFFERS, Step step) {
     local float4 memory[TILE_MEMORY];
     TASK;
-    uint l = 0, own = task;
-    for (; l + 1 < pass.layers && own >= gradient_tasks(c.layers + l); l++) {
-        own -= gradient_tasks(c.layers + l);
+    uint nth = 0, own = task;
+    for (; nth + 1 < pass.operations && own >= gradient_tasks(c.operations + nth); nth++) {
+        own -= gradient_tasks(c.operations + nth);
     }
-    global const Layer *layer = c.layers + l;
-    const bool idle = own >= gradient_tasks(layer) || pass.rows == 0;
-    const uint inputs = idle ? 0 : padded(layer->inputs), outputs = padded(layer->outputs);
+    global const Operation *op = c.operations + nth;
+    const bool idle = own >= gradient_tasks(op) || pass.rows == 0;
+    const uint inputs = idle ? 0 : padded(op->inputs), outputs = padded(op->outputs);
     Block block;
-    const uint split = place(&block, own, outputs, layer->splits);
-    const uint share = share_of(pass.rows, layer->splits);
+    const uint split = place(&block, own, outputs, op->splits);
+    const uint share = share_of(pass.rows, op->splits);
     const uint end = idle ? 0 : min((split + 1) * share, pass.rows);
-    multiply(activations(&c, layer->work.source, end, inputs), false,
-             activations(&c, layer->work.deltas, end, outputs), false, split * share, end, memory,
+    multiply(activations(&c, op->work.source, end, inputs), false,
+             activations(&c, op->work.deltas, end, outputs), false, split * share, end, memory,
              &block);
 
-    global float *partial = c.work + layer->partials + split * inputs * outputs;
+    global float *partial = c.work + op->partials + split * inputs * outputs;
 #pragma unroll
     for (int run = 0; run < RUNS; run++) {
 #pragma unroll

@@ -1,7 +1,8 @@
 /* The gpu family's step of two launches. In the first, a work-group owns a slice of one model's
  * rows. Their activations stay in local memory, while the weights stream from the cache. It leaves
- * each layer's inputs and deltas in the workspace for the second, which is gpu/update.cl. */
-#include "gpu/slice.cl"
+ * each operation's inputs and deltas in the workspace for the second, which is gpu/update.cl. */
+#include "gpu/backward.cl"
+#include "gpu/forward.cl"
 #include "gpu/update.cl"
 
 /* Copies a matrix of the slice to the workspace, from the row `first` on. */
@@ -19,7 +20,7 @@ kernel GROUP_SIZE(GROUP) void propagate(BUFFERS, Step step, local float4 *memory
     TASK;
     const uint first = task * c.model.slice_rows;
     Pass part = part_of(pass, first, c.model.slice_rows);
-    part.layers = part.rows ? part.layers : 0;
+    part.operations = part.rows ? part.operations : 0;
     const Slice s = {weights,       (local float *)memory,   0,
                      c.model.pitch, divide_up(part.rows, 4), models + job->model};
     forward(&c, &part, s);
@@ -32,10 +33,13 @@ kernel GROUP_SIZE(GROUP) void propagate(BUFFERS, Step step, local float4 *memory
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint l = part.flags & PASS_TRAIN ? part.layers : 0; l > 0; l--) {
-        global const Layer *layer = c.layers + l - 1;
-        publish(&c, &part, s, first, layer->shared.source, layer->work.source, layer->inputs);
-        publish(&c, &part, s, first, layer->shared.deltas, layer->work.deltas, layer->trained);
-        backward(&c, &part, s, l - 1);
+    for (uint nth = part.flags & PASS_TRAIN ? part.operations : 0; nth > 0; nth--) {
+        global const Operation *op = c.operations + nth - 1;
+        publish(&c, &part, s, first, op->slice.source, op->work.source,
+                op->tensor_count ? op->inputs : 0);
+        publish(&c, &part, s, first, op->slice.saved, op->work.saved,
+                BUILT(PART_GRAPHS) ? op->saved : 0);
+        publish(&c, &part, s, first, op->slice.deltas, op->work.deltas, op->trained);
+        backward(&c, &part, s, nth - 1);
     }
 }

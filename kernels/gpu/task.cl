@@ -12,7 +12,7 @@ INLINE Pass pass_in(const Context *c, const Step *step, global const Job *job) {
         return step->pass;
     }
     const Run run = step->run;
-    const Job own = {job->model, job->row, job->rows, job->layers, job->results};
+    const Job own = {job->model, job->row, job->rows, job->operations, job->results};
     return part_of(current_batch(&c->model, &run, &own), step->part, step->part_rows);
 }
 

@@ -7,17 +7,17 @@
  *   block          values
  *   dense weights  PANEL x PANEL, 4 x 4 to a work-item; or the matmul's partial gradients
  *   dense biases   PANEL
- *   other layers   [COLUMN_SUMS, COLUMN_LANES]; see gpu/columns.cl
+ *   row operations [LANE_SUMS, BLOCK_LANES]; see gpu/operands.cl
  *   a table        none: its groups follow the layer's blocks, and each work-item has a Share
  *   the tally      2, in the group after the layers' */
 #ifndef GPU_UPDATE_CL
 #define GPU_UPDATE_CL
 
-#include "gpu/columns.cl"
+#include "gpu/operations.cl"
 #include "gpu/task.cl"
 #include "shared/table.cl"
 
-enum { BLOCK = PANEL * PANEL, COLUMN_BLOCK = COLUMN_SUMS * COLUMN_LANES };
+enum { BLOCK = PANEL * PANEL, ROW_BLOCK = LANE_SUMS * BLOCK_LANES };
 
 /* How many ways a group splits the rows when `items` work-items cover the block. */
 #define SPLITS(items) (GROUP > (items) ? GROUP / (items) : 1)
@@ -27,44 +27,43 @@ typedef struct {
 } Sums;
 
 /* Of a dense layer. Weights that take sparse rows are a table. */
-INLINE uint weight_blocks(global const Layer *layer) {
-    return layer->sparse ? 0 : layer->tensors[DENSE_WEIGHT].count / BLOCK;
+INLINE uint weight_blocks(global const Operation *op) {
+    return IS_SPARSE(*op) ? 0 : op->tensors[DENSE_WEIGHT].count / BLOCK;
 }
 
-INLINE uint summed_blocks(global const Layer *layer) {
-    return layer->kind != PERCL_DENSE ? layer->blocks
-                                      : weight_blocks(layer) + panels_of(layer->outputs);
+INLINE uint summed_blocks(global const Operation *op) {
+    return !op->product ? op->blocks : weight_blocks(op) + panels_of(op->outputs);
 }
 
-INLINE uint blocks_of(global const Layer *layer) {
-    const uint owners = layer->sparse ? divide_up(layer->inputs, GPU_SPARSE_INPUTS) : 0;
-    return summed_blocks(layer) +
-           (layer->lookups ? LOOKUP_GROUPS : divide_up(owners * layer->outputs, GROUP));
+INLINE uint blocks_of(global const Operation *op) {
+    const uint owners = IS_SPARSE(*op) ? divide_up(op->inputs, GPU_SPARSE_INPUTS) : 0;
+    return summed_blocks(op) +
+           (op->lookups ? LOOKUP_GROUPS : divide_up(owners * op->outputs, GROUP));
 }
 
-INLINE Share share_of(global const Layer *layer, uint group) {
-    const uint values = layer->sparse ? layer->outputs : LOOKUP_VALUES;
+INLINE Share share_of(global const Operation *op, uint group) {
+    const uint values = IS_SPARSE(*op) ? op->outputs : LOOKUP_VALUES;
     const uint item = group * GROUP + ITEM, owner = item / values;
-    Share share = {left_over(item, values, owner), owner, layer->entries,
+    Share share = {left_over(item, values, owner), owner, op->entries,
                    LOOKUP_GROUPS * GROUP / LOOKUP_VALUES};
-    if (layer->sparse) {
+    if (IS_SPARSE(*op)) {
         share.first = owner * GPU_SPARSE_INPUTS;
-        share.end = min(share.first + GPU_SPARSE_INPUTS, layer->inputs);
+        share.end = min(share.first + GPU_SPARSE_INPUTS, op->inputs);
         share.step = 1;
     }
     return share;
 }
 
-INLINE Sums sum_products(const Context *c, uint rows, global const Layer *layer, uint block,
+INLINE Sums sum_products(const Context *c, uint rows, global const Operation *op, uint block,
                          local float4 *sums) {
     enum { SIDE = PANEL / 4, ITEMS = SIDE * SIDE };
-    const uint panel = block / panels_of(layer->inputs);
-    const uint input = left_over(block, panels_of(layer->inputs), panel) * PANEL;
+    const uint panel = block / panels_of(op->inputs);
+    const uint input = left_over(block, panels_of(op->inputs), panel) * PANEL;
     for (uint i = ITEM; i < ITEMS * SPLITS(ITEMS); i += GROUP) {
         const uint split = i / ITEMS, down = i % ITEMS / SIDE * 4, across = i % SIDE * 4;
-        global const float *x = in_work(c, layer->work.source, 0, input) + down;
-        global const float *d = in_work(c, layer->work.deltas, 0, panel * PANEL) + across;
-        const bool inside = input + down < layer->inputs && panel * PANEL + across < layer->outputs;
+        global const float *x = in_work(c, op->work.source, 0, input) + down;
+        global const float *d = in_work(c, op->work.deltas, 0, panel * PANEL) + across;
+        const bool inside = input + down < op->inputs && panel * PANEL + across < op->outputs;
         float4 own[4] = {(float4)0.0f, (float4)0.0f, (float4)0.0f, (float4)0.0f};
 #pragma unroll 4
         for (uint row = split; row < (inside ? rows : 0); row += SPLITS(ITEMS)) {
@@ -84,13 +83,13 @@ INLINE Sums sum_products(const Context *c, uint rows, global const Layer *layer,
     return result;
 }
 
-INLINE Sums sum_partials(const Context *c, uint rows, global const Layer *layer, uint block,
+INLINE Sums sum_partials(const Context *c, uint rows, global const Operation *op, uint block,
                          local float4 *sums) {
-    global const float4 *partials = (global const float4 *)(c->work + layer->partials);
-    const uint stride = layer->tensors[DENSE_WEIGHT].count / 4;
+    global const float4 *partials = (global const float4 *)(c->work + op->partials);
+    const uint stride = op->tensors[DENSE_WEIGHT].count / 4;
     for (uint i = ITEM; i < BLOCK / 4; i += GROUP) {
         float4 sum = 0.0f;
-        for (uint split = 0; split < (rows ? layer->splits : 0); split++) {
+        for (uint split = 0; split < (rows ? op->splits : 0); split++) {
             sum += partials[split * stride + block * (BLOCK / 4) + i];
         }
         sums[i] = sum;
@@ -99,15 +98,14 @@ INLINE Sums sum_partials(const Context *c, uint rows, global const Layer *layer,
     return result;
 }
 
-INLINE Sums sum_deltas(const Context *c, uint rows, global const Layer *layer, uint panel,
+INLINE Sums sum_deltas(const Context *c, uint rows, global const Operation *op, uint panel,
                        local float4 *sums) {
     enum { ITEMS = PANEL / 4 };
     for (uint i = ITEM; i < ITEMS * SPLITS(ITEMS); i += GROUP) {
         const uint output = panel * PANEL + i % ITEMS * 4;
         float4 sum = 0.0f;
-        for (uint row = i / ITEMS; row < (output < layer->outputs ? rows : 0);
-             row += SPLITS(ITEMS)) {
-            sum += *(global const float4 *)in_work(c, layer->work.deltas, row, output);
+        for (uint row = i / ITEMS; row < (output < op->outputs ? rows : 0); row += SPLITS(ITEMS)) {
+            sum += *(global const float4 *)in_work(c, op->work.deltas, row, output);
         }
         sums[i] = sum;
     }
@@ -115,19 +113,19 @@ INLINE Sums sum_deltas(const Context *c, uint rows, global const Layer *layer, u
     return result;
 }
 
-INLINE Sums sum_columns(const Context *c, uint rows, global const Layer *layer, uint block,
-                        local float *sums) {
-    for (uint i = ITEM; i < COLUMN_LANES * SPLITS(COLUMN_LANES); i += GROUP) {
-        const uint split = i / COLUMN_LANES, lane = i % COLUMN_LANES;
-        const ColumnSums own = column_gradient(
-            layer, c->weights, 0, c->work + layer->work.source, c->work + layer->work.deltas,
-            panel_strides(c->model.capacity), block, lane, split, SPLITS(COLUMN_LANES), rows);
+INLINE Sums sum_lanes_of_block(const Context *c, uint rows, global const Operation *op, uint block,
+                               local float *sums) {
+    for (uint i = ITEM; i < BLOCK_LANES * SPLITS(BLOCK_LANES); i += GROUP) {
+        const uint split = i / BLOCK_LANES, lane = i % BLOCK_LANES;
+        const Rows own_rows = {split, SPLITS(BLOCK_LANES), rows};
+        const LaneSums own = operation_sums(in_panels(op, c->model.capacity, c->weights), c->work,
+                                            block, lane, own_rows);
 #pragma unroll
-        for (int k = 0; k < COLUMN_SUMS; k++) {
-            sums[split * COLUMN_BLOCK + k * COLUMN_LANES + lane] = own.value[k];
+        for (int k = 0; k < LANE_SUMS; k++) {
+            sums[split * ROW_BLOCK + k * BLOCK_LANES + lane] = own.value[k];
         }
     }
-    const Sums result = {COLUMN_BLOCK, SPLITS(COLUMN_LANES)};
+    const Sums result = {ROW_BLOCK, SPLITS(BLOCK_LANES)};
     return result;
 }
 
@@ -149,14 +147,14 @@ INLINE float join(Sums shape, local const float *sums, uint value) {
     return sum;
 }
 
-INLINE Place place_of(global const Layer *layer, uint block, uint value) {
-    if (layer->kind != PERCL_DENSE) {
-        return column_place(layer, block, value % COLUMN_LANES, value / COLUMN_LANES);
+INLINE Place place_of(global const Operation *op, uint block, uint value) {
+    if (!op->product) {
+        return operation_place(op, block, value % BLOCK_LANES, value / BLOCK_LANES);
     }
-    const uint weights = weight_blocks(layer);
+    const uint weights = weight_blocks(op);
     const uint tensor = block < weights ? DENSE_WEIGHT : DENSE_BIAS;
     const uint start = block < weights ? block * BLOCK : (block - weights) * PANEL;
-    const Place place = {true, tensor, layer->tensors[tensor].first + start + value};
+    const Place place = {true, tensor, op->tensors[tensor].first + start + value};
     return place;
 }
 
@@ -164,26 +162,26 @@ kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
     local float4 memory[BLOCK / 4 * SPLITS(BLOCK / 16)];
     local float *sums = (local float *)memory;
     TASK;
-    const uint trained = pass.flags & PASS_TRAIN ? pass.layers : 0;
-    uint l = 0, block = task;
-    for (; l < trained && block >= blocks_of(c.layers + l); l++) {
-        block -= blocks_of(c.layers + l);
+    const uint trained = pass.flags & PASS_TRAIN ? pass.operations : 0;
+    uint nth = 0, block = task;
+    for (; nth < trained && block >= blocks_of(c.operations + nth); nth++) {
+        block -= blocks_of(c.operations + nth);
     }
-    global const Layer *layer = c.layers + l;
-    const bool tallies = l == trained && block == 0 && (pass.flags & PASS_MEASURE);
+    global const Operation *op = c.operations + nth;
+    const bool tallies = nth == trained && block == 0 && (pass.flags & PASS_MEASURE);
 
     Sums shape = {0, 0};
     if (tallies) {
         shape = sum_scores(&c, pass.rows, sums);
-    } else if (l < trained && block >= summed_blocks(layer)) {
-        table_update(&c, update_of(&c.model, &pass), layer, pass.rows,
-                     share_of(layer, block - summed_blocks(layer)));
-    } else if (l < trained) {
-        const uint weights = weight_blocks(layer);
-        shape = layer->kind != PERCL_DENSE ? sum_columns(&c, pass.rows, layer, block, sums)
-                : block >= weights ? sum_deltas(&c, pass.rows, layer, block - weights, memory)
-                : layer->splits    ? sum_partials(&c, pass.rows, layer, block, memory)
-                                   : sum_products(&c, pass.rows, layer, block, memory);
+    } else if (nth < trained && block >= summed_blocks(op)) {
+        table_update(&c, update_of(&c.model, &pass), op, pass.rows,
+                     share_of(op, block - summed_blocks(op)));
+    } else if (nth < trained) {
+        const uint weights = weight_blocks(op);
+        shape = !op->product       ? sum_lanes_of_block(&c, pass.rows, op, block, sums)
+                : block >= weights ? sum_deltas(&c, pass.rows, op, block - weights, memory)
+                : op->splits       ? sum_partials(&c, pass.rows, op, block, memory)
+                                   : sum_products(&c, pass.rows, op, block, memory);
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
@@ -194,11 +192,11 @@ kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
         job->carry = own.carry;
         job->correct = own.correct;
     }
-    if (l < trained) {
+    if (nth < trained) {
         const Update u = update_of(&c.model, &pass);
         for (uint value = ITEM; value < shape.values; value += GROUP) {
-            const Place place = place_of(layer, block, value);
-            const Tensor tensor = layer->tensors[place.tensor];
+            const Place place = place_of(op, block, value);
+            const Tensor tensor = op->tensors[place.tensor];
             if (place.exists) {
                 weights[place.at] =
                     take_gradient(at_rate(u, tensor.rate), state_of(&c), place.at,

@@ -20,7 +20,7 @@ enum { MOST_SLICE_ROWS = 256 };
 /* Every kernel takes these buffers, in this order. One that a run does not need is NULL. */
 enum {
     BUFFER_MODELS,
-    BUFFER_LAYERS,
+    BUFFER_OPERATIONS,
     BUFFER_JOBS,
     BUFFER_FEATURES,
     BUFFER_TARGETS,
@@ -36,9 +36,17 @@ enum {
     BUFFER_COUNT
 };
 
-/* The parts of kernels/cpu/passes.cl that are built only for a plan that needs them. The extras are
- * sparse rows, the activations that keep their slope, and the losses after PERCL_SQUARED. */
-enum { PART_EMBEDDING = 1, PART_EXTRAS = 2 };
+/* Parts of the kernels that are built only for a plan that needs them. That shortens the usual
+ * build, and leaves a GPU more registers. */
+enum {
+    PART_EMBEDDING = 1,
+    PART_EXTRAS =
+        2,          /* sparse rows, activations that keep their slope, losses after PERCL_SQUARED */
+    PART_GRAPHS = 4 /* operations after PERCL_PERIODIC, and buffers that have several readers */
+};
+
+#define PART_FOR(kind)                                                                             \
+    ((kind) == PERCL_DENSE ? 0U : (kind) == PERCL_PERIODIC ? PART_EMBEDDING : PART_GRAPHS)
 
 /* Words between the counters of kernels/cpu/team.cl, which must not share a cache line. */
 enum { BOARD_LINE = 32 };
@@ -59,31 +67,44 @@ typedef struct {
     float penalised;       /* 1 or 0 */
 } Tensor;
 
-/* Where a layer's matrices lie, in the workspace or in local memory. */
+/* Where an operation's matrices lie, in the workspace or in local memory. The buffer planner in
+ * host/backend/graph/buffers.h chooses the places, and may give two matrices the same one. */
 typedef struct {
-    uint32_t source; /* its inputs */
-    uint32_t values; /* its outputs */
-    uint32_t deltas; /* the loss's gradient with respect to its z */
-    uint32_t kept;   /* what the backward pass needs of the activation: the values, or the slopes */
+    uint32_t source, second; /* the values of its first input, and of any second */
+    uint32_t values;         /* its outputs */
+    uint32_t deltas;         /* the loss's gradient with respect to its z */
+    uint32_t kept;           /* what gives the activation's derivative: the values, or itself */
+    uint32_t saved;          /* what else its forward pass leaves for its backward pass */
+    uint32_t slopes;         /* in local memory: room for the activation's derivative */
 } Matrices;
 
+/* A buffer that an operation reads. One that it does not have is all zeros. */
 typedef struct {
-    uint32_t kind, activation, hidden;
-    uint32_t inputs, outputs;
-    uint32_t trained; /* this many of the first outputs depend on its tensors, and need deltas */
-    uint32_t blocks;  /* parts of its gradient that are summed apart, unless it is dense */
-    uint32_t lookups, entries; /* see kernels/shared/lookup.cl */
-    uint32_t sparse;           /* it is dense and first, and the rows are sparse */
+    uint32_t element; /* a percl_element */
+    uint32_t width;   /* the columns that it reads */
+
+    /* This many of the first columns need a gradient. Any others are a copy of the encoded row. */
+    uint32_t trained;
+    uint32_t writer; /* the operation whose output it is, if `trained` is not 0 */
+    uint32_t adds;   /* a later operation reads it too, so its gradient adds to that one's */
+} Input;
+
+/* As percl_operation in host/backend/graph/network.h, with the places of its data. */
+typedef struct {
+    uint32_t kind, product, activation, dropout;
+    uint32_t inputs, outputs, saved, trained, blocks;
+    uint32_t numbers, lookups, entries;
+    Input first, second;
     uint32_t tensor_count;
-    Tensor tensors[PERCL_MAX_LAYER_TENSORS];
+    Tensor tensors[PERCL_MAX_OPERATION_TENSORS];
     uint32_t transposed; /* cpu: a copy of the weights for the backward pass, in their buffer */
-    Matrices work, shared;
+    Matrices work, slice;
     uint32_t partials, splits; /* in the workspace: [splits, weights] parts of the gradient */
-} Layer;
+} Operation;
 
 typedef struct {
     uint64_t prior_steps;
-    uint32_t first_layer, layers;
+    uint32_t first_operation, operations;
     uint32_t first_parameter, parameters;
     uint32_t output, loss;
     uint32_t target_width, class_indices, weighted;
@@ -98,12 +119,12 @@ typedef struct {
     float l2, l1, elimination, decay, keep, smoothing;
     float quantiles[PERCL_MAX_QUANTILES]; /* read through Context, and never from a private copy */
 
-    /* The workspace has room for `capacity` rows, and has these beside the layers' matrices. */
+    /* The workspace has room for `capacity` rows, and has these beside the operations' own. */
     uint32_t capacity;
     uint32_t head;          /* [outputs, rows]: z, then its gradient */
     uint32_t targets;       /* [target_width, rows] */
     uint32_t scores;        /* [2, rows]: each row's loss, and whether it is right */
-    uint32_t output_splits; /* the last layer's z is the sum of this many matrices */
+    uint32_t output_splits; /* the last operation's z is the sum of this many matrices */
 
     /* gpu: local memory has room for `slice_rows` rows, `pitch` floats a unit. */
     uint32_t slice_rows, pitch, shared_targets;
@@ -112,11 +133,11 @@ typedef struct {
 } Model;
 
 enum {
-    PASS_TRAIN = 1,      /* dropout, smoothing and the backward pass */
-    PASS_MEASURE = 2,    /* add the rows' scores to the job */
-    PASS_RESULTS = 4,    /* stop after `layers` layers, and write their outputs for the host */
-    PASS_ADD = 8,        /* add what the gradient's buffer holds */
-    PASS_APPLY = 16,     /* update the weights; without it the gradient is stored */
+    PASS_TRAIN = 1,   /* dropout, smoothing and the backward pass */
+    PASS_MEASURE = 2, /* add the rows' scores to the job */
+    PASS_RESULTS = 4, /* stop after `operations`, and write the last one's outputs for the host */
+    PASS_ADD = 8,     /* add what the gradient's buffer holds */
+    PASS_APPLY = 16,  /* update the weights; without it the gradient is stored */
     PASS_PENALTIES = 32, /* the stored gradient includes the penalties' */
     PASS_SHUFFLED = 64,
     PASS_GIVEN = 128,  /* the targets are the loss's gradient with respect to z */
@@ -128,7 +149,7 @@ typedef struct {
     uint64_t number; /* of steps that the model made before */
     uint32_t model;
     uint32_t flags;
-    uint32_t layers;
+    uint32_t operations;
     uint32_t rows;
     uint32_t position; /* of the first row in the epoch's order, or among the job's rows */
     uint32_t row;      /* of the first row in the features, if they are not shuffled */
@@ -141,9 +162,9 @@ typedef struct {
 /* One model's part in a call of the engine, and its running sums. */
 typedef struct {
     uint32_t model;
-    uint32_t row, rows;       /* outside training */
-    uint32_t layers, results; /* with PASS_RESULTS */
-    uint32_t done;            /* steps completed */
+    uint32_t row, rows;           /* outside training */
+    uint32_t operations, results; /* with PASS_RESULTS */
+    uint32_t done;                /* steps completed */
     float loss, carry, correct;
     uint32_t updates;
 } Job;
@@ -162,11 +183,11 @@ typedef struct {
 
 /* What tells one launch of a step from the others. */
 typedef struct {
-    uint32_t tasks; /* work-groups for each job */
-    uint32_t layer; /* gpu */
+    uint32_t tasks;     /* work-groups for each job */
+    uint32_t operation; /* gpu: the one that the launch runs */
 
-    /* cpu; see kernels/cpu/passes.cl */
-    uint32_t only_layers;  /* 1 or 0 */
+    /* cpu; see kernels/cpu/steps.cl */
+    uint32_t only_forward; /* 1 or 0 */
     uint32_t shares;       /* of the update, for each member of a team */
     uint32_t patience;     /* the rests that a member waits for the others */
     uint32_t turns, split; /* with a queue of jobs, into how many parts how many are cut */

@@ -59,7 +59,7 @@ constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 
 #endif
 
 #define BUFFERS                                                                                    \
-    global const Model *models, global const Layer *layers, global Job *jobs,                      \
+    global const Model *models, global const Operation *operations, global Job *jobs,              \
         global const float *features, global const float *targets,                                 \
         global const float *row_weights, global float *weights, global float *moment1,             \
         global float *moment2, global float *best, global float *gradient, global float *work,     \
@@ -68,7 +68,7 @@ constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 
 /* One model and the buffers, as the kernels' functions take them. */
 typedef struct {
     Model model;
-    global const Layer *layers; /* the model's own */
+    global const Operation *operations; /* the model's own */
     global const float *features, *targets, *row_weights;
     global const Entry *entries;
     global const float *quantiles; /* indexing `model` instead would push it out of registers */
@@ -80,7 +80,7 @@ typedef struct {
 #define CONTEXT(name, index)                                                                       \
     Context name;                                                                                  \
     name.model = models[index];                                                                    \
-    name.layers = layers + name.model.first_layer;                                                 \
+    name.operations = operations + name.model.first_operation;                                     \
     name.features = features;                                                                      \
     name.entries = entries;                                                                        \
     name.targets = targets;                                                                        \

@@ -1,26 +1,34 @@
-/* The kinds of layer, activation, loss, optimiser and schedule. The host and the kernels both read
- * this file, so they number them alike. No file format stores the numbers. */
+/* The kinds of operation, activation, loss, optimiser and schedule. The host and the kernels both
+ * read this file, so they number them alike. No file format stores the numbers. */
 #ifndef PERCL_KERNELS_KINDS_H
 #define PERCL_KERNELS_KINDS_H
 
 #define PERCL_CONSTANT_OF(constant, name, more) constant,
 
-/* A layer is dense, or one of these embeddings: a constant, a name, and the same name as the stem
- * of the functions that run it. An embedding gives each number some values: a bias plus a sum of
- * terms, where each term has parameters of its own. */
+/* The operations that a network is made of. A row has a constant, a name, and the stem of the
+ * functions that run it: a back end that has `dense_forward` and its kin builds its own table from
+ * these rows. host/backend/graph/network.c says which operations a network has. */
+#define PERCL_OPERATIONS(ROW)                                                                      \
+    ROW(PERCL_DENSE, "dense", dense)                                                               \
+    ROW(PERCL_PERIODIC, "periodic", embedding)
+
+typedef enum { PERCL_OPERATIONS(PERCL_CONSTANT_OF) PERCL_OPERATION_KINDS } percl_operation_kind;
+
+/* The operations that --embedding can put first. */
 #define PERCL_EMBEDDINGS(ROW) ROW(PERCL_PERIODIC, "periodic", periodic)
+
+/* The periodic embedding gives each number 3 values, each of which is a bias plus 16 cosines. */
 enum { EMBEDDING_TERMS = 16, EMBEDDING_VALUES = 3 };
 
-typedef enum {
-    PERCL_DENSE,
-    PERCL_EMBEDDINGS(PERCL_CONSTANT_OF) PERCL_LAYER_KINDS
-} percl_layer_kind;
-
-/* The tensors of each kind of layer, in their order. An embedding has up to EMBEDDING_TENSORS, the
- * bias last, if it has numbers. It ends in a table if it looks categories up. */
+/* The tensors of each operation, in their order. An embedding has these four if it has numbers, and
+ * after them a table if it looks categories up. */
 enum { DENSE_WEIGHT, DENSE_BIAS };
 enum { PERIODIC_FREQUENCY, PERIODIC_PHASE, PERIODIC_WEIGHT, PERIODIC_BIAS };
-enum { EMBEDDING_TENSORS = 4, PERCL_MAX_LAYER_TENSORS = EMBEDDING_TENSORS + 1 };
+enum { EMBEDDING_TENSORS = 4, PERCL_MAX_OPERATION_TENSORS = EMBEDDING_TENSORS + 1 };
+
+/* What a row of a buffer holds: floats, or the span of a sparse row. A span is two 32-bit integers,
+ * the position of the row's first stored value and the number of its stored values. */
+typedef enum { PERCL_FLOATS, PERCL_SPANS } percl_element;
 
 /* An entry of the table has this many values. On a GPU, this many work-groups update the table. */
 enum { LOOKUP_VALUES = 16, LOOKUP_GROUPS = 8 };
@@ -59,6 +67,7 @@ typedef enum {
 /* Under the pinball loss, each output is one quantile of the one target. */
 enum { PERCL_MAX_QUANTILES = 20 };
 
+typedef enum { PERCL_BACKPROP, PERCL_PERCEPTRON, PERCL_POCKET } percl_algorithm;
 typedef enum { PERCL_SGD, PERCL_ADAM, PERCL_OPTIMIZER_KINDS } percl_optimizer;
 typedef enum { PERCL_CONSTANT, PERCL_COSINE, PERCL_SCHEDULE_KINDS } percl_schedule;
 

@@ -8,18 +8,18 @@
 #include "shared/layout.cl"
 
 /* A caller's own buffer may hold any number, so the index is kept within the table. */
-INLINE uint entry_of(global const Layer *layer, float input) {
-    return min(convert_uint_sat(input), layer->entries - 1);
+INLINE uint entry_of(global const Operation *op, float input) {
+    return min(convert_uint_sat(input), op->entries - 1);
 }
 
 /* Where an entry starts among the parameters. The table is the layer's last tensor. */
-INLINE uint entry_at(global const Layer *layer, uint entry) {
-    return layer->tensors[layer->tensor_count - 1].first + entry * LOOKUP_VALUES;
+INLINE uint entry_at(global const Operation *op, uint entry) {
+    return op->tensors[op->tensor_count - 1].first + entry * LOOKUP_VALUES;
 }
 
 /* Where a look-up's values start among the layer's outputs. */
-INLINE uint lookup_output(global const Layer *layer, uint lookup) {
-    return layer->blocks * EMBEDDING_VALUES + lookup * LOOKUP_VALUES;
+INLINE uint lookup_output(global const Operation *op, uint lookup) {
+    return op->numbers * EMBEDDING_VALUES + lookup * LOOKUP_VALUES;
 }
 
 #endif

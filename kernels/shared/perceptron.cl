@@ -21,9 +21,9 @@ typedef struct {
 } Perceptron;
 
 INLINE float response(const Context *c, Perceptron p, uint row) {
-    global const float *x = c->features + (size_t)row * row_floats(c->layers);
-    if (c->layers->sparse) {
-        const SparseRow own = sparse_row(c, x);
+    global const float *x = c->features + (size_t)row * row_elements(c);
+    if (IS_SPARSE(*c->operations)) {
+        const SparseRow own = sparse_row(c, (global const uint *)x);
         float z = 0;
         for (uint e = 0; e < own.count; e++) {
             z += p.weights[own.entries[e].index] * own.entries[e].value;
@@ -51,17 +51,17 @@ INLINE float miss_of(const Context *c, Perceptron p, uint row) {
 }
 
 /* Keeps the weights if they get more rows right than the pocket's do. */
-INLINE void try_pocket(const Context *c, Perceptron p, Layer layer, global float *best) {
-    const uint record = c->moment1[layer.tensors[DENSE_BIAS].first + p.index];
+INLINE void try_pocket(const Context *c, Perceptron p, Operation op, global float *best) {
+    const uint record = c->moment1[op.tensors[DENSE_BIAS].first + p.index];
     uint right = c->model.rows;
     for (uint i = 0; i < c->model.rows && right > record; i++) {
         right -= miss_of(c, p, c->model.first_row + i) != 0;
     }
     if (right > record) {
-        c->moment1[layer.tensors[DENSE_BIAS].first + p.index] = right;
-        best[layer.tensors[DENSE_BIAS].first + p.index] = p.bias;
+        c->moment1[op.tensors[DENSE_BIAS].first + p.index] = right;
+        best[op.tensors[DENSE_BIAS].first + p.index] = p.bias;
         for (uint i = 0; i < p.inputs; i++) {
-            best[layer.tensors[DENSE_WEIGHT].first + p.index * p.inputs + i] = p.weights[i];
+            best[op.tensors[DENSE_WEIGHT].first + p.index * p.inputs + i] = p.weights[i];
         }
     }
 }
@@ -73,9 +73,9 @@ INLINE bool learn(const Context *c, Perceptron *p, uint row) {
     if (miss == 0) {
         return false;
     }
-    global const float *x = c->features + (size_t)row * row_floats(c->layers);
-    if (c->layers->sparse) {
-        const SparseRow own = sparse_row(c, x);
+    global const float *x = c->features + (size_t)row * row_elements(c);
+    if (IS_SPARSE(*c->operations)) {
+        const SparseRow own = sparse_row(c, (global const uint *)x);
         for (uint e = 0; e < own.count; e++) {
             p->weights[own.entries[e].index] += c->model.lr * miss * own.entries[e].value;
         }
@@ -93,18 +93,18 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, Step step) {
     Run run = step.run;
     Job job = jobs[get_global_id(0)];
     CONTEXT(c, job.model);
-    const Layer layer = c.layers[0];
-    const uint index = get_global_id(0) % layer.outputs;
-    Perceptron p = {weights + layer.tensors[DENSE_WEIGHT].first + index * layer.inputs,
-                    weights[layer.tensors[DENSE_BIAS].first + index], index, layer.inputs};
+    const Operation op = c.operations[0];
+    const uint index = get_global_id(0) % op.outputs;
+    Perceptron p = {weights + op.tensors[DENSE_WEIGHT].first + index * op.inputs,
+                    weights[op.tensors[DENSE_BIAS].first + index], index, op.inputs};
     if (run.flags & PASS_RESULTS) {
         for (uint i = 0; i < job.rows; i++) {
-            work[job.results + i * layer.outputs + index] = response(&c, p, job.row + i);
+            work[job.results + i * op.outputs + index] = response(&c, p, job.row + i);
         }
         jobs[get_global_id(0)].done = 1;
         return;
     }
-    uint wait = c.model.pocket_interval ? moment2[layer.tensors[DENSE_BIAS].first + index] : 0;
+    uint wait = c.model.pocket_interval ? moment2[op.tensors[DENSE_BIAS].first + index] : 0;
     for (; job.done < run.steps; finish_step(&run, &job)) {
         const Pass pass = current_batch(&c.model, &run, &job);
         if (pass.rows == 0) {
@@ -114,14 +114,14 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, Step step) {
         if (learn(&c, &p, first_lane(source_rows(&c.model, &pass, (uvec)0)))) {
             job.updates += (pass.flags & PASS_MEASURE) != 0;
             if (c.model.pocket_interval && wait == 0) {
-                try_pocket(&c, p, layer, best);
+                try_pocket(&c, p, op, best);
                 wait = c.model.pocket_interval;
             }
         }
     }
-    weights[layer.tensors[DENSE_BIAS].first + index] = p.bias;
+    weights[op.tensors[DENSE_BIAS].first + index] = p.bias;
     if (c.model.pocket_interval) {
-        moment2[layer.tensors[DENSE_BIAS].first + index] = wait;
+        moment2[op.tensors[DENSE_BIAS].first + index] = wait;
     }
     jobs[get_global_id(0)].done = job.done;
     jobs[get_global_id(0)].updates = job.updates;

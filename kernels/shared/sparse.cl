@@ -1,9 +1,9 @@
-/* A first dense layer with sparse rows, for both families; shared/table.cl updates its weights.
+/* Sparse rows, for both families. shared/table.cl updates the weights that multiply them.
  *
- * Such a row has two features, which are the bits of its first entry's position and of its count of
- * entries. The gather copies those as it does any features. An entry's index selects a row of the
- * weights, [inputs, outputs] in panels of SPARSE_PANEL: on a CPU that is one vector, so that a
- * layer of few units and millions of inputs has little padding. */
+ * In place of its features such a row has a span: two integers that say where its stored values
+ * are among the entries. An entry's index selects one row of the weights, which are
+ * [inputs, outputs] in panels of SPARSE_PANEL columns. On a CPU that is one vector, so that a layer
+ * of few units and millions of inputs has little padding. */
 #ifndef SPARSE_CL
 #define SPARSE_CL
 
@@ -15,16 +15,18 @@
 #define SPARSE_PANEL WIDTH
 #endif
 
-#define IS_SPARSE(layer) (BUILT(PART_EXTRAS) && (layer).sparse)
+#define HOLDS_SPANS(input) (BUILT(PART_EXTRAS) && (input).element == PERCL_SPANS)
+#define IS_SPARSE(op) HOLDS_SPANS((op).first)
 
-INLINE uint row_floats(global const Layer *first) {
-    return first->sparse ? 2 : first->inputs;
+/* The 32-bit elements of one encoded row. The first operation always reads that row. */
+INLINE uint row_elements(const Context *c) {
+    return IS_SPARSE(*c->operations) ? 2 : c->operations->inputs;
 }
 
 /* Where a weight lies among the parameters. */
-INLINE uint sparse_at(global const Layer *layer, uint input, uint output) {
-    const uint height = round_up(layer->inputs, SPARSE_PANEL);
-    return layer->tensors[DENSE_WEIGHT].first +
+INLINE uint sparse_at(global const Operation *op, uint input, uint output) {
+    const uint height = round_up(op->inputs, SPARSE_PANEL);
+    return op->tensors[DENSE_WEIGHT].first +
            (output / SPARSE_PANEL * height + input) * SPARSE_PANEL + output % SPARSE_PANEL;
 }
 
@@ -33,18 +35,19 @@ typedef struct {
     uint count;
 } SparseRow;
 
-INLINE SparseRow sparse_row(const Context *c, global const float *features) {
-    const SparseRow row = {c->entries + as_uint(features[0]), as_uint(features[1])};
+INLINE SparseRow sparse_row(const Context *c, global const uint *span) {
+    const SparseRow row = {c->entries + span[0], span[1]};
     return row;
 }
 
+/* A row of the pass, whose span the gather has copied to the workspace. */
 INLINE SparseRow gathered_row(const Context *c, uint row) {
-    return sparse_row(c, c->work + c->layers->work.source + row * PANEL);
+    return sparse_row(c, (global const uint *)c->work + c->operations->work.source + row * PANEL);
 }
 
 /* x W, for a row of the pass and the vector of outputs from `output`. */
-INLINE vec sparse_sum(const Context *c, uint row, uint output) {
-    global const float *weights = c->weights + sparse_at(c->layers, 0, output);
+INLINE vec sparse_sum(const Context *c, global const Operation *op, uint row, uint output) {
+    global const float *weights = c->weights + sparse_at(op, 0, output);
     const SparseRow x = gathered_row(c, row);
     vec sum = 0.0f;
     for (uint e = 0; e < x.count; e++) {

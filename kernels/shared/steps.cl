@@ -7,9 +7,9 @@
 /* The batch of the run's current step. It has no rows and no flags if the model sits the step
  * out. Outside training there is one step, on the job's own rows. */
 INLINE Pass current_batch(const Model *model, const Run *run, const Job *job) {
-    const uint layers = run->flags & PASS_RESULTS ? job->layers : model->layers;
-    Pass pass = {0,        job->model, run->flags,   layers, job->rows, 0,
-                 job->row, 0,          job->results, 1.0f,   0.0f};
+    const uint operations = run->flags & PASS_RESULTS ? job->operations : model->operations;
+    Pass pass = {0,        job->model, run->flags,   operations, job->rows, 0,
+                 job->row, 0,          job->results, 1.0f,       0.0f};
     if (!(run->flags & PASS_TRAIN)) {
         return pass;
     }

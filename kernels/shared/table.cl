@@ -33,36 +33,36 @@ INLINE bool owns(Share share, uint entry) {
 }
 
 /* The first of a row's selections that may be in the share, and the end of them. */
-INLINE uint2 selections_in(const Context *c, global const Layer *layer, uint row, Share share) {
-    if (!IS_SPARSE(*layer)) {
-        return (uint2)(0, layer->lookups);
+INLINE uint2 selections_in(const Context *c, global const Operation *op, uint row, Share share) {
+    if (!IS_SPARSE(*op)) {
+        return (uint2)(0, op->lookups);
     }
     const SparseRow x = gathered_row(c, row);
     return (uint2)(entries_below(x, share.first), entries_below(x, share.end));
 }
 
-INLINE Selection selection(const Context *c, global const Layer *layer, uint row, uint index) {
-    if (IS_SPARSE(*layer)) {
+INLINE Selection selection(const Context *c, global const Operation *op, uint row, uint index) {
+    if (IS_SPARSE(*op)) {
         const Entry stored = gathered_row(c, row).entries[index];
         const Selection selected = {stored.index, 0, stored.value};
         return selected;
     }
-    const uint at = layer->work.source + panel_index(c->model.capacity, row, layer->blocks + index);
-    const Selection selected = {entry_of(layer, c->work[at]), lookup_output(layer, index), 1};
+    const uint at = op->work.source + panel_index(c->model.capacity, row, op->numbers + index);
+    const Selection selected = {entry_of(op, c->work[at]), lookup_output(op, index), 1};
     return selected;
 }
 
 /* The share's vector of an entry, among the vectors of the state. */
-INLINE size_t vector_of(global const Layer *layer, Share share, uint entry) {
-    return (IS_SPARSE(*layer) ? sparse_at(layer, entry, share.value)
-                              : entry_at(layer, entry) + share.value) /
+INLINE size_t vector_of(global const Operation *op, Share share, uint entry) {
+    return (IS_SPARSE(*op) ? sparse_at(op, entry, share.value)
+                           : entry_at(op, entry) + share.value) /
            WIDTH;
 }
 
-INLINE void add_selection(const Context *c, global const Layer *layer, Share share, uint row,
+INLINE void add_selection(const Context *c, global const Operation *op, Share share, uint row,
                           Selection selected) {
-    global vec *sum = state_of(c).gradient + vector_of(layer, share, selected.entry);
-    global const float *deltas = c->work + layer->work.deltas;
+    global vec *sum = state_of(c).gradient + vector_of(op, share, selected.entry);
+    global const float *deltas = c->work + op->work.deltas;
     const uint output = selected.output + share.value, height = c->model.capacity;
     if (output % WIDTH == 0) {
         *sum += selected.factor * *(global const vec *)(deltas + panel_index(height, row, output));
@@ -103,44 +103,43 @@ INLINE void take_stored(Update u, State state, size_t at, float penalised) {
 }
 
 /* Takes a pass's gradient for a share of the layer's table. */
-INLINE void table_update(const Context *c, Update u, global const Layer *layer, uint rows,
+INLINE void table_update(const Context *c, Update u, global const Operation *op, uint rows,
                          Share share) {
     const State state = state_of(c);
-    const Tensor tensor =
-        layer->tensors[IS_SPARSE(*layer) ? DENSE_WEIGHT : layer->tensor_count - 1];
+    const Tensor tensor = op->tensors[IS_SPARSE(*op) ? DENSE_WEIGHT : op->tensor_count - 1];
     u = at_rate(u, tensor.rate);
     const uint stage = u.flags & (PASS_ADD | PASS_APPLY);
     /* A gradient that is only stored replaces any that was never applied. */
     for (uint entry = share.first; stage == 0 && entry < share.end; entry += share.step) {
-        state.gradient[vector_of(layer, share, entry)] = 0.0f;
+        state.gradient[vector_of(op, share, entry)] = 0.0f;
     }
     /* After PASS_ADD, the batch's earlier parts or other ranks may have touched any entry. */
-    const bool only_selected = !IS_SPARSE(*layer) && stage == PASS_APPLY;
+    const bool only_selected = !IS_SPARSE(*op) && stage == PASS_APPLY;
     for (uint row = 0; row < rows; row++) {
-        const uint2 range = selections_in(c, layer, row, share);
+        const uint2 range = selections_in(c, op, row, share);
         for (uint index = range.x; index < range.y; index++) {
-            const Selection selected = selection(c, layer, row, index);
+            const Selection selected = selection(c, op, row, index);
             if (owns(share, selected.entry)) {
-                add_selection(c, layer, share, row, selected);
+                add_selection(c, op, share, row, selected);
             }
         }
     }
     for (uint row = 0; only_selected && row < rows; row++) {
-        for (uint index = 0; index < layer->lookups; index++) {
-            const uint entry = selection(c, layer, row, index).entry;
+        for (uint index = 0; index < op->lookups; index++) {
+            const uint entry = selection(c, op, row, index).entry;
             if (owns(share, entry)) {
-                apply_lazily(u, state, vector_of(layer, share, entry));
+                apply_lazily(u, state, vector_of(op, share, entry));
             }
         }
     }
-    if (IS_SPARSE(*layer) && (u.flags & (PASS_APPLY | PASS_PENALTIES))) {
-        const size_t first = vector_of(layer, share, 0);
+    if (IS_SPARSE(*op) && (u.flags & (PASS_APPLY | PASS_PENALTIES))) {
+        const size_t first = vector_of(op, share, 0);
         for (uint entry = share.first; entry < share.end; entry += share.step) {
             take_stored(u, state, first + entry * (SPARSE_PANEL / WIDTH), tensor.penalised);
         }
     } else if (stage == (PASS_ADD | PASS_APPLY)) {
         for (uint entry = share.first; entry < share.end; entry += share.step) {
-            apply_lazily(u, state, vector_of(layer, share, entry));
+            apply_lazily(u, state, vector_of(op, share, entry));
         }
     }
 }

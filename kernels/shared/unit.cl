@@ -1,7 +1,7 @@
-/* What follows a layer's z: its activation, then dropout.
+/* What is fused with an operation: the activation of its z, and then dropout.
  *
- * `index` picks a value's dropout mask. It is the row's position in the epoch, times the layer's
- * outputs, plus the output. */
+ * `index` picks a value's dropout mask. It is the row's position in the epoch, times the
+ * operation's outputs, plus the output. */
 #ifndef UNIT_CL
 #define UNIT_CL
 
@@ -22,13 +22,19 @@ INLINE Unit without_dropout(uint activation) {
     return unit;
 }
 
-INLINE Unit unit_of(const Context *c, const Pass *pass, uint l) {
-    Unit unit = without_dropout(c->layers[l].activation);
-    if (c->layers[l].hidden && c->model.drop_below && (pass->flags & (PASS_TRAIN | PASS_DROPOUT))) {
+/* Whether an operation's outputs differ from its z. */
+INLINE bool has_unit(global const Operation *op) {
+    return op->activation != PERCL_LINEAR || op->dropout;
+}
+
+INLINE Unit unit_of(const Context *c, const Pass *pass, uint nth) {
+    Unit unit = without_dropout(c->operations[nth].activation);
+    if (c->operations[nth].dropout && c->model.drop_below &&
+        (pass->flags & (PASS_TRAIN | PASS_DROPOUT))) {
         unit.drops = true;
         const float gone = faded(&c->model, pass);
         unit.drop_below = sub_sat(c->model.drop_below, (uint)(gone * (float)c->model.drop_below));
-        unit.key = random_key(&c->model, STREAM_DROPOUT + l, pass->number);
+        unit.key = random_key(&c->model, STREAM_DROPOUT + nth, pass->number);
         unit.keep = c->model.keep + gone * (1 - c->model.keep);
         unit.boost = 1.0f / unit.keep;
     }

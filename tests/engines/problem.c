@@ -131,7 +131,8 @@ static float *first_weights(const percl_recipe *recipe) {
     percl_initialise(network, recipe->seed, values);
     for (size_t t = 0; t < network->tensor_count; t++) {
         const percl_tensor *tensor = &network->tensors[t];
-        for (uint32_t i = 0; tensor->initialiser == PERCL_START_ZERO && i < tensor->count; i++) {
+        for (uint32_t i = 0; tensor->initialiser == PERCL_START_CONSTANT && i < tensor->count;
+             i++) {
             values[tensor->offset + i] = (float)(0.3 * percl_random_uniform(3, i));
         }
     }
@@ -228,7 +229,8 @@ static void compare_gradients(percl_engine *const engines[2], size_t model) {
 static void compare_host(percl_engine *reference, const percl_query *answered) {
     const percl_matrix *data = &reference->plan->data;
     const percl_network *network = reference->plan->models[answered->model].network;
-    const size_t count = answered->rows.count * network->layers[answered->layers - 1].outputs;
+    const size_t count =
+        answered->rows.count * network->operations[answered->operations - 1].outputs;
     float *weights = read_state(reference, answered->model, PERCL_STATE_WEIGHTS);
     float *values = floats(count);
     for (size_t i = 0; percl_instructions_at(i); i++) {
@@ -237,11 +239,11 @@ static void compare_host(percl_engine *reference, const percl_query *answered) {
         float *scratch = percl_allocate_lines(packed.scratch_size);
         cr_assert(scratch);
         memset(scratch, 0xFF, packed.scratch_size * sizeof *scratch); /* NaN */
-        percl_packed_forward(&packed, 0, answered->layers,
+        percl_packed_forward(&packed, 0, answered->operations,
                              data->features + answered->rows.first * percl_row_floats(data),
                              data->entries, answered->rows.count, values, scratch);
         cr_expect(relative_error(values, answered->values, count) <= 1e-5, "%s, layer %zu",
-                  packed.instructions->name, answered->layers);
+                  packed.instructions->name, answered->operations);
         free(scratch);
         percl_packed_clear(&packed);
     }
@@ -252,8 +254,8 @@ static void compare_host(percl_engine *reference, const percl_query *answered) {
 static void compare_outputs(percl_engine *const engines[2], size_t model) {
     const percl_network *network = engines[0]->plan->models[model].network;
     const percl_range rows = engines[0]->plan->models[model].train;
-    for (size_t l = 1; l <= network->layer_count; l++) {
-        const size_t count = rows.count * network->layers[l - 1].outputs;
+    for (size_t l = 1; l <= network->operation_count; l++) {
+        const size_t count = rows.count * network->operations[l - 1].outputs;
         float *values = floats(2 * count);
         for (size_t e = 0; e < 2; e++) {
             MUST(engines[e]->ops->outputs(

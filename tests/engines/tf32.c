@@ -125,7 +125,7 @@ Test(tf32, the_proof_allows_for_its_rounding) {
 static void expect_refused(const char *right, const char *wrong, const char *cause) {
     percl_device *device = open_twin();
     percl_kernel_set set = {0};
-    MUST(percl_kernel_set_fit(device, percl_gpu_wide_source, (const char *[]){NULL}, &set,
+    MUST(percl_kernel_set_fit(device, percl_gpu_wide_source, "", (const char *[]){NULL}, &set,
                               &failure));
     spy.sabotage[0] = right;
     spy.sabotage[1] = wrong;

@@ -1,7 +1,6 @@
 /* The reference's updates, against values from outside percl. The gradient check covers its
  * derivatives. */
 #include "backend/reference/reference.h"
-#include "backend/reference/backprop.h"
 #include "support.h"
 
 #include <stdlib.h>

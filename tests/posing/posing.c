@@ -303,7 +303,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
            "\"device\": %zu, \"kernel\": \"%s\", \"groups\": %zu, \"trains\": %d, \"layer\": %u, "
            "\"rows\": %u",
            d, name, group ? *items / *group : 0, (step->run.flags & PASS_TRAIN) != 0,
-           step->stage.layer, step->pass.rows);
+           step->stage.operation, step->pass.rows);
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group, count,
                                         events, event);
 }

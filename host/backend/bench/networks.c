@@ -57,9 +57,9 @@ static percl_status infer_batches(void *context, uint64_t times, percl_error *er
  * takes one more for its gradient, and a third for its input's unless that is the data. */
 static double flops_a_row(const percl_network *network, bool training) {
     double flops = 0;
-    for (size_t l = 0; l < network->layer_count; l++) {
-        const percl_layer *layer = &network->layers[l];
-        const double products = !training ? 1 : l == 0 ? 2 : 3;
+    for (size_t l = 0; l < network->operation_count; l++) {
+        const percl_operation *layer = &network->operations[l];
+        const double products = !training ? 1 : layer->input[0] == 0 ? 2 : 3;
         for (size_t t = 0; t < layer->tensor_count; t++) {
             flops +=
                 layer->tensors[t].penalised ? 2 * products * (double)layer->tensors[t].count : 0;

@@ -79,9 +79,10 @@ percl_status percl_measure_peak(percl_device *device, double *gflops, percl_erro
               .iterations = device->gpu_kernels ? 4096 : 65000};
     const size_t width = device->gpu_kernels ? 1 : device->vector_width;
     percl_status status =
-        device->gpu_kernels ? percl_kernel_set_fit(device, percl_peak_source, names, &p.set, error)
-                            : percl_kernel_set_open(device, percl_peak_source, "-DGROUP=1", names,
-                                                    1, &p.set, error);
+        device->gpu_kernels
+            ? percl_kernel_set_fit(device, percl_peak_source, "", names, &p.set, error)
+            : percl_kernel_set_open(device, percl_peak_source, "-DGROUP=1", names, 1, &p.set,
+                                    error);
     const size_t lanes = p.groups * p.set.group_size * width;
     double seconds = INFINITY;
     if (status == PERCL_OK) {

@@ -64,8 +64,8 @@ static void free_classifier(Classifier *c) {
 static percl_status run_matmul(void *context, uint64_t times, percl_error *error) {
     percl_device_engine *engine = context;
     percl_runner *runner = engine->runners[0];
-    const percl_request request = {PASS_RESULTS, .count = times, .only_layers = true};
-    engine->jobs[0] = (Job){.rows = (uint32_t)engine->base.plan->data.rows, .layers = 1};
+    const percl_request request = {PASS_RESULTS, .count = times, .only_forward = true};
+    engine->jobs[0] = (Job){.rows = (uint32_t)engine->base.plan->data.rows, .operations = 1};
     return runner->form->run(runner, request, engine->jobs, 1, error);
 }
 

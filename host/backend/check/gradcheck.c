@@ -3,8 +3,7 @@
 #include "backend/check/gradcheck.h"
 
 #include "backend/check/fair_weights.h"
-#include "backend/reference/backprop.h"
-#include "backend/reference/update.h"
+#include "backend/reference/reference.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
@@ -205,8 +204,7 @@ percl_status percl_gradcheck_engine(percl_engine *engine, percl_gradcheck **chec
         .parameters = percl_allocate(count, 4 * sizeof(double)),
         .device = percl_allocate(count, sizeof(float)),
         .row_weights = percl_allocate(plan->data.rows, sizeof(float)),
-        .units = percl_allocate(percl_unit_offset(network, network->layer_count + 1),
-                                sizeof(percl_unit)),
+        .units = percl_allocate(percl_unit_count(network), sizeof(percl_unit)),
     };
     *check = create_check(engine, self.step.positions.count);
     percl_status status = PERCL_OK;

@@ -96,7 +96,7 @@ static percl_status evaluate(percl_engine *base, const percl_range *rows, percl_
 }
 
 static size_t width_of(const percl_store *store, const percl_query *query) {
-    return percl_layers_of(store, query->model)[query->layers - 1].outputs;
+    return percl_operations_of(store, query->model)[query->operations - 1].outputs;
 }
 
 /* A job for a query's rows from `done` on: as many as fit in the results past `used`, maybe none.
@@ -109,7 +109,7 @@ static Job results_job(const percl_runner *runner, const percl_query *query, siz
         .model = (uint32_t)query->model,
         .row = (uint32_t)(query->rows.first + done),
         .rows = (uint32_t)percl_min(query->rows.count - done, percl_min(fit, runner->job_rows)),
-        .layers = (uint32_t)query->layers,
+        .operations = (uint32_t)query->operations,
         .results = (uint32_t)(results.first + used)};
 }
 

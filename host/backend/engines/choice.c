@@ -26,10 +26,10 @@ static const percl_form *layered_form(const percl_store *store, const percl_setu
     if (!store->device->gpu_kernels) {
         return &percl_layered_cpu;
     }
-    const Layer *layers = percl_layers_of(store, model);
+    const Operation *operations = percl_operations_of(store, model);
     bool narrow = store->models[model].batch <= MOST_SLICED_BATCH;
-    for (size_t l = 0; l < store->models[model].layers; l++) {
-        narrow &= layers[l].kind != PERCL_DENSE || layers[l].outputs <= setup->tuning.sliced_width;
+    for (size_t o = 0; o < store->models[model].operations; o++) {
+        narrow &= !operations[o].product || operations[o].outputs <= setup->tuning.sliced_width;
     }
     return narrow && !obstacle(&percl_layered_sliced, store, setup, model) ? &percl_layered_sliced
                                                                            : &percl_layered_wide;
@@ -52,7 +52,7 @@ static bool fused_is_faster(const percl_store *store, const percl_setup *setup, 
 static bool same_build(const percl_store *store, size_t a, size_t b) {
     return store->models[a].loss == store->models[b].loss &&
            store->models[a].output == store->models[b].output &&
-           percl_layers_of(store, a)->activation == percl_layers_of(store, b)->activation;
+           percl_operations_of(store, a)->activation == percl_operations_of(store, b)->activation;
 }
 
 static percl_status check_perceptrons(const percl_store *store, percl_error *error) {

@@ -1,7 +1,6 @@
 #include "backend/engines/device_engine.h"
 
 #include "backend/engines/choice.h"
-#include "backend/graph/kinds.h"
 #include "base/error.h"
 
 /* In floats. A GPU's workspace holds many models at once. */
@@ -85,8 +84,8 @@ static void place_workspace(percl_device_engine *engine) {
         percl_min(percl_buffer_room(store->device) / 4 / sizeof(float),
                   store->device->gpu_kernels ? GPU_WORKSPACE + store->parameters : CPU_WORKSPACE);
     size_t widest = 0;
-    for (size_t l = 0; l < store->layer_count; l++) {
-        widest = percl_max(widest, store->layers[l].outputs);
+    for (size_t o = 0; o < store->operation_count; o++) {
+        widest = percl_max(widest, store->operations[o].outputs);
     }
     const size_t all = percl_times(percl_times(plan->data.rows, plan->model_count), widest);
     const size_t most = percl_min(room / 8, engine->setup.lean ? LEAN_RESULTS : USUAL_RESULTS);
@@ -143,8 +142,10 @@ static percl_status create_state(percl_store *store, const percl_runner *runner,
         const Model *model = &store->models[runner->models[i]];
         const bool learns = model->rows > 0 && store->plan->algorithm == PERCL_BACKPROP;
         const bool pocket = model->pocket_interval > 0;
-        const bool idle = percl_optimizers[model->optimizer].takes.momentum && model->momentum == 0;
-        const size_t moments = learns && !idle ? percl_optimizers[model->optimizer].moments : 0;
+        /* Adam has two moments. SGD has one, its velocity, if it has momentum. */
+        const size_t moments = !learns                          ? 0
+                               : model->optimizer == PERCL_ADAM ? 2
+                                                                : model->momentum > 0;
         const bool needed[] = {pocket || moments > 0, pocket || moments > 1,
                                pocket || store->plan->keeps_best,
                                learns && (runner->stores_gradient || store->plan->ranks > 1 ||

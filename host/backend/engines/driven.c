@@ -83,7 +83,7 @@ static percl_status queue_pass(percl_driven *self, Pass pass, cl_mem inputs, cl_
     store->buffers[BUFFER_FEATURES] = percl_buffer_borrow(inputs);
     store->buffers[BUFFER_TARGETS] = percl_buffer_borrow(output_gradient);
     pass.number = self->steps;
-    pass.layers = store->models[0].layers;
+    pass.operations = store->models[0].operations;
     pass.results = (uint32_t)store->results.first;
     if (++self->passes % MOST_QUEUED_PASSES == 0) {
         PERCL_TRY(percl_finish(self->device, error));
@@ -107,7 +107,7 @@ static percl_status queue_input_gradient(percl_driven *self, uint32_t rows, cl_m
                                          percl_error *error) {
     const percl_kernel_set *set = &self->input_gradient;
     const percl_buffer *all = self->engine->store.buffers;
-    const percl_buffer buffers[] = {all[BUFFER_MODELS], all[BUFFER_LAYERS], all[BUFFER_WEIGHTS],
+    const percl_buffer buffers[] = {all[BUFFER_MODELS], all[BUFFER_OPERATIONS], all[BUFFER_WEIGHTS],
                                     all[BUFFER_WORK], percl_buffer_borrow(result)};
     const size_t items = rows * percl_divide_up(self->recipe.network->inputs, 4);
     const percl_launch launch = {buffers,        5, &rows,
@@ -121,7 +121,7 @@ percl_status percl_driven_backward(percl_driven *driven, cl_mem inputs, size_t r
                                    percl_error *error) {
     static const char *const names[] = {"input_gradient", NULL};
     if (input_gradient && !driven->input_gradient.kernels[0].handle) {
-        PERCL_TRY(percl_kernel_set_fit(driven->device, percl_input_gradient_source, names,
+        PERCL_TRY(percl_kernel_set_fit(driven->device, percl_input_gradient_source, "", names,
                                        &driven->input_gradient, error));
     }
     const Pass pass = {.flags = PASS_TRAIN | PASS_GIVEN | (driven->has_gradient ? PASS_ADD : 0U),

@@ -31,7 +31,7 @@ typedef struct {
     uint32_t flags;                    /* PASS_... */
     uint64_t first, count, tally_from; /* steps; outside training, `count` repeats the work */
     bool no_rows;                      /* only take the stored gradient; layered forms */
-    bool only_layers; /* only the layers' forward launches, to time them; layered forms */
+    bool only_forward; /* only the layers' forward launches, to time them; layered forms */
 } percl_request;
 
 /* The first member of each form's own state. */

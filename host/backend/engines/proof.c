@@ -40,7 +40,9 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
         .layers = (uint8_t)percl_min(architecture->layers, 3),
         .split = runner->store->models[model].output_splits > 1,
         .sparse = plan->data.entries != NULL,
-        .embedding = (uint8_t)network->layers->kind,
+        .embedding =
+            (uint8_t)(architecture->numbers + architecture->lookups ? architecture->embedding
+                                                                    : PERCL_EMBEDDING_NONE),
         .lookups = architecture->lookups > 0,
         .activation = (uint8_t)architecture->activation,
         .output = (uint8_t)architecture->output,
@@ -194,7 +196,7 @@ static percl_status train(percl_engine *engine, const Problem *p, Answer *answer
 static percl_status solve(percl_engine *engine, const Problem *p, Answer *answer,
                           percl_error *error) {
     const percl_engine_ops *ops = engine->ops;
-    const percl_query all = {0, {0, ROWS}, p->network->layer_count, answer->outputs};
+    const percl_query all = {0, {0, ROWS}, p->network->operation_count, answer->outputs};
     percl_score score = {0};
     percl_status status = ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, p->start, error);
     if (status == PERCL_OK && p->recipe.train.count > 0) {
@@ -228,12 +230,14 @@ static bool same_answers(const percl_network *network, const Answer *found, cons
     const double backward = tf32 && network->architecture.activation != PERCL_TANH ? 0.3 : forward;
     bool same = agree(found->outputs, expected->outputs, (size_t)ROWS * MOST_OUTPUTS, forward) &&
                 agree(found->losses, expected->losses, 2, forward);
-    for (size_t l = 0; l < network->layer_count; l++) {
-        const percl_layer *layer = &network->layers[l];
-        const percl_tensor *last = &layer->tensors[layer->tensor_count - 1];
-        const size_t first = layer->tensors->offset;
-        same &= agree(found->change + first, expected->change + first,
-                      last->offset + last->count - first, backward);
+    for (size_t o = 0; o < network->operation_count; o++) {
+        const percl_operation *op = &network->operations[o];
+        size_t count = 0;
+        for (size_t t = 0; t < op->tensor_count; t++) {
+            count += op->tensors[t].count;
+        }
+        const size_t first = count ? op->tensors->offset : 0;
+        same &= agree(found->change + first, expected->change + first, count, backward);
     }
     return same;
 }

@@ -23,12 +23,12 @@ static size_t panel_index(size_t panel, size_t rows, size_t row, size_t column) 
 
 /* Copies a tensor from `flat` to `laid`, or with `back` from there. The host's matrix is
  * [outputs, inputs], so its rows are the device's columns. */
-static void arrange_tensor(const percl_tensor *tensor, bool matrix, size_t panel, float *laid,
-                           const float *flat, float *back) {
-    const size_t columns = tensor->shape[tensor->rank - 1], stride = matrix ? panel : 1;
+static void arrange_tensor(const percl_tensor *tensor, size_t panel, float *laid, const float *flat,
+                           float *back) {
+    const size_t columns = tensor->shape[tensor->rank - 1], stride = tensor->matrix ? panel : 1;
     for (size_t row = 0, next = tensor->offset; row < tensor->count / columns; row++) {
-        float *run = laid + (matrix ? panel_index(panel, columns, 0, row)
-                                    : row * percl_round_up(columns, percl_min(panel, 16)));
+        float *run = laid + (tensor->matrix ? panel_index(panel, columns, 0, row)
+                                            : row * percl_round_up(columns, percl_min(panel, 16)));
         for (size_t i = 0; i < columns; i++, next++) {
             if (back) {
                 back[next] = run[i * stride];
@@ -46,12 +46,11 @@ static size_t arrange(const percl_store *store, percl_range models, float *laid,
     size_t done = 0;
     for (size_t m = models.first; m < models.first + models.count; m++) {
         const percl_network *network = store->plan->models[m].network;
-        for (size_t l = 0; l < network->layer_count; l++) {
-            const percl_layer *layer = &network->layers[l];
-            for (size_t t = 0; t < layer->tensor_count; t++) {
-                arrange_tensor(&layer->tensors[t], percl_is_matrix(layer, t),
-                               percl_tensor_panel(store, m, l, t),
-                               laid + (percl_layers_of(store, m)[l].tensors[t].first - start),
+        for (size_t o = 0; o < network->operation_count; o++) {
+            const percl_operation *op = &network->operations[o];
+            for (size_t t = 0; t < op->tensor_count; t++) {
+                arrange_tensor(&op->tensors[t], percl_tensor_panel(store, m, o, t),
+                               laid + (percl_operations_of(store, m)[o].tensors[t].first - start),
                                back ? NULL : flat + done, back ? back + done : NULL);
             }
         }
@@ -98,21 +97,21 @@ static percl_status write_transposed(const percl_store *store, percl_staging sta
     for (size_t m = models.first; m < models.first + models.count; m++) {
         const percl_network *network = store->plan->models[m].network;
         const size_t panel = store->models[m].panel;
-        for (size_t l = 0; l < network->layer_count; l++) {
-            const Layer *layer = &percl_layers_of(store, m)[l];
-            if (!layer->transposed) {
+        for (size_t o = 0; o < network->operation_count; o++) {
+            const Operation *op = &percl_operations_of(store, m)[o];
+            if (!op->transposed) {
                 continue;
             }
-            const float *weights = values + network->layers[l].tensors[DENSE_WEIGHT].offset;
+            const float *weights = values + network->operations[o].tensors[DENSE_WEIGHT].offset;
             float *laid = staging.values + floats;
-            start = floats ? start : layer->transposed;
-            floats += layer->tensors[DENSE_WEIGHT].count;
-            memset(laid, 0, layer->tensors[DENSE_WEIGHT].count * sizeof(float));
-            for (size_t o = 0; o < layer->outputs; o++) {
-                for (size_t i = 0; i < layer->inputs; i += panel) {
-                    memcpy(laid + panel_index(panel, layer->outputs, o, i),
-                           weights + o * layer->inputs + i,
-                           percl_min(panel, layer->inputs - i) * sizeof(float));
+            start = floats ? start : op->transposed;
+            floats += op->tensors[DENSE_WEIGHT].count;
+            memset(laid, 0, op->tensors[DENSE_WEIGHT].count * sizeof(float));
+            for (size_t unit = 0; unit < op->outputs; unit++) {
+                for (size_t i = 0; i < op->inputs; i += panel) {
+                    memcpy(laid + panel_index(panel, op->outputs, unit, i),
+                           weights + unit * op->inputs + i,
+                           percl_min(panel, op->inputs - i) * sizeof(float));
                 }
             }
         }

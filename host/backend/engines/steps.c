@@ -4,31 +4,36 @@
 
 #include <math.h>
 
-static double first_layer_work(const percl_store *store, size_t model) {
-    const percl_matrix *data = &store->plan->data;
-    const double share = data->entries ? percl_row_values(data) / (double)data->inputs : 1;
-    return share * store->plan->models[model].network->layers->work;
+/* A product of sparse rows multiplies only their stored values. */
+static double forward_work(const percl_matrix *data, const percl_operation *op) {
+    const bool sparse = data->entries && op->input[0] == 0;
+    return op->work * (sparse ? percl_row_values(data) / (double)data->inputs : 1);
 }
 
 double percl_row_work(const percl_store *store, size_t model) {
-    double work = first_layer_work(store, model);
-    for (size_t l = 1; l < store->models[model].layers; l++) {
-        work += store->plan->models[model].network->layers[l].work;
+    const percl_network *network = store->plan->models[model].network;
+    double work = 0;
+    for (size_t o = 0; o < network->operation_count; o++) {
+        work += forward_work(&store->plan->data, &network->operations[o]);
     }
     return work;
 }
 
-/* Three products a layer but for the first; gathering a value costs about 8 multiply-adds, and
- * an update as much as 8 rows. */
+/* An operation does its forward work three times in a step, or twice if it reads the rows, which
+ * need no gradient. Gathering a value costs about 8 multiply-adds, and an update as much as 8 rows.
+ */
 double percl_step_work(const percl_store *store, size_t model) {
-    const percl_layer *first = store->plan->models[model].network->layers;
+    const percl_network *network = store->plan->models[model].network;
     const Model *own = &store->models[model];
     const percl_matrix *data = &store->plan->data;
-    const double work = 8 * percl_row_values(data) + 3 * percl_row_work(store, model) -
-                        first_layer_work(store, model);
-    /* Weights that no sparse row selects are updated too. */
-    return work * (double)((own->rows ? own->batch : data->rows) + 8) +
-           (data->entries ? 16 * first->work : 0);
+    double each_row = 8 * percl_row_values(data), once = 0;
+    for (size_t o = 0; o < network->operation_count; o++) {
+        const percl_operation *op = &network->operations[o];
+        each_row += (op->input[0] == 0 ? 2 : 3) * forward_work(data, op);
+        /* Weights that no sparse row selects are updated too. */
+        once += data->entries && op->input[0] == 0 ? 16 * op->work : 0;
+    }
+    return each_row * (double)((own->rows ? own->batch : data->rows) + 8) + once;
 }
 
 Run percl_run_of(const percl_plan *plan, percl_request request, uint64_t first, uint64_t steps,

@@ -1,5 +1,6 @@
 #include "backend/engines/store.h"
 
+#include "backend/graph/buffers.h"
 #include "base/error.h"
 #include "base/os/process.h"
 #include "base/random.h"
@@ -21,7 +22,7 @@ static Model describe_model(const percl_plan *plan, const percl_recipe *recipe) 
     const bool pocket = plan->algorithm == PERCL_POCKET;
     Model model = {
         .prior_steps = recipe->prior_steps,
-        .layers = (uint32_t)recipe->network->layer_count,
+        .operations = (uint32_t)recipe->network->operation_count,
         .output = recipe->network->architecture.output,
         .loss = recipe->network->architecture.loss,
         .target_width = (uint32_t)plan->data.target_width,
@@ -64,20 +65,45 @@ static Model describe_model(const percl_plan *plan, const percl_recipe *recipe) 
     return model;
 }
 
-static Layer describe_layer(const percl_layer *layer) {
-    Layer described = {.kind = layer->kind,
-                       .activation = layer->activation,
-                       .hidden = layer->hidden,
-                       .inputs = (uint32_t)layer->inputs,
-                       .outputs = (uint32_t)layer->outputs,
-                       .trained = (uint32_t)layer->trained,
-                       .blocks = (uint32_t)layer->blocks,
-                       .lookups = (uint32_t)layer->lookups,
-                       .entries = (uint32_t)layer->entries,
-                       .tensor_count = (uint32_t)layer->tensor_count};
-    for (size_t t = 0; t < layer->tensor_count; t++) {
-        described.tensors[t].rate = (float)layer->tensors[t].rate;
-        described.tensors[t].penalised = layer->tensors[t].penalised;
+/* Input k of an operation. Of a second input it reads as many columns as it has outputs. */
+static Input describe_input(const percl_matrix *data, const percl_network *network, size_t o,
+                            size_t k) {
+    const percl_operation *op = &network->operations[o];
+    if (k >= op->input_count) {
+        return (Input){0};
+    }
+    const size_t buffer = op->input[k];
+    Input input = {.element = buffer == 0 && data->entries ? PERCL_SPANS : PERCL_FLOATS,
+                   .width = (uint32_t)(k == 0 ? op->inputs : op->outputs)};
+    if (buffer > 0) {
+        input.writer = (uint32_t)buffer - 1;
+        input.trained = (uint32_t)network->operations[input.writer].trained;
+        input.adds = percl_read_later(network, o, buffer);
+    }
+    return input;
+}
+
+static Operation describe_operation(const percl_matrix *data, const percl_network *network,
+                                    size_t o) {
+    const percl_operation *op = &network->operations[o];
+    Operation described = {.kind = op->kind,
+                           .product = op->product,
+                           .activation = op->activation,
+                           .dropout = op->dropout,
+                           .inputs = (uint32_t)op->inputs,
+                           .outputs = (uint32_t)op->outputs,
+                           .saved = (uint32_t)op->saved,
+                           .trained = (uint32_t)op->trained,
+                           .blocks = (uint32_t)op->blocks,
+                           .numbers = (uint32_t)op->numbers,
+                           .lookups = (uint32_t)op->lookups,
+                           .entries = (uint32_t)op->entries,
+                           .first = describe_input(data, network, o, 0),
+                           .second = describe_input(data, network, o, 1),
+                           .tensor_count = (uint32_t)op->tensor_count};
+    for (size_t t = 0; t < op->tensor_count; t++) {
+        described.tensors[t].rate = (float)op->tensors[t].rate;
+        described.tensors[t].penalised = op->tensors[t].penalised;
     }
     return described;
 }
@@ -90,21 +116,20 @@ percl_status percl_store_open(percl_store *store, percl_device *device, const pe
                           INT32_MAX);
     }
     for (size_t m = 0; m < plan->model_count; m++) {
-        store->layer_count += plan->models[m].network->layer_count;
+        store->operation_count += plan->models[m].network->operation_count;
     }
     store->models = percl_allocate(plan->model_count, sizeof *store->models);
-    store->layers = percl_allocate(store->layer_count, sizeof *store->layers);
-    if (!store->models || !store->layers) {
+    store->operations = percl_allocate(store->operation_count, sizeof *store->operations);
+    if (!store->models || !store->operations) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     for (size_t m = 0, next = 0; m < plan->model_count; m++) {
         const percl_network *network = plan->models[m].network;
         store->models[m] = describe_model(plan, &plan->models[m]);
-        store->models[m].first_layer = (uint32_t)next;
-        for (size_t l = 0; l < network->layer_count; l++) {
-            store->layers[next++] = describe_layer(&network->layers[l]);
+        store->models[m].first_operation = (uint32_t)next;
+        for (size_t o = 0; o < network->operation_count; o++) {
+            store->operations[next++] = describe_operation(&plan->data, network, o);
         }
-        percl_layers_of(store, m)->sparse = plan->data.entries != NULL;
     }
     return PERCL_OK;
 }
@@ -114,41 +139,34 @@ void percl_store_close(percl_store *store) {
         percl_buffer_release(store->device, &store->buffers[b]);
     }
     free(store->models);
-    free(store->layers);
+    free(store->operations);
 }
 
-bool percl_is_matrix(const percl_layer *layer, size_t tensor) {
-    return layer->kind == PERCL_DENSE && tensor == DENSE_WEIGHT;
-}
-
-size_t percl_padded_count(const percl_tensor *tensor, bool matrix, size_t panel) {
+static size_t padded_count(const percl_tensor *tensor, size_t panel) {
     const size_t columns = tensor->shape[tensor->rank - 1], rows = tensor->count / columns;
-    return matrix ? percl_round_up(rows, panel) * percl_round_up(columns, panel)
-                  : percl_round_up(rows * percl_round_up(columns, percl_min(panel, 16)), panel);
+    return tensor->matrix
+               ? percl_round_up(rows, panel) * percl_round_up(columns, panel)
+               : percl_round_up(rows * percl_round_up(columns, percl_min(panel, 16)), panel);
 }
 
 size_t percl_padded_parameters(const percl_network *network, size_t panel) {
     size_t count = 0;
-    for (const percl_layer *layer = network->layers; layer < network->layers + network->layer_count;
-         layer++) {
-        for (size_t t = 0; t < layer->tensor_count; t++) {
-            count += percl_padded_count(&layer->tensors[t], percl_is_matrix(layer, t), panel);
-        }
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        count += padded_count(&network->tensors[t], panel);
     }
     return percl_round_up(count, 32);
 }
 
-size_t percl_tensor_panel(const percl_store *store, size_t model, size_t layer, size_t tensor) {
+size_t percl_tensor_panel(const percl_store *store, size_t model, size_t operation, size_t tensor) {
     const size_t panel = store->models[model].panel;
-    const bool narrow = percl_layers_of(store, model)[layer].sparse && tensor == DENSE_WEIGHT &&
-                        !store->device->gpu_kernels;
+    const bool narrow = percl_is_sparse(percl_operations_of(store, model) + operation) &&
+                        tensor == DENSE_WEIGHT && !store->device->gpu_kernels;
     return narrow ? percl_min(panel, store->device->vector_width) : panel;
 }
 
-static size_t placed_count(const percl_store *store, size_t model, size_t l, size_t tensor) {
-    const percl_layer *layer = &store->plan->models[model].network->layers[l];
-    return percl_padded_count(&layer->tensors[tensor], percl_is_matrix(layer, tensor),
-                              percl_tensor_panel(store, model, l, tensor));
+static size_t placed_count(const percl_store *store, size_t model, size_t o, size_t tensor) {
+    const percl_operation *op = &store->plan->models[model].network->operations[o];
+    return padded_count(&op->tensors[tensor], percl_tensor_panel(store, model, o, tensor));
 }
 
 void percl_store_place(percl_store *store, size_t model, size_t panel) {
@@ -156,30 +174,31 @@ void percl_store_place(percl_store *store, size_t model, size_t panel) {
     Model *own = &store->models[model];
     own->panel = (uint32_t)panel;
     size_t count = 0;
-    for (size_t l = 0; l < network->layer_count; l++) {
-        for (size_t t = 0; t < network->layers[l].tensor_count; t++) {
-            count += placed_count(store, model, l, t);
+    for (size_t o = 0; o < network->operation_count; o++) {
+        for (size_t t = 0; t < network->operations[o].tensor_count; t++) {
+            count += placed_count(store, model, o, t);
         }
     }
     count = percl_round_up(count, 32);
     own->parameters = (uint32_t)count;
     uint32_t next = own->first_parameter = percl_reserve(&store->parameters, count);
-    for (size_t l = 0; l < network->layer_count; l++) {
-        const percl_layer *layer = &network->layers[l];
-        for (size_t t = 0; t < layer->tensor_count; t++) {
-            Tensor *tensor = &percl_layers_of(store, model)[l].tensors[t];
+    for (size_t o = 0; o < network->operation_count; o++) {
+        const percl_operation *op = &network->operations[o];
+        for (size_t t = 0; t < op->tensor_count; t++) {
+            Tensor *tensor = &percl_operations_of(store, model)[o].tensors[t];
             tensor->first = next;
-            next += tensor->count = (uint32_t)placed_count(store, model, l, t);
+            next += tensor->count = (uint32_t)placed_count(store, model, o, t);
         }
     }
 }
 
 void percl_store_transpose(percl_store *store, size_t model) {
-    Layer *layers = percl_layers_of(store, model);
-    for (size_t l = 1; l < store->models[model].layers; l++) {
-        layers[l].transposed =
-            (uint32_t)store->parameters +
-            percl_reserve(&store->transposed, layers[l].tensors[DENSE_WEIGHT].count);
+    Operation *operations = percl_operations_of(store, model);
+    for (Operation *op = operations; op < operations + store->models[model].operations; op++) {
+        if (op->product && op->first.trained > 0) {
+            op->transposed = (uint32_t)store->parameters +
+                             percl_reserve(&store->transposed, op->tensors[DENSE_WEIGHT].count);
+        }
     }
 }
 
@@ -189,8 +208,8 @@ bool percl_store_fits_rows(const percl_store *store) {
     const size_t copies = store->models[0].rows ? PERCL_STATE_PARTS + 1 : 1;
     const size_t rest = copies * store->parameters + store->transposed + store->work_size;
     const size_t tables = store->plan->model_count * sizeof(Model) +
-                          store->layer_count * sizeof(Layer) + store->job_capacity * sizeof(Job) +
-                          percl_board_bytes(device);
+                          store->operation_count * sizeof(Operation) +
+                          store->job_capacity * sizeof(Job) + percl_board_bytes(device);
     const size_t rows = data->rows * (percl_row_floats(data) + data->target_width + 1);
     const size_t widest = data->rows * percl_max(percl_row_floats(data), data->target_width);
     return widest * sizeof(float) <= device->info.largest_buffer &&
@@ -254,7 +273,8 @@ percl_status percl_store_create(percl_store *store, percl_error *error) {
                                   &buffers[BUFFER_JOBS], error));
     PERCL_TRY(percl_buffer_share(device, store->models, store->plan->model_count * sizeof(Model),
                                  "the models' settings", &buffers[BUFFER_MODELS], error));
-    PERCL_TRY(percl_buffer_share(device, store->layers, store->layer_count * sizeof(Layer),
-                                 "the models' shapes", &buffers[BUFFER_LAYERS], error));
+    PERCL_TRY(percl_buffer_share(device, store->operations,
+                                 store->operation_count * sizeof(Operation), "the models' shapes",
+                                 &buffers[BUFFER_OPERATIONS], error));
     return share_rows(store, error);
 }

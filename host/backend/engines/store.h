@@ -14,8 +14,8 @@ typedef struct {
     bool streams; /* the rows come in chunks, and do not stay on the device */
 
     Model *models; /* the host's copies of the kernels' tables */
-    Layer *layers;
-    size_t layer_count;
+    Operation *operations;
+    size_t operation_count;
     size_t parameters; /* of all models, in their order */
     size_t transposed; /* the copies that follow them in the weights' buffer */
     size_t work_size;
@@ -30,14 +30,20 @@ percl_status percl_store_open(percl_store *store, percl_device *device, const pe
                               percl_error *error);
 void percl_store_close(percl_store *store);
 
-static inline Layer *percl_layers_of(const percl_store *store, size_t model) {
-    return store->layers + store->models[model].first_layer;
+static inline Operation *percl_operations_of(const percl_store *store, size_t model) {
+    return store->operations + store->models[model].first_operation;
 }
 
-/* Whether its first layer has one; see kernels/shared/table.cl. */
+/* Whether it multiplies sparse rows. */
+static inline bool percl_is_sparse(const Operation *op) {
+    return op->first.element == PERCL_SPANS;
+}
+
+/* Whether its rows select entries of a table; see kernels/shared/table.cl. If any operation's do,
+ * then the first one's do. */
 static inline bool percl_has_table(const percl_store *store, size_t model) {
-    const Layer *first = percl_layers_of(store, model);
-    return first->lookups || first->sparse;
+    const Operation *first = percl_operations_of(store, model);
+    return first->lookups || percl_is_sparse(first);
 }
 
 /* Takes `count` floats after the `used` ones, aligned for vectors and cache lines. Offsets have 32
@@ -48,15 +54,12 @@ static inline uint32_t percl_reserve(size_t *used, size_t count) {
     return (uint32_t)offset;
 }
 
-/* A tensor's layout on the device, for panels of that many columns; kernels/shared/layout.cl. The
- * flat layout is the case of a panel of 1. */
-size_t percl_padded_count(const percl_tensor *tensor, bool matrix, size_t panel);
-bool percl_is_matrix(const percl_layer *layer, size_t tensor);
-/* The floats that a network's parameters take there. */
+/* The floats that a network's parameters take on the device, in panels of that many columns; see
+ * kernels/shared/layout.cl. The flat layout is the case of a panel of 1. */
 size_t percl_padded_parameters(const percl_network *network, size_t panel);
 
 /* The panel of one tensor of a model that is placed; kernels/shared/sparse.cl has the exception. */
-size_t percl_tensor_panel(const percl_store *store, size_t model, size_t layer, size_t tensor);
+size_t percl_tensor_panel(const percl_store *store, size_t model, size_t operation, size_t tensor);
 
 /* Places a model's parameters after those placed so far. */
 void percl_store_place(percl_store *store, size_t model, size_t panel);

@@ -34,10 +34,21 @@ uint32_t percl_parts_for(const percl_runner *runner) {
     for (size_t m = 0; m < plan->model_count; m++) {
         const percl_network *network = plan->models[m].network;
         const percl_architecture *own = &network->architecture;
-        parts |= network->layers->kind != PERCL_DENSE ? PART_EMBEDDING : 0U;
+        for (size_t o = 0; o < network->operation_count; o++) {
+            parts |= PART_FOR(network->operations[o].kind);
+        }
         parts |= PERCL_KEEPS_SLOPE(own->activation) || own->loss > PERCL_SQUARED ? PART_EXTRAS : 0U;
     }
     return parts;
+}
+
+percl_status percl_build_gpu_kernels(percl_runner *runner, const char *source,
+                                     const char *const *names, percl_error *error) {
+    char defines[24];
+    percl_format(defines, sizeof defines, "-DPARTS=%u",
+                 percl_parts_for(runner) | PART_EMBEDDING | PART_EXTRAS);
+    return percl_kernel_set_fit(runner->store->device, source, defines, names, &runner->kernels,
+                                error);
 }
 
 percl_status percl_build_cpu_steps(percl_runner *runner, percl_error *error) {
@@ -51,6 +62,6 @@ percl_status percl_build_cpu_steps(percl_runner *runner, percl_error *error) {
     }
     char defines[24];
     percl_format(defines, sizeof defines, "-DPARTS=%u", percl_parts_for(runner));
-    return percl_kernel_set_open(store->device, percl_cpu_passes_source, defines, names, 1,
+    return percl_kernel_set_open(store->device, percl_cpu_steps_source, defines, names, 1,
                                  &runner->kernels, error);
 }

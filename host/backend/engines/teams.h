@@ -13,7 +13,11 @@ Stage percl_team_for(const percl_runner *runner, uint32_t flags, const Job *job,
 /* The PART_... that the plan's networks need. Training and predicting then share one program. */
 uint32_t percl_parts_for(const percl_runner *runner);
 
-/* The `build` of the forms that use kernels/cpu/passes.cl. */
+/* Builds a runner's kernels in the gpu family, where only PART_GRAPHS is ever left out. */
+percl_status percl_build_gpu_kernels(percl_runner *runner, const char *source,
+                                     const char *const *names, percl_error *error);
+
+/* The `build` of the forms that use kernels/cpu/steps.cl. */
 percl_status percl_build_cpu_steps(percl_runner *runner, percl_error *error);
 
 #endif

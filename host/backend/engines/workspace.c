@@ -1,61 +1,75 @@
 #include "backend/engines/workspace.h"
 
-static bool keeps_slope(const Model *model, const Layer *layer) {
-    return model->rows > 0 && PERCL_KEEPS_SLOPE(layer->activation);
+#include "backend/graph/buffers.h"
+
+typedef percl_buffer_place Places[PERCL_MAX_OPERATIONS + 1];
+
+/* Returns the columns that the model's buffers need. */
+static size_t plan_buffers(const percl_store *store, size_t model, size_t alignment, bool reuse,
+                           Places places) {
+    const percl_buffer_needs needs = {.row_columns = percl_row_floats(&store->plan->data),
+                                      .alignment = alignment,
+                                      .backward = store->models[model].rows > 0,
+                                      .reuse = reuse};
+    return percl_plan_buffers(store->plan->models[model].network, needs, places);
 }
 
+/* An operation's matrices, where a column takes `height` floats. */
+static Matrices matrices_of(const percl_store *store, size_t model, size_t operation,
+                            const Places places, size_t height) {
+    const percl_operation *op = &store->plan->models[model].network->operations[operation];
+    const percl_buffer_place own = places[operation + 1];
+    return (Matrices){.source = (uint32_t)(places[op->input[0]].values * height),
+                      .second = (uint32_t)(places[op->input[1]].values * height),
+                      .values = (uint32_t)(own.values * height),
+                      .deltas = (uint32_t)(own.deltas * height),
+                      .kept = (uint32_t)(own.kept * height),
+                      .saved = (uint32_t)(own.saved * height),
+                      .slopes = (uint32_t)(own.slopes * height)};
+}
+
+/* No memory is reused here, because the update needs every operation's inputs and deltas. */
 size_t percl_place_panels(percl_store *store, size_t model, size_t rows) {
     Model *own = &store->models[model];
-    Layer *layers = percl_layers_of(store, model);
+    Operation *operations = percl_operations_of(store, model);
     const size_t panel = percl_panel(store->device);
     /* The spare rows keep panels from being a power of two apart, which would crowd the cache. */
     const size_t height = percl_round_up(rows, 16) + 8;
-    size_t used = 0, size = 0;
-    uint32_t source =
-        percl_reserve(&used, height * percl_round_up(percl_row_floats(&store->plan->data), panel));
-    for (Layer *layer = layers; layer < layers + own->layers; layer++) {
-        const size_t copies = layer == layers + own->layers - 1 ? own->output_splits : 1;
-        size = height * percl_round_up(layer->outputs, panel);
-        layer->work.source = source;
-        layer->work.values = source = percl_reserve(&used, copies * size);
-        layer->work.deltas = percl_reserve(&used, own->rows ? size : 0);
-        /* The slopes wait where the deltas will be. */
-        layer->work.kept = keeps_slope(own, layer) ? layer->work.deltas : layer->work.values;
-        layer->partials =
-            percl_reserve(&used, (size_t)layer->splits * layer->tensors[DENSE_WEIGHT].count);
+    Places places;
+    size_t used = percl_times(height, plan_buffers(store, model, panel, false, places));
+    for (size_t o = 0; o < own->operations; o++) {
+        Operation *op = &operations[o];
+        op->work = matrices_of(store, model, o, places, height);
+        op->partials = percl_reserve(&used, (size_t)op->splits * op->tensors[DENSE_WEIGHT].count);
+    }
+    Operation *last = &operations[own->operations - 1];
+    const size_t z_size = height * percl_round_up(last->outputs, panel);
+    if (own->output_splits > 1) {
+        last->work.values = last->work.kept = percl_reserve(&used, own->output_splits * z_size);
     }
     own->capacity = (uint32_t)height;
-    own->head = percl_reserve(&used, size);
+    own->head = percl_reserve(&used, z_size);
     own->targets = percl_reserve(&used, height * own->target_width);
     own->scores = percl_reserve(&used, 2 * percl_round_up(height, 16));
     return used;
 }
 
 size_t percl_slice_units(const percl_store *store, size_t model) {
-    const Model *own = &store->models[model];
-    const Layer *layers = percl_layers_of(store, model);
-    size_t units = percl_round_up(layers[0].inputs, 4) + own->target_width;
-    for (const Layer *layer = layers; layer < layers + own->layers; layer++) {
-        units += percl_round_up(layer->outputs, 4) * (1 + keeps_slope(own, layer));
-    }
-    return units;
+    Places places;
+    return plan_buffers(store, model, 4, true, places) + store->models[model].target_width;
 }
 
 size_t percl_place_slice(percl_store *store, size_t model, size_t rows, size_t pitch) {
     Model *own = &store->models[model];
-    Layer *layers = percl_layers_of(store, model);
-    uint32_t source = 0, used = (uint32_t)(percl_round_up(layers[0].inputs, 4) * pitch);
-    for (Layer *layer = layers; layer < layers + own->layers; layer++) {
-        const uint32_t size = (uint32_t)(percl_round_up(layer->outputs, 4) * pitch);
-        const uint32_t kept = keeps_slope(own, layer) ? used + size : used;
-        layer->shared = (Matrices){.source = source, .values = used, .deltas = used, .kept = kept};
-        source = used;
-        used = kept + size;
+    Places places;
+    const size_t columns = plan_buffers(store, model, 4, true, places);
+    for (size_t o = 0; o < own->operations; o++) {
+        percl_operations_of(store, model)[o].slice = matrices_of(store, model, o, places, pitch);
     }
     own->slice_rows = (uint32_t)rows;
     own->pitch = (uint32_t)pitch;
-    own->shared_targets = used;
-    return used + own->target_width * pitch;
+    own->shared_targets = (uint32_t)(columns * pitch);
+    return (columns + own->target_width) * pitch;
 }
 
 size_t percl_local_room(const percl_device *device, size_t own_bytes) {

@@ -1,5 +1,4 @@
-/* A network as options and files describe it. backend/graph/network.h turns it into layers and
- * tensors. */
+/* A network as options and files describe it. network.h turns it into operations and tensors. */
 #ifndef PERCL_MODEL_ARCHITECTURE_H
 #define PERCL_MODEL_ARCHITECTURE_H
 
@@ -11,8 +10,8 @@
 
 enum { PERCL_MAX_LAYERS = 256, PERCL_MAX_WIDTH = 1 << 24 };
 
-/* The kind of the first layer. */
-typedef percl_layer_kind percl_embedding;
+/* The kind of the first operation. */
+typedef percl_operation_kind percl_embedding;
 #define PERCL_EMBEDDING_NONE PERCL_DENSE
 
 typedef struct {

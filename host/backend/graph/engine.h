@@ -45,13 +45,13 @@ typedef struct {
                        0 under a loss that is only for regression */
 } percl_score;
 
-/* Asks for a model's outputs after its first `layers` layers. The last layer's are z, before any
- * output activation or softmax. */
+/* Asks for a model's outputs after its first `operations` operations. The last one's are z, before
+ * any output activation or softmax. */
 typedef struct {
     size_t model;
     percl_range rows;
-    size_t layers;
-    float *values; /* [rows.count, that layer's outputs] */
+    size_t operations;
+    float *values; /* [rows.count, that operation's outputs] */
 } percl_query;
 
 typedef struct percl_engine percl_engine;

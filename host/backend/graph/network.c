@@ -7,18 +7,24 @@
 
 #include <math.h>
 
-static percl_layer *add_layer(percl_network *network, percl_layer_kind kind, size_t outputs) {
-    percl_layer *layer = &network->layers[network->layer_count++];
-    *layer = (percl_layer){.kind = kind,
-                           .inputs = network->outputs,
-                           .outputs = outputs,
-                           .activation = PERCL_LINEAR,
-                           .tensors = network->tensors + network->tensor_count};
+/* Appends an operation that reads the buffer `input`. Its output is buffer `operation_count`. */
+static percl_operation *append(percl_network *network, percl_operation_kind kind, size_t layer,
+                               size_t input, size_t outputs) {
+    percl_operation *op = &network->operations[network->operation_count++];
+    *op = (percl_operation){.kind = kind,
+                            .input_count = 1,
+                            .input = {input},
+                            .inputs = percl_buffer_width(network, input),
+                            .outputs = outputs,
+                            .layer = layer,
+                            .activation = PERCL_LINEAR,
+                            .tensors = network->tensors + network->tensor_count,
+                            .trained = outputs};
     network->outputs = outputs;
-    return layer;
+    return op;
 }
 
-/* Gives the last layer one more tensor, whose shape ends at its first 0. */
+/* Gives the last operation one more tensor, whose shape ends at its first 0. */
 static void add_tensor(percl_network *network, const char *stem, const char *name,
                        percl_tensor tensor) {
     percl_format(tensor.name, sizeof tensor.name, "%s.%s", stem, name);
@@ -28,31 +34,48 @@ static void add_tensor(percl_network *network, const char *stem, const char *nam
     }
     network->parameters = percl_plus(network->parameters, tensor.count);
     network->tensors[network->tensor_count++] = tensor;
-    network->layers[network->layer_count - 1].tensor_count++;
+    network->operations[network->operation_count - 1].tensor_count++;
+}
+
+/* `weight` says how the matrix starts. */
+static percl_operation *append_dense(percl_network *network, size_t layer, size_t input,
+                                     const char *stem, percl_tensor weight) {
+    const percl_architecture *architecture = &network->architecture;
+    percl_operation *op =
+        append(network, PERCL_DENSE, layer, input, architecture->width[layer + 1]);
+    op->product = true;
+    op->work = (double)op->inputs * (double)percl_round_up(op->outputs, 16);
+    weight.shape[0] = op->outputs;
+    weight.shape[1] = op->inputs;
+    weight.matrix = weight.penalised = true;
+    weight.rate = architecture->even_rates ? sqrt(128.0 / (double)percl_max(op->inputs, 16)) : 1;
+    add_tensor(network, stem, "weight", weight);
+    add_tensor(network, stem, "bias", (percl_tensor){.shape = {op->outputs}, .rate = 1});
+    return op;
 }
 
 /* Weights start Glorot-uniform, or He-uniform before a ReLU or one of its smooth kin. */
-static void add_dense(percl_network *network, size_t index) {
+static percl_tensor first_weights(size_t layer, size_t inputs, size_t outputs,
+                                  percl_activation activation) {
+    const bool rectified = activation == PERCL_RELU || PERCL_KEEPS_SLOPE(activation);
+    const size_t fan = inputs + (rectified ? 0 : outputs);
+    return (percl_tensor){.initialiser = PERCL_START_UNIFORM,
+                          .spread = sqrt(6.0 / (double)fan),
+                          .draw = (uint32_t)layer};
+}
+
+static void append_layer(percl_network *network, size_t layer) {
     const percl_architecture *architecture = &network->architecture;
-    percl_layer *layer = add_layer(network, PERCL_DENSE, architecture->width[index + 1]);
-    layer->trained = layer->outputs;
-    layer->work = (double)layer->inputs * (double)percl_round_up(layer->outputs, 16);
-    layer->hidden = index + 1 < architecture->layers;
-    layer->activation = layer->hidden ? architecture->activation : PERCL_LINEAR;
-    const bool rectified = layer->activation == PERCL_RELU || PERCL_KEEPS_SLOPE(layer->activation);
-    const size_t fan = layer->inputs + (rectified ? 0 : layer->outputs);
+    const bool hidden = layer + 1 < architecture->layers;
+    const percl_activation activation = hidden ? architecture->activation : PERCL_LINEAR;
+    const size_t input = network->operation_count, inputs = percl_buffer_width(network, input);
+    const size_t outputs = architecture->width[layer + 1];
     char stem[16];
-    percl_format(stem, sizeof stem, "layers.%zu", index);
-    add_tensor(network, stem, "weight",
-               (percl_tensor){.shape = {layer->outputs, layer->inputs},
-                              .initialiser = PERCL_START_UNIFORM,
-                              .spread = sqrt(6.0 / (double)fan),
-                              .draw = (uint32_t)index,
-                              .rate = architecture->even_rates
-                                          ? sqrt(128.0 / (double)percl_max(layer->inputs, 16))
-                                          : 1,
-                              .penalised = true});
-    add_tensor(network, stem, "bias", (percl_tensor){.shape = {layer->outputs}, .rate = 1});
+    percl_format(stem, sizeof stem, "layers.%zu", layer);
+    percl_operation *op = append_dense(network, layer, input, stem,
+                                       first_weights(layer, inputs, outputs, activation));
+    op->activation = activation;
+    op->dropout = hidden;
 }
 
 /* One number's part of each tensor of each embedding. */
@@ -62,7 +85,7 @@ static const struct embedding_tensor {
     double spread;
     percl_initialiser initialiser;
     bool penalised, detail;
-} embeddings[PERCL_LAYER_KINDS][EMBEDDING_TENSORS] = {
+} embeddings[PERCL_OPERATION_KINDS][EMBEDDING_TENSORS] = {
     [PERCL_PERIODIC] = {
         [PERIODIC_FREQUENCY] =
             {"frequency", {EMBEDDING_TERMS}, 0.5, PERCL_START_NORMAL, true, true},
@@ -78,19 +101,19 @@ const char *percl_first_tensor_name(percl_embedding embedding) {
 
 /* Its outputs are the values of each number, then each index's entry of the table, and then all its
  * inputs unchanged, but for a 0 in place of each index. */
-static void add_embedding(percl_network *network) {
+static void append_embedding(percl_network *network) {
     const percl_embedding kind = network->architecture.embedding;
     const struct embedding_tensor *rows = embeddings[kind];
     const size_t numbers = network->architecture.numbers;
     const bool even = network->architecture.even_rates;
     const size_t lookups = network->architecture.lookups;
     const size_t trained = EMBEDDING_VALUES * numbers + LOOKUP_VALUES * lookups;
-    percl_layer *layer = add_layer(network, kind, trained + network->outputs);
-    layer->trained = trained;
-    layer->blocks = numbers;
-    layer->lookups = lookups;
-    layer->entries = network->architecture.entries;
-    layer->work = 16.0 * (double)(EMBEDDING_TERMS * numbers + LOOKUP_VALUES * lookups);
+    percl_operation *op = append(network, kind, PERCL_NO_LAYER, 0, trained + network->outputs);
+    op->trained = trained;
+    op->blocks = op->numbers = numbers;
+    op->lookups = lookups;
+    op->entries = network->architecture.entries;
+    op->work = 16.0 * (double)(EMBEDDING_TERMS * numbers + LOOKUP_VALUES * lookups);
     for (uint32_t t = 0; numbers > 0 && t < EMBEDDING_TENSORS && rows[t].name; t++) {
         add_tensor(network, "embedding", rows[t].name,
                    (percl_tensor){.shape = {numbers, rows[t].shape[0], rows[t].shape[1]},
@@ -103,7 +126,7 @@ static void add_embedding(percl_network *network) {
     }
     if (lookups > 0) {
         add_tensor(network, "embedding", "table",
-                   (percl_tensor){.shape = {layer->entries, LOOKUP_VALUES},
+                   (percl_tensor){.shape = {op->entries, LOOKUP_VALUES},
                                   .initialiser = PERCL_START_UNIFORM,
                                   .spread = 0.1,
                                   .draw = 3 * PERCL_MAX_LAYERS,
@@ -114,36 +137,48 @@ static void add_embedding(percl_network *network) {
 
 percl_status percl_network_create(const percl_architecture *architecture, percl_network **network,
                                   percl_error *error) {
-    const size_t layers = architecture->layers + 1;
-    percl_network *made = *network =
-        percl_allocate(1, sizeof *made + layers * (sizeof(percl_layer) +
-                                                   PERCL_MAX_LAYER_TENSORS * sizeof(percl_tensor)));
+    const size_t most = 3 * architecture->layers + 1; /* as PERCL_MAX_OPERATIONS */
+    const size_t each =
+        sizeof(percl_operation) + PERCL_MAX_OPERATION_TENSORS * sizeof(percl_tensor);
+    percl_network *made = *network = percl_allocate(1, sizeof *made + most * each);
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     made->architecture = *architecture;
     made->inputs = made->outputs = architecture->width[0];
-    made->tensors = (percl_tensor *)(made->layers + layers);
+    made->tensors = (percl_tensor *)(made->operations + most);
     if (architecture->embedding != PERCL_EMBEDDING_NONE &&
         architecture->numbers + architecture->lookups > 0) {
-        add_embedding(made);
+        append_embedding(made);
     }
     for (size_t index = 0; index < architecture->layers; index++) {
-        add_dense(made, index);
+        append_layer(made, index);
     }
     return PERCL_OK;
 }
 
-const percl_layer *percl_dense_layer(const percl_network *network, size_t index) {
-    return &network->layers[network->layer_count - network->architecture.layers + index];
-}
-
-size_t percl_widest_layer(const percl_network *network) {
-    size_t widest = network->inputs;
-    for (size_t l = 0; l < network->layer_count; l++) {
-        widest = percl_max(widest, network->layers[l].outputs);
+size_t percl_widest_buffer(const percl_network *network) {
+    size_t widest = 0;
+    for (size_t buffer = 0; buffer <= network->operation_count; buffer++) {
+        widest = percl_max(widest, percl_buffer_width(network, buffer));
     }
     return widest;
+}
+
+const percl_operation *percl_dense_layer(const percl_network *network, size_t layer) {
+    const percl_operation *op = network->operations;
+    while (op->layer != layer) {
+        op++;
+    }
+    return op;
+}
+
+size_t percl_layer_output(const percl_network *network, size_t layer) {
+    size_t buffer = network->operation_count;
+    while (network->operations[buffer - 1].layer != layer) {
+        buffer--;
+    }
+    return buffer;
 }
 
 static double draw(const percl_tensor *tensor, uint32_t key, uint32_t index) {
@@ -152,10 +187,10 @@ static double draw(const percl_tensor *tensor, uint32_t key, uint32_t index) {
         return tensor->spread * (2 * percl_random_uniform(key, index) - 1);
     case PERCL_START_NORMAL:
         return tensor->spread * percl_random_normal(key, index);
-    case PERCL_START_ZERO:
+    case PERCL_START_CONSTANT:
         break;
     }
-    return 0;
+    return tensor->spread;
 }
 
 void percl_initialise(const percl_network *network, uint64_t seed, float *parameters) {

@@ -1,6 +1,12 @@
-/* A network is a list of layers, and a table of their tensors. Its parameters are one flat array of
- * those tensors in order, each row-major. Code that saves, loads, updates or checks parameters
- * walks the table, and needs to know no kind of layer. */
+/* A network is a list of operations, and a table of their tensors.
+ *
+ * The operations read and write numbered buffers, each of which has some values for every row of
+ * data. Buffer 0 holds the encoded row, and operation i writes buffer i + 1. An operation reads one
+ * or two earlier buffers, so the list's order is the order of the forward pass.
+ *
+ * The parameters are one flat array of the tensors in order, each row-major. Code that saves,
+ * loads, updates or checks them walks the table. Only a back end's own table of operations asks for
+ * an operation's kind; all other code goes by the properties below. */
 #ifndef PERCL_MODEL_NETWORK_H
 #define PERCL_MODEL_NETWORK_H
 
@@ -10,15 +16,16 @@
 #include <stdbool.h>
 
 typedef enum {
-    PERCL_START_ZERO,
-    PERCL_START_UNIFORM, /* within ±spread */
-    PERCL_START_NORMAL   /* with that standard deviation */
+    PERCL_START_CONSTANT, /* every value is `spread`, which is usually 0 */
+    PERCL_START_UNIFORM,  /* within ±spread */
+    PERCL_START_NORMAL    /* with that standard deviation */
 } percl_initialiser;
 
 typedef struct {
     char name[24]; /* as in the model file: "layers.0.weight" */
     size_t rank, shape[3];
     size_t offset, count; /* among the parameters */
+    bool matrix;          /* it is the [outputs, inputs] weights of a product */
     percl_initialiser initialiser;
     double spread;
     bool detail;    /* larger values make an embedding finer; a preset may scale them to the data */
@@ -28,39 +35,62 @@ typedef struct {
     bool lazy;      /* a value whose gradient is 0 sits the step out, and so do its moments */
 } percl_tensor;
 
+enum { PERCL_MAX_OPERATIONS = 3 * PERCL_MAX_LAYERS + 1 };
+
+/* Stands for the layer of an operation that comes before the first layer. */
+#define PERCL_NO_LAYER SIZE_MAX
+
 typedef struct {
-    percl_layer_kind kind;
-    size_t inputs, outputs;
+    percl_operation_kind kind;
+    size_t input_count, input[2]; /* the buffers that it reads */
+    size_t inputs, outputs;       /* the widths of its first input and of its output */
+    size_t layer;                 /* the layer that it is part of, as users count them from 0 */
+
+    /* These two are fused with it: the activation of its result z, and then dropout. */
     percl_activation activation;
-    size_t trained; /* this many of the first outputs depend on its tensors */
-    size_t blocks;  /* unless it is dense: the parts of its gradient that are summed apart */
-    size_t lookups, entries;     /* of the embedding; see backend/graph/architecture.h */
-    double work;                 /* the time of a row's forward pass, in multiply-adds */
-    bool hidden;                 /* so dropout follows its activation */
+    bool dropout;
+
     const percl_tensor *tensors; /* its rows of the table, in the order of shared/kinds.h */
     size_t tensor_count;
-} percl_layer;
 
-/* It never changes. The last layer gives z, before the output activation and the loss. */
+    /* What an engine must know to find memory and work-items for it. */
+    bool product;     /* it multiplies its input by a matrix, which is its first tensor */
+    bool needs_input; /* the gradient of its input depends on that input's values */
+    size_t saved;     /* values that the forward pass saves for the backward pass, in each row */
+    size_t trained;   /* this many of its first outputs depend on parameters, and need a gradient */
+    size_t blocks;    /* unless it is a product: parts of its gradient that are summed apart */
+    double work;      /* the time of a row's forward pass, in multiply-adds */
+
+    size_t numbers, lookups, entries; /* of an embedding; see percl_architecture */
+} percl_operation;
+
+/* It never changes. The last operation gives z, before the output activation and the loss. */
 typedef struct {
     percl_architecture architecture;
     size_t inputs, outputs, parameters;
-    size_t layer_count, tensor_count;
+    size_t operation_count, tensor_count;
     percl_tensor *tensors;
-    percl_layer layers[];
+    percl_operation operations[];
 } percl_network;
 
 /* The caller releases the network with free(). */
 percl_status percl_network_create(const percl_architecture *architecture, percl_network **network,
                                   percl_error *error);
 
-/* The public API counts only the dense layers, which end the list. */
-const percl_layer *percl_dense_layer(const percl_network *network, size_t index);
+static inline size_t percl_buffer_width(const percl_network *network, size_t buffer) {
+    return buffer == 0 ? network->inputs : network->operations[buffer - 1].outputs;
+}
+
+size_t percl_widest_buffer(const percl_network *network);
+
+/* A layer, as users count them, is a dense operation and any that follow it up to the next layer.
+ * These give its dense operation, and the buffer that holds its outputs. That buffer's number is
+ * also how many operations must run to fill it. */
+const percl_operation *percl_dense_layer(const percl_network *network, size_t layer);
+size_t percl_layer_output(const percl_network *network, size_t layer);
 
 /* Of a kind of embedding, without "embedding.". The first dimension counts the numbers. */
 const char *percl_first_tensor_name(percl_embedding embedding);
-
-size_t percl_widest_layer(const percl_network *network); /* the inputs included */
 
 /* Draws each tensor as its initialiser says. */
 void percl_initialise(const percl_network *network, uint64_t seed, float *parameters);

@@ -67,11 +67,11 @@ size_t percl_step_row(const percl_recipe *recipe, const percl_step *step, size_t
     return row + (row >= recipe->gap.first ? recipe->gap.count : 0);
 }
 
-bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t layer,
+bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t operation,
                       size_t position, size_t unit) {
     const uint32_t key =
-        percl_random_key(recipe->seed, PERCL_STREAM_DROPOUT + (uint32_t)layer, step->number);
-    const size_t index = position * recipe->network->layers[layer].outputs + unit;
+        percl_random_key(recipe->seed, PERCL_STREAM_DROPOUT + (uint32_t)operation, step->number);
+    const size_t index = position * recipe->network->operations[operation].outputs + unit;
     return percl_random_bits(key, (uint32_t)index) >=
            (uint32_t)(recipe->dropout * step->strength * 0x1p32);
 }

@@ -4,8 +4,7 @@
 #define PERCL_MODEL_PLAN_H
 
 #include "backend/graph/network.h"
-#include "data/table/sparse.h"
-#include "options/choices.h"
+#include "backend/graph/sparse.h"
 
 #include <stdbool.h>
 
@@ -107,8 +106,8 @@ percl_step percl_plan_step(const percl_plan *plan, size_t model, uint64_t step);
 /* The matrix row at a position of the step's epoch. */
 size_t percl_step_row(const percl_recipe *recipe, const percl_step *step, size_t position);
 
-/* Whether dropout keeps an output of a layer, counted from 0, for the row at a position. */
-bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t layer,
+/* Whether dropout keeps an output of an operation for the row at a position. */
+bool percl_step_keeps(const percl_recipe *recipe, const percl_step *step, size_t operation,
                       size_t position, size_t unit);
 
 /* The pocket counts a unit's errors over all rows after an update, which is quadratic in the rows.

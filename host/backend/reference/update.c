@@ -1,4 +1,5 @@
-#include "backend/reference/update.h"
+/* The penalties and the optimisers of the reference. */
+#include "backend/reference/reference.h"
 
 #include <math.h>
 

@@ -3,13 +3,10 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "options/options.h"
 
 #include <string.h>
 
-enum { WORD_REFERENCE = 2, WORD_AUTO = 0, WORD_GPU_KERNELS = 2, WORD_TF32 = 1 };
-
-static percl_status configure(percl_device *device, const percl_options *options,
+static percl_status configure(percl_device *device, const percl_device_request *request,
                               percl_error *error) {
     percl_device_info *info = &device->info;
     size_t item_limits[16];
@@ -25,8 +22,9 @@ static percl_status configure(percl_device *device, const percl_options *options
     percl_device_identify(device);
     device->keeps_programs = percl_lacks_cache(info->platform);
 
-    const int kernels = percl_options_choice(options, "kernels");
-    device->gpu_kernels = kernels == WORD_AUTO ? !device->is_cpu : kernels == WORD_GPU_KERNELS;
+    device->gpu_kernels = request->family == PERCL_FAMILY_AUTO
+                              ? !device->is_cpu
+                              : request->family == PERCL_FAMILY_GPU;
     percl_format(info->kernels, sizeof info->kernels, "%s", device->gpu_kernels ? "gpu" : "cpu");
     const char *flaw = percl_device_flaw(device->id, info, device->gpu_kernels);
     if (flaw) {
@@ -35,7 +33,7 @@ static percl_status configure(percl_device *device, const percl_options *options
                           "another --device",
                           info->name, flaw);
     }
-    device->engine = (percl_engine_choice)percl_options_choice(options, "engine");
+    device->engine = request->engine;
 
     device->vector_width = info->vector_width >= 16 ? 16 : info->vector_width >= 8 ? 8 : 4;
     /* PoCL gives the processor's width, also when it is told to build for AVX2 by this name. */
@@ -50,20 +48,19 @@ static percl_status configure(percl_device *device, const percl_options *options
 
     /* The driver and the display need some of the memory too. */
     const double usable = 0.9 * (double)info->memory;
-    const double cap = 1e6 * percl_options_number(options, "device-memory", 0);
+    const double cap = request->memory_cap > 0 ? request->memory_cap : usable;
     device->memory_limit = (size_t)(cap < usable ? cap : usable);
     return PERCL_OK;
 }
 
-static bool asks_for_gpu(const percl_options *options) {
-    return percl_options_count(options, "device") > 0 ||
-           percl_options_count(options, "device-memory") > 0 ||
-           percl_options_choice(options, "kernels") == WORD_GPU_KERNELS;
+static bool asks_for_gpu(const percl_device_request *request) {
+    return request->which != PERCL_BEST_DEVICE || request->memory_cap > 0 ||
+           request->family == PERCL_FAMILY_GPU;
 }
 
-static percl_status connect_new(percl_device *device, const percl_options *options,
+static percl_status connect_new(percl_device *device, const percl_device_request *request,
                                 percl_error *error) {
-    if (percl_options_choice(options, "device") == WORD_REFERENCE) {
+    if (request->which == PERCL_REFERENCE_DEVICE) {
         device->info = (percl_device_info){.size = sizeof device->info,
                                            .name = "reference",
                                            .platform = "percl",
@@ -74,10 +71,10 @@ static percl_status connect_new(percl_device *device, const percl_options *optio
                                            .vector_width = 1};
         return PERCL_OK;
     }
-    PERCL_TRY(percl_device_find(options, &device->id, error));
-    PERCL_TRY(configure(device, options, error));
-    device->info.is_default = percl_options_count(options, "device") == 0;
-    device->may_hand_over = device->info.preference > PERCL_CPU && !asks_for_gpu(options);
+    PERCL_TRY(percl_device_find(request, &device->id, error));
+    PERCL_TRY(configure(device, request, error));
+    device->info.is_default = request->which == PERCL_BEST_DEVICE;
+    device->may_hand_over = device->info.preference > PERCL_CPU && !asks_for_gpu(request);
     cl_int code = CL_SUCCESS;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     PERCL_TRY(percl_check(code, "create an OpenCL context", error));
@@ -86,7 +83,7 @@ static percl_status connect_new(percl_device *device, const percl_options *optio
 }
 
 static percl_status connect_to(percl_device *device, cl_command_queue queue,
-                               const percl_options *options, percl_error *error) {
+                               const percl_device_request *request, percl_error *error) {
     cl_context context = NULL;
     cl_command_queue_properties properties = 0;
     if (clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL) ||
@@ -101,12 +98,12 @@ static percl_status connect_to(percl_device *device, cl_command_queue queue,
     clRetainCommandQueue(queue);
     device->context = context;
     device->queue = queue;
-    return configure(device, options, error);
+    return configure(device, request, error);
 }
 
-static percl_status set_precision(percl_device *device, const percl_options *options,
+static percl_status set_precision(percl_device *device, const percl_device_request *request,
                                   percl_error *error) {
-    device->tf32 = percl_options_choice(options, "precision") == WORD_TF32;
+    device->tf32 = request->tf32;
     if (device->tf32 && !device->has_tf32) {
         return PERCL_FAIL(
             error, PERCL_ERROR_DEVICE,
@@ -121,17 +118,17 @@ static percl_status set_precision(percl_device *device, const percl_options *opt
     return PERCL_OK;
 }
 
-percl_status percl_device_adopt(cl_command_queue queue, const percl_options *options,
-                                percl_device **device, percl_error *error) {
+percl_status percl_device_connect(cl_command_queue queue, const percl_device_request *request,
+                                  percl_device **device, percl_error *error) {
     *device = percl_allocate(1, sizeof **device);
     if (!*device) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     percl_status status =
-        queue ? connect_to(*device, queue, options, error) : connect_new(*device, options, error);
-    (*device)->named = queue || percl_options_name_device(options);
+        queue ? connect_to(*device, queue, request, error) : connect_new(*device, request, error);
+    (*device)->named = queue || request->named;
     if (status == PERCL_OK) {
-        status = set_precision(*device, options, error);
+        status = set_precision(*device, request, error);
     }
     if (status != PERCL_OK) {
         percl_device_close(*device);
@@ -140,19 +137,11 @@ percl_status percl_device_adopt(cl_command_queue queue, const percl_options *opt
     return status;
 }
 
-percl_status percl_device_open(const percl_options *options, percl_device **device,
-                               percl_error *error) {
-    return percl_device_adopt(NULL, options, device, error);
-}
-
 percl_device *percl_device_cpu(percl_device *device) {
     if (device->may_hand_over && !device->cpu) {
-        percl_options *options = NULL;
-        device->may_hand_over = percl_options_create(&options, NULL) == PERCL_OK &&
-                                percl_options_set(options, "device", "cpu", NULL) == PERCL_OK &&
-                                percl_device_open(options, &device->cpu, NULL) == PERCL_OK &&
+        const percl_device_request cpu = {.which = PERCL_BEST_CPU, .named = true};
+        device->may_hand_over = percl_device_connect(NULL, &cpu, &device->cpu, NULL) == PERCL_OK &&
                                 device->cpu->info.preference == PERCL_CPU;
-        percl_options_free(options);
     }
     if (!device->may_hand_over) {
         return NULL;

@@ -4,7 +4,6 @@
 #include "base/os/process.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "options/options.h"
 
 #include <string.h>
 
@@ -175,16 +174,15 @@ static percl_status check_index(const DeviceList *list, size_t index, percl_erro
     return PERCL_OK;
 }
 
-percl_status percl_device_find(const percl_options *options, cl_device_id *id, percl_error *error) {
+percl_status percl_device_find(const percl_device_request *request, cl_device_id *id,
+                               percl_error *error) {
     DeviceList list;
     PERCL_TRY(list_devices(&list, error));
-    const double number = percl_options_number(options, "device", 0);
-    size_t index = 0;
-    if (number >= 0) {
-        index = (size_t)number;
-    } else {
-        const int word = percl_options_choice(options, "device");
-        const char *type = word < 0 ? NULL : word == 0 ? "cpu" : "gpu";
+    size_t index = request->number;
+    if (request->which != PERCL_NUMBERED_DEVICE) {
+        const char *type = request->which == PERCL_BEST_CPU   ? "cpu"
+                           : request->which == PERCL_BEST_GPU ? "gpu"
+                                                              : NULL;
         PERCL_TRY(best_device(&list, type, &index, error));
         if (type && index == list.count) {
             return PERCL_FAIL(error, PERCL_ERROR_DEVICE,

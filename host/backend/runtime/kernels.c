@@ -86,7 +86,7 @@ bool percl_kernel_set_fits(const percl_kernel_set *set) {
     return true;
 }
 
-percl_status percl_kernel_set_fit(percl_device *device, const char *source,
+percl_status percl_kernel_set_fit(percl_device *device, const char *source, const char *defines,
                                   const char *const *names, percl_kernel_set *set,
                                   percl_error *error) {
     for (size_t size = 256;; size /= 2) {
@@ -94,9 +94,9 @@ percl_status percl_kernel_set_fit(percl_device *device, const char *source,
         if (size > 1 && (size > device->group_limit || 128 * size > device->info.local_memory)) {
             continue;
         }
-        char defines[32];
-        percl_format(defines, sizeof defines, "-DGROUP=%zu", size);
-        PERCL_TRY(percl_kernel_set_open(device, source, defines, names, size, set, error));
+        char all[64];
+        percl_format(all, sizeof all, "-DGROUP=%zu %s", size, defines);
+        PERCL_TRY(percl_kernel_set_open(device, source, all, names, size, set, error));
         if (size == 1 || percl_kernel_set_fits(set)) {
             return PERCL_OK;
         }

@@ -25,7 +25,7 @@ percl_status percl_kernel_set_open(percl_device *device, const char *source, con
 /* Whether the device can launch all of the set's kernels at its size. */
 bool percl_kernel_set_fits(const percl_kernel_set *set);
 /* Opens the set with GROUP defined as the largest power of two, up to 256, that fits. */
-percl_status percl_kernel_set_fit(percl_device *device, const char *source,
+percl_status percl_kernel_set_fit(percl_device *device, const char *source, const char *defines,
                                   const char *const *names, percl_kernel_set *set,
                                   percl_error *error);
 void percl_kernel_set_close(percl_kernel_set *set);

@@ -50,6 +50,23 @@ enum { PERCL_REFUSED, PERCL_OTHER_DEVICE, PERCL_CPU, PERCL_INTEGRATED_GPU, PERCL
 
 enum { PERCL_KEPT_PROOFS = 256 };
 
+/* Which device to open, and how to use it. All zeros asks for the defaults. */
+typedef struct {
+    enum {
+        PERCL_BEST_DEVICE,
+        PERCL_BEST_CPU,
+        PERCL_BEST_GPU,
+        PERCL_REFERENCE_DEVICE,
+        PERCL_NUMBERED_DEVICE
+    } which;
+    size_t number; /* of the numbered device */
+    enum { PERCL_FAMILY_AUTO, PERCL_FAMILY_CPU, PERCL_FAMILY_GPU } family;
+    percl_engine_choice engine;
+    bool tf32;
+    double memory_cap; /* in bytes; 0 for none */
+    bool named;        /* the user chose something here, and did not just take the defaults */
+} percl_device_request;
+
 struct percl_device {
     percl_device_info info;
     cl_device_id id; /* NULL for the reference */
@@ -95,7 +112,8 @@ typedef struct {
 percl_cache_folder percl_pocl_cache(void);
 
 /* discovery.c */
-percl_status percl_device_find(const percl_options *options, cl_device_id *id, percl_error *error);
+percl_status percl_device_find(const percl_device_request *request, cl_device_id *id,
+                               percl_error *error);
 /* Why percl cannot use the device with that family, as words to follow its name; or NULL. */
 const char *percl_device_flaw(cl_device_id id, const percl_device_info *info, bool gpu_kernels);
 percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error);
@@ -105,8 +123,8 @@ percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_
 void percl_device_identify(percl_device *device);
 
 /* device.c: a device on a caller's queue, which it retains. */
-percl_status percl_device_adopt(cl_command_queue queue, const percl_options *options,
-                                percl_device **device, percl_error *error);
+percl_status percl_device_connect(cl_command_queue queue, const percl_device_request *request,
+                                  percl_device **device, percl_error *error);
 
 /* The CPU device that takes this one's small jobs, and closes with it; or NULL. */
 percl_device *percl_device_cpu(percl_device *device);

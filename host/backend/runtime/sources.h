@@ -2,7 +2,7 @@
 #ifndef PERCL_RUNTIME_SOURCES_H
 #define PERCL_RUNTIME_SOURCES_H
 
-extern const char percl_cpu_passes_source[];
+extern const char percl_cpu_steps_source[];
 extern const char percl_cpu_tiny_source[];
 extern const char percl_gpu_sliced_source[];
 extern const char percl_gpu_wide_source[];

@@ -203,15 +203,15 @@ static void end_call(percl_c_writer *out, const percl_tensor *tensors, size_t co
 }
 
 /* A layer's z in values[y], from its inputs in values[x] and a member's parameters in w. */
-static void put_dense(percl_c_writer *out, const percl_layer *layer, size_t x, size_t y) {
+static void put_dense(percl_c_writer *out, const percl_operation *layer, size_t x, size_t y) {
     percl_c_say(out, "        @_dense(%zu, %zu, values[%zu], values[%zu]", layer->inputs,
                 layer->outputs, x, y);
     end_call(out, layer->tensors, layer->tensor_count);
 }
 
 /* An embedding's numbers go through the helper that has its name. */
-static void put_embedding(percl_c_writer *out, const percl_layer *layer, size_t x, size_t y) {
-    const size_t numbers = layer->blocks;
+static void put_embedding(percl_c_writer *out, const percl_operation *layer, size_t x, size_t y) {
+    const size_t numbers = layer->numbers;
     if (numbers > 0) {
         percl_c_say(out, "        @_%s(%zu, values[%zu], values[%zu]",
                     percl_embedding_names[layer->kind], numbers, x, y);
@@ -233,17 +233,17 @@ static void put_layers(percl_c_writer *out, const percl_network *network) {
     percl_c_say(out,
                 "        for (long i = 0; i < %zu; i++) values[0][i] = @_input(features, i);\n",
                 network->inputs);
-    for (size_t l = 0; l < network->layer_count; l++) {
-        const percl_layer *layer = &network->layers[l];
+    for (size_t l = 0; l < network->operation_count; l++) {
+        const percl_operation *layer = &network->operations[l];
         const size_t y = (l + 1) % 2;
         (layer->kind == PERCL_DENSE ? put_dense : put_embedding)(out, layer, l % 2, y);
-        if (layer->hidden) {
+        if (layer->dropout) {
             percl_c_say(out, "        for (long j = 0; j < %zu; j++) ", layer->outputs);
             percl_c_say(out, "values[%zu][j] = @_hidden(values[%zu][j]);\n", y, y);
         }
     }
     percl_c_say(out, "        const float *z = values[%zu];\n        const long last = %zu;\n",
-                network->layer_count % 2, network->outputs);
+                network->operation_count % 2, network->outputs);
 }
 
 /* With columns of text, this is the inner function, and serve/export/c_columns.h gives the outer.
@@ -366,7 +366,7 @@ percl_status percl_write_c_header(const percl_export *from, const char *path, vo
     percl_c_say(&out, "#define $_FEATURES %zu\n#define $_OUTPUTS %zu\n", from->features,
                 from->outputs);
     percl_c_say(&out, "#define $_MEMBERS %zu\n#define $_LAYERS %zu\n#define $_WIDEST %zu\n\n",
-                model->members, model->info.layers, percl_widest_layer(model->network));
+                model->members, model->info.layers, percl_widest_buffer(model->network));
     if (from->head.sorted) {
         percl_c_say(&out, "#define $_MEDIAN %zu /* the output that is the prediction */\n\n",
                     from->head.median);

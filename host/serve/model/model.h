@@ -3,9 +3,9 @@
 #define PERCL_MODEL_MODEL_H
 
 #include "backend/graph/head.h"
-#include "backend/graph/kinds.h"
 #include "backend/graph/plan.h"
 #include "data/encode/fitted.h"
+#include "options/kinds.h"
 
 #include <percl/model.h>
 

@@ -26,7 +26,7 @@ static bool targets_fit(percl_encoder_shape shape, const percl_network *network)
 static percl_status check_preprocessing(const percl_model *model, percl_error *error) {
     const percl_encoder_shape shape = percl_encoder_about(model->encoder);
     const size_t embedded = model->network->architecture.numbers;
-    const percl_layer *first = model->network->layers;
+    const percl_operation *first = model->network->operations;
     const bool embeds = first->kind != PERCL_DENSE;
     if (embeds && embedded != shape.numbers) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,

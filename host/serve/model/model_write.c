@@ -22,8 +22,8 @@ static void write_network(const percl_model *model, percl_tensor_writer *writer)
         percl_tensor_writer_note(writer, "embedding", model->info.embedding);
     }
     char text[PERCL_QUANTILES_TEXT];
-    if (model->network->layers->lookups) {
-        percl_format(text, sizeof text, "%zu", model->network->layers->lookups);
+    if (model->network->operations->lookups) {
+        percl_format(text, sizeof text, "%zu", model->network->operations->lookups);
         percl_tensor_writer_note(writer, "lookups", text);
     }
     if (model->info.quantiles) {

@@ -84,7 +84,7 @@ static percl_stored_name first_tensor_of(int embedding) {
 }
 
 static percl_status check_no_embedding(const percl_safetensors *file, percl_error *error) {
-    for (int kind = PERCL_DENSE + 1; kind < PERCL_LAYER_KINDS; kind++) {
+    for (int kind = PERCL_DENSE + 1; kind < PERCL_OPERATION_KINDS; kind++) {
         const percl_stored_name name = first_tensor_of(kind);
         if (percl_safetensors_find(file, name.text)) {
             return PERCL_FAIL(

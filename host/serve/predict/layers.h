@@ -69,7 +69,7 @@ INLINE void multiply_panel(size_t rows, const size_t vectors, const float *x, si
     }
 }
 
-static void dense(const percl_layer *layer, const float *const *tensors, const float *x,
+static void dense(const percl_operation *layer, const float *const *tensors, const float *x,
                   size_t pitch, size_t rows, float *y) {
     const size_t inputs = layer->inputs;
     const size_t vectors = percl_round_up(layer->outputs, PERCL_LINE) / WIDTH;
@@ -115,10 +115,10 @@ INLINE void periodic_terms(const float *const *tensors, size_t pitch, size_t fir
         stem##_terms(tensors, pitch, first, u, values);                                            \
     }
 
-INLINE void embed_numbers(const percl_layer *layer, const float *const *tensors, size_t first,
+INLINE void embed_numbers(const percl_operation *layer, const float *const *tensors, size_t first,
                           const float *x, float *y) {
-    const size_t pitch = percl_round_up(layer->blocks, PERCL_LINE);
-    const size_t count = percl_min(layer->blocks - first, WIDTH);
+    const size_t pitch = percl_round_up(layer->numbers, PERCL_LINE);
+    const size_t count = percl_min(layer->numbers - first, WIDTH);
     const float *bias = tensors[layer->tensor_count - 1 - (layer->lookups > 0)];
     float u[WIDTH] = {0}, values[EMBEDDING_VALUES][WIDTH];
     memcpy(u, x + first, count * sizeof *u);
@@ -133,9 +133,9 @@ INLINE void embed_numbers(const percl_layer *layer, const float *const *tensors,
     }
 }
 
-static void embedding(const percl_layer *layer, const float *const *tensors, const float *x,
+static void embedding(const percl_operation *layer, const float *const *tensors, const float *x,
                       size_t pitch, size_t rows, float *y) {
-    const size_t numbers = layer->blocks;
+    const size_t numbers = layer->numbers;
     for (; rows > 0; rows--, x += pitch, y += percl_round_up(layer->outputs, PERCL_LINE)) {
         for (size_t n = 0; n < numbers; n += WIDTH) {
             embed_numbers(layer, tensors, n, x, y);
@@ -170,13 +170,13 @@ static void activate_lines(percl_activation activation, float *z, size_t lines) 
     PERCL_ACTIVATE_ALL(PERCL_STEP, "step")
 }
 
-static void forward(const percl_layer *layer, const float *const *tensors, const float *x,
+static void forward(const percl_operation *layer, const float *const *tensors, const float *x,
                     size_t pitch, size_t rows, float *y) {
     (layer->kind == PERCL_DENSE ? dense : embedding)(layer, tensors, x, pitch, rows, y);
     activate_lines(layer->activation, y, rows * percl_divide_up(layer->outputs, PERCL_LINE));
 }
 
-static void forward_sparse(const percl_layer *layer, const float *const *tensors,
+static void forward_sparse(const percl_operation *layer, const float *const *tensors,
                            const float *spans, const percl_entry *entries, size_t rows, float *y) {
     const size_t vectors = percl_round_up(layer->outputs, PERCL_LINE) / WIDTH;
     for (size_t v = 0; v < vectors; v++) {

@@ -60,8 +60,8 @@ percl_status percl_pack(const percl_network *network, const float *parameters, s
     for (size_t t = 0; t < network->tensor_count; t++) {
         count = percl_plus(count, packed_count(&network->tensors[t]));
     }
-    for (size_t l = 0; l < network->layer_count; l++) {
-        widest = percl_max(widest, padded(network->layers[l].outputs));
+    for (size_t l = 0; l < network->operation_count; l++) {
+        widest = percl_max(widest, padded(network->operations[l].outputs));
     }
     const size_t rows = percl_min(percl_divide_up(BLOCK_VALUES, widest), BLOCK_ROWS);
     *packed = (percl_packed){
@@ -77,8 +77,8 @@ percl_status percl_pack(const percl_network *network, const float *parameters, s
     const float **place = packed->tensors;
     float *next = packed->values;
     for (size_t m = 0; m < members; m++, parameters += network->parameters) {
-        for (size_t l = 0; l < network->layer_count; l++) {
-            const percl_layer *layer = &network->layers[l];
+        for (size_t l = 0; l < network->operation_count; l++) {
+            const percl_operation *layer = &network->operations[l];
             for (size_t t = 0; t < layer->tensor_count; t++) {
                 const percl_tensor *tensor = &layer->tensors[t];
                 const size_t panel = layer->kind == PERCL_DENSE
@@ -103,14 +103,14 @@ void percl_packed_forward(const percl_packed *packed, size_t member, size_t laye
                           const float *inputs, const percl_entry *entries, size_t rows,
                           float *outputs, float *scratch) {
     const percl_network *network = packed->network;
-    const size_t width = network->layers[layers - 1].outputs;
+    const size_t width = network->operations[layers - 1].outputs;
     for (size_t first = 0; first < rows; first += packed->block_rows) {
         const size_t count = percl_min(rows - first, packed->block_rows);
         const float *const *tensors = packed->tensors + member * network->tensor_count;
         size_t pitch = entries ? 2 : network->inputs;
         const float *x = inputs + first * pitch;
         for (size_t l = 0; l < layers; l++) {
-            const percl_layer *layer = &network->layers[l];
+            const percl_operation *layer = &network->operations[l];
             float *y = scratch + l % 2 * packed->scratch_size / 2;
             if (entries && l == 0) {
                 packed->instructions->forward_sparse(layer, tensors, x, entries, count, y);

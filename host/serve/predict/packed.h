@@ -17,15 +17,15 @@ enum { PERCL_PANEL_VECTORS = 4 };
 
 /* Writes a layer's outputs y for `rows` rows of inputs x. Rows are `pitch` floats apart in x, and
  * the padded outputs apart in y. A row's sums have the same order however many rows there are. */
-typedef void percl_layer_pass(const percl_layer *layer, const float *const *tensors, const float *x,
-                              size_t pitch, size_t rows, float *y);
+typedef void percl_layer_pass(const percl_operation *layer, const float *const *tensors,
+                              const float *x, size_t pitch, size_t rows, float *y);
 
 typedef struct {
     const char *name;
     size_t width; /* floats in a vector */
     percl_layer_pass *forward;
     /* The same for a first dense layer, from the spans of sparse rows. */
-    void (*forward_sparse)(const percl_layer *layer, const float *const *tensors,
+    void (*forward_sparse)(const percl_operation *layer, const float *const *tensors,
                            const float *spans, const percl_entry *entries, size_t rows, float *y);
 } percl_instructions;
 

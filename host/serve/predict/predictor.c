@@ -143,13 +143,13 @@ static size_t write_queries(const request *asked, percl_range rows, const worksp
     const percl_range all = {0, rows.count};
     if (!asked->visit) {
         /* The hidden units of two members do not correspond, so only the first member runs. */
-        const size_t width = network->layers[asked->layers - 1].outputs;
+        const size_t width = network->operations[asked->layers - 1].outputs;
         work->queries[0] =
             (percl_query){0, all, asked->layers, asked->outputs + rows.first * width};
         return 1;
     }
     for (size_t m = 0; m < asked->model->members; m++) {
-        work->queries[m] = (percl_query){m, all, network->layer_count,
+        work->queries[m] = (percl_query){m, all, network->operation_count,
                                          work->z + m * rows.count * network->outputs};
     }
     return asked->model->members;
@@ -185,7 +185,7 @@ static percl_status run_chunks(const request *asked, const workspace *work,
         } else {
             const percl_entry *entries = sparse_entries(asked);
             for (const percl_query *query = work->queries; query < work->queries + count; query++) {
-                percl_packed_forward(packed, query->model, query->layers, work->inputs, entries,
+                percl_packed_forward(packed, query->model, query->operations, work->inputs, entries,
                                      rows.count, query->values, work->scratch);
             }
         }
@@ -519,10 +519,10 @@ static percl_status embed(const percl_predictor *predictor, const percl_data *da
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the model has no hidden layer %zu; choose from 1 to %zu", layer, hidden);
     }
-    const percl_layer *last = percl_dense_layer(model->network, layer - 1);
+    const percl_operation *last = percl_dense_layer(model->network, layer - 1);
     request asked = {model,
                      {data->info.rows, .data = data},
-                     .layers = (size_t)(last - model->network->layers) + 1};
+                     .layers = (size_t)(last - model->network->operations) + 1};
     asked.outputs = outputs;
     return run(predictor, &asked, error);
 }

@@ -36,14 +36,6 @@ bool percl_takes_plain_rows(const percl_model *model) {
            shape.encoding.scale == PERCL_SCALE_NONE;
 }
 
-percl_status percl_device_open_queue(cl_command_queue queue, const percl_options *options,
-                                     percl_device **device, percl_error *error) {
-    if (!queue || !device) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_device_open_queue was given NULL");
-    }
-    return percl_device_adopt(queue, options, device, error);
-}
-
 static percl_status describe(const percl_device *device, const percl_buffers *data,
                              percl_facts *facts, percl_error *error) {
     if (data->size < offsetof(percl_buffers, targets) + sizeof(cl_mem)) {
@@ -87,7 +79,8 @@ static percl_status run_model(percl_device_engine *engine, const percl_model *mo
                               percl_error *error) {
     static const char *const names[] = {"predict", NULL};
     const percl_network *network = model->network;
-    PERCL_TRY(percl_kernel_set_fit(engine->store.device, percl_predict_source, names, set, error));
+    PERCL_TRY(
+        percl_kernel_set_fit(engine->store.device, percl_predict_source, "", names, set, error));
     PERCL_TRY(engine->base.ops->write(&engine->base, percl_one(0), PERCL_STATE_WEIGHTS,
                                       model->parameters, error));
     const percl_buffer buffers[] = {engine->store.buffers[BUFFER_WORK],
@@ -105,7 +98,8 @@ static percl_status run_model(percl_device_engine *engine, const percl_model *mo
                     .writes_classes = classes != NULL};
     for (const size_t rows = engine->base.plan->data.rows; p.first_row < rows;
          p.first_row += p.rows) {
-        percl_query query = {0, {p.first_row, rows - p.first_row}, .layers = network->layer_count};
+        percl_query query = {
+            0, {p.first_row, rows - p.first_row}, .operations = network->operation_count};
         PERCL_TRY(percl_device_engine_results(engine, &query, error));
         p.rows = (uint32_t)query.rows.count;
         const percl_launch launch = {

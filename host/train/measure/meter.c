@@ -1,6 +1,6 @@
 #include "train/measure/meter.h"
 
-#include "backend/reference/backprop.h"
+#include "backend/reference/reference.h"
 #include "base/error.h"
 #include "base/sizes.h"
 #include "data/encode/fitted.h"

@@ -3,7 +3,7 @@
 #ifndef PERCL_MEASURE_METRICS_H
 #define PERCL_MEASURE_METRICS_H
 
-#include "backend/graph/kinds.h"
+#include "options/kinds.h"
 #include "train/measure/ranking.h"
 
 #include <percl/predict.h>

@@ -78,7 +78,7 @@ static size_t write_queries(batcher *self) {
         const percl_range rows = {all.first + self->rows_done,
                                   percl_min(all.count - self->rows_done, room)};
         for (size_t m = members.first; rows.count > 0 && m < members.first + members.count; m++) {
-            const size_t layers = self->engine->plan->models[m].network->layer_count;
+            const size_t layers = self->engine->plan->models[m].network->operation_count;
             self->queries[count++] = (percl_query){m, rows, layers, self->z + used};
             used += rows.count * self->outputs;
         }

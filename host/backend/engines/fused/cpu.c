@@ -1,5 +1,5 @@
 /* The fused engine in the cpu family. Each core, or each team of cores, has a workspace, and takes
- * one model at a time through the steps of a launch. There are two forms: kernels/cpu/passes.cl has
+ * one model at a time through the steps of a launch. There are two forms: kernels/cpu/steps.cl has
  * vectors across units, and kernels/cpu/tiny.cl across rows. */
 #include "backend/engines/steps.h"
 #include "backend/engines/teams.h"
@@ -65,7 +65,7 @@ static percl_status run(percl_runner *runner, percl_request request, Job *jobs, 
 static const char *obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
     (void)setup;
     const percl_network *network = store->plan->models[model].network;
-    return network->parameters - network->layers->entries * LOOKUP_VALUES > MOST_PARAMETERS
+    return network->parameters - network->operations->entries * LOOKUP_VALUES > MOST_PARAMETERS
                ? "more than 1,048,576 do not fit in a core's cache"
                : percl_fused_obstacle(store, model, PERCL_CPU_LAUNCH_WORK);
 }
@@ -91,9 +91,9 @@ const percl_form percl_fused_cpu = {.engine = "fused",
 /* The tiny kernel updates all tensors in one loop, so it takes only those at the full rate. */
 static const char *tiny_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
     const percl_network *network = store->plan->models[model].network;
-    bool suits = network->layer_count == 2 && network->layers[0].kind == PERCL_DENSE &&
+    bool suits = network->operation_count == 2 && network->architecture.layers == 2 &&
                  !store->plan->data.entries && network->inputs <= 8 &&
-                 network->layers[0].outputs <= 32 && network->outputs <= 4 &&
+                 network->operations[0].outputs <= 32 && network->outputs <= 4 &&
                  store->models[model].rows > 0 && store->models[model].batch >= 16 &&
                  network->architecture.loss != PERCL_PINBALL;
     for (size_t t = 0; t < network->tensor_count; t++) {
@@ -104,15 +104,16 @@ static const char *tiny_obstacle(const percl_store *store, const percl_setup *se
 
 static size_t place_rows(percl_store *store, size_t model) {
     Model *own = &store->models[model];
-    Layer *layers = percl_layers_of(store, model);
-    const size_t a_row = layers[0].inputs + own->target_width + 1 + layers[1].outputs;
-    const size_t hidden = (size_t)MOST_PASS_ROWS * layers[0].outputs;
+    Operation *operations = percl_operations_of(store, model);
+    const size_t a_row = operations[0].inputs + own->target_width + 1 + operations[1].outputs;
+    const size_t hidden = (size_t)MOST_PASS_ROWS * operations[0].outputs;
     size_t used = 0;
     own->capacity = MOST_PASS_ROWS;
-    layers[0].work.source = percl_reserve(&used, MOST_PASS_ROWS * a_row);
-    layers[0].work.values = percl_reserve(&used, hidden);
-    layers[0].work.kept = percl_reserve(&used, PERCL_KEEPS_SLOPE(layers[0].activation) * hidden);
-    layers[0].partials = percl_reserve(&used, own->parameters * store->device->vector_width);
+    operations[0].work.source = percl_reserve(&used, MOST_PASS_ROWS * a_row);
+    operations[0].work.values = percl_reserve(&used, hidden);
+    operations[0].work.kept =
+        percl_reserve(&used, PERCL_KEEPS_SLOPE(operations[0].activation) * hidden);
+    operations[0].partials = percl_reserve(&used, own->parameters * store->device->vector_width);
     return used;
 }
 
@@ -123,13 +124,13 @@ static void tiny_place(percl_runner *runner, size_t room) {
 
 static percl_status tiny_build(percl_runner *runner, percl_error *error) {
     const Model *model = &runner->store->models[runner->models[0]];
-    const Layer *layers = percl_layers_of(runner->store, runner->models[0]);
+    const Operation *operations = percl_operations_of(runner->store, runner->models[0]);
     static const char *const names[] = {"fused", NULL};
     char defines[160];
     percl_format(defines, sizeof defines,
                  "-DINPUTS=%u -DOUTPUTS=%u -DACTIVATION=%u -DLOSS=%u -DOUTPUT=%u "
                  "-DCLASS_INDICES=%u",
-                 layers[0].inputs, layers[1].outputs, layers[0].activation, model->loss,
+                 operations[0].inputs, operations[1].outputs, operations[0].activation, model->loss,
                  model->output, model->class_indices);
     return percl_kernel_set_open(runner->store->device, percl_cpu_tiny_source, defines, names, 1,
                                  &runner->kernels, error);

@@ -1,6 +1,7 @@
 /* The fused engine in the gpu family: a work-group keeps one model in its local memory through all
  * the steps of a launch. */
 #include "backend/engines/steps.h"
+#include "backend/engines/teams.h"
 #include "backend/engines/workspace.h"
 #include "backend/runtime/sources.h"
 #include "base/error.h"
@@ -57,8 +58,7 @@ static void place(percl_runner *runner, size_t room) {
 
 static percl_status build(percl_runner *runner, percl_error *error) {
     static const char *const names[] = {"fused", NULL};
-    return percl_kernel_set_fit(runner->store->device, percl_gpu_fused_source, names,
-                                &runner->kernels, error);
+    return percl_build_gpu_kernels(runner, percl_gpu_fused_source, names, error);
 }
 
 /* One step of every model may be more than a GPU should take at once, so the jobs go in turns. */

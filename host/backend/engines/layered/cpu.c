@@ -7,7 +7,7 @@
 static void list(percl_layered *self, const percl_wave *wave) {
     Stage stage = percl_team_for(&self->base, wave->request.flags, wave->jobs,
                                  percl_units(self->base.store->device));
-    stage.only_layers = wave->request.only_layers;
+    stage.only_forward = wave->request.only_forward;
     percl_launches_add(&self->launches, (percl_listed_launch){&self->base.kernels, .stage = stage});
 }
 

@@ -12,8 +12,9 @@ typedef struct {
     Stage stage; /* its `tasks` are the work-groups for each job */
 } percl_listed_launch;
 
-/* Two launches a layer forward, one backward, and a few for the whole step. */
-enum { PERCL_MOST_LAUNCHES = 3 * (PERCL_MAX_LAYERS + 1) + 4 };
+/* An operation takes a launch each way, or two where it is a product in only some of a wave's
+ * models. A few more serve the whole step. */
+enum { PERCL_MOST_LAUNCHES = 4 * PERCL_MAX_OPERATIONS + 4 };
 
 typedef struct {
     percl_listed_launch items[PERCL_MOST_LAUNCHES];

@@ -88,32 +88,32 @@ void percl_layered_close(percl_runner *runner) {
     percl_feed_close(((percl_layered *)runner)->feed);
 }
 
-size_t percl_wave_layers(const percl_store *store, const percl_wave *wave, size_t job) {
-    return wave->request.flags & PASS_RESULTS ? wave->jobs[job].layers
-                                              : store->models[wave->jobs[job].model].layers;
+size_t percl_wave_operations(const percl_store *store, const percl_wave *wave, size_t job) {
+    return wave->request.flags & PASS_RESULTS ? wave->jobs[job].operations
+                                              : store->models[wave->jobs[job].model].operations;
 }
 
 /* As blocks_of in kernels/gpu/update.cl. */
-static size_t update_groups(const percl_layered *self, const Layer *layer) {
-    if (layer->kind != PERCL_DENSE) {
-        return layer->blocks + (layer->lookups ? LOOKUP_GROUPS : 0U);
+static size_t update_groups(const percl_layered *self, const Operation *op) {
+    if (!op->product) {
+        return op->blocks + (op->lookups ? LOOKUP_GROUPS : 0U);
     }
     const size_t panel = percl_panel(self->base.store->device);
-    const size_t panels = percl_divide_up(layer->outputs, panel);
-    const size_t owners = percl_divide_up(layer->inputs, GPU_SPARSE_INPUTS) * layer->outputs;
-    return panels + (layer->sparse
+    const size_t panels = percl_divide_up(op->outputs, panel);
+    const size_t owners = percl_divide_up(op->inputs, GPU_SPARSE_INPUTS) * op->outputs;
+    return panels + (percl_is_sparse(op)
                          ? percl_divide_up(owners, percl_max(self->base.kernels.group_size, 1))
-                         : percl_divide_up(layer->inputs, panel) * panels);
+                         : percl_divide_up(op->inputs, panel) * panels);
 }
 
 void percl_list_gpu_update(percl_layered *self, const percl_wave *wave, size_t kernel) {
     const percl_store *store = self->base.store;
     size_t most = 0;
     for (size_t j = 0; j < wave->count && (wave->request.flags & PASS_TRAIN); j++) {
-        const Layer *layers = percl_layers_of(store, wave->jobs[j].model);
+        const Operation *operations = percl_operations_of(store, wave->jobs[j].model);
         size_t blocks = 0;
-        for (size_t l = 0; l < percl_wave_layers(store, wave, j); l++) {
-            blocks += update_groups(self, &layers[l]);
+        for (size_t o = 0; o < percl_wave_operations(store, wave, j); o++) {
+            blocks += update_groups(self, &operations[o]);
         }
         most = percl_max(most, blocks);
     }
@@ -130,7 +130,7 @@ static Pass batch_of(const percl_store *store, const percl_wave *wave, uint64_t 
     const Job *job = wave->jobs;
     Pass batch = {.model = job->model,
                   .flags = request.flags,
-                  .layers = (uint32_t)percl_wave_layers(store, wave, 0),
+                  .operations = (uint32_t)percl_wave_operations(store, wave, 0),
                   .rows = job->rows,
                   .row = job->row,
                   .results = job->results,
@@ -188,7 +188,7 @@ static percl_status queue_wave(percl_layered *self, percl_wave wave, size_t firs
     /* A CPU has no watchdog, and its kernel goes from one step to the next unless the host has a
      * part in them. */
     const bool loops = !store->device->gpu_kernels && store->device->is_cpu && !self->feed &&
-                       !request.no_rows && !request.only_layers;
+                       !request.no_rows && !request.only_forward;
     for (uint64_t s = 0; s < request.count; s += step.run.steps) {
         const uint64_t steps = loops ? percl_min(request.count - s, PERCL_MOST_TEAM_STEPS) : 1;
         step.run = percl_run_of(store->plan, request, request.first + s, steps, wave.count);
@@ -206,7 +206,7 @@ static percl_status queue_wave(percl_layered *self, percl_wave wave, size_t firs
 
 percl_status percl_layered_queue(percl_runner *runner, Pass pass, percl_error *error) {
     percl_layered *self = (percl_layered *)runner;
-    const Job job = {.model = pass.model, .rows = pass.rows, .layers = pass.layers};
+    const Job job = {.model = pass.model, .rows = pass.rows, .operations = pass.operations};
     self->launches.count = 0;
     self->list(self, &(percl_wave){&job, 1, pass.rows, .request.flags = pass.flags});
     return percl_launches_queue(&self->launches, runner->store->device, runner->store->buffers,

@@ -42,7 +42,7 @@ void percl_layered_close(percl_runner *runner);
 percl_status percl_layered_queue(percl_runner *runner, Pass pass, percl_error *error);
 
 /* How many of its model's layers a job of the wave goes through. */
-size_t percl_wave_layers(const percl_store *store, const percl_wave *wave, size_t job);
+size_t percl_wave_operations(const percl_store *store, const percl_wave *wave, size_t job);
 
 /* Adds the gpu family's last launch, which is that kernel of the runner's; kernels/gpu/update.cl.
  */

@@ -1,6 +1,7 @@
 /* The layered engine in the gpu family, for networks whose activations fit in local memory: a step
  * is two launches. kernels/gpu/sliced.cl describes them. */
 #include "backend/engines/layered/layered.h"
+#include "backend/engines/teams.h"
 #include "backend/engines/workspace.h"
 #include "backend/runtime/sources.h"
 #include "base/error.h"
@@ -53,8 +54,7 @@ static void place(percl_runner *runner, size_t room) {
 
 static percl_status build(percl_runner *runner, percl_error *error) {
     static const char *const names[] = {"propagate", "update", NULL};
-    PERCL_TRY(percl_kernel_set_fit(runner->store->device, percl_gpu_sliced_source, names,
-                                   &runner->kernels, error));
+    PERCL_TRY(percl_build_gpu_kernels(runner, percl_gpu_sliced_source, names, error));
     return percl_layered_build(runner, error);
 }
 

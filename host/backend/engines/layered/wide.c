@@ -1,13 +1,14 @@
-/* The layered engine in the gpu family, for wide layers. A step gathers the rows, makes a launch a
- * layer forward, takes the loss, makes a launch a layer backward, then one for all weight gradients
- * and one for all updates. */
+/* The layered engine in the gpu family, for wide layers. A step gathers the rows, makes a launch
+ * for each operation forward, takes the loss, and makes a launch for each operation backward. Then
+ * one launch finds all the weight gradients, and one makes all the updates. */
 #include "backend/engines/layered/layered.h"
+#include "backend/engines/teams.h"
 #include "backend/runtime/sources.h"
 #include "base/error.h"
 
 #include <math.h>
 
-enum { GATHER, COLUMNS, LOSS, RESULTS, UPDATE, SPARSE_VALUES };
+enum { GATHER, FORWARD_ROWS, BACKWARD_ROWS, LOSS, RESULTS, UPDATE };
 
 /* A split of K is at least this long. Splits decide the order of sums, so they depend on the model
  * and the device, but not on the tile or the other models. */
@@ -20,33 +21,38 @@ typedef struct {
     bool chosen; /* `tiles` is final */
 } Wide;
 
-/* The work-groups that one job needs of a product, for layer `l` or all layers' gradients. */
+static bool needs_matmul(const Operation *op) {
+    return op->product && !percl_is_sparse(op);
+}
+
+/* The work-groups that one job needs of a product: for operation `o`, or for all the gradients. */
 static size_t product_tasks(const percl_store *store, const percl_wave *wave, size_t job,
-                            size_t product, size_t l, size_t tile) {
+                            size_t product, size_t o, size_t tile) {
     const Model *model = &store->models[wave->jobs[job].model];
-    const Layer *layers = percl_layers_of(store, wave->jobs[job].model);
-    const size_t count = percl_wave_layers(store, wave, job), panel = percl_panel(store->device);
+    const Operation *operations = percl_operations_of(store, wave->jobs[job].model);
+    const size_t count = percl_wave_operations(store, wave, job),
+                 panel = percl_panel(store->device);
     size_t tasks = 0;
     if (product == PERCL_WEIGHT_GRADIENT) {
-        for (const Layer *layer = layers; layer < layers + count; layer++) {
-            tasks += layer->splits * percl_tile_groups(tile, percl_round_up(layer->inputs, panel),
-                                                       percl_round_up(layer->outputs, panel));
+        for (const Operation *op = operations; op < operations + count; op++) {
+            tasks += op->splits * percl_tile_groups(tile, percl_round_up(op->inputs, panel),
+                                                    percl_round_up(op->outputs, panel));
         }
-    } else if (product == PERCL_BACKWARD
-                   ? l + 1 < count
-                   : l < count && layers[l].kind == PERCL_DENSE && !layers[l].sparse) {
-        tasks = percl_tile_groups(tile, wave->rows, percl_round_up(layers[l].trained, panel)) *
-                (l + 1 == model->layers ? model->output_splits : 1);
+    } else if (o < count && needs_matmul(&operations[o])) {
+        const bool backward = product == PERCL_BACKWARD;
+        const size_t columns = backward ? operations[o].first.trained : operations[o].outputs;
+        tasks = percl_tile_groups(tile, wave->rows, percl_round_up(columns, panel)) *
+                (!backward && o + 1 == model->operations ? model->output_splits : 1);
     }
     return tasks;
 }
 
 /* Adds a product with the tile that should be the fastest. Only tiles that were chosen before the
  * kernels were built have passed the proof, so later lists keep to those. */
-static void add_product(Wide *self, const percl_wave *wave, size_t product, size_t l) {
+static void add_product(Wide *self, const percl_wave *wave, size_t product, size_t o) {
     percl_runner *runner = &self->base.base;
     const percl_store *store = runner->store;
-    percl_listed_launch best = {.kernel = product, .stage.layer = (uint32_t)l};
+    percl_listed_launch best = {.kernel = product, .stage.operation = (uint32_t)o};
     size_t best_tile = 0;
     double least = INFINITY;
     for (size_t tile = 0; tile < PERCL_TILES; tile++) {
@@ -58,7 +64,7 @@ static void add_product(Wide *self, const percl_wave *wave, size_t product, size
         }
         size_t most = 0, all = 0;
         for (size_t j = 0; j < wave->count; j++) {
-            const size_t tasks = product_tasks(store, wave, j, product, l, tile);
+            const size_t tasks = product_tasks(store, wave, j, product, o, tile);
             most = percl_max(most, tasks);
             all += tasks;
         }
@@ -74,39 +80,51 @@ static void add_product(Wide *self, const percl_wave *wave, size_t product, size
     percl_launches_add(&self->base.launches, best);
 }
 
-static void add_items(percl_layered *self, size_t kernel, size_t items) {
+static void add_items(percl_layered *self, size_t kernel, size_t o, size_t items) {
     const size_t group = percl_max(self->base.kernels.group_size, 1);
-    const Stage stage = {.tasks = (uint32_t)percl_divide_up(items, group)};
+    const Stage stage = {(uint32_t)percl_divide_up(items, group), .operation = (uint32_t)o};
     percl_launches_add(&self->launches,
                        (percl_listed_launch){&self->base.kernels, kernel, .stage = stage});
 }
 
+/* Adds operation `o` of every job, one way. The jobs' networks may differ, so it can be a matmul in
+ * some of them and go row by row in others. */
+static void add_operation(percl_layered *self, const percl_wave *wave, size_t o, bool backward) {
+    const percl_store *store = self->base.store;
+    bool by_rows = false;
+    for (size_t j = 0; j < wave->count; j++) {
+        if (o < percl_wave_operations(store, wave, j)) {
+            const Operation *op = percl_operations_of(store, wave->jobs[j].model) + o;
+            by_rows |= !needs_matmul(op) && (!backward || op->first.trained > 0);
+        }
+    }
+    add_items(self, backward ? BACKWARD_ROWS : FORWARD_ROWS, o,
+              by_rows ? wave->rows * percl_panel(store->device) : 0);
+    add_product((Wide *)self, wave, backward ? PERCL_BACKWARD : PERCL_FORWARD, o);
+}
+
 static void list_rows(percl_layered *self, const percl_wave *wave) {
     const percl_store *store = self->base.store;
-    const size_t row_items = wave->rows * percl_panel(store->device);
+    const size_t rows = wave->request.only_forward ? 0 : wave->rows;
     size_t deepest = 0, outputs = 0;
-    bool columns = false;
     for (size_t j = 0; j < wave->count; j++) {
-        const Layer *layers = percl_layers_of(store, wave->jobs[j].model);
-        const size_t count = percl_wave_layers(store, wave, j);
+        const Operation *operations = percl_operations_of(store, wave->jobs[j].model);
+        const size_t count = percl_wave_operations(store, wave, j);
         deepest = percl_max(deepest, count);
-        outputs = percl_max(outputs, layers[count - 1].outputs);
-        columns |= layers[0].kind != PERCL_DENSE;
+        outputs = percl_max(outputs, operations[count - 1].outputs);
     }
-    add_items(self, GATHER, wave->request.only_layers ? 0 : row_items);
-    add_items(self, COLUMNS, columns ? row_items : 0);
-    add_items(self, SPARSE_VALUES, store->plan->data.entries ? row_items : 0);
-    for (size_t l = 0; l < deepest; l++) {
-        add_product((Wide *)self, wave, PERCL_FORWARD, l);
+    add_items(self, GATHER, 0, rows * percl_panel(store->device));
+    for (size_t o = 0; o < deepest; o++) {
+        add_operation(self, wave, o, false);
     }
     if (wave->request.flags & PASS_RESULTS) {
-        add_items(self, RESULTS, wave->request.only_layers ? 0 : wave->rows * outputs);
+        add_items(self, RESULTS, 0, rows * outputs);
         return;
     }
-    add_items(self, LOSS, wave->rows);
+    add_items(self, LOSS, 0, wave->rows);
     if (wave->request.flags & PASS_TRAIN) {
-        for (size_t l = deepest - 1; l-- > 0;) {
-            add_product((Wide *)self, wave, PERCL_BACKWARD, l);
+        for (size_t o = deepest - 1; o > 0; o--) {
+            add_operation(self, wave, o, true);
         }
         add_product((Wide *)self, wave, PERCL_WEIGHT_GRADIENT, 0);
     }
@@ -122,19 +140,20 @@ static void list(percl_layered *self, const percl_wave *wave) {
 /* The gradients get about two work-groups for each compute unit, in tiles of 64 x 64. */
 static void choose_splits(percl_store *store, size_t model) {
     Model *own = &store->models[model];
-    Layer *layers = percl_layers_of(store, model), *last = layers + own->layers - 1;
+    Operation *operations = percl_operations_of(store, model),
+              *last = operations + own->operations - 1;
     size_t tiles = 0;
-    for (const Layer *layer = layers + layers->sparse; layer <= last; layer++) {
-        tiles += percl_divide_up(layer->inputs, 64) * percl_divide_up(layer->outputs, 64);
+    for (const Operation *op = operations; op <= last; op++) {
+        tiles +=
+            needs_matmul(op) * percl_divide_up(op->inputs, 64) * percl_divide_up(op->outputs, 64);
     }
     const size_t most = percl_min(percl_max(own->batch / GRADIENT_SHARE, 1), MOST_GRADIENT_SPLITS);
     const size_t splits =
         percl_min(percl_divide_up(2 * percl_units(store->device), percl_max(tiles, 1)), most);
-    for (Layer *layer = layers; layer <= last; layer++) {
-        layer->splits =
-            own->rows && layer->kind == PERCL_DENSE && !layer->sparse ? (uint32_t)splits : 0;
+    for (Operation *op = operations; op <= last; op++) {
+        op->splits = own->rows && needs_matmul(op) ? (uint32_t)splits : 0;
     }
-    if (last->outputs <= NARROW && !last->sparse) {
+    if (last->outputs <= NARROW && needs_matmul(last)) {
         own->output_splits =
             (uint32_t)percl_min(percl_max(last->inputs / OUTPUT_SHARE, 1), MOST_OUTPUT_SPLITS);
     }
@@ -168,10 +187,10 @@ static void place(percl_runner *runner, size_t room) {
 }
 
 static percl_status build(percl_runner *runner, percl_error *error) {
-    static const char *const names[] = {"gather", "columns",       "loss", "results",
-                                        "update", "sparse_values", NULL};
+    static const char *const names[] = {
+        "gather", "forward_rows", "backward_rows", "loss", "results", "update", NULL};
     percl_device *device = runner->store->device;
-    PERCL_TRY(percl_kernel_set_fit(device, percl_gpu_wide_source, names, &runner->kernels, error));
+    PERCL_TRY(percl_build_gpu_kernels(runner, percl_gpu_wide_source, names, error));
     for (size_t tile = 0; tile < PERCL_TILES; tile++) {
         if (runner->tiles >> tile & 1) {
             PERCL_TRY(percl_tile_open(device, tile, runner->setup->twin,

@@ -13,7 +13,7 @@ static void place(percl_runner *runner, size_t room) {
     (void)room;
     const percl_store *store = runner->store;
     const double work = store->device->is_cpu ? PERCL_CPU_LAUNCH_WORK : PERCL_LANE_LAUNCH_WORK;
-    runner->jobs_each = store->layers[0].outputs;
+    runner->jobs_each = store->operations[0].outputs;
     runner->job_rows = (size_t)work / ((size_t)percl_row_values(&store->plan->data) + 1) + 1;
 }
 
@@ -35,7 +35,7 @@ static uint64_t most_steps(const percl_store *store) {
         return INT32_MAX;
     }
     const size_t scans =
-        (size_t)PERCL_LANE_LAUNCH_WORK / percl_max(model->rows, 1) / store->layers[0].inputs;
+        (size_t)PERCL_LANE_LAUNCH_WORK / percl_max(model->rows, 1) / store->operations[0].inputs;
     return model->pocket_interval * percl_max(scans, 1);
 }
 

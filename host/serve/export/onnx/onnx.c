@@ -33,7 +33,7 @@ static const char *activate(percl_graph *graph, percl_activation activation, con
 
 /* A layer's z, or an embedding's values of its numbers, from its inputs x and one member's
  * parameters. */
-typedef const char *layer_writer(percl_graph *graph, const percl_layer *layer,
+typedef const char *layer_writer(percl_graph *graph, const percl_operation *layer,
                                  const float *parameters, const char *x);
 
 static const char *tensor_of(percl_graph *graph, const float *parameters,
@@ -41,7 +41,7 @@ static const char *tensor_of(percl_graph *graph, const float *parameters,
     return percl_graph_tensor(graph, parameters + tensor->offset, tensor->rank, tensor->shape);
 }
 
-static const char *dense(percl_graph *graph, const percl_layer *layer, const float *parameters,
+static const char *dense(percl_graph *graph, const percl_operation *layer, const float *parameters,
                          const char *x) {
     const char *weight = tensor_of(graph, parameters, &layer->tensors[DENSE_WEIGHT]);
     const char *bias = tensor_of(graph, parameters, &layer->tensors[DENSE_BIAS]);
@@ -59,8 +59,8 @@ static const char *columns_of(percl_graph *graph, const char *x, size_t first, s
 
 /* The rows lie along the last axis, so that each number needs one matrix product for all of them.
  * Whole turns are dropped before the angle is formed, which would round them into an error. */
-static const char *periodic(percl_graph *graph, const percl_layer *layer, const float *parameters,
-                            const char *x) {
+static const char *periodic(percl_graph *graph, const percl_operation *layer,
+                            const float *parameters, const char *x) {
     const percl_tensor *tensors = layer->tensors, *bias = &tensors[PERIODIC_BIAS];
     const size_t numbers = bias->shape[0], by_wave[] = {numbers, EMBEDDING_TERMS, 1};
     const char *frequency =
@@ -84,9 +84,9 @@ static const char *periodic(percl_graph *graph, const percl_layer *layer, const 
 #define WRITER_OF(constant, name, stem) [constant] = (stem),
 static layer_writer *const number_writers[] = {PERCL_EMBEDDINGS(WRITER_OF)};
 
-static const char *embedding(percl_graph *graph, const percl_layer *layer, const float *parameters,
-                             const char *x) {
-    const size_t numbers = layer->blocks;
+static const char *embedding(percl_graph *graph, const percl_operation *layer,
+                             const float *parameters, const char *x) {
+    const size_t numbers = layer->numbers;
     const char *parts[3];
     size_t count = 0;
     if (numbers > 0) {
@@ -139,8 +139,8 @@ static const char *run_member(percl_graph *graph, const percl_export *from, size
                               const char *x) {
     const percl_network *network = from->model->network;
     const float *parameters = from->model->parameters + member * network->parameters;
-    for (size_t l = 0; l < network->layer_count; l++) {
-        const percl_layer *layer = &network->layers[l];
+    for (size_t l = 0; l < network->operation_count; l++) {
+        const percl_operation *layer = &network->operations[l];
         const char *z =
             (layer->kind == PERCL_DENSE ? dense : embedding)(graph, layer, parameters, x);
         x = activate(graph, layer->activation, z);

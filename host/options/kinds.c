@@ -1,4 +1,4 @@
-#include "backend/graph/kinds.h"
+#include "options/kinds.h"
 
 #include "base/error.h"
 

@@ -3,8 +3,8 @@
 #ifndef CPU_EMBEDDING_CL
 #define CPU_EMBEDDING_CL
 
-#include "cpu/rows.cl"
-#include "cpu/update.cl"
+#include "cpu/optimizer.cl"
+#include "cpu/workspace.cl"
 #include "shared/embedding.cl"
 #include "shared/table.cl"
 
@@ -30,27 +30,27 @@ INLINE void store_column(const Context *c, uint matrix, uint row, uint column, v
 }
 
 /* For WIDTH rows. The index itself is not handed on. */
-INLINE void look_up(const Context *c, global const Layer *layer, uint row, uint lookup) {
-    const uint column = layer->blocks + lookup;
-    global const float *indices = in_work(c, layer->work.source, row, column);
+INLINE void look_up(const Context *c, global const Operation *op, uint row, uint lookup) {
+    const uint column = op->numbers + lookup;
+    global const float *indices = in_work(c, op->work.source, row, column);
     Indices entries;
     for (int r = 0; r < WIDTH; r++) {
-        entries.lane[r] = entry_of(layer, indices[r * PANEL]);
+        entries.lane[r] = entry_of(op, indices[r * PANEL]);
     }
     for (uint v = 0; v < LOOKUP_VALUES; v++) {
-        store_column(c, layer->work.values, row, lookup_output(layer, lookup) + v,
-                     gather_column(c->weights + entry_at(layer, 0), LOOKUP_VALUES, v, &entries));
+        store_column(c, op->work.values, row, lookup_output(op, lookup) + v,
+                     gather_column(c->weights + entry_at(op, 0), LOOKUP_VALUES, v, &entries));
     }
-    store_column(c, layer->work.values, row, layer->trained + column, (vec)0.0f);
+    store_column(c, op->work.values, row, op->trained + column, (vec)0.0f);
 }
 
-OUTLINE void embedding_forward(const Context *c, uint l, Range range) {
-    global const Layer *layer = c->layers + l;
-    const Matrices work = layer->work;
-    const uint numbers = layer->blocks, inputs = layer->inputs;
+OUTLINE void embedding_forward(const Context *c, uint nth, Range range) {
+    global const Operation *op = c->operations + nth;
+    const Matrices work = op->work;
+    const uint numbers = op->numbers, inputs = op->inputs;
     for (uint row = range.first; row < range.end; row += WIDTH) {
         for (uint n = 0; n < numbers; n++) {
-            const Embedded e = embed(number_of(c->weights, 0, layer, n),
+            const Embedded e = embed(number_of(c->weights, 0, op, n),
                                      load_column(c, work.source, row, range.end, n));
 #pragma unroll
             for (int m = 0; m < EMBEDDING_VALUES; m++) {
@@ -59,45 +59,45 @@ OUTLINE void embedding_forward(const Context *c, uint l, Range range) {
         }
         for (uint i = 0; i < inputs; i++) {
             global const float *from = in_work(c, work.source, row, i);
-            global float *to = in_work(c, work.values, row, layer->trained + i);
+            global float *to = in_work(c, work.values, row, op->trained + i);
 #pragma unroll
             for (int r = 0; r < WIDTH; r++) {
                 to[r * PANEL] = from[r * PANEL];
             }
         }
-        for (uint lookup = 0; lookup < layer->lookups; lookup++) {
-            look_up(c, layer, row, lookup);
+        for (uint lookup = 0; lookup < op->lookups; lookup++) {
+            look_up(c, op, row, lookup);
         }
     }
 }
 
 /* `sums` has each lane's share of the gradient of each of the number's values in the tensor. */
-OUTLINE void take_sums(const Context *c, const Update *u, global const Layer *layer, uint tensor,
+OUTLINE void take_sums(const Context *c, const Update *u, global const Operation *op, uint tensor,
                        uint number, vec *sums) {
-    const uint vectors = number_share(layer->kind, tensor) / WIDTH;
+    const uint vectors = number_share(tensor) / WIDTH;
     for (uint v = 0; v < vectors; v++) {
         sums[v] = sum_each(sums + v * WIDTH);
     }
-    take_block(c, u, layer->tensors[tensor], number_at(layer, tensor, number), sums, vectors, 1);
+    take_block(c, u, op->tensors[tensor], number_at(op, tensor, number), sums, vectors, 1);
 }
 
 /* Computes and takes the gradient of one number's parameters. A term's sums stay in registers over
  * a strip of rows. */
-OUTLINE void number_update(const Context *c, const Pass *pass, const Update *update, uint l,
+OUTLINE void number_update(const Context *c, const Pass *pass, const Update *update, uint nth,
                            uint number) {
     enum { STRIP_VECTORS = 16 };
-    global const Layer *layer = c->layers + l;
-    const Number p = number_of(c->weights, 0, layer, number);
-    vec terms[MOST_TERM_FLOATS * EMBEDDING_TERMS] = {(vec)0.0f}, bias[ROW_PADDING] = {(vec)0.0f};
+    global const Operation *op = c->operations + nth;
+    const Number p = number_of(c->weights, 0, op, number);
+    vec terms[TERM_FLOATS * EMBEDDING_TERMS] = {(vec)0.0f}, bias[ROW_PADDING] = {(vec)0.0f};
     for (uint row = 0; row < pass->rows;) {
         vec u[STRIP_VECTORS];
         Embedded deltas[STRIP_VECTORS];
         uint count = 0;
         for (; count < STRIP_VECTORS && row < pass->rows; count++, row += WIDTH) {
-            u[count] = load_column(c, layer->work.source, row, pass->rows, number);
+            u[count] = load_column(c, op->work.source, row, pass->rows, number);
             for (int m = 0; m < EMBEDDING_VALUES; m++) {
-                bias[m] += deltas[count].value[m] = load_column(
-                    c, layer->work.deltas, row, pass->rows, number * EMBEDDING_VALUES + m);
+                bias[m] += deltas[count].value[m] =
+                    load_column(c, op->work.deltas, row, pass->rows, number * EMBEDDING_VALUES + m);
             }
         }
         for (uint j = 0; j < EMBEDDING_TERMS; j++) {
@@ -106,24 +106,35 @@ OUTLINE void number_update(const Context *c, const Pass *pass, const Update *upd
                 add_term_gradient(p, j, u[v], deltas[v], &sums);
             }
 #pragma unroll
-            for (int k = 0; k < MOST_TERM_FLOATS; k++) {
+            for (int k = 0; k < TERM_FLOATS; k++) {
                 terms[k * EMBEDDING_TERMS + j] += sums.of[k];
             }
         }
     }
-    for (uint t = 0, at = 0; t < bias_tensor(p.kind); at += number_share(p.kind, t++)) {
-        take_sums(c, update, layer, t, number, terms + at);
+    for (uint t = 0, at = 0; t < PERIODIC_BIAS; at += number_share(t++)) {
+        take_sums(c, update, op, t, number, terms + at);
     }
-    take_sums(c, update, layer, bias_tensor(p.kind), number, bias);
+    take_sums(c, update, op, PERIODIC_BIAS, number, bias);
 }
 
 /* Takes a share of the table's gradient, for the first tasks of a power of two. */
-OUTLINE void lookups_update(const Context *c, const Pass *pass, const Update *update, uint l,
+OUTLINE void lookups_update(const Context *c, const Pass *pass, const Update *update, uint nth,
                             uint task, uint tasks) {
     const uint owners = 1U << (31 - clz(tasks));
     for (uint value = 0; value < LOOKUP_VALUES && task < owners; value += WIDTH) {
-        const Share share = {value, task, c->layers[l].entries, owners};
-        table_update(c, *update, c->layers + l, pass->rows, share);
+        const Share share = {value, task, c->operations[nth].entries, owners};
+        table_update(c, *update, c->operations + nth, pass->rows, share);
+    }
+}
+
+INLINE void embedding_update(const Context *c, const Pass *pass, const Update *u, uint nth,
+                             ulong task, ulong tasks) {
+    const Range numbers = part_of_count(c->operations[nth].numbers, task, tasks);
+    for (uint number = numbers.first; number < numbers.end; number++) {
+        number_update(c, pass, u, nth, number);
+    }
+    if (c->operations[nth].lookups) {
+        lookups_update(c, pass, u, nth, task, tasks);
     }
 }
 

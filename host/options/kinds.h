@@ -1,7 +1,7 @@
 /* What the host knows of each activation, loss, optimiser and schedule. The rows of the tables are
  * in options/choices.h. */
-#ifndef PERCL_MODEL_KINDS_H
-#define PERCL_MODEL_KINDS_H
+#ifndef PERCL_OPTIONS_KINDS_H
+#define PERCL_OPTIONS_KINDS_H
 
 #include "options/settings.h"
 #include "shared/kinds.h"

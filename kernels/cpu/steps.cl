@@ -1,59 +1,27 @@
 /* The cpu family's kernel, for both the layered and the fused engine. Shapes are arguments, so one
  * build serves every network. Work-groups have one work-item, and no barriers. */
-#include "cpu/dense.cl"
-#include "cpu/embedding.cl"
+#include "cpu/backward.cl"
+#include "cpu/forward.cl"
 #include "cpu/team.cl"
+#include "cpu/update.cl"
 #include "shared/steps.cl"
 
-INLINE Range slice_of(uint units, uint slice, uint slices) {
-    const Range panels = {panels_of(units) * slice / slices,
-                          panels_of(units) * (slice + 1) / slices};
-    return panels;
-}
-
-/* With n layers in the pass, stage 0 gathers, 1 to n go forward, n + 1 is the loss or the results,
- * and n + 2 to 2n go backward. Only a dense layer's stages are cut into slices. */
+/* A pass through n operations is a sequence of stages. Stage 0 gathers the rows, and stages 1 to n
+ * go forward. Stage n + 1 takes the loss or writes the results. Stages n + 2 to 2n go backward,
+ * from the last operation to the second; the first reads only the rows, which need no gradient. */
 OUTLINE void run_stage(const Context *c, const Pass *pass, uint stage, Range rows, uint later,
                        uint slice, uint slices) {
-    const uint n = pass->layers;
+    const uint n = pass->operations;
     if (stage == 0) {
         gather(c, pass, rows, later);
-    } else if (BUILT(PART_EMBEDDING) && stage <= n && c->layers[stage - 1].kind != PERCL_DENSE) {
-        embedding_forward(c, stage - 1, rows);
     } else if (stage <= n) {
-        const uint l = stage - 1;
-        dense_forward(c, pass, l, rows, slice_of(c->layers[l].outputs, slice, slices));
+        forward(c, pass, stage - 1, rows, slice, slices);
     } else if (stage > n + 1) {
-        const uint l = 2 * n - stage;
-        dense_backward(c, pass, l, rows, slice_of(c->layers[l].trained, slice, slices));
+        backward(c, pass, 2 * n + 1 - stage, rows, slice, slices);
     } else if (pass->flags & PASS_RESULTS) {
         write_results(c, pass, rows);
     } else {
         score(c, pass, rows);
-    }
-}
-
-/* Computes and takes one of `tasks` equal shares of every layer's gradient. */
-OUTLINE void update_share(const Context *c, const Pass *pass, ulong task, ulong tasks) {
-    const Update u = update_of(&c->model, pass);
-    for (uint l = 0; l < pass->layers; l++) {
-        if (IS_SPARSE(c->layers[l])) {
-            sparse_update(c, pass, &u, task, tasks);
-            continue;
-        }
-        const bool embeds = BUILT(PART_EMBEDDING) && c->layers[l].kind != PERCL_DENSE;
-        const uint blocks = embeds ? c->layers[l].blocks : dense_blocks(c->layers[l]);
-        const uint end = tasks == 1 ? blocks : blocks * (task + 1) / tasks;
-        for (uint block = task ? blocks * task / tasks : 0; block < end; block++) {
-            if (embeds) {
-                number_update(c, pass, &u, l, block);
-            } else {
-                dense_update(c, pass, &u, l, block);
-            }
-        }
-        if (BUILT(PART_EMBEDDING) && c->layers[l].lookups) {
-            lookups_update(c, pass, &u, l, task, tasks);
-        }
     }
 }
 
@@ -65,21 +33,22 @@ enum { MOST_TASK_ROWS = 128, SLICE_WORK = 1 << 16 };
  * other's weights, and those that share out the units each other's activations. So the units are
  * cut where the weights are the larger, and otherwise only for members that the rows leave idle. */
 INLINE uint slices_for(const Context *c, const Pass *pass, uint stage, uint members) {
-    const uint n = pass->layers;
+    const uint n = pass->operations;
     if (members == 1 || stage == 0 || stage == n + 1) {
         return 1;
     }
-    const bool forward = stage <= n;
-    global const Layer *layer = c->layers + (forward ? stage - 1 : 2 * n - stage);
-    if (forward && layer->kind != PERCL_DENSE) {
+    const bool forwards = stage <= n;
+    global const Operation *op = c->operations + (forwards ? stage - 1 : 2 * n + 1 - stage);
+    if (!op->product) {
         return 1;
     }
-    const uint depth = forward ? layer->inputs : layer[1].outputs;
+    const uint depth = forwards ? op->inputs : op->outputs;
+    const uint units = forwards ? op->outputs : op->first.trained;
     const bool trains = pass->flags & PASS_TRAIN;
     const uint wanted =
         trains && depth > pass->rows ? members : members / divide_up(pass->rows, 16);
-    const ulong worth = (ulong)pass->rows * depth * layer->trained / SLICE_WORK;
-    return max(min((ulong)min(wanted, panels_of(layer->trained)), worth), 1UL);
+    const ulong worth = (ulong)pass->rows * depth * units / SLICE_WORK;
+    return max(min((ulong)min(wanted, panels_of(units)), worth), 1UL);
 }
 
 /* Takes the rows through the stages. A task owns some rows for as many stages as need no slices,
@@ -107,8 +76,8 @@ INLINE bool propagate(const Context *c, const Pass *pass, Team *team, Range stag
     return true;
 }
 
-/* The last round of a pass. Each task owns a share of every layer's parameters, and the first also
- * tallies. A team keeps the job's sums where all its members find them. */
+/* The last round of a pass. Each task owns a share of every operation's parameters, and the first
+ * also tallies. A team keeps the job's sums where all its members find them. */
 INLINE bool update(const Context *c, const Pass *pass, Team *team, uint shares, Job *job,
                    global Job *origin) {
     const uint tasks = pass->flags & PASS_TRAIN ? shares * team->size : 1;
@@ -131,10 +100,10 @@ INLINE bool update(const Context *c, const Pass *pass, Team *team, uint shares, 
 
 INLINE bool run_pass(const Context *c, const Pass *pass, Team *team, Stage stage, Job *job,
                      global Job *origin) {
-    const uint n = pass->layers;
-    const Range stages = {stage.only_layers, stage.only_layers          ? n + 1
-                                             : pass->flags & PASS_TRAIN ? 2 * n + 1
-                                                                        : n + 2};
+    const uint n = pass->operations;
+    const Range stages = {stage.only_forward, stage.only_forward         ? n + 1
+                                              : pass->flags & PASS_TRAIN ? 2 * n + 1
+                                                                         : n + 2};
     return (pass->rows == 0 || propagate(c, pass, team, stages)) &&
            (!(pass->flags & (PASS_TRAIN | PASS_MEASURE)) ||
             update(c, pass, team, stage.shares, job, origin));
@@ -145,7 +114,7 @@ INLINE void run_steps(const Context *c, const Step *step, Team *team, global Job
                       uint first, uint end) {
     const uint capacity = c->model.capacity / 16 * 16;
     const bool given = step->pass.flags;
-    Job job = {origin->model, origin->row, origin->rows, origin->layers, origin->results};
+    Job job = {origin->model, origin->row, origin->rows, origin->operations, origin->results};
     if (team->size == 1) {
         job = *origin;
     }
@@ -200,6 +169,6 @@ OUTLINE void take_jobs(BUFFERS, const Step *step, uint item) {
 /* PoCL compiles a kernel's own body three times. */
 kernel GROUP_SIZE(1) void steps(BUFFERS, Step constants) {
     const Step step = constants;
-    take_jobs(models, layers, jobs, features, targets, row_weights, weights, moment1, moment2, best,
-              gradient, work, entries, board, &step, get_global_id(0));
+    take_jobs(models, operations, jobs, features, targets, row_weights, weights, moment1, moment2,
+              best, gradient, work, entries, board, &step, get_global_id(0));
 }

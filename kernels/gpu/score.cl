@@ -1,7 +1,7 @@
 /* Scoring a row in the gpu family. The host defines GROUP, the size of the work-groups of every
  * kernel but the matmuls, as a power of two. */
-#ifndef GPU_ROWS_CL
-#define GPU_ROWS_CL
+#ifndef GPU_SCORE_CL
+#define GPU_SCORE_CL
 
 #include "shared/loss.cl"
 #include "shared/random.cl"

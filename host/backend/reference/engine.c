@@ -1,7 +1,6 @@
+/* The reference as an engine, which also runs perceptrons. */
 #include "backend/reference/reference.h"
 
-#include "backend/reference/backprop.h"
-#include "backend/reference/update.h"
 #include "base/error.h"
 #include "base/sizes.h"
 
@@ -26,13 +25,13 @@ static double *part_of(const reference *self, size_t model, percl_state_part par
     return self->state[model] + part * parameters_of(self, model);
 }
 
-/* Runs a row without dropout, and returns the units of a layer. */
-static percl_unit *infer(reference *self, size_t model, size_t row, size_t layer) {
+/* Runs a row without dropout, and returns the units of a buffer. */
+static percl_unit *infer(reference *self, size_t model, size_t row, size_t buffer) {
     const percl_matrix *data = &self->base.plan->data;
     const percl_recipe *recipe = recipe_of(self, model);
     percl_reference_forward(recipe, part_of(self, model, PERCL_STATE_WEIGHTS), data, row, NULL, 0,
                             self->units);
-    return self->units + percl_unit_offset(recipe->network, layer);
+    return self->units + percl_unit_offset(recipe->network, buffer);
 }
 
 static void update(reference *self, size_t model, const percl_step *step) {
@@ -162,7 +161,7 @@ static percl_status evaluate(percl_engine *engine, const percl_range *rows, perc
         for (size_t i = 0; i < rows[model].count; i++) {
             const size_t row = rows[model].first + i;
             const double weight = percl_matrix_weight(data, row);
-            percl_unit *y = infer((reference *)engine, model, row, network->layer_count);
+            percl_unit *y = infer((reference *)engine, model, row, network->operation_count);
             scores[model].loss += weight * percl_reference_loss(network, data, row, 0, y);
             scores[model].correct += weight * is_correct(network, data, row, y);
         }
@@ -175,10 +174,10 @@ static percl_status outputs(percl_engine *engine, const percl_query *queries, si
     (void)error;
     for (const percl_query *query = queries; query < queries + count; query++) {
         const size_t width =
-            engine->plan->models[query->model].network->layers[query->layers - 1].outputs;
+            engine->plan->models[query->model].network->operations[query->operations - 1].outputs;
         for (size_t i = 0; i < query->rows.count; i++) {
             const percl_unit *y =
-                infer((reference *)engine, query->model, query->rows.first + i, query->layers);
+                infer((reference *)engine, query->model, query->rows.first + i, query->operations);
             for (size_t j = 0; j < width; j++) {
                 query->values[i * width + j] = (float)y[j].h;
             }
@@ -302,7 +301,7 @@ static bool allocate(reference *self) {
             return false;
         }
         parameters = percl_max(parameters, count);
-        units = percl_max(units, percl_unit_offset(network, network->layer_count + 1));
+        units = percl_max(units, percl_unit_count(network));
     }
     self->gradient = percl_allocate(parameters, sizeof *self->gradient);
     self->units = percl_allocate(units, sizeof *self->units);

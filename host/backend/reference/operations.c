@@ -1,0 +1,120 @@
+/* Each kind of operation in the reference, and the table of them. */
+#include "backend/reference/reference.h"
+
+#include <math.h>
+
+/* Dense: z = W x + b. */
+
+static void dense_forward(percl_operands on) {
+    const percl_operation *op = on.op;
+    const double *w = on.parameters + op->tensors[DENSE_WEIGHT].offset;
+    const double *b = on.parameters + op->tensors[DENSE_BIAS].offset;
+    for (size_t j = 0; j < op->outputs; j++) {
+        double sum = 0;
+        for (size_t i = 0; i < op->inputs; i++) {
+            sum += on.x[i].h * w[j * op->inputs + i];
+        }
+        on.y[j].z = sum + b[j];
+    }
+}
+
+static void dense_input_gradient(percl_operands on) {
+    const percl_operation *op = on.op;
+    const double *w = on.parameters + op->tensors[DENSE_WEIGHT].offset;
+    for (size_t i = 0; i < op->inputs; i++) {
+        for (size_t j = 0; j < op->outputs; j++) {
+            on.x[i].delta += on.y[j].delta * w[j * op->inputs + i];
+        }
+    }
+}
+
+static void dense_parameter_gradient(percl_operands on, double factor, double *gradient) {
+    const percl_operation *op = on.op;
+    double *w = gradient + op->tensors[DENSE_WEIGHT].offset;
+    double *b = gradient + op->tensors[DENSE_BIAS].offset;
+    for (size_t j = 0; j < op->outputs; j++) {
+        const double delta = factor * on.y[j].delta;
+        for (size_t i = 0; i < op->inputs; i++) {
+            w[j * op->inputs + i] += delta * on.x[i].h;
+        }
+        b[j] += delta;
+    }
+}
+
+/* The embedding. Its outputs are the values of each number, then the table's entry for each index,
+ * and then its inputs again, with 0 in place of each index. */
+
+/* Where a tensor's part for one number starts. */
+static size_t for_number(percl_operands on, size_t tensor, size_t number) {
+    const percl_tensor *row = &on.op->tensors[tensor];
+    return row->offset + number * (row->count / row->shape[0]);
+}
+
+/* Where the table's entry for one of the row's indices starts. */
+static size_t for_lookup(percl_operands on, size_t lookup) {
+    const percl_operation *op = on.op;
+    const double index = fmin(fmax(on.x[op->numbers + lookup].h, 0), (double)op->entries - 1);
+    return op->tensors[op->tensor_count - 1].offset + (size_t)index * LOOKUP_VALUES;
+}
+
+static double angle(percl_operands on, size_t number, size_t term) {
+    const double frequency = on.parameters[for_number(on, PERIODIC_FREQUENCY, number) + term];
+    const double phase = on.parameters[for_number(on, PERIODIC_PHASE, number) + term];
+    return 2 * M_PI * frequency * on.x[number].h + phase;
+}
+
+static void embedding_forward(percl_operands on) {
+    const percl_operation *op = on.op;
+    percl_unit *y = on.y;
+    for (size_t n = 0; n < op->numbers; n++, y += EMBEDDING_VALUES) {
+        const double *v = on.parameters + for_number(on, PERIODIC_WEIGHT, n);
+        for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+            y[m].z = on.parameters[for_number(on, PERIODIC_BIAS, n) + m];
+        }
+        for (size_t j = 0; j < EMBEDDING_TERMS; j++) {
+            const double wave = cos(angle(on, n, j));
+            for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+                y[m].z += v[m * EMBEDDING_TERMS + j] * wave;
+            }
+        }
+    }
+    for (size_t k = 0; k < op->lookups; k++, y += LOOKUP_VALUES) {
+        for (size_t m = 0; m < LOOKUP_VALUES; m++) {
+            y[m].z = on.parameters[for_lookup(on, k) + m];
+        }
+    }
+    for (size_t i = 0; i < op->inputs; i++) {
+        y[i].z = i >= op->numbers && i < op->numbers + op->lookups ? 0 : on.x[i].h;
+    }
+}
+
+static void embedding_parameter_gradient(percl_operands on, double factor, double *gradient) {
+    const percl_unit *y = on.y;
+    for (size_t n = 0; n < on.op->numbers; n++, y += EMBEDDING_VALUES) {
+        const size_t v = for_number(on, PERIODIC_WEIGHT, n);
+        for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+            gradient[for_number(on, PERIODIC_BIAS, n) + m] += factor * y[m].delta;
+        }
+        for (size_t j = 0; j < EMBEDDING_TERMS; j++) {
+            const double a = angle(on, n, j);
+            double by_wave = 0;
+            for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+                gradient[v + m * EMBEDDING_TERMS + j] += factor * y[m].delta * cos(a);
+                by_wave += factor * y[m].delta * on.parameters[v + m * EMBEDDING_TERMS + j];
+            }
+            const double by_angle = -by_wave * sin(a);
+            gradient[for_number(on, PERIODIC_PHASE, n) + j] += by_angle;
+            gradient[for_number(on, PERIODIC_FREQUENCY, n) + j] += by_angle * 2 * M_PI * on.x[n].h;
+        }
+    }
+    for (size_t k = 0; k < on.op->lookups; k++, y += LOOKUP_VALUES) {
+        for (size_t m = 0; m < LOOKUP_VALUES; m++) {
+            gradient[for_lookup(on, k) + m] += factor * y[m].delta;
+        }
+    }
+}
+
+const percl_reference_operation percl_reference_operations[PERCL_OPERATION_KINDS] = {
+    [PERCL_DENSE] = {dense_forward, dense_input_gradient, dense_parameter_gradient},
+    [PERCL_PERIODIC] = {embedding_forward, NULL, embedding_parameter_gradient},
+};

@@ -1,0 +1,231 @@
+/* The dense layer on a CPU, with vectors across units. Rows do not depend on each other until the
+ * weight gradient, so the functions before it take a range of the pass's rows. */
+#ifndef CPU_DENSE_CL
+#define CPU_DENSE_CL
+
+#include "cpu/optimizer.cl"
+#include "cpu/workspace.cl"
+#include "shared/table.cl"
+
+/* Rows between epilogues: a multiple of TALL and SHORT, and few enough to stay in the L1 cache. */
+enum { STRIP = 48 };
+
+/* How many of a panel's vectors hold units. */
+INLINE uint vectors_in(uint units, uint panel) {
+    return min(divide_up(units - panel * PANEL, WIDTH), (uint)VECTORS);
+}
+
+/* The matmul's sums for one vector of a strip's units. All the arrays step by VECTORS a row. */
+typedef struct {
+    const vec *sums;
+    global vec *values, *deltas, *kept;
+    bool keeps_slope;
+    bool adds; /* backward: to the deltas that are there */
+    long rows;
+    uvec index; /* for dropout: of the first row, and its step */
+    uint width;
+} Strip;
+
+INLINE Strip strip_of(const Context *c, const Pass *pass, Operation op, const vec *sums, uint row,
+                      uint rows, uint column) {
+    const Strip strip = {sums,
+                         (global vec *)in_work(c, op.work.values, row, column),
+                         (global vec *)in_work(c, op.work.deltas, row, column),
+                         (global vec *)in_work(c, op.work.kept, row, column),
+                         op.work.kept != op.work.values,
+                         false,
+                         rows,
+                         (pass->position + row) * op.outputs + column + LANES,
+                         op.outputs};
+    return strip;
+}
+
+INLINE void finish_rows(Unit unit, const bool forward, Strip s, vec bias) {
+    for (long i = 0; i < s.rows * VECTORS; i += VECTORS, s.index += s.width) {
+        if (forward) {
+            const Activated h = unit_forward(unit, s.sums[i] + bias, s.index);
+            s.values[i] = h.value;
+            if (KEEPS_SLOPE(unit) && s.keeps_slope) {
+                s.kept[i] = h.slope;
+            }
+        } else {
+            const vec delta = unit_backward(unit, s.kept[i], s.sums[i], s.index);
+            s.deltas[i] = s.adds ? s.deltas[i] + delta : delta;
+        }
+    }
+}
+
+/* The epilogue. The usual units get a copy of its loop with no branch inside. */
+INLINE void finish(Unit unit, const bool forward, Strip strip, vec bias) {
+    if (!unit.drops && unit.activation == PERCL_TANH) {
+        finish_rows(without_dropout(PERCL_TANH), forward, strip, bias);
+    } else if (!unit.drops && unit.activation == PERCL_RELU) {
+        finish_rows(without_dropout(PERCL_RELU), forward, strip, bias);
+    } else if (unit.activation == PERCL_RELU) {
+        unit.activation = PERCL_RELU;
+        unit.drops = true;
+        finish_rows(unit, forward, strip, bias);
+    } else if (unit.activation == PERCL_LINEAR && !unit.drops) {
+        finish_rows(without_dropout(PERCL_LINEAR), forward, strip, bias);
+    } else {
+        finish_rows(unit, forward, strip, bias);
+    }
+}
+
+OUTLINE void multiply_sparse(const Context *c, uint nth, uint row, uint rows, uint column,
+                             uint vectors, vec *z) {
+    for (uint r = 0; r < rows; r++) {
+        for (uint v = 0; v < vectors; v++) {
+            z[r * VECTORS + v] = sparse_sum(c, c->operations + nth, row + r, column + v * WIDTH);
+        }
+    }
+}
+
+/* A smaller layer stays in a core's cache, and fetching it ahead would only cost time. */
+INLINE bool is_large(Operation op) {
+    return !IS_SPARSE(op) && op.tensors[DENSE_WEIGHT].count >= 1 << 15;
+}
+
+/* Fetches a panel of weights while the rows go through the one before. */
+INLINE Ahead next_panel(global const float *const *panel, bool wanted, uint depth, Range rows) {
+    return ahead_of(panel, wanted, depth * PANEL, runs_in(rows.end - rows.first, depth));
+}
+
+/* values = unit(source W + b), for a range of the layer's output panels. */
+OUTLINE void dense_forward(const Context *c, const Pass *pass, uint nth, Range range,
+                           Range panels) {
+    const Operation op = c->operations[nth];
+    const Unit unit = unit_of(c, pass, nth);
+    vec z[STRIP * VECTORS];
+    for (uint panel = panels.first; panel < panels.end; panel++) {
+        const uint column = panel * PANEL, vectors = vectors_in(op.outputs, panel);
+        global const float *weights =
+            c->weights + op.tensors[DENSE_WEIGHT].first + column * padded(op.inputs);
+        global const vec *biases =
+            (global const vec *)(c->weights + op.tensors[DENSE_BIAS].first + column);
+        global const float *next = weights + PANEL * padded(op.inputs);
+        Ahead ahead = next_panel(&next, is_large(op) && panel + 1 < panels.end, op.inputs, range);
+        for (uint row = range.first; row < range.end; row += STRIP) {
+            const uint rows = min(range.end - row, (uint)STRIP);
+            if (IS_SPARSE(op)) {
+                multiply_sparse(c, nth, row, rows, column, vectors, z);
+            } else {
+                multiply_rows(rows, vectors, in_work(c, op.work.source, row, 0), c->model.capacity,
+                              weights, op.inputs, z, &ahead);
+            }
+            for (uint v = 0; v < vectors; v++) {
+                finish(unit, true, strip_of(c, pass, op, z + v, row, rows, column + v * WIDTH),
+                       biases[v]);
+            }
+        }
+    }
+}
+
+/* The deltas of the operation below = (these deltas times Wᵀ) times the derivative of that one's
+ * activation, for a range of its panels. It is the forward product on a transposed copy of W. */
+OUTLINE void dense_backward(const Context *c, const Pass *pass, uint nth, Range range,
+                            Range panels) {
+    const Operation op = c->operations[nth], below = c->operations[op.first.writer];
+    const Unit unit = unit_of(c, pass, op.first.writer);
+    vec sums[STRIP * VECTORS];
+    for (uint panel = panels.first; panel < panels.end; panel++) {
+        const uint column = panel * PANEL, vectors = vectors_in(below.trained, panel);
+        global const float *transposed = c->weights + op.transposed + column * padded(op.outputs);
+        global const float *next = transposed + PANEL * padded(op.outputs);
+        Ahead ahead = next_panel(&next, is_large(op) && panel + 1 < panels.end, op.outputs, range);
+        for (uint row = range.first; row < range.end; row += STRIP) {
+            const uint rows = min(range.end - row, (uint)STRIP);
+            multiply_rows(rows, vectors, in_work(c, op.work.deltas, row, 0), c->model.capacity,
+                          transposed, op.outputs, sums, &ahead);
+            for (uint v = 0; v < vectors; v++) {
+                Strip strip = strip_of(c, pass, below, sums + v, row, rows, column + v * WIDTH);
+                strip.adds = BUILT(PART_GRAPHS) && op.first.adds;
+                finish(unit, false, strip, (vec)0.0f);
+            }
+        }
+    }
+}
+
+/* Two sums a vector, so that the additions overlap. */
+INLINE void sum_rows(global const vec *panel, long rows, uint vectors, vec *sums) {
+    for (uint v = 0; v < vectors; v++) {
+        vec even = 0.0f, odd = rows % 2 ? panel[(rows - 1) * VECTORS + v] : (vec)0.0f;
+        for (long row = 0; row + 1 < rows; row += 2) {
+            even += panel[row * VECTORS + v];
+            odd += panel[(row + 1) * VECTORS + v];
+        }
+        sums[v] = even + odd;
+    }
+}
+
+/* With sparse rows, updates the weights of one share of the inputs. The first task also updates
+ * the biases. */
+OUTLINE void update_sparse(const Context *c, const Pass *pass, const Update *u, uint nth,
+                           ulong task, ulong tasks) {
+    global const Operation *op = c->operations + nth;
+    const Tensor bias = op->tensors[DENSE_BIAS];
+    for (uint output = 0; output < op->outputs; output += WIDTH) {
+        const Share share = {output, op->inputs * task / tasks, op->inputs * (task + 1) / tasks, 1};
+        table_update(c, *u, op, pass->rows, share);
+        if (task == 0) {
+            vec sum;
+            sum_rows((global const vec *)in_work(c, op->work.deltas, 0, output), pass->rows, 1,
+                     &sum);
+            take_block(c, u, bias, bias.first + output, &sum, 1, 1);
+        }
+    }
+}
+
+/* Computes the gradient of one PANEL x PANEL block of a layer's weights, and takes it while it is
+ * in the cache. The first block of a panel also serves its biases. */
+OUTLINE void update_block(const Context *c, const Pass *pass, const Update *u, uint nth,
+                          uint block) {
+    const Operation op = c->operations[nth];
+    const uint input = block % panels_of(op.inputs) * PANEL;
+    const uint panel = block / panels_of(op.inputs), output = panel * PANEL;
+    const uint inputs = min(op.inputs - input, (uint)PANEL);
+    const uint vectors = vectors_in(op.outputs, panel);
+    const uint at = op.tensors[DENSE_WEIGHT].first + block * PANEL * PANEL;
+    global const float *deltas = in_work(c, op.work.deltas, 0, output);
+
+    vec gradient[(PANEL + SHORT) * VECTORS];
+    const bool goes_back = input < op.first.trained;
+    global float *transposed = c->weights + op.transposed;
+    global const float *written[] = {c->weights + at, c->moment1 + at, c->moment2 + at,
+                                     transposed + panel_index(padded(op.outputs), output, input)};
+    const uint spans = !is_large(op) ? 0 : u->optimizer == PERCL_ADAM ? 3 + goes_back : 1;
+    Ahead ahead = ahead_of(written, spans, inputs * PANEL, runs_in(inputs, pass->rows));
+    multiply_columns(inputs, vectors, in_work(c, op.work.source, 0, input), deltas, pass->rows,
+                     gradient, &ahead);
+    take_block(c, u, op.tensors[DENSE_WEIGHT], at, gradient, inputs * VECTORS, VECTORS / vectors);
+
+    if (goes_back && (pass->flags & PASS_APPLY)) {
+        for (uint i = 0; i < inputs; i += WIDTH) {
+            for (uint o = 0; o < vectors * WIDTH; o += WIDTH) {
+                const uint to = panel_index(padded(op.outputs), output + o, input + i);
+                transpose((global const vec *)(c->weights + at + i * PANEL + o), VECTORS,
+                          (global vec *)(transposed + to), VECTORS);
+            }
+        }
+    }
+    if (input == 0) {
+        sum_rows((global const vec *)deltas, pass->rows, vectors, gradient);
+        const Tensor bias = op.tensors[DENSE_BIAS];
+        take_block(c, u, bias, bias.first + output, gradient, vectors, 1);
+    }
+}
+
+INLINE void dense_update(const Context *c, const Pass *pass, const Update *u, uint nth, ulong task,
+                         ulong tasks) {
+    global const Operation *op = c->operations + nth;
+    if (IS_SPARSE(*op)) {
+        update_sparse(c, pass, u, nth, task, tasks);
+        return;
+    }
+    const Range blocks = part_of_count(panels_of(op->inputs) * panels_of(op->outputs), task, tasks);
+    for (uint block = blocks.first; block < blocks.end; block++) {
+        update_block(c, pass, u, nth, block);
+    }
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* The backward pass of a row operation, in either layout; see gpu/operands.cl. */
+#ifndef GPU_ROW_BACKWARD_CL
+#define GPU_ROW_BACKWARD_CL
+
+#include "gpu/operations.cl"
+#include "shared/unit.cl"
+
+/* For the lane's columns of each input, takes the gradient through the activation of the operation
+ * that wrote the input, and into that one's deltas. */
+INLINE void row_backward(Operands on, const Context *c, const Pass *pass, HEAD_SPACE float *memory,
+                         Lane own, const bool in_slice) {
+    const float2 row_sums = operation_row_sums(on, memory, own.row);
+#pragma unroll 1
+    for (uint k = 0; k < 2; k++) {
+        global const Input *input = k ? &on.op->second : &on.op->first;
+        global const Operation *writer = c->operations + input->writer;
+        global const Matrices *m = in_slice ? &writer->slice : &writer->work;
+        const Unit unit = unit_of(c, pass, input->writer);
+        for (uint column = own.lane; column < round_up(input->trained, on.padding);
+             column += own.lanes) {
+            HEAD_SPACE float *delta = memory + offset_of(on, m->deltas, own.row, column);
+            float share = 0;
+            if (column < input->trained) {
+                share =
+                    unit_backward(unit, memory[offset_of(on, m->kept, own.row, column)],
+                                  operation_input_gradient(on, memory, own.row, column, row_sums),
+                                  (pass->position + own.row) * writer->outputs + column);
+            }
+            *delta = input->adds ? *delta + share : share;
+        }
+    }
+}
+
+#endif
