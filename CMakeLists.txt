@@ -39,6 +39,7 @@ target_include_directories(percl_objects PRIVATE include host kernels)
 target_compile_definitions(percl_objects PRIVATE PERCL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(percl_objects PRIVATE ${PERCL_DEPENDENCIES})
 include(cmake/Kernels.cmake)
+include(cmake/Header.cmake)
 include(cmake/Instructions.cmake)
 include(cmake/Onnx.cmake)
 

@@ -17,6 +17,7 @@ typedef enum {
 } percl_format_choice;
 typedef enum { PERCL_DECIMAL_AUTO, PERCL_DECIMAL_POINT, PERCL_DECIMAL_COMMA } percl_decimal_choice;
 typedef enum { PERCL_HEADER_AUTO, PERCL_HEADER_YES, PERCL_HEADER_NO } percl_header_choice;
+
 typedef enum {
     PERCL_DATE_ORDER_AUTO,
     PERCL_DATE_ORDER_DMY,

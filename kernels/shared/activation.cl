@@ -32,7 +32,7 @@ INLINE vec exp_of_negative(vec x) {
     x = at_least(x, -87.0f);
     /* Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits. */
     const vec shifted = x * M_LOG2E_F + 12582912.0f;
-    const vec n = shifted - 12582912.0f;
+    const vec n = as_vec(as_uvec(shifted)) - 12582912.0f; /* the casts are for -ffast-math in C */
     const vec r = n * 2.12194440e-4f + (n * -0.693359375f + x);
     const vec tail = (0.008290315f * r + 0.041897931f) * r + 0.166676362f;
     const vec power = as_vec((as_uvec(shifted) + 127U) << 23);

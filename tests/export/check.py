@@ -73,20 +73,37 @@ def compare(model, rows, actual):
     assert len({tuple(row) for row in actual}) > 1, "a constant model proves little"
 
 
+def header_of(model, name):
+    run(PERCL, "export", model, "--to", "c", "-o", name, "--quiet")
+    return Path(name).read_text(encoding="ascii")
+
+
+def compare_header(model, rows, *flags):
+    run(COMPILER, *flags, "-Werror", "main.c", "-o", "main")
+    lines = run("./main", text="\n".join(" ".join(map(str, row)) for row in rows))
+    names, values = lines[: -len(rows)], lines[-len(rows) :]
+    assert names == NAMES[: len(names)]
+    compare(model, rows, [[float(value) for value in line.split()] for line in values])
+
+
 def check_header(models):
-    Path("main.c").write_text('#include "net.h"\n' + MAIN)
-    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdouble-promotion"]
+    # The program also holds another model, and the standard headers whose names both stand in for.
+    header_of("periodic_bins.safetensors", "other.h")
+    standard = "".join(f"#include <{name}.h>\n" for name in ("math", "stdbool", "string"))
+    Path("main.c").write_text(f'#include "net.h"\n{standard}#include "other.h"\n{MAIN}')
+    strict = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdouble-promotion", "-Wshadow"]
     for model in models:
-        run(PERCL, "export", model, "--to", "c", "-o", "net.h", "--quiet")
-        header = Path("net.h").read_text(encoding="ascii")
-        assert "#include" not in header
-        functions = re.findall(r"static inline \w+ (\w+\()", header)
-        assert [name for name in functions if header.count(name) == 1] == []
-        run(COMPILER, *strict, "-Werror", "main.c", "-o", "main")
-        lines = run("./main", text="\n".join(" ".join(map(str, row)) for row in ROWS))
-        names, values = lines[: -len(ROWS)], lines[-len(ROWS) :]
-        assert names == NAMES[: len(names)]
-        compare(model, ROWS, [[float(value) for value in line.split()] for line in values])
+        header = header_of(model, "net.h")
+        code = re.sub(r"/\*.*?\*/", "", header, flags=re.DOTALL)
+        assert "#include" not in header and "percl_" not in code.lower()
+        functions = re.findall(r"^(?:static|NET_INLINE) [\w ]+?(\w+)\(", code, re.MULTILINE)
+        unused = [name for name in functions if len(re.findall(rf"\b{name}\b", code)) == 1]
+        assert unused == ["net_predict"]
+        assert "net_parse_date" not in functions
+        assert ("net_embedding_forward" in functions) == ("periodic" in model.stem)
+        compare_header(model, ROWS, "-std=c99", *strict)
+        if model.stem in ("periodic_bins", "logistic", "values_gelu"):
+            compare_header(model, COMPLETE, "-O2", "-ffast-math")
 
 
 def check_onnx(models):

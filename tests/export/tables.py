@@ -12,6 +12,7 @@ import io
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,7 @@ except ImportError as missing:
     sys.exit(77)
 
 PERCL, COMPILER, *TABLES = sys.argv[1:]
+CXX = shutil.which("c++")
 TOLERANCE = 1e-5
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdouble-promotion"]
 
@@ -81,6 +83,8 @@ class Exports:
         run(PERCL, "export", "model", "--to", "c", "-o", "net.h", "--quiet")
         Path("main.c").write_text(MAIN)
         run(COMPILER, *STRICT, "-Werror", "main.c", "-o", "main")
+        if CXX:
+            run(CXX, "-std=c++11", *STRICT[1:], "-Werror", "-fsyntax-only", "-x", "c++", "main.c")
         self.session = onnxruntime.InferenceSession("net.onnx")
         notes = self.session.get_modelmeta().custom_metadata_map
         self.columns, self.outputs = json.loads(notes["features"]), json.loads(notes["outputs"])
@@ -216,13 +220,10 @@ def check_own_tables():
         assert np.all(exports.onnx(unreadable).get("classes", -1) == -1)
         classes, outputs = exports.header(unreadable)
         assert (classes == -1).all() and np.isnan(outputs).all()
-        _, outputs = exports.header(
-            [
-                rows[1] | {"day": day}
-                for day in ("2024-01-02T00:00" + "Z" * ("Z" in spelling), "@1704153600")
-            ]
-        )
-        np.testing.assert_array_equal(*outputs)
+        # Only the header takes seconds, and every spelling that percl does.
+        days = [day + "Z" * ("Z" in spelling) for day in ("2024-01-02T00:00", "2 Jan 2024 0:00")]
+        _, outputs = exports.header([rows[1] | {"day": day} for day in [*days, "@1704153600"]])
+        assert (outputs == outputs[0]).all()
 
 
 def check_lookups():

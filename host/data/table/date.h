@@ -1,12 +1,14 @@
 /* Dates and times: their spellings, and the numbers that they become. A date is held as seconds
- * since 1970-01-01 00:00 UTC. One that is written without an offset is taken as UTC. */
+ * since 1970-01-01 00:00 UTC. One that is written without an offset is taken as UTC.
+ *
+ * Exported headers are made of this file and date.c, so both follow the rules at the top of
+ * serve/export/c_source.c. */
 #ifndef PERCL_TABLE_DATE_H
 #define PERCL_TABLE_DATE_H
 
 #include "options/data_settings.h"
 
 #include <math.h>
-#include <stdint.h>
 
 /* Whether a time of day says which zone it is in. The same clock time is another moment in each
  * zone, so the two kinds cannot be compared. */
@@ -19,6 +21,10 @@ typedef enum {
 
 extern const char *const percl_zone_names[PERCL_ZONES];
 
+static inline bool percl_zones_agree(percl_zone a, percl_zone b) {
+    return a == PERCL_ZONE_OPEN || b == PERCL_ZONE_OPEN || a == b;
+}
+
 /* A year of two digits is the latest that is not after a column's "last year". That lies in this
  * range, in which every century has the same number of days. The usual one is POSIX's. */
 enum { PERCL_LEAST_LAST_YEAR = 2000, PERCL_USUAL_LAST_YEAR = 2068, PERCL_MOST_LAST_YEAR = 2099 };
@@ -27,7 +33,7 @@ enum { PERCL_LEAST_LAST_YEAR = 2000, PERCL_USUAL_LAST_YEAR = 2068, PERCL_MOST_LA
  * PERCL_DATE_ORDER_AUTO it has a value only if it can be read in just one way. */
 typedef struct {
     double seconds[PERCL_DATE_ORDERS];
-    int16_t guessed_years[PERCL_DATE_ORDERS]; /* from 1969 to 2068 for two digits, and else 0 */
+    short guessed_years[PERCL_DATE_ORDERS]; /* from 1969 to 2068 for two digits, and else 0 */
     percl_zone zone;
 } percl_date;
 
@@ -36,7 +42,8 @@ bool percl_parse_date(const char *text, percl_date *date);
 
 /* A date that is the same under every order. NaN gives none. */
 static inline percl_date percl_date_at(double seconds, percl_zone zone) {
-    return (percl_date){{seconds, seconds, seconds, seconds}, .zone = zone};
+    const percl_date date = {{seconds, seconds, seconds, seconds}, {0, 0, 0, 0}, zone};
+    return date;
 }
 
 static inline bool percl_is_date(const percl_date *date) {
@@ -65,7 +72,8 @@ typedef enum {
     PERCL_DATE_PARTS
 } percl_date_part_name;
 
-/* One of the numbers that a date becomes. NaN gives NaN. The exports repeat this arithmetic. */
+/* One of the numbers that a date becomes. NaN gives NaN. The ONNX export repeats this arithmetic.
+ */
 static inline float percl_date_part(double seconds, percl_date_part_name part, double first,
                                     double last) {
     const double days = floor(seconds / 86400);
@@ -79,7 +87,8 @@ static inline float percl_date_part(double seconds, percl_date_part_name part, d
     case PERCL_DATE_WEEKDAY:
         return (float)(days + 3 - 7 * floor((days + 3) / 7));
     default:
-        return (float)(of_four_years - 365 * fmin(3, floor(of_four_years / 365)));
+        return (float)(of_four_years -
+                       365 * (of_four_years > 3 * 365 ? 3 : floor(of_four_years / 365)));
     }
 }
 

@@ -151,7 +151,7 @@ percl_status percl_read_date(const percl_schema *schema, const percl_column *col
 }
 
 percl_status percl_check_zone(const percl_column *column, percl_zone zone, percl_error *cause) {
-    if (!zone || !column->zone || zone == column->zone) {
+    if (percl_zones_agree(column->zone, zone)) {
         return PERCL_OK;
     }
     return PERCL_FAIL(cause, PERCL_ERROR_DATA, "%s",

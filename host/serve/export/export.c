@@ -1,164 +1,165 @@
+/* Exporting a model: this file gathers what the C header and the ONNX file both need. */
 #include "serve/export/export.h"
 
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "data/table/cell.h"
+#include "data/table/read_cell.h"
+#include "data/table/same_value.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
+#include <utf8proc.h>
 
-static void describe_ranks(percl_export *to, size_t index) {
-    const percl_feature *feature = &to->model->encoder->features[index];
-    for (size_t s = 0, at = index * to->spans; s < to->spans; s++, at++) {
-        to->span_tables[PERCL_SPAN_WIDTH][at] = 1;
-        if (feature->knots) {
-            const float *knot = feature->ranks + percl_min(s, feature->knots - 2);
-            const float *rank = knot + feature->knots;
-            to->span_tables[PERCL_SPAN_START][at] = knot[0];
-            to->span_tables[PERCL_SPAN_WIDTH][at] = knot[1] - knot[0];
-            to->span_tables[PERCL_SPAN_BASE][at] = rank[0];
-            to->span_tables[PERCL_SPAN_RISE][at] = rank[1] - rank[0];
-        }
-    }
+/* A function here that returns bool returns false when there is no memory. */
+
+/* A longer text is listed only as it is. */
+enum { LONGEST_VARIED = 128 };
+
+static bool add(const char *text, percl_names *texts) {
+    return percl_names_add(texts, text) != PERCL_NOWHERE;
 }
 
-static void describe_number(percl_export *to, size_t index) {
-    const percl_feature *feature = &to->model->encoder->features[index];
-    size_t i = feature->number;
-    to->fill[index] = feature->fill;
-    to->source[i] = (int64_t)index;
-    to->center[i] = feature->center;
-    to->scale[i] = feature->scale;
-    to->low[i] = -feature->limit;
-    to->high[i] = feature->limit;
-    to->bend[i] = feature->smooth ? 1 / PERCL_SMOOTH_BOUND : 0;
-    to->rank_share[i] = feature->knots ? 0.5F : 0;
-    for (size_t bin = 0; bin < feature->bins; bin++) {
-        i = feature->first + bin;
-        to->center[i] = feature->edges[bin];
-        to->scale[i] = fminf(1 / (feature->edges[bin + 1] - feature->edges[bin]), FLT_MAX);
-        to->high[i] = 1;
+/* The text with its first `capitals` letters in upper case, and the rest in lower case. No letter
+ * takes more than twice its bytes in the other case. */
+static void change_case(const char *text, size_t capitals, char *changed) {
+    utf8proc_int32_t code = 0;
+    for (utf8proc_ssize_t size = 0;
+         *text && (size = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code)) > 0;
+         text += size) {
+        code = capitals > 0 ? utf8proc_toupper(code) : utf8proc_tolower(code);
+        capitals -= capitals > 0;
+        changed += utf8proc_encode_char(code, (utf8proc_uint8_t *)changed);
     }
-    to->clamps |= feature->bins > 0 || feature->limit < FLT_MAX;
-    to->bends = feature->smooth;
+    *changed = '\0';
 }
 
-static void describe_category(percl_export *to, size_t index) {
-    const percl_feature *feature = &to->model->encoder->features[index];
-    to->fill[index] = -1;
-    for (size_t c = 0; c + feature->indicator < feature->width; c++) {
-        to->one_hot[feature->first + c] = 1;
-        to->center[feature->first + c] = (float)c;
-        to->has_one_hot = true;
-    }
-}
-
-/* Its spellings give the entry, which passes through the formula unchanged. */
-static void describe_lookup(percl_export *to, size_t index) {
-    const size_t i = to->model->encoder->features[index].number;
-    to->fill[index] = percl_entry_of(&to->model->encoder->features[index], NAN);
-    to->source[i] = (int64_t)index;
-    to->scale[i] = 1;
-    to->high[i] = FLT_MAX;
-}
-
-static void describe_feature(percl_export *to, size_t index) {
-    const percl_encoder *encoder = to->model->encoder;
-    const percl_feature *feature = &encoder->features[index];
-    const size_t end = feature->first + feature->width;
-    for (size_t i = feature->first; i < end; i++) {
-        to->source[i] = (int64_t)index;
-    }
-    if (feature->looked_up) {
-        describe_lookup(to, index);
-    } else if (encoder->schema.columns[feature->column].role == PERCL_ROLE_CATEGORY) {
-        describe_category(to, index);
-    } else {
-        describe_number(to, index);
-    }
-    describe_ranks(to, index);
-    if (feature->indicator && !feature->looked_up) {
-        to->source[end - 1] = (int64_t)(to->features + index);
-        to->scale[end - 1] = to->high[end - 1] = 1;
-        to->marks_missing = true;
-    }
-}
-
-static bool describe_outputs(percl_export *to) {
-    const percl_model *model = to->model;
+/* Adds the text with a tab or a no-break space at either end, since the exports trim only plain
+ * spaces. A date is also added with the time of midnight, as a data frame writes it. */
+static bool add_padded(const char *text, percl_names *texts) {
+    static const char *const forms[][2] = {
+        {"\t", ""}, {"", "\t"}, {"\xC2\xA0", ""}, {"", "\xC2\xA0"}, {"", " 00:00:00"}};
+    percl_date date;
+    const size_t count = sizeof forms / sizeof *forms - !percl_parse_date(text, &date);
     bool ok = true;
-    for (size_t j = 0; ok && j < to->outputs; j++) {
-        const char *name = to->head.sorted       ? NULL
-                           : model->info.classes ? percl_model_class(model, j)
-                                                 : percl_model_target(model, j);
-        ok = percl_names_add_fresh(&to->output_names,
-                                   name ? name : percl_name_number(to->head.levels[j]).text);
-        if (to->head.rescaled) {
-            const percl_target *target = &model->encoder->targets[to->head.sorted ? 0 : j];
-            to->target_center[j] = target->center;
-            to->target_spread[j] = target->spread;
-        }
+    for (size_t i = 0; ok && i < count && strlen(text) <= LONGEST_VARIED; i++) {
+        char variant[LONGEST_VARIED + 16];
+        percl_format(variant, sizeof variant, "%s%s%s", forms[i][0], text, forms[i][1]);
+        ok = add(variant, texts);
     }
     return ok;
 }
 
-static void spell_entries(const percl_encoder *encoder, size_t index, percl_spellings *spellings) {
-    for (size_t i = 0; i < spellings->texts.count; i++) {
-        spellings->values[i] = percl_entry_of(&encoder->features[index], spellings->values[i]);
-    }
-    spellings->other = percl_entry_of(&encoder->features[index], spellings->other);
+static float value_of(const percl_schema *schema, const percl_column *column, const char *text) {
+    char copy[LONGEST_VARIED + 16];
+    const size_t length = strlen(text);
+    text = length < sizeof copy ? percl_cell_trim(memcpy(copy, text, length + 1), length) : text;
+    return (float)percl_category_of_text(schema, column, text);
 }
 
-static bool describe_texts(percl_export *to) {
+/* Adds a number with the ".0" that it gets in a column of floats, or with a decimal comma. */
+static bool add_number_variants(const char *text, char mark, percl_names *texts) {
+    char variant[LONGEST_VARIED + 3];
+    percl_format(variant, sizeof variant, strchr(text, '.') ? "%s" : "%s.0", text);
+    const bool ok = add(variant, texts);
+    *strchr(variant, '.') = ',';
+    return ok && (mark != ',' || add(variant, texts));
+}
+
+/* Adds the text as it is, with its accents in either encoding, in both spellings of an interval
+ * such as (0, 20], and in lower, title and upper case. */
+static bool add_variants(const char *text, char mark, percl_names *texts) {
+    percl_text_buffer buffer;
+    const size_t length = strlen(text), capitals[] = {0, 1, length};
+    bool ok = add(text, texts) && add(percl_text_in_form(text, PERCL_COMPOSED, &buffer), texts) &&
+              add(percl_text_in_form(text, PERCL_DECOMPOSED, &buffer), texts);
+    percl_band_name band;
+    for (int points = 0; ok && points < 2 && percl_spell_band(text, points, &band); points++) {
+        ok = add(band.text, texts);
+    }
+    if (length == 0 || length > LONGEST_VARIED) {
+        return ok;
+    }
+    for (size_t i = 0; ok && i < 3; i++) {
+        char variant[2 * LONGEST_VARIED + 1];
+        change_case(text, capitals[i], variant);
+        ok = add(variant, texts);
+    }
+    return ok && (text[strspn(text, "-.0123456789")] || add_number_variants(text, mark, texts));
+}
+
+static bool add_all(const percl_names *names, char mark, percl_names *texts) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < names->count; i++) {
+        ok = add_variants(names->items[i], mark, texts) &&
+             (names->count > PERCL_MOST_RESPELT || add_padded(names->items[i], texts));
+    }
+    return ok;
+}
+
+static bool list_spellings(const percl_schema *schema, const percl_column *column,
+                           percl_spellings *spellings) {
+    percl_names *texts = &spellings->texts;
+    const char mark = schema->writing.decimal_mark;
+    bool ok = add_all(&column->categories, mark, texts) &&
+              add_all(&column->spellings, mark, texts) && add_all(&schema->missing, mark, texts);
+    for (const char *const *word = percl_missing_words; ok && *word; word++) {
+        ok = add_variants(*word, mark, texts);
+    }
+    for (const char *const *word = percl_truths; ok && *word; word++) {
+        ok = percl_match_value(&column->categories, *word) == PERCL_NOWHERE ||
+             add_variants(*word, mark, texts);
+    }
+    size_t *moved = percl_allocate(texts->count, sizeof *moved);
+    spellings->values = percl_allocate(texts->count, sizeof *spellings->values);
+    /* "" is no number, so the order is that of the bytes. */
+    ok = ok && moved && spellings->values && percl_names_sort(texts, moved);
+    for (size_t i = 0; ok && i < texts->count; i++) {
+        spellings->values[i] = value_of(schema, column, texts->items[i]);
+    }
+    free(moved);
+    return ok;
+}
+
+static bool describe_columns(percl_export *to) {
     const size_t columns = to->model->info.columns;
     for (size_t c = 0; c < columns; c++) {
         const percl_column *column = percl_input_column(to->model, c);
+        to->double_inputs |= column->origin != 0;
         if (column->role == PERCL_ROLE_NUMBER) {
             continue;
         }
         to->spellings =
             to->spellings ? to->spellings : percl_allocate(columns, sizeof *to->spellings);
         if (!to->spellings ||
-            !percl_list_spellings(&to->model->encoder->schema, column, &to->spellings[c])) {
+            !list_spellings(&to->model->encoder->schema, column, &to->spellings[c])) {
             return false;
-        }
-        if (column->role == PERCL_ROLE_CATEGORY &&
-            to->model->encoder->features[column->slot].looked_up) {
-            spell_entries(to->model->encoder, column->slot, &to->spellings[c]);
         }
     }
     return true;
 }
 
-/* `origins` has `count` values, and stays NULL while they are 0. */
-static bool set_origin(double **origins, size_t count, size_t index, double origin) {
-    if (origin != 0) {
-        *origins = *origins ? *origins : percl_allocate(count, sizeof **origins);
-        if (!*origins) {
-            return false;
-        }
-        (*origins)[index] = origin;
+static bool describe_outputs(percl_export *to) {
+    const percl_model *model = to->model;
+    const percl_model_info *info = &model->info;
+    to->outputs = percl_max(percl_max(info->classes, info->targets), info->quantiles);
+    for (size_t t = 0; to->head.rescaled && t < info->targets; t++) {
+        to->double_outputs |= model->encoder->targets[t].origin != 0;
     }
-    return true;
-}
-
-static bool describe_origins(percl_export *to) {
-    const percl_encoder *encoder = to->model->encoder;
     bool ok = true;
-    for (size_t i = 0; ok && i < to->features; i++) {
-        ok = set_origin(&to->origins, to->features, i,
-                        encoder->schema.columns[encoder->features[i].column].origin);
-    }
-    for (size_t j = 0; ok && to->head.rescaled && j < to->outputs; j++) {
-        ok = set_origin(&to->target_origins, to->outputs, j,
-                        percl_target_origin(encoder, to->head.sorted ? 0 : j));
+    for (size_t j = 0; ok && j < to->outputs; j++) {
+        const char *name = to->head.sorted ? NULL
+                           : info->classes ? percl_model_class(model, j)
+                                           : percl_model_target(model, j);
+        ok = percl_names_add_fresh(&to->output_names,
+                                   name ? name : percl_name_number(to->head.levels[j]).text);
     }
     return ok;
 }
 
-/* Each is listed also as its nearest float32, which is how an array may hold it. */
+/* Each marker is listed also as its nearest float32, which is how an array may hold it. */
 static bool describe_markers(percl_export *to) {
     const percl_schema *schema = &to->model->encoder->schema;
     to->markers = percl_allocate(2 * schema->missing.count, sizeof *to->markers);
@@ -174,65 +175,14 @@ static bool describe_markers(percl_export *to) {
     return to->markers != NULL;
 }
 
-/* All the floats are one block, which `fill` starts. */
-static bool allocate_tables(percl_export *to) {
-    float **const by_input[] = {&to->one_hot, &to->center, &to->scale,     &to->low,
-                                &to->high,    &to->bend,   &to->rank_share};
-    const size_t tables = sizeof by_input / sizeof *by_input, spans = to->features * to->spans;
-    to->source = percl_allocate(to->inputs, sizeof *to->source);
-    to->fill = percl_allocate(to->features + tables * to->inputs + PERCL_SPAN_TABLES * spans +
-                                  2 * to->outputs,
-                              sizeof *to->fill);
-    if (!to->source || !to->fill) {
-        return false;
-    }
-    float *next = to->fill + to->features;
-    for (size_t t = 0; t < tables; t++, next += to->inputs) {
-        *by_input[t] = next;
-    }
-    for (size_t t = 0; t < PERCL_SPAN_TABLES; t++, next += spans) {
-        to->span_tables[t] = next;
-    }
-    to->target_center = next;
-    to->target_spread = next + to->outputs;
-    return true;
-}
-
-/* False if there is no memory. Clear the description also then. */
-static bool describe(const percl_model *model, percl_export *to) {
-    const percl_model_info *info = &model->info;
-    *to = (percl_export){.model = model,
-                         .head = percl_model_head(model),
-                         .features = percl_feature_count(model->encoder),
-                         .inputs = model->network->inputs,
-                         .outputs =
-                             percl_max(percl_max(info->classes, info->targets), info->quantiles)};
-    for (size_t i = 0; i < to->features; i++) {
-        while (to->spans + 1 < model->encoder->features[i].knots) {
-            to->spans = percl_max(2 * to->spans, 1);
-        }
-    }
-    if (!allocate_tables(to)) {
-        return false;
-    }
-    for (size_t i = 0; i < to->features; i++) {
-        describe_feature(to, i);
-    }
-    return describe_outputs(to) && describe_origins(to) && describe_markers(to) &&
-           describe_texts(to);
-}
-
 static void clear(percl_export *described) {
     for (size_t c = 0; described->spellings && c < described->model->info.columns; c++) {
-        percl_spellings_clear(&described->spellings[c]);
+        percl_names_clear(&described->spellings[c].texts);
+        free(described->spellings[c].values);
     }
     percl_names_clear(&described->output_names);
     free(described->spellings);
-    free(described->fill);
-    free(described->origins);
     free(described->markers);
-    free(described->target_origins);
-    free(described->source);
 }
 
 #ifndef PERCL_WITH_ONNX
@@ -264,10 +214,12 @@ percl_status percl_model_export(const percl_model *model, const char *format, co
                           model->info.features);
     }
     PERCL_TRY(percl_file_check_output(path, "export", error));
-    percl_export described;
+    percl_export described = {model, .head = percl_model_head(model)};
     void *bytes = NULL;
     size_t size = 0;
-    percl_status status = describe(model, &described) ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    const bool ok = describe_columns(&described) && describe_outputs(&described) &&
+                    describe_markers(&described);
+    percl_status status = ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
     if (status == PERCL_OK) {
         status = onnx ? percl_write_onnx(&described, &bytes, &size, error)
                       : percl_write_c_header(&described, path, &bytes, &size, error);

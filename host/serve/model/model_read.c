@@ -25,17 +25,17 @@ static bool targets_fit(percl_encoder_shape shape, const percl_network *network)
 
 static percl_status check_preprocessing(const percl_model *model, percl_error *error) {
     const percl_encoder_shape shape = percl_encoder_about(model->encoder);
-    const size_t embedded = model->network->architecture.numbers;
-    const percl_operation *first = model->network->operations;
-    const bool embeds = first->kind != PERCL_DENSE;
+    const percl_architecture *stored = &model->network->architecture;
+    const size_t embedded = stored->numbers;
+    const bool embeds = stored->numbers + stored->lookups > 0;
     if (embeds && embedded != shape.numbers) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the embedding takes %zu numbers, but the preprocessing gives %zu; the "
                           "file is damaged",
                           embedded, shape.numbers);
     }
-    if (shape.inputs != model->network->inputs || shape.lookups != first->lookups ||
-        shape.entries != first->entries || !targets_fit(shape, model->network)) {
+    if (shape.inputs != model->network->inputs || shape.lookups != stored->lookups ||
+        shape.entries != stored->entries || !targets_fit(shape, model->network)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the columns and classes in the metadata do not match the network's "
                           "inputs, outputs and loss; the file is damaged");

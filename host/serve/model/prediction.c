@@ -1,6 +1,7 @@
 #include "serve/model/prediction.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <string.h>
 
 /* From here on the exponentials of a softmax cost more than the network, unless they are
@@ -50,11 +51,12 @@ static double apply_link(const percl_head *head, double z) {
 static double share(const percl_head *head, const float *z, size_t j, size_t top) {
     switch (head->distribution) {
     case PERCL_SHARES_OF_EXP:
-        return exp((double)z[j] - z[top]);
+        return exp((double)z[j] - (double)z[top]);
     case PERCL_SHARES_OF_SIGMOID:
-        return exp(softplus(-z[top]) - softplus(-z[j]));
+        return exp(softplus((double)-z[top]) - softplus((double)-z[j]));
     case PERCL_SHARES_OF_POSITIVE:
-        return apply_link(head, z[top]) <= 0 ? j == top : fmax(apply_link(head, z[j]), 0);
+        return apply_link(head, (double)z[top]) <= 0 ? j == top
+                                                     : fmax(apply_link(head, (double)z[j]), 0);
     case PERCL_ALL_TO_LARGEST:
     case PERCL_NO_DISTRIBUTION:
         break;
@@ -65,13 +67,14 @@ static double share(const percl_head *head, const float *z, size_t j, size_t top
 /* exp(x) for x <= 0 to float32's precision, and 0 below exp(-87). It has no branch or call, so that
  * compilers vectorise it: x is n log 2 + r, and exp(r) is its Taylor series. */
 static inline float quick_exp(float x) {
-    const float shifter = 0x1.8p23F; /* adding it rounds to a whole number, in the lowest bits */
-    const float shifted = x * 1.44269504F + shifter, n = shifted - shifter;
+    /* Adding 1.5 * 2^23, whose bits are 0x4B400000, rounds n and leaves it in the lowest bits. */
+    const float shifted = x * 1.44269504F + 12582912.0F;
+    uint32_t exponent, bits;
+    memcpy(&exponent, &shifted, sizeof exponent);
+    const float n = -(float)(int)(0x4B400000U - exponent);
     const float r = x - n * 0.693359375F + n * 2.12194440e-4F;
     const float high = 1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040)));
     float value = 1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * high)));
-    uint32_t exponent, bits;
-    memcpy(&exponent, &shifted, sizeof exponent);
     memcpy(&bits, &value, sizeof bits);
     bits = (bits + (exponent << 23)) & -(uint32_t)(x > -87);
     memcpy(&value, &bits, sizeof value);
@@ -83,7 +86,7 @@ static void add_wide_softmax(percl_prediction *prediction, const float *z, float
     const size_t count = prediction->head.outputs, whole = count - count % LANES;
     double *restrict shares = prediction->scratch, *restrict mean = prediction->mean;
     for (size_t j = 0; j < count; j++) {
-        shares[j] = quick_exp(z[j] - most);
+        shares[j] = (double)quick_exp(z[j] - most);
     }
     /* With one running sum, each addition would wait for the one before. */
     double sums[LANES] = {0}, sum = 0;
@@ -122,7 +125,7 @@ static void add_distribution(percl_prediction *prediction, const float *z) {
 static double mean_output(const percl_prediction *prediction, size_t output) {
     double sum = 0;
     for (size_t m = 0; m < prediction->members; m++) {
-        sum += apply_link(&prediction->head, z_of(prediction, m)[output]);
+        sum += apply_link(&prediction->head, (double)z_of(prediction, m)[output]);
     }
     return sum / (double)prediction->members;
 }
@@ -130,7 +133,9 @@ static double mean_output(const percl_prediction *prediction, size_t output) {
 void percl_prediction_average(percl_prediction *prediction) {
     const percl_head *head = &prediction->head;
     if (head->distribution != PERCL_NO_DISTRIBUTION) {
-        memset(prediction->mean, 0, head->outputs * sizeof *prediction->mean);
+        for (size_t j = 0; j < head->outputs; j++) {
+            prediction->mean[j] = 0;
+        }
         for (size_t m = 0; m < prediction->members; m++) {
             add_distribution(prediction, z_of(prediction, m));
         }
@@ -183,7 +188,7 @@ size_t percl_prediction_class(const percl_prediction *prediction) {
 double percl_prediction_answer(const percl_prediction *prediction, const percl_target *targets,
                                size_t target) {
     const percl_head *head = &prediction->head;
-    if (head->second_class || head->distribution != PERCL_NO_DISTRIBUTION) {
+    if (percl_head_has_classes(head)) {
         return (double)percl_prediction_class(prediction);
     }
     return head->rescaled
@@ -194,5 +199,5 @@ double percl_prediction_answer(const percl_prediction *prediction, const percl_t
 double percl_prediction_score(const percl_prediction *prediction, const percl_target *targets,
                               size_t index) {
     return prediction->head.sorted ? percl_decode_target(targets, prediction->mean[index])
-                                   : percl_prediction_probability(prediction, index);
+                                   : (double)percl_prediction_probability(prediction, index);
 }

@@ -1,4 +1,7 @@
-/* One row's prediction, from the last z of an ensemble's members, in float64. */
+/* One row's prediction, worked out in float64 from the last z of an ensemble's members.
+ *
+ * Exported headers are made of this file and prediction.c, so both follow the rules at the top of
+ * serve/export/c_source.c. */
 #ifndef PERCL_MODEL_PREDICTION_H
 #define PERCL_MODEL_PREDICTION_H
 
@@ -13,6 +16,10 @@ typedef struct {
     double *mean;    /* [outputs]: the probabilities, or the values before they are rescaled */
     double *scratch; /* [the larger of outputs and members] */
 } percl_prediction;
+
+static inline bool percl_head_has_classes(const percl_head *head) {
+    return head->second_class || head->distribution != PERCL_NO_DISTRIBUTION;
+}
 
 /* Sets `mean`, which the other functions read. */
 void percl_prediction_average(percl_prediction *prediction);

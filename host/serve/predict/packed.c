@@ -1,12 +1,13 @@
 #include "serve/predict/packed.h"
 
+#include "backend/graph/buffers.h"
 #include "base/error.h"
 #include "base/sizes.h"
 
 #include <string.h>
 
-/* A block's values stay in the cache from one layer to the next. Its rows are a multiple of every
- * register block's. */
+/* A block of rows is small enough for its values to stay in the cache from one operation to the
+ * next. BLOCK_ROWS is a multiple of every instruction set's TALL. */
 enum { BLOCK_ROWS = 48, BLOCK_VALUES = 1 << 17 };
 
 const percl_instructions *percl_instructions_at(size_t index) {
@@ -22,29 +23,29 @@ const percl_instructions *percl_instructions_at(size_t index) {
     return index == 0 ? &percl_portable : NULL;
 }
 
-static size_t padded(size_t count) {
-    return percl_round_up(count, PERCL_LINE);
-}
-
 float *percl_allocate_lines(size_t count) {
-    const size_t bytes = percl_times(padded(percl_max(count, 1)), sizeof(float));
-    return bytes > PTRDIFF_MAX ? NULL : aligned_alloc(PERCL_LINE * sizeof(float), bytes);
+    const size_t padded = percl_round_up(percl_max(count, 1), PERCL_CACHE_LINE);
+    const size_t bytes = percl_times(padded, sizeof(float));
+    return bytes > PTRDIFF_MAX ? NULL : aligned_alloc(PERCL_CACHE_LINE * sizeof(float), bytes);
 }
 
-/* Every tensor but the table is packed as [the rest, its padded first dimension]. */
-static size_t packed_count(const percl_tensor *tensor) {
-    return percl_times(tensor->count / tensor->shape[0], padded(tensor->shape[0]));
+static size_t packed_count(const percl_tensor *tensor, const percl_instructions *instructions) {
+    return percl_times(tensor->count / tensor->shape[0],
+                       percl_round_up(tensor->shape[0], instructions->line));
 }
 
-static void pack_tensor(const percl_tensor *tensor, const float *from, size_t panel, float *to) {
-    const size_t columns = tensor->shape[0], height = tensor->count / columns;
-    memset(to, 0, packed_count(tensor) * sizeof *to);
+static void pack_tensor(const percl_tensor *tensor, const percl_instructions *instructions,
+                        const float *from, float *to) {
+    memset(to, 0, packed_count(tensor, instructions) * sizeof *to);
     if (tensor->lazy) {
         memcpy(to, from, tensor->count * sizeof *to);
         return;
     }
+    const size_t columns = tensor->shape[0], height = tensor->count / columns;
+    const size_t padded = percl_round_up(columns, instructions->line);
+    const size_t panel = tensor->matrix ? PERCL_PANEL_VECTORS * instructions->width : padded;
     for (size_t first = 0; first < columns; first += panel) {
-        const size_t width = percl_min(panel, padded(columns) - first);
+        const size_t width = percl_min(panel, padded - first);
         for (size_t i = 0; i < height; i++) {
             for (size_t j = first; j < percl_min(first + width, columns); j++) {
                 to[first * height + i * width + j - first] = from[j * height + i];
@@ -53,76 +54,81 @@ static void pack_tensor(const percl_tensor *tensor, const float *from, size_t pa
     }
 }
 
+/* `places` is room for the planner's answer. */
+static void place_operations(percl_packed *packed, percl_buffer_place *places) {
+    const percl_network *network = packed->network;
+    const percl_instructions *instructions = packed->instructions;
+    packed->columns = percl_plan_buffers(
+        network, (percl_buffer_needs){.alignment = instructions->line, .reuse = true}, places);
+    size_t widest = 1;
+    for (size_t o = 0; o < network->operation_count; o++) {
+        const percl_operation *op = &network->operations[o];
+        packed->operations[o] = (percl_packed_operation){.forward = instructions->forward[op->kind],
+                                                         .activation = op->activation,
+                                                         .input = {op->input[0], op->input[1]},
+                                                         .inputs = op->inputs,
+                                                         .outputs = op->outputs,
+                                                         .numbers = op->numbers,
+                                                         .lookups = op->lookups,
+                                                         .entries = op->entries,
+                                                         .column = places[o + 1].values};
+        for (size_t t = 0; t < op->tensor_count; t++) {
+            packed->operations[o].tensors[t] = packed->member_size;
+            packed->member_size =
+                percl_plus(packed->member_size, packed_count(&op->tensors[t], instructions));
+        }
+        widest = percl_max(widest, op->outputs);
+    }
+    packed->block_rows = percl_min(percl_divide_up(BLOCK_VALUES, widest), BLOCK_ROWS);
+    packed->scratch_size = packed->block_rows * packed->columns;
+}
+
 percl_status percl_pack(const percl_network *network, const float *parameters, size_t members,
                         const percl_instructions *instructions, percl_packed *packed,
                         percl_error *error) {
-    size_t count = 0, widest = 1;
-    for (size_t t = 0; t < network->tensor_count; t++) {
-        count = percl_plus(count, packed_count(&network->tensors[t]));
+    const size_t count = network->operation_count;
+    *packed = (percl_packed){network, instructions,
+                             .operations = percl_allocate(count, sizeof *packed->operations)};
+    percl_buffer_place *places = percl_allocate(count + 1, sizeof *places);
+    if (packed->operations && places) {
+        place_operations(packed, places);
+        packed->parameters = percl_allocate_lines(percl_times(members, packed->member_size));
     }
-    for (size_t l = 0; l < network->operation_count; l++) {
-        widest = percl_max(widest, padded(network->operations[l].outputs));
-    }
-    const size_t rows = percl_min(percl_divide_up(BLOCK_VALUES, widest), BLOCK_ROWS);
-    *packed = (percl_packed){
-        .network = network,
-        .instructions = instructions,
-        .tensors = (const float **)percl_allocate(members * network->tensor_count, sizeof(float *)),
-        .values = percl_allocate_lines(percl_times(members, count)),
-        .block_rows = rows,
-        .scratch_size = 2 * rows * widest};
-    if (!packed->tensors || !packed->values) {
+    free(places);
+    if (!packed->parameters) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    const float **place = packed->tensors;
-    float *next = packed->values;
+    float *next = packed->parameters;
     for (size_t m = 0; m < members; m++, parameters += network->parameters) {
-        for (size_t l = 0; l < network->operation_count; l++) {
-            const percl_operation *layer = &network->operations[l];
-            for (size_t t = 0; t < layer->tensor_count; t++) {
-                const percl_tensor *tensor = &layer->tensors[t];
-                const size_t panel = layer->kind == PERCL_DENSE
-                                         ? PERCL_PANEL_VECTORS * instructions->width
-                                         : padded(tensor->shape[0]);
-                pack_tensor(tensor, parameters + tensor->offset, panel, next);
-                *place++ = next;
-                next += packed_count(tensor);
-            }
+        for (size_t t = 0; t < network->tensor_count; t++) {
+            const percl_tensor *tensor = &network->tensors[t];
+            pack_tensor(tensor, instructions, parameters + tensor->offset, next);
+            next += packed_count(tensor, instructions);
         }
     }
     return PERCL_OK;
 }
 
 void percl_packed_clear(percl_packed *packed) {
-    free((void *)packed->tensors);
-    free(packed->values);
+    free(packed->operations);
+    free(packed->parameters);
     *packed = (percl_packed){0};
 }
 
-void percl_packed_forward(const percl_packed *packed, size_t member, size_t layers,
+void percl_packed_forward(const percl_packed *packed, size_t member, size_t operations,
                           const float *inputs, const percl_entry *entries, size_t rows,
                           float *outputs, float *scratch) {
-    const percl_network *network = packed->network;
-    const size_t width = network->operations[layers - 1].outputs;
-    for (size_t first = 0; first < rows; first += packed->block_rows) {
-        const size_t count = percl_min(rows - first, packed->block_rows);
-        const float *const *tensors = packed->tensors + member * network->tensor_count;
-        size_t pitch = entries ? 2 : network->inputs;
-        const float *x = inputs + first * pitch;
-        for (size_t l = 0; l < layers; l++) {
-            const percl_operation *layer = &network->operations[l];
-            float *y = scratch + l % 2 * packed->scratch_size / 2;
-            if (entries && l == 0) {
-                packed->instructions->forward_sparse(layer, tensors, x, entries, count, y);
-            } else {
-                packed->instructions->forward(layer, tensors, x, pitch, count, y);
-            }
-            tensors += layer->tensor_count;
-            x = y;
-            pitch = padded(layer->outputs);
-        }
-        for (size_t row = 0; row < count; row++) {
-            memcpy(outputs + (first + row) * width, x + row * pitch, width * sizeof *x);
-        }
+    percl_host_pass pass = {.operations = packed->operations,
+                            .count = operations,
+                            .parameters = packed->parameters + member * packed->member_size,
+                            .input_pitch = entries ? 2 : packed->network->inputs,
+                            .sparse_entries = entries,
+                            .sparse_forward = packed->instructions->sparse_forward};
+    pass.scratch = scratch;
+    for (size_t first = 0; first < rows; first += pass.rows) {
+        pass.rows = percl_min(rows - first, packed->block_rows);
+        pass.inputs = inputs + first * pass.input_pitch;
+        pass.outputs = outputs + first * packed->operations[operations - 1].outputs;
+        packed->instructions->run(&pass);
     }
 }

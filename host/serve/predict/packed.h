@@ -1,50 +1,95 @@
-/* An ensemble's weights, laid out for one instruction set of the host, and its forward pass in
- * float32. Nothing here needs OpenCL, and a packed ensemble never changes, so threads share it. */
-#ifndef PERCL_INFER_PACKED_H
-#define PERCL_INFER_PACKED_H
+/* An ensemble, laid out for the host's forward pass in one instruction set. It needs no OpenCL, and
+ * it never changes, so threads can share it.
+ *
+ * Every row of a buffer is padded to a whole number of lines, and so is each row of a tensor:
+ *   - a matrix of weights is cut into panels of PERCL_PANEL_VECTORS vectors of outputs, of which
+ *     the last may be narrower. Each panel is [inputs, its outputs];
+ *   - an embedding's table stays as it is;
+ *   - any other tensor has its first dimension moved to the end.
+ *
+ * Exported headers take types from this file; see the top of serve/export/c_source.c. */
+#ifndef PERCL_SERVE_PACKED_H
+#define PERCL_SERVE_PACKED_H
 
 #include "backend/graph/network.h"
-#include "data/table/sparse.h"
+#include "backend/graph/sparse.h"
 
-/* Every row of values, and every array of parameters, is padded with zeros to a multiple of this
- * many floats: the widest vector, and a cache line. */
-enum { PERCL_LINE = 16 };
+/* The floats of a line in the library. That is a cache line, and also the widest vector. */
+enum { PERCL_CACHE_LINE = 16 };
 
-/* A dense layer's weights lie in panels [inputs, this many vectors of outputs], the last of which
- * may be narrower, and its other tensors as they are. A tensor of an embedding is
- * transposed, so that the numbers are its last dimension; its table is as it is. */
 enum { PERCL_PANEL_VECTORS = 4 };
 
-/* Writes a layer's outputs y for `rows` rows of inputs x. Rows are `pitch` floats apart in x, and
- * the padded outputs apart in y. A row's sums have the same order however many rows there are. */
-typedef void percl_layer_pass(const percl_operation *layer, const float *const *tensors,
-                              const float *x, size_t pitch, size_t rows, float *y);
+/* What one operation works on, for a block of rows. A pitch is the floats from one row to the next.
+ */
+typedef struct {
+    size_t rows;
+    size_t inputs, outputs;           /* the widths of x[0] and of y */
+    size_t numbers, lookups, entries; /* of an embedding */
+    const float *x[2];
+    size_t x_pitch[2];
+    float *y;
+    size_t y_pitch;
+    const float *tensors[PERCL_MAX_OPERATION_TENSORS];
+    const void *sparse_entries; /* if x[0] holds spans of sparse rows */
+} percl_host_operands;
 
+/* Writes an operation's result, before its activation. A row's sums have the same order however
+ * many rows there are. */
+typedef void percl_forward_function(const percl_host_operands *op);
+
+/* An operation of backend/graph/network.h, with the places of its output and of its tensors. */
+typedef struct {
+    percl_forward_function *forward;
+    percl_activation activation;
+    size_t input[2]; /* the numbers of the buffers that it reads; 0 is the encoded rows */
+    size_t inputs, outputs;
+    size_t numbers, lookups, entries;
+    size_t column;                               /* where its output starts in the scratch memory */
+    size_t tensors[PERCL_MAX_OPERATION_TENSORS]; /* where each starts in a member's parameters */
+} percl_packed_operation;
+
+/* A block of rows on its way through the first `count` operations of one member. */
+typedef struct {
+    const percl_packed_operation *operations;
+    size_t count;
+    const float *parameters;
+    size_t rows;
+    const float *inputs;
+    size_t input_pitch;
+    float *scratch; /* [the buffers' columns, rows], which starts on a line */
+    float *outputs; /* [rows, the last of those operations' outputs] */
+    /* For sparse rows: their entries, and the function for an operation that reads the rows. */
+    const void *sparse_entries;
+    percl_forward_function *sparse_forward;
+} percl_host_pass;
+
+/* serve/predict/forward.h, as it was compiled for one instruction set. */
 typedef struct {
     const char *name;
-    size_t width; /* floats in a vector */
-    percl_layer_pass *forward;
-    /* The same for a first dense layer, from the spans of sparse rows. */
-    void (*forward_sparse)(const percl_operation *layer, const float *const *tensors,
-                           const float *spans, const percl_entry *entries, size_t rows, float *y);
+    size_t width, line; /* floats in a vector, and in a line */
+    void (*run)(const percl_host_pass *pass);
+    percl_forward_function *const *forward; /* one for each kind of operation */
+    percl_forward_function *sparse_forward;
 } percl_instructions;
 
 extern const percl_instructions percl_portable, percl_avx2, percl_avx512;
 
-/* Those that this processor has, from the fastest; NULL past the last. */
+/* The instruction sets that this processor has, from the fastest; NULL past the last. */
 const percl_instructions *percl_instructions_at(size_t index);
 
 typedef struct {
     const percl_network *network;
     const percl_instructions *instructions;
-    const float **tensors; /* [members, the network's tensors] */
-    float *values;
-    size_t block_rows;   /* that go through all layers together */
-    size_t scratch_size; /* floats that a forward pass needs */
+    percl_packed_operation *operations;
+    float *parameters;   /* [members, member_size] */
+    size_t member_size;  /* floats */
+    size_t columns;      /* floats of scratch memory for each row */
+    size_t block_rows;   /* that go through all operations together */
+    size_t scratch_size; /* floats for such a block */
 } percl_packed;
 
-/* Borrows the network and copies `parameters`, [members, its count]. Clear it also after a failure.
- */
+/* Borrows the network, and copies `parameters`, which are [members, the network's count]. The
+ * result needs clearing also after a failure. */
 percl_status percl_pack(const percl_network *network, const float *parameters, size_t members,
                         const percl_instructions *instructions, percl_packed *packed,
                         percl_error *error);
@@ -53,9 +98,10 @@ void percl_packed_clear(percl_packed *packed);
 /* Uninitialised floats that start on a cache line. The caller releases them with free(). */
 float *percl_allocate_lines(size_t count);
 
-/* From `inputs`, [rows, the network's], writes [rows, outputs] of a member's first `layers` layers.
- * With `entries` the inputs are spans of those. `scratch` starts on a cache line. */
-void percl_packed_forward(const percl_packed *packed, size_t member, size_t layers,
+/* Runs a member's first `operations` operations on `inputs`, [rows, the network's inputs], and
+ * writes the last one's outputs. With `entries`, the inputs are spans of those. `scratch` starts on
+ * a cache line. */
+void percl_packed_forward(const percl_packed *packed, size_t member, size_t operations,
                           const float *inputs, const percl_entry *entries, size_t rows,
                           float *outputs, float *scratch);
 

@@ -1,6 +1,6 @@
-/* The layers in the vectors that every processor of the target has, such as SSE2 or NEON. */
+/* The forward pass in the vectors that every processor of the target has, such as SSE2 or NEON. */
 enum { WIDTH = 4, TALL = 3 };
 
-#include "serve/predict/layers.h"
+#include "serve/predict/forward.h"
 
-const percl_instructions percl_portable = {"portable", WIDTH, forward, forward_sparse};
+const percl_instructions percl_portable = INSTRUCTIONS("portable");

@@ -38,8 +38,8 @@ typedef struct {
     const percl_raw_rows *raw;
     percl_visitor visit;
     void *context;
-    size_t layers;  /* without a visitor: how many of the first member's layers to run */
-    float *outputs; /* and [rows, the last of those layers' outputs] */
+    size_t operations; /* without a visitor: how many of the first member's to run */
+    float *outputs;    /* and [rows, the outputs of the last of those] */
 } request;
 
 /* The memory for one chunk of rows. */
@@ -143,9 +143,9 @@ static size_t write_queries(const request *asked, percl_range rows, const worksp
     const percl_range all = {0, rows.count};
     if (!asked->visit) {
         /* The hidden units of two members do not correspond, so only the first member runs. */
-        const size_t width = network->operations[asked->layers - 1].outputs;
+        const size_t width = percl_buffer_width(network, asked->operations);
         work->queries[0] =
-            (percl_query){0, all, asked->layers, asked->outputs + rows.first * width};
+            (percl_query){0, all, asked->operations, asked->outputs + rows.first * width};
         return 1;
     }
     for (size_t m = 0; m < asked->model->members; m++) {
@@ -519,10 +519,9 @@ static percl_status embed(const percl_predictor *predictor, const percl_data *da
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the model has no hidden layer %zu; choose from 1 to %zu", layer, hidden);
     }
-    const percl_operation *last = percl_dense_layer(model->network, layer - 1);
     request asked = {model,
                      {data->info.rows, .data = data},
-                     .layers = (size_t)(last - model->network->operations) + 1};
+                     .operations = percl_layer_output(model->network, layer - 1)};
     asked.outputs = outputs;
     return run(predictor, &asked, error);
 }

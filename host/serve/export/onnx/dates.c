@@ -1,10 +1,9 @@
-/* ONNX can match a string against a pattern, split it, and read a number from it. So a date is
- * first checked as a whole, and then split at each of the separators that it may have. */
-#include "serve/export/onnx/dates.h"
-
+/* Reading dates inside an ONNX graph. ONNX can match a string against a pattern, split it, and read
+ * a number from it, but it has no loops over characters. So this takes the dates of
+ * data/table/date.c that are written in numbers: it first checks a date as a whole, and then splits
+ * it at each of the separators that it may have. */
 #include "base/text.h"
-#include "serve/export/export.h"
-#include "serve/export/onnx/shorthand.h"
+#include "serve/export/onnx/inputs.h"
 
 #include <string.h>
 
@@ -21,6 +20,13 @@
 static const char *const times[PERCL_ZONES] = {[PERCL_ZONE_OPEN] = LOCAL_TIME "|" ZONED_TIME,
                                                [PERCL_ZONE_NONE] = LOCAL_TIME,
                                                [PERCL_ZONE_UTC] = ZONED_TIME};
+
+/* Where a date of three numbers has its year, month and day, unless it starts with a year of four
+ * digits. It is "" if the column's order is not known. */
+static const char *const places_of_order[PERCL_DATE_ORDERS] = {[PERCL_DATE_ORDER_AUTO] = "",
+                                                               [PERCL_DATE_ORDER_DMY] = "210",
+                                                               [PERCL_DATE_ORDER_MDY] = "201",
+                                                               [PERCL_DATE_ORDER_YMD] = "012"};
 
 static const char *const separators[] = {"-", "/", "."};
 
@@ -101,7 +107,7 @@ static const char *read_time(percl_graph *graph, const char *time, const char *w
 
 /* The date as a number such as 20240301. */
 static const char *read_date(percl_graph *graph, const char *date, const percl_column *column) {
-    const char *places = percl_date_places(column->date_order);
+    const char *places = places_of_order[column->date_order];
     /* It has one kind of separator, and the others leave it whole in the first piece. */
     const char *first = date, *second = percl_graph_string(graph, ""), *third = second;
     for (size_t s = 0; s < sizeof separators / sizeof *separators; s++) {
@@ -150,7 +156,7 @@ static const char *exists(percl_graph *graph, const char *packed, const char *da
 
 static const char *is_readable(percl_graph *graph, const char *strings,
                                const percl_column *column) {
-    const char *places = percl_date_places(column->date_order);
+    const char *places = places_of_order[column->date_order];
     const char *parts[3] = {"\\d{4}", MONTH, DAY};
     if (*places) {
         parts[places[0] - '0'] = "(\\d\\d){1,2}";

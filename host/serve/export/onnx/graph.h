@@ -1,7 +1,7 @@
 /* Building an ONNX graph, a node at a time. A graph remembers a failed allocation and reports it
  * when it finishes, so the calls in between need no checks. Each returns the name of its value. */
-#ifndef PERCL_FORMATS_ONNX_GRAPH_H
-#define PERCL_FORMATS_ONNX_GRAPH_H
+#ifndef PERCL_SERVE_ONNX_GRAPH_H
+#define PERCL_SERVE_ONNX_GRAPH_H
 
 #include <percl/status.h>
 
@@ -58,5 +58,59 @@ void percl_graph_note(percl_graph *graph, const char *key, const char *text);
 
 /* Frees the graph, whatever the result. The caller frees the bytes. */
 percl_status percl_graph_finish(percl_graph *graph, void **bytes, size_t *size, percl_error *error);
+
+/* Short ways to add common nodes, so that a formula reads as one. */
+
+static inline const char *unary(percl_graph *graph, const char *operation, const char *x) {
+    return percl_graph_node(graph, operation, x, NULL, NULL);
+}
+
+static inline const char *binary(percl_graph *graph, const char *operation, const char *a,
+                                 const char *b) {
+    return percl_graph_node(graph, operation, a, b, NULL);
+}
+
+static inline const char *choose(percl_graph *graph, const char *truths, const char *yes,
+                                 const char *no) {
+    return percl_graph_node(graph, "Where", truths, yes, no);
+}
+
+/* Combines every row of x with a constant vector. */
+static inline const char *with(percl_graph *graph, const char *operation, const char *x,
+                               const float *values, size_t count) {
+    return binary(graph, operation, x, percl_graph_floats(graph, values, count));
+}
+
+static inline const char *with_number(percl_graph *graph, const char *operation, const char *x,
+                                      float number) {
+    return binary(graph, operation, x, percl_graph_number(graph, number));
+}
+
+static inline const char *with_double(percl_graph *graph, const char *operation, const char *x,
+                                      double number) {
+    return binary(graph, operation, x, percl_graph_double(graph, number));
+}
+
+static inline const char *along_rows(percl_graph *graph, const char *operation, const char *a,
+                                     const char *b) {
+    const char *result = binary(graph, operation, a, b);
+    percl_graph_attribute(graph, "axis", 1);
+    return result;
+}
+
+static inline const char *cast(percl_graph *graph, const char *x, percl_onnx_type type) {
+    const char *result = unary(graph, "Cast", x);
+    percl_graph_attribute(graph, "to", type);
+    return result;
+}
+
+static inline const char *integer(percl_graph *graph, int64_t value) {
+    return percl_graph_indices(graph, &value, 1);
+}
+
+/* [rows, 1] */
+static inline const char *column_of(percl_graph *graph, const char *x, size_t column) {
+    return along_rows(graph, "Gather", x, integer(graph, (int64_t)column));
+}
 
 #endif

@@ -1,13 +1,136 @@
 #include "serve/export/onnx/inputs.h"
 
-#include "serve/export/onnx/dates.h"
-#include "serve/export/onnx/shorthand.h"
+#include "base/sizes.h"
 
 #include <math.h>
 
-static const char *look_up(percl_graph *graph, const char *strings, const percl_spellings *known) {
-    return percl_graph_look_up(graph, strings, known->texts.items, known->values,
-                               known->texts.count, known->other);
+/* data/encode/feature.c branches on each feature, which a graph cannot do. So here one formula
+ * gives every input of the network, and these tables hold its constants.
+ *
+ * A row first becomes `features` floats: its numbers, its categories' indices (or their rows of the
+ * embedding's table), and the parts of its dates. If source[i] is below `features`, the x of input
+ * i is that feature, or its fill where it is missing. Otherwise x is 1 where the feature source[i]
+ * - features is missing, and else 0.
+ *
+ * With one_hot[i], the input is whether x equals center[i]. Otherwise it is
+ * z / sqrt(1 + (z * bend)²), where z = clamp((x - center) * scale, low, high). The feature's rank
+ * then makes up `rank_share` of the input. A rank is base + rise * clamp((x - start) / width, 0, 1)
+ * for the span of the feature in which x lies. */
+enum { SPAN_START, SPAN_WIDTH, SPAN_BASE, SPAN_RISE, SPAN_TABLES };
+
+typedef struct {
+    size_t features, inputs;
+    size_t spans; /* of each feature: 0, or a power of two that is made up by repeating its last */
+    float *fill;  /* [features] */
+    int64_t *source;
+    float *one_hot, *center, *scale, *low, *high, *bend, *rank_share;
+    float *span_tables[SPAN_TABLES];                /* each is [features, spans] */
+    bool marks_missing, has_one_hot, clamps, bends; /* whether any input needs that part */
+} tables;
+
+static void describe_ranks(tables *to, size_t index, const percl_feature *feature) {
+    for (size_t s = 0, at = index * to->spans; s < to->spans; s++, at++) {
+        to->span_tables[SPAN_WIDTH][at] = 1;
+        if (feature->knots) {
+            const float *knot = feature->ranks + percl_min(s, feature->knots - 2);
+            const float *rank = knot + feature->knots;
+            to->span_tables[SPAN_START][at] = knot[0];
+            to->span_tables[SPAN_WIDTH][at] = knot[1] - knot[0];
+            to->span_tables[SPAN_BASE][at] = rank[0];
+            to->span_tables[SPAN_RISE][at] = rank[1] - rank[0];
+        }
+    }
+}
+
+static void describe_number(tables *to, size_t index, const percl_feature *feature) {
+    size_t i = feature->number;
+    to->fill[index] = feature->fill;
+    to->source[i] = (int64_t)index;
+    to->center[i] = feature->center;
+    to->scale[i] = feature->scale;
+    to->low[i] = -feature->limit;
+    to->high[i] = feature->limit;
+    to->bend[i] = feature->smooth ? 1 / PERCL_SMOOTH_BOUND : 0;
+    to->rank_share[i] = feature->knots ? 0.5F : 0;
+    for (size_t bin = 0; bin < feature->bins; bin++) {
+        i = feature->first + bin;
+        to->center[i] = feature->edges[bin];
+        to->scale[i] = fminf(1 / (feature->edges[bin + 1] - feature->edges[bin]), FLT_MAX);
+        to->high[i] = 1;
+    }
+    to->clamps |= feature->bins > 0 || feature->limit < FLT_MAX;
+    to->bends = feature->smooth;
+}
+
+static void describe_feature(tables *to, size_t index, const percl_feature *feature) {
+    const size_t end = feature->first + feature->width;
+    for (size_t i = feature->first; i < end; i++) {
+        to->source[i] = (int64_t)index;
+    }
+    describe_ranks(to, index, feature);
+    if (feature->looked_up) { /* the row of the table passes through the formula unchanged */
+        to->fill[index] = percl_entry_of(feature, NAN);
+        to->source[feature->number] = (int64_t)index;
+        to->scale[feature->number] = 1;
+        to->high[feature->number] = FLT_MAX;
+        return;
+    }
+    if (feature->is_category) {
+        to->fill[index] = -1;
+        for (size_t c = 0; c < feature->categories; c++) {
+            to->one_hot[feature->first + c] = 1;
+            to->center[feature->first + c] = (float)c;
+            to->has_one_hot = true;
+        }
+    } else {
+        describe_number(to, index, feature);
+    }
+    if (feature->indicator) {
+        to->source[end - 1] = (int64_t)(to->features + index);
+        to->scale[end - 1] = to->high[end - 1] = 1;
+        to->marks_missing = true;
+    }
+}
+
+/* The tables last as long as the graph. False if there is no memory. */
+static bool describe(percl_graph *graph, const percl_encoder *encoder, tables *to) {
+    *to = (tables){percl_feature_count(encoder), .inputs = encoder->inputs};
+    for (size_t i = 0; i < to->features; i++) {
+        while (to->spans + 1 < encoder->features[i].knots) {
+            to->spans = percl_max(2 * to->spans, 1);
+        }
+    }
+    float **const by_input[] = {&to->one_hot, &to->center, &to->scale,     &to->low,
+                                &to->high,    &to->bend,   &to->rank_share};
+    for (size_t t = 0; t < sizeof by_input / sizeof *by_input; t++) {
+        *by_input[t] = percl_graph_allocate(graph, to->inputs, sizeof(float));
+    }
+    for (size_t t = 0; t < SPAN_TABLES; t++) {
+        to->span_tables[t] = percl_graph_allocate(graph, to->features * to->spans, sizeof(float));
+    }
+    to->fill = percl_graph_allocate(graph, to->features, sizeof *to->fill);
+    /* Once an allocation of a graph has failed all later ones do, so the last speaks for all. */
+    to->source = percl_graph_allocate(graph, to->inputs, sizeof *to->source);
+    for (size_t i = 0; to->source && i < to->features; i++) {
+        describe_feature(to, i, &encoder->features[i]);
+    }
+    return to->source != NULL;
+}
+
+/* Gives each text's category, or its row of the embedding's table if the column is looked up. */
+static const char *look_up(percl_graph *graph, const percl_export *from, size_t column,
+                           const char *strings) {
+    const percl_spellings *known = &from->spellings[column];
+    const percl_feature *feature =
+        &from->model->encoder->features[percl_input_features(from->model, column).first];
+    const float other = (float)percl_input_column(from->model, column)->categories.count;
+    float *values = percl_graph_allocate(graph, known->texts.count, sizeof *values);
+    for (size_t i = 0; values && i < known->texts.count; i++) {
+        values[i] =
+            feature->looked_up ? percl_entry_of(feature, known->values[i]) : known->values[i];
+    }
+    return percl_graph_look_up(graph, strings, known->texts.items, values, known->texts.count,
+                               feature->looked_up ? percl_entry_of(feature, other) : other);
 }
 
 /* A split has as many columns as the most pieces of any row, and so none where there are no rows or
@@ -35,7 +158,7 @@ static const char *trim(percl_graph *graph, const char *strings) {
 /* A column of dates has no categories, so its look-up gives 0 unless the text means "missing". */
 static const char *read_dates(percl_graph *graph, const percl_export *from, size_t column,
                               const char *strings, const char **features) {
-    const char *known = look_up(graph, strings, &from->spellings[column]), *readable = NULL;
+    const char *known = look_up(graph, from, column, strings), *readable = NULL;
     const percl_column *dates = percl_input_column(from->model, column);
     const char *seconds = percl_onnx_seconds(graph, strings, dates, &readable);
     if (dates->stray_text) {
@@ -67,10 +190,10 @@ static const char *unmarked(percl_graph *graph, const percl_export *from, const 
 
 /* [rows, features], from an input for each column. */
 static const char *read_columns(percl_graph *graph, const percl_export *from, const char **faults) {
-    const size_t columns = from->model->info.columns;
+    const size_t columns = from->model->info.columns,
+                 count = percl_feature_count(from->model->encoder);
     const char **inputs = (const char **)percl_graph_allocate(graph, columns, sizeof *inputs);
-    const char **features =
-        (const char **)percl_graph_allocate(graph, from->features, sizeof *features);
+    const char **features = (const char **)percl_graph_allocate(graph, count, sizeof *features);
     if (!inputs || !features) {
         return NULL;
     }
@@ -89,8 +212,7 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
             *faults = *faults ? binary(graph, "Add", *faults, fault) : fault;
         } else if (column->role == PERCL_ROLE_CATEGORY) {
             const char *texts = trim(graph, add_extra_row(graph, inputs[c]));
-            features[column->slot] =
-                drop_extra_row(graph, look_up(graph, texts, &from->spellings[c]));
+            features[column->slot] = drop_extra_row(graph, look_up(graph, from, c, texts));
         } else if (column->origin != 0) {
             features[column->slot] =
                 unmarked(graph, from, inputs[c],
@@ -100,51 +222,56 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
             features[column->slot] = unmarked(graph, from, inputs[c], inputs[c]);
         }
     }
-    const char *all = percl_graph_node_of(graph, "Concat", features, from->features);
+    const char *all = percl_graph_node_of(graph, "Concat", features, count);
     percl_graph_attribute(graph, "axis", 1);
     return all;
 }
 
 /* The same from one input, where every column is a number. */
 static const char *read_numbers(percl_graph *graph, const percl_export *from) {
-    if (!from->origins) {
-        const char *input = percl_graph_input(graph, "input", PERCL_ONNX_FLOAT, from->features);
+    const size_t count = from->model->info.columns;
+    if (!from->double_inputs) {
+        const char *input = percl_graph_input(graph, "input", PERCL_ONNX_FLOAT, count);
         return unmarked(graph, from, input, input);
     }
-    const char *input = percl_graph_input(graph, "input", PERCL_ONNX_DOUBLE, from->features);
-    const char *origins = percl_graph_doubles(graph, from->origins, from->features);
-    return unmarked(graph, from, input,
-                    cast(graph, binary(graph, "Sub", input, origins), PERCL_ONNX_FLOAT));
+    const char *input = percl_graph_input(graph, "input", PERCL_ONNX_DOUBLE, count);
+    double *origins = percl_graph_allocate(graph, count, sizeof *origins);
+    for (size_t i = 0; origins && i < count; i++) {
+        origins[i] = from->model->encoder->features[i].origin;
+    }
+    const char *shifted = binary(graph, "Sub", input, percl_graph_doubles(graph, origins, count));
+    return unmarked(graph, from, input, cast(graph, shifted, PERCL_ONNX_FLOAT));
 }
 
 /* Each feature's rank, by a binary search among its spans. */
-static const char *ranks_of(percl_graph *graph, const percl_export *from, const char *x) {
+static const char *ranks_of(percl_graph *graph, const tables *from, const char *x) {
     int64_t *firsts = percl_graph_allocate(graph, from->features, sizeof *firsts);
     for (size_t i = 0; firsts && i < from->features; i++) {
         firsts[i] = (int64_t)(i * from->spans);
     }
-    const char *tables[PERCL_SPAN_TABLES];
-    for (size_t t = 0; t < PERCL_SPAN_TABLES; t++) {
-        tables[t] = percl_graph_floats(graph, from->span_tables[t], from->features * from->spans);
+    const char *span_values[SPAN_TABLES];
+    for (size_t t = 0; t < SPAN_TABLES; t++) {
+        span_values[t] =
+            percl_graph_floats(graph, from->span_tables[t], from->features * from->spans);
     }
     const char *span = percl_graph_indices(graph, firsts, from->features);
     for (size_t step = from->spans / 2; step > 0; step /= 2) {
         const char *later = binary(graph, "Add", span, integer(graph, (int64_t)step));
-        const char *start = binary(graph, "Gather", tables[PERCL_SPAN_START], later);
+        const char *start = binary(graph, "Gather", span_values[SPAN_START], later);
         span = choose(graph, binary(graph, "GreaterOrEqual", x, start), later, span);
     }
-    for (size_t t = 0; t < PERCL_SPAN_TABLES; t++) {
-        tables[t] = binary(graph, "Gather", tables[t], span);
+    for (size_t t = 0; t < SPAN_TABLES; t++) {
+        span_values[t] = binary(graph, "Gather", span_values[t], span);
     }
-    const char *along = binary(graph, "Sub", x, tables[PERCL_SPAN_START]);
-    along = binary(graph, "Div", along, tables[PERCL_SPAN_WIDTH]);
+    const char *along = binary(graph, "Sub", x, span_values[SPAN_START]);
+    along = binary(graph, "Div", along, span_values[SPAN_WIDTH]);
     along = with_number(graph, "Min", with_number(graph, "Max", along, 0), 1);
-    along = binary(graph, "Mul", along, tables[PERCL_SPAN_RISE]);
-    return binary(graph, "Add", tables[PERCL_SPAN_BASE], along);
+    along = binary(graph, "Mul", along, span_values[SPAN_RISE]);
+    return binary(graph, "Add", span_values[SPAN_BASE], along);
 }
 
 /* From [rows, features], and the marks of missing values, to the x of each input. */
-static const char *spread(percl_graph *graph, const percl_export *from, const char *values,
+static const char *spread(percl_graph *graph, const tables *from, const char *values,
                           const char *missing) {
     if (from->marks_missing) {
         values = along_rows(graph, "Concat", values, cast(graph, missing, PERCL_ONNX_FLOAT));
@@ -158,7 +285,7 @@ static const char *spread(percl_graph *graph, const percl_export *from, const ch
                                  percl_graph_indices(graph, from->source, from->inputs));
 }
 
-static const char *scale(percl_graph *graph, const percl_export *from, const char *x) {
+static const char *scale(percl_graph *graph, const tables *from, const char *x) {
     const size_t inputs = from->inputs;
     x = with(graph, "Mul", with(graph, "Sub", x, from->center, inputs), from->scale, inputs);
     if (from->clamps) {
@@ -173,22 +300,26 @@ static const char *scale(percl_graph *graph, const percl_export *from, const cha
 }
 
 const char *percl_onnx_inputs(percl_graph *graph, const percl_export *from, const char **faults) {
-    const size_t inputs = from->inputs;
+    tables known;
+    if (!describe(graph, from->model->encoder, &known)) {
+        return NULL;
+    }
+    const size_t inputs = known.inputs;
     const char *features =
         from->spellings ? read_columns(graph, from, faults) : read_numbers(graph, from);
     const char *missing = unary(graph, "IsNaN", features);
     features =
-        choose(graph, missing, percl_graph_floats(graph, from->fill, from->features), features);
-    const char *x = spread(graph, from, features, missing), *z = scale(graph, from, x);
-    if (from->spans) {
-        const char *ranks = spread(graph, from, ranks_of(graph, from, features), missing);
-        const char *share = percl_graph_floats(graph, from->rank_share, inputs);
+        choose(graph, missing, percl_graph_floats(graph, known.fill, known.features), features);
+    const char *x = spread(graph, &known, features, missing), *z = scale(graph, &known, x);
+    if (known.spans) {
+        const char *ranks = spread(graph, &known, ranks_of(graph, &known, features), missing);
+        const char *share = percl_graph_floats(graph, known.rank_share, inputs);
         z = binary(graph, "Mul", z, binary(graph, "Sub", percl_graph_number(graph, 1), share));
         z = binary(graph, "Add", z, binary(graph, "Mul", ranks, share));
     }
-    if (from->has_one_hot) {
-        const char *flags = percl_graph_floats(graph, from->one_hot, inputs);
-        const char *equal = with(graph, "Equal", x, from->center, inputs);
+    if (known.has_one_hot) {
+        const char *flags = percl_graph_floats(graph, known.one_hot, inputs);
+        const char *equal = with(graph, "Equal", x, known.center, inputs);
         z = choose(graph, with_number(graph, "Greater", flags, 0),
                    cast(graph, equal, PERCL_ONNX_FLOAT), z);
     }

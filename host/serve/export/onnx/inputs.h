@@ -1,12 +1,25 @@
-/* An ONNX graph's inputs, and the preprocessing that serve/export/export.h describes. */
-#ifndef PERCL_FORMATS_ONNX_INPUTS_H
-#define PERCL_FORMATS_ONNX_INPUTS_H
+/* An ONNX graph's inputs, and their preprocessing. */
+#ifndef PERCL_SERVE_ONNX_INPUTS_H
+#define PERCL_SERVE_ONNX_INPUTS_H
 
 #include "serve/export/export.h"
 #include "serve/export/onnx/graph.h"
 
-/* Gives the network's inputs. A model with dates also sets `faults`: [rows, 1], which is NaN in a
- * row with a date that cannot be read, and else 0. */
+/* Declares the graph's inputs, and gives the network's. A model with dates also sets `faults`, of
+ * the shape [rows, 1], which is NaN in a row with a date that cannot be read, and else 0. */
 const char *percl_onnx_inputs(percl_graph *graph, const percl_export *from, const char **faults);
+
+/* The rest is in dates.c, and all its values are [rows, 1]. */
+
+/* Gives the strings' seconds since 1970, as doubles, and whether each is a date that the column
+ * takes. docs/serving.md lists the spellings. */
+const char *percl_onnx_seconds(percl_graph *graph, const char *strings, const percl_column *column,
+                               const char **readable);
+
+const char *percl_onnx_has_digit(percl_graph *graph, const char *strings);
+
+/* As percl_date_part, in floats. */
+const char *percl_onnx_date_part(percl_graph *graph, const char *seconds,
+                                 const percl_feature *feature);
 
 #endif

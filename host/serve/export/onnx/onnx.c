@@ -1,51 +1,57 @@
-/* A model as an ONNX graph: its preprocessing, each member's layers, and their mean. */
+/* A model as an ONNX graph: its preprocessing, each member's operations, and their mean. To add a
+ * kind of operation, write its function `STEM_nodes`, where STEM is from its row of
+ * PERCL_OPERATIONS. */
 #include "base/error.h"
 #include "base/text.h"
-#include "serve/export/export.h"
-#include "serve/export/formula.h"
 #include "serve/export/onnx/inputs.h"
-#include "serve/export/onnx/shorthand.h"
 
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#define FORMULA_OF(constant, name, formula) [constant] = (formula),
+static const char *const formulas[PERCL_ACTIVATION_KINDS] = {[PERCL_STEP] = "z 0 GreaterOrEqual",
+                                                             PERCL_ACTIVATIONS(FORMULA_OF)};
+
+/* Works through the activation's formula, which is in postfix, with a stack of values. */
 static const char *activate(percl_graph *graph, percl_activation activation, const char *z) {
-    const percl_formula formula = percl_formula_of(activation);
-    const char *values[PERCL_MAX_TERMS] = {0}, *result = z;
-    for (size_t i = 0; i < formula.count; values[i++] = result) {
-        const percl_term *term = &formula.terms[i];
+    const char *stack[8] = {NULL};
+    size_t depth = 0;
+    for (const char *at = formulas[activation]; *at; at += strspn(at, " ")) {
+        char word[24];
+        at += percl_format(word, sizeof word, "%.*s", (int)strcspn(at, " "), at);
+        const bool compares = strcmp(word, "GreaterOrEqual") == 0;
         double number = 0;
-        if (term->operands == 0) {
-            const bool is_number = percl_parse_double(term->word, &number);
-            result = is_number ? percl_graph_number(graph, (float)number) : z;
-            continue;
-        }
-        result = binary(graph, term->word, values[term->left],
-                        term->operands == 2 ? values[term->right] : NULL);
-        if (strcmp(term->word, "GreaterOrEqual") == 0) {
-            result = cast(graph, result, PERCL_ONNX_FLOAT);
+        if (strcmp(word, "z") == 0) {
+            stack[depth++] = z;
+        } else if (percl_parse_double(word, &number)) {
+            stack[depth++] = percl_graph_number(graph, (float)number);
+        } else if (depth >= 2 && (compares || strstr("Add Sub Mul Div", word))) {
+            const char *result = binary(graph, word, stack[depth - 2], stack[depth - 1]);
+            stack[--depth - 1] = compares ? cast(graph, result, PERCL_ONNX_FLOAT) : result;
+        } else if (depth >= 1) {
+            stack[depth - 1] = unary(graph, word, stack[depth - 1]);
         }
     }
-    return result;
+    return stack[0];
 }
 
-/* A layer's z, or an embedding's values of its numbers, from its inputs x and one member's
- * parameters. */
-typedef const char *layer_writer(percl_graph *graph, const percl_operation *layer,
-                                 const float *parameters, const char *x);
+/* Adds the nodes of one operation, and gives its result before the activation. `x` has the names of
+ * its inputs, and `parameters` are one member's. */
+typedef const char *node_writer(percl_graph *graph, const percl_operation *op,
+                                const float *parameters, const char *const *x);
 
 static const char *tensor_of(percl_graph *graph, const float *parameters,
                              const percl_tensor *tensor) {
     return percl_graph_tensor(graph, parameters + tensor->offset, tensor->rank, tensor->shape);
 }
 
-static const char *dense(percl_graph *graph, const percl_operation *layer, const float *parameters,
-                         const char *x) {
-    const char *weight = tensor_of(graph, parameters, &layer->tensors[DENSE_WEIGHT]);
-    const char *bias = tensor_of(graph, parameters, &layer->tensors[DENSE_BIAS]);
-    const char *z = percl_graph_node(graph, "Gemm", x, weight, bias);
+static const char *dense_nodes(percl_graph *graph, const percl_operation *op,
+                               const float *parameters, const char *const *x) {
+    const char *weight = tensor_of(graph, parameters, &op->tensors[DENSE_WEIGHT]);
+    const char *bias = tensor_of(graph, parameters, &op->tensors[DENSE_BIAS]);
+    const char *z = percl_graph_node(graph, "Gemm", x[0], weight, bias);
     percl_graph_attribute(graph, "transB", 1);
     return z;
 }
@@ -59,9 +65,9 @@ static const char *columns_of(percl_graph *graph, const char *x, size_t first, s
 
 /* The rows lie along the last axis, so that each number needs one matrix product for all of them.
  * Whole turns are dropped before the angle is formed, which would round them into an error. */
-static const char *periodic(percl_graph *graph, const percl_operation *layer,
-                            const float *parameters, const char *x) {
-    const percl_tensor *tensors = layer->tensors, *bias = &tensors[PERIODIC_BIAS];
+static const char *periodic(percl_graph *graph, const percl_operation *op, const float *parameters,
+                            const char *x) {
+    const percl_tensor *tensors = op->tensors, *bias = &tensors[PERIODIC_BIAS];
     const size_t numbers = bias->shape[0], by_wave[] = {numbers, EMBEDDING_TERMS, 1};
     const char *frequency =
         percl_graph_tensor(graph, parameters + tensors[PERIODIC_FREQUENCY].offset, 3, by_wave);
@@ -81,33 +87,33 @@ static const char *periodic(percl_graph *graph, const percl_operation *layer,
                 bias->count);
 }
 
-#define WRITER_OF(constant, name, stem) [constant] = (stem),
-static layer_writer *const number_writers[] = {PERCL_EMBEDDINGS(WRITER_OF)};
-
-static const char *embedding(percl_graph *graph, const percl_operation *layer,
-                             const float *parameters, const char *x) {
-    const size_t numbers = layer->numbers;
-    const char *parts[3];
+static const char *embedding_nodes(percl_graph *graph, const percl_operation *op,
+                                   const float *parameters, const char *const *x) {
+    const char *parts[3], *passed_on = x[0];
     size_t count = 0;
-    if (numbers > 0) {
-        parts[count++] = number_writers[layer->kind](graph, layer, parameters, x);
+    if (op->numbers > 0) {
+        parts[count++] = periodic(graph, op, parameters, x[0]);
     }
-    if (layer->lookups > 0) {
-        const char *table = tensor_of(graph, parameters, &layer->tensors[layer->tensor_count - 1]);
+    if (op->lookups > 0) {
+        const char *table = tensor_of(graph, parameters, &op->tensors[op->tensor_count - 1]);
         const char *indices =
-            cast(graph, columns_of(graph, x, numbers, layer->lookups), PERCL_ONNX_INT64);
+            cast(graph, columns_of(graph, x[0], op->numbers, op->lookups), PERCL_ONNX_INT64);
         parts[count++] = unary(graph, "Flatten", binary(graph, "Gather", table, indices));
-        float *kept = percl_graph_allocate(graph, layer->inputs, sizeof *kept);
-        for (size_t i = 0; kept && i < layer->inputs; i++) {
-            kept[i] = i < numbers || i >= numbers + layer->lookups ? 1.0F : 0.0F;
+        float *kept = percl_graph_allocate(graph, op->inputs, sizeof *kept);
+        for (size_t i = 0; kept && i < op->inputs; i++) {
+            kept[i] = i < op->numbers || i >= op->numbers + op->lookups ? 1.0F : 0.0F;
         }
-        x = with(graph, "Mul", x, kept, layer->inputs);
+        passed_on = with(graph, "Mul", x[0], kept, op->inputs);
     }
-    parts[count++] = x;
+    parts[count++] = passed_on;
     const char *all = percl_graph_node_of(graph, "Concat", parts, count);
     percl_graph_attribute(graph, "axis", 1);
     return all;
 }
+
+/* The table of operations. */
+#define NODES_OF(constant, name, stem) [constant] = stem##_nodes,
+static node_writer *const nodes_of_kind[] = {PERCL_OPERATIONS(NODES_OF)};
 
 static const char *shares_of_positive(percl_graph *graph, percl_activation link, const char *z) {
     const char *largest = along_rows(graph, "Hardmax", z, NULL);
@@ -136,19 +142,37 @@ static const char *apply_head(percl_graph *graph, const percl_head *head, const 
 }
 
 static const char *run_member(percl_graph *graph, const percl_export *from, size_t member,
-                              const char *x) {
+                              const char *rows) {
     const percl_network *network = from->model->network;
     const float *parameters = from->model->parameters + member * network->parameters;
-    for (size_t l = 0; l < network->operation_count; l++) {
-        const percl_operation *layer = &network->operations[l];
-        const char *z =
-            (layer->kind == PERCL_DENSE ? dense : embedding)(graph, layer, parameters, x);
-        x = activate(graph, layer->activation, z);
+    const char *buffers[PERCL_MAX_OPERATIONS + 1] = {rows};
+    for (size_t o = 0; o < network->operation_count; o++) {
+        const percl_operation *op = &network->operations[o];
+        const char *const x[] = {buffers[op->input[0]], buffers[op->input[1]]};
+        const char *z = nodes_of_kind[op->kind](graph, op, parameters, x);
+        buffers[o + 1] = activate(graph, op->activation, z);
     }
-    return apply_head(graph, &from->head, x);
+    return apply_head(graph, &from->head, buffers[network->operation_count]);
 }
 
-/* The members' mean, as the head finishes it: [rows, the export's outputs]. */
+/* From the network's scale to the targets' units. Quantiles all belong to the one target. */
+static const char *rescale(percl_graph *graph, const percl_export *from, const char *y) {
+    const size_t count = from->model->info.targets;
+    float *spreads = percl_graph_allocate(graph, count, sizeof *spreads);
+    float *centers = percl_graph_allocate(graph, count, sizeof *centers);
+    double *origins = percl_graph_allocate(graph, count, sizeof *origins);
+    for (size_t t = 0; spreads && centers && origins && t < count; t++) {
+        spreads[t] = from->model->encoder->targets[t].spread;
+        centers[t] = from->model->encoder->targets[t].center;
+        origins[t] = from->model->encoder->targets[t].origin;
+    }
+    y = with(graph, "Add", with(graph, "Mul", y, spreads, count), centers, count);
+    return from->double_outputs ? binary(graph, "Add", cast(graph, y, PERCL_ONNX_DOUBLE),
+                                         percl_graph_doubles(graph, origins, count))
+                                : y;
+}
+
+/* The members' mean, clipped or sorted as the head says: [rows, the export's outputs]. */
 static const char *predict(percl_graph *graph, const percl_export *from, const char *x) {
     const size_t members = from->model->members;
     const char *y = run_member(graph, from, 0, x);
@@ -166,10 +190,6 @@ static const char *predict(percl_graph *graph, const percl_export *from, const c
         percl_graph_attribute(graph, "largest", 0);
         percl_graph_spare_output(graph);
     }
-    if (from->head.rescaled) {
-        y = with(graph, "Mul", y, from->target_spread, from->outputs);
-        y = with(graph, "Add", y, from->target_center, from->outputs);
-    }
     if (from->head.second_class) {
         y = along_rows(graph, "Concat", binary(graph, "Sub", percl_graph_number(graph, 1), y), y);
     }
@@ -178,12 +198,8 @@ static const char *predict(percl_graph *graph, const percl_export *from, const c
 
 static void add_outputs(percl_graph *graph, const percl_export *from, const char *y) {
     const percl_head *head = &from->head;
-    const percl_onnx_type type = from->target_origins ? PERCL_ONNX_DOUBLE : PERCL_ONNX_FLOAT;
-    if (from->target_origins) {
-        y = cast(graph, y, type);
-        y = binary(graph, "Add", y,
-                   percl_graph_doubles(graph, from->target_origins, from->outputs));
-    }
+    const percl_onnx_type type = from->double_outputs ? PERCL_ONNX_DOUBLE : PERCL_ONNX_FLOAT;
+    y = head->rescaled ? rescale(graph, from, y) : y;
     if (head->sorted) {
         const char *median = column_of(graph, y, head->median);
         percl_graph_output(graph, "predictions", median, type, 1);
@@ -200,15 +216,6 @@ static void add_outputs(percl_graph *graph, const percl_export *from, const char
                                    integer(graph, -1), cast(graph, second, PERCL_ONNX_INT64));
         percl_graph_output(graph, "classes", index, PERCL_ONNX_INT64, 1);
     }
-}
-
-static const char *feature_name(const percl_export *from, size_t index) {
-    return from->spellings ? percl_input_name(from->model, index)
-                           : percl_model_feature(from->model, index);
-}
-
-static const char *output_name(const percl_export *from, size_t index) {
-    return from->output_names.items[index];
 }
 
 /* A JSON list, or NULL if there is no memory. */
@@ -231,8 +238,8 @@ percl_status percl_write_onnx(const percl_export *from, void **bytes, size_t *si
     if (!graph) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    char *features = list_names(from, feature_name, from->model->info.columns);
-    char *outputs = list_names(from, output_name, from->outputs);
+    char *features = list_names(from, percl_export_input_name, from->model->info.columns);
+    char *outputs = list_names(from, percl_export_output_name, from->outputs);
     percl_graph_note(graph, "features", features);
     percl_graph_note(graph, "outputs", outputs);
     const char *faults = NULL;

@@ -1,6 +1,6 @@
-/* The layers in AVX2 with FMA, which has 16 registers. */
+/* The forward pass in AVX2 with FMA, which has 16 registers. */
 enum { WIDTH = 8, TALL = 3 };
 
-#include "serve/predict/layers.h"
+#include "serve/predict/forward.h"
 
-const percl_instructions percl_avx2 = {"avx2", WIDTH, forward, forward_sparse};
+const percl_instructions percl_avx2 = INSTRUCTIONS("avx2");

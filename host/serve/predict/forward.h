@@ -1,0 +1,240 @@
+/* The forward pass on the host: a function for each kind of operation, and the loop that runs a
+ * network's list of them. To add a kind, write its function `STEM_forward`, where STEM is from its
+ * row of PERCL_OPERATIONS. serve/predict/packed.h gives the layouts.
+ *
+ * The library compiles this file once for each instruction set, from a file that first defines
+ * WIDTH, the floats in a vector, and TALL, the rows of a block of sums that fits in the registers.
+ * Exported C headers are made of it too, with vectors of one float, so it follows the rules at the
+ * top of serve/export/c_source.c. */
+#ifndef PERCL_SERVE_FORWARD_H
+#define PERCL_SERVE_FORWARD_H
+
+#include "serve/predict/packed.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+/* The kernels' activations and waves are also C when their `vec` is one float. These lines take the
+ * place of shared/common.cl, and the compiler vectorises the loops around the calls. An exported
+ * header has plainer versions of them in serve/export/header/stand_ins.h. */
+#define COMMON_CL
+#define INLINE static inline __attribute__((always_inline))
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL(times) PRAGMA(GCC unroll times)
+#define M_LOG2E_F ((float)M_LOG2E)
+#define as_uvec(x) ((percl_float_bits){.value = (x)}.bits)
+#define as_vec(x) ((percl_float_bits){.bits = (x)}.value)
+typedef union {
+    float value;
+    uint32_t bits;
+} percl_float_bits;
+typedef float vec;
+typedef unsigned uint;
+typedef float lanes __attribute__((vector_size(WIDTH * sizeof(float)), may_alias));
+enum { LINE = PERCL_CACHE_LINE };
+
+#include "shared/activation.cl"
+#include "shared/waves.cl"
+
+/* The floats that a row of `count` values takes. */
+INLINE size_t padded(size_t count) {
+    return (count + LINE - 1) / LINE * LINE;
+}
+
+/* z = x W + b for a block of `rows` rows and `vectors` vectors of outputs, starting at `row` and
+ * `vector`. Both sizes are constants where this is called, so the sums stay in registers. */
+INLINE void multiply_block(const percl_host_operands *op, size_t row, const size_t rows,
+                           size_t vector, const size_t vectors) {
+    const size_t inputs = op->inputs, x_pitch = op->x_pitch[0], z_pitch = op->y_pitch / WIDTH;
+    const float *x = op->x[0] + row * x_pitch;
+    const lanes *weights = (const lanes *)op->tensors[DENSE_WEIGHT] + vector * inputs;
+    const lanes *biases = (const lanes *)op->tensors[DENSE_BIAS] + vector, zero = {0};
+    lanes *z = (lanes *)op->y + row * z_pitch + vector;
+    lanes sums[TALL][PERCL_PANEL_VECTORS];
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t v = 0; v < vectors; v++) {
+            sums[r][v] = zero;
+        }
+    }
+    for (size_t i = 0; i < inputs; i++, weights += vectors) {
+        UNROLL(8)
+        for (size_t r = 0; r < rows; r++) {
+            UNROLL(4)
+            for (size_t v = 0; v < vectors; v++) {
+                sums[r][v] += weights[v] * x[r * x_pitch + i];
+            }
+        }
+    }
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t v = 0; v < vectors; v++) {
+            z[r * z_pitch + v] = sums[r][v] + biases[v];
+        }
+    }
+}
+
+INLINE void multiply_panel(const percl_host_operands *op, size_t vector, const size_t vectors) {
+    size_t row = 0;
+    for (; row + TALL <= op->rows; row += TALL) {
+        multiply_block(op, row, TALL, vector, vectors);
+    }
+    for (; row < op->rows; row++) {
+        multiply_block(op, row, 1, vector, vectors);
+    }
+}
+
+static void dense_forward(const percl_host_operands *op) {
+    const size_t vectors = op->y_pitch / WIDTH;
+    for (size_t v = 0; v < vectors; v += PERCL_PANEL_VECTORS) {
+        /* Each width of panel gets its own copy of the loops. */
+        if (vectors - v == 1) {
+            multiply_panel(op, v, 1);
+        } else if (vectors - v == 2) {
+            multiply_panel(op, v, 2);
+        } else if (vectors - v == 3) {
+            multiply_panel(op, v, 3);
+        } else {
+            multiply_panel(op, v, 4);
+        }
+    }
+}
+
+/* The same for sparse rows, which add up the weights of only the inputs that they store. */
+static void sparse_dense_forward(const percl_host_operands *op) {
+    const percl_entry *entries = (const percl_entry *)op->sparse_entries;
+    const lanes *biases = (const lanes *)op->tensors[DENSE_BIAS];
+    const size_t vectors = op->y_pitch / WIDTH;
+    for (size_t v = 0; v < vectors; v++) {
+        const size_t panel = v - v % PERCL_PANEL_VECTORS, left = vectors - panel;
+        const size_t pitch = left < PERCL_PANEL_VECTORS ? left : PERCL_PANEL_VECTORS;
+        const lanes *weights =
+            (const lanes *)op->tensors[DENSE_WEIGHT] + panel * op->inputs + (v - panel);
+        for (size_t row = 0; row < op->rows; row++) {
+            const percl_span span = percl_span_at(op->x[0], row);
+            lanes sum = {0};
+            for (size_t e = span.first; e < span.first + span.count; e++) {
+                sum += weights[entries[e].index * pitch] * entries[e].value;
+            }
+            ((lanes *)op->y)[row * vectors + v] = sum + biases[v];
+        }
+    }
+}
+
+/* The periodic embedding of up to WIDTH of one row's numbers, from the number `first` on. Each lane
+ * of a vector works on its own number, so no sum crosses lanes. */
+INLINE void embed_numbers(const percl_host_operands *op, size_t first, const float *x, float *y) {
+    const size_t pitch = padded(op->numbers), left = op->numbers - first;
+    const size_t count = left < WIDTH ? left : (size_t)WIDTH;
+    float u[WIDTH] = {0}, values[EMBEDDING_VALUES][WIDTH];
+    memcpy(u, x + first, count * sizeof *u);
+    for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+        memcpy(values[m], op->tensors[PERIODIC_BIAS] + m * pitch + first, sizeof *values);
+    }
+    for (size_t j = 0; j < EMBEDDING_TERMS; j++) {
+        const float *frequency = op->tensors[PERIODIC_FREQUENCY] + j * pitch + first;
+        const float *phase = op->tensors[PERIODIC_PHASE] + j * pitch + first;
+        const float *weight = op->tensors[PERIODIC_WEIGHT] + j * pitch + first;
+        UNROLL(1)
+        for (size_t n = 0; n < WIDTH; n++) {
+            const float turns = frequency[n] * u[n] + phase[n] * 0.159154943F; /* 1 / (2 pi) */
+            const float wave = cos_of_turns(turns - rintf(turns));
+            for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+                values[m][n] += weight[m * EMBEDDING_TERMS * pitch + n] * wave;
+            }
+        }
+    }
+    for (size_t n = 0; n < count; n++) {
+        for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+            y[(first + n) * EMBEDDING_VALUES + m] = values[m][n];
+        }
+    }
+}
+
+/* A row's outputs are the values of each number, then each index's row of the table, and then all
+ * the inputs unchanged, but for a 0 in place of each index. */
+static void embedding_forward(const percl_host_operands *op) {
+    const size_t numbers = op->numbers;
+    const float *table = op->tensors[numbers > 0 ? EMBEDDING_TENSORS : 0];
+    for (size_t row = 0; row < op->rows; row++) {
+        const float *x = op->x[0] + row * op->x_pitch[0];
+        float *y = op->y + row * op->y_pitch, *passed_on = y + op->outputs - op->inputs;
+        for (size_t n = 0; n < numbers; n += WIDTH) {
+            embed_numbers(op, n, x, y);
+        }
+        memcpy(passed_on, x, op->inputs * sizeof *y);
+        for (size_t k = 0; k < op->lookups; k++) {
+            const float index = x[numbers + k];
+            const size_t entry = index > 0 ? (size_t)at_most(index, (float)(op->entries - 1)) : 0;
+            memcpy(y + numbers * EMBEDDING_VALUES + k * LOOKUP_VALUES,
+                   table + entry * LOOKUP_VALUES, LOOKUP_VALUES * sizeof *y);
+            passed_on[numbers + k] = 0;
+        }
+    }
+}
+
+INLINE void activate_all(const uint activation, float *z, size_t lines) {
+    for (size_t i = 0; i < lines * LINE; i++) {
+        z[i] = PERCL_KEEPS_SLOPE(activation) ? activate_gated(activation, z[i]).value
+                                             : activate(activation, z[i]);
+    }
+}
+
+/* Each activation gets its own copy of the loop, which then has no branch inside. */
+#define ACTIVATE_IF(constant, ...)                                                                 \
+    if (activation == (constant)) {                                                                \
+        activate_all(constant, z, lines);                                                          \
+    }
+
+static void activate_lines(percl_activation activation, float *z, size_t lines){
+    PERCL_ACTIVATIONS(ACTIVATE_IF) ACTIVATE_IF(PERCL_STEP, "step")}
+
+/* Finds the buffers and the tensors of the operation at `index`. */
+INLINE void find_operands(const percl_host_pass *pass, size_t index, percl_host_operands *op) {
+    const percl_packed_operation *packed = &pass->operations[index];
+    op->inputs = packed->inputs;
+    op->outputs = packed->outputs;
+    op->numbers = packed->numbers;
+    op->lookups = packed->lookups;
+    op->entries = packed->entries;
+    for (size_t k = 0; k < 2; k++) {
+        op->x[k] = pass->inputs;
+        op->x_pitch[k] = pass->input_pitch;
+        if (packed->input[k] > 0) {
+            const percl_packed_operation *writer = &pass->operations[packed->input[k] - 1];
+            op->x[k] = pass->scratch + writer->column * pass->rows;
+            op->x_pitch[k] = padded(writer->outputs);
+        }
+    }
+    op->y = pass->scratch + packed->column * pass->rows;
+    op->y_pitch = padded(packed->outputs);
+    for (size_t t = 0; t < PERCL_MAX_OPERATION_TENSORS; t++) {
+        op->tensors[t] = pass->parameters + packed->tensors[t];
+    }
+}
+
+static void run_operations(const percl_host_pass *pass) {
+    percl_host_operands op;
+    op.rows = pass->rows;
+    op.sparse_entries = pass->sparse_entries;
+    size_t index = 0;
+    do {
+        const percl_packed_operation *packed = &pass->operations[index];
+        const bool sparse = pass->sparse_entries && packed->input[0] == 0;
+        find_operands(pass, index, &op);
+        (sparse ? pass->sparse_forward : packed->forward)(&op);
+        activate_lines(packed->activation, op.y, op.rows * op.y_pitch / LINE);
+    } while (++index < pass->count);
+    for (size_t row = 0; row < op.rows; row++) {
+        memcpy(pass->outputs + row * op.outputs, op.y + row * op.y_pitch,
+               op.outputs * sizeof *op.y);
+    }
+}
+
+/* The table of operations. */
+#define FORWARD_OF(constant, name, stem) [constant] = stem##_forward,
+static percl_forward_function *const forward_of_kind[] = {PERCL_OPERATIONS(FORWARD_OF)};
+
+#define INSTRUCTIONS(name)                                                                         \
+    { name, WIDTH, LINE, run_operations, forward_of_kind, sparse_dense_forward }
+
+#endif
