@@ -46,7 +46,7 @@
     ROW(bool, bagging, "bagging") /* each member holds out validation rows of its own */           \
     ROW(bool, growing_patience, "growing-patience") /* by the number of the best epoch */          \
     ROW(bool, scaled_targets, "scaled-targets")     /* even if the features are not */             \
-    ROW(bool, fitted_start, "fitted-start")         /* see train/first_weights.h, */               \
+    ROW(bool, fitted_start, "fitted-start")         /* see train/init.c, */                        \
     ROW(bool, even_rates, "even-rates")             /* backend/graph/architecture.h */             \
     ROW(double, warmup, "warmup")                   /* and backend/graph/plan.h */                 \
     ROW(bool, fading, "fading")                                                                    \

@@ -38,8 +38,9 @@ static uint32_t key_for(const sample *self, uint64_t purpose) {
     return percl_random_key(self->setup.settings.seed, PERCL_STREAM_SYNTHETIC, purpose);
 }
 
-/* Plans up to two batches of rows, so that the checked one is gathered from a shuffle. An engine
- * sees class and row weights alike as a weight for each row, so random ones stand for both. */
+/* Plans up to two batches of rows, so that the batch that is checked has to be gathered from a
+ * shuffled order. To an engine, class weights and row weights are both just a weight for each row,
+ * so random weights stand in for either. */
 static percl_status plan_sample(sample *self, const percl_facts *facts, size_t inputs,
                                 bool weighted, percl_error *error) {
     PERCL_TRY(percl_list_candidates(&self->request, &self->setup,
@@ -71,7 +72,7 @@ static percl_status plan_sample(sample *self, const percl_facts *facts, size_t i
     return PERCL_OK;
 }
 
-/* Checks the sample if `status` says that it was made, and releases it. */
+/* Runs the check if `status` says that the sample was made. Releases the sample in any case. */
 static percl_status check_sample(percl_status status, sample *self, percl_device *device,
                                  percl_gradcheck **check, percl_error *error) {
     percl_engine *engine = NULL;

@@ -14,7 +14,9 @@ enum { SAMPLE = 64, MIXED = 5 };
 
 static const double OUTPUT_SPREAD = 0.1;
 
-/* `y` is unit j in the first row; the rows are `stride` units apart. */
+/* Scales the weights of output j, and sets its bias. A hidden unit's kink goes to a random mixture
+ * of a few of the sample's rows. `y` is the unit in the first row; the rows are `stride` units
+ * apart. */
 static void fit_unit(const percl_operation *layer, bool hidden, size_t j, uint32_t key,
                      percl_unit *y, size_t stride, float *parameters) {
     double sum = 0, squares = 0, mix = 0, shares = 0;

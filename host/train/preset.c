@@ -19,7 +19,8 @@ static double clamp(double value, double least, double most) {
     return fmin(fmax(value, least), most);
 }
 
-/* Later rules read earlier choices, so these leave a fixed setting as it is. */
+/* Sets a setting unless it is fixed. A change to a fixed one would be undone later anyway, but
+ * rules that read the setting in the meantime must see its final value. */
 #define CHOOSE(field, value) ((void)(fixed->field || (settings->field = (value))))
 
 /* Everything else is the options' defaults. This preset never changes. */

@@ -52,7 +52,7 @@ typedef struct {
 #define ARRAY(name, first, rows, width, stride)                                                    \
     ((array){name, DTYPE_OF(*(first)), first, sizeof *(first), rows, width, stride})
 #define FIELD(prefix, list, field, count)                                                          \
-    ARRAY(prefix #field, &(list)->field, count, 1, sizeof *(list))
+    ARRAY("" prefix #field, &(list)->field, count, 1, sizeof *(list))
 
 /* Copies between an array and its 8-byte values in the file, which may be unaligned. Whole numbers
  * are little-endian, so a narrow one is just the first bytes of a wide one. */

@@ -96,39 +96,6 @@ static percl_status start(percl_stepper *self, const percl_model *from,
                                    &(percl_settings){.ensemble = 1}, error);
 }
 
-static percl_status make(percl_device *device, const percl_model *from,
-                         const percl_training_request *request, percl_stepper **stepper,
-                         percl_error *error) {
-    percl_stepper *made = percl_allocate(1, sizeof *made);
-    if (!made) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    made->device = device;
-    const percl_status status = start(made, from, request, error);
-    if (status != PERCL_OK) {
-        percl_stepper_close(made);
-        return status;
-    }
-    *stepper = made;
-    return PERCL_OK;
-}
-
-percl_status percl_stepper_open(percl_device *device, const percl_model *model,
-                                const percl_options *options, percl_stepper **stepper,
-                                percl_error *error) {
-    if (!device || !model || !stepper) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_stepper_open was given NULL");
-    }
-    *stepper = NULL;
-    percl_training_request request;
-    percl_status status = read_options(options, false, &request, error);
-    if (status == PERCL_OK) {
-        status = make(device, model, &request, stepper, error);
-    }
-    percl_request_clear(&request);
-    return status;
-}
-
 static percl_status random_model(const percl_training_request *request, size_t inputs,
                                  size_t outputs, percl_model **model, percl_error *error) {
     const percl_settings *values = &request->values;
@@ -156,25 +123,49 @@ static percl_status random_model(const percl_training_request *request, size_t i
     return PERCL_OK;
 }
 
+/* Without a model to start from, it makes a random one with these inputs and outputs. */
+static percl_status make(percl_device *device, const percl_model *from, size_t inputs,
+                         size_t outputs, const percl_options *options, percl_stepper **stepper,
+                         percl_error *error) {
+    percl_stepper *made = *stepper = percl_allocate(1, sizeof *made);
+    if (!made) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    made->device = device;
+    percl_training_request request;
+    percl_model *random = NULL;
+    percl_status status = read_options(options, !from, &request, error);
+    if (status == PERCL_OK && !from) {
+        status = random_model(&request, inputs, outputs, &random, error);
+    }
+    if (status == PERCL_OK) {
+        status = start(made, from ? from : random, &request, error);
+    }
+    percl_model_free(random);
+    percl_request_clear(&request);
+    if (status != PERCL_OK) {
+        percl_stepper_close(made);
+        *stepper = NULL;
+    }
+    return status;
+}
+
+percl_status percl_stepper_open(percl_device *device, const percl_model *model,
+                                const percl_options *options, percl_stepper **stepper,
+                                percl_error *error) {
+    if (!device || !model || !stepper) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_stepper_open was given NULL");
+    }
+    return make(device, model, 0, 0, options, stepper, error);
+}
+
 percl_status percl_stepper_create(percl_device *device, size_t inputs, size_t outputs,
                                   const percl_options *options, percl_stepper **stepper,
                                   percl_error *error) {
     if (!device || !stepper) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_stepper_create was given NULL");
     }
-    *stepper = NULL;
-    percl_training_request request;
-    percl_model *model = NULL;
-    percl_status status = read_options(options, true, &request, error);
-    if (status == PERCL_OK) {
-        status = random_model(&request, inputs, outputs, &model, error);
-    }
-    if (status == PERCL_OK) {
-        status = make(device, model, &request, stepper, error);
-    }
-    percl_model_free(model);
-    percl_request_clear(&request);
-    return status;
+    return make(device, NULL, inputs, outputs, options, stepper, error);
 }
 
 void percl_stepper_close(percl_stepper *stepper) {

@@ -90,17 +90,6 @@ percl_status percl_evaluation_finish(percl_evaluation **evaluation, percl_status
     return status;
 }
 
-static percl_status evaluate_data(percl_predictor predictor, const percl_data *data,
-                                  percl_evaluation **evaluation, percl_error *error) {
-    const size_t rows = percl_data_about(data)->rows;
-    percl_status status = percl_evaluation_begin(data, 1, rows, evaluation, error);
-    if (status == PERCL_OK) {
-        status =
-            percl_evaluation_add(*evaluation, predictor, (percl_rows){.count = rows}, NULL, error);
-    }
-    return percl_evaluation_finish(evaluation, status, error);
-}
-
 percl_status percl_evaluation_create(const percl_predictor *predictor, const percl_data *data,
                                      percl_evaluation **evaluation, percl_error *error) {
     if (evaluation) {
@@ -109,7 +98,12 @@ percl_status percl_evaluation_create(const percl_predictor *predictor, const per
     if (!predictor || !data || !evaluation) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_evaluation_create was given NULL");
     }
-    return evaluate_data(*predictor, data, evaluation, error);
+    const percl_rows all = {.count = data->info.rows};
+    percl_status status = percl_evaluation_begin(data, 1, all.count, evaluation, error);
+    if (status == PERCL_OK) {
+        status = percl_evaluation_add(*evaluation, *predictor, all, NULL, error);
+    }
+    return percl_evaluation_finish(evaluation, status, error);
 }
 
 void percl_evaluation_free(percl_evaluation *evaluation) {
@@ -240,7 +234,7 @@ static percl_status evaluate(const percl_predictor *predictor, const percl_data 
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "set metrics.size to sizeof(percl_metrics)");
     }
     percl_evaluation *evaluation = NULL;
-    PERCL_TRY(evaluate_data(*predictor, data, &evaluation, error));
+    PERCL_TRY(percl_evaluation_create(predictor, data, &evaluation, error));
     percl_metrics measured = evaluation->metrics;
     measured.size = metrics->size;
     measured.constant_guess = NULL;

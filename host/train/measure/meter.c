@@ -12,8 +12,8 @@ static const float *z_of(const percl_prediction *prediction, size_t member) {
     return prediction->z + member * prediction->stride;
 }
 
-/* -log of the members' mean probability, from each one's -log in `scratch`. Working on logarithms
- * keeps the loss of a confident mistake finite. */
+/* -log of the members' mean probability, given each member's own -log in `scratch`. Working on
+ * logarithms keeps the loss of a confident mistake finite. */
 static double pooled_loss(const percl_prediction *prediction) {
     const double *losses = prediction->scratch;
     if (prediction->members == 1) {
@@ -175,7 +175,7 @@ static void rank_other_classes(class_ranks *ranks, const double *probabilities, 
     }
 }
 
-/* Goes down one class's levels, as percl_areas_of goes down a whole ranking. */
+/* Goes through one class's levels from the highest, as percl_areas_of does through all the rows. */
 static percl_areas areas_of(const class_ranks *ranks, size_t label, double *positives) {
     double hits = 0, misses = 0, lost_pairs = 0, precisions = 0;
     for (size_t i = ranks->first[label + 1]; i-- > ranks->first[label];) {
@@ -385,7 +385,7 @@ void percl_meter_apply_threshold(percl_meter *meter, float threshold) {
     }
 }
 
-/* The guess is each target's mean. */
+/* Sets RMSE and R², for the model or for the constant guess, which is each target's mean. */
 static void read_squares(const percl_meter *meter, bool guess, percl_metrics *metrics) {
     const size_t targets = meter->rows.targets;
     double squared_error = 0, r2 = 0;

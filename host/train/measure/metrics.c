@@ -51,7 +51,7 @@ static double share(double part, double rest, double otherwise) {
     return part + rest > 0 ? part / (part + rest) : otherwise;
 }
 
-/* The measures of one decision between yes and no. */
+/* The measures of one yes-or-no prediction, from its confusion counts. */
 static percl_metrics judge_decision(percl_confusion c) {
     percl_metrics metrics = percl_no_metrics();
     mean recalls = {0};
@@ -66,7 +66,8 @@ static percl_metrics judge_decision(percl_confusion c) {
     return metrics;
 }
 
-/* One class or label against the rest. Classes do not count their true negatives. */
+/* One class or label against the rest. With more than two classes no measure needs the true
+ * negatives, so they are not counted. */
 typedef struct {
     percl_confusion counts;
     bool occurs; /* as a target or as a prediction, at any weight */
@@ -198,7 +199,8 @@ percl_status percl_measure_rows(const percl_judged_rows *rows, percl_metrics *me
     return rows->scores ? measure_ranking(rows, metrics, error) : PERCL_OK;
 }
 
-/* The smallest in size of a target's values if float32 would round any of them, and else 0. */
+/* Sorting takes float32 values. If that would round any of a target's values, this returns the one
+ * nearest to 0, to be subtracted from all of them first. Otherwise it returns 0. */
 static double common_part(const percl_judged_rows *rows, size_t target) {
     double least = INFINITY;
     bool rounds = false;
@@ -210,7 +212,7 @@ static double common_part(const percl_judged_rows *rows, size_t target) {
     return rounds ? least : 0;
 }
 
-/* Each target's median, and the one target's quantiles. */
+/* Guesses each target's median, and its quantiles if the model predicts those. */
 static percl_status guess_values(percl_judged_rows *guess, percl_error *error) {
     percl_weighed *items = percl_allocate(guess->rows, 2 * sizeof *items);
     if (!items) {

@@ -19,7 +19,7 @@ typedef struct {
     float *scores;              /* [rows, width]: probabilities or quantiles; may be NULL */
     double origin;              /* is left out of the quantiles, so that float32 holds them */
     float *weights;             /* [rows] */
-    bool constant; /* every row has the first one's predictions and scores, which alone exist */
+    bool constant;              /* `predicted` and `scores` hold one row, which stands for all */
 } percl_judged_rows;
 
 /* The outputs whose rankings are measured: the positive one of two classes, or else all. */
