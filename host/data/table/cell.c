@@ -260,7 +260,7 @@ bool percl_cell_quantity(const char *text, char mark, double *value, char *unit)
 
 bool percl_cell_lacks_number(const char *text, const char *unit) {
     const size_t length = strlen(text), size = strlen(unit);
-    char before[16];
+    char before[16] = "";
     if (size == 0 || length < size || length - size >= sizeof before ||
         strcmp(text + length - size, unit) != 0) {
         return false;
