@@ -111,14 +111,14 @@ class MLP(Estimator):
             "batch_size": {"batch": self._batch()},
             "learning_rate_init": {"lr": self.learning_rate_init},
             "max_iter": {"epochs": self.max_iter},
-            "shuffle": {"no-shuffle": "false" if self.shuffle else "true"},
+            "shuffle": {"no-shuffle": not self.shuffle},
             "early_stopping": {"validation": held_out},
             "early_stopping tol n_iter_no_change": self._patience(),
         }
         if self.solver == "sgd":
             by_parameters["solver momentum nesterovs_momentum"] = {
                 "momentum": self.momentum,
-                "nesterov": "true" if self.nesterovs_momentum and self.momentum else None,
+                "nesterov": True if self.nesterovs_momentum and self.momentum else None,
             }
         else:
             by_parameters["beta_1"] = {"beta1": self.beta_1}

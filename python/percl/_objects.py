@@ -56,7 +56,8 @@ class Options(Handle):
                 for point in value:
                     call("options_add", self, name.encode(), str(point).encode())
             elif value is not None:
-                call("options_set", self, name.encode(), str(value).encode())
+                text = str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+                call("options_set", self, name.encode(), text.encode())
 
 
 class Data(Handle):

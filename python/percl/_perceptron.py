@@ -54,7 +54,7 @@ class Perceptron(Classifier):
             # The library scales the rows' weights to a mean of 1.
             "lr": self.eta0 * mean_weight,
             "epochs": self.max_iter,
-            "no-shuffle": "false" if self.shuffle else "true",
+            "no-shuffle": not self.shuffle,
             "seed": seed_of(self.random_state),
         }
 

@@ -156,10 +156,6 @@ class Tabular(Fitted):
             options[role] = [_column_option(names, column) for column in _listed(parameters[role])]
         return options
 
-    def _other_options(self) -> dict[str, object]:
-        given = (self.options or {}).items()
-        return {name: str(v).lower() if isinstance(v, bool) else v for name, v in given}
-
     def _read(
         self, X: Any, y: Any, group: str | None, like: Data | None
     ) -> tuple[Data, dict[str, object]]:
@@ -172,7 +168,7 @@ class Tabular(Fitted):
                 raise ValueError("a sparse X holds only numbers; name no columns or missing values")
             data = self._targets(_complete(y, "y"), like is None).add_to(sparse_data(X))
             self.n_features_in_: int = X.shape[1] if like is None else self.n_features_in_
-            return data, self._options([]) | self._other_options()
+            return data, self._options([]) | dict(self.options or {})
         with closing(table_of(X, list(getattr(self, "feature_names_in_", ())))) as table:
             return self._read_table(table, y, group, like)
 
@@ -190,7 +186,7 @@ class Tabular(Fitted):
         positions = range(len(table.names), len(table.names) + len(columns))
         targets = [_column_option(table.names + names, position) for position in positions]
         options = self._options(table.names) | {"task": task, "target": targets, "group": group}
-        options |= self._other_options()
+        options |= dict(self.options or {})
         return read_tables([table, Table.of_columns(names, columns)], options, like), options
 
     def _adopt(self, model: Model) -> None:
