@@ -106,6 +106,7 @@ def replay(programs, entry):
         yield from differences(entry["types"], json.loads(printed), "output", types_only=True)
     if "writes" in entry:
         then = read_model(entry["writes"])
+        del then["notes"]["percl_format"]  # a later version may write the model in a later format
         if "--weight-column" in entry["run"]:  # the first release's medians ignored the weights
             for column in then["notes"]["preprocessing"]["columns"]:
                 column.pop("fill", None)
