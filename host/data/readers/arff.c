@@ -3,10 +3,8 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "data/table/add_row.h"
 #include "data/table/cell.h"
 #include "data/table/date.h"
-#include "data/table/roles.h"
 
 #include <string.h>
 #include <strings.h>
@@ -203,9 +201,9 @@ static percl_status read_attribute(relation *r, percl_error *error) {
 /* A nominal attribute holds categories or classes, unless an option or the model says otherwise. */
 static void declare_nominal(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
-    if (!field->fixed && field->role == PERCL_ROLE_NUMBER) {
+    if (!field->fixed && field->meaning.role == PERCL_ROLE_NUMBER) {
         percl_sheet_expect_categories(sheet, column);
-    } else if (!field->fixed && field->role == PERCL_ROLE_TARGET && field->text) {
+    } else if (!field->fixed && field->meaning.role == PERCL_ROLE_TARGET && field->text) {
         sheet->schema.task = PERCL_TASK_CLASSIFICATION;
         field->fixed = true;
     }
@@ -269,7 +267,7 @@ static percl_status open_relation(void *state, percl_source *source, percl_sheet
         if (r->attributes[i].type == NOMINAL) {
             declare_nominal(sheet, i);
         }
-        sheet->fields[i].amounts = r->attributes[i].type == NUMERIC;
+        sheet->fields[i].declared_numeric = r->attributes[i].type == NUMERIC;
     }
     return PERCL_OK;
 }
@@ -344,7 +342,7 @@ static percl_status take_value(relation *r, const percl_sheet *sheet, size_t col
                                percl_error *error) {
     attribute *a = &r->attributes[column];
     const char *text = r->cells[column] = is_word(&r->line, "?") ? "" : r->line.word;
-    const bool used = *text && sheet->fields[column].role != PERCL_ROLE_IGNORED;
+    const bool used = *text && sheet->fields[column].meaning.role != PERCL_ROLE_IGNORED;
     double value = 0;
     if (used && a->type == NUMERIC && !percl_cell_value(text, &sheet->schema, &value)) {
         return PERCL_BAD_CELL(sheet, sheet->line, column, error,
@@ -391,7 +389,7 @@ static percl_status take_omitted(relation *r, const percl_sheet *sheet, size_t c
                        : a->type == DATE  ? "1970-01-01"
                        : a->values.count  ? a->values.items[0]
                                           : "";
-    return a->type != STRING || sheet->fields[column].role == PERCL_ROLE_IGNORED
+    return a->type != STRING || sheet->fields[column].meaning.role == PERCL_ROLE_IGNORED
                ? PERCL_OK
                : PERCL_BAD_CELL(sheet, sheet->line, column, error,
                                 "the sparse row omits this string, so its text is lost; write it "
@@ -459,7 +457,7 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     }
     PERCL_TRY((sparse ? read_sparse : read_dense)(r, sheet, error));
     PERCL_TRY(w->word ? pass_weight(w, sheet, error) : PERCL_OK);
-    return percl_sheet_add_cells(sheet, r->cells, error);
+    return percl_sheet_add_row(sheet, r->cells, NULL, error);
 }
 
 static void close_relation(void *state) {

@@ -5,8 +5,6 @@
 #include "base/sizes.h"
 #include "data/readers/idx.h"
 #include "data/readers/npy.h"
-#include "data/table/add_row.h"
-#include "data/table/roles.h"
 
 #include <math.h>
 #include <utf8proc.h>
@@ -138,7 +136,7 @@ static percl_status open_labels(arrays *a, const char *path, const percl_source 
 static percl_status open_arrays(void *state, percl_source *source, percl_sheet *sheet,
                                 percl_error *error) {
     arrays *a = state;
-    const percl_data_settings *settings = sheet->settings;
+    const percl_data_settings *settings = &sheet->settings;
     const bool npy = settings->format == PERCL_FORMAT_AUTO ? percl_looks_like_npy(source)
                                                            : settings->format == PERCL_FORMAT_NPY;
     PERCL_TRY(open_array(source, npy, &a->features, error));

@@ -5,12 +5,8 @@
 #include "base/sizes.h"
 #include "data/readers/arrow_column.h"
 #include "data/readers/reader.h"
-#include "data/table/add_row.h"
 #include "data/table/cell.h"
 #include "data/table/dataset.h"
-#include "data/table/numbers.h"
-#include "data/table/roles.h"
-#include "data/table/to_dataset.h"
 
 #include <string.h>
 
@@ -27,7 +23,6 @@ typedef struct {
 } part;
 
 typedef struct {
-    percl_data_settings settings;
     percl_sheet sheet;
     part *parts;
     size_t part_count, width;
@@ -209,7 +204,7 @@ static void choose_notation(table *t) {
         for (size_t i = 0; i < p->width; i++) {
             const percl_field *field = &t->sheet.fields[p->first + i];
             const bool votes_too = t->columns[p->first + i].type.layout >= PERCL_ARROW_TEXT &&
-                                   field->role == PERCL_ROLE_NUMBER && !field->verbatim;
+                                   field->meaning.role == PERCL_ROLE_NUMBER && !field->verbatim;
             for (text_cursor at = {0};
                  votes_too && next_text(t, p, i, &at) && at.rows_passed <= PERCL_VOTING_ROWS;) {
                 percl_vote_on_mark(at.text, &votes);
@@ -227,32 +222,29 @@ static percl_status apply_type(table *t, const part *p, size_t index, percl_erro
     const size_t at = p->first + index;
     percl_arrow_column *column = &t->columns[at];
     percl_field *field = &sheet->fields[at];
-    const bool open = !field->fixed && field->role == PERCL_ROLE_NUMBER;
+    const bool open = !field->fixed && field->meaning.role == PERCL_ROLE_NUMBER;
     column->truth_as_number = field->fixed && !field->text;
-    if (column->type.layout == PERCL_ARROW_OTHER && field->role != PERCL_ROLE_IGNORED) {
+    if (column->type.layout == PERCL_ARROW_OTHER && field->meaning.role != PERCL_ROLE_IGNORED) {
         if (!open) {
             return PERCL_BAD_CELL(sheet, 0, at, error,
                                   "its Arrow type \"%s\" is no number, text or date; convert it",
                                   percl_quote(schema_of(p, index)->format).text);
         }
-        *field = (percl_field){.role = PERCL_ROLE_IGNORED,
-                               .fixed = true,
-                               .reason = "its type is no number, text or date"};
-        return percl_sheet_notice(sheet, error, "left out \"%s\": %s",
-                                  percl_quote(sheet->schema.names.items[at]).text, field->reason);
+        return percl_sheet_leave_out(sheet, at, "its type is no number, text or date", NULL, error);
     }
     const percl_arrow_time time = column->type.time;
-    if (time >= PERCL_ARROW_LOCAL_TIME && field->role == PERCL_ROLE_NUMBER && sheet->expected) {
+    if (time >= PERCL_ARROW_LOCAL_TIME && field->meaning.role == PERCL_ROLE_NUMBER &&
+        sheet->expected) {
         return PERCL_BAD_CELL(sheet, 0, at, error,
                               "it holds dates, but training had numbers; convert it to those");
     }
-    if (time >= PERCL_ARROW_LOCAL_TIME || (time && field->role == PERCL_ROLE_DATE)) {
-        column->date_as_text = field->role == PERCL_ROLE_CATEGORY;
+    if (time >= PERCL_ARROW_LOCAL_TIME || (time && field->meaning.role == PERCL_ROLE_DATE)) {
+        column->date_as_text = field->meaning.role == PERCL_ROLE_CATEGORY;
         return percl_sheet_expect_seconds(
             sheet, at, time == PERCL_ARROW_ZONED_TIME ? PERCL_ZONE_UTC : PERCL_ZONE_NONE, error);
     }
     if (time && !sheet->expected && !field->text) {
-        memcpy(field->unit, PERCL_SECONDS, sizeof PERCL_SECONDS);
+        memcpy(field->meaning.unit, PERCL_SECONDS, sizeof PERCL_SECONDS);
     }
     if ((column->index.layout || column->type.layout == PERCL_ARROW_BAND) && open) {
         percl_sheet_expect_categories(sheet, at);
@@ -301,14 +293,13 @@ static percl_status read_rows(table *t, percl_error *error) {
         for (size_t i = 0; i < t->part_count; i++) {
             PERCL_TRY(take_row(t, &t->parts[i], error));
         }
-        PERCL_TRY(percl_sheet_add_mixed(&t->sheet, t->texts, t->numbers, error));
+        PERCL_TRY(percl_sheet_add_row(&t->sheet, t->texts, t->numbers, error));
     }
     return PERCL_OK;
 }
 
 static percl_status fill(table *t, struct ArrowArrayStream *streams, percl_reading how,
                          percl_error *error) {
-    PERCL_TRY(percl_data_settings_parse(how.options, &t->settings, error));
     PERCL_TRY(percl_sheet_open(&t->sheet, how, error));
     PERCL_TRY(read_schemas(t, streams, error));
     PERCL_TRY(begin(t, error));
@@ -319,8 +310,7 @@ static percl_status fill(table *t, struct ArrowArrayStream *streams, percl_readi
         }
     }
     choose_notation(t);
-    return percl_sheet_find_missing_numbers(&t->sheet) ? read_rows(t, error)
-                                                       : PERCL_OUT_OF_MEMORY(error);
+    return read_rows(t, error);
 }
 
 static void close_table(table *t) {
@@ -337,7 +327,6 @@ static void close_table(table *t) {
         free(t->columns[i].text);
     }
     percl_sheet_clear(&t->sheet);
-    percl_data_settings_clear(&t->settings);
     free(t->parts);
     free(t->columns);
     free((void *)t->texts);
@@ -351,7 +340,7 @@ percl_status percl_read_arrow(struct ArrowArrayStream *streams, size_t count, pe
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a table needs a stream, and data to fill");
     }
     *data = NULL;
-    table t = {.sheet = {.path = "the table", .settings = &t.settings, .line_is_row = true},
+    table t = {.sheet = {.path = "the table", .line_is_row = true},
                .parts = percl_allocate(count, sizeof(part)),
                .part_count = count};
     if (!t.parts) {

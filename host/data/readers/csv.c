@@ -4,8 +4,6 @@
 #include "base/sizes.h"
 #include "data/readers/dialect.h"
 #include "data/readers/non_data_rows.h"
-#include "data/table/add_row.h"
-#include "data/table/roles.h"
 
 /* The reader stays one row ahead. So the notices about the end of a file go out with its last rows,
  * also when it is read in parts. */
@@ -36,7 +34,7 @@ static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
         const percl_record row = percl_records_current(&t->records);
         const bool fits = percl_shape_fits(&t->dialect.shape, &row);
         bool left_out = false;
-        if (!sheet->settings->keep_lines) {
+        if (!sheet->settings.keep_lines) {
             PERCL_TRY(percl_non_data_rows_judge(&t->non_data, &row, &left_out, error));
         }
         if (row.count == 0 || (fits && row.filled > 0 && !left_out)) {
@@ -93,7 +91,7 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
         t->cells[i] = empty ? "" : percl_records_cell(&t->records, i);
     }
     sheet->line = t->records.line;
-    PERCL_TRY(percl_sheet_add_cells(sheet, t->cells, error));
+    PERCL_TRY(percl_sheet_add_row(sheet, t->cells, NULL, error));
     return empty ? PERCL_OK : advance(t, sheet, error);
 }
 

@@ -3,7 +3,7 @@
 #define PERCL_READERS_DATA_FORMAT_H
 
 #include "data/readers/source.h"
-#include "data/table/sheet.h"
+#include "data/sheet/sheet.h"
 
 typedef struct {
     size_t state_size; /* the caller provides this much zeroed memory as `state` */

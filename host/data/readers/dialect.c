@@ -32,8 +32,8 @@ static void guess_mark(guess *g) {
     }
     percl_sheet_choose_notation(g->sheet, votes, remembered_mark(g));
     /* Files with semicolons come from countries where 1.234 can mean 1234. */
-    if (g->sheet->ambiguous_marks && g->dialect->separator == ';') {
-        g->sheet->ambiguous_marks = ",.";
+    if (g->sheet->notation.ambiguous && g->dialect->separator == ';') {
+        g->sheet->notation.ambiguous = ",.";
     }
 }
 
@@ -57,7 +57,7 @@ static percl_status guess_from_sample(guess *g, percl_error *error) {
 
 percl_status percl_guess_dialect(percl_source *source, percl_sheet *sheet, percl_dialect *dialect,
                                  percl_error *error) {
-    const percl_data_settings *settings = sheet->settings;
+    const percl_data_settings *settings = &sheet->settings;
     if (settings->bad_separator) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "--separator \"%s\" is not usable; give one character, or comma, "

@@ -2,9 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/table/add_row.h"
 #include "data/table/cell.h"
-#include "data/table/roles.h"
 
 #include <math.h>
 #include <string.h>

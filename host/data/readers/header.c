@@ -16,7 +16,7 @@ static kind kind_at(const percl_top_line *t, size_t row, size_t column, double *
     if (percl_cell_is_missing(text, &t->sheet->schema)) {
         return EMPTY;
     }
-    return percl_cell_number(text, t->sheet->decimal_mark, value) ? NUMBER : WORD;
+    return percl_cell_number(text, t->sheet->notation.mark, value) ? NUMBER : WORD;
 }
 
 /* How the top row compares with the rows under it, to decide whether it is a header. */

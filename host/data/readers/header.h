@@ -3,7 +3,7 @@
 #define PERCL_READERS_HEADER_H
 
 #include "data/readers/sample.h"
-#include "data/table/sheet.h"
+#include "data/sheet/sheet.h"
 
 typedef struct {
     const percl_sample *sample;

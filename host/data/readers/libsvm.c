@@ -2,9 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/table/add_row.h"
 #include "data/table/cell.h"
-#include "data/table/roles.h"
 #include "data/table/same_value.h"
 #include "data/table/sparse_data.h"
 
@@ -219,7 +217,7 @@ static percl_status find_lists(sparse *s, const percl_sheet *sheet, percl_error 
     for (size_t row = 0; row < s->row_count; row++) {
         const char *label = s->labels + s->rows[row].label;
         s->several |= strchr(label, ',') ||
-                      (sheet->settings->task == PERCL_TASK_MULTILABEL && percl_truth(label) < 0);
+                      (sheet->settings.task == PERCL_TASK_MULTILABEL && percl_truth(label) < 0);
     }
     percl_number_name name;
     for (size_t row = 0; s->several && row < s->row_count; row++) {
@@ -263,7 +261,7 @@ static percl_status recall_lists(sparse *s, const percl_schema *expected, percl_
 /* Wide rows stay sparse, unless they are mostly full or their columns have roles. */
 static bool stays_sparse(const sparse *s, const percl_sheet *sheet, size_t features) {
     const percl_schema *expected = sheet->expected;
-    const percl_data_settings *given = sheet->settings;
+    const percl_data_settings *given = &sheet->settings;
     bool numbers = !expected || (!expected->named &&
                                  expected->features + expected->targets == expected->names.count);
     for (size_t i = 0; expected && i < expected->names.count; i++) {

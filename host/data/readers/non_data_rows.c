@@ -228,7 +228,7 @@ bool percl_non_data_rows_begin(percl_non_data_rows *rows, percl_sheet *sheet,
         const char *name = percl_records_cell(header, i);
         double value = 0;
         rows->has_numeral |= starts_as_number(name);
-        worded |= *name && !percl_cell_number(name, sheet->decimal_mark, &value);
+        worded |= *name && !percl_cell_number(name, sheet->notation.mark, &value);
         rows->header[i] = percl_names_add(&rows->names, name);
         ok = rows->header[i] != PERCL_NOWHERE;
     }

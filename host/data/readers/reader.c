@@ -12,14 +12,12 @@
 #include "data/readers/npy.h"
 #include "data/readers/skip.h"
 #include "data/table/dataset.h"
-#include "data/table/to_dataset.h"
 #include "options/data_settings.h"
 
 #include <string.h>
 
 struct percl_reader {
     char *path;
-    percl_data_settings settings;
     percl_source source;
     percl_sheet sheet;
     const percl_data_format *format;
@@ -28,7 +26,7 @@ struct percl_reader {
 };
 
 static percl_status choose_format(percl_reader *reader, percl_error *error) {
-    const percl_data_settings *settings = &reader->settings;
+    const percl_data_settings *settings = &reader->sheet.settings;
     percl_source *source = &reader->source;
     const percl_format_choice asked = settings->format;
     if (asked == PERCL_FORMAT_IDX || asked == PERCL_FORMAT_NPY ||
@@ -67,11 +65,9 @@ static percl_status start(percl_reader *reader, const char *path, percl_reading 
     if (!reader->path) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    PERCL_TRY(percl_data_settings_parse(how.options, &reader->settings, error));
+    PERCL_TRY(percl_sheet_open(&reader->sheet, how, error));
     PERCL_TRY(percl_source_open(&reader->source, reader->path, error));
     reader->sheet.path = reader->source.path;
-    reader->sheet.settings = &reader->settings;
-    PERCL_TRY(percl_sheet_open(&reader->sheet, how, error));
     PERCL_TRY(choose_format(reader, error));
     reader->state = percl_allocate(1, reader->format->state_size);
     if (!reader->state) {
@@ -148,7 +144,6 @@ void percl_reader_close(percl_reader *reader) {
     }
     percl_sheet_clear(&reader->sheet);
     percl_source_close(&reader->source);
-    percl_data_settings_clear(&reader->settings);
     free(reader->path);
     free(reader);
 }

@@ -3,7 +3,7 @@
 #ifndef PERCL_READERS_READER_H
 #define PERCL_READERS_READER_H
 
-#include "data/table/sheet.h"
+#include "data/sheet/sheet.h"
 
 #include <percl/arrow.h>
 

@@ -15,7 +15,7 @@ bool percl_shape_knows(const percl_shape *shape, size_t column, const char *text
     const percl_field *field = &sheet->fields[column];
     /* Above numbers, T and N are units, though they also spell the classes 1 and 0. */
     const bool may_be_class = sheet->expected && !shape->columns[column].numeric;
-    const percl_names *lists[] = {&field->words,
+    const percl_names *lists[] = {field->text ? &field->texts.words : NULL,
                                   field->trained ? &field->trained->categories : NULL,
                                   may_be_class ? &sheet->expected->classes : NULL};
     bool known = false;
@@ -34,7 +34,7 @@ static bool is_number(const char *text) {
 static bool is_amount(const percl_shape *shape, const char *text) {
     double value = 0;
     char unit[PERCL_UNIT_SIZE];
-    return percl_cell_quantity(text, shape->sheet->decimal_mark, &value, unit) && *unit != '=' &&
+    return percl_cell_quantity(text, shape->sheet->notation.mark, &value, unit) && *unit != '=' &&
            !(value == 0 && strstr(text, "000") == strchr(text, '0'));
 }
 

@@ -4,7 +4,7 @@
 #define PERCL_READERS_SHAPE_H
 
 #include "data/readers/sample.h"
-#include "data/table/sheet.h"
+#include "data/sheet/sheet.h"
 
 typedef struct {
     bool numeric; /* it is mostly numbers or amounts */

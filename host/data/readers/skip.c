@@ -70,9 +70,9 @@ static bool begins_alike(const percl_source *source, const percl_schema *expecte
 percl_status percl_skip_lines(percl_source *source, percl_sheet *sheet, percl_error *error) {
     const percl_schema *expected = sheet->expected;
     percl_writing *writing = &sheet->schema.writing;
-    writing->skipped_lines = sheet->settings->skip_rows;
+    writing->skipped_lines = sheet->settings.skip_rows;
     outline(percl_source_view(source), writing->skipped_shape);
-    if (!sheet->settings->skip_rows_given && expected && expected->writing.skipped_lines &&
+    if (!sheet->settings.skip_rows_given && expected && expected->writing.skipped_lines &&
         begins_alike(source, expected)) {
         writing->skipped_lines = expected->writing.skipped_lines;
         PERCL_TRY(percl_sheet_notice(sheet, error,

@@ -3,7 +3,7 @@
 #define PERCL_READERS_SKIP_H
 
 #include "data/readers/source.h"
-#include "data/table/sheet.h"
+#include "data/sheet/sheet.h"
 
 /* Skips as many lines as the option says. Without it, skips as many as training did, if the file
  * begins as the training file did. */

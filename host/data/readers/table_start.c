@@ -97,13 +97,13 @@ static void find_names(const search *g, size_t row, const char **names) {
 /* How many of the line's names the model or --target has. A name that is a number could also be a
  * value, so a line with numbers must name every feature. */
 static size_t count_known(const search *g, size_t row, const char **names) {
-    const percl_option_values *targets = &g->sheet->settings->target;
+    const percl_option_values *targets = &g->sheet->settings.target;
     size_t known = 0, numbers = 0;
     bool target = false;
     find_names(g, row, names);
     for (size_t i = 0; i < g->shape->width; i++) {
         double value = 0;
-        const bool number = percl_cell_number(names[i], g->sheet->decimal_mark, &value);
+        const bool number = percl_cell_number(names[i], g->sheet->notation.mark, &value);
         target |= targets->count && !number && percl_same_letters(names[i], targets->values[0]);
         known += model_knows(g, names[i]);
         numbers += number;
@@ -112,7 +112,7 @@ static size_t count_known(const search *g, size_t row, const char **names) {
 }
 
 static percl_header_verdict judge_top(const search *g, const char **names) {
-    const percl_header_choice choice = g->sheet->settings->header;
+    const percl_header_choice choice = g->sheet->settings.header;
     if (choice != PERCL_HEADER_AUTO || g->row_names || count_known(g, g->top, names) > 0) {
         return choice == PERCL_HEADER_NO ? PERCL_NO_HEADER : PERCL_SURE_HEADER;
     }
@@ -262,8 +262,8 @@ static size_t find_commented_header(const search *g) {
 static bool is_title(const search *g, size_t row, const char **names) {
     const percl_record *line = &g->sample->rows[row];
     const percl_match m = match(g, row);
-    if (line->filled == 0 || g->sheet->settings->skip_rows_given || is_comment(g, row)) {
-        return line->filled == 0 || !g->sheet->settings->skip_rows_given;
+    if (line->filled == 0 || g->sheet->settings.skip_rows_given || is_comment(g, row)) {
+        return line->filled == 0 || !g->sheet->settings.skip_rows_given;
     }
     if (percl_shape_fits(g->shape, line)) {
         const bool gap = has_gap_above(g, row + 1);
@@ -319,7 +319,7 @@ static bool has_data_above(const search *g, size_t row, bool sure) {
 
 /* Sets `top`, and says what it is. */
 static percl_header_verdict choose_top(search *g, const char **names) {
-    const bool refused = g->sheet->settings->header == PERCL_HEADER_NO;
+    const bool refused = g->sheet->settings.header == PERCL_HEADER_NO;
     g->top = find_top(g);
     const bool known = prefer_known_names(g, names) > 0;
     g->row_names =
@@ -344,7 +344,7 @@ static percl_header_verdict choose_top(search *g, const char **names) {
     while (start < g->top && is_title(g, start, names)) {
         start++;
     }
-    if (start < g->top && (found == PERCL_NO_HEADER || g->sheet->settings->skip_rows_given ||
+    if (start < g->top && (found == PERCL_NO_HEADER || g->sheet->settings.skip_rows_given ||
                            has_data_above(g, start, found == PERCL_SURE_HEADER))) {
         g->top = start;
         g->row_names = false;

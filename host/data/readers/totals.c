@@ -30,8 +30,8 @@ static bool says_total(const char *label) {
 
 static bool read_amount(const percl_sheet *sheet, const char *text, double *value) {
     char unit[PERCL_UNIT_SIZE];
-    return percl_cell_number(text, sheet->decimal_mark, value) ||
-           percl_cell_quantity(text, sheet->decimal_mark, value, unit);
+    return percl_cell_number(text, sheet->notation.mark, value) ||
+           percl_cell_quantity(text, sheet->notation.mark, value, unit);
 }
 
 /* Whether at least `least` of the row's numbers, and most of them, are the sums of their columns:
@@ -101,7 +101,8 @@ bool percl_is_summary(const percl_totals *totals, const percl_record *row) {
     const bool numeric = totals->shape->columns[column].numeric,
                enough = totals->rows >= LEAST_ROWS;
     /* Short labels could be names, so their column must be one where a new word is rare. */
-    const bool settled = enough && 4 * totals->sheet->fields[column].words.count <= totals->rows;
+    const percl_field *field = &totals->sheet->fields[column];
+    const bool settled = enough && (!field->text || 4 * field->texts.words.count <= totals->rows);
     const char *label = label_of(row);
     size_t length = *label ? strcspn(label, ":(") : 0;
     length -= length > 0 && label[length - 1] == ' ';
@@ -118,14 +119,16 @@ bool percl_is_summary(const percl_totals *totals, const percl_record *row) {
                    row->lead > 0 && percl_shape_match(totals->shape, row).texts == 0 ? 1 : 2);
 }
 
-/* The sheet sums plain numbers, but holds an amount with a unit as a word. */
+/* The sheet sums numbers. It holds an amount as a word, unless its column is known to be numbers.
+ */
 void percl_totals_add(percl_totals *totals, const percl_record *row) {
     percl_sheet *sheet = totals->sheet;
     for (size_t i = 0; totals->shape->amounts && i < sheet->width; i++) {
         double value = 0;
         char unit[PERCL_UNIT_SIZE];
         if (totals->shape->columns[i].numeric &&
-            percl_cell_quantity(percl_record_cell(row, i), sheet->decimal_mark, &value, unit)) {
+            (sheet->fields[i].text || !sheet->fields[i].fixed) &&
+            percl_cell_quantity(percl_record_cell(row, i), sheet->notation.mark, &value, unit)) {
             sheet->fields[i].sum += value;
         }
     }

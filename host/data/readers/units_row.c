@@ -54,7 +54,7 @@ static bool is_like_rows_below(const percl_shape *shape, const percl_record *lin
 
 /* Whether an option or the model says that the column's cells need not be numbers. */
 static bool takes_words(const percl_field *field) {
-    const percl_role role = field->trained ? field->trained->role : field->role;
+    const percl_role role = field->trained ? field->trained->role : field->meaning.role;
     return role == PERCL_ROLE_CATEGORY || role == PERCL_ROLE_IGNORED;
 }
 

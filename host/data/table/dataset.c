@@ -297,6 +297,14 @@ percl_status percl_data_set_names(percl_data *data, const char *const *features,
     return status;
 }
 
+void percl_row_keys_clear(percl_row_keys *keys) {
+    percl_names_clear(&keys->kept);
+    free(keys->text);
+    free(keys->starts);
+    free(keys->groups);
+    free(keys->times);
+}
+
 void percl_data_free(percl_data *data) {
     if (!data) {
         return;
@@ -305,11 +313,7 @@ void percl_data_free(percl_data *data) {
         free(data->exact[i]);
     }
     free(data->exact);
-    percl_names_clear(&data->keys.kept);
-    free(data->keys.text);
-    free(data->keys.starts);
-    free(data->keys.groups);
-    free(data->keys.times);
+    percl_row_keys_clear(&data->keys);
     percl_schema_clear(&data->schema);
     percl_names_clear(&data->notices);
     percl_names_clear(&data->report_notices);

@@ -19,6 +19,8 @@ typedef struct {
     double *times;  /* [rows]: only their order counts */
 } percl_row_keys;
 
+void percl_row_keys_clear(percl_row_keys *keys);
+
 struct percl_data {
     percl_schema schema;
     percl_description *descriptions; /* one a column */

@@ -1,93 +1,81 @@
-#include "data/table/to_dataset.h"
-
+/* Turning a sheet's rows into a data set, which takes over the memory of its cells. */
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "data/table/cell.h"
-#include "data/table/dataset.h"
-#include "data/table/guess.h"
-#include "data/table/row_keys.h"
+#include "data/sheet/columns.h"
 #include "data/table/same_value.h"
 #include "data/table/sparse_data.h"
-#include "data/table/words.h"
 
-#include <math.h>
 #include <string.h>
 
-/* Moves a text column's words, sorted, to `names`. */
-static bool sort_words(percl_sheet *sheet, size_t column, percl_names *names) {
-    percl_names *words = &sheet->fields[column].words;
-    size_t *moved = percl_allocate(words->count, sizeof *moved);
-    const bool ok = moved && percl_names_sort(words, moved);
-    if (ok) {
-        percl_sheet_replace_words(sheet, column, moved);
+/* Moves one column's meaning into the data set, and gives its cells their final form. */
+static bool take_column(percl_sheet *sheet, size_t index, percl_data *data) {
+    percl_schema *schema = &data->schema;
+    percl_field *field = &sheet->fields[index];
+    const percl_role role = field->meaning.role;
+    const bool one_hot = schema->numbered_classes && role == PERCL_ROLE_TARGET;
+    if (!(one_hot ? percl_schema_name_target(schema, 0, 1)
+                  : percl_names_add_fresh(&schema->names, sheet->schema.names.items[index]))) {
+        return false;
     }
-    free(moved);
-    *names = *words;
-    *words = (percl_names){0};
+    if (role != PERCL_ROLE_CATEGORY) {
+        percl_names_clear(&field->meaning.spellings);
+    }
+    percl_column *column = &schema->columns[index];
+    *column = field->meaning;
+    field->meaning.spellings = (percl_names){0};
+    bool ok = percl_sheet_take_doubles(sheet, index, &data->exact[index]);
+    column->wide = data->exact[index] && !column->parts;
+    if (ok && field->text && (role == PERCL_ROLE_CATEGORY || role == PERCL_ROLE_TARGET)) {
+        ok = percl_sheet_take_categories(
+            sheet, index, role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories);
+    }
+    for (size_t i = 0; ok && one_hot && i < sheet->outputs; i++) {
+        ok = percl_names_add(&schema->classes, percl_name_number((double)i).text) != PERCL_NOWHERE;
+    }
+    percl_texts_clear(&field->texts);
     return ok;
 }
 
-static bool make_schema(percl_sheet *sheet, size_t width, percl_schema *schema) {
+/* `width` is less than the sheet's if one-hot targets have become one column of classes. */
+static bool take_columns(percl_sheet *sheet, size_t width, percl_data *data) {
+    percl_schema *schema = &data->schema;
     schema->task = sheet->schema.task;
     schema->old_guesses = sheet->schema.old_guesses;
     schema->named = sheet->schema.named;
     schema->zero_based = sheet->schema.zero_based;
     schema->numbered_classes = width < sheet->width;
     schema->columns = percl_allocate(width, sizeof *schema->columns);
-    bool ok = schema->columns && percl_schema_copy_reading(&sheet->schema, schema);
+    data->exact = (double **)percl_allocate(width, sizeof *data->exact);
+    bool ok = schema->columns && data->exact && percl_schema_copy_reading(&sheet->schema, schema);
     for (size_t i = 0; ok && i < width; i++) {
-        percl_field *field = &sheet->fields[i];
-        percl_column *column = &schema->columns[i];
-        column->role = field->role;
-        column->parts = field->parts;
-        column->wide = field->wide;
-        column->date_order = field->date_order;
-        column->zone = field->zone;
-        column->last_year = field->last_year;
-        column->stray_text = field->stray_text;
-        column->magnitudes = field->magnitudes;
-        memcpy(column->unit, field->unit, sizeof column->unit);
-        ok = schema->numbered_classes && i + 1 == width
-                 ? percl_schema_name_target(schema, 0, 1)
-                 : percl_names_add_fresh(&schema->names, sheet->schema.names.items[i]);
-        if (ok && field->role == PERCL_ROLE_CATEGORY) {
-            ok = sort_words(sheet, i, &column->categories);
-            column->spellings = field->merged;
-            field->merged = (percl_names){0};
-        } else if (ok && field->role == PERCL_ROLE_TARGET &&
-                   schema->task == PERCL_TASK_CLASSIFICATION) {
-            ok = sort_words(sheet, i, &schema->classes);
-        }
+        ok = take_column(sheet, i, data);
     }
     percl_schema_count(schema);
     return ok;
 }
 
-static void describe(const percl_field *field, const percl_names *words, double least, double most,
-                     size_t missing, percl_description *description) {
+/* `words` are the column's categories or classes. */
+static void describe(const percl_column *column, const percl_names *words, double least,
+                     double most, size_t missing, percl_description *description) {
     char *text = description->details;
     const size_t size = sizeof description->details;
     int used = 0;
-    if (field->role == PERCL_ROLE_IGNORED) {
-        percl_format(text, size, "%s", field->reason);
-        return;
-    }
     if (words->count > 0) {
         const bool one = words->count == 1;
         used = percl_format(text, size, "%zu %s", words->count,
-                            field->role == PERCL_ROLE_TARGET ? (one ? "class" : "classes")
-                                                             : (one ? "category" : "categories"));
-    } else if (least <= most && field->role == PERCL_ROLE_DATE) {
+                            column->role == PERCL_ROLE_TARGET ? (one ? "class" : "classes")
+                                                              : (one ? "category" : "categories"));
+    } else if (least <= most && column->role == PERCL_ROLE_DATE) {
         used = percl_format(text, size, "%s to %s", percl_name_date(least).text,
                             percl_name_date(most).text);
     } else if (least <= most) {
-        const int digits = field->wide ? 15 : 6;
+        const int digits = column->wide ? 15 : 6;
         used = least == most
                    ? percl_format(text, size, "always %.*g", digits, least)
                    : percl_format(text, size, "%.*g to %.*g", digits, least, digits, most);
-        if (field->unit[0]) {
-            used += percl_format(text + used, size - (size_t)used, " %s", field->unit);
+        if (column->unit[0]) {
+            used += percl_format(text + used, size - (size_t)used, " %s", column->unit);
         }
     }
     if (missing) {
@@ -121,16 +109,19 @@ static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
         percl_column *column = &schema->columns[i];
         column->binary = column->role == PERCL_ROLE_NUMBER && least[i] == 0 && most[i] == 1;
         data->complete &= missing[i] == 0 || !percl_is_feature(column);
-        double *exact = sheet->fields[i].exact;
+        if (column->role == PERCL_ROLE_IGNORED) {
+            percl_format(data->descriptions[i].details, sizeof data->descriptions->details, "%s",
+                         sheet->fields[i].reason);
+            continue;
+        }
+        const double *exact = data->exact[i];
         double from = exact ? INFINITY : least[i], to = exact ? -INFINITY : most[i];
         for (size_t row = 0; exact && row < sheet->rows; row++) {
-            exact[row] = isnan(*percl_sheet_cell(sheet, row, i)) ? (double)NAN : exact[row];
             from = fmin(from, exact[row]);
             to = fmax(to, exact[row]);
         }
-        describe(&sheet->fields[i],
-                 column->role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories, from,
-                 to, missing[i], &data->descriptions[i]);
+        describe(column, column->role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories,
+                 from, to, missing[i], &data->descriptions[i]);
     }
     free(least);
     free(most);
@@ -141,10 +132,6 @@ static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
 /* Copies out the targets and weights, and packs the features in the sheet's own memory. */
 static bool split_cells(percl_sheet *sheet, percl_data *data) {
     const percl_schema *schema = &data->schema;
-    data->exact = percl_allocate(schema->names.count, sizeof *data->exact);
-    if (!data->exact) {
-        return false;
-    }
     size_t leading = 0; /* features at the start of a row, which one memmove can move */
     while (leading < schema->features && percl_is_feature(&schema->columns[leading])) {
         leading++;
@@ -179,10 +166,6 @@ static bool split_cells(percl_sheet *sheet, percl_data *data) {
     if (!data->features) {
         return false;
     }
-    for (size_t i = 0; i < schema->names.count; i++) {
-        data->exact[i] = sheet->fields[i].exact;
-        sheet->fields[i].exact = NULL;
-    }
     data->info.rows = sheet->rows;
     data->info.skipped_rows = sheet->skipped;
     sheet->cells = NULL;
@@ -193,32 +176,32 @@ static bool split_cells(percl_sheet *sheet, percl_data *data) {
 /* NA may be North America or Namibia. In a feature, that is likely only among words like it. */
 static percl_status note_marker(percl_sheet *sheet, size_t column, percl_error *error) {
     const percl_field *field = &sheet->fields[column];
-    bool likely = field->role == PERCL_ROLE_TARGET && field->word_cells > 0;
-    for (size_t i = 0; field->role == PERCL_ROLE_CATEGORY && i < field->words.count; i++) {
-        const char *word = field->words.items[i];
+    bool likely = field->meaning.role == PERCL_ROLE_TARGET && field->texts.word_cells > 0;
+    for (size_t i = 0; field->meaning.role == PERCL_ROLE_CATEGORY && i < field->texts.words.count;
+         i++) {
+        const char *word = field->texts.words.items[i];
         likely |= strlen(word) == strlen(field->marker) && *word >= 'A' && *word <= 'Z';
     }
     return likely && !sheet->expected
                ? percl_sheet_notice(
                      sheet, error,
                      "in \"%s\", \"%s\" is read as missing (--not-missing %s keeps it)",
-                     percl_quote(sheet->schema.names.items[column]).text, field->marker,
-                     field->marker)
+                     percl_sheet_name(sheet, column).text, field->marker, field->marker)
                : PERCL_OK;
 }
 
 static percl_status note_new_values(percl_sheet *sheet, size_t column, percl_error *error) {
     const percl_field *field = &sheet->fields[column];
     const percl_names *trained = &field->trained->categories;
-    const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
+    const percl_excerpt name = percl_sheet_name(sheet, column);
     double value = 0;
     /* Among words, numbers are codes, and 250.10 need not be 250.1. Words sort after numbers. */
     const bool codes =
         trained->count && !percl_parse_double(trained->items[trained->count - 1], &value);
     size_t unseen = 0, respelt = 0;
     percl_example first_unseen = {0}, first_respelt = {0};
-    for (size_t i = 0; i < field->words.count; i++) {
-        const char *word = field->words.items[i];
+    for (size_t i = 0; i < field->texts.words.count; i++) {
+        const char *word = field->texts.words.items[i];
         const size_t found = percl_match_value(trained, word);
         if (found == PERCL_NOWHERE) {
             first_unseen.text = unseen++ ? first_unseen.text : word;
@@ -257,10 +240,10 @@ static percl_status add_notices(percl_sheet *sheet, percl_error *error) {
     }
     for (size_t column = 0; column < sheet->width; column++) {
         const percl_field *field = &sheet->fields[column];
-        PERCL_TRY(field->role == PERCL_ROLE_WEIGHT ? note_zero_weights(sheet, column, error)
-                                                   : PERCL_OK);
+        PERCL_TRY(field->meaning.role == PERCL_ROLE_WEIGHT ? note_zero_weights(sheet, column, error)
+                                                           : PERCL_OK);
         PERCL_TRY(field->marker[0] ? note_marker(sheet, column, error) : PERCL_OK);
-        PERCL_TRY(field->trained && field->role == PERCL_ROLE_CATEGORY
+        PERCL_TRY(field->trained && field->meaning.role == PERCL_ROLE_CATEGORY
                       ? note_new_values(sheet, column, error)
                       : PERCL_OK);
     }
@@ -275,7 +258,7 @@ static percl_status check_rows(const percl_sheet *sheet, percl_error *error) {
     }
     for (size_t column = 0; !sheet->keep_unlabelled && column < sheet->width; column++) {
         size_t row = 0;
-        while (sheet->fields[column].role == PERCL_ROLE_WEIGHT &&
+        while (sheet->fields[column].meaning.role == PERCL_ROLE_WEIGHT &&
                *percl_sheet_cell(sheet, row, column) == 0) {
             if (++row == sheet->rows) {
                 return PERCL_BAD_CELL(sheet, 0, column, error,
@@ -299,7 +282,7 @@ percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl
     percl_status status =
         made ? percl_sheet_take_keys(sheet, &made->keys, error) : PERCL_OUT_OF_MEMORY(error);
     if (status == PERCL_OK &&
-        (!make_schema(sheet, width, &made->schema) || !describe_columns(sheet, made) ||
+        (!take_columns(sheet, width, made) || !describe_columns(sheet, made) ||
          !split_cells(sheet, made) ||
          (sheet->sparse_features &&
           !percl_data_take_sparse(made, &sheet->sparse, sheet->sparse_features,

@@ -1,11 +1,8 @@
-#include "data/table/contacts.h"
-
+/* Addresses, phone numbers and names. A model would carry them to whoever gets its file. */
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/table/cell.h"
-#include "data/table/words.h"
+#include "data/sheet/columns.h"
 
-#include <math.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
@@ -20,8 +17,9 @@ bool percl_is_named_version(const char *name) {
            !percl_name_has_word(name, WORDS("date"));
 }
 
-/* What a column's name says that it holds. That lets a weaker likeness count. The name's last words
- * tell: "home phone" and "phone no." hold phone numbers, and "phone price" does not. */
+/* What a column's name says that it holds. With such a hint, its cells need to look less like that.
+ * The name's last words decide: "home phone" and "phone no." hold phone numbers, and "phone price"
+ * does not. */
 typedef struct {
     bool emails, phones, addresses, names, versions;
 } name_hints;
@@ -138,15 +136,16 @@ static bool is_street_address(const char *text, name_hints hints) {
            (hints.addresses && strlen(text) >= 8);
 }
 
-/* These have a shape that little else has, so that even one among other words is known. */
+/* E-mail addresses and phone numbers are distinctive enough to recognise one among other words. */
 static bool is_sure_contact(const char *text, name_hints hints) {
     return has_email(text, hints) || (!hints.versions && is_phone(text, hints));
 }
 
-/* A phone number without spaces is read as a number. Its name and its even length show it, or a +
- * or a 0 in front. */
+/* A phone number without spaces is read as a number. A column of them is recognised by its name
+ * together with their similar lengths, or by the + or 0 that they start with. */
 static bool holds_phones_as_numbers(const percl_sheet *sheet, size_t column, name_hints hints) {
     const percl_field *field = &sheet->fields[column];
+    const percl_texts *texts = &field->texts;
     size_t cells = 0, spelt_so = 0, lengths[16] = {0};
     for (size_t row = 0; hints.phones && row < sheet->rows; row++) {
         const float value = *percl_sheet_cell(sheet, row, column);
@@ -159,10 +158,10 @@ static bool holds_phones_as_numbers(const percl_sheet *sheet, size_t column, nam
             return true;
         }
     }
-    for (size_t i = 0; i < field->spelling_count; i++) {
-        spelt_so += is_phone(field->spellings[i].text, (name_hints){0});
+    for (size_t i = 0; i < texts->words.count; i++) {
+        spelt_so += is_phone(texts->words.items[i], (name_hints){0}) ? texts->uses[i].rows : 0;
     }
-    return 2 * spelt_so > (field->spellings_lost ? field->spelling_count : sheet->rows);
+    return 2 * spelt_so > (field->spellings_lost ? texts->number_cells : sheet->rows);
 }
 
 static bool holds_contacts_as_words(const percl_names *words, name_hints hints) {
@@ -176,32 +175,28 @@ static bool holds_contacts_as_words(const percl_names *words, name_hints hints) 
 }
 
 percl_status percl_sheet_withhold_contacts(percl_sheet *sheet, size_t column, percl_error *error) {
-    percl_field *field = &sheet->fields[column];
+    percl_texts *texts = &sheet->fields[column].texts;
     const name_hints hints = hints_of(sheet->schema.names.items[column]);
-    if (holds_contacts_as_words(&field->words, hints)) { /* the model to start from was told to */
+    /* A column that is full of them gets here only if the model to start from uses it. */
+    if (texts->overflowed || holds_contacts_as_words(&texts->words, hints)) {
         return PERCL_OK;
     }
-    size_t *moved = percl_allocate(field->words.count, sizeof *moved), withheld = 0;
-    percl_names kept = {0};
-    bool ok = moved != NULL;
-    for (size_t i = 0; ok && i < field->words.count; i++) {
-        const bool contact = is_sure_contact(field->words.items[i], hints);
+    const char **names = (const char **)percl_allocate(texts->count, sizeof *names);
+    size_t withheld = 0;
+    for (size_t i = 0; names && i < texts->count; i++) {
+        const bool contact = is_sure_contact(texts->words.items[i], hints);
         withheld += contact;
-        moved[i] = percl_names_add(&kept, contact ? PERCL_WITHHELD : field->words.items[i]);
-        ok = moved[i] != PERCL_NOWHERE;
+        names[i] = contact ? PERCL_WITHHELD : texts->words.items[i];
     }
-    if (ok && withheld > 0) {
-        percl_sheet_move_words(sheet, column, moved, &kept);
-    }
-    percl_names_clear(&kept);
-    free(moved);
+    const bool ok = names && (withheld == 0 || percl_texts_rename(texts, names));
+    free((void *)names);
     PERCL_TRY(ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
     return withheld == 0 ? PERCL_OK
                          : percl_sheet_notice(
                                sheet, error,
                                "in \"%s\", %zu %s not learned, for looking like an address or a "
                                "phone number (--categorical keeps such values)",
-                               percl_quote(sheet->schema.names.items[column]).text, withheld,
+                               percl_sheet_name(sheet, column).text, withheld,
                                withheld == 1 ? "value is" : "values are");
 }
 
@@ -211,7 +206,7 @@ percl_status percl_sheet_guess_contacts(percl_sheet *sheet, size_t column, percl
     if (sheet->schema.old_guesses) {
         return PERCL_OK;
     }
-    if (field->text ? holds_contacts_as_words(&field->words, hints)
+    if (field->text ? holds_contacts_as_words(&field->texts.words, hints)
                     : holds_phones_as_numbers(sheet, column, hints)) {
         field->reason = "it looks like addresses or phone numbers";
     } else if (field->text && hints.names) {

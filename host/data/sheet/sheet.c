@@ -1,11 +1,9 @@
-#include "data/table/sheet.h"
-
+/* Opening and clearing a sheet, and its notices and errors. */
 #include "base/error.h"
+#include "base/sizes.h"
 #include "base/text.h"
-#include "data/table/cell.h"
-#include "data/table/sparse_data.h"
+#include "data/sheet/cells.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_NOTICES = 100 };
@@ -36,59 +34,83 @@ static percl_status gather(percl_option_values given, const percl_names *remembe
     return PERCL_OK;
 }
 
+/* The schema whose missing values and decimal mark this file takes over, or an empty one. */
+static const percl_schema *earlier_schema(const percl_sheet *sheet) {
+    static const percl_schema none;
+    return sheet->expected ? sheet->expected : sheet->start ? sheet->start : &none;
+}
+
+/* A spelling of a missing value that is a number has the decimal mark of the file for which it was
+ * given. */
+static void find_missing_numbers(percl_sheet *sheet) {
+    const percl_names *missing = &sheet->schema.missing;
+    const percl_schema *earlier = earlier_schema(sheet);
+    char *mark = &sheet->schema.writing.decimal_mark;
+    if (earlier->missing.count && earlier->writing.decimal_mark) {
+        *mark = earlier->writing.decimal_mark;
+    }
+    sheet->missing_number_count = 0;
+    for (size_t i = 0; i < missing->count; i++) {
+        sheet->missing_number_count += percl_marker_number(
+            missing->items[i], *mark, &sheet->missing_numbers[sheet->missing_number_count]);
+    }
+}
+
 percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how, percl_error *error) {
     sheet->expected = how.purpose == PERCL_READ_TO_TRAIN ? NULL : how.schema;
     sheet->start = sheet->expected || how.old_guesses ? NULL : how.schema;
     sheet->keep_unlabelled = how.purpose >= PERCL_READ_TO_SCORE;
     sheet->features_only = how.purpose == PERCL_READ_TO_PREDICT;
     sheet->schema.old_guesses = how.old_guesses;
-    const percl_data_settings *settings = sheet->settings;
-    const percl_schema *known =
-        percl_sheet_earlier(sheet) ? percl_sheet_earlier(sheet) : &(percl_schema){0};
-    sheet->decimal_mark = '.';
+    const percl_data_settings *settings = &sheet->settings;
+    const percl_schema *known = earlier_schema(sheet);
+    sheet->notation.mark = '.';
+    PERCL_TRY(percl_data_settings_parse(how.options, &sheet->settings, error));
     PERCL_TRY(gather(settings->missing, &known->missing, settings->not_missing,
                      &sheet->schema.missing, error));
-    return gather(settings->not_missing, &known->not_missing, settings->missing,
-                  &sheet->schema.not_missing, error);
+    PERCL_TRY(gather(settings->not_missing, &known->not_missing, settings->missing,
+                     &sheet->schema.not_missing, error));
+    sheet->missing_numbers = percl_allocate(sheet->schema.missing.count, sizeof(double));
+    if (!sheet->missing_numbers) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    find_missing_numbers(sheet);
+    return PERCL_OK;
 }
 
 void percl_sheet_clear(percl_sheet *sheet) {
     for (size_t i = 0; sheet->fields && i < sheet->width; i++) {
-        percl_names_clear(&sheet->fields[i].words);
-        percl_names_clear(&sheet->fields[i].merged);
-        free(sheet->fields[i].spellings);
+        percl_texts_clear(&sheet->fields[i].texts);
+        percl_names_clear(&sheet->fields[i].meaning.spellings);
         free(sheet->fields[i].exact);
-        free(sheet->fields[i].dates);
     }
+    percl_data_settings_clear(&sheet->settings);
     percl_schema_clear(&sheet->schema);
     percl_names_clear(&sheet->notices);
     percl_names_clear(&sheet->report_notices);
     percl_names_clear(&sheet->keys.group_names);
     free(sheet->keys.kept);
-    free(sheet->keys.text.bytes);
-    free(sheet->keys.starts.bytes);
-    free(sheet->keys.groups.bytes);
-    free(sheet->keys.dates.bytes);
+    percl_row_keys_clear(&sheet->keys.noted.keys);
+    free(sheet->keys.noted.dates);
     free(sheet->fields);
     free(sheet->non_numbers);
     free(sheet->missing_numbers);
     free(sheet->cells);
-    free(sheet->first_numbers);
     percl_sparse_clear(&sheet->sparse);
 }
 
 void percl_sheet_choose_notation(percl_sheet *sheet, percl_mark_votes votes, char remembered) {
-    const percl_decimal_choice choice = sheet->settings->decimal;
+    const percl_decimal_choice choice = sheet->settings.decimal;
     if (choice != PERCL_DECIMAL_AUTO) {
         votes = (percl_mark_votes){choice != PERCL_DECIMAL_COMMA, choice == PERCL_DECIMAL_COMMA};
     }
     if (sheet->start && sheet->start->writing.separator == sheet->schema.writing.separator) {
         remembered = sheet->start->writing.decimal_mark;
     }
-    const percl_notation notation = percl_choose_notation(votes, remembered);
-    sheet->decimal_mark = notation.mark;
-    sheet->ambiguous_marks = notation.ambiguous;
-    sheet->schema.writing.decimal_mark = (char)(notation.ambiguous ? 0 : notation.mark);
+    sheet->notation = percl_choose_notation(votes, remembered);
+    sheet->schema.writing.decimal_mark =
+        (char)(sheet->notation.ambiguous ? 0 : sheet->notation.mark);
+    find_missing_numbers(sheet);
 }
 
 percl_status percl_sheet_notice_with(percl_sheet *sheet, percl_example example, percl_error *error,
@@ -116,6 +138,18 @@ percl_status percl_sheet_notice_with(percl_sheet *sheet, percl_example example, 
     return PERCL_OK;
 }
 
+percl_status percl_sheet_leave_out(percl_sheet *sheet, size_t column, const char *reason,
+                                   const char *remedy, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    field->meaning.role = PERCL_ROLE_IGNORED;
+    field->fixed = true;
+    field->reason = reason;
+    const percl_excerpt name = percl_sheet_name(sheet, column);
+    return remedy ? percl_sheet_notice(sheet, error, "left out \"%s\": %s (%s)", name.text, reason,
+                                       remedy)
+                  : percl_sheet_notice(sheet, error, "left out \"%s\": %s", name.text, reason);
+}
+
 void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t column,
                              percl_error *error, const char *format, ...) {
     char cause[1024], place[32] = "";
@@ -126,7 +160,7 @@ void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t colum
     if (line) {
         percl_format(place, sizeof place, sheet->line_is_row ? ": row %zu" : ":%zu", line);
     }
-    const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
+    const percl_excerpt name = percl_sheet_name(sheet, column);
     if (strncmp(name.text, "column ", 7) == 0) {
         percl_set_message(error, "%s%s: %s: %s", sheet->path, place, name.text, cause);
     } else {

@@ -1,32 +1,11 @@
-#include "data/table/row_keys.h"
-
+/* What tells a row apart besides its features: the cells of --keep, its group and its time. They
+ * are noted beside the sheet's cells, whatever the roles of their columns. */
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "data/table/cell.h"
+#include "data/sheet/columns.h"
 
 #include <string.h>
-
-static bool append(percl_bytes *to, const void *bytes, size_t size) {
-    if (to->capacity - to->size < size) {
-        const size_t capacity = 2 * (to->size + size);
-        char *grown = realloc(to->bytes, capacity);
-        if (!grown) {
-            return false;
-        }
-        to->bytes = grown;
-        to->capacity = capacity;
-    }
-    memcpy(to->bytes + to->size, bytes, size);
-    to->size += size;
-    return true;
-}
-
-static void *take(percl_bytes *from) {
-    void *bytes = from->bytes;
-    *from = (percl_bytes){0};
-    return bytes;
-}
 
 typedef struct {
     const char *const *texts;
@@ -34,7 +13,7 @@ typedef struct {
     percl_number_name spelt;
 } row_cells;
 
-/* A number is spelt so that it reads back the same. The text lasts until the next call. */
+/* A cell that has no text gets one that reads back as its number, until the next call. */
 static const char *text_at(row_cells *row, size_t column) {
     if (row->texts && row->texts[column]) {
         return row->texts[column];
@@ -47,19 +26,24 @@ static const char *text_at(row_cells *row, size_t column) {
     return row->spelt.text;
 }
 
-static percl_status note_kept(percl_sheet *sheet, size_t column, const char *text,
+static percl_status note_kept(percl_sheet *sheet, size_t place, const char *text,
                               percl_error *error) {
-    percl_sheet_keys *keys = &sheet->keys;
+    struct percl_noted_keys *noted = &sheet->keys.noted;
     if (!percl_is_utf8(text)) {
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
+        return PERCL_BAD_CELL(sheet, sheet->line, sheet->keys.kept[place], error,
                               "\"%s\" is not UTF-8; name the file's encoding, as in --encoding "
                               "windows-1252",
                               percl_quote(text).text);
     }
-    return append(&keys->starts, &keys->text.size, sizeof(size_t)) &&
-                   append(&keys->text, text, strlen(text) + 1)
-               ? PERCL_OK
-               : PERCL_OUT_OF_MEMORY(error);
+    const size_t cell = sheet->rows * sheet->keys.kept_count + place, size = strlen(text) + 1;
+    if (!PERCL_RESERVE(noted->keys.starts, noted->start_room, cell + 1) ||
+        !PERCL_RESERVE(noted->keys.text, noted->text_room, noted->text_size + size)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    noted->keys.starts[cell] = noted->text_size;
+    memcpy(noted->keys.text + noted->text_size, text, size);
+    noted->text_size += size;
+    return PERCL_OK;
 }
 
 static percl_status note_group(percl_sheet *sheet, const char *text, percl_error *error) {
@@ -67,7 +51,7 @@ static percl_status note_group(percl_sheet *sheet, const char *text, percl_error
     /* A row without a group is one by itself. */
     double group = -1 - (double)sheet->rows;
     if (!percl_cell_is_missing(text, &sheet->schema)) {
-        /* "Ann" and "ann" are joined, since that can only make a score more honest. */
+        /* "Ann" and "ann" are one group. Joining groups can never leak rows into validation. */
         size_t index = percl_names_match(&keys->group_names, text);
         index = index == PERCL_NOWHERE ? percl_names_add(&keys->group_names, text) : index;
         if (index == PERCL_NOWHERE) {
@@ -75,7 +59,11 @@ static percl_status note_group(percl_sheet *sheet, const char *text, percl_error
         }
         group = (double)index;
     }
-    return append(&keys->groups, &group, sizeof group) ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    if (!PERCL_RESERVE(keys->noted.keys.groups, keys->noted.group_room, sheet->rows + 1)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    keys->noted.keys.groups[sheet->rows] = group;
+    return PERCL_OK;
 }
 
 /* A year and then a month, week or quarter: 2024-03, 2024-W09, 2024Q1. */
@@ -101,7 +89,7 @@ static percl_status note_time(percl_sheet *sheet, const char *text, bool from_nu
     percl_date date;
     double value = 0;
     if (from_number ? percl_parse_double(text, &value)
-                    : percl_cell_number(text, sheet->decimal_mark, &value)) {
+                    : percl_cell_number(text, sheet->notation.mark, &value)) {
         date = percl_date_at(value, PERCL_ZONE_OPEN);
     } else if (!percl_parse_date(text, &date)) {
         if (!read_period(text, &value)) {
@@ -112,7 +100,11 @@ static percl_status note_time(percl_sheet *sheet, const char *text, bool from_nu
         }
         date = percl_date_at(value, PERCL_ZONE_OPEN);
     }
-    return append(&keys->dates, &date, sizeof date) ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    if (!PERCL_RESERVE(keys->noted.dates, keys->noted.date_room, sheet->rows + 1)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    keys->noted.dates[sheet->rows] = date;
+    return PERCL_OK;
 }
 
 percl_status percl_sheet_note_keys(percl_sheet *sheet, const char *const *texts,
@@ -120,7 +112,7 @@ percl_status percl_sheet_note_keys(percl_sheet *sheet, const char *const *texts,
     const percl_sheet_keys *keys = &sheet->keys;
     row_cells row = {texts, numbers, {""}};
     for (size_t i = 0; i < keys->kept_count; i++) {
-        PERCL_TRY(note_kept(sheet, keys->kept[i], text_at(&row, keys->kept[i]), error));
+        PERCL_TRY(note_kept(sheet, i, text_at(&row, keys->kept[i]), error));
     }
     PERCL_TRY(keys->grouped ? note_group(sheet, text_at(&row, keys->group), error) : PERCL_OK);
     if (!keys->timed) {
@@ -141,8 +133,8 @@ static bool reads_all(const percl_date *dates, size_t rows, percl_date_order ord
 /* The order of day and month is the one that was given or found, or else the only one that fits. */
 static percl_status settle_times(const percl_sheet *sheet, const percl_date *dates, double *times,
                                  percl_error *error) {
-    const percl_date_order given = sheet->settings->date_order;
-    percl_date_order order = given ? given : sheet->fields[sheet->keys.time].date_order;
+    const percl_date_order given = sheet->settings.date_order;
+    percl_date_order order = given ? given : sheet->fields[sheet->keys.time].meaning.date_order;
     size_t fitting = reads_all(dates, sheet->rows, order);
     const bool open = !fitting && !given;
     for (percl_date_order other = PERCL_DATE_ORDER_DMY; open && other < PERCL_DATE_ORDERS;
@@ -160,7 +152,7 @@ static percl_status settle_times(const percl_sheet *sheet, const percl_date *dat
                                         "--time cannot place the rows; check --date-order, or "
                                         "write them as in 2024-03-01");
     }
-    const int last_year = sheet->fields[sheet->keys.time].last_year;
+    const int last_year = sheet->fields[sheet->keys.time].meaning.last_year;
     for (size_t row = 0; row < sheet->rows; row++) {
         times[row] =
             percl_date_seconds(&dates[row], order, last_year ? last_year : PERCL_USUAL_LAST_YEAR);
@@ -169,22 +161,18 @@ static percl_status settle_times(const percl_sheet *sheet, const percl_date *dat
 }
 
 percl_status percl_sheet_take_keys(percl_sheet *sheet, percl_row_keys *keys, percl_error *error) {
-    percl_sheet_keys *noted = &sheet->keys;
-    keys->text = take(&noted->text);
-    keys->starts = take(&noted->starts);
-    keys->groups = take(&noted->groups);
-    for (size_t i = 0; i < noted->kept_count; i++) {
-        if (!percl_names_add_fresh(&keys->kept, sheet->schema.names.items[noted->kept[i]])) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
+    percl_sheet_keys *own = &sheet->keys;
+    percl_date *dates = own->noted.dates;
+    *keys = own->noted.keys;
+    own->noted = (struct percl_noted_keys){0};
+    keys->times = own->timed ? percl_allocate(sheet->rows, sizeof *keys->times) : NULL;
+    bool ok = keys->times || !own->timed;
+    for (size_t i = 0; ok && i < own->kept_count; i++) {
+        ok = percl_names_add_fresh(&keys->kept, sheet->schema.names.items[own->kept[i]]);
     }
-    if (!noted->timed) {
-        return PERCL_OK;
-    }
-    keys->times = percl_allocate(sheet->rows, sizeof *keys->times);
-    percl_date *dates = take(&noted->dates);
-    const percl_status status =
-        keys->times ? settle_times(sheet, dates, keys->times, error) : PERCL_OUT_OF_MEMORY(error);
+    const percl_status status = !ok          ? PERCL_OUT_OF_MEMORY(error)
+                                : own->timed ? settle_times(sheet, dates, keys->times, error)
+                                             : PERCL_OK;
     free(dates);
     return status;
 }

@@ -1,10 +1,9 @@
-#include "data/table/roles.h"
-
+/* Giving a file's columns their roles: from the options for training data, and from the training
+ * data's schema for every later file. */
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "data/table/cell.h"
-#include "data/table/numbers.h"
+#include "data/sheet/cells.h"
 
 #include <string.h>
 
@@ -60,7 +59,7 @@ static column_list list_columns(const percl_sheet *sheet) {
             break;
         }
         used += (size_t)percl_format(list.text + used, 100, "%s \"%s\"", i ? "," : "",
-                                     percl_quote(sheet->schema.names.items[i]).text);
+                                     percl_sheet_name(sheet, i).text);
     }
     return list;
 }
@@ -81,14 +80,14 @@ typedef percl_status column_use(percl_sheet *sheet, const char *option, size_t c
 static percl_status assign_role(percl_sheet *sheet, const char *option, size_t column,
                                 percl_role role, percl_error *error) {
     percl_field *field = &sheet->fields[column];
-    if (field->fixed && field->role != role) {
+    if (field->fixed && field->meaning.role != role) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "%s: --%s \"%s\" names a column that already has the role \"%s\"; give "
                           "each column one role",
-                          sheet->path, option, percl_quote(sheet->schema.names.items[column]).text,
-                          percl_role_names[field->role]);
+                          sheet->path, option, percl_sheet_name(sheet, column).text,
+                          percl_role_names[field->meaning.role]);
     }
-    field->role = role;
+    field->meaning.role = role;
     field->fixed = true;
     field->text = role == PERCL_ROLE_CATEGORY;
     field->reason = "as asked";
@@ -142,10 +141,10 @@ static percl_status use_as_group(percl_sheet *sheet, const char *option, size_t 
 static percl_status use_as_time(percl_sheet *sheet, const char *option, size_t column,
                                 percl_role role, percl_error *error) {
     (void)role;
-    if (sheet->fields[column].role == PERCL_ROLE_TARGET) {
+    if (sheet->fields[column].meaning.role == PERCL_ROLE_TARGET) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "%s: --%s \"%s\" is also the target; choose another with --target",
-                          sheet->path, option, percl_quote(sheet->schema.names.items[column]).text);
+                          sheet->path, option, percl_sheet_name(sheet, column).text);
     }
     sheet->keys.time = column;
     sheet->keys.timed = true;
@@ -172,21 +171,20 @@ static percl_status keep_column(percl_sheet *sheet, const char *option, size_t c
 static size_t count_role(const percl_sheet *sheet, percl_role role) {
     size_t count = 0;
     for (size_t i = 0; i < sheet->width; i++) {
-        count += sheet->fields[i].role == role;
+        count += sheet->fields[i].meaning.role == role;
     }
     return count;
 }
 
-/* The last column has been given another role, so `column` would be the target. Whoever groups
- * by the last column may still mean it as the target, which is not so of one that is left out. */
+/* The last column has been given another role, so `column` would be the target. That is refused
+ * under --group, since the user may mean the grouping column to be the target as well. */
 static percl_status explain_target(percl_sheet *sheet, size_t column, percl_error *error) {
-    const percl_excerpt name = percl_quote(sheet->schema.names.items[column]);
+    const percl_excerpt name = percl_sheet_name(sheet, column);
     if (sheet->keys.grouped && sheet->keys.group > column) {
-        return PERCL_FAIL(
-            error, PERCL_ERROR_ARGUMENT,
-            "%s: --group \"%s\" names the last column, which would have been the "
-            "target; say which column that is, as in --target \"%s\"",
-            sheet->path, percl_quote(sheet->schema.names.items[sheet->keys.group]).text, name.text);
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "%s: --group \"%s\" names the last column, which would have been the "
+                          "target; say which column that is, as in --target \"%s\"",
+                          sheet->path, percl_sheet_name(sheet, sheet->keys.group).text, name.text);
     }
     return percl_sheet_notice(sheet, error,
                               "the last column has another role, so the target is \"%s\" (--target "
@@ -197,17 +195,18 @@ static percl_status explain_target(percl_sheet *sheet, size_t column, percl_erro
 static percl_status choose_targets(percl_sheet *sheet, percl_file_columns columns,
                                    percl_error *error) {
     percl_schema *schema = &sheet->schema;
-    schema->task = sheet->settings->task;
+    schema->task = sheet->settings.task;
     if (count_role(sheet, PERCL_ROLE_TARGET) == 0) {
         size_t last = sheet->width - 1;
-        while (last > 0 && !(sheet->fields[last].role <= PERCL_ROLE_CATEGORY)) {
+        while (last > 0 && !(sheet->fields[last].meaning.role <= PERCL_ROLE_CATEGORY)) {
             last--;
         }
         PERCL_TRY(last + 1 < sheet->width ? explain_target(sheet, last, error) : PERCL_OK);
-        if (sheet->fields[last].role == PERCL_ROLE_CATEGORY && schema->task == PERCL_TASK_NONE) {
+        if (sheet->fields[last].meaning.role == PERCL_ROLE_CATEGORY &&
+            schema->task == PERCL_TASK_NONE) {
             schema->task = PERCL_TASK_CLASSIFICATION;
         }
-        sheet->fields[last].role = PERCL_ROLE_TARGET;
+        sheet->fields[last].meaning.role = PERCL_ROLE_TARGET;
     }
     if (columns.classes && schema->task == PERCL_TASK_NONE) {
         schema->task = PERCL_TASK_CLASSIFICATION;
@@ -220,7 +219,7 @@ static percl_status choose_targets(percl_sheet *sheet, percl_file_columns column
     }
     for (size_t i = 0; i < sheet->width; i++) {
         percl_field *field = &sheet->fields[i];
-        if (field->role == PERCL_ROLE_TARGET) {
+        if (field->meaning.role == PERCL_ROLE_TARGET) {
             field->text = single && schema->task <= PERCL_TASK_CLASSIFICATION;
             field->fixed = single ? schema->task == PERCL_TASK_CLASSIFICATION ||
                                         schema->task == PERCL_TASK_MULTILABEL
@@ -239,48 +238,44 @@ static percl_status leave_out_indexes(percl_sheet *sheet, percl_file_columns col
                                         strncmp(name, "__index_level_", 14) == 0)) {
             continue;
         }
-        sheet->fields[i] = (percl_field){.role = PERCL_ROLE_IGNORED,
-                                         .fixed = true,
-                                         .reason = "it is the index that pandas saved"};
-        PERCL_TRY(percl_sheet_notice(sheet, error,
-                                     "left out \"%s\": %s (--numeric or --categorical keeps it, "
-                                     "and so does resetting the index)",
-                                     percl_quote(name).text, sheet->fields[i].reason));
+        PERCL_TRY(percl_sheet_leave_out(
+            sheet, i, "it is the index that pandas saved",
+            "--numeric or --categorical keeps it, and so does resetting the index", error));
     }
     return PERCL_OK;
 }
 
 static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns columns,
                                        percl_error *error) {
-    if (columns.outputs && sheet->settings->target.count) {
+    if (columns.outputs && sheet->settings.target.count) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "%s: the format or --labels already gives the target; drop --target",
                           sheet->path);
     }
-    PERCL_TRY(assign_roles(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
-    PERCL_TRY(assign_roles(sheet, sheet->settings->weight_column, PERCL_ROLE_WEIGHT, error));
-    PERCL_TRY(assign_roles(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
-    PERCL_TRY(assign_roles(sheet, sheet->settings->categorical, PERCL_ROLE_CATEGORY, error));
-    PERCL_TRY(assign_roles(sheet, sheet->settings->numeric, PERCL_ROLE_NUMBER, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.weight_column, PERCL_ROLE_WEIGHT, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.ignore, PERCL_ROLE_IGNORED, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.categorical, PERCL_ROLE_CATEGORY, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.numeric, PERCL_ROLE_NUMBER, error));
     PERCL_TRY(
-        use_columns(sheet, sheet->settings->group, false, use_as_group, PERCL_ROLE_IGNORED, error));
+        use_columns(sheet, sheet->settings.group, false, use_as_group, PERCL_ROLE_IGNORED, error));
     PERCL_TRY(sheet->schema.old_guesses ? PERCL_OK : leave_out_indexes(sheet, columns, error));
     PERCL_TRY(choose_targets(sheet, columns, error));
-    return use_columns(sheet, sheet->settings->time, false, use_as_time, PERCL_ROLES, error);
+    return use_columns(sheet, sheet->settings.time, false, use_as_time, PERCL_ROLES, error);
 }
 
 static void copy_role(percl_sheet *sheet, size_t column, const percl_column *expected) {
     percl_field *field = &sheet->fields[column];
-    field->role = expected->role;
+    field->meaning = *expected;
+    /* These describe the rows at hand, and are found from them. */
+    field->meaning.categories = field->meaning.spellings = (percl_names){0};
+    field->meaning.parts = 0;
+    field->meaning.origin = 0;
+    field->meaning.wide &= expected->role != PERCL_ROLE_IGNORED;
     field->fixed = true;
     field->reason = "the model does not use it";
     field->trained =
         percl_is_feature(expected) || expected->role == PERCL_ROLE_DATE ? expected : NULL;
-    field->date_order = expected->date_order;
-    field->magnitudes = expected->magnitudes;
-    field->wide = field->has_origin = expected->wide && expected->role != PERCL_ROLE_IGNORED;
-    sheet->expected_wide |= field->wide;
-    memcpy(field->unit, expected->unit, sizeof field->unit);
 }
 
 /* Training data for a model to start from. The options have chosen the targets and the weights, and
@@ -294,8 +289,8 @@ static percl_status follow_start(percl_sheet *sheet, percl_error *error) {
         const char *name = sheet->schema.names.items[i];
         const size_t found = by_name ? percl_names_match(&start->names, name) : i;
         const percl_column *known = found == PERCL_NOWHERE ? NULL : &start->columns[found];
-        if (field->fixed ? !known || known->role != field->role || !percl_is_feature(known)
-                         : field->role != PERCL_ROLE_NUMBER) {
+        if (field->fixed ? !known || known->role != field->meaning.role || !percl_is_feature(known)
+                         : field->meaning.role != PERCL_ROLE_NUMBER) {
             continue;
         }
         if (known && (percl_is_feature(known) || known->role == PERCL_ROLE_DATE)) {
@@ -345,9 +340,9 @@ static percl_status match_names(percl_sheet *sheet, percl_error *error) {
     }
     if (count_role(sheet, PERCL_ROLE_TARGET) == 0) { /* --target may give it another name */
         for (size_t i = 0; i < sheet->width; i++) {
-            sheet->fields[i].fixed = sheet->fields[i].role != PERCL_ROLE_IGNORED;
+            sheet->fields[i].fixed = sheet->fields[i].meaning.role != PERCL_ROLE_IGNORED;
         }
-        PERCL_TRY(assign_roles(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
+        PERCL_TRY(assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET, error));
         for (size_t i = 0; i < sheet->width; i++) {
             sheet->fields[i].fixed = true;
         }
@@ -398,7 +393,7 @@ static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
 
 static const char *first_feature(const percl_sheet *sheet) {
     size_t column = 0;
-    while (column + 1 < sheet->width && sheet->fields[column].role > PERCL_ROLE_CATEGORY) {
+    while (column + 1 < sheet->width && sheet->fields[column].meaning.role > PERCL_ROLE_CATEGORY) {
         column++;
     }
     return sheet->schema.names.items[column];
@@ -433,8 +428,8 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
         PERCL_TRY(match_names(sheet, error));
     } else {
         if (expected->from_arrays && !columns.outputs) {
-            PERCL_TRY(assign_roles(sheet, sheet->settings->target, PERCL_ROLE_TARGET, error));
-            PERCL_TRY(assign_roles(sheet, sheet->settings->ignore, PERCL_ROLE_IGNORED, error));
+            PERCL_TRY(assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET, error));
+            PERCL_TRY(assign_roles(sheet, sheet->settings.ignore, PERCL_ROLE_IGNORED, error));
         }
         PERCL_TRY(check_numbered_order(sheet, error));
         PERCL_TRY(match_positions(sheet, error));
@@ -449,8 +444,8 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
         }
     }
     for (size_t i = 0; sheet->features_only && i < sheet->width; i++) {
-        if (sheet->fields[i].role == PERCL_ROLE_TARGET ||
-            sheet->fields[i].role == PERCL_ROLE_WEIGHT) {
+        if (sheet->fields[i].meaning.role == PERCL_ROLE_TARGET ||
+            sheet->fields[i].meaning.role == PERCL_ROLE_WEIGHT) {
             copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
         }
     }
@@ -479,8 +474,8 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
     sheet->schema.task = targets ? expected->task : PERCL_TASK_NONE;
     for (size_t i = 0; i < sheet->width; i++) {
         percl_field *field = &sheet->fields[i];
-        field->text = field->role == PERCL_ROLE_CATEGORY ||
-                      (field->role == PERCL_ROLE_TARGET && classifies && targets == 1);
+        field->text = field->meaning.role == PERCL_ROLE_CATEGORY ||
+                      (field->meaning.role == PERCL_ROLE_TARGET && classifies && targets == 1);
     }
     return PERCL_OK;
 }
@@ -497,23 +492,47 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, p
     sheet->schema.zero_based = columns.zero_based;
     sheet->fields = percl_allocate(columns.width, sizeof *sheet->fields);
     sheet->non_numbers = percl_allocate(columns.width, sizeof *sheet->non_numbers);
-    if (!sheet->fields || !sheet->non_numbers || !percl_sheet_find_missing_numbers(sheet)) {
+    if (!sheet->fields || !sheet->non_numbers) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     PERCL_TRY(name_columns(sheet, columns, error));
     for (size_t i = columns.width - columns.outputs; i < columns.width; i++) {
-        sheet->fields[i] = (percl_field){.role = PERCL_ROLE_TARGET, .fixed = true};
+        sheet->fields[i] = (percl_field){.meaning.role = PERCL_ROLE_TARGET, .fixed = true};
     }
     PERCL_TRY((sheet->expected ? roles_from_schema : roles_from_options)(sheet, columns, error));
     PERCL_TRY(sheet->start && !sheet->start->from_arrays ? follow_start(sheet, error) : PERCL_OK);
     if (!sheet->expected || sheet->keep_unlabelled) { /* no test row is written out */
-        PERCL_TRY(use_columns(sheet, sheet->settings->keep, true, keep_column, PERCL_ROLES, error));
+        PERCL_TRY(use_columns(sheet, sheet->settings.keep, true, keep_column, PERCL_ROLES, error));
     }
     for (size_t i = 0; i < columns.width; i++) {
-        const percl_role role = sheet->fields[i].role;
+        const percl_role role = sheet->fields[i].meaning.role;
         if (role != PERCL_ROLE_NUMBER && role != PERCL_ROLE_IGNORED) {
             sheet->non_numbers[sheet->non_number_count++] = i;
         }
+        /* A target that is a label may be written as true and false. */
+        sheet->fields[i].meaning.binary |=
+            role == PERCL_ROLE_TARGET && sheet->schema.task != PERCL_TASK_REGRESSION;
     }
     return PERCL_OK;
+}
+
+percl_status percl_sheet_expect_seconds(percl_sheet *sheet, size_t column, percl_zone zone,
+                                        percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    field->seconds_zone = zone;
+    if (!field->fixed && field->meaning.role == PERCL_ROLE_NUMBER) {
+        field->meaning.role = PERCL_ROLE_DATE;
+        field->fixed = true;
+    }
+    return percl_sheet_locate(
+        sheet, 0, column, field->trained ? percl_check_zone(field->trained, zone, error) : PERCL_OK,
+        error);
+}
+
+void percl_sheet_expect_categories(percl_sheet *sheet, size_t column) {
+    percl_field *field = &sheet->fields[column];
+    field->meaning.role = PERCL_ROLE_CATEGORY;
+    field->fixed = field->text = field->declared_category = true;
+    field->verbatim = !sheet->schema.old_guesses;
+    sheet->non_numbers[sheet->non_number_count++] = column;
 }

@@ -1,0 +1,301 @@
+/* Adding rows to a sheet. Each cell is found to be missing, a number or a word, and is stored. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "data/sheet/columns.h"
+#include "data/table/same_value.h"
+
+#include <string.h>
+
+enum {
+    MOST_SPELLINGS = 1 << 15,    /* that columns of numbers keep, shared among them */
+    MOST_GUESSED_CLASSES = 1000, /* a target with more different numbers is a quantity */
+};
+
+/* ---- Numbers ---- */
+
+/* -200 is missing however it is written: as -200.0, or as the nearest float32 in an array. */
+static bool is_missing_number(const percl_sheet *sheet, double value) {
+    for (size_t i = 0; i < sheet->missing_number_count; i++) {
+        const double marker = sheet->missing_numbers[i];
+        if (value == marker || (sheet->line_is_row && value == (float)marker)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a number's float32 is sure to give its text back, as it does for 1.5 but not for 1.50. */
+static bool is_standard(const char *text, char mark) {
+    text += *text == '-' && text[1] != '0';
+    size_t length = 0;
+    bool fraction = false;
+    for (; (text[length] >= '0' && text[length] <= '9') || text[length] == mark; length++) {
+        fraction |= text[length] == mark;
+    }
+    return !text[length] && length <= 6 && *text != mark &&
+           (*text != '0' || length == 1 || text[1] == mark) &&
+           !(fraction && text[length - 1] <= '0');
+}
+
+/* Stores how a number is written. `text` is NULL if the format has no text. */
+static percl_status put_spelling(percl_sheet *sheet, size_t column, double value, const char *text,
+                                 percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    percl_number_name buffer;
+    const char *word = text ? percl_number_as_word(text, sheet->notation.mark, value, &buffer)
+                            : (buffer = percl_name_value(value), buffer.text);
+    if (text && field->text && !percl_texts_are_full(&field->texts) && strcmp(word, text) != 0 &&
+        percl_names_add(&field->meaning.spellings, text) == PERCL_NOWHERE) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    return percl_sheet_set_text(sheet, sheet->rows, column, word, false, error);
+}
+
+/* Stores a number in a column that has had only numbers. If words follow, 250.1 and 250.10 will be
+ * two codes, so the first few such spellings are kept too. */
+static inline percl_status put_quantity(percl_sheet *sheet, size_t column, double value,
+                                        const char *text, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    field->sum += value;
+    if (!percl_sheet_set_number(sheet, sheet->rows, column, value)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    if (!text || field->fixed || field->spellings_lost || is_standard(text, sheet->notation.mark)) {
+        return PERCL_OK;
+    }
+    field->spellings_lost = field->texts.number_cells >= MOST_SPELLINGS / sheet->width;
+    return field->spellings_lost ? PERCL_OK : put_spelling(sheet, column, value, text, error);
+}
+
+/* Whether a column without words may hold labels or codes, now that it has this further number. */
+static bool may_hold_labels(const percl_sheet *sheet, percl_field *field, double value,
+                            const char *text) {
+    const bool target = field->meaning.role == PERCL_ROLE_TARGET;
+    /* As numbers, two codes of this length could become one. */
+    const bool first_long_code = fabs(value) >= 0x1p53 && text && !target && !field->long_codes &&
+                                 !sheet->schema.old_guesses && !text[strspn(text, "-0123456789")];
+    field->long_codes |= first_long_code;
+    return (field->text || first_long_code) && value == floor(value) &&
+           (target ? field->texts.count <= MOST_GUESSED_CLASSES
+                   : !percl_texts_are_full(&field->texts));
+}
+
+static percl_status put_number(percl_sheet *sheet, size_t column, double value, const char *text,
+                               percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    if (!field->fixed && field->texts.word_cells == 0) {
+        field->text = may_hold_labels(sheet, field, value, text);
+    }
+    if (!field->text) {
+        return put_quantity(sheet, column, value, text, error);
+    }
+    PERCL_TRY(put_quantity(sheet, column, value, NULL, error));
+    return put_spelling(sheet, column, value, text, error);
+}
+
+/* ---- Cells that are given as text ---- */
+
+/* A cell of a column that is known to hold numbers. In training, the first amount sets the unit. */
+static percl_status put_known_number(percl_sheet *sheet, size_t column, const char *text,
+                                     percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    double value = 0;
+    percl_status status =
+        percl_read_number(&sheet->schema, &field->meaning, sheet->notation, text, &value, error);
+    if (status != PERCL_OK && !sheet->expected && !field->trained && !field->meaning.unit[0] &&
+        percl_is_utf8(text) &&
+        percl_cell_quantity(text, sheet->notation.mark, &value, field->meaning.unit)) {
+        status = percl_read_number(&sheet->schema, &field->meaning, sheet->notation, text, &value,
+                                   error);
+    }
+    /* Only labels, and the columns that a model knows, may be written as true and false. */
+    if (status == PERCL_OK && !field->trained && !field->meaning.binary && percl_is_letter(*text) &&
+        percl_truth(text) == value) {
+        status = percl_refuse_number(text, sheet->notation.mark, error);
+    }
+    PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column, status, error));
+    return isnan(value) ? PERCL_OK : put_quantity(sheet, column, value, NULL, error);
+}
+
+/* Whether a cell that is no number is missing, perhaps as -200 with a unit. */
+static bool is_missing_word(const percl_sheet *sheet, percl_field *field, const char *text) {
+    double value = 0;
+    char unit[PERCL_UNIT_SIZE];
+    if (!percl_cell_is_missing(text, &sheet->schema)) {
+        return sheet->missing_number_count &&
+               percl_cell_quantity(text, sheet->notation.mark, &value, unit) &&
+               is_missing_number(sheet, value);
+    }
+    if (!field->marker[0] && (*text | 32) == 'n' && !strchr(text, '/') &&
+        percl_names_match(&sheet->schema.missing, text) == PERCL_NOWHERE) {
+        percl_format(field->marker, sizeof field->marker, "%s", text);
+    }
+    return true;
+}
+
+/* A cell of a column that no model knows, and that may have words. */
+static percl_status put_new_cell(percl_sheet *sheet, size_t column, const char *text,
+                                 percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    double value = 0;
+    const bool number = percl_cell_number(text, sheet->notation.mark, &value);
+    const bool missing_number = number && is_missing_number(sheet, value);
+    if (field->verbatim && *text && !missing_number &&
+        percl_names_match(&sheet->schema.missing, text) == PERCL_NOWHERE) {
+        return percl_sheet_set_text(sheet, sheet->rows, column, text, true, error);
+    }
+    if (number ? missing_number : is_missing_word(sheet, field, text)) {
+        /* An export must be told each way in which a missing category is written. */
+        percl_names *spellings = &field->meaning.spellings;
+        const bool listed = !*text || spellings->count >= PERCL_MOST_RESPELT ||
+                            percl_names_add(spellings, text) != PERCL_NOWHERE;
+        return listed ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    }
+    /* Among words a number is a code, whose value does not matter. */
+    if (sheet->notation.ambiguous && !(number && field->texts.word_cells)) {
+        PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column,
+                                     percl_check_notation(text, sheet->notation, error), error));
+    }
+    if (number && isfinite((float)value)) {
+        return put_number(sheet, column, value, text, error);
+    }
+    field->text = true;
+    return percl_sheet_set_text(sheet, sheet->rows, column, text, true, error);
+}
+
+static percl_status put_text(percl_sheet *sheet, size_t column, const char *text,
+                             percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    percl_texts *texts = &field->texts;
+    *percl_sheet_cell(sheet, sheet->rows, column) = NAN;
+    if (field->meaning.role == PERCL_ROLE_IGNORED) {
+        return PERCL_OK;
+    }
+    /* A text that has been a word is one again, and needs none of the tests below. */
+    const size_t known = texts->word_cells && !texts->overflowed
+                             ? percl_names_find(&texts->words, text)
+                             : PERCL_NOWHERE;
+    if (known != PERCL_NOWHERE && texts->uses[known].word_cells) {
+        return percl_texts_set(texts, sheet->rows, known, true) ? PERCL_OK
+                                                                : PERCL_OUT_OF_MEMORY(error);
+    }
+    if (field->meaning.role == PERCL_ROLE_DATE) {
+        return percl_cell_is_missing(text, &sheet->schema)
+                   ? PERCL_OK
+                   : percl_sheet_set_text(sheet, sheet->rows, column, text, true, error);
+    }
+    if (field->fixed && !field->text) {
+        return put_known_number(sheet, column, text, error);
+    }
+    if (!field->trained) {
+        return put_new_cell(sheet, column, text, error);
+    }
+    percl_number_name buffer;
+    const char *word =
+        percl_read_word(&sheet->schema, field->trained, sheet->notation.mark, text, &buffer);
+    return word ? percl_sheet_set_text(sheet, sheet->rows, column, word, word == text, error)
+                : PERCL_OK;
+}
+
+/* ---- Cells that are given as numbers ---- */
+
+static percl_status put_value(percl_sheet *sheet, size_t column, double value, percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    const percl_role role = field->meaning.role;
+    *percl_sheet_cell(sheet, sheet->rows, column) = NAN;
+    if (isnan(value) || role == PERCL_ROLE_IGNORED || is_missing_number(sheet, value)) {
+        return PERCL_OK;
+    }
+    if (isinf((float)value)) {
+        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
+                              "%g does not fit in float32; use NaN for a missing value", value);
+    }
+    if (role == PERCL_ROLE_DATE && !field->seconds_zone) { /* such as 20240301 */
+        return put_text(sheet, column, percl_name_number(value).text, error);
+    }
+    if (role == PERCL_ROLE_CATEGORY) {
+        percl_number_name word;
+        PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column,
+                                     percl_number_to_word(value, &word, error), error));
+    }
+    return put_number(sheet, column, value, NULL, error);
+}
+
+/* ---- Rows ---- */
+
+/* Keeps the row that has just been stored, unless it has no target and needs one. */
+static percl_status end_row(percl_sheet *sheet, const char *const *texts, const double *numbers,
+                            percl_error *error) {
+    float *row = percl_sheet_cell(sheet, sheet->rows, 0);
+    bool lacks_target = false;
+    for (size_t i = 0; i < sheet->non_number_count; i++) {
+        const size_t column = sheet->non_numbers[i];
+        const percl_field *field = &sheet->fields[column];
+        lacks_target |= field->meaning.role == PERCL_ROLE_TARGET && isnan(row[column]) &&
+                        percl_texts_at(&field->texts, sheet->rows) == PERCL_NOWHERE;
+    }
+    if (lacks_target && !sheet->keep_unlabelled) {
+        percl_sheet_skip_row(sheet);
+        return PERCL_OK;
+    }
+    for (size_t i = 0; i < sheet->non_number_count; i++) {
+        const size_t column = sheet->non_numbers[i];
+        const percl_role role = sheet->fields[column].meaning.role;
+        if (role == PERCL_ROLE_TARGET && lacks_target) {
+            row[column] = NAN;
+        } else if (role == PERCL_ROLE_WEIGHT && sheet->keep_unlabelled && isnan(row[column])) {
+            row[column] = 1;
+        } else if (role == PERCL_ROLE_WEIGHT && !(row[column] >= 0)) {
+            return PERCL_BAD_CELL(sheet, sheet->line, column, error,
+                                  "the row's weight is missing or negative; use 0 or more");
+        }
+    }
+    PERCL_TRY(percl_sheet_note_keys(sheet, texts, numbers, error));
+    sheet->rows++;
+    return PERCL_OK;
+}
+
+percl_status percl_sheet_add_row(percl_sheet *sheet, const char *const *texts,
+                                 const double *numbers, percl_error *error) {
+    PERCL_TRY(percl_sheet_grow(sheet, error));
+    const percl_notation notation = sheet->notation;
+    const bool plain = !sheet->missing_number_count &&
+                       !(notation.ambiguous && strchr(notation.ambiguous, notation.mark));
+    for (size_t column = 0; column < sheet->width; column++) {
+        const percl_field *field = &sheet->fields[column];
+        const char *text = texts[column];
+        double value = 0;
+        if (!text) {
+            PERCL_TRY(put_value(sheet, column, numbers ? numbers[column] : (double)NAN, error));
+        } else if (plain && field->meaning.role == PERCL_ROLE_NUMBER && !field->text &&
+                   percl_cell_plain_number(text, notation.mark, &value) && fabs(value) < 0x1p53) {
+            PERCL_TRY(put_quantity(sheet, column, value, text, error)); /* as most cells are */
+        } else {
+            PERCL_TRY(put_text(sheet, column, text, error));
+        }
+    }
+    return end_row(sheet, texts, numbers, error);
+}
+
+percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, const char *label,
+                                     percl_error *error) {
+    PERCL_TRY(percl_sheet_grow(sheet, error));
+    float *row = percl_sheet_cell(sheet, sheet->rows, 0);
+    /* Copying is all that most features need. An int lets the compiler vectorise the loop. */
+    int check_all = sheet->missing_number_count > 0 || !sheet->narrow;
+    for (size_t column = 0; column < sheet->width; column++) {
+        row[column] = (float)numbers[column];
+        check_all |= fabsf(row[column]) == INFINITY;
+    }
+    for (size_t i = 0; i < (check_all ? sheet->width : sheet->non_number_count); i++) {
+        const size_t column = check_all ? i : sheet->non_numbers[i];
+        if (label && column + 1 == sheet->width) {
+            PERCL_TRY(put_text(sheet, column, label, error));
+        } else if (numbers[column] != 0 || sheet->missing_number_count ||
+                   sheet->fields[column].meaning.role != PERCL_ROLE_NUMBER) {
+            PERCL_TRY(put_value(sheet, column, numbers[column], error));
+        }
+    }
+    return end_row(sheet, NULL, numbers, error);
+}

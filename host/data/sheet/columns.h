@@ -1,0 +1,78 @@
+/* The steps that take a sheet's columns from stored cells to a data set. */
+#ifndef PERCL_SHEET_COLUMNS_H
+#define PERCL_SHEET_COLUMNS_H
+
+#include "data/sheet/cells.h"
+
+/* ---- guess.c ---- */
+
+/* Decides what each column is and what the task is, once all rows are in. Amounts and dates are
+ * numbers afterwards. */
+percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error);
+
+/* Replaces one-hot targets with each row's class, stored in the first of their columns. */
+percl_status percl_sheet_one_hot_to_classes(percl_sheet *sheet, percl_error *error);
+
+/* ---- amounts.c ---- */
+
+/* Sets the column's unit if its texts are all amounts in one, such as "3 kg". */
+bool percl_sheet_find_unit(percl_sheet *sheet, size_t column);
+
+/* Makes a text column one of numbers. Its words, if it has any, are amounts in its unit. */
+percl_status percl_sheet_read_amounts(percl_sheet *sheet, size_t column, percl_error *error);
+
+/* Refuses a column of numbers or amounts that has a few other words in it. With `regression` it
+ * refuses any word. */
+percl_status percl_sheet_check_stray_words(const percl_sheet *sheet, size_t column, bool regression,
+                                           percl_error *error);
+
+/* The index of the first text that is no number, in a column that has one. */
+size_t percl_first_word(const percl_texts *texts);
+
+/* The number of a column's words if all are amounts in one unit, and otherwise 0. */
+size_t percl_sheet_count_amounts(const percl_sheet *sheet, size_t column);
+
+/* ---- categories.c ---- */
+
+/* Gives a text to each number that was stored without one, since the column holds categories. */
+percl_status percl_sheet_name_numbers(percl_sheet *sheet, size_t column, percl_error *error);
+
+/* Merges the words that must be one value: accents that are encoded in two ways, the ways to write
+ * true and false, and in a column of numbers alone 1, +1 and 1.0. */
+percl_status percl_sheet_merge_equals(percl_sheet *sheet, size_t column, percl_error *error);
+
+/* Merges words that differ only in letter case, and adds a notice for a likely typing mistake. */
+percl_status percl_sheet_merge_cases(percl_sheet *sheet, size_t column, percl_error *error);
+
+/* Moves a column's words, sorted, to `names`, and gives each cell its word's index there. False
+ * when out of memory. */
+bool percl_sheet_take_categories(percl_sheet *sheet, size_t column, percl_names *names);
+
+/* ---- contacts.c ---- */
+
+/* Whether a column of this name holds versions, which can look like dates or IP addresses. */
+bool percl_is_named_version(const char *name);
+
+/* Gives a column a `reason` to be left out if it mostly holds addresses, phone numbers or names. A
+ * few of those among other words are withheld. */
+percl_status percl_sheet_guess_contacts(percl_sheet *sheet, size_t column, percl_error *error);
+
+/* Replaces a few of those among other words by the one word PERCL_WITHHELD, with a notice. */
+percl_status percl_sheet_withhold_contacts(percl_sheet *sheet, size_t column, percl_error *error);
+
+/* ---- dates.c ---- */
+
+/* Turns the cells of a column of dates into seconds. A column with another role gets the role of a
+ * date if it holds dates, or is left out if their order is unclear; otherwise nothing changes. */
+percl_status percl_sheet_read_dates(percl_sheet *sheet, size_t column, percl_error *error);
+
+/* ---- row_keys.c ---- */
+
+/* Notes the cells for --keep, --group and --time of the row that is being added. */
+percl_status percl_sheet_note_keys(percl_sheet *sheet, const char *const *texts,
+                                   const double *numbers, percl_error *error);
+
+/* Moves the keys of the rows so far into `keys`. */
+percl_status percl_sheet_take_keys(percl_sheet *sheet, percl_row_keys *keys, percl_error *error);
+
+#endif

@@ -1,0 +1,407 @@
+/* Deciding what each column of training data is, and what the task is. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "data/sheet/columns.h"
+#include "data/table/sort.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { FEW = 20 /* this many different values may be categories, however few the rows */ };
+
+/* ---- Features that are numbers ---- */
+
+/* "id", "user_id" and "PassengerId", but not "acid" or "GRID". */
+static bool is_named_id(const char *name) {
+    const size_t length = strlen(name);
+    return percl_ends_in(name, "id") &&
+           (length == 2 || strchr("_ .-", name[length - 3]) ||
+            (name[length - 2] == 'I' && name[length - 3] >= 'a' && name[length - 3] <= 'z'));
+}
+
+static bool is_named_row(const char *name) {
+    static const char *const names[] = {"index",      "unnamed: 0", "idx", "no",
+                                        "no.",        "#",          "row", "rownames",
+                                        "row_number", "rownumber",  NULL};
+    return percl_is_listed(name, strlen(name), names);
+}
+
+/* What pandas calls the index of a CSV file that it has read and saved again. */
+static bool is_reread_index(const char *name) {
+    return percl_same_letters(name, "unnamed: 0") || strncmp(name, "Unnamed: 0.", 11) == 0;
+}
+
+/* Gives a column a reason to be left out if it only numbers the rows. A network could learn such
+ * numbers by heart, or learn from them how the rows were once sorted. The values 1, 2, 3 could be a
+ * real feature, so the name must agree; the clearer the name, the less is asked of the values. */
+static percl_status guess_row_numbers(percl_sheet *sheet, size_t column, percl_error *error) {
+    enum { MANY_ROWS = 20 };
+    percl_field *field = &sheet->fields[column];
+    const char *name = sheet->schema.names.items[column];
+    const bool index = !sheet->schema.old_guesses &&
+                       (field->unnamed_first || is_reread_index(name) ||
+                        percl_same_letters(name, "index") || strcmp(name, "level_0") == 0);
+    const bool in_any_order = is_named_id(name) || field->unnamed_first || index;
+    /* "USERID" could be a word like "ACID", so its values must count up by one. */
+    const bool counts = !in_any_order && percl_ends_in(name, "id") && sheet->rows > MANY_ROWS;
+    if (sheet->rows < 3 || !(in_any_order || counts || is_named_row(name))) {
+        return PERCL_OK;
+    }
+    float *values = percl_allocate(2 * sheet->rows, sizeof *values);
+    if (!values) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    bool fits = true;
+    for (size_t row = 0; fits && row < sheet->rows; row++) {
+        values[row] = *percl_sheet_cell(sheet, row, column);
+        fits = values[row] == floorf(values[row]);
+    }
+    if (fits && in_any_order) {
+        percl_sort_floats(values, values + sheet->rows, sheet->rows);
+    }
+    /* An index from 0 repeats where tables were joined end to end. */
+    const bool joined = index && values[0] == 0 && values[sheet->rows - 1] >= MANY_ROWS;
+    for (size_t row = 1; fits && !joined && row < sheet->rows; row++) {
+        /* From 2^24 on, float32 rounds neighbouring integers to one value, so allow repeats. */
+        fits = counts ? values[row] == values[row - 1] + 1
+                      : values[row] > values[row - 1] || (in_any_order && values[row] >= 0x1p24F);
+    }
+    free(values);
+    field->reason = fits ? "it looks like an identifier" : NULL;
+    return PERCL_OK;
+}
+
+/* Gives a column of numbers a reason to be left out, if there is one. */
+static percl_status guess_numbers(percl_sheet *sheet, size_t column, percl_error *error) {
+    const char *name = sheet->schema.names.items[column];
+    size_t row = 0;
+    while (row < sheet->rows && isnan(*percl_sheet_cell(sheet, row, column))) {
+        row++;
+    }
+    if (row == sheet->rows) {
+        sheet->fields[column].reason = "it is empty";
+        return PERCL_OK;
+    }
+    if (row == 0 && percl_ends_in(name, "date")) {
+        return percl_sheet_notice(sheet, error,
+                                  "\"%s\" is read as a number (--ignore leaves it out)",
+                                  percl_quote(name).text);
+    }
+    return guess_row_numbers(sheet, column, error);
+}
+
+/* ---- Features that have words ---- */
+
+static bool mostly_unique(const percl_texts *texts) {
+    const size_t cells = texts->number_cells + texts->word_cells, values = texts->count;
+    return texts->overflowed || (values > FEW && 2 * values > cells) ||
+           (values >= 8 && values == cells);
+}
+
+/* Whether a column's words are versions such as 2.14.13, some of which would pass for dates. Unless
+ * its name settles it, they are taken for dates in two cases. In one, most have at least six
+ * digits. In the other, all are valid dates, and they either never recur or fall on more days than
+ * a version has major numbers. */
+static bool holds_versions(const percl_sheet *sheet, size_t column) {
+    const percl_field *field = &sheet->fields[column];
+    const char *name = sheet->schema.names.items[column];
+    size_t dotted = 0, like_dates = 0, dates = 0;
+    bool year_first = false; /* and no zero pads what follows, as in the version 2024.1.2 */
+    uint32_t days[2] = {0};  /* a bit for each value of the first number, and of the second */
+    for (size_t i = 0; i < field->texts.words.count; i++) {
+        char parts[3][8], more = 0;
+        if (sscanf(field->texts.words.items[i], "%7[0-9].%7[0-9].%7[0-9]%c", parts[0], parts[1],
+                   parts[2], &more) < 3 ||
+            more == ' ' || more == 'T' || more == ',') {
+            continue;
+        }
+        percl_date date;
+        const bool is_date = percl_parse_date(field->texts.words.items[i], &date);
+        const size_t lengths[] = {strlen(parts[0]), strlen(parts[1]), strlen(parts[2])};
+        dotted++;
+        year_first |= lengths[0] == 4 && lengths[1] == 1;
+        dates += is_date;
+        like_dates += is_date && lengths[0] + lengths[1] + lengths[2] >= 6;
+        for (size_t part = 0; part < 2; part++) {
+            days[part] |= 1U << strtoul(parts[part], NULL, 10) % 32;
+        }
+    }
+    const size_t firsts = (size_t)__builtin_popcount(days[0]),
+                 seconds = (size_t)__builtin_popcount(days[1]);
+    const bool all_like_dates = 10 * like_dates >= 8 * dotted;
+    const bool named_date =
+        sheet->settings.date_order ||
+        percl_name_has_word(name, (const char *const[]){"date", "datum", "day", NULL});
+    if (2 * dotted <= field->texts.words.count || (named_date && 10 * dates >= 8 * dotted) ||
+        (all_like_dates && !(percl_is_named_version(name) && year_first))) {
+        return false;
+    }
+    const bool many_days = firsts > 12 || (seconds > 12 && firsts > 3);
+    return dates < dotted || year_first ||
+           !(many_days || field->texts.words.count == field->texts.word_cells);
+}
+
+static const char *why_not_categories(const percl_field *field, bool versions) {
+    size_t dates = 0, phrases = 0;
+    for (size_t i = 0; i < field->texts.words.count; i++) {
+        dates += !versions && percl_cell_is_date(field->texts.words.items[i]);
+        phrases += strchr(field->texts.words.items[i], ' ') != NULL;
+    }
+    if (10 * dates >= 8 * field->texts.words.count) {
+        return "it looks like dates or times";
+    }
+    if (mostly_unique(&field->texts)) {
+        return 2 * phrases > field->texts.words.count ? "it looks like free text"
+                                                      : "it looks like an identifier";
+    }
+    return NULL;
+}
+
+/* Makes a text column one of categories, and gives it a reason to be left out if there is one. */
+static percl_status guess_words(percl_sheet *sheet, size_t column, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    const percl_texts *texts = &field->texts;
+    const bool versions = !sheet->schema.old_guesses && holds_versions(sheet, column);
+    field->verbatim |= versions;
+    PERCL_TRY(percl_sheet_merge_equals(sheet, column, error));
+    PERCL_TRY(field->verbatim ? PERCL_OK
+                              : percl_sheet_check_stray_words(sheet, column, false, error));
+    field->meaning.role = PERCL_ROLE_CATEGORY;
+    field->reason = why_not_categories(field, versions);
+    if (!field->reason && texts->count == 1 &&
+        texts->word_cells + texts->number_cells >= sheet->rows) {
+        field->reason = "it has one value";
+    }
+    return PERCL_OK;
+}
+
+/* Leaves out a column that has a reason for it, unless it turns out to hold dates. */
+static percl_status leave_out(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    if (field->texts.word_cells && !field->fixed && !field->verbatim) {
+        PERCL_TRY(percl_sheet_read_dates(sheet, column, error));
+    }
+    return percl_is_feature(&field->meaning)
+               ? percl_sheet_leave_out(
+                     sheet, column, field->reason,
+                     field->text ? "--categorical keeps it" : "--numeric keeps it", error)
+               : PERCL_OK;
+}
+
+/* Decides whether a feature's cells are taken as numbers or as texts. */
+static percl_status choose_numbers_or_texts(percl_sheet *sheet, size_t column, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    percl_texts *texts = &field->texts;
+    /* Version 1.10 is not version 1.1. */
+    const bool versions = !field->text && texts->count > 0 && !field->spellings_lost &&
+                          !sheet->schema.old_guesses &&
+                          percl_name_has_word(sheet->schema.names.items[column],
+                                              (const char *const[]){"version", NULL});
+    if (!field->text && !versions) {
+        return PERCL_OK;
+    }
+    PERCL_TRY(percl_sheet_name_numbers(sheet, column, error));
+    if (versions) {
+        field->text = field->verbatim = true;
+        texts->word_cells = texts->number_cells;
+        texts->number_cells = 0;
+        return PERCL_OK;
+    }
+    /* Long numbers that seldom recur are not codes, but quantities such as times in nanoseconds. */
+    const bool numbers = texts->word_cells == 0 ? !texts->overflowed && mostly_unique(texts)
+                                                : percl_sheet_find_unit(sheet, column);
+    return numbers ? percl_sheet_read_amounts(sheet, column, error) : PERCL_OK;
+}
+
+static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    const percl_texts *texts = &field->texts;
+    field->reason = NULL;
+    PERCL_TRY(choose_numbers_or_texts(sheet, column, error));
+    PERCL_TRY(percl_sheet_guess_contacts(sheet, column, error));
+    if (!field->reason) {
+        PERCL_TRY((field->text ? guess_words : guess_numbers)(sheet, column, error));
+    }
+    if (field->reason) {
+        return leave_out(sheet, column, error);
+    }
+    if (field->text && texts->number_cells > 0 && texts->word_cells > 0) {
+        return percl_sheet_notice_with(
+            sheet, (percl_example){texts->words.items[percl_first_word(texts)], NULL}, error,
+            "\"%s\" is read as categories%s, since it mixes numbers with words",
+            percl_sheet_name(sheet, column).text,
+            field->spellings_lost ? " (give --categorical if the spelling of its numbers matters)"
+                                  : "");
+    }
+    return field->text ? percl_sheet_merge_cases(sheet, column, error) : PERCL_OK;
+}
+
+/* A column that an option, the format or a model has made one of categories or classes. A format
+ * may do so with any column, as Parquet does if its values recur, so that one is still checked. */
+static percl_status check_categories(percl_sheet *sheet, size_t column, percl_error *error) {
+    const percl_field *field = &sheet->fields[column];
+    if (field->trained && !sheet->expected) {
+        return percl_sheet_withhold_contacts(sheet, column, error);
+    }
+    PERCL_TRY(field->declared_category ? percl_sheet_guess_contacts(sheet, column, error)
+                                       : PERCL_OK);
+    return field->declared_category && field->reason
+               ? leave_out(sheet, column, error)
+               : percl_sheet_merge_equals(sheet, column, error);
+}
+
+/* ---- Targets and the task ---- */
+
+/* Whether a target of whole numbers holds classes. It does if it has a few values that recur, or if
+ * its values run from 0 or 1 without gaps and are about equally common. */
+static bool holds_classes(const percl_sheet *sheet, const percl_field *field) {
+    const percl_names *words = &field->texts.words;
+    double least = INFINITY, most = -INFINITY;
+    size_t rarest = SIZE_MAX, commonest = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        double value = 0;
+        percl_cell_number(words->items[i], '.', &value);
+        least = fmin(least, value);
+        most = fmax(most, value);
+        rarest = percl_min(rarest, field->texts.uses[i].rows);
+        commonest = percl_max(commonest, field->texts.uses[i].rows);
+    }
+    const bool numbered = (least == 0 || least == 1) && most - least + 1 == (double)words->count;
+    if (words->count > 2 && field->declared_numeric) {
+        return false;
+    }
+    return words->count <= FEW ? words->count <= 2 || sheet->rows >= 2 * words->count ||
+                                     (numbered && words->count <= 4)
+                               : numbered && rarest >= 5 && commonest <= 2 * rarest;
+}
+
+static percl_status guess_target(percl_sheet *sheet, size_t column, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    const bool regression = sheet->schema.task == PERCL_TASK_REGRESSION;
+    bool classes = field->text;
+    if (field->text) {
+        PERCL_TRY(percl_sheet_name_numbers(sheet, column, error));
+        PERCL_TRY(percl_sheet_merge_equals(sheet, column, error));
+    }
+    if (field->text && field->texts.word_cells == 0) {
+        classes = holds_classes(sheet, field);
+        if (classes ? field->texts.words.count > 2 : field->texts.words.count <= 100) {
+            PERCL_TRY(percl_sheet_notice(
+                sheet, error,
+                "the target's %zu whole numbers are taken as %s; if they are not, give --task %s",
+                field->texts.words.count, classes ? "classes" : "amounts",
+                classes ? "regression" : "classification"));
+        }
+    } else if (field->text &&
+               (regression || field->texts.words.count > FEW || mostly_unique(&field->texts)) &&
+               percl_sheet_find_unit(sheet, column)) {
+        classes = false;
+    } else if (field->text) {
+        PERCL_TRY(percl_sheet_check_stray_words(sheet, column, regression, error));
+        if (field->texts.words.count > FEW && mostly_unique(&field->texts)) {
+            return PERCL_BAD_CELL(sheet, 0, column, error,
+                                  "nearly every row has its own text, so it is no target; choose "
+                                  "one with --target, or give --task classification");
+        }
+        const size_t amounts = percl_sheet_count_amounts(sheet, column);
+        if (amounts > 2) {
+            PERCL_TRY(percl_sheet_notice(sheet, error,
+                                         "the target's %zu amounts are taken as classes; if they "
+                                         "are not, give --task regression",
+                                         amounts));
+        }
+    }
+    sheet->schema.task = classes ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION;
+    if (!classes) {
+        return field->text ? percl_sheet_read_amounts(sheet, column, error) : PERCL_OK;
+    }
+    if (field->texts.words.count == 1) {
+        return PERCL_BAD_CELL(sheet, 0, column, error,
+                              "the target is \"%s\" in every row; choose another with --target%s%s",
+                              percl_quote(field->texts.words.items[0]).text,
+                              field->marker[0] ? ", or give --not-missing " : "", field->marker);
+    }
+    return percl_sheet_merge_cases(sheet, column, error);
+}
+
+/* The index of a row's output that is 1, if all the others are 0 or -1. Else PERCL_NOWHERE. */
+static size_t hot_output(const percl_sheet *sheet, size_t row) {
+    const float *outputs = percl_sheet_cell(sheet, row, sheet->width - sheet->outputs);
+    size_t hot = PERCL_NOWHERE, cold = 0;
+    for (size_t i = 0; i < sheet->outputs; i++) {
+        hot = outputs[i] == 1 ? i : hot;
+        cold += outputs[i] == 0 || outputs[i] == -1;
+    }
+    return cold + 1 == sheet->outputs ? hot : PERCL_NOWHERE;
+}
+
+percl_status percl_sheet_one_hot_to_classes(percl_sheet *sheet, percl_error *error) {
+    const size_t column = sheet->width - sheet->outputs;
+    for (size_t row = 0; row < sheet->rows; row++) {
+        float *cell = percl_sheet_cell(sheet, row, column);
+        const size_t hot = hot_output(sheet, row);
+        if (hot == PERCL_NOWHERE && !isnan(*cell)) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "%s: for classification, exactly one of each row's %zu outputs must "
+                              "be 1; correct them, or train for another --task",
+                              sheet->path, sheet->outputs);
+        }
+        *cell = isnan(*cell) ? NAN : (float)hot;
+    }
+    return PERCL_OK;
+}
+
+static percl_status guess_task(percl_sheet *sheet, percl_error *error) {
+    percl_task *task = &sheet->schema.task;
+    bool one_hot = sheet->outputs > 1;
+    for (size_t row = 0; one_hot && row < sheet->rows; row++) {
+        one_hot = hot_output(sheet, row) != PERCL_NOWHERE;
+    }
+    *task = one_hot && *task == PERCL_TASK_NONE ? PERCL_TASK_CLASSIFICATION : *task;
+    if (*task != PERCL_TASK_NONE && *task != PERCL_TASK_MULTILABEL) {
+        return PERCL_OK;
+    }
+    for (size_t i = 0; i < sheet->non_number_count; i++) {
+        const size_t column = sheet->non_numbers[i];
+        for (size_t row = 0;
+             sheet->fields[column].meaning.role == PERCL_ROLE_TARGET && row < sheet->rows; row++) {
+            const float value = *percl_sheet_cell(sheet, row, column);
+            if (value == 0 || value == 1 || isnan(value)) {
+                continue;
+            }
+            if (*task == PERCL_TASK_MULTILABEL) {
+                return PERCL_BAD_CELL(sheet, 0, column, error,
+                                      "%g is not a label of a multi-label task; use 0 and 1",
+                                      (double)value);
+            }
+            *task = PERCL_TASK_REGRESSION;
+            return PERCL_OK;
+        }
+    }
+    *task = PERCL_TASK_MULTILABEL;
+    return PERCL_OK;
+}
+
+percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error) {
+    size_t features = sheet->sparse_features;
+    for (size_t column = 0; column < sheet->width; column++) {
+        const percl_field *field = &sheet->fields[column];
+        if (!field->fixed) {
+            PERCL_TRY((field->meaning.role == PERCL_ROLE_TARGET ? guess_target : guess_feature)(
+                sheet, column, error));
+        } else if (field->text) {
+            PERCL_TRY(check_categories(sheet, column, error));
+        } else if (field->meaning.role == PERCL_ROLE_DATE) {
+            PERCL_TRY(percl_sheet_read_dates(sheet, column, error));
+        }
+        features += percl_is_feature(&field->meaning) || field->meaning.role == PERCL_ROLE_DATE;
+    }
+    if (features == 0 && !sheet->expected) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: no column is left to learn from; %s",
+                          sheet->path,
+                          sheet->width == 1 ? "the file has only one, so check --separator"
+                                            : "keep one with --numeric or --categorical");
+    }
+    return sheet->schema.task == PERCL_TASK_NONE && sheet->expected ? PERCL_OK
+                                                                    : guess_task(sheet, error);
+}
