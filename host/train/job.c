@@ -51,8 +51,8 @@ void percl_job_free(percl_job *job) {
     free(job->outcomes);
     percl_names_clear(&job->notices);
     percl_release_plan(job);
-    percl_counted_clear(&job->counted);
-    percl_counted_clear(&job->counted_test);
+    percl_data_clear_view(&job->counted);
+    percl_data_clear_view(&job->counted_test);
     percl_request_clear(&job->request);
     free(job);
 }

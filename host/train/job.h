@@ -8,7 +8,7 @@
 #define PERCL_TRAIN_JOB_H
 
 #include "backend/engines/tuning.h"
-#include "data/table/counted.h"
+#include "data/table/dataset.h"
 #include "train/encoded_rows.h"
 
 #include <percl/train.h>
@@ -95,10 +95,10 @@ struct percl_job {
     bool has_run;
 
     /* prepare.c makes each of these from those above it. */
-    double deadline;                     /* by percl_now; infinite without a time limit */
-    bool shortened;                      /* the time limit made the plan smaller */
-    percl_fingerprint fingerprint;       /* only with a checkpoint or several ranks */
-    percl_counted counted, counted_test; /* `data` and `test` may come to point at these */
+    double deadline;                  /* by percl_now; infinite without a time limit */
+    bool shortened;                   /* the time limit made the plan smaller */
+    percl_fingerprint fingerprint;    /* only with a checkpoint or several ranks */
+    percl_data counted, counted_test; /* `data` and `test` may come to point at these */
     percl_facts facts;
     percl_training_setup setup;
     percl_model *extended_init; /* NULL, or `init` with more inputs; then `facts` points at it */

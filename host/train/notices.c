@@ -7,7 +7,6 @@
 #include "data/encode/fitted.h"
 #include "data/table/cell.h"
 #include "data/table/numbers.h"
-#include "data/table/sort.h"
 #include "train/job.h"
 #include "train/measure/metrics.h"
 

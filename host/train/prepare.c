@@ -294,9 +294,9 @@ static percl_status choose_positive(percl_job *job, percl_error *error) {
 /* Leaves out the rows of weight 0, and gathers the facts about the others. */
 static percl_status gather_facts(percl_job *job, const percl_preset *preset, percl_error *error) {
     if (!preset->first_release) {
-        PERCL_TRY(percl_count_rows(&job->data, &job->counted, error));
+        PERCL_TRY(percl_data_hide_zero_weights(&job->data, &job->counted, error));
     }
-    PERCL_TRY(percl_count_rows(&job->test, &job->counted_test, error));
+    PERCL_TRY(percl_data_hide_zero_weights(&job->test, &job->counted_test, error));
     percl_facts facts = percl_facts_of(job->data);
     facts.rows = percl_rows_with_targets(job->data);
     facts.init = job->init;

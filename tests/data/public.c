@@ -1,5 +1,5 @@
 /* Real files, which are not part of the repository. */
-#include "data/readers/records.h"
+#include "data/readers/csv/records.h"
 #include "files.h"
 
 #include <glob.h>

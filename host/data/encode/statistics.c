@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
-#include "data/table/sort.h"
+#include "data/table/numbers.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,16 +1,12 @@
-#include "data/readers/arff.h"
-
+/* ARFF, the format of Weka and OpenML: a header that declares each column, and then the rows. */
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "data/readers/format.h"
 #include "data/table/cell.h"
-#include "data/table/date.h"
 
 #include <string.h>
 #include <strings.h>
-
-/* Sparse rows are stored dense, so a small file could otherwise ask for any amount of memory. */
-#define MOST_CELLS ((size_t)1 << 31)
 
 typedef enum { NUMERIC, NOMINAL, STRING, DATE } attribute_type;
 
@@ -38,7 +34,7 @@ typedef struct {
 typedef struct {
     attribute *attributes;
     size_t count, room;
-    const char **cells;
+    const char **names;
     words line;
 } relation;
 
@@ -114,7 +110,7 @@ static percl_status next_line(words *w, percl_error *error) {
 
 /* ---- The header ---- */
 
-bool percl_looks_like_arff(const percl_source *source) {
+static bool looks_like_arff(const percl_source *source) {
     static const char keyword[] = "@relation";
     const size_t size = sizeof keyword - 1;
     percl_source view = percl_source_view(source);
@@ -183,13 +179,8 @@ static percl_status read_attribute(relation *r, percl_error *error) {
     if (r->count == PERCL_MOST_COLUMNS) {
         return bad_line(w, "more than the limit of 250000 attributes; use fewer", error);
     }
-    if (r->count == r->room) {
-        attribute *more = realloc(r->attributes, (2 * r->room + 16) * sizeof *more);
-        if (!more) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-        r->attributes = more;
-        r->room = 2 * r->room + 16;
+    if (!PERCL_RESERVE(r->attributes, r->room, r->count + 1)) {
+        return PERCL_OUT_OF_MEMORY(error);
     }
     PERCL_TRY(next_word(w, error));
     attribute *a = &r->attributes[r->count++];
@@ -253,15 +244,15 @@ static percl_status open_relation(void *state, percl_source *source, percl_sheet
                         "@data alone on its line; correct it, or give another --format",
                         error);
     }
-    r->cells = percl_allocate(r->count, sizeof *r->cells);
-    if (!r->cells) {
+    r->names = percl_allocate(r->count, sizeof *r->names);
+    if (!r->names) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     for (size_t i = 0; i < r->count; i++) {
-        r->cells[i] = r->attributes[i].name;
+        r->names[i] = r->attributes[i].name;
     }
     sheet->line = source->line;
-    PERCL_TRY(percl_sheet_begin(sheet, (percl_file_columns){.width = r->count, .names = r->cells},
+    PERCL_TRY(percl_sheet_begin(sheet, (percl_file_columns){.width = r->count, .names = r->names},
                                 error));
     for (size_t i = 0; i < r->count; i++) {
         if (r->attributes[i].type == NOMINAL) {
@@ -341,7 +332,7 @@ static bool rewrite_date(attribute *a, const char *text) {
 static percl_status take_value(relation *r, const percl_sheet *sheet, size_t column,
                                percl_error *error) {
     attribute *a = &r->attributes[column];
-    const char *text = r->cells[column] = is_word(&r->line, "?") ? "" : r->line.word;
+    const char *text = sheet->row_texts[column] = is_word(&r->line, "?") ? "" : r->line.word;
     const bool used = *text && sheet->fields[column].meaning.role != PERCL_ROLE_IGNORED;
     double value = 0;
     if (used && a->type == NUMERIC && !percl_cell_value(text, &sheet->schema, &value)) {
@@ -362,7 +353,7 @@ static percl_status take_value(relation *r, const percl_sheet *sheet, size_t col
                                   "whose letters may be y M d E H h m s S a z Z X",
                                   percl_quote(text).text, percl_quote(a->pattern).text);
         }
-        r->cells[column] = a->date;
+        sheet->row_texts[column] = a->date;
     }
     return next_word(&r->line, error);
 }
@@ -385,10 +376,10 @@ static percl_status read_dense(relation *r, const percl_sheet *sheet, percl_erro
 static percl_status take_omitted(relation *r, const percl_sheet *sheet, size_t column,
                                  percl_error *error) {
     const attribute *a = &r->attributes[column];
-    r->cells[column] = a->type == NUMERIC ? "0"
-                       : a->type == DATE  ? "1970-01-01"
-                       : a->values.count  ? a->values.items[0]
-                                          : "";
+    sheet->row_texts[column] = a->type == NUMERIC ? "0"
+                               : a->type == DATE  ? "1970-01-01"
+                               : a->values.count  ? a->values.items[0]
+                                                  : "";
     return a->type != STRING || sheet->fields[column].meaning.role == PERCL_ROLE_IGNORED
                ? PERCL_OK
                : PERCL_BAD_CELL(sheet, sheet->line, column, error,
@@ -451,13 +442,13 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     }
     sheet->line = source->line;
     const bool sparse = is_word(w, "{");
-    if (sparse && percl_times(sheet->rows, r->count) > MOST_CELLS) {
+    if (sparse && percl_times(sheet->rows, r->count) > PERCL_MOST_DENSE_CELLS) {
         return bad_line(w, "the rows pass the limit of 8 GiB as dense data; save them as LIBSVM",
                         error);
     }
     PERCL_TRY((sparse ? read_sparse : read_dense)(r, sheet, error));
     PERCL_TRY(w->word ? pass_weight(w, sheet, error) : PERCL_OK);
-    return percl_sheet_add_row(sheet, r->cells, NULL, error);
+    return percl_sheet_add_row(sheet, error);
 }
 
 static void close_relation(void *state) {
@@ -468,8 +459,8 @@ static void close_relation(void *state) {
         percl_names_clear(&r->attributes[i].values);
     }
     free(r->attributes);
-    free(r->cells);
+    free(r->names);
 }
 
-const percl_data_format percl_arff_format = {sizeof(relation), open_relation, next_row,
-                                             close_relation};
+const percl_data_format percl_arff_format = {looks_like_arff, sizeof(relation), open_relation,
+                                             next_row, close_relation};

@@ -27,8 +27,7 @@ typedef struct {
     part *parts;
     size_t part_count, width;
     percl_arrow_column *columns;
-    const char **texts; /* the columns' names, and later each row's cells */
-    double *numbers;
+    const char **names;
     bool *indexes; /* as in percl_file_columns */
 } table;
 
@@ -70,14 +69,8 @@ static percl_status check_batch(const table *t, const part *p, const struct Arro
 
 static percl_status fetch_batches(const table *t, part *p, percl_error *error) {
     for (;;) {
-        if (p->batch_count == p->batch_room) {
-            const size_t room = 2 * p->batch_room + 4;
-            struct ArrowArray *batches = realloc(p->batches, room * sizeof *batches);
-            if (!batches) {
-                return PERCL_OUT_OF_MEMORY(error);
-            }
-            p->batches = batches;
-            p->batch_room = room;
+        if (!PERCL_RESERVE(p->batches, p->batch_room, p->batch_count + 1)) {
+            return PERCL_OUT_OF_MEMORY(error);
         }
         struct ArrowArray *batch = &p->batches[p->batch_count];
         if (p->stream->get_next(p->stream, batch)) {
@@ -137,10 +130,9 @@ static percl_status read_schemas(table *t, struct ArrowArrayStream *streams, per
 
 static percl_status begin(table *t, percl_error *error) {
     t->columns = percl_allocate(t->width, sizeof *t->columns);
-    t->texts = (const char **)percl_allocate(t->width, sizeof *t->texts);
-    t->numbers = percl_allocate(t->width, sizeof *t->numbers);
+    t->names = (const char **)percl_allocate(t->width, sizeof *t->names);
     t->indexes = percl_allocate(t->width, sizeof *t->indexes);
-    if (!t->columns || !t->texts || !t->numbers || !t->indexes) {
+    if (!t->columns || !t->names || !t->indexes) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     bool named = false;
@@ -151,13 +143,13 @@ static percl_status begin(table *t, percl_error *error) {
             t->columns[p->first + i] = percl_arrow_column_of(schema);
             PERCL_TRY(percl_arrow_text(&t->columns[p->first + i], schema->name,
                                        schema->name ? strlen(schema->name) : 0,
-                                       &t->texts[p->first + i], error));
-            named |= *t->texts[p->first + i] != '\0';
+                                       &t->names[p->first + i], error));
+            named |= *t->names[p->first + i] != '\0';
         }
     }
     return percl_sheet_begin(&t->sheet,
                              (percl_file_columns){.width = t->width,
-                                                  .names = named ? t->texts : NULL,
+                                                  .names = named ? t->names : NULL,
                                                   .indexes = t->indexes},
                              error);
 }
@@ -185,8 +177,8 @@ static bool next_text(table *t, const part *p, size_t index, text_cursor *at) {
     return at->text != NULL;
 }
 
-/* Whether a column of text has only digits, as postal codes do. Readers of files take those for
- * numbers, so someone has kept them as text on purpose. */
+/* Whether a column of text has only digits, as postal codes do. A data frame would have made them
+ * numbers when it read them, so its user has kept them as text on purpose. */
 static bool holds_codes(table *t, const part *p, size_t index) {
     bool codes = false;
     for (text_cursor at = {0}; next_text(t, p, index, &at); codes = true) {
@@ -261,12 +253,12 @@ static percl_status take_row(table *t, part *p, percl_error *error) {
     const bool absent = p->records && percl_arrow_is_null(batch, p->row);
     const size_t row = first_row(p, batch) + p->row++;
     for (size_t i = 0, at = p->first; i < p->width; i++, at++) {
-        t->texts[at] = NULL;
-        t->numbers[at] = NAN;
+        t->sheet.row_texts[at] = NULL;
+        t->sheet.row_numbers[at] = NAN;
         const percl_status status =
             absent ? PERCL_OK
-                   : percl_arrow_cell(&t->columns[at], array_of(p, batch, i), row, &t->texts[at],
-                                      &t->numbers[at], error);
+                   : percl_arrow_cell(&t->columns[at], array_of(p, batch, i), row,
+                                      &t->sheet.row_texts[at], &t->sheet.row_numbers[at], error);
         if (status != PERCL_OK) {
             return percl_sheet_locate(&t->sheet, t->sheet.line, at, status, error);
         }
@@ -293,7 +285,7 @@ static percl_status read_rows(table *t, percl_error *error) {
         for (size_t i = 0; i < t->part_count; i++) {
             PERCL_TRY(take_row(t, &t->parts[i], error));
         }
-        PERCL_TRY(percl_sheet_add_row(&t->sheet, t->texts, t->numbers, error));
+        PERCL_TRY(percl_sheet_add_row(&t->sheet, error));
     }
     return PERCL_OK;
 }
@@ -329,8 +321,7 @@ static void close_table(table *t) {
     percl_sheet_clear(&t->sheet);
     free(t->parts);
     free(t->columns);
-    free((void *)t->texts);
-    free(t->numbers);
+    free((void *)t->names);
     free(t->indexes);
 }
 

@@ -1,9 +1,9 @@
 #include "data/readers/arrow_column.h"
 
 #include "base/error.h"
-#include "base/half.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "data/readers/binary.h"
 #include "data/table/cell.h"
 
 #include <math.h>
@@ -12,8 +12,7 @@
 
 enum { VIEW_SIZE = 16, MOST_INLINE = 12 };
 
-/* A format that ends in a colon is followed by a time zone, if it has one. The instant is in UTC.
- */
+/* A time zone may follow a format that ends in a colon. The value is in UTC either way. */
 static const struct {
     const char *format;
     percl_arrow_type type;
@@ -164,37 +163,6 @@ bool percl_arrow_is_null(const struct ArrowArray *array, size_t row) {
            !bit_at(array->buffers[0], (size_t)array->offset + row);
 }
 
-/* Buffers need not be aligned. */
-static uint64_t unsigned_at(const void *values, size_t size, size_t at) {
-    const uint8_t *bytes = (const uint8_t *)values + at * size;
-    uint16_t two = 0;
-    uint32_t four = 0;
-    uint64_t eight = 0;
-    switch (size) {
-    case 1:
-        return *bytes;
-    case 2:
-        memcpy(&two, bytes, sizeof two);
-        return two;
-    case 4:
-        memcpy(&four, bytes, sizeof four);
-        return four;
-    default:
-        memcpy(&eight, bytes, sizeof eight);
-        return eight;
-    }
-}
-
-static double float_at(const void *values, size_t size, size_t at) {
-    const uint64_t bits = unsigned_at(values, size, at);
-    const uint32_t low = (uint32_t)bits;
-    double wide = 0;
-    float narrow = 0;
-    memcpy(&wide, &bits, sizeof wide);
-    memcpy(&narrow, &low, sizeof narrow);
-    return size == 8 ? wide : size == 4 ? narrow : percl_from_half((uint16_t)bits);
-}
-
 percl_status percl_arrow_text(percl_arrow_column *column, const char *bytes, size_t length,
                               const char **text, percl_error *error) {
     if (length > INT32_MAX || (length && (!bytes || memchr(bytes, '\0', length)))) {
@@ -218,10 +186,10 @@ percl_status percl_arrow_text(percl_arrow_column *column, const char *bytes, siz
 static percl_status read_view(percl_arrow_column *column, const struct ArrowArray *array, size_t at,
                               const char **text, percl_error *error) {
     const char *view = (const char *)array->buffers[1] + at * VIEW_SIZE, *bytes = view + 4;
-    const size_t length = unsigned_at(view, 4, 0), buffer = 2 + unsigned_at(view, 4, 2);
+    const size_t length = percl_unsigned_at(view, 4, 0), buffer = 2 + percl_unsigned_at(view, 4, 2);
     if (length > MOST_INLINE) {
         bytes = buffer + 1 < (size_t)array->n_buffers
-                    ? (const char *)array->buffers[buffer] + unsigned_at(view, 4, 3)
+                    ? (const char *)array->buffers[buffer] + percl_unsigned_at(view, 4, 3)
                     : NULL;
     }
     return percl_arrow_text(column, bytes, length, text, error);
@@ -288,12 +256,11 @@ static percl_status read_exactly(percl_arrow_column *column, long_number whole, 
 }
 
 static double number_at(const void *values, percl_arrow_type type, size_t at) {
-    if (type.layout == PERCL_ARROW_FLOAT) {
-        return float_at(values, type.size, at);
-    }
-    const uint64_t bits = unsigned_at(values, type.size, at);
-    const uint64_t sign = (uint64_t)(type.layout == PERCL_ARROW_SIGNED) << (8 * type.size - 1);
-    const double whole = bits & sign ? -(double)(2 * sign - bits) : (double)bits;
+    const char kind = (char)(type.layout == PERCL_ARROW_FLOAT    ? 'f'
+                             : type.layout == PERCL_ARROW_SIGNED ? 'i'
+                                                                 : 'u');
+    const double whole =
+        percl_binary_value(percl_unsigned_at(values, type.size, at), kind, type.size);
     return type.divisor < 1 ? whole * round(1 / type.divisor) : whole / type.divisor;
 }
 
@@ -315,9 +282,9 @@ static percl_status read_band(percl_arrow_column *column, const struct ArrowArra
 
 static percl_status read_interval(const void *values, size_t at, double *seconds,
                                   percl_error *error) {
-    const int32_t months = (int32_t)unsigned_at(values, 4, 4 * at);
-    const int32_t days = (int32_t)unsigned_at(values, 4, 4 * at + 1);
-    *seconds = 86400.0 * days + (double)(int64_t)unsigned_at(values, 8, 2 * at + 1) / 1e9;
+    const int32_t months = (int32_t)percl_unsigned_at(values, 4, 4 * at);
+    const int32_t days = (int32_t)percl_unsigned_at(values, 4, 4 * at + 1);
+    *seconds = 86400.0 * days + (double)(int64_t)percl_unsigned_at(values, 8, 2 * at + 1) / 1e9;
     return months == 0 ? PERCL_OK
                        : PERCL_FAIL(error, PERCL_ERROR_DATA,
                                     "a span of months has no fixed length; convert it to days");
@@ -345,7 +312,7 @@ percl_status percl_arrow_cell(percl_arrow_column *column, const struct ArrowArra
         return PERCL_OK;
     }
     if (column->index.layout) {
-        row = unsigned_at(array->buffers[1], column->index.size, (size_t)array->offset + row);
+        row = percl_unsigned_at(array->buffers[1], column->index.size, (size_t)array->offset + row);
         array = array->dictionary;
         if (row >= (size_t)array->length) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA, "the index is not in its dictionary");
@@ -361,7 +328,7 @@ percl_status percl_arrow_cell(percl_arrow_column *column, const struct ArrowArra
     const void *values = array->buffers[1];
     switch (type->layout) {
     case PERCL_ARROW_FLOAT:
-        *number = float_at(values, type->size, at);
+        *number = percl_binary_value(percl_unsigned_at(values, type->size, at), 'f', type->size);
         return PERCL_OK;
     case PERCL_ARROW_DECIMAL:
         return read_exactly(column, long_number_at(values, *type, at), text, number, error);
@@ -372,10 +339,10 @@ percl_status percl_arrow_cell(percl_arrow_column *column, const struct ArrowArra
         *text = column->truth_as_number ? NULL : *number != 0 ? "True" : "False";
         return PERCL_OK;
     case PERCL_ARROW_TEXT: {
-        const size_t start = unsigned_at(values, type->size, at);
+        const size_t start = percl_unsigned_at(values, type->size, at);
         return percl_arrow_text(column,
                                 array->buffers[2] ? (const char *)array->buffers[2] + start : NULL,
-                                unsigned_at(values, type->size, at + 1) - start, text, error);
+                                percl_unsigned_at(values, type->size, at + 1) - start, text, error);
     }
     case PERCL_ARROW_TEXT_VIEW:
         return read_view(column, array, at, text, error);

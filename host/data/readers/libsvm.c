@@ -1,16 +1,11 @@
-#include "data/readers/libsvm.h"
-
+/* LIBSVM's sparse text: a line is a label and then index:value pairs, and the rest is zero. */
 #include "base/error.h"
 #include "base/sizes.h"
+#include "data/readers/format.h"
 #include "data/table/cell.h"
 #include "data/table/same_value.h"
-#include "data/table/sparse_data.h"
 
-#include <math.h>
 #include <string.h>
-
-/* Where rows are stored dense, a small file could otherwise ask for any amount of memory. */
-#define MOST_CELLS ((size_t)1 << 31)
 
 typedef struct {
     uint32_t index;
@@ -30,28 +25,21 @@ typedef struct {
     size_t entry_count, entry_room, row_count, row_room, next;
     char *labels; /* each row's as it is written, terminated */
     size_t label_size, label_room;
-    bool several;       /* a row lists its labels, as in 0,2, and each is a target of 0 and 1 */
-    percl_names listed; /* those targets' names */
-    size_t least, most; /* index */
-    size_t promised;    /* rows, if the first line counts them */
-    double *numbers;
+    bool several;         /* a row lists its labels, as in 0,2, and each is a target of 0 and 1 */
+    percl_names listed;   /* those targets' names */
+    size_t least, most;   /* index */
+    size_t promised;      /* rows, if the first line counts them */
     percl_schema targets; /* what the sheet expects, if the features stay sparse */
 } sparse;
 
 /* Multi-label files often begin with their counts of rows, features and labels. */
-static bool is_counts(const char *line, size_t length) {
-    size_t words = 0;
-    for (size_t i = 0; i < length; i++) {
-        if (!strchr("0123456789 \t\r\n", line[i])) {
-            return false;
-        }
-        words += line[i] >= '0' && (i == 0 || line[i - 1] < '0');
-    }
-    return words == 3;
+static bool is_counts(char *line, size_t length) {
+    percl_source view = {.bytes = line, .end = length, .ended = true};
+    return percl_source_count_words(&view, (size_t[3]){0}) == 3;
 }
 
 /* In the first 100 lines, every word must be an index:value pair, or a label that starts a line. */
-bool percl_looks_like_libsvm(const percl_source *source) {
+static bool looks_like_libsvm(const percl_source *source) {
     percl_source view = percl_source_view(source);
     size_t length = 0, pairs = 0;
     char *line = NULL;
@@ -78,26 +66,6 @@ bool percl_looks_like_libsvm(const percl_source *source) {
     return pairs > 0;
 }
 
-static bool make_room(sparse *s) {
-    if (s->entry_count == s->entry_room) {
-        entry *entries = realloc(s->entries, (2 * s->entry_room + 64) * sizeof *entries);
-        if (!entries) {
-            return false;
-        }
-        s->entries = entries;
-        s->entry_room = 2 * s->entry_room + 64;
-    }
-    if (s->row_count == s->row_room) {
-        sparse_row *rows = realloc(s->rows, (2 * s->row_room + 64) * sizeof *rows);
-        if (!rows) {
-            return false;
-        }
-        s->rows = rows;
-        s->row_room = 2 * s->row_room + 64;
-    }
-    return true;
-}
-
 static const char *parse_pair(sparse *s, const char *word, size_t first,
                               const percl_schema *schema) {
     const size_t digits = strspn(word, "0123456789");
@@ -117,21 +85,6 @@ static const char *parse_pair(sparse *s, const char *word, size_t first,
     s->most = percl_max(s->most, (size_t)index);
     s->entries[s->entry_count++] = (entry){(uint32_t)index, value};
     return NULL;
-}
-
-static bool keep_label(sparse *s, const char *label) {
-    const size_t size = strlen(label) + 1;
-    if (s->label_room - s->label_size < size) {
-        char *labels = realloc(s->labels, 2 * (s->label_room + size));
-        if (!labels) {
-            return false;
-        }
-        s->labels = labels;
-        s->label_room = 2 * (s->label_room + size);
-    }
-    memcpy(s->labels + s->label_size, label, size);
-    s->label_size += size;
-    return true;
 }
 
 /* Takes the next from a list such as 0,2. False at its end, or at what is no number. */
@@ -189,11 +142,16 @@ static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *shee
     const size_t first = s->entry_count;
     const bool labelled = !strchr(word, ':');
     sparse_row row = {.label = s->label_size, .line = source->line};
-    if (!keep_label(s, labelled ? word : "")) {
+    const char *label = labelled ? word : "";
+    const size_t size = strlen(label) + 1;
+    if (!PERCL_RESERVE(s->rows, s->row_room, s->row_count + 1) ||
+        !PERCL_RESERVE(s->labels, s->label_room, s->label_size + size)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
+    memcpy(s->labels + s->label_size, label, size);
+    s->label_size += size;
     for (bool leading = true; word; word = percl_next_word(&rest), leading = false) {
-        if (!make_room(s)) {
+        if (!PERCL_RESERVE(s->entries, s->entry_room, s->entry_count + 1)) {
             return PERCL_OUT_OF_MEMORY(error);
         }
         const char *problem = NULL;
@@ -274,7 +232,7 @@ static bool stays_sparse(const sparse *s, const percl_sheet *sheet, size_t featu
            (features > PERCL_MOST_COLUMNS || 4 * s->entry_count <= s->row_count * features);
 }
 
-/* Leaves the sheet to expect only the targets. */
+/* Keeps the features out of the sheet, which then has and expects only the targets. */
 static bool set_features_aside(sparse *s, percl_sheet *sheet, size_t features) {
     const percl_schema *all = sheet->expected;
     percl_schema *few = &s->targets;
@@ -322,7 +280,7 @@ static percl_status open_sparse(void *state, percl_source *source, percl_sheet *
         return PERCL_OUT_OF_MEMORY(error);
     }
     columns.width = columns.outputs + features - sheet->sparse_features;
-    if (percl_times(s->row_count, columns.width) > MOST_CELLS) {
+    if (percl_times(s->row_count, columns.width) > PERCL_MOST_DENSE_CELLS) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "%s: %zu rows of %zu columns pass the limit of 8 GiB as dense data; "
                           "select or hash the features",
@@ -332,16 +290,12 @@ static percl_status open_sparse(void *state, percl_source *source, percl_sheet *
     if (s->several && !expected && sheet->schema.task == PERCL_TASK_NONE) {
         sheet->schema.task = PERCL_TASK_MULTILABEL;
     }
-    s->numbers = percl_allocate(columns.width, sizeof *s->numbers);
-    if (!s->numbers) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
     return PERCL_OK;
 }
 
 static percl_status mark_labels(const sparse *s, const char *list, percl_sheet *sheet,
                                 percl_error *error) {
-    double *targets = s->numbers + sheet->width - sheet->outputs;
+    double *targets = sheet->row_numbers + sheet->width - sheet->outputs;
     percl_number_name name;
     while (next_label(&list, &name)) {
         const size_t index = percl_names_find(&s->listed, name.text);
@@ -373,7 +327,7 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     if (kept && !percl_sparse_reserve(kept, sheet->rows + 1, span.first + row->end - first)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    memset(s->numbers, 0, sheet->width * sizeof *s->numbers);
+    memset(sheet->row_numbers, 0, sheet->width * sizeof *sheet->row_numbers);
     for (size_t i = first; i < row->end; i++) {
         const size_t index = s->entries[i].index;
         if (index < base) {
@@ -392,7 +346,7 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
             kept->entries[span.first + span.count++] =
                 (percl_entry){(uint32_t)(index - base), (float)value};
         } else if (index - base < inputs) {
-            s->numbers[index - base] = value;
+            sheet->row_numbers[index - base] = value;
         } else {
             PERCL_TRY(percl_sheet_notice(sheet, error,
                                          "left out indices above %zu, which training never saw",
@@ -406,7 +360,8 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     const char *label = s->labels + row->label;
     sheet->line = row->line;
     PERCL_TRY(s->several ? mark_labels(s, label, sheet, error) : PERCL_OK);
-    return percl_sheet_add_numbers(sheet, s->numbers, s->several ? NULL : label, error);
+    sheet->row_texts[sheet->width - 1] = s->several ? NULL : label;
+    return percl_sheet_add_numbers(sheet, error);
 }
 
 static void close_sparse(void *state) {
@@ -415,8 +370,8 @@ static void close_sparse(void *state) {
     free(s->rows);
     free(s->labels);
     percl_names_clear(&s->listed);
-    free(s->numbers);
     percl_schema_clear(&s->targets);
 }
 
-const percl_data_format percl_libsvm_format = {sizeof(sparse), open_sparse, next_row, close_sparse};
+const percl_data_format percl_libsvm_format = {looks_like_libsvm, sizeof(sparse), open_sparse,
+                                               next_row, close_sparse};

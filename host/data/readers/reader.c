@@ -3,16 +3,8 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/readers/arff.h"
-#include "data/readers/array.h"
-#include "data/readers/csv.h"
-#include "data/readers/fann.h"
-#include "data/readers/idx.h"
-#include "data/readers/libsvm.h"
-#include "data/readers/npy.h"
-#include "data/readers/skip.h"
-#include "data/table/dataset.h"
-#include "options/data_settings.h"
+#include "base/text.h"
+#include "data/readers/format.h"
 
 #include <string.h>
 
@@ -25,13 +17,100 @@ struct percl_reader {
     bool ended, failed;
 };
 
+/* ---- The lines that --skip-rows passes over ---- */
+
+static bool is_letter(char c) {
+    return c & 0x80 || percl_is_letter(c);
+}
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+/* The outline of the first line: "Run 12, May 2024" gives "a9,a9", as does "Test 7, June 2025". */
+static void outline(percl_source view, char shape[PERCL_UNIT_SIZE]) {
+    char *line = NULL;
+    size_t length = 0, used = 0;
+    percl_source_line(&view, &line, &length, NULL);
+    for (size_t i = 0; i < length && used + 1 < PERCL_UNIT_SIZE; i++) {
+        const char kind = (char)(is_letter(line[i]) ? 'a' : is_digit(line[i]) ? '9' : line[i]);
+        const bool run = used > 0 && shape[used - 1] == kind && (kind == 'a' || kind == '9');
+        if (!run && !strchr(" \r\n\".-", kind)) {
+            shape[used++] = kind;
+        }
+    }
+    shape[used] = '\0';
+}
+
+static bool has_name(const char *line, size_t length, const char *name) {
+    const size_t size = strlen(name);
+    for (size_t at = 0; line && at + size <= length; at++) {
+        const bool starts = at == 0 || !(is_letter(line[at - 1]) || is_digit(line[at - 1]));
+        const char *end = line + at + size;
+        if (starts && memcmp(line + at, name, size) == 0 &&
+            (at + size == length || !(is_letter(*end) || is_digit(*end)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the line after the skipped ones names the model's first few features. */
+static bool header_follows(percl_source view, const percl_schema *expected) {
+    char *line = NULL;
+    size_t length = 1;
+    while (length > 0 &&
+           (view.line <= expected->writing.skipped_lines || (line && strchr("\r\n", *line))) &&
+           percl_source_line(&view, &line, &length, NULL) == PERCL_OK) {
+    }
+    for (size_t i = 0, checked = 0; i < expected->names.count && checked < 8; i++) {
+        if (percl_is_feature(&expected->columns[i])) {
+            checked++;
+            if (!has_name(line, length, expected->names.items[i])) {
+                return false;
+            }
+        }
+    }
+    return length > 0;
+}
+
+static bool begins_alike(const percl_source *source, const percl_schema *expected) {
+    char shape[PERCL_UNIT_SIZE];
+    outline(percl_source_view(source), shape);
+    return expected->named ? header_follows(percl_source_view(source), expected)
+                           : strcmp(shape, expected->writing.skipped_shape) == 0;
+}
+
+/* Skips as many lines as the option says. Without it, skips as many as training did, if the file
+ * begins as the training file did. */
+static percl_status skip_lines(percl_source *source, percl_sheet *sheet, percl_error *error) {
+    const percl_schema *expected = sheet->expected;
+    percl_writing *writing = &sheet->schema.writing;
+    writing->skipped_lines = sheet->settings.skip_rows;
+    outline(percl_source_view(source), writing->skipped_shape);
+    if (!sheet->settings.skip_rows_given && expected && expected->writing.skipped_lines &&
+        begins_alike(source, expected)) {
+        writing->skipped_lines = expected->writing.skipped_lines;
+        PERCL_TRY(percl_sheet_notice(sheet, error,
+                                     "the table starts at line %zu, as in training; if not, give "
+                                     "--skip-rows",
+                                     writing->skipped_lines + 1));
+    }
+    for (size_t length = 1; length > 0 && source->line < writing->skipped_lines;) {
+        char *line = NULL;
+        PERCL_TRY(percl_source_line(source, &line, &length, error));
+    }
+    return PERCL_OK;
+}
+
+/* ---- Reading ---- */
+
 static percl_status choose_format(percl_reader *reader, percl_error *error) {
     const percl_data_settings *settings = &reader->sheet.settings;
     percl_source *source = &reader->source;
     const percl_format_choice asked = settings->format;
     if (asked == PERCL_FORMAT_IDX || asked == PERCL_FORMAT_NPY ||
-        (asked == PERCL_FORMAT_AUTO &&
-         (percl_looks_like_idx(source) || percl_looks_like_npy(source)))) {
+        (asked == PERCL_FORMAT_AUTO && percl_array_format.recognises(source))) {
         reader->format = &percl_array_format;
         return PERCL_OK;
     }
@@ -42,18 +121,18 @@ static percl_status choose_format(percl_reader *reader, percl_error *error) {
                           source->path);
     }
     PERCL_TRY(percl_source_decode(source, settings->encoding, error));
-    PERCL_TRY(percl_skip_lines(source, &reader->sheet, error));
+    PERCL_TRY(skip_lines(source, &reader->sheet, error));
     /* A table with colons between its cells would pass for LIBSVM. */
     const bool colons = reader->sheet.expected && reader->sheet.expected->writing.separator == ':';
     const bool guess = asked == PERCL_FORMAT_AUTO && !settings->separator_given && !colons;
     reader->format = &percl_csv_format;
     PERCL_TRY(percl_source_peek(source, PERCL_FIRST_BYTES, error));
     if (asked == PERCL_FORMAT_ARFF ||
-        (asked == PERCL_FORMAT_AUTO && percl_looks_like_arff(source))) {
+        (asked == PERCL_FORMAT_AUTO && percl_arff_format.recognises(source))) {
         reader->format = &percl_arff_format;
-    } else if (asked == PERCL_FORMAT_FANN || (guess && percl_looks_like_fann(source))) {
+    } else if (asked == PERCL_FORMAT_FANN || (guess && percl_fann_format.recognises(source))) {
         reader->format = &percl_fann_format;
-    } else if (asked == PERCL_FORMAT_LIBSVM || (guess && percl_looks_like_libsvm(source))) {
+    } else if (asked == PERCL_FORMAT_LIBSVM || (guess && percl_libsvm_format.recognises(source))) {
         reader->format = &percl_libsvm_format;
     }
     return PERCL_OK;
@@ -138,10 +217,10 @@ void percl_reader_close(percl_reader *reader) {
     if (!reader) {
         return;
     }
-    if (reader->state) {
+    if (reader->state && reader->format->close) {
         reader->format->close(reader->state);
-        free(reader->state);
     }
+    free(reader->state);
     percl_sheet_clear(&reader->sheet);
     percl_source_close(&reader->source);
     free(reader->path);

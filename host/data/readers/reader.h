@@ -17,8 +17,4 @@ percl_status percl_open_reader(const char *path, percl_reading how, percl_reader
 percl_status percl_read_arrow(struct ArrowArrayStream *streams, size_t count, percl_reading how,
                               percl_data **data, percl_error *error);
 
-/* As percl_data_from_array_f64. `fitted` is the model's schema, or NULL. */
-percl_status percl_read_doubles(const double *features, size_t rows, size_t columns,
-                                const percl_schema *fitted, percl_data **data, percl_error *error);
-
 #endif

@@ -201,6 +201,31 @@ percl_status percl_source_string(percl_source *source, char **line, percl_error 
     return PERCL_OK;
 }
 
+static bool is_space(char c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+size_t percl_source_count_words(percl_source *view, size_t *counts) {
+    size_t words = 0, length = 0;
+    char *line = NULL;
+    while (words == 0 && percl_source_line(view, &line, &length, NULL) == PERCL_OK && length > 0) {
+        for (size_t i = 0; i < length; i++) {
+            if (is_space(line[i])) {
+                continue;
+            }
+            words += i == 0 || is_space(line[i - 1]);
+            if (counts && (words > 3 || line[i] < '0' || line[i] > '9')) {
+                return 0;
+            }
+            if (counts) {
+                counts[words - 1] =
+                    percl_plus(percl_times(counts[words - 1], 10), (size_t)(line[i] - '0'));
+            }
+        }
+    }
+    return words;
+}
+
 char *percl_next_word(char **text) {
     char *word = *text + strspn(*text, " \t");
     char *end = word + strcspn(word, " \t");

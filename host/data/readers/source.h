@@ -57,6 +57,10 @@ percl_status percl_source_line(percl_source *source, char **line, size_t *length
 /* The next line as a string, without its ending. NULL at the end. */
 percl_status percl_source_string(percl_source *source, char **line, percl_error *error);
 
+/* Moves to the next line that has any words, and counts them. With `counts`, which are zeroed, the
+ * line must be at most three whole numbers, which are stored there; any other line gives 0. */
+size_t percl_source_count_words(percl_source *view, size_t *counts);
+
 /* Cuts the next word from a string, at spaces and tabs. NULL after the last. */
 char *percl_next_word(char **text);
 

@@ -225,8 +225,7 @@ static percl_status put_value(percl_sheet *sheet, size_t column, double value, p
 /* ---- Rows ---- */
 
 /* Keeps the row that has just been stored, unless it has no target and needs one. */
-static percl_status end_row(percl_sheet *sheet, const char *const *texts, const double *numbers,
-                            percl_error *error) {
+static percl_status end_row(percl_sheet *sheet, percl_error *error) {
     float *row = percl_sheet_cell(sheet, sheet->rows, 0);
     bool lacks_target = false;
     for (size_t i = 0; i < sheet->non_number_count; i++) {
@@ -251,23 +250,22 @@ static percl_status end_row(percl_sheet *sheet, const char *const *texts, const 
                                   "the row's weight is missing or negative; use 0 or more");
         }
     }
-    PERCL_TRY(percl_sheet_note_keys(sheet, texts, numbers, error));
+    PERCL_TRY(percl_sheet_note_keys(sheet, error));
     sheet->rows++;
     return PERCL_OK;
 }
 
-percl_status percl_sheet_add_row(percl_sheet *sheet, const char *const *texts,
-                                 const double *numbers, percl_error *error) {
+percl_status percl_sheet_add_row(percl_sheet *sheet, percl_error *error) {
     PERCL_TRY(percl_sheet_grow(sheet, error));
     const percl_notation notation = sheet->notation;
     const bool plain = !sheet->missing_number_count &&
                        !(notation.ambiguous && strchr(notation.ambiguous, notation.mark));
     for (size_t column = 0; column < sheet->width; column++) {
         const percl_field *field = &sheet->fields[column];
-        const char *text = texts[column];
+        const char *text = sheet->row_texts[column];
         double value = 0;
         if (!text) {
-            PERCL_TRY(put_value(sheet, column, numbers ? numbers[column] : (double)NAN, error));
+            PERCL_TRY(put_value(sheet, column, sheet->row_numbers[column], error));
         } else if (plain && field->meaning.role == PERCL_ROLE_NUMBER && !field->text &&
                    percl_cell_plain_number(text, notation.mark, &value) && fabs(value) < 0x1p53) {
             PERCL_TRY(put_quantity(sheet, column, value, text, error)); /* as most cells are */
@@ -275,13 +273,14 @@ percl_status percl_sheet_add_row(percl_sheet *sheet, const char *const *texts,
             PERCL_TRY(put_text(sheet, column, text, error));
         }
     }
-    return end_row(sheet, texts, numbers, error);
+    return end_row(sheet, error);
 }
 
-percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, const char *label,
-                                     percl_error *error) {
+percl_status percl_sheet_add_numbers(percl_sheet *sheet, percl_error *error) {
     PERCL_TRY(percl_sheet_grow(sheet, error));
     float *row = percl_sheet_cell(sheet, sheet->rows, 0);
+    const double *numbers = sheet->row_numbers;
+    const char *label = sheet->row_texts[sheet->width - 1];
     /* Copying is all that most features need. An int lets the compiler vectorise the loop. */
     int check_all = sheet->missing_number_count > 0 || !sheet->narrow;
     for (size_t column = 0; column < sheet->width; column++) {
@@ -297,5 +296,5 @@ percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, 
             PERCL_TRY(put_value(sheet, column, numbers[column], error));
         }
     }
-    return end_row(sheet, NULL, numbers, error);
+    return end_row(sheet, error);
 }

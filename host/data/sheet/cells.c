@@ -180,12 +180,7 @@ static percl_status add_text(percl_sheet *sheet, size_t column, const char *text
     percl_field *field = &sheet->fields[column];
     percl_texts *texts = &field->texts;
     const bool dates = field->meaning.role == PERCL_ROLE_DATE;
-    if (!dates && !percl_is_utf8(text)) {
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                              "\"%s\" is not UTF-8; name the file's encoding, as in "
-                              "--encoding windows-1252",
-                              percl_quote(text).text);
-    }
+    PERCL_TRY(dates ? PERCL_OK : percl_sheet_check_utf8(sheet, column, text, error));
     /* Messages quote a column's first word, so that one is always kept. */
     if (!percl_texts_are_full(texts) || (is_word && texts->word_cells == 0 && !field->fixed)) {
         *index = percl_names_add(&texts->words, text);

@@ -69,8 +69,7 @@ percl_status percl_sheet_read_dates(percl_sheet *sheet, size_t column, percl_err
 /* ---- row_keys.c ---- */
 
 /* Notes the cells for --keep, --group and --time of the row that is being added. */
-percl_status percl_sheet_note_keys(percl_sheet *sheet, const char *const *texts,
-                                   const double *numbers, percl_error *error);
+percl_status percl_sheet_note_keys(percl_sheet *sheet, percl_error *error);
 
 /* Moves the keys of the rows so far into `keys`. */
 percl_status percl_sheet_take_keys(percl_sheet *sheet, percl_row_keys *keys, percl_error *error);

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "data/sheet/columns.h"
-#include "data/table/sort.h"
+#include "data/table/numbers.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -492,7 +492,9 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, p
     sheet->schema.zero_based = columns.zero_based;
     sheet->fields = percl_allocate(columns.width, sizeof *sheet->fields);
     sheet->non_numbers = percl_allocate(columns.width, sizeof *sheet->non_numbers);
-    if (!sheet->fields || !sheet->non_numbers) {
+    sheet->row_texts = (const char **)percl_allocate(columns.width, sizeof *sheet->row_texts);
+    sheet->row_numbers = percl_allocate(columns.width, sizeof *sheet->row_numbers);
+    if (!sheet->fields || !sheet->non_numbers || !sheet->row_texts || !sheet->row_numbers) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     PERCL_TRY(name_columns(sheet, columns, error));

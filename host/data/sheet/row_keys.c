@@ -7,34 +7,20 @@
 
 #include <string.h>
 
-typedef struct {
-    const char *const *texts;
-    const double *numbers;
-    percl_number_name spelt;
-} row_cells;
-
-/* A cell that has no text gets one that reads back as its number, until the next call. */
-static const char *text_at(row_cells *row, size_t column) {
-    if (row->texts && row->texts[column]) {
-        return row->texts[column];
+/* The text of a cell of the row being added. If it has none, it gets one in `buffer` that reads
+ * back as its number. */
+static const char *text_at(const percl_sheet *sheet, size_t column, percl_number_name *buffer) {
+    buffer->text[0] = '\0';
+    if (!sheet->row_texts[column] && !isnan(sheet->row_numbers[column])) {
+        percl_spell_number(sheet->row_numbers[column], buffer->text, sizeof buffer->text);
     }
-    const double value = row->numbers[column];
-    row->spelt.text[0] = '\0';
-    if (!isnan(value)) {
-        percl_spell_number(value, row->spelt.text, sizeof row->spelt.text);
-    }
-    return row->spelt.text;
+    return sheet->row_texts[column] ? sheet->row_texts[column] : buffer->text;
 }
 
 static percl_status note_kept(percl_sheet *sheet, size_t place, const char *text,
                               percl_error *error) {
     struct percl_noted_keys *noted = &sheet->keys.noted;
-    if (!percl_is_utf8(text)) {
-        return PERCL_BAD_CELL(sheet, sheet->line, sheet->keys.kept[place], error,
-                              "\"%s\" is not UTF-8; name the file's encoding, as in --encoding "
-                              "windows-1252",
-                              percl_quote(text).text);
-    }
+    PERCL_TRY(percl_sheet_check_utf8(sheet, sheet->keys.kept[place], text, error));
     const size_t cell = sheet->rows * sheet->keys.kept_count + place, size = strlen(text) + 1;
     if (!PERCL_RESERVE(noted->keys.starts, noted->start_room, cell + 1) ||
         !PERCL_RESERVE(noted->keys.text, noted->text_room, noted->text_size + size)) {
@@ -107,19 +93,19 @@ static percl_status note_time(percl_sheet *sheet, const char *text, bool from_nu
     return PERCL_OK;
 }
 
-percl_status percl_sheet_note_keys(percl_sheet *sheet, const char *const *texts,
-                                   const double *numbers, percl_error *error) {
+percl_status percl_sheet_note_keys(percl_sheet *sheet, percl_error *error) {
     const percl_sheet_keys *keys = &sheet->keys;
-    row_cells row = {texts, numbers, {""}};
+    percl_number_name buffer;
     for (size_t i = 0; i < keys->kept_count; i++) {
-        PERCL_TRY(note_kept(sheet, i, text_at(&row, keys->kept[i]), error));
+        PERCL_TRY(note_kept(sheet, i, text_at(sheet, keys->kept[i], &buffer), error));
     }
-    PERCL_TRY(keys->grouped ? note_group(sheet, text_at(&row, keys->group), error) : PERCL_OK);
+    PERCL_TRY(keys->grouped ? note_group(sheet, text_at(sheet, keys->group, &buffer), error)
+                            : PERCL_OK);
     if (!keys->timed) {
         return PERCL_OK;
     }
-    const char *time = text_at(&row, keys->time);
-    return note_time(sheet, time, time == row.spelt.text, error);
+    const char *time = text_at(sheet, keys->time, &buffer);
+    return note_time(sheet, time, time == buffer.text, error);
 }
 
 static bool reads_all(const percl_date *dates, size_t rows, percl_date_order order) {

@@ -93,6 +93,8 @@ void percl_sheet_clear(percl_sheet *sheet) {
     percl_row_keys_clear(&sheet->keys.noted.keys);
     free(sheet->keys.noted.dates);
     free(sheet->fields);
+    free((void *)sheet->row_texts);
+    free(sheet->row_numbers);
     free(sheet->non_numbers);
     free(sheet->missing_numbers);
     free(sheet->cells);
@@ -174,4 +176,14 @@ percl_status percl_sheet_locate(const percl_sheet *sheet, size_t line, size_t co
         percl_sheet_set_message(sheet, line, column, error, "%s", error->message);
     }
     return status;
+}
+
+percl_status percl_sheet_check_utf8(const percl_sheet *sheet, size_t column, const char *text,
+                                    percl_error *error) {
+    return percl_is_utf8(text)
+               ? PERCL_OK
+               : PERCL_BAD_CELL(sheet, sheet->line, column, error,
+                                "\"%s\" is not UTF-8; name the file's encoding, as in "
+                                "--encoding windows-1252",
+                                percl_quote(text).text);
 }

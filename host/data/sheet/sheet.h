@@ -103,7 +103,12 @@ typedef struct {
     percl_notation notation;
     bool narrow;      /* the format's numbers are no finer than float32 */
     bool line_is_row; /* the format is binary, so `line` counts rows */
-    size_t line;      /* of the row being added */
+
+    /* The row to add next, which the reader fills in. A cell is its text or, where that is NULL,
+     * its number, which is NaN if it is missing. */
+    size_t line;
+    const char **row_texts; /* [width] */
+    double *row_numbers;    /* [width] */
 
     percl_schema schema; /* all but the columns, which the fields hold */
     percl_field *fields;
@@ -156,13 +161,9 @@ percl_status percl_sheet_expect_seconds(percl_sheet *sheet, size_t column, percl
 /* Says that a column whose role is open holds categories, of which NA may be one. */
 void percl_sheet_expect_categories(percl_sheet *sheet, size_t column);
 
-/* Adds a row. A cell is its text or, where that is NULL, its number, which is NaN if it is missing.
- * `numbers` may be NULL if every cell has a text. */
-percl_status percl_sheet_add_row(percl_sheet *sheet, const char *const *texts,
-                                 const double *numbers, percl_error *error);
-/* Adds a row of numbers. `label` is NULL, or the last cell as it is written. */
-percl_status percl_sheet_add_numbers(percl_sheet *sheet, const double *numbers, const char *label,
-                                     percl_error *error);
+percl_status percl_sheet_add_row(percl_sheet *sheet, percl_error *error);
+/* The same, but faster, if no cell has a text except perhaps the last, which is then a label. */
+percl_status percl_sheet_add_numbers(percl_sheet *sheet, percl_error *error);
 
 /* Moves the rows so far into a data set. If the sheet has an expected schema, more rows may then be
  * added. */
@@ -198,5 +199,9 @@ void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t colum
  * cause that it left in `error`. */
 percl_status percl_sheet_locate(const percl_sheet *sheet, size_t line, size_t column,
                                 percl_status status, percl_error *error);
+
+/* Refuses a cell of the row being added if it is not UTF-8. */
+percl_status percl_sheet_check_utf8(const percl_sheet *sheet, size_t column, const char *text,
+                                    percl_error *error);
 
 #endif

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "data/sheet/columns.h"
 #include "data/table/same_value.h"
-#include "data/table/sparse_data.h"
 
 #include <string.h>
 
@@ -21,11 +20,12 @@ static bool take_column(percl_sheet *sheet, size_t index, percl_data *data) {
     if (role != PERCL_ROLE_CATEGORY) {
         percl_names_clear(&field->meaning.spellings);
     }
-    percl_column *column = &schema->columns[index];
+    const size_t place = schema->names.count - 1;
+    percl_column *column = &schema->columns[place];
     *column = field->meaning;
     field->meaning.spellings = (percl_names){0};
-    bool ok = percl_sheet_take_doubles(sheet, index, &data->exact[index]);
-    column->wide = data->exact[index] && !column->parts;
+    bool ok = percl_sheet_take_doubles(sheet, index, &data->exact[place]);
+    column->wide = data->exact[place] && !column->parts;
     if (ok && field->text && (role == PERCL_ROLE_CATEGORY || role == PERCL_ROLE_TARGET)) {
         ok = percl_sheet_take_categories(
             sheet, index, role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories);
@@ -37,7 +37,8 @@ static bool take_column(percl_sheet *sheet, size_t index, percl_data *data) {
     return ok;
 }
 
-/* `width` is less than the sheet's if one-hot targets have become one column of classes. */
+/* `width` is less than the sheet's if one-hot targets have become one column of classes. Sparse
+ * features come first in the schema, as an array's do, unless they are `unlisted`. */
 static bool take_columns(percl_sheet *sheet, size_t width, percl_data *data) {
     percl_schema *schema = &data->schema;
     schema->task = sheet->schema.task;
@@ -45,9 +46,17 @@ static bool take_columns(percl_sheet *sheet, size_t width, percl_data *data) {
     schema->named = sheet->schema.named;
     schema->zero_based = sheet->schema.zero_based;
     schema->numbered_classes = width < sheet->width;
-    schema->columns = percl_allocate(width, sizeof *schema->columns);
-    data->exact = (double **)percl_allocate(width, sizeof *data->exact);
-    bool ok = schema->columns && data->exact && percl_schema_copy_reading(&sheet->schema, schema);
+    const bool listed = !sheet->expected && sheet->sparse_features <= PERCL_MOST_LISTED_SPARSE;
+    schema->unlisted = listed ? 0 : sheet->sparse_features;
+    const size_t first = sheet->sparse_features - schema->unlisted;
+    data->descriptions = percl_allocate(first + width, sizeof *data->descriptions);
+    schema->columns = percl_allocate(first + width, sizeof *schema->columns);
+    data->exact = (double **)percl_allocate(first + width, sizeof *data->exact);
+    bool ok = data->descriptions && schema->columns && data->exact &&
+              percl_schema_copy_reading(&sheet->schema, schema);
+    for (size_t i = 0; ok && i < first; i++) {
+        ok = percl_schema_name_position(schema);
+    }
     for (size_t i = 0; ok && i < width; i++) {
         ok = take_column(sheet, i, data);
     }
@@ -83,14 +92,13 @@ static void describe(const percl_column *column, const percl_names *words, doubl
     }
 }
 
-static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
+static bool describe_columns(const percl_sheet *sheet, size_t width, percl_data *data) {
     percl_schema *schema = &data->schema;
-    const size_t width = schema->names.count;
+    const size_t first = schema->names.count - width;
     float *least = percl_allocate(width, sizeof *least),
           *most = percl_allocate(width, sizeof *most);
     uint32_t *missing = percl_allocate(width, sizeof *missing);
-    data->descriptions = percl_allocate(width, sizeof *data->descriptions);
-    const bool ok = least && most && missing && data->descriptions;
+    const bool ok = least && most && missing;
     for (size_t i = 0; ok && i < width; i++) {
         least[i] = INFINITY;
         most[i] = -INFINITY;
@@ -104,24 +112,24 @@ static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
             missing[i] += isnan(x) ? 1U : 0U;
         }
     }
-    data->complete = true;
+    data->complete = percl_sparse_is_complete(&sheet->sparse);
     for (size_t i = 0; ok && i < width; i++) {
-        percl_column *column = &schema->columns[i];
+        percl_column *column = &schema->columns[first + i];
         column->binary = column->role == PERCL_ROLE_NUMBER && least[i] == 0 && most[i] == 1;
         data->complete &= missing[i] == 0 || !percl_is_feature(column);
         if (column->role == PERCL_ROLE_IGNORED) {
-            percl_format(data->descriptions[i].details, sizeof data->descriptions->details, "%s",
-                         sheet->fields[i].reason);
+            percl_format(data->descriptions[first + i].details, sizeof data->descriptions->details,
+                         "%s", sheet->fields[i].reason);
             continue;
         }
-        const double *exact = data->exact[i];
+        const double *exact = data->exact[first + i];
         double from = exact ? INFINITY : least[i], to = exact ? -INFINITY : most[i];
         for (size_t row = 0; exact && row < sheet->rows; row++) {
             from = fmin(from, exact[row]);
             to = fmax(to, exact[row]);
         }
         describe(column, column->role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories,
-                 from, to, missing[i], &data->descriptions[i]);
+                 from, to, missing[i], &data->descriptions[first + i]);
     }
     free(least);
     free(most);
@@ -130,45 +138,51 @@ static bool describe_columns(const percl_sheet *sheet, percl_data *data) {
 }
 
 /* Copies out the targets and weights, and packs the features in the sheet's own memory. */
-static bool split_cells(percl_sheet *sheet, percl_data *data) {
+static bool split_cells(percl_sheet *sheet, size_t width, percl_data *data) {
     const percl_schema *schema = &data->schema;
+    const percl_column *columns = schema->columns + schema->names.count - width;
     size_t leading = 0; /* features at the start of a row, which one memmove can move */
-    while (leading < schema->features && percl_is_feature(&schema->columns[leading])) {
+    while (leading < width && percl_is_feature(&columns[leading])) {
         leading++;
     }
-    for (size_t i = leading; i < schema->names.count; i++) {
-        const percl_role role = schema->columns[i].role;
+    for (size_t i = leading; i < width; i++) {
+        const percl_role role = columns[i].role;
         float **array = role == PERCL_ROLE_TARGET ? &data->targets : &data->weights;
         if ((role == PERCL_ROLE_TARGET || role == PERCL_ROLE_WEIGHT) && !*array) {
-            const size_t width = role == PERCL_ROLE_TARGET ? schema->targets : 1;
-            *array = percl_allocate(sheet->rows * width, sizeof **array);
+            const size_t count = role == PERCL_ROLE_TARGET ? schema->targets : 1;
+            *array = percl_allocate(sheet->rows * count, sizeof **array);
             if (!*array) {
                 return false;
             }
         }
     }
+    const size_t dense = sheet->sparse_features ? 0 : schema->features;
     for (size_t row = 0; row < sheet->rows; row++) {
         const float *cells = percl_sheet_cell(sheet, row, 0);
-        float *features = sheet->cells + row * schema->features;
+        float *features = sheet->cells + row * dense;
         memmove(features, cells, leading * sizeof *cells);
-        for (size_t i = leading; i < schema->names.count; i++) {
-            const percl_column *column = &schema->columns[i];
-            if (percl_is_feature(column)) {
-                features[column->slot] = cells[i];
-            } else if (column->role == PERCL_ROLE_TARGET) {
-                data->targets[row * schema->targets + column->slot] = cells[i];
-            } else if (column->role == PERCL_ROLE_WEIGHT) {
+        for (size_t i = leading; i < width; i++) {
+            if (percl_is_feature(&columns[i])) {
+                features[columns[i].slot] = cells[i];
+            } else if (columns[i].role == PERCL_ROLE_TARGET) {
+                data->targets[row * schema->targets + columns[i].slot] = cells[i];
+            } else if (columns[i].role == PERCL_ROLE_WEIGHT) {
                 data->weights[row] = cells[i];
             }
         }
     }
-    data->features = realloc(sheet->cells, percl_max(1, sheet->rows * schema->features) * 4);
-    if (!data->features) {
-        return false;
+    if (sheet->sparse_features) {
+        data->sparse = sheet->sparse;
+        sheet->sparse = (percl_sparse_rows){0};
+    } else {
+        data->features = realloc(sheet->cells, percl_max(1, sheet->rows * dense) * sizeof(float));
+        if (!data->features) {
+            return false;
+        }
+        sheet->cells = NULL;
     }
     data->info.rows = sheet->rows;
     data->info.skipped_rows = sheet->skipped;
-    sheet->cells = NULL;
     sheet->rows = sheet->capacity = sheet->skipped = 0;
     return true;
 }
@@ -282,11 +296,8 @@ percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl
     percl_status status =
         made ? percl_sheet_take_keys(sheet, &made->keys, error) : PERCL_OUT_OF_MEMORY(error);
     if (status == PERCL_OK &&
-        (!take_columns(sheet, width, made) || !describe_columns(sheet, made) ||
-         !split_cells(sheet, made) ||
-         (sheet->sparse_features &&
-          !percl_data_take_sparse(made, &sheet->sparse, sheet->sparse_features,
-                                  !sheet->expected)))) {
+        (!take_columns(sheet, width, made) || !describe_columns(sheet, width, made) ||
+         !split_cells(sheet, width, made))) {
         status = PERCL_OUT_OF_MEMORY(error);
     }
     if (status != PERCL_OK) {

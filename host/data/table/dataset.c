@@ -4,7 +4,6 @@
 #include "base/sizes.h"
 
 #include <math.h>
-#include <string.h>
 
 void percl_data_update_info(percl_data *data) {
     const percl_schema *schema = &data->schema;
@@ -23,278 +22,6 @@ void percl_data_update_info(percl_data *data) {
     data->info.classes = schema->classes.count;
     data->info.targets = schema->targets;
     data->info.notices = data->notices.count;
-}
-
-static float *copy_floats(const float *values, size_t count) {
-    float *copy = percl_allocate(count, sizeof *copy);
-    return copy ? memcpy(copy, values, count * sizeof *copy) : NULL;
-}
-
-/* Gives a data set made from arrays a new schema and targets. On success it owns `values`. */
-static bool replace_schema(percl_data *data, size_t features, percl_task task, size_t targets,
-                           float *values) {
-    percl_schema schema = {.unlisted = data->schema.unlisted};
-    percl_description *descriptions = NULL;
-    double **exact = NULL;
-    if (percl_schema_of_arrays(&schema, features, task, targets)) {
-        descriptions = percl_allocate(schema.names.count, sizeof *descriptions);
-        exact = percl_allocate(schema.names.count, sizeof *exact);
-    }
-    if (!descriptions || !exact) {
-        free(descriptions);
-        free(exact);
-        percl_schema_clear(&schema);
-        return false;
-    }
-    for (size_t i = 0; data->exact && i < data->schema.names.count; i++) {
-        if (i < schema.features) {
-            exact[i] = data->exact[i];
-            schema.columns[i].wide = exact[i] != NULL;
-        } else {
-            free(data->exact[i]);
-        }
-    }
-    free(data->exact);
-    data->exact = exact;
-    percl_schema_clear(&data->schema);
-    free(data->descriptions);
-    free(data->targets);
-    data->schema = schema;
-    data->descriptions = descriptions;
-    data->targets = values;
-    percl_data_update_info(data);
-    return true;
-}
-
-static percl_status check_finite(const char *what, const float *values, size_t rows, size_t columns,
-                                 bool *complete, percl_error *error) {
-    *complete = true;
-    for (size_t i = 0; i < rows * columns; i++) {
-        if (isfinite(values[i])) {
-            continue;
-        }
-        if (!isnan(values[i])) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s[%zu][%zu] is infinite in float32; use NaN for a missing value",
-                              what, i / columns, i % columns);
-        }
-        *complete = false;
-    }
-    return PERCL_OK;
-}
-
-percl_status percl_check_array(const void *features, size_t rows, size_t columns, percl_data **data,
-                               percl_error *error) {
-    if (!data || !features) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "features and data must not be NULL");
-    }
-    *data = NULL;
-    if (rows == 0 || rows > PERCL_MOST_ROWS || columns == 0 || columns > PERCL_MOST_COLUMNS) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "the array is %zu by %zu; it needs 1 to %d rows and 1 to %d columns",
-                          rows, columns, PERCL_MOST_ROWS, PERCL_MOST_COLUMNS);
-    }
-    return PERCL_OK;
-}
-
-percl_status percl_data_adopt(float *features, size_t rows, size_t columns, percl_data **data,
-                              percl_error *error) {
-    percl_data *made = features ? percl_allocate(1, sizeof *made) : NULL;
-    if (!made) {
-        free(features);
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    made->info.rows = rows;
-    made->features = features;
-    percl_status status = check_finite("features", features, rows, columns, &made->complete, error);
-    if (status == PERCL_OK && !replace_schema(made, columns, PERCL_TASK_NONE, 0, NULL)) {
-        status = PERCL_OUT_OF_MEMORY(error);
-    }
-    if (status != PERCL_OK) {
-        percl_data_free(made);
-        return status;
-    }
-    *data = made;
-    return PERCL_OK;
-}
-
-percl_status percl_data_from_array(const float *features, size_t rows, size_t columns,
-                                   percl_data **data, percl_error *error) {
-    PERCL_TRY(percl_check_array(features, rows, columns, data, error));
-    return percl_data_adopt(copy_floats(features, percl_times(rows, columns)), rows, columns, data,
-                            error);
-}
-
-static percl_status check_settable(const percl_data *data, const void *values, size_t count,
-                                   const char *counted, percl_error *error) {
-    if (!data || !values) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "data and its targets must not be NULL");
-    }
-    if (!data->schema.from_arrays) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "this data was read from a file; choose its target with an option");
-    }
-    if (count == 0 || count > PERCL_MOST_CATEGORIES) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%zu %s were given; use 1 to %d", count,
-                          counted, PERCL_MOST_CATEGORIES);
-    }
-    return PERCL_OK;
-}
-
-static percl_status replace_targets(percl_data *data, percl_task task, size_t count, float *values,
-                                    percl_error *error) {
-    if (!values || !replace_schema(data, data->info.features, task, count, values)) {
-        free(values);
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    return PERCL_OK;
-}
-
-percl_status percl_data_set_labels(percl_data *data, const int32_t *labels, size_t classes,
-                                   percl_error *error) {
-    PERCL_TRY(check_settable(data, labels, classes, "classes", error));
-    const size_t rows = data->info.rows;
-    for (size_t row = 0; row < rows; row++) {
-        if (labels[row] < 0 || (size_t)labels[row] >= classes) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA, "labels[%zu] is %d; use 0 to %zu", row,
-                              (int)labels[row], classes - 1);
-        }
-    }
-    float *values = percl_allocate(rows, sizeof *values);
-    for (size_t row = 0; values && row < rows; row++) {
-        values[row] = (float)labels[row];
-    }
-    return replace_targets(data, PERCL_TASK_CLASSIFICATION, classes, values, error);
-}
-
-percl_status percl_data_set_targets(percl_data *data, percl_task task, const float *targets,
-                                    size_t columns, percl_error *error) {
-    PERCL_TRY(check_settable(data, targets, columns, "target columns", error));
-    if (task != PERCL_TASK_REGRESSION && task != PERCL_TASK_MULTILABEL) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "the task must be regression or multi-label; for classes, call "
-                          "percl_data_set_labels");
-    }
-    const size_t count = percl_times(data->info.rows, columns);
-    const bool binary = task == PERCL_TASK_MULTILABEL;
-    for (size_t i = 0; i < count; i++) {
-        if (binary ? targets[i] != 0 && targets[i] != 1 : !isfinite(targets[i])) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA, "targets[%zu][%zu] is %g; use %s",
-                              i / columns, i % columns, (double)targets[i],
-                              binary ? "0 or 1" : "a finite number");
-        }
-    }
-    return replace_targets(data, task, columns, copy_floats(targets, count), error);
-}
-
-percl_status percl_data_set_weights(percl_data *data, const float *weights, percl_error *error) {
-    if (!data || !weights) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "data and weights must not be NULL");
-    }
-    bool any_positive = false;
-    for (size_t row = 0; row < data->info.rows; row++) {
-        if (!isfinite(weights[row]) || weights[row] < 0) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "weights[%zu] is %g; use a finite number that is not negative", row,
-                              (double)weights[row]);
-        }
-        any_positive |= weights[row] > 0;
-    }
-    if (!any_positive) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "every row weight is zero; raise at least one");
-    }
-    float *copy = copy_floats(weights, data->info.rows);
-    if (!copy) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    free(data->weights);
-    data->weights = copy;
-    return PERCL_OK;
-}
-
-/* One of `groups` and `times` is NULL. */
-static percl_status set_key(percl_data *data, const int32_t *groups, const double *times,
-                            percl_error *error) {
-    if (!data || (!groups && !times)) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "data and its groups or times must not be NULL");
-    }
-    for (size_t row = 0; times && row < data->info.rows; row++) {
-        if (!isfinite(times[row])) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA, "times[%zu] is %g; use a finite number", row,
-                              times[row]);
-        }
-    }
-    double *copy = percl_allocate(data->info.rows, sizeof *copy);
-    if (!copy) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    for (size_t row = 0; row < data->info.rows; row++) {
-        copy[row] = times ? times[row] : groups[row];
-    }
-    double **key = times ? &data->keys.times : &data->keys.groups;
-    free(*key);
-    *key = copy;
-    return PERCL_OK;
-}
-
-percl_status percl_data_set_groups(percl_data *data, const int32_t *groups, percl_error *error) {
-    return set_key(data, groups, NULL, error);
-}
-
-percl_status percl_data_set_times(percl_data *data, const double *times, percl_error *error) {
-    return set_key(data, NULL, times, error);
-}
-
-static percl_status add_name(percl_names *names, const char *name, percl_error *error) {
-    if (!name || !percl_is_utf8(name) || percl_names_find(names, name) != PERCL_NOWHERE) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "name %zu is NULL, repeated or not UTF-8; give each its own name",
-                          names->count + 1);
-    }
-    if (percl_names_add(names, name) == PERCL_NOWHERE) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    return PERCL_OK;
-}
-
-static percl_status collect_names(const percl_schema *schema, const char *const *features,
-                                  const char *const *outputs, percl_names *columns,
-                                  percl_names *classes, percl_error *error) {
-    for (size_t i = 0; i < schema->features; i++) {
-        PERCL_TRY(add_name(columns, features ? features[i] : schema->names.items[i], error));
-    }
-    for (size_t i = 0; i < schema->targets; i++) {
-        if (outputs && schema->classes.count == 0) {
-            PERCL_TRY(add_name(columns, outputs[i], error));
-        } else if (!percl_names_add_fresh(columns, schema->names.items[schema->features + i])) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-    }
-    for (size_t i = 0; i < schema->classes.count; i++) {
-        PERCL_TRY(add_name(classes, outputs ? outputs[i] : schema->classes.items[i], error));
-    }
-    return PERCL_OK;
-}
-
-percl_status percl_data_set_names(percl_data *data, const char *const *features,
-                                  const char *const *outputs, percl_error *error) {
-    if (!data || !data->schema.from_arrays) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "only data made from an array takes names");
-    }
-    percl_schema *schema = &data->schema;
-    percl_names columns = {0}, classes = {0};
-    const percl_status status = collect_names(schema, features, outputs, &columns, &classes, error);
-    percl_names_clear(status == PERCL_OK ? &schema->names : &columns);
-    percl_names_clear(status == PERCL_OK ? &schema->classes : &classes);
-    if (status == PERCL_OK) {
-        schema->names = columns;
-        schema->classes = classes;
-        schema->named |= features && !schema->unlisted;
-        schema->numbered_classes &= outputs == NULL;
-        percl_data_update_info(data);
-    }
-    return status;
 }
 
 void percl_row_keys_clear(percl_row_keys *keys) {
@@ -379,4 +106,61 @@ const char *percl_data_kept_cell(const percl_data *data, size_t row, size_t inde
     return row < data->info.rows && index < keys->kept.count
                ? keys->text + keys->starts[row * keys->kept.count + index]
                : NULL;
+}
+
+/* Gives the view the classes that its rows have. An array keeps all its classes, since those are
+ * the caller's own numbers. */
+static bool keep_classes(const percl_data *whole, percl_data *view) {
+    const percl_names *all = &whole->schema.classes;
+    size_t *places = percl_allocate(all->count, sizeof *places), used = 0;
+    for (size_t row = 0; places && all->count && row < view->info.rows; row++) {
+        if (!isnan(view->targets[row])) {
+            used += places[(size_t)view->targets[row]]++ == 0;
+        }
+    }
+    const bool keep_all = used < 2 || whole->schema.from_arrays || whole->schema.numbered_classes;
+    bool ok = places != NULL;
+    for (size_t c = 0; ok && c < all->count; c++) {
+        if (keep_all || places[c]) {
+            places[c] = percl_names_add(&view->schema.classes, all->items[c]);
+            ok = places[c] != PERCL_NOWHERE;
+        }
+    }
+    for (size_t row = 0; ok && all->count && row < view->info.rows; row++) {
+        float *label = &view->targets[row];
+        *label = isnan(*label) ? NAN : (float)places[(size_t)*label];
+    }
+    view->info.classes = view->schema.classes.count;
+    free(places);
+    return ok;
+}
+
+percl_status percl_data_hide_zero_weights(const percl_data **data, percl_data *view,
+                                          percl_error *error) {
+    const percl_data *whole = *data;
+    const size_t rows = whole && whole->weights && whole->targets ? whole->info.rows : 0;
+    size_t first = 0;
+    while (first < rows && whole->weights[first] > 0) {
+        first++;
+    }
+    if (first == rows) {
+        return PERCL_OK;
+    }
+    const size_t width = whole->info.targets;
+    *view = *whole;
+    view->schema.classes = (percl_names){0};
+    view->targets = percl_allocate(percl_times(rows, width), sizeof *view->targets);
+    for (size_t i = 0; view->targets && i < rows * width; i++) {
+        view->targets[i] = whole->weights[i / width] > 0 ? whole->targets[i] : NAN;
+    }
+    if (!view->targets || !keep_classes(whole, view)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    *data = view;
+    return PERCL_OK;
+}
+
+void percl_data_clear_view(percl_data *view) {
+    free(view->targets);
+    percl_names_clear(&view->schema.classes);
 }

@@ -37,14 +37,17 @@ struct percl_data {
     percl_data_info info;
 };
 
-/* Makes a data set of `features`, [rows, columns], which it takes over even if it fails. NULL
- * stands for a lack of memory. */
-percl_status percl_data_adopt(float *features, size_t rows, size_t columns, percl_data **data,
-                              percl_error *error);
+/* As percl_data_from_array_f64. `model` is the model's schema, or NULL. */
+percl_status percl_data_from_doubles(const double *features, size_t rows, size_t columns,
+                                     const percl_schema *model, percl_data **data,
+                                     percl_error *error);
 
-/* Fails unless an array of this shape can be a data set. */
-percl_status percl_check_array(const void *features, size_t rows, size_t columns, percl_data **data,
-                               percl_error *error);
+/* Training and measuring pass over the rows of weight 0. If there are any, this points `data` at a
+ * `view` in which they keep their places but have no target, and a class that only they had is
+ * gone. The view borrows all else. It is zeroed, and needs clearing even after a failure. */
+percl_status percl_data_hide_zero_weights(const percl_data **data, percl_data *view,
+                                          percl_error *error);
+void percl_data_clear_view(percl_data *view);
 
 /* Brings `info` and the descriptions in line with the schema. */
 void percl_data_update_info(percl_data *data);

@@ -70,6 +70,9 @@ bool percl_is_ascii(const char *text) {
 }
 
 bool percl_is_utf8(const char *text) {
+    if (percl_is_ascii(text)) {
+        return true;
+    }
     utf8proc_ssize_t length = 0;
     for (utf8proc_int32_t code = 0; length >= 0 && text[length];) {
         text += length;

@@ -1,4 +1,4 @@
-/* The numbers of a data set are float32, and also float64 in a column such as 1710000001,
+/* Sorting numbers, and finding the columns that need float64. Those are columns such as 1710000001,
  * 1710000002, whose values lie so near each other that float32 would merge them. */
 #ifndef PERCL_TABLE_NUMBERS_H
 #define PERCL_TABLE_NUMBERS_H
@@ -6,6 +6,12 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+/* Sorts numbers, none of them NaN, in linear time. `spare` has room for as many. */
+void percl_sort_floats(float *values, float *spare, size_t count);
+
+/* For a few values, none of them NaN. */
+void percl_sort_doubles(double *values, size_t count);
 
 /* Among more cells than this, a column keeps float64 only while it would get an origin. */
 enum { PERCL_FEW_CELLS = 1 << 17 };

@@ -2,27 +2,21 @@
 
 #include "base/sizes.h"
 
-static bool make_room(void **array, size_t *room, size_t count, size_t size) {
-    if (*array && count <= *room) {
-        return true;
-    }
-    const size_t larger = percl_max(count, 2 * *room) + 1, bytes = percl_times(larger, size);
-    void *moved = bytes > PTRDIFF_MAX ? NULL : realloc(*array, bytes);
-    if (moved) {
-        *array = moved;
-        *room = larger;
-    }
-    return moved;
-}
+#include <math.h>
 
 bool percl_sparse_reserve(percl_sparse_rows *rows, size_t row_count, size_t entry_count) {
-    void *spans = rows->spans, *entries = rows->entries;
-    const bool ok = entry_count <= UINT32_MAX &&
-                    make_room(&spans, &rows->row_room, row_count, sizeof(percl_span)) &&
-                    make_room(&entries, &rows->entry_room, entry_count, sizeof(percl_entry));
-    rows->spans = spans;
-    rows->entries = entries;
-    return ok;
+    /* One more entry makes sure that there is an array, by which sparse data is recognised. */
+    return entry_count <= UINT32_MAX &&
+           PERCL_RESERVE(rows->spans, rows->span_room, 2 * row_count) &&
+           PERCL_RESERVE(rows->entries, rows->entry_room, entry_count + 1);
+}
+
+bool percl_sparse_is_complete(const percl_sparse_rows *rows) {
+    bool complete = true;
+    for (size_t e = 0; e < rows->entry_count; e++) {
+        complete &= !isnan(rows->entries[e].value);
+    }
+    return complete;
 }
 
 void percl_sparse_clear(percl_sparse_rows *rows) {
@@ -43,7 +37,7 @@ float percl_sparse_value(const percl_sparse_rows *rows, size_t row, size_t featu
 }
 
 const float *percl_sparse_as_dense(const percl_sparse_rows *sparse, size_t count, size_t width) {
-    /* The copy is no part of what the rows mean, so const ones may get it. */
+    /* The copy is only a cache, so it may be added to const rows. */
     percl_sparse_rows *rows = (percl_sparse_rows *)sparse;
     float *known = rows->dense;
     float *made = known ? NULL : percl_allocate(percl_times(count, width), sizeof *made);

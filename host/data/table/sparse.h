@@ -13,13 +13,16 @@ enum { PERCL_MANY_FEATURES = 1000 };
 typedef struct {
     float *spans; /* [rows] */
     percl_entry *entries;
-    size_t entry_count, row_room, entry_room;
+    size_t entry_count, span_room, entry_room;
     float *_Atomic dense; /* a copy, once someone has needed it */
 } percl_sparse_rows;
 
 /* Makes room for so many rows and entries in all. False when out of memory. */
 bool percl_sparse_reserve(percl_sparse_rows *rows, size_t row_count, size_t entry_count);
 void percl_sparse_clear(percl_sparse_rows *rows);
+
+/* Whether no value is missing. */
+bool percl_sparse_is_complete(const percl_sparse_rows *rows);
 
 float percl_sparse_value(const percl_sparse_rows *rows, size_t row, size_t feature);
 

@@ -1,9 +1,7 @@
-#include "data/readers/table_start.h"
-
+/* Where a table starts, whether it has a header, and the names of its columns. */
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/readers/aligned.h"
-#include "data/readers/header.h"
+#include "data/readers/csv/layout.h"
 #include "data/table/cell.h"
 
 #include <ctype.h>
@@ -26,21 +24,22 @@ typedef struct {
 } search;
 
 static const char *cell_at(const search *g, size_t row, size_t column) {
-    return percl_sample_cell(g->sample, row, column);
+    return percl_record_cell(&g->sample->rows[row], column);
 }
 
 static percl_match match(const search *g, size_t row) {
     return percl_shape_match(g->shape, &g->sample->rows[row]);
 }
 
-/* As wide as the table, and mostly filled. */
+/* Whether a line is as wide as the table, and mostly filled. */
 static bool is_full(const search *g, size_t row) {
     const percl_record *line = &g->sample->rows[row];
     return line->count >= g->shape->width && line->used <= g->sample->width &&
            2 * line->filled > g->fullest;
 }
 
-/* Above the table, # also marks a line that could be a row, unless it is a name for "number". */
+/* Above the table, any line that starts with # is a comment, unless the # is the name of a
+ * column, as in "#" and "# of rooms". */
 static bool is_comment(const search *g, size_t row) {
     const char *text = cell_at(g, row, 0);
     if (g->spaces && percl_has_comment_mark(&g->sample->rows[row])) {
@@ -51,6 +50,156 @@ static bool is_comment(const search *g, size_t row) {
     }
     const percl_match m = match(g, row);
     return m.kind == PERCL_LINE_COMMENT || (m.values == 0 && (m.strays > 0 || text[1] == ' '));
+}
+
+/* ---- Whether a line is a header, judged by the rows under it ---- */
+
+typedef enum { NO_HEADER, UNCLEAR_HEADER, LIKELY_HEADER, SURE_HEADER } header_verdict;
+
+typedef enum { EMPTY, NUMBER, WORD } kind;
+
+static kind kind_at(const search *g, size_t row, size_t column, double *value) {
+    const char *text = cell_at(g, row, column);
+    if (percl_cell_is_missing(text, &g->sheet->schema)) {
+        return EMPTY;
+    }
+    return percl_cell_number(text, g->sheet->notation.mark, value) ? NUMBER : WORD;
+}
+
+/* How the top row compares with the rows under it, to decide whether it is a header. */
+typedef struct {
+    size_t words, numbers; /* its words above columns of numbers; its numbers */
+    size_t fresh, repeats; /* its other words that do not, or do, recur below */
+    bool rising, counting; /* its numbers rise; they are 0, 1, 2 and so on */
+    bool whole;            /* they are all whole */
+    bool fractions;        /* there is a fraction under it */
+    bool apart;            /* each lies far from the many numbers under it */
+    bool joined;           /* its copies further down do not count */
+} evidence;
+
+static bool repeats_top(const search *g, size_t top, size_t row) {
+    size_t column = 0;
+    while (column < g->shape->width &&
+           strcmp(cell_at(g, row, column), cell_at(g, top, column)) == 0) {
+        column++;
+    }
+    return column == g->shape->width;
+}
+
+/* Whether the top row's copies are few enough to be the headers of files that were joined. */
+static bool may_be_joined(const search *g, size_t top) {
+    size_t copies = 0, commonest = 0;
+    for (size_t row = top; row < g->sample->count; row++) {
+        copies += repeats_top(g, top, row);
+    }
+    for (size_t column = 0; copies > 1 && column < g->shape->width; column++) {
+        size_t count = 0;
+        for (size_t row = top + 1; row < g->sample->count; row++) {
+            count += strcmp(cell_at(g, row, column), cell_at(g, top + 1, column)) == 0;
+        }
+        commonest = percl_max(commonest, count);
+    }
+    return commonest >= 2 * copies && g->sample->count - top >= 5 * copies && g->shape->width > 1;
+}
+
+static void add_evidence(const search *g, size_t top, size_t column, evidence *e,
+                         double *previous) {
+    size_t counts[3] = {0};
+    bool recurs = false;
+    double value = 0, least = INFINITY, most = -INFINITY;
+    for (size_t row = top + 1; row < g->sample->count; row++) {
+        if (e->joined && repeats_top(g, top, row)) {
+            continue;
+        }
+        const kind below = kind_at(g, row, column, &value);
+        counts[below]++;
+        if (below == NUMBER) {
+            least = fmin(least, value);
+            most = fmax(most, value);
+        }
+        e->fractions |= below == NUMBER && value != floor(value);
+        recurs |= below == WORD && strcmp(cell_at(g, row, column), cell_at(g, top, column)) == 0;
+    }
+    recurs |= top + 1 < g->sample->count && percl_cell_is_date(cell_at(g, top, column)) &&
+              percl_cell_is_date(cell_at(g, top + 1, column));
+    const kind above = kind_at(g, top, column, &value);
+    if (above == WORD && counts[NUMBER] > counts[WORD]) {
+        e->words++;
+    } else if (above == WORD) {
+        *(recurs ? &e->repeats : &e->fresh) += 1;
+    } else if (above == NUMBER) {
+        e->rising &= value > *previous;
+        e->counting &= value == (double)e->numbers;
+        e->whole &= value == floor(value);
+        e->apart &= counts[NUMBER] >= 8 && fmax(least - value, value - most) > 2 * (most - least);
+        e->numbers++;
+        *previous = value;
+    }
+}
+
+static bool expects_numbers(const percl_schema *expected) {
+    for (size_t i = 0; i < expected->names.count; i++) {
+        if (expected->columns[i].role == PERCL_ROLE_NUMBER && !expected->columns[i].unit[0]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static header_verdict judge_header(const search *g, size_t top) {
+    const percl_schema *expected = g->sheet->expected;
+    evidence e = {.rising = true,
+                  .counting = true,
+                  .whole = true,
+                  .apart = true,
+                  .joined = may_be_joined(g, top)};
+    double previous = -INFINITY;
+    for (size_t column = 0; column < g->shape->width; column++) {
+        add_evidence(g, top, column, &e, &previous);
+    }
+    if (e.numbers == 0 && (e.words > 0 || expected)) {
+        return e.words > 0 || (e.fresh > 0 && expects_numbers(expected)) ? SURE_HEADER : NO_HEADER;
+    }
+    if (e.repeats > 0 || e.numbers == 0) {
+        return e.repeats == 0 && e.fresh > 0 ? LIKELY_HEADER : NO_HEADER;
+    }
+    if (e.words == 0) {
+        /* A header of numbers is 0, 1, 2 as pandas writes it, or years, or wavelengths. */
+        return (e.counting && e.numbers >= 3 && e.fractions) ||
+                       (e.rising && e.whole && e.apart && e.numbers >= 2)
+                   ? LIKELY_HEADER
+                   : NO_HEADER;
+    }
+    return e.words > e.numbers || (e.rising && e.numbers >= 8) ||
+                   (e.rising && e.whole && e.numbers >= 2 &&
+                    (e.fractions || e.counting || previous > 1800))
+               ? LIKELY_HEADER
+               : UNCLEAR_HEADER;
+}
+
+/* R writes a header that is one name short if the first column holds row names, which all differ.
+ */
+static bool lacks_row_name(const search *g, size_t row) {
+    const percl_sample *sample = g->sample;
+    if (sample->rows[row].filled + 1 != g->shape->width || g->shape->width < 3 ||
+        sample->rows[row].count + 1 != sample->width || sample->count - row < 4) {
+        return false;
+    }
+    double value = 0;
+    size_t above = 0, below = 0;
+    for (size_t i = 0; i < sample->width; i++) {
+        above += kind_at(g, row, i, &value) == NUMBER;
+        below += kind_at(g, row + 1, i, &value) == NUMBER;
+    }
+    bool named = above == 0 && below > 0;
+    for (size_t i = row + 1; named && i < sample->count; i++) {
+        const bool in_table = sample->rows[i].count == sample->width;
+        named = !in_table || kind_at(g, i, 0, &value) != NUMBER || value == floor(value);
+        for (size_t j = row + 1; in_table && j < i; j++) {
+            named &= strcmp(cell_at(g, i, 0), cell_at(g, j, 0)) != 0;
+        }
+    }
+    return named;
 }
 
 /* ---- The names that a line would give ---- */
@@ -111,17 +260,17 @@ static size_t count_known(const search *g, size_t row, const char **names) {
     return target + (known > 0 && (!numbers || known >= g->sheet->expected->features) ? known : 0);
 }
 
-static percl_header_verdict judge_top(const search *g, const char **names) {
+static header_verdict judge_top(const search *g, const char **names) {
     const percl_header_choice choice = g->sheet->settings.header;
     if (choice != PERCL_HEADER_AUTO || g->row_names || count_known(g, g->top, names) > 0) {
-        return choice == PERCL_HEADER_NO ? PERCL_NO_HEADER : PERCL_SURE_HEADER;
+        return choice == PERCL_HEADER_NO ? NO_HEADER : SURE_HEADER;
     }
-    return percl_judge_header(&(percl_top_line){g->sample, g->sheet, g->shape->width, g->top});
+    return judge_header(g, g->top);
 }
 
 /* ---- Which line is at the top ---- */
 
-/* The first full row without a stray word or, if each has one, with a value. A line with gaps, such
+/* Finds the first full row that has a value, and if possible no stray word. A line with gaps, such
  * as "Year,2024,", counts only if values follow it. */
 static size_t find_first_row(const search *g) {
     size_t with_value = g->sample->count;
@@ -151,7 +300,8 @@ static bool has_gap_above(const search *g, size_t row) {
     return g->sample->rows[row].filled == 0 || g->sample->rows[row].after_blank;
 }
 
-/* Different words above the columns of numbers, which are not mostly units. */
+/* Whether a line has different words above the columns of numbers, and they are not mostly units.
+ */
 static bool is_names(const search *g, size_t row) {
     const percl_match m = match(g, row);
     return m.values == 0 &&
@@ -184,8 +334,7 @@ static bool is_punctuated(const percl_record *line) {
            strchr(percl_record_cell(line, 0), ' ');
 }
 
-/* Whether a line that has as many cells as a header is written as a title, unlike the one at `row`.
- */
+/* Whether the line at `top` is written as a title, and the one at `row` is not. */
 static bool reads_as_title(const search *g, size_t top, size_t row) {
     const percl_record *above = &g->sample->rows[top], *below = &g->sample->rows[row];
     if (match(g, row).units > 0) {
@@ -235,8 +384,8 @@ static size_t find_top(const search *g) {
     return percl_min(top, last);
 }
 
-/* NumPy, gnuplot and some instruments write the header as a comment: the first of the full ones
- * that stand last above the top. Only one that reads as a list of names is taken. */
+/* NumPy, gnuplot and some instruments write the header as a comment. Among the full comments
+ * right above the top, it is the first that reads as a list of names. */
 static size_t find_commented_header(const search *g) {
     size_t found = PERCL_NOWHERE, row = g->top;
     while (row-- > 0 && is_comment(g, row)) {
@@ -300,8 +449,7 @@ static bool groups_numbered_columns(const search *g) {
     const percl_record *top = &g->sample->rows[g->top];
     return g->top + 1 == g->first && g->first < g->sample->count &&
            (has_equal_neighbours(g, g->top) || top->lead + top->filled < top[1].used) &&
-           percl_judge_header(&(percl_top_line){g->sample, g->sheet, g->shape->width, g->first}) ==
-               PERCL_LIKELY_HEADER;
+           judge_header(g, g->first) == LIKELY_HEADER;
 }
 
 /* Whether data would be lost with the lines from `row` to the top. A sure header may have settings
@@ -318,34 +466,32 @@ static bool has_data_above(const search *g, size_t row, bool sure) {
 }
 
 /* Sets `top`, and says what it is. */
-static percl_header_verdict choose_top(search *g, const char **names) {
+static header_verdict choose_top(search *g, const char **names) {
     const bool refused = g->sheet->settings.header == PERCL_HEADER_NO;
     g->top = find_top(g);
     const bool known = prefer_known_names(g, names) > 0;
     g->row_names =
-        !refused && g->top > 0 && !is_comment(g, g->top - 1) &&
-        percl_lacks_row_name(&(percl_top_line){g->sample, g->sheet, g->shape->width, g->top - 1});
+        !refused && g->top > 0 && !is_comment(g, g->top - 1) && lacks_row_name(g, g->top - 1);
     g->top -= g->row_names;
-    percl_header_verdict found = judge_top(g, names);
+    header_verdict found = judge_top(g, names);
     /* A comment that has none of a model's names is only a comment. */
     const bool named = g->sheet->expected && g->sheet->expected->named;
     const size_t comment =
         refused || known || named || g->row_names ? PERCL_NOWHERE : find_commented_header(g);
     const percl_match m = match(g, g->top);
-    if (comment != PERCL_NOWHERE && (found == PERCL_NO_HEADER || 2 * m.units > m.strays)) {
+    if (comment != PERCL_NOWHERE && (found == NO_HEADER || 2 * m.units > m.strays)) {
         g->top = comment;
-        found = PERCL_LIKELY_HEADER;
-    } else if (found == PERCL_SURE_HEADER && !known && !g->row_names &&
-               groups_numbered_columns(g)) {
+        found = LIKELY_HEADER;
+    } else if (found == SURE_HEADER && !known && !g->row_names && groups_numbered_columns(g)) {
         g->top++;
-        found = PERCL_LIKELY_HEADER;
+        found = LIKELY_HEADER;
     }
     size_t start = 0;
     while (start < g->top && is_title(g, start, names)) {
         start++;
     }
-    if (start < g->top && (found == PERCL_NO_HEADER || g->sheet->settings.skip_rows_given ||
-                           has_data_above(g, start, found == PERCL_SURE_HEADER))) {
+    if (start < g->top && (found == NO_HEADER || g->sheet->settings.skip_rows_given ||
+                           has_data_above(g, start, found == SURE_HEADER))) {
         g->top = start;
         g->row_names = false;
         found = judge_top(g, names);
@@ -388,25 +534,10 @@ static size_t final_width(const search *g, bool has_header) {
                                                   : used;
 }
 
-/* The names outlive the sample, so they are copied. */
-static const char **copy_names(const char **names, size_t count) {
-    size_t size = count * sizeof *names;
-    for (size_t i = 0; i < count; i++) {
-        size += strlen(names[i]) + 1;
-    }
-    const char **copy = percl_allocate(size, 1);
-    char *text = copy ? (char *)(copy + count) : NULL;
-    for (size_t i = 0; copy && i < count; i++) {
-        copy[i] = text;
-        text = stpcpy(text, names[i]) + 1;
-    }
-    return copy;
-}
-
-static percl_status report(const search *g, percl_header_verdict found, percl_error *error) {
+static percl_status report(const search *g, header_verdict found, percl_error *error) {
     percl_sheet *sheet = g->sheet;
     const percl_record *top = &g->sample->rows[g->top];
-    if (found == PERCL_UNCLEAR_HEADER) {
+    if (found == UNCLEAR_HEADER) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "%s:%zu: the first row has both words and numbers above columns of "
                           "numbers; correct it, or give --header yes or --header no",
@@ -423,14 +554,14 @@ static percl_status report(const search *g, percl_header_verdict found, percl_er
                           sheet->path, top->line, rows_above, top->line - 1);
     }
     const size_t cells = top->count + g->row_names;
-    if (found != PERCL_NO_HEADER &&
+    if (found != NO_HEADER &&
         (cells < g->shape->width || (g->spaces && !sheet->expected && cells > g->shape->width))) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "%s:%zu: the header has %zu cells, but the rows have %zu; name every "
                           "column, quote cells that hold the separator, or give --skip-rows",
                           sheet->path, top->line, top->count, g->shape->width);
     }
-    if (found == PERCL_LIKELY_HEADER) {
+    if (found == LIKELY_HEADER) {
         PERCL_TRY(percl_sheet_notice(
             sheet, error, "line %zu is taken as the header; if it is data, give --header no",
             top->line));
@@ -447,21 +578,25 @@ static percl_status report(const search *g, percl_header_verdict found, percl_er
                                     top->line);
 }
 
-percl_status percl_find_table_start(percl_sample *sample, percl_sheet *sheet, percl_shape *shape,
-                                    percl_table_start *start, percl_error *error) {
-    search g = {sample, sheet, shape, .spaces = sample->records.separator == ' '};
-    shape->sheet = sheet;
-    const char **names = percl_allocate(sample->width, sizeof *names);
+percl_status percl_begin_table(percl_sample *sample, percl_shape *shape, size_t *above,
+                               percl_error *error) {
+    search g = {sample, shape->sheet, shape, .spaces = sample->records.separator == ' '};
+    const char **names = (const char **)percl_allocate(sample->width, sizeof *names);
     bool ok = names && find_shape(&g);
-    const percl_header_verdict found = ok ? choose_top(&g, names) : PERCL_NO_HEADER;
-    start->records = g.top + (found != PERCL_NO_HEADER);
-    shape->width = final_width(&g, found != PERCL_NO_HEADER);
-    ok = ok && percl_shape_find(shape, sample, start->records, found != PERCL_NO_HEADER);
-    if (ok && found != PERCL_NO_HEADER) {
+    const header_verdict found = ok ? choose_top(&g, names) : NO_HEADER;
+    const bool has_header = found != NO_HEADER;
+    *above = g.top + has_header;
+    shape->width = final_width(&g, has_header);
+    ok = ok && percl_shape_find(shape, sample, *above, has_header);
+    percl_status status = ok ? report(&g, found, error) : PERCL_OUT_OF_MEMORY(error);
+    if (status == PERCL_OK && has_header) {
         find_names(&g, g.top, names);
-        start->names = copy_names(names, shape->width);
-        ok = start->names != NULL;
+        g.sheet->line = sample->rows[g.top].line;
+    }
+    if (status == PERCL_OK) {
+        const percl_file_columns columns = {shape->width, .names = has_header ? names : NULL};
+        status = percl_sheet_begin(g.sheet, columns, error);
     }
     free((void *)names);
-    return ok ? report(&g, found, error) : PERCL_OUT_OF_MEMORY(error);
+    return status;
 }

@@ -1,4 +1,4 @@
-#include "data/readers/records.h"
+#include "data/readers/csv/records.h"
 
 #include "base/error.h"
 #include "base/sizes.h"
@@ -26,25 +26,8 @@ void percl_records_close(percl_records *records) {
 }
 
 static bool make_room(percl_records *records, size_t length, size_t cells) {
-    if (records->capacity - records->size <= length) {
-        const size_t capacity = 2 * (records->size + length) + 256;
-        char *text = realloc(records->text, capacity);
-        if (!text) {
-            return false;
-        }
-        records->text = text;
-        records->capacity = capacity;
-    }
-    if (records->first + records->count + cells > records->room) {
-        const size_t room = 2 * records->room + cells + 64;
-        size_t *starts = realloc(records->starts, room * sizeof *starts);
-        if (!starts) {
-            return false;
-        }
-        records->starts = starts;
-        records->room = room;
-    }
-    return true;
+    return PERCL_RESERVE(records->text, records->capacity, records->size + length + 1) &&
+           PERCL_RESERVE(records->starts, records->room, records->first + records->count + cells);
 }
 
 static void on_cell(void *bytes, size_t length, void *context) {

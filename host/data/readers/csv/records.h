@@ -1,6 +1,6 @@
 /* The records of delimited text, one at a time, through libcsv. */
-#ifndef PERCL_READERS_RECORDS_H
-#define PERCL_READERS_RECORDS_H
+#ifndef PERCL_CSV_RECORDS_H
+#define PERCL_CSV_RECORDS_H
 
 #include "data/readers/source.h"
 

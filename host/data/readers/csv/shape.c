@@ -1,8 +1,7 @@
-#include "data/readers/shape.h"
-
+/* The shape that a table's rows share, and how well a line agrees with it. */
 #include "base/sizes.h"
+#include "data/readers/csv/layout.h"
 #include "data/table/cell.h"
-#include "data/table/date.h"
 #include "data/table/same_value.h"
 
 #include <string.h>
@@ -25,12 +24,7 @@ bool percl_shape_knows(const percl_shape *shape, size_t column, const char *text
     return known;
 }
 
-static bool is_number(const char *text) {
-    double value = 0;
-    return percl_cell_number(text, '.', &value) || percl_cell_number(text, ',', &value);
-}
-
-/* "12 kg" is one. "1 = male" is not, and neither is the unit "$000". */
+/* "12 kg" is an amount. "1 = male" is not, and neither is the unit "$000". */
 static bool is_amount(const percl_shape *shape, const char *text) {
     double value = 0;
     char unit[PERCL_UNIT_SIZE];
@@ -60,8 +54,9 @@ bool percl_is_heading(const char *text) {
            (!*next || *next == ':' || percl_is_listed(next, strcspn(next, " "), links));
 }
 
-/* "M = by hand", or at the start of a line a heading, "* provisional", a rule, or "Updated: May".
- * A colon is nothing special in free text, as in "Mission: Impossible". */
+/* Whether a cell is written as a note: "M = by hand" or, if it `leads` its line, a heading,
+ * "* provisional", a ruled line or "Updated: May". In a column of free text a colon means nothing,
+ * as in "Mission: Impossible". */
 static bool is_label(const char *text, bool leads, bool free_text) {
     return strchr(text, '=') ||
            (leads && (percl_is_heading(text) || *text == '*' ||
@@ -77,8 +72,8 @@ static size_t count_words(const char *text) {
     return words;
 }
 
-/* Two words where a number belongs, or else two more than the column's texts have. A name with its
- * unit in brackets is none. */
+/* Whether a text has at least two words more than is usual in its place. A short name with its unit
+ * in brackets is not a phrase. */
 static bool is_phrase(const char *text, size_t usual_words) {
     text += strspn(text, "# ");
     const char *bracket = strpbrk(text, "([");
@@ -113,6 +108,7 @@ static bool is_comment(const percl_shape *shape, const percl_record *line, const
            (m->numbers == 0 && (m->strays > 0 || alone) && (marked || spaces || alone));
 }
 
+/* Weighs the cells that agree with the shape against those that do not. */
 static percl_line_kind weigh(const percl_shape *shape, const percl_record *line,
                              const percl_match *m, bool labelled) {
     const bool fits = percl_shape_fits(shape, line), partial = line->filled < shape->filled;
@@ -145,8 +141,7 @@ percl_match percl_shape_match(const percl_shape *shape, const percl_record *line
         const char *text = percl_record_cell(line, i);
         const bool numeric = i < shape->width && shape->columns[i].numeric,
                    stray = numeric || i >= shape->width;
-        /* What is left of a row that was cut within its first number, and a spreadsheet's errors.
-         */
+        /* A row may be cut off within its first number, or have an error such as #DIV/0!. */
         const bool damaged =
             (!fits && line->count == 1 && strspn(text, "0123456789") && !strchr(text, ' ')) ||
             (text[0] == '#' && strpbrk(text, "!?") && !strchr(text, ' '));
@@ -154,7 +149,7 @@ percl_match percl_shape_match(const percl_shape *shape, const percl_record *line
         if (percl_cell_is_missing(text, &shape->sheet->schema)) {
             continue;
         }
-        if (damaged || (numeric && (is_number(text) ||
+        if (damaged || (numeric && (percl_is_number(text) ||
                                     ((fits || shape->amounts) && is_amount(shape, text))))) {
             m.values++;
             m.numbers++;
@@ -180,7 +175,8 @@ bool percl_shape_is_plain_row(const percl_shape *shape, const percl_record *line
     }
     for (size_t i = line->used; i-- > line->lead;) {
         const char *text = percl_record_cell(line, i);
-        if (shape->columns[i].numeric && *text && (is_number(text) || is_amount(shape, text))) {
+        if (shape->columns[i].numeric && *text &&
+            (percl_is_number(text) || is_amount(shape, text))) {
             return true;
         }
         if (shape->columns[i].numeric && *text &&
@@ -213,7 +209,7 @@ bool percl_shape_find(percl_shape *shape, const percl_sample *sample, size_t sta
                 percl_cell_is_missing(text, &shape->sheet->schema)) {
                 continue;
             }
-            const bool plain = is_number(text), amount = !plain && is_amount(shape, text);
+            const bool plain = percl_is_number(text), amount = !plain && is_amount(shape, text);
             shape->amounts |= amount;
             if (plain || amount) {
                 numbers++;

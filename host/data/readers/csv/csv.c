@@ -1,18 +1,17 @@
-#include "data/readers/csv.h"
-
+/* Tables of delimited text. */
 #include "base/error.h"
-#include "base/sizes.h"
-#include "data/readers/dialect.h"
-#include "data/readers/non_data_rows.h"
+#include "data/readers/csv/layout.h"
+#include "data/readers/format.h"
+
+#include <stdlib.h>
 
 /* The reader stays one row ahead. So the notices about the end of a file go out with its last rows,
  * also when it is read in parts. */
 typedef struct {
     percl_records records; /* the current one is yet to be added */
     size_t empty_rows;     /* rows of only separators, to be added before it */
-    percl_dialect dialect;
-    percl_non_data_rows non_data;
-    const char **cells;
+    percl_shape shape;
+    percl_non_data_rows *non_data;
 } table;
 
 /* When predicting, a row of empty cells inside the table is kept, so that the output lines up with
@@ -32,10 +31,10 @@ static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
     for (;;) {
         PERCL_TRY(percl_records_next(&t->records, error));
         const percl_record row = percl_records_current(&t->records);
-        const bool fits = percl_shape_fits(&t->dialect.shape, &row);
+        const bool fits = percl_shape_fits(&t->shape, &row);
         bool left_out = false;
         if (!sheet->settings.keep_lines) {
-            PERCL_TRY(percl_non_data_rows_judge(&t->non_data, &row, &left_out, error));
+            PERCL_TRY(percl_non_data_rows_judge(t->non_data, &row, &left_out, error));
         }
         if (row.count == 0 || (fits && row.filled > 0 && !left_out)) {
             return note_dropped_rows(t, sheet, error);
@@ -58,19 +57,21 @@ static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
 static percl_status open_table(void *state, percl_source *source, percl_sheet *sheet,
                                percl_error *error) {
     table *t = state;
-    const percl_table_start *start = &t->dialect.start;
-    PERCL_TRY(percl_guess_dialect(source, sheet, &t->dialect, error));
-    percl_records_open(&t->records, source, t->dialect.separator);
-    for (size_t i = 0; i < start->records; i++) {
+    percl_sample sample = {0};
+    size_t above = 0;
+    t->shape.sheet = sheet;
+    percl_status status = percl_sample_read(&sample, source, sheet, error);
+    if (status == PERCL_OK) {
+        percl_records_open(&t->records, source, sample.records.separator);
+        status = percl_begin_table(&sample, &t->shape, &above, error);
+    }
+    percl_sample_clear(&sample);
+    PERCL_TRY(status);
+    for (size_t i = 0; i < above; i++) {
         PERCL_TRY(percl_records_next(&t->records, error));
     }
-    sheet->line = start->names ? t->records.line : 0;
-    const percl_file_columns columns = {.width = t->dialect.shape.width, .names = start->names};
-    PERCL_TRY(percl_sheet_begin(sheet, columns, error));
-    t->cells = percl_allocate(columns.width, sizeof *t->cells);
-    const bool ready = t->cells && percl_non_data_rows_begin(&t->non_data, sheet, &t->dialect.shape,
-                                                             start->names ? &t->records : NULL);
-    return ready ? advance(t, sheet, error) : PERCL_OUT_OF_MEMORY(error);
+    t->non_data = percl_non_data_rows_create(&t->shape, sheet->schema.named ? &t->records : NULL);
+    return t->non_data ? advance(t, sheet, error) : PERCL_OUT_OF_MEMORY(error);
 }
 
 static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
@@ -88,20 +89,18 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
                                      "rows of empty cells are kept, with every value missing"));
     }
     for (size_t i = 0; i < sheet->width; i++) {
-        t->cells[i] = empty ? "" : percl_records_cell(&t->records, i);
+        sheet->row_texts[i] = empty ? "" : percl_records_cell(&t->records, i);
     }
     sheet->line = t->records.line;
-    PERCL_TRY(percl_sheet_add_row(sheet, t->cells, NULL, error));
+    PERCL_TRY(percl_sheet_add_row(sheet, error));
     return empty ? PERCL_OK : advance(t, sheet, error);
 }
 
 static void close_table(void *state) {
     table *t = state;
     percl_records_close(&t->records);
-    percl_non_data_rows_clear(&t->non_data);
-    free(t->dialect.shape.columns);
-    free((void *)t->dialect.start.names);
-    free(t->cells);
+    percl_non_data_rows_free(t->non_data);
+    free(t->shape.columns);
 }
 
-const percl_data_format percl_csv_format = {sizeof(table), open_table, next_row, close_table};
+const percl_data_format percl_csv_format = {NULL, sizeof(table), open_table, next_row, close_table};

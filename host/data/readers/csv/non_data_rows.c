@@ -1,0 +1,529 @@
+/* The lines under a table's header that are not data: comments, units, repeated headers, totals,
+ * and the notes below the last row. They are left out with a notice. */
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "data/readers/csv/layout.h"
+#include "data/table/cell.h"
+
+#include <string.h>
+
+enum {
+    MOST_NOTES = 1 << 16, /* bytes below a table */
+    LEAST_ROWS = 8,       /* that must be seen before their numbers show anything */
+    MOST_ROWS = 200,      /* that a line of units is compared with */
+    NAMED_LINES = 4,      /* in a notice */
+    MOST_ENTRIES = 32     /* lines of a legend that look like rows */
+};
+
+typedef enum { HEADER, COMMENT, UNITS, TOTALS, NOTE, DATA } verdict;
+
+static const char *const descriptions[DATA] = {"a repeated header", "a comment", "a row of units",
+                                               "a row of totals", "a note below the table"};
+
+struct percl_non_data_rows {
+    percl_sheet *sheet;
+    const percl_shape *shape;
+    size_t data_rows; /* so far */
+    /* A repeated header or a row of totals ends one part of a table, and the next has its own sums.
+     */
+    double *earlier_sums; /* [width]: of the parts before this one */
+
+    percl_names names;            /* the header's cells, each once */
+    size_t *header, header_count; /* their indices, in the header's order */
+    bool has_numeral; /* one of them starts as a number does, so a row that does must be compared */
+    bool first_is_unnamed;
+
+    bool after_units;            /* the previous record was units */
+    bool under_header;           /* no data has followed the last header */
+    bool after_empty, was_apart; /* the previous record was empty; it had a gap above it */
+    bool ended;                  /* the notes below the table have begun */
+    struct {
+        size_t until;      /* the lines before this one have been looked at */
+        bool has_data;     /* a row follows them, and not the next header or the end of the file */
+        size_t last_note;  /* the last of them that is plainly no row */
+        size_t last_value; /* the last that could be a row with most of its values missing */
+    } ahead;
+    struct {
+        size_t count, lines[NAMED_LINES]; /* the first few, and the last */
+    } left_out[DATA];
+};
+
+/* ---- Units ---- */
+
+static bool is_year(const char *text) {
+    return strlen(text) == 4 && strspn(text, "0123456789") == 4 && strcmp(text, "1700") >= 0 &&
+           strcmp(text, "2100") < 0;
+}
+
+/* What people write for a number that they do not have, such as -, n.d. or <LOD. */
+static bool is_placeholder(const char *text) {
+    static const char *const words[] = {"–",   "—",    "x",       "n.d.",    "nd", "n.a.",
+                                        "tbd", "none", "unknown", "missing", NULL};
+    return !text[strspn(text, "-.:*")] || *text == '<' || *text == '>' ||
+           percl_is_listed(text, strlen(text), words);
+}
+
+/* "15s" and "14n" give a column's width and type in the RDB format. */
+static bool is_column_format(const char *text) {
+    const char *type = text + strspn(text, "0123456789");
+    return type > text && *type && strchr("sdn", *type) && !type[1];
+}
+
+/* Whether a row further down has one of the line's words in the same column. A line of years needs
+ * to differ more: the rows below must have no year, and must fill the first cell that it leaves
+ * empty. */
+static bool is_like_rows_below(const percl_shape *shape, const percl_record *line, bool years) {
+    percl_source view = percl_source_view(line->records->source);
+    percl_records ahead;
+    percl_records_open(&ahead, &view, line->records->separator);
+    bool found = false;
+    size_t rows = 0;
+    for (; !found && rows < MOST_ROWS && percl_records_next(&ahead, NULL) == PERCL_OK &&
+           ahead.count > 0;
+         rows++) {
+        const percl_record row = percl_records_current(&ahead);
+        const bool plain = percl_shape_is_plain_row(shape, &row);
+        for (size_t i = line->lead; plain && i < percl_min(line->used, shape->width); i++) {
+            const char *own = percl_record_cell(line, i), *below = percl_record_cell(&row, i);
+            found |= years ? row.lead > 0 || is_year(below)
+                           : !shape->columns[i].numeric && !is_placeholder(own) &&
+                                 !percl_cell_is_missing(own, &shape->sheet->schema) &&
+                                 strcmp(own, below) == 0;
+        }
+    }
+    percl_records_close(&ahead);
+    return found || (years && rows < LEAST_ROWS);
+}
+
+/* Whether an option or the model says that the column's cells need not be numbers. */
+static bool takes_words(const percl_field *field) {
+    const percl_role role = field->trained ? field->trained->role : field->meaning.role;
+    return role == PERCL_ROLE_CATEGORY || role == PERCL_ROLE_IGNORED;
+}
+
+/* What the line's cells are. */
+typedef struct {
+    size_t ones;         /* the unit 1, of what has no dimension */
+    size_t units;        /* others that read as amounts: 1/min, 1000 t */
+    size_t codes;        /* words that are valid, though numbers are below them */
+    size_t years;        /* above numbers */
+    size_t placeholders; /* above numbers */
+    size_t names;        /* words above other columns */
+    size_t numbered;     /* (1), (2), (3) */
+    size_t formats;
+} cell_counts;
+
+static cell_counts count_cells(const percl_shape *shape, const percl_record *line) {
+    cell_counts c = {0};
+    for (size_t i = line->lead; i < percl_min(line->used, shape->width); i++) {
+        const char *text = percl_record_cell(line, i);
+        if (percl_cell_is_missing(text, &shape->sheet->schema)) {
+            continue;
+        }
+        if (shape->columns[i].numeric) {
+            c.ones += strcmp(text, "1") == 0;
+            c.units += strncmp(text, "1/", 2) == 0 || strncmp(text, "1000 ", 5) == 0;
+            c.codes += takes_words(&shape->sheet->fields[i]) && !percl_is_unit(text);
+            c.years += is_year(text);
+            c.placeholders += is_placeholder(text);
+        } else {
+            c.names += !is_placeholder(text);
+        }
+        c.numbered += *text == '(' && strtoul(text + 1, NULL, 10) == c.numbered + 1;
+        c.formats += is_column_format(text);
+    }
+    return c;
+}
+
+/* Whether a line under the header gives units, or is more of the header. Such a line has words or
+ * years above the numbers, and no values. It is a row after all if it has a name and only
+ * placeholders, or has something in common with the rows below. */
+static bool is_units_row(const percl_shape *shape, const percl_record *line, percl_match m) {
+    if (!percl_shape_fits(shape, line)) {
+        const bool spaces = line->records->separator == ' ';
+        const bool alone = line->filled == 1 && (line->count > 1 || spaces);
+        const bool words = m.strays > 1 || (m.strays == 1 && (m.units > 0 || alone));
+        const char *text = percl_record_cell(line, 0);
+        const bool rule = line->count == 1 && !text[strspn(text, "-+=")];
+        const bool indented = spaces && (unsigned char)*line->written <= ' ';
+        return (words || rule || indented) && m.values + percl_count_numbers(line) == 0;
+    }
+    const cell_counts c = count_cells(shape, line);
+    /* One word could be a slip in a row, so it must look like a unit or stand nearly alone. */
+    const bool alone = m.values == 0 && shape->width > 1 &&
+                       (m.texts == 0 ? line->filled == 1 : m.thin && line->lead > 0);
+    const bool words = m.strays > c.codes && (m.strays > 1 || m.units + c.units > 0 || alone) &&
+                       m.values <= c.ones + c.units && (c.names == 0 || c.placeholders < m.strays);
+    const bool years = c.years > 1 && c.years == line->filled && line->lead > 0;
+    const bool numbered = c.numbered > 2 && c.numbered + 1 >= line->filled;
+    const bool formats =
+        c.formats == shape->width && c.formats > 2 && line->records->separator == '\t';
+    return (words || years || numbered || formats) && !is_like_rows_below(shape, line, years);
+}
+
+/* ---- Totals and statistics. They have the shape of data, so only their label and their arithmetic
+ * tell them apart. ---- */
+
+static const char *const sums[] = {"total",  "totals",         "subtotal", "sum",       "summe",
+                                   "gesamt", "gesamtergebnis", "ergebnis", "insgesamt", "totale",
+                                   "totaal", "somme",          "suma",     NULL};
+
+/* The first filled cell if it starts as a word does, and otherwise "". */
+static const char *label_of(const percl_record *row) {
+    const char *text = percl_record_cell(row, row->lead);
+    return (unsigned char)*text >= 'A' ? text : "";
+}
+
+static bool has_new_label(const percl_non_data_rows *rows, const percl_record *row) {
+    return !*label_of(row) || !percl_shape_knows(rows->shape, row->lead, label_of(row));
+}
+
+/* "Total", "Grand Total", "East Total", "Total (n = 100)". */
+static bool says_total(const char *label) {
+    const char *last = strrchr(label, ' ');
+    return percl_is_listed(label, strcspn(label, " :"), sums) ||
+           (last && percl_is_listed(last + 1, strcspn(last + 1, ":"), sums));
+}
+
+static bool read_amount(const percl_sheet *sheet, const char *text, double *value) {
+    char unit[PERCL_UNIT_SIZE];
+    return percl_cell_number(text, sheet->notation.mark, value) ||
+           percl_cell_quantity(text, sheet->notation.mark, value, unit);
+}
+
+/* Whether at least `least` of the row's numbers, and most of them, are the sums of their columns:
+ * over all rows, or over those of this part. Shown values may be rounded. */
+static bool adds_up(const percl_non_data_rows *rows, const percl_record *row, size_t least) {
+    const percl_sheet *sheet = rows->sheet;
+    size_t right = 0, wrong = 0;
+    for (size_t i = 0; percl_shape_fits(rows->shape, row) && i < sheet->width; i++) {
+        const double all = sheet->fields[i].sum, part = all - rows->earlier_sums[i];
+        double value = 0;
+        if (all != 0 && read_amount(sheet, percl_record_cell(row, i), &value)) {
+            const bool same = fmin(fabs(value - all), fabs(value - part)) < 1e-3 * fabs(value);
+            *(same ? &right : &wrong) += 1;
+        }
+    }
+    return right >= least && right >= wrong;
+}
+
+/* Statistical offices put the totals first. Most of those are over twice the numbers below them. */
+static bool is_larger_than_next_rows(const percl_sheet *sheet, const percl_record *row) {
+    percl_source view = percl_source_view(row->records->source);
+    percl_records ahead;
+    percl_records_open(&ahead, &view, row->records->separator);
+    size_t rows = 0, smaller = 0, others = 0;
+    for (; rows < LEAST_ROWS && percl_records_next(&ahead, NULL) == PERCL_OK && ahead.count > 0;
+         rows++) {
+        for (size_t i = 0; i < percl_min(ahead.count, sheet->width); i++) {
+            double own = 0, below = 0;
+            if (read_amount(sheet, percl_record_cell(row, i), &own) &&
+                read_amount(sheet, percl_records_cell(&ahead, i), &below)) {
+                *(2 * below < own ? &smaller : &others) += 1;
+            }
+        }
+    }
+    percl_records_close(&ahead);
+    return rows == LEAST_ROWS && smaller > 2 * others;
+}
+
+/* Whether both the label and the numbers show totals, which is enough anywhere in a table. */
+static bool is_total(const percl_non_data_rows *rows, const percl_record *row, bool under_header) {
+    return *label_of(row) && says_total(label_of(row)) && has_new_label(rows, row) &&
+           ((rows->data_rows >= 2 && adds_up(rows, row, 1)) ||
+            (under_header && is_larger_than_next_rows(rows->sheet, row)));
+}
+
+/* Whether the label or the numbers show totals or statistics, which is enough below the last row.
+ */
+static bool is_summary(const percl_non_data_rows *rows, const percl_record *row) {
+    static const char *const others[] = {"grand total",
+                                         "total général",
+                                         "total general",
+                                         "overall",
+                                         "average",
+                                         "mean",
+                                         "mittelwert",
+                                         "moyenne",
+                                         "durchschnitt",
+                                         "avg",
+                                         "median",
+                                         "minimum",
+                                         "maximum",
+                                         "std",
+                                         "std. dev.",
+                                         "stdev",
+                                         "standard deviation",
+                                         "variance",
+                                         NULL};
+    static const char *const short_ones[] = {"min", "max", "count", "sd", NULL};
+    const size_t column = percl_min(row->lead, rows->sheet->width - 1);
+    const bool numeric = rows->shape->columns[column].numeric,
+               enough = rows->data_rows >= LEAST_ROWS;
+    /* Short labels could be names, so their column must be one where a new word is rare. */
+    const percl_field *field = &rows->sheet->fields[column];
+    const bool settled =
+        enough && (!field->text || 4 * field->texts.words.count <= rows->data_rows);
+    const char *label = label_of(row);
+    size_t length = *label ? strcspn(label, ":(") : 0;
+    length -= length > 0 && label[length - 1] == ' ';
+    if (length > 0 &&
+        (percl_is_listed(label, length, sums) || percl_is_listed(label, length, others) ||
+         (settled && percl_is_listed(label, length, short_ones)) ||
+         (numeric && says_total(label)))) {
+        return has_new_label(rows, row);
+    }
+    /* Sums take time to check, so a row with another label is checked only near the file's end. */
+    return enough && percl_source_ready(row->records->source) < 4096 && has_new_label(rows, row) &&
+           adds_up(rows, row,
+                   row->lead > 0 && percl_shape_match(rows->shape, row).texts == 0 ? 1 : 2);
+}
+
+/* The sheet sums numbers. It holds an amount as a word, unless its column is known to be numbers.
+ */
+static void add_to_sums(percl_non_data_rows *rows, const percl_record *row) {
+    percl_sheet *sheet = rows->sheet;
+    for (size_t i = 0; rows->shape->amounts && i < sheet->width; i++) {
+        double value = 0;
+        char unit[PERCL_UNIT_SIZE];
+        if (rows->shape->columns[i].numeric && (sheet->fields[i].text || !sheet->fields[i].fixed) &&
+            percl_cell_quantity(percl_record_cell(row, i), sheet->notation.mark, &value, unit)) {
+            sheet->fields[i].sum += value;
+        }
+    }
+    rows->data_rows++;
+}
+
+/* ---- Repeated headers, notes, and the verdict on each line ---- */
+
+static bool starts_as_number(const char *text) {
+    return *text >= '+' && *text <= '9';
+}
+
+/* How many of the header's cells the line has in their places, if it has only those. Else
+ * PERCL_NOWHERE. */
+static size_t names_in_place(const percl_non_data_rows *rows, const percl_record *line) {
+    if (!rows->header_count ||
+        (!rows->has_numeral && starts_as_number(percl_record_cell(line, 0)))) {
+        return PERCL_NOWHERE;
+    }
+    size_t in_place = 0;
+    for (size_t i = 0; i < rows->header_count; i++) {
+        const size_t found = percl_names_match(&rows->names, percl_record_cell(line, i));
+        if (found == PERCL_NOWHERE) {
+            return PERCL_NOWHERE;
+        }
+        in_place += found == rows->header[i];
+    }
+    return in_place;
+}
+
+/* Under several lines of header, pandas puts the name of the index on a line of its own. */
+static bool names_index(const percl_non_data_rows *rows, const percl_record *line) {
+    return rows->after_units && rows->first_is_unnamed && line->used == 1 &&
+           !starts_as_number(percl_record_cell(line, 0));
+}
+
+/* Reads the lines ahead, up to the next row or header, without moving on. Under a heading, a few
+ * lines that pair one number with new words, as "Male,1" does, are a legend and not rows. */
+static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *records, bool headed,
+                               percl_error *error) {
+    PERCL_TRY(percl_source_peek(records->source, MOST_NOTES, error));
+    percl_source view = percl_source_view(records->source);
+    const bool whole = records->source->ended && view.end <= MOST_NOTES;
+    view.end = percl_min(view.end, MOST_NOTES);
+    view.line = records->source->line;
+    view.path = records->source->path;
+    percl_records ahead;
+    percl_records_open(&ahead, &view, records->separator);
+    percl_status status = PERCL_OK;
+    bool data = false, header = false;
+    size_t entries = 0;
+    while (!data && !header && (status = percl_records_next(&ahead, NULL)) == PERCL_OK &&
+           ahead.count > 0) {
+        const percl_record line = percl_records_current(&ahead);
+        const percl_match m = percl_shape_match(rows->shape, &line);
+        header = names_in_place(rows, &line) == rows->header_count;
+        if (line.filled == 0 || header) {
+            continue;
+        }
+        if (m.kind == PERCL_LINE_TEXT || is_summary(rows, &line) || is_total(rows, &line, false)) {
+            rows->ahead.last_note = line.line;
+        } else {
+            const bool entry = headed && m.numbers <= 1 && (m.thin || m.texts + m.strays > 0);
+            data = m.kind == PERCL_LINE_ROW &&
+                   (!entry || ++entries > percl_min(rows->data_rows / 2, MOST_ENTRIES));
+            const bool clean =
+                m.values > 0 && m.strays == 0 && percl_shape_fits(rows->shape, &line);
+            rows->ahead.last_value = clean ? line.line : rows->ahead.last_value;
+        }
+    }
+    rows->ahead.has_data = status != PERCL_OK || data || !(header || whole);
+    rows->ahead.until = ahead.count > 0 ? ahead.line : view.line + 1;
+    percl_records_close(&ahead);
+    return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+}
+
+/* The table ends at a line that is no row, if no row follows. An unclear line needs two signs of
+ * these: a gap above it, words out of place in it, and a plain note further down. */
+static percl_status find_end(percl_non_data_rows *rows, const percl_record *line, percl_match m,
+                             bool apart, percl_error *error) {
+    const bool partial = line->filled < rows->shape->filled;
+    const bool headed =
+        apart && m.values == 0 && percl_is_heading(percl_record_cell(line, line->lead));
+    const bool misplaced = apart
+                               ? (m.prose && (m.strays > 0 || (m.thin && m.values == m.numbers))) ||
+                                     m.strays > m.values
+                               : partial && m.strays > 0 && m.values == 0;
+    const int signs = headed || m.kind == PERCL_LINE_TEXT ? 2 : apart + misplaced;
+    if (m.kind == PERCL_LINE_ROW || signs == 0 || rows->data_rows == 0) {
+        return PERCL_OK;
+    }
+    PERCL_TRY(line->line < rows->ahead.until ? PERCL_OK
+                                             : look_ahead(rows, line->records, headed, error));
+    /* A name alone in its row is like a note, but not if rows with only a few values follow it. */
+    const bool sparse_rows = !apart && m.strays == 0 && percl_shape_fits(rows->shape, line) &&
+                             rows->ahead.last_value > line->line;
+    rows->ended =
+        !rows->ahead.has_data && !sparse_rows && signs + (rows->ahead.last_note > line->line) >= 2;
+    return PERCL_OK;
+}
+
+static percl_status find_verdict(percl_non_data_rows *rows, const percl_record *line, bool apart,
+                                 verdict *found, percl_error *error) {
+    const percl_shape *shape = rows->shape;
+    const size_t in_place = names_in_place(rows, line);
+    if (in_place < rows->header_count && in_place + 1 < rows->header_count &&
+        rows->names.count == rows->header_count && line->filled + 1 >= rows->header_count &&
+        strcmp(percl_record_cell(line, 0), percl_record_cell(line, 1)) != 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s:%zu: the header is repeated with its columns in another order; join "
+                          "files by their names, or give --keep-lines if this is data",
+                          shape->sheet->path, line->line);
+    }
+    percl_match m = !rows->under_header && !apart && percl_shape_is_plain_row(shape, line)
+                        ? (percl_match){.kind = PERCL_LINE_ROW}
+                        : percl_shape_match(shape, line);
+    if (in_place == rows->header_count) {
+        *found = HEADER;
+    } else if (m.kind == PERCL_LINE_COMMENT) {
+        *found = COMMENT;
+    } else if (rows->under_header && (is_units_row(shape, line, m) || names_index(rows, line))) {
+        *found = UNITS;
+    } else if (is_total(rows, line, rows->under_header)) {
+        *found = TOTALS;
+    } else {
+        const bool summary = is_summary(rows, line);
+        m.kind = summary ? PERCL_LINE_TEXT : m.kind;
+        PERCL_TRY(rows->ended ? PERCL_OK : find_end(rows, line, m, apart, error));
+        *found = !rows->ended ? DATA : summary ? TOTALS : NOTE;
+    }
+    return PERCL_OK;
+}
+
+static void count_line(percl_non_data_rows *rows, verdict kind, const percl_record *line) {
+    const size_t place = percl_min(rows->left_out[kind].count++, NAMED_LINES - 1);
+    rows->left_out[kind].lines[place] = line->line;
+}
+
+static percl_status give_notices(const percl_non_data_rows *rows, percl_error *error) {
+    /* A file without rows gives no data set to carry a notice, so this is an error. */
+    if (rows->data_rows == 0 && rows->left_out[UNITS].count > 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%s:%zu: the file has no rows of data, since this line looks like units; "
+                          "give --keep-lines if it is data",
+                          rows->sheet->path, rows->left_out[UNITS].lines[0]);
+    }
+    for (size_t kind = 0; kind < DATA; kind++) {
+        const size_t count = rows->left_out[kind].count;
+        char list[128] = "";
+        for (size_t i = 0, used = 0; i < percl_min(count, NAMED_LINES); i++) {
+            const bool gap = i + 1 == NAMED_LINES && count > NAMED_LINES;
+            used += (size_t)percl_format(list + used, sizeof list - used, "%s%s%zu", i ? ", " : "",
+                                         gap ? "..., " : "", rows->left_out[kind].lines[i]);
+        }
+        if (count == 1) {
+            PERCL_TRY(percl_sheet_notice(
+                rows->sheet, error, "left out line %s: it looks like %s (--keep-lines keeps it)",
+                list, descriptions[kind]));
+        } else if (count > 1) {
+            PERCL_TRY(percl_sheet_notice(
+                rows->sheet, error,
+                "left out %zu lines (%s): each looks like %s (--keep-lines keeps them)", count,
+                list, descriptions[kind]));
+        }
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_record *line,
+                                       bool *left_out, percl_error *error) {
+    const bool apart = line->after_blank || rows->after_empty;
+    rows->after_empty = line->filled == 0;
+    *left_out = line->count > 0 && line->filled == 0 && rows->after_units; /* a spacer */
+    if (line->filled == 0) {
+        rows->after_units = false;
+        if (*left_out) {
+            count_line(rows, UNITS, line);
+        }
+        return line->count == 0 ? give_notices(rows, error) : PERCL_OK;
+    }
+    verdict found = DATA;
+    /* A gap means nothing in a file that has one after every line. */
+    PERCL_TRY(find_verdict(rows, line, apart && !rows->was_apart, &found, error));
+    *left_out = found != DATA;
+    rows->after_units = found == UNITS;
+    if (found == DATA) {
+        rows->was_apart = apart;
+        rows->under_header = false;
+        add_to_sums(rows, line);
+        return PERCL_OK;
+    }
+    count_line(rows, found, line);
+    for (size_t i = 0; found != COMMENT && i < rows->sheet->width; i++) {
+        rows->earlier_sums[i] = rows->sheet->fields[i].sum;
+    }
+    rows->under_header |= found == HEADER;
+    rows->ended &= found != HEADER;
+    return PERCL_OK;
+}
+
+percl_non_data_rows *percl_non_data_rows_create(const percl_shape *shape,
+                                                const percl_records *header) {
+    percl_non_data_rows *rows = percl_allocate(1, sizeof *rows);
+    if (!rows) {
+        return NULL;
+    }
+    const size_t count = header ? header->count : 0;
+    *rows = (percl_non_data_rows){shape->sheet,
+                                  shape,
+                                  .earlier_sums =
+                                      percl_allocate(shape->width, sizeof *rows->earlier_sums),
+                                  .header = percl_allocate(count, sizeof *rows->header),
+                                  .first_is_unnamed = header && !*percl_records_cell(header, 0),
+                                  .under_header = header != NULL};
+    bool ok = rows->earlier_sums && rows->header, worded = false;
+    for (size_t i = 0; ok && i < count; i++) {
+        const char *name = percl_records_cell(header, i);
+        double value = 0;
+        rows->has_numeral |= starts_as_number(name);
+        worded |= *name && !percl_cell_number(name, rows->sheet->notation.mark, &value);
+        rows->header[i] = percl_names_add(&rows->names, name);
+        ok = rows->header[i] != PERCL_NOWHERE;
+    }
+    rows->header_count = worded ? count : 0; /* a row of data may well be 0, 1, 2 */
+    if (!ok) {
+        percl_non_data_rows_free(rows);
+    }
+    return ok ? rows : NULL;
+}
+
+void percl_non_data_rows_free(percl_non_data_rows *rows) {
+    if (rows) {
+        percl_names_clear(&rows->names);
+        free(rows->header);
+        free(rows->earlier_sums);
+    }
+    free(rows);
+}
