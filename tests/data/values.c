@@ -140,6 +140,36 @@ Test(values, a_sorted_column_that_float32_holds_takes_no_more_memory) {
     free(text);
 }
 
+Test(values, a_label_keeps_its_spelling_whatever_follows_it) {
+    percl_data *data = read_text("x,y\n1,007\n2,250.10\n3,V58\n4,E812\n5,V58\n6,007\n", "");
+    cr_expect_eq(percl_data_about(data)->classes, 4);
+    cr_expect_str_eq(percl_data_class(data, 0), "007");
+    percl_data_free(data);
+}
+
+Test(values, a_number_in_a_skipped_row_does_not_become_a_category) {
+    percl_data *data = read_text("v,y\n1.50,\n2,p\nV1,q\nV2,p\nV1,q\n", "");
+    cr_expect_str_eq(percl_data_column(data, 0)->details, "3 categories");
+    percl_data_free(data);
+}
+
+Test(values, dates_and_amounts_may_outnumber_the_limit_on_categories) {
+    enum { ROWS = PERCL_MOST_CATEGORIES + 1000 };
+    char *text = malloc((size_t)64 * ROWS), *end = stpcpy(text, "when,price,key,y\n");
+    for (int row = 0; row < ROWS; row++) {
+        end += sprintf(end, "1970-01-01 %02d:%02d:%02d,$%d,k%d,%d\n", row / 3600, row / 60 % 60,
+                       row % 60, row, row, row % 2);
+    }
+    percl_data *data = read_text(text, "");
+    cr_expect_eq(percl_data_value(data, 0, ROWS - 1), ROWS - 1);
+    cr_expect_eq(percl_data_value(data, 1, ROWS - 1), ROWS - 1);
+    cr_expect_str_eq(percl_data_column(data, 2)->role, "ignored");
+    percl_data_free(data);
+    sprintf(end, "1970-01-02,free,k,0\n");
+    refuse_text(text, "", ":66538: column \"price\": \"free\" is not a number");
+    free(text);
+}
+
 typedef struct {
     char separator, mark;
     const char *ending;

@@ -43,6 +43,10 @@ static const char *key_of(const char *word, likeness by, key_buffer *buffer) {
     }
 }
 
+static bool is_commoner(const percl_text_use *a, const percl_text_use *b) {
+    return a->rows > b->rows || (a->rows == b->rows && a->line < b->line);
+}
+
 /* Fills `names` with the word that each word becomes. Of those that share a key, that is the
  * commonest, or the first if they are numbers. With `use_keys` it is the key itself. */
 static bool choose_names(const percl_texts *texts, likeness by, bool use_keys, percl_names *keys,
@@ -57,7 +61,7 @@ static bool choose_names(const percl_texts *texts, likeness by, bool use_keys, p
         groups[i] = group;
         ok = group != PERCL_NOWHERE;
         if (group == known ||
-            (ok && by != BY_NUMBER && texts->uses[i].rows > texts->uses[chosen[group]].rows)) {
+            (ok && by != BY_NUMBER && is_commoner(&texts->uses[i], &texts->uses[chosen[group]]))) {
             chosen[group] = i;
         }
     }

@@ -279,11 +279,14 @@ percl_status percl_sheet_grow(percl_sheet *sheet, percl_error *error) {
 
 void percl_sheet_skip_row(percl_sheet *sheet) {
     for (percl_field *field = sheet->fields; field < sheet->fields + sheet->width; field++) {
-        const size_t index = percl_texts_at(&field->texts, sheet->rows);
-        if (index != PERCL_NOWHERE) {
-            field->texts.uses[index].rows--;
-            field->texts.rows = sheet->rows;
+        percl_texts *texts = &field->texts;
+        const size_t index = percl_texts_at(texts, sheet->rows);
+        if (index != PERCL_NOWHERE && --texts->uses[index].rows == 0 && !field->fixed &&
+            !field->text && index + 1 == texts->count) {
+            percl_names_remove_last(&texts->words);
+            texts->count--;
         }
+        texts->rows = percl_min(texts->rows, sheet->rows);
         field->exact_rows = percl_min(field->exact_rows, sheet->rows);
     }
     sheet->skipped++;

@@ -18,7 +18,7 @@ static inline percl_excerpt percl_sheet_name(const percl_sheet *sheet, size_t co
 /* Makes room for one more row. */
 percl_status percl_sheet_grow(percl_sheet *sheet, percl_error *error);
 
-/* Takes back what has been stored of the row that is being added. Its texts stay in `words`. */
+/* Takes back what has been stored of the row that is being added. A text column keeps its word. */
 void percl_sheet_skip_row(percl_sheet *sheet);
 
 /* ---- Numbers. A function that returns false is out of memory. ---- */

@@ -194,6 +194,14 @@ size_t percl_names_add(percl_names *names, const char *name) {
     return names->count++;
 }
 
+void percl_names_remove_last(percl_names *names) {
+    char *name = names->items[names->count - 1];
+    names->slots[slot_of(names, name)] = 0;
+    names->bytes -= strlen(name);
+    names->count--;
+    free(name);
+}
+
 bool percl_names_add_fresh(percl_names *names, const char *name) {
     const size_t count = names->count, size = strlen(name) + 32;
     bool ok = percl_names_add(names, name) != PERCL_NOWHERE;

@@ -22,6 +22,9 @@ size_t percl_names_add(percl_names *names, const char *name);
 /* Always adds an item: a name that is taken gets a number, as in "age (3)". */
 bool percl_names_add_fresh(percl_names *names, const char *name);
 
+/* Takes back the item that was added last. */
+void percl_names_remove_last(percl_names *names);
+
 size_t percl_names_find(const percl_names *names, const char *name);
 
 /* As percl_names_find. Without an exact match, gives the item that differs only in ASCII letter
