@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/encode/sparse.h"
+#include "data/encode/encoder.h"
 #include "train/split.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "data/encode/fitted.h"
+#include "data/encode/encoder.h"
 #include "data/table/cell.h"
 #include "data/table/numbers.h"
 #include "train/job.h"

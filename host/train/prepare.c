@@ -7,7 +7,7 @@
 #include "base/os/file.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "data/encode/fitted.h"
+#include "data/encode/encoder.h"
 #include "data/table/same_value.h"
 #include "train/checkpoint/checkpoint.h"
 #include "train/split.h"

@@ -1,7 +1,7 @@
 /* The public functions that read training and test data. They are here because a run that resumes
  * from a checkpoint must guess its columns as the release that began it did. */
 #include "base/error.h"
-#include "data/encode/fitted.h"
+#include "data/encode/encoder.h"
 #include "data/readers/reader.h"
 #include "data/table/dataset.h"
 #include "options/options.h"

@@ -1,5 +1,5 @@
+#include "data/encode/encoder.h"
 #include "base/random.h"
-#include "data/encode/fitted.h"
 #include "files.h"
 
 #include <stdlib.h>

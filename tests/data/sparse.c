@@ -1,5 +1,5 @@
 /* Sparse data sets, from arrays and from LIBSVM files. */
-#include "data/encode/sparse.h"
+#include "data/encode/encoder.h"
 #include "files.h"
 
 static const size_t starts[] = {0, 2, 2, 3};

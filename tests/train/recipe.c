@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "base/random.h"
-#include "data/encode/fitted.h"
+#include "data/encode/encoder.h"
 #include "serve/model/model.h"
 #include "train/job.h"
 

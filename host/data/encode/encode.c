@@ -3,7 +3,6 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "data/encode/fitted.h"
-#include "data/encode/sparse.h"
 #include "data/table/cell.h"
 #include "data/table/dataset.h"
 #include "data/table/read_cell.h"
@@ -52,7 +51,7 @@ size_t percl_find_dates(const percl_schema *fitted, size_t column, const percl_s
 }
 
 /* The data may lack a column of dates, whose values then count as missing. */
-static percl_status trace_dates(const percl_schema *fitted, size_t column, const percl_data *data,
+static percl_status match_dates(const percl_schema *fitted, size_t column, const percl_data *data,
                                 source *from, percl_error *error) {
     const size_t found = percl_find_dates(fitted, column, &data->schema);
     from->exact = found == PERCL_NOWHERE ? NULL : data->exact[found];
@@ -65,6 +64,7 @@ static percl_status trace_dates(const percl_schema *fitted, size_t column, const
     return PERCL_OK;
 }
 
+/* Whether a column of numbers could hold one of these categories. */
 static bool has_number(const percl_names *names) {
     double value = 0;
     for (size_t i = 0; i < names->count; i++) {
@@ -75,7 +75,7 @@ static bool has_number(const percl_names *names) {
     return names->count == 0;
 }
 
-static percl_status trace_feature(const percl_schema *fitted, size_t column, const percl_data *data,
+static percl_status match_feature(const percl_schema *fitted, size_t column, const percl_data *data,
                                   size_t *cursor, source *from, percl_error *error) {
     const percl_schema *given = &data->schema;
     const char *name = fitted->names.items[column];
@@ -115,7 +115,8 @@ static percl_status trace_feature(const percl_schema *fitted, size_t column, con
     return PERCL_OK;
 }
 
-/* A file that was read for the model has had its markers of a missing value made NaN already. */
+/* A marker is a number, such as -999, that means a missing value. In data that was read for the
+ * model, the markers are NaN already. */
 static bool may_hold_markers(const percl_encoder *encoder, const percl_data *data) {
     return data->schema.missing.count < encoder->schema.missing.count;
 }
@@ -142,17 +143,57 @@ static percl_status encode_row(const percl_encoder *encoder, const source *sourc
     return PERCL_OK;
 }
 
+/* For sparse data that does not stay so, and for an encoder whose features are `unlisted`. */
+static percl_status encode_sparse(const percl_encoder *encoder, const percl_data *data,
+                                  percl_rows rows, float *inputs, percl_error *error) {
+    if (!data->sparse.entries && !data->schema.from_arrays) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model takes sparse rows or an array, and no table");
+    }
+    if (encoder->numbers != encoder->schema.features || encoder->schema.date_parts) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model takes categories or dates, and sparse rows hold only numbers; "
+                          "give it a table");
+    }
+    const size_t width = data->info.features;
+    float *values = percl_allocate(width, sizeof *values);
+    if (!values) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t i = 0; i < rows.count; i++, inputs += encoder->inputs) {
+        const size_t row = percl_row_at(rows, i);
+        if (data->sparse.entries) {
+            percl_scatter(data->sparse.entries, percl_span_at(data->sparse.spans, row), values);
+        } else {
+            memcpy(values, data->features + row * width, width * sizeof *values);
+        }
+        for (size_t f = 0; f < width; f++) {
+            if (encoder->schema.unlisted) {
+                inputs[f] = isnan(values[f]) ? 0 : values[f];
+            } else {
+                percl_encode_value(&encoder->features[f], values[f], inputs);
+            }
+            values[f] = 0;
+        }
+    }
+    free(values);
+    return PERCL_OK;
+}
+
 percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
                                    percl_rows rows, float *inputs, percl_error *error) {
     const percl_schema *fitted = &encoder->schema, *given = &data->schema;
-    if (data->sparse.entries || fitted->unlisted) {
-        return percl_encode_sparse(encoder, data, rows, inputs, error);
-    }
-    if (!(fitted->named && given->named) && fitted->features != given->features) {
+    const bool sparse = data->sparse.entries || fitted->unlisted;
+    const size_t taken = fitted->features + fitted->unlisted;
+    const size_t offered = sparse ? data->info.features : given->features;
+    if ((sparse || !(fitted->named && given->named)) && taken != offered) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the model takes %zu features, but the data has %zu; give it the "
                           "columns that it was trained on",
-                          fitted->features, given->features);
+                          taken, offered);
+    }
+    if (sparse) {
+        return encode_sparse(encoder, data, rows, inputs, error);
     }
     const size_t count = percl_feature_count(encoder);
     source *sources = percl_allocate(count, sizeof *sources);
@@ -164,8 +205,8 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
     for (size_t i = 0; status == PERCL_OK && i < count; i++) {
         const size_t column = encoder->features[i].column;
         status = encoder->features[i].is_date
-                     ? trace_dates(fitted, column, data, &sources[i], error)
-                     : trace_feature(fitted, column, data, &cursor, &sources[i], error);
+                     ? match_dates(fitted, column, data, &sources[i], error)
+                     : match_feature(fitted, column, data, &cursor, &sources[i], error);
     }
     for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
         status = encode_row(encoder, sources, data, percl_row_at(rows, i),
@@ -178,10 +219,36 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
     return status;
 }
 
+/* Whether the inputs are just the features, in a row with no missing value. */
+static bool changes_nothing(const percl_encoder *encoder) {
+    const percl_schema *schema = &encoder->schema;
+    bool same = encoder->encoding.scale < PERCL_SCALE_ROBUST && !schema->date_parts;
+    for (size_t i = 0; same && i < schema->features; i++) {
+        const percl_feature *feature = &encoder->features[i];
+        same = !feature->is_category && feature->width == 0 && feature->center == 0 &&
+               feature->scale == 1 && feature->limit == FLT_MAX && feature->knots == 0 &&
+               feature->origin == 0;
+    }
+    return same;
+}
+
+bool percl_stays_sparse(const percl_encoder *encoder, const percl_data *data) {
+    /* A span takes the place of two inputs. */
+    return data && data->sparse.entries && data->complete && encoder->inputs >= 2 &&
+           encoder->inputs == data->info.features && !encoder->encoding.numbers_first &&
+           changes_nothing(encoder);
+}
+
+void percl_encode_spans(const percl_data *data, percl_rows rows, float *spans) {
+    for (size_t i = 0; i < rows.count; i++) {
+        percl_set_span(spans, i, percl_span_at(data->sparse.spans, percl_row_at(rows, i)));
+    }
+}
+
 const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data) {
     const percl_schema *fitted = &encoder->schema, *given = &data->schema;
     if (!data->features || !data->complete || fitted->unlisted || may_hold_markers(encoder, data) ||
-        fitted->features != given->features || !percl_encoder_changes_nothing(encoder)) {
+        fitted->features != given->features || !changes_nothing(encoder)) {
         return NULL;
     }
     size_t cursor = 0;
@@ -196,6 +263,7 @@ const float *percl_encode_in_place(const percl_encoder *encoder, const percl_dat
     return data->features;
 }
 
+/* Quotes up to 8 names for a message: all, or with `places` those that have none. */
 static void list_names(const percl_names *names, const size_t *places, char *text, size_t size) {
     size_t used = 0, listed = 0;
     text[0] = '\0';
@@ -222,8 +290,8 @@ static size_t find_class(const percl_names *classes, const char *label) {
     return found;
 }
 
-/* The data's classes as the encoder's. Where one side has only numbered its classes, and the
- * names do not settle it, they go by order. */
+/* Finds each of the data's classes among the encoder's. They are matched by their order if the
+ * data's have no names, or if the encoder's have none and the data's labels are not its numbers. */
 static void place_classes(const percl_schema *fitted, const percl_schema *given, size_t *places) {
     bool all_found = true;
     for (size_t i = 0; i < given->classes.count; i++) {

@@ -1,4 +1,4 @@
-/* An encoder's life, and what it says about itself. */
+/* Making, copying and freeing an encoder, and placing its features among a network's inputs. */
 #include "base/error.h"
 #include "base/sizes.h"
 #include "data/encode/fitted.h"
@@ -75,20 +75,8 @@ void percl_encoder_place(percl_encoder *encoder) {
     }
 }
 
-bool percl_encoder_changes_nothing(const percl_encoder *encoder) {
-    const percl_schema *schema = &encoder->schema;
-    bool same = encoder->encoding.scale < PERCL_SCALE_ROBUST && !schema->date_parts;
-    for (size_t i = 0; same && i < schema->features; i++) {
-        const percl_feature *feature = &encoder->features[i];
-        same = !feature->is_category && feature->width == 0 && feature->center == 0 &&
-               feature->scale == 1 && feature->limit == FLT_MAX && feature->knots == 0 &&
-               feature->origin == 0;
-    }
-    return same;
-}
-
-percl_status percl_encoder_deliver(bool ok, percl_encoder *made, percl_encoder **encoder,
-                                   percl_error *error) {
+percl_status percl_encoder_finish(bool ok, percl_encoder *made, percl_encoder **encoder,
+                                  percl_error *error) {
     if (!ok) {
         *encoder = NULL;
         percl_encoder_free(made);
@@ -110,7 +98,7 @@ percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
     percl_encoder *made = percl_allocate(1, sizeof *made);
     const bool ok = made && percl_schema_of_arrays(&made->schema, inputs, task, targets) &&
                     percl_encoder_prepare(made);
-    return percl_encoder_deliver(ok, made, encoder, error);
+    return percl_encoder_finish(ok, made, encoder, error);
 }
 
 static float *copy_floats(const float *values, size_t count) {
@@ -151,7 +139,7 @@ percl_status percl_encoder_copy(const percl_encoder *encoder, percl_encoder **co
     if (ok) {
         memcpy(made->targets, encoder->targets, encoder->schema.targets * sizeof *made->targets);
     }
-    return percl_encoder_deliver(ok, made, copy, error);
+    return percl_encoder_finish(ok, made, copy, error);
 }
 
 void percl_encoder_free(percl_encoder *encoder) {
@@ -188,8 +176,4 @@ const char *percl_encoder_class(const percl_encoder *encoder, size_t index) {
 
 const char *percl_encoder_target(const percl_encoder *encoder, size_t index) {
     return percl_schema_target(&encoder->schema, index);
-}
-
-double percl_target_origin(const percl_encoder *encoder, size_t target) {
-    return encoder->targets[target].origin;
 }

@@ -3,14 +3,13 @@
 #ifndef PERCL_ENCODE_ENCODER_H
 #define PERCL_ENCODE_ENCODER_H
 
+#include "data/encode/feature.h"
 #include "data/table/dataset.h"
 #include "options/choices.h"
 #include "shared/kinds.h"
 
 #include <percl/data.h>
 #include <stdbool.h>
-
-typedef struct percl_encoder percl_encoder;
 
 typedef struct {
     percl_scale scale;
@@ -20,9 +19,26 @@ typedef struct {
     bool lookups;       /* columns of many categories come next, each as an index into its table */
     bool dates;         /* columns of dates become numbers, and are not left out */
     percl_target_scale target_scale; /* how `scale_targets` is fitted; no file keeps it */
-    bool blurred;       /* every value that is stored is shared by several rows, or is their mean */
+    /* For privacy, the model stores no value of a single row: each is one that several rows share,
+     * or their mean. */
+    bool blurred;
     bool first_release; /* for release 0.1.0's checkpoints: no weights and no origins */
 } percl_encoding;
+
+typedef struct percl_encoder {
+    percl_schema schema;
+    percl_feature *features; /* [schema.features], then [schema.date_parts] */
+    percl_target *targets;   /* [schema.targets] */
+    size_t *target_columns;  /* [schema.targets]: where each is in the schema */
+    size_t inputs;
+    size_t numbers;          /* the features that are numbers or parts of dates */
+    size_t lookups, entries; /* the features that are looked up, and the rows of their table */
+    percl_encoding encoding;
+} percl_encoder;
+
+static inline size_t percl_feature_count(const percl_encoder *encoder) {
+    return encoder->schema.features + encoder->schema.date_parts;
+}
 
 /* A column with more categories than an entry has values is looked up, where the encoding allows.
  */
@@ -54,14 +70,13 @@ percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_da
                                     percl_rows rows, percl_encoding targets, percl_encoder **fitted,
                                     percl_error *error);
 
-/* A copy that also tells apart what only `data` has: new categories, missing values, and numbers or
- * dates beyond the old ones. Where a value was told apart before, it gives the inputs that it gave.
- */
+/* Makes a copy that also has inputs for what is new in `data`: categories, missing values, and
+ * numbers or dates beyond the old range. A value that had its own inputs before keeps them. */
 percl_status percl_encoder_extend(const percl_encoder *encoder, const percl_data *data,
                                   bool blurred, percl_encoder **extended, percl_error *error);
 
-/* For each input of an extended encoder, and each entry of its table, the old one that its rows
- * set. An input that they left at 0 has PERCL_NOWHERE. */
+/* For each input of an extended encoder, and each row of its table, gives the old one that the same
+ * values used to set. An input whose values used to set none gets PERCL_NOWHERE. */
 void percl_trace_extension(const percl_encoder *old, const percl_encoder *extended, size_t *inputs,
                            size_t *entries);
 
@@ -97,14 +112,16 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
 /* The data set's own array if encoding would only copy it, else NULL. */
 const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data);
 
+/* Sparse features go by their position. They stay sparse if the encoder changes no value, and the
+ * network then takes each row's span of the data's entries in place of its inputs. */
+bool percl_stays_sparse(const percl_encoder *encoder, const percl_data *data);
+void percl_encode_spans(const percl_data *data, percl_rows rows, float *spans);
+
 /* Writes [rows.count, targets]: the encoder's class indices, or scaled values. A missing target is
  * NaN. A label that the encoder has never seen is an error that names it. `truths` is NULL, or gets
  * a regression's values as the data has them. */
 percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data *data,
                                   percl_rows rows, float *targets, double *truths,
                                   percl_error *error);
-
-/* What is subtracted from a target in float64. It is 0 unless float32 is too coarse for it. */
-double percl_target_origin(const percl_encoder *encoder, size_t target);
 
 #endif

@@ -1,11 +1,13 @@
-/* An encoder as JSON. docs/data.md lists the keys; one at its default is left out. */
+/* An encoder as JSON. docs/data.md lists the keys, and a key at its default value is left out.
+ *
+ * The same functions write and read, so each key is named once. A checkpoint recognises its
+ * preprocessing by this text, so the order of the keys must not change. */
 #include "base/error.h"
 #include "base/json.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "data/encode/fitted.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,416 +15,349 @@ static const char *const task_names[] = {"none", "classification", "regression",
 static const char *const scale_names[] = {"none", "standard", "robust", "rank"};
 static const char *const part_names[PERCL_DATE_PARTS] = {"time", "hour", "weekday", "day_of_year"};
 
-/* Each of these returns false when out of memory. */
+/* It remembers the first failure, so the calls below need no checks. */
+typedef struct {
+    bool writing;
+    percl_status status;
+    percl_error *error;
+} codec;
 
-static bool put(json_t *object, const char *key, json_t *value) {
-    return json_object_set_new(object, key, value) == 0;
-}
-
-static bool put_flag(json_t *object, const char *key, bool value) {
-    return !value || put(object, key, json_true());
-}
-
-static bool put_number(json_t *object, const char *key, float value, float usual) {
-    return value == usual || put(object, key, json_real(value));
-}
-
-static bool put_names(json_t *object, const char *key, const percl_names *names) {
-    bool ok = names->count == 0 || put(object, key, json_array());
-    json_t *list = json_object_get(object, key);
-    for (size_t i = 0; ok && i < names->count; i++) {
-        ok = json_array_append_new(list, json_string(names->items[i])) == 0;
+static bool allocated(codec *io, bool ok) {
+    if (!ok && io->status == PERCL_OK) {
+        io->status = PERCL_OUT_OF_MEMORY(io->error);
     }
     return ok;
 }
 
-static bool put_floats(json_t *object, const char *key, const float *values, size_t count) {
-    bool ok = put(object, key, json_array());
-    json_t *list = json_object_get(object, key);
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = json_array_append_new(list, json_real(values[i])) == 0;
+/* Refuses the value that was read for a key, unless it is `valid`. */
+static void require(codec *io, bool valid, const char *key) {
+    if (!valid && !io->writing && io->status == PERCL_OK) {
+        io->status = PERCL_FAIL(
+            io->error, PERCL_ERROR_DATA,
+            "the preprocessing has a missing or invalid \"%s\"; save the model again", key);
     }
-    return ok;
 }
 
-static bool put_feature(json_t *object, const percl_feature *feature) {
-    return put_number(object, "fill", feature->fill, 0) &&
-           put_number(object, "center", feature->center, 0) &&
-           put_number(object, "scale", feature->scale, 1) &&
-           put_number(object, "limit", feature->limit, FLT_MAX) &&
-           put_flag(object, "pooled", feature->pooled) &&
-           put_flag(object, "looked_up", feature->looked_up) &&
-           put_flag(object, "indicator", feature->indicator) &&
-           (!feature->edges || put_floats(object, "edges", feature->edges, feature->bins + 1)) &&
-           (!feature->knots ||
-            (put_floats(object, "knots", feature->ranks, feature->knots) &&
-             put_floats(object, "ranks", feature->ranks + feature->knots, feature->knots)));
+/* Gives the value back, which the object then owns, or NULL. */
+static json_t *put(codec *io, json_t *object, const char *key, json_t *value) {
+    return allocated(io, json_object_set_new(object, key, value) == 0) ? value : NULL;
 }
 
-static bool put_dates(json_t *object, const percl_column *column, const percl_feature *feature) {
-    bool ok = (!column->date_order ||
-               put(object, "order", json_string(percl_date_order_names[column->date_order]))) &&
-              (!column->zone || put(object, "zone", json_string(percl_zone_names[column->zone]))) &&
-              (column->last_year == PERCL_USUAL_LAST_YEAR ||
-               put(object, "last_year", json_integer(column->last_year))) &&
-              put_flag(object, "stray_text", column->zone && column->stray_text) &&
-              put(object, "earliest", json_real(feature->earliest)) &&
-              put(object, "latest", json_real(feature->latest));
-    for (size_t part = 0; ok && part < PERCL_DATE_PARTS; part++) {
-        ok = !(column->parts >> part & 1) ||
-             (put(object, part_names[part], json_object()) &&
-              put_feature(json_object_get(object, part_names[part]), feature++));
+/* Each of the next functions writes or reads one key, of one type. */
+
+static void flag(codec *io, json_t *object, const char *key, bool *value) {
+    if (!io->writing) {
+        *value = json_is_true(json_object_get(object, key));
+    } else if (*value) {
+        put(io, object, key, json_true());
     }
-    return ok;
 }
 
-static bool put_writing(json_t *root, const percl_writing *writing) {
-    return (!writing->separator || put(root, "separator", json_stringn(&writing->separator, 1))) &&
-           (!writing->decimal_mark ||
-            put(root, "decimal", json_stringn(&writing->decimal_mark, 1))) &&
-           (!writing->skipped_lines ||
-            (put(root, "skip_rows", json_integer((json_int_t)writing->skipped_lines)) &&
-             put(root, "skipped_shape", json_string(writing->skipped_shape))));
+static bool is_finite_float(const json_t *item) {
+    return json_is_number(item) && isfinite((float)json_number_value(item));
 }
 
-static bool put_column(json_t *list, const percl_encoder *encoder, size_t index) {
-    const percl_column *column = &encoder->schema.columns[index];
-    json_t *object = json_object();
-    if (json_array_append_new(list, object) != 0 ||
-        !put(object, "name", json_string(encoder->schema.names.items[index])) ||
-        !put(object, "role", json_string(percl_role_names[column->role])) ||
-        (column->unit[0] && !put(object, "unit", json_string(column->unit))) ||
-        (column->origin != 0 && !put(object, "origin", json_real(column->origin))) ||
-        !put_flag(object, "binary", column->binary) ||
-        !put_flag(object, "magnitudes", column->magnitudes) ||
-        !put_names(object, "categories", &column->categories) ||
-        !put_names(object, "spellings", &column->spellings)) {
-        return false;
+/* Returns the value. A key whose `usual` value is NaN must be there. */
+static double real(codec *io, json_t *object, const char *key, double value, double usual) {
+    if (io->writing) {
+        if (value != usual) {
+            put(io, object, key, json_real(value));
+        }
+        return value;
     }
-    if (column->role == PERCL_ROLE_TARGET) {
-        return put_number(object, "center", encoder->targets[column->slot].center, 0) &&
-               put_number(object, "spread", encoder->targets[column->slot].spread, 1);
-    }
-    if (column->role == PERCL_ROLE_DATE) {
-        return put_dates(object, column,
-                         &encoder->features[encoder->schema.features + column->slot]);
-    }
-    return !percl_is_feature(column) || put_feature(object, &encoder->features[column->slot]);
+    const json_t *item = json_object_get(object, key);
+    require(io, item ? is_finite_float(item) : !isnan(usual), key);
+    return item ? json_number_value(item) : usual;
 }
 
-percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, percl_error *error) {
-    const percl_schema *schema = &encoder->schema;
-    json_t *root = json_object();
-    bool ok =
-        put(root, "task", json_string(task_names[schema->task])) &&
-        put_names(root, "classes", &schema->classes) &&
-        put_names(root, "missing", &schema->missing) &&
-        put_names(root, "not_missing", &schema->not_missing) &&
-        put_writing(root, &schema->writing) && put_flag(root, "named", schema->named) &&
-        put_flag(root, "from_arrays", schema->from_arrays) &&
-        (!schema->unlisted || put(root, "unlisted", json_integer((json_int_t)schema->unlisted))) &&
-        put_flag(root, "zero_based", schema->zero_based) &&
-        put_flag(root, "numbered_classes", schema->numbered_classes) &&
-        put(root, "scale", json_string(scale_names[encoder->encoding.scale])) &&
-        put_flag(root, "scale_targets", encoder->encoding.scale_targets) &&
-        put_flag(root, "numbers_first", encoder->encoding.numbers_first) &&
-        put(root, "bins", json_integer((json_int_t)encoder->encoding.bins)) &&
-        put(root, "columns", json_array());
-    bool doubles = schema->date_parts > 0;
-    for (size_t i = 0; ok && i < schema->names.count; i++) {
-        doubles |= schema->columns[i].origin != 0;
-        ok = put_column(json_object_get(root, "columns"), encoder, i);
+/* Returns the value, which lies from 0 to `most`. A key whose `usual` value is -1 is always
+ * written, and is 0 if it is absent. */
+static size_t integer(codec *io, json_t *object, const char *key, size_t value, json_int_t usual,
+                      json_int_t most) {
+    if (io->writing) {
+        if ((json_int_t)value != usual) {
+            put(io, object, key, json_integer((json_int_t)value));
+        }
+        return value;
     }
-    /* Into a buffer of our own: json_dumps can drop a key when its buffer fails to grow. */
-    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(doubles ? 17U : 9U);
-    locale_t previous = percl_locale_enter();
-    const size_t size = ok ? json_dumpb(root, NULL, 0, flags) : 0;
-    *json = size ? percl_allocate(size + 1, 1) : NULL;
-    ok = *json && json_dumpb(root, *json, size, flags) == size;
-    percl_locale_leave(previous);
-    json_decref(root);
-    if (!ok) {
-        free(*json);
-        *json = NULL;
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    return PERCL_OK;
+    const json_t *item = json_object_get(object, key);
+    const json_int_t found = item || usual < 0 ? json_integer_value(item) : usual;
+    require(io, found >= 0 && found <= most, key);
+    return io->status == PERCL_OK ? (size_t)found : 0;
 }
 
-static percl_status malformed(const char *key, percl_error *error) {
-    return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                      "the preprocessing has a missing or invalid \"%s\"; save the model again",
-                      key);
-}
-
-static percl_status get_word(const json_t *object, const char *key, const char *const *words,
-                             size_t count, size_t *index, percl_error *error) {
-    const char *word = json_string_value(json_object_get(object, key));
-    for (*index = 0; word && *index < count; ++*index) {
-        if (strcmp(word, words[*index]) == 0) {
-            return PERCL_OK;
+/* Returns the word's place among `count` words. If it is `optional`, the first is the default. */
+static size_t word(codec *io, json_t *object, const char *key, size_t place,
+                   const char *const *words, size_t count, bool optional) {
+    if (io->writing) {
+        if (place > 0 || !optional) {
+            put(io, object, key, json_string(words[place]));
+        }
+        return place;
+    }
+    const json_t *item = json_object_get(object, key);
+    for (place = 0; json_is_string(item) && place < count; place++) {
+        if (strcmp(json_string_value(item), words[place]) == 0) {
+            return place;
         }
     }
-    return malformed(key, error);
+    require(io, optional && !item, key);
+    return 0;
 }
 
-static bool get_flag(const json_t *object, const char *key) {
-    return json_is_true(json_object_get(object, key));
-}
-
-static bool to_float(const json_t *item, float *value) {
-    *value = (float)json_number_value(item);
-    return json_is_number(item) && isfinite(*value);
-}
-
-static percl_status get_number(const json_t *object, const char *key, float least, float *value,
-                               percl_error *error) {
+/* A text of up to `room` bytes, which is read into zeroed memory. */
+static void text(codec *io, json_t *object, const char *key, char *value, size_t room) {
     const json_t *item = json_object_get(object, key);
-    return !item || (to_float(item, value) && *value >= least) ? PERCL_OK : malformed(key, error);
+    if (io->writing && *value) {
+        put(io, object, key, json_stringn(value, strnlen(value, room)));
+    } else if (json_is_string(item) && json_string_length(item) <= room) {
+        memcpy(value, json_string_value(item), json_string_length(item));
+    } else {
+        require(io, !item, key);
+    }
 }
 
-static percl_status add_name(const json_t *item, const char *key, percl_names *names,
-                             percl_error *error) {
+static void read_name(codec *io, const json_t *item, const char *key, percl_names *names) {
     const char *name = json_string_value(item);
-    if (!name || percl_names_find(names, name) != PERCL_NOWHERE) {
-        return malformed(key, error);
-    }
-    return percl_names_add(names, name) == PERCL_NOWHERE ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+    require(io, name && percl_names_find(names, name) == PERCL_NOWHERE, key);
+    allocated(io, io->status != PERCL_OK || percl_names_add(names, name) != PERCL_NOWHERE);
 }
 
-static percl_status get_names(const json_t *object, const char *key, percl_names *names,
-                              percl_error *error) {
+static void names(codec *io, json_t *object, const char *key, percl_names *values) {
+    if (io->writing) {
+        json_t *list = values->count ? put(io, object, key, json_array()) : NULL;
+        for (size_t i = 0; list && i < values->count; i++) {
+            allocated(io, json_array_append_new(list, json_string(values->items[i])) == 0);
+        }
+        return;
+    }
     const json_t *list = json_object_get(object, key);
-    if (list && (!json_is_array(list) || json_array_size(list) > PERCL_MOST_CATEGORIES)) {
-        return malformed(key, error);
-    }
+    require(io, !list || (json_is_array(list) && json_array_size(list) <= PERCL_MOST_CATEGORIES),
+            key);
     for (size_t i = 0; i < json_array_size(list); i++) {
-        PERCL_TRY(add_name(json_array_get(list, i), key, names, error));
+        read_name(io, json_array_get(list, i), key, values);
     }
-    return PERCL_OK;
 }
 
-/* `text` is zeroed. The key's string may fill `room` bytes of it. */
-static percl_status get_text(const json_t *object, const char *key, char *text, size_t room,
-                             percl_error *error) {
-    const json_t *item = json_object_get(object, key);
-    if (item && (!json_is_string(item) || json_string_length(item) > room)) {
-        return malformed(key, error);
+/* A list of `count` rising numbers, which are at least two. */
+static void rising(codec *io, json_t *object, const char *key, float *values, size_t count) {
+    json_t *list = io->writing ? put(io, object, key, json_array()) : json_object_get(object, key);
+    require(io, count >= 2 && json_array_size(list) == count, key);
+    for (size_t i = 0; io->status == PERCL_OK && i < count; i++) {
+        if (io->writing) {
+            allocated(io, json_array_append_new(list, json_real(values[i])) == 0);
+        } else {
+            const json_t *item = json_array_get(list, i);
+            values[i] = (float)json_number_value(item);
+            require(io, is_finite_float(item) && (i == 0 || values[i] > values[i - 1]), key);
+        }
     }
-    memcpy(text, item ? json_string_value(item) : "", json_string_length(item));
-    return PERCL_OK;
 }
 
-static percl_status get_writing(const json_t *root, percl_writing *writing, percl_error *error) {
-    PERCL_TRY(get_text(root, "separator", &writing->separator, 1, error));
-    PERCL_TRY(get_text(root, "decimal", &writing->decimal_mark, 1, error));
-    if (!strchr(".,", writing->decimal_mark)) {
-        return malformed("decimal", error);
+/* The rest describes the objects. Each function assigns to the struct that it is given, so for
+ * writing it gets a copy. */
+
+static void code_feature(codec *io, json_t *object, bool is_category, percl_feature *feature) {
+    if (is_category) {
+        flag(io, object, "pooled", &feature->pooled);
+        flag(io, object, "looked_up", &feature->looked_up);
+        flag(io, object, "indicator", &feature->indicator);
+        return;
     }
-    const json_int_t lines = json_integer_value(json_object_get(root, "skip_rows"));
-    writing->skipped_lines = lines > 0 ? (size_t)lines : 0;
-    return get_text(root, "skipped_shape", writing->skipped_shape,
-                    sizeof writing->skipped_shape - 1, error);
+    feature->fill = (float)real(io, object, "fill", feature->fill, 0);
+    feature->center = (float)real(io, object, "center", feature->center, 0);
+    feature->scale = (float)real(io, object, "scale", feature->scale, 1);
+    require(io, feature->scale >= 0, "scale");
+    feature->limit = (float)real(io, object, "limit", feature->limit, FLT_MAX);
+    require(io, feature->limit >= 0, "limit");
+    flag(io, object, "indicator", &feature->indicator);
+    const json_t *edges = json_object_get(object, "edges"),
+                 *knots = json_object_get(object, "knots");
+    if (edges) {
+        feature->bins = json_array_size(edges) - 1;
+        feature->edges = percl_allocate(feature->bins + 1, sizeof(float));
+        allocated(io, feature->edges);
+    }
+    if (knots) {
+        feature->knots = json_array_size(knots);
+        feature->ranks = percl_allocate(feature->knots, 2 * sizeof(float));
+        allocated(io, feature->ranks);
+    }
+    if (feature->edges) {
+        rising(io, object, "edges", feature->edges, feature->bins + 1);
+    }
+    if (feature->ranks) {
+        rising(io, object, "knots", feature->ranks, feature->knots);
+        rising(io, object, "ranks", feature->ranks + feature->knots, feature->knots);
+    }
 }
 
-static percl_status get_date_column(const json_t *object, percl_column *column,
-                                    percl_error *error) {
+static void code_date_column(codec *io, json_t *object, percl_column *column) {
     for (size_t part = 0; part < PERCL_DATE_PARTS; part++) {
         column->parts |= (unsigned)json_is_object(json_object_get(object, part_names[part]))
                          << part;
     }
-    if (!(column->parts >> PERCL_DATE_TIME & 1)) {
-        return malformed("time", error);
+    require(io, column->parts >> PERCL_DATE_TIME & 1, "time");
+    column->date_order = (percl_date_order)word(io, object, "order", column->date_order,
+                                                percl_date_order_names, PERCL_DATE_ORDERS, true);
+    column->zone =
+        (percl_zone)word(io, object, "zone", column->zone, percl_zone_names, PERCL_ZONES, true);
+    column->last_year = (int)integer(io, object, "last_year", (size_t)column->last_year,
+                                     PERCL_USUAL_LAST_YEAR, PERCL_MOST_LAST_YEAR);
+    require(io, column->last_year >= PERCL_LEAST_LAST_YEAR, "last_year");
+    if (column->zone) {
+        flag(io, object, "stray_text", &column->stray_text);
+    } else if (!io->writing) {
+        /* A file without "zone" is too old to say, but such text gave its time an indicator. */
+        flag(io, json_object_get(object, "time"), "indicator", &column->stray_text);
     }
-    size_t order = 0, zone = 0;
-    if (json_object_get(object, "order")) {
-        PERCL_TRY(
-            get_word(object, "order", percl_date_order_names, PERCL_DATE_ORDERS, &order, error));
-    }
-    if (json_object_get(object, "zone")) {
-        PERCL_TRY(get_word(object, "zone", percl_zone_names, PERCL_ZONES, &zone, error));
-    }
-    const json_t *given = json_object_get(object, "last_year");
-    const json_int_t last_year = given ? json_integer_value(given) : PERCL_USUAL_LAST_YEAR;
-    if (last_year < PERCL_LEAST_LAST_YEAR || last_year > PERCL_MOST_LAST_YEAR) {
-        return malformed("last_year", error);
-    }
-    column->date_order = (percl_date_order)order;
-    column->zone = (percl_zone)zone;
-    column->last_year = (int)last_year;
-    /* A file without "zone" is too old to say, but such text gave its time an indicator. */
-    column->stray_text = zone ? get_flag(object, "stray_text")
-                              : get_flag(json_object_get(object, "time"), "indicator");
-    return PERCL_OK;
 }
 
-static percl_status get_column(const json_t *object, percl_schema *schema, percl_error *error) {
-    percl_column *column = &schema->columns[schema->names.count];
-    size_t role = 0;
-    PERCL_TRY(add_name(json_object_get(object, "name"), "name", &schema->names, error));
-    PERCL_TRY(get_word(object, "role", percl_role_names, PERCL_ROLES, &role, error));
-    column->role = (percl_role)role;
-    const json_t *origin = json_object_get(object, "origin");
-    float rounded = 0;
-    if (origin &&
-        (!to_float(origin, &rounded) || (role != PERCL_ROLE_NUMBER && role != PERCL_ROLE_TARGET))) {
-        return malformed("origin", error);
-    }
-    column->origin = json_number_value(origin);
+/* What the schema knows of a column, after its name. */
+static void code_column(codec *io, json_t *object, percl_column *column) {
+    column->role =
+        (percl_role)word(io, object, "role", column->role, percl_role_names, PERCL_ROLES, false);
+    text(io, object, "unit", column->unit, sizeof column->unit - 1);
+    column->origin = real(io, object, "origin", column->origin, 0);
     column->wide = column->origin != 0;
-    column->binary = get_flag(object, "binary");
-    PERCL_TRY(get_text(object, "unit", column->unit, sizeof column->unit - 1, error));
-    column->magnitudes = get_flag(object, "magnitudes");
+    require(io,
+            !column->wide || column->role == PERCL_ROLE_NUMBER || column->role == PERCL_ROLE_TARGET,
+            "origin");
+    flag(io, object, "binary", &column->binary);
+    flag(io, object, "magnitudes", &column->magnitudes);
     if (column->role == PERCL_ROLE_CATEGORY) {
-        PERCL_TRY(get_names(object, "categories", &column->categories, error));
-        return get_names(object, "spellings", &column->spellings, error);
+        names(io, object, "categories", &column->categories);
+        names(io, object, "spellings", &column->spellings);
+    } else if (column->role == PERCL_ROLE_DATE) {
+        code_date_column(io, object, column);
     }
-    return column->role == PERCL_ROLE_DATE ? get_date_column(object, column, error) : PERCL_OK;
 }
 
-static percl_status get_schema(const json_t *root, percl_schema *schema, percl_error *error) {
-    size_t task = 0;
-    PERCL_TRY(get_word(root, "task", task_names, 4, &task, error));
-    schema->task = (percl_task)task;
-    schema->named = get_flag(root, "named");
-    schema->from_arrays = get_flag(root, "from_arrays");
-    schema->numbered_classes = get_flag(root, "numbered_classes");
-    schema->zero_based = get_flag(root, "zero_based");
-    PERCL_TRY(get_names(root, "classes", &schema->classes, error));
-    PERCL_TRY(get_names(root, "missing", &schema->missing, error));
-    PERCL_TRY(get_names(root, "not_missing", &schema->not_missing, error));
-    PERCL_TRY(get_writing(root, &schema->writing, error));
+/* What was fitted to a column. These keys are in the same object. */
+static void code_fitted(codec *io, json_t *object, const percl_column *column,
+                        const percl_encoder *encoder) {
+    if (column->role == PERCL_ROLE_TARGET) {
+        percl_target copy = encoder->targets[column->slot];
+        percl_target *target = io->writing ? &copy : &encoder->targets[column->slot];
+        target->center = (float)real(io, object, "center", target->center, 0);
+        target->spread = (float)real(io, object, "spread", target->spread, 1);
+        require(io, target->spread > 0, "spread");
+    } else if (percl_is_feature(column)) {
+        percl_feature *stored = &encoder->features[column->slot], copy = *stored;
+        code_feature(io, object, column->role == PERCL_ROLE_CATEGORY, io->writing ? &copy : stored);
+    } else if (column->role == PERCL_ROLE_DATE) {
+        percl_feature *stored = &encoder->features[encoder->schema.features + column->slot];
+        const double earliest = real(io, object, "earliest", stored->earliest, NAN);
+        const double latest = real(io, object, "latest", stored->latest, NAN);
+        require(io, (float)earliest <= (float)latest, "earliest");
+        for (int left = __builtin_popcount(column->parts); left > 0; left--, stored++) {
+            percl_feature copy = *stored, *feature = io->writing ? &copy : stored;
+            const char *key = part_names[feature->part];
+            feature->earliest = earliest;
+            feature->latest = latest;
+            code_feature(io,
+                         io->writing ? put(io, object, key, json_object())
+                                     : json_object_get(object, key),
+                         false, feature);
+        }
+    }
+}
+
+/* All keys but the columns. */
+static void code_root(codec *io, json_t *root, percl_schema *schema, percl_encoding *encoding) {
+    percl_writing *format = &schema->writing;
+    schema->task = (percl_task)word(io, root, "task", schema->task, task_names, 4, false);
+    names(io, root, "classes", &schema->classes);
+    names(io, root, "missing", &schema->missing);
+    names(io, root, "not_missing", &schema->not_missing);
+    text(io, root, "separator", &format->separator, 1);
+    text(io, root, "decimal", &format->decimal_mark, 1);
+    require(io, strchr(".,", format->decimal_mark), "decimal");
+    format->skipped_lines = integer(io, root, "skip_rows", format->skipped_lines, 0, INT64_MAX);
+    if (io->writing && format->skipped_lines) {
+        put(io, root, "skipped_shape", json_string(format->skipped_shape));
+    } else if (!io->writing) {
+        text(io, root, "skipped_shape", format->skipped_shape, sizeof format->skipped_shape - 1);
+    }
+    flag(io, root, "named", &schema->named);
+    flag(io, root, "from_arrays", &schema->from_arrays);
+    schema->unlisted =
+        integer(io, root, "unlisted", schema->unlisted, 0, PERCL_MOST_SPARSE_COLUMNS);
+    flag(io, root, "zero_based", &schema->zero_based);
+    flag(io, root, "numbered_classes", &schema->numbered_classes);
+    encoding->scale = (percl_scale)word(io, root, "scale", encoding->scale, scale_names, 4, false);
+    flag(io, root, "scale_targets", &encoding->scale_targets);
+    flag(io, root, "numbers_first", &encoding->numbers_first);
+    encoding->bins = integer(io, root, "bins", encoding->bins, -1, PERCL_MOST_CATEGORIES);
+}
+
+percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, percl_error *error) {
+    codec io = {true, PERCL_OK, error};
+    percl_encoder copy = *encoder;
+    json_t *root = json_object();
+    code_root(&io, root, &copy.schema, &copy.encoding);
+    json_t *columns = put(&io, root, "columns", json_array());
+    bool doubles = copy.schema.date_parts > 0;
+    for (size_t i = 0; i < copy.schema.names.count; i++) {
+        percl_column column = copy.schema.columns[i];
+        json_t *object = json_object();
+        if (!allocated(&io, json_array_append_new(columns, object) == 0)) {
+            break;
+        }
+        put(&io, object, "name", json_string(copy.schema.names.items[i]));
+        code_column(&io, object, &column);
+        code_fitted(&io, object, &column, encoder);
+        doubles |= column.origin != 0;
+    }
+    /* Into a buffer of our own: json_dumps can drop a key when its buffer fails to grow. */
+    const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(doubles ? 17U : 9U);
+    locale_t previous = percl_locale_enter();
+    const size_t size = io.status == PERCL_OK ? json_dumpb(root, NULL, 0, flags) : 0;
+    *json = size ? percl_allocate(size + 1, 1) : NULL;
+    if (!allocated(&io, *json && json_dumpb(root, *json, size, flags) == size)) {
+        free(*json);
+        *json = NULL;
+    }
+    percl_locale_leave(previous);
+    json_decref(root);
+    return io.status;
+}
+
+static void read_encoder(codec *io, json_t *root, percl_encoder *encoder) {
+    percl_schema *schema = &encoder->schema;
+    code_root(io, root, schema, &encoder->encoding);
     const json_t *columns = json_object_get(root, "columns");
     const size_t count = json_array_size(columns);
-    if (count > PERCL_MOST_COLUMNS + PERCL_MOST_CATEGORIES) {
-        return malformed("columns", error);
+    require(io, count <= PERCL_MOST_COLUMNS + PERCL_MOST_CATEGORIES, "columns");
+    schema->columns =
+        io->status == PERCL_OK ? percl_allocate(count, sizeof *schema->columns) : NULL;
+    if (!allocated(io, schema->columns)) {
+        return;
     }
-    schema->columns = percl_allocate(count, sizeof *schema->columns);
-    if (!schema->columns) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    for (size_t i = 0; i < count; i++) {
-        PERCL_TRY(get_column(json_array_get(columns, i), schema, error));
+    for (size_t i = 0; io->status == PERCL_OK && i < count; i++) {
+        read_name(io, json_object_get(json_array_get(columns, i), "name"), "name", &schema->names);
+        code_column(io, json_array_get(columns, i), &schema->columns[i]);
     }
     percl_schema_count(schema);
     const bool classifies = schema->task == PERCL_TASK_CLASSIFICATION;
-    const json_int_t unlisted = json_integer_value(json_object_get(root, "unlisted"));
-    if (unlisted < 0 || unlisted > PERCL_MOST_SPARSE_COLUMNS ||
-        (unlisted && (schema->named || get_flag(root, "numbers_first")))) {
-        return malformed("unlisted", error);
+    require(io, !schema->unlisted || !(schema->named || encoder->encoding.numbers_first),
+            "unlisted");
+    require(io,
+            (percl_feature_count(encoder) == 0) == (schema->unlisted > 0) &&
+                (schema->targets == 0) == (schema->task == PERCL_TASK_NONE) &&
+                (!classifies || schema->targets == 1),
+            "columns");
+    require(io, classifies == (schema->classes.count > 0), "classes");
+    if (io->status != PERCL_OK || !allocated(io, percl_encoder_prepare(encoder))) {
+        return;
     }
-    schema->unlisted = (size_t)unlisted;
-    if ((schema->features + schema->date_parts == 0) != (unlisted > 0) ||
-        (schema->targets == 0) != (schema->task == PERCL_TASK_NONE) ||
-        (classifies && schema->targets != 1)) {
-        return malformed("columns", error);
-    }
-    return classifies == (schema->classes.count > 0) ? PERCL_OK : malformed("classes", error);
-}
-
-/* Reads a list of `count` rising numbers, which are at least two. */
-static percl_status get_rising(const json_t *object, const char *key, size_t count, float *values,
-                               percl_error *error) {
-    const json_t *list = json_object_get(object, key);
-    bool ok = count >= 2 && json_array_size(list) == count;
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = to_float(json_array_get(list, i), &values[i]) && (i == 0 || values[i] > values[i - 1]);
-    }
-    return ok ? PERCL_OK : malformed(key, error);
-}
-
-static percl_status get_edges(const json_t *object, percl_feature *feature, percl_error *error) {
-    const size_t count = json_array_size(json_object_get(object, "edges"));
-    feature->edges = percl_allocate(count, sizeof *feature->edges);
-    if (!feature->edges) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    feature->bins = count - 1;
-    return get_rising(object, "edges", count, feature->edges, error);
-}
-
-static percl_status get_ranks(const json_t *object, percl_feature *feature, percl_error *error) {
-    const size_t count = feature->knots = json_array_size(json_object_get(object, "knots"));
-    feature->ranks = percl_allocate(count, 2 * sizeof *feature->ranks);
-    if (!feature->ranks) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    PERCL_TRY(get_rising(object, "knots", count, feature->ranks, error));
-    return get_rising(object, "ranks", count, feature->ranks + count, error);
-}
-
-static percl_status get_feature(const json_t *object, const percl_column *column,
-                                percl_feature *feature, percl_error *error) {
-    feature->indicator = get_flag(object, "indicator");
-    if (column->role == PERCL_ROLE_CATEGORY) {
-        feature->pooled = get_flag(object, "pooled");
-        feature->looked_up = get_flag(object, "looked_up");
-        return PERCL_OK;
-    }
-    PERCL_TRY(get_number(object, "fill", -FLT_MAX, &feature->fill, error));
-    PERCL_TRY(get_number(object, "center", -FLT_MAX, &feature->center, error));
-    PERCL_TRY(get_number(object, "scale", 0, &feature->scale, error));
-    PERCL_TRY(get_number(object, "limit", 0, &feature->limit, error));
-    PERCL_TRY(json_object_get(object, "knots") ? get_ranks(object, feature, error) : PERCL_OK);
-    return json_object_get(object, "edges") ? get_edges(object, feature, error) : PERCL_OK;
-}
-
-static percl_status get_dates(const json_t *object, const percl_column *column,
-                              percl_encoder *encoder, percl_error *error) {
-    const json_t *earliest = json_object_get(object, "earliest"),
-                 *latest = json_object_get(object, "latest");
-    float ends[2];
-    if (!to_float(earliest, &ends[0]) || !to_float(latest, &ends[1]) || ends[0] > ends[1]) {
-        return malformed("earliest", error);
-    }
-    percl_feature *feature = &encoder->features[encoder->schema.features + column->slot];
-    for (int left = __builtin_popcount(column->parts); left > 0; left--, feature++) {
-        feature->earliest = json_number_value(earliest);
-        feature->latest = json_number_value(latest);
-        PERCL_TRY(get_feature(json_object_get(object, part_names[feature->part]), column, feature,
-                              error));
-    }
-    return PERCL_OK;
-}
-
-static percl_status get_fitted(const json_t *object, const percl_column *column,
-                               percl_encoder *encoder, percl_error *error) {
-    if (column->role == PERCL_ROLE_TARGET) {
-        percl_target *target = &encoder->targets[column->slot];
-        PERCL_TRY(get_number(object, "center", -FLT_MAX, &target->center, error));
-        return get_number(object, "spread", FLT_TRUE_MIN, &target->spread, error);
-    }
-    if (column->role == PERCL_ROLE_DATE) {
-        return get_dates(object, column, encoder, error);
-    }
-    return percl_is_feature(column)
-               ? get_feature(object, column, &encoder->features[column->slot], error)
-               : PERCL_OK;
-}
-
-static percl_status get_encoder(const json_t *root, percl_encoder *encoder, percl_error *error) {
-    PERCL_TRY(get_schema(root, &encoder->schema, error));
-    if (!percl_encoder_prepare(encoder)) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    size_t scale = 0;
-    PERCL_TRY(get_word(root, "scale", scale_names, 4, &scale, error));
-    const json_int_t bins = json_integer_value(json_object_get(root, "bins"));
-    if (bins < 0 || bins > PERCL_MOST_CATEGORIES) {
-        return malformed("bins", error);
-    }
-    encoder->encoding =
-        (percl_encoding){(percl_scale)scale, get_flag(root, "scale_targets"), (size_t)bins,
-                         get_flag(root, "numbers_first"), .dates = encoder->schema.date_parts > 0};
-    const json_t *columns = json_object_get(root, "columns");
-    for (size_t i = 0; i < encoder->schema.names.count; i++) {
-        PERCL_TRY(
-            get_fitted(json_array_get(columns, i), &encoder->schema.columns[i], encoder, error));
+    for (size_t i = 0; io->status == PERCL_OK && i < count; i++) {
+        code_fitted(io, json_array_get(columns, i), &schema->columns[i], encoder);
     }
     percl_encoder_place(encoder);
+    encoder->encoding.dates = schema->date_parts > 0;
     encoder->encoding.lookups = encoder->lookups > 0;
-    return encoder->lookups && !encoder->encoding.numbers_first ? malformed("numbers_first", error)
-                                                                : PERCL_OK;
+    require(io, !encoder->lookups || encoder->encoding.numbers_first, "numbers_first");
 }
 
 percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder,
@@ -438,13 +373,15 @@ percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder,
         return PERCL_FAIL(error, parsed, "the preprocessing is not JSON (%s); save the model again",
                           cause.message);
     }
+    codec io = {false, PERCL_OK, error};
     percl_encoder *made = percl_allocate(1, sizeof *made);
-    const percl_status status =
-        made ? get_encoder(root, made, error) : (percl_status)PERCL_OUT_OF_MEMORY(error);
+    if (allocated(&io, made)) {
+        read_encoder(&io, root, made);
+    }
     json_decref(root);
-    if (status != PERCL_OK) {
+    if (io.status != PERCL_OK) {
         percl_encoder_free(made);
-        return status;
+        return io.status;
     }
     *encoder = made;
     return PERCL_OK;

@@ -53,8 +53,9 @@ static bool extend_categories(const extension *e, size_t index, size_t column) {
     return ok;
 }
 
-/* Carries the ranks on past the old knots, with those that `fresh` has there. A few rows beyond the
- * knots are no more than the tails of the same distribution, and change nothing. */
+/* Adds knots below and above the old ones, from those that were fitted to the new rows in `fresh`.
+ * If only a few rows lie beyond the old knots, they are the tails of the same distribution, and add
+ * none. */
 static bool extend_ranks(percl_feature *feature, const percl_feature *fresh) {
     const size_t had = feature->knots, all = fresh->knots;
     const float *knots = feature->ranks, *ranks = knots + had, *fresh_ranks = fresh->ranks + all;
@@ -63,8 +64,8 @@ static bool extend_ranks(percl_feature *feature, const percl_feature *fresh) {
         below += fresh->ranks[i] < knots[0];
         above += fresh->ranks[i] > knots[had - 1];
     }
-    /* Ranks span about 2.4, and so this is a tenth of the rows. A gap is about the step of a knot.
-     */
+    /* The ranks span about 2.4, so a rise of 0.24 is a tenth of the rows. `gap` is the usual rise
+     * from one knot to the next. */
     const float least_rise = 0.24F, gap = 2.4F / (float)all;
     const float foot = below < all ? fresh_ranks[below] : fresh_ranks[all - 1] + gap;
     const float head = above < all ? fresh_ranks[all - above - 1] : fresh_ranks[0] - gap;
@@ -98,14 +99,14 @@ static bool extend_number(const extension *e, size_t index, bool is_date) {
     encoding.scale = is_date && !encoding.scale ? PERCL_SCALE_STANDARD : encoding.scale;
     percl_feature fresh = {.scale = 1, .limit = FLT_MAX};
     bool ok = percl_fit_number(&fresh, e->values, e->from, encoding);
-    /* The old scale gives most of the new rows one input: it is that of a constant, or clips them.
-     */
+    /* The old scale is replaced if it would give most of the new rows the same input, because the
+     * column was constant or because they lie beyond its clip. */
     const float bound = feature->smooth ? PERCL_SMOOTH_BOUND : feature->limit;
-    const bool blind =
+    const bool unusable =
         feature->scale == 0 || fabsf(fresh.fill - feature->center) * feature->scale > bound;
     if (ok && feature->knots && fresh.knots) {
         ok = extend_ranks(feature, &fresh);
-    } else if (ok && !feature->knots && blind && fresh.scale > 0) {
+    } else if (ok && !feature->knots && unusable && fresh.scale > 0) {
         feature->fill = fresh.fill;
         feature->center = fresh.center;
         feature->scale = fresh.scale;
@@ -116,7 +117,8 @@ static bool extend_number(const extension *e, size_t index, bool is_date) {
     return ok;
 }
 
-/* The time counts from the earliest date, so all that was fitted to it moves with that. */
+/* The time is counted from the earliest date. When that moves back, all that was fitted moves up.
+ */
 static void start_earlier(percl_feature *time, float by) {
     time->fill += by;
     time->center += by;
@@ -221,7 +223,7 @@ percl_status percl_encoder_extend(const percl_encoder *encoder, const percl_data
         ok = follow_target(&e, t, &cursor);
     }
     free(e.values);
-    return percl_encoder_deliver(ok, made, extended, error);
+    return percl_encoder_finish(ok, made, extended, error);
 }
 
 /* A feature has its bins or categories, then the pooled category, and then the indicator. This

@@ -22,7 +22,7 @@ static float rank_of(const percl_feature *feature, float x) {
     return rank[0] + (rank[1] - rank[0]) * clamp((x - knot[0]) / (knot[1] - knot[0]), 0, 1);
 }
 
-static void encode_number(const percl_feature *feature, float x, float *inputs) {
+static inline void encode_number(const percl_feature *feature, float x, float *inputs) {
     x = isnan(x) ? feature->fill : x;
     const float z = clamp((x - feature->center) * feature->scale, -feature->limit, feature->limit);
     const float ratio = z / PERCL_SMOOTH_BOUND;

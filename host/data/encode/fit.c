@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "data/encode/fitted.h"
-#include "data/encode/sparse.h"
 #include "data/encode/statistics.h"
 #include "data/table/dataset.h"
 #include "data/table/numbers.h"
@@ -24,7 +23,8 @@ enum {
     SPARSE_LIMIT = 10
 };
 
-/* Training says nothing about a constant, so whatever comes later counts for nothing. */
+/* A constant column gets the scale 0. Training learns nothing about it, so later values must not
+ * move the prediction. */
 static float reciprocal(double spread) {
     return spread > FLT_MIN ? (float)(1 / spread) : 0;
 }
@@ -119,7 +119,7 @@ static bool fit_ranks(percl_feature *feature, const percl_column_sample *s) {
 
 typedef struct {
     size_t category;
-    double rows; /* each counted by its weight, unless the column is looked up */
+    double rows; /* each counted by its weight */
 } tally;
 
 static int by_category(const void *a, const void *b) {
@@ -165,8 +165,9 @@ bool percl_add_categories(percl_encoder *encoder, size_t index, const percl_name
                            strcmp(words->items[i], PERCL_WITHHELD) != 0;
     }
     qsort(tallies, words->count, sizeof *tallies, commonest_first);
-    /* Rare values are looked up too. With a least count, a bag's own rows would lift their
-     * categories over it, and so fare better than new rows. */
+    /* A column that is looked up keeps even its rarest categories. If a category needed several
+     * rows, a member's validation rows would help their own categories in, and so score better than
+     * new rows. */
     const size_t room = PERCL_MOST_CATEGORIES - known->count;
     const size_t most =
         percl_min(words->count, feature->looked_up ? room : percl_min(room, MOST_ONE_HOT));
@@ -245,8 +246,9 @@ static bool fit_features(percl_encoder *encoder, const float *values, const perc
     return ok;
 }
 
-/* Gives a column its origin, and then its values less that: NULL if it needs none. The origin comes
- * from all rows, so that every fold has the same. False when out of memory. */
+/* Finds a column's origin, which is subtracted from numbers that float32 could not tell apart. If
+ * it needs one, `shifted` gets its values less the origin, and else NULL. The origin comes from all
+ * rows, so that every fold has the same. False when out of memory. */
 static bool shift(const percl_data *data, size_t index, bool centred, bool blurred,
                   percl_column *column, float **shifted) {
     const double *exact = centred && data->schema.columns[index].wide ? data->exact[index] : NULL;
@@ -296,7 +298,8 @@ static bool fit_date_part(percl_encoder *encoder, size_t index, const percl_data
         values[row] =
             percl_date_part(seconds[row], feature->part, feature->earliest, feature->latest);
     }
-    /* Seconds are no size for a network, whatever the other columns are. */
+    /* Seconds are far too large for a network, so dates are scaled even if the other columns are
+     * not. */
     encoding.scale = encoding.scale == PERCL_SCALE_NONE ? PERCL_SCALE_STANDARD : encoding.scale;
     const bool ok =
         values && percl_fit_number(feature, values, weighted(data, rows, encoding), encoding);
@@ -400,13 +403,24 @@ percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_en
                           "only dates are left to learn from, and this run does not use dates; "
                           "drop --preset plain and --init");
     }
-    const float *features = NULL;
-    PERCL_TRY(percl_features_to_fit(data, encoding, &features, error));
+    /* Sparse rows stay so, and have nothing to fit, unless the encoding changes their values. */
+    const float *features = data->features;
+    if (data->sparse.entries && (!data->complete || encoding.scale != PERCL_SCALE_NONE ||
+                                 encoding.bins >= 2 || encoding.numbers_first)) {
+        features = data->schema.unlisted ? NULL : percl_data_features(data);
+        if (!features) {
+            return PERCL_FAIL(error, PERCL_ERROR_MEMORY,
+                              "scaling, bins, an embedding or missing values would make the "
+                              "sparse rows dense, and %zu by %zu is too large for that; train "
+                              "without them",
+                              data->info.rows, data->info.features);
+        }
+    }
     percl_encoder *made = percl_allocate(1, sizeof *made);
     const bool ok = made && percl_schema_copy(&data->schema, &made->schema) &&
                     fit_columns(made, data, features, rows, encoding) &&
                     fit_targets(made, data, rows, encoding);
-    return percl_encoder_deliver(ok, made, encoder, error);
+    return percl_encoder_finish(ok, made, encoder, error);
 }
 
 static bool add_column(percl_schema *schema, const char *name, percl_column column) {
@@ -415,7 +429,8 @@ static bool add_column(percl_schema *schema, const char *name, percl_column colu
     return percl_names_add_fresh(&schema->names, name);
 }
 
-/* The old features with the new targets, which take the old ones' places and then the last. */
+/* Joins the old features with the new targets. These take the old targets' places, and any further
+ * ones come at the end. */
 static bool merge_schemas(const percl_schema *old, const percl_schema *new, percl_schema *schema) {
     *schema = (percl_schema){.task = new->task,
                              .unlisted = old->unlisted,
@@ -449,5 +464,5 @@ percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_da
     const bool ok = made && merge_schemas(&encoder->schema, &data->schema, &made->schema) &&
                     percl_encoder_prepare(made) && percl_encoder_copy_features(encoder, made) &&
                     fit_targets(made, data, rows, targets);
-    return percl_encoder_deliver(ok, made, fitted, error);
+    return percl_encoder_finish(ok, made, fitted, error);
 }

@@ -49,7 +49,8 @@ bool percl_sample_rows(percl_column_sample *s, percl_weighted_rows from, size_t 
     s->values = percl_allocate(2 * count + 2, sizeof *s->values);
     s->ends = from.weights ? percl_allocate(count + 1, sizeof *s->ends) : NULL;
     for (size_t i = 0; s->rows && i < count; i++) {
-        /* Anywhere within its stretch, so that a period in the rows cannot bias it. */
+        /* A random row from each equal part, since evenly spaced ones could follow a cycle in the
+         * data. */
         const uint64_t first = (uint64_t)i * all / count, end = (uint64_t)(i + 1) * all / count;
         s->rows[i] =
             percl_row_at(from.rows, first + percl_random_bits(0, (uint32_t)i) % (end - first));
@@ -63,7 +64,7 @@ void percl_column_sample_clear(percl_column_sample *s) {
     free(s->ends);
 }
 
-/* A run of equal values has all its weight in its first. */
+/* Fills `ends`. Of several equal values, the first gets the weight of all. */
 static void weigh_values(percl_column_sample *s, const float *column, size_t stride) {
     memset(s->ends, 0, s->count * sizeof *s->ends);
     double lightest = INFINITY;

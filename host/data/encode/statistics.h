@@ -27,16 +27,16 @@ percl_moments *percl_measure_columns(const float *values, size_t width, percl_we
 double percl_mean(const percl_moments *moments);
 double percl_deviation(const percl_moments *moments);
 
-/* One column's values in order, as if each row were there as many times as it outweighs the
- * lightest. That takes `places`, which without weights is `count`. */
+/* One column's sorted values, for weighted quantiles. A row takes up its weight divided by the
+ * least weight in "places", so that without weights each row has one place. */
 typedef struct {
     size_t *rows, row_count;
     const float *weights;
     bool blurred;
     float *values; /* sorted, then as much spare room */
     size_t count;
-    double *ends; /* the places that each value and those before it take; NULL without weights */
-    double places;
+    double *ends;  /* the places that each value and those before it take; NULL without weights */
+    double places; /* of all the values */
 } percl_column_sample;
 
 /* Takes at most `most` rows. `sample` is zeroed, and needs clearing even if this gives false. */
@@ -54,7 +54,8 @@ static inline double percl_places_before(const percl_column_sample *sample, size
 
 float percl_value_at(const percl_column_sample *sample, double place);
 
-/* The value with only its first four binary digits, for one that too few rows stand behind. */
+/* Keeps only the first four binary digits, so that a stored value does not give away a row's own.
+ */
 float percl_blur_size(float value);
 
 /* Moves the ends of a span outwards to round values, each by up to a thirty-second of its length.

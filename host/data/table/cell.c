@@ -1,9 +1,9 @@
 #include "data/table/cell.h"
 
-#include "base/sizes.h"
 #include "base/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define NO_BREAK_SPACE "\xC2\xA0"
@@ -72,6 +72,7 @@ static const char *scan_digits(const char *at, bool fraction, decimal *number) {
     return at;
 }
 
+/* Takes further groups of three digits, as in 1,234,567 or 1 234 567. */
 static const char *scan_groups(const char *at, char mark, decimal *number) {
     const char *const marks[] = {mark == '.' ? "," : ".", " ", "'", NO_BREAK_SPACE, "\xE2\x80\xAF",
                                  "\xE2\x80\x99",          NULL};
@@ -289,46 +290,6 @@ bool percl_cell_amount(const char *text, char mark, const char *unit, bool magni
         *value = *value * factor / wanted;
     }
     return isfinite((float)*value);
-}
-
-static bool names_month(const char *text) {
-    static const char *const months[] = {"january",   "february", "march",    "april",
-                                         "may",       "june",     "july",     "august",
-                                         "september", "october",  "november", "december"};
-    while (*text) {
-        size_t length = 0;
-        while (percl_is_letter(text[length])) {
-            length++;
-        }
-        for (size_t m = 0; length >= 3 && m < 12; m++) {
-            size_t same = 0;
-            while (same < length && (text[same] | 32) == months[m][same]) {
-                same++;
-            }
-            if (same == length) {
-                return true;
-            }
-        }
-        text += percl_max(length, 1);
-    }
-    return false;
-}
-
-bool percl_cell_is_date(const char *text) {
-    static const char digits[] = "0123456789";
-    const size_t first = strspn(text, digits);
-    const char mark = text[first];
-    if (first >= 1 && first <= 4 && mark && strchr("-/.:", mark)) {
-        const char *rest = text + first + 1;
-        const size_t second = strspn(rest, digits);
-        if ((second == 1 || second == 2) && rest[second] == mark && is_digit(rest[second + 1])) {
-            return true;
-        }
-        if (second == 2 && (mark == ':' || (first == 4 && mark != '.'))) {
-            return true; /* 09:30, 2024-05 */
-        }
-    }
-    return strlen(text) < 48 && strpbrk(text, digits) && names_month(text);
 }
 
 percl_excerpt percl_quote(const char *text) {

@@ -10,14 +10,15 @@ char *percl_cell_trim(char *text, size_t length);
 /* The usual spellings of a missing value. The list ends with NULL. */
 extern const char *const percl_missing_words[];
 
-/* One of those in any letter case, as far as the schema does not take it off the list or add to it.
- */
+/* Whether the text is one of those in any letter case. The schema can add to the list, and take
+ * words off it. */
 bool percl_cell_is_missing(const char *text, const percl_schema *schema);
 
-/* The value of a spelling of a missing value, if it is a number with `mark` or else the other. */
+/* A marker is a spelling of a missing value that is a number, such as -999. This reads one, with
+ * the decimal mark `mark` or else with the other. False if it is no number. */
 bool percl_marker_number(const char *marker, char mark, double *value);
 
-/* Whether the number is one of those, or the nearest float32 to one. */
+/* Whether the number is one of the schema's markers, or the nearest float32 to one. */
 bool percl_is_marker(const percl_schema *schema, double value);
 
 /* A number with `mark` ('.' or ',') before its fraction. Thousands may be grouped, and a negative
@@ -42,12 +43,11 @@ double percl_unit_magnitude(const char *unit, char *currency);
 /* Whether the text is the unit with no number before it: "kW", "- kW" or "null kW". */
 bool percl_cell_lacks_number(const char *text, const char *unit);
 
-/* An amount in a column's unit, or NaN for that unit without a number. In a unit that is a
- * magnitude, the other magnitudes are converted to it, and with `magnitudes` so they are in any. */
+/* Reads an amount in a column's `unit`, and gives NaN for that unit without a number. An amount of
+ * another magnitude is converted, as $2K to 0.002 in a column of $M, if the unit has a magnitude
+ * itself or `magnitudes` allows it. */
 bool percl_cell_amount(const char *text, char mark, const char *unit, bool magnitudes,
                        double *value);
-
-bool percl_cell_is_date(const char *text);
 
 /* The start of a user's text, on one line, for a message. */
 typedef struct {

@@ -110,15 +110,16 @@ static const char *scan_time(const char *at, date_pieces *found) {
     return valid ? scan_offset(half ? word + 2 : at, found) : NULL;
 }
 
+static const char *const month_names[] = {"january",  "february", "march",  "april",     "may",
+                                          "june",     "july",     "august", "september", "october",
+                                          "november", "december", NULL};
+
 /* Takes a month's name, and passes over the other words that dates have. */
 static bool take_word(const char *text, size_t length, date_pieces *found) {
-    static const char *const months[] = {"january",  "february", "march",  "april",     "may",
-                                         "june",     "july",     "august", "september", "october",
-                                         "november", "december", NULL};
     static const char *const others[] = {"monday",   "tuesday", "wednesday", "thursday", "friday",
                                          "saturday", "sunday",  "st",        "nd",       "rd",
                                          "th",       "of",      "at",        "t",        NULL};
-    const int month = find_word(text, length, months);
+    const int month = find_word(text, length, month_names);
     if (month && !found->month) {
         found->month = month;
         return true;
@@ -231,6 +232,33 @@ double percl_date_seconds(const percl_date *date, percl_date_order order, int la
     const int year = date->guessed_years[order];
     const int centuries = year > last_year ? -1 : year && year <= last_year - 100;
     return date->seconds[order] + centuries * 36525.0 * 86400;
+}
+
+static bool names_month(const char *text) {
+    for (size_t length = 0; *text; text += length ? length : 1) {
+        length = count_letters(text);
+        if (find_word(text, length, month_names)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool percl_cell_is_date(const char *text) {
+    const size_t first = count_digits(text);
+    const char mark = text[first];
+    if (first >= 1 && first <= 4 && mark && strchr("-/.:", mark)) {
+        const char *rest = text + first + 1;
+        const size_t second = count_digits(rest);
+        if ((second == 1 || second == 2) && rest[second] == mark &&
+            count_digits(rest + second + 1)) {
+            return true;
+        }
+        if (second == 2 && (mark == ':' || (first == 4 && mark != '.'))) {
+            return true; /* 09:30, 2024-05 */
+        }
+    }
+    return strlen(text) < 48 && strpbrk(text, "0123456789") && names_month(text);
 }
 
 static double within_years_1_to_9999(double seconds) {

@@ -40,6 +40,9 @@ typedef struct {
 /* False if the text is no date under any order. */
 bool percl_parse_date(const char *text, percl_date *date);
 
+/* Whether a text has the look of a date or a time. It need not be one that exists. */
+bool percl_cell_is_date(const char *text);
+
 /* A date that is the same under every order. NaN gives none. */
 static inline percl_date percl_date_at(double seconds, percl_zone zone) {
     const percl_date date = {{seconds, seconds, seconds, seconds}, {0, 0, 0, 0}, zone};

@@ -16,15 +16,15 @@ void percl_sort_doubles(double *values, size_t count);
 /* Among more cells than this, a column keeps float64 only while it would get an origin. */
 enum { PERCL_FEW_CELLS = 1 << 17 };
 
-/* What to subtract from a column's float64 values so that float32 tells them apart: one from their
- * middle if most lie near it, and else 0. With `average` it is the mean of those, and so no row's
- * own value. `weights` may be NULL. */
+/* Finds what to subtract from a column's float64 values so that float32 tells them apart. That is
+ * their median if most values lie near it, and else 0. With `average` it is the mean of the near
+ * values instead, which gives away no row's own. `weights` may be NULL. */
 double percl_find_origin(const double *values, const float *weights, size_t rows, bool average);
 
-/* Whether a column needs float64, now that it has this further number. It does once about a fifth
- * of its numbers are within some 256 steps of float32 of the one before. Zeros often stand for
- * nothing, and are passed over. A column that is like this from its start is known by its second
- * value. */
+/* Takes a column's next number, and says whether the column now needs float64. It does once about a
+ * fifth of its numbers lie within some 256 steps of float32 of the one before. `closeness` keeps
+ * the score: it starts at 0, gains 4 for such a number and loses 1 for any other. Zeros are
+ * skipped, since they often stand for a missing value. */
 static inline bool percl_needs_widening(int *closeness, double *last, double value) {
     if (value == *last || value == 0 || isnan(value)) {
         return false;

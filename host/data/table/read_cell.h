@@ -14,7 +14,8 @@ typedef struct {
     const char *ambiguous; /* NULL, or the marks that could as well group thousands in this table */
 } percl_notation;
 
-/* The cells that are numbers with only one of the two marks. A table's first rows vote. */
+/* A table's first rows vote on its decimal mark. A cell votes if it is a number with one of the two
+ * marks, and not with the other. */
 typedef struct {
     size_t points, commas;
 } percl_mark_votes;
@@ -23,7 +24,8 @@ enum { PERCL_VOTING_ROWS = 1000 };
 
 void percl_vote_on_mark(const char *text, percl_mark_votes *votes);
 
-/* The mark that most votes show, or without any the `remembered` one, which is 0 if not known. */
+/* Takes the mark with the most votes. Without any votes it takes the `remembered` one, which is 0
+ * if the model does not know one. */
 percl_notation percl_choose_notation(percl_mark_votes votes, char remembered);
 
 /* Refuses a number such as 1,234 whose value depends on a mark that is not known. */

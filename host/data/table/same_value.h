@@ -17,8 +17,8 @@ int percl_truth(const char *text);
 /* Whether every one of the words says true or false. */
 bool percl_all_truths(const percl_names *words);
 
-/* The word that a cell which is a number becomes in a text column: its own text, with a point as
- * the mark, so that the codes 250.1, 250.10 and 007 stay what they are. */
+/* Gives the category for a cell that reads as a number, in a column of text. That is its own text
+ * with a decimal point, so that the codes 250.10 and 007 stay apart from 250.1 and 7. */
 const char *percl_number_as_word(const char *text, char mark, double value,
                                  percl_number_name *buffer);
 
@@ -26,8 +26,9 @@ const char *percl_number_as_word(const char *text, char mark, double value,
  * a code such as 007, or one with more digits than a double holds. */
 const char *percl_number_key(const char *text, percl_number_name *buffer);
 
-/* pandas writes one band as (0, 20] or as (0.0, 20.0], by whether its column has a gap. This gives
- * either spelling of a band, and NULL for any other text. */
+/* pandas writes the same band, or interval of a binned column, as (0, 20] or as (0.0, 20.0], by
+ * whether the column has a missing value. This gives either spelling of a band, and NULL for any
+ * other text. */
 typedef struct {
     char text[80];
 } percl_band_name;

@@ -1,6 +1,5 @@
 /* The public functions that read rows for a trained model, by the columns that it remembers. */
 #include "base/error.h"
-#include "data/encode/fitted.h"
 #include "data/readers/reader.h"
 #include "serve/model/model.h"
 

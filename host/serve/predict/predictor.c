@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/os/process.h"
 #include "base/sizes.h"
-#include "data/encode/sparse.h"
 #include "options/options.h"
 #include "serve/predict/packed.h"
 #include "serve/predict/raw_rows.h"

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/encode/fitted.h"
 #include "data/table/cell.h"
 
 #include <math.h>
@@ -12,7 +11,8 @@
 enum { LONGEST_TRIMMED = 1024 };
 
 /* NULL if the cell is given as a number. `copy` has LONGEST_TRIMMED bytes. */
-static const char *text_at(const percl_raw_rows *raw, size_t row, size_t column, char *copy) {
+static inline const char *text_at(const percl_raw_rows *raw, size_t row, size_t column,
+                                  char *copy) {
     const char *text = raw->texts ? raw->texts[row * raw->model->info.columns + column] : NULL;
     const size_t length = text ? strnlen(text, LONGEST_TRIMMED) : LONGEST_TRIMMED;
     return length < LONGEST_TRIMMED ? percl_cell_trim(memcpy(copy, text, length + 1), length)
@@ -38,8 +38,8 @@ percl_raw_rows percl_raw_rows_of(const percl_model *model, const double *numbers
 }
 
 /* Gives the cell's value as percl_encode_value takes it. */
-static percl_status read_cell(const percl_raw_rows *raw, size_t row, size_t index, double *x,
-                              percl_error *cause) {
+static inline percl_status read_cell(const percl_raw_rows *raw, size_t row, size_t index, double *x,
+                                     percl_error *cause) {
     const percl_schema *schema = &raw->model->encoder->schema;
     const percl_column *column = percl_input_column(raw->model, index);
     char copy[LONGEST_TRIMMED];
@@ -53,7 +53,7 @@ static percl_status read_cell(const percl_raw_rows *raw, size_t row, size_t inde
             cause, PERCL_ERROR_DATA,
             "the number is infinite or does not fit in float32; use NaN for a missing value");
     }
-    *x = percl_is_marker(schema, *x) ? (double)NAN : *x;
+    *x = schema->missing.count && percl_is_marker(schema, *x) ? (double)NAN : *x;
     return column->role == PERCL_ROLE_CATEGORY ? percl_category_of_number(column, *x, x, cause)
                                                : PERCL_OK;
 }

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "data/encode/fitted.h"
+#include "data/encode/encoder.h"
 #include "train/measure/evaluation.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 #include "backend/reference/reference.h"
 #include "base/error.h"
 #include "base/sizes.h"
-#include "data/encode/fitted.h"
+#include "data/encode/encoder.h"
 
 #include <float.h>
 #include <math.h>
@@ -252,7 +252,7 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
         .positive = positive,
         .quantiles = network->architecture.quantiles,
         .width = width,
-        .origin = head.sorted ? percl_target_origin(encoder, 0) : 0,
+        .origin = head.sorted ? encoder->targets->origin : 0,
         .actual = percl_allocate(rows, shape.targets * sizeof(double)),
         .predicted = percl_allocate(rows, shape.targets * sizeof(double)),
         .scores = scored ? percl_allocate(scores, sizeof(float)) : NULL,
