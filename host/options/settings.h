@@ -39,6 +39,7 @@
     ROW(uint64_t, ensemble, "ensemble")                                                            \
     ROW(bool, nesterov, "nesterov")                                                                \
     ROW(bool, no_shuffle, "no-shuffle")                                                            \
+    PERCL_NETWORK_SWITCHES(ROW) \
     PERCL_PRESET_SETTINGS(ROW)
 
 /* These have no option. */
@@ -62,7 +63,6 @@
     ROW(double, weight_decay, "weight-decay")                                                      \
     ROW(double, dropout, "dropout")
 
-#define PERCL_FIELD_OF(type, field, name) type field;
 #define PERCL_FLAG_OF(type, field, name) bool field;
 
 typedef struct {

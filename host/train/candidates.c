@@ -36,7 +36,8 @@ static percl_status make_network(const percl_training_setup *setup, size_t input
                                        .even_rates = settings->even_rates,
                                        .numbers = (uint32_t)setup->numbers,
                                        .lookups = (uint32_t)setup->lookups,
-                                       .entries = (uint32_t)setup->entries};
+                                       .entries = (uint32_t)setup->entries,
+ PERCL_NETWORK_SWITCHES(FROM_SETTINGS)};
     percl_set_widths(&architecture, inputs, &shared->hidden, setup->outputs);
     return percl_network_create(&architecture, &shared->network, error);
 }
@@ -83,6 +84,7 @@ percl_status percl_pad_candidates(percl_candidates *candidates, size_t inputs, s
         if (shared->network->inputs < inputs || shared->network->architecture.entries < entries) {
             percl_architecture padded = shared->network->architecture;
             padded.entries = (uint32_t)entries;
+            padded.padding = (uint32_t)(inputs - shared->network->inputs);
             percl_set_widths(&padded, inputs, &shared->hidden, shared->network->outputs);
             PERCL_TRY(percl_network_create(&padded, &shared->padded, error));
         }

@@ -255,15 +255,20 @@ static percl_status widen_model(const percl_model *init, const percl_encoder *en
 }
 
 /* Makes a copy of the model that has inputs for what only the new rows have, such as new
- * categories. Until it is trained, it predicts the old rows as the model does. */
+ * categories. Until it is trained, it predicts the old rows as the model does. That cannot hold if
+ * new inputs would make or break a residual connection, so then the model stays as it is. */
 static percl_status extend_init(percl_job *job, percl_error *error) {
     percl_encoder *encoder = NULL;
     PERCL_TRY(percl_encoder_extend(job->init->encoder, job->data, job->setup.settings.blurred,
                                    &encoder, error));
     const percl_status status = widen_model(job->init, encoder, &job->extended_init, error);
-    job->facts.init = job->extended_init;
     percl_encoder_free(encoder);
-    return status;
+    PERCL_TRY(status);
+    const percl_network *old = job->init->network, *wider = job->extended_init->network;
+    if (wider->inputs == old->inputs || !(percl_is_residual(old, 0) || percl_is_residual(wider, 0))) {
+        job->facts.init = job->extended_init;
+    }
+    return PERCL_OK;
 }
 
 /* Whether a model of `old` already predicts all that `fresh` asks for. */
@@ -285,6 +290,8 @@ static bool covers_targets(const percl_encoder *old, const percl_encoder *fresh)
     return covers;
 }
 
+#define SWITCH_DIFFERS(type, field, name) .field = settings->field != had->field,
+
 static percl_status check_kept_options(const percl_model *init, const percl_setting_flags *given,
                                        const percl_settings *settings, percl_error *error) {
     const percl_architecture *had = &init->network->architecture;
@@ -294,7 +301,8 @@ static percl_status check_kept_options(const percl_model *init, const percl_sett
         .scale = !bare && settings->scale != encoding.scale,
         .bins = !bare && percl_max(settings->bins, 1) != percl_max(encoding.bins, 1),
         .activation = !bare && had->layers > 1 && settings->activation != had->activation,
-        .embedding = settings->embedding != had->embedding};
+        .embedding = settings->embedding != had->embedding,
+ PERCL_NETWORK_SWITCHES(SWITCH_DIFFERS)};
     for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
         if (differs.at[s] && given->at[s]) {
             return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,

@@ -101,7 +101,7 @@ struct percl_job {
     percl_data counted, counted_test; /* `data` and `test` may come to point at these */
     percl_facts facts;
     percl_training_setup setup;
-    percl_model *extended_init; /* NULL, or `init` with more inputs; then `facts` points at it */
+    percl_model *extended_init; /* NULL, or `init` with more inputs, for `facts` to point at */
     bool new_head;              /* the targets need another last layer than `init` has */
     percl_encoded_rows rows, test_rows;
     percl_candidates candidates;

@@ -187,6 +187,17 @@ percl_status percl_note_merged_values(percl_job *job, percl_error *error) {
     return PERCL_OK;
 }
 
+static bool has_residual_connection(const percl_job *job) {
+    bool found = false;
+    for (size_t n = 0; n < job->candidates.network_count; n++) {
+        const percl_network *network = job->candidates.networks[n].network;
+        for (size_t layer = 0; layer + 1 < network->architecture.layers; layer++) {
+            found |= percl_is_residual(network, layer);
+        }
+    }
+    return found;
+}
+
 percl_status percl_note_doubts(percl_job *job, percl_error *error) {
     const percl_result *best = percl_job_result(job, 0);
     const percl_metrics *own = best->test               ? best->test
@@ -224,6 +235,12 @@ percl_status percl_note_doubts(percl_job *job, percl_error *error) {
         (percl_now() > job->deadline && best->epochs < job->setup.settings.epochs)) {
         PERCL_TRY(notice(
             job, "--time-limit shortened the training; more time may give a better model", error));
+    }
+    if (job->setup.settings.residual && !has_residual_connection(job)) {
+        PERCL_TRY(notice(job,
+                         "--residual had no effect, since no hidden layer is as wide as its input; "
+                         "repeat a width, as in --hidden 64,64",
+                         error));
     }
     const percl_row_keys *keys = &job->data->keys;
     if ((keys->groups || keys->times) && !best->validation && !best->cross_validation) {

@@ -68,6 +68,8 @@ static void fix_from_init(const percl_facts *facts, percl_setting_flags *fixed,
     FIX(hidden, percl_hidden_of(had));
     FIX(activation, had->activation);
     FIX(embedding, had->embedding);
+#define FIX_SWITCH(type, field, name) FIX(field, had->field);
+    PERCL_NETWORK_SWITCHES(FIX_SWITCH)
     FIX(scale, PERCL_SCALE_NONE);
     FIX(bins, 0);
     FIX(ensemble, init->members);
@@ -317,8 +319,11 @@ static percl_status check_networks(const percl_training_request *request,
                              "wherever it exists; use --activation sigmoid, or --algorithm "
                              "perceptron for a single layer");
     }
-    if (hidden.count == 0 && request->changed.dropout) {
-        return REFUSE(error, "--dropout does not apply without a hidden layer; leave it out");
+#define SWITCH_FLAG(type, field, name) .field = true,
+    const percl_setting_flags need_hidden = {.dropout = true, PERCL_NETWORK_SWITCHES(SWITCH_FLAG)};
+    const char *name = hidden.count == 0 ? changed_among(request, need_hidden) : NULL;
+    if (name) {
+        return REFUSE(error, "--%s does not apply without a hidden layer; leave it out", name);
     }
     return PERCL_OK;
 }

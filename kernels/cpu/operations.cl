@@ -3,6 +3,7 @@
 #ifndef CPU_OPERATIONS_CL
 #define CPU_OPERATIONS_CL
 
+#include "cpu/operations/add.cl"
 #include "cpu/operations/dense.cl"
 #include "cpu/operations/embedding.cl"
 
@@ -24,6 +25,9 @@ INLINE void operation_forward(const Context *c, const Pass *pass, uint nth, Rang
     case PERCL_PERIODIC:
         embedding_forward(c, nth, rows);
         break;
+    case PERCL_ADD:
+        add_forward(c, pass, nth, rows);
+        break;
     }
 }
 
@@ -33,6 +37,9 @@ INLINE void operation_backward(const Context *c, const Pass *pass, uint nth, Ran
     switch (kind_of(c->operations + nth)) {
     case PERCL_DENSE:
         dense_backward(c, pass, nth, rows, panels);
+        break;
+    case PERCL_ADD:
+        add_backward(c, pass, nth, rows);
         break;
     }
 }

@@ -6,6 +6,7 @@
 #ifndef GPU_OPERATIONS_CL
 #define GPU_OPERATIONS_CL
 
+#include "gpu/operations/add.cl"
 #include "gpu/operations/embedding.cl"
 
 /* The operation's kind, if this program was built with it. Otherwise the only row operation is the
@@ -20,6 +21,9 @@ INLINE void operation_forward(Operands on, const Context *c, HEAD_SPACE float *m
     switch (kind_of(on.op)) {
     case PERCL_PERIODIC:
         embedding_forward(on, memory, own);
+        break;
+    case PERCL_ADD:
+        add_forward(on, c, memory, own);
         break;
     }
 }
@@ -36,6 +40,8 @@ INLINE float2 operation_row_sums(Operands on, HEAD_SPACE const float *memory, ui
 INLINE float operation_input_gradient(Operands on, HEAD_SPACE const float *memory, uint row,
                                       uint column, float2 row_sums) {
     switch (kind_of(on.op)) {
+    case PERCL_ADD:
+        return add_input_gradient(on, memory, row, column);
     default:
         return embedding_input_gradient(on, memory, row, column);
     }

@@ -10,7 +10,8 @@
  * these rows. host/backend/graph/network.c says which operations a network has. */
 #define PERCL_OPERATIONS(ROW)                                                                      \
     ROW(PERCL_DENSE, "dense", dense)                                                               \
-    ROW(PERCL_PERIODIC, "periodic", embedding)
+    ROW(PERCL_PERIODIC, "periodic", embedding) \
+    ROW(PERCL_ADD, "add", add)
 
 typedef enum { PERCL_OPERATIONS(PERCL_CONSTANT_OF) PERCL_OPERATION_KINDS } percl_operation_kind;
 

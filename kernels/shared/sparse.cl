@@ -66,4 +66,10 @@ INLINE uint entries_below(SparseRow x, uint index) {
     return below + (count && x.entries[below].index < index);
 }
 
+/* One input of a row, whether it is stored or not. */
+INLINE float sparse_value(SparseRow x, uint index) {
+    const uint at = entries_below(x, index);
+    return at < x.count && x.entries[at].index == index ? x.entries[at].value : 0;
+}
+
 #endif

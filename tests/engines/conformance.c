@@ -119,6 +119,47 @@ static void check_embeddings(percl_device *device) {
     }
 }
 
+/* Sets the switches whose bits are set, in the order of their list. */
+static percl_architecture with_switches(percl_architecture network, unsigned bits) {
+#define TAKE_BIT(type, field, name) network.field = bits & 1, bits >>= 1;
+    PERCL_NETWORK_SWITCHES(TAKE_BIT)
+    return network;
+}
+
+#define ONE_BIT(type, field, name) *2
+enum { ALL_SWITCHES = (1 PERCL_NETWORK_SWITCHES(ONE_BIT)) - 1 };
+
+/* Every combination of the switches. The first layer's residual connection reads the rows, rows
+ * with padding, or an embedding, and the widths end on either side of a vector and a panel. */
+static void check_graphs(percl_device *device) {
+    const uint32_t lookups = forced.form != &percl_fused_gpu;
+    const uint32_t embedded = 5 + 2 * EMBEDDING_VALUES + lookups * LOOKUP_VALUES;
+    const percl_architecture networks[] = {
+        {4, {9, 9, 9, 9, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX},
+        {4, {7, 33, 33, 5, 2}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SQUARED},
+        {3, {19, 17, 17, 1}, PERCL_GELU, PERCL_LINEAR, PERCL_LOGISTIC, .padding = 2},
+        {3, {5, embedded, embedded, 4}, PERCL_SIGMOID, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_PERIODIC,
+         .numbers = 2, .lookups = lookups, .entries = 11 * lookups},
+    };
+    for (unsigned bits = 1; bits <= ALL_SWITCHES; bits++) {
+        for (size_t n = 0; n < COUNT(networks); n++) {
+            Problem *problem = make_problem(with_switches(networks[n], bits), 45, 20 + n);
+            if ((bits + n) % 2 || bits == ALL_SWITCHES) {
+                problem->recipes[0].optimizer = PERCL_ADAM;
+                use_every_regulariser(&problem->recipes[0]);
+                weigh_rows(problem);
+            }
+            check(device, problem);
+        }
+    }
+    /* Models that run together, and whose operations differ at each place in their lists. */
+    Problem *mixed = make_problem(networks[0], 45, 20);
+    for (unsigned m = 1; m < MOST_MODELS; m++) {
+        set_network(mixed, m, with_switches(networks[0], ALL_SWITCHES + 1 - m));
+    }
+    check(device, mixed);
+}
+
 /* Models of different shapes and rows, one of which sits out each epoch's last step. */
 static Problem *several_models(uint32_t inputs) {
     percl_architecture network = {
@@ -213,6 +254,11 @@ static void check_sparse_rows(percl_device *device) {
         }
         check(device, problem);
     }
+    const percl_architecture adds_rows = {
+        3, {37, 37, 37, 4}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+    Problem *graph = make_problem(with_switches(adds_rows, ALL_SWITCHES), 45, 20);
+    thin_rows(graph, 4);
+    check(device, graph);
     Problem *several = several_models(2);
     thin_rows(several, 2);
     check(device, several);
@@ -224,6 +270,7 @@ static void check_all(percl_device *device) {
     check_sizes(device, 3);
     check_activations(device);
     check_embeddings(device);
+    check_graphs(device);
     check_heads(device);
     check_repeatable(device, 9);
     check_tanh(device);
@@ -307,6 +354,9 @@ Test(conformance, many_cores) {
     const percl_architecture wide = {
         3, {401, 397, 409, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     check(device, make_problem(wide, 50, 37));
+    const percl_architecture deep = {
+        3, {401, 401, 401, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+    check(device, make_problem(with_switches(deep, ALL_SWITCHES), 50, 37));
     check_sizes(device, 1);
     percl_device_close(device);
 }
@@ -447,6 +497,8 @@ Test(simulator, gpu_family) {
         3, {6, 17, 5, 3}, PERCL_GELU, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_PERIODIC, .numbers = 2};
     const percl_architecture small = {
         2, {6, 5, 3}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+    const percl_architecture square = {
+        3, {6, 6, 6, 3}, PERCL_SILU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     spy.simulated = true;
     percl_device *device = open_device("gpu", "auto");
     device->info.compute_units = 2;
@@ -459,13 +511,15 @@ Test(simulator, gpu_family) {
         Problem *problem = make_problem(first, 21, 19);
         problem->plan.epochs = 1;
         set_network(problem, 1, small);
-        problem->recipes[1].train.count = 9;
+        set_network(problem, 2, with_switches(square, ALL_SWITCHES));
+        problem->recipes[1].train.count = problem->recipes[2].train.count = 9;
         problem->recipes[0].optimizer = PERCL_ADAM;
         use_every_regulariser(&problem->recipes[0]);
         weigh_rows(problem);
         check(device, problem);
     }
     check_input_gradient(device, odd);
+    check_input_gradient(device, with_switches(square, ALL_SWITCHES));
     Problem *sparse = make_problem(small, 21, 19);
     sparse->plan.epochs = 1;
     thin_rows(sparse, 2);

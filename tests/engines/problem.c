@@ -133,7 +133,7 @@ static float *first_weights(const percl_recipe *recipe) {
         const percl_tensor *tensor = &network->tensors[t];
         for (uint32_t i = 0; tensor->initialiser == PERCL_START_CONSTANT && i < tensor->count;
              i++) {
-            values[tensor->offset + i] = (float)(0.3 * percl_random_uniform(3, i));
+            values[tensor->offset + i] += (float)(0.3 * percl_random_uniform(3, i));
         }
     }
     return values;

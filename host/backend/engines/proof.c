@@ -19,7 +19,11 @@ typedef struct {
         shuffled;
     uint8_t optimizer, momentum, nesterov, schedule, gap, warmup, fading;
     uint8_t dropout, smoothing, l2, l1, elimination, decay;
+    PERCL_NETWORK_SWITCHES(PERCL_FIELD_OF)
 } Traits;
+
+#define FROM_ARCHITECTURE(type, field, name) .field = architecture->field,
+#define FROM_TRAITS(type, field, name) .field = t.field,
 
 static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
     const percl_plan *plan = runner->store->plan;
@@ -64,6 +68,7 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
         .l1 = recipe->l1 > 0,
         .elimination = recipe->weight_elimination > 0,
         .decay = recipe->weight_decay > 0,
+        PERCL_NETWORK_SWITCHES(FROM_ARCHITECTURE)
     };
 }
 
@@ -94,7 +99,8 @@ static percl_architecture architecture_of(Traits t) {
                                 .embedding = t.embedding,
                                 .numbers = 2,
                                 .lookups = t.lookups,
-                                .entries = 3U * t.lookups};
+                                .entries = 3U * t.lookups,
+ PERCL_NETWORK_SWITCHES(FROM_TRAITS)};
     if (t.loss == PERCL_PINBALL) {
         small.quantiles = (percl_quantiles){t.outputs, {0.5, 0.625, 0.875}};
     }
@@ -103,6 +109,11 @@ static percl_architecture architecture_of(Traits t) {
         small.layers = 3;
         small.width[1] = 67;
         small.width[2] = 35;
+    }
+    /* A residual connection needs two hidden layers of one width. */
+    if (t.residual) {
+        small.layers = 3;
+        small.width[1] = small.width[2] = t.split ? SPLIT_WIDTH : small.width[1];
     }
     small.layers += t.split && small.layers == 1;
     small.width[small.layers - 1] = t.split ? SPLIT_WIDTH : small.width[small.layers - 1];

@@ -19,6 +19,14 @@ typedef struct {
     double levels[PERCL_MAX_QUANTILES]; /* rising, with 0.5 among them */
 } percl_quantiles;
 
+/* What a network may have besides its dense layers. A row has a type, a field and a name. The
+ * settings, the model file and the device's proof all follow this list. */
+#define PERCL_NETWORK_SWITCHES(ROW) \
+    ROW(bool, residual, "residual") /* a hidden layer adds its input, if that is as wide */ \
+    ROW(bool, linear_path, "linear-path") /* the outputs add a linear function of the inputs */
+
+#define PERCL_FIELD_OF(type, field, name) type field;
+
 typedef struct {
     size_t layers;                        /* the dense ones */
     uint32_t width[PERCL_MAX_LAYERS + 1]; /* the encoded inputs, then each dense layer's outputs */
@@ -32,6 +40,10 @@ typedef struct {
     /* For training, so no model file has it: weights get a rate that falls with the root of their
      * layer's inputs, and the embedding gets the full rate and no penalties. */
     bool even_rates;
+    /* Also for training: this many of the last inputs are always 0, and only make the network as
+     * wide as others that train with it. They do not count when widths are compared. */
+    uint32_t padding;
+    PERCL_NETWORK_SWITCHES(PERCL_FIELD_OF)
 } percl_architecture;
 
 #endif

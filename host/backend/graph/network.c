@@ -64,6 +64,13 @@ static percl_tensor first_weights(size_t layer, size_t inputs, size_t outputs,
                           .draw = (uint32_t)layer};
 }
 
+/* Adds an earlier buffer to the latest one. Any further columns of the earlier one are padding. */
+static void append_add(percl_network *network, size_t layer, size_t earlier) {
+    percl_operation *op = append(network, PERCL_ADD, layer, network->operation_count, network->outputs);
+    op->input[op->input_count++] = earlier;
+    op->work = 4 * (double)op->outputs;
+}
+
 static void append_layer(percl_network *network, size_t layer) {
     const percl_architecture *architecture = &network->architecture;
     const bool hidden = layer + 1 < architecture->layers;
@@ -76,6 +83,19 @@ static void append_layer(percl_network *network, size_t layer) {
                                        first_weights(layer, inputs, outputs, activation));
     op->activation = activation;
     op->dropout = hidden;
+    const size_t padding = layer == 0 ? architecture->padding : 0;
+    if (hidden && architecture->residual && inputs - padding == outputs) {
+        append_add(network, layer, input);
+    }
+}
+
+/* The path reads what the first layer reads. It starts at 0, so that the network starts as it would
+ * without it. It is part of the last layer. */
+static void append_linear_path(percl_network *network) {
+    const size_t last = network->architecture.layers - 1, z = network->operation_count;
+    append_dense(network, last, percl_dense_layer(network, 0)->input[0], "linear_path",
+                 (percl_tensor){.initialiser = PERCL_START_CONSTANT});
+    append_add(network, last, z);
 }
 
 /* One number's part of each tensor of each embedding. */
@@ -154,6 +174,9 @@ percl_status percl_network_create(const percl_architecture *architecture, percl_
     for (size_t index = 0; index < architecture->layers; index++) {
         append_layer(made, index);
     }
+    if (architecture->linear_path && architecture->layers > 1) {
+        append_linear_path(made);
+    }
     return PERCL_OK;
 }
 
@@ -171,6 +194,10 @@ const percl_operation *percl_dense_layer(const percl_network *network, size_t la
         op++;
     }
     return op;
+}
+
+bool percl_is_residual(const percl_network *network, size_t layer) {
+    return layer + 1 < network->architecture.layers && network->operations[percl_layer_output(network, layer) - 1].input_count > 1;
 }
 
 size_t percl_layer_output(const percl_network *network, size_t layer) {

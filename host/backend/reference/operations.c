@@ -114,7 +114,23 @@ static void embedding_parameter_gradient(percl_operands on, double factor, doubl
     }
 }
 
+/* Add: z = x + x2. */
+
+static void add_forward(percl_operands on) {
+    for (size_t j = 0; j < on.op->outputs; j++) {
+        on.y[j].z = on.x[j].h + on.x2[j].h;
+    }
+}
+
+static void add_input_gradient(percl_operands on) {
+    for (size_t j = 0; j < on.op->outputs; j++) {
+        on.x[j].delta += on.y[j].delta;
+        on.x2[j].delta += on.y[j].delta;
+    }
+}
+
 const percl_reference_operation percl_reference_operations[PERCL_OPERATION_KINDS] = {
     [PERCL_DENSE] = {dense_forward, dense_input_gradient, dense_parameter_gradient},
     [PERCL_PERIODIC] = {embedding_forward, NULL, embedding_parameter_gradient},
+    [PERCL_ADD] = {add_forward, add_input_gradient, NULL},
 };

@@ -1,0 +1,26 @@
+/* Adding two buffers in the gpu family: z = x + x2. It joins a residual connection or the linear
+ * path. */
+#ifndef GPU_ADD_CL
+#define GPU_ADD_CL
+
+#include "gpu/operands.cl"
+
+INLINE void add_forward(Operands on, const Context *c, HEAD_SPACE float *memory, Lane own) {
+    const uint row = own.row, outputs = on.op->outputs;
+    for (uint column = own.lane; column < round_up(outputs, on.padding); column += own.lanes) {
+        float z = 0;
+        if (column < outputs) {
+            /* The second input may be the encoded row, and so may be sparse. */
+            z = memory[offset_of(on, on.m.source, row, column)] +
+                (HOLDS_SPANS(on.op->second) ? sparse_value(gathered_row(c, row), column)
+                                            : memory[offset_of(on, on.m.second, row, column)]);
+        }
+        memory[offset_of(on, on.m.values, row, column)] = z;
+    }
+}
+
+INLINE float add_input_gradient(Operands on, HEAD_SPACE const float *memory, uint row, uint column) {
+    return memory[offset_of(on, on.m.deltas, row, column)];
+}
+
+#endif
