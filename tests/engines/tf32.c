@@ -1,5 +1,4 @@
 /* --precision tf32. Its tiles run here with the portable twin of the matrix instruction. */
-#include "backend/runtime/sources.h"
 #include "engines/problem.h"
 #include "engines/spy.h"
 
@@ -121,12 +120,9 @@ Test(tf32, the_proof_allows_for_its_rounding) {
     percl_device_close(device);
 }
 
-/* The program without the instruction is built first, since the spy would miss the text in it. */
 static void expect_refused(const char *right, const char *wrong, const char *cause) {
     percl_device *device = open_twin();
-    percl_kernel_set set = {0};
-    MUST(percl_kernel_set_fit(device, percl_gpu_wide_source, "", (const char *[]){NULL}, &set,
-                              &failure));
+    spy.victim = "-DTF32=1";
     spy.sabotage[0] = right;
     spy.sabotage[1] = wrong;
     cr_expect(prove(device, PERCL_RELU, 0) == PERCL_ERROR_DEVICE);
