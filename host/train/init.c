@@ -265,7 +265,8 @@ static percl_status extend_init(percl_job *job, percl_error *error) {
     percl_encoder_free(encoder);
     PERCL_TRY(status);
     const percl_network *old = job->init->network, *wider = job->extended_init->network;
-    if (wider->inputs == old->inputs || !(percl_is_residual(old, 0) || percl_is_residual(wider, 0))) {
+    if (wider->inputs == old->inputs ||
+        !(percl_is_residual(old, 0) || percl_is_residual(wider, 0))) {
         job->facts.init = job->extended_init;
     }
     return PERCL_OK;
@@ -290,7 +291,7 @@ static bool covers_targets(const percl_encoder *old, const percl_encoder *fresh)
     return covers;
 }
 
-#define SWITCH_DIFFERS(type, field, name) .field = settings->field != had->field,
+#define SWITCH_DIFFERS(type, field, name) .field = !bare && settings->field != had->field,
 
 static percl_status check_kept_options(const percl_model *init, const percl_setting_flags *given,
                                        const percl_settings *settings, percl_error *error) {
@@ -302,7 +303,7 @@ static percl_status check_kept_options(const percl_model *init, const percl_sett
         .bins = !bare && percl_max(settings->bins, 1) != percl_max(encoding.bins, 1),
         .activation = !bare && had->layers > 1 && settings->activation != had->activation,
         .embedding = settings->embedding != had->embedding,
- PERCL_NETWORK_SWITCHES(SWITCH_DIFFERS)};
+        PERCL_NETWORK_SWITCHES(SWITCH_DIFFERS)};
     for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
         if (differs.at[s] && given->at[s]) {
             return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,

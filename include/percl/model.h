@@ -29,6 +29,9 @@ typedef struct percl_model_info {
     const char *label_type; /* from percl_model_set_label_type; "" if there is none */
     size_t columns;         /* of a raw row: the features and the columns of dates */
     size_t positive;        /* of two classes: the index of the one that the measures describe */
+    /* The options that gave the network more than its dense layers, with commas between them, as in
+     * "residual,linear-path"; "" if there are none. */
+    const char *structure;
 } percl_model_info;
 
 /* Opens a safetensors model file, or a file with only the layers' tensors. */

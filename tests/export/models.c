@@ -17,6 +17,7 @@ typedef struct {
     percl_loss loss;
     percl_encoding encoding; /* with numbers_first, the network has an embedding */
     size_t members;
+    bool graph; /* with every switch of PERCL_NETWORK_SWITCHES */
 } example;
 
 #define CLASSES PERCL_TASK_CLASSIFICATION
@@ -24,7 +25,7 @@ typedef struct {
     { PERCL_SCALE_STANDARD, .scale_targets = true }
 
 static const example examples[] = {
-    {"plain", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX, {0}, 1},
+    {"plain", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_SOFTMAX, {0}, 1, false},
     {"bins",
      CLASSES,
      3,
@@ -33,15 +34,18 @@ static const example examples[] = {
      PERCL_LINEAR,
      PERCL_SOFTMAX,
      {PERCL_SCALE_ROBUST, .bins = 4},
-     3},
-    {"binary", CLASSES, 2, 1, PERCL_SIGMOID, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 2},
-    {"logistic", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 1},
-    {"squared", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_SQUARED, STANDARD, 2},
-    {"squared2", CLASSES, 2, 1, PERCL_TANH, PERCL_TANH, PERCL_SQUARED, STANDARD, 1},
-    {"steps", CLASSES, 3, 3, PERCL_STEP, PERCL_STEP, PERCL_SQUARED, STANDARD, 1},
-    {"step", CLASSES, 2, 1, PERCL_LINEAR, PERCL_STEP, PERCL_SQUARED, STANDARD, 1},
-    {"labels", PERCL_TASK_MULTILABEL, 3, 3, PERCL_RELU, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 1},
-    {"values", PERCL_TASK_REGRESSION, 2, 2, PERCL_LINEAR, PERCL_LINEAR, PERCL_SQUARED, STANDARD, 2},
+     3,
+     false},
+    {"binary", CLASSES, 2, 1, PERCL_SIGMOID, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 2, false},
+    {"logistic", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 1, false},
+    {"squared", CLASSES, 3, 3, PERCL_TANH, PERCL_LINEAR, PERCL_SQUARED, STANDARD, 2, false},
+    {"squared2", CLASSES, 2, 1, PERCL_TANH, PERCL_TANH, PERCL_SQUARED, STANDARD, 1, false},
+    {"steps", CLASSES, 3, 3, PERCL_STEP, PERCL_STEP, PERCL_SQUARED, STANDARD, 1, false},
+    {"step", CLASSES, 2, 1, PERCL_LINEAR, PERCL_STEP, PERCL_SQUARED, STANDARD, 1, false},
+    {"labels", PERCL_TASK_MULTILABEL, 3, 3, PERCL_RELU, PERCL_LINEAR, PERCL_LOGISTIC, STANDARD, 1,
+     false},
+    {"values", PERCL_TASK_REGRESSION, 2, 2, PERCL_LINEAR, PERCL_LINEAR, PERCL_SQUARED, STANDARD, 2,
+     false},
     {"values_bounded",
      PERCL_TASK_REGRESSION,
      1,
@@ -50,7 +54,8 @@ static const example examples[] = {
      PERCL_SIGMOID,
      PERCL_SQUARED,
      {0},
-     1},
+     1,
+     false},
     {"periodic",
      CLASSES,
      3,
@@ -59,7 +64,8 @@ static const example examples[] = {
      PERCL_LINEAR,
      PERCL_SOFTMAX,
      {.numbers_first = true},
-     1},
+     1,
+     false},
     {"periodic_bins",
      CLASSES,
      2,
@@ -68,7 +74,8 @@ static const example examples[] = {
      PERCL_LINEAR,
      PERCL_LOGISTIC,
      {PERCL_SCALE_RANK, .bins = 4, .numbers_first = true},
-     3},
+     3,
+     false},
     {"values_periodic",
      PERCL_TASK_REGRESSION,
      2,
@@ -77,7 +84,8 @@ static const example examples[] = {
      PERCL_LINEAR,
      PERCL_SQUARED,
      {PERCL_SCALE_STANDARD, true, .numbers_first = true},
-     2},
+     2,
+     false},
 };
 
 static percl_status fill(const example *from, percl_data **data, percl_error *error) {
@@ -97,15 +105,22 @@ static percl_status fill(const example *from, percl_data **data, percl_error *er
     return percl_data_set_names(*data, (const char *const[]){"x", "y", "z"}, names, error);
 }
 
+#define SWITCH_OF(type, field, name) .field = from->graph,
+
 static percl_status save(const example *from, const percl_encoder *encoder, percl_error *error) {
-    const percl_architecture network = {
+    percl_architecture network = {
         3,
         {(uint32_t)percl_encoder_about(encoder).inputs, 9, 6, from->outputs},
         from->activation,
         from->output,
         from->loss,
         from->encoding.numbers_first ? PERCL_PERIODIC : PERCL_EMBEDDING_NONE,
-        .numbers = from->encoding.numbers_first ? FEATURES : 0};
+        .numbers = from->encoding.numbers_first ? FEATURES : 0,
+        PERCL_NETWORK_SWITCHES(SWITCH_OF)};
+    /* So that both hidden layers have a residual connection. */
+    if (from->graph) {
+        network.width[1] = network.width[2] = network.width[0] + EMBEDDING_VALUES * network.numbers;
+    }
     percl_model *model = NULL;
     PERCL_TRY(percl_model_assemble(&network, encoder, from->members, &model, error));
     for (uint32_t i = 0; i < from->members * model->network->parameters; i++) {
@@ -139,11 +154,23 @@ int main(void) {
     for (size_t i = 0; i < sizeof examples / sizeof *examples; i++) {
         ok &= write_example(&examples[i]);
     }
+    ok &= write_example(&(example){"graph", CLASSES, 3, 3, PERCL_RELU, PERCL_LINEAR, PERCL_SOFTMAX,
+                                   STANDARD, 2, true});
+    ok &= write_example(&(example){"values_periodic_graph",
+                                   PERCL_TASK_REGRESSION,
+                                   2,
+                                   2,
+                                   PERCL_GELU,
+                                   PERCL_LINEAR,
+                                   PERCL_SQUARED,
+                                   {PERCL_SCALE_STANDARD, true, .numbers_first = true},
+                                   1,
+                                   true});
     for (percl_activation activation = 0; activation < PERCL_ACTIVATION_KINDS; activation++) {
         char name[32];
         snprintf(name, sizeof name, "values_%s", percl_activation_names[activation]);
         ok &= write_example(&(example){name, PERCL_TASK_REGRESSION, 2, 2, activation, PERCL_LINEAR,
-                                       PERCL_SQUARED, STANDARD, 1});
+                                       PERCL_SQUARED, STANDARD, 1, false});
     }
     return !ok;
 }

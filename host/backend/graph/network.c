@@ -66,7 +66,8 @@ static percl_tensor first_weights(size_t layer, size_t inputs, size_t outputs,
 
 /* Adds an earlier buffer to the latest one. Any further columns of the earlier one are padding. */
 static void append_add(percl_network *network, size_t layer, size_t earlier) {
-    percl_operation *op = append(network, PERCL_ADD, layer, network->operation_count, network->outputs);
+    percl_operation *op =
+        append(network, PERCL_ADD, layer, network->operation_count, network->outputs);
     op->input[op->input_count++] = earlier;
     op->work = 4 * (double)op->outputs;
 }
@@ -98,32 +99,26 @@ static void append_linear_path(percl_network *network) {
     append_add(network, last, z);
 }
 
-/* One number's part of each tensor of each embedding. */
+/* One number's part of each tensor of the embedding. */
 static const struct embedding_tensor {
     const char *name;
     size_t shape[2];
     double spread;
     percl_initialiser initialiser;
     bool penalised, detail;
-} embeddings[PERCL_OPERATION_KINDS][EMBEDDING_TENSORS] = {
-    [PERCL_PERIODIC] = {
-        [PERIODIC_FREQUENCY] =
-            {"frequency", {EMBEDDING_TERMS}, 0.5, PERCL_START_NORMAL, true, true},
-        [PERIODIC_PHASE] = {"phase", {EMBEDDING_TERMS}, M_PI, PERCL_START_UNIFORM, false, false},
-        [PERIODIC_WEIGHT] =
-            {"weight", {EMBEDDING_VALUES, EMBEDDING_TERMS}, 0.25, PERCL_START_UNIFORM, true, false},
-        [PERIODIC_BIAS] = {"bias", {EMBEDDING_VALUES}, 0.25, PERCL_START_UNIFORM, false, false},
-    }};
-
-const char *percl_first_tensor_name(percl_embedding embedding) {
-    return embeddings[embedding]->name;
-}
+} periodic_tensors[EMBEDDING_TENSORS] = {
+    [PERIODIC_FREQUENCY] = {"frequency", {EMBEDDING_TERMS}, 0.5, PERCL_START_NORMAL, true, true},
+    [PERIODIC_PHASE] = {"phase", {EMBEDDING_TERMS}, M_PI, PERCL_START_UNIFORM, false, false},
+    [PERIODIC_WEIGHT] =
+        {"weight", {EMBEDDING_VALUES, EMBEDDING_TERMS}, 0.25, PERCL_START_UNIFORM, true, false},
+    [PERIODIC_BIAS] = {"bias", {EMBEDDING_VALUES}, 0.25, PERCL_START_UNIFORM, false, false},
+};
 
 /* Its outputs are the values of each number, then each index's entry of the table, and then all its
  * inputs unchanged, but for a 0 in place of each index. */
 static void append_embedding(percl_network *network) {
     const percl_embedding kind = network->architecture.embedding;
-    const struct embedding_tensor *rows = embeddings[kind];
+    const struct embedding_tensor *rows = periodic_tensors;
     const size_t numbers = network->architecture.numbers;
     const bool even = network->architecture.even_rates;
     const size_t lookups = network->architecture.lookups;
@@ -134,7 +129,7 @@ static void append_embedding(percl_network *network) {
     op->lookups = lookups;
     op->entries = network->architecture.entries;
     op->work = 16.0 * (double)(EMBEDDING_TERMS * numbers + LOOKUP_VALUES * lookups);
-    for (uint32_t t = 0; numbers > 0 && t < EMBEDDING_TENSORS && rows[t].name; t++) {
+    for (uint32_t t = 0; numbers > 0 && t < EMBEDDING_TENSORS; t++) {
         add_tensor(network, "embedding", rows[t].name,
                    (percl_tensor){.shape = {numbers, rows[t].shape[0], rows[t].shape[1]},
                                   .initialiser = rows[t].initialiser,
@@ -197,7 +192,8 @@ const percl_operation *percl_dense_layer(const percl_network *network, size_t la
 }
 
 bool percl_is_residual(const percl_network *network, size_t layer) {
-    return layer + 1 < network->architecture.layers && network->operations[percl_layer_output(network, layer) - 1].input_count > 1;
+    return layer + 1 < network->architecture.layers &&
+           network->operations[percl_layer_output(network, layer) - 1].input_count > 1;
 }
 
 size_t percl_layer_output(const percl_network *network, size_t layer) {

@@ -92,9 +92,6 @@ size_t percl_layer_output(const percl_network *network, size_t layer);
 /* Whether a layer has a residual connection, which ties each of its inputs to one of its units. */
 bool percl_is_residual(const percl_network *network, size_t layer);
 
-/* Of a kind of embedding, without "embedding.". The first dimension counts the numbers. */
-const char *percl_first_tensor_name(percl_embedding embedding);
-
 /* Draws each tensor as its initialiser says. */
 void percl_initialise(const percl_network *network, uint64_t seed, float *parameters);
 

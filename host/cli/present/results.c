@@ -159,6 +159,11 @@ static percl_phrase network_text(const percl_model_info *model) {
     }
     if (model->layers > 1) {
         percl_append(&text, ", %s", model->activation);
+        for (const char *part = model->structure; *part; part += *part == ',') {
+            const size_t length = strcspn(part, ",");
+            percl_append(&text, ", %.*s", (int)length, part);
+            part += length;
+        }
     }
     percl_append(&text,
                  strcmp(model->output_activation, "step") == 0 ? ", step units" : ", %s loss",

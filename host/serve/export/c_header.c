@@ -176,7 +176,7 @@ static void put_network(FILE *out, const percl_model *model, const percl_packed 
         const percl_packed_operation *op = &packed->operations[o];
         fprintf(
             out,
-            "    {%s_forward, (percl_activation)%d, {%zu, %zu}, %zu, %zu, %zu, %zu, %zu, %zu, {",
+            "    {%s_forward, 0, (percl_activation)%d, {%zu, %zu}, %zu, %zu, %zu, %zu, %zu, %zu, {",
             operation_stems[network->operations[o].kind], (int)op->activation, op->input[0],
             op->input[1], op->inputs, op->outputs, op->numbers, op->lookups, op->entries,
             op->column);
@@ -273,7 +273,8 @@ percl_status percl_write_c_header(const percl_export *from, const char *path, vo
                                   size_t *size, percl_error *error) {
     /* The layout for vectors of one float. The header names each operation's function itself. */
     static percl_forward_function *const no_functions[PERCL_OPERATION_KINDS] = {NULL};
-    static const percl_instructions plain_c = {.width = 1, .line = 1, .forward = no_functions};
+    static const percl_instructions plain_c = {
+        .width = 1, .line = 1, .forward = no_functions, .sparse_forward = no_functions};
     const percl_model *model = from->model;
     percl_packed packed;
     bool ok = percl_pack(model->network, model->parameters, model->members, &plain_c, &packed,

@@ -18,6 +18,14 @@ bool percl_all_finite(const float *values, size_t count) {
     return true;
 }
 
+static void list_structure(percl_model *model, bool present, const char *name) {
+    const size_t used = strlen(model->structure);
+    if (present) {
+        percl_format(model->structure + used, sizeof model->structure - used, "%s%s",
+                     used ? "," : "", name);
+    }
+}
+
 static void describe(percl_model *model) {
     const percl_encoder_shape shape = percl_encoder_about(model->encoder);
     const percl_architecture *architecture = &model->network->architecture;
@@ -25,6 +33,8 @@ static void describe(percl_model *model) {
         model->widths[l] = (uint32_t)percl_dense_layer(model->network, l)->inputs;
     }
     model->widths[architecture->layers] = (uint32_t)model->network->outputs;
+#define LIST_SWITCH(type, field, name) list_structure(model, architecture->field, name);
+    PERCL_NETWORK_SWITCHES(LIST_SWITCH)
     model->info = (percl_model_info){
         .size = sizeof model->info,
         .task = shape.task,
@@ -42,6 +52,7 @@ static void describe(percl_model *model) {
         .quantiles = architecture->quantiles.count,
         .quantile_levels = architecture->quantiles.levels,
         .positive = 1,
+        .structure = model->structure,
     };
     const percl_schema *schema = &model->encoder->schema;
     for (size_t i = 0; i < schema->names.count; i++) {

@@ -25,6 +25,7 @@ struct percl_model {
 
     bool chose_positive; /* false where the second class is positive only for want of a choice */
     char label_type[32];
+    char structure[64]; /* for `info` */
     percl_model_info info;
     uint32_t widths[PERCL_MAX_LAYERS + 1]; /* for `info` */
 };

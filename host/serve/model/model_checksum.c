@@ -24,6 +24,12 @@ percl_model_checksum percl_checksum_model_file(const percl_safetensors *file) {
         const char *value = percl_safetensors_note(file, covered_keys[k]);
         sum = value ? add_text(add_text(sum, covered_keys[k]), value) : sum;
     }
+    /* In a file of an earlier format, this key can only be another program's. */
+    const char *format = percl_safetensors_note(file, "percl_format");
+    const char *structure = percl_safetensors_note(file, "structure");
+    if (format && structure && *format >= '0' + PERCL_FORMAT_STRUCTURE) {
+        sum = add_text(add_text(sum, "structure"), structure);
+    }
     const percl_stored_tensor *tensor = NULL;
     for (size_t t = 0; (tensor = percl_safetensors_at(file, t)); t++) {
         sum = add_text(sum, tensor->name);

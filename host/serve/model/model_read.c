@@ -101,7 +101,7 @@ static percl_status read_member(const percl_stored_network *found, percl_model *
         const percl_tensor *tensor = &model->network->tensors[t];
         const percl_stored_name name = percl_stored_network_name(found, member, tensor->name);
         const percl_stored_tensor *stored = percl_safetensors_find(found->file, name.text);
-        if (!stored && model->info.bare) {
+        if (!stored && model->info.bare && strstr(tensor->name, ".bias")) {
             continue; /* PyTorch's layers may have no bias */
         }
         if (!stored) {

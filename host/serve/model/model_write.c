@@ -14,7 +14,11 @@ static void write_network(const percl_model *model, percl_tensor_writer *writer)
     const bool embeds = model->network->architecture.embedding != PERCL_EMBEDDING_NONE;
     /* A reader of format 2 would apply this threshold to the wrong class, so it must refuse. */
     const bool first_is_positive = model->info.threshold > 0 && model->info.positive == 0;
-    percl_tensor_writer_note(writer, "percl_format", first_is_positive ? "3" : "2");
+    const bool plain = !*model->info.structure;
+    percl_tensor_writer_note(writer, "percl_format", !plain ? "4" : first_is_positive ? "3" : "2");
+    if (!plain) {
+        percl_tensor_writer_note(writer, "structure", model->info.structure);
+    }
     percl_tensor_writer_note(writer, "activation", model->info.activation);
     percl_tensor_writer_note(writer, "output_activation", model->info.output_activation);
     percl_tensor_writer_note(writer, "loss", model->info.loss);

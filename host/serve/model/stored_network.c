@@ -76,25 +76,8 @@ static percl_status find_table(percl_stored_network *found, percl_error *error) 
     return PERCL_OK;
 }
 
-static percl_stored_name first_tensor_of(int embedding) {
-    percl_stored_name name;
-    percl_format(name.text, sizeof name.text, "embedding.%s",
-                 percl_first_tensor_name((percl_embedding)embedding));
-    return name;
-}
-
-static percl_status check_no_embedding(const percl_safetensors *file, percl_error *error) {
-    for (int kind = PERCL_DENSE + 1; kind < PERCL_OPERATION_KINDS; kind++) {
-        const percl_stored_name name = first_tensor_of(kind);
-        if (percl_safetensors_find(file, name.text)) {
-            return PERCL_FAIL(
-                error, PERCL_ERROR_DATA,
-                "tensor \"%s\" needs the metadata percl_format \"%d\" and embedding \"%s\"",
-                name.text, PERCL_FORMAT_EMBEDDING, percl_embedding_names[kind]);
-        }
-    }
-    return PERCL_OK;
-}
+/* Its first dimension counts the numbers. */
+#define FREQUENCIES "embedding.frequency"
 
 static percl_status find_embedding(percl_stored_network *found, percl_error *error) {
     int embedding = PERCL_EMBEDDING_NONE;
@@ -104,22 +87,66 @@ static percl_status find_embedding(percl_stored_network *found, percl_error *err
     }
     found->architecture.embedding = (percl_embedding)embedding;
     if (embedding == PERCL_EMBEDDING_NONE) {
-        return check_no_embedding(found->file, error);
+        return percl_safetensors_find(found->file, FREQUENCIES)
+                   ? PERCL_FAIL(
+                         error, PERCL_ERROR_DATA,
+                         "tensor \"" FREQUENCIES
+                         "\" needs the metadata percl_format \"%d\" and embedding \"periodic\"",
+                         PERCL_FORMAT_EMBEDDING)
+                   : PERCL_OK;
     }
     PERCL_TRY(find_table(found, error));
-    const percl_stored_name name = first_tensor_of(embedding);
-    const percl_stored_tensor *first = percl_safetensors_find(found->file, name.text);
+    const percl_stored_tensor *first = percl_safetensors_find(found->file, FREQUENCIES);
     if (!first) {
         return found->architecture.lookups
                    ? PERCL_OK
-                   : PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"%s\" is missing", name.text);
+                   : PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"%s\" is missing", FREQUENCIES);
     }
     if (first->rank < 2 || first->shape[0] == 0 || first->shape[0] > PERCL_MAX_WIDTH) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "tensor \"%s\" should be a matrix with a row for each number", name.text);
+                          "tensor \"%s\" should be a matrix with a row for each number",
+                          FREQUENCIES);
     }
     found->architecture.numbers = (uint32_t)first->shape[0];
     return PERCL_OK;
+}
+
+/* Switches on the part of the network that a word of "structure" names. False if there is none. */
+static bool switch_on(percl_architecture *architecture, const char *word, size_t length) {
+#define SWITCH_IF_NAMED(type, field, name)                                                         \
+    if (length == strlen(name) && starts_with(word, name)) {                                       \
+        return architecture->field = true;                                                         \
+    }
+    PERCL_NETWORK_SWITCHES(SWITCH_IF_NAMED)
+    return false;
+}
+
+/* A file with only tensors has the parts whose tensors it has. */
+static percl_status read_structure(percl_stored_network *found, percl_error *error) {
+    percl_architecture *architecture = &found->architecture;
+    if (found->format == 0) {
+        architecture->linear_path = percl_safetensors_find(found->file, "linear_path.weight");
+    }
+    const char *word = found->format >= PERCL_FORMAT_STRUCTURE
+                           ? percl_safetensors_note(found->file, "structure")
+                           : NULL;
+    while (word && *word) {
+        const size_t length = strcspn(word, ",");
+        if (!switch_on(architecture, word, length)) {
+            return PERCL_FAIL(
+                error, PERCL_ERROR_DATA,
+                "the structure \"%.*s\" is unknown to percl %s; a newer one may have it",
+                (int)percl_min(length, 100), word, percl_version());
+        }
+        word += length + (word[length] == ',');
+    }
+    return PERCL_OK;
+}
+
+/* Whether a tensor belongs to a part that the network has besides its dense layers. */
+static bool is_beside_layers(const percl_architecture *architecture, const char *name) {
+    return (architecture->embedding && starts_with(name, "embedding.")) ||
+           (architecture->linear_path && starts_with(name, "linear_path."));
 }
 
 /* Takes "layers.0.weight", and the "2.weight" or "fc1.weight" of a PyTorch module. */
@@ -154,7 +181,7 @@ static percl_status list_layers(percl_stored_network *found, percl_error *error)
     for (size_t i = 0; (tensor = percl_safetensors_at(found->file, i)); i++) {
         percl_stored_layer layer;
         if (starts_with(tensor->name, "members.") ||
-            (found->architecture.embedding && starts_with(tensor->name, "embedding.")) ||
+            is_beside_layers(&found->architecture, tensor->name) ||
             !parse_layer_name(tensor, &layer)) {
             continue;
         }
@@ -281,6 +308,7 @@ percl_status percl_stored_network_find(const percl_safetensors *file, percl_stor
     *found = (percl_stored_network){.file = file};
     PERCL_TRY(read_format(found, error));
     PERCL_TRY(find_embedding(found, error));
+    PERCL_TRY(read_structure(found, error));
     PERCL_TRY(list_layers(found, error));
     PERCL_TRY(read_widths(found, error));
     PERCL_TRY(subtract_embedded(found, error));

@@ -172,6 +172,29 @@ static void embedding_forward(const percl_host_operands *op) {
     }
 }
 
+static void add_forward(const percl_host_operands *op) {
+    for (size_t row = 0; row < op->rows; row++) {
+        const float *x = op->x[0] + row * op->x_pitch[0], *x2 = op->x[1] + row * op->x_pitch[1];
+        float *y = op->y + row * op->y_pitch;
+        for (size_t j = 0; j < op->outputs; j++) {
+            y[j] = x[j] + x2[j];
+        }
+    }
+}
+
+/* The same where the second input is sparse rows. */
+static void sparse_add_forward(const percl_host_operands *op) {
+    const percl_entry *entries = (const percl_entry *)op->sparse_entries;
+    for (size_t row = 0; row < op->rows; row++) {
+        const percl_span span = percl_span_at(op->x[1], row);
+        float *y = op->y + row * op->y_pitch;
+        memcpy(y, op->x[0] + row * op->x_pitch[0], op->outputs * sizeof *y);
+        for (size_t e = span.first; e < span.first + span.count; e++) {
+            y[entries[e].index] += entries[e].value;
+        }
+    }
+}
+
 INLINE void activate_all(const uint activation, float *z, size_t lines) {
     for (size_t i = 0; i < lines * LINE; i++) {
         z[i] = PERCL_KEEPS_SLOPE(activation) ? activate_gated(activation, z[i]).value
@@ -219,9 +242,8 @@ static void run_operations(const percl_host_pass *pass) {
     size_t index = 0;
     do {
         const percl_packed_operation *packed = &pass->operations[index];
-        const bool sparse = pass->sparse_entries && packed->input[0] == 0;
         find_operands(pass, index, &op);
-        (sparse ? pass->sparse_forward : packed->forward)(&op);
+        (pass->sparse_entries ? packed->sparse_forward : packed->forward)(&op);
         activate_lines(packed->activation, op.y, op.rows * op.y_pitch / LINE);
     } while (++index < pass->count);
     for (size_t row = 0; row < op.rows; row++) {
@@ -234,7 +256,11 @@ static void run_operations(const percl_host_pass *pass) {
 #define FORWARD_OF(constant, name, stem) [constant] = stem##_forward,
 static percl_forward_function *const forward_of_kind[] = {PERCL_OPERATIONS(FORWARD_OF)};
 
+/* The operations that can read the encoded rows when those are sparse. */
+static percl_forward_function *const sparse_forward_of_kind[PERCL_OPERATION_KINDS] = {
+    [PERCL_DENSE] = sparse_dense_forward, [PERCL_ADD] = sparse_add_forward};
+
 #define INSTRUCTIONS(name)                                                                         \
-    { name, WIDTH, LINE, run_operations, forward_of_kind, sparse_dense_forward }
+    { name, WIDTH, LINE, run_operations, forward_of_kind, sparse_forward_of_kind }
 
 #endif

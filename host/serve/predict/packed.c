@@ -63,15 +63,19 @@ static void place_operations(percl_packed *packed, percl_buffer_place *places) {
     size_t widest = 1;
     for (size_t o = 0; o < network->operation_count; o++) {
         const percl_operation *op = &network->operations[o];
-        packed->operations[o] = (percl_packed_operation){.forward = instructions->forward[op->kind],
-                                                         .activation = op->activation,
-                                                         .input = {op->input[0], op->input[1]},
-                                                         .inputs = op->inputs,
-                                                         .outputs = op->outputs,
-                                                         .numbers = op->numbers,
-                                                         .lookups = op->lookups,
-                                                         .entries = op->entries,
-                                                         .column = places[o + 1].values};
+        const bool reads_rows = op->input[0] == 0 || op->input[op->input_count - 1] == 0;
+        packed->operations[o] = (percl_packed_operation){
+            .forward = instructions->forward[op->kind],
+            .sparse_forward =
+                (reads_rows ? instructions->sparse_forward : instructions->forward)[op->kind],
+            .activation = op->activation,
+            .input = {op->input[0], op->input[1]},
+            .inputs = op->inputs,
+            .outputs = op->outputs,
+            .numbers = op->numbers,
+            .lookups = op->lookups,
+            .entries = op->entries,
+            .column = places[o + 1].values};
         for (size_t t = 0; t < op->tensor_count; t++) {
             packed->operations[o].tensors[t] = packed->member_size;
             packed->member_size =
@@ -122,8 +126,7 @@ void percl_packed_forward(const percl_packed *packed, size_t member, size_t oper
                             .count = operations,
                             .parameters = packed->parameters + member * packed->member_size,
                             .input_pitch = entries ? 2 : packed->network->inputs,
-                            .sparse_entries = entries,
-                            .sparse_forward = packed->instructions->sparse_forward};
+                            .sparse_entries = entries};
     pass.scratch = scratch;
     for (size_t first = 0; first < rows; first += pass.rows) {
         pass.rows = percl_min(rows - first, packed->block_rows);

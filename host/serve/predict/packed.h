@@ -30,7 +30,7 @@ typedef struct {
     float *y;
     size_t y_pitch;
     const float *tensors[PERCL_MAX_OPERATION_TENSORS];
-    const void *sparse_entries; /* if x[0] holds spans of sparse rows */
+    const void *sparse_entries; /* if an input holds spans of sparse rows */
 } percl_host_operands;
 
 /* Writes an operation's result, before its activation. A row's sums have the same order however
@@ -40,6 +40,7 @@ typedef void percl_forward_function(const percl_host_operands *op);
 /* An operation of backend/graph/network.h, with the places of its output and of its tensors. */
 typedef struct {
     percl_forward_function *forward;
+    percl_forward_function *sparse_forward; /* takes its place when the rows are sparse */
     percl_activation activation;
     size_t input[2]; /* the numbers of the buffers that it reads; 0 is the encoded rows */
     size_t inputs, outputs;
@@ -56,11 +57,9 @@ typedef struct {
     size_t rows;
     const float *inputs;
     size_t input_pitch;
-    float *scratch; /* [the buffers' columns, rows], which starts on a line */
-    float *outputs; /* [rows, the last of those operations' outputs] */
-    /* For sparse rows: their entries, and the function for an operation that reads the rows. */
-    const void *sparse_entries;
-    percl_forward_function *sparse_forward;
+    float *scratch;             /* [the buffers' columns, rows], which starts on a line */
+    float *outputs;             /* [rows, the last of those operations' outputs] */
+    const void *sparse_entries; /* if the rows are sparse */
 } percl_host_pass;
 
 /* serve/predict/forward.h, as it was compiled for one instruction set. */
@@ -68,8 +67,8 @@ typedef struct {
     const char *name;
     size_t width, line; /* floats in a vector, and in a line */
     void (*run)(const percl_host_pass *pass);
-    percl_forward_function *const *forward; /* one for each kind of operation */
-    percl_forward_function *sparse_forward;
+    percl_forward_function *const *forward;        /* one for each kind of operation */
+    percl_forward_function *const *sparse_forward; /* and for those that can read sparse rows */
 } percl_instructions;
 
 extern const percl_instructions percl_portable, percl_avx2, percl_avx512;

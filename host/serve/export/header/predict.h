@@ -7,7 +7,7 @@ static inline long percl_predict_inputs(const float *inputs, float *scratch,
                                         percl_output *outputs) {
     float z[PERCL_MEMBERS][PERCL_NETWORK_OUTPUTS];
     percl_host_pass pass = {
-        percl_operations, PERCL_OPERATION_COUNT, 0, 1, inputs, PERCL_INPUTS, scratch, 0, 0, 0};
+        percl_operations, PERCL_OPERATION_COUNT, 0, 1, inputs, PERCL_INPUTS, scratch, 0, 0};
     for (size_t member = 0; member < PERCL_MEMBERS; member++) {
         pass.parameters = percl_parameters + member * PERCL_MEMBER_SIZE;
         pass.outputs = z[member];

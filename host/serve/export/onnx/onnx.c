@@ -111,6 +111,12 @@ static const char *embedding_nodes(percl_graph *graph, const percl_operation *op
     return all;
 }
 
+static const char *add_nodes(percl_graph *graph, const percl_operation *op, const float *parameters,
+                             const char *const *x) {
+    (void)op, (void)parameters;
+    return binary(graph, "Add", x[0], x[1]);
+}
+
 /* The table of operations. */
 #define NODES_OF(constant, name, stem) [constant] = stem##_nodes,
 static node_writer *const nodes_of_kind[] = {PERCL_OPERATIONS(NODES_OF)};
