@@ -79,7 +79,7 @@ static const percl_command commands[] = {
      .takes =
          "inputs classes profile tiles report hidden activation embedding loss batch optimizer "
          "momentum nesterov l2 l1 weight-elimination weight-decay dropout label-smoothing "
-         "no-shuffle residual linear-path",
+         "no-shuffle layer-norm residual linear-path",
      .compares = true,
      .run = percl_bench_command},
     {.name = "tune",

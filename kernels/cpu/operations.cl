@@ -6,6 +6,7 @@
 #include "cpu/operations/add.cl"
 #include "cpu/operations/dense.cl"
 #include "cpu/operations/embedding.cl"
+#include "cpu/operations/layer_norm.cl"
 
 /* The operation's kind, if this program was built with it. A plan that needs no other part has
  * only dense operations, and the compiler then leaves the rest out. */
@@ -28,6 +29,9 @@ INLINE void operation_forward(const Context *c, const Pass *pass, uint nth, Rang
     case PERCL_ADD:
         add_forward(c, pass, nth, rows);
         break;
+    case PERCL_LAYER_NORM:
+        layer_norm_forward(c, pass, nth, rows);
+        break;
     }
 }
 
@@ -40,6 +44,9 @@ INLINE void operation_backward(const Context *c, const Pass *pass, uint nth, Ran
         break;
     case PERCL_ADD:
         add_backward(c, pass, nth, rows);
+        break;
+    case PERCL_LAYER_NORM:
+        layer_norm_backward(c, pass, nth, rows);
         break;
     }
 }
@@ -54,6 +61,9 @@ INLINE void operation_update(const Context *c, const Pass *pass, const Update *u
         break;
     case PERCL_PERIODIC:
         embedding_update(c, pass, u, nth, task, tasks);
+        break;
+    case PERCL_LAYER_NORM:
+        layer_norm_update(c, pass, u, nth, task, tasks);
         break;
     }
 }

@@ -8,6 +8,7 @@
 
 #include "gpu/operations/add.cl"
 #include "gpu/operations/embedding.cl"
+#include "gpu/operations/layer_norm.cl"
 
 /* The operation's kind, if this program was built with it. Otherwise the only row operation is the
  * embedding, and the compiler leaves the rest out. */
@@ -25,12 +26,17 @@ INLINE void operation_forward(Operands on, const Context *c, HEAD_SPACE float *m
     case PERCL_ADD:
         add_forward(on, c, memory, own);
         break;
+    case PERCL_LAYER_NORM:
+        layer_norm_forward(on, memory, own);
+        break;
     }
 }
 
 /* Sums over a whole row that the gradient of every input column needs. */
 INLINE float2 operation_row_sums(Operands on, HEAD_SPACE const float *memory, uint row) {
     switch (kind_of(on.op)) {
+    case PERCL_LAYER_NORM:
+        return layer_norm_row_sums(on, memory, row);
     default:
         return (float2)0.0f;
     }
@@ -42,6 +48,8 @@ INLINE float operation_input_gradient(Operands on, HEAD_SPACE const float *memor
     switch (kind_of(on.op)) {
     case PERCL_ADD:
         return add_input_gradient(on, memory, row, column);
+    case PERCL_LAYER_NORM:
+        return layer_norm_input_gradient(on, memory, row, column, row_sums);
     default:
         return embedding_input_gradient(on, memory, row, column);
     }
@@ -51,6 +59,8 @@ INLINE float operation_input_gradient(Operands on, HEAD_SPACE const float *memor
 INLINE LaneSums operation_sums(Operands on, WEIGHT_SPACE const float *memory, uint block, uint lane,
                                Rows rows) {
     switch (kind_of(on.op)) {
+    case PERCL_LAYER_NORM:
+        return layer_norm_sums(on, memory, block, lane, rows);
     default:
         return embedding_sums(on, memory, block, lane, rows);
     }
@@ -59,6 +69,8 @@ INLINE LaneSums operation_sums(Operands on, WEIGHT_SPACE const float *memory, ui
 /* The parameter that one of those sums is for. */
 INLINE Place operation_place(global const Operation *op, uint block, uint lane, uint sum) {
     switch (kind_of(op)) {
+    case PERCL_LAYER_NORM:
+        return layer_norm_place(op, block, lane, sum);
     default:
         return embedding_place(op, block, lane, sum);
     }

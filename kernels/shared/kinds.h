@@ -10,8 +10,9 @@
  * these rows. host/backend/graph/network.c says which operations a network has. */
 #define PERCL_OPERATIONS(ROW)                                                                      \
     ROW(PERCL_DENSE, "dense", dense)                                                               \
-    ROW(PERCL_PERIODIC, "periodic", embedding) \
-    ROW(PERCL_ADD, "add", add)
+    ROW(PERCL_PERIODIC, "periodic", embedding)                                                     \
+    ROW(PERCL_ADD, "add", add)                                                                     \
+    ROW(PERCL_LAYER_NORM, "layer_norm", layer_norm)
 
 typedef enum { PERCL_OPERATIONS(PERCL_CONSTANT_OF) PERCL_OPERATION_KINDS } percl_operation_kind;
 
@@ -24,8 +25,14 @@ enum { EMBEDDING_TERMS = 16, EMBEDDING_VALUES = 3 };
 /* The tensors of each operation, in their order. An embedding has these four if it has numbers, and
  * after them a table if it looks categories up. */
 enum { DENSE_WEIGHT, DENSE_BIAS };
+enum { NORM_WEIGHT, NORM_BIAS };
 enum { PERIODIC_FREQUENCY, PERIODIC_PHASE, PERIODIC_WEIGHT, PERIODIC_BIAS };
 enum { EMBEDDING_TENSORS = 4, PERCL_MAX_OPERATION_TENSORS = EMBEDDING_TENSORS + 1 };
+
+/* Layer normalisation adds this to the variance, as PyTorch does. It saves two values of each row:
+ * the mean, and 1 over the standard deviation. A block of its gradient is 16 columns. */
+#define NORM_EPSILON 1e-5F
+enum { NORM_MEAN, NORM_SCALE, NORM_SAVED, NORM_BLOCK = 16 };
 
 /* What a row of a buffer holds: floats, or the span of a sparse row. A span is two 32-bit integers,
  * the position of the row's first stored value and the number of its stored values. */

@@ -33,6 +33,7 @@ PARAMETERS = {
     "hidden": "hidden_layer_sizes",
     "ignore": "ignore",
     "l2": "alpha",
+    "layer-norm": "layer_norm",
     "linear-path": "linear_path",
     "loss": "loss",
     "lr": "learning_rate_init",

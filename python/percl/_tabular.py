@@ -117,6 +117,7 @@ class Tabular(Fitted):
     batch_size: int | None = None
     weight_decay: float | None = None
     dropout: float | None = None
+    layer_norm: bool | None = None
     residual: bool | None = None
     linear_path: bool | None = None
     validation_fraction: float | None = None

@@ -21,8 +21,9 @@ typedef struct {
 
 /* What a network may have besides its dense layers. A row has a type, a field and a name. The
  * settings, the model file and the device's proof all follow this list. */
-#define PERCL_NETWORK_SWITCHES(ROW) \
-    ROW(bool, residual, "residual") /* a hidden layer adds its input, if that is as wide */ \
+#define PERCL_NETWORK_SWITCHES(ROW)                                                                \
+    ROW(bool, layer_norm, "layer-norm") /* a hidden layer normalises z ahead of its activation */  \
+    ROW(bool, residual, "residual")     /* a hidden layer adds its input, if that is as wide */    \
     ROW(bool, linear_path, "linear-path") /* the outputs add a linear function of the inputs */
 
 #define PERCL_FIELD_OF(type, field, name) type field;

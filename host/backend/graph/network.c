@@ -64,6 +64,22 @@ static percl_tensor first_weights(size_t layer, size_t inputs, size_t outputs,
                           .draw = (uint32_t)layer};
 }
 
+/* Normalises the latest buffer. Its own weights start at 1, and its biases at 0. */
+static percl_operation *append_layer_norm(percl_network *network, size_t layer) {
+    percl_operation *op =
+        append(network, PERCL_LAYER_NORM, layer, network->operation_count, network->outputs);
+    op->needs_input = true;
+    op->saved = NORM_SAVED;
+    op->blocks = percl_divide_up(op->outputs, NORM_BLOCK);
+    op->work = 12 * (double)op->outputs;
+    char stem[16];
+    percl_format(stem, sizeof stem, "norms.%zu", layer);
+    add_tensor(network, stem, "weight",
+               (percl_tensor){.shape = {op->outputs}, .spread = 1, .rate = 1});
+    add_tensor(network, stem, "bias", (percl_tensor){.shape = {op->outputs}, .rate = 1});
+    return op;
+}
+
 /* Adds an earlier buffer to the latest one. Any further columns of the earlier one are padding. */
 static void append_add(percl_network *network, size_t layer, size_t earlier) {
     percl_operation *op =
@@ -82,6 +98,9 @@ static void append_layer(percl_network *network, size_t layer) {
     percl_format(stem, sizeof stem, "layers.%zu", layer);
     percl_operation *op = append_dense(network, layer, input, stem,
                                        first_weights(layer, inputs, outputs, activation));
+    if (hidden && architecture->layer_norm) {
+        op = append_layer_norm(network, layer);
+    }
     op->activation = activation;
     op->dropout = hidden;
     const size_t padding = layer == 0 ? architecture->padding : 0;

@@ -129,8 +129,66 @@ static void add_input_gradient(percl_operands on) {
     }
 }
 
+/* Layer normalisation: z = weight n + bias, where n = (x - mean) / deviation over the row. */
+
+typedef struct {
+    double mean, deviation;
+} row_statistics;
+
+static row_statistics statistics_of(percl_operands on) {
+    const double count = (double)on.op->outputs;
+    double mean = 0, variance = 0;
+    for (size_t j = 0; j < on.op->outputs; j++) {
+        mean += on.x[j].h / count;
+    }
+    for (size_t j = 0; j < on.op->outputs; j++) {
+        variance += (on.x[j].h - mean) * (on.x[j].h - mean) / count;
+    }
+    return (row_statistics){mean, sqrt(variance + NORM_EPSILON)};
+}
+
+static double normalised(percl_operands on, row_statistics row, size_t j) {
+    return (on.x[j].h - row.mean) / row.deviation;
+}
+
+static void layer_norm_forward(percl_operands on) {
+    const double *weight = on.parameters + on.op->tensors[NORM_WEIGHT].offset;
+    const double *bias = on.parameters + on.op->tensors[NORM_BIAS].offset;
+    const row_statistics row = statistics_of(on);
+    for (size_t j = 0; j < on.op->outputs; j++) {
+        on.y[j].z = weight[j] * normalised(on, row, j) + bias[j];
+    }
+}
+
+/* With g the gradient of n, that of x is (g - mean(g) - n mean(g n)) / deviation. */
+static void layer_norm_input_gradient(percl_operands on) {
+    const double *weight = on.parameters + on.op->tensors[NORM_WEIGHT].offset;
+    const row_statistics row = statistics_of(on);
+    double mean_g = 0, mean_gn = 0;
+    for (size_t j = 0; j < on.op->outputs; j++) {
+        const double g = weight[j] * on.y[j].delta;
+        mean_g += g / (double)on.op->outputs;
+        mean_gn += g * normalised(on, row, j) / (double)on.op->outputs;
+    }
+    for (size_t j = 0; j < on.op->outputs; j++) {
+        const double g = weight[j] * on.y[j].delta;
+        on.x[j].delta += (g - mean_g - normalised(on, row, j) * mean_gn) / row.deviation;
+    }
+}
+
+static void layer_norm_parameter_gradient(percl_operands on, double factor, double *gradient) {
+    const row_statistics row = statistics_of(on);
+    for (size_t j = 0; j < on.op->outputs; j++) {
+        const double delta = factor * on.y[j].delta;
+        gradient[on.op->tensors[NORM_WEIGHT].offset + j] += delta * normalised(on, row, j);
+        gradient[on.op->tensors[NORM_BIAS].offset + j] += delta;
+    }
+}
+
 const percl_reference_operation percl_reference_operations[PERCL_OPERATION_KINDS] = {
     [PERCL_DENSE] = {dense_forward, dense_input_gradient, dense_parameter_gradient},
     [PERCL_PERIODIC] = {embedding_forward, NULL, embedding_parameter_gradient},
     [PERCL_ADD] = {add_forward, add_input_gradient, NULL},
+    [PERCL_LAYER_NORM] = {layer_norm_forward, layer_norm_input_gradient,
+                          layer_norm_parameter_gradient},
 };

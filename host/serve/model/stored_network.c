@@ -125,6 +125,7 @@ static bool switch_on(percl_architecture *architecture, const char *word, size_t
 static percl_status read_structure(percl_stored_network *found, percl_error *error) {
     percl_architecture *architecture = &found->architecture;
     if (found->format == 0) {
+        architecture->layer_norm = percl_safetensors_find(found->file, "norms.0.weight");
         architecture->linear_path = percl_safetensors_find(found->file, "linear_path.weight");
     }
     const char *word = found->format >= PERCL_FORMAT_STRUCTURE
@@ -146,6 +147,7 @@ static percl_status read_structure(percl_stored_network *found, percl_error *err
 /* Whether a tensor belongs to a part that the network has besides its dense layers. */
 static bool is_beside_layers(const percl_architecture *architecture, const char *name) {
     return (architecture->embedding && starts_with(name, "embedding.")) ||
+           (architecture->layer_norm && starts_with(name, "norms.")) ||
            (architecture->linear_path && starts_with(name, "linear_path."));
 }
 

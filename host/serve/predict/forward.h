@@ -195,6 +195,27 @@ static void sparse_add_forward(const percl_host_operands *op) {
     }
 }
 
+/* The sums are in double precision, so that a row's mean does not round away its variance. */
+static void layer_norm_forward(const percl_host_operands *op) {
+    const float *weight = op->tensors[NORM_WEIGHT], *bias = op->tensors[NORM_BIAS];
+    for (size_t row = 0; row < op->rows; row++) {
+        const float *x = op->x[0] + row * op->x_pitch[0];
+        float *y = op->y + row * op->y_pitch;
+        double sum = 0, squares = 0;
+        for (size_t j = 0; j < op->outputs; j++) {
+            sum += (double)x[j];
+            squares += (double)x[j] * (double)x[j];
+        }
+        const double mean = sum / (double)op->outputs;
+        const double variance = fmax(squares / (double)op->outputs - mean * mean, 0);
+        const float scale = 1 / sqrtf((float)variance + NORM_EPSILON);
+        /* The padding of the weights and biases is 0, so that of the outputs becomes 0 too. */
+        for (size_t j = 0; j < op->y_pitch; j++) {
+            y[j] = weight[j] * ((x[j] - (float)mean) * scale) + bias[j];
+        }
+    }
+}
+
 INLINE void activate_all(const uint activation, float *z, size_t lines) {
     for (size_t i = 0; i < lines * LINE; i++) {
         z[i] = PERCL_KEEPS_SLOPE(activation) ? activate_gated(activation, z[i]).value

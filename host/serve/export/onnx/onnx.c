@@ -117,6 +117,21 @@ static const char *add_nodes(percl_graph *graph, const percl_operation *op, cons
     return binary(graph, "Add", x[0], x[1]);
 }
 
+/* LayerNormalization itself would need operator set 17. */
+static const char *layer_norm_nodes(percl_graph *graph, const percl_operation *op,
+                                    const float *parameters, const char *const *x) {
+    const char *sum = binary(graph, "ReduceSum", x[0], integer(graph, 1));
+    const char *centred =
+        binary(graph, "Sub", x[0], with_number(graph, "Div", sum, (float)op->outputs));
+    const char *squares =
+        binary(graph, "ReduceSum", binary(graph, "Mul", centred, centred), integer(graph, 1));
+    const char *variance = with_number(graph, "Div", squares, (float)op->outputs);
+    const char *deviation = unary(graph, "Sqrt", with_number(graph, "Add", variance, NORM_EPSILON));
+    const char *scaled = binary(graph, "Mul", binary(graph, "Div", centred, deviation),
+                                tensor_of(graph, parameters, &op->tensors[NORM_WEIGHT]));
+    return binary(graph, "Add", scaled, tensor_of(graph, parameters, &op->tensors[NORM_BIAS]));
+}
+
 /* The table of operations. */
 #define NODES_OF(constant, name, stem) [constant] = stem##_nodes,
 static node_writer *const nodes_of_kind[] = {PERCL_OPERATIONS(NODES_OF)};
