@@ -53,6 +53,22 @@ Test(gradcheck, the_losses_for_real_targets_match_differences) {
     percl_device_close(device);
 }
 
+Test(gradcheck, normalised_and_residual_networks_match_differences) {
+    static const char *const switches[] = {"layer-norm true", "residual true", "linear-path true",
+                                           "layer-norm true residual true linear-path true"};
+    static const char *const extras[] = {"activation tanh", "activation relu dropout 0.2 l2 0.1",
+                                         "activation relu loss absolute batch 500",
+                                         "activation gelu embedding periodic", "loss huber"};
+    percl_device *device = open_device("engine layered");
+    for (int i = 0; i < 60; i++) {
+        char words[160];
+        snprintf(words, sizeof words, "preset plain %s %s seed %d", switches[i % 4], extras[i % 5],
+                 i);
+        passes(device, i % 3 ? "5,5,20,20,3" : "5,20,20,3,3", words);
+    }
+    percl_device_close(device);
+}
+
 /* Single values cancel, and among many ReLU inputs some come within rounding of 0. */
 Test(gradcheck, a_right_device_raises_no_false_alarm) {
     percl_device *device = open_device("engine layered");

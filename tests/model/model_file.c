@@ -45,7 +45,9 @@ Test(model_file, a_damaged_file_is_refused_with_its_cause) {
         {NOTES("") WEIGHT, "\"layers.0.bias\" is missing"},
         {NOTES(",'activation':'swirl'") LAYER, "\"swirl\" is unknown"},
         {NOTES(",'loss':'softmax','output_activation':'tanh'") LAYER, "does not go with"},
-        {"'__metadata__':{'percl_format':'4'}," LAYER, "install a newer percl"},
+        {"'__metadata__':{'percl_format':'4','structure':'residual,gated'}," LAYER,
+         "\"gated\" is unknown"},
+        {"'__metadata__':{'percl_format':'5'}," LAYER, "install a newer percl"},
     };
     const float body[8] = {[7] = NAN};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

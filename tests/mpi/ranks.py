@@ -30,8 +30,8 @@ def run(command):
         )
 
 
-def result(ranks, subcommand, flags):
-    command = [PERCL, subcommand, MOONS, *COMMON, *flags.split()]
+def result(ranks, subcommand, flags, common=COMMON):
+    command = [PERCL, subcommand, MOONS, *common, *flags.split()]
     done = run([MPIEXEC, "-n", str(ranks), *command, "--mpi"] if ranks > 1 else command)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -47,6 +47,12 @@ for flags in (
     for ranks in (2, 3):
         shared = result(ranks, "train", "--hidden 3 " + flags)["loss"]
         assert math.isclose(shared, alone, rel_tol=1e-4), (ranks, flags, shared, alone)
+
+graph = "--hidden 6,6 --layer-norm --residual --linear-path --batch 33"
+# At the usual rate this network is unstable, and magnifies the rounding of the ranks' sums.
+gentle = ["0.05" if word == "0.5" else word for word in COMMON]
+alone, shared = (result(ranks, "train", graph, gentle)["loss"] for ranks in (1, 3))
+assert math.isclose(shared, alone, rel_tol=1e-4), (shared, alone)
 
 sweeps = [result(ranks, "sweep", "--hidden 3 --hidden 5 --device reference") for ranks in (1, 3)]
 assert sweeps[0]["models"] == sweeps[1]["models"], sweeps

@@ -68,17 +68,26 @@ def backward(stepper, x, output_gradient):
     return input_gradient
 
 
-def network(weights, activation, x):
+def network(weights, shape, x):
     if "embedding.weight" in weights:
         angles = 2 * math.pi * x[:, :, None] * weights["embedding.frequency"]
         waves = (angles + weights["embedding.phase"]).cos()
         values = torch.einsum("rnw,nvw->rnv", waves, weights["embedding.weight"])
         x = torch.cat([(values + weights["embedding.bias"]).flatten(1), x], 1)
     layers = sum(name.startswith("layers.") for name in weights) // 2
-    for i in range(layers):
-        x = ACTIVATIONS[activation](x) if i else x
-        x = x @ weights[f"layers.{i}.weight"].T + weights[f"layers.{i}.bias"]
-    return x
+
+    def dense(stem, x):
+        return x @ weights[f"{stem}.weight"].T + weights[f"{stem}.bias"]
+
+    path = dense("linear_path", x) if "linear_path" in shape else 0
+    for i in range(layers - 1):
+        z = dense(f"layers.{i}", x)
+        if "layer_norm" in shape:
+            affine = weights[f"norms.{i}.weight"], weights[f"norms.{i}.bias"]
+            z = torch.nn.functional.layer_norm(z, z.shape[1:], *affine)
+        h = ACTIVATIONS[shape["activation"]](z)
+        x = h + x if "residual" in shape and h.shape == x.shape else h
+    return dense(f"layers.{layers - 1}", x) + path
 
 
 def loss(z):
@@ -99,7 +108,7 @@ def check_steps(device, shape, settings, optimizer):
         for rows in (BATCH - 3, 1):
             x = torch.randn(rows, INPUTS)
             exact = x.double().requires_grad_()
-            expected = network(weights, shape["activation"], exact)
+            expected = network(weights, shape, exact)
             loss(expected).backward()
             z = forward(stepper, x).requires_grad_()
             loss(z).backward()
@@ -138,6 +147,7 @@ def main():
     )
     sgd = {"lr": 0.1, "momentum": 0.9, "batch": BATCH}, partial(torch.optim.SGD, lr=1, momentum=0.9)
     gentle = sgd[0] | {"lr": 0.01}, sgd[1]  # a wide network diverges at the higher rate
+    graph = {"layer_norm": "true", "residual": "true", "linear_path": "true"}
     for kernels in ("cpu", "gpu"):
         device = create("device_open", options(kernels=kernels))
         misses = [check_dropout(device)]
@@ -146,6 +156,10 @@ def main():
             ({"hidden": "none", "activation": "tanh", "loss": "softmax"}, adam),
             ({"hidden": "19", "activation": "gelu", "embedding": "periodic"}, sgd),
             ({"hidden": "600", "activation": "gelu", "embedding": "periodic"}, gentle),
+            # The first layer adds the rows themselves, and then their embedding.
+            ({"hidden": "5,19,19", "activation": "tanh", **graph}, adam),
+            ({"hidden": "20,20", "activation": "gelu", "embedding": "periodic", **graph}, gentle),
+            ({"hidden": "5,600", "activation": "gelu", **graph}, gentle),
         ):
             misses.append(check_steps(device, shape, *optimizer))
         print(kernels, *(f"{value:.1e}" for value in misses))

@@ -59,16 +59,16 @@ static int stop_at_once(const percl_progress *progress, void *context) {
     return progress->fraction > 0;
 }
 
-Test(checkpoints, resume_to_the_same_bits) {
+static void resume_to_the_same_bits(const char *flags) {
     for (size_t e = 0; e < DEVICE_ENGINES; e++) {
         percl_device *device = open_device(engines[e]);
-        percl_model *unbroken = train(device, data, RUN);
+        percl_model *unbroken = train(device, data, flags);
         size_t breaks = 0;
         percl_job *job = NULL;
         for (percl_status status = PERCL_ERROR_INTERRUPTED; status != PERCL_OK; breaks++) {
             cr_assert_eq(status, PERCL_ERROR_INTERRUPTED);
             percl_job_free(job);
-            job = resuming(device, RUN);
+            job = resuming(device, flags);
             percl_job_set_progress(job, stop_at_once, NULL);
             status = percl_job_run(job, NULL);
         }
@@ -79,6 +79,16 @@ Test(checkpoints, resume_to_the_same_bits) {
         percl_device_close(device);
         unlink(path);
     }
+}
+
+Test(checkpoints, resume_to_the_same_bits) {
+    resume_to_the_same_bits(RUN);
+}
+
+Test(checkpoints, resume_a_network_of_every_operation) {
+    resume_to_the_same_bits(
+        "preset=plain hidden=5,5 layer-norm=true residual=true linear-path=true "
+        "optimizer=adam lr=0.02 dropout=0.1 ensemble=2 epochs=12 ");
 }
 
 static int look_for_file(const percl_progress *progress, void *found) {

@@ -24,13 +24,15 @@ static percl_status read_options(const percl_options *options, bool creates,
                                  percl_training_request *request, percl_error *error) {
     static const char of_steps[] = "batch|optimizer|lr|momentum|nesterov|beta1|beta2|epsilon|l2|l1|"
                                    "weight-elimination|weight-decay|dropout|seed";
+#define BAR_AND_NAME(type, field, name) "|" name
+    static const char of_network[] =
+        "hidden|activation|embedding|loss" PERCL_NETWORK_SWITCHES(BAR_AND_NAME);
     PERCL_TRY(percl_request_parse(options, NULL, request, error));
     for (const percl_option *option = percl_training_options; option->info.name; option++) {
         const char *name = option->info.name;
-        const bool applies =
-            percl_word_position(of_steps, name) >= 0 ||
-            (creates && percl_word_position("hidden|activation|embedding|loss", name) >= 0) ||
-            (strcmp(name, "preset") == 0 && request->preset == PERCL_PRESET_PLAIN);
+        const bool applies = percl_word_position(of_steps, name) >= 0 ||
+                             (creates && percl_word_position(of_network, name) >= 0) ||
+                             (strcmp(name, "preset") == 0 && request->preset == PERCL_PRESET_PLAIN);
         if (!applies && percl_options_count(options, name) > 0) {
             return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                               "the option \"%s\" does not apply to a stepper%s; leave it out", name,
@@ -103,12 +105,14 @@ static percl_status random_model(const percl_training_request *request, size_t i
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a network has 1 to %d inputs and outputs",
                           PERCL_MAX_WIDTH);
     }
+#define FROM_VALUES(type, field, name) .field = values->field,
     percl_architecture architecture = {
         .activation = values->activation,
         .output = PERCL_LINEAR,
         .loss = request->given.loss ? values->loss : PERCL_SQUARED,
         .embedding = values->embedding,
-        .numbers = values->embedding == PERCL_EMBEDDING_NONE ? 0 : (uint32_t)inputs};
+        .numbers = values->embedding == PERCL_EMBEDDING_NONE ? 0 : (uint32_t)inputs,
+        PERCL_NETWORK_SWITCHES(FROM_VALUES)};
     if (architecture.loss == PERCL_SOFTMAX && outputs < 2) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "softmax needs one output a class; for one output use logistic");
