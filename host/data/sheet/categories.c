@@ -49,12 +49,12 @@ static bool is_commoner(const percl_text_use *a, const percl_text_use *b) {
 
 /* Fills `names` with the word that each word becomes. Of those that share a key, that is the
  * commonest, or the first if they are numbers. With `use_keys` it is the key itself. */
-static bool choose_names(const percl_texts *texts, likeness by, bool use_keys, percl_names *keys,
-                         const char **names) {
-    size_t *groups = percl_allocate(2 * texts->count, sizeof *groups);
-    size_t *chosen = groups ? groups + texts->count : NULL;
+static bool choose_names(const percl_texts *texts, size_t count, likeness by, bool use_keys,
+                         percl_names *keys, const char **names) {
+    size_t *groups = percl_allocate(2 * count, sizeof *groups);
+    size_t *chosen = groups ? groups + count : NULL;
     bool ok = groups != NULL;
-    for (size_t i = 0; ok && i < texts->count; i++) {
+    for (size_t i = 0; ok && i < count; i++) {
         key_buffer buffer;
         const size_t known = keys->count;
         const size_t group = percl_names_add(keys, key_of(texts->words.items[i], by, &buffer));
@@ -65,7 +65,7 @@ static bool choose_names(const percl_texts *texts, likeness by, bool use_keys, p
             chosen[group] = i;
         }
     }
-    for (size_t i = 0; ok && i < texts->count; i++) {
+    for (size_t i = 0; ok && i < count; i++) {
         names[i] = use_keys ? keys->items[groups[i]] : texts->words.items[chosen[groups[i]]];
     }
     free(groups);
@@ -75,15 +75,16 @@ static bool choose_names(const percl_texts *texts, likeness by, bool use_keys, p
 static percl_status merge(percl_sheet *sheet, size_t column, likeness by, percl_error *error) {
     percl_field *field = &sheet->fields[column];
     percl_texts *texts = &field->texts;
+    const size_t count = texts->count;
     const bool target = field->meaning.role == PERCL_ROLE_TARGET;
-    const char **names = (const char **)percl_allocate(texts->count, sizeof *names);
+    const char **names = (const char **)percl_allocate(count, sizeof *names);
     percl_names keys = {0};
     /* Predictions show a label as the file writes it. A category is only ever matched, so one that
      * is a number gets the standard spelling. */
-    bool ok = names && choose_names(texts, by, by == BY_NUMBER && !target, &keys, names);
+    bool ok = names && choose_names(texts, count, by, by == BY_NUMBER && !target, &keys, names);
     percl_example first = {0};
     size_t merged = 0;
-    for (size_t i = 0; ok && i < texts->count; i++) {
+    for (size_t i = 0; ok && i < count; i++) {
         const char *word = texts->words.items[i];
         if (strcmp(word, names[i]) != 0) {
             first = merged++ ? first : (percl_example){word, names[i]};

@@ -212,8 +212,9 @@ percl_status percl_sheet_set_text(percl_sheet *sheet, size_t row, size_t column,
     const size_t line = row == sheet->rows ? sheet->line : 0;
     if (index == texts->count) {
         texts->uses[texts->count++] = (percl_text_use){.line = line, .start = start};
-    } else if (is_word && texts->uses[index].word_cells == 0) {
-        texts->uses[index].line = line; /* the word 1.5 may follow the number 1,5 */
+    } else if ((is_word || line == 0) && texts->uses[index].word_cells == 0) {
+        /* The word 1.5 may follow the number 1,5. A number that is named late came first. */
+        texts->uses[index].line = line;
     }
     return percl_texts_set(texts, row, index, is_word) ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
 }
@@ -242,14 +243,6 @@ bool percl_texts_rename(percl_texts *texts, const char *const *names) {
     texts->words = words;
     texts->count = words.count;
     return ok;
-}
-
-void percl_texts_clear(percl_texts *texts) {
-    percl_names_clear(&texts->words);
-    free(texts->uses);
-    free(texts->of_row);
-    free(texts->overflow);
-    *texts = (percl_texts){0};
 }
 
 /* ---- Rows ---- */

@@ -64,6 +64,4 @@ static inline const char *percl_texts_get(const percl_texts *texts, size_t index
  * overflowed. */
 bool percl_texts_rename(percl_texts *texts, const char *const *names);
 
-void percl_texts_clear(percl_texts *texts);
-
 #endif

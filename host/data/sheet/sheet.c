@@ -78,6 +78,14 @@ percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how, percl_error
     return PERCL_OK;
 }
 
+void percl_texts_clear(percl_texts *texts) {
+    percl_names_clear(&texts->words);
+    free(texts->uses);
+    free(texts->of_row);
+    free(texts->overflow);
+    *texts = (percl_texts){0};
+}
+
 void percl_sheet_clear(percl_sheet *sheet) {
     for (size_t i = 0; sheet->fields && i < sheet->width; i++) {
         percl_texts_clear(&sheet->fields[i].texts);

@@ -49,6 +49,8 @@ typedef struct {
     size_t overflow_size, overflow_room;
 } percl_texts;
 
+void percl_texts_clear(percl_texts *texts);
+
 /* One column of a sheet. */
 typedef struct {
     bool fixed;    /* an option, the format or the model settled its role, so it is not guessed */
