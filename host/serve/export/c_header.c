@@ -153,7 +153,7 @@ static void put_features(FILE *out, const percl_export *from) {
         fprintf(out, "%.16e, %zu, %zu, %zu, %zu, %zu},\n", f->origin, f->number, f->first, f->width,
                 f->categories, f->entry);
     }
-    /* This array and that of the targets end in a spare element, since C has no empty arrays. */
+    /* The markers and the targets end in a spare element, since C has no empty arrays. */
     fprintf(out, "};\n\n#define PERCL_MARKER_COUNT %zu\n", from->marker_count);
     fputs("static const double percl_markers[] = {", out);
     for (size_t i = 0; i < from->marker_count; i++) {

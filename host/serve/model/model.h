@@ -1,6 +1,6 @@
 /* A trained model. */
-#ifndef PERCL_MODEL_MODEL_H
-#define PERCL_MODEL_MODEL_H
+#ifndef PERCL_SERVE_MODEL_H
+#define PERCL_SERVE_MODEL_H
 
 #include "backend/graph/head.h"
 #include "backend/graph/plan.h"
@@ -18,12 +18,14 @@ struct percl_model {
     size_t members;
     float *parameters; /* [members, parameter count] */
 
-    /* For training on. Without `moments` the optimiser starts afresh. */
+    /* The optimiser's state, to continue training. Without `moments` the optimiser starts afresh.
+     */
     float *moments; /* [members, 2, parameter count], or NULL */
     percl_optimizer optimizer;
     uint64_t steps;
 
-    bool chose_positive; /* false where the second class is positive only for want of a choice */
+    bool
+        chose_positive; /* false if nobody chose, so that the second class is positive by default */
     char label_type[32];
     char structure[64]; /* for `info` */
     percl_model_info info;

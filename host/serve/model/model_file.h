@@ -1,6 +1,6 @@
 /* What the writer and the reader of model files agree on. docs/model-format.md describes them. */
-#ifndef PERCL_FORMATS_MODEL_FILE_H
-#define PERCL_FORMATS_MODEL_FILE_H
+#ifndef PERCL_SERVE_MODEL_FILE_H
+#define PERCL_SERVE_MODEL_FILE_H
 
 #include "base/text.h"
 #include "serve/model/safetensors.h"
@@ -25,7 +25,9 @@ static inline percl_stored_name percl_member_name(size_t member, const char *ten
     return name;
 }
 
-/* The value of the metadata's key "checksum": a CRC-32 as 8 hexadecimal digits. */
+/* The value of the metadata's key "checksum": a CRC-32 as 8 hexadecimal digits. It covers what the
+ * file says and not how that is laid out, so it survives a program that saves the same tensors and
+ * metadata again, or that adds keys of its own. */
 typedef struct {
     char text[9];
 } percl_model_checksum;

@@ -1,11 +1,337 @@
-/* Reading a model file: its preprocessing, its tensors' values and its optimiser's state. */
+/* Reading a model file. The first half works out the network from the metadata and from the
+ * tensors' names and shapes. The second makes that model, and reads its values into it. */
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/sizes.h"
+#include "options/quantiles.h"
 #include "serve/model/model.h"
-#include "serve/model/stored_network.h"
+#include "serve/model/model_file.h"
 
+#include <ctype.h>
 #include <string.h>
+
+/* A dense layer. For "fc1.weight", the prefix is "fc", the number is 1 and the stem is "fc1.". */
+typedef struct {
+    const percl_stored_tensor *weights;
+    size_t prefix_length, stem_length;
+    unsigned long number;
+} stored_layer;
+
+typedef struct {
+    const percl_safetensors *file;
+    int format; /* 0 for a bare file, which has only tensors */
+    percl_architecture architecture;
+    size_t members;
+    stored_layer dense[PERCL_MAX_LAYERS];
+} stored_network;
+
+enum { MAX_STEM = 200 };
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* The file's name for a member's tensor. A file from PyTorch has its own for the dense layers. */
+static percl_stored_name name_in_file(const stored_network *found, size_t member,
+                                      const char *table_name) {
+    if (!starts_with(table_name, "layers.")) {
+        return percl_member_name(member, table_name);
+    }
+    char *dot = NULL;
+    const stored_layer *layer = &found->dense[strtoul(table_name + strlen("layers."), &dot, 10)];
+    percl_stored_name own;
+    percl_format(own.text, sizeof own.text, "%.*s%s", (int)layer->stem_length, layer->weights->name,
+                 dot + 1);
+    return percl_member_name(member, own.text);
+}
+
+/* Sets `index` to the place among `names` of the metadata's word, unless the key is absent. */
+static percl_status read_word(const percl_safetensors *file, const char *key,
+                              const char *const *names, int *index, percl_error *error) {
+    const char *word = percl_safetensors_note(file, key);
+    if (word) {
+        *index = percl_name_index(names, word);
+    }
+    if (*index < 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the %s \"%.100s\" is unknown to percl %s; a newer one may have it", key,
+                          word, percl_version());
+    }
+    return PERCL_OK;
+}
+
+static percl_status read_format(stored_network *found, percl_error *error) {
+    const char *text = percl_safetensors_note(found->file, "percl_format");
+    if (text && (text[0] < '1' || text[0] > '0' + PERCL_FORMAT_NEWEST || text[1])) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the model has format %.20s, and percl %s reads formats up to %d; "
+                          "install a newer percl",
+                          text, percl_version(), PERCL_FORMAT_NEWEST);
+    }
+    found->format = text ? text[0] - '0' : 0;
+    return PERCL_OK;
+}
+
+static percl_status find_table(stored_network *found, percl_error *error) {
+    const percl_stored_tensor *table = percl_safetensors_find(found->file, "embedding.table");
+    const char *text = percl_safetensors_note(found->file, "lookups");
+    double lookups = 0;
+    if (!table && !text) {
+        return PERCL_OK;
+    }
+    if (!table || table->rank != 2 || table->shape[0] == 0 || table->shape[0] > PERCL_MAX_WIDTH ||
+        !text || !percl_parse_double(text, &lookups) ||
+        !(lookups >= 1 && lookups <= PERCL_MAX_WIDTH)) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "tensor \"embedding.table\" should be a matrix with a row for each entry, "
+            "and the metadata \"lookups\" should count the inputs that index it");
+    }
+    found->architecture.lookups = (uint32_t)lookups;
+    found->architecture.entries = (uint32_t)table->shape[0];
+    return PERCL_OK;
+}
+
+/* Its first dimension counts the numbers. */
+#define FREQUENCIES "embedding.frequency"
+
+static percl_status find_embedding(stored_network *found, percl_error *error) {
+    int embedding = PERCL_EMBEDDING_NONE;
+    if (found->format >= PERCL_FORMAT_EMBEDDING) {
+        PERCL_TRY(read_word(found->file, "embedding", percl_embedding_names, &embedding, error));
+    }
+    found->architecture.embedding = (percl_embedding)embedding;
+    if (embedding == PERCL_EMBEDDING_NONE) {
+        return percl_safetensors_find(found->file, FREQUENCIES)
+                   ? PERCL_FAIL(
+                         error, PERCL_ERROR_DATA,
+                         "tensor \"" FREQUENCIES
+                         "\" needs the metadata percl_format \"%d\" and embedding \"periodic\"",
+                         PERCL_FORMAT_EMBEDDING)
+                   : PERCL_OK;
+    }
+    PERCL_TRY(find_table(found, error));
+    const percl_stored_tensor *first = percl_safetensors_find(found->file, FREQUENCIES);
+    if (!first) {
+        return found->architecture.lookups
+                   ? PERCL_OK
+                   : PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"%s\" is missing", FREQUENCIES);
+    }
+    if (first->rank < 2 || first->shape[0] == 0 || first->shape[0] > PERCL_MAX_WIDTH) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "tensor \"%s\" should be a matrix with a row for each number",
+                          FREQUENCIES);
+    }
+    found->architecture.numbers = (uint32_t)first->shape[0];
+    return PERCL_OK;
+}
+
+/* Switches on the part of the network that a word of "structure" names. False if there is none. */
+static bool switch_on(percl_architecture *architecture, const char *word, size_t length) {
+#define SWITCH_IF_NAMED(type, field, name)                                                         \
+    if (length == strlen(name) && starts_with(word, name)) {                                       \
+        return architecture->field = true;                                                         \
+    }
+    PERCL_NETWORK_SWITCHES(SWITCH_IF_NAMED)
+    return false;
+}
+
+/* A file with only tensors has the parts whose tensors it has. */
+static percl_status read_structure(stored_network *found, percl_error *error) {
+    percl_architecture *architecture = &found->architecture;
+    if (found->format == 0) {
+        architecture->layer_norm = percl_safetensors_find(found->file, "norms.0.weight");
+        architecture->linear_path = percl_safetensors_find(found->file, "linear_path.weight");
+    }
+    const char *word = found->format >= PERCL_FORMAT_STRUCTURE
+                           ? percl_safetensors_note(found->file, "structure")
+                           : NULL;
+    while (word && *word) {
+        const size_t length = strcspn(word, ",");
+        if (!switch_on(architecture, word, length)) {
+            return PERCL_FAIL(
+                error, PERCL_ERROR_DATA,
+                "the structure \"%.*s\" is unknown to percl %s; a newer one may have it",
+                (int)percl_min(length, 100), word, percl_version());
+        }
+        word += length + (word[length] == ',');
+    }
+    return PERCL_OK;
+}
+
+/* Whether a tensor belongs to a part that the network has besides its dense layers. */
+static bool is_beside_layers(const percl_architecture *architecture, const char *name) {
+    return (architecture->embedding && starts_with(name, "embedding.")) ||
+           (architecture->layer_norm && starts_with(name, "norms.")) ||
+           (architecture->linear_path && starts_with(name, "linear_path."));
+}
+
+/* Takes "layers.0.weight", and the "2.weight" or "fc1.weight" of a PyTorch module. */
+static bool parse_layer_name(const percl_stored_tensor *tensor, stored_layer *layer) {
+    const char *name = tensor->name;
+    const char *dot = strrchr(name, '.');
+    if (!dot || dot - name >= MAX_STEM || strcmp(dot, ".weight") != 0) {
+        return false;
+    }
+    const char *digits = dot;
+    while (digits > name && isdigit((unsigned char)digits[-1])) {
+        digits--;
+    }
+    *layer = (stored_layer){tensor, (size_t)(digits - name), (size_t)(dot - name) + 1,
+                            strtoul(digits, NULL, 10)};
+    return true;
+}
+
+static int by_number(const void *left, const void *right) {
+    const unsigned long a = ((const stored_layer *)left)->number;
+    const unsigned long b = ((const stored_layer *)right)->number;
+    return (a > b) - (a < b);
+}
+
+static percl_status list_layers(stored_network *found, percl_error *error) {
+    if (percl_safetensors_note(found->file, "percl_checkpoint")) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "this is a checkpoint; resume its run with -o to get a model");
+    }
+    const percl_stored_tensor *tensor = NULL;
+    size_t count = 0;
+    for (size_t i = 0; (tensor = percl_safetensors_at(found->file, i)); i++) {
+        stored_layer layer;
+        if (starts_with(tensor->name, "members.") ||
+            is_beside_layers(&found->architecture, tensor->name) ||
+            !parse_layer_name(tensor, &layer)) {
+            continue;
+        }
+        if (count == PERCL_MAX_LAYERS) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA, "the network has more than %d layers",
+                              PERCL_MAX_LAYERS);
+        }
+        const stored_layer *first = count ? &found->dense[0] : &layer;
+        if (layer.prefix_length != first->prefix_length ||
+            strncmp(tensor->name, first->weights->name, layer.prefix_length) != 0) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "\"%s\" and \"%s\" give no order of layers; name them "
+                              "layers.0.weight, layers.1.weight and so on",
+                              first->weights->name, tensor->name);
+        }
+        found->dense[count++] = layer;
+    }
+    if (count == 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "there is no tensor \"layers.0.weight\", so this is not a model");
+    }
+    qsort(found->dense, count, sizeof *found->dense, by_number);
+    found->architecture.layers = count;
+    return PERCL_OK;
+}
+
+static percl_status read_widths(stored_network *found, percl_error *error) {
+    uint32_t *width = found->architecture.width;
+    for (size_t l = 0; l < found->architecture.layers; l++) {
+        const percl_stored_tensor *weights = found->dense[l].weights;
+        const size_t outputs = weights->shape[0];
+        const size_t inputs = weights->shape[1];
+        if (weights->rank != 2 || weights->dtype > PERCL_BF16) {
+            return PERCL_FAIL(
+                error, PERCL_ERROR_DATA,
+                "tensor \"%s\" is not a matrix of floats, as a dense layer's weights are",
+                weights->name);
+        }
+        if (percl_min(inputs, outputs) == 0 || percl_max(inputs, outputs) > PERCL_MAX_WIDTH) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "tensor \"%s\" gives a layer of size %zu; sizes are 1 to %d",
+                              weights->name, inputs && outputs ? percl_max(inputs, outputs) : 0,
+                              PERCL_MAX_WIDTH);
+        }
+        if (l > 0 && inputs != width[l]) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "tensor \"%s\" takes %zu inputs, but the layer before it has %u "
+                              "outputs; weights are [outputs, inputs]",
+                              weights->name, inputs, width[l]);
+        }
+        width[l] = (uint32_t)inputs;
+        width[l + 1] = (uint32_t)outputs;
+    }
+    return PERCL_OK;
+}
+
+/* The first dense layer takes the embedding's values, and then all the network's inputs. */
+static percl_status subtract_embedded(stored_network *found, percl_error *error) {
+    percl_architecture *architecture = &found->architecture;
+    const uint32_t values =
+        EMBEDDING_VALUES * architecture->numbers + LOOKUP_VALUES * architecture->lookups;
+    const uint32_t least = values + architecture->numbers + architecture->lookups;
+    if (architecture->width[0] < least) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "tensor \"%s\" takes %u inputs, but an embedding of %u numbers gives at "
+                          "least %u",
+                          found->dense[0].weights->name, architecture->width[0],
+                          architecture->numbers, least);
+    }
+    architecture->width[0] -= values;
+    return PERCL_OK;
+}
+
+/* Counts only members with every weight, so that a small file cannot claim a large ensemble. */
+static void count_members(stored_network *found) {
+    for (found->members = 1;; found->members++) {
+        for (size_t l = 0; l < found->architecture.layers; l++) {
+            const percl_stored_tensor *first = found->dense[l].weights;
+            const percl_stored_name name = percl_member_name(found->members, first->name);
+            const percl_stored_tensor *own = percl_safetensors_find(found->file, name.text);
+            if (!own || own->dtype != first->dtype || own->rank != first->rank ||
+                memcmp(own->shape, first->shape, sizeof own->shape) != 0) {
+                return;
+            }
+        }
+    }
+}
+
+static percl_status read_functions(stored_network *found, percl_error *error) {
+    percl_architecture *network = &found->architecture;
+    const size_t outputs = network->width[network->layers];
+    int activation = PERCL_TANH;
+    int output = PERCL_LINEAR;
+    int loss = outputs > 1 ? PERCL_SOFTMAX : PERCL_LOGISTIC;
+    if (found->format) {
+        const char *const *names = percl_activation_names;
+        PERCL_TRY(read_word(found->file, "activation", names, &activation, error));
+        PERCL_TRY(read_word(found->file, "output_activation", names, &output, error));
+        loss = output == PERCL_LINEAR ? loss : PERCL_SQUARED;
+        PERCL_TRY(read_word(found->file, "loss", percl_loss_names, &loss, error));
+    }
+    network->activation = (percl_activation)activation;
+    network->output = (percl_activation)output;
+    network->loss = (percl_loss)loss;
+    if ((output != PERCL_LINEAR && !percl_losses[loss].takes.output_activation) ||
+        !percl_is_output_activation(network->output) ||
+        (percl_losses[loss].output_for_each_class && outputs == 1)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "the %s loss does not go with %zu %s outputs",
+                          percl_loss_names[loss], outputs, percl_activation_names[output]);
+    }
+    const char *levels = percl_safetensors_note(found->file, "quantiles");
+    if (loss == PERCL_PINBALL && !(levels && percl_quantiles_parse(levels, &network->quantiles) &&
+                                   network->quantiles.count == outputs)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the pinball loss needs the metadata \"quantiles\": a level for each of "
+                          "the %zu outputs, with 0.5 among them",
+                          outputs);
+    }
+    return PERCL_OK;
+}
+
+static percl_status find_network(const percl_safetensors *file, stored_network *found,
+                                 percl_error *error) {
+    *found = (stored_network){.file = file};
+    PERCL_TRY(read_format(found, error));
+    PERCL_TRY(find_embedding(found, error));
+    PERCL_TRY(read_structure(found, error));
+    PERCL_TRY(list_layers(found, error));
+    PERCL_TRY(read_widths(found, error));
+    PERCL_TRY(subtract_embedded(found, error));
+    count_members(found);
+    return read_functions(found, error);
+}
 
 static bool targets_fit(percl_encoder_shape shape, const percl_network *network) {
     const size_t outputs = network->outputs;
@@ -50,7 +376,7 @@ static percl_status check_preprocessing(const percl_model *model, percl_error *e
     return PERCL_OK;
 }
 
-static percl_status make_model(const percl_stored_network *found, percl_model **model,
+static percl_status make_model(const stored_network *found, percl_model **model,
                                percl_error *error) {
     const char *json = found->format ? percl_safetensors_note(found->file, "preprocessing") : NULL;
     percl_encoder *encoder = NULL;
@@ -95,11 +421,11 @@ static percl_status check_shape(const percl_stored_tensor *stored, const percl_t
 }
 
 /* Adds to `used` how many of the file's tensors it read. */
-static percl_status read_member(const percl_stored_network *found, percl_model *model,
-                                size_t member, size_t *used, percl_error *error) {
+static percl_status read_member(const stored_network *found, percl_model *model, size_t member,
+                                size_t *used, percl_error *error) {
     for (size_t t = 0; t < model->network->tensor_count; t++) {
         const percl_tensor *tensor = &model->network->tensors[t];
-        const percl_stored_name name = percl_stored_network_name(found, member, tensor->name);
+        const percl_stored_name name = name_in_file(found, member, tensor->name);
         const percl_stored_tensor *stored = percl_safetensors_find(found->file, name.text);
         if (!stored && model->info.bare && strstr(tensor->name, ".bias")) {
             continue; /* PyTorch's layers may have no bias */
@@ -123,7 +449,7 @@ static percl_status read_optimizer(const percl_safetensors *file, percl_model *m
     }
     int optimizer = PERCL_ADAM;
     double count = 0;
-    PERCL_TRY(percl_stored_word(file, "optimizer", percl_optimizer_names, &optimizer, error));
+    PERCL_TRY(read_word(file, "optimizer", percl_optimizer_names, &optimizer, error));
     if (!percl_parse_double(steps, &count) || !(count >= 0 && count <= 0x1p53)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "\"%.100s\" is not a number of steps", steps);
     }
@@ -141,7 +467,7 @@ static percl_status read_optimizer(const percl_safetensors *file, percl_model *m
     return read_values(moments, values, model->moments, error);
 }
 
-static percl_status read_threshold(const percl_stored_network *found, percl_model *model,
+static percl_status read_threshold(const stored_network *found, percl_model *model,
                                    percl_error *error) {
     const char *text = percl_safetensors_note(found->file, "threshold");
     double threshold = 0;
@@ -160,7 +486,7 @@ static percl_status read_threshold(const percl_stored_network *found, percl_mode
     return PERCL_OK;
 }
 
-static percl_status read_positive(const percl_stored_network *found, percl_model *model,
+static percl_status read_positive(const stored_network *found, percl_model *model,
                                   percl_error *error) {
     const char *text = percl_safetensors_note(found->file, "positive_class");
     if (!text || model->info.bare) {
@@ -176,11 +502,10 @@ static percl_status read_positive(const percl_stored_network *found, percl_model
     return PERCL_OK;
 }
 
-static bool is_used(const percl_stored_network *found, const percl_model *model, const char *name) {
+static bool is_used(const stored_network *found, const percl_model *model, const char *name) {
     const size_t member = strncmp(name, "members.", 8) == 0 ? strtoul(name + 8, NULL, 10) : 0;
     for (size_t t = 0; member < model->members && t < model->network->tensor_count; t++) {
-        const percl_stored_name own =
-            percl_stored_network_name(found, member, model->network->tensors[t].name);
+        const percl_stored_name own = name_in_file(found, member, model->network->tensors[t].name);
         if (strcmp(name, own.text) == 0) {
             return true;
         }
@@ -189,7 +514,7 @@ static bool is_used(const percl_stored_network *found, const percl_model *model,
 }
 
 /* A tensor left over is part of the network, such as a normalisation: it cannot be ignored. */
-static percl_status refuse_others(const percl_stored_network *found, const percl_model *model,
+static percl_status refuse_others(const stored_network *found, const percl_model *model,
                                   size_t used, percl_error *error) {
     if (!percl_safetensors_at(found->file, used)) {
         return PERCL_OK;
@@ -218,8 +543,8 @@ static percl_status verify_checksum(const percl_safetensors *file, percl_error *
  * more about what is wrong. */
 static percl_status read_model(const percl_safetensors *file, percl_model **model,
                                percl_error *error) {
-    percl_stored_network found;
-    PERCL_TRY(percl_stored_network_find(file, &found, error));
+    stored_network found;
+    PERCL_TRY(find_network(file, &found, error));
     PERCL_TRY(make_model(&found, model, error));
     (*model)->info.bare = found.format == 0;
     size_t used = 0;

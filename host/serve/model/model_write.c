@@ -1,10 +1,10 @@
-/* Writing a model file. */
+/* Writing a model file, and its checksum. */
+#include "base/checksum.h"
 #include "base/error.h"
 #include "base/os/file.h"
 #include "options/quantiles.h"
 #include "serve/model/model.h"
 #include "serve/model/model_file.h"
-#include "serve/model/safetensors.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -68,10 +68,48 @@ static void write_optimizer(const percl_model *model, percl_tensor_writer *write
     }
 }
 
+/* The checksum covers these keys, which are all that bear on the model. A key that is added here
+ * needs a new format, since older readers would leave it out of the sum. */
+static const char *const covered_keys[] = {"activation",        "embedding",    "label_type",
+                                           "lookups",           "loss",         "optimizer",
+                                           "output_activation", "percl_format", "positive_class",
+                                           "preprocessing",     "quantiles",    "steps",
+                                           "threshold"};
+
+static uint32_t add_text(uint32_t sum, const char *text) {
+    return percl_checksum(sum, text, strlen(text) + 1);
+}
+
+percl_model_checksum percl_checksum_model_file(const percl_safetensors *file) {
+    uint32_t sum = 0;
+    for (size_t k = 0; k < sizeof covered_keys / sizeof *covered_keys; k++) {
+        const char *value = percl_safetensors_note(file, covered_keys[k]);
+        sum = value ? add_text(add_text(sum, covered_keys[k]), value) : sum;
+    }
+    /* In a file of an earlier format, this key can only be another program's. */
+    const char *format = percl_safetensors_note(file, "percl_format");
+    const char *structure = percl_safetensors_note(file, "structure");
+    if (format && structure && *format >= '0' + PERCL_FORMAT_STRUCTURE) {
+        sum = add_text(add_text(sum, "structure"), structure);
+    }
+    const percl_stored_tensor *tensor = NULL;
+    for (size_t t = 0; (tensor = percl_safetensors_at(file, t)); t++) {
+        sum = add_text(sum, tensor->name);
+        for (size_t axis = 0; axis < tensor->rank; axis++) {
+            sum = percl_checksum(sum, &(uint64_t){tensor->shape[axis]}, sizeof(uint64_t));
+        }
+        sum = percl_checksum(sum, tensor->data, percl_stored_bytes(tensor));
+    }
+    percl_model_checksum spelled;
+    percl_format(spelled.text, sizeof spelled.text, "%08" PRIx32, sum);
+    return spelled;
+}
+
 #define BLANK_CHECKSUM "--------"
 
-/* Fills in the checksum of a finished file. Its blank is the header's first value. */
-static percl_status seal(char *bytes, size_t size, percl_error *error) {
+/* Fills in the checksum of a finished file. The blank is the header's first value, so no user's
+ * text can be mistaken for it. */
+static percl_status fill_in_checksum(char *bytes, size_t size, percl_error *error) {
     percl_safetensors *file = NULL;
     PERCL_TRY(percl_safetensors_parse(bytes, size, &file, error));
     const percl_model_checksum sum = percl_checksum_model_file(file);
@@ -99,7 +137,7 @@ static percl_status serialise(const percl_model *model, bool with_optimizer, voi
         write_optimizer(model, writer);
     }
     PERCL_TRY(percl_tensor_writer_finish(writer, bytes, size, error));
-    const percl_status status = seal(*bytes, *size, error);
+    const percl_status status = fill_in_checksum(*bytes, *size, error);
     if (status != PERCL_OK) {
         free(*bytes);
         *bytes = NULL;

@@ -170,7 +170,8 @@ size_t percl_prediction_class(const percl_prediction *prediction) {
     if (prediction->head.second_class) {
         return percl_prediction_says_yes(prediction, 0);
     }
-    /* Saturated outputs tie where their z do not. */
+    /* Probabilities can round to the same value where the z still differ, so one network goes by
+     * its z. */
     if (prediction->members == 1) {
         return largest(prediction->z, prediction->head.outputs);
     }

@@ -2,8 +2,8 @@
  *
  * Exported headers are made of this file and prediction.c, so both follow the rules at the top of
  * serve/export/c_source.c. */
-#ifndef PERCL_MODEL_PREDICTION_H
-#define PERCL_MODEL_PREDICTION_H
+#ifndef PERCL_SERVE_PREDICTION_H
+#define PERCL_SERVE_PREDICTION_H
 
 #include "backend/graph/head.h"
 #include "data/encode/feature.h"

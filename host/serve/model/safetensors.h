@@ -1,7 +1,7 @@
 /* The safetensors container: an 8-byte length, a JSON header, then the tensors' bytes. Model files
  * and checkpoints both use it. */
-#ifndef PERCL_FORMATS_SAFETENSORS_H
-#define PERCL_FORMATS_SAFETENSORS_H
+#ifndef PERCL_SERVE_SAFETENSORS_H
+#define PERCL_SERVE_SAFETENSORS_H
 
 #include <percl/status.h>
 
@@ -51,7 +51,7 @@ percl_status percl_safetensors_parse(const void *bytes, size_t size, percl_safet
                                      percl_error *error);
 void percl_safetensors_free(percl_safetensors *file);
 
-/* These results belong to the file, and are NULL for what it lacks. Tensors go by name. */
+/* These results belong to the file, and are NULL for what it lacks. Tensors are sorted by name. */
 const percl_stored_tensor *percl_safetensors_at(const percl_safetensors *file, size_t index);
 const percl_stored_tensor *percl_safetensors_find(const percl_safetensors *file, const char *name);
 const char *percl_safetensors_note(const percl_safetensors *file, const char *key);

@@ -133,8 +133,8 @@ static const char *look_up(percl_graph *graph, const percl_export *from, size_t 
                                feature->looked_up ? percl_entry_of(feature, other) : other);
 }
 
-/* A split has as many columns as the most pieces of any row, and so none where there are no rows or
- * only blank ones. So texts are read under an extra row, which is dropped afterwards. */
+/* StringSplit gives as many columns as the most pieces of any row. With no rows, or only blank
+ * ones, it would give none. So an extra row of text goes on top, and is dropped afterwards. */
 static const char *add_extra_row(percl_graph *graph, const char *strings) {
     const char *extra = binary(graph, "Expand", percl_graph_string(graph, "x"),
                                percl_graph_indices(graph, (int64_t[]){1, 1}, 2));
@@ -147,7 +147,7 @@ static const char *drop_extra_row(percl_graph *graph, const char *x) {
     return percl_graph_node(graph, "Slice", x, integer(graph, 1), integer(graph, INT64_MAX));
 }
 
-/* A split at spaces drops those at both ends, also if it may make no cut. */
+/* ONNX has no operator that trims, but a split at spaces that may make no cut does just that. */
 static const char *trim(percl_graph *graph, const char *strings) {
     const char *pieces = unary(graph, "StringSplit", strings);
     percl_graph_attribute(graph, "maxsplit", 0);
@@ -178,8 +178,8 @@ static const char *read_dates(percl_graph *graph, const percl_export *from, size
 }
 
 /* `values`, with NaN where the input that they come from holds a marker of a missing value. */
-static const char *unmarked(percl_graph *graph, const percl_export *from, const char *input,
-                            const char *values) {
+static const char *without_markers(percl_graph *graph, const percl_export *from, const char *input,
+                                   const char *values) {
     for (size_t i = 0; i < from->marker_count; i++) {
         const char *marked =
             with_double(graph, "Equal", cast(graph, input, PERCL_ONNX_DOUBLE), from->markers[i]);
@@ -215,11 +215,11 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
             features[column->slot] = drop_extra_row(graph, look_up(graph, from, c, texts));
         } else if (column->origin != 0) {
             features[column->slot] =
-                unmarked(graph, from, inputs[c],
-                         cast(graph, with_double(graph, "Sub", inputs[c], column->origin),
-                              PERCL_ONNX_FLOAT));
+                without_markers(graph, from, inputs[c],
+                                cast(graph, with_double(graph, "Sub", inputs[c], column->origin),
+                                     PERCL_ONNX_FLOAT));
         } else {
-            features[column->slot] = unmarked(graph, from, inputs[c], inputs[c]);
+            features[column->slot] = without_markers(graph, from, inputs[c], inputs[c]);
         }
     }
     const char *all = percl_graph_node_of(graph, "Concat", features, count);
@@ -232,7 +232,7 @@ static const char *read_numbers(percl_graph *graph, const percl_export *from) {
     const size_t count = from->model->info.columns;
     if (!from->double_inputs) {
         const char *input = percl_graph_input(graph, "input", PERCL_ONNX_FLOAT, count);
-        return unmarked(graph, from, input, input);
+        return without_markers(graph, from, input, input);
     }
     const char *input = percl_graph_input(graph, "input", PERCL_ONNX_DOUBLE, count);
     double *origins = percl_graph_allocate(graph, count, sizeof *origins);
@@ -240,7 +240,7 @@ static const char *read_numbers(percl_graph *graph, const percl_export *from) {
         origins[i] = from->model->encoder->features[i].origin;
     }
     const char *shifted = binary(graph, "Sub", input, percl_graph_doubles(graph, origins, count));
-    return unmarked(graph, from, input, cast(graph, shifted, PERCL_ONNX_FLOAT));
+    return without_markers(graph, from, input, cast(graph, shifted, PERCL_ONNX_FLOAT));
 }
 
 /* Each feature's rank, by a binary search among its spans. */
