@@ -92,8 +92,8 @@ static bool is_local(const char *code) {
  * brackets where a function, an array or a type is named. */
 static bool add_names(program *all, const paragraph *from) {
     int depth = 0;
-    for (const char *at = from->code, *next = at; at < from->end; at = next) {
-        next = token_end(at);
+    for (const char *at = from->code; at < from->end; at = token_end(at)) {
+        const char *next = token_end(at);
         depth += (*at == '(' || *at == '{') - (*at == ')' || *at == '}');
         if (!percl_is_letter(*at)) {
             continue;

@@ -109,7 +109,8 @@ static void clear_workspace(const workspace *work) {
 /* The data set's entries if its rows stay sparse on their way into the network, and else NULL. */
 static const percl_entry *sparse_entries(const request *asked) {
     const percl_row_source *source = &asked->source;
-    return !source->inputs && percl_stays_sparse(asked->model->encoder, source->data)
+    return source->data && !source->inputs &&
+                   percl_stays_sparse(asked->model->encoder, source->data)
                ? source->data->sparse.entries
                : NULL;
 }
@@ -260,9 +261,11 @@ static percl_status start_runner(device_runner *runner, const percl_model *model
                      .models = runner->recipes,
                      .model_count = model->members,
                      .batch = rows};
-    PERCL_TRY(percl_engine_open(runner->device, &runner->plan, &runner->engine, error));
-    return runner->engine->ops->write(runner->engine, (percl_range){0, model->members},
-                                      PERCL_STATE_WEIGHTS, model->parameters, error);
+    percl_engine *engine = NULL;
+    PERCL_TRY(percl_engine_open(runner->device, &runner->plan, &engine, error));
+    runner->engine = engine;
+    return engine->ops->write(engine, (percl_range){0, model->members}, PERCL_STATE_WEIGHTS,
+                              model->parameters, error);
 }
 
 static void stop_runner(const device_runner *runner) {
