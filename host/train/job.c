@@ -220,6 +220,7 @@ percl_status percl_train_more(percl_device *device, const percl_data *data,
     *trained = old;
     /* These point into the struct itself. */
     model->info.widths = model->widths;
+    model->info.structure = model->structure;
     model->info.label_type = memcpy(model->label_type, old.label_type, sizeof old.label_type);
     percl_model_free(trained);
     return PERCL_OK;

@@ -18,14 +18,12 @@ struct percl_model {
     size_t members;
     float *parameters; /* [members, parameter count] */
 
-    /* The optimiser's state, to continue training. Without `moments` the optimiser starts afresh.
-     */
+    /* The optimiser's state. Without `moments`, further training starts it afresh. */
     float *moments; /* [members, 2, parameter count], or NULL */
     percl_optimizer optimizer;
     uint64_t steps;
 
-    bool
-        chose_positive; /* false if nobody chose, so that the second class is positive by default */
+    bool chose_positive; /* false if the second class is positive only by default */
     char label_type[32];
     char structure[64]; /* for `info` */
     percl_model_info info;
