@@ -25,8 +25,7 @@ struct percl_non_data_rows {
     percl_sheet *sheet;
     const percl_shape *shape;
     size_t data_rows; /* so far */
-    /* A repeated header or a row of totals ends one part of a table, and the next has its own sums.
-     */
+    /* A repeated header or a row of totals ends one part of a table. Each has its own sums. */
     double *earlier_sums; /* [width]: of the parts before this one */
 
     percl_names names;            /* the header's cells, each once */
@@ -235,8 +234,8 @@ static bool is_total(const percl_non_data_rows *rows, const percl_record *row, b
             (under_header && is_larger_than_next_rows(rows->sheet, row)));
 }
 
-/* Whether the label or the numbers show totals or statistics, which is enough below the last row.
- */
+/* Whether the label or the numbers show totals or statistics. Below the last row, either one
+ * is enough to leave a line out. */
 static bool is_summary(const percl_non_data_rows *rows, const percl_record *row) {
     static const char *const others[] = {"grand total",
                                          "total général",
@@ -280,8 +279,8 @@ static bool is_summary(const percl_non_data_rows *rows, const percl_record *row)
                    row->lead > 0 && percl_shape_match(rows->shape, row).texts == 0 ? 1 : 2);
 }
 
-/* The sheet sums numbers. It holds an amount as a word, unless its column is known to be numbers.
- */
+/* The sheet sums numbers. It holds an amount as a word, unless its column is known to hold
+ * numbers, so those amounts are added here. */
 static void add_to_sums(percl_non_data_rows *rows, const percl_record *row) {
     percl_sheet *sheet = rows->sheet;
     for (size_t i = 0; rows->shape->amounts && i < sheet->width; i++) {

@@ -93,8 +93,8 @@ bool percl_has_comment_mark(const percl_record *line) {
 }
 
 /* A line that starts with # is a comment, unless it could be a row such as "#12,red". One with
- * another mark must also have no number, and start where a number belongs or have the wrong width.
- */
+ * another mark must also have no number, and start where a number belongs or have the wrong
+ * number of cells. */
 static bool is_comment(const percl_shape *shape, const percl_record *line, const percl_match *m) {
     const char *text = percl_record_cell(line, 0);
     const bool spaces = line->records->separator == ' ';

@@ -177,8 +177,7 @@ static header_verdict judge_header(const search *g, size_t top) {
                : UNCLEAR_HEADER;
 }
 
-/* R writes a header that is one name short if the first column holds row names, which all differ.
- */
+/* R's header is one name short if the first column holds row names, which all differ. */
 static bool lacks_row_name(const search *g, size_t row) {
     const percl_sample *sample = g->sample;
     if (sample->rows[row].filled + 1 != g->shape->width || g->shape->width < 3 ||
@@ -300,8 +299,7 @@ static bool has_gap_above(const search *g, size_t row) {
     return g->sample->rows[row].filled == 0 || g->sample->rows[row].after_blank;
 }
 
-/* Whether a line has different words above the columns of numbers, and they are not mostly units.
- */
+/* Whether a line has different words above the numbers, and few of them are units. */
 static bool is_names(const search *g, size_t row) {
     const percl_match m = match(g, row);
     return m.values == 0 &&
