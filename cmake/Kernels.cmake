@@ -33,7 +33,7 @@ function(expand name result)
   set(${result} "${text}" PARENT_SCOPE)
 endfunction()
 
-set(code "#include \"backend/runtime/sources.h\"\n")
+set(code "#include \"backend/runtime/kernels.h\"\n")
 foreach(program ${programs})
   expand(${program}.cl text)
   # The specification promises only ASCII, and the comments have a little more.

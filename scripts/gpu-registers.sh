@@ -143,7 +143,7 @@ programs() {
     for program in fused sliced wide; do
         echo "$program-graphs kernels/gpu/$program.cl -DGROUP=256 -DPARTS=7"
     done
-    sed -n '/^const percl_tile percl_tiles/,/^};/s/^ *{\(.*\)}},.*/\1/p' host/backend/engines/layered/tiles.c |
+    sed -n '/^const percl_tile percl_tiles/,/^};/s/^ *{\(.*\)}},.*/\1/p' host/backend/engines/tiles.c |
         tr -d '{,F' | awk -v vendor="$1" -v vendors="$(vendor_number PERCL_VENDORS)" '
         NF != 6 + vendors { exit }
         { rows++; tf32 = $6 == "true" }
@@ -152,7 +152,7 @@ programs() {
                 tf32 ? "-tf32" : "", $1, $2
             printf " -DOWN_ROWS=%s -DOWN_COLUMNS=%s -DDEPTH=%s -DTF32=%d\n", $3, $4, $5, tf32
         }
-        END { exit rows != '"$(sed -n 's/.*PERCL_TILES = \([0-9]*\).*/\1/p' host/backend/engines/layered/tiles.h)"' }' ||
+        END { exit rows != '"$(sed -n 's/.*PERCL_TILES = \([0-9]*\).*/\1/p' host/backend/engines/tiles.h)"' }' ||
         { echo "cannot read percl_tiles" >&2 && false; }
 }
 

@@ -141,7 +141,7 @@ static percl_status allocate_matrix(const percl_data *data, percl_class_weights 
     }
     if (!matrix->features) {
         matrix->features = encoded->features =
-            percl_allocate(percl_times(matrix->rows, percl_row_floats(matrix)), sizeof(float));
+            percl_allocate(percl_times(matrix->rows, percl_row_elements(matrix)), sizeof(float));
     }
     matrix->targets = encoded->known.targets;
     const bool weighted = percl_data_weights(data) || classes.count > 0;
@@ -169,7 +169,7 @@ static percl_status encode_range(const percl_data *data, percl_class_weights cla
         return PERCL_OK;
     }
     if (matrix->entries) {
-        percl_encode_spans(data, rows, encoded->features + rows.first * percl_row_floats(matrix));
+        percl_encode_spans(data, rows, encoded->features + rows.first * percl_row_elements(matrix));
     } else if (encoded->features) {
         float *features = encoded->features + rows.first * matrix->inputs;
         PERCL_TRY(percl_encode_features(encoder, data, rows, features, error));

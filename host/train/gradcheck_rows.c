@@ -76,7 +76,7 @@ static percl_status plan_sample(sample *self, const percl_facts *facts, size_t i
 static percl_status check_sample(percl_status status, sample *self, percl_device *device,
                                  percl_gradcheck **check, percl_error *error) {
     percl_engine *engine = NULL;
-    if (status == PERCL_OK && percl_uses_tf32(device)) {
+    if (status == PERCL_OK && device->tf32) {
         status = REFUSE(error, "the gradient check allows an error of 1e-5, which is less than "
                                "TF32's rounding; use --precision float32");
     }

@@ -1,7 +1,6 @@
 /* Everything that happens before the first step: the settings, the encoded rows, the list of
  * models, the engine, and its first state or a checkpoint's. */
 #include "backend/engines/engines.h"
-#include "backend/engines/handover.h"
 #include "base/error.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"

@@ -50,11 +50,12 @@ INLINE void gather_targets(const Context *c, const Indices *rows, uint first) {
  * at the end of the range, those from the position `later` on. */
 OUTLINE void gather(const Context *c, const Pass *pass, Range range, uint later) {
     const size_t inputs = row_elements(c);
-    const uint ahead = pass->flags & PASS_SHUFFLED ? c->model.rows - pass->position : pass->rows;
-    Indices next = rows_from(c, pass, range.first, ahead);
+    const uint known_rows =
+        pass->flags & PASS_SHUFFLED ? c->model.rows - pass->position : pass->rows;
+    Indices next = rows_from(c, pass, range.first, known_rows);
     for (uint first = range.first; first < range.end; first += WIDTH) {
         const Indices rows = next;
-        next = rows_from(c, pass, first + WIDTH < range.end ? first + WIDTH : later, ahead);
+        next = rows_from(c, pass, first + WIDTH < range.end ? first + WIDTH : later, known_rows);
         global float *to = in_work(c, c->operations[0].work.source, first, 0);
         for (uint i = 0; i < min(range.end - first, (uint)WIDTH); i++) {
             fetch_soon(c->targets + (size_t)next.lane[i] * c->model.target_width);

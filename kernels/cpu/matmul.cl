@@ -6,7 +6,7 @@
 #ifndef CPU_MATMUL_CL
 #define CPU_MATMUL_CL
 
-#include "cpu/ahead.cl"
+#include "cpu/prefetch.cl"
 #include "shared/layout.cl"
 
 enum { SHORT = 4, VECTORS = PANEL / WIDTH, RUN = PANEL, PIECE = 128 };
@@ -20,7 +20,7 @@ INLINE uint block_height(uint rows_left) {
  * steps of k it goes on `jump` floats from where that run began. */
 INLINE void multiply(const int rows, const int vectors, const bool across, global const float *a,
                      long jump, global const vec *b, long depth, bool adds, vec *block,
-                     Ahead *ahead) {
+                     Prefetch *upcoming) {
     const int row_step = across ? 1 : PANEL, k_step = across ? PANEL : 1;
     /* Trip counts are literal, so that the loops unroll before this function is inlined. */
     vec sum[TALL * VECTORS];
@@ -37,7 +37,7 @@ INLINE void multiply(const int rows, const int vectors, const bool across, globa
         }
     }
     for (; depth > 0; depth -= RUN, a += jump) {
-        fetch_some(ahead, across);
+        prefetch_some(upcoming, across);
         const long steps = depth < RUN ? depth : RUN;
 #pragma unroll 2
         for (long k = 0; k < steps; k++, b += VECTORS) {
@@ -60,8 +60,9 @@ INLINE void multiply(const int rows, const int vectors, const bool across, globa
 /* Fills `rows` rows of `block`, and maybe up to SHORT - 1 more. All the rows take one piece of B
  * while it is in the L1 cache, before any takes the next. Each sum still runs along K in order. */
 INLINE void multiply_blocks(uint rows, uint vectors, const bool across, global const float *a,
-                            long jump, global const vec *b, long depth, vec *block, Ahead *later) {
-    Ahead ahead = *later;
+                            long jump, global const vec *b, long depth, vec *block,
+                            Prefetch *later) {
+    Prefetch upcoming = *later;
     long k = 0;
     do {
         const long steps = min(depth - k, (long)PIECE);
@@ -71,17 +72,17 @@ INLINE void multiply_blocks(uint rows, uint vectors, const bool across, global c
             vec *to = block + done * VECTORS;
             height = block_height(rows - done);
             if (height == TALL && vectors == VECTORS) {
-                multiply(TALL, VECTORS, across, from, jump, with, steps, k, to, &ahead);
+                multiply(TALL, VECTORS, across, from, jump, with, steps, k, to, &upcoming);
             } else if (height == TALL) {
-                multiply(TALL, 1, across, from, jump, with, steps, k, to, &ahead);
+                multiply(TALL, 1, across, from, jump, with, steps, k, to, &upcoming);
             } else if (vectors == VECTORS) {
-                multiply(SHORT, VECTORS, across, from, jump, with, steps, k, to, &ahead);
+                multiply(SHORT, VECTORS, across, from, jump, with, steps, k, to, &upcoming);
             } else {
-                multiply(SHORT, 1, across, from, jump, with, steps, k, to, &ahead);
+                multiply(SHORT, 1, across, from, jump, with, steps, k, to, &upcoming);
             }
         }
     } while ((k += PIECE) < depth);
-    *later = ahead;
+    *later = upcoming;
 }
 
 /* How often such a product fetches some of what lies ahead, at the least. */
@@ -91,16 +92,16 @@ INLINE uint runs_in(uint rows, uint depth) {
 
 /* block[rows, PANEL] = A[rows, depth] B[depth, PANEL]. A has room for `height` rows. */
 OUTLINE void multiply_rows(uint rows, uint vectors, global const float *a, uint height,
-                           global const float *b, uint depth, vec *block, Ahead *ahead) {
+                           global const float *b, uint depth, vec *block, Prefetch *upcoming) {
     multiply_blocks(rows, vectors, false, a, (long)height * PANEL, (global const vec *)b, depth,
-                    block, ahead);
+                    block, upcoming);
 }
 
 /* block[columns, PANEL] = A[depth, columns]ᵀ B[depth, PANEL], within one panel of A. */
 OUTLINE void multiply_columns(uint columns, uint vectors, global const float *a,
-                              global const float *b, uint depth, vec *block, Ahead *ahead) {
+                              global const float *b, uint depth, vec *block, Prefetch *upcoming) {
     multiply_blocks(columns, vectors, true, a, RUN * PANEL, (global const vec *)b, depth, block,
-                    ahead);
+                    upcoming);
 }
 
 #endif

@@ -4,22 +4,22 @@
 
 #include "shared/optimizer.cl"
 
-INLINE void take_vectors(Update u, State state, size_t at, const vec *gradient, long count,
-                         long step, float penalised) {
+INLINE void apply_or_store_vectors(Update u, State state, size_t at, const vec *gradient,
+                                   long count, long step, float penalised) {
     for (long i = 0; i < count; i += step) {
         state.weights[at + i] =
-            take_gradient(u, state, at + i, state.weights[at + i], gradient[i], (vec)penalised);
+            apply_or_store(u, state, at + i, state.weights[at + i], gradient[i], (vec)penalised);
     }
 }
 
 /* Takes every `step`th of `count` vectors of gradient, for the parameters from the float `at` on.
  * Adam's usual steps get copies of the loop with no branch inside. */
-OUTLINE void take_block(const Context *c, const Update *update, Tensor tensor, uint at,
-                        const vec *gradient, long count, long step) {
+OUTLINE void apply_or_store_block(const Context *c, const Update *update, Tensor tensor, uint at,
+                                  const vec *gradient, long count, long step) {
     Update u = at_rate(*update, tensor.rate);
     if (u.optimizer != PERCL_ADAM || u.sparsifies ||
         (u.flags & (PASS_ADD | PASS_APPLY)) != PASS_APPLY) {
-        take_vectors(u, state_of(c), at / WIDTH, gradient, count, step, tensor.penalised);
+        apply_or_store_vectors(u, state_of(c), at / WIDTH, gradient, count, step, tensor.penalised);
         return;
     }
     u.optimizer = PERCL_ADAM;
@@ -28,10 +28,10 @@ OUTLINE void take_block(const Context *c, const Update *update, Tensor tensor, u
     u.l2 *= tensor.penalised;
     if (u.decays && tensor.penalised) {
         u.decays = true;
-        take_vectors(u, state_of(c), at / WIDTH, gradient, count, step, 1);
+        apply_or_store_vectors(u, state_of(c), at / WIDTH, gradient, count, step, 1);
     } else {
         u.decays = false;
-        take_vectors(u, state_of(c), at / WIDTH, gradient, count, step, 1);
+        apply_or_store_vectors(u, state_of(c), at / WIDTH, gradient, count, step, 1);
     }
 }
 

@@ -78,17 +78,17 @@ INLINE bool propagate(const Context *c, const Pass *pass, Team *team, Range stag
 
 /* The last round of a pass. Each task owns a share of every operation's parameters, and the first
  * also tallies. A team keeps the job's sums where all its members find them. */
-INLINE bool update(const Context *c, const Pass *pass, Team *team, uint shares, Job *job,
-                   global Job *origin) {
+INLINE bool update(const Context *c, const Pass *pass, Team *team, uint shares,
+                   Assignment *assignment, global Assignment *origin) {
     const uint tasks = pass->flags & PASS_TRAIN ? shares * team->size : 1;
     for (begin_round(team, tasks); take_task(team); finish_task(team)) {
         if (team->task == 0 && (pass->flags & PASS_MEASURE)) {
-            Job sums = team->size > 1 ? *origin : *job;
+            Assignment sums = team->size > 1 ? *origin : *assignment;
             tally(c, pass, &sums);
             if (team->size > 1) {
                 *origin = sums;
             } else {
-                *job = sums;
+                *assignment = sums;
             }
         }
         if (pass->flags & PASS_TRAIN) {
@@ -98,40 +98,41 @@ INLINE bool update(const Context *c, const Pass *pass, Team *team, uint shares, 
     return end_round(team);
 }
 
-INLINE bool run_pass(const Context *c, const Pass *pass, Team *team, Stage stage, Job *job,
-                     global Job *origin) {
+INLINE bool run_pass(const Context *c, const Pass *pass, Team *team, Dispatch dispatch,
+                     Assignment *assignment, global Assignment *origin) {
     const uint n = pass->operations;
-    const Range stages = {stage.only_forward, stage.only_forward         ? n + 1
-                                              : pass->flags & PASS_TRAIN ? 2 * n + 1
-                                                                         : n + 2};
+    const Range stages = {dispatch.only_forward, dispatch.only_forward      ? n + 1
+                                                 : pass->flags & PASS_TRAIN ? 2 * n + 1
+                                                                            : n + 2};
     return (pass->rows == 0 || propagate(c, pass, team, stages)) &&
            (!(pass->flags & (PASS_TRAIN | PASS_MEASURE)) ||
-            update(c, pass, team, stage.shares, job, origin));
+            update(c, pass, team, dispatch.shares, assignment, origin));
 }
 
 /* Makes the job's steps from `first` to `end`, or else the one pass that the host gives. */
-INLINE void run_steps(const Context *c, const Step *step, Team *team, global Job *origin,
-                      uint first, uint end) {
+INLINE void run_steps(const Context *c, const LaunchConstants *constants, Team *team,
+                      global Assignment *origin, uint first, uint end) {
     const uint capacity = c->model.capacity / 16 * 16;
-    const bool given = step->pass.flags;
-    Job job = {origin->model, origin->row, origin->rows, origin->operations, origin->results};
+    const bool given = constants->pass.flags;
+    Assignment assignment = {origin->model, origin->row, origin->rows, origin->operations,
+                             origin->results};
     if (team->size == 1) {
-        job = *origin;
+        assignment = *origin;
     }
-    Run run = step->run;
-    run.epoch += (run.slot + first) / run.slots;
-    run.slot = (run.slot + first) % run.slots;
-    for (job.done = first; job.done < end; finish_step(&run, &job)) {
-        const Pass batch = given ? step->pass : current_batch(&c->model, &run, &job);
+    StepRange range = constants->range;
+    range.epoch += (range.batch + first) / range.batches;
+    range.batch = (range.batch + first) % range.batches;
+    for (assignment.done = first; assignment.done < end; finish_step(&range, &assignment)) {
+        const Pass batch = given ? constants->pass : current_batch(&c->model, &range, &assignment);
         for (uint row = 0; row < max(batch.rows, (uint)given); row += capacity) {
             const Pass pass = part_of(batch, row, capacity);
-            if (!run_pass(c, &pass, team, step->stage, &job, origin)) {
+            if (!run_pass(c, &pass, team, constants->dispatch, &assignment, origin)) {
                 return;
             }
         }
     }
     if (team->size == 1) {
-        *origin = job;
+        *origin = assignment;
     } else {
         atomic_max(&origin->done, end);
     }
@@ -140,26 +141,29 @@ INLINE void run_steps(const Context *c, const Step *step, Team *team, global Job
 /* Each team has a workspace and a job. Or each work-item has a workspace, and takes jobs from a
  * queue: the first ones whole, and the last `split` in turns, so that all cores finish together. A
  * turn of a job that is running falls to the work-item that runs it. */
-OUTLINE void take_jobs(BUFFERS, const Step *step, uint item) {
-    const Stage stage = step->stage;
-    const uint slot = item / stage.tasks, whole = step->run.job_count - stage.split;
-    Team team = {board + slot * (1 + stage.tasks) * BOARD_LINE, left_over(item, stage.tasks, slot),
-                 stage.tasks, stage.patience};
-    for (uint ticket = stage.turns ? take_job(jobs, &step->run) : slot;
-         ticket < whole + stage.split * stage.turns;
-         ticket = stage.turns ? take_job(jobs, &step->run) : UINT_MAX) {
-        const bool split = ticket >= whole;
-        const uint j = split ? whole + (ticket - whole) % stage.split : ticket;
-        global Job *job = jobs + step->run.first_job + j;
-        volatile global uint *owed = board + (split ? j - whole : 0) * BOARD_LINE;
-        CONTEXT(c, job->model);
-        c.work += slot * step->run.work_size;
-        for (bool mine = !split || atomic_inc(owed) == 0; mine;
-             mine = split && atomic_dec(owed) > 1) {
+OUTLINE void run_assignments(BUFFERS, const LaunchConstants *constants, uint item) {
+    const Dispatch dispatch = constants->dispatch;
+    const uint slot = item / dispatch.tasks,
+               whole = constants->range.assignment_count - dispatch.segmented;
+    Team team = {sync_counters + slot * (1 + dispatch.tasks) * COUNTER_STRIDE,
+                 left_over(item, dispatch.tasks, slot), dispatch.tasks, dispatch.max_spins};
+    for (uint ticket = dispatch.segments ? next_ticket(assignments, &constants->range) : slot;
+         ticket < whole + dispatch.segmented * dispatch.segments;
+         ticket = dispatch.segments ? next_ticket(assignments, &constants->range) : UINT_MAX) {
+        const bool segmented = ticket >= whole;
+        const uint j = segmented ? whole + (ticket - whole) % dispatch.segmented : ticket;
+        global Assignment *assignment = assignments + constants->range.first_assignment + j;
+        volatile global uint *owed = sync_counters + (segmented ? j - whole : 0) * COUNTER_STRIDE;
+        CONTEXT(c, assignment->model);
+        c.work += slot * constants->range.work_size;
+        for (bool mine = !segmented || atomic_inc(owed) == 0; mine;
+             mine = segmented && atomic_dec(owed) > 1) {
             fence();
-            const uint first = split ? job->done : 0;
-            const uint length = split ? divide_up(step->run.steps, stage.turns) : step->run.steps;
-            run_steps(&c, step, &team, job, first, min(first + length, step->run.steps));
+            const uint first = segmented ? assignment->done : 0;
+            const uint length = segmented ? divide_up(constants->range.steps, dispatch.segments)
+                                          : constants->range.steps;
+            run_steps(&c, constants, &team, assignment, first,
+                      min(first + length, constants->range.steps));
             fence();
         }
     }
@@ -167,8 +171,9 @@ OUTLINE void take_jobs(BUFFERS, const Step *step, uint item) {
 }
 
 /* PoCL compiles a kernel's own body three times. */
-kernel GROUP_SIZE(1) void steps(BUFFERS, Step constants) {
-    const Step step = constants;
-    take_jobs(models, operations, jobs, features, targets, row_weights, weights, moment1, moment2,
-              best, gradient, work, entries, board, &step, get_global_id(0));
+kernel GROUP_SIZE(1) void steps(BUFFERS, LaunchConstants by_value) {
+    const LaunchConstants constants = by_value;
+    run_assignments(models, operations, assignments, features, targets, row_weights, weights,
+                    moment1, moment2, best, gradient, work, entries, sync_counters, &constants,
+                    get_global_id(0));
 }

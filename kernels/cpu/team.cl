@@ -27,15 +27,15 @@ INLINE void fence(void) {
 enum { FINISHED, LEFT };
 
 typedef struct {
-    volatile global uint *board;
-    uint member, size, patience;
+    volatile global uint *sync_counters;
+    uint member, size, max_spins;
     uint before, each; /* a member's tasks in the earlier rounds, and in this one */
     uint emptied;      /* members, from this one on, that have no task left; alone, tasks taken */
     uint task;
 } Team;
 
 INLINE volatile global uint *line_of(const Team *team, uint member) {
-    return team->board + (1 + member) * BOARD_LINE;
+    return team->sync_counters + (1 + member) * COUNTER_STRIDE;
 }
 
 /* The numbers that `take_task` gives may go a little past `tasks`. */
@@ -46,7 +46,7 @@ INLINE void begin_round(Team *team, uint tasks) {
 }
 
 INLINE bool round_is_over(const Team *team) {
-    return (int)(team->board[FINISHED] - (team->before + team->each) * team->size) >= 0;
+    return (int)(team->sync_counters[FINISHED] - (team->before + team->each) * team->size) >= 0;
 }
 
 INLINE bool take_task(Team *team) {
@@ -70,12 +70,12 @@ INLINE bool take_task(Team *team) {
 INLINE void finish_task(Team *team) {
     if (team->size > 1) {
         fence();
-        atomic_inc(team->board + FINISHED);
+        atomic_inc(team->sync_counters + FINISHED);
     }
 }
 
 /* Takes some tens of cycles, and where it can, leaves them to the core's other thread. */
-INLINE void rest(const Team *team) {
+INLINE void spin(const Team *team) {
 #if defined(__clang__) && defined(__x86_64__)
     __builtin_ia32_pause();
 #else
@@ -85,11 +85,11 @@ INLINE void rest(const Team *team) {
 
 /* False if the member has waited too long, and must leave. */
 INLINE bool end_round(const Team *team) {
-    for (uint rests = 0; team->size > 1 && !round_is_over(team); rests++) {
-        if (rests == team->patience) {
+    for (uint spins = 0; team->size > 1 && !round_is_over(team); spins++) {
+        if (spins == team->max_spins) {
             return false;
         }
-        rest(team);
+        spin(team);
     }
     fence();
     return true;
@@ -98,9 +98,9 @@ INLINE bool end_round(const Team *team) {
 /* The last to leave clears the board. */
 INLINE void leave(const Team *team) {
     fence();
-    if (team->size > 1 && atomic_inc(team->board + LEFT) == team->size - 1) {
+    if (team->size > 1 && atomic_inc(team->sync_counters + LEFT) == team->size - 1) {
         fence();
-        team->board[FINISHED] = team->board[LEFT] = 0;
+        team->sync_counters[FINISHED] = team->sync_counters[LEFT] = 0;
         for (uint member = 0; member < team->size; member++) {
             *line_of(team, member) = 0;
         }

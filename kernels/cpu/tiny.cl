@@ -6,10 +6,10 @@
  * Parameters are flat: W1 [hidden, INPUTS], b1, W2 [OUTPUTS, hidden], b2. A work-item owns one
  * model at a time. */
 #include "cpu/vectors.cl"
+#include "shared/epilogue.cl"
 #include "shared/loss.cl"
 #include "shared/optimizer.cl"
 #include "shared/steps.cl"
-#include "shared/unit.cl"
 
 /* A softmax over two classes depends only on z0 - z1, and their gradients are opposite. So the
  * passes treat it as one logistic output, at half the cost. */
@@ -68,7 +68,7 @@ INLINE uvec dropout_index(Net net, uint position, long j, long v) {
 
 /* An activation is a long chain of dependent operations. Computing all of z first leaves a loop
  * whose iterations the processor overlaps. */
-INLINE void hidden_layer(Net net, uint position, Unit unit) {
+INLINE void hidden_layer(Net net, uint position, Epilogue epilogue) {
     for (long j = 0; j < net.hidden; j++) {
         float w[INPUTS];
 #pragma unroll
@@ -88,19 +88,19 @@ INLINE void hidden_layer(Net net, uint position, Unit unit) {
 
 #pragma unroll 4
     for (long i = 0; i < net.hidden * net.vectors; i++) {
-        const Activated h = unit_forward(without_dropout(ACTIVATION), net.h[i], (uvec)0);
+        const Activated h = epilogue_forward(without_dropout(ACTIVATION), net.h[i], (uvec)0);
         net.h[i] = h.value;
         if (PERCL_KEEPS_SLOPE(ACTIVATION)) {
             net.kept[i] = h.slope;
         }
     }
-    for (long j = 0; j < net.hidden && unit.drops; j++) {
+    for (long j = 0; j < net.hidden && epilogue.drops; j++) {
         for (long v = 0; v < net.vectors; v++) {
             const long i = j * net.vectors + v;
             const uvec index = dropout_index(net, position, j, v);
-            net.h[i] = dropped(unit, net.h[i], index);
+            net.h[i] = dropped(epilogue, net.h[i], index);
             if (PERCL_KEEPS_SLOPE(ACTIVATION)) {
-                net.kept[i] = dropped(unit, net.kept[i], index);
+                net.kept[i] = dropped(epilogue, net.kept[i], index);
             }
         }
     }
@@ -152,7 +152,7 @@ INLINE Score score(Net net, float smoothing, uint flags, float scale) {
 }
 
 /* One hidden unit at a time, with the gradients of all its weights in registers. */
-INLINE void backward(Net net, uint position, Unit unit) {
+INLINE void backward(Net net, uint position, Epilogue epilogue) {
     for (long j = 0; j < net.hidden; j++) {
         vec w1[INPUTS] = {(vec)0.0f}, w2[HEADS] = {(vec)0.0f}, b1 = 0.0f;
         for (long v = 0; v < net.vectors; v++) {
@@ -165,7 +165,7 @@ INLINE void backward(Net net, uint position, Unit unit) {
             }
             const vec kept = PERCL_KEEPS_SLOPE(ACTIVATION) ? net.kept[j * net.vectors + v] : h;
             const vec delta =
-                unit_backward(unit, kept, from_above, dropout_index(net, position, j, v));
+                epilogue_backward(epilogue, kept, from_above, dropout_index(net, position, j, v));
             b1 += delta;
 #pragma unroll
             for (int i = 0; i < INPUTS; i++) {
@@ -200,7 +200,7 @@ INLINE void update(const Context *c, Net net, const Pass *pass) {
             sums[i] = net.sums[p + i];
         }
         state.weights[at] =
-            take_gradient(u, state, at, state.weights[at], sum_each(sums), penalised);
+            apply_or_store(u, state, at, state.weights[at], sum_each(sums), penalised);
     }
 }
 
@@ -221,13 +221,14 @@ INLINE void write_results(Net net, const Pass *pass, global float *results) {
 }
 
 /* The usual pass has neither dropout nor measuring, and gets copies of the loops without them. */
-OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass, Job *job) {
+OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass,
+                      Assignment *assignment) {
     Net net = *whole;
     net.vectors = divide_up(pass->rows, WIDTH);
-    Unit unit = unit_of(c, pass, 0);
-    unit.activation = ACTIVATION;
+    Epilogue epilogue = epilogue_of(c, pass, 0);
+    epilogue.activation = ACTIVATION;
 
-    hidden_layer(net, pass->position, unit);
+    hidden_layer(net, pass->position, epilogue);
     if (pass->flags & PASS_RESULTS) {
         write_results(net, pass, c->results + pass->results);
         return;
@@ -235,15 +236,15 @@ OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass, Job 
     output_layer(net);
     if (pass->flags & PASS_MEASURE) {
         const Score total = score(net, c->model.smoothing, pass->flags, pass->scale);
-        add_scores(job, sum_lanes(total.loss), sum_lanes(total.correct));
+        add_scores(assignment, sum_lanes(total.loss), sum_lanes(total.correct));
     } else {
         score(net, c->model.smoothing, PASS_TRAIN, pass->scale);
     }
     if (!(pass->flags & PASS_TRAIN)) {
         return;
     }
-    if (unit.drops) {
-        backward(net, pass->position, unit);
+    if (epilogue.drops) {
+        backward(net, pass->position, epilogue);
     } else {
         backward(net, 0, without_dropout(ACTIVATION));
     }
@@ -268,29 +269,29 @@ INLINE Net net_of(const Context *c) {
     return net;
 }
 
-kernel GROUP_SIZE(1) void fused(BUFFERS, Step step) {
-    for (uint j = take_job(jobs, &step.run); j < step.run.job_count;
-         j = take_job(jobs, &step.run)) {
-        Run run = step.run;
-        Job job = jobs[j];
-        CONTEXT(c, job.model);
-        c.work += get_global_id(0) * run.work_size;
+kernel GROUP_SIZE(1) void fused(BUFFERS, LaunchConstants constants) {
+    for (uint j = next_ticket(assignments, &constants.range); j < constants.range.assignment_count;
+         j = next_ticket(assignments, &constants.range)) {
+        StepRange range = constants.range;
+        Assignment assignment = assignments[j];
+        CONTEXT(c, assignment.model);
+        c.work += get_global_id(0) * range.work_size;
         const Net net = net_of(&c);
         /* A full batch that fits the workspace and keeps its order is gathered once a launch. */
         const bool same_rows =
             c.model.batches == 1 && !c.model.shuffled && c.model.rows <= c.model.capacity;
         bool gathered = false;
-        for (; job.done < run.steps; finish_step(&run, &job)) {
-            const Pass batch = current_batch(&c.model, &run, &job);
+        for (; assignment.done < range.steps; finish_step(&range, &assignment)) {
+            const Pass batch = current_batch(&c.model, &range, &assignment);
             for (uint first = 0; first < batch.rows; first += c.model.capacity) {
                 const Pass pass = part_of(batch, first, c.model.capacity);
                 if (!gathered) {
                     gather(&c, &pass, net.rows);
-                    gathered = same_rows && (run.flags & PASS_TRAIN);
+                    gathered = same_rows && (range.flags & PASS_TRAIN);
                 }
-                run_pass(&c, &net, &pass, &job);
+                run_pass(&c, &net, &pass, &assignment);
             }
         }
-        jobs[j] = job;
+        assignments[j] = assignment;
     }
 }

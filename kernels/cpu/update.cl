@@ -14,7 +14,7 @@ OUTLINE void update_share(const Context *c, const Pass *pass, ulong task, ulong 
 }
 
 /* Adds the pass's losses and right answers to the job's sums. */
-OUTLINE void tally(const Context *c, const Pass *pass, Job *job) {
+OUTLINE void tally(const Context *c, const Pass *pass, Assignment *assignment) {
     global const vec *losses = (global const vec *)(c->work + c->model.scores);
     global const vec *corrects = losses + round_up(c->model.capacity, 16) / WIDTH;
     vec loss = 0.0f, correct = 0.0f;
@@ -22,7 +22,7 @@ OUTLINE void tally(const Context *c, const Pass *pass, Job *job) {
         loss += losses[v];
         correct += corrects[v];
     }
-    add_scores(job, sum_lanes(loss), sum_lanes(correct));
+    add_scores(assignment, sum_lanes(loss), sum_lanes(correct));
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "cpu/matmul.cl"
 #include "cpu/vectors.cl"
-#include "shared/unit.cl"
+#include "shared/epilogue.cl"
 
 /* Some rows of a pass, which start at a multiple of 16; or some panels or blocks of a matrix. */
 typedef struct {
@@ -39,9 +39,9 @@ INLINE uvec dropout_index(const Pass *pass, global const Operation *op, uint row
 }
 
 /* Stores a vector of an operation's z as its values, through its activation and dropout. */
-INLINE void write_values(const Context *c, const Pass *pass, global const Operation *op, Unit unit,
-                         uint row, uint column, vec z) {
-    const Activated h = unit_forward(unit, z, dropout_index(pass, op, row, column));
+INLINE void write_values(const Context *c, const Pass *pass, global const Operation *op,
+                         Epilogue epilogue, uint row, uint column, vec z) {
+    const Activated h = epilogue_forward(epilogue, z, dropout_index(pass, op, row, column));
     /* Unless the activation keeps its slope, this is the value's place and is overwritten. */
     *(global vec *)in_work(c, op->work.kept, row, column) = h.slope;
     *(global vec *)in_work(c, op->work.values, row, column) = within(h.value, column, op->outputs);
@@ -49,13 +49,14 @@ INLINE void write_values(const Context *c, const Pass *pass, global const Operat
 
 /* Takes a vector of an input's gradient back through the activation and dropout of the operation
  * that wrote the input, and into that one's deltas. `unit` is that operation's. */
-INLINE void write_deltas(const Context *c, const Pass *pass, Input input, Unit unit, uint row,
-                         uint column, vec gradient) {
+INLINE void write_deltas(const Context *c, const Pass *pass, Input input, Epilogue epilogue,
+                         uint row, uint column, vec gradient) {
     global const Operation *writer = c->operations + input.writer;
     global vec *deltas = (global vec *)in_work(c, writer->work.deltas, row, column);
     const vec kept = *(global const vec *)in_work(c, writer->work.kept, row, column);
-    const vec share = within(unit_backward(unit, kept, gradient, dropout_index(pass, writer, row, column)),
-                             column, input.trained);
+    const vec share = within(
+        epilogue_backward(epilogue, kept, gradient, dropout_index(pass, writer, row, column)),
+        column, input.trained);
     *deltas = input.adds ? *deltas + share : share;
 }
 

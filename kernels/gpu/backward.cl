@@ -14,14 +14,14 @@
 INLINE void find_slopes(const Context *c, const Pass *pass, Slice s, uint nth, uint units) {
     global const Operation *op = c->operations + nth;
     const Context fresh = reload_model(c, s);
-    const Unit unit = unit_of(&fresh, pass, nth);
+    const Epilogue epilogue = epilogue_of(&fresh, pass, nth);
     const uint rows = 4 * s.quads;
     for (uint i = ITEM; i < round_up(units, 4) * rows; i += GROUP) {
         const uint output = i / rows, row = left_over(i, rows, output);
         const uint index = (pass->position + row) * op->outputs + output;
         in_slice(s, op->slice.slopes, output)[row] =
             output < units
-                ? unit_backward(unit, in_slice(s, op->slice.kept, output)[row], 1.0f, index)
+                ? epilogue_backward(epilogue, in_slice(s, op->slice.kept, output)[row], 1.0f, index)
                 : 0;
     }
 }

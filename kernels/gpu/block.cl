@@ -98,7 +98,7 @@ INLINE void multiply_tiles(local const float4 *a, local const float4 *b, local f
     const uint g = ITEM % WARP / 4, t = ITEM % 4;
     a += 2 * t * PITCH(TILE_ROWS) + warp_row() / 4 + g;
     b += 2 * t * PITCH(TILE_COLUMNS) + warp_column() / 4 + g;
-#if TWIN
+#if EMULATE_MMA
 #pragma unroll 1 /* a CPU's compiler is slow over many barriers */
 #else
 #pragma unroll

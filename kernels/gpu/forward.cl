@@ -52,12 +52,13 @@ INLINE void dense_forward(Slice s, global const Operation *op) {
 INLINE void activate_values(const Context *c, const Pass *pass, Slice s, uint nth) {
     global const Operation *op = c->operations + nth;
     const Context fresh = reload_model(c, s);
-    const Unit unit = unit_of(&fresh, pass, nth);
-    const uint rows = 4 * s.quads, units = has_unit(op) ? op->outputs : 0;
+    const Epilogue epilogue = epilogue_of(&fresh, pass, nth);
+    const uint rows = 4 * s.quads, units = has_epilogue(op) ? op->outputs : 0;
     for (uint i = ITEM; i < units * rows; i += GROUP) {
         const uint output = i / rows, row = left_over(i, rows, output);
         local float *value = in_slice(s, op->slice.values, output) + row;
-        const Activated h = unit_forward(unit, *value, (pass->position + row) * units + output);
+        const Activated h =
+            epilogue_forward(epilogue, *value, (pass->position + row) * units + output);
         /* Unless the activation keeps its slope, this is the value's place and is overwritten. */
         in_slice(s, op->slice.kept, output)[row] = h.slope;
         *value = h.value;
@@ -90,7 +91,7 @@ INLINE float2 finish_row(const Context *c, const Pass *pass, Slice s, uint row) 
     local float *z = in_slice(s, op->slice.values, 0) + row;
     if (row < pass->rows && !(pass->flags & PASS_RESULTS)) {
         const Context fresh = reload_model(c, s);
-        return score_row(&fresh, pass, row, z, s.memory + fresh.model.shared_targets + row, outputs,
+        return score_row(&fresh, pass, row, z, s.memory + fresh.model.slice_targets + row, outputs,
                          s.pitch);
     }
     for (uint o = 0; o < outputs; o++) {

@@ -121,8 +121,8 @@ INLINE void update(const Context *c, const Pass *pass, Slice s) {
             for (uint at = tensor.first + (ITEM + s.first - tensor.first) % GROUP;
                  at < tensor.first + tensor.count; at += GROUP) {
                 local float *w = s.parameters + (at - s.first);
-                *w = take_gradient(at_rate(u, tensor.rate), state_of(c), at, *w, 0,
-                                   tensor.penalised);
+                *w = apply_or_store(at_rate(u, tensor.rate), state_of(c), at, *w, 0,
+                                    tensor.penalised);
             }
         }
     }
@@ -161,47 +161,47 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4
  * registers it would overfill AMD's scalar ones. */
 typedef struct {
     Context context;
-    global Job *origin; /* of `job` */
-    uint leader;        /* the work-item that moves it on */
-    Run run;
-    Job job;
+    global Assignment *origin; /* of `job` */
+    uint leader;               /* the work-item that moves it on */
+    StepRange range;
+    Assignment assignment;
     Pass batch;
 } Progress;
 
-INLINE void begin_batch(local Progress *progress, Run run, Job job) {
+INLINE void begin_batch(local Progress *progress, StepRange range, Assignment assignment) {
     const Model model = progress->context.model;
-    progress->run = run;
-    progress->job = job;
-    progress->batch = current_batch(&model, &run, &job);
+    progress->range = range;
+    progress->assignment = assignment;
+    progress->batch = current_batch(&model, &range, &assignment);
 }
 
 INLINE void end_batch(local Progress *progress, float2 scores) {
-    Run run = progress->run;
-    Job job = progress->job;
+    StepRange range = progress->range;
+    Assignment assignment = progress->assignment;
     if (progress->batch.flags & PASS_MEASURE) {
-        add_scores(&job, scores.x, scores.y);
+        add_scores(&assignment, scores.x, scores.y);
     }
-    finish_step(&run, &job);
-    begin_batch(progress, run, job);
+    finish_step(&range, &assignment);
+    begin_batch(progress, range, assignment);
 }
 
-kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Step step, local float4 *memory) {
+kernel GROUP_SIZE(GROUP) void fused(BUFFERS, LaunchConstants constants, local float4 *memory) {
     local float4 sums[GROUP];
     local Progress progress;
     local const Model *model = &progress.context.model;
     local float *parameters = (local float *)memory;
     if (ITEM == 0) {
-        CONTEXT(c, jobs[get_group_id(0)].model);
+        CONTEXT(c, assignments[get_group_id(0)].model);
         progress.context = c;
         progress.leader = 0;
-        progress.origin = jobs + get_group_id(0);
-        begin_batch(&progress, step.run, jobs[get_group_id(0)]);
+        progress.origin = assignments + get_group_id(0);
+        begin_batch(&progress, constants.range, assignments[get_group_id(0)]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint i = ITEM; i < model->parameters; i += GROUP) {
         parameters[i] = progress.context.weights[model->first_parameter + i];
     }
-    while (progress.job.done < progress.run.steps) {
+    while (progress.assignment.done < progress.range.steps) {
         float2 own = 0.0f;
         for (uint first = 0; first < progress.batch.rows; first += model->slice_rows) {
             const Context c = progress.context;
@@ -216,10 +216,10 @@ kernel GROUP_SIZE(GROUP) void fused(BUFFERS, Step step, local float4 *memory) {
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
-    for (uint i = ITEM; i < model->parameters && (progress.run.flags & PASS_APPLY); i += GROUP) {
+    for (uint i = ITEM; i < model->parameters && (progress.range.flags & PASS_APPLY); i += GROUP) {
         progress.context.weights[model->first_parameter + i] = parameters[i];
     }
     if (ITEM == progress.leader) {
-        *progress.origin = progress.job;
+        *progress.origin = progress.assignment;
     }
 }

@@ -2,7 +2,7 @@
  * tile. A work-group with nothing to do multiplies matrices of no rows. */
 #include "gpu/task.cl"
 #include "gpu/tile.cl"
-#include "shared/unit.cl"
+#include "shared/epilogue.cl"
 
 INLINE Matrix activations(const Context *c, uint offset, uint rows, uint units) {
     const Matrix matrix = {c->work + offset, c->model.capacity, rows, padded(units)};
@@ -32,16 +32,19 @@ INLINE uint share_of(uint depth, uint splits) {
 /* The epilogues are not inlined: a work-item has up to 16 runs, and each would copy every
  * activation. Both leave 0 in the padding, which the next matmul reads. They take a Unit's fields
  * as vectors, because a struct would go through memory. */
-INLINE Unit unit_from(uint4 integers, float2 factors) {
-    const Unit unit = {integers.x, integers.y != 0, integers.y, integers.z, factors.x, factors.y};
-    return unit;
+INLINE Epilogue epilogue_from(uint4 integers, float2 factors) {
+    const Epilogue epilogue = {integers.x, integers.y != 0, integers.y,
+                               integers.z, factors.x,       factors.y};
+    return epilogue;
 }
 
 OUTLINE void finish_forward(uint4 integers, float2 factors, float4 z, uint index, uint units_left,
                             global float4 *values, global float4 *kept) {
-    const Unit unit = unit_from(integers, factors);
-    const Activated x = unit_forward(unit, z.x, index), y = unit_forward(unit, z.y, index + 1);
-    const Activated v = unit_forward(unit, z.z, index + 2), w = unit_forward(unit, z.w, index + 3);
+    const Epilogue epilogue = epilogue_from(integers, factors);
+    const Activated x = epilogue_forward(epilogue, z.x, index),
+                    y = epilogue_forward(epilogue, z.y, index + 1);
+    const Activated v = epilogue_forward(epilogue, z.z, index + 2),
+                    w = epilogue_forward(epilogue, z.w, index + 3);
     if (kept != values) {
         *kept = JOINED((float4)(x.slope, y.slope, v.slope, w.slope));
     }
@@ -51,11 +54,11 @@ OUTLINE void finish_forward(uint4 integers, float2 factors, float4 z, uint index
 
 OUTLINE float4 finish_backward(uint4 integers, float2 factors, float4 kept, float4 sum,
                                uint index) {
-    const Unit unit = unit_from(integers, factors);
-    return (float4)(unit_backward(unit, kept.x, sum.x, index),
-                    unit_backward(unit, kept.y, sum.y, index + 1),
-                    unit_backward(unit, kept.z, sum.z, index + 2),
-                    unit_backward(unit, kept.w, sum.w, index + 3));
+    const Epilogue epilogue = epilogue_from(integers, factors);
+    return (float4)(epilogue_backward(epilogue, kept.x, sum.x, index),
+                    epilogue_backward(epilogue, kept.y, sum.y, index + 1),
+                    epilogue_backward(epilogue, kept.z, sum.z, index + 2),
+                    epilogue_backward(epilogue, kept.w, sum.w, index + 3));
 }
 
 /* Stores `rows` rows of the block as an operation's values. Each split of K has a matrix of its
@@ -65,9 +68,9 @@ INLINE void finish(const Context *c, const Pass *pass, uint nth, const Block *bl
     const Matrices m = c->operations[nth].work;
     const uint outputs = c->operations[nth].outputs,
                biases = c->operations[nth].tensors[DENSE_BIAS].first;
-    const Unit unit = unit_of(c, pass, nth);
-    const uint4 integers = (uint4)(unit.activation, unit.drop_below, unit.key, 0);
-    const float2 factors = (float2)(unit.keep, unit.boost);
+    const Epilogue epilogue = epilogue_of(c, pass, nth);
+    const uint4 integers = (uint4)(epilogue.activation, epilogue.drop_below, epilogue.key, 0);
+    const float2 factors = (float2)(epilogue.keep, epilogue.boost);
 #pragma unroll
     for (int run = 0; run < RUNS; run++) {
 #pragma unroll
@@ -96,15 +99,15 @@ INLINE void finish(const Context *c, const Pass *pass, uint nth, const Block *bl
 
 /* values[rows, outputs] = unit(source[rows, inputs] W + b). A narrow last layer would fill few
  * tiles, so its K is split. */
-kernel GROUP_SIZE(ITEMS) void forward(BUFFERS, Step step) {
+kernel GROUP_SIZE(ITEMS) void forward(BUFFERS, LaunchConstants constants) {
     local float4 memory[TILE_MEMORY];
     TASK;
-    const uint nth = min(step.stage.operation, pass.operations - 1);
+    const uint nth = min(constants.dispatch.operation, pass.operations - 1);
     global const Operation *op = c.operations + nth;
     const uint splits = nth + 1 == c.model.operations ? c.model.output_splits : 1;
     Block block;
     const uint split = place(&block, task, op->outputs, splits);
-    const bool idle = nth != step.stage.operation || !op->product ||
+    const bool idle = nth != constants.dispatch.operation || !op->product ||
                       op->first.element != PERCL_FLOATS || block.row >= pass.rows;
     const uint rows = idle ? 0 : pass.rows, share = share_of(op->inputs, splits);
     Matrix w = weights_of(&c, op);
@@ -116,15 +119,15 @@ kernel GROUP_SIZE(ITEMS) void forward(BUFFERS, Step step) {
 
 /* The deltas of the operation below = (these deltas times Wᵀ) times the derivative of that one's
  * activation. */
-kernel GROUP_SIZE(ITEMS) void backward(BUFFERS, Step step) {
+kernel GROUP_SIZE(ITEMS) void backward(BUFFERS, LaunchConstants constants) {
     local float4 memory[TILE_MEMORY];
     TASK;
-    const uint nth = min(step.stage.operation, pass.operations - 1);
+    const uint nth = min(constants.dispatch.operation, pass.operations - 1);
     global const Operation *op = c.operations + nth;
     Block block;
     place(&block, task, max(op->first.trained, 1U), 1);
-    const bool idle = nth != step.stage.operation || !op->product || op->first.trained == 0 ||
-                      block.row >= pass.rows;
+    const bool idle = nth != constants.dispatch.operation || !op->product ||
+                      op->first.trained == 0 || block.row >= pass.rows;
     const uint rows = idle ? 0 : pass.rows;
     Matrix w = weights_of(&c, op);
     w.rows = idle ? 0 : w.rows;
@@ -140,7 +143,7 @@ INLINE uint gradient_tasks(global const Operation *op) {
 
 /* partials[split][inputs, outputs] = sourceᵀ deltas over the split's rows, for every dense layer.
  * The result is small and K is long, so splitting K is what fills the device. */
-kernel GROUP_SIZE(ITEMS) void weight_gradient(BUFFERS, Step step) {
+kernel GROUP_SIZE(ITEMS) void weight_gradient(BUFFERS, LaunchConstants constants) {
     local float4 memory[TILE_MEMORY];
     TASK;
     uint nth = 0, own = task;

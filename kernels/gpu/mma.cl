@@ -9,7 +9,8 @@
  *   b    B[t][g]    B[t + 4][g]
  *   c    C[g][2t]   C[g][2t + 1]   C[g + 8][2t]   C[g + 8][2t + 1]
  *
- * The host defines TWIN as 1 for the twin, whose lanes trade fragments through local memory. */
+ * The host defines EMULATE_MMA as 1 for the twin, whose lanes trade fragments through local memory.
+ */
 #ifndef GPU_MMA_CL
 #define GPU_MMA_CL
 
@@ -28,7 +29,7 @@ INLINE float4 round_to_tf32(float4 x) {
     return isnan(x) ? x : as_float4((as_uint4(x) + 0x1000U) & 0xFFFFE000U);
 }
 
-#if !TWIN
+#if !EMULATE_MMA
 
 #define EXCHANGE_MEMORY(items) 0
 

@@ -3,7 +3,7 @@
 #define GPU_ROW_BACKWARD_CL
 
 #include "gpu/operations.cl"
-#include "shared/unit.cl"
+#include "shared/epilogue.cl"
 
 /* For the lane's columns of each input, takes the gradient through the activation of the operation
  * that wrote the input, and into that one's deltas. */
@@ -15,16 +15,16 @@ INLINE void row_backward(Operands on, const Context *c, const Pass *pass, HEAD_S
         global const Input *input = k ? &on.op->second : &on.op->first;
         global const Operation *writer = c->operations + input->writer;
         global const Matrices *m = in_slice ? &writer->slice : &writer->work;
-        const Unit unit = unit_of(c, pass, input->writer);
+        const Epilogue epilogue = epilogue_of(c, pass, input->writer);
         for (uint column = own.lane; column < round_up(input->trained, on.padding);
              column += own.lanes) {
             HEAD_SPACE float *delta = memory + offset_of(on, m->deltas, own.row, column);
             float share = 0;
             if (column < input->trained) {
-                share =
-                    unit_backward(unit, memory[offset_of(on, m->kept, own.row, column)],
-                                  operation_input_gradient(on, memory, own.row, column, row_sums),
-                                  (pass->position + own.row) * writer->outputs + column);
+                share = epilogue_backward(
+                    epilogue, memory[offset_of(on, m->kept, own.row, column)],
+                    operation_input_gradient(on, memory, own.row, column, row_sums),
+                    (pass->position + own.row) * writer->outputs + column);
             }
             *delta = input->adds ? *delta + share : share;
         }

@@ -14,7 +14,7 @@
 #define HEAD_SPACE local
 
 #include "gpu/operations.cl"
-#include "shared/unit.cl"
+#include "shared/epilogue.cl"
 
 typedef struct {
     WEIGHT_SPACE float *parameters; /* from the offset `first` on */

@@ -16,13 +16,13 @@ INLINE void publish(const Context *c, const Pass *pass, Slice s, uint first, uin
     }
 }
 
-kernel GROUP_SIZE(GROUP) void propagate(BUFFERS, Step step, local float4 *memory) {
+kernel GROUP_SIZE(GROUP) void propagate(BUFFERS, LaunchConstants constants, local float4 *memory) {
     TASK;
     const uint first = task * c.model.slice_rows;
     Pass part = part_of(pass, first, c.model.slice_rows);
     part.operations = part.rows ? part.operations : 0;
     const Slice s = {weights,       (local float *)memory,   0,
-                     c.model.pitch, divide_up(part.rows, 4), models + job->model};
+                     c.model.pitch, divide_up(part.rows, 4), models + assignment->model};
     forward(&c, &part, s);
     /* As in gpu/fused.cl, the known bound spares AMD's scalar registers. */
     for (uint group = 0; group < MOST_SLICE_ROWS; group += GROUP) {

@@ -7,23 +7,25 @@
 #include "shared/layout.cl"
 #include "shared/steps.cl"
 
-INLINE Pass pass_in(const Context *c, const Step *step, global const Job *job) {
-    if (step->run.job_count == 1) {
-        return step->pass;
+INLINE Pass pass_in(const Context *c, const LaunchConstants *constants,
+                    global const Assignment *assignment) {
+    if (constants->range.assignment_count == 1) {
+        return constants->pass;
     }
-    const Run run = step->run;
-    const Job own = {job->model, job->row, job->rows, job->operations, job->results};
-    return part_of(current_batch(&c->model, &run, &own), step->part, step->part_rows);
+    const StepRange range = constants->range;
+    const Assignment own = {assignment->model, assignment->row, assignment->rows,
+                            assignment->operations, assignment->results};
+    return part_of(current_batch(&c->model, &range, &own), constants->part, constants->part_rows);
 }
 
 /* Declares the group's `job`, its context `c`, its `pass`, and its number `task` within the job. */
 #define TASK                                                                                       \
-    const uint slot = (uint)get_group_id(0) / step.stage.tasks;                                    \
-    const uint task = left_over(get_group_id(0), step.stage.tasks, slot);                          \
-    global Job *job = jobs + step.run.first_job + slot;                                            \
-    CONTEXT(c, job->model);                                                                        \
-    c.work += slot * step.run.work_size;                                                           \
-    const Pass pass = pass_in(&c, &step, job)
+    const uint slot = (uint)get_group_id(0) / constants.dispatch.tasks;                            \
+    const uint task = left_over(get_group_id(0), constants.dispatch.tasks, slot);                  \
+    global Assignment *assignment = assignments + constants.range.first_assignment + slot;         \
+    CONTEXT(c, assignment->model);                                                                 \
+    c.work += slot * constants.range.work_size;                                                    \
+    const Pass pass = pass_in(&c, &constants, assignment)
 
 INLINE global float *in_work(const Context *c, uint matrix, uint row, uint column) {
     return c->work + matrix + panel_index(c->model.capacity, row, column);

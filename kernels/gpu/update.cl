@@ -158,7 +158,7 @@ INLINE Place place_of(global const Operation *op, uint block, uint value) {
     return place;
 }
 
-kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
+kernel GROUP_SIZE(GROUP) void update(BUFFERS, LaunchConstants constants) {
     local float4 memory[BLOCK / 4 * SPLITS(BLOCK / 16)];
     local float *sums = (local float *)memory;
     TASK;
@@ -186,11 +186,11 @@ kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
     if (tallies && ITEM == 0) {
-        Job own = *job;
+        Assignment own = *assignment;
         add_scores(&own, join(shape, sums, 0), join(shape, sums, 1));
-        job->loss = own.loss;
-        job->carry = own.carry;
-        job->correct = own.correct;
+        assignment->loss = own.loss;
+        assignment->carry = own.carry;
+        assignment->correct = own.correct;
     }
     if (nth < trained) {
         const Update u = update_of(&c.model, &pass);
@@ -199,8 +199,8 @@ kernel GROUP_SIZE(GROUP) void update(BUFFERS, Step step) {
             const Tensor tensor = op->tensors[place.tensor];
             if (place.exists) {
                 weights[place.at] =
-                    take_gradient(at_rate(u, tensor.rate), state_of(&c), place.at,
-                                  weights[place.at], join(shape, sums, value), tensor.penalised);
+                    apply_or_store(at_rate(u, tensor.rate), state_of(&c), place.at,
+                                   weights[place.at], join(shape, sums, value), tensor.penalised);
             }
         }
     }

@@ -13,7 +13,7 @@ INLINE Lane lane_in(uint task) {
 
 /* Copies the pass's rows to the workspace. It moves them as integers, since a sparse row's span is
  * two integers, which a GPU that took them for tiny floats might flush to zero. */
-kernel GROUP_SIZE(GROUP) void gather(BUFFERS, Step step) {
+kernel GROUP_SIZE(GROUP) void gather(BUFFERS, LaunchConstants constants) {
     TASK;
     const Lane own = lane_in(task);
     const uint elements = row_elements(&c);
@@ -29,10 +29,10 @@ kernel GROUP_SIZE(GROUP) void gather(BUFFERS, Step step) {
 
 /* The forward pass of an operation that needs no matmul: a row operation, or a product of sparse
  * rows. */
-kernel GROUP_SIZE(GROUP) void forward_rows(BUFFERS, Step step) {
+kernel GROUP_SIZE(GROUP) void forward_rows(BUFFERS, LaunchConstants constants) {
     TASK;
     const Lane own = lane_in(task);
-    const uint nth = step.stage.operation;
+    const uint nth = constants.dispatch.operation;
     global const Operation *op = c.operations + nth;
     if (own.row >= pass.rows || nth >= pass.operations || (op->product && !IS_SPARSE(*op))) {
         return;
@@ -41,14 +41,15 @@ kernel GROUP_SIZE(GROUP) void forward_rows(BUFFERS, Step step) {
     if (!op->product) {
         operation_forward(in_panels(op, c.model.capacity, weights), &c, c.work, own);
     }
-    const Unit unit = unit_of(&c, &pass, nth);
-    const uint columns = op->product || has_unit(op) ? padded(op->outputs) : 0;
+    const Epilogue epilogue = epilogue_of(&c, &pass, nth);
+    const uint columns = op->product || has_epilogue(op) ? padded(op->outputs) : 0;
     for (uint o = own.lane; o < columns; o += PANEL) {
         global float *value = in_work(&c, m.values, own.row, o);
         const float z = op->product ? sparse_sum(&c, op, own.row, o) +
                                           weights[op->tensors[DENSE_BIAS].first + o]
                                     : *value;
-        const Activated h = unit_forward(unit, z, (pass.position + own.row) * op->outputs + o);
+        const Activated h =
+            epilogue_forward(epilogue, z, (pass.position + own.row) * op->outputs + o);
         if (m.kept != m.values) {
             *in_work(&c, m.kept, own.row, o) = h.slope;
         }
@@ -57,12 +58,12 @@ kernel GROUP_SIZE(GROUP) void forward_rows(BUFFERS, Step step) {
 }
 
 /* The backward pass of a row operation. */
-kernel GROUP_SIZE(GROUP) void backward_rows(BUFFERS, Step step) {
+kernel GROUP_SIZE(GROUP) void backward_rows(BUFFERS, LaunchConstants constants) {
     TASK;
     const Lane own = lane_in(task);
-    global const Operation *op = c.operations + step.stage.operation;
-    if (BUILT(PART_GRAPHS) && own.row < pass.rows && step.stage.operation < pass.operations &&
-        !op->product) {
+    global const Operation *op = c.operations + constants.dispatch.operation;
+    if (BUILT(PART_GRAPHS) && own.row < pass.rows &&
+        constants.dispatch.operation < pass.operations && !op->product) {
         row_backward(in_panels(op, c.model.capacity, weights), &c, &pass, c.work, own, false);
     }
 }
@@ -80,7 +81,7 @@ INLINE float output_of(const Context *c, const Pass *pass, uint row, uint output
 }
 
 /* A work-item owns a row: its loss, and its gradient with respect to z. */
-kernel GROUP_SIZE(GROUP) void loss(BUFFERS, Step step) {
+kernel GROUP_SIZE(GROUP) void loss(BUFFERS, LaunchConstants constants) {
     TASK;
     global const Operation *op = c.operations + pass.operations - 1;
     const uint row = task * GROUP + ITEM, height = c.model.capacity, outputs = op->outputs;
@@ -98,7 +99,7 @@ kernel GROUP_SIZE(GROUP) void loss(BUFFERS, Step step) {
 }
 
 /* A work-item owns one output of the last operation that ran. */
-kernel GROUP_SIZE(GROUP) void results(BUFFERS, Step step) {
+kernel GROUP_SIZE(GROUP) void results(BUFFERS, LaunchConstants constants) {
     TASK;
     const uint i = task * GROUP + ITEM, outputs = c.operations[pass.operations - 1].outputs;
     if (i < pass.rows * outputs) {

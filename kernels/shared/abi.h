@@ -21,7 +21,7 @@ enum { MOST_SLICE_ROWS = 256 };
 enum {
     BUFFER_MODELS,
     BUFFER_OPERATIONS,
-    BUFFER_JOBS,
+    BUFFER_ASSIGNMENTS,
     BUFFER_FEATURES,
     BUFFER_TARGETS,
     BUFFER_ROW_WEIGHTS,
@@ -32,7 +32,7 @@ enum {
     BUFFER_GRADIENT,
     BUFFER_WORK,
     BUFFER_ENTRIES,
-    BUFFER_BOARD,
+    BUFFER_SYNC_COUNTERS,
     BUFFER_COUNT
 };
 
@@ -49,7 +49,7 @@ enum {
     ((kind) == PERCL_DENSE ? 0U : (kind) == PERCL_PERIODIC ? PART_EMBEDDING : PART_GRAPHS)
 
 /* Words between the counters of kernels/cpu/team.cl, which must not share a cache line. */
-enum { BOARD_LINE = 32 };
+enum { COUNTER_STRIDE = 32 };
 
 /* One stored value of a sparse row; see kernels/shared/sparse.cl. */
 typedef struct {
@@ -127,7 +127,7 @@ typedef struct {
     uint32_t output_splits; /* the last operation's z is the sum of this many matrices */
 
     /* gpu: local memory has room for `slice_rows` rows, `pitch` floats a unit. */
-    uint32_t slice_rows, pitch, shared_targets;
+    uint32_t slice_rows, pitch, slice_targets;
     uint32_t unused;
     uint32_t panel; /* of the parameters; 1 if they are flat */
 } Model;
@@ -167,19 +167,19 @@ typedef struct {
     uint32_t done;                /* steps completed */
     float loss, carry, correct;
     uint32_t updates;
-} Job;
+} Assignment;
 
 /* Steps that every job makes. In a fused launch, jobs[job_count].done counts the jobs taken. */
 typedef struct {
     uint64_t epoch;
-    uint32_t slot, slots; /* the first step's place in its epoch, and the steps in an epoch */
+    uint32_t batch, batches; /* the first step's place in its epoch, and the steps in an epoch */
     uint32_t steps;
     uint32_t unmeasured; /* steps before the first that is measured */
     uint32_t flags;
-    uint32_t job_count;
-    uint32_t first_job;
+    uint32_t assignment_count;
+    uint32_t first_assignment;
     uint32_t work_size; /* floats of workspace for each job that runs at the same time */
-} Run;
+} StepRange;
 
 /* What tells one launch of a step from the others. */
 typedef struct {
@@ -187,22 +187,22 @@ typedef struct {
     uint32_t operation; /* gpu: the one that the launch runs */
 
     /* cpu; see kernels/cpu/steps.cl */
-    uint32_t only_forward; /* 1 or 0 */
-    uint32_t shares;       /* of the update, for each member of a team */
-    uint32_t patience;     /* the rests that a member waits for the others */
-    uint32_t turns, split; /* with a queue of jobs, into how many parts how many are cut */
+    uint32_t only_forward;        /* 1 or 0 */
+    uint32_t shares;              /* of the update, for each member of a team */
+    uint32_t max_spins;           /* the rests that a member waits for the others */
+    uint32_t segments, segmented; /* with a queue of jobs, into how many parts how many are cut */
     uint32_t unused;
-} Stage;
+} Dispatch;
 
 /* The constants of a launch. For one job the host may give its pass. Otherwise each job works its
  * own out from the run; in a layered launch on a GPU, the part of its batch from the row `part` on.
  */
 typedef struct {
     Pass pass;
-    Run run;
-    Stage stage;
+    StepRange range;
+    Dispatch dispatch;
     uint32_t part, part_rows;
-} Step;
+} LaunchConstants;
 
 /* The constants of kernels/shared/predict.cl. */
 typedef struct {

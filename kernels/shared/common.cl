@@ -59,11 +59,11 @@ constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 
 #endif
 
 #define BUFFERS                                                                                    \
-    global const Model *models, global const Operation *operations, global Job *jobs,              \
-        global const float *features, global const float *targets,                                 \
+    global const Model *models, global const Operation *operations,                                \
+        global Assignment *assignments, global const float *features, global const float *targets, \
         global const float *row_weights, global float *weights, global float *moment1,             \
         global float *moment2, global float *best, global float *gradient, global float *work,     \
-        global const Entry *entries, volatile global uint *board
+        global const Entry *entries, volatile global uint *sync_counters
 
 /* One model and the buffers, as the kernels' functions take them. */
 typedef struct {
@@ -117,19 +117,20 @@ INLINE float faded(const Model *model, const Pass *pass) {
 }
 
 /* Compensated, because an epoch may add millions of terms. */
-INLINE void add_scores(Job *job, float loss, float correct) {
-    const float term = loss - job->carry;
-    const float sum = job->loss + term;
-    job->carry = (sum - job->loss) - term;
-    job->loss = sum;
-    job->correct += correct;
+INLINE void add_scores(Assignment *assignment, float loss, float correct) {
+    const float term = loss - assignment->carry;
+    const float sum = assignment->loss + term;
+    assignment->carry = (sum - assignment->loss) - term;
+    assignment->loss = sum;
+    assignment->correct += correct;
 }
 
 /* Copies the weights of the jobs' models to `best`. Each job has `tasks` work-groups. */
 kernel WHOLE_VECTORS void keep_best(BUFFERS, uint tasks) {
-    const uint job = get_group_id(0) / tasks, items = tasks * get_local_size(0);
-    global const Model *model = models + jobs[job].model;
-    for (uint i = get_global_id(0) - job * items; i < model->parameters / WIDTH; i += items) {
+    const uint assignment = get_group_id(0) / tasks, items = tasks * get_local_size(0);
+    global const Model *model = models + assignments[assignment].model;
+    for (uint i = get_global_id(0) - assignment * items; i < model->parameters / WIDTH;
+         i += items) {
         const uint at = model->first_parameter / WIDTH + i;
         ((global vec *)best)[at] = ((global const vec *)weights)[at];
     }

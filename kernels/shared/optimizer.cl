@@ -127,7 +127,7 @@ INLINE vec optimise(Update u, State state, size_t at, vec w, vec g, vec penalise
 
 /* Takes a pass's gradient for one vector of parameters: applies it, or stores it for the batch's
  * next part or the host. Gives the parameters' value afterwards. */
-INLINE vec take_gradient(Update u, State state, size_t at, vec w, vec g, vec penalised) {
+INLINE vec apply_or_store(Update u, State state, size_t at, vec w, vec g, vec penalised) {
     if (u.flags & PASS_ADD) {
         g += state.gradient[at];
     }

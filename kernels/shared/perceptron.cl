@@ -89,30 +89,30 @@ INLINE bool learn(const Context *c, Perceptron *p, uint row) {
 }
 
 /* The host gives each unit a job of its own, a model's units side by side. */
-kernel GROUP_SIZE(1) void fused(BUFFERS, Step step) {
-    Run run = step.run;
-    Job job = jobs[get_global_id(0)];
-    CONTEXT(c, job.model);
+kernel GROUP_SIZE(1) void fused(BUFFERS, LaunchConstants constants) {
+    StepRange range = constants.range;
+    Assignment assignment = assignments[get_global_id(0)];
+    CONTEXT(c, assignment.model);
     const Operation op = c.operations[0];
     const uint index = get_global_id(0) % op.outputs;
     Perceptron p = {weights + op.tensors[DENSE_WEIGHT].first + index * op.inputs,
                     weights[op.tensors[DENSE_BIAS].first + index], index, op.inputs};
-    if (run.flags & PASS_RESULTS) {
-        for (uint i = 0; i < job.rows; i++) {
-            work[job.results + i * op.outputs + index] = response(&c, p, job.row + i);
+    if (range.flags & PASS_RESULTS) {
+        for (uint i = 0; i < assignment.rows; i++) {
+            work[assignment.results + i * op.outputs + index] = response(&c, p, assignment.row + i);
         }
-        jobs[get_global_id(0)].done = 1;
+        assignments[get_global_id(0)].done = 1;
         return;
     }
     uint wait = c.model.pocket_interval ? moment2[op.tensors[DENSE_BIAS].first + index] : 0;
-    for (; job.done < run.steps; finish_step(&run, &job)) {
-        const Pass pass = current_batch(&c.model, &run, &job);
+    for (; assignment.done < range.steps; finish_step(&range, &assignment)) {
+        const Pass pass = current_batch(&c.model, &range, &assignment);
         if (pass.rows == 0) {
             continue;
         }
         wait -= wait > 0;
         if (learn(&c, &p, first_lane(source_rows(&c.model, &pass, (uvec)0)))) {
-            job.updates += (pass.flags & PASS_MEASURE) != 0;
+            assignment.updates += (pass.flags & PASS_MEASURE) != 0;
             if (c.model.pocket_interval && wait == 0) {
                 try_pocket(&c, p, op, best);
                 wait = c.model.pocket_interval;
@@ -123,6 +123,6 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, Step step) {
     if (c.model.pocket_interval) {
         moment2[op.tensors[DENSE_BIAS].first + index] = wait;
     }
-    jobs[get_global_id(0)].done = job.done;
-    jobs[get_global_id(0)].updates = job.updates;
+    assignments[get_global_id(0)].done = assignment.done;
+    assignments[get_global_id(0)].updates = assignment.updates;
 }

@@ -93,13 +93,13 @@ INLINE void apply_lazily(Update u, State state, size_t at) {
 }
 
 /* Takes the stored gradient of the vector `at`, even if that is 0. Applying it clears it. */
-INLINE void take_stored(Update u, State state, size_t at, float penalised) {
+INLINE void apply_or_store_summed(Update u, State state, size_t at, float penalised) {
     const vec g = state.gradient[at];
     if (any_lane(g != 0.0f)) { /* most lines then need no writing back */
         state.gradient[at] = 0.0f;
     }
     u.flags &= ~PASS_ADD;
-    state.weights[at] = take_gradient(u, state, at, state.weights[at], g, (vec)penalised);
+    state.weights[at] = apply_or_store(u, state, at, state.weights[at], g, (vec)penalised);
 }
 
 /* Takes a pass's gradient for a share of the layer's table. */
@@ -135,7 +135,8 @@ INLINE void table_update(const Context *c, Update u, global const Operation *op,
     if (IS_SPARSE(*op) && (u.flags & (PASS_APPLY | PASS_PENALTIES))) {
         const size_t first = vector_of(op, share, 0);
         for (uint entry = share.first; entry < share.end; entry += share.step) {
-            take_stored(u, state, first + entry * (SPARSE_PANEL / WIDTH), tensor.penalised);
+            apply_or_store_summed(u, state, first + entry * (SPARSE_PANEL / WIDTH),
+                                  tensor.penalised);
         }
     } else if (stage == (PASS_ADD | PASS_APPLY)) {
         for (uint entry = share.first; entry < share.end; entry += share.step) {

@@ -1,6 +1,6 @@
 /* A tile that does not build, or gives wrong numbers, is passed over. */
 #include "backend/bench/bench.h"
-#include "backend/engines/tuning_file.h"
+#include "backend/engines/tuning.h"
 #include "base/text.h"
 #include "engines/problem.h"
 #include "engines/spy.h"

@@ -1,5 +1,5 @@
 /* Programs that are kept between processes. PoCL stands in for a driver without a cache. */
-#include "backend/runtime/binaries.h"
+#include "backend/runtime/runtime.h"
 #include "base/os/file.h"
 #include "base/text.h"
 #include "engines/problem.h"

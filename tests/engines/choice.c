@@ -74,7 +74,7 @@ Test(proof, scoring_builds_no_tile_that_has_missed_the_test) {
         2, {4, 100, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     Problem *problem = make_problem(network, 300, 32);
     percl_device *device = open_device("gpu", "layered");
-    forced.form = &percl_layered_wide;
+    forced.variant = &percl_layered_wide;
     percl_engine *engine = start(device, problem);
     const size_t programs = spy.programs;
     for (size_t rows = 3; rows <= 300; rows *= 10) {
@@ -92,7 +92,8 @@ Test(proof, a_driver_that_cuts_loops_short_is_refused) {
 }
 
 Test(proof, a_kernel_that_stops_early_is_reported) {
-    expect_caught("job.done < run.steps", "job.done < 0x0000001", "after 1 of 2 steps");
+    expect_caught("assignment.done < range.steps", "assignment.done < 0x000000001",
+                  "after 1 of 2 steps");
 }
 
 Test(proof, a_failed_build_shows_its_log) {

@@ -19,7 +19,7 @@ static void check(percl_device *device, Problem *problem) {
 /* Halves the widest layer until the network fits in the forced form's local memory. */
 static Problem *problem_that_fits(percl_device *device, percl_architecture network, size_t rows,
                                   size_t batch) {
-    const percl_setup setup = {percl_device_tuning(device), .form = forced.form};
+    const percl_setup setup = {percl_device_tuning(device), .variant = forced.variant};
     for (;;) {
         Problem *problem = make_problem(network, rows, batch);
         percl_device_engine *engine = NULL;
@@ -102,7 +102,7 @@ static void check_activations(percl_device *device) {
 /* Inputs, numbers and look-ups: the embedding's outputs end on either side of a vector and a panel.
  */
 static void check_embeddings(percl_device *device) {
-    const bool tables = forced.form != &percl_fused_gpu;
+    const bool tables = forced.variant != &percl_fused_gpu;
     const uint32_t shapes[][3] = {{1, 1},   {8, 8},   {6, 3, 1}, {17, 5, 2},
                                   {35, 11}, {23, 22}, {3, 0, 3}};
     for (size_t i = 0; i < COUNT(shapes); i++) {
@@ -132,14 +132,21 @@ enum { ALL_SWITCHES = (1 PERCL_NETWORK_SWITCHES(ONE_BIT)) - 1 };
 /* Every combination of the switches. The first layer's residual connection reads the rows, rows
  * with padding, or an embedding, and the widths end on either side of a vector and a panel. */
 static void check_graphs(percl_device *device) {
-    const uint32_t lookups = forced.form != &percl_fused_gpu;
+    const uint32_t lookups = forced.variant != &percl_fused_gpu;
     const uint32_t embedded = 5 + 2 * EMBEDDING_VALUES + lookups * LOOKUP_VALUES;
     const percl_architecture networks[] = {
         {4, {9, 9, 9, 9, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX},
         {4, {7, 33, 33, 5, 2}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SQUARED},
         {3, {19, 17, 17, 1}, PERCL_GELU, PERCL_LINEAR, PERCL_LOGISTIC, .padding = 2},
-        {3, {5, embedded, embedded, 4}, PERCL_SIGMOID, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_PERIODIC,
-         .numbers = 2, .lookups = lookups, .entries = 11 * lookups},
+        {3,
+         {5, embedded, embedded, 4},
+         PERCL_SIGMOID,
+         PERCL_LINEAR,
+         PERCL_SOFTMAX,
+         PERCL_PERIODIC,
+         .numbers = 2,
+         .lookups = lookups,
+         .entries = 11 * lookups},
     };
     for (unsigned bits = 1; bits <= ALL_SWITCHES; bits++) {
         for (size_t n = 0; n < COUNT(networks); n++) {
@@ -274,7 +281,7 @@ static void check_all(percl_device *device) {
     check_heads(device);
     check_repeatable(device, 9);
     check_tanh(device);
-    if (!forced.form || forced.form == &percl_layered_wide) {
+    if (!forced.variant || forced.variant == &percl_layered_wide) {
         check_sparse_rows(device);
     }
     check(device, make_problem(network, 9001, 9001)); /* a batch in several parts */
@@ -290,23 +297,23 @@ Test(conformance, fused_cpu) {
 }
 
 /* With no more local memory than a GPU has. */
-static percl_device *open_form(const percl_form *form) {
+static percl_device *open_variant(const percl_variant *variant) {
     percl_device *device = open_device("gpu", "auto");
     device->info.local_memory = percl_min(device->info.local_memory, 49152);
-    forced.form = form;
+    forced.variant = variant;
     return device;
 }
 
 Test(conformance, sliced_gpu) {
-    check_all(open_form(&percl_layered_sliced));
+    check_all(open_variant(&percl_layered_sliced));
 }
 
 Test(conformance, wide_gpu) {
-    check_all(open_form(&percl_layered_wide));
+    check_all(open_variant(&percl_layered_wide));
 }
 
 Test(conformance, fused_gpu) {
-    check_all(open_form(&percl_fused_gpu));
+    check_all(open_variant(&percl_fused_gpu));
 }
 
 /* Each network here is a build of its own. */
@@ -404,7 +411,7 @@ Test(conformance, cpu_teams_change_no_bit) {
 Test(conformance, every_gpu_tile) {
     percl_device *device = open_device("gpu", "layered");
     device->info.compute_units = 24; /* so that the weight gradients are split */
-    forced.form = &percl_layered_wide;
+    forced.variant = &percl_layered_wide;
     const percl_architecture long_sum = {
         2, {5, 401, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     for (forced.tile = 1; forced.tile <= PERCL_TILES; forced.tile++) {
@@ -491,8 +498,8 @@ static void check_input_gradient(percl_device *device, percl_architecture archit
 
 /* Every gpu kernel and tile, on problems that are small enough for scripts/oclgrind.sh. */
 Test(simulator, gpu_family) {
-    const percl_form *const forms[] = {&percl_fused_gpu, &percl_layered_sliced,
-                                       &percl_layered_wide};
+    const percl_variant *const variants[] = {&percl_fused_gpu, &percl_layered_sliced,
+                                             &percl_layered_wide};
     const percl_architecture odd = {
         3, {6, 17, 5, 3}, PERCL_GELU, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_PERIODIC, .numbers = 2};
     const percl_architecture small = {
@@ -503,10 +510,10 @@ Test(simulator, gpu_family) {
     percl_device *device = open_device("gpu", "auto");
     device->info.compute_units = 2;
     check_perceptrons(device, 30);
-    for (size_t f = 0; f < sizeof forms / sizeof(percl_form *); f++) {
-        forced.form = forms[f];
+    for (size_t f = 0; f < sizeof variants / sizeof(percl_variant *); f++) {
+        forced.variant = variants[f];
         percl_architecture first = odd;
-        first.lookups = forms[f] != &percl_fused_gpu;
+        first.lookups = variants[f] != &percl_fused_gpu;
         first.entries = 5 * first.lookups;
         Problem *problem = make_problem(first, 21, 19);
         problem->plan.epochs = 1;

@@ -144,12 +144,12 @@ percl_engine *start(percl_device *device, const Problem *problem) {
     if (device) {
         const percl_tuning usual = percl_device_tuning(device);
         const percl_setup setup = {forced.tile ? percl_only_tile(usual, forced.tile - 1) : usual,
-                                   .form = forced.form, .twin = forced.twin};
+                                   .variant = forced.variant, .emulate_mma = forced.emulate_mma};
         percl_device_engine *opened = NULL;
         /* The proof would only repeat the test, which is slow in a simulator. */
         MUST(spy.simulated
                  ? percl_device_engine_open(device, &problem->plan, &setup, &opened, &failure)
-                 : percl_proven_engine_open(device, &problem->plan, setup, &opened, &failure));
+                 : percl_checked_engine_open(device, &problem->plan, setup, &opened, &failure));
         cr_assert(!forced.tile || opened->runners[0]->tiles == 1U << (forced.tile - 1),
                   "tile %zu failed the proof", forced.tile - 1);
         engine = &opened->base;
@@ -200,7 +200,7 @@ static void expect_close(const percl_engine *engine, size_t model, const char *w
                          const float *values, const float *expected, size_t count, double limit) {
     const percl_architecture *n = &engine->plan->models[model].network->architecture;
     const double error = relative_error(values, expected, count);
-    cr_expect(error <= (forced.twin ? 5e-3 : limit),
+    cr_expect(error <= (forced.emulate_mma ? 5e-3 : limit),
               "%s %zu is off by %g: widths %u,%u,%u,%u, activation %d, loss %d, batch %zu of %zu",
               what, index, error, n->width[0], n->width[1], n->width[2], n->width[3], n->activation,
               n->loss, engine->plan->batch, engine->plan->data.rows);
@@ -240,7 +240,7 @@ static void compare_host(percl_engine *reference, const percl_query *answered) {
         cr_assert(scratch);
         memset(scratch, 0xFF, packed.scratch_size * sizeof *scratch); /* NaN */
         percl_packed_forward(&packed, 0, answered->operations,
-                             data->features + answered->rows.first * percl_row_floats(data),
+                             data->features + answered->rows.first * percl_row_elements(data),
                              data->entries, answered->rows.count, values, scratch);
         cr_expect(relative_error(values, answered->values, count) <= 1e-5, "%s, layer %zu",
                   packed.instructions->name, answered->operations);
@@ -281,7 +281,7 @@ static void compare_scores(percl_engine *const engines[2]) {
         const float losses[2] = {(float)scores[0][m].loss, (float)scores[1][m].loss};
         expect_close(engines[0], m, "loss of model", m, losses, losses + 1, 1, 1e-5);
         /* TF32 may tip a near tie. */
-        cr_expect(fabs(scores[0][m].correct - scores[1][m].correct) <= forced.twin,
+        cr_expect(fabs(scores[0][m].correct - scores[1][m].correct) <= forced.emulate_mma,
                   "%g rows right, not %g", scores[0][m].correct, scores[1][m].correct);
     }
 }

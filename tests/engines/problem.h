@@ -3,7 +3,7 @@
 #define PERCL_TESTS_ENGINES_PROBLEM_H
 
 #include "backend/engines/engines.h"
-#include "backend/engines/proven.h"
+#include "backend/engines/proof.h"
 
 #include <criterion/criterion.h>
 
@@ -25,9 +25,9 @@ typedef struct {
 /* What `start` adds to a device's usual setup: a form, a tile from 1, and the twin of the matrix
  * instruction, with which `conform` allows for TF32's rounding. */
 extern struct forced {
-    const percl_form *form;
+    const percl_variant *variant;
     size_t tile;
-    bool twin;
+    bool emulate_mma;
 } forced;
 
 percl_device *open_device(const char *kernels, const char *engine);

@@ -10,8 +10,8 @@
 static percl_device *open_twin(void) {
     percl_device *device = open_device("gpu", "layered");
     device->tf32 = true;
-    forced.form = &percl_layered_wide;
-    forced.twin = true;
+    forced.variant = &percl_layered_wide;
+    forced.emulate_mma = true;
     return device;
 }
 
@@ -98,11 +98,11 @@ static percl_status prove(percl_device *device, percl_activation activation, int
         problem->recipes[0].optimizer = PERCL_ADAM;
         use_every_regulariser(&problem->recipes[0]);
     }
-    const percl_setup setup = {percl_device_tuning(device), .form = forced.form,
-                               .twin = forced.twin};
+    const percl_setup setup = {percl_device_tuning(device), .variant = forced.variant,
+                               .emulate_mma = forced.emulate_mma};
     percl_device_engine *engine = NULL;
     const percl_status status =
-        percl_proven_engine_open(device, &problem->plan, setup, &engine, &failure);
+        percl_checked_engine_open(device, &problem->plan, setup, &engine, &failure);
     if (status == PERCL_OK) {
         percl_device_engine_close(engine);
     }
@@ -176,7 +176,7 @@ Test(simulator, tf32_tiles) {
     percl_initialise(problem->networks[0], 1, weights);
     while (next_tile(device)) {
         const percl_setup setup = {percl_only_tile(percl_device_tuning(device), forced.tile - 1),
-                                   .form = forced.form, .twin = true};
+                                   .variant = forced.variant, .emulate_mma = true};
         percl_device_engine *opened = NULL;
         MUST(percl_device_engine_open(device, &problem->plan, &setup, &opened, &failure));
         percl_engine *const engines[] = {&opened->base, start(NULL, problem)};

@@ -1,6 +1,5 @@
 /* What a device takes from the tuning file, and what it leaves there. */
-#include "backend/engines/tuning_file.h"
-#include "backend/engines/tuning_json.h"
+#include "backend/engines/tuning.h"
 #include "base/os/file.h"
 #include "base/text.h"
 #include "decimal_comma.h"

@@ -57,7 +57,7 @@ static size_t used_bytes;
 
 static struct {
     bool doomed;
-    Step step; /* zeros unless the launch is a layered one */
+    LaunchConstants constants; /* zeros unless the launch is a layered one */
 } arguments;
 
 static size_t setting(const char *name, size_t otherwise) {
@@ -275,8 +275,8 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *
     }
     if (value && size == sizeof(cl_mem)) {
         arguments.doomed |= is_doomed(*(const cl_mem *)value);
-    } else if (value && size == sizeof(Step)) {
-        memcpy(&arguments.step, value, size);
+    } else if (value && size == sizeof(LaunchConstants)) {
+        memcpy(&arguments.constants, value, size);
     }
     return REAL(clSetKernelArg)(kernel, index, size, value);
 }
@@ -298,12 +298,12 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     if (devices[d].type == CL_DEVICE_TYPE_GPU && local_memory > devices[d].local_memory) {
         return CL_OUT_OF_RESOURCES;
     }
-    const Step *step = &arguments.step;
+    const LaunchConstants *constants = &arguments.constants;
     record("launch",
            "\"device\": %zu, \"kernel\": \"%s\", \"groups\": %zu, \"trains\": %d, \"layer\": %u, "
            "\"rows\": %u",
-           d, name, group ? *items / *group : 0, (step->run.flags & PASS_TRAIN) != 0,
-           step->stage.operation, step->pass.rows);
+           d, name, group ? *items / *group : 0, (constants->range.flags & PASS_TRAIN) != 0,
+           constants->dispatch.operation, constants->pass.rows);
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group, count,
                                         events, event);
 }

@@ -1,7 +1,7 @@
 /* A run keeps the tuning that it began with. */
 #include "support.h"
 
-#include "backend/engines/tuning_file.h"
+#include "backend/engines/tuning.h"
 #include "base/text.h"
 #include "train/checkpoint/checkpoint.h"
 

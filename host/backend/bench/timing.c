@@ -2,7 +2,6 @@
 #include "backend/bench/bench.h"
 
 #include "backend/runtime/kernels.h"
-#include "backend/runtime/sources.h"
 #include "base/error.h"
 #include "base/os/clock.h"
 #include "base/sizes.h"

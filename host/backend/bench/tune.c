@@ -2,12 +2,10 @@
  * stores the best of them for the device, and percl_bench_tiles shows the tiles' speeds. */
 #include "backend/bench/bench.h"
 
-#include "backend/engines/calls.h"
+#include "backend/engines/device_engine.h"
 #include "backend/engines/proof.h"
-#include "backend/engines/proven.h"
-#include "backend/engines/steps.h"
-#include "backend/engines/tuning_file.h"
-#include "backend/engines/tuning_json.h"
+#include "backend/engines/tuning.h"
+#include "backend/engines/variant.h"
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
@@ -65,8 +63,9 @@ static percl_status run_matmul(void *context, uint64_t times, percl_error *error
     percl_device_engine *engine = context;
     percl_runner *runner = engine->runners[0];
     const percl_request request = {PASS_RESULTS, .count = times, .only_forward = true};
-    engine->jobs[0] = (Job){.rows = (uint32_t)engine->base.plan->data.rows, .operations = 1};
-    return runner->form->run(runner, request, engine->jobs, 1, error);
+    engine->assignments[0] =
+        (Assignment){.rows = (uint32_t)engine->base.plan->data.rows, .operations = 1};
+    return runner->variant->run(runner, request, engine->assignments, 1, error);
 }
 
 static percl_status time_on(percl_device_engine *engine, const percl_product *p, double span,
@@ -141,7 +140,7 @@ static double gflops_of(const percl_product *p, double seconds) {
 /* Checks a tile's three kernels against the reference. PERCL_ERROR_DEVICE means that it failed,
  * which the device remembers. */
 static percl_status check_tile(percl_device *device, size_t tile, percl_error *error) {
-    const percl_setup setup = {percl_default_tuning(device), .form = &percl_layered_wide};
+    const percl_setup setup = {percl_default_tuning(device), .variant = &percl_layered_wide};
     Classifier c = {0};
     percl_device_engine *engine = NULL;
     percl_status status = make_classifier((StepShape){8, 8, 8}, &c, error);
@@ -302,7 +301,7 @@ static percl_status time_step(percl_device *device, percl_setup setup, StepShape
     percl_device_engine *engine = NULL;
     percl_status status = make_classifier(shape, &c, error);
     if (status == PERCL_OK) {
-        status = percl_proven_engine_open(device, &c.plan, setup, &engine, error);
+        status = percl_checked_engine_open(device, &c.plan, setup, &engine, error);
     }
     if (status == PERCL_OK) {
         time->work = percl_step_work(&engine->store, 0);
@@ -327,7 +326,8 @@ static percl_status try_step(const Tuner *tuner, const char *setting, const char
         time->speed.step_seconds = 0;
         return PERCL_OK;
     }
-    const bool replaceable = setup.form != &percl_layered_wide && setup.form != &percl_layered_cpu;
+    const bool replaceable =
+        setup.variant != &percl_layered_wide && setup.variant != &percl_layered_cpu;
     if (status != PERCL_OK && (status != PERCL_ERROR_DEVICE || !replaceable)) {
         return PERCL_FAIL(error, status, "%s", cause.message);
     }
@@ -348,7 +348,7 @@ static percl_status try_step(const Tuner *tuner, const char *setting, const char
 
 static percl_status tune_slice_rows(Tuner *tuner, percl_error *error) {
     const size_t usual = tuner->tuning.slice_rows;
-    percl_setup setup = {tuner->tuning, .form = &percl_layered_sliced};
+    percl_setup setup = {tuner->tuning, .variant = &percl_layered_sliced};
     double least = INFINITY;
     for (size_t rows = PERCL_LEAST_TUNED_ROWS; rows <= PERCL_MOST_TUNED_ROWS; rows *= 2) {
         char name[24];
@@ -373,7 +373,7 @@ typedef struct {
     bool overtaken;       /* false if the small form still led when the race ended */
 } Race;
 
-static const percl_form *layered_form(const Tuner *tuner, uint32_t width) {
+static const percl_variant *layered_variant(const Tuner *tuner, uint32_t width) {
     return !tuner->device->gpu_kernels           ? &percl_layered_cpu
            : width <= tuner->tuning.sliced_width ? &percl_layered_sliced
                                                  : &percl_layered_wide;
@@ -381,20 +381,22 @@ static const percl_form *layered_form(const Tuner *tuner, uint32_t width) {
 
 /* Each shape has at most four times the work of the one before. One loss may be noise, so it takes
  * two in a row to end the race. */
-static percl_status run_race(const Tuner *tuner, const percl_form *small, const StepShape *shapes,
-                             size_t count, Race *race, percl_error *error) {
+static percl_status run_race(const Tuner *tuner, const percl_variant *small,
+                             const StepShape *shapes, size_t count, Race *race,
+                             percl_error *error) {
     const bool sliced = small == &percl_layered_sliced;
     const char *setting = sliced ? "sliced_width" : "step_overhead";
     *race = (Race){0};
     for (size_t r = 0; r < count && r < race->wins + 2; r++) {
-        const percl_form *large =
-            sliced ? &percl_layered_wide : layered_form(tuner, shapes[r].width);
+        const percl_variant *large =
+            sliced ? &percl_layered_wide : layered_variant(tuner, shapes[r].width);
         StepTime first = {0}, second = {0};
         PERCL_TRY(try_step(tuner, setting, sliced ? "two launches" : "fused",
-                           (percl_setup){tuner->tuning, .form = small}, shapes[r], &first, error));
+                           (percl_setup){tuner->tuning, .variant = small}, shapes[r], &first,
+                           error));
         if (first.speed.step_seconds > 0) {
             PERCL_TRY(try_step(tuner, setting, sliced ? "wide" : "layered",
-                               (percl_setup){tuner->tuning, .form = large}, shapes[r], &second,
+                               (percl_setup){tuner->tuning, .variant = large}, shapes[r], &second,
                                error));
         }
         if (second.speed.step_seconds == 0) {

@@ -2,7 +2,7 @@
  * reference. */
 #include "backend/check/gradcheck.h"
 
-#include "backend/check/fair_weights.h"
+#include "backend/check/test_weights.h"
 #include "backend/reference/reference.h"
 #include "base/error.h"
 #include "base/random.h"
@@ -154,7 +154,7 @@ static bool compare_device(const checker *self, percl_gradcheck *check) {
 
 static percl_status run_checks(checker *self, percl_engine *engine, percl_gradcheck *check,
                                percl_error *error) {
-    PERCL_TRY(percl_draw_fair_weights(engine->plan, self->device, self->parameters, error));
+    PERCL_TRY(percl_draw_test_weights(engine->plan, self->device, self->parameters, error));
     percl_tally tally = {0};
     PERCL_TRY(engine->ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, self->device, error));
     PERCL_TRY(engine->ops->gradient(engine, 0, 0, true, self->device, &tally, error));

@@ -1,28 +1,28 @@
-#include "backend/engines/choice.h"
-
-#include "backend/engines/steps.h"
+/* Choosing each model's variant from its shape, the batch, the other models and the device. */
+#include "backend/engines/variant.h"
 #include "base/error.h"
 
 /* Past this batch, the second of two launches has too few work-groups for its long sums. */
 enum { MOST_SLICED_BATCH = 2048 };
 
-static const char *obstacle(const percl_form *form, const percl_store *store,
+static const char *obstacle(const percl_variant *variant, const percl_store *store,
                             const percl_setup *setup, size_t model) {
-    return form->obstacle ? form->obstacle(store, setup, model) : NULL;
+    return variant->obstacle ? variant->obstacle(store, setup, model) : NULL;
 }
 
-static percl_status insist(const percl_form *form, const percl_store *store,
+static percl_status insist(const percl_variant *variant, const percl_store *store,
                            const percl_setup *setup, size_t model, percl_error *error) {
-    const char *reason = obstacle(form, store, setup, model);
-    return reason ? PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                               "the %s engine cannot run a network of %zu parameters: %s; use "
-                               "--engine layered or auto",
-                               form->engine, store->plan->models[model].network->parameters, reason)
-                  : PERCL_OK;
+    const char *reason = obstacle(variant, store, setup, model);
+    return reason
+               ? PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                            "the %s engine cannot run a network of %zu parameters: %s; use "
+                            "--engine layered or auto",
+                            variant->engine, store->plan->models[model].network->parameters, reason)
+               : PERCL_OK;
 }
 
-static const percl_form *layered_form(const percl_store *store, const percl_setup *setup,
-                                      size_t model) {
+static const percl_variant *layered_variant(const percl_store *store, const percl_setup *setup,
+                                            size_t model) {
     if (!store->device->gpu_kernels) {
         return &percl_layered_cpu;
     }
@@ -72,16 +72,16 @@ static percl_status check_perceptrons(const percl_store *store, percl_error *err
     return PERCL_OK;
 }
 
-percl_status percl_choose_forms(const percl_store *store, const percl_setup *setup,
-                                const percl_form **forms, percl_error *error) {
+percl_status percl_choose_variants(const percl_store *store, const percl_setup *setup,
+                                   const percl_variant **variants, percl_error *error) {
     const size_t count = store->plan->model_count;
     const percl_engine_choice choice =
         setup->layered ? PERCL_ENGINE_LAYERED : store->device->engine;
-    const percl_form *fused = store->device->gpu_kernels ? &percl_fused_gpu : &percl_fused_cpu;
-    const percl_form *forced = setup->form;
+    const percl_variant *fused = store->device->gpu_kernels ? &percl_fused_gpu : &percl_fused_cpu;
+    const percl_variant *forced = setup->variant;
     if (store->plan->algorithm != PERCL_BACKPROP) {
         PERCL_TRY(check_perceptrons(store, error));
-        forced = &percl_perceptron_form;
+        forced = &percl_perceptron_variant;
     }
     double total = 0;
     size_t fusable = 0;
@@ -93,18 +93,18 @@ percl_status percl_choose_forms(const percl_store *store, const percl_setup *set
     }
     for (size_t m = 0, tiny = SIZE_MAX; m < count; m++) {
         if (forced || choice == PERCL_ENGINE_FUSED) {
-            forms[m] = forced ? forced : fused;
-            PERCL_TRY(insist(forms[m], store, setup, m, error));
+            variants[m] = forced ? forced : fused;
+            PERCL_TRY(insist(variants[m], store, setup, m, error));
         } else if (choice == PERCL_ENGINE_AUTO && !obstacle(fused, store, setup, m) &&
                    fused_is_faster(store, setup, m, total, fusable)) {
-            forms[m] = fused;
+            variants[m] = fused;
         } else {
-            forms[m] = layered_form(store, setup, m);
+            variants[m] = layered_variant(store, setup, m);
         }
-        if (!forced && forms[m] == &percl_fused_cpu &&
+        if (!forced && variants[m] == &percl_fused_cpu &&
             !obstacle(&percl_fused_tiny, store, setup, m) &&
             (tiny == SIZE_MAX || same_build(store, tiny, m))) {
-            forms[m] = &percl_fused_tiny;
+            variants[m] = &percl_fused_tiny;
             tiny = m;
         }
     }

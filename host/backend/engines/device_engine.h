@@ -1,32 +1,40 @@
-/* The engine on an OpenCL device: a store, and a runner for each form that its models have. */
+/* The engine interface on an OpenCL device. It has a store, and a runner for each variant that its
+ * models use. Each call of the interface becomes assignments for those runners. */
 #ifndef PERCL_ENGINES_DEVICE_ENGINE_H
 #define PERCL_ENGINES_DEVICE_ENGINE_H
 
-#include "backend/engines/form.h"
-#include "backend/engines/state.h"
+#include "backend/engines/variant.h"
 
 typedef struct {
     percl_engine base;
     percl_setup setup;
     percl_store store;
-    const percl_form **forms; /* [models] */
-    size_t *order;            /* the models, by runner */
-    percl_runner *runners[PERCL_FORMS];
+    const percl_variant **variants; /* [models] */
+    size_t *order;                  /* the models, by runner */
+    percl_runner *runners[PERCL_VARIANTS];
     size_t runner_count;
 
     /* These exist once it has started. */
-    Job *jobs; /* [models + 1] */
-    percl_staging staging;
+    Assignment *assignments; /* [store.job_capacity] */
     percl_kernel keep_best;
 } percl_device_engine;
 
-/* Chooses the forms and lays the models out, but makes nothing on the device. It leaves `base.ops`
- * to the caller. */
+/* Chooses the forms and lays the models out, but makes nothing on the device. */
 percl_status percl_device_engine_plan(percl_device *device, const percl_plan *plan,
                                       const percl_setup *setup, percl_device_engine **engine,
                                       percl_error *error);
 /* Makes the buffers and builds the kernels. */
 percl_status percl_device_engine_start(percl_device_engine *engine, percl_error *error);
 void percl_device_engine_close(percl_device_engine *engine);
+
+/* Plans and starts an engine as the setup says. This skips the proof; see proof.h. */
+percl_status percl_device_engine_open(percl_device *device, const percl_plan *plan,
+                                      const percl_setup *setup, percl_device_engine **engine,
+                                      percl_error *error);
+
+/* Answers as many of a query's rows as the store's results hold, and leaves them there. It sets
+ * `rows.count` to their number. */
+percl_status percl_device_engine_results(percl_device_engine *engine, percl_query *query,
+                                         percl_error *error);
 
 #endif

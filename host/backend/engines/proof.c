@@ -1,7 +1,5 @@
 #include "backend/engines/proof.h"
 
-#include "backend/engines/calls.h"
-#include "backend/engines/teams.h"
 #include "backend/reference/reference.h"
 #include "base/error.h"
 #include "base/random.h"
@@ -13,7 +11,7 @@ enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 2
 
 /* All that selects code in the kernels. Its bytes identify a proof, so it has no padding. */
 typedef struct {
-    uint8_t tile, parts, twin, slice_rows, algorithm, trains, inputs, outputs, layers, split,
+    uint8_t tile, parts, emulate_mma, slice_rows, algorithm, trains, inputs, outputs, layers, split,
         sparse;
     uint8_t embedding, lookups, activation, output, loss, class_indices, has_targets, weighted,
         shuffled;
@@ -31,50 +29,48 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
     const percl_network *network = recipe->network;
     const percl_architecture *architecture = &network->architecture;
     /* The tiny kernel is built for its inputs and outputs. */
-    const bool tiny = runner->form == &percl_fused_tiny;
-    return (Traits){
-        .tile = (uint8_t)tile,
-        .parts = (uint8_t)percl_parts_for(runner),
-        .slice_rows = (uint8_t)runner->setup->tuning.slice_rows,
-        .twin = runner->setup->twin,
-        .algorithm = (uint8_t)plan->algorithm,
-        .trains = recipe->train.count > 0,
-        .inputs = (uint8_t)(tiny ? network->inputs : 5),
-        .outputs = (uint8_t)(tiny ? network->outputs : percl_min(network->outputs, 3)),
-        .layers = (uint8_t)percl_min(architecture->layers, 3),
-        .split = runner->store->models[model].output_splits > 1,
-        .sparse = plan->data.entries != NULL,
-        .embedding =
-            (uint8_t)(architecture->numbers + architecture->lookups ? architecture->embedding
-                                                                    : PERCL_EMBEDDING_NONE),
-        .lookups = architecture->lookups > 0,
-        .activation = (uint8_t)architecture->activation,
-        .output = (uint8_t)architecture->output,
-        .loss = (uint8_t)architecture->loss,
-        .class_indices = plan->data.class_indices,
-        .has_targets = plan->data.target_width > 0,
-        .weighted = plan->data.weights != NULL,
-        .shuffled = plan->shuffle,
-        .optimizer = (uint8_t)recipe->optimizer,
-        .momentum = recipe->momentum > 0,
-        .nesterov = recipe->nesterov,
-        .schedule = (uint8_t)recipe->schedule,
-        .gap = recipe->gap.count > 0,
-        .warmup = recipe->warmup > 0,
-        .fading = recipe->fading,
-        .dropout = recipe->dropout > 0,
-        .smoothing = recipe->label_smoothing > 0,
-        .l2 = recipe->l2 > 0,
-        .l1 = recipe->l1 > 0,
-        .elimination = recipe->weight_elimination > 0,
-        .decay = recipe->weight_decay > 0,
-        PERCL_NETWORK_SWITCHES(FROM_ARCHITECTURE)
-    };
+    const bool tiny = runner->variant == &percl_fused_tiny;
+    return (Traits){.tile = (uint8_t)tile,
+                    .parts = (uint8_t)percl_parts_for(runner),
+                    .slice_rows = (uint8_t)runner->setup->tuning.slice_rows,
+                    .emulate_mma = runner->setup->emulate_mma,
+                    .algorithm = (uint8_t)plan->algorithm,
+                    .trains = recipe->train.count > 0,
+                    .inputs = (uint8_t)(tiny ? network->inputs : 5),
+                    .outputs = (uint8_t)(tiny ? network->outputs : percl_min(network->outputs, 3)),
+                    .layers = (uint8_t)percl_min(architecture->layers, 3),
+                    .split = runner->store->models[model].output_splits > 1,
+                    .sparse = plan->data.entries != NULL,
+                    .embedding = (uint8_t)(architecture->numbers + architecture->lookups
+                                               ? architecture->embedding
+                                               : PERCL_EMBEDDING_NONE),
+                    .lookups = architecture->lookups > 0,
+                    .activation = (uint8_t)architecture->activation,
+                    .output = (uint8_t)architecture->output,
+                    .loss = (uint8_t)architecture->loss,
+                    .class_indices = plan->data.class_indices,
+                    .has_targets = plan->data.target_width > 0,
+                    .weighted = plan->data.weights != NULL,
+                    .shuffled = plan->shuffle,
+                    .optimizer = (uint8_t)recipe->optimizer,
+                    .momentum = recipe->momentum > 0,
+                    .nesterov = recipe->nesterov,
+                    .schedule = (uint8_t)recipe->schedule,
+                    .gap = recipe->gap.count > 0,
+                    .warmup = recipe->warmup > 0,
+                    .fading = recipe->fading,
+                    .dropout = recipe->dropout > 0,
+                    .smoothing = recipe->label_smoothing > 0,
+                    .l2 = recipe->l2 > 0,
+                    .l1 = recipe->l1 > 0,
+                    .elimination = recipe->weight_elimination > 0,
+                    .decay = recipe->weight_decay > 0,
+                    PERCL_NETWORK_SWITCHES(FROM_ARCHITECTURE)};
 }
 
 /* FNV-1a, starting from the form. */
-static uint64_t key_of(const percl_form *form, const Traits *traits) {
-    uint64_t key = (uintptr_t)form;
+static uint64_t key_of(const percl_variant *variant, const Traits *traits) {
+    uint64_t key = (uintptr_t)variant;
     for (size_t i = 0; i < sizeof *traits; i++) {
         key = (key ^ ((const uint8_t *)traits)[i]) * 0x100000001B3U;
     }
@@ -100,7 +96,7 @@ static percl_architecture architecture_of(Traits t) {
                                 .numbers = 2,
                                 .lookups = t.lookups,
                                 .entries = 3U * t.lookups,
- PERCL_NETWORK_SWITCHES(FROM_TRAITS)};
+                                PERCL_NETWORK_SWITCHES(FROM_TRAITS)};
     if (t.loss == PERCL_PINBALL) {
         small.quantiles = (percl_quantiles){t.outputs, {0.5, 0.625, 0.875}};
     }
@@ -259,8 +255,9 @@ static percl_status examine(const percl_runner *runner, size_t tile, const Probl
     const size_t count = problem->network->parameters;
     Answer found = {.change = problem->start + count};
     Answer expected = {.change = problem->start + 2 * count};
-    const percl_setup setup = {percl_only_tile(runner->setup->tuning, tile), .form = runner->form,
-                               .parts = percl_parts_for(runner), .twin = runner->setup->twin};
+    const percl_setup setup = {percl_only_tile(runner->setup->tuning, tile),
+                               .variant = runner->variant, .parts = percl_parts_for(runner),
+                               .emulate_mma = runner->setup->emulate_mma};
     percl_engine *reference = NULL;
     percl_device_engine *probe = NULL;
     PERCL_TRY(percl_reference_open(&problem->plan, &reference, error));
@@ -271,7 +268,7 @@ static percl_status examine(const percl_runner *runner, size_t tile, const Probl
         return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
                           "%s (driver %s) gave wrong answers in a test of the %s engine's %s "
                           "kernels; update the driver, or use another --device or --kernels",
-                          device->info.name, device->info.driver, runner->form->engine,
+                          device->info.name, device->info.driver, runner->variant->engine,
                           device->info.kernels);
     }
     return PERCL_OK;
@@ -279,7 +276,7 @@ static percl_status examine(const percl_runner *runner, size_t tile, const Probl
 
 static percl_status prove_traits(const percl_runner *runner, Traits traits, percl_error *error) {
     percl_device *device = runner->store->device;
-    const uint64_t key = key_of(runner->form, &traits);
+    const uint64_t key = key_of(runner->variant, &traits);
     for (size_t i = 0; i < percl_min(device->proof_count, PERCL_KEPT_PROOFS); i++) {
         if (device->proofs[i] == key) {
             return PERCL_OK;
@@ -311,4 +308,78 @@ percl_status percl_prove(const percl_runner *runner, size_t tile, percl_error *e
         }
     }
     return PERCL_OK;
+}
+
+/* ---- Opening an engine whose kernels have passed ---- */
+
+/* Sets `again` if a tile failed that another can replace. */
+static percl_status prove_runner(const percl_runner *runner, bool *again, percl_error *error) {
+    percl_device *device = runner->store->device;
+    if (!runner->tiles) {
+        return percl_prove(runner, 0, error);
+    }
+    for (size_t tile = 0; tile < PERCL_TILES; tile++) {
+        percl_error cause;
+        const percl_status status =
+            runner->tiles >> tile & 1 ? percl_prove(runner, tile, &cause) : PERCL_OK;
+        if (status == PERCL_ERROR_DEVICE && tile != percl_last_tile(device)) {
+            device->failed_tiles |= 1U << tile;
+            *again = true;
+            PERCL_TRY(!device->tf32 && percl_doubts_all_tiles(device)
+                          ? percl_prove(runner, percl_last_tile(device), error)
+                          : PERCL_OK);
+        } else if (status == PERCL_ERROR_DEVICE && device->tf32) {
+            return PERCL_FAIL(error, status,
+                              "--precision tf32 does not work here, so use float32: %s",
+                              cause.message);
+        } else if (status != PERCL_OK) {
+            return PERCL_FAIL(error, status, "%s", cause.message);
+        }
+    }
+    return PERCL_OK;
+}
+
+/* Sets `again` if the engine must be planned anew, perhaps with another setup. */
+static percl_status try_engine(percl_device_engine *engine, percl_setup *setup, bool *again,
+                               percl_error *error) {
+    const percl_store *store = &engine->store;
+    if (!store->streams && !store->plan->data.device_features && !percl_store_fits_rows(store)) {
+        *again = setup->streams = true;
+        return PERCL_OK;
+    }
+    for (size_t r = 0; r < engine->runner_count; r++) {
+        PERCL_TRY(prove_runner(engine->runners[r], again, error));
+    }
+    return *again ? PERCL_OK : percl_device_engine_start(engine, error);
+}
+
+/* Other programs may hold much of a device's memory, and OpenCL cannot tell how much. Gives up the
+ * spare workspace first, and then the resident rows; false if nothing is left to give up. */
+static bool economise(const percl_device *device, const percl_plan *plan, percl_setup *setup) {
+    if (!setup->lean) {
+        return setup->lean = true;
+    }
+    const bool may_stream = !plan->data.device_features && plan->algorithm == PERCL_BACKPROP &&
+                            device->engine != PERCL_ENGINE_FUSED;
+    return may_stream && !setup->streams && (setup->streams = true);
+}
+
+percl_status percl_checked_engine_open(percl_device *device, const percl_plan *plan,
+                                       percl_setup setup, percl_device_engine **engine,
+                                       percl_error *error) {
+    for (;;) {
+        bool again = false;
+        percl_device_engine *fresh = NULL;
+        PERCL_TRY(percl_device_engine_plan(device, plan, &setup, &fresh, error));
+        const size_t denied = device->denied_buffers;
+        const percl_status status = try_engine(fresh, &setup, &again, error);
+        if (status == PERCL_OK && !again) {
+            *engine = fresh;
+            return PERCL_OK;
+        }
+        percl_device_engine_close(fresh);
+        if (device->denied_buffers == denied || !economise(device, plan, &setup)) {
+            PERCL_TRY(status);
+        }
+    }
 }

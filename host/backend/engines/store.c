@@ -6,10 +6,14 @@
 #include "base/random.h"
 
 #include <math.h>
+#include <string.h>
 
-_Static_assert(offsetof(Model, panel) % 8 == 4 && offsetof(Step, part_rows) % 8 == 4 &&
-                   offsetof(Pass, progress) % 8 == 4 && offsetof(Run, work_size) % 8 == 4,
+_Static_assert(offsetof(Model, panel) % 8 == 4 && offsetof(LaunchConstants, part_rows) % 8 == 4 &&
+                   offsetof(Pass, progress) % 8 == 4 && offsetof(StepRange, work_size) % 8 == 4,
                "no struct ends in padding, which a 32-bit host would leave out");
+
+/* Floats of staging memory, unless one model or the results need more. */
+enum { USUAL_STAGING = 1 << 23 };
 
 /* A beta of 0 has no logarithm, and needs no correction. */
 static float log_of(double beta) {
@@ -140,7 +144,10 @@ void percl_store_close(percl_store *store) {
     }
     free(store->models);
     free(store->operations);
+    free(store->staging);
 }
+
+/* ---- Laying out the parameters ---- */
 
 static size_t padded_count(const percl_tensor *tensor, size_t panel) {
     const size_t columns = tensor->shape[tensor->rank - 1], rows = tensor->count / columns;
@@ -157,16 +164,13 @@ size_t percl_padded_parameters(const percl_network *network, size_t panel) {
     return percl_round_up(count, 32);
 }
 
-size_t percl_tensor_panel(const percl_store *store, size_t model, size_t operation, size_t tensor) {
+/* The panel width of one tensor. It is the model's, except as kernels/shared/sparse.cl says. */
+static size_t tensor_panel(const percl_store *store, size_t model, size_t operation,
+                           size_t tensor) {
     const size_t panel = store->models[model].panel;
     const bool narrow = percl_is_sparse(percl_operations_of(store, model) + operation) &&
                         tensor == DENSE_WEIGHT && !store->device->gpu_kernels;
     return narrow ? percl_min(panel, store->device->vector_width) : panel;
-}
-
-static size_t placed_count(const percl_store *store, size_t model, size_t o, size_t tensor) {
-    const percl_operation *op = &store->plan->models[model].network->operations[o];
-    return padded_count(&op->tensors[tensor], percl_tensor_panel(store, model, o, tensor));
 }
 
 void percl_store_place(percl_store *store, size_t model, size_t panel) {
@@ -175,21 +179,17 @@ void percl_store_place(percl_store *store, size_t model, size_t panel) {
     own->panel = (uint32_t)panel;
     size_t count = 0;
     for (size_t o = 0; o < network->operation_count; o++) {
-        for (size_t t = 0; t < network->operations[o].tensor_count; t++) {
-            count += placed_count(store, model, o, t);
-        }
-    }
-    count = percl_round_up(count, 32);
-    own->parameters = (uint32_t)count;
-    uint32_t next = own->first_parameter = percl_reserve(&store->parameters, count);
-    for (size_t o = 0; o < network->operation_count; o++) {
         const percl_operation *op = &network->operations[o];
         for (size_t t = 0; t < op->tensor_count; t++) {
+            const size_t floats = padded_count(&op->tensors[t], tensor_panel(store, model, o, t));
             Tensor *tensor = &percl_operations_of(store, model)[o].tensors[t];
-            tensor->first = next;
-            next += tensor->count = (uint32_t)placed_count(store, model, o, t);
+            tensor->first = (uint32_t)(store->parameters + count);
+            tensor->count = (uint32_t)floats;
+            count += floats;
         }
     }
+    own->parameters = (uint32_t)percl_round_up(count, 32);
+    own->first_parameter = percl_reserve(&store->parameters, count);
 }
 
 void percl_store_transpose(percl_store *store, size_t model) {
@@ -202,16 +202,96 @@ void percl_store_transpose(percl_store *store, size_t model) {
     }
 }
 
+/* ---- Laying out the matrices of a pass ---- */
+
+typedef percl_buffer_place Places[PERCL_MAX_OPERATIONS + 1];
+
+/* Returns the columns that the model's buffers need. */
+static size_t plan_buffers(const percl_store *store, size_t model, size_t alignment, bool reuse,
+                           Places places) {
+    const percl_buffer_needs needs = {.row_columns = percl_row_elements(&store->plan->data),
+                                      .alignment = alignment,
+                                      .backward = store->models[model].rows > 0,
+                                      .reuse = reuse};
+    return percl_plan_buffers(store->plan->models[model].network, needs, places);
+}
+
+/* An operation's matrices, where a column takes `height` floats. */
+static Matrices matrices_of(const percl_store *store, size_t model, size_t operation,
+                            const Places places, size_t height) {
+    const percl_operation *op = &store->plan->models[model].network->operations[operation];
+    const percl_buffer_place own = places[operation + 1];
+    return (Matrices){.source = (uint32_t)(places[op->input[0]].values * height),
+                      .second = (uint32_t)(places[op->input[1]].values * height),
+                      .values = (uint32_t)(own.values * height),
+                      .deltas = (uint32_t)(own.deltas * height),
+                      .kept = (uint32_t)(own.kept * height),
+                      .saved = (uint32_t)(own.saved * height),
+                      .slopes = (uint32_t)(own.slopes * height)};
+}
+
+/* No memory is reused here, because the update needs every operation's inputs and deltas. */
+size_t percl_place_panels(percl_store *store, size_t model, size_t rows) {
+    Model *own = &store->models[model];
+    Operation *operations = percl_operations_of(store, model);
+    const size_t panel = percl_panel(store->device);
+    /* The spare rows keep panels from being a power of two apart, which would crowd the cache. */
+    const size_t height = percl_round_up(rows, 16) + 8;
+    Places places;
+    size_t used = percl_times(height, plan_buffers(store, model, panel, false, places));
+    for (size_t o = 0; o < own->operations; o++) {
+        Operation *op = &operations[o];
+        op->work = matrices_of(store, model, o, places, height);
+        op->partials = percl_reserve(&used, (size_t)op->splits * op->tensors[DENSE_WEIGHT].count);
+    }
+    Operation *last = &operations[own->operations - 1];
+    const size_t z_size = height * percl_round_up(last->outputs, panel);
+    if (own->output_splits > 1) {
+        last->work.values = last->work.kept = percl_reserve(&used, own->output_splits * z_size);
+    }
+    own->capacity = (uint32_t)height;
+    own->head = percl_reserve(&used, z_size);
+    own->targets = percl_reserve(&used, height * own->target_width);
+    own->scores = percl_reserve(&used, 2 * percl_round_up(height, 16));
+    return used;
+}
+
+size_t percl_slice_units(const percl_store *store, size_t model) {
+    Places places;
+    return plan_buffers(store, model, 4, true, places) + store->models[model].target_width;
+}
+
+size_t percl_place_slice(percl_store *store, size_t model, size_t rows, size_t pitch) {
+    Model *own = &store->models[model];
+    Places places;
+    const size_t columns = plan_buffers(store, model, 4, true, places);
+    for (size_t o = 0; o < own->operations; o++) {
+        percl_operations_of(store, model)[o].slice = matrices_of(store, model, o, places, pitch);
+    }
+    own->slice_rows = (uint32_t)rows;
+    own->pitch = (uint32_t)pitch;
+    own->slice_targets = (uint32_t)(columns * pitch);
+    return (columns + own->target_width) * pitch;
+}
+
+size_t percl_local_room(const percl_device *device, size_t own_bytes) {
+    /* Drivers keep a little for themselves. */
+    const size_t memory = device->info.local_memory, taken = own_bytes + 256;
+    return memory > taken ? (memory - taken) / sizeof(float) : 0;
+}
+
+/* ---- Making the buffers ---- */
+
 bool percl_store_fits_rows(const percl_store *store) {
     const percl_matrix *data = &store->plan->data;
     const percl_device *device = store->device;
     const size_t copies = store->models[0].rows ? PERCL_STATE_PARTS + 1 : 1;
     const size_t rest = copies * store->parameters + store->transposed + store->work_size;
-    const size_t tables = store->plan->model_count * sizeof(Model) +
-                          store->operation_count * sizeof(Operation) +
-                          store->job_capacity * sizeof(Job) + percl_board_bytes(device);
-    const size_t rows = data->rows * (percl_row_floats(data) + data->target_width + 1);
-    const size_t widest = data->rows * percl_max(percl_row_floats(data), data->target_width);
+    const size_t tables =
+        store->plan->model_count * sizeof(Model) + store->operation_count * sizeof(Operation) +
+        store->assignment_capacity * sizeof(Assignment) + percl_sync_counter_bytes(device);
+    const size_t rows = data->rows * (percl_row_elements(data) + data->target_width + 1);
+    const size_t widest = data->rows * percl_max(percl_row_elements(data), data->target_width);
     return widest * sizeof(float) <= device->info.largest_buffer &&
            (rows + rest) * sizeof(float) + tables <= device->memory_limit - device->memory_used;
 }
@@ -239,7 +319,7 @@ static percl_status share_rows(percl_store *store, percl_error *error) {
     }
     const size_t column = data->rows * sizeof(float);
     if (store->models[0].shuffled && store->plan->epochs > 1 && device->is_cpu) {
-        percl_expect_random_reads(data->features, column * percl_row_floats(data));
+        percl_expect_random_reads(data->features, column * percl_row_elements(data));
     }
     /* Rows that are streamed bring only their spans. */
     PERCL_TRY(percl_buffer_share(device, data->entries, data->entry_count * sizeof(Entry),
@@ -247,7 +327,7 @@ static percl_status share_rows(percl_store *store, percl_error *error) {
     if (store->streams) {
         return PERCL_OK;
     }
-    PERCL_TRY(percl_buffer_share(device, data->features, column * percl_row_floats(data),
+    PERCL_TRY(percl_buffer_share(device, data->features, column * percl_row_elements(data),
                                  "the features", &buffers[BUFFER_FEATURES], error));
     PERCL_TRY(percl_buffer_share(device, data->targets, column * data->target_width, "the targets",
                                  &buffers[BUFFER_TARGETS], error));
@@ -269,12 +349,146 @@ percl_status percl_store_create(percl_store *store, percl_error *error) {
     PERCL_TRY(percl_store_need(store, BUFFER_WEIGHTS, error));
     PERCL_TRY(percl_buffer_create(device, store->work_size * sizeof(float),
                                   "the network's activations", &buffers[BUFFER_WORK], error));
-    PERCL_TRY(percl_buffer_create(device, store->job_capacity * sizeof(Job), "the models' sums",
-                                  &buffers[BUFFER_JOBS], error));
+    PERCL_TRY(percl_buffer_create(device, store->assignment_capacity * sizeof(Assignment),
+                                  "the models' sums", &buffers[BUFFER_ASSIGNMENTS], error));
     PERCL_TRY(percl_buffer_share(device, store->models, store->plan->model_count * sizeof(Model),
                                  "the models' settings", &buffers[BUFFER_MODELS], error));
     PERCL_TRY(percl_buffer_share(device, store->operations,
                                  store->operation_count * sizeof(Operation), "the models' shapes",
                                  &buffers[BUFFER_OPERATIONS], error));
-    return share_rows(store, error);
+    PERCL_TRY(share_rows(store, error));
+    store->staging_size =
+        percl_max(percl_min(store->parameters, USUAL_STAGING), store->results.count);
+    for (size_t m = 0; m < store->plan->model_count; m++) {
+        store->staging_size = percl_max(store->staging_size, store->models[m].parameters);
+    }
+    store->staging = percl_allocate(store->staging_size, sizeof(float));
+    return store->staging ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+}
+
+/* ---- Moving state between the host's flat layout and the device's ---- */
+
+/* Where [row, column] lies in a matrix of `rows` rows, as in kernels/shared/layout.cl. */
+static size_t panel_index(size_t panel, size_t rows, size_t row, size_t column) {
+    return (column / panel * percl_round_up(rows, panel) + row) * panel + column % panel;
+}
+
+/* Copies a tensor from `flat` to `laid`, or with `back` from there. The host's matrix is
+ * [outputs, inputs], so its rows are the device's columns. */
+static void arrange_tensor(const percl_tensor *tensor, size_t panel, float *laid, const float *flat,
+                           float *back) {
+    const size_t columns = tensor->shape[tensor->rank - 1], stride = tensor->matrix ? panel : 1;
+    for (size_t row = 0, next = tensor->offset; row < tensor->count / columns; row++) {
+        float *run = laid + (tensor->matrix ? panel_index(panel, columns, 0, row)
+                                            : row * percl_round_up(columns, percl_min(panel, 16)));
+        for (size_t i = 0; i < columns; i++, next++) {
+            if (back) {
+                back[next] = run[i * stride];
+            } else if (flat) {
+                run[i * stride] = flat[next];
+            }
+        }
+    }
+}
+
+/* The same for consecutive models, whose first parameter is at `laid`. Gives their flat size. */
+static size_t arrange(const percl_store *store, percl_range models, float *laid, const float *flat,
+                      float *back) {
+    const size_t start = store->models[models.first].first_parameter;
+    size_t done = 0;
+    for (size_t m = models.first; m < models.first + models.count; m++) {
+        const percl_network *network = store->plan->models[m].network;
+        for (size_t o = 0; o < network->operation_count; o++) {
+            const percl_operation *op = &network->operations[o];
+            for (size_t t = 0; t < op->tensor_count; t++) {
+                arrange_tensor(&op->tensors[t], tensor_panel(store, m, o, t),
+                               laid + (percl_operations_of(store, m)[o].tensors[t].first - start),
+                               back ? NULL : flat + done, back ? back + done : NULL);
+            }
+        }
+        done += network->parameters;
+    }
+    return done;
+}
+
+/* Takes the first of the `left` models, as many as the staging holds, and gives their bytes. */
+static percl_range take_models(const percl_store *store, percl_range *left, percl_range *bytes) {
+    percl_range taken = {left->first, 0};
+    size_t floats = 0;
+    while (left->count > 0 &&
+           floats + store->models[left->first].parameters <= store->staging_size) {
+        floats += store->models[left->first++].parameters;
+        left->count--;
+        taken.count++;
+    }
+    *bytes = (percl_range){store->models[taken.first].first_parameter * sizeof(float),
+                           floats * sizeof(float)};
+    return taken;
+}
+
+percl_status percl_state_read(const percl_store *store, size_t buffer, percl_range models,
+                              float *values, percl_error *error) {
+    while (models.count > 0) {
+        percl_range bytes;
+        const percl_range part = take_models(store, &models, &bytes);
+        if (store->buffers[buffer].handle) {
+            PERCL_TRY(percl_buffer_read(store->device, store->buffers[buffer], bytes.first,
+                                        bytes.count, store->staging, error));
+        } else {
+            memset(store->staging, 0, bytes.count);
+        }
+        values += arrange(store, part, store->staging, NULL, values);
+    }
+    return PERCL_OK;
+}
+
+/* The models' transposed copies follow each other too, and are smaller than their parameters. */
+static percl_status write_transposed(const percl_store *store, percl_range models,
+                                     const float *values, percl_error *error) {
+    size_t start = 0, floats = 0;
+    for (size_t m = models.first; m < models.first + models.count; m++) {
+        const percl_network *network = store->plan->models[m].network;
+        const size_t panel = store->models[m].panel;
+        for (size_t o = 0; o < network->operation_count; o++) {
+            const Operation *op = &percl_operations_of(store, m)[o];
+            if (!op->transposed) {
+                continue;
+            }
+            const float *weights = values + network->operations[o].tensors[DENSE_WEIGHT].offset;
+            float *laid = store->staging + floats;
+            start = floats ? start : op->transposed;
+            floats += op->tensors[DENSE_WEIGHT].count;
+            memset(laid, 0, op->tensors[DENSE_WEIGHT].count * sizeof(float));
+            for (size_t unit = 0; unit < op->outputs; unit++) {
+                for (size_t i = 0; i < op->inputs; i += panel) {
+                    memcpy(laid + panel_index(panel, op->outputs, unit, i),
+                           weights + unit * op->inputs + i,
+                           percl_min(panel, op->inputs - i) * sizeof(float));
+                }
+            }
+        }
+        values += network->parameters;
+    }
+    return floats ? percl_buffer_write(store->device, store->buffers[BUFFER_WEIGHTS],
+                                       start * sizeof(float), floats * sizeof(float),
+                                       store->staging, error)
+                  : PERCL_OK;
+}
+
+percl_status percl_state_write(percl_store *store, size_t buffer, percl_range models,
+                               const float *values, percl_error *error) {
+    PERCL_TRY(percl_store_need(store, buffer, error));
+    while (models.count > 0) {
+        percl_range bytes;
+        const percl_range part = take_models(store, &models, &bytes);
+        memset(store->staging, 0, bytes.count);
+        const size_t count = arrange(store, part, store->staging, values, NULL);
+        PERCL_TRY(percl_buffer_write(store->device, store->buffers[buffer], bytes.first,
+                                     bytes.count, store->staging, error));
+        if (buffer == BUFFER_WEIGHTS) {
+            PERCL_TRY(write_transposed(store, part, values, error));
+        }
+        values += count;
+    }
+    return PERCL_OK;
 }

@@ -1,5 +1,6 @@
-/* What all of a plan's models share on a device: the buffers, and the tables that tell the kernels
- * where each model's tensors and matrices lie in them. Sizes and offsets count floats. */
+/* The store is everything that a plan's models keep on a device: the buffers, and the tables that
+ * tell the kernels where each model's tensors and matrices lie in them. Sizes and offsets count
+ * floats. */
 #ifndef PERCL_ENGINES_STORE_H
 #define PERCL_ENGINES_STORE_H
 
@@ -20,9 +21,13 @@ typedef struct {
     size_t transposed; /* the copies that follow them in the weights' buffer */
     size_t work_size;
     percl_range results; /* the workspace's last part */
-    size_t job_capacity;
+    size_t assignment_capacity;
 
     percl_buffer buffers[BUFFER_COUNT];
+
+    /* Host memory in the device's layout, which every transfer of state or results goes through. */
+    float *staging;
+    size_t staging_size;
 } percl_store;
 
 /* Fills the tables with all but the offsets. Close the store also after a failure. */
@@ -58,17 +63,14 @@ static inline uint32_t percl_reserve(size_t *used, size_t count) {
  * kernels/shared/layout.cl. The flat layout is the case of a panel of 1. */
 size_t percl_padded_parameters(const percl_network *network, size_t panel);
 
-/* The panel of one tensor of a model that is placed; kernels/shared/sparse.cl has the exception. */
-size_t percl_tensor_panel(const percl_store *store, size_t model, size_t operation, size_t tensor);
-
 /* Places a model's parameters after those placed so far. */
 void percl_store_place(percl_store *store, size_t model, size_t panel);
 /* Gives a model transposed copies of its weights. Call it once all parameters are placed. */
 void percl_store_transpose(percl_store *store, size_t model);
 
 /* kernels/cpu/team.cl needs at most two lines a core. */
-static inline size_t percl_board_bytes(const percl_device *device) {
-    return device->gpu_kernels ? 0 : 2 * percl_units(device) * BOARD_LINE * sizeof(uint32_t);
+static inline size_t percl_sync_counter_bytes(const percl_device *device) {
+    return device->gpu_kernels ? 0 : 2 * percl_units(device) * COUNTER_STRIDE * sizeof(uint32_t);
 }
 
 /* Whether the rows fit beside everything else that the plan may come to need. */
@@ -78,5 +80,21 @@ bool percl_store_fits_rows(const percl_store *store);
 percl_status percl_store_create(percl_store *store, percl_error *error);
 /* Makes a buffer with a zero for each parameter, unless it exists. */
 percl_status percl_store_need(percl_store *store, size_t buffer, percl_error *error);
+
+/* In panels in the workspace, for passes of `rows` rows. It follows the splits in the tables. */
+size_t percl_place_panels(percl_store *store, size_t model, size_t rows);
+
+/* In local memory, for slices of `rows` rows with `pitch` floats a unit; kernels/gpu/slice.cl. */
+size_t percl_place_slice(percl_store *store, size_t model, size_t rows, size_t pitch);
+/* The floats of such a slice, for each of its pitch. */
+size_t percl_slice_units(const percl_store *store, size_t model);
+/* The floats of local memory that a kernel may ask for, when it has `own_bytes` besides. */
+size_t percl_local_room(const percl_device *device, size_t own_bytes);
+
+/* `buffer` is one of BUFFER_WEIGHTS to BUFFER_GRADIENT. One that does not exist reads as zeros. */
+percl_status percl_state_read(const percl_store *store, size_t buffer, percl_range models,
+                              float *values, percl_error *error);
+percl_status percl_state_write(percl_store *store, size_t buffer, percl_range models,
+                               const float *values, percl_error *error);
 
 #endif

@@ -1,5 +1,12 @@
 #include "backend/engines/tuning.h"
 
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
 percl_tuning percl_default_tuning(const percl_device *device) {
     percl_tuning tuning = {
         .slice_rows = 16, .sliced_width = 256, .step_overhead = device->gpu_kernels ? 5e5 : 3.5e6};
@@ -18,4 +25,238 @@ percl_tuning percl_only_tile(percl_tuning tuning, size_t tile) {
         tuning.tile_speed[t] = t == tile ? 1.0F : 0.0F;
     }
     return tuning;
+}
+
+/* ---- As JSON ---- */
+
+enum { NAMES = 4 };
+static const char *const name_keys[NAMES] = {"device", "platform", "driver", "kernels"};
+static const double MOST_SPEED = 1e9, MOST_OVERHEAD = 1e12;
+
+typedef struct {
+    char text[256];
+} Name;
+
+/* In ASCII, since a driver's text need not be the UTF-8 that JSON demands. */
+static Name name_of(const percl_device *device, size_t index) {
+    const percl_device_info *info = &device->info;
+    const char *const names[NAMES] = {info->name, info->platform, info->driver, info->kernels};
+    Name name;
+    percl_format(name.text, sizeof name.text, "%s", names[index]);
+    for (char *c = name.text; *c; c++) {
+        if ((unsigned char)*c > 127) {
+            *c = '?';
+        }
+    }
+    return name;
+}
+
+json_t *percl_tuning_to_json(const percl_device *device, const percl_tuning *tuning) {
+    json_t *object = json_object(), *tiles = json_object();
+    int failed = 0;
+    for (size_t n = 0; n < NAMES; n++) {
+        failed |= json_object_set_new(object, name_keys[n], json_string(name_of(device, n).text));
+    }
+    for (size_t t = 0; t < PERCL_TILES && device->gpu_kernels; t++) {
+        const double speed = tuning->tile_speed[t];
+        if (!isnan(speed)) {
+            failed |= json_object_set_new(tiles, percl_name_tile(t).text, json_real(speed));
+        }
+    }
+    failed |= json_object_set_new(object, "tiles", tiles);
+    failed |=
+        json_object_set_new(object, "slice_rows", json_integer((json_int_t)tuning->slice_rows));
+    failed |=
+        json_object_set_new(object, "sliced_width", json_integer((json_int_t)tuning->sliced_width));
+    failed |= json_object_set_new(object, "step_overhead",
+                                  json_integer((json_int_t)tuning->step_overhead));
+    if (failed) {
+        json_decref(object);
+        return NULL;
+    }
+    return object;
+}
+
+bool percl_tuning_is_for(const percl_device *device, const json_t *object) {
+    for (size_t n = 0; n < NAMES; n++) {
+        const char *text = json_string_value(json_object_get(object, name_keys[n]));
+        if (!text || strcmp(text, name_of(device, n).text) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* `speeds` holds the defaults. A tile that is not listed keeps its place among the listed ones,
+ * whose unit may be another. */
+static bool read_tiles(const json_t *tiles, float *speeds) {
+    bool listed[PERCL_TILES];
+    double stored = 0, guessed = 0;
+    for (size_t t = 0; t < PERCL_TILES; t++) {
+        const json_t *value = json_object_get(tiles, percl_name_tile(t).text);
+        const double speed = json_number_value(value);
+        listed[t] = value != NULL;
+        if (value && (!json_is_number(value) || speed < 0 || speed > MOST_SPEED)) {
+            return false;
+        }
+        if (speed > 0 && speeds[t] > 0) {
+            stored += speed;
+            guessed += speeds[t];
+        }
+        speeds[t] = value ? (float)speed : speeds[t];
+    }
+    for (size_t t = 0; t < PERCL_TILES && guessed > 0; t++) {
+        speeds[t] = listed[t] ? speeds[t] : (float)fmin(speeds[t] * stored / guessed, MOST_SPEED);
+    }
+    return json_is_object(tiles);
+}
+
+/* Negative unless it is a whole number from 0 to `most`. */
+static double whole_at(const json_t *object, const char *key, double most) {
+    const json_t *value = json_object_get(object, key);
+    return json_is_integer(value) && json_number_value(value) <= most ? json_number_value(value)
+                                                                      : -1;
+}
+
+bool percl_tuning_from_json(const percl_device *device, const json_t *object,
+                            percl_tuning *tuning) {
+    percl_tuning read = percl_default_tuning(device);
+    const double rows = whole_at(object, "slice_rows", PERCL_MOST_TUNED_ROWS);
+    const double width = whole_at(object, "sliced_width", UINT32_MAX);
+    read.step_overhead = whole_at(object, "step_overhead", MOST_OVERHEAD);
+    if (rows < PERCL_LEAST_TUNED_ROWS || ((size_t)rows & ((size_t)rows - 1)) || width < 0 ||
+        read.step_overhead < 0 || !read_tiles(json_object_get(object, "tiles"), read.tile_speed)) {
+        return false;
+    }
+    read.slice_rows = (size_t)rows;
+    read.sliced_width = (size_t)width;
+    *tuning = read;
+    return true;
+}
+
+/* Nine digits give a float back exactly. json_dumps would not notice every failed allocation. */
+char *percl_tuning_text(json_t *value, size_t flags) {
+    flags |= JSON_REAL_PRECISION(9);
+    const locale_t previous = percl_locale_enter();
+    const size_t size = value ? json_dumpb(value, NULL, 0, flags) : 0;
+    char *text = size ? percl_allocate(size + 1, 1) : NULL;
+    if (text && json_dumpb(value, text, size, flags) != size) {
+        free(text);
+        text = NULL;
+    }
+    percl_locale_leave(previous);
+    json_decref(value);
+    return text;
+}
+
+/* ---- The tuning file ---- */
+
+/* Every driver update leaves an entry behind, so the oldest are dropped. */
+enum { VERSION = 1, MOST_ENTRIES = 32 };
+
+percl_path percl_find_tuning_file(void) {
+    const char *named = getenv("PERCL_TUNING_FILE");
+    if (!named || !*named) {
+        return percl_cache_path("tuning.json");
+    }
+    percl_path path;
+    const int length = percl_format(path.text, sizeof path.text, "%s", named);
+    return length < (int)sizeof path.text ? path : (percl_path){""};
+}
+
+/* The caller frees the list, which is NULL if there is no file of this version. */
+static percl_status read_entries(const char *path, json_t **entries, percl_error *error) {
+    unsigned char *bytes = NULL;
+    size_t size = 0;
+    json_t *root = NULL;
+    percl_status status =
+        percl_file_exists(path) ? percl_file_read(path, &bytes, &size, NULL) : PERCL_ERROR_FILE;
+    if (status == PERCL_OK) {
+        status = percl_parse_json((const char *)bytes, size, &root, NULL);
+    }
+    const bool known = json_integer_value(json_object_get(root, "percl_tuning")) == VERSION;
+    *entries = known ? json_incref(json_object_get(root, "devices")) : NULL;
+    json_decref(root);
+    free(bytes);
+    return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+}
+
+static percl_status adopt(percl_device *device, const json_t *entries, percl_error *error) {
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        percl_tuning tuning;
+        if (percl_tuning_is_for(device, entry) && percl_tuning_from_json(device, entry, &tuning)) {
+            device->tuning = device->tuning ? device->tuning : percl_allocate(1, sizeof tuning);
+            if (!device->tuning) {
+                return PERCL_OUT_OF_MEMORY(error);
+            }
+            *device->tuning = tuning;
+            break;
+        }
+    }
+    device->tuning_read = true;
+    return PERCL_OK;
+}
+
+percl_status percl_load_tuning(percl_device *device, percl_error *error) {
+    if (device->tuning_read || !device->id) {
+        return PERCL_OK;
+    }
+    json_t *entries = NULL;
+    PERCL_TRY(read_entries(percl_find_tuning_file().text, &entries, error));
+    const percl_status status = adopt(device, entries, error);
+    json_decref(entries);
+    return status;
+}
+
+percl_status percl_prepare_tuning_file(percl_error *error) {
+    const percl_path path = percl_find_tuning_file();
+    if (!*path.text) {
+        return PERCL_FAIL(error, PERCL_ERROR_FILE,
+                          "there is no cache folder to store the tuning in; set HOME, "
+                          "XDG_CACHE_HOME or PERCL_TUNING_FILE");
+    }
+    percl_error cause;
+    percl_status status = percl_make_folders_for(path.text, &cause);
+    status = status == PERCL_OK ? percl_file_check_output(path.text, "tuning", &cause) : status;
+    return status == PERCL_OK
+               ? PERCL_OK
+               : PERCL_FAIL(error, status,
+                            "%s, or store the tuning elsewhere with PERCL_TUNING_FILE",
+                            cause.message);
+}
+
+/* The newest comes first. NULL if out of memory. */
+static json_t *with_entry(const percl_device *device, const percl_tuning *tuning,
+                          const json_t *old) {
+    json_t *entries = json_array();
+    int failed = json_array_append_new(entries, percl_tuning_to_json(device, tuning));
+    for (size_t i = 0; i < json_array_size(old) && json_array_size(entries) < MOST_ENTRIES; i++) {
+        if (!percl_tuning_is_for(device, json_array_get(old, i))) {
+            failed |= json_array_append(entries, json_array_get(old, i));
+        }
+    }
+    if (failed) {
+        json_decref(entries);
+        return NULL;
+    }
+    return entries;
+}
+
+percl_status percl_store_tuning(percl_device *device, const percl_tuning *tuning,
+                                percl_error *error) {
+    const percl_path path = percl_find_tuning_file();
+    json_t *old = NULL;
+    PERCL_TRY(read_entries(path.text, &old, error));
+    json_t *entries = with_entry(device, tuning, old);
+    char *text = percl_tuning_text(
+        json_pack("{si sO}", "percl_tuning", VERSION, "devices", entries), JSON_INDENT(2));
+    percl_status status =
+        text ? percl_file_write(path.text, text, strlen(text), error) : PERCL_OUT_OF_MEMORY(error);
+    /* By way of the entry, so that this process and the next have the same tuning. */
+    status = status == PERCL_OK ? adopt(device, entries, error) : status;
+    free(text);
+    json_decref(entries);
+    json_decref(old);
+    return status;
 }

@@ -1,8 +1,11 @@
-/* The choices that depend on a device's speed, and not on the plan. */
+/* A tuning is the set of choices that depend on a device's speed, and not on the plan. `percl tune`
+ * measures one, and stores it in the user's tuning file. Checkpoints hold one too. */
 #ifndef PERCL_ENGINES_TUNING_H
 #define PERCL_ENGINES_TUNING_H
 
-#include "backend/engines/layered/tiles.h"
+#include "backend/engines/tiles.h"
+#include "base/json.h"
+#include "base/os/file.h"
 
 typedef struct percl_tuning {
     float tile_speed[PERCL_TILES]; /* on a large product, in any unit; 0 rules the tile out */
@@ -22,5 +25,36 @@ percl_tuning percl_device_tuning(const percl_device *device);
 
 /* The same tuning, with every other tile ruled out. */
 percl_tuning percl_only_tile(percl_tuning tuning, size_t tile);
+
+/* ---- As JSON; docs/tuning.md gives the keys ---- */
+
+/* It leaves out a tile whose speed is NaN. NULL if out of memory. */
+json_t *percl_tuning_to_json(const percl_device *device, const percl_tuning *tuning);
+
+/* Whether the object names this device, driver and kernel family. */
+bool percl_tuning_is_for(const percl_device *device, const json_t *object);
+
+/* False, with `tuning` untouched, if a value is missing or out of range. */
+bool percl_tuning_from_json(const percl_device *device, const json_t *object, percl_tuning *tuning);
+
+/* Takes over the value, which may be NULL. The caller frees the text, which is NULL if out of
+ * memory. `flags` are Jansson's. */
+char *percl_tuning_text(json_t *value, size_t flags);
+
+/* ---- The tuning file, with an entry for each device, driver and kernel family ---- */
+
+/* Empty if the environment names no place for it. */
+percl_path percl_find_tuning_file(void);
+
+/* Gives the device its stored tuning, if it has one. Only the first call reads the file. It fails
+ * only for lack of memory: a file that is of no use counts as none. */
+percl_status percl_load_tuning(percl_device *device, percl_error *error);
+
+/* Makes the file's folder, and tells whether the file can be written. */
+percl_status percl_prepare_tuning_file(percl_error *error);
+
+/* Replaces the device's entry, and its tuning from now on. A speed of NaN is not stored. */
+percl_status percl_store_tuning(percl_device *device, const percl_tuning *tuning,
+                                percl_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 /* A network as options and files describe it. network.h turns it into operations and tensors. */
-#ifndef PERCL_MODEL_ARCHITECTURE_H
-#define PERCL_MODEL_ARCHITECTURE_H
+#ifndef PERCL_GRAPH_ARCHITECTURE_H
+#define PERCL_GRAPH_ARCHITECTURE_H
 
 #include "shared/kinds.h"
 

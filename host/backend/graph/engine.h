@@ -1,7 +1,7 @@
 /* The interface of every engine. An engine holds a plan's models and rows, and borrows the plan and
  * all that it points to. State starts as zeros. Every call returns when its work is done. */
-#ifndef PERCL_MODEL_ENGINE_H
-#define PERCL_MODEL_ENGINE_H
+#ifndef PERCL_GRAPH_ENGINE_H
+#define PERCL_GRAPH_ENGINE_H
 
 #include "backend/graph/plan.h"
 

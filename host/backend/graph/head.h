@@ -3,8 +3,8 @@
  *   1. each member's z goes through the link, or becomes a distribution over the classes;
  *   2. the members' mean is taken;
  *   3. the mean is clipped, sorted, given its first class or rescaled, where the flags say so. */
-#ifndef PERCL_MODEL_HEAD_H
-#define PERCL_MODEL_HEAD_H
+#ifndef PERCL_GRAPH_HEAD_H
+#define PERCL_GRAPH_HEAD_H
 
 #include "backend/graph/network.h"
 

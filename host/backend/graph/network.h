@@ -7,8 +7,8 @@
  * The parameters are one flat array of the tensors in order, each row-major. Code that saves,
  * loads, updates or checks them walks the table. Only a back end's own table of operations asks for
  * an operation's kind; all other code goes by the properties below. */
-#ifndef PERCL_MODEL_NETWORK_H
-#define PERCL_MODEL_NETWORK_H
+#ifndef PERCL_GRAPH_NETWORK_H
+#define PERCL_GRAPH_NETWORK_H
 
 #include "backend/graph/architecture.h"
 

@@ -1,7 +1,7 @@
 /* What an engine is asked to do: N models, each with its own recipe, over one set of encoded rows.
  * The functions here define the batches, masks and rates that every engine must use. */
-#ifndef PERCL_MODEL_PLAN_H
-#define PERCL_MODEL_PLAN_H
+#ifndef PERCL_GRAPH_PLAN_H
+#define PERCL_GRAPH_PLAN_H
 
 #include "backend/graph/network.h"
 #include "backend/graph/sparse.h"
@@ -31,7 +31,7 @@ typedef struct {
 } percl_matrix;
 
 /* The size of a row in `features`. */
-static inline size_t percl_row_floats(const percl_matrix *data) {
+static inline size_t percl_row_elements(const percl_matrix *data) {
     return data->entries ? 2 : data->inputs;
 }
 

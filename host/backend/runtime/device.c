@@ -1,10 +1,41 @@
 /* Opening and closing a device. */
-#include "backend/runtime/binaries.h"
+#include "backend/runtime/runtime.h"
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
 
 #include <string.h>
+
+/* From cl_nv_ and cl_intel_device_attribute_query, which some headers lack. */
+enum { NVIDIA_MAJOR_CAPABILITY = 0x4000, INTEL_UNITS_PER_BLOCK = 0x4254 };
+
+static cl_uint query(const percl_device *device, cl_device_info name, cl_uint otherwise) {
+    cl_uint value = 0;
+    const cl_int code = clGetDeviceInfo(device->id, name, sizeof value, &value, NULL);
+    return code == CL_SUCCESS && value > 0 ? value : otherwise;
+}
+
+/* Finds who made a GPU, and what that vendor's extensions tell about it. */
+static void identify_vendor(percl_device *device) {
+    device->units_per_block = 1;
+    /* A GPU gives its maker's PCI number. */
+    switch (device->is_cpu ? 0 : query(device, CL_DEVICE_VENDOR_ID, 0)) {
+    case 0x10DE:
+        device->vendor = PERCL_NVIDIA;
+        device->has_tf32 = query(device, NVIDIA_MAJOR_CAPABILITY, 0) >= 8;
+        break;
+    case 0x1002:
+        device->vendor = PERCL_AMD;
+        break;
+    case 0x8086:
+        /* Its compute units are execution units, 8 or 16 to a block. */
+        device->vendor = PERCL_INTEL;
+        device->units_per_block = query(device, INTEL_UNITS_PER_BLOCK, 8);
+        break;
+    default:
+        device->vendor = PERCL_OTHER_VENDOR;
+    }
+}
 
 static percl_status configure(percl_device *device, const percl_device_request *request,
                               percl_error *error) {
@@ -19,7 +50,7 @@ static percl_status configure(percl_device *device, const percl_device_request *
                           "query the device", error));
     device->group_limit = percl_min(device->group_limit, item_limits[0]);
     device->is_cpu = strcmp(info->type, "cpu") == 0;
-    percl_device_identify(device);
+    identify_vendor(device);
     device->keeps_programs = percl_lacks_cache(info->platform);
 
     device->gpu_kernels = request->family == PERCL_FAMILY_AUTO
@@ -74,7 +105,7 @@ static percl_status connect_new(percl_device *device, const percl_device_request
     PERCL_TRY(percl_device_find(request, &device->id, error));
     PERCL_TRY(configure(device, request, error));
     device->info.is_default = request->which == PERCL_BEST_DEVICE;
-    device->may_hand_over = device->info.preference > PERCL_CPU && !asks_for_gpu(request);
+    device->may_use_cpu = device->info.preference > PERCL_CPU && !asks_for_gpu(request);
     cl_int code = CL_SUCCESS;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     PERCL_TRY(percl_check(code, "create an OpenCL context", error));
@@ -138,12 +169,12 @@ percl_status percl_device_connect(cl_command_queue queue, const percl_device_req
 }
 
 percl_device *percl_device_cpu(percl_device *device) {
-    if (device->may_hand_over && !device->cpu) {
+    if (device->may_use_cpu && !device->cpu) {
         const percl_device_request cpu = {.which = PERCL_BEST_CPU, .named = true};
-        device->may_hand_over = percl_device_connect(NULL, &cpu, &device->cpu, NULL) == PERCL_OK &&
-                                device->cpu->info.preference == PERCL_CPU;
+        device->may_use_cpu = percl_device_connect(NULL, &cpu, &device->cpu, NULL) == PERCL_OK &&
+                              device->cpu->info.preference == PERCL_CPU;
     }
-    if (!device->may_hand_over) {
+    if (!device->may_use_cpu) {
         return NULL;
     }
     device->cpu->engine = device->engine;
@@ -180,5 +211,5 @@ const percl_device_info *percl_device_about(const percl_device *device) {
 }
 
 const percl_device_info *percl_device_used(const percl_device *device) {
-    return device->handed_over ? &device->cpu->info : &device->info;
+    return device->used_cpu ? &device->cpu->info : &device->info;
 }

@@ -4,6 +4,18 @@
 
 #include "backend/runtime/runtime.h"
 
+/* The source of each program, which cmake/Kernels.cmake embeds. */
+extern const char percl_cpu_steps_source[];
+extern const char percl_cpu_tiny_source[];
+extern const char percl_gpu_sliced_source[];
+extern const char percl_gpu_wide_source[];
+extern const char percl_gpu_matmul_source[];
+extern const char percl_gpu_fused_source[];
+extern const char percl_perceptron_source[];
+extern const char percl_predict_source[];
+extern const char percl_input_gradient_source[];
+extern const char percl_peak_source[];
+
 /* The parts of the device that each host whole work-groups. */
 size_t percl_units(const percl_device *device);
 /* Columns in a panel; kernels/shared/layout.cl. */

@@ -86,19 +86,19 @@ struct percl_device {
     percl_engine_choice engine;
 
     bool loops_checked;
-    bool keeps_programs; /* between processes; backend/runtime/binaries.h */
+    bool keeps_programs; /* between processes; see program.c */
     percl_program *programs;
     uint64_t proofs[PERCL_KEPT_PROOFS]; /* the latest that it has passed; backend/engines/proof.h */
     size_t proof_count;
     uint32_t failed_tiles; /* a bit for each that did not build, launch or give the right numbers */
     bool tuning_read;
-    struct percl_tuning *tuning; /* the stored one, or NULL; backend/engines/tuning_file.h */
+    struct percl_tuning *tuning; /* the stored one, or NULL; backend/engines/tuning.h */
     percl_profile *profile;      /* NULL unless profiling */
 
-    percl_device *cpu;  /* that takes small jobs, once one has come */
-    bool named;         /* an option asked for it, or it is a caller's own queue */
-    bool may_hand_over; /* it is a GPU that no option asked for */
-    bool handed_over;   /* the latest job */
+    percl_device *cpu; /* that takes small jobs, once one has come */
+    bool named;        /* an option asked for it, or it is a caller's own queue */
+    bool may_use_cpu;  /* it is a GPU that no option asked for */
+    bool used_cpu;     /* the latest job */
 };
 
 /* Turns an OpenCL result into a status, and a message that starts "cannot <action>". */
@@ -118,10 +118,6 @@ percl_status percl_device_find(const percl_device_request *request, cl_device_id
 const char *percl_device_flaw(cl_device_id id, const percl_device_info *info, bool gpu_kernels);
 percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error);
 
-/* vendor.c: sets `vendor`, and what only the vendors' extensions tell. It needs `id` and `is_cpu`.
- */
-void percl_device_identify(percl_device *device);
-
 /* device.c: a device on a caller's queue, which it retains. */
 percl_status percl_device_connect(cl_command_queue queue, const percl_device_request *request,
                                   percl_device **device, percl_error *error);
@@ -133,6 +129,9 @@ percl_device *percl_device_cpu(percl_device *device);
 percl_status percl_program_get(percl_device *device, const char *source, const char *defines,
                                percl_program **program, percl_error *error);
 
+/* Whether the platform of this name needs percl to keep its binaries between processes. */
+bool percl_lacks_cache(const char *platform);
+
 typedef struct {
     cl_kernel handle;
     const char *name;
@@ -143,7 +142,7 @@ percl_status percl_kernel_create(percl_device *device, const percl_program *prog
                                  const char *name, percl_kernel *kernel, percl_error *error);
 void percl_kernel_release(percl_kernel *kernel);
 
-/* buffer.c. Offsets and sizes are in bytes, and transfers wait until they are done. */
+/* queue.c. Offsets and sizes are in bytes, and transfers wait until they are done. */
 typedef struct {
     cl_mem handle;
     size_t bytes;
@@ -180,7 +179,7 @@ percl_status percl_buffer_receive(percl_device *device, percl_buffer buffer, siz
 percl_status percl_buffer_copy(percl_device *device, percl_buffer from, size_t offset, size_t bytes,
                                percl_buffer to, percl_error *error);
 
-/* launch.c. A kernel takes buffers, then one struct by value, then local memory if it has any. */
+/* A kernel takes buffers, then one struct by value, then local memory if it has any. */
 typedef struct {
     const percl_buffer *buffers;
     size_t buffer_count;

@@ -4,7 +4,6 @@
 #include "serve/predict/predictor.h"
 
 #include "backend/engines/engines.h"
-#include "backend/engines/handover.h"
 #include "base/error.h"
 #include "base/os/process.h"
 #include "base/sizes.h"
@@ -317,7 +316,7 @@ static percl_status run(const percl_predictor *predictor, const request *asked,
     const size_t members = asked->visit ? asked->model->members : 1;
     const double work_per_row = (double)(members * asked->model->network->parameters);
     const bool large = (double)asked->source.rows * work_per_row >= DEVICE_WORK;
-    const bool named = prepared ? prepared->named : percl_device_is_named(predictor->device);
+    const bool named = prepared ? prepared->named : predictor->device->named;
     /* Sparse rows read few of the weights, so sending all of them to a device would cost more. */
     if (!(large || named) || sparse_entries(asked)) {
         return run_on_host(prepared, asked, error);

@@ -2,8 +2,7 @@
  * numbers hold the history, and its other tensors hold the engine's state. */
 #include "train/checkpoint/checkpoint.h"
 
-#include "backend/engines/tuning_file.h"
-#include "backend/engines/tuning_json.h"
+#include "backend/engines/tuning.h"
 #include "base/checksum.h"
 #include "base/os/file.h"
 #include "base/sizes.h"

@@ -1,10 +1,10 @@
 /* Training and predicting on the caller's OpenCL buffers. */
 #include <percl/opencl.h>
 
-#include "backend/engines/calls.h"
+#include "backend/engines/device_engine.h"
 #include "backend/engines/engines.h"
 #include "backend/graph/head.h"
-#include "backend/runtime/sources.h"
+#include "backend/runtime/kernels.h"
 #include "base/error.h"
 #include "base/sizes.h"
 #include "train/interop/opencl.h"

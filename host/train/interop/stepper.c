@@ -2,7 +2,7 @@
 #include <percl/opencl.h>
 #include <percl/step.h>
 
-#include "backend/engines/driven.h"
+#include "backend/engines/device_stepper.h"
 #include "base/error.h"
 #include "base/sizes.h"
 #include "options/options.h"
@@ -17,7 +17,7 @@ struct percl_stepper {
     percl_model *model; /* for its network and encoder; the weights are on the device */
     percl_optimizer optimizer;
     size_t batch;
-    percl_driven *driven;
+    percl_device_stepper *on_device;
 };
 
 static percl_status read_options(const percl_options *options, bool creates,
@@ -93,8 +93,9 @@ static percl_status start(percl_stepper *self, const percl_model *from,
     recipe.network = self->model->network;
     self->optimizer = recipe.optimizer;
     self->batch = request->values.batch;
-    PERCL_TRY(percl_driven_open(self->device, &recipe, self->batch, &self->driven, error));
-    return percl_write_first_state(percl_driven_engine(self->driven), from, false,
+    PERCL_TRY(
+        percl_device_stepper_open(self->device, &recipe, self->batch, &self->on_device, error));
+    return percl_write_first_state(percl_device_stepper_engine(self->on_device), from, false,
                                    &(percl_settings){.ensemble = 1}, error);
 }
 
@@ -174,7 +175,7 @@ percl_status percl_stepper_create(percl_device *device, size_t inputs, size_t ou
 
 void percl_stepper_close(percl_stepper *stepper) {
     if (stepper) {
-        percl_driven_close(stepper->driven);
+        percl_device_stepper_close(stepper->on_device);
         percl_model_free(stepper->model);
         free(stepper);
     }
@@ -204,23 +205,23 @@ static percl_status upload(const percl_stepper *self, size_t matrix, const float
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "`%s` has a value that is NaN or infinite",
                           name);
     }
-    return percl_buffer_write(self->device, percl_driven_buffers(self->driven)[matrix], 0,
-                              count * sizeof *values, values, error);
+    return percl_buffer_write(self->device, percl_device_stepper_buffers(self->on_device)[matrix],
+                              0, count * sizeof *values, values, error);
 }
 
 static percl_status download(const percl_stepper *self, size_t matrix, float *values, size_t rows,
                              percl_error *error) {
-    return percl_buffer_read(self->device, percl_driven_buffers(self->driven)[matrix], 0,
+    return percl_buffer_read(self->device, percl_device_stepper_buffers(self->on_device)[matrix], 0,
                              rows * width_of(self, matrix) * sizeof *values, values, error);
 }
 
 percl_status percl_stepper_forward(percl_stepper *stepper, const float *inputs, size_t rows,
                                    float *outputs, percl_error *error) {
     PERCL_TRY(check_call(stepper, inputs && outputs, rows, __func__, error));
-    const percl_buffer *own = percl_driven_buffers(stepper->driven);
+    const percl_buffer *own = percl_device_stepper_buffers(stepper->on_device);
     PERCL_TRY(upload(stepper, PERCL_INPUTS, inputs, rows, "inputs", error));
-    PERCL_TRY(percl_driven_forward(stepper->driven, own[PERCL_INPUTS].handle, rows,
-                                   own[PERCL_OUTPUTS].handle, error));
+    PERCL_TRY(percl_device_stepper_forward(stepper->on_device, own[PERCL_INPUTS].handle, rows,
+                                           own[PERCL_OUTPUTS].handle, error));
     return download(stepper, PERCL_OUTPUTS, outputs, rows, error);
 }
 
@@ -228,11 +229,11 @@ percl_status percl_stepper_backward(percl_stepper *stepper, const float *inputs,
                                     const float *output_gradient, float *input_gradient,
                                     percl_error *error) {
     PERCL_TRY(check_call(stepper, inputs && output_gradient, rows, __func__, error));
-    const percl_buffer *own = percl_driven_buffers(stepper->driven);
+    const percl_buffer *own = percl_device_stepper_buffers(stepper->on_device);
     PERCL_TRY(upload(stepper, PERCL_INPUTS, inputs, rows, "inputs", error));
     PERCL_TRY(upload(stepper, PERCL_OUTPUTS, output_gradient, rows, "output_gradient", error));
-    PERCL_TRY(percl_driven_backward(
-        stepper->driven, own[PERCL_INPUTS].handle, rows, own[PERCL_OUTPUTS].handle,
+    PERCL_TRY(percl_device_stepper_backward(
+        stepper->on_device, own[PERCL_INPUTS].handle, rows, own[PERCL_OUTPUTS].handle,
         input_gradient ? own[PERCL_INPUT_GRADIENT].handle : NULL, error));
     return input_gradient ? download(stepper, PERCL_INPUT_GRADIENT, input_gradient, rows, error)
                           : PERCL_OK;
@@ -248,7 +249,7 @@ percl_status percl_stepper_forward_buffers(percl_stepper *stepper, cl_mem inputs
     PERCL_TRY(check_call(stepper, inputs && outputs, rows, __func__, error));
     PERCL_TRY(check_matrix(stepper, PERCL_INPUTS, inputs, rows, "inputs", error));
     PERCL_TRY(check_matrix(stepper, PERCL_OUTPUTS, outputs, rows, "outputs", error));
-    return percl_driven_forward(stepper->driven, inputs, rows, outputs, error);
+    return percl_device_stepper_forward(stepper->on_device, inputs, rows, outputs, error);
 }
 
 percl_status percl_stepper_backward_buffers(percl_stepper *stepper, cl_mem inputs, size_t rows,
@@ -262,8 +263,8 @@ percl_status percl_stepper_backward_buffers(percl_stepper *stepper, cl_mem input
         PERCL_TRY(check_matrix(stepper, PERCL_INPUT_GRADIENT, input_gradient, rows,
                                "input_gradient", error));
     }
-    return percl_driven_backward(stepper->driven, inputs, rows, output_gradient, input_gradient,
-                                 error);
+    return percl_device_stepper_backward(stepper->on_device, inputs, rows, output_gradient,
+                                         input_gradient, error);
 }
 
 percl_status percl_stepper_update(percl_stepper *stepper, double rate_factor, percl_error *error) {
@@ -271,14 +272,14 @@ percl_status percl_stepper_update(percl_stepper *stepper, double rate_factor, pe
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "percl_stepper_update needs a stepper, and a factor of 0 or more");
     }
-    return percl_driven_update(stepper->driven, (float)rate_factor, error);
+    return percl_device_stepper_update(stepper->on_device, (float)rate_factor, error);
 }
 
 static percl_status read_state(const percl_stepper *self, percl_model *model, percl_error *error) {
-    percl_engine *engine = percl_driven_engine(self->driven);
+    percl_engine *engine = percl_device_stepper_engine(self->on_device);
     const size_t count = model->network->parameters;
     model->optimizer = self->optimizer;
-    model->steps = percl_driven_steps(self->driven);
+    model->steps = percl_device_stepper_steps(self->on_device);
     model->moments = percl_allocate(2 * count, sizeof *model->moments);
     if (!model->moments) {
         return PERCL_OUT_OF_MEMORY(error);

@@ -33,10 +33,10 @@ OUTLINE void add_backward(const Context *c, const Pass *pass, uint nth, Range ro
     global const Operation *op = c->operations + nth;
     for (uint k = 0; k < 2; k++) {
         const Input input = k ? op->second : op->first;
-        const Unit unit = unit_of(c, pass, input.writer);
+        const Epilogue epilogue = epilogue_of(c, pass, input.writer);
         for (uint column = 0; column < input.trained; column += WIDTH) {
             for (uint row = rows.first; row < rows.end; row++) {
-                write_deltas(c, pass, input, unit, row, column,
+                write_deltas(c, pass, input, epilogue, row, column,
                              read_vector(c, op->work.deltas, row, column, op->outputs));
             }
         }

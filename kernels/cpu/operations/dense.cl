@@ -40,35 +40,35 @@ INLINE Strip strip_of(const Context *c, const Pass *pass, Operation op, const ve
     return strip;
 }
 
-INLINE void finish_rows(Unit unit, const bool forward, Strip s, vec bias) {
+INLINE void finish_rows(Epilogue epilogue, const bool forward, Strip s, vec bias) {
     for (long i = 0; i < s.rows * VECTORS; i += VECTORS, s.index += s.width) {
         if (forward) {
-            const Activated h = unit_forward(unit, s.sums[i] + bias, s.index);
+            const Activated h = epilogue_forward(epilogue, s.sums[i] + bias, s.index);
             s.values[i] = h.value;
-            if (KEEPS_SLOPE(unit) && s.keeps_slope) {
+            if (KEEPS_SLOPE(epilogue) && s.keeps_slope) {
                 s.kept[i] = h.slope;
             }
         } else {
-            const vec delta = unit_backward(unit, s.kept[i], s.sums[i], s.index);
+            const vec delta = epilogue_backward(epilogue, s.kept[i], s.sums[i], s.index);
             s.deltas[i] = s.adds ? s.deltas[i] + delta : delta;
         }
     }
 }
 
 /* The epilogue. The usual units get a copy of its loop with no branch inside. */
-INLINE void finish(Unit unit, const bool forward, Strip strip, vec bias) {
-    if (!unit.drops && unit.activation == PERCL_TANH) {
+INLINE void finish(Epilogue epilogue, const bool forward, Strip strip, vec bias) {
+    if (!epilogue.drops && epilogue.activation == PERCL_TANH) {
         finish_rows(without_dropout(PERCL_TANH), forward, strip, bias);
-    } else if (!unit.drops && unit.activation == PERCL_RELU) {
+    } else if (!epilogue.drops && epilogue.activation == PERCL_RELU) {
         finish_rows(without_dropout(PERCL_RELU), forward, strip, bias);
-    } else if (unit.activation == PERCL_RELU) {
-        unit.activation = PERCL_RELU;
-        unit.drops = true;
-        finish_rows(unit, forward, strip, bias);
-    } else if (unit.activation == PERCL_LINEAR && !unit.drops) {
+    } else if (epilogue.activation == PERCL_RELU) {
+        epilogue.activation = PERCL_RELU;
+        epilogue.drops = true;
+        finish_rows(epilogue, forward, strip, bias);
+    } else if (epilogue.activation == PERCL_LINEAR && !epilogue.drops) {
         finish_rows(without_dropout(PERCL_LINEAR), forward, strip, bias);
     } else {
-        finish_rows(unit, forward, strip, bias);
+        finish_rows(epilogue, forward, strip, bias);
     }
 }
 
@@ -87,15 +87,15 @@ INLINE bool is_large(Operation op) {
 }
 
 /* Fetches a panel of weights while the rows go through the one before. */
-INLINE Ahead next_panel(global const float *const *panel, bool wanted, uint depth, Range rows) {
-    return ahead_of(panel, wanted, depth * PANEL, runs_in(rows.end - rows.first, depth));
+INLINE Prefetch next_panel(global const float *const *panel, bool wanted, uint depth, Range rows) {
+    return prefetch_of(panel, wanted, depth * PANEL, runs_in(rows.end - rows.first, depth));
 }
 
 /* values = unit(source W + b), for a range of the layer's output panels. */
 OUTLINE void dense_forward(const Context *c, const Pass *pass, uint nth, Range range,
                            Range panels) {
     const Operation op = c->operations[nth];
-    const Unit unit = unit_of(c, pass, nth);
+    const Epilogue epilogue = epilogue_of(c, pass, nth);
     vec z[STRIP * VECTORS];
     for (uint panel = panels.first; panel < panels.end; panel++) {
         const uint column = panel * PANEL, vectors = vectors_in(op.outputs, panel);
@@ -104,17 +104,18 @@ OUTLINE void dense_forward(const Context *c, const Pass *pass, uint nth, Range r
         global const vec *biases =
             (global const vec *)(c->weights + op.tensors[DENSE_BIAS].first + column);
         global const float *next = weights + PANEL * padded(op.inputs);
-        Ahead ahead = next_panel(&next, is_large(op) && panel + 1 < panels.end, op.inputs, range);
+        Prefetch upcoming =
+            next_panel(&next, is_large(op) && panel + 1 < panels.end, op.inputs, range);
         for (uint row = range.first; row < range.end; row += STRIP) {
             const uint rows = min(range.end - row, (uint)STRIP);
             if (IS_SPARSE(op)) {
                 multiply_sparse(c, nth, row, rows, column, vectors, z);
             } else {
                 multiply_rows(rows, vectors, in_work(c, op.work.source, row, 0), c->model.capacity,
-                              weights, op.inputs, z, &ahead);
+                              weights, op.inputs, z, &upcoming);
             }
             for (uint v = 0; v < vectors; v++) {
-                finish(unit, true, strip_of(c, pass, op, z + v, row, rows, column + v * WIDTH),
+                finish(epilogue, true, strip_of(c, pass, op, z + v, row, rows, column + v * WIDTH),
                        biases[v]);
             }
         }
@@ -126,21 +127,22 @@ OUTLINE void dense_forward(const Context *c, const Pass *pass, uint nth, Range r
 OUTLINE void dense_backward(const Context *c, const Pass *pass, uint nth, Range range,
                             Range panels) {
     const Operation op = c->operations[nth], below = c->operations[op.first.writer];
-    const Unit unit = unit_of(c, pass, op.first.writer);
+    const Epilogue epilogue = epilogue_of(c, pass, op.first.writer);
     vec sums[STRIP * VECTORS];
     for (uint panel = panels.first; panel < panels.end; panel++) {
         const uint column = panel * PANEL, vectors = vectors_in(below.trained, panel);
         global const float *transposed = c->weights + op.transposed + column * padded(op.outputs);
         global const float *next = transposed + PANEL * padded(op.outputs);
-        Ahead ahead = next_panel(&next, is_large(op) && panel + 1 < panels.end, op.outputs, range);
+        Prefetch upcoming =
+            next_panel(&next, is_large(op) && panel + 1 < panels.end, op.outputs, range);
         for (uint row = range.first; row < range.end; row += STRIP) {
             const uint rows = min(range.end - row, (uint)STRIP);
             multiply_rows(rows, vectors, in_work(c, op.work.deltas, row, 0), c->model.capacity,
-                          transposed, op.outputs, sums, &ahead);
+                          transposed, op.outputs, sums, &upcoming);
             for (uint v = 0; v < vectors; v++) {
                 Strip strip = strip_of(c, pass, below, sums + v, row, rows, column + v * WIDTH);
                 strip.adds = BUILT(PART_GRAPHS) && op.first.adds;
-                finish(unit, false, strip, (vec)0.0f);
+                finish(epilogue, false, strip, (vec)0.0f);
             }
         }
     }
@@ -171,7 +173,7 @@ OUTLINE void update_sparse(const Context *c, const Pass *pass, const Update *u, 
             vec sum;
             sum_rows((global const vec *)in_work(c, op->work.deltas, 0, output), pass->rows, 1,
                      &sum);
-            take_block(c, u, bias, bias.first + output, &sum, 1, 1);
+            apply_or_store_block(c, u, bias, bias.first + output, &sum, 1, 1);
         }
     }
 }
@@ -194,10 +196,11 @@ OUTLINE void update_block(const Context *c, const Pass *pass, const Update *u, u
     global const float *written[] = {c->weights + at, c->moment1 + at, c->moment2 + at,
                                      transposed + panel_index(padded(op.outputs), output, input)};
     const uint spans = !is_large(op) ? 0 : u->optimizer == PERCL_ADAM ? 3 + goes_back : 1;
-    Ahead ahead = ahead_of(written, spans, inputs * PANEL, runs_in(inputs, pass->rows));
+    Prefetch upcoming = prefetch_of(written, spans, inputs * PANEL, runs_in(inputs, pass->rows));
     multiply_columns(inputs, vectors, in_work(c, op.work.source, 0, input), deltas, pass->rows,
-                     gradient, &ahead);
-    take_block(c, u, op.tensors[DENSE_WEIGHT], at, gradient, inputs * VECTORS, VECTORS / vectors);
+                     gradient, &upcoming);
+    apply_or_store_block(c, u, op.tensors[DENSE_WEIGHT], at, gradient, inputs * VECTORS,
+                         VECTORS / vectors);
 
     if (goes_back && (pass->flags & PASS_APPLY)) {
         for (uint i = 0; i < inputs; i += WIDTH) {
@@ -211,7 +214,7 @@ OUTLINE void update_block(const Context *c, const Pass *pass, const Update *u, u
     if (input == 0) {
         sum_rows((global const vec *)deltas, pass->rows, vectors, gradient);
         const Tensor bias = op.tensors[DENSE_BIAS];
-        take_block(c, u, bias, bias.first + output, gradient, vectors, 1);
+        apply_or_store_block(c, u, bias, bias.first + output, gradient, vectors, 1);
     }
 }
 

@@ -72,13 +72,14 @@ OUTLINE void embedding_forward(const Context *c, uint nth, Range range) {
 }
 
 /* `sums` has each lane's share of the gradient of each of the number's values in the tensor. */
-OUTLINE void take_sums(const Context *c, const Update *u, global const Operation *op, uint tensor,
-                       uint number, vec *sums) {
+OUTLINE void apply_or_store_sums(const Context *c, const Update *u, global const Operation *op,
+                                 uint tensor, uint number, vec *sums) {
     const uint vectors = number_share(tensor) / WIDTH;
     for (uint v = 0; v < vectors; v++) {
         sums[v] = sum_each(sums + v * WIDTH);
     }
-    take_block(c, u, op->tensors[tensor], number_at(op, tensor, number), sums, vectors, 1);
+    apply_or_store_block(c, u, op->tensors[tensor], number_at(op, tensor, number), sums, vectors,
+                         1);
 }
 
 /* Computes and takes the gradient of one number's parameters. A term's sums stay in registers over
@@ -112,9 +113,9 @@ OUTLINE void number_update(const Context *c, const Pass *pass, const Update *upd
         }
     }
     for (uint t = 0, at = 0; t < PERIODIC_BIAS; at += number_share(t++)) {
-        take_sums(c, update, op, t, number, terms + at);
+        apply_or_store_sums(c, update, op, t, number, terms + at);
     }
-    take_sums(c, update, op, PERIODIC_BIAS, number, bias);
+    apply_or_store_sums(c, update, op, PERIODIC_BIAS, number, bias);
 }
 
 /* Takes a share of the table's gradient, for the first tasks of a power of two. */

@@ -39,7 +39,7 @@ INLINE void save_statistics(const Context *c, global const Operation *op, uint r
 
 OUTLINE void layer_norm_forward(const Context *c, const Pass *pass, uint nth, Range rows) {
     global const Operation *op = c->operations + nth;
-    const Unit unit = unit_of(c, pass, nth);
+    const Epilogue epilogue = epilogue_of(c, pass, nth);
     for (uint row = rows.first; row < rows.end; row++) {
         save_statistics(c, op, row);
     }
@@ -47,7 +47,7 @@ OUTLINE void layer_norm_forward(const Context *c, const Pass *pass, uint nth, Ra
         const vec weight = norm_parameters(c, op, NORM_WEIGHT, column);
         const vec bias = norm_parameters(c, op, NORM_BIAS, column);
         for (uint row = rows.first; row < rows.end; row++) {
-            write_values(c, pass, op, unit, row, column,
+            write_values(c, pass, op, epilogue, row, column,
                          weight * normalised(c, op, row, column) + bias);
         }
     }
@@ -62,7 +62,7 @@ INLINE vec gradient_of_normalised(const Context *c, global const Operation *op, 
 /* With g the gradient of n, that of x is (g - mean(g) - n mean(g n)) scale. */
 OUTLINE void layer_norm_backward(const Context *c, const Pass *pass, uint nth, Range rows) {
     global const Operation *op = c->operations + nth;
-    const Unit unit = unit_of(c, pass, op->first.writer);
+    const Epilogue epilogue = epilogue_of(c, pass, op->first.writer);
     for (uint row = rows.first; row < rows.end; row++) {
         vec sum_g = 0.0f, sum_gn = 0.0f;
         for (uint column = 0; column < op->outputs; column += WIDTH) {
@@ -75,7 +75,7 @@ OUTLINE void layer_norm_backward(const Context *c, const Pass *pass, uint nth, R
         const float scale = in_work(c, op->work.saved, row, 0)[NORM_SCALE];
         for (uint column = 0; column < op->first.trained; column += WIDTH) {
             const vec g = gradient_of_normalised(c, op, row, column);
-            write_deltas(c, pass, op->first, unit, row, column,
+            write_deltas(c, pass, op->first, epilogue, row, column,
                          (g - mean_g - normalised(c, op, row, column) * mean_gn) * scale);
         }
     }
@@ -94,8 +94,8 @@ OUTLINE void layer_norm_update(const Context *c, const Pass *pass, const Update 
             by_weight += delta * normalised(c, op, row, column);
             by_bias += delta;
         }
-        take_block(c, u, weight, weight.first + column, &by_weight, 1, 1);
-        take_block(c, u, bias, bias.first + column, &by_bias, 1, 1);
+        apply_or_store_block(c, u, weight, weight.first + column, &by_weight, 1, 1);
+        apply_or_store_block(c, u, bias, bias.first + column, &by_bias, 1, 1);
     }
 }
 

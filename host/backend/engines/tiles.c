@@ -1,6 +1,5 @@
-#include "backend/engines/layered/tiles.h"
+#include "backend/engines/tiles.h"
 
-#include "backend/runtime/sources.h"
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
@@ -20,7 +19,7 @@ const percl_tile percl_tiles[PERCL_TILES] = {
 /* A compute unit needs about this many work-items to be busy. */
 enum { BUSY_ITEMS = 128 };
 
-size_t percl_tile_items(size_t tile) {
+static size_t tile_items(size_t tile) {
     const percl_tile *t = &percl_tiles[tile];
     return t->rows / t->own_rows * (t->columns / t->own_columns);
 }
@@ -28,7 +27,7 @@ size_t percl_tile_items(size_t tile) {
 bool percl_tile_fits(const percl_device *device, size_t tile) {
     const percl_tile *t = &percl_tiles[tile];
     const size_t bytes = t->depth * (t->rows + t->columns + 8) * sizeof(float);
-    return t->tf32 == device->tf32 && percl_tile_items(tile) <= device->group_limit &&
+    return t->tf32 == device->tf32 && tile_items(tile) <= device->group_limit &&
            bytes <= device->info.local_memory && !(device->failed_tiles >> tile & 1);
 }
 
@@ -54,23 +53,23 @@ size_t percl_tile_groups(size_t tile, size_t rows, size_t columns) {
 }
 
 double percl_tile_time(const percl_device *device, size_t tile, float speed, size_t groups) {
-    const size_t busy = percl_units(device) * percl_divide_up(BUSY_ITEMS, percl_tile_items(tile));
+    const size_t busy = percl_units(device) * percl_divide_up(BUSY_ITEMS, tile_items(tile));
     return (double)(percl_round_up(groups, busy) * percl_tiles[tile].rows *
                     percl_tiles[tile].columns) /
            speed;
 }
 
-percl_status percl_tile_open(percl_device *device, size_t tile, bool twin, percl_kernel_set *set,
-                             percl_error *error) {
+percl_status percl_tile_open(percl_device *device, size_t tile, bool emulate_mma,
+                             percl_kernel_set *set, percl_error *error) {
     static const char *const names[] = {"forward", "backward", "weight_gradient", NULL};
     const percl_tile *t = &percl_tiles[tile];
     char defines[128];
     percl_format(defines, sizeof defines,
                  "-DTILE_ROWS=%zu -DTILE_COLUMNS=%zu -DOWN_ROWS=%zu -DOWN_COLUMNS=%zu -DDEPTH=%zu "
-                 "-DTF32=%d -DTWIN=%d",
-                 t->rows, t->columns, t->own_rows, t->own_columns, t->depth, t->tf32, twin);
+                 "-DTF32=%d -DEMULATE_MMA=%d",
+                 t->rows, t->columns, t->own_rows, t->own_columns, t->depth, t->tf32, emulate_mma);
     PERCL_TRY(percl_kernel_set_open(device, percl_gpu_matmul_source, defines, names,
-                                    percl_tile_items(tile), set, error));
+                                    tile_items(tile), set, error));
     /* A kernel's registers may allow fewer work-items than the device states. */
     return percl_kernel_set_fits(set)
                ? PERCL_OK

@@ -1,4 +1,4 @@
-#include "backend/check/fair_weights.h"
+#include "backend/check/test_weights.h"
 
 #include "backend/reference/reference.h"
 #include "base/error.h"
@@ -147,7 +147,7 @@ static void avoid_kinks(drawing *self, size_t o) {
     }
 }
 
-percl_status percl_draw_fair_weights(const percl_plan *plan, float *parameters, double *exact,
+percl_status percl_draw_test_weights(const percl_plan *plan, float *parameters, double *exact,
                                      percl_error *error) {
     const percl_network *network = plan->models->network;
     drawing self = {

@@ -1,7 +1,7 @@
 /* Random parameters at which a gradient check is fair: a right gradient passes, a wrong one fails.
  */
-#ifndef PERCL_CHECK_FAIR_WEIGHTS_H
-#define PERCL_CHECK_FAIR_WEIGHTS_H
+#ifndef PERCL_CHECK_TEST_WEIGHTS_H
+#define PERCL_CHECK_TEST_WEIGHTS_H
 
 #include "backend/graph/plan.h"
 
@@ -9,7 +9,7 @@
 enum { PERCL_DIFFERENCE_ROWS = 8 };
 
 /* Draws them for the plan's first model in step 0. `exact` gets the same values in float64. */
-percl_status percl_draw_fair_weights(const percl_plan *plan, float *parameters, double *exact,
+percl_status percl_draw_test_weights(const percl_plan *plan, float *parameters, double *exact,
                                      percl_error *error);
 
 #endif

@@ -1,15 +1,13 @@
-#include "backend/engines/driven.h"
+#include "backend/engines/device_stepper.h"
 
-#include "backend/engines/layered/layered.h"
-#include "backend/engines/proven.h"
-#include "backend/engines/tuning_file.h"
-#include "backend/runtime/sources.h"
+#include "backend/engines/layered.h"
+#include "backend/engines/proof.h"
 #include "base/error.h"
 
 /* Drivers hold memory for every queued launch. */
 enum { MOST_QUEUED_PASSES = 512 };
 
-struct percl_driven {
+struct percl_device_stepper {
     percl_device *device;
     percl_recipe recipe;
     percl_plan plan;
@@ -20,13 +18,15 @@ struct percl_driven {
     bool has_gradient;
 };
 
-percl_status percl_driven_open(percl_device *device, const percl_recipe *recipe, size_t batch,
-                               percl_driven **driven, percl_error *error) {
-    percl_driven *self = *driven = percl_allocate(1, sizeof *self);
+percl_status percl_device_stepper_open(percl_device *device, const percl_recipe *recipe,
+                                       size_t batch, percl_device_stepper **stepper,
+                                       percl_error *error) {
+    percl_device_stepper *self = *stepper = percl_allocate(1, sizeof *self);
     if (!self) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    *self = (percl_driven){.device = device, .recipe = *recipe, .steps = recipe->prior_steps};
+    *self =
+        (percl_device_stepper){.device = device, .recipe = *recipe, .steps = recipe->prior_steps};
     const percl_network *network = recipe->network;
     for (size_t m = 0; m < PERCL_MATRICES; m++) {
         const size_t width = m == PERCL_OUTPUTS ? network->outputs : network->inputs;
@@ -45,40 +45,41 @@ percl_status percl_driven_open(percl_device *device, const percl_recipe *recipe,
                               .epochs = 1};
     PERCL_TRY(percl_load_tuning(device, error));
     const percl_setup setup = {percl_device_tuning(device), .layered = true, .pass_rows = batch};
-    PERCL_TRY(percl_proven_engine_open(device, &self->plan, setup, &self->engine, error));
+    PERCL_TRY(percl_checked_engine_open(device, &self->plan, setup, &self->engine, error));
     percl_store *store = &self->engine->store;
     PERCL_TRY(percl_store_need(store, BUFFER_GRADIENT, error));
-    return percl_buffer_zero(device, store->buffers[BUFFER_JOBS], error); /* one job, of model 0 */
+    return percl_buffer_zero(device, store->buffers[BUFFER_ASSIGNMENTS],
+                             error); /* one job, of model 0 */
 }
 
-void percl_driven_close(percl_driven *driven) {
-    if (!driven) {
+void percl_device_stepper_close(percl_device_stepper *stepper) {
+    if (!stepper) {
         return;
     }
-    if (driven->engine) {
-        percl_device_engine_close(driven->engine);
+    if (stepper->engine) {
+        percl_device_engine_close(stepper->engine);
     }
-    percl_kernel_set_close(&driven->input_gradient);
+    percl_kernel_set_close(&stepper->input_gradient);
     for (size_t m = 0; m < PERCL_MATRICES; m++) {
-        percl_buffer_release(driven->device, &driven->buffers[m]);
+        percl_buffer_release(stepper->device, &stepper->buffers[m]);
     }
-    free(driven);
+    free(stepper);
 }
 
-percl_engine *percl_driven_engine(const percl_driven *driven) {
-    return &driven->engine->base;
+percl_engine *percl_device_stepper_engine(const percl_device_stepper *stepper) {
+    return &stepper->engine->base;
 }
 
-uint64_t percl_driven_steps(const percl_driven *driven) {
-    return driven->steps;
+uint64_t percl_device_stepper_steps(const percl_device_stepper *stepper) {
+    return stepper->steps;
 }
 
-const percl_buffer *percl_driven_buffers(const percl_driven *driven) {
-    return driven->buffers;
+const percl_buffer *percl_device_stepper_buffers(const percl_device_stepper *stepper) {
+    return stepper->buffers;
 }
 
-static percl_status queue_pass(percl_driven *self, Pass pass, cl_mem inputs, cl_mem output_gradient,
-                               percl_error *error) {
+static percl_status queue_pass(percl_device_stepper *self, Pass pass, cl_mem inputs,
+                               cl_mem output_gradient, percl_error *error) {
     percl_store *store = &self->engine->store;
     store->buffers[BUFFER_FEATURES] = percl_buffer_borrow(inputs);
     store->buffers[BUFFER_TARGETS] = percl_buffer_borrow(output_gradient);
@@ -91,19 +92,19 @@ static percl_status queue_pass(percl_driven *self, Pass pass, cl_mem inputs, cl_
     return percl_layered_queue(self->engine->runners[0], pass, error);
 }
 
-percl_status percl_driven_forward(percl_driven *driven, cl_mem inputs, size_t rows, cl_mem outputs,
-                                  percl_error *error) {
-    const percl_store *store = &driven->engine->store;
+percl_status percl_device_stepper_forward(percl_device_stepper *stepper, cl_mem inputs, size_t rows,
+                                          cl_mem outputs, percl_error *error) {
+    const percl_store *store = &stepper->engine->store;
     const Pass pass = {.flags = PASS_RESULTS | PASS_DROPOUT, .rows = (uint32_t)rows};
     /* The cpu family prefetches targets in every pass, so it gets a buffer. */
-    PERCL_TRY(queue_pass(driven, pass, inputs, outputs, error));
-    return percl_buffer_copy(driven->device, store->buffers[BUFFER_WORK],
+    PERCL_TRY(queue_pass(stepper, pass, inputs, outputs, error));
+    return percl_buffer_copy(stepper->device, store->buffers[BUFFER_WORK],
                              store->results.first * sizeof(float),
-                             rows * driven->recipe.network->outputs * sizeof(float),
+                             rows * stepper->recipe.network->outputs * sizeof(float),
                              percl_buffer_borrow(outputs), error);
 }
 
-static percl_status queue_input_gradient(percl_driven *self, uint32_t rows, cl_mem result,
+static percl_status queue_input_gradient(percl_device_stepper *self, uint32_t rows, cl_mem result,
                                          percl_error *error) {
     const percl_kernel_set *set = &self->input_gradient;
     const percl_buffer *all = self->engine->store.buffers;
@@ -116,30 +117,31 @@ static percl_status queue_input_gradient(percl_driven *self, uint32_t rows, cl_m
     return percl_enqueue(self->device, set->kernels, &launch, error);
 }
 
-percl_status percl_driven_backward(percl_driven *driven, cl_mem inputs, size_t rows,
-                                   cl_mem output_gradient, cl_mem input_gradient,
-                                   percl_error *error) {
+percl_status percl_device_stepper_backward(percl_device_stepper *stepper, cl_mem inputs,
+                                           size_t rows, cl_mem output_gradient,
+                                           cl_mem input_gradient, percl_error *error) {
     static const char *const names[] = {"input_gradient", NULL};
-    if (input_gradient && !driven->input_gradient.kernels[0].handle) {
-        PERCL_TRY(percl_kernel_set_fit(driven->device, percl_input_gradient_source, "", names,
-                                       &driven->input_gradient, error));
+    if (input_gradient && !stepper->input_gradient.kernels[0].handle) {
+        PERCL_TRY(percl_kernel_set_fit(stepper->device, percl_input_gradient_source, "", names,
+                                       &stepper->input_gradient, error));
     }
-    const Pass pass = {.flags = PASS_TRAIN | PASS_GIVEN | (driven->has_gradient ? PASS_ADD : 0U),
+    const Pass pass = {.flags = PASS_TRAIN | PASS_GIVEN | (stepper->has_gradient ? PASS_ADD : 0U),
                        .rows = (uint32_t)rows};
-    PERCL_TRY(queue_pass(driven, pass, inputs, output_gradient, error));
-    driven->has_gradient = true;
-    return input_gradient ? queue_input_gradient(driven, pass.rows, input_gradient, error)
+    PERCL_TRY(queue_pass(stepper, pass, inputs, output_gradient, error));
+    stepper->has_gradient = true;
+    return input_gradient ? queue_input_gradient(stepper, pass.rows, input_gradient, error)
                           : PERCL_OK;
 }
 
-percl_status percl_driven_update(percl_driven *driven, float rate, percl_error *error) {
-    if (!driven->has_gradient) {
+percl_status percl_device_stepper_update(percl_device_stepper *stepper, float rate,
+                                         percl_error *error) {
+    if (!stepper->has_gradient) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "there is no gradient to apply; go backward before each update");
     }
     const Pass pass = {.flags = PASS_TRAIN | PASS_GIVEN | PASS_ADD | PASS_APPLY, .scale = rate};
-    PERCL_TRY(queue_pass(driven, pass, NULL, NULL, error));
-    driven->has_gradient = false;
-    driven->steps++;
+    PERCL_TRY(queue_pass(stepper, pass, NULL, NULL, error));
+    stepper->has_gradient = false;
+    stepper->steps++;
     return PERCL_OK;
 }

@@ -1,6 +1,6 @@
 /* Fetching memory before it is needed, a few cache lines at a time while a matmul runs. */
-#ifndef CPU_AHEAD_CL
-#define CPU_AHEAD_CL
+#ifndef CPU_PREFETCH_CL
+#define CPU_PREFETCH_CL
 
 #include "shared/common.cl"
 
@@ -23,27 +23,28 @@ typedef struct {
     global const float *const *spans;
     long count, length, done;
     long pace; /* lines at a time */
-} Ahead;
+} Prefetch;
 
 /* Spread over that many calls of `fetch_some`. */
-INLINE Ahead ahead_of(global const float *const *spans, uint count, uint length, uint calls) {
+INLINE Prefetch prefetch_of(global const float *const *spans, uint count, uint length, uint calls) {
     const uint lines = count * divide_up(length, LINE_FLOATS);
-    const Ahead ahead = {spans, count, length, 0, count ? divide_up(lines, max(calls, 1U)) : 0};
-    return ahead;
+    const Prefetch upcoming = {spans, count, length, 0,
+                               count ? divide_up(lines, max(calls, 1U)) : 0};
+    return upcoming;
 }
 
-INLINE void fetch_some(Ahead *ahead, const bool writes) {
+INLINE void prefetch_some(Prefetch *upcoming, const bool writes) {
 #pragma unroll 1
-    for (long n = ahead->pace; n > 0 && ahead->count > 0; n--) {
+    for (long n = upcoming->pace; n > 0 && upcoming->count > 0; n--) {
         if (writes) {
-            fetch_to_write(*ahead->spans + ahead->done);
+            fetch_to_write(*upcoming->spans + upcoming->done);
         } else {
-            fetch_early(*ahead->spans + ahead->done);
+            fetch_early(*upcoming->spans + upcoming->done);
         }
-        if ((ahead->done += LINE_FLOATS) >= ahead->length) {
-            ahead->done = 0;
-            ahead->spans++;
-            ahead->count--;
+        if ((upcoming->done += LINE_FLOATS) >= upcoming->length) {
+            upcoming->done = 0;
+            upcoming->spans++;
+            upcoming->count--;
         }
     }
 }

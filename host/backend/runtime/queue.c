@@ -1,7 +1,55 @@
-/* Device memory, counted against the device's limit. */
+/* The commands on a device's queue, which move data and launch kernels, and their errors. */
 #include "backend/runtime/runtime.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
+
+#include <string.h>
+
+percl_cache_folder percl_pocl_cache(void) {
+    static const char *const places[][2] = {
+        {"POCL_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/pocl"}, {"HOME", "/.cache/pocl"}};
+    percl_cache_folder folder = {"/tmp/pocl"};
+    for (size_t p = sizeof places / sizeof *places; p-- > 0;) {
+        const char *value = getenv(places[p][0]);
+        if (value && *value) {
+            percl_format(folder.path, sizeof folder.path, "%s%s", value, places[p][1]);
+        }
+    }
+    return folder;
+}
+
+percl_status percl_check(cl_int code, const char *action, percl_error *error) {
+    switch (code) {
+    case CL_SUCCESS:
+        return PERCL_OK;
+    case CL_OUT_OF_HOST_MEMORY:
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+        return PERCL_FAIL(error, PERCL_ERROR_MEMORY,
+                          "cannot %s: out of memory (OpenCL error %d); use a smaller network or "
+                          "batch, or cap the device's memory with --device-memory",
+                          action, code);
+    case CL_OUT_OF_RESOURCES:
+        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                          "cannot %s: the device is out of resources (OpenCL error %d); use a "
+                          "smaller network or batch, or another --device",
+                          action, code);
+    case CL_INVALID_PROGRAM:
+    case CL_INVALID_PROGRAM_EXECUTABLE:
+    case CL_INVALID_KERNEL_NAME:
+    case CL_INVALID_KERNEL_DEFINITION:
+        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                          "cannot %s: OpenCL error %d; the driver's cache of built kernels may be "
+                          "damaged, so delete it (PoCL's is %s), or use another --device",
+                          action, code, percl_pocl_cache().path);
+    default:
+        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                          "cannot %s: OpenCL error %d; update the driver, or use another --device",
+                          action, code);
+    }
+}
+
+/* ---- Buffers, which count against the device's memory limit ---- */
 
 size_t percl_buffer_room(const percl_device *device) {
     return percl_min(device->info.largest_buffer, device->memory_limit - device->memory_used);
@@ -114,4 +162,86 @@ percl_status percl_buffer_copy(percl_device *device, percl_buffer from, size_t o
     return percl_check(
         clEnqueueCopyBuffer(device->queue, from.handle, to.handle, offset, 0, bytes, 0, NULL, NULL),
         "copy on the device", error);
+}
+
+/* ---- Launches, which are timed while the device is being profiled ---- */
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+static void collect(percl_profile *profile) {
+    for (size_t p = 0; p < profile->pending_count; p++) {
+        cl_event event = profile->pending[p].event;
+        cl_ulong start = 0, end = 0;
+        if (!clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start,
+                                     NULL) &&
+            !clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL)) {
+            profile->kernels[profile->pending[p].kernel].seconds += 1e-9 * (double)(end - start);
+            profile->kernels[profile->pending[p].kernel].launches++;
+        }
+        clReleaseEvent(event);
+    }
+    profile->pending_count = 0;
+}
+
+static percl_status record(percl_device *device, const char *name, cl_event event,
+                           percl_error *error) {
+    percl_profile *profile = device->profile;
+    size_t k = 0;
+    while (k < profile->count && strcmp(profile->kernels[k].name, name) != 0) {
+        k++;
+    }
+    if (k == profile->count) {
+        profile->kernels[profile->count++].name = name;
+    }
+    profile->pending[profile->pending_count].event = event;
+    profile->pending[profile->pending_count++].kernel = k;
+    return profile->pending_count == COUNT(profile->pending) ? percl_finish(device, error)
+                                                             : PERCL_OK;
+}
+
+percl_status percl_enqueue(percl_device *device, const percl_kernel *kernel,
+                           const percl_launch *launch, percl_error *error) {
+    cl_int code = CL_SUCCESS;
+    cl_uint index = 0;
+    for (; index < launch->buffer_count && code == CL_SUCCESS; index++) {
+        code =
+            clSetKernelArg(kernel->handle, index, sizeof(cl_mem), &launch->buffers[index].handle);
+    }
+    if (code == CL_SUCCESS) {
+        code = clSetKernelArg(kernel->handle, index++, launch->constant_bytes, launch->constants);
+    }
+    if (code == CL_SUCCESS && launch->local_bytes) {
+        code = clSetKernelArg(kernel->handle, index, launch->local_bytes, NULL);
+    }
+    PERCL_TRY(percl_check(code, "set a kernel's arguments", error));
+
+    const size_t items = launch->groups * launch->group_size;
+    cl_event event = NULL;
+    code = clEnqueueNDRangeKernel(device->queue, kernel->handle, 1, NULL, &items,
+                                  &launch->group_size, 0, NULL, device->profile ? &event : NULL);
+    PERCL_TRY(percl_check(code, "launch a kernel", error));
+    return device->profile ? record(device, kernel->name, event, error) : PERCL_OK;
+}
+
+percl_status percl_finish(percl_device *device, percl_error *error) {
+    const cl_int code = clFinish(device->queue);
+    if (device->profile) {
+        collect(device->profile);
+    }
+    return percl_check(code, "run the kernels", error);
+}
+
+percl_status percl_device_profile(percl_device *device, percl_profile *profile,
+                                  percl_error *error) {
+    const percl_status status = percl_finish(device, error);
+    device->profile = NULL;
+    PERCL_TRY(status);
+    cl_int code = CL_SUCCESS;
+    cl_command_queue queue = clCreateCommandQueue(device->context, device->id,
+                                                  profile ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
+    PERCL_TRY(percl_check(code, "create an OpenCL queue", error));
+    clReleaseCommandQueue(device->queue);
+    device->queue = queue;
+    device->profile = profile;
+    return PERCL_OK;
 }

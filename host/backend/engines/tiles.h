@@ -1,6 +1,6 @@
 /* The tiles of the gpu family's matmuls; kernels/gpu/tile.cl. */
-#ifndef PERCL_ENGINES_LAYERED_TILES_H
-#define PERCL_ENGINES_LAYERED_TILES_H
+#ifndef PERCL_ENGINES_TILES_H
+#define PERCL_ENGINES_TILES_H
 
 #include "backend/runtime/kernels.h"
 
@@ -18,7 +18,6 @@ typedef struct {
 enum { PERCL_TILES = 8 };
 extern const percl_tile percl_tiles[PERCL_TILES];
 
-size_t percl_tile_items(size_t tile);
 /* Whether the tile has the device's precision, is within its stated limits, and has not failed. */
 bool percl_tile_fits(const percl_device *device, size_t tile);
 /* The last of the device's precision. It is used if no other can be, and nothing replaces it. */
@@ -39,7 +38,7 @@ enum { PERCL_FORWARD, PERCL_BACKWARD, PERCL_WEIGHT_GRADIENT };
 
 /* Builds those three kernels. It fails if the device cannot launch them. `twin` is
  * percl_setup's. */
-percl_status percl_tile_open(percl_device *device, size_t tile, bool twin, percl_kernel_set *set,
-                             percl_error *error);
+percl_status percl_tile_open(percl_device *device, size_t tile, bool emulate_mma,
+                             percl_kernel_set *set, percl_error *error);
 
 #endif

@@ -1,0 +1,262 @@
+/* The fused engine. One launch takes its models through many training steps, and each model stays
+ * on one compute unit, or on a few of a CPU's cores. That suits models whose steps are too short to
+ * be worth a launch each. */
+#include "backend/engines/variant.h"
+#include "base/error.h"
+#include "base/text.h"
+
+#include <math.h>
+
+/* What keeps a model from every fused variant, or NULL. A compute unit may do `most_work`
+ * multiply-adds in one launch. */
+static const char *fused_obstacle(const percl_store *store, size_t model, double most_work) {
+    if (store->plan->ranks > 1) {
+        return "the ranks exchange gradients in every step";
+    }
+    if (store->streams) {
+        return "the data is too large to stay on the device";
+    }
+    if (store->models[model].rows && percl_step_work(store, model) > most_work) {
+        return "one step of this batch would keep a compute unit busy for too long";
+    }
+    return NULL;
+}
+
+/* The most rows that such a launch can score or predict. */
+static size_t rows_per_launch(const percl_runner *runner, double most_work) {
+    double work = 1;
+    for (size_t i = 0; i < runner->model_count; i++) {
+        work = fmax(work, percl_row_work(runner->store, runner->models[i]));
+    }
+    return (size_t)(most_work / work) + 1;
+}
+
+/* ---- The cpu family ----
+ *
+ * Each core, or each team of cores, has a workspace, and trains one model at a time. There are two
+ * variants. In kernels/cpu/steps.cl a vector holds neighbouring units, and in kernels/cpu/tiny.cl
+ * it holds neighbouring rows. */
+
+/* Past this many parameters, a core's cache holds little of the weights and their moments. */
+enum { MOST_PARAMETERS = 1 << 20, MOST_PASS_ROWS = 256, MOST_SEGMENTS = 8 };
+
+static size_t cores_for(const percl_runner *runner, size_t assignments) {
+    return percl_min(runner->store->device->info.compute_units, assignments);
+}
+
+/* `place_model` gives the floats that it used. */
+static void place_each(percl_runner *runner, size_t (*place_model)(percl_store *, size_t)) {
+    for (size_t i = 0; i < runner->model_count; i++) {
+        const Model *model = &runner->store->models[runner->models[i]];
+        runner->own_size =
+            percl_max(runner->own_size, place_model(runner->store, runner->models[i]));
+        runner->stores_gradient |= model->batch > model->capacity / 16 * 16;
+    }
+    runner->work_size = percl_times(runner->own_size, cores_for(runner, runner->model_count));
+    runner->most_rows = rows_per_launch(runner, PERCL_CPU_LAUNCH_WORK);
+}
+
+/* Jobs that are fewer than the cores get teams. Of more, the last are cut into turns. */
+static Dispatch share_cores(const percl_runner *runner, StepRange range,
+                            const Assignment *assignments) {
+    const size_t cores = cores_for(runner, SIZE_MAX), count = range.assignment_count;
+    if (count <= cores) {
+        return percl_team_for(runner, range.flags, assignments, cores / count);
+    }
+    const bool cut = count % cores && range.steps > 1 && runner->store->device->is_cpu;
+    return (Dispatch){.tasks = 1,
+                      .shares = 1,
+                      .segments = (uint32_t)percl_min(cores, MOST_SEGMENTS),
+                      .segmented = (uint32_t)(cut ? cores + count % cores : 0)};
+}
+
+static percl_status cpu_run(percl_runner *runner, percl_request request, Assignment *assignments,
+                            size_t count, percl_error *error) {
+    for (uint64_t first = request.first, end = first + request.count; first < end;
+         first += PERCL_MOST_TEAM_STEPS) {
+        LaunchConstants constants = {
+            .range = percl_step_range(runner->store->plan, request, first,
+                                      percl_min(end - first, PERCL_MOST_TEAM_STEPS), count),
+            .dispatch.tasks = 1};
+        constants.range.work_size = (uint32_t)runner->own_size;
+        if (runner->variant == &percl_fused_cpu) {
+            constants.dispatch = share_cores(runner, constants.range, assignments);
+        }
+        PERCL_TRY(percl_launch_steps(runner, constants, assignments,
+                                     cores_for(runner, count) * constants.dispatch.tasks, 0,
+                                     error));
+    }
+    return PERCL_OK;
+}
+
+static const char *cpu_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
+    (void)setup;
+    const percl_network *network = store->plan->models[model].network;
+    return network->parameters - network->operations->entries * LOOKUP_VALUES > MOST_PARAMETERS
+               ? "more than 1,048,576 do not fit in a core's cache"
+               : fused_obstacle(store, model, PERCL_CPU_LAUNCH_WORK);
+}
+
+static size_t place_panels(percl_store *store, size_t model) {
+    const size_t batch = store->models[model].batch;
+    return percl_place_panels(store, model, percl_min(percl_max(batch, 64), MOST_PASS_ROWS));
+}
+
+static void cpu_place(percl_runner *runner, size_t room) {
+    (void)room;
+    place_each(runner, place_panels);
+}
+
+const percl_variant percl_fused_cpu = {.engine = "fused",
+                                       .layout = PERCL_PANELS,
+                                       .obstacle = cpu_obstacle,
+                                       .place = cpu_place,
+                                       .build = percl_build_cpu_steps,
+                                       .run = cpu_run};
+
+/* The tiny kernel updates all tensors in one loop, so it takes only those at the full rate. */
+static const char *tiny_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
+    const percl_network *network = store->plan->models[model].network;
+    bool suits = network->operation_count == 2 && network->architecture.layers == 2 &&
+                 !store->plan->data.entries && network->inputs <= 8 &&
+                 network->operations[0].outputs <= 32 && network->outputs <= 4 &&
+                 store->models[model].rows > 0 && store->models[model].batch >= 16 &&
+                 network->architecture.loss != PERCL_PINBALL;
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        suits &= network->tensors[t].rate == 1;
+    }
+    return suits ? cpu_obstacle(store, setup, model) : "it is not tiny";
+}
+
+static size_t place_rows(percl_store *store, size_t model) {
+    Model *own = &store->models[model];
+    Operation *operations = percl_operations_of(store, model);
+    const size_t a_row = operations[0].inputs + own->target_width + 1 + operations[1].outputs;
+    const size_t hidden = (size_t)MOST_PASS_ROWS * operations[0].outputs;
+    size_t used = 0;
+    own->capacity = MOST_PASS_ROWS;
+    operations[0].work.source = percl_reserve(&used, MOST_PASS_ROWS * a_row);
+    operations[0].work.values = percl_reserve(&used, hidden);
+    operations[0].work.kept =
+        percl_reserve(&used, PERCL_KEEPS_SLOPE(operations[0].activation) * hidden);
+    operations[0].partials = percl_reserve(&used, own->parameters * store->device->vector_width);
+    return used;
+}
+
+static void tiny_place(percl_runner *runner, size_t room) {
+    (void)room;
+    place_each(runner, place_rows);
+}
+
+static percl_status tiny_build(percl_runner *runner, percl_error *error) {
+    const Model *model = &runner->store->models[runner->models[0]];
+    const Operation *operations = percl_operations_of(runner->store, runner->models[0]);
+    static const char *const names[] = {"fused", NULL};
+    char defines[160];
+    percl_format(defines, sizeof defines,
+                 "-DINPUTS=%u -DOUTPUTS=%u -DACTIVATION=%u -DLOSS=%u -DOUTPUT=%u "
+                 "-DCLASS_INDICES=%u",
+                 operations[0].inputs, operations[1].outputs, operations[0].activation, model->loss,
+                 model->output, model->class_indices);
+    return percl_kernel_set_open(runner->store->device, percl_cpu_tiny_source, defines, names, 1,
+                                 &runner->kernels, error);
+}
+
+const percl_variant percl_fused_tiny = {.engine = "fused",
+                                        .layout = PERCL_FLAT,
+                                        .obstacle = tiny_obstacle,
+                                        .place = tiny_place,
+                                        .build = tiny_build,
+                                        .run = cpu_run};
+
+/* ---- The gpu family: a work-group keeps one model in its local memory ---- */
+
+/* The spare floats of a unit's row keep neighbouring units in different banks. */
+enum { SPARE = 4, MOST_ITEMS = 256 };
+
+/* The kernel's Progress, which has no more pointers and other words than there are buffers. */
+enum {
+    PROGRESS_BYTES = sizeof(Model) + BUFFER_COUNT * sizeof(uint64_t) + sizeof(StepRange) +
+                     sizeof(Assignment) + sizeof(Pass)
+};
+
+/* The rows that a work-group can take through a model at once; 0 if it does not fit. */
+static size_t slice_rows(const percl_store *store, size_t model) {
+    const percl_device *device = store->device;
+    const size_t items = percl_min(device->group_limit, MOST_ITEMS);
+    const size_t room = percl_local_room(device, 4 * items * sizeof(float) + PROGRESS_BYTES);
+    const size_t parameters = percl_padded_parameters(store->plan->models[model].network, 4);
+    const size_t pitch =
+        room > parameters ? (room - parameters) / percl_slice_units(store, model) : 0;
+    const size_t batch = store->models[model].rows ? store->models[model].batch : MOST_SLICE_ROWS;
+    const size_t wanted = percl_round_up(percl_min(percl_max(batch, 16), MOST_SLICE_ROWS), 8);
+    return pitch > SPARE ? percl_min(wanted, (pitch - SPARE) / 8 * 8) : 0;
+}
+
+static const char *gpu_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
+    (void)setup;
+    if (percl_has_table(store, model)) {
+        return "the weights for its categories or sparse rows must stay in global memory";
+    }
+    return slice_rows(store, model) == 0
+               ? "its weights and activations do not fit in a work-group's local memory"
+               : fused_obstacle(store, model, PERCL_GPU_LAUNCH_WORK);
+}
+
+static void gpu_place(percl_runner *runner, size_t room) {
+    (void)room;
+    for (size_t i = 0; i < runner->model_count; i++) {
+        const size_t m = runner->models[i], rows = slice_rows(runner->store, m);
+        runner->own_size = percl_max(runner->own_size,
+                                     runner->store->models[m].parameters +
+                                         percl_place_slice(runner->store, m, rows, rows + SPARE));
+    }
+    runner->stores_gradient = true;
+    runner->most_rows = rows_per_launch(runner, PERCL_GPU_LAUNCH_WORK);
+}
+
+static percl_status gpu_build(percl_runner *runner, percl_error *error) {
+    static const char *const names[] = {"fused", NULL};
+    return percl_build_gpu_kernels(runner, percl_gpu_fused_source, names, error);
+}
+
+/* One step of every model may be more than a GPU should take at once, so the jobs go in turns. */
+static percl_status gpu_launch(const percl_runner *runner, StepRange range, Assignment *assignments,
+                               percl_error *error) {
+    const percl_store *store = runner->store;
+    const size_t units = percl_units(store->device);
+    for (const Assignment *const end = assignments + range.assignment_count; assignments < end;
+         assignments += range.assignment_count) {
+        double work = 0;
+        for (range.assignment_count = 0;
+             assignments + range.assignment_count < end &&
+             (range.assignment_count < units || work < (double)units * PERCL_GPU_LAUNCH_WORK);
+             range.assignment_count++) {
+            const Assignment *assignment = assignments + range.assignment_count;
+            work += range.flags & PASS_TRAIN
+                        ? range.steps * percl_step_work(store, assignment->model)
+                        : assignment->rows * percl_row_work(store, assignment->model);
+        }
+        PERCL_TRY(percl_launch_steps(runner, (LaunchConstants){.range = range}, assignments,
+                                     range.assignment_count, runner->own_size, error));
+    }
+    return PERCL_OK;
+}
+
+static percl_status gpu_run(percl_runner *runner, percl_request request, Assignment *assignments,
+                            size_t count, percl_error *error) {
+    for (uint64_t step = request.first, end = step + request.count; step < end; step += INT32_MAX) {
+        const uint64_t steps = percl_min(end - step, INT32_MAX);
+        PERCL_TRY(gpu_launch(runner,
+                             percl_step_range(runner->store->plan, request, step, steps, count),
+                             assignments, error));
+    }
+    return PERCL_OK;
+}
+
+const percl_variant percl_fused_gpu = {.engine = "fused",
+                                       .layout = PERCL_QUADS,
+                                       .obstacle = gpu_obstacle,
+                                       .place = gpu_place,
+                                       .build = gpu_build,
+                                       .run = gpu_run};

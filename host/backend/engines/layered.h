@@ -1,0 +1,67 @@
+/* The layered engine, in which the whole device works on each step. A step is a list of launches.
+ * The list is made once for a call of the engine, and then queued for each pass with that pass's
+ * constants. The host waits only at the end of the call.
+ *
+ * The assignments run in waves. A wave is the assignments that run at the same time: every launch
+ * covers all of them, and each has its own part of the workspace. */
+#ifndef PERCL_ENGINES_LAYERED_H
+#define PERCL_ENGINES_LAYERED_H
+
+#include "backend/engines/variant.h"
+
+typedef struct {
+    const percl_kernel_set *set;
+    size_t kernel;
+    size_t local_floats;
+    Dispatch dispatch; /* its `tasks` are the work-groups for each job */
+} percl_listed_launch;
+
+/* An operation takes a launch each way, or two where it is a product in only some of a wave's
+ * models. A few more serve the whole step. */
+enum { PERCL_MOST_LAUNCHES = 4 * PERCL_MAX_OPERATIONS + 4 };
+
+/* What a list of launches must cover. */
+typedef struct {
+    const Assignment *assignments;
+    size_t count;
+    size_t rows; /* the most that a pass has */
+    percl_request request;
+} percl_wave;
+
+typedef struct percl_layered percl_layered;
+typedef void (*percl_list_fn)(percl_layered *self, const percl_wave *wave);
+
+/* The runner of a layered variant. */
+struct percl_layered {
+    percl_runner base;
+    percl_list_fn list; /* adds to `launches` */
+    size_t pass_rows;
+    size_t wave_size; /* the most jobs */
+    percl_listed_launch launches[PERCL_MOST_LAUNCHES];
+    size_t launch_count;
+    struct percl_row_stream *stream; /* NULL if the rows stay on the device */
+
+    /* Only the wide variant uses these. */
+    percl_kernel_set matmuls[PERCL_TILES];
+    bool tiles_chosen; /* `base.tiles` is final */
+};
+
+/* Appends a launch to the list, unless it has no tasks. */
+void percl_list_launch(percl_layered *self, percl_listed_launch launch);
+
+/* Chooses the rows of a pass and the size of a wave, and lays out the workspace. */
+void percl_layered_place(percl_layered *self, size_t room, percl_list_fn list);
+
+/* The functions of percl_form. A form's own `build` ends by calling the first. */
+percl_status percl_layered_build(percl_runner *runner, percl_error *error);
+percl_status percl_layered_run(percl_runner *runner, percl_request request, Assignment *assignments,
+                               size_t count, percl_error *error);
+void percl_layered_close(percl_runner *runner);
+
+/* Queues one pass of the first job in the jobs' buffer, and does not wait. Its rows must fit. */
+percl_status percl_layered_queue(percl_runner *runner, Pass pass, percl_error *error);
+
+/* How many of its model's layers a job of the wave goes through. */
+size_t percl_wave_operations(const percl_store *store, const percl_wave *wave, size_t assignment);
+
+#endif

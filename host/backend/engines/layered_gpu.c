@@ -1,0 +1,305 @@
+/* The layered engine's two variants in the gpu family. */
+#include "backend/engines/layered.h"
+#include "base/error.h"
+
+#include <math.h>
+
+/* As blocks_of in kernels/gpu/update.cl. */
+static size_t update_groups(const percl_layered *self, const Operation *op) {
+    if (!op->product) {
+        return op->blocks + (op->lookups ? LOOKUP_GROUPS : 0U);
+    }
+    const size_t panel = percl_panel(self->base.store->device);
+    const size_t panels = percl_divide_up(op->outputs, panel);
+    const size_t owners = percl_divide_up(op->inputs, GPU_SPARSE_INPUTS) * op->outputs;
+    return panels + (percl_is_sparse(op)
+                         ? percl_divide_up(owners, percl_max(self->base.kernels.group_size, 1))
+                         : percl_divide_up(op->inputs, panel) * panels);
+}
+
+/* Lists the last launch of a step, kernels/gpu/update.cl. `kernel` is its index in the set. */
+static void list_update(percl_layered *self, const percl_wave *wave, size_t kernel) {
+    const percl_store *store = self->base.store;
+    size_t most = 0;
+    for (size_t j = 0; j < wave->count && (wave->request.flags & PASS_TRAIN); j++) {
+        const Operation *operations = percl_operations_of(store, wave->assignments[j].model);
+        size_t blocks = 0;
+        for (size_t o = 0; o < percl_wave_operations(store, wave, j); o++) {
+            blocks += update_groups(self, &operations[o]);
+        }
+        most = percl_max(most, blocks);
+    }
+    const bool tallies = wave->request.flags & (PASS_TRAIN | PASS_MEASURE);
+    percl_list_launch(self, (percl_listed_launch){&self->base.kernels, kernel,
+                                                  .dispatch.tasks = (uint32_t)most + tallies});
+}
+
+/* ---- The sliced variant ----
+ *
+ * For networks whose activations fit in local memory. A step is two launches, which
+ * kernels/gpu/sliced.cl describes. */
+
+enum { PROPAGATE, SLICED_UPDATE };
+
+/* With fewer rows a work-group would read every weight for too little arithmetic. */
+enum { LEAST_SLICE_ROWS = 8 };
+
+/* 0 if the least do not fit. */
+static size_t slice_rows(const percl_store *store, const percl_setup *setup, size_t model) {
+    const size_t room = percl_local_room(store->device, 0) / percl_slice_units(store, model);
+    size_t rows = setup->tuning.slice_rows;
+    while (rows > room) {
+        rows /= 2;
+    }
+    return rows >= LEAST_SLICE_ROWS ? rows : 0;
+}
+
+static const char *sliced_obstacle(const percl_store *store, const percl_setup *setup,
+                                   size_t model) {
+    if (store->plan->data.entries) {
+        return "the rows are sparse";
+    }
+    return slice_rows(store, setup, model)
+               ? NULL
+               : "its activations do not fit in a work-group's local memory";
+}
+
+static void sliced_list(percl_layered *self, const percl_wave *wave) {
+    const percl_store *store = self->base.store;
+    percl_listed_launch launch = {&self->base.kernels, .kernel = PROPAGATE};
+    for (const Assignment *assignment = wave->assignments;
+         assignment < wave->assignments + wave->count; assignment++) {
+        const size_t rows = store->models[assignment->model].slice_rows;
+        launch.dispatch.tasks =
+            (uint32_t)percl_max(launch.dispatch.tasks, percl_divide_up(wave->rows, rows));
+        launch.local_floats =
+            percl_max(launch.local_floats, rows * percl_slice_units(store, assignment->model));
+    }
+    percl_list_launch(self, launch);
+    list_update(self, wave, SLICED_UPDATE);
+}
+
+static void sliced_place(percl_runner *runner, size_t room) {
+    for (size_t i = 0; i < runner->model_count; i++) {
+        const size_t rows = slice_rows(runner->store, runner->setup, runner->models[i]);
+        percl_place_slice(runner->store, runner->models[i], rows, rows);
+    }
+    percl_layered_place((percl_layered *)runner, room, sliced_list);
+}
+
+static percl_status sliced_build(percl_runner *runner, percl_error *error) {
+    static const char *const names[] = {"propagate", "update", NULL};
+    PERCL_TRY(percl_build_gpu_kernels(runner, percl_gpu_sliced_source, names, error));
+    return percl_layered_build(runner, error);
+}
+
+const percl_variant percl_layered_sliced = {.engine = "layered",
+                                            .extra_size =
+                                                sizeof(percl_layered) - sizeof(percl_runner),
+                                            .layout = PERCL_PANELS,
+                                            .obstacle = sliced_obstacle,
+                                            .place = sliced_place,
+                                            .build = sliced_build,
+                                            .run = percl_layered_run,
+                                            .close = percl_layered_close};
+
+/* ---- The wide variant ----
+ *
+ * A step gathers the rows, makes a launch for each operation going forward, computes the loss, and
+ * makes a launch for each operation going backward. Then one launch computes all the weight
+ * gradients, and another makes all the updates. */
+
+enum { GATHER, FORWARD_ROWS, BACKWARD_ROWS, LOSS, RESULTS, UPDATE };
+
+/* A split of K is at least this long. Splits decide the order of sums, so they depend on the model
+ * and the device, but not on the tile or the other models. */
+enum { GRADIENT_SHARE = 32, OUTPUT_SHARE = 128, MOST_GRADIENT_SPLITS = 64, MOST_OUTPUT_SPLITS = 8 };
+enum { NARROW = 64 };
+
+static bool needs_matmul(const Operation *op) {
+    return op->product && !percl_is_sparse(op);
+}
+
+/* The work-groups that one job needs of a product: for operation `o`, or for all the gradients. */
+static size_t product_tasks(const percl_store *store, const percl_wave *wave, size_t assignment,
+                            size_t product, size_t o, size_t tile) {
+    const Model *model = &store->models[wave->assignments[assignment].model];
+    const Operation *operations = percl_operations_of(store, wave->assignments[assignment].model);
+    const size_t count = percl_wave_operations(store, wave, assignment),
+                 panel = percl_panel(store->device);
+    size_t tasks = 0;
+    if (product == PERCL_WEIGHT_GRADIENT) {
+        for (const Operation *op = operations; op < operations + count; op++) {
+            tasks += op->splits * percl_tile_groups(tile, percl_round_up(op->inputs, panel),
+                                                    percl_round_up(op->outputs, panel));
+        }
+    } else if (o < count && needs_matmul(&operations[o])) {
+        const bool backward = product == PERCL_BACKWARD;
+        const size_t columns = backward ? operations[o].first.trained : operations[o].outputs;
+        tasks = percl_tile_groups(tile, wave->rows, percl_round_up(columns, panel)) *
+                (!backward && o + 1 == model->operations ? model->output_splits : 1);
+    }
+    return tasks;
+}
+
+/* Adds a product with the tile that should be the fastest. Only tiles that were chosen before the
+ * kernels were built have passed the proof, so later lists keep to those. */
+static void add_product(percl_layered *self, const percl_wave *wave, size_t product, size_t o) {
+    percl_runner *runner = &self->base;
+    const percl_store *store = runner->store;
+    percl_listed_launch best = {.kernel = product, .dispatch.operation = (uint32_t)o};
+    size_t best_tile = 0;
+    double least = INFINITY;
+    for (size_t tile = 0; tile < PERCL_TILES; tile++) {
+        const float speed = runner->setup->tuning.tile_speed[tile];
+        const bool usable = self->tiles_chosen ? runner->tiles >> tile & 1
+                                               : speed > 0 && percl_tile_fits(store->device, tile);
+        if (!usable && (best.set || tile != percl_last_tile(store->device))) {
+            continue;
+        }
+        size_t most = 0, all = 0;
+        for (size_t j = 0; j < wave->count; j++) {
+            const size_t tasks = product_tasks(store, wave, j, product, o, tile);
+            most = percl_max(most, tasks);
+            all += tasks;
+        }
+        const double time = percl_tile_time(store->device, tile, speed, all);
+        if (!best.set || time < least) {
+            least = time;
+            best_tile = tile;
+            best.set = &self->matmuls[tile];
+            best.dispatch.tasks = (uint32_t)most;
+        }
+    }
+    runner->tiles |= (uint32_t)(best.dispatch.tasks > 0) << best_tile;
+    percl_list_launch(self, best);
+}
+
+static void add_items(percl_layered *self, size_t kernel, size_t o, size_t items) {
+    const size_t group = percl_max(self->base.kernels.group_size, 1);
+    const Dispatch dispatch = {(uint32_t)percl_divide_up(items, group), .operation = (uint32_t)o};
+    percl_list_launch(self,
+                      (percl_listed_launch){&self->base.kernels, kernel, .dispatch = dispatch});
+}
+
+/* Adds operation `o` of every job, one way. The jobs' networks may differ, so it can be a matmul in
+ * some of them and go row by row in others. */
+static void add_operation(percl_layered *self, const percl_wave *wave, size_t o, bool backward) {
+    const percl_store *store = self->base.store;
+    bool by_rows = false;
+    for (size_t j = 0; j < wave->count; j++) {
+        if (o < percl_wave_operations(store, wave, j)) {
+            const Operation *op = percl_operations_of(store, wave->assignments[j].model) + o;
+            by_rows |= !needs_matmul(op) && (!backward || op->first.trained > 0);
+        }
+    }
+    add_items(self, backward ? BACKWARD_ROWS : FORWARD_ROWS, o,
+              by_rows ? wave->rows * percl_panel(store->device) : 0);
+    add_product(self, wave, backward ? PERCL_BACKWARD : PERCL_FORWARD, o);
+}
+
+static void list_rows(percl_layered *self, const percl_wave *wave) {
+    const percl_store *store = self->base.store;
+    const size_t rows = wave->request.only_forward ? 0 : wave->rows;
+    size_t deepest = 0, outputs = 0;
+    for (size_t j = 0; j < wave->count; j++) {
+        const Operation *operations = percl_operations_of(store, wave->assignments[j].model);
+        const size_t count = percl_wave_operations(store, wave, j);
+        deepest = percl_max(deepest, count);
+        outputs = percl_max(outputs, operations[count - 1].outputs);
+    }
+    add_items(self, GATHER, 0, rows * percl_panel(store->device));
+    for (size_t o = 0; o < deepest; o++) {
+        add_operation(self, wave, o, false);
+    }
+    if (wave->request.flags & PASS_RESULTS) {
+        add_items(self, RESULTS, 0, rows * outputs);
+        return;
+    }
+    add_items(self, LOSS, 0, wave->rows);
+    if (wave->request.flags & PASS_TRAIN) {
+        for (size_t o = deepest - 1; o > 0; o--) {
+            add_operation(self, wave, o, true);
+        }
+        add_product(self, wave, PERCL_WEIGHT_GRADIENT, 0);
+    }
+}
+
+static void wide_list(percl_layered *self, const percl_wave *wave) {
+    if (wave->rows > 0) {
+        list_rows(self, wave);
+    }
+    list_update(self, wave, UPDATE);
+}
+
+/* The gradients get about two work-groups for each compute unit, in tiles of 64 x 64. */
+static void choose_splits(percl_store *store, size_t model) {
+    Model *own = &store->models[model];
+    Operation *operations = percl_operations_of(store, model),
+              *last = operations + own->operations - 1;
+    size_t tiles = 0;
+    for (const Operation *op = operations; op <= last; op++) {
+        tiles +=
+            needs_matmul(op) * percl_divide_up(op->inputs, 64) * percl_divide_up(op->outputs, 64);
+    }
+    const size_t most = percl_min(percl_max(own->batch / GRADIENT_SHARE, 1), MOST_GRADIENT_SPLITS);
+    const size_t splits =
+        percl_min(percl_divide_up(2 * percl_units(store->device), percl_max(tiles, 1)), most);
+    for (Operation *op = operations; op <= last; op++) {
+        op->splits = own->rows && needs_matmul(op) ? (uint32_t)splits : 0;
+    }
+    if (last->outputs <= NARROW && needs_matmul(last)) {
+        own->output_splits =
+            (uint32_t)percl_min(percl_max(last->inputs / OUTPUT_SHARE, 1), MOST_OUTPUT_SPLITS);
+    }
+}
+
+/* Lists a step of the costliest models, to see which tiles it takes. */
+static void choose_tiles(percl_layered *self) {
+    enum { SAMPLE = 256 };
+    const percl_runner *runner = &self->base;
+    const Model *costliest = &runner->store->models[runner->models[0]];
+    Assignment assignments[SAMPLE];
+    percl_wave wave = {assignments, percl_min(self->wave_size, SAMPLE), self->pass_rows,
+                       .request.flags = PASS_MEASURE};
+    for (size_t j = 0; j < wave.count; j++) {
+        assignments[j] = (Assignment){.model = (uint32_t)runner->models[j]};
+    }
+    if (costliest->rows) {
+        wave.rows = percl_min(wave.rows, costliest->batch);
+        wave.request.flags = PASS_TRAIN;
+    }
+    wide_list(self, &wave);
+    self->tiles_chosen = true;
+}
+
+static void wide_place(percl_runner *runner, size_t room) {
+    for (size_t i = 0; i < runner->model_count; i++) {
+        choose_splits(runner->store, runner->models[i]);
+    }
+    percl_layered_place((percl_layered *)runner, room, wide_list);
+    choose_tiles((percl_layered *)runner);
+}
+
+static percl_status wide_build(percl_runner *runner, percl_error *error) {
+    static const char *const names[] = {
+        "gather", "forward_rows", "backward_rows", "loss", "results", "update", NULL};
+    percl_device *device = runner->store->device;
+    PERCL_TRY(percl_build_gpu_kernels(runner, percl_gpu_wide_source, names, error));
+    for (size_t tile = 0; tile < PERCL_TILES; tile++) {
+        if (runner->tiles >> tile & 1) {
+            PERCL_TRY(percl_tile_open(device, tile, runner->setup->emulate_mma,
+                                      &((percl_layered *)runner)->matmuls[tile], error));
+        }
+    }
+    return percl_layered_build(runner, error);
+}
+
+const percl_variant percl_layered_wide = {.engine = "layered",
+                                          .extra_size =
+                                              sizeof(percl_layered) - sizeof(percl_runner),
+                                          .layout = PERCL_PANELS,
+                                          .place = wide_place,
+                                          .build = wide_build,
+                                          .run = percl_layered_run,
+                                          .close = percl_layered_close};

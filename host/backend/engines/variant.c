@@ -1,0 +1,151 @@
+#include "backend/engines/variant.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <math.h>
+
+/* A product of sparse rows multiplies only their stored values. */
+static double forward_work(const percl_matrix *data, const percl_operation *op) {
+    const bool sparse = data->entries && op->input[0] == 0;
+    return op->work * (sparse ? percl_row_values(data) / (double)data->inputs : 1);
+}
+
+double percl_row_work(const percl_store *store, size_t model) {
+    const percl_network *network = store->plan->models[model].network;
+    double work = 0;
+    for (size_t o = 0; o < network->operation_count; o++) {
+        work += forward_work(&store->plan->data, &network->operations[o]);
+    }
+    return work;
+}
+
+/* An operation does its forward work three times in a step, or twice if it reads the rows, which
+ * need no gradient. Gathering a value costs about 8 multiply-adds, and an update as much as 8 rows.
+ */
+double percl_step_work(const percl_store *store, size_t model) {
+    const percl_network *network = store->plan->models[model].network;
+    const Model *own = &store->models[model];
+    const percl_matrix *data = &store->plan->data;
+    double each_row = 8 * percl_row_values(data), once = 0;
+    for (size_t o = 0; o < network->operation_count; o++) {
+        const percl_operation *op = &network->operations[o];
+        each_row += (op->input[0] == 0 ? 2 : 3) * forward_work(data, op);
+        /* Weights that no sparse row selects are updated too. */
+        once += data->entries && op->input[0] == 0 ? 16 * op->work : 0;
+    }
+    return each_row * (double)((own->rows ? own->batch : data->rows) + 8) + once;
+}
+
+StepRange percl_step_range(const percl_plan *plan, percl_request request, uint64_t first,
+                           uint64_t steps, size_t assignments) {
+    const uint64_t batches = request.flags & PASS_TRAIN ? percl_plan_batches(plan) : 1;
+    const uint64_t unmeasured = request.tally_from > first ? request.tally_from - first : 0;
+    return (StepRange){.epoch = first / batches,
+                       .batch = (uint32_t)(first % batches),
+                       .batches = (uint32_t)batches,
+                       .steps = (uint32_t)steps,
+                       .unmeasured = (uint32_t)percl_min(unmeasured, steps),
+                       .flags = request.flags,
+                       .assignment_count = (uint32_t)assignments};
+}
+
+percl_status percl_queue_kernel(percl_device *device, const percl_kernel_set *set, size_t kernel,
+                                const percl_buffer buffers[BUFFER_COUNT],
+                                const LaunchConstants *constants, size_t groups,
+                                size_t local_floats, percl_error *error) {
+    const percl_launch launch = {.buffers = buffers,
+                                 .buffer_count = BUFFER_COUNT,
+                                 .constants = constants,
+                                 .constant_bytes = sizeof *constants,
+                                 .local_bytes = local_floats * sizeof(float),
+                                 .groups = groups,
+                                 .group_size = set->group_size};
+    return percl_enqueue(device, &set->kernels[kernel], &launch, error);
+}
+
+percl_status percl_launch_steps(const percl_runner *runner, LaunchConstants constants,
+                                Assignment *assignments, size_t groups, size_t local_floats,
+                                percl_error *error) {
+    percl_device *device = runner->store->device;
+    const StepRange range = constants.range;
+    for (size_t j = 0; j <= range.assignment_count; j++) {
+        assignments[j].done = 0;
+    }
+    const percl_buffer buffer = runner->store->buffers[BUFFER_ASSIGNMENTS];
+    const size_t bytes = range.assignment_count * sizeof *assignments;
+    PERCL_TRY(percl_buffer_send(device, buffer, bytes + sizeof *assignments, assignments, error));
+    const percl_status status =
+        percl_queue_kernel(device, &runner->kernels, 0, runner->store->buffers, &constants, groups,
+                           local_floats, error);
+    PERCL_TRY(percl_buffer_receive(device, buffer, bytes, assignments, status, error));
+    for (size_t j = 0; j < range.assignment_count; j++) {
+        if (assignments[j].done != range.steps) {
+            return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                              "%s stopped a kernel after %u of %u steps; use --engine layered, or "
+                              "another --device",
+                              device->info.name, assignments[j].done, range.steps);
+        }
+    }
+    return PERCL_OK;
+}
+
+/* In multiply-adds: a team of n needs a step of n² times MEMBER_WORK, a share of the update should
+ * have SHARE_WORK, and a core does REST_WORK during a rest. */
+static const double MEMBER_WORK = 4e5, SHARE_WORK = 4e6, SPIN_WORK = 1e3;
+/* A member waits for a few milliseconds, and as long again as its part of a step takes. */
+enum { LEAST_SPINS = 200000, MOST_SHARES = 16 };
+
+Dispatch percl_team_for(const percl_runner *runner, uint32_t flags, const Assignment *assignment,
+                        size_t cores) {
+    const percl_store *store = runner->store;
+    const Model *model = &store->models[assignment->model];
+    const double rows = fmin(flags & PASS_TRAIN ? model->batch : assignment->rows, model->capacity);
+    const double work = flags & PASS_TRAIN
+                            ? percl_step_work(store, assignment->model) * rows / model->batch
+                            : percl_row_work(store, assignment->model) * rows;
+    /* The members' traffic grows with their number, so each must bring more than the one before. */
+    const double useful = store->device->is_cpu ? sqrt(work / MEMBER_WORK) : 1;
+    const double size = floor(fmax(fmin(useful, (double)cores), 1)), each = work / size;
+    return (Dispatch){.tasks = (uint32_t)size,
+                      .shares = size > 1 ? (uint32_t)fmin(1 + each / SHARE_WORK, MOST_SHARES) : 1,
+                      .max_spins = (uint32_t)fmin(LEAST_SPINS + each / SPIN_WORK, 1e9)};
+}
+
+uint32_t percl_parts_for(const percl_runner *runner) {
+    const percl_plan *plan = runner->store->plan;
+    uint32_t parts = runner->setup->parts | (plan->data.entries ? PART_EXTRAS : 0U);
+    for (size_t m = 0; m < plan->model_count; m++) {
+        const percl_network *network = plan->models[m].network;
+        const percl_architecture *own = &network->architecture;
+        for (size_t o = 0; o < network->operation_count; o++) {
+            parts |= PART_FOR(network->operations[o].kind);
+        }
+        parts |= PERCL_KEEPS_SLOPE(own->activation) || own->loss > PERCL_SQUARED ? PART_EXTRAS : 0U;
+    }
+    return parts;
+}
+
+percl_status percl_build_gpu_kernels(percl_runner *runner, const char *source,
+                                     const char *const *names, percl_error *error) {
+    char defines[24];
+    percl_format(defines, sizeof defines, "-DPARTS=%u",
+                 percl_parts_for(runner) | PART_EMBEDDING | PART_EXTRAS);
+    return percl_kernel_set_fit(runner->store->device, source, defines, names, &runner->kernels,
+                                error);
+}
+
+percl_status percl_build_cpu_steps(percl_runner *runner, percl_error *error) {
+    static const char *const names[] = {"steps", NULL};
+    percl_store *store = runner->store;
+    percl_buffer *sync_counters = &store->buffers[BUFFER_SYNC_COUNTERS];
+    if (!sync_counters->handle) {
+        PERCL_TRY(percl_buffer_create(store->device, percl_sync_counter_bytes(store->device),
+                                      "the cores' counters", sync_counters, error));
+        PERCL_TRY(percl_buffer_zero(store->device, *sync_counters, error));
+    }
+    char defines[24];
+    percl_format(defines, sizeof defines, "-DPARTS=%u", percl_parts_for(runner));
+    return percl_kernel_set_open(store->device, percl_cpu_steps_source, defines, names, 1,
+                                 &runner->kernels, error);
+}
