@@ -10,27 +10,28 @@
 #include "gpu/operands.cl"
 
 /* A row is summed in four interleaved parts, which overlap in time and round less than one long
- * sum. The padding of a matrix makes its columns a multiple of 4, and is 0. */
-INLINE float4 four_columns(Operands on, HEAD_SPACE const float *memory, uint matrix, uint row,
-                           uint column) {
-    HEAD_SPACE const float *x = memory + offset_of(on, matrix, row, column);
-    return (float4)(x[0], x[on.column_step], x[2 * on.column_step], x[3 * on.column_step]);
-}
-
-INLINE float sum_of_four(float4 parts) {
-    return (parts.x + parts.y) + (parts.z + parts.w);
+ * sum. The padding of a matrix makes its columns a multiple of 4, and is 0. The parts are an array,
+ * because Oclgrind 21.10 crashes on the shuffles that would put a float4 together. */
+INLINE float sum_of_four(const float *parts) {
+    return (parts[0] + parts[1]) + (parts[2] + parts[3]);
 }
 
 INLINE void layer_norm_forward(Operands on, HEAD_SPACE float *memory, Lane own) {
     const uint row = own.row, units = on.op->outputs;
-    float4 sums = 0.0f, squares = 0.0f;
-    for (uint column = 0; column < units; column += 4) {
-        sums += four_columns(on, memory, on.m.source, row, column);
+    float sums[4] = {0, 0, 0, 0}, squares[4] = {0, 0, 0, 0};
+    for (uint first = 0; first < units; first += 4) {
+#pragma unroll
+        for (uint k = 0; k < 4; k++) {
+            sums[k] += memory[offset_of(on, on.m.source, row, first + k)];
+        }
     }
     const float mean = sum_of_four(sums) / (float)units;
-    for (uint column = 0; column < units; column += 4) {
-        const float4 centred = four_columns(on, memory, on.m.source, row, column) - mean;
-        squares += (int4)(0, 1, 2, 3) < (int)(units - column) ? centred * centred : (float4)0.0f;
+    for (uint first = 0; first < units; first += 4) {
+#pragma unroll
+        for (uint k = 0; k < 4; k++) {
+            const float centred = memory[offset_of(on, on.m.source, row, first + k)] - mean;
+            squares[k] += first + k < units ? centred * centred : 0;
+        }
     }
     const float scale = 1.0f / sqrt(sum_of_four(squares) / (float)units + NORM_EPSILON);
     for (uint column = own.lane; column < round_up(units, on.padding); column += own.lanes) {
@@ -53,27 +54,31 @@ INLINE void layer_norm_forward(Operands on, HEAD_SPACE float *memory, Lane own) 
       memory[offset_of(on, on.m.saved, row, NORM_MEAN)]) *                                         \
      memory[offset_of(on, on.m.saved, row, NORM_SCALE)])
 
+INLINE float gradient_of_normalised(Operands on, HEAD_SPACE const float *memory, uint row,
+                                    uint column) {
+    return tensor_of(on, NORM_WEIGHT)[column] * memory[offset_of(on, on.m.deltas, row, column)];
+}
+
 /* With g the gradient of n, that of x is (g - mean(g) - n mean(g n)) scale. This gives the sums for
  * those two means. */
 INLINE float2 layer_norm_row_sums(Operands on, HEAD_SPACE const float *memory, uint row) {
-    const float mean = memory[offset_of(on, on.m.saved, row, NORM_MEAN)];
-    const float scale = memory[offset_of(on, on.m.saved, row, NORM_SCALE)];
-    float4 sum_g = 0.0f, sum_gn = 0.0f;
-    for (uint column = 0; column < on.op->outputs; column += 4) {
-        const float4 g = vload4(0, tensor_of(on, NORM_WEIGHT) + column) *
-                         four_columns(on, memory, on.m.deltas, row, column);
-        sum_g += g;
-        sum_gn += g * ((four_columns(on, memory, on.m.source, row, column) - mean) * scale);
+    float sum_g[4] = {0, 0, 0, 0}, sum_gn[4] = {0, 0, 0, 0};
+    for (uint first = 0; first < on.op->outputs; first += 4) {
+#pragma unroll
+        for (uint k = 0; k < 4; k++) {
+            const float g = gradient_of_normalised(on, memory, row, first + k);
+            sum_g[k] += g;
+            sum_gn[k] += g * NORMALISED(on, memory, row, first + k);
+        }
     }
-    return (float2)(sum_of_four(sum_g), sum_of_four(sum_gn));
+    return JOINED((float2)(sum_of_four(sum_g), sum_of_four(sum_gn)));
 }
 
 INLINE float layer_norm_input_gradient(Operands on, HEAD_SPACE const float *memory, uint row,
                                        uint column, float2 row_sums) {
     const float shared_part =
         (row_sums.x + NORMALISED(on, memory, row, column) * row_sums.y) / (float)on.op->outputs;
-    const float g =
-        tensor_of(on, NORM_WEIGHT)[column] * memory[offset_of(on, on.m.deltas, row, column)];
+    const float g = gradient_of_normalised(on, memory, row, column);
     return (g - shared_part) * memory[offset_of(on, on.m.saved, row, NORM_SCALE)];
 }
 
