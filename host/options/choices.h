@@ -56,11 +56,9 @@ typedef enum {
         .takes = {.beta1 = true, .beta2 = true, .epsilon = true},                                  \
         .advice = "use --beta1, or --optimizer sgd")
 
-#define PERCL_SCHEDULES(ROW)                                                                       \
-    ROW(PERCL_CONSTANT, "constant", .takes = {{0}})                                                \
-    ROW(PERCL_COSINE, "cosine", .takes = {{0}})
+#define PERCL_SCHEDULES(ROW) ROW(PERCL_CONSTANT, "constant", ) ROW(PERCL_COSINE, "cosine", )
 
-/* These follow the order of their option's words in training_table.c. */
+/* These follow the order of their option's words in table.c. */
 typedef enum { PERCL_PRESET_AUTO, PERCL_PRESET_PLAIN, PERCL_PRESET_FAST } percl_preset_name;
 typedef enum {
     PERCL_SCALE_NONE,

@@ -1,23 +1,11 @@
 #include "options/data_settings.h"
 
 #include "base/error.h"
-#include "base/sizes.h"
-#include "options/options.h"
 #include "shared/kinds.h"
 
 #include <string.h>
 
 const char *const percl_date_order_names[PERCL_DATE_ORDERS] = {"auto", "dmy", "mdy", "ymd"};
-
-static bool list_values(const percl_options *options, const char *name, percl_option_values *list) {
-    list->option = name;
-    list->count = percl_options_count(options, name);
-    list->values = percl_allocate(list->count, sizeof *list->values);
-    for (size_t i = 0; list->values && i < list->count; i++) {
-        list->values[i] = percl_options_text(options, name, i);
-    }
-    return list->values != NULL;
-}
 
 static void parse_separator(const char *text, percl_data_settings *settings) {
     static const struct {
@@ -68,31 +56,15 @@ percl_status percl_data_settings_parse(const percl_options *options, percl_data_
         settings->separator_given = true;
         parse_separator(percl_options_text(copy, "separator", 0), settings);
     }
-    if (!list_values(copy, "target", &settings->target) ||
-        !list_values(copy, "weight-column", &settings->weight_column) ||
-        !list_values(copy, "keep", &settings->keep) ||
-        !list_values(copy, "group", &settings->group) ||
-        !list_values(copy, "time", &settings->time) ||
-        !list_values(copy, "ignore", &settings->ignore) ||
-        !list_values(copy, "categorical", &settings->categorical) ||
-        !list_values(copy, "numeric", &settings->numeric) ||
-        !list_values(copy, "not-missing", &settings->not_missing) ||
-        !list_values(copy, "missing", &settings->missing)) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    settings->target = percl_options_values(copy, "target");
+    settings->weight_column = percl_options_values(copy, "weight-column");
+    settings->keep = percl_options_values(copy, "keep");
+    settings->group = percl_options_values(copy, "group");
+    settings->time = percl_options_values(copy, "time");
+    settings->ignore = percl_options_values(copy, "ignore");
+    settings->categorical = percl_options_values(copy, "categorical");
+    settings->numeric = percl_options_values(copy, "numeric");
+    settings->not_missing = percl_options_values(copy, "not-missing");
+    settings->missing = percl_options_values(copy, "missing");
     return PERCL_OK;
-}
-
-void percl_data_settings_clear(percl_data_settings *settings) {
-    free(settings->target.values);
-    free(settings->weight_column.values);
-    free(settings->keep.values);
-    free(settings->group.values);
-    free(settings->time.values);
-    free(settings->ignore.values);
-    free(settings->categorical.values);
-    free(settings->numeric.values);
-    free(settings->missing.values);
-    free(settings->not_missing.values);
-    percl_options_free(settings->storage);
 }

@@ -2,10 +2,12 @@
 #ifndef PERCL_OPTIONS_DATA_SETTINGS_H
 #define PERCL_OPTIONS_DATA_SETTINGS_H
 
+#include "options/options.h"
+
 #include <percl/data.h>
 #include <stdbool.h>
 
-/* Each enum, and percl_task too, follows the order of its option's words in data_table.c. */
+/* Each enum, and percl_task too, follows the order of its option's words in table.c. */
 typedef enum {
     PERCL_FORMAT_AUTO,
     PERCL_FORMAT_CSV,
@@ -28,13 +30,6 @@ typedef enum {
 
 extern const char *const percl_date_order_names[PERCL_DATE_ORDERS];
 
-/* The values that one option was given. */
-typedef struct {
-    const char *option; /* its name, for messages */
-    const char **values;
-    size_t count;
-} percl_option_values;
-
 typedef struct {
     percl_option_values target, weight_column, ignore, categorical, numeric, missing, not_missing;
     percl_option_values keep, group, time;
@@ -55,9 +50,9 @@ typedef struct {
     percl_options *storage;    /* a copy of the options, which owns every text above */
 } percl_data_settings;
 
-/* `options` may be NULL. `settings` is zeroed, and needs clearing even after a failure. */
+/* `options` may be NULL. `settings` is zeroed, and its `storage` needs freeing even after a
+ * failure. */
 percl_status percl_data_settings_parse(const percl_options *options, percl_data_settings *settings,
                                        percl_error *error);
-void percl_data_settings_clear(percl_data_settings *settings);
 
 #endif

@@ -7,7 +7,6 @@
 #define FACTS_OF(constant, name, ...) [constant] = {__VA_ARGS__},
 const percl_loss_facts percl_losses[] = {PERCL_LOSSES(FACTS_OF)};
 const percl_optimizer_facts percl_optimizers[] = {PERCL_OPTIMIZERS(FACTS_OF)};
-const percl_schedule_facts percl_schedules[] = {PERCL_SCHEDULES(FACTS_OF)};
 #define MEASURE_FACTS_OF(constant, name, field, ...) {__VA_ARGS__},
 const percl_measure_facts percl_measures[] = {PERCL_MEASURES(MEASURE_FACTS_OF)};
 

@@ -23,10 +23,6 @@ typedef struct {
 } percl_optimizer_facts;
 
 typedef struct {
-    percl_setting_flags takes;
-} percl_schedule_facts;
-
-typedef struct {
     bool classes, values, quantiles; /* the predictions that it applies to; labels are classes */
     bool higher_is_better;
 } percl_measure_facts;
@@ -34,7 +30,6 @@ typedef struct {
 extern const percl_measure_facts percl_measures[PERCL_MEASURE_KINDS];
 extern const percl_loss_facts percl_losses[PERCL_LOSS_KINDS];
 extern const percl_optimizer_facts percl_optimizers[PERCL_OPTIMIZER_KINDS];
-extern const percl_schedule_facts percl_schedules[PERCL_SCHEDULE_KINDS];
 
 /* The words of the options, the API and the files. Each list ends with NULL. */
 extern const char *const percl_activation_names[];

@@ -5,7 +5,7 @@
 
 #include <percl/opencl.h>
 
-/* The words of each option in device_table.c are in the order of the request's constants. */
+/* The words of each option in table.c are in the order of the request's constants. */
 static percl_device_request request_of(const percl_options *options) {
     percl_device_request request = {
         .family = (unsigned)percl_options_choice(options, "kernels"),

@@ -7,44 +7,28 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct {
-    const percl_option *option;
-    char *value;
-} setting;
-
 struct percl_options {
-    setting *settings; /* in the order given */
     size_t count;
+    percl_option_values given[]; /* for each row of the table */
 };
 
 enum { LONGEST_NAME = 64 };
 
-static const percl_option *option_at(size_t index) {
-    const percl_option *const tables[] = {percl_device_options, percl_data_options,
-                                          percl_training_options};
-    for (size_t table = 0; table < sizeof tables / sizeof tables[0]; table++) {
-        for (const percl_option *option = tables[table]; option->info.name; option++) {
-            if (index-- == 0) {
-                return option;
-            }
+const percl_option_info *percl_option_at(size_t index) {
+    return index < percl_option_count ? &percl_option_table[index].info : NULL;
+}
+
+const percl_option *percl_find_option(const char *name) {
+    for (size_t row = 0; row < percl_option_count; row++) {
+        if (strcmp(percl_option_table[row].info.name, name) == 0) {
+            return &percl_option_table[row];
         }
     }
     return NULL;
 }
 
-const percl_option_info *percl_option_at(size_t index) {
-    const percl_option *option = option_at(index);
-    return option ? &option->info : NULL;
-}
-
-const percl_option *percl_find_option(const char *name) {
-    const percl_option *option = NULL;
-    for (size_t index = 0; (option = option_at(index)); index++) {
-        if (strcmp(option->info.name, name) == 0) {
-            break;
-        }
-    }
-    return option;
+bool percl_is_training_option(const percl_option *option) {
+    return percl_word_position("network|training", option->info.group) >= 0;
 }
 
 /* Levenshtein distance, over the first LONGEST_NAME bytes of `known`. */
@@ -68,12 +52,11 @@ static size_t edit_distance(const char *given, const char *known) {
 static percl_status refuse_name(const char *name, percl_error *error) {
     const char *nearest = NULL;
     size_t least = percl_min(strlen(name) / 3 + 2, 4);
-    const percl_option *option = NULL;
-    for (size_t index = 0; (option = option_at(index)); index++) {
-        const size_t distance = edit_distance(name, option->info.name);
+    for (size_t row = 0; row < percl_option_count; row++) {
+        const size_t distance = edit_distance(name, percl_option_table[row].info.name);
         if (distance < least) {
             least = distance;
-            nearest = option->info.name;
+            nearest = percl_option_table[row].info.name;
         }
     }
     if (nearest) {
@@ -148,32 +131,26 @@ percl_status percl_check_value(const percl_option *option, const char *value, pe
                       option->info.name, value, allowed);
 }
 
-static percl_status append(percl_options *options, const percl_option *option, const char *value,
-                           percl_error *error) {
-    setting *settings = realloc(options->settings, (options->count + 1) * sizeof *settings);
-    if (!settings) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    options->settings = settings;
-    char *copy = strdup(value);
+static percl_status append(percl_option_values *list, const char *value, percl_error *error) {
+    size_t room = list->count;
+    char *copy = PERCL_RESERVE(list->values, room, list->count + 1) ? strdup(value) : NULL;
     if (!copy) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    settings[options->count++] = (setting){option, copy};
+    list->values[list->count++] = copy;
     return PERCL_OK;
 }
 
-/* Removes an option's values from among the first `older` settings. */
-static void forget(percl_options *options, const percl_option *option, size_t older) {
-    size_t kept = 0;
-    for (size_t i = 0; i < options->count; i++) {
-        if (i < older && options->settings[i].option == option) {
-            free(options->settings[i].value);
+/* Removes the first `older` of an option's values. */
+static void forget(percl_option_values *list, size_t older) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (i < older) {
+            free(list->values[i]);
         } else {
-            options->settings[kept++] = options->settings[i];
+            list->values[i - older] = list->values[i];
         }
     }
-    options->count = kept;
+    list->count -= older;
 }
 
 static percl_status look_up(const percl_options *options, const char *name,
@@ -189,18 +166,20 @@ percl_status percl_options_create(percl_options **options, percl_error *error) {
     if (!options) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the place for the new options is NULL");
     }
-    *options = percl_allocate(1, sizeof **options);
-    return *options ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    *options =
+        percl_allocate(1, sizeof **options + percl_option_count * sizeof(percl_option_values));
+    if (!*options) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    (*options)->count = percl_option_count;
+    return PERCL_OK;
 }
 
 void percl_options_free(percl_options *options) {
-    if (!options) {
-        return;
+    for (size_t row = 0; options && row < options->count; row++) {
+        forget(&options->given[row], options->given[row].count);
+        free(options->given[row].values);
     }
-    for (size_t i = 0; i < options->count; i++) {
-        free(options->settings[i].value);
-    }
-    free(options->settings);
     free(options);
 }
 
@@ -208,12 +187,13 @@ percl_status percl_options_set(percl_options *options, const char *name, const c
                                percl_error *error) {
     const percl_option *option = NULL;
     PERCL_TRY(look_up(options, name, &option, error));
-    const size_t older = options->count;
+    percl_option_values *list = &options->given[option - percl_option_table];
+    const size_t older = list->count;
     if (value) {
         PERCL_TRY(percl_check_value(option, value, error));
-        PERCL_TRY(append(options, option, value, error));
+        PERCL_TRY(append(list, value, error));
     }
-    forget(options, option, older);
+    forget(list, older);
     return PERCL_OK;
 }
 
@@ -240,39 +220,38 @@ percl_status percl_options_add(percl_options *options, const char *name, const c
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "option \"%s\" needs a value to add", name);
     }
     PERCL_TRY(percl_check_value(option, value, error));
-    return append(options, option, value, error);
+    return append(&options->given[option - percl_option_table], value, error);
 }
 
 percl_status percl_options_copy(const percl_options *options, percl_options **copy,
                                 percl_error *error) {
     PERCL_TRY(percl_options_create(copy, error));
-    percl_status status = PERCL_OK;
-    for (size_t i = 0; options && i < options->count && status == PERCL_OK; i++) {
-        status = append(*copy, options->settings[i].option, options->settings[i].value, error);
+    for (size_t row = 0; options && row < options->count; row++) {
+        for (size_t i = 0; i < options->given[row].count; i++) {
+            PERCL_TRY(append(&(*copy)->given[row], options->given[row].values[i], error));
+        }
     }
-    if (status != PERCL_OK) {
-        percl_options_free(*copy);
-        *copy = NULL;
-    }
-    return status;
+    return PERCL_OK;
+}
+
+percl_option_values percl_options_values(const percl_options *options, const char *name) {
+    const percl_option *option = options ? percl_find_option(name) : NULL;
+    percl_option_values given =
+        option ? options->given[option - percl_option_table] : (percl_option_values){0};
+    given.option = name;
+    return given;
 }
 
 size_t percl_options_count(const percl_options *options, const char *name) {
-    size_t count = 0;
-    for (size_t i = 0; options && i < options->count; i++) {
-        count += strcmp(options->settings[i].option->info.name, name) == 0;
-    }
-    return count;
+    return percl_options_values(options, name).count;
 }
 
 const char *percl_options_text(const percl_options *options, const char *name, size_t index) {
-    size_t seen = 0;
-    for (size_t i = 0; options && i < options->count; i++) {
-        if (strcmp(options->settings[i].option->info.name, name) == 0 && seen++ == index) {
-            return options->settings[i].value;
-        }
+    const percl_option_values given = percl_options_values(options, name);
+    if (given.count > 0) {
+        return index < given.count ? given.values[index] : NULL;
     }
-    const percl_option *option = seen ? NULL : percl_find_option(name);
+    const percl_option *option = percl_find_option(name);
     return option ? option->info.default_value : NULL;
 }
 
@@ -295,7 +274,9 @@ int percl_options_choice(const percl_options *options, const char *name) {
 }
 
 bool percl_options_name_device(const percl_options *options) {
-    for (const percl_option *option = percl_device_options; option->info.name; option++) {
+    /* That group comes first in the table. */
+    for (const percl_option *option = percl_option_table; strcmp(option->info.group, "device") == 0;
+         option++) {
         const char *text = percl_options_text(options, option->info.name, 0);
         const char *usual = option->info.default_value;
         if (text && (!usual || strcmp(text, usual) != 0)) {

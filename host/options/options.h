@@ -1,5 +1,5 @@
-/* Reading options inside the library. Each option is one row of its group's table, which gives
- * its flag, help, default and range. */
+/* Reading options inside the library. Each option is one row of table.c, which gives its flag,
+ * help, default and range. */
 #ifndef PERCL_OPTIONS_OPTIONS_H
 #define PERCL_OPTIONS_OPTIONS_H
 
@@ -20,14 +20,17 @@ typedef struct {
     double least, most;
     percl_option_kind kind;
     bool above_least, below_most; /* the bound itself is refused */
+    /* It cannot change the weights, so a run may resume with another value. */
+    bool may_change;
     /* Checks a text option's own syntax; may be NULL. */
     percl_status (*check)(const char *value, percl_error *error);
 } percl_option;
 
-/* Each table ends with a row that has no name. */
-extern const percl_option percl_device_options[];
-extern const percl_option percl_data_options[];
-extern const percl_option percl_training_options[];
+extern const percl_option percl_option_table[];
+extern const size_t percl_option_count;
+
+/* Whether its group is "network" or "training". */
+bool percl_is_training_option(const percl_option *option);
 
 /* NULL if there is none. */
 const percl_option *percl_find_option(const char *name);
@@ -37,9 +40,18 @@ percl_status percl_check_value(const percl_option *option, const char *value, pe
 /* The position of a value among words separated by |, or -1. */
 int percl_word_position(const char *words, const char *value);
 
-/* All of these take NULL for `options`. */
+/* All of these take NULL for `options`. Free a copy also after a failure. */
 percl_status percl_options_copy(const percl_options *options, percl_options **copy,
                                 percl_error *error);
+
+/* The values that the user gave one option, in their order. They belong to the options. */
+typedef struct {
+    const char *option; /* its name, for messages */
+    char **values;
+    size_t count;
+} percl_option_values;
+
+percl_option_values percl_options_values(const percl_options *options, const char *name);
 
 /* How many values the user gave. */
 size_t percl_options_count(const percl_options *options, const char *name);

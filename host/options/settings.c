@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "options/options.h"
-#include "options/quantiles.h"
 
 #include <string.h>
 

@@ -4,11 +4,11 @@
 #define PERCL_OPTIONS_SETTINGS_H
 
 #include "options/choices.h"
-#include "options/hidden.h"
+#include "options/syntax.h"
 
 #include <stdbool.h>
 
-/* A row has a type, a field and a name. The option of that name, in training_table.c, gives the
+/* A row has a type, a field and a name. The option of that name, in table.c, gives the
  * setting its meaning and its default. A number or a bool needs no option if only presets set it;
  * its default is then 0, which must mean what percl did before the setting existed. */
 #define PERCL_SETTINGS(ROW)                                                                        \
@@ -39,7 +39,7 @@
     ROW(uint64_t, ensemble, "ensemble")                                                            \
     ROW(bool, nesterov, "nesterov")                                                                \
     ROW(bool, no_shuffle, "no-shuffle")                                                            \
-    PERCL_NETWORK_SWITCHES(ROW) \
+    PERCL_NETWORK_SWITCHES(ROW)                                                                    \
     PERCL_PRESET_SETTINGS(ROW)
 
 /* These have no option. */

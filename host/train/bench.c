@@ -8,8 +8,8 @@
 /* The rows take about this many floats, so that they do not all stay in a core's cache. */
 enum { DATA_VALUES = 1 << 22, LEAST_BATCHES = 4 };
 
-static percl_status list_networks(const percl_training_request *request, size_t inputs,
-                                  size_t classes, percl_training_setup *setup,
+static percl_status list_networks(percl_arena *arena, const percl_training_request *request,
+                                  size_t inputs, size_t classes, percl_training_setup *setup,
                                   percl_candidates *candidates, percl_error *error) {
     if (request->values.batch == UINT64_MAX) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
@@ -27,7 +27,8 @@ static percl_status list_networks(const percl_training_request *request, size_t 
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a benchmark times backpropagation; leave --algorithm out");
     }
-    return percl_list_candidates(request, setup, preset, inputs, candidates, error);
+    return percl_list_candidates(arena, request, setup, preset,
+                                 (percl_encoder_shape){.inputs = inputs}, candidates, error);
 }
 
 percl_status percl_bench(percl_device *device, const percl_options *options, size_t inputs,
@@ -43,27 +44,19 @@ percl_status percl_bench(percl_device *device, const percl_options *options, siz
                                                {"batch", "128"},
                                                {"optimizer", "adam"},
                                                {NULL}};
-    percl_training_request request;
+    PERCL_SCRATCH(scratch);
+    PERCL_CLEARED_BY(percl_request_clear) percl_training_request request = {0};
     percl_training_setup setup;
-    percl_candidates candidates = {0};
+    percl_candidates candidates;
     percl_plan plan = {0};
-    percl_status status = percl_request_parse(options, fallbacks, &request, error);
-    if (status == PERCL_OK) {
-        status = list_networks(&request, inputs, classes, &setup, &candidates, error);
-    }
-    if (status == PERCL_OK) {
-        const size_t batch = setup.settings.batch;
-        const size_t batches = percl_max(DATA_VALUES / inputs / batch, LEAST_BATCHES);
-        status = percl_synthetic_plan(inputs, classes, batch, batches, &plan, error);
-    }
-    if (status == PERCL_OK) {
-        plan.data.class_indices = setup.outputs > 1;
-        plan.shuffle = !setup.settings.no_shuffle;
-        status = percl_bench_networks(device, plan, candidates.recipes, candidates.count, profile,
-                                      report, context, error);
-    }
-    free((void *)plan.data.features);
-    percl_candidates_free(&candidates);
-    percl_request_clear(&request);
-    return status;
+    PERCL_TRY(percl_request_parse(options, fallbacks, &request, error));
+    PERCL_TRY(list_networks(&scratch, &request, inputs, classes, &setup, &candidates, error));
+    const size_t batch = setup.settings.batch;
+    const size_t batches = percl_max(DATA_VALUES / inputs / batch, LEAST_BATCHES);
+    PERCL_TRY(percl_synthetic_plan(inputs, classes, batch, batches, &plan, error));
+    PERCL_TRY(percl_arena_keep(&scratch, (void *)plan.data.features, free, error));
+    plan.data.class_indices = setup.outputs > 1;
+    plan.shuffle = !setup.settings.no_shuffle;
+    return percl_bench_networks(device, plan, candidates.recipes, candidates.count, profile, report,
+                                context, error);
 }

@@ -1,7 +1,5 @@
 #include "train/encoded_rows.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
 #include "data/encode/encoder.h"
 #include "train/split.h"
 
@@ -26,35 +24,32 @@ static percl_status weigh_label(const percl_data *data, percl_class_weight given
                       (int)given.length, given.label, percl_data_class(data, 0));
 }
 
-static percl_status weigh_classes(const percl_data *data, percl_class_weights given,
+static percl_status weigh_classes(const percl_data *data, percl_option_values given,
                                   percl_rows rows, float *weights, percl_error *error) {
     const size_t classes = percl_data_about(data)->classes;
     const float *labels = percl_data_targets(data);
-    const bool balanced = given.count == 1 && !given.list[0].label;
-    double *by_class = percl_allocate(classes, sizeof *by_class);
-    if (!by_class) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    const bool balanced = given.count == 1 && !percl_class_weight_of(given.values[0]).label;
+    PERCL_SCRATCH(scratch);
+    double *by_class = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, by_class, classes, error);
     for (size_t i = 0; balanced && i < rows.count; i++) {
         by_class[(size_t)labels[percl_row_at(rows, i)]] += weights[i];
     }
     for (size_t c = 0; c < classes; c++) {
         by_class[c] = by_class[c] > 0 ? 1 / by_class[c] : 1;
     }
-    percl_status status = PERCL_OK;
-    for (size_t s = 0; status == PERCL_OK && !balanced && s < given.count; s++) {
-        status = weigh_label(data, given.list[s], by_class, error);
+    for (size_t s = 0; !balanced && s < given.count; s++) {
+        PERCL_TRY(weigh_label(data, percl_class_weight_of(given.values[s]), by_class, error));
     }
     for (size_t i = 0; i < rows.count; i++) {
         weights[i] = (float)(weights[i] * by_class[(size_t)labels[percl_row_at(rows, i)]]);
     }
-    free(by_class);
-    return status;
+    return PERCL_OK;
 }
 
 /* A row's weight in the loss is its own times its class's, scaled so that these rows have a mean of
  * 1. "balanced" balances the classes among these rows. */
-static percl_status weigh_rows(const percl_data *data, percl_class_weights classes, percl_rows rows,
+static percl_status weigh_rows(const percl_data *data, percl_option_values classes, percl_rows rows,
                                float *weights, percl_error *error) {
     const float *own = percl_data_weights(data);
     for (size_t i = 0; i < rows.count; i++) {
@@ -78,12 +73,10 @@ static percl_status weigh_rows(const percl_data *data, percl_class_weights class
     return PERCL_OK;
 }
 
-static percl_status deal_bags(const percl_data *data, const percl_settings *settings, size_t *list,
-                              percl_part *part, percl_error *error) {
-    part->bags = percl_allocate(settings->ensemble, sizeof *part->bags);
-    if (!part->bags) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+static percl_status deal_bags(percl_arena *arena, const percl_data *data,
+                              const percl_settings *settings, size_t *list, percl_part *part,
+                              percl_error *error) {
+    PERCL_TRY_ALLOCATE(arena, part->bags, settings->ensemble, error);
     PERCL_TRY(percl_deal_bags(data, settings->validation, settings->ensemble,
                               list + part->train.first, part->train.count, part->bags, error));
     part->validation = (percl_range){part->train.first, part->bags[settings->ensemble - 1]};
@@ -95,9 +88,10 @@ static percl_status deal_bags(const percl_data *data, const percl_settings *sett
     return PERCL_OK;
 }
 
-static percl_status fit_part(const percl_data *data, const percl_training_setup *setup,
-                             const percl_encoder *fixed, size_t fold, size_t *list, size_t first,
-                             percl_part *part, percl_error *error) {
+static percl_status fit_part(percl_arena *arena, const percl_data *data,
+                             const percl_training_setup *setup, const percl_encoder *fixed,
+                             size_t fold, size_t *list, size_t first, percl_part *part,
+                             percl_error *error) {
     percl_split split;
     const percl_settings *settings = &setup->settings;
     const percl_split_request request = {settings->bagging ? 0 : settings->validation, fold,
@@ -106,15 +100,16 @@ static percl_status fit_part(const percl_data *data, const percl_training_setup 
     part->train = (percl_range){first, split.train};
     part->validation = (percl_range){first + split.train, split.validation};
     part->held_out = (percl_range){first + split.train + split.validation, split.held_out};
-    PERCL_TRY(settings->bagging ? deal_bags(data, settings, list, part, error) : PERCL_OK);
-    return fixed ? percl_encoder_copy(fixed, &part->encoder, error)
-                 : percl_encoder_fit(data, (percl_rows){list, first, split.train}, setup->encoding,
-                                     &part->encoder, error);
+    PERCL_TRY(settings->bagging ? deal_bags(arena, data, settings, list, part, error) : PERCL_OK);
+    PERCL_TRY(fixed ? percl_encoder_copy(fixed, &part->encoder, error)
+                    : percl_encoder_fit(data, (percl_rows){list, first, split.train},
+                                        setup->encoding, &part->encoder, error));
+    return percl_arena_keep(arena, part->encoder, percl_release_encoder, error);
 }
 
-static percl_status allocate_matrix(const percl_data *data, percl_class_weights classes,
-                                    size_t outputs, percl_encoded_rows *encoded,
-                                    percl_error *error) {
+static percl_status allocate_matrix(percl_arena *arena, const percl_data *data,
+                                    percl_option_values classes, size_t outputs,
+                                    percl_encoded_rows *encoded, percl_error *error) {
     percl_matrix *matrix = &encoded->matrix;
     const percl_encoder_shape shape = percl_encoder_about(encoded->parts[0].encoder);
     for (size_t p = 0; p < encoded->part_count; p++) {
@@ -140,16 +135,16 @@ static percl_status allocate_matrix(const percl_data *data, percl_class_weights 
         matrix->mean_entries = (double)matrix->entry_count / (double)data->info.rows;
     }
     if (!matrix->features) {
-        matrix->features = encoded->features =
-            percl_allocate(percl_times(matrix->rows, percl_row_elements(matrix)), sizeof(float));
+        PERCL_TRY_ALLOCATE(arena, encoded->features,
+                           percl_times(matrix->rows, percl_row_elements(matrix)), error);
+        matrix->features = encoded->features;
+    }
+    if (percl_data_weights(data) || classes.count > 0) {
+        PERCL_TRY_ALLOCATE(arena, encoded->known.weights, matrix->rows, error);
     }
     matrix->targets = encoded->known.targets;
-    const bool weighted = percl_data_weights(data) || classes.count > 0;
-    if (weighted) {
-        matrix->weights = encoded->known.weights = percl_allocate(matrix->rows, sizeof(float));
-    }
-    return matrix->features && (matrix->weights || !weighted) ? PERCL_OK
-                                                              : PERCL_OUT_OF_MEMORY(error);
+    matrix->weights = encoded->known.weights;
+    return PERCL_OK;
 }
 
 static void widen_rows(float *values, size_t rows, size_t narrow, size_t wide) {
@@ -159,7 +154,7 @@ static void widen_rows(float *values, size_t rows, size_t narrow, size_t wide) {
     }
 }
 
-static percl_status encode_range(const percl_data *data, percl_class_weights classes,
+static percl_status encode_range(const percl_data *data, percl_option_values classes,
                                  const percl_encoder *encoder, percl_range range,
                                  percl_encoded_rows *encoded, percl_error *error) {
     const percl_matrix *matrix = &encoded->matrix;
@@ -180,26 +175,23 @@ static percl_status encode_range(const percl_data *data, percl_class_weights cla
                           : PERCL_OK;
 }
 
-percl_status percl_encode_rows(const percl_data *data, percl_class_weights classes,
-                               const percl_training_setup *setup, const percl_encoder *fixed,
-                               percl_encoded_rows *encoded, percl_error *error) {
+percl_status percl_encode_rows(percl_arena *arena, const percl_data *data,
+                               percl_option_values classes, const percl_training_setup *setup,
+                               const percl_encoder *fixed, percl_encoded_rows *encoded,
+                               percl_error *error) {
     const size_t parts = setup->settings.folds + 1, rows = percl_rows_with_targets(data);
-    *encoded = (percl_encoded_rows){.matrix.rows = percl_times(rows, parts)};
+    *encoded = (percl_encoded_rows){.matrix.rows = percl_times(rows, parts), .part_count = parts};
     if (encoded->matrix.rows > UINT32_MAX) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the rows of all folds come to more than 2^32; use fewer rows or folds");
     }
-    encoded->parts = percl_allocate(parts, sizeof *encoded->parts);
-    if (!encoded->parts) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    encoded->part_count = parts;
-    PERCL_TRY(percl_known_rows_create(data, encoded->matrix.rows, &encoded->known, error));
+    PERCL_TRY_ALLOCATE(arena, encoded->parts, parts, error);
+    PERCL_TRY(percl_known_rows_create(arena, data, encoded->matrix.rows, &encoded->known, error));
     for (size_t p = 0; p < parts; p++) {
-        PERCL_TRY(fit_part(data, setup, fixed, p, encoded->known.list, p * rows, &encoded->parts[p],
-                           error));
+        PERCL_TRY(fit_part(arena, data, setup, fixed, p, encoded->known.list, p * rows,
+                           &encoded->parts[p], error));
     }
-    PERCL_TRY(allocate_matrix(data, classes, setup->outputs, encoded, error));
+    PERCL_TRY(allocate_matrix(arena, data, classes, setup->outputs, encoded, error));
     for (size_t p = 0; p < parts; p++) {
         /* Bags lie among the training rows, so they are encoded with those. */
         const percl_part *part = &encoded->parts[p];
@@ -211,13 +203,11 @@ percl_status percl_encode_rows(const percl_data *data, percl_class_weights class
     return PERCL_OK;
 }
 
-percl_status percl_borrow_device_rows(const percl_facts *facts, size_t outputs, void *features,
-                                      void *targets, percl_encoded_rows *encoded,
+percl_status percl_borrow_device_rows(percl_arena *arena, const percl_facts *facts, size_t outputs,
+                                      void *features, void *targets, percl_encoded_rows *encoded,
                                       percl_error *error) {
-    percl_part *part = percl_allocate(1, sizeof *part);
-    if (!part) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    percl_part *part = NULL;
+    PERCL_TRY_ALLOCATE(arena, part, 1, error);
     *encoded = (percl_encoded_rows){.matrix = {.rows = facts->rows,
                                                .inputs = facts->features,
                                                .target_width = facts->targets,
@@ -227,17 +217,8 @@ percl_status percl_borrow_device_rows(const percl_facts *facts, size_t outputs, 
                                     .parts = part,
                                     .part_count = 1};
     part->train.count = facts->rows;
-    return percl_encoder_plain(facts->features, facts->task,
-                               percl_max(facts->classes, facts->targets), &part->encoder, error);
-}
-
-void percl_encoded_rows_free(percl_encoded_rows *encoded) {
-    for (size_t p = 0; p < encoded->part_count; p++) {
-        percl_encoder_free(encoded->parts[p].encoder);
-        free(encoded->parts[p].bags);
-    }
-    free(encoded->parts);
-    free(encoded->features);
-    percl_known_rows_clear(&encoded->known);
-    *encoded = (percl_encoded_rows){0};
+    PERCL_TRY(percl_encoder_plain(facts->features, facts->task,
+                                  percl_max(facts->classes, facts->targets), &part->encoder,
+                                  error));
+    return percl_arena_keep(arena, part->encoder, percl_release_encoder, error);
 }

@@ -33,17 +33,15 @@ typedef struct {
     percl_known_rows known; /* has the matrix's targets and weights */
 } percl_encoded_rows;
 
-/* Every part takes a copy of `fixed`, or without it fits an encoder on its training rows. Free the
- * result also after a failure. */
-percl_status percl_encode_rows(const percl_data *data, percl_class_weights classes,
-                               const percl_training_setup *setup, const percl_encoder *fixed,
-                               percl_encoded_rows *encoded, percl_error *error);
+/* Every part takes a copy of `fixed`, or without it fits an encoder on its training rows. */
+percl_status percl_encode_rows(percl_arena *arena, const percl_data *data,
+                               percl_option_values classes, const percl_training_setup *setup,
+                               const percl_encoder *fixed, percl_encoded_rows *encoded,
+                               percl_error *error);
 
 /* Makes one part whose rows are a caller's buffers on the device, as they are. */
-percl_status percl_borrow_device_rows(const percl_facts *facts, size_t outputs, void *features,
-                                      void *targets, percl_encoded_rows *encoded,
+percl_status percl_borrow_device_rows(percl_arena *arena, const percl_facts *facts, size_t outputs,
+                                      void *features, void *targets, percl_encoded_rows *encoded,
                                       percl_error *error);
-
-void percl_encoded_rows_free(percl_encoded_rows *encoded);
 
 #endif

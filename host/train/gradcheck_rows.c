@@ -1,9 +1,7 @@
 /* The network and the rows of a gradient check, from a data set or from a list of widths. */
 #include "backend/check/gradcheck.h"
 #include "backend/engines/engines.h"
-#include "base/error.h"
 #include "base/random.h"
-#include "base/sizes.h"
 #include "train/setup.h"
 
 #include <string.h>
@@ -19,7 +17,13 @@ typedef struct {
     percl_candidates candidates; /* just one */
     percl_plan plan;
     float *features, *targets, *weights;
+    percl_arena arena;
 } sample;
+
+static void clear_sample(sample *self) {
+    percl_request_clear(&self->request);
+    percl_arena_clear(&self->arena);
+}
 
 static percl_status set_up(sample *self, const percl_facts *facts, percl_error *error) {
     const percl_training_request *request = &self->request;
@@ -41,19 +45,16 @@ static uint32_t key_for(const sample *self, uint64_t purpose) {
 /* Plans up to two batches of rows, so that the batch that is checked has to be gathered from a
  * shuffled order. To an engine, class weights and row weights are both just a weight for each row,
  * so random weights stand in for either. */
-static percl_status plan_sample(sample *self, const percl_facts *facts, size_t inputs,
+static percl_status plan_sample(sample *self, const percl_facts *facts, percl_encoder_shape encoded,
                                 bool weighted, percl_error *error) {
-    PERCL_TRY(percl_list_candidates(&self->request, &self->setup,
-                                    percl_named_preset(self->request.preset), inputs,
+    PERCL_TRY(percl_list_candidates(&self->arena, &self->request, &self->setup,
+                                    percl_named_preset(self->request.preset), encoded,
                                     &self->candidates, error));
     const size_t batch = percl_min(self->setup.settings.batch, MAX_BATCH);
     const size_t rows = percl_min(facts->rows, 2 * batch);
-    self->features = percl_allocate(rows * inputs, sizeof(float));
-    self->targets = percl_allocate(rows * facts->targets, sizeof(float));
-    self->weights = percl_allocate(rows, sizeof(float));
-    if (!self->features || !self->targets || !self->weights) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY_ALLOCATE(&self->arena, self->features, rows * encoded.inputs, error);
+    PERCL_TRY_ALLOCATE(&self->arena, self->targets, rows * facts->targets, error);
+    PERCL_TRY_ALLOCATE(&self->arena, self->weights, rows, error);
     for (size_t i = 0; i < rows; i++) {
         self->weights[i] = (float)(2 * percl_random_uniform(key_for(self, 0), (uint32_t)i));
     }
@@ -61,7 +62,7 @@ static percl_status plan_sample(sample *self, const percl_facts *facts, size_t i
     const bool indices = facts->task == PERCL_TASK_CLASSIFICATION && self->setup.outputs > 1;
     self->candidates.recipes->train = (percl_range){0, rows};
     self->plan = (percl_plan){
-        .data = {rows, inputs, facts->targets, indices, .features = self->features,
+        .data = {rows, encoded.inputs, facts->targets, indices, .features = self->features,
                  .targets = self->targets, .weights = weighted ? self->weights : NULL},
         .models = self->candidates.recipes,
         .model_count = 1,
@@ -72,50 +73,16 @@ static percl_status plan_sample(sample *self, const percl_facts *facts, size_t i
     return PERCL_OK;
 }
 
-/* Runs the check if `status` says that the sample was made. Releases the sample in any case. */
-static percl_status check_sample(percl_status status, sample *self, percl_device *device,
-                                 percl_gradcheck **check, percl_error *error) {
+static percl_status check_sample(const sample *self, percl_device *device, percl_gradcheck **check,
+                                 percl_error *error) {
+    if (device->tf32) {
+        return REFUSE(error, "the gradient check allows an error of 1e-5, which is less than "
+                             "TF32's rounding; use --precision float32");
+    }
     percl_engine *engine = NULL;
-    if (status == PERCL_OK && device->tf32) {
-        status = REFUSE(error, "the gradient check allows an error of 1e-5, which is less than "
-                               "TF32's rounding; use --precision float32");
-    }
-    if (status == PERCL_OK) {
-        status = percl_engine_open(device, &self->plan, &engine, error);
-    }
-    if (status == PERCL_OK) {
-        status = percl_gradcheck_engine(engine, check, error);
-        engine->ops->close(engine);
-    }
-    percl_candidates_free(&self->candidates);
-    percl_request_clear(&self->request);
-    free(self->features);
-    free(self->targets);
-    free(self->weights);
-    return status;
-}
-
-static percl_status encode_sample(sample *self, const percl_encoder *encoder,
-                                  const percl_data *data, percl_error *error) {
-    const percl_matrix *matrix = &self->plan.data;
-    const uint32_t available = (uint32_t)percl_data_about(data)->rows;
-    size_t *list = percl_allocate(matrix->rows, sizeof *list);
-    if (!list) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    for (size_t i = 0; i < matrix->rows; i++) {
-        list[i] = percl_random_permute(key_for(self, 1), (uint32_t)i, available);
-    }
-    const percl_rows rows = {list, 0, matrix->rows};
-    percl_status status = percl_encode_features(encoder, data, rows, self->features, error);
-    if (status == PERCL_OK) {
-        status = percl_encode_targets(encoder, data, rows, self->targets, NULL, error);
-    }
-    free(list);
-    if (status == PERCL_OK && !percl_all_finite(self->targets, rows.count * matrix->target_width)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "some rows have no target; read the data with percl_data_read");
-    }
+    PERCL_TRY(percl_engine_open(device, &self->plan, &engine, error));
+    const percl_status status = percl_gradcheck_engine(engine, check, error);
+    engine->ops->close(engine);
     return status;
 }
 
@@ -125,16 +92,23 @@ static percl_status sample_data(sample *self, const percl_data *data, percl_erro
     PERCL_TRY(set_up(self, &facts, error));
     PERCL_TRY(percl_encoder_fit(data, (percl_rows){.count = facts.rows}, self->setup.encoding,
                                 &encoder, error));
-    const percl_encoder_shape shape = percl_encoder_about(encoder);
-    self->setup.lookups = shape.lookups;
-    self->setup.entries = shape.entries;
-    percl_status status =
-        plan_sample(self, &facts, shape.inputs, percl_data_weights(data) != NULL, error);
-    if (status == PERCL_OK) {
-        status = encode_sample(self, encoder, data, error);
+    PERCL_TRY(percl_arena_keep(&self->arena, encoder, percl_release_encoder, error));
+    PERCL_TRY(plan_sample(self, &facts, percl_encoder_about(encoder),
+                          percl_data_weights(data) != NULL, error));
+    const percl_matrix *matrix = &self->plan.data;
+    size_t *list = NULL;
+    PERCL_TRY_ALLOCATE(&self->arena, list, matrix->rows, error);
+    for (size_t i = 0; i < matrix->rows; i++) {
+        list[i] = percl_random_permute(key_for(self, 1), (uint32_t)i, (uint32_t)facts.rows);
     }
-    percl_encoder_free(encoder);
-    return status;
+    const percl_rows rows = {list, 0, matrix->rows};
+    PERCL_TRY(percl_encode_features(encoder, data, rows, self->features, error));
+    PERCL_TRY(percl_encode_targets(encoder, data, rows, self->targets, NULL, error));
+    if (!percl_all_finite(self->targets, rows.count * matrix->target_width)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "some rows have no target; read the data with percl_data_read");
+    }
+    return PERCL_OK;
 }
 
 percl_status percl_gradcheck_data(percl_device *device, const percl_data *data,
@@ -144,12 +118,10 @@ percl_status percl_gradcheck_data(percl_device *device, const percl_data *data,
         return REFUSE(error, "percl_gradcheck_data was given NULL");
     }
     *check = NULL;
-    sample self = {0};
-    percl_status status = percl_request_parse(options, NULL, &self.request, error);
-    if (status == PERCL_OK) {
-        status = sample_data(&self, data, error);
-    }
-    return check_sample(status, &self, device, check, error);
+    PERCL_CLEARED_BY(clear_sample) sample self = {0};
+    PERCL_TRY(percl_request_parse(options, NULL, &self.request, error));
+    PERCL_TRY(sample_data(&self, data, error));
+    return check_sample(&self, device, check, error);
 }
 
 typedef struct {
@@ -232,7 +204,7 @@ static percl_status invent_sample(sample *self, const layer_widths *layers, perc
     const percl_facts facts = invent_facts(layers, &self->request);
     PERCL_TRY(set_up(self, &facts, error));
     self->setup.outputs = layers->outputs;
-    PERCL_TRY(plan_sample(self, &facts, inputs, false, error));
+    PERCL_TRY(plan_sample(self, &facts, (percl_encoder_shape){.inputs = inputs}, false, error));
     const bool counts = self->setup.settings.loss == PERCL_POISSON;
     const uint32_t feature_key = key_for(self, 2);
     const uint32_t target_key = key_for(self, 3);
@@ -257,10 +229,8 @@ percl_status percl_gradcheck_layers(percl_device *device, const char *layers,
     *check = NULL;
     layer_widths widths;
     PERCL_TRY(parse_layers(layers, &widths, error));
-    sample self = {0};
-    percl_status status = percl_request_parse(options, NULL, &self.request, error);
-    if (status == PERCL_OK) {
-        status = invent_sample(&self, &widths, error);
-    }
-    return check_sample(status, &self, device, check, error);
+    PERCL_CLEARED_BY(clear_sample) sample self = {0};
+    PERCL_TRY(percl_request_parse(options, NULL, &self.request, error));
+    PERCL_TRY(invent_sample(&self, &widths, error));
+    return check_sample(&self, device, check, error);
 }

@@ -1,9 +1,7 @@
 /* The weights that training starts from. They are random, and a preset may fit them to the rows; or
  * they come from an earlier model, which must then be checked and adapted to the new data. */
 #include "backend/reference/reference.h"
-#include "base/error.h"
 #include "base/random.h"
-#include "base/sizes.h"
 #include "train/job.h"
 #include "train/state.h"
 
@@ -113,30 +111,28 @@ static void fit_detail(const percl_recipe *recipe, float *parameters) {
 }
 
 /* Gives each hidden unit a spread of 1 over a sample of the rows, and a bias that puts its kink
- * among them. The outputs start near the best constant guess. Returns false when out of memory. */
-static bool fit_first_weights(const percl_matrix *data, const percl_recipe *recipe,
-                              float *parameters) {
+ * among them. The outputs start near the best constant guess. */
+static percl_status fit_first_weights(const percl_matrix *data, const percl_recipe *recipe,
+                                      float *parameters, percl_error *error) {
     const percl_network *network = recipe->network;
     const size_t stride = percl_unit_count(network);
     const percl_step order = {.shuffled = true, .shuffle_key = percl_random_seed_key(recipe->seed)};
-    percl_unit *units = percl_allocate(stride, SAMPLE * sizeof *units);
-    double *drawn = percl_allocate(network->parameters, sizeof *drawn);
-    const bool allocated = units && drawn;
+    PERCL_SCRATCH(scratch);
+    percl_unit *units = NULL;
+    double *drawn = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, units, percl_times(stride, SAMPLE), error);
+    PERCL_TRY_ALLOCATE(&scratch, drawn, network->parameters, error);
     fit_detail(recipe, parameters);
-    for (size_t i = 0; allocated && i < network->parameters; i++) {
+    for (size_t i = 0; i < network->parameters; i++) {
         drawn[i] = parameters[i];
     }
-    for (size_t s = 0; allocated && s < SAMPLE; s++) {
+    for (size_t s = 0; s < SAMPLE; s++) {
         const size_t row = percl_step_row(recipe, &order, s % recipe->train.count);
         percl_reference_inputs(data, row, units + s * stride);
     }
-    if (allocated) {
-        fit_layers(recipe, drawn, units, stride, parameters);
-        add_priors(data, recipe, drawn, parameters);
-    }
-    free(units);
-    free(drawn);
-    return allocated;
+    fit_layers(recipe, drawn, units, stride, parameters);
+    add_priors(data, recipe, drawn, parameters);
+    return PERCL_OK;
 }
 
 /* All the tensors but the last layer's. */
@@ -169,7 +165,8 @@ static void fill_weights(void *context, size_t model, float *values) {
         memset(values, 0, network->parameters * sizeof *values);
     }
     if (start->settings->fitted_start) {
-        start->out_of_memory |= !fit_first_weights(&start->plan->data, recipe, values);
+        start->out_of_memory |=
+            fit_first_weights(&start->plan->data, recipe, values, NULL) != PERCL_OK;
     }
     if (init) {
         percl_copy_tensors(
@@ -233,41 +230,35 @@ static void extend_tensor(const percl_model *init, const size_t *inputs, const s
     }
 }
 
-static percl_status widen_model(const percl_model *init, const percl_encoder *encoder,
-                                percl_model **extended, percl_error *error) {
-    const percl_encoder_shape shape = percl_encoder_about(encoder);
-    percl_architecture architecture = init->network->architecture;
-    architecture.width[0] = (uint32_t)shape.inputs;
-    architecture.entries = (uint32_t)shape.entries;
-    PERCL_TRY(percl_model_assemble(&architecture, encoder, init->members, extended, error));
-    size_t *inputs = percl_allocate(shape.inputs + shape.entries, sizeof *inputs);
-    if (!inputs) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    percl_trace_extension(init->encoder, encoder, inputs, inputs + shape.inputs);
-    for (size_t member = 0; member < init->members; member++) {
-        for (size_t t = 0; t < init->network->tensor_count; t++) {
-            extend_tensor(init, inputs, inputs + shape.inputs, member, t, *extended);
-        }
-    }
-    free(inputs);
-    return PERCL_OK;
-}
-
 /* Makes a copy of the model that has inputs for what only the new rows have, such as new
  * categories. Until it is trained, it predicts the old rows as the model does. That cannot hold if
  * new inputs would make or break a residual connection, so then the model stays as it is. */
 static percl_status extend_init(percl_job *job, percl_error *error) {
+    const percl_model *init = job->init;
+    PERCL_SCRATCH(scratch);
     percl_encoder *encoder = NULL;
-    PERCL_TRY(percl_encoder_extend(job->init->encoder, job->data, job->setup.settings.blurred,
-                                   &encoder, error));
-    const percl_status status = widen_model(job->init, encoder, &job->extended_init, error);
-    percl_encoder_free(encoder);
-    PERCL_TRY(status);
-    const percl_network *old = job->init->network, *wider = job->extended_init->network;
+    PERCL_TRY(percl_encoder_extend(init->encoder, job->data, job->setup.settings.blurred, &encoder,
+                                   error));
+    PERCL_TRY(percl_arena_keep(&scratch, encoder, percl_release_encoder, error));
+    const percl_encoder_shape shape = percl_encoder_about(encoder);
+    percl_architecture architecture = init->network->architecture;
+    architecture.width[0] = (uint32_t)shape.inputs;
+    architecture.entries = (uint32_t)shape.entries;
+    percl_model *extended = NULL;
+    PERCL_TRY(percl_model_assemble(&architecture, encoder, init->members, &extended, error));
+    PERCL_TRY(percl_arena_keep(&job->arena, extended, percl_release_model, error));
+    size_t *inputs = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, inputs, shape.inputs + shape.entries, error);
+    percl_trace_extension(init->encoder, encoder, inputs, inputs + shape.inputs);
+    for (size_t member = 0; member < init->members; member++) {
+        for (size_t t = 0; t < init->network->tensor_count; t++) {
+            extend_tensor(init, inputs, inputs + shape.inputs, member, t, extended);
+        }
+    }
+    const percl_network *old = init->network, *wider = extended->network;
     if (wider->inputs == old->inputs ||
         !(percl_is_residual(old, 0) || percl_is_residual(wider, 0))) {
-        job->facts.init = job->extended_init;
+        job->facts.init = extended;
     }
     return PERCL_OK;
 }
@@ -314,11 +305,12 @@ static percl_status check_kept_options(const percl_model *init, const percl_sett
     return PERCL_OK;
 }
 
-percl_status percl_adopt_init(percl_job *job, percl_encoder **encoder, percl_error *error) {
+percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, percl_error *error) {
     const percl_facts *facts = &job->facts;
     const percl_settings *settings = &job->setup.settings;
     *encoder = NULL;
     job->new_head = false;
+    job->facts.init = job->init;
     if (!job->init) {
         return PERCL_OK;
     }
@@ -336,7 +328,10 @@ percl_status percl_adopt_init(percl_job *job, percl_encoder **encoder, percl_err
         percl_encoding targets = job->setup.encoding;
         targets.scale_targets = had.encoding.scale != PERCL_SCALE_NONE &&
                                 percl_output_activation(settings) == PERCL_LINEAR;
-        PERCL_TRY(percl_encoder_retarget(init->encoder, job->data, all, targets, encoder, error));
+        percl_encoder *fresh = NULL;
+        PERCL_TRY(percl_encoder_retarget(init->encoder, job->data, all, targets, &fresh, error));
+        PERCL_TRY(percl_arena_keep(&job->arena, fresh, percl_release_encoder, error));
+        *encoder = fresh;
         job->new_head = !covers_targets(init->encoder, *encoder) || other_link;
     } else if (other_link) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
@@ -347,14 +342,13 @@ percl_status percl_adopt_init(percl_job *job, percl_encoder **encoder, percl_err
     if (job->new_head) {
         return PERCL_OK;
     }
-    percl_encoder_free(*encoder);
-    *encoder = NULL;
+    *encoder = init->encoder;
     /* The model may know classes that these rows lack. */
     if (had.classes > (percl_losses[settings->loss].output_for_each_class ? 0U : 2U)) {
         job->setup.outputs = had.classes;
     }
     job->new_head = !facts->incremental && job->setup.outputs != init->network->outputs;
-    return percl_encoder_copy(init->encoder, encoder, error);
+    return PERCL_OK;
 }
 
 static percl_status check_tensors(const percl_network *had, const percl_network *network,
@@ -405,8 +399,8 @@ percl_status percl_check_init(const percl_job *job, percl_error *error) {
                           "the model to start from has %zu members; leave --ensemble out",
                           init->members);
     }
-    for (size_t n = 0; n < job->candidates.network_count; n++) {
-        PERCL_TRY(check_tensors(init->network, job->candidates.networks[n].network, job->new_head,
+    for (size_t c = 0; c < job->candidates.count; c += job->candidates.per_network) {
+        PERCL_TRY(check_tensors(init->network, job->candidates.recipes[c].network, job->new_head,
                                 setup->settings.algorithm, error));
     }
     return PERCL_OK;

@@ -42,15 +42,8 @@ void percl_job_free(percl_job *job) {
     if (!job) {
         return;
     }
-    for (size_t c = 0; job->weights && c < job->candidates.count; c++) {
-        free(job->weights[c]);
-    }
-    free(job->weights);
-    free(job->moments);
-    free(job->ranked);
-    free(job->outcomes);
     percl_names_clear(&job->notices);
-    percl_release_plan(job);
+    percl_arena_clear(&job->arena);
     percl_data_clear_view(&job->counted);
     percl_data_clear_view(&job->counted_test);
     percl_request_clear(&job->request);

@@ -58,6 +58,11 @@ typedef struct {
     float *z;               /* [candidates, slots, outputs] */
     double *others_loss;    /* [candidates, slots]: the other rows' loss in the epoch of that z */
     size_t *first_of_group; /* for each validation row, as a place among those rows */
+    /* Working memory. The networks pass over their validation rows in turn, and share it. */
+    percl_piece *pieces;
+    float *epoch_z; /* [validation rows, outputs] */
+    double
+        *group_losses; /* for each of those rows, its group's if it is the group's first; else 0 */
 } percl_leave_one_out;
 
 typedef enum {
@@ -67,6 +72,7 @@ typedef enum {
     PERCL_ON_TEST,
     PERCL_ROW_KINDS
 } percl_row_kind;
+extern const char *const percl_row_kind_names[]; /* up to a NULL */
 
 /* What became of one candidate. Ranks exchange it byte for byte, and then set its pointers anew. */
 typedef struct {
@@ -94,22 +100,24 @@ struct percl_job {
     void *progress_context, *trained_context, *solver_context;
     bool has_run;
 
+    /* Owns all that follows, but for the two data sets, the engine and the notices. */
+    percl_arena arena;
+
     /* prepare.c makes each of these from those above it. */
     double deadline;                  /* by percl_now; infinite without a time limit */
     bool shortened;                   /* the time limit made the plan smaller */
     percl_fingerprint fingerprint;    /* only with a checkpoint or several ranks */
     percl_data counted, counted_test; /* `data` and `test` may come to point at these */
-    percl_facts facts;
+    percl_facts facts;                /* whose `init` may be a copy with more inputs */
     percl_training_setup setup;
-    percl_model *extended_init; /* NULL, or `init` with more inputs, for `facts` to point at */
-    bool new_head;              /* the targets need another last layer than `init` has */
+    bool new_head; /* the targets need another last layer than `init` has */
     percl_encoded_rows rows, test_rows;
     percl_candidates candidates;
     size_t members, each; /* the models of an ensemble, and of a candidate over all the parts */
     size_t *owned;        /* the candidates that this rank trains; there may be none */
     size_t owned_count;
     percl_recipe *recipes; /* of their models */
-    percl_plan plan;
+    percl_plan plan, test_plan;
     percl_device *used_device; /* `device`, or the one that it hands a small job to */
     percl_tuning tuning;
     percl_engine *engine; /* NULL if this rank has no models, and after the job has run */
@@ -151,8 +159,6 @@ percl_status percl_train_device_rows(percl_device *device, const percl_facts *fa
 
 percl_status percl_prepare_job(percl_job *job, percl_error *error);
 void percl_close_job_engine(percl_job *job);
-/* Frees what preparing made, also after a failure. */
-void percl_release_plan(percl_job *job);
 
 typedef struct {
     uint64_t epochs, ensemble;
@@ -166,9 +172,9 @@ percl_plan_size percl_fit_plan(const percl_settings *settings, const percl_setti
 /* init.c */
 
 /* Checks the model to start from against the options, and gives it inputs for what only the new
- * rows have. Decides `new_head`, and may raise the setup's outputs. The caller frees the encoder
- * that the job is to keep, which is NULL if there is none. */
-percl_status percl_adopt_init(percl_job *job, percl_encoder **encoder, percl_error *error);
+ * rows have. Decides `new_head`, and may raise the setup's outputs. `*encoder` becomes the one that
+ * the job is to use in place of fitting its own, or NULL. */
+percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, percl_error *error);
 
 /* Checks that model against the encoded rows and the candidates' networks. */
 percl_status percl_check_init(const percl_job *job, percl_error *error);
@@ -216,7 +222,8 @@ percl_status percl_model_of_members(const percl_job *job, size_t candidate, perc
 
 /* score.c */
 
-/* Measures the candidates that this rank owns, chooses their thresholds, and closes the engine. */
+/* Measures the candidates that this rank owns, and chooses their thresholds. This uses up the
+ * engine. */
 percl_status percl_score_job(percl_job *job, percl_error *error);
 
 /* notices.c */

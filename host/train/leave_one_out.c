@@ -4,8 +4,6 @@
  * is partly a lucky one for just those rows, so they would show skill even on noise. Each row is
  * therefore scored with the outputs that it had in the epoch that was best for the network's other
  * validation rows. A group's rows are left out together. Training itself is not affected. */
-#include "base/error.h"
-#include "base/sizes.h"
 #include "train/job.h"
 #include "train/measure/meter.h"
 #include "train/split.h"
@@ -22,32 +20,6 @@ static size_t first_slot(const percl_part *part, size_t member) {
                       : member * part->validation.count;
 }
 
-static percl_status find_groups(const percl_data *data, const percl_encoded_rows *rows,
-                                size_t *first_of_group, percl_error *error) {
-    const percl_range validation = rows->parts->validation;
-    for (size_t i = 0; i < validation.count; i++) {
-        first_of_group[i] = i;
-    }
-    if (!data->keys.groups) {
-        return PERCL_OK;
-    }
-    double *keys = percl_allocate(validation.count, sizeof *keys);
-    size_t *order = percl_allocate(validation.count, sizeof *order);
-    for (size_t i = 0; keys && order && i < validation.count; i++) {
-        keys[i] = data->keys.groups[rows->known.list[validation.first + i]];
-        order[i] = i;
-    }
-    const bool sorted = keys && order && percl_sort_rows(keys, order, validation.count);
-    for (size_t i = 1; sorted && i < validation.count; i++) {
-        if (keys[order[i]] == keys[order[i - 1]]) {
-            first_of_group[order[i]] = first_of_group[order[i - 1]];
-        }
-    }
-    free(keys);
-    free(order);
-    return sorted ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-}
-
 /* The first member's validation rows are worth this many independent rows of equal weight (Kish's
  * effective sample size), and fewer still if nearly all are of one class. */
 static percl_status count_effective_rows(const percl_encoded_rows *rows,
@@ -55,11 +27,11 @@ static percl_status count_effective_rows(const percl_encoded_rows *rows,
                                          percl_error *error) {
     const percl_range own = percl_validation_of(rows->parts, 0);
     const size_t classes = percl_encoder_about(rows->parts->encoder).classes;
-    double *group_weights = percl_allocate(own.count + classes, sizeof *group_weights);
-    if (!group_weights) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    double *class_rows = group_weights + own.count, majority = 0, sum = 0, squares = 0;
+    PERCL_SCRATCH(scratch);
+    double *group_weights = NULL, *class_rows = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, group_weights, own.count, error);
+    PERCL_TRY_ALLOCATE(&scratch, class_rows, classes, error);
+    double majority = 0, sum = 0, squares = 0;
     for (size_t i = 0; i < own.count; i++) {
         const size_t row = own.first + i;
         group_weights[first_of_group[i]] += percl_own_weight(&rows->known, row);
@@ -69,7 +41,6 @@ static percl_status count_effective_rows(const percl_encoded_rows *rows,
         sum += group_weights[i];
         squares += group_weights[i] * group_weights[i];
     }
-    free(group_weights);
     *effective = sum * sum / squares * fmin(2 * (1 - majority / (double)own.count), 1);
     return PERCL_OK;
 }
@@ -77,13 +48,14 @@ static percl_status count_effective_rows(const percl_encoded_rows *rows,
 percl_status percl_leave_one_out_create(percl_job *job, percl_error *error) {
     percl_leave_one_out *self = &job->leave_one_out;
     const percl_encoded_rows *rows = &job->rows;
+    *self = (percl_leave_one_out){0};
     if (!job->data || !job->plan.keeps_best) {
         return PERCL_OK;
     }
     const percl_part *part = rows->parts;
-    self->first_of_group = percl_allocate(part->validation.count, sizeof *self->first_of_group);
-    PERCL_TRY(self->first_of_group ? find_groups(job->data, rows, self->first_of_group, error)
-                                   : PERCL_OUT_OF_MEMORY(error));
+    PERCL_TRY_ALLOCATE(&job->arena, self->first_of_group, part->validation.count, error);
+    PERCL_TRY(percl_find_groups(job->data, rows->known.list + part->validation.first,
+                                part->validation.count, self->first_of_group, error));
     double effective = 0;
     PERCL_TRY(count_effective_rows(rows, self->first_of_group, &effective, error));
     self->needed = effective <= MANY_ROWS;
@@ -93,29 +65,21 @@ percl_status percl_leave_one_out_create(percl_job *job, percl_error *error) {
         return PERCL_OK;
     }
     self->slots = slots;
-    self->z = percl_allocate(all * job->setup.outputs, sizeof *self->z);
-    self->others_loss = percl_allocate(all, sizeof *self->others_loss);
-    if (!self->z || !self->others_loss) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY_ALLOCATE(&job->arena, self->z, all * job->setup.outputs, error);
+    PERCL_TRY_ALLOCATE(&job->arena, self->others_loss, all, error);
+    PERCL_TRY_ALLOCATE(&job->arena, self->pieces, job->owned_count * job->members, error);
+    PERCL_TRY_ALLOCATE(&job->arena, self->epoch_z, part->validation.count * job->setup.outputs,
+                       error);
+    PERCL_TRY_ALLOCATE(&job->arena, self->group_losses, part->validation.count, error);
     for (size_t slot = 0; slot < all; slot++) {
         self->others_loss[slot] = INFINITY;
     }
     return PERCL_OK;
 }
 
-/* The networks pass over their validation rows in turn, and share this memory. */
-typedef struct {
-    const percl_job *job;
-    float *z; /* [the part's validation rows, outputs] */
-    double
-        *group_losses; /* for each of those rows, its group's if it is the group's first; else 0 */
-} pass;
-
 /* After a network's pass, each of its rows keeps this epoch's outputs if the epoch was the best so
  * far for the rows outside its group. */
-static void keep_better(const pass *own, const percl_piece *piece) {
-    const percl_job *job = own->job;
+static void keep_better(const percl_job *job, const percl_piece *piece) {
     const percl_leave_one_out *self = &job->leave_one_out;
     const size_t model = piece->members.first, outputs = job->setup.outputs;
     const size_t first = piece->rows.first - job->rows.parts->validation.first;
@@ -123,14 +87,15 @@ static void keep_better(const pass *own, const percl_piece *piece) {
                   first_slot(job->rows.parts, model % job->each);
     double total = 0;
     for (size_t place = first; place < first + piece->rows.count; place++) {
-        total += own->group_losses[place];
+        total += self->group_losses[place];
     }
     for (size_t place = first; place < first + piece->rows.count; place++, slot++) {
-        const double others = total - own->group_losses[self->first_of_group[place]];
+        const double others = total - self->group_losses[self->first_of_group[place]];
         /* A group that has no others ties in every epoch, and so gets the last. */
         if (others <= self->others_loss[slot]) {
             self->others_loss[slot] = others;
-            memcpy(self->z + slot * outputs, own->z + place * outputs, outputs * sizeof *self->z);
+            memcpy(self->z + slot * outputs, self->epoch_z + place * outputs,
+                   outputs * sizeof *self->z);
         }
     }
 }
@@ -139,17 +104,17 @@ static percl_status add_row(void *context, size_t index, percl_prediction *predi
                             percl_error *error) {
     (void)error;
     const percl_piece *piece = context;
-    const pass *own = piece->receiver;
-    const percl_job *job = own->job;
+    const percl_job *job = piece->receiver;
+    const percl_leave_one_out *self = &job->leave_one_out;
     const size_t row = piece->rows.first + index, outputs = job->setup.outputs;
     const size_t place = row - job->rows.parts->validation.first;
     const float *targets = piece->known->targets + row * job->rows.matrix.target_width;
-    memcpy(own->z + place * outputs, prediction->z, outputs * sizeof *own->z);
-    own->group_losses[place] = 0;
-    own->group_losses[job->leave_one_out.first_of_group[place]] +=
+    memcpy(self->epoch_z + place * outputs, prediction->z, outputs * sizeof *self->epoch_z);
+    self->group_losses[place] = 0;
+    self->group_losses[self->first_of_group[place]] +=
         percl_loss_weight(piece->known, row) * percl_prediction_loss(prediction, targets);
     if (index + 1 == piece->rows.count) {
-        keep_better(own, piece);
+        keep_better(job, piece);
     }
     return PERCL_OK;
 }
@@ -161,26 +126,16 @@ percl_status percl_leave_one_out_record(percl_job *job, uint64_t epoch, percl_er
     }
     job->leave_one_out.epochs = epoch;
     const percl_part *part = job->rows.parts;
-    percl_piece *pieces = percl_allocate(job->owned_count * job->members, sizeof *pieces);
-    pass shared = {job, percl_allocate(part->validation.count, job->setup.outputs * sizeof(float)),
-                   percl_allocate(part->validation.count, sizeof(double))};
-    percl_status status =
-        pieces && shared.z && shared.group_losses ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    percl_piece *pieces = job->leave_one_out.pieces;
     size_t count = 0;
-    for (size_t m = 0; status == PERCL_OK && m < job->plan.model_count; m++) {
+    for (size_t m = 0; m < job->plan.model_count; m++) {
         if (job->history.active[m] && percl_part_of(job, m) == part) {
             pieces[count++] =
                 (percl_piece){&job->rows.known, percl_validation_of(part, m % job->each),
-                              part->encoder, .members = percl_one(m), .receiver = &shared};
+                              part->encoder, .members = percl_one(m), .receiver = job};
         }
     }
-    if (status == PERCL_OK) {
-        status = percl_predict_pieces(job->engine, pieces, count, add_row, error);
-    }
-    free(pieces);
-    free(shared.z);
-    free(shared.group_losses);
-    return status;
+    return percl_predict_pieces(job->engine, pieces, count, add_row, error);
 }
 
 const float *percl_leave_one_out_z(const percl_job *job, size_t candidate, size_t member) {

@@ -1,9 +1,7 @@
 /* The training loop. It cuts the plan's steps into short calls of the engine. Between them it
  * measures finished epochs, stops the models that are done, reports progress, writes checkpoints
  * and hears from the other ranks. No result depends on where the cuts fall. */
-#include "base/error.h"
 #include "base/os/clock.h"
-#include "base/sizes.h"
 #include "train/checkpoint/checkpoint.h"
 
 #include <math.h>
@@ -38,17 +36,13 @@ percl_status percl_history_create(percl_job *job, percl_error *error) {
         points++;
     }
     percl_history *history = &job->history;
-    *history = (percl_history){
-        .records = percl_allocate(models, sizeof *history->records),
-        .tallies = percl_allocate(models, sizeof *history->tallies),
-        .active = percl_allocate(models, sizeof *history->active),
-        .points = points,
-        .epochs = percl_allocate(points, sizeof *history->epochs),
-        .curves = percl_allocate(job->candidates.count * PERCL_CURVES * points, sizeof(double))};
-    if (!history->records || !history->tallies || !history->active || !history->epochs ||
-        !history->curves) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    history->points = points;
+    PERCL_TRY_ALLOCATE(&job->arena, history->records, models, error);
+    PERCL_TRY_ALLOCATE(&job->arena, history->tallies, models, error);
+    PERCL_TRY_ALLOCATE(&job->arena, history->active, models, error);
+    PERCL_TRY_ALLOCATE(&job->arena, history->epochs, points, error);
+    PERCL_TRY_ALLOCATE(&job->arena, history->curves, job->candidates.count * PERCL_CURVES * points,
+                       error);
     for (size_t m = 0; m < models; m++) {
         history->records[m] = (percl_record){
             .loss = NAN, .validation_loss = NAN, .validation_accuracy = NAN, .best_loss = INFINITY};
@@ -338,8 +332,25 @@ static bool has_work(const loop *self) {
            memchr(job->history.active, true, job->plan.model_count);
 }
 
-static percl_status run_epochs(loop *self, percl_error *error) {
-    percl_job *job = self->job;
+static percl_status allocate_memory(loop *self, percl_error *error) {
+    const percl_plan *plan = &self->job->plan;
+    percl_arena *arena = &self->job->arena;
+    PERCL_TRY_ALLOCATE(arena, self->validation_rows, plan->model_count, error);
+    PERCL_TRY_ALLOCATE(arena, self->scores, plan->model_count, error);
+    PERCL_TRY_ALLOCATE(arena, self->improved, plan->model_count, error);
+    if (plan->ranks > 1) {
+        /* Such a plan has one candidate, so its models are of one size. */
+        PERCL_TRY_ALLOCATE(arena, self->gradient,
+                           percl_plus(plan->models[0].network->parameters, 1), error);
+    }
+    return PERCL_OK;
+}
+
+static percl_status run_epochs(percl_job *job, percl_error *error) {
+    const uint64_t batches = percl_plan_batches(&job->plan);
+    loop *self = &(loop){job, batches, batches * job->plan.epochs, .first_step = job->history.step,
+                         .call_steps = 1};
+    PERCL_TRY(percl_ranks_agree(job->ranks, allocate_memory(self, error), error));
     self->started = self->reported = self->synchronised = percl_now();
     percl_status status = PERCL_OK;
     bool work_left = true;
@@ -398,52 +409,17 @@ static percl_status run_solver(percl_job *job, percl_error *error) {
                           "ensembles, checkpoints, a time limit, ranks and the perceptron rule");
     }
     const size_t count = job->recipes->network->parameters;
-    float *parameters = percl_allocate(count, sizeof *parameters);
-    if (!parameters) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    float *parameters = NULL;
+    PERCL_TRY_ALLOCATE(&job->arena, parameters, count, error);
     const double start = percl_now();
-    int stopped = 0;
-    percl_status status =
-        engine->ops->read(engine, percl_one(0), PERCL_STATE_WEIGHTS, parameters, error);
-    if (status == PERCL_OK) {
-        stopped = job->solver(&(percl_objective){engine}, parameters, count, job->solver_context);
-        status = set_weights(engine, parameters, error);
-    }
+    PERCL_TRY(engine->ops->read(engine, percl_one(0), PERCL_STATE_WEIGHTS, parameters, error));
+    const int stopped =
+        job->solver(&(percl_objective){engine}, parameters, count, job->solver_context);
     job->info.train_seconds = percl_now() - start;
-    free(parameters);
-    PERCL_TRY(status);
+    PERCL_TRY(set_weights(engine, parameters, error));
     return stopped ? PERCL_FAIL(error, PERCL_ERROR_INTERRUPTED, "the solver stopped") : PERCL_OK;
 }
 
 percl_status percl_run_loop(percl_job *job, percl_error *error) {
-    if (job->solver) {
-        return run_solver(job, error);
-    }
-    const percl_plan *plan = &job->plan;
-    loop self = {.job = job,
-                 .batches = percl_plan_batches(plan),
-                 .steps = percl_plan_batches(plan) * plan->epochs,
-                 .first_step = job->history.step,
-                 .call_steps = 1,
-                 .validation_rows = percl_allocate(plan->model_count, sizeof(percl_range)),
-                 .scores = percl_allocate(plan->model_count, sizeof(percl_score)),
-                 .improved = percl_allocate(plan->model_count, sizeof(bool))};
-    if (plan->ranks > 1) {
-        /* Such a plan has one candidate, so its models are of one size. */
-        self.gradient =
-            percl_allocate(percl_plus(plan->models[0].network->parameters, 1), sizeof(float));
-    }
-    const bool allocated =
-        self.validation_rows && self.scores && self.improved && (self.gradient || plan->ranks == 1);
-    percl_status status =
-        percl_ranks_agree(job->ranks, allocated ? PERCL_OK : PERCL_OUT_OF_MEMORY(error), error);
-    if (allocated && status == PERCL_OK) {
-        status = run_epochs(&self, error);
-    }
-    free(self.validation_rows);
-    free(self.scores);
-    free(self.improved);
-    free(self.gradient);
-    return status;
+    return job->solver ? run_solver(job, error) : run_epochs(job, error);
 }

@@ -129,12 +129,11 @@ static bool is_no_better(const percl_metrics *own) {
 
 static bool is_in_printed_order(const percl_job *job) {
     const percl_measure by = job->request.rank_by;
-    const double sign = percl_measures[by].higher_is_better ? -1 : 1;
     for (size_t i = 1; strcmp(job->info.ranked_on, "validation") == 0 && i < job->info.results;
          i++) {
         const percl_result *before = percl_job_result(job, i - 1), *next = percl_job_result(job, i);
-        if (!next->diverged_epoch && sign * percl_metric(before->validation, by) >
-                                         sign * percl_metric(next->validation, by)) {
+        if (!next->diverged_epoch &&
+            percl_cost(before->validation, by) > percl_cost(next->validation, by)) {
             return false;
         }
     }
@@ -189,8 +188,8 @@ percl_status percl_note_merged_values(percl_job *job, percl_error *error) {
 
 static bool has_residual_connection(const percl_job *job) {
     bool found = false;
-    for (size_t n = 0; n < job->candidates.network_count; n++) {
-        const percl_network *network = job->candidates.networks[n].network;
+    for (size_t c = 0; c < job->candidates.count; c += job->candidates.per_network) {
+        const percl_network *network = job->candidates.recipes[c].network;
         for (size_t layer = 0; layer + 1 < network->architecture.layers; layer++) {
             found |= percl_is_residual(network, layer);
         }
@@ -203,53 +202,40 @@ percl_status percl_note_doubts(percl_job *job, percl_error *error) {
     const percl_metrics *own = best->test               ? best->test
                                : best->cross_validation ? best->cross_validation
                                                         : best->validation;
-    if (own && is_no_better(own)) {
-        PERCL_TRY(
-            notice(job, "on held-out rows the model is no better than a constant guess", error));
-    }
     const percl_leave_one_out *left = &job->leave_one_out;
-    if (left->needed && left->epochs == 0 && best->epochs > 0) {
-        PERCL_TRY(notice(job,
-                         "the validation rows also chose the epoch, so their score flatters the "
-                         "model; --folds and --test do not",
-                         error));
-    }
-    if (!is_in_printed_order(job)) {
-        PERCL_TRY(notice(job,
-                         "the models rank by their best epoch on all the validation rows. The "
-                         "scores shown leave each row out of that choice, so their order differs",
-                         error));
-    }
-    if (job->info.results > 1 && strcmp(job->info.ranked_on, "training") == 0) {
-        PERCL_TRY(notice(job,
-                         "no rows were held out, so the ranking favours models that memorise; "
-                         "--validation or --folds holds some out",
-                         error));
-    } else if (job->info.results > 1 && strcmp(job->info.ranked_on, "test") == 0) {
-        PERCL_TRY(notice(job,
-                         "the test rows chose the best model, so they flatter it; --validation or "
-                         "--folds keeps them out of the choice",
-                         error));
-    }
-    if (job->shortened ||
-        (percl_now() > job->deadline && best->epochs < job->setup.settings.epochs)) {
-        PERCL_TRY(notice(
-            job, "--time-limit shortened the training; more time may give a better model", error));
-    }
-    if (job->setup.settings.residual && !has_residual_connection(job)) {
-        PERCL_TRY(notice(job,
-                         "--residual had no effect, since no hidden layer is as wide as its input; "
-                         "repeat a width, as in --hidden 64,64",
-                         error));
-    }
     const percl_row_keys *keys = &job->data->keys;
-    if ((keys->groups || keys->times) && !best->validation && !best->cross_validation) {
-        PERCL_TRY(notice(job,
-                         keys->groups ? "no rows were held out, so --group only left its column "
-                                        "out; add --validation or --folds"
-                                      : "no rows were held out, so --time had no effect; add "
-                                        "--validation or --folds",
-                         error));
+    const bool sweep = job->info.results > 1,
+               held_none_out = !best->validation && !best->cross_validation;
+    const struct {
+        bool applies;
+        const char *text;
+    } doubts[] = {
+        {own && is_no_better(own), "on held-out rows the model is no better than a constant guess"},
+        {left->needed && left->epochs == 0 && best->epochs > 0,
+         "the validation rows also chose the epoch, so their score flatters the model; --folds and "
+         "--test do not"},
+        {!is_in_printed_order(job),
+         "the models rank by their best epoch on all the validation rows. The scores shown leave "
+         "each row out of that choice, so their order differs"},
+        {sweep && strcmp(job->info.ranked_on, "training") == 0,
+         "no rows were held out, so the ranking favours models that memorise; --validation or "
+         "--folds holds some out"},
+        {sweep && strcmp(job->info.ranked_on, "test") == 0,
+         "the test rows chose the best model, so they flatter it; --validation or --folds keeps "
+         "them out of the choice"},
+        {job->shortened ||
+             (percl_now() > job->deadline && best->epochs < job->setup.settings.epochs),
+         "--time-limit shortened the training; more time may give a better model"},
+        {job->setup.settings.residual && !has_residual_connection(job),
+         "--residual had no effect, since no hidden layer is as wide as its input; repeat a width, "
+         "as in --hidden 64,64"},
+        {held_none_out && keys->groups,
+         "no rows were held out, so --group only left its column out; add --validation or --folds"},
+        {held_none_out && keys->times && !keys->groups,
+         "no rows were held out, so --time had no effect; add --validation or --folds"},
+    };
+    for (size_t i = 0; i < sizeof doubts / sizeof *doubts; i++) {
+        PERCL_TRY(doubts[i].applies ? notice(job, doubts[i].text, error) : PERCL_OK);
     }
     return find_twins(job, error);
 }

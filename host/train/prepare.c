@@ -1,10 +1,8 @@
 /* Everything that happens before the first step: the settings, the encoded rows, the list of
  * models, the engine, and its first state or a checkpoint's. */
 #include "backend/engines/engines.h"
-#include "base/error.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
-#include "base/sizes.h"
 #include "base/text.h"
 #include "data/encode/encoder.h"
 #include "data/table/same_value.h"
@@ -20,17 +18,14 @@ static bool needs_fingerprint(const percl_job *job) {
 
 static percl_status encode_rows(percl_job *job, percl_error *error) {
     if (!job->data) {
-        return percl_borrow_device_rows(&job->facts, job->setup.outputs, job->device_features,
-                                        job->device_targets, &job->rows, error);
+        return percl_borrow_device_rows(&job->arena, &job->facts, job->setup.outputs,
+                                        job->device_features, job->device_targets, &job->rows,
+                                        error);
     }
-    percl_encoder *kept = NULL;
-    percl_status status = percl_adopt_init(job, &kept, error);
-    if (status == PERCL_OK) {
-        status = percl_encode_rows(job->data, job->request.class_weights, &job->setup, kept,
-                                   &job->rows, error);
-    }
-    percl_encoder_free(kept);
-    return status;
+    const percl_encoder *kept = NULL;
+    PERCL_TRY(percl_adopt_init(job, &kept, error));
+    return percl_encode_rows(&job->arena, job->data, job->request.class_weights, &job->setup, kept,
+                             &job->rows, error);
 }
 
 /* This is done before training, so that a fault in the rows does not waste a run. */
@@ -41,7 +36,7 @@ static percl_status encode_test_rows(percl_job *job, percl_error *error) {
                           "--test-labels");
     }
     const percl_training_setup unsplit = {.outputs = job->setup.outputs};
-    return percl_encode_rows(job->test, (percl_class_weights){0}, &unsplit,
+    return percl_encode_rows(&job->arena, job->test, (percl_option_values){0}, &unsplit,
                              job->rows.parts[0].encoder, &job->test_rows, error);
 }
 
@@ -53,11 +48,8 @@ static percl_status list_models(percl_job *job, percl_error *error) {
     const bool splits_batches = ranks && candidates->count == 1;
     job->members = settings->ensemble;
     job->each = job->rows.part_count * job->members;
-    job->owned = percl_allocate(candidates->count, sizeof *job->owned);
-    job->recipes = percl_allocate(candidates->count * job->each, sizeof *job->recipes);
-    if (!job->owned || !job->recipes) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY_ALLOCATE(&job->arena, job->owned, candidates->count, error);
+    PERCL_TRY_ALLOCATE(&job->arena, job->recipes, candidates->count * job->each, error);
     job->owned_count = 0;
     for (size_t c = 0; c < candidates->count; c++) {
         if (!ranks || splits_batches || percl_owning_rank(ranks, c) == ranks->rank) {
@@ -69,7 +61,7 @@ static percl_status list_models(percl_job *job, percl_error *error) {
         const percl_part *part = percl_part_of(job, m);
         percl_recipe *recipe = &job->recipes[m];
         *recipe = candidates->recipes[candidate];
-        recipe->network = percl_network_of(candidates, candidate)->padded;
+        recipe->network = candidates->padded[candidate];
         recipe->gap = part->bags ? percl_validation_of(part, member) : (percl_range){0};
         recipe->train = (percl_range){part->train.first, part->train.count - recipe->gap.count};
         /* Far from any seed that a user would pick, so that ensembles share no members. */
@@ -97,14 +89,13 @@ static percl_status open_plan(percl_job *job, const percl_preset *preset,
     PERCL_TRY(encode_rows(job, error));
     PERCL_TRY(job->test ? encode_test_rows(job, error) : PERCL_OK);
 
-    const percl_encoder_shape encoded = percl_encoder_about(job->rows.parts[0].encoder);
-    job->setup.lookups = encoded.lookups;
-    job->setup.entries = encoded.entries;
     percl_candidates *candidates = &job->candidates;
-    PERCL_TRY(percl_list_candidates(&job->request, &job->setup, preset, encoded.inputs, candidates,
+    PERCL_TRY(percl_list_candidates(&job->arena, &job->request, &job->setup, preset,
+                                    percl_encoder_about(job->rows.parts[0].encoder), candidates,
                                     error));
     PERCL_TRY(percl_check_init(job, error));
-    PERCL_TRY(percl_pad_candidates(candidates, job->rows.matrix.inputs, job->rows.entries, error));
+    PERCL_TRY(percl_pad_candidates(&job->arena, candidates, job->rows.matrix.inputs,
+                                   job->rows.entries, error));
     job->fingerprint.settings = needs_fingerprint(job) ? percl_fingerprint_settings(job) : 0;
 
     PERCL_TRY(list_models(job, error));
@@ -130,28 +121,6 @@ void percl_close_job_engine(percl_job *job) {
         job->engine->ops->close(job->engine);
         job->engine = NULL;
     }
-}
-
-void percl_release_plan(percl_job *job) {
-    percl_close_job_engine(job);
-    void *arrays[] = {job->owned,           job->recipes,
-                      job->history.records, job->history.tallies,
-                      job->history.active,  job->history.epochs,
-                      job->history.curves,  job->leave_one_out.first_of_group,
-                      job->leave_one_out.z, job->leave_one_out.others_loss};
-    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
-        free(arrays[i]);
-    }
-    percl_candidates_free(&job->candidates);
-    percl_encoded_rows_free(&job->rows);
-    percl_encoded_rows_free(&job->test_rows);
-    percl_model_free(job->extended_init);
-    job->owned = NULL;
-    job->recipes = NULL;
-    job->history = (percl_history){0};
-    job->leave_one_out = (percl_leave_one_out){0};
-    job->extended_init = NULL;
-    job->facts.init = job->init;
 }
 
 /* Under --time-limit the plan is made smaller before it starts. A shorter plan runs its schedule to
@@ -210,7 +179,8 @@ static percl_status open_plan_in_time(percl_job *job, const percl_preset *preset
     job->shortened = size.epochs < settings->epochs || size.ensemble < settings->ensemble;
     settings->epochs = size.epochs;
     settings->ensemble = size.ensemble;
-    percl_release_plan(job);
+    percl_close_job_engine(job);
+    percl_arena_clear(&job->arena);
     return open_plan(job, preset, NULL, error);
 }
 
@@ -305,15 +275,17 @@ static percl_status gather_facts(percl_job *job, const percl_preset *preset, per
                                   : PERCL_OK;
 }
 
-/* The caller closes `saved`, also after a failure. */
-static percl_status prepare(percl_job *job, percl_checkpoint **saved, percl_error *error) {
+percl_status percl_prepare_job(percl_job *job, percl_error *error) {
+    PERCL_CLEARED_BY(percl_checkpoint_close) percl_checkpoint file = {0};
+    const percl_checkpoint *saved = NULL;
     const percl_training_request *request = &job->request;
     percl_preset preset = *percl_named_preset(request->preset);
     job->deadline = request->time_limit > 0 ? percl_now() + request->time_limit : INFINITY;
     if (job->data) {
         PERCL_TRY(needs_fingerprint(job) ? percl_fingerprint_inputs(job, error) : PERCL_OK);
         if (request->checkpoint && request->resume && percl_file_exists(request->checkpoint)) {
-            PERCL_TRY(percl_begin_resume(job, saved, &preset, error));
+            PERCL_TRY(percl_begin_resume(job, &file, &preset, error));
+            saved = &file;
         } else if (percl_writes_checkpoint(job)) {
             PERCL_TRY(percl_check_new_checkpoint(request->checkpoint, error));
         }
@@ -323,15 +295,8 @@ static percl_status prepare(percl_job *job, percl_checkpoint **saved, percl_erro
     PERCL_TRY(percl_ranks_check(job, error));
     PERCL_TRY(percl_writes_checkpoint(job) ? percl_file_check(request->checkpoint, error)
                                            : PERCL_OK);
-    PERCL_TRY(request->time_limit > 0 && !*saved ? open_plan_in_time(job, &preset, error)
-                                                 : open_plan(job, &preset, *saved, error));
+    PERCL_TRY(request->time_limit > 0 && !saved ? open_plan_in_time(job, &preset, error)
+                                                : open_plan(job, &preset, saved, error));
     PERCL_TRY(choose_positive(job, error));
     return job->data ? percl_note_merged_values(job, error) : PERCL_OK;
-}
-
-percl_status percl_prepare_job(percl_job *job, percl_error *error) {
-    percl_checkpoint *saved = NULL;
-    const percl_status status = prepare(job, &saved, error);
-    percl_checkpoint_close(saved);
-    return status;
 }

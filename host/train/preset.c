@@ -162,17 +162,16 @@ static percl_status choose_auto(const void *context, const percl_facts *facts,
 }
 
 /* A narrow network needs no regularisers, and its few weights have further to go. */
-static void suit_narrow(const void *context, const percl_settings *settings, size_t candidate,
-                        const percl_hidden *hidden, percl_grid_point *point) {
+static void suit_narrow(const void *context, size_t candidate, percl_recipe *recipe) {
     (void)context, (void)candidate;
-    bool narrow = hidden->count == 0;
-    for (size_t l = 0; l < hidden->count; l++) {
-        narrow |= hidden->widths[l] < NARROW;
+    const percl_architecture *network = &recipe->network->architecture;
+    bool narrow = network->layers == 1;
+    for (size_t l = 1; l < network->layers; l++) {
+        narrow |= network->width[l] < NARROW;
     }
     if (narrow) {
-        point->dropout = point->weight_decay = 0;
-        point->lr *=
-            settings->optimizer == PERCL_ADAM && settings->schedule == PERCL_COSINE ? 5 : 1;
+        recipe->dropout = recipe->weight_decay = 0;
+        recipe->lr *= recipe->optimizer == PERCL_ADAM && recipe->schedule == PERCL_COSINE ? 5 : 1;
     }
 }
 

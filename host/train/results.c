@@ -1,7 +1,5 @@
 /* What training made of each candidate: its final weights, its place in the ranking, and the model
  * that a caller gets. */
-#include "base/error.h"
-#include "base/sizes.h"
 #include "base/text.h"
 #include "train/job.h"
 #include "train/measure/metrics.h"
@@ -11,7 +9,7 @@
 #include <string.h>
 
 static size_t padded_size(const percl_job *job, size_t candidate) {
-    return percl_network_of(&job->candidates, candidate)->padded->parameters;
+    return job->candidates.padded[candidate]->parameters;
 }
 
 static bool has_best_epoch(const percl_job *job, size_t model) {
@@ -59,7 +57,7 @@ static percl_status read_final_weights(percl_job *job, percl_error *error) {
 
 void percl_copy_final_weights(const percl_job *job, size_t candidate, size_t model,
                               const percl_network *network, float *values) {
-    const percl_network *padded = percl_network_of(&job->candidates, candidate)->padded;
+    const percl_network *padded = job->candidates.padded[candidate];
     percl_copy_tensors(padded, job->weights[candidate] + model * padded->parameters, network,
                        network->tensor_count, values);
 }
@@ -82,10 +80,8 @@ static void take_moment(void *context, size_t model, float *values) {
 /* A lone candidate's model keeps its optimiser's state, so that it can be trained further. */
 static percl_status read_moments(percl_job *job, percl_error *error) {
     const percl_recipe *recipe = job->candidates.recipes;
-    job->moments = percl_allocate(recipe->network->parameters, 2 * job->members * sizeof(float));
-    if (!job->moments) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY_ALLOCATE(&job->arena, job->moments,
+                       percl_times(recipe->network->parameters, 2 * job->members), error);
     for (size_t moment = 0; moment < percl_optimizers[recipe->optimizer].moments; moment++) {
         PERCL_TRY(percl_read_state(job->engine, moment ? PERCL_STATE_MOMENT2 : PERCL_STATE_MOMENT1,
                                    take_moment, &(moment_reader){job, moment}, error));
@@ -99,15 +95,11 @@ static void summarise(const percl_job *job, size_t owned) {
     const percl_recipe *recipe = &job->candidates.recipes[candidate];
     percl_outcome *outcome = &job->outcomes[candidate];
     percl_result *result = &outcome->result;
+#define FROM_RECIPE(type, field, name) .field = recipe->field,
     *result = (percl_result){.size = sizeof *result,
-                             .lr = recipe->lr,
-                             .l2 = recipe->l2,
-                             .l1 = recipe->l1,
-                             .weight_elimination = recipe->weight_elimination,
-                             .weight_decay = recipe->weight_decay,
-                             .dropout = recipe->dropout,
                              .seed = recipe->seed,
-                             .threshold = job->threshold};
+                             .threshold = job->threshold,
+                             PERCL_SWEPT_SETTINGS(FROM_RECIPE)};
     for (size_t m = first; m < first + job->each; m++) {
         const percl_record *record = &job->history.records[m];
         result->diverged_epoch = percl_max(result->diverged_epoch, record->diverged_epoch);
@@ -136,15 +128,12 @@ static void summarise(const percl_job *job, size_t owned) {
 
 static percl_status collect_owned(percl_job *job, percl_error *error) {
     const size_t count = job->candidates.count;
-    job->outcomes = percl_allocate(count, sizeof *job->outcomes);
-    job->ranked = percl_allocate(count, sizeof(percl_outcome *));
-    job->weights = percl_allocate(count, sizeof *job->weights);
-    if (!job->outcomes || !job->ranked || !job->weights) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY_ALLOCATE(&job->arena, job->outcomes, count, error);
+    PERCL_TRY_ALLOCATE(&job->arena, job->ranked, count, error);
+    PERCL_TRY_ALLOCATE(&job->arena, job->weights, count, error);
     for (size_t c = 0; c < count; c++) {
-        job->weights[c] = percl_allocate(padded_size(job, c), job->each * sizeof(float));
-        PERCL_TRY(job->weights[c] ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+        PERCL_TRY_ALLOCATE(&job->arena, job->weights[c],
+                           percl_times(padded_size(job, c), job->each), error);
     }
     if (job->owned_count == 0) {
         return PERCL_OK;
@@ -188,15 +177,15 @@ percl_status percl_collect_results(percl_job *job, percl_error *error) {
 
 static void set_pointers(const percl_job *job, size_t candidate) {
     const percl_history *history = &job->history;
-    const percl_hidden *hidden = &percl_network_of(&job->candidates, candidate)->hidden;
+    const percl_architecture *network = &job->candidates.recipes[candidate].network->architecture;
     const bool validated = job->setup.settings.validation > 0;
     percl_outcome *outcome = &job->outcomes[candidate];
     for (size_t kind = 0; kind < PERCL_ROW_KINDS; kind++) {
         outcome->metrics[kind].constant_guess = &outcome->guesses[kind];
     }
     percl_result *result = &outcome->result;
-    result->hidden_layers = hidden->count;
-    result->hidden = hidden->widths;
+    result->hidden_layers = network->layers - 1;
+    result->hidden = network->width + 1;
     result->engine = outcome->engine;
     result->train = &outcome->metrics[PERCL_ON_TRAIN];
     result->validation = validated ? &outcome->metrics[PERCL_ON_VALIDATION] : NULL;
@@ -216,17 +205,16 @@ static void set_pointers(const percl_job *job, size_t candidate) {
     }
 }
 
-/* The measures of the most independent rows that were measured. */
-static const percl_metrics *ranking_metrics(const percl_result *result, const char **name) {
-    const percl_metrics *held_out[] = {result->cross_validation, result->validation, result->test};
-    static const char *const names[] = {"cross-validation", "validation", "test"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        if (held_out[i] && held_out[i]->rows > 0) {
-            *name = names[i];
-            return held_out[i];
-        }
-    }
-    return result->train;
+const char *const percl_row_kind_names[] = {"training", "validation", "cross-validation", "test",
+                                            NULL};
+
+/* The most independent rows that were measured. */
+static percl_row_kind ranking_rows(const percl_outcome *outcome) {
+    const percl_metrics *on = outcome->metrics;
+    return on[PERCL_ON_FOLDS].rows        ? PERCL_ON_FOLDS
+           : on[PERCL_ON_VALIDATION].rows ? PERCL_ON_VALIDATION
+           : on[PERCL_ON_TEST].rows       ? PERCL_ON_TEST
+                                          : PERCL_ON_TRAIN;
 }
 
 /* Candidates that tie keep their order in the grid. */
@@ -248,7 +236,6 @@ static percl_status report_divergence(const percl_job *job, const percl_result *
 
 percl_status percl_rank_results(percl_job *job, percl_error *error) {
     const size_t count = job->candidates.count;
-    const percl_measure by = job->request.rank_by;
     percl_status status = PERCL_OK;
     for (size_t c = 0; c < count; c++) {
         if (job->ranks) {
@@ -258,17 +245,20 @@ percl_status percl_rank_results(percl_job *job, percl_error *error) {
         set_pointers(job, c);
     }
     PERCL_TRY(status);
-    job->info.ranked_on = "training";
+    percl_row_kind ranked_on = PERCL_ON_TRAIN;
     for (size_t c = 0; c < count; c++) {
         percl_outcome *outcome = job->ranked[c] = &job->outcomes[c];
-        const percl_metrics *held_out = ranking_metrics(&outcome->result, &job->info.ranked_on);
-        const double value =
-            percl_metric(outcome->at_best_epoch.rows ? &outcome->at_best_epoch : held_out, by);
+        const percl_row_kind kind = ranking_rows(outcome);
+        /* A candidate that diverged was not measured on any other rows. */
+        ranked_on = kind == PERCL_ON_TRAIN ? ranked_on : kind;
+        const percl_metrics *metrics =
+            outcome->at_best_epoch.rows ? &outcome->at_best_epoch : &outcome->metrics[kind];
         /* fmin turns NaN into infinity, which ranks last. */
-        outcome->cost = fmin(percl_measures[by].higher_is_better ? -value : value, INFINITY);
+        outcome->cost = fmin(percl_cost(metrics, job->request.rank_by), INFINITY);
     }
     qsort(job->ranked, count, sizeof(percl_outcome *), by_rank);
     job->info.results = count;
+    job->info.ranked_on = percl_row_kind_names[ranked_on];
     const percl_result *best = percl_job_result(job, 0);
     if (best->diverged_epoch && count > 1) {
         return PERCL_FAIL(error, PERCL_ERROR_DIVERGED,

@@ -2,8 +2,6 @@
  * decides which networks predict which rows. measure/meter.c turns the predictions into measures,
  * as it does for a saved model. */
 #include "backend/engines/engines.h"
-#include "base/error.h"
-#include "base/sizes.h"
 #include "train/job.h"
 #include "train/measure/evaluation.h"
 #include "train/state.h"
@@ -85,11 +83,13 @@ static percl_status read_meter(const scoring *self, percl_meter *meter, percl_me
     return PERCL_OK;
 }
 
-/* Gives each of some owned candidates a meter, unless it diverged. `pieces` has room for them all.
- */
-static percl_status measure_some(const scoring *self, percl_range some, percl_meter **meters,
-                                 percl_piece *pieces, percl_metrics *guess, percl_error *error) {
+/* Gives each of some owned candidates a meter, unless it diverged. */
+static percl_status measure_some(const scoring *self, percl_range some, percl_metrics *guess,
+                                 percl_error *error) {
     const percl_job *job = self->job;
+    PERCL_SCRATCH(scratch);
+    percl_piece *pieces = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, pieces, some.count * count_pieces(self), error);
     const size_t models_each = job->engine->plan->model_count / job->owned_count;
     /* The training rows are the most and say the least, so they get a second pass only if no rows
      * are held out. */
@@ -101,20 +101,19 @@ static percl_status measure_some(const scoring *self, percl_range some, percl_me
         if (job->outcomes[job->owned[owned]].result.diverged_epoch) {
             continue;
         }
-        PERCL_TRY(percl_meter_create(job->recipes->network, job->rows.parts->encoder, job->positive,
-                                     count_rows(self), effort, &meters[owned], error));
+        percl_meter *meter = NULL;
+        PERCL_TRY(percl_meter_create(&scratch, job->recipes->network, job->rows.parts->encoder,
+                                     job->positive, count_rows(self), effort, &meter, error));
         for (size_t p = 0; p < count_pieces(self); p++, count++) {
             pieces[count] = piece_at(self, job->owned[owned], p);
             pieces[count].members.first += owned * models_each;
-            pieces[count].receiver = meters[owned];
+            pieces[count].receiver = meter;
         }
     }
     PERCL_TRY(percl_measure_pieces(job->engine, pieces, count, error));
-    for (size_t owned = some.first; owned < some.first + some.count; owned++) {
-        if (meters[owned]) {
-            PERCL_TRY(
-                read_meter(self, meters[owned], guess, &job->outcomes[job->owned[owned]], error));
-        }
+    for (size_t p = 0; p < count; p += count_pieces(self)) {
+        const size_t candidate = job->owned[pieces[p].members.first / models_each];
+        PERCL_TRY(read_meter(self, pieces[p].receiver, guess, &job->outcomes[candidate], error));
     }
     return PERCL_OK;
 }
@@ -126,20 +125,12 @@ static percl_status measure(const scoring *self, percl_error *error) {
         return PERCL_OK;
     }
     const size_t together = percl_min(percl_divide_up(METERED_VALUES, values_each), count);
-    percl_meter **meters = percl_allocate(count, sizeof(percl_meter *));
-    percl_piece *pieces = percl_allocate(together * count_pieces(self), sizeof *pieces);
     percl_metrics guess = percl_no_metrics();
-    percl_status status = meters && pieces ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    for (size_t first = 0; status == PERCL_OK && first < count; first += together) {
+    for (size_t first = 0; first < count; first += together) {
         const percl_range some = {first, percl_min(together, count - first)};
-        status = measure_some(self, some, meters, pieces, &guess, error);
-        for (size_t owned = first; owned < first + some.count; owned++) {
-            percl_meter_free(meters[owned]);
-        }
+        PERCL_TRY(measure_some(self, some, &guess, error));
     }
-    free(meters);
-    free(pieces);
-    return status;
+    return PERCL_OK;
 }
 
 /* The training loss is the objective, so it includes the mean of the members' penalties. */
@@ -149,16 +140,14 @@ static percl_status add_penalties(const percl_job *job, size_t candidate, percl_
     if (outcome->result.diverged_epoch) {
         return PERCL_OK;
     }
-    float *weights = percl_allocate(recipe->network->parameters, sizeof *weights);
-    if (!weights) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    float *weights = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, weights, recipe->network->parameters, error);
     double sum = 0;
     for (size_t member = 0; member < job->members; member++) {
         percl_copy_final_weights(job, candidate, member, recipe->network, weights);
         sum += percl_penalties(recipe, weights);
     }
-    free(weights);
     outcome->metrics[PERCL_ON_TRAIN].loss += sum / (double)job->members;
     if (!isfinite((float)outcome->metrics[PERCL_ON_TRAIN].loss)) {
         outcome->result.diverged_epoch = percl_max(outcome->result.epochs, 1);
@@ -176,29 +165,20 @@ static void fill_kept_model(void *context, size_t model, float *values) {
 /* The test rows get an engine of their own, so that neither data set has to be copied. */
 static percl_status score_test_rows(percl_job *job, percl_error *error) {
     const size_t count = job->owned_count * job->members;
-    percl_recipe *recipes = percl_allocate(count, sizeof *recipes);
-    if (!recipes) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    percl_recipe *recipes = NULL;
+    PERCL_TRY_ALLOCATE(&job->arena, recipes, count, error);
     for (size_t m = 0; m < count; m++) {
         recipes[m].network = job->candidates.recipes[job->owned[m / job->members]].network;
     }
-    const percl_plan plan = {.data = job->test_rows.matrix,
-                             .models = recipes,
-                             .model_count = count,
-                             .batch = percl_min(job->test_rows.matrix.rows, 256),
-                             .ranks = 1};
-    percl_status status =
-        percl_tuned_engine_open(job->used_device, &plan, &job->tuning, &job->engine, error);
-    if (status == PERCL_OK) {
-        status = percl_write_state(job->engine, PERCL_STATE_WEIGHTS, fill_kept_model, job, error);
-    }
-    if (status == PERCL_OK) {
-        status = measure(&(scoring){.job = job, .kind = PERCL_ON_TEST}, error);
-    }
-    percl_close_job_engine(job);
-    free(recipes);
-    return status;
+    job->test_plan = (percl_plan){.data = job->test_rows.matrix,
+                                  .models = recipes,
+                                  .model_count = count,
+                                  .batch = percl_min(job->test_rows.matrix.rows, 256),
+                                  .ranks = 1};
+    PERCL_TRY(percl_tuned_engine_open(job->used_device, &job->test_plan, &job->tuning, &job->engine,
+                                      error));
+    PERCL_TRY(percl_write_state(job->engine, PERCL_STATE_WEIGHTS, fill_kept_model, job, error));
+    return measure(&(scoring){.job = job, .kind = PERCL_ON_TEST}, error);
 }
 
 percl_status percl_score_job(percl_job *job, percl_error *error) {
@@ -236,11 +216,6 @@ percl_status percl_score_job(percl_job *job, percl_error *error) {
  * from the data set. */
 percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char *rows,
                                   percl_evaluation **evaluation, percl_error *error) {
-    static const char *const names[] = {[PERCL_ON_TRAIN] = "training",
-                                        [PERCL_ON_VALIDATION] = "validation",
-                                        [PERCL_ON_FOLDS] = "cross-validation",
-                                        [PERCL_ON_TEST] = "test",
-                                        NULL};
     if (evaluation) {
         *evaluation = NULL;
     }
@@ -250,26 +225,25 @@ percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char 
                           "the job has no finished model of rank %zu to evaluate", rank);
     }
     const size_t candidate = (size_t)(job->ranked[rank] - job->outcomes);
-    const int kind = percl_name_index(names, rows);
+    const int kind = percl_name_index(percl_row_kind_names, rows);
     if (kind < 0 || job->outcomes[candidate].metrics[kind].rows == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the job has no \"%s\" rows; its results were ranked on its \"%s\" rows",
                           rows ? rows : "", job->info.ranked_on);
     }
     const scoring self = {.job = job, .kind = (percl_row_kind)kind};
-    percl_status status =
-        percl_evaluation_begin(kind == PERCL_ON_TEST ? job->test : job->data, count_pieces(&self),
-                               count_rows(&self), evaluation, error);
-    for (size_t p = 0; status == PERCL_OK && p < count_pieces(&self); p++) {
+    PERCL_SCRATCH(arena);
+    percl_evaluation *made = NULL;
+    PERCL_TRY(percl_evaluation_begin(&arena, kind == PERCL_ON_TEST ? job->test : job->data,
+                                     count_pieces(&self), count_rows(&self), &made, error));
+    for (size_t p = 0; p < count_pieces(&self); p++) {
         const percl_piece piece = piece_at(&self, candidate, p);
-        percl_model **model = &(*evaluation)->own_models[p];
-        status = percl_model_of_members(job, candidate, piece.members, model, error);
-        if (status == PERCL_OK) {
-            const percl_rows listed = {piece.known->list, piece.rows.first, piece.rows.count};
-            status =
-                percl_evaluation_add(*evaluation, (percl_predictor){*model, .device = job->device},
-                                     listed, piece.z, error);
-        }
+        const percl_rows listed = {piece.known->list, piece.rows.first, piece.rows.count};
+        percl_model *model = NULL;
+        PERCL_TRY(percl_model_of_members(job, candidate, piece.members, &model, error));
+        PERCL_TRY(percl_arena_keep(&arena, model, percl_release_model, error));
+        PERCL_TRY(percl_evaluation_add(made, (percl_predictor){model, .device = job->device},
+                                       listed, piece.z, error));
     }
-    return percl_evaluation_finish(evaluation, status, error);
+    return percl_evaluation_finish(&arena, made, evaluation, error);
 }

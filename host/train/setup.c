@@ -148,7 +148,7 @@ static const char *changed_among(const percl_training_request *request, percl_se
     return NULL;
 }
 
-/* The name of a changed option that another loss, optimiser or schedule takes, and the chosen one
+/* The name of a changed option that another loss or optimiser takes, and the chosen one
  * does not; or NULL. */
 static const char *taken_only_by(const percl_training_request *request, percl_setting_flags other,
                                  percl_setting_flags chosen) {
@@ -283,14 +283,6 @@ static percl_status check_update(const percl_training_request *request,
         if (name) {
             return REFUSE(error, "--%s does not apply to %s; %s", name,
                           percl_optimizer_names[settings->optimizer], optimizer->advice);
-        }
-    }
-    for (size_t other = 0; other < PERCL_SCHEDULE_KINDS; other++) {
-        const char *name = taken_only_by(request, percl_schedules[other].takes,
-                                         percl_schedules[settings->schedule].takes);
-        if (name) {
-            return REFUSE(error, "--%s does not apply to the %s schedule; leave it out", name,
-                          percl_schedule_names[settings->schedule]);
         }
     }
     return PERCL_OK;

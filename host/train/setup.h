@@ -7,8 +7,18 @@
 #ifndef PERCL_TRAIN_SETUP_H
 #define PERCL_TRAIN_SETUP_H
 
+#include "base/arena.h"
 #include "options/request.h"
 #include "serve/model/model.h"
+
+/* These two let an arena keep an encoder or a model. */
+static inline void percl_release_encoder(void *encoder) {
+    percl_encoder_free(encoder);
+}
+
+static inline void percl_release_model(void *model) {
+    percl_model_free(model);
+}
 
 /* All that a preset, or a check of the options, may know about the problem. */
 typedef struct {
@@ -39,10 +49,9 @@ typedef struct {
     percl_status (*choose)(const void *context, const percl_facts *facts,
                            const percl_setting_flags *fixed, percl_settings *settings,
                            percl_error *error);
-    /* Adjusts one candidate's values to its hidden layers. Values that the user gave override the
+    /* Adjusts one candidate's recipe to its hidden layers. Values that the user gave override the
      * result. May be NULL. */
-    void (*adjust)(const void *context, const percl_settings *settings, size_t candidate,
-                   const percl_hidden *hidden, percl_grid_point *point);
+    void (*adjust)(const void *context, size_t candidate, percl_recipe *recipe);
     const void *context;
     bool without_dates;
     bool first_release; /* as in 0.1.0, weights enter only the loss, and no column has an origin */
@@ -55,8 +64,7 @@ const percl_preset *percl_named_preset(percl_preset_name name);
 typedef struct {
     percl_settings settings;
     percl_encoding encoding;
-    size_t numbers;          /* the inputs that the embedding takes as numbers */
-    size_t lookups, entries; /* of the embedding's table; 0 until an encoder is fitted */
+    size_t numbers; /* the inputs that the embedding takes as numbers */
     size_t outputs;
     uint64_t prior_steps; /* that the optimiser has made already */
 } percl_training_setup;
@@ -75,37 +83,27 @@ static inline bool percl_keeps_best(const percl_settings *settings) {
     return settings->patience > 0 && settings->validation > 0;
 }
 
-/* The network of some consecutive candidates. */
-typedef struct {
-    percl_hidden hidden;
-    percl_network *network;
-    percl_network *padded; /* the one that trains: `network` itself, or a copy with more inputs */
-} percl_shared_network;
-
 /* A sweep has a candidate for each point of its grid. Any other job has just one. */
 typedef struct {
     size_t count;
-    percl_grid_point *points; /* [count] */
-    percl_recipe *recipes;    /* [count], without their rows */
-    size_t network_count, per_network;
-    percl_shared_network *networks;
+    size_t per_network;    /* this many consecutive candidates share a network */
+    percl_recipe *recipes; /* [count], without their rows */
+    /* [count]: the networks that train. Each is its recipe's, or a copy with more inputs. */
+    const percl_network **padded;
 } percl_candidates;
 
-/* Free the candidates also after a failure. */
-percl_status percl_list_candidates(const percl_training_request *request,
+/* `encoded` gives the inputs, and the lookups and entries of the embedding's table. */
+percl_status percl_list_candidates(percl_arena *arena, const percl_training_request *request,
                                    const percl_training_setup *setup, const percl_preset *preset,
-                                   size_t inputs, percl_candidates *candidates, percl_error *error);
+                                   percl_encoder_shape encoded, percl_candidates *candidates,
+                                   percl_error *error);
 
 /* Each fold has its own encoder, so folds may differ in their inputs and table entries. An engine
  * needs them alike, so all train with the largest. */
-percl_status percl_pad_candidates(percl_candidates *candidates, size_t inputs, size_t entries,
-                                  percl_error *error);
+percl_status percl_pad_candidates(percl_arena *arena, percl_candidates *candidates, size_t inputs,
+                                  size_t entries, percl_error *error);
 
-void percl_candidates_free(percl_candidates *candidates);
-
-static inline const percl_shared_network *percl_network_of(const percl_candidates *candidates,
-                                                           size_t candidate) {
-    return &candidates->networks[candidate / candidates->per_network];
-}
+/* The architecture that the settings describe, without its widths and its embedding's sizes. */
+percl_architecture percl_architecture_of(const percl_settings *settings);
 
 #endif

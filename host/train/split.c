@@ -3,12 +3,10 @@
  * wherever their leader goes. Shares are then of the groups. */
 #include "train/split.h"
 
-#include "base/error.h"
+#include "base/arena.h"
 #include "base/random.h"
-#include "base/sizes.h"
 
 #include <math.h>
-#include <string.h>
 
 typedef enum {
     UNUSED,
@@ -41,90 +39,59 @@ size_t percl_rows_with_targets(const percl_data *data) {
     return count;
 }
 
+/* A place in a list of rows, with that row's group or time. */
 typedef struct {
     double key;
-    size_t row;
-} keyed_row;
+    size_t place;
+} keyed_place;
 
 static int by_key(const void *left, const void *right) {
-    const keyed_row *a = left, *b = right;
+    const keyed_place *a = left, *b = right;
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key)
-                            : (a->row > b->row) - (a->row < b->row);
+                            : (a->place > b->place) - (a->place < b->place);
 }
 
-bool percl_sort_rows(const double *keys, size_t *list, size_t count) {
-    keyed_row *keyed = percl_allocate(count, sizeof *keyed);
-    if (!keyed) {
-        return false;
-    }
+/* Sorts the places of a list by `keys[row]`. Those with equal keys keep their order. */
+static percl_status sort_places(percl_arena *arena, const double *keys, const size_t *list,
+                                size_t count, keyed_place **sorted, percl_error *error) {
+    PERCL_TRY_ALLOCATE(arena, *sorted, count, error);
     for (size_t i = 0; i < count; i++) {
-        keyed[i] = (keyed_row){keys[list[i]], list[i]};
+        (*sorted)[i] = (keyed_place){keys[list[i]], i};
     }
-    qsort(keyed, count, sizeof *keyed, by_key);
+    qsort(*sorted, count, sizeof **sorted, by_key);
+    return PERCL_OK;
+}
+
+percl_status percl_find_groups(const percl_data *data, const size_t *list, size_t count,
+                               size_t *first_of_group, percl_error *error) {
+    PERCL_SCRATCH(scratch);
+    keyed_place *sorted = NULL;
+    PERCL_TRY(data->keys.groups
+                  ? sort_places(&scratch, data->keys.groups, list, count, &sorted, error)
+                  : PERCL_OK);
     for (size_t i = 0; i < count; i++) {
-        list[i] = keyed[i].row;
+        const size_t place = sorted ? sorted[i].place : i;
+        const bool follows = sorted && i > 0 && sorted[i].key == sorted[i - 1].key;
+        first_of_group[place] = follows ? first_of_group[sorted[i - 1].place] : place;
     }
-    free(keyed);
-    return true;
-}
-
-/* `sorted` has each group's rows together, and `sizes` counts each class's rows. */
-static void lead_groups(const percl_data *data, const size_t *sorted, size_t count,
-                        const size_t *sizes, size_t *leaders) {
-    const double *groups = data->keys.groups;
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        size_t leader = sorted[first];
-        for (; end < count && groups[sorted[end]] == groups[leader]; end++) {
-            if (sizes[class_of(data, sorted[end])] < sizes[class_of(data, leader)]) {
-                leader = sorted[end];
-            }
-        }
-        for (size_t i = first; i < end; i++) {
-            leaders[sorted[i]] = leader;
-        }
-    }
-}
-
-/* Gives each of the listed rows its group's leader in `leaders`, which has a place for every row of
- * the data. That is a row of the group's rarest class, so that the groups with rare classes are
- * spread evenly. Without groups every row leads itself. False when out of memory. */
-static bool find_leaders(const percl_data *data, const size_t *list, size_t count,
-                         size_t *leaders) {
-    if (!data->keys.groups) {
-        for (size_t i = 0; i < count; i++) {
-            leaders[list[i]] = list[i];
-        }
-        return true;
-    }
-    size_t *sorted = percl_allocate(count + data->info.classes + 1, sizeof *sorted);
-    const bool ok = sorted && percl_sort_rows(data->keys.groups,
-                                              memcpy(sorted, list, count * sizeof *list), count);
-    if (ok) {
-        size_t *sizes = sorted + count;
-        for (size_t i = 0; i < count; i++) {
-            sizes[class_of(data, list[i])]++;
-        }
-        lead_groups(data, sorted, count, sizes, leaders);
-    }
-    free(sorted);
-    return ok;
+    return PERCL_OK;
 }
 
 percl_status percl_count_groups(const percl_data *data, size_t *groups, percl_error *error) {
-    const size_t rows = percl_data_about(data)->rows;
-    size_t *list = percl_allocate(rows, sizeof *list), count = 0;
-    for (size_t row = 0; list && row < rows; row++) {
+    PERCL_SCRATCH(scratch);
+    size_t *list = NULL, count = 0;
+    PERCL_TRY_ALLOCATE(&scratch, list, data->info.rows, error);
+    for (size_t row = 0; row < data->info.rows; row++) {
         list[count] = row;
         count += has_targets(data, row);
     }
-    const double *keys = data->keys.groups;
-    const bool ok = list && percl_sort_rows(keys, list, count);
+    keyed_place *sorted = NULL;
+    PERCL_TRY(sort_places(&scratch, data->keys.groups, list, count, &sorted, error));
     *groups = 0;
-    for (size_t i = 0; ok && i < count; i++) {
-        *groups += i == 0 || keys[list[i]] != keys[list[i - 1]];
+    for (size_t i = 0; i < count; i++) {
+        *groups += i == 0 || sorted[i].key != sorted[i - 1].key;
     }
-    free(list);
-    return ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    return PERCL_OK;
 }
 
 /* Lists the training rows class by class, each class in a random order. Rows without a target do
@@ -132,13 +99,11 @@ percl_status percl_count_groups(const percl_data *data, size_t *groups, percl_er
 static percl_status order_by_class(const percl_data *data, const unsigned char *roles,
                                    size_t *order, percl_error *error) {
     const percl_data_info *info = percl_data_about(data);
-    size_t *next = percl_allocate(info->classes + 2, sizeof *next);
-    uint32_t *counted = percl_allocate(info->rows, sizeof *counted), count = 0;
-    if (!next || !counted) {
-        free(next);
-        free(counted);
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    size_t *next = NULL;
+    uint32_t *counted = NULL, count = 0;
+    PERCL_TRY_ALLOCATE(&scratch, next, info->classes + 2, error);
+    PERCL_TRY_ALLOCATE(&scratch, counted, info->rows, error);
     for (size_t row = 0; row < info->rows; row++) {
         counted[count] = (uint32_t)row;
         count += has_targets(data, row);
@@ -156,8 +121,6 @@ static percl_status order_by_class(const percl_data *data, const unsigned char *
             order[next[class_of(data, row)]++] = row;
         }
     }
-    free(next);
-    free(counted);
     return PERCL_OK;
 }
 
@@ -191,20 +154,34 @@ static size_t list_role(const unsigned char *roles, size_t rows, row_role wanted
     return count;
 }
 
-/* Takes `*count` listed training rows, and marks as followers those that do not lead a group. The
- * list and the count then hold only the leaders, in the order of order_by_class. The caller frees
- * `*leaders`, also after a failure. */
+/* Takes `*count` listed training rows, and gives each its group's leader in `leaders`, which has a
+ * place for every row of the data. That is a row of the group's rarest class, so that the groups
+ * with rare classes are spread evenly. Without groups every row leads itself. The other rows are
+ * marked as followers. The list and the count then hold only the leaders, in the order of
+ * order_by_class. */
 static percl_status order_leaders(const percl_data *data, size_t *list, size_t *count,
-                                  unsigned char *roles, size_t **leaders, percl_error *error) {
-    const size_t rows = percl_data_about(data)->rows, listed = *count;
-    *leaders = percl_allocate(rows, sizeof **leaders);
-    if (!*leaders || !find_leaders(data, list, listed, *leaders)) {
-        return PERCL_OUT_OF_MEMORY(error);
+                                  unsigned char *roles, size_t *leaders, percl_error *error) {
+    const size_t listed = *count;
+    PERCL_SCRATCH(scratch);
+    size_t *first_of_group = NULL, *class_rows = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, first_of_group, listed, error);
+    PERCL_TRY_ALLOCATE(&scratch, class_rows, data->info.classes + 1, error);
+    PERCL_TRY(percl_find_groups(data, list, listed, first_of_group, error));
+    for (size_t i = 0; i < listed; i++) {
+        class_rows[class_of(data, list[i])]++;
+    }
+    /* A group's first row holds the best leader so far. */
+    for (size_t i = 0; i < listed; i++) {
+        size_t *leader = &leaders[list[first_of_group[i]]];
+        if (first_of_group[i] == i ||
+            class_rows[class_of(data, list[i])] < class_rows[class_of(data, *leader)]) {
+            *leader = list[i];
+        }
     }
     for (size_t i = 0; i < listed; i++) {
-        const bool leads = (*leaders)[list[i]] == list[i];
-        roles[list[i]] = leads ? TRAIN : FOLLOWER;
-        *count -= !leads;
+        leaders[list[i]] = leaders[list[first_of_group[i]]];
+        roles[list[i]] = leaders[list[i]] == list[i] ? TRAIN : FOLLOWER;
+        *count -= roles[list[i]] == FOLLOWER;
     }
     return order_by_class(data, roles, list, error);
 }
@@ -216,24 +193,23 @@ static const char *units_of(const percl_data *data) {
 static percl_status split_at_random(const percl_data *data, percl_split_request request,
                                     size_t *list, size_t *count, unsigned char *roles,
                                     percl_error *error) {
+    PERCL_SCRATCH(scratch);
     size_t *leaders = NULL;
-    percl_status status = order_leaders(data, list, count, roles, &leaders, error);
-    if (status == PERCL_OK && *count < request.folds) {
-        status =
-            PERCL_FAIL(error, PERCL_ERROR_DATA, "%zu %s are too few for %zu folds; lower --folds",
-                       *count, units_of(data), request.folds);
+    PERCL_TRY_ALLOCATE(&scratch, leaders, data->info.rows, error);
+    PERCL_TRY(order_leaders(data, list, count, roles, leaders, error));
+    if (*count < request.folds) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%zu %s are too few for %zu folds; lower --folds", *count, units_of(data),
+                          request.folds);
     }
-    if (status == PERCL_OK) {
-        for (size_t i = request.fold - 1; request.fold > 0 && i < *count; i += request.folds) {
-            roles[list[i]] = HELD_OUT;
-        }
-        choose_validation(data, list, *count, request.validation, roles);
-        for (size_t row = 0; row < percl_data_about(data)->rows; row++) {
-            roles[row] = roles[row] == FOLLOWER ? roles[leaders[row]] : roles[row];
-        }
+    for (size_t i = request.fold - 1; request.fold > 0 && i < *count; i += request.folds) {
+        roles[list[i]] = HELD_OUT;
     }
-    free(leaders);
-    return status;
+    choose_validation(data, list, *count, request.validation, roles);
+    for (size_t row = 0; row < data->info.rows; row++) {
+        roles[row] = roles[row] == FOLLOWER ? roles[leaders[row]] : roles[row];
+    }
+    return PERCL_OK;
 }
 
 /* In a split by time, rows are held out only from models that trained on earlier ones. The rows
@@ -242,7 +218,7 @@ static percl_status split_at_random(const percl_data *data, percl_split_request 
 
 /* Rows in the order of time. */
 typedef struct {
-    const size_t *list;
+    size_t *list;
     size_t count;
     size_t *starts; /* [times + 1]: where each different time begins, and then `count` */
     size_t times;
@@ -277,26 +253,21 @@ static void assign(const timeline *line, size_t first, size_t end, row_role role
 /* Leaves out those rows from `first` to `end` whose group has an earlier row. */
 static percl_status drop_known_groups(const percl_data *data, const timeline *line, size_t first,
                                       size_t end, unsigned char *roles, percl_error *error) {
-    size_t *leaders = percl_allocate(data->info.rows, sizeof *leaders), left = 0;
-    bool *known = percl_allocate(data->info.rows, sizeof *known);
-    const bool ok = leaders && known && find_leaders(data, line->list, end, leaders);
-    for (size_t i = 0; ok && i < end; i++) {
-        const size_t row = line->list[i];
-        if (i < first) {
-            known[leaders[row]] = true;
-        } else if (known[leaders[row]]) {
-            roles[row] = UNUSED;
+    PERCL_SCRATCH(scratch);
+    size_t *first_of_group = NULL, left = 0;
+    PERCL_TRY_ALLOCATE(&scratch, first_of_group, end, error);
+    PERCL_TRY(percl_find_groups(data, line->list, end, first_of_group, error));
+    for (size_t i = first; i < end; i++) {
+        if (first_of_group[i] < first) {
+            roles[line->list[i]] = UNUSED;
         } else {
             left++;
         }
     }
-    free(leaders);
-    free(known);
-    return !ok    ? PERCL_OUT_OF_MEMORY(error)
-           : left ? PERCL_OK
-                  : PERCL_FAIL(error, PERCL_ERROR_DATA,
-                               "no group is new in the later rows, so none can be held out by both "
-                               "--group and --time; give one of them, and --ignore the groups");
+    return left ? PERCL_OK
+                : PERCL_FAIL(error, PERCL_ERROR_DATA,
+                             "no group is new in the later rows, so none can be held out by both "
+                             "--group and --time; give one of them, and --ignore the groups");
 }
 
 static percl_status cut(const percl_data *data, const timeline *line, percl_split_request request,
@@ -332,55 +303,51 @@ static percl_status cut(const percl_data *data, const timeline *line, percl_spli
                : PERCL_OK;
 }
 
-static percl_status split_by_time(const percl_data *data, percl_split_request request, size_t *list,
-                                  size_t count, unsigned char *roles, percl_error *error) {
-    const double *times = data->keys.times;
-    timeline line = {list, count, percl_allocate(count + 1, sizeof *line.starts), 0};
-    if (!line.starts || !percl_sort_rows(times, list, count)) {
-        free(line.starts);
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+static percl_status split_by_time(const percl_data *data, percl_split_request request,
+                                  const size_t *list, size_t count, unsigned char *roles,
+                                  percl_error *error) {
+    PERCL_SCRATCH(scratch);
+    timeline line = {.count = count};
+    keyed_place *sorted = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, line.list, count, error);
+    PERCL_TRY_ALLOCATE(&scratch, line.starts, count + 1, error);
+    PERCL_TRY(sort_places(&scratch, data->keys.times, list, count, &sorted, error));
     for (size_t i = 0; i < count; i++) {
-        if (i == 0 || times[list[i]] != times[list[i - 1]]) {
+        line.list[i] = list[sorted[i].place];
+        if (i == 0 || sorted[i].key != sorted[i - 1].key) {
             line.starts[line.times++] = i;
         }
     }
     line.starts[line.times] = count;
-    const percl_status status = cut(data, &line, request, roles, error);
-    free(line.starts);
-    return status;
+    return cut(data, &line, request, roles, error);
 }
 
 percl_status percl_split_rows(const percl_data *data, percl_split_request request, size_t *list,
                               percl_split *split, percl_error *error) {
     const size_t rows = percl_data_about(data)->rows;
-    unsigned char *roles = percl_allocate(rows, 1);
-    if (!roles) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    unsigned char *roles = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, roles, rows, error);
     for (size_t row = 0; row < rows; row++) {
         roles[row] = has_targets(data, row) ? TRAIN : UNUSED;
     }
     size_t count = list_role(roles, rows, TRAIN, list);
-    percl_status status = PERCL_OK;
     if (request.folds > 0 || request.validation > 0) {
-        status = data->keys.times ? split_by_time(data, request, list, count, roles, error)
-                                  : split_at_random(data, request, list, &count, roles, error);
+        PERCL_TRY(data->keys.times ? split_by_time(data, request, list, count, roles, error)
+                                   : split_at_random(data, request, list, &count, roles, error));
     }
     split->train = list_role(roles, rows, TRAIN, list);
     split->validation = list_role(roles, rows, VALIDATION, list + split->train);
     split->held_out = list_role(roles, rows, HELD_OUT, list + split->train + split->validation);
-    free(roles);
-    if (status == PERCL_OK && request.validation > 0 &&
-        (split->validation == 0 || split->train < 2)) {
-        status = PERCL_FAIL(
-            error, PERCL_ERROR_DATA,
-            "%zu %s are too few to hold out %g of them for validation; add rows, "
-            "or use --validation 0",
-            data->keys.groups && !data->keys.times ? count : split->train + split->validation,
-            units_of(data), request.validation);
+    if (request.validation > 0 && (split->validation == 0 || split->train < 2)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "%zu %s are too few to hold out %g of them for validation; add rows, "
+                          "or use --validation 0",
+                          data->keys.groups && !data->keys.times ? count
+                                                                 : split->train + split->validation,
+                          units_of(data), request.validation);
     }
-    return status;
+    return PERCL_OK;
 }
 
 /* `order` is as order_by_class gives it. Gives each row of the data its bag, or `bags` for none. */
@@ -398,17 +365,15 @@ static void choose_bags(const percl_data *data, const size_t *order, size_t coun
 percl_status percl_deal_bags(const percl_data *data, double share, size_t bags, size_t *list,
                              size_t count, size_t *ends, percl_error *error) {
     const size_t rows = percl_data_about(data)->rows;
-    unsigned char *roles = percl_allocate(rows, 1);
-    size_t *bag_of = percl_allocate(rows, sizeof *bag_of);
-    percl_status status = roles && bag_of ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    size_t *leaders = NULL;
-    if (status == PERCL_OK) {
-        status = order_leaders(data, list, &count, roles, &leaders, error);
-    }
-    if (status == PERCL_OK) {
-        choose_bags(data, list, count, share, bags, bag_of);
-    }
-    for (size_t bag = 0, listed = 0; status == PERCL_OK && bag <= bags; bag++) {
+    PERCL_SCRATCH(scratch);
+    unsigned char *roles = NULL;
+    size_t *bag_of = NULL, *leaders = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, roles, rows, error);
+    PERCL_TRY_ALLOCATE(&scratch, bag_of, rows, error);
+    PERCL_TRY_ALLOCATE(&scratch, leaders, rows, error);
+    PERCL_TRY(order_leaders(data, list, &count, roles, leaders, error));
+    choose_bags(data, list, count, share, bags, bag_of);
+    for (size_t bag = 0, listed = 0; bag <= bags; bag++) {
         for (size_t row = 0; row < rows; row++) {
             if (roles[row] != UNUSED && bag_of[leaders[row]] == bag) {
                 list[listed++] = row;
@@ -418,8 +383,5 @@ percl_status percl_deal_bags(const percl_data *data, double share, size_t bags, 
             ends[bag] = listed;
         }
     }
-    free(roles);
-    free(bag_of);
-    free(leaders);
-    return status;
+    return PERCL_OK;
 }

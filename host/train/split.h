@@ -30,7 +30,9 @@ percl_status percl_split_rows(const percl_data *data, percl_split_request reques
 percl_status percl_deal_bags(const percl_data *data, double share, size_t bags, size_t *list,
                              size_t count, size_t *ends, percl_error *error);
 
-/* Sorts the listed rows by `keys[row]`, and then by their number. False when out of memory. */
-bool percl_sort_rows(const double *keys, size_t *list, size_t count);
+/* For each place in a list of rows, finds the first place whose row is of the same group. Without
+ * groups, that is the place itself. */
+percl_status percl_find_groups(const percl_data *data, const size_t *list, size_t count,
+                               size_t *first_of_group, percl_error *error);
 
 #endif

@@ -1,7 +1,6 @@
 #include "train/state.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 
 #include <string.h>
 
@@ -32,24 +31,18 @@ static percl_status move(percl_engine *engine, percl_state_part part, bool to_en
         largest = percl_max(largest, values_of(plan, m));
         total = percl_plus(total, values_of(plan, m));
     }
-    float *values =
-        percl_allocate(percl_max(largest, percl_min(total, CALL_VALUES)), sizeof(float));
-    percl_status status = values ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    percl_range group = {0};
-    while (status == PERCL_OK && (group = next_group(plan, group)).count > 0) {
-        if (!to_engine) {
-            status = engine->ops->read(engine, group, part, values, error);
-        }
-        for (size_t i = 0, at = 0; status == PERCL_OK && i < group.count; i++) {
+    PERCL_SCRATCH(scratch);
+    float *values = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, values, percl_max(largest, percl_min(total, CALL_VALUES)), error);
+    for (percl_range group = {0}; (group = next_group(plan, group)).count > 0;) {
+        PERCL_TRY(to_engine ? PERCL_OK : engine->ops->read(engine, group, part, values, error));
+        for (size_t i = 0, at = 0; i < group.count; i++) {
             visit(context, group.first + i, values + at);
             at += values_of(plan, group.first + i);
         }
-        if (to_engine) {
-            status = engine->ops->write(engine, group, part, values, error);
-        }
+        PERCL_TRY(to_engine ? engine->ops->write(engine, group, part, values, error) : PERCL_OK);
     }
-    free(values);
-    return status;
+    return PERCL_OK;
 }
 
 percl_status percl_write_state(percl_engine *engine, percl_state_part part, percl_state_fn fill,

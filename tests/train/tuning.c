@@ -65,11 +65,11 @@ Test(tuning, a_change_between_the_parts_of_a_run_changes_no_bit) {
 }
 
 static double overhead_on_resuming(const char *path) {
-    percl_checkpoint *file = NULL;
+    percl_checkpoint file = {0};
     percl_tuning tuning;
     MUST(percl_checkpoint_open(path, &file, &error));
-    MUST(percl_tuning_for_run(file, tuned, &tuning, &error));
-    percl_checkpoint_close(file);
+    MUST(percl_tuning_for_run(&file, tuned, &tuning, &error));
+    percl_checkpoint_close(&file);
     return tuning.step_overhead;
 }
 

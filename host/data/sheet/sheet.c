@@ -92,7 +92,7 @@ void percl_sheet_clear(percl_sheet *sheet) {
         percl_names_clear(&sheet->fields[i].meaning.spellings);
         free(sheet->fields[i].exact);
     }
-    percl_data_settings_clear(&sheet->settings);
+    percl_options_free(sheet->settings.storage);
     percl_schema_clear(&sheet->schema);
     percl_names_clear(&sheet->notices);
     percl_names_clear(&sheet->report_notices);

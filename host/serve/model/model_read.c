@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/sizes.h"
-#include "options/quantiles.h"
+#include "options/syntax.h"
 #include "serve/model/model.h"
 #include "serve/model/model_file.h"
 

@@ -2,7 +2,7 @@
 #include "base/checksum.h"
 #include "base/error.h"
 #include "base/os/file.h"
-#include "options/quantiles.h"
+#include "options/syntax.h"
 #include "serve/model/model.h"
 #include "serve/model/model_file.h"
 

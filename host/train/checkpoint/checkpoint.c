@@ -5,10 +5,10 @@
 #include "backend/engines/tuning.h"
 #include "base/checksum.h"
 #include "base/os/file.h"
-#include "base/sizes.h"
 #include "base/text.h"
 #include "train/state.h"
 
+#include <math.h>
 #include <string.h>
 
 #define START_AGAIN "or delete the checkpoint to start again"
@@ -35,6 +35,26 @@ static key join(const char *prefix, const char *name) {
     key joined;
     percl_format(joined.text, sizeof joined.text, "%s%s", prefix, name);
     return joined;
+}
+
+/* The values that the user gave an option, as checkpoints of every format spell them: numbers in
+ * one form, and as many values as fit. The text is empty for an option that was not given or cannot
+ * change the weights. */
+enum { GIVEN_TEXT = 512 };
+static void spell_given(const percl_job *job, const percl_option *option, char text[GIVEN_TEXT]) {
+    const percl_option_values given = percl_options_values(job->request.options, option->info.name);
+    const bool matters = percl_is_training_option(option) && !option->may_change;
+    text[0] = '\0';
+    for (size_t i = 0, used = 0; matters && i < given.count && used + 3 < GIVEN_TEXT; i++) {
+        const double number = percl_options_number(job->request.options, given.option, i);
+        char digits[32];
+        percl_format(digits, sizeof digits, "%.15g", number);
+        const char *value = isnan(number) ? given.values[i] : digits;
+        if (used + strlen(value) + 2 < GIVEN_TEXT) {
+            used +=
+                (size_t)percl_format(text + used, GIVEN_TEXT - used, "%s%s", i ? " " : "", value);
+        }
+    }
 }
 
 /* Numbers in memory: `rows` runs of `width` values, which start `stride` bytes apart. One field of
@@ -77,17 +97,24 @@ static void copy_array(array values, unsigned char *stored, bool saving) {
     }
 }
 
-/* The arrays that hold a job's history. The name is NULL past the last. */
-static array history_array(const percl_job *job, size_t index) {
+/* The arrays that hold a job's candidates, fingerprint and history. The name is NULL past the last.
+ */
+static array array_at(const percl_job *job, size_t index) {
     const percl_history *history = &job->history;
     const percl_leave_one_out *left = &job->leave_one_out;
     const size_t models = job->plan.model_count, slots = job->candidates.count * left->slots;
+#define SWEPT(type, field, name)                                                                   \
+    FIELD("candidates.", job->candidates.recipes, field, job->candidates.count),
+#define SUM(field) FIELD("fingerprint.", (percl_fingerprint *)&job->fingerprint, field, 1)
 #define RECORD(field) FIELD("models.", history->records, field, models)
 #define TALLY(field) FIELD("tallies.", history->tallies, field, models)
 #define CURVE(name, curve)                                                                         \
     ARRAY("curves." name, percl_curve(history, 0, curve), job->candidates.count, history->points,  \
           sizeof(double) * PERCL_CURVES * history->points)
     const array arrays[] = {
+        PERCL_SWEPT_SETTINGS(SWEPT) SUM(data),
+        SUM(init),
+        SUM(settings),
         ARRAY("step", (uint64_t *)&history->step, 1, 1, 0),
         RECORD(epochs),
         RECORD(best_epoch),
@@ -138,7 +165,7 @@ typedef struct {
     const percl_plan *plan;
     bool saving;
     size_t count;
-    stack at[];
+    stack *at;
 } stack_list;
 
 /* Returns the place for a new stack if there is none of the tensor's name. */
@@ -150,18 +177,13 @@ static stack *find_stack(stack_list *stacks, const percl_tensor *tensor) {
     return &stacks->at[s];
 }
 
-/* The caller frees the list, which is NULL when out of memory. */
-static stack_list *list_stacks(const percl_job *job, bool saving) {
+static percl_status list_stacks(percl_arena *arena, const percl_job *job, stack_list *stacks,
+                                percl_error *error) {
     size_t most = 0;
-    for (size_t n = 0; n < job->candidates.network_count; n++) {
-        most += job->candidates.networks[n].padded->tensor_count;
+    for (size_t c = 0; c < job->candidates.count; c += job->candidates.per_network) {
+        most += job->candidates.padded[c]->tensor_count;
     }
-    stack_list *stacks = percl_allocate(1, sizeof *stacks + most * sizeof(stack));
-    if (!stacks) {
-        return NULL;
-    }
-    stacks->plan = &job->plan;
-    stacks->saving = saving;
+    PERCL_TRY_ALLOCATE(arena, stacks->at, most, error);
     for (size_t m = 0; m < job->plan.model_count; m++) {
         const percl_network *network = job->recipes[m].network;
         for (size_t t = 0; t < network->tensor_count; t++) {
@@ -176,7 +198,7 @@ static stack_list *list_stacks(const percl_job *job, bool saving) {
             own->count = percl_plus(own->count, tensor->count);
         }
     }
-    return stacks;
+    return PERCL_OK;
 }
 
 /* Copies one model's tensors to or from their stacks. */
@@ -198,78 +220,47 @@ static void copy_model(void *context, size_t model, float *values) {
 
 /* Saving */
 
-/* A tensor's values, which must last until the file is written. */
-typedef struct block {
-    struct block *next;
-    unsigned char values[];
-} block;
-
-typedef struct {
-    percl_tensor_writer *tensors;
-    block *blocks;
-    bool out_of_memory;
-} writer;
-
-/* Adds a tensor, and returns zeroed room for its values, or NULL. */
-static unsigned char *add_tensor(writer *to, percl_stored_tensor tensor) {
-    block *made = percl_allocate(1, percl_plus(sizeof *made, percl_stored_bytes(&tensor)));
-    if (!made) {
-        to->out_of_memory = true;
-        return NULL;
-    }
-    made->next = to->blocks;
-    to->blocks = made;
-    tensor.data = made->values;
-    percl_tensor_writer_add(to->tensors, tensor);
-    return made->values;
+/* Adds a tensor, and makes zeroed room for its values. They must last until the file is written. */
+static percl_status add_tensor(percl_arena *arena, percl_tensor_writer *to,
+                               percl_stored_tensor tensor, unsigned char **values,
+                               percl_error *error) {
+    PERCL_TRY_ALLOCATE(arena, *values, percl_stored_bytes(&tensor), error);
+    tensor.data = *values;
+    percl_tensor_writer_add(to, tensor);
+    return PERCL_OK;
 }
 
-static void add_array(writer *to, array values) {
-    unsigned char *stored =
-        add_tensor(to, (percl_stored_tensor){values.name, values.dtype, values.width == 1 ? 1 : 2,
-                                             .shape = {values.rows, values.width}});
-    if (stored) {
-        copy_array(values, stored, true);
-    }
-}
-
-#define ADD_SWEPT(type, field, name)                                                               \
-    add_array(to, FIELD("candidates.", job->candidates.points, field, job->candidates.count));
-
-static void add_settings(writer *to, const percl_job *job) {
+static percl_status add_notes(percl_arena *arena, percl_tensor_writer *to, const percl_job *job,
+                              percl_error *error) {
     char text[PERCL_SETTING_TEXT];
-    const char *name = NULL;
-    percl_tensor_writer_note(to->tensors, VERSION_KEY, "2");
-    for (size_t i = 0; (name = percl_spell_given(&job->request, i, text)); i++) {
+    percl_tensor_writer_note(to, VERSION_KEY, "2");
+    for (size_t i = 0; i < percl_option_count; i++) {
+        const char *name = percl_option_table[i].info.name;
+        spell_given(job, &percl_option_table[i], text);
         if (*text) {
-            percl_tensor_writer_note(to->tensors, join(given_prefixes[2], name).text, text);
+            percl_tensor_writer_note(to, join(given_prefixes[2], name).text, text);
         }
     }
     for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
         if (percl_setting_spell(s, &job->setup.settings, text)) {
-            percl_tensor_writer_note(to->tensors,
-                                     join(setting_prefixes[2], percl_setting_name(s)).text, text);
+            percl_tensor_writer_note(to, join(setting_prefixes[2], percl_setting_name(s)).text,
+                                     text);
         }
     }
     if (!job->data->schema.old_guesses) {
-        percl_tensor_writer_note(to->tensors, NEW_GUESSES_KEY, "true");
+        percl_tensor_writer_note(to, NEW_GUESSES_KEY, "true");
     }
     char *tuning = percl_tuning_text(percl_tuning_to_json(job->device, &job->tuning), JSON_COMPACT);
-    to->out_of_memory |= !tuning;
-    percl_tensor_writer_note(to->tensors, TUNING_KEY, tuning ? tuning : "");
-    free(tuning);
-    PERCL_SWEPT_SETTINGS(ADD_SWEPT)
-    percl_fingerprint sums = job->fingerprint;
-    add_array(to, FIELD("fingerprint.", &sums, data, 1));
-    add_array(to, FIELD("fingerprint.", &sums, init, 1));
-    add_array(to, FIELD("fingerprint.", &sums, settings, 1));
+    PERCL_TRY(tuning ? percl_arena_keep(arena, tuning, free, error) : PERCL_OUT_OF_MEMORY(error));
+    percl_tensor_writer_note(to, TUNING_KEY, tuning);
+    return PERCL_OK;
 }
 
-static percl_status add_state(writer *to, const percl_job *job, percl_state_part part,
-                              percl_error *error) {
-    stack_list *stacks = list_stacks(job, true);
-    for (size_t s = 0; stacks && s < stacks->count; s++) {
-        stack *own = &stacks->at[s];
+static percl_status add_state(percl_arena *arena, percl_tensor_writer *to, const percl_job *job,
+                              percl_state_part part, percl_error *error) {
+    stack_list stacks = {&job->plan, .saving = true};
+    PERCL_TRY(list_stacks(arena, job, &stacks, error));
+    for (stack *own = stacks.at; own < stacks.at + stacks.count; own++) {
         const key name = join(part_prefixes[part], own->first->name);
         percl_stored_tensor tensor = {name.text, PERCL_F32, 1, {own->count}, NULL};
         if (own->alike) {
@@ -277,60 +268,52 @@ static percl_status add_state(writer *to, const percl_job *job, percl_state_part
             tensor.shape[0] = own->models;
             memcpy(tensor.shape + 1, own->first->shape, sizeof own->first->shape);
         }
-        own->next = add_tensor(to, tensor);
+        PERCL_TRY(add_tensor(arena, to, tensor, &own->next, error));
     }
-    const percl_status status = stacks && !to->out_of_memory
-                                    ? percl_read_state(job->engine, part, copy_model, stacks, error)
-                                    : PERCL_OUT_OF_MEMORY(error);
-    free(stacks);
-    return status;
+    return percl_read_state(job->engine, part, copy_model, &stacks, error);
+}
+
+static percl_status add_all(percl_arena *arena, percl_tensor_writer *to, const percl_job *job,
+                            percl_error *error) {
+    PERCL_TRY(add_notes(arena, to, job, error));
+    unsigned char *stored = NULL;
+    for (size_t a = 0; array_at(job, a).name; a++) {
+        const array values = array_at(job, a);
+        const percl_stored_tensor tensor = {values.name, values.dtype, values.width == 1 ? 1 : 2,
+                                            .shape = {values.rows, values.width}};
+        PERCL_TRY(add_tensor(arena, to, tensor, &stored, error));
+        copy_array(values, stored, true);
+    }
+    for (percl_state_part part = 0; part < PERCL_STATE_PARTS; part++) {
+        PERCL_TRY(uses(job, part) ? add_state(arena, to, job, part, error) : PERCL_OK);
+    }
+    /* The last tensor is the checksum of every byte before it. */
+    const percl_stored_tensor checksum = {"checksum", PERCL_U8, 1, {sizeof(uint32_t)}, NULL};
+    return add_tensor(arena, to, checksum, &stored, error);
 }
 
 percl_status percl_save_checkpoint(const percl_job *job, percl_error *error) {
-    writer to = {.tensors = percl_tensor_writer_create()};
-    add_settings(&to, job);
-    for (size_t a = 0; history_array(job, a).name; a++) {
-        add_array(&to, history_array(job, a));
-    }
-    /* Every run has weights, so add_state also reports a lack of memory before it. */
-    percl_status status = PERCL_OK;
-    for (percl_state_part part = 0; status == PERCL_OK && part < PERCL_STATE_PARTS; part++) {
-        status = uses(job, part) ? add_state(&to, job, part, error) : PERCL_OK;
-    }
-    /* The last tensor is the checksum of every byte before it. */
-    uint32_t sum = 0;
-    percl_tensor_writer_add(to.tensors,
-                            (percl_stored_tensor){"checksum", PERCL_U8, 1, {sizeof sum}, &sum});
+    PERCL_SCRATCH(scratch);
+    percl_tensor_writer *to = percl_tensor_writer_create();
+    const percl_status added = add_all(&scratch, to, job, error);
     void *bytes = NULL;
     size_t size = 0;
-    const percl_status joined =
-        percl_tensor_writer_finish(to.tensors, &bytes, &size, status ? NULL : error);
-    status = status ? status : joined;
-    if (status == PERCL_OK) {
-        sum = percl_checksum(0, bytes, size - sizeof sum);
-        memcpy((char *)bytes + size - sizeof sum, &sum, sizeof sum);
-        status = percl_file_write(job->request.checkpoint, bytes, size, error);
-    }
-    free(bytes);
-    while (to.blocks) {
-        block *next = to.blocks->next;
-        free(to.blocks);
-        to.blocks = next;
-    }
-    return status;
+    /* Finishing is also what frees the writer, so a failure to add waits until after it. */
+    PERCL_TRY(percl_tensor_writer_finish(to, &bytes, &size, error));
+    PERCL_TRY(percl_arena_keep(&scratch, bytes, free, error));
+    PERCL_TRY(added);
+    const uint32_t sum = percl_checksum(0, bytes, size - sizeof sum);
+    memcpy((char *)bytes + size - sizeof sum, &sum, sizeof sum);
+    return percl_file_write(job->request.checkpoint, bytes, size, error);
 }
 
 /* Opening */
 
-percl_status percl_checkpoint_open(const char *path, percl_checkpoint **file, percl_error *error) {
-    percl_checkpoint *self = *file = percl_allocate(1, sizeof **file);
-    if (!self) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+percl_status percl_checkpoint_open(const char *path, percl_checkpoint *file, percl_error *error) {
     size_t size = 0;
-    PERCL_TRY(percl_file_read(path, &self->bytes, &size, error));
-    PERCL_TRY(percl_safetensors_parse(self->bytes, size, &self->tensors, error));
-    const char *version = percl_safetensors_note(self->tensors, VERSION_KEY);
+    PERCL_TRY(percl_file_read(path, &file->bytes, &size, error));
+    PERCL_TRY(percl_safetensors_parse(file->bytes, size, &file->tensors, error));
+    const char *version = percl_safetensors_note(file->tensors, VERSION_KEY);
     if (!version) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "it is not a checkpoint; to start from a model, use --init");
@@ -339,21 +322,18 @@ percl_status percl_checkpoint_open(const char *path, percl_checkpoint **file, pe
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "its format is version %s; use a newer percl",
                           version);
     }
-    self->format = *version - '0';
+    file->format = *version - '0';
     uint32_t sum = 0;
-    memcpy(&sum, self->bytes + size - sizeof sum, sizeof sum);
-    const bool whole = self->format == 1 ? percl_format1_is_whole(self->tensors)
-                                         : sum == percl_checksum(0, self->bytes, size - sizeof sum);
+    memcpy(&sum, file->bytes + size - sizeof sum, sizeof sum);
+    const bool whole = file->format == 1 ? percl_format1_is_whole(file->tensors)
+                                         : sum == percl_checksum(0, file->bytes, size - sizeof sum);
     return whole ? PERCL_OK
                  : PERCL_FAIL(error, PERCL_ERROR_DATA, "it is damaged: its checksum is wrong");
 }
 
 void percl_checkpoint_close(percl_checkpoint *file) {
-    if (file) {
-        percl_safetensors_free(file->tensors);
-        free(file->bytes);
-        free(file);
-    }
+    percl_safetensors_free(file->tensors);
+    free(file->bytes);
 }
 
 static const char *given_note(const percl_checkpoint *file, const char *name) {
@@ -378,11 +358,9 @@ static percl_status read_array(const percl_checkpoint *file, array values, percl
 }
 
 bool percl_checkpoint_has_old_guesses(const char *path) {
-    percl_checkpoint *file = NULL;
-    const bool old = path && percl_checkpoint_open(path, &file, NULL) == PERCL_OK &&
-                     !percl_safetensors_note(file->tensors, NEW_GUESSES_KEY);
-    percl_checkpoint_close(file);
-    return old;
+    PERCL_CLEARED_BY(percl_checkpoint_close) percl_checkpoint file = {0};
+    return path && percl_checkpoint_open(path, &file, NULL) == PERCL_OK &&
+           !percl_safetensors_note(file.tensors, NEW_GUESSES_KEY);
 }
 
 /* A run has finished when each of its models has made all the epochs, or has stopped early. Format
@@ -415,14 +393,13 @@ percl_status percl_check_new_checkpoint(const char *path, percl_error *error) {
     if (!percl_write_would_replace(path)) {
         return PERCL_OK;
     }
-    percl_checkpoint *file = NULL;
+    PERCL_CLEARED_BY(percl_checkpoint_close) percl_checkpoint file = {0};
     percl_error cause;
     bool finished = false;
     percl_status status = percl_checkpoint_open(path, &file, &cause);
     if (status == PERCL_OK) {
-        status = has_finished(file, &finished, &cause);
+        status = has_finished(&file, &finished, &cause);
     }
-    percl_checkpoint_close(file);
     if (status != PERCL_OK) {
         return PERCL_FAIL(error, status, "cannot tell whether the run in %s finished: %s, %s", path,
                           cause.message, START_AGAIN);
@@ -467,11 +444,9 @@ static void recall_value(const percl_checkpoint *file, const char *name, size_t 
 }
 
 #define RECALL_SWEPT(type, field, name)                                                            \
-    recall_value(file, "candidates." #field, candidate, &point->field);
+    recall_value(file, "candidates." #field, candidate, &recipe->field);
 
-static void recall_point(const void *file, const percl_settings *settings, size_t candidate,
-                         const percl_hidden *hidden, percl_grid_point *point) {
-    (void)settings, (void)hidden;
+static void recall_recipe(const void *file, size_t candidate, percl_recipe *recipe) {
     PERCL_SWEPT_SETTINGS(RECALL_SWEPT)
 }
 
@@ -479,14 +454,15 @@ static percl_status require(bool same, const char *cause, percl_error *error) {
     return same ? PERCL_OK : PERCL_FAIL(error, PERCL_ERROR_DATA, "%s, " START_AGAIN, cause);
 }
 
-static percl_status open_and_compare(const percl_job *job, percl_checkpoint **opened,
+static percl_status open_and_compare(const percl_job *job, percl_checkpoint *file,
                                      percl_error *error) {
-    PERCL_TRY(percl_checkpoint_open(job->request.checkpoint, opened, error));
-    const percl_checkpoint *file = *opened;
-    char now[PERCL_GIVEN_TEXT];
-    const char *name = NULL;
-    for (size_t i = 0; (name = percl_spell_given(&job->request, i, now)); i++) {
-        const char *then = given_note(file, name);
+    PERCL_TRY(percl_checkpoint_open(job->request.checkpoint, file, error));
+    for (size_t i = 0; i < percl_option_count; i++) {
+        char now[GIVEN_TEXT];
+        spell_given(job, &percl_option_table[i], now);
+        const char *name = percl_option_table[i].info.name;
+        const char *then =
+            percl_is_training_option(&percl_option_table[i]) ? given_note(file, name) : NULL;
         if (strcmp(then ? then : "", now) != 0) {
             return PERCL_FAIL(
                 error, PERCL_ERROR_DATA,
@@ -511,13 +487,13 @@ static percl_status name_the_file(const percl_job *job, percl_status status,
                                            job->request.checkpoint, cause->message);
 }
 
-percl_status percl_begin_resume(const percl_job *job, percl_checkpoint **file, percl_preset *preset,
+percl_status percl_begin_resume(const percl_job *job, percl_checkpoint *file, percl_preset *preset,
                                 percl_error *error) {
     percl_error cause;
     PERCL_TRY(name_the_file(job, open_and_compare(job, file, &cause), &cause, error));
-    *preset = (percl_preset){recall_settings, recall_point, *file,
+    *preset = (percl_preset){recall_settings, recall_recipe, file,
                              .without_dates = preset->without_dates};
-    if ((*file)->format == 1) {
+    if (file->format == 1) {
         preset->without_dates = preset->first_release = true;
         preset->adjust = job->request.preset == PERCL_PRESET_AUTO ? percl_format1_adjust : NULL;
     }
@@ -546,23 +522,18 @@ static percl_status read_state(const percl_checkpoint *file, const percl_job *jo
     if (file->format == 1) {
         return percl_format1_read_state(file->tensors, job->engine, part, error);
     }
-    stack_list *stacks = list_stacks(job, false);
-    percl_status status = stacks ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    for (size_t s = 0; status == PERCL_OK && s < stacks->count; s++) {
-        stack *own = &stacks->at[s];
+    PERCL_SCRATCH(scratch);
+    stack_list stacks = {&job->plan, .saving = false};
+    PERCL_TRY(list_stacks(&scratch, job, &stacks, error));
+    for (stack *own = stacks.at; own < stacks.at + stacks.count; own++) {
         const key name = join(part_prefixes[part], own->first->name);
         const percl_stored_tensor *tensor = percl_safetensors_find(file->tensors, name.text);
-        if (tensor && tensor->dtype == PERCL_F32 && percl_stored_count(tensor) == own->count) {
-            own->next = (unsigned char *)tensor->data;
-        } else {
-            status = PERCL_MISSHAPEN(error, name.text);
+        if (!tensor || tensor->dtype != PERCL_F32 || percl_stored_count(tensor) != own->count) {
+            return PERCL_MISSHAPEN(error, name.text);
         }
+        own->next = (unsigned char *)tensor->data;
     }
-    if (status == PERCL_OK) {
-        status = percl_write_state(job->engine, part, copy_model, stacks, error);
-    }
-    free(stacks);
-    return status;
+    return percl_write_state(job->engine, part, copy_model, &stacks, error);
 }
 
 static percl_status restore(percl_job *job, const percl_checkpoint *file, percl_error *error) {
@@ -573,8 +544,8 @@ static percl_status restore(percl_job *job, const percl_checkpoint *file, percl_
                           : sums.settings == job->fingerprint.settings,
                       "it was made with other settings; use the same options and --init", error));
     PERCL_TRY(old ? percl_format1_read_history(file->tensors, job, error) : PERCL_OK);
-    for (size_t a = 0; !old && history_array(job, a).name; a++) {
-        PERCL_TRY(read_array(file, history_array(job, a), error));
+    for (size_t a = 0; !old && array_at(job, a).name; a++) {
+        PERCL_TRY(read_array(file, array_at(job, a), error));
     }
     if (job->history.step > job->plan.epochs * percl_plan_batches(&job->plan)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "it is damaged: its step is past the end");

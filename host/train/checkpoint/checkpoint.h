@@ -16,8 +16,8 @@ typedef struct {
 
 percl_status percl_save_checkpoint(const percl_job *job, percl_error *error);
 
-/* Checks the version and the checksum. Close the file also after a failure. */
-percl_status percl_checkpoint_open(const char *path, percl_checkpoint **file, percl_error *error);
+/* Checks the version and the checksum. `file` starts zeroed; close it also after a failure. */
+percl_status percl_checkpoint_open(const char *path, percl_checkpoint *file, percl_error *error);
 void percl_checkpoint_close(percl_checkpoint *file);
 
 /* Whether the run began in a release that guessed its columns differently; see percl_schema. False
@@ -31,7 +31,7 @@ percl_status percl_check_new_checkpoint(const char *path, percl_error *error);
 /* Resuming has two stages. The first opens the file, and compares what is known before the
  * settings: the options given, the data and the model to start from. It also replaces the preset by
  * one that gives back the file's settings. Close the file also after a failure. */
-percl_status percl_begin_resume(const percl_job *job, percl_checkpoint **file, percl_preset *preset,
+percl_status percl_begin_resume(const percl_job *job, percl_checkpoint *file, percl_preset *preset,
                                 percl_error *error);
 
 /* The second stage compares the settings, and restores the history and the engine's state. */
@@ -65,7 +65,6 @@ percl_status percl_format1_read_state(const percl_safetensors *file, percl_engin
 void percl_format1_choose(const percl_setting_flags *fixed, percl_settings *settings,
                           bool automatic);
 /* That auto preset's `adjust`. */
-void percl_format1_adjust(const void *context, const percl_settings *settings, size_t candidate,
-                          const percl_hidden *hidden, percl_grid_point *point);
+void percl_format1_adjust(const void *context, size_t candidate, percl_recipe *recipe);
 
 #endif

@@ -82,16 +82,16 @@ static uint32_t named(const char *name, const void *value, size_t size) {
 }
 
 #define ADD_IF_SET(type, field, name)                                                              \
-    values += point->field != 0 ? named(name, &point->field, sizeof(type)) : 0;
+    values += recipe->field != 0 ? named(name, &recipe->field, sizeof(type)) : 0;
 
-static uint32_t point_checksum(const percl_grid_point *point) {
+static uint32_t recipe_sum(const percl_recipe *recipe) {
     uint32_t values = 0;
     PERCL_SWEPT_SETTINGS(ADD_IF_SET)
-    return add_count(values, point->seed);
+    return add_count(values, recipe->seed);
 }
 
 uint32_t percl_fingerprint_settings(const percl_job *job) {
-    const percl_class_weights classes = job->request.class_weights;
+    const percl_option_values classes = job->request.class_weights;
     const percl_candidates *candidates = &job->candidates;
     uint32_t sum = 0;
     for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
@@ -101,13 +101,15 @@ uint32_t percl_fingerprint_settings(const percl_job *job) {
         }
     }
     for (size_t i = 0; i < classes.count; i++) {
-        sum = percl_checksum(sum, classes.list[i].label, classes.list[i].length);
-        sum = percl_checksum(sum, &classes.list[i].weight, sizeof(double));
+        const percl_class_weight given = percl_class_weight_of(classes.values[i]);
+        sum = percl_checksum(sum, given.label, given.length);
+        sum = percl_checksum(sum, &given.weight, sizeof(double));
     }
     for (size_t c = 0; c < candidates->count; c++) {
-        const percl_hidden *hidden = &percl_network_of(candidates, c)->hidden;
-        sum = percl_checksum(sum, hidden->widths, hidden->count * sizeof *hidden->widths);
-        sum = add_count(sum, point_checksum(&candidates->points[c]));
+        const percl_architecture *network = &candidates->recipes[c].network->architecture;
+        sum =
+            percl_checksum(sum, network->width + 1, (network->layers - 1) * sizeof *network->width);
+        sum = add_count(sum, recipe_sum(&candidates->recipes[c]));
     }
     return sum;
 }

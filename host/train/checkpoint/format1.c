@@ -122,17 +122,16 @@ void percl_format1_choose(const percl_setting_flags *fixed, percl_settings *sett
     settings->lr = settings->optimizer == PERCL_ADAM ? 0.001 : 0.01;
 }
 
-void percl_format1_adjust(const void *context, const percl_settings *settings, size_t candidate,
-                          const percl_hidden *hidden, percl_grid_point *point) {
+void percl_format1_adjust(const void *context, size_t candidate, percl_recipe *recipe) {
     (void)context, (void)candidate;
-    size_t wide = 0;
-    while (wide < hidden->count && hidden->widths[wide] >= 64) {
-        wide++;
+    const percl_architecture *network = &recipe->network->architecture;
+    bool narrow = network->layers == 1;
+    for (size_t l = 1; l < network->layers; l++) {
+        narrow |= network->width[l] < 64;
     }
-    if (wide == 0 || wide < hidden->count) {
-        point->dropout = point->weight_decay = 0;
-        point->lr *=
-            settings->optimizer == PERCL_ADAM && settings->schedule == PERCL_COSINE ? 5 : 1;
+    if (narrow) {
+        recipe->dropout = recipe->weight_decay = 0;
+        recipe->lr *= recipe->optimizer == PERCL_ADAM && recipe->schedule == PERCL_COSINE ? 5 : 1;
     }
 }
 

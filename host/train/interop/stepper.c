@@ -3,9 +3,6 @@
 #include <percl/step.h>
 
 #include "backend/engines/device_stepper.h"
-#include "base/error.h"
-#include "base/sizes.h"
-#include "options/options.h"
 #include "train/interop/opencl.h"
 #include "train/job.h"
 
@@ -28,9 +25,11 @@ static percl_status read_options(const percl_options *options, bool creates,
     static const char of_network[] =
         "hidden|activation|embedding|loss" PERCL_NETWORK_SWITCHES(BAR_AND_NAME);
     PERCL_TRY(percl_request_parse(options, NULL, request, error));
-    for (const percl_option *option = percl_training_options; option->info.name; option++) {
+    for (size_t row = 0; row < percl_option_count; row++) {
+        const percl_option *option = &percl_option_table[row];
         const char *name = option->info.name;
-        const bool applies = percl_word_position(of_steps, name) >= 0 ||
+        const bool applies = !percl_is_training_option(option) ||
+                             percl_word_position(of_steps, name) >= 0 ||
                              (creates && percl_word_position(of_network, name) >= 0) ||
                              (strcmp(name, "preset") == 0 && request->preset == PERCL_PRESET_PLAIN);
         if (!applies && percl_options_count(options, name) > 0) {
@@ -66,13 +65,11 @@ static percl_status choose_recipe(const percl_training_request *request, const p
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a perceptron has no gradient; start from another model");
     }
-    const percl_status status =
-        percl_list_candidates(request, &setup, plain, from->network->inputs, &candidates, error);
-    if (status == PERCL_OK) {
-        *recipe = candidates.recipes[0];
-    }
-    percl_candidates_free(&candidates);
-    return status;
+    PERCL_SCRATCH(scratch);
+    const percl_encoder_shape encoded = {.inputs = from->network->inputs};
+    PERCL_TRY(percl_list_candidates(&scratch, request, &setup, plain, encoded, &candidates, error));
+    *recipe = candidates.recipes[0];
+    return PERCL_OK;
 }
 
 static percl_status start(percl_stepper *self, const percl_model *from,
@@ -106,14 +103,9 @@ static percl_status random_model(const percl_training_request *request, size_t i
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a network has 1 to %d inputs and outputs",
                           PERCL_MAX_WIDTH);
     }
-#define FROM_VALUES(type, field, name) .field = values->field,
-    percl_architecture architecture = {
-        .activation = values->activation,
-        .output = PERCL_LINEAR,
-        .loss = request->given.loss ? values->loss : PERCL_SQUARED,
-        .embedding = values->embedding,
-        .numbers = values->embedding == PERCL_EMBEDDING_NONE ? 0 : (uint32_t)inputs,
-        PERCL_NETWORK_SWITCHES(FROM_VALUES)};
+    percl_architecture architecture = percl_architecture_of(values);
+    architecture.loss = request->given.loss ? values->loss : PERCL_SQUARED;
+    architecture.numbers = values->embedding == PERCL_EMBEDDING_NONE ? 0 : (uint32_t)inputs;
     if (architecture.loss == PERCL_SOFTMAX && outputs < 2) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "softmax needs one output a class; for one output use logistic");
@@ -132,25 +124,26 @@ static percl_status random_model(const percl_training_request *request, size_t i
 static percl_status make(percl_device *device, const percl_model *from, size_t inputs,
                          size_t outputs, const percl_options *options, percl_stepper **stepper,
                          percl_error *error) {
-    percl_stepper *made = *stepper = percl_allocate(1, sizeof *made);
+    *stepper = NULL;
+    PERCL_SCRATCH(scratch);
+    PERCL_CLEARED_BY(percl_request_clear) percl_training_request request = {0};
+    PERCL_TRY(read_options(options, !from, &request, error));
+    if (!from) {
+        percl_model *random = NULL;
+        PERCL_TRY(random_model(&request, inputs, outputs, &random, error));
+        PERCL_TRY(percl_arena_keep(&scratch, random, percl_release_model, error));
+        from = random;
+    }
+    percl_stepper *made = percl_allocate(1, sizeof *made);
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     made->device = device;
-    percl_training_request request;
-    percl_model *random = NULL;
-    percl_status status = read_options(options, !from, &request, error);
-    if (status == PERCL_OK && !from) {
-        status = random_model(&request, inputs, outputs, &random, error);
-    }
+    const percl_status status = start(made, from, &request, error);
     if (status == PERCL_OK) {
-        status = start(made, from ? from : random, &request, error);
-    }
-    percl_model_free(random);
-    percl_request_clear(&request);
-    if (status != PERCL_OK) {
+        *stepper = made;
+    } else {
         percl_stepper_close(made);
-        *stepper = NULL;
     }
     return status;
 }

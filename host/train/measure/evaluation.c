@@ -1,20 +1,13 @@
 #include "train/measure/evaluation.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
-
 #include <string.h>
 
-percl_status percl_evaluation_begin(const percl_data *data, size_t pieces, size_t rows,
-                                    percl_evaluation **evaluation, percl_error *error) {
-    percl_evaluation *made = *evaluation =
-        percl_allocate(1, sizeof *made + pieces * sizeof(percl_model *));
-    if (!made) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    made->pieces = percl_allocate(pieces, sizeof *made->pieces);
-    return made->pieces ? percl_known_rows_create(data, rows, &made->known, error)
-                        : PERCL_OUT_OF_MEMORY(error);
+percl_status percl_evaluation_begin(percl_arena *arena, const percl_data *data, size_t pieces,
+                                    size_t rows, percl_evaluation **evaluation,
+                                    percl_error *error) {
+    PERCL_TRY_ALLOCATE(arena, *evaluation, 1, error);
+    PERCL_TRY_ALLOCATE(arena, (*evaluation)->pieces, pieces, error);
+    return percl_known_rows_create(arena, data, rows, &(*evaluation)->known, error);
 }
 
 percl_status percl_evaluation_add(percl_evaluation *evaluation, percl_predictor predictor,
@@ -37,11 +30,10 @@ percl_status percl_evaluation_add(percl_evaluation *evaluation, percl_predictor 
                            : PERCL_OK;
 }
 
-percl_status percl_evaluation_predict(percl_evaluation *evaluation, percl_ranking_effort effort,
-                                      percl_error *error) {
+percl_status percl_evaluation_predict(percl_arena *arena, percl_evaluation *evaluation,
+                                      percl_ranking_effort effort, percl_error *error) {
     const percl_model *model = evaluation->pieces->predictor.model;
-    percl_meter_free(evaluation->meter);
-    PERCL_TRY(percl_meter_create(model->network, model->encoder, model->info.positive,
+    PERCL_TRY(percl_meter_create(arena, model->network, model->encoder, model->info.positive,
                                  evaluation->info.rows, effort, &evaluation->meter, error));
     for (size_t p = 0; p < evaluation->piece_count; p++) {
         evaluation->pieces[p].receiver = evaluation->meter;
@@ -49,7 +41,8 @@ percl_status percl_evaluation_predict(percl_evaluation *evaluation, percl_rankin
     return percl_measure_pieces(NULL, evaluation->pieces, evaluation->piece_count, error);
 }
 
-static percl_status measure(percl_evaluation *self, percl_error *error) {
+percl_status percl_evaluation_finish(percl_arena *arena, percl_evaluation *self,
+                                     percl_evaluation **finished, percl_error *error) {
     const percl_model *model = self->pieces->predictor.model;
     if (self->info.rows == 0) {
         const char *name = percl_model_target(model, 0);
@@ -58,14 +51,13 @@ static percl_status measure(percl_evaluation *self, percl_error *error) {
             "no row has a target to compare with; add the column \"%s\" or the labels",
             name ? name : "target");
     }
-    PERCL_TRY(percl_evaluation_predict(self, PERCL_RANK_ALWAYS, error));
+    PERCL_TRY(percl_evaluation_predict(arena, self, PERCL_RANK_ALWAYS, error));
     PERCL_TRY(percl_meter_read(self->meter, &self->metrics, &self->guess, error));
     self->metrics.constant_guess = &self->guess;
     const percl_judged_rows *rows = percl_meter_rows(self->meter);
     const size_t quantiles = rows->rows * rows->quantiles.count;
     if (quantiles && rows->scores) {
-        self->quantiles = percl_allocate(quantiles, sizeof *self->quantiles);
-        PERCL_TRY(self->quantiles ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+        PERCL_TRY_ALLOCATE(arena, self->quantiles, quantiles, error);
         for (size_t i = 0; i < quantiles; i++) {
             self->quantiles[i] = rows->origin + rows->scores[i];
         }
@@ -77,17 +69,9 @@ static percl_status measure(percl_evaluation *self, percl_error *error) {
                                          .predictions = rows->predicted,
                                          .probabilities = quantiles ? NULL : rows->scores,
                                          .quantiles = self->quantiles};
+    self->arena = percl_arena_move(arena);
+    *finished = self;
     return PERCL_OK;
-}
-
-percl_status percl_evaluation_finish(percl_evaluation **evaluation, percl_status status,
-                                     percl_error *error) {
-    status = status == PERCL_OK ? measure(*evaluation, error) : status;
-    if (status != PERCL_OK) {
-        percl_evaluation_free(*evaluation);
-        *evaluation = NULL;
-    }
-    return status;
 }
 
 percl_status percl_evaluation_create(const percl_predictor *predictor, const percl_data *data,
@@ -99,26 +83,17 @@ percl_status percl_evaluation_create(const percl_predictor *predictor, const per
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_evaluation_create was given NULL");
     }
     const percl_rows all = {.count = data->info.rows};
-    percl_status status = percl_evaluation_begin(data, 1, all.count, evaluation, error);
-    if (status == PERCL_OK) {
-        status = percl_evaluation_add(*evaluation, *predictor, all, NULL, error);
-    }
-    return percl_evaluation_finish(evaluation, status, error);
+    PERCL_SCRATCH(arena);
+    percl_evaluation *made = NULL;
+    PERCL_TRY(percl_evaluation_begin(&arena, data, 1, all.count, &made, error));
+    PERCL_TRY(percl_evaluation_add(made, *predictor, all, NULL, error));
+    return percl_evaluation_finish(&arena, made, evaluation, error);
 }
 
 void percl_evaluation_free(percl_evaluation *evaluation) {
-    if (!evaluation) {
-        return;
+    if (evaluation) {
+        percl_arena_clear(&evaluation->arena);
     }
-    for (size_t i = 0; i < evaluation->piece_count; i++) {
-        percl_model_free(evaluation->own_models[i]);
-    }
-    percl_meter_free(evaluation->meter);
-    free(evaluation->pieces);
-    free(evaluation->quantiles);
-    percl_known_rows_clear(&evaluation->known);
-    free(evaluation->importances);
-    free(evaluation);
 }
 
 const percl_evaluation_info *percl_evaluation_about(const percl_evaluation *evaluation) {
@@ -148,12 +123,14 @@ static percl_status predict_places(const percl_piece *piece, const size_t *place
                                    destination to, percl_error *error) {
     const size_t members = piece->predictor.model->members;
     const size_t outputs = piece->predictor.model->network->outputs;
-    percl_known_rows known = {piece->known->data, .list = percl_allocate(count, sizeof(size_t))};
-    to.positions = percl_allocate(count, sizeof *to.positions);
-    float *z = percl_allocate(piece->z ? count : 0, members * outputs * sizeof *z);
-    percl_status status = known.list && to.positions && z ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    PERCL_SCRATCH(scratch);
+    percl_known_rows known = {.data = piece->known->data};
+    float *z = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, known.list, count, error);
+    PERCL_TRY_ALLOCATE(&scratch, to.positions, count, error);
+    PERCL_TRY_ALLOCATE(&scratch, z, piece->z ? percl_times(count, members * outputs) : 0, error);
     size_t rows = 0;
-    for (size_t i = 0; status == PERCL_OK && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (places[i] - piece->rows.first < piece->rows.count) {
             to.positions[rows] = i;
             known.list[rows++] = piece->known->list[places[i]];
@@ -170,13 +147,7 @@ static percl_status predict_places(const percl_piece *piece, const size_t *place
                             .predictor = piece->predictor,
                             .z = piece->z ? z : NULL,
                             .receiver = &to};
-    if (status == PERCL_OK) {
-        status = percl_predict_pieces(NULL, &gathered, 1, write_probabilities, error);
-    }
-    free(known.list);
-    free(to.positions);
-    free(z);
-    return status;
+    return percl_predict_pieces(NULL, &gathered, 1, write_probabilities, error);
 }
 
 percl_status percl_evaluation_probabilities(const percl_evaluation *evaluation,

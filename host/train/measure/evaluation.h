@@ -17,13 +17,12 @@ struct percl_evaluation {
     percl_importance *importances;
     size_t importance_count;
     percl_evaluation_info info;
-    percl_model *own_models[]; /* for each piece, NULL or a model that the evaluation frees */
+    percl_arena arena; /* once it is finished, this owns the evaluation and all its parts */
 };
 
-/* Makes an evaluation without pieces, with room for this many of them and of rows. Finish or free
- * it also after a failure. */
-percl_status percl_evaluation_begin(const percl_data *data, size_t pieces, size_t rows,
-                                    percl_evaluation **evaluation, percl_error *error);
+/* Makes an evaluation without pieces, with room for this many of them and of rows. */
+percl_status percl_evaluation_begin(percl_arena *arena, const percl_data *data, size_t pieces,
+                                    size_t rows, percl_evaluation **evaluation, percl_error *error);
 
 /* Adds a piece. It passes over the rows that have no target, or the weight 0. `z` is as in
  * percl_piece, and with it there must be no such rows. */
@@ -31,12 +30,12 @@ percl_status percl_evaluation_add(percl_evaluation *evaluation, percl_predictor 
                                   percl_rows rows, const float *z, percl_error *error);
 
 /* Predicts every piece into a new meter, which replaces any earlier one. */
-percl_status percl_evaluation_predict(percl_evaluation *evaluation, percl_ranking_effort effort,
-                                      percl_error *error);
+percl_status percl_evaluation_predict(percl_arena *arena, percl_evaluation *evaluation,
+                                      percl_ranking_effort effort, percl_error *error);
 
-/* If `status` is PERCL_OK, predicts and measures. On any failure the evaluation is freed, and
- * becomes NULL. */
-percl_status percl_evaluation_finish(percl_evaluation **evaluation, percl_status status,
-                                     percl_error *error);
+/* Predicts and measures. If that succeeds, the evaluation takes over all that the arena has, and
+ * becomes `*finished`. */
+percl_status percl_evaluation_finish(percl_arena *arena, percl_evaluation *self,
+                                     percl_evaluation **finished, percl_error *error);
 
 #endif

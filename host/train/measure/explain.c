@@ -1,8 +1,6 @@
 /* Permutation importance: how much worse a measure gets when one column is shuffled among the rows.
  * All the inputs that a column becomes move together, so rows are encoded once for each repeat. */
-#include "base/error.h"
 #include "base/random.h"
-#include "base/sizes.h"
 #include "data/encode/encoder.h"
 #include "train/measure/evaluation.h"
 
@@ -38,17 +36,15 @@ static percl_status encode(const sample *self, float *inputs, percl_error *error
     return PERCL_OK;
 }
 
-static percl_status draw_sample(const percl_evaluation *all, sample *self, percl_error *error) {
+static percl_status draw_sample(percl_arena *arena, const percl_evaluation *all, sample *self,
+                                percl_error *error) {
     for (size_t p = 0; p < all->piece_count; p++) {
         self->width = percl_max(self->width, all->pieces[p].encoder->inputs);
     }
-    self->list = percl_allocate(self->rows, sizeof *self->list);
-    self->inputs = percl_allocate(percl_times(self->rows, self->width), 2 * sizeof(float));
-    if (!self->list || !self->inputs) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    self->shuffled = self->inputs + self->rows * self->width;
-    PERCL_TRY(percl_evaluation_begin(all->known.data, all->piece_count, self->rows,
+    PERCL_TRY_ALLOCATE(arena, self->list, self->rows, error);
+    PERCL_TRY_ALLOCATE(arena, self->inputs, percl_times(self->rows, self->width), error);
+    PERCL_TRY_ALLOCATE(arena, self->shuffled, percl_times(self->rows, self->width), error);
+    PERCL_TRY(percl_evaluation_begin(arena, all->known.data, all->piece_count, self->rows,
                                      &self->evaluation, error));
     for (size_t p = 0, drawn = 0; p < all->piece_count; p++) {
         const percl_piece *piece = &all->pieces[p];
@@ -97,11 +93,11 @@ static void exchange_column(const sample *self, size_t column) {
 static percl_status find_cost(const sample *self, double *cost, percl_error *error) {
     const bool ranks = self->measure == PERCL_BY_AUC || self->measure == PERCL_BY_AVERAGE_PRECISION;
     percl_metrics metrics;
-    PERCL_TRY(percl_evaluation_predict(self->evaluation,
+    PERCL_SCRATCH(scratch);
+    PERCL_TRY(percl_evaluation_predict(&scratch, self->evaluation,
                                        ranks ? PERCL_RANK_ALWAYS : PERCL_RANK_NEVER, error));
     PERCL_TRY(percl_meter_read(self->evaluation->meter, &metrics, NULL, error));
-    const double value = percl_metric(&metrics, self->measure);
-    *cost = percl_measures[self->measure].higher_is_better ? -value : value;
+    *cost = percl_cost(&metrics, self->measure);
     return PERCL_OK;
 }
 
@@ -150,7 +146,7 @@ static int by_falling_mean(const void *left, const void *right) {
                               : strcmp(a->column, b->column);
 }
 
-/* Takes over `found`, and keeps the columns that the model uses. */
+/* Keeps the columns of `found` that the model uses, and gives them to the evaluation. */
 static void rank_columns(percl_evaluation *evaluation, percl_importance *found, size_t repeats) {
     const percl_schema *schema = &evaluation->pieces->predictor.model->encoder->schema;
     size_t count = 0;
@@ -162,7 +158,6 @@ static void rank_columns(percl_evaluation *evaluation, percl_importance *found, 
         }
     }
     qsort(found, count, sizeof *found, by_falling_mean);
-    free(evaluation->importances);
     evaluation->importances = found;
     evaluation->importance_count = count;
 }
@@ -194,23 +189,15 @@ percl_status percl_evaluation_explain(percl_evaluation *evaluation, const char *
                                   model->network->architecture.loss, error));
     sample self = {.measure = (percl_measure)chosen,
                    .rows = percl_min(most_rows, evaluation->info.rows)};
-    percl_importance *found = percl_allocate(model->encoder->schema.names.count, sizeof *found);
-    percl_status status =
-        found ? draw_sample(evaluation, &self, error) : PERCL_OUT_OF_MEMORY(error);
-    if (status == PERCL_OK) {
-        status = shuffle_columns(&self, repeats, found, error);
-    }
-    if (status == PERCL_OK) {
-        rank_columns(evaluation, found, repeats);
-        evaluation->info.explained_by = percl_measure_names[chosen];
-        evaluation->info.explained_rows = self.rows;
-    } else {
-        free(found);
-    }
-    percl_evaluation_free(self.evaluation);
-    free(self.list);
-    free(self.inputs);
-    return status;
+    PERCL_SCRATCH(scratch);
+    percl_importance *found = NULL;
+    PERCL_TRY_ALLOCATE(&evaluation->arena, found, model->encoder->schema.names.count, error);
+    PERCL_TRY(draw_sample(&scratch, evaluation, &self, error));
+    PERCL_TRY(shuffle_columns(&self, repeats, found, error));
+    rank_columns(evaluation, found, repeats);
+    evaluation->info.explained_by = percl_measure_names[chosen];
+    evaluation->info.explained_rows = self.rows;
+    return PERCL_OK;
 }
 
 const percl_importance *percl_evaluation_importance(const percl_evaluation *evaluation,

@@ -1,8 +1,6 @@
 #include "train/measure/meter.h"
 
 #include "backend/reference/reference.h"
-#include "base/error.h"
-#include "base/sizes.h"
 #include "data/encode/encoder.h"
 
 #include <float.h>
@@ -117,9 +115,9 @@ typedef struct {
 
 typedef struct {
     size_t classes;
-    double weight;  /* of all rows */
-    level *levels;  /* by class, and then by rising value */
-    size_t first[]; /* [classes + 1]: each class's first level */
+    level *levels; /* by class, and then by rising value */
+    size_t *first; /* [classes + 1]: each class's first level */
+    bool sorted;   /* false in the first pass, which gives each row a level of its own */
 } class_ranks;
 
 static int by_label_and_value(const void *left, const void *right) {
@@ -128,21 +126,9 @@ static int by_label_and_value(const void *left, const void *right) {
                                 : (a->value > b->value) - (a->value < b->value);
 }
 
-/* `own` has each row's probability of its actual class. NULL when out of memory. */
-static class_ranks *rank_own_classes(const percl_judged_rows *rows, const float *own) {
-    class_ranks *ranks = percl_allocate(1, sizeof *ranks + (rows->classes + 1) * sizeof(size_t));
-    level *levels = percl_allocate(rows->rows, sizeof *levels);
-    if (!ranks || !levels) {
-        free(ranks);
-        free(levels);
-        return NULL;
-    }
-    ranks->classes = rows->classes;
-    ranks->levels = levels;
-    for (size_t row = 0; row < rows->rows; row++) {
-        levels[row] = (level){(size_t)rows->actual[row], own[row], .own = rows->weights[row]};
-        ranks->weight += rows->weights[row];
-    }
+/* Ends the first pass: sorts the rows' levels, and merges those that are equal. */
+static void rank_own_classes(const percl_judged_rows *rows, class_ranks *ranks) {
+    level *levels = ranks->levels;
     qsort(levels, rows->rows, sizeof *levels, by_label_and_value);
     for (size_t row = 0, count = 0; row < rows->rows; row++) {
         if (count > 0 && by_label_and_value(&levels[count - 1], &levels[row]) == 0) {
@@ -155,7 +141,7 @@ static class_ranks *rank_own_classes(const percl_judged_rows *rows, const float 
     for (size_t c = 0; c < rows->classes; c++) {
         ranks->first[c + 1] += ranks->first[c];
     }
-    return ranks;
+    ranks->sorted = true;
 }
 
 static void rank_other_classes(class_ranks *ranks, const double *probabilities, size_t actual,
@@ -175,8 +161,10 @@ static void rank_other_classes(class_ranks *ranks, const double *probabilities, 
     }
 }
 
-/* Goes through one class's levels from the highest, as percl_areas_of does through all the rows. */
-static percl_areas areas_of(const class_ranks *ranks, size_t label, double *positives) {
+/* Goes through one class's levels from the highest, as percl_areas_of does through all the rows.
+ * `weight` is that of all rows. */
+static percl_areas areas_of(const class_ranks *ranks, size_t label, double weight,
+                            double *positives) {
     double hits = 0, misses = 0, lost_pairs = 0, precisions = 0;
     for (size_t i = ranks->first[label + 1]; i-- > ranks->first[label];) {
         const level *at = &ranks->levels[i];
@@ -186,16 +174,16 @@ static percl_areas areas_of(const class_ranks *ranks, size_t label, double *posi
         precisions += at->own > 0 ? at->own * hits / (hits + misses) : 0;
     }
     *positives = hits;
-    return (percl_areas){1 - lost_pairs / (hits * (ranks->weight - hits)), precisions / hits};
+    return (percl_areas){1 - lost_pairs / (hits * (weight - hits)), precisions / hits};
 }
 
 /* Sets both measures as means over the classes, for the model and for a constant guess. */
-static void read_class_ranks(const class_ranks *ranks, percl_metrics *metrics,
+static void read_class_ranks(const class_ranks *ranks, double weight, percl_metrics *metrics,
                              percl_metrics *guess) {
     double auc = 0, average_precision = 0, present = 0;
     for (size_t c = 0; c < ranks->classes; c++) {
         double positives = 0;
-        const percl_areas areas = areas_of(ranks, c, &positives);
+        const percl_areas areas = areas_of(ranks, c, weight, &positives);
         if (positives > 0) {
             auc += areas.auc;
             average_precision += areas.average_precision;
@@ -220,30 +208,26 @@ struct percl_meter {
     percl_judged_rows rows;
     double loss, loss_weight;
     double log_loss, weight;
-    /* Only where the probabilities are not kept: */
-    float *own_probabilities; /* [rows], of each one's actual class */
-    class_ranks *ranks;       /* from the second pass on */
-    target_sums sums[];
+    class_ranks ranks; /* has levels only where the probabilities are not kept */
+    target_sums *sums;
 };
 
 static bool keeps_scores(size_t classes, size_t scores) {
     return classes <= 2 || scores <= (classes <= 256 ? 1U << 27 : 1U << 24);
 }
 
-percl_status percl_meter_create(const percl_network *network, const percl_encoder *encoder,
-                                size_t positive, size_t rows, percl_ranking_effort effort,
-                                percl_meter **meter, percl_error *error) {
+percl_status percl_meter_create(percl_arena *arena, const percl_network *network,
+                                const percl_encoder *encoder, size_t positive, size_t rows,
+                                percl_ranking_effort effort, percl_meter **meter,
+                                percl_error *error) {
     const percl_encoder_shape shape = percl_encoder_about(encoder);
-    *meter = percl_allocate(1, sizeof **meter + shape.targets * sizeof(target_sums));
-    if (!*meter) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY_ALLOCATE(arena, *meter, 1, error);
+    PERCL_TRY_ALLOCATE(arena, (*meter)->sums, shape.targets, error);
     const percl_head head = percl_head_of(network, shape.task);
     const size_t width = percl_head_scores(&head), scores = percl_times(rows, width);
     /* Quantiles are kept whatever the effort, since they are not ranked. */
     const bool scored = width > 0 && keeps_scores(shape.classes, scores) &&
                         (effort != PERCL_RANK_NEVER || head.sorted);
-    const bool two_passes = width > 0 && !scored && effort == PERCL_RANK_ALWAYS;
     percl_judged_rows *kept = &(*meter)->rows;
     *kept = (percl_judged_rows){
         .task = shape.task,
@@ -253,34 +237,18 @@ percl_status percl_meter_create(const percl_network *network, const percl_encode
         .quantiles = network->architecture.quantiles,
         .width = width,
         .origin = head.sorted ? encoder->targets->origin : 0,
-        .actual = percl_allocate(rows, shape.targets * sizeof(double)),
-        .predicted = percl_allocate(rows, shape.targets * sizeof(double)),
-        .scores = scored ? percl_allocate(scores, sizeof(float)) : NULL,
-        .weights = percl_allocate(rows, sizeof(float)),
     };
-    if (two_passes) {
-        (*meter)->own_probabilities = percl_allocate(rows, sizeof(float));
-    }
-    if (!kept->actual || !kept->predicted || !kept->weights || (scored && !kept->scores) ||
-        (two_passes && !(*meter)->own_probabilities)) {
-        percl_meter_free(*meter);
-        *meter = NULL;
-        return PERCL_OUT_OF_MEMORY(error);
+    PERCL_TRY_ALLOCATE(arena, kept->actual, percl_times(rows, shape.targets), error);
+    PERCL_TRY_ALLOCATE(arena, kept->predicted, percl_times(rows, shape.targets), error);
+    PERCL_TRY_ALLOCATE(arena, kept->weights, rows, error);
+    if (scored) {
+        PERCL_TRY_ALLOCATE(arena, kept->scores, scores, error);
+    } else if (width > 0 && effort == PERCL_RANK_ALWAYS) {
+        (*meter)->ranks.classes = shape.classes;
+        PERCL_TRY_ALLOCATE(arena, (*meter)->ranks.levels, rows, error);
+        PERCL_TRY_ALLOCATE(arena, (*meter)->ranks.first, shape.classes + 1, error);
     }
     return PERCL_OK;
-}
-
-void percl_meter_free(percl_meter *meter) {
-    if (meter) {
-        free(meter->rows.actual);
-        free(meter->rows.predicted);
-        free(meter->rows.scores);
-        free(meter->rows.weights);
-        free(meter->own_probabilities);
-        free(meter->ranks ? meter->ranks->levels : NULL);
-        free(meter->ranks);
-        free(meter);
-    }
 }
 
 /* As in scikit-learn, a confident mistake costs a finite amount. */
@@ -310,8 +278,9 @@ static void add_row(percl_meter *meter, percl_prediction *prediction, const perc
     const double loss_weight = percl_loss_weight(known, known_row);
     percl_judged_rows *rows = &meter->rows;
     const size_t row = rows->rows++;
-    if (meter->own_probabilities) {
-        meter->own_probabilities[row] = (float)prediction->mean[(size_t)targets[0]];
+    if (meter->ranks.levels) {
+        const size_t label = (size_t)targets[0];
+        meter->ranks.levels[row] = (level){label, (float)prediction->mean[label], .own = weight};
     }
     const bool regression = rows->task == PERCL_TASK_REGRESSION;
     for (size_t j = 0; rows->scores && j < rows->width; j++) {
@@ -349,8 +318,8 @@ static percl_status visit_row(void *context, size_t index, percl_prediction *pre
     if (piece->predictor.model) {
         PERCL_TRY(percl_check_finite(prediction, known->list[row], error));
     }
-    if (meter->ranks) {
-        rank_other_classes(meter->ranks, prediction->mean, (size_t)known->targets[row],
+    if (meter->ranks.sorted) {
+        rank_other_classes(&meter->ranks, prediction->mean, (size_t)known->targets[row],
                            percl_own_weight(known, row));
     } else {
         add_row(meter, prediction, piece, row);
@@ -364,9 +333,8 @@ percl_status percl_measure_pieces(percl_engine *engine, percl_piece *pieces, siz
     bool again = false;
     for (size_t p = 0; p < count; p++) {
         percl_meter *meter = pieces[p].receiver;
-        if (meter->own_probabilities && !meter->ranks) {
-            meter->ranks = rank_own_classes(&meter->rows, meter->own_probabilities);
-            PERCL_TRY(meter->ranks ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+        if (meter->ranks.levels && !meter->ranks.sorted) {
+            rank_own_classes(&meter->rows, &meter->ranks);
             again = true;
         }
     }
@@ -416,8 +384,8 @@ percl_status percl_meter_read(const percl_meter *meter, percl_metrics *metrics,
     }
     metrics->loss = meter->loss_weight > 0 ? meter->loss / meter->loss_weight : NAN;
     metrics->log_loss = meter->weight > 0 ? meter->log_loss / meter->weight : NAN;
-    if (meter->ranks) {
-        read_class_ranks(meter->ranks, both[0], both[1]);
+    if (meter->ranks.sorted) {
+        read_class_ranks(&meter->ranks, meter->weight, both[0], both[1]);
     }
     PERCL_TRY(percl_measure_rows(&meter->rows, metrics, error));
     return guess ? percl_measure_guess(&meter->rows, guess, error) : PERCL_OK;

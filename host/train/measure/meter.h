@@ -15,10 +15,10 @@ typedef struct percl_meter percl_meter;
 typedef enum { PERCL_RANK_ALWAYS, PERCL_RANK_IN_ONE_PASS, PERCL_RANK_NEVER } percl_ranking_effort;
 
 /* Has room for `rows` rows. */
-percl_status percl_meter_create(const percl_network *network, const percl_encoder *encoder,
-                                size_t positive, size_t rows, percl_ranking_effort effort,
-                                percl_meter **meter, percl_error *error);
-void percl_meter_free(percl_meter *meter);
+percl_status percl_meter_create(percl_arena *arena, const percl_network *network,
+                                const percl_encoder *encoder, size_t positive, size_t rows,
+                                percl_ranking_effort effort, percl_meter **meter,
+                                percl_error *error);
 
 /* Predicts the pieces, and adds each one's rows to the meter that is its receiver. Pieces may share
  * a meter. The meters must be new, and made with the same rows and effort. */

@@ -1,7 +1,6 @@
 #include "train/measure/metrics.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 
 #include <math.h>
 
@@ -15,6 +14,10 @@ percl_metrics percl_no_metrics(void) {
 double percl_metric(const percl_metrics *metrics, percl_measure measure) {
     const double values[] = {PERCL_MEASURES(VALUE_OF)};
     return values[measure];
+}
+
+double percl_cost(const percl_metrics *metrics, percl_measure measure) {
+    return percl_metric(metrics, measure) * (percl_measures[measure].higher_is_better ? -1 : 1);
 }
 
 static const double *predicted_at(const percl_judged_rows *rows, size_t row) {
@@ -106,10 +109,9 @@ static double count_decisions(const percl_judged_rows *rows, decision *decisions
 static percl_status measure_decisions(const percl_judged_rows *rows, percl_metrics *metrics,
                                       percl_error *error) {
     const size_t count = rows->classes > 2 ? rows->classes : rows->targets;
-    decision *decisions = percl_allocate(count, sizeof *decisions);
-    if (!decisions) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    decision *decisions = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, decisions, count, error);
     metrics->accuracy = count_decisions(rows, decisions) / total_weight(rows);
     mean precision = {0}, recall = {0}, f1 = {0}, balanced = {0};
     for (const decision *d = decisions; d < decisions + count; d++) {
@@ -127,7 +129,6 @@ static percl_status measure_decisions(const percl_judged_rows *rows, percl_metri
     metrics->recall = mean_of(recall);
     metrics->f1 = mean_of(f1);
     metrics->balanced_accuracy = mean_of(balanced);
-    free(decisions);
     return PERCL_OK;
 }
 
@@ -146,10 +147,9 @@ percl_cut percl_rank_rows(const percl_judged_rows *rows, size_t output, percl_we
 
 static percl_status measure_ranking(const percl_judged_rows *rows, percl_metrics *metrics,
                                     percl_error *error) {
-    percl_weighed *items = percl_allocate(rows->rows, 2 * sizeof *items);
-    if (!items) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    percl_weighed *items = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, items, 2 * rows->rows, error);
     mean auc = {0}, average_precision = {0};
     for (size_t output = 0; output < rows->width; output++) {
         if (!percl_is_ranked(rows, output)) {
@@ -161,7 +161,6 @@ static percl_status measure_ranking(const percl_judged_rows *rows, percl_metrics
     }
     metrics->auc = mean_of(auc);
     metrics->average_precision = mean_of(average_precision);
-    free(items);
     return PERCL_OK;
 }
 
@@ -214,10 +213,9 @@ static double common_part(const percl_judged_rows *rows, size_t target) {
 
 /* Guesses each target's median, and its quantiles if the model predicts those. */
 static percl_status guess_values(percl_judged_rows *guess, percl_error *error) {
-    percl_weighed *items = percl_allocate(guess->rows, 2 * sizeof *items);
-    if (!items) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    percl_weighed *items = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, items, 2 * guess->rows, error);
     for (size_t j = 0; j < guess->targets; j++) {
         guess->origin = common_part(guess, j);
         for (size_t row = 0; row < guess->rows; row++) {
@@ -231,7 +229,6 @@ static percl_status guess_values(percl_judged_rows *guess, percl_error *error) {
     for (size_t q = 0; q < guess->quantiles.count; q++) {
         guess->scores[q] = percl_weighed_quantile(items, guess->rows, guess->quantiles.levels[q]);
     }
-    free(items);
     return PERCL_OK;
 }
 
@@ -241,10 +238,9 @@ static double entropy_term(double p) {
 
 /* Gives each class or label its share of the rows' weight, and predicts the likelier answer. */
 static percl_status guess_shares(percl_judged_rows *guess, double *log_loss, percl_error *error) {
-    double *sums = percl_allocate(guess->width, sizeof *sums);
-    if (!sums) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    double *sums = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, sums, guess->width, error);
     for (size_t row = 0; row < guess->rows; row++) {
         for (size_t j = 0; j < guess->targets; j++) {
             const double actual = guess->actual[row * guess->targets + j];
@@ -268,37 +264,30 @@ static percl_status guess_shares(percl_judged_rows *guess, double *log_loss, per
             guess->predicted[j] = p > 0.5;
         }
     }
-    free(sums);
     return PERCL_OK;
 }
 
 percl_status percl_measure_guess(const percl_judged_rows *rows, percl_metrics *metrics,
                                  percl_error *error) {
-    double *values = percl_allocate(rows->targets + rows->width, sizeof *values);
-    if (!values) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    double *values = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, values, rows->targets + rows->width, error);
     percl_judged_rows guess = *rows;
     guess.constant = true;
     guess.predicted = values;
     guess.scores = (float *)(values + rows->targets);
-    percl_status status = rows->task == PERCL_TASK_REGRESSION
-                              ? guess_values(&guess, error)
-                              : guess_shares(&guess, &metrics->log_loss, error);
-    if (status == PERCL_OK) {
-        guess.scores = rows->scores ? guess.scores : NULL;
-        status = percl_measure_rows(&guess, metrics, error);
-    }
-    free(values);
-    return status;
+    PERCL_TRY(rows->task == PERCL_TASK_REGRESSION
+                  ? guess_values(&guess, error)
+                  : guess_shares(&guess, &metrics->log_loss, error));
+    guess.scores = rows->scores ? guess.scores : NULL;
+    return percl_measure_rows(&guess, metrics, error);
 }
 
 percl_status percl_best_threshold(const percl_judged_rows *rows, percl_measure measure,
                                   float *threshold, percl_error *error) {
-    percl_weighed *items = percl_allocate(rows->rows, 2 * sizeof *items);
-    if (!items) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    percl_weighed *items = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, items, 2 * rows->rows, error);
     percl_cut cut = percl_rank_rows(rows, rows->positive, items);
     double best = -INFINITY;
     *threshold = 0.5F;
@@ -313,6 +302,5 @@ percl_status percl_best_threshold(const percl_judged_rows *rows, percl_measure m
             *threshold = between;
         }
     }
-    free(items);
     return PERCL_OK;
 }

@@ -31,6 +31,8 @@ static inline bool percl_is_ranked(const percl_judged_rows *rows, size_t output)
 percl_metrics percl_no_metrics(void);
 
 double percl_metric(const percl_metrics *metrics, percl_measure measure);
+/* The same, negated if higher is better. */
+double percl_cost(const percl_metrics *metrics, percl_measure measure);
 
 /* Sets the measures that follow from the arrays: all but the losses, RMSE and R². */
 percl_status percl_measure_rows(const percl_judged_rows *rows, percl_metrics *metrics,

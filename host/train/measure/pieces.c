@@ -1,29 +1,18 @@
 #include "train/measure/pieces.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
-
 /* One call of the engine returns at most this many z, unless a single row has more. */
 enum { MAX_VALUES = 1 << 22 };
 
-percl_status percl_known_rows_create(const percl_data *data, size_t rows, percl_known_rows *known,
-                                     percl_error *error) {
+percl_status percl_known_rows_create(percl_arena *arena, const percl_data *data, size_t rows,
+                                     percl_known_rows *known, percl_error *error) {
     const size_t values = percl_times(rows, data->info.targets);
-    const bool regression = data->info.task == PERCL_TASK_REGRESSION;
-    *known =
-        (percl_known_rows){data, percl_allocate(rows, sizeof *known->list),
-                           percl_allocate(values, sizeof *known->targets),
-                           .truths = regression ? percl_allocate(values, sizeof(double)) : NULL};
-    return known->list && known->targets && (known->truths || !regression)
-               ? PERCL_OK
-               : PERCL_OUT_OF_MEMORY(error);
-}
-
-void percl_known_rows_clear(percl_known_rows *known) {
-    free(known->list);
-    free(known->targets);
-    free(known->truths);
-    free(known->weights);
+    *known = (percl_known_rows){.data = data};
+    PERCL_TRY_ALLOCATE(arena, known->list, rows, error);
+    PERCL_TRY_ALLOCATE(arena, known->targets, values, error);
+    if (data->info.task == PERCL_TASK_REGRESSION) {
+        PERCL_TRY_ALLOCATE(arena, known->truths, values, error);
+    }
+    return PERCL_OK;
 }
 
 percl_status percl_known_rows_encode(const percl_known_rows *known, percl_range rows,
@@ -43,20 +32,17 @@ static percl_status visit_outputs(const percl_engine *engine, percl_piece *piece
                                 : percl_head_of(engine->plan->models[piece->members.first].network,
                                                 percl_encoder_about(piece->encoder).task);
     const size_t members = model ? model->members : piece->members.count;
-    double *mean = percl_allocate(head.outputs + percl_max(head.outputs, members), sizeof *mean);
-    if (!mean) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    double *mean = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, mean, head.outputs + percl_max(head.outputs, members), error);
     percl_prediction prediction = {
         head, members, z, rows.count * head.outputs, mean, mean + head.outputs};
-    percl_status status = PERCL_OK;
-    for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
+    for (size_t i = 0; i < rows.count; i++) {
         prediction.z = z + i * head.outputs;
         percl_prediction_average(&prediction);
-        status = visit(piece, rows.first + i, &prediction, error);
+        PERCL_TRY(visit(piece, rows.first + i, &prediction, error));
     }
-    free(mean);
-    return status;
+    return PERCL_OK;
 }
 
 /* Each call of an engine has a cost, so one call answers for as many pieces as fit into `z`. */
@@ -117,15 +103,13 @@ static percl_status ask_engine(percl_engine *engine, percl_piece *pieces, size_t
         values = percl_plus(values, percl_times(members * self.outputs, piece->rows.count));
     }
     self.capacity = percl_max(percl_min(values, MAX_VALUES), most_members * self.outputs);
-    self.z = percl_allocate(self.capacity, sizeof *self.z);
-    self.queries = percl_allocate(queries, sizeof *self.queries);
-    percl_status status = self.z && self.queries ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    while (status == PERCL_OK && self.next < self.end) {
-        status = visit_next_batch(&self, visit, error);
+    PERCL_SCRATCH(scratch);
+    PERCL_TRY_ALLOCATE(&scratch, self.z, self.capacity, error);
+    PERCL_TRY_ALLOCATE(&scratch, self.queries, queries, error);
+    while (self.next < self.end) {
+        PERCL_TRY(visit_next_batch(&self, visit, error));
     }
-    free(self.z);
-    free(self.queries);
-    return status;
+    return PERCL_OK;
 }
 
 percl_status percl_predict_pieces(percl_engine *engine, percl_piece *pieces, size_t count,

@@ -5,6 +5,7 @@
 #define PERCL_MEASURE_PIECES_H
 
 #include "backend/graph/engine.h"
+#include "base/arena.h"
 #include "serve/model/prediction.h"
 #include "serve/predict/predictor.h"
 
@@ -17,10 +18,9 @@ typedef struct {
     float *weights; /* [rows] in the loss, which may include the classes'; NULL for the rows' own */
 } percl_known_rows;
 
-/* Makes room for all but the weights. Clear the rows also after a failure. */
-percl_status percl_known_rows_create(const percl_data *data, size_t rows, percl_known_rows *known,
-                                     percl_error *error);
-void percl_known_rows_clear(percl_known_rows *known);
+/* Makes room for all but the weights. */
+percl_status percl_known_rows_create(percl_arena *arena, const percl_data *data, size_t rows,
+                                     percl_known_rows *known, percl_error *error);
 
 /* Fills in the targets of some rows that have been listed. */
 percl_status percl_known_rows_encode(const percl_known_rows *known, percl_range rows,
