@@ -1,14 +1,15 @@
-/* The backward pass on a CPU, for a range of the pass's rows. `score` takes the loss, which gives
- * the last operation's deltas, and `backward` then carries deltas through one operation. The
- * parameters' gradients need all the rows, so they wait for cpu/update.cl. */
+/* The backward pass on a CPU, for a range of the pass's rows. `score` computes the loss, which
+ * gives the last operation's deltas. `backward` then carries deltas back through one operation at a
+ * time. The parameters' gradients need all the rows, so they come later, in cpu/update.cl. */
 #ifndef CPU_BACKWARD_CL
 #define CPU_BACKWARD_CL
 
 #include "cpu/operations.cl"
 #include "shared/loss.cl"
 
-/* The losses work on vectors whose lanes are different rows. So WIDTH rows of z are transposed into
- * that form, and their gradient is transposed back. */
+/* Computes each row's loss and the last operation's deltas. In the workspace a vector holds several
+ * outputs of one row, but the losses want one output of several rows. So z is transposed in blocks
+ * of WIDTH rows, and its gradient is transposed back. */
 OUTLINE void score(const Context *c, const Pass *pass, Range range) {
     const Model model = c->model;
     const Operation op = c->operations[model.operations - 1];
@@ -25,15 +26,15 @@ OUTLINE void score(const Context *c, const Pass *pass, Range range) {
         *loss = row + LANES < range.end ? scores.loss : (vec)0.0f;
         *(global vec *)(c->work + model.scores + round_up(model.capacity, 16) + row) =
             row + LANES < range.end ? scores.correct : (vec)0.0f;
-        /* The padding's z is 0, which serves as its gradient. */
+        /* The padding columns still hold their z of 0, which is also the delta that they need. */
         for (uint o = 0; o < op.outputs && (pass->flags & PASS_TRAIN); o += WIDTH) {
             transpose(head.z + o, 1, (global vec *)in_work(c, op.work.deltas, row, o), VECTORS);
         }
     }
 }
 
-/* From operation `nth`'s deltas to those of the operations whose outputs it reads. A product
- * computes only one of `slices` parts of them. */
+/* Uses the deltas of operation `nth` to compute the deltas of the operations that feed it. A
+ * product cuts its input columns into `slices` parts, and computes only the part `slice`. */
 INLINE void backward(const Context *c, const Pass *pass, uint nth, Range rows, uint slice,
                      uint slices) {
     const Range panels = part_of_count(panels_of(c->operations[nth].first.trained), slice, slices);

@@ -5,14 +5,15 @@
 
 #include "cpu/operations.cl"
 
-/* Where WIDTH rows from `first` are in the features; from `end` on, the row before it again. */
+/* Where WIDTH rows of the pass, starting at `first`, lie in the features. Lanes that would reach
+ * `end` repeat the last row before it. */
 INLINE Indices rows_from(const Context *c, const Pass *pass, uint first, uint end) {
     Indices rows;
     rows.vector = source_rows(&c->model, pass, min(first + LANES, end - 1));
     return rows;
 }
 
-/* Copies a row into the panels, and meanwhile fetches one that is needed later. */
+/* Copies one row of features into the panel layout, and meanwhile prefetches the row `later`. */
 INLINE void copy_row(global const float *from, global const float *later, long inputs,
                      global float *to, long height) {
     for (; inputs >= PANEL; inputs -= PANEL, from += PANEL, later += PANEL, to += height * PANEL) {
@@ -40,14 +41,18 @@ INLINE void gather_targets(const Context *c, const Indices *rows, uint first) {
     for (uint t = 0; t < model->target_width; t++) {
         targets[t] = gather_column(c->targets, model->target_width, t, rows);
     }
-    /* The rows' weights are put in the buffer of their losses, which later overwrite them. */
+    /* The rows' weights are stored where their losses will go. `score` reads each weight before it
+     * overwrites it. */
     *(global vec *)(c->work + model->scores + first) =
         model->weighted ? gather_column(c->row_weights, 1, 0, rows) : (vec)1.0f;
 }
 
-/* Copies the rows' features into panels, and their targets and weights into lanes. Shuffled rows
- * defeat the processor's own prefetching, so later ones are fetched while these are copied:
- * at the end of the range, those from the position `later` on. */
+/* Copies a range of rows to the workspace. The features go into panels, and the targets and weights
+ * into vectors with one row in each lane.
+ *
+ * Shuffled rows defeat the processor's own prefetcher, so each WIDTH rows are prefetched while the
+ * ones before them are copied. At the end of the range it prefetches from the position `later`,
+ * where the caller expects this core to continue. */
 OUTLINE void gather(const Context *c, const Pass *pass, Range range, uint later) {
     const size_t inputs = row_elements(c);
     const uint known_rows =
@@ -73,8 +78,8 @@ OUTLINE void gather(const Context *c, const Pass *pass, Range range, uint later)
     }
 }
 
-/* Runs operation `nth` on some rows. A product computes only one of `slices` parts of its outputs.
- */
+/* Runs operation `nth` on some rows. A product cuts its output columns into `slices` parts, and
+ * computes only the part `slice`. */
 INLINE void forward(const Context *c, const Pass *pass, uint nth, Range rows, uint slice,
                     uint slices) {
     const Range panels = part_of_count(panels_of(c->operations[nth].outputs), slice, slices);

@@ -1,28 +1,36 @@
-/* The cpu family's matmul: one register block of C = A B, in the panel layout.
+/* The cpu family's matmul, C[rows, PANEL] = A[rows, K] B[K, PANEL], on matrices in the panel
+ * layout. K is also called the depth.
  *
- * A block is TALL or SHORT rows by one or two vectors. Each step along K loads the vectors from B
- * and broadcasts one element of A a row. TALL is 8 with 32 registers and 6 with 16: enough
- * accumulators to hide the latency of two multiply-add units, with room for the operands. */
+ * The micro-kernel keeps a block of C in registers: TALL or SHORT rows, by one or two vectors. For
+ * each k it loads the vectors of B's row k, and multiplies them by one element from each row of A.
+ * TALL is 8 on a processor with 32 vector registers, and 6 on one with 16. That gives enough
+ * independent sums to hide the latency of two multiply-add units, and leaves registers for the
+ * operands. */
 #ifndef CPU_MATMUL_CL
 #define CPU_MATMUL_CL
 
 #include "cpu/prefetch.cl"
 #include "shared/layout.cl"
 
+/* The loop over K is cut into pieces whose rows of B fit in the L1 cache. A piece is cut into runs,
+ * each of which stays within one panel of A. */
 enum { SHORT = 4, VECTORS = PANEL / WIDTH, RUN = PANEL, PIECE = 128 };
 
-/* The height of the next block. It never leaves just two rows of a multiple of SHORT. */
+/* The height of the next block of rows. A tall block is used unless one or two short ones finish
+ * the rows, as two of 4 do better for 8 rows than one of 6 and one of 4. */
 INLINE uint block_height(uint rows_left) {
     return rows_left <= SHORT || (rows_left > TALL && rows_left <= 2 * SHORT) ? SHORT : TALL;
 }
 
-/* A's element (r, k) is a[r * PANEL + k], or with `across` a[k * PANEL + r]. After every PANEL
- * steps of k it goes on `jump` floats from where that run began. */
+/* The micro-kernel. It sets `block` to A B, or with `adds` adds that to it. A's element (r, k) is
+ * a[r * PANEL + k], or a[k * PANEL + r] if `across` is set, which transposes A. After each run of
+ * k, `a` moves on by `jump` floats. */
 INLINE void multiply(const int rows, const int vectors, const bool across, global const float *a,
                      long jump, global const vec *b, long depth, bool adds, vec *block,
                      Prefetch *upcoming) {
     const int row_step = across ? 1 : PANEL, k_step = across ? PANEL : 1;
-    /* Trip counts are literal, so that the loops unroll before this function is inlined. */
+    /* The loops have constant bounds and test `rows` inside, so that the compiler can unroll them
+     * before it inlines this function. */
     vec sum[TALL * VECTORS];
 #pragma unroll
     for (int i = 0; i < TALL * VECTORS; i++) {
@@ -57,8 +65,9 @@ INLINE void multiply(const int rows, const int vectors, const bool across, globa
     }
 }
 
-/* Fills `rows` rows of `block`, and maybe up to SHORT - 1 more. All the rows take one piece of B
- * while it is in the L1 cache, before any takes the next. Each sum still runs along K in order. */
+/* Computes `rows` rows of the product into `block`, which needs room for SHORT - 1 more. All the
+ * rows are multiplied by one piece of B while that is in the L1 cache, before the next piece is
+ * read. Each sum still adds its terms in the order of k. */
 INLINE void multiply_blocks(uint rows, uint vectors, const bool across, global const float *a,
                             long jump, global const vec *b, long depth, vec *block,
                             Prefetch *later) {
@@ -85,7 +94,7 @@ INLINE void multiply_blocks(uint rows, uint vectors, const bool across, global c
     *later = upcoming;
 }
 
-/* How often such a product fetches some of what lies ahead, at the least. */
+/* A lower bound on how many times a product of this size calls prefetch_some. */
 INLINE uint runs_in(uint rows, uint depth) {
     return rows / TALL * divide_up(depth, RUN);
 }

@@ -1,5 +1,6 @@
-/* The cpu family's table of operations. OpenCL C has no function pointers, so each of its three
- * columns is a switch. The operations themselves are in cpu/operations/. */
+/* The cpu family's table of operations, with three functions for each: forward, backward and
+ * update. OpenCL C has no function pointers, so each is a switch. The operations themselves are in
+ * cpu/operations/. */
 #ifndef CPU_OPERATIONS_CL
 #define CPU_OPERATIONS_CL
 
@@ -8,15 +9,16 @@
 #include "cpu/operations/embedding.cl"
 #include "cpu/operations/layer_norm.cl"
 
-/* The operation's kind, if this program was built with it. A plan that needs no other part has
- * only dense operations, and the compiler then leaves the rest out. */
+/* The operation's kind. It is written so that the compiler can see which kinds this build cannot
+ * meet, and leave their code out. */
 INLINE uint kind_of(global const Operation *op) {
     return BUILT(PART_GRAPHS)                                    ? op->kind
            : BUILT(PART_EMBEDDING) && op->kind == PERCL_PERIODIC ? PERCL_PERIODIC
                                                                  : PERCL_DENSE;
 }
 
-/* Writes the operation's outputs for some rows. Only a product keeps to the range of panels. */
+/* Writes the operation's outputs for some rows. A product writes only the given panels of columns,
+ * and the other operations write whole rows. */
 INLINE void operation_forward(const Context *c, const Pass *pass, uint nth, Range rows,
                               Range panels) {
     switch (kind_of(c->operations + nth)) {
@@ -35,7 +37,8 @@ INLINE void operation_forward(const Context *c, const Pass *pass, uint nth, Rang
     }
 }
 
-/* Gives the operation's share of the gradient to the deltas of its inputs. */
+/* Passes the operation's deltas back to the operations that feed it. The embedding has no case,
+ * because it reads only the encoded rows, which need no gradient. */
 INLINE void operation_backward(const Context *c, const Pass *pass, uint nth, Range rows,
                                Range panels) {
     switch (kind_of(c->operations + nth)) {
@@ -51,8 +54,8 @@ INLINE void operation_backward(const Context *c, const Pass *pass, uint nth, Ran
     }
 }
 
-/* Computes one of `tasks` shares of the operation's parameter gradient, and hands it to the
- * optimiser. */
+/* Cuts the operation's parameters into `tasks` shares. It computes the gradient of the share `task`
+ * over all the pass's rows, and applies or stores it. */
 INLINE void operation_update(const Context *c, const Pass *pass, const Update *u, uint nth,
                              ulong task, ulong tasks) {
     switch (kind_of(c->operations + nth)) {

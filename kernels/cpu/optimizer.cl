@@ -12,8 +12,9 @@ INLINE void apply_or_store_vectors(Update u, State state, size_t at, const vec *
     }
 }
 
-/* Takes every `step`th of `count` vectors of gradient, for the parameters from the float `at` on.
- * Adam's usual steps get copies of the loop with no branch inside. */
+/* Applies or stores the vectors gradient[0], gradient[step] and so on, below `count`. They belong
+ * to the parameters from the offset `at`. The common Adam steps set their fields to constants, so
+ * that the compiler makes copies of the loop with no branch inside. */
 OUTLINE void apply_or_store_block(const Context *c, const Update *update, Tensor tensor, uint at,
                                   const vec *gradient, long count, long step) {
     Update u = at_rate(*update, tensor.rate);

@@ -1,11 +1,13 @@
-/* Fetching memory before it is needed, a few cache lines at a time while a matmul runs. */
+/* Prefetching. While a matmul runs, it fetches the memory that will be needed next into the cache,
+ * a few lines at a time. */
 #ifndef CPU_PREFETCH_CL
 #define CPU_PREFETCH_CL
 
 #include "shared/common.cl"
 
-/* OpenCL's own prefetch does nothing in PoCL. Only fetch_soon asks for the nearest cache: of a
- * burst of the other kind, Zen 5 fetches only a part. */
+/* OpenCL's own prefetch does nothing in PoCL, so these use Clang's. fetch_soon fetches into the L1
+ * cache, and the others into L2. Use fetch_soon for a burst of many lines, because Zen 5 drops part
+ * of a burst of the other kind. */
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define fetch_soon(address) __builtin_prefetch((const void *)(size_t)(address), 0, 3)
 #define fetch_early(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
@@ -18,14 +20,15 @@
 
 enum { LINE_FLOATS = 16 };
 
-/* What is left to fetch: `count` spans of `length` floats, the first from `done` on. */
+/* What is left to prefetch: `count` arrays of `length` floats each. The first `done` floats of the
+ * first array have been fetched. */
 typedef struct {
     global const float *const *spans;
     long count, length, done;
-    long pace; /* lines at a time */
+    long pace; /* cache lines for each call of prefetch_some */
 } Prefetch;
 
-/* Spread over that many calls of `fetch_some`. */
+/* Plans a prefetch that is spread evenly over `calls` calls of prefetch_some. */
 INLINE Prefetch prefetch_of(global const float *const *spans, uint count, uint length, uint calls) {
     const uint lines = count * divide_up(length, LINE_FLOATS);
     const Prefetch upcoming = {spans, count, length, 0,

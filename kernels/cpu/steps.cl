@@ -1,5 +1,9 @@
-/* The cpu family's kernel, for both the layered and the fused engine. Shapes are arguments, so one
- * build serves every network. Work-groups have one work-item, and no barriers. */
+/* The cpu family's kernel, for both the layered and the fused engine. It takes models through many
+ * training steps in one launch. The shapes are arguments, so one build runs every network.
+ *
+ * Each work-group is a single work-item, which is a thread on one core, and there are no barriers.
+ * A work-item either trains a model alone or shares it with a team; see cpu/team.cl. Read this file
+ * from the bottom up: assignments are made of steps, steps of passes, and passes of stages. */
 #include "cpu/backward.cl"
 #include "cpu/forward.cl"
 #include "cpu/team.cl"
@@ -7,8 +11,9 @@
 #include "shared/steps.cl"
 
 /* A pass through n operations is a sequence of stages. Stage 0 gathers the rows, and stages 1 to n
- * go forward. Stage n + 1 takes the loss or writes the results. Stages n + 2 to 2n go backward,
- * from the last operation to the second; the first reads only the rows, which need no gradient. */
+ * go forward. Stage n + 1 computes the loss or writes the results. Stages n + 2 to 2n go backward,
+ * from the last operation to the second. The first has no backward stage, because it reads only the
+ * encoded rows, which need no gradient. */
 OUTLINE void run_stage(const Context *c, const Pass *pass, uint stage, Range rows, uint later,
                        uint slice, uint slices) {
     const uint n = pass->operations;
@@ -25,13 +30,17 @@ OUTLINE void run_stage(const Context *c, const Pass *pass, uint stage, Range row
     }
 }
 
-/* A task's rows stay in a core's L2 cache while the weights stream past. A slice of a stage is
- * worth a round of its own from about SLICE_WORK multiply-adds. */
+/* A task has at most MOST_TASK_ROWS rows, so that their activations stay in the core's L2 cache
+ * while the weights stream past. Slicing a stage costs an extra wait for the team, which pays only
+ * if each slice has about SLICE_WORK multiply-adds. */
 enum { MOST_TASK_ROWS = 128, SLICE_WORK = 1 << 16 };
 
-/* Into how many slices a team cuts a stage's units. Members that share out the rows must fetch each
- * other's weights, and those that share out the units each other's activations. So the units are
- * cut where the weights are the larger, and otherwise only for members that the rows leave idle. */
+/* Chooses how many slices a stage's columns are cut into.
+ *
+ * A team can divide a product by rows or by columns. By rows, every core must read all the weights,
+ * which other cores have just updated. By columns, every core must read all the activations, which
+ * other cores have just written. So the columns are divided if the weights are the larger of the
+ * two. Otherwise they are divided only when there are too few rows to occupy every member. */
 INLINE uint slices_for(const Context *c, const Pass *pass, uint stage, uint members) {
     const uint n = pass->operations;
     if (members == 1 || stage == 0 || stage == n + 1) {
@@ -51,8 +60,9 @@ INLINE uint slices_for(const Context *c, const Pass *pass, uint stage, uint memb
     return max(min((ulong)min(wanted, panels_of(units)), worth), 1UL);
 }
 
-/* Takes the rows through the stages. A task owns some rows for as many stages as need no slices,
- * and otherwise one slice of one stage. False if the member has left its team. */
+/* Runs a range of stages on the pass's rows. Consecutive stages that need no slicing make one
+ * round, in which a task takes its rows through all of them. A sliced stage is a round by itself.
+ * This returns false if the member gave up waiting, and has left its team. */
 INLINE bool propagate(const Context *c, const Pass *pass, Team *team, Range stages) {
     for (uint first = stages.first, end = first; first < stages.end; first = end) {
         const uint slices = slices_for(c, pass, end++, team->size);
@@ -76,8 +86,9 @@ INLINE bool propagate(const Context *c, const Pass *pass, Team *team, Range stag
     return true;
 }
 
-/* The last round of a pass. Each task owns a share of every operation's parameters, and the first
- * also tallies. A team keeps the job's sums where all its members find them. */
+/* The last round of a pass. Each task updates a share of every operation's parameters, and task 0
+ * also adds up the losses. A work-item that is alone keeps those sums in its private `assignment`.
+ * A team keeps them in global memory at `origin`, because any member may get task 0. */
 INLINE bool update(const Context *c, const Pass *pass, Team *team, uint shares,
                    Assignment *assignment, global Assignment *origin) {
     const uint tasks = pass->flags & PASS_TRAIN ? shares * team->size : 1;
@@ -109,7 +120,8 @@ INLINE bool run_pass(const Context *c, const Pass *pass, Team *team, Dispatch di
             update(c, pass, team, dispatch.shares, assignment, origin));
 }
 
-/* Makes the job's steps from `first` to `end`, or else the one pass that the host gives. */
+/* Makes an assignment's steps from `first` up to `end`. If the host has given a pass, it runs just
+ * that. */
 INLINE void run_steps(const Context *c, const LaunchConstants *constants, Team *team,
                       global Assignment *origin, uint first, uint end) {
     const uint capacity = c->model.capacity / 16 * 16;
@@ -138,9 +150,15 @@ INLINE void run_steps(const Context *c, const LaunchConstants *constants, Team *
     }
 }
 
-/* Each team has a workspace and a job. Or each work-item has a workspace, and takes jobs from a
- * queue: the first ones whole, and the last `split` in turns, so that all cores finish together. A
- * turn of a job that is running falls to the work-item that runs it. */
+/* Finds this work-item's assignments, and runs them. There are two ways to share them out.
+ *
+ * If there are no more assignments than cores, each has a team, and each team has a workspace.
+ *
+ * Otherwise each work-item has a workspace, and draws tickets from a queue. An early ticket is a
+ * whole assignment. The last assignments have a ticket for each segment of their steps, so that all
+ * cores finish at about the same time. A model's segments must run in order. So `owed` counts the
+ * tickets that were drawn for it and not yet run, and a work-item that finds the model busy leaves
+ * its segment to the one that is running it. */
 OUTLINE void run_assignments(BUFFERS, const LaunchConstants *constants, uint item) {
     const Dispatch dispatch = constants->dispatch;
     const uint slot = item / dispatch.tasks,
@@ -170,7 +188,8 @@ OUTLINE void run_assignments(BUFFERS, const LaunchConstants *constants, uint ite
     leave(&team);
 }
 
-/* PoCL compiles a kernel's own body three times. */
+/* PoCL compiles a kernel's own body three times, so the work is in a function that is not
+ * inlined. */
 kernel GROUP_SIZE(1) void steps(BUFFERS, LaunchConstants by_value) {
     const LaunchConstants constants = by_value;
     run_assignments(models, operations, assignments, features, targets, row_weights, weights,

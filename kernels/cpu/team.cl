@@ -1,20 +1,23 @@
-/* A team is a few work-items, each on a core of its own, that take one model through many steps
- * within one launch. Waking a CPU's threads for each launch would cost as much as a small step.
+/* A team is a few work-items, each on a core of its own, that train one model for many steps within
+ * one launch. They synchronise through counters in global memory. A launch for each step would be
+ * simpler, but waking a CPU's threads costs as much as a small step does.
  *
- * The work comes in rounds, and a round's tasks need all those of the rounds before. Each member
- * has the same number of tasks in a round, and takes them first, so that its data stays in its
- * cache. Then it takes any that the others have not begun.
+ * The work comes in rounds of tasks, and a round may start only when the one before has finished.
+ * Every member owns the same number of a round's tasks. It runs those first, so that it meets the
+ * same data in each step and finds it in its cache. Then it steals any tasks that the others have
+ * not begun.
  *
- * OpenCL does not promise that work-groups run at the same time, and nothing here needs them to. A
- * member waits only for tasks that others have begun, and leaves for good if that takes long.
- * Whoever finishes a round's last task does not wait, so one member always goes on. The results do
- * not depend on who takes a task. The host forms teams only on CPUs, whose caches are coherent. */
+ * OpenCL does not promise that work-groups run at the same time, and this cannot deadlock if they
+ * do not. A member waits only for tasks that others have already begun, and it leaves the team if
+ * that takes too long. Whoever finishes a round's last task has nothing to wait for, so at least
+ * one member always continues. The results do not depend on which member runs a task. The host
+ * forms teams only on CPUs, whose caches are coherent. */
 #ifndef CPU_TEAM_CL
 #define CPU_TEAM_CL
 
 #include "shared/common.cl"
 
-/* Orders what a work-item has read and written with its next use of the board. */
+/* A memory fence. It keeps reads and writes of data from moving across a use of the counters. */
 INLINE void fence(void) {
     mem_fence(CLK_GLOBAL_MEM_FENCE);
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
@@ -22,15 +25,19 @@ INLINE void fence(void) {
 #endif
 }
 
-/* A team has 1 + size lines of the board. The first counts these, and each of the others the tasks
- * that were taken from one member. All are 0 between launches. */
+/* A team's counters fill 1 + size cache lines, and all are 0 between launches. The first line has
+ * these two: how many tasks have finished, and how many members have left. Each other line belongs
+ * to a member, and counts how many of its tasks have been claimed. */
 enum { FINISHED, LEFT };
 
 typedef struct {
     volatile global uint *sync_counters;
     uint member, size, max_spins;
-    uint before, each; /* a member's tasks in the earlier rounds, and in this one */
-    uint emptied;      /* members, from this one on, that have no task left; alone, tasks taken */
+    /* How many tasks each member owned in earlier rounds, and owns in this one. */
+    uint before, each;
+    /* How many members, counting on from this one, are known to have no unclaimed tasks. In a team
+     * of one, it counts the tasks that were claimed instead. */
+    uint emptied;
     uint task;
 } Team;
 
@@ -38,7 +45,8 @@ INLINE volatile global uint *line_of(const Team *team, uint member) {
     return team->sync_counters + (1 + member) * COUNTER_STRIDE;
 }
 
-/* The numbers that `take_task` gives may go a little past `tasks`. */
+/* Starts a round. The tasks are rounded up to a multiple of the team's size, so the caller must
+ * ignore any task numbered `tasks` or more. */
 INLINE void begin_round(Team *team, uint tasks) {
     team->before += team->each;
     team->each = divide_up(tasks, team->size);
@@ -49,6 +57,8 @@ INLINE bool round_is_over(const Team *team) {
     return (int)(team->sync_counters[FINISHED] - (team->before + team->each) * team->size) >= 0;
 }
 
+/* Claims a task, first from this member's own and then from the others', and puts its number in
+ * team->task. It returns false when the round has none left. */
 INLINE bool take_task(Team *team) {
     if (team->size == 1) {
         team->task = team->emptied++;
@@ -74,7 +84,8 @@ INLINE void finish_task(Team *team) {
     }
 }
 
-/* Takes some tens of cycles, and where it can, leaves them to the core's other thread. */
+/* One iteration of a spin-wait, which takes some tens of cycles. On x86 it yields them to the
+ * core's other hardware thread. */
 INLINE void spin(const Team *team) {
 #if defined(__clang__) && defined(__x86_64__)
     __builtin_ia32_pause();
@@ -83,7 +94,8 @@ INLINE void spin(const Team *team) {
 #endif
 }
 
-/* False if the member has waited too long, and must leave. */
+/* Waits until all of the round's tasks have finished. It returns false if the member has waited too
+ * long, and must leave the team. */
 INLINE bool end_round(const Team *team) {
     for (uint spins = 0; team->size > 1 && !round_is_over(team); spins++) {
         if (spins == team->max_spins) {
@@ -95,7 +107,7 @@ INLINE bool end_round(const Team *team) {
     return true;
 }
 
-/* The last to leave clears the board. */
+/* Leaves the team. The last member to leave resets the counters for the next launch. */
 INLINE void leave(const Team *team) {
     fence();
     if (team->size > 1 && atomic_inc(team->sync_counters + LEFT) == team->size - 1) {

@@ -1,18 +1,20 @@
-/* The fused kernel for a tiny network with one hidden layer, with vectors across rows: its few
- * units would leave most lanes of a vector empty.
+/* The fused kernel for a tiny network with one hidden layer. A work-item trains one model at a
+ * time. A vector holds WIDTH rows, and not WIDTH units as in cpu/steps.cl, because so few units
+ * would leave most of its lanes empty.
  *
- * The build fixes INPUTS, OUTPUTS, ACTIVATION, LOSS, OUTPUT and CLASS_INDICES, so the loops over
- * them unroll into registers. The hidden width stays an argument, and one build serves a sweep.
- * Parameters are flat: W1 [hidden, INPUTS], b1, W2 [OUTPUTS, hidden], b2. A work-item owns one
- * model at a time. */
+ * The host defines INPUTS, OUTPUTS, ACTIVATION, LOSS, OUTPUT and CLASS_INDICES when it builds this,
+ * so that the loops over them unroll into registers. The hidden width stays an argument, so that a
+ * sweep over widths needs only one build. The parameters are flat: W1 [hidden, INPUTS], b1, W2
+ * [OUTPUTS, hidden] and b2. */
 #include "cpu/vectors.cl"
 #include "shared/epilogue.cl"
 #include "shared/loss.cl"
 #include "shared/optimizer.cl"
 #include "shared/steps.cl"
 
-/* A softmax over two classes depends only on z0 - z1, and their gradients are opposite. So the
- * passes treat it as one logistic output, at half the cost. */
+/* A softmax over two classes depends only on z0 - z1, and the two gradients are opposite. So both
+ * passes treat such a pair as one logistic output, at half the cost. HEADS is the number of outputs
+ * that they really compute. */
 #define PAIRED (LOSS == PERCL_SOFTMAX && OUTPUTS == 2 && CLASS_INDICES)
 enum { HEADS = PAIRED ? 1 : OUTPUTS, TARGETS = CLASS_INDICES ? 1 : OUTPUTS };
 
@@ -25,12 +27,12 @@ typedef struct {
 typedef struct {
     global Rows *rows;
     global vec *h, *kept; /* [hidden, vectors] */
-    global vec *sums;     /* [parameters]: each lane's share of a parameter's gradient */
+    global vec *sums;     /* [parameters]: partial gradients, whose lanes `update` adds up */
     global const float *w1, *b1, *w2, *b2;
     long hidden, vectors;
 } Net;
 
-/* Lanes past the last row repeat it with weight 0. */
+/* Copies the pass's rows into vectors. Lanes beyond the last row repeat it, with a weight of 0. */
 OUTLINE void gather(const Context *c, const Pass *pass, global Rows *to) {
     for (uint first = 0; first < pass->rows; first += WIDTH, to++) {
         Indices rows;
@@ -50,11 +52,13 @@ OUTLINE void gather(const Context *c, const Pass *pass, global Rows *to) {
     }
 }
 
-/* A head's parameter, where the outputs' lie `stride` apart; and where its gradient goes. */
+/* Reads a parameter of one computed output, given the `stride` between the outputs' parameters. For
+ * a pair it is the difference of the two. */
 INLINE float head_parameter(global const float *parameters, long stride, int head) {
     return PAIRED ? parameters[0] - parameters[stride] : parameters[head * stride];
 }
 
+/* Stores that parameter's gradient. In a pair, the second output gets its negative. */
 INLINE void put_head_sum(global vec *sums, long stride, int head, vec sum) {
     sums[head * stride] = sum;
     if (PAIRED) {
@@ -66,8 +70,9 @@ INLINE uvec dropout_index(Net net, uint position, long j, long v) {
     return (position + (uint)v * WIDTH + LANES) * (uint)net.hidden + (uint)j;
 }
 
-/* An activation is a long chain of dependent operations. Computing all of z first leaves a loop
- * whose iterations the processor overlaps. */
+/* Computes the hidden layer in three loops: z, the activation, and dropout. An activation is a long
+ * chain of dependent instructions. In a loop of its own, the processor can overlap many of those
+ * chains. */
 INLINE void hidden_layer(Net net, uint position, Epilogue epilogue) {
     for (long j = 0; j < net.hidden; j++) {
         float w[INPUTS];
@@ -126,7 +131,8 @@ INLINE void output_layer(Net net) {
     }
 }
 
-/* Turns z into its gradient, whose sum is the output biases' gradient. */
+/* Overwrites z with its gradient, and returns the summed scores. It also sums that gradient over
+ * the rows, which gives the output biases' gradient. */
 INLINE Score score(Net net, float smoothing, uint flags, float scale) {
     const Model model = {.loss = PAIRED ? PERCL_LOGISTIC : LOSS,
                          .output = OUTPUT,
@@ -151,7 +157,8 @@ INLINE Score score(Net net, float smoothing, uint flags, float scale) {
     return total;
 }
 
-/* One hidden unit at a time, with the gradients of all its weights in registers. */
+/* The backward pass. It takes one hidden unit at a time through all the rows, so that the gradients
+ * of that unit's incoming and outgoing weights stay in registers. */
 INLINE void backward(Net net, uint position, Epilogue epilogue) {
     for (long j = 0; j < net.hidden; j++) {
         vec w1[INPUTS] = {(vec)0.0f}, w2[HEADS] = {(vec)0.0f}, b1 = 0.0f;
@@ -220,7 +227,9 @@ INLINE void write_results(Net net, const Pass *pass, global float *results) {
     }
 }
 
-/* The usual pass has neither dropout nor measuring, and gets copies of the loops without them. */
+/* One pass: forward, loss, backward and update. Most passes neither drop values nor measure the
+ * loss. Their calls pass constants, so that the compiler makes copies of the loops without that
+ * work. */
 OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass,
                       Assignment *assignment) {
     Net net = *whole;
@@ -277,7 +286,8 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, LaunchConstants constants) {
         CONTEXT(c, assignment.model);
         c.work += get_global_id(0) * range.work_size;
         const Net net = net_of(&c);
-        /* A full batch that fits the workspace and keeps its order is gathered once a launch. */
+        /* If every step uses all the rows in the same order, and they fit the workspace, then they
+         * are gathered only once in a launch. */
         const bool same_rows =
             c.model.batches == 1 && !c.model.shuffled && c.model.rows <= c.model.capacity;
         bool gathered = false;

@@ -13,7 +13,7 @@ OUTLINE void update_share(const Context *c, const Pass *pass, ulong task, ulong 
     }
 }
 
-/* Adds the pass's losses and right answers to the job's sums. */
+/* Adds the pass's losses and its count of right answers to the assignment's sums. */
 OUTLINE void tally(const Context *c, const Pass *pass, Assignment *assignment) {
     global const vec *losses = (global const vec *)(c->work + c->model.scores);
     global const vec *corrects = losses + round_up(c->model.capacity, 16) / WIDTH;

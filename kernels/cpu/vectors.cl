@@ -4,7 +4,7 @@
 
 #include "shared/common.cl"
 
-/* A vector and its lanes by number. */
+/* These unions let code index a vector's lanes with a variable. */
 typedef union {
     vec vector;
     float lane[WIDTH];
@@ -28,7 +28,8 @@ INLINE float sum_lanes(vec x) {
     return parts.lane[0];
 }
 
-/* Lane i of the result is the sum of vector i's lanes. Each new sum halves two earlier ones. */
+/* Takes WIDTH vectors, and returns one whose lane i is the sum of vector i's lanes. It is a tree:
+ * each step packs two vectors into one by adding their neighbouring lanes. */
 INLINE vec sum_each(const vec *vectors) {
     vec sums[2 * WIDTH - 1];
 #pragma unroll
@@ -43,8 +44,9 @@ INLINE vec sum_each(const vec *vectors) {
     return sums[2 * WIDTH - 2];
 }
 
-/* Transposes WIDTH vectors; the strides count vectors. Blocks of 4 x 4 need only the cheap shuffles
- * that stay within 128 bits, and measure faster than shuffling whole vectors. */
+/* Transposes a WIDTH x WIDTH block, whose rows are `stride` vectors apart. It works in blocks of 4
+ * x 4, which need only the cheap shuffles within 128 bits. That measures faster than shuffling
+ * whole vectors. */
 OUTLINE void transpose(global const vec *from, long from_stride, global vec *to, long to_stride) {
     enum { QUADS = WIDTH / 4 };
     const long in = from_stride * QUADS, out = to_stride * QUADS;

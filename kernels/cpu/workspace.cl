@@ -7,12 +7,12 @@
 #include "cpu/vectors.cl"
 #include "shared/epilogue.cl"
 
-/* Some rows of a pass, which start at a multiple of 16; or some panels or blocks of a matrix. */
+/* A range of rows, panels or blocks. A range of rows always starts at a multiple of 16. */
 typedef struct {
     uint first, end;
 } Range;
 
-/* One of `parts` nearly equal parts of `count` things. */
+/* Cuts `count` things into `parts` nearly equal ranges, and returns the one numbered `part`. */
 INLINE Range part_of_count(uint count, ulong part, ulong parts) {
     const Range range = {part ? count * part / parts : 0,
                          parts == 1 ? count : count * (part + 1) / parts};
@@ -23,8 +23,8 @@ INLINE global float *in_work(const Context *c, uint matrix, uint row, uint colum
     return c->work + matrix + panel_index(c->model.capacity, row, column);
 }
 
-/* The rest is for operations that go through a row a vector at a time. The lanes past a matrix's
- * last column may hold anything, so they are read as 0 and written as 0. */
+/* The functions below are for operations that go through a row one vector at a time. The lanes
+ * beyond a matrix's last column may hold anything, so they are read as 0 and written as 0. */
 
 INLINE vec within(vec x, uint column, uint columns) {
     return column + LANES < columns ? x : (vec)0.0f;
@@ -38,17 +38,18 @@ INLINE uvec dropout_index(const Pass *pass, global const Operation *op, uint row
     return (pass->position + row) * op->outputs + column + LANES;
 }
 
-/* Stores a vector of an operation's z as its values, through its activation and dropout. */
+/* Applies the epilogue to a vector of an operation's z, and stores the result as its values. */
 INLINE void write_values(const Context *c, const Pass *pass, global const Operation *op,
                          Epilogue epilogue, uint row, uint column, vec z) {
     const Activated h = epilogue_forward(epilogue, z, dropout_index(pass, op, row, column));
-    /* Unless the activation keeps its slope, this is the value's place and is overwritten. */
+    /* If the activation does not keep its slope, `kept` is the same matrix as `values`, and the
+     * next line overwrites this. */
     *(global vec *)in_work(c, op->work.kept, row, column) = h.slope;
     *(global vec *)in_work(c, op->work.values, row, column) = within(h.value, column, op->outputs);
 }
 
-/* Takes a vector of an input's gradient back through the activation and dropout of the operation
- * that wrote the input, and into that one's deltas. `unit` is that operation's. */
+/* Turns a vector of the gradient of an input into deltas of the operation that wrote that input,
+ * and stores them. `epilogue` must be the writer's. */
 INLINE void write_deltas(const Context *c, const Pass *pass, Input input, Epilogue epilogue,
                          uint row, uint column, vec gradient) {
     global const Operation *writer = c->operations + input.writer;

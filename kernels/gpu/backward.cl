@@ -1,8 +1,8 @@
-/* The backward pass of a slice, in local memory; see gpu/slice.cl. Layers that are too wide for
- * that go through gpu/wide.cl and gpu/matmul.cl.
+/* The backward pass of a slice of rows, in local memory; see gpu/slice.cl. Networks that are too
+ * wide for local memory use gpu/wide.cl and gpu/matmul.cl instead.
  *
  * Local memory is scarce, so an operation's deltas overwrite its values wherever the buffer planner
- * finds that nothing else needs those. */
+ * finds that the values are no longer needed. */
 #ifndef GPU_BACKWARD_CL
 #define GPU_BACKWARD_CL
 
@@ -10,7 +10,8 @@
 
 #include "gpu/row_backward.cl"
 
-/* Writes the derivative of an operation's activation and dropout, for its first `units` outputs. */
+/* Writes the derivative of an operation's epilogue to its `slopes` matrix, for its first `units`
+ * outputs. */
 INLINE void find_slopes(const Context *c, const Pass *pass, Slice s, uint nth, uint units) {
     global const Operation *op = c->operations + nth;
     const Context fresh = reload_model(c, s);
@@ -26,7 +27,8 @@ INLINE void find_slopes(const Context *c, const Pass *pass, Slice s, uint nth, u
     }
 }
 
-/* The deltas of the operation below = (these deltas times Wᵀ) times those derivatives. */
+/* Computes the deltas of `below`, the operation that feeds this one. They are this operation's
+ * deltas times Wᵀ, times the slopes that find_slopes wrote. A work-item owns 4 rows by 4 inputs. */
 INLINE void dense_backward(Slice s, global const Operation *op, global const Operation *below) {
     const uint outputs = op->outputs, blocks = divide_up(op->first.trained, 4) * s.quads;
     const uint step = s.pitch / 4;
@@ -47,7 +49,8 @@ INLINE void dense_backward(Slice s, global const Operation *op, global const Ope
             }
         }
         local float4 *deltas = (local float4 *)in_slice(s, below->slice.deltas, input) + quad;
-        /* In a chain of operations the derivatives always lie where the deltas go. */
+        /* Without PART_GRAPHS the network is a plain chain, where the slopes always reuse the delta
+         * buffer. One pointer then does for both. */
         local const float4 *slopes =
             BUILT(PART_GRAPHS) ? (local float4 *)in_slice(s, below->slice.slopes, input) + quad
                                : deltas;
@@ -60,8 +63,9 @@ INLINE void dense_backward(Slice s, global const Operation *op, global const Ope
     }
 }
 
-/* From operation `nth`'s deltas to those of the operations whose outputs it reads. This starts with
- * a barrier, so the caller may read the operation's inputs until then. */
+/* Uses the deltas of operation `nth` to compute the deltas of the operations that feed it. That may
+ * overwrite its inputs. It starts with a barrier, so the caller may read them right up to the
+ * call. */
 INLINE void backward(const Context *c, const Pass *pass, Slice s, uint nth) {
     global const Operation *op = c->operations + nth;
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,7 +1,10 @@
-/* A work-item's block of a tile: OWN_ROWS x OWN_COLUMNS of the result in registers, as runs of four
- * columns. Here is which elements those are, and how one step along K adds to them: in float32, or
- * on tensor cores if the host defines TF32 as 1. The operands lie in local memory as [DEPTH, side].
- */
+/* The innermost level of the gpu family's matmul. A work-group computes a tile of the result
+ * (gpu/tile.cl), and each work-item keeps a block of that tile in registers. The block is OWN_ROWS
+ * x OWN_COLUMNS, and each of its rows is made of runs: float4s of neighbouring columns.
+ *
+ * This file says which elements a work-item owns, and adds DEPTH terms of K to their sums. The
+ * operands are in local memory, as [DEPTH, TILE_ROWS] and [DEPTH, TILE_COLUMNS]. There are two
+ * versions: one in float32, and one on tensor cores for when the host defines TF32 as 1. */
 #ifndef GPU_BLOCK_CL
 #define GPU_BLOCK_CL
 
@@ -14,11 +17,12 @@ enum {
     RUNS = OWN_COLUMNS / 4
 };
 
-/* The float4s in a row of an operand's tile. One more than it needs spreads the banks. */
+/* How many float4s apart the rows of an operand's tile are. The extra one makes neighbouring rows
+ * start in different banks of local memory. */
 #define PITCH(side) ((side) / 4 + 1)
 
 typedef struct {
-    uint row, column;            /* of the group's tile */
+    uint row, column;            /* where the work-group's tile starts in the result */
     float4 sums[OWN_ROWS][RUNS]; /* the work-item's part of it */
 } Block;
 
@@ -27,7 +31,8 @@ typedef struct {
 #define EXCHANGE_MEMORY(items) 0
 #define as_operand(values) (values)
 
-/* The runs lie far apart, so that neighbours read neighbouring local memory. */
+/* The row and column in the result of a block's element. The work-items' runs are interleaved, so
+ * that neighbouring work-items read neighbouring float4s of local memory. */
 INLINE uint row_of(const Block *block, int r) {
     return block->row + (r / 4 * DOWN + ITEM / ACROSS) * 4 + r % 4;
 }
@@ -69,9 +74,10 @@ INLINE void multiply_tiles(local const float4 *a, local const float4 *b, local f
 
 #define as_operand round_to_tf32
 
-/* A warp owns 32 x 32, which is 2 x 4 matrix instructions for 8 of K. Any row, column or K may
- * stand in any of the instruction's places, so they are dealt out to let a lane read whole float4s
- * from different banks, and end with whole runs. With g and t as in gpu/mma.cl:
+/* A warp owns 32 x 32 elements, for which every 8 terms of K take 2 x 4 matrix instructions. The
+ * instruction does not care which rows, columns and terms it is given, as long as its operands
+ * agree. So they are assigned to let each lane read whole float4s from different banks, and end up
+ * with whole runs. With g and t as in gpu/mma.cl:
  *
  *   in instruction (m, n)   is the warp's
  *   rows g and g + 8        rows 4g + 2m and 4g + 2m + 1
@@ -99,7 +105,7 @@ INLINE void multiply_tiles(local const float4 *a, local const float4 *b, local f
     a += 2 * t * PITCH(TILE_ROWS) + warp_row() / 4 + g;
     b += 2 * t * PITCH(TILE_COLUMNS) + warp_column() / 4 + g;
 #if EMULATE_MMA
-#pragma unroll 1 /* a CPU's compiler is slow over many barriers */
+#pragma unroll 1 /* unrolling the emulation's barriers makes a CPU's compiler slow */
 #else
 #pragma unroll
 #endif
@@ -111,7 +117,7 @@ INLINE void multiply_tiles(local const float4 *a, local const float4 *b, local f
             const Fragment left = {m ? a0.z : a0.x, m ? a0.w : a0.y, m ? a1.z : a1.x,
                                    m ? a1.w : a1.y};
             float4 *upper = block->sums[2 * m], *lower = block->sums[2 * m + 1];
-/* OpenCL C cannot index a vector by a loop's variable. */
+/* This is a macro because OpenCL C cannot index a vector's components with a loop's variable. */
 #define INSTRUCTION(n)                                                                             \
     do {                                                                                           \
         const Fragment right = {b0.n, b1.n, 0, 0};                                                 \

@@ -1,11 +1,11 @@
-/* The forward pass of a slice, in local memory; see gpu/slice.cl. Layers that are too wide for that
- * go through gpu/wide.cl and gpu/matmul.cl. */
+/* The forward pass of a slice of rows, in local memory; see gpu/slice.cl. Networks that are too
+ * wide for local memory use gpu/wide.cl and gpu/matmul.cl instead. */
 #ifndef GPU_FORWARD_CL
 #define GPU_FORWARD_CL
 
 #include "gpu/slice.cl"
 
-/* Copies the slice's rows from the features. */
+/* Copies the slice's rows from the features to local memory, with zeros in the padding. */
 INLINE void gather(const Context *c, const Pass *pass, Slice s) {
     const Context fresh = reload_model(c, s);
     const uint inputs = c->operations[0].inputs, rows = 4 * s.quads;
@@ -22,7 +22,7 @@ INLINE void gather(const Context *c, const Pass *pass, Slice s) {
     }
 }
 
-/* values = z = source W + b */
+/* Writes z = source W + b to the operation's values. A work-item owns 4 rows by 4 outputs. */
 INLINE void dense_forward(Slice s, global const Operation *op) {
     const uint inputs = op->inputs, blocks = divide_up(op->outputs, 4) * s.quads;
     for (uint i = ITEM; i < blocks; i += GROUP) {
@@ -48,7 +48,7 @@ INLINE void dense_forward(Slice s, global const Operation *op) {
     }
 }
 
-/* Turns an operation's z into its values, in place. */
+/* Applies an operation's epilogue to its z, in place. */
 INLINE void activate_values(const Context *c, const Pass *pass, Slice s, uint nth) {
     global const Operation *op = c->operations + nth;
     const Context fresh = reload_model(c, s);
@@ -59,7 +59,8 @@ INLINE void activate_values(const Context *c, const Pass *pass, Slice s, uint nt
         local float *value = in_slice(s, op->slice.values, output) + row;
         const Activated h =
             epilogue_forward(epilogue, *value, (pass->position + row) * units + output);
-        /* Unless the activation keeps its slope, this is the value's place and is overwritten. */
+        /* If the activation does not keep its slope, `kept` is the same matrix as `values`, and the
+         * next line overwrites this. */
         in_slice(s, op->slice.kept, output)[row] = h.slope;
         *value = h.value;
     }
@@ -83,8 +84,9 @@ INLINE void forward(const Context *c, const Pass *pass, Slice s) {
     }
 }
 
-/* Writes a row's results; or turns its z into deltas, and gives its scores. A row of padding gets
- * deltas of 0. */
+/* Ends one row's forward pass. With PASS_RESULTS, it copies the outputs to where the host reads
+ * them. Otherwise it overwrites z with the deltas, and returns the row's loss and whether it is
+ * right. A row of padding gets deltas of 0. */
 INLINE float2 finish_row(const Context *c, const Pass *pass, Slice s, uint row) {
     global const Operation *op = c->operations + pass->operations - 1;
     const uint outputs = op->outputs;

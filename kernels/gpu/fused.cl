@@ -1,8 +1,9 @@
-/* The gpu family's fused kernel. A work-group owns one model for a whole launch, and takes each
- * batch through it a slice at a time.
+/* The gpu family's fused kernel, for models that fit in local memory. A work-group owns one model,
+ * and trains it for many steps in one launch. It takes each batch through the network one slice of
+ * rows at a time; see gpu/slice.cl.
  *
- * Local memory holds the parameters, in panels of 4, and then the slice. The gradient and the
- * moments stay in global memory. */
+ * Local memory holds the parameters, in panels of 4 columns, and then the slice's matrices. The
+ * gradient and the moments stay in global memory. */
 #undef PANEL
 #define PANEL 4
 #define WEIGHT_SPACE local
@@ -12,7 +13,7 @@
 #include "shared/optimizer.cl"
 #include "shared/steps.cl"
 
-/* The sum over the work-group, by a tree, for every work-item. */
+/* Adds up `own` over the work-group by a tree reduction, and returns the sum to every work-item. */
 INLINE float2 sum_group(float2 own, local float2 *sums) {
     sums[ITEM] = own;
 #pragma unroll 1
@@ -26,8 +27,9 @@ INLINE float2 sum_group(float2 own, local float2 *sums) {
     return sums[0];
 }
 
-/* A block of a dense layer's gradient is one input, or the bias, by four outputs. A layer with
- * fewer blocks than the group has work-items splits its rows among them too. */
+/* How the work-items share a dense layer's parameter gradient. A block is the weights from one
+ * input to four outputs, or the biases of four outputs. If there are fewer blocks than work-items,
+ * the rows are also divided into `splits` parts, which are summed separately. */
 typedef struct {
     uint blocks, splits;
 } Sharing;
@@ -49,6 +51,8 @@ INLINE void store_block(const Context *c, const Pass *pass, global const Operati
     *gradient = pass->flags & PASS_ADD ? *gradient + sum : sum;
 }
 
+/* Computes sourceᵀ deltas over the slice's rows. The biases count as one more input, which is
+ * always 1. If the rows are split, the partial sums are left in `sums` for join_splits. */
 INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global const Operation *op,
                            local float4 *sums) {
     const Sharing sharing = sharing_of(s, op);
@@ -80,6 +84,7 @@ INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global c
     }
 }
 
+/* Adds up the partial sums that dense_gradient left. A barrier must come between the two. */
 INLINE void join_splits(const Context *c, const Pass *pass, Slice s, global const Operation *op,
                         local const float4 *sums) {
     const Sharing sharing = sharing_of(s, op);
@@ -109,7 +114,7 @@ INLINE void row_gradient(const Context *c, const Pass *pass, Slice s, global con
     }
 }
 
-/* Takes the stored gradient of every tensor. */
+/* Updates the parameters in local memory, from the gradient that the batch's slices have stored. */
 INLINE void update(const Context *c, const Pass *pass, Slice s) {
     const Model model = *s.model;
     Update u = update_of(&model, pass);
@@ -117,7 +122,8 @@ INLINE void update(const Context *c, const Pass *pass, Slice s) {
     for (uint nth = 0; nth < pass->operations; nth++) {
         for (uint t = 0; t < c->operations[nth].tensor_count; t++) {
             const Tensor tensor = c->operations[nth].tensors[t];
-            /* Work-items follow the offsets, so that small tensors go to different ones. */
+            /* A parameter goes to the work-item that its offset selects, so that small tensors do
+             * not all go to the first few work-items. */
             for (uint at = tensor.first + (ITEM + s.first - tensor.first) % GROUP;
                  at < tensor.first + tensor.count; at += GROUP) {
                 local float *w = s.parameters + (at - s.first);
@@ -128,12 +134,14 @@ INLINE void update(const Context *c, const Pass *pass, Slice s) {
     }
 }
 
-/* Gives the work-item's share of the scores. */
+/* Takes one slice forward and backward, and updates the parameters if it is the batch's last. It
+ * returns the summed scores of the rows that this work-item finished. */
 INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4 *sums) {
     forward(c, pass, s);
     float2 scores = 0.0f;
-    /* With a known bound a full group has no loop, out of which a compiler would lift the losses'
-     * conditions into more scalar registers than AMD has. */
+    /* The bound is a constant, so that this loop disappears in a work-group of full size. Otherwise
+     * the compiler hoists the losses' conditions out of it, into more scalar registers than AMD's
+     * GPUs have. */
     for (uint first = 0; first < MOST_SLICE_ROWS; first += GROUP) {
         if (first + ITEM < 4 * s.quads) {
             scores += finish_row(c, pass, s, first + ITEM);
@@ -157,12 +165,12 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4
     return scores;
 }
 
-/* Where the launch stands. It lies in local memory because in
- * registers it would overfill AMD's scalar ones. */
+/* The state that the loop over steps carries. It is kept in local memory, because it would overflow
+ * the scalar registers of AMD's GPUs. */
 typedef struct {
     Context context;
-    global Assignment *origin; /* of `job` */
-    uint leader;               /* the work-item that moves it on */
+    global Assignment *origin; /* where `assignment` came from, and goes back to */
+    uint leader;               /* the work-item that advances this state after each batch */
     StepRange range;
     Assignment assignment;
     Pass batch;

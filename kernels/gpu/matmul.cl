@@ -1,5 +1,10 @@
-/* The three products of a wide dense layer in the gpu family. The host builds this once for each
- * tile. A work-group with nothing to do multiplies matrices of no rows. */
+/* The three products of a wide dense layer in the gpu family: forward, backward and the weight
+ * gradient. A work-group owns one tile of the result; see gpu/tile.cl. The host builds this file
+ * once for each shape of tile.
+ *
+ * A result with few tiles would leave most of the device idle. Its sums over K are then cut into
+ * splits, and each split of a tile gets a work-group. A work-group with nothing to do multiplies
+ * matrices with no rows, so that it still reaches every barrier. */
 #include "gpu/task.cl"
 #include "gpu/tile.cl"
 #include "shared/epilogue.cl"
@@ -15,7 +20,8 @@ INLINE Matrix weights_of(const Context *c, global const Operation *op) {
     return matrix;
 }
 
-/* Places the block as one task of a product with `splits` tasks a tile, and gives its split. */
+/* Finds which tile and which split of K a task stands for. It sets the block's position to the
+ * tile's, and returns the split. */
 INLINE uint place(Block *block, uint task, uint columns, uint splits) {
     const uint tile = task / splits, across = divide_up(padded(columns), TILE_COLUMNS);
     const uint down = tile / across;
@@ -24,14 +30,15 @@ INLINE uint place(Block *block, uint task, uint columns, uint splits) {
     return left_over(task, splits, tile);
 }
 
-/* One split's length along K. It is a whole number of steps for every tile. */
+/* How many terms of K each split sums. It is a multiple of PANEL, and so of every tile's DEPTH. */
 INLINE uint share_of(uint depth, uint splits) {
     return round_up(divide_up(depth, splits), PANEL);
 }
 
-/* The epilogues are not inlined: a work-item has up to 16 runs, and each would copy every
- * activation. Both leave 0 in the padding, which the next matmul reads. They take a Unit's fields
- * as vectors, because a struct would go through memory. */
+/* The two functions after this one apply the epilogue to a run of four values. They are not
+ * inlined, because a work-item has up to 16 runs, and each would get a copy of every activation's
+ * code. They take an Epilogue's fields in vectors, because a struct would be passed through memory.
+ * Both leave 0 in the padding, which the next matmul reads. */
 INLINE Epilogue epilogue_from(uint4 integers, float2 factors) {
     const Epilogue epilogue = {integers.x, integers.y != 0, integers.y,
                                integers.z, factors.x,       factors.y};
@@ -61,8 +68,9 @@ OUTLINE float4 finish_backward(uint4 integers, float2 factors, float4 kept, floa
                     epilogue_backward(epilogue, kept.w, sum.w, index + 3));
 }
 
-/* Stores `rows` rows of the block as an operation's values. Each split of K has a matrix of its
- * own, and the first adds the biases. Backward, stores them as its deltas, or `adds` to those. */
+/* Stores the part of the block that lies within `rows` rows, for operation `nth`. Going forward, it
+ * stores the values: each split of K writes a matrix of its own, and split 0 adds the biases. Going
+ * backward, it stores the deltas, or with `adds` adds to them. */
 INLINE void finish(const Context *c, const Pass *pass, uint nth, const Block *block, uint rows,
                    uint split, const bool forward, bool adds) {
     const Matrices m = c->operations[nth].work;
@@ -97,8 +105,8 @@ INLINE void finish(const Context *c, const Pass *pass, uint nth, const Block *bl
     }
 }
 
-/* values[rows, outputs] = unit(source[rows, inputs] W + b). A narrow last layer would fill few
- * tiles, so its K is split. */
+/* values[rows, outputs] = epilogue(source[rows, inputs] W + b). Only a narrow last layer has its K
+ * split. It has no epilogue, so output_of in gpu/wide.cl can add the splits up later. */
 kernel GROUP_SIZE(ITEMS) void forward(BUFFERS, LaunchConstants constants) {
     local float4 memory[TILE_MEMORY];
     TASK;
@@ -117,8 +125,8 @@ kernel GROUP_SIZE(ITEMS) void forward(BUFFERS, LaunchConstants constants) {
     finish(&c, &pass, nth, &block, rows, split, true, false);
 }
 
-/* The deltas of the operation below = (these deltas times Wᵀ) times the derivative of that one's
- * activation. */
+/* Computes the deltas of the operation that feeds this one. They are this operation's deltas[rows,
+ * outputs] times Wᵀ, times the derivative of that operation's epilogue. */
 kernel GROUP_SIZE(ITEMS) void backward(BUFFERS, LaunchConstants constants) {
     local float4 memory[TILE_MEMORY];
     TASK;
@@ -141,8 +149,9 @@ INLINE uint gradient_tasks(global const Operation *op) {
            op->splits;
 }
 
-/* partials[split][inputs, outputs] = sourceᵀ deltas over the split's rows, for every dense layer.
- * The result is small and K is long, so splitting K is what fills the device. */
+/* partials[split][inputs, outputs] = sourceᵀ deltas, summed over the split's rows. One launch does
+ * this for all dense layers, and gpu/update.cl adds the splits up. Here K is the rows, so it is
+ * long and the result is small. Splitting K is what keeps the whole device busy. */
 kernel GROUP_SIZE(ITEMS) void weight_gradient(BUFFERS, LaunchConstants constants) {
     local float4 memory[TILE_MEMORY];
     TASK;

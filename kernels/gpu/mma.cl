@@ -1,16 +1,16 @@
-/* The matrix instruction of NVIDIA's tensor cores, and a twin of it that any device can run.
+/* The matrix instruction of NVIDIA's tensor cores, and an emulation of it for tests.
  *
- * A warp of 32 neighbouring work-items adds A[16, 8] B[8, 8] to C[16, 8]. Each lane holds a
- * fragment of each. With g = lane / 4 and t = lane % 4, the PTX manual gives them for mma.m16n8k8
- * as
+ * A warp is 32 neighbouring work-items, called lanes. In one instruction it adds A[16, 8] B[8, 8]
+ * to C[16, 8]. Each lane holds a few elements of each matrix, which are its fragment. With g = lane
+ * / 4 and t = lane % 4, the PTX manual gives the fragments of mma.m16n8k8 as
  *
  *        x          y              z              w
  *   a    A[g][t]    A[g + 8][t]    A[g][t + 4]    A[g + 8][t + 4]
  *   b    B[t][g]    B[t + 4][g]
  *   c    C[g][2t]   C[g][2t + 1]   C[g + 8][2t]   C[g + 8][2t + 1]
  *
- * The host defines EMULATE_MMA as 1 for the twin, whose lanes trade fragments through local memory.
- */
+ * If the host defines EMULATE_MMA as 1, the lanes exchange their fragments through local memory
+ * instead, which any device can do. */
 #ifndef GPU_MMA_CL
 #define GPU_MMA_CL
 
@@ -18,13 +18,14 @@
 
 enum { WARP = 32 };
 
-/* Not a float4, since Oclgrind 21.10 crashes on the shuffles that would put one together. */
+/* This is not a float4, because Oclgrind 21.10 crashes on the shuffles that would build one. */
 typedef struct {
     float x, y, z, w;
 } Fragment;
 
-/* To TF32's 10 bits of fraction, with ties away from zero. The instruction would cut the other bits
- * off, which shrinks every sum. The carry could turn a NaN into 0, and hide divergence. */
+/* Rounds to TF32's 10 bits of fraction, with ties away from zero. The instruction itself would
+ * truncate, which biases every product towards zero. A NaN is left alone, because the rounding's
+ * carry could turn it into 0 and hide divergence. */
 INLINE float4 round_to_tf32(float4 x) {
     return isnan(x) ? x : as_float4((as_uint4(x) + 0x1000U) & 0xFFFFE000U);
 }
@@ -44,7 +45,7 @@ INLINE Fragment multiply_fragments(Fragment a, Fragment b, Fragment c, local flo
 
 #else
 
-/* In float4s. */
+/* The local memory that the emulation needs, in float4s: 6 floats for each work-item. */
 #define EXCHANGE_MEMORY(items) ((items)*6 / 4)
 
 /* All of the group's work-items must call it together. */

@@ -1,9 +1,10 @@
-/* What the gpu family's row operations work on. A row operation is any that is not a product: it
- * treats each row alone, and does little arithmetic for each value.
+/* What the gpu family's row operations work on. A row operation is any operation that is not a
+ * product. It treats each row separately, and does little arithmetic for each value.
  *
- * It is written once, and runs on matrices in the workspace or in local memory. So it reaches them
- * through `offset_of`, in a block of `memory` that its caller gives. That block is in HEAD_SPACE
- * for the forward and backward passes, and in WEIGHT_SPACE for the parameter gradient. */
+ * Each one is written once, but must run both on panels in the workspace and on a slice in local
+ * memory. So its caller passes a block of `memory`, and it finds every element there with
+ * offset_of. The address space of that block is HEAD_SPACE in the forward and backward passes, and
+ * WEIGHT_SPACE in the parameter gradient. Each program defines those two as `global` or `local`. */
 #ifndef GPU_OPERANDS_CL
 #define GPU_OPERANDS_CL
 
@@ -14,10 +15,10 @@
 typedef struct {
     global const Operation *op;
     Matrices m;
-    uint row_step, column_step, panel_step; /* of every matrix */
-    uint padding; /* a matrix has zeros in its columns up to a multiple of this */
+    uint row_step, column_step, panel_step; /* the strides, which all the matrices share */
+    uint padding; /* a matrix's columns are padded with zeros to a multiple of this */
     WEIGHT_SPACE const float *parameters;
-    uint first; /* the offset at which `parameters` starts */
+    uint first; /* the offset, among all parameters, of parameters[0] */
 } Operands;
 
 INLINE uint offset_of(Operands on, uint matrix, uint row, uint column) {
@@ -29,14 +30,15 @@ INLINE WEIGHT_SPACE const float *tensor_of(Operands on, uint tensor) {
     return on.parameters + (on.op->tensors[tensor].first - on.first);
 }
 
-/* An operation's matrices in the workspace, where they lie in panels. */
+/* The operands of an operation whose matrices are in the workspace, in the panel layout. */
 INLINE Operands in_panels(global const Operation *op, uint capacity,
                           WEIGHT_SPACE const float *weights) {
     const Operands on = {op, op->work, PANEL, 1, capacity * PANEL, PANEL, weights, 0};
     return on;
 }
 
-/* Several work-items share a row. This one owns the columns lane, lane + lanes, and so on. */
+/* A work-item's part of a row. `lanes` work-items share the row, and this one owns the columns
+ * lane, lane + lanes, and so on. */
 typedef struct {
     uint row, lane, lanes;
 } Lane;
@@ -49,12 +51,13 @@ typedef struct {
     float value[LANE_SUMS];
 } LaneSums;
 
-/* The rows that a work-item sums over: every `step`th from `first`, up to `end`. */
+/* The rows that a work-item sums over: first, first + step and so on, below `end`. */
 typedef struct {
     uint first, step, end;
 } Rows;
 
-/* The parameter that a sum is for: its tensor, and its offset among the parameters. */
+/* The parameter whose gradient a sum is: its tensor, and its offset among the parameters. If
+ * `exists` is false, the sum is spare and must be ignored. */
 typedef struct {
     bool exists;
     uint tensor, at;

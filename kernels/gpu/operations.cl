@@ -1,8 +1,8 @@
 /* The gpu family's table of row operations; see gpu/operands.cl. OpenCL C has no function pointers,
- * so each column of the table is a switch. The operations themselves are in gpu/operations/.
+ * so each function here is a switch. The operations themselves are in gpu/operations/.
  *
- * A product is not here, because each form of the family multiplies in its own way: gpu/forward.cl
- * and gpu/backward.cl in local memory, and gpu/matmul.cl in the workspace. */
+ * Products are not here, because their code depends on where the matrices are. gpu/forward.cl and
+ * gpu/backward.cl multiply in local memory, and gpu/matmul.cl in the workspace. */
 #ifndef GPU_OPERATIONS_CL
 #define GPU_OPERATIONS_CL
 
@@ -10,14 +10,15 @@
 #include "gpu/operations/embedding.cl"
 #include "gpu/operations/layer_norm.cl"
 
-/* The operation's kind, if this program was built with it. Otherwise the only row operation is the
- * embedding, and the compiler leaves the rest out. */
+/* The operation's kind. Without PART_GRAPHS the only row operation is the embedding, so this is a
+ * constant and the compiler leaves the others out. */
 INLINE uint kind_of(global const Operation *op) {
     return BUILT(PART_GRAPHS) ? op->kind : PERCL_PERIODIC;
 }
 
-/* Writes a row's z, with zeros in the padding. An operation that has an activation must write just
- * the lane's own columns, since the same work-item activates them next. */
+/* Writes a row's z, with zeros in the padding. An operation that has an epilogue must write only
+ * the lane's own columns, because gpu/wide.cl applies the epilogue to them with no barrier
+ * between. */
 INLINE void operation_forward(Operands on, const Context *c, HEAD_SPACE float *memory, Lane own) {
     switch (kind_of(on.op)) {
     case PERCL_PERIODIC:
@@ -32,7 +33,7 @@ INLINE void operation_forward(Operands on, const Context *c, HEAD_SPACE float *m
     }
 }
 
-/* Sums over a whole row that the gradient of every input column needs. */
+/* Up to two sums over a whole row, which operation_input_gradient then needs for every column. */
 INLINE float2 operation_row_sums(Operands on, HEAD_SPACE const float *memory, uint row) {
     switch (kind_of(on.op)) {
     case PERCL_LAYER_NORM:
@@ -42,7 +43,8 @@ INLINE float2 operation_row_sums(Operands on, HEAD_SPACE const float *memory, ui
     }
 }
 
-/* The gradient of one column of a row's input. Two inputs of one operation have the same. */
+/* The gradient with respect to one column of a row's input. If an operation has two inputs, both
+ * get this same gradient. */
 INLINE float operation_input_gradient(Operands on, HEAD_SPACE const float *memory, uint row,
                                       uint column, float2 row_sums) {
     switch (kind_of(on.op)) {
@@ -55,7 +57,7 @@ INLINE float operation_input_gradient(Operands on, HEAD_SPACE const float *memor
     }
 }
 
-/* One lane's sums for one block of the parameter gradient. */
+/* One lane's part of one block of the parameter gradient, summed over the given rows. */
 INLINE LaneSums operation_sums(Operands on, WEIGHT_SPACE const float *memory, uint block, uint lane,
                                Rows rows) {
     switch (kind_of(on.op)) {
@@ -66,7 +68,7 @@ INLINE LaneSums operation_sums(Operands on, WEIGHT_SPACE const float *memory, ui
     }
 }
 
-/* The parameter that one of those sums is for. */
+/* Which parameter each of operation_sums's results belongs to. */
 INLINE Place operation_place(global const Operation *op, uint block, uint lane, uint sum) {
     switch (kind_of(op)) {
     case PERCL_LAYER_NORM:

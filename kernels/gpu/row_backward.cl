@@ -1,12 +1,12 @@
-/* The backward pass of a row operation, in either layout; see gpu/operands.cl. */
+/* The backward pass of a row operation, in the workspace or in a slice; see gpu/operands.cl. */
 #ifndef GPU_ROW_BACKWARD_CL
 #define GPU_ROW_BACKWARD_CL
 
 #include "gpu/operations.cl"
 #include "shared/epilogue.cl"
 
-/* For the lane's columns of each input, takes the gradient through the activation of the operation
- * that wrote the input, and into that one's deltas. */
+/* Computes the gradient of the lane's columns of each input. It takes that back through the
+ * epilogue of the operation that wrote the input, and stores it in that operation's deltas. */
 INLINE void row_backward(Operands on, const Context *c, const Pass *pass, HEAD_SPACE float *memory,
                          Lane own, const bool in_slice) {
     const float2 row_sums = operation_row_sums(on, memory, own.row);

@@ -6,7 +6,9 @@
 #include "shared/loss.cl"
 #include "shared/random.cl"
 
-/* Runs the head on one row of the pass, whose z is in place, and gives its two scores. */
+/* Computes the loss of one row of the pass, and overwrites its z with the gradient. `targets` is
+ * scratch space for the row's targets. It returns the loss, and whether the row is predicted
+ * right. */
 INLINE float2 score_row(const Context *c, const Pass *pass, uint row, HEAD_SPACE float *z,
                         HEAD_SPACE float *targets, uint outputs, uint stride) {
     const size_t source = source_rows(&c->model, pass, row);

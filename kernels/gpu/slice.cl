@@ -1,13 +1,15 @@
 /* A slice is some of a pass's rows, which one work-group takes through the whole network in local
- * memory: gpu/forward.cl and then gpu/backward.cl. The fused and the two-launch forms work so.
+ * memory, with gpu/forward.cl and then gpu/backward.cl. Both gpu/fused.cl and gpu/sliced.cl work
+ * this way.
  *
- * Each matrix lies there as [units, pitch], with its units and its rows padded by zeros to a
- * multiple of 4. In a product a work-item keeps 4 rows by 4 units in registers, so that two loads
- * feed 16 multiply-adds. Activations run in loops of their own, with one value for each work-item.
- * That keeps the code small, and spreads a narrow layer's work over the group.
+ * A matrix in a slice is stored as [units, pitch], so that a float4 holds one unit of four rows.
+ * Its units and its rows are padded with zeros to multiples of 4. In a product, a work-item keeps 4
+ * rows by 4 units in registers, so that two loads feed 16 multiply-adds. Epilogues run in separate
+ * loops, with one value for each work-item. That keeps the code small, and spreads a narrow layer's
+ * work over the whole group.
  *
- * All work-items reach every barrier the same number of times, and no barrier is under an `if`.
- * Work that a pass skips is a loop with no iterations. */
+ * All work-items reach every barrier the same number of times, and no barrier is under an `if`,
+ * since some compilers mishandle that. To skip work, the code runs a loop with no iterations. */
 #ifndef GPU_SLICE_CL
 #define GPU_SLICE_CL
 
@@ -17,15 +19,16 @@
 #include "shared/epilogue.cl"
 
 typedef struct {
-    WEIGHT_SPACE float *parameters; /* from the offset `first` on */
+    WEIGHT_SPACE float *parameters; /* parameters[0] is the parameter at the offset `first` */
     local float *memory;
     uint first, pitch;
-    uint quads; /* of rows */
+    uint quads; /* the slice's rows, divided by 4 and rounded up */
     WEIGHT_SPACE const Model *model;
 } Slice;
 
-/* The context, with the model read again. A compiler would otherwise keep all of its fields, and
- * much that follows from them, in registers for the whole kernel. AMD's scalar ones then spill. */
+/* Returns the context with its model read from memory again. Without this, the compiler keeps all
+ * of the model's fields in registers for the whole kernel, along with much that it derives from
+ * them. AMD's scalar registers then spill. */
 INLINE Context reload_model(const Context *c, Slice s) {
     Context fresh = *c;
     fresh.model = *s.model;
@@ -43,13 +46,14 @@ INLINE WEIGHT_SPACE const float4 *four_weights(Slice s, global const Operation *
                                          (op->tensors[DENSE_WEIGHT].first - s.first + at));
 }
 
-/* An operation's matrices in the slice. */
+/* The operands of an operation whose matrices are in the slice. */
 INLINE Operands operands_in(Slice s, global const Operation *op) {
     const Operands on = {op, op->slice, 1, s.pitch, s.pitch * PANEL, 4, s.parameters, s.first};
     return on;
 }
 
-/* How many work-items share each of the slice's rows. Few rows leave work-items free for that. */
+/* How many work-items share each row. It is more than 1 if the group has more work-items than the
+ * slice has rows. */
 INLINE uint lanes_in(Slice s) {
     return max(GROUP / max(4 * s.quads, 1U), 1U);
 }

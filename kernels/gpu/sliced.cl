@@ -1,11 +1,14 @@
-/* The gpu family's step of two launches. In the first, a work-group owns a slice of one model's
- * rows. Their activations stay in local memory, while the weights stream from the cache. It leaves
- * each operation's inputs and deltas in the workspace for the second, which is gpu/update.cl. */
+/* A layered step in two launches, for networks whose activations fit in local memory.
+ *
+ * In the first, `propagate`, a work-group owns a slice of one model's rows, and takes it forward
+ * and backward through the whole network. The activations stay in local memory, while the weights
+ * are read from global memory through the cache. It copies each operation's inputs and deltas to
+ * the workspace. The second launch, gpu/update.cl, computes the parameter gradients from those. */
 #include "gpu/backward.cl"
 #include "gpu/forward.cl"
 #include "gpu/update.cl"
 
-/* Copies a matrix of the slice to the workspace, from the row `first` on. */
+/* Copies the slice's matrix `from` to the workspace's matrix `to`, starting at its row `first`. */
 INLINE void publish(const Context *c, const Pass *pass, Slice s, uint first, uint from, uint to,
                     uint units) {
     for (uint i = ITEM; i < divide_up(units, 4) * pass->rows; i += GROUP) {
@@ -24,7 +27,8 @@ kernel GROUP_SIZE(GROUP) void propagate(BUFFERS, LaunchConstants constants, loca
     const Slice s = {weights,       (local float *)memory,   0,
                      c.model.pitch, divide_up(part.rows, 4), models + assignment->model};
     forward(&c, &part, s);
-    /* As in gpu/fused.cl, the known bound spares AMD's scalar registers. */
+    /* The constant bound saves scalar registers on AMD's GPUs, as run_pass in gpu/fused.cl
+     * explains. */
     for (uint group = 0; group < MOST_SLICE_ROWS; group += GROUP) {
         const uint row = group + ITEM;
         const float2 scores = row < 4 * s.quads ? finish_row(&c, &part, s, row) : (float2)0.0f;

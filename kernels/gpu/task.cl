@@ -1,6 +1,7 @@
-/* What a work-group of a layered launch is for. The launch has step.stage.tasks work-groups for
- * each of its jobs. A small model needs fewer than a large one, and its other groups find nothing
- * to do. They do not return early, since some compilers mishandle a barrier that may be skipped. */
+/* How a work-group of a layered launch finds its work. The launch has constants.dispatch.tasks
+ * work-groups for each assignment, which is as many as the largest model needs. A smaller model's
+ * spare groups have nothing to do. In a kernel with barriers they still must not return early,
+ * because some compilers mishandle a barrier that may be skipped. */
 #ifndef GPU_TASK_CL
 #define GPU_TASK_CL
 
@@ -18,7 +19,8 @@ INLINE Pass pass_in(const Context *c, const LaunchConstants *constants,
     return part_of(current_batch(&c->model, &range, &own), constants->part, constants->part_rows);
 }
 
-/* Declares the group's `job`, its context `c`, its `pass`, and its number `task` within the job. */
+/* Declares the group's `assignment`, its context `c`, its `pass`, and `task`, which is its number
+ * among the assignment's groups. */
 #define TASK                                                                                       \
     const uint slot = (uint)get_group_id(0) / constants.dispatch.tasks;                            \
     const uint task = left_over(get_group_id(0), constants.dispatch.tasks, slot);                  \

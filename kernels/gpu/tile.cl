@@ -1,34 +1,39 @@
-/* One tile of a matrix product in the gpu family, in the panel layout.
+/* One tile of a matrix product C = A B in the gpu family, on matrices in the panel layout. K is the
+ * dimension that is summed over.
  *
- * A work-group owns TILE_ROWS x TILE_COLUMNS of the result, and walks along K in steps of DEPTH
- * through local memory. The next step's operands are fetched into registers while gpu/block.cl
- * multiplies this step's. Each sum runs along K in order, so tiles of one precision give the same
- * bits. */
+ * A work-group owns TILE_ROWS x TILE_COLUMNS of C, and goes along K in steps of DEPTH. In each step
+ * it copies its parts of A and B to local memory, where many work-items reuse each value. While
+ * gpu/block.cl multiplies those, the next step's parts are fetched into registers, which hides the
+ * latency of global memory. Each sum adds its terms in the order of K, so all tiles of one
+ * precision give the same bits. */
 #ifndef GPU_TILE_CL
 #define GPU_TILE_CL
 
 #include "gpu/block.cl"
 #include "shared/layout.cl"
 
-/* For an operand's tile of `side` across K: the float4s that a work-item fetches. */
+/* How many float4s each work-item fetches of an operand's tile, which is DEPTH x `side`. */
 #define FETCHES(side) (((side)*DEPTH / 4 + ITEMS - 1) / ITEMS)
 #define MOST_FETCHES FETCHES(TILE_ROWS > TILE_COLUMNS ? TILE_ROWS : TILE_COLUMNS)
 
-/* Reads outside `rows` and `columns` give 0. `columns` is padded. */
+/* A matrix in panels, with room for `height` rows. Elements beyond `rows` or `columns` read as 0.
+ * `columns` includes the padding. */
 typedef struct {
     global const float *values;
     uint height, rows, columns;
 } Matrix;
 
-/* Where a tile's float4 number `i` starts, across K and along it. Where K runs along the rows, at
- * most four neighbours share a row, since they will deposit into only two banks. */
+/* Where an operand tile's float4 number `i` starts: x is its position along `side`, and y along K.
+ * If K is the operand's columns, `deposit` must transpose it, and the float4s of one row land in
+ * only two banks. So at most four neighbouring work-items take the same row. */
 INLINE uint2 place_in_tile(const bool k_is_column, const uint side, uint i) {
     const uint span = DEPTH < 16 ? DEPTH / 4 : 4;
     return k_is_column ? (uint2)(i / span % side, (i / (span * side) * span + i % span) * 4)
                        : (uint2)(i % (side / 4) * 4, i / (side / 4));
 }
 
-/* The work-item's share of a tile that starts at `first` across K and at `k` along it. */
+/* Reads this work-item's share of an operand's tile into registers. The tile starts at `first`
+ * along its side, and at `k` along K. */
 INLINE void fetch(Matrix m, const bool k_is_column, const uint side, uint first, uint k,
                   float4 *staged) {
 #pragma unroll
@@ -44,7 +49,7 @@ INLINE void fetch(Matrix m, const bool k_is_column, const uint side, uint first,
     }
 }
 
-/* Local tiles are [DEPTH, side]. */
+/* Writes what `fetch` read to the tile in local memory, which is always [DEPTH, side]. */
 INLINE void deposit(const float4 *staged, const bool k_is_column, const uint side,
                     local float4 *tile) {
 #pragma unroll
@@ -69,7 +74,8 @@ INLINE void deposit(const float4 *staged, const bool k_is_column, const uint sid
 
 #define TILE_MEMORY (DEPTH * (PITCH(TILE_ROWS) + PITCH(TILE_COLUMNS)) + EXCHANGE_MEMORY(ITEMS))
 
-/* Sums over K from `k` to `end`, or to the next multiple of DEPTH. `memory` has TILE_MEMORY. */
+/* Sets the block to the sum of the terms of K from `k` up to `end`, in whole steps of DEPTH.
+ * `memory` must have TILE_MEMORY float4s. */
 INLINE void multiply(Matrix a, const bool a_k_is_column, Matrix b, const bool b_k_is_column, uint k,
                      uint end, local float4 *memory, Block *block) {
     local float4 *a_tile = memory, *b_tile = memory + DEPTH * PITCH(TILE_ROWS);

@@ -1,15 +1,18 @@
-/* The last launch of a layered step in the gpu family: every gradient and update, and the tally.
+/* The last launch of a layered step in the gpu family. It finishes every parameter's gradient,
+ * applies or stores it, and adds up the pass's losses.
  *
- * A work-group owns one block of one layer's parameters. Its work-items split the pass's rows, and
- * leave their sums in local memory as [splits, values]. After a barrier each adds up some values,
- * in order, and hands them to the optimiser.
+ * A work-group owns one block of one operation's parameters. Its work-items divide the pass's rows
+ * into splits, and leave their partial sums in local memory as [splits, values]. After a barrier,
+ * each work-item adds up the splits of some values, always in the same order, and hands the results
+ * to the optimiser. These are the kinds of block:
  *
- *   block          values
- *   dense weights  PANEL x PANEL, 4 x 4 to a work-item; or the matmul's partial gradients
- *   dense biases   PANEL
- *   row operations [LANE_SUMS, BLOCK_LANES]; see gpu/operands.cl
- *   a table        none: its groups follow the layer's blocks, and each work-item has a Share
- *   the tally      2, in the group after the layers' */
+ *   dense weights  PANEL x PANEL values. Each work-item sums 4 x 4 of them, or else they are
+ *                  added up from the partial gradients that gpu/matmul.cl left.
+ *   dense biases   PANEL values.
+ *   row operation  [LANE_SUMS, BLOCK_LANES] values; see gpu/operands.cl.
+ *   table          No sums in local memory, since each work-item updates a Share by itself;
+ *                  see shared/table.cl. These groups follow the operation's other blocks.
+ *   scores         The loss and the right answers. This group follows all the operations'. */
 #ifndef GPU_UPDATE_CL
 #define GPU_UPDATE_CL
 
@@ -19,14 +22,15 @@
 
 enum { BLOCK = PANEL * PANEL, ROW_BLOCK = LANE_SUMS * BLOCK_LANES };
 
-/* How many ways a group splits the rows when `items` work-items cover the block. */
+/* How many splits a group can sum at once, if one split needs `items` work-items. */
 #define SPLITS(items) (GROUP > (items) ? GROUP / (items) : 1)
 
 typedef struct {
     uint values, splits;
 } Sums;
 
-/* Of a dense layer. Weights that take sparse rows are a table. */
+/* How many blocks a dense layer's weights have. If it reads sparse rows, they are a table
+ * instead. */
 INLINE uint weight_blocks(global const Operation *op) {
     return IS_SPARSE(*op) ? 0 : op->tensors[DENSE_WEIGHT].count / BLOCK;
 }
@@ -35,6 +39,8 @@ INLINE uint summed_blocks(global const Operation *op) {
     return !op->product ? op->blocks : weight_blocks(op) + panels_of(op->outputs);
 }
 
+/* How many work-groups an operation needs: one for each block of sums, and then those for its
+ * table. */
 INLINE uint blocks_of(global const Operation *op) {
     const uint owners = IS_SPARSE(*op) ? divide_up(op->inputs, GPU_SPARSE_INPUTS) : 0;
     return summed_blocks(op) +
@@ -54,6 +60,8 @@ INLINE Share share_of(global const Operation *op, uint group) {
     return share;
 }
 
+/* Sums sourceᵀ deltas for one block of weights. A work-item owns 4 inputs by 4 outputs, in one
+ * split of the rows. */
 INLINE Sums sum_products(const Context *c, uint rows, global const Operation *op, uint block,
                          local float4 *sums) {
     enum { SIDE = PANEL / 4, ITEMS = SIDE * SIDE };
@@ -98,6 +106,7 @@ INLINE Sums sum_partials(const Context *c, uint rows, global const Operation *op
     return result;
 }
 
+/* Sums one panel of deltas over the rows, which gives the gradient of its biases. */
 INLINE Sums sum_deltas(const Context *c, uint rows, global const Operation *op, uint panel,
                        local float4 *sums) {
     enum { ITEMS = PANEL / 4 };

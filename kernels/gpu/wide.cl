@@ -1,18 +1,19 @@
-/* The gpu family's step for wide layers, apart from the matmuls. Every matrix lies in the
- * workspace, with zeros in its padding. */
+/* The launches of a step for wide networks, other than the products in gpu/matmul.cl and the update
+ * in gpu/update.cl. Every matrix lies in the workspace, in panels, with zeros in its padding. */
 #include "gpu/row_backward.cl"
 #include "gpu/update.cl"
 
-/* PANEL work-items share a row, so that its reads and writes coalesce. */
+/* This work-item's part of a row. PANEL work-items share each row, so that neighbouring work-items
+ * read and write neighbouring addresses. */
 INLINE Lane lane_in(uint task) {
     const uint item = task * GROUP + ITEM, row = item / PANEL;
-    /* With `%` here, a compiler works on integers of 5 bits, which Oclgrind 21.10 gets wrong. */
+    /* With `%` here the compiler would use 5-bit integers, which Oclgrind 21.10 gets wrong. */
     const Lane own = {row, left_over(item, PANEL, row), PANEL};
     return own;
 }
 
-/* Copies the pass's rows to the workspace. It moves them as integers, since a sparse row's span is
- * two integers, which a GPU that took them for tiny floats might flush to zero. */
+/* Copies the pass's rows to the workspace. It copies them as integers, because a sparse row's span
+ * is two integers. As floats those would be denormal, and a GPU might flush them to zero. */
 kernel GROUP_SIZE(GROUP) void gather(BUFFERS, LaunchConstants constants) {
     TASK;
     const Lane own = lane_in(task);
@@ -68,7 +69,8 @@ kernel GROUP_SIZE(GROUP) void backward_rows(BUFFERS, LaunchConstants constants) 
     }
 }
 
-/* An output of the pass's last operation. The network's last is a sum of the matmul's splits. */
+/* Reads one output of the last operation that the pass ran. If that is the network's last, the
+ * matmul may have left it as several splits, which are added here. */
 INLINE float output_of(const Context *c, const Pass *pass, uint row, uint output) {
     global const Operation *op = c->operations + pass->operations - 1;
     global const float *value = in_work(c, op->work.values, row, output);
@@ -80,7 +82,7 @@ INLINE float output_of(const Context *c, const Pass *pass, uint row, uint output
     return sum;
 }
 
-/* A work-item owns a row: its loss, and its gradient with respect to z. */
+/* Computes the losses and the last operation's deltas. A work-item owns one row. */
 kernel GROUP_SIZE(GROUP) void loss(BUFFERS, LaunchConstants constants) {
     TASK;
     global const Operation *op = c.operations + pass.operations - 1;
@@ -98,7 +100,8 @@ kernel GROUP_SIZE(GROUP) void loss(BUFFERS, LaunchConstants constants) {
     }
 }
 
-/* A work-item owns one output of the last operation that ran. */
+/* Copies the outputs of the last operation that ran to where the host reads them. A work-item owns
+ * one value. */
 kernel GROUP_SIZE(GROUP) void results(BUFFERS, LaunchConstants constants) {
     TASK;
     const uint i = task * GROUP + ITEM, outputs = c.operations[pass.operations - 1].outputs;

@@ -1,4 +1,14 @@
-/* What the host and the kernels share. It is read both as C and as OpenCL C. */
+/* The structs and constants that the host and the kernels share. It is read both as C and as OpenCL
+ * C. Read it before any kernel, because it defines the words that they all use:
+ *
+ *   z           an operation's result before its activation
+ *   values      its outputs, after the activation and dropout
+ *   deltas      the gradient of the loss with respect to z
+ *   step        one update of a model's parameters, from one batch of rows
+ *   pass        as much of a batch as goes through the network at once
+ *   assignment  what one model must do in a call of the engine
+ *   workspace   the buffer in global memory that holds a pass's matrices
+ *   product     an operation that multiplies by a matrix of weights: a dense layer */
 #ifndef PERCL_KERNELS_ABI_H
 #define PERCL_KERNELS_ABI_H
 
@@ -11,13 +21,13 @@ typedef ulong uint64_t;
 #include <stdint.h>
 #endif
 
-/* Independent multiply-adds in an iteration of kernels/shared/peak.cl. */
+/* How many independent multiply-adds kernels/shared/peak.cl does in each iteration. */
 enum { PEAK_CHAINS = 12 };
 
-/* That kernels/gpu/fused.cl takes through a network at once. */
+/* The most rows that a GPU's work-group takes through a network at once; kernels/gpu/slice.cl. */
 enum { MOST_SLICE_ROWS = 256 };
 
-/* Every kernel takes these buffers, in this order. One that a run does not need is NULL. */
+/* Every kernel takes these buffers, in this order. A buffer that the plan does not need is NULL. */
 enum {
     BUFFER_MODELS,
     BUFFER_OPERATIONS,
@@ -36,19 +46,23 @@ enum {
     BUFFER_COUNT
 };
 
-/* Parts of the kernels that are built only for a plan that needs them. That shortens the usual
- * build, and leaves a GPU more registers. */
+/* The optional parts of the kernels. The host compiles a part only if the plan needs it, which
+ * shortens the usual build and leaves a GPU more registers. */
 enum {
     PART_EMBEDDING = 1,
     PART_EXTRAS =
-        2,          /* sparse rows, activations that keep their slope, losses after PERCL_SQUARED */
-    PART_GRAPHS = 4 /* operations after PERCL_PERIODIC, and buffers that have several readers */
+        /* Sparse rows, the activations that keep their slope, and the losses after
+         * PERCL_SQUARED. */
+    2,
+    /* The operations after PERCL_PERIODIC, and buffers that several operations read. */
+    PART_GRAPHS = 4
 };
 
 #define PART_FOR(kind)                                                                             \
     ((kind) == PERCL_DENSE ? 0U : (kind) == PERCL_PERIODIC ? PART_EMBEDDING : PART_GRAPHS)
 
-/* Words between the counters of kernels/cpu/team.cl, which must not share a cache line. */
+/* The counters of kernels/cpu/team.cl lie this many words apart, so that no two share a cache
+ * line. */
 enum { COUNTER_STRIDE = 32 };
 
 /* One stored value of a sparse row; see kernels/shared/sparse.cl. */
@@ -57,28 +71,35 @@ typedef struct {
     float value;
 } Entry;
 
-/* On a GPU, the inputs that one work-item updates in a layer that takes sparse rows. */
+/* When a GPU updates a dense layer that reads sparse rows, each work-item owns the weights from
+ * this many inputs to one output. */
 enum { GPU_SPARSE_INPUTS = 64 };
 
-/* Offsets count floats. kernels/shared/layout.cl describes the layouts. */
+/* One tensor of parameters. All offsets in this file count floats, and kernels/shared/layout.cl
+ * describes the layouts. */
 typedef struct {
-    uint32_t first, count; /* in the weights, the moments and the gradient; with any padding */
-    float rate;            /* a factor on the learning rate */
-    float penalised;       /* 1 or 0 */
+    /* Its offset and padded size, which are the same in the weights, the moments and the
+     * gradient. */
+    uint32_t first, count;
+    float rate;      /* a factor on the learning rate */
+    float penalised; /* 1 if the penalties and weight decay apply to it, else 0 */
 } Tensor;
 
-/* Where an operation's matrices lie, in the workspace or in local memory. The buffer planner in
- * host/backend/graph/buffers.h chooses the places, and may give two matrices the same one. */
+/* The offsets of an operation's matrices, in the workspace or in local memory. The buffer planner
+ * in host/backend/graph/buffers.h chooses them. It gives two matrices the same offset where one may
+ * overwrite the other. */
 typedef struct {
     uint32_t source, second; /* the values of its first input, and of any second */
     uint32_t values;         /* its outputs */
     uint32_t deltas;         /* the loss's gradient with respect to its z */
-    uint32_t kept;           /* what gives the activation's derivative: the values, or itself */
-    uint32_t saved;          /* what else its forward pass leaves for its backward pass */
-    uint32_t slopes;         /* in local memory: room for the activation's derivative */
+    /* The activation's slope if that is kept; otherwise the same as `values`. */
+    uint32_t kept;
+    uint32_t saved; /* what else its forward pass leaves for its backward pass */
+    /* In local memory only: scratch space for the activation's derivative. */
+    uint32_t slopes;
 } Matrices;
 
-/* A buffer that an operation reads. One that it does not have is all zeros. */
+/* One input of an operation. If the operation has no second input, that struct is all zeros. */
 typedef struct {
     uint32_t element; /* a percl_element */
     uint32_t width;   /* the columns that it reads */
@@ -86,10 +107,13 @@ typedef struct {
     /* This many of the first columns need a gradient. Any others are a copy of the encoded row. */
     uint32_t trained;
     uint32_t writer; /* the operation whose output it is, if `trained` is not 0 */
-    uint32_t adds;   /* a later operation reads it too, so its gradient adds to that one's */
+    /* Whether a later operation reads this buffer too. The backward pass has then already written
+     * the writer's deltas, and this operation must add to them. */
+    uint32_t adds;
 } Input;
 
-/* As percl_operation in host/backend/graph/network.h, with the places of its data. */
+/* One operation. The first fields are those of percl_operation in host/backend/graph/network.h,
+ * which explains them. The others say where its data lies. */
 typedef struct {
     uint32_t kind, product, activation, dropout;
     uint32_t inputs, outputs, saved, trained, blocks;
@@ -97,106 +121,128 @@ typedef struct {
     Input first, second;
     uint32_t tensor_count;
     Tensor tensors[PERCL_MAX_OPERATION_TENSORS];
-    uint32_t transposed; /* cpu: a copy of the weights for the backward pass, in their buffer */
+    /* cpu: the offset, in the weights' buffer, of a transposed copy for the backward pass. */
+    uint32_t transposed;
+    /* Its matrices in the workspace, and in a GPU work-group's local memory. */
     Matrices work, slice;
-    uint32_t partials, splits; /* in the workspace: [splits, weights] parts of the gradient */
+    /* gpu: the weight gradient is computed in `splits` partial sums, each over some of the rows.
+     * They lie in the workspace from the offset `partials`, as [splits, weights]. */
+    uint32_t partials, splits;
 } Operation;
 
 typedef struct {
+    /* These describe the network, its rows and its recipe; see host/backend/graph/plan.h. */
     uint64_t prior_steps;
     uint32_t first_operation, operations;
     uint32_t first_parameter, parameters;
     uint32_t output, loss;
     uint32_t target_width, class_indices, weighted;
     uint32_t first_row, rows, batch, batches, shuffled;
-    uint32_t gap_first, gap_rows; /* that training skips; a model with a gap is shuffled */
+    /* Training skips these rows, which are a fold's validation rows. Such a model is always
+     * shuffled. */
+    uint32_t gap_first, gap_rows;
+    /* Dropout drops a value if its 32 random bits are less than `drop_below`. */
     uint32_t seed_key, drop_below;
     uint32_t optimizer, nesterov, schedule, pocket_interval;
     float planned_steps, warmup;
-    float fading; /* 1 or 0 */
+    float fading; /* 1 if dropout and weight decay fade out, else 0 */
     float lr, momentum, epsilon;
-    float one_less_beta1, one_less_beta2, log_beta1, log_beta2; /* each rounded only once */
+    /* The host computes these in double precision, so that each is rounded only once. */
+    float one_less_beta1, one_less_beta2, log_beta1, log_beta2;
     float l2, l1, elimination, decay, keep, smoothing;
-    float quantiles[PERCL_MAX_QUANTILES]; /* read through Context, and never from a private copy */
+    /* Read these through Context.quantiles, and never from a private copy of the model. */
+    float quantiles[PERCL_MAX_QUANTILES];
 
-    /* The workspace has room for `capacity` rows, and has these beside the operations' own. */
+    /* Every matrix in the workspace has room for `capacity` rows. The next three fields are the
+     * offsets of the matrices that the loss uses. */
     uint32_t capacity;
     uint32_t head;          /* [outputs, rows]: z, then its gradient */
     uint32_t targets;       /* [target_width, rows] */
     uint32_t scores;        /* [2, rows]: each row's loss, and whether it is right */
     uint32_t output_splits; /* the last operation's z is the sum of this many matrices */
 
-    /* gpu: local memory has room for `slice_rows` rows, `pitch` floats a unit. */
+    /* gpu: a work-group's local memory holds `slice_rows` rows. A matrix there has `pitch` floats
+     * for each unit, and the rows' targets are at the offset `slice_targets`. */
     uint32_t slice_rows, pitch, slice_targets;
     uint32_t unused;
-    uint32_t panel; /* of the parameters; 1 if they are flat */
+    uint32_t panel; /* columns in a panel of the parameters; 1 if they are flat */
 } Model;
 
 enum {
-    PASS_TRAIN = 1,   /* dropout, smoothing and the backward pass */
-    PASS_MEASURE = 2, /* add the rows' scores to the job */
+    PASS_TRAIN = 1,   /* use dropout and label smoothing, and run the backward pass */
+    PASS_MEASURE = 2, /* add the rows' scores to the assignment's sums */
     PASS_RESULTS = 4, /* stop after `operations`, and write the last one's outputs for the host */
-    PASS_ADD = 8,     /* add what the gradient's buffer holds */
+    PASS_ADD = 8,     /* add the stored gradient to this pass's */
     PASS_APPLY = 16,  /* update the weights; without it the gradient is stored */
-    PASS_PENALTIES = 32, /* the stored gradient includes the penalties' */
+    PASS_PENALTIES = 32, /* add the penalties' gradient to the gradient that is stored */
     PASS_SHUFFLED = 64,
     PASS_GIVEN = 128,  /* the targets are the loss's gradient with respect to z */
-    PASS_DROPOUT = 256 /* also without PASS_TRAIN */
+    PASS_DROPOUT = 256 /* use dropout even without PASS_TRAIN */
 };
 
 /* Rows that go through a model together: a batch, or as much of one as the workspace holds. */
 typedef struct {
-    uint64_t number; /* of steps that the model made before */
+    uint64_t number; /* how many steps the model has made before this one */
     uint32_t model;
     uint32_t flags;
     uint32_t operations;
     uint32_t rows;
-    uint32_t position; /* of the first row in the epoch's order, or among the job's rows */
-    uint32_t row;      /* of the first row in the features, if they are not shuffled */
+    /* The first row's position in the epoch's order, or outside training among the assignment's
+     * rows. */
+    uint32_t position;
+    uint32_t row; /* the first row's index in the features, unless they are shuffled */
     uint32_t shuffle_key;
-    uint32_t results; /* in the workspace: [the job's rows, outputs] */
+    uint32_t results; /* the workspace offset of the results: [the assignment's rows, outputs] */
     float scale;      /* 1 / the batch's rows; with PASS_GIVEN, a factor on the rate */
-    float progress;   /* through the schedule */
+    float progress;   /* how far training is through its schedule, from 0 to 1 */
 } Pass;
 
-/* One model's part in a call of the engine, and its running sums. */
+/* What one model must do in a call of the engine. The kernels return their running sums in it. */
 typedef struct {
     uint32_t model;
-    uint32_t row, rows;           /* outside training */
-    uint32_t operations, results; /* with PASS_RESULTS */
+    uint32_t row, rows;           /* the rows to score or predict; not used in training */
+    uint32_t operations, results; /* with PASS_RESULTS: as in Pass */
     uint32_t done;                /* steps completed */
     float loss, carry, correct;
     uint32_t updates;
 } Assignment;
 
-/* Steps that every job makes. In a fused launch, jobs[job_count].done counts the jobs taken. */
+/* The consecutive steps that every assignment of a launch makes. A fused launch has one spare entry
+ * after its assignments, whose `done` counts the tickets that were drawn; see next_ticket in
+ * kernels/shared/steps.cl. */
 typedef struct {
     uint64_t epoch;
-    uint32_t batch, batches; /* the first step's place in its epoch, and the steps in an epoch */
+    uint32_t batch, batches; /* the first step's index in its epoch, and the steps in an epoch */
     uint32_t steps;
-    uint32_t unmeasured; /* steps before the first that is measured */
+    uint32_t unmeasured; /* the first this many steps do not add to the sums of losses */
     uint32_t flags;
     uint32_t assignment_count;
     uint32_t first_assignment;
-    uint32_t work_size; /* floats of workspace for each job that runs at the same time */
+    uint32_t work_size; /* floats of workspace for each of the assignments that run at once */
 } StepRange;
 
-/* What tells one launch of a step from the others. */
+/* How one launch divides its work. */
 typedef struct {
-    uint32_t tasks;     /* work-groups for each job */
-    uint32_t operation; /* gpu: the one that the launch runs */
+    uint32_t tasks;     /* work-groups for each assignment */
+    uint32_t operation; /* gpu: the index of the operation that this launch runs */
 
-    /* cpu; see kernels/cpu/steps.cl */
-    uint32_t only_forward;        /* 1 or 0 */
-    uint32_t shares;              /* of the update, for each member of a team */
-    uint32_t max_spins;           /* the rests that a member waits for the others */
-    uint32_t segments, segmented; /* with a queue of jobs, into how many parts how many are cut */
+    /* The others are for the cpu family; see kernels/cpu/steps.cl. */
+    /* 1 to run only the operations' forward passes, for timing them. */
+    uint32_t only_forward;
+    /* The update is cut into this many tasks for each member of a team. */
+    uint32_t shares;
+    /* Spin iterations before a member gives up waiting for its team. */
+    uint32_t max_spins;
+    /* If `segments` is not 0, work-items take assignments from a queue. The steps of the last
+     * `segmented` assignments are each cut into that many segments. */
+    uint32_t segments, segmented;
     uint32_t unused;
 } Dispatch;
 
-/* The constants of a launch. For one job the host may give its pass. Otherwise each job works its
- * own out from the run; in a layered launch on a GPU, the part of its batch from the row `part` on.
- */
+/* The argument that follows the buffers in every training kernel. If a launch has one assignment,
+ * the host may work out its `pass`. Otherwise each assignment works out its own from `range`. A
+ * layered launch on a GPU then covers `part_rows` rows of each batch, starting at its row
+ * `part`. */
 typedef struct {
     Pass pass;
     StepRange range;
@@ -213,8 +259,9 @@ typedef struct {
     uint32_t writes_outputs, writes_classes;
 } Prediction;
 
-/* The part of a batch from its row `first`. Only the last part finishes the step, and a part past
- * the end does nothing. */
+/* The pass that covers up to `capacity` rows of a batch, starting at its row `first`. Each part
+ * adds its gradient to that of the parts before, and only the last one updates the weights. A part
+ * beyond the batch's end has no rows and no flags. */
 static inline Pass part_of(Pass batch, uint32_t first, uint32_t capacity) {
     const int left = (int)(batch.rows - first);
     Pass part = batch;

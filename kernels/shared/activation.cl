@@ -1,7 +1,8 @@
-/* Activations and their derivatives.
+/* Activations and their derivatives, which the code calls slopes.
  *
- * tanh and exp are our own: the builtins are several times slower on CPUs, and some give NaN for
- * large arguments. Limits are comparisons, because fmin and fmax would swallow a NaN. */
+ * tanh and exp are our own, because the built-in ones are several times slower on CPUs, and some
+ * give NaN for large arguments. Values are clamped by comparisons, because fmin and fmax would
+ * swallow a NaN and so hide divergence. */
 #ifndef ACTIVATION_CL
 #define ACTIVATION_CL
 
@@ -15,8 +16,9 @@ INLINE vec at_least(vec x, float limit) {
     return x < limit ? (vec)limit : x;
 }
 
-/* x P(x²) / Q(x²), fitted for the least relative error on [0, 8], which is 1.5e-7. Past 8 the
- * ratio is held, so the product grows until it is clamped. */
+/* tanh(x) as the rational function x P(x²) / Q(x²). Its coefficients are fitted on [0, 8], where
+ * the relative error is at most 1.5e-7. Beyond 8, P / Q keeps its value at 8, so the result grows
+ * with x until it is clamped to ±1. */
 INLINE vec tanh_of(vec x) {
     const vec s = at_most(x * x, 64.0f);
     const vec p = ((1.147514711e-5f * s + 2.955810830e-3f) * s + 1.293035768e-1f) * s + 1.0f;
@@ -27,12 +29,14 @@ INLINE vec tanh_of(vec x) {
     return at_least(at_most(x * p / q, 1.0f), -1.0f);
 }
 
-/* For x <= 0, as 2^n exp(r) with |r| <= ln(2) / 2. The relative error is 2e-7. */
+/* exp(x) for x <= 0. It is computed as 2^n exp(r), with a whole n and |r| <= ln(2) / 2, and a
+ * polynomial for exp(r). The relative error is 2e-7. */
 INLINE vec exp_of_negative(vec x) {
     x = at_least(x, -87.0f);
     /* Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits. */
     const vec shifted = x * M_LOG2E_F + 12582912.0f;
-    const vec n = as_vec(as_uvec(shifted)) - 12582912.0f; /* the casts are for -ffast-math in C */
+    /* The casts stop -ffast-math from cancelling the constant when this is compiled as C. */
+    const vec n = as_vec(as_uvec(shifted)) - 12582912.0f;
     const vec r = n * 2.12194440e-4f + (n * -0.693359375f + x);
     const vec tail = (0.008290315f * r + 0.041897931f) * r + 0.166676362f;
     const vec power = as_vec((as_uvec(shifted) + 127U) << 23);
@@ -67,8 +71,9 @@ typedef struct {
     vec value, slope;
 } Activated;
 
-/* The normal distribution and its density. The tail beyond |x| is exp(-x²/2) times a polynomial in
- * t, fitted for the least relative error on [0, 13], which is 1.1e-7. */
+/* GELU's gate is the normal distribution function, and the gate's slope is the normal density. The
+ * tail beyond |x| is exp(-x²/2) times a polynomial in t. That is fitted on [0, 13], where its
+ * relative error is at most 1.1e-7. */
 INLINE Activated gelu_gate(vec x) {
     const vec e = exp_of_negative(-0.5f * x * x), t = 1.0f / (1.0f + 0.3f * magnitude(x));
     const vec high = ((0.0361960479f * t - 0.159383335f) * t + 0.210127165f) * t - 0.0571755635f;
@@ -84,8 +89,8 @@ INLINE Activated silu_gate(vec x) {
     return gate;
 }
 
-/* tanh(log(1 + w)) = n / (n + 2), with w = exp(x) and n = w (w + 2). For x >= 0 the fraction is
- * divided through by w², so that nothing overflows. */
+/* Mish's gate is tanh(log(1 + w)) with w = exp(x), which equals n / (n + 2) with n = w (w + 2). For
+ * x >= 0, the top and bottom are both divided by w², so that nothing overflows. */
 INLINE Activated mish_gate(vec x) {
     const vec e = exp_of_negative(-magnitude(x));
     const vec n = x >= 0.0f ? 1.0f + 2.0f * e : e * (e + 2.0f);
@@ -96,7 +101,7 @@ INLINE Activated mish_gate(vec x) {
     return gate;
 }
 
-/* The activations whose slope needs z. Each is z times a gate that rises from 0 to 1. */
+/* The value and the slope of GELU, SiLU or Mish. Each is z times a gate that rises from 0 to 1. */
 INLINE Activated activate_gated(uint activation, vec z) {
     /* Past these bounds every gate is 0 or 1, and flat. */
     const vec x = at_least(at_most(z, 87.0f), -87.0f);
@@ -115,7 +120,7 @@ INLINE Activated activate_gated(uint activation, vec z) {
     return result;
 }
 
-/* The derivative of the others, from their value. */
+/* The derivative of an activation that has no gate, computed from its output h. */
 INLINE vec slope(uint activation, vec h) {
     switch (activation) {
     case PERCL_TANH:

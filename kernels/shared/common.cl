@@ -1,7 +1,8 @@
 /* What every program starts with: the vector type and the kernels' buffers.
  *
- * The host defines WIDTH as the floats in a vector: 4, 8 or 16 in the cpu family and 1 in the gpu
- * family. Code written on `vec` therefore serves both. */
+ * There are two families of kernels. The host defines WIDTH as the number of floats in a `vec`: 4,
+ * 8 or 16 in the cpu family, and 1 in the gpu family. So code that is written with `vec` works in
+ * both. Each float of a vector is called a lane, and LANES is the vector 0, 1, 2 and so on. */
 #ifndef COMMON_CL
 #define COMMON_CL
 
@@ -10,7 +11,8 @@
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 
-/* Left to itself, LLVM splits a float16 into halves, and the register blocks spill. */
+/* Without this attribute LLVM splits each float16 into two halves, and the matmul's accumulators no
+ * longer fit in the registers. */
 #if WIDTH == 16 && defined(__clang__)
 #define WHOLE_VECTORS __attribute__((min_vector_width(512)))
 #else
@@ -22,12 +24,14 @@
 #if WIDTH == 1
 #define GROUP_SIZE(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 #else
-/* The hint keeps Intel's CPU driver from vectorising across work-items, which only slows its build.
- */
+/* The hint stops Intel's CPU driver from vectorising across work-items. The code is already in
+ * vectors, so that would only make the build slower. */
 #define GROUP_SIZE(size)                                                                           \
     __attribute__((reqd_work_group_size(size, 1, 1))) __attribute__((vec_type_hint(vec)))
 #endif
 
+/* BUILT tells whether the host asked for an optional part of the kernels; see shared/abi.h. It is a
+ * constant, so the compiler removes the code of the other parts. */
 #ifdef PARTS
 #define BUILT(part) ((PARTS & (part)) != 0)
 #else
@@ -65,18 +69,21 @@ constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 
         global float *moment2, global float *best, global float *gradient, global float *work,     \
         global const Entry *entries, volatile global uint *sync_counters
 
-/* One model and the buffers, as the kernels' functions take them. */
+/* One model and the buffers, bundled so that functions can take them as one argument. */
 typedef struct {
     Model model;
     global const Operation *operations; /* the model's own */
     global const float *features, *targets, *row_weights;
     global const Entry *entries;
-    global const float *quantiles; /* indexing `model` instead would push it out of registers */
+    /* The model's quantiles in global memory. Indexing the copy in `model` with a variable would
+     * force that whole struct out of registers. */
+    global const float *quantiles;
     global float *weights, *moment1, *moment2, *gradient;
-    global float *work;    /* the job's own part of the workspace */
-    global float *results; /* the whole workspace, in which a pass says where its results go */
+    global float *work;    /* this assignment's own part of the workspace */
+    global float *results; /* the start of the whole workspace, which Pass.results counts from */
 } Context;
 
+/* Declares a Context for the model of that index, from a kernel's BUFFERS. */
 #define CONTEXT(name, index)                                                                       \
     Context name;                                                                                  \
     name.model = models[index];                                                                    \
@@ -96,27 +103,30 @@ INLINE uint divide_up(uint a, uint b) {
     return (a + b - 1) / b;
 }
 
-/* a % b, given a / b. Where a compiler sees both it emits `freeze`, which Oclgrind 21.10 cannot
- * run; sub_sat hides the pair. */
+/* Returns a % b, given the quotient a / b. A compiler that sees both a division and its remainder
+ * emits LLVM's `freeze` instruction, which the simulator Oclgrind 21.10 cannot run. sub_sat keeps
+ * it from seeing that this is a remainder. */
 INLINE uint left_over(uint a, uint b, uint quotient) {
     return sub_sat(a, quotient * b);
 }
 
-/* For a vector that is made of scalars and then stored. Oclgrind 21.10 would split the store, and
- * report it as undefined. */
+/* Wrap this around a vector that is built from scalars and then stored. Without the addition,
+ * Oclgrind 21.10 splits the store, and wrongly reports the values as undefined. */
 #define JOINED(vector) ((vector) + 0.0f)
 
 INLINE uint round_up(uint a, uint multiple) {
     return divide_up(a, multiple) * multiple;
 }
 
-/* The share of dropout and weight decay that has faded away by this pass. */
+/* How much of dropout and weight decay has faded away by this pass. If the model fades, this rises
+ * smoothly from 0 to 1 over the second half of training. Otherwise it is 0. */
 INLINE float faded(const Model *model, const Pass *pass) {
     const float late = model->fading * max(2 * pass->progress - 1, 0.0f);
     return late * late * (3 - 2 * late);
 }
 
-/* Compensated, because an epoch may add millions of terms. */
+/* Adds to an assignment's sums. The loss uses Kahan summation, because an epoch may add millions of
+ * terms. */
 INLINE void add_scores(Assignment *assignment, float loss, float correct) {
     const float term = loss - assignment->carry;
     const float sum = assignment->loss + term;
@@ -125,7 +135,7 @@ INLINE void add_scores(Assignment *assignment, float loss, float correct) {
     assignment->correct += correct;
 }
 
-/* Copies the weights of the jobs' models to `best`. Each job has `tasks` work-groups. */
+/* Copies the weights of each assignment's model to `best`, with `tasks` work-groups for each. */
 kernel WHOLE_VECTORS void keep_best(BUFFERS, uint tasks) {
     const uint assignment = get_group_id(0) / tasks, items = tasks * get_local_size(0);
     global const Model *model = models + assignments[assignment].model;
@@ -136,7 +146,8 @@ kernel WHOLE_VECTORS void keep_best(BUFFERS, uint tasks) {
     }
 }
 
-/* Some drivers end long loops early without an error. The host repeats this one and compares. */
+/* A test of the driver, because some end long loops early without an error. The host runs the same
+ * loop, and compares the results. */
 kernel GROUP_SIZE(1) void long_loop(global uint *result, uint iterations) {
     uint x = 1;
     for (uint i = 0; i < iterations; i++) {

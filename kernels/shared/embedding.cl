@@ -1,4 +1,5 @@
-/* The periodic embedding of one number u, for both families. Each lane of a vector is another row.
+/* The periodic embedding of one numeric input u, for both families. Each lane of a vector belongs
+ * to a different row.
  *
  *   value m = bias[m] + the sum over the terms j of weight[m][j] cos(2π frequency[j] u + phase[j])
  *
@@ -15,7 +16,7 @@
 #define WEIGHT_SPACE global
 #endif
 
-/* The parameters of one number. */
+/* The parameters that embed one numeric input. */
 typedef struct {
     WEIGHT_SPACE const float *frequency, *phase, *weight, *bias;
 } Number;
@@ -24,14 +25,15 @@ typedef struct {
     vec value[EMBEDDING_VALUES];
 } Embedded;
 
-/* The gradient of one term's parameters, in the order of their tensors. */
+/* Running sums of the gradients of one term's parameters: its frequency, its phase, and its weight
+ * in each value. */
 enum { TERM_FREQUENCY, TERM_PHASE, TERM_WEIGHTS, TERM_FLOATS = TERM_WEIGHTS + EMBEDDING_VALUES };
 
 typedef struct {
     vec of[TERM_FLOATS];
 } TermSums;
 
-/* How many floats of a tensor belong to one number, with the biases' padding. */
+/* How many floats of a tensor belong to one numeric input, including the padding of the biases. */
 INLINE uint number_share(uint tensor) {
     return tensor == PERIODIC_BIAS     ? ROW_PADDING
            : tensor == PERIODIC_WEIGHT ? EMBEDDING_VALUES * EMBEDDING_TERMS
@@ -42,7 +44,8 @@ INLINE uint number_at(global const Operation *op, uint tensor, uint number) {
     return op->tensors[tensor].first + number * number_share(tensor);
 }
 
-/* `parameters` starts at the offset `first`. */
+/* Finds a numeric input's parameters. parameters[0] is the parameter at the offset `first`, which
+ * is not 0 when they are a copy in local memory. */
 INLINE Number number_of(WEIGHT_SPACE const float *parameters, uint first,
                         global const Operation *op, uint number) {
     Number p;
@@ -53,7 +56,8 @@ INLINE Number number_of(WEIGHT_SPACE const float *parameters, uint first,
     return p;
 }
 
-/* PoCL's rint takes as long as the cosine does. */
+/* Rounds to the nearest whole number. PoCL's rint takes as long as the cosine does, so this uses
+ * the processor's own instruction where it can. */
 INLINE vec nearest_whole(vec x) {
 #if __clang_major__ >= 14 && (defined(__SSE4_1__) || defined(__aarch64__))
     return __builtin_elementwise_roundeven(x);
@@ -62,7 +66,8 @@ INLINE vec nearest_whole(vec x) {
 #endif
 }
 
-/* Term j's angle. It counts whole turns and not radians, so reducing it to [-1/2, 1/2] is exact. */
+/* The angle of term j, reduced to [-1/2, 1/2]. It is measured in turns (1 turn = 2π radians),
+ * because the reduction is then an exact subtraction. */
 INLINE vec turns_of(Number p, uint j, vec u) {
     const vec turns = p.frequency[j] * u + p.phase[j] * (0.5f * M_1_PI_F);
     return turns - nearest_whole(turns);
@@ -85,8 +90,8 @@ INLINE Embedded embed(Number p, vec u) {
     return e;
 }
 
-/* Adds the gradient of term j's parameters to `sums`, given that of the number's values. Returns
- * the term's part of the gradient of u. */
+/* Given the deltas of a number's values, adds the gradients of term j's parameters to `sums`. It
+ * returns what this term contributes to the gradient of u. */
 INLINE vec add_term_gradient(Number p, uint j, vec u, Embedded deltas, TermSums *sums) {
     const vec r = turns_of(p, j, u), cosine = cos_of_turns(r);
     vec by_wave = -0.0f; /* adding to -0 changes nothing, so the compiler leaves the addition out */

@@ -1,7 +1,8 @@
-/* What is fused with an operation: the activation of its z, and then dropout.
+/* An operation's epilogue is what happens to its z before it is stored: the activation, and then
+ * dropout.
  *
- * `index` picks a value's dropout mask. It is the row's position in the epoch, times the
- * operation's outputs, plus the output. */
+ * Dropout masks are never stored. Both passes compute a value's mask from its `index`, which is the
+ * row's position in the epoch times the operation's outputs, plus the number of the output. */
 #ifndef EPILOGUE_CL
 #define EPILOGUE_CL
 
@@ -12,7 +13,7 @@ typedef struct {
     uint activation;
     bool drops;
     uint drop_below, key;
-    float keep, boost; /* 1 - p, and its inverse */
+    float keep, boost; /* the probability that a value is kept, and 1 over that */
 } Epilogue;
 
 #define KEEPS_SLOPE(epilogue) (BUILT(PART_EXTRAS) && PERCL_KEEPS_SLOPE((epilogue).activation))
@@ -27,6 +28,7 @@ INLINE bool has_epilogue(global const Operation *op) {
     return op->activation != PERCL_LINEAR || op->dropout;
 }
 
+/* The epilogue of operation `nth` in this pass, with the dropout rate after any fading. */
 INLINE Epilogue epilogue_of(const Context *c, const Pass *pass, uint nth) {
     Epilogue epilogue = without_dropout(c->operations[nth].activation);
     if (c->operations[nth].dropout && c->model.drop_below &&
@@ -47,7 +49,8 @@ INLINE vec dropped(Epilogue epilogue, vec value, uvec index) {
                                                                      : (vec)0.0f;
 }
 
-/* The slope is set, with dropout in it, only for an activation that keeps it. */
+/* Applies the activation and dropout to z. The slope is computed only for an activation that keeps
+ * it, and then includes dropout's factor. */
 INLINE Activated epilogue_forward(Epilogue epilogue, vec z, uvec index) {
     Activated h = {z, (vec)0.0f};
     if (KEEPS_SLOPE(epilogue)) {
@@ -62,8 +65,9 @@ INLINE Activated epilogue_forward(Epilogue epilogue, vec z, uvec index) {
     return h;
 }
 
-/* The gradient with respect to z, from that with respect to the output. `kept` is the output, or
- * the slope of an activation that keeps it. */
+/* Turns the gradient with respect to an output, `from_above`, into the gradient with respect to its
+ * z. `kept` is what the forward pass left: the slope if the activation keeps it, and otherwise the
+ * output. */
 INLINE vec epilogue_backward(Epilogue epilogue, vec kept, vec from_above, uvec index) {
     if (KEEPS_SLOPE(epilogue)) {
         return from_above * kept;

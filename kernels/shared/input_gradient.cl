@@ -1,15 +1,17 @@
-/* The loss's gradient with respect to a network's inputs, from the deltas that a layered pass left
- * in the workspace. Training never needs it, so one plain kernel serves both families: it uses the
- * gpu family's row operations, which can read the panels of either.
+/* The loss's gradient with respect to a network's inputs, as [rows, inputs]. It is computed from
+ * the deltas that a layered pass left in the workspace. Only a stepper's caller asks for it, so one
+ * plain kernel is used in both families. It calls the gpu family's row operations, which can read
+ * either family's panels.
  *
- * A work-item owns four inputs of one row, which share each load of the deltas. */
+ * A work-item owns four neighbouring inputs of one row, so that each load of deltas is used four
+ * times. */
 #undef WIDTH
 #define WIDTH 1
 
 #include "gpu/operations.cl"
 
-/* The deltas of a dense layer's row, times the weights of its four inputs from `first`. Those past
- * its last input repeat that one. */
+/* One row's gradient for four inputs of a dense layer, starting at `first`: the deltas times Wᵀ. A
+ * lane beyond the layer's last input repeats that input. */
 INLINE float4 through_dense(global const Operation *op, global const float *weights,
                             global const float *work, uint height, uint row, uint first) {
     global const float *matrix = weights + op->tensors[DENSE_WEIGHT].first;
@@ -26,8 +28,9 @@ INLINE float4 through_dense(global const Operation *op, global const float *weig
     return (float4)(dot(sums[0], ones), dot(sums[1], ones), dot(sums[2], ones), dot(sums[3], ones));
 }
 
-/* The gradient that an operation gives to four columns of the encoded row, through one of its
- * inputs. That input has a copy of the row after its trained columns, if it has more columns. */
+/* What one input of an operation contributes to the gradient of four columns of the encoded row. An
+ * input's columns after its `trained` ones are a copy of that row. If it has none, it contributes
+ * 0. */
 INLINE float4 through_input(Operands on, global const Input *input, global const float *work,
                             uint height, uint row, uint first) {
     const uint column = input->trained + first;

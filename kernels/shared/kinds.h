@@ -5,9 +5,10 @@
 
 #define PERCL_CONSTANT_OF(constant, name, more) constant,
 
-/* The operations that a network is made of. A row has a constant, a name, and the stem of the
- * functions that run it: a back end that has `dense_forward` and its kin builds its own table from
- * these rows. host/backend/graph/network.c says which operations a network has. */
+/* The operations that a network is made of. A row has a constant, a name, and the prefix of the
+ * functions that run it, as `dense` is for `dense_forward`. A back end can build its table of
+ * functions from these rows. host/backend/graph/network.c decides which operations a network
+ * has. */
 #define PERCL_OPERATIONS(ROW)                                                                      \
     ROW(PERCL_DENSE, "dense", dense)                                                               \
     ROW(PERCL_PERIODIC, "periodic", embedding)                                                     \
@@ -22,15 +23,16 @@ typedef enum { PERCL_OPERATIONS(PERCL_CONSTANT_OF) PERCL_OPERATION_KINDS } percl
 /* The periodic embedding gives each number 3 values, each of which is a bias plus 16 cosines. */
 enum { EMBEDDING_TERMS = 16, EMBEDDING_VALUES = 3 };
 
-/* The tensors of each operation, in their order. An embedding has these four if it has numbers, and
- * after them a table if it looks categories up. */
+/* The indices of each operation's tensors. An embedding has the four periodic ones if it has
+ * numeric inputs. If it looks up categories, its last tensor is the table. */
 enum { DENSE_WEIGHT, DENSE_BIAS };
 enum { NORM_WEIGHT, NORM_BIAS };
 enum { PERIODIC_FREQUENCY, PERIODIC_PHASE, PERIODIC_WEIGHT, PERIODIC_BIAS };
 enum { EMBEDDING_TENSORS = 4, PERCL_MAX_OPERATION_TENSORS = EMBEDDING_TENSORS + 1 };
 
-/* Layer normalisation adds this to the variance, as PyTorch does. It saves two values of each row:
- * the mean, and 1 over the standard deviation. A block of its gradient is 16 columns. */
+/* Layer normalisation adds NORM_EPSILON to the variance, as PyTorch does. Its forward pass saves
+ * two values for each row: the mean, and 1 over the standard deviation. A GPU computes its
+ * parameter gradient in blocks of NORM_BLOCK columns. */
 #define NORM_EPSILON 1e-5F
 enum { NORM_MEAN, NORM_SCALE, NORM_SAVED, NORM_BLOCK = 16 };
 
@@ -38,7 +40,8 @@ enum { NORM_MEAN, NORM_SCALE, NORM_SAVED, NORM_BLOCK = 16 };
  * the position of the row's first stored value and the number of its stored values. */
 typedef enum { PERCL_FLOATS, PERCL_SPANS } percl_element;
 
-/* An entry of the table has this many values. On a GPU, this many work-groups update the table. */
+/* Each entry of the embedding's table has LOOKUP_VALUES values. On a GPU, LOOKUP_GROUPS work-groups
+ * share the table's update. */
 enum { LOOKUP_VALUES = 16, LOOKUP_GROUPS = 8 };
 
 /* The activations that backpropagation can train: a constant, a name, and the formula that exports
@@ -57,8 +60,9 @@ typedef enum {
     PERCL_ACTIVATION_KINDS
 } percl_activation;
 
-/* Up to PERCL_LINEAR an activation's slope follows from its value. The later ones need z, so their
- * forward pass keeps the slope for the backward pass. */
+/* The activations up to PERCL_LINEAR have a slope (a derivative) that can be computed from their
+ * output. The later ones need z for it, so their forward pass computes the slope and keeps it for
+ * the backward pass. */
 #define PERCL_KEEPS_SLOPE(activation) ((activation) > PERCL_LINEAR && (activation) < PERCL_STEP)
 
 typedef enum {

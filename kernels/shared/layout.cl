@@ -1,13 +1,13 @@
-/* The panel layout, in which matrices lie in global memory.
+/* The panel layout, which matrices in global memory use.
  *
- * Columns are padded to a multiple of PANEL and cut into panels of that many. A panel holds its
- * rows one after another, so a matmul reads both operands in sequence, at constant strides, and
- * nothing is packed between steps.
+ * The columns are padded to a multiple of PANEL, and cut into panels of that many columns. The
+ * panels follow each other, and each one is row-major. So a matmul reads both of its operands in
+ * sequence, at constant strides, and they never need to be repacked.
  *
- * Activations are [rows, units], with room for model.capacity rows. Weights are [inputs, outputs],
- * with the inputs padded like the outputs. Any other tensor is row-major, with its last dimension
- * padded to a multiple of ROW_PADDING, and its end to one of PANEL. Padding in the parameters is
- * zero, and stays so because its gradient is. */
+ * Activations are [rows, units], with room for model.capacity rows. A dense layer's weights are
+ * [inputs, outputs], and both dimensions are padded. Any other tensor is row-major: its last
+ * dimension is padded to a multiple of ROW_PADDING, and its total size to a multiple of PANEL. The
+ * padding of the parameters starts at zero, and stays there because its gradient is zero. */
 #ifndef LAYOUT_CL
 #define LAYOUT_CL
 

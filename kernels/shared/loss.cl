@@ -1,5 +1,9 @@
-/* The losses and their gradients. A lane is a row: z[o * stride] is output o of WIDTH rows, and
- * the targets lie the same way. A program whose rows are in local memory defines HEAD_SPACE. */
+/* The losses and their gradients. Each loss function here returns the rows' losses, and overwrites
+ * z with its gradient times `scale`. Some compute the loss only if `measure` is set.
+ *
+ * Each lane of a vector belongs to a different row. z[o * stride] holds output o of WIDTH rows, and
+ * the targets are laid out the same way. A program that keeps these in local memory defines
+ * HEAD_SPACE as `local`. */
 #ifndef LOSS_CL
 #define LOSS_CL
 
@@ -79,7 +83,9 @@ INLINE vec squared_loss(const Model *model, Head head, vec scale) {
     return loss;
 }
 
-/* The absolute, Huber and pinball losses, whose gradients are the miss or its sign, clamped. */
+/* The absolute, Huber and pinball losses. With miss = z - target, Huber's gradient is the miss
+ * clamped to [-1, 1], and the absolute loss's is its sign. The pinball loss clamps that sign to
+ * [-q, 1 - q] for the quantile q. */
 INLINE vec robust_loss(const Model *model, Head head, vec scale) {
     const bool pinball = model->loss == PERCL_PINBALL, huber = model->loss == PERCL_HUBER;
     vec loss = 0.0f;
@@ -94,7 +100,7 @@ INLINE vec robust_loss(const Model *model, Head head, vec scale) {
     return loss;
 }
 
-/* Half the deviance of a count whose mean is exp(z). */
+/* Half the Poisson deviance of a count whose predicted mean is exp(z). */
 INLINE vec poisson_loss(Head head, vec scale, bool measure) {
     vec loss = 0.0f;
     for (uint o = 0; o < head.outputs; o++) {
@@ -129,8 +135,8 @@ INLINE vec is_correct(const Model *model, Head head) {
     return correct;
 }
 
-/* Replaces z by the gradient of the batch's loss, and gives the rows' weighted scores if `flags`
- * ask for them. */
+/* Overwrites z with the gradient of the batch's loss, and returns the rows' scores times their
+ * weights. The loss is valid only with PASS_MEASURE, and `correct` only outside training. */
 INLINE Score run_head(const Model *model, Head head, uint flags, vec weight, float scale) {
     const bool measure = flags & PASS_MEASURE;
     const float smoothing = flags & PASS_TRAIN ? model->smoothing : 0;

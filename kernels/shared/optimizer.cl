@@ -5,21 +5,24 @@
 #include "shared/activation.cl"
 #include "shared/waves.cl"
 
-/* What one step's updates have in common. */
+/* The optimiser's settings for one step, which are the same for all parameters. */
 typedef struct {
     uint flags, optimizer;
     bool has_velocity, nesterov;
-    bool decays, sparsifies;     /* by weight decay; by weight elimination or L1 */
-    float rate, epsilon, shrink; /* under Adam, these include its bias corrections */
+    /* Whether there is weight decay, and whether there is weight elimination or L1. */
+    bool decays, sparsifies;
+    /* `shrink` is L1's soft threshold. Under Adam, all three include the bias corrections. */
+    float rate, epsilon, shrink;
     float momentum, one_less_beta1, one_less_beta2;
     float l2, l1, elimination, decay;
 } Update;
 
-/* The factor on the rate. */
+/* The schedule's factor on the learning rate. */
 INLINE float scheduled(uint schedule, float progress) {
     switch (schedule) {
     case PERCL_COSINE: {
-        /* (1 + cos 2a) / 2 = sin² (π/2 - a), which stays accurate as the rate nears 0. */
+        /* The cosine schedule (1 + cos 2a) / 2 is computed as sin²(π/2 - a), which stays accurate
+         * as the rate nears 0. */
         const float root = first_lane(sin_of_turns((vec)(0.25f * (1 - progress))));
         return root * root;
     }
@@ -73,7 +76,7 @@ INLINE vec sign_of(vec x) {
     return x > 0.0f ? (vec)1.0f : x < 0.0f ? (vec)(-1.0f) : (vec)0.0f;
 }
 
-/* Adds the smooth penalties' gradient. */
+/* Adds the gradients of L2 and weight elimination to g. L1 is a soft threshold in `optimise`. */
 INLINE vec with_penalties(Update u, vec g, vec w) {
     g += u.l2 * w;
     if (u.sparsifies) {
@@ -98,8 +101,9 @@ INLINE uint moments_in_use(Update u) {
     return u.optimizer == PERCL_ADAM ? 2 : u.has_velocity;
 }
 
-/* The new value of the parameters `w`, which are vector `at` of the state. `penalised` is 1 in the
- * lanes of a penalised tensor, and 0 in the others. */
+/* Makes one optimiser step for the vector of parameters `w`, whose gradient is `g`. It updates the
+ * moments at the vector index `at`, and returns the new parameters. `penalised` is 1 in the lanes
+ * where the penalties apply, and 0 in the others. */
 INLINE vec optimise(Update u, State state, size_t at, vec w, vec g, vec penalised) {
     g = with_penalties(u, g, w * penalised);
     if (u.decays) {
@@ -125,8 +129,9 @@ INLINE vec optimise(Update u, State state, size_t at, vec w, vec g, vec penalise
     return w;
 }
 
-/* Takes a pass's gradient for one vector of parameters: applies it, or stores it for the batch's
- * next part or the host. Gives the parameters' value afterwards. */
+/* Every parameter gradient ends here, one vector at a time. With PASS_APPLY the optimiser uses it.
+ * Otherwise it is stored, for the batch's next part or for the host. This returns the parameters'
+ * value afterwards, which the caller writes. */
 INLINE vec apply_or_store(Update u, State state, size_t at, vec w, vec g, vec penalised) {
     if (u.flags & PASS_ADD) {
         g += state.gradient[at];

@@ -1,4 +1,5 @@
-/* Nothing but multiply-adds, in enough independent chains to fill the device's units. */
+/* A benchmark of the device's peak speed. It does nothing but multiply-adds, in enough independent
+ * chains to keep all the arithmetic units busy. */
 #include "shared/common.cl"
 
 kernel GROUP_SIZE(GROUP) void peak(global vec *results, uint iterations) {

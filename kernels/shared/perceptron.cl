@@ -1,8 +1,11 @@
-/* The perceptron learning algorithm and its pocket, in both families.
+/* The perceptron learning algorithm and the pocket algorithm, in both families.
  *
- * Each row's update depends on the last, so a work-item owns one unit of one model and takes the
- * rows in order. Parameters are flat. The pocket is the buffer `best`, and a unit's bias slots in
- * the two moments hold its pocket's score and the steps until it may count again. */
+ * Each row's update depends on the one before, so a work-item owns one unit of one model, and goes
+ * through the rows in order. The weights are flat, as [outputs, inputs].
+ *
+ * The pocket holds the best weights so far, in the buffer `best`. A perceptron has no moments, so
+ * their buffers hold its counters. At the index of a unit's bias, moment1 has the number of rows
+ * that its pocket gets right, and moment2 has the number of steps until it may count them again. */
 #include "shared/sparse.cl"
 #include "shared/steps.cl"
 
@@ -42,7 +45,7 @@ INLINE float response(const Context *c, Perceptron p, uint row) {
     return z + p.bias;
 }
 
-/* The target less the output: -1, 0 or 1. */
+/* The target minus the output, which is -1, 0 or 1. */
 INLINE float miss_of(const Context *c, Perceptron p, uint row) {
     const float target = c->model.class_indices
                              ? (float)(c->targets[row] == (float)p.index)
@@ -50,7 +53,8 @@ INLINE float miss_of(const Context *c, Perceptron p, uint row) {
     return target - (float)(response(c, p, row) >= 0);
 }
 
-/* Keeps the weights if they get more rows right than the pocket's do. */
+/* Puts the weights in the pocket if they get more rows right than the pocket's weights do. It stops
+ * counting as soon as they cannot. */
 INLINE void try_pocket(const Context *c, Perceptron p, Operation op, global float *best) {
     const uint record = c->moment1[op.tensors[DENSE_BIAS].first + p.index];
     uint right = c->model.rows;
@@ -66,7 +70,7 @@ INLINE void try_pocket(const Context *c, Perceptron p, Operation op, global floa
     }
 }
 
-/* Gives whether the row updated the unit. */
+/* Applies the learning rule for one row, and returns whether that changed the unit. */
 INLINE bool learn(const Context *c, Perceptron *p, uint row) {
     const float weight = c->model.weighted ? c->row_weights[row] : 1;
     const float miss = miss_of(c, *p, row) * weight;
@@ -88,7 +92,7 @@ INLINE bool learn(const Context *c, Perceptron *p, uint row) {
     return true;
 }
 
-/* The host gives each unit a job of its own, a model's units side by side. */
+/* The host makes an assignment for each unit, with a model's units next to each other. */
 kernel GROUP_SIZE(1) void fused(BUFFERS, LaunchConstants constants) {
     StepRange range = constants.range;
     Assignment assignment = assignments[get_global_id(0)];

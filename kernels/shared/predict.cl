@@ -1,5 +1,6 @@
-/* From the last layer's z to a model's outputs and classes, in the caller's buffers. A work-item
- * owns a row. */
+/* Turns the last operation's z, [rows, outputs], into a model's predictions and classes, in the
+ * caller's own buffers. A work-item owns one row. Quantiles are put in order by an insertion
+ * sort. */
 #undef WIDTH
 #define WIDTH 1
 
@@ -35,7 +36,7 @@ kernel GROUP_SIZE(GROUP) void predict(global const float *work, global float *ou
             own[place] = value;
         }
     }
-    /* The last value is the second class's. */
+    /* With two classes, `value` now holds the probability of the second. */
     if (p.writes_classes && p.threshold > 0) {
         first = p.outputs > 1 ? first : 1 - value;
         classes[p.first_row + row] = p.positive ? value >= p.threshold : first < p.threshold;

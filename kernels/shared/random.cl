@@ -1,4 +1,5 @@
-/* Random numbers and shuffling: the same counter-based numbers as host/base/random.c. */
+/* Random numbers and shuffling. Each number is a hash of a key and an index, so there is no state.
+ * host/base/random.c computes the same numbers. */
 #ifndef RANDOM_CL
 #define RANDOM_CL
 
@@ -6,7 +7,7 @@
 
 enum { STREAM_SHUFFLE = 0, STREAM_DROPOUT = 16 };
 
-/* Turns the index `x`, a uint or a vector of them, into its random bits. */
+/* Overwrites the index `x`, which is a uint or a vector of them, with its random bits. */
 #define HASH(key, x)                                                                               \
     x = key + (x + 1U) * 0x9E3779B9U;                                                              \
     x = (x ^ (x >> 16)) * 0x85EBCA6BU;                                                             \
@@ -28,7 +29,11 @@ INLINE uint random_key(const Model *model, uint stream, ulong counter) {
     return random_bits(random_bits(key, (uint)(counter >> 32)), (uint)counter);
 }
 
-/* Where the pass's rows `index` are in the features. */
+/* Maps indices within a pass to rows of the features.
+ *
+ * The shuffle needs no stored array. A Feistel network of six rounds permutes the numbers below a
+ * power of two, and is applied again until the result is below the number of rows. Rows from the
+ * start of a gap onwards are then moved past the gap. */
 INLINE uvec source_rows(const Model *model, const Pass *pass, uvec index) {
     if (!(pass->flags & PASS_SHUFFLED)) {
         return pass->row + index;

@@ -1,9 +1,9 @@
 /* Sparse rows, for both families. shared/table.cl updates the weights that multiply them.
  *
- * In place of its features such a row has a span: two integers that say where its stored values
- * are among the entries. An entry's index selects one row of the weights, which are
- * [inputs, outputs] in panels of SPARSE_PANEL columns. On a CPU that is one vector, so that a layer
- * of few units and millions of inputs has little padding. */
+ * In place of its features, a sparse row has a span: the position of its first stored value in
+ * `entries`, and the number of its values. Each entry's index selects one row of the weights, which
+ * are [inputs, outputs] in panels of SPARSE_PANEL columns. On a CPU such a panel is only one vector
+ * wide, so that a layer with few units and millions of inputs wastes little on padding. */
 #ifndef SPARSE_CL
 #define SPARSE_CL
 
@@ -18,7 +18,7 @@
 #define HOLDS_SPANS(input) (BUILT(PART_EXTRAS) && (input).element == PERCL_SPANS)
 #define IS_SPARSE(op) HOLDS_SPANS((op).first)
 
-/* The 32-bit elements of one encoded row. The first operation always reads that row. */
+/* How many 32-bit elements one encoded row has. The first operation always reads that row. */
 INLINE uint row_elements(const Context *c) {
     return IS_SPARSE(*c->operations) ? 2 : c->operations->inputs;
 }
@@ -40,12 +40,12 @@ INLINE SparseRow sparse_row(const Context *c, global const uint *span) {
     return row;
 }
 
-/* A row of the pass, whose span the gather has copied to the workspace. */
+/* A row of the current pass. `gather` has already copied its span to the workspace. */
 INLINE SparseRow gathered_row(const Context *c, uint row) {
     return sparse_row(c, (global const uint *)c->work + c->operations->work.source + row * PANEL);
 }
 
-/* x W, for a row of the pass and the vector of outputs from `output`. */
+/* The product x W for one sparse row x of the pass, and for WIDTH outputs starting at `output`. */
 INLINE vec sparse_sum(const Context *c, global const Operation *op, uint row, uint output) {
     global const float *weights = c->weights + sparse_at(op, 0, output);
     const SparseRow x = gathered_row(c, row);
@@ -57,7 +57,8 @@ INLINE vec sparse_sum(const Context *c, global const Operation *op, uint row, ui
     return sum;
 }
 
-/* How many of a row's entries have a lower index. They are sorted. */
+/* How many of a row's entries have an index below `index`. They are sorted, so this is a binary
+ * search. */
 INLINE uint entries_below(SparseRow x, uint index) {
     uint below = 0, count = x.count;
     for (; count > 1; count -= count / 2) {
@@ -66,7 +67,7 @@ INLINE uint entries_below(SparseRow x, uint index) {
     return below + (count && x.entries[below].index < index);
 }
 
-/* One input of a row, whether it is stored or not. */
+/* One input of a sparse row, which is 0 if the row does not store it. */
 INLINE float sparse_value(SparseRow x, uint index) {
     const uint at = entries_below(x, index);
     return at < x.count && x.entries[at].index == index ? x.entries[at].value : 0;

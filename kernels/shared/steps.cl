@@ -1,11 +1,12 @@
-/* Which rows a model takes in each step of a run; as host/backend/graph/plan.c. */
+/* Which rows a model trains on in each step. This must agree with host/backend/graph/plan.c. */
 #ifndef STEPS_CL
 #define STEPS_CL
 
 #include "shared/random.cl"
 
-/* The batch of the run's current step. It has no rows and no flags if the model sits the step
- * out. Outside training there is one step, on the job's own rows. */
+/* The batch of the range's current step. A model with fewer batches than the others skips the last
+ * steps of an epoch, and then gets a batch with no rows and no flags. Outside training there is
+ * just one step, whose batch is the assignment's own rows. */
 INLINE Pass current_batch(const Model *model, const StepRange *range,
                           const Assignment *assignment) {
     const uint operations =
@@ -44,7 +45,8 @@ INLINE void finish_step(StepRange *range, Assignment *assignment) {
     }
 }
 
-/* Models differ in cost, so a CPU's work-items take them from a queue, the largest first. */
+/* Draws the next number from a counter that all work-items share. Models differ in cost, so a CPU's
+ * work-items use it to take assignments from a queue, which has the largest first. */
 INLINE uint next_ticket(global Assignment *assignments, const StepRange *range) {
     return atomic_inc(&assignments[range->assignment_count].done);
 }

@@ -1,14 +1,16 @@
 /* The gradient and the update of a table, for both families.
  *
- * A table is a tensor of which each row selects a few entries: by its categories in the embedding
- * (shared/lookup.cl), or by its stored values in a first dense layer (shared/sparse.cl). Their
- * gradients add up in the gradient's buffer, where the table's part is all zeros between steps. A
- * work-item owns some entries for one vector of their values, and adds their rows in order, so the
- * sums need no atomics.
+ * A table is a tensor of which each row of data uses only a few entries. In the embedding, the
+ * row's categories select them (shared/lookup.cl). In a dense layer that reads sparse rows, an
+ * entry is the weights of one input, and the row's stored values select them (shared/sparse.cl).
  *
- * The embedding's table is lazy: a step changes only the parameters that have a gradient, so its
- * time does not depend on the table's size. A dense layer's is updated whole, so that sparse rows
- * give the same model as dense ones. */
+ * The gradients are summed in the gradient's buffer, where a table's part is all zeros between
+ * steps. Each work-item owns one vector of values in some of the entries. It goes through all the
+ * rows in order, and adds only to what it owns, so the sums need no atomics.
+ *
+ * The embedding's table is updated lazily: a step changes only the parameters that have a gradient,
+ * so its time does not depend on the table's size. A dense layer's table is updated in full, so
+ * that sparse rows give the same model as dense ones. */
 #ifndef TABLE_CL
 #define TABLE_CL
 
@@ -16,13 +18,15 @@
 #include "shared/optimizer.cl"
 #include "shared/sparse.cl"
 
-/* What a work-item owns: the vector from `value` on, in every `step`th entry from `first` to `end`.
- * The step is a power of two. */
+/* The part of a table that one work-item owns. It has the entries first, first + step and so on
+ * below `end`, and in each of them the WIDTH values starting at `value`. `step` is a power of
+ * two. */
 typedef struct {
     uint value, first, end, step;
 } Share;
 
-/* The layer's outputs from `output` on take this entry, times the factor. */
+/* One use of an entry by a row: the entry, times `factor`, goes into the operation's outputs
+ * starting at `output`. */
 typedef struct {
     uint entry, output;
     float factor;
@@ -32,7 +36,7 @@ INLINE bool owns(Share share, uint entry) {
     return entry >= share.first && ((entry - share.first) & (share.step - 1)) == 0;
 }
 
-/* The first of a row's selections that may be in the share, and the end of them. */
+/* The range of a row's selections that may fall in the share, as a start and an end. */
 INLINE uint2 selections_in(const Context *c, global const Operation *op, uint row, Share share) {
     if (!IS_SPARSE(*op)) {
         return (uint2)(0, op->lookups);
@@ -52,13 +56,15 @@ INLINE Selection selection(const Context *c, global const Operation *op, uint ro
     return selected;
 }
 
-/* The share's vector of an entry, among the vectors of the state. */
+/* Where the share's values of an entry lie in the weights, the moments and the gradient, counted in
+ * vectors. */
 INLINE size_t vector_of(global const Operation *op, Share share, uint entry) {
     return (IS_SPARSE(*op) ? sparse_at(op, entry, share.value)
                            : entry_at(op, entry) + share.value) /
            WIDTH;
 }
 
+/* Adds one row's deltas, times the factor, to the gradient of the entry that it selected. */
 INLINE void add_selection(const Context *c, global const Operation *op, Share share, uint row,
                           Selection selected) {
     global vec *sum = state_of(c).gradient + vector_of(op, share, selected.entry);
@@ -68,12 +74,13 @@ INLINE void add_selection(const Context *c, global const Operation *op, Share sh
         *sum += selected.factor * *(global const vec *)(deltas + panel_index(height, row, output));
         return;
     }
-    for (uint i = 0; i < WIDTH; i++) { /* they may lie in two panels */
+    for (uint i = 0; i < WIDTH; i++) { /* unaligned, so perhaps in two panels */
         ((global float *)sum)[i] += selected.factor * deltas[panel_index(height, row, output + i)];
     }
 }
 
-/* Applies the stored gradient of the vector `at`, in the lanes that have one, and clears it. */
+/* Applies the stored gradient at the vector index `at`, and clears it. A lane whose gradient is 0
+ * keeps its parameter and its moments unchanged. */
 INLINE void apply_lazily(Update u, State state, size_t at) {
     const vec g = state.gradient[at], w = state.weights[at];
     if (!any_lane(g != 0.0f)) {
@@ -92,28 +99,32 @@ INLINE void apply_lazily(Update u, State state, size_t at) {
     state.gradient[at] = 0.0f;
 }
 
-/* Takes the stored gradient of the vector `at`, even if that is 0. Applying it clears it. */
+/* Passes the summed gradient at the vector index `at` to apply_or_store, even if it is 0. If it is
+ * applied, the buffer is left at 0. */
 INLINE void apply_or_store_summed(Update u, State state, size_t at, float penalised) {
     const vec g = state.gradient[at];
-    if (any_lane(g != 0.0f)) { /* most lines then need no writing back */
+    /* Most gradients are 0 already, and leaving them alone keeps their cache lines clean. */
+    if (any_lane(g != 0.0f)) {
         state.gradient[at] = 0.0f;
     }
     u.flags &= ~PASS_ADD;
     state.weights[at] = apply_or_store(u, state, at, state.weights[at], g, (vec)penalised);
 }
 
-/* Takes a pass's gradient for a share of the layer's table. */
+/* Sums a pass's gradient for one share of an operation's table, and then applies or stores it. */
 INLINE void table_update(const Context *c, Update u, global const Operation *op, uint rows,
                          Share share) {
     const State state = state_of(c);
     const Tensor tensor = op->tensors[IS_SPARSE(*op) ? DENSE_WEIGHT : op->tensor_count - 1];
     u = at_rate(u, tensor.rate);
     const uint stage = u.flags & (PASS_ADD | PASS_APPLY);
-    /* A gradient that is only stored replaces any that was never applied. */
+    /* A pass that starts a stored gradient first clears the buffer, which may hold an older
+     * gradient that was never applied. */
     for (uint entry = share.first; stage == 0 && entry < share.end; entry += share.step) {
         state.gradient[vector_of(op, share, entry)] = 0.0f;
     }
-    /* After PASS_ADD, the batch's earlier parts or other ranks may have touched any entry. */
+    /* A lazy update can visit just the entries that these rows select, unless PASS_ADD is set. Then
+     * the batch's earlier parts, or other ranks, may have left a gradient in any entry. */
     const bool only_selected = !IS_SPARSE(*op) && stage == PASS_APPLY;
     for (uint row = 0; row < rows; row++) {
         const uint2 range = selections_in(c, op, row, share);

@@ -1,10 +1,10 @@
-/* The cosine and the sine of an angle in turns. */
+/* The cosine and the sine of an angle that is measured in turns: 1 turn is 2π radians. */
 #ifndef WAVES_CL
 #define WAVES_CL
 
 #include "shared/common.cl"
 
-/* Both are fitted for the least error on [-1/2, 1/2], which is below float32's rounding. */
+/* Both are polynomials for angles in [-1/2, 1/2], where their error is below float32's rounding. */
 INLINE vec cos_of_turns(vec r) {
     const vec s = r * r;
     const vec tail = ((6.5296099f * s - 25.9683129f) * s + 60.1678316f) * s - 85.4501655f;

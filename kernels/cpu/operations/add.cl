@@ -5,7 +5,7 @@
 #include "cpu/workspace.cl"
 #include "shared/sparse.cl"
 
-/* A vector of the second input, which may be the encoded row and so may be sparse. */
+/* Reads a vector of the second input. That input may be the encoded row, and so may be sparse. */
 INLINE vec second_input(const Context *c, global const Operation *op, uint row, uint column) {
     if (!HOLDS_SPANS(op->second)) {
         return read_vector(c, op->work.second, row, column, op->outputs);
@@ -28,7 +28,7 @@ OUTLINE void add_forward(const Context *c, const Pass *pass, uint nth, Range row
     }
 }
 
-/* Each input's gradient is the sum's own. */
+/* The gradient of a sum passes unchanged to both of its inputs. */
 OUTLINE void add_backward(const Context *c, const Pass *pass, uint nth, Range rows) {
     global const Operation *op = c->operations + nth;
     for (uint k = 0; k < 2; k++) {

@@ -1,5 +1,12 @@
-/* The dense layer on a CPU, with vectors across units. Rows do not depend on each other until the
- * weight gradient, so the functions before it take a range of the pass's rows. */
+/* The dense layer on a CPU. Its three products all use cpu/matmul.cl:
+ *
+ *   forward   z[rows, outputs]  = x[rows, inputs] W[inputs, outputs] + b
+ *   backward  dx[rows, inputs]  = deltas[rows, outputs] Wᵀ
+ *   update    dW[inputs, outputs] = xᵀ deltas
+ *
+ * A vector holds neighbouring units of one row. Rows are independent in the first two products, so
+ * a work-item owns a range of rows, and works through one panel of weights at a time while that is
+ * in its cache. The third sums over all rows, so there a work-item owns blocks of weights. */
 #ifndef CPU_DENSE_CL
 #define CPU_DENSE_CL
 
@@ -7,22 +14,24 @@
 #include "cpu/workspace.cl"
 #include "shared/table.cl"
 
-/* Rows between epilogues: a multiple of TALL and SHORT, and few enough to stay in the L1 cache. */
+/* A strip is the rows that are multiplied before their epilogue runs. Its height is a multiple of
+ * TALL and of SHORT, and small enough for its sums to stay in the L1 cache. */
 enum { STRIP = 48 };
 
-/* How many of a panel's vectors hold units. */
+/* How many of a panel's vectors hold real units, and not just padding. */
 INLINE uint vectors_in(uint units, uint panel) {
     return min(divide_up(units - panel * PANEL, WIDTH), (uint)VECTORS);
 }
 
-/* The matmul's sums for one vector of a strip's units. All the arrays step by VECTORS a row. */
+/* What the epilogue needs for one column of vectors in a strip. In each of the arrays, one row is
+ * VECTORS elements after the last. */
 typedef struct {
     const vec *sums;
     global vec *values, *deltas, *kept;
     bool keeps_slope;
-    bool adds; /* backward: to the deltas that are there */
+    bool adds; /* going backward, add to the existing deltas and do not replace them */
     long rows;
-    uvec index; /* for dropout: of the first row, and its step */
+    uvec index; /* dropout's indices for the first row; they grow by `width` with each row */
     uint width;
 } Strip;
 
@@ -55,7 +64,8 @@ INLINE void finish_rows(Epilogue epilogue, const bool forward, Strip s, vec bias
     }
 }
 
-/* The epilogue. The usual units get a copy of its loop with no branch inside. */
+/* Runs the epilogue on a strip. Each common case passes constants, so that the compiler makes a
+ * copy of the loop for it with no branch inside. */
 INLINE void finish(Epilogue epilogue, const bool forward, Strip strip, vec bias) {
     if (!epilogue.drops && epilogue.activation == PERCL_TANH) {
         finish_rows(without_dropout(PERCL_TANH), forward, strip, bias);
@@ -81,17 +91,17 @@ OUTLINE void multiply_sparse(const Context *c, uint nth, uint row, uint rows, ui
     }
 }
 
-/* A smaller layer stays in a core's cache, and fetching it ahead would only cost time. */
+/* Whether a layer's weights are worth prefetching. A smaller layer's stay in the core's cache. */
 INLINE bool is_large(Operation op) {
     return !IS_SPARSE(op) && op.tensors[DENSE_WEIGHT].count >= 1 << 15;
 }
 
-/* Fetches a panel of weights while the rows go through the one before. */
+/* Plans to prefetch the next panel of weights while the rows are multiplied by the current one. */
 INLINE Prefetch next_panel(global const float *const *panel, bool wanted, uint depth, Range rows) {
     return prefetch_of(panel, wanted, depth * PANEL, runs_in(rows.end - rows.first, depth));
 }
 
-/* values = unit(source W + b), for a range of the layer's output panels. */
+/* values = epilogue(source W + b), for a range of rows and a range of output panels. */
 OUTLINE void dense_forward(const Context *c, const Pass *pass, uint nth, Range range,
                            Range panels) {
     const Operation op = c->operations[nth];
@@ -122,8 +132,9 @@ OUTLINE void dense_forward(const Context *c, const Pass *pass, uint nth, Range r
     }
 }
 
-/* The deltas of the operation below = (these deltas times Wᵀ) times the derivative of that one's
- * activation, for a range of its panels. It is the forward product on a transposed copy of W. */
+/* Computes the deltas of `below`, the operation that feeds this one, for a range of its panels.
+ * They are this operation's deltas times Wᵀ, times the derivative of below's epilogue. The product
+ * uses the forward pass's matmul, on a transposed copy of W. */
 OUTLINE void dense_backward(const Context *c, const Pass *pass, uint nth, Range range,
                             Range panels) {
     const Operation op = c->operations[nth], below = c->operations[op.first.writer];
@@ -148,7 +159,8 @@ OUTLINE void dense_backward(const Context *c, const Pass *pass, uint nth, Range 
     }
 }
 
-/* Two sums a vector, so that the additions overlap. */
+/* Sums a panel's columns over its rows, which gives the biases' gradient. Even and odd rows have
+ * separate sums, so that the processor can overlap the additions. */
 INLINE void sum_rows(global const vec *panel, long rows, uint vectors, vec *sums) {
     for (uint v = 0; v < vectors; v++) {
         vec even = 0.0f, odd = rows % 2 ? panel[(rows - 1) * VECTORS + v] : (vec)0.0f;
@@ -160,8 +172,8 @@ INLINE void sum_rows(global const vec *panel, long rows, uint vectors, vec *sums
     }
 }
 
-/* With sparse rows, updates the weights of one share of the inputs. The first task also updates
- * the biases. */
+/* The update of a layer that reads sparse rows. Each task owns the weights of an equal share of the
+ * inputs, and task 0 also owns the biases. */
 OUTLINE void update_sparse(const Context *c, const Pass *pass, const Update *u, uint nth,
                            ulong task, ulong tasks) {
     global const Operation *op = c->operations + nth;
@@ -178,8 +190,9 @@ OUTLINE void update_sparse(const Context *c, const Pass *pass, const Update *u, 
     }
 }
 
-/* Computes the gradient of one PANEL x PANEL block of a layer's weights, and takes it while it is
- * in the cache. The first block of a panel also serves its biases. */
+/* Computes the gradient of one PANEL x PANEL block of weights, and applies or stores it while it is
+ * still in the cache. If the backward pass uses these weights, their transposed copy is refreshed.
+ * The first block of each output panel also updates that panel's biases. */
 OUTLINE void update_block(const Context *c, const Pass *pass, const Update *u, uint nth,
                           uint block) {
     const Operation op = c->operations[nth];

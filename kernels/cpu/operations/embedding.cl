@@ -1,5 +1,6 @@
-/* An embedding on a CPU, with vectors across rows: each lane then has its own terms, and
- * no sum crosses lanes until the end of the gradient. */
+/* The embedding on a CPU; shared/embedding.cl has its arithmetic. A vector holds one column of
+ * WIDTH rows, so the lanes compute their cosines independently. Lanes are added together only once,
+ * at the end of the parameter gradient. */
 #ifndef CPU_EMBEDDING_CL
 #define CPU_EMBEDDING_CL
 
@@ -8,7 +9,7 @@
 #include "shared/embedding.cl"
 #include "shared/table.cl"
 
-/* WIDTH rows of one column, from `row`. Rows from `end` on give 0. */
+/* Reads one column of WIDTH rows, starting at `row`. Rows at or beyond `end` read as 0. */
 INLINE vec load_column(const Context *c, uint matrix, uint row, uint end, uint column) {
     global const float *from = in_work(c, matrix, row, column);
     Floats values;
@@ -29,7 +30,8 @@ INLINE void store_column(const Context *c, uint matrix, uint row, uint column, v
     }
 }
 
-/* For WIDTH rows. The index itself is not handed on. */
+/* Copies the selected table entries of WIDTH rows to the outputs. It also writes 0 over the index
+ * in the outputs' copy of the inputs, since an index is not a quantity. */
 INLINE void look_up(const Context *c, global const Operation *op, uint row, uint lookup) {
     const uint column = op->numbers + lookup;
     global const float *indices = in_work(c, op->work.source, row, column);
@@ -71,7 +73,9 @@ OUTLINE void embedding_forward(const Context *c, uint nth, Range range) {
     }
 }
 
-/* `sums` has each lane's share of the gradient of each of the number's values in the tensor. */
+/* `sums` has a vector for each of one number's parameters in a tensor, whose lanes are partial
+ * gradients from different rows. This adds up each vector's lanes, and applies or stores the
+ * results. */
 OUTLINE void apply_or_store_sums(const Context *c, const Update *u, global const Operation *op,
                                  uint tensor, uint number, vec *sums) {
     const uint vectors = number_share(tensor) / WIDTH;
@@ -82,8 +86,8 @@ OUTLINE void apply_or_store_sums(const Context *c, const Update *u, global const
                          1);
 }
 
-/* Computes and takes the gradient of one number's parameters. A term's sums stay in registers over
- * a strip of rows. */
+/* Computes the gradient of one numeric input's parameters, and applies or stores it. The rows go in
+ * strips, so that one term's sums stay in registers for a whole strip. */
 OUTLINE void number_update(const Context *c, const Pass *pass, const Update *update, uint nth,
                            uint number) {
     enum { STRIP_VECTORS = 16 };
@@ -118,7 +122,8 @@ OUTLINE void number_update(const Context *c, const Pass *pass, const Update *upd
     apply_or_store_sums(c, update, op, PERIODIC_BIAS, number, bias);
 }
 
-/* Takes a share of the table's gradient, for the first tasks of a power of two. */
+/* Updates this task's share of the table. The number of shares must be a power of two, so any tasks
+ * beyond the largest such number do nothing. */
 OUTLINE void lookups_update(const Context *c, const Pass *pass, const Update *update, uint nth,
                             uint task, uint tasks) {
     const uint owners = 1U << (31 - clz(tasks));

@@ -1,12 +1,14 @@
-/* The embedding in the gpu family; shared/embedding.cl has its arithmetic. It treats each input
- * column apart, so a work-item writes all the outputs that come from the columns that it owns. */
+/* The embedding in the gpu family; shared/embedding.cl has its arithmetic. Each output depends on
+ * just one input column. So a work-item owns input columns, and writes all the outputs that come
+ * from them. */
 #ifndef GPU_EMBEDDING_CL
 #define GPU_EMBEDDING_CL
 
 #include "gpu/operands.cl"
 #include "shared/lookup.cl"
 
-/* The copy of the inputs comes last among the outputs, and runs on into the padding. */
+/* The outputs end with a copy of the inputs. The loop runs past the last input, so that it also
+ * writes the zeros of the outputs' padding. */
 INLINE void embedding_forward(Operands on, HEAD_SPACE float *memory, Lane own) {
     global const Operation *op = on.op;
     const uint row = own.row, columns = round_up(op->outputs, on.padding) - op->trained;
@@ -29,7 +31,8 @@ INLINE void embedding_forward(Operands on, HEAD_SPACE float *memory, Lane own) {
     }
 }
 
-/* What reaches a number through its cosines. Whoever reads the copy of the inputs adds the rest. */
+/* The gradient that reaches a numeric input through its cosines. The input also reaches the next
+ * operation as a plain copy, and shared/input_gradient.cl adds that part. */
 INLINE float embedding_input_gradient(Operands on, HEAD_SPACE const float *memory, uint row,
                                       uint column) {
     if (column >= on.op->numbers) {
@@ -49,8 +52,9 @@ INLINE float embedding_input_gradient(Operands on, HEAD_SPACE const float *memor
     return sum;
 }
 
-/* A block is one number, and a lane is one of its terms. The term's own parameters take the first
- * sums. The last sum is for a bias, in as many lanes as there are biases. */
+/* A block is one numeric input, and each lane owns one of its terms. A lane's first sums are for
+ * that term's frequency, phase and weights. In lane m, the last sum is for the bias of value m, and
+ * it is 0 if there is no such value. */
 INLINE LaneSums embedding_sums(Operands on, WEIGHT_SPACE const float *memory, uint block, uint lane,
                                Rows rows) {
     const Number p = number_of(on.parameters, on.first, on.op, block);
@@ -65,7 +69,8 @@ INLINE LaneSums embedding_sums(Operands on, WEIGHT_SPACE const float *memory, ui
         }
         add_term_gradient(p, lane, memory[offset_of(on, on.m.source, row, block)], d, &term);
     }
-    LaneSums sums; /* Oclgrind 21.10 cannot run what a partial initialiser compiles to */
+    /* It has no initialiser, because Oclgrind 21.10 cannot run the code for a partial one. */
+    LaneSums sums;
 #pragma unroll
     for (int k = 0; k < TERM_FLOATS; k++) {
         sums.value[k] = term.of[k];
