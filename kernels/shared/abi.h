@@ -50,10 +50,8 @@ enum {
  * shortens the usual build and leaves a GPU more registers. */
 enum {
     PART_EMBEDDING = 1,
-    PART_EXTRAS =
-        /* Sparse rows, the activations that keep their slope, and the losses after
-         * PERCL_SQUARED. */
-    2,
+    /* Sparse rows, activations that keep their slope, and the losses after PERCL_SQUARED. */
+    PART_EXTRAS = 2,
     /* The operations after PERCL_PERIODIC, and buffers that several operations read. */
     PART_GRAPHS = 4
 };
@@ -92,11 +90,9 @@ typedef struct {
     uint32_t source, second; /* the values of its first input, and of any second */
     uint32_t values;         /* its outputs */
     uint32_t deltas;         /* the loss's gradient with respect to its z */
-    /* The activation's slope if that is kept; otherwise the same as `values`. */
-    uint32_t kept;
+    uint32_t kept; /* the activation's slope if that is kept, and else the values */
     uint32_t saved; /* what else its forward pass leaves for its backward pass */
-    /* In local memory only: scratch space for the activation's derivative. */
-    uint32_t slopes;
+    uint32_t slopes; /* in local memory: scratch space for the activation's derivative */
 } Matrices;
 
 /* One input of an operation. If the operation has no second input, that struct is all zeros. */
@@ -130,8 +126,8 @@ typedef struct {
     uint32_t partials, splits;
 } Operation;
 
+/* One model: its network, its rows, and its recipe from host/backend/graph/plan.h. */
 typedef struct {
-    /* These describe the network, its rows and its recipe; see host/backend/graph/plan.h. */
     uint64_t prior_steps;
     uint32_t first_operation, operations;
     uint32_t first_parameter, parameters;

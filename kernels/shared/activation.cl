@@ -18,7 +18,7 @@ INLINE vec at_least(vec x, float limit) {
 
 /* tanh(x) as the rational function x P(x²) / Q(x²). Its coefficients are fitted on [0, 8], where
  * the relative error is at most 1.5e-7. Beyond 8, P / Q keeps its value at 8, so the result grows
- * with x until it is clamped to ±1. */
+ * with x until it is clamped to [-1, 1]. */
 INLINE vec tanh_of(vec x) {
     const vec s = at_most(x * x, 64.0f);
     const vec p = ((1.147514711e-5f * s + 2.955810830e-3f) * s + 1.293035768e-1f) * s + 1.0f;

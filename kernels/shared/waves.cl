@@ -1,4 +1,4 @@
-/* The cosine and the sine of an angle that is measured in turns: 1 turn is 2π radians. */
+/* The cosine and the sine of an angle that is measured in turns: 1 turn is a full circle. */
 #ifndef WAVES_CL
 #define WAVES_CL
 

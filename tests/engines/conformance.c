@@ -16,7 +16,7 @@ static void check(percl_device *device, Problem *problem) {
     free_problem(problem);
 }
 
-/* Halves the widest layer until the network fits in the forced form's local memory. */
+/* Halves the widest layer until the network fits in the forced variant's local memory. */
 static Problem *problem_that_fits(percl_device *device, percl_architecture network, size_t rows,
                                   size_t batch) {
     const percl_setup setup = {percl_device_tuning(device), .variant = forced.variant};
@@ -474,17 +474,23 @@ Test(conformance, perceptrons) {
 static void check_input_gradient(percl_device *device, percl_architecture architecture) {
     enum { INPUTS = 6, OUTPUTS = 3, ROWS = 2 * INPUTS };
     const float step = 1.0F / 256;
-    float x[ROWS][INPUTS] = {{0}}, z[ROWS][OUTPUTS], first[OUTPUTS] = {1};
+    float x[ROWS][INPUTS], z[ROWS][OUTPUTS], first[OUTPUTS] = {1};
     float found[INPUTS], expected[INPUTS];
     percl_model *model = NULL;
     percl_stepper *stepper = NULL;
     MUST(percl_model_plain(&architecture, 1, &model, &failure));
     percl_initialise(model->network, 1, model->parameters);
     MUST(percl_stepper_open(device, model, NULL, &stepper, &failure));
+    /* Not at 0, where a normalised layer has no variance and is too curved for differences. */
+    for (size_t row = 0; row < ROWS; row++) {
+        for (size_t i = 0; i < INPUTS; i++) {
+            x[row][i] = (float)i / 2 - 1;
+        }
+    }
     MUST(percl_stepper_backward(stepper, x[0], 1, first, found, &failure));
     for (size_t i = 0; i < INPUTS; i++) {
-        x[2 * i][i] = step;
-        x[2 * i + 1][i] = -step;
+        x[2 * i][i] += step;
+        x[2 * i + 1][i] -= step;
     }
     MUST(percl_stepper_forward(stepper, x[0], ROWS, z[0], &failure));
     MUST(percl_stepper_update(stepper, 1, &failure));
@@ -531,7 +537,7 @@ Test(simulator, gpu_family) {
     sparse->plan.epochs = 1;
     thin_rows(sparse, 2);
     check(device, sparse);
-    /* Both of the wide form's sums are split here. */
+    /* Both of the wide variant's sums are split here. */
     const percl_architecture long_sum = {
         1, {257, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
     device->info.compute_units = 8;

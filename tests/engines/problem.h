@@ -22,8 +22,8 @@ typedef struct {
     percl_entry *entries;
 } Problem;
 
-/* What `start` adds to a device's usual setup: a form, a tile from 1, and the twin of the matrix
- * instruction, with which `conform` allows for TF32's rounding. */
+/* What `start` adds to a device's usual setup: a variant, a tile from 1, and the emulation of the
+ * matrix instruction, with which `conform` allows for TF32's rounding. */
 extern struct forced {
     const percl_variant *variant;
     size_t tile;

@@ -1,4 +1,4 @@
-/* --precision tf32. Its tiles run here with the portable twin of the matrix instruction. */
+/* --precision tf32. Its tiles run here with an emulation of the matrix instruction. */
 #include "engines/problem.h"
 #include "engines/spy.h"
 

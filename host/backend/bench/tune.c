@@ -293,8 +293,8 @@ typedef struct {
     size_t slice_rows; /* that a work-group took, in the two-launch step */
 } StepTime;
 
-/* Checks the setup's form, then times it. PERCL_ERROR_ARGUMENT means that the form cannot run that
- * shape, and PERCL_ERROR_DEVICE that it failed. */
+/* Checks the setup's variant, then times it. PERCL_ERROR_ARGUMENT means that the variant cannot run
+ * that shape, and PERCL_ERROR_DEVICE that it failed. */
 static percl_status time_step(percl_device *device, percl_setup setup, StepShape shape,
                               StepTime *time, percl_error *error) {
     Classifier c = {0};
@@ -313,8 +313,8 @@ static percl_status time_step(percl_device *device, percl_setup setup, StepShape
     return status;
 }
 
-/* Times and reports a candidate. Its seconds are 0 if the form cannot run the shape, and infinite
- * if the device failed. */
+/* Times and reports a candidate. Its seconds are 0 if the variant cannot run the shape, and
+ * infinite if the device failed. */
 static percl_status try_step(const Tuner *tuner, const char *setting, const char *candidate,
                              percl_setup setup, StepShape s, StepTime *time, percl_error *error) {
     percl_error cause;
@@ -366,7 +366,7 @@ static percl_status tune_slice_rows(Tuner *tuner, percl_error *error) {
     return PERCL_OK;
 }
 
-/* A race times a form for small networks against one for large networks, on growing shapes. */
+/* A race times a variant for small networks against one for large networks, on growing shapes. */
 typedef struct {
     size_t wins;          /* how many shapes there are up to the small form's last win */
     double ahead, behind; /* the work of that shape, and of the next; 0 if there was none */
@@ -402,7 +402,7 @@ static percl_status run_race(const Tuner *tuner, const percl_variant *small,
         if (second.speed.step_seconds == 0) {
             break;
         }
-        /* A tie goes to the form for large networks, which gains more from an idle device. */
+        /* A tie goes to the variant for large networks, which gains more from an idle device. */
         if (first.speed.step_seconds < MARGIN * second.speed.step_seconds) {
             *race = (Race){r + 1, .ahead = first.work};
         } else if (!race->overtaken) {

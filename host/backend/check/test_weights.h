@@ -1,5 +1,5 @@
-/* Random parameters at which a gradient check is fair: a right gradient passes, a wrong one fails.
- */
+/* Random parameters at which a gradient check is reliable: a right gradient passes, and a wrong one
+ * fails. */
 #ifndef PERCL_CHECK_TEST_WEIGHTS_H
 #define PERCL_CHECK_TEST_WEIGHTS_H
 

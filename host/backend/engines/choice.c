@@ -2,7 +2,8 @@
 #include "backend/engines/variant.h"
 #include "base/error.h"
 
-/* Past this batch, the second of two launches has too few work-groups for its long sums. */
+/* With a larger batch, the sliced variant's update has too few work-groups for its long sums over
+ * rows. */
 enum { MOST_SLICED_BATCH = 2048 };
 
 static const char *obstacle(const percl_variant *variant, const percl_store *store,
@@ -35,9 +36,12 @@ static const percl_variant *layered_variant(const percl_store *store, const perc
                                                                            : &percl_layered_wide;
 }
 
-/* A fused model has one compute unit to itself, or on a CPU an equal share of them. A layered one
- * has them all, but they wait for each other in every step: on a CPU for this model alone, and on a
- * GPU for all the models together. `count` models of `total` work could be fused. */
+/* Estimates whether a model trains faster fused than layered. `count` models could be fused, and
+ * one step of them all takes `total` multiply-adds.
+ *
+ * A fused model has one compute unit, or on a CPU an equal share of the cores. A layered model has
+ * the whole device, but pays an overhead in every step. A CPU pays that for each model, and a GPU
+ * pays it once for all the models. */
 static bool fused_is_faster(const percl_store *store, const percl_setup *setup, size_t model,
                             double total, size_t count) {
     const bool cpu = !store->device->gpu_kernels;
@@ -48,7 +52,7 @@ static bool fused_is_faster(const percl_store *store, const percl_setup *setup, 
            work <= total / at_once + waits * setup->tuning.step_overhead;
 }
 
-/* One build of the tiny kernel serves the models that agree in all that it fixes. */
+/* Whether two models can share a build of the tiny kernel, which has these settings compiled in. */
 static bool same_build(const percl_store *store, size_t a, size_t b) {
     return store->models[a].loss == store->models[b].loss &&
            store->models[a].output == store->models[b].output &&

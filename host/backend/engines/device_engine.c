@@ -7,7 +7,7 @@
 _Static_assert(BUFFER_WEIGHTS + PERCL_STATE_BEST == BUFFER_BEST,
                "buffers follow the state's parts");
 
-/* Rows that one job scores, so that float32 counts them exactly. */
+/* The most rows that one assignment scores, so that its float32 sums count them exactly. */
 enum { SCORED_ROWS = 16384 };
 
 static percl_runner *runner_of(const percl_device_engine *engine, size_t model) {
@@ -60,7 +60,8 @@ static percl_status run(percl_engine *base, uint64_t first, uint64_t count, cons
     return PERCL_OK;
 }
 
-/* Makes a job of up to `most` rows for each of the runner's models that has rows past `done`. */
+/* Makes an assignment of up to `most` rows for each of the runner's models that has more than
+ * `done` rows to score. It returns how many it made. */
 static size_t scoring_assignments(const percl_runner *runner, const percl_range *rows, size_t done,
                                   size_t most, Assignment *assignments) {
     size_t count = 0;
@@ -103,8 +104,8 @@ static size_t width_of(const percl_store *store, const percl_query *query) {
     return percl_operations_of(store, query->model)[query->operations - 1].outputs;
 }
 
-/* A job for a query's rows from `done` on: as many as fit in the results past `used`, maybe none.
- */
+/* An assignment for a query's rows after the first `done`. It takes as many as fit in the results,
+ * of which `used` floats are already taken. That may be none. */
 static Assignment results_assignment(const percl_runner *runner, const percl_query *query,
                                      size_t done, size_t used) {
     const percl_range results = runner->store->results;
@@ -127,7 +128,7 @@ percl_status percl_device_engine_results(percl_device_engine *engine, percl_quer
     return dispatch(engine, runner, RESULTS, 1, error);
 }
 
-/* A place in a list of queries. It passes over those for other runners. */
+/* A position in a list of queries. has_rows moves it past those that belong to other runners. */
 typedef struct {
     const percl_query *query, *end;
     size_t done; /* rows */
@@ -142,7 +143,7 @@ static bool has_rows(const percl_device_engine *engine, const percl_runner *runn
     return at->query < at->end;
 }
 
-/* Answers as much as one turn of jobs and the results hold, and moves the cursor past it. */
+/* Answers as many rows as fit in one launch and in the results, and moves the cursor past them. */
 static percl_status answer_some(percl_device_engine *engine, percl_runner *runner, Cursor *at,
                                 percl_error *error) {
     const percl_store *store = &engine->store;
@@ -198,7 +199,7 @@ static percl_status gradient(percl_engine *base, size_t model, uint64_t step, bo
     PERCL_TRY(dispatch(engine, runner_of(engine, model), request, 1, error));
     *tally = tally_of(engine->assignments);
     PERCL_TRY(percl_state_read(&engine->store, BUFFER_GRADIENT, percl_one(model), values, error));
-    /* A table's steps expect zeros there. */
+    /* A table's part of the gradient must be zeros between steps; see kernels/shared/table.cl. */
     return percl_has_table(&engine->store, model)
                ? percl_buffer_zero(engine->store.device, engine->store.buffers[BUFFER_GRADIENT],
                                    error)
@@ -261,7 +262,7 @@ static const percl_engine_ops calls = {name,  run,       evaluate,   outputs,   
 
 /* ---- Opening and closing ---- */
 
-/* In floats. A GPU's workspace holds many models at once. */
+/* The largest workspace and results, in floats. A GPU's workspace holds many models at once. */
 enum { CPU_WORKSPACE = 1 << 26, GPU_WORKSPACE = 1 << 29, USUAL_RESULTS = 1 << 22 };
 enum { LEAN_RESULTS = 1 << 16 };
 
@@ -277,7 +278,8 @@ static int costlier_first(const void *left, const void *right) {
     return (a->model > b->model) - (a->model < b->model);
 }
 
-/* Makes a runner for the form of model `first`, and gives it all the models of that form. */
+/* Makes a runner for the variant of the model `first`, unless there is one already. It gets all the
+ * models of that variant, the costliest first. */
 static percl_status add_runner(percl_device_engine *engine, const Cost *costs, size_t first,
                                size_t *placed, percl_error *error) {
     const percl_variant *variant = engine->variants[first];
@@ -334,7 +336,7 @@ static void place_parameters(percl_device_engine *engine) {
     }
 }
 
-/* The runners take turns, so they share the workspace. The results follow it. */
+/* Only one runner runs at a time, so they all share the workspace. The results come after it. */
 static void place_workspace(percl_device_engine *engine) {
     percl_store *store = &engine->store;
     const percl_plan *plan = store->plan;
@@ -394,7 +396,7 @@ percl_status percl_device_engine_plan(percl_device *device, const percl_plan *pl
     return PERCL_OK;
 }
 
-/* Makes the arrays that a runner's steps use beside the weights. */
+/* Makes whichever of the moments, the best weights and the gradient a runner's models need. */
 static percl_status create_state(percl_store *store, const percl_runner *runner,
                                  percl_error *error) {
     for (size_t i = 0; i < runner->model_count; i++) {

@@ -10,7 +10,7 @@ typedef struct {
     percl_setup setup;
     percl_store store;
     const percl_variant **variants; /* [models] */
-    size_t *order;                  /* the models, by runner */
+    size_t *order;                  /* the models' indices, grouped by runner */
     percl_runner *runners[PERCL_VARIANTS];
     size_t runner_count;
 
@@ -19,7 +19,7 @@ typedef struct {
     percl_kernel keep_best;
 } percl_device_engine;
 
-/* Chooses the forms and lays the models out, but makes nothing on the device. */
+/* Chooses the variants and lays the models out, but makes nothing on the device. */
 percl_status percl_device_engine_plan(percl_device *device, const percl_plan *plan,
                                       const percl_setup *setup, percl_device_engine **engine,
                                       percl_error *error);
@@ -32,8 +32,8 @@ percl_status percl_device_engine_open(percl_device *device, const percl_plan *pl
                                       const percl_setup *setup, percl_device_engine **engine,
                                       percl_error *error);
 
-/* Answers as many of a query's rows as the store's results hold, and leaves them there. It sets
- * `rows.count` to their number. */
+/* Answers as many of a query's rows as fit in the store's results, and leaves the answers there on
+ * the device. It sets `rows.count` to how many that was. */
 percl_status percl_device_engine_results(percl_device_engine *engine, percl_query *query,
                                          percl_error *error);
 

@@ -7,17 +7,6 @@
 /* Drivers hold memory for every queued launch. */
 enum { MOST_QUEUED_PASSES = 512 };
 
-struct percl_device_stepper {
-    percl_device *device;
-    percl_recipe recipe;
-    percl_plan plan;
-    percl_buffer buffers[PERCL_MATRICES];
-    percl_device_engine *engine;
-    percl_kernel_set input_gradient; /* built at its first use */
-    uint64_t steps, passes;
-    bool has_gradient;
-};
-
 percl_status percl_device_stepper_open(percl_device *device, const percl_recipe *recipe,
                                        size_t batch, percl_device_stepper **stepper,
                                        percl_error *error) {
@@ -49,7 +38,8 @@ percl_status percl_device_stepper_open(percl_device *device, const percl_recipe 
     percl_store *store = &self->engine->store;
     PERCL_TRY(percl_store_need(store, BUFFER_GRADIENT, error));
     return percl_buffer_zero(device, store->buffers[BUFFER_ASSIGNMENTS],
-                             error); /* one job, of model 0 */
+                             /* Zeros make one assignment, for model 0. */
+                             error);
 }
 
 void percl_device_stepper_close(percl_device_stepper *stepper) {
@@ -64,18 +54,6 @@ void percl_device_stepper_close(percl_device_stepper *stepper) {
         percl_buffer_release(stepper->device, &stepper->buffers[m]);
     }
     free(stepper);
-}
-
-percl_engine *percl_device_stepper_engine(const percl_device_stepper *stepper) {
-    return &stepper->engine->base;
-}
-
-uint64_t percl_device_stepper_steps(const percl_device_stepper *stepper) {
-    return stepper->steps;
-}
-
-const percl_buffer *percl_device_stepper_buffers(const percl_device_stepper *stepper) {
-    return stepper->buffers;
 }
 
 static percl_status queue_pass(percl_device_stepper *self, Pass pass, cl_mem inputs,

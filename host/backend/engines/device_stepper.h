@@ -1,14 +1,30 @@
-/* One model on a device, whose steps the caller makes from its own gradients of the outputs.
+/* The device's half of a stepper: one model that the caller trains step by step, with its own
+ * gradients of the outputs.
  *
- * The backward pass goes forward again first, as every layered step does. So nothing is kept
- * between the calls, and all layered forms serve unchanged. The calls only queue their work. */
+ * The backward call first repeats the forward pass, as every layered step does. So nothing must be
+ * kept between calls, and the layered variants work unchanged. The calls queue their work, and do
+ * not wait for it. */
 #ifndef PERCL_ENGINES_DEVICE_STEPPER_H
 #define PERCL_ENGINES_DEVICE_STEPPER_H
 
-#include "backend/graph/engine.h"
-#include "backend/runtime/runtime.h"
+#include "backend/engines/device_engine.h"
 
-typedef struct percl_device_stepper percl_device_stepper;
+/* The matrices of a call, each with a row for every row of the batch. */
+enum { PERCL_INPUTS, PERCL_OUTPUTS, PERCL_INPUT_GRADIENT, PERCL_MATRICES };
+
+typedef struct {
+    percl_device *device;
+    percl_recipe recipe;
+    percl_plan plan;
+    /* For a caller that has no buffers of its own. PERCL_OUTPUTS also holds the outputs' gradient.
+     */
+    percl_buffer buffers[PERCL_MATRICES];
+    percl_device_engine *engine;     /* the caller reads and writes the model's state through it */
+    percl_kernel_set input_gradient; /* built at its first use */
+    uint64_t steps;                  /* the updates so far, including the recipe's prior steps */
+    uint64_t passes;
+    bool has_gradient;
+} percl_device_stepper;
 
 /* Borrows the recipe's network. A call may have up to `batch` rows. Close it also after a failure.
  */
@@ -17,24 +33,13 @@ percl_status percl_device_stepper_open(percl_device *device, const percl_recipe 
                                        percl_error *error);
 void percl_device_stepper_close(percl_device_stepper *stepper);
 
-/* For reading and writing its state. */
-percl_engine *percl_device_stepper_engine(const percl_device_stepper *stepper);
-/* The updates so far, with the recipe's prior steps. */
-uint64_t percl_device_stepper_steps(const percl_device_stepper *stepper);
-
-/* The matrices of a call, each with a row for every row of the batch. */
-enum { PERCL_INPUTS, PERCL_OUTPUTS, PERCL_INPUT_GRADIENT, PERCL_MATRICES };
-
-/* Buffers for a caller that has none. That of the outputs also takes their gradient. */
-const percl_buffer *percl_device_stepper_buffers(const percl_device_stepper *stepper);
-
 percl_status percl_device_stepper_forward(percl_device_stepper *stepper, cl_mem inputs, size_t rows,
                                           cl_mem outputs, percl_error *error);
 /* `input_gradient` may be NULL. */
 percl_status percl_device_stepper_backward(percl_device_stepper *stepper, cl_mem inputs,
                                            size_t rows, cl_mem output_gradient,
                                            cl_mem input_gradient, percl_error *error);
-/* Fails if no backward pass came since the last. */
+/* Fails if there has been no backward call since the last update. */
 percl_status percl_device_stepper_update(percl_device_stepper *stepper, float rate,
                                          percl_error *error);
 

@@ -35,9 +35,10 @@ percl_status percl_engine_reread(percl_device *device, percl_engine *engine, siz
                               rows * data->inputs * sizeof(float), data->features, error);
 }
 
-/* Paper estimates, of multiply-adds a second and of seconds. A step on a GPU is two launches, and a
- * job there must also find its memory and upload its rows. They are the same on every machine, so a
- * run that resumes with more or fewer cores chooses as it did before. */
+/* Rough estimates: two speeds in multiply-adds a second, and two times in seconds. A step on a GPU
+ * costs two launches, and starting there costs allocating memory and uploading the rows. They are
+ * the same on every machine, so that a run which resumes with more or fewer cores makes the same
+ * choice. */
 static const double CPU_SPEED = 1e11, GPU_SPEED = 5e12, GPU_STEP = 15e-6, GPU_START = 0.05;
 
 static bool gains_from_gpu(double step_work, double steps) {

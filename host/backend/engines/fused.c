@@ -44,8 +44,31 @@ static size_t cores_for(const percl_runner *runner, size_t assignments) {
     return percl_min(runner->store->device->info.compute_units, assignments);
 }
 
-/* `place_model` gives the floats that it used. */
-static void place_each(percl_runner *runner, size_t (*place_model)(percl_store *, size_t)) {
+/* These two lay out a model in the workspace, for either variant. They return the floats used. */
+static size_t place_panels(percl_store *store, size_t model) {
+    const size_t batch = store->models[model].batch;
+    return percl_place_panels(store, model, percl_min(percl_max(batch, 64), MOST_PASS_ROWS));
+}
+
+static size_t place_rows(percl_store *store, size_t model) {
+    Model *own = &store->models[model];
+    Operation *operations = percl_operations_of(store, model);
+    const size_t a_row = operations[0].inputs + own->target_width + 1 + operations[1].outputs;
+    const size_t hidden = (size_t)MOST_PASS_ROWS * operations[0].outputs;
+    size_t used = 0;
+    own->capacity = MOST_PASS_ROWS;
+    operations[0].work.source = percl_reserve(&used, MOST_PASS_ROWS * a_row);
+    operations[0].work.values = percl_reserve(&used, hidden);
+    operations[0].work.kept =
+        percl_reserve(&used, PERCL_KEEPS_SLOPE(operations[0].activation) * hidden);
+    operations[0].partials = percl_reserve(&used, own->parameters * store->device->vector_width);
+    return used;
+}
+
+static void cpu_place(percl_runner *runner, size_t room) {
+    (void)room;
+    size_t (*place_model)(percl_store *, size_t) =
+        runner->variant == &percl_fused_tiny ? place_rows : place_panels;
     for (size_t i = 0; i < runner->model_count; i++) {
         const Model *model = &runner->store->models[runner->models[i]];
         runner->own_size =
@@ -56,7 +79,9 @@ static void place_each(percl_runner *runner, size_t (*place_model)(percl_store *
     runner->most_rows = rows_per_launch(runner, PERCL_CPU_LAUNCH_WORK);
 }
 
-/* Jobs that are fewer than the cores get teams. Of more, the last are cut into turns. */
+/* Shares the cores among a launch's assignments. If there are enough cores, each assignment gets a
+ * team. Otherwise they variant a queue, and the last ones are cut into segments so that all cores
+ * finish together; see run_assignments in kernels/cpu/steps.cl. */
 static Dispatch share_cores(const percl_runner *runner, StepRange range,
                             const Assignment *assignments) {
     const size_t cores = cores_for(runner, SIZE_MAX), count = range.assignment_count;
@@ -97,24 +122,16 @@ static const char *cpu_obstacle(const percl_store *store, const percl_setup *set
                : fused_obstacle(store, model, PERCL_CPU_LAUNCH_WORK);
 }
 
-static size_t place_panels(percl_store *store, size_t model) {
-    const size_t batch = store->models[model].batch;
-    return percl_place_panels(store, model, percl_min(percl_max(batch, 64), MOST_PASS_ROWS));
-}
-
-static void cpu_place(percl_runner *runner, size_t room) {
-    (void)room;
-    place_each(runner, place_panels);
-}
-
 const percl_variant percl_fused_cpu = {.engine = "fused",
                                        .layout = PERCL_PANELS,
+                                       .source = percl_cpu_steps_source,
+                                       .kernel_names = {"steps"},
                                        .obstacle = cpu_obstacle,
                                        .place = cpu_place,
-                                       .build = percl_build_cpu_steps,
+                                       .build = percl_build_kernels,
                                        .run = cpu_run};
 
-/* The tiny kernel updates all tensors in one loop, so it takes only those at the full rate. */
+/* The tiny kernel updates all tensors in one loop, so they must all have the same learning rate. */
 static const char *tiny_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
     const percl_network *network = store->plan->models[model].network;
     bool suits = network->operation_count == 2 && network->architecture.layers == 2 &&
@@ -128,53 +145,36 @@ static const char *tiny_obstacle(const percl_store *store, const percl_setup *se
     return suits ? cpu_obstacle(store, setup, model) : "it is not tiny";
 }
 
-static size_t place_rows(percl_store *store, size_t model) {
-    Model *own = &store->models[model];
-    Operation *operations = percl_operations_of(store, model);
-    const size_t a_row = operations[0].inputs + own->target_width + 1 + operations[1].outputs;
-    const size_t hidden = (size_t)MOST_PASS_ROWS * operations[0].outputs;
-    size_t used = 0;
-    own->capacity = MOST_PASS_ROWS;
-    operations[0].work.source = percl_reserve(&used, MOST_PASS_ROWS * a_row);
-    operations[0].work.values = percl_reserve(&used, hidden);
-    operations[0].work.kept =
-        percl_reserve(&used, PERCL_KEEPS_SLOPE(operations[0].activation) * hidden);
-    operations[0].partials = percl_reserve(&used, own->parameters * store->device->vector_width);
-    return used;
-}
-
-static void tiny_place(percl_runner *runner, size_t room) {
-    (void)room;
-    place_each(runner, place_rows);
-}
-
 static percl_status tiny_build(percl_runner *runner, percl_error *error) {
     const Model *model = &runner->store->models[runner->models[0]];
     const Operation *operations = percl_operations_of(runner->store, runner->models[0]);
-    static const char *const names[] = {"fused", NULL};
     char defines[160];
     percl_format(defines, sizeof defines,
                  "-DINPUTS=%u -DOUTPUTS=%u -DACTIVATION=%u -DLOSS=%u -DOUTPUT=%u "
                  "-DCLASS_INDICES=%u",
                  operations[0].inputs, operations[1].outputs, operations[0].activation, model->loss,
                  model->output, model->class_indices);
-    return percl_kernel_set_open(runner->store->device, percl_cpu_tiny_source, defines, names, 1,
-                                 &runner->kernels, error);
+    return percl_kernel_set_open(runner->store->device, runner->variant->source, defines,
+                                 runner->variant->kernel_names, 1, &runner->kernels, error);
 }
 
 const percl_variant percl_fused_tiny = {.engine = "fused",
                                         .layout = PERCL_FLAT,
+                                        .source = percl_cpu_tiny_source,
+                                        .kernel_names = {"fused"},
                                         .obstacle = tiny_obstacle,
-                                        .place = tiny_place,
+                                        .place = cpu_place,
                                         .build = tiny_build,
                                         .run = cpu_run};
 
 /* ---- The gpu family: a work-group keeps one model in its local memory ---- */
 
-/* The spare floats of a unit's row keep neighbouring units in different banks. */
+/* Each unit's rows are followed by SPARE unused floats, so that neighbouring units start in
+ * different banks of local memory. */
 enum { SPARE = 4, MOST_ITEMS = 256 };
 
-/* The kernel's Progress, which has no more pointers and other words than there are buffers. */
+/* An upper bound on the size of Progress in kernels/gpu/fused.cl. Its pointers and other small
+ * fields are no more than BUFFER_COUNT. */
 enum {
     PROGRESS_BYTES = sizeof(Model) + BUFFER_COUNT * sizeof(uint64_t) + sizeof(StepRange) +
                      sizeof(Assignment) + sizeof(Pass)
@@ -215,12 +215,8 @@ static void gpu_place(percl_runner *runner, size_t room) {
     runner->most_rows = rows_per_launch(runner, PERCL_GPU_LAUNCH_WORK);
 }
 
-static percl_status gpu_build(percl_runner *runner, percl_error *error) {
-    static const char *const names[] = {"fused", NULL};
-    return percl_build_gpu_kernels(runner, percl_gpu_fused_source, names, error);
-}
-
-/* One step of every model may be more than a GPU should take at once, so the jobs go in turns. */
+/* Even one step of every model may be too long for one launch, so this makes as many launches as it
+ * needs, each with some of the assignments. */
 static percl_status gpu_launch(const percl_runner *runner, StepRange range, Assignment *assignments,
                                percl_error *error) {
     const percl_store *store = runner->store;
@@ -256,7 +252,9 @@ static percl_status gpu_run(percl_runner *runner, percl_request request, Assignm
 
 const percl_variant percl_fused_gpu = {.engine = "fused",
                                        .layout = PERCL_QUADS,
+                                       .source = percl_gpu_fused_source,
+                                       .kernel_names = {"fused"},
                                        .obstacle = gpu_obstacle,
                                        .place = gpu_place,
-                                       .build = gpu_build,
+                                       .build = percl_build_kernels,
                                        .run = gpu_run};

@@ -5,10 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-/* Drivers hold memory for every queued launch. */
+/* Drivers hold memory for every queued launch, so the host waits after MOST_QUEUED_STEPS. */
 enum { MOST_QUEUED_STEPS = 512, GPU_PASS_ROWS = 8192, LEAN_PASS_ROWS = 128 };
 
-/* Rows past the batch only serve scores and predictions, which gain little from long launches. */
+/* Room for more rows than a batch only helps scoring and predicting. Those gain little from long
+ * launches, so on a GPU they get this share of the longest allowed. */
 static const double INFERENCE_SHARE = 1.0 / 16;
 
 static size_t place_assignments(percl_layered *self) {
@@ -21,9 +22,9 @@ static size_t place_assignments(percl_layered *self) {
     return self->base.work_size = percl_times(self->base.own_size, self->wave_size);
 }
 
-/* While the workspace is too large or a launch too long, it gives up the rows past the batch, then
- * the size of the wave, and last the whole batch, which then goes through in parts. A CPU has no
- * watchdog, so only memory cuts its batches. */
+/* Shrinks the passes until the workspace fits in `room` and no launch is too long. It first gives
+ * up the rows beyond one batch, then halves the wave, and at last cuts the batch itself into parts.
+ * A CPU's driver does not kill long launches, so there only a lack of memory cuts a batch. */
 static void shrink(percl_layered *self, size_t room, size_t batch, double row_work) {
     const percl_device *device = self->base.store->device;
     const double limit = (double)percl_units(device) *
@@ -46,8 +47,8 @@ static void shrink(percl_layered *self, size_t room, size_t batch, double row_wo
     }
 }
 
-void percl_layered_place(percl_layered *self, size_t room, percl_list_fn list) {
-    percl_runner *runner = &self->base;
+void percl_layered_place(percl_runner *runner, size_t room) {
+    percl_layered *self = (percl_layered *)runner;
     const percl_store *store = runner->store;
     const percl_device *device = store->device;
     size_t batch = 1;
@@ -61,7 +62,6 @@ void percl_layered_place(percl_layered *self, size_t room, percl_list_fn list) {
     const size_t useful =
         runner->setup->lean ? percl_max(batch, LEAN_PASS_ROWS) : store->plan->data.rows;
     const size_t rows = percl_min(wanted, percl_max(useful, 1));
-    self->list = list;
     self->pass_rows =
         percl_round_up(runner->setup->pass_rows ? runner->setup->pass_rows : rows, 16);
     /* A CPU does best with one model in its cache for many steps. */
@@ -108,7 +108,7 @@ enum { ARRAYS = 3, CHUNK_BYTES = 4 << 20, LEAN_CHUNK_BYTES = 1 << 18, MOST_PASSE
 
 typedef struct {
     percl_buffer buffers[ARRAYS]; /* features, targets and row weights */
-    cl_event read;                /* by the last kernel that uses it */
+    cl_event read;                /* completes once the kernels have read the chunk */
 } Chunk;
 
 typedef struct percl_row_stream {
@@ -231,8 +231,7 @@ static percl_status flush_stream(percl_layered *self, percl_error *error) {
     return status;
 }
 
-/* Adds a pass to the chunk. Its launches are queued when the chunk is full, or at the next flush.
- */
+/* Adds a pass to the chunk. Its launches are queued when the chunk is flushed. */
 static percl_status stream_pass(percl_layered *self, const LaunchConstants *constants,
                                 percl_error *error) {
     Stream *stream = self->stream;
@@ -262,7 +261,15 @@ static void close_stream(percl_device *device, Stream *stream) {
 }
 
 percl_status percl_layered_build(percl_runner *runner, percl_error *error) {
-    return runner->store->streams ? open_stream((percl_layered *)runner, error) : PERCL_OK;
+    percl_layered *self = (percl_layered *)runner;
+    PERCL_TRY(percl_build_kernels(runner, error));
+    for (size_t tile = 0; tile < PERCL_TILES; tile++) {
+        if (runner->tiles >> tile & 1) {
+            PERCL_TRY(percl_tile_open(runner->store->device, tile, runner->setup->emulate_mma,
+                                      &self->matmuls[tile], error));
+        }
+    }
+    return runner->store->streams ? open_stream(self, error) : PERCL_OK;
 }
 
 void percl_layered_close(percl_runner *runner) {
@@ -283,8 +290,9 @@ size_t percl_wave_operations(const percl_store *store, const percl_wave *wave, s
                : store->models[wave->assignments[assignment].model].operations;
 }
 
-/* A job's rows in one step, as kernels/shared/steps.cl works them out; but only this rank's share.
- * It has no flags if the model sits the step out. */
+/* The batch of a wave's one assignment in step `number`. It is what kernels/shared/steps.cl would
+ * work out, except that it has only this rank's share of the rows. It has no flags if the model
+ * skips the step. */
 static Pass batch_of(const percl_store *store, const percl_wave *wave, uint64_t number) {
     const percl_request request = wave->request;
     const Assignment *assignment = wave->assignments;
@@ -311,7 +319,8 @@ static Pass batch_of(const percl_store *store, const percl_wave *wave, uint64_t 
     return batch;
 }
 
-/* A rank's share of a short batch may have no rows, and still has a gradient. */
+/* Queues one step, in as many passes as its rows need. A rank's share of a short batch may have no
+ * rows. It still gets a pass, which writes its gradient. */
 static percl_status queue_step(percl_layered *self, const percl_wave *wave,
                                LaunchConstants constants, uint64_t number, size_t rows,
                                percl_error *error) {
@@ -343,11 +352,11 @@ static percl_status queue_wave(percl_layered *self, percl_wave wave, size_t firs
     }
     wave.rows = percl_min(rows, self->pass_rows);
     self->launch_count = 0;
-    self->list(self, &wave);
+    self->base.variant->list(self, &wave);
 
     LaunchConstants constants = {.part_rows = (uint32_t)self->pass_rows};
-    /* A CPU has no watchdog, and its kernel goes from one step to the next unless the host has a
-     * part in them. */
+    /* On a CPU the kernel itself loops over the steps, since its driver allows long launches. That
+     * is not possible if the host must act between the steps, as it does to stream rows. */
     const bool loops = !store->device->gpu_kernels && store->device->is_cpu && !self->stream &&
                        !request.no_rows && !request.only_forward;
     for (uint64_t s = 0; s < request.count; s += constants.range.steps) {
@@ -370,7 +379,8 @@ percl_status percl_layered_queue(percl_runner *runner, Pass pass, percl_error *e
     const Assignment assignment = {
         .model = pass.model, .rows = pass.rows, .operations = pass.operations};
     self->launch_count = 0;
-    self->list(self, &(percl_wave){&assignment, 1, pass.rows, .request.flags = pass.flags});
+    self->base.variant->list(self,
+                             &(percl_wave){&assignment, 1, pass.rows, .request.flags = pass.flags});
     return queue_launches(
         self, runner->store->buffers,
         (LaunchConstants){pass, .range = {.batches = 1, .steps = 1, .assignment_count = 1}}, error);
@@ -401,19 +411,13 @@ static void cpu_list(percl_layered *self, const percl_wave *wave) {
     percl_list_launch(self, (percl_listed_launch){&self->base.kernels, .dispatch = dispatch});
 }
 
-static void cpu_place(percl_runner *runner, size_t room) {
-    percl_layered_place((percl_layered *)runner, room, cpu_list);
-}
-
-static percl_status cpu_build(percl_runner *runner, percl_error *error) {
-    PERCL_TRY(percl_build_cpu_steps(runner, error));
-    return percl_layered_build(runner, error);
-}
-
 const percl_variant percl_layered_cpu = {.engine = "layered",
                                          .extra_size = sizeof(percl_layered) - sizeof(percl_runner),
                                          .layout = PERCL_PANELS,
-                                         .place = cpu_place,
-                                         .build = cpu_build,
+                                         .source = percl_cpu_steps_source,
+                                         .kernel_names = {"steps"},
+                                         .place = percl_layered_place,
+                                         .build = percl_layered_build,
                                          .run = percl_layered_run,
+                                         .list = cpu_list,
                                          .close = percl_layered_close};

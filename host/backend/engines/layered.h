@@ -13,30 +13,26 @@ typedef struct {
     const percl_kernel_set *set;
     size_t kernel;
     size_t local_floats;
-    Dispatch dispatch; /* its `tasks` are the work-groups for each job */
+    Dispatch dispatch; /* says how many work-groups each assignment gets */
 } percl_listed_launch;
 
-/* An operation takes a launch each way, or two where it is a product in only some of a wave's
- * models. A few more serve the whole step. */
+/* An operation needs one launch forward and one backward. It needs two of each if it is a product
+ * in only some of a wave's models. The step as a whole needs a few more. */
 enum { PERCL_MOST_LAUNCHES = 4 * PERCL_MAX_OPERATIONS + 4 };
 
-/* What a list of launches must cover. */
-typedef struct {
+/* A wave, and what is asked of it. */
+struct percl_wave {
     const Assignment *assignments;
     size_t count;
-    size_t rows; /* the most that a pass has */
+    size_t rows; /* the most rows in any of its passes */
     percl_request request;
-} percl_wave;
-
-typedef struct percl_layered percl_layered;
-typedef void (*percl_list_fn)(percl_layered *self, const percl_wave *wave);
+};
 
 /* The runner of a layered variant. */
 struct percl_layered {
     percl_runner base;
-    percl_list_fn list; /* adds to `launches` */
     size_t pass_rows;
-    size_t wave_size; /* the most jobs */
+    size_t wave_size; /* the most assignments in a wave */
     percl_listed_launch launches[PERCL_MOST_LAUNCHES];
     size_t launch_count;
     struct percl_row_stream *stream; /* NULL if the rows stay on the device */
@@ -49,19 +45,19 @@ struct percl_layered {
 /* Appends a launch to the list, unless it has no tasks. */
 void percl_list_launch(percl_layered *self, percl_listed_launch launch);
 
-/* Chooses the rows of a pass and the size of a wave, and lays out the workspace. */
-void percl_layered_place(percl_layered *self, size_t room, percl_list_fn list);
-
-/* The functions of percl_form. A form's own `build` ends by calling the first. */
+/* The functions of percl_variant that the layered variants share. `place` chooses the rows of a
+ * pass and the size of a wave, and lays out the workspace. */
+void percl_layered_place(percl_runner *runner, size_t room);
 percl_status percl_layered_build(percl_runner *runner, percl_error *error);
 percl_status percl_layered_run(percl_runner *runner, percl_request request, Assignment *assignments,
                                size_t count, percl_error *error);
 void percl_layered_close(percl_runner *runner);
 
-/* Queues one pass of the first job in the jobs' buffer, and does not wait. Its rows must fit. */
+/* Queues one pass for the first entry of the assignments' buffer, and does not wait. The pass must
+ * have at most `pass_rows` rows. */
 percl_status percl_layered_queue(percl_runner *runner, Pass pass, percl_error *error);
 
-/* How many of its model's layers a job of the wave goes through. */
+/* How many of its model's operations an assignment of the wave runs. */
 size_t percl_wave_operations(const percl_store *store, const percl_wave *wave, size_t assignment);
 
 #endif

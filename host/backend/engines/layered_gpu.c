@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-/* As blocks_of in kernels/gpu/update.cl. */
+/* The work-groups that an operation's update needs. This must agree with blocks_of in
+ * kernels/gpu/update.cl. */
 static size_t update_groups(const percl_layered *self, const Operation *op) {
     if (!op->product) {
         return op->blocks + (op->lookups ? LOOKUP_GROUPS : 0U);
@@ -44,7 +45,7 @@ enum { PROPAGATE, SLICED_UPDATE };
 /* With fewer rows a work-group would read every weight for too little arithmetic. */
 enum { LEAST_SLICE_ROWS = 8 };
 
-/* 0 if the least do not fit. */
+/* The rows in a model's slice, or 0 if even LEAST_SLICE_ROWS do not fit in local memory. */
 static size_t slice_rows(const percl_store *store, const percl_setup *setup, size_t model) {
     const size_t room = percl_local_room(store->device, 0) / percl_slice_units(store, model);
     size_t rows = setup->tuning.slice_rows;
@@ -84,22 +85,19 @@ static void sliced_place(percl_runner *runner, size_t room) {
         const size_t rows = slice_rows(runner->store, runner->setup, runner->models[i]);
         percl_place_slice(runner->store, runner->models[i], rows, rows);
     }
-    percl_layered_place((percl_layered *)runner, room, sliced_list);
-}
-
-static percl_status sliced_build(percl_runner *runner, percl_error *error) {
-    static const char *const names[] = {"propagate", "update", NULL};
-    PERCL_TRY(percl_build_gpu_kernels(runner, percl_gpu_sliced_source, names, error));
-    return percl_layered_build(runner, error);
+    percl_layered_place(runner, room);
 }
 
 const percl_variant percl_layered_sliced = {.engine = "layered",
                                             .extra_size =
                                                 sizeof(percl_layered) - sizeof(percl_runner),
                                             .layout = PERCL_PANELS,
+                                            .source = percl_gpu_sliced_source,
+                                            .kernel_names = {"propagate", "update"},
                                             .obstacle = sliced_obstacle,
                                             .place = sliced_place,
-                                            .build = sliced_build,
+                                            .list = sliced_list,
+                                            .build = percl_layered_build,
                                             .run = percl_layered_run,
                                             .close = percl_layered_close};
 
@@ -111,8 +109,9 @@ const percl_variant percl_layered_sliced = {.engine = "layered",
 
 enum { GATHER, FORWARD_ROWS, BACKWARD_ROWS, LOSS, RESULTS, UPDATE };
 
-/* A split of K is at least this long. Splits decide the order of sums, so they depend on the model
- * and the device, but not on the tile or the other models. */
+/* A split of K has at least GRADIENT_SHARE or OUTPUT_SHARE terms; see kernels/gpu/matmul.cl. Splits
+ * decide the order of additions, and so the results' last bits. They may therefore depend on the
+ * model and the device, but not on the tile or on the other models. */
 enum { GRADIENT_SHARE = 32, OUTPUT_SHARE = 128, MOST_GRADIENT_SPLITS = 64, MOST_OUTPUT_SPLITS = 8 };
 enum { NARROW = 64 };
 
@@ -120,7 +119,8 @@ static bool needs_matmul(const Operation *op) {
     return op->product && !percl_is_sparse(op);
 }
 
-/* The work-groups that one job needs of a product: for operation `o`, or for all the gradients. */
+/* The work-groups that one assignment needs in a matmul launch. The forward and backward products
+ * are for operation `o`, and the weight gradient is for all operations. */
 static size_t product_tasks(const percl_store *store, const percl_wave *wave, size_t assignment,
                             size_t product, size_t o, size_t tile) {
     const Model *model = &store->models[wave->assignments[assignment].model];
@@ -142,8 +142,8 @@ static size_t product_tasks(const percl_store *store, const percl_wave *wave, si
     return tasks;
 }
 
-/* Adds a product with the tile that should be the fastest. Only tiles that were chosen before the
- * kernels were built have passed the proof, so later lists keep to those. */
+/* Lists a product with the tile that should be the fastest. Only the tiles that were chosen before
+ * the kernels were built have passed the proof, so later lists use only those. */
 static void add_product(percl_layered *self, const percl_wave *wave, size_t product, size_t o) {
     percl_runner *runner = &self->base;
     const percl_store *store = runner->store;
@@ -182,8 +182,8 @@ static void add_items(percl_layered *self, size_t kernel, size_t o, size_t items
                       (percl_listed_launch){&self->base.kernels, kernel, .dispatch = dispatch});
 }
 
-/* Adds operation `o` of every job, one way. The jobs' networks may differ, so it can be a matmul in
- * some of them and go row by row in others. */
+/* Lists operation `o` of every assignment, forward or backward. Their networks may differ, so it
+ * can be a matmul in some of them and a row operation in others. */
 static void add_operation(percl_layered *self, const percl_wave *wave, size_t o, bool backward) {
     const percl_store *store = self->base.store;
     bool by_rows = false;
@@ -232,7 +232,8 @@ static void wide_list(percl_layered *self, const percl_wave *wave) {
     list_update(self, wave, UPDATE);
 }
 
-/* The gradients get about two work-groups for each compute unit, in tiles of 64 x 64. */
+/* Chooses how a model's products split K. The weight gradients are split until there are about two
+ * work-groups for each compute unit, assuming tiles of 64 x 64. */
 static void choose_splits(percl_store *store, size_t model) {
     Model *own = &store->models[model];
     Operation *operations = percl_operations_of(store, model),
@@ -254,7 +255,7 @@ static void choose_splits(percl_store *store, size_t model) {
     }
 }
 
-/* Lists a step of the costliest models, to see which tiles it takes. */
+/* Lists a trial step of the costliest models, to find out which tiles must be built. */
 static void choose_tiles(percl_layered *self) {
     enum { SAMPLE = 256 };
     const percl_runner *runner = &self->base;
@@ -277,29 +278,18 @@ static void wide_place(percl_runner *runner, size_t room) {
     for (size_t i = 0; i < runner->model_count; i++) {
         choose_splits(runner->store, runner->models[i]);
     }
-    percl_layered_place((percl_layered *)runner, room, wide_list);
+    percl_layered_place(runner, room);
     choose_tiles((percl_layered *)runner);
 }
 
-static percl_status wide_build(percl_runner *runner, percl_error *error) {
-    static const char *const names[] = {
-        "gather", "forward_rows", "backward_rows", "loss", "results", "update", NULL};
-    percl_device *device = runner->store->device;
-    PERCL_TRY(percl_build_gpu_kernels(runner, percl_gpu_wide_source, names, error));
-    for (size_t tile = 0; tile < PERCL_TILES; tile++) {
-        if (runner->tiles >> tile & 1) {
-            PERCL_TRY(percl_tile_open(device, tile, runner->setup->emulate_mma,
-                                      &((percl_layered *)runner)->matmuls[tile], error));
-        }
-    }
-    return percl_layered_build(runner, error);
-}
-
-const percl_variant percl_layered_wide = {.engine = "layered",
-                                          .extra_size =
-                                              sizeof(percl_layered) - sizeof(percl_runner),
-                                          .layout = PERCL_PANELS,
-                                          .place = wide_place,
-                                          .build = wide_build,
-                                          .run = percl_layered_run,
-                                          .close = percl_layered_close};
+const percl_variant percl_layered_wide = {
+    .engine = "layered",
+    .extra_size = sizeof(percl_layered) - sizeof(percl_runner),
+    .layout = PERCL_PANELS,
+    .source = percl_gpu_wide_source,
+    .kernel_names = {"gather", "forward_rows", "backward_rows", "loss", "results", "update"},
+    .place = wide_place,
+    .list = wide_list,
+    .build = percl_layered_build,
+    .run = percl_layered_run,
+    .close = percl_layered_close};

@@ -12,12 +12,12 @@ static void place(percl_runner *runner, size_t room) {
 }
 
 static percl_status build(percl_runner *runner, percl_error *error) {
-    static const char *const names[] = {"fused", NULL};
-    return percl_kernel_set_open(runner->store->device, percl_perceptron_source, "", names, 1,
-                                 &runner->kernels, error);
+    return percl_kernel_set_open(runner->store->device, runner->variant->source, "",
+                                 runner->variant->kernel_names, 1, &runner->kernels, error);
 }
 
-/* A pocket's occasional steps read all the rows, so the time of earlier launches says little. */
+/* The most steps in one launch. An occasional step of the pocket algorithm reads all the rows, so
+ * on a GPU the time of earlier launches does not tell how long the next will take. */
 static uint64_t most_steps(const percl_store *store) {
     const Model *model = store->models;
     if (!model->pocket_interval || !store->device->gpu_kernels) {
@@ -51,5 +51,10 @@ static percl_status run(percl_runner *runner, percl_request request, Assignment 
     return PERCL_OK;
 }
 
-const percl_variant percl_perceptron_variant = {
-    .engine = "perceptron", .layout = PERCL_FLAT, .place = place, .build = build, .run = run};
+const percl_variant percl_perceptron_variant = {.engine = "perceptron",
+                                                .layout = PERCL_FLAT,
+                                                .source = percl_perceptron_source,
+                                                .kernel_names = {"fused"},
+                                                .place = place,
+                                                .build = build,
+                                                .run = run};

@@ -6,10 +6,12 @@
 
 #include <math.h>
 
-/* The wide form's last layer gets inputs enough for its K to be split. */
+/* The size of the test problem. A last layer with SPLIT_WIDTH inputs makes the wide variant split
+ * its K. */
 enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 259 };
 
-/* All that selects code in the kernels. Its bytes identify a proof, so it has no padding. */
+/* Everything about a model that decides which kernel code runs. A hash of these bytes identifies a
+ * proof, so the struct must have no padding. */
 typedef struct {
     uint8_t tile, parts, emulate_mma, slice_rows, algorithm, trains, inputs, outputs, layers, split,
         sparse;
@@ -68,7 +70,7 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
                     PERCL_NETWORK_SWITCHES(FROM_ARCHITECTURE)};
 }
 
-/* FNV-1a, starting from the form. */
+/* The FNV-1a hash of the traits, seeded with the variant. */
 static uint64_t key_of(const percl_variant *variant, const Traits *traits) {
     uint64_t key = (uintptr_t)variant;
     for (size_t i = 0; i < sizeof *traits; i++) {
@@ -117,8 +119,9 @@ static percl_architecture architecture_of(Traits t) {
     return small;
 }
 
-/* Features are eighths, which keeps a perceptron's sums exact. Adam's large epsilon keeps the
- * gradient's size in view. */
+/* Makes the test problem for these traits. The features are multiples of 1/8, which keeps a
+ * perceptron's sums exact. Adam's epsilon is large, because otherwise its steps would not depend on
+ * the gradient's size, and would hide an error in it. */
 static percl_status pose(Traits t, Problem *p, percl_error *error) {
     const percl_architecture architecture = architecture_of(t);
     const bool perceptron = t.algorithm != PERCL_BACKPROP;
@@ -228,9 +231,10 @@ static bool agree(const float *values, const float *expected, size_t count, doub
     return sqrt(miss) <= tolerance * sqrt(size);
 }
 
-/* With TF32 and tanh, right kernels miss by up to 0.001, and one wrong register in one lane by 0.05
- * or more. Its rounding can tip a ReLU over, which moves the changes by up to 0.1, so with other
- * activations those only show whether the derivative is right. */
+/* Compares a device's answer with the reference's. With TF32 and tanh, correct kernels differ by up
+ * to 0.001, and a single wrong register in one lane gives 0.05 or more. But TF32's rounding can
+ * move a ReLU's input across 0, which alters the parameters' changes by up to 0.1. So with other
+ * activations the tolerance is wide, and only catches a wrong derivative. */
 static bool same_answers(const percl_network *network, const Answer *found, const Answer *expected,
                          bool tf32) {
     const double forward = tf32 ? 5e-3 : 1e-3;
@@ -284,7 +288,7 @@ static percl_status prove_traits(const percl_runner *runner, Traits traits, perc
     }
     Problem problem = {0};
     const size_t limit = device->memory_limit;
-    device->memory_limit = SIZE_MAX; /* the user's cap is for the plan */
+    device->memory_limit = SIZE_MAX; /* the user's cap does not apply to this test */
     percl_status status = pose(traits, &problem, error);
     if (status == PERCL_OK) {
         status = examine(runner, traits.tile, &problem, error);
@@ -353,8 +357,9 @@ static percl_status try_engine(percl_device_engine *engine, percl_setup *setup, 
     return *again ? PERCL_OK : percl_device_engine_start(engine, error);
 }
 
-/* Other programs may hold much of a device's memory, and OpenCL cannot tell how much. Gives up the
- * spare workspace first, and then the resident rows; false if nothing is left to give up. */
+/* Changes the setup to need less memory, or returns false if it cannot. Other programs may hold
+ * much of a device's memory, and OpenCL cannot tell how much. It first gives up the spare
+ * workspace, and then streams the rows. */
 static bool economise(const percl_device *device, const percl_plan *plan, percl_setup *setup) {
     if (!setup->lean) {
         return setup->lean = true;

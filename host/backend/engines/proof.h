@@ -1,23 +1,24 @@
-/* The driver proof. Before a model runs on an open device, the same kernels run a small network of
- * the same kinds of layer, activation, loss, optimiser and regulariser, and must end where the
- * reference does. A faulty driver then gives an error and not a wrong model. It also makes drivers
- * that compile at the first launch do so now. */
+/* The proof is a test of the driver. Before a model runs on a device, the same kernels train a
+ * small network with the same kinds of operation, activation, loss, optimiser and regulariser. The
+ * results must match the reference's. So a faulty driver gives an error, and not a wrong model. The
+ * proof also makes drivers that compile at the first launch do so now. */
 #ifndef PERCL_ENGINES_PROOF_H
 #define PERCL_ENGINES_PROOF_H
 
 #include "backend/engines/device_engine.h"
 
-/* Proves a runner for all its models. With tiles, it proves the one that is given. */
+/* Runs the proof for each of a runner's models. If the runner uses tiles, it tests the given
+ * one. */
 percl_status percl_prove(const percl_runner *runner, size_t tile, percl_error *error);
 
-/* It streams rows that do not fit, makes do with less memory if the driver denies it some, and
- * passes over a tile that fails for the next. */
+/* Opens an engine whose kernels have passed the proof. It streams the rows if they do not fit, uses
+ * less memory if the driver refuses some, and replaces any tile that fails with the next best. */
 percl_status percl_checked_engine_open(percl_device *device, const percl_plan *plan,
                                        percl_setup setup, percl_device_engine **engine,
                                        percl_error *error);
 
-/* Once two tiles have failed, the fault may lie in what all share. The last tile then settles that,
- * which spares building every other. */
+/* Whether two tiles have failed, in which case the fault may be in code that they all share.
+ * Testing the last and simplest tile then settles that, without building all the others. */
 static inline bool percl_doubts_all_tiles(const percl_device *device) {
     return (device->failed_tiles & (device->failed_tiles - 1)) != 0;
 }

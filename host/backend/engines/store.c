@@ -69,7 +69,8 @@ static Model describe_model(const percl_plan *plan, const percl_recipe *recipe) 
     return model;
 }
 
-/* Input k of an operation. Of a second input it reads as many columns as it has outputs. */
+/* Describes input k of an operation. It reads only as many columns of a second input as it has
+ * outputs. */
 static Input describe_input(const percl_matrix *data, const percl_network *network, size_t o,
                             size_t k) {
     const percl_operation *op = &network->operations[o];
@@ -216,7 +217,8 @@ static size_t plan_buffers(const percl_store *store, size_t model, size_t alignm
     return percl_plan_buffers(store->plan->models[model].network, needs, places);
 }
 
-/* An operation's matrices, where a column takes `height` floats. */
+/* The offsets of an operation's matrices, if each of the planner's columns takes `height`
+ * floats. */
 static Matrices matrices_of(const percl_store *store, size_t model, size_t operation,
                             const Places places, size_t height) {
     const percl_operation *op = &store->plan->models[model].network->operations[operation];
@@ -235,7 +237,8 @@ size_t percl_place_panels(percl_store *store, size_t model, size_t rows) {
     Model *own = &store->models[model];
     Operation *operations = percl_operations_of(store, model);
     const size_t panel = percl_panel(store->device);
-    /* The spare rows keep panels from being a power of two apart, which would crowd the cache. */
+    /* The 8 spare rows keep panels from lying a power of two apart, where they would compete for
+     * the same cache sets. */
     const size_t height = percl_round_up(rows, 16) + 8;
     Places places;
     size_t used = percl_times(height, plan_buffers(store, model, panel, false, places));
@@ -321,7 +324,8 @@ static percl_status share_rows(percl_store *store, percl_error *error) {
     if (store->models[0].shuffled && store->plan->epochs > 1 && device->is_cpu) {
         percl_expect_random_reads(data->features, column * percl_row_elements(data));
     }
-    /* Rows that are streamed bring only their spans. */
+    /* The entries stay on the device even if the rows are streamed, since only their spans are
+     * sent. */
     PERCL_TRY(percl_buffer_share(device, data->entries, data->entry_count * sizeof(Entry),
                                  "the sparse features", &buffers[BUFFER_ENTRIES], error));
     if (store->streams) {
@@ -373,8 +377,9 @@ static size_t panel_index(size_t panel, size_t rows, size_t row, size_t column) 
     return (column / panel * percl_round_up(rows, panel) + row) * panel + column % panel;
 }
 
-/* Copies a tensor from `flat` to `laid`, or with `back` from there. The host's matrix is
- * [outputs, inputs], so its rows are the device's columns. */
+/* Copies a tensor from the host's `flat` parameters to `laid`, in the device's layout. If `back` is
+ * not NULL, it copies from `laid` to there instead. The host's matrix is [outputs, inputs], so its
+ * rows are the device's columns. */
 static void arrange_tensor(const percl_tensor *tensor, size_t panel, float *laid, const float *flat,
                            float *back) {
     const size_t columns = tensor->shape[tensor->rank - 1], stride = tensor->matrix ? panel : 1;
@@ -391,7 +396,8 @@ static void arrange_tensor(const percl_tensor *tensor, size_t panel, float *laid
     }
 }
 
-/* The same for consecutive models, whose first parameter is at `laid`. Gives their flat size. */
+/* The same for consecutive models, whose first parameter is at `laid`. It returns how many flat
+ * parameters they have. */
 static size_t arrange(const percl_store *store, percl_range models, float *laid, const float *flat,
                       float *back) {
     const size_t start = store->models[models.first].first_parameter;
@@ -411,7 +417,8 @@ static size_t arrange(const percl_store *store, percl_range models, float *laid,
     return done;
 }
 
-/* Takes the first of the `left` models, as many as the staging holds, and gives their bytes. */
+/* Removes as many models from the start of `left` as fit in the staging memory, and returns them.
+ * It sets `bytes` to where they lie in a buffer. */
 static percl_range take_models(const percl_store *store, percl_range *left, percl_range *bytes) {
     percl_range taken = {left->first, 0};
     size_t floats = 0;
@@ -442,7 +449,8 @@ percl_status percl_state_read(const percl_store *store, size_t buffer, percl_ran
     return PERCL_OK;
 }
 
-/* The models' transposed copies follow each other too, and are smaller than their parameters. */
+/* Writes the transposed copies of the models' weights. They are consecutive in the buffer, and no
+ * larger than the parameters, so one transfer is enough. */
 static percl_status write_transposed(const percl_store *store, percl_range models,
                                      const float *values, percl_error *error) {
     size_t start = 0, floats = 0;

@@ -17,8 +17,8 @@ typedef struct {
     Model *models; /* the host's copies of the kernels' tables */
     Operation *operations;
     size_t operation_count;
-    size_t parameters; /* of all models, in their order */
-    size_t transposed; /* the copies that follow them in the weights' buffer */
+    size_t parameters; /* the padded parameters of all the models, one after another */
+    size_t transposed; /* the transposed weights, which follow them in the weights' buffer */
     size_t work_size;
     percl_range results; /* the workspace's last part */
     size_t assignment_capacity;
@@ -44,15 +44,15 @@ static inline bool percl_is_sparse(const Operation *op) {
     return op->first.element == PERCL_SPANS;
 }
 
-/* Whether its rows select entries of a table; see kernels/shared/table.cl. If any operation's do,
- * then the first one's do. */
+/* Whether a model has a table; see kernels/shared/table.cl. If any of its operations has one, then
+ * the first does. */
 static inline bool percl_has_table(const percl_store *store, size_t model) {
     const Operation *first = percl_operations_of(store, model);
     return first->lookups || percl_is_sparse(first);
 }
 
-/* Takes `count` floats after the `used` ones, aligned for vectors and cache lines. Offsets have 32
- * bits, so each buffer's total must be checked at the end. */
+/* Reserves `count` floats after the `used` ones, and returns their offset, which is aligned for
+ * vectors and cache lines. Offsets have only 32 bits, so the caller must check the final total. */
 static inline uint32_t percl_reserve(size_t *used, size_t count) {
     const size_t offset = *used;
     *used = percl_plus(offset, percl_round_up(count, 32));
@@ -68,7 +68,7 @@ void percl_store_place(percl_store *store, size_t model, size_t panel);
 /* Gives a model transposed copies of its weights. Call it once all parameters are placed. */
 void percl_store_transpose(percl_store *store, size_t model);
 
-/* kernels/cpu/team.cl needs at most two lines a core. */
+/* The counters of kernels/cpu/team.cl take at most two cache lines for each core. */
 static inline size_t percl_sync_counter_bytes(const percl_device *device) {
     return device->gpu_kernels ? 0 : 2 * percl_units(device) * COUNTER_STRIDE * sizeof(uint32_t);
 }
@@ -76,22 +76,27 @@ static inline size_t percl_sync_counter_bytes(const percl_device *device) {
 /* Whether the rows fit beside everything else that the plan may come to need. */
 bool percl_store_fits_rows(const percl_store *store);
 
-/* Makes the buffers of the weights, the workspace, the tables and any rows that stay. */
+/* Makes the buffers of the weights, the workspace and the tables, and those of the rows unless they
+ * are streamed. */
 percl_status percl_store_create(percl_store *store, percl_error *error);
 /* Makes a buffer with a zero for each parameter, unless it exists. */
 percl_status percl_store_need(percl_store *store, size_t buffer, percl_error *error);
 
-/* In panels in the workspace, for passes of `rows` rows. It follows the splits in the tables. */
+/* Lays out a model's matrices in the workspace, for passes of `rows` rows, and returns the floats
+ * used. The model's splits must already be chosen. */
 size_t percl_place_panels(percl_store *store, size_t model, size_t rows);
 
-/* In local memory, for slices of `rows` rows with `pitch` floats a unit; kernels/gpu/slice.cl. */
+/* The same in local memory, for slices of `rows` rows with `pitch` floats for each unit; see
+ * kernels/gpu/slice.cl. */
 size_t percl_place_slice(percl_store *store, size_t model, size_t rows, size_t pitch);
-/* The floats of such a slice, for each of its pitch. */
+/* The units of all the matrices in such a slice. It takes this many times `pitch` floats. */
 size_t percl_slice_units(const percl_store *store, size_t model);
 /* The floats of local memory that a kernel may ask for, when it has `own_bytes` besides. */
 size_t percl_local_room(const percl_device *device, size_t own_bytes);
 
-/* `buffer` is one of BUFFER_WEIGHTS to BUFFER_GRADIENT. One that does not exist reads as zeros. */
+/* These move parameters, moments or gradients between the device and `values`, which has the flat
+ * layout. `buffer` is one of BUFFER_WEIGHTS to BUFFER_GRADIENT. If it has not been made, it reads
+ * as zeros. */
 percl_status percl_state_read(const percl_store *store, size_t buffer, percl_range models,
                               float *values, percl_error *error);
 percl_status percl_state_write(percl_store *store, size_t buffer, percl_range models,

@@ -9,8 +9,9 @@ typedef struct {
     size_t own_rows, own_columns; /* of a work-item */
     size_t depth;
     bool tf32; /* on tensor cores */
-    /* Guesses, until the device is tuned; 0 where the vendor's compiler spills registers, or
-     * cannot build it. scripts/gpu-registers.sh reads the table, and checks the others. */
+    /* Guessed relative speeds, which are used until the device is tuned. A speed is 0 if the
+     * vendor's compiler spills registers with this tile, or cannot build it.
+     * scripts/gpu-registers.sh checks that it does neither with the others. */
     float speed[PERCL_VENDORS];
 } percl_tile;
 
@@ -20,7 +21,8 @@ extern const percl_tile percl_tiles[PERCL_TILES];
 
 /* Whether the tile has the device's precision, is within its stated limits, and has not failed. */
 bool percl_tile_fits(const percl_device *device, size_t tile);
-/* The last of the device's precision. It is used if no other can be, and nothing replaces it. */
+/* The last tile that has the device's precision. It is the fallback if no other can be used, so its
+ * failure is an error. */
 size_t percl_last_tile(const percl_device *device);
 
 typedef struct {
@@ -36,8 +38,7 @@ double percl_tile_time(const percl_device *device, size_t tile, float speed, siz
 
 enum { PERCL_FORWARD, PERCL_BACKWARD, PERCL_WEIGHT_GRADIENT };
 
-/* Builds those three kernels. It fails if the device cannot launch them. `twin` is
- * percl_setup's. */
+/* Builds those three kernels. It fails if the device cannot launch them. */
 percl_status percl_tile_open(percl_device *device, size_t tile, bool emulate_mma,
                              percl_kernel_set *set, percl_error *error);
 

@@ -87,8 +87,8 @@ bool percl_tuning_is_for(const percl_device *device, const json_t *object) {
     return true;
 }
 
-/* `speeds` holds the defaults. A tile that is not listed keeps its place among the listed ones,
- * whose unit may be another. */
+/* Overwrites the default `speeds` with the stored ones. Those may be in another unit, so the speed
+ * of a tile that is not listed is rescaled to keep its rank among them. */
 static bool read_tiles(const json_t *tiles, float *speeds) {
     bool listed[PERCL_TILES];
     double stored = 0, guessed = 0;
@@ -253,7 +253,8 @@ percl_status percl_store_tuning(percl_device *device, const percl_tuning *tuning
         json_pack("{si sO}", "percl_tuning", VERSION, "devices", entries), JSON_INDENT(2));
     percl_status status =
         text ? percl_file_write(path.text, text, strlen(text), error) : PERCL_OUT_OF_MEMORY(error);
-    /* By way of the entry, so that this process and the next have the same tuning. */
+    /* The tuning is read back from its JSON, so that this process has exactly what the next will
+     * load. */
     status = status == PERCL_OK ? adopt(device, entries, error) : status;
     free(text);
     json_decref(entries);

@@ -9,13 +9,15 @@
 
 typedef struct percl_tuning {
     float tile_speed[PERCL_TILES]; /* on a large product, in any unit; 0 rules the tile out */
-    size_t slice_rows;             /* the most that a work-group of the two-launch step takes */
-    size_t sliced_width;           /* the widest dense layer that gets that step */
+    size_t slice_rows;             /* the most rows in a slice of the sliced variant */
+    size_t sliced_width;           /* the widest dense layer that gets the sliced variant */
     double
-        step_overhead; /* a compute unit's multiply-adds in the time of a layered step's launches */
+        /* The cost of a layered step's launches, as the multiply-adds that a compute unit does in
+         * that time. */
+        step_overhead;
 } percl_tuning;
 
-/* `slice_rows` is a power of two from the first to the second. */
+/* `slice_rows` is a power of two within these limits. */
 enum { PERCL_LEAST_TUNED_ROWS = 8, PERCL_MOST_TUNED_ROWS = 64 };
 
 percl_tuning percl_default_tuning(const percl_device *device);
@@ -37,8 +39,8 @@ bool percl_tuning_is_for(const percl_device *device, const json_t *object);
 /* False, with `tuning` untouched, if a value is missing or out of range. */
 bool percl_tuning_from_json(const percl_device *device, const json_t *object, percl_tuning *tuning);
 
-/* Takes over the value, which may be NULL. The caller frees the text, which is NULL if out of
- * memory. `flags` are Jansson's. */
+/* Prints JSON with Jansson's `flags`, and releases the value, which may be NULL. The caller frees
+ * the text, which is NULL if memory ran out. */
 char *percl_tuning_text(json_t *value, size_t flags);
 
 /* ---- The tuning file, with an entry for each device, driver and kernel family ---- */

@@ -20,9 +20,9 @@ double percl_row_work(const percl_store *store, size_t model) {
     return work;
 }
 
-/* An operation does its forward work three times in a step, or twice if it reads the rows, which
- * need no gradient. Gathering a value costs about 8 multiply-adds, and an update as much as 8 rows.
- */
+/* A step costs three times an operation's forward work: forward, backward and the parameter
+ * gradient. An operation that reads the encoded rows has no backward pass. Gathering a value costs
+ * about 8 multiply-adds, and the update costs about as much as 8 more rows. */
 double percl_step_work(const percl_store *store, size_t model) {
     const percl_network *network = store->plan->models[model].network;
     const Model *own = &store->models[model];
@@ -90,10 +90,12 @@ percl_status percl_launch_steps(const percl_runner *runner, LaunchConstants cons
     return PERCL_OK;
 }
 
-/* In multiply-adds: a team of n needs a step of n² times MEMBER_WORK, a share of the update should
- * have SHARE_WORK, and a core does REST_WORK during a rest. */
+/* These count multiply-adds. A team of n members needs a step of at least n² times MEMBER_WORK. One
+ * task of the update should have about SHARE_WORK. A working core does SPIN_WORK while a waiting
+ * one spins once. */
 static const double MEMBER_WORK = 4e5, SHARE_WORK = 4e6, SPIN_WORK = 1e3;
-/* A member waits for a few milliseconds, and as long again as its part of a step takes. */
+/* A member waits for LEAST_SPINS, which take a few milliseconds, plus the time of its own part of a
+ * step. */
 enum { LEAST_SPINS = 200000, MOST_SHARES = 16 };
 
 Dispatch percl_team_for(const percl_runner *runner, uint32_t flags, const Assignment *assignment,
@@ -104,7 +106,8 @@ Dispatch percl_team_for(const percl_runner *runner, uint32_t flags, const Assign
     const double work = flags & PASS_TRAIN
                             ? percl_step_work(store, assignment->model) * rows / model->batch
                             : percl_row_work(store, assignment->model) * rows;
-    /* The members' traffic grows with their number, so each must bring more than the one before. */
+    /* Traffic between the cores grows with their number, so each further member needs more work
+     * than the last to be worthwhile. */
     const double useful = store->device->is_cpu ? sqrt(work / MEMBER_WORK) : 1;
     const double size = floor(fmax(fmin(useful, (double)cores), 1)), each = work / size;
     return (Dispatch){.tasks = (uint32_t)size,
@@ -126,26 +129,23 @@ uint32_t percl_parts_for(const percl_runner *runner) {
     return parts;
 }
 
-percl_status percl_build_gpu_kernels(percl_runner *runner, const char *source,
-                                     const char *const *names, percl_error *error) {
+percl_status percl_build_kernels(percl_runner *runner, percl_error *error) {
+    const percl_variant *variant = runner->variant;
+    percl_device *device = runner->store->device;
+    /* The gpu family leaves out only PART_GRAPHS. */
+    const uint32_t always = device->gpu_kernels ? PART_EMBEDDING | PART_EXTRAS : 0U;
     char defines[24];
-    percl_format(defines, sizeof defines, "-DPARTS=%u",
-                 percl_parts_for(runner) | PART_EMBEDDING | PART_EXTRAS);
-    return percl_kernel_set_fit(runner->store->device, source, defines, names, &runner->kernels,
-                                error);
-}
-
-percl_status percl_build_cpu_steps(percl_runner *runner, percl_error *error) {
-    static const char *const names[] = {"steps", NULL};
-    percl_store *store = runner->store;
-    percl_buffer *sync_counters = &store->buffers[BUFFER_SYNC_COUNTERS];
-    if (!sync_counters->handle) {
-        PERCL_TRY(percl_buffer_create(store->device, percl_sync_counter_bytes(store->device),
-                                      "the cores' counters", sync_counters, error));
-        PERCL_TRY(percl_buffer_zero(store->device, *sync_counters, error));
+    percl_format(defines, sizeof defines, "-DPARTS=%u", percl_parts_for(runner) | always);
+    if (device->gpu_kernels) {
+        return percl_kernel_set_fit(device, variant->source, defines, variant->kernel_names,
+                                    &runner->kernels, error);
     }
-    char defines[24];
-    percl_format(defines, sizeof defines, "-DPARTS=%u", percl_parts_for(runner));
-    return percl_kernel_set_open(store->device, percl_cpu_steps_source, defines, names, 1,
+    percl_buffer *counters = &runner->store->buffers[BUFFER_SYNC_COUNTERS];
+    if (!counters->handle) {
+        PERCL_TRY(percl_buffer_create(device, percl_sync_counter_bytes(device),
+                                      "the cores' counters", counters, error));
+        PERCL_TRY(percl_buffer_zero(device, *counters, error));
+    }
+    return percl_kernel_set_open(device, variant->source, defines, variant->kernel_names, 1,
                                  &runner->kernels, error);
 }

@@ -7,36 +7,40 @@
 #include "backend/engines/store.h"
 #include "backend/engines/tuning.h"
 
-/* The most multiply-adds that a compute unit, or one lane of a GPU's, does in about 50 ms. A longer
- * launch delays Ctrl-C, and after some seconds a display's driver ends it. */
+/* The most multiply-adds in one launch, for a CPU's core, a GPU's compute unit, and one work-item
+ * of a GPU. Each takes about 50 ms. A longer launch delays Ctrl-C, and after some seconds a
+ * display's driver kills it. */
 #define PERCL_CPU_LAUNCH_WORK 4e9
 #define PERCL_GPU_LAUNCH_WORK 1e9
 #define PERCL_LANE_LAUNCH_WORK 5e6
 
 typedef struct percl_variant percl_variant;
+typedef struct percl_layered percl_layered;
+typedef struct percl_wave percl_wave;
 
 /* How to open an engine. Tests, benchmarks and the proof set more than the tuning. */
 typedef struct {
     percl_tuning tuning;
-    const percl_variant *variant; /* of every model; NULL to choose */
-    size_t pass_rows;             /* that a layered pass takes; 0 to choose */
+    const percl_variant *variant; /* used for every model; NULL to choose automatically */
+    size_t pass_rows;             /* rows in a layered pass; 0 to choose automatically */
     uint32_t parts;               /* PART_... to build even if the plan does not need them */
-    bool layered;                 /* whatever the option "engine" says */
-    bool streams;                 /* even if the rows would fit */
-    bool lean;                    /* little workspace beyond what a whole batch needs */
-    bool emulate_mma;             /* TF32 tiles use the portable twin of the matrix instruction;
-                                     kernels/gpu/mma.cl */
+    bool layered;                 /* use the layered engine, whatever the option "engine" says */
+    bool streams;                 /* stream the rows even if they would fit */
+    bool lean;                    /* save memory: use little more workspace than one batch needs */
+    bool emulate_mma;             /* emulate the tensor cores; see kernels/gpu/mma.cl */
 } percl_setup;
 
-/* What a call asks of its jobs. */
+/* What one call of the engine asks of all its assignments. */
 typedef struct {
-    uint32_t flags;                    /* PASS_... */
-    uint64_t first, count, tally_from; /* steps; outside training, `count` repeats the work */
-    bool no_rows;                      /* only take the stored gradient; layered forms */
-    bool only_forward; /* only the layers' forward launches, to time them; layered forms */
+    uint32_t flags; /* PASS_... */
+    /* It makes `count` steps starting at `first`, and sums the losses from step `tally_from` on.
+     * Outside training, `count` is how many times to repeat the work. */
+    uint64_t first, count, tally_from;
+    bool no_rows;      /* layered: only apply the stored gradient */
+    bool only_forward; /* layered: run only the operations' forward passes, to time them */
 } percl_request;
 
-/* The first member of each form's own state. */
+/* A variant's state in one engine. A variant that needs more puts this first in a larger struct. */
 typedef struct {
     const percl_variant *variant;
     percl_store *store;
@@ -48,29 +52,36 @@ typedef struct {
     /* `place` sets these. */
     size_t work_size;     /* floats of workspace */
     size_t own_size;      /* floats of workspace, or local memory, for each model that is running */
-    size_t most_rows;     /* the most that one job may have outside training */
-    size_t entries_each;  /* entries of the jobs' buffer for each of a call's jobs */
-    bool stores_gradient; /* also in a step that applies it */
-    uint32_t tiles;       /* a bit for each that it uses */
+    size_t most_rows;     /* the most rows in one assignment, outside training */
+    size_t entries_each;  /* entries of the assignments' buffer for each model */
+    bool stores_gradient; /* it needs the gradient's buffer even for ordinary steps */
+    uint32_t tiles;       /* a bit for each row of percl_tiles that it uses */
 } percl_runner;
 
+/* The parameters lie as on the host, in panels of 4 columns, or in panels of the family's width. */
 typedef enum { PERCL_FLAT, PERCL_QUADS, PERCL_PANELS } percl_parameter_layout;
 
 struct percl_variant {
     const char *engine; /* the name that users see */
     size_t extra_size;  /* bytes of its own state, which follow its percl_runner */
     percl_parameter_layout layout;
+    const char *source;          /* its program */
+    const char *kernel_names[7]; /* ends with NULL */
 
-    /* Why it cannot run a model, in words; or NULL. A form that runs all has no such function. */
+    /* Returns the reason why it cannot run a model, or NULL if it can. A variant that runs every
+     * model leaves this function NULL. */
     const char *(*obstacle)(const percl_store *store, const percl_setup *setup, size_t model);
     /* Lays out its models' matrices, in at most `room` floats of workspace if it can. */
     void (*place)(percl_runner *runner, size_t room);
     /* Builds its kernels, once the store has its buffers. */
     percl_status (*build)(percl_runner *runner, percl_error *error);
-    /* Carries out the request for the jobs, whose sums it continues. `jobs` has a spare entry. */
+    /* Carries out the request, and adds to each assignment's sums. `assignments` has room for the
+     * store's assignment_capacity. */
     percl_status (*run)(percl_runner *runner, percl_request request, Assignment *assignments,
                         size_t count, percl_error *error);
-    /* Releases all but `kernels`, at any stage. NULL if there is nothing. */
+    /* For a layered variant: lists the launches of one step of a wave. */
+    void (*list)(percl_layered *self, const percl_wave *wave);
+    /* Releases everything but `kernels`, even if opening failed halfway. It may be NULL. */
     void (*close)(percl_runner *runner);
 };
 
@@ -79,17 +90,19 @@ extern const percl_variant percl_fused_cpu, percl_fused_tiny, percl_fused_gpu;
 extern const percl_variant percl_perceptron_variant;
 enum { PERCL_VARIANTS = 7 };
 
-/* Fills forms[model]. It follows the setup's form, and then the device's option "engine". */
+/* Chooses variants[model] for every model. The setup's variant comes first, and then the device's
+ * option "engine". */
 percl_status percl_choose_variants(const percl_store *store, const percl_setup *setup,
                                    const percl_variant **variants, percl_error *error);
 
 /* ---- What the variants have in common ---- */
 
-/* Multiply-adds in one of a model's steps, and for one row outside training. */
+/* Estimates of the multiply-adds in one of a model's training steps, and in one row's forward
+ * pass. */
 double percl_step_work(const percl_store *store, size_t model);
 double percl_row_work(const percl_store *store, size_t model);
 
-/* `steps` of the request's steps from `first` on, for `jobs` jobs. */
+/* The kernels' description of `steps` of the request's steps, starting at `first`. */
 StepRange percl_step_range(const percl_plan *plan, percl_request request, uint64_t first,
                            uint64_t steps, size_t assignments);
 
@@ -99,27 +112,27 @@ percl_status percl_queue_kernel(percl_device *device, const percl_kernel_set *se
                                 const LaunchConstants *constants, size_t groups,
                                 size_t local_floats, percl_error *error);
 
-/* Launches the runner's first kernel on the run's jobs, waits, and checks that each job is done.
- * `jobs` has a spare entry. */
+/* Launches the runner's first kernel, waits for it, and checks that every assignment made all its
+ * steps. `assignments` needs one spare entry, for the queue's counter. */
 percl_status percl_launch_steps(const percl_runner *runner, LaunchConstants constants,
                                 Assignment *assignments, size_t groups, size_t local_floats,
                                 percl_error *error);
 
-/* In one launch, so that the board's counters stay far from wrapping round. */
+/* The most steps in one launch of the cpu family, so that a team's counters never come near
+ * overflowing. */
 enum { PERCL_MOST_TEAM_STEPS = 1 << 16 };
 
-/* A team of at most `cores`, as large as the job's passes can keep busy. `flags` are theirs. */
+/* Chooses a team for an assignment whose passes have these flags; see kernels/cpu/team.cl. It has
+ * as many members as the passes can keep busy, up to `cores`. */
 Dispatch percl_team_for(const percl_runner *runner, uint32_t flags, const Assignment *assignment,
                         size_t cores);
 
-/* The PART_... that the plan's networks need. Training and predicting then share one program. */
+/* The optional parts of the kernels that the plan's networks need. They do not depend on whether
+ * the plan trains, so training and predicting share one built program. */
 uint32_t percl_parts_for(const percl_runner *runner);
 
-/* Builds a runner's kernels in the gpu family, where only PART_GRAPHS is ever left out. */
-percl_status percl_build_gpu_kernels(percl_runner *runner, const char *source,
-                                     const char *const *names, percl_error *error);
-
-/* The `build` of the forms that use kernels/cpu/steps.cl. */
-percl_status percl_build_cpu_steps(percl_runner *runner, percl_error *error);
+/* Builds the variant's `kernel_names` from its `source`, with the optional parts that the plan
+ * needs. It is the `build` of most variants, or the start of it. */
+percl_status percl_build_kernels(percl_runner *runner, percl_error *error);
 
 #endif

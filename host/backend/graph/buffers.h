@@ -13,8 +13,8 @@ typedef struct {
     size_t alignment;   /* every width is rounded up to a multiple of this */
     bool backward;      /* a backward pass follows the forward pass */
 
-    /* Memory is reused as soon as its last reader has run. In a backward pass the caller must then
-     * take each operation's parameter gradient just before its input gradient. */
+    /* Whether memory is reused as soon as its last reader has run. In a backward pass the caller
+     * must then compute each operation's parameter gradient just before its input gradient. */
     bool reuse;
 } percl_buffer_needs;
 
@@ -23,9 +23,9 @@ typedef struct {
 typedef struct {
     size_t values;
     size_t saved;  /* what its operation saves for the backward pass */
-    size_t kept;   /* what the activation's derivative is found from: the values, or itself */
+    size_t kept;   /* the activation's slope if that is kept, and else the values */
     size_t deltas; /* the loss's gradient with respect to z, the values before the activation */
-    size_t slopes; /* with `reuse`: room for the derivative while a product's gradient is taken */
+    size_t slopes; /* with `reuse`: scratch space for the activation's derivative */
 } percl_buffer_place;
 
 /* Fills `places` for buffers 0 to operation_count, and returns the columns that they need. */

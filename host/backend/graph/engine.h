@@ -19,10 +19,10 @@ typedef enum {
     PERCL_STATE_PARTS
 } percl_state_part;
 
-/* A running sum that an engine continues, so that it does not depend on how steps are grouped
- * into calls. */
+/* A model's running sum of training losses. Each call continues it, so the result does not depend
+ * on how the steps are grouped into calls. */
 typedef struct {
-    float loss;       /* of the rows, weighted, each before its step's update; no penalties */
+    float loss;       /* the rows' weighted losses before each update, without penalties */
     float carry;      /* the sum's rounding error so far */
     uint32_t updates; /* perceptrons count these instead, summed over their units */
 } percl_tally;
@@ -40,9 +40,10 @@ static inline void percl_tally_add(percl_tally *tally, double loss) {
 /* Weighted sums over rows, without dropout, smoothing or penalties. */
 typedef struct {
     double loss;
-    double correct; /* by the largest output for class indices, else by every output's side of
-                       the decision threshold: z >= 0, or output >= 0.5 under the squared loss.
-                       0 under a loss that is only for regression */
+    /* With class indices, a row is right if its class has the largest output. Otherwise every
+     * output must be on the right side of the threshold, which is z >= 0, or output >= 0.5 under
+     * the squared loss. It is 0 under a loss that is only for regression. */
+    double correct;
 } percl_score;
 
 /* Asks for a model's outputs after its first `operations` operations. The last one's are z, before
@@ -60,9 +61,9 @@ typedef struct {
     /* "layered", "fused", "perceptron" or "reference". */
     const char *(*name)(const percl_engine *engine, size_t model);
 
-    /* Makes steps first to first + count - 1 in every model whose `active` is true, and adds those
-     * from step `tally_from` on to its tally. A call may be one launch: the caller keeps it near
-     * 50 ms. Not for a plan with several ranks, which uses `gradient` and `apply`. */
+    /* Makes steps first to first + count - 1 in every model whose `active` is true, and adds the
+     * losses from step `tally_from` on to its tally. A call may be a single launch, so the caller
+     * should keep it near 50 ms. A plan with several ranks uses `gradient` and `apply` instead. */
     percl_status (*run)(percl_engine *engine, uint64_t first, uint64_t count, const bool *active,
                         uint64_t tally_from, percl_tally *tallies, percl_error *error);
 

@@ -32,7 +32,7 @@ typedef struct {
     uint32_t draw;  /* selects its random numbers */
     double rate;    /* a factor on the learning rate */
     bool penalised; /* whether the penalties and weight decay apply */
-    bool lazy;      /* a value whose gradient is 0 sits the step out, and so do its moments */
+    bool lazy;      /* a value whose gradient is 0 is not updated, nor are its moments */
 } percl_tensor;
 
 enum { PERCL_MAX_OPERATIONS = 3 * PERCL_MAX_LAYERS + 1 };
@@ -58,8 +58,9 @@ typedef struct {
     bool needs_input; /* the gradient of its input depends on that input's values */
     size_t saved;     /* values that the forward pass saves for the backward pass, in each row */
     size_t trained;   /* this many of its first outputs depend on parameters, and need a gradient */
-    size_t blocks;    /* unless it is a product: parts of its gradient that are summed apart */
-    double work;      /* the time of a row's forward pass, in multiply-adds */
+    /* Unless it is a product: how many blocks a GPU cuts its parameter gradient into. */
+    size_t blocks;
+    double work; /* the time of a row's forward pass, in multiply-adds */
 
     size_t numbers, lookups, entries; /* of an embedding; see percl_architecture */
 } percl_operation;

@@ -30,7 +30,7 @@ typedef struct {
     double mean_entries; /* of a row; the rows of several folds share their entries */
 } percl_matrix;
 
-/* The size of a row in `features`. */
+/* How many 32-bit elements a row has in `features`: its inputs, or the two integers of a span. */
 static inline size_t percl_row_elements(const percl_matrix *data) {
     return data->entries ? 2 : data->inputs;
 }
@@ -51,8 +51,10 @@ typedef struct {
     percl_range gap;   /* rows within `train` that it skips, and does not count */
     percl_optimizer optimizer;
     percl_schedule schedule;
-    double warmup; /* the share of the plan over which the rate rises from 0; needs a schedule, */
-    bool fading;   /* as does this: dropout and weight decay fall to 0 over the second half */
+    /* These two need a schedule. `warmup` is the share of the plan over which the rate rises from
+     * 0. With `fading`, dropout and weight decay fall to 0 over the second half. */
+    double warmup;
+    bool fading;
     bool nesterov;
     double lr;
     double momentum; /* SGD's momentum, or Adam's beta 1 */
@@ -60,7 +62,8 @@ typedef struct {
     double l2, l1, weight_elimination, weight_decay;
     double dropout, label_smoothing;
     uint64_t seed;
-    uint64_t prior_steps; /* made before this plan, for Adam's corrections and fresh randomness */
+    /* Steps made before this plan. They count in Adam's bias corrections and in the random keys. */
+    uint64_t prior_steps;
 } percl_recipe;
 
 /* What the penalties add to the objective at these parameters. */
@@ -94,7 +97,7 @@ static inline bool percl_plan_shuffles(const percl_plan *plan, const percl_recip
 typedef struct {
     percl_range positions; /* in the epoch's order of rows; empty if the model sits out */
     percl_range share;     /* the positions that this rank takes */
-    uint64_t number;       /* of steps that the model made before, prior_steps included */
+    uint64_t number;       /* how many steps the model has made before, including prior_steps */
     double progress;       /* through the plan, in [0, 1): the schedule's argument */
     double strength;       /* the factor on dropout and weight decay */
     bool shuffled;

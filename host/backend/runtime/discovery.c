@@ -71,7 +71,8 @@ static percl_status list_devices(DeviceList *list, percl_error *error) {
     return status;
 }
 
-/* Only the embedded profile may lack them, and it names an extension if it has them. */
+/* Whether the device has 64-bit integers. Only OpenCL's embedded profile may lack them, and it
+ * lists an extension if it has them. */
 static bool has_long_integers(cl_device_id id) {
     char profile[64] = "", extensions[16384] = "";
     clGetDeviceInfo(id, CL_DEVICE_PROFILE, sizeof profile, profile, NULL);
@@ -147,8 +148,8 @@ percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_
     return PERCL_OK;
 }
 
-/* The best kind, and then the most compute units. Gives list->count if no device has the type. NULL
- * stands for any type. */
+/* Finds the device of that type with the highest preference, and among those the most compute
+ * units. A NULL type allows any. `best` is list->count if there is none. */
 static percl_status best_device(const DeviceList *list, const char *type, size_t *best,
                                 percl_error *error) {
     uint64_t best_merit = 0;

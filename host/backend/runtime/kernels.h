@@ -16,7 +16,8 @@ extern const char percl_predict_source[];
 extern const char percl_input_gradient_source[];
 extern const char percl_peak_source[];
 
-/* The parts of the device that each host whole work-groups. */
+/* How many independent parts the device has, each of which runs whole work-groups. These are its
+ * compute units, except on Intel's GPUs, where several make one part. */
 size_t percl_units(const percl_device *device);
 /* Columns in a panel; kernels/shared/layout.cl. */
 size_t percl_panel(const percl_device *device);

@@ -55,8 +55,8 @@ size_t percl_buffer_room(const percl_device *device) {
     return percl_min(device->info.largest_buffer, device->memory_limit - device->memory_used);
 }
 
-/* A GPU's driver may find a buffer its memory only at the first use. Moving the buffer there shows
- * a shortage at once, while the engine can still plan otherwise. */
+/* A GPU's driver may delay allocating a buffer until its first use. Migrating the buffer to the
+ * device reveals a shortage now, while the engine can still plan to use less. */
 static cl_int commit(const percl_device *device, cl_mem buffer) {
     const cl_int code = clEnqueueMigrateMemObjects(device->queue, 1, &buffer, 0, 0, NULL, NULL);
     return code ? code : clFinish(device->queue);

@@ -13,7 +13,7 @@
 /* In the order of the option's words. */
 typedef enum { PERCL_ENGINE_AUTO, PERCL_ENGINE_LAYERED, PERCL_ENGINE_FUSED } percl_engine_choice;
 
-/* Of a GPU. A CPU device counts as another vendor's, whoever made it. */
+/* The maker of a GPU. A CPU device is always PERCL_OTHER_VENDOR. */
 typedef enum {
     PERCL_OTHER_VENDOR,
     PERCL_NVIDIA,
@@ -74,31 +74,31 @@ struct percl_device {
     cl_command_queue queue;
     percl_vendor vendor;
     bool is_cpu;   /* so it computes on the host's memory */
-    bool has_tf32; /* tensor cores that take it */
+    bool has_tf32; /* it has tensor cores that multiply in TF32 */
     bool gpu_kernels;
-    bool tf32;               /* the precision of the wide form's products */
-    size_t units_per_block;  /* compute units in the part of the device that hosts a work-group */
+    bool tf32;               /* the wide variant's products use TF32 */
+    size_t units_per_block;  /* compute units that together run one work-group */
     size_t vector_width;     /* of the cpu kernels: 4, 8 or 16 */
     size_t vector_registers; /* 16 or 32 */
     size_t group_limit;      /* work-items in a group */
     size_t memory_limit, memory_used;
-    size_t denied_buffers; /* that were within the limit, but that the driver could not supply */
+    size_t denied_buffers; /* buffers within the limit that the driver could not supply */
     percl_engine_choice engine;
 
     bool loops_checked;
-    bool keeps_programs; /* between processes; see program.c */
+    bool keeps_programs; /* it keeps binaries between processes; see program.c */
     percl_program *programs;
-    uint64_t proofs[PERCL_KEPT_PROOFS]; /* the latest that it has passed; backend/engines/proof.h */
+    uint64_t proofs[PERCL_KEPT_PROOFS]; /* keys of the latest proofs that it passed */
     size_t proof_count;
-    uint32_t failed_tiles; /* a bit for each that did not build, launch or give the right numbers */
+    uint32_t failed_tiles; /* a bit for each tile that failed to build, launch or be right */
     bool tuning_read;
     struct percl_tuning *tuning; /* the stored one, or NULL; backend/engines/tuning.h */
     percl_profile *profile;      /* NULL unless profiling */
 
-    percl_device *cpu; /* that takes small jobs, once one has come */
+    percl_device *cpu; /* the CPU device that runs its small jobs, once one has come */
     bool named;        /* an option asked for it, or it is a caller's own queue */
     bool may_use_cpu;  /* it is a GPU that no option asked for */
-    bool used_cpu;     /* the latest job */
+    bool used_cpu;     /* the latest job ran on `cpu` */
 };
 
 /* Turns an OpenCL result into a status, and a message that starts "cannot <action>". */
@@ -118,7 +118,8 @@ percl_status percl_device_find(const percl_device_request *request, cl_device_id
 const char *percl_device_flaw(cl_device_id id, const percl_device_info *info, bool gpu_kernels);
 percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error);
 
-/* device.c: a device on a caller's queue, which it retains. */
+/* device.c: opens the device that the request asks for. If `queue` is not NULL, it uses and retains
+ * that queue instead. */
 percl_status percl_device_connect(cl_command_queue queue, const percl_device_request *request,
                                   percl_device **device, percl_error *error);
 
@@ -168,9 +169,9 @@ percl_status percl_buffer_write(percl_device *device, percl_buffer buffer, size_
                                 size_t bytes, const void *values, percl_error *error);
 percl_status percl_buffer_read(percl_device *device, percl_buffer buffer, size_t offset,
                                size_t bytes, void *values, percl_error *error);
-/* A round trip with one wait, for the kernels that are queued between the two. `values` must stay
- * as they are until the second, which takes the `status` so far and must be called whatever that
- * is. */
+/* These two write a buffer and read it back with only one wait, for the kernels that are queued
+ * between them. `values` must not change until percl_buffer_receive returns. Call that even after a
+ * failure, and pass it the `status` so far. */
 percl_status percl_buffer_send(percl_device *device, percl_buffer buffer, size_t bytes,
                                const void *values, percl_error *error);
 percl_status percl_buffer_receive(percl_device *device, percl_buffer buffer, size_t bytes,

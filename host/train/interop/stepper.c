@@ -92,7 +92,7 @@ static percl_status start(percl_stepper *self, const percl_model *from,
     self->batch = request->values.batch;
     PERCL_TRY(
         percl_device_stepper_open(self->device, &recipe, self->batch, &self->on_device, error));
-    return percl_write_first_state(percl_device_stepper_engine(self->on_device), from, false,
+    return percl_write_first_state(&self->on_device->engine->base, from, false,
                                    &(percl_settings){.ensemble = 1}, error);
 }
 
@@ -198,20 +198,20 @@ static percl_status upload(const percl_stepper *self, size_t matrix, const float
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "`%s` has a value that is NaN or infinite",
                           name);
     }
-    return percl_buffer_write(self->device, percl_device_stepper_buffers(self->on_device)[matrix],
-                              0, count * sizeof *values, values, error);
+    return percl_buffer_write(self->device, self->on_device->buffers[matrix], 0,
+                              count * sizeof *values, values, error);
 }
 
 static percl_status download(const percl_stepper *self, size_t matrix, float *values, size_t rows,
                              percl_error *error) {
-    return percl_buffer_read(self->device, percl_device_stepper_buffers(self->on_device)[matrix], 0,
+    return percl_buffer_read(self->device, self->on_device->buffers[matrix], 0,
                              rows * width_of(self, matrix) * sizeof *values, values, error);
 }
 
 percl_status percl_stepper_forward(percl_stepper *stepper, const float *inputs, size_t rows,
                                    float *outputs, percl_error *error) {
     PERCL_TRY(check_call(stepper, inputs && outputs, rows, __func__, error));
-    const percl_buffer *own = percl_device_stepper_buffers(stepper->on_device);
+    const percl_buffer *own = stepper->on_device->buffers;
     PERCL_TRY(upload(stepper, PERCL_INPUTS, inputs, rows, "inputs", error));
     PERCL_TRY(percl_device_stepper_forward(stepper->on_device, own[PERCL_INPUTS].handle, rows,
                                            own[PERCL_OUTPUTS].handle, error));
@@ -222,7 +222,7 @@ percl_status percl_stepper_backward(percl_stepper *stepper, const float *inputs,
                                     const float *output_gradient, float *input_gradient,
                                     percl_error *error) {
     PERCL_TRY(check_call(stepper, inputs && output_gradient, rows, __func__, error));
-    const percl_buffer *own = percl_device_stepper_buffers(stepper->on_device);
+    const percl_buffer *own = stepper->on_device->buffers;
     PERCL_TRY(upload(stepper, PERCL_INPUTS, inputs, rows, "inputs", error));
     PERCL_TRY(upload(stepper, PERCL_OUTPUTS, output_gradient, rows, "output_gradient", error));
     PERCL_TRY(percl_device_stepper_backward(
@@ -269,10 +269,10 @@ percl_status percl_stepper_update(percl_stepper *stepper, double rate_factor, pe
 }
 
 static percl_status read_state(const percl_stepper *self, percl_model *model, percl_error *error) {
-    percl_engine *engine = percl_device_stepper_engine(self->on_device);
+    percl_engine *engine = &self->on_device->engine->base;
     const size_t count = model->network->parameters;
     model->optimizer = self->optimizer;
-    model->steps = percl_device_stepper_steps(self->on_device);
+    model->steps = self->on_device->steps;
     model->moments = percl_allocate(2 * count, sizeof *model->moments);
     if (!model->moments) {
         return PERCL_OUT_OF_MEMORY(error);
