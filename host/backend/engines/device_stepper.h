@@ -16,8 +16,8 @@ typedef struct {
     percl_device *device;
     percl_recipe recipe;
     percl_plan plan;
-    /* For a caller that has no buffers of its own. PERCL_OUTPUTS also holds the outputs' gradient.
-     */
+    /* For a caller with no buffers of its own. The outputs' buffer is also used for their
+     * gradient. */
     percl_buffer buffers[PERCL_MATRICES];
     percl_device_engine *engine;     /* the caller reads and writes the model's state through it */
     percl_kernel_set input_gradient; /* built at its first use */
@@ -26,8 +26,8 @@ typedef struct {
     bool has_gradient;
 } percl_device_stepper;
 
-/* Borrows the recipe's network. A call may have up to `batch` rows. Close it also after a failure.
- */
+/* It borrows the recipe's network. A call may have up to `batch` rows. Close the stepper even if
+ * this fails. */
 percl_status percl_device_stepper_open(percl_device *device, const percl_recipe *recipe,
                                        size_t batch, percl_device_stepper **stepper,
                                        percl_error *error);

@@ -19,7 +19,8 @@ INLINE void add_forward(Operands on, const Context *c, HEAD_SPACE float *memory,
     }
 }
 
-INLINE float add_input_gradient(Operands on, HEAD_SPACE const float *memory, uint row, uint column) {
+INLINE float add_input_gradient(Operands on, HEAD_SPACE const float *memory, uint row,
+                                uint column) {
     return memory[offset_of(on, on.m.deltas, row, column)];
 }
 
