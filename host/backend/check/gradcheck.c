@@ -1,8 +1,7 @@
-/* The gradient check compares the reference with central differences, and then the device with the
- * reference. */
+/* The gradient check. It draws parameters at which a check is fair, compares the reference with
+ * central differences, and then the device with the reference. */
 #include "backend/check/gradcheck.h"
 
-#include "backend/check/test_weights.h"
 #include "backend/reference/reference.h"
 #include "base/error.h"
 #include "base/random.h"
@@ -16,7 +15,14 @@
 #define TOLERANCE 1e-5
 #define STEP 4e-6 /* of the differences, relative to each parameter */
 
-enum { DIRECTIONS = 4 };
+/* How far a ReLU's input is kept from 0, relative to the size of its terms: further than float32
+ * can round it in any row, and further than a difference's step can move it in the first rows. */
+#define ROUNDING_MARGIN 2e-6
+#define DIFFERENCE_MARGIN 2e-4
+
+enum { DIRECTIONS = 4, BIAS_SHIFTS = 64 };
+/* Central differences may use this many of the step's first rows. */
+enum { DIFFERENCE_ROWS = 8 };
 
 struct percl_gradcheck {
     percl_gradcheck_info info;
@@ -39,11 +45,150 @@ typedef struct {
     float *device; /* the parameters on their way in, and then the device's gradient */
     float *row_weights;
     percl_unit *units;
+    double *scales; /* for each input of an operation, the factor on the values that multiply it */
+    uint64_t *blocked; /* for each of its units, the bias shifts that would leave it at a kink */
 } checker;
 
-/* Purpose 0 is that of the fair weights. */
+/* Purpose 0 is that of the test weights. */
 static uint32_t key_for(const checker *self, uint64_t purpose) {
     return percl_random_key(self->recipe->seed, PERCL_STREAM_WEIGHTS, PERCL_MAX_LAYERS + purpose);
+}
+
+/* Runs the row at a position of the step, and returns the units of an operation. */
+static percl_operands run_row(const checker *self, size_t position, size_t operation) {
+    const size_t row = percl_step_row(self->recipe, &self->step, position);
+    percl_reference_forward(self->recipe, self->parameters, self->data, row, &self->step, position,
+                            self->units);
+    return percl_operands_of(self->recipe->network, operation, self->parameters, self->units);
+}
+
+/* A hidden activation's outputs are of order 1, once dropout's gain is undone. Any other input may
+ * be as large as the data, so it is measured. */
+static void choose_scales(checker *self, size_t o) {
+    const percl_operation *all = self->recipe->network->operations, *op = &all[o];
+    const bool measured = op->input[0] == 0 || !all[op->input[0] - 1].dropout;
+    const size_t rows = self->step.positions.count;
+    memset(self->scales, 0, op->inputs * sizeof *self->scales);
+    for (size_t position = 0; measured && position < rows; position++) {
+        const percl_unit *x = run_row(self, position, o).x;
+        for (size_t i = 0; i < op->inputs; i++) {
+            self->scales[i] += x[i].h * x[i].h;
+        }
+    }
+    for (size_t i = 0; i < op->inputs; i++) {
+        self->scales[i] = measured ? 1 / fmax(sqrt(self->scales[i] / (double)rows), 1)
+                                   : sqrt(1 - self->recipe->dropout);
+    }
+}
+
+/* The factor on value k of a tensor, if its values multiply the operation's inputs. */
+static double scale_of(const checker *self, const percl_operation *op, const percl_tensor *tensor,
+                       size_t k) {
+    if (tensor->detail) {
+        return self->scales[k / (tensor->count / op->numbers)];
+    }
+    /* The usual weights are large in a layer with few inputs. */
+    return tensor->matrix ? self->scales[k % op->inputs] * fmin(sqrt((double)op->inputs / 8), 1)
+                          : 1;
+}
+
+/* The usual first values, scaled so that no unit saturates: there float32 has no digits left for
+ * the derivative. A tensor that usually starts as a constant is moved off it, or a kernel that
+ * ignored the tensor would pass. */
+static void draw_tensors(checker *self, size_t o, const float *usual) {
+    const percl_operation *op = &self->recipe->network->operations[o];
+    const uint32_t key = key_for(self, 0);
+    choose_scales(self, o);
+    for (const percl_tensor *tensor = op->tensors; tensor < op->tensors + op->tensor_count;
+         tensor++) {
+        for (size_t k = 0, at = tensor->offset; k < tensor->count; k++, at++) {
+            const double u = percl_random_uniform(key, (uint32_t)at) - 0.5;
+            const double shift =
+                tensor->initialiser == PERCL_START_CONSTANT ? copysign(0.05, u) + 0.4 * u : 0;
+            self->parameters[at] = (float)((usual[at] + shift) * scale_of(self, op, tensor, k));
+        }
+    }
+}
+
+static bool is_last(const percl_network *network, size_t o) {
+    return o + 1 == network->operation_count;
+}
+
+/* How far a unit's z is from where it has no derivative, or under Huber's loss no second one. */
+static double from_kink(const checker *self, size_t o, size_t position, size_t unit, double z) {
+    const percl_network *network = self->recipe->network;
+    if (!is_last(network, o)) {
+        return fabs(z);
+    }
+    const percl_loss loss = network->architecture.loss;
+    const size_t row = percl_step_row(self->recipe, &self->step, position);
+    const double miss = z - percl_matrix_target(self->data, row, loss == PERCL_PINBALL ? 0 : unit);
+    return fabs(fabs(miss) - (loss == PERCL_HUBER));
+}
+
+static bool has_kinks(const percl_network *network, size_t o) {
+    const percl_loss loss = network->architecture.loss;
+    return is_last(network, o)
+               ? loss == PERCL_ABSOLUTE || loss == PERCL_HUBER || loss == PERCL_PINBALL
+               : network->operations[o].activation == PERCL_RELU;
+}
+
+/* The size of the terms that add up to a unit's z, which sets how far rounding can move it. Those
+ * of an operation that is not a product came from one, and are taken to be as large as usual. */
+static double size_of_terms(percl_operands on, size_t unit) {
+    const percl_operation *op = on.op;
+    double size = op->product ? 1 : 8 + fabs(on.y[unit].z);
+    for (size_t i = 0; op->product && i < op->inputs; i++) {
+        size += fabs(on.parameters[op->tensors->offset + unit * op->inputs + i] * on.x[i].h);
+    }
+    return size;
+}
+
+/* At a ReLU's or a loss's kink, rounding decides the derivative and differences mean nothing. So
+ * each unit's bias moves by the least of some growing shifts that keeps every row clear of it. The
+ * bias of an operation's z is the last tensor up to that operation. */
+static void avoid_kinks(checker *self, size_t o) {
+    const percl_operation *op = &self->recipe->network->operations[o];
+    double *bias = self->parameters + (op->tensors + op->tensor_count - 1)->offset;
+    double shifts[BIAS_SHIFTS];
+    for (size_t k = 0; k < BIAS_SHIFTS; k++) {
+        shifts[k] = 0.01 * (pow(1.1, (double)k) - 1);
+    }
+    memset(self->blocked, 0, op->outputs * sizeof *self->blocked);
+    for (size_t p = 0; p < self->step.positions.count; p++) {
+        const percl_operands on = run_row(self, p, o);
+        for (size_t j = 0; j < op->outputs; j++) {
+            const double margin =
+                size_of_terms(on, j) * (p < DIFFERENCE_ROWS ? DIFFERENCE_MARGIN : ROUNDING_MARGIN);
+            for (size_t k = 0; k < BIAS_SHIFTS; k++) {
+                self->blocked[j] |=
+                    (uint64_t)(from_kink(self, o, p, j, on.y[j].z + shifts[k]) < margin) << k;
+            }
+        }
+    }
+    for (size_t j = 0; j < op->outputs; j++) {
+        size_t k = 0;
+        while (k + 1 < BIAS_SHIFTS && self->blocked[j] >> k & 1) {
+            k++;
+        }
+        bias[j] = (float)(bias[j] + shifts[k]);
+    }
+}
+
+/* Draws random parameters at which the check is fair: a right gradient passes, and a wrong one
+ * fails. The reference and the device get the same values. */
+static void draw_test_weights(checker *self) {
+    const percl_network *network = self->recipe->network;
+    percl_initialise(network, self->recipe->seed, self->device);
+    for (size_t o = 0; o < network->operation_count; o++) {
+        draw_tensors(self, o, self->device);
+        if (has_kinks(network, o)) {
+            avoid_kinks(self, o);
+        }
+    }
+    for (size_t i = 0; i < self->count; i++) {
+        self->device[i] = (float)self->parameters[i];
+    }
 }
 
 static double objective(checker *self, const percl_step *step, const double *parameters,
@@ -90,7 +235,7 @@ static double difference_error(checker *self, const percl_step *step, percl_rang
 
 static void check_reference(checker *self, percl_gradcheck *check) {
     percl_step step = self->step;
-    step.positions.count = step.share.count = percl_min(step.share.count, PERCL_DIFFERENCE_ROWS);
+    step.positions.count = step.share.count = percl_min(step.share.count, DIFFERENCE_ROWS);
     objective(self, &step, self->parameters, self->gradient);
     memcpy(self->moved, self->parameters, self->count * sizeof *self->moved);
     for (size_t t = 0; t < check->info.tensors; t++) {
@@ -154,7 +299,7 @@ static bool compare_device(const checker *self, percl_gradcheck *check) {
 
 static percl_status run_checks(checker *self, percl_engine *engine, percl_gradcheck *check,
                                percl_error *error) {
-    PERCL_TRY(percl_draw_test_weights(engine->plan, self->device, self->parameters, error));
+    draw_test_weights(self);
     percl_tally tally = {0};
     PERCL_TRY(engine->ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, self->device, error));
     PERCL_TRY(engine->ops->gradient(engine, 0, 0, true, self->device, &tally, error));
@@ -205,10 +350,13 @@ percl_status percl_gradcheck_engine(percl_engine *engine, percl_gradcheck **chec
         .device = percl_allocate(count, sizeof(float)),
         .row_weights = percl_allocate(plan->data.rows, sizeof(float)),
         .units = percl_allocate(percl_unit_count(network), sizeof(percl_unit)),
+        .scales = percl_allocate(percl_widest_buffer(network), sizeof(double)),
+        .blocked = percl_allocate(percl_widest_buffer(network), sizeof(uint64_t)),
     };
     *check = create_check(engine, self.step.positions.count);
     percl_status status = PERCL_OK;
-    if (*check && self.parameters && self.device && self.row_weights && self.units) {
+    if (*check && self.parameters && self.device && self.row_weights && self.units && self.scales &&
+        self.blocked) {
         self.gradient = self.parameters + count;
         self.moved = self.gradient + count;
         self.moved_gradient = self.moved + count;
@@ -224,6 +372,8 @@ percl_status percl_gradcheck_engine(percl_engine *engine, percl_gradcheck **chec
     free(self.device);
     free(self.row_weights);
     free(self.units);
+    free(self.scales);
+    free(self.blocked);
     return status;
 }
 
