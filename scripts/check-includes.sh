@@ -13,8 +13,9 @@ wrong_way() {
         below="$below|$wing"
         grep -rnE '^# *include +"[^"]*/' "$wing" | grep -vE "include +\"($below)/" || true
     done
-    # The command itself uses only the public API, and the tables and charts that show results.
-    grep -nE '^# *include +"[^"]*/' cli/*.[ch] | grep -vE 'include +"cli/' || true
+    # The command itself uses only the public API, the tables and charts that show results, and
+    # what the headers of base/ define inline.
+    grep -nE '^# *include +"[^"]*/' cli/*.[ch] | grep -vE 'include +"(base|cli)/' || true
     # No OpenCL type appears above the engines.
     grep -rnE '^# *include +<CL/' . | grep -vE '^\./backend/(runtime|engines)/' || true
 }

@@ -334,6 +334,26 @@ static void print_flag(const percl_command *command, const percl_option_info *fl
     percl_print_paragraph(meaning_of(command, flag).text, fits ? column : 0, HELP_INDENT);
 }
 
+/* Prints the flags that a command takes, or all of them for the manual page, in their groups. */
+static void print_groups(const percl_command *command,
+                         void (*print)(const percl_command *, const percl_option_info *)) {
+    for (size_t group = 0; group < GROUPS; group++) {
+        bool titled = !command && group == 0; /* the manual page has its own first title */
+        const percl_option_info *flag = NULL;
+        for (size_t i = 0; (flag = percl_flag_at(i)); i++) {
+            if (strcmp(flag->group, groups[group].name) != 0 ||
+                (command && !percl_command_takes(command, flag))) {
+                continue;
+            }
+            if (!titled) {
+                printf(command ? "\n%s:\n" : ".SS %s\n", groups[group].title);
+                titled = true;
+            }
+            print(command, flag);
+        }
+    }
+}
+
 static void print_commands(void) {
     printf("percl: %s\n\nUsage: percl COMMAND [OPTIONS]\n\n", purpose);
     for (size_t i = 0; i < COMMANDS; i++) {
@@ -349,21 +369,7 @@ void percl_print_help(const percl_command *command) {
     }
     printf("Usage: percl %s %s\n%s\nExample: %s\n", command->name, command->operands,
            command->summary, command->example);
-    for (size_t group = 0; group < GROUPS; group++) {
-        bool titled = false;
-        const percl_option_info *flag = NULL;
-        for (size_t i = 0; (flag = percl_flag_at(i)); i++) {
-            if (strcmp(flag->group, groups[group].name) != 0 ||
-                !percl_command_takes(command, flag)) {
-                continue;
-            }
-            if (!titled) {
-                printf("\n%s:\n", groups[group].title);
-                titled = true;
-            }
-            print_flag(command, flag);
-        }
-    }
+    print_groups(command, print_flag);
 }
 
 /* Prints the roff markup `lead`, and then a line of text, escaped for roff. */
@@ -378,9 +384,9 @@ static void print_roff(const char *lead, const char *text) {
     putchar('\n');
 }
 
-static void print_manual_flag(const percl_option_info *flag) {
+static void print_manual_flag(const percl_command *command, const percl_option_info *flag) {
     print_roff(".TP\n.B ", synopsis_of(flag).text);
-    print_roff("", meaning_of(NULL, flag).text);
+    print_roff("", meaning_of(command, flag).text);
     const percl_command takes_the_least = {0};
     if (percl_command_takes(&takes_the_least, flag)) {
         return;
@@ -409,17 +415,7 @@ void percl_print_manual(void) {
         print_roff("", commands[i].summary);
     }
     puts(".SH OPTIONS");
-    for (size_t group = 0; group < GROUPS; group++) {
-        if (group > 0) {
-            printf(".SS %s\n", groups[group].title);
-        }
-        const percl_option_info *flag = NULL;
-        for (size_t i = 0; (flag = percl_flag_at(i)); i++) {
-            if (strcmp(flag->group, groups[group].name) == 0) {
-                print_manual_flag(flag);
-            }
-        }
-    }
+    print_groups(NULL, print_manual_flag);
     puts(".SH EXIT STATUS\n.TP\n0\nsuccess\n.TP\n1\nfailure\n.TP\n2\nwrong usage\n"
          ".TP\n130\ninterrupted by SIGINT or SIGTERM\n.SH EXAMPLES");
     for (size_t i = 0; i < COMMANDS; i++) {

@@ -2,6 +2,8 @@
 #ifndef PERCL_CLI_COMMAND_H
 #define PERCL_CLI_COMMAND_H
 
+#include "base/error.h"
+
 #include <jansson.h>
 #include <percl/percl.h>
 #include <stdbool.h>
@@ -46,15 +48,6 @@ struct percl_invocation {
     bool lost_output; /* memory ran out while a table was made */
     percl_error error;
 };
-
-/* Returns a failure to the caller. */
-#define PERCL_TRY(call)                                                                            \
-    do {                                                                                           \
-        const percl_status tried = (call);                                                         \
-        if (tried != PERCL_OK) {                                                                   \
-            return tried;                                                                          \
-        }                                                                                          \
-    } while (0)
 
 /* Leaves a message for main to print, and yields the status. */
 #define PERCL_REFUSE(call, status, ...)                                                            \

@@ -8,14 +8,10 @@ typedef struct {
 
 static void add_device(listing *devices, const char *name, json_t *index,
                        const percl_device_info *info) {
-    percl_table_row(&devices->table, "%s", name);
-    percl_table_cell(&devices->table, "%s", info->name);
-    percl_table_cell(&devices->table, "%s", info->type);
-    percl_table_cell(&devices->table, "%s", info->kernels);
-    percl_table_cell(&devices->table, "%u", info->compute_units);
-    percl_table_cell(&devices->table, "%.1f GiB", (double)info->memory / (1 << 30));
-    percl_table_cell(&devices->table, "%s %s", info->platform, info->driver);
-    percl_table_cell(&devices->table, "%s", info->is_default ? "default" : "");
+    percl_table_row(&devices->table, "%s|%s|%s|%s|%u|%.1f GiB|%s %s|%s", name, info->name,
+                    info->type, info->kernels, info->compute_units,
+                    (double)info->memory / (1 << 30), info->platform, info->driver,
+                    info->is_default ? "default" : "");
     percl_json_append(&devices->list,
                       json_pack("{so* ss ss ss ss ss sI sI sI sI sI sb}", "index", index, "name",
                                 info->name, "type", info->type, "kernels", info->kernels,
@@ -48,15 +44,12 @@ static percl_status list_devices(percl_invocation *call, listing *devices) {
 percl_status percl_devices_command(percl_invocation *call) {
     listing devices = {percl_table_with("device|name|type|kernels|units|memory|driver"),
                        json_array()};
-    percl_status status = list_devices(call, &devices);
-    if (status == PERCL_OK && call->json) {
-        status = percl_print_json(call, json_pack("{sO}", "devices", devices.list));
-    }
-    if (status == PERCL_OK && !call->json) {
-        percl_print_table(call, devices.table, stdout);
-    } else {
+    const percl_status status = list_devices(call, &devices);
+    if (status != PERCL_OK) {
         percl_table_finish(&devices.table);
+        json_decref(devices.list);
+        return status;
     }
-    json_decref(devices.list);
-    return status;
+    percl_print_table(call, devices.table, stdout);
+    return percl_print_json(call, json_pack("{so}", "devices", devices.list));
 }

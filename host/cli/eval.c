@@ -30,52 +30,41 @@ static percl_status evaluate(percl_invocation *call,
 
 static percl_status print_metrics(percl_invocation *call, percl_evaluation *evaluation) {
     const percl_metrics *metrics = percl_evaluation_about(evaluation)->metrics;
-    if (call->json) {
-        json_t *object = json_object();
-        percl_json_add_positive(&object, call->model);
-        percl_json_add_metrics(&object, "rows", call->model, metrics);
-        return percl_print_json(call, object);
-    }
     const percl_shown_measures shown = percl_measures_for(percl_judging_given(call), call->model);
     percl_table table = {0};
     percl_table_metrics(&table, &shown, call->operands[1], metrics);
-    percl_print_measures(call, table, call->model);
-    return PERCL_OK;
+    percl_print_table(call, table, stdout);
+    percl_print_caption(call,
+                        percl_measures_caption(percl_judging_given(call), call->model, call->data));
+    json_t *object = json_object();
+    percl_json_add_positive(&object, call->model);
+    percl_json_add_metrics(&object, "rows", call->model, metrics);
+    return percl_print_json(call, object);
 }
 
 percl_status percl_eval_command(percl_invocation *call) {
     return evaluate(call, print_metrics);
 }
 
-static percl_status print_importance_json(percl_invocation *call,
-                                          const percl_evaluation *evaluation, size_t repeats) {
-    const percl_evaluation_info *info = percl_evaluation_about(evaluation);
+static percl_status explain(percl_invocation *call, percl_evaluation *evaluation) {
+    enum { BAR = 30 };
+    size_t repeats = 0, rows = 0;
+    PERCL_TRY(percl_given_count(call, "repeats", 1, &repeats));
+    PERCL_TRY(percl_given_count(call, "sample", 2, &rows));
+    rows = percl_given(call, "sample") ? rows : percl_rows_to_explain(call->model, rows);
+    PERCL_TRY(percl_evaluation_explain(evaluation, percl_given(call, "rank-by"), repeats, rows,
+                                       &call->error));
     json_t *columns = json_array();
+    percl_table table = percl_table_with("column|importance|spread");
     const percl_importance *each = NULL;
     for (size_t rank = 0; (each = percl_evaluation_importance(evaluation, rank)); rank++) {
         percl_json_append(&columns, json_pack("{sssoso}", "name", each->column, "importance",
                                               percl_json_number(each->mean), "spread",
                                               percl_json_number(each->spread)));
-    }
-    json_t *object = json_pack("{ss}", "measure", info->explained_by);
-    percl_json_add_positive(&object, call->model);
-    percl_json_set(&object, "rows", percl_json_count(info->explained_rows));
-    percl_json_set(&object, "repeats", percl_json_count(repeats));
-    percl_json_set(&object, "columns", columns);
-    return percl_print_json(call, object);
-}
-
-static void print_importance_table(percl_invocation *call, const percl_evaluation *evaluation,
-                                   size_t repeats) {
-    enum { BAR = 30 };
-    const double largest = percl_evaluation_importance(evaluation, 0)->mean;
-    percl_table table = percl_table_with("column|importance|spread");
-    const percl_importance *each = NULL;
-    for (size_t rank = 0; (each = percl_evaluation_importance(evaluation, rank)); rank++) {
-        percl_table_row(&table, "%s", each->column);
-        percl_table_cell(&table, "%.*f", percl_decimals_for(largest), each->mean);
-        percl_table_cell(&table, isnan(each->spread) ? "-" : "%.*f", percl_decimals_for(largest),
-                         each->spread);
+        const double largest = percl_evaluation_importance(evaluation, 0)->mean;
+        const int decimals = percl_decimals_for(largest);
+        percl_table_row(&table, "%s|%.*f", each->column, decimals, each->mean);
+        percl_table_cell(&table, isnan(each->spread) ? "-" : "%.*f", decimals, each->spread);
         percl_table_cell(&table, "%.*s",
                          each->mean > 0 ? (int)lround(BAR * each->mean / largest) : 0,
                          "##############################");
@@ -84,21 +73,15 @@ static void print_importance_table(percl_invocation *call, const percl_evaluatio
     percl_phrase caption = percl_importance_caption(evaluation, repeats);
     percl_append(&caption, " On rows that the model trained on, memorised noise looks important.");
     percl_describe_positive(call->model, &caption);
-    percl_print_paragraph(caption.text, 0, 0);
-}
+    percl_print_caption(call, caption);
 
-static percl_status explain(percl_invocation *call, percl_evaluation *evaluation) {
-    size_t repeats = 0, rows = 0;
-    PERCL_TRY(percl_given_count(call, "repeats", 1, &repeats));
-    PERCL_TRY(percl_given_count(call, "sample", 2, &rows));
-    rows = percl_given(call, "sample") ? rows : percl_rows_to_explain(call->model, rows);
-    PERCL_TRY(percl_evaluation_explain(evaluation, percl_given(call, "rank-by"), repeats, rows,
-                                       &call->error));
-    if (call->json) {
-        return print_importance_json(call, evaluation, repeats);
-    }
-    print_importance_table(call, evaluation, repeats);
-    return PERCL_OK;
+    const percl_evaluation_info *info = percl_evaluation_about(evaluation);
+    json_t *object = json_pack("{ss}", "measure", info->explained_by);
+    percl_json_add_positive(&object, call->model);
+    percl_json_set(&object, "rows", percl_json_count(info->explained_rows));
+    percl_json_set(&object, "repeats", percl_json_count(repeats));
+    percl_json_set(&object, "columns", columns);
+    return percl_print_json(call, object);
 }
 
 percl_status percl_explain_command(percl_invocation *call) {

@@ -18,5 +18,5 @@ percl_status percl_export_command(percl_invocation *call) {
     percl_defer_signals();
     PERCL_TRY(percl_model_export(call->model, format, output, &call->error));
     percl_note(call, "Wrote %s", output);
-    return call->json ? percl_print_json(call, json_pack("{ss}", "format", format)) : PERCL_OK;
+    return percl_print_json(call, json_pack("{ss}", "format", format));
 }

@@ -12,12 +12,9 @@ static percl_status run(percl_invocation *call) {
         percl_print_help(call->command);
         return PERCL_OK;
     }
-    if (percl_given(call, "version") && call->json) {
-        return percl_print_json(call, json_pack("{ss}", "version", percl_version()));
-    }
     if (percl_given(call, "version")) {
-        printf("percl %s\n", percl_version());
-        return PERCL_OK;
+        percl_print(call, "percl %s\n", percl_version());
+        return percl_print_json(call, json_pack("{ss}", "version", percl_version()));
     }
     return call->command->run(call);
 }

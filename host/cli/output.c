@@ -111,6 +111,21 @@ void percl_print_paragraph(const char *text, int column, int indent) {
     putchar('\n');
 }
 
+void percl_print(const percl_invocation *call, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!call->json) {
+        vprintf(format, arguments);
+    }
+    va_end(arguments);
+}
+
+void percl_print_caption(const percl_invocation *call, percl_phrase caption) {
+    if (!call->json && caption.text[0]) {
+        percl_print_paragraph(caption.text, 0, 0);
+    }
+}
+
 percl_status percl_write_report(percl_invocation *call, char *page) {
     const char *path = percl_given(call, "report");
     percl_defer_signals();
@@ -167,12 +182,10 @@ void percl_json_add_device(json_t **object, const percl_device_info *info) {
 }
 
 percl_status percl_print_json(percl_invocation *call, json_t *object) {
-    if (!object) {
-        return percl_out_of_memory(call);
-    }
-    const int failed = json_dumpf(object, stdout, JSON_REAL_PRECISION(15));
+    const bool failed =
+        call->json && (!object || json_dumpf(object, stdout, JSON_REAL_PRECISION(15)) != 0);
+    fputs(call->json && object ? "\n" : "", stdout);
     json_decref(object);
-    putchar('\n');
     return failed && !ferror(stdout) ? percl_out_of_memory(call) : percl_flush_results(call);
 }
 
@@ -187,7 +200,8 @@ static int text_width(const char *text) {
 
 void percl_print_table(percl_invocation *call, percl_table table, FILE *stream) {
     enum { WIDEST_ALIGNED = 80 }; /* a wider cell pushes only its own row along */
-    const size_t rows = table.failed ? 0 : json_array_size(table.rows);
+    const size_t rows =
+        table.failed || (call->json && stream == stdout) ? 0 : json_array_size(table.rows);
     int widths[MOST_COLUMNS] = {0};
     bool numeric[MOST_COLUMNS];
     for (size_t column = 0; column < MOST_COLUMNS; column++) {

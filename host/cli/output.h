@@ -22,6 +22,13 @@ percl_status percl_load_model(percl_invocation *call);
 
 /* Writes to standard output, whose cursor is at `column`, in indented lines that fit a terminal. */
 void percl_print_paragraph(const char *text, int column, int indent);
+
+/* A command gives its result both as text and as JSON, and only one of them reaches standard
+ * output: with --json the first three of these print nothing there, and without it the last. */
+
+void percl_print(const percl_invocation *call, const char *format, ...) PERCL_PRINTF(2);
+/* Prints a paragraph that explains a table, unless it is empty. */
+void percl_print_caption(const percl_invocation *call, percl_phrase caption);
 /* Prints aligned columns, and frees the table. */
 void percl_print_table(percl_invocation *call, percl_table table, FILE *stream);
 /* Prints the object to standard output, and frees it. */
@@ -47,8 +54,6 @@ void percl_json_add_device(json_t **object, const percl_device_info *info);
 /* results.c */
 
 percl_judging percl_judging_given(const percl_invocation *call);
-/* Prints a table of a model's measures on the invocation's data, with its caption. */
-void percl_print_measures(percl_invocation *call, percl_table table, const percl_model *model);
 /* Adds "positive", the label of that class, if the model has two. */
 void percl_json_add_positive(json_t **object, const percl_model *model);
 /* Adds the count of rows, every measure that applies to the model, and "constant_guess". */

@@ -6,15 +6,6 @@ percl_judging percl_judging_given(const percl_invocation *call) {
                            percl_given(call, "class-weights") != NULL};
 }
 
-void percl_print_measures(percl_invocation *call, percl_table table, const percl_model *model) {
-    percl_print_table(call, table, stdout);
-    const percl_phrase caption =
-        percl_measures_caption(percl_judging_given(call), model, call->data);
-    if (caption.text[0]) {
-        percl_print_paragraph(caption.text, 0, 0);
-    }
-}
-
 static void json_add_values(json_t **object, const percl_model *model, const percl_metrics *metrics,
                             size_t first) {
     const char *key = NULL;
@@ -137,6 +128,7 @@ percl_status percl_print_trained(percl_invocation *call, const percl_trained *tr
     }
     percl_print_table(call, percl_summary_table(trained), stdout);
     putchar('\n');
-    percl_print_measures(call, percl_metrics_table(trained), trained->best);
+    percl_print_table(call, percl_metrics_table(trained), stdout);
+    percl_print_caption(call, percl_measures_caption(trained->judging, trained->best, call->data));
     return PERCL_OK;
 }

@@ -1,5 +1,7 @@
 #include "system.h"
 
+#include "base/os/clock.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -10,7 +12,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Atomic, because a driver's thread may be the one that takes the signal. */
@@ -18,14 +19,8 @@ static atomic_bool deferring;
 static atomic_llong signalled_at;                  /* in ms; 0 before any signal */
 static struct sigaction first_hang_up, first_pipe; /* as the process inherited them */
 
-double percl_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static void on_signal(int number) {
-    const long long now = (long long)(1000 * percl_seconds()) + 1;
+    const long long now = (long long)(1000 * percl_now()) + 1;
     long long first = 0;
     const bool repeated = !atomic_compare_exchange_strong(&signalled_at, &first, now);
     /* timeout(1) and mpirun deliver one request twice, so a quick repeat is ignored. A repeated

@@ -7,9 +7,6 @@
 
 enum { PERCL_EXIT_INTERRUPTED = 130 };
 
-/* Seconds on a clock that never steps back. */
-double percl_seconds(void);
-
 /* Opens /dev/null in place of any standard stream that is closed, and catches signals. */
 void percl_begin_process(void);
 

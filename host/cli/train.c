@@ -1,5 +1,6 @@
 /* percl train and percl sweep: join the MPI ranks if asked, read the data, run the job and show its
  * progress, then save the model however the job ended. */
+#include "base/os/clock.h"
 #include "output.h"
 #include "system.h"
 
@@ -116,9 +117,9 @@ static percl_status create_job(session *self) {
     percl_invocation *call = self->call;
     PERCL_TRY(is_first_rank(self) ? percl_check_outputs(call) : PERCL_OK);
     PERCL_TRY(percl_device_open(call->options, &call->device, &call->error));
-    const double began = percl_seconds();
+    const double began = percl_now();
     PERCL_TRY(read_inputs(self));
-    self->load_seconds = percl_seconds() - began;
+    self->load_seconds = percl_now() - began;
     if (is_first_rank(self) && percl_given(call, "out-of-fold")) {
         PERCL_TRY(percl_check_out_of_fold(call, percl_given(call, "out-of-fold")));
     }
@@ -212,7 +213,7 @@ static int watch(const percl_progress *progress, void *context) {
         clear_progress(self);
         percl_warn("%s. Training goes on", progress->checkpoint_error);
     }
-    const double now = percl_seconds();
+    const double now = percl_now();
     if (self->began == 0) {
         self->began = now;
         percl_defer_signals(); /* from now on there is work to keep */

@@ -1,23 +1,24 @@
 /* SVG charts: axes and their ticks, lines, marks and legends. */
 #include "cli/present/html.h"
 
+#include "base/sizes.h"
+
 #include <math.h>
 #include <string.h>
 
 enum { LEFT = 62, SMALL_LEFT = 44, RIGHT = 8, TOP = 6, BOTTOM = 38, MOST_TICKS = 32 };
 enum { TICK_DIGITS = 4, KEY_CHARACTERS = 48, SHAPES = 5 };
 
-static const char guide_colour[] = "#555e69";
-
-percl_chart percl_chart_over(FILE *out, const char *x_label, const char *y_label) {
-    return (percl_chart){.out = out,
-                         .x = {.label = x_label, .whole = true},
-                         .y = {.label = y_label},
+percl_chart percl_chart_over(percl_page *page, const char *x_label, double x_log_ratio,
+                             const char *y_label, double y_log_ratio) {
+    return (percl_chart){page,
+                         {x_label, .whole = true, .log_ratio = x_log_ratio},
+                         {y_label, .log_ratio = y_log_ratio},
                          .width = PERCL_CHART_WIDTH,
                          .height = 310};
 }
 
-void percl_axis_include(percl_chart_axis *axis, double value) {
+static void widen(percl_chart_axis *axis, double value) {
     if (isfinite(value)) {
         axis->low = axis->has_values ? fmin(axis->low, value) : value;
         axis->high = axis->has_values ? fmax(axis->high, value) : value;
@@ -25,9 +26,49 @@ void percl_axis_include(percl_chart_axis *axis, double value) {
     }
 }
 
-void percl_axis_settle(percl_chart_axis *axis, double ratio) {
+void percl_chart_include(percl_chart *chart, double x, double y) {
+    widen(&chart->x, x);
+    widen(&chart->y, y);
+    if (chart->square) {
+        widen(&chart->x, y);
+        widen(&chart->y, x);
+    }
+}
+
+void percl_chart_series(percl_chart *chart, percl_series series) {
+    chart->page->failed |=
+        !PERCL_RESERVE(chart->series, chart->series_room, chart->series_count + 1);
+    if (!chart->page->failed) {
+        series.first = chart->point_count;
+        chart->series[chart->series_count++] = series;
+    }
+}
+
+static void add_point(percl_chart *chart, percl_point point) {
+    chart->page->failed |= !PERCL_RESERVE(chart->points, chart->point_room, chart->point_count + 1);
+    if (!chart->page->failed) {
+        chart->points[chart->point_count++] = point;
+        chart->series[chart->series_count - 1].count++;
+    }
+}
+
+void percl_chart_point(percl_chart *chart, double x, double y) {
+    if (isfinite(x) && isfinite(y)) {
+        percl_chart_include(chart, x, y);
+        add_point(chart, (percl_point){x, y});
+    }
+}
+
+void percl_chart_line(percl_chart *chart, percl_series series, percl_point from, percl_point to) {
+    percl_chart_series(chart, series);
+    add_point(chart, from);
+    add_point(chart, to);
+}
+
+static void settle(percl_chart_axis *axis) {
     const double margin = 0.04;
-    axis->logarithmic = axis->low > 0 && axis->high >= ratio * axis->low;
+    axis->logarithmic =
+        axis->log_ratio > 0 && axis->low > 0 && axis->high >= axis->log_ratio * axis->low;
     if (axis->logarithmic) {
         const double factor = pow(axis->high / axis->low, margin);
         axis->low /= factor;
@@ -42,6 +83,11 @@ void percl_axis_settle(percl_chart_axis *axis, double ratio) {
     axis->high += room;
 }
 
+void percl_chart_settle(percl_chart *chart) {
+    settle(&chart->x);
+    settle(&chart->y);
+}
+
 static double fraction_of(const percl_chart_axis *axis, double value) {
     const double fraction = axis->logarithmic ? log(value / axis->low) / log(axis->high / axis->low)
                                               : (value - axis->low) / (axis->high - axis->low);
@@ -52,13 +98,11 @@ static double left_of(const percl_chart *chart) {
     return chart->width < 300 ? SMALL_LEFT : LEFT;
 }
 
-double percl_chart_x(const percl_chart *chart, double value) {
+percl_point percl_chart_pixel(const percl_chart *chart, percl_point point) {
     const double left = left_of(chart);
-    return left + (chart->width - left - RIGHT) * fraction_of(&chart->x, value);
-}
-
-double percl_chart_y(const percl_chart *chart, double value) {
-    return TOP + (chart->height - TOP - BOTTOM) * (1 - fraction_of(&chart->y, value));
+    return (percl_point){left + (chart->width - left - RIGHT) * fraction_of(&chart->x, point.x),
+                         TOP + (chart->height - TOP - BOTTOM) *
+                                   (1 - fraction_of(&chart->y, point.y))};
 }
 
 /* The step between ticks is 1, 2 or 5 times a power of ten, and gives at most `most` intervals. */
@@ -151,24 +195,24 @@ static void write_label(FILE *out, const percl_chart_axis *axis, const scale *ti
     if (ticks->unit != 1) {
         percl_append(&note, " (unit %g)", ticks->unit);
     }
-    percl_html_text(out, axis->label, (size_t)fmax(pixels / 7 - (double)strlen(note.text), 6));
+    percl_html(out, "%s", axis->label, (size_t)fmax(pixels / 7 - (double)strlen(note.text), 6));
     fputs(note.text, out);
 }
 
 static void draw_ticks(const percl_chart *chart, const scale *across, const scale *up) {
-    FILE *out = chart->out;
+    FILE *out = chart->page->out;
     const double left = left_of(chart);
     const double bottom = chart->height - BOTTOM;
     const char *stroke = chart->plain ? "frame" : "grid";
     for (size_t i = 0; i < across->count; i++) {
-        const double x = percl_chart_x(chart, across->at[i]);
+        const double x = percl_chart_pixel(chart, (percl_point){.x = across->at[i]}).x;
         fprintf(out, "<path class=\"%s\" d=\"M%.1f %.0fV%.0f\"/>", stroke, x, bottom + 3,
                 chart->plain ? bottom : TOP);
         fprintf(out, "<text x=\"%.1f\" y=\"%.0f\" text-anchor=\"middle\">%s</text>", x, bottom + 16,
                 across->texts[i]);
     }
     for (size_t i = 0; i < up->count; i++) {
-        const double y = percl_chart_y(chart, up->at[i]);
+        const double y = percl_chart_pixel(chart, (percl_point){.y = up->at[i]}).y;
         fprintf(out, "<path class=\"%s\" d=\"M%.0f %.1fH%.0f\"/>", stroke, left - 3, y,
                 chart->plain ? left : chart->width - RIGHT);
         fprintf(out, "<text x=\"%.0f\" y=\"%.1f\" text-anchor=\"end\">%s</text>", left - 6,
@@ -177,7 +221,7 @@ static void draw_ticks(const percl_chart *chart, const scale *across, const scal
 }
 
 void percl_chart_begin(const percl_chart *chart) {
-    FILE *out = chart->out;
+    FILE *out = chart->page->out;
     const double width = chart->width - left_of(chart) - RIGHT;
     const double height = chart->height - TOP - BOTTOM;
     const scale across = scale_of(&chart->x, chart->width / 52);
@@ -202,58 +246,8 @@ void percl_chart_begin(const percl_chart *chart) {
 }
 
 void percl_chart_end(const percl_chart *chart) {
-    fprintf(chart->out, "<path class=\"frame\" d=\"M%.0f %dH%.0fV%.0fH%.0fz\"/></svg>\n",
+    fprintf(chart->page->out, "<path class=\"frame\" d=\"M%.0f %dH%.0fV%.0fH%.0fz\"/></svg>\n",
             left_of(chart), TOP, chart->width - RIGHT, chart->height - BOTTOM, left_of(chart));
-}
-
-percl_line percl_line_begin(const percl_chart *chart, const char *colour, double width,
-                            bool dashed) {
-    fprintf(chart->out, "<path class=\"line\" stroke=\"%s\" stroke-width=\"%g\"%s d=\"", colour,
-            width, dashed ? " stroke-dasharray=\"5 4\"" : "");
-    return (percl_line){.chart = chart};
-}
-
-static void draw_held(percl_line *line) {
-    if (line->held == 0) {
-        return;
-    }
-    const bool top_first = line->first - line->top < line->bottom - line->first;
-    /* The empty first stroke makes a lone point visible. */
-    fprintf(line->chart->out, line->drawn++ ? "L%.1f %.1f" : "M%.1f %.1fh0", line->x,
-            top_first ? line->top : line->bottom);
-    if (line->bottom - line->top >= 0.1) {
-        fprintf(line->chart->out, "V%.1f", top_first ? line->bottom : line->top);
-    }
-    line->held = 0;
-}
-
-void percl_line_to(percl_line *line, double x, double y) {
-    if (!isfinite(y)) {
-        return;
-    }
-    x = percl_chart_x(line->chart, x);
-    y = percl_chart_y(line->chart, y);
-    if (x - line->x >= 1) {
-        draw_held(line);
-    }
-    if (line->held++ == 0) {
-        line->x = x;
-        line->first = line->top = line->bottom = y;
-    }
-    line->top = fmin(line->top, y);
-    line->bottom = fmax(line->bottom, y);
-}
-
-void percl_line_end(percl_line *line) {
-    draw_held(line);
-    fputs("\"/>\n", line->chart->out);
-}
-
-void percl_chart_guide(const percl_chart *chart, double x0, double y0, double x1, double y1) {
-    percl_line line = percl_line_begin(chart, guide_colour, 1, true);
-    percl_line_to(&line, x0, y0);
-    percl_line_to(&line, x1, y1);
-    percl_line_end(&line);
 }
 
 const char *percl_colour(size_t index) {
@@ -263,56 +257,113 @@ const char *percl_colour(size_t index) {
     return colours[index % PERCL_COLOURS];
 }
 
-void percl_marks_begin(FILE *out, size_t series) {
-    fprintf(out, "<path fill=\"%s\" stroke=\"#fff\" stroke-width=\".5\" d=\"",
-            percl_colour(series));
+static const char *colour_of(const percl_series *series) {
+    return series->colour ? series->colour : percl_colour(series->style);
 }
 
-static void write_shape(FILE *out, size_t series, double x, double y) {
-    static const char *const shapes[SHAPES] = {
-        "m-2.7 0a2.7 2.7 0 1 1 5.4 0a2.7 2.7 0 1 1-5.4 0", "m0-3.7l3.4 6h-6.8z",
-        "m-2.5-2.5h5v5h-5z", "m0-3.5l3.5 3.5-3.5 3.5-3.5-3.5z", "m0 3.7l-3.4-6h6.8z"};
-    fprintf(out, "M%.1f %.1f%s", x, y, shapes[series % SHAPES]);
-}
-
-void percl_mark(const percl_chart *chart, size_t series, double x, double y) {
-    write_shape(chart->out, series, percl_chart_x(chart, x), percl_chart_y(chart, y));
-}
-
-void percl_marks_end(FILE *out) {
+/* Of the points that fall in one pixel column, a line keeps the highest and the lowest, so its size
+ * is bounded and its spikes survive. */
+static void draw_line(const percl_chart *chart, const percl_series *series,
+                      const percl_point *points) {
+    FILE *out = chart->page->out;
+    fprintf(out, "<path class=\"line\" stroke=\"%s\" stroke-width=\"%g\"%s d=\"", colour_of(series),
+            series->width, series->dashed ? " stroke-dasharray=\"5 4\"" : "");
+    for (size_t i = 0, next = 0; i < series->count; i = next) {
+        const percl_point first = percl_chart_pixel(chart, points[i]);
+        double top = first.y, bottom = first.y;
+        while (++next < series->count && percl_chart_pixel(chart, points[next]).x - first.x < 1) {
+            top = fmin(top, percl_chart_pixel(chart, points[next]).y);
+            bottom = fmax(bottom, percl_chart_pixel(chart, points[next]).y);
+        }
+        const bool top_first = first.y - top < bottom - first.y;
+        /* The empty first stroke makes a lone point visible. */
+        fprintf(out, i ? "L%.1f %.1f" : "M%.1f %.1fh0", first.x, top_first ? top : bottom);
+        if (bottom - top >= 0.1) {
+            fprintf(out, "V%.1f", top_first ? bottom : top);
+        }
+    }
     fputs("\"/>\n", out);
 }
 
-void percl_legend_begin(FILE *out) {
-    fputs("<div class=\"legend\">", out);
+/* The points are pixels already if `chart` is NULL. */
+static void draw_marks(FILE *out, const percl_chart *chart, const percl_series *series,
+                       const percl_point *points) {
+    static const char *const shapes[SHAPES] = {
+        "m-2.7 0a2.7 2.7 0 1 1 5.4 0a2.7 2.7 0 1 1-5.4 0", "m0-3.7l3.4 6h-6.8z",
+        "m-2.5-2.5h5v5h-5z", "m0-3.5l3.5 3.5-3.5 3.5-3.5-3.5z", "m0 3.7l-3.4-6h6.8z"};
+    fprintf(out, "<path fill=\"%s\" stroke=\"#fff\" stroke-width=\".5\"%s d=\"", colour_of(series),
+            series->marks == PERCL_FAINT_MARKS ? " opacity=\"0.3\"" : "");
+    for (size_t i = 0; i < series->count; i++) {
+        const percl_point at = chart ? percl_chart_pixel(chart, points[i]) : points[i];
+        fprintf(out, "M%.1f %.1f%s", at.x, at.y, shapes[series->style % SHAPES]);
+    }
+    fputs("\"/>\n", out);
 }
 
-void percl_legend_end(FILE *out) {
-    fputs("</div></section>\n", out);
+/* Dots are translucent, so they are darker where many overlap. */
+static void draw_dots(const percl_chart *chart, const percl_series *series,
+                      const percl_point *points) {
+    FILE *out = chart->page->out;
+    fprintf(out, "<g fill=\"%s\" fill-opacity=\"%g\">", colour_of(series),
+            series->count > 500 ? 0.35 : 0.6);
+    for (size_t i = 0; i < series->count; i++) {
+        const percl_point at = percl_chart_pixel(chart, points[i]);
+        fprintf(out, "<circle cx=\"%.0f\" cy=\"%.0f\" r=\"2.2\"/>", at.x, at.y);
+    }
+    fputs("</g>\n", out);
 }
 
-static void end_key(FILE *out, const char *text) {
-    fputs("</svg>", out);
-    percl_html_text(out, text, KEY_CHARACTERS);
-    fputs("</span>\n", out);
+void percl_chart_draw(const percl_chart *chart) {
+    for (size_t i = 0; i < chart->series_count; i++) {
+        const percl_series *series =
+            &chart->series[chart->first_on_top ? chart->series_count - 1 - i : i];
+        const percl_point *points = series->count ? &chart->points[series->first] : NULL;
+        if (series->width > 0) {
+            draw_line(chart, series, points);
+        }
+        if (series->marks == PERCL_DOTS) {
+            draw_dots(chart, series, points);
+        } else if (series->marks != PERCL_NO_MARKS) {
+            draw_marks(chart->page->out, chart, series, points);
+        }
+    }
 }
 
-void percl_key_line(FILE *out, const char *colour, bool dashed, const char *text) {
-    fprintf(out,
-            "<span><svg width=\"22\" height=\"12\"><path d=\"M0 6h22\" stroke=\"%s\" "
-            "stroke-width=\"2.5\"%s/>",
-            colour, dashed ? " stroke-dasharray=\"5 3\"" : "");
-    end_key(out, text);
+/* An entry of the legend shows the series' line, or else its mark. */
+static void write_key(FILE *out, const percl_series *series) {
+    if (series->width > 0) {
+        fprintf(out,
+                "<span><svg width=\"22\" height=\"12\"><path d=\"M0 6h22\" stroke=\"%s\" "
+                "stroke-width=\"2.5\"%s/>",
+                colour_of(series), series->dashed ? " stroke-dasharray=\"5 3\"" : "");
+    } else {
+        fputs("<span><svg width=\"12\" height=\"12\" viewBox=\"-4 -4 8 8\">", out);
+        draw_marks(out, NULL, &(percl_series){.style = series->style, .count = 1},
+                   &(percl_point){0, 0});
+    }
+    percl_html(out, "</svg>%s</span>\n", series->name, KEY_CHARACTERS);
 }
 
-void percl_key_guide(FILE *out, const char *text) {
-    percl_key_line(out, guide_colour, true, text);
+void percl_chart_keys(const percl_chart *chart) {
+    for (size_t i = 0; i < chart->series_count; i++) {
+        if (chart->series[i].name) {
+            write_key(chart->page->out, &chart->series[i]);
+        }
+    }
 }
 
-void percl_key_mark(FILE *out, size_t series, const char *text) {
-    fputs("<span><svg width=\"12\" height=\"12\" viewBox=\"-4 -4 8 8\">", out);
-    percl_marks_begin(out, series);
-    write_shape(out, series, 0, 0);
-    percl_marks_end(out);
-    end_key(out, text);
+void percl_chart_free(percl_chart *chart) {
+    free(chart->series);
+    free(chart->points);
+}
+
+void percl_chart_write(percl_chart *chart) {
+    percl_chart_settle(chart);
+    percl_chart_begin(chart);
+    percl_chart_draw(chart);
+    percl_chart_end(chart);
+    fputs("<div class=\"legend\">", chart->page->out);
+    percl_chart_keys(chart);
+    fprintf(chart->page->out, "</div>%s</section>\n", chart->footnote ? chart->footnote : "");
+    percl_chart_free(chart);
 }

@@ -18,79 +18,95 @@ bool percl_page_begin(percl_page *page, const char *kind, const char *subject);
 /* Gives the page for the caller to free, or NULL if memory ran out at any point. */
 char *percl_page_end(percl_page *page);
 
-/* Writes text escaped, for an element or an attribute. A text of more than `most` characters loses
- * its middle. East Asian characters count double. */
-void percl_html_text(FILE *out, const char *text, size_t most);
+/* Writes `markup`, with the text in place of its one %s. The text is escaped, for an element or an
+ * attribute. One of more than `most` characters loses its middle. East Asian characters count
+ * double. */
+void percl_html(FILE *out, const char *markup, const char *text, size_t most);
 /* Writes the table, and frees it. */
 void percl_html_table(percl_page *page, percl_table table);
 
-/* chart.c: charts with two labelled axes. To draw one, include every value in its axes, settle
- * them, begin the chart, draw lines and marks, end it, and add a legend. */
+/* chart.c: charts with two labelled axes. To make one, add each series and then its points, and
+ * write the chart. Its axes and its legend follow from the series. */
 
 typedef struct {
     const char *label;
-    bool logarithmic;
     bool whole; /* whether ticks are whole numbers */
-    bool has_values;
+    /* The axis is logarithmic if its values are positive and this factor or more apart. 0 means
+     * never. */
+    double log_ratio;
+    bool logarithmic, has_values;
     double low, high;
 } percl_chart_axis;
 
 typedef struct {
-    FILE *out;
-    percl_chart_axis x, y;
-    double width, height; /* of the whole picture, in pixels */
-    bool plain;           /* no grid lines */
-} percl_chart;
-
-/* Makes a chart of the usual size, whose x axis counts something. */
-percl_chart percl_chart_over(FILE *out, const char *x_label, const char *y_label);
-enum { PERCL_CHART_WIDTH = 504 };
-
-/* Widens the axis to hold a value, if that is finite. */
-void percl_axis_include(percl_chart_axis *axis, double value);
-/* Makes the axis logarithmic if its values are positive and a factor of `ratio` or more apart, and
- * adds a margin at both ends. Call it once, after the last value. */
-void percl_axis_settle(percl_chart_axis *axis, double ratio);
-
-/* These turn a value into its pixel. */
-double percl_chart_x(const percl_chart *chart, double value);
-double percl_chart_y(const percl_chart *chart, double value);
-
-void percl_chart_begin(const percl_chart *chart);
-void percl_chart_end(const percl_chart *chart);
+    double x, y;
+} percl_point;
 
 /* Colours that stay apart under the common kinds of colour blindness. They repeat after
  * PERCL_COLOURS. */
 enum { PERCL_COLOURS = 7 };
 const char *percl_colour(size_t index);
 
-/* A line is drawn point by point, from left to right. Of the points that fall in one pixel column
- * it keeps the highest and the lowest, so its size is bounded and its spikes survive. */
+/* Points that are joined by a line from left to right, or marked, or both. */
 typedef struct {
-    const percl_chart *chart;
-    size_t drawn, held;
-    double x, first, top, bottom;
-} percl_line;
+    const char *name;   /* in the legend, or NULL; it must last until the chart is written */
+    size_t style;       /* gives the colour and the marks' shape, which tell 35 series apart */
+    const char *colour; /* of the line, if not the style's */
+    double width;       /* of the line; 0 if there is none */
+    bool dashed;
+    enum { PERCL_NO_MARKS, PERCL_MARKS, PERCL_FAINT_MARKS, PERCL_DOTS } marks;
+    size_t first, count; /* among the chart's points; the chart sets these */
+} percl_series;
 
-percl_line percl_line_begin(const percl_chart *chart, const char *colour, double width,
-                            bool dashed);
-void percl_line_to(percl_line *line, double x, double y);
-void percl_line_end(percl_line *line);
+#define PERCL_LINE_WIDTH 1.8
 
-/* Draws a thin dashed line between two points, for the reader to compare the data with. */
-void percl_chart_guide(const percl_chart *chart, double x0, double y0, double x1, double y1);
+/* A thin dashed line, for the reader to compare the data with. */
+static inline percl_series percl_guide(const char *name) {
+    return (percl_series){name, .colour = "#555e69", .width = 1, .dashed = true};
+}
 
-/* Marks are drawn in series. A series' index gives its shape and its colour, which together tell 35
- * series apart. */
-void percl_marks_begin(FILE *out, size_t series);
-void percl_mark(const percl_chart *chart, size_t series, double x, double y);
-void percl_marks_end(FILE *out);
+typedef struct {
+    percl_page *page;
+    percl_chart_axis x, y;
+    double width, height; /* of the whole picture, in pixels */
+    bool plain;           /* no grid lines */
+    bool square;          /* both axes have the same range */
+    bool first_on_top;    /* the series are drawn from the last to the first */
+    const char *footnote; /* markup that follows the legend, or NULL */
 
-/* A legend has entries for lines, guides and marks. Ending it also ends the chart's section. */
-void percl_legend_begin(FILE *out);
-void percl_key_line(FILE *out, const char *colour, bool dashed, const char *text);
-void percl_key_guide(FILE *out, const char *text);
-void percl_key_mark(FILE *out, size_t series, const char *text);
-void percl_legend_end(FILE *out);
+    percl_series *series;
+    percl_point *points;
+    size_t series_count, series_room, point_count, point_room;
+} percl_chart;
+
+enum { PERCL_CHART_WIDTH = 504 };
+/* Makes a chart of the usual size, whose x axis counts something. */
+percl_chart percl_chart_over(percl_page *page, const char *x_label, double x_log_ratio,
+                             const char *y_label, double y_log_ratio);
+
+void percl_chart_series(percl_chart *chart, percl_series series);
+/* Adds a point to the latest series, if it is finite. The axes widen to hold it. */
+void percl_chart_point(percl_chart *chart, double x, double y);
+/* Adds a series of two points, which do not widen the axes. An infinite coordinate stands for the
+ * end of its axis. */
+void percl_chart_line(percl_chart *chart, percl_series series, percl_point from, percl_point to);
+/* Widens the axes to hold these values, where they are finite. */
+void percl_chart_include(percl_chart *chart, double x, double y);
+/* Writes the chart and its legend, frees it, and ends the section that the caller has begun. */
+void percl_chart_write(percl_chart *chart);
+
+/* These are the steps of percl_chart_write, for a caller that draws something of its own. */
+
+/* Chooses each axis's scale, and adds a margin at both ends. Call it once, after the last value. */
+void percl_chart_settle(percl_chart *chart);
+void percl_chart_begin(const percl_chart *chart);
+void percl_chart_draw(const percl_chart *chart);
+void percl_chart_end(const percl_chart *chart);
+/* Writes the entries of the legend. */
+void percl_chart_keys(const percl_chart *chart);
+void percl_chart_free(percl_chart *chart);
+
+/* Turns a point into its pixel. */
+percl_point percl_chart_pixel(const percl_chart *chart, percl_point point);
 
 #endif

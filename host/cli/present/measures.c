@@ -120,8 +120,7 @@ percl_shown_measures percl_measures_for(percl_judging judging, const percl_model
 
 static void add_row(percl_table *table, const percl_shown_measures *shown, const char *name,
                     const percl_metrics *metrics) {
-    percl_table_row(table, "%s", name);
-    percl_table_cell(table, "%zu", metrics->rows);
+    percl_table_row(table, "%s|%zu", name, metrics->rows);
     for (const char *const *key = shown->keys; *key; key++) {
         percl_table_cell(table, "%s", percl_measure_text(metrics, *key).text);
     }

@@ -96,7 +96,9 @@ static void write_escaped(FILE *out, const char *text, const char *end) {
 }
 
 /* Long names often differ only at one end, so the middle goes. */
-void percl_html_text(FILE *out, const char *text, size_t most) {
+void percl_html(FILE *out, const char *markup, const char *text, size_t most) {
+    const char *place = strstr(markup, "%s");
+    fwrite(markup, 1, (size_t)(place - markup), out);
     size_t width = 0;
     const char *end = text;
     while (*end) {
@@ -110,6 +112,7 @@ void percl_html_text(FILE *out, const char *text, size_t most) {
         text = skip_width(text, width - most / 3);
     }
     write_escaped(out, text, end);
+    fputs(place + 2, out);
 }
 
 bool percl_page_begin(percl_page *page, const char *kind, const char *subject) {
@@ -122,11 +125,9 @@ bool percl_page_begin(percl_page *page, const char *kind, const char *subject) {
             "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
             "<title>%s: ",
             kind);
-    percl_html_text(out, subject, SIZE_MAX);
-    fprintf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1><span>%s</span> ", style,
-            kind);
-    percl_html_text(out, subject, SIZE_MAX);
-    fputs("</h1>\n", out);
+    percl_html(out, "%s</title>\n", subject, SIZE_MAX);
+    fprintf(out, "<style>\n%s</style>\n</head>\n<body>\n<h1><span>%s</span> ", style, kind);
+    percl_html(out, "%s</h1>\n", subject, SIZE_MAX);
     return true;
 }
 
@@ -151,7 +152,7 @@ void percl_html_table(percl_page *page, percl_table table) {
             const char *tag = heading || (!table.has_headings && column == 0) ? "th" : "td";
             const bool numeric = percl_table_is_numeric(&table, column);
             fprintf(out, "<%s%s>", tag, numeric ? " class=\"n\"" : "");
-            percl_html_text(out, percl_table_at(&table, row, column), SIZE_MAX);
+            percl_html(out, "%s", percl_table_at(&table, row, column), SIZE_MAX);
             fprintf(out, "</%s>", tag);
         }
         fputs(heading ? "</tr></thead>\n" : "</tr>\n", out);

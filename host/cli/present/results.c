@@ -24,9 +24,8 @@ static void list_name(percl_phrase *list, size_t index, const char *name) {
 }
 
 static void add_column(percl_table *table, const percl_column_info *column) {
-    percl_table_row(table, "  %s", column->name);
-    percl_table_cell(table, "%s", column->role);
-    percl_table_cell(table, "%s", column->details ? column->details : "");
+    percl_table_row(table, "  %s|%s|%s", column->name, column->role,
+                    column->details ? column->details : "");
 }
 
 /* The columns of one role: a row each if they are few, else one row for all. */
@@ -40,9 +39,7 @@ static void add_role(percl_table *table, const percl_data *data, const char *rol
         }
     }
     if (count > LISTED_NAMES) {
-        percl_table_row(table, "  %zu columns", count);
-        percl_table_cell(table, "%s", role);
-        percl_table_cell(table, "%s", names.text);
+        percl_table_row(table, "  %zu columns|%s|%s", count, role, names.text);
         return;
     }
     for (size_t i = 0; (column = percl_data_column(data, i)); i++) {
@@ -194,32 +191,27 @@ percl_table percl_summary_table(const percl_trained *trained) {
     const percl_job_info *info = percl_job_about(trained->job);
     const percl_result *best = percl_job_result(trained->job, 0);
     percl_table table = {0};
-    percl_table_row(&table, info->results > 1 ? "best" : "network");
-    percl_table_cell(&table, "%s", network_text(percl_model_about(trained->best)).text);
-    percl_table_row(&table, "method");
-    percl_table_cell(&table, "%s", method_text(trained->job).text);
-    percl_table_row(&table, "epochs");
-    percl_table_cell(&table,
-                     best->best_epoch == best->epochs ? "%" PRIu64
-                                                      : "%" PRIu64
-                                                        ", keeping the weights of epoch %" PRIu64,
-                     best->epochs, best->best_epoch);
+    percl_table_row(&table, "%s|%s", info->results > 1 ? "best" : "network",
+                    network_text(percl_model_about(trained->best)).text);
+    percl_table_row(&table, "method|%s", method_text(trained->job).text);
+    percl_table_row(&table,
+                    best->best_epoch == best->epochs ? "epochs|%" PRIu64
+                                                     : "epochs|%" PRIu64
+                                                       ", keeping the weights of epoch %" PRIu64,
+                    best->epochs, best->best_epoch);
     if (!percl_is_perceptron(trained->job)) {
-        percl_table_row(&table, "objective");
-        percl_table_cell(&table, "%.6g, the loss on the training rows with any penalties%s",
-                         best->train->loss,
-                         trained->judging.class_weights ? " and class weights" : "");
+        percl_table_row(
+            &table, "objective|%.6g, the loss on the training rows with any penalties%s",
+            best->train->loss, trained->judging.class_weights ? " and class weights" : "");
     }
-    percl_table_row(&table, "device");
-    percl_table_cell(&table, "%s (engine %s, kernels %s)", trained->device->name, best->engine,
-                     trained->device->kernels);
+    percl_table_row(&table, "device|%s (engine %s, kernels %s)", trained->device->name,
+                    best->engine, trained->device->kernels);
     percl_phrase loading = {""};
     if (!isnan(trained->load_seconds)) {
         percl_append(&loading, "%.2f to load, ", trained->load_seconds);
     }
-    percl_table_row(&table, "seconds");
-    percl_table_cell(&table, "%s%.2f to compile, %.2f to train", loading.text,
-                     info->compile_seconds, info->train_seconds);
+    percl_table_row(&table, "seconds|%s%.2f to compile, %.2f to train", loading.text,
+                    info->compile_seconds, info->train_seconds);
     return table;
 }
 
@@ -300,9 +292,8 @@ percl_table percl_ranking_table(const percl_trained *trained, size_t most_rows) 
     percl_table_cell(&table, "%s", "");
     const percl_result *result = NULL;
     for (size_t rank = 0; rank < most_rows && (result = percl_job_result(job, rank)); rank++) {
-        percl_table_row(&table, "%zu", rank + 1);
-        percl_table_cell(&table, "%s",
-                         percl_widths_text(result->hidden, result->hidden_layers).text);
+        percl_table_row(&table, "%zu|%s", rank + 1,
+                        percl_widths_text(result->hidden, result->hidden_layers).text);
         for (size_t i = 0; i < PERCL_SWEPT; i++) {
             if (shown[i]) {
                 percl_table_cell(&table, "%.*g", digits_of(i), percl_setting_of(result, i));

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_CELL = 512 };
@@ -38,13 +39,31 @@ percl_phrase percl_widths_text(const uint32_t *widths, size_t count) {
     return count ? list : (percl_phrase){"none"};
 }
 
-static void add_cell(percl_table *table, const char *format, va_list arguments) {
-    char text[LONGEST_CELL + 4];
-    vsnprintf(text, sizeof text, format, arguments);
+static void add_cell(percl_table *table, char *text) {
     text[percl_whole_characters(text, LONGEST_CELL)] = '\0';
     percl_blank_controls(text, '\0');
     json_t *row = json_array_get(table->rows, json_array_size(table->rows) - 1);
     table->failed |= json_array_append_new(row, json_string_nocheck(text)) != 0;
+}
+
+/* The format is printed up to each | in turn, and the cell is what that adds to the text. */
+static void add_cells(percl_table *table, const char *format, va_list arguments) {
+    for (size_t end = 0, done = 0; end <= strlen(format) && !table->failed; end++) {
+        end += strcspn(format + end, "|");
+        percl_phrase start = {""};
+        percl_append(&start, "%.*s", (int)end, format);
+        char *text = calloc(done + LONGEST_CELL + 4, 1);
+        table->failed |= !text;
+        if (text) {
+            va_list copy;
+            va_copy(copy, arguments);
+            const int length = vsnprintf(text, done + LONGEST_CELL + 4, start.text, copy);
+            va_end(copy);
+            add_cell(table, text + done);
+            done = (size_t)length + 1;
+        }
+        free(text);
+    }
 }
 
 void percl_table_row(percl_table *table, const char *format, ...) {
@@ -52,14 +71,14 @@ void percl_table_row(percl_table *table, const char *format, ...) {
     table->failed |= json_array_append_new(table->rows, json_array()) != 0;
     va_list arguments;
     va_start(arguments, format);
-    add_cell(table, format, arguments);
+    add_cells(table, format, arguments);
     va_end(arguments);
 }
 
 void percl_table_cell(percl_table *table, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    add_cell(table, format, arguments);
+    add_cells(table, format, arguments);
     va_end(arguments);
 }
 

@@ -39,8 +39,9 @@ typedef struct {
 
 /* Makes a table whose first row has the headings that | separates. */
 percl_table percl_table_with(const char *headings);
-/* Starts a row, with its first cell. */
+/* Starts a row, with its first cells. A | in the format ends a cell; one in an argument is text. */
 void percl_table_row(percl_table *table, const char *format, ...) PERCL_PRINTF(2);
+/* Adds more cells to the last row. */
 void percl_table_cell(percl_table *table, const char *format, ...) PERCL_PRINTF(2);
 /* Whether a column has a heading and only numbers under it, so that it is aligned to the right. */
 bool percl_table_is_numeric(const percl_table *table, size_t column);

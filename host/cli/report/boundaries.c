@@ -44,44 +44,41 @@ static edge next_edge(const float *field, edge at) {
     return (edge){x + step_x[at.direction], y + step_y[at.direction], (at.direction + 3) % 4};
 }
 
-typedef struct {
-    double x, y;
-} pixel;
-
 /* Where the function, taken as linear along the edge, is zero. */
-static pixel crossing(const percl_chart *chart, const float *field, edge at) {
+static percl_point crossing(const percl_chart *chart, const float *field, edge at) {
     const int x = at.x + step_x[at.direction];
     const int y = at.y + step_y[at.direction];
     const double inside = field[at.y * GRID + at.x];
     const double way = on_grid(x, y) ? inside / (inside - field[y * GRID + x]) : 0;
     const double share_x = (at.x + way * step_x[at.direction]) / (GRID - 1);
     const double share_y = (at.y + way * step_y[at.direction]) / (GRID - 1);
-    return (pixel){percl_chart_x(chart, chart->x.low + share_x * (chart->x.high - chart->x.low)),
-                   percl_chart_y(chart, chart->y.low + share_y * (chart->y.high - chart->y.low))};
+    return percl_chart_pixel(
+        chart, (percl_point){chart->x.low + share_x * (chart->x.high - chart->x.low),
+                             chart->y.low + share_y * (chart->y.high - chart->y.low)});
 }
 
 /* Leaves out a point while the path to it from the last one drawn is as good as straight. */
 static void write_loop(const percl_chart *chart, const float *field, edge at, unsigned char *seen) {
     const double most_detour = 0.01;
-    const pixel start = crossing(chart, field, at);
-    pixel drawn = start;
-    pixel previous = start;
+    const percl_point start = crossing(chart, field, at);
+    percl_point drawn = start;
+    percl_point previous = start;
     double walked = 0;
-    fprintf(chart->out, "M%.1f %.1f", start.x, start.y);
+    fprintf(chart->page->out, "M%.1f %.1f", start.x, start.y);
     while (!(seen[at.y * GRID + at.x] & 1 << at.direction)) {
         seen[at.y * GRID + at.x] |= (unsigned char)(1 << at.direction);
         at = next_edge(field, at);
-        const pixel here = crossing(chart, field, at);
+        const percl_point here = crossing(chart, field, at);
         const double stride = hypot(here.x - previous.x, here.y - previous.y);
         walked += stride;
         if (walked - hypot(here.x - drawn.x, here.y - drawn.y) > most_detour) {
-            fprintf(chart->out, " %.1f %.1f", previous.x, previous.y);
+            fprintf(chart->page->out, " %.1f %.1f", previous.x, previous.y);
             drawn = previous;
             walked = stride;
         }
         previous = here;
     }
-    fputc('z', chart->out);
+    fputc('z', chart->page->out);
 }
 
 /* Outlines the region where `field` is positive, as closed loops of SVG path data that are filled
@@ -120,12 +117,11 @@ static bool find_axes(const percl_data *data, percl_chart *chart, size_t columns
     }
     for (size_t row = 0; numbers == 2 && row < info->rows; row++) {
         if (!isnan(percl_data_targets(data)[row])) {
-            percl_axis_include(&chart->x, percl_data_value(data, columns[0], row));
-            percl_axis_include(&chart->y, percl_data_value(data, columns[1], row));
+            percl_chart_include(chart, percl_data_value(data, columns[0], row),
+                                percl_data_value(data, columns[1], row));
         }
     }
-    percl_axis_settle(&chart->x, INFINITY);
-    percl_axis_settle(&chart->y, INFINITY);
+    percl_chart_settle(chart);
     return numbers == 2 && data->schema.date_parts == 0;
 }
 
@@ -203,39 +199,36 @@ static percl_status write_regions(plane *view, size_t rank) {
         for (size_t cell = 0; cell < CELLS; cell++) {
             view->field[cell] = margin_of(view, cell, label, has_probabilities);
         }
-        fprintf(view->chart.out, "<path class=\"region\" fill=\"%s\" d=\"", percl_colour(label));
+        fprintf(view->report->out, "<path class=\"region\" fill=\"%s\" d=\"", percl_colour(label));
         write_contour(&view->chart, view->field);
-        fputs("\"/>\n", view->chart.out);
+        fputs("\"/>\n", view->report->out);
     }
     percl_model_free(model);
     return status;
 }
 
-/* The first panel draws the rows, and the others refer to it. */
-static void write_points(const plane *view) {
+/* Adds a series of marks for each class, with a sample of its rows. */
+static void add_rows(plane *view) {
     const percl_data *data = view->report->trained.data;
     const size_t rows = percl_data_about(data)->rows;
     const size_t points = percl_min(rows, MOST_POINTS);
-    FILE *out = view->chart.out;
-    fputs("<g id=\"points\">", out);
     for (size_t label = 0; label < view->classes; label++) {
-        percl_marks_begin(out, label);
+        const char *name = label < KEYED_CLASSES ? percl_data_class(data, label) : NULL;
+        percl_chart_series(&view->chart, (percl_series){name, label, .marks = PERCL_MARKS});
         for (size_t point = 0; point < points; point++) {
             const size_t row = percl_sampled_row(point, points, rows);
-            const double at[] = {percl_data_value(data, view->columns[0], row),
-                                 percl_data_value(data, view->columns[1], row)};
-            if (percl_data_targets(data)[row] == (float)label && !isnan(at[0] + at[1])) {
-                percl_mark(&view->chart, label, at[0], at[1]);
+            if (percl_data_targets(data)[row] == (float)label) {
+                percl_chart_point(&view->chart, percl_data_value(data, view->columns[0], row),
+                                  percl_data_value(data, view->columns[1], row));
             }
         }
-        percl_marks_end(out);
     }
-    fputs("</g>\n", out);
 }
 
+/* The first panel draws the rows, and the others refer to it. */
 static percl_status write_panel(plane *view, size_t rank, bool first) {
     const percl_job *job = view->report->trained.job;
-    FILE *out = view->chart.out;
+    FILE *out = view->report->out;
     fputs("<figure>", out);
     if (percl_job_about(job)->results > 1) {
         fprintf(out, "<figcaption><b>%s</b> ·&nbsp;%.1f%%</figcaption>",
@@ -245,7 +238,9 @@ static percl_status write_panel(plane *view, size_t rank, bool first) {
     percl_chart_begin(&view->chart);
     const percl_status status = write_regions(view, rank);
     if (first) {
-        write_points(view);
+        fputs("<g id=\"points\">", out);
+        percl_chart_draw(&view->chart);
+        fputs("</g>\n", out);
     } else {
         fputs("<use href=\"#points\"/>", out);
     }
@@ -257,7 +252,7 @@ static percl_status write_panel(plane *view, size_t rank, bool first) {
 static void write_heading(const plane *view, size_t panels) {
     const percl_data *data = view->report->trained.data;
     const size_t results = percl_job_about(view->report->trained.job)->results;
-    FILE *out = view->chart.out;
+    FILE *out = view->report->out;
     fprintf(out,
             "<section%s><h2>Decision boundar%s</h2>\n<p>Marks are %s, and shading is the "
             "predicted class.",
@@ -268,19 +263,16 @@ static void write_heading(const plane *view, size_t panels) {
         fprintf(out, " These are the best %zu of %zu models.", panels, results);
     }
     fputs("</p>\n<div class=\"legend\">", out);
-    for (size_t label = 0; label < view->classes && label < KEYED_CLASSES; label++) {
-        percl_key_mark(out, label, percl_data_class(data, label));
-    }
+    percl_chart_keys(&view->chart);
     fputs(view->classes > KEYED_CLASSES ? "<span>and more, whose marks repeat</span>" : "", out);
     fprintf(out, "</div>\n<div%s>\n", panels > 1 ? " class=\"panels\"" : "");
 }
 
 percl_status percl_report_boundaries(const percl_report *report) {
-    FILE *out = report->out;
     const size_t panels = percl_min(report->finished, MOST_PANELS);
     plane view = {.report = report,
                   .classes = percl_data_about(report->trained.data)->classes,
-                  .chart = {.out = out,
+                  .chart = {.page = report->page,
                             .width = panels > 1 ? 252 : PERCL_CHART_WIDTH,
                             .height = panels > 1 ? 204 : 400,
                             .plain = true}};
@@ -289,13 +281,15 @@ percl_status percl_report_boundaries(const percl_report *report) {
         return PERCL_OK;
     }
     percl_status status = make_grid(&view);
+    add_rows(&view);
     write_heading(&view, panels);
     for (size_t i = 0, drawn = 0; status == PERCL_OK && drawn < panels; i++) {
         if (report->by_size[i].rank < panels) {
             status = write_panel(&view, report->by_size[i].rank, drawn++ == 0);
         }
     }
-    fputs("</div></section>\n", out);
+    fputs("</div></section>\n", report->out);
+    percl_chart_free(&view.chart);
     percl_data_free(view.grid);
     free(view.predictions);
     return status;

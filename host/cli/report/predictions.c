@@ -42,41 +42,31 @@ static void choose_outputs(drawing *self) {
     }
 }
 
-/* Both axes run from 0 to `high`. */
-static percl_chart begin_figure(FILE *out, const char *x, const char *y, double high) {
-    percl_chart chart = {.out = out, .width = PERCL_CHART_WIDTH, .height = 340};
-    percl_axis_include(&chart.x, 0);
-    percl_axis_include(&chart.x, high);
-    percl_axis_settle(&chart.x, INFINITY);
-    chart.y = chart.x;
-    chart.x.label = x;
-    chart.y.label = y;
-    percl_chart_begin(&chart);
+/* Both axes run from 0 to `least`, or further if a point lies there. */
+static percl_chart chart_of_shares(const drawing *self, const char *x, const char *y,
+                                   double least) {
+    percl_chart chart = {self->report->page, {.label = x}, {.label = y},
+                         PERCL_CHART_WIDTH,  340,          .square = true};
+    percl_chart_include(&chart, 0, least);
     return chart;
 }
 
-static void draw(const percl_chart *chart, size_t series, const double *x, const double *y,
-                 size_t points) {
-    percl_line line = percl_line_begin(chart, percl_colour(series), 1.8, false);
-    for (size_t i = 0; i < points; i++) {
-        percl_line_to(&line, x[i], y[i]);
-    }
-    percl_line_end(&line);
+/* The series of the class or label at `index` among those that are drawn. */
+static percl_series series_of(const drawing *self, size_t index) {
+    const percl_report *report = self->report;
+    return (percl_series){(report->rows->classes ? percl_model_class : percl_model_target)(
+                              report->trained.best, self->at[index].output),
+                          index, .width = PERCL_LINE_WIDTH};
 }
 
-static void write_legend(const drawing *self, const char *guide) {
-    FILE *out = self->report->out;
-    const percl_model *model = self->report->trained.best;
-    percl_legend_begin(out);
-    for (size_t i = 0; i < self->count; i++) {
-        percl_key_line(out, percl_colour(i), false,
-                       (self->report->rows->classes ? percl_model_class : percl_model_target)(
-                           model, self->at[i].output));
+static void add_curve(percl_chart *chart, percl_series series, percl_curve_kind kind, percl_cut cut,
+                      size_t most_points) {
+    double x[POINTS], y[POINTS];
+    const size_t points = percl_trace_curve(kind, cut, x, y, most_points);
+    percl_chart_series(chart, series);
+    for (size_t i = 0; i < points; i++) {
+        percl_chart_point(chart, x[i], y[i]);
     }
-    if (guide) {
-        percl_key_guide(out, guide);
-    }
-    percl_legend_end(out);
 }
 
 static void write_ranking_curve(const drawing *self, percl_curve_kind kind) {
@@ -89,21 +79,22 @@ static void write_ranking_curve(const drawing *self, percl_curve_kind kind) {
         fprintf(report->out, " These are the hardest %zu of %zu.", self->count, self->defined);
     }
     fputs("</p>\n", report->out);
-    const percl_chart chart =
-        begin_figure(report->out, roc ? "false positive rate" : "recall: share of positives found",
-                     roc ? "true positive rate" : "precision: share of picks that are right", 1);
-    double x[POINTS], y[POINTS], positives = 0;
-    for (size_t i = self->count; i-- > 0;) {
+    percl_chart chart =
+        chart_of_shares(self, roc ? "false positive rate" : "recall: share of positives found",
+                        roc ? "true positive rate" : "precision: share of picks that are right", 1);
+    chart.first_on_top = true;
+    double positives = 0;
+    for (size_t i = 0; i < self->count; i++) {
         const percl_cut cut = percl_rank_rows(report->rows, self->at[i].output, self->items);
         positives = cut.positives / (cut.positives + cut.negatives);
-        draw(&chart, i, x, y, percl_trace_curve(kind, cut, x, y, POINTS));
+        add_curve(&chart, series_of(self, i), kind, cut, POINTS);
     }
-    const bool guided = roc || self->count == 1;
-    if (guided) {
-        percl_chart_guide(&chart, 0, roc ? 0 : positives, 1, roc ? 1 : positives);
+    if (roc || self->count == 1) {
+        percl_chart_line(&chart, percl_guide("a constant guess"),
+                         (percl_point){0, roc ? 0 : positives},
+                         (percl_point){1, roc ? 1 : positives});
     }
-    percl_chart_end(&chart);
-    write_legend(self, guided ? "a constant guess" : NULL);
+    percl_chart_write(&chart);
 }
 
 /* Ranks the rows by the probability of their predicted class. A row counts as positive if that
@@ -124,36 +115,25 @@ static void write_calibration(const drawing *self) {
     const percl_report *report = self->report;
     const percl_judged_rows *rows = report->rows;
     const bool pooled = rows->classes > 2;
-    const size_t curves = pooled ? 1 : self->count;
     const size_t bins = percl_max(percl_min(rows->rows / ROWS_A_BIN, BINS), 2);
-    double x[PERCL_COLOURS][BINS], y[PERCL_COLOURS][BINS], high = 0.01;
-    size_t points[PERCL_COLOURS];
-    for (size_t i = 0; i < curves; i++) {
-        const percl_cut cut = pooled ? rank_confidence(rows, self->items)
-                                     : percl_rank_rows(rows, self->at[i].output, self->items);
-        points[i] = percl_trace_curve(PERCL_CALIBRATION, cut, x[i], y[i], bins);
-        for (size_t point = 0; point < points[i]; point++) {
-            high = fmax(high, fmax(x[i][point], y[i][point]));
-        }
-    }
     fprintf(report->out,
             "<section><h2>Calibration</h2>\n<p>On %s, in bins of equal size. Probabilities can be "
             "taken at face value where they follow the diagonal.</p>\n",
             report->source);
-    const percl_chart chart = begin_figure(
-        report->out, pooled ? "probability of the predicted class" : "predicted probability",
-        pooled ? "share that is right" : "share that is positive", high);
-    percl_chart_guide(&chart, 0, 0, high, high);
-    for (size_t i = 0; i < curves; i++) {
-        draw(&chart, i, x[i], y[i], points[i]);
-        percl_marks_begin(report->out, i);
-        for (size_t point = 0; point < points[i]; point++) {
-            percl_mark(&chart, i, x[i][point], y[i][point]);
-        }
-        percl_marks_end(report->out);
+    percl_chart chart = chart_of_shares(
+        self, pooled ? "probability of the predicted class" : "predicted probability",
+        pooled ? "share that is right" : "share that is positive", 0.01);
+    for (size_t i = 0; i < (pooled ? 1 : self->count); i++) {
+        const percl_cut cut = pooled ? rank_confidence(rows, self->items)
+                                     : percl_rank_rows(rows, self->at[i].output, self->items);
+        percl_series series = series_of(self, i);
+        series.name = pooled ? NULL : series.name;
+        series.marks = PERCL_MARKS;
+        add_curve(&chart, series, PERCL_CALIBRATION, cut, bins);
     }
-    percl_chart_end(&chart);
-    write_legend(pooled ? &(drawing){.report = report} : self, "perfect calibration");
+    percl_chart_line(&chart, percl_guide("perfect calibration"), (percl_point){0, 0},
+                     (percl_point){chart.x.high, chart.y.high});
+    percl_chart_write(&chart);
 }
 
 void percl_report_probabilities(const percl_report *report) {
@@ -243,9 +223,7 @@ static void write_confusion_row(FILE *out, const confusion *matrix, size_t actua
     for (size_t i = 0; i < matrix->size; i++) {
         total += matrix->weights[actual][i];
     }
-    fputs("<tr><th>", out);
-    percl_html_text(out, matrix->names[actual], NAME_CHARACTERS);
-    fputs("</th>", out);
+    percl_html(out, "<tr><th>%s</th>", matrix->names[actual], NAME_CHARACTERS);
     for (size_t i = 0; i < matrix->size; i++) {
         const double count = matrix->weights[actual][i];
         if (count == 0) {
@@ -282,9 +260,9 @@ static void write_confusion(const percl_report *report) {
             matrix.size > MOST_CLASSES ? " The classes with the most errors are named." : "",
             weights_remark(report), matrix.size <= 6 ? " roomy" : "", matrix.size);
     for (size_t i = 0; i < matrix.size; i++) {
-        fputs(upright ? "<th><span class=\"up\">" : "<th><span>", out);
-        percl_html_text(out, matrix.names[i], NAME_CHARACTERS);
-        fputs("</span></th>", out);
+        percl_html(out,
+                   upright ? "<th><span class=\"up\">%s</span></th>" : "<th><span>%s</span></th>",
+                   matrix.names[i], NAME_CHARACTERS);
     }
     fputs("</tr></thead><tbody>\n", out);
     for (size_t actual = 0; actual < matrix.size; actual++) {
@@ -327,54 +305,36 @@ void percl_report_confusion(const percl_report *report) {
 
 enum { MOST_TARGETS = 4, MOST_POINTS = 1500 };
 
-typedef struct {
-    double x, y;
-} point;
-
 /* A point shows the residual against the prediction, or else the prediction against the truth. */
-static point point_at(const percl_judged_rows *rows, size_t target, size_t index, bool residuals) {
-    const size_t row = percl_sampled_row(index, percl_min(rows->rows, MOST_POINTS), rows->rows);
-    const double actual = rows->actual[row * rows->targets + target];
-    const double predicted = rows->predicted[row * rows->targets + target];
-    return residuals ? (point){predicted, actual - predicted} : (point){actual, predicted};
-}
-
 static void write_scatter(const percl_report *report, size_t target, bool residuals) {
-    FILE *out = report->out;
-    const size_t points = percl_min(report->rows->rows, MOST_POINTS);
-    percl_chart chart = {.out = out, .width = PERCL_CHART_WIDTH, .height = 380};
+    const percl_judged_rows *rows = report->rows;
+    const size_t points = percl_min(rows->rows, MOST_POINTS);
+    percl_chart chart = {report->page,
+                         {.label = residuals ? "predicted" : "actual"},
+                         {.label = residuals ? "actual less predicted" : "predicted"},
+                         PERCL_CHART_WIDTH,
+                         380,
+                         .square = !residuals};
+    percl_chart_series(&chart, (percl_series){"a row", .marks = PERCL_DOTS});
     for (size_t i = 0; i < points; i++) {
-        const point at = point_at(report->rows, target, i, residuals);
-        percl_axis_include(&chart.x, at.x);
-        percl_axis_include(&chart.y, at.y);
-        percl_axis_include(residuals ? &chart.y : &chart.x, residuals ? 0 : at.y);
+        const size_t at = percl_sampled_row(i, points, rows->rows) * rows->targets + target;
+        const double actual = rows->actual[at], predicted = rows->predicted[at];
+        percl_chart_point(&chart, residuals ? predicted : actual,
+                          residuals ? actual - predicted : predicted);
     }
-    percl_axis_settle(&chart.x, INFINITY);
-    percl_axis_settle(&chart.y, INFINITY);
-    chart.y = residuals ? chart.y : chart.x;
-    chart.x.label = residuals ? "predicted" : "actual";
-    chart.y.label = residuals ? "actual less predicted" : "predicted";
-    fprintf(out, "<section><h2>%s: ", residuals ? "Residuals" : "Predicted against actual");
-    percl_html_text(out, percl_model_target(report->trained.best, target), NAME_CHARACTERS);
-    fprintf(out, "</h2>\n<p>On %s%s.</p>\n", report->source,
-            points < report->rows->rows ? ", thinned to a sample" : "");
-    percl_chart_begin(&chart);
-    fprintf(out, "<g fill=\"%s\" fill-opacity=\"%g\">", percl_colour(0), points > 500 ? 0.35 : 0.6);
-    for (size_t i = 0; i < points; i++) {
-        const point at = point_at(report->rows, target, i, residuals);
-        fprintf(out, "<circle cx=\"%.0f\" cy=\"%.0f\" r=\"2.2\"/>", percl_chart_x(&chart, at.x),
-                percl_chart_y(&chart, at.y));
-    }
-    fputs("</g>\n", out);
-    percl_line line = percl_line_begin(&chart, percl_colour(1), 1.8, true);
-    percl_line_to(&line, chart.x.low, residuals ? 0 : chart.y.low);
-    percl_line_to(&line, chart.x.high, residuals ? 0 : chart.y.high);
-    percl_line_end(&line);
-    percl_chart_end(&chart);
-    percl_legend_begin(out);
-    percl_key_mark(out, 0, "a row");
-    percl_key_line(out, percl_colour(1), true, "a perfect prediction");
-    percl_legend_end(out);
+    percl_chart_include(&chart, NAN, residuals ? 0 : NAN);
+    percl_chart_line(
+        &chart,
+        (percl_series){"a perfect prediction", 1, .width = PERCL_LINE_WIDTH, .dashed = true},
+        (percl_point){-INFINITY, residuals ? 0 : -INFINITY},
+        (percl_point){INFINITY, residuals ? 0 : INFINITY});
+    percl_html(report->out,
+               residuals ? "<section><h2>Residuals: %s</h2>\n"
+                         : "<section><h2>Predicted against actual: %s</h2>\n",
+               percl_model_target(report->trained.best, target), NAME_CHARACTERS);
+    fprintf(report->out, "<p>On %s%s.</p>\n", report->source,
+            points < rows->rows ? ", thinned to a sample" : "");
+    percl_chart_write(&chart);
 }
 
 void percl_report_residuals(const percl_report *report) {

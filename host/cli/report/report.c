@@ -25,13 +25,11 @@ static void write_subject(const percl_report *report) {
     const size_t targets = report->rows->targets;
     fputs("<p class=\"lead\">Predicts ", out);
     for (size_t i = 0; i < targets && i < NAMED_TARGETS; i++) {
-        fputs(i ? ", <b>" : "<b>", out);
-        percl_html_text(out, percl_model_target(report->trained.best, i), NAME_CHARACTERS);
-        fputs("</b>", out);
+        percl_html(out, i ? ", <b>%s</b>" : "<b>%s</b>",
+                   percl_model_target(report->trained.best, i), NAME_CHARACTERS);
     }
     fputs(targets > NAMED_TARGETS ? " and more. " : ". ", out);
-    percl_html_text(out, percl_task_text(report->trained.data).text, SIZE_MAX);
-    fputs(".</p>\n", out);
+    percl_html(out, "%s.</p>\n", percl_task_text(report->trained.data).text, SIZE_MAX);
 }
 
 static void write_cards(const percl_report *report, const percl_metrics *metrics) {
@@ -66,17 +64,15 @@ static void write_measures(const percl_report *report) {
     write_cards(report, percl_result_metrics(percl_job_result(trained->job, 0), set));
     fputs("<div class=\"nowrap\">", out);
     percl_html_table(report->page, percl_metrics_table(trained));
-    fputs("</div><p>", out);
-    percl_html_text(
-        out, percl_measures_caption(trained->judging, trained->best, trained->data).text, SIZE_MAX);
-    fputs("</p>\n", out);
+    percl_html(out, "</div><p>%s</p>\n",
+               percl_measures_caption(trained->judging, trained->best, trained->data).text,
+               SIZE_MAX);
 }
 
 static void write_notice(FILE *out, const char *place, const char *notice, size_t *count) {
     fputs((*count)++ ? "" : "<h2>Notices</h2>\n<ul class=\"notices\">\n", out);
     fprintf(out, "<li>%s", place);
-    percl_html_text(out, notice, SIZE_MAX);
-    fputs("</li>\n", out);
+    percl_html(out, "%s</li>\n", notice, SIZE_MAX);
 }
 
 static void write_notices(const percl_report *report) {
@@ -105,10 +101,9 @@ static const double BUDGET = 1e11;
 
 static void write_bar(FILE *out, const percl_importance *column, double largest) {
     const double unit = largest > 0 ? 90 / largest : 0;
-    fputs("<tr><th>", out);
-    percl_html_text(out, column->column, BAR_CHARACTERS);
+    percl_html(out, "<tr><th>%s</th>", column->column, BAR_CHARACTERS);
     fprintf(out,
-            "</th><td><svg viewBox=\"0 0 100 12\" preserveAspectRatio=\"none\"><path fill=\"%s\" "
+            "<td><svg viewBox=\"0 0 100 12\" preserveAspectRatio=\"none\"><path fill=\"%s\" "
             "d=\"M0 0H%.1fV12H0z\"/><path stroke=\"#1c2128\" stroke-width=\"1.5\" "
             "d=\"M%.1f 6H%.1f\"/></svg></td><td class=\"n\">%.*f ± %.*f</td></tr>\n",
             percl_colour(4), unit * fmax(column->mean, 0), unit * (column->mean - column->spread),
