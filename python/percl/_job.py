@@ -23,6 +23,7 @@ from ._library import (
     create,
     free,
     interruptible,
+    listed,
     warn,
 )
 from ._objects import Data, Device, Floats, Model, Options, borrow_device, notices, pointer
@@ -81,26 +82,6 @@ class Bar:
             print(file=sys.stderr)
 
 
-@dataclass
-class Outcome:
-    model: Model | None  # None if it diverged
-    hidden: tuple[int, ...]
-    lr: float
-    l2: float
-    seed: int
-    rows: int  # how many it trained on
-    epochs: int
-    converged: bool
-    loss: float
-    held_out_loss: float | None
-    curve: list[float]
-    validation_losses: list[float] | None
-    validation_scores: list[float] | None
-    held_out_scores: dict[str, float] | None
-    test_scores: dict[str, float] | None
-    failure: str | None = None  # why training ended without converging
-
-
 def _validation_scores(result: Result, model: Model | None) -> list[float] | None:
     """A score for each epoch: the accuracy, or R² under the squared loss, or minus another loss."""
     if result.curve_validation_accuracy:
@@ -124,35 +105,28 @@ def _scores(metrics: Any) -> dict[str, float] | None:
     return {name: value for name, value in values.items() if not math.isnan(value)}
 
 
-def _outcome(result: Result, model: Model | None) -> Outcome:
-    held_out = result.cross_validation or result.validation
-    losses = result.curve_validation_loss
-    return Outcome(
-        model=model,
-        hidden=tuple(result.hidden[: result.hidden_layers]),
-        lr=result.lr,
-        l2=result.l2,
-        seed=result.seed,
-        rows=result.train.contents.rows,
-        epochs=result.epochs,
-        converged=bool(result.converged),
-        loss=result.train.contents.loss,
-        held_out_loss=held_out.contents.loss if held_out else None,
-        curve=result.curve_loss[: result.points],
-        validation_losses=losses[: result.points] if losses else None,
-        validation_scores=_validation_scores(result, model),
-        held_out_scores=_scores(held_out),
-        test_scores=_scores(result.test),
-    )
+class Outcome:
+    """A copy of one of a job's results, with its model."""
 
+    failure: str | None = None  # why training ended without converging
 
-def _outcomes(job: c.c_void_p) -> list[Outcome]:
-    outcomes: list[Outcome] = []
-    while result := call("job_result", job, rank := len(outcomes)):
-        diverged = result.contents.diverged_epoch
-        model = None if diverged else Model(create("job_model", job, rank))
-        outcomes.append(_outcome(result.contents, model))
-    return outcomes
+    def __init__(self, job: c.c_void_p, rank: int, result: Result) -> None:
+        # None if it diverged
+        self.model = None if result.diverged_epoch else Model(create("job_model", job, rank))
+        self.hidden = tuple(result.hidden[: result.hidden_layers])
+        self.lr, self.l2, self.seed = result.lr, result.l2, result.seed
+        self.rows = result.train.contents.rows  # how many it trained on
+        self.epochs = result.epochs
+        self.converged = bool(result.converged)
+        self.loss = result.train.contents.loss
+        held_out = result.cross_validation or result.validation
+        self.held_out_loss = held_out.contents.loss if held_out else None
+        self.curve: list[float] = result.curve_loss[: result.points]
+        losses = result.curve_validation_loss
+        self.validation_losses = losses[: result.points] if losses else None
+        self.validation_scores = _validation_scores(result, self.model)
+        self.held_out_scores = _scores(held_out)
+        self.test_scores = _scores(result.test)
 
 
 @dataclass
@@ -256,7 +230,8 @@ class Job:
                 self.notices = notices("job", job)
                 if self.title:
                     self.report = self._report(job, self.title)
-                return _outcomes(job)
+                results = enumerate(listed("job_result", job))
+                return [Outcome(job, rank, result.contents) for rank, result in results]
             except DivergedError as error:
                 if result := call("job_result", job, 0):
                     error.epoch = result.contents.diverged_epoch

@@ -232,6 +232,14 @@ def call(name: str, *arguments: object) -> Any:
     return None
 
 
+def listed(name: str, handle: object) -> list[Any]:
+    """Calls a function that takes an index, from 0 until it gives NULL."""
+    items: list[Any] = []
+    while item := call(name, handle, len(items)):
+        items.append(item)
+    return items
+
+
 def create(name: str, *arguments: object) -> c.c_void_p:
     """Calls a function whose last argument receives a new handle."""
     handle = c.c_void_p()

@@ -153,7 +153,8 @@ class MLP(Estimator):
             f"diverged in epoch {epoch}, and keeps its best weights from before; lower "
             "learning_rate_init, or scale the data"
         )
-        return replace(outcome, epochs=epoch, curve=[*outcome.curve, float("nan")])
+        outcome.epochs, outcome.curve = epoch, [*outcome.curve, float("nan")]
+        return outcome
 
     def _draw(self, count: int) -> Any:
         widths = [self.n_features_in_, *map(int, np.atleast_1d(self.hidden_layer_sizes))]
@@ -164,9 +165,9 @@ class MLP(Estimator):
             draw = self._draw if self.preset == "plain" and not job.start else None
             solver = Lbfgs(self.max_iter, self.max_fun, self.tol, bool(self.verbose), draw)
             outcome = replace(job, solver=solver).run(options)[0]
-            return replace(
-                outcome, epochs=solver.iterations, converged=True, failure=solver.failure
-            )
+            outcome.epochs, outcome.failure = solver.iterations, solver.failure
+            outcome.converged = True
+            return outcome
         if not self._has_schedule() or epochs == 0:
             return super()._run_job(job, options, partial)
         rate = self.learning_rate_init

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import MULTILABEL, call, create, free, warn, with_parameters
+from ._library import MULTILABEL, call, create, free, listed, warn, with_parameters
 
 Floats = NDArray[np.float32]
 Path = str | os.PathLike[str]
@@ -28,10 +28,7 @@ def pointer(array: ArrayLike, dtype: type = np.float32) -> c.c_void_p:
 
 
 def notices(kind: str, handle: object) -> list[str]:
-    found: list[str] = []
-    while notice := call(f"{kind}_notice", handle, len(found)):
-        found.append(with_parameters(notice))
-    return found
+    return [with_parameters(notice) for notice in listed(f"{kind}_notice", handle)]
 
 
 class Handle:
@@ -87,10 +84,8 @@ class Data(Handle):
 
     def roles(self) -> list[tuple[str, str]]:
         """Each column's name, and what it was read as."""
-        roles: list[tuple[str, str]] = []
-        while column := call("data_column", self, len(roles)):
-            roles.append((column.contents.name.decode(), column.contents.role.decode()))
-        return roles
+        columns = (column.contents for column in listed("data_column", self))
+        return [(column.name.decode(), column.role.decode()) for column in columns]
 
     def warned(self) -> "Data":
         """Issues a warning for each notice that reading gave, and returns the same data."""

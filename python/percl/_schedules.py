@@ -79,6 +79,6 @@ class Schedule:
                 outcome.model = _scale_velocity(outcome.model, rate / self.course.rate)
             model = outcome.model
         assert kept
-        return replace(
-            kept, epochs=len(curve), converged=over, curve=curve, validation_scores=scores or None
-        )
+        kept.epochs, kept.converged = len(curve), over
+        kept.curve, kept.validation_scores = curve, scores or None
+        return kept
