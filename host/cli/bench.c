@@ -8,10 +8,12 @@
 
 typedef struct {
     percl_invocation *call;
+    const percl_device_info *device;
     json_t *record;
     json_t *list;                   /* of networks, tiles or trials */
     percl_table table;              /* of the same */
     percl_table inference, profile; /* a network's other rows */
+    percl_status reported;          /* whether the report could be written */
 } recorder;
 
 enum { PHASES = 2 };
@@ -19,10 +21,6 @@ static const char *const phases[PHASES] = {"training", "inference"};
 
 static double number_at(const json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));
-}
-
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
 }
 
 /* Printing a table frees it, so the recorder's are printed through another reference. */
@@ -77,23 +75,15 @@ static void record_network(const percl_bench_result *result, void *context) {
                result->training->rows_per_second);
 }
 
-static percl_phrase setting_text(const json_t *record) {
+static percl_phrase setting_text(const recorder *self) {
+    const json_t *record = self->record;
     percl_phrase text = {""};
     percl_append(
         &text,
         "%.0f inputs, %.0f classes, batch %.0f, on %s (kernels %s, measured peak %.0f GFLOP/s)",
         number_at(record, "inputs"), number_at(record, "classes"), number_at(record, "batch"),
-        text_at(record, "device"), text_at(record, "kernels"), number_at(record, "peak_gflops"));
+        self->device->name, self->device->kernels, number_at(record, "peak_gflops"));
     return text;
-}
-
-static void print_networks(recorder *self) {
-    percl_print(self->call, "%s\n", setting_text(self->record).text);
-    percl_print_table(self->call, shared(self->table), stdout);
-    if (percl_given(self->call, "profile")) {
-        percl_print(self->call, "\n");
-        percl_print_table(self->call, shared(self->profile), stdout);
-    }
 }
 
 static double units_of(const json_t *network) {
@@ -137,16 +127,15 @@ static void write_figure(percl_page *page, const json_t *networks, const char *t
 }
 
 static percl_status write_report(const recorder *self) {
-    const json_t *record = self->record, *networks = json_object_get(record, "networks");
     percl_page page = {0};
-    if (!percl_page_begin(&page, "percl bench", text_at(record, "device"))) {
+    if (!percl_page_begin(&page, "percl bench", self->device->name)) {
         return percl_out_of_memory(self->call);
     }
-    percl_html(page.out, "<p>%s.</p>\n<div class=\"figures\">\n", setting_text(record).text,
+    percl_html(page.out, "<p>%s.</p>\n<div class=\"figures\">\n", setting_text(self).text,
                SIZE_MAX);
-    write_figure(&page, networks, "Throughput", "rows_per_second", "rows a second", NAN);
-    write_figure(&page, networks, "Use of the device", "gflops", "GFLOP/s",
-                 number_at(record, "peak_gflops"));
+    write_figure(&page, self->list, "Throughput", "rows_per_second", "rows a second", NAN);
+    write_figure(&page, self->list, "Use of the device", "gflops", "GFLOP/s",
+                 number_at(self->record, "peak_gflops"));
     fputs("</div>\n<h2>Measurements</h2>\n", page.out);
     percl_html_table(&page, shared(self->table));
     if (percl_given(self->call, "profile")) {
@@ -171,6 +160,15 @@ static percl_status measure_networks(recorder *self) {
     /* The rows of inference follow all those of training. */
     self->table.failed |=
         self->inference.failed || json_array_extend(self->table.rows, self->inference.rows) != 0;
+    /* The results are printed even if the report cannot be written. */
+    self->reported =
+        percl_given(call, "report") && self->record && self->list ? write_report(self) : PERCL_OK;
+    percl_print(call, "%s\n", setting_text(self).text);
+    percl_print_table(call, shared(self->table), stdout);
+    if (percl_given(call, "profile")) {
+        percl_print(call, "\n");
+        percl_print_table(call, shared(self->profile), stdout);
+    }
     return PERCL_OK;
 }
 
@@ -186,15 +184,13 @@ static void record_tile(const percl_tile_result *result, void *context) {
                     result->outputs, result->tile, result->gflops, remark);
 }
 
-static void print_tiles(recorder *self) {
-    percl_print(self->call, "Matmul tiles on %s (kernels %s)\n", text_at(self->record, "device"),
-                text_at(self->record, "kernels"));
-    percl_print_table(self->call, shared(self->table), stdout);
-}
-
 static percl_status measure_tiles(recorder *self) {
     self->table = percl_table_with("rows|inputs|outputs|tile|GFLOP/s");
-    return percl_bench_tiles(self->call->device, record_tile, self, &self->call->error);
+    PERCL_TRY(percl_bench_tiles(self->call->device, record_tile, self, &self->call->error));
+    percl_print(self->call, "Matmul tiles on %s (kernels %s)\n", self->device->name,
+                self->device->kernels);
+    percl_print_table(self->call, shared(self->table), stdout);
+    return PERCL_OK;
 }
 
 /* JSON demands UTF-8, which a path or a driver's log need not be. Other bytes become '?'. */
@@ -213,12 +209,37 @@ static json_t *any_text(const char *text) {
     return json_string(plain);
 }
 
+/* The outcome comes last, after every trial. */
+static void record_outcome(recorder *self, const percl_tune_result *result) {
+    if (!percl_given(self->call, "show")) {
+        percl_print_table(self->call, shared(self->table), stdout);
+        percl_print(self->call, "\n");
+    }
+    percl_print(self->call, "%s (kernels %s) is %s. The tuning file is %s\n", self->device->name,
+                self->device->kernels, result->tuned ? "tuned" : "not tuned, and has the defaults",
+                *result->file ? result->file : "unknown, since HOME is not set");
+    json_t *tuning = json_loads(result->tuning, 0, NULL);
+    json_t *tiles = json_object_get(tuning, "tiles");
+    percl_table table = percl_table_with("setting|value");
+    for (void *at = json_object_iter(tiles); at; at = json_object_iter_next(tiles, at)) {
+        percl_table_row(&table, "speed of tile %s|%.6g", json_object_iter_key(at),
+                        json_number_value(json_object_iter_value(at)));
+    }
+    static const char *const settings[] = {"slice_rows", "sliced_width", "step_overhead", NULL};
+    /* A family without tiles has only the last. */
+    for (const char *const *name = settings + (json_object_size(tiles) ? 0 : 2); *name; name++) {
+        percl_table_row(&table, "%s|%.0f", *name, number_at(tuning, *name));
+    }
+    percl_print_table(self->call, table, stdout);
+    percl_json_set(&self->record, "tuned", json_boolean(result->tuned));
+    percl_json_set(&self->record, "file", any_text(result->file));
+    percl_json_set(&self->record, "tuning", tuning);
+}
+
 static void record_trial(const percl_tune_result *result, void *context) {
     recorder *self = context;
-    if (!result->setting) { /* the outcome, which comes last */
-        percl_json_set(&self->record, "tuned", json_boolean(result->tuned));
-        percl_json_set(&self->record, "file", any_text(result->file));
-        percl_json_set(&self->record, "tuning", json_loads(result->tuning, 0, NULL));
+    if (!result->setting) {
+        record_outcome(self, result);
         return;
     }
     json_t *trial =
@@ -238,76 +259,44 @@ static void record_trial(const percl_tune_result *result, void *context) {
                     result->failure ? "failed" : "");
 }
 
-static void print_tuning(recorder *self) {
-    if (!percl_given(self->call, "show")) {
-        percl_print_table(self->call, shared(self->table), stdout);
-        percl_print(self->call, "\n");
-    }
-    const json_t *record = self->record;
-    const json_t *tuning = json_object_get(record, "tuning");
-    const char *file = text_at(record, "file");
-    percl_print(self->call, "%s (kernels %s) is %s. The tuning file is %s\n",
-                text_at(record, "device"), text_at(record, "kernels"),
-                json_is_true(json_object_get(record, "tuned")) ? "tuned"
-                                                               : "not tuned, and has the defaults",
-                *file ? file : "unknown, since HOME is not set");
-    json_t *tiles = json_object_get(tuning, "tiles");
-    percl_table table = percl_table_with("setting|value");
-    for (void *at = json_object_iter(tiles); at; at = json_object_iter_next(tiles, at)) {
-        percl_table_row(&table, "speed of tile %s|%.6g", json_object_iter_key(at),
-                        json_number_value(json_object_iter_value(at)));
-    }
-    static const char *const settings[] = {"slice_rows", "sliced_width", "step_overhead", NULL};
-    /* A family without tiles has only the last. */
-    for (const char *const *name = settings + (json_object_size(tiles) ? 0 : 2); *name; name++) {
-        percl_table_row(&table, "%s|%.0f", *name, number_at(tuning, *name));
-    }
-    percl_print_table(self->call, table, stdout);
-}
-
 static percl_status measure_trials(recorder *self) {
     percl_invocation *call = self->call;
     self->table = percl_table_with("setting|candidate|shape|ms|GFLOP/s");
     return percl_tune(call->device, !percl_given(call, "show"), record_trial, self, &call->error);
 }
 
-/* Makes a record, whose list `measure` fills and is stored under `key`. Then writes its report, if
- * one is asked for, and prints it through `print` or as JSON. */
+/* Makes a record, whose list is stored under `key`. `measure` fills it and prints the tables, and
+ * then the record is printed as JSON. */
 static percl_status run(percl_invocation *call, const char *key,
-                        percl_status (*measure)(recorder *), void (*print)(recorder *)) {
+                        percl_status (*measure)(recorder *)) {
     PERCL_TRY(percl_check_outputs(call));
     PERCL_TRY(percl_device_open(call->options, &call->device, &call->error));
-    recorder self = {call, json_object(), .list = json_array()};
-    percl_json_add_device(&self.record, percl_device_about(call->device));
+    recorder self = {call, percl_device_about(call->device), json_object(), .list = json_array()};
+    percl_json_add_device(&self.record, self.device);
     percl_status status = measure(&self);
     percl_json_set(&self.record, key, self.list);
-    if (status == PERCL_OK && !self.record) {
-        status = percl_out_of_memory(call);
-    } else if (status == PERCL_OK) {
-        /* The results are printed even if the report cannot be written. */
-        status = percl_given(call, "report") ? write_report(&self) : PERCL_OK;
-        print(&self);
-        const percl_status printed = percl_print_json(call, json_incref(self.record));
-        status = printed == PERCL_OK ? status : printed;
+    if (status == PERCL_OK) {
+        status = self.record ? percl_print_json(call, json_incref(self.record))
+                             : percl_out_of_memory(call);
     }
     percl_table_finish(&self.table);
     percl_table_finish(&self.inference);
     percl_table_finish(&self.profile);
     json_decref(self.record);
-    return status;
+    return status == PERCL_OK ? self.reported : status;
 }
 
 percl_status percl_bench_command(percl_invocation *call) {
     if (!percl_given(call, "tiles")) {
-        return run(call, "networks", measure_networks, print_networks);
+        return run(call, "networks", measure_networks);
     }
     if (percl_given(call, "report") || percl_given(call, "profile") ||
         percl_given(call, "hidden")) {
         return PERCL_USAGE(call, "--tiles does not go with --hidden, --profile or --report");
     }
-    return run(call, "tiles", measure_tiles, print_tiles);
+    return run(call, "tiles", measure_tiles);
 }
 
 percl_status percl_tune_command(percl_invocation *call) {
-    return run(call, "trials", measure_trials, print_tuning);
+    return run(call, "trials", measure_trials);
 }

@@ -1,5 +1,5 @@
 /* Text for people, and tables of it. The command and the library's report share this folder, so it
- * uses only the public API. */
+ * calls only the public API. */
 #ifndef PERCL_PRESENT_TABLE_H
 #define PERCL_PRESENT_TABLE_H
 
