@@ -1,4 +1,4 @@
-/* The gradient check. It draws parameters at which a check is fair, compares the reference with
+/* The gradient check. It draws parameters at which a check is reliable, compares the reference with
  * central differences, and then the device with the reference. */
 #include "backend/check/gradcheck.h"
 
@@ -175,7 +175,7 @@ static void avoid_kinks(checker *self, size_t o) {
     }
 }
 
-/* Draws random parameters at which the check is fair: a right gradient passes, and a wrong one
+/* Draws random parameters at which the check is reliable: a right gradient passes, and a wrong one
  * fails. The reference and the device get the same values. */
 static void draw_test_weights(checker *self) {
     const percl_network *network = self->recipe->network;
