@@ -59,3 +59,16 @@ percl_status percl_parse_json(const char *text, size_t size, json_t **value, per
     *value = parsed;
     return parsed ? PERCL_OK : PERCL_FAIL(error, PERCL_ERROR_DATA, "%s", problem.text);
 }
+
+/* Into a buffer of our own: json_dumps can drop a key when its buffer fails to grow. */
+char *percl_json_text(const json_t *value, size_t flags) {
+    const locale_t previous = percl_locale_enter();
+    const size_t size = value ? json_dumpb(value, NULL, 0, flags) : 0;
+    char *text = size ? percl_allocate(size + 1, 1) : NULL;
+    if (text && json_dumpb(value, text, size, flags) != size) {
+        free(text);
+        text = NULL;
+    }
+    percl_locale_leave(previous);
+    return text;
+}

@@ -9,4 +9,7 @@
  * those of any file that percl writes. */
 percl_status percl_parse_json(const char *text, size_t size, json_t **value, percl_error *error);
 
+/* As json_dumps, under any locale. It gives NULL if there is no memory, or if `value` is NULL. */
+char *percl_json_text(const json_t *value, size_t flags);
+
 #endif

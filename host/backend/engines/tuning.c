@@ -134,17 +134,9 @@ bool percl_tuning_from_json(const percl_device *device, const json_t *object,
     return true;
 }
 
-/* Nine digits give a float back exactly. json_dumps would not notice every failed allocation. */
+/* Nine digits give a float back exactly. */
 char *percl_tuning_text(json_t *value, size_t flags) {
-    flags |= JSON_REAL_PRECISION(9);
-    const locale_t previous = percl_locale_enter();
-    const size_t size = value ? json_dumpb(value, NULL, 0, flags) : 0;
-    char *text = size ? percl_allocate(size + 1, 1) : NULL;
-    if (text && json_dumpb(value, text, size, flags) != size) {
-        free(text);
-        text = NULL;
-    }
-    percl_locale_leave(previous);
+    char *text = percl_json_text(value, flags | JSON_REAL_PRECISION(9));
     json_decref(value);
     return text;
 }

@@ -1,10 +1,7 @@
 /* Applying an encoder to a data set, which need not be the one that it was fitted to. */
-#include "base/error.h"
-#include "base/sizes.h"
 #include "base/text.h"
-#include "data/encode/fitted.h"
+#include "data/encode/encoder.h"
 #include "data/table/cell.h"
-#include "data/table/dataset.h"
 #include "data/table/read_cell.h"
 #include "data/table/same_value.h"
 
@@ -18,50 +15,34 @@ typedef struct {
     double *categories;  /* the fitted index of each of the data's categories; NULL for numbers */
 } source;
 
+static bool can_serve_as(const percl_column *given, percl_role role) {
+    return role == PERCL_ROLE_DATE     ? given->parts != 0
+           : role == PERCL_ROLE_TARGET ? given->role == role
+                                       : percl_is_feature(given);
+}
+
 size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
                          size_t *cursor) {
     const percl_role role = fitted->columns[column].role;
     if (fitted->named && given->named) {
-        return percl_names_match(&given->names, fitted->names.items[column]);
+        const size_t found = percl_names_match(&given->names, fitted->names.items[column]);
+        return found != PERCL_NOWHERE && can_serve_as(&given->columns[found], role) ? found
+                                                                                    : PERCL_NOWHERE;
+    }
+    /* Each part of a date looks for the same column again, so dates are counted from the start. */
+    size_t before = 0;
+    if (role == PERCL_ROLE_DATE) {
+        *cursor = 0;
+        for (size_t i = 0; i < column; i++) {
+            before += fitted->columns[i].role == role;
+        }
     }
     for (; *cursor < given->names.count; ++*cursor) {
-        const percl_column *next = &given->columns[*cursor];
-        if (role == PERCL_ROLE_TARGET ? next->role == role : percl_is_feature(next)) {
+        if (can_serve_as(&given->columns[*cursor], role) && before-- == 0) {
             return (*cursor)++;
         }
     }
     return PERCL_NOWHERE;
-}
-
-size_t percl_find_dates(const percl_schema *fitted, size_t column, const percl_schema *given) {
-    if (fitted->named && given->named) {
-        const size_t found = percl_names_match(&given->names, fitted->names.items[column]);
-        return found != PERCL_NOWHERE && given->columns[found].parts ? found : PERCL_NOWHERE;
-    }
-    size_t before = 0;
-    for (size_t i = 0; i < column; i++) {
-        before += fitted->columns[i].role == PERCL_ROLE_DATE;
-    }
-    for (size_t i = 0; i < given->names.count; i++) {
-        if (given->columns[i].parts && before-- == 0) {
-            return i;
-        }
-    }
-    return PERCL_NOWHERE;
-}
-
-/* The data may lack a column of dates, whose values then count as missing. */
-static percl_status match_dates(const percl_schema *fitted, size_t column, const percl_data *data,
-                                source *from, percl_error *error) {
-    const size_t found = percl_find_dates(fitted, column, &data->schema);
-    from->exact = found == PERCL_NOWHERE ? NULL : data->exact[found];
-    percl_error cause;
-    if (from->exact && percl_check_zone(&fitted->columns[column], data->schema.columns[found].zone,
-                                        &cause) != PERCL_OK) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "column \"%s\": %s", fitted->names.items[column],
-                          cause.message);
-    }
-    return PERCL_OK;
 }
 
 /* Whether a column of numbers could hold one of these categories. */
@@ -75,17 +56,28 @@ static bool has_number(const percl_names *names) {
     return names->count == 0;
 }
 
+/* `found` is the data's column for the fitted one. */
 static percl_status match_feature(const percl_schema *fitted, size_t column, const percl_data *data,
-                                  size_t *cursor, source *from, percl_error *error) {
-    const percl_schema *given = &data->schema;
+                                  size_t found, source *from, percl_arena *arena,
+                                  percl_error *error) {
     const char *name = fitted->names.items[column];
-    const size_t found = percl_find_column(fitted, column, given, cursor);
-    if (found == PERCL_NOWHERE || !percl_is_feature(&given->columns[found])) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "the model needs column \"%s\", which the data lacks or leaves out",
-                          name);
+    const percl_column *want = &fitted->columns[column];
+    /* The data may lack a column of dates, whose values then count as missing. */
+    if (found == PERCL_NOWHERE) {
+        return want->role == PERCL_ROLE_DATE
+                   ? PERCL_OK
+                   : PERCL_FAIL(error, PERCL_ERROR_DATA,
+                                "the model needs column \"%s\", which the data lacks or leaves out",
+                                name);
     }
-    const percl_column *want = &fitted->columns[column], *have = &given->columns[found];
+    const percl_column *have = &data->schema.columns[found];
+    if (want->role == PERCL_ROLE_DATE) {
+        percl_error cause;
+        from->exact = data->exact[found];
+        return !from->exact || percl_check_zone(want, have->zone, &cause) == PERCL_OK
+                   ? PERCL_OK
+                   : PERCL_FAIL(error, PERCL_ERROR_DATA, "column \"%s\": %s", name, cause.message);
+    }
     from->slot = have->slot;
     from->exact = have->wide ? data->exact[found] : NULL;
     /* Codes such as 17 are read as numbers by a reader that does not know the model. */
@@ -104,10 +96,7 @@ static percl_status match_feature(const percl_schema *fitted, size_t column, con
                           name, want->unit, have->unit);
     }
     if (have->role == PERCL_ROLE_CATEGORY) {
-        from->categories = percl_allocate(have->categories.count, sizeof *from->categories);
-        if (!from->categories) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
+        PERCL_TRY_ALLOCATE(arena, from->categories, have->categories.count, error);
         for (size_t i = 0; i < have->categories.count; i++) {
             from->categories[i] = percl_category_of(want, have->categories.items[i]);
         }
@@ -156,10 +145,9 @@ static percl_status encode_sparse(const percl_encoder *encoder, const percl_data
                           "give it a table");
     }
     const size_t width = data->info.features;
-    float *values = percl_allocate(width, sizeof *values);
-    if (!values) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    float *values = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, values, width, error);
     for (size_t i = 0; i < rows.count; i++, inputs += encoder->inputs) {
         const size_t row = percl_row_at(rows, i);
         if (data->sparse.entries) {
@@ -176,7 +164,6 @@ static percl_status encode_sparse(const percl_encoder *encoder, const percl_data
             values[f] = 0;
         }
     }
-    free(values);
     return PERCL_OK;
 }
 
@@ -195,28 +182,18 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
     if (sparse) {
         return encode_sparse(encoder, data, rows, inputs, error);
     }
-    const size_t count = percl_feature_count(encoder);
-    source *sources = percl_allocate(count, sizeof *sources);
-    if (!sources) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    percl_status status = PERCL_OK;
-    size_t cursor = 0;
-    for (size_t i = 0; status == PERCL_OK && i < count; i++) {
+    PERCL_SCRATCH(scratch);
+    source *sources = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, sources, percl_feature_count(encoder), error);
+    for (size_t i = 0, cursor = 0; i < percl_feature_count(encoder); i++) {
         const size_t column = encoder->features[i].column;
-        status = encoder->features[i].is_date
-                     ? match_dates(fitted, column, data, &sources[i], error)
-                     : match_feature(fitted, column, data, &cursor, &sources[i], error);
+        const size_t found = percl_find_column(fitted, column, given, &cursor);
+        PERCL_TRY(match_feature(fitted, column, data, found, &sources[i], &scratch, error));
     }
-    for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
-        status = encode_row(encoder, sources, data, percl_row_at(rows, i),
-                            inputs + i * encoder->inputs, error);
+    for (size_t i = 0; i < rows.count; i++, inputs += encoder->inputs) {
+        PERCL_TRY(encode_row(encoder, sources, data, percl_row_at(rows, i), inputs, error));
     }
-    for (size_t i = 0; i < count; i++) {
-        free(sources[i].categories);
-    }
-    free(sources);
-    return status;
+    return PERCL_OK;
 }
 
 /* Whether the inputs are just the features, in a row with no missing value. */
@@ -308,13 +285,11 @@ static void place_classes(const percl_schema *fitted, const percl_schema *given,
 
 static percl_status encode_labels(const percl_schema *fitted, const percl_data *data,
                                   percl_rows rows, float *targets, percl_error *error) {
-    size_t *places = percl_allocate(data->schema.classes.count, sizeof *places);
-    if (!places) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    size_t *places = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, places, data->schema.classes.count, error);
     place_classes(fitted, &data->schema, places);
-    percl_status status = PERCL_OK;
-    for (size_t i = 0; status == PERCL_OK && i < rows.count; i++) {
+    for (size_t i = 0; i < rows.count; i++) {
         const float label = data->targets[percl_row_at(rows, i)];
         if (isnan(label)) {
             targets[i] = NAN;
@@ -324,15 +299,14 @@ static percl_status encode_labels(const percl_schema *fitted, const percl_data *
             char unseen[600], known[600];
             list_names(&data->schema.classes, places, unseen, sizeof unseen);
             list_names(&fitted->classes, NULL, known, sizeof known);
-            status = PERCL_FAIL(error, PERCL_ERROR_DATA,
-                                "the data has labels that the model has never seen: %s. Its "
-                                "classes are %s; spell the labels as in the training data, or "
-                                "remove those rows",
-                                unseen, known);
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "the data has labels that the model has never seen: %s. Its "
+                              "classes are %s; spell the labels as in the training data, or "
+                              "remove those rows",
+                              unseen, known);
         }
     }
-    free(places);
-    return status;
+    return PERCL_OK;
 }
 
 static percl_status check_task(const percl_schema *fitted, const percl_schema *given,
@@ -353,20 +327,6 @@ static percl_status check_task(const percl_schema *fitted, const percl_schema *g
     return PERCL_OK;
 }
 
-/* The data's column for a fitted target. One under another name, as in fine-tuning, goes by its
- * order: `cursor` and `next` carry that from one target to the next. */
-static size_t find_target(const percl_encoder *encoder, size_t target, const percl_schema *given,
-                          size_t *cursor, size_t *next) {
-    while (given->columns[*next].role != PERCL_ROLE_TARGET) {
-        ++*next;
-    }
-    const size_t in_order = (*next)++;
-    const size_t found =
-        percl_find_column(&encoder->schema, encoder->target_columns[target], given, cursor);
-    return found != PERCL_NOWHERE && given->columns[found].role == PERCL_ROLE_TARGET ? found
-                                                                                     : in_order;
-}
-
 percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data *data,
                                   percl_rows rows, float *targets, double *truths,
                                   percl_error *error) {
@@ -376,8 +336,14 @@ percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data
         return encode_labels(fitted, data, rows, targets, error);
     }
     const size_t width = fitted->targets;
-    for (size_t to = 0, cursor = 0, next = 0; to < width; to++) {
-        const size_t from = find_target(encoder, to, given, &cursor, &next);
+    for (size_t column = 0, cursor = 0; column < given->names.count; column++) {
+        if (given->columns[column].role != PERCL_ROLE_TARGET) {
+            continue;
+        }
+        const size_t to = given->columns[column].slot;
+        const size_t found = percl_find_column(fitted, encoder->target_columns[to], given, &cursor);
+        /* A target under another name, as in fine-tuning, goes by its order. */
+        const size_t from = found == PERCL_NOWHERE ? column : found;
         const percl_target *target = &encoder->targets[to];
         for (size_t i = 0; i < rows.count; i++) {
             const double truth = percl_data_value(data, from, percl_row_at(rows, i));

@@ -1,36 +1,34 @@
 /* Making, copying and freeing an encoder, and placing its features among a network's inputs. */
-#include "base/error.h"
-#include "base/sizes.h"
-#include "data/encode/fitted.h"
-
-#include <float.h>
-#include <string.h>
+#include "data/encode/encoder.h"
 
 bool percl_encoder_prepare(percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
-    encoder->features = percl_allocate(percl_feature_count(encoder), sizeof *encoder->features);
-    encoder->targets = percl_allocate(schema->targets, sizeof *encoder->targets);
-    encoder->target_columns = percl_allocate(schema->targets, sizeof *encoder->target_columns);
+    percl_arena *memory = &encoder->memory;
+    encoder->features =
+        percl_arena_allocate(memory, percl_feature_count(encoder), sizeof *encoder->features);
+    encoder->targets = percl_arena_allocate(memory, schema->targets, sizeof *encoder->targets);
+    encoder->target_columns =
+        percl_arena_allocate(memory, schema->targets, sizeof *encoder->target_columns);
     if (!encoder->features || !encoder->targets || !encoder->target_columns) {
         return false;
     }
     for (size_t i = 0; i < schema->names.count; i++) {
         const percl_column *column = &schema->columns[i];
         percl_feature feature = {.column = i, .scale = 1, .limit = FLT_MAX};
+        feature.is_category = column->role == PERCL_ROLE_CATEGORY;
+        feature.is_date = column->role == PERCL_ROLE_DATE;
         if (percl_is_feature(column)) {
             encoder->features[column->slot] = feature;
         } else if (column->role == PERCL_ROLE_TARGET) {
             encoder->target_columns[column->slot] = i;
+            encoder->targets[column->slot].spread = 1;
         }
         for (size_t at = schema->features + column->slot;
-             column->role == PERCL_ROLE_DATE && feature.part < PERCL_DATE_PARTS; feature.part++) {
+             feature.is_date && feature.part < PERCL_DATE_PARTS; feature.part++) {
             if (column->parts >> feature.part & 1) {
                 encoder->features[at++] = feature;
             }
         }
-    }
-    for (size_t i = 0; i < schema->targets; i++) {
-        encoder->targets[i].spread = 1;
     }
     return true;
 }
@@ -55,8 +53,6 @@ void percl_encoder_place(percl_encoder *encoder) {
          i++) {
         percl_feature *feature = &encoder->features[i];
         const percl_column *column = &schema->columns[feature->column];
-        feature->is_category = column->role == PERCL_ROLE_CATEGORY;
-        feature->is_date = column->role == PERCL_ROLE_DATE;
         feature->smooth = encoder->encoding.scale >= PERCL_SCALE_ROBUST;
         feature->origin = column->origin;
         feature->categories = column->categories.count + feature->pooled;
@@ -72,6 +68,45 @@ void percl_encoder_place(percl_encoder *encoder) {
             feature->width = 0;
         }
         encoder->inputs += feature->width;
+    }
+}
+
+/* A feature has its bins or categories, then the pooled category, and then the indicator. This
+ * gives the old place of what is now at `place`. New categories come after the old ones, and their
+ * rows used to be pooled or to set nothing. */
+static size_t old_place(const percl_feature *was, const percl_feature *is, size_t place) {
+    const size_t had = was->bins + was->categories - was->pooled;
+    if (place < had) {
+        return place;
+    }
+    if (place < is->bins + is->categories) {
+        return was->pooled ? had : PERCL_NOWHERE;
+    }
+    return was->indicator ? had + was->pooled : PERCL_NOWHERE;
+}
+
+void percl_trace_extension(const percl_encoder *old, const percl_encoder *extended, size_t *inputs,
+                           size_t *entries) {
+    for (size_t i = 0; i < extended->schema.unlisted; i++) {
+        inputs[i] = i;
+    }
+    if (extended->entries) {
+        entries[0] = 0;
+    }
+    for (size_t index = 0; index < percl_feature_count(extended); index++) {
+        const percl_feature *was = &old->features[index], *is = &extended->features[index];
+        if (is->looked_up || !is->is_category) {
+            inputs[is->number] = was->number;
+        }
+        const size_t places = is->bins + is->categories + is->indicator;
+        for (size_t place = 0; place < places; place++) {
+            const size_t before = old_place(was, is, place);
+            if (is->looked_up) {
+                entries[is->entry + place] = before == PERCL_NOWHERE ? 0 : was->entry + before;
+            } else {
+                inputs[is->first + place] = before == PERCL_NOWHERE ? before : was->first + before;
+            }
+        }
     }
 }
 
@@ -101,41 +136,39 @@ percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
     return percl_encoder_finish(ok, made, encoder, error);
 }
 
-static float *copy_floats(const float *values, size_t count) {
-    float *copy = values ? percl_allocate(count, sizeof *copy) : NULL;
-    return copy ? memcpy(copy, values, count * sizeof *copy) : NULL;
+/* Points `values`, unless it is NULL, at a copy that the encoder owns. */
+static bool own_floats(percl_encoder *encoder, float **values, size_t count) {
+    const float *old = *values;
+    *values = old ? percl_arena_allocate(&encoder->memory, count, sizeof *old) : NULL;
+    return !old || (*values && memcpy(*values, old, count * sizeof *old));
 }
 
-static bool copy_feature(const percl_encoder *encoder, size_t index, percl_encoder *copy) {
-    const percl_feature *from = &encoder->features[index];
-    percl_feature *to = &copy->features[index];
-    const size_t column = to->column;
-    *to = *from;
-    to->column = column;
-    to->edges = copy_floats(from->edges, from->bins + 1);
-    to->ranks = copy_floats(from->ranks, 2 * from->knots);
-    if (!to->edges != !from->edges || !to->ranks != !from->ranks) {
+bool percl_encoder_join(const percl_encoder *encoder, const percl_schema *targets,
+                        percl_encoder **joined) {
+    percl_encoder *made = *joined = percl_allocate(1, sizeof *made);
+    if (!made || !percl_schema_join(&encoder->schema, targets, &made->schema)) {
         return false;
     }
-    const percl_column *words = &encoder->schema.columns[from->column];
-    return percl_names_copy(&words->categories, &copy->schema.columns[column].categories) &&
-           percl_names_copy(&words->spellings, &copy->schema.columns[column].spellings);
-}
-
-bool percl_encoder_copy_features(const percl_encoder *encoder, percl_encoder *copy) {
-    copy->encoding = encoder->encoding;
-    bool ok = true;
+    made->encoding = encoder->encoding;
+    bool ok = percl_encoder_prepare(made);
     for (size_t i = 0; ok && i < percl_feature_count(encoder); i++) {
-        ok = copy_feature(encoder, i, copy);
+        percl_feature *to = &made->features[i];
+        const size_t column = to->column;
+        *to = encoder->features[i];
+        const percl_column *words = &encoder->schema.columns[to->column];
+        to->column = column;
+        ok = own_floats(made, &to->edges, to->bins + 1) &&
+             own_floats(made, &to->ranks, 2 * to->knots) &&
+             percl_names_copy(&words->categories, &made->schema.columns[column].categories) &&
+             percl_names_copy(&words->spellings, &made->schema.columns[column].spellings);
     }
     return ok;
 }
 
 percl_status percl_encoder_copy(const percl_encoder *encoder, percl_encoder **copy,
                                 percl_error *error) {
-    percl_encoder *made = percl_allocate(1, sizeof *made);
-    const bool ok = made && percl_schema_copy(&encoder->schema, &made->schema) &&
-                    percl_encoder_prepare(made) && percl_encoder_copy_features(encoder, made);
+    percl_encoder *made = NULL;
+    const bool ok = percl_encoder_join(encoder, &encoder->schema, &made);
     if (ok) {
         memcpy(made->targets, encoder->targets, encoder->schema.targets * sizeof *made->targets);
     }
@@ -143,18 +176,11 @@ percl_status percl_encoder_copy(const percl_encoder *encoder, percl_encoder **co
 }
 
 void percl_encoder_free(percl_encoder *encoder) {
-    if (!encoder) {
-        return;
+    if (encoder) {
+        percl_arena_clear(&encoder->memory);
+        percl_schema_clear(&encoder->schema);
+        free(encoder);
     }
-    for (size_t i = 0; encoder->features && i < percl_feature_count(encoder); i++) {
-        free(encoder->features[i].edges);
-        free(encoder->features[i].ranks);
-    }
-    free(encoder->features);
-    free(encoder->targets);
-    free(encoder->target_columns);
-    percl_schema_clear(&encoder->schema);
-    free(encoder);
 }
 
 percl_encoder_shape percl_encoder_about(const percl_encoder *encoder) {

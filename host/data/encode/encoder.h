@@ -3,13 +3,11 @@
 #ifndef PERCL_ENCODE_ENCODER_H
 #define PERCL_ENCODE_ENCODER_H
 
+#include "base/arena.h"
 #include "data/encode/feature.h"
 #include "data/table/dataset.h"
 #include "options/choices.h"
 #include "shared/kinds.h"
-
-#include <percl/data.h>
-#include <stdbool.h>
 
 typedef struct {
     percl_scale scale;
@@ -34,6 +32,7 @@ typedef struct percl_encoder {
     size_t numbers;          /* the features that are numbers or parts of dates */
     size_t lookups, entries; /* the features that are looked up, and the rows of their table */
     percl_encoding encoding;
+    percl_arena memory; /* owns the arrays, and those of the features */
 } percl_encoder;
 
 static inline size_t percl_feature_count(const percl_encoder *encoder) {
@@ -122,6 +121,31 @@ void percl_encode_spans(const percl_data *data, percl_rows rows, float *spans);
  * a regression's values as the data has them. */
 percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data *data,
                                   percl_rows rows, float *targets, double *truths,
+                                  percl_error *error);
+
+/* ---- For the files of this folder. A result of false means that there is no memory. ---- */
+
+/* The data's column for a fitted feature, column of dates or target. It is PERCL_NOWHERE if the
+ * data lacks that, or has it in another role. `cursor` starts at 0, and carries the search for
+ * columns that go by their order. */
+size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
+                         size_t *cursor);
+
+/* Takes an encoder that has only its schema, and gives it features and targets that pass their
+ * values on unchanged. */
+bool percl_encoder_prepare(percl_encoder *encoder);
+
+/* Makes an encoder with what was fitted to each feature of another, and with the unfitted targets
+ * of a schema. It needs finishing, also after a failure. */
+bool percl_encoder_join(const percl_encoder *encoder, const percl_schema *targets,
+                        percl_encoder **joined);
+
+/* Works out the inputs' places and counts, and all else that follows from what was fitted. */
+void percl_encoder_place(percl_encoder *encoder);
+
+/* If `ok`, places the inputs of `made` and gives it to the caller. Otherwise it frees `made`, and
+ * reports a lack of memory. */
+percl_status percl_encoder_finish(bool ok, percl_encoder *made, percl_encoder **encoder,
                                   percl_error *error);
 
 #endif

@@ -2,11 +2,8 @@
  *
  * The same functions write and read, so each key is named once. A checkpoint recognises its
  * preprocessing by this text, so the order of the keys must not change. */
-#include "base/error.h"
 #include "base/json.h"
-#include "base/sizes.h"
-#include "base/text.h"
-#include "data/encode/fitted.h"
+#include "data/encode/encoder.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,6 +17,7 @@ typedef struct {
     bool writing;
     percl_status status;
     percl_error *error;
+    percl_arena *memory; /* of the encoder that is read */
 } codec;
 
 static bool allocated(codec *io, bool ok) {
@@ -157,8 +155,8 @@ static void rising(codec *io, json_t *object, const char *key, float *values, si
 /* The rest describes the objects. Each function assigns to the struct that it is given, so for
  * writing it gets a copy. */
 
-static void code_feature(codec *io, json_t *object, bool is_category, percl_feature *feature) {
-    if (is_category) {
+static void code_feature(codec *io, json_t *object, percl_feature *feature) {
+    if (feature->is_category) {
         flag(io, object, "pooled", &feature->pooled);
         flag(io, object, "looked_up", &feature->looked_up);
         flag(io, object, "indicator", &feature->indicator);
@@ -175,12 +173,12 @@ static void code_feature(codec *io, json_t *object, bool is_category, percl_feat
                  *knots = json_object_get(object, "knots");
     if (edges) {
         feature->bins = json_array_size(edges) - 1;
-        feature->edges = percl_allocate(feature->bins + 1, sizeof(float));
+        feature->edges = percl_arena_allocate(io->memory, feature->bins + 1, sizeof(float));
         allocated(io, feature->edges);
     }
     if (knots) {
         feature->knots = json_array_size(knots);
-        feature->ranks = percl_allocate(feature->knots, 2 * sizeof(float));
+        feature->ranks = percl_arena_allocate(io->memory, feature->knots, 2 * sizeof(float));
         allocated(io, feature->ranks);
     }
     if (feature->edges) {
@@ -244,7 +242,7 @@ static void code_fitted(codec *io, json_t *object, const percl_column *column,
         require(io, target->spread > 0, "spread");
     } else if (percl_is_feature(column)) {
         percl_feature *stored = &encoder->features[column->slot], copy = *stored;
-        code_feature(io, object, column->role == PERCL_ROLE_CATEGORY, io->writing ? &copy : stored);
+        code_feature(io, object, io->writing ? &copy : stored);
     } else if (column->role == PERCL_ROLE_DATE) {
         percl_feature *stored = &encoder->features[encoder->schema.features + column->slot];
         const double earliest = real(io, object, "earliest", stored->earliest, NAN);
@@ -258,7 +256,7 @@ static void code_fitted(codec *io, json_t *object, const percl_column *column,
             code_feature(io,
                          io->writing ? put(io, object, key, json_object())
                                      : json_object_get(object, key),
-                         false, feature);
+                         feature);
         }
     }
 }
@@ -292,7 +290,7 @@ static void code_root(codec *io, json_t *root, percl_schema *schema, percl_encod
 }
 
 percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, percl_error *error) {
-    codec io = {true, PERCL_OK, error};
+    codec io = {true, .error = error};
     percl_encoder copy = *encoder;
     json_t *root = json_object();
     code_root(&io, root, &copy.schema, &copy.encoding);
@@ -309,16 +307,9 @@ percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, pe
         code_fitted(&io, object, &column, encoder);
         doubles |= column.origin != 0;
     }
-    /* Into a buffer of our own: json_dumps can drop a key when its buffer fails to grow. */
     const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(doubles ? 17U : 9U);
-    locale_t previous = percl_locale_enter();
-    const size_t size = io.status == PERCL_OK ? json_dumpb(root, NULL, 0, flags) : 0;
-    *json = size ? percl_allocate(size + 1, 1) : NULL;
-    if (!allocated(&io, *json && json_dumpb(root, *json, size, flags) == size)) {
-        free(*json);
-        *json = NULL;
-    }
-    percl_locale_leave(previous);
+    *json = io.status == PERCL_OK ? percl_json_text(root, flags) : NULL;
+    allocated(&io, *json);
     json_decref(root);
     return io.status;
 }
@@ -366,16 +357,14 @@ percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder,
     json_t *root = NULL;
     percl_error cause;
     const percl_status parsed = percl_parse_json(json, strlen(json), &root, &cause);
-    if (parsed == PERCL_ERROR_MEMORY) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    if (parsed != PERCL_OK) {
+    if (parsed == PERCL_ERROR_DATA) {
         return PERCL_FAIL(error, parsed, "the preprocessing is not JSON (%s); save the model again",
                           cause.message);
     }
-    codec io = {false, PERCL_OK, error};
+    codec io = {false, .error = error};
     percl_encoder *made = percl_allocate(1, sizeof *made);
-    if (allocated(&io, made)) {
+    if (allocated(&io, made && parsed == PERCL_OK)) {
+        io.memory = &made->memory;
         read_encoder(&io, root, made);
     }
     json_decref(root);

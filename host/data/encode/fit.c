@@ -1,14 +1,11 @@
-/* Fitting an encoder to training rows. */
-#include "base/error.h"
-#include "base/sizes.h"
-#include "data/encode/fitted.h"
+/* Fitting an encoder to training rows, and extending a fitted one to later rows so that a model can
+ * go on to learn from them. A function that returns bool returns false when there is no memory. */
 #include "data/encode/statistics.h"
-#include "data/table/dataset.h"
+#include "data/table/cell.h"
 #include "data/table/numbers.h"
 #include "data/table/read_cell.h"
 #include "data/table/same_value.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -22,6 +19,51 @@ enum {
      * values enormous. They are held to this many units. */
     SPARSE_LIMIT = 10
 };
+
+/* An encoder while it is fitted or extended. */
+typedef struct {
+    percl_encoder *encoder;
+    const percl_data *data;
+    percl_weighted_rows from;
+    float *values; /* [the data's rows]: the column at hand */
+    percl_column_sample sample;
+    percl_arena scratch;
+} fitting;
+
+static bool start(fitting *f, const percl_data *data, percl_rows rows, percl_encoding encoding) {
+    f->data = data;
+    f->from = (percl_weighted_rows){rows, encoding.first_release ? NULL : data->weights,
+                                    encoding.blurred};
+    f->values = percl_arena_allocate(&f->scratch, data->info.rows, sizeof *f->values);
+    return f->values && percl_column_sample_start(&f->sample, f->from, &f->scratch);
+}
+
+static percl_status finish(bool ok, fitting *f, percl_encoder **encoder, percl_error *error) {
+    percl_arena_clear(&f->scratch);
+    return percl_encoder_finish(ok, f->encoder, encoder, error);
+}
+
+/* A cell, or NaN for a number that the encoder takes as a marker of a missing value. */
+static double cell_at(const fitting *f, size_t column, size_t row) {
+    const double value = percl_data_value(f->data, column, row);
+    const bool is_number = f->data->schema.columns[column].role == PERCL_ROLE_NUMBER;
+    return is_number && percl_is_marker(&f->encoder->schema, value) ? (double)NAN : value;
+}
+
+/* Makes one of the data's columns, less `origin`, the column at hand. */
+static void load_column(const fitting *f, size_t column, double origin) {
+    for (size_t row = 0; row < f->data->info.rows; row++) {
+        f->values[row] = percl_less_origin(cell_at(f, column, row), origin);
+    }
+}
+
+static percl_moments measure(const fitting *f) {
+    percl_moments moments = {0};
+    percl_measure_columns(f->values, 1, f->from, &moments);
+    return moments;
+}
+
+/* ---- Numbers and dates ---- */
 
 /* A constant column gets the scale 0. Training learns nothing about it, so later values must not
  * move the prediction. */
@@ -38,21 +80,22 @@ static void fit_scale(percl_feature *feature, const percl_moments *m, const perc
             spread = fmax(spread, fmax(m->most - mean, mean - m->least) / SPARSE_LIMIT);
             feature->limit = SPARSE_LIMIT;
         }
-        feature->center = s->blurred && spread == 0 ? feature->fill : (float)mean;
+        feature->center = s->from.blurred && spread == 0 ? feature->fill : (float)mean;
         feature->scale = reciprocal(spread);
     } else if (scale >= PERCL_SCALE_ROBUST) {
         const double spread = percl_quantile(s, 0.75) - percl_quantile(s, 0.25);
         feature->center = feature->fill;
         const double half_range = ((double)m->most - m->least) / 2;
-        feature->scale = reciprocal(spread > 0   ? spread
-                                    : s->blurred ? percl_blur_size((float)half_range)
-                                                 : half_range);
+        feature->scale = reciprocal(spread > 0        ? spread
+                                    : s->from.blurred ? percl_blur_size((float)half_range)
+                                                      : half_range);
         feature->limit = 1e6F; /* keeps the smooth clip's square finite */
     }
 }
 
-static bool fit_bins(percl_feature *feature, const percl_column_sample *s, size_t bins) {
-    float *edges = percl_allocate(bins + 1, sizeof *edges);
+static bool fit_bins(percl_arena *arena, percl_feature *feature, const percl_column_sample *s,
+                     size_t bins) {
+    float *edges = percl_arena_allocate(arena, bins + 1, sizeof *edges);
     if (!edges) {
         return false;
     }
@@ -64,12 +107,10 @@ static bool fit_bins(percl_feature *feature, const percl_column_sample *s, size_
             edges[count++] = edge;
         }
     }
-    if (count < 3) { /* one bin would only repeat the scaled value */
-        free(edges);
-        return true;
+    if (count > 2) { /* one bin would only repeat the scaled value */
+        feature->edges = edges;
+        feature->bins = count - 1;
     }
-    feature->edges = edges;
-    feature->bins = count - 1;
     return true;
 }
 
@@ -98,14 +139,14 @@ static size_t list_knots(const percl_column_sample *s, float *knots, float *rank
     return count;
 }
 
-static bool fit_ranks(percl_feature *feature, const percl_column_sample *s) {
+static bool fit_ranks(percl_arena *arena, percl_feature *feature, const percl_column_sample *s) {
     float knots[RANK_SPANS + 1], ranks[RANK_SPANS + 1];
     double variance = 0;
     const size_t count = list_knots(s, knots, ranks, &variance);
     if (count < 2) {
         return true;
     }
-    feature->ranks = percl_allocate(2 * count, sizeof *feature->ranks);
+    feature->ranks = percl_arena_allocate(arena, 2 * count, sizeof *feature->ranks);
     if (!feature->ranks) {
         return false;
     }
@@ -116,6 +157,54 @@ static bool fit_ranks(percl_feature *feature, const percl_column_sample *s) {
     }
     return true;
 }
+
+/* Fits a number, which has no bins or ranks yet, to a column whose values are `stride` apart. */
+static bool fit_to_sample(fitting *f, percl_feature *feature, const percl_moments *moments,
+                          const float *values, size_t stride, size_t bins) {
+    percl_column_sample *s = &f->sample;
+    const percl_scale scale = f->encoder->encoding.scale;
+    percl_sample_column(s, values, stride, (float)percl_mean(moments));
+    feature->fill = (float)percl_quantile(s, 0.5);
+    /* The time's indicator serves all the parts of a date. Any other feature's `part` is 0 too. */
+    feature->indicator = moments->count < f->from.rows.count && feature->part == PERCL_DATE_TIME;
+    /* Seconds are far too large for a network, so dates are scaled even if the other columns are
+     * not. */
+    fit_scale(feature, moments, s, feature->is_date && !scale ? PERCL_SCALE_STANDARD : scale);
+    return (bins < 2 || fit_bins(&f->encoder->memory, feature, s, bins)) &&
+           (scale != PERCL_SCALE_RANK || fit_ranks(&f->encoder->memory, feature, s));
+}
+
+/* The same for the column at hand. */
+static bool fit_number(fitting *f, percl_feature *feature, size_t bins) {
+    const percl_moments moments = measure(f);
+    percl_sample_rows(&f->sample, SAMPLE_CELLS);
+    return fit_to_sample(f, feature, &moments, f->values, 1, bins);
+}
+
+/* Widens a feature's span of dates, which is NaN before it is fitted, to hold those of the rows.
+ * The feature's part of each date becomes the column at hand. */
+static void load_dates(const fitting *f, percl_feature *feature, size_t column) {
+    const double *seconds = f->data->exact[column];
+    double first = feature->earliest, last = feature->latest;
+    for (size_t i = 0; i < f->from.rows.count; i++) {
+        first = fmin(first, seconds[percl_row_at(f->from.rows, i)]);
+        last = fmax(last, seconds[percl_row_at(f->from.rows, i)]);
+    }
+    const bool earlier = first != feature->earliest, later = last != feature->latest;
+    if (isnan(first)) {
+        first = last = 0;
+    } else if (f->from.blurred) {
+        percl_blur_span(&first, &last);
+    }
+    feature->earliest = earlier ? first : feature->earliest;
+    feature->latest = later ? last : feature->latest;
+    for (size_t row = 0; row < f->data->info.rows; row++) {
+        f->values[row] =
+            percl_date_part(seconds[row], feature->part, feature->earliest, feature->latest);
+    }
+}
+
+/* ---- Categories ---- */
 
 typedef struct {
     size_t category;
@@ -132,7 +221,9 @@ static int commonest_first(const void *a, const void *b) {
     return x->rows == y->rows ? by_category(a, b) : (x->rows < y->rows) - (x->rows > y->rows);
 }
 
-bool percl_keep_spellings(const percl_schema *schema, size_t column, percl_column *fitted) {
+/* The reader merges the spellings of a category, such as "red" and "RED". This keeps those that
+ * mean a fitted category or a missing value, so that the exports can list them. */
+static bool keep_spellings(const percl_schema *schema, size_t column, percl_column *fitted) {
     const percl_names *given = &schema->columns[column].spellings;
     for (size_t i = 0; i < given->count && fitted->spellings.count < PERCL_MOST_CATEGORIES; i++) {
         const char *text = given->items[i];
@@ -144,20 +235,22 @@ bool percl_keep_spellings(const percl_schema *schema, size_t column, percl_colum
     return true;
 }
 
-bool percl_add_categories(percl_encoder *encoder, size_t index, const percl_names *words,
-                          const float *values, size_t stride, percl_weighted_rows from) {
-    percl_feature *feature = &encoder->features[index];
-    percl_names *known = &encoder->schema.columns[feature->column].categories;
+/* Adds the categories that the rows have and the feature lacks: all if it is looked up, and else
+ * the commonest, with one pooled input for the rest. The column at hand has the rows' indices into
+ * `words`. */
+static bool add_categories(const fitting *f, percl_feature *feature, const percl_names *words) {
+    percl_names *known = &f->encoder->schema.columns[feature->column].categories;
     tally *tallies = percl_allocate(words->count, sizeof *tallies);
     if (!tallies) {
         return false;
     }
-    for (size_t i = 0; i < from.rows.count; i++) {
-        const size_t row = percl_row_at(from.rows, i);
-        const float x = values[row * stride];
+    for (size_t i = 0; i < f->from.rows.count; i++) {
+        const size_t row = percl_row_at(f->from.rows, i);
+        const float x = f->values[row];
+        feature->indicator |= isnan(x);
         if (!isnan(x)) {
             tallies[(size_t)x].category = (size_t)x;
-            tallies[(size_t)x].rows += percl_weight_of(from.weights, row);
+            tallies[(size_t)x].rows += percl_weight_of(f->from.weights, row);
         }
     }
     for (size_t i = 0; i < words->count; i++) {
@@ -185,211 +278,140 @@ bool percl_add_categories(percl_encoder *encoder, size_t index, const percl_name
     return ok;
 }
 
-static bool fit_categories(percl_encoder *encoder, size_t index, const percl_data *data,
-                           percl_weighted_rows from) {
-    percl_feature *feature = &encoder->features[index];
-    const percl_column *given = &data->schema.columns[feature->column];
-    feature->looked_up = encoder->encoding.lookups && percl_has_many_categories(given);
-    return percl_add_categories(encoder, index, &given->categories, data->features + index,
-                                data->schema.features, from) &&
-           percl_keep_spellings(&data->schema, feature->column,
-                                &encoder->schema.columns[feature->column]);
+/* Codes such as 17 are read as numbers by a run that does not know the model. */
+static bool load_codes(const fitting *f, size_t column, percl_names *words) {
+    for (size_t row = 0; row < f->data->info.rows; row++) {
+        const double code = cell_at(f, column, row);
+        const size_t index = isnan(code) ? 0 : percl_names_add(words, percl_name_value(code).text);
+        if (index == PERCL_NOWHERE) {
+            return false;
+        }
+        f->values[row] = isnan(code) ? NAN : (float)index;
+    }
+    return true;
 }
 
-static percl_weighted_rows weighted(const percl_data *data, percl_rows rows,
-                                    percl_encoding encoding) {
-    return (percl_weighted_rows){rows, encoding.first_release ? NULL : data->weights,
-                                 encoding.blurred};
+/* Fitting and extending are the same for categories, since a new feature has none. */
+static bool fit_categories(const fitting *f, percl_feature *feature, size_t column) {
+    const percl_column *given = &f->data->schema.columns[column];
+    PERCL_CLEARED_BY(percl_names_clear) percl_names codes = {0};
+    const bool words = given->role == PERCL_ROLE_CATEGORY;
+    if (words) {
+        load_column(f, column, 0);
+    }
+    return (words || load_codes(f, column, &codes)) &&
+           add_categories(f, feature, words ? &given->categories : &codes) &&
+           keep_spellings(&f->data->schema, column, &f->encoder->schema.columns[feature->column]);
 }
 
-static bool fit_to_sample(percl_feature *feature, const percl_moments *moments,
-                          percl_column_sample *s, const float *values, size_t stride,
-                          percl_encoding encoding) {
-    percl_sample_column(s, values, stride, (float)percl_mean(moments));
-    feature->fill = (float)percl_quantile(s, 0.5);
-    fit_scale(feature, moments, s, encoding.scale);
-    return (encoding.bins < 2 || fit_bins(feature, s, encoding.bins)) &&
-           (encoding.scale != PERCL_SCALE_RANK || fit_ranks(feature, s));
-}
+/* ---- Fitting ---- */
 
-bool percl_fit_number(percl_feature *feature, const float *values, percl_weighted_rows from,
-                      percl_encoding encoding) {
-    percl_moments *moments = percl_measure_columns(values, 1, from);
-    percl_column_sample s = {0};
-    const bool ok = moments && percl_sample_rows(&s, from, SAMPLE_CELLS) &&
-                    fit_to_sample(feature, moments, &s, values, 1, encoding);
-    feature->indicator = ok && moments->count < from.rows.count;
-    percl_column_sample_clear(&s);
-    free(moments);
-    return ok;
+/* Finds the origin of one of the data's columns, which is subtracted from numbers that float32
+ * could not tell apart. It comes from all rows, so that every fold has the same. If there is one,
+ * the values less the origin become the column at hand, and the result is true. */
+static bool load_shifted(const fitting *f, size_t index, bool centred, percl_column *fitted) {
+    const percl_data *data = f->data;
+    fitted->origin =
+        centred && data->schema.columns[index].wide && data->exact[index]
+            ? percl_find_origin(data->exact[index], data->weights, data->info.rows, f->from.blurred)
+            : 0;
+    fitted->wide = fitted->origin != 0;
+    if (fitted->wide) {
+        load_column(f, index, fitted->origin);
+    }
+    return fitted->wide;
 }
 
 /* Fits all but the parts of dates to their `values`, [data rows, features]. */
-static bool fit_features(percl_encoder *encoder, const float *values, const percl_data *data,
-                         percl_rows rows, percl_encoding encoding) {
-    const size_t width = encoder->schema.features;
-    const percl_weighted_rows from = weighted(data, rows, encoding);
-    percl_moments *all = percl_measure_columns(values, width, from);
-    percl_column_sample s = {0};
-    bool ok =
-        all && percl_sample_rows(&s, from,
-                                 percl_max(SAMPLE_LEAST_ROWS, SAMPLE_CELLS / percl_max(width, 1)));
+static bool fit_features(fitting *f, const float *values) {
+    const percl_encoding encoding = f->encoder->encoding;
+    const bool centred = encoding.scale != PERCL_SCALE_NONE && !encoding.first_release;
+    const size_t width = f->encoder->schema.features;
+    const size_t sampled = percl_max(SAMPLE_LEAST_ROWS, SAMPLE_CELLS / percl_max(width, 1));
+    percl_moments *moments = percl_arena_allocate(&f->scratch, width, sizeof *moments);
+    if (!moments) {
+        return false;
+    }
+    percl_measure_columns(values, width, f->from, moments);
+    percl_sample_rows(&f->sample, sampled);
+    bool ok = true;
     for (size_t i = 0; ok && i < width; i++) {
-        percl_feature *feature = &encoder->features[i];
-        feature->indicator = all[i].count < rows.count;
-        ok = data->schema.columns[feature->column].role == PERCL_ROLE_CATEGORY
-                 ? fit_categories(encoder, i, data, from)
-                 : fit_to_sample(feature, &all[i], &s, values + i, width, encoding);
+        percl_feature *feature = &f->encoder->features[i];
+        const size_t column = feature->column;
+        if (load_shifted(f, column, centred, &f->encoder->schema.columns[column])) {
+            ok = fit_number(f, feature, encoding.bins);
+            percl_sample_rows(&f->sample, sampled);
+        } else if (feature->is_category) {
+            feature->looked_up =
+                encoding.lookups && percl_has_many_categories(&f->data->schema.columns[column]);
+            ok = fit_categories(f, feature, column);
+        } else {
+            ok = fit_to_sample(f, feature, &moments[i], values + i, width, encoding.bins);
+        }
     }
-    percl_column_sample_clear(&s);
-    free(all);
     return ok;
 }
 
-/* Finds a column's origin, which is subtracted from numbers that float32 could not tell apart. If
- * it needs one, `shifted` gets its values less the origin, and else NULL. The origin comes from all
- * rows, so that every fold has the same. False when out of memory. */
-static bool shift(const percl_data *data, size_t index, bool centred, bool blurred,
-                  percl_column *column, float **shifted) {
-    const double *exact = centred && data->schema.columns[index].wide ? data->exact[index] : NULL;
-    column->origin = exact ? percl_find_origin(exact, data->weights, data->info.rows, blurred) : 0;
-    column->wide = column->origin != 0;
-    *shifted = column->wide ? percl_allocate(data->info.rows, sizeof **shifted) : NULL;
-    for (size_t row = 0; *shifted && exact && row < data->info.rows; row++) {
-        (*shifted)[row] = percl_less_origin(exact[row], column->origin);
-    }
-    return *shifted || !column->wide;
-}
-
-/* Fits a number again if it needs an origin. */
-static bool refit_shifted(percl_encoder *encoder, size_t index, const percl_data *data,
-                          percl_rows rows, percl_encoding encoding) {
-    percl_feature *feature = &encoder->features[index];
-    float *values = NULL;
-    bool ok =
-        shift(data, feature->column, encoding.scale != PERCL_SCALE_NONE && !encoding.first_release,
-              encoding.blurred, &encoder->schema.columns[feature->column], &values);
-    if (values) {
-        free(feature->edges);
-        free(feature->ranks);
-        *feature = (percl_feature){.column = feature->column, .scale = 1, .limit = FLT_MAX};
-        ok = percl_fit_number(feature, values, weighted(data, rows, encoding), encoding);
-    }
-    free(values);
-    return ok;
-}
-
-static bool fit_date_part(percl_encoder *encoder, size_t index, const percl_data *data,
-                          percl_rows rows, percl_encoding encoding) {
-    percl_feature *feature = &encoder->features[index];
-    const double *seconds = data->exact[feature->column];
-    double earliest = NAN, latest = NAN;
-    for (size_t i = 0; i < rows.count; i++) {
-        earliest = fmin(earliest, seconds[percl_row_at(rows, i)]);
-        latest = fmax(latest, seconds[percl_row_at(rows, i)]);
-    }
-    feature->earliest = isnan(earliest) ? 0 : earliest;
-    feature->latest = isnan(latest) ? 0 : latest;
-    if (encoding.blurred) {
-        percl_blur_span(&feature->earliest, &feature->latest);
-    }
-    float *values = percl_allocate(data->info.rows, sizeof *values);
-    for (size_t row = 0; values && row < data->info.rows; row++) {
-        values[row] =
-            percl_date_part(seconds[row], feature->part, feature->earliest, feature->latest);
-    }
-    /* Seconds are far too large for a network, so dates are scaled even if the other columns are
-     * not. */
-    encoding.scale = encoding.scale == PERCL_SCALE_NONE ? PERCL_SCALE_STANDARD : encoding.scale;
-    const bool ok =
-        values && percl_fit_number(feature, values, weighted(data, rows, encoding), encoding);
-    feature->indicator &= feature->part == PERCL_DATE_TIME; /* one serves all the parts */
-    free(values);
-    return ok;
-}
-
-static bool fit_columns(percl_encoder *encoder, const percl_data *data, const float *features,
-                        percl_rows rows, percl_encoding encoding) {
-    percl_schema *schema = &encoder->schema;
+static bool fit_columns(fitting *f, const float *features, percl_encoding encoding) {
+    percl_schema *schema = &f->encoder->schema;
     for (size_t i = 0; !encoding.dates && i < schema->names.count; i++) {
         if (schema->columns[i].role == PERCL_ROLE_DATE) {
             schema->columns[i].role = PERCL_ROLE_IGNORED;
         }
     }
     percl_schema_count(schema);
-    encoder->encoding = encoding;
-    bool ok = percl_encoder_prepare(encoder) &&
-              (!features || fit_features(encoder, features, data, rows, encoding));
-    for (size_t i = 0; ok && i < percl_feature_count(encoder); i++) {
-        ok = (i < schema->features ? refit_shifted : fit_date_part)(encoder, i, data, rows,
-                                                                    encoding);
+    f->encoder->encoding = encoding;
+    bool ok = percl_encoder_prepare(f->encoder) && (!features || fit_features(f, features));
+    for (size_t i = schema->features; ok && i < percl_feature_count(f->encoder); i++) {
+        percl_feature *feature = &f->encoder->features[i];
+        feature->earliest = feature->latest = NAN;
+        load_dates(f, feature, feature->column);
+        ok = fit_number(f, feature, encoding.bins);
     }
     return ok;
 }
 
-/* The median, and the spread of the middle 80%, which for a normal target is its deviation. */
-static bool fit_robust_target(const float *values, percl_weighted_rows from, percl_target *fitted) {
-    percl_column_sample s = {0};
-    const bool ok = percl_sample_rows(&s, from, SIZE_MAX);
-    if (ok) {
-        percl_sample_column(&s, values, 1, 0);
-        const double tenth = floor(s.places / 10);
-        const float spread =
-            (float)(((double)percl_value_at(&s, s.places - 1 - tenth) - percl_value_at(&s, tenth)) /
-                    2.563);
-        *fitted = (percl_target){percl_value_at(&s, floor(s.places / 2)),
-                                 .spread = spread > 0 ? spread : fitted->spread};
-    }
-    percl_column_sample_clear(&s);
-    return ok;
-}
-
-/* `values` is [data rows]. */
-static bool fit_target(const float *values, percl_weighted_rows from, percl_target_scale scale,
-                       percl_target *fitted) {
-    percl_moments *moments = percl_measure_columns(values, 1, from);
-    if (!moments) {
-        return false;
-    }
+/* Fits a target to the column at hand. */
+static percl_target fit_target(fitting *f, percl_target_scale scale) {
+    const percl_moments moments = measure(f);
     const bool by_mean = scale == PERCL_TARGETS_BY_MEAN;
-    const float mean = (float)percl_mean(moments);
-    const float spread = by_mean ? mean : (float)percl_deviation(moments);
-    *fitted = (percl_target){by_mean ? 0 : mean, .spread = spread > 0 ? spread : 1};
-    free(moments);
-    return scale != PERCL_TARGETS_ROBUST || fit_robust_target(values, from, fitted);
-}
-
-/* The first column from `index` on that is a target. */
-static size_t next_target(const percl_schema *schema, size_t index) {
-    while (index < schema->names.count && schema->columns[index].role != PERCL_ROLE_TARGET) {
-        index++;
+    const float mean = (float)percl_mean(&moments);
+    const float spread = by_mean ? mean : (float)percl_deviation(&moments);
+    percl_target fitted = {by_mean ? 0 : mean, .spread = spread > 0 ? spread : 1};
+    /* The median, and the spread of the middle 80%, which for a normal target is its deviation. */
+    if (scale == PERCL_TARGETS_ROBUST) {
+        percl_column_sample *s = &f->sample;
+        percl_sample_rows(s, SIZE_MAX);
+        percl_sample_column(s, f->values, 1, 0);
+        const double tenth = floor(s->places / 10), high = percl_value_at(s, s->places - 1 - tenth);
+        const float middle = (float)((high - percl_value_at(s, tenth)) / 2.563);
+        fitted.center = percl_value_at(s, floor(s->places / 2));
+        fitted.spread = middle > 0 ? middle : fitted.spread;
     }
-    return index;
+    return fitted;
 }
 
-static bool fit_targets(percl_encoder *encoder, const percl_data *data, percl_rows rows,
-                        percl_encoding encoding) {
+static void fit_targets(fitting *f, percl_encoding encoding) {
+    percl_encoder *encoder = f->encoder;
+    const percl_schema *given = &f->data->schema;
     encoder->encoding.scale_targets = encoding.scale_targets;
-    const bool scaled = encoding.scale_targets && data->schema.task == PERCL_TASK_REGRESSION;
+    const bool scaled = encoding.scale_targets && given->task == PERCL_TASK_REGRESSION;
     const bool centred =
         scaled && encoding.target_scale != PERCL_TARGETS_BY_MEAN && !encoding.first_release;
-    const size_t width = data->schema.targets;
-    float *column = percl_allocate(scaled ? data->info.rows : 0, sizeof *column);
-    bool ok = column != NULL;
-    for (size_t t = 0, given = 0; ok && t < width; t++, given++) {
-        given = next_target(&data->schema, given);
-        float *shifted = NULL;
-        ok = shift(data, given, centred, encoding.blurred,
-                   &encoder->schema.columns[encoder->target_columns[t]], &shifted);
-        for (size_t row = 0; scaled && row < data->info.rows; row++) {
-            column[row] = shifted ? shifted[row] : data->targets[row * width + t];
+    for (size_t i = 0; i < given->names.count; i++) {
+        if (given->columns[i].role != PERCL_ROLE_TARGET) {
+            continue;
         }
-        free(shifted);
-        ok = ok && (!scaled || fit_target(column, weighted(data, rows, encoding),
-                                          encoding.target_scale, &encoder->targets[t]));
+        const size_t t = given->columns[i].slot;
+        const bool shifted =
+            load_shifted(f, i, centred, &encoder->schema.columns[encoder->target_columns[t]]);
+        for (size_t row = 0; scaled && !shifted && row < f->data->info.rows; row++) {
+            f->values[row] = f->data->targets[row * given->targets + t];
+        }
+        if (scaled) {
+            encoder->targets[t] = fit_target(f, encoding.target_scale);
+        }
     }
-    free(column);
-    return ok;
 }
 
 percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_encoding encoding,
@@ -416,53 +438,160 @@ percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_en
                               data->info.rows, data->info.features);
         }
     }
-    percl_encoder *made = percl_allocate(1, sizeof *made);
-    const bool ok = made && percl_schema_copy(&data->schema, &made->schema) &&
-                    fit_columns(made, data, features, rows, encoding) &&
-                    fit_targets(made, data, rows, encoding);
-    return percl_encoder_finish(ok, made, encoder, error);
-}
-
-static bool add_column(percl_schema *schema, const char *name, percl_column column) {
-    column.categories = column.spellings = (percl_names){0};
-    schema->columns[schema->names.count] = column;
-    return percl_names_add_fresh(&schema->names, name);
-}
-
-/* Joins the old features with the new targets. These take the old targets' places, and any further
- * ones come at the end. */
-static bool merge_schemas(const percl_schema *old, const percl_schema *new, percl_schema *schema) {
-    *schema = (percl_schema){.task = new->task,
-                             .unlisted = old->unlisted,
-                             .named = old->named,
-                             .from_arrays = old->from_arrays,
-                             .numbered_classes = new->numbered_classes,
-                             .zero_based = old->zero_based};
-    schema->columns = percl_allocate(old->names.count + new->targets, sizeof *schema->columns);
-    bool ok = schema->columns && percl_names_copy(&new->classes, &schema->classes) &&
-              percl_schema_copy_reading(old, schema);
-    size_t next = 0;
-    for (size_t i = 0; ok && i < old->names.count + new->targets; i++) {
-        if (i < old->names.count && old->columns[i].role != PERCL_ROLE_TARGET) {
-            ok = add_column(schema, old->names.items[i], old->columns[i]);
-            continue;
-        }
-        next = next_target(new, next);
-        if (next < new->names.count) {
-            ok = add_column(schema, new->names.items[next], new->columns[next]);
-            next++;
-        }
+    fitting f = {.encoder = percl_allocate(1, sizeof *f.encoder)};
+    const bool ok = f.encoder && start(&f, data, rows, encoding) &&
+                    percl_schema_join(&data->schema, &data->schema, &f.encoder->schema) &&
+                    fit_columns(&f, features, encoding);
+    if (ok) {
+        fit_targets(&f, encoding);
     }
-    percl_schema_count(schema);
-    return ok;
+    return finish(ok, &f, encoder, error);
 }
 
 percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_data *data,
                                     percl_rows rows, percl_encoding targets, percl_encoder **fitted,
                                     percl_error *error) {
-    percl_encoder *made = percl_allocate(1, sizeof *made);
-    const bool ok = made && merge_schemas(&encoder->schema, &data->schema, &made->schema) &&
-                    percl_encoder_prepare(made) && percl_encoder_copy_features(encoder, made) &&
-                    fit_targets(made, data, rows, targets);
-    return percl_encoder_finish(ok, made, fitted, error);
+    fitting f = {0};
+    const bool ok =
+        percl_encoder_join(encoder, &data->schema, &f.encoder) && start(&f, data, rows, targets);
+    if (ok) {
+        fit_targets(&f, targets);
+    }
+    return finish(ok, &f, fitted, error);
+}
+
+/* ---- Extending ---- */
+
+/* Adds knots below and above the old ones, from those that were fitted to the new rows in `fresh`.
+ * If only a few rows lie beyond the old knots, they are the tails of the same distribution, and add
+ * none. */
+static bool extend_ranks(percl_arena *arena, percl_feature *feature, const percl_feature *fresh) {
+    const size_t had = feature->knots, all = fresh->knots;
+    const float *knots = feature->ranks, *ranks = knots + had, *fresh_ranks = fresh->ranks + all;
+    size_t below = 0, above = 0;
+    for (size_t i = 0; i < all; i++) {
+        below += fresh->ranks[i] < knots[0];
+        above += fresh->ranks[i] > knots[had - 1];
+    }
+    /* The ranks span about 2.4, so a rise of 0.24 is a tenth of the rows. `gap` is the usual rise
+     * from one knot to the next. */
+    const float least_rise = 0.24F, gap = 2.4F / (float)all;
+    const float foot = below < all ? fresh_ranks[below] : fresh_ranks[all - 1] + gap;
+    const float head = above < all ? fresh_ranks[all - above - 1] : fresh_ranks[0] - gap;
+    below = foot - fresh_ranks[0] > least_rise ? below : 0;
+    above = fresh_ranks[all - 1] - head > least_rise ? above : 0;
+    const size_t count = below + had + above;
+    float *joined = percl_arena_allocate(arena, 2 * count, sizeof *joined);
+    if (!joined) {
+        return false;
+    }
+    memcpy(joined + below, knots, had * sizeof *knots);
+    memcpy(joined + count + below, ranks, had * sizeof *ranks);
+    for (size_t i = 0; i < below; i++) {
+        joined[i] = fresh->ranks[i];
+        joined[count + i] = ranks[0] + fresh_ranks[i] - foot;
+    }
+    for (size_t i = 1; i <= above; i++) {
+        joined[count - i] = fresh->ranks[all - i];
+        joined[2 * count - i] = ranks[had - 1] + fresh_ranks[all - i] - head;
+    }
+    feature->ranks = joined;
+    feature->knots = count;
+    return true;
+}
+
+static bool extend_number(fitting *f, percl_feature *feature) {
+    percl_feature fresh = {
+        .scale = 1, .limit = FLT_MAX, .part = feature->part, .is_date = feature->is_date};
+    if (!fit_number(f, &fresh, 0)) {
+        return false;
+    }
+    feature->indicator |= fresh.indicator;
+    if (feature->knots) {
+        return !fresh.knots || extend_ranks(&f->encoder->memory, feature, &fresh);
+    }
+    /* The old scale is replaced if it would give most of the new rows the same input, because the
+     * column was constant or because they lie beyond its clip. */
+    const float bound = feature->smooth ? PERCL_SMOOTH_BOUND : feature->limit;
+    const bool unusable =
+        feature->scale == 0 || fabsf(fresh.fill - feature->center) * feature->scale > bound;
+    if (unusable && fresh.scale > 0) {
+        feature->fill = fresh.fill;
+        feature->center = fresh.center;
+        feature->scale = fresh.scale;
+        feature->limit = fresh.limit;
+    }
+    return true;
+}
+
+/* The time is counted from the earliest date. When that moves back, all that was fitted moves up.
+ */
+static void start_earlier(percl_feature *time, float by) {
+    time->fill += by;
+    time->center += by;
+    for (size_t i = 0; time->bins && i <= time->bins; i++) {
+        time->edges[i] =
+            fmaxf(time->edges[i] + by, i ? nextafterf(time->edges[i - 1], FLT_MAX) : 0);
+    }
+    for (size_t i = 0; i < time->knots; i++) {
+        time->ranks[i] =
+            fmaxf(time->ranks[i] + by, i ? nextafterf(time->ranks[i - 1], FLT_MAX) : 0);
+    }
+}
+
+/* A column that the data lacks, or has of another kind, stays as it is. Encoding will report it. */
+static bool extend_feature(fitting *f, percl_feature *feature, size_t *cursor) {
+    percl_schema *fitted = &f->encoder->schema;
+    const size_t found = percl_find_column(fitted, feature->column, &f->data->schema, cursor);
+    if (found == PERCL_NOWHERE) {
+        return true;
+    }
+    if (feature->is_category) {
+        return fit_categories(f, feature, found);
+    }
+    if (feature->is_date) {
+        const double start = feature->earliest;
+        load_dates(f, feature, found);
+        if (feature->part == PERCL_DATE_TIME && feature->earliest < start) {
+            start_earlier(feature, (float)(start - feature->earliest));
+        }
+        fitted->columns[feature->column].stray_text |= f->data->schema.columns[found].stray_text;
+    } else {
+        load_column(f, found, feature->origin);
+    }
+    return extend_number(f, feature);
+}
+
+/* A network is slow to reach a level that lies several spreads away, so the target's centre moves
+ * there. A target that is only divided by its mean has no centre. */
+static void follow_target(const fitting *f, size_t index, size_t *cursor) {
+    const percl_schema *fitted = &f->encoder->schema, *given = &f->data->schema;
+    const size_t found =
+        percl_find_column(fitted, f->encoder->target_columns[index], given, cursor);
+    percl_target *target = &f->encoder->targets[index];
+    if (found == PERCL_NOWHERE || given->task != PERCL_TASK_REGRESSION || target->center == 0) {
+        return;
+    }
+    load_column(f, found, target->origin);
+    const percl_moments moments = measure(f);
+    if (fabs(percl_mean(&moments) - target->center) >
+        3 * fmax(target->spread, percl_deviation(&moments))) {
+        target->center = (float)percl_mean(&moments);
+    }
+}
+
+percl_status percl_encoder_extend(const percl_encoder *encoder, const percl_data *data,
+                                  bool blurred, percl_encoder **extended, percl_error *error) {
+    fitting f = {0};
+    PERCL_TRY(percl_encoder_copy(encoder, &f.encoder, error));
+    bool ok = start(&f, data, (percl_rows){.count = data->info.rows},
+                    (percl_encoding){.blurred = blurred});
+    for (size_t i = 0, cursor = 0; ok && !data->sparse.entries && i < percl_feature_count(encoder);
+         i++) {
+        ok = extend_feature(&f, &f.encoder->features[i], &cursor);
+    }
+    for (size_t t = 0, cursor = 0; ok && t < encoder->schema.targets; t++) {
+        follow_target(&f, t, &cursor);
+    }
+    return finish(ok, &f, extended, error);
 }

@@ -7,13 +7,13 @@
 #include <math.h>
 #include <string.h>
 
-percl_moments *percl_measure_columns(const float *values, size_t width, percl_weighted_rows from) {
-    percl_moments *all = percl_allocate(width, sizeof *all);
-    for (size_t i = 0; all && i < from.rows.count; i++) {
+void percl_measure_columns(const float *values, size_t width, percl_weighted_rows from,
+                           percl_moments *moments) {
+    for (size_t i = 0; i < from.rows.count; i++) {
         const size_t row = percl_row_at(from.rows, i);
         const double weight = percl_weight_of(from.weights, row);
         for (size_t j = 0; j < width; j++) {
-            percl_moments *m = &all[j];
+            percl_moments *m = &moments[j];
             const float x = values[row * width + j];
             if (isnan(x)) {
                 continue;
@@ -28,7 +28,6 @@ percl_moments *percl_measure_columns(const float *values, size_t width, percl_we
             m->most = x > m->most ? x : m->most;
         }
     }
-    return all;
 }
 
 double percl_mean(const percl_moments *m) {
@@ -40,28 +39,25 @@ double percl_deviation(const percl_moments *m) {
     return sqrt(fmax(0, m->squares / weight - offset * offset));
 }
 
-bool percl_sample_rows(percl_column_sample *s, percl_weighted_rows from, size_t most) {
-    const size_t all = from.rows.count, count = percl_min(all, most);
-    s->row_count = count;
-    s->weights = from.weights;
-    s->blurred = from.blurred;
-    s->rows = percl_allocate(count, sizeof *s->rows);
-    s->values = percl_allocate(2 * count + 2, sizeof *s->values);
-    s->ends = from.weights ? percl_allocate(count + 1, sizeof *s->ends) : NULL;
-    for (size_t i = 0; s->rows && i < count; i++) {
+bool percl_column_sample_start(percl_column_sample *s, percl_weighted_rows from,
+                               percl_arena *arena) {
+    const size_t count = from.rows.count;
+    s->from = from;
+    s->rows = percl_arena_allocate(arena, count, sizeof *s->rows);
+    s->values = percl_arena_allocate(arena, 2 * count + 2, sizeof *s->values);
+    s->ends = from.weights ? percl_arena_allocate(arena, count + 1, sizeof *s->ends) : NULL;
+    return s->rows && s->values && (s->ends || !from.weights);
+}
+
+void percl_sample_rows(percl_column_sample *s, size_t most) {
+    const size_t all = s->from.rows.count, count = s->row_count = percl_min(all, most);
+    for (size_t i = 0; i < count; i++) {
         /* A random row from each equal part, since evenly spaced ones could follow a cycle in the
          * data. */
         const uint64_t first = (uint64_t)i * all / count, end = (uint64_t)(i + 1) * all / count;
         s->rows[i] =
-            percl_row_at(from.rows, first + percl_random_bits(0, (uint32_t)i) % (end - first));
+            percl_row_at(s->from.rows, first + percl_random_bits(0, (uint32_t)i) % (end - first));
     }
-    return s->rows && s->values && (s->ends || !from.weights);
-}
-
-void percl_column_sample_clear(percl_column_sample *s) {
-    free(s->rows);
-    free(s->values);
-    free(s->ends);
 }
 
 /* Fills `ends`. Of several equal values, the first gets the weight of all. */
@@ -69,7 +65,7 @@ static void weigh_values(percl_column_sample *s, const float *column, size_t str
     memset(s->ends, 0, s->count * sizeof *s->ends);
     double lightest = INFINITY;
     for (size_t i = 0; i < s->row_count; i++) {
-        const float x = column[s->rows[i] * stride], weight = s->weights[s->rows[i]];
+        const float x = column[s->rows[i] * stride], weight = s->from.weights[s->rows[i]];
         size_t first = 0;
         for (size_t left = s->count; left > 1; left -= left / 2) {
             first += s->values[first + left / 2 - 1] < x ? left / 2 : 0;
@@ -155,7 +151,7 @@ void percl_sample_column(percl_column_sample *s, const float *column, size_t str
     if (s->ends) {
         weigh_values(s, column, stride);
     }
-    if (s->blurred) {
+    if (s->from.blurred) {
         blur_values(s);
     }
 }

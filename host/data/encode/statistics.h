@@ -22,26 +22,29 @@ typedef struct {
     size_t count; /* of the values that are not missing */
 } percl_moments;
 
-/* One for each column of `values`, [data rows, width]. The caller frees them. */
-percl_moments *percl_measure_columns(const float *values, size_t width, percl_weighted_rows from);
+/* Fills the zeroed `moments`, one for each column of `values`, [data rows, width]. */
+void percl_measure_columns(const float *values, size_t width, percl_weighted_rows from,
+                           percl_moments *moments);
 double percl_mean(const percl_moments *moments);
 double percl_deviation(const percl_moments *moments);
 
 /* One column's sorted values, for weighted quantiles. A row takes up its weight divided by the
  * least weight in "places", so that without weights each row has one place. */
 typedef struct {
-    size_t *rows, row_count;
-    const float *weights;
-    bool blurred;
-    float *values; /* sorted, then as much spare room */
+    percl_weighted_rows from;
+    size_t *rows, row_count; /* those of `from` that are in the sample */
+    float *values;           /* sorted, then as much spare room */
     size_t count;
     double *ends;  /* the places that each value and those before it take; NULL without weights */
     double places; /* of all the values */
 } percl_column_sample;
 
-/* Takes at most `most` rows. `sample` is zeroed, and needs clearing even if this gives false. */
-bool percl_sample_rows(percl_column_sample *sample, percl_weighted_rows from, size_t most);
-void percl_column_sample_clear(percl_column_sample *sample);
+/* Makes room for all the rows. False if there is no memory. */
+bool percl_column_sample_start(percl_column_sample *sample, percl_weighted_rows from,
+                               percl_arena *arena);
+
+/* Chooses at most `most` of the rows, for the columns that are sampled from now on. */
+void percl_sample_rows(percl_column_sample *sample, size_t most);
 
 /* Sorts a column whose values are `stride` apart. If all are missing, it has only `otherwise`. */
 void percl_sample_column(percl_column_sample *sample, const float *column, size_t stride,

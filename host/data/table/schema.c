@@ -71,20 +71,33 @@ bool percl_schema_copy_reading(const percl_schema *schema, percl_schema *copy) {
            percl_names_copy(&schema->not_missing, &copy->not_missing);
 }
 
-bool percl_schema_copy(const percl_schema *schema, percl_schema *copy) {
-    *copy = *schema;
-    copy->names = copy->classes = copy->missing = copy->not_missing = (percl_names){0};
-    copy->columns = percl_allocate(schema->names.count, sizeof *copy->columns);
-    if (!copy->columns) {
-        return false;
+bool percl_schema_join(const percl_schema *features, const percl_schema *targets,
+                       percl_schema *joined) {
+    *joined = *features;
+    joined->names = joined->classes = joined->missing = joined->not_missing = (percl_names){0};
+    joined->task = targets->task;
+    joined->numbered_classes = targets->numbered_classes;
+    const size_t places = features->names.count + targets->targets;
+    joined->columns = percl_allocate(places, sizeof *joined->columns);
+    bool ok = joined->columns && percl_names_copy(&targets->classes, &joined->classes) &&
+              percl_schema_copy_reading(features, joined);
+    for (size_t i = 0, next = 0; ok && i < places; i++) {
+        const bool kept =
+            i < features->names.count && features->columns[i].role != PERCL_ROLE_TARGET;
+        while (next < targets->names.count && targets->columns[next].role != PERCL_ROLE_TARGET) {
+            next++;
+        }
+        if (kept || next < targets->names.count) {
+            const percl_schema *from = kept ? features : targets;
+            const size_t index = kept ? i : next++;
+            percl_column *column = &joined->columns[joined->names.count];
+            *column = from->columns[index];
+            column->categories = column->spellings = (percl_names){0};
+            ok = percl_names_add_fresh(&joined->names, from->names.items[index]);
+        }
     }
-    for (size_t i = 0; i < schema->names.count; i++) {
-        copy->columns[i] = schema->columns[i];
-        copy->columns[i].categories = copy->columns[i].spellings = (percl_names){0};
-    }
-    return percl_names_copy(&schema->names, &copy->names) &&
-           percl_names_copy(&schema->classes, &copy->classes) &&
-           percl_schema_copy_reading(schema, copy);
+    percl_schema_count(joined);
+    return ok;
 }
 
 void percl_schema_clear(percl_schema *schema) {

@@ -100,8 +100,11 @@ void percl_schema_count(percl_schema *schema);
 /* Copies what says how to read a file, whatever its columns: `writing` and the missing values. */
 bool percl_schema_copy_reading(const percl_schema *schema, percl_schema *copy);
 
-/* Copies all but the columns' categories and spellings into a zeroed schema. */
-bool percl_schema_copy(const percl_schema *schema, percl_schema *copy);
+/* Copies the schema `features` with the task and the targets of `targets`, which may be the same
+ * one. These take the old targets' places, and any further ones come at the end. The columns'
+ * categories and spellings are not copied. */
+bool percl_schema_join(const percl_schema *features, const percl_schema *targets,
+                       percl_schema *joined);
 void percl_schema_clear(percl_schema *schema);
 
 /* NULL past the last target. */

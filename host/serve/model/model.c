@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "data/encode/fitted.h"
 #include "data/table/same_value.h"
 
 #include <math.h>

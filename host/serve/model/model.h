@@ -4,7 +4,7 @@
 
 #include "backend/graph/head.h"
 #include "backend/graph/plan.h"
-#include "data/encode/fitted.h"
+#include "data/encode/encoder.h"
 #include "options/kinds.h"
 
 #include <percl/model.h>
