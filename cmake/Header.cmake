@@ -23,7 +23,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
   return()
 endif()
 
-set(code "#include \"serve/export/c_source.h\"\n")
+set(code "#include \"serve/export/export.h\"\n")
 foreach(part before_tables after_tables)
   set(text "")
   foreach(name ${${part}})

@@ -235,8 +235,9 @@ static void compare_host(percl_engine *reference, const percl_query *answered) {
     float *values = floats(count);
     for (size_t i = 0; percl_instructions_at(i); i++) {
         percl_packed packed;
-        MUST(percl_pack(network, weights, 1, percl_instructions_at(i), &packed, &failure));
-        float *scratch = percl_allocate_lines(packed.scratch_size);
+        PERCL_SCRATCH(memory);
+        MUST(percl_pack(network, weights, 1, percl_instructions_at(i), &memory, &packed, &failure));
+        float *scratch = percl_allocate_lines(&memory, packed.scratch_size);
         cr_assert(scratch);
         memset(scratch, 0xFF, packed.scratch_size * sizeof *scratch); /* NaN */
         percl_packed_forward(&packed, 0, answered->operations,
@@ -244,8 +245,6 @@ static void compare_host(percl_engine *reference, const percl_query *answered) {
                              data->entries, answered->rows.count, values, scratch);
         cr_expect(relative_error(values, answered->values, count) <= 1e-5, "%s, layer %zu",
                   packed.instructions->name, answered->operations);
-        free(scratch);
-        percl_packed_clear(&packed);
     }
     free(values);
     free(weights);

@@ -1,14 +1,17 @@
 /* Data sets that are made from arrays in memory, and giving them targets, weights and names. */
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 #include "data/table/dataset.h"
 #include "data/table/numbers.h"
 
 #include <string.h>
 
-static float *copy_floats(const float *values, size_t count) {
+/* Copies the `floats`, or if those are NULL rounds the `doubles`. */
+static float *copy_floats(const float *floats, const double *doubles, size_t count) {
     float *copy = percl_allocate(count, sizeof *copy);
-    return copy ? memcpy(copy, values, count * sizeof *copy) : NULL;
+    for (size_t i = 0; copy && doubles && i < count; i++) {
+        copy[i] = (float)doubles[i];
+    }
+    return copy && floats ? memcpy(copy, floats, count * sizeof *copy) : copy;
 }
 
 /* Gives a data set made from arrays a new schema and targets. On success it owns `values`. */
@@ -47,64 +50,116 @@ static bool replace_schema(percl_data *data, size_t features, percl_task task, s
     return true;
 }
 
-static percl_status check_finite(const char *what, const float *values, size_t rows, size_t columns,
-                                 bool *complete, percl_error *error) {
-    *complete = true;
-    for (size_t i = 0; i < rows * columns; i++) {
+typedef struct {
+    double last;
+    int closeness;
+    bool wide;
+} closeness_test;
+
+/* Keeps in float64 those of the data's `width` columns from `first` on that need it, or that
+ * the `model` schema gives an origin if it is not NULL. */
+static bool keep_wide(percl_data *data, size_t first, const double *values, size_t width,
+                      const percl_schema *model) {
+    const size_t rows = data->info.rows;
+    closeness_test *columns = percl_allocate(width, sizeof *columns);
+    bool ok = columns != NULL;
+    for (size_t row = 0; ok && !model && row < rows; row++) {
+        for (size_t j = 0; j < width; j++) {
+            closeness_test *w = &columns[j];
+            w->wide =
+                w->wide || percl_needs_widening(&w->closeness, &w->last, values[row * width + j]);
+        }
+    }
+    for (size_t j = 0, next = 0; ok && j < width; j++) {
+        const percl_column *fitted = NULL;
+        while (model && j < model->features &&
+               !percl_is_feature(fitted = &model->columns[next++])) {
+        }
+        if (!columns[j].wide &&
+            !(fitted && (fitted->wide || fitted->role == PERCL_ROLE_CATEGORY))) {
+            continue;
+        }
+        double *exact = data->exact[first + j] = percl_allocate(rows, sizeof *exact);
+        ok = data->schema.columns[first + j].wide = exact != NULL;
+        for (size_t row = 0; ok && row < rows; row++) {
+            exact[row] = values[row * width + j];
+        }
+        if (ok && !fitted && rows * width > PERCL_FEW_CELLS &&
+            percl_find_origin(exact, NULL, rows, false) == 0) {
+            free(exact);
+            data->exact[first + j] = NULL;
+            data->schema.columns[first + j].wide = false;
+        }
+    }
+    free(columns);
+    return ok;
+}
+
+/* Starts a data set that has no values yet. The caller finishes it, also after a failure. */
+static percl_status start(size_t rows, size_t columns, bool sparse, percl_data **data,
+                          percl_error *error) {
+    const int most = sparse ? PERCL_MOST_SPARSE_COLUMNS : PERCL_MOST_COLUMNS;
+    *data = NULL;
+    if (rows == 0 || rows > PERCL_MOST_ROWS || columns == 0 || columns > (size_t)most) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the %s is %zu by %zu; it needs 1 to %d rows and 1 to %d columns",
+                          sparse ? "matrix" : "array", rows, columns, PERCL_MOST_ROWS, most);
+    }
+    percl_data *made = *data = percl_allocate(1, sizeof *made);
+    if (!made) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    made->info.rows = rows;
+    made->schema.unlisted = sparse && columns > PERCL_MOST_LISTED_SPARSE ? columns : 0;
+    return replace_schema(made, columns, PERCL_TASK_NONE, 0, NULL) ? PERCL_OK
+                                                                   : PERCL_OUT_OF_MEMORY(error);
+}
+
+static percl_status finish(percl_status status, percl_data **data) {
+    if (status != PERCL_OK) {
+        percl_data_free(*data);
+        *data = NULL;
+    }
+    return status;
+}
+
+static percl_status fill_dense(const float *floats, const double *doubles,
+                               const percl_schema *model, percl_data *data, percl_error *error) {
+    const size_t columns = data->info.features, count = percl_times(data->info.rows, columns);
+    const float *values = data->features = copy_floats(floats, doubles, count);
+    if (!values) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    data->complete = true;
+    for (size_t i = 0; i < count; i++) {
         if (isfinite(values[i])) {
             continue;
         }
         if (!isnan(values[i])) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s[%zu][%zu] is infinite in float32; use NaN for a missing value",
-                              what, i / columns, i % columns);
+            return PERCL_FAIL(
+                error, PERCL_ERROR_DATA,
+                "features[%zu][%zu] is infinite in float32; use NaN for a missing value",
+                i / columns, i % columns);
         }
-        *complete = false;
+        data->complete = false;
     }
-    return PERCL_OK;
+    return !doubles || keep_wide(data, 0, doubles, columns, model) ? PERCL_OK
+                                                                   : PERCL_OUT_OF_MEMORY(error);
 }
 
-static percl_status check_array(const void *features, size_t rows, size_t columns,
-                                percl_data **data, percl_error *error) {
-    if (!data || !features) {
+percl_status percl_data_from_values(const float *floats, const double *doubles, size_t rows,
+                                    size_t columns, const percl_schema *model, percl_data **data,
+                                    percl_error *error) {
+    if (!data || !(floats || doubles)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "features and data must not be NULL");
     }
-    *data = NULL;
-    if (rows == 0 || rows > PERCL_MOST_ROWS || columns == 0 || columns > PERCL_MOST_COLUMNS) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "the array is %zu by %zu; it needs 1 to %d rows and 1 to %d columns",
-                          rows, columns, PERCL_MOST_ROWS, PERCL_MOST_COLUMNS);
-    }
-    return PERCL_OK;
-}
-
-/* Makes a data set of `features`, which it takes over even if it fails. NULL means out of memory.
- */
-static percl_status adopt(float *features, size_t rows, size_t columns, percl_data **data,
-                          percl_error *error) {
-    percl_data *made = features ? percl_allocate(1, sizeof *made) : NULL;
-    if (!made) {
-        free(features);
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    made->info.rows = rows;
-    made->features = features;
-    percl_status status = check_finite("features", features, rows, columns, &made->complete, error);
-    if (status == PERCL_OK && !replace_schema(made, columns, PERCL_TASK_NONE, 0, NULL)) {
-        status = PERCL_OUT_OF_MEMORY(error);
-    }
-    if (status != PERCL_OK) {
-        percl_data_free(made);
-        return status;
-    }
-    *data = made;
-    return PERCL_OK;
+    const percl_status status = start(rows, columns, false, data, error);
+    return finish(status ? status : fill_dense(floats, doubles, model, *data, error), data);
 }
 
 percl_status percl_data_from_array(const float *features, size_t rows, size_t columns,
                                    percl_data **data, percl_error *error) {
-    PERCL_TRY(check_array(features, rows, columns, data, error));
-    return adopt(copy_floats(features, percl_times(rows, columns)), rows, columns, data, error);
+    return percl_data_from_values(features, NULL, rows, columns, NULL, data, error);
 }
 
 /* ---- Targets, weights, keys and names ---- */
@@ -168,7 +223,24 @@ percl_status percl_data_set_targets(percl_data *data, percl_task task, const flo
                               binary ? "0 or 1" : "a finite number");
         }
     }
-    return replace_targets(data, task, columns, copy_floats(targets, count), error);
+    return replace_targets(data, task, columns, copy_floats(targets, NULL, count), error);
+}
+
+percl_status percl_data_set_targets_f64(percl_data *data, percl_task task, const double *targets,
+                                        size_t columns, percl_error *error) {
+    if (!data || !targets || columns > PERCL_MOST_CATEGORIES) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "give data, and its targets in 1 to %d columns", PERCL_MOST_CATEGORIES);
+    }
+    float *rounded = copy_floats(NULL, targets, percl_times(data->info.rows, columns));
+    const percl_status status = rounded
+                                    ? percl_data_set_targets(data, task, rounded, columns, error)
+                                    : PERCL_OUT_OF_MEMORY(error);
+    free(rounded);
+    PERCL_TRY(status);
+    return keep_wide(data, data->schema.features, targets, columns, NULL)
+               ? PERCL_OK
+               : PERCL_OUT_OF_MEMORY(error);
 }
 
 percl_status percl_data_set_weights(percl_data *data, const float *weights, percl_error *error) {
@@ -187,7 +259,7 @@ percl_status percl_data_set_weights(percl_data *data, const float *weights, perc
     if (!any_positive) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "every row weight is zero; raise at least one");
     }
-    float *copy = copy_floats(weights, data->info.rows);
+    float *copy = copy_floats(weights, NULL, data->info.rows);
     if (!copy) {
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -242,161 +314,44 @@ static percl_status add_name(percl_names *names, const char *name, percl_error *
     return PERCL_OK;
 }
 
-static percl_status collect_names(const percl_schema *schema, const char *const *features,
-                                  const char *const *outputs, percl_names *columns,
-                                  percl_names *classes, percl_error *error) {
-    for (size_t i = 0; i < schema->features; i++) {
-        PERCL_TRY(add_name(columns, features ? features[i] : schema->names.items[i], error));
-    }
-    for (size_t i = 0; i < schema->targets; i++) {
-        if (outputs && schema->classes.count == 0) {
-            PERCL_TRY(add_name(columns, outputs[i], error));
-        } else if (!percl_names_add_fresh(columns, schema->names.items[schema->features + i])) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-    }
-    for (size_t i = 0; i < schema->classes.count; i++) {
-        PERCL_TRY(add_name(classes, outputs ? outputs[i] : schema->classes.items[i], error));
-    }
-    return PERCL_OK;
-}
-
 percl_status percl_data_set_names(percl_data *data, const char *const *features,
                                   const char *const *outputs, percl_error *error) {
     if (!data || !data->schema.from_arrays) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "only data made from an array takes names");
     }
     percl_schema *schema = &data->schema;
-    percl_names columns = {0}, classes = {0};
-    const percl_status status = collect_names(schema, features, outputs, &columns, &classes, error);
-    percl_names_clear(status == PERCL_OK ? &schema->names : &columns);
-    percl_names_clear(status == PERCL_OK ? &schema->classes : &classes);
-    if (status == PERCL_OK) {
-        schema->names = columns;
-        schema->classes = classes;
-        schema->named |= features && !schema->unlisted;
-        schema->numbered_classes &= outputs == NULL;
-        percl_data_update_info(data);
+    PERCL_CLEARED_BY(percl_schema_clear) percl_schema other = {0};
+    for (size_t i = 0; i < schema->features; i++) {
+        PERCL_TRY(add_name(&other.names, features ? features[i] : schema->names.items[i], error));
     }
-    return status;
-}
-
-/* ---- Arrays of float64 ---- */
-
-static float *round_all(const double *values, size_t count) {
-    float *rounded = percl_allocate(count, sizeof *rounded);
-    for (size_t i = 0; rounded && i < count; i++) {
-        rounded[i] = (float)values[i];
-    }
-    return rounded;
-}
-
-typedef struct {
-    double last;
-    int closeness;
-    bool wide;
-} closeness_test;
-
-/* Keeps in float64 those of the data's `width` columns from `first` on that need it, or that
- * the `model` schema gives an origin if it is not NULL. */
-static bool keep_wide(percl_data *data, size_t first, const double *values, size_t width,
-                      const percl_schema *model) {
-    const size_t rows = data->info.rows;
-    closeness_test *columns = percl_allocate(width, sizeof *columns);
-    bool ok = columns != NULL;
-    for (size_t row = 0; ok && !model && row < rows; row++) {
-        for (size_t j = 0; j < width; j++) {
-            closeness_test *w = &columns[j];
-            w->wide =
-                w->wide || percl_needs_widening(&w->closeness, &w->last, values[row * width + j]);
+    for (size_t i = 0; i < schema->targets; i++) {
+        if (outputs && schema->classes.count == 0) {
+            PERCL_TRY(add_name(&other.names, outputs[i], error));
+        } else if (!percl_names_add_fresh(&other.names,
+                                          schema->names.items[schema->features + i])) {
+            return PERCL_OUT_OF_MEMORY(error);
         }
     }
-    for (size_t j = 0, next = 0; ok && j < width; j++) {
-        const percl_column *fitted = NULL;
-        while (model && j < model->features &&
-               !percl_is_feature(fitted = &model->columns[next++])) {
-        }
-        if (!columns[j].wide &&
-            !(fitted && (fitted->wide || fitted->role == PERCL_ROLE_CATEGORY))) {
-            continue;
-        }
-        double *exact = data->exact[first + j] = percl_allocate(rows, sizeof *exact);
-        ok = data->schema.columns[first + j].wide = exact != NULL;
-        for (size_t row = 0; ok && row < rows; row++) {
-            exact[row] = values[row * width + j];
-        }
-        if (ok && !fitted && rows * width > PERCL_FEW_CELLS &&
-            percl_find_origin(exact, NULL, rows, false) == 0) {
-            free(exact);
-            data->exact[first + j] = NULL;
-            data->schema.columns[first + j].wide = false;
-        }
+    for (size_t i = 0; i < schema->classes.count; i++) {
+        PERCL_TRY(add_name(&other.classes, outputs ? outputs[i] : schema->classes.items[i], error));
     }
-    free(columns);
-    return ok;
-}
-
-percl_status percl_data_from_doubles(const double *features, size_t rows, size_t columns,
-                                     const percl_schema *model, percl_data **data,
-                                     percl_error *error) {
-    PERCL_TRY(check_array(features, rows, columns, data, error));
-    PERCL_TRY(adopt(round_all(features, percl_times(rows, columns)), rows, columns, data, error));
-    if (!keep_wide(*data, 0, features, columns, model)) {
-        percl_data_free(*data);
-        *data = NULL;
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    /* The two swap their names, so the old ones are cleared. */
+    const percl_names old_columns = schema->names, old_classes = schema->classes;
+    schema->names = other.names;
+    schema->classes = other.classes;
+    other = (percl_schema){.names = old_columns, .classes = old_classes};
+    schema->named |= features && !schema->unlisted;
+    schema->numbered_classes &= outputs == NULL;
+    percl_data_update_info(data);
     return PERCL_OK;
-}
-
-percl_status percl_data_set_targets_f64(percl_data *data, percl_task task, const double *targets,
-                                        size_t columns, percl_error *error) {
-    if (!data || !targets || columns > PERCL_MOST_CATEGORIES) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "give data, and its targets in 1 to %d columns", PERCL_MOST_CATEGORIES);
-    }
-    float *rounded = round_all(targets, percl_times(data->info.rows, columns));
-    const percl_status status = rounded
-                                    ? percl_data_set_targets(data, task, rounded, columns, error)
-                                    : PERCL_OUT_OF_MEMORY(error);
-    free(rounded);
-    PERCL_TRY(status);
-    return keep_wide(data, data->schema.features, targets, columns, NULL)
-               ? PERCL_OK
-               : PERCL_OUT_OF_MEMORY(error);
 }
 
 /* ---- Sparse rows ---- */
 
-static percl_status copy_row(const size_t *starts, const uint32_t *indices, const float *values,
-                             size_t row, size_t columns, percl_sparse_rows *to,
-                             percl_error *error) {
-    const size_t first = to->entry_count;
-    for (size_t e = starts[row]; e < starts[row + 1]; e++) {
-        if (indices[e] >= columns || (e > starts[row] && indices[e] <= indices[e - 1])) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "indices[%zu] is %lu; in each row they must rise, and stay below %zu",
-                              e, (unsigned long)indices[e], columns);
-        }
-        if (isinf(values[e])) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "values[%zu] is infinite; use NaN for a missing value", e);
-        }
-        to->entries[to->entry_count++] = (percl_entry){indices[e], values[e]};
-    }
-    percl_set_span(to->spans, row,
-                   (percl_span){(uint32_t)first, (uint32_t)(to->entry_count - first)});
-    return PERCL_OK;
-}
-
-static percl_status check_shape(const size_t *starts, size_t rows, size_t columns,
-                                percl_error *error) {
-    if (rows == 0 || rows > PERCL_MOST_ROWS || columns == 0 ||
-        columns > PERCL_MOST_SPARSE_COLUMNS) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "the matrix is %zu by %zu; it needs 1 to %d rows and 1 to %d columns",
-                          rows, columns, PERCL_MOST_ROWS, PERCL_MOST_SPARSE_COLUMNS);
-    }
+static percl_status fill_sparse(const size_t *starts, const uint32_t *indices, const float *values,
+                                percl_data *data, percl_error *error) {
+    const size_t rows = data->info.rows, columns = data->info.features;
+    percl_sparse_rows *to = &data->sparse;
     for (size_t row = 1; row <= rows; row++) {
         if (starts[row] < starts[row - 1] || starts[row] - starts[0] > UINT32_MAX) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
@@ -404,6 +359,28 @@ static percl_status check_shape(const size_t *starts, size_t rows, size_t column
                               starts[row]);
         }
     }
+    if (!percl_sparse_reserve(to, rows, starts[rows] - starts[0])) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (size_t row = 0; row < rows; row++) {
+        const percl_span span = {(uint32_t)to->entry_count,
+                                 (uint32_t)(starts[row + 1] - starts[row])};
+        percl_set_span(to->spans, row, span);
+        for (size_t e = starts[row]; e < starts[row + 1]; e++) {
+            if (indices[e] >= columns || (e > starts[row] && indices[e] <= indices[e - 1])) {
+                return PERCL_FAIL(
+                    error, PERCL_ERROR_DATA,
+                    "indices[%zu] is %lu; in each row they must rise, and stay below %zu", e,
+                    (unsigned long)indices[e], columns);
+            }
+            if (isinf(values[e])) {
+                return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                                  "values[%zu] is infinite; use NaN for a missing value", e);
+            }
+            to->entries[to->entry_count++] = (percl_entry){indices[e], values[e]};
+        }
+    }
+    data->complete = percl_sparse_is_complete(to);
     return PERCL_OK;
 }
 
@@ -413,26 +390,6 @@ percl_status percl_data_from_sparse(const size_t *starts, const uint32_t *indice
     if (!data || !starts || !indices || !values) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the arrays and data must not be NULL");
     }
-    *data = NULL;
-    PERCL_TRY(check_shape(starts, rows, columns, error));
-    percl_data *made = percl_allocate(1, sizeof *made);
-    if (!made) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    made->info.rows = rows;
-    made->schema.unlisted = columns > PERCL_MOST_LISTED_SPARSE ? columns : 0;
-    percl_status status = percl_sparse_reserve(&made->sparse, rows, starts[rows] - starts[0]) &&
-                                  replace_schema(made, columns, PERCL_TASK_NONE, 0, NULL)
-                              ? PERCL_OK
-                              : PERCL_OUT_OF_MEMORY(error);
-    for (size_t row = 0; status == PERCL_OK && row < rows; row++) {
-        status = copy_row(starts, indices, values, row, columns, &made->sparse, error);
-    }
-    made->complete = percl_sparse_is_complete(&made->sparse);
-    if (status != PERCL_OK) {
-        percl_data_free(made);
-        return status;
-    }
-    *data = made;
-    return PERCL_OK;
+    const percl_status status = start(rows, columns, true, data, error);
+    return finish(status ? status : fill_sparse(starts, indices, values, *data, error), data);
 }

@@ -37,10 +37,11 @@ struct percl_data {
     percl_data_info info;
 };
 
-/* As percl_data_from_array_f64. `model` is the model's schema, or NULL. */
-percl_status percl_data_from_doubles(const double *features, size_t rows, size_t columns,
-                                     const percl_schema *model, percl_data **data,
-                                     percl_error *error);
+/* As percl_data_from_array, or its _f64 if `floats` is NULL. `model` is a model's schema, or NULL.
+ */
+percl_status percl_data_from_values(const float *floats, const double *doubles, size_t rows,
+                                    size_t columns, const percl_schema *model, percl_data **data,
+                                    percl_error *error);
 
 /* Training and measuring pass over the rows of weight 0. If there are any, this points `data` at a
  * `view` in which they keep their places but have no target, and a class that only they had is

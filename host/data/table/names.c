@@ -246,7 +246,9 @@ bool percl_names_sort(percl_names *names, size_t *moved) {
     qsort(entries, names->count, sizeof *entries, numbers ? by_value : by_bytes);
     for (size_t i = 0; i < names->count; i++) {
         names->items[i] = entries[i].name;
-        moved[entries[i].index] = i;
+        if (moved) {
+            moved[entries[i].index] = i;
+        }
     }
     index_items(names);
     free(entries);
@@ -281,19 +283,15 @@ percl_number_name percl_name_number(double value) {
     return name;
 }
 
-percl_number_name percl_name_float(float value) {
-    if (value == floorf(value)) {
+percl_number_name percl_name_value(double value) {
+    if (value != (float)value || value == floor(value)) {
         return percl_name_number(value);
     }
     percl_number_name name;
     double again = NAN;
     for (int digits = 6; digits <= 9 && (float)again != value; digits++) {
-        percl_format(name.text, sizeof name.text, "%.*g", digits, (double)value);
+        percl_format(name.text, sizeof name.text, "%.*g", digits, value);
         percl_parse_double(name.text, &again);
     }
     return name;
-}
-
-percl_number_name percl_name_value(double value) {
-    return value == (float)value ? percl_name_float((float)value) : percl_name_number(value);
 }

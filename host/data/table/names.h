@@ -31,7 +31,8 @@ size_t percl_names_find(const percl_names *names, const char *name);
  * case, if there is just one, or in how its accents are encoded. */
 size_t percl_names_match(const percl_names *names, const char *name);
 
-/* Sorts by value if every name is a number, else by bytes. `moved[old index]` is the new one. */
+/* Sorts by value if every name is a number, else by bytes. `moved` is NULL, or gets each old
+ * index's new one. */
 bool percl_names_sort(percl_names *names, size_t *moved);
 
 bool percl_names_copy(const percl_names *names, percl_names *copy);
@@ -74,10 +75,8 @@ typedef struct {
 } percl_number_name;
 
 percl_number_name percl_name_number(double value);
-/* The same for a value that has been through float32. */
-percl_number_name percl_name_float(float value);
-/* Either, for a value that may have been: the float32 0.1 is named 0.1, and not 0.100000001490116.
- */
+/* The same for a value that may have been through float32: the float32 0.1 is named 0.1, and not
+ * 0.100000001490116. */
 percl_number_name percl_name_value(double value);
 
 #endif

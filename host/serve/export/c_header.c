@@ -1,10 +1,8 @@
 /* A model as one C header: the predictor's source around the model's constant tables. This file
  * writes the tables, under names that start with percl_, and c_source.c makes the header of it all.
  * A table of structs lists their members in order, since C++ has no designated initialisers. */
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/os/file.h"
 #include "base/text.h"
-#include "serve/export/c_source.h"
 #include "serve/export/export.h"
 #include "serve/predict/packed.h"
 
@@ -43,12 +41,11 @@ static void put_string(FILE *out, const char *text) {
     fputc('"', out);
 }
 
-static void put_strings(FILE *out, const char *name, const percl_export *from, size_t count,
-                        const char *(*text_at)(const percl_export *, size_t)) {
+static void put_strings(FILE *out, const char *name, const char *const *texts, size_t count) {
     fprintf(out, "static const char *const percl_%s[%zu] = {", name, count);
     for (size_t i = 0; i < count; i++) {
         fputs("\n    ", out);
-        put_string(out, text_at(from, i));
+        put_string(out, texts[i]);
         fputc(',', out);
     }
     fputs("\n};\n\n", out);
@@ -61,10 +58,6 @@ static void put_floats(FILE *out, const float *values, size_t count) {
         fprintf(out, "%s %.8ef,", i % 5 ? "" : "\n   ", (double)values[i]);
     }
     fputs("\n};\n\n", out);
-}
-
-static const char *column_kind(const percl_export *from, size_t index) {
-    return percl_role_names[percl_input_column(from->model, index)->role];
 }
 
 static void put_sizes_and_names(FILE *out, const percl_export *from, const percl_packed *packed) {
@@ -85,12 +78,16 @@ static void put_sizes_and_names(FILE *out, const percl_export *from, const percl
             percl_divide_up(model->network->inputs + packed->columns, 2));
     fprintf(out, "typedef %s percl_number;\n", from->double_inputs ? "double" : "float");
     fprintf(out, "typedef %s percl_output;\n\n", from->double_outputs ? "double" : "float");
-    put_strings(out, from->spellings ? "column_names" : "feature_names", from, columns,
-                percl_export_input_name);
+    put_strings(out, from->spellings ? "column_names" : "feature_names", from->input_names,
+                columns);
     if (from->spellings) {
-        put_strings(out, "column_kinds", from, columns, column_kind);
+        fprintf(out, "static const char *const percl_column_kinds[%zu] = {", columns);
+        for (size_t c = 0; c < columns; c++) {
+            fprintf(out, "\n    \"%s\",", percl_role_names[percl_input_column(model, c)->role]);
+        }
+        fputs("\n};\n\n", out);
     }
-    put_strings(out, "output_names", from, from->outputs, percl_export_output_name);
+    put_strings(out, "output_names", (const char *const *)from->output_names.items, from->outputs);
 }
 
 static void put_columns(FILE *out, const percl_export *from) {
@@ -119,7 +116,7 @@ static void put_columns(FILE *out, const percl_export *from) {
         }
         fprintf(out,
                 "    {percl_read_%s, %zu, %zu, percl_spellings_%zu, %zu, %zu, %d, %d, %d, %d},\n",
-                column_kind(from, c), features.first, features.count, c,
+                percl_role_names[column->role], features.first, features.count, c,
                 from->spellings[c].texts.count, column->categories.count, (int)column->date_order,
                 column->last_year, (int)column->zone, column->stray_text);
     }
@@ -219,39 +216,6 @@ static void put_predict(FILE *out, const percl_export *from) {
             from->spellings ? "columns(numbers, texts" : "numbers(features");
 }
 
-/* Closes a stream in memory, and says whether all that was written to it fitted. */
-static bool close_stream(FILE *out) {
-    const bool ok = !ferror(out);
-    return fclose(out) == 0 && ok;
-}
-
-/* Gives all the source and the tables as one text, or NULL if there is no memory. */
-static char *source_with_tables(const percl_export *from, const percl_packed *packed) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (!out) {
-        return NULL;
-    }
-    locale_t previous = percl_locale_enter();
-    put_sizes_and_names(out, from, packed);
-    fputs(percl_source_before_tables, out);
-    if (from->spellings) {
-        put_columns(out, from);
-    }
-    put_features(out, from);
-    put_network(out, from->model, packed);
-    put_head(out, from);
-    fputs(percl_source_after_tables, out);
-    put_predict(out, from);
-    percl_locale_leave(previous);
-    if (!close_stream(out)) {
-        free(text);
-        return NULL;
-    }
-    return text;
-}
-
 /* Makes an identifier of the name of the path's file. */
 static percl_c_prefix prefix_of(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -269,35 +233,62 @@ static percl_c_prefix prefix_of(const char *path) {
     return prefix;
 }
 
-percl_status percl_write_c_header(const percl_export *from, const char *path, void **bytes,
-                                  size_t *size, percl_error *error) {
+static void put_source_and_tables(FILE *out, const percl_export *from, const percl_packed *packed) {
+    locale_t previous = percl_locale_enter();
+    put_sizes_and_names(out, from, packed);
+    fputs(percl_source_before_tables, out);
+    if (from->spellings) {
+        put_columns(out, from);
+    }
+    put_features(out, from);
+    put_network(out, from->model, packed);
+    put_head(out, from);
+    fputs(percl_source_after_tables, out);
+    put_predict(out, from);
+    percl_locale_leave(previous);
+}
+
+/* Closes a stream in memory, and gives its text to the export. It fails unless that is complete. */
+static percl_status close_text(FILE *out, bool ok, char **text, const percl_export *from,
+                               percl_error *error) {
+    ok = ok && !ferror(out);
+    ok = fclose(out) == 0 && ok && *text;
+    PERCL_TRY(percl_arena_keep(from->memory, *text, free, error));
+    return ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+}
+
+percl_status percl_write_c_header(const percl_export *from, const char *path, percl_error *error) {
     /* The layout for vectors of one float. The header names each operation's function itself. */
     static percl_forward_function *const no_functions[PERCL_OPERATION_KINDS] = {NULL};
     static const percl_instructions plain_c = {
         .width = 1, .line = 1, .forward = no_functions, .sparse_forward = no_functions};
     const percl_model *model = from->model;
     percl_packed packed;
-    bool ok = percl_pack(model->network, model->parameters, model->members, &plain_c, &packed,
-                         error) == PERCL_OK;
-    char *source = ok ? source_with_tables(from, &packed) : NULL, *text = NULL;
-    percl_packed_clear(&packed);
-    FILE *out = source ? open_memstream(&text, size) : NULL;
-    ok = out != NULL;
-    if (ok) {
-        const percl_c_prefix prefix = prefix_of(path);
-        fprintf(out,
-                "/* A network exported by percl. It needs no library and no heap. Call\n"
-                " *     %s%s"
-                " * The outputs are in the order of the output names. All these names come first\n"
-                " * below. The rest is percl's own predictor, with this model's values. */\n"
-                "#ifndef %s_MODEL_H\n#define %s_MODEL_H\n\n",
-                prefix.name, from->spellings ? usage_with_columns : usage_with_numbers,
-                prefix.capitals, prefix.capitals);
-        ok = percl_write_needed_source(source, public_names, &prefix, out);
-        fputs("#endif\n", out);
-        ok = close_stream(out) && ok && text;
+    PERCL_TRY(percl_pack(model->network, model->parameters, model->members, &plain_c, from->memory,
+                         &packed, error));
+    char *source = NULL, *header = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&source, &size);
+    if (!out) {
+        return PERCL_OUT_OF_MEMORY(error);
     }
-    free(source);
-    *bytes = text;
-    return ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    put_source_and_tables(out, from, &packed);
+    PERCL_TRY(close_text(out, true, &source, from, error));
+    out = open_memstream(&header, &size);
+    if (!out) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    const percl_c_prefix prefix = prefix_of(path);
+    fprintf(out,
+            "/* A network exported by percl. It needs no library and no heap. Call\n"
+            " *     %s%s"
+            " * The outputs are in the order of the output names. All these names come first\n"
+            " * below. The rest is percl's own predictor, with this model's values. */\n"
+            "#ifndef %s_MODEL_H\n#define %s_MODEL_H\n\n",
+            prefix.name, from->spellings ? usage_with_columns : usage_with_numbers, prefix.capitals,
+            prefix.capitals);
+    const bool ok = percl_write_needed_source(source, public_names, &prefix, out);
+    fputs("#endif\n", out);
+    PERCL_TRY(close_text(out, ok, &header, from, error));
+    return percl_file_write(path, header, size, error);
 }

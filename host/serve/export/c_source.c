@@ -6,17 +6,13 @@
  * It does not parse C, so the code that a header needs keeps to these rules:
  *   - It is C99 that also compiles as C++, so it has no compound literal or designated initialiser.
  *     Of the standard library it uses only what header/stand_ins.h defines.
- *   - Blank lines part the definitions. What lies between two of them is kept or dropped as a
- * whole.
+ *   - Blank lines part the definitions. What lies between two of them is kept or dropped whole.
  *   - A name belongs to the first definition that mentions it, so it is defined before it is used.
  *     A later definition of the same name is dropped, which is how stand_ins.h replaces GNU C.
  *   - Prototypes and #include lines are dropped, and every function becomes static.
  * tests/export compiles the result for every kind of model. */
-#include "serve/export/c_source.h"
-
-#include "base/sizes.h"
 #include "base/text.h"
-#include "data/table/names.h"
+#include "serve/export/export.h"
 
 #include <string.h>
 
@@ -29,7 +25,7 @@ typedef struct {
 
 typedef struct {
     paragraph *paragraphs;
-    size_t count;
+    size_t count, room;
     percl_names names; /* all at file scope, in the order of their definitions */
     bool *needed;      /* for each of those */
 } program;
@@ -110,13 +106,11 @@ static bool add_names(program *all, const paragraph *from) {
 }
 
 static bool read_paragraphs(const char *source, program *all) {
-    size_t most = 1;
-    for (const char *at = source; (at = strstr(at, "\n\n")); at++) {
-        most++;
-    }
-    all->paragraphs = percl_allocate(most, sizeof *all->paragraphs);
-    bool ok = all->paragraphs != NULL;
+    bool ok = true;
     for (const char *at = source; ok && *(at += strspn(at, "\n"));) {
+        if (!PERCL_RESERVE(all->paragraphs, all->room, all->count + 1)) {
+            return false;
+        }
         paragraph *next = &all->paragraphs[all->count++];
         *next = (paragraph){at, at, paragraph_end(at), .first_name = all->names.count};
         if (starts_with(at, "/*")) {

@@ -1,9 +1,7 @@
 /* Exporting a model: this file gathers what the C header and the ONNX file both need. */
 #include "serve/export/export.h"
 
-#include "base/error.h"
 #include "base/os/file.h"
-#include "base/sizes.h"
 #include "base/text.h"
 #include "data/table/cell.h"
 #include "data/table/read_cell.h"
@@ -99,11 +97,17 @@ static bool add_all(const percl_names *names, char mark, percl_names *texts) {
     return ok;
 }
 
-static bool list_spellings(const percl_schema *schema, const percl_column *column,
+static void clear_names(void *names) {
+    percl_names_clear(names);
+}
+
+static bool list_spellings(const percl_export *from, const percl_column *column,
                            percl_spellings *spellings) {
+    const percl_schema *schema = &from->model->encoder->schema;
     percl_names *texts = &spellings->texts;
     const char mark = schema->writing.decimal_mark;
-    bool ok = add_all(&column->categories, mark, texts) &&
+    bool ok = percl_arena_keep(from->memory, texts, clear_names, NULL) == PERCL_OK &&
+              add_all(&column->categories, mark, texts) &&
               add_all(&column->spellings, mark, texts) && add_all(&schema->missing, mark, texts);
     for (const char *const *word = percl_missing_words; ok && *word; word++) {
         ok = add_variants(*word, mark, texts);
@@ -112,33 +116,31 @@ static bool list_spellings(const percl_schema *schema, const percl_column *colum
         ok = percl_match_value(&column->categories, *word) == PERCL_NOWHERE ||
              add_variants(*word, mark, texts);
     }
-    size_t *moved = percl_allocate(texts->count, sizeof *moved);
-    spellings->values = percl_allocate(texts->count, sizeof *spellings->values);
+    spellings->values = percl_arena_allocate(from->memory, texts->count, sizeof *spellings->values);
     /* "" is no number, so the order is that of the bytes. */
-    ok = ok && moved && spellings->values && percl_names_sort(texts, moved);
+    ok = ok && spellings->values && percl_names_sort(texts, NULL);
     for (size_t i = 0; ok && i < texts->count; i++) {
         spellings->values[i] = value_of(schema, column, texts->items[i]);
     }
-    free(moved);
     return ok;
 }
 
 static bool describe_columns(percl_export *to) {
-    const size_t columns = to->model->info.columns;
-    for (size_t c = 0; c < columns; c++) {
-        const percl_column *column = percl_input_column(to->model, c);
+    const percl_model *model = to->model;
+    const size_t columns = model->info.columns;
+    const bool has_texts = model->encoder->schema.date_parts || model->encoder->numbers < columns;
+    to->input_names = (const char **)percl_arena_allocate(to->memory, columns, sizeof(char *));
+    to->spellings =
+        has_texts ? percl_arena_allocate(to->memory, columns, sizeof *to->spellings) : NULL;
+    bool ok = to->input_names && (to->spellings || !has_texts);
+    for (size_t c = 0; ok && c < columns; c++) {
+        const percl_column *column = percl_input_column(model, c);
+        to->input_names[c] = has_texts ? percl_input_name(model, c) : percl_model_column(model, c);
         to->double_inputs |= column->origin != 0;
-        if (column->role == PERCL_ROLE_NUMBER) {
-            continue;
-        }
-        to->spellings =
-            to->spellings ? to->spellings : percl_allocate(columns, sizeof *to->spellings);
-        if (!to->spellings ||
-            !list_spellings(&to->model->encoder->schema, column, &to->spellings[c])) {
-            return false;
-        }
+        ok = !has_texts || column->role == PERCL_ROLE_NUMBER ||
+             list_spellings(to, column, &to->spellings[c]);
     }
-    return true;
+    return ok;
 }
 
 static bool describe_outputs(percl_export *to) {
@@ -148,7 +150,7 @@ static bool describe_outputs(percl_export *to) {
     for (size_t t = 0; to->head.rescaled && t < info->targets; t++) {
         to->double_outputs |= model->encoder->targets[t].origin != 0;
     }
-    bool ok = true;
+    bool ok = percl_arena_keep(to->memory, &to->output_names, clear_names, NULL) == PERCL_OK;
     for (size_t j = 0; ok && j < to->outputs; j++) {
         const char *name = to->head.sorted ? NULL
                            : info->classes ? percl_model_class(model, j)
@@ -162,7 +164,7 @@ static bool describe_outputs(percl_export *to) {
 /* Each marker is listed also as its nearest float32, which is how an array may hold it. */
 static bool describe_markers(percl_export *to) {
     const percl_schema *schema = &to->model->encoder->schema;
-    to->markers = percl_allocate(2 * schema->missing.count, sizeof *to->markers);
+    to->markers = percl_arena_allocate(to->memory, 2 * schema->missing.count, sizeof *to->markers);
     for (size_t i = 0; to->markers && i < schema->missing.count; i++) {
         double marker = 0;
         if (percl_marker_number(schema->missing.items[i], schema->writing.decimal_mark, &marker) &&
@@ -175,22 +177,9 @@ static bool describe_markers(percl_export *to) {
     return to->markers != NULL;
 }
 
-static void clear(percl_export *described) {
-    for (size_t c = 0; described->spellings && c < described->model->info.columns; c++) {
-        percl_names_clear(&described->spellings[c].texts);
-        free(described->spellings[c].values);
-    }
-    percl_names_clear(&described->output_names);
-    free(described->spellings);
-    free(described->markers);
-}
-
 #ifndef PERCL_WITH_ONNX
-percl_status percl_write_onnx(const percl_export *from, void **bytes, size_t *size,
-                              percl_error *error) {
-    (void)from;
-    *bytes = NULL;
-    *size = 0;
+percl_status percl_write_onnx(const percl_export *from, const char *path, percl_error *error) {
+    (void)from, (void)path;
     return PERCL_FAIL(error, PERCL_ERROR_FILE,
                       "this percl was built without ONNX; install libprotobuf-c-dev, "
                       "protobuf-c-compiler and libonnx-dev, and build it again");
@@ -215,19 +204,11 @@ percl_status percl_model_export(const percl_model *model, const char *format, co
     }
     PERCL_TRY(percl_file_check_output(path, "export", error));
     percl_export described = {model, .head = percl_model_head(model)};
-    void *bytes = NULL;
-    size_t size = 0;
-    const bool ok = describe_columns(&described) && describe_outputs(&described) &&
-                    describe_markers(&described);
-    percl_status status = ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    if (status == PERCL_OK) {
-        status = onnx ? percl_write_onnx(&described, &bytes, &size, error)
-                      : percl_write_c_header(&described, path, &bytes, &size, error);
+    PERCL_SCRATCH(memory);
+    described.memory = &memory;
+    if (!describe_columns(&described) || !describe_outputs(&described) ||
+        !describe_markers(&described)) {
+        return PERCL_OUT_OF_MEMORY(error);
     }
-    if (status == PERCL_OK) {
-        status = percl_file_write(path, bytes, size, error);
-    }
-    free(bytes);
-    clear(&described);
-    return status;
+    return (onnx ? percl_write_onnx : percl_write_c_header)(&described, path, error);
 }

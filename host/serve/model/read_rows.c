@@ -38,6 +38,6 @@ percl_status percl_data_from_arrow_for(struct ArrowArrayStream *streams, size_t 
 percl_status percl_data_from_array_f64(const double *features, size_t rows, size_t columns,
                                        const percl_model *model, percl_data **data,
                                        percl_error *error) {
-    return percl_data_from_doubles(features, rows, columns, model ? &model->encoder->schema : NULL,
-                                   data, error);
+    return percl_data_from_values(NULL, features, rows, columns,
+                                  model ? &model->encoder->schema : NULL, data, error);
 }

@@ -1,8 +1,6 @@
 #include "serve/predict/packed.h"
 
 #include "backend/graph/buffers.h"
-#include "base/error.h"
-#include "base/sizes.h"
 
 #include <string.h>
 
@@ -23,10 +21,12 @@ const percl_instructions *percl_instructions_at(size_t index) {
     return index == 0 ? &percl_portable : NULL;
 }
 
-float *percl_allocate_lines(size_t count) {
+float *percl_allocate_lines(percl_arena *arena, size_t count) {
     const size_t padded = percl_round_up(percl_max(count, 1), PERCL_CACHE_LINE);
     const size_t bytes = percl_times(padded, sizeof(float));
-    return bytes > PTRDIFF_MAX ? NULL : aligned_alloc(PERCL_CACHE_LINE * sizeof(float), bytes);
+    float *lines =
+        bytes > PTRDIFF_MAX ? NULL : aligned_alloc(PERCL_CACHE_LINE * sizeof(float), bytes);
+    return lines && percl_arena_keep(arena, lines, free, NULL) == PERCL_OK ? lines : NULL;
 }
 
 static size_t packed_count(const percl_tensor *tensor, const percl_instructions *instructions) {
@@ -88,17 +88,14 @@ static void place_operations(percl_packed *packed, percl_buffer_place *places) {
 }
 
 percl_status percl_pack(const percl_network *network, const float *parameters, size_t members,
-                        const percl_instructions *instructions, percl_packed *packed,
-                        percl_error *error) {
-    const size_t count = network->operation_count;
-    *packed = (percl_packed){network, instructions,
-                             .operations = percl_allocate(count, sizeof *packed->operations)};
-    percl_buffer_place *places = percl_allocate(count + 1, sizeof *places);
-    if (packed->operations && places) {
-        place_operations(packed, places);
-        packed->parameters = percl_allocate_lines(percl_times(members, packed->member_size));
-    }
-    free(places);
+                        const percl_instructions *instructions, percl_arena *arena,
+                        percl_packed *packed, percl_error *error) {
+    *packed = (percl_packed){.network = network, .instructions = instructions};
+    percl_buffer_place *places = NULL;
+    PERCL_TRY_ALLOCATE(arena, packed->operations, network->operation_count, error);
+    PERCL_TRY_ALLOCATE(arena, places, network->operation_count + 1, error);
+    place_operations(packed, places);
+    packed->parameters = percl_allocate_lines(arena, percl_times(members, packed->member_size));
     if (!packed->parameters) {
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -111,12 +108,6 @@ percl_status percl_pack(const percl_network *network, const float *parameters, s
         }
     }
     return PERCL_OK;
-}
-
-void percl_packed_clear(percl_packed *packed) {
-    free(packed->operations);
-    free(packed->parameters);
-    *packed = (percl_packed){0};
 }
 
 void percl_packed_forward(const percl_packed *packed, size_t member, size_t operations,

@@ -13,6 +13,7 @@
 
 #include "backend/graph/network.h"
 #include "backend/graph/sparse.h"
+#include "base/arena.h"
 
 /* The floats of a line in the library. That is a cache line, and also the widest vector. */
 enum { PERCL_CACHE_LINE = 16 };
@@ -88,14 +89,13 @@ typedef struct {
 } percl_packed;
 
 /* Borrows the network, and copies `parameters`, which are [members, the network's count]. The
- * result needs clearing also after a failure. */
+ * arena owns the result's arrays. */
 percl_status percl_pack(const percl_network *network, const float *parameters, size_t members,
-                        const percl_instructions *instructions, percl_packed *packed,
-                        percl_error *error);
-void percl_packed_clear(percl_packed *packed);
+                        const percl_instructions *instructions, percl_arena *arena,
+                        percl_packed *packed, percl_error *error);
 
-/* Uninitialised floats that start on a cache line. The caller releases them with free(). */
-float *percl_allocate_lines(size_t count);
+/* Uninitialised floats that start on a cache line. NULL if there is no memory. */
+float *percl_allocate_lines(percl_arena *arena, size_t count);
 
 /* Runs a member's first `operations` operations on `inputs`, [rows, the network's inputs], and
  * writes the last one's outputs. With `entries`, the inputs are spans of those. `scratch` starts on

@@ -4,9 +4,7 @@
 #include "serve/predict/predictor.h"
 
 #include "backend/engines/engines.h"
-#include "base/error.h"
 #include "base/os/process.h"
-#include "base/sizes.h"
 #include "options/options.h"
 #include "serve/predict/packed.h"
 #include "serve/predict/raw_rows.h"
@@ -56,7 +54,7 @@ typedef struct {
 typedef struct {
     percl_device *device;
     workspace work;
-    percl_recipe *recipes; /* [members] */
+    percl_arena memory; /* for the workspace and the plan */
     percl_plan plan;
     percl_engine *engine;
 } device_runner;
@@ -67,6 +65,7 @@ struct percl_prepared {
     bool named; /* an option names a device, so these two stay empty */
     percl_packed packed;
     workspace workspaces[CALLERS];
+    percl_arena memory;
 
     /* Calls on the device take turns, and work only in the process that opened the predictor. */
     long process;
@@ -82,27 +81,18 @@ static size_t rows_for_values(const percl_model *model, size_t values) {
     return percl_divide_up(values, network->inputs + model->members * network->outputs);
 }
 
-/* Fills a zeroed workspace, which needs clearing also after a failure. */
 static percl_status create_workspace(const percl_model *model, size_t rows, size_t scratch_size,
-                                     workspace *work, percl_error *error) {
+                                     percl_arena *arena, workspace *work, percl_error *error) {
     const size_t members = model->members, outputs = model->network->outputs;
     work->rows = rows;
-    work->inputs = percl_allocate_lines(percl_times(rows, model->network->inputs));
-    work->queries = percl_allocate(members, sizeof *work->queries);
-    work->z = percl_allocate_lines(percl_times(rows, members * outputs));
-    work->mean = percl_allocate(outputs + percl_max(outputs, members), sizeof *work->mean);
-    work->scratch = percl_allocate_lines(scratch_size);
+    work->inputs = percl_allocate_lines(arena, percl_times(rows, model->network->inputs));
+    work->queries = percl_arena_allocate(arena, members, sizeof *work->queries);
+    work->z = percl_allocate_lines(arena, percl_times(rows, members * outputs));
+    work->mean = percl_arena_allocate(arena, outputs + percl_max(outputs, members), sizeof(double));
+    work->scratch = percl_allocate_lines(arena, scratch_size);
     return work->inputs && work->queries && work->z && work->mean && work->scratch
                ? PERCL_OK
                : PERCL_OUT_OF_MEMORY(error);
-}
-
-static void clear_workspace(const workspace *work) {
-    free(work->inputs);
-    free(work->queries);
-    free(work->z);
-    free(work->mean);
-    free(work->scratch);
 }
 
 /* The data set's entries if its rows stay sparse on their way into the network, and else NULL. */
@@ -195,9 +185,10 @@ static percl_status run_chunks(const request *asked, const workspace *work,
 
 /* On the host */
 
-static percl_status pack_model(const percl_model *model, percl_packed *packed, percl_error *error) {
+static percl_status pack_model(const percl_model *model, percl_arena *arena, percl_packed *packed,
+                               percl_error *error) {
     return percl_pack(model->network, model->parameters, model->members, percl_instructions_at(0),
-                      packed, error);
+                      arena, packed, error);
 }
 
 /* NULL if all are taken. */
@@ -222,21 +213,14 @@ static percl_status run_on_host(struct percl_prepared *prepared, const request *
         return status;
     }
     const percl_model *model = asked->model;
-    const size_t most_rows = percl_min(rows_for_values(model, DATA_VALUES), DATA_MOST_ROWS);
-    percl_packed own = {0};
-    const percl_packed *packed = ready ? &prepared->packed : &own;
+    const size_t rows = percl_min(percl_min(rows_for_values(model, DATA_VALUES), DATA_MOST_ROWS),
+                                  asked->source.rows);
+    PERCL_SCRATCH(memory);
+    percl_packed packed = ready ? prepared->packed : (percl_packed){0};
     workspace work = {0};
-    percl_status status = ready ? PERCL_OK : pack_model(model, &own, error);
-    if (status == PERCL_OK) {
-        status = create_workspace(model, percl_min(asked->source.rows, most_rows),
-                                  packed->scratch_size, &work, error);
-    }
-    if (status == PERCL_OK) {
-        status = run_chunks(asked, &work, packed, NULL, error);
-    }
-    clear_workspace(&work);
-    percl_packed_clear(&own);
-    return status;
+    PERCL_TRY(ready ? PERCL_OK : pack_model(model, &memory, &packed, error));
+    PERCL_TRY(create_workspace(model, rows, packed.scratch_size, &memory, &work, error));
+    return run_chunks(asked, &work, &packed, NULL, error);
 }
 
 /* On a device */
@@ -246,18 +230,16 @@ static percl_status start_runner(device_runner *runner, const percl_model *model
                                  percl_error *error) {
     const size_t usual = percl_max(rows_for_values(model, DEVICE_VALUES), DEVICE_LEAST_ROWS);
     const size_t rows = percl_min(percl_min(usual, DEVICE_MOST_ROWS), percl_max(most_rows, 1));
-    PERCL_TRY(create_workspace(model, rows, 0, &runner->work, error));
+    PERCL_TRY(create_workspace(model, rows, 0, &runner->memory, &runner->work, error));
     memset(runner->work.inputs, 0, rows * model->network->inputs * sizeof(float));
-    runner->recipes = percl_allocate(model->members, sizeof *runner->recipes);
-    if (!runner->recipes) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    percl_recipe *recipes = NULL;
+    PERCL_TRY_ALLOCATE(&runner->memory, recipes, model->members, error);
     for (size_t m = 0; m < model->members; m++) {
-        runner->recipes[m].network = model->network;
+        recipes[m].network = model->network;
     }
     runner->plan =
         (percl_plan){.data = {rows, model->network->inputs, .features = runner->work.inputs},
-                     .models = runner->recipes,
+                     .models = recipes,
                      .model_count = model->members,
                      .batch = rows};
     percl_engine *engine = NULL;
@@ -267,12 +249,11 @@ static percl_status start_runner(device_runner *runner, const percl_model *model
                               model->parameters, error);
 }
 
-static void stop_runner(const device_runner *runner) {
+static void stop_runner(device_runner *runner) {
     if (runner->engine) {
         runner->engine->ops->close(runner->engine);
     }
-    clear_workspace(&runner->work);
-    free(runner->recipes);
+    percl_arena_clear(&runner->memory);
 }
 
 static percl_status open_own_device(const percl_predictor *predictor, const percl_options *options,
@@ -300,13 +281,9 @@ static percl_status run_on_own_device(const percl_predictor *predictor, const re
 
 static percl_status run_on_callers_device(percl_device *device, const request *asked,
                                           percl_error *error) {
-    device_runner runner = {.device = device};
-    percl_status status = start_runner(&runner, asked->model, asked->source.rows, error);
-    if (status == PERCL_OK) {
-        status = run_chunks(asked, &runner.work, NULL, &runner, error);
-    }
-    stop_runner(&runner);
-    return status;
+    PERCL_CLEARED_BY(stop_runner) device_runner runner = {.device = device};
+    PERCL_TRY(start_runner(&runner, asked->model, asked->source.rows, error));
+    return run_chunks(asked, &runner.work, NULL, &runner, error);
 }
 
 /* Chooses between the host and a device, as "Where rows run" in docs/serving.md describes. */
@@ -356,11 +333,12 @@ static percl_status prepare(const percl_predictor *predictor, const percl_option
     if (prepared->named) {
         return open_own_device(predictor, options, error);
     }
-    PERCL_TRY(pack_model(model, &prepared->packed, error));
+    PERCL_TRY(pack_model(model, &prepared->memory, &prepared->packed, error));
     const size_t rows = percl_min(prepared->packed.block_rows, rows_for_values(model, RAW_VALUES));
     for (workspace *work = prepared->workspaces; work < prepared->workspaces + CALLERS; work++) {
         atomic_init(&work->taken, false);
-        PERCL_TRY(create_workspace(model, rows, prepared->packed.scratch_size, work, error));
+        PERCL_TRY(create_workspace(model, rows, prepared->packed.scratch_size, &prepared->memory,
+                                   work, error));
     }
     return PERCL_OK;
 }
@@ -393,10 +371,7 @@ void percl_predictor_close(percl_predictor *predictor) {
             percl_device_close(prepared->runner.device);
             percl_lock_free(prepared->lock);
         }
-        for (size_t i = 0; i < CALLERS; i++) {
-            clear_workspace(&prepared->workspaces[i]);
-        }
-        percl_packed_clear(&prepared->packed);
+        percl_arena_clear(&prepared->memory);
     }
     free(prepared);
     free(predictor);
@@ -474,15 +449,6 @@ percl_status percl_predictor_predict(const percl_predictor *predictor, const dou
     const percl_raw_rows raw = percl_raw_rows_of(predictor->model, numbers, texts, rows);
     return predict(predictor, NULL, &raw, (results){predictions, probabilities, .doubles = true},
                    __func__, error);
-}
-
-size_t percl_predictor_count_unseen(const percl_predictor *predictor, const double *numbers,
-                                    const char *const *texts, size_t rows, size_t *counts) {
-    if (!predictor) {
-        return 0;
-    }
-    const percl_raw_rows raw = percl_raw_rows_of(predictor->model, numbers, texts, rows);
-    return percl_count_unseen(&raw, counts);
 }
 
 percl_status percl_predictor_predict_data(const percl_predictor *predictor, const percl_data *data,

@@ -1,8 +1,7 @@
 #include "serve/predict/raw_rows.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
 #include "data/table/cell.h"
+#include "serve/predict/predictor.h"
 
 #include <math.h>
 #include <string.h>
@@ -82,14 +81,19 @@ percl_status percl_encode_raw_rows(const percl_raw_rows *raw, percl_range rows, 
     return PERCL_OK;
 }
 
-size_t percl_count_unseen(const percl_raw_rows *raw, size_t *counts) {
+size_t percl_predictor_count_unseen(const percl_predictor *predictor, const double *numbers,
+                                    const char *const *texts, size_t rows, size_t *counts) {
+    if (!predictor) {
+        return 0;
+    }
+    const percl_raw_rows raw = percl_raw_rows_of(predictor->model, numbers, texts, rows);
     size_t total = 0;
-    for (size_t c = 0; c < raw->model->info.columns; c++) {
-        const percl_column *column = percl_input_column(raw->model, c);
+    for (size_t c = 0; c < raw.model->info.columns; c++) {
+        const percl_column *column = percl_input_column(raw.model, c);
         size_t count = 0;
-        for (size_t row = 0; column->role == PERCL_ROLE_CATEGORY && row < raw->rows; row++) {
+        for (size_t row = 0; column->role == PERCL_ROLE_CATEGORY && row < rows; row++) {
             double x = 0;
-            count += read_cell(raw, row, c, &x, NULL) == PERCL_OK &&
+            count += read_cell(&raw, row, c, &x, NULL) == PERCL_OK &&
                      x == (double)column->categories.count;
         }
         total += count;

@@ -22,7 +22,4 @@ percl_raw_rows percl_raw_rows_of(const percl_model *model, const double *numbers
 percl_status percl_encode_raw_rows(const percl_raw_rows *raw, percl_range rows, float *inputs,
                                    percl_error *error);
 
-/* See percl_predictor_count_unseen. */
-size_t percl_count_unseen(const percl_raw_rows *raw, size_t *counts);
-
 #endif

@@ -121,7 +121,7 @@ static const char *read_date(percl_graph *graph, const char *date, const percl_c
     const char *packed = pack(graph, n[0], n[1], n[2]);
     if (*places) {
         const char *year = n[places[0] - '0'];
-        const char *last = percl_graph_double(graph, column->last_year);
+        const char *last = wide_scalar(graph, column->last_year);
         const char *back = left_over(graph, binary(graph, "Sub", last, year), 100);
         year = choose(graph, matches(graph, texts[places[0] - '0'], "\\d\\d"),
                       binary(graph, "Sub", last, back), year);
@@ -137,8 +137,7 @@ static const char *days_since_1970(percl_graph *graph, const char *packed) {
     const char *year = binary(graph, "Sub", whole_times(graph, packed, 10000),
                               one_if(graph, with_double(graph, "Less", month, 3)));
     month = left_over(graph, with_double(graph, "Add", month, 9), 12);
-    const char *days =
-        whole_times(graph, add_times(graph, percl_graph_double(graph, 2), month, 153), 5);
+    const char *days = whole_times(graph, add_times(graph, wide_scalar(graph, 2), month, 153), 5);
     days = add_times(graph, binary(graph, "Add", days, left_over(graph, packed, 100)), year, 365);
     days = add_times(graph, days, whole_times(graph, year, 4), 1);
     days = add_times(graph, days, whole_times(graph, year, 100), -1);
@@ -149,7 +148,7 @@ static const char *days_since_1970(percl_graph *graph, const char *packed) {
 /* Whether there is such a day: one before the next month's first, in a year after 0. */
 static const char *exists(percl_graph *graph, const char *packed, const char *days) {
     const char *next_month =
-        add_times(graph, percl_graph_double(graph, 101), whole_times(graph, packed, 100), 100);
+        add_times(graph, wide_scalar(graph, 101), whole_times(graph, packed, 100), 100);
     return binary(graph, "And", binary(graph, "Less", days, days_since_1970(graph, next_month)),
                   with_double(graph, "Greater", packed, 10000));
 }

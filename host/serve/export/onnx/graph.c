@@ -1,12 +1,10 @@
 #include "serve/export/onnx/graph.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/os/file.h"
 #include "base/text.h"
 #include "data/table/names.h"
 
 #include <onnx.pb-c.h>
-#include <stdalign.h>
 #include <string.h>
 
 /* The first are old enough for every runtime in use. Only splitting strings needs the later. */
@@ -15,46 +13,39 @@ enum { MOST_ATTRIBUTES = 3 };
 
 static char ml_domain[] = "ai.onnx.ml";
 
-typedef struct block {
-    struct block *previous;
-    alignas(max_align_t) unsigned char bytes[];
-} block;
-
-/* Pointers to messages, as protobuf-c takes a repeated field. */
-typedef struct {
-    void **items;
-    size_t count, capacity;
-} list;
-
 typedef struct {
     Onnx__NodeProto message;
     char *outputs[2];
     Onnx__AttributeProto *attributes[MOST_ATTRIBUTES];
 } node;
 
+/* Pointers to messages, as protobuf-c takes a repeated field. */
+typedef struct {
+    void **items;
+    size_t count, room;
+} list;
+
 struct percl_graph {
-    block *memory;
+    percl_arena *memory;
     percl_names names; /* of all values */
     list nodes, constants, inputs, outputs, notes;
     node *latest;
+    Onnx__AttributeProto discarded; /* takes what is written to an attribute after a failure */
     bool looks_up, splits_strings, failed;
 };
 
-percl_graph *percl_graph_create(void) {
-    return percl_allocate(1, sizeof(percl_graph));
+percl_graph *percl_graph_create(percl_arena *memory) {
+    percl_graph *graph = percl_arena_allocate(memory, 1, sizeof *graph);
+    if (graph) {
+        graph->memory = memory;
+    }
+    return graph;
 }
 
 void *percl_graph_allocate(percl_graph *graph, size_t count, size_t size) {
-    block *added = graph->failed
-                       ? NULL
-                       : percl_allocate(1, percl_plus(sizeof *added, percl_times(count, size)));
+    void *added = graph->failed ? NULL : percl_arena_allocate(graph->memory, count, size);
     graph->failed = !added;
-    if (!added) {
-        return NULL;
-    }
-    added->previous = graph->memory;
-    graph->memory = added;
-    return added->bytes;
+    return added;
 }
 
 static void *copy(percl_graph *graph, const void *values, size_t count, size_t size) {
@@ -63,18 +54,10 @@ static void *copy(percl_graph *graph, const void *values, size_t count, size_t s
 }
 
 static void append(percl_graph *graph, list *to, void *message) {
-    if (to->count == to->capacity) {
-        const size_t capacity = 2 * to->count + 4;
-        void **items = (void **)percl_graph_allocate(graph, capacity, sizeof *items);
-        if (!items) {
-            return;
-        }
-        for (size_t i = 0; i < to->count; i++) {
-            items[i] = to->items[i];
-        }
-        *to = (list){items, to->count, capacity};
+    graph->failed = graph->failed || !PERCL_RESERVE(to->items, to->room, to->count + 1);
+    if (!graph->failed) {
+        to->items[to->count++] = message;
     }
-    to->items[to->count++] = message;
 }
 
 /* A name that no other value has. */
@@ -175,39 +158,22 @@ static const char *add_constant(percl_graph *graph, percl_onnx_type type, const 
     return tensor->name;
 }
 
-static const char *add_copy(percl_graph *graph, percl_onnx_type type, const void *values,
-                            size_t size, size_t count) {
-    return add_constant(graph, type, copy(graph, values, count, size), size, 1, &count);
-}
-
 const char *percl_graph_tensor(percl_graph *graph, const float *values, size_t rank,
                                const size_t *shape) {
     return add_constant(graph, PERCL_ONNX_FLOAT, values, sizeof *values, rank, shape);
 }
 
-const char *percl_graph_floats(percl_graph *graph, const float *values, size_t count) {
-    return percl_graph_tensor(graph, values, 1, &count);
-}
-
-const char *percl_graph_number(percl_graph *graph, float number) {
-    return add_copy(graph, PERCL_ONNX_FLOAT, &number, sizeof number, 1);
-}
-
-const char *percl_graph_doubles(percl_graph *graph, const double *values, size_t count) {
-    return add_copy(graph, PERCL_ONNX_DOUBLE, values, sizeof *values, count);
-}
-
-const char *percl_graph_double(percl_graph *graph, double number) {
-    return percl_graph_doubles(graph, &number, 1);
-}
-
-const char *percl_graph_indices(percl_graph *graph, const int64_t *values, size_t count) {
-    return add_copy(graph, PERCL_ONNX_INT64, values, sizeof *values, count);
+const char *percl_graph_vector(percl_graph *graph, percl_onnx_type type, const void *values,
+                               size_t count) {
+    const size_t size = type == PERCL_ONNX_STRING  ? sizeof(ProtobufCBinaryData)
+                        : type == PERCL_ONNX_FLOAT ? 4
+                                                   : 8;
+    return add_constant(graph, type, copy(graph, values, count, size), size, 1, &count);
 }
 
 const char *percl_graph_string(percl_graph *graph, const char *text) {
     const ProtobufCBinaryData bytes = bytes_of(text);
-    return add_copy(graph, PERCL_ONNX_STRING, &bytes, sizeof bytes, 1);
+    return percl_graph_vector(graph, PERCL_ONNX_STRING, &bytes, 1);
 }
 
 const char *percl_graph_node_of(percl_graph *graph, const char *operation,
@@ -242,52 +208,49 @@ void percl_graph_spare_output(percl_graph *graph) {
     }
 }
 
-static void add_attribute(percl_graph *graph, const char *name, Onnx__AttributeProto attribute) {
-    attribute.name = (char *)name;
-    attribute.has_type = true;
-    Onnx__AttributeProto *kept = copy(graph, &attribute, 1, sizeof attribute);
-    if (kept) {
-        graph->latest->attributes[graph->latest->message.n_attribute++] = kept;
+#define OF_TYPE(type) ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##type
+
+/* Gives the latest node an attribute, whose value the caller then fills in. */
+static Onnx__AttributeProto *add_attribute(percl_graph *graph, const char *name,
+                                           Onnx__AttributeProto__AttributeType type) {
+    Onnx__AttributeProto *added = percl_graph_allocate(graph, 1, sizeof *added);
+    if (!added) {
+        return &graph->discarded;
     }
+    onnx__attribute_proto__init(added);
+    added->name = (char *)name;
+    added->has_type = true;
+    added->type = type;
+    added->has_i = type == OF_TYPE(INT);
+    added->has_f = type == OF_TYPE(FLOAT);
+    added->has_s = type == OF_TYPE(STRING);
+    return graph->latest->attributes[graph->latest->message.n_attribute++] = added;
 }
 
 void percl_graph_attribute(percl_graph *graph, const char *name, int64_t value) {
-    Onnx__AttributeProto attribute = ONNX__ATTRIBUTE_PROTO__INIT;
-    attribute.type = ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INT;
-    attribute.has_i = true;
-    attribute.i = value;
-    add_attribute(graph, name, attribute);
+    add_attribute(graph, name, OF_TYPE(INT))->i = value;
 }
 
 void percl_graph_text_attribute(percl_graph *graph, const char *name, const char *text) {
-    Onnx__AttributeProto attribute = ONNX__ATTRIBUTE_PROTO__INIT;
-    attribute.type = ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__STRING;
-    attribute.has_s = true;
-    attribute.s = (ProtobufCBinaryData){strlen(text), copy(graph, text, strlen(text), 1)};
-    add_attribute(graph, name, attribute);
+    const ProtobufCBinaryData bytes = {strlen(text), copy(graph, text, strlen(text), 1)};
+    add_attribute(graph, name, OF_TYPE(STRING))->s = bytes;
 }
 
 const char *percl_graph_look_up(percl_graph *graph, const char *strings, char *const *keys,
                                 const float *values, size_t count, float other) {
     const char *result = percl_graph_node(graph, "LabelEncoder", strings, NULL, NULL);
-    Onnx__AttributeProto from = ONNX__ATTRIBUTE_PROTO__INIT, to = from, otherwise = from;
-    from.type = ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__STRINGS;
-    from.strings = percl_graph_allocate(graph, from.n_strings = count, sizeof *from.strings);
-    if (!from.strings) {
+    Onnx__AttributeProto *from = add_attribute(graph, "keys_strings", OF_TYPE(STRINGS));
+    Onnx__AttributeProto *to = add_attribute(graph, "values_floats", OF_TYPE(FLOATS));
+    add_attribute(graph, "default_float", OF_TYPE(FLOAT))->f = other;
+    from->strings = percl_graph_allocate(graph, count, sizeof *from->strings);
+    if (!from->strings) {
         return NULL;
     }
     for (size_t i = 0; i < count; i++) {
-        from.strings[i] = bytes_of(keys[i]);
+        from->strings[i] = bytes_of(keys[i]);
     }
-    to.type = ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__FLOATS;
-    to.n_floats = count;
-    to.floats = (float *)values;
-    otherwise.type = ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__FLOAT;
-    otherwise.has_f = true;
-    otherwise.f = other;
-    add_attribute(graph, "keys_strings", from);
-    add_attribute(graph, "values_floats", to);
-    add_attribute(graph, "default_float", otherwise);
+    from->n_strings = to->n_floats = count;
+    to->floats = (float *)values;
     graph->latest->message.domain = ml_domain;
     graph->looks_up = true;
     return result;
@@ -296,12 +259,12 @@ const char *percl_graph_look_up(percl_graph *graph, const char *strings, char *c
 void percl_graph_note(percl_graph *graph, const char *key, const char *text) {
     Onnx__StringStringEntryProto note = ONNX__STRING_STRING_ENTRY_PROTO__INIT;
     note.key = (char *)key;
-    note.value = (char *)text;
     graph->failed |= !text;
+    note.value = text ? copy(graph, text, strlen(text) + 1, 1) : NULL;
     append(graph, &graph->notes, copy(graph, &note, 1, sizeof note));
 }
 
-static percl_status pack(const percl_graph *graph, void **bytes, size_t *size, percl_error *error) {
+static percl_status write_file(const percl_graph *graph, const char *path, percl_error *error) {
     Onnx__GraphProto message = ONNX__GRAPH_PROTO__INIT;
     message.name = "percl";
     message.n_input = graph->inputs.count;
@@ -331,30 +294,26 @@ static percl_status pack(const percl_graph *graph, void **bytes, size_t *size, p
     model.n_metadata_props = graph->notes.count;
     model.metadata_props = (Onnx__StringStringEntryProto **)graph->notes.items;
     model.graph = &message;
-    *size = onnx__model_proto__get_packed_size(&model);
-    if (*size > INT32_MAX) {
+    const size_t size = onnx__model_proto__get_packed_size(&model);
+    if (size > INT32_MAX) {
         return PERCL_FAIL(
             error, PERCL_ERROR_DATA,
             "the model's weights pass the 2 GB of an ONNX file; use a smaller network");
     }
-    *bytes = percl_allocate(*size, 1);
-    if (!*bytes) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    onnx__model_proto__pack(&model, *bytes);
-    return PERCL_OK;
+    uint8_t *bytes = NULL;
+    PERCL_TRY_ALLOCATE(graph->memory, bytes, size, error);
+    onnx__model_proto__pack(&model, bytes);
+    return percl_file_write(path, bytes, size, error);
 }
 
-percl_status percl_graph_finish(percl_graph *graph, void **bytes, size_t *size,
-                                percl_error *error) {
+percl_status percl_graph_finish(percl_graph *graph, const char *path, percl_error *error) {
     const percl_status status =
-        graph->failed ? PERCL_OUT_OF_MEMORY(error) : pack(graph, bytes, size, error);
-    while (graph->memory) {
-        block *next = graph->memory->previous;
-        free(graph->memory);
-        graph->memory = next;
+        graph->failed ? PERCL_OUT_OF_MEMORY(error) : write_file(graph, path, error);
+    const list lists[] = {graph->nodes, graph->constants, graph->inputs, graph->outputs,
+                          graph->notes};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+        free((void *)lists[i].items);
     }
     percl_names_clear(&graph->names);
-    free(graph);
     return status;
 }

@@ -3,7 +3,7 @@
 #ifndef PERCL_SERVE_ONNX_GRAPH_H
 #define PERCL_SERVE_ONNX_GRAPH_H
 
-#include <percl/status.h>
+#include "base/arena.h"
 
 typedef struct percl_graph percl_graph;
 
@@ -15,8 +15,8 @@ typedef enum {
     PERCL_ONNX_DOUBLE = 11
 } percl_onnx_type;
 
-/* NULL if there is no memory. */
-percl_graph *percl_graph_create(void);
+/* NULL if there is no memory. The graph lies in the arena, and must be finished. */
+percl_graph *percl_graph_create(percl_arena *memory);
 
 /* Zeroed memory that lasts as long as the graph, or NULL. */
 void *percl_graph_allocate(percl_graph *graph, size_t count, size_t size);
@@ -28,17 +28,14 @@ const char *percl_graph_input(percl_graph *graph, const char *name, percl_onnx_t
 void percl_graph_output(percl_graph *graph, const char *name, const char *value,
                         percl_onnx_type type, size_t columns);
 
-/* Constants. Arrays of floats and texts are borrowed, and the others copied. */
+/* Constants. A tensor's floats and a string's text are borrowed, and a vector is copied. */
 const char *percl_graph_tensor(percl_graph *graph, const float *values, size_t rank,
                                const size_t *shape);
-const char *percl_graph_floats(percl_graph *graph, const float *values, size_t count);
-const char *percl_graph_number(percl_graph *graph, float number);
-const char *percl_graph_doubles(percl_graph *graph, const double *values, size_t count);
-const char *percl_graph_double(percl_graph *graph, double number);
-const char *percl_graph_indices(percl_graph *graph, const int64_t *values, size_t count);
+const char *percl_graph_vector(percl_graph *graph, percl_onnx_type type, const void *values,
+                               size_t count);
 const char *percl_graph_string(percl_graph *graph, const char *text);
 
-/* The inputs end at the first NULL. */
+/* The inputs end at the first NULL. The name of the operation is copied. */
 const char *percl_graph_node(percl_graph *graph, const char *operation, const char *a,
                              const char *b, const char *c);
 const char *percl_graph_node_of(percl_graph *graph, const char *operation,
@@ -53,13 +50,21 @@ void percl_graph_attribute(percl_graph *graph, const char *name, int64_t value);
 void percl_graph_text_attribute(percl_graph *graph, const char *name, const char *text);
 void percl_graph_spare_output(percl_graph *graph);
 
-/* Adds to the metadata, and borrows the text. NULL stands for a failed allocation. */
+/* Adds to the metadata, and copies the text. NULL stands for a failed allocation. */
 void percl_graph_note(percl_graph *graph, const char *key, const char *text);
 
-/* Frees the graph, whatever the result. The caller frees the bytes. */
-percl_status percl_graph_finish(percl_graph *graph, void **bytes, size_t *size, percl_error *error);
+/* Writes the graph to a file. */
+percl_status percl_graph_finish(percl_graph *graph, const char *path, percl_error *error);
 
 /* Short ways to add common nodes, so that a formula reads as one. */
+
+static inline const char *scalar(percl_graph *graph, float value) {
+    return percl_graph_vector(graph, PERCL_ONNX_FLOAT, &value, 1);
+}
+
+static inline const char *wide_scalar(percl_graph *graph, double value) {
+    return percl_graph_vector(graph, PERCL_ONNX_DOUBLE, &value, 1);
+}
 
 static inline const char *unary(percl_graph *graph, const char *operation, const char *x) {
     return percl_graph_node(graph, operation, x, NULL, NULL);
@@ -78,17 +83,17 @@ static inline const char *choose(percl_graph *graph, const char *truths, const c
 /* Combines every row of x with a constant vector. */
 static inline const char *with(percl_graph *graph, const char *operation, const char *x,
                                const float *values, size_t count) {
-    return binary(graph, operation, x, percl_graph_floats(graph, values, count));
+    return binary(graph, operation, x, percl_graph_vector(graph, PERCL_ONNX_FLOAT, values, count));
 }
 
 static inline const char *with_number(percl_graph *graph, const char *operation, const char *x,
                                       float number) {
-    return binary(graph, operation, x, percl_graph_number(graph, number));
+    return binary(graph, operation, x, scalar(graph, number));
 }
 
 static inline const char *with_double(percl_graph *graph, const char *operation, const char *x,
                                       double number) {
-    return binary(graph, operation, x, percl_graph_double(graph, number));
+    return binary(graph, operation, x, wide_scalar(graph, number));
 }
 
 static inline const char *along_rows(percl_graph *graph, const char *operation, const char *a,
@@ -105,7 +110,7 @@ static inline const char *cast(percl_graph *graph, const char *x, percl_onnx_typ
 }
 
 static inline const char *integer(percl_graph *graph, int64_t value) {
-    return percl_graph_indices(graph, &value, 1);
+    return percl_graph_vector(graph, PERCL_ONNX_INT64, &value, 1);
 }
 
 /* [rows, 1] */

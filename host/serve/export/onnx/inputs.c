@@ -1,7 +1,5 @@
 #include "serve/export/onnx/inputs.h"
 
-#include "base/sizes.h"
-
 #include <math.h>
 
 /* data/encode/feature.c branches on each feature, which a graph cannot do. So here one formula
@@ -137,7 +135,7 @@ static const char *look_up(percl_graph *graph, const percl_export *from, size_t 
  * ones, it would give none. So an extra row of text goes on top, and is dropped afterwards. */
 static const char *add_extra_row(percl_graph *graph, const char *strings) {
     const char *extra = binary(graph, "Expand", percl_graph_string(graph, "x"),
-                               percl_graph_indices(graph, (int64_t[]){1, 1}, 2));
+                               percl_graph_vector(graph, PERCL_ONNX_INT64, (int64_t[]){1, 1}, 2));
     const char *rows = binary(graph, "Concat", extra, strings);
     percl_graph_attribute(graph, "axis", 0);
     return rows;
@@ -164,8 +162,7 @@ static const char *read_dates(percl_graph *graph, const percl_export *from, size
     if (dates->stray_text) {
         /* Text without a digit is surely no date, whereas other text may be one that only percl
          * reads. */
-        known = choose(graph, percl_onnx_has_digit(graph, strings), known,
-                       percl_graph_number(graph, NAN));
+        known = choose(graph, percl_onnx_has_digit(graph, strings), known, scalar(graph, NAN));
     }
     const percl_range parts = percl_input_features(from->model, column);
     for (size_t i = parts.first; i < parts.first + parts.count; i++) {
@@ -173,25 +170,41 @@ static const char *read_dates(percl_graph *graph, const percl_export *from, size
         features[i] = drop_extra_row(graph, binary(graph, "Add", part, known));
     }
     const char *taken = binary(graph, "Or", readable, unary(graph, "IsNaN", known));
-    return drop_extra_row(
-        graph, choose(graph, taken, percl_graph_number(graph, 0), percl_graph_number(graph, NAN)));
+    return drop_extra_row(graph, choose(graph, taken, scalar(graph, 0), scalar(graph, NAN)));
 }
 
-/* `values`, with NaN where the input that they come from holds a marker of a missing value. */
-static const char *without_markers(percl_graph *graph, const percl_export *from, const char *input,
-                                   const char *values) {
+/* Reads an input that holds `count` of the encoder's numbers, from the feature `first` on. The
+ * result is floats, with NaN where the input holds a marker of a missing value. */
+static const char *read_numbers(percl_graph *graph, const percl_export *from, const char *input,
+                                bool doubles, size_t first, size_t count) {
+    const char *values = input;
+    double *origins = doubles ? percl_graph_allocate(graph, count, sizeof *origins) : NULL;
+    if (origins) {
+        for (size_t i = 0; i < count; i++) {
+            origins[i] = from->model->encoder->features[first + i].origin;
+        }
+        values = binary(graph, "Sub", input,
+                        percl_graph_vector(graph, PERCL_ONNX_DOUBLE, origins, count));
+        values = cast(graph, values, PERCL_ONNX_FLOAT);
+    }
     for (size_t i = 0; i < from->marker_count; i++) {
         const char *marked =
             with_double(graph, "Equal", cast(graph, input, PERCL_ONNX_DOUBLE), from->markers[i]);
-        values = choose(graph, marked, percl_graph_number(graph, NAN), values);
+        values = choose(graph, marked, scalar(graph, NAN), values);
     }
     return values;
 }
 
-/* [rows, features], from an input for each column. */
+/* [rows, features], from an input for each column, or from one input if every column is a number.
+ */
 static const char *read_columns(percl_graph *graph, const percl_export *from, const char **faults) {
     const size_t columns = from->model->info.columns,
                  count = percl_feature_count(from->model->encoder);
+    if (!from->spellings) {
+        const percl_onnx_type type = from->double_inputs ? PERCL_ONNX_DOUBLE : PERCL_ONNX_FLOAT;
+        const char *input = percl_graph_input(graph, "input", type, count);
+        return read_numbers(graph, from, input, from->double_inputs, 0, count);
+    }
     const char **inputs = (const char **)percl_graph_allocate(graph, columns, sizeof *inputs);
     const char **features = (const char **)percl_graph_allocate(graph, count, sizeof *features);
     if (!inputs || !features) {
@@ -201,7 +214,7 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
         const percl_column *column = percl_input_column(from->model, c);
         const percl_onnx_type number = column->origin != 0 ? PERCL_ONNX_DOUBLE : PERCL_ONNX_FLOAT;
         inputs[c] =
-            percl_graph_input(graph, percl_input_name(from->model, c),
+            percl_graph_input(graph, from->input_names[c],
                               column->role == PERCL_ROLE_NUMBER ? number : PERCL_ONNX_STRING, 1);
     }
     for (size_t c = 0; c < columns; c++) {
@@ -213,34 +226,14 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
         } else if (column->role == PERCL_ROLE_CATEGORY) {
             const char *texts = trim(graph, add_extra_row(graph, inputs[c]));
             features[column->slot] = drop_extra_row(graph, look_up(graph, from, c, texts));
-        } else if (column->origin != 0) {
-            features[column->slot] =
-                without_markers(graph, from, inputs[c],
-                                cast(graph, with_double(graph, "Sub", inputs[c], column->origin),
-                                     PERCL_ONNX_FLOAT));
         } else {
-            features[column->slot] = without_markers(graph, from, inputs[c], inputs[c]);
+            features[column->slot] =
+                read_numbers(graph, from, inputs[c], column->origin != 0, column->slot, 1);
         }
     }
     const char *all = percl_graph_node_of(graph, "Concat", features, count);
     percl_graph_attribute(graph, "axis", 1);
     return all;
-}
-
-/* The same from one input, where every column is a number. */
-static const char *read_numbers(percl_graph *graph, const percl_export *from) {
-    const size_t count = from->model->info.columns;
-    if (!from->double_inputs) {
-        const char *input = percl_graph_input(graph, "input", PERCL_ONNX_FLOAT, count);
-        return without_markers(graph, from, input, input);
-    }
-    const char *input = percl_graph_input(graph, "input", PERCL_ONNX_DOUBLE, count);
-    double *origins = percl_graph_allocate(graph, count, sizeof *origins);
-    for (size_t i = 0; origins && i < count; i++) {
-        origins[i] = from->model->encoder->features[i].origin;
-    }
-    const char *shifted = binary(graph, "Sub", input, percl_graph_doubles(graph, origins, count));
-    return without_markers(graph, from, input, cast(graph, shifted, PERCL_ONNX_FLOAT));
 }
 
 /* Each feature's rank, by a binary search among its spans. */
@@ -251,10 +244,10 @@ static const char *ranks_of(percl_graph *graph, const tables *from, const char *
     }
     const char *span_values[SPAN_TABLES];
     for (size_t t = 0; t < SPAN_TABLES; t++) {
-        span_values[t] =
-            percl_graph_floats(graph, from->span_tables[t], from->features * from->spans);
+        span_values[t] = percl_graph_vector(graph, PERCL_ONNX_FLOAT, from->span_tables[t],
+                                            from->features * from->spans);
     }
-    const char *span = percl_graph_indices(graph, firsts, from->features);
+    const char *span = percl_graph_vector(graph, PERCL_ONNX_INT64, firsts, from->features);
     for (size_t step = from->spans / 2; step > 0; step /= 2) {
         const char *later = binary(graph, "Add", span, integer(graph, (int64_t)step));
         const char *start = binary(graph, "Gather", span_values[SPAN_START], later);
@@ -281,8 +274,9 @@ static const char *spread(percl_graph *graph, const tables *from, const char *va
         in_place = from->source[i] == (int64_t)i;
     }
     return in_place ? values
-                    : along_rows(graph, "Gather", values,
-                                 percl_graph_indices(graph, from->source, from->inputs));
+                    : along_rows(
+                          graph, "Gather", values,
+                          percl_graph_vector(graph, PERCL_ONNX_INT64, from->source, from->inputs));
 }
 
 static const char *scale(percl_graph *graph, const tables *from, const char *x) {
@@ -305,20 +299,20 @@ const char *percl_onnx_inputs(percl_graph *graph, const percl_export *from, cons
         return NULL;
     }
     const size_t inputs = known.inputs;
-    const char *features =
-        from->spellings ? read_columns(graph, from, faults) : read_numbers(graph, from);
+    const char *features = read_columns(graph, from, faults);
     const char *missing = unary(graph, "IsNaN", features);
     features =
-        choose(graph, missing, percl_graph_floats(graph, known.fill, known.features), features);
+        choose(graph, missing,
+               percl_graph_vector(graph, PERCL_ONNX_FLOAT, known.fill, known.features), features);
     const char *x = spread(graph, &known, features, missing), *z = scale(graph, &known, x);
     if (known.spans) {
         const char *ranks = spread(graph, &known, ranks_of(graph, &known, features), missing);
-        const char *share = percl_graph_floats(graph, known.rank_share, inputs);
-        z = binary(graph, "Mul", z, binary(graph, "Sub", percl_graph_number(graph, 1), share));
+        const char *share = percl_graph_vector(graph, PERCL_ONNX_FLOAT, known.rank_share, inputs);
+        z = binary(graph, "Mul", z, binary(graph, "Sub", scalar(graph, 1), share));
         z = binary(graph, "Add", z, binary(graph, "Mul", ranks, share));
     }
     if (known.has_one_hot) {
-        const char *flags = percl_graph_floats(graph, known.one_hot, inputs);
+        const char *flags = percl_graph_vector(graph, PERCL_ONNX_FLOAT, known.one_hot, inputs);
         const char *equal = with(graph, "Equal", x, known.center, inputs);
         z = choose(graph, with_number(graph, "Greater", flags, 0),
                    cast(graph, equal, PERCL_ONNX_FLOAT), z);

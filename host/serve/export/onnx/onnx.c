@@ -1,13 +1,11 @@
 /* A model as an ONNX graph: its preprocessing, each member's operations, and their mean. To add a
  * kind of operation, write its function `STEM_nodes`, where STEM is from its row of
  * PERCL_OPERATIONS. */
-#include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "serve/export/onnx/inputs.h"
 
-#include <jansson.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define FORMULA_OF(constant, name, formula) [constant] = (formula),
@@ -26,7 +24,7 @@ static const char *activate(percl_graph *graph, percl_activation activation, con
         if (strcmp(word, "z") == 0) {
             stack[depth++] = z;
         } else if (percl_parse_double(word, &number)) {
-            stack[depth++] = percl_graph_number(graph, (float)number);
+            stack[depth++] = scalar(graph, (float)number);
         } else if (depth >= 2 && (compares || strstr("Add Sub Mul Div", word))) {
             const char *result = binary(graph, word, stack[depth - 2], stack[depth - 1]);
             stack[--depth - 1] = compares ? cast(graph, result, PERCL_ONNX_FLOAT) : result;
@@ -57,9 +55,10 @@ static const char *dense_nodes(percl_graph *graph, const percl_operation *op,
 }
 
 static const char *columns_of(percl_graph *graph, const char *x, size_t first, size_t count) {
-    const char *starts = percl_graph_indices(graph, (int64_t[]){0, (int64_t)first}, 2);
-    const char *ends =
-        percl_graph_indices(graph, (int64_t[]){INT64_MAX, (int64_t)(first + count)}, 2);
+    const char *starts =
+        percl_graph_vector(graph, PERCL_ONNX_INT64, (int64_t[]){0, (int64_t)first}, 2);
+    const char *ends = percl_graph_vector(graph, PERCL_ONNX_INT64,
+                                          (int64_t[]){INT64_MAX, (int64_t)(first + count)}, 2);
     return percl_graph_node(graph, "Slice", x, starts, ends);
 }
 
@@ -188,9 +187,10 @@ static const char *rescale(percl_graph *graph, const percl_export *from, const c
         origins[t] = from->model->encoder->targets[t].origin;
     }
     y = with(graph, "Add", with(graph, "Mul", y, spreads, count), centers, count);
-    return from->double_outputs ? binary(graph, "Add", cast(graph, y, PERCL_ONNX_DOUBLE),
-                                         percl_graph_doubles(graph, origins, count))
-                                : y;
+    return from->double_outputs
+               ? binary(graph, "Add", cast(graph, y, PERCL_ONNX_DOUBLE),
+                        percl_graph_vector(graph, PERCL_ONNX_DOUBLE, origins, count))
+               : y;
 }
 
 /* The members' mean, clipped or sorted as the head says: [rows, the export's outputs]. */
@@ -212,7 +212,7 @@ static const char *predict(percl_graph *graph, const percl_export *from, const c
         percl_graph_spare_output(graph);
     }
     if (from->head.second_class) {
-        y = along_rows(graph, "Concat", binary(graph, "Sub", percl_graph_number(graph, 1), y), y);
+        y = along_rows(graph, "Concat", binary(graph, "Sub", scalar(graph, 1), y), y);
     }
     return y;
 }
@@ -239,35 +239,29 @@ static void add_outputs(percl_graph *graph, const percl_export *from, const char
     }
 }
 
-/* A JSON list, or NULL if there is no memory. */
-static char *list_names(const percl_export *from,
-                        const char *(*name_at)(const percl_export *, size_t), size_t count) {
+/* Adds a JSON list to the metadata. */
+static void note_names(percl_graph *graph, const char *key, const char *const *names,
+                       size_t count) {
     json_t *list = json_array();
     bool failed = false;
     for (size_t i = 0; !failed && i < count; i++) {
-        const char *name = name_at(from, i);
-        failed = json_array_append_new(list, name ? json_string(name) : json_null()) != 0;
+        failed = json_array_append_new(list, names[i] ? json_string(names[i]) : json_null()) != 0;
     }
-    char *text = failed ? NULL : json_dumps(list, JSON_COMPACT);
+    char *text = failed ? NULL : percl_json_text(list, JSON_COMPACT);
+    percl_graph_note(graph, key, text);
+    free(text);
     json_decref(list);
-    return text;
 }
 
-percl_status percl_write_onnx(const percl_export *from, void **bytes, size_t *size,
-                              percl_error *error) {
-    percl_graph *graph = percl_graph_create();
+percl_status percl_write_onnx(const percl_export *from, const char *path, percl_error *error) {
+    percl_graph *graph = percl_graph_create(from->memory);
     if (!graph) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    char *features = list_names(from, percl_export_input_name, from->model->info.columns);
-    char *outputs = list_names(from, percl_export_output_name, from->outputs);
-    percl_graph_note(graph, "features", features);
-    percl_graph_note(graph, "outputs", outputs);
+    note_names(graph, "features", from->input_names, from->model->info.columns);
+    note_names(graph, "outputs", (const char *const *)from->output_names.items, from->outputs);
     const char *faults = NULL;
     const char *y = predict(graph, from, percl_onnx_inputs(graph, from, &faults));
     add_outputs(graph, from, faults ? binary(graph, "Add", y, faults) : y);
-    const percl_status status = percl_graph_finish(graph, bytes, size, error);
-    free(features);
-    free(outputs);
-    return status;
+    return percl_graph_finish(graph, path, error);
 }
