@@ -23,11 +23,11 @@ static percl_data *read_rows(const percl_model *model) {
 static percl_model_checksum checksum_of(const char *path) {
     unsigned char *bytes = NULL;
     size_t size = 0;
-    percl_safetensors *file = NULL;
+    percl_safetensors file = {0};
     OK(percl_file_read(path, &bytes, &size, &error));
     OK(percl_safetensors_parse(bytes, size, &file, &error));
-    const percl_model_checksum sum = percl_checksum_model_file(file);
-    percl_safetensors_free(file);
+    const percl_model_checksum sum = percl_checksum_model_file(&file);
+    percl_safetensors_clear(&file);
     free(bytes);
     return sum;
 }

@@ -321,13 +321,13 @@ Test(checkpoints, stack_the_tensors_of_unlike_networks) {
 
     unsigned char *bytes = NULL;
     size_t size = 0;
-    percl_safetensors *file = NULL;
+    percl_safetensors file = {0};
     MUST(percl_file_read(path, &bytes, &size, &error));
     MUST(percl_safetensors_parse(bytes, size, &file, &error));
-    cr_expect_null(percl_safetensors_at(file, 50), "the header has an entry for each model");
-    const percl_stored_tensor *last = percl_safetensors_find(file, "moment1.layers.2.bias");
+    cr_expect_leq(file.count, 50, "the header has an entry for each model");
+    const percl_stored_tensor *last = percl_safetensors_find(&file, "moment1.layers.2.bias");
     cr_expect(last && last->rank == 2 && last->shape[0] == 200 && last->shape[1] == 2);
-    percl_safetensors_free(file);
+    percl_safetensors_clear(&file);
     free(bytes);
 
     job = resuming(device, flags);

@@ -5,6 +5,38 @@
 
 #include <math.h>
 
+bool percl_sparse_reserve(percl_sparse_rows *rows, size_t row_count, size_t entry_count) {
+    /* One more entry makes sure that there is an array, by which sparse data is recognised. */
+    return entry_count <= UINT32_MAX &&
+           PERCL_RESERVE(rows->spans, rows->span_room, 2 * row_count) &&
+           PERCL_RESERVE(rows->entries, rows->entry_room, entry_count + 1);
+}
+
+bool percl_sparse_is_complete(const percl_sparse_rows *rows) {
+    bool complete = true;
+    for (size_t e = 0; e < rows->entry_count; e++) {
+        complete &= !isnan(rows->entries[e].value);
+    }
+    return complete;
+}
+
+void percl_sparse_clear(percl_sparse_rows *rows) {
+    free(rows->spans);
+    free(rows->entries);
+    free(rows->dense);
+    *rows = (percl_sparse_rows){0};
+}
+
+static float sparse_value(const percl_sparse_rows *rows, size_t row, size_t feature) {
+    const percl_span span = percl_span_at(rows->spans, row);
+    for (size_t e = span.first; e < span.first + span.count; e++) {
+        if (rows->entries[e].index == feature) {
+            return rows->entries[e].value;
+        }
+    }
+    return 0;
+}
+
 void percl_data_update_info(percl_data *data) {
     const percl_schema *schema = &data->schema;
     for (size_t i = 0; i < schema->names.count; i++) {
@@ -64,10 +96,23 @@ const char *percl_data_notice(const percl_data *data, size_t index) {
     return index < data->notices.count ? data->notices.items[index] : NULL;
 }
 
+/* Sparse rows are made dense by the first call from any thread. */
 const float *percl_data_features(const percl_data *data) {
-    return data->sparse.entries
-               ? percl_sparse_as_dense(&data->sparse, data->info.rows, data->info.features)
-               : data->features;
+    if (!data->sparse.entries) {
+        return data->features;
+    }
+    const size_t count = data->info.rows, width = data->info.features;
+    /* The copy is only a cache, so it may be added to const rows. */
+    percl_sparse_rows *rows = (percl_sparse_rows *)&data->sparse;
+    float *known = rows->dense;
+    float *made = known ? NULL : percl_allocate(percl_times(count, width), sizeof *made);
+    for (size_t row = 0; made && row < count; row++) {
+        percl_scatter(rows->entries, percl_span_at(rows->spans, row), made + row * width);
+    }
+    if (made && !atomic_compare_exchange_strong(&rows->dense, &known, made)) {
+        free(made);
+    }
+    return rows->dense;
 }
 
 const float *percl_data_targets(const percl_data *data) {
@@ -81,7 +126,7 @@ double percl_data_value(const percl_data *data, size_t column, size_t row) {
         return data->exact[column][row];
     }
     if (percl_is_feature(kept) && data->sparse.entries) {
-        return percl_sparse_value(&data->sparse, row, kept->slot);
+        return sparse_value(&data->sparse, row, kept->slot);
     }
     return percl_is_feature(kept)            ? data->features[row * schema->features + kept->slot]
            : kept->role == PERCL_ROLE_TARGET ? data->targets[row * schema->targets + kept->slot]

@@ -1,8 +1,6 @@
 /* Reading a model file. The first half works out the network from the metadata and from the
  * tensors' names and shapes. The second makes that model, and reads its values into it. */
-#include "base/error.h"
 #include "base/os/file.h"
-#include "base/sizes.h"
 #include "options/syntax.h"
 #include "serve/model/model.h"
 #include "serve/model/model_file.h"
@@ -23,6 +21,7 @@ typedef struct {
     percl_architecture architecture;
     size_t members;
     stored_layer dense[PERCL_MAX_LAYERS];
+    bool *used; /* for each of the file's tensors, whether the model has taken it */
 } stored_network;
 
 enum { MAX_STEM = 200 };
@@ -43,6 +42,12 @@ static percl_stored_name name_in_file(const stored_network *found, size_t member
     percl_format(own.text, sizeof own.text, "%.*s%s", (int)layer->stem_length, layer->weights->name,
                  dot + 1);
     return percl_member_name(member, own.text);
+}
+
+/* A value of the metadata, or NULL. In a file before the format that brought a key, that key can
+ * only be another program's. */
+static const char *note(const stored_network *found, const char *key, int first_format) {
+    return found->format >= first_format ? percl_safetensors_note(found->file, key) : NULL;
 }
 
 /* Sets `index` to the place among `names` of the metadata's word, unless the key is absent. */
@@ -143,9 +148,7 @@ static percl_status read_structure(stored_network *found, percl_error *error) {
         architecture->layer_norm = percl_safetensors_find(found->file, "norms.0.weight");
         architecture->linear_path = percl_safetensors_find(found->file, "linear_path.weight");
     }
-    const char *word = found->format >= PERCL_FORMAT_STRUCTURE
-                           ? percl_safetensors_note(found->file, "structure")
-                           : NULL;
+    const char *word = note(found, "structure", PERCL_FORMAT_STRUCTURE);
     while (word && *word) {
         const size_t length = strcspn(word, ",");
         if (!switch_on(architecture, word, length)) {
@@ -193,9 +196,9 @@ static percl_status list_layers(stored_network *found, percl_error *error) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "this is a checkpoint; resume its run with -o to get a model");
     }
-    const percl_stored_tensor *tensor = NULL;
     size_t count = 0;
-    for (size_t i = 0; (tensor = percl_safetensors_at(found->file, i)); i++) {
+    for (size_t i = 0; i < found->file->count; i++) {
+        const percl_stored_tensor *tensor = &found->file->tensors[i];
         stored_layer layer;
         if (starts_with(tensor->name, "members.") ||
             is_beside_layers(&found->architecture, tensor->name) ||
@@ -320,9 +323,7 @@ static percl_status read_functions(stored_network *found, percl_error *error) {
     return PERCL_OK;
 }
 
-static percl_status find_network(const percl_safetensors *file, stored_network *found,
-                                 percl_error *error) {
-    *found = (stored_network){.file = file};
+static percl_status find_network(stored_network *found, percl_error *error) {
     PERCL_TRY(read_format(found, error));
     PERCL_TRY(find_embedding(found, error));
     PERCL_TRY(read_structure(found, error));
@@ -333,16 +334,16 @@ static percl_status find_network(const percl_safetensors *file, stored_network *
     return read_functions(found, error);
 }
 
-static bool targets_fit(percl_encoder_shape shape, const percl_network *network) {
+static bool targets_fit(const percl_model_info *info, const percl_network *network) {
     const size_t outputs = network->outputs;
-    switch (shape.task) {
+    switch (info->task) {
     case PERCL_TASK_CLASSIFICATION:
-        return (outputs == 1 ? shape.classes == 2 : shape.classes == outputs) &&
+        return (outputs == 1 ? info->classes == 2 : info->classes == outputs) &&
                percl_losses[network->architecture.loss].classification;
     case PERCL_TASK_MULTILABEL:
-        return shape.targets == outputs && percl_losses[network->architecture.loss].multilabel;
+        return info->targets == outputs && percl_losses[network->architecture.loss].multilabel;
     case PERCL_TASK_REGRESSION:
-        return shape.targets == (network->architecture.quantiles.count ? 1 : outputs) &&
+        return info->targets == (network->architecture.quantiles.count ? 1 : outputs) &&
                percl_losses[network->architecture.loss].regression;
     default:
         return false;
@@ -350,24 +351,24 @@ static bool targets_fit(percl_encoder_shape shape, const percl_network *network)
 }
 
 static percl_status check_preprocessing(const percl_model *model, percl_error *error) {
-    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
+    const percl_encoder *encoder = model->encoder;
     const percl_architecture *stored = &model->network->architecture;
     const size_t embedded = stored->numbers;
     const bool embeds = stored->numbers + stored->lookups > 0;
-    if (embeds && embedded != shape.numbers) {
+    if (embeds && embedded != encoder->numbers) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the embedding takes %zu numbers, but the preprocessing gives %zu; the "
                           "file is damaged",
-                          embedded, shape.numbers);
+                          embedded, encoder->numbers);
     }
-    if (shape.inputs != model->network->inputs || shape.lookups != stored->lookups ||
-        shape.entries != stored->entries || !targets_fit(shape, model->network)) {
+    if (encoder->inputs != model->network->inputs || encoder->lookups != stored->lookups ||
+        encoder->entries != stored->entries || !targets_fit(&model->info, model->network)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the columns and classes in the metadata do not match the network's "
                           "inputs, outputs and loss; the file is damaged");
     }
     /* Where every input is a number, both orders are the same. */
-    if (shape.encoding.numbers_first != embeds && shape.numbers < shape.inputs) {
+    if (encoder->encoding.numbers_first != embeds && encoder->numbers < encoder->inputs) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the preprocessing %s \"numbers_first\", which goes with an embedding; "
                           "the file is damaged",
@@ -378,7 +379,7 @@ static percl_status check_preprocessing(const percl_model *model, percl_error *e
 
 static percl_status make_model(const stored_network *found, percl_model **model,
                                percl_error *error) {
-    const char *json = found->format ? percl_safetensors_note(found->file, "preprocessing") : NULL;
+    const char *json = note(found, "preprocessing", 1);
     percl_encoder *encoder = NULL;
     if (json) {
         PERCL_TRY(percl_encoder_from_json(json, &encoder, error));
@@ -389,8 +390,8 @@ static percl_status make_model(const stored_network *found, percl_model **model,
     return status;
 }
 
-static percl_status read_values(const percl_stored_tensor *tensor, size_t count, float *values,
-                                percl_error *error) {
+static percl_status read_values(const stored_network *found, const percl_stored_tensor *tensor, size_t count, float *values, percl_error *error) {
+    found->used[tensor - found->file->tensors] = true;
     if (tensor->dtype > PERCL_BF16 || percl_stored_count(tensor) != count) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"%s\" should hold %zu floats",
                           tensor->name, count);
@@ -420,9 +421,8 @@ static percl_status check_shape(const percl_stored_tensor *stored, const percl_t
                       stored->name, shape);
 }
 
-/* Adds to `used` how many of the file's tensors it read. */
 static percl_status read_member(const stored_network *found, percl_model *model, size_t member,
-                                size_t *used, percl_error *error) {
+                                percl_error *error) {
     for (size_t t = 0; t < model->network->tensor_count; t++) {
         const percl_tensor *tensor = &model->network->tensors[t];
         const percl_stored_name name = name_in_file(found, member, tensor->name);
@@ -435,27 +435,26 @@ static percl_status read_member(const stored_network *found, percl_model *model,
         }
         PERCL_TRY(check_shape(stored, tensor, error));
         PERCL_TRY(
-            read_values(stored, tensor->count, percl_model_values(model, member, tensor), error));
-        ++*used;
+            read_values(found, stored, tensor->count, percl_model_values(model, member, tensor), error));
     }
     return PERCL_OK;
 }
 
-static percl_status read_optimizer(const percl_safetensors *file, percl_model *model,
+static percl_status read_optimizer(const stored_network *found, percl_model *model,
                                    percl_error *error) {
-    const char *steps = percl_safetensors_note(file, "steps");
-    if (!steps || model->info.bare) {
+    const char *steps = note(found, "steps", 1);
+    if (!steps) {
         return PERCL_OK;
     }
     int optimizer = PERCL_ADAM;
     double count = 0;
-    PERCL_TRY(read_word(file, "optimizer", percl_optimizer_names, &optimizer, error));
+    PERCL_TRY(read_word(found->file, "optimizer", percl_optimizer_names, &optimizer, error));
     if (!percl_parse_double(steps, &count) || !(count >= 0 && count <= 0x1p53)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "\"%.100s\" is not a number of steps", steps);
     }
     model->optimizer = (percl_optimizer)optimizer;
     model->steps = (uint64_t)count;
-    const percl_stored_tensor *moments = percl_safetensors_find(file, PERCL_MOMENTS_TENSOR);
+    const percl_stored_tensor *moments = percl_safetensors_find(found->file, PERCL_MOMENTS_TENSOR);
     if (!moments) {
         return PERCL_OK;
     }
@@ -464,68 +463,42 @@ static percl_status read_optimizer(const percl_safetensors *file, percl_model *m
     if (!model->moments) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    return read_values(moments, values, model->moments, error);
+    return read_values(found, moments, values, model->moments, error);
 }
 
-static percl_status read_threshold(const stored_network *found, percl_model *model,
-                                   percl_error *error) {
-    const char *text = percl_safetensors_note(found->file, "threshold");
+/* Reads the threshold and the positive class, which only a model of two classes can have. */
+static percl_status read_decision(const stored_network *found, percl_model *model, percl_error *error) {
+    const char *text = note(found, "threshold", PERCL_FORMAT_EMBEDDING);
+    const char *positive = note(found, "positive_class", 1);
     double threshold = 0;
-    if (!text || found->format < PERCL_FORMAT_EMBEDDING) {
-        return PERCL_OK;
-    }
-    if (model->info.classes != 2 || !percl_parse_double(text, &threshold) ||
-        !(threshold > 0 && threshold <= 1)) {
+    if (text && (model->info.classes != 2 || !percl_parse_double(text, &threshold) ||
+                 !(threshold > 0 && threshold <= 1))) {
         return PERCL_FAIL(
             error, PERCL_ERROR_DATA,
             "the threshold \"%.100s\" should be a probability above 0, in a model of two classes",
             text);
     }
-    model->info.threshold = (float)threshold;
-    model->chose_positive = true;
-    return PERCL_OK;
-}
-
-static percl_status read_positive(const stored_network *found, percl_model *model,
-                                  percl_error *error) {
-    const char *text = percl_safetensors_note(found->file, "positive_class");
-    if (!text || model->info.bare) {
-        return PERCL_OK;
-    }
-    if (model->info.classes != 2 || (strcmp(text, "0") != 0 && strcmp(text, "1") != 0)) {
+    if (positive && (model->info.classes != 2 || (strcmp(positive, "0") != 0 && strcmp(positive, "1") != 0))) {
         return PERCL_FAIL(
             error, PERCL_ERROR_DATA,
-            "the positive_class \"%.100s\" should be 0 or 1, in a model of two classes", text);
+            "the positive_class \"%.100s\" should be 0 or 1, in a model of two classes", positive);
     }
-    model->info.positive = *text == '1';
-    model->chose_positive = true;
+    model->info.threshold = (float)threshold;
+    model->info.positive = !positive || *positive == '1';
+    model->chose_positive = text || positive;
     return PERCL_OK;
-}
-
-static bool is_used(const stored_network *found, const percl_model *model, const char *name) {
-    const size_t member = strncmp(name, "members.", 8) == 0 ? strtoul(name + 8, NULL, 10) : 0;
-    for (size_t t = 0; member < model->members && t < model->network->tensor_count; t++) {
-        const percl_stored_name own = name_in_file(found, member, model->network->tensors[t].name);
-        if (strcmp(name, own.text) == 0) {
-            return true;
-        }
-    }
-    return model->moments && strcmp(name, PERCL_MOMENTS_TENSOR) == 0;
 }
 
 /* A tensor left over is part of the network, such as a normalisation: it cannot be ignored. */
-static percl_status refuse_others(const stored_network *found, const percl_model *model,
-                                  size_t used, percl_error *error) {
-    if (!percl_safetensors_at(found->file, used)) {
-        return PERCL_OK;
+static percl_status refuse_others(const stored_network *found, percl_error *error) {
+    for (size_t i = 0; i < found->file->count; i++) {
+        if (!found->used[i]) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "tensor \"%.200s\" belongs to no layer of this network",
+                              found->file->tensors[i].name);
+        }
     }
-    size_t index = 0;
-    while (is_used(found, model, percl_safetensors_at(found->file, index)->name)) {
-        index++;
-    }
-    return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                      "tensor \"%.200s\" belongs to no layer of this network",
-                      percl_safetensors_at(found->file, index)->name);
+    return PERCL_OK;
 }
 
 static percl_status verify_checksum(const percl_safetensors *file, percl_error *error) {
@@ -541,26 +514,27 @@ static percl_status verify_checksum(const percl_safetensors *file, percl_error *
 
 /* May leave a model also when it fails. The checksum comes last, since every other refusal can say
  * more about what is wrong. */
-static percl_status read_model(const percl_safetensors *file, percl_model **model,
+static percl_status read_model(const void *bytes, size_t size, percl_model **model,
                                percl_error *error) {
-    stored_network found;
-    PERCL_TRY(find_network(file, &found, error));
+    PERCL_CLEARED_BY(percl_safetensors_clear) percl_safetensors file = {0};
+    PERCL_TRY(percl_safetensors_parse(bytes, size, &file, error));
+    stored_network found = {.file = &file};
+    PERCL_TRY_ALLOCATE(&file.memory, found.used, file.count, error);
+    PERCL_TRY(find_network(&found, error));
     PERCL_TRY(make_model(&found, model, error));
     (*model)->info.bare = found.format == 0;
-    size_t used = 0;
     for (size_t member = 0; member < found.members; member++) {
-        PERCL_TRY(read_member(&found, *model, member, &used, error));
+        PERCL_TRY(read_member(&found, *model, member, error));
     }
     PERCL_TRY(check_preprocessing(*model, error));
-    PERCL_TRY(read_threshold(&found, *model, error));
-    PERCL_TRY(read_positive(&found, *model, error));
-    PERCL_TRY(read_optimizer(file, *model, error));
-    const char *label_type = found.format ? percl_safetensors_note(file, "label_type") : NULL;
+    PERCL_TRY(read_decision(&found, *model, error));
+    PERCL_TRY(read_optimizer(&found, *model, error));
+    const char *label_type = note(&found, "label_type", 1);
     if (label_type && percl_model_set_label_type(*model, label_type, NULL) != PERCL_OK) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "its \"label_type\" is not the name of a type");
     }
-    PERCL_TRY(refuse_others(&found, *model, used + ((*model)->moments != NULL), error));
-    return verify_checksum(file, error);
+    PERCL_TRY(refuse_others(&found, error));
+    return verify_checksum(&file, error);
 }
 
 percl_status percl_model_from_bytes(const void *bytes, size_t size, percl_model **model,
@@ -569,10 +543,7 @@ percl_status percl_model_from_bytes(const void *bytes, size_t size, percl_model 
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_from_bytes was given NULL");
     }
     *model = NULL;
-    percl_safetensors *file = NULL;
-    PERCL_TRY(percl_safetensors_parse(bytes, size, &file, error));
-    const percl_status status = read_model(file, model, error);
-    percl_safetensors_free(file);
+    const percl_status status = read_model(bytes, size, model, error);
     if (status != PERCL_OK) {
         percl_model_free(*model);
         *model = NULL;

@@ -1,70 +1,65 @@
 /* Writing a model file, and its checksum. */
 #include "base/checksum.h"
-#include "base/error.h"
 #include "base/os/file.h"
 #include "options/syntax.h"
 #include "serve/model/model.h"
 #include "serve/model/model_file.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
-static void write_network(const percl_model *model, percl_tensor_writer *writer) {
+static void write_network(const percl_model *model, percl_safetensors *file) {
     const bool embeds = model->network->architecture.embedding != PERCL_EMBEDDING_NONE;
     /* A reader of format 2 would apply this threshold to the wrong class, so it must refuse. */
     const bool first_is_positive = model->info.threshold > 0 && model->info.positive == 0;
     const bool plain = !*model->info.structure;
-    percl_tensor_writer_note(writer, "percl_format", !plain ? "4" : first_is_positive ? "3" : "2");
+    percl_safetensors_set_note(file, "percl_format", !plain ? "4" : first_is_positive ? "3" : "2");
     if (!plain) {
-        percl_tensor_writer_note(writer, "structure", model->info.structure);
+        percl_safetensors_set_note(file, "structure", model->info.structure);
     }
-    percl_tensor_writer_note(writer, "activation", model->info.activation);
-    percl_tensor_writer_note(writer, "output_activation", model->info.output_activation);
-    percl_tensor_writer_note(writer, "loss", model->info.loss);
+    percl_safetensors_set_note(file, "activation", model->info.activation);
+    percl_safetensors_set_note(file, "output_activation", model->info.output_activation);
+    percl_safetensors_set_note(file, "loss", model->info.loss);
     if (embeds) {
-        percl_tensor_writer_note(writer, "embedding", model->info.embedding);
+        percl_safetensors_set_note(file, "embedding", model->info.embedding);
     }
     char text[PERCL_QUANTILES_TEXT];
     if (model->network->operations->lookups) {
         percl_format(text, sizeof text, "%zu", model->network->operations->lookups);
-        percl_tensor_writer_note(writer, "lookups", text);
+        percl_safetensors_set_note(file, "lookups", text);
     }
     if (model->info.quantiles) {
         percl_quantiles_spell(&model->network->architecture.quantiles, text);
-        percl_tensor_writer_note(writer, "quantiles", text);
+        percl_safetensors_set_note(file, "quantiles", text);
     }
     if (model->chose_positive) {
-        percl_tensor_writer_note(writer, "positive_class", model->info.positive ? "1" : "0");
+        percl_safetensors_set_note(file, "positive_class", model->info.positive ? "1" : "0");
     }
     if (model->info.threshold > 0) {
         percl_format(text, sizeof text, "%.9g", model->info.threshold);
-        percl_tensor_writer_note(writer, "threshold", text);
+        percl_safetensors_set_note(file, "threshold", text);
     }
 }
 
-static void write_member(const percl_model *model, size_t member, percl_tensor_writer *writer) {
+static void write_member(const percl_model *model, size_t member, percl_safetensors *file) {
     for (size_t t = 0; t < model->network->tensor_count; t++) {
         const percl_tensor *tensor = &model->network->tensors[t];
         const percl_stored_name name = percl_member_name(member, tensor->name);
         percl_stored_tensor stored = {name.text, PERCL_F32, tensor->rank,
                                       .data = percl_model_values(model, member, tensor)};
         memcpy(stored.shape, tensor->shape, sizeof tensor->shape);
-        percl_tensor_writer_add(writer, stored);
+        percl_safetensors_add(file, stored);
     }
 }
 
-static void write_optimizer(const percl_model *model, percl_tensor_writer *writer) {
+static void write_optimizer(const percl_model *model, percl_safetensors *file) {
     const size_t count = model->network->parameters;
     char steps[32];
     percl_format(steps, sizeof steps, "%" PRIu64, model->steps);
-    percl_tensor_writer_note(writer, "optimizer", percl_optimizer_names[model->optimizer]);
-    percl_tensor_writer_note(writer, "steps", steps);
+    percl_safetensors_set_note(file, "optimizer", percl_optimizer_names[model->optimizer]);
+    percl_safetensors_set_note(file, "steps", steps);
     if (model->moments) {
-        percl_tensor_writer_add(
-            writer,
-            (percl_stored_tensor){
-                PERCL_MOMENTS_TENSOR, PERCL_F32, 3, {model->members, 2, count}, model->moments});
+        const percl_stored_tensor moments = {PERCL_MOMENTS_TENSOR, PERCL_F32, 3, {model->members, 2, count}, .data = model->moments};
+        percl_safetensors_add(file, moments);
     }
 }
 
@@ -92,8 +87,8 @@ percl_model_checksum percl_checksum_model_file(const percl_safetensors *file) {
     if (format && structure && *format >= '0' + PERCL_FORMAT_STRUCTURE) {
         sum = add_text(add_text(sum, "structure"), structure);
     }
-    const percl_stored_tensor *tensor = NULL;
-    for (size_t t = 0; (tensor = percl_safetensors_at(file, t)); t++) {
+    for (size_t t = 0; t < file->count; t++) {
+        const percl_stored_tensor *tensor = &file->tensors[t];
         sum = add_text(sum, tensor->name);
         for (size_t axis = 0; axis < tensor->rank; axis++) {
             sum = percl_checksum(sum, &(uint64_t){tensor->shape[axis]}, sizeof(uint64_t));
@@ -105,44 +100,27 @@ percl_model_checksum percl_checksum_model_file(const percl_safetensors *file) {
     return spelled;
 }
 
-#define BLANK_CHECKSUM "--------"
-
-/* Fills in the checksum of a finished file. The blank is the header's first value, so no user's
- * text can be mistaken for it. */
-static percl_status fill_in_checksum(char *bytes, size_t size, percl_error *error) {
-    percl_safetensors *file = NULL;
-    PERCL_TRY(percl_safetensors_parse(bytes, size, &file, error));
-    const percl_model_checksum sum = percl_checksum_model_file(file);
-    percl_safetensors_free(file);
-    memcpy(strstr(bytes + sizeof(uint64_t), BLANK_CHECKSUM), sum.text, sizeof sum.text - 1);
-    return PERCL_OK;
-}
-
 static percl_status serialise(const percl_model *model, bool with_optimizer, void **bytes,
                               size_t *size, percl_error *error) {
     char *preprocessing = NULL;
     PERCL_TRY(percl_encoder_to_json(model->encoder, &preprocessing, error));
-    percl_tensor_writer *writer = percl_tensor_writer_create();
-    percl_tensor_writer_note(writer, "checksum", BLANK_CHECKSUM);
-    write_network(model, writer);
-    percl_tensor_writer_note(writer, "preprocessing", preprocessing);
+    PERCL_CLEARED_BY(percl_safetensors_clear) percl_safetensors file = {0};
+    percl_safetensors_set_note(&file, "checksum", ""); /* so that it is the first key */
+    write_network(model, &file);
+    percl_safetensors_set_note(&file, "preprocessing", preprocessing);
     free(preprocessing);
     if (model->label_type[0]) {
-        percl_tensor_writer_note(writer, "label_type", model->label_type);
+        percl_safetensors_set_note(&file, "label_type", model->label_type);
     }
     for (size_t member = 0; member < model->members; member++) {
-        write_member(model, member, writer);
+        write_member(model, member, &file);
     }
     if (with_optimizer) {
-        write_optimizer(model, writer);
+        write_optimizer(model, &file);
     }
-    PERCL_TRY(percl_tensor_writer_finish(writer, bytes, size, error));
-    const percl_status status = fill_in_checksum(*bytes, *size, error);
-    if (status != PERCL_OK) {
-        free(*bytes);
-        *bytes = NULL;
-    }
-    return status;
+    percl_safetensors_sort(&file);
+    percl_safetensors_set_note(&file, "checksum", percl_checksum_model_file(&file).text);
+    return percl_safetensors_to_bytes(&file, bytes, size, error);
 }
 
 percl_status percl_model_to_bytes(const percl_model *model, void **bytes, size_t *size,

@@ -1,16 +1,11 @@
 #include "serve/model/safetensors.h"
 
-#include "base/error.h"
 #include "base/half.h"
-#include "base/json.h"
-#include "base/sizes.h"
-
-#include <math.h>
-#include <stdbool.h>
-#include <string.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "tensors are copied without swapping bytes");
+
+#define METADATA "__metadata__"
 
 enum { LENGTH_BYTES = 8, MAX_HEADER = 100000000 /* the format's own limit */ };
 
@@ -57,27 +52,29 @@ void percl_stored_floats(const percl_stored_tensor *tensor, float *values) {
     }
 }
 
-typedef struct {
-    const void *data;
-    size_t size;
-} piece;
+void percl_safetensors_clear(percl_safetensors *file) {
+    json_decref(file->header);
+    free(file->tensors);
+    percl_arena_clear(&file->memory);
+}
 
-struct percl_tensor_writer {
-    json_t *header, *notes;
-    piece *pieces;
-    size_t count, capacity;
-    size_t size; /* of the pieces together */
-    bool failed;
-};
-
-percl_tensor_writer *percl_tensor_writer_create(void) {
-    percl_tensor_writer *writer = percl_allocate(1, sizeof *writer);
-    if (writer) {
-        writer->header = json_object();
-        writer->notes = json_object();
-        writer->failed = json_object_set(writer->header, "__metadata__", writer->notes) != 0;
+static bool append(percl_safetensors *file, percl_stored_tensor tensor) {
+    const bool ok = PERCL_RESERVE(file->tensors, file->room, file->count + 1);
+    if (ok) {
+        file->tensors[file->count++] = tensor;
     }
-    return writer;
+    return ok;
+}
+
+/* ---- Writing ---- */
+
+/* The first call makes it, with the metadata as its first key. NULL if there is no memory. */
+static json_t *header_of(percl_safetensors *file) {
+    if (!file->header) {
+        file->header = json_object();
+        file->failed |= json_object_set_new(file->header, METADATA, json_object()) != 0;
+    }
+    return file->header;
 }
 
 static json_t *integers(const size_t *values, size_t count) {
@@ -91,38 +88,30 @@ static json_t *integers(const size_t *values, size_t count) {
     return array;
 }
 
-void percl_tensor_writer_add(percl_tensor_writer *writer, percl_stored_tensor tensor) {
-    if (!writer || writer->failed) {
-        return;
-    }
-    if (writer->count == writer->capacity) {
-        writer->capacity = 2 * writer->capacity + 16;
-        piece *pieces = realloc(writer->pieces, writer->capacity * sizeof *pieces);
-        if (!pieces) {
-            writer->failed = true;
-            return;
-        }
-        writer->pieces = pieces;
-    }
-    const size_t offsets[] = {writer->size, writer->size + percl_stored_bytes(&tensor)};
-    writer->pieces[writer->count++] = (piece){tensor.data, percl_stored_bytes(&tensor)};
-    writer->size = offsets[1];
-    json_t *entry = json_object();
-    writer->failed = json_object_set_new(writer->header, tensor.name, entry) ||
-                     json_object_set_new(entry, "dtype", json_string(dtypes[tensor.dtype].name)) ||
-                     json_object_set_new(entry, "shape", integers(tensor.shape, tensor.rank)) ||
-                     json_object_set_new(entry, "data_offsets", integers(offsets, 2));
+void *percl_safetensors_add(percl_safetensors *file, percl_stored_tensor tensor) {
+    const size_t size = percl_stored_bytes(&tensor), offsets[] = {file->size, file->size + size};
+    void *room = tensor.data ? NULL : percl_arena_allocate(&file->memory, size, 1);
+    json_t *header = header_of(file), *entry = json_object();
+    file->failed |= json_object_set_new(header, tensor.name, entry) ||
+                    json_object_set_new(entry, "dtype", json_string(dtypes[tensor.dtype].name)) ||
+                    json_object_set_new(entry, "shape", integers(tensor.shape, tensor.rank)) ||
+                    json_object_set_new(entry, "data_offsets", integers(offsets, 2));
+    tensor.name = json_object_iter_key(json_object_iter_at(header, tensor.name));
+    tensor.data = tensor.data ? tensor.data : room;
+    tensor.begin = offsets[0];
+    tensor.end = file->size = offsets[1];
+    file->failed = file->failed || !tensor.data || !append(file, tensor);
+    return file->failed ? NULL : room;
 }
 
-void percl_tensor_writer_note(percl_tensor_writer *writer, const char *key, const char *text) {
-    if (writer && json_object_set_new(writer->notes, key, json_string(text)) != 0) {
-        writer->failed = true;
-    }
+void percl_safetensors_set_note(percl_safetensors *file, const char *key, const char *text) {
+    json_t *notes = json_object_get(header_of(file), METADATA);
+    file->failed |= json_object_set_new(notes, key, json_string(text)) != 0;
 }
 
-static percl_status serialise(const percl_tensor_writer *writer, void **bytes, size_t *size,
-                              percl_error *error) {
-    const size_t text = writer->failed ? 0 : json_dumpb(writer->header, NULL, 0, JSON_COMPACT);
+percl_status percl_safetensors_to_bytes(const percl_safetensors *file, void **bytes, size_t *size,
+                                        percl_error *error) {
+    const size_t text = file->failed ? 0 : json_dumpb(file->header, NULL, 0, JSON_COMPACT);
     /* Padding keeps the tensors aligned for readers that map the file. */
     const uint64_t length = percl_round_up(text, LENGTH_BYTES);
     if (length > MAX_HEADER) {
@@ -130,49 +119,23 @@ static percl_status serialise(const percl_tensor_writer *writer, void **bytes, s
                           "the file's header would pass %d bytes; use fewer columns or models",
                           MAX_HEADER);
     }
-    *size = LENGTH_BYTES + length + writer->size;
-    char *file = text ? percl_allocate(*size, 1) : NULL;
-    if (!file || json_dumpb(writer->header, file + LENGTH_BYTES, text, JSON_COMPACT) != text) {
-        free(file);
+    *size = LENGTH_BYTES + length + file->size;
+    char *made = text ? percl_allocate(*size, 1) : NULL;
+    if (!made || json_dumpb(file->header, made + LENGTH_BYTES, text, JSON_COMPACT) != text) {
+        free(made);
         return PERCL_OUT_OF_MEMORY(error);
     }
-    memcpy(file, &length, LENGTH_BYTES);
-    memset(file + LENGTH_BYTES + text, ' ', length - text);
-    char *next = file + LENGTH_BYTES + length;
-    for (size_t i = 0; i < writer->count; i++) {
-        if (writer->pieces[i].size > 0) {
-            memcpy(next, writer->pieces[i].data, writer->pieces[i].size);
-            next += writer->pieces[i].size;
-        }
+    memcpy(made, &length, LENGTH_BYTES);
+    memset(made + LENGTH_BYTES + text, ' ', length - text);
+    for (size_t i = 0; i < file->count; i++) {
+        const percl_stored_tensor *tensor = &file->tensors[i];
+        memcpy(made + LENGTH_BYTES + length + tensor->begin, tensor->data, tensor->end - tensor->begin);
     }
-    *bytes = file;
+    *bytes = made;
     return PERCL_OK;
 }
 
-percl_status percl_tensor_writer_finish(percl_tensor_writer *writer, void **bytes, size_t *size,
-                                        percl_error *error) {
-    *bytes = NULL;
-    if (!writer) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    const percl_status status = serialise(writer, bytes, size, error);
-    json_decref(writer->header);
-    json_decref(writer->notes);
-    free(writer->pieces);
-    free(writer);
-    return status;
-}
-
-typedef struct {
-    percl_stored_tensor tensor;
-    size_t begin, end; /* in the bytes after the header */
-} entry;
-
-struct percl_safetensors {
-    json_t *header;
-    entry *entries; /* sorted by name */
-    size_t count;
-};
+/* ---- Reading ---- */
 
 #define MALFORMED(error, ...) PERCL_FAIL(error, PERCL_ERROR_DATA, __VA_ARGS__)
 
@@ -187,41 +150,41 @@ static bool read_sizes(const json_t *array, size_t *values) {
     return json_is_array(array);
 }
 
-static percl_status read_entry(const char *name, const json_t *fields, piece body, entry *to,
+/* `body` is the `size` bytes after the header. */
+static percl_status read_entry(const char *name, const json_t *fields, const char *body, size_t size, percl_safetensors *file,
                                percl_error *error) {
     const char *dtype = json_string_value(json_object_get(fields, "dtype"));
     const json_t *shape = json_object_get(fields, "shape");
     const json_t *offsets = json_object_get(fields, "data_offsets");
     size_t range[2] = {0};
-    percl_stored_tensor *tensor = &to->tensor;
-    *tensor = (percl_stored_tensor){.name = name, .rank = json_array_size(shape)};
-    if (!dtype || tensor->rank > PERCL_MAX_RANK || !read_sizes(shape, tensor->shape) ||
+    percl_stored_tensor tensor = {.name = name, .rank = json_array_size(shape)};
+    if (!dtype || tensor.rank > PERCL_MAX_RANK || !read_sizes(shape, tensor.shape) ||
         json_array_size(offsets) != 2 || !read_sizes(offsets, range) || range[0] > range[1]) {
         return MALFORMED(error, "tensor \"%.200s\" lacks a valid dtype, shape or data_offsets",
                          name);
     }
-    if (range[1] > body.size) {
+    if (range[1] > size) {
         return MALFORMED(error,
                          "tensor \"%.200s\" passes the end of the file by %zu bytes; the file is "
                          "cut short, so copy or save it again",
-                         name, range[1] - body.size);
+                         name, range[1] - size);
     }
-    while (tensor->dtype < PERCL_OTHER_DTYPE && strcmp(dtypes[tensor->dtype].name, dtype) != 0) {
-        tensor->dtype++;
+    while (tensor.dtype < PERCL_OTHER_DTYPE && strcmp(dtypes[tensor.dtype].name, dtype) != 0) {
+        tensor.dtype++;
     }
-    if (tensor->dtype != PERCL_OTHER_DTYPE && percl_stored_bytes(tensor) != range[1] - range[0]) {
+    if (tensor.dtype != PERCL_OTHER_DTYPE && percl_stored_bytes(&tensor) != range[1] - range[0]) {
         return MALFORMED(error, "tensor \"%.200s\" has %zu bytes, which does not match its shape",
                          name, range[1] - range[0]);
     }
-    tensor->data = (const char *)body.data + range[0];
-    to->begin = range[0];
-    to->end = range[1];
-    return PERCL_OK;
+    tensor.data = body + range[0];
+    tensor.begin = range[0];
+    tensor.end = range[1];
+    return append(file, tensor) ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
 }
 
 static int by_position(const void *left, const void *right) {
-    const entry *a = left;
-    const entry *b = right;
+    const percl_stored_tensor *a = left;
+    const percl_stored_tensor *b = right;
     if (a->begin != b->begin) {
         return a->begin < b->begin ? -1 : 1;
     }
@@ -229,35 +192,39 @@ static int by_position(const void *left, const void *right) {
 }
 
 static int by_name(const void *left, const void *right) {
-    return strcmp(((const entry *)left)->tensor.name, ((const entry *)right)->tensor.name);
+    return strcmp(((const percl_stored_tensor *)left)->name, ((const percl_stored_tensor *)right)->name);
 }
 
-static percl_status read_entries(percl_safetensors *file, piece body, percl_error *error) {
-    file->entries = percl_allocate(json_object_size(file->header), sizeof *file->entries);
-    if (!file->entries) {
-        return PERCL_OUT_OF_MEMORY(error);
+void percl_safetensors_sort(percl_safetensors *file) {
+    if (file->count > 0) {
+        qsort(file->tensors, file->count, sizeof *file->tensors, by_name);
     }
+}
+
+static percl_status read_entries(percl_safetensors *file, const char *body, size_t size, percl_error *error) {
     const char *name = NULL;
     json_t *fields = NULL;
     json_object_foreach(file->header, name, fields) {
-        if (strcmp(name, "__metadata__") != 0) {
-            PERCL_TRY(read_entry(name, fields, body, &file->entries[file->count++], error));
+        if (strcmp(name, METADATA) != 0) {
+            PERCL_TRY(read_entry(name, fields, body, size, file, error));
         }
     }
-    qsort(file->entries, file->count, sizeof *file->entries, by_position);
+    if (file->count > 0) {
+    qsort(file->tensors, file->count, sizeof *file->tensors, by_position);
+}
     for (size_t i = 1; i < file->count; i++) {
-        if (file->entries[i].begin < file->entries[i - 1].end) {
+        if (file->tensors[i].begin < file->tensors[i - 1].end) {
             return MALFORMED(error,
                              "tensors \"%.200s\" and \"%.200s\" overlap; the file is damaged",
-                             file->entries[i - 1].tensor.name, file->entries[i].tensor.name);
+                             file->tensors[i - 1].name, file->tensors[i].name);
         }
     }
-    qsort(file->entries, file->count, sizeof *file->entries, by_name);
+    percl_safetensors_sort(file);
     return PERCL_OK;
 }
 
-static percl_status read_file(percl_safetensors *file, const char *bytes, size_t size,
-                              percl_error *error) {
+percl_status percl_safetensors_parse(const void *start, size_t size, percl_safetensors *file, percl_error *error) {
+    const char *bytes = start;
     if (size <= LENGTH_BYTES || bytes[LENGTH_BYTES] != '{') {
         return MALFORMED(error, "not a safetensors file; give one that percl saved, or that "
                                 "PyTorch saved with safetensors.torch.save_file");
@@ -281,42 +248,14 @@ static percl_status read_file(percl_safetensors *file, const char *bytes, size_t
         return MALFORMED(error, "the header is not valid JSON (%s); the file is damaged",
                          cause.message);
     }
-    const size_t start = LENGTH_BYTES + length;
-    return read_entries(file, (piece){bytes + start, size - start}, error);
-}
-
-percl_status percl_safetensors_parse(const void *bytes, size_t size, percl_safetensors **file,
-                                     percl_error *error) {
-    *file = percl_allocate(1, sizeof **file);
-    if (!*file) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    const percl_status status = read_file(*file, bytes, size, error);
-    if (status != PERCL_OK) {
-        percl_safetensors_free(*file);
-        *file = NULL;
-    }
-    return status;
-}
-
-void percl_safetensors_free(percl_safetensors *file) {
-    if (file) {
-        json_decref(file->header);
-        free(file->entries);
-        free(file);
-    }
-}
-
-const percl_stored_tensor *percl_safetensors_at(const percl_safetensors *file, size_t index) {
-    return index < file->count ? &file->entries[index].tensor : NULL;
+    return read_entries(file, bytes + LENGTH_BYTES + length, size - LENGTH_BYTES - length, error);
 }
 
 const percl_stored_tensor *percl_safetensors_find(const percl_safetensors *file, const char *name) {
-    const entry key = {.tensor.name = name};
-    const entry *found = bsearch(&key, file->entries, file->count, sizeof key, by_name);
-    return found ? &found->tensor : NULL;
+    const percl_stored_tensor key = {.name = name};
+    return file->count ? bsearch(&key, file->tensors, file->count, sizeof key, by_name) : NULL;
 }
 
 const char *percl_safetensors_note(const percl_safetensors *file, const char *key) {
-    return json_string_value(json_object_get(json_object_get(file->header, "__metadata__"), key));
+    return json_string_value(json_object_get(json_object_get(file->header, METADATA), key));
 }

@@ -7,7 +7,6 @@
 #include "base/os/process.h"
 #include "options/options.h"
 #include "serve/predict/packed.h"
-#include "serve/predict/raw_rows.h"
 
 #include <math.h>
 #include <stdatomic.h>

@@ -2,6 +2,7 @@
 #ifndef PERCL_SERVE_PREDICTOR_H
 #define PERCL_SERVE_PREDICTOR_H
 
+#include "data/table/read_cell.h"
 #include "serve/model/model.h"
 #include "serve/model/prediction.h"
 
@@ -23,6 +24,23 @@ typedef struct {
     const size_t *list;  /* the rows to take, or NULL for all */
     const float *inputs; /* the listed rows if they are encoded already, or NULL */
 } percl_row_source;
+
+/* The rows that percl_predictor_predict takes. Both arrays are [rows, the model's columns], and either may be NULL. */
+typedef struct {
+    const percl_model *model;
+    size_t rows;
+    const double *numbers;
+    const char *const *texts;
+    percl_notation notation; /* how the texts write numbers */
+} percl_raw_rows;
+
+/* Works out the decimal mark from the texts, as the reader of a file would. */
+percl_raw_rows percl_raw_rows_of(const percl_model *model, const double *numbers,
+                                 const char *const *texts, size_t rows);
+
+/* Writes the network's inputs for some of the rows, as [rows.count, inputs]. */
+percl_status percl_encode_raw_rows(const percl_raw_rows *raw, percl_range rows, float *inputs,
+                                   percl_error *error);
 
 /* Predicts the rows, and visits each in order. It stops at the first failure. */
 percl_status percl_predictor_visit(const percl_predictor *predictor, percl_row_source source,

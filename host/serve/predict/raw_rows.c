@@ -1,5 +1,4 @@
-#include "serve/predict/raw_rows.h"
-
+/* Reading the raw rows that percl_predictor_predict takes. Nothing here allocates memory. */
 #include "data/table/cell.h"
 #include "serve/predict/predictor.h"
 
