@@ -27,8 +27,8 @@ static percl_status list_networks(percl_arena *arena, const percl_training_reque
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a benchmark times backpropagation; leave --algorithm out");
     }
-    return percl_list_candidates(arena, request, setup, preset,
-                                 (percl_encoder_shape){.inputs = inputs}, candidates, error);
+    return percl_list_candidates(arena, request, setup, preset, &(percl_encoder){.inputs = inputs},
+                                 candidates, error);
 }
 
 percl_status percl_bench(percl_device *device, const percl_options *options, size_t inputs,

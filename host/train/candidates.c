@@ -39,7 +39,7 @@ static percl_status make_network(percl_arena *arena, const percl_architecture *a
 
 percl_status percl_list_candidates(percl_arena *arena, const percl_training_request *request,
                                    const percl_training_setup *setup, const percl_preset *preset,
-                                   percl_encoder_shape encoded, percl_candidates *candidates,
+                                   const percl_encoder *encoded, percl_candidates *candidates,
                                    percl_error *error) {
     candidates->count = percl_grid_size(request);
     candidates->per_network = candidates->count / percl_grid_networks(request);
@@ -51,9 +51,9 @@ percl_status percl_list_candidates(percl_arena *arena, const percl_training_requ
             percl_grid_network_at(request, c / candidates->per_network, &hidden);
             percl_architecture architecture = percl_architecture_of(&setup->settings);
             architecture.numbers = (uint32_t)setup->numbers;
-            architecture.lookups = (uint32_t)encoded.lookups;
-            architecture.entries = (uint32_t)encoded.entries;
-            percl_set_widths(&architecture, encoded.inputs, &hidden, setup->outputs);
+            architecture.lookups = (uint32_t)encoded->lookups;
+            architecture.entries = (uint32_t)encoded->entries;
+            percl_set_widths(&architecture, encoded->inputs, &hidden, setup->outputs);
             PERCL_TRY(make_network(arena, &architecture, &network, error));
         }
         candidates->recipes[c] = make_recipe(setup, network);

@@ -51,7 +51,7 @@ static percl_status weigh_classes(const percl_data *data, percl_option_values gi
  * 1. "balanced" balances the classes among these rows. */
 static percl_status weigh_rows(const percl_data *data, percl_option_values classes, percl_rows rows,
                                float *weights, percl_error *error) {
-    const float *own = percl_data_weights(data);
+    const float *own = data->weights;
     for (size_t i = 0; i < rows.count; i++) {
         weights[i] = own ? own[percl_row_at(rows, i)] : 1;
     }
@@ -111,11 +111,11 @@ static percl_status allocate_matrix(percl_arena *arena, const percl_data *data,
                                     percl_option_values classes, size_t outputs,
                                     percl_encoded_rows *encoded, percl_error *error) {
     percl_matrix *matrix = &encoded->matrix;
-    const percl_encoder_shape shape = percl_encoder_about(encoded->parts[0].encoder);
+    const percl_encoder *first = encoded->parts[0].encoder;
     for (size_t p = 0; p < encoded->part_count; p++) {
-        const percl_encoder_shape own = percl_encoder_about(encoded->parts[p].encoder);
-        matrix->inputs = percl_max(matrix->inputs, own.inputs);
-        encoded->entries = percl_max(encoded->entries, own.entries);
+        const percl_encoder *own = encoded->parts[p].encoder;
+        matrix->inputs = percl_max(matrix->inputs, own->inputs);
+        encoded->entries = percl_max(encoded->entries, own->entries);
     }
     if (percl_max(matrix->inputs, encoded->entries) > PERCL_MAX_WIDTH ||
         outputs > PERCL_MAX_WIDTH) {
@@ -123,8 +123,8 @@ static percl_status allocate_matrix(percl_arena *arena, const percl_data *data,
                           "the data needs a layer of more than %d units; leave out some columns",
                           PERCL_MAX_WIDTH);
     }
-    matrix->class_indices = shape.task == PERCL_TASK_CLASSIFICATION && outputs > 1;
-    matrix->target_width = shape.targets;
+    matrix->class_indices = first->schema.task == PERCL_TASK_CLASSIFICATION && outputs > 1;
+    matrix->target_width = first->schema.targets;
     if (encoded->part_count == 1 && !encoded->parts[0].bags &&
         encoded->parts[0].train.count == percl_data_about(data)->rows) {
         matrix->features = percl_encode_in_place(encoded->parts[0].encoder, data);
@@ -139,7 +139,7 @@ static percl_status allocate_matrix(percl_arena *arena, const percl_data *data,
                            percl_times(matrix->rows, percl_row_elements(matrix)), error);
         matrix->features = encoded->features;
     }
-    if (percl_data_weights(data) || classes.count > 0) {
+    if (data->weights || classes.count > 0) {
         PERCL_TRY_ALLOCATE(arena, encoded->known.weights, matrix->rows, error);
     }
     matrix->targets = encoded->known.targets;
@@ -168,7 +168,7 @@ static percl_status encode_range(const percl_data *data, percl_option_values cla
     } else if (encoded->features) {
         float *features = encoded->features + rows.first * matrix->inputs;
         PERCL_TRY(percl_encode_features(encoder, data, rows, features, error));
-        widen_rows(features, rows.count, percl_encoder_about(encoder).inputs, matrix->inputs);
+        widen_rows(features, rows.count, encoder->inputs, matrix->inputs);
     }
     PERCL_TRY(percl_known_rows_encode(known, range, encoder, error));
     return known->weights ? weigh_rows(data, classes, rows, known->weights + rows.first, error)

@@ -45,14 +45,14 @@ static uint32_t key_for(const sample *self, uint64_t purpose) {
 /* Plans up to two batches of rows, so that the batch that is checked has to be gathered from a
  * shuffled order. To an engine, class weights and row weights are both just a weight for each row,
  * so random weights stand in for either. */
-static percl_status plan_sample(sample *self, const percl_facts *facts, percl_encoder_shape encoded,
-                                bool weighted, percl_error *error) {
+static percl_status plan_sample(sample *self, const percl_facts *facts,
+                                const percl_encoder *encoded, bool weighted, percl_error *error) {
     PERCL_TRY(percl_list_candidates(&self->arena, &self->request, &self->setup,
                                     percl_named_preset(self->request.preset), encoded,
                                     &self->candidates, error));
     const size_t batch = percl_min(self->setup.settings.batch, MAX_BATCH);
     const size_t rows = percl_min(facts->rows, 2 * batch);
-    PERCL_TRY_ALLOCATE(&self->arena, self->features, rows * encoded.inputs, error);
+    PERCL_TRY_ALLOCATE(&self->arena, self->features, rows * encoded->inputs, error);
     PERCL_TRY_ALLOCATE(&self->arena, self->targets, rows * facts->targets, error);
     PERCL_TRY_ALLOCATE(&self->arena, self->weights, rows, error);
     for (size_t i = 0; i < rows; i++) {
@@ -62,7 +62,7 @@ static percl_status plan_sample(sample *self, const percl_facts *facts, percl_en
     const bool indices = facts->task == PERCL_TASK_CLASSIFICATION && self->setup.outputs > 1;
     self->candidates.recipes->train = (percl_range){0, rows};
     self->plan = (percl_plan){
-        .data = {rows, encoded.inputs, facts->targets, indices, .features = self->features,
+        .data = {rows, encoded->inputs, facts->targets, indices, .features = self->features,
                  .targets = self->targets, .weights = weighted ? self->weights : NULL},
         .models = self->candidates.recipes,
         .model_count = 1,
@@ -93,8 +93,7 @@ static percl_status sample_data(sample *self, const percl_data *data, percl_erro
     PERCL_TRY(percl_encoder_fit(data, (percl_rows){.count = facts.rows}, self->setup.encoding,
                                 &encoder, error));
     PERCL_TRY(percl_arena_keep(&self->arena, encoder, percl_release_encoder, error));
-    PERCL_TRY(plan_sample(self, &facts, percl_encoder_about(encoder),
-                          percl_data_weights(data) != NULL, error));
+    PERCL_TRY(plan_sample(self, &facts, encoder, data->weights != NULL, error));
     const percl_matrix *matrix = &self->plan.data;
     size_t *list = NULL;
     PERCL_TRY_ALLOCATE(&self->arena, list, matrix->rows, error);
@@ -204,7 +203,7 @@ static percl_status invent_sample(sample *self, const layer_widths *layers, perc
     const percl_facts facts = invent_facts(layers, &self->request);
     PERCL_TRY(set_up(self, &facts, error));
     self->setup.outputs = layers->outputs;
-    PERCL_TRY(plan_sample(self, &facts, (percl_encoder_shape){.inputs = inputs}, false, error));
+    PERCL_TRY(plan_sample(self, &facts, &(percl_encoder){.inputs = inputs}, false, error));
     const bool counts = self->setup.settings.loss == PERCL_POISSON;
     const uint32_t feature_key = key_for(self, 2);
     const uint32_t target_key = key_for(self, 3);

@@ -240,19 +240,18 @@ static percl_status extend_init(percl_job *job, percl_error *error) {
     PERCL_TRY(percl_encoder_extend(init->encoder, job->data, job->setup.settings.blurred, &encoder,
                                    error));
     PERCL_TRY(percl_arena_keep(&scratch, encoder, percl_release_encoder, error));
-    const percl_encoder_shape shape = percl_encoder_about(encoder);
     percl_architecture architecture = init->network->architecture;
-    architecture.width[0] = (uint32_t)shape.inputs;
-    architecture.entries = (uint32_t)shape.entries;
+    architecture.width[0] = (uint32_t)encoder->inputs;
+    architecture.entries = (uint32_t)encoder->entries;
     percl_model *extended = NULL;
     PERCL_TRY(percl_model_assemble(&architecture, encoder, init->members, &extended, error));
     PERCL_TRY(percl_arena_keep(&job->arena, extended, percl_release_model, error));
     size_t *inputs = NULL;
-    PERCL_TRY_ALLOCATE(&scratch, inputs, shape.inputs + shape.entries, error);
-    percl_trace_extension(init->encoder, encoder, inputs, inputs + shape.inputs);
+    PERCL_TRY_ALLOCATE(&scratch, inputs, encoder->inputs + encoder->entries, error);
+    percl_trace_extension(init->encoder, encoder, inputs, inputs + encoder->inputs);
     for (size_t member = 0; member < init->members; member++) {
         for (size_t t = 0; t < init->network->tensor_count; t++) {
-            extend_tensor(init, inputs, inputs + shape.inputs, member, t, extended);
+            extend_tensor(init, inputs, inputs + encoder->inputs, member, t, extended);
         }
     }
     const percl_network *old = init->network, *wider = extended->network;
@@ -264,20 +263,13 @@ static percl_status extend_init(percl_job *job, percl_error *error) {
 }
 
 /* Whether a model of `old` already predicts all that `fresh` asks for. */
-static bool covers_targets(const percl_encoder *old, const percl_encoder *fresh) {
-    const percl_encoder_shape had = percl_encoder_about(old);
-    const percl_encoder_shape needs = percl_encoder_about(fresh);
-    bool covers = had.task == needs.task && had.targets == needs.targets;
-    for (size_t t = 0; covers && needs.classes == 0 && t < needs.targets; t++) {
-        covers = strcmp(percl_encoder_target(old, t), percl_encoder_target(fresh, t)) == 0;
+static bool covers_targets(const percl_schema *old, const percl_schema *fresh) {
+    bool covers = old->task == fresh->task && old->targets == fresh->targets;
+    for (size_t t = 0; covers && fresh->classes.count == 0 && t < fresh->targets; t++) {
+        covers = strcmp(percl_schema_target(old, t), percl_schema_target(fresh, t)) == 0;
     }
-    /* Both lists are sorted, so each search usually ends where it starts. */
-    for (size_t c = 0, at = 0; covers && c < needs.classes; c++) {
-        covers = false;
-        for (size_t tries = 0; !covers && tries < had.classes; tries++, at++) {
-            covers =
-                !strcmp(percl_encoder_class(old, at % had.classes), percl_encoder_class(fresh, c));
-        }
+    for (size_t c = 0; covers && c < fresh->classes.count; c++) {
+        covers = percl_names_find(&old->classes, fresh->classes.items[c]) != PERCL_NOWHERE;
     }
     return covers;
 }
@@ -287,7 +279,7 @@ static bool covers_targets(const percl_encoder *old, const percl_encoder *fresh)
 static percl_status check_kept_options(const percl_model *init, const percl_setting_flags *given,
                                        const percl_settings *settings, percl_error *error) {
     const percl_architecture *had = &init->network->architecture;
-    const percl_encoding encoding = percl_encoder_about(init->encoder).encoding;
+    const percl_encoding encoding = init->encoder->encoding;
     const bool bare = init->info.bare;
     const percl_setting_flags differs = {
         .scale = !bare && settings->scale != encoding.scale,
@@ -320,19 +312,18 @@ percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, per
     }
     PERCL_TRY(settings->extends_init ? extend_init(job, error) : PERCL_OK);
     const percl_model *init = facts->init;
-    const percl_encoder_shape had = percl_encoder_about(init->encoder);
     const bool other_link =
         (settings->loss == PERCL_POISSON) != (init->network->architecture.loss == PERCL_POISSON);
     if (!facts->incremental) {
         const percl_rows all = {.count = job->data->info.rows};
         percl_encoding targets = job->setup.encoding;
-        targets.scale_targets = had.encoding.scale != PERCL_SCALE_NONE &&
+        targets.scale_targets = init->encoder->encoding.scale != PERCL_SCALE_NONE &&
                                 percl_output_activation(settings) == PERCL_LINEAR;
         percl_encoder *fresh = NULL;
         PERCL_TRY(percl_encoder_retarget(init->encoder, job->data, all, targets, &fresh, error));
         PERCL_TRY(percl_arena_keep(&job->arena, fresh, percl_release_encoder, error));
         *encoder = fresh;
-        job->new_head = !covers_targets(init->encoder, *encoder) || other_link;
+        job->new_head = !covers_targets(&init->encoder->schema, &(*encoder)->schema) || other_link;
     } else if (other_link) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a model cannot go on with --loss %s from the %s loss, whose outputs "
@@ -344,8 +335,9 @@ percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, per
     }
     *encoder = init->encoder;
     /* The model may know classes that these rows lack. */
-    if (had.classes > (percl_losses[settings->loss].output_for_each_class ? 0U : 2U)) {
-        job->setup.outputs = had.classes;
+    if (init->encoder->schema.classes.count >
+        (percl_losses[settings->loss].output_for_each_class ? 0U : 2U)) {
+        job->setup.outputs = init->encoder->schema.classes.count;
     }
     job->new_head = !facts->incremental && job->setup.outputs != init->network->outputs;
     return PERCL_OK;
@@ -380,7 +372,7 @@ percl_status percl_check_init(const percl_job *job, percl_error *error) {
         return PERCL_OK;
     }
     for (size_t p = 0; p < job->rows.part_count; p++) {
-        const size_t inputs = percl_encoder_about(job->rows.parts[p].encoder).inputs;
+        const size_t inputs = job->rows.parts[p].encoder->inputs;
         if (inputs != init->network->inputs) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "the model to start from takes %zu inputs, but the data gives %zu",

@@ -26,7 +26,7 @@ static percl_status count_effective_rows(const percl_encoded_rows *rows,
                                          const size_t *first_of_group, double *effective,
                                          percl_error *error) {
     const percl_range own = percl_validation_of(rows->parts, 0);
-    const size_t classes = percl_encoder_about(rows->parts->encoder).classes;
+    const size_t classes = rows->parts->encoder->schema.classes.count;
     PERCL_SCRATCH(scratch);
     double *group_weights = NULL, *class_rows = NULL;
     PERCL_TRY_ALLOCATE(&scratch, group_weights, own.count, error);

@@ -60,7 +60,7 @@ typedef struct {
 
 /* The percentage of a sample of the rows that has a twin in training; 0 for a very few rows. */
 static size_t twin_percentage(const percl_matrix *training, held_out some) {
-    const size_t inputs = percl_encoder_about(some.part->encoder).inputs;
+    const size_t inputs = some.part->encoder->inputs;
     const size_t sampled = percl_min(some.rows.count, SAMPLED_ROWS);
     tally sample[SAMPLED_ROWS];
     for (size_t i = 0; i < sampled; i++) {

@@ -91,8 +91,7 @@ static percl_status open_plan(percl_job *job, const percl_preset *preset,
 
     percl_candidates *candidates = &job->candidates;
     PERCL_TRY(percl_list_candidates(&job->arena, &job->request, &job->setup, preset,
-                                    percl_encoder_about(job->rows.parts[0].encoder), candidates,
-                                    error));
+                                    job->rows.parts[0].encoder, candidates, error));
     PERCL_TRY(percl_check_init(job, error));
     PERCL_TRY(percl_pad_candidates(&job->arena, candidates, job->rows.matrix.inputs,
                                    job->rows.entries, error));
@@ -251,7 +250,7 @@ static percl_status choose_positive(percl_job *job, percl_error *error) {
                    : PERCL_OK;
     }
     /* In a run that release 0.2.0 began, --threshold was given for the second class. */
-    if (job->data && percl_encoder_about(encoder).classes == 2 &&
+    if (job->data && encoder->schema.classes.count == 2 &&
         !(asks_threshold && job->data->schema.old_guesses)) {
         size_t chosen = inherited_class(job->init, &encoder->schema.classes);
         chosen = chosen == PERCL_NOWHERE ? true_class(&encoder->schema.classes) : chosen;

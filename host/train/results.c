@@ -196,7 +196,7 @@ static void set_pointers(const percl_job *job, size_t candidate) {
     result->curve_validation_loss =
         validated ? percl_curve(history, candidate, PERCL_CURVE_VALIDATION_LOSS) : NULL;
     result->curve_validation_accuracy =
-        validated && percl_encoder_about(job->rows.parts[0].encoder).task != PERCL_TASK_REGRESSION
+        validated && job->rows.parts[0].encoder->schema.task != PERCL_TASK_REGRESSION
             ? percl_curve(history, candidate, PERCL_CURVE_ACCURACY)
             : NULL;
     while (result->points < history->points && history->epochs[result->points] <= result->epochs &&
@@ -277,8 +277,8 @@ percl_status percl_model_of_members(const percl_job *job, size_t candidate, perc
                                     percl_model **model, percl_error *error) {
     const percl_encoder *encoder = percl_part_of(job, members.first)->encoder;
     percl_architecture architecture = job->candidates.recipes[candidate].network->architecture;
-    architecture.width[0] = (uint32_t)percl_encoder_about(encoder).inputs;
-    architecture.entries = (uint32_t)percl_encoder_about(encoder).entries;
+    architecture.width[0] = (uint32_t)encoder->inputs;
+    architecture.entries = (uint32_t)encoder->entries;
     PERCL_TRY(percl_model_assemble(&architecture, encoder, members.count, model, error));
     percl_model *made = *model;
     for (size_t m = 0; m < members.count; m++) {

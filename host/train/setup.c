@@ -381,7 +381,7 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
     PERCL_TRY(check_request(request, facts, settings, error));
     const bool dates = !preset->without_dates && !facts->init;
     const size_t numbers = facts->init && !facts->init->info.bare
-                               ? percl_encoder_about(facts->init->encoder).numbers
+                               ? facts->init->encoder->numbers
                                : facts->numbers + (dates ? facts->date_parts : 0);
     const size_t lookups =
         facts->init ? facts->init->network->architecture.lookups : facts->many_valued;

@@ -95,7 +95,7 @@ typedef struct {
 /* `encoded` gives the inputs, and the lookups and entries of the embedding's table. */
 percl_status percl_list_candidates(percl_arena *arena, const percl_training_request *request,
                                    const percl_training_setup *setup, const percl_preset *preset,
-                                   percl_encoder_shape encoded, percl_candidates *candidates,
+                                   const percl_encoder *encoded, percl_candidates *candidates,
                                    percl_error *error);
 
 /* Each fold has its own encoder, so folds may differ in their inputs and table entries. An engine

@@ -79,7 +79,7 @@ Test(columns, missing_values_weights_and_rows_without_a_target) {
     percl_data *data = read_text("a,c,w,y\n,red,1,p\nNA,?,2,q\n3,blue,9,\nnan,Red,0,p\n5,red,4,q\n",
                                  "weight-column=w");
     EXPECT_FEATURES(data, NAN, 1, NAN, NAN, NAN, 1, 5, 1);
-    expect_values(percl_data_weights(data), 4, LIST(1, 2, 0, 4));
+    expect_values(data->weights, 4, LIST(1, 2, 0, 4));
     cr_assert_eq(percl_data_about(data)->skipped_rows, 1);
     expect_notice(data, "\"Red\" is read as \"red\"");
     percl_data_free(data);

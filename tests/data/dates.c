@@ -75,7 +75,7 @@ Test(dates, cycles_that_do_not_vary_are_left_out) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         percl_data *data = read_text(cases[i].text, "");
         percl_encoder *encoder = fit(data, PERCL_SCALE_STANDARD, 0);
-        cr_expect_eq(percl_encoder_about(encoder).inputs, cases[i].inputs, "case %zu", i);
+        cr_expect_eq(encoder->inputs, cases[i].inputs, "case %zu", i);
         percl_encoder_free(encoder);
         percl_data_free(data);
     }

@@ -191,7 +191,7 @@ Test(encoder, retargeting_keeps_the_features) {
                                         (percl_encoding){.scale_targets = true}, &second, &error),
                  PERCL_OK);
     expect_inputs(second, new, LIST(3, 5));
-    cr_assert_str_eq(percl_encoder_target(second, 1), "v");
+    cr_assert_str_eq(percl_schema_target(&second->schema, 1), "v");
     cr_assert_float_eq(percl_decode_target(second->targets, 1), 30, 1e-9);
     percl_encoder_free(first);
     percl_encoder_free(second);

@@ -104,7 +104,7 @@ void expect_values(const float *actual, size_t count, const float *expected, siz
 void expect_inputs(const percl_encoder *encoder, const percl_data *data, const float *expected,
                    size_t size) {
     const percl_rows rows = {.count = percl_data_about(data)->rows};
-    const size_t count = rows.count * percl_encoder_about(encoder).inputs;
+    const size_t count = rows.count * encoder->inputs;
     float *inputs = calloc(count, sizeof *inputs);
     percl_error error;
     cr_assert_eq(percl_encode_features(encoder, data, rows, inputs, &error), PERCL_OK, "%s",

@@ -146,8 +146,8 @@ Test(matching, sparse_and_fann_files_keep_the_training_layout) {
 
 Test(matching, numeric_labels_keep_their_spelling_and_match_by_value) {
     percl_encoder *encoder = encoder_of("x,y\n1,+1\n2,0.0\n3,1.0\n4,0\n", "");
-    cr_assert_str_eq(percl_encoder_class(encoder, 0), "0.0");
-    cr_assert_str_eq(percl_encoder_class(encoder, 1), "+1");
+    cr_assert_str_eq(encoder->schema.classes.items[0], "0.0");
+    cr_assert_str_eq(encoder->schema.classes.items[1], "+1");
     float labels[2];
     percl_error error;
     cr_assert_eq(labels_for(encoder, "x,y\n1,1\n2,0\n", "", labels, &error), PERCL_OK);

@@ -226,7 +226,7 @@ Test(values, any_dialect_gives_the_same_inputs_even_for_one_row) {
         percl_encoder *usual = reloaded(write_table(seed, ROWS, plain, true), ""),
                       *encoder = reloaded(write_table(seed, ROWS, own, true), "");
         float expected[ROWS * MOST_INPUTS], found[ROWS * MOST_INPUTS];
-        const size_t width = percl_encoder_about(usual).inputs;
+        const size_t width = usual->inputs;
         encode_later(usual, write_table(seed, ROWS, plain, false), ROWS, expected);
         const struct {
             dialect how;

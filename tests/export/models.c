@@ -108,15 +108,15 @@ static percl_status fill(const example *from, percl_data **data, percl_error *er
 #define SWITCH_OF(type, field, name) .field = from->graph,
 
 static percl_status save(const example *from, const percl_encoder *encoder, percl_error *error) {
-    percl_architecture network = {
-        3,
-        {(uint32_t)percl_encoder_about(encoder).inputs, 9, 6, from->outputs},
-        from->activation,
-        from->output,
-        from->loss,
-        from->encoding.numbers_first ? PERCL_PERIODIC : PERCL_EMBEDDING_NONE,
-        .numbers = from->encoding.numbers_first ? FEATURES : 0,
-        PERCL_NETWORK_SWITCHES(SWITCH_OF)};
+    percl_architecture network = {3,
+                                  {(uint32_t)encoder->inputs, 9, 6, from->outputs},
+                                  from->activation,
+                                  from->output,
+                                  from->loss,
+                                  from->encoding.numbers_first ? PERCL_PERIODIC
+                                                               : PERCL_EMBEDDING_NONE,
+                                  .numbers = from->encoding.numbers_first ? FEATURES : 0,
+                                  PERCL_NETWORK_SWITCHES(SWITCH_OF)};
     /* So that both hidden layers have a residual connection. */
     if (from->graph) {
         network.width[1] = network.width[2] = network.width[0] + EMBEDDING_VALUES * network.numbers;

@@ -27,13 +27,12 @@ const char *file_of(const uint8_t *bytes, size_t size) {
 }
 
 void encode_all(const percl_encoder *encoder, const percl_data *data) {
-    const percl_encoder_shape shape = percl_encoder_about(encoder);
     const percl_rows rows = {.count = percl_data_about(data)->rows};
-    float *inputs = calloc(rows.count * shape.inputs + 1, sizeof *inputs);
-    float *targets = calloc(rows.count * shape.targets + 1, sizeof *targets);
+    float *inputs = calloc(rows.count * encoder->inputs + 1, sizeof *inputs);
+    float *targets = calloc(rows.count * encoder->schema.targets + 1, sizeof *targets);
     percl_error error;
     if (inputs && percl_encode_features(encoder, data, rows, inputs, &error) == PERCL_OK) {
-        for (size_t i = 0; i < rows.count * shape.inputs; i++) {
+        for (size_t i = 0; i < rows.count * encoder->inputs; i++) {
             require(isfinite(inputs[i]), NULL);
         }
     }

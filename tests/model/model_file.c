@@ -128,7 +128,7 @@ static percl_model *ensemble(void) {
     const percl_architecture network = {
         2, {2, 3, 2}, PERCL_RELU, PERCL_TANH, .loss = PERCL_SQUARED};
     percl_model *model = NULL;
-    OK(percl_model_plain(&network, MEMBERS, &model, &error));
+    OK(percl_model_assemble(&network, NULL, MEMBERS, &model, &error));
     model->moments = calloc((size_t)2 * MEMBERS * PARAMETERS, sizeof(float));
     for (size_t i = 0; model->moments && i < (size_t)MEMBERS * PARAMETERS; i++) {
         model->parameters[i] = model->moments[2 * i + 1] = sinf((float)i);

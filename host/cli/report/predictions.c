@@ -215,7 +215,7 @@ static int decimals_of(double weight) {
 }
 
 static const char *weights_remark(const percl_report *report) {
-    return percl_data_weights(report->trained.data) ? " Rows count by their weights." : "";
+    return report->trained.data->weights ? " Rows count by their weights." : "";
 }
 
 static void write_confusion_row(FILE *out, const confusion *matrix, size_t actual) {

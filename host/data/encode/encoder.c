@@ -182,24 +182,3 @@ void percl_encoder_free(percl_encoder *encoder) {
         free(encoder);
     }
 }
-
-percl_encoder_shape percl_encoder_about(const percl_encoder *encoder) {
-    return (percl_encoder_shape){.features = encoder->schema.features + encoder->schema.unlisted,
-                                 .inputs = encoder->inputs,
-                                 .numbers = encoder->numbers,
-                                 .lookups = encoder->lookups,
-                                 .entries = encoder->entries,
-                                 .date_parts = encoder->schema.date_parts,
-                                 .task = encoder->schema.task,
-                                 .classes = encoder->schema.classes.count,
-                                 .targets = encoder->schema.targets,
-                                 .encoding = encoder->encoding};
-}
-
-const char *percl_encoder_class(const percl_encoder *encoder, size_t index) {
-    return index < encoder->schema.classes.count ? encoder->schema.classes.items[index] : NULL;
-}
-
-const char *percl_encoder_target(const percl_encoder *encoder, size_t index) {
-    return percl_schema_target(&encoder->schema, index);
-}

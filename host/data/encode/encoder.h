@@ -28,7 +28,7 @@ typedef struct percl_encoder {
     percl_feature *features; /* [schema.features], then [schema.date_parts] */
     percl_target *targets;   /* [schema.targets] */
     size_t *target_columns;  /* [schema.targets]: where each is in the schema */
-    size_t inputs;
+    size_t inputs;           /* of the network */
     size_t numbers;          /* the features that are numbers or parts of dates */
     size_t lookups, entries; /* the features that are looked up, and the rows of their table */
     percl_encoding encoding;
@@ -86,22 +86,6 @@ void percl_encoder_free(percl_encoder *encoder);
 /* As JSON, for the model file. The caller frees the text. */
 percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, percl_error *error);
 percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder, percl_error *error);
-
-typedef struct {
-    size_t features; /* columns before encoding */
-    size_t inputs;   /* and after */
-    size_t numbers;  /* the columns that are numbers, and the parts of dates */
-    size_t date_parts;
-    size_t lookups, entries; /* the inputs that are indices, and the table that they need */
-    percl_task task;
-    size_t classes;
-    size_t targets;
-    percl_encoding encoding; /* what it was fitted with */
-} percl_encoder_shape;
-
-percl_encoder_shape percl_encoder_about(const percl_encoder *encoder);
-const char *percl_encoder_class(const percl_encoder *encoder, size_t index);
-const char *percl_encoder_target(const percl_encoder *encoder, size_t index);
 
 /* Writes [rows.count, inputs], all finite. Any data set will do whose columns, categories and
  * classes can be matched with the fitted ones. */

@@ -134,10 +134,6 @@ double percl_data_value(const percl_data *data, size_t column, size_t row) {
                                              : NAN;
 }
 
-const float *percl_data_weights(const percl_data *data) {
-    return data->weights;
-}
-
 const char *percl_data_class(const percl_data *data, size_t index) {
     return index < data->schema.classes.count ? data->schema.classes.items[index] : NULL;
 }

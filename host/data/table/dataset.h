@@ -77,7 +77,4 @@ void percl_data_update_info(percl_data *data);
  * class. NaN if it is missing, or if its column is not kept. */
 double percl_data_value(const percl_data *data, size_t column, size_t row);
 
-/* [rows], or NULL if the data set has no row weights. */
-const float *percl_data_weights(const percl_data *data);
-
 #endif

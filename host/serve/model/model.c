@@ -26,7 +26,7 @@ static void list_structure(percl_model *model, bool present, const char *name) {
 }
 
 static void describe(percl_model *model) {
-    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
+    const percl_schema *schema = &model->encoder->schema;
     const percl_architecture *architecture = &model->network->architecture;
     for (size_t l = 0; l < architecture->layers; l++) {
         model->widths[l] = (uint32_t)percl_dense_layer(model->network, l)->inputs;
@@ -36,10 +36,10 @@ static void describe(percl_model *model) {
     PERCL_NETWORK_SWITCHES(LIST_SWITCH)
     model->info = (percl_model_info){
         .size = sizeof model->info,
-        .task = shape.task,
-        .features = shape.features,
-        .classes = shape.classes,
-        .targets = shape.targets,
+        .task = schema->task,
+        .features = schema->features + schema->unlisted,
+        .classes = schema->classes.count,
+        .targets = schema->targets,
         .layers = architecture->layers,
         .widths = model->widths,
         .members = model->members,
@@ -53,7 +53,6 @@ static void describe(percl_model *model) {
         .positive = 1,
         .structure = model->structure,
     };
-    const percl_schema *schema = &model->encoder->schema;
     for (size_t i = 0; i < schema->names.count; i++) {
         if (percl_is_feature(&schema->columns[i]) || schema->columns[i].role == PERCL_ROLE_DATE) {
             model->columns[model->info.columns++] = i;
@@ -99,11 +98,6 @@ percl_status percl_model_assemble(const percl_architecture *architecture,
     describe(made);
     *model = made;
     return PERCL_OK;
-}
-
-percl_status percl_model_plain(const percl_architecture *architecture, size_t members,
-                               percl_model **model, percl_error *error) {
-    return percl_model_assemble(architecture, NULL, members, model, error);
 }
 
 static percl_status unknown_activation(const char *activation, percl_error *error) {
@@ -164,7 +158,7 @@ percl_status percl_model_create(const uint32_t *widths, size_t layers, const cha
     }
     network.activation = (percl_activation)hidden;
     PERCL_TRY(choose_head(output, widths[layers], &network, error));
-    return percl_model_plain(&network, 1, model, error);
+    return percl_model_assemble(&network, NULL, 1, model, error);
 }
 
 /* NULL if the model has no such member or dense layer. */
@@ -201,7 +195,7 @@ percl_status percl_model_set_layer(percl_model *model, size_t member, size_t lay
 percl_status percl_find_positive(const percl_encoder *encoder, const char *label, size_t *positive,
                                  percl_error *error) {
     const percl_names *classes = &encoder->schema.classes;
-    if (percl_encoder_about(encoder).classes != 2) {
+    if (classes->count != 2) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "--positive needs exactly two classes; leave it out");
     }
@@ -260,11 +254,12 @@ const percl_model_info *percl_model_about(const percl_model *model) {
 }
 
 const char *percl_model_class(const percl_model *model, size_t index) {
-    return model ? percl_encoder_class(model->encoder, index) : NULL;
+    return model && index < model->info.classes ? model->encoder->schema.classes.items[index]
+                                                : NULL;
 }
 
 const char *percl_model_target(const percl_model *model, size_t index) {
-    return model ? percl_encoder_target(model->encoder, index) : NULL;
+    return model ? percl_schema_target(&model->encoder->schema, index) : NULL;
 }
 
 const char *percl_model_feature(const percl_model *model, size_t index) {

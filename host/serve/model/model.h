@@ -61,14 +61,11 @@ static inline percl_head percl_model_head(const percl_model *model) {
     return head;
 }
 
-/* Copies the encoder; NULL is as for percl_model_plain. The parameters start as zeros. */
+/* Copies the encoder. NULL gives a model of unnamed numbers, whose task is the one that the
+ * network's outputs suggest. The parameters start as zeros. */
 percl_status percl_model_assemble(const percl_architecture *architecture,
                                   const percl_encoder *encoder, size_t members, percl_model **model,
                                   percl_error *error);
-
-/* A model of unnamed numbers, whose task is the one that the network's outputs suggest. */
-percl_status percl_model_plain(const percl_architecture *architecture, size_t members,
-                               percl_model **model, percl_error *error);
 
 /* The one of an encoder's two classes that the option "positive" names. */
 percl_status percl_find_positive(const percl_encoder *encoder, const char *label, size_t *positive,

@@ -23,7 +23,7 @@ typedef struct {
     percl_dtype dtype;
     size_t rank;
     size_t shape[PERCL_MAX_RANK];
-    const void *data; /* when read, it may be unaligned: use memcpy or percl_stored_floats */
+    const void *data;  /* when read, it may be unaligned: use memcpy or percl_stored_floats */
     size_t begin, end; /* in the bytes after the header, once it is in a file */
 } percl_stored_tensor;
 
@@ -48,7 +48,7 @@ void percl_safetensors_clear(percl_safetensors *file);
 
 /* A file remembers a failure and reports it at the end, so these two calls need no checks. They
  * copy names and texts, and borrow a tensor's data. A tensor without data gets zeroed room, which
- * is returned for the caller to fill; that is NULL after a failure. */
+ * is returned for the caller to fill; that is NULL after a failure. A NULL text counts as one. */
 void *percl_safetensors_add(percl_safetensors *file, percl_stored_tensor tensor);
 void percl_safetensors_set_note(percl_safetensors *file, const char *key, const char *text);
 

@@ -220,88 +220,70 @@ static void copy_model(void *context, size_t model, float *values) {
 
 /* Saving */
 
-/* Adds a tensor, and makes zeroed room for its values. They must last until the file is written. */
-static percl_status add_tensor(percl_arena *arena, percl_tensor_writer *to,
-                               percl_stored_tensor tensor, unsigned char **values,
-                               percl_error *error) {
-    PERCL_TRY_ALLOCATE(arena, *values, percl_stored_bytes(&tensor), error);
-    tensor.data = *values;
-    percl_tensor_writer_add(to, tensor);
-    return PERCL_OK;
-}
-
-static percl_status add_notes(percl_arena *arena, percl_tensor_writer *to, const percl_job *job,
-                              percl_error *error) {
+static void add_notes(percl_safetensors *to, const percl_job *job) {
     char text[PERCL_SETTING_TEXT];
-    percl_tensor_writer_note(to, VERSION_KEY, "2");
+    percl_safetensors_set_note(to, VERSION_KEY, "2");
     for (size_t i = 0; i < percl_option_count; i++) {
         const char *name = percl_option_table[i].info.name;
         spell_given(job, &percl_option_table[i], text);
         if (*text) {
-            percl_tensor_writer_note(to, join(given_prefixes[2], name).text, text);
+            percl_safetensors_set_note(to, join(given_prefixes[2], name).text, text);
         }
     }
     for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
         if (percl_setting_spell(s, &job->setup.settings, text)) {
-            percl_tensor_writer_note(to, join(setting_prefixes[2], percl_setting_name(s)).text,
-                                     text);
+            percl_safetensors_set_note(to, join(setting_prefixes[2], percl_setting_name(s)).text,
+                                       text);
         }
     }
     if (!job->data->schema.old_guesses) {
-        percl_tensor_writer_note(to, NEW_GUESSES_KEY, "true");
+        percl_safetensors_set_note(to, NEW_GUESSES_KEY, "true");
     }
     char *tuning = percl_tuning_text(percl_tuning_to_json(job->device, &job->tuning), JSON_COMPACT);
-    PERCL_TRY(tuning ? percl_arena_keep(arena, tuning, free, error) : PERCL_OUT_OF_MEMORY(error));
-    percl_tensor_writer_note(to, TUNING_KEY, tuning);
-    return PERCL_OK;
+    percl_safetensors_set_note(to, TUNING_KEY, tuning);
+    free(tuning);
 }
 
-static percl_status add_state(percl_arena *arena, percl_tensor_writer *to, const percl_job *job,
-                              percl_state_part part, percl_error *error) {
+static percl_status add_state(percl_safetensors *to, const percl_job *job, percl_state_part part,
+                              percl_error *error) {
     stack_list stacks = {&job->plan, .saving = true};
-    PERCL_TRY(list_stacks(arena, job, &stacks, error));
+    PERCL_TRY(list_stacks(&to->memory, job, &stacks, error));
     for (stack *own = stacks.at; own < stacks.at + stacks.count; own++) {
         const key name = join(part_prefixes[part], own->first->name);
-        percl_stored_tensor tensor = {name.text, PERCL_F32, 1, {own->count}, NULL};
+        percl_stored_tensor tensor = {name.text, PERCL_F32, 1, .shape = {own->count}};
         if (own->alike) {
             tensor.rank += own->first->rank;
             tensor.shape[0] = own->models;
             memcpy(tensor.shape + 1, own->first->shape, sizeof own->first->shape);
         }
-        PERCL_TRY(add_tensor(arena, to, tensor, &own->next, error));
+        own->next = percl_safetensors_add(to, tensor);
     }
-    return percl_read_state(job->engine, part, copy_model, &stacks, error);
+    return to->failed ? PERCL_OUT_OF_MEMORY(error)
+                      : percl_read_state(job->engine, part, copy_model, &stacks, error);
 }
 
-static percl_status add_all(percl_arena *arena, percl_tensor_writer *to, const percl_job *job,
-                            percl_error *error) {
-    PERCL_TRY(add_notes(arena, to, job, error));
-    unsigned char *stored = NULL;
+percl_status percl_save_checkpoint(const percl_job *job, percl_error *error) {
+    PERCL_CLEARED_BY(percl_safetensors_clear) percl_safetensors to = {0};
+    add_notes(&to, job);
     for (size_t a = 0; array_at(job, a).name; a++) {
         const array values = array_at(job, a);
         const percl_stored_tensor tensor = {values.name, values.dtype, values.width == 1 ? 1 : 2,
                                             .shape = {values.rows, values.width}};
-        PERCL_TRY(add_tensor(arena, to, tensor, &stored, error));
-        copy_array(values, stored, true);
+        unsigned char *stored = percl_safetensors_add(&to, tensor);
+        if (stored) {
+            copy_array(values, stored, true);
+        }
     }
     for (percl_state_part part = 0; part < PERCL_STATE_PARTS; part++) {
-        PERCL_TRY(uses(job, part) ? add_state(arena, to, job, part, error) : PERCL_OK);
+        PERCL_TRY(uses(job, part) ? add_state(&to, job, part, error) : PERCL_OK);
     }
     /* The last tensor is the checksum of every byte before it. */
-    const percl_stored_tensor checksum = {"checksum", PERCL_U8, 1, {sizeof(uint32_t)}, NULL};
-    return add_tensor(arena, to, checksum, &stored, error);
-}
-
-percl_status percl_save_checkpoint(const percl_job *job, percl_error *error) {
-    PERCL_SCRATCH(scratch);
-    percl_tensor_writer *to = percl_tensor_writer_create();
-    const percl_status added = add_all(&scratch, to, job, error);
+    percl_safetensors_add(
+        &to, (percl_stored_tensor){"checksum", PERCL_U8, 1, .shape = {sizeof(uint32_t)}});
     void *bytes = NULL;
     size_t size = 0;
-    /* Finishing is also what frees the writer, so a failure to add waits until after it. */
-    PERCL_TRY(percl_tensor_writer_finish(to, &bytes, &size, error));
-    PERCL_TRY(percl_arena_keep(&scratch, bytes, free, error));
-    PERCL_TRY(added);
+    PERCL_TRY(percl_safetensors_to_bytes(&to, &bytes, &size, error));
+    PERCL_TRY(percl_arena_keep(&to.memory, bytes, free, error));
     const uint32_t sum = percl_checksum(0, bytes, size - sizeof sum);
     memcpy((char *)bytes + size - sizeof sum, &sum, sizeof sum);
     return percl_file_write(job->request.checkpoint, bytes, size, error);
@@ -313,7 +295,7 @@ percl_status percl_checkpoint_open(const char *path, percl_checkpoint *file, per
     size_t size = 0;
     PERCL_TRY(percl_file_read(path, &file->bytes, &size, error));
     PERCL_TRY(percl_safetensors_parse(file->bytes, size, &file->tensors, error));
-    const char *version = percl_safetensors_note(file->tensors, VERSION_KEY);
+    const char *version = percl_safetensors_note(&file->tensors, VERSION_KEY);
     if (!version) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "it is not a checkpoint; to start from a model, use --init");
@@ -325,28 +307,28 @@ percl_status percl_checkpoint_open(const char *path, percl_checkpoint *file, per
     file->format = *version - '0';
     uint32_t sum = 0;
     memcpy(&sum, file->bytes + size - sizeof sum, sizeof sum);
-    const bool whole = file->format == 1 ? percl_format1_is_whole(file->tensors)
+    const bool whole = file->format == 1 ? percl_format1_is_whole(&file->tensors)
                                          : sum == percl_checksum(0, file->bytes, size - sizeof sum);
     return whole ? PERCL_OK
                  : PERCL_FAIL(error, PERCL_ERROR_DATA, "it is damaged: its checksum is wrong");
 }
 
 void percl_checkpoint_close(percl_checkpoint *file) {
-    percl_safetensors_free(file->tensors);
+    percl_safetensors_clear(&file->tensors);
     free(file->bytes);
 }
 
 static const char *given_note(const percl_checkpoint *file, const char *name) {
-    return percl_safetensors_note(file->tensors, join(given_prefixes[file->format], name).text);
+    return percl_safetensors_note(&file->tensors, join(given_prefixes[file->format], name).text);
 }
 
 static const char *setting_note(const percl_checkpoint *file, const char *name) {
-    return percl_safetensors_note(file->tensors, join(setting_prefixes[file->format], name).text);
+    return percl_safetensors_note(&file->tensors, join(setting_prefixes[file->format], name).text);
 }
 
 /* Leaves alone an array that the file lacks, so that later releases may add some. */
 static percl_status read_array(const percl_checkpoint *file, array values, percl_error *error) {
-    const percl_stored_tensor *tensor = percl_safetensors_find(file->tensors, values.name);
+    const percl_stored_tensor *tensor = percl_safetensors_find(&file->tensors, values.name);
     if (!tensor) {
         return PERCL_OK;
     }
@@ -360,7 +342,7 @@ static percl_status read_array(const percl_checkpoint *file, array values, percl
 bool percl_checkpoint_has_old_guesses(const char *path) {
     PERCL_CLEARED_BY(percl_checkpoint_close) percl_checkpoint file = {0};
     return path && percl_checkpoint_open(path, &file, NULL) == PERCL_OK &&
-           !percl_safetensors_note(file.tensors, NEW_GUESSES_KEY);
+           !percl_safetensors_note(&file.tensors, NEW_GUESSES_KEY);
 }
 
 /* A run has finished when each of its models has made all the epochs, or has stopped early. Format
@@ -371,9 +353,9 @@ static percl_status has_finished(const percl_checkpoint *file, bool *finished, p
     const uint64_t planned = text ? strtoull(text, NULL, 10) : percl_default_settings().epochs;
     const bool old = file->format == 1;
     const percl_stored_tensor *epochs =
-        percl_safetensors_find(file->tensors, old ? "counters" : "models.epochs");
+        percl_safetensors_find(&file->tensors, old ? "counters" : "models.epochs");
     const percl_stored_tensor *stops =
-        old ? epochs : percl_safetensors_find(file->tensors, "models.stopped");
+        old ? epochs : percl_safetensors_find(&file->tensors, "models.stopped");
     if (!epochs || !stops || percl_stored_bytes(epochs) != percl_stored_bytes(stops)) {
         return PERCL_MISSHAPEN(error, "models.stopped");
     }
@@ -437,7 +419,7 @@ static percl_status recall_settings(const void *context, const percl_facts *fact
 
 static void recall_value(const percl_checkpoint *file, const char *name, size_t candidate,
                          double *value) {
-    const percl_stored_tensor *tensor = percl_safetensors_find(file->tensors, name);
+    const percl_stored_tensor *tensor = percl_safetensors_find(&file->tensors, name);
     if (tensor && tensor->dtype == PERCL_F64 && candidate < percl_stored_count(tensor)) {
         memcpy(value, (const char *)tensor->data + candidate * sizeof *value, sizeof *value);
     }
@@ -473,7 +455,7 @@ static percl_status open_and_compare(const percl_job *job, percl_checkpoint *fil
     percl_fingerprint sums = job->fingerprint;
     PERCL_TRY(read_array(file, FIELD("fingerprint.", &sums, data, 1), error));
     PERCL_TRY(read_array(file, FIELD("fingerprint.", &sums, init, 1), error));
-    PERCL_TRY(require(file->format == 1 ? percl_format1_has_data(file->tensors, job->data)
+    PERCL_TRY(require(file->format == 1 ? percl_format1_has_data(&file->tensors, job->data)
                                         : sums.data == job->fingerprint.data,
                       "it was made from other data; give the same file and data options", error));
     return require(sums.init == job->fingerprint.init,
@@ -503,7 +485,7 @@ percl_status percl_begin_resume(const percl_job *job, percl_checkpoint *file, pe
 percl_status percl_tuning_for_run(const percl_checkpoint *file, percl_device *device,
                                   percl_tuning *tuning, percl_error *error) {
     PERCL_TRY(percl_load_tuning(device, error));
-    const char *text = file ? percl_safetensors_note(file->tensors, TUNING_KEY) : NULL;
+    const char *text = file ? percl_safetensors_note(&file->tensors, TUNING_KEY) : NULL;
     json_t *note = NULL;
     if (text && percl_parse_json(text, strlen(text), &note, NULL) == PERCL_ERROR_MEMORY) {
         return PERCL_OUT_OF_MEMORY(error);
@@ -520,14 +502,14 @@ percl_status percl_tuning_for_run(const percl_checkpoint *file, percl_device *de
 static percl_status read_state(const percl_checkpoint *file, const percl_job *job,
                                percl_state_part part, percl_error *error) {
     if (file->format == 1) {
-        return percl_format1_read_state(file->tensors, job->engine, part, error);
+        return percl_format1_read_state(&file->tensors, job->engine, part, error);
     }
     PERCL_SCRATCH(scratch);
     stack_list stacks = {&job->plan, .saving = false};
     PERCL_TRY(list_stacks(&scratch, job, &stacks, error));
     for (stack *own = stacks.at; own < stacks.at + stacks.count; own++) {
         const key name = join(part_prefixes[part], own->first->name);
-        const percl_stored_tensor *tensor = percl_safetensors_find(file->tensors, name.text);
+        const percl_stored_tensor *tensor = percl_safetensors_find(&file->tensors, name.text);
         if (!tensor || tensor->dtype != PERCL_F32 || percl_stored_count(tensor) != own->count) {
             return PERCL_MISSHAPEN(error, name.text);
         }
@@ -540,10 +522,10 @@ static percl_status restore(percl_job *job, const percl_checkpoint *file, percl_
     const bool old = file->format == 1;
     percl_fingerprint sums = job->fingerprint;
     PERCL_TRY(read_array(file, FIELD("fingerprint.", &sums, settings, 1), error));
-    PERCL_TRY(require(old ? percl_format1_has_settings(file->tensors, job)
+    PERCL_TRY(require(old ? percl_format1_has_settings(&file->tensors, job)
                           : sums.settings == job->fingerprint.settings,
                       "it was made with other settings; use the same options and --init", error));
-    PERCL_TRY(old ? percl_format1_read_history(file->tensors, job, error) : PERCL_OK);
+    PERCL_TRY(old ? percl_format1_read_history(&file->tensors, job, error) : PERCL_OK);
     for (size_t a = 0; !old && array_at(job, a).name; a++) {
         PERCL_TRY(read_array(file, array_at(job, a), error));
     }

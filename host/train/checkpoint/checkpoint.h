@@ -10,7 +10,7 @@
 /* A checkpoint that has been read from its file. */
 typedef struct {
     unsigned char *bytes;
-    percl_safetensors *tensors;
+    percl_safetensors tensors;
     int format; /* 1 or 2 */
 } percl_checkpoint;
 

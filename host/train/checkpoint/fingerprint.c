@@ -44,7 +44,7 @@ static uint32_t data_sum(const percl_data *data) {
     sum = percl_checksum(sum, data->sparse.spans, info->rows * sizeof(percl_span));
     sum = percl_checksum(sum, data->sparse.entries, data->sparse.entry_count * sizeof(percl_entry));
     sum = percl_checksum(sum, percl_data_targets(data), info->targets * column);
-    return percl_checksum(sum, percl_data_weights(data), column);
+    return percl_checksum(sum, data->weights, column);
 }
 
 percl_status percl_fingerprint_inputs(percl_job *job, percl_error *error) {

@@ -157,7 +157,7 @@ bool percl_format1_has_data(const percl_safetensors *file, const percl_data *dat
     uint32_t sum = percl_checksum(0, shape, sizeof shape);
     sum = percl_checksum(sum, percl_data_features(data), info->features * column);
     sum = percl_checksum(sum, percl_data_targets(data), info->targets * column);
-    return percl_checksum(sum, percl_data_weights(data), column) == header_value(file, DATA_SUM);
+    return percl_checksum(sum, data->weights, column) == header_value(file, DATA_SUM);
 }
 
 static uint32_t add_candidate(uint32_t sum, const percl_settings *s, const percl_recipe *r) {
@@ -180,7 +180,7 @@ static uint32_t add_candidate(uint32_t sum, const percl_settings *s, const percl
 
 bool percl_format1_has_settings(const percl_safetensors *file, const percl_job *job) {
     const percl_settings *s = &job->setup.settings;
-    const percl_encoding encoding = percl_encoder_about(job->rows.parts[0].encoder).encoding;
+    const percl_encoding encoding = job->rows.parts[0].encoder->encoding;
     const uint64_t shared[] = {
         NUMBER_OF(s->algorithm, PERCL_BACKPROP, PERCL_PERCEPTRON, PERCL_POCKET),
         NUMBER_OF(encoding.scale, PERCL_SCALE_NONE, PERCL_SCALE_STANDARD, PERCL_SCALE_ROBUST),

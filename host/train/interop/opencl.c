@@ -31,9 +31,8 @@ percl_status percl_check_buffer(const percl_device *device, cl_mem buffer, size_
 }
 
 bool percl_takes_plain_rows(const percl_model *model) {
-    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
-    return model->members == 1 && shape.inputs == shape.features &&
-           shape.encoding.scale == PERCL_SCALE_NONE;
+    return model->members == 1 && model->encoder->inputs == model->info.features &&
+           model->encoder->encoding.scale == PERCL_SCALE_NONE;
 }
 
 static percl_status describe(const percl_device *device, const percl_buffers *data,
@@ -115,17 +114,17 @@ percl_status percl_predict_buffers(percl_device *device, const percl_model *mode
     if (!device || !model) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_predict_buffers was given NULL");
     }
-    const percl_encoder_shape shape = percl_encoder_about(model->encoder);
     const percl_network *network = model->network;
     if (!percl_takes_plain_rows(model)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "an ensemble, or a model that scales or encodes its columns, needs the "
                           "rows on the host; use percl_predict");
     }
-    if (classes && shape.task != PERCL_TASK_CLASSIFICATION) {
+    if (classes && model->encoder->schema.task != PERCL_TASK_CLASSIFICATION) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "only a classifier has classes; pass NULL");
     }
-    PERCL_TRY(percl_check_buffer(device, features, rows, shape.inputs, "features", error));
+    PERCL_TRY(
+        percl_check_buffer(device, features, rows, model->encoder->inputs, "features", error));
     if (outputs) {
         PERCL_TRY(percl_check_buffer(device, outputs, rows, network->outputs, "outputs", error));
     }
@@ -133,7 +132,7 @@ percl_status percl_predict_buffers(percl_device *device, const percl_model *mode
         PERCL_TRY(percl_check_buffer(device, classes, rows, 1, "classes", error));
     }
     const percl_recipe recipe = {.network = network};
-    const percl_plan plan = {.data = {rows, shape.inputs, .device_features = features},
+    const percl_plan plan = {.data = {rows, model->encoder->inputs, .device_features = features},
                              .models = &recipe,
                              .model_count = 1,
                              .batch = 1};

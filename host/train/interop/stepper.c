@@ -66,8 +66,9 @@ static percl_status choose_recipe(const percl_training_request *request, const p
                           "a perceptron has no gradient; start from another model");
     }
     PERCL_SCRATCH(scratch);
-    const percl_encoder_shape encoded = {.inputs = from->network->inputs};
-    PERCL_TRY(percl_list_candidates(&scratch, request, &setup, plain, encoded, &candidates, error));
+    const percl_encoder encoded = {.inputs = from->network->inputs};
+    PERCL_TRY(
+        percl_list_candidates(&scratch, request, &setup, plain, &encoded, &candidates, error));
     *recipe = candidates.recipes[0];
     return PERCL_OK;
 }
@@ -115,7 +116,7 @@ static percl_status random_model(const percl_training_request *request, size_t i
                           "a stepper's quantiles are plain outputs; leave out \"loss\"");
     }
     percl_set_widths(&architecture, inputs, &values->hidden, outputs);
-    PERCL_TRY(percl_model_plain(&architecture, 1, model, error));
+    PERCL_TRY(percl_model_assemble(&architecture, NULL, 1, model, error));
     percl_initialise((*model)->network, values->seed, (*model)->parameters);
     return PERCL_OK;
 }

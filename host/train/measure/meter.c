@@ -220,33 +220,32 @@ percl_status percl_meter_create(percl_arena *arena, const percl_network *network
                                 const percl_encoder *encoder, size_t positive, size_t rows,
                                 percl_ranking_effort effort, percl_meter **meter,
                                 percl_error *error) {
-    const percl_encoder_shape shape = percl_encoder_about(encoder);
     PERCL_TRY_ALLOCATE(arena, *meter, 1, error);
-    PERCL_TRY_ALLOCATE(arena, (*meter)->sums, shape.targets, error);
-    const percl_head head = percl_head_of(network, shape.task);
+    PERCL_TRY_ALLOCATE(arena, (*meter)->sums, encoder->schema.targets, error);
+    const percl_head head = percl_head_of(network, encoder->schema.task);
     const size_t width = percl_head_scores(&head), scores = percl_times(rows, width);
     /* Quantiles are kept whatever the effort, since they are not ranked. */
-    const bool scored = width > 0 && keeps_scores(shape.classes, scores) &&
+    const bool scored = width > 0 && keeps_scores(encoder->schema.classes.count, scores) &&
                         (effort != PERCL_RANK_NEVER || head.sorted);
     percl_judged_rows *kept = &(*meter)->rows;
     *kept = (percl_judged_rows){
-        .task = shape.task,
-        .targets = shape.targets,
-        .classes = shape.classes,
+        .task = encoder->schema.task,
+        .targets = encoder->schema.targets,
+        .classes = encoder->schema.classes.count,
         .positive = positive,
         .quantiles = network->architecture.quantiles,
         .width = width,
         .origin = head.sorted ? encoder->targets->origin : 0,
     };
-    PERCL_TRY_ALLOCATE(arena, kept->actual, percl_times(rows, shape.targets), error);
-    PERCL_TRY_ALLOCATE(arena, kept->predicted, percl_times(rows, shape.targets), error);
+    PERCL_TRY_ALLOCATE(arena, kept->actual, percl_times(rows, encoder->schema.targets), error);
+    PERCL_TRY_ALLOCATE(arena, kept->predicted, percl_times(rows, encoder->schema.targets), error);
     PERCL_TRY_ALLOCATE(arena, kept->weights, rows, error);
     if (scored) {
         PERCL_TRY_ALLOCATE(arena, kept->scores, scores, error);
     } else if (width > 0 && effort == PERCL_RANK_ALWAYS) {
-        (*meter)->ranks.classes = shape.classes;
+        (*meter)->ranks.classes = encoder->schema.classes.count;
         PERCL_TRY_ALLOCATE(arena, (*meter)->ranks.levels, rows, error);
-        PERCL_TRY_ALLOCATE(arena, (*meter)->ranks.first, shape.classes + 1, error);
+        PERCL_TRY_ALLOCATE(arena, (*meter)->ranks.first, encoder->schema.classes.count + 1, error);
     }
     return PERCL_OK;
 }

@@ -30,7 +30,7 @@ static percl_status visit_outputs(const percl_engine *engine, percl_piece *piece
     const percl_head head = model
                                 ? percl_model_head(model)
                                 : percl_head_of(engine->plan->models[piece->members.first].network,
-                                                percl_encoder_about(piece->encoder).task);
+                                                piece->encoder->schema.task);
     const size_t members = model ? model->members : piece->members.count;
     PERCL_SCRATCH(scratch);
     double *mean = NULL;
