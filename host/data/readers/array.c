@@ -116,8 +116,7 @@ static const char *parse_header(const char *header, percl_array *array) {
     *array = (percl_array){0};
     if (!parse_type(value_of(header, "descr"), array)) {
         return "the elements are not plain numbers or text; save array.astype(float), or for "
-               "labels "
-               "array.astype(str), or a CSV file";
+               "labels array.astype(str), or a CSV file";
     }
     if (!parse_shape(value_of(header, "shape"), array)) {
         return "the header has no usable shape; save an array of rows with numpy.save";
@@ -203,10 +202,10 @@ static size_t total_bytes(const percl_array *array) {
 
 static percl_status cut_short(const percl_source *source, const percl_array *array,
                               percl_error *error) {
-    return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                      "%s: the header promises %zu rows of %zu values, but the file is shorter; "
-                      "copy it again",
-                      source->path, array->rows, array->columns);
+    return PERCL_FAIL(
+        error, PERCL_ERROR_DATA,
+        "%s: the header promises %zu rows of %zu values, but the file is shorter; copy it again",
+        source->path, array->rows, array->columns);
 }
 
 /* Makes the next row's bytes ready. An array stored by column must be read whole for that. */
@@ -225,11 +224,10 @@ static percl_status open_array(percl_source *source, bool npy, percl_array *arra
     }
     if (array->rows == 0 || array->rows > PERCL_MOST_ROWS || array->columns == 0 ||
         array->columns > PERCL_MOST_COLUMNS) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s: the array has %zu rows of %zu values; it needs 1 to %d rows, of 1 "
-                          "to %d values",
-                          source->path, array->rows, array->columns, PERCL_MOST_ROWS,
-                          PERCL_MOST_COLUMNS);
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "%s: the array has %zu rows of %zu values; it needs 1 to %d rows, of 1 to %d values",
+            source->path, array->rows, array->columns, PERCL_MOST_ROWS, PERCL_MOST_COLUMNS);
     }
     return fetch(source, array, error);
 }
@@ -288,7 +286,7 @@ static percl_status open_arrays(void *state, percl_source *source, percl_sheet *
                               "%s: the array has no targets; give their file with --labels",
                               source->path);
         }
-        PERCL_TRY(percl_sheet_notice(sheet, error, "no --labels: the last column is the target"));
+        percl_sheet_notice(sheet, "no --labels: the last column is the target");
     }
     for (size_t i = 0; i < 256; i++) {
         a->pixels[i] = (double)i / 255;

@@ -222,7 +222,8 @@ static percl_status apply_type(table *t, const part *p, size_t index, percl_erro
                                   "its Arrow type \"%s\" is no number, text or date; convert it",
                                   percl_quote(schema_of(p, index)->format).text);
         }
-        return percl_sheet_leave_out(sheet, at, "its type is no number, text or date", NULL, error);
+        percl_sheet_leave_out(sheet, at, "its type is no number, text or date", NULL);
+        return PERCL_OK;
     }
     const percl_arrow_time time = column->type.time;
     if (time >= PERCL_ARROW_LOCAL_TIME && field->meaning.role == PERCL_ROLE_NUMBER &&

@@ -132,8 +132,7 @@ static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *shee
         }
         if (source->line == 1 && is_counts(rest, strlen(rest))) {
             s->promised = (size_t)strtoull(rest, NULL, 10);
-            PERCL_TRY(percl_sheet_notice(
-                sheet, error, "left out line 1: it counts the rows, features and labels"));
+            percl_sheet_notice(sheet, "left out line 1: it counts the rows, features and labels");
             continue;
         }
         rest[strcspn(rest, "#")] = '\0';
@@ -293,8 +292,7 @@ static percl_status open_sparse(void *state, percl_source *source, percl_sheet *
     return PERCL_OK;
 }
 
-static percl_status mark_labels(const sparse *s, const char *list, percl_sheet *sheet,
-                                percl_error *error) {
+static void mark_labels(const sparse *s, const char *list, percl_sheet *sheet) {
     double *targets = sheet->row_numbers + sheet->width - sheet->outputs;
     percl_number_name name;
     while (next_label(&list, &name)) {
@@ -302,11 +300,10 @@ static percl_status mark_labels(const sparse *s, const char *list, percl_sheet *
         if (index != PERCL_NOWHERE) {
             targets[index] = 1;
         } else if (!sheet->features_only) {
-            PERCL_TRY(percl_sheet_notice(sheet, error, "left out labels that training never saw"));
+            percl_sheet_notice(sheet, "left out labels that training never saw");
         }
     }
     *targets = *list ? (double)NAN : *targets;
-    return PERCL_OK;
 }
 
 static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
@@ -331,16 +328,15 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     for (size_t i = first; i < row->end; i++) {
         const size_t index = s->entries[i].index;
         if (index < base) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s:%zu: index 0, but the model counts features from 1; number them "
-                              "as in training",
-                              source->path, row->line);
+            return PERCL_FAIL(
+                error, PERCL_ERROR_DATA,
+                "%s:%zu: index 0, but the model counts features from 1; number them as in training",
+                source->path, row->line);
         }
         const double value = s->entries[i].value;
         if (kept && fabs(value) > 0x1p24 && value != (float)value) {
-            PERCL_TRY(percl_sheet_notice(sheet, error,
-                                         "sparse rows are float32 and nothing centres them, so "
-                                         "distinct values above 16777216 may have merged"));
+            percl_sheet_notice(sheet, "sparse rows are float32 and nothing centres them, so "
+                                      "distinct values above 16777216 may have merged");
         }
         if (index - base < inputs && kept) {
             kept->entries[span.first + span.count++] =
@@ -348,9 +344,8 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
         } else if (index - base < inputs) {
             sheet->row_numbers[index - base] = value;
         } else {
-            PERCL_TRY(percl_sheet_notice(sheet, error,
-                                         "left out indices above %zu, which training never saw",
-                                         inputs + base - 1));
+            percl_sheet_notice(sheet, "left out indices above %zu, which training never saw",
+                               inputs + base - 1);
         }
     }
     if (kept) { /* if the sheet leaves the row out, the next one takes its place */
@@ -359,7 +354,9 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     }
     const char *label = s->labels + row->label;
     sheet->line = row->line;
-    PERCL_TRY(s->several ? mark_labels(s, label, sheet, error) : PERCL_OK);
+    if (s->several) {
+        mark_labels(s, label, sheet);
+    }
     sheet->row_texts[sheet->width - 1] = s->several ? NULL : label;
     return percl_sheet_add_numbers(sheet, error);
 }

@@ -91,10 +91,9 @@ static percl_status skip_lines(percl_source *source, percl_sheet *sheet, percl_e
     if (!sheet->settings.skip_rows_given && expected && expected->writing.skipped_lines &&
         begins_alike(source, expected)) {
         writing->skipped_lines = expected->writing.skipped_lines;
-        PERCL_TRY(percl_sheet_notice(sheet, error,
-                                     "the table starts at line %zu, as in training; if not, give "
-                                     "--skip-rows",
-                                     writing->skipped_lines + 1));
+        percl_sheet_notice(sheet,
+                           "the table starts at line %zu, as in training; if not, give --skip-rows",
+                           writing->skipped_lines + 1);
     }
     for (size_t length = 1; length > 0 && source->line < writing->skipped_lines;) {
         char *line = NULL;

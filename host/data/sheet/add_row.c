@@ -45,11 +45,10 @@ static percl_status put_spelling(percl_sheet *sheet, size_t column, double value
     percl_number_name buffer;
     const char *word = text ? percl_number_as_word(text, sheet->notation.mark, value, &buffer)
                             : (buffer = percl_name_value(value), buffer.text);
-    if (text && field->text && !percl_texts_are_full(&field->texts) && strcmp(word, text) != 0 &&
-        percl_names_add(&field->meaning.spellings, text) == PERCL_NOWHERE) {
-        return PERCL_OUT_OF_MEMORY(error);
+    if (text && field->text && !percl_texts_are_full(&field->texts) && strcmp(word, text) != 0) {
+        percl_sheet_add_name(sheet, &field->meaning.spellings, text);
     }
-    return percl_sheet_set_text(sheet, sheet->rows, column, word, false, error);
+    return percl_sheet_set_text(sheet, sheet->rows, column, word, value, error);
 }
 
 /* Stores a number in a column that has had only numbers. If words follow, 250.1 and 250.10 will be
@@ -58,9 +57,7 @@ static inline percl_status put_quantity(percl_sheet *sheet, size_t column, doubl
                                         const char *text, percl_error *error) {
     percl_field *field = &sheet->fields[column];
     field->sum += value;
-    if (!percl_sheet_set_number(sheet, sheet->rows, column, value)) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    percl_sheet_set_number(sheet, sheet->rows, column, value);
     if (!text || field->fixed || field->spellings_lost || is_standard(text, sheet->notation.mark)) {
         return PERCL_OK;
     }
@@ -104,7 +101,7 @@ static percl_status put_known_number(percl_sheet *sheet, size_t column, const ch
     percl_status status =
         percl_read_number(&sheet->schema, &field->meaning, sheet->notation, text, &value, error);
     if (status != PERCL_OK && !sheet->expected && !field->trained && !field->meaning.unit[0] &&
-        percl_is_utf8(text) &&
+        !field->meaning.magnitudes && percl_is_utf8(text) &&
         percl_cell_quantity(text, sheet->notation.mark, &value, field->meaning.unit)) {
         status = percl_read_number(&sheet->schema, &field->meaning, sheet->notation, text, &value,
                                    error);
@@ -143,14 +140,14 @@ static percl_status put_new_cell(percl_sheet *sheet, size_t column, const char *
     const bool missing_number = number && is_missing_number(sheet, value);
     if (field->verbatim && *text && !missing_number &&
         percl_names_match(&sheet->schema.missing, text) == PERCL_NOWHERE) {
-        return percl_sheet_set_text(sheet, sheet->rows, column, text, true, error);
+        return percl_sheet_set_text(sheet, sheet->rows, column, text, NAN, error);
     }
     if (number ? missing_number : is_missing_word(sheet, field, text)) {
         /* An export must be told each way in which a missing category is written. */
-        percl_names *spellings = &field->meaning.spellings;
-        const bool listed = !*text || spellings->count >= PERCL_MOST_RESPELT ||
-                            percl_names_add(spellings, text) != PERCL_NOWHERE;
-        return listed ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+        if (*text && field->meaning.spellings.count < PERCL_MOST_RESPELT) {
+            percl_sheet_add_name(sheet, &field->meaning.spellings, text);
+        }
+        return PERCL_OK;
     }
     /* Among words a number is a code, whose value does not matter. */
     if (sheet->notation.ambiguous && !(number && field->texts.word_cells)) {
@@ -161,7 +158,20 @@ static percl_status put_new_cell(percl_sheet *sheet, size_t column, const char *
         return put_number(sheet, column, value, text, error);
     }
     field->text = true;
-    return percl_sheet_set_text(sheet, sheet->rows, column, text, true, error);
+    return percl_sheet_set_text(sheet, sheet->rows, column, text, NAN, error);
+}
+
+/* A column has no room for more words. If they are amounts, it holds numbers from here on. */
+static percl_status settle_amounts(percl_sheet *sheet, size_t column, percl_error *error) {
+    percl_field *field = &sheet->fields[column];
+    if (field->fixed || !percl_sheet_find_unit(sheet, column)) {
+        return PERCL_OK;
+    }
+    field->fixed = true;
+    if (field->meaning.role == PERCL_ROLE_TARGET) {
+        sheet->schema.task = PERCL_TASK_REGRESSION;
+    }
+    return percl_sheet_read_amounts(sheet, column, error);
 }
 
 static percl_status put_text(percl_sheet *sheet, size_t column, const char *text,
@@ -177,24 +187,28 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
                              ? percl_names_find(&texts->words, text)
                              : PERCL_NOWHERE;
     if (known != PERCL_NOWHERE && texts->uses[known].word_cells) {
-        return percl_texts_set(texts, sheet->rows, known, true) ? PERCL_OK
-                                                                : PERCL_OUT_OF_MEMORY(error);
+        percl_sheet_use_text(sheet, sheet->rows, column, known, true);
+        return PERCL_OK;
     }
     if (field->meaning.role == PERCL_ROLE_DATE) {
         return percl_cell_is_missing(text, &sheet->schema)
                    ? PERCL_OK
-                   : percl_sheet_set_text(sheet, sheet->rows, column, text, true, error);
+                   : percl_sheet_set_text(sheet, sheet->rows, column, text, NAN, error);
     }
     if (field->fixed && !field->text) {
         return put_known_number(sheet, column, text, error);
     }
     if (!field->trained) {
-        return put_new_cell(sheet, column, text, error);
+        const bool had_room = !percl_texts_are_full(texts);
+        PERCL_TRY(put_new_cell(sheet, column, text, error));
+        return had_room && percl_texts_are_full(texts) ? settle_amounts(sheet, column, error)
+                                                       : PERCL_OK;
     }
     percl_number_name buffer;
     const char *word =
         percl_read_word(&sheet->schema, field->trained, sheet->notation.mark, text, &buffer);
-    return word ? percl_sheet_set_text(sheet, sheet->rows, column, word, word == text, error)
+    return word ? percl_sheet_set_text(sheet, sheet->rows, column, word, word == text ? NAN : 0,
+                                       error)
                 : PERCL_OK;
 }
 
@@ -230,9 +244,9 @@ static percl_status end_row(percl_sheet *sheet, percl_error *error) {
     bool lacks_target = false;
     for (size_t i = 0; i < sheet->non_number_count; i++) {
         const size_t column = sheet->non_numbers[i];
-        const percl_field *field = &sheet->fields[column];
-        lacks_target |= field->meaning.role == PERCL_ROLE_TARGET && isnan(row[column]) &&
-                        percl_texts_at(&field->texts, sheet->rows) == PERCL_NOWHERE;
+        lacks_target |= sheet->fields[column].meaning.role == PERCL_ROLE_TARGET &&
+                        isnan(row[column]) &&
+                        percl_sheet_text_at(sheet, sheet->rows, column) == PERCL_NOWHERE;
     }
     if (lacks_target && !sheet->keep_unlabelled) {
         percl_sheet_skip_row(sheet);
@@ -252,7 +266,7 @@ static percl_status end_row(percl_sheet *sheet, percl_error *error) {
     }
     PERCL_TRY(percl_sheet_note_keys(sheet, error));
     sheet->rows++;
-    return PERCL_OK;
+    return sheet->out_of_memory ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
 }
 
 percl_status percl_sheet_add_row(percl_sheet *sheet, percl_error *error) {

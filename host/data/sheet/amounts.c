@@ -89,7 +89,7 @@ bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
     const percl_names *words = &field->texts.words;
     const unit_count count = count_units(sheet, column);
     const char *unit = count.unit;
-    if (field->texts.forgotten || count.amounts == 0 ||
+    if (field->texts.overflowed || count.amounts == 0 ||
         (count.others && sheet->schema.old_guesses)) {
         return false;
     }
@@ -112,26 +112,18 @@ bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
 percl_status percl_sheet_read_amounts(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
     percl_texts *texts = &field->texts;
-    double *values = percl_allocate(texts->count, sizeof *values);
-    percl_status status = values ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    for (size_t i = 0; status == PERCL_OK && i < texts->count; i++) {
+    for (size_t i = 0; i < texts->words.count; i++) {
         if (texts->uses[i].word_cells) {
-            status = percl_read_number(&sheet->schema, &field->meaning, sheet->notation,
-                                       percl_texts_get(texts, i), &values[i], error);
-            status = percl_sheet_locate(sheet, texts->uses[i].line, column, status, error);
+            const percl_status status =
+                percl_read_number(&sheet->schema, &field->meaning, sheet->notation,
+                                  texts->words.items[i], &texts->uses[i].value, error);
+            PERCL_TRY(percl_sheet_locate(sheet, texts->uses[i].line, column, status, error));
         }
     }
-    for (size_t row = 0; status == PERCL_OK && row < texts->rows; row++) {
-        const size_t index = percl_texts_at(texts, row);
-        if (index != PERCL_NOWHERE && texts->uses[index].word_cells &&
-            !percl_sheet_set_number(sheet, row, column, values[index])) {
-            status = PERCL_OUT_OF_MEMORY(error);
-        }
-    }
-    free(values);
+    percl_sheet_texts_to_values(sheet, column);
     percl_texts_clear(texts);
     field->text = false;
-    return status;
+    return PERCL_OK;
 }
 
 /* ---- Stray words ---- */

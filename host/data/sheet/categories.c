@@ -10,10 +10,10 @@ enum { LEAST_LETTERS = 3 /* in shorter words, case often matters: a and A, Aa an
 
 percl_status percl_sheet_name_numbers(percl_sheet *sheet, size_t column, percl_error *error) {
     for (size_t row = 0; row < sheet->rows; row++) {
-        if (percl_texts_at(&sheet->fields[column].texts, row) == PERCL_NOWHERE &&
-            !isnan(*percl_sheet_cell(sheet, row, column))) {
-            const percl_number_name name = percl_name_value(percl_sheet_number(sheet, row, column));
-            PERCL_TRY(percl_sheet_set_text(sheet, row, column, name.text, false, error));
+        if (!isnan(*percl_sheet_cell(sheet, row, column))) {
+            const double value = percl_sheet_number(sheet, row, column);
+            PERCL_TRY(percl_sheet_set_text(sheet, row, column, percl_name_value(value).text, value,
+                                           error));
         }
     }
     return PERCL_OK;
@@ -72,7 +72,7 @@ static bool choose_names(const percl_texts *texts, size_t count, likeness by, bo
     return ok;
 }
 
-static percl_status merge(percl_sheet *sheet, size_t column, likeness by, percl_error *error) {
+static void merge(percl_sheet *sheet, size_t column, likeness by) {
     percl_field *field = &sheet->fields[column];
     percl_texts *texts = &field->texts;
     const size_t count = texts->count;
@@ -81,80 +81,77 @@ static percl_status merge(percl_sheet *sheet, size_t column, likeness by, percl_
     percl_names keys = {0};
     /* Predictions show a label as the file writes it. A category is only ever matched, so one that
      * is a number gets the standard spelling. */
-    bool ok = names && choose_names(texts, count, by, by == BY_NUMBER && !target, &keys, names);
+    const bool ok = percl_sheet_allocated(
+        sheet, names && choose_names(texts, count, by, by == BY_NUMBER && !target, &keys, names));
     percl_example first = {0};
     size_t merged = 0;
     for (size_t i = 0; ok && i < count; i++) {
         const char *word = texts->words.items[i];
         if (strcmp(word, names[i]) != 0) {
             first = merged++ ? first : (percl_example){word, names[i]};
-            ok = percl_names_add(&field->meaning.spellings, word) != PERCL_NOWHERE;
+            percl_sheet_add_name(sheet, &field->meaning.spellings, word);
         }
     }
-    percl_status status = ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    if (ok && merged && by >= BY_TRUTH) {
-        status = percl_sheet_notice_with(
-            sheet, first, error, "in \"%s\", %zu %s merged with another (%s keeps them apart)",
-            percl_sheet_name(sheet, column).text, merged,
-            merged == 1 ? "spelling is" : "spellings are each",
-            target ? "--task classification" : "--categorical");
+    if (merged && by >= BY_TRUTH) {
+        percl_sheet_notice_with(sheet, first,
+                                "in \"%s\", %zu %s merged with another (%s keeps them apart)",
+                                percl_sheet_name(sheet, column).text, merged,
+                                merged == 1 ? "spelling is" : "spellings are each",
+                                target ? "--task classification" : "--categorical");
     }
-    if (status == PERCL_OK && merged && !percl_texts_rename(texts, names)) {
-        status = PERCL_OUT_OF_MEMORY(error);
+    if (merged) {
+        percl_sheet_rename_texts(sheet, column, names);
     }
     percl_names_clear(&keys);
     free((void *)names);
-    return status;
 }
 
-percl_status percl_sheet_merge_equals(percl_sheet *sheet, size_t column, percl_error *error) {
+void percl_sheet_merge_equals(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     /* A part of a later file may happen to have only numbers. Its words are matched one by one. */
     if (field->texts.overflowed || field->trained ||
         (field->verbatim && field->meaning.role == PERCL_ROLE_TARGET) ||
         (sheet->expected && !sheet->expected->numbered_classes)) {
-        return PERCL_OK;
+        return;
     }
     if (field->texts.word_cells == 0) {
-        return merge(sheet, column, BY_NUMBER, error);
+        merge(sheet, column, BY_NUMBER);
+    } else if (field->fixed || !percl_all_truths(&field->texts.words)) {
+        merge(sheet, column, BY_ACCENTS);
+    } else {
+        field->texts.word_cells += field->texts.number_cells;
+        field->texts.number_cells = 0;
+        merge(sheet, column, BY_TRUTH);
     }
-    if (field->fixed || !percl_all_truths(&field->texts.words)) {
-        return merge(sheet, column, BY_ACCENTS, error);
-    }
-    field->texts.word_cells += field->texts.number_cells;
-    field->texts.number_cells = 0;
-    return merge(sheet, column, BY_TRUTH, error);
 }
 
-percl_status percl_sheet_merge_cases(percl_sheet *sheet, size_t column, percl_error *error) {
+void percl_sheet_merge_cases(percl_sheet *sheet, size_t column) {
     const percl_texts *texts = &sheet->fields[column].texts;
     if (texts->count > PERCL_MOST_RESPELT || texts->overflowed) {
-        return PERCL_OK;
+        return;
     }
-    PERCL_TRY(merge(sheet, column, BY_LETTERS, error));
+    merge(sheet, column, BY_LETTERS);
     size_t lone = 0, lone_count = 0;
     for (size_t i = 0; i < texts->count; i++) {
         lone = texts->uses[i].rows == 1 ? i : lone;
         lone_count += texts->uses[i].rows == 1;
     }
-    return lone_count == 1 && texts->count <= 10 && sheet->rows >= 10 * texts->count
-               ? percl_sheet_notice_with(sheet, (percl_example){texts->words.items[lone], NULL},
-                                         error,
-                                         "\"%s\" has a value in only one row, which may be a slip",
-                                         percl_sheet_name(sheet, column).text)
-               : PERCL_OK;
+    if (lone_count == 1 && texts->count <= 10 && sheet->rows >= 10 * texts->count) {
+        percl_sheet_notice_with(sheet, (percl_example){texts->words.items[lone], NULL},
+                                "\"%s\" has a value in only one row, which may be a slip",
+                                percl_sheet_name(sheet, column).text);
+    }
 }
 
-bool percl_sheet_take_categories(percl_sheet *sheet, size_t column, percl_names *names) {
+void percl_sheet_take_categories(percl_sheet *sheet, size_t column, percl_names *names) {
     percl_texts *texts = &sheet->fields[column].texts;
     size_t *moved = percl_allocate(texts->count, sizeof *moved);
-    const bool ok = moved && percl_names_sort(&texts->words, moved);
-    for (size_t row = 0; ok && row < sheet->rows; row++) {
-        const size_t index = percl_texts_at(texts, row);
-        *percl_sheet_cell(sheet, row, column) = index == PERCL_NOWHERE ? NAN : (float)moved[index];
+    const bool ok = percl_sheet_allocated(sheet, moved && percl_names_sort(&texts->words, moved));
+    for (size_t i = 0; ok && i < texts->words.count; i++) {
+        texts->uses[i].value = (double)moved[i];
     }
+    percl_sheet_texts_to_values(sheet, column);
     free(moved);
     *names = texts->words;
     texts->words = (percl_names){0};
-    return ok;
 }

@@ -7,18 +7,15 @@
 /* ---- guess.c ---- */
 
 /* Decides what each column is and what the task is, once all rows are in. Amounts and dates are
- * numbers afterwards. */
+ * numbers afterwards, and one-hot targets have each row's class in the first of their columns. */
 percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error);
-
-/* Replaces one-hot targets with each row's class, stored in the first of their columns. */
-percl_status percl_sheet_one_hot_to_classes(percl_sheet *sheet, percl_error *error);
 
 /* ---- amounts.c ---- */
 
 /* Sets the column's unit if its texts are all amounts in one, such as "3 kg". */
 bool percl_sheet_find_unit(percl_sheet *sheet, size_t column);
 
-/* Makes a text column one of numbers. Its words, if it has any, are amounts in its unit. */
+/* Makes a column one of numbers. Its words, if it has any, are amounts in its unit. */
 percl_status percl_sheet_read_amounts(percl_sheet *sheet, size_t column, percl_error *error);
 
 /* Refuses a column of numbers or amounts that has a few other words in it. With `regression` it
@@ -39,14 +36,13 @@ percl_status percl_sheet_name_numbers(percl_sheet *sheet, size_t column, percl_e
 
 /* Merges the words that must be one value: accents that are encoded in two ways, the ways to write
  * true and false, and in a column of numbers alone 1, +1 and 1.0. */
-percl_status percl_sheet_merge_equals(percl_sheet *sheet, size_t column, percl_error *error);
+void percl_sheet_merge_equals(percl_sheet *sheet, size_t column);
 
 /* Merges words that differ only in letter case, and adds a notice for a likely typing mistake. */
-percl_status percl_sheet_merge_cases(percl_sheet *sheet, size_t column, percl_error *error);
+void percl_sheet_merge_cases(percl_sheet *sheet, size_t column);
 
-/* Moves a column's words, sorted, to `names`, and gives each cell its word's index there. False
- * when out of memory. */
-bool percl_sheet_take_categories(percl_sheet *sheet, size_t column, percl_names *names);
+/* Moves a column's words, sorted, to `names`, and gives each cell its word's index there. */
+void percl_sheet_take_categories(percl_sheet *sheet, size_t column, percl_names *names);
 
 /* ---- contacts.c ---- */
 
@@ -55,10 +51,10 @@ bool percl_is_named_version(const char *name);
 
 /* Gives a column a `reason` to be left out if it mostly holds addresses, phone numbers or names. A
  * few of those among other words are withheld. */
-percl_status percl_sheet_guess_contacts(percl_sheet *sheet, size_t column, percl_error *error);
+void percl_sheet_guess_contacts(percl_sheet *sheet, size_t column);
 
 /* Replaces a few of those among other words by the one word PERCL_WITHHELD, with a notice. */
-percl_status percl_sheet_withhold_contacts(percl_sheet *sheet, size_t column, percl_error *error);
+void percl_sheet_withhold_contacts(percl_sheet *sheet, size_t column);
 
 /* ---- dates.c ---- */
 

@@ -1,5 +1,4 @@
 /* Addresses, phone numbers and names. A model would carry them to whoever gets its file. */
-#include "base/error.h"
 #include "base/sizes.h"
 #include "data/sheet/columns.h"
 
@@ -174,44 +173,43 @@ static bool holds_contacts_as_words(const percl_names *words, name_hints hints) 
     return 2 * sure > words->count || (likely >= MANY_PEOPLE && 2 * likely > words->count);
 }
 
-percl_status percl_sheet_withhold_contacts(percl_sheet *sheet, size_t column, percl_error *error) {
+void percl_sheet_withhold_contacts(percl_sheet *sheet, size_t column) {
     percl_texts *texts = &sheet->fields[column].texts;
     const name_hints hints = hints_of(sheet->schema.names.items[column]);
     /* A column that is full of them gets here only if the model to start from uses it. */
     if (texts->overflowed || holds_contacts_as_words(&texts->words, hints)) {
-        return PERCL_OK;
+        return;
     }
     const char **names = (const char **)percl_allocate(texts->count, sizeof *names);
     size_t withheld = 0;
-    for (size_t i = 0; names && i < texts->count; i++) {
+    for (size_t i = 0; percl_sheet_allocated(sheet, names) && i < texts->count; i++) {
         const bool contact = is_sure_contact(texts->words.items[i], hints);
         withheld += contact;
         names[i] = contact ? PERCL_WITHHELD : texts->words.items[i];
     }
-    const bool ok = names && (withheld == 0 || percl_texts_rename(texts, names));
+    if (withheld) {
+        percl_sheet_rename_texts(sheet, column, names);
+        percl_sheet_notice(sheet,
+                           "in \"%s\", %zu %s not learned, for looking like an address or a phone "
+                           "number (--categorical keeps such values)",
+                           percl_sheet_name(sheet, column).text, withheld,
+                           withheld == 1 ? "value is" : "values are");
+    }
     free((void *)names);
-    PERCL_TRY(ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
-    return withheld == 0 ? PERCL_OK
-                         : percl_sheet_notice(
-                               sheet, error,
-                               "in \"%s\", %zu %s not learned, for looking like an address or a "
-                               "phone number (--categorical keeps such values)",
-                               percl_sheet_name(sheet, column).text, withheld,
-                               withheld == 1 ? "value is" : "values are");
 }
 
-percl_status percl_sheet_guess_contacts(percl_sheet *sheet, size_t column, percl_error *error) {
+void percl_sheet_guess_contacts(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     const name_hints hints = hints_of(sheet->schema.names.items[column]);
     if (sheet->schema.old_guesses) {
-        return PERCL_OK;
+        return;
     }
     if (field->text ? holds_contacts_as_words(&field->texts.words, hints)
                     : holds_phones_as_numbers(sheet, column, hints)) {
         field->reason = "it looks like addresses or phone numbers";
     } else if (field->text && hints.names) {
         field->reason = "it looks like people's names";
+    } else if (field->text) {
+        percl_sheet_withhold_contacts(sheet, column);
     }
-    return field->text && !field->reason ? percl_sheet_withhold_contacts(sheet, column, error)
-                                         : PERCL_OK;
 }

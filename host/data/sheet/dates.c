@@ -5,40 +5,31 @@
 #include "base/sizes.h"
 #include "data/sheet/columns.h"
 
-/* A column's dates: one for each of its texts, or one for each row if the format gave seconds. */
+/* A column's dates, one for each of its texts. It has none if the format gave seconds. */
 typedef struct {
     percl_sheet *sheet;
     size_t column;
     percl_field *field;
     percl_date *dates;
+    percl_text_use *uses;
     size_t count;
 } date_column;
-
-static size_t rows_with(const date_column *d, size_t index) {
-    return d->field->seconds_zone ? percl_is_date(&d->dates[index])
-                                  : d->field->texts.uses[index].rows;
-}
-
-static size_t line_of(const date_column *d, size_t index) {
-    return d->field->seconds_zone ? index + 1 : d->field->texts.uses[index].line;
-}
 
 static percl_status parse_dates(const date_column *d, percl_error *error) {
     const percl_sheet *sheet = d->sheet;
     const percl_field *field = d->field;
     percl_column trained = field->meaning;
     trained.stray_text |= !sheet->expected; /* more rows to train on may bring the first */
+    const char *overflow = field->texts.overflow ? field->texts.overflow : "";
     for (size_t i = 0; i < d->count; i++) {
-        percl_date *date = &d->dates[i];
-        if (field->seconds_zone) {
-            *date = percl_date_at(percl_sheet_number(sheet, i, d->column), field->seconds_zone);
-        } else if (field->trained) {
-            const percl_status status = percl_read_date(
-                &sheet->schema, &trained, percl_texts_get(&field->texts, i), date, error);
-            PERCL_TRY(percl_sheet_locate(sheet, line_of(d, i), d->column, status, error));
-        } else if (!field->texts.uses[i].word_cells ||
-                   !percl_parse_date(percl_texts_get(&field->texts, i), date)) {
-            *date = percl_date_at(NAN, PERCL_ZONE_OPEN);
+        const char *text = i < field->texts.words.count ? field->texts.words.items[i] : overflow;
+        overflow += text == overflow ? strlen(text) + 1 : 0;
+        if (field->trained) {
+            const percl_status status =
+                percl_read_date(&sheet->schema, &trained, text, &d->dates[i], error);
+            PERCL_TRY(percl_sheet_locate(sheet, d->uses[i].line, d->column, status, error));
+        } else if (!d->uses[i].word_cells || !percl_parse_date(text, &d->dates[i])) {
+            d->dates[i] = percl_date_at(NAN, PERCL_ZONE_OPEN);
         }
     }
     return PERCL_OK;
@@ -53,9 +44,14 @@ typedef struct {
 
 static fit try_order(const date_column *d, percl_date_order order) {
     fit result = {.first = INFINITY, .last = -INFINITY};
+    for (size_t row = 0; d->field->seconds_zone && row < d->sheet->rows; row++) {
+        const double seconds = percl_sheet_number(d->sheet, row, d->column);
+        result.first = fmin(result.first, seconds);
+        result.last = fmax(result.last, seconds);
+    }
     for (size_t i = 0; i < d->count; i++) {
         const double seconds = d->dates[i].seconds[order];
-        const size_t rows = rows_with(d, i);
+        const size_t rows = d->uses[i].rows;
         if (rows && !isnan(seconds)) {
             result.dates += rows;
             result.first = seconds < result.first ? seconds : result.first;
@@ -63,7 +59,7 @@ static fit try_order(const date_column *d, percl_date_order order) {
         } else if (rows) {
             result.misfits += rows;
             const bool first = !result.other_order_line && percl_is_date(&d->dates[i]);
-            result.other_order_line = first ? line_of(d, i) : result.other_order_line;
+            result.other_order_line = first ? d->uses[i].line : result.other_order_line;
         }
     }
     return result;
@@ -78,7 +74,7 @@ static percl_date_order choose_order(const date_column *d, bool *open) {
     if (sheet->settings.date_order) {
         return sheet->settings.date_order;
     }
-    if (known && d->field->order_used) {
+    if (d->field->seconds_zone || (known && d->field->order_used)) {
         return known;
     }
     fit fits[PERCL_DATE_ORDERS];
@@ -129,7 +125,7 @@ static unsigned varying_parts(const percl_sheet *sheet, size_t column) {
 static size_t first_line_in(const date_column *d, percl_zone zone) {
     for (size_t i = 0; i < d->count; i++) {
         if (d->dates[i].zone == zone && percl_is_date(&d->dates[i])) {
-            return line_of(d, i);
+            return d->uses[i].line;
         }
     }
     return 0;
@@ -154,24 +150,21 @@ static percl_status check_one_reading(const date_column *d, percl_date_order ord
     return PERCL_OK;
 }
 
-static percl_status explain_reading(percl_sheet *sheet, size_t column, percl_date_order order,
-                                    fit found, percl_error *error) {
+static void explain_reading(percl_sheet *sheet, size_t column, percl_date_order order, fit found) {
     const percl_field *field = &sheet->fields[column];
     const percl_excerpt name = percl_sheet_name(sheet, column);
     if (field->meaning.date_order && order && order != field->meaning.date_order &&
         !sheet->settings.date_order) {
-        PERCL_TRY(percl_sheet_notice(sheet, error,
-                                     "the dates in \"%s\" change from %s to %s; if they do not, "
-                                     "give --date-order",
-                                     name.text, percl_date_order_names[field->meaning.date_order],
-                                     percl_date_order_names[order]));
+        percl_sheet_notice(
+            sheet, "the dates in \"%s\" change from %s to %s; if they do not, give --date-order",
+            name.text, percl_date_order_names[field->meaning.date_order],
+            percl_date_order_names[order]);
     }
-    return found.misfits == 0
-               ? PERCL_OK
-               : percl_sheet_notice(sheet, error, "in \"%s\", %zu %s read as missing", name.text,
-                                    found.misfits,
-                                    found.misfits == 1 ? "cell that is not a date is"
-                                                       : "cells that are not dates are");
+    if (found.misfits) {
+        percl_sheet_notice(sheet, "in \"%s\", %zu %s read as missing", name.text, found.misfits,
+                           found.misfits == 1 ? "cell that is not a date is"
+                                              : "cells that are not dates are");
+    }
 }
 
 /* The years that a column's dates span. */
@@ -188,7 +181,7 @@ static bool span_short_years(const date_column *d, percl_date_order order, int t
     bool seen[100] = {false};
     for (size_t i = 0; i < d->count; i++) {
         const int year = d->dates[i].guessed_years[order];
-        seen[year % 100] |= year && rows_with(d, i);
+        seen[year % 100] |= year && d->uses[i].rows;
     }
     int start = -1, longest = -1;
     for (int year = 0; year < 100; year++) {
@@ -246,30 +239,29 @@ static percl_status convert(const date_column *d, percl_date_order order, fit fo
     const bool unused = sheet->settings.plain && !field->trained;
     PERCL_TRY(unused || sheet->schema.old_guesses ? PERCL_OK
                                                   : check_one_reading(d, order, found, error));
-    PERCL_TRY(explain_reading(sheet, d->column, order, found, error));
+    explain_reading(sheet, d->column, order, found);
     if (!field->trained) {
         meaning->last_year = choose_last_year(d, order, found);
-        meaning->zone = first_line_in(d, PERCL_ZONE_UTC) ? PERCL_ZONE_UTC : PERCL_ZONE_NONE;
+        meaning->zone = field->seconds_zone == PERCL_ZONE_UTC || first_line_in(d, PERCL_ZONE_UTC)
+                            ? PERCL_ZONE_UTC
+                            : PERCL_ZONE_NONE;
     }
     meaning->role = PERCL_ROLE_DATE;
     meaning->date_order = order ? order : meaning->date_order;
     meaning->stray_text |= found.misfits > 0;
     field->order_used = true;
     field->rounded = false;
-    for (size_t row = 0; !field->seconds_zone && row < sheet->rows; row++) {
-        const size_t index = percl_texts_at(&field->texts, row);
-        if (index != PERCL_NOWHERE &&
-            !percl_sheet_set_number(
-                sheet, row, d->column,
-                percl_date_seconds(&d->dates[index], order, meaning->last_year))) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
+    for (size_t i = 0; i < d->count; i++) {
+        d->uses[i].value = percl_date_seconds(&d->dates[i], order, meaning->last_year);
     }
+    percl_sheet_texts_to_values(sheet, d->column);
     meaning->parts = varying_parts(sheet, d->column);
     /* The seconds stay in the data set, since they may still put the rows in order. */
-    return unused ? percl_sheet_leave_out(sheet, d->column, "--preset plain does not use dates",
-                                          "--categorical keeps it", error)
-                  : PERCL_OK;
+    if (unused) {
+        percl_sheet_leave_out(sheet, d->column, "--preset plain does not use dates",
+                              "--categorical keeps it");
+    }
+    return PERCL_OK;
 }
 
 static percl_status read_dates(const date_column *d, percl_error *error) {
@@ -283,16 +275,18 @@ static percl_status read_dates(const date_column *d, percl_error *error) {
     if (found.dates < 4 * found.misfits || !(found.first < found.last)) {
         return PERCL_OK;
     }
-    return open ? percl_sheet_leave_out(d->sheet, d->column,
-                                        "day and month could be either way round",
-                                        "--date-order dmy or --date-order mdy keeps it", error)
-                : convert(d, order, found, error);
+    if (open) {
+        percl_sheet_leave_out(d->sheet, d->column, "day and month could be either way round",
+                              "--date-order dmy or --date-order mdy keeps it");
+    }
+    return open ? PERCL_OK : convert(d, order, found, error);
 }
 
 percl_status percl_sheet_read_dates(percl_sheet *sheet, size_t column, percl_error *error) {
     percl_field *field = &sheet->fields[column];
-    const size_t count = field->seconds_zone ? sheet->rows : field->texts.count;
-    const date_column d = {sheet, column, field, percl_allocate(count, sizeof(percl_date)), count};
+    const size_t count = field->texts.count;
+    const date_column d = {
+        sheet, column, field, percl_allocate(count, sizeof(percl_date)), field->texts.uses, count};
     const percl_status status = d.dates ? read_dates(&d, error) : PERCL_OUT_OF_MEMORY(error);
     free(d.dates);
     percl_texts_clear(&field->texts);

@@ -34,7 +34,7 @@ static bool is_reread_index(const char *name) {
 /* Gives a column a reason to be left out if it only numbers the rows. A network could learn such
  * numbers by heart, or learn from them how the rows were once sorted. The values 1, 2, 3 could be a
  * real feature, so the name must agree; the clearer the name, the less is asked of the values. */
-static percl_status guess_row_numbers(percl_sheet *sheet, size_t column, percl_error *error) {
+static void guess_row_numbers(percl_sheet *sheet, size_t column) {
     enum { MANY_ROWS = 20 };
     percl_field *field = &sheet->fields[column];
     const char *name = sheet->schema.names.items[column];
@@ -45,11 +45,11 @@ static percl_status guess_row_numbers(percl_sheet *sheet, size_t column, percl_e
     /* "USERID" could be a word like "ACID", so its values must count up by one. */
     const bool counts = !in_any_order && percl_ends_in(name, "id") && sheet->rows > MANY_ROWS;
     if (sheet->rows < 3 || !(in_any_order || counts || is_named_row(name))) {
-        return PERCL_OK;
+        return;
     }
     float *values = percl_allocate(2 * sheet->rows, sizeof *values);
-    if (!values) {
-        return PERCL_OUT_OF_MEMORY(error);
+    if (!percl_sheet_allocated(sheet, values)) {
+        return;
     }
     bool fits = true;
     for (size_t row = 0; fits && row < sheet->rows; row++) {
@@ -68,11 +68,10 @@ static percl_status guess_row_numbers(percl_sheet *sheet, size_t column, percl_e
     }
     free(values);
     field->reason = fits ? "it looks like an identifier" : NULL;
-    return PERCL_OK;
 }
 
 /* Gives a column of numbers a reason to be left out, if there is one. */
-static percl_status guess_numbers(percl_sheet *sheet, size_t column, percl_error *error) {
+static void guess_numbers(percl_sheet *sheet, size_t column) {
     const char *name = sheet->schema.names.items[column];
     size_t row = 0;
     while (row < sheet->rows && isnan(*percl_sheet_cell(sheet, row, column))) {
@@ -80,14 +79,12 @@ static percl_status guess_numbers(percl_sheet *sheet, size_t column, percl_error
     }
     if (row == sheet->rows) {
         sheet->fields[column].reason = "it is empty";
-        return PERCL_OK;
+    } else if (row == 0 && percl_ends_in(name, "date")) {
+        percl_sheet_notice(sheet, "\"%s\" is read as a number (--ignore leaves it out)",
+                           percl_quote(name).text);
+    } else {
+        guess_row_numbers(sheet, column);
     }
-    if (row == 0 && percl_ends_in(name, "date")) {
-        return percl_sheet_notice(sheet, error,
-                                  "\"%s\" is read as a number (--ignore leaves it out)",
-                                  percl_quote(name).text);
-    }
-    return guess_row_numbers(sheet, column, error);
 }
 
 /* ---- Features that have words ---- */
@@ -163,7 +160,7 @@ static percl_status guess_words(percl_sheet *sheet, size_t column, percl_error *
     const percl_texts *texts = &field->texts;
     const bool versions = !sheet->schema.old_guesses && holds_versions(sheet, column);
     field->verbatim |= versions;
-    PERCL_TRY(percl_sheet_merge_equals(sheet, column, error));
+    percl_sheet_merge_equals(sheet, column);
     PERCL_TRY(field->verbatim ? PERCL_OK
                               : percl_sheet_check_stray_words(sheet, column, false, error));
     field->meaning.role = PERCL_ROLE_CATEGORY;
@@ -181,11 +178,11 @@ static percl_status leave_out(percl_sheet *sheet, size_t column, percl_error *er
     if (field->texts.word_cells && !field->fixed && !field->verbatim) {
         PERCL_TRY(percl_sheet_read_dates(sheet, column, error));
     }
-    return percl_is_feature(&field->meaning)
-               ? percl_sheet_leave_out(
-                     sheet, column, field->reason,
-                     field->text ? "--categorical keeps it" : "--numeric keeps it", error)
-               : PERCL_OK;
+    if (percl_is_feature(&field->meaning)) {
+        percl_sheet_leave_out(sheet, column, field->reason,
+                              field->text ? "--categorical keeps it" : "--numeric keeps it");
+    }
+    return PERCL_OK;
 }
 
 /* Decides whether a feature's cells are taken as numbers or as texts. */
@@ -198,6 +195,7 @@ static percl_status choose_numbers_or_texts(percl_sheet *sheet, size_t column, p
                           percl_name_has_word(sheet->schema.names.items[column],
                                               (const char *const[]){"version", NULL});
     if (!field->text && !versions) {
+        percl_sheet_texts_to_values(sheet, column);
         return PERCL_OK;
     }
     PERCL_TRY(percl_sheet_name_numbers(sheet, column, error));
@@ -218,22 +216,26 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error
     const percl_texts *texts = &field->texts;
     field->reason = NULL;
     PERCL_TRY(choose_numbers_or_texts(sheet, column, error));
-    PERCL_TRY(percl_sheet_guess_contacts(sheet, column, error));
-    if (!field->reason) {
-        PERCL_TRY((field->text ? guess_words : guess_numbers)(sheet, column, error));
+    percl_sheet_guess_contacts(sheet, column);
+    if (!field->reason && field->text) {
+        PERCL_TRY(guess_words(sheet, column, error));
+    } else if (!field->reason) {
+        guess_numbers(sheet, column);
     }
     if (field->reason) {
         return leave_out(sheet, column, error);
     }
     if (field->text && texts->number_cells > 0 && texts->word_cells > 0) {
-        return percl_sheet_notice_with(
-            sheet, (percl_example){texts->words.items[percl_first_word(texts)], NULL}, error,
+        percl_sheet_notice_with(
+            sheet, (percl_example){texts->words.items[percl_first_word(texts)], NULL},
             "\"%s\" is read as categories%s, since it mixes numbers with words",
             percl_sheet_name(sheet, column).text,
             field->spellings_lost ? " (give --categorical if the spelling of its numbers matters)"
                                   : "");
+    } else if (field->text) {
+        percl_sheet_merge_cases(sheet, column);
     }
-    return field->text ? percl_sheet_merge_cases(sheet, column, error) : PERCL_OK;
+    return PERCL_OK;
 }
 
 /* A column that an option, the format or a model has made one of categories or classes. A format
@@ -241,13 +243,15 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error
 static percl_status check_categories(percl_sheet *sheet, size_t column, percl_error *error) {
     const percl_field *field = &sheet->fields[column];
     if (field->trained && !sheet->expected) {
-        return percl_sheet_withhold_contacts(sheet, column, error);
+        percl_sheet_withhold_contacts(sheet, column);
+    } else if (field->declared_category) {
+        percl_sheet_guess_contacts(sheet, column);
     }
-    PERCL_TRY(field->declared_category ? percl_sheet_guess_contacts(sheet, column, error)
-                                       : PERCL_OK);
-    return field->declared_category && field->reason
-               ? leave_out(sheet, column, error)
-               : percl_sheet_merge_equals(sheet, column, error);
+    if (field->declared_category && field->reason) {
+        return leave_out(sheet, column, error);
+    }
+    percl_sheet_merge_equals(sheet, column);
+    return PERCL_OK;
 }
 
 /* ---- Targets and the task ---- */
@@ -259,10 +263,8 @@ static bool holds_classes(const percl_sheet *sheet, const percl_field *field) {
     double least = INFINITY, most = -INFINITY;
     size_t rarest = SIZE_MAX, commonest = 0;
     for (size_t i = 0; i < words->count; i++) {
-        double value = 0;
-        percl_cell_number(words->items[i], '.', &value);
-        least = fmin(least, value);
-        most = fmax(most, value);
+        least = fmin(least, field->texts.uses[i].value);
+        most = fmax(most, field->texts.uses[i].value);
         rarest = percl_min(rarest, field->texts.uses[i].rows);
         commonest = percl_max(commonest, field->texts.uses[i].rows);
     }
@@ -281,16 +283,16 @@ static percl_status guess_target(percl_sheet *sheet, size_t column, percl_error 
     bool classes = field->text;
     if (field->text) {
         PERCL_TRY(percl_sheet_name_numbers(sheet, column, error));
-        PERCL_TRY(percl_sheet_merge_equals(sheet, column, error));
+        percl_sheet_merge_equals(sheet, column);
     }
     if (field->text && field->texts.word_cells == 0) {
         classes = holds_classes(sheet, field);
         if (classes ? field->texts.words.count > 2 : field->texts.words.count <= 100) {
-            PERCL_TRY(percl_sheet_notice(
-                sheet, error,
+            percl_sheet_notice(
+                sheet,
                 "the target's %zu whole numbers are taken as %s; if they are not, give --task %s",
                 field->texts.words.count, classes ? "classes" : "amounts",
-                classes ? "regression" : "classification"));
+                classes ? "regression" : "classification");
         }
     } else if (field->text &&
                (regression || field->texts.words.count > FEW || mostly_unique(&field->texts)) &&
@@ -305,15 +307,15 @@ static percl_status guess_target(percl_sheet *sheet, size_t column, percl_error 
         }
         const size_t amounts = percl_sheet_count_amounts(sheet, column);
         if (amounts > 2) {
-            PERCL_TRY(percl_sheet_notice(sheet, error,
-                                         "the target's %zu amounts are taken as classes; if they "
-                                         "are not, give --task regression",
-                                         amounts));
+            percl_sheet_notice(sheet,
+                               "the target's %zu amounts are taken as classes; if they are not, "
+                               "give --task regression",
+                               amounts);
         }
     }
     sheet->schema.task = classes ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION;
     if (!classes) {
-        return field->text ? percl_sheet_read_amounts(sheet, column, error) : PERCL_OK;
+        return percl_sheet_read_amounts(sheet, column, error);
     }
     if (field->texts.words.count == 1) {
         return PERCL_BAD_CELL(sheet, 0, column, error,
@@ -321,7 +323,8 @@ static percl_status guess_target(percl_sheet *sheet, size_t column, percl_error 
                               percl_quote(field->texts.words.items[0]).text,
                               field->marker[0] ? ", or give --not-missing " : "", field->marker);
     }
-    return percl_sheet_merge_cases(sheet, column, error);
+    percl_sheet_merge_cases(sheet, column);
+    return PERCL_OK;
 }
 
 /* The index of a row's output that is 1, if all the others are 0 or -1. Else PERCL_NOWHERE. */
@@ -335,7 +338,8 @@ static size_t hot_output(const percl_sheet *sheet, size_t row) {
     return cold + 1 == sheet->outputs ? hot : PERCL_NOWHERE;
 }
 
-percl_status percl_sheet_one_hot_to_classes(percl_sheet *sheet, percl_error *error) {
+/* Replaces one-hot targets with each row's class, stored in the first of their columns. */
+static percl_status one_hot_to_classes(percl_sheet *sheet, percl_error *error) {
     const size_t column = sheet->width - sheet->outputs;
     for (size_t row = 0; row < sheet->rows; row++) {
         float *cell = percl_sheet_cell(sheet, row, column);
@@ -402,6 +406,9 @@ percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error) {
                           sheet->width == 1 ? "the file has only one, so check --separator"
                                             : "keep one with --numeric or --categorical");
     }
-    return sheet->schema.task == PERCL_TASK_NONE && sheet->expected ? PERCL_OK
-                                                                    : guess_task(sheet, error);
+    PERCL_TRY(sheet->schema.task == PERCL_TASK_NONE && sheet->expected ? PERCL_OK
+                                                                       : guess_task(sheet, error));
+    return sheet->schema.task == PERCL_TASK_CLASSIFICATION && sheet->outputs > 1
+               ? one_hot_to_classes(sheet, error)
+               : PERCL_OK;
 }

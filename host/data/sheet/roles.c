@@ -32,9 +32,8 @@ static percl_status name_columns(percl_sheet *sheet, percl_file_columns columns,
             return PERCL_OUT_OF_MEMORY(error);
         }
         if (*name && strcmp(name, schema->names.items[i]) != 0) {
-            PERCL_TRY(percl_sheet_notice(sheet, error, "a second column \"%s\" is called \"%s\"",
-                                         percl_quote(name).text,
-                                         percl_quote(schema->names.items[i]).text));
+            percl_sheet_notice(sheet, "a second column \"%s\" is called \"%s\"",
+                               percl_quote(name).text, percl_quote(schema->names.items[i]).text);
         }
     }
     return PERCL_OK;
@@ -73,9 +72,14 @@ static size_t find_column(const percl_sheet *sheet, const char *text) {
     return number >= 1 && number <= sheet->width ? (size_t)number - 1 : PERCL_NOWHERE;
 }
 
-/* What an option does with each column that it names. `role` is the option's, if it has one. */
-typedef percl_status column_use(percl_sheet *sheet, const char *option, size_t column,
-                                percl_role role, percl_error *error);
+static percl_status require_column(const percl_sheet *sheet, const char *option, const char *text,
+                                   size_t *column, percl_error *error) {
+    *column = find_column(sheet, text);
+    return *column != PERCL_NOWHERE
+               ? PERCL_OK
+               : PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s: --%s \"%s\" names no column; %s",
+                            sheet->path, option, percl_quote(text).text, list_columns(sheet).text);
+}
 
 static percl_status assign_role(percl_sheet *sheet, const char *option, size_t column,
                                 percl_role role, percl_error *error) {
@@ -94,78 +98,46 @@ static percl_status assign_role(percl_sheet *sheet, const char *option, size_t c
     return PERCL_OK;
 }
 
-/* Each of an option's values is taken as one column if possible, and else, if it may name
- * `several`, as a list separated by commas. */
-static percl_status use_columns(percl_sheet *sheet, percl_option_values named, bool several,
-                                column_use *use, percl_role role, percl_error *error) {
-    percl_status status = PERCL_OK;
-    for (size_t i = 0; status == PERCL_OK && i < named.count; i++) {
-        char *list = strdup(named.values[i]);
-        if (!list) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-        const bool whole = !several || find_column(sheet, list) != PERCL_NOWHERE;
-        for (char *item = list; status == PERCL_OK && item;) {
-            const size_t length = strcspn(item, whole ? "" : ",");
-            char *next = item[length] ? item + length + 1 : NULL;
-            item[length] = '\0';
-            const char *text = percl_cell_trim(item, length);
-            const size_t column = find_column(sheet, text);
-            status =
-                column != PERCL_NOWHERE
-                    ? use(sheet, named.option, column, role, error)
-                    : PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s: --%s \"%s\" names no column; %s",
-                                 sheet->path, named.option, percl_quote(text).text,
-                                 list_columns(sheet).text);
-            item = next;
-        }
-        free(list);
-    }
-    return status;
-}
+/* --keep gives no role, so it may name any column. */
+#define KEPT PERCL_ROLES
 
-static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, percl_role role,
-                                 percl_error *error) {
-    return use_columns(sheet, named, role != PERCL_ROLE_WEIGHT, assign_role, role, error);
-}
-
-static percl_status use_as_group(percl_sheet *sheet, const char *option, size_t column,
-                                 percl_role role, percl_error *error) {
-    PERCL_TRY(assign_role(sheet, option, column, role, error));
-    sheet->fields[column].reason = "it groups the rows";
-    sheet->keys.group = column;
-    sheet->keys.grouped = true;
-    return PERCL_OK;
-}
-
-static percl_status use_as_time(percl_sheet *sheet, const char *option, size_t column,
-                                percl_role role, percl_error *error) {
-    (void)role;
-    if (sheet->fields[column].meaning.role == PERCL_ROLE_TARGET) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "%s: --%s \"%s\" is also the target; choose another with --target",
-                          sheet->path, option, percl_sheet_name(sheet, column).text);
-    }
-    sheet->keys.time = column;
-    sheet->keys.timed = true;
-    return PERCL_OK;
-}
-
-static percl_status keep_column(percl_sheet *sheet, const char *option, size_t column,
-                                percl_role role, percl_error *error) {
-    (void)option, (void)role;
-    percl_sheet_keys *keys = &sheet->keys;
-    keys->kept = keys->kept ? keys->kept : percl_allocate(sheet->width, sizeof *keys->kept);
-    if (!keys->kept) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+static void keep_column(percl_sheet_keys *keys, size_t column) {
     size_t place = 0;
     while (place < keys->kept_count && keys->kept[place] != column) {
         place++;
     }
     keys->kept[place] = column;
     keys->kept_count += place == keys->kept_count;
-    return PERCL_OK;
+}
+
+/* Each of an option's values is taken as one column if possible, and else as a list separated by
+ * commas. There is only one column of weights. */
+static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, percl_role role,
+                                 percl_error *error) {
+    percl_status status = PERCL_OK;
+    for (size_t i = 0; status == PERCL_OK && i < named.count; i++) {
+        char *list = strdup(named.values[i]);
+        if (!list) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        const bool whole = role == PERCL_ROLE_WEIGHT || find_column(sheet, list) != PERCL_NOWHERE;
+        for (char *item = list; status == PERCL_OK && item;) {
+            const size_t length = strcspn(item, whole ? "" : ",");
+            char *next = item[length] ? item + length + 1 : NULL;
+            item[length] = '\0';
+            size_t column = 0;
+            status =
+                require_column(sheet, named.option, percl_cell_trim(item, length), &column, error);
+            if (status == PERCL_OK && role == KEPT) {
+                keep_column(&sheet->keys, column);
+            } else if (status == PERCL_OK) {
+                status = assign_role(sheet, named.option, column, role, error);
+            }
+            item = next;
+        }
+        free(list);
+    }
+    return status;
 }
 
 static size_t count_role(const percl_sheet *sheet, percl_role role) {
@@ -180,16 +152,16 @@ static size_t count_role(const percl_sheet *sheet, percl_role role) {
  * under --group, since the user may mean the grouping column to be the target as well. */
 static percl_status explain_target(percl_sheet *sheet, size_t column, percl_error *error) {
     const percl_excerpt name = percl_sheet_name(sheet, column);
-    if (sheet->keys.grouped && sheet->keys.group > column) {
+    if (sheet->keys.group != PERCL_NOWHERE && sheet->keys.group > column) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "%s: --group \"%s\" names the last column, which would have been the "
                           "target; say which column that is, as in --target \"%s\"",
                           sheet->path, percl_sheet_name(sheet, sheet->keys.group).text, name.text);
     }
-    return percl_sheet_notice(sheet, error,
-                              "the last column has another role, so the target is \"%s\" (--target "
-                              "chooses)",
-                              name.text);
+    percl_sheet_notice(
+        sheet, "the last column has another role, so the target is \"%s\" (--target chooses)",
+        name.text);
+    return PERCL_OK;
 }
 
 static percl_status choose_targets(percl_sheet *sheet, percl_file_columns columns,
@@ -214,8 +186,8 @@ static percl_status choose_targets(percl_sheet *sheet, percl_file_columns column
     const bool single = count_role(sheet, PERCL_ROLE_TARGET) == 1;
     if (!single && !columns.outputs && schema->task == PERCL_TASK_CLASSIFICATION) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "classification takes one --target; for several columns of 0 and 1, "
-                          "use --task multilabel");
+                          "classification takes one --target; for several columns of 0 and 1, use "
+                          "--task multilabel");
     }
     for (size_t i = 0; i < sheet->width; i++) {
         percl_field *field = &sheet->fields[i];
@@ -230,19 +202,16 @@ static percl_status choose_targets(percl_sheet *sheet, percl_file_columns column
 }
 
 /* An index that pandas saved beside the columns often shows how the rows were once sorted. */
-static percl_status leave_out_indexes(percl_sheet *sheet, percl_file_columns columns,
-                                      percl_error *error) {
-    for (size_t i = 0; i < sheet->width; i++) {
+static void leave_out_indexes(percl_sheet *sheet, percl_file_columns columns) {
+    for (size_t i = 0; !sheet->schema.old_guesses && i < sheet->width; i++) {
         const char *name = sheet->schema.names.items[i];
-        if (sheet->fields[i].fixed || !((columns.indexes && columns.indexes[i]) ||
-                                        strncmp(name, "__index_level_", 14) == 0)) {
-            continue;
+        if (!sheet->fields[i].fixed &&
+            ((columns.indexes && columns.indexes[i]) || strncmp(name, "__index_level_", 14) == 0)) {
+            percl_sheet_leave_out(
+                sheet, i, "it is the index that pandas saved",
+                "--numeric or --categorical keeps it, and so does resetting the index");
         }
-        PERCL_TRY(percl_sheet_leave_out(
-            sheet, i, "it is the index that pandas saved",
-            "--numeric or --categorical keeps it, and so does resetting the index", error));
     }
-    return PERCL_OK;
 }
 
 static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns columns,
@@ -257,12 +226,26 @@ static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns co
     PERCL_TRY(assign_roles(sheet, sheet->settings.ignore, PERCL_ROLE_IGNORED, error));
     PERCL_TRY(assign_roles(sheet, sheet->settings.categorical, PERCL_ROLE_CATEGORY, error));
     PERCL_TRY(assign_roles(sheet, sheet->settings.numeric, PERCL_ROLE_NUMBER, error));
-    PERCL_TRY(
-        use_columns(sheet, sheet->settings.group, false, use_as_group, PERCL_ROLE_IGNORED, error));
-    PERCL_TRY(sheet->schema.old_guesses ? PERCL_OK : leave_out_indexes(sheet, columns, error));
+    const percl_option_values group = sheet->settings.group, time = sheet->settings.time;
+    percl_sheet_keys *keys = &sheet->keys;
+    if (group.count) {
+        PERCL_TRY(require_column(sheet, group.option, *group.values, &keys->group, error));
+        PERCL_TRY(assign_role(sheet, group.option, keys->group, PERCL_ROLE_IGNORED, error));
+        sheet->fields[keys->group].reason = "it groups the rows";
+    }
+    leave_out_indexes(sheet, columns);
     PERCL_TRY(choose_targets(sheet, columns, error));
-    return use_columns(sheet, sheet->settings.time, false, use_as_time, PERCL_ROLES, error);
+    PERCL_TRY(time.count ? require_column(sheet, time.option, *time.values, &keys->time, error)
+                         : PERCL_OK);
+    if (time.count && sheet->fields[keys->time].meaning.role == PERCL_ROLE_TARGET) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "%s: --time \"%s\" is also the target; choose another with --target",
+                          sheet->path, percl_sheet_name(sheet, keys->time).text);
+    }
+    return PERCL_OK;
 }
+
+static const percl_column unused = {.role = PERCL_ROLE_IGNORED};
 
 static void copy_role(percl_sheet *sheet, size_t column, const percl_column *expected) {
     percl_field *field = &sheet->fields[column];
@@ -281,7 +264,7 @@ static void copy_role(percl_sheet *sheet, size_t column, const percl_column *exp
 /* Training data for a model to start from. The options have chosen the targets and the weights, and
  * the model knows the rest better than one more file can show: this month may have a single store,
  * or only days up to the 12th. */
-static percl_status follow_start(percl_sheet *sheet, percl_error *error) {
+static void follow_start(percl_sheet *sheet) {
     const percl_schema *start = sheet->start;
     const bool by_name = start->named && sheet->schema.named;
     for (size_t i = 0; (by_name || start->names.count == sheet->width) && i < sheet->width; i++) {
@@ -297,25 +280,23 @@ static percl_status follow_start(percl_sheet *sheet, percl_error *error) {
             copy_role(sheet, i, known);
             field->text = known->role == PERCL_ROLE_CATEGORY;
         } else if (by_name) {
-            copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
-            PERCL_TRY(percl_sheet_notice(sheet, error,
-                                         "left out \"%s\": the model to start from does not use it "
-                                         "(train without --init to learn from it)",
-                                         percl_quote(name).text));
+            copy_role(sheet, i, &unused);
+            percl_sheet_notice(sheet,
+                               "left out \"%s\": the model to start from does not use it (train "
+                               "without --init to learn from it)",
+                               percl_quote(name).text);
         }
     }
-    return PERCL_OK;
 }
 
-static percl_status note_absent_dates(percl_sheet *sheet, size_t column, percl_error *error) {
+static void note_absent_dates(percl_sheet *sheet, size_t column) {
     const percl_schema *expected = sheet->expected;
-    return expected->columns[column].role != PERCL_ROLE_DATE
-               ? PERCL_OK
-               : percl_sheet_notice(sheet, error,
-                                    "the model uses the dates in \"%s\", which this %s lacks, so "
-                                    "they are taken as missing",
-                                    percl_quote(expected->names.items[column]).text,
-                                    sheet->line_is_row ? "table" : "file");
+    if (expected->columns[column].role == PERCL_ROLE_DATE) {
+        percl_sheet_notice(
+            sheet,
+            "the model uses the dates in \"%s\", which this %s lacks, so they are taken as missing",
+            percl_quote(expected->names.items[column]).text, sheet->line_is_row ? "table" : "file");
+    }
 }
 
 static percl_status match_names(percl_sheet *sheet, percl_error *error) {
@@ -330,21 +311,19 @@ static percl_status match_names(percl_sheet *sheet, percl_error *error) {
                               sheet->path, percl_quote(expected->names.items[i]).text,
                               list_columns(sheet).text);
         } else {
-            PERCL_TRY(note_absent_dates(sheet, i, error));
+            note_absent_dates(sheet, i);
         }
     }
+    const bool has_target = count_role(sheet, PERCL_ROLE_TARGET) > 0;
+    for (size_t i = 0; i < sheet->width; i++) {
+        sheet->fields[i].fixed &= sheet->fields[i].meaning.role != PERCL_ROLE_IGNORED;
+    }
+    /* --target may give it another name. */
+    PERCL_TRY(has_target ? PERCL_OK
+                         : assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET, error));
     for (size_t i = 0; i < sheet->width; i++) {
         if (!sheet->fields[i].fixed) {
-            copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
-        }
-    }
-    if (count_role(sheet, PERCL_ROLE_TARGET) == 0) { /* --target may give it another name */
-        for (size_t i = 0; i < sheet->width; i++) {
-            sheet->fields[i].fixed = sheet->fields[i].meaning.role != PERCL_ROLE_IGNORED;
-        }
-        PERCL_TRY(assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET, error));
-        for (size_t i = 0; i < sheet->width; i++) {
-            sheet->fields[i].fixed = true;
+            copy_role(sheet, i, &unused);
         }
     }
     return PERCL_OK;
@@ -377,7 +356,7 @@ static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
                 }
                 copy_role(sheet, column, &expected->columns[i]);
             } else {
-                PERCL_TRY(note_absent_dates(sheet, i, error));
+                note_absent_dates(sheet, i);
             }
         }
         if (count == unassigned) {
@@ -413,12 +392,11 @@ static percl_status check_numbered_order(const percl_sheet *sheet, percl_error *
         in_order &= column >= previous;
         previous = column;
     }
-    return in_order
-               ? PERCL_OK
-               : PERCL_FAIL(error, PERCL_ERROR_DATA,
-                            "%s: the columns are numbered from 0 but are in another order, and "
-                            "the model takes its columns by position; sort them",
-                            sheet->path);
+    return in_order ? PERCL_OK
+                    : PERCL_FAIL(error, PERCL_ERROR_DATA,
+                                 "%s: the columns are numbered from 0 but are in another order, "
+                                 "and the model takes its columns by position; sort them",
+                                 sheet->path);
 }
 
 static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns columns,
@@ -434,41 +412,40 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
         PERCL_TRY(check_numbered_order(sheet, error));
         PERCL_TRY(match_positions(sheet, error));
         if (expected->named) {
-            PERCL_TRY(percl_sheet_notice(sheet, error,
-                                         "no header: the columns are taken in the training order"));
+            percl_sheet_notice(sheet, "no header: the columns are taken in the training order");
         } else if (columns.names) {
-            PERCL_TRY(percl_sheet_notice(sheet, error,
-                                         "the model's columns have no names, so this table's are "
-                                         "taken by position; its first feature is \"%s\"",
-                                         percl_quote(first_feature(sheet)).text));
+            percl_sheet_notice(sheet,
+                               "the model's columns have no names, so this table's are taken by "
+                               "position; its first feature is \"%s\"",
+                               percl_quote(first_feature(sheet)).text);
         }
     }
     for (size_t i = 0; sheet->features_only && i < sheet->width; i++) {
         if (sheet->fields[i].meaning.role == PERCL_ROLE_TARGET ||
             sheet->fields[i].meaning.role == PERCL_ROLE_WEIGHT) {
-            copy_role(sheet, i, &(percl_column){.role = PERCL_ROLE_IGNORED});
+            copy_role(sheet, i, &unused);
         }
     }
     const size_t targets = count_role(sheet, PERCL_ROLE_TARGET);
     const bool classifies = expected->task == PERCL_TASK_CLASSIFICATION;
     if (targets == 0 && !sheet->keep_unlabelled && expected->targets) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s: the target \"%s\" is absent; add that column, or give a file of "
-                          "labels",
-                          sheet->path, percl_quote(percl_schema_target(expected, 0)).text);
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "%s: the target \"%s\" is absent; add that column, or give a file of labels",
+            sheet->path, percl_quote(percl_schema_target(expected, 0)).text);
     }
     if (targets && targets != expected->targets && !(classifies && columns.outputs)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s: the table has %zu target columns, but the model has %zu; give all "
-                          "of them or none",
-                          sheet->path, targets, expected->targets);
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "%s: the table has %zu target columns, but the model has %zu; give all of them or none",
+            sheet->path, targets, expected->targets);
     }
     for (size_t i = 0; targets && i < expected->names.count; i++) {
         if (expected->columns[i].role == PERCL_ROLE_WEIGHT &&
             !count_role(sheet, PERCL_ROLE_WEIGHT)) {
-            PERCL_TRY(percl_sheet_notice(
-                sheet, error, "this table lacks the weights in \"%s\", so each row counts once",
-                percl_quote(expected->names.items[i]).text));
+            percl_sheet_notice(sheet,
+                               "this table lacks the weights in \"%s\", so each row counts once",
+                               percl_quote(expected->names.items[i]).text);
         }
     }
     sheet->schema.task = targets ? expected->task : PERCL_TASK_NONE;
@@ -494,7 +471,9 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, p
     sheet->non_numbers = percl_allocate(columns.width, sizeof *sheet->non_numbers);
     sheet->row_texts = (const char **)percl_allocate(columns.width, sizeof *sheet->row_texts);
     sheet->row_numbers = percl_allocate(columns.width, sizeof *sheet->row_numbers);
-    if (!sheet->fields || !sheet->non_numbers || !sheet->row_texts || !sheet->row_numbers) {
+    sheet->keys.kept = percl_allocate(columns.width, sizeof *sheet->keys.kept);
+    if (!sheet->fields || !sheet->non_numbers || !sheet->keys.kept || !sheet->row_texts ||
+        !sheet->row_numbers) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     PERCL_TRY(name_columns(sheet, columns, error));
@@ -502,9 +481,11 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, p
         sheet->fields[i] = (percl_field){.meaning.role = PERCL_ROLE_TARGET, .fixed = true};
     }
     PERCL_TRY((sheet->expected ? roles_from_schema : roles_from_options)(sheet, columns, error));
-    PERCL_TRY(sheet->start && !sheet->start->from_arrays ? follow_start(sheet, error) : PERCL_OK);
+    if (sheet->start && !sheet->start->from_arrays) {
+        follow_start(sheet);
+    }
     if (!sheet->expected || sheet->keep_unlabelled) { /* no test row is written out */
-        PERCL_TRY(use_columns(sheet, sheet->settings.keep, true, keep_column, PERCL_ROLES, error));
+        PERCL_TRY(assign_roles(sheet, sheet->settings.keep, KEPT, error));
     }
     for (size_t i = 0; i < columns.width; i++) {
         const percl_role role = sheet->fields[i].meaning.role;

@@ -22,17 +22,18 @@ static percl_status note_kept(percl_sheet *sheet, size_t place, const char *text
     struct percl_noted_keys *noted = &sheet->keys.noted;
     PERCL_TRY(percl_sheet_check_utf8(sheet, sheet->keys.kept[place], text, error));
     const size_t cell = sheet->rows * sheet->keys.kept_count + place, size = strlen(text) + 1;
-    if (!PERCL_RESERVE(noted->keys.starts, noted->start_room, cell + 1) ||
-        !PERCL_RESERVE(noted->keys.text, noted->text_room, noted->text_size + size)) {
-        return PERCL_OUT_OF_MEMORY(error);
+    if (percl_sheet_allocated(
+            sheet,
+            PERCL_RESERVE(noted->keys.starts, noted->start_room, cell + 1) &&
+                PERCL_RESERVE(noted->keys.text, noted->text_room, noted->text_size + size))) {
+        noted->keys.starts[cell] = noted->text_size;
+        memcpy(noted->keys.text + noted->text_size, text, size);
+        noted->text_size += size;
     }
-    noted->keys.starts[cell] = noted->text_size;
-    memcpy(noted->keys.text + noted->text_size, text, size);
-    noted->text_size += size;
     return PERCL_OK;
 }
 
-static percl_status note_group(percl_sheet *sheet, const char *text, percl_error *error) {
+static void note_group(percl_sheet *sheet, const char *text) {
     percl_sheet_keys *keys = &sheet->keys;
     /* A row without a group is one by itself. */
     double group = -1 - (double)sheet->rows;
@@ -40,16 +41,13 @@ static percl_status note_group(percl_sheet *sheet, const char *text, percl_error
         /* "Ann" and "ann" are one group. Joining groups can never leak rows into validation. */
         size_t index = percl_names_match(&keys->group_names, text);
         index = index == PERCL_NOWHERE ? percl_names_add(&keys->group_names, text) : index;
-        if (index == PERCL_NOWHERE) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
+        percl_sheet_allocated(sheet, index != PERCL_NOWHERE);
         group = (double)index;
     }
-    if (!PERCL_RESERVE(keys->noted.keys.groups, keys->noted.group_room, sheet->rows + 1)) {
-        return PERCL_OUT_OF_MEMORY(error);
+    if (percl_sheet_allocated(sheet, PERCL_RESERVE(keys->noted.keys.groups, keys->noted.group_room,
+                                                   sheet->rows + 1))) {
+        keys->noted.keys.groups[sheet->rows] = group;
     }
-    keys->noted.keys.groups[sheet->rows] = group;
-    return PERCL_OK;
 }
 
 /* A year and then a month, week or quarter: 2024-03, 2024-W09, 2024Q1. */
@@ -72,24 +70,23 @@ static percl_status note_time(percl_sheet *sheet, const char *text, bool from_nu
                               "the row has no time, which --time needs; fill it in, or remove the "
                               "row");
     }
-    percl_date date;
-    double value = 0;
-    if (from_number ? percl_parse_double(text, &value)
-                    : percl_cell_number(text, sheet->notation.mark, &value)) {
-        date = percl_date_at(value, PERCL_ZONE_OPEN);
-    } else if (!percl_parse_date(text, &date)) {
-        if (!read_period(text, &value)) {
-            return PERCL_BAD_CELL(sheet, sheet->line, keys->time, error,
-                                  "\"%s\" is neither a number nor a date, so --time cannot place "
-                                  "the row; write it as in 2024-03-01",
-                                  percl_quote(text).text);
-        }
-        date = percl_date_at(value, PERCL_ZONE_OPEN);
-    }
     if (!PERCL_RESERVE(keys->noted.dates, keys->noted.date_room, sheet->rows + 1)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    keys->noted.dates[sheet->rows] = date;
+    percl_date *date = &keys->noted.dates[sheet->rows];
+    double value = 0;
+    const bool number = from_number ? percl_parse_double(text, &value)
+                                    : percl_cell_number(text, sheet->notation.mark, &value);
+    if (!number && percl_parse_date(text, date)) {
+        return PERCL_OK;
+    }
+    if (!number && !read_period(text, &value)) {
+        return PERCL_BAD_CELL(sheet, sheet->line, keys->time, error,
+                              "\"%s\" is neither a number nor a date, so --time cannot place the "
+                              "row; write it as in 2024-03-01",
+                              percl_quote(text).text);
+    }
+    *date = percl_date_at(value, PERCL_ZONE_OPEN);
     return PERCL_OK;
 }
 
@@ -99,9 +96,10 @@ percl_status percl_sheet_note_keys(percl_sheet *sheet, percl_error *error) {
     for (size_t i = 0; i < keys->kept_count; i++) {
         PERCL_TRY(note_kept(sheet, i, text_at(sheet, keys->kept[i], &buffer), error));
     }
-    PERCL_TRY(keys->grouped ? note_group(sheet, text_at(sheet, keys->group, &buffer), error)
-                            : PERCL_OK);
-    if (!keys->timed) {
+    if (keys->group != PERCL_NOWHERE) {
+        note_group(sheet, text_at(sheet, keys->group, &buffer));
+    }
+    if (keys->time == PERCL_NOWHERE) {
         return PERCL_OK;
     }
     const char *time = text_at(sheet, keys->time, &buffer);
@@ -151,14 +149,13 @@ percl_status percl_sheet_take_keys(percl_sheet *sheet, percl_row_keys *keys, per
     percl_date *dates = own->noted.dates;
     *keys = own->noted.keys;
     own->noted = (struct percl_noted_keys){0};
-    keys->times = own->timed ? percl_allocate(sheet->rows, sizeof *keys->times) : NULL;
-    bool ok = keys->times || !own->timed;
-    for (size_t i = 0; ok && i < own->kept_count; i++) {
-        ok = percl_names_add_fresh(&keys->kept, sheet->schema.names.items[own->kept[i]]);
+    for (size_t i = 0; i < own->kept_count; i++) {
+        percl_sheet_add_name(sheet, &keys->kept, sheet->schema.names.items[own->kept[i]]);
     }
-    const percl_status status = !ok          ? PERCL_OUT_OF_MEMORY(error)
-                                : own->timed ? settle_times(sheet, dates, keys->times, error)
-                                             : PERCL_OK;
+    keys->times = dates ? percl_allocate(sheet->rows, sizeof *keys->times) : NULL;
+    const percl_status status = dates && percl_sheet_allocated(sheet, keys->times)
+                                    ? settle_times(sheet, dates, keys->times, error)
+                                    : PERCL_OK;
     free(dates);
     return status;
 }

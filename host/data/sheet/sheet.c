@@ -65,6 +65,7 @@ percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how, percl_error
     const percl_data_settings *settings = &sheet->settings;
     const percl_schema *known = earlier_schema(sheet);
     sheet->notation.mark = '.';
+    sheet->keys.group = sheet->keys.time = PERCL_NOWHERE;
     PERCL_TRY(percl_data_settings_parse(how.options, &sheet->settings, error));
     PERCL_TRY(gather(settings->missing, &known->missing, settings->not_missing,
                      &sheet->schema.missing, error));
@@ -81,7 +82,7 @@ percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how, percl_error
 void percl_texts_clear(percl_texts *texts) {
     percl_names_clear(&texts->words);
     free(texts->uses);
-    free(texts->of_row);
+
     free(texts->overflow);
     *texts = (percl_texts){0};
 }
@@ -123,8 +124,7 @@ void percl_sheet_choose_notation(percl_sheet *sheet, percl_mark_votes votes, cha
     find_missing_numbers(sheet);
 }
 
-percl_status percl_sheet_notice_with(percl_sheet *sheet, percl_example example, percl_error *error,
-                                     const char *format, ...) {
+void percl_sheet_notice_with(percl_sheet *sheet, percl_example example, const char *format, ...) {
     char plain[512] = "further notices are not shown", text[sizeof plain + 160];
     if (sheet->notices.count < MOST_NOTICES) {
         va_list arguments;
@@ -141,23 +141,18 @@ percl_status percl_sheet_notice_with(percl_sheet *sheet, percl_example example, 
         percl_format(text, sizeof text, "%s, such as \"%s\"", plain,
                      percl_quote(example.text).text);
     }
-    if (percl_names_add(&sheet->notices, example.text ? text : plain) == PERCL_NOWHERE ||
-        percl_names_add(&sheet->report_notices, plain) == PERCL_NOWHERE) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    return PERCL_OK;
+    percl_sheet_add_name(sheet, &sheet->notices, example.text ? text : plain);
+    percl_sheet_add_name(sheet, &sheet->report_notices, plain);
 }
 
-percl_status percl_sheet_leave_out(percl_sheet *sheet, size_t column, const char *reason,
-                                   const char *remedy, percl_error *error) {
+void percl_sheet_leave_out(percl_sheet *sheet, size_t column, const char *reason,
+                           const char *remedy) {
     percl_field *field = &sheet->fields[column];
     field->meaning.role = PERCL_ROLE_IGNORED;
     field->fixed = true;
     field->reason = reason;
-    const percl_excerpt name = percl_sheet_name(sheet, column);
-    return remedy ? percl_sheet_notice(sheet, error, "left out \"%s\": %s (%s)", name.text, reason,
-                                       remedy)
-                  : percl_sheet_notice(sheet, error, "left out \"%s\": %s", name.text, reason);
+    percl_sheet_notice(sheet, remedy ? "left out \"%s\": %s (%s)" : "left out \"%s\": %s",
+                       percl_sheet_name(sheet, column).text, reason, remedy);
 }
 
 void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t column,
@@ -190,8 +185,8 @@ percl_status percl_sheet_check_utf8(const percl_sheet *sheet, size_t column, con
                                     percl_error *error) {
     return percl_is_utf8(text)
                ? PERCL_OK
-               : PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                                "\"%s\" is not UTF-8; name the file's encoding, as in "
-                                "--encoding windows-1252",
-                                percl_quote(text).text);
+               : PERCL_BAD_CELL(
+                     sheet, sheet->line, column, error,
+                     "\"%s\" is not UTF-8; name the file's encoding, as in --encoding windows-1252",
+                     percl_quote(text).text);
 }

@@ -27,8 +27,9 @@ typedef struct {
 
 /* Where one of a column's texts occurs. */
 typedef struct {
-    size_t line;         /* of its first cell, or 0 if that is not known */
-    size_t start;        /* its place in `overflow`, if it is stored there */
+    size_t line;  /* of its first cell, or 0 if that is not known */
+    double value; /* its number, or NaN for a word until its column is converted */
+    uint32_t first_row;
     uint32_t rows;       /* that have it, not counting skipped rows */
     uint32_t word_cells; /* the cells in which it was no number */
 } percl_text_use;
@@ -36,20 +37,17 @@ typedef struct {
 /* The texts of one column. Each different text is stored once, and the rows refer to it.
  *
  * `words` takes only as many texts as a column may have categories. Any further ones are appended
- * to `overflow` if the column may hold dates or amounts, and are otherwise forgotten. */
+ * to `overflow` if the column may hold dates, and are otherwise forgotten. */
 typedef struct {
     percl_names words;
     percl_text_use *uses; /* [count]: for the words, and then for the texts in `overflow` */
     size_t count, room;
-    uint32_t *of_row; /* a row's text's index plus 1, or 0 for none. Later rows have none */
-    size_t rows, row_room;
+    size_t rows; /* no later row has a text */
     size_t number_cells, word_cells;
     bool overflowed, forgotten;
     char *overflow;
     size_t overflow_size, overflow_room;
 } percl_texts;
-
-void percl_texts_clear(percl_texts *texts);
 
 /* One column of a sheet. */
 typedef struct {
@@ -83,8 +81,7 @@ typedef struct {
 /* The columns of --keep, --group and --time, and their cells so far. */
 typedef struct {
     size_t *kept, kept_count;
-    size_t group, time;
-    bool grouped, timed;
+    size_t group, time; /* or PERCL_NOWHERE */
     percl_names group_names;
     struct percl_noted_keys {
         percl_row_keys keys;
@@ -121,12 +118,16 @@ typedef struct {
     double *missing_numbers; /* the values of those of the schema's `missing` that are numbers */
     size_t missing_number_count;
 
-    float *cells; /* [rows, width]: a cell's number, or NaN if it is a word or is missing */
+    float *cells; /* [rows, width]: a cell's number, or NaN if it is a text or is missing */
     size_t rows, capacity;
     size_t skipped; /* rows left out for having no target */
     percl_sheet_keys keys;
     percl_names notices;
     percl_names report_notices; /* the same, without any value that they quote */
+
+    /* A step that can fail only for lack of memory sets this, changes nothing and returns. The
+     * failure is reported with the next row, or with the data set. */
+    bool out_of_memory;
 
     /* A reader may keep the features of each row here. The sheet then has only the targets. */
     size_t sparse_features;
@@ -173,6 +174,16 @@ percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl
 
 /* ---- Notices and errors ---- */
 
+/* Passes on whether an allocation succeeded, and notes it in `out_of_memory` if not. */
+static inline bool percl_sheet_allocated(percl_sheet *sheet, bool succeeded) {
+    sheet->out_of_memory |= !succeeded;
+    return succeeded;
+}
+
+static inline bool percl_sheet_add_name(percl_sheet *sheet, percl_names *names, const char *name) {
+    return percl_sheet_allocated(sheet, percl_names_add(names, name) != PERCL_NOWHERE);
+}
+
 /* Records a sentence for the user, once however often it is given. Reports carry notices to other
  * people, so the sentence may count values but must not quote any. */
 #define percl_sheet_notice(sheet, ...)                                                             \
@@ -184,12 +195,12 @@ typedef struct {
     const char *text, *read_as;
 } percl_example;
 
-percl_status percl_sheet_notice_with(percl_sheet *sheet, percl_example example, percl_error *error,
-                                     const char *format, ...) __attribute__((format(printf, 4, 5)));
+void percl_sheet_notice_with(percl_sheet *sheet, percl_example example, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Ignores a column, with a notice. `remedy` says how to keep it, or is NULL. */
-percl_status percl_sheet_leave_out(percl_sheet *sheet, size_t column, const char *reason,
-                                   const char *remedy, percl_error *error);
+void percl_sheet_leave_out(percl_sheet *sheet, size_t column, const char *reason,
+                           const char *remedy);
 
 /* Writes "file:line: column "name": " and the cause. A line of 0 is left out. */
 void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t column,

@@ -24,17 +24,17 @@ static bool take_column(percl_sheet *sheet, size_t index, percl_data *data) {
     percl_column *column = &schema->columns[place];
     *column = field->meaning;
     field->meaning.spellings = (percl_names){0};
-    bool ok = percl_sheet_take_doubles(sheet, index, &data->exact[place]);
+    data->exact[place] = percl_sheet_take_doubles(sheet, index);
     column->wide = data->exact[place] && !column->parts;
-    if (ok && field->text && (role == PERCL_ROLE_CATEGORY || role == PERCL_ROLE_TARGET)) {
-        ok = percl_sheet_take_categories(
+    if (field->text && (role == PERCL_ROLE_CATEGORY || role == PERCL_ROLE_TARGET)) {
+        percl_sheet_take_categories(
             sheet, index, role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories);
     }
-    for (size_t i = 0; ok && one_hot && i < sheet->outputs; i++) {
-        ok = percl_names_add(&schema->classes, percl_name_number((double)i).text) != PERCL_NOWHERE;
+    for (size_t i = 0; one_hot && i < sheet->outputs; i++) {
+        percl_sheet_add_name(sheet, &schema->classes, percl_name_number((double)i).text);
     }
     percl_texts_clear(&field->texts);
-    return ok;
+    return !sheet->out_of_memory;
 }
 
 /* `width` is less than the sheet's if one-hot targets have become one column of classes. Sparse
@@ -188,7 +188,7 @@ static bool split_cells(percl_sheet *sheet, size_t width, percl_data *data) {
 }
 
 /* NA may be North America or Namibia. In a feature, that is likely only among words like it. */
-static percl_status note_marker(percl_sheet *sheet, size_t column, percl_error *error) {
+static void note_marker(percl_sheet *sheet, size_t column) {
     const percl_field *field = &sheet->fields[column];
     bool likely = field->meaning.role == PERCL_ROLE_TARGET && field->texts.word_cells > 0;
     for (size_t i = 0; field->meaning.role == PERCL_ROLE_CATEGORY && i < field->texts.words.count;
@@ -196,15 +196,14 @@ static percl_status note_marker(percl_sheet *sheet, size_t column, percl_error *
         const char *word = field->texts.words.items[i];
         likely |= strlen(word) == strlen(field->marker) && *word >= 'A' && *word <= 'Z';
     }
-    return likely && !sheet->expected
-               ? percl_sheet_notice(
-                     sheet, error,
-                     "in \"%s\", \"%s\" is read as missing (--not-missing %s keeps it)",
-                     percl_sheet_name(sheet, column).text, field->marker, field->marker)
-               : PERCL_OK;
+    if (likely) {
+        percl_sheet_notice(sheet,
+                           "in \"%s\", \"%s\" is read as missing (--not-missing %s keeps it)",
+                           percl_sheet_name(sheet, column).text, field->marker, field->marker);
+    }
 }
 
-static percl_status note_new_values(percl_sheet *sheet, size_t column, percl_error *error) {
+static void note_new_values(percl_sheet *sheet, size_t column) {
     const percl_field *field = &sheet->fields[column];
     const percl_names *trained = &field->trained->categories;
     const percl_excerpt name = percl_sheet_name(sheet, column);
@@ -225,79 +224,66 @@ static percl_status note_new_values(percl_sheet *sheet, size_t column, percl_err
         }
     }
     if (unseen) {
-        PERCL_TRY(percl_sheet_notice_with(
-            sheet, first_unseen, error, "\"%s\" has %zu %s rare or absent in training", name.text,
-            unseen, unseen == 1 ? "value that was" : "values that were"));
+        percl_sheet_notice_with(sheet, first_unseen, "\"%s\" has %zu %s rare or absent in training",
+                                name.text, unseen,
+                                unseen == 1 ? "value that was" : "values that were");
     }
-    return respelt
-               ? percl_sheet_notice_with(sheet, first_respelt, error,
-                                         "in \"%s\", %zu %s matched by value and not by spelling",
-                                         name.text, respelt, respelt == 1 ? "code is" : "codes are")
-               : PERCL_OK;
+    if (respelt) {
+        percl_sheet_notice_with(sheet, first_respelt,
+                                "in \"%s\", %zu %s matched by value and not by spelling", name.text,
+                                respelt, respelt == 1 ? "code is" : "codes are");
+    }
 }
 
-static percl_status note_zero_weights(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status check_weights(percl_sheet *sheet, size_t column, percl_error *error) {
     size_t count = 0;
     for (size_t row = 0; row < sheet->rows; row++) {
         count += *percl_sheet_cell(sheet, row, column) == 0;
     }
-    return count ? percl_sheet_notice(sheet, error, "%zu %s the weight 0, and %s nowhere", count,
-                                      count == 1 ? "row has" : "rows have",
-                                      count == 1 ? "counts" : "count")
-                 : PERCL_OK;
+    if (count) {
+        percl_sheet_notice(sheet, "%zu %s the weight 0, and %s nowhere", count,
+                           count == 1 ? "row has" : "rows have", count == 1 ? "counts" : "count");
+    }
+    return count < sheet->rows || sheet->keep_unlabelled
+               ? PERCL_OK
+               : PERCL_BAD_CELL(sheet, 0, column, error,
+                                "every row weight is zero; raise at least one");
 }
 
-static percl_status add_notices(percl_sheet *sheet, percl_error *error) {
-    if (sheet->skipped) {
-        PERCL_TRY(percl_sheet_notice(sheet, error, "skipped %zu %s without a target",
-                                     sheet->skipped, sheet->skipped == 1 ? "row" : "rows"));
-    }
-    for (size_t column = 0; column < sheet->width; column++) {
-        const percl_field *field = &sheet->fields[column];
-        PERCL_TRY(field->meaning.role == PERCL_ROLE_WEIGHT ? note_zero_weights(sheet, column, error)
-                                                           : PERCL_OK);
-        PERCL_TRY(field->marker[0] ? note_marker(sheet, column, error) : PERCL_OK);
-        PERCL_TRY(field->trained && field->meaning.role == PERCL_ROLE_CATEGORY
-                      ? note_new_values(sheet, column, error)
-                      : PERCL_OK);
-    }
-    return PERCL_OK;
-}
-
-static percl_status check_rows(const percl_sheet *sheet, percl_error *error) {
+/* Settles what every column is, and tells the user what may surprise them. */
+static percl_status finish_columns(percl_sheet *sheet, percl_error *error) {
     if (sheet->rows == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %s", sheet->path,
                           sheet->skipped ? "no row has a target; choose its column with --target"
                                          : "the file has no rows of data");
     }
-    for (size_t column = 0; !sheet->keep_unlabelled && column < sheet->width; column++) {
-        size_t row = 0;
-        while (sheet->fields[column].meaning.role == PERCL_ROLE_WEIGHT &&
-               *percl_sheet_cell(sheet, row, column) == 0) {
-            if (++row == sheet->rows) {
-                return PERCL_BAD_CELL(sheet, 0, column, error,
-                                      "every row weight is zero; raise at least one");
-            }
+    PERCL_TRY(percl_sheet_guess_columns(sheet, error));
+    if (sheet->skipped) {
+        percl_sheet_notice(sheet, "skipped %zu %s without a target", sheet->skipped,
+                           sheet->skipped == 1 ? "row" : "rows");
+    }
+    for (size_t column = 0; column < sheet->width; column++) {
+        const percl_field *field = &sheet->fields[column];
+        if (field->meaning.role == PERCL_ROLE_WEIGHT) {
+            PERCL_TRY(check_weights(sheet, column, error));
+        } else if (field->marker[0] && !sheet->expected) {
+            note_marker(sheet, column);
+        } else if (field->trained && field->meaning.role == PERCL_ROLE_CATEGORY) {
+            note_new_values(sheet, column);
         }
     }
     return PERCL_OK;
 }
 
 percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl_error *error) {
-    PERCL_TRY(check_rows(sheet, error));
-    PERCL_TRY(percl_sheet_guess_columns(sheet, error));
-    PERCL_TRY(add_notices(sheet, error));
-    size_t width = sheet->width;
-    if (sheet->schema.task == PERCL_TASK_CLASSIFICATION && sheet->outputs > 1) {
-        PERCL_TRY(percl_sheet_one_hot_to_classes(sheet, error));
-        width -= sheet->outputs - 1;
-    }
     percl_data *made = percl_allocate(1, sizeof *made);
-    percl_status status =
-        made ? percl_sheet_take_keys(sheet, &made->keys, error) : PERCL_OUT_OF_MEMORY(error);
-    if (status == PERCL_OK &&
-        (!take_columns(sheet, width, made) || !describe_columns(sheet, width, made) ||
-         !split_cells(sheet, width, made))) {
+    percl_status status = made ? finish_columns(sheet, error) : PERCL_OUT_OF_MEMORY(error);
+    status = status == PERCL_OK ? percl_sheet_take_keys(sheet, &made->keys, error) : status;
+    const bool one_hot = sheet->schema.task == PERCL_TASK_CLASSIFICATION && sheet->outputs > 1;
+    const size_t width = sheet->width - (one_hot ? sheet->outputs - 1 : 0);
+    if (sheet->out_of_memory || (status == PERCL_OK && (!take_columns(sheet, width, made) ||
+                                                        !describe_columns(sheet, width, made) ||
+                                                        !split_cells(sheet, width, made)))) {
         status = PERCL_OUT_OF_MEMORY(error);
     }
     if (status != PERCL_OK) {

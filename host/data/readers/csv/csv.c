@@ -17,13 +17,13 @@ typedef struct {
 /* When predicting, a row of empty cells inside the table is kept, so that the output lines up with
  * the input. Such rows at the end are dropped, since spreadsheets leave them there. Those, and
  * blank lines in a single column, may have been meant as rows, so they get a notice. */
-static percl_status note_dropped_rows(const table *t, percl_sheet *sheet, percl_error *error) {
+static void note_dropped_rows(const table *t, percl_sheet *sheet) {
     const bool ended = t->records.count == 0;
     const bool blank_line = sheet->width == 1 && sheet->line > 0 && t->records.after_blank;
-    return sheet->keep_unlabelled && (ended ? t->empty_rows > 0 : blank_line && t->empty_rows == 0)
-               ? percl_sheet_notice(sheet, error, "%s are not rows; write NA in one that is",
-                                    ended ? "empty rows at the end" : "blank lines")
-               : PERCL_OK;
+    if (sheet->keep_unlabelled && (ended ? t->empty_rows > 0 : blank_line && t->empty_rows == 0)) {
+        percl_sheet_notice(sheet, "%s are not rows; write NA in one that is",
+                           ended ? "empty rows at the end" : "blank lines");
+    }
 }
 
 /* Moves to the next record that holds data. */
@@ -37,7 +37,8 @@ static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
             PERCL_TRY(percl_non_data_rows_judge(t->non_data, &row, &left_out, error));
         }
         if (row.count == 0 || (fits && row.filled > 0 && !left_out)) {
-            return note_dropped_rows(t, sheet, error);
+            note_dropped_rows(t, sheet);
+            return PERCL_OK;
         }
         if (row.filled == 0) {
             t->empty_rows += fits && sheet->keep_unlabelled && !left_out;
@@ -85,8 +86,7 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     const bool empty = t->empty_rows > 0;
     if (empty) {
         t->empty_rows--;
-        PERCL_TRY(percl_sheet_notice(sheet, error,
-                                     "rows of empty cells are kept, with every value missing"));
+        percl_sheet_notice(sheet, "rows of empty cells are kept, with every value missing");
     }
     for (size_t i = 0; i < sheet->width; i++) {
         sheet->row_texts[i] = empty ? "" : percl_records_cell(&t->records, i);

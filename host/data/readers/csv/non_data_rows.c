@@ -443,14 +443,14 @@ static percl_status give_notices(const percl_non_data_rows *rows, percl_error *e
                                          gap ? "..., " : "", rows->left_out[kind].lines[i]);
         }
         if (count == 1) {
-            PERCL_TRY(percl_sheet_notice(
-                rows->sheet, error, "left out line %s: it looks like %s (--keep-lines keeps it)",
-                list, descriptions[kind]));
+            percl_sheet_notice(rows->sheet,
+                               "left out line %s: it looks like %s (--keep-lines keeps it)", list,
+                               descriptions[kind]);
         } else if (count > 1) {
-            PERCL_TRY(percl_sheet_notice(
-                rows->sheet, error,
+            percl_sheet_notice(
+                rows->sheet,
                 "left out %zu lines (%s): each looks like %s (--keep-lines keeps them)", count,
-                list, descriptions[kind]));
+                list, descriptions[kind]);
         }
     }
     return PERCL_OK;

@@ -560,20 +560,18 @@ static percl_status report(const search *g, header_verdict found, percl_error *e
                           sheet->path, top->line, top->count, g->shape->width);
     }
     if (found == LIKELY_HEADER) {
-        PERCL_TRY(percl_sheet_notice(
-            sheet, error, "line %zu is taken as the header; if it is data, give --header no",
-            top->line));
+        percl_sheet_notice(
+            sheet, "line %zu is taken as the header; if it is data, give --header no", top->line);
     }
     if (g->row_names) {
-        PERCL_TRY(percl_sheet_notice(sheet, error,
-                                     "the header is one name short, so the first column is taken "
-                                     "as row names; if it is not, name every column"));
+        percl_sheet_notice(sheet, "the header is one name short, so the first column is taken as "
+                                  "row names; if it is not, name every column");
     }
-    return g->top == 0
-               ? PERCL_OK
-               : percl_sheet_notice(sheet, error,
-                                    "the table starts at line %zu; if not, give --skip-rows",
-                                    top->line);
+    if (g->top > 0) {
+        percl_sheet_notice(sheet, "the table starts at line %zu; if not, give --skip-rows",
+                           top->line);
+    }
+    return PERCL_OK;
 }
 
 percl_status percl_begin_table(percl_sample *sample, percl_shape *shape, size_t *above,
