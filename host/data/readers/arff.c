@@ -38,16 +38,15 @@ typedef struct {
     words line;
 } relation;
 
-static percl_status bad_line(const words *w, const char *cause, percl_error *error) {
-    return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s:%zu: %s", w->source->path, w->source->line,
-                      cause);
+static percl_status bad_line(const words *w, const char *cause) {
+    return PERCL_BAD_LINE(w->source, w->source->line, "%s", cause);
 }
 
 static bool is_word(const words *w, const char *keyword) {
     return w->word && !w->quoted && percl_same_letters(w->word, keyword);
 }
 
-static percl_status unquote(words *w, percl_error *error) {
+static percl_status unquote(words *w) {
     static const char letters[] = "nrt", controls[] = "\n\r\t";
     char *to = w->rest, *from = w->rest + 1;
     w->word = to;
@@ -58,8 +57,7 @@ static percl_status unquote(words *w, percl_error *error) {
         *to++ = *(letter ? controls + (letter - letters) : from);
     }
     if (!*from) {
-        return bad_line(w, "a quote is not closed; close it, or write \\' for one in a value",
-                        error);
+        return bad_line(w, "a quote is not closed; close it, or write \\' for one in a value");
     }
     *to = '\0';
     w->rest = from + 1;
@@ -67,17 +65,17 @@ static percl_status unquote(words *w, percl_error *error) {
     return PERCL_OK;
 }
 
-static percl_status next_word(words *w, percl_error *error) {
+static percl_status next_word(words *w) {
     for (bool comma = !w->word && !w->in_list; w->next && strchr(" \t,", w->next);
          w->next = *++w->rest) {
         if (comma && w->next == ',') {
-            return bad_line(w, "a value is empty; write ? for a missing one", error);
+            return bad_line(w, "a value is empty; write ? for a missing one");
         }
         comma |= w->next == ',';
     }
     w->quoted = w->next == '\'' || w->next == '"';
     if (w->quoted) {
-        return unquote(w, error);
+        return unquote(w);
     }
     if (w->next == '\0' || w->next == '%') {
         w->word = NULL;
@@ -94,16 +92,16 @@ static percl_status next_word(words *w, percl_error *error) {
 }
 
 /* Moves to the first word of the next line that has one. There is none at the end of the file. */
-static percl_status next_line(words *w, percl_error *error) {
+static percl_status next_line(words *w) {
     for (w->word = NULL; !w->word;) {
         char *line = NULL;
-        PERCL_TRY(percl_source_string(w->source, &line, error));
+        PERCL_TRY(percl_source_string(w->source, &line));
         if (!line) {
             break;
         }
         w->rest = line;
         w->next = *line;
-        PERCL_TRY(next_word(w, error));
+        PERCL_TRY(next_word(w));
     }
     return PERCL_OK;
 }
@@ -116,7 +114,7 @@ static bool looks_like_arff(const percl_source *source) {
     percl_source view = percl_source_view(source);
     char *line = NULL;
     size_t length = 0;
-    while (percl_source_line(&view, &line, &length, NULL) == PERCL_OK && length > 0) {
+    while (percl_source_line(&view, &line, &length) == PERCL_OK && length > 0) {
         size_t at = 0;
         while (at < length && strchr(" \t\r\n", line[at])) {
             at++;
@@ -130,38 +128,37 @@ static bool looks_like_arff(const percl_source *source) {
 }
 
 /* The list of a nominal attribute, which may run over several lines. */
-static percl_status read_values(attribute *a, words *w, percl_error *error) {
+static percl_status read_values(attribute *a, words *w) {
     const size_t line = w->source->line;
     for (w->in_list = true;;) {
-        PERCL_TRY(next_word(w, error));
-        PERCL_TRY(w->word ? PERCL_OK : next_line(w, error));
+        PERCL_TRY(next_word(w));
+        PERCL_TRY(w->word ? PERCL_OK : next_line(w));
         if (!w->word || is_word(w, "@attribute") || is_word(w, "@data")) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s:%zu: the list of values is not closed; end it with }, and quote "
-                              "a value that has a %%",
-                              w->source->path, line);
+            return PERCL_BAD_LINE(
+                w->source, line,
+                "the list of values is not closed; end it with }, and quote a value that has a %%");
         }
         if (is_word(w, "}")) {
             w->in_list = false;
             return PERCL_OK;
         }
         if (percl_names_add(&a->values, w->word) == PERCL_NOWHERE) {
-            return PERCL_OUT_OF_MEMORY(error);
+            return PERCL_OUT_OF_MEMORY(w->source->error);
         }
     }
 }
 
-static percl_status read_type(attribute *a, words *w, percl_error *error) {
+static percl_status read_type(attribute *a, words *w) {
     static const char *const numbers[] = {"numeric", "real", "integer", NULL};
     if (is_word(w, "{")) {
         a->type = NOMINAL;
-        return read_values(a, w, error);
+        return read_values(a, w);
     }
     if (is_word(w, "date")) {
         a->type = DATE;
-        PERCL_TRY(next_word(w, error));
+        PERCL_TRY(next_word(w));
         a->pattern = strdup(w->word ? w->word : "yyyy-MM-dd'T'HH:mm:ss");
-        return a->pattern ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+        return a->pattern ? PERCL_OK : PERCL_OUT_OF_MEMORY(w->source->error);
     }
     a->type = is_word(w, "string") ? STRING : NUMERIC;
     /* A range may follow, as in integer[1,99]. */
@@ -170,23 +167,22 @@ static percl_status read_type(attribute *a, words *w, percl_error *error) {
                ? PERCL_OK
                : bad_line(w,
                           "the attribute's type is not numeric, string, date or a list in braces; "
-                          "quote a name that has spaces, and flatten a relational attribute",
-                          error);
+                          "quote a name that has spaces, and flatten a relational attribute");
 }
 
-static percl_status read_attribute(relation *r, percl_error *error) {
+static percl_status read_attribute(relation *r) {
     words *w = &r->line;
     if (r->count == PERCL_MOST_COLUMNS) {
-        return bad_line(w, "more than the limit of 250000 attributes; use fewer", error);
+        return bad_line(w, "more than the limit of 250000 attributes; use fewer");
     }
     if (!PERCL_RESERVE(r->attributes, r->room, r->count + 1)) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(r->line.source->error);
     }
-    PERCL_TRY(next_word(w, error));
+    PERCL_TRY(next_word(w));
     attribute *a = &r->attributes[r->count++];
     *a = (attribute){.name = strdup(w->word ? w->word : "")};
-    PERCL_TRY(a->name ? next_word(w, error) : PERCL_OUT_OF_MEMORY(error));
-    return read_type(a, w, error);
+    PERCL_TRY(a->name ? next_word(w) : PERCL_OUT_OF_MEMORY(r->line.source->error));
+    return read_type(a, w);
 }
 
 /* A nominal attribute holds categories or classes, unless an option or the model says otherwise. */
@@ -203,57 +199,51 @@ static void declare_nominal(percl_sheet *sheet, size_t column) {
 
 /* KEEL's files list their @inputs and @outputs. The lists change nothing if they name every
  * attribute in order, with the last as the only output. */
-static percl_status pass_roles(relation *r, percl_error *error) {
+static percl_status pass_roles(relation *r) {
     words *w = &r->line;
     while (is_word(w, "@inputs") || is_word(w, "@outputs") || is_word(w, "@output")) {
         const bool inputs = is_word(w, "@inputs");
         const size_t end = r->count - inputs;
         size_t column = inputs ? 0 : end - 1;
-        PERCL_TRY(next_word(w, error));
+        PERCL_TRY(next_word(w));
         for (; column < end && w->word && !strcmp(w->word, r->attributes[column].name); column++) {
-            PERCL_TRY(next_word(w, error));
+            PERCL_TRY(next_word(w));
         }
         if (column < end || w->word) {
-            return bad_line(w,
-                            "only the last attribute can be the output, and all others the inputs; "
-                            "remove the line, and give --target or --ignore",
-                            error);
+            return bad_line(w, "only the last attribute can be the output, and all others the "
+                               "inputs; remove the line, and give --target or --ignore");
         }
-        PERCL_TRY(next_line(w, error));
+        PERCL_TRY(next_line(w));
     }
     return PERCL_OK;
 }
 
-static percl_status open_relation(void *state, percl_source *source, percl_sheet *sheet,
-                                  percl_error *error) {
+static percl_status open_relation(void *state, percl_source *source, percl_sheet *sheet) {
     relation *r = state;
     words *w = &r->line;
     w->source = source;
-    PERCL_TRY(next_line(w, error));
-    PERCL_TRY(is_word(w, "@relation") ? next_line(w, error) : PERCL_OK);
+    PERCL_TRY(next_line(w));
+    PERCL_TRY(is_word(w, "@relation") ? next_line(w) : PERCL_OK);
     while (is_word(w, "@attribute")) {
-        PERCL_TRY(read_attribute(r, error));
-        PERCL_TRY(next_line(w, error));
+        PERCL_TRY(read_attribute(r));
+        PERCL_TRY(next_line(w));
     }
-    PERCL_TRY(r->count > 0 ? pass_roles(r, error) : PERCL_OK);
+    PERCL_TRY(r->count > 0 ? pass_roles(r) : PERCL_OK);
     const bool complete = r->count > 0 && is_word(w, "@data");
-    PERCL_TRY(complete ? next_word(w, error) : PERCL_OK);
+    PERCL_TRY(complete ? next_word(w) : PERCL_OK);
     if (!complete || w->word) {
-        return bad_line(w,
-                        "an ARFF header is @relation, an @attribute line for each column, and "
-                        "@data alone on its line; correct it, or give another --format",
-                        error);
+        return bad_line(w, "an ARFF header is @relation, an @attribute line for each column, and "
+                           "@data alone on its line; correct it, or give another --format");
     }
     r->names = percl_allocate(r->count, sizeof *r->names);
     if (!r->names) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(sheet->error);
     }
     for (size_t i = 0; i < r->count; i++) {
         r->names[i] = r->attributes[i].name;
     }
     sheet->line = source->line;
-    PERCL_TRY(percl_sheet_begin(sheet, (percl_file_columns){.width = r->count, .names = r->names},
-                                error));
+    PERCL_TRY(percl_sheet_begin(sheet, (percl_file_columns){.width = r->count, .names = r->names}));
     for (size_t i = 0; i < r->count; i++) {
         if (r->attributes[i].type == NOMINAL) {
             declare_nominal(sheet, i);
@@ -329,52 +319,50 @@ static bool rewrite_date(attribute *a, const char *text) {
 /* ---- Rows ---- */
 
 /* Takes the current word as the cell of a column, and moves on. */
-static percl_status take_value(relation *r, const percl_sheet *sheet, size_t column,
-                               percl_error *error) {
+static percl_status take_value(relation *r, const percl_sheet *sheet, size_t column) {
     attribute *a = &r->attributes[column];
     const char *text = sheet->row_texts[column] = is_word(&r->line, "?") ? "" : r->line.word;
     const bool used = *text && sheet->fields[column].meaning.role != PERCL_ROLE_IGNORED;
     double value = 0;
     if (used && a->type == NUMERIC && !percl_cell_value(text, &sheet->schema, &value)) {
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
+        return PERCL_BAD_CELL(sheet, sheet->line, column,
                               "\"%s\" is not a number; correct it, or write ? if it is missing",
                               percl_quote(text).text);
     }
     if (used && a->type == NOMINAL && percl_names_find(&a->values, text) == PERCL_NOWHERE) {
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
+        return PERCL_BAD_CELL(sheet, sheet->line, column,
                               "\"%s\" is not among the attribute's values; correct it, or add it "
                               "to the @attribute line",
                               percl_quote(text).text);
     }
     if (used && a->type == DATE) {
         if (!rewrite_date(a, text)) {
-            return PERCL_BAD_CELL(sheet, sheet->line, column, error,
+            return PERCL_BAD_CELL(sheet, sheet->line, column,
                                   "\"%s\" is not a date like \"%s\"; correct it, or the pattern, "
                                   "whose letters may be y M d E H h m s S a z Z X",
                                   percl_quote(text).text, percl_quote(a->pattern).text);
         }
         sheet->row_texts[column] = a->date;
     }
-    return next_word(&r->line, error);
+    return next_word(&r->line);
 }
 
-static percl_status read_dense(relation *r, const percl_sheet *sheet, percl_error *error) {
+static percl_status read_dense(relation *r, const percl_sheet *sheet) {
     words *w = &r->line;
     size_t count = 0;
     for (; w->word && !is_word(w, "{"); count++) {
-        PERCL_TRY(count < r->count ? take_value(r, sheet, count, error) : next_word(w, error));
+        PERCL_TRY(count < r->count ? take_value(r, sheet, count) : next_word(w));
     }
     return count == r->count
                ? PERCL_OK
-               : PERCL_FAIL(error, PERCL_ERROR_DATA,
-                            "%s:%zu: the row has %zu values, but there are %zu attributes; write ? "
-                            "for a missing value, and quote one that has spaces or commas",
-                            sheet->path, sheet->line, count, r->count);
+               : PERCL_BAD_LINE(sheet, sheet->line,
+                                "the row has %zu values, but there are %zu attributes; write ? for "
+                                "a missing value, and quote one that has spaces or commas",
+                                count, r->count);
 }
 
 /* What a sparse row omits is 0, which for a nominal attribute means its first value. */
-static percl_status take_omitted(relation *r, const percl_sheet *sheet, size_t column,
-                                 percl_error *error) {
+static percl_status take_omitted(relation *r, const percl_sheet *sheet, size_t column) {
     const attribute *a = &r->attributes[column];
     sheet->row_texts[column] = a->type == NUMERIC ? "0"
                                : a->type == DATE  ? "1970-01-01"
@@ -382,60 +370,57 @@ static percl_status take_omitted(relation *r, const percl_sheet *sheet, size_t c
                                                   : "";
     return a->type != STRING || sheet->fields[column].meaning.role == PERCL_ROLE_IGNORED
                ? PERCL_OK
-               : PERCL_BAD_CELL(sheet, sheet->line, column, error,
+               : PERCL_BAD_CELL(sheet, sheet->line, column,
                                 "the sparse row omits this string, so its text is lost; write it "
                                 "or ?, or leave the column out with --ignore");
 }
 
-static percl_status read_sparse(relation *r, const percl_sheet *sheet, percl_error *error) {
+static percl_status read_sparse(relation *r, const percl_sheet *sheet) {
     words *w = &r->line;
-    PERCL_TRY(next_word(w, error));
+    PERCL_TRY(next_word(w));
     for (size_t column = 0;; column++) {
         const bool closed = is_word(w, "}");
         const bool numbered = w->word && *w->word && !w->word[strspn(w->word, "0123456789")];
         const size_t index = numbered ? (size_t)strtoull(w->word, NULL, 10) : r->count;
-        PERCL_TRY(next_word(w, error));
+        PERCL_TRY(next_word(w));
         if (!closed && (index < column || index >= r->count || !w->word || is_word(w, "}"))) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s:%zu: a sparse row is {index value, ...}, with indices that rise "
-                              "from 0 to at most %zu; correct it",
-                              sheet->path, sheet->line, r->count - 1);
+            return PERCL_BAD_LINE(sheet, sheet->line,
+                                  "a sparse row is {index value, ...}, with indices that rise from "
+                                  "0 to at most %zu; correct it",
+                                  r->count - 1);
         }
         for (; column < index; column++) {
-            PERCL_TRY(take_omitted(r, sheet, column, error));
+            PERCL_TRY(take_omitted(r, sheet, column));
         }
         if (closed) {
             return PERCL_OK;
         }
-        PERCL_TRY(take_value(r, sheet, column, error));
+        PERCL_TRY(take_value(r, sheet, column));
     }
 }
 
 /* A row may end with its weight, as in {5}. It changes nothing if it is 1, or in a prediction. */
-static percl_status pass_weight(words *w, const percl_sheet *sheet, percl_error *error) {
+static percl_status pass_weight(words *w, const percl_sheet *sheet) {
     double weight = 0;
     bool ok = is_word(w, "{");
-    PERCL_TRY(next_word(w, error));
+    PERCL_TRY(next_word(w));
     ok = ok && w->word && percl_cell_number(w->word, '.', &weight);
-    PERCL_TRY(next_word(w, error));
+    PERCL_TRY(next_word(w));
     ok = ok && is_word(w, "}");
-    PERCL_TRY(next_word(w, error));
+    PERCL_TRY(next_word(w));
     if (!ok || w->word) {
-        return bad_line(w, "more follows the row's last value; write one row a line", error);
+        return bad_line(w, "more follows the row's last value; write one row a line");
     }
     return weight == 1 || sheet->features_only
                ? PERCL_OK
-               : bad_line(w,
-                          "the row has a weight in braces; make the weights an attribute, and name "
-                          "it with --weight-column",
-                          error);
+               : bad_line(w, "the row has a weight in braces; make the weights an attribute, and "
+                             "name it with --weight-column");
 }
 
-static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
-                             percl_error *error) {
+static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended) {
     relation *r = state;
     words *w = &r->line;
-    PERCL_TRY(next_line(w, error));
+    PERCL_TRY(next_line(w));
     *ended = !w->word;
     if (*ended) {
         return PERCL_OK;
@@ -443,12 +428,11 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     sheet->line = source->line;
     const bool sparse = is_word(w, "{");
     if (sparse && percl_times(sheet->rows, r->count) > PERCL_MOST_DENSE_CELLS) {
-        return bad_line(w, "the rows pass the limit of 8 GiB as dense data; save them as LIBSVM",
-                        error);
+        return bad_line(w, "the rows pass the limit of 8 GiB as dense data; save them as LIBSVM");
     }
-    PERCL_TRY((sparse ? read_sparse : read_dense)(r, sheet, error));
-    PERCL_TRY(w->word ? pass_weight(w, sheet, error) : PERCL_OK);
-    return percl_sheet_add_row(sheet, error);
+    PERCL_TRY((sparse ? read_sparse : read_dense)(r, sheet));
+    PERCL_TRY(w->word ? pass_weight(w, sheet) : PERCL_OK);
+    return percl_sheet_add_row(sheet);
 }
 
 static void close_relation(void *state) {

@@ -41,13 +41,12 @@ static size_t find_idx_type(const percl_source *source) {
     return PERCL_NOWHERE;
 }
 
-static percl_status read_idx_header(percl_source *source, percl_array *array, percl_error *error) {
+static percl_status read_idx_header(percl_source *source, percl_array *array) {
     const size_t type = find_idx_type(source);
     const unsigned char *bytes = (const unsigned char *)source->bytes + source->start;
     if (type == PERCL_NOWHERE || percl_source_ready(source) < 4 + 4 * (size_t)bytes[3]) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s: the file does not start with a whole IDX header; check its format",
-                          source->path);
+        return PERCL_BAD_FILE(source,
+                              "the file does not start with a whole IDX header; check its format");
     }
     *array = (percl_array){.kind = types[type].kind,
                            .size = types[type].size,
@@ -128,8 +127,8 @@ static const char *parse_header(const char *header, percl_array *array) {
     return NULL;
 }
 
-static percl_status read_npy_header(percl_source *source, percl_array *array, percl_error *error) {
-    PERCL_TRY(percl_source_peek(source, MOST_HEADER + 13, error));
+static percl_status read_npy_header(percl_source *source, percl_array *array) {
+    PERCL_TRY(percl_source_peek(source, MOST_HEADER + 13));
     const unsigned char *bytes = (const unsigned char *)source->bytes + source->start;
     const char *problem = "the file does not start with a whole NPY header; check its format";
     if (looks_like_npy(source) && percl_source_ready(source) >= 12) {
@@ -150,7 +149,7 @@ static percl_status read_npy_header(percl_source *source, percl_array *array, pe
         }
     }
     if (problem) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %s", source->path, problem);
+        return PERCL_BAD_FILE(source, "%s", problem);
     }
     return PERCL_OK;
 }
@@ -200,91 +199,84 @@ static size_t total_bytes(const percl_array *array) {
     return percl_times(percl_times(array->rows, array->columns), array->size);
 }
 
-static percl_status cut_short(const percl_source *source, const percl_array *array,
-                              percl_error *error) {
-    return PERCL_FAIL(
-        error, PERCL_ERROR_DATA,
-        "%s: the header promises %zu rows of %zu values, but the file is shorter; copy it again",
-        source->path, array->rows, array->columns);
+static percl_status cut_short(const percl_source *source, const percl_array *array) {
+    return PERCL_BAD_FILE(
+        source,
+        "the header promises %zu rows of %zu values, but the file is shorter; copy it again",
+        array->rows, array->columns);
 }
 
 /* Makes the next row's bytes ready. An array stored by column must be read whole for that. */
-static percl_status fetch(percl_source *source, const percl_array *array, percl_error *error) {
+static percl_status fetch(percl_source *source, const percl_array *array) {
     const size_t size = array->by_column ? total_bytes(array) : array->columns * array->size;
-    PERCL_TRY(percl_source_peek(source, size, error));
-    return percl_source_ready(source) < size ? cut_short(source, array, error) : PERCL_OK;
+    PERCL_TRY(percl_source_peek(source, size));
+    return percl_source_ready(source) < size ? cut_short(source, array) : PERCL_OK;
 }
 
-static percl_status open_array(percl_source *source, bool npy, percl_array *array,
-                               percl_error *error) {
-    PERCL_TRY((npy ? read_npy_header : read_idx_header)(source, array, error));
+static percl_status open_array(percl_source *source, bool npy, percl_array *array) {
+    PERCL_TRY((npy ? read_npy_header : read_idx_header)(source, array));
     if (total_bytes(array) > source->most_bytes ||
         (source->ended && total_bytes(array) > percl_source_ready(source))) {
-        return cut_short(source, array, error);
+        return cut_short(source, array);
     }
     if (array->rows == 0 || array->rows > PERCL_MOST_ROWS || array->columns == 0 ||
         array->columns > PERCL_MOST_COLUMNS) {
-        return PERCL_FAIL(
-            error, PERCL_ERROR_DATA,
-            "%s: the array has %zu rows of %zu values; it needs 1 to %d rows, of 1 to %d values",
-            source->path, array->rows, array->columns, PERCL_MOST_ROWS, PERCL_MOST_COLUMNS);
+        return PERCL_BAD_FILE(
+            source,
+            "the array has %zu rows of %zu values; it needs 1 to %d rows, of 1 to %d values",
+            array->rows, array->columns, PERCL_MOST_ROWS, PERCL_MOST_COLUMNS);
     }
-    return fetch(source, array, error);
+    return fetch(source, array);
 }
 
 static bool looks_like_array(const percl_source *source) {
     return looks_like_npy(source) || find_idx_type(source) != PERCL_NOWHERE;
 }
 
-static percl_status open_labels(arrays *a, const char *path, const percl_source *features,
-                                percl_error *error) {
+static percl_status open_labels(arrays *a, const char *path, const percl_source *features) {
     percl_source *source = &a->label_source;
-    PERCL_TRY(percl_source_open(source, path, error));
+    source->error = features->error;
+    PERCL_TRY(percl_source_open(source, path));
     if (!looks_like_array(source)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: labels must be an IDX or NPY file",
-                          source->path);
+        return PERCL_BAD_FILE(source, "labels must be an IDX or NPY file");
     }
-    PERCL_TRY(open_array(source, looks_like_npy(source), &a->labels, error));
+    PERCL_TRY(open_array(source, looks_like_npy(source), &a->labels));
     if (a->labels.rows != a->features.rows) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+        return PERCL_FAIL(features->error, PERCL_ERROR_DATA,
                           "%s has %zu rows, but %s has %zu; give the labels that belong to it",
                           features->path, a->features.rows, source->path, a->labels.rows);
     }
     if (a->labels.dimensions > 2) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s: labels have one or two dimensions, not %zu; are the files swapped?",
-                          source->path, a->labels.dimensions);
+        return PERCL_BAD_FILE(source,
+                              "labels have one or two dimensions, not %zu; are the files swapped?",
+                              a->labels.dimensions);
     }
     if (is_text(&a->labels) && a->labels.columns > 1) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s: a row has %zu labels of text; save one a row, or columns of 0 and 1",
-                          source->path, a->labels.columns);
+        return PERCL_BAD_FILE(source,
+                              "a row has %zu labels of text; save one a row, or columns of 0 and 1",
+                              a->labels.columns);
     }
     a->label = is_text(&a->labels) ? percl_allocate(a->labels.size + 1, 1) : NULL;
-    return is_text(&a->labels) && !a->label ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+    return is_text(&a->labels) && !a->label ? PERCL_OUT_OF_MEMORY(features->error) : PERCL_OK;
 }
 
-static percl_status open_arrays(void *state, percl_source *source, percl_sheet *sheet,
-                                percl_error *error) {
+static percl_status open_arrays(void *state, percl_source *source, percl_sheet *sheet) {
     arrays *a = state;
     const percl_data_settings *settings = &sheet->settings;
     const bool npy = settings->format == PERCL_FORMAT_AUTO ? looks_like_npy(source)
                                                            : settings->format == PERCL_FORMAT_NPY;
-    PERCL_TRY(open_array(source, npy, &a->features, error));
+    PERCL_TRY(open_array(source, npy, &a->features));
     if (is_text(&a->features)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s: the array holds text, which only --labels may; save the features as "
-                          "numbers, or as CSV",
-                          source->path);
+        return PERCL_BAD_FILE(source, "the array holds text, which only --labels may; save the "
+                                      "features as numbers, or as CSV");
     }
     sheet->narrow = is_narrow(&a->features);
     if (settings->labels) {
-        PERCL_TRY(open_labels(a, settings->labels, source, error));
+        PERCL_TRY(open_labels(a, settings->labels, source));
     } else if (!sheet->expected && settings->target.count == 0) {
         if (!npy || a->features.dimensions != 2) {
-            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                              "%s: the array has no targets; give their file with --labels",
-                              source->path);
+            return PERCL_BAD_OPTION(source,
+                                    "the array has no targets; give their file with --labels");
         }
         percl_sheet_notice(sheet, "no --labels: the last column is the target");
     }
@@ -296,15 +288,15 @@ static percl_status open_arrays(void *state, percl_source *source, percl_sheet *
                                         .classes = a->label ||
                                                    (a->labels.pixels && a->labels.columns == 1)};
     sheet->line_is_row = true;
-    PERCL_TRY(percl_sheet_begin(sheet, columns, error));
+    PERCL_TRY(percl_sheet_begin(sheet, columns));
     sheet->row_texts[columns.width - 1] = a->label;
     return PERCL_OK;
 }
 
 /* `table` gives the value of each byte, if it is not NULL. An array of text fills `text`. */
 static percl_status read_row(percl_source *source, const percl_array *array, size_t row,
-                             const double *table, double *numbers, char *text, percl_error *error) {
-    PERCL_TRY(fetch(source, array, error));
+                             const double *table, double *numbers, char *text) {
+    PERCL_TRY(fetch(source, array));
     const unsigned char *bytes = (const unsigned char *)source->bytes + source->start;
     const size_t size = array->size, step = array->by_column ? array->rows * size : size;
     bytes += array->by_column ? row * size : 0;
@@ -324,32 +316,31 @@ static percl_status read_row(percl_source *source, const percl_array *array, siz
         source->start += total_bytes(array);
     }
     if (row + 1 == array->rows) { /* reading to the end also checks gzip's sum */
-        PERCL_TRY(percl_source_peek(source, 1, error));
+        PERCL_TRY(percl_source_peek(source, 1));
         if (percl_source_ready(source) > 0) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s: more data follows the %zu rows that the header promises; save "
-                              "one array a file",
-                              source->path, array->rows);
+            return PERCL_BAD_FILE(
+                source,
+                "more data follows the %zu rows that the header promises; save one array a file",
+                array->rows);
         }
     }
     return PERCL_OK;
 }
 
-static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
-                             percl_error *error) {
+static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended) {
     arrays *a = state;
     *ended = a->row == a->features.rows;
     if (*ended) {
         return PERCL_OK;
     }
     PERCL_TRY(read_row(source, &a->features, a->row, a->features.pixels ? a->pixels : NULL,
-                       sheet->row_numbers, NULL, error));
+                       sheet->row_numbers, NULL));
     if (a->labels.columns > 0) {
         PERCL_TRY(read_row(&a->label_source, &a->labels, a->row, NULL,
-                           sheet->row_numbers + a->features.columns, a->label, error));
+                           sheet->row_numbers + a->features.columns, a->label));
     }
     sheet->line = ++a->row;
-    return percl_sheet_add_numbers(sheet, error);
+    return percl_sheet_add_numbers(sheet);
 }
 
 static void close_arrays(void *state) {

@@ -31,11 +31,9 @@ typedef struct {
     bool *indexes; /* as in percl_file_columns */
 } table;
 
-static percl_status stream_failed(const table *t, struct ArrowArrayStream *stream,
-                                  percl_error *error) {
+static percl_status stream_failed(const table *t, struct ArrowArrayStream *stream) {
     const char *cause = stream->get_last_error ? stream->get_last_error(stream) : NULL;
-    return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: its source failed: %s", t->sheet.path,
-                      cause ? cause : "no cause was given");
+    return PERCL_BAD_FILE(&t->sheet, "its source failed: %s", cause ? cause : "no cause was given");
 }
 
 static const struct ArrowSchema *schema_of(const part *p, size_t index) {
@@ -52,8 +50,7 @@ static size_t first_row(const part *p, const struct ArrowArray *batch) {
     return p->records ? (size_t)batch->offset : 0;
 }
 
-static percl_status check_batch(const table *t, const part *p, const struct ArrowArray *batch,
-                                percl_error *error) {
+static percl_status check_batch(const table *t, const part *p, const struct ArrowArray *batch) {
     bool fits = !p->records || ((size_t)batch->n_children == p->width && batch->offset >= 0);
     for (size_t i = 0; fits && i < p->width; i++) {
         const struct ArrowArray *array = array_of(p, batch, i);
@@ -62,19 +59,18 @@ static percl_status check_batch(const table *t, const part *p, const struct Arro
     }
     return fits && batch->length >= 0
                ? PERCL_OK
-               : PERCL_FAIL(error, PERCL_ERROR_DATA,
-                            "%s: a batch does not fit its Arrow schema; check what made it",
-                            t->sheet.path);
+               : PERCL_BAD_FILE(&t->sheet,
+                                "a batch does not fit its Arrow schema; check what made it");
 }
 
-static percl_status fetch_batches(const table *t, part *p, percl_error *error) {
+static percl_status fetch_batches(const table *t, part *p) {
     for (;;) {
         if (!PERCL_RESERVE(p->batches, p->batch_room, p->batch_count + 1)) {
-            return PERCL_OUT_OF_MEMORY(error);
+            return PERCL_OUT_OF_MEMORY(t->sheet.error);
         }
         struct ArrowArray *batch = &p->batches[p->batch_count];
         if (p->stream->get_next(p->stream, batch)) {
-            return stream_failed(t, p->stream, error);
+            return stream_failed(t, p->stream);
         }
         if (!batch->release) {
             return PERCL_OK;
@@ -85,17 +81,17 @@ static percl_status fetch_batches(const table *t, part *p, percl_error *error) {
         }
         p->batch_count++;
         p->rows += (size_t)batch->length;
-        PERCL_TRY(check_batch(t, p, batch, error));
+        PERCL_TRY(check_batch(t, p, batch));
     }
 }
 
 /* pandas saves a frame's index as further columns, and lists them in its metadata. */
-static percl_status find_indexes(table *t, const part *p, percl_error *error) {
+static percl_status find_indexes(table *t, const part *p) {
     size_t size = 0;
     const char *text = percl_arrow_metadata(&p->schema, "pandas", &size);
     json_t *pandas = NULL;
     if (text && percl_parse_json(text, size, &pandas, NULL) == PERCL_ERROR_MEMORY) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(t->sheet.error);
     }
     const json_t *names = json_object_get(pandas, "index_columns");
     for (size_t n = 0; n < json_array_size(names); n++) {
@@ -109,16 +105,17 @@ static percl_status find_indexes(table *t, const part *p, percl_error *error) {
     return PERCL_OK;
 }
 
-static percl_status read_schemas(table *t, struct ArrowArrayStream *streams, percl_error *error) {
+static percl_status read_schemas(table *t, struct ArrowArrayStream *streams) {
     for (size_t i = 0; i < t->part_count; i++) {
         part *p = &t->parts[i];
         p->stream = &streams[i];
         if (!p->stream->release) {
-            return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "stream %zu was already released", i);
+            return PERCL_FAIL(t->sheet.error, PERCL_ERROR_ARGUMENT,
+                              "stream %zu was already released", i);
         }
         if (p->stream->get_schema(p->stream, &p->schema)) {
             p->schema.release = NULL;
-            return stream_failed(t, p->stream, error);
+            return stream_failed(t, p->stream);
         }
         p->records = p->schema.format && strcmp(p->schema.format, "+s") == 0;
         p->first = t->width;
@@ -128,30 +125,28 @@ static percl_status read_schemas(table *t, struct ArrowArrayStream *streams, per
     return PERCL_OK;
 }
 
-static percl_status begin(table *t, percl_error *error) {
+static percl_status begin(table *t) {
     t->columns = percl_allocate(t->width, sizeof *t->columns);
     t->names = (const char **)percl_allocate(t->width, sizeof *t->names);
     t->indexes = percl_allocate(t->width, sizeof *t->indexes);
     if (!t->columns || !t->names || !t->indexes) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(t->sheet.error);
     }
     bool named = false;
     for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
-        PERCL_TRY(t->sheet.expected ? PERCL_OK : find_indexes(t, p, error));
+        PERCL_TRY(t->sheet.expected ? PERCL_OK : find_indexes(t, p));
         for (size_t i = 0; i < p->width; i++) {
             const struct ArrowSchema *schema = schema_of(p, i);
             t->columns[p->first + i] = percl_arrow_column_of(schema);
             PERCL_TRY(percl_arrow_text(&t->columns[p->first + i], schema->name,
                                        schema->name ? strlen(schema->name) : 0,
-                                       &t->names[p->first + i], error));
+                                       &t->names[p->first + i], t->sheet.error));
             named |= *t->names[p->first + i] != '\0';
         }
     }
-    return percl_sheet_begin(&t->sheet,
-                             (percl_file_columns){.width = t->width,
-                                                  .names = named ? t->names : NULL,
-                                                  .indexes = t->indexes},
-                             error);
+    return percl_sheet_begin(&t->sheet, (percl_file_columns){.width = t->width,
+                                                             .names = named ? t->names : NULL,
+                                                             .indexes = t->indexes});
 }
 
 /* Goes through the texts of one column. Zeroed, it is at the first row. */
@@ -209,7 +204,7 @@ static void choose_notation(table *t) {
 }
 
 /* Settles what the column's type says of its role, where no option or model has. */
-static percl_status apply_type(table *t, const part *p, size_t index, percl_error *error) {
+static percl_status apply_type(table *t, const part *p, size_t index) {
     percl_sheet *sheet = &t->sheet;
     const size_t at = p->first + index;
     percl_arrow_column *column = &t->columns[at];
@@ -218,7 +213,7 @@ static percl_status apply_type(table *t, const part *p, size_t index, percl_erro
     column->truth_as_number = field->fixed && !field->text;
     if (column->type.layout == PERCL_ARROW_OTHER && field->meaning.role != PERCL_ROLE_IGNORED) {
         if (!open) {
-            return PERCL_BAD_CELL(sheet, 0, at, error,
+            return PERCL_BAD_CELL(sheet, 0, at,
                                   "its Arrow type \"%s\" is no number, text or date; convert it",
                                   percl_quote(schema_of(p, index)->format).text);
         }
@@ -228,13 +223,13 @@ static percl_status apply_type(table *t, const part *p, size_t index, percl_erro
     const percl_arrow_time time = column->type.time;
     if (time >= PERCL_ARROW_LOCAL_TIME && field->meaning.role == PERCL_ROLE_NUMBER &&
         sheet->expected) {
-        return PERCL_BAD_CELL(sheet, 0, at, error,
+        return PERCL_BAD_CELL(sheet, 0, at,
                               "it holds dates, but training had numbers; convert it to those");
     }
     if (time >= PERCL_ARROW_LOCAL_TIME || (time && field->meaning.role == PERCL_ROLE_DATE)) {
         column->date_as_text = field->meaning.role == PERCL_ROLE_CATEGORY;
         return percl_sheet_expect_seconds(
-            sheet, at, time == PERCL_ARROW_ZONED_TIME ? PERCL_ZONE_UTC : PERCL_ZONE_NONE, error);
+            sheet, at, time == PERCL_ARROW_ZONED_TIME ? PERCL_ZONE_UTC : PERCL_ZONE_NONE);
     }
     if (time && !sheet->expected && !field->text) {
         memcpy(field->meaning.unit, PERCL_SECONDS, sizeof PERCL_SECONDS);
@@ -249,7 +244,7 @@ static percl_status apply_type(table *t, const part *p, size_t index, percl_erro
     return PERCL_OK;
 }
 
-static percl_status take_row(table *t, part *p, percl_error *error) {
+static percl_status take_row(table *t, part *p) {
     struct ArrowArray *batch = &p->batches[p->batch];
     const bool absent = p->records && percl_arrow_is_null(batch, p->row);
     const size_t row = first_row(p, batch) + p->row++;
@@ -259,9 +254,10 @@ static percl_status take_row(table *t, part *p, percl_error *error) {
         const percl_status status =
             absent ? PERCL_OK
                    : percl_arrow_cell(&t->columns[at], array_of(p, batch, i), row,
-                                      &t->sheet.row_texts[at], &t->sheet.row_numbers[at], error);
+                                      &t->sheet.row_texts[at], &t->sheet.row_numbers[at],
+                                      t->sheet.error);
         if (status != PERCL_OK) {
-            return percl_sheet_locate(&t->sheet, t->sheet.line, at, status, error);
+            return percl_sheet_locate(&t->sheet, t->sheet.line, at, status);
         }
     }
     if (p->row == (size_t)batch->length) { /* the texts are copies */
@@ -272,38 +268,37 @@ static percl_status take_row(table *t, part *p, percl_error *error) {
     return PERCL_OK;
 }
 
-static percl_status read_rows(table *t, percl_error *error) {
+static percl_status read_rows(table *t) {
     for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
         if (p->rows != t->parts->rows) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s: some columns end after %zu rows, and others go on; give each as "
-                              "many rows",
-                              t->sheet.path, percl_min(p->rows, t->parts->rows));
+            return PERCL_BAD_FILE(
+                &t->sheet,
+                "some columns end after %zu rows, and others go on; give each as many rows",
+                percl_min(p->rows, t->parts->rows));
         }
     }
     while (t->sheet.line < t->parts->rows) {
         t->sheet.line++;
         for (size_t i = 0; i < t->part_count; i++) {
-            PERCL_TRY(take_row(t, &t->parts[i], error));
+            PERCL_TRY(take_row(t, &t->parts[i]));
         }
-        PERCL_TRY(percl_sheet_add_row(&t->sheet, error));
+        PERCL_TRY(percl_sheet_add_row(&t->sheet));
     }
     return PERCL_OK;
 }
 
-static percl_status fill(table *t, struct ArrowArrayStream *streams, percl_reading how,
-                         percl_error *error) {
-    PERCL_TRY(percl_sheet_open(&t->sheet, how, error));
-    PERCL_TRY(read_schemas(t, streams, error));
-    PERCL_TRY(begin(t, error));
+static percl_status fill(table *t, struct ArrowArrayStream *streams, percl_reading how) {
+    PERCL_TRY(percl_sheet_open(&t->sheet, how));
+    PERCL_TRY(read_schemas(t, streams));
+    PERCL_TRY(begin(t));
     for (part *p = t->parts; p < t->parts + t->part_count; p++) {
-        PERCL_TRY(fetch_batches(t, p, error));
+        PERCL_TRY(fetch_batches(t, p));
         for (size_t i = 0; i < p->width; i++) {
-            PERCL_TRY(apply_type(t, p, i, error));
+            PERCL_TRY(apply_type(t, p, i));
         }
     }
     choose_notation(t);
-    return read_rows(t, error);
+    return read_rows(t);
 }
 
 static void close_table(table *t) {
@@ -332,15 +327,15 @@ percl_status percl_read_arrow(struct ArrowArrayStream *streams, size_t count, pe
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a table needs a stream, and data to fill");
     }
     *data = NULL;
-    table t = {.sheet = {.path = "the table", .line_is_row = true},
+    table t = {.sheet = {.path = "the table", .error = error, .line_is_row = true},
                .parts = percl_allocate(count, sizeof(part)),
                .part_count = count};
     if (!t.parts) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    percl_status status = fill(&t, streams, how, error);
+    percl_status status = fill(&t, streams, how);
     if (status == PERCL_OK) {
-        status = percl_sheet_to_dataset(&t.sheet, data, error);
+        status = percl_sheet_to_dataset(&t.sheet, data);
     }
     close_table(&t);
     return status;

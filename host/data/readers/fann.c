@@ -35,10 +35,10 @@ static bool looks_like_fann(const percl_source *source) {
            (source->ended ? lines == 2 * counts[0] : lines <= 2 * counts[0]);
 }
 
-static percl_status next_word(pairs *p, percl_source *source, char **word, percl_error *error) {
+static percl_status next_word(pairs *p, percl_source *source, char **word) {
     *word = p->rest ? percl_next_word(&p->rest) : NULL;
     while (!*word) {
-        PERCL_TRY(percl_source_string(source, &p->rest, error));
+        PERCL_TRY(percl_source_string(source, &p->rest));
         if (!p->rest) {
             break;
         }
@@ -47,66 +47,64 @@ static percl_status next_word(pairs *p, percl_source *source, char **word, percl
     return PERCL_OK;
 }
 
-static percl_status cut_short(const pairs *p, const percl_source *source, percl_error *error) {
-    return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                      "%s: the first line promises %zu rows, but the file is shorter; correct the "
-                      "counts, or copy it again",
-                      source->path, p->rows);
+static percl_status cut_short(const pairs *p, const percl_source *source) {
+    return PERCL_BAD_FILE(source,
+                          "the first line promises %zu rows, but the file is shorter; correct the "
+                          "counts, or copy it again",
+                          p->rows);
 }
 
-static percl_status open_pairs(void *state, percl_source *source, percl_sheet *sheet,
-                               percl_error *error) {
+static percl_status open_pairs(void *state, percl_source *source, percl_sheet *sheet) {
     pairs *p = state;
     size_t counts[3];
     for (size_t i = 0; i < 3; i++) {
         char *word = NULL;
         double value = 0;
-        PERCL_TRY(next_word(p, source, &word, error));
+        PERCL_TRY(next_word(p, source, &word));
         if (!word || !percl_cell_number(word, '.', &value) || value != floor(value) || value < 1 ||
             value > PERCL_MOST_ROWS) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s:%zu: a FANN file starts with its counts of rows, inputs and "
-                              "outputs, each from 1 to %d; correct them, or give another --format",
-                              source->path, source->line, PERCL_MOST_ROWS);
+            return PERCL_BAD_LINE(source, source->line,
+                                  "a FANN file starts with its counts of rows, inputs and outputs, "
+                                  "each from 1 to %d; correct them, or give another --format",
+                                  PERCL_MOST_ROWS);
         }
         counts[i] = (size_t)value;
     }
     p->rows = counts[0];
     const percl_file_columns columns = {.width = counts[1] + counts[2], .outputs = counts[2]};
     if (percl_times(p->rows, columns.width) > (source->ended ? source->end : source->most_bytes)) {
-        return cut_short(p, source, error);
+        return cut_short(p, source);
     }
-    return percl_sheet_begin(sheet, columns, error);
+    return percl_sheet_begin(sheet, columns);
 }
 
-static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
-                             percl_error *error) {
+static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended) {
     pairs *p = state;
     char *word = NULL;
     *ended = p->row == p->rows;
     if (*ended) {
-        PERCL_TRY(next_word(p, source, &word, error));
+        PERCL_TRY(next_word(p, source, &word));
         if (word) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s:%zu: more data follows the %zu rows that the first line "
-                              "promises; correct the counts",
-                              source->path, source->line, p->rows);
+            return PERCL_BAD_LINE(
+                source, source->line,
+                "more data follows the %zu rows that the first line promises; correct the counts",
+                p->rows);
         }
         return PERCL_OK;
     }
     for (size_t i = 0; i < sheet->width; i++) {
-        PERCL_TRY(next_word(p, source, &word, error));
+        PERCL_TRY(next_word(p, source, &word));
         if (!word) {
-            return cut_short(p, source, error);
+            return cut_short(p, source);
         }
         sheet->line = source->line;
         if (!percl_cell_value(word, &sheet->schema, &sheet->row_numbers[i])) {
-            return PERCL_BAD_CELL(sheet, sheet->line, i, error,
-                                  "\"%s\" is not a number; correct it", percl_quote(word).text);
+            return PERCL_BAD_CELL(sheet, sheet->line, i, "\"%s\" is not a number; correct it",
+                                  percl_quote(word).text);
         }
     }
     p->row++;
-    return percl_sheet_add_numbers(sheet, error);
+    return percl_sheet_add_numbers(sheet);
 }
 
 const percl_data_format percl_fann_format = {looks_like_fann, sizeof(pairs), open_pairs, next_row,

@@ -14,10 +14,9 @@ typedef struct {
     bool (*recognises)(const percl_source *source);
     size_t state_size; /* the caller provides this much zeroed memory as `state` */
     /* Reads up to the first row, and begins the sheet. */
-    percl_status (*open)(void *state, percl_source *source, percl_sheet *sheet, percl_error *error);
+    percl_status (*open)(void *state, percl_source *source, percl_sheet *sheet);
     /* Adds at most one row, or sets `ended`. */
-    percl_status (*next)(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
-                         percl_error *error);
+    percl_status (*next)(void *state, percl_source *source, percl_sheet *sheet, bool *ended);
     /* Frees what the state holds, also after a failed open. It may be NULL. */
     void (*close)(void *state);
 } percl_data_format;

@@ -43,8 +43,8 @@ static bool looks_like_libsvm(const percl_source *source) {
     percl_source view = percl_source_view(source);
     size_t length = 0, pairs = 0;
     char *line = NULL;
-    while (view.line < 100 && percl_source_line(&view, &line, &length, NULL) == PERCL_OK &&
-           length > 0 && (source->ended || view.line == 1 || view.start < view.end)) {
+    while (view.line < 100 && percl_source_line(&view, &line, &length) == PERCL_OK && length > 0 &&
+           (source->ended || view.line == 1 || view.start < view.end)) {
         length = view.line == 1 && is_counts(line, length) ? 0 : length;
         for (size_t i = 0, word = 0; i < length && line[i] != '#'; word++) {
             size_t end = i, colons = 0;
@@ -115,17 +115,16 @@ static const char *check_label(const sparse *s, const char *label, const percl_s
 }
 
 /* Appends a row, unless the file has ended. */
-static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *sheet, bool *ended,
-                              percl_error *error) {
+static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *sheet, bool *ended) {
     char *rest = NULL, *word = NULL;
     while (!word) {
-        PERCL_TRY(percl_source_string(source, &rest, error));
+        PERCL_TRY(percl_source_string(source, &rest));
         *ended = !rest;
         if (*ended && s->promised > 0 && source->line <= s->promised) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s: the first line promises %zu rows, but the file is shorter; "
-                              "remove that line, or copy the file again",
-                              source->path, s->promised);
+            return PERCL_BAD_FILE(source,
+                                  "the first line promises %zu rows, but the file is shorter; "
+                                  "remove that line, or copy the file again",
+                                  s->promised);
         }
         if (*ended) {
             return PERCL_OK;
@@ -145,13 +144,13 @@ static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *shee
     const size_t size = strlen(label) + 1;
     if (!PERCL_RESERVE(s->rows, s->row_room, s->row_count + 1) ||
         !PERCL_RESERVE(s->labels, s->label_room, s->label_size + size)) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(sheet->error);
     }
     memcpy(s->labels + s->label_size, label, size);
     s->label_size += size;
     for (bool leading = true; word; word = percl_next_word(&rest), leading = false) {
         if (!PERCL_RESERVE(s->entries, s->entry_room, s->entry_count + 1)) {
-            return PERCL_OUT_OF_MEMORY(error);
+            return PERCL_OUT_OF_MEMORY(sheet->error);
         }
         const char *problem = NULL;
         if (leading && labelled) {
@@ -160,8 +159,8 @@ static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *shee
             problem = parse_pair(s, word, first, &sheet->schema);
         }
         if (problem) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s:%zu: \"%s\" %s", source->path,
-                              source->line, percl_quote(word).text, problem);
+            return PERCL_BAD_LINE(source, source->line, "\"%s\" %s", percl_quote(word).text,
+                                  problem);
         }
     }
     row.end = s->entry_count;
@@ -170,7 +169,7 @@ static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *shee
 }
 
 /* Whether the training rows list their labels, and if so all that occur, in order. */
-static percl_status find_lists(sparse *s, const percl_sheet *sheet, percl_error *error) {
+static percl_status find_lists(sparse *s, const percl_sheet *sheet) {
     for (size_t row = 0; row < s->row_count; row++) {
         const char *label = s->labels + s->rows[row].label;
         s->several |= strchr(label, ',') ||
@@ -180,24 +179,24 @@ static percl_status find_lists(sparse *s, const percl_sheet *sheet, percl_error 
     for (size_t row = 0; s->several && row < s->row_count; row++) {
         for (const char *list = s->labels + s->rows[row].label; next_label(&list, &name);) {
             if (percl_names_add(&s->listed, name.text) == PERCL_NOWHERE) {
-                return PERCL_OUT_OF_MEMORY(error);
+                return PERCL_OUT_OF_MEMORY(sheet->error);
             }
         }
     }
     if (s->listed.count > PERCL_MOST_CATEGORIES) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s: more than %d labels; leave out the rare ones", sheet->path,
-                          PERCL_MOST_CATEGORIES);
+        return PERCL_BAD_FILE(sheet, "more than %d labels; leave out the rare ones",
+                              PERCL_MOST_CATEGORIES);
     }
     s->several = s->listed.count > 0;
     size_t *moved = percl_allocate(s->listed.count, sizeof *moved);
     const bool sorted = moved && percl_names_sort(&s->listed, moved);
     free(moved);
-    return sorted ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    return sorted ? PERCL_OK : PERCL_OUT_OF_MEMORY(sheet->error);
 }
 
 /* A model's labels are its targets' names or, where those are not numbers, their places from 0. */
-static percl_status recall_lists(sparse *s, const percl_schema *expected, percl_error *error) {
+static percl_status recall_lists(sparse *s, const percl_sheet *sheet) {
+    const percl_schema *expected = sheet->expected;
     for (size_t i = 0; i < expected->names.count; i++) {
         const percl_column *column = &expected->columns[i];
         const char *name = expected->names.items[i];
@@ -209,7 +208,7 @@ static percl_status recall_lists(sparse *s, const percl_schema *expected, percl_
         s->several = true;
         if (!percl_names_add_fresh(
                 &s->listed, percl_name_number(numbered ? value : (double)column->slot).text)) {
-            return PERCL_OUT_OF_MEMORY(error);
+            return PERCL_OUT_OF_MEMORY(sheet->error);
         }
     }
     return PERCL_OK;
@@ -254,16 +253,15 @@ static bool set_features_aside(sparse *s, percl_sheet *sheet, size_t features) {
     return ok;
 }
 
-static percl_status open_sparse(void *state, percl_source *source, percl_sheet *sheet,
-                                percl_error *error) {
+static percl_status open_sparse(void *state, percl_source *source, percl_sheet *sheet) {
     sparse *s = state;
     const percl_schema *expected = sheet->expected;
     s->least = 1;
     for (bool ended = expected != NULL; !ended;) {
-        PERCL_TRY(parse_row(s, source, sheet, &ended, error));
+        PERCL_TRY(parse_row(s, source, sheet, &ended));
     }
-    PERCL_TRY(!expected                                 ? find_lists(s, sheet, error)
-              : expected->task == PERCL_TASK_MULTILABEL ? recall_lists(s, expected, error)
+    PERCL_TRY(!expected                                 ? find_lists(s, sheet)
+              : expected->task == PERCL_TASK_MULTILABEL ? recall_lists(s, sheet)
                                                         : PERCL_OK);
     percl_file_columns columns = {.outputs = s->several ? s->listed.count : 1,
                                   .output_names = (const char *const *)s->listed.items,
@@ -272,20 +270,20 @@ static percl_status open_sparse(void *state, percl_source *source, percl_sheet *
                                 ? expected->unlisted + expected->names.count - expected->targets
                                 : s->most + columns.zero_based;
     if (features > PERCL_MOST_SPARSE_COLUMNS) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: more than %d columns; select or hash them",
-                          source->path, PERCL_MOST_SPARSE_COLUMNS);
+        return PERCL_BAD_FILE(source, "more than %d columns; select or hash them",
+                              PERCL_MOST_SPARSE_COLUMNS);
     }
     if (stays_sparse(s, sheet, features) && !set_features_aside(s, sheet, features)) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(sheet->error);
     }
     columns.width = columns.outputs + features - sheet->sparse_features;
     if (percl_times(s->row_count, columns.width) > PERCL_MOST_DENSE_CELLS) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s: %zu rows of %zu columns pass the limit of 8 GiB as dense data; "
-                          "select or hash the features",
-                          source->path, s->row_count, columns.width - columns.outputs);
+        return PERCL_BAD_FILE(source,
+                              "%zu rows of %zu columns pass the limit of 8 GiB as dense data; "
+                              "select or hash the features",
+                              s->row_count, columns.width - columns.outputs);
     }
-    PERCL_TRY(percl_sheet_begin(sheet, columns, error));
+    PERCL_TRY(percl_sheet_begin(sheet, columns));
     if (s->several && !expected && sheet->schema.task == PERCL_TASK_NONE) {
         sheet->schema.task = PERCL_TASK_MULTILABEL;
     }
@@ -306,12 +304,11 @@ static void mark_labels(const sparse *s, const char *list, percl_sheet *sheet) {
     *targets = *list ? (double)NAN : *targets;
 }
 
-static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
-                             percl_error *error) {
+static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended) {
     sparse *s = state;
     if (s->next == s->row_count) {
         s->next = s->row_count = s->entry_count = s->label_size = 0;
-        PERCL_TRY(parse_row(s, source, sheet, ended, error));
+        PERCL_TRY(parse_row(s, source, sheet, ended));
         if (*ended) {
             return PERCL_OK;
         }
@@ -322,16 +319,15 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
     percl_sparse_rows *kept = sheet->sparse_features ? &sheet->sparse : NULL;
     percl_span span = {kept ? (uint32_t)kept->entry_count : 0, 0};
     if (kept && !percl_sparse_reserve(kept, sheet->rows + 1, span.first + row->end - first)) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(sheet->error);
     }
     memset(sheet->row_numbers, 0, sheet->width * sizeof *sheet->row_numbers);
     for (size_t i = first; i < row->end; i++) {
         const size_t index = s->entries[i].index;
         if (index < base) {
-            return PERCL_FAIL(
-                error, PERCL_ERROR_DATA,
-                "%s:%zu: index 0, but the model counts features from 1; number them as in training",
-                source->path, row->line);
+            return PERCL_BAD_LINE(
+                source, row->line,
+                "index 0, but the model counts features from 1; number them as in training");
         }
         const double value = s->entries[i].value;
         if (kept && fabs(value) > 0x1p24 && value != (float)value) {
@@ -358,7 +354,7 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
         mark_labels(s, label, sheet);
     }
     sheet->row_texts[sheet->width - 1] = s->several ? NULL : label;
-    return percl_sheet_add_numbers(sheet, error);
+    return percl_sheet_add_numbers(sheet);
 }
 
 static void close_sparse(void *state) {

@@ -10,6 +10,7 @@
 
 struct percl_reader {
     char *path;
+    percl_error error; /* the sheet and the source write here */
     percl_source source;
     percl_sheet sheet;
     const percl_data_format *format;
@@ -31,7 +32,7 @@ static bool is_digit(char c) {
 static void outline(percl_source view, char shape[PERCL_UNIT_SIZE]) {
     char *line = NULL;
     size_t length = 0, used = 0;
-    percl_source_line(&view, &line, &length, NULL);
+    percl_source_line(&view, &line, &length);
     for (size_t i = 0; i < length && used + 1 < PERCL_UNIT_SIZE; i++) {
         const char kind = (char)(is_letter(line[i]) ? 'a' : is_digit(line[i]) ? '9' : line[i]);
         const bool run = used > 0 && shape[used - 1] == kind && (kind == 'a' || kind == '9');
@@ -61,7 +62,7 @@ static bool header_follows(percl_source view, const percl_schema *expected) {
     size_t length = 1;
     while (length > 0 &&
            (view.line <= expected->writing.skipped_lines || (line && strchr("\r\n", *line))) &&
-           percl_source_line(&view, &line, &length, NULL) == PERCL_OK) {
+           percl_source_line(&view, &line, &length) == PERCL_OK) {
     }
     for (size_t i = 0, checked = 0; i < expected->names.count && checked < 8; i++) {
         if (percl_is_feature(&expected->columns[i])) {
@@ -83,7 +84,7 @@ static bool begins_alike(const percl_source *source, const percl_schema *expecte
 
 /* Skips as many lines as the option says. Without it, skips as many as training did, if the file
  * begins as the training file did. */
-static percl_status skip_lines(percl_source *source, percl_sheet *sheet, percl_error *error) {
+static percl_status skip_lines(percl_source *source, percl_sheet *sheet) {
     const percl_schema *expected = sheet->expected;
     percl_writing *writing = &sheet->schema.writing;
     writing->skipped_lines = sheet->settings.skip_rows;
@@ -97,14 +98,14 @@ static percl_status skip_lines(percl_source *source, percl_sheet *sheet, percl_e
     }
     for (size_t length = 1; length > 0 && source->line < writing->skipped_lines;) {
         char *line = NULL;
-        PERCL_TRY(percl_source_line(source, &line, &length, error));
+        PERCL_TRY(percl_source_line(source, &line, &length));
     }
     return PERCL_OK;
 }
 
 /* ---- Reading ---- */
 
-static percl_status choose_format(percl_reader *reader, percl_error *error) {
+static percl_status choose_format(percl_reader *reader) {
     const percl_data_settings *settings = &reader->sheet.settings;
     percl_source *source = &reader->source;
     const percl_format_choice asked = settings->format;
@@ -114,18 +115,16 @@ static percl_status choose_format(percl_reader *reader, percl_error *error) {
         return PERCL_OK;
     }
     if (settings->labels) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "%s: a file of labels goes with IDX or NPY data, and this is neither; "
-                          "for a table, choose the column with --target",
-                          source->path);
+        return PERCL_BAD_OPTION(source, "a file of labels goes with IDX or NPY data, and this is "
+                                        "neither; for a table, choose the column with --target");
     }
-    PERCL_TRY(percl_source_decode(source, settings->encoding, error));
-    PERCL_TRY(skip_lines(source, &reader->sheet, error));
+    PERCL_TRY(percl_source_decode(source, settings->encoding));
+    PERCL_TRY(skip_lines(source, &reader->sheet));
     /* A table with colons between its cells would pass for LIBSVM. */
     const bool colons = reader->sheet.expected && reader->sheet.expected->writing.separator == ':';
     const bool guess = asked == PERCL_FORMAT_AUTO && !settings->separator_given && !colons;
     reader->format = &percl_csv_format;
-    PERCL_TRY(percl_source_peek(source, PERCL_FIRST_BYTES, error));
+    PERCL_TRY(percl_source_peek(source, PERCL_FIRST_BYTES));
     if (asked == PERCL_FORMAT_ARFF ||
         (asked == PERCL_FORMAT_AUTO && percl_arff_format.recognises(source))) {
         reader->format = &percl_arff_format;
@@ -137,21 +136,21 @@ static percl_status choose_format(percl_reader *reader, percl_error *error) {
     return PERCL_OK;
 }
 
-static percl_status start(percl_reader *reader, const char *path, percl_reading how,
-                          percl_error *error) {
+static percl_status start(percl_reader *reader, const char *path, percl_reading how) {
+    reader->sheet.error = reader->source.error = &reader->error;
     reader->path = strdup(path);
     if (!reader->path) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(reader->sheet.error);
     }
-    PERCL_TRY(percl_sheet_open(&reader->sheet, how, error));
-    PERCL_TRY(percl_source_open(&reader->source, reader->path, error));
+    PERCL_TRY(percl_sheet_open(&reader->sheet, how));
+    PERCL_TRY(percl_source_open(&reader->source, reader->path));
     reader->sheet.path = reader->source.path;
-    PERCL_TRY(choose_format(reader, error));
+    PERCL_TRY(choose_format(reader));
     reader->state = percl_allocate(1, reader->format->state_size);
     if (!reader->state) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(reader->sheet.error);
     }
-    return reader->format->open(reader->state, &reader->source, &reader->sheet, error);
+    return reader->format->open(reader->state, &reader->source, &reader->sheet);
 }
 
 percl_status percl_open_reader(const char *path, percl_reading how, percl_reader **reader,
@@ -164,8 +163,9 @@ percl_status percl_open_reader(const char *path, percl_reading how, percl_reader
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    const percl_status status = start(made, path, how, error);
+    const percl_status status = start(made, path, how);
     if (status != PERCL_OK) {
+        percl_set_message(error, "%s", made->error.message);
         percl_reader_close(made);
         return status;
     }
@@ -173,12 +173,20 @@ percl_status percl_open_reader(const char *path, percl_reading how, percl_reader
     return PERCL_OK;
 }
 
-static percl_status read_rows(percl_reader *reader, size_t rows, percl_error *error) {
-    while (!reader->ended && reader->sheet.rows < rows) {
-        PERCL_TRY(reader->format->next(reader->state, &reader->source, &reader->sheet,
-                                       &reader->ended, error));
+/* Reads until the sheet has so many rows or the file ends, and makes them a data set. Only a part
+ * may have none. */
+static percl_status read_rows(percl_reader *reader, size_t rows, bool part, percl_data **data,
+                              percl_error *error) {
+    percl_status status = PERCL_OK;
+    while (status == PERCL_OK && !reader->ended && reader->sheet.rows < rows) {
+        status =
+            reader->format->next(reader->state, &reader->source, &reader->sheet, &reader->ended);
     }
-    return PERCL_OK;
+    if (status == PERCL_OK && (reader->sheet.rows > 0 || !part)) {
+        status = percl_sheet_to_dataset(&reader->sheet, data);
+    }
+    reader->failed = status != PERCL_OK;
+    return reader->failed ? PERCL_FAIL(error, status, "%s", reader->error.message) : PERCL_OK;
 }
 
 percl_status percl_read_file(const char *path, percl_reading how, percl_data **data,
@@ -189,10 +197,7 @@ percl_status percl_read_file(const char *path, percl_reading how, percl_data **d
     *data = NULL;
     percl_reader *reader = NULL;
     PERCL_TRY(percl_open_reader(path, how, &reader, error));
-    percl_status status = read_rows(reader, SIZE_MAX, error);
-    if (status == PERCL_OK) {
-        status = percl_sheet_to_dataset(&reader->sheet, data, error);
-    }
+    const percl_status status = read_rows(reader, SIZE_MAX, false, data, error);
     percl_reader_close(reader);
     return status;
 }
@@ -204,12 +209,7 @@ percl_status percl_reader_next(percl_reader *reader, size_t rows, percl_data **d
                           "reading needs a reader that has not failed, data and at least one row");
     }
     *data = NULL;
-    percl_status status = read_rows(reader, rows, error);
-    if (status == PERCL_OK && reader->sheet.rows > 0) {
-        status = percl_sheet_to_dataset(&reader->sheet, data, error);
-    }
-    reader->failed = status != PERCL_OK;
-    return status;
+    return read_rows(reader, rows, true, data, error);
 }
 
 void percl_reader_close(percl_reader *reader) {

@@ -9,7 +9,7 @@
 enum { BLOCK = PERCL_INPUT_BLOCK, MOST_BLANK_WORK = 1 << 27 };
 
 /* Common formats that percl does not read would otherwise get a puzzling message. */
-static percl_status refuse_other_formats(const percl_source *source, percl_error *error) {
+static percl_status refuse_other_formats(const percl_source *source) {
     static const struct {
         const char *magic, *advice;
         size_t offset;
@@ -31,22 +31,21 @@ static percl_status refuse_other_formats(const percl_source *source, percl_error
             memcmp(source->bytes + kinds[i].offset, kinds[i].magic, size) != 0) {
             continue;
         }
-        return kinds[i].piped
-                   ? PERCL_FAIL(error, PERCL_ERROR_DATA,
-                                "%s: this is compressed with %s; pipe it in, with - as "
-                                "the file: %s -dc FILE | percl train -",
-                                source->path, advice, advice)
-                   : PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: this is %s", source->path, advice);
+        return kinds[i].piped ? PERCL_BAD_FILE(source,
+                                               "this is compressed with %s; pipe it in, with - as "
+                                               "the file: %s -dc FILE | percl train -",
+                                               advice, advice)
+                              : PERCL_BAD_FILE(source, "this is %s", advice);
     }
     return PERCL_OK;
 }
 
-percl_status percl_source_open(percl_source *source, const char *path, percl_error *error) {
-    PERCL_TRY(percl_input_open(&source->input, path, error));
+percl_status percl_source_open(percl_source *source, const char *path) {
+    PERCL_TRY(percl_input_open(&source->input, path, source->error));
     source->path = source->input.name;
-    PERCL_TRY(percl_source_peek(source, BLOCK, error));
+    PERCL_TRY(percl_source_peek(source, BLOCK));
     source->most_bytes = percl_input_most_bytes(&source->input);
-    return refuse_other_formats(source, error);
+    return refuse_other_formats(source);
 }
 
 void percl_source_close(percl_source *source) {
@@ -56,11 +55,11 @@ void percl_source_close(percl_source *source) {
     free(source->bytes);
 }
 
-static percl_status decode_block(percl_source *source, size_t *count, percl_error *error) {
+static percl_status decode_block(percl_source *source, size_t *count) {
     size_t got = 0;
     if (source->raw_size < BLOCK / 2) {
         PERCL_TRY(percl_input_read(&source->input, source->raw + source->raw_size,
-                                   source->raw_capacity - source->raw_size, &got, error));
+                                   source->raw_capacity - source->raw_size, &got, source->error));
     }
     source->raw_size += got;
     char *from = source->raw, *to = source->bytes + source->end;
@@ -68,8 +67,7 @@ static percl_status decode_block(percl_source *source, size_t *count, percl_erro
     const size_t before = source->raw_size;
     percl_decoder_convert(source->decoder, &from, &source->raw_size, &to, &room);
     if (before > 0 && source->raw_size == before) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: the text is not %s; check --encoding",
-                          source->path, source->encoding);
+        return PERCL_BAD_FILE(source, "the text is not %s; check --encoding", source->encoding);
     }
     memmove(source->raw, from, source->raw_size);
     source->end += BLOCK - room;
@@ -77,7 +75,7 @@ static percl_status decode_block(percl_source *source, size_t *count, percl_erro
     return PERCL_OK;
 }
 
-percl_status percl_source_peek(percl_source *source, size_t size, percl_error *error) {
+percl_status percl_source_peek(percl_source *source, size_t size) {
     while (percl_source_ready(source) < size && !source->ended) {
         if (source->start > 0) {
             memmove(source->bytes, source->bytes + source->start, percl_source_ready(source));
@@ -88,17 +86,17 @@ percl_status percl_source_peek(percl_source *source, size_t size, percl_error *e
             const size_t capacity = source->end + source->end / 2 + 2 * (size_t)BLOCK;
             char *bytes = realloc(source->bytes, capacity);
             if (!bytes) {
-                return PERCL_OUT_OF_MEMORY(error);
+                return PERCL_OUT_OF_MEMORY(source->error);
             }
             source->bytes = bytes;
             source->capacity = capacity;
         }
         size_t count = 0;
         if (source->encoding) {
-            PERCL_TRY(decode_block(source, &count, error));
+            PERCL_TRY(decode_block(source, &count));
         } else {
             PERCL_TRY(percl_input_read(&source->input, source->bytes + source->end, BLOCK, &count,
-                                       error));
+                                       source->error));
             source->end += count;
         }
         source->ended = count == 0;
@@ -106,9 +104,9 @@ percl_status percl_source_peek(percl_source *source, size_t size, percl_error *e
     return PERCL_OK;
 }
 
-percl_status percl_source_decode(percl_source *source, const char *encoding, percl_error *error) {
+percl_status percl_source_decode(percl_source *source, const char *encoding) {
     if (!percl_same_letters(encoding, "utf-8")) {
-        PERCL_TRY(percl_decoder_open(encoding, &source->decoder, error));
+        PERCL_TRY(percl_decoder_open(encoding, &source->decoder, source->error));
         source->encoding = encoding;
         source->raw = source->bytes;
         source->raw_size = source->end;
@@ -117,7 +115,7 @@ percl_status percl_source_decode(percl_source *source, const char *encoding, per
         source->start = source->end = source->capacity = 0;
         source->ended = false;
     }
-    PERCL_TRY(percl_source_peek(source, BLOCK, error));
+    PERCL_TRY(percl_source_peek(source, BLOCK));
     if (source->end >= 3 && memcmp(source->bytes, "\xEF\xBB\xBF", 3) == 0) {
         source->start = 3;
     }
@@ -150,22 +148,21 @@ static bool is_mostly_blank(percl_source *source, const char *line, size_t lengt
     return source->blank_work > MOST_BLANK_WORK + 8 * source->other_work;
 }
 
-percl_status percl_source_line(percl_source *source, char **line, size_t *length,
-                               percl_error *error) {
+percl_status percl_source_line(percl_source *source, char **line, size_t *length) {
     size_t at = 0;
     for (;;) {
         const size_t ready = percl_source_ready(source);
         at = find_ending(source->bytes + source->start, at, ready);
         if (at > PERCL_MOST_LINE) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s:%zu: the line is longer than the limit of %d MiB; check that "
-                              "this is a table",
-                              source->path, source->line + 1, PERCL_MOST_LINE >> 20);
+            return PERCL_BAD_LINE(
+                source, source->line + 1,
+                "the line is longer than the limit of %d MiB; check that this is a table",
+                PERCL_MOST_LINE >> 20);
         }
         if (at + 1 < ready || source->ended) { /* the byte after a CR may be its LF */
             break;
         }
-        PERCL_TRY(percl_source_peek(source, ready + 1, error));
+        PERCL_TRY(percl_source_peek(source, ready + 1));
     }
     const size_t ready = percl_source_ready(source);
     *line = source->bytes + source->start;
@@ -176,23 +173,21 @@ percl_status percl_source_line(percl_source *source, char **line, size_t *length
     source->start += *length;
     source->line += *length > 0;
     if (memchr(*line, '\0', *length)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s:%zu: this is not UTF-8 text. For UTF-16, give --encoding utf-16; "
-                          "other formats that percl reads are IDX and NPY",
-                          source->path, source->line);
+        return PERCL_BAD_LINE(source, source->line,
+                              "this is not UTF-8 text. For UTF-16, give --encoding utf-16; other "
+                              "formats that percl reads are IDX and NPY");
     }
     if (is_mostly_blank(source, *line, *length)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s:%zu: nearly all lines so far are blank or comments, more than any "
-                          "table has; remove them",
-                          source->path, source->line);
+        return PERCL_BAD_LINE(
+            source, source->line,
+            "nearly all lines so far are blank or comments, more than any table has; remove them");
     }
     return PERCL_OK;
 }
 
-percl_status percl_source_string(percl_source *source, char **line, percl_error *error) {
+percl_status percl_source_string(percl_source *source, char **line) {
     size_t length = 0;
-    PERCL_TRY(percl_source_line(source, line, &length, error));
+    PERCL_TRY(percl_source_line(source, line, &length));
     if (length == 0) {
         *line = NULL;
     } else {
@@ -208,7 +203,7 @@ static bool is_space(char c) {
 size_t percl_source_count_words(percl_source *view, size_t *counts) {
     size_t words = 0, length = 0;
     char *line = NULL;
-    while (words == 0 && percl_source_line(view, &line, &length, NULL) == PERCL_OK && length > 0) {
+    while (words == 0 && percl_source_line(view, &line, &length) == PERCL_OK && length > 0) {
         for (size_t i = 0; i < length; i++) {
             if (is_space(line[i])) {
                 continue;

@@ -3,9 +3,7 @@
 #define PERCL_READERS_SOURCE_H
 
 #include "base/os/input.h"
-
-#include <percl/status.h>
-#include <stdbool.h>
+#include "data/sheet/sheet.h"
 
 enum {
     PERCL_MOST_LINE = 16 << 20,
@@ -14,7 +12,8 @@ enum {
 
 /* To read from memory, set only `path`, `bytes`, `end` and `ended`, and do not close the source. */
 typedef struct {
-    const char *path; /* as messages show it */
+    const char *path;   /* as messages show it */
+    percl_error *error; /* takes the message of any failure; NULL in a view */
     char *bytes;
     size_t start, end, capacity;     /* bytes[start] to bytes[end] are read but not yet used */
     bool ended;                      /* the file has no more bytes after those */
@@ -29,16 +28,16 @@ typedef struct {
     size_t raw_size, raw_capacity;
 } percl_source;
 
-/* `source` is zeroed, and needs closing even after a failure. */
-percl_status percl_source_open(percl_source *source, const char *path, percl_error *error);
+/* `source` is zeroed but for `error`, and needs closing even after a failure. */
+percl_status percl_source_open(percl_source *source, const char *path);
 void percl_source_close(percl_source *source);
 
 /* Converts all that follows to UTF-8, and drops a byte-order mark. */
-percl_status percl_source_decode(percl_source *source, const char *encoding, percl_error *error);
+percl_status percl_source_decode(percl_source *source, const char *encoding);
 
 /* Reads ahead until `size` bytes are ready to use, or the file ends. Memory grows only as bytes
  * arrive. */
-percl_status percl_source_peek(percl_source *source, size_t size, percl_error *error);
+percl_status percl_source_peek(percl_source *source, size_t size);
 
 static inline size_t percl_source_ready(const percl_source *source) {
     return source->end - source->start;
@@ -46,16 +45,17 @@ static inline size_t percl_source_ready(const percl_source *source) {
 
 /* A second source over the bytes that are ready. Reading it does not move the first. */
 static inline percl_source percl_source_view(const percl_source *source) {
-    return (percl_source){
-        .bytes = source->bytes + source->start, .end = percl_source_ready(source), .ended = true};
+    return (percl_source){.path = source->path,
+                          .bytes = source->bytes + source->start,
+                          .end = percl_source_ready(source),
+                          .ended = true};
 }
 
 /* The next line with its ending, valid until the next call. Its length is 0 at the end. */
-percl_status percl_source_line(percl_source *source, char **line, size_t *length,
-                               percl_error *error);
+percl_status percl_source_line(percl_source *source, char **line, size_t *length);
 
 /* The next line as a string, without its ending. NULL at the end. */
-percl_status percl_source_string(percl_source *source, char **line, percl_error *error);
+percl_status percl_source_string(percl_source *source, char **line);
 
 /* Moves to the next line that has any words, and counts them. With `counts`, which are zeroed, the
  * line must be at most three whole numbers, which are stored there; any other line gives 0. */

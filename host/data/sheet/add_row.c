@@ -39,8 +39,8 @@ static bool is_standard(const char *text, char mark) {
 }
 
 /* Stores how a number is written. `text` is NULL if the format has no text. */
-static percl_status put_spelling(percl_sheet *sheet, size_t column, double value, const char *text,
-                                 percl_error *error) {
+static percl_status put_spelling(percl_sheet *sheet, size_t column, double value,
+                                 const char *text) {
     percl_field *field = &sheet->fields[column];
     percl_number_name buffer;
     const char *word = text ? percl_number_as_word(text, sheet->notation.mark, value, &buffer)
@@ -48,13 +48,13 @@ static percl_status put_spelling(percl_sheet *sheet, size_t column, double value
     if (text && field->text && !percl_texts_are_full(&field->texts) && strcmp(word, text) != 0) {
         percl_sheet_add_name(sheet, &field->meaning.spellings, text);
     }
-    return percl_sheet_set_text(sheet, sheet->rows, column, word, value, error);
+    return percl_sheet_set_text(sheet, sheet->rows, column, word, value);
 }
 
 /* Stores a number in a column that has had only numbers. If words follow, 250.1 and 250.10 will be
  * two codes, so the first few such spellings are kept too. */
 static inline percl_status put_quantity(percl_sheet *sheet, size_t column, double value,
-                                        const char *text, percl_error *error) {
+                                        const char *text) {
     percl_field *field = &sheet->fields[column];
     field->sum += value;
     percl_sheet_set_number(sheet, sheet->rows, column, value);
@@ -62,7 +62,7 @@ static inline percl_status put_quantity(percl_sheet *sheet, size_t column, doubl
         return PERCL_OK;
     }
     field->spellings_lost = field->texts.number_cells >= MOST_SPELLINGS / sheet->width;
-    return field->spellings_lost ? PERCL_OK : put_spelling(sheet, column, value, text, error);
+    return field->spellings_lost ? PERCL_OK : put_spelling(sheet, column, value, text);
 }
 
 /* Whether a column without words may hold labels or codes, now that it has this further number. */
@@ -78,41 +78,39 @@ static bool may_hold_labels(const percl_sheet *sheet, percl_field *field, double
                    : !percl_texts_are_full(&field->texts));
 }
 
-static percl_status put_number(percl_sheet *sheet, size_t column, double value, const char *text,
-                               percl_error *error) {
+static percl_status put_number(percl_sheet *sheet, size_t column, double value, const char *text) {
     percl_field *field = &sheet->fields[column];
     if (!field->fixed && field->texts.word_cells == 0) {
         field->text = may_hold_labels(sheet, field, value, text);
     }
     if (!field->text) {
-        return put_quantity(sheet, column, value, text, error);
+        return put_quantity(sheet, column, value, text);
     }
-    PERCL_TRY(put_quantity(sheet, column, value, NULL, error));
-    return put_spelling(sheet, column, value, text, error);
+    PERCL_TRY(put_quantity(sheet, column, value, NULL));
+    return put_spelling(sheet, column, value, text);
 }
 
 /* ---- Cells that are given as text ---- */
 
 /* A cell of a column that is known to hold numbers. In training, the first amount sets the unit. */
-static percl_status put_known_number(percl_sheet *sheet, size_t column, const char *text,
-                                     percl_error *error) {
+static percl_status put_known_number(percl_sheet *sheet, size_t column, const char *text) {
     percl_field *field = &sheet->fields[column];
     double value = 0;
-    percl_status status =
-        percl_read_number(&sheet->schema, &field->meaning, sheet->notation, text, &value, error);
+    percl_status status = percl_read_number(&sheet->schema, &field->meaning, sheet->notation, text,
+                                            &value, sheet->error);
     if (status != PERCL_OK && !sheet->expected && !field->trained && !field->meaning.unit[0] &&
         !field->meaning.magnitudes && percl_is_utf8(text) &&
         percl_cell_quantity(text, sheet->notation.mark, &value, field->meaning.unit)) {
         status = percl_read_number(&sheet->schema, &field->meaning, sheet->notation, text, &value,
-                                   error);
+                                   sheet->error);
     }
     /* Only labels, and the columns that a model knows, may be written as true and false. */
     if (status == PERCL_OK && !field->trained && !field->meaning.binary && percl_is_letter(*text) &&
         percl_truth(text) == value) {
-        status = percl_refuse_number(text, sheet->notation.mark, error);
+        status = percl_refuse_number(text, sheet->notation.mark, sheet->error);
     }
-    PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column, status, error));
-    return isnan(value) ? PERCL_OK : put_quantity(sheet, column, value, NULL, error);
+    PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column, status));
+    return isnan(value) ? PERCL_OK : put_quantity(sheet, column, value, NULL);
 }
 
 /* Whether a cell that is no number is missing, perhaps as -200 with a unit. */
@@ -132,15 +130,14 @@ static bool is_missing_word(const percl_sheet *sheet, percl_field *field, const 
 }
 
 /* A cell of a column that no model knows, and that may have words. */
-static percl_status put_new_cell(percl_sheet *sheet, size_t column, const char *text,
-                                 percl_error *error) {
+static percl_status put_new_cell(percl_sheet *sheet, size_t column, const char *text) {
     percl_field *field = &sheet->fields[column];
     double value = 0;
     const bool number = percl_cell_number(text, sheet->notation.mark, &value);
     const bool missing_number = number && is_missing_number(sheet, value);
     if (field->verbatim && *text && !missing_number &&
         percl_names_match(&sheet->schema.missing, text) == PERCL_NOWHERE) {
-        return percl_sheet_set_text(sheet, sheet->rows, column, text, NAN, error);
+        return percl_sheet_set_text(sheet, sheet->rows, column, text, NAN);
     }
     if (number ? missing_number : is_missing_word(sheet, field, text)) {
         /* An export must be told each way in which a missing category is written. */
@@ -152,17 +149,17 @@ static percl_status put_new_cell(percl_sheet *sheet, size_t column, const char *
     /* Among words a number is a code, whose value does not matter. */
     if (sheet->notation.ambiguous && !(number && field->texts.word_cells)) {
         PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column,
-                                     percl_check_notation(text, sheet->notation, error), error));
+                                     percl_check_notation(text, sheet->notation, sheet->error)));
     }
     if (number && isfinite((float)value)) {
-        return put_number(sheet, column, value, text, error);
+        return put_number(sheet, column, value, text);
     }
     field->text = true;
-    return percl_sheet_set_text(sheet, sheet->rows, column, text, NAN, error);
+    return percl_sheet_set_text(sheet, sheet->rows, column, text, NAN);
 }
 
 /* A column has no room for more words. If they are amounts, it holds numbers from here on. */
-static percl_status settle_amounts(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status settle_amounts(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     if (field->fixed || !percl_sheet_find_unit(sheet, column)) {
         return PERCL_OK;
@@ -171,11 +168,10 @@ static percl_status settle_amounts(percl_sheet *sheet, size_t column, percl_erro
     if (field->meaning.role == PERCL_ROLE_TARGET) {
         sheet->schema.task = PERCL_TASK_REGRESSION;
     }
-    return percl_sheet_read_amounts(sheet, column, error);
+    return percl_sheet_read_amounts(sheet, column);
 }
 
-static percl_status put_text(percl_sheet *sheet, size_t column, const char *text,
-                             percl_error *error) {
+static percl_status put_text(percl_sheet *sheet, size_t column, const char *text) {
     percl_field *field = &sheet->fields[column];
     percl_texts *texts = &field->texts;
     *percl_sheet_cell(sheet, sheet->rows, column) = NAN;
@@ -193,28 +189,26 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
     if (field->meaning.role == PERCL_ROLE_DATE) {
         return percl_cell_is_missing(text, &sheet->schema)
                    ? PERCL_OK
-                   : percl_sheet_set_text(sheet, sheet->rows, column, text, NAN, error);
+                   : percl_sheet_set_text(sheet, sheet->rows, column, text, NAN);
     }
     if (field->fixed && !field->text) {
-        return put_known_number(sheet, column, text, error);
+        return put_known_number(sheet, column, text);
     }
     if (!field->trained) {
         const bool had_room = !percl_texts_are_full(texts);
-        PERCL_TRY(put_new_cell(sheet, column, text, error));
-        return had_room && percl_texts_are_full(texts) ? settle_amounts(sheet, column, error)
-                                                       : PERCL_OK;
+        PERCL_TRY(put_new_cell(sheet, column, text));
+        return had_room && percl_texts_are_full(texts) ? settle_amounts(sheet, column) : PERCL_OK;
     }
     percl_number_name buffer;
     const char *word =
         percl_read_word(&sheet->schema, field->trained, sheet->notation.mark, text, &buffer);
-    return word ? percl_sheet_set_text(sheet, sheet->rows, column, word, word == text ? NAN : 0,
-                                       error)
+    return word ? percl_sheet_set_text(sheet, sheet->rows, column, word, word == text ? NAN : 0)
                 : PERCL_OK;
 }
 
 /* ---- Cells that are given as numbers ---- */
 
-static percl_status put_value(percl_sheet *sheet, size_t column, double value, percl_error *error) {
+static percl_status put_value(percl_sheet *sheet, size_t column, double value) {
     const percl_field *field = &sheet->fields[column];
     const percl_role role = field->meaning.role;
     *percl_sheet_cell(sheet, sheet->rows, column) = NAN;
@@ -222,24 +216,24 @@ static percl_status put_value(percl_sheet *sheet, size_t column, double value, p
         return PERCL_OK;
     }
     if (isinf((float)value)) {
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
+        return PERCL_BAD_CELL(sheet, sheet->line, column,
                               "%g does not fit in float32; use NaN for a missing value", value);
     }
     if (role == PERCL_ROLE_DATE && !field->seconds_zone) { /* such as 20240301 */
-        return put_text(sheet, column, percl_name_number(value).text, error);
+        return put_text(sheet, column, percl_name_number(value).text);
     }
     if (role == PERCL_ROLE_CATEGORY) {
         percl_number_name word;
         PERCL_TRY(percl_sheet_locate(sheet, sheet->line, column,
-                                     percl_number_to_word(value, &word, error), error));
+                                     percl_number_to_word(value, &word, sheet->error)));
     }
-    return put_number(sheet, column, value, NULL, error);
+    return put_number(sheet, column, value, NULL);
 }
 
 /* ---- Rows ---- */
 
 /* Keeps the row that has just been stored, unless it has no target and needs one. */
-static percl_status end_row(percl_sheet *sheet, percl_error *error) {
+static percl_status end_row(percl_sheet *sheet) {
     float *row = percl_sheet_cell(sheet, sheet->rows, 0);
     bool lacks_target = false;
     for (size_t i = 0; i < sheet->non_number_count; i++) {
@@ -260,17 +254,17 @@ static percl_status end_row(percl_sheet *sheet, percl_error *error) {
         } else if (role == PERCL_ROLE_WEIGHT && sheet->keep_unlabelled && isnan(row[column])) {
             row[column] = 1;
         } else if (role == PERCL_ROLE_WEIGHT && !(row[column] >= 0)) {
-            return PERCL_BAD_CELL(sheet, sheet->line, column, error,
+            return PERCL_BAD_CELL(sheet, sheet->line, column,
                                   "the row's weight is missing or negative; use 0 or more");
         }
     }
-    PERCL_TRY(percl_sheet_note_keys(sheet, error));
+    PERCL_TRY(percl_sheet_note_keys(sheet));
     sheet->rows++;
-    return sheet->out_of_memory ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+    return sheet->out_of_memory ? PERCL_OUT_OF_MEMORY(sheet->error) : PERCL_OK;
 }
 
-percl_status percl_sheet_add_row(percl_sheet *sheet, percl_error *error) {
-    PERCL_TRY(percl_sheet_grow(sheet, error));
+percl_status percl_sheet_add_row(percl_sheet *sheet) {
+    PERCL_TRY(percl_sheet_grow(sheet));
     const percl_notation notation = sheet->notation;
     const bool plain = !sheet->missing_number_count &&
                        !(notation.ambiguous && strchr(notation.ambiguous, notation.mark));
@@ -279,19 +273,19 @@ percl_status percl_sheet_add_row(percl_sheet *sheet, percl_error *error) {
         const char *text = sheet->row_texts[column];
         double value = 0;
         if (!text) {
-            PERCL_TRY(put_value(sheet, column, sheet->row_numbers[column], error));
+            PERCL_TRY(put_value(sheet, column, sheet->row_numbers[column]));
         } else if (plain && field->meaning.role == PERCL_ROLE_NUMBER && !field->text &&
                    percl_cell_plain_number(text, notation.mark, &value) && fabs(value) < 0x1p53) {
-            PERCL_TRY(put_quantity(sheet, column, value, text, error)); /* as most cells are */
+            PERCL_TRY(put_quantity(sheet, column, value, text)); /* as most cells are */
         } else {
-            PERCL_TRY(put_text(sheet, column, text, error));
+            PERCL_TRY(put_text(sheet, column, text));
         }
     }
-    return end_row(sheet, error);
+    return end_row(sheet);
 }
 
-percl_status percl_sheet_add_numbers(percl_sheet *sheet, percl_error *error) {
-    PERCL_TRY(percl_sheet_grow(sheet, error));
+percl_status percl_sheet_add_numbers(percl_sheet *sheet) {
+    PERCL_TRY(percl_sheet_grow(sheet));
     float *row = percl_sheet_cell(sheet, sheet->rows, 0);
     const double *numbers = sheet->row_numbers;
     const char *label = sheet->row_texts[sheet->width - 1];
@@ -304,11 +298,11 @@ percl_status percl_sheet_add_numbers(percl_sheet *sheet, percl_error *error) {
     for (size_t i = 0; i < (check_all ? sheet->width : sheet->non_number_count); i++) {
         const size_t column = check_all ? i : sheet->non_numbers[i];
         if (label && column + 1 == sheet->width) {
-            PERCL_TRY(put_text(sheet, column, label, error));
+            PERCL_TRY(put_text(sheet, column, label));
         } else if (numbers[column] != 0 || sheet->missing_number_count ||
                    sheet->fields[column].meaning.role != PERCL_ROLE_NUMBER) {
-            PERCL_TRY(put_value(sheet, column, numbers[column], error));
+            PERCL_TRY(put_value(sheet, column, numbers[column]));
         }
     }
-    return end_row(sheet, error);
+    return end_row(sheet);
 }

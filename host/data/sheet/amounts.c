@@ -109,15 +109,15 @@ bool percl_sheet_find_unit(percl_sheet *sheet, size_t column) {
     return find_magnitudes(sheet, field, &count);
 }
 
-percl_status percl_sheet_read_amounts(percl_sheet *sheet, size_t column, percl_error *error) {
+percl_status percl_sheet_read_amounts(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     percl_texts *texts = &field->texts;
     for (size_t i = 0; i < texts->words.count; i++) {
         if (texts->uses[i].word_cells) {
             const percl_status status =
                 percl_read_number(&sheet->schema, &field->meaning, sheet->notation,
-                                  texts->words.items[i], &texts->uses[i].value, error);
-            PERCL_TRY(percl_sheet_locate(sheet, texts->uses[i].line, column, status, error));
+                                  texts->words.items[i], &texts->uses[i].value, sheet->error);
+            PERCL_TRY(percl_sheet_locate(sheet, texts->uses[i].line, column, status));
         }
     }
     percl_sheet_texts_to_values(sheet, column);
@@ -136,8 +136,7 @@ static const char *remedy(const percl_field *field, bool regression) {
 }
 
 /* Refuses a column of amounts in one unit with a few other cells in it. */
-static percl_status check_unit(const percl_sheet *sheet, size_t column, bool regression,
-                               percl_error *error) {
+static percl_status check_unit(const percl_sheet *sheet, size_t column, bool regression) {
     const percl_field *field = &sheet->fields[column];
     const unit_count count = count_units(sheet, column);
     const bool amounts = count.amounts > 10 || (regression && count.amounts > count.others);
@@ -146,7 +145,7 @@ static percl_status check_unit(const percl_sheet *sheet, size_t column, bool reg
         return PERCL_OK;
     }
     return PERCL_BAD_CELL(
-        sheet, field->texts.uses[count.first_other].line, column, error,
+        sheet, field->texts.uses[count.first_other].line, column,
         "\"%s\" is not an amount in %s like the rest; correct it, declare it with --missing, or %s",
         percl_quote(field->texts.words.items[count.first_other]).text, percl_quote(count.unit).text,
         remedy(field, regression));
@@ -185,26 +184,26 @@ static word_count count_words(const percl_texts *texts, char mark) {
     return count;
 }
 
-percl_status percl_sheet_check_stray_words(const percl_sheet *sheet, size_t column, bool regression,
-                                           percl_error *error) {
+percl_status percl_sheet_check_stray_words(const percl_sheet *sheet, size_t column,
+                                           bool regression) {
     enum { MANY_NUMBERS = 20 };
     const percl_field *field = &sheet->fields[column];
     const percl_texts *texts = &field->texts;
     if (texts->word_cells == 0) {
         return PERCL_OK;
     }
-    PERCL_TRY(check_unit(sheet, column, regression, error));
+    PERCL_TRY(check_unit(sheet, column, regression));
     const word_count count = count_words(texts, sheet->notation.mark);
     const size_t first = percl_first_word(texts), line = texts->uses[first].line;
     const percl_excerpt word = percl_quote(texts->words.items[first]);
     if (count.huge_cells == texts->word_cells) {
-        return PERCL_BAD_CELL(sheet, line, column, error,
+        return PERCL_BAD_CELL(sheet, line, column,
                               "\"%s\" is beyond float32's 3.4e38; rescale the column, declare the "
                               "value with --missing, or leave the column out with --ignore",
                               word.text);
     }
     if (2 * count.other_mark_cells > texts->word_cells) {
-        return PERCL_BAD_CELL(sheet, line, column, error,
+        return PERCL_BAD_CELL(sheet, line, column,
                               "\"%s\" is not a number where the decimal mark is a %s; use one mark "
                               "throughout, or give --decimal or --categorical",
                               word.text, sheet->notation.mark == '.' ? "point" : "comma");
@@ -219,7 +218,7 @@ percl_status percl_sheet_check_stray_words(const percl_sheet *sheet, size_t colu
     if (!regression && (coded || !(few_words || fractional || many_numbers))) {
         return PERCL_OK;
     }
-    return PERCL_BAD_CELL(sheet, line, column, error,
+    return PERCL_BAD_CELL(sheet, line, column,
                           "\"%s\" is not a number; correct it, declare it with --missing, or %s",
                           word.text, remedy(field, regression));
 }

@@ -8,12 +8,12 @@
 
 enum { LEAST_LETTERS = 3 /* in shorter words, case often matters: a and A, Aa and AA */ };
 
-percl_status percl_sheet_name_numbers(percl_sheet *sheet, size_t column, percl_error *error) {
+percl_status percl_sheet_name_numbers(percl_sheet *sheet, size_t column) {
     for (size_t row = 0; row < sheet->rows; row++) {
         if (!isnan(*percl_sheet_cell(sheet, row, column))) {
             const double value = percl_sheet_number(sheet, row, column);
-            PERCL_TRY(percl_sheet_set_text(sheet, row, column, percl_name_value(value).text, value,
-                                           error));
+            PERCL_TRY(
+                percl_sheet_set_text(sheet, row, column, percl_name_value(value).text, value));
         }
     }
     return PERCL_OK;

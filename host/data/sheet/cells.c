@@ -179,11 +179,11 @@ static size_t add_overflow(percl_field *field, const char *text) {
 /* Gives a text that is not among the column's words an index, which is PERCL_NOWHERE when out of
  * memory. The limit on words depends on what the column is known to be. */
 static percl_status add_text(percl_sheet *sheet, size_t column, const char *text, bool is_word,
-                             size_t *index, percl_error *error) {
+                             size_t *index) {
     percl_field *field = &sheet->fields[column];
     percl_texts *texts = &field->texts;
     const bool dates = field->meaning.role == PERCL_ROLE_DATE;
-    PERCL_TRY(dates ? PERCL_OK : percl_sheet_check_utf8(sheet, column, text, error));
+    PERCL_TRY(dates ? PERCL_OK : percl_sheet_check_utf8(sheet, column, text));
     /* Messages quote a column's first word, so that one is always kept. */
     if (!percl_texts_are_full(texts) || (is_word && texts->word_cells == 0 && !field->fixed)) {
         *index = percl_names_add(&texts->words, text);
@@ -193,16 +193,16 @@ static percl_status add_text(percl_sheet *sheet, size_t column, const char *text
         const bool known = percl_match_value(&field->trained->categories, text) != PERCL_NOWHERE;
         *index = percl_names_add(&texts->words, known ? text : "(others)");
     } else {
-        return PERCL_BAD_CELL(sheet, sheet->line, column, error,
-                              "more than %d different values, or %d MiB of them; group the "
-                              "rare ones, or do not read the column as categories",
+        return PERCL_BAD_CELL(sheet, sheet->line, column,
+                              "more than %d different values, or %d MiB of them; group the rare "
+                              "ones, or do not read the column as categories",
                               PERCL_MOST_CATEGORIES, MOST_WORD_BYTES >> 20);
     }
     return PERCL_OK;
 }
 
 percl_status percl_sheet_set_text(percl_sheet *sheet, size_t row, size_t column, const char *text,
-                                  double value, percl_error *error) {
+                                  double value) {
     percl_texts *texts = &sheet->fields[column].texts;
     const bool is_word = isnan(value);
     if (!percl_sheet_allocated(sheet, PERCL_RESERVE(texts->uses, texts->room, texts->count + 1))) {
@@ -210,7 +210,7 @@ percl_status percl_sheet_set_text(percl_sheet *sheet, size_t row, size_t column,
     }
     size_t index = texts->overflowed ? PERCL_NOWHERE : percl_names_find(&texts->words, text);
     if (index == PERCL_NOWHERE) {
-        PERCL_TRY(add_text(sheet, column, text, is_word, &index, error));
+        PERCL_TRY(add_text(sheet, column, text, is_word, &index));
     }
     if (!percl_sheet_allocated(sheet, index != PERCL_NOWHERE)) {
         return PERCL_OK;
@@ -279,13 +279,12 @@ void percl_sheet_rename_texts(percl_sheet *sheet, size_t column, const char *con
 
 /* ---- Rows ---- */
 
-percl_status percl_sheet_grow(percl_sheet *sheet, percl_error *error) {
+percl_status percl_sheet_grow(percl_sheet *sheet) {
     if (sheet->rows < sheet->capacity) {
         return PERCL_OK;
     }
     if (sheet->rows == PERCL_MOST_ROWS) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: more than %d rows; split the file",
-                          sheet->path, PERCL_MOST_ROWS);
+        return PERCL_BAD_FILE(sheet, "more than %d rows; split the file", PERCL_MOST_ROWS);
     }
     if (sheet->rows * sheet->width > PERCL_FEW_CELLS && !sheet->schema.old_guesses) {
         round_spread_columns(sheet);
@@ -295,9 +294,8 @@ percl_status percl_sheet_grow(percl_sheet *sheet, percl_error *error) {
     const size_t bytes = percl_times(percl_times(capacity, sheet->width), sizeof *sheet->cells);
     float *cells = bytes > PTRDIFF_MAX ? NULL : realloc(sheet->cells, percl_max(bytes, 1));
     if (!cells) {
-        return PERCL_FAIL(error, PERCL_ERROR_MEMORY,
-                          "%s: out of memory after %zu rows of %zu columns; use less data",
-                          sheet->path, sheet->rows, sheet->width);
+        return PERCL_BAD_OPTION(sheet, "out of memory after %zu rows of %zu columns; use less data",
+                                sheet->rows, sheet->width);
     }
     sheet->cells = cells;
     sheet->capacity = capacity;

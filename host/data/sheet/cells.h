@@ -17,7 +17,7 @@ static inline percl_excerpt percl_sheet_name(const percl_sheet *sheet, size_t co
 }
 
 /* Makes room for one more row. */
-percl_status percl_sheet_grow(percl_sheet *sheet, percl_error *error);
+percl_status percl_sheet_grow(percl_sheet *sheet);
 
 /* Takes back what has been stored of the row that is being added. A text column keeps its word. */
 void percl_sheet_skip_row(percl_sheet *sheet);
@@ -48,7 +48,7 @@ bool percl_texts_are_full(const percl_texts *texts);
 
 /* Gives a cell its text. That is how its number is written, or a word if `value` is NaN. */
 percl_status percl_sheet_set_text(percl_sheet *sheet, size_t row, size_t column, const char *text,
-                                  double value, percl_error *error);
+                                  double value);
 /* The same for the text that has this index. */
 void percl_sheet_use_text(percl_sheet *sheet, size_t row, size_t column, size_t index,
                           bool is_word);

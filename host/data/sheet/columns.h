@@ -8,7 +8,7 @@
 
 /* Decides what each column is and what the task is, once all rows are in. Amounts and dates are
  * numbers afterwards, and one-hot targets have each row's class in the first of their columns. */
-percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error);
+percl_status percl_sheet_guess_columns(percl_sheet *sheet);
 
 /* ---- amounts.c ---- */
 
@@ -16,12 +16,12 @@ percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error);
 bool percl_sheet_find_unit(percl_sheet *sheet, size_t column);
 
 /* Makes a column one of numbers. Its words, if it has any, are amounts in its unit. */
-percl_status percl_sheet_read_amounts(percl_sheet *sheet, size_t column, percl_error *error);
+percl_status percl_sheet_read_amounts(percl_sheet *sheet, size_t column);
 
 /* Refuses a column of numbers or amounts that has a few other words in it. With `regression` it
  * refuses any word. */
-percl_status percl_sheet_check_stray_words(const percl_sheet *sheet, size_t column, bool regression,
-                                           percl_error *error);
+percl_status percl_sheet_check_stray_words(const percl_sheet *sheet, size_t column,
+                                           bool regression);
 
 /* The index of the first text that is no number, in a column that has one. */
 size_t percl_first_word(const percl_texts *texts);
@@ -32,7 +32,7 @@ size_t percl_sheet_count_amounts(const percl_sheet *sheet, size_t column);
 /* ---- categories.c ---- */
 
 /* Gives a text to each number that was stored without one, since the column holds categories. */
-percl_status percl_sheet_name_numbers(percl_sheet *sheet, size_t column, percl_error *error);
+percl_status percl_sheet_name_numbers(percl_sheet *sheet, size_t column);
 
 /* Merges the words that must be one value: accents that are encoded in two ways, the ways to write
  * true and false, and in a column of numbers alone 1, +1 and 1.0. */
@@ -60,14 +60,14 @@ void percl_sheet_withhold_contacts(percl_sheet *sheet, size_t column);
 
 /* Turns the cells of a column of dates into seconds. A column with another role gets the role of a
  * date if it holds dates, or is left out if their order is unclear; otherwise nothing changes. */
-percl_status percl_sheet_read_dates(percl_sheet *sheet, size_t column, percl_error *error);
+percl_status percl_sheet_read_dates(percl_sheet *sheet, size_t column);
 
 /* ---- row_keys.c ---- */
 
 /* Notes the cells for --keep, --group and --time of the row that is being added. */
-percl_status percl_sheet_note_keys(percl_sheet *sheet, percl_error *error);
+percl_status percl_sheet_note_keys(percl_sheet *sheet);
 
 /* Moves the keys of the rows so far into `keys`. */
-percl_status percl_sheet_take_keys(percl_sheet *sheet, percl_row_keys *keys, percl_error *error);
+percl_status percl_sheet_take_keys(percl_sheet *sheet, percl_row_keys *keys);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct {
     size_t count;
 } date_column;
 
-static percl_status parse_dates(const date_column *d, percl_error *error) {
+static percl_status parse_dates(const date_column *d) {
     const percl_sheet *sheet = d->sheet;
     const percl_field *field = d->field;
     percl_column trained = field->meaning;
@@ -26,8 +26,8 @@ static percl_status parse_dates(const date_column *d, percl_error *error) {
         overflow += text == overflow ? strlen(text) + 1 : 0;
         if (field->trained) {
             const percl_status status =
-                percl_read_date(&sheet->schema, &trained, text, &d->dates[i], error);
-            PERCL_TRY(percl_sheet_locate(sheet, d->uses[i].line, d->column, status, error));
+                percl_read_date(&sheet->schema, &trained, text, &d->dates[i], d->sheet->error);
+            PERCL_TRY(percl_sheet_locate(sheet, d->uses[i].line, d->column, status));
         } else if (!d->uses[i].word_cells || !percl_parse_date(text, &d->dates[i])) {
             d->dates[i] = percl_date_at(NAN, PERCL_ZONE_OPEN);
         }
@@ -132,17 +132,16 @@ static size_t first_line_in(const date_column *d, percl_zone zone) {
 }
 
 /* Refuses dates that cannot all be read in one way. */
-static percl_status check_one_reading(const date_column *d, percl_date_order order, fit found,
-                                      percl_error *error) {
+static percl_status check_one_reading(const date_column *d, percl_date_order order, fit found) {
     const percl_sheet *sheet = d->sheet;
     if (found.other_order_line) {
         return percl_sheet_locate(sheet, found.other_order_line, d->column,
-                                  percl_refuse_date_order(order, error), error);
+                                  percl_refuse_date_order(order, d->sheet->error));
     }
     const size_t local = first_line_in(d, PERCL_ZONE_NONE),
                  zoned = first_line_in(d, PERCL_ZONE_UTC);
     if (local && zoned && !sheet->expected) {
-        return PERCL_BAD_CELL(sheet, percl_max(local, zoned), d->column, error,
+        return PERCL_BAD_CELL(sheet, percl_max(local, zoned), d->column,
                               "the time has %s zone, but earlier ones have %s; give all of them a "
                               "zone or none, or leave the column out with --ignore",
                               zoned > local ? "a" : "no", zoned > local ? "none" : "one");
@@ -231,14 +230,12 @@ static int choose_last_year(const date_column *d, percl_date_order order, fit fo
 }
 
 /* Fills in the column's entry in the schema, and gives each row its seconds. */
-static percl_status convert(const date_column *d, percl_date_order order, fit found,
-                            percl_error *error) {
+static percl_status convert(const date_column *d, percl_date_order order, fit found) {
     percl_sheet *sheet = d->sheet;
     percl_field *field = d->field;
     percl_column *meaning = &field->meaning;
     const bool unused = sheet->settings.plain && !field->trained;
-    PERCL_TRY(unused || sheet->schema.old_guesses ? PERCL_OK
-                                                  : check_one_reading(d, order, found, error));
+    PERCL_TRY(unused || sheet->schema.old_guesses ? PERCL_OK : check_one_reading(d, order, found));
     explain_reading(sheet, d->column, order, found);
     if (!field->trained) {
         meaning->last_year = choose_last_year(d, order, found);
@@ -264,12 +261,12 @@ static percl_status convert(const date_column *d, percl_date_order order, fit fo
     return PERCL_OK;
 }
 
-static percl_status read_dates(const date_column *d, percl_error *error) {
-    PERCL_TRY(parse_dates(d, error));
+static percl_status read_dates(const date_column *d) {
+    PERCL_TRY(parse_dates(d));
     bool open = false;
     const percl_date_order order = choose_order(d, &open);
     if (d->field->meaning.role == PERCL_ROLE_DATE) {
-        return convert(d, order, try_order(d, order), error);
+        return convert(d, order, try_order(d, order));
     }
     const fit found = try_order(d, open ? PERCL_DATE_ORDER_DMY : order);
     if (found.dates < 4 * found.misfits || !(found.first < found.last)) {
@@ -279,15 +276,15 @@ static percl_status read_dates(const date_column *d, percl_error *error) {
         percl_sheet_leave_out(d->sheet, d->column, "day and month could be either way round",
                               "--date-order dmy or --date-order mdy keeps it");
     }
-    return open ? PERCL_OK : convert(d, order, found, error);
+    return open ? PERCL_OK : convert(d, order, found);
 }
 
-percl_status percl_sheet_read_dates(percl_sheet *sheet, size_t column, percl_error *error) {
+percl_status percl_sheet_read_dates(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     const size_t count = field->texts.count;
     const date_column d = {
         sheet, column, field, percl_allocate(count, sizeof(percl_date)), field->texts.uses, count};
-    const percl_status status = d.dates ? read_dates(&d, error) : PERCL_OUT_OF_MEMORY(error);
+    const percl_status status = d.dates ? read_dates(&d) : PERCL_OUT_OF_MEMORY(sheet->error);
     free(d.dates);
     percl_texts_clear(&field->texts);
     return status;

@@ -155,14 +155,13 @@ static const char *why_not_categories(const percl_field *field, bool versions) {
 }
 
 /* Makes a text column one of categories, and gives it a reason to be left out if there is one. */
-static percl_status guess_words(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status guess_words(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     const percl_texts *texts = &field->texts;
     const bool versions = !sheet->schema.old_guesses && holds_versions(sheet, column);
     field->verbatim |= versions;
     percl_sheet_merge_equals(sheet, column);
-    PERCL_TRY(field->verbatim ? PERCL_OK
-                              : percl_sheet_check_stray_words(sheet, column, false, error));
+    PERCL_TRY(field->verbatim ? PERCL_OK : percl_sheet_check_stray_words(sheet, column, false));
     field->meaning.role = PERCL_ROLE_CATEGORY;
     field->reason = why_not_categories(field, versions);
     if (!field->reason && texts->count == 1 &&
@@ -173,10 +172,10 @@ static percl_status guess_words(percl_sheet *sheet, size_t column, percl_error *
 }
 
 /* Leaves out a column that has a reason for it, unless it turns out to hold dates. */
-static percl_status leave_out(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status leave_out(percl_sheet *sheet, size_t column) {
     const percl_field *field = &sheet->fields[column];
     if (field->texts.word_cells && !field->fixed && !field->verbatim) {
-        PERCL_TRY(percl_sheet_read_dates(sheet, column, error));
+        PERCL_TRY(percl_sheet_read_dates(sheet, column));
     }
     if (percl_is_feature(&field->meaning)) {
         percl_sheet_leave_out(sheet, column, field->reason,
@@ -186,7 +185,7 @@ static percl_status leave_out(percl_sheet *sheet, size_t column, percl_error *er
 }
 
 /* Decides whether a feature's cells are taken as numbers or as texts. */
-static percl_status choose_numbers_or_texts(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status choose_numbers_or_texts(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     percl_texts *texts = &field->texts;
     /* Version 1.10 is not version 1.1. */
@@ -198,7 +197,7 @@ static percl_status choose_numbers_or_texts(percl_sheet *sheet, size_t column, p
         percl_sheet_texts_to_values(sheet, column);
         return PERCL_OK;
     }
-    PERCL_TRY(percl_sheet_name_numbers(sheet, column, error));
+    PERCL_TRY(percl_sheet_name_numbers(sheet, column));
     if (versions) {
         field->text = field->verbatim = true;
         texts->word_cells = texts->number_cells;
@@ -208,22 +207,22 @@ static percl_status choose_numbers_or_texts(percl_sheet *sheet, size_t column, p
     /* Long numbers that seldom recur are not codes, but quantities such as times in nanoseconds. */
     const bool numbers = texts->word_cells == 0 ? !texts->overflowed && mostly_unique(texts)
                                                 : percl_sheet_find_unit(sheet, column);
-    return numbers ? percl_sheet_read_amounts(sheet, column, error) : PERCL_OK;
+    return numbers ? percl_sheet_read_amounts(sheet, column) : PERCL_OK;
 }
 
-static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status guess_feature(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     const percl_texts *texts = &field->texts;
     field->reason = NULL;
-    PERCL_TRY(choose_numbers_or_texts(sheet, column, error));
+    PERCL_TRY(choose_numbers_or_texts(sheet, column));
     percl_sheet_guess_contacts(sheet, column);
     if (!field->reason && field->text) {
-        PERCL_TRY(guess_words(sheet, column, error));
+        PERCL_TRY(guess_words(sheet, column));
     } else if (!field->reason) {
         guess_numbers(sheet, column);
     }
     if (field->reason) {
-        return leave_out(sheet, column, error);
+        return leave_out(sheet, column);
     }
     if (field->text && texts->number_cells > 0 && texts->word_cells > 0) {
         percl_sheet_notice_with(
@@ -240,7 +239,7 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column, percl_error
 
 /* A column that an option, the format or a model has made one of categories or classes. A format
  * may do so with any column, as Parquet does if its values recur, so that one is still checked. */
-static percl_status check_categories(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status check_categories(percl_sheet *sheet, size_t column) {
     const percl_field *field = &sheet->fields[column];
     if (field->trained && !sheet->expected) {
         percl_sheet_withhold_contacts(sheet, column);
@@ -248,7 +247,7 @@ static percl_status check_categories(percl_sheet *sheet, size_t column, percl_er
         percl_sheet_guess_contacts(sheet, column);
     }
     if (field->declared_category && field->reason) {
-        return leave_out(sheet, column, error);
+        return leave_out(sheet, column);
     }
     percl_sheet_merge_equals(sheet, column);
     return PERCL_OK;
@@ -277,12 +276,12 @@ static bool holds_classes(const percl_sheet *sheet, const percl_field *field) {
                                : numbered && rarest >= 5 && commonest <= 2 * rarest;
 }
 
-static percl_status guess_target(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status guess_target(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     const bool regression = sheet->schema.task == PERCL_TASK_REGRESSION;
     bool classes = field->text;
     if (field->text) {
-        PERCL_TRY(percl_sheet_name_numbers(sheet, column, error));
+        PERCL_TRY(percl_sheet_name_numbers(sheet, column));
         percl_sheet_merge_equals(sheet, column);
     }
     if (field->text && field->texts.word_cells == 0) {
@@ -299,9 +298,9 @@ static percl_status guess_target(percl_sheet *sheet, size_t column, percl_error 
                percl_sheet_find_unit(sheet, column)) {
         classes = false;
     } else if (field->text) {
-        PERCL_TRY(percl_sheet_check_stray_words(sheet, column, regression, error));
+        PERCL_TRY(percl_sheet_check_stray_words(sheet, column, regression));
         if (field->texts.words.count > FEW && mostly_unique(&field->texts)) {
-            return PERCL_BAD_CELL(sheet, 0, column, error,
+            return PERCL_BAD_CELL(sheet, 0, column,
                                   "nearly every row has its own text, so it is no target; choose "
                                   "one with --target, or give --task classification");
         }
@@ -315,10 +314,10 @@ static percl_status guess_target(percl_sheet *sheet, size_t column, percl_error 
     }
     sheet->schema.task = classes ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION;
     if (!classes) {
-        return percl_sheet_read_amounts(sheet, column, error);
+        return percl_sheet_read_amounts(sheet, column);
     }
     if (field->texts.words.count == 1) {
-        return PERCL_BAD_CELL(sheet, 0, column, error,
+        return PERCL_BAD_CELL(sheet, 0, column,
                               "the target is \"%s\" in every row; choose another with --target%s%s",
                               percl_quote(field->texts.words.items[0]).text,
                               field->marker[0] ? ", or give --not-missing " : "", field->marker);
@@ -339,23 +338,23 @@ static size_t hot_output(const percl_sheet *sheet, size_t row) {
 }
 
 /* Replaces one-hot targets with each row's class, stored in the first of their columns. */
-static percl_status one_hot_to_classes(percl_sheet *sheet, percl_error *error) {
+static percl_status one_hot_to_classes(percl_sheet *sheet) {
     const size_t column = sheet->width - sheet->outputs;
     for (size_t row = 0; row < sheet->rows; row++) {
         float *cell = percl_sheet_cell(sheet, row, column);
         const size_t hot = hot_output(sheet, row);
         if (hot == PERCL_NOWHERE && !isnan(*cell)) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s: for classification, exactly one of each row's %zu outputs must "
-                              "be 1; correct them, or train for another --task",
-                              sheet->path, sheet->outputs);
+            return PERCL_BAD_FILE(sheet,
+                                  "for classification, exactly one of each row's %zu outputs must "
+                                  "be 1; correct them, or train for another --task",
+                                  sheet->outputs);
         }
         *cell = isnan(*cell) ? NAN : (float)hot;
     }
     return PERCL_OK;
 }
 
-static percl_status guess_task(percl_sheet *sheet, percl_error *error) {
+static percl_status guess_task(percl_sheet *sheet) {
     percl_task *task = &sheet->schema.task;
     bool one_hot = sheet->outputs > 1;
     for (size_t row = 0; one_hot && row < sheet->rows; row++) {
@@ -374,7 +373,7 @@ static percl_status guess_task(percl_sheet *sheet, percl_error *error) {
                 continue;
             }
             if (*task == PERCL_TASK_MULTILABEL) {
-                return PERCL_BAD_CELL(sheet, 0, column, error,
+                return PERCL_BAD_CELL(sheet, 0, column,
                                       "%g is not a label of a multi-label task; use 0 and 1",
                                       (double)value);
             }
@@ -386,29 +385,28 @@ static percl_status guess_task(percl_sheet *sheet, percl_error *error) {
     return PERCL_OK;
 }
 
-percl_status percl_sheet_guess_columns(percl_sheet *sheet, percl_error *error) {
+percl_status percl_sheet_guess_columns(percl_sheet *sheet) {
     size_t features = sheet->sparse_features;
     for (size_t column = 0; column < sheet->width; column++) {
         const percl_field *field = &sheet->fields[column];
         if (!field->fixed) {
-            PERCL_TRY((field->meaning.role == PERCL_ROLE_TARGET ? guess_target : guess_feature)(
-                sheet, column, error));
+            PERCL_TRY((field->meaning.role == PERCL_ROLE_TARGET ? guess_target
+                                                                : guess_feature)(sheet, column));
         } else if (field->text) {
-            PERCL_TRY(check_categories(sheet, column, error));
+            PERCL_TRY(check_categories(sheet, column));
         } else if (field->meaning.role == PERCL_ROLE_DATE) {
-            PERCL_TRY(percl_sheet_read_dates(sheet, column, error));
+            PERCL_TRY(percl_sheet_read_dates(sheet, column));
         }
         features += percl_is_feature(&field->meaning) || field->meaning.role == PERCL_ROLE_DATE;
     }
     if (features == 0 && !sheet->expected) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: no column is left to learn from; %s",
-                          sheet->path,
-                          sheet->width == 1 ? "the file has only one, so check --separator"
-                                            : "keep one with --numeric or --categorical");
+        return PERCL_BAD_FILE(sheet, "no column is left to learn from; %s",
+                              sheet->width == 1 ? "the file has only one, so check --separator"
+                                                : "keep one with --numeric or --categorical");
     }
     PERCL_TRY(sheet->schema.task == PERCL_TASK_NONE && sheet->expected ? PERCL_OK
-                                                                       : guess_task(sheet, error));
+                                                                       : guess_task(sheet));
     return sheet->schema.task == PERCL_TASK_CLASSIFICATION && sheet->outputs > 1
-               ? one_hot_to_classes(sheet, error)
+               ? one_hot_to_classes(sheet)
                : PERCL_OK;
 }

@@ -7,8 +7,7 @@
 
 #include <string.h>
 
-static percl_status name_columns(percl_sheet *sheet, percl_file_columns columns,
-                                 percl_error *error) {
+static percl_status name_columns(percl_sheet *sheet, percl_file_columns columns) {
     percl_schema *schema = &sheet->schema;
     const size_t inputs = columns.width - columns.outputs;
     for (size_t i = 0; i < columns.width; i++) {
@@ -16,10 +15,10 @@ static percl_status name_columns(percl_sheet *sheet, percl_file_columns columns,
                            : columns.output_names && i >= inputs ? columns.output_names[i - inputs]
                                                                  : "";
         if (!percl_is_utf8(name)) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s:%zu: the name \"%s\" is not UTF-8; name the file's encoding, as "
-                              "in --encoding windows-1252",
-                              sheet->path, sheet->line, percl_quote(name).text);
+            return PERCL_BAD_LINE(sheet, sheet->line,
+                                  "the name \"%s\" is not UTF-8; name the file's encoding, as in "
+                                  "--encoding windows-1252",
+                                  percl_quote(name).text);
         }
         sheet->fields[i].unnamed_first =
             columns.names && !*name &&
@@ -29,7 +28,7 @@ static percl_status name_columns(percl_sheet *sheet, percl_file_columns columns,
                             ? percl_schema_name_position(schema)
                             : percl_schema_name_target(schema, i - inputs, columns.outputs);
         if (!ok) {
-            return PERCL_OUT_OF_MEMORY(error);
+            return PERCL_OUT_OF_MEMORY(sheet->error);
         }
         if (*name && strcmp(name, schema->names.items[i]) != 0) {
             percl_sheet_notice(sheet, "a second column \"%s\" is called \"%s\"",
@@ -73,23 +72,23 @@ static size_t find_column(const percl_sheet *sheet, const char *text) {
 }
 
 static percl_status require_column(const percl_sheet *sheet, const char *option, const char *text,
-                                   size_t *column, percl_error *error) {
+                                   size_t *column) {
     *column = find_column(sheet, text);
     return *column != PERCL_NOWHERE
                ? PERCL_OK
-               : PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s: --%s \"%s\" names no column; %s",
-                            sheet->path, option, percl_quote(text).text, list_columns(sheet).text);
+               : PERCL_BAD_OPTION(sheet, "--%s \"%s\" names no column; %s", option,
+                                  percl_quote(text).text, list_columns(sheet).text);
 }
 
 static percl_status assign_role(percl_sheet *sheet, const char *option, size_t column,
-                                percl_role role, percl_error *error) {
+                                percl_role role) {
     percl_field *field = &sheet->fields[column];
     if (field->fixed && field->meaning.role != role) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "%s: --%s \"%s\" names a column that already has the role \"%s\"; give "
-                          "each column one role",
-                          sheet->path, option, percl_sheet_name(sheet, column).text,
-                          percl_role_names[field->meaning.role]);
+        return PERCL_BAD_OPTION(sheet,
+                                "--%s \"%s\" names a column that already has the role \"%s\"; give "
+                                "each column one role",
+                                option, percl_sheet_name(sheet, column).text,
+                                percl_role_names[field->meaning.role]);
     }
     field->meaning.role = role;
     field->fixed = true;
@@ -112,13 +111,12 @@ static void keep_column(percl_sheet_keys *keys, size_t column) {
 
 /* Each of an option's values is taken as one column if possible, and else as a list separated by
  * commas. There is only one column of weights. */
-static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, percl_role role,
-                                 percl_error *error) {
+static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, percl_role role) {
     percl_status status = PERCL_OK;
     for (size_t i = 0; status == PERCL_OK && i < named.count; i++) {
         char *list = strdup(named.values[i]);
         if (!list) {
-            return PERCL_OUT_OF_MEMORY(error);
+            return PERCL_OUT_OF_MEMORY(sheet->error);
         }
         const bool whole = role == PERCL_ROLE_WEIGHT || find_column(sheet, list) != PERCL_NOWHERE;
         for (char *item = list; status == PERCL_OK && item;) {
@@ -126,12 +124,11 @@ static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, 
             char *next = item[length] ? item + length + 1 : NULL;
             item[length] = '\0';
             size_t column = 0;
-            status =
-                require_column(sheet, named.option, percl_cell_trim(item, length), &column, error);
+            status = require_column(sheet, named.option, percl_cell_trim(item, length), &column);
             if (status == PERCL_OK && role == KEPT) {
                 keep_column(&sheet->keys, column);
             } else if (status == PERCL_OK) {
-                status = assign_role(sheet, named.option, column, role, error);
+                status = assign_role(sheet, named.option, column, role);
             }
             item = next;
         }
@@ -150,13 +147,13 @@ static size_t count_role(const percl_sheet *sheet, percl_role role) {
 
 /* The last column has been given another role, so `column` would be the target. That is refused
  * under --group, since the user may mean the grouping column to be the target as well. */
-static percl_status explain_target(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status explain_target(percl_sheet *sheet, size_t column) {
     const percl_excerpt name = percl_sheet_name(sheet, column);
     if (sheet->keys.group != PERCL_NOWHERE && sheet->keys.group > column) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "%s: --group \"%s\" names the last column, which would have been the "
-                          "target; say which column that is, as in --target \"%s\"",
-                          sheet->path, percl_sheet_name(sheet, sheet->keys.group).text, name.text);
+        return PERCL_BAD_OPTION(sheet,
+                                "--group \"%s\" names the last column, which would have been the "
+                                "target; say which column that is, as in --target \"%s\"",
+                                percl_sheet_name(sheet, sheet->keys.group).text, name.text);
     }
     percl_sheet_notice(
         sheet, "the last column has another role, so the target is \"%s\" (--target chooses)",
@@ -164,8 +161,7 @@ static percl_status explain_target(percl_sheet *sheet, size_t column, percl_erro
     return PERCL_OK;
 }
 
-static percl_status choose_targets(percl_sheet *sheet, percl_file_columns columns,
-                                   percl_error *error) {
+static percl_status choose_targets(percl_sheet *sheet, percl_file_columns columns) {
     percl_schema *schema = &sheet->schema;
     schema->task = sheet->settings.task;
     if (count_role(sheet, PERCL_ROLE_TARGET) == 0) {
@@ -173,7 +169,7 @@ static percl_status choose_targets(percl_sheet *sheet, percl_file_columns column
         while (last > 0 && !(sheet->fields[last].meaning.role <= PERCL_ROLE_CATEGORY)) {
             last--;
         }
-        PERCL_TRY(last + 1 < sheet->width ? explain_target(sheet, last, error) : PERCL_OK);
+        PERCL_TRY(last + 1 < sheet->width ? explain_target(sheet, last) : PERCL_OK);
         if (sheet->fields[last].meaning.role == PERCL_ROLE_CATEGORY &&
             schema->task == PERCL_TASK_NONE) {
             schema->task = PERCL_TASK_CLASSIFICATION;
@@ -185,7 +181,7 @@ static percl_status choose_targets(percl_sheet *sheet, percl_file_columns column
     }
     const bool single = count_role(sheet, PERCL_ROLE_TARGET) == 1;
     if (!single && !columns.outputs && schema->task == PERCL_TASK_CLASSIFICATION) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+        return PERCL_FAIL(sheet->error, PERCL_ERROR_ARGUMENT,
                           "classification takes one --target; for several columns of 0 and 1, use "
                           "--task multilabel");
     }
@@ -214,33 +210,31 @@ static void leave_out_indexes(percl_sheet *sheet, percl_file_columns columns) {
     }
 }
 
-static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns columns,
-                                       percl_error *error) {
+static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns columns) {
     if (columns.outputs && sheet->settings.target.count) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "%s: the format or --labels already gives the target; drop --target",
-                          sheet->path);
+        return PERCL_BAD_OPTION(sheet,
+                                "the format or --labels already gives the target; drop --target");
     }
-    PERCL_TRY(assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET, error));
-    PERCL_TRY(assign_roles(sheet, sheet->settings.weight_column, PERCL_ROLE_WEIGHT, error));
-    PERCL_TRY(assign_roles(sheet, sheet->settings.ignore, PERCL_ROLE_IGNORED, error));
-    PERCL_TRY(assign_roles(sheet, sheet->settings.categorical, PERCL_ROLE_CATEGORY, error));
-    PERCL_TRY(assign_roles(sheet, sheet->settings.numeric, PERCL_ROLE_NUMBER, error));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.weight_column, PERCL_ROLE_WEIGHT));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.ignore, PERCL_ROLE_IGNORED));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.categorical, PERCL_ROLE_CATEGORY));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.numeric, PERCL_ROLE_NUMBER));
     const percl_option_values group = sheet->settings.group, time = sheet->settings.time;
     percl_sheet_keys *keys = &sheet->keys;
     if (group.count) {
-        PERCL_TRY(require_column(sheet, group.option, *group.values, &keys->group, error));
-        PERCL_TRY(assign_role(sheet, group.option, keys->group, PERCL_ROLE_IGNORED, error));
+        PERCL_TRY(require_column(sheet, group.option, *group.values, &keys->group));
+        PERCL_TRY(assign_role(sheet, group.option, keys->group, PERCL_ROLE_IGNORED));
         sheet->fields[keys->group].reason = "it groups the rows";
     }
     leave_out_indexes(sheet, columns);
-    PERCL_TRY(choose_targets(sheet, columns, error));
-    PERCL_TRY(time.count ? require_column(sheet, time.option, *time.values, &keys->time, error)
+    PERCL_TRY(choose_targets(sheet, columns));
+    PERCL_TRY(time.count ? require_column(sheet, time.option, *time.values, &keys->time)
                          : PERCL_OK);
     if (time.count && sheet->fields[keys->time].meaning.role == PERCL_ROLE_TARGET) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "%s: --time \"%s\" is also the target; choose another with --target",
-                          sheet->path, percl_sheet_name(sheet, keys->time).text);
+        return PERCL_BAD_OPTION(sheet,
+                                "--time \"%s\" is also the target; choose another with --target",
+                                percl_sheet_name(sheet, keys->time).text);
     }
     return PERCL_OK;
 }
@@ -299,17 +293,16 @@ static void note_absent_dates(percl_sheet *sheet, size_t column) {
     }
 }
 
-static percl_status match_names(percl_sheet *sheet, percl_error *error) {
+static percl_status match_names(percl_sheet *sheet) {
     const percl_schema *expected = sheet->expected;
     for (size_t i = 0; i < expected->names.count; i++) {
         const size_t column = percl_names_match(&sheet->schema.names, expected->names.items[i]);
         if (column != PERCL_NOWHERE && !sheet->fields[column].fixed) {
             copy_role(sheet, column, &expected->columns[i]);
         } else if (percl_is_feature(&expected->columns[i])) {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s: the model needs column \"%s\", but %s; add or rename it",
-                              sheet->path, percl_quote(expected->names.items[i]).text,
-                              list_columns(sheet).text);
+            return PERCL_BAD_FILE(sheet, "the model needs column \"%s\", but %s; add or rename it",
+                                  percl_quote(expected->names.items[i]).text,
+                                  list_columns(sheet).text);
         } else {
             note_absent_dates(sheet, i);
         }
@@ -320,7 +313,7 @@ static percl_status match_names(percl_sheet *sheet, percl_error *error) {
     }
     /* --target may give it another name. */
     PERCL_TRY(has_target ? PERCL_OK
-                         : assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET, error));
+                         : assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET));
     for (size_t i = 0; i < sheet->width; i++) {
         if (!sheet->fields[i].fixed) {
             copy_role(sheet, i, &unused);
@@ -333,7 +326,7 @@ static percl_status match_names(percl_sheet *sheet, percl_error *error) {
  * or all but the targets; or also lack the weight; or have only the features, with or without the
  * dates. `sets` holds the roles of each case as bits, and the first case with the right number of
  * columns is used. */
-static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
+static percl_status match_positions(percl_sheet *sheet) {
     enum { FEATURES = 1 << PERCL_ROLE_NUMBER | 1 << PERCL_ROLE_CATEGORY };
     enum { IGNORED = 1 << PERCL_ROLE_IGNORED, WEIGHT = 1 << PERCL_ROLE_WEIGHT };
     enum { USED = FEATURES | 1 << PERCL_ROLE_DATE };
@@ -363,11 +356,11 @@ static percl_status match_positions(percl_sheet *sheet, percl_error *error) {
             return PERCL_OK;
         }
     }
-    return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                      "%s: the %s has %zu columns, but the model takes %zu features, or %zu "
-                      "columns with its target; give it the columns that it was trained on",
-                      sheet->path, sheet->line_is_row ? "table" : "file", unassigned,
-                      expected->features, expected->names.count);
+    return PERCL_BAD_FILE(sheet,
+                          "the %s has %zu columns, but the model takes %zu features, or %zu "
+                          "columns with its target; give it the columns that it was trained on",
+                          sheet->line_is_row ? "table" : "file", unassigned, expected->features,
+                          expected->names.count);
 }
 
 static const char *first_feature(const percl_sheet *sheet) {
@@ -380,7 +373,7 @@ static const char *first_feature(const percl_sheet *sheet) {
 
 /* pandas numbers the columns of an array from 0. If they are then moved, their names and their
  * positions disagree, and a model without names cannot tell which it was trained on. */
-static percl_status check_numbered_order(const percl_sheet *sheet, percl_error *error) {
+static percl_status check_numbered_order(const percl_sheet *sheet) {
     const percl_names *names = &sheet->schema.names;
     size_t previous = 0;
     bool in_order = true;
@@ -392,25 +385,23 @@ static percl_status check_numbered_order(const percl_sheet *sheet, percl_error *
         in_order &= column >= previous;
         previous = column;
     }
-    return in_order ? PERCL_OK
-                    : PERCL_FAIL(error, PERCL_ERROR_DATA,
-                                 "%s: the columns are numbered from 0 but are in another order, "
-                                 "and the model takes its columns by position; sort them",
-                                 sheet->path);
+    return in_order
+               ? PERCL_OK
+               : PERCL_BAD_FILE(sheet, "the columns are numbered from 0 but are in another order, "
+                                       "and the model takes its columns by position; sort them");
 }
 
-static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns columns,
-                                      percl_error *error) {
+static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns columns) {
     const percl_schema *expected = sheet->expected;
     if (expected->named && columns.names) {
-        PERCL_TRY(match_names(sheet, error));
+        PERCL_TRY(match_names(sheet));
     } else {
         if (expected->from_arrays && !columns.outputs) {
-            PERCL_TRY(assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET, error));
-            PERCL_TRY(assign_roles(sheet, sheet->settings.ignore, PERCL_ROLE_IGNORED, error));
+            PERCL_TRY(assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET));
+            PERCL_TRY(assign_roles(sheet, sheet->settings.ignore, PERCL_ROLE_IGNORED));
         }
-        PERCL_TRY(check_numbered_order(sheet, error));
-        PERCL_TRY(match_positions(sheet, error));
+        PERCL_TRY(check_numbered_order(sheet));
+        PERCL_TRY(match_positions(sheet));
         if (expected->named) {
             percl_sheet_notice(sheet, "no header: the columns are taken in the training order");
         } else if (columns.names) {
@@ -429,16 +420,15 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
     const size_t targets = count_role(sheet, PERCL_ROLE_TARGET);
     const bool classifies = expected->task == PERCL_TASK_CLASSIFICATION;
     if (targets == 0 && !sheet->keep_unlabelled && expected->targets) {
-        return PERCL_FAIL(
-            error, PERCL_ERROR_DATA,
-            "%s: the target \"%s\" is absent; add that column, or give a file of labels",
-            sheet->path, percl_quote(percl_schema_target(expected, 0)).text);
+        return PERCL_BAD_FILE(
+            sheet, "the target \"%s\" is absent; add that column, or give a file of labels",
+            percl_quote(percl_schema_target(expected, 0)).text);
     }
     if (targets && targets != expected->targets && !(classifies && columns.outputs)) {
-        return PERCL_FAIL(
-            error, PERCL_ERROR_DATA,
-            "%s: the table has %zu target columns, but the model has %zu; give all of them or none",
-            sheet->path, targets, expected->targets);
+        return PERCL_BAD_FILE(
+            sheet,
+            "the table has %zu target columns, but the model has %zu; give all of them or none",
+            targets, expected->targets);
     }
     for (size_t i = 0; targets && i < expected->names.count; i++) {
         if (expected->columns[i].role == PERCL_ROLE_WEIGHT &&
@@ -457,11 +447,11 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
     return PERCL_OK;
 }
 
-percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, percl_error *error) {
+percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns) {
     if (columns.width == 0 ||
         columns.width > PERCL_MOST_COLUMNS + percl_min(columns.outputs, PERCL_MOST_CATEGORIES)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %zu columns; a table may have 1 to %d",
-                          sheet->path, columns.width - (columns.outputs == 1), PERCL_MOST_COLUMNS);
+        return PERCL_BAD_FILE(sheet, "%zu columns; a table may have 1 to %d",
+                              columns.width - (columns.outputs == 1), PERCL_MOST_COLUMNS);
     }
     sheet->width = columns.width;
     sheet->outputs = columns.outputs;
@@ -474,18 +464,18 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, p
     sheet->keys.kept = percl_allocate(columns.width, sizeof *sheet->keys.kept);
     if (!sheet->fields || !sheet->non_numbers || !sheet->keys.kept || !sheet->row_texts ||
         !sheet->row_numbers) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(sheet->error);
     }
-    PERCL_TRY(name_columns(sheet, columns, error));
+    PERCL_TRY(name_columns(sheet, columns));
     for (size_t i = columns.width - columns.outputs; i < columns.width; i++) {
         sheet->fields[i] = (percl_field){.meaning.role = PERCL_ROLE_TARGET, .fixed = true};
     }
-    PERCL_TRY((sheet->expected ? roles_from_schema : roles_from_options)(sheet, columns, error));
+    PERCL_TRY((sheet->expected ? roles_from_schema : roles_from_options)(sheet, columns));
     if (sheet->start && !sheet->start->from_arrays) {
         follow_start(sheet);
     }
     if (!sheet->expected || sheet->keep_unlabelled) { /* no test row is written out */
-        PERCL_TRY(assign_roles(sheet, sheet->settings.keep, KEPT, error));
+        PERCL_TRY(assign_roles(sheet, sheet->settings.keep, KEPT));
     }
     for (size_t i = 0; i < columns.width; i++) {
         const percl_role role = sheet->fields[i].meaning.role;
@@ -499,17 +489,16 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, p
     return PERCL_OK;
 }
 
-percl_status percl_sheet_expect_seconds(percl_sheet *sheet, size_t column, percl_zone zone,
-                                        percl_error *error) {
+percl_status percl_sheet_expect_seconds(percl_sheet *sheet, size_t column, percl_zone zone) {
     percl_field *field = &sheet->fields[column];
     field->seconds_zone = zone;
     if (!field->fixed && field->meaning.role == PERCL_ROLE_NUMBER) {
         field->meaning.role = PERCL_ROLE_DATE;
         field->fixed = true;
     }
-    return percl_sheet_locate(
-        sheet, 0, column, field->trained ? percl_check_zone(field->trained, zone, error) : PERCL_OK,
-        error);
+    return percl_sheet_locate(sheet, 0, column,
+                              field->trained ? percl_check_zone(field->trained, zone, sheet->error)
+                                             : PERCL_OK);
 }
 
 void percl_sheet_expect_categories(percl_sheet *sheet, size_t column) {

@@ -17,10 +17,9 @@ static const char *text_at(const percl_sheet *sheet, size_t column, percl_number
     return sheet->row_texts[column] ? sheet->row_texts[column] : buffer->text;
 }
 
-static percl_status note_kept(percl_sheet *sheet, size_t place, const char *text,
-                              percl_error *error) {
+static percl_status note_kept(percl_sheet *sheet, size_t place, const char *text) {
     struct percl_noted_keys *noted = &sheet->keys.noted;
-    PERCL_TRY(percl_sheet_check_utf8(sheet, sheet->keys.kept[place], text, error));
+    PERCL_TRY(percl_sheet_check_utf8(sheet, sheet->keys.kept[place], text));
     const size_t cell = sheet->rows * sheet->keys.kept_count + place, size = strlen(text) + 1;
     if (percl_sheet_allocated(
             sheet,
@@ -62,16 +61,15 @@ static bool read_period(const char *text, double *value) {
     return length >= 1 && length <= 2 && !part[length];
 }
 
-static percl_status note_time(percl_sheet *sheet, const char *text, bool from_number,
-                              percl_error *error) {
+static percl_status note_time(percl_sheet *sheet, const char *text, bool from_number) {
     percl_sheet_keys *keys = &sheet->keys;
     if (percl_cell_is_missing(text, &sheet->schema)) {
-        return PERCL_BAD_CELL(sheet, sheet->line, keys->time, error,
-                              "the row has no time, which --time needs; fill it in, or remove the "
-                              "row");
+        return PERCL_BAD_CELL(
+            sheet, sheet->line, keys->time,
+            "the row has no time, which --time needs; fill it in, or remove the row");
     }
     if (!PERCL_RESERVE(keys->noted.dates, keys->noted.date_room, sheet->rows + 1)) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(sheet->error);
     }
     percl_date *date = &keys->noted.dates[sheet->rows];
     double value = 0;
@@ -81,7 +79,7 @@ static percl_status note_time(percl_sheet *sheet, const char *text, bool from_nu
         return PERCL_OK;
     }
     if (!number && !read_period(text, &value)) {
-        return PERCL_BAD_CELL(sheet, sheet->line, keys->time, error,
+        return PERCL_BAD_CELL(sheet, sheet->line, keys->time,
                               "\"%s\" is neither a number nor a date, so --time cannot place the "
                               "row; write it as in 2024-03-01",
                               percl_quote(text).text);
@@ -90,11 +88,11 @@ static percl_status note_time(percl_sheet *sheet, const char *text, bool from_nu
     return PERCL_OK;
 }
 
-percl_status percl_sheet_note_keys(percl_sheet *sheet, percl_error *error) {
+percl_status percl_sheet_note_keys(percl_sheet *sheet) {
     const percl_sheet_keys *keys = &sheet->keys;
     percl_number_name buffer;
     for (size_t i = 0; i < keys->kept_count; i++) {
-        PERCL_TRY(note_kept(sheet, i, text_at(sheet, keys->kept[i], &buffer), error));
+        PERCL_TRY(note_kept(sheet, i, text_at(sheet, keys->kept[i], &buffer)));
     }
     if (keys->group != PERCL_NOWHERE) {
         note_group(sheet, text_at(sheet, keys->group, &buffer));
@@ -103,7 +101,7 @@ percl_status percl_sheet_note_keys(percl_sheet *sheet, percl_error *error) {
         return PERCL_OK;
     }
     const char *time = text_at(sheet, keys->time, &buffer);
-    return note_time(sheet, time, time == buffer.text, error);
+    return note_time(sheet, time, time == buffer.text);
 }
 
 static bool reads_all(const percl_date *dates, size_t rows, percl_date_order order) {
@@ -115,8 +113,7 @@ static bool reads_all(const percl_date *dates, size_t rows, percl_date_order ord
 }
 
 /* The order of day and month is the one that was given or found, or else the only one that fits. */
-static percl_status settle_times(const percl_sheet *sheet, const percl_date *dates, double *times,
-                                 percl_error *error) {
+static percl_status settle_times(const percl_sheet *sheet, const percl_date *dates, double *times) {
     const percl_date_order given = sheet->settings.date_order;
     percl_date_order order = given ? given : sheet->fields[sheet->keys.time].meaning.date_order;
     size_t fitting = reads_all(dates, sheet->rows, order);
@@ -129,12 +126,12 @@ static percl_status settle_times(const percl_sheet *sheet, const percl_date *dat
         }
     }
     if (fitting != 1) {
-        return PERCL_BAD_CELL(sheet, 0, sheet->keys.time, error, "%s",
-                              fitting ? "day and month could be either way round, so --time cannot "
-                                        "place the rows; give --date-order dmy, mdy or ymd"
-                                      : "not every date has the same order of day and month, so "
-                                        "--time cannot place the rows; check --date-order, or "
-                                        "write them as in 2024-03-01");
+        return PERCL_BAD_CELL(
+            sheet, 0, sheet->keys.time, "%s",
+            fitting ? "day and month could be either way round, so --time cannot place the rows; "
+                      "give --date-order dmy, mdy or ymd"
+                    : "not every date has the same order of day and month, so --time cannot place "
+                      "the rows; check --date-order, or write them as in 2024-03-01");
     }
     const int last_year = sheet->fields[sheet->keys.time].meaning.last_year;
     for (size_t row = 0; row < sheet->rows; row++) {
@@ -144,7 +141,7 @@ static percl_status settle_times(const percl_sheet *sheet, const percl_date *dat
     return PERCL_OK;
 }
 
-percl_status percl_sheet_take_keys(percl_sheet *sheet, percl_row_keys *keys, percl_error *error) {
+percl_status percl_sheet_take_keys(percl_sheet *sheet, percl_row_keys *keys) {
     percl_sheet_keys *own = &sheet->keys;
     percl_date *dates = own->noted.dates;
     *keys = own->noted.keys;
@@ -154,7 +151,7 @@ percl_status percl_sheet_take_keys(percl_sheet *sheet, percl_row_keys *keys, per
     }
     keys->times = dates ? percl_allocate(sheet->rows, sizeof *keys->times) : NULL;
     const percl_status status = dates && percl_sheet_allocated(sheet, keys->times)
-                                    ? settle_times(sheet, dates, keys->times, error)
+                                    ? settle_times(sheet, dates, keys->times)
                                     : PERCL_OK;
     free(dates);
     return status;

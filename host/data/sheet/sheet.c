@@ -56,7 +56,7 @@ static void find_missing_numbers(percl_sheet *sheet) {
     }
 }
 
-percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how, percl_error *error) {
+percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how) {
     sheet->expected = how.purpose == PERCL_READ_TO_TRAIN ? NULL : how.schema;
     sheet->start = sheet->expected || how.old_guesses ? NULL : how.schema;
     sheet->keep_unlabelled = how.purpose >= PERCL_READ_TO_SCORE;
@@ -66,14 +66,14 @@ percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how, percl_error
     const percl_schema *known = earlier_schema(sheet);
     sheet->notation.mark = '.';
     sheet->keys.group = sheet->keys.time = PERCL_NOWHERE;
-    PERCL_TRY(percl_data_settings_parse(how.options, &sheet->settings, error));
+    PERCL_TRY(percl_data_settings_parse(how.options, &sheet->settings, sheet->error));
     PERCL_TRY(gather(settings->missing, &known->missing, settings->not_missing,
-                     &sheet->schema.missing, error));
+                     &sheet->schema.missing, sheet->error));
     PERCL_TRY(gather(settings->not_missing, &known->not_missing, settings->missing,
-                     &sheet->schema.not_missing, error));
+                     &sheet->schema.not_missing, sheet->error));
     sheet->missing_numbers = percl_allocate(sheet->schema.missing.count, sizeof(double));
     if (!sheet->missing_numbers) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(sheet->error);
     }
     find_missing_numbers(sheet);
     return PERCL_OK;
@@ -155,8 +155,18 @@ void percl_sheet_leave_out(percl_sheet *sheet, size_t column, const char *reason
                        percl_sheet_name(sheet, column).text, reason, remedy);
 }
 
+void percl_set_message_at(percl_error *error, const char *path, size_t line, const char *format,
+                          ...) {
+    percl_error cause;
+    va_list arguments;
+    va_start(arguments, format);
+    percl_vformat(cause.message, sizeof cause.message, format, arguments);
+    va_end(arguments);
+    percl_set_message(error, "%s%s%.0zu: %s", path, line ? ":" : "", line, cause.message);
+}
+
 void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t column,
-                             percl_error *error, const char *format, ...) {
+                             const char *format, ...) {
     char cause[1024], place[32] = "";
     va_list arguments;
     va_start(arguments, format);
@@ -167,26 +177,26 @@ void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t colum
     }
     const percl_excerpt name = percl_sheet_name(sheet, column);
     if (strncmp(name.text, "column ", 7) == 0) {
-        percl_set_message(error, "%s%s: %s: %s", sheet->path, place, name.text, cause);
+        percl_set_message(sheet->error, "%s%s: %s: %s", sheet->path, place, name.text, cause);
     } else {
-        percl_set_message(error, "%s%s: column \"%s\": %s", sheet->path, place, name.text, cause);
+        percl_set_message(sheet->error, "%s%s: column \"%s\": %s", sheet->path, place, name.text,
+                          cause);
     }
 }
 
 percl_status percl_sheet_locate(const percl_sheet *sheet, size_t line, size_t column,
-                                percl_status status, percl_error *error) {
-    if (status != PERCL_OK && error) {
-        percl_sheet_set_message(sheet, line, column, error, "%s", error->message);
+                                percl_status status) {
+    if (status != PERCL_OK && sheet->error) {
+        percl_sheet_set_message(sheet, line, column, "%s", sheet->error->message);
     }
     return status;
 }
 
-percl_status percl_sheet_check_utf8(const percl_sheet *sheet, size_t column, const char *text,
-                                    percl_error *error) {
+percl_status percl_sheet_check_utf8(const percl_sheet *sheet, size_t column, const char *text) {
     return percl_is_utf8(text)
                ? PERCL_OK
                : PERCL_BAD_CELL(
-                     sheet, sheet->line, column, error,
+                     sheet, sheet->line, column,
                      "\"%s\" is not UTF-8; name the file's encoding, as in --encoding windows-1252",
                      percl_quote(text).text);
 }

@@ -91,7 +91,8 @@ typedef struct {
 } percl_sheet_keys;
 
 typedef struct {
-    const char *path; /* as messages show it */
+    const char *path;   /* as messages show it */
+    percl_error *error; /* takes the message of any failure */
     percl_data_settings settings;
     const percl_schema *expected; /* the training data's columns; NULL for training data */
     const percl_schema *start;    /* for training data, those of the model to start from, or NULL */
@@ -136,8 +137,8 @@ typedef struct {
 
 /* ---- Filling a sheet, in this order ---- */
 
-/* `sheet` is zeroed, and needs clearing even after a failure. */
-percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how, percl_error *error);
+/* `sheet` is zeroed but for `path` and `error`, and needs clearing even after a failure. */
+percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how);
 void percl_sheet_clear(percl_sheet *sheet);
 
 /* Settles how the table writes its numbers: by the option, or else by the votes of its first rows,
@@ -156,21 +157,20 @@ typedef struct {
 } percl_file_columns;
 
 /* Names the columns and gives them their roles. */
-percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns, percl_error *error);
+percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns);
 
 /* Says that a column's numbers are dates, as seconds since 1970. */
-percl_status percl_sheet_expect_seconds(percl_sheet *sheet, size_t column, percl_zone zone,
-                                        percl_error *error);
+percl_status percl_sheet_expect_seconds(percl_sheet *sheet, size_t column, percl_zone zone);
 /* Says that a column whose role is open holds categories, of which NA may be one. */
 void percl_sheet_expect_categories(percl_sheet *sheet, size_t column);
 
-percl_status percl_sheet_add_row(percl_sheet *sheet, percl_error *error);
+percl_status percl_sheet_add_row(percl_sheet *sheet);
 /* The same, but faster, if no cell has a text except perhaps the last, which is then a label. */
-percl_status percl_sheet_add_numbers(percl_sheet *sheet, percl_error *error);
+percl_status percl_sheet_add_numbers(percl_sheet *sheet);
 
 /* Moves the rows so far into a data set. If the sheet has an expected schema, more rows may then be
  * added. */
-percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl_error *error);
+percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data);
 
 /* ---- Notices and errors ---- */
 
@@ -202,19 +202,28 @@ void percl_sheet_notice_with(percl_sheet *sheet, percl_example example, const ch
 void percl_sheet_leave_out(percl_sheet *sheet, size_t column, const char *reason,
                            const char *remedy);
 
+/* Writes "file:line: " and the cause. A line of 0 is left out. */
+void percl_set_message_at(percl_error *error, const char *path, size_t line, const char *format,
+                          ...) __attribute__((format(printf, 4, 5)));
+
+/* These yield the status of a fault in the data or in an option. `file` is a sheet or a source. */
+#define PERCL_BAD_LINE(file, ...)                                                                  \
+    (percl_set_message_at((file)->error, (file)->path, __VA_ARGS__), PERCL_ERROR_DATA)
+#define PERCL_BAD_FILE(file, ...) PERCL_BAD_LINE(file, 0, __VA_ARGS__)
+#define PERCL_BAD_OPTION(file, ...)                                                                \
+    (percl_set_message_at((file)->error, (file)->path, 0, __VA_ARGS__), PERCL_ERROR_ARGUMENT)
+
 /* Writes "file:line: column "name": " and the cause. A line of 0 is left out. */
 void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t column,
-                             percl_error *error, const char *format, ...)
-    __attribute__((format(printf, 5, 6)));
+                             const char *format, ...) __attribute__((format(printf, 4, 5)));
 #define PERCL_BAD_CELL(...) (percl_sheet_set_message(__VA_ARGS__), PERCL_ERROR_DATA)
 
 /* Passes on the status of a function of read_cell.h, and puts the cell's place before the
- * cause that it left in `error`. */
+ * cause that it left in the sheet's `error`. */
 percl_status percl_sheet_locate(const percl_sheet *sheet, size_t line, size_t column,
-                                percl_status status, percl_error *error);
+                                percl_status status);
 
 /* Refuses a cell of the row being added if it is not UTF-8. */
-percl_status percl_sheet_check_utf8(const percl_sheet *sheet, size_t column, const char *text,
-                                    percl_error *error);
+percl_status percl_sheet_check_utf8(const percl_sheet *sheet, size_t column, const char *text);
 
 #endif

@@ -235,7 +235,7 @@ static void note_new_values(percl_sheet *sheet, size_t column) {
     }
 }
 
-static percl_status check_weights(percl_sheet *sheet, size_t column, percl_error *error) {
+static percl_status check_weights(percl_sheet *sheet, size_t column) {
     size_t count = 0;
     for (size_t row = 0; row < sheet->rows; row++) {
         count += *percl_sheet_cell(sheet, row, column) == 0;
@@ -246,18 +246,18 @@ static percl_status check_weights(percl_sheet *sheet, size_t column, percl_error
     }
     return count < sheet->rows || sheet->keep_unlabelled
                ? PERCL_OK
-               : PERCL_BAD_CELL(sheet, 0, column, error,
-                                "every row weight is zero; raise at least one");
+               : PERCL_BAD_CELL(sheet, 0, column, "every row weight is zero; raise at least one");
 }
 
 /* Settles what every column is, and tells the user what may surprise them. */
-static percl_status finish_columns(percl_sheet *sheet, percl_error *error) {
+static percl_status finish_columns(percl_sheet *sheet) {
     if (sheet->rows == 0) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: %s", sheet->path,
-                          sheet->skipped ? "no row has a target; choose its column with --target"
-                                         : "the file has no rows of data");
+        return PERCL_BAD_FILE(sheet, "%s",
+                              sheet->skipped
+                                  ? "no row has a target; choose its column with --target"
+                                  : "the file has no rows of data");
     }
-    PERCL_TRY(percl_sheet_guess_columns(sheet, error));
+    PERCL_TRY(percl_sheet_guess_columns(sheet));
     if (sheet->skipped) {
         percl_sheet_notice(sheet, "skipped %zu %s without a target", sheet->skipped,
                            sheet->skipped == 1 ? "row" : "rows");
@@ -265,7 +265,7 @@ static percl_status finish_columns(percl_sheet *sheet, percl_error *error) {
     for (size_t column = 0; column < sheet->width; column++) {
         const percl_field *field = &sheet->fields[column];
         if (field->meaning.role == PERCL_ROLE_WEIGHT) {
-            PERCL_TRY(check_weights(sheet, column, error));
+            PERCL_TRY(check_weights(sheet, column));
         } else if (field->marker[0] && !sheet->expected) {
             note_marker(sheet, column);
         } else if (field->trained && field->meaning.role == PERCL_ROLE_CATEGORY) {
@@ -275,16 +275,16 @@ static percl_status finish_columns(percl_sheet *sheet, percl_error *error) {
     return PERCL_OK;
 }
 
-percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data, percl_error *error) {
+percl_status percl_sheet_to_dataset(percl_sheet *sheet, percl_data **data) {
     percl_data *made = percl_allocate(1, sizeof *made);
-    percl_status status = made ? finish_columns(sheet, error) : PERCL_OUT_OF_MEMORY(error);
-    status = status == PERCL_OK ? percl_sheet_take_keys(sheet, &made->keys, error) : status;
+    percl_status status = made ? finish_columns(sheet) : PERCL_OUT_OF_MEMORY(sheet->error);
+    status = status == PERCL_OK ? percl_sheet_take_keys(sheet, &made->keys) : status;
     const bool one_hot = sheet->schema.task == PERCL_TASK_CLASSIFICATION && sheet->outputs > 1;
     const size_t width = sheet->width - (one_hot ? sheet->outputs - 1 : 0);
     if (sheet->out_of_memory || (status == PERCL_OK && (!take_columns(sheet, width, made) ||
                                                         !describe_columns(sheet, width, made) ||
                                                         !split_cells(sheet, width, made)))) {
-        status = PERCL_OUT_OF_MEMORY(error);
+        status = PERCL_OUT_OF_MEMORY(sheet->error);
     }
     if (status != PERCL_OK) {
         percl_data_free(made);

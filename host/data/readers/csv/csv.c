@@ -27,14 +27,14 @@ static void note_dropped_rows(const table *t, percl_sheet *sheet) {
 }
 
 /* Moves to the next record that holds data. */
-static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
+static percl_status advance(table *t, percl_sheet *sheet) {
     for (;;) {
-        PERCL_TRY(percl_records_next(&t->records, error));
+        PERCL_TRY(percl_records_next(&t->records));
         const percl_record row = percl_records_current(&t->records);
         const bool fits = percl_shape_fits(&t->shape, &row);
         bool left_out = false;
         if (!sheet->settings.keep_lines) {
-            PERCL_TRY(percl_non_data_rows_judge(t->non_data, &row, &left_out, error));
+            PERCL_TRY(percl_non_data_rows_judge(t->non_data, &row, &left_out));
         }
         if (row.count == 0 || (fits && row.filled > 0 && !left_out)) {
             note_dropped_rows(t, sheet);
@@ -45,38 +45,35 @@ static percl_status advance(table *t, percl_sheet *sheet, percl_error *error) {
         } else if (left_out) {
             t->empty_rows = fits ? 0 : t->empty_rows; /* they only set that line apart */
         } else {
-            return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                              "%s:%zu: the row has %zu %s, but the table has %zu columns; %s",
-                              sheet->path, row.line, row.count, row.count == 1 ? "cell" : "cells",
-                              sheet->width,
-                              row.used > sheet->width ? "quote any cell that holds the separator"
-                                                      : "fill it in, or remove it if it is a note");
+            return PERCL_BAD_LINE(
+                sheet, row.line, "the row has %zu %s, but the table has %zu columns; %s", row.count,
+                row.count == 1 ? "cell" : "cells", sheet->width,
+                row.used > sheet->width ? "quote any cell that holds the separator"
+                                        : "fill it in, or remove it if it is a note");
         }
     }
 }
 
-static percl_status open_table(void *state, percl_source *source, percl_sheet *sheet,
-                               percl_error *error) {
+static percl_status open_table(void *state, percl_source *source, percl_sheet *sheet) {
     table *t = state;
     percl_sample sample = {0};
     size_t above = 0;
     t->shape.sheet = sheet;
-    percl_status status = percl_sample_read(&sample, source, sheet, error);
+    percl_status status = percl_sample_read(&sample, source, sheet);
     if (status == PERCL_OK) {
         percl_records_open(&t->records, source, sample.records.separator);
-        status = percl_begin_table(&sample, &t->shape, &above, error);
+        status = percl_begin_table(&sample, &t->shape, &above);
     }
     percl_sample_clear(&sample);
     PERCL_TRY(status);
     for (size_t i = 0; i < above; i++) {
-        PERCL_TRY(percl_records_next(&t->records, error));
+        PERCL_TRY(percl_records_next(&t->records));
     }
     t->non_data = percl_non_data_rows_create(&t->shape, sheet->schema.named ? &t->records : NULL);
-    return t->non_data ? advance(t, sheet, error) : PERCL_OUT_OF_MEMORY(error);
+    return t->non_data ? advance(t, sheet) : PERCL_OUT_OF_MEMORY(sheet->error);
 }
 
-static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended,
-                             percl_error *error) {
+static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended) {
     (void)source;
     table *t = state;
     *ended = t->records.count == 0;
@@ -92,8 +89,8 @@ static percl_status next_row(void *state, percl_source *source, percl_sheet *she
         sheet->row_texts[i] = empty ? "" : percl_records_cell(&t->records, i);
     }
     sheet->line = t->records.line;
-    PERCL_TRY(percl_sheet_add_row(sheet, error));
-    return empty ? PERCL_OK : advance(t, sheet, error);
+    PERCL_TRY(percl_sheet_add_row(sheet));
+    return empty ? PERCL_OK : advance(t, sheet);
 }
 
 static void close_table(void *state) {

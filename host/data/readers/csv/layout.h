@@ -21,8 +21,7 @@ typedef struct {
 
 /* Reads the sample without moving the source, and tells the sheet its separator and decimal mark.
  * `sample` is zeroed, and needs clearing even after a failure. */
-percl_status percl_sample_read(percl_sample *sample, percl_source *source, percl_sheet *sheet,
-                               percl_error *error);
+percl_status percl_sample_read(percl_sample *sample, percl_source *source, percl_sheet *sheet);
 void percl_sample_clear(percl_sample *sample);
 
 /* These three take numbers with either decimal mark. A line that is mostly numbers is a row of some
@@ -104,8 +103,7 @@ bool percl_has_comment_mark(const percl_record *line);
 /* Finds the shape of the rows, for which `shape` has its sheet already, and begins that sheet.
  * `above` gets the number of records before the first row. The last of them is the header, if the
  * sheet's schema is `named`. */
-percl_status percl_begin_table(percl_sample *sample, percl_shape *shape, size_t *above,
-                               percl_error *error);
+percl_status percl_begin_table(percl_sample *sample, percl_shape *shape, size_t *above);
 
 /* ---- non_data_rows.c ---- */
 
@@ -119,6 +117,6 @@ void percl_non_data_rows_free(percl_non_data_rows *rows);
 /* Takes each record in turn, and says whether it is left out. The notices come with the record
  * without cells that ends the file. It may read ahead, but does not move the source. */
 percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_record *line,
-                                       bool *left_out, percl_error *error);
+                                       bool *left_out);
 
 #endif

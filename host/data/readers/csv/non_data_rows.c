@@ -78,8 +78,7 @@ static bool is_like_rows_below(const percl_shape *shape, const percl_record *lin
     percl_records_open(&ahead, &view, line->records->separator);
     bool found = false;
     size_t rows = 0;
-    for (; !found && rows < MOST_ROWS && percl_records_next(&ahead, NULL) == PERCL_OK &&
-           ahead.count > 0;
+    for (; !found && rows < MOST_ROWS && percl_records_next(&ahead) == PERCL_OK && ahead.count > 0;
          rows++) {
         const percl_record row = percl_records_current(&ahead);
         const bool plain = percl_shape_is_plain_row(shape, &row);
@@ -213,8 +212,7 @@ static bool is_larger_than_next_rows(const percl_sheet *sheet, const percl_recor
     percl_records ahead;
     percl_records_open(&ahead, &view, row->records->separator);
     size_t rows = 0, smaller = 0, others = 0;
-    for (; rows < LEAST_ROWS && percl_records_next(&ahead, NULL) == PERCL_OK && ahead.count > 0;
-         rows++) {
+    for (; rows < LEAST_ROWS && percl_records_next(&ahead) == PERCL_OK && ahead.count > 0; rows++) {
         for (size_t i = 0; i < percl_min(ahead.count, sheet->width); i++) {
             double own = 0, below = 0;
             if (read_amount(sheet, percl_record_cell(row, i), &own) &&
@@ -326,9 +324,9 @@ static bool names_index(const percl_non_data_rows *rows, const percl_record *lin
 
 /* Reads the lines ahead, up to the next row or header, without moving on. Under a heading, a few
  * lines that pair one number with new words, as "Male,1" does, are a legend and not rows. */
-static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *records, bool headed,
-                               percl_error *error) {
-    PERCL_TRY(percl_source_peek(records->source, MOST_NOTES, error));
+static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *records,
+                               bool headed) {
+    PERCL_TRY(percl_source_peek(records->source, MOST_NOTES));
     percl_source view = percl_source_view(records->source);
     const bool whole = records->source->ended && view.end <= MOST_NOTES;
     view.end = percl_min(view.end, MOST_NOTES);
@@ -339,7 +337,7 @@ static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *r
     percl_status status = PERCL_OK;
     bool data = false, header = false;
     size_t entries = 0;
-    while (!data && !header && (status = percl_records_next(&ahead, NULL)) == PERCL_OK &&
+    while (!data && !header && (status = percl_records_next(&ahead)) == PERCL_OK &&
            ahead.count > 0) {
         const percl_record line = percl_records_current(&ahead);
         const percl_match m = percl_shape_match(rows->shape, &line);
@@ -361,13 +359,13 @@ static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *r
     rows->ahead.has_data = status != PERCL_OK || data || !(header || whole);
     rows->ahead.until = ahead.count > 0 ? ahead.line : view.line + 1;
     percl_records_close(&ahead);
-    return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+    return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(rows->sheet->error) : PERCL_OK;
 }
 
 /* The table ends at a line that is no row, if no row follows. An unclear line needs two signs of
  * these: a gap above it, words out of place in it, and a plain note further down. */
 static percl_status find_end(percl_non_data_rows *rows, const percl_record *line, percl_match m,
-                             bool apart, percl_error *error) {
+                             bool apart) {
     const bool partial = line->filled < rows->shape->filled;
     const bool headed =
         apart && m.values == 0 && percl_is_heading(percl_record_cell(line, line->lead));
@@ -379,8 +377,7 @@ static percl_status find_end(percl_non_data_rows *rows, const percl_record *line
     if (m.kind == PERCL_LINE_ROW || signs == 0 || rows->data_rows == 0) {
         return PERCL_OK;
     }
-    PERCL_TRY(line->line < rows->ahead.until ? PERCL_OK
-                                             : look_ahead(rows, line->records, headed, error));
+    PERCL_TRY(line->line < rows->ahead.until ? PERCL_OK : look_ahead(rows, line->records, headed));
     /* A name alone in its row is like a note, but not if rows with only a few values follow it. */
     const bool sparse_rows = !apart && m.strays == 0 && percl_shape_fits(rows->shape, line) &&
                              rows->ahead.last_value > line->line;
@@ -390,16 +387,15 @@ static percl_status find_end(percl_non_data_rows *rows, const percl_record *line
 }
 
 static percl_status find_verdict(percl_non_data_rows *rows, const percl_record *line, bool apart,
-                                 verdict *found, percl_error *error) {
+                                 verdict *found) {
     const percl_shape *shape = rows->shape;
     const size_t in_place = names_in_place(rows, line);
     if (in_place < rows->header_count && in_place + 1 < rows->header_count &&
         rows->names.count == rows->header_count && line->filled + 1 >= rows->header_count &&
         strcmp(percl_record_cell(line, 0), percl_record_cell(line, 1)) != 0) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s:%zu: the header is repeated with its columns in another order; join "
-                          "files by their names, or give --keep-lines if this is data",
-                          shape->sheet->path, line->line);
+        return PERCL_BAD_LINE(shape->sheet, line->line,
+                              "the header is repeated with its columns in another order; join "
+                              "files by their names, or give --keep-lines if this is data");
     }
     percl_match m = !rows->under_header && !apart && percl_shape_is_plain_row(shape, line)
                         ? (percl_match){.kind = PERCL_LINE_ROW}
@@ -415,7 +411,7 @@ static percl_status find_verdict(percl_non_data_rows *rows, const percl_record *
     } else {
         const bool summary = is_summary(rows, line);
         m.kind = summary ? PERCL_LINE_TEXT : m.kind;
-        PERCL_TRY(rows->ended ? PERCL_OK : find_end(rows, line, m, apart, error));
+        PERCL_TRY(rows->ended ? PERCL_OK : find_end(rows, line, m, apart));
         *found = !rows->ended ? DATA : summary ? TOTALS : NOTE;
     }
     return PERCL_OK;
@@ -426,13 +422,12 @@ static void count_line(percl_non_data_rows *rows, verdict kind, const percl_reco
     rows->left_out[kind].lines[place] = line->line;
 }
 
-static percl_status give_notices(const percl_non_data_rows *rows, percl_error *error) {
+static percl_status give_notices(const percl_non_data_rows *rows) {
     /* A file without rows gives no data set to carry a notice, so this is an error. */
     if (rows->data_rows == 0 && rows->left_out[UNITS].count > 0) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s:%zu: the file has no rows of data, since this line looks like units; "
-                          "give --keep-lines if it is data",
-                          rows->sheet->path, rows->left_out[UNITS].lines[0]);
+        return PERCL_BAD_LINE(rows->sheet, rows->left_out[UNITS].lines[0],
+                              "the file has no rows of data, since this line looks like units; "
+                              "give --keep-lines if it is data");
     }
     for (size_t kind = 0; kind < DATA; kind++) {
         const size_t count = rows->left_out[kind].count;
@@ -457,7 +452,7 @@ static percl_status give_notices(const percl_non_data_rows *rows, percl_error *e
 }
 
 percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_record *line,
-                                       bool *left_out, percl_error *error) {
+                                       bool *left_out) {
     const bool apart = line->after_blank || rows->after_empty;
     rows->after_empty = line->filled == 0;
     *left_out = line->count > 0 && line->filled == 0 && rows->after_units; /* a spacer */
@@ -466,11 +461,11 @@ percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_re
         if (*left_out) {
             count_line(rows, UNITS, line);
         }
-        return line->count == 0 ? give_notices(rows, error) : PERCL_OK;
+        return line->count == 0 ? give_notices(rows) : PERCL_OK;
     }
     verdict found = DATA;
     /* A gap means nothing in a file that has one after every line. */
-    PERCL_TRY(find_verdict(rows, line, apart && !rows->was_apart, &found, error));
+    PERCL_TRY(find_verdict(rows, line, apart && !rows->was_apart, &found));
     *left_out = found != DATA;
     rows->after_units = found == UNITS;
     if (found == DATA) {

@@ -112,7 +112,7 @@ static bool split_line(percl_records *records, const char *line, size_t length) 
     return records->complete = true;
 }
 
-percl_status percl_records_next(percl_records *records, percl_error *error) {
+percl_status percl_records_next(percl_records *records) {
     records->first = records->keep ? records->first + records->count : 0;
     records->size = records->record_start = records->keep ? records->size : 0;
     records->count = 0;
@@ -121,7 +121,7 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
     bool continued = false;
     for (size_t length = 1; length > 0 && !records->complete && !records->problem;) {
         char *line = NULL;
-        PERCL_TRY(percl_source_line(records->source, &line, &length, error));
+        PERCL_TRY(percl_source_line(records->source, &line, &length));
         if (!continued) {
             records->line = records->source->line;
             /* Each of several files that were joined may have had a byte-order mark. */
@@ -147,11 +147,10 @@ percl_status percl_records_next(percl_records *records, percl_error *error) {
         }
     }
     if (records->problem == no_memory) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(records->source->error);
     }
     if (records->problem) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s:%zu: %s", records->source->path,
-                          records->line, records->problem);
+        return PERCL_BAD_LINE(records->source, records->line, "%s", records->problem);
     }
     return PERCL_OK;
 }

@@ -31,7 +31,7 @@ void percl_records_open(percl_records *records, percl_source *source, char separ
 void percl_records_close(percl_records *records);
 
 /* Reads the next record, skipping blank lines. */
-percl_status percl_records_next(percl_records *records, percl_error *error);
+percl_status percl_records_next(percl_records *records);
 
 static inline const char *percl_records_cell(const percl_records *records, size_t index) {
     return records->text + records->starts[index];

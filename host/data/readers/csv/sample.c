@@ -10,10 +10,10 @@
 enum { SAMPLE_ROWS = 1000, LEAST_LINES = 32, MOST_CELLS = 1 << 20 };
 
 /* A source of the whole lines that lie ahead. */
-static percl_status look_ahead(percl_source *source, percl_source *ahead, percl_error *error) {
+static percl_status look_ahead(percl_source *source, percl_source *ahead) {
     size_t end = 0;
     for (size_t size = PERCL_FIRST_BYTES;; size *= 2) {
-        PERCL_TRY(percl_source_peek(source, size, error));
+        PERCL_TRY(percl_source_peek(source, size));
         size_t lines = 0;
         for (size_t i = source->start; i < source->end; i++) {
             if (source->bytes[i] == '\n' || source->bytes[i] == '\r') {
@@ -25,11 +25,10 @@ static percl_status look_ahead(percl_source *source, percl_source *ahead, percl_
             break;
         }
     }
-    *ahead = (percl_source){.path = source->path,
-                            .bytes = source->bytes + source->start,
-                            .end = source->ended || end == 0 ? percl_source_ready(source) : end,
-                            .ended = true,
-                            .line = source->line};
+    *ahead = percl_source_view(source);
+    ahead->end = source->ended || end == 0 ? ahead->end : end;
+    ahead->line = source->line;
+    ahead->error = source->error;
     return PERCL_OK;
 }
 
@@ -89,26 +88,22 @@ static void find_width(percl_sample *sample) {
 
 /* Splits the lines ahead into rows. A malformed row just ends the sample, and is reported when the
  * file is read. Only a malformed first row fails here. */
-static percl_status split(percl_sample *sample, percl_source ahead, char separator,
-                          percl_error *error) {
+static percl_status split(percl_sample *sample, percl_source ahead, char separator) {
     percl_records *records = &sample->records;
     percl_records_open(records, &ahead, separator);
     records->keep = true;
     sample->rows = percl_allocate(SAMPLE_ROWS, sizeof *sample->rows);
-    percl_error problem;
     percl_status status = PERCL_OK;
     while (sample->rows && sample->count < SAMPLE_ROWS && records->first < MOST_CELLS &&
-           (status = percl_records_next(records, &problem)) == PERCL_OK && records->count > 0) {
+           (status = percl_records_next(records)) == PERCL_OK && records->count > 0) {
         sample->rows[sample->count++] = percl_records_current(records);
     }
     records->source = NULL;
     if (!sample->rows || status == PERCL_ERROR_MEMORY) {
-        return PERCL_OUT_OF_MEMORY(error);
+        return PERCL_OUT_OF_MEMORY(ahead.error);
     }
     find_width(sample);
-    return status == PERCL_OK || sample->count > 0
-               ? PERCL_OK
-               : PERCL_FAIL(error, status, "%s", problem.message);
+    return sample->count > 0 ? PERCL_OK : status;
 }
 
 /* The share of the table's rows that the separator splits into the usual number of cells. The table
@@ -171,14 +166,13 @@ static void describe(const percl_sample *sample, const percl_schema *expected, t
 }
 
 static percl_status try_separator(percl_source ahead, char separator, const percl_schema *expected,
-                                  trial *result, percl_error *error) {
+                                  trial *result) {
     percl_sample sample = {0};
-    percl_error problem;
-    const percl_status status = split(&sample, ahead, separator, &problem);
+    const percl_status status = split(&sample, ahead, separator);
     *result = (trial){.separator = separator, .failed = status != PERCL_OK};
     describe(&sample, expected, result);
     percl_sample_clear(&sample);
-    return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+    return status == PERCL_ERROR_MEMORY ? status : PERCL_OK;
 }
 
 /* Spaces also occur in text, so they win only where the best other separator fails: where it leaves
@@ -195,7 +189,7 @@ static bool spaces_win(const trial *spaces, const trial *best, char remembered) 
 }
 
 static percl_status guess_separator(percl_source ahead, const percl_schema *expected,
-                                    char *separator, percl_error *error) {
+                                    char *separator) {
     const char remembered = (char)(expected ? expected->writing.separator : 0);
     /* The earlier separator wins a tie, as commas also occur in numbers. */
     const char order[] = {
@@ -203,21 +197,21 @@ static percl_status guess_separator(percl_source ahead, const percl_schema *expe
     trial best = {.separator = ','}, next;
     for (const char *at = order + (order[0] == '\t'); *at; at++) {
         if (*at == ',' && best.share == 0 && expected && expected->features == 1) {
-            PERCL_TRY(try_separator(ahead, '\t', expected, &next, error));
+            PERCL_TRY(try_separator(ahead, '\t', expected, &next));
             if (next.one_column) {
                 *separator = '\t';
                 return PERCL_OK;
             }
         }
         if (memchr(ahead.bytes, *at, ahead.end)) {
-            PERCL_TRY(try_separator(ahead, *at, expected, &next, error));
+            PERCL_TRY(try_separator(ahead, *at, expected, &next));
             /* If none fits, keep one whose split failed, so that the user sees that failure. */
             best = next.share > best.share || (next.failed && best.share == 0) ? next : best;
         }
     }
     *separator = best.separator;
     if (best.share < 0.5 || memchr(ahead.bytes, ' ', ahead.end)) {
-        PERCL_TRY(try_separator(ahead, ' ', expected, &next, error));
+        PERCL_TRY(try_separator(ahead, ' ', expected, &next));
         *separator = (char)(spaces_win(&next, &best, remembered) ? ' ' : best.separator);
     }
     return PERCL_OK;
@@ -250,19 +244,18 @@ static void guess_mark(const percl_sample *sample, percl_sheet *sheet) {
     }
 }
 
-percl_status percl_sample_read(percl_sample *sample, percl_source *source, percl_sheet *sheet,
-                               percl_error *error) {
+percl_status percl_sample_read(percl_sample *sample, percl_source *source, percl_sheet *sheet) {
     if (sheet->settings.bad_separator) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+        return PERCL_FAIL(sheet->error, PERCL_ERROR_ARGUMENT,
                           "--separator \"%s\" is not usable; give one character, or comma, "
                           "semicolon, tab or space",
                           percl_quote(sheet->settings.bad_separator).text);
     }
     percl_source ahead;
     char separator = sheet->settings.separator;
-    PERCL_TRY(look_ahead(source, &ahead, error));
-    PERCL_TRY(separator ? PERCL_OK : guess_separator(ahead, sheet->expected, &separator, error));
-    PERCL_TRY(split(sample, ahead, separator, error));
+    PERCL_TRY(look_ahead(source, &ahead));
+    PERCL_TRY(separator ? PERCL_OK : guess_separator(ahead, sheet->expected, &separator));
+    PERCL_TRY(split(sample, ahead, separator));
     /* A model stores the separator as JSON, which cannot hold a lone byte above 127. */
     sheet->schema.writing.separator = (char)(separator & 0x80 ? 0 : separator);
     guess_mark(sample, sheet);
@@ -271,7 +264,7 @@ percl_status percl_sample_read(percl_sample *sample, percl_source *source, percl
             return PERCL_OK;
         }
     }
-    return PERCL_FAIL(error, PERCL_ERROR_DATA, "%s: the file has no rows of data", sheet->path);
+    return PERCL_BAD_FILE(sheet, "the file has no rows of data");
 }
 
 void percl_sample_clear(percl_sample *sample) {

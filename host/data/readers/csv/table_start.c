@@ -532,32 +532,31 @@ static size_t final_width(const search *g, bool has_header) {
                                                   : used;
 }
 
-static percl_status report(const search *g, header_verdict found, percl_error *error) {
+static percl_status report(const search *g, header_verdict found) {
     percl_sheet *sheet = g->sheet;
     const percl_record *top = &g->sample->rows[g->top];
     if (found == UNCLEAR_HEADER) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s:%zu: the first row has both words and numbers above columns of "
-                          "numbers; correct it, or give --header yes or --header no",
-                          sheet->path, top->line);
+        return PERCL_BAD_LINE(sheet, top->line,
+                              "the first row has both words and numbers above columns of numbers; "
+                              "correct it, or give --header yes or --header no");
     }
     size_t rows_above = 0;
     for (size_t row = 0; row < g->top; row++) {
         rows_above += !is_comment(g, row) && percl_is_mostly_numbers(&g->sample->rows[row]);
     }
     if (rows_above > MOST_ROWS_ABOVE) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s:%zu: a table starts here, but %zu lines above it are rows of another "
-                          "shape; keep one table a file, or give --skip-rows %zu",
-                          sheet->path, top->line, rows_above, top->line - 1);
+        return PERCL_BAD_LINE(sheet, top->line,
+                              "a table starts here, but %zu lines above it are rows of another "
+                              "shape; keep one table a file, or give --skip-rows %zu",
+                              rows_above, top->line - 1);
     }
     const size_t cells = top->count + g->row_names;
     if (found != NO_HEADER &&
         (cells < g->shape->width || (g->spaces && !sheet->expected && cells > g->shape->width))) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "%s:%zu: the header has %zu cells, but the rows have %zu; name every "
-                          "column, quote cells that hold the separator, or give --skip-rows",
-                          sheet->path, top->line, top->count, g->shape->width);
+        return PERCL_BAD_LINE(sheet, top->line,
+                              "the header has %zu cells, but the rows have %zu; name every column, "
+                              "quote cells that hold the separator, or give --skip-rows",
+                              top->count, g->shape->width);
     }
     if (found == LIKELY_HEADER) {
         percl_sheet_notice(
@@ -574,8 +573,7 @@ static percl_status report(const search *g, header_verdict found, percl_error *e
     return PERCL_OK;
 }
 
-percl_status percl_begin_table(percl_sample *sample, percl_shape *shape, size_t *above,
-                               percl_error *error) {
+percl_status percl_begin_table(percl_sample *sample, percl_shape *shape, size_t *above) {
     search g = {sample, shape->sheet, shape, .spaces = sample->records.separator == ' '};
     const char **names = (const char **)percl_allocate(sample->width, sizeof *names);
     bool ok = names && find_shape(&g);
@@ -584,14 +582,14 @@ percl_status percl_begin_table(percl_sample *sample, percl_shape *shape, size_t 
     *above = g.top + has_header;
     shape->width = final_width(&g, has_header);
     ok = ok && percl_shape_find(shape, sample, *above, has_header);
-    percl_status status = ok ? report(&g, found, error) : PERCL_OUT_OF_MEMORY(error);
+    percl_status status = ok ? report(&g, found) : PERCL_OUT_OF_MEMORY(shape->sheet->error);
     if (status == PERCL_OK && has_header) {
         find_names(&g, g.top, names);
         g.sheet->line = sample->rows[g.top].line;
     }
     if (status == PERCL_OK) {
         const percl_file_columns columns = {shape->width, .names = has_header ? names : NULL};
-        status = percl_sheet_begin(g.sheet, columns, error);
+        status = percl_sheet_begin(g.sheet, columns);
     }
     free((void *)names);
     return status;
