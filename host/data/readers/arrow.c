@@ -10,6 +10,11 @@
 
 #include <string.h>
 
+/* A row of a stream. Zeroed, it is the first. */
+typedef struct {
+    size_t batch, row;
+} cursor;
+
 /* One stream. All its batches are fetched before any row is read, so that what is guessed of a
  * column does not depend on where they happen to end. */
 typedef struct {
@@ -19,7 +24,7 @@ typedef struct {
     size_t first, width;        /* its columns in the table */
     struct ArrowArray *batches; /* none is empty */
     size_t batch_count, batch_room, rows;
-    size_t batch, row; /* the next row to read, within that batch */
+    cursor next; /* the batches before it have been released */
 } part;
 
 typedef struct {
@@ -28,6 +33,7 @@ typedef struct {
     size_t part_count, width;
     percl_arrow_column *columns;
     const char **names;
+    percl_mark_votes votes;
     bool *indexes; /* as in percl_file_columns */
 } table;
 
@@ -149,58 +155,43 @@ static percl_status begin(table *t) {
                                                              .indexes = t->indexes});
 }
 
-/* Goes through the texts of one column. Zeroed, it is at the first row. */
-typedef struct {
-    size_t batch, row, rows_passed;
-    const char *text;
-} text_cursor;
+/* Puts a cell into the sheet's next row. A failure's message has only the cause. */
+static percl_status read_cell(table *t, const part *p, size_t index, cursor at) {
+    const struct ArrowArray *batch = &p->batches[at.batch];
+    const size_t column = p->first + index;
+    t->sheet.row_texts[column] = NULL;
+    t->sheet.row_numbers[column] = NAN;
+    return p->records && percl_arrow_is_null(batch, at.row)
+               ? PERCL_OK
+               : percl_arrow_cell(&t->columns[column], array_of(p, batch, index),
+                                  first_row(p, batch) + at.row, &t->sheet.row_texts[column],
+                                  &t->sheet.row_numbers[column], t->sheet.error);
+}
 
-/* Moves to the next cell that is not missing. False at the end, or at a cell that is broken. */
-static bool next_text(table *t, const part *p, size_t index, text_cursor *at) {
-    for (at->text = NULL; !at->text && at->batch < p->batch_count; at->rows_passed++) {
-        const struct ArrowArray *batch = &p->batches[at->batch];
-        double number = 0;
-        if (percl_arrow_cell(&t->columns[p->first + index], array_of(p, batch, index),
-                             first_row(p, batch) + at->row, &at->text, &number, NULL) != PERCL_OK) {
-            return false;
-        }
-        if (++at->row == (size_t)batch->length) {
-            at->batch++;
-            at->row = 0;
-        }
-    }
-    return at->text != NULL;
+static cursor after(const part *p, cursor at) {
+    return at.row + 1 < (size_t)p->batches[at.batch].length ? (cursor){at.batch, at.row + 1}
+                                                            : (cursor){at.batch + 1, 0};
 }
 
 /* Whether a column of text has only digits, as postal codes do. A data frame would have made them
- * numbers when it read them, so its user has kept them as text on purpose. */
-static bool holds_codes(table *t, const part *p, size_t index) {
-    bool codes = false;
-    for (text_cursor at = {0}; next_text(t, p, index, &at); codes = true) {
-        if (!*at.text || at.text[strspn(at.text, "0123456789")]) {
-            return false;
+ * numbers when it read them, so its user has kept them as text on purpose.
+ *
+ * Other numbers that are held as text show their decimal mark as those of a file do, so the first
+ * rows add to the table's votes. */
+static bool survey_texts(table *t, const part *p, size_t index) {
+    const bool open = !t->sheet.fields[p->first + index].fixed;
+    size_t rows = 0, codes = 0, others = 0;
+    for (cursor at = {0};
+         at.batch < p->batch_count && (rows < PERCL_VOTING_ROWS || (open && !others)) &&
+         read_cell(t, p, index, at) == PERCL_OK;
+         at = after(p, at), rows++) {
+        const char *text = t->sheet.row_texts[p->first + index];
+        if (text) {
+            *(*text && !text[strspn(text, "0123456789")] ? &codes : &others) += 1;
+            percl_vote_on_mark(rows < PERCL_VOTING_ROWS ? text : "", &t->votes);
         }
     }
-    return codes;
-}
-
-/* Numbers that are held as text show their decimal mark as those of a file do. */
-static void choose_notation(table *t) {
-    percl_mark_votes votes = {0};
-    for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
-        for (size_t i = 0; i < p->width; i++) {
-            const percl_field *field = &t->sheet.fields[p->first + i];
-            const bool votes_too = t->columns[p->first + i].type.layout >= PERCL_ARROW_TEXT &&
-                                   field->meaning.role == PERCL_ROLE_NUMBER && !field->verbatim;
-            for (text_cursor at = {0};
-                 votes_too && next_text(t, p, i, &at) && at.rows_passed <= PERCL_VOTING_ROWS;) {
-                percl_vote_on_mark(at.text, &votes);
-            }
-        }
-    }
-    const percl_schema *expected = t->sheet.expected;
-    percl_sheet_choose_notation(&t->sheet, votes,
-                                (char)(expected ? expected->writing.decimal_mark : 0));
+    return open && codes && !others;
 }
 
 /* Settles what the column's type says of its role, where no option or model has. */
@@ -234,36 +225,29 @@ static percl_status apply_type(table *t, const part *p, size_t index) {
     if (time && !sheet->expected && !field->text) {
         memcpy(field->meaning.unit, PERCL_SECONDS, sizeof PERCL_SECONDS);
     }
-    if ((column->index.layout || column->type.layout == PERCL_ARROW_BAND) && open) {
+    const bool categories =
+        open && (column->index.layout || column->type.layout == PERCL_ARROW_BAND);
+    const bool codes = !categories && column->type.layout >= PERCL_ARROW_TEXT &&
+                       field->meaning.role == PERCL_ROLE_NUMBER && survey_texts(t, p, index);
+    if (categories) {
         percl_sheet_expect_categories(sheet, at);
-    } else if (column->index.layout
-                   ? field->text && field->fixed && !field->trained
-                   : open && column->type.layout >= PERCL_ARROW_TEXT && holds_codes(t, p, index)) {
+    } else if (column->index.layout ? field->text && field->fixed && !field->trained : codes) {
         field->text = field->verbatim = true;
     }
     return PERCL_OK;
 }
 
 static percl_status take_row(table *t, part *p) {
-    struct ArrowArray *batch = &p->batches[p->batch];
-    const bool absent = p->records && percl_arrow_is_null(batch, p->row);
-    const size_t row = first_row(p, batch) + p->row++;
-    for (size_t i = 0, at = p->first; i < p->width; i++, at++) {
-        t->sheet.row_texts[at] = NULL;
-        t->sheet.row_numbers[at] = NAN;
-        const percl_status status =
-            absent ? PERCL_OK
-                   : percl_arrow_cell(&t->columns[at], array_of(p, batch, i), row,
-                                      &t->sheet.row_texts[at], &t->sheet.row_numbers[at],
-                                      t->sheet.error);
+    for (size_t i = 0; i < p->width; i++) {
+        const percl_status status = read_cell(t, p, i, p->next);
         if (status != PERCL_OK) {
-            return percl_sheet_locate(&t->sheet, t->sheet.line, at, status);
+            return percl_sheet_locate(&t->sheet, t->sheet.line, p->first + i, status);
         }
     }
-    if (p->row == (size_t)batch->length) { /* the texts are copies */
+    struct ArrowArray *batch = &p->batches[p->next.batch];
+    p->next = after(p, p->next);
+    if (p->next.row == 0) { /* the texts are copies */
         batch->release(batch);
-        p->batch++;
-        p->row = 0;
     }
     return PERCL_OK;
 }
@@ -297,13 +281,15 @@ static percl_status fill(table *t, struct ArrowArrayStream *streams, percl_readi
             PERCL_TRY(apply_type(t, p, i));
         }
     }
-    choose_notation(t);
+    const percl_schema *expected = t->sheet.expected;
+    percl_sheet_choose_notation(&t->sheet, t->votes,
+                                (char)(expected ? expected->writing.decimal_mark : 0));
     return read_rows(t);
 }
 
 static void close_table(table *t) {
     for (part *p = t->parts; p < t->parts + t->part_count; p++) {
-        for (size_t b = p->batch; b < p->batch_count; b++) {
+        for (size_t b = p->next.batch; b < p->batch_count; b++) {
             p->batches[b].release(&p->batches[b]);
         }
         free(p->batches);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/sizes.h"
 #include "base/text.h"
 #include "data/readers/binary.h"
 #include "data/table/cell.h"
@@ -169,12 +170,7 @@ percl_status percl_arrow_text(percl_arrow_column *column, const char *bytes, siz
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the text is broken, or holds a NUL character; remove that");
     }
-    if (column->capacity <= length) {
-        free(column->text);
-        column->text = malloc(2 * length + 1);
-        column->capacity = column->text ? 2 * length + 1 : 0;
-    }
-    if (!column->text) {
+    if (!PERCL_RESERVE(column->text, column->capacity, length + 1)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     *text = length ? percl_cell_trim(memcpy(column->text, bytes, length), length) : "";

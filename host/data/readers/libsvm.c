@@ -25,11 +25,11 @@ typedef struct {
     size_t entry_count, entry_room, row_count, row_room, next;
     char *labels; /* each row's as it is written, terminated */
     size_t label_size, label_room;
-    bool several;         /* a row lists its labels, as in 0,2, and each is a target of 0 and 1 */
-    percl_names listed;   /* those targets' names */
-    size_t least, most;   /* index */
-    size_t promised;      /* rows, if the first line counts them */
-    percl_schema targets; /* what the sheet expects, if the features stay sparse */
+    bool several;       /* a row lists its labels, as in 0,2, and each is a target of 0 and 1 */
+    percl_names listed; /* those targets' names */
+    size_t least, most; /* index */
+    size_t promised;    /* rows, if the first line counts them */
+
 } sparse;
 
 /* Multi-label files often begin with their counts of rows, features and labels. */
@@ -169,7 +169,7 @@ static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *shee
 }
 
 /* Whether the training rows list their labels, and if so all that occur, in order. */
-static percl_status find_lists(sparse *s, const percl_sheet *sheet) {
+static percl_status find_lists(sparse *s, percl_sheet *sheet) {
     for (size_t row = 0; row < s->row_count; row++) {
         const char *label = s->labels + s->rows[row].label;
         s->several |= strchr(label, ',') ||
@@ -178,9 +178,7 @@ static percl_status find_lists(sparse *s, const percl_sheet *sheet) {
     percl_number_name name;
     for (size_t row = 0; s->several && row < s->row_count; row++) {
         for (const char *list = s->labels + s->rows[row].label; next_label(&list, &name);) {
-            if (percl_names_add(&s->listed, name.text) == PERCL_NOWHERE) {
-                return PERCL_OUT_OF_MEMORY(sheet->error);
-            }
+            percl_sheet_add_name(sheet, &s->listed, name.text);
         }
     }
     if (s->listed.count > PERCL_MOST_CATEGORIES) {
@@ -230,29 +228,6 @@ static bool stays_sparse(const sparse *s, const percl_sheet *sheet, size_t featu
            (features > PERCL_MOST_COLUMNS || 4 * s->entry_count <= s->row_count * features);
 }
 
-/* Keeps the features out of the sheet, which then has and expects only the targets. */
-static bool set_features_aside(sparse *s, percl_sheet *sheet, size_t features) {
-    const percl_schema *all = sheet->expected;
-    percl_schema *few = &s->targets;
-    sheet->sparse_features = features;
-    if (!all) {
-        return true;
-    }
-    few->task = all->task;
-    few->columns = percl_allocate(all->targets, sizeof *few->columns);
-    bool ok = few->columns && percl_names_copy(&all->classes, &few->classes);
-    for (size_t i = 0; ok && i < all->names.count; i++) {
-        if (all->columns[i].role == PERCL_ROLE_TARGET) {
-            few->columns[few->names.count] = all->columns[i];
-            few->columns[few->names.count].categories = (percl_names){0};
-            ok = percl_names_add_fresh(&few->names, all->names.items[i]);
-        }
-    }
-    percl_schema_count(few);
-    sheet->expected = few;
-    return ok;
-}
-
 static percl_status open_sparse(void *state, percl_source *source, percl_sheet *sheet) {
     sparse *s = state;
     const percl_schema *expected = sheet->expected;
@@ -273,9 +248,7 @@ static percl_status open_sparse(void *state, percl_source *source, percl_sheet *
         return PERCL_BAD_FILE(source, "more than %d columns; select or hash them",
                               PERCL_MOST_SPARSE_COLUMNS);
     }
-    if (stays_sparse(s, sheet, features) && !set_features_aside(s, sheet, features)) {
-        return PERCL_OUT_OF_MEMORY(sheet->error);
-    }
+    sheet->sparse_features = stays_sparse(s, sheet, features) ? features : 0;
     columns.width = columns.outputs + features - sheet->sparse_features;
     if (percl_times(s->row_count, columns.width) > PERCL_MOST_DENSE_CELLS) {
         return PERCL_BAD_FILE(source,
@@ -363,7 +336,6 @@ static void close_sparse(void *state) {
     free(s->rows);
     free(s->labels);
     percl_names_clear(&s->listed);
-    percl_schema_clear(&s->targets);
 }
 
 const percl_data_format percl_libsvm_format = {looks_like_libsvm, sizeof(sparse), open_sparse,

@@ -82,14 +82,9 @@ percl_status percl_source_peek(percl_source *source, size_t size) {
             source->end -= source->start;
             source->start = 0;
         }
-        if (source->capacity - source->end <= BLOCK) { /* one byte is kept for a terminator */
-            const size_t capacity = source->end + source->end / 2 + 2 * (size_t)BLOCK;
-            char *bytes = realloc(source->bytes, capacity);
-            if (!bytes) {
-                return PERCL_OUT_OF_MEMORY(source->error);
-            }
-            source->bytes = bytes;
-            source->capacity = capacity;
+        /* One byte is kept for a terminator. */
+        if (!PERCL_RESERVE(source->bytes, source->capacity, source->end + BLOCK + 1)) {
+            return PERCL_OUT_OF_MEMORY(source->error);
         }
         size_t count = 0;
         if (source->encoding) {

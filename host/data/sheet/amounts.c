@@ -36,11 +36,6 @@ static unit_count count_units(const percl_sheet *sheet, size_t column) {
     return count;
 }
 
-size_t percl_sheet_count_amounts(const percl_sheet *sheet, size_t column) {
-    const size_t amounts = count_units(sheet, column).amounts;
-    return amounts == sheet->fields[column].texts.words.count ? amounts : 0;
-}
-
 size_t percl_first_word(const percl_texts *texts) {
     size_t index = 0;
     while (index + 1 < texts->words.count && texts->uses[index].word_cells == 0) {
@@ -135,10 +130,18 @@ static const char *remedy(const percl_field *field, bool regression) {
                : "read the column as categories with --categorical";
 }
 
-/* Refuses a column of amounts in one unit with a few other cells in it. */
-static percl_status check_unit(const percl_sheet *sheet, size_t column, bool regression) {
+/* Refuses a column of amounts in one unit with a few other cells in it. A target that has only
+ * amounts gets here if they are too few to be taken as numbers. */
+static percl_status check_unit(percl_sheet *sheet, size_t column, bool regression) {
     const percl_field *field = &sheet->fields[column];
     const unit_count count = count_units(sheet, column);
+    if (field->meaning.role == PERCL_ROLE_TARGET && count.amounts > 2 &&
+        count.amounts == field->texts.count) {
+        percl_sheet_notice(sheet,
+                           "the target's %zu amounts are taken as classes; if they are not, give "
+                           "--task regression",
+                           count.amounts);
+    }
     const bool amounts = count.amounts > 10 || (regression && count.amounts > count.others);
     if (!amounts || count.others == 0 || count.others > percl_max(3, count.amounts / 20) ||
         percl_names_find(&field->texts.words, PERCL_WITHHELD) != PERCL_NOWHERE) {
@@ -184,8 +187,7 @@ static word_count count_words(const percl_texts *texts, char mark) {
     return count;
 }
 
-percl_status percl_sheet_check_stray_words(const percl_sheet *sheet, size_t column,
-                                           bool regression) {
+percl_status percl_sheet_check_stray_words(percl_sheet *sheet, size_t column, bool regression) {
     enum { MANY_NUMBERS = 20 };
     const percl_field *field = &sheet->fields[column];
     const percl_texts *texts = &field->texts;

@@ -20,14 +20,10 @@ percl_status percl_sheet_read_amounts(percl_sheet *sheet, size_t column);
 
 /* Refuses a column of numbers or amounts that has a few other words in it. With `regression` it
  * refuses any word. */
-percl_status percl_sheet_check_stray_words(const percl_sheet *sheet, size_t column,
-                                           bool regression);
+percl_status percl_sheet_check_stray_words(percl_sheet *sheet, size_t column, bool regression);
 
 /* The index of the first text that is no number, in a column that has one. */
 size_t percl_first_word(const percl_texts *texts);
-
-/* The number of a column's words if all are amounts in one unit, and otherwise 0. */
-size_t percl_sheet_count_amounts(const percl_sheet *sheet, size_t column);
 
 /* ---- categories.c ---- */
 

@@ -278,48 +278,41 @@ static bool holds_classes(const percl_sheet *sheet, const percl_field *field) {
 
 static percl_status guess_target(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
+    const percl_texts *texts = &field->texts;
     const bool regression = sheet->schema.task == PERCL_TASK_REGRESSION;
     bool classes = field->text;
     if (field->text) {
         PERCL_TRY(percl_sheet_name_numbers(sheet, column));
         percl_sheet_merge_equals(sheet, column);
     }
-    if (field->text && field->texts.word_cells == 0) {
+    if (field->text && texts->word_cells == 0) {
         classes = holds_classes(sheet, field);
-        if (classes ? field->texts.words.count > 2 : field->texts.words.count <= 100) {
+        if (classes ? texts->words.count > 2 : texts->words.count <= 100) {
             percl_sheet_notice(
                 sheet,
                 "the target's %zu whole numbers are taken as %s; if they are not, give --task %s",
-                field->texts.words.count, classes ? "classes" : "amounts",
+                texts->words.count, classes ? "classes" : "amounts",
                 classes ? "regression" : "classification");
         }
-    } else if (field->text &&
-               (regression || field->texts.words.count > FEW || mostly_unique(&field->texts)) &&
+    } else if (field->text && (regression || texts->words.count > FEW || mostly_unique(texts)) &&
                percl_sheet_find_unit(sheet, column)) {
         classes = false;
     } else if (field->text) {
         PERCL_TRY(percl_sheet_check_stray_words(sheet, column, regression));
-        if (field->texts.words.count > FEW && mostly_unique(&field->texts)) {
+        if (texts->words.count > FEW && mostly_unique(texts)) {
             return PERCL_BAD_CELL(sheet, 0, column,
                                   "nearly every row has its own text, so it is no target; choose "
                                   "one with --target, or give --task classification");
-        }
-        const size_t amounts = percl_sheet_count_amounts(sheet, column);
-        if (amounts > 2) {
-            percl_sheet_notice(sheet,
-                               "the target's %zu amounts are taken as classes; if they are not, "
-                               "give --task regression",
-                               amounts);
         }
     }
     sheet->schema.task = classes ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION;
     if (!classes) {
         return percl_sheet_read_amounts(sheet, column);
     }
-    if (field->texts.words.count == 1) {
+    if (texts->words.count == 1) {
         return PERCL_BAD_CELL(sheet, 0, column,
                               "the target is \"%s\" in every row; choose another with --target%s%s",
-                              percl_quote(field->texts.words.items[0]).text,
+                              percl_quote(texts->words.items[0]).text,
                               field->marker[0] ? ", or give --not-missing " : "", field->marker);
     }
     percl_sheet_merge_cases(sheet, column);

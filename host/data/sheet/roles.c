@@ -38,6 +38,10 @@ static percl_status name_columns(percl_sheet *sheet, percl_file_columns columns)
     return PERCL_OK;
 }
 
+static const char *noun(const percl_sheet *sheet) {
+    return sheet->line_is_row ? "table" : "file";
+}
+
 typedef struct {
     char text[1024];
 } column_list;
@@ -46,11 +50,10 @@ static column_list list_columns(const percl_sheet *sheet) {
     column_list list;
     if (!sheet->schema.named) {
         percl_format(list.text, sizeof list.text, "the %s has no header, and columns 1 to %zu",
-                     sheet->line_is_row ? "table" : "file", sheet->width);
+                     noun(sheet), sheet->width);
         return list;
     }
-    size_t used = (size_t)percl_format(list.text, sizeof list.text, "the %s has",
-                                       sheet->line_is_row ? "table" : "file");
+    size_t used = (size_t)percl_format(list.text, sizeof list.text, "the %s has", noun(sheet));
     for (size_t i = 0; i < sheet->width; i++) {
         if (used > sizeof list.text - 100) {
             percl_format(list.text + used, 100, " and %zu more", sheet->width - i);
@@ -289,7 +292,7 @@ static void note_absent_dates(percl_sheet *sheet, size_t column) {
         percl_sheet_notice(
             sheet,
             "the model uses the dates in \"%s\", which this %s lacks, so they are taken as missing",
-            percl_quote(expected->names.items[column]).text, sheet->line_is_row ? "table" : "file");
+            percl_quote(expected->names.items[column]).text, noun(sheet));
     }
 }
 
@@ -359,8 +362,7 @@ static percl_status match_positions(percl_sheet *sheet) {
     return PERCL_BAD_FILE(sheet,
                           "the %s has %zu columns, but the model takes %zu features, or %zu "
                           "columns with its target; give it the columns that it was trained on",
-                          sheet->line_is_row ? "table" : "file", unassigned, expected->features,
-                          expected->names.count);
+                          noun(sheet), unassigned, expected->features, expected->names.count);
 }
 
 static const char *first_feature(const percl_sheet *sheet) {
@@ -395,7 +397,7 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
     const percl_schema *expected = sheet->expected;
     if (expected->named && columns.names) {
         PERCL_TRY(match_names(sheet));
-    } else {
+    } else if (!sheet->sparse_features) { /* those leave the sheet only its targets */
         if (expected->from_arrays && !columns.outputs) {
             PERCL_TRY(assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET));
             PERCL_TRY(assign_roles(sheet, sheet->settings.ignore, PERCL_ROLE_IGNORED));

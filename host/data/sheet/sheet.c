@@ -162,7 +162,11 @@ void percl_set_message_at(percl_error *error, const char *path, size_t line, con
     va_start(arguments, format);
     percl_vformat(cause.message, sizeof cause.message, format, arguments);
     va_end(arguments);
-    percl_set_message(error, "%s%s%.0zu: %s", path, line ? ":" : "", line, cause.message);
+    if (line) {
+        percl_set_message(error, "%s:%zu: %s", path, line, cause.message);
+    } else {
+        percl_set_message(error, "%s: %s", path, cause.message);
+    }
 }
 
 void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t column,

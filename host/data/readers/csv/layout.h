@@ -3,7 +3,7 @@
  * The first rows are a sample, which shows the separator (sample.c). The rows of a table share a
  * shape, and every line agrees with that more or less (shape.c). The table runs from the first line
  * that agrees to the last. Above it are titles and the header (table_start.c); within and below it
- * are units, totals and notes (non_data_rows.c). */
+ * are units, totals and notes, which are left out as the rows are read (rows.c). */
 #ifndef PERCL_CSV_LAYOUT_H
 #define PERCL_CSV_LAYOUT_H
 
@@ -104,19 +104,5 @@ bool percl_has_comment_mark(const percl_record *line);
  * `above` gets the number of records before the first row. The last of them is the header, if the
  * sheet's schema is `named`. */
 percl_status percl_begin_table(percl_sample *sample, percl_shape *shape, size_t *above);
-
-/* ---- non_data_rows.c ---- */
-
-typedef struct percl_non_data_rows percl_non_data_rows;
-
-/* `header` is NULL without one. Gives NULL when out of memory. */
-percl_non_data_rows *percl_non_data_rows_create(const percl_shape *shape,
-                                                const percl_records *header);
-void percl_non_data_rows_free(percl_non_data_rows *rows);
-
-/* Takes each record in turn, and says whether it is left out. The notices come with the record
- * without cells that ends the file. It may read ahead, but does not move the source. */
-percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_record *line,
-                                       bool *left_out);
 
 #endif

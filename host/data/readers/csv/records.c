@@ -112,25 +112,44 @@ static bool split_line(percl_records *records, const char *line, size_t length) 
     return records->complete = true;
 }
 
-percl_status percl_records_next(percl_records *records) {
+static void start_record(percl_records *records) {
     records->first = records->keep ? records->first + records->count : 0;
     records->size = records->record_start = records->keep ? records->size : 0;
     records->count = 0;
     records->complete = false;
+}
+
+/* Gives a record the cells that were just read, and counts the filled ones. */
+static void end_record(const percl_records *records, percl_record *record) {
+    size_t filled = 0, lead = 0, used = 0;
+    for (size_t i = 0; i < records->count; i++) {
+        if (records->text[records->starts[records->first + i]]) {
+            lead = filled++ ? lead : i;
+            used = i + 1;
+        }
+    }
+    record->first = records->first;
+    record->count = records->count;
+    record->filled = filled;
+    record->lead = lead;
+    record->used = used;
+}
+
+percl_status percl_records_next(percl_records *records, percl_record *record) {
+    start_record(records);
     const size_t previous = records->source->line;
     bool continued = false;
     for (size_t length = 1; length > 0 && !records->complete && !records->problem;) {
         char *line = NULL;
         PERCL_TRY(percl_source_line(records->source, &line, &length));
         if (!continued) {
-            records->line = records->source->line;
             /* Each of several files that were joined may have had a byte-order mark. */
             const size_t mark = length > 3 && memcmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
             line += mark;
             length -= mark;
-            records->written = line;
-            records->written_size = length;
-            records->after_blank = records->line > previous + 1;
+            *record = (percl_record){records, .line = records->source->line, .written = line,
+                                     .written_size = length,
+                                     .after_blank = records->source->line > previous + 1};
             if (split_line(records, line, length)) {
                 break;
             }
@@ -149,53 +168,20 @@ percl_status percl_records_next(percl_records *records) {
     if (records->problem == no_memory) {
         return PERCL_OUT_OF_MEMORY(records->source->error);
     }
-    if (records->problem) {
-        return PERCL_BAD_LINE(records->source, records->line, "%s", records->problem);
-    }
-    return PERCL_OK;
-}
-
-static void count_cells(percl_record *record) {
-    const char *text = record->records->text;
-    size_t filled = 0, lead = 0, used = record->count;
-    for (size_t i = 0; i < used; i++) {
-        filled += text[record->records->starts[record->first + i]] != '\0';
-    }
-    while (used > 0 && !*percl_record_cell(record, used - 1)) {
-        used--;
-    }
-    while (lead < used && !*percl_record_cell(record, lead)) {
-        lead++;
-    }
-    record->filled = filled;
-    record->lead = lead;
-    record->used = used;
+    end_record(records, record);
+    return records->problem ? PERCL_BAD_LINE(records->source, record->line, "%s", records->problem)
+                            : PERCL_OK;
 }
 
 bool percl_records_recut(percl_records *records, percl_record *record, const percl_text_span *cells,
                          size_t count) {
-    record->first = records->first += records->count;
-    records->count = 0;
-    records->record_start = records->size;
+    start_record(records);
     records->problem = NULL;
     for (size_t i = 0; i < count; i++) {
         on_cell((void *)(record->written + cells[i].start),
                 percl_min(cells[i].end - cells[i].start, PERCL_MOST_CELL), records);
     }
-    record->count = records->count;
     record->recut = true;
-    count_cells(record);
+    end_record(records, record);
     return records->problem != no_memory;
-}
-
-percl_record percl_records_current(const percl_records *records) {
-    percl_record record = {.records = records,
-                           .first = records->first,
-                           .count = records->count,
-                           .line = records->line,
-                           .written = records->written,
-                           .written_size = records->written_size,
-                           .after_blank = records->after_blank};
-    count_cells(&record);
-    return record;
 }

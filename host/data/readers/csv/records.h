@@ -14,11 +14,7 @@ typedef struct {
     char separator; /* a space stands for any run of spaces and tabs */
     bool keep;      /* keep the cells of earlier records, and append the new ones */
 
-    size_t line;         /* where the record starts */
-    size_t first, count; /* its cells; none after the last record */
-    const char *written; /* its first line as the file has it, until the source reads on */
-    size_t written_size;
-    bool after_blank; /* a blank line is just above it */
+    size_t first, count; /* the cells of the last record */
 
     char *text; /* every cell, trimmed and terminated */
     size_t size, capacity, record_start;
@@ -30,27 +26,21 @@ typedef struct {
 void percl_records_open(percl_records *records, percl_source *source, char separator);
 void percl_records_close(percl_records *records);
 
-/* Reads the next record, skipping blank lines. */
-percl_status percl_records_next(percl_records *records);
-
-static inline const char *percl_records_cell(const percl_records *records, size_t index) {
-    return records->text + records->starts[index];
-}
-
 /* One record. It is valid until the next is read or, with `keep`, until the records are closed. */
 typedef struct {
     const percl_records *records;
-    size_t first, count; /* among the records' cells */
+    size_t first, count; /* among the records' cells; it has none after the last record */
     size_t filled;       /* cells that are not empty */
     size_t lead, used;   /* cells before the first of those; cells up to the last */
-    size_t line;
-    const char *written;
+    size_t line;         /* where it starts */
+    const char *written; /* its first line as the file has it, until the source reads on */
     size_t written_size;
-    bool after_blank;
-    bool recut; /* percl_records_recut has replaced its cells */
+    bool after_blank; /* a blank line is just above it */
+    bool recut;       /* percl_records_recut has replaced its cells */
 } percl_record;
 
-percl_record percl_records_current(const percl_records *records);
+/* Reads the next record, skipping blank lines. */
+percl_status percl_records_next(percl_records *records, percl_record *record);
 
 /* A part of a written line: its bytes, and its positions on the screen. */
 typedef struct {
@@ -63,8 +53,8 @@ bool percl_records_recut(percl_records *records, percl_record *record, const per
 
 /* Empty past the record's end. */
 static inline const char *percl_record_cell(const percl_record *record, size_t column) {
-    return column < record->count ? percl_records_cell(record->records, record->first + column)
-                                  : "";
+    const percl_records *records = record->records;
+    return column < record->count ? records->text + records->starts[record->first + column] : "";
 }
 
 #endif

@@ -95,8 +95,9 @@ static percl_status split(percl_sample *sample, percl_source ahead, char separat
     sample->rows = percl_allocate(SAMPLE_ROWS, sizeof *sample->rows);
     percl_status status = PERCL_OK;
     while (sample->rows && sample->count < SAMPLE_ROWS && records->first < MOST_CELLS &&
-           (status = percl_records_next(records)) == PERCL_OK && records->count > 0) {
-        sample->rows[sample->count++] = percl_records_current(records);
+           (status = percl_records_next(records, &sample->rows[sample->count])) == PERCL_OK &&
+           records->count > 0) {
+        sample->count++;
     }
     records->source = NULL;
     if (!sample->rows || status == PERCL_ERROR_MEMORY) {

@@ -1,9 +1,11 @@
-/* The lines under a table's header that are not data: comments, units, repeated headers, totals,
- * and the notes below the last row. They are left out with a notice. */
+/* Reading the rows of a table of delimited text. Some lines under its header are not data:
+ * comments, units, repeated headers, totals, and the notes below the last row. They are left out
+ * with a notice. */
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "data/readers/csv/layout.h"
+#include "data/readers/format.h"
 #include "data/table/cell.h"
 
 #include <string.h>
@@ -21,10 +23,15 @@ typedef enum { HEADER, COMMENT, UNITS, TOTALS, NOTE, DATA } verdict;
 static const char *const descriptions[DATA] = {"a repeated header", "a comment", "a row of units",
                                                "a row of totals", "a note below the table"};
 
-struct percl_non_data_rows {
+/* The reader stays one row ahead. So the notices about the end of a file go out with its last rows,
+ * also when it is read in parts. */
+typedef struct {
     percl_sheet *sheet;
-    const percl_shape *shape;
-    size_t data_rows; /* so far */
+    percl_shape shape;
+    percl_records records;
+    percl_record row;  /* the next to add */
+    size_t empty_rows; /* rows of only separators, to be added before it */
+    size_t data_rows;  /* so far */
     /* A repeated header or a row of totals ends one part of a table. Each has its own sums. */
     double *earlier_sums; /* [width]: of the parts before this one */
 
@@ -46,7 +53,7 @@ struct percl_non_data_rows {
     struct {
         size_t count, lines[NAMED_LINES]; /* the first few, and the last */
     } left_out[DATA];
-};
+} table;
 
 /* ---- Units ---- */
 
@@ -78,9 +85,9 @@ static bool is_like_rows_below(const percl_shape *shape, const percl_record *lin
     percl_records_open(&ahead, &view, line->records->separator);
     bool found = false;
     size_t rows = 0;
-    for (; !found && rows < MOST_ROWS && percl_records_next(&ahead) == PERCL_OK && ahead.count > 0;
+    for (percl_record row; !found && rows < MOST_ROWS &&
+                           percl_records_next(&ahead, &row) == PERCL_OK && row.count > 0;
          rows++) {
-        const percl_record row = percl_records_current(&ahead);
         const bool plain = percl_shape_is_plain_row(shape, &row);
         for (size_t i = line->lead; plain && i < percl_min(line->used, shape->width); i++) {
             const char *own = percl_record_cell(line, i), *below = percl_record_cell(&row, i);
@@ -173,8 +180,8 @@ static const char *label_of(const percl_record *row) {
     return (unsigned char)*text >= 'A' ? text : "";
 }
 
-static bool has_new_label(const percl_non_data_rows *rows, const percl_record *row) {
-    return !*label_of(row) || !percl_shape_knows(rows->shape, row->lead, label_of(row));
+static bool has_new_label(const table *t, const percl_record *row) {
+    return !*label_of(row) || !percl_shape_knows(&t->shape, row->lead, label_of(row));
 }
 
 /* "Total", "Grand Total", "East Total", "Total (n = 100)". */
@@ -192,11 +199,11 @@ static bool read_amount(const percl_sheet *sheet, const char *text, double *valu
 
 /* Whether at least `least` of the row's numbers, and most of them, are the sums of their columns:
  * over all rows, or over those of this part. Shown values may be rounded. */
-static bool adds_up(const percl_non_data_rows *rows, const percl_record *row, size_t least) {
-    const percl_sheet *sheet = rows->sheet;
+static bool adds_up(const table *t, const percl_record *row, size_t least) {
+    const percl_sheet *sheet = t->sheet;
     size_t right = 0, wrong = 0;
-    for (size_t i = 0; percl_shape_fits(rows->shape, row) && i < sheet->width; i++) {
-        const double all = sheet->fields[i].sum, part = all - rows->earlier_sums[i];
+    for (size_t i = 0; percl_shape_fits(&t->shape, row) && i < sheet->width; i++) {
+        const double all = sheet->fields[i].sum, part = all - t->earlier_sums[i];
         double value = 0;
         if (all != 0 && read_amount(sheet, percl_record_cell(row, i), &value)) {
             const bool same = fmin(fabs(value - all), fabs(value - part)) < 1e-3 * fabs(value);
@@ -212,11 +219,13 @@ static bool is_larger_than_next_rows(const percl_sheet *sheet, const percl_recor
     percl_records ahead;
     percl_records_open(&ahead, &view, row->records->separator);
     size_t rows = 0, smaller = 0, others = 0;
-    for (; rows < LEAST_ROWS && percl_records_next(&ahead) == PERCL_OK && ahead.count > 0; rows++) {
-        for (size_t i = 0; i < percl_min(ahead.count, sheet->width); i++) {
+    for (percl_record next;
+         rows < LEAST_ROWS && percl_records_next(&ahead, &next) == PERCL_OK && next.count > 0;
+         rows++) {
+        for (size_t i = 0; i < percl_min(next.count, sheet->width); i++) {
             double own = 0, below = 0;
             if (read_amount(sheet, percl_record_cell(row, i), &own) &&
-                read_amount(sheet, percl_records_cell(&ahead, i), &below)) {
+                read_amount(sheet, percl_record_cell(&next, i), &below)) {
                 *(2 * below < own ? &smaller : &others) += 1;
             }
         }
@@ -226,15 +235,15 @@ static bool is_larger_than_next_rows(const percl_sheet *sheet, const percl_recor
 }
 
 /* Whether both the label and the numbers show totals, which is enough anywhere in a table. */
-static bool is_total(const percl_non_data_rows *rows, const percl_record *row, bool under_header) {
-    return *label_of(row) && says_total(label_of(row)) && has_new_label(rows, row) &&
-           ((rows->data_rows >= 2 && adds_up(rows, row, 1)) ||
-            (under_header && is_larger_than_next_rows(rows->sheet, row)));
+static bool is_total(const table *t, const percl_record *row, bool under_header) {
+    return *label_of(row) && says_total(label_of(row)) && has_new_label(t, row) &&
+           ((t->data_rows >= 2 && adds_up(t, row, 1)) ||
+            (under_header && is_larger_than_next_rows(t->sheet, row)));
 }
 
 /* Whether the label or the numbers show totals or statistics. Below the last row, either one
  * is enough to leave a line out. */
-static bool is_summary(const percl_non_data_rows *rows, const percl_record *row) {
+static bool is_summary(const table *t, const percl_record *row) {
     static const char *const others[] = {"grand total",
                                          "total général",
                                          "total general",
@@ -255,13 +264,11 @@ static bool is_summary(const percl_non_data_rows *rows, const percl_record *row)
                                          "variance",
                                          NULL};
     static const char *const short_ones[] = {"min", "max", "count", "sd", NULL};
-    const size_t column = percl_min(row->lead, rows->sheet->width - 1);
-    const bool numeric = rows->shape->columns[column].numeric,
-               enough = rows->data_rows >= LEAST_ROWS;
+    const size_t column = percl_min(row->lead, t->sheet->width - 1);
+    const bool numeric = t->shape.columns[column].numeric, enough = t->data_rows >= LEAST_ROWS;
     /* Short labels could be names, so their column must be one where a new word is rare. */
-    const percl_field *field = &rows->sheet->fields[column];
-    const bool settled =
-        enough && (!field->text || 4 * field->texts.words.count <= rows->data_rows);
+    const percl_field *field = &t->sheet->fields[column];
+    const bool settled = enough && (!field->text || 4 * field->texts.words.count <= t->data_rows);
     const char *label = label_of(row);
     size_t length = *label ? strcspn(label, ":(") : 0;
     length -= length > 0 && label[length - 1] == ' ';
@@ -269,27 +276,26 @@ static bool is_summary(const percl_non_data_rows *rows, const percl_record *row)
         (percl_is_listed(label, length, sums) || percl_is_listed(label, length, others) ||
          (settled && percl_is_listed(label, length, short_ones)) ||
          (numeric && says_total(label)))) {
-        return has_new_label(rows, row);
+        return has_new_label(t, row);
     }
     /* Sums take time to check, so a row with another label is checked only near the file's end. */
-    return enough && percl_source_ready(row->records->source) < 4096 && has_new_label(rows, row) &&
-           adds_up(rows, row,
-                   row->lead > 0 && percl_shape_match(rows->shape, row).texts == 0 ? 1 : 2);
+    return enough && percl_source_ready(row->records->source) < 4096 && has_new_label(t, row) &&
+           adds_up(t, row, row->lead > 0 && percl_shape_match(&t->shape, row).texts == 0 ? 1 : 2);
 }
 
 /* The sheet sums numbers. It holds an amount as a word, unless its column is known to hold
  * numbers, so those amounts are added here. */
-static void add_to_sums(percl_non_data_rows *rows, const percl_record *row) {
-    percl_sheet *sheet = rows->sheet;
-    for (size_t i = 0; rows->shape->amounts && i < sheet->width; i++) {
+static void add_to_sums(table *t, const percl_record *row) {
+    percl_sheet *sheet = t->sheet;
+    for (size_t i = 0; t->shape.amounts && i < sheet->width; i++) {
         double value = 0;
         char unit[PERCL_UNIT_SIZE];
-        if (rows->shape->columns[i].numeric && (sheet->fields[i].text || !sheet->fields[i].fixed) &&
+        if (t->shape.columns[i].numeric && (sheet->fields[i].text || !sheet->fields[i].fixed) &&
             percl_cell_quantity(percl_record_cell(row, i), sheet->notation.mark, &value, unit)) {
             sheet->fields[i].sum += value;
         }
     }
-    rows->data_rows++;
+    t->data_rows++;
 }
 
 /* ---- Repeated headers, notes, and the verdict on each line ---- */
@@ -300,73 +306,70 @@ static bool starts_as_number(const char *text) {
 
 /* How many of the header's cells the line has in their places, if it has only those. Else
  * PERCL_NOWHERE. */
-static size_t names_in_place(const percl_non_data_rows *rows, const percl_record *line) {
-    if (!rows->header_count ||
-        (!rows->has_numeral && starts_as_number(percl_record_cell(line, 0)))) {
+static size_t names_in_place(const table *t, const percl_record *line) {
+    if (!t->header_count || (!t->has_numeral && starts_as_number(percl_record_cell(line, 0)))) {
         return PERCL_NOWHERE;
     }
     size_t in_place = 0;
-    for (size_t i = 0; i < rows->header_count; i++) {
-        const size_t found = percl_names_match(&rows->names, percl_record_cell(line, i));
+    for (size_t i = 0; i < t->header_count; i++) {
+        const size_t found = percl_names_match(&t->names, percl_record_cell(line, i));
         if (found == PERCL_NOWHERE) {
             return PERCL_NOWHERE;
         }
-        in_place += found == rows->header[i];
+        in_place += found == t->header[i];
     }
     return in_place;
 }
 
 /* Under several lines of header, pandas puts the name of the index on a line of its own. */
-static bool names_index(const percl_non_data_rows *rows, const percl_record *line) {
-    return rows->after_units && rows->first_is_unnamed && line->used == 1 &&
+static bool names_index(const table *t, const percl_record *line) {
+    return t->after_units && t->first_is_unnamed && line->used == 1 &&
            !starts_as_number(percl_record_cell(line, 0));
 }
 
 /* Reads the lines ahead, up to the next row or header, without moving on. Under a heading, a few
  * lines that pair one number with new words, as "Male,1" does, are a legend and not rows. */
-static percl_status look_ahead(percl_non_data_rows *rows, const percl_records *records,
-                               bool headed) {
+static percl_status look_ahead(table *t, bool headed) {
+    const percl_records *records = &t->records;
     PERCL_TRY(percl_source_peek(records->source, MOST_NOTES));
     percl_source view = percl_source_view(records->source);
     const bool whole = records->source->ended && view.end <= MOST_NOTES;
     view.end = percl_min(view.end, MOST_NOTES);
     view.line = records->source->line;
-    view.path = records->source->path;
+
     percl_records ahead;
     percl_records_open(&ahead, &view, records->separator);
     percl_status status = PERCL_OK;
     bool data = false, header = false;
     size_t entries = 0;
-    while (!data && !header && (status = percl_records_next(&ahead)) == PERCL_OK &&
-           ahead.count > 0) {
-        const percl_record line = percl_records_current(&ahead);
-        const percl_match m = percl_shape_match(rows->shape, &line);
-        header = names_in_place(rows, &line) == rows->header_count;
+    percl_record line = {0};
+    while (!data && !header && (status = percl_records_next(&ahead, &line)) == PERCL_OK &&
+           line.count > 0) {
+        const percl_match m = percl_shape_match(&t->shape, &line);
+        header = names_in_place(t, &line) == t->header_count;
         if (line.filled == 0 || header) {
             continue;
         }
-        if (m.kind == PERCL_LINE_TEXT || is_summary(rows, &line) || is_total(rows, &line, false)) {
-            rows->ahead.last_note = line.line;
+        if (m.kind == PERCL_LINE_TEXT || is_summary(t, &line) || is_total(t, &line, false)) {
+            t->ahead.last_note = line.line;
         } else {
             const bool entry = headed && m.numbers <= 1 && (m.thin || m.texts + m.strays > 0);
             data = m.kind == PERCL_LINE_ROW &&
-                   (!entry || ++entries > percl_min(rows->data_rows / 2, MOST_ENTRIES));
-            const bool clean =
-                m.values > 0 && m.strays == 0 && percl_shape_fits(rows->shape, &line);
-            rows->ahead.last_value = clean ? line.line : rows->ahead.last_value;
+                   (!entry || ++entries > percl_min(t->data_rows / 2, MOST_ENTRIES));
+            const bool clean = m.values > 0 && m.strays == 0 && percl_shape_fits(&t->shape, &line);
+            t->ahead.last_value = clean ? line.line : t->ahead.last_value;
         }
     }
-    rows->ahead.has_data = status != PERCL_OK || data || !(header || whole);
-    rows->ahead.until = ahead.count > 0 ? ahead.line : view.line + 1;
+    t->ahead.has_data = status != PERCL_OK || data || !(header || whole);
+    t->ahead.until = line.count > 0 ? line.line : view.line + 1;
     percl_records_close(&ahead);
-    return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(rows->sheet->error) : PERCL_OK;
+    return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(t->sheet->error) : PERCL_OK;
 }
 
 /* The table ends at a line that is no row, if no row follows. An unclear line needs two signs of
  * these: a gap above it, words out of place in it, and a plain note further down. */
-static percl_status find_end(percl_non_data_rows *rows, const percl_record *line, percl_match m,
-                             bool apart) {
-    const bool partial = line->filled < rows->shape->filled;
+static percl_status find_end(table *t, const percl_record *line, percl_match m, bool apart) {
+    const bool partial = line->filled < t->shape.filled;
     const bool headed =
         apart && m.values == 0 && percl_is_heading(percl_record_cell(line, line->lead));
     const bool misplaced = apart
@@ -374,150 +377,218 @@ static percl_status find_end(percl_non_data_rows *rows, const percl_record *line
                                      m.strays > m.values
                                : partial && m.strays > 0 && m.values == 0;
     const int signs = headed || m.kind == PERCL_LINE_TEXT ? 2 : apart + misplaced;
-    if (m.kind == PERCL_LINE_ROW || signs == 0 || rows->data_rows == 0) {
+    if (m.kind == PERCL_LINE_ROW || signs == 0 || t->data_rows == 0) {
         return PERCL_OK;
     }
-    PERCL_TRY(line->line < rows->ahead.until ? PERCL_OK : look_ahead(rows, line->records, headed));
+    PERCL_TRY(line->line < t->ahead.until ? PERCL_OK : look_ahead(t, headed));
     /* A name alone in its row is like a note, but not if rows with only a few values follow it. */
-    const bool sparse_rows = !apart && m.strays == 0 && percl_shape_fits(rows->shape, line) &&
-                             rows->ahead.last_value > line->line;
-    rows->ended =
-        !rows->ahead.has_data && !sparse_rows && signs + (rows->ahead.last_note > line->line) >= 2;
+    const bool sparse_rows = !apart && m.strays == 0 && percl_shape_fits(&t->shape, line) &&
+                             t->ahead.last_value > line->line;
+    t->ended = !t->ahead.has_data && !sparse_rows && signs + (t->ahead.last_note > line->line) >= 2;
     return PERCL_OK;
 }
 
-static percl_status find_verdict(percl_non_data_rows *rows, const percl_record *line, bool apart,
-                                 verdict *found) {
-    const percl_shape *shape = rows->shape;
-    const size_t in_place = names_in_place(rows, line);
-    if (in_place < rows->header_count && in_place + 1 < rows->header_count &&
-        rows->names.count == rows->header_count && line->filled + 1 >= rows->header_count &&
+static percl_status find_verdict(table *t, const percl_record *line, bool apart, verdict *found) {
+    const percl_shape *shape = &t->shape;
+    const size_t in_place = names_in_place(t, line);
+    if (in_place < t->header_count && in_place + 1 < t->header_count &&
+        t->names.count == t->header_count && line->filled + 1 >= t->header_count &&
         strcmp(percl_record_cell(line, 0), percl_record_cell(line, 1)) != 0) {
         return PERCL_BAD_LINE(shape->sheet, line->line,
                               "the header is repeated with its columns in another order; join "
                               "files by their names, or give --keep-lines if this is data");
     }
-    percl_match m = !rows->under_header && !apart && percl_shape_is_plain_row(shape, line)
+    percl_match m = !t->under_header && !apart && percl_shape_is_plain_row(shape, line)
                         ? (percl_match){.kind = PERCL_LINE_ROW}
                         : percl_shape_match(shape, line);
-    if (in_place == rows->header_count) {
+    if (in_place == t->header_count) {
         *found = HEADER;
     } else if (m.kind == PERCL_LINE_COMMENT) {
         *found = COMMENT;
-    } else if (rows->under_header && (is_units_row(shape, line, m) || names_index(rows, line))) {
+    } else if (t->under_header && (is_units_row(shape, line, m) || names_index(t, line))) {
         *found = UNITS;
-    } else if (is_total(rows, line, rows->under_header)) {
+    } else if (is_total(t, line, t->under_header)) {
         *found = TOTALS;
     } else {
-        const bool summary = is_summary(rows, line);
+        const bool summary = is_summary(t, line);
         m.kind = summary ? PERCL_LINE_TEXT : m.kind;
-        PERCL_TRY(rows->ended ? PERCL_OK : find_end(rows, line, m, apart));
-        *found = !rows->ended ? DATA : summary ? TOTALS : NOTE;
+        PERCL_TRY(t->ended ? PERCL_OK : find_end(t, line, m, apart));
+        *found = !t->ended ? DATA : summary ? TOTALS : NOTE;
     }
     return PERCL_OK;
 }
 
-static void count_line(percl_non_data_rows *rows, verdict kind, const percl_record *line) {
-    const size_t place = percl_min(rows->left_out[kind].count++, NAMED_LINES - 1);
-    rows->left_out[kind].lines[place] = line->line;
+static void count_line(table *t, verdict kind, const percl_record *line) {
+    const size_t place = percl_min(t->left_out[kind].count++, NAMED_LINES - 1);
+    t->left_out[kind].lines[place] = line->line;
 }
 
-static percl_status give_notices(const percl_non_data_rows *rows) {
+static percl_status give_notices(const table *t) {
     /* A file without rows gives no data set to carry a notice, so this is an error. */
-    if (rows->data_rows == 0 && rows->left_out[UNITS].count > 0) {
-        return PERCL_BAD_LINE(rows->sheet, rows->left_out[UNITS].lines[0],
+    if (t->data_rows == 0 && t->left_out[UNITS].count > 0) {
+        return PERCL_BAD_LINE(t->sheet, t->left_out[UNITS].lines[0],
                               "the file has no rows of data, since this line looks like units; "
                               "give --keep-lines if it is data");
     }
     for (size_t kind = 0; kind < DATA; kind++) {
-        const size_t count = rows->left_out[kind].count;
+        const size_t count = t->left_out[kind].count;
         char list[128] = "";
         for (size_t i = 0, used = 0; i < percl_min(count, NAMED_LINES); i++) {
             const bool gap = i + 1 == NAMED_LINES && count > NAMED_LINES;
             used += (size_t)percl_format(list + used, sizeof list - used, "%s%s%zu", i ? ", " : "",
-                                         gap ? "..., " : "", rows->left_out[kind].lines[i]);
+                                         gap ? "..., " : "", t->left_out[kind].lines[i]);
         }
         if (count == 1) {
-            percl_sheet_notice(rows->sheet,
+            percl_sheet_notice(t->sheet,
                                "left out line %s: it looks like %s (--keep-lines keeps it)", list,
                                descriptions[kind]);
         } else if (count > 1) {
             percl_sheet_notice(
-                rows->sheet,
-                "left out %zu lines (%s): each looks like %s (--keep-lines keeps them)", count,
-                list, descriptions[kind]);
+                t->sheet, "left out %zu lines (%s): each looks like %s (--keep-lines keeps them)",
+                count, list, descriptions[kind]);
         }
     }
     return PERCL_OK;
 }
 
-percl_status percl_non_data_rows_judge(percl_non_data_rows *rows, const percl_record *line,
-                                       bool *left_out) {
-    const bool apart = line->after_blank || rows->after_empty;
-    rows->after_empty = line->filled == 0;
-    *left_out = line->count > 0 && line->filled == 0 && rows->after_units; /* a spacer */
+/* Takes each record in turn, and says whether it is left out. The notices come with the record
+ * without cells that ends the file. It may read ahead, but does not move the source. */
+static percl_status judge(table *t, const percl_record *line, bool *left_out) {
+    const bool apart = line->after_blank || t->after_empty;
+    t->after_empty = line->filled == 0;
+    *left_out = line->count > 0 && line->filled == 0 && t->after_units; /* a spacer */
     if (line->filled == 0) {
-        rows->after_units = false;
+        t->after_units = false;
         if (*left_out) {
-            count_line(rows, UNITS, line);
+            count_line(t, UNITS, line);
         }
-        return line->count == 0 ? give_notices(rows) : PERCL_OK;
+        return line->count == 0 ? give_notices(t) : PERCL_OK;
     }
     verdict found = DATA;
     /* A gap means nothing in a file that has one after every line. */
-    PERCL_TRY(find_verdict(rows, line, apart && !rows->was_apart, &found));
+    PERCL_TRY(find_verdict(t, line, apart && !t->was_apart, &found));
     *left_out = found != DATA;
-    rows->after_units = found == UNITS;
+    t->after_units = found == UNITS;
     if (found == DATA) {
-        rows->was_apart = apart;
-        rows->under_header = false;
-        add_to_sums(rows, line);
+        t->was_apart = apart;
+        t->under_header = false;
+        add_to_sums(t, line);
         return PERCL_OK;
     }
-    count_line(rows, found, line);
-    for (size_t i = 0; found != COMMENT && i < rows->sheet->width; i++) {
-        rows->earlier_sums[i] = rows->sheet->fields[i].sum;
+    count_line(t, found, line);
+    for (size_t i = 0; found != COMMENT && i < t->sheet->width; i++) {
+        t->earlier_sums[i] = t->sheet->fields[i].sum;
     }
-    rows->under_header |= found == HEADER;
-    rows->ended &= found != HEADER;
+    t->under_header |= found == HEADER;
+    t->ended &= found != HEADER;
     return PERCL_OK;
 }
 
-percl_non_data_rows *percl_non_data_rows_create(const percl_shape *shape,
-                                                const percl_records *header) {
-    percl_non_data_rows *rows = percl_allocate(1, sizeof *rows);
-    if (!rows) {
-        return NULL;
+/* ---- Reading ---- */
+
+/* When predicting, a row of empty cells inside the table is kept, so that the output lines up with
+ * the input. Such rows at the end are dropped, since spreadsheets leave them there. Those, and
+ * blank lines in a single column, may have been meant as rows, so they get a notice. */
+static void note_dropped_rows(const table *t, percl_sheet *sheet) {
+    const bool ended = t->row.count == 0;
+    const bool blank_line = sheet->width == 1 && sheet->line > 0 && t->row.after_blank;
+    if (sheet->keep_unlabelled && (ended ? t->empty_rows > 0 : blank_line && t->empty_rows == 0)) {
+        percl_sheet_notice(sheet, "%s are not rows; write NA in one that is",
+                           ended ? "empty rows at the end" : "blank lines");
     }
-    const size_t count = header ? header->count : 0;
-    *rows = (percl_non_data_rows){shape->sheet,
-                                  shape,
-                                  .earlier_sums =
-                                      percl_allocate(shape->width, sizeof *rows->earlier_sums),
-                                  .header = percl_allocate(count, sizeof *rows->header),
-                                  .first_is_unnamed = header && !*percl_records_cell(header, 0),
-                                  .under_header = header != NULL};
-    bool ok = rows->earlier_sums && rows->header, worded = false;
-    for (size_t i = 0; ok && i < count; i++) {
-        const char *name = percl_records_cell(header, i);
-        double value = 0;
-        rows->has_numeral |= starts_as_number(name);
-        worded |= *name && !percl_cell_number(name, rows->sheet->notation.mark, &value);
-        rows->header[i] = percl_names_add(&rows->names, name);
-        ok = rows->header[i] != PERCL_NOWHERE;
-    }
-    rows->header_count = worded ? count : 0; /* a row of data may well be 0, 1, 2 */
-    if (!ok) {
-        percl_non_data_rows_free(rows);
-    }
-    return ok ? rows : NULL;
 }
 
-void percl_non_data_rows_free(percl_non_data_rows *rows) {
-    if (rows) {
-        percl_names_clear(&rows->names);
-        free(rows->header);
-        free(rows->earlier_sums);
+/* Moves to the next record that holds data. */
+static percl_status advance(table *t, percl_sheet *sheet) {
+    for (percl_record *row = &t->row;;) {
+        PERCL_TRY(percl_records_next(&t->records, row));
+        const bool fits = percl_shape_fits(&t->shape, row);
+        bool left_out = false;
+        PERCL_TRY(sheet->settings.keep_lines ? PERCL_OK : judge(t, row, &left_out));
+        if (row->count == 0 || (fits && row->filled > 0 && !left_out)) {
+            note_dropped_rows(t, sheet);
+            return PERCL_OK;
+        }
+        if (row->filled == 0) {
+            t->empty_rows += fits && sheet->keep_unlabelled && !left_out;
+        } else if (left_out) {
+            t->empty_rows = fits ? 0 : t->empty_rows; /* they only set that line apart */
+        } else {
+            return PERCL_BAD_LINE(
+                sheet, row->line, "the row has %zu %s, but the table has %zu columns; %s",
+                row->count, row->count == 1 ? "cell" : "cells", sheet->width,
+                row->used > sheet->width ? "quote any cell that holds the separator"
+                                         : "fill it in, or remove it if it is a note");
+        }
     }
-    free(rows);
 }
+
+/* Remembers the header's cells, by which it is known when it is repeated. */
+static bool note_header(table *t, const percl_record *header) {
+    t->header = percl_allocate(header->count, sizeof *t->header);
+    t->under_header = true;
+    t->first_is_unnamed = !*percl_record_cell(header, 0);
+    bool ok = t->header != NULL, worded = false;
+    for (size_t i = 0; ok && i < header->count; i++) {
+        const char *name = percl_record_cell(header, i);
+        double value = 0;
+        t->has_numeral |= starts_as_number(name);
+        worded |= *name && !percl_cell_number(name, t->sheet->notation.mark, &value);
+        t->header[i] = percl_names_add(&t->names, name);
+        ok = t->header[i] != PERCL_NOWHERE;
+    }
+    t->header_count = worded ? header->count : 0; /* a row of data may well be 0, 1, 2 */
+    return ok;
+}
+
+static percl_status open_table(void *state, percl_source *source, percl_sheet *sheet) {
+    table *t = state;
+    percl_sample sample = {0};
+    size_t above = 0;
+    t->sheet = t->shape.sheet = sheet;
+    percl_status status = percl_sample_read(&sample, source, sheet);
+    if (status == PERCL_OK) {
+        percl_records_open(&t->records, source, sample.records.separator);
+        status = percl_begin_table(&sample, &t->shape, &above);
+    }
+    percl_sample_clear(&sample);
+    PERCL_TRY(status);
+    for (size_t i = 0; i < above; i++) {
+        PERCL_TRY(percl_records_next(&t->records, &t->row));
+    }
+    t->earlier_sums = percl_allocate(sheet->width, sizeof *t->earlier_sums);
+    return t->earlier_sums && (!sheet->schema.named || note_header(t, &t->row))
+               ? advance(t, sheet)
+               : PERCL_OUT_OF_MEMORY(sheet->error);
+}
+
+static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended) {
+    (void)source;
+    table *t = state;
+    *ended = t->row.count == 0;
+    if (*ended) {
+        return PERCL_OK;
+    }
+    const bool empty = t->empty_rows > 0;
+    if (empty) {
+        t->empty_rows--;
+        percl_sheet_notice(sheet, "rows of empty cells are kept, with every value missing");
+    }
+    for (size_t i = 0; i < sheet->width; i++) {
+        sheet->row_texts[i] = empty ? "" : percl_record_cell(&t->row, i);
+    }
+    sheet->line = t->row.line;
+    PERCL_TRY(percl_sheet_add_row(sheet));
+    return empty ? PERCL_OK : advance(t, sheet);
+}
+
+static void close_table(void *state) {
+    table *t = state;
+    percl_records_close(&t->records);
+    percl_names_clear(&t->names);
+    free(t->header);
+    free(t->earlier_sums);
+    free(t->shape.columns);
+}
+
+const percl_data_format percl_csv_format = {NULL, sizeof(table), open_table, next_row, close_table};
