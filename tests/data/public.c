@@ -45,21 +45,22 @@ Test(public_files, each_is_understood_from_its_target_alone) {
 }
 
 static void expect_records(const char *path, json_t *rows) {
-    percl_source source = {0};
-    percl_records records;
     percl_error error;
-    cr_assert_eq(percl_source_open(&source, path, &error), PERCL_OK);
+    percl_source source = {.error = &error};
+    percl_records records;
+    percl_record header, record;
+    cr_assert_eq(percl_source_open(&source, path), PERCL_OK);
     percl_records_open(&records, &source, ',');
     records.keep = true;
-    cr_assert_eq(percl_records_next(&records, &error), PERCL_OK);
+    cr_assert_eq(percl_records_next(&records, &header), PERCL_OK);
     for (size_t row = 0; row <= json_array_size(rows); row++) {
-        cr_assert_eq(percl_records_next(&records, &error), PERCL_OK, "%s", error.message);
+        cr_assert_eq(percl_records_next(&records, &record), PERCL_OK, "%s", error.message);
         const json_t *expected = json_array_get(rows, row);
-        cr_assert_eq(records.count, json_object_size(expected), "%s", path);
-        for (size_t i = 0; i < records.count; i++) {
+        cr_assert_eq(record.count, json_object_size(expected), "%s", path);
+        for (size_t i = 0; i < record.count; i++) {
             cr_assert_str_eq(
-                percl_records_cell(&records, records.first + i),
-                json_string_value(json_object_get(expected, percl_records_cell(&records, i))));
+                percl_record_cell(&record, i),
+                json_string_value(json_object_get(expected, percl_record_cell(&header, i))));
         }
     }
     percl_records_close(&records);
