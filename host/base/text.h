@@ -5,11 +5,15 @@
 #include <locale.h>
 #include <stdarg.h>
 #include <stdbool.h>
-#include <stddef.h>
+#include <string.h>
 
 /* Of ASCII only, whatever the locale. */
 static inline bool percl_is_letter(char c) {
     return (unsigned)((c | 32) - 'a') < 26;
+}
+
+static inline bool percl_starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 /* Puts this thread in the C locale, around a library that follows the locale. Pass the result to

@@ -33,10 +33,6 @@ typedef struct {
 static const char word_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* The end of the comment, literal, word or single character at `at`. */
 static const char *token_end(const char *at) {
     if (at[0] == '/' && at[1] == '*') {
@@ -79,8 +75,9 @@ static const char *paragraph_end(const char *at) {
 
 /* Whether the code starts as a definition that needs no `static` put before it. */
 static bool is_local(const char *code) {
-    return *code == '#' || starts_with(code, "typedef ") || starts_with(code, "enum ") ||
-           starts_with(code, "static ") || starts_with(code, "INLINE ");
+    return *code == '#' || percl_starts_with(code, "typedef ") ||
+           percl_starts_with(code, "enum ") || percl_starts_with(code, "static ") ||
+           percl_starts_with(code, "INLINE ");
 }
 
 /* Adds the paragraph's names at file scope, unless an earlier one has them. They are the words that
@@ -94,9 +91,9 @@ static bool add_names(program *all, const paragraph *from) {
         if (!percl_is_letter(*at)) {
             continue;
         }
-        const bool is_macro = at - from->code >= 8 && starts_with(at - 8, "#define ");
+        const bool is_macro = at - from->code >= 8 && percl_starts_with(at - 8, "#define ");
         const bool is_declared = depth == 0 && (*next == '(' || *next == '[' || *next == ';');
-        const bool looks_global = (*at <= 'Z' && next - at > 1) || starts_with(at, "percl_");
+        const bool looks_global = (*at <= 'Z' && next - at > 1) || percl_starts_with(at, "percl_");
         if ((is_macro || is_declared || looks_global) &&
             percl_names_add(&all->names, word_at(at).text) == PERCL_NOWHERE) {
             return false;
@@ -113,7 +110,7 @@ static bool read_paragraphs(const char *source, program *all) {
         }
         paragraph *next = &all->paragraphs[all->count++];
         *next = (paragraph){at, at, paragraph_end(at), .first_name = all->names.count};
-        if (starts_with(at, "/*")) {
+        if (percl_starts_with(at, "/*")) {
             next->code = token_end(at) + (token_end(at) < next->end);
         }
         const bool is_function = next->end[-1] == '}';
@@ -124,18 +121,25 @@ static bool read_paragraphs(const char *source, program *all) {
     return ok;
 }
 
+static void mark_needed(const program *all, const char *at) {
+    const size_t name = find_name(all, at);
+    if (name != PERCL_NOWHERE) {
+        all->needed[name] = true;
+    }
+}
+
 /* A definition uses only earlier ones, so one pass from the end finds all that are needed. */
-static void choose_paragraphs(const program *all) {
+static void choose_paragraphs(const program *all, const char *const *wanted) {
+    for (; *wanted; wanted++) {
+        mark_needed(all, *wanted);
+    }
     for (size_t p = all->count; p-- > 0;) {
         paragraph *next = &all->paragraphs[p];
         for (size_t name = next->first_name; name < next->end_name; name++) {
             next->kept |= all->needed[name];
         }
         for (const char *at = next->code; next->kept && at < next->end; at = token_end(at)) {
-            const size_t name = find_name(all, at);
-            if (name != PERCL_NOWHERE) {
-                all->needed[name] = true;
-            }
+            mark_needed(all, at);
         }
     }
 }
@@ -148,7 +152,8 @@ static void write_renamed(const program *all, const char *at, const char *end,
         if (find_name(all, at) != PERCL_NOWHERE) {
             fwrite(unwritten, 1, (size_t)(at - unwritten), out);
             fprintf(out, "%s_", *at <= 'Z' ? prefix->capitals : prefix->name);
-            unwritten = at + (starts_with(at, "percl_") || starts_with(at, "PERCL_") ? 6 : 0);
+            unwritten =
+                at + (percl_starts_with(at, "percl_") || percl_starts_with(at, "PERCL_") ? 6 : 0);
         }
     }
     fwrite(unwritten, 1, (size_t)(end - unwritten), out);
@@ -161,14 +166,8 @@ bool percl_write_needed_source(const char *source, const char *const *wanted,
         all.needed = percl_allocate(all.names.count, sizeof *all.needed);
     }
     const bool ok = all.needed != NULL;
-    for (; ok && *wanted; wanted++) {
-        const size_t name = percl_names_find(&all.names, *wanted);
-        if (name != PERCL_NOWHERE) {
-            all.needed[name] = true;
-        }
-    }
     if (ok) {
-        choose_paragraphs(&all);
+        choose_paragraphs(&all, wanted);
     }
     for (size_t p = 0; ok && p < all.count; p++) {
         const paragraph *next = &all.paragraphs[p];

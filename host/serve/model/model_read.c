@@ -26,14 +26,10 @@ typedef struct {
 
 enum { MAX_STEM = 200 };
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* The file's name for a member's tensor. A file from PyTorch has its own for the dense layers. */
 static percl_stored_name name_in_file(const stored_network *found, size_t member,
                                       const char *table_name) {
-    if (!starts_with(table_name, "layers.")) {
+    if (!percl_starts_with(table_name, "layers.")) {
         return percl_member_name(member, table_name);
     }
     char *dot = NULL;
@@ -51,9 +47,9 @@ static const char *note(const stored_network *found, const char *key, int first_
 }
 
 /* Sets `index` to the place among `names` of the metadata's word, unless the key is absent. */
-static percl_status read_word(const percl_safetensors *file, const char *key,
+static percl_status read_word(const stored_network *found, const char *key, int first_format,
                               const char *const *names, int *index, percl_error *error) {
-    const char *word = percl_safetensors_note(file, key);
+    const char *word = note(found, key, first_format);
     if (word) {
         *index = percl_name_index(names, word);
     }
@@ -102,9 +98,8 @@ static percl_status find_table(stored_network *found, percl_error *error) {
 
 static percl_status find_embedding(stored_network *found, percl_error *error) {
     int embedding = PERCL_EMBEDDING_NONE;
-    if (found->format >= PERCL_FORMAT_EMBEDDING) {
-        PERCL_TRY(read_word(found->file, "embedding", percl_embedding_names, &embedding, error));
-    }
+    PERCL_TRY(read_word(found, "embedding", PERCL_FORMAT_EMBEDDING, percl_embedding_names,
+                        &embedding, error));
     found->architecture.embedding = (percl_embedding)embedding;
     if (embedding == PERCL_EMBEDDING_NONE) {
         return percl_safetensors_find(found->file, FREQUENCIES)
@@ -134,7 +129,7 @@ static percl_status find_embedding(stored_network *found, percl_error *error) {
 /* Switches on the part of the network that a word of "structure" names. False if there is none. */
 static bool switch_on(percl_architecture *architecture, const char *word, size_t length) {
 #define SWITCH_IF_NAMED(type, field, name)                                                         \
-    if (length == strlen(name) && starts_with(word, name)) {                                       \
+    if (length == strlen(name) && percl_starts_with(word, name)) {                                 \
         return architecture->field = true;                                                         \
     }
     PERCL_NETWORK_SWITCHES(SWITCH_IF_NAMED)
@@ -164,9 +159,9 @@ static percl_status read_structure(stored_network *found, percl_error *error) {
 
 /* Whether a tensor belongs to a part that the network has besides its dense layers. */
 static bool is_beside_layers(const percl_architecture *architecture, const char *name) {
-    return (architecture->embedding && starts_with(name, "embedding.")) ||
-           (architecture->layer_norm && starts_with(name, "norms.")) ||
-           (architecture->linear_path && starts_with(name, "linear_path."));
+    return (architecture->embedding && percl_starts_with(name, "embedding.")) ||
+           (architecture->layer_norm && percl_starts_with(name, "norms.")) ||
+           (architecture->linear_path && percl_starts_with(name, "linear_path."));
 }
 
 /* Takes "layers.0.weight", and the "2.weight" or "fc1.weight" of a PyTorch module. */
@@ -200,7 +195,7 @@ static percl_status list_layers(stored_network *found, percl_error *error) {
     for (size_t i = 0; i < found->file->count; i++) {
         const percl_stored_tensor *tensor = &found->file->tensors[i];
         stored_layer layer;
-        if (starts_with(tensor->name, "members.") ||
+        if (percl_starts_with(tensor->name, "members.") ||
             is_beside_layers(&found->architecture, tensor->name) ||
             !parse_layer_name(tensor, &layer)) {
             continue;
@@ -296,13 +291,11 @@ static percl_status read_functions(stored_network *found, percl_error *error) {
     int activation = PERCL_TANH;
     int output = PERCL_LINEAR;
     int loss = outputs > 1 ? PERCL_SOFTMAX : PERCL_LOGISTIC;
-    if (found->format) {
-        const char *const *names = percl_activation_names;
-        PERCL_TRY(read_word(found->file, "activation", names, &activation, error));
-        PERCL_TRY(read_word(found->file, "output_activation", names, &output, error));
-        loss = output == PERCL_LINEAR ? loss : PERCL_SQUARED;
-        PERCL_TRY(read_word(found->file, "loss", percl_loss_names, &loss, error));
-    }
+    const char *const *names = percl_activation_names;
+    PERCL_TRY(read_word(found, "activation", 1, names, &activation, error));
+    PERCL_TRY(read_word(found, "output_activation", 1, names, &output, error));
+    loss = output == PERCL_LINEAR ? loss : PERCL_SQUARED;
+    PERCL_TRY(read_word(found, "loss", 1, percl_loss_names, &loss, error));
     network->activation = (percl_activation)activation;
     network->output = (percl_activation)output;
     network->loss = (percl_loss)loss;
@@ -390,7 +383,8 @@ static percl_status make_model(const stored_network *found, percl_model **model,
     return status;
 }
 
-static percl_status read_values(const stored_network *found, const percl_stored_tensor *tensor, size_t count, float *values, percl_error *error) {
+static percl_status read_values(const stored_network *found, const percl_stored_tensor *tensor,
+                                size_t count, float *values, percl_error *error) {
     found->used[tensor - found->file->tensors] = true;
     if (tensor->dtype > PERCL_BF16 || percl_stored_count(tensor) != count) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"%s\" should hold %zu floats",
@@ -434,8 +428,8 @@ static percl_status read_member(const stored_network *found, percl_model *model,
             return PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"%s\" is missing", name.text);
         }
         PERCL_TRY(check_shape(stored, tensor, error));
-        PERCL_TRY(
-            read_values(found, stored, tensor->count, percl_model_values(model, member, tensor), error));
+        PERCL_TRY(read_values(found, stored, tensor->count,
+                              percl_model_values(model, member, tensor), error));
     }
     return PERCL_OK;
 }
@@ -448,7 +442,7 @@ static percl_status read_optimizer(const stored_network *found, percl_model *mod
     }
     int optimizer = PERCL_ADAM;
     double count = 0;
-    PERCL_TRY(read_word(found->file, "optimizer", percl_optimizer_names, &optimizer, error));
+    PERCL_TRY(read_word(found, "optimizer", 1, percl_optimizer_names, &optimizer, error));
     if (!percl_parse_double(steps, &count) || !(count >= 0 && count <= 0x1p53)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "\"%.100s\" is not a number of steps", steps);
     }
@@ -467,7 +461,8 @@ static percl_status read_optimizer(const stored_network *found, percl_model *mod
 }
 
 /* Reads the threshold and the positive class, which only a model of two classes can have. */
-static percl_status read_decision(const stored_network *found, percl_model *model, percl_error *error) {
+static percl_status read_decision(const stored_network *found, percl_model *model,
+                                  percl_error *error) {
     const char *text = note(found, "threshold", PERCL_FORMAT_EMBEDDING);
     const char *positive = note(found, "positive_class", 1);
     double threshold = 0;
@@ -478,7 +473,8 @@ static percl_status read_decision(const stored_network *found, percl_model *mode
             "the threshold \"%.100s\" should be a probability above 0, in a model of two classes",
             text);
     }
-    if (positive && (model->info.classes != 2 || (strcmp(positive, "0") != 0 && strcmp(positive, "1") != 0))) {
+    if (positive &&
+        (model->info.classes != 2 || (strcmp(positive, "0") != 0 && strcmp(positive, "1") != 0))) {
         return PERCL_FAIL(
             error, PERCL_ERROR_DATA,
             "the positive_class \"%.100s\" should be 0 or 1, in a model of two classes", positive);
