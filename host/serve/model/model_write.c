@@ -58,7 +58,8 @@ static void write_optimizer(const percl_model *model, percl_safetensors *file) {
     percl_safetensors_set_note(file, "optimizer", percl_optimizer_names[model->optimizer]);
     percl_safetensors_set_note(file, "steps", steps);
     if (model->moments) {
-        const percl_stored_tensor moments = {PERCL_MOMENTS_TENSOR, PERCL_F32, 3, {model->members, 2, count}, .data = model->moments};
+        const percl_stored_tensor moments = {
+            PERCL_MOMENTS_TENSOR, PERCL_F32, 3, {model->members, 2, count}, .data = model->moments};
         percl_safetensors_add(file, moments);
     }
 }

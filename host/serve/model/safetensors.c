@@ -129,7 +129,8 @@ percl_status percl_safetensors_to_bytes(const percl_safetensors *file, void **by
     memset(made + LENGTH_BYTES + text, ' ', length - text);
     for (size_t i = 0; i < file->count; i++) {
         const percl_stored_tensor *tensor = &file->tensors[i];
-        memcpy(made + LENGTH_BYTES + length + tensor->begin, tensor->data, tensor->end - tensor->begin);
+        memcpy(made + LENGTH_BYTES + length + tensor->begin, tensor->data,
+               tensor->end - tensor->begin);
     }
     *bytes = made;
     return PERCL_OK;
@@ -151,8 +152,8 @@ static bool read_sizes(const json_t *array, size_t *values) {
 }
 
 /* `body` is the `size` bytes after the header. */
-static percl_status read_entry(const char *name, const json_t *fields, const char *body, size_t size, percl_safetensors *file,
-                               percl_error *error) {
+static percl_status read_entry(const char *name, const json_t *fields, const char *body,
+                               size_t size, percl_safetensors *file, percl_error *error) {
     const char *dtype = json_string_value(json_object_get(fields, "dtype"));
     const json_t *shape = json_object_get(fields, "shape");
     const json_t *offsets = json_object_get(fields, "data_offsets");
@@ -192,7 +193,8 @@ static int by_position(const void *left, const void *right) {
 }
 
 static int by_name(const void *left, const void *right) {
-    return strcmp(((const percl_stored_tensor *)left)->name, ((const percl_stored_tensor *)right)->name);
+    return strcmp(((const percl_stored_tensor *)left)->name,
+                  ((const percl_stored_tensor *)right)->name);
 }
 
 void percl_safetensors_sort(percl_safetensors *file) {
@@ -201,7 +203,8 @@ void percl_safetensors_sort(percl_safetensors *file) {
     }
 }
 
-static percl_status read_entries(percl_safetensors *file, const char *body, size_t size, percl_error *error) {
+static percl_status read_entries(percl_safetensors *file, const char *body, size_t size,
+                                 percl_error *error) {
     const char *name = NULL;
     json_t *fields = NULL;
     json_object_foreach(file->header, name, fields) {
@@ -210,8 +213,8 @@ static percl_status read_entries(percl_safetensors *file, const char *body, size
         }
     }
     if (file->count > 0) {
-    qsort(file->tensors, file->count, sizeof *file->tensors, by_position);
-}
+        qsort(file->tensors, file->count, sizeof *file->tensors, by_position);
+    }
     for (size_t i = 1; i < file->count; i++) {
         if (file->tensors[i].begin < file->tensors[i - 1].end) {
             return MALFORMED(error,
@@ -223,7 +226,8 @@ static percl_status read_entries(percl_safetensors *file, const char *body, size
     return PERCL_OK;
 }
 
-percl_status percl_safetensors_parse(const void *start, size_t size, percl_safetensors *file, percl_error *error) {
+percl_status percl_safetensors_parse(const void *start, size_t size, percl_safetensors *file,
+                                     percl_error *error) {
     const char *bytes = start;
     if (size <= LENGTH_BYTES || bytes[LENGTH_BYTES] != '{') {
         return MALFORMED(error, "not a safetensors file; give one that percl saved, or that "

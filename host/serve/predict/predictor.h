@@ -25,7 +25,8 @@ typedef struct {
     const float *inputs; /* the listed rows if they are encoded already, or NULL */
 } percl_row_source;
 
-/* The rows that percl_predictor_predict takes. Both arrays are [rows, the model's columns], and either may be NULL. */
+/* The rows that percl_predictor_predict takes. Both arrays are [rows, the model's columns], and
+ * either may be NULL. */
 typedef struct {
     const percl_model *model;
     size_t rows;
