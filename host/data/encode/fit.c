@@ -262,10 +262,9 @@ static bool add_categories(const fitting *f, percl_feature *feature, const percl
      * rows, a member's validation rows would help their own categories in, and so score better than
      * new rows. */
     const size_t room = PERCL_MOST_CATEGORIES - known->count;
-    const size_t most =
-        percl_min(words->count, feature->looked_up ? room : percl_min(room, MOST_ONE_HOT));
+    const size_t most = feature->looked_up ? room : percl_min(room, MOST_ONE_HOT);
     size_t kept = 0;
-    while (kept < most && tallies[kept].rows > 0) {
+    while (kept < words->count && kept < most && tallies[kept].rows > 0) {
         kept++;
     }
     feature->pooled |= kept < words->count && tallies[kept].rows > 0;

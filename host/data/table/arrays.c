@@ -339,7 +339,8 @@ percl_status percl_data_set_names(percl_data *data, const char *const *features,
     const percl_names old_columns = schema->names, old_classes = schema->classes;
     schema->names = other.names;
     schema->classes = other.classes;
-    other = (percl_schema){.names = old_columns, .classes = old_classes};
+    other.names = old_columns;
+    other.classes = old_classes;
     schema->named |= features && !schema->unlisted;
     schema->numbered_classes &= outputs == NULL;
     percl_data_update_info(data);
