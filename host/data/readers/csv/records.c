@@ -121,18 +121,20 @@ static void start_record(percl_records *records) {
 
 /* Gives a record the cells that were just read, and counts the filled ones. */
 static void end_record(const percl_records *records, percl_record *record) {
-    size_t filled = 0, lead = 0, used = 0;
+    size_t filled = 0;
     for (size_t i = 0; i < records->count; i++) {
-        if (records->text[records->starts[records->first + i]]) {
-            lead = filled++ ? lead : i;
-            used = i + 1;
-        }
+        filled += records->text[records->starts[records->first + i]] != '\0';
     }
     record->first = records->first;
-    record->count = records->count;
+    record->count = record->used = records->count;
     record->filled = filled;
-    record->lead = lead;
-    record->used = used;
+    while (record->used > 0 && !*percl_record_cell(record, record->used - 1)) {
+        record->used--;
+    }
+    record->lead = 0;
+    while (record->lead < record->used && !*percl_record_cell(record, record->lead)) {
+        record->lead++;
+    }
 }
 
 percl_status percl_records_next(percl_records *records, percl_record *record) {
