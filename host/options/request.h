@@ -4,8 +4,8 @@
 #define PERCL_OPTIONS_REQUEST_H
 
 #include "backend/graph/plan.h"
+#include "options/choices.h"
 #include "options/options.h"
-#include "options/settings.h"
 
 typedef struct {
     percl_settings values; /* the first value given, or the default */

@@ -3,10 +3,18 @@
 #ifndef PERCL_OPTIONS_SETTINGS_H
 #define PERCL_OPTIONS_SETTINGS_H
 
-#include "options/choices.h"
 #include "options/syntax.h"
 
 #include <stdbool.h>
+
+/* These follow the order of their option's words in table.c. */
+typedef enum { PERCL_PRESET_AUTO, PERCL_PRESET_PLAIN, PERCL_PRESET_FAST } percl_preset_name;
+typedef enum {
+    PERCL_SCALE_NONE,
+    PERCL_SCALE_STANDARD,
+    PERCL_SCALE_ROBUST,
+    PERCL_SCALE_RANK
+} percl_scale;
 
 /* A row has a type, a field and a name. The option of that name, in table.c, gives the
  * setting its meaning and its default. A number or a bool needs no option if only presets set it;

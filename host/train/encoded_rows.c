@@ -1,7 +1,6 @@
 #include "train/encoded_rows.h"
 
 #include "data/encode/encoder.h"
-#include "train/split.h"
 
 #include <string.h>
 
@@ -71,40 +70,6 @@ static percl_status weigh_rows(const percl_data *data, percl_option_values class
         weights[i] = (float)(weights[i] * (double)rows.count / sum);
     }
     return PERCL_OK;
-}
-
-static percl_status deal_bags(percl_arena *arena, const percl_data *data,
-                              const percl_settings *settings, size_t *list, percl_part *part,
-                              percl_error *error) {
-    PERCL_TRY_ALLOCATE(arena, part->bags, settings->ensemble, error);
-    PERCL_TRY(percl_deal_bags(data, settings->validation, settings->ensemble,
-                              list + part->train.first, part->train.count, part->bags, error));
-    part->validation = (percl_range){part->train.first, part->bags[settings->ensemble - 1]};
-    if (percl_validation_of(part, settings->ensemble - 1).count == 0) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "too few rows share a class to hold some out for each network; add rows, "
-                          "or use --validation 0");
-    }
-    return PERCL_OK;
-}
-
-static percl_status fit_part(percl_arena *arena, const percl_data *data,
-                             const percl_training_setup *setup, const percl_encoder *fixed,
-                             size_t fold, size_t *list, size_t first, percl_part *part,
-                             percl_error *error) {
-    percl_split split;
-    const percl_settings *settings = &setup->settings;
-    const percl_split_request request = {settings->bagging ? 0 : settings->validation, fold,
-                                         settings->folds};
-    PERCL_TRY(percl_split_rows(data, request, list + first, &split, error));
-    part->train = (percl_range){first, split.train};
-    part->validation = (percl_range){first + split.train, split.validation};
-    part->held_out = (percl_range){first + split.train + split.validation, split.held_out};
-    PERCL_TRY(settings->bagging ? deal_bags(arena, data, settings, list, part, error) : PERCL_OK);
-    PERCL_TRY(fixed ? percl_encoder_copy(fixed, &part->encoder, error)
-                    : percl_encoder_fit(data, (percl_rows){list, first, split.train},
-                                        setup->encoding, &part->encoder, error));
-    return percl_arena_keep(arena, part->encoder, percl_release_encoder, error);
 }
 
 static percl_status allocate_matrix(percl_arena *arena, const percl_data *data,
@@ -188,8 +153,13 @@ percl_status percl_encode_rows(percl_arena *arena, const percl_data *data,
     PERCL_TRY_ALLOCATE(arena, encoded->parts, parts, error);
     PERCL_TRY(percl_known_rows_create(arena, data, encoded->matrix.rows, &encoded->known, error));
     for (size_t p = 0; p < parts; p++) {
-        PERCL_TRY(fit_part(arena, data, setup, fixed, p, encoded->known.list, p * rows,
-                           &encoded->parts[p], error));
+        percl_part *part = &encoded->parts[p];
+        PERCL_TRY(percl_split_rows(arena, data, &setup->settings, p, encoded->known.list, p * rows,
+                                   part, error));
+        const percl_rows train = {encoded->known.list, part->train.first, part->train.count};
+        PERCL_TRY(fixed ? percl_encoder_copy(fixed, &part->encoder, error)
+                        : percl_encoder_fit(data, train, setup->encoding, &part->encoder, error));
+        PERCL_TRY(percl_arena_keep(arena, part->encoder, percl_release_encoder, error));
     }
     PERCL_TRY(allocate_matrix(arena, data, classes, setup->outputs, encoded, error));
     for (size_t p = 0; p < parts; p++) {

@@ -4,24 +4,7 @@
 #define PERCL_TRAIN_ENCODED_ROWS_H
 
 #include "train/measure/pieces.h"
-#include "train/setup.h"
-
-typedef struct {
-    percl_encoder *encoder;
-    percl_range train, validation, held_out;
-    /* NULL without bagging. With it, the first training rows are also the validation rows, and are
-     * cut into one bag for each member. A member validates on its own bag, and trains on all the
-     * other rows. `bags[m]` counts the rows up to the end of member m's bag. */
-    size_t *bags;
-} percl_part;
-
-static inline percl_range percl_validation_of(const percl_part *part, size_t member) {
-    if (!part->bags) {
-        return part->validation;
-    }
-    const size_t before = member ? part->bags[member - 1] : 0;
-    return (percl_range){part->validation.first + before, part->bags[member] - before};
-}
+#include "train/split.h"
 
 /* The matrix is as wide as the widest part; zeros fill the other parts' rows. */
 typedef struct {

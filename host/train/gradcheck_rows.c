@@ -183,18 +183,15 @@ static percl_status request_layers(const layer_widths *layers, percl_training_re
 /* A task that suits the loss. */
 static percl_facts invent_facts(const layer_widths *layers, const percl_training_request *request) {
     const percl_loss_facts *loss = &percl_losses[request->values.loss];
-    percl_facts facts = {.rows = (size_t)2 * MAX_BATCH,
-                         .features = layers->inputs,
-                         .numbers = layers->inputs,
-                         .task = loss->regression ? PERCL_TASK_REGRESSION : PERCL_TASK_MULTILABEL,
-                         .targets = request->given.quantiles ? 1 : layers->outputs};
+    const size_t rows = (size_t)2 * MAX_BATCH;
     if (request->class_weights.count > 0 ||
         (!loss->regression && (!loss->multilabel || layers->outputs == 1))) {
-        facts.task = PERCL_TASK_CLASSIFICATION;
-        facts.classes = percl_max(layers->outputs, 2);
-        facts.targets = 1;
+        return percl_facts_of_numbers(rows, layers->inputs, PERCL_TASK_CLASSIFICATION,
+                                      percl_max(layers->outputs, 2));
     }
-    return facts;
+    return percl_facts_of_numbers(rows, layers->inputs,
+                                  loss->regression ? PERCL_TASK_REGRESSION : PERCL_TASK_MULTILABEL,
+                                  request->given.quantiles ? 1 : layers->outputs);
 }
 
 static percl_status invent_sample(sample *self, const layer_widths *layers, percl_error *error) {

@@ -141,64 +141,53 @@ static size_t body_tensors(const percl_network *network) {
                     network->tensors);
 }
 
-typedef struct {
-    const percl_plan *plan;
-    const percl_model *init;
-    bool new_head;
-    const percl_settings *settings;
-    size_t moment; /* 0 or 1: the one being written */
-    bool out_of_memory;
-} first_state;
-
-static size_t init_member(const first_state *start, size_t model) {
-    return model % start->settings->ensemble % start->init->members;
+/* The member of `init` that one of the engine's models starts from. */
+static size_t init_member(const percl_model *init, const percl_settings *settings, size_t model) {
+    return model % settings->ensemble % init->members;
 }
 
-static void fill_weights(void *context, size_t model, float *values) {
-    first_state *start = context;
-    const percl_recipe *recipe = &start->plan->models[model];
-    const percl_network *network = recipe->network;
-    const percl_model *init = start->init;
-    if (start->plan->algorithm == PERCL_BACKPROP) {
-        percl_initialise(network, recipe->seed, values);
-    } else {
-        memset(values, 0, network->parameters * sizeof *values);
+static percl_status write_weights(percl_engine *engine, percl_state_part part,
+                                  const percl_model *init, bool new_head,
+                                  const percl_settings *settings, percl_error *error) {
+    percl_state_visit visit = {engine, part, .writes = true};
+    while (percl_visit_next(&visit, error)) {
+        const percl_recipe *recipe = &engine->plan->models[visit.model];
+        const percl_network *network = visit.network;
+        if (engine->plan->algorithm == PERCL_BACKPROP) {
+            percl_initialise(network, recipe->seed, visit.values);
+        }
+        if (settings->fitted_start) {
+            visit.status = fit_first_weights(&engine->plan->data, recipe, visit.values, error);
+        }
+        if (init) {
+            const size_t member = init_member(init, settings, visit.model);
+            percl_copy_tensors(init->network, init->parameters + member * init->network->parameters,
+                               network, new_head ? body_tensors(network) : network->tensor_count,
+                               visit.values);
+        }
     }
-    if (start->settings->fitted_start) {
-        start->out_of_memory |=
-            fit_first_weights(&start->plan->data, recipe, values, NULL) != PERCL_OK;
-    }
-    if (init) {
-        percl_copy_tensors(
-            init->network, init->parameters + init_member(start, model) * init->network->parameters,
-            network, start->new_head ? body_tensors(network) : network->tensor_count, values);
-    }
-}
-
-static void fill_moment(void *context, size_t model, float *values) {
-    const first_state *start = context;
-    const percl_network *network = start->plan->models[model].network;
-    const percl_model *init = start->init;
-    const size_t index = 2 * init_member(start, model) + start->moment;
-    percl_copy_tensors(init->network, init->moments + index * init->network->parameters, network,
-                       network->tensor_count, values);
+    return visit.status;
 }
 
 percl_status percl_write_first_state(percl_engine *engine, const percl_model *init, bool new_head,
                                      const percl_settings *settings, percl_error *error) {
     const percl_plan *plan = engine->plan;
-    first_state start = {plan, init, new_head, .settings = settings};
-    PERCL_TRY(percl_write_state(engine, PERCL_STATE_WEIGHTS, fill_weights, &start, error));
-    PERCL_TRY(start.out_of_memory ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK);
+    PERCL_TRY(write_weights(engine, PERCL_STATE_WEIGHTS, init, new_head, settings, error));
     if (plan->algorithm == PERCL_POCKET) {
-        return percl_write_state(engine, PERCL_STATE_BEST, fill_weights, &start, error);
+        return write_weights(engine, PERCL_STATE_BEST, init, new_head, settings, error);
     }
-    if (plan->algorithm != PERCL_BACKPROP || plan->models[0].prior_steps == 0) {
+    if (!init || plan->algorithm != PERCL_BACKPROP || plan->models[0].prior_steps == 0) {
         return PERCL_OK;
     }
-    for (; start.moment < percl_optimizers[plan->models[0].optimizer].moments; start.moment++) {
-        const percl_state_part part = start.moment ? PERCL_STATE_MOMENT2 : PERCL_STATE_MOMENT1;
-        PERCL_TRY(percl_write_state(engine, part, fill_moment, &start, error));
+    for (size_t moment = 0; moment < percl_optimizers[plan->models[0].optimizer].moments;
+         moment++) {
+        percl_state_visit visit = {engine, percl_moment_part(moment), .writes = true};
+        while (percl_visit_next(&visit, error)) {
+            const size_t index = 2 * init_member(init, settings, visit.model) + moment;
+            percl_copy_tensors(init->network, init->moments + index * init->network->parameters,
+                               visit.network, visit.network->tensor_count, visit.values);
+        }
+        PERCL_TRY(visit.status);
     }
     return PERCL_OK;
 }

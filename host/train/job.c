@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-static percl_status create(percl_device *device, const percl_options *options, percl_job **job,
-                           percl_error *error) {
+percl_status percl_job_without_rows(percl_device *device, const percl_options *options,
+                                    percl_job **job, percl_error *error) {
     percl_job *made = percl_allocate(1, sizeof *made);
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
@@ -33,7 +33,7 @@ percl_status percl_job_create(percl_device *device, const percl_data *data,
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "training needs a device, data and a place for its result");
     }
-    PERCL_TRY(create(device, options, job, error));
+    PERCL_TRY(percl_job_without_rows(device, options, job, error));
     (*job)->data = data;
     return PERCL_OK;
 }
@@ -153,8 +153,7 @@ const char *percl_job_notice(const percl_job *job, size_t index) {
     return job && index < job->notices.count ? job->notices.items[index] : NULL;
 }
 
-/* Runs a job, takes its best model, and frees it. */
-static percl_status train(percl_job *job, percl_model **model, percl_error *error) {
+percl_status percl_train_job(percl_job *job, percl_model **model, percl_error *error) {
     percl_status status = percl_job_run(job, error);
     /* The caller gets no scores. A failure while scoring therefore matters only if the scores were
      * to choose among several models, or to choose a threshold. */
@@ -171,17 +170,6 @@ static percl_status train(percl_job *job, percl_model **model, percl_error *erro
     return status;
 }
 
-percl_status percl_train_device_rows(percl_device *device, const percl_facts *facts, void *features,
-                                     void *targets, const percl_options *options,
-                                     percl_model **model, percl_error *error) {
-    percl_job *job = NULL;
-    PERCL_TRY(create(device, options, &job, error));
-    job->facts = *facts;
-    job->device_features = features;
-    job->device_targets = targets;
-    return train(job, model, error);
-}
-
 percl_status percl_train(percl_device *device, const percl_data *data, const percl_options *options,
                          percl_model **model, percl_error *error) {
     if (!model) {
@@ -190,7 +178,7 @@ percl_status percl_train(percl_device *device, const percl_data *data, const per
     *model = NULL;
     percl_job *job = NULL;
     PERCL_TRY(percl_job_create(device, data, options, &job, error));
-    return train(job, model, error);
+    return percl_train_job(job, model, error);
 }
 
 percl_status percl_train_more(percl_device *device, const percl_data *data,
@@ -203,7 +191,7 @@ percl_status percl_train_more(percl_device *device, const percl_data *data,
     percl_model *trained = NULL;
     PERCL_TRY(percl_job_create(device, data, options, &job, error));
     percl_job_set_continue(job, model);
-    const percl_status status = train(job, &trained, error);
+    const percl_status status = percl_train_job(job, &trained, error);
     if (status != PERCL_OK) {
         percl_model_free(trained);
         return status;

@@ -149,11 +149,13 @@ static inline bool percl_writes_checkpoint(const percl_job *job) {
 
 /* job.c */
 
-/* As percl_train, on rows in a caller's OpenCL buffers. The host never reads them, so they are not
- * scored. */
-percl_status percl_train_device_rows(percl_device *device, const percl_facts *facts, void *features,
-                                     void *targets, const percl_options *options,
-                                     percl_model **model, percl_error *error);
+/* The caller must give the job `data`, or else facts and rows in OpenCL buffers. The host never
+ * reads such rows, so they are not scored. */
+percl_status percl_job_without_rows(percl_device *device, const percl_options *options,
+                                    percl_job **job, percl_error *error);
+
+/* Runs a job, takes its best model, and frees it. */
+percl_status percl_train_job(percl_job *job, percl_model **model, percl_error *error);
 
 /* prepare.c */
 

@@ -6,7 +6,6 @@
  * validation rows. A group's rows are left out together. Training itself is not affected. */
 #include "train/job.h"
 #include "train/measure/meter.h"
-#include "train/split.h"
 
 #include <math.h>
 #include <string.h>

@@ -7,7 +7,6 @@
 #include "data/encode/encoder.h"
 #include "data/table/same_value.h"
 #include "train/checkpoint/checkpoint.h"
-#include "train/split.h"
 
 #include <math.h>
 #include <string.h>

@@ -22,34 +22,30 @@ static bool ends_with_best(const percl_job *job, size_t model) {
            (job->plan.algorithm == PERCL_POCKET && !job->history.records[model].converged);
 }
 
-/* Where the job keeps the weights of one of the engine's models. */
-static float *weights_of(const percl_job *job, size_t model) {
-    const size_t candidate = job->owned[model / job->each];
-    return job->weights[candidate] + model % job->each * padded_size(job, candidate);
-}
-
-static void take_weights(void *context, size_t model, float *values) {
-    const percl_job *job = context;
-    memcpy(weights_of(job, model), values, job->recipes[model].network->parameters * sizeof(float));
-}
-
-static void take_best(void *job, size_t model, float *values) {
-    if (ends_with_best(job, model)) {
-        take_weights(job, model, values);
+/* Copies between the job's weights and the engine's. From the engine's best weights it takes only
+ * those that their models end with. */
+static percl_status copy_weights(const percl_job *job, percl_state_part part, bool to_engine,
+                                 percl_error *error) {
+    percl_state_visit visit = {job->engine, part, .writes = to_engine};
+    while (percl_visit_next(&visit, error)) {
+        const size_t count = visit.network->parameters;
+        float *own =
+            job->weights[job->owned[visit.model / job->each]] + visit.model % job->each * count;
+        if (to_engine) {
+            memcpy(visit.values, own, count * sizeof *own);
+        } else if (part != PERCL_STATE_BEST || ends_with_best(job, visit.model)) {
+            memcpy(own, visit.values, count * sizeof *own);
+        }
     }
-}
-
-static void give_weights(void *context, size_t model, float *values) {
-    const percl_job *job = context;
-    memcpy(values, weights_of(job, model), job->recipes[model].network->parameters * sizeof(float));
+    return visit.status;
 }
 
 static percl_status read_final_weights(percl_job *job, percl_error *error) {
-    PERCL_TRY(percl_read_state(job->engine, PERCL_STATE_WEIGHTS, take_weights, job, error));
+    PERCL_TRY(copy_weights(job, PERCL_STATE_WEIGHTS, false, error));
     for (size_t m = 0; m < job->plan.model_count; m++) {
         if (ends_with_best(job, m)) {
-            PERCL_TRY(percl_read_state(job->engine, PERCL_STATE_BEST, take_best, job, error));
-            return percl_write_state(job->engine, PERCL_STATE_WEIGHTS, give_weights, job, error);
+            PERCL_TRY(copy_weights(job, PERCL_STATE_BEST, false, error));
+            return copy_weights(job, PERCL_STATE_WEIGHTS, true, error);
         }
     }
     return PERCL_OK;
@@ -62,29 +58,21 @@ void percl_copy_final_weights(const percl_job *job, size_t candidate, size_t mod
                        network->tensor_count, values);
 }
 
-typedef struct {
-    const percl_job *job;
-    size_t moment; /* 0 or 1 */
-} moment_reader;
-
-static void take_moment(void *context, size_t model, float *values) {
-    const moment_reader *reader = context;
-    const percl_job *job = reader->job;
-    const percl_network *network = job->candidates.recipes->network;
-    if (model < job->members) {
-        percl_copy_tensors(job->recipes[model].network, values, network, network->tensor_count,
-                           job->moments + (2 * model + reader->moment) * network->parameters);
-    }
-}
-
 /* A lone candidate's model keeps its optimiser's state, so that it can be trained further. */
 static percl_status read_moments(percl_job *job, percl_error *error) {
     const percl_recipe *recipe = job->candidates.recipes;
+    const percl_network *network = recipe->network;
     PERCL_TRY_ALLOCATE(&job->arena, job->moments,
-                       percl_times(recipe->network->parameters, 2 * job->members), error);
+                       percl_times(network->parameters, 2 * job->members), error);
     for (size_t moment = 0; moment < percl_optimizers[recipe->optimizer].moments; moment++) {
-        PERCL_TRY(percl_read_state(job->engine, moment ? PERCL_STATE_MOMENT2 : PERCL_STATE_MOMENT1,
-                                   take_moment, &(moment_reader){job, moment}, error));
+        percl_state_visit visit = {job->engine, percl_moment_part(moment), .writes = false};
+        while (percl_visit_next(&visit, error)) {
+            if (visit.model < job->members) {
+                percl_copy_tensors(visit.network, visit.values, network, network->tensor_count,
+                                   job->moments + (2 * visit.model + moment) * network->parameters);
+            }
+        }
+        PERCL_TRY(visit.status);
     }
     return PERCL_OK;
 }

@@ -155,13 +155,6 @@ static percl_status add_penalties(const percl_job *job, size_t candidate, percl_
     return PERCL_OK;
 }
 
-static void fill_kept_model(void *context, size_t model, float *values) {
-    const percl_job *job = context;
-    const size_t candidate = job->owned[model / job->members];
-    percl_copy_final_weights(job, candidate, model % job->members,
-                             job->candidates.recipes[candidate].network, values);
-}
-
 /* The test rows get an engine of their own, so that neither data set has to be copied. */
 static percl_status score_test_rows(percl_job *job, percl_error *error) {
     const size_t count = job->owned_count * job->members;
@@ -177,7 +170,12 @@ static percl_status score_test_rows(percl_job *job, percl_error *error) {
                                   .ranks = 1};
     PERCL_TRY(percl_tuned_engine_open(job->used_device, &job->test_plan, &job->tuning, &job->engine,
                                       error));
-    PERCL_TRY(percl_write_state(job->engine, PERCL_STATE_WEIGHTS, fill_kept_model, job, error));
+    percl_state_visit visit = {job->engine, PERCL_STATE_WEIGHTS, .writes = true};
+    while (percl_visit_next(&visit, error)) {
+        percl_copy_final_weights(job, job->owned[visit.model / job->members],
+                                 visit.model % job->members, visit.network, visit.values);
+    }
+    PERCL_TRY(visit.status);
     return measure(&(scoring){.job = job, .kind = PERCL_ON_TEST}, error);
 }
 

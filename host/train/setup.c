@@ -30,6 +30,16 @@ percl_facts percl_facts_of(const percl_data *data) {
     return facts;
 }
 
+percl_facts percl_facts_of_numbers(size_t rows, size_t columns, percl_task task, size_t outputs) {
+    const bool classes = task == PERCL_TASK_CLASSIFICATION;
+    return (percl_facts){rows,
+                         columns,
+                         .numbers = columns,
+                         .task = task,
+                         .classes = classes ? outputs : 0,
+                         .targets = classes ? 1 : outputs};
+}
+
 /* Gives a setting a value that no preset may change, unless it has one already. */
 #define FIX(field, value) ((void)(fixed->field || (settings->field = (value), fixed->field = true)))
 

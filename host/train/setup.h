@@ -40,6 +40,8 @@ typedef struct {
 } percl_facts;
 
 percl_facts percl_facts_of(const percl_data *data);
+/* Of rows whose columns are all numbers. `outputs` counts the classes, or else the targets. */
+percl_facts percl_facts_of_numbers(size_t rows, size_t columns, percl_task task, size_t outputs);
 
 /* When a run resumes, its checkpoint acts as the preset. The rules of the named presets may
  * therefore change between releases. */

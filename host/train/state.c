@@ -1,6 +1,7 @@
 #include "train/state.h"
 
-#include "base/arena.h"
+#include "base/error.h"
+#include "base/sizes.h"
 
 #include <string.h>
 
@@ -11,48 +12,45 @@ static size_t values_of(const percl_plan *plan, size_t model) {
     return plan->models[model].network->parameters;
 }
 
-/* As many of the models after `done` as one call moves. */
-static percl_range next_group(const percl_plan *plan, percl_range done) {
-    percl_range group = {done.first + done.count, 0};
-    for (size_t values = 0; group.first + group.count < plan->model_count; group.count++) {
-        values = percl_plus(values, values_of(plan, group.first + group.count));
-        if (values > CALL_VALUES && group.count > 0) {
+/* Finishes with the group of models that was visited, and takes as many of the next as one call
+ * moves. The group is empty after the last model. */
+static percl_status next_group(percl_state_visit *visit, percl_error *error) {
+    percl_engine *engine = visit->engine;
+    percl_range *group = &visit->group;
+    if (visit->writes && group->count > 0) {
+        PERCL_TRY(engine->ops->write(engine, *group, visit->part, visit->buffer, error));
+    }
+    size_t values = 0;
+    for (*group = (percl_range){group->first + group->count, 0};
+         group->first + group->count < engine->plan->model_count; group->count++) {
+        const size_t more =
+            percl_plus(values, values_of(engine->plan, group->first + group->count));
+        if (more > CALL_VALUES && group->count > 0) {
             break;
         }
+        values = more;
     }
-    return group;
+    free(visit->buffer);
+    visit->values = visit->buffer = percl_allocate(values, sizeof(float));
+    visit->model = group->first;
+    PERCL_TRY(visit->buffer ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+    return visit->writes || group->count == 0
+               ? PERCL_OK
+               : engine->ops->read(engine, *group, visit->part, visit->buffer, error);
 }
 
-static percl_status move(percl_engine *engine, percl_state_part part, bool to_engine,
-                         percl_state_fn visit, void *context, percl_error *error) {
-    const percl_plan *plan = engine->plan;
-    size_t largest = 0, total = 0;
-    for (size_t m = 0; m < plan->model_count; m++) {
-        largest = percl_max(largest, values_of(plan, m));
-        total = percl_plus(total, values_of(plan, m));
+bool percl_visit_next(percl_state_visit *visit, percl_error *error) {
+    if (visit->model + 1 < visit->group.first + visit->group.count) {
+        visit->values += values_of(visit->engine->plan, visit->model++);
+    } else if (visit->status == PERCL_OK) {
+        visit->status = next_group(visit, error);
     }
-    PERCL_SCRATCH(scratch);
-    float *values = NULL;
-    PERCL_TRY_ALLOCATE(&scratch, values, percl_max(largest, percl_min(total, CALL_VALUES)), error);
-    for (percl_range group = {0}; (group = next_group(plan, group)).count > 0;) {
-        PERCL_TRY(to_engine ? PERCL_OK : engine->ops->read(engine, group, part, values, error));
-        for (size_t i = 0, at = 0; i < group.count; i++) {
-            visit(context, group.first + i, values + at);
-            at += values_of(plan, group.first + i);
-        }
-        PERCL_TRY(to_engine ? engine->ops->write(engine, group, part, values, error) : PERCL_OK);
+    if (visit->status != PERCL_OK || visit->group.count == 0) {
+        free(visit->buffer);
+        return false;
     }
-    return PERCL_OK;
-}
-
-percl_status percl_write_state(percl_engine *engine, percl_state_part part, percl_state_fn fill,
-                               void *context, percl_error *error) {
-    return move(engine, part, true, fill, context, error);
-}
-
-percl_status percl_read_state(percl_engine *engine, percl_state_part part, percl_state_fn use,
-                              void *context, percl_error *error) {
-    return move(engine, part, false, use, context, error);
+    visit->network = visit->engine->plan->models[visit->model].network;
+    return true;
 }
 
 const percl_tensor *percl_matching_tensor(const percl_network *network,

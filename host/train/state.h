@@ -4,14 +4,32 @@
 
 #include "backend/graph/engine.h"
 
-/* Is called for each of the engine's models in turn, to fill or to use one part of its state. */
-typedef void (*percl_state_fn)(void *context, size_t model, float *values);
+/* A visit to one part of the state of each of an engine's models in turn. It moves many models in
+ * each call of the engine, and needs little memory. Set the first three fields, and loop to the
+ * end:
+ *
+ *     percl_state_visit visit = {engine, part, .writes = true};
+ *     while (percl_visit_next(&visit, error)) { fill visit.values for visit.model }
+ *     return visit.status;
+ */
+typedef struct {
+    percl_engine *engine;
+    percl_state_part part;
+    bool writes;         /* the caller fills the values, which start as zeros */
+    percl_status status; /* the caller may set a failure here, which ends the visit */
+    size_t model;
+    const percl_network *network; /* that model's */
+    float *values;
+    percl_range group; /* the models that move in one call, */
+    float *buffer;     /* and all their values */
+} percl_state_visit;
 
-/* These move many models in each call of the engine, and need little memory. */
-percl_status percl_write_state(percl_engine *engine, percl_state_part part, percl_state_fn fill,
-                               void *context, percl_error *error);
-percl_status percl_read_state(percl_engine *engine, percl_state_part part, percl_state_fn use,
-                              void *context, percl_error *error);
+bool percl_visit_next(percl_state_visit *visit, percl_error *error);
+
+/* The part that holds the optimiser's moment 0 or 1. */
+static inline percl_state_part percl_moment_part(size_t moment) {
+    return moment ? PERCL_STATE_MOMENT2 : PERCL_STATE_MOMENT1;
+}
 
 /* The network's tensor of the same name, or NULL. */
 const percl_tensor *percl_matching_tensor(const percl_network *network, const percl_tensor *tensor);

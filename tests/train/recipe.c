@@ -240,3 +240,16 @@ Test(recipe, looks_up_many_categories) {
     percl_data_free(data);
     percl_device_close(device);
 }
+
+/* A name that is misspelt in the table or among the settings would leave its option unread. */
+Test(recipe, every_option_that_changes_the_weights_is_a_setting) {
+    for (size_t row = 0; row < percl_option_count; row++) {
+        const percl_option *option = &percl_option_table[row];
+        bool read = !percl_is_training_option(option) || option->may_change ||
+                    percl_word_position("preset|class-weights", option->info.name) >= 0;
+        for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
+            read |= strcmp(percl_setting_name(s), option->info.name) == 0;
+        }
+        cr_expect(read, "%s", option->info.name);
+    }
+}

@@ -30,15 +30,15 @@ static percl_status write_memory(percl_engine *engine, percl_range models, percl
     return PERCL_OK;
 }
 
-static void fill(void *sign, size_t model, float *values) {
-    for (size_t i = 0; i < offsets[model + 1] - offsets[model]; i++) {
-        values[i] = *(float *)sign * (float)(model + 1);
+static percl_status fill(percl_engine *engine, percl_state_part part, float sign,
+                         percl_error *error) {
+    percl_state_visit visit = {engine, part, .writes = true};
+    while (percl_visit_next(&visit, error)) {
+        for (size_t i = 0; i < visit.network->parameters; i++) {
+            visit.values[i] = sign * (float)(visit.model + 1);
+        }
     }
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): it is a percl_state_fn */
-static void note_last(void *lasts, size_t model, float *values) {
-    ((float *)lasts)[model] = values[offsets[model + 1] - offsets[model] - 1];
+    return visit.status;
 }
 
 Test(state, moves_many_models_in_few_calls) {
@@ -55,11 +55,15 @@ Test(state, moves_many_models_in_few_calls) {
     percl_engine engine = {.ops = &ops,
                            .plan = &(percl_plan){.models = recipes, .model_count = MODELS}};
 
-    MUST(percl_write_state(&engine, PERCL_STATE_WEIGHTS, fill, &(float){1}, &error));
+    MUST(fill(&engine, PERCL_STATE_WEIGHTS, 1, &error));
     cr_expect_eq(calls, GROUPS);
-    MUST(percl_write_state(&engine, PERCL_STATE_BEST, fill, &(float){-1}, &error));
+    MUST(fill(&engine, PERCL_STATE_BEST, -1, &error));
     calls = 0;
-    MUST(percl_read_state(&engine, PERCL_STATE_BEST, note_last, lasts, &error));
+    percl_state_visit visit = {&engine, PERCL_STATE_BEST, .writes = false};
+    while (percl_visit_next(&visit, NULL)) {
+        lasts[visit.model] = visit.values[visit.network->parameters - 1];
+    }
+    cr_expect_eq(visit.status, PERCL_OK);
     cr_expect_eq(calls, GROUPS);
     for (size_t m = 0; m < MODELS; m++) {
         cr_assert_eq(lasts[m], -(float)(m + 1), "model %zu", m);

@@ -5,7 +5,7 @@
 #include "backend/graph/head.h"
 #include "backend/graph/plan.h"
 #include "data/encode/encoder.h"
-#include "options/kinds.h"
+#include "options/choices.h"
 
 #include <percl/model.h>
 

@@ -162,8 +162,6 @@ typedef struct {
 } stack;
 
 typedef struct {
-    const percl_plan *plan;
-    bool saving;
     size_t count;
     stack *at;
 } stack_list;
@@ -201,21 +199,22 @@ static percl_status list_stacks(percl_arena *arena, const percl_job *job, stack_
     return PERCL_OK;
 }
 
-/* Copies one model's tensors to or from their stacks. */
-static void copy_model(void *context, size_t model, float *values) {
-    stack_list *stacks = context;
-    const percl_network *network = stacks->plan->models[model].network;
-    for (size_t t = 0; t < network->tensor_count; t++) {
-        const percl_tensor *tensor = &network->tensors[t];
-        stack *own = find_stack(stacks, tensor);
-        const size_t bytes = tensor->count * sizeof *values;
-        if (stacks->saving) {
-            memcpy(own->next, values + tensor->offset, bytes);
-        } else {
-            memcpy(values + tensor->offset, own->next, bytes);
+/* Copies each model's tensors between their stacks and the engine. */
+static percl_status copy_models(stack_list *stacks, percl_state_visit visit, percl_error *error) {
+    while (percl_visit_next(&visit, error)) {
+        for (size_t t = 0; t < visit.network->tensor_count; t++) {
+            const percl_tensor *tensor = &visit.network->tensors[t];
+            stack *own = find_stack(stacks, tensor);
+            const size_t bytes = tensor->count * sizeof(float);
+            if (visit.writes) {
+                memcpy(visit.values + tensor->offset, own->next, bytes);
+            } else {
+                memcpy(own->next, visit.values + tensor->offset, bytes);
+            }
+            own->next += bytes;
         }
-        own->next += bytes;
     }
+    return visit.status;
 }
 
 /* Saving */
@@ -246,7 +245,7 @@ static void add_notes(percl_safetensors *to, const percl_job *job) {
 
 static percl_status add_state(percl_safetensors *to, const percl_job *job, percl_state_part part,
                               percl_error *error) {
-    stack_list stacks = {&job->plan, .saving = true};
+    stack_list stacks = {0};
     PERCL_TRY(list_stacks(&to->memory, job, &stacks, error));
     for (stack *own = stacks.at; own < stacks.at + stacks.count; own++) {
         const key name = join(part_prefixes[part], own->first->name);
@@ -259,7 +258,8 @@ static percl_status add_state(percl_safetensors *to, const percl_job *job, percl
         own->next = percl_safetensors_add(to, tensor);
     }
     return to->failed ? PERCL_OUT_OF_MEMORY(error)
-                      : percl_read_state(job->engine, part, copy_model, &stacks, error);
+                      : copy_models(&stacks,
+                                    (percl_state_visit){job->engine, part, .writes = false}, error);
 }
 
 percl_status percl_save_checkpoint(const percl_job *job, percl_error *error) {
@@ -505,7 +505,7 @@ static percl_status read_state(const percl_checkpoint *file, const percl_job *jo
         return percl_format1_read_state(&file->tensors, job->engine, part, error);
     }
     PERCL_SCRATCH(scratch);
-    stack_list stacks = {&job->plan, .saving = false};
+    stack_list stacks = {0};
     PERCL_TRY(list_stacks(&scratch, job, &stacks, error));
     for (stack *own = stacks.at; own < stacks.at + stacks.count; own++) {
         const key name = join(part_prefixes[part], own->first->name);
@@ -515,7 +515,7 @@ static percl_status read_state(const percl_checkpoint *file, const percl_job *jo
         }
         own->next = (unsigned char *)tensor->data;
     }
-    return percl_write_state(job->engine, part, copy_model, &stacks, error);
+    return copy_models(&stacks, (percl_state_visit){job->engine, part, .writes = true}, error);
 }
 
 static percl_status restore(percl_job *job, const percl_checkpoint *file, percl_error *error) {

@@ -82,23 +82,11 @@ percl_status percl_format1_read_history(const percl_safetensors *file, percl_job
     return PERCL_OK;
 }
 
-typedef struct {
-    const percl_plan *plan;
-    percl_state_part part;
-    const unsigned char *next; /* the next model's state */
-} state_reader;
-
 /* Each model has four parts in turn, whether or not the run uses them. */
-static void read_model(void *context, size_t model, float *values) {
-    static const size_t places[PERCL_STATE_PARTS] = {[PERCL_STATE_WEIGHTS] = 0,
-                                                     [PERCL_STATE_MOMENT1] = 1,
-                                                     [PERCL_STATE_MOMENT2] = 2,
-                                                     [PERCL_STATE_BEST] = 3};
-    state_reader *reader = context;
-    const size_t bytes = reader->plan->models[model].network->parameters * sizeof *values;
-    memcpy(values, reader->next + places[reader->part] * bytes, bytes);
-    reader->next += 4 * bytes;
-}
+static const size_t places[PERCL_STATE_PARTS] = {[PERCL_STATE_WEIGHTS] = 0,
+                                                 [PERCL_STATE_MOMENT1] = 1,
+                                                 [PERCL_STATE_MOMENT2] = 2,
+                                                 [PERCL_STATE_BEST] = 3};
 
 percl_status percl_format1_read_state(const percl_safetensors *file, percl_engine *engine,
                                       percl_state_part part, percl_error *error) {
@@ -110,8 +98,13 @@ percl_status percl_format1_read_state(const percl_safetensors *file, percl_engin
     if (size_of(file, STATE) != percl_times(values, 4 * sizeof(float))) {
         return PERCL_MISSHAPEN(error, names[STATE]);
     }
-    return percl_write_state(engine, part, read_model,
-                             &(state_reader){plan, part, bytes_of(file, STATE)}, error);
+    percl_state_visit visit = {engine, part, .writes = true};
+    for (const unsigned char *next = bytes_of(file, STATE); percl_visit_next(&visit, error);) {
+        const size_t bytes = visit.network->parameters * sizeof(float);
+        memcpy(visit.values, next + places[part] * bytes, bytes);
+        next += 4 * bytes;
+    }
+    return visit.status;
 }
 
 void percl_format1_choose(const percl_setting_flags *fixed, percl_settings *settings,

@@ -46,18 +46,11 @@ static percl_status describe(const percl_device *device, const percl_buffers *da
                           "the buffers need a row, and 1 to %d columns and outputs",
                           PERCL_MAX_WIDTH);
     }
-    const bool classes = data->task == PERCL_TASK_CLASSIFICATION;
-    const size_t targets = classes ? 1 : data->outputs;
-    *facts = (percl_facts){.rows = data->rows,
-                           .features = data->columns,
-                           .numbers = data->columns,
-                           .task = data->task,
-                           .classes = classes ? data->outputs : 0,
-                           .targets = targets,
-                           .on_device = true};
+    *facts = percl_facts_of_numbers(data->rows, data->columns, data->task, data->outputs);
+    facts->on_device = true;
     PERCL_TRY(
         percl_check_buffer(device, data->features, data->rows, data->columns, "features", error));
-    return percl_check_buffer(device, data->targets, data->rows, targets, "targets", error);
+    return percl_check_buffer(device, data->targets, data->rows, facts->targets, "targets", error);
 }
 
 percl_status percl_train_buffers(percl_device *device, const percl_buffers *data,
@@ -69,8 +62,12 @@ percl_status percl_train_buffers(percl_device *device, const percl_buffers *data
     percl_facts facts;
     *model = NULL;
     PERCL_TRY(describe(device, data, &facts, error));
-    return percl_train_device_rows(device, &facts, data->features, data->targets, options, model,
-                                   error);
+    percl_job *job = NULL;
+    PERCL_TRY(percl_job_without_rows(device, options, &job, error));
+    job->facts = facts;
+    job->device_features = data->features;
+    job->device_targets = data->targets;
+    return percl_train_job(job, model, error);
 }
 
 static percl_status run_model(percl_device_engine *engine, const percl_model *model,

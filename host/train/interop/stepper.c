@@ -48,15 +48,11 @@ static percl_status read_options(const percl_options *options, bool creates,
 /* Chooses the recipe that percl_train_more would use for the model. */
 static percl_status choose_recipe(const percl_training_request *request, const percl_model *from,
                                   percl_recipe *recipe, percl_error *error) {
-    const percl_facts facts = {.rows = request->values.batch,
-                               .features = from->info.features,
-                               .numbers = from->info.features,
-                               .task = from->info.task,
-                               .classes = from->info.classes,
-                               .targets = from->info.targets,
-                               .on_device = true,
-                               .init = from,
-                               .incremental = true};
+    percl_facts facts =
+        percl_facts_of_numbers(request->values.batch, from->info.features, from->info.task,
+                               percl_max(from->info.classes, from->info.targets));
+    facts.on_device = facts.incremental = true;
+    facts.init = from;
     const percl_preset *plain = percl_named_preset(PERCL_PRESET_PLAIN);
     percl_training_setup setup = {0};
     percl_candidates candidates = {0};

@@ -3,7 +3,7 @@
 #ifndef PERCL_MEASURE_METRICS_H
 #define PERCL_MEASURE_METRICS_H
 
-#include "options/kinds.h"
+#include "options/choices.h"
 #include "train/measure/ranking.h"
 
 #include <percl/predict.h>

@@ -1,4 +1,4 @@
-#include "options/kinds.h"
+#include "options/choices.h"
 
 #include "base/error.h"
 
