@@ -75,8 +75,11 @@ INLINE void backward(const Context *c, const Pass *pass, Slice s, uint nth) {
         dense_backward(s, op, c->operations + op->first.writer);
     } else if (BUILT(PART_GRAPHS)) {
         const Context fresh = reload_model(c, s);
-        for (uint i = ITEM; i < 4 * s.quads * lanes_in(s); i += GROUP) {
-            row_backward(operands_in(s, op), &fresh, pass, s.memory, lane_at(s, i), true);
+        for (uint first = 0; first < MOST_SLICE_ROWS; first += GROUP) {
+            const uint i = first + ITEM;
+            if (i < 4 * s.quads * lanes_in(s)) {
+                row_backward(operands_in(s, op), &fresh, pass, s.memory, lane_at(s, i));
+            }
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -74,8 +74,12 @@ INLINE void forward(const Context *c, const Pass *pass, Slice s) {
         if (op->product) {
             dense_forward(s, op);
         } else {
-            for (uint i = ITEM; i < 4 * s.quads * lanes_in(s); i += GROUP) {
-                operation_forward(operands_in(s, op), c, s.memory, lane_at(s, i));
+            /* The constant bound saves registers, as run_pass in gpu/fused.cl explains. */
+            for (uint first = 0; first < MOST_SLICE_ROWS; first += GROUP) {
+                const uint i = first + ITEM;
+                if (i < 4 * s.quads * lanes_in(s)) {
+                    operation_forward(operands_in(s, op), c, s.memory, lane_at(s, i));
+                }
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -119,7 +119,9 @@ INLINE void update(const Context *c, const Pass *pass, Slice s) {
     const Model model = *s.model;
     Update u = update_of(&model, pass);
     u.flags |= PASS_ADD;
-    for (uint nth = 0; nth < pass->operations; nth++) {
+    /* Only the last pass of a batch updates. An `if` around the loop would cost registers. */
+    const uint operations = pass->flags & (PASS_APPLY | PASS_PENALTIES) ? pass->operations : 0;
+    for (uint nth = 0; nth < operations; nth++) {
         for (uint t = 0; t < c->operations[nth].tensor_count; t++) {
             const Tensor tensor = c->operations[nth].tensors[t];
             /* A parameter goes to the work-item that its offset selects, so that small tensors do
@@ -159,9 +161,7 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4
         join_splits(c, pass, s, op, sums);
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
-    if (pass->flags & (PASS_APPLY | PASS_PENALTIES)) {
-        update(c, pass, s);
-    }
+    update(c, pass, s);
     return scores;
 }
 

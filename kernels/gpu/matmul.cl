@@ -71,12 +71,11 @@ OUTLINE float4 finish_backward(uint4 integers, float2 factors, float4 kept, floa
 /* Stores the part of the block that lies within `rows` rows, for operation `nth`. Going forward, it
  * stores the values: each split of K writes a matrix of its own, and split 0 adds the biases. Going
  * backward, it stores the deltas, or with `adds` adds to them. */
-INLINE void finish(const Context *c, const Pass *pass, uint nth, const Block *block, uint rows,
-                   uint split, const bool forward, bool adds) {
+INLINE void finish(const Context *c, const Pass *pass, uint nth, Epilogue epilogue,
+                   const Block *block, uint rows, uint split, const bool forward, bool adds) {
     const Matrices m = c->operations[nth].work;
-    const uint outputs = c->operations[nth].outputs,
-               biases = c->operations[nth].tensors[DENSE_BIAS].first;
-    const Epilogue epilogue = epilogue_of(c, pass, nth);
+    const uint outputs = c->operations[nth].outputs, trained = c->operations[nth].trained;
+    const uint biases = c->operations[nth].tensors[DENSE_BIAS].first;
     const uint4 integers = (uint4)(epilogue.activation, epilogue.drop_below, epilogue.key, 0);
     const float2 factors = (float2)(epilogue.keep, epilogue.boost);
 #pragma unroll
@@ -84,7 +83,7 @@ INLINE void finish(const Context *c, const Pass *pass, uint nth, const Block *bl
 #pragma unroll
         for (int r = 0; r < OWN_ROWS; r++) {
             const uint row = row_of(block, r), column = column_of(block, run);
-            if (row < rows && column < padded(c->operations[nth].trained)) {
+            if (row < rows && column < padded(trained)) {
                 const uint index = (pass->position + row) * outputs + column;
                 global float *at =
                     in_work(c, split * c->model.capacity * padded(outputs), row, column);
@@ -122,7 +121,7 @@ kernel GROUP_SIZE(ITEMS) void forward(BUFFERS, LaunchConstants constants) {
     w.rows = idle ? 0 : w.rows;
     multiply(activations(&c, op->work.source, rows, op->inputs), true, w, false, split * share,
              min((split + 1) * share, w.rows), memory, &block);
-    finish(&c, &pass, nth, &block, rows, split, true, false);
+    finish(&c, &pass, nth, epilogue_of(&c, &pass, nth), &block, rows, split, true, false);
 }
 
 /* Computes the deltas of the operation that feeds this one. They are this operation's deltas[rows,
@@ -134,14 +133,17 @@ kernel GROUP_SIZE(ITEMS) void backward(BUFFERS, LaunchConstants constants) {
     global const Operation *op = c.operations + nth;
     Block block;
     place(&block, task, max(op->first.trained, 1U), 1);
-    const bool idle = nth != constants.dispatch.operation || !op->product ||
-                      op->first.trained == 0 || block.row >= pass.rows;
+    /* With `||` the compiler branches here, and then runs out of scalar registers on AMD's GPUs. */
+    const uint idle = (nth != constants.dispatch.operation) | !op->product | !op->first.trained |
+                      (block.row >= pass.rows);
     const uint rows = idle ? 0 : pass.rows;
     Matrix w = weights_of(&c, op);
     w.rows = idle ? 0 : w.rows;
+    /* Found before the product, since it takes fewer registers than what it is found from. */
+    const Epilogue epilogue = epilogue_of(&c, &pass, op->first.writer);
     multiply(activations(&c, op->work.deltas, rows, op->outputs), true, w, true, 0,
              idle ? 0 : op->outputs, memory, &block);
-    finish(&c, &pass, op->first.writer, &block, rows, 0, false, op->first.adds);
+    finish(&c, &pass, op->first.writer, epilogue, &block, rows, 0, false, op->first.adds);
 }
 
 INLINE uint gradient_tasks(global const Operation *op) {

@@ -18,7 +18,8 @@ typedef struct {
     uint row_step, column_step, panel_step; /* the strides, which all the matrices share */
     uint padding; /* a matrix's columns are padded with zeros to a multiple of this */
     WEIGHT_SPACE const float *parameters;
-    uint first; /* the offset, among all parameters, of parameters[0] */
+    uint first;    /* the offset, among all parameters, of parameters[0] */
+    bool in_slice; /* the matrices are in local memory, and not in the workspace */
 } Operands;
 
 INLINE uint offset_of(Operands on, uint matrix, uint row, uint column) {
@@ -33,7 +34,7 @@ INLINE WEIGHT_SPACE const float *tensor_of(Operands on, uint tensor) {
 /* The operands of an operation whose matrices are in the workspace, in the panel layout. */
 INLINE Operands in_panels(global const Operation *op, uint capacity,
                           WEIGHT_SPACE const float *weights) {
-    const Operands on = {op, op->work, PANEL, 1, capacity * PANEL, PANEL, weights, 0};
+    const Operands on = {op, op->work, PANEL, 1, capacity * PANEL, PANEL, weights, 0, false};
     return on;
 }
 

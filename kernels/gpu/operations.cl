@@ -53,7 +53,9 @@ INLINE float operation_input_gradient(Operands on, HEAD_SPACE const float *memor
     case PERCL_LAYER_NORM:
         return layer_norm_input_gradient(on, memory, row, column, row_sums);
     default:
-        return embedding_input_gradient(on, memory, row, column);
+        /* Only shared/input_gradient.cl asks for this, since training needs no gradient of the
+         * encoded row. Leaving it out of a slice's code saves registers. */
+        return on.in_slice ? 0 : embedding_input_gradient(on, memory, row, column);
     }
 }
 

@@ -48,7 +48,8 @@ INLINE WEIGHT_SPACE const float4 *four_weights(Slice s, global const Operation *
 
 /* The operands of an operation whose matrices are in the slice. */
 INLINE Operands operands_in(Slice s, global const Operation *op) {
-    const Operands on = {op, op->slice, 1, s.pitch, s.pitch * PANEL, 4, s.parameters, s.first};
+    const Operands on = {op, op->slice,    1,       s.pitch, s.pitch * PANEL,
+                         4,  s.parameters, s.first, true};
     return on;
 }
 

@@ -8,13 +8,26 @@
 #include "gpu/forward.cl"
 #include "gpu/update.cl"
 
-/* Copies the slice's matrix `from` to the workspace's matrix `to`, starting at its row `first`. */
-INLINE void publish(const Context *c, const Pass *pass, Slice s, uint first, uint from, uint to,
-                    uint units) {
-    for (uint i = ITEM; i < divide_up(units, 4) * pass->rows; i += GROUP) {
+/* The first `units` columns of a matrix, which lies at `from` in the slice and at `to` in the
+ * workspace. */
+typedef struct {
+    uint from, to, units;
+} Copy;
+
+/* The update needs three matrices of an operation: its deltas, its inputs and what it saved. */
+INLINE Copy copy_for_update(global const Operation *op, uint which) {
+    const Copy deltas = {op->slice.deltas, op->work.deltas, op->trained};
+    const Copy inputs = {op->slice.source, op->work.source, op->tensor_count ? op->inputs : 0};
+    const Copy saved = {op->slice.saved, op->work.saved, op->saved};
+    return which == 0 ? deltas : which == 1 ? inputs : saved;
+}
+
+/* Copies a matrix of the slice to the workspace, where the slice starts at the row `first`. */
+INLINE void publish(const Context *c, const Pass *pass, Slice s, uint first, Copy copy) {
+    for (uint i = ITEM; i < divide_up(copy.units, 4) * pass->rows; i += GROUP) {
         const uint quad = i / pass->rows, row = left_over(i, pass->rows, quad);
-        local const float *v = in_slice(s, from, 4 * quad) + row;
-        *(global float4 *)in_work(c, to, first + row, 4 * quad) =
+        local const float *v = in_slice(s, copy.from, 4 * quad) + row;
+        *(global float4 *)in_work(c, copy.to, first + row, 4 * quad) =
             JOINED((float4)(v[0], v[s.pitch], v[2 * s.pitch], v[3 * s.pitch]));
     }
 }
@@ -39,11 +52,12 @@ kernel GROUP_SIZE(GROUP) void propagate(BUFFERS, LaunchConstants constants, loca
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint nth = part.flags & PASS_TRAIN ? part.operations : 0; nth > 0; nth--) {
         global const Operation *op = c.operations + nth - 1;
-        publish(&c, &part, s, first, op->slice.source, op->work.source,
-                op->tensor_count ? op->inputs : 0);
-        publish(&c, &part, s, first, op->slice.saved, op->work.saved,
-                BUILT(PART_GRAPHS) ? op->saved : 0);
-        publish(&c, &part, s, first, op->slice.deltas, op->work.deltas, op->trained);
+        /* Three calls in a row would need more scalar registers than AMD's GPUs have. */
+#pragma unroll 1
+        for (uint k = 0; k < 3; k++) {
+            const Copy copy = copy_for_update(op, k);
+            publish(&c, &part, s, first, copy);
+        }
         backward(&c, &part, s, nth - 1);
     }
 }

@@ -65,7 +65,7 @@ kernel GROUP_SIZE(GROUP) void backward_rows(BUFFERS, LaunchConstants constants) 
     global const Operation *op = c.operations + constants.dispatch.operation;
     if (BUILT(PART_GRAPHS) && own.row < pass.rows &&
         constants.dispatch.operation < pass.operations && !op->product) {
-        row_backward(in_panels(op, c.model.capacity, weights), &c, &pass, c.work, own, false);
+        row_backward(in_panels(op, c.model.capacity, weights), &c, &pass, c.work, own);
     }
 }
 

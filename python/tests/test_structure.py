@@ -6,11 +6,10 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import percl
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_digits
-
-import percl
 
 SWITCHES = {"layer_norm": True, "residual": True, "linear_path": True}
 FLAGS = ("--layer-norm", "--residual", "--linear-path")
@@ -83,7 +82,7 @@ def test_the_saved_model_scores_as_the_trained_one(command, tmp_path):
 
 def test_switches_that_cannot_apply_are_reported():
     X = np.random.default_rng(0).normal(size=(50, 3))
-    with pytest.raises(ValueError, match="layer_norm.* does not apply without a hidden layer"):
+    with pytest.raises(ValueError, match=r"layer_norm.* does not apply without a hidden layer"):
         percl.TabularRegressor(hidden_layer_sizes=(), layer_norm=True).fit(X, X[:, 0])
-    with pytest.warns(percl.DataWarning, match="residual.* had no effect"):
+    with pytest.warns(percl.DataWarning, match=r"residual.* had no effect"):
         percl.TabularRegressor(hidden_layer_sizes=(8, 4), residual=True).fit(X, X[:, 0])

@@ -42,7 +42,8 @@ print(f"1,024 models, {EPOCHS} epochs: {len(kernels)} launches, {transfers} bloc
 assert len(sweep.json()["models"]) == 1024 and "keep_best" in kernels
 assert len(kernels) <= 4 * EPOCHS + 4 and transfers <= 5 * EPOCHS + 16
 
-# backend/engines/variant.h allows a compute unit 1e9 multiply-adds a launch, and predictions take a sixteenth.
+# backend/engines/variant.h allows a compute unit 1e9 multiply-adds a launch, and predictions take
+# a sixteenth.
 ROWS, WIDTHS, UNITS = 600, [64, 1024, 1024, 10], 2
 percl(f"train {table(16, 64, 10)} --hidden 1024,1024 --epochs 1 {PLAIN} -o wide.safetensors")
 command = f"predict wide.safetensors {table(ROWS, 64, 10)} --device gpu"
