@@ -75,7 +75,7 @@ percl_status percl_pad_candidates(percl_arena *arena, percl_candidates *candidat
         if (narrower && c % candidates->per_network == 0) {
             percl_architecture architecture = own->architecture;
             architecture.entries = (uint32_t)entries;
-            architecture.padding = (uint32_t)(inputs - own->inputs);
+            architecture.nominal_inputs = (uint32_t)own->inputs;
             architecture.width[0] = (uint32_t)inputs;
             PERCL_TRY(make_network(arena, &architecture, &padded, error));
         }

@@ -263,8 +263,6 @@ static bool covers_targets(const percl_schema *old, const percl_schema *fresh) {
     return covers;
 }
 
-#define SWITCH_DIFFERS(type, field, name) .field = !bare && settings->field != had->field,
-
 static percl_status check_kept_options(const percl_model *init, const percl_setting_flags *given,
                                        const percl_settings *settings, percl_error *error) {
     const percl_architecture *had = &init->network->architecture;
@@ -274,8 +272,7 @@ static percl_status check_kept_options(const percl_model *init, const percl_sett
         .scale = !bare && settings->scale != encoding.scale,
         .bins = !bare && percl_max(settings->bins, 1) != percl_max(encoding.bins, 1),
         .activation = !bare && had->layers > 1 && settings->activation != had->activation,
-        .embedding = settings->embedding != had->embedding,
-        PERCL_NETWORK_SWITCHES(SWITCH_DIFFERS)};
+        .embedding = settings->embedding != had->embedding};
     for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
         if (differs.at[s] && given->at[s]) {
             return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
@@ -332,6 +329,21 @@ percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, per
     return PERCL_OK;
 }
 
+/* A bare file shows the parts that have tensors. The user says whether it has any others. */
+static percl_status check_switches(const percl_model *init, const percl_network *network,
+                                   percl_error *error) {
+    const percl_network *had = init->network;
+    const char *differs = NULL;
+#define NAME_IF_DIFFERENT(type, field, name)                                                       \
+    differs = had->architecture.field != network->architecture.field ? (name) : differs;
+    PERCL_NETWORK_SWITCHES(NAME_IF_DIFFERENT)
+    if (!differs || (init->info.bare && had->tensor_count == network->tensor_count)) {
+        return PERCL_OK;
+    }
+    return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                      "--%s differs from that of the model to start from; leave it out", differs);
+}
+
 static percl_status check_tensors(const percl_network *had, const percl_network *network,
                                   bool new_head, percl_algorithm algorithm, percl_error *error) {
     bool same = had->tensor_count == network->tensor_count;
@@ -381,6 +393,7 @@ percl_status percl_check_init(const percl_job *job, percl_error *error) {
                           init->members);
     }
     for (size_t c = 0; c < job->candidates.count; c += job->candidates.per_network) {
+        PERCL_TRY(check_switches(init, job->candidates.recipes[c].network, error));
         PERCL_TRY(check_tensors(init->network, job->candidates.recipes[c].network, job->new_head,
                                 setup->settings.algorithm, error));
     }

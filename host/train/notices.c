@@ -188,13 +188,18 @@ percl_status percl_note_merged_values(percl_job *job, percl_error *error) {
 
 static bool has_residual_connection(const percl_job *job) {
     bool found = false;
-    for (size_t c = 0; c < job->candidates.count; c += job->candidates.per_network) {
-        const percl_network *network = job->candidates.recipes[c].network;
-        for (size_t layer = 0; layer + 1 < network->architecture.layers; layer++) {
-            found |= percl_is_residual(network, layer);
-        }
+    for (size_t c = 0; c < job->candidates.count; c++) {
+        found |= job->candidates.recipes[c].network->architecture.residual;
     }
     return found;
+}
+
+static bool normalises_too_few(const percl_job *job, const percl_result *result) {
+    bool found = false;
+    for (size_t layer = 0; layer < result->hidden_layers; layer++) {
+        found |= result->hidden[layer] < 3;
+    }
+    return found && job->setup.settings.layer_norm;
 }
 
 percl_status percl_note_doubts(percl_job *job, percl_error *error) {
@@ -229,6 +234,8 @@ percl_status percl_note_doubts(percl_job *job, percl_error *error) {
         {job->setup.settings.residual && !has_residual_connection(job),
          "--residual had no effect, since no hidden layer is as wide as its input; repeat a width, "
          "as in --hidden 64,64"},
+        {normalises_too_few(job, best),
+         "--layer-norm leaves little of a hidden layer that has under 3 units; widen the layer"},
         {held_none_out && keys->groups,
          "no rows were held out, so --group only left its column out; add --validation or --folds"},
         {held_none_out && keys->times && !keys->groups,

@@ -265,6 +265,8 @@ percl_status percl_model_of_members(const percl_job *job, size_t candidate, perc
                                     percl_model **model, percl_error *error) {
     const percl_encoder *encoder = percl_part_of(job, members.first)->encoder;
     percl_architecture architecture = job->candidates.recipes[candidate].network->architecture;
+    architecture.nominal_inputs =
+        encoder->inputs == architecture.width[0] ? 0 : architecture.width[0];
     architecture.width[0] = (uint32_t)encoder->inputs;
     architecture.entries = (uint32_t)encoder->entries;
     PERCL_TRY(percl_model_assemble(&architecture, encoder, members.count, model, error));

@@ -80,9 +80,23 @@ def test_the_saved_model_scores_as_the_trained_one(command, tmp_path):
         assert measured["rmse"] == pytest.approx(trained["rmse"], rel=1e-4)
 
 
+@pytest.mark.parametrize("hidden", ["4", "5"])
+def test_folds_predict_with_the_operations_that_trained(hidden, command, tmp_path):
+    """One fold lacks the rare shop, so it has one input fewer than the others."""
+    data, predictions = write_shops(tmp_path / "a.csv", 3), tmp_path / "folds.csv"
+    data.write_text(data.read_text() + "rare,0,1\n")
+    flags = ("--preset=plain", "--epochs=5", "--folds=3", "--hidden", hidden, "--residual")
+    trained = json.loads(command("train", data, *flags, "--json", "--out-of-fold", predictions))
+    misses = pd.read_csv(predictions)["prediction"] - pd.read_csv(data)["y"]
+    assert np.sqrt(np.mean(misses**2)) == pytest.approx(trained["cross_validation"]["rmse"], 1e-4)
+
+
 def test_switches_that_cannot_apply_are_reported():
     X = np.random.default_rng(0).normal(size=(50, 3))
     with pytest.raises(ValueError, match=r"layer_norm.* does not apply without a hidden layer"):
         percl.TabularRegressor(hidden_layer_sizes=(), layer_norm=True).fit(X, X[:, 0])
     with pytest.warns(percl.DataWarning, match=r"residual.* had no effect"):
-        percl.TabularRegressor(hidden_layer_sizes=(8, 4), residual=True).fit(X, X[:, 0])
+        percl.TabularRegressor(hidden_layer_sizes=(4,), residual=True).fit(X, X[:, 0])
+    with pytest.warns(percl.DataWarning) as warned:
+        percl.TabularRegressor(hidden_layer_sizes=(8, 2), layer_norm=True).fit(X, X[:, 0])
+    assert any("under 3 units" in str(warning.message) for warning in warned)

@@ -129,15 +129,16 @@ static percl_architecture with_switches(percl_architecture network, unsigned bit
 #define ONE_BIT(type, field, name) *2
 enum { ALL_SWITCHES = (1 PERCL_NETWORK_SWITCHES(ONE_BIT)) - 1 };
 
-/* Every combination of the switches. The first layer's residual connection reads the rows, rows
- * with padding, or an embedding, and the widths end on either side of a vector and a panel. */
+/* Every combination of the switches. The first layer's residual connection reads the rows, wider or
+ * narrower rows, or an embedding, and the widths end on either side of a vector and a panel. */
 static void check_graphs(percl_device *device) {
     const uint32_t lookups = forced.variant != &percl_fused_gpu;
     const uint32_t embedded = 5 + 2 * EMBEDDING_VALUES + lookups * LOOKUP_VALUES;
     const percl_architecture networks[] = {
         {4, {9, 9, 9, 9, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX},
         {4, {7, 33, 33, 5, 2}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SQUARED},
-        {3, {19, 17, 17, 1}, PERCL_GELU, PERCL_LINEAR, PERCL_LOGISTIC, .padding = 2},
+        {3, {19, 17, 17, 1}, PERCL_GELU, PERCL_LINEAR, PERCL_LOGISTIC, .nominal_inputs = 17},
+        {2, {30, 33, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_SQUARED, .nominal_inputs = 33},
         {3,
          {5, embedded, embedded, 4},
          PERCL_SIGMOID,

@@ -14,7 +14,7 @@ enum { ROWS = 40, BATCH = 35, MOST_INPUTS = 8, MOST_OUTPUTS = 4, SPLIT_WIDTH = 2
  * proof, so the struct must have no padding. */
 typedef struct {
     uint8_t tile, parts, emulate_mma, slice_rows, algorithm, trains, inputs, outputs, layers, split,
-        sparse;
+        sparse, adds_inputs;
     uint8_t embedding, lookups, activation, output, loss, class_indices, has_targets, weighted,
         shuffled;
     uint8_t optimizer, momentum, nesterov, schedule, gap, warmup, fading;
@@ -43,6 +43,7 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
                     .layers = (uint8_t)percl_min(architecture->layers, 3),
                     .split = runner->store->models[model].output_splits > 1,
                     .sparse = plan->data.entries != NULL,
+                    .adds_inputs = percl_is_residual(network, 0),
                     .embedding = (uint8_t)(architecture->numbers + architecture->lookups
                                                ? architecture->embedding
                                                : PERCL_EMBEDDING_NONE),
@@ -108,10 +109,18 @@ static percl_architecture architecture_of(Traits t) {
         small.width[1] = 67;
         small.width[2] = 35;
     }
-    /* A residual connection needs two hidden layers of one width. */
+    /* A residual connection needs a hidden layer as wide as its input. Around the first layer it
+     * adds the encoded rows or their embedding, which other code reads. */
     if (t.residual) {
+        const uint32_t embedded =
+            t.embedding ? EMBEDDING_VALUES * small.numbers + LOOKUP_VALUES * small.lookups : 0;
         small.layers = 3;
-        small.width[1] = small.width[2] = t.split ? SPLIT_WIDTH : small.width[1];
+        if (t.adds_inputs && !percl_tiles[t.tile].tf32) {
+            small.width[1] = t.inputs + embedded;
+        } else if (t.split) {
+            small.width[1] = SPLIT_WIDTH;
+        }
+        small.width[2] = small.width[1];
     }
     small.layers += t.split && small.layers == 1;
     small.width[small.layers - 1] = t.split ? SPLIT_WIDTH : small.width[small.layers - 1];

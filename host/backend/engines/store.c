@@ -79,7 +79,7 @@ static Input describe_input(const percl_matrix *data, const percl_network *netwo
     }
     const size_t buffer = op->input[k];
     Input input = {.element = buffer == 0 && data->entries ? PERCL_SPANS : PERCL_FLOATS,
-                   .width = (uint32_t)(k == 0 ? op->inputs : op->outputs)};
+                   .width = (uint32_t)(k == 0 ? op->inputs : op->second_inputs)};
     if (buffer > 0) {
         input.writer = (uint32_t)buffer - 1;
         input.trained = (uint32_t)network->operations[input.writer].trained;

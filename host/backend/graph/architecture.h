@@ -41,9 +41,10 @@ typedef struct {
     /* For training, so no model file has it: weights get a rate that falls with the root of their
      * layer's inputs, and the embedding gets the full rate and no penalties. */
     bool even_rates;
-    /* Also for training: this many of the last inputs are always 0, and only make the network as
-     * wide as others that train with it. They do not count when widths are compared. */
-    uint32_t padding;
+    /* Also for training. A fold's rows may be encoded as a few more or fewer inputs than the final
+     * model's, but its network must have the same operations. So unless this is 0, it stands for
+     * width[0] in deciding whether the first layer has a residual connection. */
+    uint32_t nominal_inputs;
     PERCL_NETWORK_SWITCHES(PERCL_FIELD_OF)
 } percl_architecture;
 

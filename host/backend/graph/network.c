@@ -80,11 +80,13 @@ static percl_operation *append_layer_norm(percl_network *network, size_t layer) 
     return op;
 }
 
-/* Adds an earlier buffer to the latest one. Any further columns of the earlier one are padding. */
+/* Adds an earlier buffer to the latest one. Should their widths differ, it adds the columns that
+ * both have. */
 static void append_add(percl_network *network, size_t layer, size_t earlier) {
     percl_operation *op =
         append(network, PERCL_ADD, layer, network->operation_count, network->outputs);
     op->input[op->input_count++] = earlier;
+    op->second_inputs = percl_min(percl_buffer_width(network, earlier), op->outputs);
     op->work = 4 * (double)op->outputs;
 }
 
@@ -103,8 +105,10 @@ static void append_layer(percl_network *network, size_t layer) {
     }
     op->activation = activation;
     op->dropout = hidden;
-    const size_t padding = layer == 0 ? architecture->padding : 0;
-    if (hidden && architecture->residual && inputs - padding == outputs) {
+    const bool nominal = layer == 0 && architecture->nominal_inputs;
+    const size_t compared =
+        nominal ? inputs - network->inputs + architecture->nominal_inputs : inputs;
+    if (hidden && architecture->residual && compared == outputs) {
         append_add(network, layer, input);
     }
 }
@@ -185,9 +189,12 @@ percl_status percl_network_create(const percl_architecture *architecture, percl_
         architecture->numbers + architecture->lookups > 0) {
         append_embedding(made);
     }
-    for (size_t index = 0; index < architecture->layers; index++) {
-        append_layer(made, index);
+    bool residual = false;
+    for (size_t layer = 0; layer < architecture->layers; layer++) {
+        append_layer(made, layer);
+        residual |= percl_is_residual(made, layer);
     }
+    made->architecture.residual = residual;
     if (architecture->linear_path && architecture->layers > 1) {
         append_linear_path(made);
     }

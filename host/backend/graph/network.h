@@ -44,6 +44,7 @@ typedef struct {
     percl_operation_kind kind;
     size_t input_count, input[2]; /* the buffers that it reads */
     size_t inputs, outputs;       /* the widths of its first input and of its output */
+    size_t second_inputs;         /* the columns that it reads of a second input */
     size_t layer;                 /* the layer that it is part of, as users count them from 0 */
 
     /* These two are fused with it: the activation of its result z, and then dropout. */
@@ -74,7 +75,8 @@ typedef struct {
     percl_operation operations[];
 } percl_network;
 
-/* The caller releases the network with free(). */
+/* The caller releases the network with free(). Its own copy of the architecture has `residual` only
+ * if some layer got a residual connection. */
 percl_status percl_network_create(const percl_architecture *architecture, percl_network **network,
                                   percl_error *error);
 

@@ -118,13 +118,15 @@ static void embedding_parameter_gradient(percl_operands on, double factor, doubl
 
 static void add_forward(percl_operands on) {
     for (size_t j = 0; j < on.op->outputs; j++) {
-        on.y[j].z = on.x[j].h + on.x2[j].h;
+        on.y[j].z = on.x[j].h + (j < on.op->second_inputs ? on.x2[j].h : 0);
     }
 }
 
 static void add_input_gradient(percl_operands on) {
     for (size_t j = 0; j < on.op->outputs; j++) {
         on.x[j].delta += on.y[j].delta;
+    }
+    for (size_t j = 0; j < on.op->second_inputs; j++) {
         on.x2[j].delta += on.y[j].delta;
     }
 }

@@ -171,12 +171,12 @@ static void put_network(FILE *out, const percl_model *model, const percl_packed 
     fputs("static const percl_packed_operation percl_operations[] = {\n", out);
     for (size_t o = 0; o < network->operation_count; o++) {
         const percl_packed_operation *op = &packed->operations[o];
-        fprintf(
-            out,
-            "    {%s_forward, 0, (percl_activation)%d, {%zu, %zu}, %zu, %zu, %zu, %zu, %zu, %zu, {",
-            operation_stems[network->operations[o].kind], (int)op->activation, op->input[0],
-            op->input[1], op->inputs, op->outputs, op->numbers, op->lookups, op->entries,
-            op->column);
+        fprintf(out,
+                "    {%s_forward, 0, (percl_activation)%d, {%zu, %zu}, %zu, %zu, %zu, %zu, %zu, "
+                "%zu, %zu, {",
+                operation_stems[network->operations[o].kind], (int)op->activation, op->input[0],
+                op->input[1], op->inputs, op->second_inputs, op->outputs, op->numbers, op->lookups,
+                op->entries, op->column);
         for (size_t t = 0; t < PERCL_MAX_OPERATION_TENSORS; t++) {
             fprintf(out, "%s%zu", t ? ", " : "", op->tensors[t]);
         }

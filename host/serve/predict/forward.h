@@ -177,7 +177,7 @@ static void add_forward(const percl_host_operands *op) {
         const float *x = op->x[0] + row * op->x_pitch[0], *x2 = op->x[1] + row * op->x_pitch[1];
         float *y = op->y + row * op->y_pitch;
         for (size_t j = 0; j < op->outputs; j++) {
-            y[j] = x[j] + x2[j];
+            y[j] = x[j] + (j < op->second_inputs ? x2[j] : 0);
         }
     }
 }
@@ -236,6 +236,7 @@ static void activate_lines(percl_activation activation, float *z, size_t lines){
 INLINE void find_operands(const percl_host_pass *pass, size_t index, percl_host_operands *op) {
     const percl_packed_operation *packed = &pass->operations[index];
     op->inputs = packed->inputs;
+    op->second_inputs = packed->second_inputs;
     op->outputs = packed->outputs;
     op->numbers = packed->numbers;
     op->lookups = packed->lookups;

@@ -71,6 +71,7 @@ static void place_operations(percl_packed *packed, percl_buffer_place *places) {
             .activation = op->activation,
             .input = {op->input[0], op->input[1]},
             .inputs = op->inputs,
+            .second_inputs = op->second_inputs,
             .outputs = op->outputs,
             .numbers = op->numbers,
             .lookups = op->lookups,

@@ -24,8 +24,8 @@ enum { PERCL_PANEL_VECTORS = 4 };
  */
 typedef struct {
     size_t rows;
-    size_t inputs, outputs;           /* the widths of x[0] and of y */
-    size_t numbers, lookups, entries; /* of an embedding */
+    size_t inputs, second_inputs, outputs; /* the widths of x[0], x[1] and y */
+    size_t numbers, lookups, entries;      /* of an embedding */
     const float *x[2];
     size_t x_pitch[2];
     float *y;
@@ -44,7 +44,7 @@ typedef struct {
     percl_forward_function *sparse_forward; /* takes its place when the rows are sparse */
     percl_activation activation;
     size_t input[2]; /* the numbers of the buffers that it reads; 0 is the encoded rows */
-    size_t inputs, outputs;
+    size_t inputs, second_inputs, outputs;
     size_t numbers, lookups, entries;
     size_t column;                               /* where its output starts in the scratch memory */
     size_t tensors[PERCL_MAX_OPERATION_TENSORS]; /* where each starts in a member's parameters */

@@ -8,7 +8,7 @@
 /* Reads a vector of the second input. That input may be the encoded row, and so may be sparse. */
 INLINE vec second_input(const Context *c, global const Operation *op, uint row, uint column) {
     if (!HOLDS_SPANS(op->second)) {
-        return read_vector(c, op->work.second, row, column, op->outputs);
+        return read_vector(c, op->work.second, row, column, op->second.width);
     }
     Floats values;
     for (uint i = 0; i < WIDTH; i++) {

@@ -8,14 +8,13 @@
 INLINE void add_forward(Operands on, const Context *c, HEAD_SPACE float *memory, Lane own) {
     const uint row = own.row, outputs = on.op->outputs;
     for (uint column = own.lane; column < round_up(outputs, on.padding); column += own.lanes) {
-        float z = 0;
-        if (column < outputs) {
+        float z = column < outputs ? memory[offset_of(on, on.m.source, row, column)] : 0;
+        if (column < on.op->second.width) {
             /* The second input may be the encoded row, and so may be sparse. A slice never has
              * sparse rows. */
-            z = memory[offset_of(on, on.m.source, row, column)] +
-                (!on.in_slice && HOLDS_SPANS(on.op->second)
+            z += !on.in_slice && HOLDS_SPANS(on.op->second)
                      ? sparse_value(gathered_row(c, row), column)
-                     : memory[offset_of(on, on.m.second, row, column)]);
+                     : memory[offset_of(on, on.m.second, row, column)];
         }
         memory[offset_of(on, on.m.values, row, column)] = z;
     }
