@@ -43,6 +43,7 @@ struct percl_invocation {
     percl_model *model;
     percl_predictor *predictor;
     percl_data *data;
+    percl_evaluation *evaluation;
 
     json_t *notices;  /* the notices already shown, as keys */
     bool lost_output; /* memory ran out while a table was made */

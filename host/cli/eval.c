@@ -3,9 +3,8 @@
 
 #include <math.h>
 
-/* Loads both operands, evaluates the model on the data, and has `print` give the results. */
-static percl_status evaluate(percl_invocation *call,
-                             percl_status (*print)(percl_invocation *, percl_evaluation *)) {
+/* Loads both operands, and evaluates the model on the data. */
+static percl_status evaluate(percl_invocation *call) {
     percl_error *error = &call->error;
     PERCL_TRY(percl_load_model(call));
     if (percl_given(call, "positive")) {
@@ -15,21 +14,19 @@ static percl_status evaluate(percl_invocation *call,
     PERCL_TRY(
         percl_data_read_for(call->operands[1], call->options, call->model, &call->data, error));
     percl_show_notices(call, call->data);
-    percl_evaluation *evaluation = NULL;
-    PERCL_TRY(percl_evaluation_create(call->predictor, call->data, &evaluation, error));
-    const size_t scored = percl_evaluation_about(evaluation)->rows;
+    PERCL_TRY(percl_evaluation_create(call->predictor, call->data, &call->evaluation, error));
+    const size_t scored = percl_evaluation_about(call->evaluation)->rows;
     const size_t rows = percl_data_about(call->data)->rows;
     if (scored < rows) {
         percl_note(call, "Only %zu of the %zu rows have a target%s to score", scored, rows,
                    percl_has_weights(call->data) ? " and a weight" : "");
     }
-    const percl_status status = print(call, evaluation);
-    percl_evaluation_free(evaluation);
-    return status;
+    return PERCL_OK;
 }
 
-static percl_status print_metrics(percl_invocation *call, percl_evaluation *evaluation) {
-    const percl_metrics *metrics = percl_evaluation_about(evaluation)->metrics;
+percl_status percl_eval_command(percl_invocation *call) {
+    PERCL_TRY(evaluate(call));
+    const percl_metrics *metrics = percl_evaluation_about(call->evaluation)->metrics;
     const percl_shown_measures shown = percl_measures_for(percl_judging_given(call), call->model);
     percl_table table = {0};
     percl_table_metrics(&table, &shown, call->operands[1], metrics);
@@ -42,12 +39,10 @@ static percl_status print_metrics(percl_invocation *call, percl_evaluation *eval
     return percl_print_json(call, object);
 }
 
-percl_status percl_eval_command(percl_invocation *call) {
-    return evaluate(call, print_metrics);
-}
-
-static percl_status explain(percl_invocation *call, percl_evaluation *evaluation) {
+percl_status percl_explain_command(percl_invocation *call) {
     enum { BAR = 30 };
+    PERCL_TRY(evaluate(call));
+    percl_evaluation *evaluation = call->evaluation;
     size_t repeats = 0, rows = 0;
     PERCL_TRY(percl_given_count(call, "repeats", 1, &repeats));
     PERCL_TRY(percl_given_count(call, "sample", 2, &rows));
@@ -82,8 +77,4 @@ static percl_status explain(percl_invocation *call, percl_evaluation *evaluation
     percl_json_set(&object, "repeats", percl_json_count(repeats));
     percl_json_set(&object, "columns", columns);
     return percl_print_json(call, object);
-}
-
-percl_status percl_explain_command(percl_invocation *call) {
-    return evaluate(call, explain);
 }

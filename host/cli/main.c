@@ -33,6 +33,7 @@ static int exit_status(percl_status status) {
 }
 
 static void release(percl_invocation *call) {
+    percl_evaluation_free(call->evaluation);
     percl_data_free(call->data);
     percl_predictor_close(call->predictor);
     percl_model_free(call->model);

@@ -58,7 +58,7 @@ static void name_scores(row_writer *writer) {
     writer->scores = info->task == PERCL_TASK_REGRESSION ? info->quantiles
                      : info->classes                     ? info->classes
                                                          : info->targets;
-    json_t *taken = json_object();
+    json_auto_t *taken = json_object();
     for (size_t i = 0; i < json_array_size(*columns); i++) {
         percl_json_set(&taken, json_string_value(json_array_get(*columns, i)), json_true());
     }
@@ -68,7 +68,6 @@ static void name_scores(row_writer *writer) {
                                        ? fresh_name(taken, percl_model_class(model, i))
                                        : fresh_name(taken, percl_model_target(model, i)));
     }
-    json_decref(taken);
 }
 
 static bool is_plain_number(const char *text) {
@@ -114,9 +113,8 @@ static char *csv_field(const char *text) {
 
 /* A text in the form that the output gives it, for the caller to free. */
 static char *field_of(row_writer *writer, const char *text) {
-    json_t *string = writer->json ? json_string(text) : NULL;
+    json_auto_t *string = writer->json ? json_string(text) : NULL;
     char *field = writer->json ? json_dumps(string, JSON_ENCODE_ANY) : csv_field(text);
-    json_decref(string);
     writer->failed |= !field;
     return field;
 }

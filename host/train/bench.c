@@ -49,8 +49,7 @@ percl_status percl_bench(percl_device *device, const percl_options *options, siz
     PERCL_TRY(list_networks(&scratch, &request, inputs, classes, &setup, &candidates, error));
     const size_t batch = setup.settings.batch;
     const size_t batches = percl_max(DATA_VALUES / inputs / batch, LEAST_BATCHES);
-    PERCL_TRY(percl_synthetic_plan(inputs, classes, batch, batches, &plan, error));
-    PERCL_TRY(percl_arena_keep(&scratch, (void *)plan.data.features, free, error));
+    PERCL_TRY(percl_synthetic_plan(&scratch, inputs, classes, batch, batches, &plan, error));
     plan.data.class_indices = setup.outputs > 1;
     plan.shuffle = !setup.settings.no_shuffle;
     return percl_bench_networks(device, plan, candidates.recipes, candidates.count, profile, report,

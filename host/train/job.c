@@ -188,14 +188,10 @@ percl_status percl_train_more(percl_device *device, const percl_data *data,
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_train_more needs a model");
     }
     percl_job *job = NULL;
-    percl_model *trained = NULL;
+    PERCL_CLEARED_BY(percl_discard_model) percl_model *trained = NULL;
     PERCL_TRY(percl_job_create(device, data, options, &job, error));
     percl_job_set_continue(job, model);
-    const percl_status status = percl_train_job(job, &trained, error);
-    if (status != PERCL_OK) {
-        percl_model_free(trained);
-        return status;
-    }
+    PERCL_TRY(percl_train_job(job, &trained, error));
     const percl_model old = *model;
     *model = *trained;
     *trained = old;
@@ -203,6 +199,5 @@ percl_status percl_train_more(percl_device *device, const percl_data *data,
     model->info.widths = model->widths;
     model->info.structure = model->structure;
     model->info.label_type = memcpy(model->label_type, old.label_type, sizeof old.label_type);
-    percl_model_free(trained);
     return PERCL_OK;
 }

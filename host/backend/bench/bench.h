@@ -3,6 +3,7 @@
 #define PERCL_BENCH_BENCH_H
 
 #include "backend/engines/engines.h"
+#include "base/arena.h"
 
 #include <percl/bench.h>
 
@@ -22,10 +23,10 @@ percl_status percl_need_opencl(const percl_device *device, percl_error *error);
 
 percl_status percl_measure_peak(percl_device *device, double *gflops, percl_error *error);
 
-/* Makes a plan for one classifier, with `batches` batches of random rows. The caller adds the
- * model, and frees the plan's features. */
-percl_status percl_synthetic_plan(size_t inputs, size_t classes, size_t batch, size_t batches,
-                                  percl_plan *plan, percl_error *error);
+/* Makes a plan for one classifier, with `batches` batches of random rows in the arena. The caller
+ * adds the model. */
+percl_status percl_synthetic_plan(percl_arena *arena, size_t inputs, size_t classes, size_t batch,
+                                  size_t batches, percl_plan *plan, percl_error *error);
 
 /* Gives the engine's model its first weights, and times a training step. If the model has no
  * training rows, it times the forward pass of a batch. */

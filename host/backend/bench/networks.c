@@ -2,17 +2,14 @@
 #include "backend/bench/bench.h"
 
 #include "backend/runtime/runtime.h"
-#include "base/error.h"
+#include "base/arena.h"
 #include "base/random.h"
-#include "base/sizes.h"
 
-percl_status percl_synthetic_plan(size_t inputs, size_t classes, size_t batch, size_t batches,
-                                  percl_plan *plan, percl_error *error) {
+percl_status percl_synthetic_plan(percl_arena *arena, size_t inputs, size_t classes, size_t batch,
+                                  size_t batches, percl_plan *plan, percl_error *error) {
     const size_t rows = percl_times(batches, batch);
-    float *features = percl_allocate(percl_times(rows, inputs + 1), sizeof *features);
-    if (!features) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    float *features = NULL;
+    PERCL_TRY_ALLOCATE(arena, features, percl_times(rows, inputs + 1), error);
     const uint32_t key = percl_random_key(0, PERCL_STREAM_SYNTHETIC, 0);
     for (size_t i = 0; i < rows * (inputs + 1); i++) {
         features[i] = i < rows * inputs ? (float)(2 * percl_random_uniform(key, (uint32_t)i) - 1)
@@ -120,15 +117,13 @@ static percl_status profile_steps(percl_device *device, percl_engine *engine, ui
 /* Times the plan with the engine that a job would get. It also profiles it, if given `kernels`. */
 static percl_status time_plan(percl_device *device, const percl_plan *plan, percl_speed *speed,
                               KernelTimes *kernels, percl_error *error) {
+    PERCL_SCRATCH(scratch);
     percl_engine *engine = NULL;
     PERCL_TRY(percl_engine_open(device, plan, &engine, error));
-    percl_status status = percl_time_engine(engine, PERCL_BENCH_SPAN, speed, error);
-    if (status == PERCL_OK && kernels) {
-        const uint64_t steps = (uint64_t)(PERCL_BENCH_SPAN / speed->step_seconds) + 1;
-        status = profile_steps(device, engine, steps, kernels, error);
-    }
-    engine->ops->close(engine);
-    return status;
+    PERCL_TRY(percl_arena_keep(&scratch, engine, percl_release_engine, error));
+    PERCL_TRY(percl_time_engine(engine, PERCL_BENCH_SPAN, speed, error));
+    const uint64_t steps = (uint64_t)(PERCL_BENCH_SPAN / speed->step_seconds) + 1;
+    return kernels ? profile_steps(device, engine, steps, kernels, error) : PERCL_OK;
 }
 
 percl_status percl_bench_networks(percl_device *device, percl_plan plan, const percl_recipe *models,

@@ -2,9 +2,8 @@
 #include "backend/bench/bench.h"
 
 #include "backend/runtime/kernels.h"
-#include "base/error.h"
+#include "base/arena.h"
 #include "base/os/clock.h"
-#include "base/sizes.h"
 #include "shared/abi.h"
 
 #include <math.h>
@@ -47,53 +46,44 @@ typedef struct {
     percl_device *device;
     percl_kernel_set set;
     percl_buffer results;
-    size_t groups;
-    cl_uint iterations;
 } Peak;
 
-/* Other programs can only slow a device down, so the fastest of many short timings is steady. */
-static percl_status time_peak(const Peak *p, double *seconds, percl_error *error) {
-    enum { LAUNCHES = 2, LEAST_TIMINGS = 3 };
-    const percl_launch launch = {&p->results, 1,         &p->iterations,   sizeof p->iterations,
-                                 0,           p->groups, p->set.group_size};
-    double spent = 0;
-    for (int timing = 0; timing < LEAST_TIMINGS || spent < 10 * PERCL_BENCH_SPAN; timing++) {
-        const double start = percl_now();
-        for (int i = 0; i < LAUNCHES; i++) {
-            PERCL_TRY(percl_enqueue(p->device, p->set.kernels, &launch, error));
-        }
-        PERCL_TRY(percl_finish(p->device, error));
-        const double elapsed = percl_now() - start;
-        *seconds = fmin(*seconds, elapsed / LAUNCHES);
-        spent += timing ? elapsed : 0; /* the first may build the kernel */
-    }
-    return PERCL_OK;
+static void clear_peak(Peak *p) {
+    percl_finish(p->device, NULL);
+    percl_buffer_release(p->device, &p->results);
+    percl_kernel_set_close(&p->set);
 }
 
 percl_status percl_measure_peak(percl_device *device, double *gflops, percl_error *error) {
+    enum { LAUNCHES = 2, LEAST_TIMINGS = 3 };
     static const char *const names[] = {"peak", NULL};
     PERCL_TRY(percl_need_opencl(device, error));
-    Peak p = {.device = device,
-              .groups = 16 * (size_t)device->info.compute_units,
-              .iterations = device->gpu_kernels ? 4096 : 65000};
+    PERCL_CLEARED_BY(clear_peak) Peak p = {.device = device};
+    PERCL_TRY(device->gpu_kernels
+                  ? percl_kernel_set_fit(device, percl_peak_source, "", names, &p.set, error)
+                  : percl_kernel_set_open(device, percl_peak_source, "-DGROUP=1", names, 1, &p.set,
+                                          error));
+    const cl_uint iterations = device->gpu_kernels ? 4096 : 65000;
+    const size_t groups = 16 * (size_t)device->info.compute_units;
     const size_t width = device->gpu_kernels ? 1 : device->vector_width;
-    percl_status status =
-        device->gpu_kernels
-            ? percl_kernel_set_fit(device, percl_peak_source, "", names, &p.set, error)
-            : percl_kernel_set_open(device, percl_peak_source, "-DGROUP=1", names, 1, &p.set,
-                                    error);
-    const size_t lanes = p.groups * p.set.group_size * width;
-    double seconds = INFINITY;
-    if (status == PERCL_OK) {
-        status = percl_buffer_create(device, lanes * sizeof(float), "a test's results", &p.results,
-                                     error);
+    const size_t lanes = groups * p.set.group_size * width;
+    PERCL_TRY(
+        percl_buffer_create(device, lanes * sizeof(float), "a test's results", &p.results, error));
+    const percl_launch launch = {&p.results, 1,      &iterations,     sizeof iterations,
+                                 0,          groups, p.set.group_size};
+    /* Other programs can only slow a device down, so the fastest of many short timings is steady.
+     */
+    double seconds = INFINITY, spent = 0;
+    for (int timing = 0; timing < LEAST_TIMINGS || spent < 10 * PERCL_BENCH_SPAN; timing++) {
+        const double start = percl_now();
+        for (int i = 0; i < LAUNCHES; i++) {
+            PERCL_TRY(percl_enqueue(device, p.set.kernels, &launch, error));
+        }
+        PERCL_TRY(percl_finish(device, error));
+        const double elapsed = percl_now() - start;
+        seconds = fmin(seconds, elapsed / LAUNCHES);
+        spent += timing ? elapsed : 0; /* the first may build the kernel */
     }
-    if (status == PERCL_OK) {
-        status = time_peak(&p, &seconds, error);
-    }
-    *gflops = 2e-9 * PEAK_CHAINS * (double)lanes * p.iterations / seconds;
-    percl_finish(device, NULL);
-    percl_buffer_release(device, &p.results);
-    percl_kernel_set_close(&p.set);
-    return status;
+    *gflops = 2e-9 * PEAK_CHAINS * (double)lanes * iterations / seconds;
+    return PERCL_OK;
 }

@@ -6,8 +6,7 @@
 #include "backend/engines/proof.h"
 #include "backend/engines/tuning.h"
 #include "backend/engines/variant.h"
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -29,34 +28,29 @@ typedef struct {
 
 enum { CLASSES = 10, BATCHES = 8 };
 
-typedef struct {
-    percl_network *network;
-    percl_recipe recipe;
-    percl_plan plan;
-} Classifier;
-
-static percl_status make_classifier(StepShape shape, Classifier *c, percl_error *error) {
+static percl_status plan_classifier(percl_arena *arena, StepShape shape, percl_plan *plan,
+                                    percl_error *error) {
     const percl_architecture architecture = {3,
                                              {shape.inputs, shape.width, shape.width, CLASSES},
                                              PERCL_TANH,
                                              PERCL_LINEAR,
                                              .loss = PERCL_SOFTMAX};
-    PERCL_TRY(percl_network_create(&architecture, &c->network, error));
-    PERCL_TRY(percl_synthetic_plan(shape.inputs, CLASSES, shape.batch, BATCHES, &c->plan, error));
-    c->recipe = (percl_recipe){.network = c->network,
-                               .train = {0, c->plan.data.rows},
-                               .optimizer = PERCL_ADAM,
-                               .lr = 1e-4,
-                               .momentum = 0.9,
-                               .beta2 = 0.999,
-                               .epsilon = 1e-8};
-    c->plan.models = &c->recipe;
+    percl_network *network = NULL;
+    percl_recipe *recipe = NULL;
+    PERCL_TRY(percl_network_create(&architecture, &network, error));
+    PERCL_TRY(percl_arena_keep(arena, network, free, error));
+    PERCL_TRY(
+        percl_synthetic_plan(arena, shape.inputs, CLASSES, shape.batch, BATCHES, plan, error));
+    PERCL_TRY_ALLOCATE(arena, recipe, 1, error);
+    *recipe = (percl_recipe){.network = network,
+                             .train = {0, plan->data.rows},
+                             .optimizer = PERCL_ADAM,
+                             .lr = 1e-4,
+                             .momentum = 0.9,
+                             .beta2 = 0.999,
+                             .epsilon = 1e-8};
+    plan->models = recipe;
     return PERCL_OK;
-}
-
-static void free_classifier(Classifier *c) {
-    free((void *)c->plan.data.features);
-    free(c->network);
 }
 
 static percl_status run_matmul(void *context, uint64_t times, percl_error *error) {
@@ -71,6 +65,7 @@ static percl_status run_matmul(void *context, uint64_t times, percl_error *error
 static percl_status time_on(percl_device_engine *engine, const percl_product *p, double span,
                             double *seconds, percl_error *error) {
     percl_engine *base = &engine->base;
+    PERCL_TRY(percl_device_engine_start(engine, error));
     float *parameters = percl_allocate((p->inputs + 1) * p->outputs, sizeof(float));
     if (!parameters) {
         return PERCL_OUT_OF_MEMORY(error);
@@ -102,16 +97,13 @@ static percl_status time_product(percl_device *device, percl_tuning tuning,
                              .models = &recipe,
                              .model_count = 1,
                              .batch = product->rows};
+    PERCL_SCRATCH(scratch);
+    PERCL_TRY(percl_arena_keep(&scratch, network, free, error));
     percl_device_engine *engine = NULL;
-    percl_status status = (seconds ? percl_device_engine_open : percl_device_engine_plan)(
-        device, &plan, &setup, &engine, error);
-    if (status == PERCL_OK) {
-        status = seconds ? time_on(engine, product, span, seconds, error) : PERCL_OK;
-        *tiles = engine->runners[0]->tiles;
-        percl_device_engine_close(engine);
-    }
-    free(network);
-    return status;
+    PERCL_TRY(percl_device_engine_plan(device, &plan, &setup, &engine, error));
+    PERCL_TRY(percl_arena_keep(&scratch, engine, percl_release_engine, error));
+    *tiles = engine->runners[0]->tiles;
+    return seconds ? time_on(engine, product, span, seconds, error) : PERCL_OK;
 }
 
 percl_status percl_time_matmul(percl_device *device, const percl_product *product, double *seconds,
@@ -122,15 +114,18 @@ percl_status percl_time_matmul(percl_device *device, const percl_product *produc
                         &tiles, error);
 }
 
-/* Makes up the operands of a product. The caller frees `c`, which is NULL if memory ran out. */
-static percl_product make_product(size_t rows, size_t inputs, size_t outputs) {
+/* Makes up the operands of a product. */
+static percl_status make_product(percl_arena *arena, size_t rows, size_t inputs, size_t outputs,
+                                 percl_product *product, percl_error *error) {
     const size_t operand = percl_max(rows, outputs) * inputs;
-    float *values = percl_allocate(rows * outputs + operand, sizeof *values);
-    float *shared = values ? values + rows * outputs : NULL;
-    for (size_t i = 0; values && i < operand; i++) {
+    float *values = NULL;
+    PERCL_TRY_ALLOCATE(arena, values, rows * outputs + operand, error);
+    float *shared = values + rows * outputs;
+    for (size_t i = 0; i < operand; i++) {
         shared[i] = (float)(i % 251) / 125 - 1;
     }
-    return (percl_product){rows, inputs, outputs, shared, shared, values};
+    *product = (percl_product){rows, inputs, outputs, shared, shared, values};
+    return PERCL_OK;
 }
 
 static double gflops_of(const percl_product *p, double seconds) {
@@ -141,12 +136,11 @@ static double gflops_of(const percl_product *p, double seconds) {
  * which the device remembers. */
 static percl_status check_tile(percl_device *device, size_t tile, percl_error *error) {
     const percl_setup setup = {percl_default_tuning(device), .variant = &percl_layered_wide};
-    Classifier c = {0};
+    percl_plan plan;
     percl_device_engine *engine = NULL;
-    percl_status status = make_classifier((StepShape){8, 8, 8}, &c, error);
-    if (status == PERCL_OK) {
-        status = percl_device_engine_plan(device, &c.plan, &setup, &engine, error);
-    }
+    PERCL_SCRATCH(scratch);
+    PERCL_TRY(plan_classifier(&scratch, (StepShape){8, 8, 8}, &plan, error));
+    percl_status status = percl_device_engine_plan(device, &plan, &setup, &engine, error);
     if (status == PERCL_OK) {
         status = percl_prove(engine->runners[0], tile, error);
         percl_device_engine_close(engine);
@@ -154,7 +148,6 @@ static percl_status check_tile(percl_device *device, size_t tile, percl_error *e
     if (status == PERCL_ERROR_DEVICE && tile < PERCL_TILES - 1) {
         device->failed_tiles |= 1U << tile;
     }
-    free_classifier(&c);
     return status;
 }
 
@@ -229,14 +222,12 @@ percl_status percl_bench_tiles(percl_device *device, percl_tile_fn report, void 
                                        {256, 1024, 1024}, {1024, 1024, 1024}, {4096, 4096, 4096}};
     PERCL_TRY(percl_need_opencl(device, error));
     /* The last would take a CPU minutes in the gpu family. */
-    const size_t count = sizeof shapes / sizeof *shapes - device->is_cpu;
+    const size_t count = COUNT(shapes) - device->is_cpu;
     for (size_t s = 0; s < count; s++) {
-        const percl_product product = make_product(shapes[s][0], shapes[s][1], shapes[s][2]);
-        const percl_status status =
-            product.c ? percl_bench_product(device, &product, report, context, error)
-                      : PERCL_OUT_OF_MEMORY(error);
-        free(product.c);
-        PERCL_TRY(status);
+        PERCL_SCRATCH(scratch);
+        percl_product p;
+        PERCL_TRY(make_product(&scratch, shapes[s][0], shapes[s][1], shapes[s][2], &p, error));
+        PERCL_TRY(percl_bench_product(device, &p, report, context, error));
     }
     return PERCL_OK;
 }
@@ -261,12 +252,10 @@ static percl_status tune_tile(Tuner *tuner, size_t tile, percl_error *error) {
     TileTime time = {0};
     size_t n = LEAST_SIDE;
     for (;; n *= 2) {
-        const percl_product product = make_product(n, n, n);
-        const percl_status status =
-            product.c ? time_tile(tuner->device, tile, &product, TUNING_SPAN, &time, error)
-                      : PERCL_OUT_OF_MEMORY(error);
-        free(product.c);
-        PERCL_TRY(status);
+        PERCL_SCRATCH(scratch);
+        percl_product product;
+        PERCL_TRY(make_product(&scratch, n, n, n, &product, error));
+        PERCL_TRY(time_tile(tuner->device, tile, &product, TUNING_SPAN, &time, error));
         if (time.gflops == 0 || n == MOST_SIDE || 10 * time.seconds > LONGEST_LAUNCH ||
             4 * n * n * ROOM_IN_MATRICES * sizeof(float) > percl_buffer_room(tuner->device)) {
             break;
@@ -297,20 +286,15 @@ typedef struct {
  * that shape, and PERCL_ERROR_DEVICE that it failed. */
 static percl_status time_step(percl_device *device, percl_setup setup, StepShape shape,
                               StepTime *time, percl_error *error) {
-    Classifier c = {0};
+    percl_plan plan;
     percl_device_engine *engine = NULL;
-    percl_status status = make_classifier(shape, &c, error);
-    if (status == PERCL_OK) {
-        status = percl_checked_engine_open(device, &c.plan, setup, &engine, error);
-    }
-    if (status == PERCL_OK) {
-        time->work = percl_step_work(&engine->store, 0);
-        time->slice_rows = engine->store.models[0].slice_rows;
-        status = percl_time_engine(&engine->base, TUNING_SPAN, &time->speed, error);
-        percl_device_engine_close(engine);
-    }
-    free_classifier(&c);
-    return status;
+    PERCL_SCRATCH(scratch);
+    PERCL_TRY(plan_classifier(&scratch, shape, &plan, error));
+    PERCL_TRY(percl_checked_engine_open(device, &plan, setup, &engine, error));
+    PERCL_TRY(percl_arena_keep(&scratch, engine, percl_release_engine, error));
+    time->work = percl_step_work(&engine->store, 0);
+    time->slice_rows = engine->store.models[0].slice_rows;
+    return percl_time_engine(&engine->base, TUNING_SPAN, &time->speed, error);
 }
 
 /* Times and reports a candidate. Its seconds are 0 if the variant cannot run the shape, and

@@ -3,9 +3,8 @@
 #include "backend/check/gradcheck.h"
 
 #include "backend/reference/reference.h"
-#include "base/error.h"
+#include "base/arena.h"
 #include "base/random.h"
-#include "base/sizes.h"
 #include "base/text.h"
 
 #include <float.h>
@@ -297,21 +296,6 @@ static bool compare_device(const checker *self, percl_gradcheck *check) {
     return check->info.passed;
 }
 
-static percl_status run_checks(checker *self, percl_engine *engine, percl_gradcheck *check,
-                               percl_error *error) {
-    draw_test_weights(self);
-    percl_tally tally = {0};
-    PERCL_TRY(engine->ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, self->device, error));
-    PERCL_TRY(engine->ops->gradient(engine, 0, 0, true, self->device, &tally, error));
-    check_reference(self, check);
-    objective(self, &self->step, self->parameters, self->gradient);
-    if (!compare_device(self, check)) {
-        measure_rounding(self, check);
-        compare_device(self, check);
-    }
-    return PERCL_OK;
-}
-
 static percl_gradcheck *create_check(const percl_engine *engine, size_t rows) {
     const percl_network *network = engine->plan->models[0].network;
     const size_t count = network->tensor_count;
@@ -341,40 +325,35 @@ percl_status percl_gradcheck_engine(percl_engine *engine, percl_gradcheck **chec
     const percl_plan *plan = engine->plan;
     const percl_network *network = plan->models[0].network;
     const size_t count = network->parameters;
-    checker self = {
-        .data = &plan->data,
-        .recipe = &plan->models[0],
-        .step = percl_plan_step(plan, 0, 0),
-        .count = count,
-        .parameters = percl_allocate(count, 4 * sizeof(double)),
-        .device = percl_allocate(count, sizeof(float)),
-        .row_weights = percl_allocate(plan->data.rows, sizeof(float)),
-        .units = percl_allocate(percl_unit_count(network), sizeof(percl_unit)),
-        .scales = percl_allocate(percl_widest_buffer(network), sizeof(double)),
-        .blocked = percl_allocate(percl_widest_buffer(network), sizeof(uint64_t)),
-    };
+    const size_t widest = percl_widest_buffer(network);
+    checker self = {&plan->data, &plan->models[0], percl_plan_step(plan, 0, 0), .count = count};
+    *check = NULL;
+    PERCL_SCRATCH(scratch);
+    PERCL_TRY_ALLOCATE(&scratch, self.parameters, count, error);
+    PERCL_TRY_ALLOCATE(&scratch, self.gradient, count, error);
+    PERCL_TRY_ALLOCATE(&scratch, self.moved, count, error);
+    PERCL_TRY_ALLOCATE(&scratch, self.moved_gradient, count, error);
+    PERCL_TRY_ALLOCATE(&scratch, self.device, count, error);
+    PERCL_TRY_ALLOCATE(&scratch, self.row_weights, plan->data.rows, error);
+    PERCL_TRY_ALLOCATE(&scratch, self.units, percl_unit_count(network), error);
+    PERCL_TRY_ALLOCATE(&scratch, self.scales, widest, error);
+    PERCL_TRY_ALLOCATE(&scratch, self.blocked, widest, error);
+
+    draw_test_weights(&self);
+    percl_tally tally = {0};
+    PERCL_TRY(engine->ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, self.device, error));
+    PERCL_TRY(engine->ops->gradient(engine, 0, 0, true, self.device, &tally, error));
     *check = create_check(engine, self.step.positions.count);
-    percl_status status = PERCL_OK;
-    if (*check && self.parameters && self.device && self.row_weights && self.units && self.scales &&
-        self.blocked) {
-        self.gradient = self.parameters + count;
-        self.moved = self.gradient + count;
-        self.moved_gradient = self.moved + count;
-        status = run_checks(&self, engine, *check, error);
-    } else {
-        status = PERCL_OUT_OF_MEMORY(error);
+    if (!*check) {
+        return PERCL_OUT_OF_MEMORY(error);
     }
-    if (status != PERCL_OK) {
-        percl_gradcheck_free(*check);
-        *check = NULL;
+    check_reference(&self, *check);
+    objective(&self, &self.step, self.parameters, self.gradient);
+    if (!compare_device(&self, *check)) {
+        measure_rounding(&self, *check);
+        compare_device(&self, *check);
     }
-    free(self.parameters);
-    free(self.device);
-    free(self.row_weights);
-    free(self.units);
-    free(self.scales);
-    free(self.blocked);
-    return status;
+    return PERCL_OK;
 }
 
 void percl_gradcheck_free(percl_gradcheck *check) {

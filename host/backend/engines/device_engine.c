@@ -1,6 +1,6 @@
 #include "backend/engines/device_engine.h"
 
-#include "base/error.h"
+#include "base/arena.h"
 
 #include <string.h>
 
@@ -280,15 +280,15 @@ static int costlier_first(const void *left, const void *right) {
 
 /* Makes a runner for the variant of the model `first`, unless there is one already. It gets all the
  * models of that variant, the costliest first. */
-static percl_status add_runner(percl_device_engine *engine, const Cost *costs, size_t first,
-                               size_t *placed, percl_error *error) {
+static percl_status add_runner(percl_arena *arena, percl_device_engine *engine, const Cost *costs,
+                               size_t first, size_t *placed, percl_error *error) {
     const percl_variant *variant = engine->variants[first];
     for (size_t r = 0; r < engine->runner_count; r++) {
         if (engine->runners[r]->variant == variant) {
             return PERCL_OK;
         }
     }
-    percl_runner *runner = percl_allocate(1, sizeof *runner + variant->extra_size);
+    percl_runner *runner = percl_arena_allocate(arena, 1, sizeof *runner + variant->extra_size);
     if (!runner) {
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -304,22 +304,20 @@ static percl_status add_runner(percl_device_engine *engine, const Cost *costs, s
     return PERCL_OK;
 }
 
-static percl_status add_runners(percl_device_engine *engine, percl_error *error) {
+static percl_status add_runners(percl_arena *arena, percl_device_engine *engine,
+                                percl_error *error) {
     const percl_plan *plan = engine->base.plan;
-    Cost *costs = percl_allocate(plan->model_count, sizeof *costs);
-    if (!costs) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    Cost *costs = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, costs, plan->model_count, error);
     for (size_t m = 0; m < plan->model_count; m++) {
         costs[m] = (Cost){plan->models[m].network->parameters, m};
     }
     qsort(costs, plan->model_count, sizeof *costs, costlier_first);
-    percl_status status = PERCL_OK;
-    for (size_t m = 0, placed = 0; status == PERCL_OK && m < plan->model_count; m++) {
-        status = add_runner(engine, costs, m, &placed, error);
+    for (size_t m = 0, placed = 0; m < plan->model_count; m++) {
+        PERCL_TRY(add_runner(arena, engine, costs, m, &placed, error));
     }
-    free(costs);
-    return status;
+    return PERCL_OK;
 }
 
 static void place_parameters(percl_device_engine *engine) {
@@ -361,37 +359,23 @@ static void place_workspace(percl_device_engine *engine) {
     store->results.first = percl_reserve(&store->work_size, store->results.count);
 }
 
-static percl_status lay_out(percl_device_engine *engine, percl_device *device, percl_error *error) {
-    const percl_plan *plan = engine->base.plan;
-    PERCL_TRY(percl_store_open(&engine->store, device, plan, error));
-    engine->store.streams = engine->setup.streams || plan->ranks > 1;
-    engine->variants =
-        (const percl_variant **)percl_allocate(plan->model_count, sizeof(percl_variant *));
-    engine->order = percl_allocate(plan->model_count, sizeof *engine->order);
-    if (!engine->variants || !engine->order) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    PERCL_TRY(percl_choose_variants(&engine->store, &engine->setup, engine->variants, error));
-    PERCL_TRY(add_runners(engine, error));
-    place_parameters(engine);
-    place_workspace(engine);
-    return PERCL_OK;
-}
-
 percl_status percl_device_engine_plan(percl_device *device, const percl_plan *plan,
                                       const percl_setup *setup, percl_device_engine **engine,
                                       percl_error *error) {
-    percl_device_engine *fresh = percl_allocate(1, sizeof *fresh);
-    if (!fresh) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(arena);
+    percl_device_engine *fresh = NULL;
+    PERCL_TRY_ALLOCATE(&arena, fresh, 1, error);
     fresh->base = (percl_engine){&calls, plan};
     fresh->setup = *setup;
-    const percl_status status = lay_out(fresh, device, error);
-    if (status != PERCL_OK) {
-        percl_device_engine_close(fresh);
-        return status;
-    }
+    PERCL_TRY(percl_store_open(&arena, &fresh->store, device, plan, error));
+    fresh->store.streams = setup->streams || plan->ranks > 1;
+    PERCL_TRY_ALLOCATE(&arena, fresh->variants, plan->model_count, error);
+    PERCL_TRY_ALLOCATE(&arena, fresh->order, plan->model_count, error);
+    PERCL_TRY(percl_choose_variants(&fresh->store, &fresh->setup, fresh->variants, error));
+    PERCL_TRY(add_runners(&arena, fresh, error));
+    place_parameters(fresh);
+    place_workspace(fresh);
+    fresh->arena = percl_arena_move(&arena);
     *engine = fresh;
     return PERCL_OK;
 }
@@ -420,11 +404,8 @@ static percl_status create_state(percl_store *store, const percl_runner *runner,
 
 percl_status percl_device_engine_start(percl_device_engine *engine, percl_error *error) {
     percl_store *store = &engine->store;
-    PERCL_TRY(percl_store_create(store, error));
-    engine->assignments = percl_allocate(store->assignment_capacity, sizeof *engine->assignments);
-    if (!engine->assignments) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY(percl_store_create(&engine->arena, store, error));
+    PERCL_TRY_ALLOCATE(&engine->arena, engine->assignments, store->assignment_capacity, error);
     for (size_t r = 0; r < engine->runner_count; r++) {
         PERCL_TRY(create_state(store, engine->runners[r], error));
     }
@@ -447,14 +428,10 @@ void percl_device_engine_close(percl_device_engine *engine) {
             runner->variant->close(runner);
         }
         percl_kernel_set_close(&runner->kernels);
-        free(runner);
     }
     percl_kernel_release(&engine->keep_best);
     percl_store_close(&engine->store);
-    free((void *)engine->variants);
-    free(engine->order);
-    free(engine->assignments);
-    free(engine);
+    percl_arena_clear(&engine->arena);
 }
 
 percl_status percl_device_engine_open(percl_device *device, const percl_plan *plan,

@@ -13,9 +13,10 @@ typedef struct {
     size_t *order;                  /* the models' indices, grouped by runner */
     percl_runner *runners[PERCL_VARIANTS];
     size_t runner_count;
+    percl_arena arena; /* owns all its memory on the host, and the engine itself */
 
     /* These exist once it has started. */
-    Assignment *assignments; /* [store.job_capacity] */
+    Assignment *assignments; /* [store.assignment_capacity] */
     percl_kernel keep_best;
 } percl_device_engine;
 

@@ -37,9 +37,8 @@ percl_status percl_device_stepper_open(percl_device *device, const percl_recipe 
     PERCL_TRY(percl_checked_engine_open(device, &self->plan, setup, &self->engine, error));
     percl_store *store = &self->engine->store;
     PERCL_TRY(percl_store_need(store, BUFFER_GRADIENT, error));
-    return percl_buffer_zero(device, store->buffers[BUFFER_ASSIGNMENTS],
-                             /* Zeros make one assignment, for model 0. */
-                             error);
+    /* Zeros make one assignment, for model 0. */
+    return percl_buffer_zero(device, store->buffers[BUFFER_ASSIGNMENTS], error);
 }
 
 void percl_device_stepper_close(percl_device_stepper *stepper) {

@@ -1,7 +1,7 @@
 #include "backend/engines/proof.h"
 
 #include "backend/reference/reference.h"
-#include "base/error.h"
+#include "base/arena.h"
 #include "base/random.h"
 
 #include <math.h>
@@ -131,10 +131,11 @@ static percl_architecture architecture_of(Traits t) {
 /* Makes the test problem for these traits. The features are multiples of 1/8, which keeps a
  * perceptron's sums exact. Adam's epsilon is large, because otherwise its steps would not depend on
  * the gradient's size, and would hide an error in it. */
-static percl_status pose(Traits t, Problem *p, percl_error *error) {
+static percl_status pose(percl_arena *arena, Traits t, Problem *p, percl_error *error) {
     const percl_architecture architecture = architecture_of(t);
     const bool perceptron = t.algorithm != PERCL_BACKPROP;
     PERCL_TRY(percl_network_create(&architecture, &p->network, error));
+    PERCL_TRY(percl_arena_keep(arena, p->network, free, error));
     p->recipe = (percl_recipe){.network = p->network,
                                .train = {0, t.trains ? ROWS - t.gap : 0},
                                .gap = {7, t.gap},
@@ -177,10 +178,7 @@ static percl_status pose(Traits t, Problem *p, percl_error *error) {
     if (t.sparse) {
         percl_make_sparse(&p->plan.data, p->features, p->entries);
     }
-    p->start = percl_allocate(p->network->parameters, 3 * sizeof(float));
-    if (!p->start) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY_ALLOCATE(arena, p->start, 3 * p->network->parameters, error);
     if (!perceptron) {
         percl_initialise(p->network, 1, p->start);
     }
@@ -217,18 +215,18 @@ static percl_status solve(percl_engine *engine, const Problem *p, Answer *answer
     const percl_engine_ops *ops = engine->ops;
     const percl_query all = {0, {0, ROWS}, p->network->operation_count, answer->outputs};
     percl_score score = {0};
-    percl_status status = ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, p->start, error);
-    if (status == PERCL_OK && p->recipe.train.count > 0) {
-        status = train(engine, p, answer, error);
+    PERCL_SCRATCH(scratch);
+    PERCL_TRY(percl_arena_keep(&scratch, engine, percl_release_engine, error));
+    PERCL_TRY(ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, p->start, error));
+    if (p->recipe.train.count > 0) {
+        PERCL_TRY(train(engine, p, answer, error));
     }
-    if (status == PERCL_OK && p->plan.data.target_width && p->plan.algorithm == PERCL_BACKPROP &&
+    if (p->plan.data.target_width && p->plan.algorithm == PERCL_BACKPROP &&
         p->network->architecture.output != PERCL_STEP) {
-        status = ops->evaluate(engine, &all.rows, &score, error);
+        PERCL_TRY(ops->evaluate(engine, &all.rows, &score, error));
     }
     answer->losses[1] = (float)score.loss;
-    status = status == PERCL_OK ? ops->outputs(engine, &all, 1, error) : status;
-    ops->close(engine);
-    return status;
+    return ops->outputs(engine, &all, 1, error);
 }
 
 static bool agree(const float *values, const float *expected, size_t count, double tolerance) {
@@ -262,22 +260,24 @@ static bool same_answers(const percl_network *network, const Answer *found, cons
     return same;
 }
 
-static percl_status examine(const percl_runner *runner, size_t tile, const Problem *problem,
-                            percl_error *error) {
+static percl_status examine(const percl_runner *runner, Traits traits, percl_error *error) {
     percl_device *device = runner->store->device;
-    const size_t count = problem->network->parameters;
-    Answer found = {.change = problem->start + count};
-    Answer expected = {.change = problem->start + 2 * count};
-    const percl_setup setup = {percl_only_tile(runner->setup->tuning, tile),
+    Problem problem = {0};
+    PERCL_SCRATCH(scratch);
+    PERCL_TRY(pose(&scratch, traits, &problem, error));
+    const size_t count = problem.network->parameters;
+    Answer found = {.change = problem.start + count};
+    Answer expected = {.change = problem.start + 2 * count};
+    const percl_setup setup = {percl_only_tile(runner->setup->tuning, traits.tile),
                                .variant = runner->variant, .parts = percl_parts_for(runner),
                                .emulate_mma = runner->setup->emulate_mma};
     percl_engine *reference = NULL;
     percl_device_engine *probe = NULL;
-    PERCL_TRY(percl_reference_open(&problem->plan, &reference, error));
-    PERCL_TRY(solve(reference, problem, &expected, error));
-    PERCL_TRY(percl_device_engine_open(device, &problem->plan, &setup, &probe, error));
-    PERCL_TRY(solve(&probe->base, problem, &found, error));
-    if (!same_answers(problem->network, &found, &expected, percl_tiles[tile].tf32)) {
+    PERCL_TRY(percl_reference_open(&problem.plan, &reference, error));
+    PERCL_TRY(solve(reference, &problem, &expected, error));
+    PERCL_TRY(percl_device_engine_open(device, &problem.plan, &setup, &probe, error));
+    PERCL_TRY(solve(&probe->base, &problem, &found, error));
+    if (!same_answers(problem.network, &found, &expected, percl_tiles[traits.tile].tf32)) {
         return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
                           "%s (driver %s) gave wrong answers in a test of the %s engine's %s "
                           "kernels; update the driver, or use another --device or --kernels",
@@ -295,20 +295,13 @@ static percl_status prove_traits(const percl_runner *runner, Traits traits, perc
             return PERCL_OK;
         }
     }
-    Problem problem = {0};
     const size_t limit = device->memory_limit;
     device->memory_limit = SIZE_MAX; /* the user's cap does not apply to this test */
-    percl_status status = pose(traits, &problem, error);
-    if (status == PERCL_OK) {
-        status = examine(runner, traits.tile, &problem, error);
-    }
+    const percl_status status = examine(runner, traits, error);
     device->memory_limit = limit;
-    free(problem.network);
-    free(problem.start);
-    if (status == PERCL_OK) {
-        device->proofs[device->proof_count++ % PERCL_KEPT_PROOFS] = key;
-    }
-    return status;
+    PERCL_TRY(status);
+    device->proofs[device->proof_count++ % PERCL_KEPT_PROOFS] = key;
+    return PERCL_OK;
 }
 
 percl_status percl_prove(const percl_runner *runner, size_t tile, percl_error *error) {

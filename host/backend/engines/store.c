@@ -1,7 +1,6 @@
 #include "backend/engines/store.h"
 
 #include "backend/graph/buffers.h"
-#include "base/error.h"
 #include "base/os/process.h"
 #include "base/random.h"
 
@@ -113,8 +112,8 @@ static Operation describe_operation(const percl_matrix *data, const percl_networ
     return described;
 }
 
-percl_status percl_store_open(percl_store *store, percl_device *device, const percl_plan *plan,
-                              percl_error *error) {
+percl_status percl_store_open(percl_arena *arena, percl_store *store, percl_device *device,
+                              const percl_plan *plan, percl_error *error) {
     *store = (percl_store){.device = device, .plan = plan};
     if (plan->data.rows > INT32_MAX) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "the kernels take at most %d rows; use fewer",
@@ -123,11 +122,8 @@ percl_status percl_store_open(percl_store *store, percl_device *device, const pe
     for (size_t m = 0; m < plan->model_count; m++) {
         store->operation_count += plan->models[m].network->operation_count;
     }
-    store->models = percl_allocate(plan->model_count, sizeof *store->models);
-    store->operations = percl_allocate(store->operation_count, sizeof *store->operations);
-    if (!store->models || !store->operations) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY_ALLOCATE(arena, store->models, plan->model_count, error);
+    PERCL_TRY_ALLOCATE(arena, store->operations, store->operation_count, error);
     for (size_t m = 0, next = 0; m < plan->model_count; m++) {
         const percl_network *network = plan->models[m].network;
         store->models[m] = describe_model(plan, &plan->models[m]);
@@ -143,9 +139,6 @@ void percl_store_close(percl_store *store) {
     for (size_t b = 0; b < BUFFER_COUNT; b++) {
         percl_buffer_release(store->device, &store->buffers[b]);
     }
-    free(store->models);
-    free(store->operations);
-    free(store->staging);
 }
 
 /* ---- Laying out the parameters ---- */
@@ -339,7 +332,7 @@ static percl_status share_rows(percl_store *store, percl_error *error) {
                               "the rows' weights", &buffers[BUFFER_ROW_WEIGHTS], error);
 }
 
-percl_status percl_store_create(percl_store *store, percl_error *error) {
+percl_status percl_store_create(percl_arena *arena, percl_store *store, percl_error *error) {
     percl_device *device = store->device;
     percl_buffer *buffers = store->buffers;
     const size_t floats =
@@ -366,8 +359,8 @@ percl_status percl_store_create(percl_store *store, percl_error *error) {
     for (size_t m = 0; m < store->plan->model_count; m++) {
         store->staging_size = percl_max(store->staging_size, store->models[m].parameters);
     }
-    store->staging = percl_allocate(store->staging_size, sizeof(float));
-    return store->staging ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    PERCL_TRY_ALLOCATE(arena, store->staging, store->staging_size, error);
+    return PERCL_OK;
 }
 
 /* ---- Moving state between the host's flat layout and the device's ---- */

@@ -6,7 +6,7 @@
 
 #include "backend/graph/engine.h"
 #include "backend/runtime/kernels.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 #include "shared/abi.h"
 
 typedef struct {
@@ -30,9 +30,10 @@ typedef struct {
     size_t staging_size;
 } percl_store;
 
-/* Fills the tables with all but the offsets. Close the store also after a failure. */
-percl_status percl_store_open(percl_store *store, percl_device *device, const percl_plan *plan,
-                              percl_error *error);
+/* Fills the tables with all but the offsets. The arena owns the store's memory on the host, and
+ * closing the store releases its buffers. */
+percl_status percl_store_open(percl_arena *arena, percl_store *store, percl_device *device,
+                              const percl_plan *plan, percl_error *error);
 void percl_store_close(percl_store *store);
 
 static inline Operation *percl_operations_of(const percl_store *store, size_t model) {
@@ -78,7 +79,7 @@ bool percl_store_fits_rows(const percl_store *store);
 
 /* Makes the buffers of the weights, the workspace and the tables, and those of the rows unless they
  * are streamed. */
-percl_status percl_store_create(percl_store *store, percl_error *error);
+percl_status percl_store_create(percl_arena *arena, percl_store *store, percl_error *error);
 /* Makes a buffer with a zero for each parameter, unless it exists. */
 percl_status percl_store_need(percl_store *store, size_t buffer, percl_error *error);
 

@@ -1,7 +1,6 @@
 #include "backend/engines/tuning.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -52,7 +51,8 @@ static Name name_of(const percl_device *device, size_t index) {
 }
 
 json_t *percl_tuning_to_json(const percl_device *device, const percl_tuning *tuning) {
-    json_t *object = json_object(), *tiles = json_object();
+    json_auto_t *object = json_object();
+    json_t *tiles = json_object();
     int failed = 0;
     for (size_t n = 0; n < NAMES; n++) {
         failed |= json_object_set_new(object, name_keys[n], json_string(name_of(device, n).text));
@@ -70,11 +70,7 @@ json_t *percl_tuning_to_json(const percl_device *device, const percl_tuning *tun
         json_object_set_new(object, "sliced_width", json_integer((json_int_t)tuning->sliced_width));
     failed |= json_object_set_new(object, "step_overhead",
                                   json_integer((json_int_t)tuning->step_overhead));
-    if (failed) {
-        json_decref(object);
-        return NULL;
-    }
-    return object;
+    return failed ? NULL : json_incref(object);
 }
 
 bool percl_tuning_is_for(const percl_device *device, const json_t *object) {
@@ -160,7 +156,7 @@ percl_path percl_find_tuning_file(void) {
 static percl_status read_entries(const char *path, json_t **entries, percl_error *error) {
     unsigned char *bytes = NULL;
     size_t size = 0;
-    json_t *root = NULL;
+    json_auto_t *root = NULL;
     percl_status status =
         percl_file_exists(path) ? percl_file_read(path, &bytes, &size, NULL) : PERCL_ERROR_FILE;
     if (status == PERCL_OK) {
@@ -168,7 +164,6 @@ static percl_status read_entries(const char *path, json_t **entries, percl_error
     }
     const bool known = json_integer_value(json_object_get(root, "percl_tuning")) == VERSION;
     *entries = known ? json_incref(json_object_get(root, "devices")) : NULL;
-    json_decref(root);
     free(bytes);
     return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
 }
@@ -194,11 +189,9 @@ percl_status percl_load_tuning(percl_device *device, percl_error *error) {
     if (device->tuning_read || !device->id) {
         return PERCL_OK;
     }
-    json_t *entries = NULL;
+    json_auto_t *entries = NULL;
     PERCL_TRY(read_entries(percl_find_tuning_file().text, &entries, error));
-    const percl_status status = adopt(device, entries, error);
-    json_decref(entries);
-    return status;
+    return adopt(device, entries, error);
 }
 
 percl_status percl_prepare_tuning_file(percl_error *error) {
@@ -218,38 +211,25 @@ percl_status percl_prepare_tuning_file(percl_error *error) {
                             cause.message);
 }
 
-/* The newest comes first. NULL if out of memory. */
-static json_t *with_entry(const percl_device *device, const percl_tuning *tuning,
-                          const json_t *old) {
-    json_t *entries = json_array();
+percl_status percl_store_tuning(percl_device *device, const percl_tuning *tuning,
+                                percl_error *error) {
+    const percl_path path = percl_find_tuning_file();
+    json_auto_t *old = NULL;
+    PERCL_TRY(read_entries(path.text, &old, error));
+    json_auto_t *entries = json_array(); /* the newest comes first */
     int failed = json_array_append_new(entries, percl_tuning_to_json(device, tuning));
     for (size_t i = 0; i < json_array_size(old) && json_array_size(entries) < MOST_ENTRIES; i++) {
         if (!percl_tuning_is_for(device, json_array_get(old, i))) {
             failed |= json_array_append(entries, json_array_get(old, i));
         }
     }
-    if (failed) {
-        json_decref(entries);
-        return NULL;
-    }
-    return entries;
-}
-
-percl_status percl_store_tuning(percl_device *device, const percl_tuning *tuning,
-                                percl_error *error) {
-    const percl_path path = percl_find_tuning_file();
-    json_t *old = NULL;
-    PERCL_TRY(read_entries(path.text, &old, error));
-    json_t *entries = with_entry(device, tuning, old);
-    char *text = percl_tuning_text(
-        json_pack("{si sO}", "percl_tuning", VERSION, "devices", entries), JSON_INDENT(2));
-    percl_status status =
-        text ? percl_file_write(path.text, text, strlen(text), error) : PERCL_OUT_OF_MEMORY(error);
+    json_t *root =
+        failed ? NULL : json_pack("{si sO}", "percl_tuning", VERSION, "devices", entries);
+    char *text = percl_tuning_text(root, JSON_INDENT(2));
+    PERCL_SCRATCH(scratch);
+    PERCL_TRY(text ? percl_arena_keep(&scratch, text, free, error) : PERCL_OUT_OF_MEMORY(error));
+    PERCL_TRY(percl_file_write(path.text, text, strlen(text), error));
     /* The tuning is read back from its JSON, so that this process has exactly what the next will
      * load. */
-    status = status == PERCL_OK ? adopt(device, entries, error) : status;
-    free(text);
-    json_decref(entries);
-    json_decref(old);
-    return status;
+    return adopt(device, entries, error);
 }

@@ -108,4 +108,9 @@ struct percl_engine {
     const percl_plan *plan;
 };
 
+/* Lets an arena keep an engine. */
+static inline void percl_release_engine(void *engine) {
+    ((percl_engine *)engine)->ops->close(engine);
+}
+
 #endif

@@ -1,8 +1,7 @@
 /* The reference as an engine, which also runs perceptrons. */
 #include "backend/reference/reference.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 
 #include <string.h>
 
@@ -11,6 +10,7 @@ typedef struct {
     double **state;    /* a model's is [PERCL_STATE_PARTS, its parameter count] */
     double *gradient;  /* scratch, as is the next */
     percl_unit *units; /* of one row */
+    percl_arena arena; /* owns all of these, and the engine itself */
 } reference;
 
 static const percl_recipe *recipe_of(const reference *self, size_t model) {
@@ -265,14 +265,7 @@ static const char *name(const percl_engine *engine, size_t model) {
 }
 
 static void close_engine(percl_engine *engine) {
-    reference *self = (reference *)engine;
-    for (size_t model = 0; self->state && model < engine->plan->model_count; model++) {
-        free(self->state[model]);
-    }
-    free((void *)self->state);
-    free(self->gradient);
-    free(self->units);
-    free(self);
+    percl_arena_clear(&((reference *)engine)->arena);
 }
 
 static const percl_engine_ops ops = {
@@ -288,38 +281,27 @@ static const percl_engine_ops ops = {
     .close = close_engine,
 };
 
-static bool allocate(reference *self) {
-    const percl_plan *plan = self->base.plan;
-    size_t parameters = 0;
-    size_t units = 0;
-    self->state = (double **)percl_allocate(plan->model_count, sizeof *self->state);
-    for (size_t model = 0; self->state && model < plan->model_count; model++) {
-        const percl_network *network = plan->models[model].network;
-        const size_t count = network->parameters;
-        self->state[model] = percl_allocate(count, PERCL_STATE_PARTS * sizeof(double));
-        if (!self->state[model]) {
-            return false;
-        }
-        parameters = percl_max(parameters, count);
-        units = percl_max(units, percl_unit_count(network));
-    }
-    self->gradient = percl_allocate(parameters, sizeof *self->gradient);
-    self->units = percl_allocate(units, sizeof *self->units);
-    return self->state && self->gradient && self->units;
-}
-
 percl_status percl_reference_open(const percl_plan *plan, percl_engine **engine,
                                   percl_error *error) {
     *engine = NULL;
-    reference *self = percl_allocate(1, sizeof *self);
-    if (!self) {
-        return PERCL_OUT_OF_MEMORY(error);
+    PERCL_SCRATCH(arena);
+    reference *self = NULL;
+    PERCL_TRY_ALLOCATE(&arena, self, 1, error);
+    PERCL_TRY_ALLOCATE(&arena, self->state, plan->model_count, error);
+    size_t parameters = 0;
+    size_t units = 0;
+    for (size_t model = 0; model < plan->model_count; model++) {
+        const percl_network *network = plan->models[model].network;
+        const size_t count = network->parameters;
+        PERCL_TRY_ALLOCATE(&arena, self->state[model], percl_times(count, PERCL_STATE_PARTS),
+                           error);
+        parameters = percl_max(parameters, count);
+        units = percl_max(units, percl_unit_count(network));
     }
+    PERCL_TRY_ALLOCATE(&arena, self->gradient, parameters, error);
+    PERCL_TRY_ALLOCATE(&arena, self->units, units, error);
     self->base = (percl_engine){&ops, plan};
-    if (!allocate(self)) {
-        close_engine(&self->base);
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    self->arena = percl_arena_move(&arena);
     *engine = &self->base;
     return PERCL_OK;
 }

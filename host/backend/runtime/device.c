@@ -181,10 +181,11 @@ percl_device *percl_device_cpu(percl_device *device) {
     return device->cpu;
 }
 
-static void release(percl_device *device) {
+void percl_device_close(percl_device *device) {
     if (!device) {
         return;
     }
+    percl_device_close(device->cpu);
     while (device->programs) {
         percl_program *program = device->programs;
         device->programs = program->next;
@@ -199,11 +200,6 @@ static void release(percl_device *device) {
     }
     free(device->tuning);
     free(device);
-}
-
-void percl_device_close(percl_device *device) {
-    release(device ? device->cpu : NULL);
-    release(device);
 }
 
 const percl_device_info *percl_device_about(const percl_device *device) {

@@ -1,7 +1,6 @@
 #include "backend/runtime/kernels.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 #include "base/text.h"
 
 size_t percl_panel(const percl_device *device) {
@@ -16,26 +15,6 @@ size_t percl_tall(const percl_device *device) {
     return device->vector_registers >= 32 ? 8 : 6;
 }
 
-static percl_status run_long_loop(percl_device *device, const percl_program *program,
-                                  cl_uint iterations, cl_uint *result, percl_error *error) {
-    percl_kernel kernel = {0};
-    percl_buffer buffer = {0};
-    const percl_launch launch = {&buffer, 1, &iterations, sizeof iterations, 0, 1, 1};
-    percl_status status = percl_kernel_create(device, program, "long_loop", &kernel, error);
-    if (status == PERCL_OK) {
-        status = percl_buffer_create(device, sizeof *result, "a test's results", &buffer, error);
-    }
-    if (status == PERCL_OK) {
-        status = percl_enqueue(device, &kernel, &launch, error);
-    }
-    if (status == PERCL_OK) {
-        status = percl_buffer_read(device, buffer, 0, sizeof *result, result, error);
-    }
-    percl_buffer_release(device, &buffer);
-    percl_kernel_release(&kernel);
-    return status;
-}
-
 /* Rusticl on llvmpipe ends loops after 65,535 iterations, and reports nothing. */
 static percl_status check_loops(percl_device *device, const percl_program *program,
                                 percl_error *error) {
@@ -44,7 +23,16 @@ static percl_status check_loops(percl_device *device, const percl_program *progr
     for (cl_uint i = 0; i < iterations; i++) {
         expected = (expected ^ (expected >> 7)) * 69069U + i;
     }
-    PERCL_TRY(run_long_loop(device, program, iterations, &result, error));
+    PERCL_CLEARED_BY(percl_kernel_release) percl_kernel kernel = {0};
+    percl_buffer buffer = {0};
+    const percl_launch launch = {&buffer, 1, &iterations, sizeof iterations, 0, 1, 1};
+    PERCL_TRY(percl_kernel_create(device, program, "long_loop", &kernel, error));
+    PERCL_TRY(percl_buffer_create(device, sizeof result, "a test's results", &buffer, error));
+    const percl_status launched = percl_enqueue(device, &kernel, &launch, error);
+    const percl_status status =
+        percl_buffer_receive(device, buffer, sizeof result, &result, launched, error);
+    percl_buffer_release(device, &buffer);
+    PERCL_TRY(status);
     if (result != expected) {
         return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
                           "the driver of %s ends long loops early, so its results would be wrong; "

@@ -4,10 +4,9 @@
  * folder, for later processes. That cache never causes a failure: if a binary cannot be stored,
  * found or trusted, the program is built again. */
 #include "backend/runtime/runtime.h"
+#include "base/arena.h"
 #include "base/checksum.h"
-#include "base/error.h"
 #include "base/os/file.h"
-#include "base/sizes.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -32,10 +31,11 @@ typedef struct {
 } Entry;
 
 /* The file's name leaves out the driver's version, so that an update replaces the old binaries. */
-static Entry entry_for(const percl_device *device, const char *source, const char *options) {
+static Entry entry_for(percl_arena *arena, const percl_device *device, const char *source,
+                       const char *options) {
     const percl_device_info *info = &device->info;
     const size_t room = sizeof *info + strlen(options) + strlen(source);
-    Entry entry = {.key = percl_allocate(room, 1)};
+    Entry entry = {.key = percl_arena_allocate(arena, room, 1)};
     if (entry.key) {
         entry.key_size =
             1 + (size_t)percl_format(entry.key, room, "%s\n%s\n%s\n%s\n%s", info->driver,
@@ -60,16 +60,15 @@ static bool is_sound(const Entry *entry, const unsigned char *bytes, size_t size
 }
 
 /* Returns the built program, which the caller releases, or NULL. */
-static cl_program load_binary(const percl_device *device, const char *source, const char *options) {
-    const Entry entry = entry_for(device, source, options);
+static cl_program load_binary(const percl_device *device, const Entry *entry, const char *options) {
     unsigned char *bytes = NULL;
     size_t size = 0;
     cl_program program = NULL;
-    if (entry.key && percl_file_exists(entry.path.text) &&
-        percl_file_read(entry.path.text, &bytes, &size, NULL) == PERCL_OK &&
-        is_sound(&entry, bytes, size)) {
-        const unsigned char *binary = bytes + entry.key_size;
-        size -= entry.key_size + sizeof(uint32_t);
+    if (percl_file_exists(entry->path.text) &&
+        percl_file_read(entry->path.text, &bytes, &size, NULL) == PERCL_OK &&
+        is_sound(entry, bytes, size)) {
+        const unsigned char *binary = bytes + entry->key_size;
+        size -= entry->key_size + sizeof(uint32_t);
         program =
             clCreateProgramWithBinary(device->context, 1, &device->id, &size, &binary, NULL, NULL);
     }
@@ -78,49 +77,42 @@ static cl_program load_binary(const percl_device *device, const char *source, co
         program = NULL;
     }
     free(bytes);
-    free(entry.key);
     return program;
 }
 
-static void store_binary(const percl_device *device, const char *source, const char *options,
-                         cl_program program) {
+static void store_binary(const Entry *entry, cl_program program) {
     size_t size = 0;
     /* This fails in a caller's context of several devices, which has a size for each. */
     if (clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) || size == 0) {
         return;
     }
-    const Entry entry = entry_for(device, source, options);
-    const size_t end = entry.key_size + size;
-    unsigned char *bytes = entry.key ? percl_allocate(end + sizeof(uint32_t), 1) : NULL;
-    unsigned char *binary = bytes ? bytes + entry.key_size : NULL;
-    if (binary && *entry.path.text && percl_make_folders_for(entry.path.text, NULL) == PERCL_OK &&
+    const size_t end = entry->key_size + size;
+    unsigned char *bytes = percl_allocate(end + sizeof(uint32_t), 1);
+    unsigned char *binary = bytes ? bytes + entry->key_size : NULL;
+    if (binary && *entry->path.text && percl_make_folders_for(entry->path.text, NULL) == PERCL_OK &&
         clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) ==
             CL_SUCCESS) {
-        memcpy(bytes, entry.key, entry.key_size);
+        memcpy(bytes, entry->key, entry->key_size);
         const uint32_t sum = percl_checksum(0, bytes, end);
         memcpy(bytes + end, &sum, sizeof sum);
-        percl_file_write(entry.path.text, bytes, end + sizeof sum, NULL);
+        percl_file_write(entry->path.text, bytes, end + sizeof sum, NULL);
     }
     free(bytes);
-    free(entry.key);
 }
 
 static percl_status explain_build(const percl_device *device, cl_program handle, cl_int code,
                                   percl_error *error) {
     size_t size = 0;
     clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = percl_allocate(size + 1, 1);
-    if (!log) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_SCRATCH(scratch);
+    char *log = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, log, size + 1, error);
     clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    percl_set_message(error,
+    return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
                       "the kernels failed to build on %s (OpenCL error %d); check that the "
                       "driver's compiler is installed and that it can write its cache folder "
                       "(PoCL's is %s), or use another --device. The build log:\n%s",
                       device->info.name, code, percl_pocl_cache().path, *log ? log : "(empty)");
-    free(log);
-    return PERCL_ERROR_DEVICE;
 }
 
 static percl_status build(percl_device *device, percl_program *program, percl_error *error) {
@@ -129,8 +121,10 @@ static percl_status build(percl_device *device, percl_program *program, percl_er
     char options[sizeof program->defines + 64];
     percl_format(options, sizeof options, "-cl-std=CL1.2 -cl-denorms-are-zero -w %s",
                  program->defines);
-    if (device->keeps_programs &&
-        (program->handle = load_binary(device, program->source, options))) {
+    PERCL_SCRATCH(scratch);
+    const Entry entry =
+        device->keeps_programs ? entry_for(&scratch, device, program->source, options) : (Entry){0};
+    if (entry.key && (program->handle = load_binary(device, &entry, options))) {
         return PERCL_OK;
     }
     cl_int code = CL_SUCCESS;
@@ -140,8 +134,8 @@ static percl_status build(percl_device *device, percl_program *program, percl_er
     if (code != CL_SUCCESS) {
         return explain_build(device, program->handle, code, error);
     }
-    if (device->keeps_programs) {
-        store_binary(device, program->source, options, program->handle);
+    if (entry.key) {
+        store_binary(&entry, program->handle);
     }
     return PERCL_OK;
 }

@@ -2,8 +2,8 @@
  * points, and the region of each class is outlined and shaded. */
 #include "cli/report/report.h"
 
+#include "base/arena.h"
 #include "base/random.h"
-#include "base/sizes.h"
 
 #include <float.h>
 #include <math.h>
@@ -130,23 +130,19 @@ static double grid_value(const percl_chart_axis *axis, size_t index) {
     return fmin(fmax(value, -FLT_MAX), FLT_MAX);
 }
 
-static percl_status make_grid(plane *view) {
-    view->predictions = calloc(CELLS, (view->classes + 2) * sizeof(float));
-    double *points = calloc(CELLS, 2 * sizeof *points);
-    if (!view->predictions || !points) {
-        free(points);
-        return PERCL_OUT_OF_MEMORY(view->report->error);
-    }
-    view->field = view->predictions + CELLS;
-    view->probabilities = view->field + CELLS;
+static percl_status make_grid(percl_arena *arena, plane *view) {
+    percl_error *error = view->report->error;
+    double *points = NULL;
+    PERCL_TRY_ALLOCATE(arena, points, 2 * (size_t)CELLS, error);
+    PERCL_TRY_ALLOCATE(arena, view->predictions, CELLS, error);
+    PERCL_TRY_ALLOCATE(arena, view->probabilities, CELLS * view->classes, error);
+    PERCL_TRY_ALLOCATE(arena, view->field, CELLS, error);
     for (size_t cell = 0; cell < CELLS; cell++) {
         points[2 * cell] = grid_value(&view->chart.x, cell % GRID);
         points[2 * cell + 1] = grid_value(&view->chart.y, cell / GRID);
     }
-    const percl_status status = percl_data_from_array_f64(
-        points, CELLS, 2, view->report->trained.best, &view->grid, view->report->error);
-    free(points);
-    return status;
+    return percl_data_from_array_f64(points, CELLS, 2, view->report->trained.best, &view->grid,
+                                     error);
 }
 
 /* The log ratio of a class's probability to its nearest rival's. */
@@ -189,13 +185,11 @@ static float margin_of(const plane *view, size_t cell, size_t label, bool has_pr
 static percl_status write_regions(plane *view, size_t rank) {
     const percl_report *report = view->report;
     const bool has_probabilities = !percl_is_perceptron(report->trained.job);
-    percl_model *model = NULL;
-    percl_status status = percl_job_model(report->trained.job, rank, &model, report->error);
-    if (status == PERCL_OK) {
-        status = percl_predict(report->device, model, view->grid, view->predictions,
-                               has_probabilities ? view->probabilities : NULL, report->error);
-    }
-    for (size_t label = 0; status == PERCL_OK && label < view->classes; label++) {
+    PERCL_CLEARED_BY(percl_discard_model) percl_model *model = NULL;
+    PERCL_TRY(percl_job_model(report->trained.job, rank, &model, report->error));
+    PERCL_TRY(percl_predict(report->device, model, view->grid, view->predictions,
+                            has_probabilities ? view->probabilities : NULL, report->error));
+    for (size_t label = 0; label < view->classes; label++) {
         for (size_t cell = 0; cell < CELLS; cell++) {
             view->field[cell] = margin_of(view, cell, label, has_probabilities);
         }
@@ -203,8 +197,7 @@ static percl_status write_regions(plane *view, size_t rank) {
         write_contour(&view->chart, view->field);
         fputs("\"/>\n", view->report->out);
     }
-    percl_model_free(model);
-    return status;
+    return PERCL_OK;
 }
 
 /* Adds a series of marks for each class, with a sample of its rows. */
@@ -280,7 +273,8 @@ percl_status percl_report_boundaries(const percl_report *report) {
         !find_axes(report->trained.data, &view.chart, view.columns)) {
         return PERCL_OK;
     }
-    percl_status status = make_grid(&view);
+    PERCL_SCRATCH(scratch);
+    percl_status status = make_grid(&scratch, &view);
     add_rows(&view);
     write_heading(&view, panels);
     for (size_t i = 0, drawn = 0; status == PERCL_OK && drawn < panels; i++) {
@@ -291,6 +285,5 @@ percl_status percl_report_boundaries(const percl_report *report) {
     fputs("</div></section>\n", report->out);
     percl_chart_free(&view.chart);
     percl_data_free(view.grid);
-    free(view.predictions);
     return status;
 }

@@ -233,14 +233,13 @@ percl_status percl_job_report(const percl_job *job, const char *title, char **ht
                           "a report needs a job that ran to its end, a title and a place for it");
     }
     const char *rows = percl_row_sets[best_set(job)];
-    percl_model *best = NULL;
+    PERCL_CLEARED_BY(percl_discard_model) percl_model *best = NULL;
     percl_page page = {0};
     percl_report report = {.page = &page, .device = job->device, .error = error};
-    percl_status status = percl_job_model(job, 0, &best, error);
-    if (status == PERCL_OK) {
-        status = percl_job_evaluation(job, 0, rows, &report.evaluation, error);
-    }
-    if (status == PERCL_OK && percl_page_begin(&page, "percl", title)) {
+    PERCL_TRY(percl_job_model(job, 0, &best, error));
+    PERCL_TRY(percl_job_evaluation(job, 0, rows, &report.evaluation, error));
+    percl_status status = PERCL_OK;
+    if (percl_page_begin(&page, "percl", title)) {
         report.out = page.out;
         report.trained = (percl_trained){
             job, best, job->data, percl_device_about(job->used_device), judging_of(&job->request),
@@ -257,6 +256,5 @@ percl_status percl_job_report(const percl_job *job, const char *title, char **ht
     }
     free(report.by_size);
     percl_evaluation_free(report.evaluation);
-    percl_model_free(best);
     return status == PERCL_OK && !*html ? PERCL_OUT_OF_MEMORY(error) : status;
 }

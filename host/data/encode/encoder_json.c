@@ -292,7 +292,7 @@ static void code_root(codec *io, json_t *root, percl_schema *schema, percl_encod
 percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, percl_error *error) {
     codec io = {true, .error = error};
     percl_encoder copy = *encoder;
-    json_t *root = json_object();
+    json_auto_t *root = json_object();
     code_root(&io, root, &copy.schema, &copy.encoding);
     json_t *columns = put(&io, root, "columns", json_array());
     bool doubles = copy.schema.date_parts > 0;
@@ -310,7 +310,6 @@ percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, pe
     const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(doubles ? 17U : 9U);
     *json = io.status == PERCL_OK ? percl_json_text(root, flags) : NULL;
     allocated(&io, *json);
-    json_decref(root);
     return io.status;
 }
 
@@ -354,7 +353,7 @@ static void read_encoder(codec *io, json_t *root, percl_encoder *encoder) {
 percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder,
                                      percl_error *error) {
     *encoder = NULL;
-    json_t *root = NULL;
+    json_auto_t *root = NULL;
     percl_error cause;
     const percl_status parsed = percl_parse_json(json, strlen(json), &root, &cause);
     if (parsed == PERCL_ERROR_DATA) {
@@ -367,7 +366,6 @@ percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder,
         io.memory = &made->memory;
         read_encoder(&io, root, made);
     }
-    json_decref(root);
     if (io.status != PERCL_OK) {
         percl_encoder_free(made);
         return io.status;

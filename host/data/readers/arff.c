@@ -34,7 +34,6 @@ typedef struct {
 typedef struct {
     attribute *attributes;
     size_t count, room;
-    const char **names;
     words line;
 } relation;
 
@@ -235,15 +234,13 @@ static percl_status open_relation(void *state, percl_source *source, percl_sheet
         return bad_line(w, "an ARFF header is @relation, an @attribute line for each column, and "
                            "@data alone on its line; correct it, or give another --format");
     }
-    r->names = percl_allocate(r->count, sizeof *r->names);
-    if (!r->names) {
-        return PERCL_OUT_OF_MEMORY(sheet->error);
-    }
+    const char **names = NULL;
+    PERCL_TRY_ALLOCATE(&sheet->arena, names, r->count, sheet->error);
     for (size_t i = 0; i < r->count; i++) {
-        r->names[i] = r->attributes[i].name;
+        names[i] = r->attributes[i].name;
     }
     sheet->line = source->line;
-    PERCL_TRY(percl_sheet_begin(sheet, (percl_file_columns){.width = r->count, .names = r->names}));
+    PERCL_TRY(percl_sheet_begin(sheet, (percl_file_columns){.width = r->count, .names = names}));
     for (size_t i = 0; i < r->count; i++) {
         if (r->attributes[i].type == NOMINAL) {
             declare_nominal(sheet, i);
@@ -443,7 +440,6 @@ static void close_relation(void *state) {
         percl_names_clear(&r->attributes[i].values);
     }
     free(r->attributes);
-    free(r->names);
 }
 
 const percl_data_format percl_arff_format = {looks_like_arff, sizeof(relation), open_relation,

@@ -1,8 +1,7 @@
 /* Fills a sheet from Arrow streams that lie side by side, so that a table in memory is read by the
  * same rules as a file. */
-#include "base/error.h"
+#include "base/arena.h"
 #include "base/json.h"
-#include "base/sizes.h"
 #include "data/readers/arrow_column.h"
 #include "data/readers/reader.h"
 #include "data/table/cell.h"
@@ -95,7 +94,7 @@ static percl_status fetch_batches(const table *t, part *p) {
 static percl_status find_indexes(table *t, const part *p) {
     size_t size = 0;
     const char *text = percl_arrow_metadata(&p->schema, "pandas", &size);
-    json_t *pandas = NULL;
+    json_auto_t *pandas = NULL;
     if (text && percl_parse_json(text, size, &pandas, NULL) == PERCL_ERROR_MEMORY) {
         return PERCL_OUT_OF_MEMORY(t->sheet.error);
     }
@@ -107,7 +106,6 @@ static percl_status find_indexes(table *t, const part *p) {
             t->indexes[p->first + i] |= own && strcmp(own, name) == 0;
         }
     }
-    json_decref(pandas);
     return PERCL_OK;
 }
 
@@ -132,12 +130,9 @@ static percl_status read_schemas(table *t, struct ArrowArrayStream *streams) {
 }
 
 static percl_status begin(table *t) {
-    t->columns = percl_allocate(t->width, sizeof *t->columns);
-    t->names = (const char **)percl_allocate(t->width, sizeof *t->names);
-    t->indexes = percl_allocate(t->width, sizeof *t->indexes);
-    if (!t->columns || !t->names || !t->indexes) {
-        return PERCL_OUT_OF_MEMORY(t->sheet.error);
-    }
+    PERCL_TRY_ALLOCATE(&t->sheet.arena, t->columns, t->width, t->sheet.error);
+    PERCL_TRY_ALLOCATE(&t->sheet.arena, t->names, t->width, t->sheet.error);
+    PERCL_TRY_ALLOCATE(&t->sheet.arena, t->indexes, t->width, t->sheet.error);
     bool named = false;
     for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
         PERCL_TRY(t->sheet.expected ? PERCL_OK : find_indexes(t, p));
@@ -271,24 +266,8 @@ static percl_status read_rows(table *t) {
     return PERCL_OK;
 }
 
-static percl_status fill(table *t, struct ArrowArrayStream *streams, percl_reading how) {
-    PERCL_TRY(percl_sheet_open(&t->sheet, how));
-    PERCL_TRY(read_schemas(t, streams));
-    PERCL_TRY(begin(t));
-    for (part *p = t->parts; p < t->parts + t->part_count; p++) {
-        PERCL_TRY(fetch_batches(t, p));
-        for (size_t i = 0; i < p->width; i++) {
-            PERCL_TRY(apply_type(t, p, i));
-        }
-    }
-    const percl_schema *expected = t->sheet.expected;
-    percl_sheet_choose_notation(&t->sheet, t->votes,
-                                (char)(expected ? expected->writing.decimal_mark : 0));
-    return read_rows(t);
-}
-
 static void close_table(table *t) {
-    for (part *p = t->parts; p < t->parts + t->part_count; p++) {
+    for (part *p = t->parts; p && p < t->parts + t->part_count; p++) {
         for (size_t b = p->next.batch; b < p->batch_count; b++) {
             p->batches[b].release(&p->batches[b]);
         }
@@ -301,10 +280,6 @@ static void close_table(table *t) {
         free(t->columns[i].text);
     }
     percl_sheet_clear(&t->sheet);
-    free(t->parts);
-    free(t->columns);
-    free((void *)t->names);
-    free(t->indexes);
 }
 
 percl_status percl_read_arrow(struct ArrowArrayStream *streams, size_t count, percl_reading how,
@@ -313,16 +288,22 @@ percl_status percl_read_arrow(struct ArrowArrayStream *streams, size_t count, pe
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a table needs a stream, and data to fill");
     }
     *data = NULL;
-    table t = {.sheet = {.path = "the table", .error = error, .line_is_row = true},
-               .parts = percl_allocate(count, sizeof(part)),
-               .part_count = count};
-    if (!t.parts) {
-        return PERCL_OUT_OF_MEMORY(error);
+    PERCL_CLEARED_BY(close_table)
+    table t = {.sheet = {.path = "the table", .error = error, .line_is_row = true}};
+    PERCL_TRY_ALLOCATE(&t.sheet.arena, t.parts, count, error);
+    t.part_count = count;
+    PERCL_TRY(percl_sheet_open(&t.sheet, how));
+    PERCL_TRY(read_schemas(&t, streams));
+    PERCL_TRY(begin(&t));
+    for (part *p = t.parts; p < t.parts + t.part_count; p++) {
+        PERCL_TRY(fetch_batches(&t, p));
+        for (size_t i = 0; i < p->width; i++) {
+            PERCL_TRY(apply_type(&t, p, i));
+        }
     }
-    percl_status status = fill(&t, streams, how);
-    if (status == PERCL_OK) {
-        status = percl_sheet_to_dataset(&t.sheet, data);
-    }
-    close_table(&t);
-    return status;
+    const percl_schema *expected = t.sheet.expected;
+    percl_sheet_choose_notation(&t.sheet, t.votes,
+                                (char)(expected ? expected->writing.decimal_mark : 0));
+    PERCL_TRY(read_rows(&t));
+    return percl_sheet_to_dataset(&t.sheet, data);
 }

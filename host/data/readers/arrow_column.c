@@ -105,7 +105,7 @@ static percl_arrow_column column_of_values(const struct ArrowSchema *schema) {
     }
     const percl_arrow_type ends = type_of(schema->children[0]->format);
     const char *details = percl_arrow_metadata(schema, "ARROW:extension:metadata", &size);
-    json_t *root = NULL;
+    json_auto_t *root = NULL;
     percl_parse_json(details ? details : "", details ? size : 0, &root, NULL);
     const char *closed = json_string_value(json_object_get(root, "closed"));
     percl_arrow_column column = {0};
@@ -118,7 +118,6 @@ static percl_arrow_column column_of_values(const struct ArrowSchema *schema) {
                                  .brackets = {both || strcmp(closed, "left") == 0 ? '[' : '(',
                                               both || strcmp(closed, "right") == 0 ? ']' : ')'}};
     }
-    json_decref(root);
     return column;
 }
 

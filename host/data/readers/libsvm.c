@@ -186,10 +186,7 @@ static percl_status find_lists(sparse *s, percl_sheet *sheet) {
                               PERCL_MOST_CATEGORIES);
     }
     s->several = s->listed.count > 0;
-    size_t *moved = percl_allocate(s->listed.count, sizeof *moved);
-    const bool sorted = moved && percl_names_sort(&s->listed, moved);
-    free(moved);
-    return sorted ? PERCL_OK : PERCL_OUT_OF_MEMORY(sheet->error);
+    return percl_names_sort(&s->listed, NULL) ? PERCL_OK : PERCL_OUT_OF_MEMORY(sheet->error);
 }
 
 /* A model's labels are its targets' names or, where those are not numbers, their places from 0. */

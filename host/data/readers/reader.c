@@ -1,8 +1,7 @@
 /* Reading a data file of any format, whole or in parts. */
 #include "data/readers/reader.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 #include "base/text.h"
 #include "data/readers/format.h"
 
@@ -146,7 +145,7 @@ static percl_status start(percl_reader *reader, const char *path, percl_reading 
     PERCL_TRY(percl_source_open(&reader->source, reader->path));
     reader->sheet.path = reader->source.path;
     PERCL_TRY(choose_format(reader));
-    reader->state = percl_allocate(1, reader->format->state_size);
+    reader->state = percl_arena_allocate(&reader->sheet.arena, 1, reader->format->state_size);
     if (!reader->state) {
         return PERCL_OUT_OF_MEMORY(reader->sheet.error);
     }
@@ -219,7 +218,6 @@ void percl_reader_close(percl_reader *reader) {
     if (reader->state && reader->format->close) {
         reader->format->close(reader->state);
     }
-    free(reader->state);
     percl_sheet_clear(&reader->sheet);
     percl_source_close(&reader->source);
     free(reader->path);

@@ -115,29 +115,27 @@ static void keep_column(percl_sheet_keys *keys, size_t column) {
 /* Each of an option's values is taken as one column if possible, and else as a list separated by
  * commas. There is only one column of weights. */
 static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, percl_role role) {
-    percl_status status = PERCL_OK;
-    for (size_t i = 0; status == PERCL_OK && i < named.count; i++) {
-        char *list = strdup(named.values[i]);
-        if (!list) {
-            return PERCL_OUT_OF_MEMORY(sheet->error);
-        }
+    for (size_t i = 0; i < named.count; i++) {
+        const size_t size = strlen(named.values[i]) + 1;
+        char *list = NULL;
+        PERCL_TRY_ALLOCATE(&sheet->arena, list, size, sheet->error);
+        memcpy(list, named.values[i], size);
         const bool whole = role == PERCL_ROLE_WEIGHT || find_column(sheet, list) != PERCL_NOWHERE;
-        for (char *item = list; status == PERCL_OK && item;) {
+        for (char *item = list; item;) {
             const size_t length = strcspn(item, whole ? "" : ",");
             char *next = item[length] ? item + length + 1 : NULL;
             item[length] = '\0';
             size_t column = 0;
-            status = require_column(sheet, named.option, percl_cell_trim(item, length), &column);
-            if (status == PERCL_OK && role == KEPT) {
+            PERCL_TRY(require_column(sheet, named.option, percl_cell_trim(item, length), &column));
+            if (role == KEPT) {
                 keep_column(&sheet->keys, column);
-            } else if (status == PERCL_OK) {
-                status = assign_role(sheet, named.option, column, role);
+            } else {
+                PERCL_TRY(assign_role(sheet, named.option, column, role));
             }
             item = next;
         }
-        free(list);
     }
-    return status;
+    return PERCL_OK;
 }
 
 static size_t count_role(const percl_sheet *sheet, percl_role role) {
@@ -459,15 +457,11 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns) {
     sheet->outputs = columns.outputs;
     sheet->schema.named = columns.names != NULL;
     sheet->schema.zero_based = columns.zero_based;
-    sheet->fields = percl_allocate(columns.width, sizeof *sheet->fields);
-    sheet->non_numbers = percl_allocate(columns.width, sizeof *sheet->non_numbers);
-    sheet->row_texts = (const char **)percl_allocate(columns.width, sizeof *sheet->row_texts);
-    sheet->row_numbers = percl_allocate(columns.width, sizeof *sheet->row_numbers);
-    sheet->keys.kept = percl_allocate(columns.width, sizeof *sheet->keys.kept);
-    if (!sheet->fields || !sheet->non_numbers || !sheet->keys.kept || !sheet->row_texts ||
-        !sheet->row_numbers) {
-        return PERCL_OUT_OF_MEMORY(sheet->error);
-    }
+    PERCL_TRY_ALLOCATE(&sheet->arena, sheet->fields, columns.width, sheet->error);
+    PERCL_TRY_ALLOCATE(&sheet->arena, sheet->non_numbers, columns.width, sheet->error);
+    PERCL_TRY_ALLOCATE(&sheet->arena, sheet->row_texts, columns.width, sheet->error);
+    PERCL_TRY_ALLOCATE(&sheet->arena, sheet->row_numbers, columns.width, sheet->error);
+    PERCL_TRY_ALLOCATE(&sheet->arena, sheet->keys.kept, columns.width, sheet->error);
     PERCL_TRY(name_columns(sheet, columns));
     for (size_t i = columns.width - columns.outputs; i < columns.width; i++) {
         sheet->fields[i] = (percl_field){.meaning.role = PERCL_ROLE_TARGET, .fixed = true};

@@ -71,10 +71,8 @@ percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how) {
                      &sheet->schema.missing, sheet->error));
     PERCL_TRY(gather(settings->not_missing, &known->not_missing, settings->missing,
                      &sheet->schema.not_missing, sheet->error));
-    sheet->missing_numbers = percl_allocate(sheet->schema.missing.count, sizeof(double));
-    if (!sheet->missing_numbers) {
-        return PERCL_OUT_OF_MEMORY(sheet->error);
-    }
+    PERCL_TRY_ALLOCATE(&sheet->arena, sheet->missing_numbers, sheet->schema.missing.count,
+                       sheet->error);
     find_missing_numbers(sheet);
     return PERCL_OK;
 }
@@ -82,7 +80,6 @@ percl_status percl_sheet_open(percl_sheet *sheet, percl_reading how) {
 void percl_texts_clear(percl_texts *texts) {
     percl_names_clear(&texts->words);
     free(texts->uses);
-
     free(texts->overflow);
     *texts = (percl_texts){0};
 }
@@ -98,16 +95,11 @@ void percl_sheet_clear(percl_sheet *sheet) {
     percl_names_clear(&sheet->notices);
     percl_names_clear(&sheet->report_notices);
     percl_names_clear(&sheet->keys.group_names);
-    free(sheet->keys.kept);
     percl_row_keys_clear(&sheet->keys.noted.keys);
     free(sheet->keys.noted.dates);
-    free(sheet->fields);
-    free((void *)sheet->row_texts);
-    free(sheet->row_numbers);
-    free(sheet->non_numbers);
-    free(sheet->missing_numbers);
     free(sheet->cells);
     percl_sparse_clear(&sheet->sparse);
+    percl_arena_clear(&sheet->arena);
 }
 
 void percl_sheet_choose_notation(percl_sheet *sheet, percl_mark_votes votes, char remembered) {

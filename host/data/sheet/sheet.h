@@ -7,6 +7,7 @@
 #ifndef PERCL_SHEET_SHEET_H
 #define PERCL_SHEET_SHEET_H
 
+#include "base/arena.h"
 #include "data/table/dataset.h"
 #include "data/table/read_cell.h"
 #include "options/data_settings.h"
@@ -93,6 +94,7 @@ typedef struct {
 typedef struct {
     const char *path;   /* as messages show it */
     percl_error *error; /* takes the message of any failure */
+    percl_arena arena;  /* owns those of its own and its reader's arrays that do not grow */
     percl_data_settings settings;
     const percl_schema *expected; /* the training data's columns; NULL for training data */
     const percl_schema *start;    /* for training data, those of the model to start from, or NULL */

@@ -95,9 +95,10 @@ static void describe(const percl_column *column, const percl_names *words, doubl
 static bool describe_columns(const percl_sheet *sheet, size_t width, percl_data *data) {
     percl_schema *schema = &data->schema;
     const size_t first = schema->names.count - width;
-    float *least = percl_allocate(width, sizeof *least),
-          *most = percl_allocate(width, sizeof *most);
-    uint32_t *missing = percl_allocate(width, sizeof *missing);
+    PERCL_SCRATCH(scratch);
+    float *least = percl_arena_allocate(&scratch, width, sizeof *least);
+    float *most = percl_arena_allocate(&scratch, width, sizeof *most);
+    uint32_t *missing = percl_arena_allocate(&scratch, width, sizeof *missing);
     const bool ok = least && most && missing;
     for (size_t i = 0; ok && i < width; i++) {
         least[i] = INFINITY;
@@ -131,9 +132,6 @@ static bool describe_columns(const percl_sheet *sheet, size_t width, percl_data 
         describe(column, column->role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories,
                  from, to, missing[i], &data->descriptions[first + i]);
     }
-    free(least);
-    free(most);
-    free(missing);
     return ok;
 }
 

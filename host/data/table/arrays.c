@@ -58,19 +58,20 @@ typedef struct {
 
 /* Keeps in float64 those of the data's `width` columns from `first` on that need it, or that
  * the `model` schema gives an origin if it is not NULL. */
-static bool keep_wide(percl_data *data, size_t first, const double *values, size_t width,
-                      const percl_schema *model) {
+static percl_status keep_wide(percl_data *data, size_t first, const double *values, size_t width,
+                              const percl_schema *model, percl_error *error) {
     const size_t rows = data->info.rows;
-    closeness_test *columns = percl_allocate(width, sizeof *columns);
-    bool ok = columns != NULL;
-    for (size_t row = 0; ok && !model && row < rows; row++) {
+    PERCL_SCRATCH(scratch);
+    closeness_test *columns = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, columns, width, error);
+    for (size_t row = 0; !model && row < rows; row++) {
         for (size_t j = 0; j < width; j++) {
             closeness_test *w = &columns[j];
             w->wide =
                 w->wide || percl_needs_widening(&w->closeness, &w->last, values[row * width + j]);
         }
     }
-    for (size_t j = 0, next = 0; ok && j < width; j++) {
+    for (size_t j = 0, next = 0; j < width; j++) {
         const percl_column *fitted = NULL;
         while (model && j < model->features &&
                !percl_is_feature(fitted = &model->columns[next++])) {
@@ -80,57 +81,63 @@ static bool keep_wide(percl_data *data, size_t first, const double *values, size
             continue;
         }
         double *exact = data->exact[first + j] = percl_allocate(rows, sizeof *exact);
-        ok = data->schema.columns[first + j].wide = exact != NULL;
-        for (size_t row = 0; ok && row < rows; row++) {
+        PERCL_TRY(exact ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+        data->schema.columns[first + j].wide = true;
+        for (size_t row = 0; row < rows; row++) {
             exact[row] = values[row * width + j];
         }
-        if (ok && !fitted && rows * width > PERCL_FEW_CELLS &&
+        if (!fitted && rows * width > PERCL_FEW_CELLS &&
             percl_find_origin(exact, NULL, rows, false) == 0) {
             free(exact);
             data->exact[first + j] = NULL;
             data->schema.columns[first + j].wide = false;
         }
     }
-    free(columns);
-    return ok;
+    return PERCL_OK;
 }
 
-/* Starts a data set that has no values yet. The caller finishes it, also after a failure. */
+/* Starts a data set that has no values yet. */
 static percl_status start(size_t rows, size_t columns, bool sparse, percl_data **data,
                           percl_error *error) {
     const int most = sparse ? PERCL_MOST_SPARSE_COLUMNS : PERCL_MOST_COLUMNS;
-    *data = NULL;
     if (rows == 0 || rows > PERCL_MOST_ROWS || columns == 0 || columns > (size_t)most) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the %s is %zu by %zu; it needs 1 to %d rows and 1 to %d columns",
                           sparse ? "matrix" : "array", rows, columns, PERCL_MOST_ROWS, most);
     }
-    percl_data *made = *data = percl_allocate(1, sizeof *made);
+    percl_data *made = percl_allocate(1, sizeof *made);
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     made->info.rows = rows;
     made->schema.unlisted = sparse && columns > PERCL_MOST_LISTED_SPARSE ? columns : 0;
-    return replace_schema(made, columns, PERCL_TASK_NONE, 0, NULL) ? PERCL_OK
-                                                                   : PERCL_OUT_OF_MEMORY(error);
-}
-
-static percl_status finish(percl_status status, percl_data **data) {
-    if (status != PERCL_OK) {
-        percl_data_free(*data);
-        *data = NULL;
+    if (!replace_schema(made, columns, PERCL_TASK_NONE, 0, NULL)) {
+        free(made);
+        return PERCL_OUT_OF_MEMORY(error);
     }
-    return status;
+    *data = made;
+    return PERCL_OK;
 }
 
-static percl_status fill_dense(const float *floats, const double *doubles,
-                               const percl_schema *model, percl_data *data, percl_error *error) {
-    const size_t columns = data->info.features, count = percl_times(data->info.rows, columns);
-    const float *values = data->features = copy_floats(floats, doubles, count);
+static void discard(percl_data **data) {
+    percl_data_free(*data);
+}
+
+percl_status percl_data_from_values(const float *floats, const double *doubles, size_t rows,
+                                    size_t columns, const percl_schema *model, percl_data **data,
+                                    percl_error *error) {
+    if (!data || !(floats || doubles)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "features and data must not be NULL");
+    }
+    *data = NULL;
+    PERCL_CLEARED_BY(discard) percl_data *made = NULL;
+    PERCL_TRY(start(rows, columns, false, &made, error));
+    const size_t count = percl_times(rows, columns);
+    const float *values = made->features = copy_floats(floats, doubles, count);
     if (!values) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    data->complete = true;
+    made->complete = true;
     for (size_t i = 0; i < count; i++) {
         if (isfinite(values[i])) {
             continue;
@@ -141,20 +148,12 @@ static percl_status fill_dense(const float *floats, const double *doubles,
                 "features[%zu][%zu] is infinite in float32; use NaN for a missing value",
                 i / columns, i % columns);
         }
-        data->complete = false;
+        made->complete = false;
     }
-    return !doubles || keep_wide(data, 0, doubles, columns, model) ? PERCL_OK
-                                                                   : PERCL_OUT_OF_MEMORY(error);
-}
-
-percl_status percl_data_from_values(const float *floats, const double *doubles, size_t rows,
-                                    size_t columns, const percl_schema *model, percl_data **data,
-                                    percl_error *error) {
-    if (!data || !(floats || doubles)) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "features and data must not be NULL");
-    }
-    const percl_status status = start(rows, columns, false, data, error);
-    return finish(status ? status : fill_dense(floats, doubles, model, *data, error), data);
+    PERCL_TRY(doubles ? keep_wide(made, 0, doubles, columns, model, error) : PERCL_OK);
+    *data = made;
+    made = NULL;
+    return PERCL_OK;
 }
 
 percl_status percl_data_from_array(const float *features, size_t rows, size_t columns,
@@ -238,9 +237,7 @@ percl_status percl_data_set_targets_f64(percl_data *data, percl_task task, const
                                     : PERCL_OUT_OF_MEMORY(error);
     free(rounded);
     PERCL_TRY(status);
-    return keep_wide(data, data->schema.features, targets, columns, NULL)
-               ? PERCL_OK
-               : PERCL_OUT_OF_MEMORY(error);
+    return keep_wide(data, data->schema.features, targets, columns, NULL, error);
 }
 
 percl_status percl_data_set_weights(percl_data *data, const float *weights, percl_error *error) {
@@ -349,10 +346,16 @@ percl_status percl_data_set_names(percl_data *data, const char *const *features,
 
 /* ---- Sparse rows ---- */
 
-static percl_status fill_sparse(const size_t *starts, const uint32_t *indices, const float *values,
-                                percl_data *data, percl_error *error) {
-    const size_t rows = data->info.rows, columns = data->info.features;
-    percl_sparse_rows *to = &data->sparse;
+percl_status percl_data_from_sparse(const size_t *starts, const uint32_t *indices,
+                                    const float *values, size_t rows, size_t columns,
+                                    percl_data **data, percl_error *error) {
+    if (!data || !starts || !indices || !values) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the arrays and data must not be NULL");
+    }
+    *data = NULL;
+    PERCL_CLEARED_BY(discard) percl_data *made = NULL;
+    PERCL_TRY(start(rows, columns, true, &made, error));
+    percl_sparse_rows *to = &made->sparse;
     for (size_t row = 1; row <= rows; row++) {
         if (starts[row] < starts[row - 1] || starts[row] - starts[0] > UINT32_MAX) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
@@ -381,16 +384,8 @@ static percl_status fill_sparse(const size_t *starts, const uint32_t *indices, c
             to->entries[to->entry_count++] = (percl_entry){indices[e], values[e]};
         }
     }
-    data->complete = percl_sparse_is_complete(to);
+    made->complete = percl_sparse_is_complete(to);
+    *data = made;
+    made = NULL;
     return PERCL_OK;
-}
-
-percl_status percl_data_from_sparse(const size_t *starts, const uint32_t *indices,
-                                    const float *values, size_t rows, size_t columns,
-                                    percl_data **data, percl_error *error) {
-    if (!data || !starts || !indices || !values) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the arrays and data must not be NULL");
-    }
-    const percl_status status = start(rows, columns, true, data, error);
-    return finish(status ? status : fill_sparse(starts, indices, values, *data, error), data);
 }

@@ -1,7 +1,6 @@
 #include "data/table/dataset.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 
 #include <math.h>
 
@@ -151,29 +150,29 @@ const char *percl_data_kept_cell(const percl_data *data, size_t row, size_t inde
 
 /* Gives the view the classes that its rows have. An array keeps all its classes, since those are
  * the caller's own numbers. */
-static bool keep_classes(const percl_data *whole, percl_data *view) {
+static percl_status keep_classes(const percl_data *whole, percl_data *view, percl_error *error) {
     const percl_names *all = &whole->schema.classes;
-    size_t *places = percl_allocate(all->count, sizeof *places), used = 0;
-    for (size_t row = 0; places && all->count && row < view->info.rows; row++) {
+    PERCL_SCRATCH(scratch);
+    size_t *places = NULL, used = 0;
+    PERCL_TRY_ALLOCATE(&scratch, places, all->count, error);
+    for (size_t row = 0; all->count && row < view->info.rows; row++) {
         if (!isnan(view->targets[row])) {
             used += places[(size_t)view->targets[row]]++ == 0;
         }
     }
     const bool keep_all = used < 2 || whole->schema.from_arrays || whole->schema.numbered_classes;
-    bool ok = places != NULL;
-    for (size_t c = 0; ok && c < all->count; c++) {
+    for (size_t c = 0; c < all->count; c++) {
         if (keep_all || places[c]) {
             places[c] = percl_names_add(&view->schema.classes, all->items[c]);
-            ok = places[c] != PERCL_NOWHERE;
+            PERCL_TRY(places[c] != PERCL_NOWHERE ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
         }
     }
-    for (size_t row = 0; ok && all->count && row < view->info.rows; row++) {
+    for (size_t row = 0; all->count && row < view->info.rows; row++) {
         float *label = &view->targets[row];
         *label = isnan(*label) ? NAN : (float)places[(size_t)*label];
     }
     view->info.classes = view->schema.classes.count;
-    free(places);
-    return ok;
+    return PERCL_OK;
 }
 
 percl_status percl_data_hide_zero_weights(const percl_data **data, percl_data *view,
@@ -194,9 +193,7 @@ percl_status percl_data_hide_zero_weights(const percl_data **data, percl_data *v
     for (size_t i = 0; view->targets && i < rows * width; i++) {
         view->targets[i] = whole->weights[i / width] > 0 ? whole->targets[i] : NAN;
     }
-    if (!view->targets || !keep_classes(whole, view)) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY(view->targets ? keep_classes(whole, view, error) : PERCL_OUT_OF_MEMORY(error));
     *data = view;
     return PERCL_OK;
 }

@@ -1,7 +1,6 @@
 #include "serve/model/model.h"
 
-#include "base/error.h"
-#include "base/sizes.h"
+#include "base/arena.h"
 #include "base/text.h"
 #include "data/table/same_value.h"
 
@@ -75,28 +74,23 @@ percl_status percl_model_assemble(const percl_architecture *architecture,
                                   const percl_encoder *encoder, size_t members, percl_model **model,
                                   percl_error *error) {
     *model = NULL;
-    percl_model *made = percl_allocate(1, sizeof *made);
+    PERCL_CLEARED_BY(percl_discard_model) percl_model *made = percl_allocate(1, sizeof *made);
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     made->members = members;
-    percl_status status = percl_network_create(architecture, &made->network, error);
-    if (status == PERCL_OK) {
-        status = encoder ? percl_encoder_copy(encoder, &made->encoder, error)
-                         : make_plain_encoder(made->network, &made->encoder, error);
-    }
-    if (status == PERCL_OK) {
-        made->parameters =
-            percl_allocate(percl_times(members, made->network->parameters), sizeof(float));
-        made->columns = percl_allocate(made->encoder->schema.names.count, sizeof(size_t));
-        status = made->parameters && made->columns ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
-    }
-    if (status != PERCL_OK) {
-        percl_model_free(made);
-        return status;
+    PERCL_TRY(percl_network_create(architecture, &made->network, error));
+    PERCL_TRY(encoder ? percl_encoder_copy(encoder, &made->encoder, error)
+                      : make_plain_encoder(made->network, &made->encoder, error));
+    made->parameters =
+        percl_allocate(percl_times(members, made->network->parameters), sizeof(float));
+    made->columns = percl_allocate(made->encoder->schema.names.count, sizeof(size_t));
+    if (!made->parameters || !made->columns) {
+        return PERCL_OUT_OF_MEMORY(error);
     }
     describe(made);
     *model = made;
+    made = NULL;
     return PERCL_OK;
 }
 

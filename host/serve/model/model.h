@@ -61,6 +61,11 @@ static inline percl_head percl_model_head(const percl_model *model) {
     return head;
 }
 
+/* For PERCL_CLEARED_BY. A function that hands the model on sets its own pointer to NULL. */
+static inline void percl_discard_model(percl_model **model) {
+    percl_model_free(*model);
+}
+
 /* Copies the encoder. NULL gives a model of unnamed numbers, whose task is the one that the
  * network's outputs suggest. The parameters start as zeros. */
 percl_status percl_model_assemble(const percl_architecture *architecture,

@@ -508,43 +508,36 @@ static percl_status verify_checksum(const percl_safetensors *file, percl_error *
     return PERCL_OK;
 }
 
-/* May leave a model also when it fails. The checksum comes last, since every other refusal can say
- * more about what is wrong. */
-static percl_status read_model(const void *bytes, size_t size, percl_model **model,
-                               percl_error *error) {
-    PERCL_CLEARED_BY(percl_safetensors_clear) percl_safetensors file = {0};
-    PERCL_TRY(percl_safetensors_parse(bytes, size, &file, error));
-    stored_network found = {.file = &file};
-    PERCL_TRY_ALLOCATE(&file.memory, found.used, file.count, error);
-    PERCL_TRY(find_network(&found, error));
-    PERCL_TRY(make_model(&found, model, error));
-    (*model)->info.bare = found.format == 0;
-    for (size_t member = 0; member < found.members; member++) {
-        PERCL_TRY(read_member(&found, *model, member, error));
-    }
-    PERCL_TRY(check_preprocessing(*model, error));
-    PERCL_TRY(read_decision(&found, *model, error));
-    PERCL_TRY(read_optimizer(&found, *model, error));
-    const char *label_type = note(&found, "label_type", 1);
-    if (label_type && percl_model_set_label_type(*model, label_type, NULL) != PERCL_OK) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "its \"label_type\" is not the name of a type");
-    }
-    PERCL_TRY(refuse_others(&found, error));
-    return verify_checksum(&file, error);
-}
-
 percl_status percl_model_from_bytes(const void *bytes, size_t size, percl_model **model,
                                     percl_error *error) {
     if ((!bytes && size > 0) || !model) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_from_bytes was given NULL");
     }
     *model = NULL;
-    const percl_status status = read_model(bytes, size, model, error);
-    if (status != PERCL_OK) {
-        percl_model_free(*model);
-        *model = NULL;
+    PERCL_CLEARED_BY(percl_safetensors_clear) percl_safetensors file = {0};
+    PERCL_TRY(percl_safetensors_parse(bytes, size, &file, error));
+    stored_network found = {.file = &file};
+    PERCL_TRY_ALLOCATE(&file.memory, found.used, file.count, error);
+    PERCL_TRY(find_network(&found, error));
+    PERCL_CLEARED_BY(percl_discard_model) percl_model *made = NULL;
+    PERCL_TRY(make_model(&found, &made, error));
+    made->info.bare = found.format == 0;
+    for (size_t member = 0; member < found.members; member++) {
+        PERCL_TRY(read_member(&found, made, member, error));
     }
-    return status;
+    PERCL_TRY(check_preprocessing(made, error));
+    PERCL_TRY(read_decision(&found, made, error));
+    PERCL_TRY(read_optimizer(&found, made, error));
+    const char *label_type = note(&found, "label_type", 1);
+    if (label_type && percl_model_set_label_type(made, label_type, NULL) != PERCL_OK) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "its \"label_type\" is not the name of a type");
+    }
+    PERCL_TRY(refuse_others(&found, error));
+    /* The checksum comes last, since every other refusal can say more about what is wrong. */
+    PERCL_TRY(verify_checksum(&file, error));
+    *model = made;
+    made = NULL;
+    return PERCL_OK;
 }
 
 percl_status percl_model_load(const char *path, percl_model **model, percl_error *error) {

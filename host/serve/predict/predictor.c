@@ -243,15 +243,13 @@ static percl_status start_runner(device_runner *runner, const percl_model *model
                      .batch = rows};
     percl_engine *engine = NULL;
     PERCL_TRY(percl_engine_open(runner->device, &runner->plan, &engine, error));
+    PERCL_TRY(percl_arena_keep(&runner->memory, engine, percl_release_engine, error));
     runner->engine = engine;
     return engine->ops->write(engine, (percl_range){0, model->members}, PERCL_STATE_WEIGHTS,
                               model->parameters, error);
 }
 
 static void stop_runner(device_runner *runner) {
-    if (runner->engine) {
-        runner->engine->ops->close(runner->engine);
-    }
     percl_arena_clear(&runner->memory);
 }
 

@@ -486,7 +486,7 @@ percl_status percl_tuning_for_run(const percl_checkpoint *file, percl_device *de
                                   percl_tuning *tuning, percl_error *error) {
     PERCL_TRY(percl_load_tuning(device, error));
     const char *text = file ? percl_safetensors_note(&file->tensors, TUNING_KEY) : NULL;
-    json_t *note = NULL;
+    json_auto_t *note = NULL;
     if (text && percl_parse_json(text, strlen(text), &note, NULL) == PERCL_ERROR_MEMORY) {
         return PERCL_OUT_OF_MEMORY(error);
     }
@@ -495,7 +495,6 @@ percl_status percl_tuning_for_run(const percl_checkpoint *file, percl_device *de
     } else if (!percl_tuning_from_json(device, note, tuning)) {
         *tuning = percl_default_tuning(device);
     }
-    json_decref(note);
     return PERCL_OK;
 }
 

@@ -69,30 +69,6 @@ static percl_status choose_recipe(const percl_training_request *request, const p
     return PERCL_OK;
 }
 
-static percl_status start(percl_stepper *self, const percl_model *from,
-                          const percl_training_request *request, percl_error *error) {
-    if (!self->device->id) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "a stepper needs an OpenCL device; choose another than the reference");
-    }
-    if (!percl_takes_plain_rows(from)) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "a stepper cannot take an ensemble, or a model that scales or encodes "
-                          "its columns; train it with --preset plain, on numbers alone");
-    }
-    percl_recipe recipe;
-    PERCL_TRY(choose_recipe(request, from, &recipe, error));
-    PERCL_TRY(
-        percl_model_assemble(&from->network->architecture, from->encoder, 1, &self->model, error));
-    recipe.network = self->model->network;
-    self->optimizer = recipe.optimizer;
-    self->batch = request->values.batch;
-    PERCL_TRY(
-        percl_device_stepper_open(self->device, &recipe, self->batch, &self->on_device, error));
-    return percl_write_first_state(&self->on_device->engine->base, from, false,
-                                   &(percl_settings){.ensemble = 1}, error);
-}
-
 static percl_status random_model(const percl_training_request *request, size_t inputs,
                                  size_t outputs, percl_model **model, percl_error *error) {
     const percl_settings *values = &request->values;
@@ -117,32 +93,47 @@ static percl_status random_model(const percl_training_request *request, size_t i
     return PERCL_OK;
 }
 
+static void discard(percl_stepper **stepper) {
+    percl_stepper_close(*stepper);
+}
+
 /* Without a model to start from, it makes a random one with these inputs and outputs. */
 static percl_status make(percl_device *device, const percl_model *from, size_t inputs,
                          size_t outputs, const percl_options *options, percl_stepper **stepper,
                          percl_error *error) {
     *stepper = NULL;
-    PERCL_SCRATCH(scratch);
+    PERCL_CLEARED_BY(percl_discard_model) percl_model *random = NULL;
     PERCL_CLEARED_BY(percl_request_clear) percl_training_request request = {0};
     PERCL_TRY(read_options(options, !from, &request, error));
     if (!from) {
-        percl_model *random = NULL;
         PERCL_TRY(random_model(&request, inputs, outputs, &random, error));
-        PERCL_TRY(percl_arena_keep(&scratch, random, percl_release_model, error));
         from = random;
     }
-    percl_stepper *made = percl_allocate(1, sizeof *made);
+    if (!device->id) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a stepper needs an OpenCL device; choose another than the reference");
+    }
+    if (!percl_takes_plain_rows(from)) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "a stepper cannot take an ensemble, or a model that scales or encodes "
+                          "its columns; train it with --preset plain, on numbers alone");
+    }
+    percl_recipe recipe;
+    PERCL_TRY(choose_recipe(&request, from, &recipe, error));
+    PERCL_CLEARED_BY(discard) percl_stepper *made = percl_allocate(1, sizeof *made);
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    made->device = device;
-    const percl_status status = start(made, from, &request, error);
-    if (status == PERCL_OK) {
-        *stepper = made;
-    } else {
-        percl_stepper_close(made);
-    }
-    return status;
+    *made = (percl_stepper){device, .optimizer = recipe.optimizer, .batch = request.values.batch};
+    PERCL_TRY(
+        percl_model_assemble(&from->network->architecture, from->encoder, 1, &made->model, error));
+    recipe.network = made->model->network;
+    PERCL_TRY(percl_device_stepper_open(device, &recipe, made->batch, &made->on_device, error));
+    PERCL_TRY(percl_write_first_state(&made->on_device->engine->base, from, false,
+                                      &(percl_settings){.ensemble = 1}, error));
+    *stepper = made;
+    made = NULL;
+    return PERCL_OK;
 }
 
 percl_status percl_stepper_open(percl_device *device, const percl_model *model,
@@ -265,16 +256,23 @@ percl_status percl_stepper_update(percl_stepper *stepper, double rate_factor, pe
     return percl_device_stepper_update(stepper->on_device, (float)rate_factor, error);
 }
 
-static percl_status read_state(const percl_stepper *self, percl_model *model, percl_error *error) {
-    percl_engine *engine = &self->on_device->engine->base;
-    const size_t count = model->network->parameters;
-    model->optimizer = self->optimizer;
-    model->steps = self->on_device->steps;
-    model->moments = percl_allocate(2 * count, sizeof *model->moments);
-    if (!model->moments) {
+percl_status percl_stepper_model(percl_stepper *stepper, percl_model **model, percl_error *error) {
+    if (!stepper || !model) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_stepper_model was given NULL");
+    }
+    const percl_model *own = stepper->model;
+    *model = NULL;
+    PERCL_CLEARED_BY(percl_discard_model) percl_model *made = NULL;
+    PERCL_TRY(percl_model_assemble(&own->network->architecture, own->encoder, 1, &made, error));
+    percl_engine *engine = &stepper->on_device->engine->base;
+    const size_t count = made->network->parameters;
+    made->optimizer = stepper->optimizer;
+    made->steps = stepper->on_device->steps;
+    made->moments = percl_allocate(2 * count, sizeof *made->moments);
+    if (!made->moments) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    float *const parts[] = {model->parameters, model->moments, model->moments + count};
+    float *const parts[] = {made->parameters, made->moments, made->moments + count};
     for (percl_state_part part = 0; part <= PERCL_STATE_MOMENT2; part++) {
         PERCL_TRY(engine->ops->read(engine, percl_one(0), part, parts[part], error));
         if (!percl_all_finite(parts[part], count)) {
@@ -283,19 +281,7 @@ static percl_status read_state(const percl_stepper *self, percl_model *model, pe
                               "given, or lower \"lr\"");
         }
     }
+    *model = made;
+    made = NULL;
     return PERCL_OK;
-}
-
-percl_status percl_stepper_model(percl_stepper *stepper, percl_model **model, percl_error *error) {
-    if (!stepper || !model) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_stepper_model was given NULL");
-    }
-    const percl_model *own = stepper->model;
-    PERCL_TRY(percl_model_assemble(&own->network->architecture, own->encoder, 1, model, error));
-    const percl_status status = read_state(stepper, *model, error);
-    if (status != PERCL_OK) {
-        percl_model_free(*model);
-        *model = NULL;
-    }
-    return status;
 }

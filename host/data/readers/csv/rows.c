@@ -81,7 +81,7 @@ static bool is_column_format(const char *text) {
  * empty. */
 static bool is_like_rows_below(const percl_shape *shape, const percl_record *line, bool years) {
     percl_source view = percl_source_view(line->records->source);
-    percl_records ahead;
+    PERCL_CLEARED_BY(percl_records_close) percl_records ahead;
     percl_records_open(&ahead, &view, line->records->separator);
     bool found = false;
     size_t rows = 0;
@@ -97,7 +97,6 @@ static bool is_like_rows_below(const percl_shape *shape, const percl_record *lin
                                  strcmp(own, below) == 0;
         }
     }
-    percl_records_close(&ahead);
     return found || (years && rows < LEAST_ROWS);
 }
 
@@ -216,7 +215,7 @@ static bool adds_up(const table *t, const percl_record *row, size_t least) {
 /* Statistical offices put the totals first. Most of those are over twice the numbers below them. */
 static bool is_larger_than_next_rows(const percl_sheet *sheet, const percl_record *row) {
     percl_source view = percl_source_view(row->records->source);
-    percl_records ahead;
+    PERCL_CLEARED_BY(percl_records_close) percl_records ahead;
     percl_records_open(&ahead, &view, row->records->separator);
     size_t rows = 0, smaller = 0, others = 0;
     for (percl_record next;
@@ -230,7 +229,6 @@ static bool is_larger_than_next_rows(const percl_sheet *sheet, const percl_recor
             }
         }
     }
-    percl_records_close(&ahead);
     return rows == LEAST_ROWS && smaller > 2 * others;
 }
 
@@ -337,7 +335,7 @@ static percl_status look_ahead(table *t, bool headed) {
     view.end = percl_min(view.end, MOST_NOTES);
     view.line = records->source->line;
 
-    percl_records ahead;
+    PERCL_CLEARED_BY(percl_records_close) percl_records ahead;
     percl_records_open(&ahead, &view, records->separator);
     percl_status status = PERCL_OK;
     bool data = false, header = false;
@@ -362,7 +360,6 @@ static percl_status look_ahead(table *t, bool headed) {
     }
     t->ahead.has_data = status != PERCL_OK || data || !(header || whole);
     t->ahead.until = line.count > 0 ? line.line : view.line + 1;
-    percl_records_close(&ahead);
     return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(t->sheet->error) : PERCL_OK;
 }
 
@@ -525,7 +522,7 @@ static percl_status advance(table *t, percl_sheet *sheet) {
 
 /* Remembers the header's cells, by which it is known when it is repeated. */
 static bool note_header(table *t, const percl_record *header) {
-    t->header = percl_allocate(header->count, sizeof *t->header);
+    t->header = percl_arena_allocate(&t->sheet->arena, header->count, sizeof *t->header);
     t->under_header = true;
     t->first_is_unnamed = !*percl_record_cell(header, 0);
     bool ok = t->header != NULL, worded = false;
@@ -543,23 +540,18 @@ static bool note_header(table *t, const percl_record *header) {
 
 static percl_status open_table(void *state, percl_source *source, percl_sheet *sheet) {
     table *t = state;
-    percl_sample sample = {0};
+    PERCL_CLEARED_BY(percl_sample_clear) percl_sample sample = {0};
     size_t above = 0;
     t->sheet = t->shape.sheet = sheet;
-    percl_status status = percl_sample_read(&sample, source, sheet);
-    if (status == PERCL_OK) {
-        percl_records_open(&t->records, source, sample.records.separator);
-        status = percl_begin_table(&sample, &t->shape, &above);
-    }
-    percl_sample_clear(&sample);
-    PERCL_TRY(status);
+    PERCL_TRY(percl_sample_read(&sample, source, sheet));
+    percl_records_open(&t->records, source, sample.records.separator);
+    PERCL_TRY(percl_begin_table(&sample, &t->shape, &above));
     for (size_t i = 0; i < above; i++) {
         PERCL_TRY(percl_records_next(&t->records, &t->row));
     }
-    t->earlier_sums = percl_allocate(sheet->width, sizeof *t->earlier_sums);
-    return t->earlier_sums && (!sheet->schema.named || note_header(t, &t->row))
-               ? advance(t, sheet)
-               : PERCL_OUT_OF_MEMORY(sheet->error);
+    PERCL_TRY_ALLOCATE(&sheet->arena, t->earlier_sums, sheet->width, sheet->error);
+    return !sheet->schema.named || note_header(t, &t->row) ? advance(t, sheet)
+                                                           : PERCL_OUT_OF_MEMORY(sheet->error);
 }
 
 static percl_status next_row(void *state, percl_source *source, percl_sheet *sheet, bool *ended) {
@@ -586,8 +578,6 @@ static void close_table(void *state) {
     table *t = state;
     percl_records_close(&t->records);
     percl_names_clear(&t->names);
-    free(t->header);
-    free(t->earlier_sums);
     free(t->shape.columns);
 }
 

@@ -575,22 +575,20 @@ static percl_status report(const search *g, header_verdict found) {
 
 percl_status percl_begin_table(percl_sample *sample, percl_shape *shape, size_t *above) {
     search g = {sample, shape->sheet, shape, .spaces = sample->records.separator == ' '};
-    const char **names = (const char **)percl_allocate(sample->width, sizeof *names);
-    bool ok = names && find_shape(&g);
+    PERCL_SCRATCH(scratch);
+    const char **names = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, names, sample->width, g.sheet->error);
+    bool ok = find_shape(&g);
     const header_verdict found = ok ? choose_top(&g, names) : NO_HEADER;
     const bool has_header = found != NO_HEADER;
     *above = g.top + has_header;
     shape->width = final_width(&g, has_header);
     ok = ok && percl_shape_find(shape, sample, *above, has_header);
-    percl_status status = ok ? report(&g, found) : PERCL_OUT_OF_MEMORY(shape->sheet->error);
-    if (status == PERCL_OK && has_header) {
+    PERCL_TRY(ok ? report(&g, found) : PERCL_OUT_OF_MEMORY(g.sheet->error));
+    if (has_header) {
         find_names(&g, g.top, names);
         g.sheet->line = sample->rows[g.top].line;
     }
-    if (status == PERCL_OK) {
-        const percl_file_columns columns = {shape->width, .names = has_header ? names : NULL};
-        status = percl_sheet_begin(g.sheet, columns);
-    }
-    free((void *)names);
-    return status;
+    const percl_file_columns columns = {shape->width, .names = has_header ? names : NULL};
+    return percl_sheet_begin(g.sheet, columns);
 }
