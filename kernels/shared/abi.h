@@ -90,9 +90,9 @@ typedef struct {
     uint32_t source, second; /* the values of its first input, and of any second */
     uint32_t values;         /* its outputs */
     uint32_t deltas;         /* the loss's gradient with respect to its z */
-    uint32_t kept; /* the activation's slope if that is kept, and else the values */
-    uint32_t saved; /* what else its forward pass leaves for its backward pass */
-    uint32_t slopes; /* in local memory: scratch space for the activation's derivative */
+    uint32_t kept;           /* the activation's slope if that is kept, and else the values */
+    uint32_t saved;          /* what else its forward pass leaves for its backward pass */
+    uint32_t slopes;         /* in local memory: scratch space for the activation's derivative */
 } Matrices;
 
 /* One input of an operation. If the operation has no second input, that struct is all zeros. */
