@@ -207,9 +207,10 @@ static void gpu_place(percl_runner *runner, size_t room) {
     (void)room;
     for (size_t i = 0; i < runner->model_count; i++) {
         const size_t m = runner->models[i], rows = slice_rows(runner->store, m);
-        runner->own_size = percl_max(runner->own_size,
-                                     runner->store->models[m].parameters +
-                                         percl_place_slice(runner->store, m, rows, rows + SPARE));
+        const Model *model = &runner->store->models[m];
+        percl_place_slice(runner->store, m, rows, rows + SPARE);
+        runner->own_size =
+            percl_max(runner->own_size, model->parameters + percl_slice_floats(model));
     }
     runner->stores_gradient = true;
     runner->most_rows = rows_per_launch(runner, PERCL_GPU_LAUNCH_WORK);

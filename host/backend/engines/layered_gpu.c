@@ -70,11 +70,10 @@ static void sliced_list(percl_layered *self, const percl_wave *wave) {
     percl_listed_launch launch = {&self->base.kernels, .kernel = PROPAGATE};
     for (const Assignment *assignment = wave->assignments;
          assignment < wave->assignments + wave->count; assignment++) {
-        const size_t rows = store->models[assignment->model].slice_rows;
-        launch.dispatch.tasks =
-            (uint32_t)percl_max(launch.dispatch.tasks, percl_divide_up(wave->rows, rows));
-        launch.local_floats =
-            percl_max(launch.local_floats, rows * percl_slice_units(store, assignment->model));
+        const Model *model = &store->models[assignment->model];
+        launch.dispatch.tasks = (uint32_t)percl_max(launch.dispatch.tasks,
+                                                    percl_divide_up(wave->rows, model->slice_rows));
+        launch.local_floats = percl_max(launch.local_floats, percl_slice_floats(model));
     }
     percl_list_launch(self, launch);
     list_update(self, wave, SLICED_UPDATE);

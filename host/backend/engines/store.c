@@ -68,8 +68,7 @@ static Model describe_model(const percl_plan *plan, const percl_recipe *recipe) 
     return model;
 }
 
-/* Describes input k of an operation. It reads only as many columns of a second input as it has
- * outputs. */
+/* Describes input k of an operation, which is 0 or 1. */
 static Input describe_input(const percl_matrix *data, const percl_network *network, size_t o,
                             size_t k) {
     const percl_operation *op = &network->operations[o];
@@ -257,7 +256,7 @@ size_t percl_slice_units(const percl_store *store, size_t model) {
     return plan_buffers(store, model, 4, true, places) + store->models[model].target_width;
 }
 
-size_t percl_place_slice(percl_store *store, size_t model, size_t rows, size_t pitch) {
+void percl_place_slice(percl_store *store, size_t model, size_t rows, size_t pitch) {
     Model *own = &store->models[model];
     Places places;
     const size_t columns = plan_buffers(store, model, 4, true, places);
@@ -267,7 +266,6 @@ size_t percl_place_slice(percl_store *store, size_t model, size_t rows, size_t p
     own->slice_rows = (uint32_t)rows;
     own->pitch = (uint32_t)pitch;
     own->slice_targets = (uint32_t)(columns * pitch);
-    return (columns + own->target_width) * pitch;
 }
 
 size_t percl_local_room(const percl_device *device, size_t own_bytes) {

@@ -87,9 +87,13 @@ percl_status percl_store_need(percl_store *store, size_t buffer, percl_error *er
  * used. The model's splits must already be chosen. */
 size_t percl_place_panels(percl_store *store, size_t model, size_t rows);
 
-/* The same in local memory, for slices of `rows` rows with `pitch` floats for each unit; see
- * kernels/gpu/slice.cl. */
-size_t percl_place_slice(percl_store *store, size_t model, size_t rows, size_t pitch);
+/* Lays out a model's matrices in local memory, for slices of `rows` rows with `pitch` floats for
+ * each unit; see kernels/gpu/slice.cl. */
+void percl_place_slice(percl_store *store, size_t model, size_t rows, size_t pitch);
+/* The floats of a slice that has been placed. Its targets come last. */
+static inline size_t percl_slice_floats(const Model *model) {
+    return model->slice_targets + (size_t)model->target_width * model->pitch;
+}
 /* The units of all the matrices in such a slice. It takes this many times `pitch` floats. */
 size_t percl_slice_units(const percl_store *store, size_t model);
 /* The floats of local memory that a kernel may ask for, when it has `own_bytes` besides. */
