@@ -25,7 +25,7 @@ typedef struct {
 #define FROM_ARCHITECTURE(type, field, name) .field = architecture->field,
 #define FROM_TRAITS(type, field, name) .field = t.field,
 
-static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
+static Traits traits_of(const percl_runner *runner, size_t model, size_t tile, uint32_t parts) {
     const percl_plan *plan = runner->store->plan;
     const percl_recipe *recipe = &plan->models[model];
     const percl_network *network = recipe->network;
@@ -33,7 +33,7 @@ static Traits traits_of(const percl_runner *runner, size_t model, size_t tile) {
     /* The tiny kernel is built for its inputs and outputs. */
     const bool tiny = runner->variant == &percl_fused_tiny;
     return (Traits){.tile = (uint8_t)tile,
-                    .parts = (uint8_t)percl_parts_for(runner),
+                    .parts = (uint8_t)parts,
                     .slice_rows = (uint8_t)runner->setup->tuning.slice_rows,
                     .emulate_mma = runner->setup->emulate_mma,
                     .algorithm = (uint8_t)plan->algorithm,
@@ -305,8 +305,9 @@ static percl_status prove_traits(const percl_runner *runner, Traits traits, perc
 }
 
 percl_status percl_prove(const percl_runner *runner, size_t tile, percl_error *error) {
+    const uint32_t parts = percl_parts_for(runner);
     for (size_t i = 0; i < runner->model_count; i++) {
-        Traits traits = traits_of(runner, runner->models[i], tile);
+        Traits traits = traits_of(runner, runner->models[i], tile, parts);
         PERCL_TRY(prove_traits(runner, traits, error));
         if (percl_tiles[tile].tf32) {
             traits.activation = PERCL_TANH;
