@@ -66,7 +66,8 @@ INLINE void put_head_sum(global vec *sums, long stride, int head, vec sum) {
     }
 }
 
-INLINE uvec dropout_index(Net net, uint position, long j, long v) {
+/* As dropout_index, but the lanes are rows: those of vector `v`, for the hidden unit `j`. */
+INLINE uvec index_across_rows(Net net, uint position, long j, long v) {
     return (position + (uint)v * WIDTH + LANES) * (uint)net.hidden + (uint)j;
 }
 
@@ -102,7 +103,7 @@ INLINE void hidden_layer(Net net, uint position, Epilogue epilogue) {
     for (long j = 0; j < net.hidden && epilogue.drops; j++) {
         for (long v = 0; v < net.vectors; v++) {
             const long i = j * net.vectors + v;
-            const uvec index = dropout_index(net, position, j, v);
+            const uvec index = index_across_rows(net, position, j, v);
             net.h[i] = dropped(epilogue, net.h[i], index);
             if (PERCL_KEEPS_SLOPE(ACTIVATION)) {
                 net.kept[i] = dropped(epilogue, net.kept[i], index);
@@ -171,8 +172,8 @@ INLINE void backward(Net net, uint position, Epilogue epilogue) {
                 from_above += head_parameter(net.w2 + j, net.hidden, o) * net.rows[v].z[o];
             }
             const vec kept = PERCL_KEEPS_SLOPE(ACTIVATION) ? net.kept[j * net.vectors + v] : h;
-            const vec delta =
-                epilogue_backward(epilogue, kept, from_above, dropout_index(net, position, j, v));
+            const vec delta = epilogue_backward(epilogue, kept, from_above,
+                                                index_across_rows(net, position, j, v));
             b1 += delta;
 #pragma unroll
             for (int i = 0; i < INPUTS; i++) {

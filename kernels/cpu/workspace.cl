@@ -34,14 +34,11 @@ INLINE vec read_vector(const Context *c, uint matrix, uint row, uint column, uin
     return within(*(global const vec *)in_work(c, matrix, row, column), column, columns);
 }
 
-INLINE uvec dropout_index(const Pass *pass, global const Operation *op, uint row, uint column) {
-    return (pass->position + row) * op->outputs + column + LANES;
-}
-
 /* Applies the epilogue to a vector of an operation's z, and stores the result as its values. */
 INLINE void write_values(const Context *c, const Pass *pass, global const Operation *op,
                          Epilogue epilogue, uint row, uint column, vec z) {
-    const Activated h = epilogue_forward(epilogue, z, dropout_index(pass, op, row, column));
+    const Activated h =
+        epilogue_forward(epilogue, z, dropout_index(pass, op->outputs, row, column));
     /* If the activation does not keep its slope, `kept` is the same matrix as `values`, and the
      * next line overwrites this. */
     *(global vec *)in_work(c, op->work.kept, row, column) = h.slope;
@@ -55,9 +52,9 @@ INLINE void write_deltas(const Context *c, const Pass *pass, Input input, Epilog
     global const Operation *writer = c->operations + input.writer;
     global vec *deltas = (global vec *)in_work(c, writer->work.deltas, row, column);
     const vec kept = *(global const vec *)in_work(c, writer->work.kept, row, column);
-    const vec share = within(
-        epilogue_backward(epilogue, kept, gradient, dropout_index(pass, writer, row, column)),
-        column, input.trained);
+    const vec share = within(epilogue_backward(epilogue, kept, gradient,
+                                               dropout_index(pass, writer->outputs, row, column)),
+                             column, input.trained);
     *deltas = input.adds ? *deltas + share : share;
 }
 

@@ -19,7 +19,7 @@ INLINE void find_slopes(const Context *c, const Pass *pass, Slice s, uint nth, u
     const uint rows = 4 * s.quads;
     for (uint i = ITEM; i < round_up(units, 4) * rows; i += GROUP) {
         const uint output = i / rows, row = left_over(i, rows, output);
-        const uint index = (pass->position + row) * op->outputs + output;
+        const uint index = dropout_index(pass, op->outputs, row, output);
         in_slice(s, op->slice.slopes, output)[row] =
             output < units
                 ? epilogue_backward(epilogue, in_slice(s, op->slice.kept, output)[row], 1.0f, index)

@@ -58,7 +58,7 @@ INLINE void activate_values(const Context *c, const Pass *pass, Slice s, uint nt
         const uint output = i / rows, row = left_over(i, rows, output);
         local float *value = in_slice(s, op->slice.values, output) + row;
         const Activated h =
-            epilogue_forward(epilogue, *value, (pass->position + row) * units + output);
+            epilogue_forward(epilogue, *value, dropout_index(pass, units, row, output));
         /* If the activation does not keep its slope, `kept` is the same matrix as `values`, and the
          * next line overwrites this. */
         in_slice(s, op->slice.kept, output)[row] = h.slope;

@@ -84,7 +84,7 @@ INLINE void finish(const Context *c, const Pass *pass, uint nth, Epilogue epilog
         for (int r = 0; r < OWN_ROWS; r++) {
             const uint row = row_of(block, r), column = column_of(block, run);
             if (row < rows && column < padded(trained)) {
-                const uint index = (pass->position + row) * outputs + column;
+                const uint index = dropout_index(pass, outputs, row, column);
                 global float *at =
                     in_work(c, split * c->model.capacity * padded(outputs), row, column);
                 global float4 *kept = (global float4 *)(at + m.kept);

@@ -24,7 +24,7 @@ INLINE void row_backward(Operands on, const Context *c, const Pass *pass, HEAD_S
                 share = epilogue_backward(
                     epilogue, memory[offset_of(on, m->kept, own.row, column)],
                     operation_input_gradient(on, memory, own.row, column, row_sums),
-                    (pass->position + own.row) * writer->outputs + column);
+                    dropout_index(pass, writer->outputs, own.row, column));
             }
             *delta = input->adds ? *delta + share : share;
         }

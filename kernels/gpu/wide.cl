@@ -50,7 +50,7 @@ kernel GROUP_SIZE(GROUP) void forward_rows(BUFFERS, LaunchConstants constants) {
                                           weights[op->tensors[DENSE_BIAS].first + o]
                                     : *value;
         const Activated h =
-            epilogue_forward(epilogue, z, (pass.position + own.row) * op->outputs + o);
+            epilogue_forward(epilogue, z, dropout_index(&pass, op->outputs, own.row, o));
         if (m.kept != m.values) {
             *in_work(&c, m.kept, own.row, o) = h.slope;
         }

@@ -1,8 +1,8 @@
 /* An operation's epilogue is what happens to its z before it is stored: the activation, and then
  * dropout.
  *
- * Dropout masks are never stored. Both passes compute a value's mask from its `index`, which is the
- * row's position in the epoch times the operation's outputs, plus the number of the output. */
+ * Dropout masks are never stored. Both passes compute a value's mask from its `index`, which
+ * dropout_index gives. */
 #ifndef EPILOGUE_CL
 #define EPILOGUE_CL
 
@@ -42,6 +42,12 @@ INLINE Epilogue epilogue_of(const Context *c, const Pass *pass, uint nth) {
         epilogue.boost = 1.0f / epilogue.keep;
     }
     return epilogue;
+}
+
+/* Numbers the values of an operation that has `outputs` of them in each row, by the row's position
+ * in the epoch. The lanes of a vector are the outputs from `column` on. */
+INLINE uvec dropout_index(const Pass *pass, uint outputs, uint row, uint column) {
+    return (pass->position + row) * outputs + column + LANES;
 }
 
 INLINE vec dropped(Epilogue epilogue, vec value, uvec index) {

@@ -44,7 +44,7 @@ INLINE Strip strip_of(const Context *c, const Pass *pass, Operation op, const ve
                          op.work.kept != op.work.values,
                          false,
                          rows,
-                         (pass->position + row) * op.outputs + column + LANES,
+                         dropout_index(pass, op.outputs, row, column),
                          op.outputs};
     return strip;
 }
