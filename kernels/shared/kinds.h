@@ -5,17 +5,18 @@
 
 #define PERCL_CONSTANT_OF(constant, name, more) constant,
 
-/* The operations that a network is made of. A row has a constant, a name, and the prefix of the
+/* The operations that a network is made of. A row has a constant, and the prefix of the
  * functions that run it, as `dense` is for `dense_forward`. A back end can build its table of
  * functions from these rows. host/backend/graph/network.c decides which operations a network
  * has. */
 #define PERCL_OPERATIONS(ROW)                                                                      \
-    ROW(PERCL_DENSE, "dense", dense)                                                               \
-    ROW(PERCL_PERIODIC, "periodic", embedding)                                                     \
-    ROW(PERCL_ADD, "add", add)                                                                     \
-    ROW(PERCL_LAYER_NORM, "layer_norm", layer_norm)
+    ROW(PERCL_DENSE, dense)                                                                        \
+    ROW(PERCL_PERIODIC, embedding)                                                                 \
+    ROW(PERCL_ADD, add)                                                                            \
+    ROW(PERCL_LAYER_NORM, layer_norm)
 
-typedef enum { PERCL_OPERATIONS(PERCL_CONSTANT_OF) PERCL_OPERATION_KINDS } percl_operation_kind;
+#define PERCL_KIND_OF(constant, stem) constant,
+typedef enum { PERCL_OPERATIONS(PERCL_KIND_OF) PERCL_OPERATION_KINDS } percl_operation_kind;
 
 /* The operations that --embedding can put first. */
 #define PERCL_EMBEDDINGS(ROW) ROW(PERCL_PERIODIC, "periodic", periodic)

@@ -141,7 +141,6 @@ static const struct embedding_tensor {
  * inputs unchanged, but for a 0 in place of each index. */
 static void append_embedding(percl_network *network) {
     const percl_embedding kind = network->architecture.embedding;
-    const struct embedding_tensor *rows = periodic_tensors;
     const size_t numbers = network->architecture.numbers;
     const bool even = network->architecture.even_rates;
     const size_t lookups = network->architecture.lookups;
@@ -153,14 +152,15 @@ static void append_embedding(percl_network *network) {
     op->entries = network->architecture.entries;
     op->work = 16.0 * (double)(EMBEDDING_TERMS * numbers + LOOKUP_VALUES * lookups);
     for (uint32_t t = 0; numbers > 0 && t < EMBEDDING_TENSORS; t++) {
-        add_tensor(network, "embedding", rows[t].name,
-                   (percl_tensor){.shape = {numbers, rows[t].shape[0], rows[t].shape[1]},
-                                  .initialiser = rows[t].initialiser,
-                                  .spread = rows[t].spread,
-                                  .detail = rows[t].detail,
+        const struct embedding_tensor *row = &periodic_tensors[t];
+        add_tensor(network, "embedding", row->name,
+                   (percl_tensor){.shape = {numbers, row->shape[0], row->shape[1]},
+                                  .initialiser = row->initialiser,
+                                  .spread = row->spread,
+                                  .detail = row->detail,
                                   .draw = 2 * PERCL_MAX_LAYERS + t,
                                   .rate = even ? 1 : 0.1,
-                                  .penalised = rows[t].penalised && !even});
+                                  .penalised = row->penalised && !even});
     }
     if (lookups > 0) {
         add_tensor(network, "embedding", "table",

@@ -159,7 +159,7 @@ static void put_features(FILE *out, const percl_export *from) {
     fputs("0};\n\n", out);
 }
 
-#define STEM_OF(constant, name, stem) [constant] = #stem,
+#define STEM_OF(constant, stem) [constant] = #stem,
 static const char *const operation_stems[] = {PERCL_OPERATIONS(STEM_OF)};
 
 static void put_network(FILE *out, const percl_model *model, const percl_packed *packed) {

@@ -275,7 +275,7 @@ static void run_operations(const percl_host_pass *pass) {
 }
 
 /* The table of operations. */
-#define FORWARD_OF(constant, name, stem) [constant] = stem##_forward,
+#define FORWARD_OF(constant, stem) [constant] = stem##_forward,
 static percl_forward_function *const forward_of_kind[] = {PERCL_OPERATIONS(FORWARD_OF)};
 
 /* The operations that can read the encoded rows when those are sparse. */

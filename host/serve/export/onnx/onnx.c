@@ -132,7 +132,7 @@ static const char *layer_norm_nodes(percl_graph *graph, const percl_operation *o
 }
 
 /* The table of operations. */
-#define NODES_OF(constant, name, stem) [constant] = stem##_nodes,
+#define NODES_OF(constant, stem) [constant] = stem##_nodes,
 static node_writer *const nodes_of_kind[] = {PERCL_OPERATIONS(NODES_OF)};
 
 static const char *shares_of_positive(percl_graph *graph, percl_activation link, const char *z) {
