@@ -1,5 +1,7 @@
 /* The output that has a row for each row of data: percl predict, percl embed, and the file of
  * --out-of-fold. It is CSV or JSON, and users' text stays text in both. */
+#include "base/sizes.h"
+#include "base/text.h"
 #include "output.h"
 #include "system.h"
 
@@ -226,7 +228,7 @@ static percl_status finish_rows(row_writer *writer, percl_status status) {
 /* Gives the outputs of a hidden layer, counted from 1, as doubles. */
 static percl_status embed_chunk(percl_invocation *call, const percl_data *chunk, size_t layer,
                                 double *values, size_t count) {
-    float *outputs = calloc(count + 1, sizeof *outputs);
+    float *outputs = percl_allocate(count, sizeof *outputs);
     const percl_status status =
         outputs ? percl_predictor_embed(call->predictor, chunk, layer, outputs, &call->error)
                 : percl_out_of_memory(call);
@@ -240,7 +242,7 @@ static percl_status embed_chunk(percl_invocation *call, const percl_data *chunk,
 static percl_status write_chunk(row_writer *writer, const percl_data *chunk, size_t layer) {
     percl_invocation *call = writer->call;
     const size_t rows = percl_data_about(chunk)->rows;
-    double *values = calloc(rows * (writer->values + writer->scores) + 1, sizeof *values);
+    double *values = percl_allocate(rows * (writer->values + writer->scores), sizeof *values);
     if (!values) {
         return percl_out_of_memory(call);
     }
@@ -269,8 +271,7 @@ static size_t chunk_rows(const row_writer *writer) {
     enum { CHUNK_VALUES = 1 << 21, LEAST_ROWS = 64, MOST_ROWS = 1 << 16 };
     const size_t width =
         percl_model_about(writer->model)->widths[0] + writer->values + writer->scores;
-    const size_t count = CHUNK_VALUES / width + LEAST_ROWS;
-    return count < MOST_ROWS ? count : MOST_ROWS;
+    return percl_min(CHUNK_VALUES / width + LEAST_ROWS, MOST_ROWS);
 }
 
 /* Reads the second operand a chunk at a time, and writes each row's predictions, or the outputs of
@@ -380,7 +381,7 @@ static percl_status next_part(void *context, const void **bytes, size_t *size) {
     percl_invocation *call = file->writer.call;
     const size_t *places = file->places + file->writer.rows;
     const size_t left = file->held_out->rows - file->writer.rows;
-    const size_t count = left < file->part_rows ? left : file->part_rows;
+    const size_t count = percl_min(left, file->part_rows);
     if (file->writer.rows > 0) {
         rewind(file->writer.out);
         if (left > 0 && percl_was_signalled()) {
@@ -469,7 +470,7 @@ percl_status percl_write_out_of_fold(percl_invocation *call, const percl_job *jo
 }
 
 static bool is_prediction(const char *cell) {
-    return strncmp(cell + (*cell == '"'), "prediction", 10) == 0;
+    return percl_starts_with(cell + (*cell == '"'), "prediction");
 }
 
 /* Gives the rest of a header after its first cell, or NULL if that cell names no column of the
@@ -502,7 +503,7 @@ static bool holds_kept_columns(const percl_data *data, const char *path) {
     } while (rest && !is_prediction(rest));
     for (size_t i = 0; rest && percl_data_column(data, i); i++) {
         const char *name = percl_data_column(data, i)->name;
-        rest = is_prediction(name) && strncmp(rest, name, strlen(name)) == 0 ? NULL : rest;
+        rest = is_prediction(name) && percl_starts_with(rest, name) ? NULL : rest;
     }
     return rest != NULL;
 }

@@ -1,6 +1,7 @@
 #include "system.h"
 
 #include "base/os/clock.h"
+#include "base/text.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -88,8 +89,8 @@ bool percl_is_stored(const char *path) {
     if (stat(path, &about) != 0) {
         return lstat(path, &about) != 0; /* removing a dangling link would not undo a save */
     }
-    return S_ISREG(about.st_mode) && strncmp(path, "/dev/std", 8) != 0 &&
-           strncmp(path, "/dev/fd/", 8) != 0 && strncmp(path, "/proc/", 6) != 0;
+    return S_ISREG(about.st_mode) && !percl_starts_with(path, "/dev/std") &&
+           !percl_starts_with(path, "/dev/fd/") && !percl_starts_with(path, "/proc/");
 }
 
 bool percl_is_regular_file(const char *path) {
