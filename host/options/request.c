@@ -20,12 +20,10 @@ static bool is_changed(const percl_options *options, const char *name) {
     return false;
 }
 
-#define BAR_AND_NAME(constant, name, ...) "|" name
-
 /* The loss, unless the option names a measure. */
 static percl_measure read_measure(const percl_options *options, const char *name) {
-    const char *text = percl_options_text(options, name, 0);
-    const int position = text ? percl_word_position(&PERCL_MEASURES(BAR_AND_NAME)[1], text) : -1;
+    const int position =
+        percl_name_index(percl_measure_names, percl_options_text(options, name, 0));
     return position < 0 ? PERCL_BY_LOSS : (percl_measure)position;
 }
 
