@@ -40,7 +40,7 @@ int percl_next_mention(const char *message, percl_mention *mention) {
     if (!message || !mention || mention->size < sizeof *mention || mention->end > strlen(message)) {
         return 0;
     }
-    if (mention->end == 0 && strncmp(message, refusal, strlen(refusal)) == 0) {
+    if (mention->end == 0 && percl_starts_with(message, refusal)) {
         read_mention(message, 0, strlen(refusal), mention);
         return 1;
     }
@@ -48,7 +48,7 @@ int percl_next_mention(const char *message, percl_mention *mention) {
     for (size_t at = mention->end; message[at]; at++) {
         quoted ^= message[at] == '"';
         const bool starts_word = at == 0 || message[at - 1] == ' ' || message[at - 1] == '(';
-        if (!quoted && starts_word && strncmp(message + at, "--", 2) == 0 &&
+        if (!quoted && starts_word && percl_starts_with(message + at, "--") &&
             percl_is_letter(message[at + 2])) {
             read_mention(message, at, at + 2, mention);
             return 1;

@@ -19,7 +19,7 @@ typedef struct {
 
 static bool skip(const char **text, const char *word) {
     const char *start = *text + strspn(*text, " ");
-    if (strncmp(start, word, strlen(word)) != 0) {
+    if (!percl_starts_with(start, word)) {
         return false;
     }
     *text = start + strlen(word);
