@@ -1,4 +1,5 @@
 #include "base/json.h"
+#include "data/sheet/cells.h"
 #include "files.h"
 
 #include <errno.h>
@@ -26,6 +27,13 @@ Test(memory, json_reports_each_failed_allocation_as_a_lack_of_memory) {
     }
     cr_assert(status == PERCL_OK && countdown >= 0);
     json_decref(value);
+}
+
+Test(memory, a_table_that_cannot_grow_reports_a_lack_of_memory) {
+    percl_error cause;
+    percl_sheet sheet = {.path = "wide.csv", .error = &cause, .width = SIZE_MAX};
+    cr_assert_eq(percl_sheet_grow(&sheet), PERCL_ERROR_MEMORY);
+    cr_assert(strstr(cause.message, "wide.csv: out of memory after 0 rows"), "%s", cause.message);
 }
 
 /* An allocator that measures the most that was in use after its first block was released. */

@@ -294,8 +294,9 @@ percl_status percl_sheet_grow(percl_sheet *sheet) {
     const size_t bytes = percl_times(percl_times(capacity, sheet->width), sizeof *sheet->cells);
     float *cells = bytes > PTRDIFF_MAX ? NULL : realloc(sheet->cells, percl_max(bytes, 1));
     if (!cells) {
-        return PERCL_BAD_OPTION(sheet, "out of memory after %zu rows of %zu columns; use less data",
-                                sheet->rows, sheet->width);
+        return PERCL_FAIL(sheet->error, PERCL_ERROR_MEMORY,
+                          "%s: out of memory after %zu rows of %zu columns; use less data",
+                          sheet->path, sheet->rows, sheet->width);
     }
     sheet->cells = cells;
     sheet->capacity = capacity;
