@@ -259,6 +259,11 @@ bool percl_cell_quantity(const char *text, char mark, double *value, char *unit)
     return !leading || !trailing || percl_unit_magnitude(unit, currency) > 0;
 }
 
+bool percl_cell_number_or_quantity(const char *text, char mark, double *value) {
+    char unit[PERCL_UNIT_SIZE];
+    return percl_cell_number(text, mark, value) || percl_cell_quantity(text, mark, value, unit);
+}
+
 bool percl_cell_lacks_number(const char *text, const char *unit) {
     const size_t length = strlen(text), size = strlen(unit);
     char before[16] = "";

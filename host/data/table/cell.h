@@ -35,6 +35,9 @@ bool percl_cell_value(const char *text, const percl_schema *schema, double *valu
  * PERCL_UNIT_SIZE bytes. */
 bool percl_cell_quantity(const char *text, char mark, double *value, char *unit);
 
+/* A number with any unit, or with none. */
+bool percl_cell_number_or_quantity(const char *text, char mark, double *value);
+
 /* What a unit multiplies its number by, if it is only a currency, a magnitude such as K or bn, or
  * both: 1e6 for "$M", and 1 for "$" and "". Any other unit gives 0. `currency` gets that part, and
  * has PERCL_UNIT_SIZE bytes. */

@@ -8,18 +8,13 @@
 #include <math.h>
 #include <string.h>
 
-static bool is_number_or_amount(const char *text, char mark, double *value) {
-    char unit[PERCL_UNIT_SIZE];
-    return percl_cell_number(text, mark, value) || percl_cell_quantity(text, mark, value, unit);
-}
-
 void percl_vote_on_mark(const char *text, percl_mark_votes *votes) {
     if (!strpbrk(text, ".,")) {
         return;
     }
     double value = 0;
-    const bool point = is_number_or_amount(text, '.', &value);
-    const bool comma = is_number_or_amount(text, ',', &value);
+    const bool point = percl_cell_number_or_quantity(text, '.', &value);
+    const bool comma = percl_cell_number_or_quantity(text, ',', &value);
     votes->points += point && !comma;
     votes->commas += comma && !point;
 }
@@ -37,7 +32,7 @@ percl_status percl_check_notation(const char *text, percl_notation notation, per
     }
     /* Where only the comma is in doubt, an amount such as $1,234 is taken for thousands. */
     bool (*const reads)(const char *, char, double *) =
-        strchr(notation.ambiguous, '.') ? is_number_or_amount : percl_cell_number;
+        strchr(notation.ambiguous, '.') ? percl_cell_number_or_quantity : percl_cell_number;
     double with_point = 0, with_comma = 0;
     return reads(text, '.', &with_point) && reads(text, ',', &with_comma)
                ? PERCL_FAIL(cause, PERCL_ERROR_DATA,

@@ -190,12 +190,6 @@ static bool says_total(const char *label) {
            (last && percl_is_listed(last + 1, strcspn(last + 1, ":"), sums));
 }
 
-static bool read_amount(const percl_sheet *sheet, const char *text, double *value) {
-    char unit[PERCL_UNIT_SIZE];
-    return percl_cell_number(text, sheet->notation.mark, value) ||
-           percl_cell_quantity(text, sheet->notation.mark, value, unit);
-}
-
 /* Whether at least `least` of the row's numbers, and most of them, are the sums of their columns:
  * over all rows, or over those of this part. Shown values may be rounded. */
 static bool adds_up(const table *t, const percl_record *row, size_t least) {
@@ -204,7 +198,8 @@ static bool adds_up(const table *t, const percl_record *row, size_t least) {
     for (size_t i = 0; percl_shape_fits(&t->shape, row) && i < sheet->width; i++) {
         const double all = sheet->fields[i].sum, part = all - t->earlier_sums[i];
         double value = 0;
-        if (all != 0 && read_amount(sheet, percl_record_cell(row, i), &value)) {
+        if (all != 0 && percl_cell_number_or_quantity(percl_record_cell(row, i),
+                                                      sheet->notation.mark, &value)) {
             const bool same = fmin(fabs(value - all), fabs(value - part)) < 1e-3 * fabs(value);
             *(same ? &right : &wrong) += 1;
         }
@@ -223,8 +218,10 @@ static bool is_larger_than_next_rows(const percl_sheet *sheet, const percl_recor
          rows++) {
         for (size_t i = 0; i < percl_min(next.count, sheet->width); i++) {
             double own = 0, below = 0;
-            if (read_amount(sheet, percl_record_cell(row, i), &own) &&
-                read_amount(sheet, percl_record_cell(&next, i), &below)) {
+            if (percl_cell_number_or_quantity(percl_record_cell(row, i), sheet->notation.mark,
+                                              &own) &&
+                percl_cell_number_or_quantity(percl_record_cell(&next, i), sheet->notation.mark,
+                                              &below)) {
                 *(2 * below < own ? &smaller : &others) += 1;
             }
         }
