@@ -125,7 +125,7 @@ static int follow_links(destination *to) {
         const char *slash = strrchr(to->path, '/');
         to->folder = slash ? (size_t)(slash - to->path) + 1 : 0;
         /* /dev/stdout leads here, and may stand for a file that the shell holds open. */
-        if (strncmp(to->path, "/proc/", 6) == 0 || strncmp(to->path, "/dev/fd/", 8) == 0) {
+        if (percl_starts_with(to->path, "/proc/") || percl_starts_with(to->path, "/dev/fd/")) {
             to->in_place = true;
             return 0;
         }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/sizes.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -37,7 +38,7 @@ static percl_status check_start(const char *start, const char *path, const char 
     const char *other = NULL;
     for (size_t i = 0; i < SIGNATURES; i++) {
         const char *text = start + signatures[i].offset, *magic = signatures[i].magic;
-        if (strncmp(text, magic, strlen(magic)) == 0 && strstr(text, signatures[i].key)) {
+        if (percl_starts_with(text, magic) && strstr(text, signatures[i].key)) {
             if (strcmp(signatures[i].kind, kind) == 0) {
                 return PERCL_OK;
             }

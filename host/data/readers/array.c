@@ -1,6 +1,7 @@
 /* The rows of an IDX or NPY array, each with its labels from a second one. */
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "data/readers/binary.h"
 #include "data/readers/format.h"
 
@@ -120,7 +121,7 @@ static const char *parse_header(const char *header, percl_array *array) {
     if (!parse_shape(value_of(header, "shape"), array)) {
         return "the header has no usable shape; save an array of rows with numpy.save";
     }
-    array->by_column = strncmp(value_of(header, "fortran_order"), "True", 4) == 0;
+    array->by_column = percl_starts_with(value_of(header, "fortran_order"), "True");
     if (array->by_column && array->dimensions > 2) {
         return "the array is in Fortran order; save numpy.ascontiguousarray of it";
     }

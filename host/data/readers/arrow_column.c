@@ -71,7 +71,7 @@ static percl_arrow_type type_of(const char *format) {
             return type;
         }
     }
-    return format && strncmp(format, "d:", 2) == 0 ? decimal_type(format) : (percl_arrow_type){0};
+    return format && percl_starts_with(format, "d:") ? decimal_type(format) : (percl_arrow_type){0};
 }
 
 /* Metadata is a count, and then for each key and each value its length and its bytes. */

@@ -1,6 +1,7 @@
 /* LIBSVM's sparse text: a line is a label and then index:value pairs, and the rest is zero. */
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "data/readers/format.h"
 #include "data/table/cell.h"
 #include "data/table/same_value.h"
@@ -155,7 +156,7 @@ static percl_status parse_row(sparse *s, percl_source *source, percl_sheet *shee
         const char *problem = NULL;
         if (leading && labelled) {
             problem = check_label(s, word, sheet);
-        } else if (strncmp(word, "qid:", 4) != 0) {
+        } else if (!percl_starts_with(word, "qid:")) {
             problem = parse_pair(s, word, first, &sheet->schema);
         }
         if (problem) {

@@ -1,5 +1,6 @@
 /* Addresses, phone numbers and names. A model would carry them to whoever gets its file. */
 #include "base/sizes.h"
+#include "base/text.h"
 #include "data/sheet/columns.h"
 
 #include <string.h>
@@ -92,7 +93,7 @@ static bool is_phone(const char *text, name_hints hints) {
     if (hints.phones) {
         return true;
     }
-    const bool extension = (text[length] | 32) == 'x' || strncmp(text + length, "ext", 3) == 0;
+    const bool extension = (text[length] | 32) == 'x' || percl_starts_with(text + length, "ext");
     if ((text[length] && !extension) || found.digits < 10 || found.digits > 15 ||
         strstr(text, " - ") || (strchr(text, '.') && (found.groups < 3 || found.shortest < 2))) {
         return false;

@@ -1,6 +1,7 @@
 /* Deciding what each column of training data is, and what the task is. */
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "data/sheet/columns.h"
 #include "data/table/numbers.h"
 
@@ -28,7 +29,7 @@ static bool is_named_row(const char *name) {
 
 /* What pandas calls the index of a CSV file that it has read and saved again. */
 static bool is_reread_index(const char *name) {
-    return percl_same_letters(name, "unnamed: 0") || strncmp(name, "Unnamed: 0.", 11) == 0;
+    return percl_same_letters(name, "unnamed: 0") || percl_starts_with(name, "Unnamed: 0.");
 }
 
 /* Gives a column a reason to be left out if it only numbers the rows. A network could learn such

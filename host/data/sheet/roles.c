@@ -202,8 +202,8 @@ static percl_status choose_targets(percl_sheet *sheet, percl_file_columns column
 static void leave_out_indexes(percl_sheet *sheet, percl_file_columns columns) {
     for (size_t i = 0; !sheet->schema.old_guesses && i < sheet->width; i++) {
         const char *name = sheet->schema.names.items[i];
-        if (!sheet->fields[i].fixed &&
-            ((columns.indexes && columns.indexes[i]) || strncmp(name, "__index_level_", 14) == 0)) {
+        if (!sheet->fields[i].fixed && ((columns.indexes && columns.indexes[i]) ||
+                                        percl_starts_with(name, "__index_level_"))) {
             percl_sheet_leave_out(
                 sheet, i, "it is the index that pandas saved",
                 "--numeric or --categorical keeps it, and so does resetting the index");

@@ -172,7 +172,7 @@ void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t colum
         percl_format(place, sizeof place, sheet->line_is_row ? ": row %zu" : ":%zu", line);
     }
     const percl_excerpt name = percl_sheet_name(sheet, column);
-    if (strncmp(name.text, "column ", 7) == 0) {
+    if (percl_starts_with(name.text, "column ")) {
         percl_set_message(sheet->error, "%s%s: %s: %s", sheet->path, place, name.text, cause);
     } else {
         percl_set_message(sheet->error, "%s%s: column \"%s\": %s", sheet->path, place, name.text,

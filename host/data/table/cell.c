@@ -15,7 +15,7 @@ static bool is_digit(char c) {
 /* The length of the one of `words` that starts the text, or 0. */
 static size_t starts_with(const char *text, const char *const *words) {
     for (; *words; words++) {
-        if (*text == **words && strncmp(text, *words, strlen(*words)) == 0) {
+        if (*text == **words && percl_starts_with(text, *words)) {
             return strlen(*words);
         }
     }
@@ -215,7 +215,7 @@ static bool read_span(const char *text, double *seconds) {
     bool negative = false;
     double days = 0, parts[3] = {0};
     const char *at = scan_number(scan_sign(text, &negative), '.', &days);
-    if (at && strncmp(at, " day", 4) == 0) {
+    if (at && percl_starts_with(at, " day")) {
         at += 4 + (at[4] == 's');
         at += strspn(at, ", +");
     } else {
@@ -242,7 +242,7 @@ bool percl_cell_quantity(const char *text, char mark, double *value, char *unit)
         return false;
     }
     const char *after = skip_spaces(end);
-    if (strncmp(after, "day", 3) == 0 && strchr(after, ':')) {
+    if (percl_starts_with(after, "day") && strchr(after, ':')) {
         memcpy(unit, PERCL_SECONDS, sizeof PERCL_SECONDS);
         return read_span(text, value);
     }

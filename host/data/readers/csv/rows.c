@@ -127,7 +127,7 @@ static cell_counts count_cells(const percl_shape *shape, const percl_record *lin
         }
         if (shape->columns[i].numeric) {
             c.ones += strcmp(text, "1") == 0;
-            c.units += strncmp(text, "1/", 2) == 0 || strncmp(text, "1000 ", 5) == 0;
+            c.units += percl_starts_with(text, "1/") || percl_starts_with(text, "1000 ");
             c.codes += takes_words(&shape->sheet->fields[i]) && !percl_is_unit(text);
             c.years += is_year(text);
             c.placeholders += is_placeholder(text);

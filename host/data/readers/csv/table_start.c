@@ -1,6 +1,7 @@
 /* Where a table starts, whether it has a header, and the names of its columns. */
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "data/readers/csv/layout.h"
 #include "data/table/cell.h"
 
@@ -45,7 +46,7 @@ static bool is_comment(const search *g, size_t row) {
     if (g->spaces && percl_has_comment_mark(&g->sample->rows[row])) {
         return true;
     }
-    if (*text != '#' || (!g->spaces && (!text[1] || strncmp(text, "# of ", 5) == 0))) {
+    if (*text != '#' || (!g->spaces && (!text[1] || percl_starts_with(text, "# of ")))) {
         return *text == '#' && !is_full(g, row);
     }
     const percl_match m = match(g, row);
@@ -237,7 +238,8 @@ static void find_names(const search *g, size_t row, const char **names) {
         name = *name || !below ? name : other_name(g, row + 1, i);
         name = *name || !above ? name : other_name(g, row - 1, i);
         /* NumPy writes its header as a comment. */
-        const bool marked = i == 0 && strncmp(name, "# ", 2) == 0 && strncmp(name, "# of ", 5) != 0;
+        const bool marked =
+            i == 0 && percl_starts_with(name, "# ") && !percl_starts_with(name, "# of ");
         names[i] = marked ? name + 2 : name;
     }
 }
