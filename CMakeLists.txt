@@ -27,7 +27,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 find_library(CSV_LIBRARY csv REQUIRED)
-set(PERCL_DEPENDENCIES OpenCL::OpenCL ZLIB::ZLIB PkgConfig::JANSSON PkgConfig::UTF8PROC
+set(PERCL_DEPENDENCIES ${CMAKE_DL_LIBS} ZLIB::ZLIB PkgConfig::JANSSON PkgConfig::UTF8PROC
                        ${CSV_LIBRARY} m)
 
 add_library(percl_objects OBJECT)
@@ -36,6 +36,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/
 list(FILTER sources EXCLUDE REGEX "^host/cli/[^/]*$|/(mpi|onnx|x86)/")
 target_sources(percl_objects PRIVATE ${sources})
 target_include_directories(percl_objects PRIVATE include host kernels)
+include_directories(SYSTEM ${OpenCL_INCLUDE_DIRS})
 target_compile_definitions(percl_objects PRIVATE PERCL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(percl_objects PRIVATE ${PERCL_DEPENDENCIES})
 include(cmake/Kernels.cmake)

@@ -5,7 +5,7 @@ set_property(TARGET percl PROPERTY SOVERSION)
 add_subdirectory(host/cli)
 set_target_properties(percl_command PROPERTIES
   OUTPUT_NAME command INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)
-set_source_files_properties(host/backend/runtime/discovery.c PROPERTIES COMPILE_DEFINITIONS PERCL_IN_WHEEL)
+set_source_files_properties(host/backend/runtime/opencl.c PROPERTIES COMPILE_DEFINITIONS PERCL_IN_WHEEL)
 install(TARGETS percl percl_command DESTINATION percl)
 
 set(PERCL_WHEEL_LICENSES "" CACHE PATH "The licences of the libraries that the wheel will carry")

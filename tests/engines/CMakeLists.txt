@@ -1,8 +1,5 @@
 percl_suite(engines)
+target_link_libraries(test_engines PRIVATE OpenCL::OpenCL)
 
-# spy.c stands between the library and these.
-foreach(call clCreateBuffer clReleaseMemObject clEnqueueReadBuffer clEnqueueWriteBuffer
-             clEnqueueFillBuffer clEnqueueMapBuffer clCreateProgramWithSource clSetKernelArg
-             clEnqueueNDRangeKernel percl_program_get)
-  target_link_options(test_engines PRIVATE LINKER:--wrap=${call})
-endforeach()
+# spy.c stands between the library and this.
+target_link_options(test_engines PRIVATE LINKER:--wrap=percl_program_get)

@@ -21,8 +21,9 @@ typedef struct {
 
 static cl_mem upload(const Caller *caller, float *values, size_t count) {
     cl_int code = CL_SUCCESS;
-    cl_mem buffer = clCreateBuffer(caller->owner->context, values ? CL_MEM_COPY_HOST_PTR : 0,
-                                   count * sizeof(float), values, &code);
+    cl_mem buffer =
+        percl_cl.clCreateBuffer(caller->owner->context, values ? CL_MEM_COPY_HOST_PTR : 0,
+                                count * sizeof(float), values, &code);
     cr_assert(code == CL_SUCCESS);
     return buffer;
 }
@@ -53,7 +54,7 @@ static void end(Caller *c) {
     percl_device_close(c->device);
     const cl_mem owned[] = {c->buffers.features, c->buffers.targets, c->outputs, c->classes};
     for (size_t i = 0; i < sizeof owned / sizeof(cl_mem); i++) {
-        cr_expect(clReleaseMemObject(owned[i]) == CL_SUCCESS);
+        cr_expect(percl_cl.clReleaseMemObject(owned[i]) == CL_SUCCESS);
     }
     cr_expect(spy.broken_guards == 0);
     percl_device_close(c->owner);
@@ -98,10 +99,10 @@ static void compare_with_host(percl_task task, const char *embedding) {
     const size_t few = on_the_device(&c, ROWS / 2, &resident);
     const size_t all = on_the_device(&c, ROWS, &resident);
     cr_expect(all < few + ROWS / 2, "%zu bytes, and %zu for half the rows", all, few);
-    clEnqueueReadBuffer(c.owner->queue, c.outputs, CL_TRUE, 0, sizeof found[0], found[0], 0, NULL,
-                        NULL);
-    clEnqueueReadBuffer(c.owner->queue, c.classes, CL_TRUE, 0, ROWS * sizeof(float), found[1], 0,
-                        NULL, NULL);
+    percl_cl.clEnqueueReadBuffer(c.owner->queue, c.outputs, CL_TRUE, 0, sizeof found[0], found[0],
+                                 0, NULL, NULL);
+    percl_cl.clEnqueueReadBuffer(c.owner->queue, c.classes, CL_TRUE, 0, ROWS * sizeof(float),
+                                 found[1], 0, NULL, NULL);
 
     percl_data *data = on_the_host(&c);
     MUST(percl_options_set(c.options, "scale", "none", &failure));
@@ -122,8 +123,9 @@ Test(own_buffers, give_the_results_of_host_arrays) {
 }
 
 static void download(const Caller *c, cl_mem buffer, float *values, size_t count) {
-    cr_assert(clEnqueueReadBuffer(c->owner->queue, buffer, CL_TRUE, 0, count * sizeof *values,
-                                  values, 0, NULL, NULL) == CL_SUCCESS);
+    cr_assert(percl_cl.clEnqueueReadBuffer(c->owner->queue, buffer, CL_TRUE, 0,
+                                           count * sizeof *values, values, 0, NULL,
+                                           NULL) == CL_SUCCESS);
 }
 
 Test(own_buffers, a_threshold_is_for_the_positive_class) {
@@ -184,7 +186,7 @@ Test(own_buffers, steps_move_nothing_and_match_those_on_host_arrays) {
     percl_stepper_close(resident);
     percl_stepper_close(hosted);
     percl_options_free(options);
-    clReleaseMemObject(gradient);
+    percl_cl.clReleaseMemObject(gradient);
     end(&c);
 }
 

@@ -1,6 +1,7 @@
 #include "engines/spy.h"
 
 #include "backend/runtime/runtime.h"
+#include "opencl_hooks.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
@@ -9,19 +10,6 @@ _Thread_local Spy spy;
 
 enum { GUARD = 4096 };
 static const cl_uint poison = 0x7FC0DEAD;
-
-/* The linker chooses these names. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-__typeof__(clCreateBuffer) __real_clCreateBuffer, __wrap_clCreateBuffer;
-__typeof__(clReleaseMemObject) __real_clReleaseMemObject, __wrap_clReleaseMemObject;
-__typeof__(clEnqueueReadBuffer) __real_clEnqueueReadBuffer, __wrap_clEnqueueReadBuffer;
-__typeof__(clEnqueueWriteBuffer) __real_clEnqueueWriteBuffer, __wrap_clEnqueueWriteBuffer;
-__typeof__(clEnqueueFillBuffer) __real_clEnqueueFillBuffer, __wrap_clEnqueueFillBuffer;
-__typeof__(clEnqueueMapBuffer) __real_clEnqueueMapBuffer, __wrap_clEnqueueMapBuffer;
-__typeof__(clEnqueueNDRangeKernel) __real_clEnqueueNDRangeKernel, __wrap_clEnqueueNDRangeKernel;
-__typeof__(clSetKernelArg) __real_clSetKernelArg, __wrap_clSetKernelArg;
-__typeof__(clCreateProgramWithSource) __real_clCreateProgramWithSource,
-    __wrap_clCreateProgramWithSource;
 
 /* Oclgrind 21.10 records which bytes of a buffer are initialised, but cuts that record to the size
  * of the host's latest write, and hands it on to the next buffer with the same address. So in a
@@ -37,27 +25,27 @@ static cl_int write_whole(cl_command_queue queue, cl_mem buffer, size_t offset, 
     char *contents = calloc(whole, 1);
     cr_assert(contents && offset + size <= whole && (values || size == whole));
     if (values) {
-        __real_clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, whole, contents, 0, NULL, NULL);
+        clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, whole, contents, 0, NULL, NULL);
         memcpy(contents + offset, values, size);
     }
     const cl_int code =
-        __real_clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, whole, contents, 0, NULL, NULL);
+        clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, whole, contents, 0, NULL, NULL);
     free(contents);
     return code;
 }
 
 void end_simulation(void) {
     while (held_count > 0) {
-        __real_clReleaseMemObject(held[--held_count]);
+        clReleaseMemObject(held[--held_count]);
     }
 }
 
-cl_int __wrap_clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pattern,
-                                  size_t pattern_size, size_t offset, size_t size, cl_uint count,
-                                  const cl_event *events, cl_event *event) {
+HOOK(clEnqueueFillBuffer, cl_int,
+     (cl_command_queue queue, cl_mem buffer, const void *pattern, size_t pattern_size,
+      size_t offset, size_t size, cl_uint count, const cl_event *events, cl_event *event)) {
     return spy.simulated ? write_whole(queue, buffer, offset, size, NULL)
-                         : __real_clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset,
-                                                      size, count, events, event);
+                         : real_clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset,
+                                                    size, count, events, event);
 }
 
 /* A buffer may start a few bytes before its array, which memcpy must not read under a sanitizer. */
@@ -68,12 +56,12 @@ copy_words(cl_uint *to, const volatile cl_uint *from, size_t bytes) {
     }
 }
 
-cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *values,
-                             cl_int *code) {
+HOOK(clCreateBuffer, cl_mem,
+     (cl_context context, cl_mem_flags flags, size_t size, void *values, cl_int *code)) {
     spy.buffers++;
     spy.misaligned_bytes += flags & CL_MEM_USE_HOST_PTR && (uintptr_t)values % 128 ? size : 0;
     if (spy.simulated) {
-        return __real_clCreateBuffer(context, flags, size, values, code);
+        return real_clCreateBuffer(context, flags, size, values, code);
     }
     const size_t whole = size + 2 * (size_t)GUARD;
     cl_uint *contents = malloc(whole);
@@ -84,7 +72,7 @@ cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size
     if (values) {
         copy_words(contents + GUARD / sizeof poison, values, size);
     }
-    cl_mem parent = __real_clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, whole, contents, code);
+    cl_mem parent = real_clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, whole, contents, code);
     free(contents);
     cr_assert(parent);
     const cl_buffer_region region = {GUARD, size};
@@ -101,8 +89,8 @@ static void check_guards(cl_mem parent) {
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
     for (size_t side = 0; side < 2; side++) {
         cl_uint guard[GUARD / sizeof poison] = {0};
-        __real_clEnqueueReadBuffer(queue, parent, CL_TRUE, side * (size - GUARD), GUARD, guard, 0,
-                                   NULL, NULL);
+        clEnqueueReadBuffer(queue, parent, CL_TRUE, side * (size - GUARD), GUARD, guard, 0, NULL,
+                            NULL);
         for (size_t i = 0; i < GUARD / sizeof poison; i++) {
             spy.broken_guards += guard[i] != poison;
         }
@@ -110,7 +98,7 @@ static void check_guards(cl_mem parent) {
     clReleaseCommandQueue(queue);
 }
 
-cl_int __wrap_clReleaseMemObject(cl_mem buffer) {
+HOOK(clReleaseMemObject, cl_int, (cl_mem buffer)) {
     if (spy.simulated) {
         cr_assert(held_count < sizeof held / sizeof(cl_mem));
         held[held_count++] = buffer;
@@ -119,53 +107,56 @@ cl_int __wrap_clReleaseMemObject(cl_mem buffer) {
     cl_mem parent = NULL;
     clGetMemObjectInfo(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent, NULL);
     if (!parent) {
-        return __real_clReleaseMemObject(buffer);
+        return real_clReleaseMemObject(buffer);
     }
     check_guards(parent);
-    __real_clReleaseMemObject(buffer);
-    return __real_clReleaseMemObject(parent);
+    real_clReleaseMemObject(buffer);
+    return real_clReleaseMemObject(parent);
 }
 
-cl_int __wrap_clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool wait,
-                                  size_t offset, size_t size, void *values, cl_uint count,
-                                  const cl_event *events, cl_event *event) {
+HOOK(clEnqueueReadBuffer, cl_int,
+     (cl_command_queue queue, cl_mem buffer, cl_bool wait, size_t offset, size_t size, void *values,
+      cl_uint count, const cl_event *events, cl_event *event)) {
     spy.bytes_moved += size;
-    return __real_clEnqueueReadBuffer(queue, buffer, wait, offset, size, values, count, events,
-                                      event);
+    return real_clEnqueueReadBuffer(queue, buffer, wait, offset, size, values, count, events,
+                                    event);
 }
 
-cl_int __wrap_clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool wait,
-                                   size_t offset, size_t size, const void *values, cl_uint count,
-                                   const cl_event *events, cl_event *event) {
+HOOK(clEnqueueWriteBuffer, cl_int,
+     (cl_command_queue queue, cl_mem buffer, cl_bool wait, size_t offset, size_t size,
+      const void *values, cl_uint count, const cl_event *events, cl_event *event)) {
     spy.bytes_moved += size;
     if (spy.simulated) {
         return write_whole(queue, buffer, offset, size, values);
     }
-    return __real_clEnqueueWriteBuffer(queue, buffer, wait, offset, size, values, count, events,
-                                       event);
+    return real_clEnqueueWriteBuffer(queue, buffer, wait, offset, size, values, count, events,
+                                     event);
 }
 
-void *__wrap_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool wait,
-                                cl_map_flags flags, size_t offset, size_t size, cl_uint count,
-                                const cl_event *events, cl_event *event, cl_int *code) {
+HOOK(clEnqueueMapBuffer, void *,
+     (cl_command_queue queue, cl_mem buffer, cl_bool wait, cl_map_flags flags, size_t offset,
+      size_t size, cl_uint count, const cl_event *events, cl_event *event, cl_int *code)) {
     spy.bytes_moved += size;
-    return __real_clEnqueueMapBuffer(queue, buffer, wait, flags, offset, size, count, events, event,
-                                     code);
+    return real_clEnqueueMapBuffer(queue, buffer, wait, flags, offset, size, count, events, event,
+                                   code);
 }
 
-cl_int __wrap_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+HOOK(clSetKernelArg, cl_int, (cl_kernel kernel, cl_uint index, size_t size, const void *value)) {
     spy.arguments++;
-    return __real_clSetKernelArg(kernel, index, size, value);
+    return real_clSetKernelArg(kernel, index, size, value);
 }
 
-cl_int __wrap_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                                     const size_t *offset, const size_t *items, const size_t *group,
-                                     cl_uint count, const cl_event *events, cl_event *event) {
+HOOK(clEnqueueNDRangeKernel, cl_int,
+     (cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
+      const size_t *items, const size_t *group, cl_uint count, const cl_event *events,
+      cl_event *event)) {
     spy.items = items[0];
-    return __real_clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group, count,
-                                         events, event);
+    return real_clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group, count,
+                                       events, event);
 }
 
+/* The linker chooses these names. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
 __typeof__(percl_program_get) __real_percl_program_get, __wrap_percl_program_get;
 static _Thread_local bool spared;
 
@@ -174,9 +165,11 @@ percl_status __wrap_percl_program_get(percl_device *device, const char *source, 
     spared = spy.victim && !strstr(defines, spy.victim);
     return __real_percl_program_get(device, source, defines, program, error);
 }
+/* NOLINTEND(bugprone-reserved-identifier) */
 
-cl_program __wrap_clCreateProgramWithSource(cl_context context, cl_uint count, const char **sources,
-                                            const size_t *lengths, cl_int *code) {
+HOOK(clCreateProgramWithSource, cl_program,
+     (cl_context context, cl_uint count, const char **sources, const size_t *lengths,
+      cl_int *code)) {
     spy.programs++;
     char *source = strdup(sources[0]);
     cr_assert(source && count == 1);
@@ -188,8 +181,7 @@ cl_program __wrap_clCreateProgramWithSource(cl_context context, cl_uint count, c
         }
     }
     cl_program program =
-        __real_clCreateProgramWithSource(context, 1, (const char **)&source, lengths, code);
+        real_clCreateProgramWithSource(context, 1, (const char **)&source, lengths, code);
     free(source);
     return program;
 }
-/* NOLINTEND(bugprone-reserved-identifier) */

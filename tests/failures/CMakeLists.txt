@@ -1,9 +1,9 @@
 percl_suite(failures)
 target_link_libraries(test_failures PRIVATE PkgConfig::JANSSON)
 
-# The linker sends each call that saboteur.c names through it.
+# The linker sends each call that saboteur.c wraps through it.
 file(READ saboteur.c text)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS saboteur.c)
-string(REGEX MATCHALL "\n(WRAP|CALL|CREATE|RELEASE)\\([A-Za-z_]+" calls "${text}")
+string(REGEX MATCHALL "\nWRAP\\([A-Za-z_]+" calls "${text}")
 list(TRANSFORM calls REPLACE ".*\\(" "LINKER:--wrap=")
 target_link_options(test_failures PRIVATE ${calls})

@@ -1,9 +1,10 @@
 #include "failures/saboteur.h"
 
-#include "backend/runtime/runtime.h"
+#include "opencl_hooks.h"
 
 #include <errno.h>
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,21 +66,21 @@ static void forget(const void *block) {
     type __wrap_##name parameters
 
 #define CALL(name, parameters, arguments)                                                          \
-    WRAP(name, cl_int, parameters) {                                                               \
-        return fails(#name) ? CL_OUT_OF_RESOURCES : __real_##name arguments;                       \
+    HOOK(name, cl_int, parameters) {                                                               \
+        return fails(#name) ? CL_OUT_OF_RESOURCES : real_##name arguments;                         \
     }
 
 #define CREATE(name, type, parameters, creation)                                                   \
-    WRAP(name, type, parameters) {                                                                 \
+    HOOK(name, type, parameters) {                                                                 \
         *code = fails(#name) ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;                                 \
         objects += *code == CL_SUCCESS;                                                            \
         return *code == CL_SUCCESS ? creation : NULL;                                              \
     }
 
 #define RELEASE(name, type, release)                                                               \
-    WRAP(name, cl_int, (type object)) {                                                            \
+    HOOK(name, cl_int, (type object)) {                                                            \
         objects--;                                                                                 \
-        return release ? __real_##name(object) : CL_SUCCESS;                                       \
+        return release ? real_##name(object) : CL_SUCCESS;                                         \
     }
 
 #define WAITS cl_uint count, const cl_event *events, cl_event *event
@@ -129,23 +130,23 @@ CREATE(clCreateContext, cl_context,
        (const cl_context_properties *properties, cl_uint n, const cl_device_id *devices,
         void (*notify)(const char *, const void *, size_t, void *), void *user, cl_int *code),
        (shared_context = shared_context
-            ? shared_context : __real_clCreateContext(properties, n, devices, notify, user, code)))
+            ? shared_context : real_clCreateContext(properties, n, devices, notify, user, code)))
 CREATE(clCreateProgramWithSource, cl_program,
        (cl_context context, cl_uint n, const char **sources, const size_t *lengths, cl_int *code),
        (programs[next_program++] ? programs[next_program - 1] : (programs[next_program - 1] =
-            __real_clCreateProgramWithSource(context, n, sources, lengths, code))))
+            real_clCreateProgramWithSource(context, n, sources, lengths, code))))
 CREATE(clCreateCommandQueue, cl_command_queue,
        (cl_context context, cl_device_id id, cl_command_queue_properties flags, cl_int *code),
-       __real_clCreateCommandQueue(context, id, flags, code))
+       real_clCreateCommandQueue(context, id, flags, code))
 CREATE(clCreateKernel, cl_kernel, (cl_program program, const char *name, cl_int *code),
-       __real_clCreateKernel(program, name, code))
+       real_clCreateKernel(program, name, code))
 CREATE(clCreateBuffer, cl_mem,
        (cl_context context, cl_mem_flags flags, size_t size, void *values, cl_int *code),
-       __real_clCreateBuffer(context, flags, size, values, code))
+       real_clCreateBuffer(context, flags, size, values, code))
 CREATE(clEnqueueMapBuffer, void *,
        (cl_command_queue queue, cl_mem buffer, cl_bool wait, cl_map_flags flags, size_t offset,
         size_t size, WAITS, cl_int *code),
-       (objects--, __real_clEnqueueMapBuffer(queue, buffer, wait, flags, offset, size, count, events,
+       (objects--, real_clEnqueueMapBuffer(queue, buffer, wait, flags, offset, size, count, events,
                                              event, code)))
 
 RELEASE(clReleaseContext, cl_context, false)
@@ -155,26 +156,26 @@ RELEASE(clReleaseKernel, cl_kernel, true)
 RELEASE(clReleaseMemObject, cl_mem, true)
 RELEASE(clReleaseEvent, cl_event, true)
 
-WRAP(clBuildProgram, cl_int, (cl_program program, cl_uint n, const cl_device_id *devices,
+HOOK(clBuildProgram, cl_int, (cl_program program, cl_uint n, const cl_device_id *devices,
                               const char *options, void (*notify)(cl_program, void *), void *user)) {
     cl_build_status built = CL_BUILD_NONE;
-    clGetProgramBuildInfo(program, *devices, CL_PROGRAM_BUILD_STATUS, sizeof built, &built, NULL);
+    percl_cl.clGetProgramBuildInfo(program, *devices, CL_PROGRAM_BUILD_STATUS, sizeof built, &built, NULL);
     return fails("clBuildProgram") ? CL_BUILD_PROGRAM_FAILURE
            : built == CL_BUILD_SUCCESS ? CL_SUCCESS
-           : __real_clBuildProgram(program, n, devices, options, notify, user);
+           : real_clBuildProgram(program, n, devices, options, notify, user);
 }
 
-WRAP(clEnqueueMarkerWithWaitList, cl_int, (cl_command_queue queue, WAITS)) {
+HOOK(clEnqueueMarkerWithWaitList, cl_int, (cl_command_queue queue, WAITS)) {
     if (fails("clEnqueueMarkerWithWaitList")) {
         return CL_OUT_OF_RESOURCES;
     }
     objects++;
-    return __real_clEnqueueMarkerWithWaitList(queue, count, events, event);
+    return real_clEnqueueMarkerWithWaitList(queue, count, events, event);
 }
 
 /* A wait that reports a failure has still waited. */
-WRAP(clFinish, cl_int, (cl_command_queue queue)) {
-    const cl_int code = __real_clFinish(queue);
+HOOK(clFinish, cl_int, (cl_command_queue queue)) {
+    const cl_int code = real_clFinish(queue);
     return fails("clFinish") ? CL_OUT_OF_RESOURCES : code;
 }
 

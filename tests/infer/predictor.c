@@ -1,6 +1,6 @@
+#include "opencl_hooks.h"
 #include "support.h"
 
-#include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -20,13 +20,12 @@ COUNTED(malloc, (size_t a), (a))
 COUNTED(calloc, (size_t a, size_t b), (a, b))
 COUNTED(realloc, (void *a, size_t b), (a, b))
 COUNTED(aligned_alloc, (size_t a, size_t b), (a, b))
-
-cl_int __real_clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count);
-cl_int __wrap_clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count) {
-    opencl_queries++;
-    return no_platform ? -1001 : __real_clGetPlatformIDs(room, platforms, count);
-}
 /* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */
+
+HOOK(clGetPlatformIDs, cl_int, (cl_uint room, cl_platform_id *platforms, cl_uint *count)) {
+    opencl_queries++;
+    return no_platform ? -1001 : real_clGetPlatformIDs(room, platforms, count);
+}
 
 enum { FEATURES = 4, ROWS = 7 };
 

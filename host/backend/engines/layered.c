@@ -144,7 +144,7 @@ static percl_status open_stream(percl_layered *self, percl_error *error) {
             &stream->chunks[i / ARRAYS].buffers[i % ARRAYS], error));
     }
     cl_int code = CL_SUCCESS;
-    stream->queue = clCreateCommandQueue(device->context, device->id, 0, &code);
+    stream->queue = percl_cl.clCreateCommandQueue(device->context, device->id, 0, &code);
     return percl_check(code, "create an OpenCL queue", error);
 }
 
@@ -153,19 +153,19 @@ static percl_status map(Stream *stream, percl_error *error) {
     Chunk *chunk = stream->filling;
     cl_int code = CL_SUCCESS;
     if (chunk->read) {
-        code = clWaitForEvents(1, &chunk->read);
-        clReleaseEvent(chunk->read);
+        code = percl_cl.clWaitForEvents(1, &chunk->read);
+        percl_cl.clReleaseEvent(chunk->read);
         chunk->read = NULL;
     }
     for (size_t a = 0; a < ARRAYS && code == CL_SUCCESS; a++) {
         const size_t bytes = stream->rows * stream->widths[a] * sizeof(float);
         if (bytes) {
-            stream->mapped[a] =
-                clEnqueueMapBuffer(stream->queue, chunk->buffers[a].handle, CL_FALSE,
-                                   CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0, NULL, NULL, &code);
+            stream->mapped[a] = percl_cl.clEnqueueMapBuffer(
+                stream->queue, chunk->buffers[a].handle, CL_FALSE, CL_MAP_WRITE_INVALIDATE_REGION,
+                0, bytes, 0, NULL, NULL, &code);
         }
     }
-    return percl_check(code ? code : clFinish(stream->queue), "map device memory", error);
+    return percl_check(code ? code : percl_cl.clFinish(stream->queue), "map device memory", error);
 }
 
 static cl_int unmap(Stream *stream) {
@@ -173,14 +173,14 @@ static cl_int unmap(Stream *stream) {
     for (size_t a = 0; a < ARRAYS; a++) {
         if (stream->mapped[a]) {
             const cl_int code =
-                clEnqueueUnmapMemObject(stream->queue, stream->filling->buffers[a].handle,
-                                        stream->mapped[a], 0, NULL, NULL);
+                percl_cl.clEnqueueUnmapMemObject(stream->queue, stream->filling->buffers[a].handle,
+                                                 stream->mapped[a], 0, NULL, NULL);
             first_failure = first_failure ? first_failure : code;
             /* A mapped buffer is never freed, so closing tries again. */
             stream->mapped[a] = code == CL_SUCCESS ? NULL : stream->mapped[a];
         }
     }
-    const cl_int code = clFinish(stream->queue);
+    const cl_int code = percl_cl.clFinish(stream->queue);
     return first_failure ? first_failure : code;
 }
 
@@ -220,9 +220,10 @@ static percl_status send_chunk(percl_layered *self, percl_error *error) {
     for (size_t s = 0; s < stream->pass_count; s++) {
         PERCL_TRY(queue_launches(self, buffers, stream->passes[s], error));
     }
-    const cl_int code = clEnqueueMarkerWithWaitList(device->queue, 0, NULL, &stream->filling->read);
+    const cl_int code =
+        percl_cl.clEnqueueMarkerWithWaitList(device->queue, 0, NULL, &stream->filling->read);
     stream->filling = stream->chunks + (stream->filling == stream->chunks);
-    return percl_check(code ? code : clFlush(device->queue), "run the kernels", error);
+    return percl_check(code ? code : percl_cl.clFlush(device->queue), "run the kernels", error);
 }
 
 static percl_status flush_stream(percl_layered *self, percl_error *error) {
@@ -247,11 +248,11 @@ static percl_status stream_pass(percl_layered *self, const LaunchConstants *cons
 static void close_stream(percl_device *device, Stream *stream) {
     if (stream->queue) {
         unmap(stream);
-        clReleaseCommandQueue(stream->queue);
+        percl_cl.clReleaseCommandQueue(stream->queue);
     }
     for (Chunk *chunk = stream->chunks; chunk < stream->chunks + 2; chunk++) {
         if (chunk->read) {
-            clReleaseEvent(chunk->read);
+            percl_cl.clReleaseEvent(chunk->read);
         }
         for (size_t a = 0; a < ARRAYS; a++) {
             percl_buffer_release(device, &chunk->buffers[a]);

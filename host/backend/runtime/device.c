@@ -12,7 +12,7 @@ enum { INTEL_UNITS_PER_BLOCK = 0x4254 };
 
 static cl_uint query(const percl_device *device, cl_device_info name, cl_uint otherwise) {
     cl_uint value = 0;
-    const cl_int code = clGetDeviceInfo(device->id, name, sizeof value, &value, NULL);
+    const cl_int code = percl_cl.clGetDeviceInfo(device->id, name, sizeof value, &value, NULL);
     return code == CL_SUCCESS && value > 0 ? value : otherwise;
 }
 
@@ -42,11 +42,11 @@ static percl_status configure(percl_device *device, const percl_device_request *
     percl_device_info *info = &device->info;
     size_t item_limits[16];
     PERCL_TRY(percl_device_query(device->id, info, error));
-    PERCL_TRY(percl_check(clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES,
-                                          sizeof item_limits, item_limits, NULL),
+    PERCL_TRY(percl_check(percl_cl.clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES,
+                                                   sizeof item_limits, item_limits, NULL),
                           "query the device", error));
-    PERCL_TRY(percl_check(clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t),
-                                          &device->group_limit, NULL),
+    PERCL_TRY(percl_check(percl_cl.clGetDeviceInfo(device->id, CL_DEVICE_MAX_WORK_GROUP_SIZE,
+                                                   sizeof(size_t), &device->group_limit, NULL),
                           "query the device", error));
     device->group_limit = percl_min(device->group_limit, item_limits[0]);
     device->is_cpu = strcmp(info->type, "cpu") == 0;
@@ -110,9 +110,9 @@ static percl_status connect_new(percl_device *device, const percl_device_request
     device->info.is_default = request->which == PERCL_BEST_DEVICE;
     device->may_use_cpu = device->info.preference > PERCL_CPU && !asks_for_gpu(request);
     cl_int code = CL_SUCCESS;
-    device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
+    device->context = percl_cl.clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     PERCL_TRY(percl_check(code, "create an OpenCL context", error));
-    device->queue = clCreateCommandQueue(device->context, device->id, 0, &code);
+    device->queue = percl_cl.clCreateCommandQueue(device->context, device->id, 0, &code);
     return percl_check(code, "create an OpenCL queue", error);
 }
 
@@ -120,16 +120,20 @@ static percl_status connect_to(percl_device *device, cl_command_queue queue,
                                const percl_device_request *request, percl_error *error) {
     cl_context context = NULL;
     cl_command_queue_properties properties = 0;
-    if (clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL) ||
-        clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device->id, NULL) ||
-        clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL)) {
+    PERCL_TRY(percl_load_opencl(error));
+    if (percl_cl.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context,
+                                       NULL) ||
+        percl_cl.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device->id,
+                                       NULL) ||
+        percl_cl.clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties,
+                                       NULL)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "the OpenCL queue is not valid");
     }
     if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl needs an in-order OpenCL queue");
     }
-    clRetainContext(context);
-    clRetainCommandQueue(queue);
+    percl_cl.clRetainContext(context);
+    percl_cl.clRetainCommandQueue(queue);
     device->context = context;
     device->queue = queue;
     return configure(device, request, error);
@@ -178,14 +182,14 @@ void percl_device_close(percl_device *device) {
     while (device->programs) {
         percl_program *program = device->programs;
         device->programs = program->next;
-        clReleaseProgram(program->handle);
+        percl_cl.clReleaseProgram(program->handle);
         free(program);
     }
     if (device->queue) {
-        clReleaseCommandQueue(device->queue);
+        percl_cl.clReleaseCommandQueue(device->queue);
     }
     if (device->context) {
-        clReleaseContext(device->context);
+        percl_cl.clReleaseContext(device->context);
     }
     free(device->tuning);
     free(device);

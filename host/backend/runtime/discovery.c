@@ -12,12 +12,6 @@ enum { MAX_PLATFORMS = 32, MAX_DEVICES = 256, PLATFORM_NOT_FOUND = -1001 };
 /* Bytes, for the sums of kernels/gpu/update.cl in the smallest work-group. */
 enum { LEAST_LOCAL_MEMORY = 4096 };
 
-#if defined(PERCL_IN_WHEEL) && defined(__x86_64__)
-#define CPU_DRIVER "one for the CPU with pip install \"percl[cpu]\""
-#else
-#define CPU_DRIVER "PoCL for the CPU (Debian: apt install pocl-opencl-icd)"
-#endif
-
 typedef struct {
     cl_device_id ids[MAX_DEVICES];
     size_t count;
@@ -26,7 +20,7 @@ typedef struct {
 static percl_status ask_platforms(DeviceList *list, percl_error *error) {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
-    const cl_int code = clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
+    const cl_int code = percl_cl.clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
     if (code != PLATFORM_NOT_FOUND) {
         PERCL_TRY(percl_check(code, "list the OpenCL platforms", error));
     }
@@ -34,24 +28,23 @@ static percl_status ask_platforms(DeviceList *list, percl_error *error) {
     for (size_t p = 0; p < percl_min(platform_count, MAX_PLATFORMS); p++) {
         /* A platform without devices, or with a broken driver, must not hide the others. */
         cl_uint found = 0;
-        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, (cl_uint)(MAX_DEVICES - list->count),
-                           list->ids + list->count, &found) == CL_SUCCESS) {
+        if (percl_cl.clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL,
+                                    (cl_uint)(MAX_DEVICES - list->count), list->ids + list->count,
+                                    &found) == CL_SUCCESS) {
             list->count = percl_min(list->count + found, MAX_DEVICES);
         }
     }
     if (platform_count == 0) {
-        return PERCL_FAIL(
-            error, PERCL_ERROR_DEVICE,
-            "no OpenCL platform is installed; install your GPU's OpenCL driver, or " CPU_DRIVER
-            ", or use --device reference");
+        return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
+                          "no OpenCL platform is installed; %s, or use --device reference",
+                          percl_driver_advice);
     }
     if (list->count == 0) {
         return PERCL_FAIL(
             error, PERCL_ERROR_DEVICE,
-            "no OpenCL platform has a device; install your GPU's OpenCL driver, or " CPU_DRIVER
-            ". If PoCL is there, check that it can "
+            "no OpenCL platform has a device; %s. If PoCL is there, check that it can "
             "write its cache folder, %s, or set POCL_CACHE_DIR",
-            percl_pocl_cache().path);
+            percl_driver_advice, percl_pocl_cache().path);
     }
     return PERCL_OK;
 }
@@ -64,6 +57,7 @@ static percl_status list_devices(DeviceList *list, percl_error *error) {
             "this process was forked from one that had used OpenCL, which does not "
             "survive a fork; spawn the process instead, or fork before using a device");
     }
+    PERCL_TRY(percl_load_opencl(error));
     percl_note_opencl_started();
     percl_process_lock();
     const percl_status status = ask_platforms(list, error);
@@ -73,7 +67,7 @@ static percl_status list_devices(DeviceList *list, percl_error *error) {
 
 bool percl_has_extension(cl_device_id id, const char *name) {
     char extensions[16384] = "";
-    clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL);
+    percl_cl.clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL);
     return strstr(extensions, name);
 }
 
@@ -81,16 +75,16 @@ bool percl_has_extension(cl_device_id id, const char *name) {
  * lists an extension if it has them. */
 static bool has_long_integers(cl_device_id id) {
     char profile[64] = "";
-    clGetDeviceInfo(id, CL_DEVICE_PROFILE, sizeof profile, profile, NULL);
+    percl_cl.clGetDeviceInfo(id, CL_DEVICE_PROFILE, sizeof profile, profile, NULL);
     return strcmp(profile, "EMBEDDED_PROFILE") != 0 || percl_has_extension(id, "cles_khr_int64");
 }
 
 const char *percl_device_flaw(cl_device_id id, const percl_device_info *info, bool gpu_kernels) {
     char version[1024] = "OpenCL 1.2";
     cl_bool available = CL_TRUE, compiles = CL_TRUE;
-    clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
-    clGetDeviceInfo(id, CL_DEVICE_AVAILABLE, sizeof available, &available, NULL);
-    clGetDeviceInfo(id, CL_DEVICE_COMPILER_AVAILABLE, sizeof compiles, &compiles, NULL);
+    percl_cl.clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version, version, NULL);
+    percl_cl.clGetDeviceInfo(id, CL_DEVICE_AVAILABLE, sizeof available, &available, NULL);
+    percl_cl.clGetDeviceInfo(id, CL_DEVICE_COMPILER_AVAILABLE, sizeof compiles, &compiles, NULL);
     const bool cramped = gpu_kernels && info->local_memory < LEAST_LOCAL_MEMORY;
     return strcmp(version, "OpenCL 1.2") < 0 ? "has a driver older than OpenCL 1.2"
            : !available                      ? "is not available"
@@ -109,7 +103,8 @@ static int preference(cl_device_id id, const percl_device_info *info, bool gpu, 
         return cpu && !strstr(info->name, "llvmpipe") ? PERCL_CPU : PERCL_OTHER_DEVICE;
     }
     cl_bool integrated = CL_TRUE;
-    clGetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof integrated, &integrated, NULL);
+    percl_cl.clGetDeviceInfo(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof integrated, &integrated,
+                             NULL);
     return integrated ? PERCL_INTEGRATED_GPU : PERCL_DISCRETE_GPU;
 }
 
@@ -135,12 +130,12 @@ percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_
     };
     for (size_t q = 0; q < sizeof queries / sizeof *queries; q++) {
         PERCL_TRY(percl_check(
-            clGetDeviceInfo(id, queries[q].key, queries[q].size, queries[q].value, NULL),
+            percl_cl.clGetDeviceInfo(id, queries[q].key, queries[q].size, queries[q].value, NULL),
             "query the device", error));
     }
-    PERCL_TRY(percl_check(
-        clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name, NULL),
-        "query the platform", error));
+    PERCL_TRY(percl_check(percl_cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME,
+                                                     sizeof platform_name, platform_name, NULL),
+                          "query the platform", error));
     const bool gpu = type & CL_DEVICE_TYPE_GPU;
     const bool cpu = !gpu && (type & CL_DEVICE_TYPE_CPU);
     percl_format(info->name, sizeof info->name, "%s", name);

@@ -20,7 +20,8 @@ enum { NVIDIA_MAJOR_CAPABILITY = 0x4000, INTEL_SUB_GROUP_SIZES = 0x4108 };
 
 static percl_matrix_unit nvidia_unit(const percl_device *device) {
     cl_uint capability = 0;
-    clGetDeviceInfo(device->id, NVIDIA_MAJOR_CAPABILITY, sizeof capability, &capability, NULL);
+    percl_cl.clGetDeviceInfo(device->id, NVIDIA_MAJOR_CAPABILITY, sizeof capability, &capability,
+                             NULL);
     return capability >= 8 ? PERCL_NVIDIA_MMA : PERCL_PORTABLE;
 }
 
@@ -48,7 +49,7 @@ static percl_matrix_unit intel_unit(const percl_device *device) {
     if (!percl_has_extension(device->id, "cl_intel_subgroup_matrix_multiply_accumulate")) {
         return PERCL_PORTABLE;
     }
-    clGetDeviceInfo(device->id, INTEL_SUB_GROUP_SIZES, sizeof sizes, sizes, NULL);
+    percl_cl.clGetDeviceInfo(device->id, INTEL_SUB_GROUP_SIZES, sizeof sizes, sizes, NULL);
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         if (sizes[i] == 8) {
             return PERCL_INTEL_DPAS8;

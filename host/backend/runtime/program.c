@@ -69,11 +69,12 @@ static cl_program load_binary(const percl_device *device, const Entry *entry, co
         is_sound(entry, bytes, size)) {
         const unsigned char *binary = bytes + entry->key_size;
         size -= entry->key_size + sizeof(uint32_t);
-        program =
-            clCreateProgramWithBinary(device->context, 1, &device->id, &size, &binary, NULL, NULL);
+        program = percl_cl.clCreateProgramWithBinary(device->context, 1, &device->id, &size,
+                                                     &binary, NULL, NULL);
     }
-    if (program && clBuildProgram(program, 1, &device->id, options, NULL, NULL) != CL_SUCCESS) {
-        clReleaseProgram(program);
+    if (program &&
+        percl_cl.clBuildProgram(program, 1, &device->id, options, NULL, NULL) != CL_SUCCESS) {
+        percl_cl.clReleaseProgram(program);
         program = NULL;
     }
     free(bytes);
@@ -83,14 +84,15 @@ static cl_program load_binary(const percl_device *device, const Entry *entry, co
 static void store_binary(const Entry *entry, cl_program program) {
     size_t size = 0;
     /* This fails in a caller's context of several devices, which has a size for each. */
-    if (clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) || size == 0) {
+    if (percl_cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) ||
+        size == 0) {
         return;
     }
     const size_t end = entry->key_size + size;
     unsigned char *bytes = percl_allocate(end + sizeof(uint32_t), 1);
     unsigned char *binary = bytes ? bytes + entry->key_size : NULL;
     if (binary && *entry->path.text && percl_make_folders_for(entry->path.text, NULL) == PERCL_OK &&
-        clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) ==
+        percl_cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) ==
             CL_SUCCESS) {
         memcpy(bytes, entry->key, entry->key_size);
         const uint32_t sum = percl_checksum(0, bytes, end);
@@ -103,11 +105,11 @@ static void store_binary(const Entry *entry, cl_program program) {
 static percl_status explain_build(const percl_device *device, cl_program handle, cl_int code,
                                   percl_error *error) {
     size_t size = 0;
-    clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    percl_cl.clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     PERCL_SCRATCH(scratch);
     char *log = NULL;
     PERCL_TRY_ALLOCATE(&scratch, log, size + 1, error);
-    clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    percl_cl.clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
     return PERCL_FAIL(error, PERCL_ERROR_DEVICE,
                       "the kernels failed to build on %s (OpenCL error %d); check that the "
                       "driver's compiler is installed and that it can write its cache folder "
@@ -128,9 +130,10 @@ static percl_status build(percl_device *device, percl_program *program, percl_er
         return PERCL_OK;
     }
     cl_int code = CL_SUCCESS;
-    program->handle = clCreateProgramWithSource(device->context, 1, &program->source, NULL, &code);
+    program->handle =
+        percl_cl.clCreateProgramWithSource(device->context, 1, &program->source, NULL, &code);
     PERCL_TRY(percl_check(code, "create a program", error));
-    code = clBuildProgram(program->handle, 1, &device->id, options, NULL, NULL);
+    code = percl_cl.clBuildProgram(program->handle, 1, &device->id, options, NULL, NULL);
     if (code != CL_SUCCESS) {
         return explain_build(device, program->handle, code, error);
     }
@@ -156,7 +159,7 @@ percl_status percl_program_get(percl_device *device, const char *source, const c
     const percl_status status = build(device, fresh, error);
     if (status != PERCL_OK) {
         if (fresh->handle) {
-            clReleaseProgram(fresh->handle);
+            percl_cl.clReleaseProgram(fresh->handle);
         }
         free(fresh);
         return status;
@@ -174,17 +177,18 @@ percl_status percl_kernel_create(percl_device *device, const percl_program *prog
     if (!kernel->arguments) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    kernel->handle = clCreateKernel(program->handle, name, &code);
+    kernel->handle = percl_cl.clCreateKernel(program->handle, name, &code);
     PERCL_TRY(percl_check(code, "create a kernel", error));
-    code = clGetKernelWorkGroupInfo(kernel->handle, device->id, CL_KERNEL_WORK_GROUP_SIZE,
-                                    sizeof kernel->group_limit, &kernel->group_limit, NULL);
+    code =
+        percl_cl.clGetKernelWorkGroupInfo(kernel->handle, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                                          sizeof kernel->group_limit, &kernel->group_limit, NULL);
     kernel->group_limit = percl_min(kernel->group_limit, device->group_limit);
     return percl_check(code, "query a kernel", error);
 }
 
 void percl_kernel_release(percl_kernel *kernel) {
     if (kernel->handle) {
-        clReleaseKernel(kernel->handle);
+        percl_cl.clReleaseKernel(kernel->handle);
     }
     free(kernel->arguments);
     *kernel = (percl_kernel){0};

@@ -71,8 +71,9 @@ size_t percl_buffer_room(const percl_device *device) {
 /* A GPU's driver may delay allocating a buffer until its first use. Migrating the buffer to the
  * device reveals a shortage now, while the engine can still plan to use less. */
 static cl_int commit(const percl_device *device, cl_mem buffer) {
-    const cl_int code = clEnqueueMigrateMemObjects(device->queue, 1, &buffer, 0, 0, NULL, NULL);
-    return code ? code : clFinish(device->queue);
+    const cl_int code =
+        percl_cl.clEnqueueMigrateMemObjects(device->queue, 1, &buffer, 0, 0, NULL, NULL);
+    return code ? code : percl_cl.clFinish(device->queue);
 }
 
 static percl_status create(percl_device *device, cl_mem_flags flags, const void *values,
@@ -92,9 +93,9 @@ static percl_status create(percl_device *device, cl_mem_flags flags, const void 
     }
     cl_int code = CL_SUCCESS;
     void *start = lead ? (char *)values - lead : (void *)values;
-    cl_mem handle = clCreateBuffer(device->context, flags, lead + bytes, start, &code);
+    cl_mem handle = percl_cl.clCreateBuffer(device->context, flags, lead + bytes, start, &code);
     if (code == CL_SUCCESS && !device->is_cpu && (code = commit(device, handle)) != CL_SUCCESS) {
-        clReleaseMemObject(handle);
+        percl_cl.clReleaseMemObject(handle);
     }
     if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_RESOURCES) {
         device->denied_buffers++;
@@ -138,7 +139,7 @@ percl_status percl_buffer_share_rows(percl_device *device, const void *values, s
 
 void percl_buffer_release(percl_device *device, percl_buffer *buffer) {
     if (buffer->bytes) {
-        clReleaseMemObject(buffer->handle);
+        percl_cl.clReleaseMemObject(buffer->handle);
         device->memory_used -= buffer->bytes;
     }
     *buffer = (percl_buffer){0};
@@ -147,29 +148,31 @@ void percl_buffer_release(percl_device *device, percl_buffer *buffer) {
 percl_status percl_buffer_zero(percl_device *device, percl_buffer buffer, percl_error *error) {
     /* Apple's driver is reported to read the pattern late, and past its end. */
     static const cl_uint zeros[32] = {0};
-    return percl_check(clEnqueueFillBuffer(device->queue, buffer.handle, zeros, sizeof *zeros, 0,
-                                           buffer.bytes, 0, NULL, NULL),
+    return percl_check(percl_cl.clEnqueueFillBuffer(device->queue, buffer.handle, zeros,
+                                                    sizeof *zeros, 0, buffer.bytes, 0, NULL, NULL),
                        "clear device memory", error);
 }
 
 percl_status percl_buffer_write(percl_device *device, percl_buffer buffer, size_t offset,
                                 size_t bytes, const void *values, percl_error *error) {
-    return percl_check(clEnqueueWriteBuffer(device->queue, buffer.handle, CL_TRUE,
-                                            buffer.lead + offset, bytes, values, 0, NULL, NULL),
+    return percl_check(percl_cl.clEnqueueWriteBuffer(device->queue, buffer.handle, CL_TRUE,
+                                                     buffer.lead + offset, bytes, values, 0, NULL,
+                                                     NULL),
                        "write to the device", error);
 }
 
 percl_status percl_buffer_read(percl_device *device, percl_buffer buffer, size_t offset,
                                size_t bytes, void *values, percl_error *error) {
-    return percl_check(clEnqueueReadBuffer(device->queue, buffer.handle, CL_TRUE,
-                                           buffer.lead + offset, bytes, values, 0, NULL, NULL),
+    return percl_check(percl_cl.clEnqueueReadBuffer(device->queue, buffer.handle, CL_TRUE,
+                                                    buffer.lead + offset, bytes, values, 0, NULL,
+                                                    NULL),
                        "read from the device", error);
 }
 
 percl_status percl_buffer_send(percl_device *device, percl_buffer buffer, size_t bytes,
                                const void *values, percl_error *error) {
-    return percl_check(clEnqueueWriteBuffer(device->queue, buffer.handle, CL_FALSE, 0, bytes,
-                                            values, 0, NULL, NULL),
+    return percl_check(percl_cl.clEnqueueWriteBuffer(device->queue, buffer.handle, CL_FALSE, 0,
+                                                     bytes, values, 0, NULL, NULL),
                        "write to the device", error);
 }
 
@@ -179,16 +182,16 @@ percl_status percl_buffer_receive(percl_device *device, percl_buffer buffer, siz
         status = percl_buffer_read(device, buffer, 0, bytes, values, error);
     }
     if (status != PERCL_OK) {
-        clFinish(device->queue); /* the caller may free the values next */
+        percl_cl.clFinish(device->queue); /* the caller may free the values next */
     }
     return status;
 }
 
 percl_status percl_buffer_copy(percl_device *device, percl_buffer from, size_t offset, size_t bytes,
                                percl_buffer to, percl_error *error) {
-    return percl_check(
-        clEnqueueCopyBuffer(device->queue, from.handle, to.handle, offset, 0, bytes, 0, NULL, NULL),
-        "copy on the device", error);
+    return percl_check(percl_cl.clEnqueueCopyBuffer(device->queue, from.handle, to.handle, offset,
+                                                    0, bytes, 0, NULL, NULL),
+                       "copy on the device", error);
 }
 
 /* ---- Launches, which are timed while the device is being profiled ---- */
@@ -199,13 +202,14 @@ static void collect(percl_profile *profile) {
     for (size_t p = 0; p < profile->pending_count; p++) {
         cl_event event = profile->pending[p].event;
         cl_ulong start = 0, end = 0;
-        if (!clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start,
-                                     NULL) &&
-            !clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL)) {
+        if (!percl_cl.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start,
+                                              &start, NULL) &&
+            !percl_cl.clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end,
+                                              NULL)) {
             profile->kernels[profile->pending[p].kernel].seconds += 1e-9 * (double)(end - start);
             profile->kernels[profile->pending[p].kernel].launches++;
         }
-        clReleaseEvent(event);
+        percl_cl.clReleaseEvent(event);
     }
     profile->pending_count = 0;
 }
@@ -234,15 +238,16 @@ static cl_int set_arguments(const percl_kernel *kernel, const percl_launch *laun
         const percl_buffer *buffer = &launch->buffers[index];
         const uint64_t id = buffer->handle ? buffer->id : NULL_ID;
         if (known->buffers[index] != id) {
-            code = clSetKernelArg(kernel->handle, index, sizeof(cl_mem), &buffer->handle);
+            code = percl_cl.clSetKernelArg(kernel->handle, index, sizeof(cl_mem), &buffer->handle);
             known->buffers[index] = id;
         }
     }
     if (code == CL_SUCCESS) {
-        code = clSetKernelArg(kernel->handle, index++, launch->constant_bytes, launch->constants);
+        code = percl_cl.clSetKernelArg(kernel->handle, index++, launch->constant_bytes,
+                                       launch->constants);
     }
     if (code == CL_SUCCESS && launch->local_bytes && launch->local_bytes != known->local_bytes) {
-        code = clSetKernelArg(kernel->handle, index, launch->local_bytes, NULL);
+        code = percl_cl.clSetKernelArg(kernel->handle, index, launch->local_bytes, NULL);
         known->local_bytes = launch->local_bytes;
     }
     if (code != CL_SUCCESS) {
@@ -256,15 +261,15 @@ percl_status percl_enqueue(percl_device *device, const percl_kernel *kernel,
     PERCL_TRY(percl_check(set_arguments(kernel, launch), "set a kernel's arguments", error));
     const size_t items = launch->groups * launch->group_size;
     cl_event event = NULL;
-    const cl_int code =
-        clEnqueueNDRangeKernel(device->queue, kernel->handle, 1, NULL, &items, &launch->group_size,
-                               0, NULL, device->profile ? &event : NULL);
+    const cl_int code = percl_cl.clEnqueueNDRangeKernel(device->queue, kernel->handle, 1, NULL,
+                                                        &items, &launch->group_size, 0, NULL,
+                                                        device->profile ? &event : NULL);
     PERCL_TRY(percl_check(code, "launch a kernel", error));
     return device->profile ? record(device, kernel->name, event, error) : PERCL_OK;
 }
 
 percl_status percl_finish(percl_device *device, percl_error *error) {
-    const cl_int code = clFinish(device->queue);
+    const cl_int code = percl_cl.clFinish(device->queue);
     if (device->profile) {
         collect(device->profile);
     }
@@ -277,10 +282,10 @@ percl_status percl_device_profile(percl_device *device, percl_profile *profile,
     device->profile = NULL;
     PERCL_TRY(status);
     cl_int code = CL_SUCCESS;
-    cl_command_queue queue = clCreateCommandQueue(device->context, device->id,
-                                                  profile ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
+    cl_command_queue queue = percl_cl.clCreateCommandQueue(
+        device->context, device->id, profile ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
     PERCL_TRY(percl_check(code, "create an OpenCL queue", error));
-    clReleaseCommandQueue(device->queue);
+    percl_cl.clReleaseCommandQueue(device->queue);
     device->queue = queue;
     device->profile = profile;
     return PERCL_OK;

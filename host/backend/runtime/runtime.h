@@ -3,13 +3,9 @@
 #define PERCL_RUNTIME_RUNTIME_H
 
 #include "backend/runtime/cores.h"
+#include "backend/runtime/opencl.h"
 #include "shared/kinds.h"
 
-#ifdef __APPLE__
-#include <OpenCL/cl.h>
-#else
-#include <CL/cl.h>
-#endif
 #include <percl/device.h>
 #include <stdbool.h>
 

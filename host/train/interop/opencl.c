@@ -13,8 +13,9 @@ percl_status percl_check_buffer(const percl_device *device, cl_mem buffer, size_
                                 size_t columns, const char *name, percl_error *error) {
     cl_context context = NULL;
     size_t bytes = 0;
-    if (!buffer || clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ||
-        clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL) ||
+    if (!buffer || !device->id ||
+        percl_cl.clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ||
+        percl_cl.clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL) ||
         context != device->context) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "`%s` is not a buffer of the device's context; open the device with "

@@ -1,0 +1,22 @@
+#include "base/os/library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+const char percl_opencl_library[] = "libOpenCL.so.1";
+
+/* A NULL library stands for the program and all that it was linked with or has preloaded. */
+static percl_function find_in(const char *library, const char *name) {
+    void *handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
+    void *symbol = handle ? dlsym(handle, name) : NULL;
+    percl_function function = NULL;
+    memcpy(&function, &symbol, sizeof function); /* ISO C has no cast between these */
+    return function;
+}
+
+/* The program's own OpenCL comes first, as it would if percl were linked with the loader. It made
+ * any queue that the program passes to percl, and it is how a simulator or a profiler steps in. */
+percl_function percl_find_opencl_function(const char *name) {
+    const percl_function own = find_in(NULL, name);
+    return own ? own : find_in(percl_opencl_library, name);
+}

@@ -1,0 +1,15 @@
+/* Shared libraries that are loaded while the program runs. */
+#ifndef PERCL_OS_LIBRARY_H
+#define PERCL_OS_LIBRARY_H
+
+/* A function of any type, which the caller casts to the real one. */
+typedef void (*percl_function)(void);
+
+/* The name of the system's OpenCL loader, for messages. */
+extern const char percl_opencl_library[];
+
+/* Finds a function of that loader, which stays loaded until the process exits. Returns NULL if the
+ * system has no loader, or the loader lacks the function. */
+percl_function percl_find_opencl_function(const char *name);
+
+#endif
