@@ -1,6 +1,6 @@
 #!/bin/sh
-# Checks that includes run one way, between the wings of host/ and among files, and that POSIX
-# calls stay in their places.
+# Checks that includes run one way, between the wings of host/ and among files, and that only
+# host/base/os/ knows the operating system.
 set -eu
 cd "$(dirname "$0")/../host"
 
@@ -14,19 +14,29 @@ wrong_way() {
         grep -rnE '^# *include +"[^"]*/' "$wing" | grep -vE "include +\"($below)/" || true
     done
     # The command itself uses only the public API, the tables and charts that show results, and
-    # what the headers of base/ define inline.
+    # what base/os/ has or the other headers of base/ define inline.
     grep -nE '^# *include +"[^"]*/' cli/*.[ch] | grep -vE 'include +"(base|cli)/' || true
     # No OpenCL type appears above the engines.
     grep -rnE '^# *include +<CL/' . | grep -vE '^\./backend/(runtime|engines)/' || true
 }
 
-# POSIX belongs in base/os/, and for the command in cli/system.c. base/text switches the locale itself,
-# because base/os/ needs it for messages. strdup, strnlen and open_memstream touch only memory.
-stray_posix() {
-    headers='dirent|dlfcn|fcntl|glob|iconv|locale|poll|pthread|sched|signal|spawn|termios|time|unistd'
-    calls='fdopen|fileno|mkdtemp|mkstemp|popen|posix_[a-z]+|realpath|setenv|strerror_r'
-    grep -rnE "^# *include +<(($headers)\.h|(sys|linux)/)|\<($calls)\(" . |
-        grep -vE '^\./(base/os/|cli/system\.c:|base/text\.h:.*<locale)' || true
+# Outside base/os/, a file may include only the libraries and the parts of standard C that work alike
+# on every system. That leaves out <ctype.h>, <locale.h>, <signal.h> and <time.h>.
+stray_system() {
+    standard='errno|float|inttypes|limits|math|stdarg|stdatomic|stdbool|stddef|stdint|stdio|stdlib|string'
+    libraries='csv|jansson|mpi|onnx\.pb-c|utf8proc|zlib|(CL|OpenCL|percl)/[a-z_]+'
+    systems='_WIN(32|64)|_MSC_VER|__(APPLE|MACH|MINGW(32|64)|CYGWIN|linux|unix|GLIBC)(__)?'
+    # Windows lacks these calls, or they take its old code page. strdup and strnlen are everywhere.
+    calls='aligned_alloc|fdopen|fileno|fmemopen|fopen|freopen|getenv|getline|mkdtemp|mkstemp'
+    calls="$calls|open_memstream|popen|posix_[a-z]+|realpath|remove|rename|setenv|strerror_r"
+    calls="$calls|strn?casecmp|strndup|strsep|strtok_r|tmpfile"
+    {
+        grep -rnE '^# *include +<' . | grep -vE "include +<($standard|$libraries)\.h>"
+        grep -rnE "\<($systems|PATH_MAX|FILENAME_MAX)\>|\<($calls)\(" .
+        grep -rnE '^# *include +"base/os/(native\.h|posix/|windows/)' .
+    } | grep -v '^\./base/os/' || true
+    # Within base/os/, only the two systems' folders have their headers.
+    grep -nE '^# *include +<' base/os/*.[ch] | grep -vE "include +<($standard|$libraries|time)\.h>" || true
 }
 
 # Prints a line "user used" for each include.
@@ -56,6 +66,6 @@ report() {
     }
 }
 report 'These includes run the wrong way:' "$(wrong_way)"
-report 'These uses of POSIX belong in base/os/ or cli/system.c:' "$(stray_posix)"
+report 'These uses of the operating system belong in base/os/:' "$(stray_system)"
 report 'These files include each other:' "$(file_pairs | circles)"
 exit $status

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <stdlib.h>
+
 void percl_set_message(percl_error *error, const char *format, ...) {
     if (!error) {
         return;
@@ -13,6 +15,10 @@ void percl_set_message(percl_error *error, const char *format, ...) {
     percl_vformat(next.message, sizeof next.message, format, arguments);
     va_end(arguments);
     *error = next;
+}
+
+void percl_free(void *memory) {
+    free(memory);
 }
 
 const char *percl_version(void) {

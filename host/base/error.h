@@ -2,10 +2,11 @@
 #ifndef PERCL_BASE_ERROR_H
 #define PERCL_BASE_ERROR_H
 
+#include "base/os/printf.h"
+
 #include <percl/status.h>
 
-void percl_set_message(percl_error *error, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+void percl_set_message(percl_error *error, const char *format, ...) PERCL_PRINTF(2);
 
 /* Writes the message and yields the status. It is a macro so that analysers see the status. */
 #define PERCL_FAIL(error, status, ...)                                                             \

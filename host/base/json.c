@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/error.h"
+#include "base/os/process.h"
 #include "base/sizes.h"
 #include "base/text.h"
 
@@ -47,7 +48,7 @@ percl_status percl_parse_json(const char *text, size_t size, json_t **value, per
         return PERCL_OUT_OF_MEMORY(error);
     }
     json_error_t problem;
-    locale_t previous = percl_locale_enter();
+    const percl_locale previous = percl_locale_enter();
     errno = 0;
     json_t *parsed = json_loadb(text, size, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
     const bool out_of_memory = errno == ENOMEM; /* Jansson reports most of these as syntax errors */
@@ -62,7 +63,7 @@ percl_status percl_parse_json(const char *text, size_t size, json_t **value, per
 
 /* Into a buffer of our own: json_dumps can drop a key when its buffer fails to grow. */
 char *percl_json_text(const json_t *value, size_t flags) {
-    const locale_t previous = percl_locale_enter();
+    const percl_locale previous = percl_locale_enter();
     const size_t size = value ? json_dumpb(value, NULL, 0, flags) : 0;
     char *text = size ? percl_allocate(size + 1, 1) : NULL;
     if (text && json_dumpb(value, text, size, flags) != size) {

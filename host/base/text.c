@@ -1,21 +1,12 @@
 #include "base/text.h"
 
+#include "base/os/process.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
-locale_t percl_locale_enter(void) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    return plain ? uselocale(plain) : (locale_t)0;
-}
-
-void percl_locale_leave(locale_t previous) {
-    if (previous) {
-        freelocale(uselocale(previous));
-    }
-}
-
 int percl_vformat(char *text, size_t size, const char *format, va_list arguments) {
-    locale_t previous = percl_locale_enter();
+    const percl_locale previous = percl_locale_enter();
     const int length = vsnprintf(text, size, format, arguments);
     percl_locale_leave(previous);
     return length;
@@ -31,7 +22,7 @@ int percl_format(char *text, size_t size, const char *format, ...) {
 
 bool percl_parse_double(const char *text, double *value) {
     char *end = NULL;
-    locale_t previous = percl_locale_enter();
+    const percl_locale previous = percl_locale_enter();
     *value = strtod(text, &end);
     percl_locale_leave(previous);
     return end != text && *end == '\0';

@@ -1,6 +1,12 @@
-# The library hides its copy of present/, so the command has its own.
+# The library hides its copies of present/ and base/os/, so the command has its own.
 file(GLOB sources CONFIGURE_DEPENDS *.c present/*.c)
 list(FILTER sources EXCLUDE REGEX "/(main|manual)\\.c$")
+foreach(name path interruption)
+  list(APPEND sources ../base/os/${name}.c)
+endforeach()
+foreach(name console files library memory_stream process)
+  list(APPEND sources ../base/os/${PERCL_SYSTEM}/${name}.c)
+endforeach()
 add_library(percl_subcommands OBJECT ${sources})
 target_include_directories(percl_subcommands PUBLIC . ..)
 target_link_libraries(percl_subcommands PUBLIC

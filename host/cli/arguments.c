@@ -1,8 +1,8 @@
 /* The list of commands, the parser of the command line, and the help and the manual page, which are
  * made from the lists of commands and flags. */
+#include "base/text.h"
 #include "output.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -318,7 +318,7 @@ static percl_phrase meaning_of(const percl_command *command, const percl_option_
     const bool repeatable =
         flag->repeatable && (!command || command->compares || !percl_flag_compares(flag));
     percl_phrase text = {""};
-    percl_append(&text, "%c%s%s", toupper((unsigned char)flag->help[0]), flag->help + 1,
+    percl_append(&text, "%c%s%s", percl_upper(flag->help[0]), flag->help + 1,
                  repeatable ? "; repeatable" : "");
     /* bench has no presets, and its own defaults. */
     if (flag->default_value && flag->argument && !(by_preset && is_bench)) {

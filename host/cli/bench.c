@@ -122,7 +122,7 @@ static void write_figure(percl_page *page, const json_t *networks, const char *t
         percl_chart_line(&chart, percl_guide("the device's measured peak"),
                          (percl_point){-INFINITY, peak}, (percl_point){INFINITY, peak});
     }
-    fprintf(page->out, "<section><h2>%s</h2>\n", title);
+    fprintf(page->stream.out, "<section><h2>%s</h2>\n", title);
     percl_chart_write(&chart);
 }
 
@@ -131,15 +131,15 @@ static percl_status write_report(const recorder *self) {
     if (!percl_page_begin(&page, "percl bench", self->device->name)) {
         return percl_out_of_memory(self->call);
     }
-    percl_html(page.out, "<p>%s.</p>\n<div class=\"figures\">\n", setting_text(self).text,
+    percl_html(page.stream.out, "<p>%s.</p>\n<div class=\"figures\">\n", setting_text(self).text,
                SIZE_MAX);
     write_figure(&page, self->list, "Throughput", "rows_per_second", "rows a second", NAN);
     write_figure(&page, self->list, "Use of the device", "gflops", "GFLOP/s",
                  number_at(self->record, "peak_gflops"));
-    fputs("</div>\n<h2>Measurements</h2>\n", page.out);
+    fputs("</div>\n<h2>Measurements</h2>\n", page.stream.out);
     percl_html_table(&page, shared(self->table));
     if (percl_given(self->call, "profile")) {
-        fputs("<h2>Time by kernel, in training</h2>\n", page.out);
+        fputs("<h2>Time by kernel, in training</h2>\n", page.stream.out);
         percl_html_table(&page, shared(self->profile));
     }
     return percl_write_report(self->call, percl_page_end(&page));

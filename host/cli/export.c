@@ -1,6 +1,6 @@
 /* percl export. */
+#include "base/os/console.h"
 #include "output.h"
-#include "system.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Which flags there are, which command takes which, and the values that they were given. */
+#include "base/os/path.h"
 #include "command.h"
-#include "system.h"
 
 #include <stdlib.h>
 #include <string.h>

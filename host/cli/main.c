@@ -1,7 +1,7 @@
 /* The command `percl`: parses the arguments, runs one command, and turns its status into the exit
  * status. */
+#include "base/os/console.h"
 #include "output.h"
-#include "system.h"
 
 #include <stdlib.h>
 
@@ -44,11 +44,10 @@ static void release(percl_invocation *call) {
 }
 
 int main(int argc, const char **argv) {
-    /* Messages are written as whole lines, so that those of several processes do not mix. */
-    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    percl_begin_process();
+    const char **arguments = percl_begin_process(argv);
     percl_invocation call = {0};
-    percl_status status = percl_parse_arguments(argv + (argc > 0), &call);
+    percl_status status = arguments ? percl_parse_arguments(arguments + (argc > 0), &call)
+                                    : percl_out_of_memory(&call);
     const bool parsed = status == PERCL_OK;
     if (parsed) {
         status = run(&call);

@@ -1,8 +1,8 @@
 #include "output.h"
 
-#include "system.h"
+#include "base/os/console.h"
+#include "base/text.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
@@ -17,6 +17,7 @@ static void say(const char *prefix, const char *format, va_list arguments) {
     vsnprintf(text, sizeof text, format, arguments);
     percl_blank_controls(text, '\n');
     fprintf(stderr, "%s%s\n", prefix, text);
+    fflush(stderr);
 }
 
 void percl_note(const percl_invocation *call, const char *format, ...) {
@@ -104,7 +105,7 @@ void percl_print_paragraph(const char *text, int column, int indent) {
         }
         column += printf("%*s", column < indent ? indent - column : 0, "");
         for (int i = 0; i < length; i++, column++) {
-            putchar(iscntrl((unsigned char)word[i]) ? ' ' : word[i]);
+            putchar(percl_is_control(word[i]) ? ' ' : word[i]);
         }
         word += length + (word[length] == ' ');
     }
@@ -228,5 +229,6 @@ void percl_print_table(percl_invocation *call, percl_table table, FILE *stream) 
         }
         fputc('\n', stream);
     }
+    fflush(stderr);
     call->lost_output |= !percl_table_finish(&table);
 }

@@ -1,9 +1,11 @@
 /* The output that has a row for each row of data: percl predict, percl embed, and the file of
  * --out-of-fold. It is CSV or JSON, and users' text stays text in both. */
+#include "base/os/console.h"
+#include "base/os/memory_stream.h"
+#include "base/os/path.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "output.h"
-#include "system.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -353,9 +355,8 @@ typedef struct {
     size_t *places; /* of the held-out rows in the evaluation, in the order of the data */
     bool numbered;  /* there is no kept column to identify a row */
     size_t part_rows;
-    float *probabilities; /* of one part; NULL unless the evaluation had too many to keep */
-    char *text;           /* what the writer's stream holds */
-    size_t size;
+    float *probabilities;     /* of one part; NULL unless the evaluation had too many to keep */
+    percl_memory_stream part; /* the writer's stream */
 } fold_file;
 
 static void write_held_out_row(fold_file *file, size_t place, const float *probabilities) {
@@ -398,11 +399,11 @@ static percl_status next_part(void *context, const void **bytes, size_t *size) {
                            file->probabilities ? file->probabilities + i * file->writer.scores
                                                : NULL);
     }
-    if (fflush(file->writer.out) != 0 || ferror(file->writer.out) || file->writer.failed) {
+    if (!percl_memory_flush(&file->part) || file->writer.failed) {
         return percl_out_of_memory(call);
     }
-    *bytes = file->text;
-    *size = file->size;
+    *bytes = file->part.text;
+    *size = file->part.size;
     return PERCL_OK;
 }
 
@@ -438,7 +439,7 @@ percl_status percl_write_out_of_fold(percl_invocation *call, const percl_job *jo
                            "--keep names a column that identifies them");
     }
     row_writer *writer = &file.writer;
-    writer->out = open_memstream(&file.text, &file.size);
+    writer->out = percl_memory_open(&file.part) ? file.part.out : NULL;
     writer->columns = file.numbered ? json_pack("[s]", "row") : json_array();
     name_targets(writer);
     name_scores(writer);
@@ -460,9 +461,8 @@ percl_status percl_write_out_of_fold(percl_invocation *call, const percl_job *jo
                    data->rows, path);
     }
     if (writer->out) {
-        fclose(writer->out);
+        free(percl_memory_close(&file.part));
     }
-    free(file.text);
     free(file.probabilities);
     free(file.places);
     percl_evaluation_free(evaluation);
@@ -492,12 +492,10 @@ static const char *skip_column(const char *header, const percl_data *data) {
  * out-of-fold file does. A prediction that is itself a column of the data does not count. */
 static bool holds_kept_columns(const percl_data *data, const char *path) {
     char header[1 << 16] = "";
-    FILE *file = percl_is_regular_file(path) ? fopen(path, "rb") : NULL;
-    if (!file) {
+    if (!percl_is_regular_file(path) || percl_read_start(path, header, sizeof header - 1) != 0) {
         return false;
     }
-    const char *rest = fgets(header, sizeof header, file);
-    fclose(file);
+    const char *rest = header;
     do {
         rest = rest ? skip_column(rest, data) : NULL;
     } while (rest && !is_prediction(rest));

@@ -1,8 +1,10 @@
 /* percl train and percl sweep: join the MPI ranks if asked, read the data, run the job and show its
  * progress, then save the model however the job ended. */
 #include "base/os/clock.h"
+#include "base/os/console.h"
+#include "base/os/library.h"
+#include "base/os/path.h"
 #include "output.h"
-#include "system.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -18,10 +20,10 @@ typedef struct {
     percl_job *job;
     percl_model *best;
     const percl_device_info *used; /* the device that trains; NULL until that is known */
-    char unscored[FILENAME_MAX];   /* the file that has the model from before scoring, or "" */
+    percl_path unscored;           /* the file that has the model from before scoring, or "" */
     double load_seconds;
     double began, next_line; /* the times of the first progress, and of the next line about it */
-    bool line_open;          /* the terminal shows a line of progress */
+    int shown;               /* the characters of progress that the terminal shows */
     bool warned_of_checkpoint;
 } session;
 
@@ -36,10 +38,11 @@ static void (*close_ranks)(percl_ranks *ranks);
 
 static percl_status load_mpi(percl_invocation *call) {
 #ifdef PERCL_MPI_LIBRARY
-    const char *cause =
-        percl_load_symbol(PERCL_MPI_LIBRARY, "percl_mpi_open", (void **)&open_ranks);
-    cause = cause ? cause
-                  : percl_load_symbol(PERCL_MPI_LIBRARY, "percl_mpi_close", (void **)&close_ranks);
+    percl_function open = NULL, close = NULL;
+    const char *cause = percl_load_function(PERCL_MPI_LIBRARY, "percl_mpi_open", &open);
+    cause = cause ? cause : percl_load_function(PERCL_MPI_LIBRARY, "percl_mpi_close", &close);
+    open_ranks = (__typeof__(open_ranks))open;
+    close_ranks = (__typeof__(close_ranks))close;
     if (!cause) {
         return PERCL_OK;
     }
@@ -134,6 +137,7 @@ static void add_duration(percl_phrase *line, double seconds) {
     } else {
         percl_append(line, "%.1f h", seconds / 3600);
     }
+    fflush(stderr);
 }
 
 static percl_phrase progress_text(const percl_progress *progress) {
@@ -160,24 +164,27 @@ static percl_phrase progress_text(const percl_progress *progress) {
 static void show_progress(session *self, const percl_progress *progress, double now) {
     const int width = percl_terminal_width();
     if (width > 0) {
-        /* The line is cut to fit, since one that wraps cannot be redrawn. */
-        fprintf(stderr, "\r%.*s\033[K", width - 1, progress_text(progress).text);
-        fflush(stderr);
-        self->line_open = true;
+        /* The line is cut to fit, since one that wraps cannot be redrawn. Spaces cover the rest of
+         * the last one, as not every console on Windows knows the escape code for that. */
+        const int covered = self->shown < width ? self->shown : width - 1;
+        self->shown =
+            fprintf(stderr, "\r%-*.*s", covered, width - 1, progress_text(progress).text) - 1;
         self->next_line = now + 0.1;
     } else if (progress->epoch > 0 || now - self->began > 1) {
         /* The gaps grow, so that a log stays short however long the run is. */
         fprintf(stderr, "%s\n", progress_text(progress).text);
         self->next_line = now + fmin(fmax(1, (now - self->began) / 2), 600);
     }
+    fflush(stderr);
 }
 
 static void clear_progress(session *self) {
-    if (self->line_open) {
-        fputs("\r\033[K", stderr);
+    const int width = percl_terminal_width();
+    if (self->shown > 0 && width > 0) {
+        fprintf(stderr, "\r%*s\r", width - 1, "");
         fflush(stderr);
-        self->line_open = false;
     }
+    self->shown = 0;
 }
 
 static void announce_device(session *self) {
@@ -226,21 +233,21 @@ static int watch(const percl_progress *progress, void *context) {
 
 /* An unfinished model never replaces a file, so it takes the first free name: `output`, and then
  * that with the suffix and a number. `path` gets the name, or "" after a failure. */
-static percl_status save_beside(const session *self, const char *suffix, char path[FILENAME_MAX],
+static percl_status save_beside(const session *self, const char *suffix, percl_path *path,
                                 percl_error *error) {
     const char *output = percl_given(self->call, "output");
-    snprintf(path, FILENAME_MAX, "%s", output);
-    for (int number = 1; number < INT_MAX && percl_is_regular_file(path); number++) {
-        snprintf(path, FILENAME_MAX, "%s.%s-%d", output, suffix, number);
+    *path = percl_join_path(output, "");
+    for (int number = 1; number < INT_MAX && percl_is_regular_file(path->text); number++) {
+        snprintf(path->text, sizeof path->text, "%s.%s-%d", output, suffix, number);
     }
     percl_model *model = NULL;
     percl_status status = percl_job_model(self->job, 0, &model, error);
     if (status == PERCL_OK) {
-        status = percl_model_save(model, path, error);
+        status = percl_model_save(model, path->text, error);
     }
     percl_model_free(model);
     if (status != PERCL_OK) {
-        path[0] = '\0';
+        path->text[0] = '\0';
     }
     return status;
 }
@@ -253,29 +260,29 @@ static void save_before_scoring(void *context) {
     const char *output = percl_given(self->call, "output");
     if (output && is_first_rank(self) && !lacks_folds(self) && percl_is_stored(output)) {
         percl_defer_signals();
-        save_beside(self, "unscored", self->unscored, NULL);
+        save_beside(self, "unscored", &self->unscored, NULL);
     }
 }
 
 /* Call this once the scored model is saved, or the model has turned out to have diverged. */
 static void remove_unscored(const session *self) {
-    if (self->unscored[0]) {
-        remove(self->unscored);
+    if (self->unscored.text[0]) {
+        percl_remove_file(self->unscored.text);
     }
 }
 
 static void keep_unscored(session *self) {
     percl_invocation *call = self->call;
     percl_error error;
-    if (percl_given(call, "output") && !self->unscored[0] &&
-        save_beside(self, "unscored", self->unscored, &error) != PERCL_OK) {
+    if (percl_given(call, "output") && !self->unscored.text[0] &&
+        save_beside(self, "unscored", &self->unscored, &error) != PERCL_OK) {
         percl_warn("%s", error.message);
     }
-    if (self->unscored[0]) {
+    if (self->unscored.text[0]) {
         const bool undecided =
             percl_job_about(self->job)->results > 1 ||
             (percl_given(call, "threshold") && percl_job_result(self->job, 0)->threshold == 0);
-        percl_warn("scoring failed, but the trained model is in %s%s", self->unscored,
+        percl_warn("scoring failed, but the trained model is in %s%s", self->unscored.text,
                    undecided ? ". No held-out rows chose it or its threshold" : "");
     }
 }
@@ -309,11 +316,11 @@ static percl_status keep_unfinished(session *self) {
     const char *output = percl_given(call, "output");
     const char *checkpoint = percl_given(call, "checkpoint");
     percl_show_error(call);
-    char path[FILENAME_MAX];
+    percl_path path;
     /* If saving fails, main prints its message. */
     if (output && percl_job_result(self->job, 0) &&
-        save_beside(self, "interrupted", path, &call->error) == PERCL_OK) {
-        percl_warn("the model so far is in %s", path);
+        save_beside(self, "interrupted", &path, &call->error) == PERCL_OK) {
+        percl_warn("the model so far is in %s", path.text);
     }
     if (checkpoint && percl_is_regular_file(checkpoint)) {
         percl_warn("to continue from %s, run the same command with --resume", checkpoint);
@@ -362,8 +369,8 @@ static percl_status write_file(const session *self, const char *flag) {
     if (strcmp(flag, "out-of-fold") == 0) {
         return percl_write_out_of_fold(call, self->job, self->best, path);
     }
-    const char *data = call->operands[0], *slash = strrchr(data, '/');
-    const char *title = slash ? slash + 1 : strcmp(data, "-") == 0 ? "standard input" : data;
+    const char *data = call->operands[0];
+    const char *title = strcmp(data, "-") == 0 ? "standard input" : percl_file_name(data);
     char *page = NULL;
     PERCL_TRY(percl_job_report(self->job, title, &page, &call->error));
     return percl_write_report(call, page);
@@ -378,12 +385,12 @@ static percl_status save_and_print(session *self) {
         status = percl_model_save(self->best, output, &call->error);
     }
     if (status != PERCL_OK) {
-        if (self->unscored[0]) {
-            percl_warn("the model from before scoring is in %s", self->unscored);
+        if (self->unscored.text[0]) {
+            percl_warn("the model from before scoring is in %s", self->unscored.text);
         }
         return status;
     }
-    if (output && strcmp(self->unscored, output) != 0) {
+    if (output && strcmp(self->unscored.text, output) != 0) {
         remove_unscored(self);
     }
     percl_note(call, output ? "Saved the model to %s" : "To save the model, add -o FILE%s",

@@ -72,7 +72,7 @@ PERCL_API const percl_importance *percl_evaluation_importance(const percl_evalua
                                                               size_t rank);
 
 /* Makes the report of a finished job: one HTML page, with no script and no outside file. The caller
- * releases the text with free(). */
+ * releases the text with percl_free. */
 PERCL_API percl_status percl_job_report(const percl_job *job, const char *title, char **html,
                                         percl_error *error);
 

@@ -42,7 +42,7 @@ PERCL_API percl_status percl_model_save(const percl_model *model, const char *pa
                                         percl_error *error);
 
 /* The same file in memory. Unlike a saved file, these bytes keep the optimiser's state, so the
- * copy trains on exactly as the original would. The caller releases them with free(). */
+ * copy trains on exactly as the original would. The caller releases them with percl_free. */
 PERCL_API percl_status percl_model_to_bytes(const percl_model *model, void **bytes, size_t *size,
                                             percl_error *error);
 PERCL_API percl_status percl_model_from_bytes(const void *bytes, size_t size, percl_model **model,

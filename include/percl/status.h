@@ -1,4 +1,4 @@
-/* Status codes, error messages and the library's version. */
+/* Status codes, error messages, memory and the library's version. */
 #ifndef PERCL_STATUS_H
 #define PERCL_STATUS_H
 
@@ -11,7 +11,11 @@
 #define PERCL_LINKAGE extern
 #endif
 
-#ifdef __GNUC__
+/* On Windows, only percl's own build marks its functions. A program needs no mark to call one, so
+ * these headers serve the DLL and the static library alike. */
+#if defined _WIN32 && defined PERCL_EXPORTS
+#define PERCL_API PERCL_LINKAGE __declspec(dllexport)
+#elif defined __GNUC__ && !defined _WIN32
 #define PERCL_API PERCL_LINKAGE __attribute__((visibility("default")))
 #else
 #define PERCL_API PERCL_LINKAGE
@@ -32,6 +36,10 @@ typedef enum percl_status {
 typedef struct percl_error {
     char message[2048];
 } percl_error;
+
+/* Releases bytes or a text that percl gave to the caller. It is free(), but from percl's own copy
+ * of the C library, which on Windows need not be the program's. */
+PERCL_API void percl_free(void *memory);
 
 /* "MAJOR.MINOR.PATCH" of the library in use. */
 PERCL_API const char *percl_version(void);

@@ -95,10 +95,6 @@ WRAP(calloc, void *, (size_t count, size_t size)) {
     return fails("calloc") ? NULL : remember(__real_calloc(count, size));
 }
 
-WRAP(aligned_alloc, void *, (size_t alignment, size_t size)) {
-    return fails("aligned_alloc") ? NULL : remember(__real_aligned_alloc(alignment, size));
-}
-
 WRAP(strdup, char *, (const char *text)) {
     return fails("strdup") ? NULL : remember(__real_strdup(text));
 }

@@ -3,7 +3,7 @@ target_sources(test_infer PRIVATE ../model/support.c)
 target_include_directories(test_infer PRIVATE ../model)
 
 # predictor.c counts these.
-foreach(call malloc calloc realloc aligned_alloc)
+foreach(call malloc calloc realloc)
   target_link_options(test_infer PRIVATE LINKER:--wrap=${call})
 endforeach()
 

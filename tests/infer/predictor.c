@@ -19,7 +19,6 @@ static bool no_platform;
 COUNTED(malloc, (size_t a), (a))
 COUNTED(calloc, (size_t a, size_t b), (a, b))
 COUNTED(realloc, (void *a, size_t b), (a, b))
-COUNTED(aligned_alloc, (size_t a, size_t b), (a, b))
 /* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses) */
 
 HOOK(clGetPlatformIDs, cl_int, (cl_uint room, cl_platform_id *platforms, cl_uint *count)) {

@@ -1,6 +1,7 @@
 #include "backend/engines/tuning.h"
 
 #include "base/arena.h"
+#include "base/os/process.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -144,13 +145,8 @@ char *percl_tuning_text(json_t *value, size_t flags) {
 enum { VERSION = 1, MOST_ENTRIES = 32 };
 
 percl_path percl_find_tuning_file(void) {
-    const char *named = getenv("PERCL_TUNING_FILE");
-    if (!named || !*named) {
-        return percl_cache_path("tuning.json");
-    }
     percl_path path;
-    const int length = percl_format(path.text, sizeof path.text, "%s", named);
-    return length < (int)sizeof path.text ? path : (percl_path){""};
+    return percl_environment("PERCL_TUNING_FILE", &path) ? path : percl_cache_path("tuning.json");
 }
 
 /* The caller frees the list, which is NULL if there is no file of this version. */

@@ -1,6 +1,7 @@
 /* The commands on a device's queue, which move data and launch kernels, and their errors. */
 #include "backend/runtime/runtime.h"
 #include "base/error.h"
+#include "base/os/process.h"
 #include "base/sizes.h"
 #include "base/text.h"
 
@@ -12,9 +13,9 @@ percl_cache_folder percl_pocl_cache(void) {
         {"POCL_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/pocl"}, {"HOME", "/.cache/pocl"}};
     percl_cache_folder folder = {"/tmp/pocl"};
     for (size_t p = sizeof places / sizeof *places; p-- > 0;) {
-        const char *value = getenv(places[p][0]);
-        if (value && *value) {
-            percl_format(folder.path, sizeof folder.path, "%s%s", value, places[p][1]);
+        percl_path value;
+        if (percl_environment(places[p][0], &value)) {
+            percl_format(folder.path, sizeof folder.path, "%s%s", value.text, places[p][1]);
         }
     }
     return folder;

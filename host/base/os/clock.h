@@ -4,11 +4,7 @@
 #include <time.h>
 
 /* Seconds on a clock that never steps back. */
-static inline double percl_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
+double percl_now(void);
 
 /* Seconds since 1970 UTC. */
 static inline double percl_calendar_time(void) {

@@ -2,20 +2,26 @@
 
 #include "base/error.h"
 #include "base/os/clock.h"
+#include "base/os/native.h"
+#include "base/os/process.h"
 #include "base/sizes.h"
 #include "base/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-/* The static functions here that return an int give 0 or an errno value. */
+/* The static functions here that return an int give 0 or a cause of failure. */
 
-enum { MAX_LINKS = 40, MAX_NAME_TRIES = 100 };
+enum { MAX_NAME_TRIES = 100 };
+
+static const char *advice_for(int cause) {
+    const char *own = percl_native_advice(cause);
+    return own                                 ? own
+           : cause == ENOSPC || cause == EFBIG ? "free some space or choose another path"
+           : cause == EISDIR                   ? "name a file"
+           : cause == ENOENT                   ? "check the path"
+                                               : "check the path and its permissions";
+}
 
 percl_status percl_file_status(int cause, const char *verb, const char *path, percl_error *error) {
     if (cause == 0) {
@@ -25,85 +31,86 @@ percl_status percl_file_status(int cause, const char *verb, const char *path, pe
         return PERCL_OUT_OF_MEMORY(error);
     }
     char reason[256] = "";
-    const locale_t locale = percl_locale_enter();
-    (void)strerror_r(cause, reason, sizeof reason);
+    const percl_locale locale = percl_locale_enter();
+    percl_native_spell_cause(cause, reason, sizeof reason);
     percl_locale_leave(locale);
-    const bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
-    const char *advice = full              ? "free some space or choose another path"
-                         : cause == EISDIR ? "name a file"
-                         : cause == ENOENT ? "check the path"
-                                           : "check the path and its permissions";
-    return PERCL_FAIL(error, PERCL_ERROR_FILE, "cannot %s %s: %s; %s", verb, path, reason, advice);
+    return PERCL_FAIL(error, PERCL_ERROR_FILE, "cannot %s %s: %s; %s", verb, path, reason,
+                      advice_for(cause));
 }
 
 bool percl_file_exists(const char *path) {
-    struct stat about;
-    return stat(path, &about) == 0 ? S_ISREG(about.st_mode) && about.st_size > 0 : errno != ENOENT;
+    percl_file_facts facts;
+    const int cause = percl_native_facts(path, &facts);
+    return cause == 0 ? facts.regular && facts.size > 0 : cause != ENOENT;
 }
 
 percl_path percl_cache_path(const char *name) {
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    percl_path path = {""};
-    int length = 0;
-    if (cache && *cache == '/') { /* XDG says to ignore a relative path */
-        length = percl_format(path.text, sizeof path.text, "%s/percl/%s", cache, name);
-    } else if (home && *home) {
-        length = percl_format(path.text, sizeof path.text, "%s/.cache/percl/%s", home, name);
-    }
-    return length < (int)sizeof path.text ? path : (percl_path){""};
+    const percl_path folder = percl_native_cache_folder();
+    percl_path path;
+    const int length = percl_format(path.text, sizeof path.text, "%spercl/%s", folder.text, name);
+    return folder.text[0] && length < (int)sizeof path.text ? path : (percl_path){""};
 }
 
+/* Cuts a path down to its folder. False if it names none. */
+static bool go_up(percl_path *path) {
+    const size_t length = (size_t)(percl_file_name(path->text) - path->text);
+    path->text[length > 0 ? length - 1 : 0] = '\0';
+    return path->text[0] != '\0';
+}
+
+/* It looks from the end for a folder that exists, since the start of a path need not be a folder:
+ * on Windows it may be a server's name. */
 percl_status percl_make_folders_for(const char *path, percl_error *error) {
-    for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
-        char folder[PATH_MAX];
-        struct stat about;
-        if (percl_format(folder, sizeof folder, "%.*s", (int)(end - path), path) >= PATH_MAX) {
-            return percl_file_status(ENAMETOOLONG, "write", path, error);
+    percl_path folder = percl_join_path(path, "");
+    if (path[0] && !folder.text[0]) {
+        return percl_file_status(ENAMETOOLONG, "write", path, error);
+    }
+    size_t missing = 0;
+    for (percl_file_facts facts; go_up(&folder) && percl_native_facts(folder.text, &facts) != 0;) {
+        missing++;
+    }
+    for (; missing > 0; missing--) {
+        folder = percl_join_path(path, "");
+        for (size_t level = 0; level < missing; level++) {
+            go_up(&folder);
         }
-        if (*folder && stat(folder, &about) != 0 && mkdir(folder, 0700) != 0 && errno != EEXIST) {
-            return percl_file_status(errno, "make the folder", folder, error);
-        }
+        const int cause = percl_native_make_folder(folder.text);
+        PERCL_TRY(
+            percl_file_status(cause == EEXIST ? 0 : cause, "make the folder", folder.text, error));
     }
     return PERCL_OK;
 }
 
 /* A pipe has no size, so the buffer grows until the end shows. */
-static int read_all(int file, unsigned char **bytes, size_t *size) {
-    struct stat about;
-    if (fstat(file, &about) != 0) {
-        return errno;
-    }
-    for (size_t capacity = 0;;) {
+static int read_all(percl_handle file, unsigned char **bytes, size_t *size) {
+    percl_file_facts facts;
+    int cause = percl_native_facts_of(file, &facts);
+    for (size_t capacity = 0, count = 0; cause == 0 || cause == EINTR; *size += count) {
         if (*size == capacity) {
-            capacity = *size ? percl_times(*size, 2) : percl_plus((size_t)about.st_size, 4096);
+            capacity = *size ? percl_times(*size, 2) : percl_plus((size_t)facts.size, 4096);
             unsigned char *grown = realloc(*bytes, capacity);
             if (!grown) {
                 return ENOMEM;
             }
             *bytes = grown;
         }
-        const ssize_t count = read(file, *bytes + *size, capacity - *size);
-        if (count == 0) {
+        cause = percl_native_read(file, *bytes + *size, capacity - *size, &count);
+        if (cause == 0 && count == 0) {
             (*bytes)[*size] = 0;
             return 0;
         }
-        if (count < 0 && errno != EINTR) {
-            return errno;
-        }
-        *size += count > 0 ? (size_t)count : 0;
     }
+    return cause;
 }
 
 percl_status percl_file_read(const char *path, unsigned char **bytes, size_t *size,
                              percl_error *error) {
     *bytes = NULL;
     *size = 0;
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return percl_file_status(errno, "read", path, error);
-    }
+    percl_handle file = 0;
+    PERCL_TRY(percl_file_status(percl_native_open(path, &file), "read", path, error));
     const int cause = read_all(file, bytes, size);
-    close(file);
+    percl_native_close(file);
     if (cause != 0) {
         free(*bytes);
         *bytes = NULL;
@@ -111,92 +118,38 @@ percl_status percl_file_read(const char *path, unsigned char **bytes, size_t *si
     return percl_file_status(cause, "read", path, error);
 }
 
-typedef struct {
-    char path[PATH_MAX]; /* past any symbolic links */
-    size_t folder;       /* length of the path's folder, with its slash */
-    bool exists;
-    bool in_place; /* a device, a pipe or an open descriptor, which a rename must not replace */
-    struct stat about;
-} destination;
-
-/* realpath would refuse a link to a file that does not exist yet. */
-static int follow_links(destination *to) {
-    for (int links = 0; links < MAX_LINKS; links++) {
-        const char *slash = strrchr(to->path, '/');
-        to->folder = slash ? (size_t)(slash - to->path) + 1 : 0;
-        /* /dev/stdout leads here, and may stand for a file that the shell holds open. */
-        if (percl_starts_with(to->path, "/proc/") || percl_starts_with(to->path, "/dev/fd/")) {
-            to->in_place = true;
-            return 0;
-        }
-        char target[PATH_MAX];
-        const ssize_t length = readlink(to->path, target, sizeof target);
-        if (length <= 0) {
-            return 0;
-        }
-        const size_t start = target[0] == '/' ? 0 : to->folder;
-        if (start + (size_t)length >= sizeof to->path) {
-            return ENAMETOOLONG;
-        }
-        memcpy(to->path + start, target, (size_t)length);
-        to->path[start + (size_t)length] = '\0';
-    }
-    return ELOOP;
-}
-
-static int find_destination(const char *path, destination *to) {
-    *to = (destination){0};
-    if (path[0] == '\0') {
-        return ENOENT;
-    }
-    if (percl_format(to->path, sizeof to->path, "%s", path) >= (int)sizeof to->path) {
-        return ENAMETOOLONG;
-    }
-    to->exists = stat(path, &to->about) == 0;
-    if (!to->exists) {
-        return errno == ENOENT ? follow_links(to) : errno;
-    }
-    if (S_ISDIR(to->about.st_mode)) {
-        return EISDIR;
-    }
-    /* A rename would replace a file that its owner has made read-only. */
-    if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0) {
-        return errno;
-    }
-    to->in_place = !S_ISREG(to->about.st_mode);
-    return to->in_place ? 0 : follow_links(to);
+/* Also refuses a file that its owner has made read-only, which a rename would replace. */
+static int find_writable(const char *path, percl_destination *to) {
+    const int cause = percl_find_destination(path, to);
+    return cause == 0 && to->exists ? percl_native_check_writable(path) : cause;
 }
 
 bool percl_write_would_replace(const char *path) {
-    destination to;
-    return find_destination(path, &to) == 0 && !to.in_place && to.about.st_size > 0;
+    percl_destination to;
+    return find_writable(path, &to) == 0 && !to.in_place && to.facts.size > 0;
 }
 
-/* Creates a file beside the destination. Unlike mkstemp's, its mode follows the umask. */
-static int create_temporary(const destination *to, char name[PATH_MAX], int *file) {
-    for (int tries = 0; tries < MAX_NAME_TRIES; tries++) {
-        if (percl_format(name, PATH_MAX, "%.*s.percl-%ld-%.0f.tmp", (int)to->folder, to->path,
-                         (long)getpid(), percl_now() * 1e9 + tries) >= PATH_MAX) {
-            return ENAMETOOLONG;
-        }
-        *file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, to->exists ? 0600 : 0666);
-        if (*file >= 0) {
-            return 0;
-        }
-        if (errno != EEXIST) {
-            return errno;
-        }
+/* Creates a file beside the destination, with the permissions of any file that is there. */
+static int create_temporary(const percl_destination *to, percl_path *name, percl_handle *file) {
+    const char *path = to->path.text;
+    int cause = EEXIST;
+    for (int tries = 0; cause == EEXIST && tries < MAX_NAME_TRIES; tries++) {
+        const int length = percl_format(name->text, sizeof name->text, "%.*s.percl-%ld-%.0f.tmp",
+                                        (int)(percl_file_name(path) - path), path,
+                                        percl_process_id(), percl_now() * 1e9 + tries);
+        cause = length < (int)sizeof name->text
+                    ? percl_native_create(name->text, to->exists ? path : NULL, file)
+                    : ENAMETOOLONG;
     }
-    return EEXIST;
+    return cause;
 }
 
-static int write_all(int file, const unsigned char *bytes, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t count = write(file, bytes + done, size - done);
-        if (count < 0 && errno != EINTR) {
-            return errno;
+static int write_all(percl_handle file, const unsigned char *bytes, size_t size) {
+    for (size_t done = 0, count = 0; done < size; done += count) {
+        const int cause = percl_native_write(file, bytes + done, size - done, &count);
+        if (cause != 0 && cause != EINTR) {
+            return cause;
         }
-        done += count > 0 ? (size_t)count : 0;
     }
     return 0;
 }
@@ -210,7 +163,7 @@ typedef struct {
     percl_status status; /* of `next` */
 } contents;
 
-static int write_contents(int file, contents *from) {
+static int write_contents(percl_handle file, contents *from) {
     int cause = write_all(file, from->bytes, from->size);
     for (bool more = from->next != NULL; more && cause == 0; more = from->size > 0) {
         from->status = from->next(from->context, &from->bytes, &from->size);
@@ -219,39 +172,26 @@ static int write_contents(int file, contents *from) {
     return cause;
 }
 
-static int open_for_writing(const destination *to, char temporary[PATH_MAX], int *file) {
-    if (to->in_place) {
-        *file = open(to->path, O_WRONLY | O_CLOEXEC | (S_ISREG(to->about.st_mode) ? O_APPEND : 0));
-        return *file < 0 ? errno : 0;
-    }
-    const int cause = create_temporary(to, temporary, file);
-    if (cause == 0 && to->exists) {
-        /* Not every user may give a file away, and not every file system has modes. */
-        (void)!fchown(*file, to->about.st_uid, to->about.st_gid);
-        (void)fchmod(*file, to->about.st_mode & 0777);
-    }
-    return cause;
-}
-
 /* Unless it is written in place, the file gets its name only once all of it is on the disk. */
 static percl_status write_file(const char *path, contents from, percl_error *error) {
-    destination to;
-    char temporary[PATH_MAX];
-    int file = -1;
-    PERCL_TRY(percl_file_status(find_destination(path, &to), "write", path, error));
-    PERCL_TRY(percl_file_status(open_for_writing(&to, temporary, &file), "write", path, error));
-    int cause = write_contents(file, &from);
-    if (cause == 0 && !to.in_place && fsync(file) != 0) {
-        cause = errno;
+    percl_destination to;
+    percl_path temporary;
+    percl_handle file = 0;
+    PERCL_TRY(percl_file_status(find_writable(path, &to), "write", path, error));
+    int cause = to.in_place ? percl_native_open_in_place(to.path.text, to.facts.regular, &file)
+                            : create_temporary(&to, &temporary, &file);
+    PERCL_TRY(percl_file_status(cause, "write", path, error));
+    cause = write_contents(file, &from);
+    if (cause == 0 && !to.in_place) {
+        cause = percl_native_sync(file);
     }
-    if (close(file) != 0 && cause == 0) {
-        cause = errno;
-    }
-    if (cause == 0 && !to.in_place && rename(temporary, to.path) != 0) {
-        cause = errno;
+    const int closing = percl_native_close(file);
+    cause = cause != 0 ? cause : closing;
+    if (cause == 0 && !to.in_place) {
+        cause = percl_native_rename(temporary.text, to.path.text);
     }
     if (cause != 0 && !to.in_place) {
-        unlink(temporary);
+        percl_remove_file(temporary.text);
     }
     return from.status != PERCL_OK ? from.status : percl_file_status(cause, "write", path, error);
 }
@@ -260,17 +200,17 @@ percl_status percl_file_check(const char *path, percl_error *error) {
     if (!path) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_file_check needs a path");
     }
-    destination to;
-    PERCL_TRY(percl_file_status(find_destination(path, &to), "write", path, error));
+    percl_destination to;
+    PERCL_TRY(percl_file_status(find_writable(path, &to), "write", path, error));
     if (to.in_place) {
         return percl_file_status(to.exists ? 0 : ENOENT, "write", path, error);
     }
-    char name[PATH_MAX];
-    int file = -1;
-    const int cause = create_temporary(&to, name, &file);
+    percl_path name;
+    percl_handle file = 0;
+    const int cause = create_temporary(&to, &name, &file);
     if (cause == 0) {
-        close(file);
-        unlink(name);
+        percl_native_close(file);
+        percl_remove_file(name.text);
     }
     return percl_file_status(cause, "write", path, error);
 }

@@ -2,10 +2,12 @@
 #ifndef PERCL_OS_FILE_H
 #define PERCL_OS_FILE_H
 
+#include "base/os/path.h"
+
 #include <percl/file.h>
 #include <stdbool.h>
 
-/* Turns an errno value into a status, with the message "cannot VERB PATH: cause; remedy". 0 gives
+/* Turns a cause into a status, with the message "cannot VERB PATH: cause; remedy". 0 gives
  * PERCL_OK. */
 percl_status percl_file_status(int cause, const char *verb, const char *path, percl_error *error);
 
@@ -15,10 +17,6 @@ bool percl_file_exists(const char *path);
 
 /* Whether writing to the path would replace a file that is not empty. */
 bool percl_write_would_replace(const char *path);
-
-typedef struct {
-    char text[4096];
-} percl_path;
 
 /* Where a file of percl's belongs in the user's cache folder. Empty if the environment names none.
  */

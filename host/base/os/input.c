@@ -2,21 +2,18 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/native.h"
 #include "base/sizes.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <iconv.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 enum { MOST_INFLATION = 1032 /* the best ratio that deflate can reach */ };
 
 /* zlib's gzread is not used, because it silently drops rows appended to a gzip file as text. */
 struct percl_input_state {
-    int file;
+    percl_handle file;
+    bool open;
     bool ended; /* once set, nothing more is read, since a terminal would wait for more */
     bool gzipped;
     bool in_member;  /* a gzip file is a series of members, and one has begun but not ended */
@@ -28,12 +25,11 @@ struct percl_input_state {
 static percl_status read_file(const percl_input *input, unsigned char *to, size_t room,
                               size_t *count, percl_error *error) {
     for (*count = 0; !input->state->ended && *count < room;) {
-        const ssize_t got = read(input->state->file, to + *count, room - *count);
-        if (got < 0) {
-            return percl_file_status(errno, "read", input->name, error);
-        }
+        size_t got = 0;
+        const int cause = percl_native_read(input->state->file, to + *count, room - *count, &got);
+        PERCL_TRY(percl_file_status(cause, "read", input->name, error));
         input->state->ended = got == 0;
-        *count += (size_t)got;
+        *count += got;
     }
     return PERCL_OK;
 }
@@ -54,14 +50,12 @@ percl_status percl_input_open(percl_input *input, const char *path, percl_error 
     if (!state) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    state->file =
-        piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    if (state->file < 0) {
-        return percl_file_status(errno, "open", input->name, error);
-    }
-    struct stat about;
-    const bool regular = fstat(state->file, &about) == 0 && S_ISREG(about.st_mode);
-    input->size = regular ? (size_t)about.st_size : SIZE_MAX;
+    const int cause = percl_native_open(piped ? NULL : path, &state->file);
+    PERCL_TRY(percl_file_status(cause, "open", input->name, error));
+    state->open = true;
+    percl_file_facts facts;
+    const bool regular = percl_native_facts_of(state->file, &facts) == 0 && facts.regular;
+    input->size = regular ? (size_t)facts.size : SIZE_MAX;
     PERCL_TRY(next_block(input, error));
     state->gzipped = memcmp(state->block, "\x1F\x8B", 2) == 0;
     return !state->gzipped || inflateInit2(&state->stream, 16 + MAX_WBITS) == Z_OK
@@ -70,9 +64,9 @@ percl_status percl_input_open(percl_input *input, const char *path, percl_error 
 }
 
 void percl_input_close(percl_input *input) {
-    if (input->state && input->state->file >= 0) {
+    if (input->state && input->state->open) {
         inflateEnd(&input->state->stream);
-        close(input->state->file);
+        percl_native_close(input->state->file);
     }
     free(input->state);
 }
@@ -135,28 +129,4 @@ percl_status percl_input_read(percl_input *input, char *to, size_t room, size_t 
 
 size_t percl_input_most_bytes(const percl_input *input) {
     return percl_times(input->size, input->state->gzipped ? MOST_INFLATION : 1);
-}
-
-percl_status percl_decoder_open(const char *encoding, percl_decoder **decoder, percl_error *error) {
-    iconv_t opened = iconv_open("UTF-8", encoding);
-    if ((intptr_t)opened != -1) {
-        *decoder = (percl_decoder *)opened;
-        return PERCL_OK;
-    }
-    if (errno == ENOMEM) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
-    return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                      "--encoding \"%s\" is not known; `iconv -l` lists the names", encoding);
-}
-
-void percl_decoder_close(percl_decoder *decoder) {
-    if (decoder) {
-        iconv_close((iconv_t)decoder);
-    }
-}
-
-void percl_decoder_convert(percl_decoder *decoder, char **from, size_t *left, char **to,
-                           size_t *room) {
-    iconv((iconv_t)decoder, from, left, to, room);
 }

@@ -1,4 +1,4 @@
-/* Reading a file or standard input from start to end, gzipped or not, and decoding its text. */
+/* Reading a file or standard input from start to end, gzipped or not. */
 #ifndef PERCL_OS_INPUT_H
 #define PERCL_OS_INPUT_H
 
@@ -24,17 +24,5 @@ percl_status percl_input_read(percl_input *input, char *to, size_t room, size_t 
 
 /* The most that the whole input can hold once unpacked, or SIZE_MAX if that is not known. */
 size_t percl_input_most_bytes(const percl_input *input);
-
-/* Converts text to UTF-8, with the system's iconv. */
-typedef struct percl_decoder percl_decoder;
-
-percl_status percl_decoder_open(const char *encoding, percl_decoder **decoder, percl_error *error);
-/* Takes NULL. */
-void percl_decoder_close(percl_decoder *decoder);
-
-/* Converts until the bytes end, are invalid or do not fit. Advances `from` and `to`, and counts
- * `left` and `room` down. */
-void percl_decoder_convert(percl_decoder *decoder, char **from, size_t *left, char **to,
-                           size_t *room);
 
 #endif

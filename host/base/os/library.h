@@ -12,4 +12,8 @@ extern const char percl_opencl_library[];
  * system has no loader, or the loader lacks the function. */
 percl_function percl_find_opencl_function(const char *name);
 
+/* Loads a library, which stays until the process exits, and finds a function in it. Libraries that
+ * are loaded later can use its symbols. Returns the cause of a failure, or NULL. */
+const char *percl_load_function(const char *library, const char *name, percl_function *function);
+
 #endif

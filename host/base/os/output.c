@@ -5,8 +5,6 @@
 #include "base/sizes.h"
 #include "base/text.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { START_BYTES = 1 << 20 }; /* the most that is read of a file */
@@ -72,15 +70,13 @@ percl_status percl_file_check_output(const char *path, const char *kind, percl_e
     if (!percl_write_would_replace(path)) {
         return PERCL_OK;
     }
-    FILE *file = fopen(path, "rbe");
-    if (!file) {
-        return percl_file_status(errno, "read", path, error);
-    }
     char *start = percl_allocate(START_BYTES + 1, 1);
-    const bool was_read = start && (fread(start, 1, START_BYTES, file) > 0 || !ferror(file));
-    const percl_status status = was_read ? check_start(start, path, kind, error)
-                                         : percl_file_status(errno, "read", path, error);
-    fclose(file);
+    if (!start) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    const int cause = percl_read_start(path, start, START_BYTES);
+    const percl_status status = cause == 0 ? check_start(start, path, kind, error)
+                                           : percl_file_status(cause, "read", path, error);
     free(start);
     return status;
 }

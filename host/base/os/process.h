@@ -1,11 +1,15 @@
-/* What the library asks of the system about its own process: forks, locks and memory pages. */
+/* What the library asks of the system about its own process: its environment, forks, locks, the
+ * locale and memory pages. */
 #ifndef PERCL_OS_PROCESS_H
 #define PERCL_OS_PROCESS_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/os/path.h"
 
 long percl_process_id(void);
+
+/* Gives a variable of the environment, in UTF-8. False if it is not set, or is empty. The value is
+ * left empty also if it is too long for a path. */
+bool percl_environment(const char *name, percl_path *value);
 
 /* A driver's threads do not survive a fork, so OpenCL works only in the process that started it. */
 void percl_note_opencl_started(void);
@@ -23,6 +27,16 @@ void percl_lock_release(percl_lock *lock);
 /* One lock for the whole process. */
 void percl_process_lock(void);
 void percl_process_unlock(void);
+
+/* What percl_locale_leave needs to put the locale back. */
+typedef struct {
+    void *previous;
+    int mode;
+} percl_locale;
+
+/* Puts this thread in the C locale, around a library that follows the locale. */
+percl_locale percl_locale_enter(void);
+void percl_locale_leave(percl_locale locale);
 
 /* Asks for huge pages under memory that the CPU will read in shuffled order, where each row would
  * otherwise miss the TLB. It is only a hint. */

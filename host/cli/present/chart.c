@@ -200,7 +200,7 @@ static void write_label(FILE *out, const percl_chart_axis *axis, const scale *ti
 }
 
 static void draw_ticks(const percl_chart *chart, const scale *across, const scale *up) {
-    FILE *out = chart->page->out;
+    FILE *out = chart->page->stream.out;
     const double left = left_of(chart);
     const double bottom = chart->height - BOTTOM;
     const char *stroke = chart->plain ? "frame" : "grid";
@@ -221,7 +221,7 @@ static void draw_ticks(const percl_chart *chart, const scale *across, const scal
 }
 
 void percl_chart_begin(const percl_chart *chart) {
-    FILE *out = chart->page->out;
+    FILE *out = chart->page->stream.out;
     const double width = chart->width - left_of(chart) - RIGHT;
     const double height = chart->height - TOP - BOTTOM;
     const scale across = scale_of(&chart->x, chart->width / 52);
@@ -246,8 +246,9 @@ void percl_chart_begin(const percl_chart *chart) {
 }
 
 void percl_chart_end(const percl_chart *chart) {
-    fprintf(chart->page->out, "<path class=\"frame\" d=\"M%.0f %dH%.0fV%.0fH%.0fz\"/></svg>\n",
-            left_of(chart), TOP, chart->width - RIGHT, chart->height - BOTTOM, left_of(chart));
+    fprintf(chart->page->stream.out,
+            "<path class=\"frame\" d=\"M%.0f %dH%.0fV%.0fH%.0fz\"/></svg>\n", left_of(chart), TOP,
+            chart->width - RIGHT, chart->height - BOTTOM, left_of(chart));
 }
 
 const char *percl_colour(size_t index) {
@@ -265,7 +266,7 @@ static const char *colour_of(const percl_series *series) {
  * is bounded and its spikes survive. */
 static void draw_line(const percl_chart *chart, const percl_series *series,
                       const percl_point *points) {
-    FILE *out = chart->page->out;
+    FILE *out = chart->page->stream.out;
     fprintf(out, "<path class=\"line\" stroke=\"%s\" stroke-width=\"%g\"%s d=\"", colour_of(series),
             series->width, series->dashed ? " stroke-dasharray=\"5 4\"" : "");
     for (size_t i = 0, next = 0; i < series->count; i = next) {
@@ -303,7 +304,7 @@ static void draw_marks(FILE *out, const percl_chart *chart, const percl_series *
 /* Dots are translucent, so they are darker where many overlap. */
 static void draw_dots(const percl_chart *chart, const percl_series *series,
                       const percl_point *points) {
-    FILE *out = chart->page->out;
+    FILE *out = chart->page->stream.out;
     fprintf(out, "<g fill=\"%s\" fill-opacity=\"%g\">", colour_of(series),
             series->count > 500 ? 0.35 : 0.6);
     for (size_t i = 0; i < series->count; i++) {
@@ -324,7 +325,7 @@ void percl_chart_draw(const percl_chart *chart) {
         if (series->marks == PERCL_DOTS) {
             draw_dots(chart, series, points);
         } else if (series->marks != PERCL_NO_MARKS) {
-            draw_marks(chart->page->out, chart, series, points);
+            draw_marks(chart->page->stream.out, chart, series, points);
         }
     }
 }
@@ -347,7 +348,7 @@ static void write_key(FILE *out, const percl_series *series) {
 void percl_chart_keys(const percl_chart *chart) {
     for (size_t i = 0; i < chart->series_count; i++) {
         if (chart->series[i].name) {
-            write_key(chart->page->out, &chart->series[i]);
+            write_key(chart->page->stream.out, &chart->series[i]);
         }
     }
 }
@@ -362,8 +363,9 @@ void percl_chart_write(percl_chart *chart) {
     percl_chart_begin(chart);
     percl_chart_draw(chart);
     percl_chart_end(chart);
-    fputs("<div class=\"legend\">", chart->page->out);
+    fputs("<div class=\"legend\">", chart->page->stream.out);
     percl_chart_keys(chart);
-    fprintf(chart->page->out, "</div>%s</section>\n", chart->footnote ? chart->footnote : "");
+    fprintf(chart->page->stream.out, "</div>%s</section>\n",
+            chart->footnote ? chart->footnote : "");
     percl_chart_free(chart);
 }

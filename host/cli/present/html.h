@@ -2,14 +2,13 @@
 #ifndef PERCL_PRESENT_HTML_H
 #define PERCL_PRESENT_HTML_H
 
+#include "base/os/memory_stream.h"
 #include "cli/present/table.h"
 
 /* page.c: the page, its text and its tables. */
 
 typedef struct {
-    FILE *out; /* writes to `text` */
-    char *text;
-    size_t size;
+    percl_memory_stream stream;
     bool failed; /* memory ran out */
 } percl_page;
 

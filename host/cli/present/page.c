@@ -116,10 +116,10 @@ void percl_html(FILE *out, const char *markup, const char *text, size_t most) {
 }
 
 bool percl_page_begin(percl_page *page, const char *kind, const char *subject) {
-    FILE *out = page->out = open_memstream(&page->text, &page->size);
-    if (!out) {
+    if (!percl_memory_open(&page->stream)) {
         return false;
     }
+    FILE *out = page->stream.out;
     fprintf(out,
             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
             "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
@@ -132,17 +132,18 @@ bool percl_page_begin(percl_page *page, const char *kind, const char *subject) {
 }
 
 char *percl_page_end(percl_page *page) {
-    fprintf(page->out, "<footer>Made by percl %s.</footer>\n</body>\n</html>\n", percl_version());
-    const bool failed = page->failed || ferror(page->out);
-    if (fclose(page->out) != 0 || failed) {
-        free(page->text);
+    fprintf(page->stream.out, "<footer>Made by percl %s.</footer>\n</body>\n</html>\n",
+            percl_version());
+    char *text = percl_memory_close(&page->stream);
+    if (page->failed) {
+        free(text);
         return NULL;
     }
-    return page->text;
+    return text;
 }
 
 void percl_html_table(percl_page *page, percl_table table) {
-    FILE *out = page->out;
+    FILE *out = page->stream.out;
     fputs("<div class=\"scroll\"><table>\n", out);
     for (size_t row = 0; row < json_array_size(table.rows); row++) {
         const json_t *cells = json_array_get(table.rows, row);

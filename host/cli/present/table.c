@@ -1,6 +1,7 @@
 #include "cli/present/table.h"
 
-#include <ctype.h>
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,7 @@ int percl_whole_characters(const char *text, int most) {
 
 void percl_blank_controls(char *text, char kept) {
     for (; *text; text++) {
-        if (iscntrl((unsigned char)*text) && *text != kept) {
+        if (percl_is_control(*text) && *text != kept) {
             *text = ' ';
         }
     }
@@ -99,8 +100,8 @@ const char *percl_table_at(const percl_table *table, size_t row, size_t column) 
 
 bool percl_table_is_numeric(const percl_table *table, size_t column) {
     for (size_t row = 1; row < json_array_size(table->rows); row++) {
-        const unsigned char first = (unsigned char)percl_table_at(table, row, column)[0];
-        if (first && first != '-' && !isdigit(first)) {
+        const char first = percl_table_at(table, row, column)[0];
+        if (first && first != '-' && !percl_is_digit(first)) {
             return false;
         }
     }

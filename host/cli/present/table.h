@@ -3,11 +3,11 @@
 #ifndef PERCL_PRESENT_TABLE_H
 #define PERCL_PRESENT_TABLE_H
 
+#include "base/os/printf.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-#define PERCL_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 /* The ending of a regular noun's plural. */
 static inline const char *percl_plural(uint64_t count) {

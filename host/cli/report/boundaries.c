@@ -64,7 +64,7 @@ static void write_loop(const percl_chart *chart, const float *field, edge at, un
     percl_point drawn = start;
     percl_point previous = start;
     double walked = 0;
-    fprintf(chart->page->out, "M%.1f %.1f", start.x, start.y);
+    fprintf(chart->page->stream.out, "M%.1f %.1f", start.x, start.y);
     while (!(seen[at.y * GRID + at.x] & 1 << at.direction)) {
         seen[at.y * GRID + at.x] |= (unsigned char)(1 << at.direction);
         at = next_edge(field, at);
@@ -72,13 +72,13 @@ static void write_loop(const percl_chart *chart, const float *field, edge at, un
         const double stride = hypot(here.x - previous.x, here.y - previous.y);
         walked += stride;
         if (walked - hypot(here.x - drawn.x, here.y - drawn.y) > most_detour) {
-            fprintf(chart->page->out, " %.1f %.1f", previous.x, previous.y);
+            fprintf(chart->page->stream.out, " %.1f %.1f", previous.x, previous.y);
             drawn = previous;
             walked = stride;
         }
         previous = here;
     }
-    fputc('z', chart->page->out);
+    fputc('z', chart->page->stream.out);
 }
 
 /* Outlines the region where `field` is positive, as closed loops of SVG path data that are filled

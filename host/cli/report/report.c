@@ -1,6 +1,7 @@
 /* percl_job_report: the order of the report's sections, and those that are only text and tables. */
 #include "cli/report/report.h"
 
+#include "base/os/process.h"
 #include "base/text.h"
 #include "data/table/dataset.h"
 #include "train/job.h"
@@ -240,7 +241,7 @@ percl_status percl_job_report(const percl_job *job, const char *title, char **ht
     PERCL_TRY(percl_job_evaluation(job, 0, rows, &report.evaluation, error));
     percl_status status = PERCL_OK;
     if (percl_page_begin(&page, "percl", title)) {
-        report.out = page.out;
+        report.out = page.stream.out;
         report.trained = (percl_trained){
             job, best, job->data, percl_device_about(job->used_device), judging_of(&job->request),
             NAN};
@@ -248,7 +249,7 @@ percl_status percl_job_report(const percl_job *job, const char *title, char **ht
         percl_format(report.source, sizeof report.source, "the %zu %s row%s%s", report.rows->rows,
                      rows, percl_plural(report.rows->rows),
                      job->info.results > 1 ? ", by the best model" : "");
-        locale_t previous = percl_locale_enter();
+        const percl_locale previous = percl_locale_enter();
         status = write_sections(&report);
         percl_locale_leave(previous);
         page.failed |= status != PERCL_OK;

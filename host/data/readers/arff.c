@@ -6,7 +6,6 @@
 #include "data/table/cell.h"
 
 #include <string.h>
-#include <strings.h>
 
 typedef enum { NUMERIC, NOMINAL, STRING, DATE } attribute_type;
 
@@ -119,7 +118,7 @@ static bool looks_like_arff(const percl_source *source) {
             at++;
         }
         if (at < length && line[at] != '%') {
-            return length - at > size && strncasecmp(line + at, keyword, size) == 0 &&
+            return length - at > size && percl_starts_like(line + at, keyword) &&
                    strchr(" \t\r\n'\"", line[at + size]);
         }
     }

@@ -88,7 +88,7 @@ static bool parse_type(const char *text, percl_array *array) {
     }
     array->big_endian = text[1] == '>';
     array->kind = (char)(text[2] == 'b' ? 'u' : text[2]);
-    const size_t size = strtoul(text + 3, NULL, 10);
+    const size_t size = strtoull(text + 3, NULL, 10);
     array->size = array->kind == 'U' ? 4 * size : size;
     if (array->kind == 'U' || array->kind == 'S') {
         return size > 0;

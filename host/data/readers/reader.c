@@ -23,17 +23,15 @@ static bool is_letter(char c) {
     return c & 0x80 || percl_is_letter(c);
 }
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 /* The outline of the first line: "Run 12, May 2024" gives "a9,a9", as does "Test 7, June 2025". */
 static void outline(percl_source view, char shape[PERCL_UNIT_SIZE]) {
     char *line = NULL;
     size_t length = 0, used = 0;
     percl_source_line(&view, &line, &length);
     for (size_t i = 0; i < length && used + 1 < PERCL_UNIT_SIZE; i++) {
-        const char kind = (char)(is_letter(line[i]) ? 'a' : is_digit(line[i]) ? '9' : line[i]);
+        const char kind = (char)(is_letter(line[i])        ? 'a'
+                                 : percl_is_digit(line[i]) ? '9'
+                                                           : line[i]);
         const bool run = used > 0 && shape[used - 1] == kind && (kind == 'a' || kind == '9');
         if (!run && !strchr(" \r\n\".-", kind)) {
             shape[used++] = kind;
@@ -45,10 +43,10 @@ static void outline(percl_source view, char shape[PERCL_UNIT_SIZE]) {
 static bool has_name(const char *line, size_t length, const char *name) {
     const size_t size = strlen(name);
     for (size_t at = 0; line && at + size <= length; at++) {
-        const bool starts = at == 0 || !(is_letter(line[at - 1]) || is_digit(line[at - 1]));
+        const bool starts = at == 0 || !(is_letter(line[at - 1]) || percl_is_digit(line[at - 1]));
         const char *end = line + at + size;
         if (starts && memcmp(line + at, name, size) == 0 &&
-            (at + size == length || !(is_letter(*end) || is_digit(*end)))) {
+            (at + size == length || !(is_letter(*end) || percl_is_digit(*end)))) {
             return true;
         }
     }

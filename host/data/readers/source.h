@@ -2,6 +2,7 @@
 #ifndef PERCL_READERS_SOURCE_H
 #define PERCL_READERS_SOURCE_H
 
+#include "base/os/decoder.h"
 #include "base/os/input.h"
 #include "data/sheet/sheet.h"
 

@@ -198,7 +198,7 @@ typedef struct {
 } percl_example;
 
 void percl_sheet_notice_with(percl_sheet *sheet, percl_example example, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+    PERCL_PRINTF(3);
 
 /* Ignores a column, with a notice. `remedy` says how to keep it, or is NULL. */
 void percl_sheet_leave_out(percl_sheet *sheet, size_t column, const char *reason,
@@ -206,7 +206,7 @@ void percl_sheet_leave_out(percl_sheet *sheet, size_t column, const char *reason
 
 /* Writes "file:line: " and the cause. A line of 0 is left out. */
 void percl_set_message_at(percl_error *error, const char *path, size_t line, const char *format,
-                          ...) __attribute__((format(printf, 4, 5)));
+                          ...) PERCL_PRINTF(4);
 
 /* These yield the status of a fault in the data or in an option. `file` is a sheet or a source. */
 #define PERCL_BAD_LINE(file, ...)                                                                  \
@@ -217,7 +217,7 @@ void percl_set_message_at(percl_error *error, const char *path, size_t line, con
 
 /* Writes "file:line: column "name": " and the cause. A line of 0 is left out. */
 void percl_sheet_set_message(const percl_sheet *sheet, size_t line, size_t column,
-                             const char *format, ...) __attribute__((format(printf, 4, 5)));
+                             const char *format, ...) PERCL_PRINTF(4);
 #define PERCL_BAD_CELL(...) (percl_sheet_set_message(__VA_ARGS__), PERCL_ERROR_DATA)
 
 /* Passes on the status of a function of read_cell.h, and puts the cell's place before the

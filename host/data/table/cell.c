@@ -8,10 +8,6 @@
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 
-static bool is_digit(char c) {
-    return (unsigned)(c - '0') < 10;
-}
-
 /* The length of the one of `words` that starts the text, or 0. */
 static size_t starts_with(const char *text, const char *const *words) {
     for (; *words; words++) {
@@ -62,7 +58,7 @@ typedef struct {
 } decimal;
 
 static const char *scan_digits(const char *at, bool fraction, decimal *number) {
-    for (; is_digit(*at); at++) {
+    for (; percl_is_digit(*at); at++) {
         const bool fits = number->digits < UINT64_MAX / 10 - 1;
         if (fits) {
             number->digits = number->digits * 10 + (uint64_t)(*at - '0');
@@ -87,11 +83,11 @@ static const char *scan_groups(const char *at, char mark, decimal *number) {
 
 static const char *scan_exponent(const char *at, decimal *number) {
     const char *digit = at + 1 + (at[1] == '-' || at[1] == '+');
-    if (!is_digit(*digit)) {
+    if (!percl_is_digit(*digit)) {
         return at;
     }
     long exponent = 0;
-    for (; is_digit(*digit); digit++) {
+    for (; percl_is_digit(*digit); digit++) {
         exponent = exponent < 100000000 ? exponent * 10 + (*digit - '0') : exponent;
     }
     number->exponent += at[1] == '-' ? -exponent : exponent;
@@ -115,7 +111,7 @@ static double value_of(decimal number) {
 static const char *scan_number(const char *text, char mark, double *value) {
     decimal number = {0};
     const char *at = scan_digits(text, false, &number);
-    if (at == text && !(*at == mark && is_digit(at[1]))) {
+    if (at == text && !(*at == mark && percl_is_digit(at[1]))) {
         return NULL;
     }
     if (*at && *at != mark && at - text <= 3 && *text != '0') {
@@ -147,7 +143,7 @@ bool percl_cell_number(const char *text, char mark, double *value) {
     if (!end || (bracket && *end++ != ')')) {
         return false;
     }
-    if (*end == '-' && is_digit(*text)) {
+    if (*end == '-' && percl_is_digit(*text)) {
         negative = true;
         end++;
     }

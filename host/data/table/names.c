@@ -6,19 +6,14 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 #include <utf8proc.h>
 
-static unsigned char lower(char letter) {
-    return (unsigned char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
-}
-
 bool percl_same_letters(const char *a, const char *b) {
-    while (*a && lower(*a) == lower(*b)) {
+    while (*a && percl_lower(*a) == percl_lower(*b)) {
         a++;
         b++;
     }
-    return lower(*a) == lower(*b);
+    return percl_lower(*a) == percl_lower(*b);
 }
 
 bool percl_ends_in(const char *text, const char *end) {
@@ -29,7 +24,7 @@ bool percl_ends_in(const char *text, const char *end) {
 bool percl_is_listed(const char *text, size_t length, const char *const *words) {
     for (; length > 0 && *words; words++) {
         if ((**words | 32) == (*text | 32) && strlen(*words) == length &&
-            strncasecmp(text, *words, length) == 0) {
+            percl_starts_like(text, *words)) {
             return true;
         }
     }
@@ -44,7 +39,7 @@ bool percl_take_word(const char **rest, percl_word *word) {
     size_t length = 0;
     while (length + 1 < sizeof word->text && percl_is_letter(*at) &&
            !(length > 0 && *at < 'a' && at[-1] >= 'a')) {
-        word->text[length++] = (char)lower(*at++);
+        word->text[length++] = percl_lower(*at++);
     }
     word->text[length] = '\0';
     *rest = at;
@@ -106,7 +101,7 @@ const char *percl_text_in_form(const char *text, percl_text_form form, percl_tex
 static size_t first_slot(const percl_names *names, const char *name) {
     uint64_t hash = 0xcbf29ce484222325U;
     for (; *name; name++) {
-        hash = (hash ^ lower(*name)) * 0x100000001b3U;
+        hash = (hash ^ (unsigned char)percl_lower(*name)) * 0x100000001b3U;
     }
     return (size_t)(hash ^ hash >> 32) & (names->capacity - 1);
 }

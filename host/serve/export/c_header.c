@@ -2,6 +2,8 @@
  * writes the tables, under names that start with percl_, and c_source.c makes the header of it all.
  * A table of structs lists their members in order, since C++ has no designated initialisers. */
 #include "base/os/file.h"
+#include "base/os/memory_stream.h"
+#include "base/os/process.h"
 #include "base/text.h"
 #include "serve/export/export.h"
 #include "serve/predict/packed.h"
@@ -218,23 +220,22 @@ static void put_predict(FILE *out, const percl_export *from) {
 
 /* Makes an identifier of the name of the path's file. */
 static percl_c_prefix prefix_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    const char *file = slash ? slash + 1 : path;
+    const char *file = percl_file_name(path);
     percl_c_prefix prefix = {0};
     percl_format(prefix.name, sizeof prefix.name, "%s%.*s", percl_is_letter(file[0]) ? "" : "model",
                  (int)strcspn(file, "."), file);
     for (size_t i = 0; prefix.name[i]; i++) {
         char *c = &prefix.name[i];
-        if (!percl_is_letter(*c) && (*c < '0' || *c > '9')) {
+        if (!percl_is_letter(*c) && !percl_is_digit(*c)) {
             *c = '_';
         }
-        prefix.capitals[i] = (char)(*c >= 'a' ? *c - 'a' + 'A' : *c);
+        prefix.capitals[i] = percl_upper(*c);
     }
     return prefix;
 }
 
 static void put_source_and_tables(FILE *out, const percl_export *from, const percl_packed *packed) {
-    locale_t previous = percl_locale_enter();
+    const percl_locale previous = percl_locale_enter();
     put_sizes_and_names(out, from, packed);
     fputs(percl_source_before_tables, out);
     if (from->spellings) {
@@ -249,12 +250,11 @@ static void put_source_and_tables(FILE *out, const percl_export *from, const per
 }
 
 /* Closes a stream in memory, and gives its text to the export. It fails unless that is complete. */
-static percl_status close_text(FILE *out, bool ok, char **text, const percl_export *from,
+static percl_status close_text(percl_memory_stream *stream, bool ok, const percl_export *from,
                                percl_error *error) {
-    ok = ok && !ferror(out);
-    ok = fclose(out) == 0 && ok && *text;
-    PERCL_TRY(percl_arena_keep(from->memory, *text, free, error));
-    return ok ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+    char *text = percl_memory_close(stream);
+    PERCL_TRY(percl_arena_keep(from->memory, text, free, error));
+    return ok && text ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
 }
 
 percl_status percl_write_c_header(const percl_export *from, const char *path, percl_error *error) {
@@ -266,18 +266,16 @@ percl_status percl_write_c_header(const percl_export *from, const char *path, pe
     percl_packed packed;
     PERCL_TRY(percl_pack(model->network, model->parameters, model->members, &plain_c, from->memory,
                          &packed, error));
-    char *source = NULL, *header = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&source, &size);
-    if (!out) {
+    percl_memory_stream source, header;
+    if (!percl_memory_open(&source)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    put_source_and_tables(out, from, &packed);
-    PERCL_TRY(close_text(out, true, &source, from, error));
-    out = open_memstream(&header, &size);
-    if (!out) {
+    put_source_and_tables(source.out, from, &packed);
+    PERCL_TRY(close_text(&source, true, from, error));
+    if (!percl_memory_open(&header)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
+    FILE *out = header.out;
     const percl_c_prefix prefix = prefix_of(path);
     fprintf(out,
             "/* A network exported by percl. It needs no library and no heap. Call\n"
@@ -287,8 +285,8 @@ percl_status percl_write_c_header(const percl_export *from, const char *path, pe
             "#ifndef %s_MODEL_H\n#define %s_MODEL_H\n\n",
             prefix.name, from->spellings ? usage_with_columns : usage_with_numbers, prefix.capitals,
             prefix.capitals);
-    const bool ok = percl_write_needed_source(source, public_names, &prefix, out);
+    const bool ok = percl_write_needed_source(source.text, public_names, &prefix, out);
     fputs("#endif\n", out);
-    PERCL_TRY(close_text(out, ok, &header, from, error));
-    return percl_file_write(path, header, size, error);
+    PERCL_TRY(close_text(&header, ok, from, error));
+    return percl_file_write(path, header.text, header.size, error);
 }

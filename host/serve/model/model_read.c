@@ -1,18 +1,18 @@
 /* Reading a model file. The first half works out the network from the metadata and from the
  * tensors' names and shapes. The second makes that model, and reads its values into it. */
 #include "base/os/file.h"
+#include "base/text.h"
 #include "options/syntax.h"
 #include "serve/model/model.h"
 #include "serve/model/model_file.h"
 
-#include <ctype.h>
 #include <string.h>
 
 /* A dense layer. For "fc1.weight", the prefix is "fc", the number is 1 and the stem is "fc1.". */
 typedef struct {
     const percl_stored_tensor *weights;
     size_t prefix_length, stem_length;
-    unsigned long number;
+    uint64_t number;
 } stored_layer;
 
 typedef struct {
@@ -172,18 +172,18 @@ static bool parse_layer_name(const percl_stored_tensor *tensor, stored_layer *la
         return false;
     }
     const char *digits = dot;
-    while (digits > name && isdigit((unsigned char)digits[-1])) {
+    while (digits > name && percl_is_digit(digits[-1])) {
         digits--;
     }
     *layer = (stored_layer){tensor, (size_t)(digits - name), (size_t)(dot - name) + 1,
-                            strtoul(digits, NULL, 10)};
+                            strtoull(digits, NULL, 10)};
     return true;
 }
 
 static int by_number(const void *left, const void *right) {
-    const unsigned long a = ((const stored_layer *)left)->number;
-    const unsigned long b = ((const stored_layer *)right)->number;
-    return (a > b) - (a < b);
+    const stored_layer *a = left, *b = right;
+    return a->number != b->number ? (a->number > b->number) - (a->number < b->number)
+                                  : strcmp(a->weights->name, b->weights->name);
 }
 
 static percl_status list_layers(stored_network *found, percl_error *error) {

@@ -23,10 +23,13 @@ const percl_instructions *percl_instructions_at(size_t index) {
 
 float *percl_allocate_lines(percl_arena *arena, size_t count) {
     const size_t padded = percl_round_up(percl_max(count, 1), PERCL_CACHE_LINE);
-    const size_t bytes = percl_times(padded, sizeof(float));
-    float *lines =
-        bytes > PTRDIFF_MAX ? NULL : aligned_alloc(PERCL_CACHE_LINE * sizeof(float), bytes);
-    return lines && percl_arena_keep(arena, lines, free, NULL) == PERCL_OK ? lines : NULL;
+    /* Windows has no aligned_alloc, so a spare line leaves room to move the start. */
+    const size_t line = PERCL_CACHE_LINE * sizeof(float);
+    const size_t bytes = percl_plus(percl_times(padded, sizeof(float)), line);
+    char *block = bytes > PTRDIFF_MAX ? NULL : malloc(bytes);
+    return block && percl_arena_keep(arena, block, free, NULL) == PERCL_OK
+               ? (float *)(block + line - (uintptr_t)block % line)
+               : NULL;
 }
 
 static size_t packed_count(const percl_tensor *tensor, const percl_instructions *instructions) {

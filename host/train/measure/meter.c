@@ -126,10 +126,17 @@ static int by_label_and_value(const void *left, const void *right) {
                                 : (a->value > b->value) - (a->value < b->value);
 }
 
+/* qsort leaves equal levels in an order that differs between systems, and so would their sum. */
+static int by_level_and_weight(const void *left, const void *right) {
+    const level *a = left, *b = right;
+    const int order = by_label_and_value(a, b);
+    return order != 0 ? order : (a->own > b->own) - (a->own < b->own);
+}
+
 /* Ends the first pass: sorts the rows' levels, and merges those that are equal. */
 static void rank_own_classes(const percl_judged_rows *rows, class_ranks *ranks) {
     level *levels = ranks->levels;
-    qsort(levels, rows->rows, sizeof *levels, by_label_and_value);
+    qsort(levels, rows->rows, sizeof *levels, by_level_and_weight);
     for (size_t row = 0, count = 0; row < rows->rows; row++) {
         if (count > 0 && by_label_and_value(&levels[count - 1], &levels[row]) == 0) {
             levels[count - 1].own += levels[row].own;

@@ -5,7 +5,6 @@
 #include "data/readers/csv/layout.h"
 #include "data/table/cell.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -315,13 +314,12 @@ static bool is_sentence(const percl_record *line) {
     static const char *const links[] = {"of",  "in", "for",  "the", "by", "at",  "from",
                                         "and", "on", "with", "to",  "is", "are", NULL};
     const char *lead = percl_record_cell(line, 0);
-    bool linked = false,
-         capitalised = isupper((unsigned char)lead[0]) && islower((unsigned char)lead[1]);
+    bool linked = false, capitalised = percl_is_capital(lead[0]) && percl_is_small_letter(lead[1]);
     for (size_t i = 1; i < line->used; i++) {
         const char *word = percl_record_cell(line, i);
         linked |= i + 1 < line->used && percl_is_listed(word, strlen(word), links);
         linked |= percl_same_letters(word, "data");
-        capitalised &= islower((unsigned char)*word) != 0;
+        capitalised &= percl_is_small_letter(*word);
     }
     return !percl_is_aligned(line) && (linked || capitalised);
 }

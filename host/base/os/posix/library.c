@@ -3,11 +3,15 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#ifdef __APPLE__
+const char percl_opencl_library[] = "/System/Library/Frameworks/OpenCL.framework/OpenCL";
+#else
 const char percl_opencl_library[] = "libOpenCL.so.1";
+#endif
 
 /* A NULL library stands for the program and all that it was linked with or has preloaded. */
-static percl_function find_in(const char *library, const char *name) {
-    void *handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
+static percl_function find_in(const char *library, int mode, const char *name) {
+    void *handle = dlopen(library, mode);
     void *symbol = handle ? dlsym(handle, name) : NULL;
     percl_function function = NULL;
     memcpy(&function, &symbol, sizeof function); /* ISO C has no cast between these */
@@ -17,6 +21,11 @@ static percl_function find_in(const char *library, const char *name) {
 /* The program's own OpenCL comes first, as it would if percl were linked with the loader. It made
  * any queue that the program passes to percl, and it is how a simulator or a profiler steps in. */
 percl_function percl_find_opencl_function(const char *name) {
-    const percl_function own = find_in(NULL, name);
-    return own ? own : find_in(percl_opencl_library, name);
+    const percl_function own = find_in(NULL, RTLD_LAZY | RTLD_LOCAL, name);
+    return own ? own : find_in(percl_opencl_library, RTLD_LAZY | RTLD_LOCAL, name);
+}
+
+const char *percl_load_function(const char *library, const char *name, percl_function *function) {
+    *function = find_in(library, RTLD_NOW | RTLD_GLOBAL, name);
+    return *function ? NULL : dlerror();
 }

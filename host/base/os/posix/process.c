@@ -3,31 +3,36 @@
 
 #include "base/os/process.h"
 
+#include "base/os/clock.h"
+
+#include <locale.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #ifdef __linux__
 #include <linux/mman.h>
 #include <sys/mman.h>
+#elif defined __APPLE__
+#include <xlocale.h>
 #endif
 
-static atomic_long opencl_process;
+double percl_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
 
 long percl_process_id(void) {
     return getpid();
 }
 
-void percl_note_opencl_started(void) {
-    long none = 0;
-    atomic_compare_exchange_strong(&opencl_process, &none, percl_process_id());
-}
-
-bool percl_forked_from_opencl(void) {
-    const long process = atomic_load(&opencl_process);
-    return process != 0 && process != percl_process_id();
+bool percl_environment(const char *name, percl_path *value) {
+    const char *text = getenv(name);
+    *value = percl_join_path(text ? text : "", "");
+    return text && *text;
 }
 
 struct percl_lock {
@@ -66,6 +71,17 @@ void percl_process_lock(void) {
 
 void percl_process_unlock(void) {
     percl_lock_release(&process);
+}
+
+percl_locale percl_locale_enter(void) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return (percl_locale){.previous = plain ? uselocale(plain) : (locale_t)0};
+}
+
+void percl_locale_leave(percl_locale locale) {
+    if (locale.previous) {
+        freelocale(uselocale(locale.previous));
+    }
 }
 
 void percl_expect_random_reads(const void *values, size_t bytes) {

@@ -1,9 +1,11 @@
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): affinity is not in POSIX */
 #define _GNU_SOURCE
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): nor is strsep */
+#define _DARWIN_C_SOURCE
 
 #include "base/os/cores.h"
 
-#include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/sizes.h"
 #include "base/text.h"
 

@@ -1,0 +1,28 @@
+#include "base/os/library.h"
+
+#include "base/os/windows/wide.h"
+
+const char percl_opencl_library[] = "OpenCL.dll";
+
+/* A library that the program has loaded already is used again. Any other is looked for beside the
+ * program and in the system's folder, and never in the current one, where a download may lie. */
+static percl_function find_in(const char *library, const char *name) {
+    percl_wide wide;
+    HMODULE module = percl_widen(library, &wide)
+                         ? LoadLibraryExW(wide.text, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
+                         : NULL;
+    return module ? (percl_function)GetProcAddress(module, name) : NULL;
+}
+
+percl_function percl_find_opencl_function(const char *name) {
+    return find_in(percl_opencl_library, name);
+}
+
+const char *percl_load_function(const char *library, const char *name, percl_function *function) {
+    static char cause[256];
+    *function = find_in(library, name);
+    if (!*function) {
+        percl_spell_windows_error(GetLastError(), cause, sizeof cause);
+    }
+    return *function ? NULL : cause;
+}
