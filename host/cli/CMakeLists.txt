@@ -8,6 +8,8 @@ foreach(name console files library memory_stream process)
   list(APPEND sources ../base/os/${PERCL_SYSTEM}/${name}.c)
 endforeach()
 add_library(percl_subcommands OBJECT ${sources})
+set_source_files_properties(gradcheck.c PROPERTIES
+  COMPILE_DEFINITIONS "PERCL_SYSTEM=\"${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}\"")
 target_include_directories(percl_subcommands PUBLIC . ..)
 target_link_libraries(percl_subcommands PUBLIC
   percl PkgConfig::JANSSON PkgConfig::UTF8PROC ${CMAKE_DL_LIBS} m)

@@ -64,10 +64,11 @@ static const percl_command commands[] = {
      .takes = "to output",
      .run = percl_export_command},
     {.name = "gradcheck",
-     .operands = "--layers WIDTHS | DATA",
+     .operands = "[--layers WIDTHS | DATA]",
      .operand_count = 1,
      .operands_optional = true,
-     .summary = "Prove the device's gradients against a float64 reference and central differences",
+     .summary = "Prove every kernel of the device, or one network's gradients, against a float64 "
+                "reference",
      .example = "percl gradcheck --layers 784,256,10 --batch 32",
      .takes = "layers data network preset batch seed l2 l1 weight-elimination weight-decay dropout "
               "label-smoothing class-weights",

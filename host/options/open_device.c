@@ -1,4 +1,5 @@
-/* Opening a device as the options ask. */
+/* The calls that open a device as the options ask. */
+#include "backend/check/gradcheck.h"
 #include "backend/runtime/runtime.h"
 #include "base/error.h"
 #include "options/options.h"
@@ -36,4 +37,14 @@ percl_status percl_device_open_queue(cl_command_queue queue, const percl_options
     }
     const percl_device_request request = request_of(options);
     return percl_device_connect(queue, &request, device, error);
+}
+
+percl_status percl_gradcheck_kernels(const percl_options *options, percl_kernel_check_fn report,
+                                     void *context, percl_error *error) {
+    if (!report) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_gradcheck_kernels needs `report`");
+    }
+    return percl_check_every_kernel(request_of(options),
+                                    percl_options_count(options, "precision") == 0, report, context,
+                                    error);
 }

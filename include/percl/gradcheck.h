@@ -48,4 +48,29 @@ PERCL_API const percl_gradcheck_info *percl_gradcheck_about(const percl_gradchec
 PERCL_API const percl_tensor_check *percl_gradcheck_tensor(const percl_gradcheck *check,
                                                            size_t index);
 
+/* One group of kernels in one precision. The errors are the largest of any case, and NaN where
+ * nothing was measured. */
+typedef struct percl_kernel_check {
+    size_t size;
+    const char *kernels; /* the family, as in percl_device_info, like the last two of these */
+    const char *name;
+    const char *precision;
+    const char *matrix_unit;
+    int finished; /* if 0, the check is about to start, and the fields below mean nothing */
+    size_t cases; /* that were run; 0 if the kernels are too large for the device */
+    double gradient_error, gradient_tolerance; /* as percl_gradcheck_info's `max_error` */
+    double result_error, result_tolerance;     /* of trained weights, losses and outputs */
+    const char *failure;                       /* why the last case failed, or NULL if none did */
+} percl_kernel_check;
+
+typedef void (*percl_kernel_check_fn)(const percl_kernel_check *check, void *context);
+
+/* Opens the device that the options name, and checks every kernel that it can train or predict
+ * with, in every precision. The options "kernels", "engine" and "precision" narrow that down.
+ * `report` hears of each check before and after it. A check that fails does not stop the others,
+ * nor fail the call. */
+PERCL_API percl_status percl_gradcheck_kernels(const percl_options *options,
+                                               percl_kernel_check_fn report, void *context,
+                                               percl_error *error);
+
 #endif

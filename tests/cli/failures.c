@@ -33,7 +33,9 @@ Test(failures, wrong_usage) {
         {"percl train moons.csv -o model --test-labels moons.csv", "needs --test"},
         {"percl predict model moons.csv --lr 1", "--lr does not apply to predict"},
         {"percl bench --classes 1", "--classes cannot be"},
-        {"percl gradcheck", "--layers"},
+        {"percl gradcheck --hidden 4", "--layers"},
+        {"percl gradcheck moons.csv --layers 2,2", "either"},
+        {"percl gradcheck --device reference", "has no kernels"},
         {"percl export model -o out", "--to onnx"},
         {"percl export model --to c", "-o FILE"},
     };

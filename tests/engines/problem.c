@@ -158,7 +158,7 @@ percl_engine *start(percl_device *device, const Problem *problem) {
         percl_device_engine *opened = NULL;
         /* The proof would only repeat the test, which is slow in a simulator. */
         MUST(spy.simulated
-                 ? percl_device_engine_open(device, &problem->plan, &setup, &opened, &failure)
+                 ? percl_device_engine_open(device, &problem->plan, setup, &opened, &failure)
                  : percl_checked_engine_open(device, &problem->plan, setup, &opened, &failure));
         cr_assert(!forced.tile || opened->runners[0]->tiles == 1U << (forced.tile - 1),
                   "tile %zu failed the proof", forced.tile - 1);

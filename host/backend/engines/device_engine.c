@@ -455,9 +455,9 @@ void percl_device_engine_close(percl_device_engine *engine) {
 }
 
 percl_status percl_device_engine_open(percl_device *device, const percl_plan *plan,
-                                      const percl_setup *setup, percl_device_engine **engine,
+                                      percl_setup setup, percl_device_engine **engine,
                                       percl_error *error) {
-    PERCL_TRY(percl_device_engine_plan(device, plan, setup, engine, error));
+    PERCL_TRY(percl_device_engine_plan(device, plan, &setup, engine, error));
     const percl_status status = percl_device_engine_start(*engine, error);
     if (status != PERCL_OK) {
         percl_device_engine_close(*engine);

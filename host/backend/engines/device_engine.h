@@ -28,10 +28,12 @@ percl_status percl_device_engine_plan(percl_device *device, const percl_plan *pl
 percl_status percl_device_engine_start(percl_device_engine *engine, percl_error *error);
 void percl_device_engine_close(percl_device_engine *engine);
 
+typedef percl_status percl_engine_opener(percl_device *device, const percl_plan *plan,
+                                         percl_setup setup, percl_device_engine **engine,
+                                         percl_error *error);
+
 /* Plans and starts an engine as the setup says. This skips the proof; see proof.h. */
-percl_status percl_device_engine_open(percl_device *device, const percl_plan *plan,
-                                      const percl_setup *setup, percl_device_engine **engine,
-                                      percl_error *error);
+percl_engine_opener percl_device_engine_open;
 
 /* Answers as many of a query's rows as fit in the store's results, and leaves the answers there on
  * the device. It sets `rows.count` to how many that was. */

@@ -1,15 +1,15 @@
 #include "backend/engines/device_stepper.h"
 
 #include "backend/engines/layered.h"
-#include "backend/engines/proof.h"
 #include "base/error.h"
 
 /* Drivers hold memory for every queued launch. */
 enum { MOST_QUEUED_PASSES = 512 };
 
 percl_status percl_device_stepper_open(percl_device *device, const percl_recipe *recipe,
-                                       size_t batch, percl_device_stepper **stepper,
-                                       percl_error *error) {
+                                       size_t batch, percl_setup setup,
+                                       percl_engine_opener *open_engine,
+                                       percl_device_stepper **stepper, percl_error *error) {
     percl_device_stepper *self = *stepper = percl_allocate(1, sizeof *self);
     if (!self) {
         return PERCL_OUT_OF_MEMORY(error);
@@ -22,19 +22,20 @@ percl_status percl_device_stepper_open(percl_device *device, const percl_recipe 
         PERCL_TRY(percl_buffer_create(device, percl_times(batch, width * sizeof(float)),
                                       "the batch's rows", &self->buffers[m], error));
     }
-    /* The gradient of the outputs takes the place of the targets. Only the driver proof
-     * uses the network's own loss. */
+    /* The gradient of the outputs takes the place of the targets. */
     self->recipe.train = (percl_range){0, batch};
     self->plan = (percl_plan){.data = {batch, network->inputs, network->outputs,
-                                       .class_indices = network->architecture.loss == PERCL_SOFTMAX,
                                        .device_features = self->buffers[PERCL_INPUTS].handle},
                               .models = &self->recipe,
                               .model_count = 1,
                               .batch = batch,
                               .epochs = 1};
-    PERCL_TRY(percl_load_tuning(device, error));
-    const percl_setup setup = {percl_device_tuning(device), .layered = true, .pass_rows = batch};
-    PERCL_TRY(percl_checked_engine_open(device, &self->plan, setup, &self->engine, error));
+    setup.for_stepper = true;
+    setup.pass_rows = batch;
+    PERCL_TRY(open_engine(device, &self->plan, setup, &self->engine, error));
+    static const char *const names[] = {"input_gradient", NULL};
+    PERCL_TRY(percl_kernel_set_fit(device, percl_input_gradient_source, "", names,
+                                   PERCL_USUAL_GROUP, &self->input_gradient, error));
     percl_store *store = &self->engine->store;
     PERCL_TRY(percl_store_need(store, BUFFER_GRADIENT, error));
     /* Zeros make one assignment, for model 0. */
@@ -97,11 +98,6 @@ static percl_status queue_input_gradient(percl_device_stepper *self, uint32_t ro
 percl_status percl_device_stepper_backward(percl_device_stepper *stepper, cl_mem inputs,
                                            size_t rows, cl_mem output_gradient,
                                            cl_mem input_gradient, percl_error *error) {
-    static const char *const names[] = {"input_gradient", NULL};
-    if (input_gradient && !stepper->input_gradient.kernels[0].handle) {
-        PERCL_TRY(percl_kernel_set_fit(stepper->device, percl_input_gradient_source, "", names,
-                                       PERCL_USUAL_GROUP, &stepper->input_gradient, error));
-    }
     const Pass pass = {.flags = PASS_TRAIN | PASS_GIVEN | (stepper->has_gradient ? PASS_ADD : 0U),
                        .rows = (uint32_t)rows};
     PERCL_TRY(queue_pass(stepper, pass, inputs, output_gradient, error));

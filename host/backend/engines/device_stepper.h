@@ -19,18 +19,19 @@ typedef struct {
     /* For a caller with no buffers of its own. The outputs' buffer is also used for their
      * gradient. */
     percl_buffer buffers[PERCL_MATRICES];
-    percl_device_engine *engine;     /* the caller reads and writes the model's state through it */
-    percl_kernel_set input_gradient; /* built at its first use */
-    uint64_t steps;                  /* the updates so far, including the recipe's prior steps */
+    percl_device_engine *engine; /* the caller reads and writes the model's state through it */
+    percl_kernel_set input_gradient;
+    uint64_t steps; /* the updates so far, including the recipe's prior steps */
     uint64_t passes;
     bool has_gradient;
 } percl_device_stepper;
 
-/* It borrows the recipe's network. A call may have up to `batch` rows. Close the stepper even if
- * this fails. */
+/* It borrows the recipe's network. A call may have up to `batch` rows. `open_engine` opens its
+ * engine, with the proof or without. Close the stepper even if this fails. */
 percl_status percl_device_stepper_open(percl_device *device, const percl_recipe *recipe,
-                                       size_t batch, percl_device_stepper **stepper,
-                                       percl_error *error);
+                                       size_t batch, percl_setup setup,
+                                       percl_engine_opener *open_engine,
+                                       percl_device_stepper **stepper, percl_error *error);
 void percl_device_stepper_close(percl_device_stepper *stepper);
 
 percl_status percl_device_stepper_forward(percl_device_stepper *stepper, cl_mem inputs, size_t rows,

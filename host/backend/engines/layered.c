@@ -66,6 +66,9 @@ void percl_layered_place(percl_runner *runner, size_t room) {
         percl_round_up(runner->setup->pass_rows ? runner->setup->pass_rows : rows, 16);
     /* A CPU does best with one model in its cache for many steps. */
     self->wave_size = device->gpu_kernels && !store->streams ? runner->model_count : 1;
+    if (runner->setup->largest_wave) {
+        self->wave_size = percl_min(self->wave_size, runner->setup->largest_wave);
+    }
     if (runner->setup->pass_rows) {
         place_assignments(self);
     } else {

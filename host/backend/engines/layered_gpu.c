@@ -4,6 +4,11 @@
 
 #include <math.h>
 
+/* The compute units that a step's work is divided for. */
+static size_t units_to_fill(const percl_runner *runner) {
+    return runner->setup->fills_gpu ? UINT16_MAX : percl_units(runner->store->device);
+}
+
 /* The work-groups that an operation's update needs. This must agree with blocks_of in
  * kernels/gpu/update.cl. */
 static size_t update_groups(const percl_layered *self, const Operation *op) {
@@ -71,7 +76,7 @@ static size_t slice_rows(const percl_runner *runner, size_t model) {
     const percl_store *store = runner->store;
     const Model *own = &store->models[model];
     const size_t all_rows = runner->model_count * (own->rows ? own->batch : store->plan->data.rows);
-    const size_t groups = BUSY_GROUPS * percl_units(store->device);
+    const size_t groups = BUSY_GROUPS * units_to_fill(runner);
     size_t rows = runner->setup->tuning.slice_rows;
     while (rows < USUAL_SLICE_ROWS && all_rows / (2 * rows) >= groups) {
         rows *= 2;
@@ -262,7 +267,8 @@ static void wide_list(percl_layered *self, const percl_wave *wave) {
 
 /* Chooses how a model's products split K. The weight gradients are split until there are about two
  * work-groups for each compute unit, assuming tiles of 64 x 64. */
-static void choose_splits(percl_store *store, size_t model) {
+static void choose_splits(const percl_runner *runner, size_t model) {
+    percl_store *store = runner->store;
     Model *own = &store->models[model];
     Operation *operations = percl_operations_of(store, model),
               *last = operations + own->operations - 1;
@@ -273,7 +279,7 @@ static void choose_splits(percl_store *store, size_t model) {
     }
     const size_t most = percl_min(percl_max(own->batch / GRADIENT_SHARE, 1), MOST_GRADIENT_SPLITS);
     const size_t splits =
-        percl_min(percl_divide_up(2 * percl_units(store->device), percl_max(tiles, 1)), most);
+        percl_min(percl_divide_up(2 * units_to_fill(runner), percl_max(tiles, 1)), most);
     for (Operation *op = operations; op <= last; op++) {
         op->splits = own->rows && needs_matmul(op) ? (uint32_t)splits : 0;
     }
@@ -304,7 +310,7 @@ static void choose_tiles(percl_layered *self) {
 
 static void wide_place(percl_runner *runner, size_t room) {
     for (size_t i = 0; i < runner->model_count; i++) {
-        choose_splits(runner->store, runner->models[i]);
+        choose_splits(runner, runner->models[i]);
     }
     percl_layered_place(runner, room);
     choose_tiles((percl_layered *)runner);

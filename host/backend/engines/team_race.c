@@ -31,9 +31,6 @@ static percl_status run_timed(percl_runner *runner, percl_request request, Assig
     if (seconds >= LEAST_SECONDS) {
         *estimate = *estimate > 0 ? fmin(each, MOST_RISE * *estimate) : each;
     }
-    for (size_t j = 0; j < count; j++) {
-        assignments[j].stalled = 0; /* they have been reviewed */
-    }
     return PERCL_OK;
 }
 

@@ -121,27 +121,28 @@ Dispatch percl_team_for(const percl_runner *runner, uint32_t flags, const Assign
      * than the last to be worthwhile. */
     const double useful =
         store->device->is_cpu ? sqrt(work / MEMBER_WORK) * (runner->race.doubles ? 2 : 1) : 1;
-    const double size = floor(fmax(fmin(useful, (double)cores), 1)), each = work / size;
+    const double wanted =
+        fmax(useful, store->device->is_cpu ? (double)runner->setup->least_team : 1);
+    const double size = floor(fmax(fmin(wanted, (double)cores), 1)), each = work / size;
     return (Dispatch){.tasks = (uint32_t)size,
                       .shares = size > 1 ? (uint32_t)fmin(1 + each / SHARE_WORK, MOST_SHARES) : 1,
                       .usual_spins = (uint32_t)fmin(LEAST_SPINS + each / SPIN_WORK, 1e9)};
 }
 
-void percl_review_teams(const percl_runner *runner, percl_request request,
-                        const Assignment *assignments, size_t count, size_t members) {
+void percl_review_teams(const percl_runner *runner, percl_request request, Assignment *assignments,
+                        size_t count, size_t members) {
     double work = 0, stalled = 0;
-    for (const Assignment *assignment = assignments; assignment < assignments + count;
-         assignment++) {
+    for (Assignment *assignment = assignments; assignment < assignments + count; assignment++) {
         work += work_of(runner->store, request.flags, assignment, INFINITY);
         stalled += assignment->stalled;
+        assignment->stalled = 0;
     }
     percl_cores_review(&runner->store->device->cores, members,
                        work * (double)request.count / SPIN_WORK, stalled * STALL_UNIT, percl_now());
 }
 
-uint32_t percl_parts_for(const percl_runner *runner) {
-    const percl_plan *plan = runner->store->plan;
-    uint32_t parts = runner->setup->parts | (plan->data.entries ? PART_EXTRAS : 0U);
+uint32_t percl_parts_for(const percl_plan *plan) {
+    uint32_t parts = plan->data.entries ? PART_EXTRAS : 0U;
     for (size_t m = 0; m < plan->model_count; m++) {
         const percl_network *network = plan->models[m].network;
         const percl_architecture *own = &network->architecture;
@@ -159,7 +160,8 @@ percl_status percl_build_kernels(percl_runner *runner, percl_error *error) {
     /* The gpu family leaves out only PART_GRAPHS. */
     const uint32_t always = device->gpu_kernels ? PART_EMBEDDING | PART_EXTRAS : 0U;
     char defines[24];
-    percl_format(defines, sizeof defines, "-DPARTS=%u", percl_parts_for(runner) | always);
+    percl_format(defines, sizeof defines, "-DPARTS=%u",
+                 percl_parts_for(runner->store->plan) | runner->setup->parts | always);
     if (device->gpu_kernels) {
         return percl_kernel_set_fit(device, variant->source, defines, variant->kernel_names,
                                     variant->group_size, &runner->kernels, error);

@@ -6,6 +6,7 @@
 
 #include "backend/engines/store.h"
 #include "backend/engines/tuning.h"
+#include "backend/graph/head.h"
 
 /* The most multiply-adds in one launch, for a CPU's core, a GPU's compute unit, and one work-item
  * of a GPU. Each takes about 50 ms. A longer launch delays Ctrl-C, and after some seconds a
@@ -18,15 +19,23 @@ typedef struct percl_variant percl_variant;
 typedef struct percl_layered percl_layered;
 typedef struct percl_wave percl_wave;
 
-/* How to open an engine. Tests, benchmarks and the proof set more than the tuning. */
+/* How to open an engine. Tests, benchmarks and trials set more than the tuning. */
 typedef struct {
     percl_tuning tuning;
     const percl_variant *variant; /* used for every model; NULL to choose automatically */
     size_t pass_rows;             /* rows in a layered pass; 0 to choose automatically */
     uint32_t parts;               /* PART_... to build even if the plan does not need them */
-    bool layered;                 /* use the layered engine, whatever the option "engine" says */
     bool streams;                 /* stream the rows even if they would fit */
     bool lean;                    /* save memory: use little more workspace than one batch needs */
+
+    /* These tell the proof of launches that the engine's caller will add. */
+    bool for_stepper; /* which also needs the layered engine, whatever the option "engine" says */
+    const percl_head *head;
+
+    /* With these, a trial's small problem makes the launches of a large one. */
+    size_t largest_wave; /* the most assignments in a layered launch; 0 for no limit */
+    size_t least_team;   /* cpu: a model gets this many cores, if they are free */
+    bool fills_gpu;      /* gpu: divide the work as for a device with any number of units */
 } percl_setup;
 
 /* What one call of the engine asks of all its assignments. */
@@ -136,9 +145,10 @@ enum { PERCL_MOST_TEAM_STEPS = 1 << 16 };
 Dispatch percl_team_for(const percl_runner *runner, uint32_t flags, const Assignment *assignment,
                         size_t teams);
 /* Tells the device how long the teams that carried out a request were stalled, so that it can size
- * the next ones. They had up to `members` members at a time. */
-void percl_review_teams(const percl_runner *runner, percl_request request,
-                        const Assignment *assignments, size_t count, size_t members);
+ * the next ones. They had up to `members` members at a time. It clears the assignments' counts of
+ * stalls. */
+void percl_review_teams(const percl_runner *runner, percl_request request, Assignment *assignments,
+                        size_t count, size_t members);
 
 /* team_race.c: runs a request to train. How many members of a team repay their traffic depends on
  * the processor, and on which of its cores the system gives. So this times the usual teams and ones
@@ -149,7 +159,7 @@ percl_status percl_train_racing(percl_runner *runner, percl_request request,
 
 /* The optional parts of the kernels that the plan's networks need. They do not depend on whether
  * the plan trains, so training and predicting share one built program. */
-uint32_t percl_parts_for(const percl_runner *runner);
+uint32_t percl_parts_for(const percl_plan *plan);
 
 /* Builds the variant's `kernel_names` from its `source`, with the optional parts that the plan
  * needs. It is the `build` of most variants, or the start of it. */

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-/* Adds one row's part of the gradient. Every reader of a buffer comes later in the
- * list than the buffer's own operation, so its deltas are complete when that one's turn comes. */
-static void backward(percl_reference_model model, const percl_matrix *data, percl_unit *units,
-                     double *gradient) {
+/* Every reader of a buffer comes later in the list than the buffer's own operation, so its deltas
+ * are complete when that one's turn comes. */
+void percl_reference_backward(percl_reference_model model, const percl_matrix *data, bool to_inputs,
+                              percl_unit *units, double *gradient) {
     for (size_t o = model.recipe->network->operation_count; o-- > 0;) {
         const percl_operands on = percl_model_operands(model, data, o, units);
         const percl_reference_operation *functions = &percl_reference_operations[on.op->kind];
@@ -17,7 +17,7 @@ static void backward(percl_reference_model model, const percl_matrix *data, perc
             functions->parameter_gradient(on, gradient);
         }
         /* Training has no use for the gradient of the encoded row, which is buffer 0. */
-        if (on.op->input[0] > 0) {
+        if (to_inputs || on.op->input[0] > 0) {
             functions->input_gradient(on);
         }
     }
@@ -42,7 +42,7 @@ double percl_reference_batch(percl_reference_model model, const percl_matrix *da
             for (size_t j = 0; j < network->outputs; j++) {
                 outputs[j].delta *= weight / (double)step->positions.count;
             }
-            backward(model, data, units, gradient);
+            percl_reference_backward(model, data, false, units, gradient);
         }
     }
     return sum;

@@ -82,7 +82,7 @@ double percl_activation_slope(percl_activation activation, double z) {
 
 void percl_reference_inputs(const percl_matrix *data, size_t row, percl_unit *units) {
     for (size_t i = 0; i < data->inputs; i++) {
-        units[i].h = data->entries ? 0 : data->features[row * data->inputs + i];
+        units[i] = (percl_unit){.h = data->entries ? 0 : data->features[row * data->inputs + i]};
     }
     const percl_span span = data->entries ? percl_span_at(data->features, row) : (percl_span){0};
     for (size_t e = span.first; e < span.first + span.count; e++) {

@@ -110,6 +110,26 @@ static void embedding_forward(percl_operands on) {
     }
 }
 
+/* An index has no gradient. */
+static void embedding_input_gradient(percl_operands on) {
+    const percl_operation *op = on.op;
+    const percl_unit *y = on.y;
+    for (size_t n = 0; n < op->numbers; n++, y += EMBEDDING_VALUES) {
+        const double *v = on.parameters + for_number(on, PERIODIC_WEIGHT, n);
+        const double *frequency = on.parameters + for_number(on, PERIODIC_FREQUENCY, n);
+        for (size_t j = 0; j < EMBEDDING_TERMS; j++) {
+            const double slope = -2 * M_PI * frequency[j] * sin(angle(on, n, j));
+            for (size_t m = 0; m < EMBEDDING_VALUES; m++) {
+                on.x[n].delta += y[m].delta * v[m * EMBEDDING_TERMS + j] * slope;
+            }
+        }
+    }
+    y += op->lookups * LOOKUP_VALUES;
+    for (size_t i = 0; i < op->inputs; i++) {
+        on.x[i].delta += i >= op->numbers && i < op->numbers + op->lookups ? 0 : y[i].delta;
+    }
+}
+
 static void embedding_parameter_gradient(percl_operands on, double *gradient) {
     const percl_unit *y = on.y;
     for (size_t n = 0; n < on.op->numbers; n++, y += EMBEDDING_VALUES) {
@@ -211,7 +231,7 @@ static void layer_norm_parameter_gradient(percl_operands on, double *gradient) {
 
 const percl_reference_operation percl_reference_operations[PERCL_OPERATION_KINDS] = {
     [PERCL_DENSE] = {dense_forward, dense_input_gradient, dense_parameter_gradient},
-    [PERCL_PERIODIC] = {embedding_forward, NULL, embedding_parameter_gradient},
+    [PERCL_PERIODIC] = {embedding_forward, embedding_input_gradient, embedding_parameter_gradient},
     [PERCL_ADD] = {add_forward, add_input_gradient, NULL},
     [PERCL_LAYER_NORM] = {layer_norm_forward, layer_norm_input_gradient,
                           layer_norm_parameter_gradient},

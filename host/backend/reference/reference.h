@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
     /* Sets the output's z from the inputs' h. */
     void (*forward)(percl_operands on);
-    /* Adds to the inputs' deltas. NULL for an operation that only ever reads the encoded row. */
+    /* Adds to the inputs' deltas. */
     void (*input_gradient)(percl_operands on);
     /* Adds the gradient of its tensors. NULL if it has none. */
     void (*parameter_gradient)(percl_operands on, double *gradient);
@@ -86,6 +86,11 @@ double percl_reference_loss(const percl_network *network, const percl_matrix *da
                             double smoothing, percl_unit *outputs);
 
 /* backward.c */
+
+/* Adds one row's part to the gradient, given the deltas of its last units. With `to_inputs`, the
+ * first units get their deltas too. */
+void percl_reference_backward(percl_reference_model model, const percl_matrix *data, bool to_inputs,
+                              percl_unit *units, double *gradient);
 
 /* Returns the weighted sum of the losses of a step's share of rows. Unless `gradient` is NULL,
  * sets it to the share's part of the gradient of the batch's mean loss. */

@@ -1,10 +1,8 @@
 /* Training and predicting on the caller's OpenCL buffers. */
 #include <percl/opencl.h>
 
-#include "backend/engines/device_engine.h"
-#include "backend/engines/engines.h"
-#include "backend/graph/head.h"
-#include "backend/runtime/kernels.h"
+#include "backend/engines/device_head.h"
+#include "backend/engines/proof.h"
 #include "base/arena.h"
 #include "train/interop/opencl.h"
 #include "train/job.h"
@@ -98,38 +96,14 @@ percl_status percl_predict_buffers(percl_device *device, const percl_model *mode
                              .models = &recipe,
                              .model_count = 1,
                              .batch = 1};
-    static const char *const names[] = {"predict", NULL};
-    PERCL_CLEARED_BY(percl_kernel_set_close) percl_kernel_set set = {0};
-    PERCL_SCRATCH(scratch);
-    percl_engine *base = NULL;
-    PERCL_TRY(percl_engine_open(device, &plan, &base, error));
-    PERCL_TRY(percl_arena_keep(&scratch, base, percl_release_engine, error));
-    PERCL_TRY(percl_kernel_set_fit(device, percl_predict_source, "", names, PERCL_USUAL_GROUP, &set,
-                                   error));
-    PERCL_TRY(base->ops->write(base, percl_one(0), PERCL_STATE_WEIGHTS, model->parameters, error));
-
-    percl_device_engine *engine = (percl_device_engine *)base;
-    const percl_buffer buffers[] = {engine->store.buffers[BUFFER_WORK],
-                                    percl_buffer_borrow(outputs), percl_buffer_borrow(classes)};
     const percl_head head = percl_model_head(model);
-    Prediction p = {.results = (uint32_t)engine->store.results.first,
-                    .outputs = (uint32_t)network->outputs,
-                    .softmax = head.distribution == PERCL_SHARES_OF_EXP,
-                    .activation = head.link,
-                    .exponential = head.exponential,
-                    .sorted = head.sorted,
-                    .threshold = head.threshold,
-                    .positive = (uint32_t)head.positive,
-                    .writes_outputs = outputs != NULL,
-                    .writes_classes = classes != NULL};
-    for (; p.first_row < rows; p.first_row += p.rows) {
-        percl_query query = {
-            0, {p.first_row, rows - p.first_row}, .operations = network->operation_count};
-        PERCL_TRY(percl_device_engine_results(engine, &query, error));
-        p.rows = (uint32_t)query.rows.count;
-        const percl_launch launch = {
-            buffers, 3, &p, sizeof p, 0, percl_divide_up(p.rows, set.group_size), set.group_size};
-        PERCL_TRY(percl_enqueue(device, set.kernels, &launch, error));
-    }
-    return percl_finish(device, error);
+    PERCL_TRY(percl_load_tuning(device, error));
+    const percl_setup setup = {percl_device_tuning(device), .head = &head};
+    PERCL_SCRATCH(scratch);
+    percl_device_engine *engine = NULL;
+    PERCL_TRY(percl_checked_engine_open(device, &plan, setup, &engine, error));
+    PERCL_TRY(percl_arena_keep(&scratch, engine, percl_release_engine, error));
+    PERCL_TRY(engine->base.ops->write(&engine->base, percl_one(0), PERCL_STATE_WEIGHTS,
+                                      model->parameters, error));
+    return percl_predict_on_device(engine, &head, outputs, classes, error);
 }

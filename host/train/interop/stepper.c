@@ -3,6 +3,7 @@
 #include <percl/step.h>
 
 #include "backend/engines/device_stepper.h"
+#include "backend/engines/proof.h"
 #include "train/interop/opencl.h"
 #include "train/job.h"
 
@@ -128,7 +129,10 @@ static percl_status make(percl_device *device, const percl_model *from, size_t i
     PERCL_TRY(
         percl_model_assemble(&from->network->architecture, from->encoder, 1, &made->model, error));
     recipe.network = made->model->network;
-    PERCL_TRY(percl_device_stepper_open(device, &recipe, made->batch, &made->on_device, error));
+    PERCL_TRY(percl_load_tuning(device, error));
+    PERCL_TRY(percl_device_stepper_open(device, &recipe, made->batch,
+                                        (percl_setup){.tuning = percl_device_tuning(device)},
+                                        percl_checked_engine_open, &made->on_device, error));
     PERCL_TRY(percl_write_first_state(&made->on_device->engine->base, from, false,
                                       &(percl_settings){.ensemble = 1}, error));
     *stepper = made;
