@@ -40,12 +40,19 @@ static void name_targets(row_writer *writer) {
     }
 }
 
+/* json_sprintf would not do, since on Windows it may use a printf that lacks %zu. */
+static percl_phrase numbered(const char *before, size_t number, const char *after) {
+    percl_phrase phrase = {""};
+    percl_append(&phrase, "%s%zu%s", before, number, after);
+    return phrase;
+}
+
 /* Programs find a column by its name, so a name that is already `taken` gets a number. */
 static json_t *fresh_name(json_t *taken, const char *wanted) {
     json_t *name = json_string(wanted);
     for (size_t number = 2; name && json_object_get(taken, json_string_value(name)); number++) {
         json_decref(name);
-        name = json_sprintf("%s (%zu)", wanted, number);
+        name = json_pack("s+", wanted, numbered(" (", number, ")").text);
     }
     if (json_object_set_new(taken, json_string_value(name), json_true()) != 0) {
         json_decref(name);
@@ -340,7 +347,7 @@ percl_status percl_embed_command(percl_invocation *call) {
     row_writer writer = {call,       call->model,  stdout,
                          call->json, json_array(), .values = info->widths[layer]};
     for (size_t i = 0; i < writer.values; i++) {
-        percl_json_append(&writer.columns, json_sprintf("unit_%zu", i + 1));
+        percl_json_append(&writer.columns, json_string(numbered("unit_", i + 1, "").text));
     }
     return write_rows(&writer, layer);
 }

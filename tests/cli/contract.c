@@ -149,9 +149,10 @@ Test(contract, the_general_flags_work_everywhere) {
     assert_has(contents("model.h"), "float");
 }
 
+#ifdef PERCL_MANUAL /* a cross build makes none */
 Test(contract, the_help_and_the_manuals_have_every_option) {
     const char *help = run(0, "percl sweep --help").out;
-    const char *page = run(0, "sed 's/\\\\-/-/g' '" PERCL_COMMAND_DIR "/percl.1'").out;
+    const char *page = run(0, "sed 's/\\\\-/-/g' '" PERCL_MANUAL "'").out;
     const char *manual = contents(PERCL_SOURCE_DIR "/docs/command.md");
     for (size_t i = 0; percl_option_at(i); i++) {
         char flag[64];
@@ -164,6 +165,7 @@ Test(contract, the_help_and_the_manuals_have_every_option) {
     assert_has(run(0, "percl --help").out, "gradcheck");
     assert_has(run(0, "percl --version").out, percl_version());
 }
+#endif
 
 Test(contract, a_log_gets_few_plain_lines) {
     const outcome result = run(0, "percl train moons.csv" QUICKLY " --epochs 500");

@@ -1,7 +1,8 @@
 #include "shell.h"
 
+#include "harness/scratch.h"
+
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,28 +13,22 @@
 
 extern char **environ;
 
-static char folder[] = "/tmp/percl-cli-XXXXXX";
 static json_t *kept; /* owns what the test has been given */
 static char last_line[4096];
 
-void enter_folder(void) {
-    cr_assert(mkdtemp(folder) && chdir(folder) == 0);
+void enter_shell(void) {
+    enter_folder();
     kept = json_array();
-    json_t *path = json_sprintf("%s:%s", PERCL_COMMAND_DIR, getenv("PATH"));
+    json_t *path = json_sprintf("%.*s:%s", (int)(strrchr(PERCL_COMMAND, '/') - PERCL_COMMAND),
+                                PERCL_COMMAND, getenv("PATH"));
     setenv("PATH", json_string_value(path), 1);
     json_decref(path);
     setenv("MOONS", PERCL_SOURCE_DIR "/tests/moons", 1);
     write_file("moons.csv", contents(PERCL_SOURCE_DIR "/tests/moons/moons.csv"));
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
-}
-
-void leave_folder(void) {
+void leave_shell(void) {
     json_decref(kept);
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 const char *contents(const char *path) {

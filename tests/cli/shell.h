@@ -14,9 +14,9 @@
 /* A text that begins enough like a model for -o to accept it as an earlier one. */
 #define EARLIER_MODEL "12345678{\"percl_format\""
 
-#define SHELL_SUITE(name) TestSuite(name, .init = enter_folder, .fini = leave_folder)
-void enter_folder(void);
-void leave_folder(void);
+#define SHELL_SUITE(name) TestSuite(name, .init = enter_shell, .fini = leave_shell)
+void enter_shell(void);
+void leave_shell(void);
 
 /* All that these return lives until the test ends. */
 typedef struct {

@@ -1,22 +1,18 @@
 #include "files.h"
 
+#include "harness/scratch.h"
 #include "serve/model/model.h"
 
 #include <stdlib.h>
 
 const char *file_of(const void *bytes, size_t size) {
-    static char paths[4][32];
-    static FILE *files[4];
+    static char paths[4][8];
     static size_t next;
     next = (next + 1) % 4;
-    if (files[next]) {
-        fclose(files[next]);
-    }
-    files[next] = tmpfile();
-    cr_assert_not_null(files[next]);
-    cr_assert_eq(fwrite(bytes, 1, size, files[next]), size);
-    cr_assert_eq(fseek(files[next], 0, SEEK_SET), 0);
-    snprintf(paths[next], sizeof paths[next], "/dev/fd/%d", fileno(files[next]));
+    enter_folder();
+    snprintf(paths[next], sizeof paths[next], "%zu", next);
+    FILE *file = fopen(paths[next], "wb");
+    cr_assert(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
     return paths[next];
 }
 

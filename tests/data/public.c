@@ -1,8 +1,9 @@
 /* Real files, which are not part of the repository. */
+#include "base/text.h"
 #include "data/readers/csv/records.h"
 #include "files.h"
+#include "harness/scratch.h"
 
-#include <glob.h>
 #include <jansson.h>
 #include <unistd.h>
 
@@ -69,21 +70,22 @@ static void expect_records(const char *path, json_t *rows) {
 
 Test(public_files, csv_spectrum_parses_to_its_expected_values) {
     need_files();
-    glob_t tables, answers;
-    cr_assert_eq(glob(PUBLIC "csv-spectrum/csvs/*.csv", 0, NULL, &tables), 0);
-    cr_assert_eq(glob(PUBLIC "csv-spectrum/json/*.json", 0, NULL, &answers), 0);
-    cr_assert_eq(tables.gl_pathc, answers.gl_pathc);
-    for (size_t i = 0; i < tables.gl_pathc; i++) {
-        json_t *rows = json_load_file(answers.gl_pathv[i], 0, NULL);
+    const size_t count = count_entries(PUBLIC "csv-spectrum/csvs");
+    cr_assert(count > 0 && count == count_entries(PUBLIC "csv-spectrum/json"));
+    for (size_t i = 0; i < count; i++) {
+        const percl_path table = entry_in(PUBLIC "csv-spectrum/csvs", i);
+        const char *name = percl_file_name(table.text);
+        percl_path answer;
+        percl_format(answer.text, sizeof answer.text, "%scsv-spectrum/json/%.*s.json", PUBLIC,
+                     (int)strcspn(name, "."), name);
+        json_t *rows = json_load_file(answer.text, 0, NULL);
         cr_assert_gt(json_array_size(rows), 0);
-        expect_records(tables.gl_pathv[i], rows);
-        percl_data *data = read_path(tables.gl_pathv[i], "task=classification categorical=1");
+        expect_records(table.text, rows);
+        percl_data *data = read_path(table.text, "task=classification categorical=1");
         cr_expect_eq(percl_data_about(data)->rows + percl_data_about(data)->skipped_rows,
-                     json_array_size(rows), "%s", tables.gl_pathv[i]);
+                     json_array_size(rows), "%s", table.text);
         cr_expect_eq(percl_data_about(data)->columns, json_object_size(json_array_get(rows, 0)));
         percl_data_free(data);
         json_decref(rows);
     }
-    globfree(&tables);
-    globfree(&answers);
 }

@@ -1,3 +1,8 @@
+# Apple's linker cannot wrap a call.
+if(APPLE OR NOT TARGET OpenCL::OpenCL)
+  return()
+endif()
+
 percl_suite(engines)
 target_link_libraries(test_engines PRIVATE OpenCL::OpenCL)
 

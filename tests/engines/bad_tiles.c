@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "engines/problem.h"
 #include "engines/spy.h"
+#include "harness/scratch.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #define WRONG "b.word[0][w] = four.y"
 #define UNBUILDABLE "b.word[0][w] = oops.x"
@@ -127,14 +127,13 @@ static void note_trial(const percl_tune_result *result, void *context) {
 }
 
 Test(bad_tiles, tuning_reports_one_and_rules_it_out_for_later_devices) {
-    char path[] = "/tmp/percl-tuning-XXXXXX";
-    cr_assert(close(mkstemp(path)) == 0 && setenv("PERCL_TUNING_FILE", path, 1) == 0);
+    enter_folder();
+    set_variable("PERCL_TUNING_FILE", "tuning.json");
     percl_device *device = open_device("gpu", "auto"), *later = open_device("gpu", "auto");
     Trials trials = {0};
     sabotage(WRONG, false);
     const percl_status status = percl_tune(device, 1, note_trial, &trials, &failure);
     MUST(percl_load_tuning(later, &failure));
-    unlink(path);
     MUST(status);
     cr_expect(trials.failures == 1 && trials.steps >= 2 && trials.tuned);
     const percl_tuning stored = percl_device_tuning(later), own = percl_device_tuning(device);

@@ -4,38 +4,25 @@
 #include "base/text.h"
 #include "engines/problem.h"
 #include "engines/spy.h"
+#include "harness/scratch.h"
 
-#include <glob.h>
 #include <string.h>
-#include <unistd.h>
 
 #define SOURCE "kernel void put(global uint *to, uint unused) { *to = VALUE; }"
 
-static char folder[] = "/tmp/percl-binaries-XXXXXX";
-
-static glob_t entries(void) {
-    glob_t found = {0};
-    glob(percl_cache_path("programs/*").text, 0, NULL, &found);
-    return found;
+/* The variables that name the cache folder on POSIX systems and on Windows. */
+static void move_cache(const char *folder) {
+    set_variable("XDG_CACHE_HOME", folder);
+    set_variable("LOCALAPPDATA", folder);
 }
 
 static void begin(void) {
-    cr_assert(setenv("POCL_CACHE_DIR", percl_pocl_cache().path, 1) == 0);
-    cr_assert(mkdtemp(folder) && setenv("XDG_CACHE_HOME", folder, 1) == 0);
+    enter_folder();
+    set_variable("POCL_CACHE_DIR", percl_pocl_cache().path);
+    move_cache(scratch_folder());
 }
 
-static void end(void) {
-    glob_t found = entries();
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        unlink(found.gl_pathv[i]);
-    }
-    globfree(&found);
-    rmdir(percl_cache_path("programs").text);
-    rmdir(percl_cache_path("").text);
-    rmdir(folder);
-}
-
-TestSuite(binaries, .init = begin, .fini = end);
+TestSuite(binaries, .init = begin);
 
 /* Runs the program on a new device, and gives whether it was built from its source. */
 static bool is_built(const char *source, cl_uint value, const char *driver) {
@@ -69,34 +56,32 @@ Test(binaries, serve_only_the_same_source_options_and_driver) {
     cr_expect(is_built(SOURCE " ", 1, "1.0"));
     cr_expect(is_built(SOURCE, 1, "1.1"));
     cr_expect(!is_built(SOURCE, 1, "1.1"));
-    glob_t found = entries();
-    cr_expect_eq(found.gl_pathc, 3, "the new driver's binary replaces the old one's");
-    globfree(&found);
+    cr_expect_eq(count_entries("percl/programs"), 3,
+                 "the new driver's binary replaces the old one's");
 }
 
 Test(binaries, a_damaged_one_is_built_again_and_replaced) {
     cr_assert(is_built(SOURCE, 1, "1.0"));
-    glob_t found = entries();
+    const percl_path entry = entry_in("percl/programs", 0);
     unsigned char *bytes = NULL;
     size_t size = 0;
-    cr_assert_eq(found.gl_pathc, 1);
-    MUST(percl_file_read(found.gl_pathv[0], &bytes, &size, &failure));
+    cr_assert_eq(count_entries("percl/programs"), 1);
+    MUST(percl_file_read(entry.text, &bytes, &size, &failure));
     bytes[size / 2] ^= 1;
     const size_t lengths[] = {0, size / 2, size};
     for (size_t i = 0; i < COUNT(lengths); i++) {
-        MUST(percl_file_write(found.gl_pathv[0], bytes, lengths[i], &failure));
+        MUST(percl_file_write(entry.text, bytes, lengths[i], &failure));
         cr_expect(is_built(SOURCE, 1, "1.0"));
         cr_expect(!is_built(SOURCE, 1, "1.0"));
     }
     free(bytes);
-    globfree(&found);
 }
 
 Test(binaries, a_cache_that_cannot_be_written_does_no_harm) {
-    setenv("XDG_CACHE_HOME", "/dev/null", 1);
+    MUST(percl_file_write("file", "", 0, &failure));
+    move_cache(percl_join_path(scratch_folder(), "/file").text);
     cr_expect(is_built(SOURCE, 1, "1.0"));
     cr_expect(is_built(SOURCE, 1, "1.0"));
-    setenv("XDG_CACHE_HOME", folder, 1);
 }
 
 Test(binaries, are_left_to_a_driver_that_keeps_its_own) {

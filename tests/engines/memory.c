@@ -57,9 +57,8 @@ static const void *moved(char *block, size_t place, const void *values, size_t b
 
 Test(memory, rows_at_any_address_reach_the_driver_aligned) {
     enum { ROWS = 2000, BLOCK = 1 << 20 };
-    char *memory = aligned_alloc(128, 4 * (size_t)BLOCK);
-    cr_assert(memory);
-    memset(memory, 0xFF, 4 * (size_t)BLOCK); /* NaN */
+    static _Alignas(128) char memory[4 * BLOCK];
+    memset(memory, 0xFF, sizeof memory); /* NaN */
     percl_device *device = open_device("cpu", "auto");
     for (int sparse = 0; sparse < 2; sparse++) {
         Problem *problem = make_problem(network, ROWS, 500);
@@ -82,7 +81,6 @@ Test(memory, rows_at_any_address_reach_the_driver_aligned) {
         free_problem(problem);
     }
     percl_device_close(device);
-    free(memory);
 }
 
 Test(memory, streamed_rows_give_the_resident_bits) {

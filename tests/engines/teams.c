@@ -4,10 +4,9 @@
 
 #include "engines/problem.h"
 #include "engines/spy.h"
+#include "harness/scratch.h"
 
-#include <glob.h>
 #include <math.h>
-#include <sched.h>
 #include <string.h>
 
 static const percl_architecture network = {
@@ -24,18 +23,30 @@ static Problem *several(percl_architecture architecture, size_t models) {
     return problem;
 }
 
-Test(teams, a_process_on_one_core_launches_one_work_item) {
+#ifdef _WIN32
+#include <windows.h>
+
+static void keep_to_one_core(void) {
+    cr_assert(SetProcessAffinityMask(GetCurrentProcess(), 1));
+}
+#else
+#include <sched.h>
+
+/* The test runner's own threads count too. */
+static void keep_to_one_core(void) {
     cpu_set_t one = {0};
     CPU_SET((size_t)sched_getcpu(), &one);
-    /* The test runner's own threads count too. */
-    glob_t threads = {0};
-    glob("/proc/self/task/*", 0, NULL, &threads);
-    for (size_t t = 0; t < threads.gl_pathc; t++) {
-        const pid_t thread = (pid_t)strtol(strrchr(threads.gl_pathv[t], '/') + 1, NULL, 10);
+    for (size_t t = count_entries("/proc/self/task"); t-- > 0;) {
+        const percl_path path = entry_in("/proc/self/task", t);
+        const pid_t thread = (pid_t)strtol(percl_file_name(path.text), NULL, 10);
         cr_assert(sched_setaffinity(thread, sizeof one, &one) == 0);
     }
-    globfree(&threads);
-    setenv("POCL_MAX_PTHREAD_COUNT", "16", 1);
+}
+#endif
+
+Test(teams, a_process_on_one_core_launches_one_work_item) {
+    keep_to_one_core();
+    set_variable("POCL_MAX_PTHREAD_COUNT", "16");
     for (size_t i = 0; i < 4; i++) {
         Problem *problem = several(i < 3 ? network : tiny, i < 2 ? 1 : 3);
         percl_device *device = open_device("cpu", i ? "fused" : "layered");

@@ -2,23 +2,25 @@
 #include "backend/engines/tuning.h"
 #include "base/os/file.h"
 #include "base/text.h"
-#include "decimal_comma.h"
 #include "engines/problem.h"
+#include "harness/decimal_comma.h"
+#include "harness/scratch.h"
 
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
 
-static char path[] = "/tmp/percl-tuning-XXXXXX";
+static const char path[] = "tuning.json";
 static percl_device *device;
 
 static void set_up(void) {
-    cr_assert(close(mkstemp(path)) == 0 && setenv("PERCL_TUNING_FILE", path, 1) == 0);
+    enter_folder();
+    MUST(percl_file_write(path, "", 0, &failure));
+    set_variable("PERCL_TUNING_FILE", path);
     device = open_device("gpu", "auto");
 }
 
 static void tear_down(void) {
-    unlink(path);
     percl_device_close(device);
 }
 

@@ -7,6 +7,13 @@ add_executable(export_models models.c)
 target_include_directories(export_models PRIVATE ${PROJECT_SOURCE_DIR}/host
                            ${PROJECT_SOURCE_DIR}/kernels)
 target_link_libraries(export_models PRIVATE percl_static m)
+percl_launcher(models export_models export_models)
+
+# The scripts run what they compile, so in a cross build they take this machine's own compiler.
+set(compiler ${CMAKE_C_COMPILER})
+if(CMAKE_CROSSCOMPILING)
+  set(compiler cc)
+endif()
 
 set(checks header pytorch)
 if(PkgConfig::PROTOBUF_C IN_LIST PERCL_DEPENDENCIES)
@@ -19,7 +26,7 @@ foreach(check ${checks})
   endif()
   add_test(NAME export_${check}
     COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/check.py ${check}
-            $<TARGET_FILE:percl_command> $<TARGET_FILE:export_models> ${CMAKE_C_COMPILER} reference)
+            ${PERCL_COMMAND} ${models} ${compiler} reference)
   percl_may_skip(export_${check})
 endforeach()
 set_tests_properties(export_pytorch PROPERTIES LABELS unsanitized)
@@ -27,6 +34,6 @@ set_tests_properties(export_pytorch PROPERTIES LABELS unsanitized)
 if(onnx IN_LIST checks)
   add_test(NAME export_tables
     COMMAND ${PERCL_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/tables.py
-            $<TARGET_FILE:percl_command> ${CMAKE_C_COMPILER})
+            ${PERCL_COMMAND} ${compiler})
   percl_may_skip(export_tables)
 endif()

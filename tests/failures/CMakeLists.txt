@@ -1,3 +1,8 @@
+# Apple's linker cannot wrap a call, and MinGW's would also wrap those inside printf.
+if(APPLE OR WIN32)
+  return()
+endif()
+
 percl_suite(failures)
 target_link_libraries(test_failures PRIVATE PkgConfig::JANSSON)
 

@@ -1,5 +1,6 @@
 /* Loads, trains, saves and predicts, with each allocation and OpenCL call failing in turn. */
 #include "failures/saboteur.h"
+#include "harness/scratch.h"
 
 #include <criterion/criterion.h>
 #include <percl/percl.h>
@@ -9,13 +10,10 @@
 
 enum { ROWS = 40 };
 
-static char folder[] = "/tmp/percl-failures-XXXXXX", table[64], saved[64], checkpoint[64];
+static const char table[] = "table.csv", saved[] = "model.safetensors", checkpoint[] = "checkpoint";
 
 static void make_files(void) {
-    cr_assert(mkdtemp(folder));
-    snprintf(table, sizeof table, "%s/table.csv", folder);
-    snprintf(saved, sizeof saved, "%s/model.safetensors", folder);
-    snprintf(checkpoint, sizeof checkpoint, "%s/checkpoint", folder);
+    enter_folder();
     FILE *file = fopen(table, "w");
     cr_assert(file);
     fputs("a,b,c,d,e,f,g,h,colour,kind\n", file);
@@ -32,7 +30,7 @@ static void make_files(void) {
 static void remove_files(void) {
     unlink(table);
     unlink(saved);
-    cr_expect(rmdir(folder) == 0);
+    cr_expect(count_entries(".") == 0);
 }
 
 static bool work(const char *const *settings, double *probabilities, percl_error *error) {

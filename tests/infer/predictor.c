@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 static size_t allocations, opencl_queries;
 static bool no_platform;
@@ -65,7 +63,7 @@ static percl_predictor *open_predictor(const percl_model *model, const char *wor
     return predictor;
 }
 
-Test(predictor, raw_cells_mean_what_a_files_do, .init = enter_folder, .fini = leave_folder) {
+Test(predictor, raw_cells_mean_what_a_files_do, .init = enter_folder) {
     percl_model *model = train_on_table();
     FILE *file = fopen("rows.csv", "w");
     cr_assert(file);
@@ -167,6 +165,10 @@ Test(predictor, many_rows_stay_on_the_host_where_there_is_no_platform) {
     percl_model_free(model);
 }
 
+#ifndef _WIN32
+#include <sys/wait.h>
+#include <unistd.h>
+
 Test(predictor, it_goes_on_after_a_fork_unless_a_device_is_named, .timeout = 300) {
     percl_model *model = identity(WIDE);
     percl_predictor *predictor = open_predictor(model, ""),
@@ -190,3 +192,4 @@ Test(predictor, it_goes_on_after_a_fork_unless_a_device_is_named, .timeout = 300
     percl_predictor_close(predictor);
     percl_model_free(model);
 }
+#endif

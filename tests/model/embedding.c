@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-TestSuite(embedding, .init = enter_folder, .fini = leave_folder);
+TestSuite(embedding, .init = enter_folder);
 
 /* Never make this file again: it stands for the models that people have saved. It is an ensemble
  * of 2 on the columns x (with missing cells), kind (2 categories) and size. */

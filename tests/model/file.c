@@ -1,94 +1,9 @@
 #include "base/os/file.h"
 #include "support.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-TestSuite(file, .init = enter_folder, .fini = leave_folder);
-
-static void holds(const char *path, const char *text) {
-    unsigned char *bytes = NULL;
-    size_t size = 0;
-    OK(percl_file_read(path, &bytes, &size, &error));
-    cr_assert_str_eq((char *)bytes, text);
-    free(bytes);
-}
-
-static int files_here(void) {
-    DIR *folder = opendir(".");
-    int count = -2;
-    while (folder && readdir(folder)) {
-        count++;
-    }
-    cr_assert(folder && closedir(folder) == 0);
-    return count;
-}
-
-static unsigned mode_of(const char *path) {
-    struct stat about;
-    cr_assert(lstat(path, &about) == 0);
-    return about.st_mode;
-}
-
-Test(file, a_new_file_follows_the_umask_and_an_old_one_keeps_its_mode) {
-    umask(027);
-    OK(percl_file_write("a", "old", 3, &error));
-    cr_assert_eq(mode_of("a") & 0777, 0640);
-    cr_assert(chmod("a", 0604) == 0);
-    OK(percl_file_write("a", "newer", 5, &error));
-    cr_assert_eq(mode_of("a") & 0777, 0604);
-    holds("a", "newer");
-    cr_assert_eq(files_here(), 1);
-}
-
-Test(file, a_link_is_followed_even_to_a_file_that_is_not_there_yet) {
-    cr_assert(mkdir("runs", 0700) == 0 && symlink("7", "runs/latest") == 0);
-    OK(percl_file_write("runs/latest", "one", 3, &error));
-    OK(percl_file_write("runs/latest", "two", 3, &error));
-    cr_assert(S_ISLNK(mode_of("runs/latest")));
-    holds("runs/7", "two");
-}
-
-Test(file, a_pipe_is_written_to_and_read_from) {
-    int ends[2];
-    char path[32];
-    cr_assert(pipe(ends) == 0);
-    snprintf(path, sizeof path, "/dev/fd/%d", ends[1]);
-    OK(percl_file_check(path, &error));
-    OK(percl_file_write(path, "through", 7, &error));
-    close(ends[1]);
-    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
-    holds(path, "through");
-}
-
-Test(file, a_redirected_descriptor_keeps_what_was_written_before) {
-    const int file = open("log", O_WRONLY | O_CREAT, 0600);
-    cr_assert(file >= 0 && write(file, "first ", 6) == 6);
-    char path[32];
-    snprintf(path, sizeof path, "/dev/fd/%d", file);
-    OK(percl_file_write(path, "second", 6, &error));
-    holds("log", "first second");
-}
-
-Test(file, a_write_that_runs_out_of_room_leaves_the_old_file) {
-    static const char large[1 << 16];
-    OK(percl_file_write("a", "old", 3, &error));
-    signal(SIGXFSZ, SIG_IGN);
-    struct rlimit usual;
-    cr_assert(getrlimit(RLIMIT_FSIZE, &usual) == 0);
-    cr_assert(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, usual.rlim_max}) == 0);
-    const percl_status status = percl_file_write("a", large, sizeof large, &error);
-    cr_assert(setrlimit(RLIMIT_FSIZE, &usual) == 0);
-    FAILS(status, PERCL_ERROR_FILE, "free some space");
-    holds("a", "old");
-    cr_assert_eq(files_here(), 1);
-}
+TestSuite(file, .init = enter_folder);
 
 /* Gives one letter at a time, and fails at a "!". */
 static percl_status next_letter(void *context, const void **bytes, size_t *size) {
@@ -103,13 +18,25 @@ Test(file, a_file_in_parts_replaces_the_old_one_only_when_it_is_whole) {
     OK(percl_file_write_parts("a", next_letter, &whole, &error));
     cr_assert_eq(percl_file_write_parts("a", next_letter, &broken, &error), PERCL_ERROR_DATA);
     holds("a", "abc");
-    cr_assert_eq(files_here(), 1);
+    cr_assert_eq(count_entries("."), 1);
 }
 
 Test(file, the_check_names_the_cause_and_leaves_nothing) {
     OK(percl_file_check("a", &error));
-    cr_assert_eq(files_here(), 0);
+    cr_assert_eq(count_entries("."), 0);
     FAILS(percl_file_check("none/a", &error), PERCL_ERROR_FILE, "none/a: No such file");
     FAILS(percl_file_check(".", &error), PERCL_ERROR_FILE, "name a file");
     FAILS(percl_file_check("", &error), PERCL_ERROR_FILE, "check the path");
+}
+
+Test(file, a_path_may_be_long_and_in_any_script) {
+    /* With the test's folder, it passes the 260 characters that Windows usually allows. */
+    percl_path path;
+    snprintf(path.text, sizeof path.text, "%0100d/größe 数据 данные 🙂 %0150d", 1, 2);
+    OK(percl_make_folders_for(path.text, &error));
+    OK(percl_file_write(path.text, "old", 3, &error));
+    OK(percl_file_write(path.text, "new\n\x1A\r\n", 7, &error));
+    holds(path.text, "new\n\x1A\r\n");
+    cr_assert(percl_same_file(path.text, percl_join_path("./", path.text).text));
+    cr_assert(percl_remove_file(path.text) == 0 && !percl_is_regular_file(path.text));
 }

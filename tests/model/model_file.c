@@ -1,12 +1,12 @@
 #include "base/os/file.h"
-#include "decimal_comma.h"
+#include "harness/decimal_comma.h"
 #include "serve/model/model.h"
 #include "support.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-TestSuite(model_file, .init = enter_folder, .fini = leave_folder);
+TestSuite(model_file, .init = enter_folder);
 
 #define TENSOR(name, type, shape, offsets)                                                         \
     "'" name "':{'dtype':'" type "','shape':[" shape "],'data_offsets':[" offsets "]}"
@@ -210,11 +210,22 @@ static void write_every_format(const char *saved, const char *header) {
     percl_model_free(model);
 }
 
+static bool are_alike(const char *first, const char *second) {
+    unsigned char *a = NULL, *b = NULL;
+    size_t a_size = 0, b_size = 0;
+    OK(percl_file_read(first, &a, &a_size, &error));
+    OK(percl_file_read(second, &b, &b_size, &error));
+    const bool alike = a_size == b_size && memcmp(a, b, a_size) == 0;
+    free(a);
+    free(b);
+    return alike;
+}
+
 Test(model_file, a_decimal_comma_locale_writes_the_same_files) {
     write_every_format("a", "m.a");
     use_decimal_comma();
     write_every_format("b", "m.b");
-    cr_assert_eq(system("cmp a b && cmp m.a m.b"), 0);
+    cr_assert(are_alike("a", "b") && are_alike("m.a", "m.b"));
 }
 
 Test(model_file, a_network_set_by_hand_is_checked) {

@@ -1,9 +1,9 @@
 #include "support.h"
 
-#include <ftw.h>
+#include "base/os/file.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 percl_error error;
 
@@ -26,19 +26,10 @@ percl_device *open_device(const char *words) {
     return device;
 }
 
-static char folder[] = "/tmp/percl-test-XXXXXX";
-
-void enter_folder(void) {
-    cr_assert(mkdtemp(folder) && chdir(folder) == 0);
-}
-
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk) {
-    (void)about;
-    (void)kind;
-    (void)walk;
-    return remove(path);
-}
-
-void leave_folder(void) {
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+void holds(const char *path, const char *text) {
+    unsigned char *bytes = NULL;
+    size_t size = 0;
+    OK(percl_file_read(path, &bytes, &size, &error));
+    cr_assert_str_eq((char *)bytes, text);
+    free(bytes);
 }

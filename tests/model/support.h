@@ -1,6 +1,8 @@
 #ifndef PERCL_TESTS_MODEL_SUPPORT_H
 #define PERCL_TESTS_MODEL_SUPPORT_H
 
+#include "harness/scratch.h"
+
 #include <criterion/criterion.h>
 #include <math.h>
 #include <percl/percl.h>
@@ -23,8 +25,7 @@ extern percl_error error;
 percl_options *options_of(const char *words);
 percl_device *open_device(const char *words);
 
-/* Fixtures that run a test in a new, empty folder. */
-void enter_folder(void);
-void leave_folder(void);
+/* Fails the test unless the file has exactly that text. */
+void holds(const char *path, const char *text);
 
 #endif

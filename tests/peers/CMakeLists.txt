@@ -3,11 +3,11 @@ if(NOT PERCL_TEST_PYTHON OR NOT PERCL_TEST_TORCH_PYTHON OR NOT TARGET percl_comm
 endif()
 add_test(NAME pytorch_training
   COMMAND ${PERCL_TEST_TORCH_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/pytorch_training.py
-          $<TARGET_FILE:percl_command>)
+          ${PERCL_COMMAND})
 percl_may_skip(pytorch_training)
 set_tests_properties(pytorch_training PROPERTIES LABELS unsanitized)
 
-if(TARGET percl)
+if(TARGET percl AND NOT CMAKE_CROSSCOMPILING) # Python loads the library itself
   add_test(NAME pytorch_steps
     COMMAND ${PERCL_TEST_TORCH_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/pytorch_steps.py
             $<TARGET_FILE:percl>)
@@ -17,5 +17,5 @@ endif()
 
 add_test(NAME sklearn_measures
   COMMAND ${PERCL_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/sklearn_measures.py
-          $<TARGET_FILE:percl_command>)
+          ${PERCL_COMMAND})
 percl_may_skip(sklearn_measures)

@@ -1,4 +1,4 @@
 percl_suite(train)
 
-target_compile_definitions(test_train PRIVATE PERCL_COMMAND="$<TARGET_FILE:percl_command>")
+target_compile_definitions(test_train PRIVATE PERCL_COMMAND="${PERCL_COMMAND}")
 add_dependencies(test_train percl_command)

@@ -3,42 +3,23 @@
 #include "base/os/file.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "harness/scratch.h"
 #include "serve/model/model.h"
 #include "serve/model/safetensors.h"
 
-#include <glob.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/percl-XXXXXX";
-static char path[64];
+static const char path[] = "checkpoint";
 static percl_data *data;
 
 static void set_up(void) {
-    cr_assert(mkdtemp(folder));
-    percl_format(path, sizeof path, "%s/checkpoint", folder);
+    enter_folder();
     data = moons_as_arrays();
 }
 
 static void tear_down(void) {
-    /* A kill can leave a temporary file behind. */
-    glob_t left = {0};
-    const char *const patterns[] = {"*", ".?*"};
-    for (size_t p = 0; p < COUNT(patterns); p++) {
-        percl_format(path, sizeof path, "%s/%s", folder, patterns[p]);
-        (void)glob(path, p > 0 ? GLOB_APPEND : 0, NULL, &left);
-    }
-    for (size_t f = 0; f < left.gl_pathc; f++) {
-        unlink(left.gl_pathv[f]);
-    }
-    globfree(&left);
-    rmdir(folder);
     percl_data_free(data);
 }
 
@@ -107,6 +88,14 @@ Test(checkpoints, are_written_within_a_long_first_epoch) {
     percl_device_close(device);
 }
 
+#ifdef __linux__
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+
+/* Every write to /dev/full fails. */
 Test(checkpoints, one_that_fails_still_gives_the_model) {
     percl_device *device = open_device("device=reference");
     percl_options *options = options_of(RUN "checkpoint=/dev/full");
@@ -165,6 +154,7 @@ Test(checkpoints, survive_being_killed) {
     percl_model_free(unbroken);
     percl_device_close(device);
 }
+#endif
 
 #define KEPT(name) PERCL_SOURCE_DIR "/tests/train/" name ".checkpoint"
 
@@ -351,6 +341,7 @@ Test(checkpoints, a_full_disk_or_another_run_leaves_the_file_alone) {
     copy_checkpoint(KEPT("format-1"), false);
     expect_failure(resuming(device, RUN "lr=0.3"), PERCL_ERROR_DATA, "--lr was 0.2");
 
+#ifdef __linux__
     struct rlimit usual;
     cr_assert(getrlimit(RLIMIT_FSIZE, &usual) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
     cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max}), 0);
@@ -358,6 +349,7 @@ Test(checkpoints, a_full_disk_or_another_run_leaves_the_file_alone) {
     const percl_status status = percl_job_run(job, NULL);
     cr_assert(setrlimit(RLIMIT_FSIZE, &usual) == 0 && status == PERCL_ERROR_FILE);
     percl_job_free(job);
+#endif
 
     MUST(percl_data_set_labels(data, (const int32_t[200]){1, 1, 1}, 2, &error));
     expect_failure(resuming(device, RUN), PERCL_ERROR_DATA, "other data");

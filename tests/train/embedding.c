@@ -1,18 +1,19 @@
 /* --embedding, with the rest of training. The engines' suite covers its arithmetic. */
 #include "support.h"
 
+#include "harness/scratch.h"
 #include "serve/model/model.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-static char path[] = "/tmp/percl-XXXXXX";
+static const char path[] = "table.csv";
 static percl_device *device;
 
 /* One row has a category of its own, so the folds encode to different widths. */
 static void set_up(void) {
-    FILE *file = fdopen(mkstemp(path), "w");
+    enter_folder();
+    FILE *file = fopen(path, "w");
     cr_assert(file && fputs("colour,x,size,band,other\n", file) >= 0);
     for (int row = 0; row < 120; row++) {
         const char *colour = row == 7 ? "pink" : row % 3 ? "red" : "blue";
@@ -26,7 +27,6 @@ static void set_up(void) {
 
 static void tear_down(void) {
     percl_device_close(device);
-    unlink(path);
 }
 
 TestSuite(embedding, .init = set_up, .fini = tear_down);

@@ -1,5 +1,5 @@
 /* Training's promises, on every engine and family. Small shapes recur, to share kernel builds. */
-#include "decimal_comma.h"
+#include "harness/decimal_comma.h"
 #include "support.h"
 
 #include "base/text.h"

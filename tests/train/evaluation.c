@@ -1,5 +1,5 @@
 /* Evaluations of a job's results. */
-#include "decimal_comma.h"
+#include "harness/decimal_comma.h"
 #include "support.h"
 
 #include <math.h>

@@ -3,12 +3,12 @@
 
 #include "base/random.h"
 #include "data/encode/encoder.h"
+#include "harness/scratch.h"
 #include "serve/model/model.h"
 #include "train/job.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum { MOST_ROWS = 1200, COLUMNS = 4 };
 
@@ -214,8 +214,9 @@ Test(recipe, ranks_share_ties_and_survive_a_file) {
 
 /* Each of 300 shops has its own price, and eight rows. Twenty more have one row. */
 static percl_data *shops(const percl_model *model) {
-    char path[] = "/tmp/percl-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
+    const char *path = "shops.csv";
+    enter_folder();
+    FILE *file = fopen(path, "w");
     cr_assert(file && fputs(model ? "shop,price\nnew,0\nshop5,0\n" : "shop,price\n", file) >= 0);
     for (uint32_t row = 0; !model && row < 2420; row++) {
         const uint32_t shop = row < 2400 ? row % 300 : row;
@@ -226,7 +227,6 @@ static percl_data *shops(const percl_model *model) {
     percl_data *data = NULL;
     MUST(model ? percl_data_read_for(path, NULL, model, &data, &error)
                : percl_data_read(path, NULL, &data, &error));
-    unlink(path);
     return data;
 }
 

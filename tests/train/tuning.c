@@ -3,17 +3,18 @@
 
 #include "backend/engines/tuning.h"
 #include "base/text.h"
+#include "harness/scratch.h"
 #include "train/checkpoint/checkpoint.h"
 
 #include <unistd.h>
 
-static char checkpoint[] = "/tmp/percl-checkpoint-XXXXXX";
+static const char checkpoint[] = "checkpoint";
 static percl_data *data;
 static percl_device *untuned, *tuned;
 
 /* The defaults fuse this small network, and the tuning does not. */
 static void set_up(void) {
-    cr_assert(close(mkstemp(checkpoint)) == 0);
+    enter_folder();
     data = moons_as_arrays();
     untuned = open_device("kernels=cpu");
     tuned = open_device("kernels=cpu");
@@ -24,7 +25,6 @@ static void set_up(void) {
 }
 
 static void tear_down(void) {
-    unlink(checkpoint);
     percl_data_free(data);
     percl_device_close(untuned);
     percl_device_close(tuned);

@@ -1,42 +1,24 @@
 /* Reading cgroups' CPU quotas, from a folder that stands for both /proc/self and the mounts. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): for nftw */
-#define _GNU_SOURCE
-
 #include "base/os/cores.h"
 #include "base/os/file.h"
 #include "base/text.h"
+#include "harness/scratch.h"
 
 #include <criterion/criterion.h>
-#include <ftw.h>
 #include <math.h>
 #include <stdio.h>
 
-static char folder[] = "/tmp/percl-quota-XXXXXX";
-
-static void begin(void) {
-    cr_assert(mkdtemp(folder));
-}
-
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk) {
-    (void)about, (void)kind, (void)walk;
-    return remove(path);
-}
-
-static void end(void) {
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-TestSuite(quota, .init = begin, .fini = end);
+TestSuite(quota, .init = enter_folder);
 
 /* Writes a file in the folder. Each @ in the text stands for the folder. */
 static void put(const char *name, const char *text) {
     percl_path path;
-    percl_format(path.text, sizeof path.text, "%s/%s", folder, name);
+    percl_format(path.text, sizeof path.text, "%s/%s", scratch_folder(), name);
     cr_assert(percl_make_folders_for(path.text, NULL) == PERCL_OK);
     FILE *file = fopen(path.text, "w");
     cr_assert(file);
     for (; *text; text++) {
-        fputs(*text == '@' ? folder : (char[]){*text, '\0'}, file);
+        fputs(*text == '@' ? scratch_folder() : (char[]){*text, '\0'}, file);
     }
     fclose(file);
 }
@@ -47,20 +29,20 @@ Test(quota, version_2_takes_the_smallest_among_the_parents) {
     put("cgroup", "0::/pods/pod:1/job\n");
     put("v2/pods/pod:1/job/cpu.max", "max 100000\n");
     put("v2/pods/other/cpu.max", "1000 100000\n");
-    cr_expect(isinf(percl_cpu_quota(folder)));
+    cr_expect(isinf(percl_cpu_quota(scratch_folder())));
     put("v2/pods/pod:1/job/cpu.max", "400000 100000\n");
-    cr_expect_eq(percl_cpu_quota(folder), 4);
+    cr_expect_eq(percl_cpu_quota(scratch_folder()), 4);
     put("v2/pods/cpu.max", "125000 50000\n");
-    cr_expect_eq(percl_cpu_quota(folder), 2.5);
+    cr_expect_eq(percl_cpu_quota(scratch_folder()), 2.5);
 }
 
 Test(quota, a_namespace_shows_its_own_group_at_the_top) {
     put("mountinfo", "30 22 0:26 / @/v2 rw - cgroup2 cgroup rw\n");
     put("v2/cpu.max", "50000 100000\n");
     put("cgroup", "0::/\n");
-    cr_expect_eq(percl_cpu_quota(folder), 0.5);
+    cr_expect_eq(percl_cpu_quota(scratch_folder()), 0.5);
     put("cgroup", "0::/../outside\n");
-    cr_expect(isinf(percl_cpu_quota(folder)));
+    cr_expect(isinf(percl_cpu_quota(scratch_folder())));
 }
 
 Test(quota, version_1_finds_its_controller_under_a_mounted_group) {
@@ -74,23 +56,23 @@ Test(quota, version_1_finds_its_controller_under_a_mounted_group) {
     put("v 1/cpu.cfs_period_us", "100000\n");
     put("v 1/job/cpu.cfs_quota_us", "-1\n");
     put("v 1/job/cpu.cfs_period_us", "100000\n");
-    cr_expect_eq(percl_cpu_quota(folder), 3);
+    cr_expect_eq(percl_cpu_quota(scratch_folder()), 3);
     put("v 1/job/cpu.cfs_quota_us", "200000\n");
-    cr_expect_eq(percl_cpu_quota(folder), 2);
+    cr_expect_eq(percl_cpu_quota(scratch_folder()), 2);
     put("cgroup", "4:cpuacct,cpu:/box\\x2d12\n");
-    cr_expect(isinf(percl_cpu_quota(folder)));
+    cr_expect(isinf(percl_cpu_quota(scratch_folder())));
 }
 
 Test(quota, missing_or_damaged_files_mean_none) {
-    cr_expect(isinf(percl_cpu_quota(folder)));
+    cr_expect(isinf(percl_cpu_quota(scratch_folder())));
     put("mountinfo", "\n1 2\n1 2 3 / \\0\n1 2 3 / @ rw - cgroup\n1 2 3 / @ rw - cgroup2");
-    cr_expect(isinf(percl_cpu_quota(folder)));
+    cr_expect(isinf(percl_cpu_quota(scratch_folder())));
     put("cgroup", "\n0\n0:\n0::/\n");
     const char *const damaged[] = {"", "100000", "100000 0\n", "lots 100000\n"};
     for (size_t i = 0; i < sizeof damaged / sizeof *damaged; i++) {
         put("cpu.max", damaged[i]);
-        cr_expect(isinf(percl_cpu_quota(folder)), "%s", damaged[i]);
+        cr_expect(isinf(percl_cpu_quota(scratch_folder())), "%s", damaged[i]);
     }
     put("cpu.max", "100000 100000");
-    cr_expect_eq(percl_cpu_quota(folder), 1);
+    cr_expect_eq(percl_cpu_quota(scratch_folder()), 1);
 }
