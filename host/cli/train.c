@@ -196,7 +196,7 @@ static void announce_device(session *self) {
     percl_note(call, "Training on %s", self->used->name);
     if (self->used != percl_device_about(call->device)) {
         percl_note(call,
-                   "Note: this job is too small to gain from %s, so it runs on the CPU; "
+                   "Note: this job would not gain from %s, so it runs on the CPU; "
                    "--device gpu overrides that",
                    percl_device_about(call->device)->name);
     }

@@ -118,7 +118,8 @@ struct percl_job {
     size_t owned_count;
     percl_recipe *recipes; /* of their models */
     percl_plan plan, test_plan;
-    percl_device *used_device; /* `device`, or the one that it hands a small job to */
+    percl_device *used_device; /* `device`, or the CPU device that it hands the job to */
+    percl_error gpu_failure;   /* empty unless it did that because it had failed */
     percl_tuning tuning;
     percl_engine *engine; /* NULL if this rank has no models, and after the job has run */
     size_t positive;      /* as in percl_model_info */

@@ -220,6 +220,13 @@ static percl_status note_portable(percl_job *job, percl_error *error) {
     return notice(job, text, error);
 }
 
+static percl_status note_gpu_failure(percl_job *job, percl_error *error) {
+    char text[sizeof job->gpu_failure.message + 64];
+    percl_format(text, sizeof text, "the job ran on the CPU, because the GPU failed a test: %s",
+                 job->gpu_failure.message);
+    return *job->gpu_failure.message ? notice(job, text, error) : PERCL_OK;
+}
+
 percl_status percl_note_doubts(percl_job *job, percl_error *error) {
     const percl_result *best = percl_job_result(job, 0);
     const percl_metrics *own = best->test               ? best->test
@@ -263,5 +270,6 @@ percl_status percl_note_doubts(percl_job *job, percl_error *error) {
         PERCL_TRY(doubts[i].applies ? notice(job, doubts[i].text, error) : PERCL_OK);
     }
     PERCL_TRY(note_portable(job, error));
+    PERCL_TRY(note_gpu_failure(job, error));
     return find_twins(job, error);
 }

@@ -1,5 +1,6 @@
 /* Everything that happens before the first step: the settings, the encoded rows, the list of
  * models, the engine, and its first state or a checkpoint's. */
+#include "backend/bench/bench.h"
 #include "backend/engines/engines.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
@@ -81,6 +82,21 @@ static percl_status list_models(percl_job *job, percl_error *error) {
     return PERCL_OK;
 }
 
+/* A GPU that nobody asked for gives the job to the CPU if that should finish it sooner. A resumed
+ * run stays where it began, and whoever starts several ranks has given each its device. */
+static percl_status choose_device(percl_job *job, const percl_checkpoint *saved,
+                                  percl_error *error) {
+    percl_device *gpu = job->device;
+    percl_device *cpu = job->ranks || !job->plan.model_count ? NULL : percl_device_cpu(gpu);
+    job->used_device = gpu;
+    PERCL_TRY(cpu ? percl_device_of_run(saved, gpu, cpu, &job->used_device, error) : PERCL_OK);
+    if (!job->used_device) {
+        job->used_device = percl_faster_device(gpu, cpu, &job->plan, &job->gpu_failure);
+    }
+    gpu->used_cpu = job->used_device == cpu;
+    return PERCL_OK;
+}
+
 /* Goes from the final settings to an engine that is ready to step. `saved` is the checkpoint to
  * resume from, or NULL. */
 static percl_status open_plan(percl_job *job, const percl_preset *preset,
@@ -99,13 +115,12 @@ static percl_status open_plan(percl_job *job, const percl_preset *preset,
     PERCL_TRY(list_models(job, error));
     PERCL_TRY(percl_history_create(job, error));
     PERCL_TRY(percl_leave_one_out_create(job, error));
-    /* Whoever starts several ranks has given each its device. */
-    job->used_device = percl_device_for(job->device, job->ranks ? NULL : &job->plan);
+    const double start = percl_now();
+    PERCL_TRY(choose_device(job, saved, error));
     PERCL_TRY(percl_tuning_for_run(saved, job->used_device, &job->tuning, error));
     if (job->plan.model_count == 0) {
         return PERCL_OK;
     }
-    const double start = percl_now();
     PERCL_TRY(
         percl_tuned_engine_open(job->used_device, &job->plan, &job->tuning, &job->engine, error));
     job->info.compile_seconds += percl_now() - start;

@@ -37,8 +37,7 @@ PERCL_API percl_status percl_device_describe(size_t index, percl_device_info *in
                                              percl_error *error);
 
 /* Reads the options of the group "device". Close the device after the jobs that use it. A GPU that
- * no option asked for hands work that is too small to gain from it to a CPU device, if there is
- * one. */
+ * no option asked for hands a job that would not gain from it to a CPU device, if there is one. */
 PERCL_API percl_status percl_device_open(const percl_options *options, percl_device **device,
                                          percl_error *error);
 PERCL_API void percl_device_close(percl_device *device);

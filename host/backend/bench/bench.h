@@ -1,4 +1,5 @@
-/* Timing a device: its peak (timing.c), whole networks (networks.c), and the matmul (tune.c). */
+/* Timing a device: its peak (timing.c), whole networks (networks.c), the matmul (tune.c), and its
+ * pace against another (pace.c). */
 #ifndef PERCL_BENCH_BENCH_H
 #define PERCL_BENCH_BENCH_H
 
@@ -28,6 +29,17 @@ percl_status percl_measure_peak(percl_device *device, double *gflops, percl_erro
 percl_status percl_synthetic_plan(percl_arena *arena, size_t inputs, size_t classes, size_t batch,
                                   size_t batches, percl_plan *plan, percl_error *error);
 
+/* A classifier with two hidden layers of `width`. */
+typedef struct {
+    uint32_t inputs, width, batch;
+} percl_step_shape;
+
+enum { PERCL_BENCH_CLASSES = 10 };
+
+/* Makes a whole plan for one, which trains with Adam. */
+percl_status percl_plan_classifier(percl_arena *arena, percl_step_shape shape, percl_plan *plan,
+                                   percl_error *error);
+
 /* Gives the engine's model its first weights, and times a training step. If the model has no
  * training rows, it times the forward pass of a batch. */
 percl_status percl_time_engine(percl_engine *engine, double span, percl_speed *speed,
@@ -54,5 +66,10 @@ percl_status percl_time_matmul(percl_device *device, const percl_product *produc
 /* Reports each tile's speed on one product, as percl_bench_tiles does on several. */
 percl_status percl_bench_product(percl_device *device, const percl_product *product,
                                  percl_tile_fn report, void *context, percl_error *error);
+
+/* The one that should finish training the plan first. It times a device whose pace is not stored.
+ * If one fails in that, it gives the other, and for the GPU leaves the cause in `gpu_failure`. */
+percl_device *percl_faster_device(percl_device *gpu, percl_device *cpu, const percl_plan *plan,
+                                  percl_error *gpu_failure);
 
 #endif

@@ -24,6 +24,33 @@ percl_status percl_synthetic_plan(percl_arena *arena, size_t inputs, size_t clas
     return PERCL_OK;
 }
 
+percl_status percl_plan_classifier(percl_arena *arena, percl_step_shape shape, percl_plan *plan,
+                                   percl_error *error) {
+    enum { BATCHES = 8 };
+    const percl_architecture architecture = {
+        3,
+        {shape.inputs, shape.width, shape.width, PERCL_BENCH_CLASSES},
+        PERCL_TANH,
+        PERCL_LINEAR,
+        .loss = PERCL_SOFTMAX};
+    percl_network *network = NULL;
+    percl_recipe *recipe = NULL;
+    PERCL_TRY(percl_network_create(&architecture, &network, error));
+    PERCL_TRY(percl_arena_keep(arena, network, free, error));
+    PERCL_TRY(percl_synthetic_plan(arena, shape.inputs, PERCL_BENCH_CLASSES, shape.batch, BATCHES,
+                                   plan, error));
+    PERCL_TRY_ALLOCATE(arena, recipe, 1, error);
+    *recipe = (percl_recipe){.network = network,
+                             .train = {0, plan->data.rows},
+                             .optimizer = PERCL_ADAM,
+                             .lr = 1e-4,
+                             .momentum = 0.9,
+                             .beta2 = 0.999,
+                             .epsilon = 1e-8};
+    plan->models = recipe;
+    return PERCL_OK;
+}
+
 typedef struct {
     percl_engine *engine;
     uint64_t step; /* the next to make */

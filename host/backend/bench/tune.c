@@ -21,38 +21,6 @@ static const double TUNING_SPAN = 0.015;
 /* Tuning tries no larger problem once a launch of it could take more seconds than this. */
 static const double LONGEST_LAUNCH = 0.05;
 
-/* Training steps are timed on a classifier with two hidden layers of `width`. */
-typedef struct {
-    uint32_t inputs, width, batch;
-} StepShape;
-
-enum { CLASSES = 10, BATCHES = 8 };
-
-static percl_status plan_classifier(percl_arena *arena, StepShape shape, percl_plan *plan,
-                                    percl_error *error) {
-    const percl_architecture architecture = {3,
-                                             {shape.inputs, shape.width, shape.width, CLASSES},
-                                             PERCL_TANH,
-                                             PERCL_LINEAR,
-                                             .loss = PERCL_SOFTMAX};
-    percl_network *network = NULL;
-    percl_recipe *recipe = NULL;
-    PERCL_TRY(percl_network_create(&architecture, &network, error));
-    PERCL_TRY(percl_arena_keep(arena, network, free, error));
-    PERCL_TRY(
-        percl_synthetic_plan(arena, shape.inputs, CLASSES, shape.batch, BATCHES, plan, error));
-    PERCL_TRY_ALLOCATE(arena, recipe, 1, error);
-    *recipe = (percl_recipe){.network = network,
-                             .train = {0, plan->data.rows},
-                             .optimizer = PERCL_ADAM,
-                             .lr = 1e-4,
-                             .momentum = 0.9,
-                             .beta2 = 0.999,
-                             .epsilon = 1e-8};
-    plan->models = recipe;
-    return PERCL_OK;
-}
-
 static percl_status run_matmul(void *context, uint64_t times, percl_error *error) {
     percl_device_engine *engine = context;
     percl_runner *runner = engine->runners[0];
@@ -139,7 +107,7 @@ static percl_status check_tile(percl_device *device, size_t tile, percl_error *e
     percl_plan plan;
     percl_device_engine *engine = NULL;
     PERCL_SCRATCH(scratch);
-    PERCL_TRY(plan_classifier(&scratch, (StepShape){8, 8, 8}, &plan, error));
+    PERCL_TRY(percl_plan_classifier(&scratch, (percl_step_shape){8, 8, 8}, &plan, error));
     percl_status status = percl_device_engine_plan(device, &plan, &setup, &engine, error);
     if (status == PERCL_OK) {
         status = percl_prove(engine->runners[0], tile, error);
@@ -283,12 +251,12 @@ typedef struct {
 
 /* Checks the setup's variant, then times it. PERCL_ERROR_ARGUMENT means that the variant cannot run
  * that shape, and PERCL_ERROR_DEVICE that it failed. */
-static percl_status time_step(percl_device *device, percl_setup setup, StepShape shape,
+static percl_status time_step(percl_device *device, percl_setup setup, percl_step_shape shape,
                               StepTime *time, percl_error *error) {
     percl_plan plan;
     percl_device_engine *engine = NULL;
     PERCL_SCRATCH(scratch);
-    PERCL_TRY(plan_classifier(&scratch, shape, &plan, error));
+    PERCL_TRY(percl_plan_classifier(&scratch, shape, &plan, error));
     PERCL_TRY(percl_checked_engine_open(device, &plan, setup, &engine, error));
     PERCL_TRY(percl_arena_keep(&scratch, engine, percl_release_engine, error));
     time->work = percl_step_work(&engine->store, 0);
@@ -299,7 +267,8 @@ static percl_status time_step(percl_device *device, percl_setup setup, StepShape
 /* Times and reports a candidate. Its seconds are 0 if the variant cannot run the shape, and
  * infinite if the device failed. */
 static percl_status try_step(const Tuner *tuner, const char *setting, const char *candidate,
-                             percl_setup setup, StepShape s, StepTime *time, percl_error *error) {
+                             percl_setup setup, percl_step_shape s, StepTime *time,
+                             percl_error *error) {
     percl_error cause;
     const percl_status status = time_step(tuner->device, setup, s, time, &cause);
     /* Local memory may allow fewer rows than the candidate stands for, and a small device may take
@@ -316,8 +285,8 @@ static percl_status try_step(const Tuner *tuner, const char *setting, const char
         return PERCL_FAIL(error, status, "%s", cause.message);
     }
     char shape[64];
-    percl_format(shape, sizeof shape, "%u-%u-%u-%d, batch %u", s.inputs, s.width, s.width, CLASSES,
-                 s.batch);
+    percl_format(shape, sizeof shape, "%u-%u-%u-%d, batch %u", s.inputs, s.width, s.width,
+                 PERCL_BENCH_CLASSES, s.batch);
     report_trial(tuner, (percl_tune_result){.setting = setting,
                                             candidate,
                                             shape,
@@ -333,7 +302,7 @@ static percl_status try_step(const Tuner *tuner, const char *setting, const char
 /* On a large GPU the batch has as many rows as a step of the default recipe's eight networks. */
 static percl_status tune_slice_rows(Tuner *tuner, percl_error *error) {
     const size_t batch = percl_min(percl_max(16 * percl_units(tuner->device), 256), 2048);
-    const StepShape shape = {64, 128, (uint32_t)batch};
+    const percl_step_shape shape = {64, 128, (uint32_t)batch};
     percl_setup setup = {tuner->tuning, .variant = &percl_layered_sliced};
     double least = INFINITY;
     for (size_t rows = PERCL_LEAST_SLICE_ROWS; rows <= PERCL_MOST_TUNED_ROWS; rows *= 2) {
@@ -367,7 +336,7 @@ static const percl_variant *layered_variant(const Tuner *tuner, uint32_t width) 
 /* Each shape has at most four times the work of the one before. One loss may be noise, so it takes
  * two in a row to end the race. */
 static percl_status run_race(const Tuner *tuner, const percl_variant *small,
-                             const StepShape *shapes, size_t count, Race *race,
+                             const percl_step_shape *shapes, size_t count, Race *race,
                              percl_error *error) {
     const bool sliced = small == &percl_layered_sliced;
     const char *setting = sliced ? "sliced_width" : "step_overhead";
@@ -402,8 +371,8 @@ static percl_status run_race(const Tuner *tuner, const percl_variant *small,
 }
 
 static percl_status tune_sliced_width(Tuner *tuner, percl_error *error) {
-    static const StepShape shapes[] = {{64, 32, 256},  {64, 64, 256},  {64, 128, 256},
-                                       {64, 256, 256}, {64, 512, 256}, {64, 1024, 256}};
+    static const percl_step_shape shapes[] = {{64, 32, 256},  {64, 64, 256},  {64, 128, 256},
+                                              {64, 256, 256}, {64, 512, 256}, {64, 1024, 256}};
     Race race;
     PERCL_TRY(run_race(tuner, &percl_layered_sliced, shapes, COUNT(shapes), &race, error));
     const size_t width = race.wins ? shapes[race.wins - 1].width : 0;
@@ -415,9 +384,9 @@ static percl_status tune_sliced_width(Tuner *tuner, percl_error *error) {
 /* A lone model gets the fused engine, on one compute unit, while work <= work / units +
  * step_overhead. This solves that for the overhead, at the work where the two engines tie. */
 static percl_status tune_step_overhead(Tuner *tuner, percl_error *error) {
-    static const StepShape shapes[] = {{16, 16, 16},   {16, 16, 64},   {32, 32, 32},
-                                       {32, 32, 128},  {32, 64, 128},  {32, 64, 256},
-                                       {32, 128, 256}, {32, 256, 256}, {32, 512, 256}};
+    static const percl_step_shape shapes[] = {{16, 16, 16},   {16, 16, 64},   {32, 32, 32},
+                                              {32, 32, 128},  {32, 64, 128},  {32, 64, 256},
+                                              {32, 128, 256}, {32, 256, 256}, {32, 512, 256}};
     const percl_device *device = tuner->device;
     const double units = (double)percl_units(device);
     Race race;

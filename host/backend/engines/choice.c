@@ -80,7 +80,7 @@ percl_status percl_choose_variants(const percl_store *store, const percl_setup *
                                    const percl_variant **variants, percl_error *error) {
     const size_t count = store->plan->model_count;
     const percl_engine_choice choice =
-        setup->for_stepper ? PERCL_ENGINE_LAYERED : store->device->engine;
+        setup->engine != PERCL_ENGINE_AUTO ? setup->engine : store->device->engine;
     const percl_variant *fused = store->device->gpu_kernels ? &percl_fused_gpu : &percl_fused_cpu;
     const percl_variant *forced = setup->variant;
     if (store->plan->algorithm != PERCL_BACKPROP) {

@@ -31,6 +31,7 @@ percl_status percl_device_stepper_open(percl_device *device, const percl_recipe 
                               .batch = batch,
                               .epochs = 1};
     setup.for_stepper = true;
+    setup.engine = PERCL_ENGINE_LAYERED;
     setup.pass_rows = batch;
     PERCL_TRY(open_engine(device, &self->plan, setup, &self->engine, error));
     static const char *const names[] = {"input_gradient", NULL};

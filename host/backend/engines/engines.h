@@ -17,11 +17,6 @@ percl_status percl_tuned_engine_open(percl_device *device, const percl_plan *pla
                                      const percl_tuning *tuning, percl_engine **engine,
                                      percl_error *error);
 
-/* Returns the device that should run the plan, which percl_device_used then describes. A GPU that
- * the user did not ask for passes a small plan to a CPU device, which it owns. A NULL plan stays on
- * `device`. */
-percl_device *percl_device_for(percl_device *device, const percl_plan *plan);
-
 /* Tells an engine that was opened on the device that the first `rows` rows of its plan's features
  * have changed. */
 percl_status percl_engine_reread(percl_device *device, percl_engine *engine, size_t rows,

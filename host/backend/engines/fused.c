@@ -26,7 +26,7 @@ static const char *fused_obstacle(const percl_store *store, size_t model, double
 static size_t rows_per_launch(const percl_runner *runner, double most_work) {
     double work = 1;
     for (size_t i = 0; i < runner->model_count; i++) {
-        work = fmax(work, percl_row_work(runner->store, runner->models[i]));
+        work = fmax(work, percl_row_work(runner->store->plan, runner->models[i]));
     }
     return (size_t)(most_work / work) + 1;
 }
@@ -231,7 +231,7 @@ static percl_status gpu_launch(const percl_runner *runner, StepRange range, Assi
             const Assignment *assignment = assignments + range.assignment_count;
             work += range.flags & PASS_TRAIN
                         ? range.steps * percl_step_work(store, assignment->model)
-                        : assignment->rows * percl_row_work(store, assignment->model);
+                        : assignment->rows * percl_row_work(store->plan, assignment->model);
         }
         PERCL_TRY(percl_launch_steps(runner, (LaunchConstants){.range = range}, assignments,
                                      range.assignment_count, runner->own_size, error));

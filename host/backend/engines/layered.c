@@ -55,7 +55,7 @@ void percl_layered_place(percl_runner *runner, size_t room) {
     double row_work = 0;
     for (size_t i = 0; i < runner->model_count; i++) {
         batch = percl_max(batch, store->models[runner->models[i]].batch);
-        row_work = fmax(row_work, percl_row_work(store, runner->models[i]));
+        row_work = fmax(row_work, percl_row_work(store->plan, runner->models[i]));
     }
     const size_t wanted =
         device->gpu_kernels ? GPU_PASS_ROWS : percl_max(512, 128 * percl_units(device));

@@ -12,7 +12,7 @@ percl_tuning percl_default_tuning(const percl_device *device) {
                            .sliced_width = 256,
                            .step_overhead = device->gpu_kernels ? 5e5 : 3.5e6};
     for (size_t t = 0; t < PERCL_TILES; t++) {
-        tuning.tile_speed[t] = percl_tiles[t].speed[device->vendor];
+        tuning.tile_speed[t] = percl_tiles[t].speed[device->gpu.vendor];
     }
     return tuning;
 }
@@ -52,13 +52,17 @@ static Name name_of(const percl_device *device, size_t index) {
     return name;
 }
 
+/* An object with the names that tell whose entry it is. NULL if out of memory. */
+static json_t *new_entry(const percl_device *device) {
+    return json_pack("{ss ss ss ss}", name_keys[0], name_of(device, 0).text, name_keys[1],
+                     name_of(device, 1).text, name_keys[2], name_of(device, 2).text, name_keys[3],
+                     name_of(device, 3).text);
+}
+
 json_t *percl_tuning_to_json(const percl_device *device, const percl_tuning *tuning) {
-    json_auto_t *object = json_object();
+    json_auto_t *object = new_entry(device);
     json_t *tiles = json_object();
     int failed = 0;
-    for (size_t n = 0; n < NAMES; n++) {
-        failed |= json_object_set_new(object, name_keys[n], json_string(name_of(device, n).text));
-    }
     for (size_t t = 0; t < PERCL_TILES && device->gpu_kernels; t++) {
         const double speed = tuning->tile_speed[t];
         if (!isnan(speed)) {
@@ -149,20 +153,41 @@ percl_path percl_find_tuning_file(void) {
     return percl_environment("PERCL_TUNING_FILE", &path) ? path : percl_cache_path("tuning.json");
 }
 
-/* The caller frees the list, which is NULL if there is no file of this version. */
-static percl_status read_entries(const char *path, json_t **entries, percl_error *error) {
+/* The caller frees the object, which is NULL if there is no file of this version. */
+static percl_status read_file(const char *path, json_t **root, percl_error *error) {
     unsigned char *bytes = NULL;
     size_t size = 0;
-    json_auto_t *root = NULL;
+    json_auto_t *parsed = NULL;
     percl_status status =
         percl_file_exists(path) ? percl_file_read(path, &bytes, &size, NULL) : PERCL_ERROR_FILE;
     if (status == PERCL_OK) {
-        status = percl_parse_json((const char *)bytes, size, &root, NULL);
+        status = percl_parse_json((const char *)bytes, size, &parsed, NULL);
     }
-    const bool known = json_integer_value(json_object_get(root, "percl_tuning")) == VERSION;
-    *entries = known ? json_incref(json_object_get(root, "devices")) : NULL;
+    const bool known = json_integer_value(json_object_get(parsed, "percl_tuning")) == VERSION;
+    *root = known ? json_incref(parsed) : NULL;
     free(bytes);
     return status == PERCL_ERROR_MEMORY ? PERCL_OUT_OF_MEMORY(error) : PERCL_OK;
+}
+
+/* A pace also depends on the precision, and on how many cores the process may use. */
+static bool is_pace_for(const percl_device *device, const json_t *entry) {
+    const char *precision = json_string_value(json_object_get(entry, "precision"));
+    return percl_tuning_is_for(device, entry) && precision &&
+           strcmp(precision, device->info.precision) == 0 &&
+           json_number_value(json_object_get(entry, "units")) == (double)device->cores.usable;
+}
+
+static void adopt_pace(percl_device *device, const json_t *entries) {
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        json_t *entry = json_array_get(entries, i);
+        percl_pace pace;
+        if (is_pace_for(device, entry) &&
+            json_unpack(entry, "{sF sF sF}", "start_seconds", &pace.start_seconds, "step_seconds",
+                        &pace.step_seconds, "speed", &pace.speed) == 0 &&
+            pace.start_seconds >= 0 && pace.step_seconds >= 0) {
+            device->pace = pace;
+        }
+    }
 }
 
 static percl_status adopt(percl_device *device, const json_t *entries, percl_error *error) {
@@ -186,9 +211,10 @@ percl_status percl_load_tuning(percl_device *device, percl_error *error) {
     if (device->tuning_read || !device->id) {
         return PERCL_OK;
     }
-    json_auto_t *entries = NULL;
-    PERCL_TRY(read_entries(percl_find_tuning_file().text, &entries, error));
-    return adopt(device, entries, error);
+    json_auto_t *root = NULL;
+    PERCL_TRY(read_file(percl_find_tuning_file().text, &root, error));
+    adopt_pace(device, json_object_get(root, "paces"));
+    return adopt(device, json_object_get(root, "devices"), error);
 }
 
 percl_status percl_prepare_tuning_file(percl_error *error) {
@@ -208,25 +234,54 @@ percl_status percl_prepare_tuning_file(percl_error *error) {
                             cause.message);
 }
 
-percl_status percl_store_tuning(percl_device *device, const percl_tuning *tuning,
+/* Puts `entry` first in one of the root's lists, in place of any older one that `is_for` the
+ * device, and writes the file. It takes over the entry, which may be NULL if memory ran out. */
+static percl_status store_entry(const percl_device *device, json_t *root, const char *list,
+                                json_t *entry, bool (*is_for)(const percl_device *, const json_t *),
                                 percl_error *error) {
-    const percl_path path = percl_find_tuning_file();
-    json_auto_t *old = NULL;
-    PERCL_TRY(read_entries(path.text, &old, error));
-    json_auto_t *entries = json_array(); /* the newest comes first */
-    int failed = json_array_append_new(entries, percl_tuning_to_json(device, tuning));
+    const json_t *old = json_object_get(root, list);
+    json_t *entries = json_array();
+    int failed = json_array_append_new(entries, entry);
     for (size_t i = 0; i < json_array_size(old) && json_array_size(entries) < MOST_ENTRIES; i++) {
-        if (!percl_tuning_is_for(device, json_array_get(old, i))) {
+        if (!is_for(device, json_array_get(old, i))) {
             failed |= json_array_append(entries, json_array_get(old, i));
         }
     }
-    json_t *root =
-        failed ? NULL : json_pack("{si sO}", "percl_tuning", VERSION, "devices", entries);
-    char *text = percl_tuning_text(root, JSON_INDENT(2));
+    failed |= json_object_set_new(root, list, entries);
+    char *text = failed ? NULL : percl_tuning_text(json_incref(root), JSON_INDENT(2));
     PERCL_SCRATCH(scratch);
     PERCL_TRY(text ? percl_arena_keep(&scratch, text, free, error) : PERCL_OUT_OF_MEMORY(error));
-    PERCL_TRY(percl_file_write(path.text, text, strlen(text), error));
+    return percl_file_write(percl_find_tuning_file().text, text, strlen(text), error);
+}
+
+percl_status percl_store_tuning(percl_device *device, const percl_tuning *tuning,
+                                percl_error *error) {
+    json_auto_t *root = NULL;
+    PERCL_TRY(read_file(percl_find_tuning_file().text, &root, error));
+    root = root ? root : json_pack("{si}", "percl_tuning", VERSION);
+    json_object_del(root, "paces");
+    device->pace = (percl_pace){0};
+    PERCL_TRY(store_entry(device, root, "devices", percl_tuning_to_json(device, tuning),
+                          percl_tuning_is_for, error));
     /* The tuning is read back from its JSON, so that this process has exactly what the next will
      * load. */
-    return adopt(device, entries, error);
+    return adopt(device, json_object_get(root, "devices"), error);
+}
+
+void percl_store_pace(const percl_device *device) {
+    const percl_path path = percl_find_tuning_file();
+    json_auto_t *root = NULL;
+    if (read_file(path.text, &root, NULL) != PERCL_OK || (!root && percl_file_exists(path.text)) ||
+        percl_prepare_tuning_file(NULL) != PERCL_OK) {
+        return;
+    }
+    root = root ? root : json_pack("{si}", "percl_tuning", VERSION);
+    json_auto_t *entry = new_entry(device);
+    json_t *values =
+        json_pack("{ss sI sf sf sf}", "precision", device->info.precision, "units",
+                  (json_int_t)device->cores.usable, "start_seconds", device->pace.start_seconds,
+                  "step_seconds", device->pace.step_seconds, "speed", device->pace.speed);
+    if (json_object_update_new(entry, values) == 0) {
+        (void)store_entry(device, root, "paces", json_incref(entry), is_pace_for, NULL);
+    }
 }

@@ -11,10 +11,9 @@ typedef struct percl_tuning {
     float tile_speed[PERCL_TILES]; /* on a large product, in any unit; 0 rules the tile out */
     size_t slice_rows;             /* the fewest rows in a slice of the sliced variant */
     size_t sliced_width;           /* the widest dense layer that gets the sliced variant */
-    double
-        /* The cost of a layered step's launches, as the multiply-adds that a compute unit does in
-         * that time. */
-        step_overhead;
+    /* The cost of a layered step's launches, as the multiply-adds that a compute unit does in that
+     * time. */
+    double step_overhead;
 } percl_tuning;
 
 /* `slice_rows` is a power of two within these limits. */
@@ -28,7 +27,7 @@ percl_tuning percl_device_tuning(const percl_device *device);
 /* The same tuning, with every other tile ruled out. */
 percl_tuning percl_only_tile(percl_tuning tuning, size_t tile);
 
-/* ---- As JSON; docs/tuning.md gives the keys ---- */
+/* ---- As JSON; docs/devices.md gives the keys ---- */
 
 /* It leaves out a tile whose speed is NaN. NULL if out of memory. */
 json_t *percl_tuning_to_json(const percl_device *device, const percl_tuning *tuning);
@@ -48,15 +47,20 @@ char *percl_tuning_text(json_t *value, size_t flags);
 /* Empty if the environment names no place for it. */
 percl_path percl_find_tuning_file(void);
 
-/* Gives the device its stored tuning, if it has one. Only the first call reads the file. It fails
- * only for lack of memory: a file that is of no use counts as none. */
+/* Gives the device its stored tuning and pace, if it has them. Only the first call reads the file.
+ * It fails only for lack of memory: a file that is of no use counts as none. */
 percl_status percl_load_tuning(percl_device *device, percl_error *error);
 
 /* Makes the file's folder, and tells whether the file can be written. */
 percl_status percl_prepare_tuning_file(percl_error *error);
 
-/* Replaces the device's entry, and its tuning from now on. A speed of NaN is not stored. */
+/* Replaces the device's entry, and its tuning from now on. A speed of NaN is not stored. It drops
+ * all the paces, so that they are measured again. */
 percl_status percl_store_tuning(percl_device *device, const percl_tuning *tuning,
                                 percl_error *error);
+
+/* Adds the device's pace to the file, if that can be written. Nobody has asked for this, so it
+ * leaves alone a file that it cannot read. */
+void percl_store_pace(const percl_device *device);
 
 #endif

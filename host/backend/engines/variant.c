@@ -15,11 +15,11 @@ static double forward_work(const percl_matrix *data, const percl_operation *op) 
     return op->work * (sparse ? percl_row_values(data) / (double)data->inputs : 1);
 }
 
-double percl_row_work(const percl_store *store, size_t model) {
-    const percl_network *network = store->plan->models[model].network;
+double percl_row_work(const percl_plan *plan, size_t model) {
+    const percl_network *network = plan->models[model].network;
     double work = 0;
     for (size_t o = 0; o < network->operation_count; o++) {
-        work += forward_work(&store->plan->data, &network->operations[o]);
+        work += forward_work(&plan->data, &network->operations[o]);
     }
     return work;
 }
@@ -108,7 +108,7 @@ static double work_of(const percl_store *store, uint32_t flags, const Assignment
     const double batch = store->models[assignment->model].batch;
     return flags & PASS_TRAIN
                ? percl_step_work(store, assignment->model) * fmin(batch, most_rows) / batch
-               : percl_row_work(store, assignment->model) * fmin(assignment->rows, most_rows);
+               : percl_row_work(store->plan, assignment->model) * fmin(assignment->rows, most_rows);
 }
 
 Dispatch percl_team_for(const percl_runner *runner, uint32_t flags, const Assignment *assignment,

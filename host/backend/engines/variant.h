@@ -23,13 +23,14 @@ typedef struct percl_wave percl_wave;
 typedef struct {
     percl_tuning tuning;
     const percl_variant *variant; /* used for every model; NULL to choose automatically */
+    percl_engine_choice engine;   /* unless automatic, it overrides the option "engine" */
     size_t pass_rows;             /* rows in a layered pass; 0 to choose automatically */
     uint32_t parts;               /* PART_... to build even if the plan does not need them */
     bool streams;                 /* stream the rows even if they would fit */
     bool lean;                    /* save memory: use little more workspace than one batch needs */
 
     /* These tell the proof of launches that the engine's caller will add. */
-    bool for_stepper; /* which also needs the layered engine, whatever the option "engine" says */
+    bool for_stepper;
     const percl_head *head;
 
     /* With these, a trial's small problem makes the launches of a large one. */
@@ -118,7 +119,7 @@ percl_status percl_choose_variants(const percl_store *store, const percl_setup *
 /* Estimates of the multiply-adds in one of a model's training steps, and in one row's forward
  * pass. */
 double percl_step_work(const percl_store *store, size_t model);
-double percl_row_work(const percl_store *store, size_t model);
+double percl_row_work(const percl_plan *plan, size_t model);
 
 /* The kernels' description of `steps` of the request's steps, starting at `first`. */
 StepRange percl_step_range(const percl_plan *plan, percl_request request, uint64_t first,

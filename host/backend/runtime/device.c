@@ -7,36 +7,6 @@
 
 #include <string.h>
 
-/* From cl_intel_device_attribute_query, which some headers lack. */
-enum { INTEL_UNITS_PER_BLOCK = 0x4254 };
-
-static cl_uint query(const percl_device *device, cl_device_info name, cl_uint otherwise) {
-    cl_uint value = 0;
-    const cl_int code = percl_cl.clGetDeviceInfo(device->id, name, sizeof value, &value, NULL);
-    return code == CL_SUCCESS && value > 0 ? value : otherwise;
-}
-
-/* Finds who made a GPU, and what that vendor's extensions tell about it. */
-static void identify_vendor(percl_device *device) {
-    device->units_per_block = 1;
-    /* A GPU gives its maker's PCI number. */
-    switch (device->is_cpu ? 0 : query(device, CL_DEVICE_VENDOR_ID, 0)) {
-    case 0x10DE:
-        device->vendor = PERCL_NVIDIA;
-        break;
-    case 0x1002:
-        device->vendor = PERCL_AMD;
-        break;
-    case 0x8086:
-        /* Its compute units are execution units, 8 or 16 to a block. */
-        device->vendor = PERCL_INTEL;
-        device->units_per_block = query(device, INTEL_UNITS_PER_BLOCK, 8);
-        break;
-    default:
-        device->vendor = PERCL_OTHER_VENDOR;
-    }
-}
-
 static percl_status configure(percl_device *device, const percl_device_request *request,
                               percl_error *error) {
     percl_device_info *info = &device->info;
@@ -50,8 +20,8 @@ static percl_status configure(percl_device *device, const percl_device_request *
                           "query the device", error));
     device->group_limit = percl_min(device->group_limit, item_limits[0]);
     device->is_cpu = strcmp(info->type, "cpu") == 0;
-    identify_vendor(device);
-    device->alignment = query(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN, 8) / 8;
+    device->gpu = device->is_cpu ? (percl_gpu){0} : percl_identify_gpu(device->id);
+    device->alignment = percl_device_number(device->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN, 8) / 8;
     device->cores.usable = device->cores.for_teams =
         percl_min(info->compute_units, device->is_cpu ? percl_usable_cores() : SIZE_MAX);
     device->keeps_programs = percl_lacks_cache(info->platform);

@@ -147,18 +147,33 @@ percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_
     return PERCL_OK;
 }
 
-/* Finds the device of that type with the highest preference, and among those the most compute
- * units. A NULL type allows any. `best` is list->count if there is none. */
+/* Tells devices of one kind apart. Vendors mean different things by a compute unit, so a GPU goes
+ * by its multiply-adds in a microsecond. Drivers of a CPU all describe the same processor, and some
+ * give no clock. */
+static double power_of(cl_device_id id, const percl_device_info *info) {
+    if (strcmp(info->type, "gpu") != 0) {
+        return info->compute_units;
+    }
+    return (double)info->compute_units * (double)percl_identify_gpu(id).lanes *
+           percl_device_number(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, 1000);
+}
+
+/* Finds the device of that type with the highest preference, and among those the most powerful. A
+ * NULL type allows any. `best` is list->count if there is none. */
 static percl_status best_device(const DeviceList *list, const char *type, size_t *best,
                                 percl_error *error) {
-    uint64_t best_merit = 0;
+    int best_preference = -1;
+    double best_power = 0;
     *best = list->count;
     for (size_t d = 0; d < list->count; d++) {
         percl_device_info info;
         PERCL_TRY(percl_device_query(list->ids[d], &info, error));
-        const uint64_t own = (uint64_t)(info.preference + 1) << 32 | info.compute_units;
-        if ((!type || strcmp(type, info.type) == 0) && own > best_merit) {
-            best_merit = own;
+        const double power = power_of(list->ids[d], &info);
+        const bool better = info.preference != best_preference ? info.preference > best_preference
+                                                               : power > best_power;
+        if (better && (!type || strcmp(type, info.type) == 0)) {
+            best_preference = info.preference;
+            best_power = power;
             *best = d;
         }
     }

@@ -8,7 +8,7 @@ size_t percl_panel(const percl_device *device) {
 }
 
 size_t percl_units(const percl_device *device) {
-    return percl_divide_up(device->info.compute_units, percl_max(device->units_per_block, 1));
+    return percl_divide_up(device->info.compute_units, percl_max(device->gpu.units_per_block, 1));
 }
 
 size_t percl_tall(const percl_device *device) {
@@ -48,7 +48,7 @@ static percl_status build(percl_device *device, const char *source, const char *
                           percl_program **program, percl_error *error) {
     /* The operands of Intel's matrix instruction need its larger set of registers. */
     const bool needs_registers =
-        device->vendor == PERCL_INTEL && device->matrix_unit != PERCL_PORTABLE;
+        device->gpu.vendor == PERCL_INTEL && device->matrix_unit != PERCL_PORTABLE;
     char all[sizeof(*program)->defines];
     percl_format(
         all, sizeof all, "-DWIDTH=%zu -DPANEL=%zu -DTALL=%zu -DFRACTION_BITS=%d -DFORM=%s %s%s%s",

@@ -14,15 +14,8 @@ const percl_matrix_form percl_matrix_forms[PERCL_MATRIX_UNITS] = {
     [PERCL_INTEL_DPAS16] = {"intel-dpas16", "INTEL_DPAS16", 16, 4, 16},
 };
 
-/* From cl_nv_device_attribute_query and cl_intel_required_subgroup_size, which some headers
- * lack. */
-enum { NVIDIA_MAJOR_CAPABILITY = 0x4000, INTEL_SUB_GROUP_SIZES = 0x4108 };
-
 static percl_matrix_unit nvidia_unit(const percl_device *device) {
-    cl_uint capability = 0;
-    percl_cl.clGetDeviceInfo(device->id, NVIDIA_MAJOR_CAPABILITY, sizeof capability, &capability,
-                             NULL);
-    return capability >= 8 ? PERCL_NVIDIA_MMA : PERCL_PORTABLE;
+    return device->gpu.capability >= 80 ? PERCL_NVIDIA_MMA : PERCL_PORTABLE;
 }
 
 /* AMD's driver names a GPU by its instruction set. */
@@ -45,17 +38,10 @@ static percl_matrix_unit amd_unit(const percl_device *device) {
 
 /* Intel's instruction works only in the device's smallest size of sub-group. */
 static percl_matrix_unit intel_unit(const percl_device *device) {
-    size_t sizes[8] = {0};
     if (!percl_has_extension(device->id, "cl_intel_subgroup_matrix_multiply_accumulate")) {
         return PERCL_PORTABLE;
     }
-    percl_cl.clGetDeviceInfo(device->id, INTEL_SUB_GROUP_SIZES, sizeof sizes, sizes, NULL);
-    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
-        if (sizes[i] == 8) {
-            return PERCL_INTEL_DPAS8;
-        }
-    }
-    return PERCL_INTEL_DPAS16;
+    return device->gpu.lanes == 8 ? PERCL_INTEL_DPAS8 : PERCL_INTEL_DPAS16;
 }
 
 /* A CPU device is the processor that runs this code. */
@@ -73,7 +59,7 @@ static percl_matrix_unit unit_of(const percl_device *device) {
     if (!device->gpu_kernels) {
         return processor_unit(device);
     }
-    switch (device->vendor) {
+    switch (device->gpu.vendor) {
     case PERCL_NVIDIA:
         return nvidia_unit(device);
     case PERCL_AMD:
@@ -98,8 +84,7 @@ void percl_use_precision(percl_device *device, percl_precision precision, percl_
 
 percl_status percl_set_precision(percl_device *device, percl_precision precision,
                                  percl_error *error) {
-    if (precision == PERCL_TF32 &&
-        (device->vendor != PERCL_NVIDIA || nvidia_unit(device) != PERCL_NVIDIA_MMA)) {
+    if (precision == PERCL_TF32 && nvidia_unit(device) != PERCL_NVIDIA_MMA) {
         return PERCL_FAIL(
             error, PERCL_ERROR_DEVICE,
             "--precision tf32 needs an NVIDIA GPU of compute capability 8.0 or later, "

@@ -21,6 +21,20 @@ typedef enum {
     PERCL_VENDORS
 } percl_vendor;
 
+/* All zeros for a CPU device. */
+typedef struct {
+    percl_vendor vendor;
+    size_t lanes;           /* the float32 multiply-adds that a compute unit does in a cycle */
+    size_t units_per_block; /* compute units that together run one work-group */
+    unsigned capability;    /* NVIDIA's compute capability, times 10 */
+} percl_gpu;
+
+/* How long a device takes to train; see backend/bench/pace.c. */
+typedef struct {
+    double start_seconds, step_seconds; /* the overhead of each job, and of each step */
+    double speed;                       /* multiply-adds a second; 0 until it is known */
+} percl_pace;
+
 /* The instructions that multiply in a narrow precision. Every device can run the portable twin,
  * which rounds the operands alike and then uses float32's multiply-adds. */
 typedef enum {
@@ -92,13 +106,12 @@ struct percl_device {
     cl_device_id id; /* NULL for the reference */
     cl_context context;
     cl_command_queue queue;
-    percl_vendor vendor;
+    percl_gpu gpu;
     bool is_cpu; /* so it computes on the host's memory */
     bool gpu_kernels;
     percl_precision precision;
     percl_matrix_unit matrix_unit;
     bool emulates_mma;       /* for tests: portable code stands in for the unit's instruction */
-    size_t units_per_block;  /* compute units that together run one work-group */
     size_t vector_width;     /* of the cpu kernels: 4, 8 or 16 */
     size_t vector_registers; /* 16 or 32 */
     size_t group_limit;      /* work-items in a group */
@@ -117,12 +130,14 @@ struct percl_device {
     percl_matrix_unit failed_unit; /* the one that gave way to the portable twin, if any */
     bool tuning_read;
     struct percl_tuning *tuning; /* the stored one, or NULL; backend/engines/tuning.h */
-    percl_profile *profile;      /* NULL unless profiling */
+    percl_pace pace;
+    percl_profile *profile; /* NULL unless profiling */
 
-    percl_device *cpu; /* the CPU device that runs its small jobs, once one has come */
-    bool named;        /* an option asked for it, or it is a caller's own queue */
-    bool may_use_cpu;  /* it is a GPU that no option asked for */
-    bool used_cpu;     /* the latest job ran on `cpu` */
+    percl_device
+        *cpu; /* the CPU device that runs the jobs that would not gain from it, once one has come */
+    bool named;       /* an option asked for it, or it is a caller's own queue */
+    bool may_use_cpu; /* it is a GPU that no option asked for */
+    bool used_cpu;    /* the latest job ran on `cpu` */
 };
 
 /* Turns an OpenCL result into a status, and a message that starts "cannot <action>". */
@@ -143,12 +158,17 @@ const char *percl_device_flaw(cl_device_id id, const percl_device_info *info, bo
 bool percl_has_extension(cl_device_id id, const char *name);
 percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_error *error);
 
+/* vendor.c. For a device that it does not know, it guesses the lanes. */
+percl_gpu percl_identify_gpu(cl_device_id id);
+/* Asks for a number that a driver need not know. */
+cl_uint percl_device_number(cl_device_id id, cl_device_info name, cl_uint otherwise);
+
 /* device.c: opens the device that the request asks for. If `queue` is not NULL, it uses and retains
  * that queue instead. */
 percl_status percl_device_connect(cl_command_queue queue, const percl_device_request *request,
                                   percl_device **device, percl_error *error);
 
-/* The CPU device that takes this one's small jobs, and closes with it; or NULL. */
+/* The CPU device that may take this one's jobs, and closes with it; or NULL. */
 percl_device *percl_device_cpu(percl_device *device);
 
 /* precision.c: gives the device a precision, and its own matrix unit for that if it has one. */

@@ -238,7 +238,8 @@ static void add_notes(percl_safetensors *to, const percl_job *job) {
     if (!job->data->schema.old_guesses) {
         percl_safetensors_set_note(to, NEW_GUESSES_KEY, "true");
     }
-    char *tuning = percl_tuning_text(percl_tuning_to_json(job->device, &job->tuning), JSON_COMPACT);
+    char *tuning =
+        percl_tuning_text(percl_tuning_to_json(job->used_device, &job->tuning), JSON_COMPACT);
     percl_safetensors_set_note(to, TUNING_KEY, tuning);
     free(tuning);
 }
@@ -482,14 +483,30 @@ percl_status percl_begin_resume(const percl_job *job, percl_checkpoint *file, pe
     return PERCL_OK;
 }
 
+/* The caller frees the note, which is NULL if the file is, or has none. */
+static percl_status read_tuning_note(const percl_checkpoint *file, json_t **note,
+                                     percl_error *error) {
+    const char *text = file ? percl_safetensors_note(&file->tensors, TUNING_KEY) : NULL;
+    return text && percl_parse_json(text, strlen(text), note, NULL) == PERCL_ERROR_MEMORY
+               ? PERCL_OUT_OF_MEMORY(error)
+               : PERCL_OK;
+}
+
+percl_status percl_device_of_run(const percl_checkpoint *file, percl_device *first,
+                                 percl_device *second, percl_device **device, percl_error *error) {
+    json_auto_t *note = NULL;
+    PERCL_TRY(read_tuning_note(file, &note, error));
+    *device = percl_tuning_is_for(first, note)    ? first
+              : percl_tuning_is_for(second, note) ? second
+                                                  : NULL;
+    return PERCL_OK;
+}
+
 percl_status percl_tuning_for_run(const percl_checkpoint *file, percl_device *device,
                                   percl_tuning *tuning, percl_error *error) {
-    PERCL_TRY(percl_load_tuning(device, error));
-    const char *text = file ? percl_safetensors_note(&file->tensors, TUNING_KEY) : NULL;
     json_auto_t *note = NULL;
-    if (text && percl_parse_json(text, strlen(text), &note, NULL) == PERCL_ERROR_MEMORY) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
+    PERCL_TRY(percl_load_tuning(device, error));
+    PERCL_TRY(read_tuning_note(file, &note, error));
     if (!file || (note && !percl_tuning_is_for(device, note))) {
         *tuning = percl_device_tuning(device);
     } else if (!percl_tuning_from_json(device, note, tuning)) {

@@ -37,6 +37,10 @@ percl_status percl_begin_resume(const percl_job *job, percl_checkpoint *file, pe
 /* The second stage compares the settings, and restores the history and the engine's state. */
 percl_status percl_finish_resume(percl_job *job, const percl_checkpoint *file, percl_error *error);
 
+/* Which of two devices wrote the file; NULL if neither did, or if the file is NULL. */
+percl_status percl_device_of_run(const percl_checkpoint *file, percl_device *first,
+                                 percl_device *second, percl_device **device, percl_error *error);
+
 /* The tuning for a run on the device: the one that `file` began with, or the device's own if the
  * file is NULL or from another device. A file that has none began with the defaults. */
 percl_status percl_tuning_for_run(const percl_checkpoint *file, percl_device *device,
