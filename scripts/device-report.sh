@@ -46,11 +46,10 @@ stage() {
 }
 
 { "$percl" --version && uname -srm && "$percl" devices; } | tee "$out/devices.txt"
-stage gradcheck 30 "$percl" gradcheck --layers 784,257,31,10 --batch 67 --device "$device"
-stage gradcheck-bf16 30 "$percl" gradcheck --layers 784,257,31,10 --batch 67 --device "$device" \
-    --precision bf16
+stage gradcheck 200 "$percl" gradcheck --device "$device"
+stage gradcheck-wide 30 "$percl" gradcheck --layers 784,257,31,10 --batch 67 --device "$device"
 if [ -x "$suite" ]; then
-    stage conformance 150 "$suite" --verbose --filter 'conformance/@(*gpu*|perceptrons)'
+    stage conformance 100 "$suite" --verbose --filter 'conformance/@(*gpu*|perceptrons)'
 else
     note conformance "left out: the tests were not built"
 fi

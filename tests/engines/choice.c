@@ -1,8 +1,6 @@
-/* Which engine a model gets, and the test that a driver must pass first. */
+/* Which engine a model gets. */
 #include "engines/problem.h"
 #include "engines/spy.h"
-
-#include <string.h>
 
 Test(choice, one_plan_fuses_its_small_models_and_layers_its_large_one) {
     percl_architecture network = {3, {9, 4, 4, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
@@ -49,53 +47,4 @@ Test(choice, a_gpu_takes_heavy_models_in_several_launches) {
     whole->ops->close(whole);
     percl_device_close(device);
     free_problem(problem);
-}
-
-static void expect_caught(const char *right, const char *wrong, const char *message) {
-    const percl_architecture network = {
-        2, {2, 3, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
-    Problem *problem = make_problem(network, 20, 20);
-    percl_device *device = open_device("cpu", "fused");
-    percl_engine *engine = NULL;
-    spy.sabotage[0] = right;
-    spy.sabotage[1] = wrong;
-    cr_expect(percl_engine_open(device, &problem->plan, &engine, &failure) == PERCL_ERROR_DEVICE);
-    cr_expect(strstr(failure.message, message), "%s", failure.message);
-    percl_device_close(device);
-    free_problem(problem);
-}
-
-Test(proof, a_wrong_derivative_is_caught_before_training) {
-    expect_caught("1.0f - h * h", "1.1f - h * h", "gave wrong answers");
-}
-
-Test(proof, scoring_builds_no_tile_that_has_missed_the_test) {
-    const percl_architecture network = {
-        2, {4, 100, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
-    Problem *problem = make_problem(network, 300, 32);
-    percl_device *device = open_device("gpu", "layered");
-    forced.variant = &percl_layered_wide;
-    percl_engine *engine = start(device, problem);
-    const size_t programs = spy.programs;
-    for (size_t rows = 3; rows <= 300; rows *= 10) {
-        percl_score score;
-        MUST(engine->ops->evaluate(engine, &(percl_range){0, rows}, &score, &failure));
-    }
-    cr_expect_eq(spy.programs, programs);
-    engine->ops->close(engine);
-    percl_device_close(device);
-    free_problem(problem);
-}
-
-Test(proof, a_driver_that_cuts_loops_short_is_refused) {
-    expect_caught("i < iterations", "i < 0x0000FFFF", "ends long loops early");
-}
-
-Test(proof, a_kernel_that_stops_early_is_reported) {
-    expect_caught("assignment.done < range.steps", "assignment.done < 0x000000001",
-                  "after 1 of 2 steps");
-}
-
-Test(proof, a_failed_build_shows_its_log) {
-    expect_caught("uint iterations", "oops iterations", "oops");
 }

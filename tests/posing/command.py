@@ -12,6 +12,7 @@ from pathlib import Path
 LIBRARY, PERCL = (str(Path(path).resolve()) for path in sys.argv[1:3])
 _folder = tempfile.TemporaryDirectory()
 FOLDER = Path(_folder.name)
+TUNING = FOLDER / "tuning.json"
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -66,7 +67,7 @@ def percl(arguments, *, ranks=0, fails=False, **settings):
     command += arguments.split()
     if ranks:
         command = [sys.argv[3], "-n", str(ranks), *command, "--mpi"]
-    environment = os.environ | MPI_ENVIRONMENT
+    environment = os.environ | MPI_ENVIRONMENT | {"PERCL_TUNING_FILE": str(TUNING)}
     done = subprocess.run(
         command, cwd=FOLDER, env=environment, capture_output=True, text=True, check=False
     )

@@ -1,6 +1,8 @@
 """Which device takes a job, and which devices are refused."""
 
-from command import FOLDER, percl, table
+import json
+
+from command import FOLDER, TUNING, percl, table
 
 BOTH = "cpu,gpu"
 NAMES = ["posing cpu 0", "posing gpu 1"]
@@ -21,6 +23,31 @@ def expect_training(arguments, device):
     assert f"Training on {NAMES[device]}" in run.stderr and run.stderr.count("Training on") == 1
 
 
+def set_paces(cpu, gpu):
+    """Each is the seconds of a job's start and of a step, and the multiply-adds a second."""
+    stored = json.loads(TUNING.read_text())
+    for entry in stored["paces"]:
+        pace = (cpu, gpu)[NAMES.index(entry["device"])]
+        entry.update(zip(("start_seconds", "step_seconds", "speed"), pace, strict=True))
+    TUNING.write_text(json.dumps(stored))
+
+
+# A GPU that fails while it is timed leaves the job to the CPU, and a damaged file is not replaced.
+TUNING.write_text('{"percl_tuning": 1, "devices": [')
+broken = percl(f"train {SMALL}", devices=BOTH, free_bytes=0)
+assert broken.json()["device"] == NAMES[0] and "the GPU failed a test" in broken.stderr
+assert TUNING.read_text().endswith("[")
+TUNING.unlink()
+
+# The first job times both devices, and later ones go by what it stored.
+assert percl(f"train {SMALL}", devices=BOTH).devices() == {0, 1}
+paces = json.loads(TUNING.read_text())["paces"]
+assert sorted(pace["device"] for pace in paces) == NAMES
+assert all(pace["speed"] > 0 and pace["start_seconds"] > 0 for pace in paces)
+assert not percl("tune --show --json", devices=BOTH).json()["tuned"]
+USUAL = (0, 0, 1e11), (0.05, 15e-6, 5e12)
+set_paces(*USUAL)
+
 expect_training(f"train {SMALL} --test {ROWS} --report report.html -o small.safetensors", 0)
 report = (FOLDER / "report.html").read_text()
 assert NAMES[0] in report and NAMES[1] not in report
@@ -36,8 +63,12 @@ expect_training(f"train {LONG} --epochs 1000 --ensemble 2", 1)
 expect_training(f"train {LONG} --epochs 100000", 1)
 for epochs, device in ((1000, 0), (100000, 1)):
     resumable = f"train {LONG} --epochs {epochs} --checkpoint {epochs}.checkpoint --resume"
-    for _ in range(2):
-        expect_training(resumable, device)
+    expect_training(resumable, device)
+    # A resumed run stays where it began, though a new one would now go to the other device.
+    set_paces((0, 0, 1e14 if device else 1e6), USUAL[1])
+    expect_training(resumable, device)
+    expect_training(f"train {LONG} --epochs {epochs}", 1 - device)
+    set_paces(*USUAL)
 
 # Few rows stay on the host, and many go to the default device.
 percl(f"train {table(2, 1, 2)} --preset plain --hidden 1024,1024 --epochs 1 -o large.safetensors")
@@ -53,6 +84,8 @@ def default(devices, **settings):
 
 
 assert default("cpu,integrated,gpu") == 2 and default("cpu,integrated") == 1
+assert default("arc-a380,rtx-3090") == 1 and default("rtx-3090,arc-a380") == 0
+assert default("arc-a380,rx-580") == 1 and default("rx-580,rx-6600") == 1
 assert default("embedded,cpu") == 1 and default("embedded-int64,cpu") == 0
 assert default("gpu,cpu", local_bytes=4095) == 1 and default("gpu,cpu", local_bytes=4096) == 0
 refusal = percl(f"train {SMALL}", devices="embedded", fails=True).stderr
@@ -67,3 +100,8 @@ for capability, cause in ((7, "knows no instructions"), (9, "nvidia-mma instruct
         capability=capability,
     )
     assert narrow.json()["matrix_unit"] == "portable" and cause in narrow.stderr, narrow.stderr
+
+# The check of every kernel goes on after a failure, and still prints its table.
+failed = percl("gradcheck --precision float32 --engine fused", free_bytes=0, fails=True).stdout
+assert "Device: posing gpu 0" in failed and "has no free memory" in failed, failed
+assert failed.count("| FAILED  |") == 2 and "Failed: 0 of 2" in failed, failed

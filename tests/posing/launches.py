@@ -5,9 +5,28 @@ from command import percl, table
 PLAIN = "--preset plain --optimizer adam --json"
 
 
+def kinds_of(launches):
+    """A layered launch's kernel and flags, and whether it has several models or a later pass."""
+    return {
+        (launch["kernel"], launch["flags"], launch["models"] > 1, launch["part"] > 0)
+        for launch in launches
+        if launch["kernel"] != "keep_best"
+    }
+
+
+def proven(arguments, **settings):
+    """Gives the job's own engine, having checked that the proof made each kind of its launches."""
+    run = percl(arguments, **settings)
+    own = run.last_engine()
+    proof = run.calls("launch")[: -len(own.calls("launch"))]
+    unproven = kinds_of(own.calls("launch")) - kinds_of(proof)
+    assert not unproven, (arguments, unproven)
+    return own
+
+
 def per_step(arguments, steps):
     """Gives the launches of a step, and the fewest work-groups that one has."""
-    launches = percl(f"{arguments} {PLAIN}").last_engine().calls("launch")
+    launches = proven(f"{arguments} {PLAIN}").calls("launch")
     groups = [launch["groups"] for launch in launches if launch["trains"]]
     print(f"{len(groups) / steps:g} launches a step, of {min(groups)} groups or more: {arguments}")
     return len(groups) / steps, min(groups)
@@ -26,13 +45,18 @@ for arguments in (
 
 # The default recipe has eight networks, and on a large table a batch of 256. Their slices have the
 # fewest rows that fill a float4.
-default = percl(f"train {table(24000, 20, 3)} --epochs 1 --device gpu --json").last_engine()
+default = proven(f"train {table(24000, 20, 3)} --epochs 1 --device gpu --json")
 steps = [launch for launch in default.calls("launch") if launch["trains"]][:2]
 print(
     "the default step:", *(f"{launch['groups']} groups of {launch['kernel']}" for launch in steps)
 )
 assert [launch["kernel"] for launch in steps] == ["propagate", "update"]
 assert steps[0]["groups"] == 8 * 256 // 4 and sum(launch["groups"] for launch in steps) >= 4 * 132
+
+# A batch that takes several passes, and rows that are streamed.
+large = f"train {table(24000, 20, 3)} --hidden 8 --epochs 1 --engine layered {PLAIN}"
+assert any(launch["part"] for launch in proven(f"{large} --batch full").calls("launch"))
+assert proven(f"{large} --batch 2000 --ensemble 2 --device-memory 1.5").calls("map")
 
 wide = f"train {table(128, 784, 10)} --batch 64 --epochs 1 --hidden 1024,1024"
 one, four = (per_step(f"{wide} --ensemble {members}", 2)[0] for members in (1, 4))
@@ -57,7 +81,7 @@ assert len(kernels) <= 4 * EPOCHS + 4 and transfers <= 5 * EPOCHS + 16
 ROWS, WIDTHS, UNITS = 600, [64, 1024, 1024, 10], 2
 percl(f"train {table(16, 64, 10)} --hidden 1024,1024 --epochs 1 {PLAIN} -o wide.safetensors")
 command = f"predict wide.safetensors {table(ROWS, 64, 10)} --device gpu"
-predicted = percl(command, units=UNITS).last_engine()
+predicted = proven(command, units=UNITS)
 work = [
     launch["rows"] * WIDTHS[launch["layer"]] * WIDTHS[launch["layer"] + 1]
     for launch in predicted.calls("launch")

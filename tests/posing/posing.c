@@ -31,15 +31,22 @@ typedef struct {
     cl_bool integrated;
     cl_ulong local_memory;
     const char *embedded; /* the extensions of an embedded profile; NULL for the full one */
+    cl_uint megahertz;    /* this and the next may be 0, for a driver that does not tell */
+    cl_uint simd_width;   /* as AMD's driver gives it */
 } Kind;
 
-enum { NVIDIA = 0x10DE, INTEL = 0x8086, ARM = 0x13B5 };
+enum { NVIDIA = 0x10DE, AMD = 0x1002, INTEL = 0x8086, ARM = 0x13B5 };
 
 static const Kind kinds[] = {
-    {"gpu", CL_DEVICE_TYPE_GPU, NVIDIA, 132, CL_FALSE, 49152, NULL},
-    {"integrated", CL_DEVICE_TYPE_GPU, INTEL, 192, CL_TRUE, 65536, NULL},
-    {"embedded", CL_DEVICE_TYPE_GPU, ARM, 4, CL_TRUE, 32768, "cl_khr_fp16"},
-    {"embedded-int64", CL_DEVICE_TYPE_GPU, ARM, 4, CL_TRUE, 32768, "cl_khr_fp16 cles_khr_int64"},
+    {"gpu", CL_DEVICE_TYPE_GPU, NVIDIA, 132, CL_FALSE, 49152, .embedded = NULL},
+    {"integrated", CL_DEVICE_TYPE_GPU, INTEL, 192, CL_TRUE, 65536, .embedded = NULL},
+    {"embedded", CL_DEVICE_TYPE_GPU, ARM, 4, CL_TRUE, 32768, .embedded = "cl_khr_fp16"},
+    {"embedded-int64", CL_DEVICE_TYPE_GPU, ARM, 4, CL_TRUE, 32768,
+     .embedded = "cl_khr_fp16 cles_khr_int64"},
+    {"arc-a380", CL_DEVICE_TYPE_GPU, INTEL, 128, CL_FALSE, 65536, .megahertz = 2450},
+    {"rtx-3090", CL_DEVICE_TYPE_GPU, NVIDIA, 82, CL_FALSE, 49152, .megahertz = 1695},
+    {"rx-580", CL_DEVICE_TYPE_GPU, AMD, 36, CL_FALSE, 65536, .megahertz = 1340, 16},
+    {"rx-6600", CL_DEVICE_TYPE_GPU, AMD, 14, CL_FALSE, 65536, .megahertz = 2750, 32},
     {.name = "cpu", .type = CL_DEVICE_TYPE_CPU}, /* the real device under another name */
 };
 
@@ -177,6 +184,10 @@ cl_int clGetDeviceInfo(cl_device_id id, cl_device_info key, size_t room, void *t
         return NUMBER(cl_uint, device->vendor);
     case CL_DEVICE_MAX_COMPUTE_UNITS:
         return NUMBER(cl_uint, device->units);
+    case CL_DEVICE_MAX_CLOCK_FREQUENCY:
+        return NUMBER(cl_uint, device->megahertz);
+    case CL_DEVICE_SIMD_WIDTH_AMD:
+        return NUMBER(cl_uint, device->simd_width);
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
         return NUMBER(cl_bool, device->integrated);
     case CL_DEVICE_LOCAL_MEM_SIZE:
@@ -304,9 +315,10 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     const LaunchConstants *constants = &arguments.constants;
     record("launch",
            "\"device\": %zu, \"kernel\": \"%s\", \"groups\": %zu, \"trains\": %d, \"layer\": %u, "
-           "\"rows\": %u",
+           "\"rows\": %u, \"flags\": %u, \"models\": %u, \"part\": %u",
            d, name, group ? *items / *group : 0, (constants->range.flags & PASS_TRAIN) != 0,
-           constants->dispatch.operation, constants->pass.rows);
+           constants->dispatch.operation, constants->pass.rows, constants->range.flags,
+           constants->range.assignment_count, constants->part);
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group, count,
                                         events, event);
 }

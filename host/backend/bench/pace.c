@@ -33,23 +33,23 @@ static percl_status time_plan(percl_device *device, const percl_plan *plan, perc
     return status;
 }
 
-/* It builds the program that the job will most likely need. A GPU is timed on the layered engine,
- * which takes the jobs that could gain from it, and a CPU on the fused one, which takes the rest.
- */
+/* It builds the program that the job will most likely need. The jobs that could gain from a GPU get
+ * its layered engine, whereas a CPU gives small ones the fused engine. */
 static percl_status measure(percl_device *device, const percl_plan *job, percl_error *error) {
-    const percl_setup setup = {percl_device_tuning(device), .parts = percl_parts_for(job),
-                               .engine =
-                                   device->is_cpu ? PERCL_ENGINE_FUSED : PERCL_ENGINE_LAYERED};
+    const percl_setup layered = {percl_device_tuning(device), .engine = PERCL_ENGINE_LAYERED,
+                                 .parts = percl_parts_for(job)};
+    percl_setup setups[2] = {layered, layered};
+    setups[0].engine = device->is_cpu ? PERCL_ENGINE_FUSED : PERCL_ENGINE_LAYERED;
     PERCL_SCRATCH(scratch);
     percl_plan plans[2];
     percl_speed speeds[2];
     double start_seconds = 0;
     for (size_t i = 0; i < 2; i++) {
         PERCL_TRY(percl_plan_classifier(&scratch, SHAPES[i], &plans[i], error));
-        PERCL_TRY(time_plan(device, &plans[i], setup, &start_seconds, &speeds[i], error));
+        PERCL_TRY(time_plan(device, &plans[i], setups[i], &start_seconds, &speeds[i], error));
     }
     /* Only this opening is free of the build and the proof, which a process pays for once. */
-    PERCL_TRY(time_plan(device, &plans[0], setup, &start_seconds, NULL, error));
+    PERCL_TRY(time_plan(device, &plans[0], setups[0], &start_seconds, NULL, error));
     /* On a very fast device, the two steps may differ by no more than noise. */
     const double small = speeds[0].step_seconds, large = speeds[1].step_seconds;
     const double speed =

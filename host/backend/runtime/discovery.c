@@ -151,11 +151,13 @@ percl_status percl_device_query(cl_device_id id, percl_device_info *info, percl_
  * by its multiply-adds in a microsecond. Drivers of a CPU all describe the same processor, and some
  * give no clock. */
 static double power_of(cl_device_id id, const percl_device_info *info) {
+    enum { LEAST_MEGAHERTZ = 1000 }; /* some drivers give an idle clock, or none */
     if (strcmp(info->type, "gpu") != 0) {
         return info->compute_units;
     }
     return (double)info->compute_units * (double)percl_identify_gpu(id).lanes *
-           percl_device_number(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, 1000);
+           (double)percl_max(percl_device_number(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, 0),
+                             LEAST_MEGAHERTZ);
 }
 
 /* Finds the device of that type with the highest preference, and among those the most powerful. A
