@@ -17,33 +17,23 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(CL_TARGET_OPENCL_VERSION=120)
+include(cmake/System.cmake)
+include(cmake/Dependencies.cmake)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wvla
                     $<$<BOOL:${PERCL_WERROR}>:-Werror>)
-add_compile_definitions(_XOPEN_SOURCE=700 CL_TARGET_OPENCL_VERSION=120)
-
-find_package(OpenCL REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
-find_library(CSV_LIBRARY csv REQUIRED)
-set(PERCL_DEPENDENCIES ${CMAKE_DL_LIBS} ZLIB::ZLIB PkgConfig::JANSSON PkgConfig::UTF8PROC
-                       ${CSV_LIBRARY} m)
 
 add_library(percl_objects OBJECT)
-# The library is all of host/, but for the command itself and the parts that are optional.
+# The library is all of host/, but for the command itself, the parts that are optional, and
+# those for other systems and processors.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/*.c)
-list(FILTER sources EXCLUDE REGEX "^host/cli/[^/]*$|/(mpi|onnx|x86)/|/(console|interruption)\\.c$")
-if(WIN32)
-  set(PERCL_SYSTEM windows)
-  list(FILTER sources EXCLUDE REGEX "/os/posix/")
-else()
-  set(PERCL_SYSTEM posix)
-  list(FILTER sources EXCLUDE REGEX "/os/windows/")
-endif()
+list(FILTER sources EXCLUDE REGEX "^host/cli/[^/]*$|/(posix|windows|mpi|onnx|x86|arm)/")
+file(GLOB system_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     host/base/os/${PERCL_SYSTEM}/*.c)
+list(APPEND sources ${system_sources})
+list(FILTER sources EXCLUDE REGEX "/(console|interruption)\\.c$") # only the command uses these
 target_sources(percl_objects PRIVATE ${sources})
 target_include_directories(percl_objects PRIVATE include host kernels)
-include_directories(SYSTEM ${OpenCL_INCLUDE_DIRS})
 target_compile_definitions(percl_objects PRIVATE PERCL_EXPORTS PERCL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(percl_objects PRIVATE ${PERCL_DEPENDENCIES})
 include(cmake/Kernels.cmake)

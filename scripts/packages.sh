@@ -8,7 +8,7 @@ group() {
     case $1 in
     build)
         echo gcc libc6-dev make cmake pkg-config ocl-icd-opencl-dev \
-            libcsv-dev libjansson-dev libutf8proc-dev zlib1g-dev
+            libjansson-dev libutf8proc-dev zlib1g-dev
         # ONNX export needs these.
         echo libprotobuf-c-dev protobuf-c-compiler libonnx-dev
         # PoCL is the driver that runs on any CPU.
@@ -22,6 +22,9 @@ group() {
         ;;
     bench) echo libopenblas-dev libclblast-dev ;;
     torch) echo python3-torch ;;
+    cross) echo make cmake debian-archive-keyring protobuf-c-compiler libonnx-dev ;;
+    windows) echo gcc-mingw-w64-x86-64-posix ;;
+    wine) echo wine wine64 ;;
     *)
         echo "$0: there is no group \"$1\"" >&2
         exit 2

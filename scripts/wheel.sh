@@ -10,7 +10,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 mkdir "$scratch/licenses"
-for package in ocl-icd-opencl-dev libcsv-dev libjansson-dev libutf8proc-dev \
+for package in ocl-icd-opencl-dev libjansson-dev libutf8proc-dev \
     libprotobuf-c-dev libonnx-dev; do
     cp "/usr/share/doc/$package/copyright" "$scratch/licenses/${package%-dev}"
 done

@@ -12,7 +12,7 @@ set_source_files_properties(gradcheck.c PROPERTIES
   COMPILE_DEFINITIONS "PERCL_SYSTEM=\"${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}\"")
 target_include_directories(percl_subcommands PUBLIC . ..)
 target_link_libraries(percl_subcommands PUBLIC
-  percl PkgConfig::JANSSON PkgConfig::UTF8PROC ${CMAKE_DL_LIBS} m)
+  percl percl_jansson percl_utf8proc ${PERCL_SYSTEM_LIBRARIES})
 
 add_executable(percl_command main.c)
 target_link_libraries(percl_command PRIVATE percl_subcommands)

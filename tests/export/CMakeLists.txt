@@ -16,7 +16,7 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 
 set(checks header pytorch)
-if(PkgConfig::PROTOBUF_C IN_LIST PERCL_DEPENDENCIES)
+if(percl_protobuf_c IN_LIST PERCL_DEPENDENCIES)
   list(APPEND checks onnx)
 endif()
 foreach(check ${checks})

@@ -14,13 +14,10 @@ static const char open_quote[] =
 
 void percl_records_open(percl_records *records, percl_source *source, char separator) {
     *records = (percl_records){.source = source, .separator = separator};
-    csv_init(&records->parser, CSV_EMPTY_IS_NULL);
-    csv_set_delim(&records->parser, (unsigned char)separator);
-    csv_set_blk_size(&records->parser, 1 << 16);
 }
 
 void percl_records_close(percl_records *records) {
-    csv_free(&records->parser);
+    free(records->cell);
     free(records->text);
     free(records->starts);
 }
@@ -30,9 +27,8 @@ static bool make_room(percl_records *records, size_t length, size_t cells) {
            PERCL_RESERVE(records->starts, records->room, records->first + records->count + cells);
 }
 
-static void on_cell(void *bytes, size_t length, void *context) {
-    percl_records *records = context;
-    if (records->problem || (!bytes && records->separator == ' ')) {
+static void add_cell(percl_records *records, const char *bytes, size_t length) {
+    if (records->problem) {
         return;
     }
     if (length > PERCL_MOST_CELL) {
@@ -45,7 +41,7 @@ static void on_cell(void *bytes, size_t length, void *context) {
         records->problem = no_memory;
     } else {
         char *cell = records->text + records->size;
-        memcpy(cell, bytes ? bytes : "", length);
+        memcpy(cell, bytes, length);
         cell[length] = '\0';
         records->starts[records->first + records->count++] =
             (size_t)(percl_cell_trim(cell, length) - records->text);
@@ -53,35 +49,78 @@ static void on_cell(void *bytes, size_t length, void *context) {
     }
 }
 
-static void on_record(int ending, void *context) {
-    (void)ending;
-    percl_records *records = context;
-    records->complete = records->count > 0;
+/* Ends the cell being read. Between spaces, only a pair of quotes makes an empty cell. */
+static void end_cell(percl_records *records, bool ends_record) {
+    if (records->separator != ' ' || records->place >= PERCL_IN_PLAIN_CELL) {
+        add_cell(records, records->cell_end ? records->cell : "", records->cell_end);
+    }
+    records->cell_size = records->cell_end = 0;
+    records->place = ends_record ? PERCL_BEFORE_RECORD : PERCL_BEFORE_CELL;
+    records->complete = ends_record && records->count > 0;
 }
 
-static void parse(percl_records *records, const char *bytes, size_t length) {
-    if (!records->problem &&
-        csv_parse(&records->parser, bytes, length, on_cell, on_record, records) != length) {
-        records->problem = csv_error(&records->parser) == CSV_EPARSE ? open_quote : no_memory;
+/* Takes a byte that does not end a cell. Returns false if it shows a quote to be out of place,
+ * which is then kept as text. */
+static bool add_byte(percl_records *records, char byte) {
+    const bool padding = byte == ' ' || byte == '\t', quote = byte == '"';
+    bool proper = true;
+    switch (records->place) {
+    case PERCL_BEFORE_RECORD:
+    case PERCL_BEFORE_CELL:
+        if (padding) {
+            return true;
+        }
+        records->place = quote ? PERCL_IN_QUOTED_CELL : PERCL_IN_PLAIN_CELL;
+        if (quote) {
+            return true;
+        }
+        break;
+    case PERCL_IN_PLAIN_CELL:
+        proper = !quote;
+        break;
+    case PERCL_IN_QUOTED_CELL:
+        records->place = quote ? PERCL_AFTER_QUOTE : PERCL_IN_QUOTED_CELL;
+        break;
+    case PERCL_AFTER_QUOTE:
+        if (quote && records->cell[records->cell_size - 1] == '"') { /* two quotes stand for one */
+            records->place = PERCL_IN_QUOTED_CELL;
+            return true;
+        }
+        proper = padding;
+        records->place = padding || quote ? PERCL_AFTER_QUOTE : PERCL_IN_QUOTED_CELL;
+        break;
     }
+    records->cell[records->cell_size++] = byte;
+    if (!padding) {
+        records->cell_end = records->cell_size - (records->place == PERCL_AFTER_QUOTE);
+    }
+    return proper;
 }
 
-static void parse_line(percl_records *records, const char *line, size_t length) {
-    const char *tab = NULL;
-    while (records->separator == ' ' && (tab = memchr(line, '\t', length)) != NULL) {
-        parse(records, line, (size_t)(tab - line));
-        parse(records, " ", 1);
-        length -= (size_t)(tab - line) + 1;
-        line = tab + 1;
+/* Reads a line of RFC 4180 text. If `strict`, a quote that is out of place is an error. */
+static void parse_line(percl_records *records, const char *line, size_t length, bool strict) {
+    if (!PERCL_RESERVE(records->cell, records->cell_capacity, records->cell_size + length)) {
+        records->problem = no_memory;
     }
-    parse(records, line, length);
-    if (!records->problem && csv_get_buffer_size(&records->parser) > 2 * (size_t)PERCL_MOST_CELL) {
+    const char separator = records->separator;
+    for (size_t i = 0; i < length && !records->problem; i++) {
+        const char byte = (char)(separator == ' ' && line[i] == '\t' ? ' ' : line[i]);
+        const bool ending = byte == '\r' || byte == '\n';
+        if (records->place == PERCL_IN_QUOTED_CELL || (byte != separator && !ending)) {
+            if (!add_byte(records, byte) && strict) {
+                records->problem = open_quote;
+            }
+        } else if (!ending || records->place != PERCL_BEFORE_RECORD) {
+            end_cell(records, ending);
+        }
+    }
+    if (!records->problem && records->cell_size > 2 * (size_t)PERCL_MOST_CELL) {
         records->problem = long_cell;
     }
 }
 
-/* Most lines are a whole record without quotes. Cutting those at their separators gives what libcsv
- * would, in a fraction of its time. False if the line is not such. */
+/* Most lines are a whole record without quotes. Cutting those at their separators gives what
+ * parse_line would, in a fraction of its time. False if the line is not such. */
 static bool split_line(percl_records *records, const char *line, size_t length) {
     const char separator = records->separator;
     while (length > 0 && (line[length - 1] == '\n' || line[length - 1] == '\r')) {
@@ -158,13 +197,13 @@ percl_status percl_records_next(percl_records *records, percl_record *record) {
         }
         /* A quote within a cell, as in 5'10", is text. But a record that spans several lines must
          * quote strictly, or one stray quote would silently swallow rows. */
-        const unsigned char options = CSV_EMPTY_IS_NULL | CSV_STRICT_FINI;
-        csv_set_opts(&records->parser, continued || length == 0 ? options | CSV_STRICT : options);
         if (length > 0) {
-            parse_line(records, line, length);
+            parse_line(records, line, length, continued);
             continued |= memchr(line, '"', length) != NULL;
-        } else if (csv_fini(&records->parser, on_cell, on_record, records) != 0) {
+        } else if (records->place == PERCL_IN_QUOTED_CELL) {
             records->problem = open_quote;
+        } else if (records->place != PERCL_BEFORE_RECORD) {
+            end_cell(records, true);
         }
     }
     if (records->problem == no_memory) {
@@ -180,8 +219,8 @@ bool percl_records_recut(percl_records *records, percl_record *record, const per
     start_record(records);
     records->problem = NULL;
     for (size_t i = 0; i < count; i++) {
-        on_cell((void *)(record->written + cells[i].start),
-                percl_min(cells[i].end - cells[i].start, PERCL_MOST_CELL), records);
+        add_cell(records, record->written + cells[i].start,
+                 percl_min(cells[i].end - cells[i].start, PERCL_MOST_CELL));
     }
     record->recut = true;
     end_record(records, record);

@@ -1,16 +1,22 @@
-/* The records of delimited text, one at a time, through libcsv. */
+/* The records of delimited text, one at a time. */
 #ifndef PERCL_CSV_RECORDS_H
 #define PERCL_CSV_RECORDS_H
 
 #include "data/readers/source.h"
 
-#include <csv.h>
-
 enum { PERCL_MOST_CELL = 1 << 20 };
+
+/* Where the next byte falls. After a quote, only a later byte tells whether it closed the cell. */
+typedef enum {
+    PERCL_BEFORE_RECORD,
+    PERCL_BEFORE_CELL,
+    PERCL_IN_PLAIN_CELL,
+    PERCL_IN_QUOTED_CELL,
+    PERCL_AFTER_QUOTE
+} percl_csv_place;
 
 typedef struct {
     percl_source *source;
-    struct csv_parser parser;
     char separator; /* a space stands for any run of spaces and tabs */
     bool keep;      /* keep the cells of earlier records, and append the new ones */
 
@@ -19,6 +25,12 @@ typedef struct {
     char *text; /* every cell, trimmed and terminated */
     size_t size, capacity, record_start;
     size_t *starts, room;
+
+    percl_csv_place place;
+    char *cell; /* the cell being read, which may span lines */
+    size_t cell_size, cell_capacity;
+    size_t cell_end; /* its length if it ends here, without a closing quote and padding */
+
     bool complete;
     const char *problem;
 } percl_records;
