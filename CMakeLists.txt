@@ -47,8 +47,9 @@ foreach(library percl percl_static)
   add_library(percl::${library} ALIAS ${library})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME percl)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE ${PERCL_DEPENDENCIES})
 endforeach()
+target_link_libraries(percl PRIVATE ${PERCL_DEPENDENCIES})
+target_link_libraries(percl_static PUBLIC ${PERCL_DEPENDENCIES}) # the tests see internal headers
 set_target_properties(percl PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 if(PERCL_BUILD_TESTS)
