@@ -54,7 +54,7 @@ function(percl_suite name)
     ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/kernels ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(test_${name} PRIVATE PERCL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     PERCL_LOCALES="${PERCL_LOCALES}" PERCL_TEST_NO_SKIPS=$<BOOL:${PERCL_TEST_NO_SKIPS}>)
-  target_link_libraries(test_${name} PRIVATE percl_static percl_runner m)
+  target_link_libraries(test_${name} PRIVATE percl_static ${PERCL_DEPENDENCIES} percl_runner)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 

@@ -40,10 +40,11 @@ static void name_targets(row_writer *writer) {
     }
 }
 
-/* json_sprintf would not do, since on Windows it may use a printf that lacks %zu. */
-static percl_phrase numbered(const char *before, size_t number, const char *after) {
+/* json_sprintf would not do for numbers: on Windows it uses a printf that lacks %zu, and that
+ * writes three digits in an exponent. */
+static percl_phrase numbered(const char *before, double number, const char *after) {
     percl_phrase phrase = {""};
-    percl_append(&phrase, "%s%zu%s", before, number, after);
+    percl_append(&phrase, "%s%.15g%s", before, number, after);
     return phrase;
 }
 
@@ -52,7 +53,7 @@ static json_t *fresh_name(json_t *taken, const char *wanted) {
     json_t *name = json_string(wanted);
     for (size_t number = 2; name && json_object_get(taken, json_string_value(name)); number++) {
         json_decref(name);
-        name = json_pack("s+", wanted, numbered(" (", number, ")").text);
+        name = json_pack("s+", wanted, numbered(" (", (double)number, ")").text);
     }
     if (json_object_set_new(taken, json_string_value(name), json_true()) != 0) {
         json_decref(name);
@@ -74,10 +75,10 @@ static void name_scores(row_writer *writer) {
         percl_json_set(&taken, json_string_value(json_array_get(*columns, i)), json_true());
     }
     for (size_t i = 0; i < writer->scores; i++) {
-        percl_json_append(columns, info->quantiles ? json_sprintf("%.15g", info->quantile_levels[i])
-                                   : info->classes
-                                       ? fresh_name(taken, percl_model_class(model, i))
-                                       : fresh_name(taken, percl_model_target(model, i)));
+        percl_json_append(
+            columns, info->quantiles ? json_string(numbered("", info->quantile_levels[i], "").text)
+                     : info->classes ? fresh_name(taken, percl_model_class(model, i))
+                                     : fresh_name(taken, percl_model_target(model, i)));
     }
 }
 
@@ -347,7 +348,7 @@ percl_status percl_embed_command(percl_invocation *call) {
     row_writer writer = {call,       call->model,  stdout,
                          call->json, json_array(), .values = info->widths[layer]};
     for (size_t i = 0; i < writer.values; i++) {
-        percl_json_append(&writer.columns, json_string(numbered("unit_", i + 1, "").text));
+        percl_json_append(&writer.columns, json_string(numbered("unit_", (double)i + 1, "").text));
     }
     return write_rows(&writer, layer);
 }

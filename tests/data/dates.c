@@ -46,11 +46,13 @@ Test(dates, each_spelling_gives_its_time) {
 }
 
 Test(dates, the_parts_agree_with_the_c_library) {
-    for (time_t t = -2177452800; t < 4102444800; t += 999960) { /* 1901 to 2099 */
-        struct tm want;
+    /* From 1901 to 2099. The C library of Windows begins in 1970. */
+    const time_t first = -2177452800;
+    for (time_t t = gmtime(&first) ? first : 0; t < 4102444800; t += 999960) {
+        const struct tm want = *gmtime(&t);
         char text[32];
         percl_date date;
-        strftime(text, sizeof text, "%Y-%m-%d %H:%M", gmtime_r(&t, &want));
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M", &want);
         cr_assert(percl_parse_date(text, &date) && date.seconds[0] == (double)t, "%s", text);
         const float hour = percl_date_part((double)t, PERCL_DATE_HOUR, 0, 0);
         if (strncmp(percl_name_date((double)t).text, text, 10) != 0 ||

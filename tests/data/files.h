@@ -9,6 +9,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#ifdef _WIN32
+static inline char *stpcpy(char *to, const char *from) {
+    return strcpy(to, from) + strlen(from);
+}
+#endif
+
 /* The path of a scratch file, which goes when the test ends. */
 const char *file_of(const void *bytes, size_t size);
 const char *text_file(const char *text);

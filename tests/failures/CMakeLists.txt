@@ -4,7 +4,6 @@ if(APPLE OR WIN32)
 endif()
 
 percl_suite(failures)
-target_link_libraries(test_failures PRIVATE percl_jansson)
 
 # The linker sends each call that saboteur.c wraps through it.
 file(READ saboteur.c text)

@@ -1,5 +1,8 @@
 # libFuzzer targets, one a reader. docs/data.md says how to run them.
 option(PERCL_FUZZ "Build the fuzz targets, and the library with sanitizers (needs Clang)" OFF)
+if(WIN32)
+  return()
+endif()
 
 set(checks -fsanitize=address,undefined -fno-sanitize-recover=all)
 if(PERCL_FUZZ)
@@ -27,5 +30,5 @@ foreach(format csv idx npy libsvm fann arff model)
   target_compile_definitions(fuzz_${format} PRIVATE FORMAT="${format}")
   target_include_directories(fuzz_${format} PRIVATE ${PROJECT_SOURCE_DIR}/host
                            ${PROJECT_SOURCE_DIR}/kernels)
-  target_link_libraries(fuzz_${format} PRIVATE percl_static)
+  target_link_libraries(fuzz_${format} PRIVATE percl_static ${PERCL_DEPENDENCIES})
 endforeach()
