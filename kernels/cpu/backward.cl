@@ -16,7 +16,7 @@ INLINE void pack_deltas(const Context *c, uint nth, Range rows, Range panels) {
  * outputs of one row, but the losses want one output of several rows. So z is transposed in blocks
  * of WIDTH rows, and its gradient is transposed back. */
 OUTLINE void score(const Context *c, const Pass *pass, Range range) {
-    const Model model = c->model;
+    const Model model = *c->model;
     const Operation op = c->operations[model.operations - 1];
     for (uint row = range.first; row < range.end; row += WIDTH) {
         const Head head = {(global vec *)(c->work + model.head + row * padded(op.outputs)),
@@ -27,7 +27,7 @@ OUTLINE void score(const Context *c, const Pass *pass, Range range) {
                       1);
         }
         global vec *loss = (global vec *)(c->work + model.scores + row);
-        const Score scores = run_head(&model, head, pass->flags, *loss, pass->scale);
+        const Score scores = run_head(&model, &head, pass->flags, *loss, pass->scale);
         *loss = row + LANES < range.end ? scores.loss : (vec)0.0f;
         *(global vec *)(c->work + model.scores + round_up(model.capacity, 16) + row) =
             row + LANES < range.end ? scores.correct : (vec)0.0f;

@@ -9,7 +9,7 @@
  * `end` repeat the last row before it. */
 OUTLINE Indices rows_from(const Context *c, const Pass *pass, uint first, uint end) {
     Indices rows;
-    rows.vector = source_rows(&c->model, pass, min(first + LANES, end - 1));
+    rows.vector = source_rows(c->model, pass, min(first + LANES, end - 1));
     return rows;
 }
 
@@ -36,7 +36,7 @@ INLINE void copy_row(global const float *from, global const float *later, long i
 }
 
 INLINE void gather_targets(const Context *c, const Indices *rows, uint first) {
-    const Model *model = &c->model;
+    const Model *model = c->model;
     global vec *targets = (global vec *)(c->work + model->targets + first * model->target_width);
     for (uint t = 0; t < model->target_width; t++) {
         targets[t] = gather_column(c->targets, model->target_width, t, rows);
@@ -56,21 +56,21 @@ INLINE void gather_targets(const Context *c, const Indices *rows, uint first) {
 OUTLINE void gather(const Context *c, const Pass *pass, Range range, uint later) {
     const size_t inputs = row_elements(c);
     const uint known_rows =
-        pass->flags & PASS_SHUFFLED ? c->model.rows - pass->position : pass->rows;
+        pass->flags & PASS_SHUFFLED ? c->model->rows - pass->position : pass->rows;
     Indices next = rows_from(c, pass, range.first, known_rows);
     for (uint first = range.first; first < range.end; first += WIDTH) {
         const Indices rows = next;
         next = rows_from(c, pass, first + WIDTH < range.end ? first + WIDTH : later, known_rows);
         global float *to = in_work(c, c->operations[0].work.source, first, 0);
         for (uint i = 0; i < min(range.end - first, (uint)WIDTH); i++) {
-            fetch_soon(c->targets + (size_t)next.lane[i] * c->model.target_width);
+            fetch_soon(c->targets + (size_t)next.lane[i] * c->model->target_width);
             if (IS_SPARSE(*c->operations)) {
                 *(global uint2 *)(to + i * PANEL) =
                     vload2(rows.lane[i], (global const uint *)c->features);
                 continue;
             }
             copy_row(c->features + rows.lane[i] * inputs, c->features + next.lane[i] * inputs,
-                     inputs, to + i * PANEL, c->model.capacity);
+                     inputs, to + i * PANEL, c->model->capacity);
         }
         if (!(pass->flags & PASS_RESULTS)) {
             gather_targets(c, &rows, first);

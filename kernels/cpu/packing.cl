@@ -29,13 +29,13 @@ INLINE global float *word_at(Operand operand, uint row, uint column) {
 /* These two give the operand for a sum over a matrix's rows, or over its columns. In float32 both
  * are the matrix itself. */
 INLINE Operand over_rows(const Context *c, uint matrix, uint packed) {
-    const Operand operand = {c->work + (TERMS == 1 ? matrix : packed), c->model.capacity / TERMS};
+    const Operand operand = {c->work + (TERMS == 1 ? matrix : packed), c->model->capacity / TERMS};
     return operand;
 }
 
 INLINE Operand over_columns(const Context *c, uint matrix, uint packed, uint units) {
-    const uint after_row_pairs = packed + c->model.capacity / 2 * padded(units);
-    const Operand operand = {c->work + (TERMS == 1 ? matrix : after_row_pairs), c->model.capacity};
+    const uint after_row_pairs = packed + c->model->capacity / 2 * padded(units);
+    const Operand operand = {c->work + (TERMS == 1 ? matrix : after_row_pairs), c->model->capacity};
     return operand;
 }
 

@@ -8,7 +8,7 @@
 /* OpenCL's own prefetch does nothing in PoCL, so these use Clang's. fetch_soon fetches into the L1
  * cache, and the others into L2. Use fetch_soon for a burst of many lines, because Zen 5 drops part
  * of a burst of the other kind. */
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#if HAS_BUILTIN(__builtin_prefetch) && (defined(__x86_64__) || defined(__aarch64__))
 #define fetch_soon(address) __builtin_prefetch((const void *)(size_t)(address), 0, 3)
 #define fetch_early(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
 #define fetch_to_write(address) __builtin_prefetch((const void *)(size_t)(address), 1, 2)

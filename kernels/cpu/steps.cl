@@ -125,7 +125,7 @@ INLINE bool run_pass(const Context *c, const Pass *pass, Team *team, Dispatch di
  * that. */
 CONTROL void run_steps(const Context *c, const LaunchConstants *constants, Team *team,
                        global Assignment *origin, uint first, uint end) {
-    const uint capacity = c->model.capacity / 16 * 16;
+    const uint capacity = c->model->capacity / 16 * 16;
     const bool given = constants->pass.flags;
     Assignment assignment = {origin->model, origin->row, origin->rows, origin->operations,
                              origin->results};
@@ -139,7 +139,7 @@ CONTROL void run_steps(const Context *c, const LaunchConstants *constants, Team 
     range.epoch += (range.batch + first) / range.batches;
     range.batch = (range.batch + first) % range.batches;
     for (assignment.done = first; assignment.done < end; finish_step(&range, &assignment)) {
-        const Pass batch = given ? constants->pass : current_batch(&c->model, &range, &assignment);
+        const Pass batch = given ? constants->pass : current_batch(c->model, &range, &assignment);
         for (uint row = 0; row < max(batch.rows, (uint)given); row += capacity) {
             const Pass pass = part_of(batch, row, capacity);
             if (!run_pass(c, &pass, team, constants->dispatch, &assignment, origin)) {

@@ -23,7 +23,7 @@
 /* A memory fence. It keeps reads and writes of data from moving across a use of the counters. */
 INLINE void fence(void) {
     mem_fence(CLK_GLOBAL_MEM_FENCE);
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#if HAS_BUILTIN(__atomic_thread_fence) && (defined(__x86_64__) || defined(__aarch64__))
     __atomic_thread_fence(__ATOMIC_ACQ_REL);
 #endif
 }
@@ -104,7 +104,7 @@ INLINE void spin(volatile uint *chain) {
         x = x * x + 1;
     }
     *chain = x;
-#if defined(__clang__) && defined(__x86_64__)
+#if defined(__x86_64__) && HAS_BUILTIN(__builtin_ia32_pause)
     __builtin_ia32_pause();
 #endif
 }

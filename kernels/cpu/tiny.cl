@@ -36,7 +36,7 @@ typedef struct {
 OUTLINE void gather(const Context *c, const Pass *pass, global Rows *to) {
     for (uint first = 0; first < pass->rows; first += WIDTH, to++) {
         Indices rows;
-        rows.vector = source_rows(&c->model, pass, min(first + LANES, pass->rows - 1));
+        rows.vector = source_rows(c->model, pass, min(first + LANES, pass->rows - 1));
         for (uint i = 0; i < INPUTS; i++) {
             to->x[i] = gather_column(c->features, INPUTS, i, &rows);
         }
@@ -46,7 +46,7 @@ OUTLINE void gather(const Context *c, const Pass *pass, global Rows *to) {
                 to->targets[t] = PAIRED ? 1.0f - target : target;
             }
             const vec weight =
-                c->model.weighted ? gather_column(c->row_weights, 1, 0, &rows) : (vec)1.0f;
+                c->model->weighted ? gather_column(c->row_weights, 1, 0, &rows) : (vec)1.0f;
             to->weight = first + LANES < pass->rows ? weight : (vec)0.0f;
         }
     }
@@ -143,7 +143,7 @@ INLINE Score score(Net net, float smoothing, uint flags, float scale) {
     vec b2[HEADS] = {(vec)0.0f};
     for (long v = 0; v < net.vectors; v++) {
         const Head head = {net.rows[v].z, net.rows[v].targets, HEADS, 1};
-        const Score own = run_head(&model, head, flags, net.rows[v].weight, scale);
+        const Score own = run_head(&model, &head, flags, net.rows[v].weight, scale);
         total.loss += own.loss;
         total.correct += own.correct;
 #pragma unroll
@@ -193,11 +193,11 @@ INLINE void backward(Net net, uint position, Epilogue epilogue) {
 }
 
 INLINE void update(const Context *c, Net net, const Pass *pass) {
-    const Update u = update_of(&c->model, pass);
+    const Update u = update_of(c->model, pass);
     const State state = state_of(c);
     const uint hidden = net.hidden;
-    for (uint p = 0; p < c->model.parameters; p += WIDTH) {
-        const size_t at = (c->model.first_parameter + p) / WIDTH;
+    for (uint p = 0; p < c->model->parameters; p += WIDTH) {
+        const size_t at = (c->model->first_parameter + p) / WIDTH;
         const vec penalised =
             p + LANES < INPUTS * hidden || p + LANES - (INPUTS + 1) * hidden < OUTPUTS * hidden
                 ? (vec)1.0f
@@ -245,10 +245,10 @@ OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass,
     }
     output_layer(net);
     if (pass->flags & PASS_MEASURE) {
-        const Score total = score(net, c->model.smoothing, pass->flags, pass->scale);
+        const Score total = score(net, c->model->smoothing, pass->flags, pass->scale);
         add_scores(assignment, sum_lanes(total.loss), sum_lanes(total.correct));
     } else {
-        score(net, c->model.smoothing, PASS_TRAIN, pass->scale);
+        score(net, c->model->smoothing, PASS_TRAIN, pass->scale);
     }
     if (!(pass->flags & PASS_TRAIN)) {
         return;
@@ -273,7 +273,7 @@ INLINE Net net_of(const Context *c) {
     net.h = (global vec *)(c->work + c->operations[0].work.values);
     net.kept = (global vec *)(c->work + c->operations[0].work.kept);
     net.sums = (global vec *)(c->work + c->operations[0].partials);
-    for (uint p = (INPUTS + 1 + OUTPUTS) * net.hidden; p < c->model.parameters; p++) {
+    for (uint p = (INPUTS + 1 + OUTPUTS) * net.hidden; p < c->model->parameters; p++) {
         net.sums[p] = 0.0f;
     }
     return net;
@@ -290,12 +290,12 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, LaunchConstants constants) {
         /* If every step uses all the rows in the same order, and they fit the workspace, then they
          * are gathered only once in a launch. */
         const bool same_rows =
-            c.model.batches == 1 && !c.model.shuffled && c.model.rows <= c.model.capacity;
+            c.model->batches == 1 && !c.model->shuffled && c.model->rows <= c.model->capacity;
         bool gathered = false;
         for (; assignment.done < range.steps; finish_step(&range, &assignment)) {
-            const Pass batch = current_batch(&c.model, &range, &assignment);
-            for (uint first = 0; first < batch.rows; first += c.model.capacity) {
-                const Pass pass = part_of(batch, first, c.model.capacity);
+            const Pass batch = current_batch(c.model, &range, &assignment);
+            for (uint first = 0; first < batch.rows; first += c.model->capacity) {
+                const Pass pass = part_of(batch, first, c.model->capacity);
                 if (!gathered) {
                     gather(&c, &pass, net.rows);
                     gathered = same_rows && (range.flags & PASS_TRAIN);

@@ -24,7 +24,7 @@ INLINE Range all_panels(uint units) {
 }
 
 INLINE global float *in_work(const Context *c, uint matrix, uint row, uint column) {
-    return c->work + matrix + panel_index(c->model.capacity, row, column);
+    return c->work + matrix + panel_index(c->model->capacity, row, column);
 }
 
 /* The functions below are for operations that go through a row one vector at a time. The lanes

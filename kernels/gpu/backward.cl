@@ -12,8 +12,8 @@
 
 /* Takes a band of a product's deltas times Wᵀ back through the epilogue of the operation that feeds
  * it, which gives that operation's deltas. */
-INLINE void finish_band(const Context *c, const Pass *pass, Slice s, global const Input *input,
-                        Band band) {
+INLINE void finish_band(const Context *c, const Pass *pass, const Slice *s,
+                        global const Input *input, Band band) {
     global const Operation *below = c->operations + input->writer;
     const Epilogue epilogue = epilogue_of(c, pass, input->writer);
     for (uint i = ITEM; i < band.rows * band.columns; i += GROUP) {
@@ -32,20 +32,20 @@ INLINE void finish_band(const Context *c, const Pass *pass, Slice s, global cons
 /* Uses the deltas of operation `nth` to compute the deltas of the operations that feed it. That may
  * overwrite its inputs, but only after a barrier, so the caller may read them right up to the call.
  * The scratch memory is overwritten at once. */
-INLINE void backward(const Context *c, const Pass *pass, Slice s, uint nth) {
+INLINE void backward(const Context *c, const Pass *pass, const Slice *s, uint nth) {
     global const Operation *op = c->operations + nth;
     Band band = first_band(s, op, BACKWARD);
     do {
         multiply_band(s, op, BACKWARD, band);
         barrier(CLK_LOCAL_MEM_FENCE);
-        const Context fresh = reload_model(c, s);
         if (op->product) {
-            finish_band(&fresh, pass, s, &op->first, band);
+            finish_band(c, pass, s, &op->first, band);
         } else if (BUILT(PART_GRAPHS)) {
+            const Operands on = operands_in(s, op);
             for (uint first = 0; first < MOST_SLICE_ROWS; first += GROUP) {
                 const uint i = first + ITEM;
-                if (i < 4 * s.quads * lanes_in(s)) {
-                    row_backward(operands_in(s, op), &fresh, pass, s.memory, lane_at(s, i));
+                if (i < 4 * s->quads * lanes_in(s)) {
+                    row_backward(&on, c, pass, s->memory, lane_at(s, i));
                 }
             }
         }

@@ -49,6 +49,17 @@ INLINE float4 sums_of_run(const Block *block, int run) {
     return JOINED(vload4(0, block->patches[run / SUMS].of[run % SUMS]));
 }
 
+/* Moves each run's sums into the place of the run before it. A loop can so find every run in the
+ * first place. A variable index would force the block out of registers. */
+INLINE void advance_runs(Block *block) {
+#pragma unroll
+    for (int i = 0; i < 4 * (RUNS - 1); i++) {
+        const int to = i / 4, from = to + 1;
+        block->patches[to / SUMS].of[to % SUMS][i % 4] =
+            block->patches[from / SUMS].of[from % SUMS][i % 4];
+    }
+}
+
 INLINE FragmentOfA fragment_of_a(local const uint *tile, int down, uint lane) {
     const Start start = a_start(lane);
     tile += start.word * PITCH(TILE_ROWS) + patch_row(down) + start.line;

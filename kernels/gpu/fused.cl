@@ -37,9 +37,9 @@ typedef struct {
     uint blocks, splits;
 } Sharing;
 
-INLINE Sharing sharing_of(Slice s, global const Operation *op) {
+INLINE Sharing sharing_of(const Slice *s, global const Operation *op) {
     const uint blocks = (op->inputs + 1) * divide_up(op->outputs, 4);
-    const Sharing sharing = {blocks, op->product ? max(min(GROUP / blocks, s.quads), 1U) : 1};
+    const Sharing sharing = {blocks, op->product ? max(min(GROUP / blocks, s->quads), 1U) : 1};
     return sharing;
 }
 
@@ -61,10 +61,10 @@ INLINE float operand_of(float delta, bool of_weight) {
 
 /* Computes sourceᵀ deltas over the slice's rows. The biases count as one more input, which is
  * always 1. If the rows are split, the partial sums are left in `sums` for join_splits. */
-INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global const Operation *op,
-                           local float4 *sums) {
+INLINE void dense_gradient(const Context *c, const Pass *pass, const Slice *s,
+                           global const Operation *op, local float4 *sums) {
     const Sharing sharing = sharing_of(s, op);
-    const uint inputs = op->inputs, step = s.pitch / 4;
+    const uint inputs = op->inputs, step = s->pitch / 4;
     for (uint i = ITEM; i < sharing.blocks * sharing.splits; i += GROUP) {
         const uint split = i / sharing.blocks, block = left_over(i, sharing.blocks, split);
         const uint panel = block / (inputs + 1), input = left_over(block, inputs + 1, panel);
@@ -72,11 +72,11 @@ INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global c
             (local const float4 *)in_slice(s, op->slice.source, min(input, inputs - 1));
         local const float4 *d = (local const float4 *)in_slice(s, op->slice.deltas, 4 * panel);
         float own[4] = {0, 0, 0, 0};
-        for (uint quad = split; quad < s.quads; quad += sharing.splits) {
-            const float4 rows = input < inputs ? x[quad] : (float4)1.0f;
+        for (uint q = split; q < s->quads; q += sharing.splits) {
+            const float4 rows = input < inputs ? x[q] : (float4)1.0f;
 #pragma unroll
             for (int o = 0; o < 4; o++) {
-                const float4 deltas = d[o * step + quad];
+                const float4 deltas = d[o * step + q];
                 own[o] += rounded(rows.x) * operand_of(deltas.x, input < inputs);
                 own[o] += rounded(rows.y) * operand_of(deltas.y, input < inputs);
                 own[o] += rounded(rows.z) * operand_of(deltas.z, input < inputs);
@@ -93,8 +93,8 @@ INLINE void dense_gradient(const Context *c, const Pass *pass, Slice s, global c
 }
 
 /* Adds up the partial sums that dense_gradient left. A barrier must come between the two. */
-INLINE void join_splits(const Context *c, const Pass *pass, Slice s, global const Operation *op,
-                        local const float4 *sums) {
+INLINE void join_splits(const Context *c, const Pass *pass, const Slice *s,
+                        global const Operation *op, local const float4 *sums) {
     const Sharing sharing = sharing_of(s, op);
     if (sharing.splits > 1 && ITEM < sharing.blocks) {
         float4 sum = 0.0f;
@@ -106,11 +106,13 @@ INLINE void join_splits(const Context *c, const Pass *pass, Slice s, global cons
 }
 
 /* The parameter gradient of a row operation. A work-item owns one lane of one block. */
-INLINE void row_gradient(const Context *c, const Pass *pass, Slice s, global const Operation *op) {
+INLINE void row_gradient(const Context *c, const Pass *pass, const Slice *s,
+                         global const Operation *op) {
+    const Operands on = operands_in(s, op);
     const Rows rows = {0, 1, pass->rows};
     for (uint i = ITEM; i < op->blocks * BLOCK_LANES; i += GROUP) {
         const uint block = i / BLOCK_LANES, lane = i % BLOCK_LANES;
-        const LaneSums sums = operation_sums(operands_in(s, op), s.memory, block, lane, rows);
+        const LaneSums sums = operation_sums(&on, s->memory, block, lane, rows);
 #pragma unroll
         for (int k = 0; k < LANE_SUMS; k++) {
             const Place place = operation_place(op, block, lane, k);
@@ -123,9 +125,8 @@ INLINE void row_gradient(const Context *c, const Pass *pass, Slice s, global con
 }
 
 /* Updates the parameters in local memory, from the gradient that the batch's slices have stored. */
-INLINE void update(const Context *c, const Pass *pass, Slice s) {
-    const Model model = *s.model;
-    Update u = update_of(&model, pass);
+INLINE void update(const Context *c, const Pass *pass, const Slice *s) {
+    Update u = update_of(c->model, pass);
     u.flags |= PASS_ADD;
     /* Only the last pass of a batch updates. An `if` around the loop would cost registers. */
     const uint operations = pass->flags & (PASS_APPLY | PASS_PENALTIES) ? pass->operations : 0;
@@ -134,9 +135,9 @@ INLINE void update(const Context *c, const Pass *pass, Slice s) {
             const Tensor tensor = c->operations[nth].tensors[t];
             /* A parameter goes to the work-item that its offset selects, so that small tensors do
              * not all go to the first few work-items. */
-            for (uint at = tensor.first + (ITEM + s.first - tensor.first) % GROUP;
+            for (uint at = tensor.first + (ITEM + s->first - tensor.first) % GROUP;
                  at < tensor.first + tensor.count; at += GROUP) {
-                local float *w = s.parameters + (at - s.first);
+                local float *w = s->parameters + (at - s->first);
                 *w = apply_or_store(at_rate(u, tensor.rate), state_of(c), at, *w, 0,
                                     tensor.penalised);
             }
@@ -146,7 +147,7 @@ INLINE void update(const Context *c, const Pass *pass, Slice s) {
 
 /* Takes one slice forward and backward, and updates the parameters if it is the batch's last. It
  * returns the summed scores of the rows that this work-item finished. */
-INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4 *sums) {
+INLINE float2 run_pass(const Context *c, const Pass *pass, const Slice *s, local float4 *sums) {
     forward(c, pass, s);
     write_results(c, pass, s);
     float2 scores = 0.0f;
@@ -154,8 +155,9 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4
      * the compiler hoists the losses' conditions out of it, into more scalar registers than AMD's
      * GPUs have. */
     for (uint first = 0; first < MOST_SLICE_ROWS; first += GROUP) {
-        if (first + ITEM < 4 * s.quads && !(pass->flags & PASS_RESULTS)) {
-            scores += score_row(pass, s, head_of(c, s, first + ITEM));
+        if (first + ITEM < 4 * s->quads && !(pass->flags & PASS_RESULTS)) {
+            const Head head = head_of(c, s, first + ITEM);
+            scores += score_row(pass, s, &head);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -177,21 +179,20 @@ INLINE float2 run_pass(const Context *c, const Pass *pass, Slice s, local float4
 /* The state that the loop over steps carries. It is kept in local memory, because it would overflow
  * the scalar registers of AMD's GPUs. */
 typedef struct {
-    Context context;
-    global Assignment *origin; /* where `assignment` came from, and goes back to */
-    uint leader;               /* the work-item that advances this state after each batch */
+    uint leader; /* the work-item that advances this state after each batch */
     StepRange range;
     Assignment assignment;
     Pass batch;
 } Progress;
 
-INLINE void begin_batch(local Progress *progress, StepRange range, Assignment assignment) {
-    const Model model = progress->context.model;
-    progress->range = range;
-    progress->assignment = assignment;
-    progress->batch = current_batch(&model, &range, &assignment);
+INLINE void begin_batch(global const Model *model, local Progress *progress) {
+    const StepRange range = progress->range;
+    const Assignment assignment = progress->assignment;
+    progress->batch = current_batch(model, &range, &assignment);
 }
 
+/* It stores only the fields that change. Some of Intel's compilers would take the others through
+ * memory. */
 INLINE void end_batch(local Progress *progress, float2 scores) {
     StepRange range = progress->range;
     Assignment assignment = progress->assignment;
@@ -199,28 +200,49 @@ INLINE void end_batch(local Progress *progress, float2 scores) {
         add_scores(&assignment, scores.x, scores.y);
     }
     finish_step(&range, &assignment);
-    begin_batch(progress, range, assignment);
+    progress->range.epoch = range.epoch;
+    progress->range.batch = range.batch;
+    progress->assignment.done = assignment.done;
+    progress->assignment.loss = assignment.loss;
+    progress->assignment.carry = assignment.carry;
+    progress->assignment.correct = assignment.correct;
+}
+
+/* The buffers' addresses are needed until the last step, and would overflow those registers too. */
+INLINE void spare_for_buffers(Context *c) {
+    SPARE_SCALAR_REGISTERS(c->features);
+    SPARE_SCALAR_REGISTERS(c->targets);
+    SPARE_SCALAR_REGISTERS(c->row_weights);
+    SPARE_SCALAR_REGISTERS(c->quantiles);
+    SPARE_SCALAR_REGISTERS(c->weights);
+    SPARE_SCALAR_REGISTERS(c->moment1);
+    SPARE_SCALAR_REGISTERS(c->moment2);
+    SPARE_SCALAR_REGISTERS(c->gradient);
+    SPARE_SCALAR_REGISTERS(c->results);
 }
 
 kernel GROUP_SIZE(GROUP) void fused(BUFFERS, LaunchConstants constants, local float4 *memory) {
     local float4 sums[GROUP];
     local Progress progress;
-    local const Model *model = &progress.context.model;
     local float *parameters = (local float *)memory;
+    CONTEXT(c, assignments[get_group_id(0)].model);
+    global Assignment *origin = assignments + get_group_id(0);
+    SPARE_SCALAR_REGISTERS(origin);
+    spare_for_buffers(&c);
+    global const Model *model = c.model;
     if (ITEM == 0) {
-        SET_CONTEXT(progress.context, assignments[get_group_id(0)].model);
         progress.leader = 0;
-        progress.origin = assignments + get_group_id(0);
-        begin_batch(&progress, constants.range, assignments[get_group_id(0)]);
+        progress.range = constants.range;
+        progress.assignment = *origin;
+        begin_batch(model, &progress);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint i = ITEM; i < model->parameters; i += GROUP) {
-        parameters[i] = progress.context.weights[model->first_parameter + i];
+        parameters[i] = c.weights[model->first_parameter + i];
     }
     while (progress.assignment.done < progress.range.steps) {
         float2 own = 0.0f;
         for (uint first = 0; first < progress.batch.rows; first += model->slice_rows) {
-            const Context c = progress.context;
             const Pass pass = part_of(progress.batch, first, model->slice_rows);
             const Slice s = {parameters,
                              parameters + model->parameters,
@@ -228,18 +250,19 @@ kernel GROUP_SIZE(GROUP) void fused(BUFFERS, LaunchConstants constants, local fl
                              as_stride(model->pitch),
                              divide_up(pass.rows, 4),
                              model};
-            own += run_pass(&c, &pass, s, sums);
+            own += run_pass(&c, &pass, &s, sums);
         }
         const float2 scores = sum_group(own, (local float2 *)sums);
         if (ITEM == progress.leader) {
             end_batch(&progress, scores);
+            begin_batch(model, &progress);
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
     for (uint i = ITEM; i < model->parameters && (progress.range.flags & PASS_APPLY); i += GROUP) {
-        progress.context.weights[model->first_parameter + i] = parameters[i];
+        c.weights[model->first_parameter + i] = parameters[i];
     }
     if (ITEM == progress.leader) {
-        *progress.origin = progress.assignment;
+        *origin = progress.assignment;
     }
 }

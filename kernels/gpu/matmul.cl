@@ -10,7 +10,7 @@
 #include "shared/epilogue.cl"
 
 INLINE Matrix activations(const Context *c, uint offset, uint rows, uint units) {
-    const Matrix matrix = {c->work + offset, c->model.capacity, rows, padded(units)};
+    const Matrix matrix = {c->work + offset, c->model->capacity, rows, padded(units)};
     return matrix;
 }
 
@@ -36,19 +36,10 @@ INLINE uint share_of(uint depth, uint splits) {
     return round_up(divide_up(depth, splits), PANEL * TERMS);
 }
 
-/* The two functions after this one apply the epilogue to a run of four values. They are not
- * inlined, because a work-item has up to 16 runs, and each would get a copy of every activation's
- * code. They take an Epilogue's fields in vectors, because a struct would be passed through memory.
- * Both leave 0 in the padding, which the next matmul reads. */
-INLINE Epilogue epilogue_from(uint4 integers, float2 factors) {
-    const Epilogue epilogue = {integers.x, integers.y != 0, integers.y,
-                               integers.z, factors.x,       factors.y};
-    return epilogue;
-}
-
-OUTLINE void finish_forward(uint4 integers, float2 factors, float4 z, uint index, uint units_left,
-                            global float4 *values, global float4 *kept) {
-    const Epilogue epilogue = epilogue_from(integers, factors);
+/* These two apply the epilogue to a run of four values. Both leave 0 in the padding, which the next
+ * matmul reads. */
+INLINE void finish_forward(Epilogue epilogue, float4 z, uint index, uint units_left,
+                           global float4 *values, global float4 *kept) {
     const Activated x = epilogue_forward(epilogue, z.x, index),
                     y = epilogue_forward(epilogue, z.y, index + 1);
     const Activated v = epilogue_forward(epilogue, z.z, index + 2),
@@ -60,41 +51,39 @@ OUTLINE void finish_forward(uint4 integers, float2 factors, float4 z, uint index
                                                    : (float4)0.0f;
 }
 
-OUTLINE float4 finish_backward(uint4 integers, float2 factors, float4 kept, float4 sum,
-                               uint index) {
-    const Epilogue epilogue = epilogue_from(integers, factors);
-    return (float4)(epilogue_backward(epilogue, kept.x, sum.x, index),
-                    epilogue_backward(epilogue, kept.y, sum.y, index + 1),
-                    epilogue_backward(epilogue, kept.z, sum.z, index + 2),
-                    epilogue_backward(epilogue, kept.w, sum.w, index + 3));
+INLINE float4 finish_backward(Epilogue epilogue, float4 kept, float4 sum, uint index) {
+    return JOINED((float4)(epilogue_backward(epilogue, kept.x, sum.x, index),
+                           epilogue_backward(epilogue, kept.y, sum.y, index + 1),
+                           epilogue_backward(epilogue, kept.z, sum.z, index + 2),
+                           epilogue_backward(epilogue, kept.w, sum.w, index + 3)));
 }
 
 /* Stores the part of the block that lies within `rows` rows, for operation `nth`. Going forward, it
  * stores the values: each split of K writes a matrix of its own, and split 0 adds the biases. Going
  * backward, it stores the deltas, or with `adds` adds to them. */
-INLINE void finish(const Context *c, const Pass *pass, uint nth, Epilogue epilogue,
-                   const Block *block, uint rows, uint split, const bool forward, bool adds) {
+INLINE void finish(const Context *c, const Pass *pass, uint nth, Epilogue epilogue, Block *block,
+                   uint rows, uint split, const bool forward, bool adds) {
     const Matrices m = c->operations[nth].work;
     const uint outputs = c->operations[nth].outputs, trained = c->operations[nth].trained;
     const uint biases = c->operations[nth].tensors[DENSE_BIAS].first;
-    const uint4 integers = (uint4)(epilogue.activation, epilogue.drop_below, epilogue.key, 0);
-    const float2 factors = (float2)(epilogue.keep, epilogue.boost);
-#pragma unroll
-    for (int run = 0; run < RUNS; run++) {
+    /* A work-item has up to 16 runs. Unrolled in full, each would get a copy of every activation's
+     * code. */
+#pragma unroll 1
+    for (int run = 0; run < RUNS; run++, advance_runs(block)) {
         const Cell cell = place_of_run(block, run);
         if (cell.row < rows && cell.column < padded(trained)) {
             const uint index = dropout_index(pass, outputs, cell.row, cell.column);
             global float *at =
-                in_work(c, split * c->model.capacity * padded(outputs), cell.row, cell.column);
+                in_work(c, split * c->model->capacity * padded(outputs), cell.row, cell.column);
             global float4 *kept = (global float4 *)(at + m.kept);
-            const float4 sums = sums_of_run(block, run);
+            const float4 sums = sums_of_run(block, 0);
             if (forward) {
                 const float4 bias = *(global const float4 *)(c->weights + biases + cell.column);
-                finish_forward(integers, factors, sums + (split ? (float4)0.0f : bias), index,
+                finish_forward(epilogue, sums + (split ? (float4)0.0f : bias), index,
                                outputs - cell.column, (global float4 *)(at + m.values), kept);
             } else {
                 global float4 *deltas = (global float4 *)(at + m.deltas);
-                const float4 share = finish_backward(integers, factors, *kept, sums, index);
+                const float4 share = finish_backward(epilogue, *kept, sums, index);
                 *deltas = adds ? *deltas + share : share;
             }
         }
@@ -108,7 +97,7 @@ kernel GROUP_OF_WARPS(ITEMS) void forward(BUFFERS, LaunchConstants constants) {
     TASK;
     const uint nth = min(constants.dispatch.operation, pass.operations - 1);
     global const Operation *op = c.operations + nth;
-    const uint splits = nth + 1 == c.model.operations ? c.model.output_splits : 1;
+    const uint splits = nth + 1 == c.model->operations ? c.model->output_splits : 1;
     Block block;
     const uint split = place(&block, task, op->outputs, splits);
     const bool idle = nth != constants.dispatch.operation || !op->product ||
@@ -162,8 +151,8 @@ kernel GROUP_OF_WARPS(ITEMS) void weight_gradient(BUFFERS, LaunchConstants const
     const bool idle = own >= gradient_tasks(op) || pass.rows == 0;
     const uint inputs = idle ? 0 : padded(op->inputs), outputs = padded(op->outputs);
     Block block;
-    const uint split = place(&block, own, outputs, op->splits);
-    const uint share = share_of(pass.rows, op->splits);
+    const uint splits = max(op->splits, 1U); /* an idle group's operation may have none */
+    const uint split = place(&block, own, outputs, splits), share = share_of(pass.rows, splits);
     const uint end = idle ? 0 : min((split + 1) * share, pass.rows);
     multiply(activations(&c, op->work.source, end, inputs), false,
              activations(&c, op->work.deltas, end, outputs), false, split * share, end, memory,

@@ -11,7 +11,7 @@ enum { HELD = WARP };
 #define HELD_LANE(index) (index)
 
 /* `b` points into the first lane's FragmentsOfB. A word that no lane holds stays a NaN. */
-OUTLINE void multiply_fragments(const FragmentOfA *a, const uint *b, float *c) {
+static void multiply_fragments(const FragmentOfA *a, const uint *b, float *c) {
     uint rows[MMA_ROWS * STEP_WORDS], columns[MMA_COLUMNS * STEP_WORDS];
     for (uint i = 0; i < MMA_ROWS * STEP_WORDS; i++) {
         rows[i] = UINT_MAX;

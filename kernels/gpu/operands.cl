@@ -24,13 +24,13 @@ typedef struct {
     bool in_slice; /* the matrices are in local memory, and not in the workspace */
 } Operands;
 
-INLINE uint offset_of(Operands on, uint matrix, uint row, uint column) {
-    return matrix + row * on.row_step + column % PANEL * on.column_step +
-           column / PANEL * on.panel_step;
+INLINE uint offset_of(const Operands *on, uint matrix, uint row, uint column) {
+    return matrix + row * on->row_step + column % PANEL * on->column_step +
+           column / PANEL * on->panel_step;
 }
 
-INLINE WEIGHT_SPACE const float *tensor_of(Operands on, uint tensor) {
-    return on.parameters + (on.op->tensors[tensor].first - on.first);
+INLINE WEIGHT_SPACE const float *tensor_of(const Operands *on, uint tensor) {
+    return on->parameters + (on->op->tensors[tensor].first - on->first);
 }
 
 /* The operands of an operation whose matrices are in the workspace, in the panel layout. */

@@ -19,8 +19,9 @@ INLINE uint kind_of(global const Operation *op) {
 /* Writes a row's z, with zeros in the padding. An operation that has an epilogue must write only
  * the lane's own columns, because gpu/wide.cl applies the epilogue to them with no barrier
  * between. */
-INLINE void operation_forward(Operands on, const Context *c, HEAD_SPACE float *memory, Lane own) {
-    switch (kind_of(on.op)) {
+INLINE void operation_forward(const Operands *on, const Context *c, HEAD_SPACE float *memory,
+                              Lane own) {
+    switch (kind_of(on->op)) {
     case PERCL_PERIODIC:
         embedding_forward(on, memory, own);
         break;
@@ -34,8 +35,8 @@ INLINE void operation_forward(Operands on, const Context *c, HEAD_SPACE float *m
 }
 
 /* Up to two sums over a whole row, which operation_input_gradient then needs for every column. */
-INLINE float2 operation_row_sums(Operands on, HEAD_SPACE const float *memory, uint row) {
-    switch (kind_of(on.op)) {
+INLINE float2 operation_row_sums(const Operands *on, HEAD_SPACE const float *memory, uint row) {
+    switch (kind_of(on->op)) {
     case PERCL_LAYER_NORM:
         return layer_norm_row_sums(on, memory, row);
     default:
@@ -45,9 +46,9 @@ INLINE float2 operation_row_sums(Operands on, HEAD_SPACE const float *memory, ui
 
 /* The gradient with respect to one column of a row's input. If an operation has two inputs, both
  * get this same gradient. */
-INLINE float operation_input_gradient(Operands on, HEAD_SPACE const float *memory, uint row,
+INLINE float operation_input_gradient(const Operands *on, HEAD_SPACE const float *memory, uint row,
                                       uint column, float2 row_sums) {
-    switch (kind_of(on.op)) {
+    switch (kind_of(on->op)) {
     case PERCL_ADD:
         return add_input_gradient(on, memory, row, column);
     case PERCL_LAYER_NORM:
@@ -55,14 +56,14 @@ INLINE float operation_input_gradient(Operands on, HEAD_SPACE const float *memor
     default:
         /* Only shared/input_gradient.cl asks for this, since training needs no gradient of the
          * encoded row. Leaving it out of a slice's code saves registers. */
-        return on.in_slice ? 0 : embedding_input_gradient(on, memory, row, column);
+        return on->in_slice ? 0 : embedding_input_gradient(on, memory, row, column);
     }
 }
 
 /* One lane's part of one block of the parameter gradient, summed over the given rows. */
-INLINE LaneSums operation_sums(Operands on, WEIGHT_SPACE const float *memory, uint block, uint lane,
-                               Rows rows) {
-    switch (kind_of(on.op)) {
+INLINE LaneSums operation_sums(const Operands *on, WEIGHT_SPACE const float *memory, uint block,
+                               uint lane, Rows rows) {
+    switch (kind_of(on->op)) {
     case PERCL_LAYER_NORM:
         return layer_norm_sums(on, memory, block, lane, rows);
     default:

@@ -24,56 +24,57 @@ typedef struct {
     local float *memory;
     uint first, pitch;
     uint quads; /* the slice's rows, divided by 4 and rounded up */
-    local const Model *model;
+    global const Model *model;
 } Slice;
 
-/* Returns a stride unchanged. AMD's compiler would keep many multiples of it in scalar registers,
- * of which it has too few, so the empty assembly moves it to a vector register. */
-INLINE uint as_stride(uint stride) {
+/* AMD's compiler keeps a value that all work-items share in scalar registers, of which it has too
+ * few. This empty assembly moves a variable to vector registers, and leaves its value alone. */
 #ifdef __AMDGCN__
-    __asm__("" : "+v"(stride));
+#define SPARE_SCALAR_REGISTERS(variable) __asm__("" : "+v"(variable))
+#else
+#define SPARE_SCALAR_REGISTERS(variable)
 #endif
+
+/* Returns a stride unchanged. Many multiples of it would be kept in those registers. */
+INLINE uint as_stride(uint stride) {
+    SPARE_SCALAR_REGISTERS(stride);
     return stride;
 }
 
-/* Returns the context with its model read from memory again. Without this, the compiler keeps all
- * of the model's fields in registers for the whole kernel, along with much that it derives from
- * them. AMD's scalar registers then spill. */
-INLINE Context reload_model(const Context *c, Slice s) {
-    Context fresh = *c;
-    fresh.model = *s.model;
-    return fresh;
-}
-
-INLINE local float *in_slice(Slice s, uint matrix, uint unit) {
-    return s.memory + matrix + unit * s.pitch;
+INLINE local float *in_slice(const Slice *s, uint matrix, uint unit) {
+    return s->memory + matrix + unit * s->pitch;
 }
 
 /* A row's weight follows its targets, as if it were one more. */
-INLINE local float *targets_of(Slice s) {
-    return in_slice(s, s.model->slice_targets, 0);
+INLINE local float *targets_of(const Slice *s) {
+    return in_slice(s, s->model->slice_targets, 0);
 }
 
-INLINE local float *scratch_of(Slice s) {
-    return in_slice(s, s.model->slice_targets, s.model->target_width + 1);
+INLINE local float *scratch_of(const Slice *s) {
+    return in_slice(s, s->model->slice_targets, s->model->target_width + 1);
+}
+
+INLINE WEIGHT_SPACE const float *tensor_in(const Slice *s, global const Operation *op,
+                                           uint tensor) {
+    return s->parameters + (op->tensors[tensor].first - s->first);
 }
 
 /* The operands of an operation whose matrices are in the slice. */
-INLINE Operands operands_in(Slice s, global const Operation *op) {
-    const Operands on = {op, op->slice,    1,       s.pitch, s.pitch * PANEL,
-                         4,  s.parameters, s.first, true};
+INLINE Operands operands_in(const Slice *s, global const Operation *op) {
+    const Operands on = {op, op->slice,     1,        s->pitch, s->pitch * PANEL,
+                         4,  s->parameters, s->first, true};
     return on;
 }
 
 /* How many work-items share each row. It is more than 1 if the group has more work-items than the
  * slice has rows. */
-INLINE uint lanes_in(Slice s) {
-    return max(GROUP / max(4 * s.quads, 1U), 1U);
+INLINE uint lanes_in(const Slice *s) {
+    return max(GROUP / max(4 * s->quads, 1U), 1U);
 }
 
 /* Neighbouring work-items take neighbouring rows, which lie in different banks of local memory. */
-INLINE Lane lane_at(Slice s, uint item) {
-    const uint rows = 4 * s.quads, lane = item / rows;
+INLINE Lane lane_at(const Slice *s, uint item) {
+    const uint rows = 4 * s->quads, lane = item / rows;
     const Lane own = {left_over(item, rows, lane), lane, lanes_in(s)};
     return own;
 }

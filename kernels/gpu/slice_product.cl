@@ -24,38 +24,38 @@ typedef struct {
 } Band;
 
 /* The first band. A row operation has just one, with all the rows. */
-INLINE Band first_band(Slice s, global const Operation *op, const int kind) {
+INLINE Band first_band(const Slice *s, global const Operation *op, const int kind) {
     const uint units = kind == FORWARD ? op->outputs : op->first.trained;
     Band band = {op->product ? round_up(units, 4) : 0,
                  round_up(kind == FORWARD ? op->inputs : op->outputs, 4),
                  1,
                  0,
-                 4 * s.quads,
-                 4 * s.quads};
+                 4 * s->quads,
+                 4 * s->quads};
     if (SHARES_ROWS && band.columns > 0) {
         band.splits = clamp(WARPS / divide_up(band.columns, WARP_COLUMNS), 1U,
                             divide_up(band.depth, STEP_TERMS));
         band.most_rows =
-            max(s.model->scratch_size / (band.splits * band.columns * MMA_ROWS), 1U) * MMA_ROWS;
+            max(s->model->scratch_size / (band.splits * band.columns * MMA_ROWS), 1U) * MMA_ROWS;
         band.rows = min(band.rows, band.most_rows);
     }
     return band;
 }
 
 /* Moves on to the next band, and returns whether there is one. */
-INLINE bool next_band(Slice s, Band *band) {
+INLINE bool next_band(const Slice *s, Band *band) {
     band->first += band->rows;
-    band->rows = min(4 * s.quads - band->first, band->most_rows);
+    band->rows = min(4 * s->quads - band->first, band->most_rows);
     return SHARES_ROWS && band->rows > 0;
 }
 
 /* The first phase. */
-INLINE void multiply_band(Slice s, global const Operation *op, const int kind, Band band) {
+INLINE void multiply_band(const Slice *s, global const Operation *op, const int kind, Band band) {
     const Product product = {in_slice(s, kind == FORWARD ? op->slice.source : op->slice.deltas, 0) +
                                  band.first,
                              0,
-                             s.pitch,
-                             tensor_of(operands_in(s, op), DENSE_WEIGHT),
+                             s->pitch,
+                             tensor_in(s, op, DENSE_WEIGHT),
                              as_stride(padded(op->inputs)),
                              band.rows,
                              band.columns,
@@ -81,7 +81,7 @@ INLINE void multiply_band(Slice s, global const Operation *op, const int kind, B
 }
 
 /* For the second phase: the band's value number `i`, counted row by row. */
-INLINE float sum_of_splits(Slice s, Band band, uint i) {
+INLINE float sum_of_splits(const Slice *s, Band band, uint i) {
     local const float *partial = scratch_of(s) + i;
     float sum = partial[0];
     for (uint split = 1; split < band.splits; split++) {

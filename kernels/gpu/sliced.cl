@@ -25,23 +25,23 @@ INLINE Copy copy_for_update(global const Operation *op, uint which) {
 }
 
 /* Copies a matrix of the slice to the workspace, where the slice starts at the row `first`. */
-INLINE void publish(const Context *c, const Pass *pass, Slice s, uint first, Copy copy) {
+INLINE void publish(const Context *c, const Pass *pass, const Slice *s, uint first, Copy copy) {
     for (uint i = ITEM; i < divide_up(copy.units, 4) * pass->rows; i += GROUP) {
-        const uint quad = i / pass->rows, row = left_over(i, pass->rows, quad);
-        local const float *v = in_slice(s, copy.from, 4 * quad) + row;
-        *(global float4 *)in_work(c, copy.to, first + row, 4 * quad) =
-            JOINED((float4)(v[0], v[s.pitch], v[2 * s.pitch], v[3 * s.pitch]));
+        const uint q = i / pass->rows, row = left_over(i, pass->rows, q);
+        local const float *v = in_slice(s, copy.from, 4 * q) + row;
+        *(global float4 *)in_work(c, copy.to, first + row, 4 * q) =
+            JOINED((float4)(v[0], v[s->pitch], v[2 * s->pitch], v[3 * s->pitch]));
     }
 }
 
 /* Computes the deltas and the scores of the slice's rows. Each output has a work-item of its own,
  * up to MOST_SHARERS for a row. Their number decides the order of additions, so it does not depend
  * on the slice's rows. Spare work-items get a row with no outputs, and only keep the barriers. */
-INLINE void score_slice(const Context *c, const Pass *pass, Slice s, uint first) {
+INLINE void score_slice(const Context *c, const Pass *pass, const Slice *s, uint first) {
     enum { MOST_SHARERS = GROUP < 64 ? GROUP : 64 };
     const uint sharers = min(head_of(c, s, 0).outputs, (uint)MOST_SHARERS),
                at_once = GROUP / sharers;
-    const uint rows = pass->flags & PASS_RESULTS ? 0 : 4 * s.quads, nth = ITEM / sharers;
+    const uint rows = pass->flags & PASS_RESULTS ? 0 : 4 * s->quads, nth = ITEM / sharers;
     for (uint done = 0; done < rows; done += at_once) {
         const uint row = done + nth;
         const bool spare = nth >= at_once || row >= rows;
@@ -50,42 +50,26 @@ INLINE void score_slice(const Context *c, const Pass *pass, Slice s, uint first)
         head.sharer = left_over(ITEM, sharers, nth);
         head.sharers = sharers;
         head.exchange = scratch_of(s) + nth * sharers;
-        const float2 scores = score_row(pass, s, head);
-        if (!spare && LEADS_ROW(head) && row < pass->rows && (pass->flags & PASS_MEASURE)) {
-            ((global float2 *)(c->work + s.model->scores))[first + row] = scores;
+        const float2 scores = score_row(pass, s, &head);
+        if (!spare && LEADS_ROW(&head) && row < pass->rows && (pass->flags & PASS_MEASURE)) {
+            ((global float2 *)(c->work + s->model->scores))[first + row] = scores;
         }
     }
 }
 
-/* What a work-group must do. One work-item finds it, and leaves it in local memory. That is quick
- * to read again, and spares the scalar registers of AMD's GPUs. */
-typedef struct {
-    Context context;
-    Pass part;
-    uint first; /* the slice's first row in the pass */
-} Work;
+kernel GROUP_OF_WARPS(GROUP) void propagate(BUFFERS, LaunchConstants constants,
+                                            local float4 *memory) {
+    TASK;
+    const uint first = task * c.model->slice_rows; /* the slice's first row in the pass */
+    Pass part = part_of(pass, first, c.model->slice_rows);
+    part.operations = part.rows ? part.operations : 0;
+    const Slice s = {
+        weights, (local float *)memory, 0, as_stride(c.model->pitch), divide_up(part.rows, 4),
+        c.model};
 
-/* Declares the group's `c`, `part` and slice `s`. Each pass reads them again, so that they need not
- * stay in registers. */
-#define READ_WORK(work, memory)                                                                    \
-    const Context c = (work)->context;                                                             \
-    const Pass part = (work)->part;                                                                \
-    const Slice s = {c.weights,                                                                    \
-                     memory,                                                                       \
-                     0,                                                                            \
-                     as_stride(c.model.pitch),                                                     \
-                     divide_up(part.rows, 4),                                                      \
-                     &(work)->context.model}
-
-INLINE void go_forward(local const Work *work, local float *memory) {
-    READ_WORK(work, memory);
-    forward(&c, &part, s);
-}
-
-INLINE void go_backward(local const Work *work, local float *memory) {
-    READ_WORK(work, memory);
-    write_results(&c, &part, s);
-    score_slice(&c, &part, s, work->first);
+    forward(&c, &part, &s);
+    write_results(&c, &part, &s);
+    score_slice(&c, &part, &s, first);
     barrier(CLK_LOCAL_MEM_FENCE); /* the loss has finished with the scratch memory */
     for (uint nth = part.flags & PASS_TRAIN ? part.operations : 0; nth > 0; nth--) {
         global const Operation *op = c.operations + nth - 1;
@@ -93,25 +77,8 @@ INLINE void go_backward(local const Work *work, local float *memory) {
 #pragma unroll 1
         for (uint k = 0; k < 3; k++) {
             const Copy copy = copy_for_update(op, k);
-            publish(&c, &part, s, work->first, copy);
+            publish(&c, &part, &s, first, copy);
         }
-        backward(&c, &part, s, nth - 1);
+        backward(&c, &part, &s, nth - 1);
     }
-}
-
-kernel GROUP_OF_WARPS(GROUP) void propagate(BUFFERS, LaunchConstants constants,
-                                            local float4 *memory) {
-    local Work own;
-    if (ITEM == 0) {
-        TASK;
-        Pass part = part_of(pass, task * c.model.slice_rows, c.model.slice_rows);
-        part.operations = part.rows ? part.operations : 0;
-        SET_CONTEXT(own.context, assignment->model);
-        own.context.work = c.work;
-        own.part = part;
-        own.first = task * c.model.slice_rows;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    go_forward(&own, (local float *)memory);
-    go_backward(&own, (local float *)memory);
 }

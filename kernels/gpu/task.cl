@@ -16,7 +16,7 @@ INLINE Pass pass_in(const Context *c, const LaunchConstants *constants,
     const StepRange range = constants->range;
     const Assignment own = {assignment->model, assignment->row, assignment->rows,
                             assignment->operations, assignment->results};
-    return part_of(current_batch(&c->model, &range, &own), constants->part, constants->part_rows);
+    return part_of(current_batch(c->model, &range, &own), constants->part, constants->part_rows);
 }
 
 /* Declares the group's `assignment`, its context `c`, its `pass`, and `task`, which is its number
@@ -30,7 +30,7 @@ INLINE Pass pass_in(const Context *c, const LaunchConstants *constants,
     const Pass pass = pass_in(&c, &constants, assignment)
 
 INLINE global float *in_work(const Context *c, uint matrix, uint row, uint column) {
-    return c->work + matrix + panel_index(c->model.capacity, row, column);
+    return c->work + matrix + panel_index(c->model->capacity, row, column);
 }
 
 #endif

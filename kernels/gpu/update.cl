@@ -66,7 +66,7 @@ INLINE Shape sum_products(const Context *c, uint rows, global const Operation *o
                              in_work(c, op->work.source, 0, input),
                              PANEL,
                              in_work(c, op->work.deltas, 0, panel * PANEL),
-                             c->model.capacity,
+                             c->model->capacity,
                              min(round_up(op->inputs - input, 4), (uint)PANEL),
                              min(round_up(op->outputs - panel * PANEL, 4), (uint)PANEL),
                              rows};
@@ -123,11 +123,11 @@ INLINE Shape sum_deltas(const Context *c, uint rows, global const Operation *op,
 
 INLINE Shape sum_lanes_of_block(const Context *c, uint rows, global const Operation *op, uint block,
                                 local float *sums) {
+    const Operands on = in_panels(op, c->model->capacity, c->weights);
     for (uint i = ITEM; i < BLOCK_LANES * SPLITS(BLOCK_LANES); i += GROUP) {
         const uint split = i / BLOCK_LANES, lane = i % BLOCK_LANES;
         const Rows own_rows = {split, SPLITS(BLOCK_LANES), rows};
-        const LaneSums own = operation_sums(in_panels(op, c->model.capacity, c->weights), c->work,
-                                            block, lane, own_rows);
+        const LaneSums own = operation_sums(&on, c->work, block, lane, own_rows);
 #pragma unroll
         for (int k = 0; k < LANE_SUMS; k++) {
             sums[split * ROW_BLOCK + k * BLOCK_LANES + lane] = own.value[k];
@@ -140,7 +140,7 @@ INLINE Shape sum_lanes_of_block(const Context *c, uint rows, global const Operat
 INLINE Shape sum_scores(const Context *c, uint rows, local float *sums) {
     float2 own = 0.0f;
     for (uint row = ITEM; row < rows; row += GROUP) {
-        own += ((global const float2 *)(c->work + c->model.scores))[row];
+        own += ((global const float2 *)(c->work + c->model->scores))[row];
     }
     vstore2(own, ITEM, sums);
     const Shape result = {2, GROUP};
@@ -183,7 +183,7 @@ kernel GROUP_OF_WARPS(GROUP) void update(BUFFERS, LaunchConstants constants) {
     if (tallies) {
         shape = sum_scores(&c, pass.rows, sums);
     } else if (in_table && IS_SPARSE(*op)) {
-        table_update(&c, update_of(&c.model, &pass), op, pass.rows,
+        table_update(&c, update_of(c.model, &pass), op, pass.rows,
                      sparse_share(op, block - summed_blocks(op)));
     } else if (nth < trained && !in_table) {
         const uint weights = weight_blocks(op);
@@ -201,8 +201,8 @@ kernel GROUP_OF_WARPS(GROUP) void update(BUFFERS, LaunchConstants constants) {
         assignment->carry = own.carry;
         assignment->correct = own.correct;
     }
+    const Update u = update_of(c.model, &pass);
     if (nth < trained) {
-        const Update u = update_of(&c.model, &pass);
         for (uint value = ITEM; value < shape.values; value += GROUP) {
             const Place place = place_of(op, block, value);
             const Tensor tensor = op->tensors[place.tensor];
@@ -213,7 +213,7 @@ kernel GROUP_OF_WARPS(GROUP) void update(BUFFERS, LaunchConstants constants) {
             }
         }
     }
-    update_lookups(&c, &pass, op,
+    update_lookups(&c, u, op, pass.rows,
                    in_table && op->lookups ? block - summed_blocks(op) : LOOKUP_GROUPS,
                    (local Chunk *)memory);
 }

@@ -19,8 +19,8 @@ kernel GROUP_SIZE(GROUP) void gather(BUFFERS, LaunchConstants constants) {
     const Lane own = lane_in(task);
     const uint elements = row_elements(&c);
     if (own.row < pass.rows) {
-        global const uint *from = (global const uint *)features +
-                                  (size_t)source_rows(&c.model, &pass, own.row) * elements;
+        global const uint *from =
+            (global const uint *)features + (size_t)source_rows(c.model, &pass, own.row) * elements;
         for (uint i = own.lane; i < padded(elements); i += PANEL) {
             *(global uint *)in_work(&c, c.operations->work.source, own.row, i) =
                 i < elements ? from[i] : 0;
@@ -40,7 +40,8 @@ kernel GROUP_SIZE(GROUP) void forward_rows(BUFFERS, LaunchConstants constants) {
     }
     const Matrices m = op->work;
     if (!op->product) {
-        operation_forward(in_panels(op, c.model.capacity, weights), &c, c.work, own);
+        const Operands on = in_panels(op, c.model->capacity, weights);
+        operation_forward(&on, &c, c.work, own);
     }
     const Epilogue epilogue = epilogue_of(&c, &pass, nth);
     const uint columns = op->product || has_epilogue(op) ? padded(op->outputs) : 0;
@@ -65,7 +66,8 @@ kernel GROUP_SIZE(GROUP) void backward_rows(BUFFERS, LaunchConstants constants) 
     global const Operation *op = c.operations + constants.dispatch.operation;
     if (BUILT(PART_GRAPHS) && own.row < pass.rows &&
         constants.dispatch.operation < pass.operations && !op->product) {
-        row_backward(in_panels(op, c.model.capacity, weights), &c, &pass, c.work, own);
+        const Operands on = in_panels(op, c.model->capacity, weights);
+        row_backward(&on, &c, &pass, c.work, own);
     }
 }
 
@@ -74,10 +76,10 @@ kernel GROUP_SIZE(GROUP) void backward_rows(BUFFERS, LaunchConstants constants) 
 INLINE float output_of(const Context *c, const Pass *pass, uint row, uint output) {
     global const Operation *op = c->operations + pass->operations - 1;
     global const float *value = in_work(c, op->work.values, row, output);
-    const uint splits = pass->operations == c->model.operations ? c->model.output_splits : 1;
+    const uint splits = pass->operations == c->model->operations ? c->model->output_splits : 1;
     float sum = value[0];
     for (uint split = 1; split < splits; split++) {
-        sum += value[split * c->model.capacity * padded(op->outputs)];
+        sum += value[split * c->model->capacity * padded(op->outputs)];
     }
     return sum;
 }
@@ -86,21 +88,21 @@ INLINE float output_of(const Context *c, const Pass *pass, uint row, uint output
 kernel GROUP_SIZE(GROUP) void loss(BUFFERS, LaunchConstants constants) {
     TASK;
     global const Operation *op = c.operations + pass.operations - 1;
-    const uint row = task * GROUP + ITEM, height = c.model.capacity, outputs = op->outputs;
+    const uint row = task * GROUP + ITEM, height = c.model->capacity, outputs = op->outputs;
     if (row < pass.rows) {
-        global float *z = c.work + c.model.head + row;
+        global float *z = c.work + c.model->head + row;
         for (uint o = 0; o < outputs; o++) {
             z[o * height] = output_of(&c, &pass, row, o);
         }
-        const size_t source = source_rows(&c.model, &pass, row);
-        global float *own_targets = c.work + c.model.targets + row;
-        for (uint t = 0; t < c.model.target_width; t++) {
-            own_targets[t * height] = targets[source * c.model.target_width + t];
+        const size_t source = source_rows(c.model, &pass, row);
+        global float *own_targets = c.work + c.model->targets + row;
+        for (uint t = 0; t < c.model->target_width; t++) {
+            own_targets[t * height] = targets[source * c.model->target_width + t];
         }
         const Head head = {z, own_targets, outputs, height, c.quantiles};
-        const Score score = run_head(&c.model, head, pass.flags,
-                                     c.model.weighted ? row_weights[source] : 1, pass.scale);
-        ((global float2 *)(c.work + c.model.scores))[row] =
+        const Score score = run_head(c.model, &head, pass.flags,
+                                     c.model->weighted ? row_weights[source] : 1, pass.scale);
+        ((global float2 *)(c.work + c.model->scores))[row] =
             JOINED((float2)(score.loss, score.correct));
         for (uint o = 0; o < padded(outputs) && (pass.flags & PASS_TRAIN); o++) {
             *in_work(&c, op->work.deltas, row, o) = o < outputs ? z[o * height] : 0;

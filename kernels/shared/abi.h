@@ -15,8 +15,9 @@
 #include "shared/kinds.h"
 
 #ifdef __OPENCL_C_VERSION__
-typedef uint uint32_t;
-typedef ulong uint64_t;
+/* These are macros, because a driver's own header may already have types of these names. */
+#define uint32_t uint
+#define uint64_t ulong
 #else
 #include <stdint.h>
 #endif

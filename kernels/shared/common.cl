@@ -11,6 +11,14 @@
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 
+/* Whether the compiler has one of Clang's built-in functions. Its version would not tell, because
+ * vendors number their own releases. */
+#ifdef __has_builtin
+#define HAS_BUILTIN(name) __has_builtin(name)
+#else
+#define HAS_BUILTIN(name) 0
+#endif
+
 /* Without this attribute LLVM splits each float16 into two halves, and the matmul's accumulators no
  * longer fit in the registers. */
 #if WIDTH == 16 && defined(__clang__)
@@ -20,6 +28,7 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline)) WHOLE_VECTORS
+/* OUTLINE and CONTROL are for the cpu family alone. Some GPUs' compilers cannot make a call. */
 #define OUTLINE static __attribute__((noinline)) WHOLE_VECTORS
 /* CONTROL is for functions that only decide what runs next. They have many branches and take little
  * of a step's time, so they are optimised for size, which shortens the build. */
@@ -79,35 +88,49 @@ constant uint lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 
         global float *moment2, global float *best, global float *gradient, global float *work,     \
         global const Entry *entries, volatile global uint *sync_counters
 
-/* One model and the buffers, bundled so that functions can take them as one argument. */
+/* A CPU works on a private copy of the model. A GPU reads each field from global memory when it
+ * needs it, because a copy would overflow its registers. */
+#if WIDTH == 1
+#define MODEL_SPACE global
+#else
+#define MODEL_SPACE private
+#endif
+
+/* One model and the buffers, bundled so that functions can take them as one argument. It must stay
+ * in private memory, because some compilers cannot keep a pointer in any other. */
 typedef struct {
-    Model model;
+#if WIDTH == 1
+    global const Model *model;
+#else
+    Model model[1]; /* an array, so that it is used like the pointer */
+#endif
     global const Operation *operations; /* the model's own */
     global const float *features, *targets, *row_weights;
     global const Entry *entries;
-    /* The model's quantiles in global memory. Indexing the copy in `model` with a variable would
-     * force that whole struct out of registers. */
+    /* The model's quantiles in global memory. Indexing a CPU's copy in `model` with a variable
+     * would force that whole struct out of registers. */
     global const float *quantiles;
     global float *weights, *moment1, *moment2, *gradient;
     global float *work;    /* this assignment's own part of the workspace */
     global float *results; /* the start of the whole workspace, which Pass.results counts from */
 } Context;
 
-/* Where the rows start in one of the buffers that Leads lists. */
+/* SET_MODEL sets a Context's `model`. ROWS_IN gives where the rows start in one of the buffers that
+ * Leads lists. */
 #if WIDTH == 1
+#define SET_MODEL(model, address) model = address
 #define ROWS_IN(model, type, buffer) buffer
 #else
+#define SET_MODEL(model, address) *model = *(address)
 #define ROWS_IN(model, type, buffer)                                                               \
-    ((global const type *)((global const char *)buffer + model.leads.buffer))
+    ((global const type *)((global const char *)buffer + model->leads.buffer))
 #endif
 
-/* Sets a Context to the model of that index, from a kernel's BUFFERS. CONTEXT also declares it. */
+/* Declares a Context for the model of that index, from a kernel's BUFFERS. */
 #define CONTEXT(name, index)                                                                       \
     Context name;                                                                                  \
-    SET_CONTEXT(name, index)
-#define SET_CONTEXT(name, index)                                                                   \
-    name.model = models[index];                                                                    \
-    name.operations = operations + name.model.first_operation;                                     \
+    SET_MODEL(name.model, models + (index));                                                       \
+    name.operations = operations + name.model->first_operation;                                    \
     name.features = ROWS_IN(name.model, float, features);                                          \
     name.entries = ROWS_IN(name.model, Entry, entries);                                            \
     name.targets = ROWS_IN(name.model, float, targets);                                            \
@@ -140,7 +163,7 @@ INLINE uint round_up(uint a, uint multiple) {
 
 /* How much of dropout and weight decay has faded away by this pass. If the model fades, this rises
  * smoothly from 0 to 1 over the second half of training. Otherwise it is 0. */
-INLINE float faded(const Model *model, const Pass *pass) {
+INLINE float faded(MODEL_SPACE const Model *model, const Pass *pass) {
     const float late = model->fading * max(2 * pass->progress - 1, 0.0f);
     return late * late * (3 - 2 * late);
 }

@@ -58,7 +58,7 @@ INLINE Number number_of(WEIGHT_SPACE const float *parameters, uint first,
 /* Rounds to the nearest whole number. PoCL's rint takes as long as the cosine does, so this uses
  * the processor's own instruction where it can. */
 INLINE vec nearest_whole(vec x) {
-#if __clang_major__ >= 14 && (defined(__SSE4_1__) || defined(__aarch64__))
+#if HAS_BUILTIN(__builtin_elementwise_roundeven) && (defined(__SSE4_1__) || defined(__aarch64__))
     return __builtin_elementwise_roundeven(x);
 #else
     return rint(x);

@@ -31,14 +31,14 @@ INLINE bool has_epilogue(global const Operation *op) {
 /* The epilogue of operation `nth` in this pass, with the dropout rate after any fading. */
 INLINE Epilogue epilogue_of(const Context *c, const Pass *pass, uint nth) {
     Epilogue epilogue = without_dropout(c->operations[nth].activation);
-    if (c->operations[nth].dropout && c->model.drop_below &&
+    if (c->operations[nth].dropout && c->model->drop_below &&
         (pass->flags & (PASS_TRAIN | PASS_DROPOUT))) {
         epilogue.drops = true;
-        const float gone = faded(&c->model, pass);
+        const float gone = faded(c->model, pass);
         epilogue.drop_below =
-            sub_sat(c->model.drop_below, (uint)(gone * (float)c->model.drop_below));
-        epilogue.key = random_key(&c->model, STREAM_DROPOUT + nth, pass->number);
-        epilogue.keep = c->model.keep + gone * (1 - c->model.keep);
+            sub_sat(c->model->drop_below, (uint)(gone * (float)c->model->drop_below));
+        epilogue.key = random_key(c->model, STREAM_DROPOUT + nth, pass->number);
+        epilogue.keep = c->model->keep + gone * (1 - c->model->keep);
         epilogue.boost = 1.0f / epilogue.keep;
     }
     return epilogue;

@@ -31,14 +31,14 @@ INLINE float4 through_dense(global const Operation *op, global const float *weig
 /* What one input of an operation contributes to the gradient of four columns of the encoded row. An
  * input's columns after its `trained` ones are a copy of that row. If it has none, it contributes
  * 0. */
-INLINE float4 through_input(Operands on, global const Input *input, global const float *work,
+INLINE float4 through_input(const Operands *on, global const Input *input, global const float *work,
                             uint height, uint row, uint first) {
     const uint column = input->trained + first;
     if (column >= input->width) {
         return (float4)0.0f;
     }
-    if (on.op->product) {
-        return through_dense(on.op, on.parameters, work, height, row, column);
+    if (on->op->product) {
+        return through_dense(on->op, on->parameters, work, height, row, column);
     }
     const float2 row_sums = operation_row_sums(on, work, row);
     float four[4];
@@ -62,8 +62,8 @@ kernel GROUP_SIZE(GROUP) void input_gradient(global const Model *model,
     float4 sum = 0.0f;
     for (global const Operation *op = operations; op < operations + model->operations; op++) {
         const Operands on = in_panels(op, model->capacity, weights);
-        sum += through_input(on, &op->first, work, model->capacity, row, first);
-        sum += through_input(on, &op->second, work, model->capacity, row, first);
+        sum += through_input(&on, &op->first, work, model->capacity, row, first);
+        sum += through_input(&on, &op->second, work, model->capacity, row, first);
     }
     float four[4];
     vstore4(sum, 0, four);

@@ -37,22 +37,22 @@ enum { JOIN_LARGEST, JOIN_EXPONENTIALS, JOIN_LOSS };
 
 #if SHARES_ROWS
 #define FOR_OWN_OUTPUTS(o, head)                                                                   \
-    for (uint o = (head).sharer; o < (head).outputs; o += (head).sharers)
-#define LEADS_ROW(head) ((head).sharer == 0)
+    for (uint o = (head)->sharer; o < (head)->outputs; o += (head)->sharers)
+#define LEADS_ROW(head) ((head)->sharer == 0)
 
 /* Gives every sharer the largest or the sum of their values. The whole group must call it. */
-INLINE float joined(Head head, const int join, float own) {
-    local float *values = head.exchange + join * GROUP;
-    values[head.sharer] = own;
+INLINE float joined(const Head *head, const int join, float own) {
+    local float *values = head->exchange + join * GROUP;
+    values[head->sharer] = own;
     barrier(CLK_LOCAL_MEM_FENCE);
     float all = values[0];
-    for (uint i = 1; i < min(head.sharers, head.outputs); i++) {
+    for (uint i = 1; i < min(head->sharers, head->outputs); i++) {
         all = join != JOIN_LARGEST ? all + values[i] : values[i] > all ? values[i] : all;
     }
     return all;
 }
 #else
-#define FOR_OWN_OUTPUTS(o, head) for (uint o = 0; o < (head).outputs; o++)
+#define FOR_OWN_OUTPUTS(o, head) for (uint o = 0; o < (head)->outputs; o++)
 #define LEADS_ROW(head) true
 #define joined(head, join, own) (own)
 #endif
@@ -61,11 +61,11 @@ typedef struct {
     vec loss, correct;
 } Score;
 
-INLINE vec target_of(const Model *model, Head head, uint output) {
+INLINE vec target_of(MODEL_SPACE const Model *model, const Head *head, uint output) {
     if (model->class_indices) {
-        return head.targets[0] == (float)output ? (vec)1.0f : (vec)0.0f;
+        return head->targets[0] == (float)output ? (vec)1.0f : (vec)0.0f;
     }
-    return head.targets[output * head.stride];
+    return head->targets[output * head->stride];
 }
 
 INLINE vec smoothed(vec target, float smoothing, uint classes) {
@@ -73,62 +73,63 @@ INLINE vec smoothed(vec target, float smoothing, uint classes) {
 }
 
 /* The softmax loss comes in three steps, since each needs a result over the whole row. */
-INLINE vec largest_output(Head head) {
+INLINE vec largest_output(const Head *head) {
     vec top = -INFINITY;
     FOR_OWN_OUTPUTS(o, head) {
-        const vec z = head.z[o * head.stride];
+        const vec z = head->z[o * head->stride];
         top = z > top ? z : top;
     }
     return top;
 }
 
 /* Overwrites z with exp(z - top), and returns their sum. It adds the targets' terms to `loss`. */
-INLINE vec exponentiate(const Model *model, Head head, vec top, float smoothing, bool measure,
-                        vec *loss) {
+INLINE vec exponentiate(MODEL_SPACE const Model *model, const Head *head, vec top, float smoothing,
+                        bool measure, vec *loss) {
     vec sum = 0.0f;
     FOR_OWN_OUTPUTS(o, head) {
-        const vec z = head.z[o * head.stride] - top;
+        const vec z = head->z[o * head->stride] - top;
         if (measure) {
-            *loss -= smoothed(target_of(model, head, o), smoothing, head.outputs) * z;
+            *loss -= smoothed(target_of(model, head, o), smoothing, head->outputs) * z;
         }
         const vec e = exp_of_negative(z);
-        head.z[o * head.stride] = e;
+        head->z[o * head->stride] = e;
         sum += e;
     }
     return sum;
 }
 
 /* Returns the loss's last term. */
-INLINE vec finish_softmax(const Model *model, Head head, vec sum, float smoothing, vec scale,
-                          bool measure) {
+INLINE vec finish_softmax(MODEL_SPACE const Model *model, const Head *head, vec sum,
+                          float smoothing, vec scale, bool measure) {
     const vec share = 1.0f / sum;
     FOR_OWN_OUTPUTS(o, head) {
-        const vec target = smoothed(target_of(model, head, o), smoothing, head.outputs);
-        head.z[o * head.stride] = (head.z[o * head.stride] * share - target) * scale;
+        const vec target = smoothed(target_of(model, head, o), smoothing, head->outputs);
+        head->z[o * head->stride] = (head->z[o * head->stride] * share - target) * scale;
     }
     return measure && LEADS_ROW(head) ? log(sum) : (vec)0.0f;
 }
 
-INLINE vec logistic_loss(const Model *model, Head head, float smoothing, vec scale, bool measure) {
+INLINE vec logistic_loss(MODEL_SPACE const Model *model, const Head *head, float smoothing,
+                         vec scale, bool measure) {
     vec loss = 0.0f;
     FOR_OWN_OUTPUTS(o, head) {
-        const vec z = head.z[o * head.stride];
+        const vec z = head->z[o * head->stride];
         const vec target = smoothed(target_of(model, head, o), smoothing, 2);
         if (measure) {
             loss += at_least(z, 0.0f) - target * z + log1p(exp_of_negative(-magnitude(z)));
         }
-        head.z[o * head.stride] = (sigmoid_of(z) - target) * scale;
+        head->z[o * head->stride] = (sigmoid_of(z) - target) * scale;
     }
     return loss;
 }
 
-INLINE vec squared_loss(const Model *model, Head head, vec scale) {
+INLINE vec squared_loss(MODEL_SPACE const Model *model, const Head *head, vec scale) {
     vec loss = 0.0f;
     FOR_OWN_OUTPUTS(o, head) {
-        const vec output = activate(model->output, head.z[o * head.stride]);
+        const vec output = activate(model->output, head->z[o * head->stride]);
         const vec miss = output - target_of(model, head, o);
         loss += 0.5f * miss * miss;
-        head.z[o * head.stride] = miss * slope(model->output, output) * scale;
+        head->z[o * head->stride] = miss * slope(model->output, output) * scale;
     }
     return loss;
 }
@@ -136,58 +137,59 @@ INLINE vec squared_loss(const Model *model, Head head, vec scale) {
 /* The absolute, Huber and pinball losses. With miss = z - target, Huber's gradient is the miss
  * clamped to [-1, 1], and the absolute loss's is its sign. The pinball loss clamps that sign to
  * [-q, 1 - q] for the quantile q. */
-INLINE vec robust_loss(const Model *model, Head head, vec scale) {
+INLINE vec robust_loss(MODEL_SPACE const Model *model, const Head *head, vec scale) {
     const bool pinball = model->loss == PERCL_PINBALL, huber = model->loss == PERCL_HUBER;
     vec loss = 0.0f;
     FOR_OWN_OUTPUTS(o, head) {
-        const vec miss = head.z[o * head.stride] - head.targets[pinball ? 0 : o * head.stride];
-        const float least = pinball ? -head.quantiles[o] : -1, most = pinball ? 1 + least : 1;
+        const vec miss = head->z[o * head->stride] - head->targets[pinball ? 0 : o * head->stride];
+        const float least = pinball ? -head->quantiles[o] : -1, most = pinball ? 1 + least : 1;
         const vec side = miss > 0.0f ? (vec)1.0f : miss < 0.0f ? (vec)-1.0f : miss;
         const vec gradient = at_least(at_most(huber ? miss : side, most), least);
         loss += gradient * (huber ? miss - 0.5f * gradient : miss);
-        head.z[o * head.stride] = gradient * scale;
+        head->z[o * head->stride] = gradient * scale;
     }
     return loss;
 }
 
 /* Half the Poisson deviance of a count whose predicted mean is exp(z). */
-INLINE vec poisson_loss(Head head, vec scale, bool measure) {
+INLINE vec poisson_loss(const Head *head, vec scale, bool measure) {
     vec loss = 0.0f;
     FOR_OWN_OUTPUTS(o, head) {
-        const vec z = head.z[o * head.stride], target = head.targets[o * head.stride];
+        const vec z = head->z[o * head->stride], target = head->targets[o * head->stride];
         const vec e = exp_of_negative(-magnitude(z));
         const vec miss = (z > 0.0f ? 1.0f / e : e) - target;
         if (measure) {
             loss += miss + target * (log(at_least(target, FLT_MIN)) - z);
         }
-        head.z[o * head.stride] = miss * scale;
+        head->z[o * head->stride] = miss * scale;
     }
     return loss;
 }
 
 /* 1 where the row is predicted right, else 0. */
-INLINE vec is_correct(const Model *model, Head head) {
+INLINE vec is_correct(MODEL_SPACE const Model *model, const Head *head) {
     if (model->class_indices) {
-        vec top = head.z[0], best = 0.0f;
-        for (uint o = 1; o < head.outputs; o++) {
-            const vec z = head.z[o * head.stride];
+        vec top = head->z[0], best = 0.0f;
+        for (uint o = 1; o < head->outputs; o++) {
+            const vec z = head->z[o * head->stride];
             best = z > top ? (vec)(float)o : best;
             top = z > top ? z : top;
         }
-        return best == head.targets[0] ? (vec)1.0f : (vec)0.0f;
+        return best == head->targets[0] ? (vec)1.0f : (vec)0.0f;
     }
     vec correct = 1.0f;
-    for (uint o = 0; o < head.outputs; o++) {
-        const vec z = head.z[o * head.stride];
+    for (uint o = 0; o < head->outputs; o++) {
+        const vec z = head->z[o * head->stride];
         const vec side = model->loss == PERCL_SQUARED ? activate(model->output, z) - 0.5f : z;
-        correct = (side >= 0.0f) == (head.targets[o * head.stride] >= 0.5f) ? correct : (vec)0.0f;
+        correct = (side >= 0.0f) == (head->targets[o * head->stride] >= 0.5f) ? correct : (vec)0.0f;
     }
     return correct;
 }
 
 /* Overwrites z with the gradient of the batch's loss, and returns the rows' scores times their
  * weights. The loss is valid only with PASS_MEASURE, and `correct` only outside training. */
-INLINE Score run_head(const Model *model, Head head, uint flags, vec weight, float scale) {
+INLINE Score run_head(MODEL_SPACE const Model *model, const Head *head, uint flags, vec weight,
+                      float scale) {
     const bool measure = flags & PASS_MEASURE;
     const float smoothing = flags & PASS_TRAIN ? model->smoothing : 0;
     Score score = {(vec)0.0f, (vec)0.0f};
@@ -202,7 +204,7 @@ INLINE Score run_head(const Model *model, Head head, uint flags, vec weight, flo
                                    : (vec)0.0f);
     if (flags & PASS_GIVEN) {
         FOR_OWN_OUTPUTS(o, head) {
-            head.z[o * head.stride] = head.targets[o * head.stride];
+            head->z[o * head->stride] = head->targets[o * head->stride];
         }
     } else if (model->loss == PERCL_SOFTMAX) {
         score.loss += finish_softmax(model, head, sum, smoothing, weight * scale, measure);

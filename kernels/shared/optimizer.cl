@@ -31,7 +31,7 @@ INLINE float scheduled(uint schedule, float progress) {
     }
 }
 
-INLINE Update update_of(const Model *model, const Pass *pass) {
+INLINE Update update_of(MODEL_SPACE const Model *model, const Pass *pass) {
     Update u;
     u.flags = pass->flags;
     u.optimizer = model->optimizer;

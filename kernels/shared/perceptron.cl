@@ -11,10 +11,8 @@
 
 #if WIDTH == 1
 #define sum_lanes(x) (x)
-#define first_lane(x) (x)
 #else
 #include "cpu/vectors.cl"
-#define first_lane(x) (x).s0
 #endif
 
 typedef struct {
@@ -47,9 +45,9 @@ INLINE float response(const Context *c, Perceptron p, uint row) {
 
 /* The target minus the output, which is -1, 0 or 1. */
 INLINE float miss_of(const Context *c, Perceptron p, uint row) {
-    const float target = c->model.class_indices
+    const float target = c->model->class_indices
                              ? (float)(c->targets[row] == (float)p.index)
-                             : c->targets[(size_t)row * c->model.target_width + p.index];
+                             : c->targets[(size_t)row * c->model->target_width + p.index];
     return target - (float)(response(c, p, row) >= 0);
 }
 
@@ -57,9 +55,9 @@ INLINE float miss_of(const Context *c, Perceptron p, uint row) {
  * counting as soon as they cannot. */
 INLINE void try_pocket(const Context *c, Perceptron p, Operation op, global float *best) {
     const uint record = c->moment1[op.tensors[DENSE_BIAS].first + p.index];
-    uint right = c->model.rows;
-    for (uint i = 0; i < c->model.rows && right > record; i++) {
-        right -= miss_of(c, p, c->model.first_row + i) != 0;
+    uint right = c->model->rows;
+    for (uint i = 0; i < c->model->rows && right > record; i++) {
+        right -= miss_of(c, p, c->model->first_row + i) != 0;
     }
     if (right > record) {
         c->moment1[op.tensors[DENSE_BIAS].first + p.index] = right;
@@ -72,7 +70,7 @@ INLINE void try_pocket(const Context *c, Perceptron p, Operation op, global floa
 
 /* Applies the learning rule for one row, and returns whether that changed the unit. */
 INLINE bool learn(const Context *c, Perceptron *p, uint row) {
-    const float weight = c->model.weighted ? c->row_weights[row] : 1;
+    const float weight = c->model->weighted ? c->row_weights[row] : 1;
     const float miss = miss_of(c, *p, row) * weight;
     if (miss == 0) {
         return false;
@@ -81,14 +79,14 @@ INLINE bool learn(const Context *c, Perceptron *p, uint row) {
     if (IS_SPARSE(*c->operations)) {
         const SparseRow own = sparse_row(c, (global const uint *)x);
         for (uint e = 0; e < own.count; e++) {
-            p->weights[own.entries[e].index] += c->model.lr * miss * own.entries[e].value;
+            p->weights[own.entries[e].index] += c->model->lr * miss * own.entries[e].value;
         }
     } else {
         for (uint i = 0; i < p->inputs; i++) {
-            p->weights[i] += c->model.lr * miss * x[i];
+            p->weights[i] += c->model->lr * miss * x[i];
         }
     }
-    p->bias += c->model.lr * miss;
+    p->bias += c->model->lr * miss;
     return true;
 }
 
@@ -108,23 +106,23 @@ kernel GROUP_SIZE(1) void fused(BUFFERS, LaunchConstants constants) {
         assignments[get_global_id(0)].done = 1;
         return;
     }
-    uint wait = c.model.pocket_interval ? moment2[op.tensors[DENSE_BIAS].first + index] : 0;
+    uint wait = c.model->pocket_interval ? moment2[op.tensors[DENSE_BIAS].first + index] : 0;
     for (; assignment.done < range.steps; finish_step(&range, &assignment)) {
-        const Pass pass = current_batch(&c.model, &range, &assignment);
+        const Pass pass = current_batch(c.model, &range, &assignment);
         if (pass.rows == 0) {
             continue;
         }
         wait -= wait > 0;
-        if (learn(&c, &p, first_lane(source_rows(&c.model, &pass, (uvec)0)))) {
+        if (learn(&c, &p, first_lane(source_rows(c.model, &pass, (uvec)0)))) {
             assignment.updates += (pass.flags & PASS_MEASURE) != 0;
-            if (c.model.pocket_interval && wait == 0) {
+            if (c.model->pocket_interval && wait == 0) {
                 try_pocket(&c, p, op, best);
-                wait = c.model.pocket_interval;
+                wait = c.model->pocket_interval;
             }
         }
     }
     weights[op.tensors[DENSE_BIAS].first + index] = p.bias;
-    if (c.model.pocket_interval) {
+    if (c.model->pocket_interval) {
         moment2[op.tensors[DENSE_BIAS].first + index] = wait;
     }
     assignments[get_global_id(0)].done = assignment.done;

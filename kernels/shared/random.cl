@@ -24,7 +24,7 @@ INLINE uvec random_vector(uint key, uvec index) {
     return index;
 }
 
-INLINE uint random_key(const Model *model, uint stream, ulong counter) {
+INLINE uint random_key(MODEL_SPACE const Model *model, uint stream, ulong counter) {
     const uint key = random_bits(model->seed_key, stream);
     return random_bits(random_bits(key, (uint)(counter >> 32)), (uint)counter);
 }
@@ -34,7 +34,7 @@ INLINE uint random_key(const Model *model, uint stream, ulong counter) {
  * The shuffle needs no stored array. A Feistel network of six rounds permutes the numbers below a
  * power of two, and is applied again until the result is below the number of rows. Rows from the
  * start of a gap onwards are then moved past the gap. */
-INLINE uvec source_rows(const Model *model, const Pass *pass, uvec index) {
+INLINE uvec source_rows(MODEL_SPACE const Model *model, const Pass *pass, uvec index) {
     if (!(pass->flags & PASS_SHUFFLED)) {
         return pass->row + index;
     }

@@ -7,7 +7,7 @@
 /* The batch of the range's current step. A model with fewer batches than the others skips the last
  * steps of an epoch, and then gets a batch with no rows and no flags. Outside training there is
  * just one step, whose batch is the assignment's own rows. */
-INLINE Pass current_batch(const Model *model, const StepRange *range,
+INLINE Pass current_batch(MODEL_SPACE const Model *model, const StepRange *range,
                           const Assignment *assignment) {
     const uint operations =
         range->flags & PASS_RESULTS ? assignment->operations : model->operations;

@@ -46,7 +46,7 @@ INLINE uint2 selections_in(const Context *c, global const Operation *op, uint ro
 }
 
 INLINE Selection looked_up(const Context *c, global const Operation *op, uint row, uint lookup) {
-    const uint at = op->work.source + panel_index(c->model.capacity, row, op->numbers + lookup);
+    const uint at = op->work.source + panel_index(c->model->capacity, row, op->numbers + lookup);
     const Selection selected = {entry_of(op, c->work[at]), lookup_output(op, lookup), 1};
     return selected;
 }
@@ -73,7 +73,7 @@ INLINE void add_selection(const Context *c, global const Operation *op, Share sh
                           Selection selected) {
     global vec *sum = state_of(c).gradient + vector_of(op, share, selected.entry);
     global const float *deltas = c->work + op->work.deltas;
-    const uint output = selected.output + share.value, height = c->model.capacity;
+    const uint output = selected.output + share.value, height = c->model->capacity;
     if (output % WIDTH == 0) {
         *sum += selected.factor * *(global const vec *)(deltas + panel_index(height, row, output));
         return;

@@ -297,10 +297,9 @@ void percl_place_slice(percl_store *store, size_t model, percl_slice slice) {
 }
 
 size_t percl_local_room(const percl_device *device, size_t own_bytes) {
-    /* An upper bound on Progress in kernels/gpu/fused.cl, and on Work in sliced.cl. Their pointers
-     * and other small fields are no more than BUFFER_COUNT. */
-    const size_t state = sizeof(Model) + BUFFER_COUNT * sizeof(uint64_t) + sizeof(StepRange) +
-                         sizeof(Assignment) + sizeof(Pass);
+    /* An upper bound on Progress in kernels/gpu/fused.cl. */
+    const size_t state =
+        4 * sizeof(uint32_t) + sizeof(StepRange) + sizeof(Assignment) + sizeof(Pass);
     /* Drivers keep a little for themselves. */
     const size_t memory = device->info.local_memory, taken = own_bytes + state + 256;
     return memory > taken ? (memory - taken) / sizeof(float) : 0;

@@ -237,7 +237,7 @@ OUTLINE void copy_block(const Context *c, global const Operation *op, const Bloc
 
 /* Makes all the copies of a model's weights, after the host has written them. */
 OUTLINE void copy_weights(const Context *c) {
-    for (global const Operation *op = c->operations; op < c->operations + c->model.operations;
+    for (global const Operation *op = c->operations; op < c->operations + c->model->operations;
          op++) {
         for (uint index = 0; op->product && !IS_SPARSE(*op) && index < blocks_in(op); index++) {
             const Block block = block_of(c, op, index);

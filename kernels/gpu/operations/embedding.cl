@@ -9,23 +9,24 @@
 
 /* The outputs end with a copy of the inputs. The loop runs past the last input, so that it also
  * writes the zeros of the outputs' padding. */
-INLINE void embedding_forward(Operands on, HEAD_SPACE float *memory, Lane own) {
-    global const Operation *op = on.op;
-    const uint row = own.row, columns = round_up(op->outputs, on.padding) - op->trained;
+INLINE void embedding_forward(const Operands *on, HEAD_SPACE float *memory, Lane own) {
+    global const Operation *op = on->op;
+    const uint row = own.row, columns = round_up(op->outputs, on->padding) - op->trained;
     for (uint column = own.lane; column < columns; column += own.lanes) {
-        const float u = column < op->inputs ? memory[offset_of(on, on.m.source, row, column)] : 0;
+        const float u = column < op->inputs ? memory[offset_of(on, on->m.source, row, column)] : 0;
         const uint lookup = column - op->numbers;
         const bool is_index = lookup < op->lookups;
-        memory[offset_of(on, on.m.values, row, op->trained + column)] = is_index ? 0 : u;
+        memory[offset_of(on, on->m.values, row, op->trained + column)] = is_index ? 0 : u;
         for (uint v = 0; is_index && v < LOOKUP_VALUES; v++) {
-            memory[offset_of(on, on.m.values, row, lookup_output(op, lookup) + v)] =
-                on.parameters[entry_at(op, entry_of(op, u)) - on.first + v];
+            memory[offset_of(on, on->m.values, row, lookup_output(op, lookup) + v)] =
+                on->parameters[entry_at(op, entry_of(op, u)) - on->first + v];
         }
         if (column < op->numbers) {
-            const Embedded e = embed(number_of(on.parameters, on.first, op, column), u);
+            const Embedded e = embed(number_of(on->parameters, on->first, op, column), u);
 #pragma unroll
             for (int m = 0; m < EMBEDDING_VALUES; m++) {
-                memory[offset_of(on, on.m.values, row, column * EMBEDDING_VALUES + m)] = e.value[m];
+                memory[offset_of(on, on->m.values, row, column * EMBEDDING_VALUES + m)] =
+                    e.value[m];
             }
         }
     }
@@ -33,16 +34,16 @@ INLINE void embedding_forward(Operands on, HEAD_SPACE float *memory, Lane own) {
 
 /* The gradient that reaches a numeric input through its cosines. The input also reaches the next
  * operation as a plain copy, and shared/input_gradient.cl adds that part. */
-INLINE float embedding_input_gradient(Operands on, HEAD_SPACE const float *memory, uint row,
+INLINE float embedding_input_gradient(const Operands *on, HEAD_SPACE const float *memory, uint row,
                                       uint column) {
-    if (column >= on.op->numbers) {
+    if (column >= on->op->numbers) {
         return 0;
     }
-    const Number p = number_of(on.parameters, on.first, on.op, column);
-    const float u = memory[offset_of(on, on.m.source, row, column)];
+    const Number p = number_of(on->parameters, on->first, on->op, column);
+    const float u = memory[offset_of(on, on->m.source, row, column)];
     Embedded deltas;
     for (uint m = 0; m < EMBEDDING_VALUES; m++) {
-        deltas.value[m] = memory[offset_of(on, on.m.deltas, row, column * EMBEDDING_VALUES + m)];
+        deltas.value[m] = memory[offset_of(on, on->m.deltas, row, column * EMBEDDING_VALUES + m)];
     }
     float sum = 0;
     for (uint j = 0; j < EMBEDDING_TERMS; j++) {
@@ -55,19 +56,19 @@ INLINE float embedding_input_gradient(Operands on, HEAD_SPACE const float *memor
 /* A block is one numeric input, and each lane owns one of its terms. A lane's first sums are for
  * that term's frequency, phase and weights. In lane m, the last sum is for the bias of value m, and
  * it is 0 if there is no such value. */
-INLINE LaneSums embedding_sums(Operands on, WEIGHT_SPACE const float *memory, uint block, uint lane,
-                               Rows rows) {
-    const Number p = number_of(on.parameters, on.first, on.op, block);
+INLINE LaneSums embedding_sums(const Operands *on, WEIGHT_SPACE const float *memory, uint block,
+                               uint lane, Rows rows) {
+    const Number p = number_of(on->parameters, on->first, on->op, block);
     TermSums term = {{0.0f}};
     float bias = 0;
     for (uint row = rows.first; row < rows.end; row += rows.step) {
         Embedded d;
 #pragma unroll
         for (int m = 0; m < EMBEDDING_VALUES; m++) {
-            d.value[m] = memory[offset_of(on, on.m.deltas, row, block * EMBEDDING_VALUES + m)];
+            d.value[m] = memory[offset_of(on, on->m.deltas, row, block * EMBEDDING_VALUES + m)];
             bias += lane == m ? d.value[m] : 0;
         }
-        add_term_gradient(p, lane, memory[offset_of(on, on.m.source, row, block)], d, &term);
+        add_term_gradient(p, lane, memory[offset_of(on, on->m.source, row, block)], d, &term);
     }
     /* It has no initialiser, because Oclgrind 21.10 cannot run the code for a partial one. */
     LaneSums sums;
