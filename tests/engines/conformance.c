@@ -537,62 +537,118 @@ static void check_input_gradient(percl_device *device, percl_architecture archit
     percl_model_free(model);
 }
 
-/* Every gpu kernel and tile, on problems that are small enough for scripts/oclgrind.sh. */
-Test(simulator, gpu_family) {
+/* ---- Every gpu kernel and tile, on problems that are small enough for scripts/oclgrind.sh. Its
+ * quick pass runs the tests whose names start with "usual". ---- */
+
+static const percl_architecture embedded_network = {
+    3, {6, 17, 5, 3}, PERCL_GELU, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_PERIODIC, .numbers = 2};
+static const percl_architecture small_network = {
+    2, {6, 5, 3}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+static const percl_architecture square_network = {
+    3, {6, 6, 6, 3}, PERCL_SILU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+
+static percl_device *open_simulated(const percl_variant *variant, uint32_t compute_units) {
+    spy.simulated = true;
+    forced.variant = variant;
+    percl_device *device = open_device("gpu", "auto");
+    device->info.compute_units = compute_units;
+    return device;
+}
+
+static void close_simulated(percl_device *device) {
+    end_simulation();
+    percl_device_close(device);
+}
+
+static void check_epoch(percl_device *device, Problem *problem) {
+    problem->plan.epochs = 1;
+    check(device, problem);
+}
+
+/* An ensemble of the default recipe's kind, in the two-launch step. */
+Test(simulator, usual_recipe) {
+    percl_device *device = open_simulated(&percl_layered_sliced, 132);
+    const percl_architecture network = {3,
+                                        {4, 9, 5, 3},
+                                        PERCL_RELU,
+                                        PERCL_LINEAR,
+                                        PERCL_SOFTMAX,
+                                        PERCL_PERIODIC,
+                                        .numbers = 2,
+                                        .lookups = 1,
+                                        .entries = 5};
+    Problem *problem = make_problem(network, 9, 7);
+    problem->recipes[0].optimizer = PERCL_ADAM;
+    use_every_regulariser(&problem->recipes[0]);
+    set_network(problem, 1, network);
+    problem->recipes[1].seed++;
+    check_epoch(device, problem);
+    close_simulated(device);
+}
+
+Test(simulator, usual_fused_and_wide_steps) {
+    percl_device *device = open_simulated(&percl_fused_gpu, 2);
+    check_epoch(device, make_problem(small_network, 7, 5));
+    forced.variant = &percl_layered_wide;
+    Problem *sparse = make_problem(small_network, 21, 19);
+    thin_rows(sparse, 2);
+    check_epoch(device, sparse);
+    close_simulated(device);
+}
+
+Test(simulator, perceptrons) {
+    percl_device *device = open_simulated(NULL, 2);
+    check_perceptrons(device, 30);
+    close_simulated(device);
+}
+
+Test(simulator, mixed_models) {
     const percl_variant *const variants[] = {&percl_fused_gpu, &percl_layered_sliced,
                                              &percl_layered_wide};
-    const percl_architecture odd = {
-        3, {6, 17, 5, 3}, PERCL_GELU, PERCL_LINEAR, PERCL_SOFTMAX, PERCL_PERIODIC, .numbers = 2};
-    const percl_architecture small = {
-        2, {6, 5, 3}, PERCL_RELU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
-    const percl_architecture square = {
-        3, {6, 6, 6, 3}, PERCL_SILU, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
-    spy.simulated = true;
-    percl_device *device = open_device("gpu", "auto");
-    device->info.compute_units = 2;
-    check_perceptrons(device, 30);
+    percl_device *device = open_simulated(NULL, 2);
     for (size_t f = 0; f < sizeof variants / sizeof(percl_variant *); f++) {
         forced.variant = variants[f];
-        percl_architecture first = odd;
+        percl_architecture first = embedded_network;
         first.lookups = variants[f] != &percl_fused_gpu;
         first.entries = 5 * first.lookups;
         Problem *problem = make_problem(first, 21, 19);
-        problem->plan.epochs = 1;
-        set_network(problem, 1, small);
-        set_network(problem, 2, with_switches(square, ALL_SWITCHES));
+        set_network(problem, 1, small_network);
+        set_network(problem, 2, with_switches(square_network, ALL_SWITCHES));
         problem->recipes[1].train.count = problem->recipes[2].train.count = 9;
         problem->recipes[0].optimizer = PERCL_ADAM;
         use_every_regulariser(&problem->recipes[0]);
         weigh_rows(problem);
-        check(device, problem);
+        check_epoch(device, problem);
     }
-    /* This backward product fills the scratch memory through which the loss's work-items talk. */
-    forced.variant = &percl_layered_sliced;
-    Problem *broad = make_problem(
-        (percl_architecture){2, {3, 77, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX}, 4, 4);
-    broad->plan.epochs = 1;
-    check(device, broad);
-    forced.variant = &percl_layered_wide;
-    check_input_gradient(device, odd);
-    check_input_gradient(device, with_switches(square, ALL_SWITCHES));
-    Problem *sparse = make_problem(small, 21, 19);
-    sparse->plan.epochs = 1;
-    thin_rows(sparse, 2);
-    check(device, sparse);
+    close_simulated(device);
+}
+
+/* This backward product fills the scratch memory through which the loss's work-items talk. */
+Test(simulator, usual_step_with_full_scratch_memory) {
+    const percl_architecture broad = {
+        2, {3, 77, 3}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
+    percl_device *device = open_simulated(&percl_layered_sliced, 2);
+    check_epoch(device, make_problem(broad, 4, 4));
+    close_simulated(device);
+}
+
+Test(simulator, input_gradient) {
+    percl_device *device = open_simulated(&percl_layered_wide, 2);
+    check_input_gradient(device, embedded_network);
+    check_input_gradient(device, with_switches(square_network, ALL_SWITCHES));
+    close_simulated(device);
+}
+
+Test(simulator, splits_and_tiles) {
     /* Both of the wide variant's sums are split here. */
     const percl_architecture long_sum = {
         1, {257, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_SOFTMAX};
-    device->info.compute_units = 8;
-    Problem *split = make_problem(long_sum, 64, 64);
-    split->plan.epochs = 1;
-    check(device, split);
+    percl_device *device = open_simulated(&percl_layered_wide, 8);
+    check_epoch(device, make_problem(long_sum, 64, 64));
     for (forced.tile = 1; forced.tile <= PERCL_TILES; forced.tile++) {
         if (percl_tile_fits(device, forced.tile - 1)) {
-            Problem *problem = make_problem(small, 5, 5);
-            problem->plan.epochs = 1;
-            check(device, problem);
+            check_epoch(device, make_problem(small_network, 5, 5));
         }
     }
-    end_simulation();
-    percl_device_close(device);
+    close_simulated(device);
 }
