@@ -83,7 +83,7 @@ PYTHON
 }
 
 nvidia() {
-    clang -target nvptx64-nvidia-nvcl -march=$target -gline-directives-only -fno-dwarf-directory-asm \
+    clang -target nvptx64-nvidia-nvcl -march="$target" -gline-directives-only -fno-dwarf-directory-asm \
         -Xclang -target-feature -Xclang +ptx80 -Xclang -mlink-builtin-bitcode \
         -Xclang "$tools/root/usr/lib/clc/nvptx64--nvidiacl.bc" -o "$out.ptx" "$source"
     # With line numbers clang puts labels inside calls, which ptxas rejects. Nothing refers to them.
@@ -92,7 +92,7 @@ nvidia() {
 }
 
 amd() {
-    clang -target amdgcn-amd-amdhsa -mcpu=$target \
+    clang -target amdgcn-amd-amdhsa -mcpu="$target" \
         --rocm-device-lib-path="$tools/conda/lib/amdgcn/bitcode" -o "$out.s" "$source"
     awk '/^[a-z_]+:/ { kernel = substr($1, 1, length($1) - 1) }
          $1 ~ /^v_(mfma|wmma)_/ { matrix[kernel]++ }
