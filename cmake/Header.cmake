@@ -2,7 +2,7 @@
 # Included, this adds the build step; run with -P, it is that step. A file comes after those it uses.
 set(before_tables
   host/serve/export/header/stand_ins.h
-  kernels/shared/kinds.h kernels/shared/activation.cl kernels/shared/waves.cl
+  kernels/shared/kinds.h kernels/shared/waves.cl kernels/shared/activation.cl
   host/serve/predict/packed.h host/serve/predict/forward.h
   host/options/data_settings.h host/data/table/date.h host/data/table/date.c
   host/data/encode/feature.h host/data/encode/feature.c

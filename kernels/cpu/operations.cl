@@ -12,9 +12,9 @@
 /* The operation's kind. It is written so that the compiler can see which kinds this build cannot
  * meet, and leave their code out. */
 INLINE uint kind_of(global const Operation *op) {
-    return BUILT(PART_GRAPHS)                                    ? op->kind
-           : BUILT(PART_EMBEDDING) && op->kind == PERCL_PERIODIC ? PERCL_PERIODIC
-                                                                 : PERCL_DENSE;
+    return BUILT(PART_GRAPHS)                                     ? op->kind
+           : BUILT(PART_EMBEDDING) && op->kind == PERCL_EMBEDDING ? PERCL_EMBEDDING
+                                                                  : PERCL_DENSE;
 }
 
 /* Writes the operation's outputs for some rows. A product writes only the given panels of columns,
@@ -25,7 +25,7 @@ INLINE void operation_forward(const Context *c, const Pass *pass, uint nth, Rang
     case PERCL_DENSE:
         dense_forward(c, pass, nth, rows, panels);
         break;
-    case PERCL_PERIODIC:
+    case PERCL_EMBEDDING:
         embedding_forward(c, nth, rows);
         break;
     case PERCL_ADD:
@@ -62,7 +62,7 @@ INLINE void operation_update(const Context *c, const Pass *pass, const Update *u
     case PERCL_DENSE:
         dense_update(c, pass, u, nth, task, tasks);
         break;
-    case PERCL_PERIODIC:
+    case PERCL_EMBEDDING:
         embedding_update(c, pass, u, nth, task, tasks);
         break;
     case PERCL_LAYER_NORM:

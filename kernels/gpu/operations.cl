@@ -13,7 +13,7 @@
 /* The operation's kind. Without PART_GRAPHS the only row operation is the embedding, so this is a
  * constant and the compiler leaves the others out. */
 INLINE uint kind_of(global const Operation *op) {
-    return BUILT(PART_GRAPHS) ? op->kind : PERCL_PERIODIC;
+    return BUILT(PART_GRAPHS) ? op->kind : PERCL_EMBEDDING;
 }
 
 /* Writes a row's z, with zeros in the padding. An operation that has an epilogue must write only
@@ -22,7 +22,7 @@ INLINE uint kind_of(global const Operation *op) {
 INLINE void operation_forward(const Operands *on, const Context *c, HEAD_SPACE float *memory,
                               Lane own) {
     switch (kind_of(on->op)) {
-    case PERCL_PERIODIC:
+    case PERCL_EMBEDDING:
         embedding_forward(on, memory, own);
         break;
     case PERCL_ADD:

@@ -53,12 +53,12 @@ enum {
     PART_EMBEDDING = 1,
     /* Sparse rows, activations that keep their slope, and the losses after PERCL_SQUARED. */
     PART_EXTRAS = 2,
-    /* The operations after PERCL_PERIODIC, and buffers that several operations read. */
+    /* The operations after PERCL_EMBEDDING, and buffers that several operations read. */
     PART_GRAPHS = 4
 };
 
 #define PART_FOR(kind)                                                                             \
-    ((kind) == PERCL_DENSE ? 0U : (kind) == PERCL_PERIODIC ? PART_EMBEDDING : PART_GRAPHS)
+    ((kind) == PERCL_DENSE ? 0U : (kind) == PERCL_EMBEDDING ? PART_EMBEDDING : PART_GRAPHS)
 
 /* The counters of kernels/cpu/team.cl lie this many words apart, so that no two share a cache
  * line. */

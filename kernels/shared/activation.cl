@@ -6,7 +6,7 @@
 #ifndef ACTIVATION_CL
 #define ACTIVATION_CL
 
-#include "shared/common.cl"
+#include "shared/waves.cl"
 
 INLINE vec at_most(vec x, float limit) {
     return x > limit ? (vec)limit : x;
@@ -120,7 +120,22 @@ INLINE Activated activate_gated(uint activation, vec z) {
     return result;
 }
 
-/* The derivative of an activation that has no gate, computed from its output h. */
+/* The angle is reduced by whole turns, with 2π in two parts so that the first product is exact. One
+ * of millions of turns has no digits left, and the clamp only keeps its result within [-1, 1]. */
+INLINE Activated activate_sine(vec z) {
+    const vec n = as_vec(as_uvec(z * 0.159154943f + 12582912.0f)) - 12582912.0f;
+    const vec angle = n * -1.93530718e-3f + (n * -6.28125f + z);
+    const vec r = at_least(at_most(angle * 0.159154943f, 0.505f), -0.505f);
+    const Activated result = {sin_of_turns(r), cos_of_turns(r)};
+    return result;
+}
+
+/* For an activation that keeps its slope. */
+INLINE Activated activate_with_slope(uint activation, vec z) {
+    return activation == PERCL_SINE ? activate_sine(z) : activate_gated(activation, z);
+}
+
+/* The derivative of an activation that does not keep it, computed from its output h. */
 INLINE vec slope(uint activation, vec h) {
     switch (activation) {
     case PERCL_TANH:

@@ -60,7 +60,7 @@ INLINE vec dropped(Epilogue epilogue, vec value, uvec index) {
 INLINE Activated epilogue_forward(Epilogue epilogue, vec z, uvec index) {
     Activated h = {z, (vec)0.0f};
     if (KEEPS_SLOPE(epilogue)) {
-        h = activate_gated(epilogue.activation, z);
+        h = activate_with_slope(epilogue.activation, z);
     } else {
         h.value = activate(epilogue.activation, z);
     }

@@ -11,15 +11,22 @@
  * has. */
 #define PERCL_OPERATIONS(ROW)                                                                      \
     ROW(PERCL_DENSE, dense)                                                                        \
-    ROW(PERCL_PERIODIC, embedding)                                                                 \
+    ROW(PERCL_EMBEDDING, embedding)                                                                \
+    ROW(PERCL_GRID, grid)                                                                          \
     ROW(PERCL_ADD, add)                                                                            \
     ROW(PERCL_LAYER_NORM, layer_norm)
 
 #define PERCL_KIND_OF(constant, stem) constant,
 typedef enum { PERCL_OPERATIONS(PERCL_KIND_OF) PERCL_OPERATION_KINDS } percl_operation_kind;
 
-/* The operations that --embedding can put first. */
-#define PERCL_EMBEDDINGS(ROW) ROW(PERCL_PERIODIC, "periodic", periodic)
+/* What --embedding can put before the first layer. Fourier features are a dense operation with the
+ * activation PERCL_SINE, and each of the others has its own kind of operation. */
+#define PERCL_EMBEDDINGS(ROW)                                                                      \
+    ROW(PERCL_PERIODIC, "periodic", periodic)                                                      \
+    ROW(PERCL_HASH_GRID, "grid", grid)                                                             \
+    ROW(PERCL_FOURIER, "fourier", fourier)
+
+typedef enum { PERCL_EMBEDDING_NONE, PERCL_EMBEDDINGS(PERCL_CONSTANT_OF) } percl_embedding;
 
 /* The periodic embedding gives each number 3 values, each of which is a bias plus 16 cosines. */
 enum { EMBEDDING_TERMS = 16, EMBEDDING_VALUES = 3 };
@@ -30,6 +37,21 @@ enum { DENSE_WEIGHT, DENSE_BIAS };
 enum { NORM_WEIGHT, NORM_BIAS };
 enum { PERIODIC_FREQUENCY, PERIODIC_PHASE, PERIODIC_WEIGHT, PERIODIC_BIAS };
 enum { EMBEDDING_TENSORS = 4, PERCL_MAX_OPERATION_TENSORS = EMBEDDING_TENSORS + 1 };
+
+/* The multiresolution hash grid of Müller and others (2022). Each level cuts the unit cube into
+ * cells, and keeps GRID_VALUES values for each of their corners in its part of one table. A point
+ * gets those of its cell's corners, interpolated. The table is the operation's only tensor. */
+enum { GRID_VALUES = 2, GRID_MOST_INPUTS = 4, GRID_MOST_LEVELS = 32 };
+
+/* The entry of the corner with the coordinates c is first + the sum of c[d] * stride[d]. In a level
+ * that has more corners than entries, it is first + the exclusive or of those products in 32 bits,
+ * modulo `entries`, which is then a power of two. */
+typedef struct {
+    unsigned cells; /* along each side */
+    unsigned first, entries;
+    unsigned hashed;
+    unsigned stride[GRID_MOST_INPUTS];
+} GridLevel;
 
 /* Layer normalisation adds NORM_EPSILON to the variance, as PyTorch does. Its forward pass saves
  * two values for each row: the mean, and 1 over the standard deviation. A GPU computes its
@@ -54,7 +76,8 @@ enum { LOOKUP_VALUES = 16, LOOKUP_GROUPS = 8 };
     ROW(PERCL_LINEAR, "linear", "z")                                                               \
     ROW(PERCL_GELU, "gelu", "z 0.70710678 Mul Erf 1 Add 0.5 Mul z Mul")                            \
     ROW(PERCL_SILU, "silu", "z z Sigmoid Mul")                                                     \
-    ROW(PERCL_MISH, "mish", "z z Softplus Tanh Mul")
+    ROW(PERCL_MISH, "mish", "z z Softplus Tanh Mul")                                               \
+    ROW(PERCL_SINE, "sine", "z Sin")
 
 typedef enum {
     PERCL_ACTIVATIONS(PERCL_CONSTANT_OF) PERCL_STEP, /* 1 where z >= 0, else 0; has no gradient */

@@ -10,9 +10,23 @@
 
 enum { PERCL_MAX_LAYERS = 256, PERCL_MAX_WIDTH = 1 << 24 };
 
-/* The kind of the first operation. */
-typedef percl_operation_kind percl_embedding;
-#define PERCL_EMBEDDING_NONE PERCL_DENSE
+/* The levels' cells along a side grow geometrically from PERCL_COARSEST_GRID, or from `resolution`
+ * if that is less, to `resolution`. */
+typedef struct {
+    uint32_t levels;     /* 1 to GRID_MOST_LEVELS */
+    uint32_t size;       /* the most entries of a level: a power of two within the limits below */
+    uint32_t resolution; /* 1 to PERCL_FINEST_GRID */
+} percl_grid;
+
+enum { PERCL_COARSEST_GRID = 16, PERCL_FINEST_GRID = 1 << 20 };
+enum { PERCL_LEAST_GRID_SIZE = 8, PERCL_MOST_GRID_SIZE = 1 << 24 };
+
+typedef struct {
+    uint32_t features;
+    /* The standard deviation of the first frequencies, in cycles for each unit of an input. It is
+     * for training, so no model file has it. */
+    double scale;
+} percl_fourier;
 
 typedef struct {
     size_t count;
@@ -37,6 +51,8 @@ typedef struct {
     percl_embedding embedding;
     uint32_t numbers;          /* the embedding takes this many of the first inputs */
     uint32_t lookups, entries; /* and then this many indices, into a table of this many entries */
+    percl_grid grid;           /* has 1 to GRID_MOST_INPUTS numbers, and no look-ups */
+    percl_fourier fourier;     /* takes all the inputs */
     percl_quantiles quantiles; /* one for each output under the pinball loss, and else none */
     /* For training, so no model file has it: weights get a rate that falls with the root of their
      * layer's inputs, and the embedding gets the full rate and no penalties. */

@@ -37,31 +37,55 @@ static void add_tensor(percl_network *network, const char *stem, const char *nam
     network->operations[network->operation_count - 1].tensor_count++;
 }
 
-/* `weight` says how the matrix starts. */
+/* `weight` and `bias` say how those tensors start. */
 static percl_operation *append_dense(percl_network *network, size_t layer, size_t input,
-                                     const char *stem, percl_tensor weight) {
+                                     size_t outputs, const char *stem, percl_tensor weight,
+                                     percl_tensor bias) {
     const percl_architecture *architecture = &network->architecture;
-    percl_operation *op =
-        append(network, PERCL_DENSE, layer, input, architecture->width[layer + 1]);
+    percl_operation *op = append(network, PERCL_DENSE, layer, input, outputs);
     op->product = true;
     op->work = (double)op->inputs * (double)percl_round_up(op->outputs, 16);
     weight.shape[0] = op->outputs;
     weight.shape[1] = op->inputs;
-    weight.matrix = weight.penalised = true;
+    weight.matrix = true;
+    weight.penalised = layer != PERCL_NO_LAYER; /* Fourier features must keep their frequencies */
     weight.rate = architecture->even_rates ? sqrt(128.0 / (double)percl_max(op->inputs, 16)) : 1;
     add_tensor(network, stem, "weight", weight);
-    add_tensor(network, stem, "bias", (percl_tensor){.shape = {op->outputs}, .rate = 1});
+    bias.shape[0] = op->outputs;
+    bias.rate = 1;
+    add_tensor(network, stem, "bias", bias);
     return op;
 }
 
-/* Weights start Glorot-uniform, or He-uniform before a ReLU or one of its smooth kin. */
-static percl_tensor first_weights(size_t layer, size_t inputs, size_t outputs,
-                                  percl_activation activation) {
-    const bool rectified = activation == PERCL_RELU || PERCL_KEEPS_SLOPE(activation);
-    const size_t fan = inputs + (rectified ? 0 : outputs);
-    return (percl_tensor){.initialiser = PERCL_START_UNIFORM,
-                          .spread = sqrt(6.0 / (double)fan),
-                          .draw = (uint32_t)layer};
+static percl_tensor uniform(double spread, size_t draw) {
+    return (percl_tensor){
+        .initialiser = PERCL_START_UNIFORM, .spread = spread, .draw = (uint32_t)draw};
+}
+
+/* SIREN (Sitzmann and others, 2020) computes sin(30 z). Here the factor is in the weights. */
+static const double SIREN_FREQUENCY = 30;
+
+/* Weights start Glorot-uniform, or He-uniform before a ReLU or one of its smooth kin. In a network
+ * of sines they start as SIREN's do. */
+static percl_tensor first_weights(const percl_network *network, size_t layer, size_t input) {
+    const percl_architecture *architecture = &network->architecture;
+    const percl_activation activation = architecture->activation;
+    const bool hidden = layer + 1 < architecture->layers;
+    const double inputs = (double)percl_buffer_width(network, input);
+    if (activation == PERCL_SINE && architecture->layers > 1) {
+        return uniform(input == 0 ? SIREN_FREQUENCY / inputs
+                                  : sqrt(6 / inputs) / (hidden ? 1 : SIREN_FREQUENCY),
+                       layer);
+    }
+    const bool rectified = hidden && (activation == PERCL_RELU || PERCL_KEEPS_SLOPE(activation));
+    return uniform(sqrt(6 / (inputs + (rectified ? 0 : architecture->width[layer + 1]))), layer);
+}
+
+/* Biases start at 0, except that sines need their phases spread out. */
+static percl_tensor first_biases(size_t layer, size_t inputs, percl_activation activation) {
+    return activation == PERCL_SINE ? uniform(fmin(SIREN_FREQUENCY / sqrt((double)inputs), M_PI),
+                                              4 * (size_t)PERCL_MAX_LAYERS + layer)
+                                    : (percl_tensor){0};
 }
 
 /* Normalises the latest buffer. Its own weights start at 1, and its biases at 0. */
@@ -98,8 +122,9 @@ static void append_layer(percl_network *network, size_t layer) {
     const size_t outputs = architecture->width[layer + 1];
     char stem[16];
     percl_format(stem, sizeof stem, "layers.%zu", layer);
-    percl_operation *op = append_dense(network, layer, input, stem,
-                                       first_weights(layer, inputs, outputs, activation));
+    percl_operation *op =
+        append_dense(network, layer, input, outputs, stem, first_weights(network, layer, input),
+                     first_biases(layer, inputs, activation));
     if (hidden && architecture->layer_norm) {
         op = append_layer_norm(network, layer);
     }
@@ -117,8 +142,8 @@ static void append_layer(percl_network *network, size_t layer) {
  * without it. It is part of the last layer. */
 static void append_linear_path(percl_network *network) {
     const size_t last = network->architecture.layers - 1, z = network->operation_count;
-    append_dense(network, last, percl_dense_layer(network, 0)->input[0], "linear_path",
-                 (percl_tensor){.initialiser = PERCL_START_CONSTANT});
+    append_dense(network, last, percl_dense_layer(network, 0)->input[0], network->outputs,
+                 "linear_path", (percl_tensor){0}, (percl_tensor){0});
     append_add(network, last, z);
 }
 
@@ -140,12 +165,12 @@ static const struct embedding_tensor {
 /* Its outputs are the values of each number, then each index's entry of the table, and then all its
  * inputs unchanged, but for a 0 in place of each index. */
 static void append_embedding(percl_network *network) {
-    const percl_embedding kind = network->architecture.embedding;
     const size_t numbers = network->architecture.numbers;
     const bool even = network->architecture.even_rates;
     const size_t lookups = network->architecture.lookups;
     const size_t trained = EMBEDDING_VALUES * numbers + LOOKUP_VALUES * lookups;
-    percl_operation *op = append(network, kind, PERCL_NO_LAYER, 0, trained + network->outputs);
+    percl_operation *op =
+        append(network, PERCL_EMBEDDING, PERCL_NO_LAYER, 0, trained + network->outputs);
     op->trained = trained;
     op->blocks = op->numbers = numbers;
     op->lookups = lookups;
@@ -173,6 +198,64 @@ static void append_embedding(percl_network *network) {
     }
 }
 
+/* A level has an entry for each corner if the table allows, and their number is rounded up so that
+ * it fills whole vectors. */
+static GridLevel level_of(percl_grid grid, size_t inputs, size_t index, unsigned first) {
+    static const unsigned primes[GRID_MOST_INPUTS] = {1, 2654435761U, 805459861U, 3674653429U};
+    const double coarsest = fmin(PERCL_COARSEST_GRID, grid.resolution);
+    const double share = grid.levels > 1 ? (double)index / (grid.levels - 1) : 1;
+    /* The addition keeps a whole number from falling to the one below on some systems. */
+    GridLevel level = {(unsigned)(coarsest * pow(grid.resolution / coarsest, share) + 1e-6), first,
+                       .entries = 0};
+    size_t corners = 1;
+    for (size_t d = 0; d < inputs; d++) {
+        level.stride[d] = (unsigned)corners;
+        corners = percl_times(corners, level.cells + (size_t)1);
+    }
+    level.hashed = corners > grid.size;
+    level.entries =
+        level.hashed ? grid.size : (unsigned)percl_round_up(corners, PERCL_LEAST_GRID_SIZE);
+    for (size_t d = 0; d < inputs && level.hashed; d++) {
+        level.stride[d] = primes[d];
+    }
+    return level;
+}
+
+/* Its outputs are each level's values, and then the inputs that it does not take, unchanged. */
+static void append_grid(percl_network *network) {
+    const percl_grid grid = network->architecture.grid;
+    const size_t numbers = network->architecture.numbers,
+                 trained = (size_t)GRID_VALUES * grid.levels;
+    percl_operation *op =
+        append(network, PERCL_GRID, PERCL_NO_LAYER, 0, trained + network->inputs - numbers);
+    op->trained = trained;
+    op->numbers = numbers;
+    op->levels = network->levels;
+    op->level_count = grid.levels;
+    op->work = 48.0 * (double)(grid.levels << numbers);
+    for (size_t l = 0; l < grid.levels; l++) {
+        network->levels[l] = level_of(grid, numbers, l, (unsigned)op->entries);
+        op->entries += network->levels[l].entries;
+    }
+    percl_tensor table = uniform(1e-4, 3 * (size_t)PERCL_MAX_LAYERS);
+    table.shape[0] = GRID_VALUES * op->entries;
+    table.rate = 1;
+    table.lazy = true;
+    add_tensor(network, "grid", "table", table);
+}
+
+/* Random Fourier features (Tancik and others, 2020) are sines with normal frequencies and uniform
+ * phases. They train like any other weights. */
+static void append_fourier(percl_network *network) {
+    const percl_fourier fourier = network->architecture.fourier;
+    const percl_tensor frequencies = {.initialiser = PERCL_START_NORMAL,
+                                      .spread = 2 * M_PI * fourier.scale,
+                                      .draw = 2 * PERCL_MAX_LAYERS};
+    append_dense(network, PERCL_NO_LAYER, 0, fourier.features, "fourier", frequencies,
+                 uniform(M_PI, 2 * PERCL_MAX_LAYERS + 1))
+        ->activation = PERCL_SINE;
+}
+
 percl_status percl_network_create(const percl_architecture *architecture, percl_network **network,
                                   percl_error *error) {
     const size_t most = 3 * architecture->layers + 1; /* as PERCL_MAX_OPERATIONS */
@@ -185,9 +268,13 @@ percl_status percl_network_create(const percl_architecture *architecture, percl_
     made->architecture = *architecture;
     made->inputs = made->outputs = architecture->width[0];
     made->tensors = (percl_tensor *)(made->operations + most);
-    if (architecture->embedding != PERCL_EMBEDDING_NONE &&
+    if (architecture->embedding == PERCL_PERIODIC &&
         architecture->numbers + architecture->lookups > 0) {
         append_embedding(made);
+    } else if (architecture->embedding == PERCL_HASH_GRID) {
+        append_grid(made);
+    } else if (architecture->embedding == PERCL_FOURIER) {
+        append_fourier(made);
     }
     bool residual = false;
     for (size_t layer = 0; layer < architecture->layers; layer++) {

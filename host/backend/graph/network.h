@@ -64,6 +64,8 @@ typedef struct {
     double work; /* the time of a row's forward pass, in multiply-adds */
 
     size_t numbers, lookups, entries; /* of an embedding; see percl_architecture */
+    const GridLevel *levels;          /* of a grid, which also has `numbers` */
+    size_t level_count;
 } percl_operation;
 
 /* It never changes. The last operation gives z, before the output activation and the loss. */
@@ -72,6 +74,7 @@ typedef struct {
     size_t inputs, outputs, parameters;
     size_t operation_count, tensor_count;
     percl_tensor *tensors;
+    GridLevel levels[GRID_MOST_LEVELS];
     percl_operation operations[];
 } percl_network;
 

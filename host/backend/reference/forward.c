@@ -63,6 +63,8 @@ static activated activate(percl_activation activation, double z) {
         const double t = tanh(log1p(exp(z)));
         return (activated){z * t, t + z * (1 - t * t) / (1 + exp(-z))};
     }
+    case PERCL_SINE:
+        return (activated){sin(z), cos(z)};
     case PERCL_STEP:
         return (activated){z >= 0, 0};
     case PERCL_LINEAR:

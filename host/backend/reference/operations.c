@@ -156,6 +156,75 @@ static void embedding_parameter_gradient(percl_operands on, double *gradient) {
     }
 }
 
+/* The grid. Its outputs are each level's values at the point, and then its other inputs. A point
+ * outside the unit cube counts as the nearest one inside. */
+
+typedef struct {
+    size_t values;                   /* where they are among the parameters */
+    double weight;                   /* in the interpolation */
+    double slopes[GRID_MOST_INPUTS]; /* of the weight, by each input */
+} grid_corner;
+
+/* Bit d of `corner` tells on which side of the point's cell it lies along input d. */
+static grid_corner corner_of(percl_operands on, const GridLevel *level, size_t corner) {
+    grid_corner found = {0, 1, {1, 1, 1, 1}};
+    uint32_t sum = 0, hash = 0;
+    for (size_t d = 0; d < on.op->numbers; d++) {
+        const double x = on.x[d].h, inside = fmin(fmax(x, 0), 1), position = inside * level->cells;
+        const double cell = fmin(floor(position), level->cells - 1);
+        const bool above = corner >> d & 1;
+        const double factor = above ? position - cell : 1 - (position - cell);
+        const double slope = x != inside ? 0 : above ? (double)level->cells : -(double)level->cells;
+        found.weight *= factor;
+        for (size_t other = 0; other < on.op->numbers; other++) {
+            found.slopes[other] *= other == d ? slope : factor;
+        }
+        sum += ((uint32_t)cell + above) * level->stride[d];
+        hash ^= ((uint32_t)cell + above) * level->stride[d];
+    }
+    const size_t entry = level->first + (level->hashed ? hash % level->entries : sum);
+    found.values = on.op->tensors->offset + GRID_VALUES * entry;
+    return found;
+}
+
+static void grid_forward(percl_operands on) {
+    const percl_operation *op = on.op;
+    for (size_t j = 0; j < op->outputs; j++) {
+        on.y[j].z = j < op->trained ? 0 : on.x[op->numbers + j - op->trained].h;
+    }
+    for (size_t j = 0; j < op->trained; j++) {
+        for (size_t c = 0; c < (size_t)1 << op->numbers; c++) {
+            const grid_corner corner = corner_of(on, &op->levels[j / GRID_VALUES], c);
+            on.y[j].z += corner.weight * on.parameters[corner.values + j % GRID_VALUES];
+        }
+    }
+}
+
+static void grid_input_gradient(percl_operands on) {
+    const percl_operation *op = on.op;
+    for (size_t j = 0; j < op->trained; j++) {
+        for (size_t c = 0; c < (size_t)1 << op->numbers; c++) {
+            const grid_corner corner = corner_of(on, &op->levels[j / GRID_VALUES], c);
+            for (size_t d = 0; d < op->numbers; d++) {
+                on.x[d].delta += on.y[j].delta * corner.slopes[d] *
+                                 on.parameters[corner.values + j % GRID_VALUES];
+            }
+        }
+    }
+    for (size_t i = op->numbers; i < op->inputs; i++) {
+        on.x[i].delta += on.y[op->trained + i - op->numbers].delta;
+    }
+}
+
+static void grid_parameter_gradient(percl_operands on, double *gradient) {
+    for (size_t j = 0; j < on.op->trained; j++) {
+        for (size_t c = 0; c < (size_t)1 << on.op->numbers; c++) {
+            const grid_corner corner = corner_of(on, &on.op->levels[j / GRID_VALUES], c);
+            gradient[corner.values + j % GRID_VALUES] += on.y[j].delta * corner.weight;
+        }
+    }
+}
+
 /* Add: z = x + x2. */
 
 static void add_forward(percl_operands on) {
@@ -231,7 +300,8 @@ static void layer_norm_parameter_gradient(percl_operands on, double *gradient) {
 
 const percl_reference_operation percl_reference_operations[PERCL_OPERATION_KINDS] = {
     [PERCL_DENSE] = {dense_forward, dense_input_gradient, dense_parameter_gradient},
-    [PERCL_PERIODIC] = {embedding_forward, embedding_input_gradient, embedding_parameter_gradient},
+    [PERCL_GRID] = {grid_forward, grid_input_gradient, grid_parameter_gradient},
+    [PERCL_EMBEDDING] = {embedding_forward, embedding_input_gradient, embedding_parameter_gradient},
     [PERCL_ADD] = {add_forward, add_input_gradient, NULL},
     [PERCL_LAYER_NORM] = {layer_norm_forward, layer_norm_input_gradient,
                           layer_norm_parameter_gradient},

@@ -218,7 +218,7 @@ static void layer_norm_forward(const percl_host_operands *op) {
 
 INLINE void activate_all(const uint activation, float *z, size_t lines) {
     for (size_t i = 0; i < lines * LINE; i++) {
-        z[i] = PERCL_KEEPS_SLOPE(activation) ? activate_gated(activation, z[i]).value
+        z[i] = PERCL_KEEPS_SLOPE(activation) ? activate_with_slope(activation, z[i]).value
                                              : activate(activation, z[i]);
     }
 }
