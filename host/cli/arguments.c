@@ -80,7 +80,8 @@ static const percl_command commands[] = {
      .takes =
          "inputs classes profile tiles report hidden activation embedding loss batch optimizer "
          "momentum nesterov l2 l1 weight-elimination weight-decay dropout label-smoothing "
-         "no-shuffle layer-norm residual linear-path",
+         "no-shuffle layer-norm residual linear-path grid-levels grid-size grid-resolution "
+         "fourier-features fourier-scale",
      .compares = true,
      .run = percl_bench_command},
     {.name = "tune",

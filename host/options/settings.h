@@ -23,6 +23,7 @@ typedef enum {
     ROW(percl_hidden, hidden, "hidden")                                                            \
     ROW(percl_activation, activation, "activation")                                                \
     ROW(percl_embedding, embedding, "embedding")                                                   \
+    PERCL_EMBEDDING_SETTINGS(ROW)                                                                  \
     ROW(percl_loss, loss, "loss")                                                                  \
     ROW(percl_quantiles, quantiles, "quantiles")                                                   \
     ROW(percl_activation, output_activation, "output-activation")                                  \
@@ -49,6 +50,14 @@ typedef enum {
     ROW(bool, no_shuffle, "no-shuffle")                                                            \
     PERCL_NETWORK_SWITCHES(ROW)                                                                    \
     PERCL_PRESET_SETTINGS(ROW)
+
+/* Each of these applies to one embedding, whose word its name starts with. */
+#define PERCL_EMBEDDING_SETTINGS(ROW)                                                              \
+    ROW(uint64_t, grid_levels, "grid-levels")                                                      \
+    ROW(uint64_t, grid_size, "grid-size")                                                          \
+    ROW(uint64_t, grid_resolution, "grid-resolution")                                              \
+    ROW(uint64_t, fourier_features, "fourier-features")                                            \
+    ROW(double, fourier_scale, "fourier-scale")
 
 /* These have no option. */
 #define PERCL_PRESET_SETTINGS(ROW)                                                                 \

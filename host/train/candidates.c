@@ -22,13 +22,22 @@ static percl_recipe make_recipe(const percl_training_setup *setup, const percl_n
 }
 
 percl_architecture percl_architecture_of(const percl_settings *settings) {
-    return (percl_architecture){.activation = settings->activation,
-                                .output = percl_output_activation(settings),
-                                .loss = settings->loss,
-                                .quantiles = settings->quantiles,
-                                .embedding = settings->embedding,
-                                .even_rates = settings->even_rates,
-                                PERCL_NETWORK_SWITCHES(FROM_SETTINGS)};
+    percl_architecture architecture = {.activation = settings->activation,
+                                       .output = percl_output_activation(settings),
+                                       .loss = settings->loss,
+                                       .quantiles = settings->quantiles,
+                                       .embedding = settings->embedding,
+                                       .even_rates = settings->even_rates,
+                                       PERCL_NETWORK_SWITCHES(FROM_SETTINGS)};
+    if (settings->embedding == PERCL_HASH_GRID) {
+        architecture.grid =
+            (percl_grid){(uint32_t)settings->grid_levels, (uint32_t)settings->grid_size,
+                         (uint32_t)settings->grid_resolution};
+    } else if (settings->embedding == PERCL_FOURIER) {
+        architecture.fourier =
+            (percl_fourier){(uint32_t)settings->fourier_features, settings->fourier_scale};
+    }
+    return architecture;
 }
 
 static percl_status make_network(percl_arena *arena, const percl_architecture *architecture,

@@ -4,8 +4,12 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/text.h"
+
+#include <string.h>
 
 #define REFUSE(error, ...) PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, __VA_ARGS__)
+#define SET_FLAG(type, field, name) .field = true,
 
 enum { MAX_MODELS = 100000 };
 
@@ -78,6 +82,13 @@ static void fix_from_init(const percl_facts *facts, percl_setting_flags *fixed,
     FIX(hidden, percl_hidden_of(had));
     FIX(activation, had->activation);
     FIX(embedding, had->embedding);
+    if (had->embedding == PERCL_HASH_GRID) {
+        FIX(grid_levels, had->grid.levels);
+        FIX(grid_size, had->grid.size);
+        FIX(grid_resolution, had->grid.resolution);
+    } else if (had->embedding == PERCL_FOURIER) {
+        FIX(fourier_features, had->fourier.features);
+    }
 #define FIX_SWITCH(type, field, name) FIX(field, had->field);
     PERCL_NETWORK_SWITCHES(FIX_SWITCH)
     FIX(scale, PERCL_SCALE_NONE);
@@ -321,11 +332,37 @@ static percl_status check_networks(const percl_training_request *request,
                              "wherever it exists; use --activation sigmoid, or --algorithm "
                              "perceptron for a single layer");
     }
-#define SWITCH_FLAG(type, field, name) .field = true,
-    const percl_setting_flags need_hidden = {.dropout = true, PERCL_NETWORK_SWITCHES(SWITCH_FLAG)};
+    const percl_setting_flags need_hidden = {.dropout = true, PERCL_NETWORK_SWITCHES(SET_FLAG)};
     const char *name = hidden.count == 0 ? changed_among(request, need_hidden) : NULL;
     if (name) {
         return REFUSE(error, "--%s does not apply without a hidden layer; leave it out", name);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_check_embedding(const percl_training_request *request,
+                                   const percl_settings *settings, size_t numbers,
+                                   percl_error *error) {
+    const percl_setting_flags of_embeddings = {PERCL_EMBEDDING_SETTINGS(SET_FLAG)};
+    for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
+        const char *name = percl_setting_name(s);
+        if (of_embeddings.at[s] && request->changed.at[s] &&
+            !percl_starts_with(name, percl_embedding_names[settings->embedding])) {
+            return REFUSE(error, "--%s does not apply without --embedding %.*s", name,
+                          (int)strcspn(name, "-"), name);
+        }
+    }
+    if (settings->embedding != PERCL_HASH_GRID) {
+        return PERCL_OK;
+    }
+    if (numbers == 0 || numbers > GRID_MOST_INPUTS) {
+        return REFUSE(error,
+                      "a grid takes 1 to %d numeric inputs, but there are %zu; leave some out, or "
+                      "use --embedding fourier",
+                      GRID_MOST_INPUTS, numbers);
+    }
+    if (settings->grid_size & (settings->grid_size - 1)) {
+        return REFUSE(error, "--grid-size must be a power of two, such as 16384");
     }
     return PERCL_OK;
 }
@@ -395,10 +432,11 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
                                : facts->numbers + (dates ? facts->date_parts : 0);
     const size_t lookups =
         facts->init ? facts->init->network->architecture.lookups : facts->many_valued;
-    if (numbers + lookups == 0) {
+    PERCL_TRY(percl_check_embedding(request, settings, numbers, error));
+    if (settings->embedding == PERCL_PERIODIC && numbers + lookups == 0) {
         settings->embedding = PERCL_EMBEDDING_NONE;
     }
-    const bool embeds = settings->embedding != PERCL_EMBEDDING_NONE;
+    const bool embeds = percl_takes_numbers(settings->embedding);
     setup->numbers = embeds ? numbers : 0;
     setup->encoding = (percl_encoding){
         .scale = settings->scale,
@@ -407,7 +445,7 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
                          percl_output_activation(settings) == PERCL_LINEAR,
         .bins = settings->bins,
         .numbers_first = embeds,
-        .lookups = embeds && !facts->init,
+        .lookups = settings->embedding == PERCL_PERIODIC && !facts->init,
         .dates = dates,
         .blurred = settings->blurred,
         .first_release = preset->first_release,

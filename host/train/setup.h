@@ -76,6 +76,12 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
                           const percl_preset *preset, percl_training_setup *setup,
                           percl_error *error);
 
+/* Refuses the options of another embedding, and a grid that cannot take this many numbers.
+ * percl_set_up does that too. */
+percl_status percl_check_embedding(const percl_training_request *request,
+                                   const percl_settings *settings, size_t numbers,
+                                   percl_error *error);
+
 static inline percl_activation percl_output_activation(const percl_settings *settings) {
     return settings->algorithm == PERCL_BACKPROP ? settings->output_activation : PERCL_STEP;
 }
@@ -105,7 +111,8 @@ percl_status percl_list_candidates(percl_arena *arena, const percl_training_requ
 percl_status percl_pad_candidates(percl_arena *arena, percl_candidates *candidates, size_t inputs,
                                   size_t entries, percl_error *error);
 
-/* The architecture that the settings describe, without its widths and its embedding's sizes. */
+/* The architecture that the settings describe, without what depends on the data: its widths, and
+ * the numbers and look-ups that its embedding takes. */
 percl_architecture percl_architecture_of(const percl_settings *settings);
 
 #endif

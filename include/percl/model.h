@@ -13,15 +13,15 @@ typedef struct percl_model_info {
     size_t targets;
     size_t layers; /* the dense ones, which are all that the functions here count */
     /* layers + 1 of them: the first dense layer's inputs, then each one's outputs. The first is
-     * the encoded inputs, plus the values that an embedding adds to them. */
+     * the encoded inputs, or the outputs of an embedding if there is one. */
     const uint32_t *widths;
     size_t members; /* networks in the ensemble */
     const char *activation;
     const char *output_activation;
     const char *loss;
     int bare; /* from a file with only tensors, so the activations and loss are percl's defaults */
-    const char *embedding; /* of the numbers, ahead of the dense layers: "none" or "periodic" */
-    size_t quantiles;      /* that it predicts; 0 unless the loss is "pinball" */
+    const char *embedding;         /* "none", "periodic", "grid" or "fourier" */
+    size_t quantiles;              /* that it predicts; 0 unless the loss is "pinball" */
     const double *quantile_levels; /* rising, with 0.5 among them */
     /* Of two classes, the positive one is predicted from this probability on. 0 for the likelier.
      */

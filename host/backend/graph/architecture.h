@@ -28,6 +28,11 @@ typedef struct {
     double scale;
 } percl_fourier;
 
+/* Whether the embedding treats the numbers apart from the other inputs, and so wants them first. */
+static inline bool percl_takes_numbers(percl_embedding embedding) {
+    return embedding == PERCL_PERIODIC || embedding == PERCL_HASH_GRID;
+}
+
 typedef struct {
     size_t count;
     double levels[PERCL_MAX_QUANTILES]; /* rising, with 0.5 among them */

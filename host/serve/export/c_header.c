@@ -164,21 +164,38 @@ static void put_features(FILE *out, const percl_export *from) {
 #define STEM_OF(constant, stem) [constant] = #stem,
 static const char *const operation_stems[] = {PERCL_OPERATIONS(STEM_OF)};
 
+static void put_levels(FILE *out, const percl_operation *op) {
+    fputs("static const GridLevel percl_levels[] = {\n", out);
+    for (size_t l = 0; l < op->level_count; l++) {
+        const GridLevel *level = &op->levels[l];
+        fprintf(out, "    {%u, %u, %u, %u, {", level->cells, level->first, level->entries,
+                level->hashed);
+        for (size_t d = 0; d < GRID_MOST_INPUTS; d++) {
+            fprintf(out, "%s%uU", d ? ", " : "", level->stride[d]);
+        }
+        fputs("}},\n", out);
+    }
+    fputs("};\n\n", out);
+}
+
 static void put_network(FILE *out, const percl_model *model, const percl_packed *packed) {
     const percl_network *network = model->network;
     fprintf(out, "#define PERCL_INPUTS %zu\n", network->inputs);
     fprintf(out, "#define PERCL_NETWORK_OUTPUTS %zu\n", network->outputs);
     fprintf(out, "#define PERCL_OPERATION_COUNT %zu\n", network->operation_count);
     fprintf(out, "#define PERCL_MEMBER_SIZE %zu\n\n", packed->member_size);
+    if (network->operations->levels) {
+        put_levels(out, network->operations);
+    }
     fputs("static const percl_packed_operation percl_operations[] = {\n", out);
     for (size_t o = 0; o < network->operation_count; o++) {
         const percl_packed_operation *op = &packed->operations[o];
         fprintf(out,
                 "    {%s_forward, 0, (percl_activation)%d, {%zu, %zu}, %zu, %zu, %zu, %zu, %zu, "
-                "%zu, %zu, {",
+                "%zu, %s, %zu, %zu, {",
                 operation_stems[network->operations[o].kind], (int)op->activation, op->input[0],
                 op->input[1], op->inputs, op->second_inputs, op->outputs, op->numbers, op->lookups,
-                op->entries, op->column);
+                op->entries, op->levels ? "percl_levels" : "0", op->level_count, op->column);
         for (size_t t = 0; t < PERCL_MAX_OPERATION_TENSORS; t++) {
             fprintf(out, "%s%zu", t ? ", " : "", op->tensors[t]);
         }

@@ -6,8 +6,8 @@
 #include "serve/model/safetensors.h"
 
 /* percl reads every format, and writes 2 or later. Each only adds to the one before: format 2
- * brought embeddings and thresholds, format 3 a threshold for the first class, and format 4 the key
- * "structure". */
+ * brought embeddings and thresholds, format 3 a threshold for the first class, and format 4 the
+ * keys "structure" and "grid". */
 enum { PERCL_FORMAT_EMBEDDING = 2, PERCL_FORMAT_STRUCTURE = 4, PERCL_FORMAT_NEWEST = 4 };
 
 #define PERCL_MOMENTS_TENSOR "optimizer.moments"

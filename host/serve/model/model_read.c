@@ -95,6 +95,45 @@ static percl_status find_table(stored_network *found, percl_error *error) {
 
 /* Its first dimension counts the numbers. */
 #define FREQUENCIES "embedding.frequency"
+/* [features, inputs] */
+#define FOURIER_WEIGHTS "fourier.weight"
+
+/* The metadata "grid" has its numbers, levels, size and resolution, with commas between them. */
+static percl_status find_grid(stored_network *found, percl_error *error) {
+    percl_architecture *architecture = &found->architecture;
+    percl_grid *grid = &architecture->grid;
+    uint32_t *const fields[] = {&architecture->numbers, &grid->levels, &grid->size,
+                                &grid->resolution};
+    static const uint32_t most[] = {GRID_MOST_INPUTS, GRID_MOST_LEVELS, PERCL_MOST_GRID_SIZE,
+                                    PERCL_FINEST_GRID};
+    const char *at = note(found, "grid", PERCL_FORMAT_STRUCTURE);
+    for (size_t f = 0; at && f < 4; f++) {
+        char *end = NULL;
+        const uint64_t value = strtoull(at, &end, 10);
+        const bool ok = percl_is_digit(*at) && value >= 1 && value <= most[f] && *end == ",,,"[f];
+        *fields[f] = (uint32_t)value;
+        at = ok ? end + 1 : NULL;
+    }
+    if (!at || grid->size < PERCL_LEAST_GRID_SIZE || (grid->size & (grid->size - 1))) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "a grid needs the metadata percl_format \"%d\", and \"grid\" with its "
+                          "inputs, levels, size and resolution, as in 2,16,16384,256",
+                          PERCL_FORMAT_STRUCTURE);
+    }
+    return PERCL_OK;
+}
+
+static percl_status find_fourier(stored_network *found, percl_error *error) {
+    const percl_stored_tensor *weights = percl_safetensors_find(found->file, FOURIER_WEIGHTS);
+    if (!weights || weights->rank != 2 || percl_min(weights->shape[0], weights->shape[1]) == 0 ||
+        percl_max(weights->shape[0], weights->shape[1]) > PERCL_MAX_WIDTH) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "tensor \"%s\" should be a matrix with a row for each Fourier feature",
+                          FOURIER_WEIGHTS);
+    }
+    found->architecture.fourier.features = (uint32_t)weights->shape[0];
+    return PERCL_OK;
+}
 
 static percl_status find_embedding(stored_network *found, percl_error *error) {
     int embedding = PERCL_EMBEDDING_NONE;
@@ -109,6 +148,9 @@ static percl_status find_embedding(stored_network *found, percl_error *error) {
                          "\" needs the metadata percl_format \"%d\" and embedding \"periodic\"",
                          PERCL_FORMAT_EMBEDDING)
                    : PERCL_OK;
+    }
+    if (embedding != PERCL_PERIODIC) {
+        return (embedding == PERCL_HASH_GRID ? find_grid : find_fourier)(found, error);
     }
     PERCL_TRY(find_table(found, error));
     const percl_stored_tensor *first = percl_safetensors_find(found->file, FREQUENCIES);
@@ -160,6 +202,7 @@ static percl_status read_structure(stored_network *found, percl_error *error) {
 /* Whether a tensor belongs to a part that the network has besides its dense layers. */
 static bool is_beside_layers(const percl_architecture *architecture, const char *name) {
     return (architecture->embedding && percl_starts_with(name, "embedding.")) ||
+           (architecture->fourier.features && percl_starts_with(name, "fourier.")) ||
            (architecture->layer_norm && percl_starts_with(name, "norms.")) ||
            (architecture->linear_path && percl_starts_with(name, "linear_path."));
 }
@@ -253,12 +296,21 @@ static percl_status read_widths(stored_network *found, percl_error *error) {
     return PERCL_OK;
 }
 
-/* The first dense layer takes the embedding's values, and then all the network's inputs. */
-static percl_status subtract_embedded(stored_network *found, percl_error *error) {
+/* Works out the network's inputs from those of the first dense layer. That takes the embedding's
+ * values, and then the inputs that the embedding passes on: all of them if it is periodic, and all
+ * but the numbers if it is a grid. Fourier features pass on none. */
+static percl_status count_inputs(stored_network *found, percl_error *error) {
     percl_architecture *architecture = &found->architecture;
-    const uint32_t values =
-        EMBEDDING_VALUES * architecture->numbers + LOOKUP_VALUES * architecture->lookups;
-    const uint32_t least = values + architecture->numbers + architecture->lookups;
+    if (architecture->embedding == PERCL_FOURIER) {
+        architecture->width[0] =
+            (uint32_t)percl_safetensors_find(found->file, FOURIER_WEIGHTS)->shape[1];
+        return PERCL_OK;
+    }
+    const uint32_t taken = architecture->numbers + architecture->lookups;
+    const uint32_t least = architecture->embedding == PERCL_HASH_GRID
+                               ? GRID_VALUES * architecture->grid.levels
+                               : EMBEDDING_VALUES * architecture->numbers +
+                                     LOOKUP_VALUES * architecture->lookups + taken;
     if (architecture->width[0] < least) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "tensor \"%s\" takes %u inputs, but an embedding of %u numbers gives at "
@@ -266,7 +318,7 @@ static percl_status subtract_embedded(stored_network *found, percl_error *error)
                           found->dense[0].weights->name, architecture->width[0],
                           architecture->numbers, least);
     }
-    architecture->width[0] -= values;
+    architecture->width[0] = architecture->width[0] - least + taken;
     return PERCL_OK;
 }
 
@@ -322,7 +374,7 @@ static percl_status find_network(stored_network *found, percl_error *error) {
     PERCL_TRY(read_structure(found, error));
     PERCL_TRY(list_layers(found, error));
     PERCL_TRY(read_widths(found, error));
-    PERCL_TRY(subtract_embedded(found, error));
+    PERCL_TRY(count_inputs(found, error));
     count_members(found);
     return read_functions(found, error);
 }
@@ -368,6 +420,21 @@ static percl_status check_preprocessing(const percl_model *model, percl_error *e
                           embeds ? "lacks" : "has");
     }
     return PERCL_OK;
+}
+
+/* The metadata alone could describe a network of any size, such as a grid of gigabytes. A file has
+ * at least two bytes for each value, but for any biases that it leaves out. */
+static percl_status check_size(const stored_network *found, size_t bytes, percl_error *error) {
+    percl_network *network = NULL;
+    PERCL_TRY(percl_network_create(&found->architecture, &network, error));
+    const size_t values = percl_times(found->members, network->parameters);
+    free(network);
+    return found->architecture.embedding && values > bytes
+               ? PERCL_FAIL(error, PERCL_ERROR_DATA,
+                            "the metadata describe a network of %zu values, which is more than "
+                            "the file holds; the file is damaged",
+                            values)
+               : PERCL_OK;
 }
 
 static percl_status make_model(const stored_network *found, percl_model **model,
@@ -519,6 +586,7 @@ percl_status percl_model_from_bytes(const void *bytes, size_t size, percl_model 
     stored_network found = {.file = &file};
     PERCL_TRY_ALLOCATE(&file.memory, found.used, file.count, error);
     PERCL_TRY(find_network(&found, error));
+    PERCL_TRY(check_size(&found, size, error));
     PERCL_CLEARED_BY(percl_discard_model) percl_model *made = NULL;
     PERCL_TRY(make_model(&found, &made, error));
     made->info.bare = found.format == 0;

@@ -8,12 +8,14 @@
 #include <inttypes.h>
 
 static void write_network(const percl_model *model, percl_safetensors *file) {
-    const bool embeds = model->network->architecture.embedding != PERCL_EMBEDDING_NONE;
+    const percl_architecture *architecture = &model->network->architecture;
+    const bool embeds = architecture->embedding != PERCL_EMBEDDING_NONE;
     /* A reader of format 2 would apply this threshold to the wrong class, so it must refuse. */
     const bool first_is_positive = model->info.threshold > 0 && model->info.positive == 0;
-    const bool plain = !*model->info.structure;
+    const bool grid = architecture->embedding == PERCL_HASH_GRID;
+    const bool plain = !*model->info.structure && !grid;
     percl_safetensors_set_note(file, "percl_format", !plain ? "4" : first_is_positive ? "3" : "2");
-    if (!plain) {
+    if (*model->info.structure) {
         percl_safetensors_set_note(file, "structure", model->info.structure);
     }
     percl_safetensors_set_note(file, "activation", model->info.activation);
@@ -23,12 +25,18 @@ static void write_network(const percl_model *model, percl_safetensors *file) {
         percl_safetensors_set_note(file, "embedding", model->info.embedding);
     }
     char text[PERCL_QUANTILES_TEXT];
+    if (grid) {
+        percl_format(text, sizeof text, "%u,%u,%u,%u", architecture->numbers,
+                     architecture->grid.levels, architecture->grid.size,
+                     architecture->grid.resolution);
+        percl_safetensors_set_note(file, "grid", text);
+    }
     if (model->network->operations->lookups) {
         percl_format(text, sizeof text, "%zu", model->network->operations->lookups);
         percl_safetensors_set_note(file, "lookups", text);
     }
     if (model->info.quantiles) {
-        percl_quantiles_spell(&model->network->architecture.quantiles, text);
+        percl_quantiles_spell(&architecture->quantiles, text);
         percl_safetensors_set_note(file, "quantiles", text);
     }
     if (model->chose_positive) {
@@ -76,17 +84,22 @@ static uint32_t add_text(uint32_t sum, const char *text) {
     return percl_checksum(sum, text, strlen(text) + 1);
 }
 
-percl_model_checksum percl_checksum_model_file(const percl_safetensors *file) {
-    uint32_t sum = 0;
-    for (size_t k = 0; k < sizeof covered_keys / sizeof *covered_keys; k++) {
-        const char *value = percl_safetensors_note(file, covered_keys[k]);
-        sum = value ? add_text(add_text(sum, covered_keys[k]), value) : sum;
+static uint32_t add_notes(uint32_t sum, const percl_safetensors *file, const char *const *keys,
+                          size_t count) {
+    for (size_t k = 0; k < count; k++) {
+        const char *value = percl_safetensors_note(file, keys[k]);
+        sum = value ? add_text(add_text(sum, keys[k]), value) : sum;
     }
-    /* In a file of an earlier format, this key can only be another program's. */
+    return sum;
+}
+
+percl_model_checksum percl_checksum_model_file(const percl_safetensors *file) {
+    uint32_t sum = add_notes(0, file, covered_keys, sizeof covered_keys / sizeof *covered_keys);
+    /* In a file of an earlier format, these keys can only be another program's. */
+    static const char *const later_keys[] = {"structure", "grid"};
     const char *format = percl_safetensors_note(file, "percl_format");
-    const char *structure = percl_safetensors_note(file, "structure");
-    if (format && structure && *format >= '0' + PERCL_FORMAT_STRUCTURE) {
-        sum = add_text(add_text(sum, "structure"), structure);
+    if (format && *format >= '0' + PERCL_FORMAT_STRUCTURE) {
+        sum = add_notes(sum, file, later_keys, sizeof later_keys / sizeof *later_keys);
     }
     for (size_t t = 0; t < file->count; t++) {
         const percl_stored_tensor *tensor = &file->tensors[t];

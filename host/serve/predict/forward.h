@@ -172,6 +172,108 @@ static void embedding_forward(const percl_host_operands *op) {
     }
 }
 
+/* Up to WIDTH of a grid's levels, with one in each lane of a vector. Spare lanes repeat the first.
+ */
+typedef struct {
+    size_t count;
+    float cells[WIDTH];
+    uint first[WIDTH], stride[GRID_MOST_INPUTS][WIDTH];
+    uint mask[WIDTH]; /* entries - 1 where the level is hashed, and otherwise 0 */
+} percl_level_lanes;
+
+/* Interpolates those levels at the point `x`. `numbers` is a constant where this is called, so the
+ * loops over the inputs and the corners unroll. */
+INLINE void interpolate(const percl_level_lanes *levels, const float *table, const size_t numbers,
+                        const float *x, float *y) {
+    /* Along each input: how far into its cell the point lies, and that cell's part of an entry. */
+    float share[GRID_MOST_INPUTS][WIDTH];
+    uint part[GRID_MOST_INPUTS][WIDTH];
+    for (size_t d = 0; d < numbers; d++) {
+        const float inside = x[d] > 0 ? at_most(x[d], 1) : 0;
+        UNROLL(1)
+        for (size_t n = 0; n < WIDTH; n++) {
+            const float position = inside * levels->cells[n];
+            const int cell = (int)at_most(position, levels->cells[n] - 1);
+            share[d][n] = position - (float)cell;
+            part[d][n] = (uint)cell * levels->stride[d][n];
+        }
+    }
+    float weights[1 << GRID_MOST_INPUTS][WIDTH];
+    uint entries[1 << GRID_MOST_INPUTS][WIDTH];
+    UNROLL(16)
+    for (size_t corner = 0; corner < (size_t)1 << numbers; corner++) {
+        UNROLL(1)
+        for (size_t n = 0; n < WIDTH; n++) {
+            float weight = 1;
+            uint sum = 0, hash = 0;
+            UNROLL(4)
+            for (size_t d = 0; d < numbers; d++) {
+                const size_t above = corner >> d & 1;
+                const uint term = part[d][n] + (above ? levels->stride[d][n] : 0);
+                weight *= above ? share[d][n] : 1 - share[d][n];
+                sum += term;
+                hash ^= term;
+            }
+            weights[corner][n] = weight;
+            entries[corner][n] =
+                levels->first[n] + (hash & levels->mask[n]) + (levels->mask[n] ? 0 : sum);
+        }
+    }
+    for (size_t n = 0; n < levels->count; n++) {
+        float values[GRID_VALUES] = {0};
+        UNROLL(16)
+        for (size_t corner = 0; corner < (size_t)1 << numbers; corner++) {
+            for (size_t v = 0; v < GRID_VALUES; v++) {
+                values[v] +=
+                    weights[corner][n] * table[(size_t)entries[corner][n] * GRID_VALUES + v];
+            }
+        }
+        memcpy(y + n * GRID_VALUES, values, sizeof values);
+    }
+}
+
+/* Fills the lanes from the level `first` on. */
+INLINE void load_levels(const percl_host_operands *op, size_t first, percl_level_lanes *levels) {
+    const size_t left = op->level_count - first;
+    levels->count = left < WIDTH ? left : (size_t)WIDTH;
+    for (size_t n = 0; n < WIDTH; n++) {
+        const GridLevel *level = &op->levels[first + (n < left ? n : 0)];
+        levels->cells[n] = (float)level->cells;
+        levels->first[n] = level->first;
+        levels->mask[n] = level->hashed ? level->entries - 1 : 0;
+        for (size_t d = 0; d < GRID_MOST_INPUTS; d++) {
+            levels->stride[d][n] = level->stride[d];
+        }
+    }
+}
+
+/* A row's outputs are each level's values, and then the inputs that the grid does not take. */
+static void grid_forward(const percl_host_operands *op) {
+    const size_t numbers = op->numbers;
+    for (size_t first = 0; first < op->level_count; first += WIDTH) {
+        percl_level_lanes levels;
+        load_levels(op, first, &levels);
+        for (size_t row = 0; row < op->rows; row++) {
+            const float *x = op->x[0] + row * op->x_pitch[0];
+            float *y = op->y + row * op->y_pitch + first * GRID_VALUES;
+            /* Each number of inputs gets its own copy of the loops. */
+            if (numbers == 1) {
+                interpolate(&levels, op->tensors[0], 1, x, y);
+            } else if (numbers == 2) {
+                interpolate(&levels, op->tensors[0], 2, x, y);
+            } else if (numbers == 3) {
+                interpolate(&levels, op->tensors[0], 3, x, y);
+            } else {
+                interpolate(&levels, op->tensors[0], 4, x, y);
+            }
+        }
+    }
+    for (size_t row = 0; row < op->rows && numbers < op->inputs; row++) {
+        memcpy(op->y + row * op->y_pitch + op->level_count * GRID_VALUES,
+               op->x[0] + row * op->x_pitch[0] + numbers, (op->inputs - numbers) * sizeof *op->y);
+    }
+}
+
 static void add_forward(const percl_host_operands *op) {
     for (size_t row = 0; row < op->rows; row++) {
         const float *x = op->x[0] + row * op->x_pitch[0], *x2 = op->x[1] + row * op->x_pitch[1];
@@ -241,6 +343,8 @@ INLINE void find_operands(const percl_host_pass *pass, size_t index, percl_host_
     op->numbers = packed->numbers;
     op->lookups = packed->lookups;
     op->entries = packed->entries;
+    op->levels = packed->levels;
+    op->level_count = packed->level_count;
     for (size_t k = 0; k < 2; k++) {
         op->x[k] = pass->inputs;
         op->x_pitch[k] = pass->input_pitch;

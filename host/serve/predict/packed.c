@@ -79,6 +79,8 @@ static void place_operations(percl_packed *packed, percl_buffer_place *places) {
             .numbers = op->numbers,
             .lookups = op->lookups,
             .entries = op->entries,
+            .levels = op->levels,
+            .level_count = op->level_count,
             .column = places[o + 1].values};
         for (size_t t = 0; t < op->tensor_count; t++) {
             packed->operations[o].tensors[t] = packed->member_size;

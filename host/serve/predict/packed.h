@@ -4,7 +4,7 @@
  * Every row of a buffer is padded to a whole number of lines, and so is each row of a tensor:
  *   - a matrix of weights is cut into panels of PERCL_PANEL_VECTORS vectors of outputs, of which
  *     the last may be narrower. Each panel is [inputs, its outputs];
- *   - an embedding's table stays as it is;
+ *   - the table of an embedding or of a grid stays as it is;
  *   - any other tensor has its first dimension moved to the end.
  *
  * Exported headers take types from this file; see the top of serve/export/c_source.c. */
@@ -26,6 +26,8 @@ typedef struct {
     size_t rows;
     size_t inputs, second_inputs, outputs; /* the widths of x[0], x[1] and y */
     size_t numbers, lookups, entries;      /* of an embedding */
+    const GridLevel *levels;               /* of a grid, which also has `numbers` */
+    size_t level_count;
     const float *x[2];
     size_t x_pitch[2];
     float *y;
@@ -46,6 +48,8 @@ typedef struct {
     size_t input[2]; /* the numbers of the buffers that it reads; 0 is the encoded rows */
     size_t inputs, second_inputs, outputs;
     size_t numbers, lookups, entries;
+    const GridLevel *levels;
+    size_t level_count;
     size_t column;                               /* where its output starts in the scratch memory */
     size_t tensors[PERCL_MAX_OPERATION_TENSORS]; /* where each starts in a member's parameters */
 } percl_packed_operation;

@@ -24,7 +24,8 @@ static percl_status read_options(const percl_options *options, bool creates,
                                    "weight-elimination|weight-decay|dropout|seed";
 #define BAR_AND_NAME(type, field, name) "|" name
     static const char of_network[] =
-        "hidden|activation|embedding|loss" PERCL_NETWORK_SWITCHES(BAR_AND_NAME);
+        "hidden|activation|embedding|loss" PERCL_NETWORK_SWITCHES(BAR_AND_NAME)
+            PERCL_EMBEDDING_SETTINGS(BAR_AND_NAME);
     PERCL_TRY(percl_request_parse(options, NULL, request, error));
     for (size_t row = 0; row < percl_option_count; row++) {
         const percl_option *option = &percl_option_table[row];
@@ -77,9 +78,10 @@ static percl_status random_model(const percl_training_request *request, size_t i
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a network has 1 to %d inputs and outputs",
                           PERCL_MAX_WIDTH);
     }
+    PERCL_TRY(percl_check_embedding(request, values, inputs, error));
     percl_architecture architecture = percl_architecture_of(values);
     architecture.loss = request->given.loss ? values->loss : PERCL_SQUARED;
-    architecture.numbers = values->embedding == PERCL_EMBEDDING_NONE ? 0 : (uint32_t)inputs;
+    architecture.numbers = percl_takes_numbers(values->embedding) ? (uint32_t)inputs : 0;
     if (architecture.loss == PERCL_SOFTMAX && outputs < 2) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "softmax needs one output a class; for one output use logistic");

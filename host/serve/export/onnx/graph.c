@@ -7,8 +7,9 @@
 #include <onnx.pb-c.h>
 #include <string.h>
 
-/* The first are old enough for every runtime in use. Only splitting strings needs the later. */
-enum { IR_VERSION = 7, OPSET = 13, ML_OPSET = 2, STRINGS_IR_VERSION = 9, STRINGS_OPSET = 20 };
+/* The first are old enough for every runtime in use. Only splitting strings and a grid's hash need
+ * the later. */
+enum { IR_VERSION = 7, OPSET = 13, ML_OPSET = 2, LATER_IR_VERSION = 9, LATER_OPSET = 20 };
 enum { MOST_ATTRIBUTES = 3 };
 
 static char ml_domain[] = "ai.onnx.ml";
@@ -31,7 +32,7 @@ struct percl_graph {
     list nodes, constants, inputs, outputs, notes;
     node *latest;
     Onnx__AttributeProto discarded; /* takes what is written to an attribute after a failure */
-    bool looks_up, splits_strings, failed;
+    bool looks_up, needs_later, failed;
 };
 
 percl_graph *percl_graph_create(percl_arena *memory) {
@@ -192,7 +193,8 @@ const char *percl_graph_node_of(percl_graph *graph, const char *operation,
     message->attribute = added->attributes;
     append(graph, &graph->nodes, message);
     graph->latest = added;
-    graph->splits_strings |= strcmp(operation, "StringSplit") == 0;
+    graph->needs_later |=
+        strcmp(operation, "StringSplit") == 0 || percl_starts_with(operation, "Bitwise");
     return added->outputs[0] = claim_numbered(graph, operation);
 }
 
@@ -279,14 +281,14 @@ static percl_status write_file(const percl_graph *graph, const char *path, percl
     Onnx__OperatorSetIdProto opset = ONNX__OPERATOR_SET_ID_PROTO__INIT, ml_opset = opset;
     opset.domain = "";
     opset.has_version = ml_opset.has_version = true;
-    opset.version = graph->splits_strings ? STRINGS_OPSET : OPSET;
+    opset.version = graph->needs_later ? LATER_OPSET : OPSET;
     ml_opset.domain = ml_domain;
     ml_opset.version = ML_OPSET;
     Onnx__OperatorSetIdProto *opsets[] = {&opset, &ml_opset};
 
     Onnx__ModelProto model = ONNX__MODEL_PROTO__INIT;
     model.has_ir_version = true;
-    model.ir_version = graph->splits_strings ? STRINGS_IR_VERSION : IR_VERSION;
+    model.ir_version = graph->needs_later ? LATER_IR_VERSION : IR_VERSION;
     model.producer_name = "percl";
     model.producer_version = (char *)percl_version();
     model.n_opset_import = graph->looks_up ? 2 : 1;

@@ -110,6 +110,85 @@ static const char *embedding_nodes(percl_graph *graph, const percl_operation *op
     return all;
 }
 
+/* A corner of the cells around the points, as far as the inputs so far decide it. Each value is
+ * [rows, levels]. */
+typedef struct {
+    const char *weight, *sum, *hash;
+} grid_corner;
+
+static const char *join(percl_graph *graph, const char *operation, const char *so_far,
+                        const char *next) {
+    return so_far ? binary(graph, operation, so_far, next) : next;
+}
+
+/* Splits each of the first 2^d corners into one below the points along input d, and one above. A
+ * level's entry is `sum` plus `hash`, so its stride is 0 in the one that it does not use. */
+static void split_corners(percl_graph *graph, const percl_operation *op, const char *x, size_t d,
+                          grid_corner *corners) {
+    const size_t levels = op->level_count;
+    float cells[GRID_MOST_LEVELS], last[GRID_MOST_LEVELS];
+    int64_t strides[2][GRID_MOST_LEVELS] = {{0}};
+    for (size_t l = 0; l < levels; l++) {
+        cells[l] = (float)op->levels[l].cells;
+        last[l] = cells[l] - 1;
+        strides[op->levels[l].hashed][l] = op->levels[l].stride[d];
+    }
+    const char *inside = column_of(graph, x, d);
+    inside = with_number(graph, "Min", with_number(graph, "Max", inside, 0), 1);
+    const char *position = with(graph, "Mul", inside, cells, levels);
+    const char *cell = with(graph, "Min", unary(graph, "Floor", position), last, levels);
+    const char *share = binary(graph, "Sub", position, cell);
+    for (size_t above = 2; above-- > 0;) {
+        const char *weight = above ? share : binary(graph, "Sub", scalar(graph, 1), share);
+        const char *side =
+            cast(graph, above ? with_number(graph, "Add", cell, 1) : cell, PERCL_ONNX_INT64);
+        const char *terms[2] = {NULL};
+        /* The finest level is the last, so it is hashed if any is. */
+        for (size_t hashed = 0; hashed <= op->levels[levels - 1].hashed; hashed++) {
+            terms[hashed] =
+                binary(graph, "Mul", side,
+                       percl_graph_vector(graph, PERCL_ONNX_INT64, strides[hashed], levels));
+        }
+        for (size_t c = 0; c < (size_t)1 << d; c++) {
+            corners[c | above << d] =
+                (grid_corner){join(graph, "Mul", corners[c].weight, weight),
+                              join(graph, "Add", corners[c].sum, terms[0]),
+                              join(graph, "BitwiseXor", corners[c].hash, terms[1])};
+        }
+    }
+}
+
+static const char *grid_nodes(percl_graph *graph, const percl_operation *op,
+                              const float *parameters, const char *const *x) {
+    grid_corner corners[1 << GRID_MOST_INPUTS] = {{NULL}};
+    for (size_t d = 0; d < op->numbers; d++) {
+        split_corners(graph, op, x[0], d, corners);
+    }
+    int64_t starts[GRID_MOST_LEVELS];
+    for (size_t l = 0; l < op->level_count; l++) {
+        starts[l] = op->levels[l].first;
+    }
+    const char *first = percl_graph_vector(graph, PERCL_ONNX_INT64, starts, op->level_count);
+    const char *table = percl_graph_tensor(graph, parameters + op->tensors->offset, 2,
+                                           (size_t[]){op->entries, GRID_VALUES});
+    const char *values = NULL; /* [rows, levels, GRID_VALUES] */
+    for (size_t c = 0; c < (size_t)1 << op->numbers; c++) {
+        const char *entry = binary(graph, "Add", corners[c].sum, first);
+        if (corners[c].hash) {
+            const char *size = integer(graph, op->levels[op->level_count - 1].entries);
+            entry = binary(graph, "Add", entry, binary(graph, "Mod", corners[c].hash, size));
+        }
+        const char *weight = binary(graph, "Unsqueeze", corners[c].weight, integer(graph, 2));
+        values = join(graph, "Add", values,
+                      binary(graph, "Mul", binary(graph, "Gather", table, entry), weight));
+    }
+    values = unary(graph, "Flatten", values);
+    const size_t others = op->inputs - op->numbers;
+    return others
+               ? along_rows(graph, "Concat", values, columns_of(graph, x[0], op->numbers, others))
+               : values;
+}
+
 static const char *add_nodes(percl_graph *graph, const percl_operation *op, const float *parameters,
                              const char *const *x) {
     (void)op, (void)parameters;
