@@ -18,6 +18,6 @@ elif [ ! -x "$python" ]; then
     fi
     # The solver takes the CUDA builds of PyTorch and JAX where there is a driver for them.
     "$conda" create --yes --prefix "$root/build-peers" --override-channels --channel conda-forge \
-        python=3.12 pytorch jax scikit-learn pandas
+        python=3.12 pytorch jax scikit-learn pandas pillow
 fi
 PYTHONPATH=$root/bench exec "$python" -m peers.compare "$@"

@@ -5,8 +5,11 @@ Then the contenders take turns, and the first round is a warm-up. Only training 
 loading or compiling. The files are written after each workload, so a run that is cut off keeps
 what it measured. The exit status is 1 if the contenders' losses disagree.
 
+`field` has a table of its own, with CPU times, and with a row for each of a peer's thread counts.
+If both percl and torch are among the peers, percl.torch takes part in it too.
+
 With --precision bf16, percl, JAX and PyTorch multiply in bfloat16, and percl also runs in float32.
-scikit-learn, NumPy and the moons sweeps have no such form, and are left out.
+scikit-learn, NumPy, `field` and the moons sweeps have no such form, and are left out.
 """
 
 import argparse
@@ -28,12 +31,19 @@ from .checks import CHECKS, Rows
 from .command import Command
 from .report import Timing, Timings
 from .worker import Worker
-from .workloads import FASHION, ROOT, WORKLOADS, Minibatch, Run, Workload
+from .workloads import FASHION, ROOT, WORKLOADS, Field, Metered, Minibatch, Workload
 
 PEERS = {"jax": "JAX", "torch": "PyTorch", "sklearn": "scikit-learn", "numpy": "NumPy"}
+LIBRARIES = PEERS
+
+Runs = dict[str, tuple[str, Metered]]  # each contender's form and run
 
 
-def takes_part(library: str, workload: Workload) -> bool:
+def takes_part(library: str, workload: Workload, peers: list[str]) -> bool:
+    if library not in peers:
+        return False
+    if isinstance(workload, Field):
+        return library in ("jax", "torch") or (library == "percl" and "torch" in peers)
     if isinstance(workload, Minibatch):
         plain = workload.networks == 1 and not workload.dropout and workload.precision == "float32"
         return library in ("jax", "torch") or (library == "sklearn" and plain)
@@ -49,28 +59,32 @@ def start_workers(library: str, stack: ExitStack) -> list[Worker]:
     return workers
 
 
-def best_forms(name: str, workers: list[Worker], workload: Workload) -> dict[str, tuple[str, Run]]:
-    """The peer's fastest form. CUDA graphs are listed apart, since few programs use them."""
+def best_forms(name: str, workers: list[Worker], workload: Workload) -> Runs:
+    """The peer's fastest form. CUDA graphs are listed apart, since few programs use them, and so is
+    percl.torch's update on the device."""
     trials = [(worker, form) for worker in workers for form in worker.begin(workload)]
     short = workload.shortened()
     rounds = [[worker.run(short, form)[0] for worker, form in trials] for _ in range(3)]
-    best: dict[str, tuple[str, Run]] = {}
+    best: Runs = {}
     for index in sorted(range(len(trials)), key=lambda i: min(times[i] for times in rounds)):
         worker, form = trials[index]
         where = f"threads: {worker.threads}" if worker.device == "cpu" else worker.device
-        label = f"{name}, graphs" if form == "graphs" else name
+        label = f"{name}, {form}" if form in ("graphs", "update on the device") else name
+        if isinstance(workload, Field):  # fewer threads may take longer, but less CPU time
+            label += f", {where}"
         best.setdefault(label, (f"{form}, {where}", partial(worker.run, workload, form)))
     return best
 
 
-def race(workload: Workload, runs: dict[str, tuple[str, Run]], repeats: int) -> dict[str, Timing]:
+def race(workload: Workload, runs: Runs, repeats: int) -> dict[str, Timing]:
     timings = {name: Timing(form) for name, (form, _) in runs.items()}
     epochs = workload.epochs if isinstance(workload, Minibatch) else 1
     for turn in range(repeats + 1):
         for name, (form, run) in runs.items():
-            seconds, timings[name].loss = run()
+            seconds, timings[name].loss, cpu_seconds = run()
             if turn > 0:
                 timings[name].runs.append(seconds / epochs)
+                timings[name].cpu_runs.append(cpu_seconds / epochs)
             print(f"{workload.name}: {name} ({form}) {seconds / epochs:.3g} s", file=sys.stderr)
     return timings
 
@@ -85,13 +99,16 @@ def time_workloads(
             if isinstance(workload, Minibatch) and args.precision != "float32":
                 own[report.IN_FLOAT32] = workload
                 own["percl"] = workload = replace(workload, precision=args.precision)
-            runs: dict[str, tuple[str, Run]] = {}
+            if isinstance(workload, Field):
+                own["percl, --preset function"] = replace(workload, preset=True)
+                workload = replace(workload, device=args.device)
+            runs: Runs = {}
             for name, work in own.items() if "percl" in args.peer else ():
                 first = percl.report(work.shortened())
                 about["percl's device"] = first["device"]
                 runs[name] = (first.get("engine", "sweep"), partial(percl.run, work))
-            for library, name in PEERS.items():
-                if library in args.peer and takes_part(library, workload):
+            for library, name in LIBRARIES.items():
+                if takes_part(library, workload, args.peer):
                     if library not in workers:
                         workers[library] = start_workers(library, stack)
                         about[name] = workers[library][0].version
@@ -120,7 +137,7 @@ def parse() -> argparse.Namespace:
         args.workload = offered
         args.check = ["matmul", *CHECKS] if "percl" in args.peer and not narrow else []
     if narrow and (args.check or set(args.workload) - set(offered)):
-        parser.error("the checks and the moons sweeps run only in float32")
+        parser.error("the checks, field and the moons sweeps run only in float32")
     if (args.check or "percl" in args.peer) and not (args.build / "percl").exists():
         parser.error(f"{args.build} has no percl; run scripts/quickstart.sh, or give --build")
     if "matmul" in args.check and not (args.build / "bench/percl_bench_matmul").exists():
@@ -160,17 +177,31 @@ def measure(args: argparse.Namespace, percl: Command) -> bool:
     about = {"system": platform.platform(), "cores": str(len(os.sched_getaffinity(0)))}
     about["precision"] = args.precision
     results: Timings = {}
+    checks: dict[str, Rows] = {}
     with closing(time_workloads(args, percl, about)) as timed:
         for result in timed:
+            if "field" in result:
+                checks["field"] = report.field_rows(result.pop("field"))
             results |= result
-            save(args, about, results, {})
-    checks = {name: CHECKS[name](percl, args.repeats) for name in args.check if name in CHECKS}
+            save(args, about, results, checks)
+    checks |= {name: CHECKS[name](percl, args.repeats) for name in args.check if name in CHECKS}
     matmul = ""
     if "matmul" in args.check:
         program = args.build / "bench/percl_bench_matmul"
         matmul = subprocess.run([program], capture_output=True, check=True).stdout.decode()
     print(save(args, about, results, checks, matmul))
-    return all(report.losses_agree(timings) for timings in results.values())
+    accurate = all(row.get("as accurate", True) for row in checks.get("field", []))
+    return accurate and all(report.losses_agree(timings) for timings in results.values())
+
+
+def offer_package(build: Path, folder: Path) -> None:
+    """Lets the workers import this checkout's package, with this build's library and command."""
+    package = folder / "percl"
+    package.mkdir()
+    for path in (*ROOT.glob("python/percl/*.py"), *build.resolve().glob("libpercl.*")):
+        (package / path.name).symlink_to(path)
+    (package / "command").symlink_to(build.resolve() / "percl")
+    sys.path.insert(0, str(folder))
 
 
 def main() -> int:
@@ -180,6 +211,7 @@ def main() -> int:
         signal.signal(number, signal.default_int_handler)
     flags = ("--device", args.device) if args.device else ()
     with TemporaryDirectory() as scratch:
+        offer_package(args.build, Path(scratch))
         try:
             return 0 if measure(args, Command(args.build / "percl", Path(scratch), flags)) else 1
         except subprocess.CalledProcessError as failure:

@@ -1,12 +1,14 @@
 """Writes the results as Markdown tables and an SVG chart."""
 
 from dataclasses import dataclass, field
+from math import log10
 from statistics import median
 from xml.sax.saxutils import escape
 
 from .checks import Rows
 
 LOSS_TOLERANCE = 0.2
+DECIBEL_TOLERANCE = 0.5
 IN_FLOAT32 = "percl, float32"  # a contender when the others run in another precision
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = {
@@ -23,6 +25,7 @@ class Timing:
     form: str
     runs: list[float] = field(default_factory=list)
     loss: float = float("nan")
+    cpu_runs: list[float] = field(default_factory=list)
 
     @property
     def seconds(self) -> float:
@@ -60,6 +63,23 @@ def details(results: Timings) -> Rows:
         for workload, timings in results.items()
         for name, timing in timings.items()
     ]
+
+
+def field_rows(timings: dict[str, Timing]) -> Rows:
+    """The ratios are to PyTorch's least time of each kind, whichever thread count gave it."""
+    theirs = [timing for name, timing in timings.items() if name.startswith("PyTorch")]
+    rows: Rows = []
+    for name, timing in timings.items():
+        cpu_seconds = median(timing.cpu_runs)
+        row = {"contender": name, "form": timing.form, "PSNR, dB": -10 * log10(timing.loss)}
+        row |= {"wall, s": timing.seconds, "CPU, s": cpu_seconds}
+        if theirs:
+            behind = 10 * log10(timing.loss / min(other.loss for other in theirs))
+            row["PyTorch / this, wall"] = min(other.seconds for other in theirs) / timing.seconds
+            row["PyTorch / this, CPU"] = min(median(t.cpu_runs) for t in theirs) / cpu_seconds
+            row["as accurate"] = behind <= DECIBEL_TOLERANCE
+        rows.append(row)
+    return rows
 
 
 def cell(value: object) -> str:

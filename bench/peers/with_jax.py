@@ -19,6 +19,7 @@ import numpy as np
 from .workloads import (
     ADAM_RATE,
     MOONS_L2,
+    Field,
     Layers,
     Minibatch,
     Run,
@@ -27,6 +28,7 @@ from .workloads import (
     first_weights,
     load,
     moons,
+    photograph,
 )
 
 jax.config.update("jax_default_matmul_precision", "highest")
@@ -39,6 +41,8 @@ def device() -> str:
 
 
 def forms(workload: Workload) -> list[str]:
+    if isinstance(workload, Field):
+        return ["all levels at once", "level by level"]
     if isinstance(workload, Minibatch):
         plain = ["scan"] if workload.networks == 1 else ["vmap", "one by one"]
         return plain + [form + WIDE_SUMS for form in plain if workload.precision == "bf16"]
@@ -195,7 +199,72 @@ def prepare_sweep(workload: Sweep, form: str) -> Run:
     return run
 
 
+def encode(workload: Field, levels: slice, table: jax.Array, points: jax.Array) -> jax.Array:
+    """Some levels of the hash grid."""
+    grid = workload.grid()
+    position = points[:, None] * grid.cells[levels, None].astype(np.float32)  # [rows, levels, 2]
+    cell = jnp.floor(position)
+    share, corner = position - cell, cell.astype(jnp.uint32)
+    stride, first = (array[levels].astype(np.uint32) for array in (grid.stride, grid.first))
+    values = jnp.zeros(position.shape)
+    for right, above in ((0, 0), (1, 0), (0, 1), (1, 1)):
+        i, j = corner[..., 0] + right, (corner[..., 1] + above) * stride
+        entry = jnp.where(grid.hashed[levels], (i ^ j) & (workload.size - 1), i + j) + first
+        weight = jnp.where(np.array([right, above]), share, 1 - share).prod(-1, keepdims=True)
+        values += weight * table.at[entry].get(mode="promise_in_bounds")
+    return values.reshape(len(points), -1)
+
+
+def prepare_field(workload: Field, form: str) -> Run:
+    points, colours = jax.device_put(photograph())
+    steps = workload.epochs * len(points) // workload.batch
+    together = 1 if form == "level by level" else workload.levels
+    groups = [slice(level, level + together) for level in range(0, workload.levels, together)]
+
+    def error(parameters: Tree, points: jax.Array, colours: jax.Array) -> jax.Array:
+        table, layers = parameters
+        h = jnp.concatenate([encode(workload, group, table, points) for group in groups], axis=1)
+        for weights, biases in layers[:-1]:
+            h = jax.nn.relu(h @ weights + biases)
+        return jnp.square(h @ layers[-1][0] + layers[-1][1] - colours).mean()
+
+    def step(state: Tree, rows: jax.Array) -> tuple[Tree, None]:
+        parameters, m, v, n = state
+        g = jax.grad(error)(parameters, points[rows], colours[rows])
+        rate = workload.rate * (1 + jnp.cos(jnp.pi * n / steps)) / 2
+        n, beta2 = n + 1, workload.beta2
+        m = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, m, g)
+        v = jax.tree.map(lambda v, g: beta2 * v + (1 - beta2) * g * g, v, g)
+        rate, scale = rate / (1 - 0.9**n), 1 / (1 - beta2**n)
+        parameters = jax.tree.map(
+            lambda w, m, v: w - rate * m / (jnp.sqrt(v * scale) + workload.epsilon),
+            parameters,
+            m,
+            v,
+        )
+        return (parameters, m, v, n), None
+
+    parameters = jax.device_put((workload.grid().table, workload.layers()))
+    zeros = jax.tree.map(jnp.zeros_like, parameters)
+    first = (parameters, zeros, zeros, jnp.zeros((), jnp.float32))
+    order = np.arange(len(points), dtype=np.int32).reshape(-1, workload.batch)
+    epoch = jax.jit(partial(jax.lax.scan, step)).lower(first, order).compile()
+    final_error = jax.jit(error).lower(parameters, points, colours).compile()
+
+    def run() -> tuple[float, float]:
+        random, state = np.random.default_rng(0), first
+        start = perf_counter()
+        for _ in range(workload.epochs):
+            state, _ = epoch(state, random.permuted(order))
+        jax.block_until_ready(state)
+        return perf_counter() - start, float(final_error(state[0], points, colours))
+
+    return run
+
+
 def prepare(workload: Workload, form: str) -> Run:
+    if isinstance(workload, Field):
+        return prepare_field(workload, form)
     if isinstance(workload, Minibatch):
         return prepare_minibatch(workload, form)
     return prepare_sweep(workload, form)

@@ -8,14 +8,15 @@ library round the products' operands if the processor has instructions for that.
 """
 
 from collections.abc import Callable
+from math import cos, pi
 from statistics import median
 from time import perf_counter
 from typing import Any
 
 import torch
-from torch.nn.functional import cross_entropy, dropout
+from torch.nn.functional import cross_entropy, dropout, embedding_bag, mse_loss
 
-from .workloads import ADAM_RATE, Minibatch, Run, first_weights, load
+from .workloads import ADAM_RATE, Field, Minibatch, Run, first_weights, load, photograph
 
 Step = Callable[[torch.Tensor], None]
 
@@ -24,7 +25,9 @@ def device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def forms(workload: Minibatch) -> list[str]:
+def forms(workload: Minibatch | Field) -> list[str]:
+    if isinstance(workload, Field):
+        return ["index_select", "embedding_bag"]
     plain = "autocast" if workload.precision == "bf16" else "eager"
     if device() == "cuda":
         return [plain, "graphs"]
@@ -61,7 +64,7 @@ def as_graphs(step: Step, shapes: set[tuple[int, ...]]) -> Step:
     return replay
 
 
-def prepare(workload: Minibatch, form: str) -> Run:
+def prepare_minibatch(workload: Minibatch, form: str) -> Run:
     casts = workload.precision == "bf16" and form != "oneDNN"
     features, classes = load(workload)
     exact = torch.tensor(features, device=device())
@@ -131,3 +134,87 @@ def prepare(workload: Minibatch, form: str) -> Run:
             return seconds, median(float(cross_entropy(own, labels)) for own in z)
 
     return run
+
+
+class HashGrid(torch.nn.Module):
+    """All the levels at once. The form says how it reads the corners' entries."""
+
+    def __init__(self, workload: Field, form: str) -> None:
+        super().__init__()
+        grid = workload.grid()
+        self.form, self.mask = form, workload.size - 1
+        self.table = torch.nn.Parameter(torch.tensor(grid.table))
+        for name in ("cells", "first", "stride", "hashed"):
+            self.register_buffer(name, torch.tensor(getattr(grid, name))[:, None])
+
+    def forward(self, points: torch.Tensor) -> torch.Tensor:
+        # The rows come last, so that each elementwise operation has long runs to work on.
+        position = points.T.contiguous()[:, None] * self.cells  # [2, levels, rows]
+        cell = position.floor()
+        (u, v), (i, j) = position - cell, cell.long()
+        i, j = torch.stack([i, i + 1]), (torch.stack([j, j + 1]) * self.stride)[:, None]
+        entries = torch.where(self.hashed, (i ^ j) & self.mask, i + j) + self.first
+        weights = torch.stack([1 - u, u]) * torch.stack([1 - v, v])[:, None]
+        if self.form == "embedding_bag":
+            entries, weights = entries.view(4, -1).T, weights.view(4, -1).T
+            values = embedding_bag(entries, self.table, mode="sum", per_sample_weights=weights)
+        else:
+            corners = self.table.index_select(0, entries.flatten()).view(4, -1, 2)
+            values = (corners * weights.view(4, -1, 1)).sum(0)
+        return values.view(-1, len(points), 2).transpose(0, 1).flatten(1)
+
+
+# Gives a fresh network, and the function that updates it with a factor on the rate.
+Start = Callable[[], tuple[torch.nn.Module, Callable[[float], None]]]
+
+
+def with_adam(
+    workload: Field, network: torch.nn.Module
+) -> tuple[torch.nn.Module, Callable[[float], None]]:
+    optimizer = torch.optim.Adam(
+        network.parameters(), betas=(0.9, workload.beta2), eps=workload.epsilon, fused=True
+    )
+
+    def update(factor: float) -> None:
+        optimizer.param_groups[0]["lr"] = workload.rate * factor
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return network, update
+
+
+def field_run(workload: Field, start: Start, place: str) -> Run:
+    points, colours = (torch.tensor(array, device=place) for array in photograph())
+    steps = workload.epochs * -(-len(points) // workload.batch)
+
+    def run() -> tuple[float, float]:
+        torch.manual_seed(0)
+        network, update = start()
+        began = clock()
+        orders = (torch.randperm(len(points), device=place) for _ in range(workload.epochs))
+        for step, rows in enumerate(rows for o in orders for rows in o.split(workload.batch)):
+            mse_loss(
+                network(points.index_select(0, rows)), colours.index_select(0, rows)
+            ).backward()
+            update((1 + cos(pi * step / steps)) / 2)
+        seconds = clock() - began
+        with torch.no_grad():
+            found = torch.cat([network(part) for part in points.split(workload.batch)])
+            return seconds, float(mse_loss(found, colours))
+
+    return run
+
+
+def field_network(workload: Field, form: str) -> torch.nn.Module:
+    parts: list[torch.nn.Module] = [HashGrid(workload, form)]
+    for weights, biases in workload.layers():
+        layer = torch.nn.Linear(*weights.shape)
+        layer.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(biases)})
+        parts += [layer, torch.nn.ReLU(inplace=True)]
+    return torch.nn.Sequential(*parts[:-1]).to(device())
+
+
+def prepare(workload: Minibatch | Field, form: str) -> Run:
+    if isinstance(workload, Minibatch):
+        return prepare_minibatch(workload, form)
+    return field_run(workload, lambda: with_adam(workload, field_network(workload, form)), device())

@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import signal
 from multiprocessing.connection import Connection
+from time import process_time
 from typing import Any
 
 from .workloads import Run, Workload
@@ -29,7 +30,8 @@ def serve(library: str, threads: int, pipe: Connection) -> None:
         else:
             if (workload, form) not in runs:
                 runs[workload, form] = peer.prepare(workload, form)
-            pipe.send(runs[workload, form]())
+            start = process_time()
+            pipe.send((*runs[workload, form](), process_time() - start))
 
 
 class Worker:
@@ -69,9 +71,9 @@ class Worker:
         """Drops the last workload's data, and lists the forms in which the peer runs this one."""
         return list(self._ask("forms", workload, None))
 
-    def run(self, workload: Workload, form: str) -> tuple[float, float]:
-        seconds, loss = self._ask("run", workload, form)
-        return seconds, loss
+    def run(self, workload: Workload, form: str) -> tuple[float, float, float]:
+        seconds, loss, cpu_seconds = self._ask("run", workload, form)
+        return seconds, loss, cpu_seconds
 
     def close(self) -> None:
         self._process.kill()

@@ -1,4 +1,4 @@
-"""What every contender trains: networks with softmax cross-entropy, in float32 by default."""
+"""What every contender trains, in float32 by default. All but `field` are classifiers."""
 
 import gzip
 import os
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,8 @@ Labels = NDArray[np.int32]
 Layers = list[tuple[Floats, Floats]]
 # Trains from fresh weights. Gives the seconds of training alone, and the loss at the final weights.
 Run = Callable[[], tuple[float, float]]
+# Also gives the CPU seconds of the whole run, on all threads.
+Metered = Callable[[], tuple[float, float, float]]
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,72 @@ class Sweep:
         ]
 
 
-Workload = Minibatch | Sweep
+@dataclass(frozen=True)
+class Grid:
+    """A hash grid over the unit square, as in host/backend/graph/network.c. Arrays go by level."""
+
+    cells: NDArray[np.int64]  # along each side
+    first: NDArray[np.int64]  # entry in the table
+    stride: NDArray[np.int64]  # of the second coordinate; that of the first is 1
+    hashed: NDArray[np.bool_]
+    table: Floats  # [entries, 2], with its first values
+
+
+@dataclass(frozen=True)
+class Field:
+    """A hash grid and ReLU layers, which learn a photograph's colours from its coordinates.
+
+    Adam's rate follows a cosine. Times are for all the epochs, and the loss is the mean squared
+    error of colours from 0 to 1.
+    """
+
+    name: str
+    epochs: int
+    hidden: tuple[int, ...] = (64, 64)
+    batch: int = 4096
+    levels: int = 16
+    size: int = 1 << 14  # the most entries of a level
+    resolution: int = 256
+    rate: float = 0.01
+    beta2: float = 0.99
+    epsilon: float = 1e-15
+    preset: bool = False  # whether percl is given only `--preset function` and the epochs
+    device: str | None = None  # of percl.torch
+
+    def shortened(self) -> "Field":
+        return replace(self, epochs=1)
+
+    def grid(self) -> Grid:
+        shares = np.linspace(0, 1, self.levels)
+        cells = (16 * (self.resolution / 16) ** shares + 1e-6).astype(np.int64)
+        corners = (cells + 1) ** 2
+        hashed = corners > self.size
+        entries = np.where(hashed, self.size, -(-corners // 8) * 8)
+        table = np.random.default_rng(0).uniform(-1e-4, 1e-4, (entries.sum(), 2))
+        stride = np.where(hashed, 2654435761, cells + 1)
+        return Grid(cells, entries.cumsum() - entries, stride, hashed, table.astype(np.float32))
+
+    def layers(self) -> Layers:
+        return initial_layers((2 * self.levels, *self.hidden, 3), 0, "relu")
+
+    def options(self) -> dict[str, Any]:
+        """percl's options for the network and its batches."""
+        return {
+            "hidden": ",".join(map(str, self.hidden)),
+            "activation": "relu",
+            "embedding": "grid",
+            "grid_levels": self.levels,
+            "grid_size": self.size,
+            "grid_resolution": self.resolution,
+            "batch": self.batch,
+        }
+
+    def adam(self) -> dict[str, Any]:
+        """percl's options for the update."""
+        return {"optimizer": "adam", "lr": self.rate, "beta2": self.beta2, "epsilon": self.epsilon}
+
+
+Workload = Minibatch | Sweep | Field
 
 _ALL: list[Workload] = [
     Minibatch("table-b32", "table", (64, 64), 32, epochs=3),
@@ -91,6 +159,7 @@ _ALL: list[Workload] = [
     Minibatch("fashion-h1024x2", "fashion", (1024, 1024), 256, epochs=1),
     Sweep("moons", tuple(range(1, 13)), (2.0,), (0,), epochs=20_000),
     Sweep("moons-1024", (8,), tuple(k / 16 for k in range(1, 33)), tuple(range(32)), epochs=1_000),
+    Field("field", epochs=40),
 ]
 WORKLOADS = {workload.name: workload for workload in _ALL}
 
@@ -135,6 +204,15 @@ def load(workload: Minibatch) -> tuple[Floats, Labels]:
         pixels = np.frombuffer(images.read(16 + workload.rows * 784), np.uint8, offset=16)
         classes = np.frombuffer(labels.read(8 + workload.rows), np.uint8, offset=8)
     return np.divide(pixels.reshape(-1, 784), 255, dtype=np.float32), classes.astype(np.int32)
+
+
+def photograph() -> tuple[Floats, Floats]:
+    """Each pixel's centre and colour, in the middle 256 by 256 of scikit-learn's china.jpg."""
+    from sklearn.datasets import load_sample_image
+
+    pixels = load_sample_image("china.jpg")[85:341, 192:448].reshape(-1, 3)
+    centres = (np.indices((256, 256)).reshape(2, -1).T + 0.5) / 256
+    return np.ascontiguousarray(centres, np.float32), np.divide(pixels, 255, dtype=np.float32)
 
 
 def moons() -> tuple[Floats, Labels]:
