@@ -10,7 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
@@ -78,10 +84,14 @@ class Fitted(BaseEstimator):
             self.__dict__ = before
             raise
 
+    def _rows(self, model: Model, X: Any) -> tuple[Data | None, Any]:
+        """Reads a table or a file for the model. Also gives the type of the results."""
+        return read_for(model, X, type(self).__name__), np.float64
+
     def _run(self, X: Any, probabilities: bool = False) -> Array:
-        """Runs the model on a table or a file."""
         model = self._current_model()
-        return model.predict(read_for(model, X, type(self).__name__), self.device, probabilities)
+        data, dtype = self._rows(model, X)
+        return model.predict(data, self.device, probabilities).astype(dtype, copy=False)
 
     def save(self, path: Path) -> None:
         """Writes a model file that `percl.load` and the percl command read."""
@@ -92,6 +102,34 @@ class Fitted(BaseEstimator):
         default for a path that ends in .h."""
         format = format or ("c" if os.fsdecode(path).endswith(".h") else "onnx")
         call("model_export", self._current_model(), format.encode(), os.fsencode(path))
+
+
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Fitted):
+    """An estimator with hidden layers, whose outputs can be another model's features."""
+
+    transform_layer: int | None
+
+    def _hidden_layer(self, model: Model) -> int:
+        hidden = len(model.widths) - 2
+        layer = hidden if self.transform_layer is None else self.transform_layer
+        if not hidden:
+            raise ValueError("transform needs a hidden layer, and this model has none")
+        if not isinstance(layer, Integral) or not 1 <= layer <= hidden:
+            raise ValueError(f"transform_layer={layer!r} is no hidden layer; choose 1 to {hidden}")
+        return int(layer)
+
+    @property
+    def _n_features_out(self) -> int:
+        model = self._current_model()
+        return model.widths[self._hidden_layer(model)]
+
+    def transform(self, X: Any) -> Array:
+        """[rows, units]: the outputs of the hidden layer `transform_layer`, counted from 1, or else
+        of the last. An ensemble gives its first network's."""
+        model = self._current_model()
+        layer = self._hidden_layer(model)
+        data, dtype = self._rows(model, X)
+        return model.embed(data, self.device, layer).astype(dtype, copy=False)
 
 
 class Estimator(Fitted):
@@ -221,13 +259,12 @@ class Estimator(Fitted):
             return cells.dtype.kind in "OSUmM" or has_long_codes(cells)
         return cells.shape[1] in (self._model.table_width, self._model.info.columns)
 
-    def _run(self, X: Any, probabilities: bool = False) -> Array:
+    def _rows(self, model: Model, X: Any) -> tuple[Data | None, Any]:
         """An array of float32 gives float32, and anything else float64."""
         if isinstance(X, str | os.PathLike) or (self._loaded and self._is_table(X)):
-            return super()._run(X, probabilities)
-        model, X = self._current_model(), self._validate(X, reset=False)
-        result = model.predict(Data.from_array(X, model), self.device, probabilities)
-        return result.astype(X.dtype, copy=False)
+            return super()._rows(model, X)
+        X = self._validate(X, reset=False)
+        return Data.from_array(X, model), X.dtype
 
 
 class Regressor(RegressorMixin, Fitted):

@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import unique_labels
 
-from ._base import NON_FINITE, Array, Classifier, Estimator, Regressor, Self, seed_of
+from ._base import NON_FINITE, Array, Classifier, Estimator, Regressor, Self, Transformer, seed_of
 from ._frames import Targets
 from ._job import Job, Outcome
 from ._lbfgs import Lbfgs, draw_like_sklearn
@@ -29,7 +29,7 @@ def hidden_option(sizes: Any) -> str:
 
 
 @dataclass(repr=False, eq=False)
-class MLP(Estimator):
+class MLP(Transformer, Estimator):
     hidden_layer_sizes: int | Sequence[int] = (100,)
     activation: str = "relu"
     _: KW_ONLY
@@ -56,6 +56,7 @@ class MLP(Estimator):
     max_fun: int = 15000
     preset: str = "plain"
     device: Device = None
+    transform_layer: int | None = None
 
     _course = None  # where the learning rate's schedule stands, for partial_fit
 
@@ -209,12 +210,13 @@ class MLP(Estimator):
 
 
 class MLPClassifier(Classifier, MLP):
-    """Takes the parameters of sklearn.neural_network.MLPClassifier, and two more.
+    """Takes the parameters of sklearn.neural_network.MLPClassifier, and three more.
 
     preset: "plain" trains as scikit-learn does. "auto" scales the features, takes missing values,
         and lets percl choose every parameter that is left at its default.
     device: a number from `percl devices`, "cpu", "gpu" or "reference". None takes the best GPU,
         or else a CPU device.
+    transform_layer: the hidden layer whose outputs `transform` gives, from 1. None is the last.
     """
 
     _takes_one_class = True
@@ -269,7 +271,7 @@ class MLPClassifier(Classifier, MLP):
 class MLPRegressor(Regressor, MLP):
     """Takes the parameters of sklearn.neural_network.MLPRegressor.
 
-    `preset` and `device` are as for MLPClassifier. The auto preset also scales the targets.
+    The three added parameters are as for MLPClassifier. The auto preset also scales the targets.
     """
 
     loss: str = "squared_error"

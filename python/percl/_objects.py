@@ -242,10 +242,20 @@ class Model(Handle):
         result = np.empty((data.rows, width), np.float64)
         memory = pointer(result, np.float64)
         outputs = (None, memory) if probabilities else (memory, None)
+        self._run("predictor_predict_data", "predict_f64", device_name, data, *outputs)
+        return result
+
+    def embed(self, data: Data | None, device_name: Device, layer: int) -> Floats:
+        """The same for the outputs of a hidden layer, counted from 1."""
+        result = np.empty((data.rows if data else 0, self.widths[layer]), np.float32)
+        if data:
+            self._run("predictor_embed", "embed", device_name, data, layer, pointer(result))
+        return result
+
+    def _run(self, on_host: str, on_device: str, device_name: Device, *arguments: object) -> None:
         if device_name is None:
             serving = self._serving = self._serving or Serving(self, None)
-            call("predictor_predict_data", serving, data, *outputs)
-            return result
-        with borrow_device(device_name) as device:
-            call("predict_f64", device, self, data, *outputs)
-        return result
+            call(on_host, serving, *arguments)
+        else:
+            with borrow_device(device_name) as device:
+                call(on_device, device, self, *arguments)

@@ -17,7 +17,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 
 from ._arrow import Table
-from ._base import Array, Fitted, Regressor, dense, row_weights, seed_of
+from ._base import Array, Regressor, Transformer, dense, row_weights, seed_of
 from ._frames import (
     Targets,
     check_same_order,
@@ -107,7 +107,7 @@ def _in_seconds(y: Array) -> Array:
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Tabular(Fitted):
+class Tabular(Transformer):
     preset: str | None = None
     hidden_layer_sizes: int | Sequence[int] | None = None
     activation: str | None = None
@@ -132,6 +132,7 @@ class Tabular(Fitted):
     random_state: int | np.random.RandomState | None = None
     verbose: bool | None = None
     device: Device = None
+    transform_layer: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
