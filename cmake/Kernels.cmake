@@ -1,7 +1,7 @@
 # Embeds each program of kernels/ in the library, with its includes expanded. Included, this adds
 # the build step; run with -P, it is that step.
 set(programs cpu/steps cpu/tiny gpu/sliced gpu/wide gpu/matmul gpu/fused shared/perceptron shared/predict
-             shared/peak shared/input_gradient)
+             shared/peak derivatives/stages)
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*)

@@ -35,14 +35,15 @@ PERCL_API percl_status percl_train_buffers(percl_device *device, const percl_buf
                                            const percl_options *options, percl_model **model,
                                            percl_error *error);
 
-/* Runs a model that has no preprocessing on `features`, [rows, its inputs]. Writes float32 to
- * `outputs`, [rows, its outputs]: the softmax, the sigmoid or the output activation of the last
- * layer. Writes a classifier's class indices to `classes`, [rows]. Either may be NULL. */
+/* Runs a model whose columns are all numbers on `features`, [rows, its columns], which it scales as
+ * the model does. Writes float32 to `outputs`, [rows, its outputs]: the mean over the members of
+ * the last layer's softmax, sigmoid or output activation, and for a regression in the targets'
+ * units. Writes a classifier's class indices to `classes`, [rows]. Either may be NULL. */
 PERCL_API percl_status percl_predict_buffers(percl_device *device, const percl_model *model,
                                              cl_mem features, size_t rows, cl_mem outputs,
                                              cl_mem classes, percl_error *error);
 
-/* As percl_stepper_forward and percl_stepper_backward. Like percl_stepper_update they only queue
+/* As the calls of percl/step.h with the same names. Like percl_stepper_update they only queue
  * their work, which the caller's own kernels may follow on the same queue. */
 PERCL_API percl_status percl_stepper_forward_buffers(percl_stepper *stepper, cl_mem inputs,
                                                      size_t rows, cl_mem outputs,
@@ -50,5 +51,13 @@ PERCL_API percl_status percl_stepper_forward_buffers(percl_stepper *stepper, cl_
 PERCL_API percl_status percl_stepper_backward_buffers(percl_stepper *stepper, cl_mem inputs,
                                                       size_t rows, cl_mem output_gradient,
                                                       cl_mem input_gradient, percl_error *error);
+PERCL_API percl_status percl_stepper_input_gradient_buffers(percl_stepper *stepper, cl_mem inputs,
+                                                            size_t rows, cl_mem output_gradient,
+                                                            cl_mem input_gradient,
+                                                            percl_error *error);
+/* The last three buffers are those of percl_second_order, and the last two may be NULL. */
+PERCL_API percl_status percl_stepper_second_backward_buffers(
+    percl_stepper *stepper, cl_mem inputs, size_t rows, cl_mem output_gradient,
+    cl_mem by_input_gradient, cl_mem by_inputs, cl_mem by_output_gradient, percl_error *error);
 
 #endif

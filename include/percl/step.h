@@ -58,6 +58,7 @@ typedef struct percl_second_order {
     const float *by_parameter_gradient; /* given: the same, laid out as the parameters */
     float *by_inputs;                   /* written: [rows, inputs] */
     float *by_output_gradient;          /* written: [rows, outputs] */
+    int inputs_only; /* unless 0, the weights' gradient is left alone, as for a Hessian */
 } percl_second_order;
 
 /* Goes backward through the backward pass, and adds that loss's part to the weights' gradient. */

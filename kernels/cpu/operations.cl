@@ -7,26 +7,22 @@
 #include "cpu/operations/add.cl"
 #include "cpu/operations/dense.cl"
 #include "cpu/operations/embedding.cl"
+#include "cpu/operations/grid.cl"
 #include "cpu/operations/layer_norm.cl"
-
-/* The operation's kind. It is written so that the compiler can see which kinds this build cannot
- * meet, and leave their code out. */
-INLINE uint kind_of(global const Operation *op) {
-    return BUILT(PART_GRAPHS)                                     ? op->kind
-           : BUILT(PART_EMBEDDING) && op->kind == PERCL_EMBEDDING ? PERCL_EMBEDDING
-                                                                  : PERCL_DENSE;
-}
 
 /* Writes the operation's outputs for some rows. A product writes only the given panels of columns,
  * and the other operations write whole rows. */
 INLINE void operation_forward(const Context *c, const Pass *pass, uint nth, Range rows,
                               Range panels) {
-    switch (kind_of(c->operations + nth)) {
+    switch (built_kind(c->operations[nth].kind, PERCL_DENSE)) {
     case PERCL_DENSE:
         dense_forward(c, pass, nth, rows, panels);
         break;
     case PERCL_EMBEDDING:
         embedding_forward(c, nth, rows);
+        break;
+    case PERCL_GRID:
+        grid_forward(c, nth, rows);
         break;
     case PERCL_ADD:
         add_forward(c, pass, nth, rows);
@@ -37,11 +33,11 @@ INLINE void operation_forward(const Context *c, const Pass *pass, uint nth, Rang
     }
 }
 
-/* Passes the operation's deltas back to the operations that feed it. The embedding has no case,
- * because it reads only the encoded rows, which need no gradient. */
+/* Passes the operation's deltas back to the operations that feed it. The embedding and the grid
+ * have no case, because they read only the encoded rows, which need no gradient. */
 INLINE void operation_backward(const Context *c, const Pass *pass, uint nth, Range rows,
                                Range panels) {
-    switch (kind_of(c->operations + nth)) {
+    switch (built_kind(c->operations[nth].kind, PERCL_DENSE)) {
     case PERCL_DENSE:
         dense_backward(c, pass, nth, rows, panels);
         break;
@@ -58,12 +54,15 @@ INLINE void operation_backward(const Context *c, const Pass *pass, uint nth, Ran
  * over all the pass's rows, and applies or stores it. */
 INLINE void operation_update(const Context *c, const Pass *pass, const Update *u, uint nth,
                              ulong task, ulong tasks) {
-    switch (kind_of(c->operations + nth)) {
+    switch (built_kind(c->operations[nth].kind, PERCL_DENSE)) {
     case PERCL_DENSE:
         dense_update(c, pass, u, nth, task, tasks);
         break;
     case PERCL_EMBEDDING:
         embedding_update(c, pass, u, nth, task, tasks);
+        break;
+    case PERCL_GRID:
+        grid_update(c, pass, u, nth, task, tasks);
         break;
     case PERCL_LAYER_NORM:
         layer_norm_update(c, pass, u, nth, task, tasks);

@@ -2,31 +2,7 @@
 #ifndef CPU_VECTORS_CL
 #define CPU_VECTORS_CL
 
-#include "shared/common.cl"
-
-/* These unions let code index a vector's lanes with a variable. */
-typedef union {
-    vec vector;
-    float lane[WIDTH];
-} Floats;
-
-typedef union {
-    uvec vector;
-    uint lane[WIDTH];
-} Indices;
-
-INLINE float sum_lanes(vec x) {
-    Floats parts;
-    parts.vector = x;
-#pragma unroll
-    for (int half_width = WIDTH / 2; half_width > 0; half_width /= 2) {
-#pragma unroll
-        for (int i = 0; i < half_width; i++) {
-            parts.lane[i] += parts.lane[i + half_width];
-        }
-    }
-    return parts.lane[0];
-}
+#include "shared/lanes.cl"
 
 /* Takes WIDTH vectors, and returns one whose lane i is the sum of vector i's lanes. It is a tree:
  * each step packs two vectors into one by adding their neighbouring lanes. */

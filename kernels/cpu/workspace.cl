@@ -27,6 +27,15 @@ INLINE global float *in_work(const Context *c, uint matrix, uint row, uint colum
     return c->work + matrix + panel_index(c->model->capacity, row, column);
 }
 
+INLINE void copy_column(const Context *c, uint source, uint from, uint target, uint to,
+                        Range rows) {
+    global const float *values = in_work(c, source, 0, from);
+    global float *copies = in_work(c, target, 0, to);
+    for (long row = rows.first; row < rows.end; row++) {
+        copies[row * PANEL] = values[row * PANEL];
+    }
+}
+
 /* The functions below are for operations that go through a row one vector at a time. The lanes
  * beyond a matrix's last column may hold anything, so they are read as 0 and written as 0. */
 

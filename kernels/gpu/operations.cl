@@ -8,12 +8,11 @@
 
 #include "gpu/operations/add.cl"
 #include "gpu/operations/embedding.cl"
+#include "gpu/operations/grid.cl"
 #include "gpu/operations/layer_norm.cl"
 
-/* The operation's kind. Without PART_GRAPHS the only row operation is the embedding, so this is a
- * constant and the compiler leaves the others out. */
 INLINE uint kind_of(global const Operation *op) {
-    return BUILT(PART_GRAPHS) ? op->kind : PERCL_EMBEDDING;
+    return built_kind(op->kind, PERCL_EMBEDDING);
 }
 
 /* Writes a row's z, with zeros in the padding. An operation that has an epilogue must write only
@@ -24,6 +23,9 @@ INLINE void operation_forward(const Operands *on, const Context *c, HEAD_SPACE f
     switch (kind_of(on->op)) {
     case PERCL_EMBEDDING:
         embedding_forward(on, memory, own);
+        break;
+    case PERCL_GRID:
+        grid_forward(on, memory, own);
         break;
     case PERCL_ADD:
         add_forward(on, c, memory, own);
@@ -54,9 +56,7 @@ INLINE float operation_input_gradient(const Operands *on, HEAD_SPACE const float
     case PERCL_LAYER_NORM:
         return layer_norm_input_gradient(on, memory, row, column, row_sums);
     default:
-        /* Only shared/input_gradient.cl asks for this, since training needs no gradient of the
-         * encoded row. Leaving it out of a slice's code saves registers. */
-        return on->in_slice ? 0 : embedding_input_gradient(on, memory, row, column);
+        return 0; /* the others read only the encoded row, which needs no gradient */
     }
 }
 

@@ -11,11 +11,13 @@
  *   dense biases   PANEL values.
  *   row operation  [LANE_SUMS, BLOCK_LANES] values; see gpu/operands.cl.
  *   table          No partial sums, since each work-item updates a Share by itself; see
- *                  shared/table.cl and gpu/lookups.cl. These follow the operation's other blocks.
+ *                  shared/table.cl, gpu/lookups.cl and gpu/grid_update.cl. These follow the
+ *                  operation's other blocks.
  *   scores         The loss and the right answers. This group follows all the operations'. */
 #ifndef GPU_UPDATE_CL
 #define GPU_UPDATE_CL
 
+#include "gpu/grid_update.cl"
 #include "gpu/lookups.cl"
 #include "gpu/operations.cl"
 #include "gpu/warp_product.cl"
@@ -43,7 +45,7 @@ INLINE uint summed_blocks(global const Operation *op) {
  * table. */
 INLINE uint blocks_of(global const Operation *op) {
     const uint owners = IS_SPARSE(*op) ? divide_up(op->inputs, GPU_SPARSE_INPUTS) : 0;
-    return summed_blocks(op) +
+    return summed_blocks(op) + (BUILT(PART_GRID) ? op->levels * GRID_GROUPS : 0) +
            (op->lookups ? LOOKUP_GROUPS : divide_up(owners * op->outputs, GROUP));
 }
 
@@ -216,6 +218,9 @@ kernel GROUP_OF_WARPS(GROUP) void update(BUFFERS, LaunchConstants constants) {
     update_lookups(&c, u, op, pass.rows,
                    in_table && op->lookups ? block - summed_blocks(op) : LOOKUP_GROUPS,
                    (local Chunk *)memory);
+    if (BUILT(PART_GRID)) {
+        update_grid(&c, u, op, pass.rows, block, in_table && op->levels, (local uint *)memory);
+    }
 }
 
 #endif

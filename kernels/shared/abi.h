@@ -53,12 +53,17 @@ enum {
     PART_EMBEDDING = 1,
     /* Sparse rows, activations that keep their slope, and the losses after PERCL_SQUARED. */
     PART_EXTRAS = 2,
-    /* The operations after PERCL_EMBEDDING, and buffers that several operations read. */
-    PART_GRAPHS = 4
+    /* The operations after PERCL_GRID, and buffers that several operations read. */
+    PART_GRAPHS = 4,
+    PART_GRID = 8,
+    ALL_PARTS = 15
 };
 
 #define PART_FOR(kind)                                                                             \
-    ((kind) == PERCL_DENSE ? 0U : (kind) == PERCL_EMBEDDING ? PART_EMBEDDING : PART_GRAPHS)
+    ((kind) == PERCL_DENSE       ? 0U                                                              \
+     : (kind) == PERCL_EMBEDDING ? PART_EMBEDDING                                                  \
+     : (kind) == PERCL_GRID      ? PART_GRID                                                       \
+                                 : PART_GRAPHS)
 
 /* The counters of kernels/cpu/team.cl lie this many words apart, so that no two share a cache
  * line. */
@@ -78,6 +83,17 @@ typedef struct {
 /* When a GPU updates a dense layer that reads sparse rows, each work-item owns the weights from
  * this many inputs to one output. */
 enum { GPU_SPARSE_INPUTS = 64 };
+
+/* On a GPU, each level of a hash grid has this many owners of its entries, in this many
+ * work-groups; see kernels/shared/grid.cl. */
+enum { GPU_GRID_OWNERS = 512, GRID_GROUPS = 8 };
+
+/* A level of a hash grid. Its owners' lists lie in the gradient's buffer, from the offset `lists`.
+ * Each is a count and room for `capacity` entries. A capacity of 0 means that there are none. */
+typedef struct {
+    GridLevel grid;
+    uint32_t lists, capacity;
+} Level;
 
 /* One tensor of parameters. All offsets in this file count floats, and kernels/shared/layout.cl
  * describes the layouts. */
@@ -121,6 +137,8 @@ typedef struct {
     uint32_t kind, product, activation, dropout;
     uint32_t inputs, outputs, saved, trained, blocks;
     uint32_t numbers, lookups, entries;
+    /* A grid's levels lie after its model's operations, this many Operations after this one. */
+    uint32_t levels, levels_after;
     Input first, second;
     uint32_t tensor_count;
     Tensor tensors[PERCL_MAX_OPERATION_TENSORS];
@@ -264,14 +282,65 @@ typedef struct {
     uint32_t part, part_rows;
 } LaunchConstants;
 
-/* The constants of kernels/shared/predict.cl. */
+/* How a column of a caller's rows becomes a network's input; see kernels/shared/scaling.cl. An
+ * output has one too, of which only `scale` and `shift` are not plain: it is the sum of the
+ * members' z, times `scale`, plus `shift`. */
+typedef struct {
+    float origin, origin_rest; /* one double, in two parts */
+    float center, scale, limit;
+    float smoothing; /* 1 over the smooth clip's bound, or 0 */
+    float shift;
+    uint32_t input;             /* that it goes into */
+    uint32_t knots, first_knot; /* [2, knots] floats, at this offset from the first Scale */
+} Scale;
+
+/* The constants of the two kernels of kernels/shared/predict.cl. */
+typedef struct {
+    uint32_t rows, columns, inputs, first_scale;
+} Scaling;
+
 typedef struct {
     uint32_t results, first_row, rows, outputs;
+    uint32_t member, members, first_scale;
     uint32_t softmax, activation, exponential, sorted;
     float threshold;   /* of the positive class's probability, or 0 */
     uint32_t positive; /* which of two classes that is */
-    uint32_t writes_outputs, writes_classes;
+    uint32_t writes_classes;
 } Prediction;
+
+/* The launches of kernels/derivatives/stages.cl. "Rows" stands for an operation that is not a
+ * product. */
+enum {
+    STAGE_ENTER,
+    STAGE_PRODUCT,
+    STAGE_ROWS,
+    STAGE_EPILOGUE,
+    STAGE_SEED,
+    STAGE_EPILOGUE_BACKWARD,
+    STAGE_TRANSPOSE,
+    STAGE_PRODUCT_BACKWARD,
+    STAGE_ROWS_BACKWARD,
+    STAGE_PRODUCT_GRADIENT,
+    STAGE_ROWS_GRADIENT,
+    STAGE_LEAVE
+};
+
+/* A product there works on blocks of DUAL_BLOCK rows. Another operation's gradient has DUAL_PARTS
+ * parts for each of its `blocks`. */
+enum { DUAL_BLOCK = 8, DUAL_PARTS = 16 };
+
+typedef struct {
+    Pass pass; /* its position is that of its first row among the caller's */
+    uint32_t stage, operation;
+    /* The work is a table of `down` by `wide`. `across` work-items share `each` of its rows. */
+    uint32_t down, wide, across, each;
+    uint32_t tangents;               /* the row at which they start; 0 in the first order */
+    uint32_t height, plane;          /* of every matrix; the floats in a plane */
+    uint32_t source, second, output; /* where the operation's buffers start in each plane */
+    uint32_t columns;                /* of the caller's rows */
+    uint32_t has_tangent, has_directions, adds_gradient, writes_result;
+    uint32_t unused;
+} DerivativeConstants;
 
 /* The pass that covers up to `capacity` rows of a batch, starting at its row `first`. Each part
  * adds its gradient to that of the parts before, and only the last one updates the weights. A part

@@ -57,9 +57,19 @@
 #define BUILT(part) true
 #endif
 
+/* An operation's kind, written so that the compiler can see which kinds this build cannot meet, and
+ * leave their code out. `usual` is a kind that the caller's code always has. */
+#define KIND_CASE(constant, stem) BUILT(PART_FOR(constant)) && kind == constant ? constant:
+INLINE uint built_kind(uint kind, uint usual) {
+    return PERCL_OPERATIONS(KIND_CASE) usual;
+}
+
 #if WIDTH == 1
 typedef float vec;
 typedef uint uvec;
+typedef int ivec;
+#define convert_vec convert_float
+#define convert_ivec convert_int
 #define as_vec as_float
 #define as_uvec as_uint
 #define load(address) (*(address))
@@ -71,6 +81,9 @@ typedef uint uvec;
 #else
 typedef PASTE(float, WIDTH) vec;
 typedef PASTE(uint, WIDTH) uvec;
+typedef PASTE(int, WIDTH) ivec;
+#define convert_vec PASTE(convert_float, WIDTH)
+#define convert_ivec PASTE(convert_int, WIDTH)
 #define as_vec PASTE(as_float, WIDTH)
 #define as_uvec PASTE(as_uint, WIDTH)
 #define load(address) PASTE(vload, WIDTH)(0, address)

@@ -91,8 +91,8 @@ INLINE Embedded embed(Number p, vec u) {
 }
 
 /* Given one u and the deltas of its values, adds to the gradients of the terms from j on,
- * with one term in each lane. It returns what each contributes to the gradient of u. */
-INLINE vec add_term_gradient(Number p, uint j, float u, Embedded deltas, TermSums *sums) {
+ * with one term in each lane. */
+INLINE void add_term_gradient(Number p, uint j, float u, Embedded deltas, TermSums *sums) {
     const vec frequency = load(p.frequency + j);
     const vec r = turns_of(frequency, load(p.phase + j), u), cosine = cos_of_turns(r);
     vec by_wave = -0.0f; /* adding to -0 changes nothing, so the compiler leaves the addition out */
@@ -104,7 +104,6 @@ INLINE vec add_term_gradient(Number p, uint j, float u, Embedded deltas, TermSum
     const vec by_angle = -by_wave * sin_of_turns(r);
     sums->of[TERM_PHASE] += by_angle;
     sums->of[TERM_FREQUENCY] += by_angle * (2 * M_PI_F * u);
-    return by_angle * (2 * M_PI_F * frequency);
 }
 
 #endif

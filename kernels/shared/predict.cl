@@ -1,46 +1,74 @@
-/* Turns the last operation's z, [rows, outputs], into a model's predictions and classes, in the
- * caller's own buffers. A work-item owns one row. Quantiles are put in order by an insertion
- * sort. */
+/* Between a caller's own buffers and a network: scaling the rows on their way in, and turning the
+ * last operation's z into predictions. All the matrices here are row-major. */
 #undef WIDTH
 #define WIDTH 1
 
 #include "shared/activation.cl"
+#include "shared/scaling.cl"
 
-kernel GROUP_SIZE(GROUP) void predict(global const float *work, global float *outputs,
-                                      global float *classes, Prediction p) {
+/* A work-item owns one value. Inputs that no column goes into are left as they are. */
+kernel GROUP_SIZE(GROUP) void scale_rows(global const Scale *scales, global const float *from,
+                                         global float *to, Scaling s) {
+    const size_t i = get_global_id(0), row = i / s.columns;
+    if (row < s.rows) {
+        const uint column = s.first_scale + (uint)sub_sat((ulong)i, (ulong)row * s.columns);
+        to[row * s.inputs + scales[column].input] = scaled(scales, column, from[i]).value;
+    }
+}
+
+/* The index of the largest value, or of the first of several. */
+INLINE uint largest(global const float *values, uint count) {
+    uint top = 0;
+    for (uint o = 1; o < count; o++) {
+        top = values[o] > values[top] ? o : top;
+    }
+    return top;
+}
+
+/* One network goes by its z, since probabilities can round to the same value where those differ. */
+INLINE uint class_of(const Prediction *p, global const float *z, global const float *mean) {
+    const float second = mean[p->outputs - 1], first = p->outputs > 1 ? mean[0] : 1 - second;
+    if (p->threshold > 0) {
+        return p->positive ? second >= p->threshold : first < p->threshold;
+    }
+    return p->outputs > 1 ? largest(p->members > 1 ? mean : z, p->outputs) : second >= 0.5f;
+}
+
+/* Adds one member's share to the mean of an ensemble's outputs. After the last, it finds the class,
+ * puts quantiles in order by an insertion sort, and turns the outputs into the targets' units. A
+ * work-item owns one row. */
+kernel GROUP_SIZE(GROUP) void predict(global const Scale *scales, global const float *work,
+                                      global float *outputs, global float *classes, Prediction p) {
     const size_t row = get_global_id(0);
     if (row >= p.rows) {
         return;
     }
     global const float *z = work + p.results + row * p.outputs;
-    uint top = 0;
-    for (uint o = 1; o < p.outputs; o++) {
-        top = z[o] > z[top] ? o : top;
-    }
+    global float *mean = outputs + (p.first_row + row) * p.outputs;
+    const float top = p.softmax ? z[largest(z, p.outputs)] : 0;
     float sum = 0;
     for (uint o = 0; o < p.outputs && p.softmax; o++) {
-        sum += exp_of_negative(z[o] - z[top]);
+        sum += exp_of_negative(z[o] - top);
     }
-    global float *own = outputs + (p.first_row + row) * p.outputs;
-    float value = 0, first = 0;
     for (uint o = 0; o < p.outputs; o++) {
-        value = p.softmax       ? exp_of_negative(z[o] - z[top]) / sum
-                : p.exponential ? exp(z[o])
-                                : activate(p.activation, z[o]);
-        first = o == 0 ? value : first;
-        uint place = o;
-        for (; p.writes_outputs && p.sorted && place > 0 && own[place - 1] > value; place--) {
-            own[place] = own[place - 1];
-        }
-        if (p.writes_outputs) {
-            own[place] = value;
-        }
+        const float value = p.softmax       ? exp_of_negative(z[o] - top) / sum
+                            : p.exponential ? exp(z[o])
+                                            : activate(p.activation, z[o]);
+        mean[o] = (p.member ? mean[o] : 0) + value / (float)p.members;
     }
-    /* With two classes, `value` now holds the probability of the second. */
-    if (p.writes_classes && p.threshold > 0) {
-        first = p.outputs > 1 ? first : 1 - value;
-        classes[p.first_row + row] = p.positive ? value >= p.threshold : first < p.threshold;
-    } else if (p.writes_classes) {
-        classes[p.first_row + row] = p.outputs > 1 ? top : !p.softmax && value >= 0.5f;
+    if (p.member + 1 < p.members) {
+        return;
+    }
+    if (p.writes_classes) {
+        classes[p.first_row + row] = class_of(&p, z, mean);
+    }
+    for (uint o = 0; o < p.outputs; o++) {
+        global const Scale *s = scales + p.first_scale + o;
+        const float value = s->scale * (float)p.members * mean[o] + s->shift;
+        uint place = o;
+        for (; p.sorted && place > 0 && mean[place - 1] > value; place--) {
+            mean[place] = mean[place - 1];
+        }
+        mean[place] = value;
     }
 }

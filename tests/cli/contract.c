@@ -117,7 +117,7 @@ Test(contract, gradcheck_without_a_network_checks_both_families_in_both_precisio
     for (size_t i = 0; i < json_array_size(checks); i++) {
         const json_t *check = json_array_get(checks, i);
         const bool tile = strstr(string(check, "name"), "tile");
-        cr_expect(number(check, "cases") >= (tile ? 12 : 1), "%s", string(check, "name"));
+        cr_expect(number(check, "cases") >= (tile ? 15 : 1), "%s", string(check, "name"));
         cr_expect(number(check, "result_error") <= number(check, "result_tolerance"));
         rows[*string(check, "kernels") == 'g'][*string(check, "precision") == 'b']++;
     }

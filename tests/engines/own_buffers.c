@@ -16,7 +16,7 @@ typedef struct {
     percl_options *options;
     Problem *problem;
     percl_buffers buffers;
-    cl_mem outputs, classes;
+    cl_mem outputs, classes, scratch;
 } Caller;
 
 static cl_mem upload(const Caller *caller, float *values, size_t count) {
@@ -47,12 +47,14 @@ static Caller begin(percl_task task) {
                         upload(&c, c.problem->targets, ROWS * c.problem->plan.data.target_width)};
     c.outputs = upload(&c, NULL, (size_t)ROWS * OUTPUTS);
     c.classes = upload(&c, NULL, ROWS);
+    c.scratch = upload(&c, NULL, (size_t)ROWS * COLUMNS);
     return c;
 }
 
 static void end(Caller *c) {
     percl_device_close(c->device);
-    const cl_mem owned[] = {c->buffers.features, c->buffers.targets, c->outputs, c->classes};
+    const cl_mem owned[] = {c->buffers.features, c->buffers.targets, c->outputs, c->classes,
+                            c->scratch};
     for (size_t i = 0; i < sizeof owned / sizeof(cl_mem); i++) {
         cr_expect(percl_cl.clReleaseMemObject(owned[i]) == CL_SUCCESS);
     }
@@ -190,6 +192,142 @@ Test(own_buffers, steps_move_nothing_and_match_those_on_host_arrays) {
     end(&c);
 }
 
+/* Moves the last column, and compares the first and second derivatives with central differences.
+ * The scaling has kinks at the training rows' own values, so it starts beside those. A step may
+ * still cross one, which spoils a few rows. */
+static void check_derivatives(percl_stepper *stepper, const float *rows) {
+    enum { BATCH = 32, LAST = COLUMNS - 1 };
+    const float step = 2e-5F;
+    float x[3][BATCH][COLUMNS], z[3][BATCH][OUTPUTS], by_x[3][BATCH][COLUMNS];
+    float first[BATCH][OUTPUTS] = {{0}}, direction[BATCH][COLUMNS] = {{0}}, second[BATCH][COLUMNS];
+    for (size_t k = 0; k < 3; k++) {
+        memcpy(x[k], rows, sizeof x[k]);
+        for (size_t row = 0; row < BATCH; row++) {
+            x[k][row][LAST] += (11 + (float)k) * step;
+            first[row][0] = direction[row][LAST] = 1;
+        }
+        MUST(percl_stepper_forward(stepper, x[k][0], BATCH, z[k][0], &failure));
+        MUST(percl_stepper_input_gradient(stepper, x[k][0], BATCH, first[0], by_x[k][0], &failure));
+    }
+    const percl_second_order wanted = {sizeof wanted, direction[0], .by_inputs = second[0]};
+    MUST(percl_stepper_second_backward(stepper, x[1][0], BATCH, first[0], &wanted, &failure));
+    size_t close[2] = {0};
+    for (size_t row = 0; row < BATCH; row++) {
+        const float slope = (z[2][row][0] - z[0][row][0]) / (2 * step);
+        const float bend = (by_x[2][row][LAST] - by_x[0][row][LAST]) / (2 * step);
+        close[0] += relative_error(&by_x[1][row][LAST], &slope, 1) < 0.02;
+        close[1] += relative_error(&second[row][LAST], &bend, 1) < 0.02;
+    }
+    cr_expect(close[0] >= 24 && close[1] >= 24, "%zu and %zu of the rows agree", close[0],
+              close[1]);
+}
+
+/* Columns in very different units, one far from 0 and one with a gap in training, and targets in
+ * thousands. */
+static percl_model *train_in_own_units(Caller *c, const char *preset, percl_data **data) {
+    static float rows[ROWS * COLUMNS];
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        float *x = &c->problem->features[i];
+        *x = i % COLUMNS == 0 ? 1e6F + 30 * *x : i % COLUMNS == 1 ? expf(3 * *x) : *x / 100;
+        rows[i] = i == 2 || i == 2 + COLUMNS ? NAN : *x;
+    }
+    for (size_t i = 0; c->buffers.task == PERCL_TASK_REGRESSION && i < (size_t)ROWS * OUTPUTS;
+         i++) {
+        c->problem->targets[i] = 5000 + 1000 * c->problem->targets[i];
+    }
+    MUST(percl_buffer_write(c->owner, percl_buffer_borrow(c->buffers.features), 0, sizeof rows,
+                            c->problem->features, &failure));
+    *data = on_the_host(c);
+    float *complete = c->problem->features;
+    c->problem->features = rows;
+    percl_data *with_gaps = on_the_host(c);
+    c->problem->features = complete;
+    percl_options *options = NULL;
+    percl_model *model = NULL;
+    MUST(percl_options_create(&options, &failure));
+    MUST(percl_options_set(options, "preset", preset, &failure));
+    MUST(percl_options_set(options, "epochs", "3", &failure));
+    MUST(percl_options_set(options, "activation", "tanh", &failure)); /* for the differences */
+    MUST(percl_train(c->device, with_gaps, options, &model, &failure));
+    percl_options_free(options);
+    percl_data_free(with_gaps);
+    return model;
+}
+
+Test(own_buffers, take_the_models_that_training_makes_by_default) {
+    static float found[2][ROWS * OUTPUTS], expected[2][ROWS * OUTPUTS];
+    for (int kind = 0; kind < 4; kind++) {
+        const bool classes = kind % 2;
+        Caller c = begin(classes ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION);
+        percl_data *data = NULL;
+        percl_model *model = train_in_own_units(&c, kind < 2 ? "auto" : "plain", &data);
+        cr_assert(model->encoder->inputs > COLUMNS && (model->members > 1) == (kind < 2));
+        MUST(percl_predict(c.device, model, data, expected[classes], classes ? expected[0] : NULL,
+                           &failure));
+        MUST(percl_predict_buffers(c.device, model, c.buffers.features, ROWS, c.outputs,
+                                   classes ? c.classes : NULL, &failure));
+        download(&c, c.outputs, found[0], COUNT(found[0]));
+        download(&c, c.classes, found[1], ROWS);
+        cr_expect(relative_error(found[0], expected[0], COUNT(found[0])) < 1e-5, "kind %d", kind);
+        cr_expect(!classes || relative_error(found[1], expected[1], ROWS) == 0);
+
+        percl_stepper *stepper = NULL;
+        const percl_status status = percl_stepper_open(c.device, model, NULL, &stepper, &failure);
+        cr_assert_eq(status == PERCL_OK, kind != 1, "%s", failure.message);
+        if (!classes) {
+            MUST(percl_stepper_forward(stepper, c.problem->features, 32, found[0], &failure));
+            cr_expect(relative_error(found[0], expected[0], (size_t)32 * OUTPUTS) < 1e-5);
+            check_derivatives(stepper, c.problem->features);
+            percl_model *again = NULL;
+            MUST(percl_stepper_model(stepper, &again, &failure));
+            MUST(percl_predict(c.device, again, data, found[0], NULL, &failure));
+            cr_expect(relative_error(found[0], expected[0], COUNT(found[0])) == 0);
+            percl_model_free(again);
+        }
+        percl_stepper_close(stepper);
+        percl_model_free(model);
+        percl_data_free(data);
+        end(&c);
+    }
+}
+
+Test(own_buffers, input_gradients_leave_the_weights_gradient_alone) {
+    enum { BATCH = 21, MOST_PARAMETERS = 4096 };
+    static float gradients[2][MOST_PARAMETERS];
+    float by_inputs[2][BATCH * COLUMNS];
+    Caller c = begin(PERCL_TASK_REGRESSION);
+    percl_stepper *stepper = NULL;
+    MUST(percl_stepper_create(c.device, COLUMNS, OUTPUTS, NULL, &stepper, &failure));
+    const float *x = c.problem->features, *g = c.problem->targets;
+    MUST(percl_stepper_input_gradient(stepper, x, BATCH, g, by_inputs[0], &failure));
+    cr_expect_eq(percl_stepper_update(stepper, 1, &failure), PERCL_ERROR_ARGUMENT);
+    for (size_t asks = 0; asks < 2; asks++) {
+        MUST(percl_stepper_backward(stepper, x, BATCH, g, by_inputs[1], &failure));
+        MUST(asks ? percl_stepper_input_gradient_buffers(stepper, c.buffers.features, BATCH,
+                                                         c.buffers.targets, c.scratch, &failure)
+                  : PERCL_OK);
+        MUST(percl_stepper_take_gradient(stepper, gradients[asks], &failure));
+    }
+    cr_expect(gradients[0][0] != 0 &&
+              relative_error(gradients[1], gradients[0], MOST_PARAMETERS) == 0);
+    cr_expect(relative_error(by_inputs[0], by_inputs[1], COUNT(by_inputs[0])) == 0);
+    download(&c, c.scratch, by_inputs[1], COUNT(by_inputs[1]));
+    cr_expect(relative_error(by_inputs[0], by_inputs[1], COUNT(by_inputs[0])) == 0);
+    MUST(percl_stepper_take_gradient(stepper, gradients[0], &failure));
+    cr_expect(gradients[0][0] == 0);
+
+    const percl_second_order on_host = {sizeof on_host, x, .by_inputs = by_inputs[0]};
+    MUST(percl_stepper_second_backward(stepper, x, BATCH, g, &on_host, &failure));
+    MUST(percl_stepper_second_backward_buffers(stepper, c.buffers.features, BATCH,
+                                               c.buffers.targets, c.buffers.features, c.scratch,
+                                               NULL, &failure));
+    download(&c, c.scratch, by_inputs[1], COUNT(by_inputs[1]));
+    cr_expect(by_inputs[0][0] != 0 &&
+              relative_error(by_inputs[0], by_inputs[1], COUNT(by_inputs[0])) == 0);
+    percl_stepper_close(stepper);
+    end(&c);
+}
+
 static void expect_refused(percl_status status, const char *reason) {
     cr_expect(status == PERCL_ERROR_ARGUMENT && strstr(failure.message, reason), "%s",
               failure.message);
@@ -205,12 +343,14 @@ Test(own_buffers, what_cannot_work_is_refused) {
     expect_refused(percl_train_buffers(c.device, &c.buffers, c.options, &model, &failure), "scale");
     c.buffers.rows++;
     expect_refused(percl_train_buffers(c.device, &c.buffers, NULL, &model, &failure), "too few");
+    MUST(percl_options_set(c.options, "bins", "4", &failure));
     MUST(percl_train(c.device, data, c.options, &model, &failure));
+    MUST(percl_options_set(c.options, "bins", NULL, &failure));
     expect_refused(
         percl_predict_buffers(c.device, model, c.buffers.features, ROWS, c.outputs, NULL, &failure),
-        "scales");
+        "has bins");
     percl_stepper *stepper = NULL;
-    expect_refused(percl_stepper_open(c.device, model, NULL, &stepper, &failure), "scales");
+    expect_refused(percl_stepper_open(c.device, model, NULL, &stepper, &failure), "has bins");
     expect_refused(percl_stepper_create(c.device, 1, 1, c.options, &stepper, &failure), "scale");
     MUST(percl_stepper_create(c.device, COLUMNS, OUTPUTS, NULL, &stepper, &failure));
     expect_refused(percl_stepper_update(stepper, 1, &failure), "no gradient");

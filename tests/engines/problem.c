@@ -140,8 +140,7 @@ static float *first_weights(const percl_recipe *recipe) {
     percl_initialise(network, recipe->seed, values);
     for (size_t t = 0; t < network->tensor_count; t++) {
         const percl_tensor *tensor = &network->tensors[t];
-        for (uint32_t i = 0; tensor->initialiser == PERCL_START_CONSTANT && i < tensor->count;
-             i++) {
+        for (uint32_t i = 0; percl_starts_flat(tensor) && i < tensor->count; i++) {
             values[tensor->offset + i] += (float)(0.3 * percl_random_uniform(3, i));
         }
     }

@@ -113,10 +113,12 @@ Test(proof, a_lost_stored_gradient_is_caught_in_the_runs_that_store_one) {
 
 Test(proof, the_kernels_for_a_callers_buffers_are_proven) {
     Problem *problem = make_problem(SMALL, 20, 20);
-    percl_device *device = open_faulty("cpu", "-DGROUP=", "= four[i - first]", "= four[0        ]");
+    percl_device *device =
+        open_faulty("cpu", "-DGROUP=1 ", "-2.0f * h.value * h.slope", "-2.1f * h.value * h.slope");
     cr_expect(is_caught(device, problem, (percl_setup){.for_stepper = true}));
-    spy.sabotage[0] = "z[o] > z[top]";
-    spy.sabotage[1] = "z[o] < z[top]";
+    percl_device_close(device);
+    device =
+        open_faulty("cpu", "-DGROUP=256", "values[o] > values[top]", "values[o] < values[top]");
     const percl_head head = percl_head_of(problem->networks[0], PERCL_TASK_CLASSIFICATION);
     cr_expect(is_caught(device, problem, (percl_setup){.head = &head}));
     percl_device_close(device);
@@ -141,7 +143,7 @@ Test(proof, the_check_of_every_kernel_finds_a_slightly_wrong_derivative_and_goes
     MUST(percl_options_set(options, "precision", "float32", &failure));
     spy.sabotage[0] = "1.0f - h * h";
     spy.sabotage[1] = "1.0001f- h*h";
-    spy.victim = "-DPARTS=7";
+    spy.victim = "-DPARTS=15";
     int checks = 0;
     MUST(percl_gradcheck_kernels(options, note_check, &checks, &failure));
     cr_expect_eq(checks, 4);

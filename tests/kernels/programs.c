@@ -103,8 +103,9 @@ static void list_products(percl_device *device) {
     list_variant(device, &percl_fused_gpu, "fused-graphs", PART_GRAPHS);
     list_variant(device, &percl_layered_sliced, "sliced", 0);
     list_variant(device, &percl_layered_sliced, "sliced-graphs", PART_GRAPHS);
+    list_variant(device, &percl_layered_sliced, "sliced-grid", PART_GRID);
     list_variant(device, &percl_layered_wide, "wide", 0);
-    list_variant(device, &percl_layered_wide, "wide-graphs", PART_GRAPHS);
+    list_variant(device, &percl_layered_wide, "wide-graphs", ALL_PARTS);
     for (size_t t = 0; t < PERCL_TILES; t++) {
         const percl_tile *tile = &percl_tiles[t];
         if (percl_tile_fits(device, t)) {
@@ -120,14 +121,13 @@ static void list_products(percl_device *device) {
 
 /* A GPU runs these under --kernels cpu. */
 static void list_cpu_family(percl_device device) {
-    const uint32_t all = PART_EMBEDDING | PART_EXTRAS | PART_GRAPHS;
     device.gpu_kernels = false;
     percl_use_precision(&device, PERCL_FLOAT32, PERCL_PORTABLE);
     list_variant(&device, &percl_fused_tiny, "tiny", 0);
     list_variant(&device, &percl_perceptron_variant, "perceptron-cpu", 0);
-    list_variant(&device, &percl_fused_cpu, "steps", all);
+    list_variant(&device, &percl_fused_cpu, "steps", ALL_PARTS);
     percl_use_precision(&device, PERCL_BFLOAT16, PERCL_PORTABLE);
-    list_variant(&device, &percl_fused_cpu, "steps", all);
+    list_variant(&device, &percl_fused_cpu, "steps", ALL_PARTS);
 }
 
 int main(int count, char **arguments) {
@@ -164,7 +164,7 @@ int main(int count, char **arguments) {
     list_products(&device);
     list_variant(&device, &percl_perceptron_variant, "perceptron", 0);
     list_helper(&device, percl_predict_source, "predict");
-    list_helper(&device, percl_input_gradient_source, "input_gradient");
+    list_helper(&device, percl_derivatives_stages_source, "derivatives");
     list_helper(&device, percl_peak_source, "peak");
     percl_use_precision(&device, PERCL_BFLOAT16, unit);
     list_products(&device);

@@ -7,8 +7,6 @@
 
 #include <math.h>
 
-enum { ALL_PARTS = PART_EMBEDDING | PART_EXTRAS | PART_GRAPHS };
-
 /* ---- The cases ---- */
 
 static percl_trial plain_case(percl_activation activation, percl_loss loss) {
@@ -43,6 +41,12 @@ static percl_trial table_case(void) {
     return t;
 }
 
+static percl_trial on_grid(percl_trial t, uint8_t inputs) {
+    t.embedding = PERCL_HASH_GRID;
+    t.grid_inputs = inputs;
+    return t;
+}
+
 typedef struct {
     percl_trial at[32];
     size_t count;
@@ -63,7 +67,7 @@ static Cases training_cases(void) {
         percl_trial t = plain_case(i % PERCL_STEP, i % PERCL_LOSS_KINDS);
         unsigned bits = i;
         PERCL_NETWORK_SWITCHES(TAKE_BIT)
-        t.embedding = i % 3 == 2 ? PERCL_PERIODIC : PERCL_EMBEDDING_NONE;
+        t.embedding = i % 3 == 2 ? PERCL_PERIODIC : i == 3 ? PERCL_FOURIER : PERCL_EMBEDDING_NONE;
         t.adds_inputs = t.residual && i % 2;
         t.several = t.momentum = i % 3 != 0;
         t.nesterov = t.passes = i % 3 == 1;
@@ -72,6 +76,8 @@ static Cases training_cases(void) {
     }
     const percl_trial plain = plain_case(PERCL_TANH, PERCL_SOFTMAX);
     add_case(&cases, table_case())->parts = ALL_PARTS;
+    add_case(&cases, on_grid(regularised(plain), 2))->several = true;
+    add_case(&cases, on_grid(plain, 3))->passes = true;
     add_case(&cases, regularised(plain))->sparse = true;
     add_case(&cases, plain)->split = true;
     add_case(&cases, regularised(plain))->streams = true;
@@ -102,15 +108,20 @@ static Cases perceptron_cases(void) {
     return cases;
 }
 
+/* Each activation has a second derivative of its own. */
 static Cases stepper_cases(void) {
     Cases cases = {0};
-    percl_trial t = plain_case(PERCL_GELU, PERCL_SQUARED);
-    t.use = PERCL_USE_STEPPER;
-    add_case(&cases, t)->embedding = PERCL_PERIODIC;
-    unsigned bits = ~0U;
-    PERCL_NETWORK_SWITCHES(TAKE_BIT)
-    t.adds_inputs = t.dropout = t.momentum = true;
-    add_case(&cases, t)->optimizer = PERCL_ADAM;
+    for (unsigned i = 0; i < PERCL_STEP; i++) {
+        percl_trial t = plain_case(i, PERCL_SQUARED);
+        unsigned bits = i;
+        PERCL_NETWORK_SWITCHES(TAKE_BIT)
+        t.use = PERCL_USE_STEPPER;
+        t.embedding = i % 4 == 1 ? PERCL_PERIODIC : i == 4 ? PERCL_FOURIER : PERCL_EMBEDDING_NONE;
+        t.optimizer = i % 2 ? PERCL_ADAM : PERCL_SGD;
+        t.adds_inputs = t.dropout = t.momentum = i % 2;
+        t.several = t.scaled = i % 3 == 0;
+        add_case(&cases, i % 4 == 2 ? on_grid(t, (uint8_t)(2 + i / 4)) : t);
+    }
     return cases;
 }
 
@@ -119,6 +130,7 @@ static Cases head_cases(void) {
     for (percl_loss loss = 0; loss < PERCL_LOSS_KINDS; loss++) {
         percl_trial *t = add_case(&cases, plain_case(PERCL_TANH, loss));
         t->use = PERCL_USE_HEAD;
+        t->several = t->scaled = loss % 2 == 0;
         if (loss == PERCL_LOGISTIC) {
             t->outputs = t->threshold = 1;
         }

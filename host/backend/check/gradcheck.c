@@ -105,7 +105,7 @@ static double scale_of(const checker *self, const percl_operation *op, const per
 }
 
 /* The usual first values, scaled so that no unit saturates: there float32 has no digits left for
- * the derivative. A tensor that usually starts as a constant is moved off it, or a kernel that
+ * the derivative. A tensor that usually starts flat is moved off it, or a kernel that
  * ignored the tensor would pass. */
 static void draw_tensors(checker *self, size_t o, const float *usual) {
     const percl_operation *op = &self->recipe->network->operations[o];
@@ -115,8 +115,7 @@ static void draw_tensors(checker *self, size_t o, const float *usual) {
          tensor++) {
         for (size_t k = 0, at = tensor->offset; k < tensor->count; k++, at++) {
             const double u = percl_random_uniform(key, (uint32_t)at) - 0.5;
-            const double shift =
-                tensor->initialiser == PERCL_START_CONSTANT ? copysign(0.05, u) + 0.4 * u : 0;
+            const double shift = percl_starts_flat(tensor) ? copysign(0.05, u) + 0.4 * u : 0;
             self->parameters[at] = (float)((usual[at] + shift) * scale_of(self, op, tensor, k));
         }
     }

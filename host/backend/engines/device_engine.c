@@ -347,8 +347,9 @@ static void place_parameters(percl_device_engine *engine) {
     for (size_t m = 0; m < store->plan->model_count; m++) {
         percl_store_place(store, m, panels[engine->variants[m]->layout]);
     }
-    for (size_t m = 0; m < store->plan->model_count && !store->device->gpu_kernels; m++) {
-        if (engine->variants[m]->layout == PERCL_PANELS) {
+    for (size_t m = 0; m < store->plan->model_count; m++) {
+        percl_store_place_lists(store, m);
+        if (!store->device->gpu_kernels && engine->variants[m]->layout == PERCL_PANELS) {
             percl_store_place_copies(store, m);
         }
     }
@@ -362,8 +363,10 @@ static void place_workspace(percl_device_engine *engine) {
         percl_min(percl_buffer_room(store->device) / 4 / sizeof(float),
                   store->device->gpu_kernels ? GPU_WORKSPACE + store->parameters : CPU_WORKSPACE);
     size_t widest = 0;
-    for (size_t o = 0; o < store->operation_count; o++) {
-        widest = percl_max(widest, store->operations[o].outputs);
+    for (size_t m = 0; m < plan->model_count; m++) {
+        for (size_t o = 0; o < store->models[m].operations; o++) {
+            widest = percl_max(widest, percl_operations_of(store, m)[o].outputs);
+        }
     }
     const size_t all = percl_times(percl_times(plan->data.rows, plan->model_count), widest);
     const size_t most = percl_min(room / 8, engine->setup.lean ? LEAN_RESULTS : USUAL_RESULTS);

@@ -119,7 +119,11 @@ static percl_status cpu_run(percl_runner *runner, percl_request request, Assignm
 static const char *cpu_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
     (void)setup;
     const percl_network *network = store->plan->models[model].network;
-    return network->parameters - network->operations->entries * LOOKUP_VALUES > MOST_PARAMETERS
+    size_t in_every_step = 0; /* a step visits only a few values of a lazy tensor */
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        in_every_step += network->tensors[t].lazy ? 0 : network->tensors[t].count;
+    }
+    return in_every_step > MOST_PARAMETERS
                ? "more than 1,048,576 do not fit in a core's cache"
                : fused_obstacle(store, model, PERCL_CPU_LAUNCH_WORK);
 }
@@ -193,7 +197,7 @@ static size_t slice_rows(const percl_store *store, size_t model) {
 static const char *gpu_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
     (void)setup;
     if (percl_has_table(store, model)) {
-        return "the weights for its categories or sparse rows must stay in global memory";
+        return "the weights for its categories, grid or sparse rows must stay in global memory";
     }
     return slice_rows(store, model) == 0
                ? "its weights and activations do not fit in a work-group's local memory"

@@ -384,9 +384,12 @@ percl_status percl_layered_queue(percl_runner *runner, Pass pass, percl_error *e
     self->launch_count = 0;
     self->base.variant->list(self,
                              &(percl_wave){&assignment, 1, pass.rows, .request.flags = pass.flags});
-    return queue_launches(
-        self, runner->store->buffers,
-        (LaunchConstants){pass, .range = {.batches = 1, .steps = 1, .assignment_count = 1}}, error);
+    return queue_launches(self, runner->store->buffers,
+                          (LaunchConstants){pass, .range = {.batches = 1,
+                                                            .steps = 1,
+                                                            .assignment_count = 1,
+                                                            .first_assignment = pass.model}},
+                          error);
 }
 
 percl_status percl_layered_run(percl_runner *runner, percl_request request, Assignment *assignments,

@@ -54,8 +54,8 @@ percl_status percl_layered_run(percl_runner *runner, percl_request request, Assi
                                size_t count, percl_error *error);
 void percl_layered_close(percl_runner *runner);
 
-/* Queues one pass for the first entry of the assignments' buffer, and does not wait. The pass must
- * have at most `pass_rows` rows. */
+/* Queues one pass for the entry of the assignments' buffer that has its model's number, and does
+ * not wait. The pass must have at most `pass_rows` rows. */
 percl_status percl_layered_queue(percl_runner *runner, Pass pass, percl_error *error);
 
 /* How many of its model's operations an assignment of the wave runs. */

@@ -13,7 +13,7 @@ static size_t units_to_fill(const percl_runner *runner) {
  * kernels/gpu/update.cl. */
 static size_t update_groups(const percl_layered *self, const Operation *op) {
     if (!op->product) {
-        return op->blocks + (op->lookups ? LOOKUP_GROUPS : 0U);
+        return op->blocks + op->levels * GRID_GROUPS + (op->lookups ? LOOKUP_GROUPS : 0U);
     }
     const size_t panel = percl_panel(self->base.store->device);
     const size_t panels = percl_divide_up(op->outputs, panel);

@@ -43,13 +43,15 @@ static percl_trial trial_for(const percl_runner *runner, size_t model, size_t ti
         .outputs = (uint8_t)(tiny ? network->outputs : percl_min(network->outputs, 3)),
         .layers = (uint8_t)percl_min(architecture->layers, 3),
         .embedding =
-            (uint8_t)(architecture->numbers + architecture->lookups ? architecture->embedding
-                                                                    : PERCL_EMBEDDING_NONE),
+            (uint8_t)(network->operations->layer == PERCL_NO_LAYER ? architecture->embedding
+                                                                   : PERCL_EMBEDDING_NONE),
+        .grid_inputs = (uint8_t)(network->operations->level_count ? architecture->numbers : 0),
         .lookups = (uint8_t)percl_min(architecture->lookups, PERCL_TRIAL_LOOKUPS),
         .activation = (uint8_t)architecture->activation,
         .output = (uint8_t)architecture->output,
         .loss = (uint8_t)architecture->loss,
         .adds_inputs = percl_is_residual(network, 0),
+        .scaled = runner->setup->scales,
         .threshold = (uint8_t)(head && head->threshold > 0 ? 1 + head->positive : 0),
 
         .sparse = plan->data.entries != NULL,

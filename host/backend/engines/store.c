@@ -101,6 +101,8 @@ static Operation describe_operation(const percl_matrix *data, const percl_networ
                            .numbers = (uint32_t)op->numbers,
                            .lookups = (uint32_t)op->lookups,
                            .entries = (uint32_t)op->entries,
+                           .levels = (uint32_t)op->level_count,
+                           .levels_after = (uint32_t)(network->operation_count - o),
                            .first = describe_input(data, network, o, 0),
                            .second = describe_input(data, network, o, 1),
                            .tensor_count = (uint32_t)op->tensor_count};
@@ -111,6 +113,12 @@ static Operation describe_operation(const percl_matrix *data, const percl_networ
     return described;
 }
 
+/* A model's operations are followed by the levels of any grid, which is its first. */
+static size_t table_length(const percl_network *network) {
+    return network->operation_count +
+           percl_divide_up(network->operations->level_count * sizeof(Level), sizeof(Operation));
+}
+
 percl_status percl_store_open(percl_arena *arena, percl_store *store, percl_device *device,
                               const percl_plan *plan, percl_error *error) {
     *store = (percl_store){.device = device, .plan = plan};
@@ -119,7 +127,7 @@ percl_status percl_store_open(percl_arena *arena, percl_store *store, percl_devi
                           INT32_MAX);
     }
     for (size_t m = 0; m < plan->model_count; m++) {
-        store->operation_count += plan->models[m].network->operation_count;
+        store->operation_count += table_length(plan->models[m].network);
     }
     PERCL_TRY_ALLOCATE(arena, store->models, plan->model_count, error);
     PERCL_TRY_ALLOCATE(arena, store->operations, store->operation_count, error);
@@ -128,8 +136,9 @@ percl_status percl_store_open(percl_arena *arena, percl_store *store, percl_devi
         store->models[m] = describe_model(plan, &plan->models[m]);
         store->models[m].first_operation = (uint32_t)next;
         for (size_t o = 0; o < network->operation_count; o++) {
-            store->operations[next++] = describe_operation(&plan->data, network, o);
+            store->operations[next + o] = describe_operation(&plan->data, network, o);
         }
+        next += table_length(network);
     }
     return PERCL_OK;
 }
@@ -204,6 +213,22 @@ void percl_store_place_copies(percl_store *store, size_t model) {
         if (op->product && op->first.trained > 0 && store->models[model].rows > 0) {
             op->transposed = reserve_copy(store, weights);
         }
+    }
+}
+
+/* A level gets no lists if a batch can be expected to overflow them. */
+void percl_store_place_lists(percl_store *store, size_t model) {
+    const percl_operation *grid = store->plan->models[model].network->operations;
+    Operation *op = percl_operations_of(store, model);
+    const size_t owners = store->device->gpu_kernels ? GPU_GRID_OWNERS : 1;
+    for (size_t l = 0; l < grid->level_count; l++) {
+        Level level = {.grid = grid->levels[l]};
+        if (((size_t)store->models[model].batch << grid->numbers) < level.grid.entries / 4) {
+            level.capacity = (uint32_t)percl_divide_up(level.grid.entries / 4, owners);
+            level.lists = (uint32_t)store->parameters +
+                          percl_reserve(&store->lists, owners * (level.capacity + 1));
+        }
+        memcpy((Level *)(op + op->levels_after) + l, &level, sizeof level);
     }
 }
 
@@ -311,7 +336,8 @@ bool percl_store_fits_rows(const percl_store *store) {
     const percl_matrix *data = &store->plan->data;
     const percl_device *device = store->device;
     const size_t arrays = store->models[0].rows ? PERCL_STATE_PARTS + 1 : 1;
-    const size_t rest = arrays * store->parameters + store->copies + store->work_size;
+    const size_t rest =
+        arrays * store->parameters + store->copies + store->lists + store->work_size;
     const size_t tables =
         store->plan->model_count * sizeof(Model) + store->operation_count * sizeof(Operation) +
         store->assignment_capacity * sizeof(Assignment) + percl_sync_counter_bytes(device);
@@ -326,7 +352,9 @@ percl_status percl_store_need(percl_store *store, size_t buffer, percl_error *er
         return PERCL_OK;
     }
     const bool weights = buffer == BUFFER_WEIGHTS;
-    const size_t floats = store->parameters + (weights ? store->copies : 0);
+    const size_t floats = store->parameters + (weights                     ? store->copies
+                                               : buffer == BUFFER_GRADIENT ? store->lists
+                                                                           : 0);
     PERCL_TRY(percl_buffer_create(store->device, floats * sizeof(float),
                                   weights ? "the network's weights" : "the optimiser's arrays",
                                   &store->buffers[buffer], error));
@@ -364,7 +392,8 @@ static percl_status share_rows(percl_store *store, percl_error *error) {
 percl_status percl_store_create(percl_arena *arena, percl_store *store, percl_error *error) {
     percl_device *device = store->device;
     percl_buffer *buffers = store->buffers;
-    const size_t floats = percl_max(percl_plus(store->parameters, store->copies), store->work_size);
+    const size_t floats =
+        percl_max(percl_plus(store->parameters, store->copies + store->lists), store->work_size);
     if (floats > UINT32_MAX) {
         return PERCL_FAIL(error, PERCL_ERROR_MEMORY,
                           "too large for the device: the weights need %.0f GB in one buffer, and "
@@ -412,13 +441,13 @@ static void arrange_tensor(const percl_tensor *tensor, size_t panel, float *laid
     for (size_t row = 0, next = tensor->offset; row < tensor->count / columns; row++) {
         float *run = laid + (tensor->matrix ? panel_index(panel, columns, 0, row)
                                             : row * percl_round_up(columns, percl_min(panel, 16)));
-        for (size_t i = 0; i < columns; i++, next++) {
-            if (back) {
-                back[next] = run[i * stride];
-            } else if (flat) {
-                run[i * stride] = flat[next];
-            }
+        for (size_t i = 0; back && i < columns; i++) {
+            back[next + i] = run[i * stride];
         }
+        for (size_t i = 0; !back && flat && i < columns; i++) {
+            run[i * stride] = flat[next + i];
+        }
+        next += columns;
     }
 }
 

@@ -16,10 +16,11 @@ typedef struct {
 
     Model *models; /* the host's copies of the kernels' tables */
     Operation *operations;
-    size_t operation_count;
-    size_t parameters; /* the padded parameters of all the models, one after another */
-    size_t copies;     /* the cpu family's copies of the weights, which follow them in the weights'
-                          buffer */
+    size_t operation_count; /* including those that only make room for a grid's levels */
+    size_t parameters;      /* the padded parameters of all the models, one after another */
+    size_t copies; /* the cpu family's copies of the weights, which follow them in the weights'
+                      buffer */
+    size_t lists;  /* the grids' lists, which follow the parameters in the gradient's buffer */
     size_t work_size;
     percl_range results; /* the workspace's last part */
     size_t assignment_capacity;
@@ -50,7 +51,7 @@ static inline bool percl_is_sparse(const Operation *op) {
  * the first does. */
 static inline bool percl_has_table(const percl_store *store, size_t model) {
     const Operation *first = percl_operations_of(store, model);
-    return first->lookups || percl_is_sparse(first);
+    return first->lookups || first->levels || percl_is_sparse(first);
 }
 
 /* Reserves `count` floats after the `used` ones, and returns their offset, which is aligned for
@@ -70,6 +71,9 @@ void percl_store_place(percl_store *store, size_t model, size_t panel);
 /* Places the copies of a model's weights that the cpu family's products read. Call it once all
  * parameters are placed. */
 void percl_store_place_copies(percl_store *store, size_t model);
+
+/* Places the lists of a model's grid, if it has one. Call it once all parameters are placed. */
+void percl_store_place_lists(percl_store *store, size_t model);
 
 /* The counters of kernels/cpu/team.cl take at most two cache lines for each core. */
 static inline size_t percl_sync_counter_bytes(const percl_device *device) {

@@ -1,5 +1,5 @@
-/* The problem of a trial: the smallest networks and rows that reach the code of its traits. */
-#include "backend/engines/trial.h"
+#include "backend/engines/trial_problem.h"
+
 #include "base/random.h"
 
 /* The usual batch fills two of the cpu family's blocks of rows, and part of a third. A GPU's batch
@@ -13,19 +13,38 @@ enum { SPLIT_WIDTH = 259 };
 /* Of an embedding. The entries are more than a GPU has owners; see kernels/gpu/lookups.cl. */
 enum { NUMBERS = 2, ENTRIES = 150 };
 
+/* The inputs of the first layer. */
+static uint32_t embedded_width(const percl_architecture *a) {
+    switch (a->embedding) {
+    case PERCL_PERIODIC:
+        return a->width[0] + EMBEDDING_VALUES * a->numbers + LOOKUP_VALUES * a->lookups;
+    case PERCL_HASH_GRID:
+        return a->width[0] + GRID_VALUES * a->grid.levels - a->numbers;
+    case PERCL_FOURIER:
+        return a->fourier.features;
+    case PERCL_EMBEDDING_NONE:
+        break;
+    }
+    return a->width[0];
+}
+
 #define FROM_TRIAL(type, field, name) .field = t.field,
 
 static percl_architecture architecture_of(percl_trial t, uint32_t first_width) {
-    percl_architecture small = {.layers = t.layers,
-                                .width = {(uint32_t)t.inputs + t.lookups, first_width, 7},
-                                .activation = t.activation,
-                                .output = t.output,
-                                .loss = t.loss,
-                                .embedding = t.embedding,
-                                .numbers = NUMBERS,
-                                .lookups = t.lookups,
-                                .entries = t.lookups ? ENTRIES : 0,
-                                PERCL_NETWORK_SWITCHES(FROM_TRIAL)};
+    percl_architecture small = {
+        .layers = t.layers,
+        .width = {(uint32_t)t.inputs + t.lookups, first_width, 7},
+        .activation = t.activation,
+        .output = t.output,
+        .loss = t.loss,
+        .embedding = t.embedding,
+        .numbers = t.grid_inputs ? t.grid_inputs : NUMBERS,
+        /* Its levels are dense and hashed, with lists and without. */
+        .grid = {3, 1024U << t.grid_inputs, t.grid_inputs == 1 ? 2400 : 200},
+        .fourier = {11, 0.25},
+        .lookups = t.lookups,
+        .entries = t.lookups ? ENTRIES : 0,
+        PERCL_NETWORK_SWITCHES(FROM_TRIAL)};
     if (t.loss == PERCL_PINBALL) {
         small.quantiles = (percl_quantiles){t.outputs, {0.5, 0.625, 0.875}};
     }
@@ -39,11 +58,9 @@ static percl_architecture architecture_of(percl_trial t, uint32_t first_width) {
     /* A residual connection needs a hidden layer as wide as its input. Around the first layer it
      * adds the encoded rows or their embedding, which other code reads. */
     if (t.residual) {
-        const uint32_t embedded =
-            t.embedding ? EMBEDDING_VALUES * small.numbers + LOOKUP_VALUES * small.lookups : 0;
         small.layers = 3;
         if (t.adds_inputs && !fills_warps) {
-            small.width[1] = small.width[0] + embedded;
+            small.width[1] = embedded_width(&small);
         } else if (t.split) {
             small.width[1] = SPLIT_WIDTH;
         }
@@ -96,12 +113,17 @@ static percl_status add_model(percl_arena *arena, percl_trial_problem *p, uint32
     if (t.algorithm == PERCL_BACKPROP) {
         percl_initialise(network, 1 + PERCL_TRIAL_MODELS * draw + m, p->start[m]);
     }
+    /* A grid starts so near 0 that its part in the outputs would not show. */
+    for (size_t i = 0; t.grid_inputs && i < network->tensors->count; i++) {
+        p->start[m][i] *= 1000;
+    }
     return PERCL_OK;
 }
 
-/* The features are multiples of 1/8, which keeps a perceptron's sums exact. */
-static percl_status make_rows(percl_arena *arena, percl_trial t, uint32_t rows, percl_matrix *data,
-                              percl_error *error) {
+/* The features are multiples of 1/8, which keeps a perceptron's sums exact. Those of a grid lie off
+ * its cells' edges, and a few lie outside it. */
+static percl_status make_rows(percl_arena *arena, percl_trial t, uint32_t rows, uint32_t draw,
+                              percl_matrix *data, percl_error *error) {
     const uint32_t inputs = architecture_of(t, 1).width[0];
     const uint32_t width = !t.has_targets                               ? 0
                            : t.class_indices || t.loss == PERCL_PINBALL ? 1
@@ -110,9 +132,11 @@ static percl_status make_rows(percl_arena *arena, percl_trial t, uint32_t rows, 
     PERCL_TRY_ALLOCATE(arena, features, (size_t)rows * (inputs + width + 1), error);
     float *targets = features + (size_t)rows * inputs, *weights = targets + (size_t)rows * width;
     for (uint32_t i = 0; i < rows * inputs; i++) {
-        const uint32_t bits = percl_random_bits(1, i);
+        const uint32_t bits = percl_random_bits(4 + draw, i);
         const bool is_index = i % inputs >= NUMBERS && i % inputs - NUMBERS < t.lookups;
-        features[i] = is_index ? (float)(bits % ENTRIES) : (float)(bits % 17) / 8 - 1;
+        features[i] = is_index                     ? (float)(bits % ENTRIES)
+                      : i % inputs < t.grid_inputs ? ((float)(bits % 1088) - 31.5F) / 1024
+                                                   : (float)(bits % 17) / 8 - 1;
     }
     for (uint32_t i = 0; i < rows * width; i++) {
         targets[i] = (float)(percl_random_bits(2, i) % (t.class_indices ? t.outputs : 2U));
@@ -161,7 +185,7 @@ percl_status percl_pose_trial(percl_arena *arena, const percl_device *device,
                              .parts = trial.parts,
                              .streams = trial.streams};
     p->setup.tuning.slice_rows = percl_max(trial.slice_rows, PERCL_LEAST_SLICE_ROWS);
-    PERCL_TRY(make_rows(arena, trial, batch + SHORT_BATCH, &p->plan.data, error));
+    PERCL_TRY(make_rows(arena, trial, batch + SHORT_BATCH, draw, &p->plan.data, error));
     while (p->plan.model_count < (trial.several ? PERCL_TRIAL_MODELS : 1)) {
         PERCL_TRY(add_model(arena, p, draw, error));
     }

@@ -145,11 +145,11 @@ uint32_t percl_parts_for(const percl_plan *plan) {
     uint32_t parts = plan->data.entries ? PART_EXTRAS : 0U;
     for (size_t m = 0; m < plan->model_count; m++) {
         const percl_network *network = plan->models[m].network;
-        const percl_architecture *own = &network->architecture;
         for (size_t o = 0; o < network->operation_count; o++) {
-            parts |= PART_FOR(network->operations[o].kind);
+            const percl_operation *op = &network->operations[o];
+            parts |= PART_FOR(op->kind) | (PERCL_KEEPS_SLOPE(op->activation) ? PART_EXTRAS : 0U);
         }
-        parts |= PERCL_KEEPS_SLOPE(own->activation) || own->loss > PERCL_SQUARED ? PART_EXTRAS : 0U;
+        parts |= network->architecture.loss > PERCL_SQUARED ? PART_EXTRAS : 0U;
     }
     return parts;
 }
@@ -157,7 +157,7 @@ uint32_t percl_parts_for(const percl_plan *plan) {
 percl_status percl_build_kernels(percl_runner *runner, percl_error *error) {
     const percl_variant *variant = runner->variant;
     percl_device *device = runner->store->device;
-    /* The gpu family leaves out only PART_GRAPHS. */
+    /* The gpu family leaves out only PART_GRAPHS and PART_GRID. */
     const uint32_t always = device->gpu_kernels ? PART_EMBEDDING | PART_EXTRAS : 0U;
     char defines[24];
     percl_format(defines, sizeof defines, "-DPARTS=%u",

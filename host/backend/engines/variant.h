@@ -31,6 +31,7 @@ typedef struct {
 
     /* These tell the proof of launches that the engine's caller will add. */
     bool for_stepper;
+    bool scales; /* its rows or its outputs; see scaling.h */
     const percl_head *head;
 
     /* With these, a trial's small problem makes the launches of a large one. */

@@ -35,6 +35,11 @@ typedef struct {
     bool lazy;      /* a value whose gradient is 0 is not updated, nor are its moments */
 } percl_tensor;
 
+/* Whether a tensor's first values are all the same, or nearly. A test must vary those. */
+static inline bool percl_starts_flat(const percl_tensor *tensor) {
+    return tensor->initialiser == PERCL_START_CONSTANT || (tensor->lazy && tensor->spread < 1e-3);
+}
+
 enum { PERCL_MAX_OPERATIONS = 3 * PERCL_MAX_LAYERS + 1 };
 
 /* Stands for the layer of an operation that comes before the first layer. */

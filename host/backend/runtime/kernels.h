@@ -13,7 +13,7 @@ extern const char percl_gpu_matmul_source[];
 extern const char percl_gpu_fused_source[];
 extern const char percl_perceptron_source[];
 extern const char percl_predict_source[];
-extern const char percl_input_gradient_source[];
+extern const char percl_derivatives_stages_source[];
 extern const char percl_peak_source[];
 
 /* How many independent parts the device has, each of which runs whole work-groups. These are its

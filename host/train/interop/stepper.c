@@ -1,22 +1,10 @@
-/* The step API: its options, its checks, and host arrays on their way to and from the device. */
-#include <percl/opencl.h>
-#include <percl/step.h>
+#include "train/interop/stepper.h"
 
-#include "backend/engines/device_stepper.h"
 #include "backend/engines/proof.h"
 #include "train/interop/opencl.h"
 #include "train/job.h"
 
-#include <float.h>
 #include <string.h>
-
-struct percl_stepper {
-    percl_device *device;
-    percl_model *model; /* for its network and encoder; the weights are on the device */
-    percl_optimizer optimizer;
-    size_t batch;
-    percl_device_stepper *on_device;
-};
 
 static percl_status read_options(const percl_options *options, bool creates,
                                  percl_training_request *request, percl_error *error) {
@@ -100,6 +88,61 @@ static void discard(percl_stepper **stepper) {
     percl_stepper_close(*stepper);
 }
 
+/* The model's optimiser goes on only if the recipe continues its steps. */
+static percl_status write_state(percl_stepper *self, const percl_model *from, bool continues,
+                                percl_error *error) {
+    const size_t count = from->network->parameters;
+    const size_t moments = continues ? percl_optimizers[self->optimizer].moments : 0;
+    for (size_t i = 0; i < from->members * 2; i++) {
+        if (i % 2 < moments) {
+            PERCL_TRY(percl_device_stepper_write(self->on_device, percl_one(i / 2),
+                                                 PERCL_STATE_MOMENT1 + i % 2,
+                                                 from->moments + i * count, error));
+        }
+    }
+    return percl_device_stepper_write(self->on_device, (percl_range){0, from->members},
+                                      PERCL_STATE_WEIGHTS, from->parameters, error);
+}
+
+/* Outputs that have yet to go through a link are in no target's units. */
+static percl_status open_on_device(percl_stepper *self, const percl_model *from,
+                                   percl_recipe recipe, percl_error *error) {
+    const percl_head head = percl_model_head(from);
+    const bool plain_outputs = head.rescaled && head.link == PERCL_LINEAR && !head.exponential;
+    if (from->members > 1 && !plain_outputs) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_ARGUMENT,
+            "this ensemble averages its members after a softmax, a sigmoid or an exponential, "
+            "so it has no last layer to give a stepper; train it with \"ensemble\" 1");
+    }
+    PERCL_SCRATCH(scratch);
+    percl_scaling scaling;
+    percl_recipe *recipes = NULL;
+    PERCL_TRY(percl_scaling_of(&scratch, from, plain_outputs, &scaling, error));
+    PERCL_TRY_ALLOCATE(&scratch, recipes, from->members, error);
+    for (size_t m = 0; m < from->members; m++) {
+        recipes[m] = recipe;
+        recipes[m].network = self->model->network;
+        recipes[m].seed += m;
+    }
+    PERCL_TRY(percl_load_tuning(self->device, error));
+    PERCL_TRY(percl_device_stepper_open(self->device, recipes, &scaling, self->batch,
+                                        (percl_setup){.tuning = percl_device_tuning(self->device)},
+                                        percl_checked_engine_open, &self->on_device, error));
+    return write_state(self, from, recipe.prior_steps > 0, error);
+}
+
+static percl_status list_tensors(percl_stepper *self, percl_error *error) {
+    const percl_network *network = self->model->network;
+    self->tensors = percl_allocate(network->tensor_count, sizeof *self->tensors);
+    for (size_t t = 0; self->tensors && t < network->tensor_count; t++) {
+        const percl_tensor *own = &network->tensors[t];
+        self->tensors[t] = (percl_tensor_info){
+            sizeof *self->tensors, own->name, own->rank, own->shape, own->offset, own->count};
+    }
+    return self->tensors ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+}
+
 /* Without a model to start from, it makes a random one with these inputs and outputs. */
 static percl_status make(percl_device *device, const percl_model *from, size_t inputs,
                          size_t outputs, const percl_options *options, percl_stepper **stepper,
@@ -116,11 +159,6 @@ static percl_status make(percl_device *device, const percl_model *from, size_t i
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a stepper needs an OpenCL device; choose another than the reference");
     }
-    if (!percl_takes_plain_rows(from)) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "a stepper cannot take an ensemble, or a model that scales or encodes "
-                          "its columns; train it with --preset plain, on numbers alone");
-    }
     percl_recipe recipe;
     PERCL_TRY(choose_recipe(&request, from, &recipe, error));
     PERCL_CLEARED_BY(discard) percl_stepper *made = percl_allocate(1, sizeof *made);
@@ -130,13 +168,8 @@ static percl_status make(percl_device *device, const percl_model *from, size_t i
     *made = (percl_stepper){device, .optimizer = recipe.optimizer, .batch = request.values.batch};
     PERCL_TRY(
         percl_model_assemble(&from->network->architecture, from->encoder, 1, &made->model, error));
-    recipe.network = made->model->network;
-    PERCL_TRY(percl_load_tuning(device, error));
-    PERCL_TRY(percl_device_stepper_open(device, &recipe, made->batch,
-                                        (percl_setup){.tuning = percl_device_tuning(device)},
-                                        percl_checked_engine_open, &made->on_device, error));
-    PERCL_TRY(percl_write_first_state(&made->on_device->engine->base, from, false,
-                                      &(percl_settings){.ensemble = 1}, error));
+    PERCL_TRY(list_tensors(made, error));
+    PERCL_TRY(open_on_device(made, from, recipe, error));
     *stepper = made;
     made = NULL;
     return PERCL_OK;
@@ -164,102 +197,9 @@ void percl_stepper_close(percl_stepper *stepper) {
     if (stepper) {
         percl_device_stepper_close(stepper->on_device);
         percl_model_free(stepper->model);
+        free(stepper->tensors);
         free(stepper);
     }
-}
-
-static percl_status check_call(const percl_stepper *self, bool given, size_t rows, const char *call,
-                               percl_error *error) {
-    if (!self || !given) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s was given NULL", call);
-    }
-    return rows >= 1 && rows <= self->batch
-               ? PERCL_OK
-               : PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                            "this stepper takes 1 to %zu rows, not %zu; the option \"batch\" sets "
-                            "the most",
-                            self->batch, rows);
-}
-
-static size_t width_of(const percl_stepper *self, size_t matrix) {
-    return matrix == PERCL_OUTPUTS ? self->model->network->outputs : self->model->network->inputs;
-}
-
-static percl_status upload(const percl_stepper *self, size_t matrix, const float *values,
-                           size_t rows, const char *name, percl_error *error) {
-    const size_t count = rows * width_of(self, matrix);
-    if (!percl_all_finite(values, count)) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA, "`%s` has a value that is NaN or infinite",
-                          name);
-    }
-    return percl_buffer_write(self->device, self->on_device->buffers[matrix], 0,
-                              count * sizeof *values, values, error);
-}
-
-static percl_status download(const percl_stepper *self, size_t matrix, float *values, size_t rows,
-                             percl_error *error) {
-    return percl_buffer_read(self->device, self->on_device->buffers[matrix], 0,
-                             rows * width_of(self, matrix) * sizeof *values, values, error);
-}
-
-percl_status percl_stepper_forward(percl_stepper *stepper, const float *inputs, size_t rows,
-                                   float *outputs, percl_error *error) {
-    PERCL_TRY(check_call(stepper, inputs && outputs, rows, __func__, error));
-    const percl_buffer *own = stepper->on_device->buffers;
-    PERCL_TRY(upload(stepper, PERCL_INPUTS, inputs, rows, "inputs", error));
-    PERCL_TRY(percl_device_stepper_forward(stepper->on_device, own[PERCL_INPUTS].handle, rows,
-                                           own[PERCL_OUTPUTS].handle, error));
-    return download(stepper, PERCL_OUTPUTS, outputs, rows, error);
-}
-
-percl_status percl_stepper_backward(percl_stepper *stepper, const float *inputs, size_t rows,
-                                    const float *output_gradient, float *input_gradient,
-                                    percl_error *error) {
-    PERCL_TRY(check_call(stepper, inputs && output_gradient, rows, __func__, error));
-    const percl_buffer *own = stepper->on_device->buffers;
-    PERCL_TRY(upload(stepper, PERCL_INPUTS, inputs, rows, "inputs", error));
-    PERCL_TRY(upload(stepper, PERCL_OUTPUTS, output_gradient, rows, "output_gradient", error));
-    PERCL_TRY(percl_device_stepper_backward(
-        stepper->on_device, own[PERCL_INPUTS].handle, rows, own[PERCL_OUTPUTS].handle,
-        input_gradient ? own[PERCL_INPUT_GRADIENT].handle : NULL, error));
-    return input_gradient ? download(stepper, PERCL_INPUT_GRADIENT, input_gradient, rows, error)
-                          : PERCL_OK;
-}
-
-static percl_status check_matrix(const percl_stepper *self, size_t matrix, cl_mem buffer,
-                                 size_t rows, const char *name, percl_error *error) {
-    return percl_check_buffer(self->device, buffer, rows, width_of(self, matrix), name, error);
-}
-
-percl_status percl_stepper_forward_buffers(percl_stepper *stepper, cl_mem inputs, size_t rows,
-                                           cl_mem outputs, percl_error *error) {
-    PERCL_TRY(check_call(stepper, inputs && outputs, rows, __func__, error));
-    PERCL_TRY(check_matrix(stepper, PERCL_INPUTS, inputs, rows, "inputs", error));
-    PERCL_TRY(check_matrix(stepper, PERCL_OUTPUTS, outputs, rows, "outputs", error));
-    return percl_device_stepper_forward(stepper->on_device, inputs, rows, outputs, error);
-}
-
-percl_status percl_stepper_backward_buffers(percl_stepper *stepper, cl_mem inputs, size_t rows,
-                                            cl_mem output_gradient, cl_mem input_gradient,
-                                            percl_error *error) {
-    PERCL_TRY(check_call(stepper, inputs && output_gradient, rows, __func__, error));
-    PERCL_TRY(check_matrix(stepper, PERCL_INPUTS, inputs, rows, "inputs", error));
-    PERCL_TRY(
-        check_matrix(stepper, PERCL_OUTPUTS, output_gradient, rows, "output_gradient", error));
-    if (input_gradient) {
-        PERCL_TRY(check_matrix(stepper, PERCL_INPUT_GRADIENT, input_gradient, rows,
-                               "input_gradient", error));
-    }
-    return percl_device_stepper_backward(stepper->on_device, inputs, rows, output_gradient,
-                                         input_gradient, error);
-}
-
-percl_status percl_stepper_update(percl_stepper *stepper, double rate_factor, percl_error *error) {
-    if (!stepper || !(rate_factor >= 0 && rate_factor <= FLT_MAX)) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "percl_stepper_update needs a stepper, and a factor of 0 or more");
-    }
-    return percl_device_stepper_update(stepper->on_device, (float)rate_factor, error);
 }
 
 percl_status percl_stepper_model(percl_stepper *stepper, percl_model **model, percl_error *error) {
@@ -267,27 +207,37 @@ percl_status percl_stepper_model(percl_stepper *stepper, percl_model **model, pe
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_stepper_model was given NULL");
     }
     const percl_model *own = stepper->model;
+    const size_t members = stepper->on_device->plan.model_count;
     *model = NULL;
     PERCL_CLEARED_BY(percl_discard_model) percl_model *made = NULL;
-    PERCL_TRY(percl_model_assemble(&own->network->architecture, own->encoder, 1, &made, error));
+    PERCL_TRY(
+        percl_model_assemble(&own->network->architecture, own->encoder, members, &made, error));
     percl_engine *engine = &stepper->on_device->engine->base;
     const size_t count = made->network->parameters;
     made->optimizer = stepper->optimizer;
     made->steps = stepper->on_device->steps;
-    made->moments = percl_allocate(2 * count, sizeof *made->moments);
+    made->moments = percl_allocate(2 * members * count, sizeof *made->moments);
     if (!made->moments) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    float *const parts[] = {made->parameters, made->moments, made->moments + count};
-    for (percl_state_part part = 0; part <= PERCL_STATE_MOMENT2; part++) {
-        PERCL_TRY(engine->ops->read(engine, percl_one(0), part, parts[part], error));
-        if (!percl_all_finite(parts[part], count)) {
-            return PERCL_FAIL(error, PERCL_ERROR_DIVERGED,
-                              "the weights are no longer finite; check the gradients that were "
-                              "given, or lower \"lr\"");
+    for (size_t m = 0; m < members; m++) {
+        float *moments = made->moments + 2 * m * count;
+        float *const parts[] = {made->parameters + m * count, moments, moments + count};
+        for (percl_state_part part = 0; part <= PERCL_STATE_MOMENT2; part++) {
+            PERCL_TRY(engine->ops->read(engine, percl_one(m), part, parts[part], error));
+            if (!percl_all_finite(parts[part], count)) {
+                return PERCL_FAIL(error, PERCL_ERROR_DIVERGED,
+                                  "the weights are no longer finite; check the gradients that were "
+                                  "given, or lower \"lr\"");
+            }
         }
     }
     *model = made;
     made = NULL;
     return PERCL_OK;
+}
+
+const percl_tensor_info *percl_stepper_tensor(const percl_stepper *stepper, size_t index) {
+    return stepper && index < stepper->model->network->tensor_count ? &stepper->tensors[index]
+                                                                    : NULL;
 }

@@ -93,11 +93,7 @@ OUTLINE void embedding_forward(const Context *c, uint nth, Range range) {
         }
     }
     for (uint i = 0; i < op->inputs; i++) {
-        global const float *from = in_work(c, op->work.source, 0, i);
-        global float *to = in_work(c, op->work.values, 0, op->trained + i);
-        for (long row = range.first; row < range.end; row++) {
-            to[row * PANEL] = from[row * PANEL];
-        }
+        copy_column(c, op->work.source, i, op->work.values, op->trained + i, range);
     }
     for (uint lookup = 0; lookup < op->lookups; lookup++) {
         for (uint row = range.first; row < range.end; row++) {

@@ -32,27 +32,6 @@ INLINE void embedding_forward(const Operands *on, HEAD_SPACE float *memory, Lane
     }
 }
 
-/* The gradient that reaches a numeric input through its cosines. The input also reaches the next
- * operation as a plain copy, and shared/input_gradient.cl adds that part. */
-INLINE float embedding_input_gradient(const Operands *on, HEAD_SPACE const float *memory, uint row,
-                                      uint column) {
-    if (column >= on->op->numbers) {
-        return 0;
-    }
-    const Number p = number_of(on->parameters, on->first, on->op, column);
-    const float u = memory[offset_of(on, on->m.source, row, column)];
-    Embedded deltas;
-    for (uint m = 0; m < EMBEDDING_VALUES; m++) {
-        deltas.value[m] = memory[offset_of(on, on->m.deltas, row, column * EMBEDDING_VALUES + m)];
-    }
-    float sum = 0;
-    for (uint j = 0; j < EMBEDDING_TERMS; j++) {
-        TermSums unused = {{0.0f}};
-        sum += add_term_gradient(p, j, u, deltas, &unused);
-    }
-    return sum;
-}
-
 /* A block is one numeric input, and each lane owns one of its terms. A lane's first sums are for
  * that term's frequency, phase and weights. In lane m, the last sum is for the bias of value m, and
  * it is 0 if there is no such value. */
