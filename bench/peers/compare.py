@@ -34,7 +34,8 @@ from .worker import Worker
 from .workloads import FASHION, ROOT, WORKLOADS, Field, Metered, Minibatch, Workload
 
 PEERS = {"jax": "JAX", "torch": "PyTorch", "sklearn": "scikit-learn", "numpy": "NumPy"}
-LIBRARIES = PEERS
+# The workers of the library "percl" run its PyTorch module.
+LIBRARIES = PEERS | {"percl": "percl.torch"}
 
 Runs = dict[str, tuple[str, Metered]]  # each contender's form and run
 

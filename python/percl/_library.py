@@ -137,6 +137,26 @@ class Result(c.Structure):
     )
 
 
+class OptionInfo(c.Structure):
+    _fields_ = _fields(("name group", c.c_char_p))
+
+
+class TensorInfo(c.Structure):
+    _fields_ = _fields(
+        ("name", c.c_char_p),
+        ("rank", c.c_size_t),
+        ("shape", c.POINTER(c.c_size_t)),
+        ("offset count", c.c_size_t),
+    )
+
+
+class SecondOrder(c.Structure):
+    _fields_ = _fields(
+        ("by_input_gradient by_parameter_gradient by_inputs by_output_gradient", c.c_void_p),
+        ("inputs_only", c.c_int),
+    )
+
+
 ProgressFunction = c.CFUNCTYPE(c.c_int, c.POINTER(Progress), c.c_void_p)
 TrainedFunction = c.CFUNCTYPE(None, c.c_void_p)
 SolverFunction = c.CFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(c.c_float), c.c_size_t, c.c_void_p)
@@ -152,6 +172,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "file_check_output": (_STATUS, _TEXT, _TEXT),
     "file_write": (_STATUS, _TEXT, _TEXT, _SIZE),
     "next_mention": (c.c_int, _TEXT, _POINTER),
+    "option_at": (c.POINTER(OptionInfo), _SIZE),
     "options_create": (_STATUS, _POINTER),
     "options_add": (_STATUS, _POINTER, _TEXT, _TEXT),
     "options_set": (_STATUS, _POINTER, _TEXT, _TEXT),
@@ -208,6 +229,19 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "job_report": (_STATUS, _POINTER, _TEXT, _POINTER),
     "job_model": (_STATUS, _POINTER, _SIZE, _POINTER),
     "job_free": (None, _POINTER),
+    "stepper_create": (_STATUS, _POINTER, _SIZE, _SIZE, _POINTER, _POINTER),
+    "stepper_open": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
+    "stepper_tensor": (c.POINTER(TensorInfo), _POINTER, _SIZE),
+    "stepper_forward": (_STATUS, _POINTER, _POINTER, _SIZE, _POINTER),
+    "stepper_backward": (_STATUS, _POINTER, _POINTER, _SIZE, _POINTER, _POINTER),
+    "stepper_input_gradient": (_STATUS, _POINTER, _POINTER, _SIZE, _POINTER, _POINTER),
+    "stepper_second_backward": (_STATUS, _POINTER, _POINTER, _SIZE, _POINTER, _POINTER),
+    "stepper_update": (_STATUS, _POINTER, c.c_double),
+    "stepper_get_parameters": (_STATUS, _POINTER, _POINTER),
+    "stepper_set_parameters": (_STATUS, _POINTER, _POINTER),
+    "stepper_take_gradient": (_STATUS, _POINTER, _POINTER),
+    "stepper_model": (_STATUS, _POINTER, _POINTER),
+    "stepper_close": (None, _POINTER),
 }
 
 choose_driver()

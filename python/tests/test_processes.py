@@ -91,3 +91,14 @@ def test_the_extras_driver_is_used_only_without_another(system_has_device, monke
     monkeypatch.setattr(_drivers, "COMMAND", "/bin/true" if system_has_device else "/bin/false")
     _drivers.choose_driver()
     assert os.environ.get("OCL_ICD_VENDORS") == (None if system_has_device else str(library))
+
+
+def test_only_percl_torch_needs_pytorch():
+    script = """if True:
+        import sys
+        sys.modules["torch"] = None  # as if it were not installed
+        from percl import *
+        print("imported", flush=True)
+        import percl.torch"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "imported\n" and "percl.torch needs PyTorch" in done.stderr
