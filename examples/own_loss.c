@@ -1,11 +1,8 @@
 /* Training with a loss that percl lacks, computed by this program's own kernel. The network learns
  * both the mean of y and its spread, by the Gaussian likelihood. No step touches the host. */
-#define CL_TARGET_OPENCL_VERSION 120
-
-#include "example.h"
+#include "own_queue.h"
 
 #include <math.h>
-#include <percl/opencl.h>
 
 enum { ROWS = 1024, STEPS = 1500 };
 
@@ -19,32 +16,8 @@ static const char *source =
     "    gradient[row] = (float2)(miss * precision, 1 - miss * miss) / get_global_size(0);\n"
     "}\n";
 
-static void check_cl(cl_int code) {
-    if (code != CL_SUCCESS) {
-        fprintf(stderr, "OpenCL error %d\n", code);
-        exit(1);
-    }
-}
-
 static float true_spread(float x) {
     return 0.3F + 0.2F * x;
-}
-
-/* Stands for the queue that the program has already: one on the first device that there is. */
-static cl_command_queue open_queue(cl_context *context) {
-    cl_platform_id platforms[8];
-    cl_device_id id = NULL;
-    cl_uint count = 0;
-    cl_int code = CL_SUCCESS;
-    check_cl(clGetPlatformIDs(8, platforms, &count));
-    for (cl_uint i = 0; i < count && i < 8 && !id; i++) {
-        clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &id, NULL);
-    }
-    *context = clCreateContext(NULL, 1, &id, NULL, NULL, &code);
-    check_cl(code);
-    cl_command_queue queue = clCreateCommandQueue(*context, id, 0, &code);
-    check_cl(code);
-    return queue;
 }
 
 static cl_kernel build_kernel(cl_context context) {
@@ -56,14 +29,6 @@ static cl_kernel build_kernel(cl_context context) {
     check_cl(code);
     clReleaseProgram(program);
     return kernel;
-}
-
-static cl_mem make_buffer(cl_context context, size_t columns, float *values) {
-    cl_int code = CL_SUCCESS;
-    cl_mem buffer = clCreateBuffer(context, values ? CL_MEM_COPY_HOST_PTR : 0,
-                                   ROWS * columns * sizeof(float), values, &code);
-    check_cl(code);
-    return buffer;
 }
 
 static percl_stepper *create_stepper(percl_device *device) {
@@ -83,8 +48,8 @@ static percl_model *train(float *xs, float *ys) {
     cl_context context = NULL;
     cl_command_queue queue = open_queue(&context);
     cl_kernel gaussian = build_kernel(context);
-    cl_mem x = make_buffer(context, 1, xs), y = make_buffer(context, 1, ys);
-    cl_mem z = make_buffer(context, 2, NULL), gradient = make_buffer(context, 2, NULL);
+    cl_mem x = make_buffer(context, ROWS, 1, xs), y = make_buffer(context, ROWS, 1, ys);
+    cl_mem z = make_buffer(context, ROWS, 2, NULL), gradient = make_buffer(context, ROWS, 2, NULL);
     check_cl(clSetKernelArg(gaussian, 0, sizeof(cl_mem), (const void *)&z));
     check_cl(clSetKernelArg(gaussian, 1, sizeof(cl_mem), (const void *)&y));
     check_cl(clSetKernelArg(gaussian, 2, sizeof(cl_mem), (const void *)&gradient));
