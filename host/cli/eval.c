@@ -29,7 +29,7 @@ percl_status percl_eval_command(percl_invocation *call) {
     const percl_metrics *metrics = percl_evaluation_about(call->evaluation)->metrics;
     const percl_shown_measures shown = percl_measures_for(percl_judging_given(call), call->model);
     percl_table table = {0};
-    percl_table_metrics(&table, &shown, call->operands[1], metrics);
+    percl_table_metrics(&table, call->model, &shown, call->operands[1], metrics);
     percl_print_table(call, table, stdout);
     percl_print_caption(call,
                         percl_measures_caption(percl_judging_given(call), call->model, call->data));

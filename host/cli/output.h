@@ -56,7 +56,8 @@ void percl_json_add_device(json_t **object, const percl_device_info *info);
 percl_judging percl_judging_given(const percl_invocation *call);
 /* Adds "positive", the label of that class, if the model has two. */
 void percl_json_add_positive(json_t **object, const percl_model *model);
-/* Adds the count of rows, every measure that applies to the model, and "constant_guess". */
+/* Adds the count of rows, every measure that applies to the model, "by_target" for several
+ * numeric targets, and "constant_guess". */
 void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_model *model,
                             const percl_metrics *metrics);
 /* Prints the results of train or sweep, as tables or as JSON. */

@@ -21,10 +21,24 @@ void percl_json_add_positive(json_t **object, const percl_model *model) {
     }
 }
 
+static json_t *json_of_targets(const percl_model *model, const percl_metrics *all) {
+    json_t *list = json_array();
+    for (size_t t = 0; t < percl_model_about(model)->targets; t++) {
+        percl_json_append(&list, json_pack("{sssososo}", "name", percl_model_target(model, t),
+                                           "rmse", percl_json_number(all->rmse_by_target[t]), "mae",
+                                           percl_json_number(all->mae_by_target[t]), "r2",
+                                           percl_json_number(all->r2_by_target[t])));
+    }
+    return list;
+}
+
 void percl_json_add_metrics(json_t **object, const char *rows_key, const percl_model *model,
                             const percl_metrics *metrics) {
     percl_json_set(object, rows_key, percl_json_count(metrics->rows));
     json_add_values(object, model, metrics, 0);
+    if (metrics->rmse_by_target && percl_model_about(model)->targets > 1) {
+        percl_json_set(object, "by_target", json_of_targets(model, metrics));
+    }
     if (metrics->constant_guess) {
         json_t *guess = json_object();
         json_add_values(&guess, model, metrics->constant_guess, 1); /* no loss */

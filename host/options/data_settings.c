@@ -26,12 +26,16 @@ static void parse_separator(const char *text, percl_data_settings *settings) {
     }
 }
 
-/* Counts can look like classes, so a loss that is only for numbers settles the task. */
+/* Counts and a pixel's levels can look like classes, so a loss that is only for numbers settles the
+ * task. So does the preset for functions, unless the loss is only for classes. */
 static percl_task task_of(const percl_options *options) {
     const percl_task task = (percl_task)percl_options_choice(options, "task");
-    const bool numbers = percl_options_count(options, "quantiles") ||
-                         (percl_options_count(options, "loss") &&
-                          percl_options_choice(options, "loss") > PERCL_SQUARED);
+    const bool function = strcmp(percl_options_text(options, "preset", 0), "function") == 0;
+    const percl_loss loss = percl_options_count(options, "loss")
+                                ? (percl_loss)percl_options_choice(options, "loss")
+                                : PERCL_SQUARED;
+    const bool numbers = percl_options_count(options, "quantiles") || loss > PERCL_SQUARED ||
+                         (function && loss == PERCL_SQUARED);
     return task == PERCL_TASK_NONE && numbers ? PERCL_TASK_REGRESSION : task;
 }
 

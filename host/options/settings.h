@@ -8,13 +8,25 @@
 #include <stdbool.h>
 
 /* These follow the order of their option's words in table.c. */
-typedef enum { PERCL_PRESET_AUTO, PERCL_PRESET_PLAIN, PERCL_PRESET_FAST } percl_preset_name;
+typedef enum {
+    PERCL_PRESET_AUTO,
+    PERCL_PRESET_PLAIN,
+    PERCL_PRESET_FAST,
+    PERCL_PRESET_FUNCTION
+} percl_preset_name;
 typedef enum {
     PERCL_SCALE_NONE,
     PERCL_SCALE_STANDARD,
     PERCL_SCALE_ROBUST,
-    PERCL_SCALE_RANK
+    PERCL_SCALE_RANK,
+    PERCL_SCALE_UNIT,     /* the training range becomes [0, 1] */
+    PERCL_SCALE_SYMMETRIC /* and here [-1, 1] */
 } percl_scale;
+
+/* Whether it goes by quartiles, and ends in the smooth clip. */
+static inline bool percl_is_robust(percl_scale scale) {
+    return scale == PERCL_SCALE_ROBUST || scale == PERCL_SCALE_RANK;
+}
 
 /* A row has a type, a field and a name. The option of that name, in table.c, gives the
  * setting its meaning and its default. A number or a bool needs no option if only presets set it;

@@ -105,15 +105,16 @@ const percl_option percl_option_table[] = {
     {INFO("network", "output-activation", "linear|sigmoid|tanh", "linear", 0,
           "Activation of the outputs, under the squared loss"),
      .kind = PERCL_OPTION_CHOICE, .words = "linear|sigmoid|tanh|none"},
-    {CHOICE("network", "scale", "none|standard|robust|rank", "none",
+    {CHOICE("network", "scale", "none|standard|robust|rank|unit|symmetric", "none",
             "Scaling of numeric columns; it also standardises regression targets")},
     {INFO("network", "bins", "N", "0", 0,
           "Also encode each numeric column as N piecewise-linear inputs"),
      INTEGER(0, 256)},
 
     {CHOICE(
-        "training", "preset", "auto|plain|fast", "auto",
-        "Source of the other defaults: what measures best, the textbook, or one quick network")},
+        "training", "preset", "auto|plain|fast|function", "auto",
+        "Source of the other defaults: what measures best, the textbook, one quick network, or a "
+        "close fit to data without noise")},
     {CHOICE("training", "algorithm", "backprop|perceptron|pocket", "backprop",
             "Learning algorithm")},
     {CHOICE("training", "optimizer", WORDS(PERCL_OPTIMIZERS), "sgd", "Update rule")},

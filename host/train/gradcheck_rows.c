@@ -200,8 +200,12 @@ static percl_status invent_sample(sample *self, const layer_widths *layers, perc
     const bool counts = self->setup.settings.loss == PERCL_POISSON;
     const uint32_t feature_key = key_for(self, 2);
     const uint32_t target_key = key_for(self, 3);
+    /* A grid's points lie in its cube, but for a few that it must clamp. */
+    const bool grid = self->setup.settings.embedding == PERCL_HASH_GRID;
     for (size_t i = 0; i < self->plan.data.rows * inputs; i++) {
-        self->features[i] = (float)percl_random_normal(feature_key, (uint32_t)i);
+        self->features[i] =
+            (float)(grid ? 1.1 * percl_random_uniform(feature_key, (uint32_t)i) - 0.05
+                         : percl_random_normal(feature_key, (uint32_t)i));
     }
     for (size_t i = 0; i < self->plan.data.rows * facts.targets; i++) {
         self->targets[i] = facts.task == PERCL_TASK_REGRESSION && !counts

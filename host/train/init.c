@@ -208,12 +208,16 @@ static void extend_tensor(const percl_model *init, const size_t *inputs, const s
             memcpy(to + row * width, from + entries[row] * width, width * sizeof *to);
         }
     } else {
-        /* An embedding's own values come before the inputs that it passes on. */
-        const size_t embedded = width - network->inputs;
+        /* An embedding's own values come before the inputs that it passes on. A grid keeps its
+         * numbers to itself. */
+        const percl_architecture *architecture = &network->architecture;
+        const size_t kept = architecture->embedding == PERCL_HASH_GRID ? architecture->numbers : 0;
+        const size_t embedded = width + kept - network->inputs;
         for (size_t row = 0; row < tensor->shape[0]; row++, to += width, from += old->shape[1]) {
             memcpy(to, from, embedded * sizeof *to);
-            for (size_t i = 0; i < network->inputs; i++) {
-                to[embedded + i] = inputs[i] == PERCL_NOWHERE ? 0 : from[embedded + inputs[i]];
+            for (size_t i = kept; i < network->inputs; i++) {
+                to[embedded + i - kept] =
+                    inputs[i] == PERCL_NOWHERE ? 0 : from[embedded + inputs[i] - kept];
             }
         }
     }
@@ -272,7 +276,12 @@ static percl_status check_kept_options(const percl_model *init, const percl_sett
         .scale = !bare && settings->scale != encoding.scale,
         .bins = !bare && percl_max(settings->bins, 1) != percl_max(encoding.bins, 1),
         .activation = !bare && had->layers > 1 && settings->activation != had->activation,
-        .embedding = settings->embedding != had->embedding};
+        .embedding = settings->embedding != had->embedding,
+        .grid_levels = had->grid.levels && settings->grid_levels != had->grid.levels,
+        .grid_size = had->grid.levels && settings->grid_size != had->grid.size,
+        .grid_resolution = had->grid.levels && settings->grid_resolution != had->grid.resolution,
+        .fourier_features =
+            had->fourier.features && settings->fourier_features != had->fourier.features};
     for (size_t s = 0; s < PERCL_SETTING_COUNT; s++) {
         if (differs.at[s] && given->at[s]) {
             return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,

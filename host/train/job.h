@@ -133,6 +133,7 @@ struct percl_job {
 
     /* results.c makes these, and score.c adds the measures. */
     percl_outcome *outcomes; /* [candidates] */
+    double *by_target;       /* see percl_by_target */
     percl_outcome **ranked;  /* [info.results], the best first */
     float **weights;         /* for each candidate, [each, the padded network's parameters] */
     float *moments;          /* of a lone candidate, as in percl_model; or NULL */
@@ -209,6 +210,10 @@ const float *percl_leave_one_out_z(const percl_job *job, size_t candidate, size_
 /* Takes the final weights from the engine, and leaves them there too. After this the job has its
  * models, unscored, whatever else fails. */
 percl_status percl_collect_results(percl_job *job, percl_error *error);
+
+/* Where a candidate has the measures of each target on one kind of rows, as
+ * percl_meter_read_targets writes them. NULL unless the task is regression. */
+double *percl_by_target(const percl_job *job, size_t candidate, size_t kind);
 
 /* Fetches the other ranks' outcomes, and sorts all. If every candidate diverged that is an error,
  * but they are still sorted. */

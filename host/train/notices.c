@@ -202,6 +202,28 @@ static bool normalises_too_few(const percl_job *job, const percl_result *result)
     return found && job->setup.settings.layer_norm;
 }
 
+/* Whether a grid had to clamp a training row. Scaling may round a value to just outside. */
+static bool leaves_grid(const percl_job *job) {
+    const percl_matrix *matrix = &job->rows.matrix;
+    const percl_range train = job->rows.parts->train;
+    const size_t numbers =
+        job->setup.settings.embedding == PERCL_HASH_GRID ? job->setup.numbers : 0;
+    bool found = false;
+    for (size_t d = 0; d < numbers; d++) {
+        for (size_t row = train.first; row < train.first + train.count; row++) {
+            found |= fabsf(matrix->features[row * matrix->inputs + d] - 0.5F) > 0.5001F;
+        }
+    }
+    return found;
+}
+
+/* A dense layer rounds its inputs to the precision, and a sine then magnifies their error. */
+static bool rounds_coordinates(const percl_job *job) {
+    const percl_operation *first = job->candidates.recipes->network->operations;
+    return job->used_device && job->used_device->precision != PERCL_FLOAT32 && first->product &&
+           (first->activation == PERCL_SINE || job->setup.settings.activation == PERCL_SINE);
+}
+
 /* A narrow precision gains nothing from the portable twin, so the user must learn that it ran. */
 static percl_status note_portable(percl_job *job, percl_error *error) {
     const percl_device *device = job->used_device;
@@ -261,6 +283,14 @@ percl_status percl_note_doubts(percl_job *job, percl_error *error) {
          "as in --hidden 64,64"},
         {normalises_too_few(job, best),
          "--layer-norm leaves little of a hidden layer that has under 3 units; widen the layer"},
+        {leaves_grid(job),
+         job->init ? "some rows lie beyond the grid of the model to start from, which takes them "
+                     "to be at its edge; train without --init to cover them"
+                   : "some rows lie beyond the grid, which takes them to be at its edge; scale "
+                     "the numbers to [0, 1], as --scale unit does"},
+        {rounds_coordinates(job),
+         "--precision rounds the inputs of sines and Fourier features to 2 or 3 digits, which "
+         "blurs fine detail; use float32, or --embedding grid"},
         {held_none_out && keys->groups,
          "no rows were held out, so --group only left its column out; add --validation or --folds"},
         {held_none_out && keys->times && !keys->groups,

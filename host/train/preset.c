@@ -23,6 +23,19 @@ static double clamp(double value, double least, double most) {
  * rules that read the setting in the meantime must see its final value. */
 #define CHOOSE(field, value) ((void)(fixed->field || (settings->field = (value))))
 
+/* Whether the numbers are coordinates, whose first weights or table assume their range. */
+static bool takes_coordinates(const percl_settings *settings) {
+    return settings->embedding == PERCL_HASH_GRID || settings->embedding == PERCL_FOURIER ||
+           (settings->embedding == PERCL_EMBEDDING_NONE && settings->activation == PERCL_SINE);
+}
+
+/* Under every preset, coordinates get the range that their method's authors give them. */
+static void scale_coordinates(const percl_facts *facts, percl_settings *settings) {
+    if (takes_coordinates(settings) && !facts->sparse) {
+        settings->scale = settings->embedding ? PERCL_SCALE_UNIT : PERCL_SCALE_SYMMETRIC;
+    }
+}
+
 /* Everything else is the options' defaults. This preset never changes. */
 static percl_status choose_plain(const void *context, const percl_facts *facts,
                                  const percl_setting_flags *fixed, percl_settings *settings,
@@ -31,6 +44,7 @@ static percl_status choose_plain(const void *context, const percl_facts *facts,
     settings->extends_init = facts->init && !facts->incremental;
     settings->blurred = settings->scale == PERCL_SCALE_RANK; /* which stores 65 quantiles */
     settings->lr = percl_optimizers[settings->optimizer].lr;
+    scale_coordinates(facts, settings);
     return PERCL_OK;
 }
 
@@ -42,7 +56,7 @@ static void choose_update(const percl_facts *facts, const percl_setting_flags *f
     settings->lr =
         settings->optimizer == PERCL_SGD ? 0.02 : percl_optimizers[settings->optimizer].lr;
     settings->beta2 = 0.95;
-    settings->activation = PERCL_RELU;
+    CHOOSE(activation, PERCL_RELU);
 }
 
 /* The most bags that the groups can fill, in every fold. A group that is the only one of its class
@@ -128,8 +142,8 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
     settings->hidden = regression || settings->residual ? (percl_hidden){3, {64, 64, 64}}
                                                         : (percl_hidden){2, {96, 64}};
     settings->scale = PERCL_SCALE_RANK;
-    settings->embedding = PERCL_PERIODIC;
-    settings->fitted_start = true;
+    CHOOSE(embedding, settings->activation == PERCL_SINE ? PERCL_EMBEDDING_NONE : PERCL_PERIODIC);
+    settings->fitted_start = !takes_coordinates(settings) && settings->activation != PERCL_SINE;
     if (settings->optimizer == PERCL_ADAM) {
         settings->even_rates = true;
         settings->lr = quantiles ? 0.005 : regression ? 0.012 : 0.007;
@@ -165,6 +179,67 @@ static percl_status choose_auto(const void *context, const percl_facts *facts,
     if (facts->sparse) {
         suit_sparse(facts, fixed, settings);
     }
+    scale_coordinates(facts, settings);
+    return PERCL_OK;
+}
+
+/* Batches of about `batch` rows, and enough epochs for both of the least numbers. */
+static void choose_steps(double batch, double epochs, double steps, const percl_facts *facts,
+                         const percl_setting_flags *fixed, percl_settings *settings) {
+    const double rows = ceil((double)facts->rows * (1 - settings->validation));
+    CHOOSE(batch, (uint64_t)ceil(rows / ceil(rows / batch)));
+    settings->epochs = (uint64_t)ceil(fmax(steps / ceil(rows / (double)settings->batch), epochs));
+}
+
+/* The finest level has about one corner for each row, and on a lattice the rows are its corners.
+ * The table does most of the learning, so the network after it is small. */
+static void choose_for_grid(const percl_survey *survey, const percl_facts *facts,
+                            const percl_setting_flags *fixed, percl_settings *settings) {
+    const double rows = (double)facts->rows;
+    CHOOSE(grid_resolution, (uint64_t)clamp(survey->side, 1, PERCL_FINEST_GRID));
+    const double side = (double)settings->grid_resolution;
+    const double entries = fmin(pow(side + 1, (double)facts->numbers), 2 * rows);
+    settings->grid_size = (uint64_t)exp2(clamp(ceil(log2(entries)), 3, 22));
+    settings->grid_levels = 4 * (uint64_t)clamp(ceil(log2(side / PERCL_COARSEST_GRID) / 2), 1, 4);
+    settings->hidden = (percl_hidden){2, {32, 32}};
+    settings->beta2 = 0.99;
+    settings->epsilon = 1e-15; /* a fine entry's gradient is tiny, as few rows reach it */
+    choose_steps(clamp(rows / 32, 64, 4096), 40, 2000, facts, fixed, settings);
+}
+
+/* A smooth activation interpolates far better than ReLU, and gains from very many steps. */
+static void choose_for_smooth(const percl_survey *survey, const percl_facts *facts,
+                              const percl_setting_flags *fixed, percl_settings *settings) {
+    settings->hidden = (percl_hidden){3, {64, 64, 64}};
+    settings->activation = fixed->activation ? settings->activation : PERCL_SILU;
+    settings->fourier_scale = survey->detailed ? survey->side / 25 : 0.3;
+    choose_steps(clamp(16 * round(sqrt((double)facts->rows) / 20), 32, 256), 30, 25000, facts,
+                 fixed, settings);
+}
+
+/* Data without noise cannot be fitted too closely, so there is no regulariser and no row is held
+ * out. A grid follows detail that no small network could, but it interpolates a smooth function
+ * less well. */
+static percl_status choose_function(const void *context, const percl_facts *facts,
+                                    const percl_setting_flags *fixed, percl_settings *settings,
+                                    percl_error *error) {
+    if (settings->algorithm != PERCL_BACKPROP) {
+        return choose_plain(context, facts, fixed, settings, error);
+    }
+    percl_survey survey;
+    PERCL_TRY(percl_survey_rows(facts, &survey, error));
+    const bool sine = settings->activation == PERCL_SINE;
+    CHOOSE(embedding, survey.detailed && !sine ? PERCL_HASH_GRID : PERCL_EMBEDDING_NONE);
+    choose_update(facts, fixed, settings);
+    (settings->embedding == PERCL_HASH_GRID ? choose_for_grid : choose_for_smooth)(&survey, facts,
+                                                                                   fixed, settings);
+    settings->lr = settings->optimizer == PERCL_ADAM ? 0.01 : settings->lr;
+    settings->warmup = settings->schedule == PERCL_COSINE ? 0.05 : 0;
+    settings->scale = facts->sparse ? PERCL_SCALE_NONE : PERCL_SCALE_SYMMETRIC;
+    settings->scaled_targets = !facts->on_device && !facts->init;
+    settings->extends_init = facts->init && !facts->incremental;
+    settings->blurred = true;
+    scale_coordinates(facts, settings);
     return PERCL_OK;
 }
 
@@ -188,6 +263,7 @@ const percl_preset *percl_named_preset(percl_preset_name name) {
         [PERCL_PRESET_AUTO] = {choose_auto, suit_narrow, .context = &full},
         [PERCL_PRESET_PLAIN] = {.choose = choose_plain, .without_dates = true},
         [PERCL_PRESET_FAST] = {choose_auto, suit_narrow, .context = &quick},
+        [PERCL_PRESET_FUNCTION] = {.choose = choose_function},
     };
     return &presets[name];
 }

@@ -2,7 +2,7 @@
  * that a caller gets. */
 #include "base/text.h"
 #include "train/job.h"
-#include "train/measure/metrics.h"
+#include "train/measure/meter.h"
 #include "train/state.h"
 
 #include <math.h>
@@ -114,11 +114,28 @@ static void summarise(const percl_job *job, size_t owned) {
                  job->engine->ops->name(job->engine, first));
 }
 
+/* How many measures of single targets a candidate has, on all kinds of rows. */
+static size_t count_by_target(const percl_job *job) {
+    const percl_schema *schema = &job->rows.parts->encoder->schema;
+    return schema->task == PERCL_TASK_REGRESSION
+               ? schema->targets * PERCL_TARGET_MEASURES * PERCL_ROW_KINDS
+               : 0;
+}
+
+double *percl_by_target(const percl_job *job, size_t candidate, size_t kind) {
+    const size_t each = count_by_target(job) / PERCL_ROW_KINDS;
+    return each ? job->by_target + (candidate * PERCL_ROW_KINDS + kind) * each : NULL;
+}
+
 static percl_status collect_owned(percl_job *job, percl_error *error) {
     const size_t count = job->candidates.count;
     PERCL_TRY_ALLOCATE(&job->arena, job->outcomes, count, error);
     PERCL_TRY_ALLOCATE(&job->arena, job->ranked, count, error);
     PERCL_TRY_ALLOCATE(&job->arena, job->weights, count, error);
+    PERCL_TRY_ALLOCATE(&job->arena, job->by_target, count * count_by_target(job), error);
+    for (size_t i = 0; i < count * count_by_target(job); i++) {
+        job->by_target[i] = NAN;
+    }
     for (size_t c = 0; c < count; c++) {
         PERCL_TRY_ALLOCATE(&job->arena, job->weights[c],
                            percl_times(padded_size(job, c), job->each), error);
@@ -170,6 +187,8 @@ static void set_pointers(const percl_job *job, size_t candidate) {
     percl_outcome *outcome = &job->outcomes[candidate];
     for (size_t kind = 0; kind < PERCL_ROW_KINDS; kind++) {
         outcome->metrics[kind].constant_guess = &outcome->guesses[kind];
+        percl_link_targets(&outcome->metrics[kind], percl_by_target(job, candidate, kind),
+                           job->rows.parts->encoder->schema.targets);
     }
     percl_result *result = &outcome->result;
     result->hidden_layers = network->layers - 1;
@@ -228,6 +247,11 @@ percl_status percl_rank_results(percl_job *job, percl_error *error) {
     for (size_t c = 0; c < count; c++) {
         if (job->ranks) {
             status = percl_ranks_broadcast(job->ranks, &job->outcomes[c], sizeof *job->outcomes,
+                                           percl_owning_rank(job->ranks, c), status, error);
+        }
+        if (job->ranks && count_by_target(job) > 0) {
+            status = percl_ranks_broadcast(job->ranks, percl_by_target(job, c, 0),
+                                           count_by_target(job) * sizeof(double),
                                            percl_owning_rank(job->ranks, c), status, error);
         }
         set_pointers(job, c);

@@ -114,6 +114,7 @@ static percl_status measure_some(const scoring *self, percl_range some, percl_me
     for (size_t p = 0; p < count; p += count_pieces(self)) {
         const size_t candidate = job->owned[pieces[p].members.first / models_each];
         PERCL_TRY(read_meter(self, pieces[p].receiver, guess, &job->outcomes[candidate], error));
+        percl_meter_read_targets(pieces[p].receiver, percl_by_target(job, candidate, self->kind));
     }
     return PERCL_OK;
 }

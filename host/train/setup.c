@@ -23,7 +23,8 @@ percl_facts percl_facts_of(const percl_data *data) {
                                    info->features > PERCL_MANY_FEATURES,
                          .task = info->task,
                          .classes = info->classes,
-                         .targets = info->targets};
+                         .targets = info->targets,
+                         .data = data};
     for (size_t c = 0; c < data->schema.names.count; c++) {
         facts.numbers += data->schema.columns[c].role == PERCL_ROLE_NUMBER;
         facts.many_valued += percl_has_many_categories(&data->schema.columns[c]);

@@ -37,11 +37,21 @@ typedef struct {
     bool incremental;        /* `init` continues with its optimiser's state */
     size_t groups;           /* 0 if the rows have none */
     bool timed;              /* held-out rows must be the latest */
+    const percl_data *data;  /* for percl_survey_rows; NULL if the host does not have the rows */
 } percl_facts;
 
 percl_facts percl_facts_of(const percl_data *data);
 /* Of rows whose columns are all numbers. `outputs` counts the classes, or else the targets. */
 percl_facts percl_facts_of_numbers(size_t rows, size_t columns, percl_task task, size_t outputs);
+
+/* What the rows show of a function of their numbers. */
+typedef struct {
+    bool lattice;  /* they lie on one, as pixels do */
+    double side;   /* its most steps along an input; or else those of a cube of as many points */
+    bool detailed; /* it has edges or texture, and few enough inputs for a grid */
+} percl_survey;
+
+percl_status percl_survey_rows(const percl_facts *facts, percl_survey *survey, percl_error *error);
 
 /* When a run resumes, its checkpoint acts as the preset. The rules of the named presets may
  * therefore change between releases. */

@@ -41,6 +41,10 @@ typedef struct percl_metrics {
     /* The measures of the best constant guess for the same rows, without `loss`. It belongs to the
      * job or evaluation that these metrics do; percl_evaluate gives NULL. */
     const struct percl_metrics *constant_guess;
+    /* In regression, these have a value for each of the model's targets. They belong to the job or
+     * evaluation too, and are NULL for other tasks, for a constant guess, and from percl_evaluate.
+     */
+    const double *rmse_by_target, *mae_by_target, *r2_by_target;
 } percl_metrics;
 
 /* Measures the rows that have a target, and no weight of 0. The loss has no penalties. */

@@ -77,14 +77,18 @@ Test(embedding, the_api_counts_only_the_dense_layers) {
     percl_device_close(device);
 }
 
+static void replace_in_header(char *bytes, const char *old, const char *new) {
+    char *at = strstr(bytes + 8, old);
+    cr_assert(at && strlen(old) == strlen(new), "%s", old);
+    memcpy(at, new, strlen(new)); /* NOLINT(bugprone-not-null-terminated-result) */
+}
+
 /* Reads the saved model with the first `old` in its header replaced. */
 static percl_status read_changed(const char *old, const char *new, percl_model **model) {
     unsigned char *bytes = NULL;
     size_t size = 0;
     OK(percl_file_read(FORMAT_2, &bytes, &size, &error));
-    char *at = strstr((char *)bytes + 8, old);
-    cr_assert(at && strlen(old) == strlen(new), "%s", old);
-    memcpy(at, new, strlen(new)); /* NOLINT(bugprone-not-null-terminated-result) */
+    replace_in_header((char *)bytes, old, new);
     const percl_status status = percl_model_from_bytes(bytes, size, model, &error);
     free(bytes);
     return status;
@@ -124,4 +128,64 @@ Test(embedding, numbers_come_first_only_for_an_embedding) {
     FAILS(percl_model_load("plain", &copy, &error), PERCL_ERROR_DATA, "has \"numbers_first\"");
     percl_model_free(plain);
     percl_model_free(embedded);
+}
+
+/* A small network with the embedding, as the bytes of its file. */
+static char *bytes_with(percl_embedding embedding, size_t *size) {
+    const percl_architecture architecture = {2,
+                                             {2, 5, 1},
+                                             PERCL_SINE,
+                                             PERCL_LINEAR,
+                                             PERCL_SQUARED,
+                                             embedding,
+                                             .numbers = embedding == PERCL_HASH_GRID ? 2 : 0,
+                                             .grid = {10, 1024, 1000000},
+                                             .fourier = {6, 1}};
+    percl_model *model = NULL, *copy = NULL;
+    void *bytes = NULL;
+    OK(percl_model_assemble(&architecture, NULL, 1, &model, &error));
+    percl_initialise(model->network, 1, model->parameters);
+    OK(percl_model_to_bytes(model, &bytes, size, &error));
+    OK(percl_model_from_bytes(bytes, *size, &copy, &error));
+    cr_assert_arr_eq(copy->network->levels, model->network->levels, sizeof model->network->levels);
+    cr_assert_eq(copy->network->parameters, model->network->parameters);
+    cr_assert_arr_eq(copy->parameters, model->parameters,
+                     model->network->parameters * sizeof(float));
+    cr_assert_str_eq(copy->info.embedding, embedding == PERCL_HASH_GRID ? "grid" : "fourier");
+    cr_assert_eq(copy->info.widths[0], embedding == PERCL_HASH_GRID ? 20 : 6);
+    percl_model_free(model);
+    percl_model_free(copy);
+    return bytes;
+}
+
+Test(embedding, a_damaged_grid_or_fourier_file_is_refused_with_its_cause) {
+    static const char *const cases[][3] = {
+        {"format\":\"4", "format\":\"3", "a grid needs the metadata"},
+        {"\"grid\":", "\"griD\":", "a grid needs the metadata"},
+        {"2,10,1024,", "5,10,1024,", "a grid needs the metadata"},
+        {"2,10,1024,", "0,10,1024,", "a grid needs the metadata"},
+        {"2,10,1024,", "2,33,1024,", "a grid needs the metadata"},
+        {"2,10,1024,", "2,10,1000,", "a grid needs the metadata"},
+        {"2,10,1024,", "2,10,0004,", "a grid needs the metadata"},
+        {"2,10,1024,", "2,-1,1024,", "a grid needs the metadata"},
+        {",1000000", ",9000000", "a grid needs the metadata"},
+        {",1000000", ",100,000", "a grid needs the metadata"},
+        {"2,10,1024,", "2,11,1024,", "gives at least 22"},
+        {"2,10,1024,", "2,10,0512,", "\"grid.table\" should hold"},
+        {"1024,1000000", "16777216,999", "more than the file holds"},
+        {",1000000", ",1000001", "its checksum is wrong"},
+        {"grid.table", "grid.tablE", "\"grid.table\" is missing"},
+        {"fourier.weight", "fourier.weighT", "a row for each Fourier feature"},
+        {"[6,2]", "[4,3]", "\"fourier.bias\" should hold 4"},
+        {"[6,2]", "[12 ]", "a row for each Fourier feature"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const bool fourier = strstr(cases[i][2], "ourier");
+        size_t size = 0;
+        char *bytes = bytes_with(fourier ? PERCL_FOURIER : PERCL_HASH_GRID, &size);
+        replace_in_header(bytes, cases[i][0], cases[i][1]);
+        percl_model *model = NULL;
+        FAILS(percl_model_from_bytes(bytes, size, &model, &error), PERCL_ERROR_DATA, cases[i][2]);
+        free(bytes);
+    }
 }

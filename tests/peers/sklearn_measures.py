@@ -79,8 +79,13 @@ def check(name, x, y, w, flags, peer):
     measured = percl("eval model t.csv")
     rows, y, w = rows[w > 0], y[w > 0], w[w > 0]
     expected = peer(y, rows[:, :targets].reshape(y.shape).astype(y.dtype), rows[:, targets:], w)
+    by_target = measured.pop("by_target") if peer is of_values and targets > 1 else []
     assert set(measured) - {"positive"} == {"rows", "loss", "constant_guess", *expected}, name
     pairs = [(key, measured[key], value) for key, value in expected.items()]
+    for j, each in enumerate(by_target):
+        assert each["name"] == names[j] and len(by_target) == targets
+        alone = of_values(y[:, j], rows[:, j], np.empty(0), w)
+        pairs += [(f"{key} of {names[j]}", each[key], value) for key, value in alone.items()]
     if peer is of_classes:
         shares = np.tile(np.bincount(y, w) / w.sum(), (len(y), 1))
         guess = of_classes(y, shares.argmax(1), shares, w)

@@ -72,6 +72,10 @@ Test(checkpoints, resume_a_network_of_every_operation) {
         "optimizer=adam lr=0.02 dropout=0.1 ensemble=2 epochs=12 ");
 }
 
+Test(checkpoints, resume_a_grid_with_the_sizes_that_the_preset_chose) {
+    resume_to_the_same_bits("preset=function embedding=grid hidden=5 batch=50 epochs=12 ");
+}
+
 static int look_for_file(const percl_progress *progress, void *found) {
     *(bool *)found = progress->epoch == 0 && percl_file_exists(path);
     return *(bool *)found;

@@ -126,7 +126,27 @@ static void add_row(percl_table *table, const percl_shown_measures *shown, const
     }
 }
 
-void percl_table_metrics(percl_table *table, const percl_shown_measures *shown, const char *name,
+static void add_targets(percl_table *table, const percl_model *model,
+                        const percl_shown_measures *shown, const percl_metrics *all) {
+    enum { MOST_TARGETS = 20 };
+    const size_t targets = percl_model_about(model)->targets;
+    for (size_t t = 0; t < targets && t < MOST_TARGETS; t++) {
+        const char *name = percl_model_target(model, t);
+        const percl_metrics own = {.rows = all->rows,
+                                   .rmse = all->rmse_by_target[t],
+                                   .mae = all->mae_by_target[t],
+                                   .r2 = all->r2_by_target[t]};
+        percl_phrase label = {""};
+        percl_append(&label, "  %.*s", percl_whole_characters(name, 40), name);
+        add_row(table, shown, label.text, &own);
+    }
+    if (targets > MOST_TARGETS) {
+        percl_table_row(table, "  and %zu more", targets - MOST_TARGETS);
+    }
+}
+
+void percl_table_metrics(percl_table *table, const percl_model *model,
+                         const percl_shown_measures *shown, const char *name,
                          const percl_metrics *metrics) {
     const bool first = !table->rows;
     if (first) {
@@ -136,6 +156,9 @@ void percl_table_metrics(percl_table *table, const percl_shown_measures *shown, 
         }
     }
     add_row(table, shown, name, metrics);
+    if (first && metrics->rmse_by_target && percl_model_about(model)->targets > 1) {
+        add_targets(table, model, shown, metrics);
+    }
     if (first && metrics->constant_guess) {
         add_row(table, shown, "  constant guess", metrics->constant_guess);
     }

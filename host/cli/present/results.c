@@ -230,7 +230,7 @@ percl_table percl_metrics_table(const percl_trained *trained) {
     for (size_t set = PERCL_ROW_SETS; set-- > 0;) {
         const percl_metrics *metrics = percl_result_metrics(percl_job_result(trained->job, 0), set);
         if (metrics) {
-            percl_table_metrics(&table, &shown, percl_row_sets[set], metrics);
+            percl_table_metrics(&table, trained->best, &shown, percl_row_sets[set], metrics);
         }
     }
     return table;

@@ -29,8 +29,10 @@ typedef struct {
 } percl_shown_measures;
 percl_shown_measures percl_measures_for(percl_judging judging, const percl_model *model);
 
-/* Adds a row of measures. The first call also adds the headings, and the constant guess. */
-void percl_table_metrics(percl_table *table, const percl_shown_measures *shown, const char *name,
+/* Adds a row of measures. The first call also adds the headings, a row for each target if there are
+ * several, and the constant guess. */
+void percl_table_metrics(percl_table *table, const percl_model *model,
+                         const percl_shown_measures *shown, const char *name,
                          const percl_metrics *metrics);
 /* What a reader of that table must know: the positive class, the threshold and the weights. It may
  * be empty. */

@@ -199,7 +199,7 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
 /* Whether the inputs are just the features, in a row with no missing value. */
 static bool changes_nothing(const percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
-    bool same = encoder->encoding.scale < PERCL_SCALE_ROBUST && !schema->date_parts;
+    bool same = !percl_is_robust(encoder->encoding.scale) && !schema->date_parts;
     for (size_t i = 0; same && i < schema->features; i++) {
         const percl_feature *feature = &encoder->features[i];
         same = !feature->is_category && feature->width == 0 && feature->center == 0 &&

@@ -53,7 +53,7 @@ void percl_encoder_place(percl_encoder *encoder) {
          i++) {
         percl_feature *feature = &encoder->features[i];
         const percl_column *column = &schema->columns[feature->column];
-        feature->smooth = encoder->encoding.scale >= PERCL_SCALE_ROBUST;
+        feature->smooth = percl_is_robust(encoder->encoding.scale);
         feature->origin = column->origin;
         feature->categories = column->categories.count + feature->pooled;
         if (!feature->is_category) {

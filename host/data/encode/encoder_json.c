@@ -9,7 +9,8 @@
 #include <string.h>
 
 static const char *const task_names[] = {"none", "classification", "regression", "multilabel"};
-static const char *const scale_names[] = {"none", "standard", "robust", "rank"};
+static const char *const scale_names[] = {"none", "standard", "robust",
+                                          "rank", "unit",     "symmetric"};
 static const char *const part_names[PERCL_DATE_PARTS] = {"time", "hour", "weekday", "day_of_year"};
 
 /* It remembers the first failure, so the calls below need no checks. */
@@ -283,7 +284,7 @@ static void code_root(codec *io, json_t *root, percl_schema *schema, percl_encod
         integer(io, root, "unlisted", schema->unlisted, 0, PERCL_MOST_SPARSE_COLUMNS);
     flag(io, root, "zero_based", &schema->zero_based);
     flag(io, root, "numbered_classes", &schema->numbered_classes);
-    encoding->scale = (percl_scale)word(io, root, "scale", encoding->scale, scale_names, 4, false);
+    encoding->scale = (percl_scale)word(io, root, "scale", encoding->scale, scale_names, 6, false);
     flag(io, root, "scale_targets", &encoding->scale_targets);
     flag(io, root, "numbers_first", &encoding->numbers_first);
     encoding->bins = integer(io, root, "bins", encoding->bins, -1, PERCL_MOST_CATEGORIES);

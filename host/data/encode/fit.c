@@ -71,6 +71,17 @@ static float reciprocal(double spread) {
     return spread > FLT_MIN ? (float)(1 / spread) : 0;
 }
 
+/* Maps the least value to 0, or else to -1, and the greatest to 1. Where float32 cannot do that
+ * exactly, the ends fall just inside, since a grid has no slope outside. */
+static void fit_range(percl_feature *feature, const percl_moments *m, bool from_zero) {
+    feature->center = from_zero ? m->least : m->least / 2 + m->most / 2;
+    const float reach = fmaxf(m->most - feature->center, feature->center - m->least);
+    feature->scale = reciprocal(reach);
+    if (reach * feature->scale > 1) {
+        feature->scale = nextafterf(feature->scale, 0);
+    }
+}
+
 static void fit_scale(percl_feature *feature, const percl_moments *m, const percl_column_sample *s,
                       percl_scale scale) {
     if (scale == PERCL_SCALE_STANDARD) {
@@ -82,7 +93,7 @@ static void fit_scale(percl_feature *feature, const percl_moments *m, const perc
         }
         feature->center = s->from.blurred && spread == 0 ? feature->fill : (float)mean;
         feature->scale = reciprocal(spread);
-    } else if (scale >= PERCL_SCALE_ROBUST) {
+    } else if (percl_is_robust(scale)) {
         const double spread = percl_quantile(s, 0.75) - percl_quantile(s, 0.25);
         feature->center = feature->fill;
         const double half_range = ((double)m->most - m->least) / 2;
@@ -90,6 +101,8 @@ static void fit_scale(percl_feature *feature, const percl_moments *m, const perc
                                     : s->from.blurred ? percl_blur_size((float)half_range)
                                                       : half_range);
         feature->limit = 1e6F; /* keeps the smooth clip's square finite */
+    } else if (scale != PERCL_SCALE_NONE) {
+        fit_range(feature, m, scale == PERCL_SCALE_UNIT);
     }
 }
 

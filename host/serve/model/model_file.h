@@ -7,7 +7,7 @@
 
 /* percl reads every format, and writes 2 or later. Each only adds to the one before: format 2
  * brought embeddings and thresholds, format 3 a threshold for the first class, and format 4 the
- * keys "structure" and "grid". */
+ * keys "structure" and "grid", and the scales after PERCL_SCALE_RANK. */
 enum { PERCL_FORMAT_EMBEDDING = 2, PERCL_FORMAT_STRUCTURE = 4, PERCL_FORMAT_NEWEST = 4 };
 
 #define PERCL_MOMENTS_TENSOR "optimizer.moments"

@@ -13,7 +13,8 @@ static void write_network(const percl_model *model, percl_safetensors *file) {
     /* A reader of format 2 would apply this threshold to the wrong class, so it must refuse. */
     const bool first_is_positive = model->info.threshold > 0 && model->info.positive == 0;
     const bool grid = architecture->embedding == PERCL_HASH_GRID;
-    const bool plain = !*model->info.structure && !grid;
+    const bool plain =
+        !*model->info.structure && !grid && model->encoder->encoding.scale <= PERCL_SCALE_RANK;
     percl_safetensors_set_note(file, "percl_format", !plain ? "4" : first_is_positive ? "3" : "2");
     if (*model->info.structure) {
         percl_safetensors_set_note(file, "structure", model->info.structure);

@@ -55,6 +55,12 @@ percl_status percl_evaluation_finish(percl_arena *arena, percl_evaluation *self,
     PERCL_TRY(percl_meter_read(self->meter, &self->metrics, &self->guess, error));
     self->metrics.constant_guess = &self->guess;
     const percl_judged_rows *rows = percl_meter_rows(self->meter);
+    if (rows->task == PERCL_TASK_REGRESSION) {
+        double *by_target = NULL;
+        PERCL_TRY_ALLOCATE(arena, by_target, PERCL_TARGET_MEASURES * rows->targets, error);
+        percl_meter_read_targets(self->meter, by_target);
+        percl_link_targets(&self->metrics, by_target, rows->targets);
+    }
     const size_t quantiles = rows->rows * rows->quantiles.count;
     if (quantiles && rows->scores) {
         PERCL_TRY_ALLOCATE(arena, self->quantiles, quantiles, error);
@@ -209,6 +215,7 @@ static percl_status evaluate(const percl_predictor *predictor, const percl_data 
     percl_metrics measured = evaluation->metrics;
     measured.size = metrics->size;
     measured.constant_guess = NULL;
+    percl_link_targets(&measured, NULL, 0);
     memcpy(metrics, &measured, percl_min(metrics->size, sizeof measured));
     percl_evaluation_free(evaluation);
     return PERCL_OK;

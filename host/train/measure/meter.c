@@ -208,7 +208,7 @@ static void read_class_ranks(const class_ranks *ranks, double weight, percl_metr
 typedef struct {
     double mean;
     double spread; /* the weighted sum of squares about the mean, by Welford's update */
-    double squared_error;
+    double squared_error, absolute_error;
 } target_sums;
 
 struct percl_meter {
@@ -310,6 +310,7 @@ static void add_row(percl_meter *meter, percl_prediction *prediction, const perc
             sums->mean += weight > 0 ? deviation * (weight / meter->weight) : 0;
             sums->spread += weight * deviation * (actual - sums->mean);
             sums->squared_error += weight * miss * miss;
+            sums->absolute_error += weight * fabs(miss);
         }
     }
 }
@@ -359,6 +360,21 @@ void percl_meter_apply_threshold(percl_meter *meter, float threshold) {
     }
 }
 
+/* A constant target scores 1 if it is met and 0 if not, as in scikit-learn. */
+static double r2_of(double squared_error, double spread) {
+    return spread > 0 ? 1 - squared_error / spread : squared_error == 0;
+}
+
+void percl_meter_read_targets(const percl_meter *meter, double *values) {
+    const size_t targets = meter->rows.targets;
+    for (size_t j = 0; values && j < targets; j++) {
+        const target_sums *sums = &meter->sums[j];
+        values[j] = sqrt(sums->squared_error / meter->weight);
+        values[targets + j] = sums->absolute_error / meter->weight;
+        values[2 * targets + j] = r2_of(sums->squared_error, sums->spread);
+    }
+}
+
 /* Sets RMSE and R², for the model or for the constant guess, which is each target's mean. */
 static void read_squares(const percl_meter *meter, bool guess, percl_metrics *metrics) {
     const size_t targets = meter->rows.targets;
@@ -367,8 +383,7 @@ static void read_squares(const percl_meter *meter, bool guess, percl_metrics *me
         const double spread = meter->sums[j].spread;
         const double own = guess ? spread : meter->sums[j].squared_error;
         squared_error += own;
-        /* A constant target scores 1 if it is met and 0 if not, as in scikit-learn. */
-        r2 += spread > 0 ? 1 - own / spread : own == 0;
+        r2 += r2_of(own, spread);
     }
     metrics->rmse = sqrt(squared_error / (meter->weight * (double)targets));
     metrics->r2 = r2 / (double)targets;

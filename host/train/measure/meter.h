@@ -35,6 +35,19 @@ void percl_meter_apply_threshold(percl_meter *meter, float threshold);
 percl_status percl_meter_read(const percl_meter *meter, percl_metrics *metrics,
                               percl_metrics *guess, percl_error *error);
 
+/* Writes a regression's RMSE of each target, then the MAE of each, and then the R² of each. It does
+ * nothing if `values` is NULL. */
+enum { PERCL_TARGET_MEASURES = 3 };
+void percl_meter_read_targets(const percl_meter *meter, double *values);
+
+/* Points the metrics at such values, or at none. */
+static inline void percl_link_targets(percl_metrics *metrics, const double *values,
+                                      size_t targets) {
+    metrics->rmse_by_target = values;
+    metrics->mae_by_target = values ? values + targets : NULL;
+    metrics->r2_by_target = values ? values + 2 * targets : NULL;
+}
+
 /* The loss of the members' mean on one row, given that row's encoded targets. */
 double percl_prediction_loss(percl_prediction *prediction, const float *targets);
 

@@ -1,0 +1,124 @@
+/* How closely the rows sample a function of a few numbers, and how much fine detail it has. */
+#include "base/error.h"
+#include "data/table/numbers.h"
+#include "train/setup.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A small network follows about this many smooth pieces. */
+enum { PIECES = 256 };
+/* Variances are compared only where the cells are small, and have this many rows on average. */
+enum { LEAST_SIDE = 4, ROWS_IN_CELL = 4 };
+
+typedef struct {
+    const percl_data *data;
+    size_t numbers;
+    size_t *rows, count; /* those that have targets */
+    float *positions;    /* [numbers, count]: from 0 to 1 */
+} points;
+
+/* If the sorted values lie on a lattice, this counts its steps from the first to the last. Any
+ * other values give a far greater number. */
+static double lattice_steps(const float *sorted, size_t count) {
+    double least = INFINITY, steps = 0;
+    for (size_t i = 1; i < count; i++) {
+        least = sorted[i] > sorted[i - 1] ? fmin(least, (double)sorted[i] - sorted[i - 1]) : least;
+    }
+    for (size_t i = 1; i < count; i++) {
+        steps += round(((double)sorted[i] - sorted[i - 1]) / least);
+    }
+    return steps;
+}
+
+/* A missing value counts as the least. */
+static void read_positions(const points *all, size_t column, float *positions) {
+    double least = INFINITY, most = -INFINITY;
+    for (size_t i = 0; i < all->count; i++) {
+        least = fmin(least, percl_data_value(all->data, column, all->rows[i]));
+        most = fmax(most, percl_data_value(all->data, column, all->rows[i]));
+    }
+    for (size_t i = 0; i < all->count; i++) {
+        const double x = percl_data_value(all->data, column, all->rows[i]);
+        positions[i] = (float)fmax((x - least) / (most - least), 0);
+    }
+}
+
+static size_t cell_of(const points *all, size_t i, size_t side) {
+    size_t cell = 0;
+    for (size_t d = 0; d < all->numbers; d++) {
+        const size_t along = (size_t)(all->positions[d * all->count + i] * (float)side);
+        cell = cell * side + percl_min(along, side - 1);
+    }
+    return cell;
+}
+
+/* A target's variance within the cells of a grid that has `side` of them along each input. */
+static double variance_within(const points *all, size_t target, size_t side) {
+    struct {
+        double rows, mean;
+    } cells[PIECES << GRID_MOST_INPUTS] = {{0}};
+    double squares = 0, freedom = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        const size_t c = cell_of(all, i, side);
+        const double y = all->data->targets[all->rows[i] * all->data->info.targets + target];
+        const double deviation = y - cells[c].mean;
+        freedom += cells[c].rows > 0;
+        cells[c].mean += deviation / ++cells[c].rows;
+        squares += deviation * (y - cells[c].mean);
+    }
+    return squares / freedom;
+}
+
+/* Where a function is smooth, halving the cells leaves a quarter of the variance within them. Edges
+ * leave a half, and textures more. What is left must also be enough to matter. */
+static bool is_detailed(const points *all) {
+    const double cells = fmin(PIECES, (double)(all->count / ROWS_IN_CELL >> all->numbers));
+    const size_t side = (size_t)(pow(cells, 1 / (double)all->numbers) + 1e-6);
+    const size_t targets = all->data->info.targets;
+    double coarse = 0, fine = 0;
+    for (size_t t = 0; side >= LEAST_SIDE && t < targets; t++) {
+        const double whole = variance_within(all, t, 1) * (double)targets;
+        if (whole > 0) {
+            coarse += variance_within(all, t, side) / whole;
+            fine += variance_within(all, t, 2 * side) / whole;
+        }
+    }
+    return fine > 0.4 * coarse && fine > 0.002;
+}
+
+percl_status percl_survey_rows(const percl_facts *facts, percl_survey *survey, percl_error *error) {
+    const percl_data *data = facts->data;
+    const size_t numbers = percl_max(facts->numbers + facts->date_parts, 1);
+    *survey = (percl_survey){.side = pow((double)facts->rows, 1 / (double)numbers)};
+    if (!data || facts->numbers != numbers || numbers > GRID_MOST_INPUTS) {
+        return PERCL_OK;
+    }
+    PERCL_SCRATCH(scratch);
+    points all = {.data = data};
+    float *sorted = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, all.rows, data->info.rows, error);
+    PERCL_TRY_ALLOCATE(&scratch, all.positions, numbers * data->info.rows, error);
+    PERCL_TRY_ALLOCATE(&scratch, sorted, 2 * data->info.rows, error);
+    for (size_t row = 0; row < data->info.rows; row++) {
+        all.rows[all.count] = row;
+        all.count += percl_all_finite(data->targets + row * data->info.targets, data->info.targets);
+    }
+    double longest = 0, corners = 1;
+    for (size_t c = 0; c < data->schema.names.count; c++) {
+        if (data->schema.columns[c].role == PERCL_ROLE_NUMBER) {
+            float *positions = all.positions + all.numbers++ * all.count;
+            read_positions(&all, c, positions);
+            memcpy(sorted, positions, all.count * sizeof *sorted);
+            percl_sort_floats(sorted, sorted + all.count, all.count);
+            const double steps = lattice_steps(sorted, all.count);
+            longest = fmax(longest, steps);
+            corners *= steps + 1;
+        }
+    }
+    /* The rows of a lattice need not fill it, as when some pixels are kept back for a test. */
+    survey->lattice = corners <= 2.5 * (double)all.count;
+    survey->side = survey->lattice ? longest : survey->side;
+    survey->detailed = is_detailed(&all);
+    return PERCL_OK;
+}
