@@ -126,7 +126,7 @@ Test(tables, what_is_ambiguous_or_broken_names_its_place) {
         refuse_text(cases[i][0], cases[i][1], cases[i][2]);
     }
     refuse_path("/no/such/file.csv", "", "cannot open /no/such/file.csv");
-    refuse_path("/", "", "cannot read /");
+    refuse_path("/", "", " /: Is a directory");
 }
 
 static void refuse_repeated(const char *start, const char *piece, size_t count, const char *cause) {

@@ -39,12 +39,36 @@ Test(windows_file, a_pipe_is_written_to) {
     cr_assert_str_eq(text, "through");
 }
 
-Test(windows_file, one_that_is_open_or_read_only_is_refused_and_kept) {
+Test(windows_file, one_that_another_program_holds_is_refused_and_kept) {
     OK(percl_file_write("a", "old", 3, &error));
     FILE *reader = fopen("a", "rb");
     FAILS(percl_file_check("a", &error), PERCL_ERROR_FILE, "close the program");
-    cr_assert(reader && fclose(reader) == 0 && chmod("a", S_IREAD) == 0);
-    FAILS(percl_file_write("a", "new", 3, &error), PERCL_ERROR_FILE, "permissions");
-    cr_assert(chmod("a", S_IREAD | S_IWRITE) == 0 && count_entries(".") == 1);
+    FAILS(percl_file_write("a", "new", 3, &error), PERCL_ERROR_FILE, "close the program");
     holds("a", "old");
+    cr_assert(reader && fclose(reader) == 0 && count_entries(".") == 1);
+}
+
+static DWORD WINAPI close_soon(void *file) {
+    Sleep(200);
+    return (DWORD)fclose(file);
+}
+
+/* As a virus scanner does. */
+Test(windows_file, one_that_is_held_for_a_moment_is_replaced) {
+    OK(percl_file_write("a", "old", 3, &error));
+    cr_assert(CloseHandle(CreateThread(NULL, 0, close_soon, fopen("a", "rb"), 0, NULL)));
+    OK(percl_file_write("a", "new", 3, &error));
+    holds("a", "new");
+}
+
+Test(windows_file, one_that_is_read_only_is_refused) {
+    OK(percl_file_write("a", "old", 3, &error));
+    cr_assert(chmod("a", S_IREAD) == 0);
+    FILE *writer = fopen("a", "ab");
+    if (writer) {
+        fclose(writer);
+        cr_skip_test("under Wine, root may write to any file");
+    }
+    FAILS(percl_file_write("a", "new", 3, &error), PERCL_ERROR_FILE, "permissions");
+    cr_assert(chmod("a", S_IREAD | S_IWRITE) == 0);
 }
