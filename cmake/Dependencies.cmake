@@ -83,7 +83,9 @@ if(NOT TARGET percl_jansson)
     set(json_have_${feature} 1)
   endforeach()
   configure_file(${source}/src/jansson_config.h.in jansson/jansson_config.h)
-  file(CONFIGURE OUTPUT jansson/jansson_private_config.h CONTENT "\n") # see the definitions below
+  # On Windows, Jansson would take Microsoft's old printf, which rounds a tie differently.
+  file(CONFIGURE OUTPUT jansson/jansson_private_config.h CONTENT
+       "#include <stdio.h>\n#define _snprintf snprintf\n#define _vsnprintf vsnprintf\n")
   percl_build(percl_jansson "${source}/src;${PROJECT_BINARY_DIR}/jansson" ${source}/src/*.c)
   target_compile_definitions(percl_jansson PRIVATE
     HAVE_STDINT_H HAVE_UNISTD_H HAVE_FCNTL_H HAVE_ATOMIC_BUILTINS USE_URANDOM USE_WINDOWS_CRYPTOAPI)

@@ -61,12 +61,13 @@ class Percl:
 
 def write_table() -> None:
     draw = random.Random(1)
-    lines = [f"größe,tiny,day,城市,{TARGET}"]
-    for _ in range(200):
+    lines = [f"größe,tiny,tie,day,城市,{TARGET}"]
+    for row in range(200):
         size, city = draw.gauss(0, 1), draw.choice(["東京", "Zürich", "Århus"])
         taste = "sucré" if size + (city == "東京") + draw.gauss(0, 0.3) > 0.4 else "salé"
         day = f"{draw.randint(1950, 2050)}-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}"
-        lines.append(f"{size!r},{draw.gauss(0, 1e-9)!r},{day},{city},{taste}")
+        tie = 206855.8125 + (-1) ** row  # the mean lies halfway between two numbers of 9 digits
+        lines.append(f"{size!r},{draw.gauss(0, 1e-9)!r},{tie},{day},{city},{taste}")
     FOLDER.mkdir()
     TABLE.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
@@ -136,15 +137,17 @@ def checkpoints(native: Percl, other: Percl) -> None:
 def files(native: Percl, other: Percl) -> None:
     """On the float64 reference, both systems write the same bytes."""
     native.run("train", TABLE, *SMALL, *ON_HOST, "--epochs", "5", "-o", "model")
-    written = []
+    written: list[list[bytes | tuple[bytes, str]]] = []
+    scaled = ("--preset", "plain", "--scale", "standard", "--hidden", "4", "--epochs", "2")
     for command in (native, other):
         out = Path(tempfile.mkdtemp(dir="."))
         flags = ("--epochs", "5", "--folds", "2", "--out-of-fold", out / "folds.csv")
         command.run("train", TABLE, *SMALL, *ON_HOST, *flags, "--report", out / "report.html")
+        command.run("train", TABLE, "--target", TARGET, *ON_HOST, *scaled, "-o", out / "model")
         command.run("export", "model", "--to", "c", "-o", command.spell(out / "net.h"))
         assert (out / "report.html").read_text(encoding="utf-8").endswith("</html>\n")
         printed = [command.run(verb, "model", TABLE, *ON_HOST) for verb in ("embed", "eval")]
-        written.append([(out / "folds.csv").read_bytes(), (out / "net.h").read_bytes(), *printed])
+        written.append([(out / name).read_bytes() for name in ("model", "folds.csv", "net.h")] + printed)
     for ours, theirs in zip(*written, strict=True):
         assert ours == theirs, f"{ours[:2000]!r} became {theirs[:2000]!r}"
 
@@ -153,7 +156,7 @@ def streams(native: Percl, other: Percl) -> None:
     """Bytes pass through pipes unchanged, and text is decoded as it is natively."""
     native.run("train", TABLE, *SMALL, *ON_HOST, "--epochs", "5", "-o", "model")
     predict = ("predict", "model", "-", "--keep", "城市", *ON_HOST)
-    text = TABLE.read_text(encoding="utf-8") + "0.5,0,2000-01-01,\x1a🙂,salé\r\n"
+    text = TABLE.read_text(encoding="utf-8") + "0.5,0,206855,2000-01-01,\x1a🙂,salé\r\n"
     inputs = {"utf-8": gzip.compress(text.encode(), 0)}
     inputs |= {name: text.encode(name) for name in ("utf-16", "UTF-16BE", "utf-32")}
     for name, given in inputs.items():

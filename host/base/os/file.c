@@ -48,7 +48,15 @@ percl_path percl_cache_path(const char *name) {
     const percl_path folder = percl_native_cache_folder();
     percl_path path;
     const int length = percl_format(path.text, sizeof path.text, "%spercl/%s", folder.text, name);
-    return folder.text[0] && length < (int)sizeof path.text ? path : (percl_path){""};
+    if (!folder.text[0] || length >= (int)sizeof path.text) {
+        return (percl_path){""};
+    }
+    /* Messages show the path, so all its slashes lean as the system's do. */
+    const size_t start = strlen(folder.text);
+    for (char *at = path.text + start; (at = strchr(at, '/')); at++) {
+        *at = folder.text[start - 1];
+    }
+    return path;
 }
 
 /* Cuts a path down to its folder. False if it names none. */
