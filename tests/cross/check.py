@@ -147,7 +147,9 @@ def files(native: Percl, other: Percl) -> None:
         command.run("export", "model", "--to", "c", "-o", command.spell(out / "net.h"))
         assert (out / "report.html").read_text(encoding="utf-8").endswith("</html>\n")
         printed = [command.run(verb, "model", TABLE, *ON_HOST) for verb in ("embed", "eval")]
-        written.append([(out / name).read_bytes() for name in ("model", "folds.csv", "net.h")] + printed)
+        written.append(
+            [(out / name).read_bytes() for name in ("model", "folds.csv", "net.h")] + printed
+        )
     for ours, theirs in zip(*written, strict=True):
         assert ours == theirs, f"{ours[:2000]!r} became {theirs[:2000]!r}"
 
