@@ -70,7 +70,11 @@ INLINE bool propagate(const Context *c, const Pass *pass, Team *team, Range stag
         while (slices == 1 && end < stages.end && slices_for(c, pass, end, team->size) == 1) {
             end++;
         }
-        const uint blocks = round_up(divide_up(pass->rows, MOST_TASK_ROWS), team->size / slices);
+        /* A grid wants many rows at once, so it has a round with one task for each member. */
+        const bool grid = BUILT(PART_GRID) && first <= 1 && c->operations->levels;
+        end = grid ? min(end, 2U) : end;
+        const uint blocks =
+            round_up(grid ? 1 : divide_up(pass->rows, MOST_TASK_ROWS), team->size / slices);
         const uint task_rows = round_up(divide_up(pass->rows, blocks), 16);
         for (begin_round(team, blocks * slices); take_task(team); finish_task(team)) {
             const uint slice = team->task / blocks, row = team->task % blocks * task_rows;

@@ -56,6 +56,17 @@ INLINE GridOwner owner_in_group(global const Operation *op, global float *gradie
                       group % GRID_GROUPS * GROUP_OWNERS + owner);
 }
 
+INLINE void add_grid_row(const GridOwner *owner, uint inputs, global const float *row,
+                         float2 deltas) {
+    float point[GRID_MOST_INPUTS];
+    read_points(row, inputs, point);
+    const GridCell cell = cell_of(&owner->level.grid, inputs, point);
+    for (uint corner = 0; corner < 1U << inputs; corner++) {
+        add_to_entry(owner, corner_entry(&owner->level.grid, inputs, &cell, corner),
+                     corner_weight(inputs, &cell, corner) * deltas);
+    }
+}
+
 /* Sums the gradient of a group's entries, and then applies it if the pass does. All work-groups
  * call it, because it has barriers. Those without `owns_part` make no iterations. */
 INLINE void update_grid(const Context *c, Update u, global const Operation *op, uint rows,
@@ -69,7 +80,8 @@ INLINE void update_grid(const Context *c, Update u, global const Operation *op, 
             const GridOwner owner = owner_in_group(op, c->gradient, group, nth);
             for (uint row = next_marked(masks, nth, 0); row < GRID_CHUNK;
                  row = next_marked(masks, nth, row + 1)) {
-                add_grid_rows(&owner, op->numbers, points + row * PANEL, deltas + row * PANEL, 1);
+                add_grid_row(&owner, op->numbers, points + row * PANEL,
+                             vload2(0, deltas + row * PANEL));
             }
         }
     }

@@ -120,27 +120,6 @@ INLINE void add_to_entry(const GridOwner *owner, uint entry, float2 amount) {
     owner->gradient[entry] = sum + amount;
 }
 
-/* Adds the part of up to WIDTH rows. `points` and `deltas` are the first row's, in panels. */
-INLINE void add_grid_rows(const GridOwner *owner, uint inputs, global const float *points,
-                          global const float *deltas, uint rows) {
-    vec point[GRID_MOST_INPUTS];
-    read_points(points, inputs, point);
-    const GridCell cell = cell_of(&owner->level.grid, inputs, point);
-    for (uint corner = 0; corner < 1U << inputs; corner++) {
-        Indices entries;
-        Floats weights;
-        entries.vector = corner_entry(&owner->level.grid, inputs, &cell, corner);
-        weights.vector = corner_weight(inputs, &cell, corner);
-#pragma unroll
-        for (uint i = 0; i < WIDTH; i++) {
-            if (i < rows) {
-                add_to_entry(owner, entries.lane[i],
-                             weights.lane[i] * *(global const float2 *)(deltas + i * PANEL));
-            }
-        }
-    }
-}
-
 /* With PASS_APPLY, updates the owner's entries that have a gradient. A pass without rows applies
  * the sum of several ranks' gradients, which the host wrote and nobody listed. A stepper's update
  * has no rows either, but has PASS_GIVEN. */

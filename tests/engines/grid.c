@@ -49,7 +49,7 @@ static void check_grids(percl_device *device) {
         check(device,
               grid_problem(on_grid(inputs, 3, (percl_grid){17, 8, 20}), 45, 20, inputs % 2 == 0));
     }
-    check(device, grid_problem(on_grid(2, 0, (percl_grid){2, 32768, 300}), 1200, 1100, true));
+    check(device, grid_problem(on_grid(2, 0, (percl_grid){2, 131072, 500}), 4300, 4200, true));
     percl_architecture graph = on_grid(2, 1, (percl_grid){4, 512, 40});
     graph.residual = graph.layer_norm = graph.linear_path = true;
     Problem *mixed = grid_problem(graph, 45, 20, true);

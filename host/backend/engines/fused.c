@@ -41,12 +41,17 @@ static size_t rows_per_launch(const percl_runner *runner, double most_work) {
 enum { MOST_PARAMETERS = 1 << 20, MOST_PASS_ROWS = 256, MOST_SEGMENTS = 8 };
 
 /* These two lay out a model in the workspace, for either variant. They return the floats used. */
-static size_t place_panels(percl_store *store, size_t model) {
-    const size_t batch = store->models[model].batch;
-    return percl_place_panels(store, model, percl_min(percl_max(batch, 64), MOST_PASS_ROWS));
+static size_t place_panels(const percl_runner *runner, size_t model) {
+    percl_store *store = runner->store;
+    const size_t most = runner->setup->pass_rows
+                            ? runner->setup->pass_rows
+                            : percl_cpu_pass_rows(store, model, MOST_PASS_ROWS);
+    return percl_place_panels(store, model,
+                              percl_min(percl_max(store->models[model].batch, 64), most));
 }
 
-static size_t place_rows(percl_store *store, size_t model) {
+static size_t place_rows(const percl_runner *runner, size_t model) {
+    percl_store *store = runner->store;
     Model *own = &store->models[model];
     Operation *operations = percl_operations_of(store, model);
     const size_t a_row = operations[0].inputs + own->target_width + 1 + operations[1].outputs;
@@ -63,12 +68,11 @@ static size_t place_rows(percl_store *store, size_t model) {
 
 static void cpu_place(percl_runner *runner, size_t room) {
     (void)room;
-    size_t (*place_model)(percl_store *, size_t) =
+    size_t (*place_model)(const percl_runner *, size_t) =
         runner->variant == &percl_fused_tiny ? place_rows : place_panels;
     for (size_t i = 0; i < runner->model_count; i++) {
         const Model *model = &runner->store->models[runner->models[i]];
-        runner->own_size =
-            percl_max(runner->own_size, place_model(runner->store, runner->models[i]));
+        runner->own_size = percl_max(runner->own_size, place_model(runner, runner->models[i]));
         runner->stores_gradient |= model->batch > model->capacity / 16 * 16;
     }
     const size_t at_once =
@@ -123,9 +127,8 @@ static const char *cpu_obstacle(const percl_store *store, const percl_setup *set
     for (size_t t = 0; t < network->tensor_count; t++) {
         in_every_step += network->tensors[t].lazy ? 0 : network->tensors[t].count;
     }
-    return in_every_step > MOST_PARAMETERS
-               ? "more than 1,048,576 do not fit in a core's cache"
-               : fused_obstacle(store, model, PERCL_CPU_LAUNCH_WORK);
+    return in_every_step > MOST_PARAMETERS ? "more than 1,048,576 do not fit in a core's cache"
+                                           : fused_obstacle(store, model, PERCL_CPU_LAUNCH_WORK);
 }
 
 const percl_variant percl_fused_cpu = {.engine = "fused",

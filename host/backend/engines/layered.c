@@ -52,13 +52,14 @@ void percl_layered_place(percl_runner *runner, size_t room) {
     const percl_store *store = runner->store;
     const percl_device *device = store->device;
     size_t batch = 1;
+    size_t cpu_rows = percl_max(512, 128 * percl_units(device));
     double row_work = 0;
     for (size_t i = 0; i < runner->model_count; i++) {
+        cpu_rows = percl_cpu_pass_rows(store, runner->models[i], cpu_rows);
         batch = percl_max(batch, store->models[runner->models[i]].batch);
         row_work = fmax(row_work, percl_row_work(store->plan, runner->models[i]));
     }
-    const size_t wanted =
-        device->gpu_kernels ? GPU_PASS_ROWS : percl_max(512, 128 * percl_units(device));
+    const size_t wanted = device->gpu_kernels ? GPU_PASS_ROWS : cpu_rows;
     const size_t useful =
         runner->setup->lean ? percl_max(batch, LEAN_PASS_ROWS) : store->plan->data.rows;
     const size_t rows = percl_min(wanted, percl_max(useful, 1));

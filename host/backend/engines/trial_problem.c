@@ -4,7 +4,7 @@
 
 /* The usual batch fills two of the cpu family's blocks of rows, and part of a third. A GPU's batch
  * is more than the tallest tile, and enough to split a weight gradient in every precision. The long
- * batch is more than one pass of any variant, given the MOST_PASS_ROWS of the layered ones. */
+ * batch is more than one pass of any variant, given MOST_PASS_ROWS for those that have a choice. */
 enum { USUAL_BATCH = 35, GPU_BATCH = 131, LONG_BATCH = 275, MOST_PASS_ROWS = 144 };
 /* The rows after the first batch make a short one, and a second pass when all are scored. */
 enum { SHORT_BATCH = 14 };

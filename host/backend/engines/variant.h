@@ -24,10 +24,10 @@ typedef struct {
     percl_tuning tuning;
     const percl_variant *variant; /* used for every model; NULL to choose automatically */
     percl_engine_choice engine;   /* unless automatic, it overrides the option "engine" */
-    size_t pass_rows;             /* rows in a layered pass; 0 to choose automatically */
-    uint32_t parts;               /* PART_... to build even if the plan does not need them */
-    bool streams;                 /* stream the rows even if they would fit */
-    bool lean;                    /* save memory: use little more workspace than one batch needs */
+    size_t pass_rows; /* rows in a pass, where a variant has a choice; 0 to choose automatically */
+    uint32_t parts;   /* PART_... to build even if the plan does not need them */
+    bool streams;     /* stream the rows even if they would fit */
+    bool lean;        /* save memory: use little more workspace than one batch needs */
 
     /* These tell the proof of launches that the engine's caller will add. */
     bool for_stepper;
@@ -121,6 +121,12 @@ percl_status percl_choose_variants(const percl_store *store, const percl_setup *
  * pass. */
 double percl_step_work(const percl_store *store, size_t model);
 double percl_row_work(const percl_plan *plan, size_t model);
+
+/* A CPU's pass usually has few enough rows for their matrices to stay in the cache. A grid gains
+ * more from using each level's entries many times while those are there. */
+static inline size_t percl_cpu_pass_rows(const percl_store *store, size_t model, size_t usual) {
+    return percl_operations_of(store, model)->levels ? percl_max(usual, 4096) : usual;
+}
 
 /* The kernels' description of `steps` of the request's steps, starting at `first`. */
 StepRange percl_step_range(const percl_plan *plan, percl_request request, uint64_t first,
