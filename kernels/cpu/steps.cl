@@ -20,7 +20,9 @@ CONTROL void run_stage(const Context *c, const Pass *pass, uint stage, Range row
     if (stage == 0) {
         gather(c, pass, rows, later);
     } else if (stage <= n) {
-        forward(c, pass, stage - 1, rows, slice, slices);
+        if (!(pass->flags & PASS_FORWARDED)) {
+            forward(c, pass, stage - 1, rows, slice, slices);
+        }
     } else if (stage > n + 1) {
         backward(c, pass, 2 * n + 1 - stage, rows, slice, slices);
     } else if (pass->flags & PASS_RESULTS) {

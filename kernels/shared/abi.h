@@ -208,7 +208,9 @@ enum {
     PASS_SHUFFLED = 64,
     PASS_GIVEN = 128,   /* the targets are the loss's gradient with respect to z */
     PASS_DROPOUT = 256, /* use dropout even without PASS_TRAIN */
-    PASS_COPY = 512     /* cpu: only make the copies of weights that the host has written */
+    PASS_COPY = 512,    /* cpu: only make the copies of weights that the host has written */
+    /* The workspace still holds these rows' forward pass, so a variant need not repeat it. */
+    PASS_FORWARDED = 1024
 };
 
 /* Rows that go through a model together: a batch, or as much of one as the workspace holds. */

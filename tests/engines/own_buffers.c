@@ -291,6 +291,35 @@ Test(own_buffers, take_the_models_that_training_makes_by_default) {
     }
 }
 
+/* Each other call in between must keep the backward pass from using a stale forward pass. */
+Test(own_buffers, going_backward_does_not_depend_on_the_calls_before) {
+    enum { BATCH = 21, MOST_PARAMETERS = 4096, ORDERS = 6 };
+    static float gradients[ORDERS][MOST_PARAMETERS], weights[2][MOST_PARAMETERS];
+    float z[BATCH * OUTPUTS];
+    Caller c = begin(PERCL_TASK_REGRESSION);
+    percl_stepper *stepper = NULL;
+    MUST(percl_stepper_create(c.device, COLUMNS, OUTPUTS, NULL, &stepper, &failure));
+    MUST(percl_stepper_get_parameters(stepper, weights[0], &failure));
+    const float *x = c.problem->features, *g = c.problem->targets;
+    for (size_t order = 0; order < ORDERS; order++) {
+        MUST(percl_stepper_set_parameters(stepper, weights[order == 5], &failure));
+        MUST(order ? percl_stepper_forward(stepper, x, BATCH - (order == 2), z, &failure)
+                   : PERCL_OK);
+        MUST(order == 3   ? percl_stepper_forward(stepper, x + COLUMNS, BATCH, z, &failure)
+             : order == 4 ? percl_stepper_forward_buffers(stepper, c.buffers.targets, BATCH,
+                                                          c.outputs, &failure)
+             : order == 5 ? percl_stepper_set_parameters(stepper, weights[0], &failure)
+                          : PERCL_OK);
+        MUST(percl_stepper_backward(stepper, x, BATCH, g, NULL, &failure));
+        MUST(percl_stepper_take_gradient(stepper, gradients[order], &failure));
+        cr_expect(gradients[0][0] != 0 &&
+                      relative_error(gradients[order], gradients[0], MOST_PARAMETERS) == 0,
+                  "order %zu", order);
+    }
+    percl_stepper_close(stepper);
+    end(&c);
+}
+
 Test(own_buffers, input_gradients_leave_the_weights_gradient_alone) {
     enum { BATCH = 21, MOST_PARAMETERS = 4096 };
     static float gradients[2][MOST_PARAMETERS];

@@ -2,6 +2,8 @@
 
 #include "backend/engines/layered.h"
 
+#include <string.h>
+
 /* Drivers hold memory for every queued launch. */
 enum { MOST_QUEUED_CALLS = 128 };
 
@@ -21,6 +23,7 @@ percl_status percl_device_stepper_open(percl_device *device, const percl_recipe 
         own[m] = recipes[m];
         own[m].train = (percl_range){0, batch};
     }
+    PERCL_TRY_ALLOCATE(&self->arena, self->inputs, percl_times(batch, scaling->columns), error);
     PERCL_TRY(percl_scaler_open(device, scaling, batch, true, &self->scaler, error));
     for (percl_stepper_matrix m = 0; m < PERCL_MATRICES; m++) {
         PERCL_TRY(percl_buffer_create(
@@ -61,9 +64,21 @@ void percl_device_stepper_close(percl_device_stepper *stepper) {
 
 percl_status percl_stepper_upload(percl_device_stepper *stepper, percl_stepper_matrix matrix,
                                   const float *values, size_t rows, percl_error *error) {
-    return percl_buffer_write(stepper->scaler.device, stepper->buffers[matrix], 0,
-                              rows * percl_stepper_width(stepper, matrix) * sizeof *values, values,
-                              error);
+    const size_t bytes = rows * percl_stepper_width(stepper, matrix) * sizeof *values;
+    if (matrix != PERCL_INPUTS) {
+        return percl_buffer_write(stepper->scaler.device, stepper->buffers[matrix], 0, bytes,
+                                  values, error);
+    }
+    if (rows != stepper->input_rows ||
+        memcmp((const void *)values, (void *)stepper->inputs, bytes) != 0) {
+        stepper->input_rows = 0;
+        stepper->forwarded = false;
+        PERCL_TRY(percl_buffer_write(stepper->scaler.device, stepper->buffers[matrix], 0, bytes,
+                                     values, error));
+        memcpy(stepper->inputs, values, bytes);
+        stepper->input_rows = rows;
+    }
+    return PERCL_OK;
 }
 
 percl_status percl_stepper_download(percl_device_stepper *stepper, percl_stepper_matrix matrix,
@@ -79,6 +94,7 @@ percl_status percl_device_stepper_write(percl_device_stepper *stepper, percl_ran
                                         percl_state_part part, const float *values,
                                         percl_error *error) {
     percl_device_engine *engine = stepper->engine;
+    stepper->forwarded = false;
     PERCL_TRY(engine->base.ops->write(&engine->base, members, part, values, error));
     for (size_t m = 0; m < stepper->plan.model_count; m++) {
         engine->assignments[m] = (Assignment){.model = (uint32_t)m};
@@ -100,6 +116,7 @@ static percl_status queue_pass(percl_device_stepper *self, size_t member, Pass p
     percl_store *store = &self->engine->store;
     store->buffers[BUFFER_FEATURES] = percl_buffer_borrow(inputs);
     store->buffers[BUFFER_TARGETS] = percl_buffer_borrow(output_gradient);
+    self->forwarded = false;
     pass.model = (uint32_t)member;
     pass.number = self->steps;
     pass.operations = store->models[member].operations;
@@ -111,6 +128,7 @@ percl_status percl_device_stepper_forward(percl_device_stepper *stepper, cl_mem 
                                           cl_mem outputs, percl_error *error) {
     const Pass pass = {.flags = PASS_RESULTS | PASS_DROPOUT, .rows = (uint32_t)rows};
     PERCL_TRY(begin_call(stepper, error));
+    const bool own = inputs == stepper->buffers[PERCL_INPUTS].handle;
     PERCL_TRY(percl_scale_rows(&stepper->scaler, rows, &inputs, error));
     for (size_t m = 0; m < stepper->plan.model_count; m++) {
         /* The cpu family prefetches targets in every pass, so it gets a buffer. */
@@ -118,6 +136,7 @@ percl_status percl_device_stepper_forward(percl_device_stepper *stepper, cl_mem 
         PERCL_TRY(percl_queue_predictions(&stepper->scaler, &stepper->engine->store, NULL, m,
                                           (percl_range){0, rows}, outputs, NULL, error));
     }
+    stepper->forwarded = own && stepper->plan.model_count == 1; /* the members share a workspace */
     return PERCL_OK;
 }
 
@@ -134,7 +153,10 @@ percl_status percl_device_stepper_backward(percl_device_stepper *stepper,
     if (call.second_order || call.by_inputs) {
         return percl_queue_derivatives(&stepper->derivatives, &call, error);
     }
-    const Pass pass = {.flags = PASS_TRAIN | PASS_GIVEN | (adds ? PASS_ADD : 0U),
+    const bool forwarded =
+        stepper->forwarded && call.inputs == stepper->buffers[PERCL_INPUTS].handle;
+    const Pass pass = {.flags = PASS_TRAIN | PASS_GIVEN | (adds ? PASS_ADD : 0U) |
+                                (forwarded ? PASS_FORWARDED : 0U),
                        .rows = (uint32_t)call.rows};
     PERCL_TRY(percl_scale_rows(&stepper->scaler, call.rows, &call.inputs, error));
     PERCL_TRY(percl_scale_gradient(&stepper->scaler, call.rows, &call.output_gradient, error));

@@ -1,9 +1,9 @@
 /* The device's half of a stepper: models that the caller trains step by step, with its own
  * gradients of their mean outputs.
  *
- * A call that goes backward first repeats the forward pass, as every layered step does. So nothing
- * must be kept between calls, and the layered variants work unchanged. The calls queue their work,
- * and do not wait for it. */
+ * A call that goes backward first repeats the forward pass, as every layered step does, unless the
+ * workspace is known to hold it still. So calls may come in any order. They queue their work, and
+ * do not wait for it. */
 #ifndef PERCL_ENGINES_DEVICE_STEPPER_H
 #define PERCL_ENGINES_DEVICE_STEPPER_H
 
@@ -20,7 +20,7 @@ typedef enum {
 } percl_stepper_matrix;
 
 typedef struct {
-    percl_arena arena; /* owns the recipes, and the stepper itself */
+    percl_arena arena; /* owns the arrays, and the stepper itself */
     percl_plan plan;
     percl_device_engine *engine; /* the caller reads the models' state through it */
     percl_scaler scaler;
@@ -28,6 +28,11 @@ typedef struct {
     percl_buffer buffers[PERCL_MATRICES]; /* for a caller that has none of its own */
     uint64_t steps; /* the updates so far, including the recipe's prior steps */
     uint64_t calls;
+    /* A copy of what its own buffer of inputs holds, and whether the workspace has the forward pass
+     * of those rows. A caller's buffer could change unseen. */
+    float *inputs;
+    size_t input_rows;
+    bool forwarded;
     bool has_gradient;
 } percl_device_stepper;
 

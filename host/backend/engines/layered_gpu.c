@@ -242,7 +242,7 @@ static void list_rows(percl_layered *self, const percl_wave *wave) {
         outputs = percl_max(outputs, operations[count - 1].outputs);
     }
     add_items(self, GATHER, 0, rows * percl_panel(store->device));
-    for (size_t o = 0; o < deepest; o++) {
+    for (size_t o = 0; o < deepest && !(wave->request.flags & PASS_FORWARDED); o++) {
         add_operation(self, wave, o, false);
     }
     if (wave->request.flags & PASS_RESULTS) {

@@ -165,10 +165,10 @@ static percl_status predict_on_device(percl_device *device, const Caller *c, per
 
 /* ---- A stepper ----
  *
- * On one batch it goes forward, backward with the training kernels, backward again with the inputs'
- * gradient, and backward in the second order. It then updates with the sum of those three
- * gradients. The answer has the outputs, the inputs' gradient, the second order's two results, and
- * the changes. */
+ * On one batch it goes forward, and then backward four times: twice with the training kernels, of
+ * which only the first finds the forward pass in the workspace, then with the inputs' gradient, and
+ * then in the second order. It updates with the sum of those gradients. The answer has the outputs,
+ * the inputs' gradient, the second order's two results, and the changes. */
 
 static float output_gradient(const Caller *c, size_t index) {
     return (float)(percl_random_uniform(3, (uint32_t)index) - 0.25) / (float)c->rows;
@@ -238,7 +238,7 @@ static void fill(float *to, const double *from, size_t count, double shift) {
 static percl_status step_on_reference(const Caller *c, percl_answer *answer, percl_error *error) {
     const Sweep sweeps[] = {{false, STEP, 0, 0, 0.5 / STEP, 0.5 / STEP},
                             {false, -STEP, 0, 0, -0.5 / STEP, -0.5 / STEP},
-                            {true, 0, 1, 0, 0, 1},
+                            {true, 0, 1, 0, 0, 2},
                             {false, 0, 0, 1, 0, 1}};
     const size_t wide = c->rows * c->inputs, narrow = c->rows * c->outputs;
     PERCL_SCRATCH(scratch);
@@ -316,6 +316,7 @@ static percl_status step_on_device(percl_device *device, const Caller *c, percl_
     PERCL_TRY(percl_device_stepper_forward(stepper, call.inputs, c->rows, own[PERCL_OUTPUTS].handle,
                                            error));
     PERCL_TRY(add_matrix(stepper, PERCL_OUTPUTS, c->rows, answer, error));
+    PERCL_TRY(percl_device_stepper_backward(stepper, call, error));
     PERCL_TRY(percl_device_stepper_backward(stepper, call, error));
     call.by_inputs = own[PERCL_BY_INPUTS].handle;
     PERCL_TRY(percl_device_stepper_backward(stepper, call, error));
