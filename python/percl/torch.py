@@ -24,9 +24,13 @@ from ._stepper import Stepper, option_groups
 
 __all__ = ["MLP"]
 
+# torch.compile, which came with PyTorch 2, must not trace the arrays that the library writes.
+_not_compiled: Any = torch.compiler.disable if hasattr(torch, "compiler") else lambda same: same
+
 
 def _array(tensor: Tensor) -> Floats:
-    return np.ascontiguousarray(tensor.detach().numpy())
+    """Only for use where autograd is off, as it is inside a Function."""
+    return np.ascontiguousarray(tensor.numpy())
 
 
 def _check(tensor: Tensor, name: str) -> None:
@@ -77,6 +81,15 @@ def _weight_gradients(stepper: Stepper, count: int, wanted: bool) -> list[Tensor
     return [None] * count
 
 
+def _gradients(
+    stepper: Stepper, to_x: bool, to_weights: bool, dy: Tensor, x: Tensor, *weights: Tensor
+) -> tuple[Tensor | None, ...]:
+    with _holding(stepper, weights):
+        dx = stepper.backward(_array(x), _array(dy), to_x, to_weights)
+        dw = _weight_gradients(stepper, len(weights), to_weights)
+    return None if dx is None else torch.from_numpy(dx), *dw
+
+
 class _Forward(torch.autograd.Function):
     """Takes x and the weights to y. The library keeps nothing between calls, and so any number of
     forward passes may wait for their backward ones."""
@@ -91,11 +104,12 @@ class _Forward(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         to_x, *to_weights = (_is_wanted(node) for node, _ in ctx.next_functions)
-        return None, *_Backward.apply(ctx.stepper, to_x, any(to_weights), dy, *ctx.saved_tensors)
+        gradients = _Backward.apply if torch.is_grad_enabled() else _gradients
+        return None, *gradients(ctx.stepper, to_x, any(to_weights), dy, *ctx.saved_tensors)
 
 
 class _Backward(torch.autograd.Function):
-    """Takes dy, x and the weights to the gradients dx and dw."""
+    """Takes dy, x and the weights to the gradients dx and dw, under `create_graph`."""
 
     @staticmethod
     def forward(
@@ -110,10 +124,7 @@ class _Backward(torch.autograd.Function):
         ctx.stepper = stepper
         ctx.save_for_backward(dy, x, *weights)
         ctx.set_materialize_grads(False)
-        with _holding(stepper, weights):
-            dx = stepper.backward(_array(x), _array(dy), to_x, to_weights)
-            dw = _weight_gradients(stepper, len(weights), to_weights)
-        return None if dx is None else torch.from_numpy(dx), *dw
+        return _gradients(stepper, to_x, to_weights, dy, x, *weights)
 
     @staticmethod
     def backward(ctx: Any, *given: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -156,8 +167,7 @@ def _flags(options: dict[str, Any]) -> dict[str, Any]:
     flags = {}
     for keyword, value in options.items():
         name = keyword.replace("_", "-")
-        group = option_groups().get(name, "data")
-        if group == "data":
+        if option_groups().get(name, "data") == "data":
             raise TypeError(f"percl.torch.MLP has no option {keyword!r}")
         if value is None or (name == "dropout" and not value):
             continue
@@ -165,12 +175,6 @@ def _flags(options: dict[str, Any]) -> dict[str, Any]:
             raise ValueError(
                 "percl.torch.MLP has no dropout, since eval() could not turn it off; put a "
                 "torch.nn.Dropout between two modules"
-            )
-        of_update = group == "training" and name not in ("batch", "seed", "preset")
-        if of_update and options.get("optimizer") is None:
-            raise ValueError(
-                f'{keyword} is for the update on the device; add optimizer="adam" or "sgd", or '
-                "leave it to torch.optim"
             )
         flags[name] = ",".join(map(str, value)) or "none" if np.ndim(value) == 1 else value
     return flags
@@ -218,6 +222,12 @@ class MLP(torch.nn.Module):
         self._anchor = torch.empty(0, device="cpu", requires_grad=True)
         if _updates_on_device(stepper):
             return
+        for name in stepper.options.keys() - {"batch", "seed", "preset"}:
+            if option_groups()[name] == "training":
+                raise ValueError(
+                    f"{name.replace('-', '_')} is for the update on the device; add "
+                    'optimizer="adam" or "sgd", or leave it to torch.optim'
+                )
         for name, value in self._read_device().items():
             *path, last = name.split(".")
             owner: torch.nn.Module = self
@@ -244,7 +254,10 @@ class MLP(torch.nn.Module):
                 raise ValueError(f"{name} needs the shape {shape}, not {tuple(weight.shape)}")
         return weights
 
+    @_not_compiled
     def forward(self, x: Tensor) -> Tensor:
+        if not isinstance(x, Tensor):
+            raise TypeError(f"percl.torch.MLP takes a tensor, not a {type(x).__name__}")
         if x.dtype in (torch.float16, torch.bfloat16):  # as autocast leaves them; nothing is lost
             x = x.float()
         _check(x, "its input")
@@ -252,8 +265,9 @@ class MLP(torch.nn.Module):
             raise ValueError(
                 f"the input needs the shape [..., {self.in_features}], not {list(x.shape)}"
             )
-        y: Tensor = _Forward.apply(self._stepper, x.reshape(-1, self.in_features), *self._weights())
-        return y.view(*x.shape[:-1], self.out_features)
+        rows = x if x.ndim == 2 else x.reshape(-1, self.in_features)
+        y: Tensor = _Forward.apply(self._stepper, rows, *self._weights())
+        return y if x.ndim == 2 else y.view(*x.shape[:-1], self.out_features)
 
     def update(self, rate_factor: float = 1.0) -> None:
         """Applies the gradient so far on the device, at `lr` times `rate_factor`, and clears it."""
@@ -268,7 +282,7 @@ class MLP(torch.nn.Module):
 
     def save(self, path: Path) -> None:
         """Writes a model file, which the command, `percl.load` and the C library read."""
-        with _holding(self._stepper, self._weights()):
+        with torch.no_grad(), _holding(self._stepper, self._weights()):
             call("model_save", self._stepper.model(), os.fsencode(path))
 
     def extra_repr(self) -> str:

@@ -96,9 +96,9 @@ def test_the_extras_driver_is_used_only_without_another(system_has_device, monke
 def test_only_percl_torch_needs_pytorch():
     script = """if True:
         import sys
-        sys.modules["torch"] = None  # as if it were not installed
         from percl import *
-        print("imported", flush=True)
+        print("torch" in sys.modules, flush=True)
+        sys.modules["torch"] = None  # as if it were not installed
         import percl.torch"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.stdout == "imported\n" and "percl.torch needs PyTorch" in done.stderr
+    assert done.stdout == "False\n" and "percl.torch needs PyTorch" in done.stderr

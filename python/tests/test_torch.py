@@ -296,6 +296,8 @@ def test_other_types_and_devices():
     for other in (x.double(), x.long(), x.to("meta")):
         with pytest.raises(TypeError, match="its input as float32 on PyTorch's cpu"):
             network(other)
+    with pytest.raises(TypeError, match="takes a tensor"):
+        network(x.numpy())
     for other in (x[:, :2], x[0, 0]):
         with pytest.raises(ValueError, match=r"needs the shape \[..., 3\]"):
             network(other)
@@ -311,6 +313,7 @@ def test_other_types_and_devices():
         ({"grid_level": 3}, TypeError, "no option 'grid_level'"),
         ({"target": "y"}, TypeError, "no option 'target'"),
         ({"dropout": 0.1}, ValueError, "no dropout"),
+        ({"epochs": 3}, ValueError, '"epochs" does not apply'),
         ({"lr": 0.1}, ValueError, "lr is for the update on the device"),
         ({"embedding": "grid", "grid_levels": 0}, ValueError, "grid_levels"),
         ({"device": 99}, percl.PerclError, "99"),
@@ -319,6 +322,14 @@ def test_other_types_and_devices():
 def test_a_wrong_option_is_named(options, kind, message):
     with pytest.raises(kind, match=message):
         MLP(3, 2, **options)
+
+
+@pytest.mark.skipif(not hasattr(torch, "compiler"), reason="needs torch.compile")
+@pytest.mark.filterwarnings("error:Dynamo does not know how to trace")
+def test_torch_compile_goes_around_the_module():
+    (network, twin), x = pair(), torch.randn(5, 3, requires_grad=True)
+    compiled = torch.compile(lambda x: network(x.sin()).square().sum(), backend="eager")
+    close(grad(compiled(x), x), grad(twin(x.sin()).square().sum(), x))
 
 
 def test_threads_share_a_module():
