@@ -23,6 +23,7 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -146,6 +147,10 @@ def parse() -> argparse.Namespace:
     on_fashion = "memory" in args.check or any("fashion" in name for name in args.workload)
     if on_fashion and not FASHION.exists():
         parser.error(f"{FASHION} is missing; install dataset-fashion-mnist, or set FASHION_MNIST")
+    if "field" in args.workload and not (find_spec("sklearn") and find_spec("PIL")):
+        parser.error(
+            f"install scikit-learn and Pillow for {sys.executable}, for field's photograph"
+        )
     return args
 
 
