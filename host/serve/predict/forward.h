@@ -22,6 +22,11 @@
 #define INLINE static inline __attribute__((always_inline))
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLL(times) PRAGMA(GCC unroll times)
+#ifdef __clang__ /* given a count, an older one unrolls before it knows the block's size */
+#define UNROLL_BLOCK
+#else
+#define UNROLL_BLOCK UNROLL(8)
+#endif
 #define M_LOG2E_F ((float)M_LOG2E)
 #define as_uvec(x) ((percl_float_bits){.value = (x)}.bits)
 #define as_vec(x) ((percl_float_bits){.bits = (x)}.value)
@@ -58,9 +63,9 @@ INLINE void multiply_block(const percl_host_operands *op, size_t row, const size
         }
     }
     for (size_t i = 0; i < inputs; i++, weights += vectors) {
-        UNROLL(8)
+        UNROLL_BLOCK
         for (size_t r = 0; r < rows; r++) {
-            UNROLL(4)
+            UNROLL_BLOCK
             for (size_t v = 0; v < vectors; v++) {
                 sums[r][v] += weights[v] * x[r * x_pitch + i];
             }
@@ -206,7 +211,7 @@ INLINE void interpolate(const percl_level_lanes *levels, const float *table, con
         for (size_t n = 0; n < WIDTH; n++) {
             float weight = 1;
             uint sum = 0, hash = 0;
-            UNROLL(4)
+            UNROLL_BLOCK
             for (size_t d = 0; d < numbers; d++) {
                 const size_t above = corner >> d & 1;
                 const uint term = part[d][n] + (above ? levels->stride[d][n] : 0);

@@ -9,13 +9,17 @@
 enum { BLOCK_ROWS = 48, BLOCK_VALUES = 1 << 17 };
 
 const percl_instructions *percl_instructions_at(size_t index) {
-#ifdef PERCL_X86_64
+#if defined __x86_64__
     const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     if (avx2 && __builtin_cpu_supports("avx512f") && index-- == 0) {
         return &percl_avx512;
     }
     if (avx2 && index-- == 0) {
         return &percl_avx2;
+    }
+#elif defined __aarch64__
+    if (index-- == 0) {
+        return &percl_neon;
     }
 #endif
     return index == 0 ? &percl_portable : NULL;

@@ -76,7 +76,7 @@ typedef struct {
     percl_forward_function *const *sparse_forward; /* and for those that can read sparse rows */
 } percl_instructions;
 
-extern const percl_instructions percl_portable, percl_avx2, percl_avx512;
+extern const percl_instructions percl_portable, percl_avx2, percl_avx512, percl_neon;
 
 /* The instruction sets that this processor has, from the fastest; NULL past the last. */
 const percl_instructions *percl_instructions_at(size_t index);

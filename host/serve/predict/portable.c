@@ -1,4 +1,4 @@
-/* The forward pass in the vectors that every processor of the target has, such as SSE2 or NEON. */
+/* The forward pass in vectors of four floats and 16 registers, which suits any processor. */
 enum { WIDTH = 4, TALL = 3 };
 
 #include "serve/predict/forward.h"

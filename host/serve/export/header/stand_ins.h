@@ -27,6 +27,7 @@ typedef float vec;
 typedef uint32_t uint;
 #define INLINE static inline
 #define UNROLL(times)
+#define UNROLL_BLOCK
 #define M_LOG2E_F 1.44269504F
 
 /* `volatile` keeps -ffast-math from seeing through these, and undoing a rounding that is meant. */
