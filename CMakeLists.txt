@@ -4,7 +4,7 @@ project(percl VERSION 0.2.0 LANGUAGES C
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" PERCL_TOP_LEVEL)
 option(PERCL_BUILD_PROGRAMS "Build the command, examples and benchmarks" ${PERCL_TOP_LEVEL})
-option(PERCL_BUILD_TESTS "Build the tests, if Criterion is found" ${PERCL_TOP_LEVEL})
+option(PERCL_BUILD_TESTS "Build the tests" ${PERCL_TOP_LEVEL})
 option(PERCL_WERROR "Treat warnings as errors" OFF)
 
 if(PERCL_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -22,6 +22,8 @@ include(cmake/System.cmake)
 include(cmake/Dependencies.cmake)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wvla
                     $<$<BOOL:${PERCL_WERROR}>:-Werror>)
+# In C, unlike C++, the constants of an enumeration are plain integers.
+add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>)
 
 add_library(percl_objects OBJECT)
 # The library is all of host/, but for the command itself, the parts that are optional, and

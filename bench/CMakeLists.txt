@@ -3,7 +3,7 @@ target_link_libraries(percl_bench_one_row PRIVATE percl)
 
 pkg_check_modules(OPENBLAS QUIET IMPORTED_TARGET openblas)
 pkg_check_modules(CLBLAST QUIET IMPORTED_TARGET clblast)
-if(NOT OPENBLAS_FOUND OR NOT CLBLAST_FOUND)
+if(NOT OPENBLAS_FOUND OR NOT CLBLAST_FOUND OR NOT TARGET OpenCL::OpenCL)
   message(STATUS "OpenBLAS or CLBlast was not found, so the matmul benchmark is left out")
   return()
 endif()

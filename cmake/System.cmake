@@ -5,6 +5,8 @@ if(MSVC)
 endif()
 
 add_compile_definitions(_XOPEN_SOURCE=700)
+# Clang would fuse products and sums where the processor can, and so round unlike other systems.
+add_compile_options(-ffp-contract=off)
 set(PERCL_SYSTEM posix)   # the folder of host/base/os/ to build
 set(PERCL_ORIGIN $ORIGIN) # in a search path for libraries, the folder of the file itself
 set(PERCL_SYSTEM_LIBRARIES ${CMAKE_DL_LIBS} m)
@@ -21,6 +23,6 @@ if(WIN32)
   endif()
 elseif(APPLE)
   set(PERCL_ORIGIN @loader_path)
-  add_compile_definitions(_DARWIN_C_SOURCE CL_SILENCE_DEPRECATION)
+  add_compile_definitions(CL_SILENCE_DEPRECATION)
   list(APPEND PERCL_SYSTEM_LIBRARIES iconv)
 endif()

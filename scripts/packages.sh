@@ -25,6 +25,9 @@ group() {
     cross) echo make cmake debian-archive-keyring protobuf-c-compiler libonnx-dev ;;
     windows) echo gcc-mingw-w64-x86-64-posix ;;
     wine) echo wine wine64 ;;
+    arm) echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
+    qemu) echo qemu-user ;;
+    macos | python) echo python3-venv ;;
     *)
         echo "$0: there is no group \"$1\"" >&2
         exit 2

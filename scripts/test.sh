@@ -5,10 +5,6 @@ cd "$(dirname "$0")/.."
 
 scripts/packages.sh build test
 cmake -S . -B build -DPERCL_BUILD_TESTS=ON "$@"
-if [ ! -d build/tests/base ]; then
-    echo "The tests need Criterion, which pkg-config did not find." >&2
-    exit 1
-fi
 cmake --build build --parallel "$(getconf _NPROCESSORS_ONLN)"
 cd build
 ctest --output-on-failure --parallel 2

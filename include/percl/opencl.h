@@ -4,10 +4,14 @@
 #ifndef PERCL_OPENCL_H
 #define PERCL_OPENCL_H
 
-#ifdef __APPLE__
-#include <OpenCL/cl.h>
-#else
+#ifndef __APPLE__
 #include <CL/cl.h>
+#else
+#if __has_include(<CL/cl.h>)
+#include <CL/cl.h>
+#else
+#include <OpenCL/cl.h> /* the headers of Apple's framework */
+#endif
 #endif
 #include <percl/device.h>
 #include <percl/model.h>

@@ -90,9 +90,9 @@ void expect_failure(percl_job *job, percl_status status, const char *words) {
 double distance(const percl_model *a, const percl_model *b) {
     const size_t count = a->members * a->network->parameters;
     cr_assert_eq(count, b->members * b->network->parameters);
-    double largest = 0;
+    float largest = 0;
     for (size_t i = 0; i < count; i++) {
-        largest = fmax(largest, fabsf(a->parameters[i] - b->parameters[i]));
+        largest = fmaxf(largest, fabsf(a->parameters[i] - b->parameters[i]));
     }
     return largest;
 }

@@ -34,12 +34,13 @@ static double softmax_loss(percl_prediction *prediction, size_t label) {
     }
     for (size_t m = 0; m < prediction->members; m++) {
         const float *z = z_of(prediction, m);
-        double largest = z[0], sum = 0;
+        float largest = z[0]; /* as a double, this would crash GCC 12 for Arm */
+        double sum = 0;
         for (size_t j = 1; j < prediction->head.outputs; j++) {
-            largest = fmax(largest, z[j]);
+            largest = fmaxf(largest, z[j]);
         }
         for (size_t j = 0; j < prediction->head.outputs; j++) {
-            sum += exp(z[j] - largest);
+            sum += exp((double)z[j] - largest);
         }
         prediction->scratch[m] = log(sum) + largest - z[label];
     }
