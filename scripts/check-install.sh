@@ -64,5 +64,7 @@ tar -xzf packages/percl-*.tar.gz
 check_command percl-*-Linux/bin/percl
 
 "$root/scripts/bundle.sh" "$build"
+python3 "$root/scripts/check-licenses.py" "$build/percl-bundle.tar.gz"
 tar -xzf "$build/percl-bundle.tar.gz"
 check_command percl-bundle/percl
+LD_DEBUG=libs percl-bundle/percl devices 2>&1 | grep 'calling init: .*/percl-bundle/lib/libOpenCL'

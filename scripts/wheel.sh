@@ -1,6 +1,7 @@
 #!/bin/sh
-# Builds a manylinux wheel that carries its libraries, ONNX export and the command. It installs
-# wherever glibc is as new as its name says. PYTHON must have auditwheel and patchelf.
+# Builds a manylinux wheel on Debian or Ubuntu. It carries its libraries, a spare OpenCL loader, ONNX
+# export and the command, and installs wherever glibc is as new as its name says. PYTHON must have
+# auditwheel and patchelf.
 #
 #   scripts/wheel.sh [FOLDER [PYTHON]]        writes into dist/ by default
 set -eu
@@ -9,14 +10,11 @@ python=${2:-python3}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-mkdir "$scratch/licenses"
-for package in ocl-icd-opencl-dev libjansson-dev libutf8proc-dev \
-    libprotobuf-c-dev libonnx-dev; do
-    cp "/usr/share/doc/$package/copyright" "$scratch/licenses/${package%-dev}"
-done
-cp /usr/share/common-licenses/LGPL-2.1 "$scratch/licenses"
-
+loader=$(dpkg --listfiles "ocl-icd-libopencl1:$(dpkg --print-architecture)" | grep 'libOpenCL.so.1$')
 "$python" -m pip wheel --quiet --no-deps --wheel-dir "$scratch" "$root" \
-    --config-settings cmake.define.PERCL_WHEEL_LICENSES="$scratch/licenses"
+    --config-settings cmake.define.PERCL_WHEEL_LOADER="$loader"
 PATH=$(dirname "$(command -v "$python")"):$PATH \
-    "$python" -m auditwheel repair --wheel-dir "${1:-$root/dist}" "$scratch"/*.whl
+    "$python" -m auditwheel repair --wheel-dir "$scratch/repaired" "$scratch"/*.whl
+"$python" "$root/scripts/check-licenses.py" "$scratch"/repaired/*.whl
+mkdir -p "${1:-$root/dist}"
+mv "$scratch"/repaired/*.whl "${1:-$root/dist}"

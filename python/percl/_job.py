@@ -21,7 +21,6 @@ from ._library import (
     TrainedFunction,
     call,
     create,
-    free,
     interruptible,
     listed,
     warn,
@@ -181,7 +180,7 @@ class Job:
         except (MemoryError, PerclError, ValueError) as error:
             return self.unscored or error
         text = c.string_at(page)
-        free(page)
+        call("free", page)
         return text
 
     def _run(self, options: Mapping[str, object], stop: threading.Event) -> list[Outcome]:

@@ -5,12 +5,11 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from importlib.resources import files
+from concurrent.futures import ThreadPoolExecutor, wait
 from threading import current_thread, main_thread
 from typing import Any, TypeVar
 
-from ._drivers import choose_driver
+from ._drivers import FOLDER, choose_driver
 
 T = TypeVar("T")
 
@@ -169,6 +168,7 @@ _STATUS = object()
 # The result, then the arguments. Those that return a status take an error after them.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (_TEXT,),
+    "free": (None, _POINTER),
     "file_check_output": (_STATUS, _TEXT, _TEXT),
     "file_write": (_STATUS, _TEXT, _TEXT, _SIZE),
     "next_mention": (c.c_int, _TEXT, _POINTER),
@@ -245,14 +245,12 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 }
 
 choose_driver()
-_library = c.CDLL(str(files("percl") / "libpercl.so"))
+_SUFFIX = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
+_library = c.CDLL(os.path.join(FOLDER, f"libpercl.{_SUFFIX}"))
 _functions = {name: _library[f"percl_{name}"] for name in _SIGNATURES}
 for _name, (_result, *_arguments) in _SIGNATURES.items():
     _functions[_name].restype = c.c_int if _result is _STATUS else _result
     _functions[_name].argtypes = [*_arguments, _TEXT] if _result is _STATUS else _arguments
-
-free = c.CDLL(None).free
-free.argtypes, free.restype = [_POINTER], None
 
 
 def call(name: str, *arguments: object) -> Any:
@@ -317,6 +315,9 @@ def interruptible(work: Callable[[], T], stop: Callable[[], None] = lambda: None
         return work()
     with ThreadPoolExecutor(1) as pool:
         try:
-            return pool.submit(work).result()
+            future = pool.submit(work)
+            while wait([future], timeout=0.1).not_done:
+                pass  # on Windows, Ctrl-C does not end a wait
+            return future.result()
         finally:
             stop()

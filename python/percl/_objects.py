@@ -6,6 +6,7 @@ Pickles name the module of each class that they hold, so `Model` must stay in th
 import ctypes as c
 import json
 import os
+import sys
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import MULTILABEL, call, create, free, listed, warn, with_parameters
+from ._library import MULTILABEL, call, create, listed, warn, with_parameters
 
 Floats = NDArray[np.float32]
 Path = str | os.PathLike[str]
@@ -102,7 +103,8 @@ class Data(Handle):
 
 _idle_devices: dict[Device, list[c.c_void_p]] = {}
 # OpenCL does not survive a fork. A child opens its own device, and the library refuses if it must.
-os.register_at_fork(after_in_child=_idle_devices.clear)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_idle_devices.clear)
 
 
 @contextmanager
@@ -162,7 +164,7 @@ class Model(Handle):
         try:
             return c.string_at(content, size.value)
         finally:
-            free(content)
+            call("free", content)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.from_bytes, (self.to_bytes(),)

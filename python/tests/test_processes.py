@@ -1,7 +1,5 @@
 """Threads, forks and Ctrl-C."""
 
-import os
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import percl
 import pytest
-from percl import _drivers
 
 PRELUDE = """
 import os, percl
@@ -27,6 +24,7 @@ def test_threads_get_the_results_of_one_thread(moons):
         np.testing.assert_array_equal(list(pool.map(fit, range(6))), list(map(fit, range(6))))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does Python fork by default")
 @pytest.mark.parametrize(("before", "after"), [("", "trained"), ("model.fit(X, y)", "spawn")])
 def test_a_forked_child_trains_or_says_why_not(before, after):
     script = f"""{PRELUDE}
@@ -44,23 +42,27 @@ os.wait()
 
 def test_ctrl_c_interrupts_fit_and_the_device_still_works():
     script = f"""{PRELUDE}
+import signal, sys, threading
+# A shell starts background jobs with SIGINT ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def press():
+    sys.stdin.readline()
+    if sys.platform == "win32":  # where Ctrl-C arrives on a new thread
+        signal.raise_signal(signal.SIGINT)
+    else:
+        os.kill(os.getpid(), signal.SIGINT)
+threading.Thread(target=press).start()
 try:
     model.set_params(max_iter=10**9, verbose=True).fit(X, y)
 except KeyboardInterrupt:
     print("interrupted", hasattr(model, "classes_"))
 print(model.set_params(max_iter=3, verbose=False).fit(X, y).n_iter_)
 """
-    with subprocess.Popen(
-        [sys.executable, "-u", "-c", script],
-        stdout=subprocess.PIPE,
-        text=True,
-        # A shell starts background jobs with SIGINT ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as child:
+    words = [sys.executable, "-u", "-c", script]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
         try:
             assert child.stdout.readline().startswith("Iteration")
-            child.send_signal(signal.SIGINT)
-            assert child.communicate(timeout=300)[0].endswith("interrupted False\n3\n")
+            assert child.communicate("\n", timeout=300)[0].endswith("interrupted False\n3\n")
         finally:
             child.kill()
 
@@ -79,18 +81,6 @@ threading.Thread(target=later).start()
 def test_the_command_and_the_predictor_start_without_scikit_learn():
     code = "import percl, percl.__main__, sys; percl.Predictor; assert 'sklearn' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-@pytest.mark.parametrize("system_has_device", [False, True])
-def test_the_extras_driver_is_used_only_without_another(system_has_device, monkeypatch, tmp_path):
-    (package := tmp_path / "intel_opencl_rt-1.dist-info").mkdir()
-    (package / "RECORD").write_text("libintelocl.so,,\n")
-    (library := tmp_path / "libintelocl.so").touch()
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(os, "environ", {})
-    monkeypatch.setattr(_drivers, "COMMAND", "/bin/true" if system_has_device else "/bin/false")
-    _drivers.choose_driver()
-    assert os.environ.get("OCL_ICD_VENDORS") == (None if system_has_device else str(library))
 
 
 def test_only_percl_torch_needs_pytorch():
