@@ -11,7 +11,7 @@ python=$build/python
 scripts/packages.sh build cross windows wine python
 if [ ! -d "$python/Lib/site-packages/pytest" ]; then
     micromamba create --quiet --yes --platform win-64 --prefix "$python" -c conda-forge python=3.11
-    rm -rf "$python/lib" # micromamba's folder for Linux, which Wine could take for Lib
+    rm -rf "${python:?}/lib" # micromamba's folder for Linux, which Wine could take for Lib
     python3 -m venv "$build/venv"
     # pip reads this system's markers, so it would miss the last two.
     "$build/venv/bin/pip" install --quiet --target "$python/Lib/site-packages" --no-compile \

@@ -71,6 +71,8 @@ arm() {
         mv "$build/packages/root" "$build"
         rm -r "$build/packages"
     fi
+    # PoCL finds its files from its own path, with a call that QEMU does not redirect into root/.
+    echo "$build/root/usr/lib/aarch64-linux-gnu/libpocl.so.2" >"$build/root/etc/OpenCL/vendors/pocl.icd"
     # PoCL runs ld to link each kernel. Under QEMU that would be this machine's, which knows no Arm.
     tool ld "aarch64-linux-gnu-ld -L'$(dirname "$(aarch64-linux-gnu-gcc -print-libgcc-file-name)")'"
     tool emulate "env PATH='$build/tools':\"\$PATH\" qemu-aarch64 -cpu cortex-a72 -L '$build/root'"

@@ -160,7 +160,7 @@ static void split_corners(percl_graph *graph, const percl_operation *op, const c
 
 static const char *grid_nodes(percl_graph *graph, const percl_operation *op,
                               const float *parameters, const char *const *x) {
-    grid_corner corners[1 << GRID_MOST_INPUTS] = {{NULL}};
+    grid_corner corners[1 << GRID_MOST_INPUTS] = {0};
     for (size_t d = 0; d < op->numbers; d++) {
         split_corners(graph, op, x[0], d, corners);
     }
