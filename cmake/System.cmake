@@ -6,7 +6,7 @@ endif()
 
 add_compile_definitions(_XOPEN_SOURCE=700)
 # Clang would fuse products and sums where the processor can, and so round unlike other systems.
-add_compile_options(-ffp-contract=off)
+add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-ffp-contract=off>)
 set(PERCL_SYSTEM posix)   # the folder of host/base/os/ to build
 set(PERCL_ORIGIN $ORIGIN) # in a search path for libraries, the folder of the file itself
 set(PERCL_SYSTEM_LIBRARIES ${CMAKE_DL_LIBS} m)
