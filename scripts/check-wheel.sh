@@ -34,8 +34,3 @@ print("accuracy", percl.TabularClassifier().fit(X, y).score(X, y))
 PYTHON
 inside percl train /try/table.csv --target "$3" --quiet -o /try/model
 inside percl export /try/model --to onnx -o /try/model.onnx
-
-# A package that was built from source has no loader, and takes the extra's, which is Khronos's.
-rm -r "$debian"/try/venv/lib/*/site-packages/percl/loader
-inside percl devices | grep Intel
-inside python -c 'import percl; print(percl.Perceptron(device="cpu").fit([[0], [1]], [0, 1]))'

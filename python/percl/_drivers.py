@@ -14,21 +14,13 @@ COMMAND = os.path.join(FOLDER, "command.exe" if sys.platform == "win32" else "co
 LOADER = "libOpenCL.so.1"
 
 
-def _from_extra(name: str) -> Iterator[str]:
-    """A file of Intel's runtime, if the extra "cpu" has installed that."""
-    for package in metadata.distributions(name="intel-opencl-rt"):
-        files = (file for file in package.files or () if file.name == name)
-        yield from (os.path.abspath(str(file.locate())) for file in files)
-
-
 def _load_loader() -> dict[str, str]:
-    """Loads the system's loader, or else the wheel's or Intel's. The library then finds it by its
-    name. Returns what another process needs in its environment to find the same."""
+    """Loads the system's loader, or else the wheel's. The library then finds it by its name.
+    Returns what another process needs in its environment to find the same."""
     try:
         ctypes.CDLL(LOADER)
     except OSError:
-        spares = (os.path.join(FOLDER, "loader", LOADER), *_from_extra(LOADER))
-        if spare := next(filter(os.path.exists, spares), None):
+        if os.path.exists(spare := os.path.join(FOLDER, "loader", LOADER)):
             ctypes.CDLL(spare)
             folders = (os.environ.get("LD_LIBRARY_PATH"), os.path.dirname(spare))
             return {"LD_LIBRARY_PATH": ":".join(filter(None, folders))}
@@ -39,7 +31,9 @@ def _unregistered() -> Iterator[str]:
     # Containers often have NVIDIA's driver without the file that names it.
     if os.path.exists("/dev/nvidiactl") and not glob("/etc/OpenCL/vendors/*nvidia*"):
         yield "libnvidia-opencl.so.1"
-    yield from _from_extra("libintelocl.so")
+    for package in metadata.distributions(name="intel-opencl-rt"):  # from the extra "cpu"
+        files = (file for file in package.files or () if file.name == "libintelocl.so")
+        yield from (os.path.abspath(str(file.locate())) for file in files)
 
 
 def _naming(driver: str) -> dict[str, str]:

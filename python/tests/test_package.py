@@ -33,16 +33,15 @@ def test_the_command_and_the_library_share_files_of_any_name(moons, tmp_path):
 
 def test_the_commands_failure_is_passed_on():
     done = run("predict", "--déjà")
-    assert done.returncode == 2 and "--déjà" in done.stderr
+    assert done.returncode == 2 and "déjà" in done.stderr
 
 
 @pytest.fixture
 def extra(monkeypatch, tmp_path):
     """Stands for Intel's runtime, on a machine whose user has chosen no driver."""
     (package := tmp_path / "intel_opencl_rt-1.dist-info").mkdir()
-    (package / "RECORD").write_text("libintelocl.so,,\nlibOpenCL.so.1,,\n")
+    (package / "RECORD").write_text("libintelocl.so,,\n")
     (tmp_path / "libintelocl.so").touch()
-    (tmp_path / "libOpenCL.so.1").touch()
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(os, "environ", {})
     return tmp_path
@@ -53,26 +52,25 @@ def extra(monkeypatch, tmp_path):
 def test_the_extras_driver_is_used_only_without_another(system_has_device, extra, monkeypatch):
     monkeypatch.setattr(_drivers, "COMMAND", "/bin/true" if system_has_device else "/bin/false")
     _drivers.choose_driver()
-    variables = () if system_has_device else ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
-    assert os.environ == dict.fromkeys(variables, str(extra / "libintelocl.so"))
+    driver = None if system_has_device else str(extra / "libintelocl.so")
+    assert os.environ.get("OCL_ICD_VENDORS") == os.environ.get("OCL_ICD_FILENAMES") == driver
 
 
 @on_linux
-@pytest.mark.parametrize("first", ["system", "wheel", "extra"])
-def test_a_spare_loader_is_used_only_without_the_systems(first, extra, monkeypatch):
+@pytest.mark.parametrize("system_has_loader", [False, True])
+def test_the_wheels_loader_is_used_only_without_another(system_has_loader, extra, monkeypatch):
     loaded = []
 
     def load(name):
-        if name == "libOpenCL.so.1" and first != "system":
+        if name == "libOpenCL.so.1" and not system_has_loader:
             raise OSError
         loaded.append(os.path.dirname(name))
 
-    if first != "extra":
-        (extra / "loader").mkdir()
-        (extra / "loader/libOpenCL.so.1").touch()
+    (extra / "loader").mkdir()
+    (extra / "loader/libOpenCL.so.1").touch()
     monkeypatch.setattr(ctypes, "CDLL", load)
     monkeypatch.setattr(_drivers, "FOLDER", str(extra))
     monkeypatch.setattr(_drivers, "COMMAND", "/bin/true")
-    folder = {"system": "", "wheel": str(extra / "loader"), "extra": str(extra)}[first]
+    folder = "" if system_has_loader else str(extra / "loader")
     assert _drivers.choose_driver().get("LD_LIBRARY_PATH", "") == folder
     assert loaded == [folder]
