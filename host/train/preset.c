@@ -201,20 +201,23 @@ static void choose_for_grid(const percl_survey *survey, const percl_facts *facts
     const double entries = fmin(pow(side + 1, (double)facts->numbers), 2 * rows);
     settings->grid_size = (uint64_t)exp2(clamp(ceil(log2(entries)), 3, 22));
     settings->grid_levels = 4 * (uint64_t)clamp(ceil(log2(side / PERCL_COARSEST_GRID) / 2), 1, 4);
-    settings->hidden = (percl_hidden){2, {32, 32}};
+    const uint32_t width =
+        16 * (uint32_t)clamp(ceil((double)(facts->targets + facts->classes) / 4), 1, 8);
+    settings->hidden = (percl_hidden){2, {width, width}};
     settings->beta2 = 0.99;
     settings->epsilon = 1e-15; /* a fine entry's gradient is tiny, as few rows reach it */
-    choose_steps(clamp(rows / 32, 64, 4096), 40, 2000, facts, fixed, settings);
+    choose_steps(clamp(rows / 16, 64, 4096), 40, 2000, facts, fixed, settings);
 }
 
-/* A smooth activation interpolates far better than ReLU, and gains from very many steps. */
+/* A smooth activation interpolates far better than ReLU, and gains from many steps. With few rows,
+ * still more steps only bend it between them. */
 static void choose_for_smooth(const percl_survey *survey, const percl_facts *facts,
                               const percl_setting_flags *fixed, percl_settings *settings) {
     settings->hidden = (percl_hidden){3, {64, 64, 64}};
     settings->activation = fixed->activation ? settings->activation : PERCL_SILU;
-    settings->fourier_scale = survey->detailed ? survey->side / 25 : 0.3;
-    choose_steps(clamp(16 * round(sqrt((double)facts->rows) / 20), 32, 256), 30, 25000, facts,
-                 fixed, settings);
+    settings->fourier_scale = survey->detailed ? survey->side / 16 : 0.3;
+    const double rows = (double)facts->rows;
+    choose_steps(clamp(16 * round(sqrt(rows) / 20), 64, 256), 30, clamp(4 * rows, 8000, 25000), facts, fixed, settings);
 }
 
 /* Data without noise cannot be fitted too closely, so there is no regulariser and no row is held

@@ -358,8 +358,8 @@ percl_status percl_check_embedding(const percl_training_request *request,
     }
     if (numbers == 0 || numbers > GRID_MOST_INPUTS) {
         return REFUSE(error,
-                      "a grid takes 1 to %d numeric inputs, but there are %zu; leave some out, or "
-                      "use --embedding fourier",
+                      "a grid takes 1 to %d numeric inputs, but there are %zu; choose other "
+                      "columns, or use --embedding fourier",
                       GRID_MOST_INPUTS, numbers);
     }
     if (settings->grid_size & (settings->grid_size - 1)) {

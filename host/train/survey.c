@@ -8,8 +8,8 @@
 
 /* A small network follows about this many smooth pieces. */
 enum { PIECES = 256 };
-/* Variances are compared only where the cells are small, and have this many rows on average. */
-enum { LEAST_SIDE = 4, ROWS_IN_CELL = 4 };
+/* Variances are compared only among enough cells, which have this many rows on average. */
+enum { LEAST_SIDE = 4, LEAST_CELLS = 16, ROWS_IN_CELL = 4 };
 
 typedef struct {
     const percl_data *data;
@@ -71,20 +71,21 @@ static double variance_within(const points *all, size_t target, size_t side) {
 }
 
 /* Where a function is smooth, halving the cells leaves a quarter of the variance within them. Edges
- * leave a half, and textures more. What is left must also be enough to matter. */
+ * leave a half, and textures more. A smooth wave also leaves more if it is little longer than a
+ * cell, so few rows must show more. What is left must also be enough to matter. */
 static bool is_detailed(const points *all) {
     const double cells = fmin(PIECES, (double)(all->count / ROWS_IN_CELL >> all->numbers));
     const size_t side = (size_t)(pow(cells, 1 / (double)all->numbers) + 1e-6);
     const size_t targets = all->data->info.targets;
     double coarse = 0, fine = 0;
-    for (size_t t = 0; side >= LEAST_SIDE && t < targets; t++) {
+    for (size_t t = 0; side >= LEAST_SIDE && cells >= LEAST_CELLS && t < targets; t++) {
         const double whole = variance_within(all, t, 1) * (double)targets;
         if (whole > 0) {
             coarse += variance_within(all, t, side) / whole;
             fine += variance_within(all, t, 2 * side) / whole;
         }
     }
-    return fine > 0.4 * coarse && fine > 0.002;
+    return fine > coarse / (cells < PIECES ? 2 : 3) && fine > 0.002;
 }
 
 percl_status percl_survey_rows(const percl_facts *facts, percl_survey *survey, percl_error *error) {

@@ -100,3 +100,11 @@ def test_switches_that_cannot_apply_are_reported():
     with pytest.warns(percl.DataWarning) as warned:
         percl.TabularRegressor(hidden_layer_sizes=(8, 2), layer_norm=True).fit(X, X[:, 0])
     assert any("under 3 units" in str(warning.message) for warning in warned)
+
+
+def test_the_preset_for_functions_learns_a_picture_that_a_pickle_keeps():
+    X = np.indices((32, 32)).reshape(2, -1).T
+    y = np.random.default_rng(0).integers(0, 256, (len(X), 3))
+    model = percl.TabularRegressor(preset="function").fit(X, y)
+    assert model.score(X, y) > 0.97
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))

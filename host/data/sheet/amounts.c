@@ -124,7 +124,7 @@ percl_status percl_sheet_read_amounts(percl_sheet *sheet, size_t column) {
 /* ---- Stray words ---- */
 
 static const char *remedy(const percl_field *field, bool regression) {
-    return regression ? "drop the --task, --loss or --quantiles that asks for numbers"
+    return regression ? "drop the --task, --loss, --quantiles or --preset that asks for numbers"
            : field->meaning.role == PERCL_ROLE_TARGET
                ? "give --task classification"
                : "read the column as categories with --categorical";
