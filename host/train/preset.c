@@ -217,7 +217,8 @@ static void choose_for_smooth(const percl_survey *survey, const percl_facts *fac
     settings->activation = fixed->activation ? settings->activation : PERCL_SILU;
     settings->fourier_scale = survey->detailed ? survey->side / 16 : 0.3;
     const double rows = (double)facts->rows;
-    choose_steps(clamp(16 * round(sqrt(rows) / 20), 64, 256), 30, clamp(4 * rows, 8000, 25000), facts, fixed, settings);
+    choose_steps(clamp(16 * round(sqrt(rows) / 20), 64, 256), 30, clamp(4 * rows, 8000, 25000),
+                 facts, fixed, settings);
 }
 
 /* Data without noise cannot be fitted too closely, so there is no regulariser and no row is held
