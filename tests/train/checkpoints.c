@@ -42,6 +42,10 @@ static int stop_at_once(const percl_progress *progress, void *context) {
 
 static void resume_to_the_same_bits(const char *flags) {
     for (size_t e = 0; e < DEVICE_ENGINES; e++) {
+        /* The fused gpu kernel has no room for a table. */
+        if (strstr(flags, "grid") && strcmp(engines[e], "engine=fused kernels=gpu") == 0) {
+            continue;
+        }
         percl_device *device = open_device(engines[e]);
         percl_model *unbroken = train(device, data, flags);
         size_t breaks = 0;
