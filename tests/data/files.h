@@ -11,7 +11,8 @@
 
 #ifdef _WIN32
 static inline char *stpcpy(char *to, const char *from) {
-    return strcpy(to, from) + strlen(from);
+    const size_t length = strlen(from);
+    return (char *)memcpy(to, from, length + 1) + length;
 }
 #endif
 

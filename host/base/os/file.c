@@ -95,7 +95,7 @@ static int read_all(percl_handle file, unsigned char **bytes, size_t *size) {
     int cause = percl_native_facts_of(file, &facts);
     for (size_t capacity = 0, count = 0; cause == 0 || cause == EINTR; *size += count) {
         if (*size == capacity) {
-            capacity = *size ? percl_times(*size, 2) : percl_plus((size_t)facts.size, 4096);
+            capacity = percl_max(percl_times(*size, 2), percl_plus((size_t)facts.size, 4096));
             unsigned char *grown = realloc(*bytes, capacity);
             if (!grown) {
                 return ENOMEM;

@@ -1,7 +1,8 @@
 /* Runs a suite's tests one after another, each in a process of its own, as Criterion does.
  *
  * Usage: test_SUITE [PREFIX]...   Only the tests whose "suite/name" has such a prefix run. */
-#include <criterion/criterion.h>
+#include "criterion/criterion.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
