@@ -147,11 +147,16 @@ void percl_buffer_release(percl_device *device, percl_buffer *buffer) {
 }
 
 percl_status percl_buffer_zero(percl_device *device, percl_buffer buffer, percl_error *error) {
-    /* Apple's driver is reported to read the pattern late, and past its end. */
+    /* Apple's driver is reported to read the pattern late, and past its end. It is also reported to
+     * let later commands overtake a fill that has no event. */
     static const cl_uint zeros[32] = {0};
-    return percl_check(percl_cl.clEnqueueFillBuffer(device->queue, buffer.handle, zeros,
-                                                    sizeof *zeros, 0, buffer.bytes, 0, NULL, NULL),
-                       "clear device memory", error);
+    cl_event event = NULL;
+    const cl_int code = percl_cl.clEnqueueFillBuffer(
+        device->queue, buffer.handle, zeros, sizeof *zeros, 0, buffer.bytes, 0, NULL, &event);
+    if (event) {
+        percl_cl.clReleaseEvent(event);
+    }
+    return percl_check(code, "clear device memory", error);
 }
 
 percl_status percl_buffer_write(percl_device *device, percl_buffer buffer, size_t offset,
