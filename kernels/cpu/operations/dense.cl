@@ -260,12 +260,21 @@ OUTLINE void update_block(const Context *c, const Pass *pass, const Update *u, u
     const Operand deltas = over_rows(c, op.work.deltas, op.work.packed_deltas);
 
     vec gradient[(PANEL + SHORT) * VECTORS];
-    global const float *written[] = {c->weights + block.at, c->moment1 + block.at,
-                                     c->moment2 + block.at, block.transposed};
+    /* A prefetch's spans have one length. That is the transposed copy's, so in bfloat16 each of the
+     * other arrays takes two spans. */
+    const uint length = inputs * PANEL / TERMS;
+    global const float *written[3 * TERMS + 1];
+#pragma unroll
+    for (int t = 0; t < TERMS; t++) {
+        written[t] = c->weights + block.at + t * length;
+        written[TERMS + t] = c->moment1 + block.at + t * length;
+        written[2 * TERMS + t] = c->moment2 + block.at + t * length;
+    }
+    written[3 * TERMS] = block.transposed;
     const uint spans = !is_large(op)                ? 0
-                       : u->optimizer == PERCL_ADAM ? 3 + (block.transposed != 0)
-                                                    : 1;
-    Prefetch upcoming = prefetch_of(written, spans, inputs * PANEL, runs_in(inputs, depth));
+                       : u->optimizer == PERCL_ADAM ? 3 * TERMS + (block.transposed != 0)
+                                                    : TERMS;
+    Prefetch upcoming = prefetch_of(written, spans, length, runs_in(inputs, depth));
     multiply_columns(inputs, vectors, word_at(source, 0, block.input),
                      word_at(deltas, 0, block.output), depth, gradient, &upcoming);
     apply_or_store_block(c, u, op.tensors[DENSE_WEIGHT], block.at, gradient, inputs * VECTORS,
