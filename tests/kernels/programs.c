@@ -114,7 +114,8 @@ static void list_products(percl_device *device) {
             percl_format(name, sizeof name, "matmul-%zux%zux%zu", tile->rows, tile->columns,
                          tile->depth);
             must(percl_tile_open(device, t, &set, &failure));
-            report(device, name, tile->speed[device->gpu.vendor] > 0, &set);
+            /* The last tile has one work-item, and is never chosen where another can run. */
+            report(device, name, tile->speed[device->gpu.vendor] > 0 && t < PERCL_TILES - 1, &set);
         }
     }
 }

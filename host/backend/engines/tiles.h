@@ -9,8 +9,9 @@ typedef struct {
     size_t own_rows, own_columns; /* of a work-item */
     size_t depth;                 /* in words; see kernels/shared/precision.cl */
     /* Guessed relative speeds, which are used until the device is tuned. A speed is 0 if the
-     * vendor's compiler spills registers with this tile, or cannot build it.
-     * scripts/gpu-registers.sh checks that it does neither with the others. */
+     * vendor's compiler spills registers with this tile.
+     * scripts/gpu-registers.sh checks that all tiles build, and that the chosen ones do not spill.
+     */
     float speed[PERCL_VENDORS];
 } percl_tile;
 
