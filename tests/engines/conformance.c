@@ -313,16 +313,17 @@ Test(conformance, sliced_gpu) {
  * look-ups of a batch fill more than one chunk. */
 Test(conformance, slices_change_no_bit_on_a_gpu) {
     const percl_architecture network = {3,
-                                        {9, 70, 21, 11},
+                                        {7, 33, 21, 11},
                                         PERCL_RELU,
                                         PERCL_LINEAR,
                                         PERCL_SOFTMAX,
                                         PERCL_PERIODIC,
                                         .numbers = 2,
-                                        .lookups = 5,
+                                        .lookups = 4,
                                         .entries = 301};
     percl_device *device = open_variant(&percl_layered_sliced);
     device->info.compute_units = 132;
+    device->info.local_memory = 32768; /* all that many devices have */
     Problem *problem = make_problem(network, 150, 131);
     problem->recipes[0].optimizer = PERCL_ADAM;
     use_every_regulariser(&problem->recipes[0]);
