@@ -208,19 +208,6 @@ INLINE void end_batch(local Progress *progress, float2 scores) {
     progress->assignment.correct = assignment.correct;
 }
 
-/* The buffers' addresses are needed until the last step, and would overflow those registers too. */
-INLINE void spare_for_buffers(Context *c) {
-    SPARE_SCALAR_REGISTERS(c->features);
-    SPARE_SCALAR_REGISTERS(c->targets);
-    SPARE_SCALAR_REGISTERS(c->row_weights);
-    SPARE_SCALAR_REGISTERS(c->quantiles);
-    SPARE_SCALAR_REGISTERS(c->weights);
-    SPARE_SCALAR_REGISTERS(c->moment1);
-    SPARE_SCALAR_REGISTERS(c->moment2);
-    SPARE_SCALAR_REGISTERS(c->gradient);
-    SPARE_SCALAR_REGISTERS(c->results);
-}
-
 kernel GROUP_SIZE(GROUP) void fused(BUFFERS, LaunchConstants constants, local float4 *memory) {
     local float4 sums[GROUP];
     local Progress progress;

@@ -41,6 +41,19 @@ INLINE uint as_stride(uint stride) {
     return stride;
 }
 
+/* The buffers' addresses are needed until a kernel's end, and would fill those registers too. */
+INLINE void spare_for_buffers(Context *c) {
+    SPARE_SCALAR_REGISTERS(c->features);
+    SPARE_SCALAR_REGISTERS(c->targets);
+    SPARE_SCALAR_REGISTERS(c->row_weights);
+    SPARE_SCALAR_REGISTERS(c->quantiles);
+    SPARE_SCALAR_REGISTERS(c->weights);
+    SPARE_SCALAR_REGISTERS(c->moment1);
+    SPARE_SCALAR_REGISTERS(c->moment2);
+    SPARE_SCALAR_REGISTERS(c->gradient);
+    SPARE_SCALAR_REGISTERS(c->results);
+}
+
 INLINE local float *in_slice(const Slice *s, uint matrix, uint unit) {
     return s->memory + matrix + unit * s->pitch;
 }

@@ -60,11 +60,18 @@ INLINE void score_slice(const Context *c, const Pass *pass, const Slice *s, uint
 kernel GROUP_OF_WARPS(GROUP) void propagate(BUFFERS, LaunchConstants constants,
                                             local float4 *memory) {
     TASK;
+    spare_for_buffers(&c);
+    SPARE_SCALAR_REGISTERS(c.work);
     const uint first = task * c.model->slice_rows; /* the slice's first row in the pass */
     Pass part = part_of(pass, first, c.model->slice_rows);
     part.operations = part.rows ? part.operations : 0;
+    SPARE_SCALAR_REGISTERS(part.number);
+    SPARE_SCALAR_REGISTERS(part.position);
+    SPARE_SCALAR_REGISTERS(part.results);
+    SPARE_SCALAR_REGISTERS(part.scale);
+    SPARE_SCALAR_REGISTERS(part.progress);
     const Slice s = {
-        weights, (local float *)memory, 0, as_stride(c.model->pitch), divide_up(part.rows, 4),
+        c.weights, (local float *)memory, 0, as_stride(c.model->pitch), divide_up(part.rows, 4),
         c.model};
 
     forward(&c, &part, &s);
