@@ -6,14 +6,13 @@
  * rows. */
 enum { MOST_SLICED_BATCH = 2048 };
 
-static const char *obstacle(const percl_variant *variant, const percl_store *store,
-                            const percl_setup *setup, size_t model) {
-    return variant->obstacle ? variant->obstacle(store, setup, model) : NULL;
+static const char *obstacle(const percl_variant *variant, const percl_store *store, size_t model) {
+    return variant->obstacle ? variant->obstacle(store, model) : NULL;
 }
 
-static percl_status insist(const percl_variant *variant, const percl_store *store,
-                           const percl_setup *setup, size_t model, percl_error *error) {
-    const char *reason = obstacle(variant, store, setup, model);
+static percl_status insist(const percl_variant *variant, const percl_store *store, size_t model,
+                           percl_error *error) {
+    const char *reason = obstacle(variant, store, model);
     return reason
                ? PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                             "the %s engine cannot run a network of %zu parameters: %s; use "
@@ -32,8 +31,8 @@ static const percl_variant *layered_variant(const percl_store *store, const perc
     for (size_t o = 0; o < store->models[model].operations; o++) {
         narrow &= !operations[o].product || operations[o].outputs <= setup->tuning.sliced_width;
     }
-    return narrow && !obstacle(&percl_layered_sliced, store, setup, model) ? &percl_layered_sliced
-                                                                           : &percl_layered_wide;
+    return narrow && !obstacle(&percl_layered_sliced, store, model) ? &percl_layered_sliced
+                                                                    : &percl_layered_wide;
 }
 
 /* Estimates whether a model trains faster fused than layered. `count` models could be fused, and
@@ -90,7 +89,7 @@ percl_status percl_choose_variants(const percl_store *store, const percl_setup *
     double total = 0;
     size_t fusable = 0;
     for (size_t m = 0; m < count; m++) {
-        if (!obstacle(fused, store, setup, m)) {
+        if (!obstacle(fused, store, m)) {
             total += percl_step_work(store, m);
             fusable++;
         }
@@ -98,15 +97,14 @@ percl_status percl_choose_variants(const percl_store *store, const percl_setup *
     for (size_t m = 0, tiny = SIZE_MAX; m < count; m++) {
         if (forced || choice == PERCL_ENGINE_FUSED) {
             variants[m] = forced ? forced : fused;
-            PERCL_TRY(insist(variants[m], store, setup, m, error));
-        } else if (choice == PERCL_ENGINE_AUTO && !obstacle(fused, store, setup, m) &&
+            PERCL_TRY(insist(variants[m], store, m, error));
+        } else if (choice == PERCL_ENGINE_AUTO && !obstacle(fused, store, m) &&
                    fused_is_faster(store, setup, m, total, fusable)) {
             variants[m] = fused;
         } else {
             variants[m] = layered_variant(store, setup, m);
         }
-        if (!forced && variants[m] == &percl_fused_cpu &&
-            !obstacle(&percl_fused_tiny, store, setup, m) &&
+        if (!forced && variants[m] == &percl_fused_cpu && !obstacle(&percl_fused_tiny, store, m) &&
             (tiny == SIZE_MAX || same_build(store, tiny, m))) {
             variants[m] = &percl_fused_tiny;
             tiny = m;

@@ -120,8 +120,7 @@ static percl_status cpu_run(percl_runner *runner, percl_request request, Assignm
     return PERCL_OK;
 }
 
-static const char *cpu_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
-    (void)setup;
+static const char *cpu_obstacle(const percl_store *store, size_t model) {
     const percl_network *network = store->plan->models[model].network;
     size_t in_every_step = 0; /* a step visits only a few values of a lazy tensor */
     for (size_t t = 0; t < network->tensor_count; t++) {
@@ -142,7 +141,7 @@ const percl_variant percl_fused_cpu = {.engine = "fused",
 
 /* The tiny kernel rounds no operands. It updates all tensors in one loop, so they must all have the
  * same learning rate. */
-static const char *tiny_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
+static const char *tiny_obstacle(const percl_store *store, size_t model) {
     const percl_network *network = store->plan->models[model].network;
     bool suits = network->operation_count == 2 && network->architecture.layers == 2 &&
                  !store->plan->data.entries && network->inputs <= 8 &&
@@ -153,7 +152,7 @@ static const char *tiny_obstacle(const percl_store *store, const percl_setup *se
     for (size_t t = 0; t < network->tensor_count; t++) {
         suits &= network->tensors[t].rate == 1;
     }
-    return suits ? cpu_obstacle(store, setup, model) : "it is not tiny";
+    return suits ? cpu_obstacle(store, model) : "it is not tiny";
 }
 
 static percl_status tiny_build(percl_runner *runner, percl_error *error) {
@@ -197,8 +196,7 @@ static size_t slice_rows(const percl_store *store, size_t model) {
     return pitch > SPARE ? percl_min(wanted, (pitch - SPARE) / 8 * 8) : 0;
 }
 
-static const char *gpu_obstacle(const percl_store *store, const percl_setup *setup, size_t model) {
-    (void)setup;
+static const char *gpu_obstacle(const percl_store *store, size_t model) {
     if (percl_has_table(store, model)) {
         return "the weights for its categories, grid or sparse rows must stay in global memory";
     }

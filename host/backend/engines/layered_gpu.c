@@ -87,9 +87,7 @@ static size_t slice_rows(const percl_runner *runner, size_t model) {
     return rows;
 }
 
-static const char *sliced_obstacle(const percl_store *store, const percl_setup *setup,
-                                   size_t model) {
-    (void)setup;
+static const char *sliced_obstacle(const percl_store *store, size_t model) {
     if (store->plan->data.entries) {
         return "the rows are sparse";
     }

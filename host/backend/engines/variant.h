@@ -90,7 +90,7 @@ struct percl_variant {
 
     /* Returns the reason why it cannot run a model, or NULL if it can. A variant that runs every
      * model leaves this function NULL. */
-    const char *(*obstacle)(const percl_store *store, const percl_setup *setup, size_t model);
+    const char *(*obstacle)(const percl_store *store, size_t model);
     /* Lays out its models' matrices, in at most `room` floats of workspace if it can. */
     void (*place)(percl_runner *runner, size_t room);
     /* Builds its kernels, once the store has its buffers. */
