@@ -432,6 +432,16 @@ static size_t panel_index(size_t panel, size_t rows, size_t row, size_t column) 
     return (column / panel * percl_round_up(rows, panel) + row) * panel + column % panel;
 }
 
+static void copy_run(float *to, size_t to_step, const float *from, size_t from_step, size_t count) {
+    if (to_step == 1 && from_step == 1) {
+        memcpy(to, from, count * sizeof *to);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        to[i * to_step] = from[i * from_step];
+    }
+}
+
 /* Copies a tensor from the host's `flat` parameters to `laid`, in the device's layout. If `back` is
  * not NULL, it copies from `laid` to there instead. The host's matrix is [outputs, inputs], so its
  * rows are the device's columns. */
@@ -441,11 +451,10 @@ static void arrange_tensor(const percl_tensor *tensor, size_t panel, float *laid
     for (size_t row = 0, next = tensor->offset; row < tensor->count / columns; row++) {
         float *run = laid + (tensor->matrix ? panel_index(panel, columns, 0, row)
                                             : row * percl_round_up(columns, percl_min(panel, 16)));
-        for (size_t i = 0; back && i < columns; i++) {
-            back[next + i] = run[i * stride];
-        }
-        for (size_t i = 0; !back && flat && i < columns; i++) {
-            run[i * stride] = flat[next + i];
+        if (back) {
+            copy_run(back + next, 1, run, stride, columns);
+        } else {
+            copy_run(run, stride, flat + next, 1, columns);
         }
         next += columns;
     }

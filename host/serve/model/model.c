@@ -4,16 +4,17 @@
 #include "base/text.h"
 #include "data/table/same_value.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
+/* The loop has no early exit, so that compilers vectorise it. */
 bool percl_all_finite(const float *values, size_t count) {
+    int finite = 1;
     for (size_t i = 0; i < count; i++) {
-        if (!isfinite(values[i])) {
-            return false;
-        }
+        finite &= fabsf(values[i]) <= FLT_MAX;
     }
-    return true;
+    return finite;
 }
 
 static void list_structure(percl_model *model, bool present, const char *name) {
