@@ -1,3 +1,6 @@
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): macOS declares mkdtemp only with this */
+#define _DARWIN_C_SOURCE
+
 #include "harness/scratch.h"
 
 #include <criterion/criterion.h>

@@ -10,7 +10,6 @@ enum { ROWS = 120, FEATURES = 5, CLASSES = 3, MOST_THREADS = 40 };
 typedef struct {
     const percl_predictor *predictor;
     const percl_data *data;
-    pthread_barrier_t *start;
     size_t batch;
     double probabilities[ROWS * CLASSES];
     percl_status status;
@@ -18,6 +17,8 @@ typedef struct {
 
 static double numbers[ROWS * FEATURES];
 static percl_error error;
+/* Holds the threads back until all exist. macOS has no pthread_barrier_t. */
+static pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
 
 static void check(percl_status status) {
     if (status != PERCL_OK) {
@@ -29,7 +30,8 @@ static void check(percl_status status) {
 /* A batch of 0 stands for the data set. */
 static void *predict(void *argument) {
     caller *self = argument;
-    pthread_barrier_wait(self->start);
+    pthread_rwlock_rdlock(&gate);
+    pthread_rwlock_unlock(&gate);
     for (size_t row = 0; self->batch && row < ROWS && !self->status; row += self->batch) {
         self->status =
             percl_predictor_predict(self->predictor, numbers + row * FEATURES, NULL, self->batch,
@@ -46,18 +48,18 @@ static size_t count_differences(const percl_model *model, const percl_data *data
                                 const percl_options *options, size_t threads) {
     static caller callers[MOST_THREADS];
     pthread_t handles[MOST_THREADS];
-    pthread_barrier_t start;
     double expected[ROWS * CLASSES];
     percl_predictor *predictor = NULL;
     check(percl_predictor_open(model, options, &predictor, &error));
     check(percl_predictor_predict(predictor, numbers, NULL, ROWS, NULL, expected, &error));
-    pthread_barrier_init(&start, NULL, (unsigned)threads);
+    pthread_rwlock_wrlock(&gate);
     for (size_t t = 0; t < threads; t++) {
-        callers[t] = (caller){predictor, data, &start, .batch = t % 7};
+        callers[t] = (caller){predictor, data, .batch = t % 7};
         if (pthread_create(&handles[t], NULL, predict, &callers[t]) != 0) {
             exit(1);
         }
     }
+    pthread_rwlock_unlock(&gate);
     size_t different = 0;
     for (size_t t = 0; t < threads; t++) {
         pthread_join(handles[t], NULL);
@@ -66,7 +68,6 @@ static size_t count_differences(const percl_model *model, const percl_data *data
             memcmp((void *)callers[t].probabilities, (void *)expected, sizeof expected) != 0;
     }
     printf("%zu of %zu threads differ\n", different, threads);
-    pthread_barrier_destroy(&start);
     percl_predictor_close(predictor);
     return different;
 }
