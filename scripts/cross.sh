@@ -93,6 +93,8 @@ macos() {
     tool cc-x86_64 "$zig cc -target x86_64-macos.11.0 -L'$build/tools'"
     tool ar "$zig ar"
     tool ranlib "$zig ranlib"
+    # CMake asks this for the version of macOS, and without an answer would not use @rpath.
+    tool sw_vers "sh -c 'echo 11.0.0'"
     # Every Mac has this library, but zig lacks the list of its functions that a linker needs.
     cat >"$build/tools/libiconv.tbd" <<'END'
 --- !tapi-tbd
