@@ -1,9 +1,9 @@
-#!/bin/sh
+#!/bin/bash
 # Builds the wheel for Windows, and runs the Python tests on it under Wine, in conda-forge's Python
 # for Windows. It needs micromamba. Arguments go to pytest.
 #
 #   scripts/check-windows-python.sh [PYTEST_ARGUMENT...]
-set -eu
+set -euo pipefail
 cd "$(dirname "$0")/.."
 build=$PWD/build-windows
 python=$build/python
@@ -31,4 +31,6 @@ python3 -m zipfile --extract "$build"/percl-*.whl "$python/Lib/site-packages"
 export WINEPREFIX="$build/wine" WINEDEBUG=-all LC_ALL=C.UTF-8
 export WINEPATH="Z:$python/Library/bin" PERCL_COMMAND="Z:$python/Lib/site-packages/percl/command.exe"
 winecfg -v win10
-wine "$python/python.exe" -m pytest "$@"
+export WINEDLLOVERRIDES=ucrtbase=n,b # NumPy needs functions that only Microsoft's copy has
+# Under Wine, Python cannot start if a standard stream is a file, so all three are pipes.
+true | wine "$python/python.exe" -m pytest "$@" 2>&1 | cat
