@@ -152,6 +152,7 @@ INLINE void embedding_forward(const Stage *s, uint row) {
         for (uint m = 0; m < EMBEDDING_VALUES; m++) {
             values[m] = parameter(s, number_at(s->op, PERIODIC_BIAS, number) + m);
         }
+#pragma unroll 1
         for (uint term = 0; term < EMBEDDING_TERMS; term++) {
             const Wave wave = wave_of(s, number, term, u);
 #pragma unroll
@@ -190,6 +191,7 @@ INLINE void embedding_backward(const Stage *s, uint row) {
         const Dual u = read_dual(s, s->x, row, number);
         Dual by_values[EMBEDDING_VALUES], sum = constant_dual(0);
         read_by_values(s, row, number, by_values);
+#pragma unroll 1
         for (uint term = 0; term < EMBEDDING_TERMS; term++) {
             const Dual by_angle =
                 by_angle_of(s, number, term, wave_of(s, number, term, u), by_values);

@@ -7,7 +7,7 @@
  * loss's own gradients, and the outputs' tangents are its derivative by the outputs' gradient.
  *
  * The host launches one stage of one operation at a time; see host/backend/engines/derivatives.c.
- * A stage's work is a table, of which a work-item owns one row and every `across`-th column. The
+ * A stage's work is a table, whose cells are independent. The
  * arithmetic is float32 in every precision. */
 #include "derivatives/dense.cl"
 #include "derivatives/epilogue.cl"
@@ -107,51 +107,68 @@ INLINE void leave(const Stage *s, global const Scale *scales, global const float
 
 /* ---- The kernels ---- */
 
-kernel GROUP_SIZE(GROUP) void run_stage(DERIVATIVE_BUFFERS, DerivativeConstants constants) {
+/* Runs the statement after it on each of this work-item's cells of the stage's table. A GPU's has
+ * one cell, and a CPU's a band of whole rows. */
+#if WIDTH == 1
+#define FOR_OWN_CELLS(k, down, nth)                                                                \
+    const uint down = (uint)get_global_id(0) / k.wide,                                             \
+               nth = left_over((uint)get_global_id(0), k.wide, down);                              \
+    if (down < k.down)
+#else
+#define FOR_OWN_CELLS(k, down, nth)                                                                \
+    const uint first = (uint)get_global_id(0) * k.band;                                            \
+    for (uint down = first; down < min(first + k.band, k.down); down++)                            \
+        for (uint nth = 0; nth < k.wide; nth++)
+#endif
+
+/* The stages are spread over several kernels, because one would need more registers than a GPU
+ * has. */
+kernel GROUP_SIZE(GROUP) void run_element_stage(DERIVATIVE_BUFFERS, DerivativeConstants constants) {
     const DerivativeConstants k = constants;
     const Stage s = STAGE_OF(k);
-    const uint item = (uint)get_global_id(0), line = item / k.across;
     Context c;
     SET_MODEL(c.model, models + k.pass.model);
     c.operations = s.op - k.operation;
     const Epilogue epilogue = epilogue_of(&c, &k.pass, k.operation);
-    for (uint down = line * k.each; down < min((line + 1) * k.each, k.down); down++) {
-        for (uint nth = left_over(item, k.across, line); nth < k.wide; nth += k.across) {
-            switch (k.stage) {
-            case STAGE_ENTER:
-                enter(&s, scales, given, tangent, down);
-                break;
-            case STAGE_SEED:
-                seed(&s, scales, given, result, down);
-                break;
-            case STAGE_LEAVE:
-                leave(&s, scales, given, tangent, result, down);
-                break;
-            case STAGE_EPILOGUE:
-            case STAGE_EPILOGUE_BACKWARD:
-                run_epilogue(&s, epilogue, k.stage == STAGE_EPILOGUE, down, nth * WIDTH);
-                break;
-            case STAGE_PRODUCT:
-                dense_forward(&s, down * DUAL_BLOCK, nth * WIDTH);
-                break;
-            case STAGE_TRANSPOSE:
-                transpose_weight(&s, work + 3 * k.plane, down, nth);
-                break;
-            case STAGE_PRODUCT_BACKWARD:
-                dense_backward(&s, work + 3 * k.plane, down * DUAL_BLOCK, nth * WIDTH);
-                break;
-            case STAGE_PRODUCT_GRADIENT:
-                dense_gradient(&s, down * DUAL_BLOCK, nth * WIDTH);
-                break;
-            case STAGE_ROWS:
-                operation_forward(&s, down * WIDTH);
-                break;
-            case STAGE_ROWS_BACKWARD:
-                operation_backward(&s, down * WIDTH);
-                break;
-            default:
-                operation_gradient(&s, down);
-            }
+    FOR_OWN_CELLS(k, down, nth) {
+        if (k.stage == STAGE_ENTER) {
+            enter(&s, scales, given, tangent, down);
+        } else if (k.stage == STAGE_SEED) {
+            seed(&s, scales, given, result, down);
+        } else if (k.stage == STAGE_LEAVE) {
+            leave(&s, scales, given, tangent, result, down);
+        } else {
+            run_epilogue(&s, epilogue, k.stage == STAGE_EPILOGUE, down, nth * WIDTH);
+        }
+    }
+}
+
+kernel GROUP_SIZE(GROUP) void run_product_stage(DERIVATIVE_BUFFERS, DerivativeConstants constants) {
+    const DerivativeConstants k = constants;
+    const Stage s = STAGE_OF(k);
+    FOR_OWN_CELLS(k, down, nth) {
+        if (k.stage == STAGE_PRODUCT) {
+            dense_forward(&s, down * DUAL_BLOCK, nth * WIDTH);
+        } else if (k.stage == STAGE_TRANSPOSE) {
+            transpose_weight(&s, work + 3 * k.plane, down, nth);
+        } else if (k.stage == STAGE_PRODUCT_BACKWARD) {
+            dense_backward(&s, work + 3 * k.plane, down * DUAL_BLOCK, nth * WIDTH);
+        } else {
+            dense_gradient(&s, down * DUAL_BLOCK, nth * WIDTH);
+        }
+    }
+}
+
+kernel GROUP_SIZE(GROUP) void run_row_stage(DERIVATIVE_BUFFERS, DerivativeConstants constants) {
+    const DerivativeConstants k = constants;
+    const Stage s = STAGE_OF(k);
+    FOR_OWN_CELLS(k, down, nth) {
+        if (k.stage == STAGE_ROWS) {
+            operation_forward(&s, down * WIDTH);
+        } else if (k.stage == STAGE_ROWS_BACKWARD) {
+            operation_backward(&s, down * WIDTH);
+        } else {
+            operation_gradient(&s, down);
         }
     }
 }

@@ -310,21 +310,21 @@ typedef struct {
     uint32_t writes_classes;
 } Prediction;
 
-/* The launches of kernels/derivatives/stages.cl. "Rows" stands for an operation that is not a
- * product. */
+/* The launches of kernels/derivatives/stages.cl, in the order of its three kernels. "Rows" stands
+ * for an operation that is not a product. */
 enum {
     STAGE_ENTER,
-    STAGE_PRODUCT,
-    STAGE_ROWS,
-    STAGE_EPILOGUE,
     STAGE_SEED,
+    STAGE_LEAVE,
+    STAGE_EPILOGUE,
     STAGE_EPILOGUE_BACKWARD,
+    STAGE_PRODUCT,
     STAGE_TRANSPOSE,
     STAGE_PRODUCT_BACKWARD,
-    STAGE_ROWS_BACKWARD,
     STAGE_PRODUCT_GRADIENT,
-    STAGE_ROWS_GRADIENT,
-    STAGE_LEAVE
+    STAGE_ROWS,
+    STAGE_ROWS_BACKWARD,
+    STAGE_ROWS_GRADIENT
 };
 
 /* A product there works on blocks of DUAL_BLOCK rows. Another operation's gradient has DUAL_PARTS
@@ -334,14 +334,13 @@ enum { DUAL_BLOCK = 8, DUAL_PARTS = 16 };
 typedef struct {
     Pass pass; /* its position is that of its first row among the caller's */
     uint32_t stage, operation;
-    /* The work is a table of `down` by `wide`. `across` work-items share `each` of its rows. */
-    uint32_t down, wide, across, each;
+    /* The work is a table of `down` by `wide`. A CPU's work-item has `band` of its rows. */
+    uint32_t down, wide, band;
     uint32_t tangents;               /* the row at which they start; 0 in the first order */
     uint32_t height, plane;          /* of every matrix; the floats in a plane */
     uint32_t source, second, output; /* where the operation's buffers start in each plane */
     uint32_t columns;                /* of the caller's rows */
     uint32_t has_tangent, has_directions, adds_gradient, writes_result;
-    uint32_t unused;
 } DerivativeConstants;
 
 /* The pass that covers up to `capacity` rows of a batch, starting at its row `first`. Each part

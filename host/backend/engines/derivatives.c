@@ -1,6 +1,6 @@
 #include "backend/engines/derivatives.h"
 
-enum { RUN_STAGE, GRID_GRADIENT };
+enum { ELEMENT_STAGES, PRODUCT_STAGES, ROW_STAGES, GRID_GRADIENT };
 
 /* A CPU's pass is short enough for a layer's matrices to stay in its cache. */
 enum { CPU_PASS_ROWS = 512, GPU_PASS_ROWS = 16384, LEAST_PASS_ROWS = 16 };
@@ -41,7 +41,8 @@ static size_t work_floats(const percl_derivatives *self) {
 
 percl_status percl_derivatives_open(const percl_scaler *scaler, const percl_store *store,
                                     percl_derivatives *derivatives, percl_error *error) {
-    static const char *const names[] = {"run_stage", "grid_gradient", NULL};
+    static const char *const names[] = {"run_element_stage", "run_product_stage", "run_row_stage",
+                                        "grid_gradient", NULL};
     percl_device *device = store->device;
     const size_t rows =
         percl_min(store->plan->batch, device->gpu_kernels ? GPU_PASS_ROWS : CPU_PASS_ROWS);
@@ -57,7 +58,8 @@ percl_status percl_derivatives_open(const percl_scaler *scaler, const percl_stor
         derivatives->pass_rows = percl_round_up(derivatives->pass_rows / 2, LEAST_PASS_ROWS);
     }
     return percl_kernel_set_fit(device, percl_derivatives_stages_source, "", names,
-                                device->gpu_kernels ? 64 : 1, &derivatives->kernels, error);
+                                device->gpu_kernels ? PERCL_USUAL_GROUP : 1, &derivatives->kernels,
+                                error);
 }
 
 void percl_derivatives_close(percl_derivatives *derivatives) {
@@ -113,12 +115,12 @@ static percl_status run_stage(Sweep *sweep, uint32_t stage, size_t down, size_t 
     k->stage = stage;
     k->down = (uint32_t)down;
     k->wide = (uint32_t)wide;
-    k->across = device->gpu_kernels ? k->wide : 1;
-    k->each = device->gpu_kernels
-                  ? 1
-                  : (uint32_t)percl_divide_up(down, ITEMS_A_CORE * device->cores.usable);
-    const size_t items = percl_divide_up(down, k->each) * k->across;
-    return launch(sweep, RUN_STAGE, percl_divide_up(items, sweep->self->kernels.group_size), error);
+    k->band = (uint32_t)percl_divide_up(down, ITEMS_A_CORE * device->cores.usable);
+    const size_t items = device->gpu_kernels ? down * wide : percl_divide_up(down, k->band);
+    const size_t kernel = stage < STAGE_PRODUCT ? ELEMENT_STAGES
+                          : stage < STAGE_ROWS  ? PRODUCT_STAGES
+                                                : ROW_STAGES;
+    return launch(sweep, kernel, percl_divide_up(items, sweep->self->kernels.group_size), error);
 }
 
 static const percl_operation *turn_to(Sweep *sweep, size_t o) {

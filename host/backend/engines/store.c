@@ -8,7 +8,8 @@
 #include <string.h>
 
 _Static_assert(offsetof(Model, panel) % 8 == 4 && offsetof(LaunchConstants, part_rows) % 8 == 4 &&
-                   offsetof(Pass, progress) % 8 == 4 && offsetof(StepRange, work_size) % 8 == 4,
+                   offsetof(Pass, progress) % 8 == 4 && offsetof(StepRange, work_size) % 8 == 4 &&
+                   offsetof(DerivativeConstants, writes_result) % 8 == 4,
                "no struct ends in padding, which a 32-bit host would leave out");
 
 /* Floats of staging memory, unless one model or the results need more. */
