@@ -179,6 +179,8 @@ static percl_status choose_auto(const void *context, const percl_facts *facts,
     if (facts->sparse) {
         suit_sparse(facts, fixed, settings);
     }
+    /* The weights of sines are their frequencies, which decay would take away. */
+    settings->weight_decay = settings->activation == PERCL_SINE ? 0 : settings->weight_decay;
     scale_coordinates(facts, settings);
     return PERCL_OK;
 }
