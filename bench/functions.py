@@ -47,7 +47,7 @@ def chirp(samples: int) -> Tables:
 
 def franke(u: Array) -> Array:
     x, y = 9 * u
-    return (
+    return np.asarray(
         0.75 * np.exp(-((x - 2) ** 2 + (y - 2) ** 2) / 4)
         + 0.75 * np.exp(-((x + 1) ** 2) / 49 - (y + 1) / 10)
         + 0.5 * np.exp(-((x - 7) ** 2 + (y - 3) ** 2) / 4)
@@ -60,7 +60,8 @@ def distance(u: Array) -> Array:
     p = 2 * u - 1
     torus = np.hypot(np.hypot(p[0], p[1]) - 0.6, p[2]) - 0.2
     q = np.abs(p - [[0.4], [0], [0]]) - [[0.2], [0.3], [0.7]]
-    return np.minimum(torus, np.linalg.norm(np.maximum(q, 0), axis=0) + np.minimum(q.max(0), 0))
+    box = np.linalg.norm(np.maximum(q, 0), axis=0) + np.minimum(q.max(0), 0)
+    return np.asarray(np.minimum(torus, box))
 
 
 def terrain(u: Array) -> Array:
@@ -70,12 +71,12 @@ def terrain(u: Array) -> Array:
     directions = random.normal(size=(200, len(u)))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     waves = np.sin(2 * np.pi * (cycles * directions @ u + random.random((200, 1))))
-    return (waves / cycles**0.7).sum(0)
+    return np.asarray((waves / cycles**0.7).sum(0))
 
 
 def ishigami(u: Array) -> Array:
     a, b, c = np.pi * (2 * u - 1)
-    return np.sin(a) * (1 + c**4 / 10) + 7 * np.sin(b) ** 2
+    return np.asarray(np.sin(a) * (1 + c**4 / 10) + 7 * np.sin(b) ** 2)
 
 
 def borehole(u: Array) -> Array:
@@ -84,7 +85,7 @@ def borehole(u: Array) -> Array:
     well, r, upper, head, lower, foot, length, k = low + (high - low) * u
     log = np.log(r / well)
     leak = 2 * length * upper / (log * well**2 * k)
-    return 2 * np.pi * upper * (head - foot) / (log * (1 + leak + upper / lower))
+    return np.asarray(2 * np.pi * upper * (head - foot) / (log * (1 + leak + upper / lower)))
 
 
 def arm(u: Array) -> Array:
@@ -95,7 +96,7 @@ def arm(u: Array) -> Array:
 
 def coupled(u: Array) -> Array:
     """Every input matters, and acts together with the next."""
-    return (np.sin(3 * u[:-1] * u[1:]) / np.sqrt(np.arange(1, len(u)))[:, None]).sum(0)
+    return np.asarray((np.sin(3 * u[:-1] * u[1:]) / np.sqrt(np.arange(1, len(u)))[:, None]).sum(0))
 
 
 PROBLEMS: dict[str, Callable[[], Tables]] = {
