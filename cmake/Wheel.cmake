@@ -10,7 +10,7 @@ install(TARGETS percl percl_command RUNTIME DESTINATION percl LIBRARY DESTINATIO
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   # The extra "cpu" exists only here, so only here do messages advise it.
-  set_source_files_properties(host/backend/runtime/opencl.c PROPERTIES
+  set_source_files_properties(host/base/os/posix/library.c PROPERTIES
     COMPILE_DEFINITIONS PERCL_IN_WHEEL)
 
   set(PERCL_WHEEL_LOADER "" CACHE FILEPATH "ocl-icd's library, for machines that have only a driver")

@@ -1,6 +1,7 @@
 /* Listing, describing and choosing OpenCL devices. */
 #include "backend/runtime/runtime.h"
 #include "base/error.h"
+#include "base/os/library.h"
 #include "base/os/process.h"
 #include "base/sizes.h"
 #include "base/text.h"

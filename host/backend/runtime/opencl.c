@@ -6,14 +6,6 @@
 
 struct percl_opencl percl_cl;
 
-#if defined(PERCL_IN_WHEEL) && defined(__x86_64__)
-#define CPU_DRIVER "one for the CPU with pip install \"percl[cpu]\""
-#else
-#define CPU_DRIVER "PoCL for the CPU (Debian: apt install pocl-opencl-icd)"
-#endif
-
-const char percl_driver_advice[] = "install your GPU's OpenCL driver, or " CPU_DRIVER;
-
 static percl_status find_functions(percl_error *error) {
     struct percl_opencl found;
     const char *missing = NULL;

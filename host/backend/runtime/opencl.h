@@ -59,7 +59,4 @@ extern struct percl_opencl { PERCL_OPENCL_FUNCTIONS(PERCL_POINTER_TO) } percl_cl
 /* Fills percl_cl, unless an earlier call has. Any thread may call it. */
 percl_status percl_load_opencl(percl_error *error);
 
-/* How to get a driver, as words for a message. */
-extern const char percl_driver_advice[];
-
 #endif

@@ -8,6 +8,9 @@ typedef void (*percl_function)(void);
 /* The name of the system's OpenCL loader, for messages. */
 extern const char percl_opencl_library[];
 
+/* How to get a driver on this system, as words for a message. */
+extern const char percl_driver_advice[];
+
 /* Finds a function of that loader, which stays loaded until the process exits. Returns NULL if the
  * system has no loader, or the loader lacks the function. */
 percl_function percl_find_opencl_function(const char *name);

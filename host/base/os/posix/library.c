@@ -5,8 +5,15 @@
 
 #ifdef __APPLE__
 const char percl_opencl_library[] = "/System/Library/Frameworks/OpenCL.framework/OpenCL";
+const char percl_driver_advice[] = "run percl outside a virtual machine, where macOS has OpenCL";
 #else
+#if defined(PERCL_IN_WHEEL) && defined(__x86_64__)
+#define CPU_DRIVER "one for the CPU with pip install \"percl[cpu]\""
+#else
+#define CPU_DRIVER "PoCL for the CPU (Debian: apt install pocl-opencl-icd)"
+#endif
 const char percl_opencl_library[] = "libOpenCL.so.1";
+const char percl_driver_advice[] = "install your GPU's OpenCL driver, or " CPU_DRIVER;
 #endif
 
 /* A NULL library stands for the program and all that it was linked with or has preloaded. */

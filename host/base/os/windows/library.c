@@ -3,6 +3,7 @@
 #include "base/os/windows/wide.h"
 
 const char percl_opencl_library[] = "OpenCL.dll";
+const char percl_driver_advice[] = "install your GPU's driver, or Intel's CPU Runtime for OpenCL";
 
 /* A library that the program has loaded already is used again. Any other is looked for beside the
  * program and in the system's folder, and never in the current one, where a download may lie. */
