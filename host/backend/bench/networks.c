@@ -10,9 +10,10 @@ percl_status percl_synthetic_plan(percl_arena *arena, size_t inputs, size_t clas
     const size_t rows = percl_times(batches, batch);
     float *features = NULL;
     PERCL_TRY_ALLOCATE(arena, features, percl_times(rows, inputs + 1), error);
+    /* The features lie between 0 and 1, which is the range that a hash grid covers. */
     const uint32_t key = percl_random_key(0, PERCL_STREAM_SYNTHETIC, 0);
     for (size_t i = 0; i < rows * (inputs + 1); i++) {
-        features[i] = i < rows * inputs ? (float)(2 * percl_random_uniform(key, (uint32_t)i) - 1)
+        features[i] = i < rows * inputs ? (float)percl_random_uniform(key, (uint32_t)i)
                                         : (float)(percl_random_bits(key, (uint32_t)i) % classes);
     }
     *plan = (percl_plan){

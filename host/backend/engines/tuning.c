@@ -221,8 +221,7 @@ percl_status percl_prepare_tuning_file(percl_error *error) {
     const percl_path path = percl_find_tuning_file();
     if (!*path.text) {
         return PERCL_FAIL(error, PERCL_ERROR_FILE,
-                          "there is no cache folder to store the tuning in; set HOME, "
-                          "XDG_CACHE_HOME or PERCL_TUNING_FILE");
+                          "there is no cache folder to store the tuning in; set PERCL_TUNING_FILE");
     }
     percl_error cause;
     percl_status status = percl_make_folders_for(path.text, &cause);
