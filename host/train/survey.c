@@ -6,16 +6,21 @@
 #include <math.h>
 #include <string.h>
 
-/* A small network follows about this many smooth pieces. */
-enum { PIECES = 256 };
+/* A small network follows about this many smooth pieces, but only so many along any one input. */
+enum { PIECES = 256, PIECES_ALONG = 16 };
 /* Variances are compared only among enough cells, which have this many rows on average. */
 enum { LEAST_SIDE = 4, LEAST_CELLS = 16, ROWS_IN_CELL = 4 };
 
+/* An input is *short* if it has too few values to be cut into cells and then halved, as a constant
+ * or the number of a video's three frames has. Each of its values gets a cell of its own. */
 typedef struct {
     const percl_data *data;
     size_t numbers;
-    size_t *rows, count; /* those that have targets */
-    float *positions;    /* [numbers, count]: from 0 to 1 */
+    size_t *rows, count;                   /* those that have targets */
+    float *positions;                      /* [numbers, count]: from 0 to 1 */
+    size_t short_values[GRID_MOST_INPUTS]; /* 0 for a long input */
+    size_t long_inputs;
+    size_t slices; /* the combinations of the short inputs' values */
 } points;
 
 /* If the sorted values lie on a lattice, this counts its steps from the first to the last. Any
@@ -47,20 +52,22 @@ static void read_positions(const points *all, size_t column, float *positions) {
 static size_t cell_of(const points *all, size_t i, size_t side) {
     size_t cell = 0;
     for (size_t d = 0; d < all->numbers; d++) {
-        const size_t along = (size_t)(all->positions[d * all->count + i] * (float)side);
-        cell = cell * side + percl_min(along, side - 1);
+        const size_t cells = all->short_values[d] ? all->short_values[d] : side;
+        const size_t along = (size_t)(all->positions[d * all->count + i] * (float)cells);
+        cell = cell * cells + percl_min(along, cells - 1);
     }
     return cell;
 }
 
-/* A target's variance within the cells of a grid that has `side` of them along each input. */
+/* A target's variance within the cells of a grid that has `side` along each long input. With a
+ * side of 0, it is the variance of all the rows. */
 static double variance_within(const points *all, size_t target, size_t side) {
     struct {
         double rows, mean;
     } cells[PIECES << GRID_MOST_INPUTS] = {{0}};
     double squares = 0, freedom = 0;
     for (size_t i = 0; i < all->count; i++) {
-        const size_t c = cell_of(all, i, side);
+        const size_t c = side ? cell_of(all, i, side) : 0;
         const double y = all->data->targets[all->rows[i] * all->data->info.targets + target];
         const double deviation = y - cells[c].mean;
         freedom += cells[c].rows > 0;
@@ -74,18 +81,21 @@ static double variance_within(const points *all, size_t target, size_t side) {
  * leave a half, and textures more. A smooth wave also leaves more if it is little longer than a
  * cell, so few rows must show more. What is left must also be enough to matter. */
 static bool is_detailed(const points *all) {
-    const double cells = fmin(PIECES, (double)(all->count / ROWS_IN_CELL >> all->numbers));
-    const size_t side = (size_t)(pow(cells, 1 / (double)all->numbers) + 1e-6);
+    const double inputs = (double)all->long_inputs, slices = (double)all->slices;
+    const double most = fmin(PIECES / slices, pow(PIECES_ALONG, inputs));
+    const double filled = (double)(all->count / ROWS_IN_CELL >> all->long_inputs) / slices;
+    const double cells = fmin(most, filled); /* in each slice */
+    const size_t side = all->long_inputs ? (size_t)(pow(cells, 1 / inputs) + 1e-6) : 0;
     const size_t targets = all->data->info.targets;
     double coarse = 0, fine = 0;
-    for (size_t t = 0; side >= LEAST_SIDE && cells >= LEAST_CELLS && t < targets; t++) {
-        const double whole = variance_within(all, t, 1) * (double)targets;
+    for (size_t t = 0; side >= LEAST_SIDE && cells * slices >= LEAST_CELLS && t < targets; t++) {
+        const double whole = variance_within(all, t, 0) * (double)targets;
         if (whole > 0) {
             coarse += variance_within(all, t, side) / whole;
             fine += variance_within(all, t, 2 * side) / whole;
         }
     }
-    return fine > coarse / (cells < PIECES ? 2 : 3) && fine > 0.002;
+    return fine > coarse / (cells < most ? 2 : 3) && fine > 0.002;
 }
 
 percl_status percl_survey_rows(const percl_facts *facts, percl_survey *survey, percl_error *error) {
@@ -96,7 +106,7 @@ percl_status percl_survey_rows(const percl_facts *facts, percl_survey *survey, p
         return PERCL_OK;
     }
     PERCL_SCRATCH(scratch);
-    points all = {.data = data};
+    points all = {.data = data, .slices = 1};
     float *sorted = NULL;
     PERCL_TRY_ALLOCATE(&scratch, all.rows, data->info.rows, error);
     PERCL_TRY_ALLOCATE(&scratch, all.positions, numbers * data->info.rows, error);
@@ -108,18 +118,24 @@ percl_status percl_survey_rows(const percl_facts *facts, percl_survey *survey, p
     double longest = 0, corners = 1;
     for (size_t c = 0; c < data->schema.names.count; c++) {
         if (data->schema.columns[c].role == PERCL_ROLE_NUMBER) {
-            float *positions = all.positions + all.numbers++ * all.count;
+            float *positions = all.positions + all.numbers * all.count;
             read_positions(&all, c, positions);
             memcpy(sorted, positions, all.count * sizeof *sorted);
             percl_sort_floats(sorted, sorted + all.count, all.count);
             const double steps = lattice_steps(sorted, all.count);
             longest = fmax(longest, steps);
             corners *= steps + 1;
+            const bool is_short = steps + 1 < 2 * LEAST_SIDE;
+            all.short_values[all.numbers++] = is_short ? (size_t)steps + 1 : 0;
+            all.slices *= is_short ? (size_t)steps + 1 : 1;
+            all.long_inputs += !is_short;
         }
     }
     /* The rows of a lattice need not fill it, as when some pixels are kept back for a test. */
     survey->lattice = corners <= 2.5 * (double)all.count;
-    survey->side = survey->lattice ? longest : survey->side;
+    const double in_slice = (double)facts->rows / (double)all.slices;
+    survey->side =
+        survey->lattice || !all.long_inputs ? longest : pow(in_slice, 1 / (double)all.long_inputs);
     survey->detailed = is_detailed(&all);
     return PERCL_OK;
 }

@@ -79,6 +79,10 @@ INLINE void enter(const Stage *s, global const Scale *scales, global const float
         const Curve x = scaled(scales, column, given[at]);
         write_element(s, s->x, row, scales[column].input, x.value,
                       s->k.has_tangent ? x.slope * tangent[at] : 0);
+        if (scales[column].indicator) {
+            write_element(s, s->x, row, scales[column].indicator, isnan(given[at]) ? 1.0f : 0.0f,
+                          0);
+        }
     }
 }
 

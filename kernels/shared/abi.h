@@ -292,7 +292,9 @@ typedef struct {
     float center, scale, limit;
     float smoothing; /* 1 over the smooth clip's bound, or 0 */
     float shift;
+    float fill;                 /* stands for a missing value, less the origin */
     uint32_t input;             /* that it goes into */
+    uint32_t indicator;         /* the input that is 1 for a missing value, or 0 if none is */
     uint32_t knots, first_knot; /* [2, knots] floats, at this offset from the first Scale */
 } Scale;
 

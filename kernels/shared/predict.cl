@@ -13,6 +13,9 @@ kernel GROUP_SIZE(GROUP) void scale_rows(global const Scale *scales, global cons
     if (row < s.rows) {
         const uint column = s.first_scale + (uint)sub_sat((ulong)i, (ulong)row * s.columns);
         to[row * s.inputs + scales[column].input] = scaled(scales, column, from[i]).value;
+        if (scales[column].indicator) {
+            to[row * s.inputs + scales[column].indicator] = isnan(from[i]) ? 1.0f : 0.0f;
+        }
     }
 }
 

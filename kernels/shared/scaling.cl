@@ -12,7 +12,8 @@ typedef struct {
 /* `scales` is the whole table, which also holds the knots. */
 INLINE Curve scaled(global const Scale *scales, uint column, float x) {
     const Scale s = scales[column];
-    x = (x - s.origin) - s.origin_rest;
+    const bool missing = isnan(x);
+    x = missing ? s.fill : (x - s.origin) - s.origin_rest;
     const float z = (x - s.center) * s.scale;
     Curve curve = {clamp(z, -s.limit, s.limit), fabs(z) > s.limit ? 0 : s.scale, 0};
     if (s.smoothing > 0) {
@@ -33,6 +34,8 @@ INLINE Curve scaled(global const Scale *scales, uint column, float x) {
         curve.slope = (curve.slope + (along >= 0 && along <= 1 ? rise / span : 0)) / 2;
         curve.curvature /= 2;
     }
+    curve.slope = missing ? 0 : curve.slope;
+    curve.curvature = missing ? 0 : curve.curvature;
     return curve;
 }
 

@@ -66,6 +66,25 @@ Test(functions, the_preset_chooses_by_the_detail_and_not_by_the_lattice) {
                      "classification");
 }
 
+static bool takes_a_grid(double cycles, unsigned frames) {
+    FILE *file = fopen("tone.csv", "w");
+    cr_assert(file);
+    fputs("constant,frame,time,y\n", file);
+    for (unsigned i = 0; i < 2000; i++) {
+        const double time = i / 2000.0, phase = i % frames;
+        fprintf(file, "7,%u,%f,%f\n", i % frames, time, sin(6.283185 * cycles * time + phase));
+    }
+    cr_assert_eq(fclose(file), 0);
+    return strstr(run(0, "percl train tone.csv --preset function" BRIEFLY).out, "grid embedding");
+}
+
+Test(functions, a_fast_tone_is_detail_whatever_short_inputs_stand_beside_it) {
+    for (unsigned frames = 1; frames <= 3; frames += 2) {
+        cr_assert(takes_a_grid(50, frames) && takes_a_grid(20, frames));
+        cr_assert(!takes_a_grid(2, frames));
+    }
+}
+
 Test(functions, every_preset_scales_coordinates_to_their_range) {
     write_picture("p.csv", 100, "");
     const char *const presets[] = {"plain", "auto", "fast", "function"};

@@ -230,6 +230,9 @@ static percl_model *train_in_own_units(Caller *c, const char *preset, percl_data
         float *x = &c->problem->features[i];
         *x = i % COLUMNS == 0 ? 1e6F + 30 * *x : i % COLUMNS == 1 ? expf(3 * *x) : *x / 100;
         rows[i] = i == 2 || i == 2 + COLUMNS ? NAN : *x;
+        /* Past the rows that steppers get, some values are missing, also where training had none.
+         */
+        *x = i / COLUMNS > 100 && i % 97 == 0 ? NAN : *x;
     }
     for (size_t i = 0; c->buffers.task == PERCL_TASK_REGRESSION && i < (size_t)ROWS * OUTPUTS;
          i++) {

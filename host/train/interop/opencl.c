@@ -35,11 +35,13 @@ static Scale scale_of(const percl_feature *feature) {
                    feature->scale,
                    feature->limit,
                    feature->smooth ? 1 / PERCL_SMOOTH_BOUND : 0,
+                   .fill = feature->fill,
                    .input = (uint32_t)feature->number,
+                   .indicator =
+                       feature->indicator ? (uint32_t)(feature->first + feature->width - 1) : 0,
                    .knots = (uint32_t)feature->knots};
 }
 
-/* The caller's rows are finite, so an input that tells of a missing value stays 0. */
 percl_status percl_scaling_of(percl_arena *arena, const percl_model *model, bool rescales,
                               percl_scaling *scaling, percl_error *error) {
     const percl_encoder *encoder = model->encoder;
