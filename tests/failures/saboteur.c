@@ -169,6 +169,16 @@ HOOK(clEnqueueMarkerWithWaitList, cl_int, (cl_command_queue queue, WAITS)) {
     return real_clEnqueueMarkerWithWaitList(queue, count, events, event);
 }
 
+HOOK(clEnqueueFillBuffer, cl_int,
+     (cl_command_queue queue, cl_mem buffer, const void *value, size_t n, size_t offset, size_t size,
+      WAITS)) {
+    if (fails("clEnqueueFillBuffer")) {
+        return CL_OUT_OF_RESOURCES;
+    }
+    objects += event != NULL;
+    return real_clEnqueueFillBuffer(queue, buffer, value, n, offset, size, count, events, event);
+}
+
 /* A wait that reports a failure has still waited. */
 HOOK(clFinish, cl_int, (cl_command_queue queue)) {
     const cl_int code = real_clFinish(queue);
@@ -198,10 +208,6 @@ CALL(clEnqueueWriteBuffer,
      (cl_command_queue queue, cl_mem buffer, cl_bool wait, size_t offset, size_t size,
       const void *from, WAITS),
      (queue, buffer, wait, offset, size, from, count, events, event))
-CALL(clEnqueueFillBuffer,
-     (cl_command_queue queue, cl_mem buffer, const void *value, size_t n, size_t offset, size_t size,
-      WAITS),
-     (queue, buffer, value, n, offset, size, count, events, event))
 CALL(clEnqueueUnmapMemObject, (cl_command_queue queue, cl_mem buffer, void *mapped, WAITS),
      (queue, buffer, mapped, count, events, event))
 CALL(clWaitForEvents, (cl_uint count, const cl_event *events), (count, events))

@@ -26,6 +26,12 @@ WIDTHS, ROWS, BATCH, EPOCHS = (5, 19, 7, 3), 70, 16, 5
 RESIDUAL_WIDTHS = (5, 5, 19, 19, 3)
 SWITCHES = ("layer-norm", "residual", "linear-path")
 
+
+class Sine(nn.Module):
+    def forward(self, z):
+        return z.sin()
+
+
 MODULES = {
     "tanh": nn.Tanh,
     "relu": nn.ReLU,
@@ -34,6 +40,7 @@ MODULES = {
     "gelu": nn.GELU,
     "silu": nn.SiLU,
     "mish": nn.Mish,
+    "sine": Sine,
 }
 OPTIMIZERS = {
     "sgd": (torch.optim.SGD, {"lr": 0.1, "momentum": 0.9}),
@@ -109,7 +116,7 @@ def train_percl(percl, activation, switches, optimizer, where):
     options = {"preset": "plain", "init": "first.safetensors", "batch": BATCH, "epochs": EPOCHS}
     options |= {"activation": activation, "optimizer": optimizer, **OPTIMIZERS[optimizer][1]}
     flags = [f"--{name}={value}" for name, value in (options | where).items()]
-    flags += [f"--{name}" for name in switches]
+    flags += [f"--{name}" for name in switches] + ["--scale=none"]
     command = [percl, "train", "rows.csv", "--no-shuffle", "-o", "last.safetensors", *flags]
     result = json.loads(subprocess.check_output([*command, "--json", "--quiet"]))
     assert where.items() <= result.items(), f"asked for {where}, and got {result}"

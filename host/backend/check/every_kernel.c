@@ -156,7 +156,8 @@ static void close_device(Checker *self) {
 
 static percl_status open_device(Checker *self, percl_error *error) {
     if (!self->device) {
-        PERCL_TRY(percl_device_connect(NULL, &self->request, &self->device, error));
+        const percl_device_request request = self->request;
+        PERCL_TRY(percl_device_connect(NULL, &request, &self->device, error));
     }
     percl_use_precision(self->device, self->precision, self->unit);
     return percl_load_tuning(self->device, error);

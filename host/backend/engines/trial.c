@@ -70,11 +70,12 @@ static percl_status infer(percl_engine *engine, const percl_trial_problem *p, pe
     }
     percl_query queries[PERCL_TRIAL_MODELS + 1];
     for (size_t q = 0; q <= models; q++) {
-        const percl_network *network = p->recipes[q % models].network;
+        const size_t m = q < models ? q : 0;
+        const percl_network *network = p->recipes[m].network;
         const size_t operations = q < models ? network->operation_count : 1;
-        *percl_add_part(answer, 1) = (float)scores[q % models].loss;
+        *percl_add_part(answer, 1) = (float)scores[m].loss;
         queries[q] = (percl_query){
-            q % models, all, operations,
+            m, all, operations,
             percl_add_part(answer, all.count * percl_buffer_width(network, operations))};
     }
     return engine->ops->outputs(engine, queries, models + 1, error);

@@ -177,7 +177,7 @@ static float output_gradient(const Caller *c, size_t index) {
 /* The direction of an input, whose `kind` is 0, or of a parameter of member `kind` - 1. */
 static float direction(size_t kind, size_t index) {
     return ((float)(percl_random_bits(20 + (uint32_t)kind, (uint32_t)index) % 3) - 1) /
-           (kind ? 8 : 1);
+           (kind ? 8.0F : 1.0F);
 }
 
 /* The reference's second derivatives are central differences of its first. The step is small enough
