@@ -89,8 +89,10 @@ static percl_status choose_device(percl_job *job, const percl_checkpoint *saved,
     percl_device *gpu = job->device;
     percl_device *cpu = job->ranks || !job->plan.model_count ? NULL : percl_device_cpu(gpu);
     job->used_device = gpu;
-    PERCL_TRY(cpu ? percl_device_of_run(saved, gpu, cpu, &job->used_device, error) : PERCL_OK);
-    if (!job->used_device) {
+    if (cpu) {
+        PERCL_TRY(percl_device_of_run(saved, gpu, cpu, &job->used_device, error));
+    }
+    if (cpu && !job->used_device) {
         job->used_device = percl_faster_device(gpu, cpu, &job->plan, &job->gpu_failure);
     }
     gpu->used_cpu = job->used_device == cpu;
