@@ -95,7 +95,7 @@ static percl_status choose_device(percl_job *job, const percl_checkpoint *saved,
     if (cpu && !job->used_device) {
         job->used_device = percl_faster_device(gpu, cpu, &job->plan, &job->gpu_failure);
     }
-    gpu->used_cpu = job->used_device == cpu;
+    gpu->used_cpu = job->used_device != gpu;
     return PERCL_OK;
 }
 

@@ -27,3 +27,5 @@ foreach(script ${scripts})
             $<TARGET_FILE:posing> $<TARGET_FILE:percl_command> ${MPIEXEC_EXECUTABLE})
   set_tests_properties(posing_${script} PROPERTIES LABELS unsanitized)
 endforeach()
+# These build many programs that no other test shares.
+set_property(TEST posing_launches posing_devices APPEND PROPERTY LABELS slow)

@@ -190,6 +190,7 @@ typedef struct {
  * loops over the inputs and the corners unroll. */
 INLINE void interpolate(const percl_level_lanes *levels, const float *table, const size_t numbers,
                         const float *x, float *y) {
+    const size_t corner_count = (size_t)1 << numbers;
     /* Along each input: how far into its cell the point lies, and that cell's part of an entry. */
     float share[GRID_MOST_INPUTS][WIDTH];
     uint part[GRID_MOST_INPUTS][WIDTH];
@@ -206,7 +207,7 @@ INLINE void interpolate(const percl_level_lanes *levels, const float *table, con
     float weights[1 << GRID_MOST_INPUTS][WIDTH];
     uint entries[1 << GRID_MOST_INPUTS][WIDTH];
     UNROLL(16)
-    for (size_t corner = 0; corner < (size_t)1 << numbers; corner++) {
+    for (size_t corner = 0; corner < corner_count; corner++) {
         UNROLL(1)
         for (size_t n = 0; n < WIDTH; n++) {
             float weight = 1;
@@ -227,7 +228,7 @@ INLINE void interpolate(const percl_level_lanes *levels, const float *table, con
     for (size_t n = 0; n < levels->count; n++) {
         float values[GRID_VALUES] = {0};
         UNROLL(16)
-        for (size_t corner = 0; corner < (size_t)1 << numbers; corner++) {
+        for (size_t corner = 0; corner < corner_count; corner++) {
             for (size_t v = 0; v < GRID_VALUES; v++) {
                 values[v] +=
                     weights[corner][n] * table[(size_t)entries[corner][n] * GRID_VALUES + v];
