@@ -90,7 +90,8 @@ macos() {
     "$build/venv/bin/pip" install --quiet ziglang==0.14.1
     zig="'$(echo "$build"/venv/lib/*/site-packages/ziglang/zig)'"
     tool cc-arm64 "$zig cc -target aarch64-macos.11.0 -L'$build/tools'"
-    tool cc-x86_64 "$zig cc -target x86_64-macos.11.0 -L'$build/tools'"
+    # Unlike Apple's compiler, zig does not take -mavx512f to allow vectors of 512 bits.
+    tool cc-x86_64 "$zig cc -target x86_64-macos.11.0 -mevex512 -L'$build/tools'"
     tool ar "$zig ar"
     tool ranlib "$zig ranlib"
     # CMake asks this for the version of macOS, and without an answer would not use @rpath.
@@ -107,7 +108,11 @@ exports:
 ...
 END
     compile "$build" -DPERCL_CROSS_FOLDER="$build" -DPERCL_CROSS_PROCESSOR=arm64 "$@"
-    compile "$build/intel" -DPERCL_CROSS_FOLDER="$build" -DPERCL_CROSS_PROCESSOR=x86_64 "$@"
+    # zig also lacks the tables that __builtin_cpu_supports reads. These say that there is no feature.
+    echo 'unsigned __cpu_model[4] = {0}, __cpu_features2[4] = {0};' >"$build/tools/features.c"
+    "$build/tools/cc-x86_64" -c "$build/tools/features.c" -o "$build/tools/features.o"
+    compile "$build/intel" -DPERCL_CROSS_FOLDER="$build" -DPERCL_CROSS_PROCESSOR=x86_64 \
+        -DCMAKE_C_STANDARD_LIBRARIES="$build/tools/features.o" "$@"
     echo "percl compiled for macOS. Nothing can run here."
 }
 
