@@ -28,4 +28,4 @@ foreach(script ${scripts})
   set_tests_properties(posing_${script} PROPERTIES LABELS unsanitized)
 endforeach()
 # These build many programs that no other test shares.
-set_property(TEST posing_launches posing_devices APPEND PROPERTY LABELS slow)
+set_property(TEST posing_conformance posing_launches posing_devices APPEND PROPERTY LABELS slow)
