@@ -46,8 +46,9 @@ percl_facts percl_facts_of_numbers(size_t rows, size_t columns, percl_task task,
 
 /* What the rows show of a function of their numbers. */
 typedef struct {
-    bool lattice;  /* they lie on one, as pixels do */
-    double side;   /* its most steps along an input; or else those of a cube of as many points */
+    /* The most steps along an input, if the rows lie on a lattice as pixels do. Otherwise it is the
+     * side of a cube of as many points. */
+    double side;
     bool detailed; /* it has edges or texture, and few enough inputs for a grid */
 } percl_survey;
 

@@ -132,10 +132,10 @@ percl_status percl_survey_rows(const percl_facts *facts, percl_survey *survey, p
         }
     }
     /* The rows of a lattice need not fill it, as when some pixels are kept back for a test. */
-    survey->lattice = corners <= 2.5 * (double)all.count;
+    const bool lattice = corners <= 2.5 * (double)all.count;
     const double in_slice = (double)facts->rows / (double)all.slices;
     survey->side =
-        survey->lattice || !all.long_inputs ? longest : pow(in_slice, 1 / (double)all.long_inputs);
+        lattice || !all.long_inputs ? longest : pow(in_slice, 1 / (double)all.long_inputs);
     survey->detailed = is_detailed(&all);
     return PERCL_OK;
 }
