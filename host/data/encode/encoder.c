@@ -69,6 +69,34 @@ void percl_encoder_place(percl_encoder *encoder) {
         }
         encoder->inputs += feature->width;
     }
+    size_t *sections = encoder->sections;
+    sections[PERCL_SECTION_NUMBERS] = encoder->encoding.numbers_first ? encoder->numbers : 0;
+    sections[PERCL_SECTION_LOOKUPS] = encoder->lookups;
+    sections[PERCL_SECTION_OTHERS] =
+        encoder->inputs - sections[PERCL_SECTION_NUMBERS] - sections[PERCL_SECTION_LOOKUPS];
+}
+
+size_t percl_view_width(const percl_encoder *encoder, percl_view view) {
+    size_t width = 0;
+    for (percl_section section = 0; section < PERCL_SECTIONS; section++) {
+        width += percl_view_has(view, section) ? encoder->sections[section] : 0;
+    }
+    return width;
+}
+
+void percl_copy_view(const percl_encoder *encoder, percl_view view, const float *rows, size_t count,
+                     float *to, size_t stride) {
+    for (size_t row = 0; row < count; row++) {
+        float *next = to + row * stride;
+        for (percl_section section = 0; section < PERCL_SECTIONS; section++) {
+            const size_t width = encoder->sections[section];
+            if (percl_view_has(view, section)) {
+                memcpy(next, rows, width * sizeof *next);
+                next += width;
+            }
+            rows += width;
+        }
+    }
 }
 
 /* A feature has its bins or categories, then the pooled category, and then the indicator. This

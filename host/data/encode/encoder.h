@@ -23,13 +23,29 @@ typedef struct {
     bool first_release; /* for release 0.1.0's checkpoints: no weights and no origins */
 } percl_encoding;
 
+/* An encoded row is made of these sections, in this order. Any of them may be empty. */
+typedef enum {
+    PERCL_SECTION_NUMBERS,    /* the scaled numbers, if they come first for an embedding */
+    PERCL_SECTION_LOOKUPS,    /* an index into the embedding's table for each looked-up column */
+    PERCL_SECTION_STATISTICS, /* target means and counts of those columns, and of their pairs */
+    PERCL_SECTION_OTHERS,     /* all else: one-hot categories, bins and indicators */
+    PERCL_SECTION_LINEAR,     /* the numbers again, only standardised, for linear models */
+    PERCL_SECTIONS
+} percl_section;
+
+/* What a network takes of an encoded row. It has a bit for each section that is left out, so the
+ * view 0 is the whole row. */
+typedef uint32_t percl_view;
+#define PERCL_WITHOUT(section) ((percl_view)1 << PERCL_SECTION_##section)
+
 typedef struct percl_encoder {
     percl_schema schema;
-    percl_feature *features; /* [schema.features], then [schema.date_parts] */
-    percl_target *targets;   /* [schema.targets] */
-    size_t *target_columns;  /* [schema.targets]: where each is in the schema */
-    size_t inputs;           /* of the network */
-    size_t numbers;          /* the features that are numbers or parts of dates */
+    percl_feature *features;         /* [schema.features], then [schema.date_parts] */
+    percl_target *targets;           /* [schema.targets] */
+    size_t *target_columns;          /* [schema.targets]: where each is in the schema */
+    size_t inputs;                   /* of an encoded row */
+    size_t sections[PERCL_SECTIONS]; /* how many of those each section has */
+    size_t numbers;                  /* the features that are numbers or parts of dates */
     size_t lookups, entries; /* the features that are looked up, and the rows of their table */
     percl_encoding encoding;
     percl_arena memory; /* owns the arrays, and those of the features */
@@ -38,6 +54,16 @@ typedef struct percl_encoder {
 static inline size_t percl_feature_count(const percl_encoder *encoder) {
     return encoder->schema.features + encoder->schema.date_parts;
 }
+
+static inline bool percl_view_has(percl_view view, percl_section section) {
+    return !(view >> section & 1);
+}
+
+size_t percl_view_width(const percl_encoder *encoder, percl_view view);
+
+/* Copies a view of `count` encoded rows to `to`, whose rows start `stride` values apart. */
+void percl_copy_view(const percl_encoder *encoder, percl_view view, const float *rows, size_t count,
+                     float *to, size_t stride);
 
 /* A column with more categories than an entry has values is looked up, where the encoding allows.
  */
