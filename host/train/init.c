@@ -143,7 +143,7 @@ static size_t body_tensors(const percl_network *network) {
 
 /* The member of `init` that one of the engine's models starts from. */
 static size_t init_member(const percl_model *init, const percl_settings *settings, size_t model) {
-    return model % settings->ensemble % init->members;
+    return model % settings->ensemble % init->member_count;
 }
 
 static percl_status write_weights(percl_engine *engine, percl_state_part part,
@@ -161,8 +161,8 @@ static percl_status write_weights(percl_engine *engine, percl_state_part part,
         }
         if (init) {
             const size_t member = init_member(init, settings, visit.model);
-            percl_copy_tensors(init->network, init->parameters + member * init->network->parameters,
-                               network, new_head ? body_tensors(network) : network->tensor_count,
+            percl_copy_tensors(init->members->network, init->members[member].parameters, network,
+                               new_head ? body_tensors(network) : network->tensor_count,
                                visit.values);
         }
     }
@@ -183,8 +183,9 @@ percl_status percl_write_first_state(percl_engine *engine, const percl_model *in
          moment++) {
         percl_state_visit visit = {engine, percl_moment_part(moment), .writes = true};
         while (percl_visit_next(&visit, error)) {
-            const size_t index = 2 * init_member(init, settings, visit.model) + moment;
-            percl_copy_tensors(init->network, init->moments + index * init->network->parameters,
+            const percl_member *member = &init->members[init_member(init, settings, visit.model)];
+            percl_copy_tensors(member->network,
+                               member->moments + moment * member->network->parameters,
                                visit.network, visit.network->tensor_count, visit.values);
         }
         PERCL_TRY(visit.status);
@@ -196,8 +197,9 @@ percl_status percl_write_first_state(percl_engine *engine, const percl_model *in
  * table has a row for each entry, and a weight that takes the inputs ends each row with them. */
 static void extend_tensor(const percl_model *init, const size_t *inputs, const size_t *entries,
                           size_t member, size_t index, percl_model *extended) {
-    const percl_network *network = extended->network;
-    const percl_tensor *tensor = &network->tensors[index], *old = &init->network->tensors[index];
+    const percl_network *network = extended->members->network;
+    const percl_tensor *tensor = &network->tensors[index],
+                       *old = &init->members->network->tensors[index];
     const float *from = percl_model_values(init, member, old);
     float *to = percl_model_values(extended, member, tensor);
     const size_t width = tensor->shape[1];
@@ -233,21 +235,22 @@ static percl_status extend_init(percl_job *job, percl_error *error) {
     PERCL_TRY(percl_encoder_extend(init->encoder, job->data, job->setup.settings.blurred, &encoder,
                                    error));
     PERCL_TRY(percl_arena_keep(&scratch, encoder, percl_release_encoder, error));
-    percl_architecture architecture = init->network->architecture;
+    percl_architecture architecture = init->members->network->architecture;
     architecture.width[0] = (uint32_t)encoder->inputs;
     architecture.entries = (uint32_t)encoder->entries;
     percl_model *extended = NULL;
-    PERCL_TRY(percl_model_assemble(&architecture, encoder, init->members, &extended, error));
+    PERCL_TRY(
+        percl_model_assemble_alike(&architecture, encoder, init->member_count, &extended, error));
     PERCL_TRY(percl_arena_keep(&job->arena, extended, percl_release_model, error));
     size_t *inputs = NULL;
     PERCL_TRY_ALLOCATE(&scratch, inputs, encoder->inputs + encoder->entries, error);
     percl_trace_extension(init->encoder, encoder, inputs, inputs + encoder->inputs);
-    for (size_t member = 0; member < init->members; member++) {
-        for (size_t t = 0; t < init->network->tensor_count; t++) {
+    for (size_t member = 0; member < init->member_count; member++) {
+        for (size_t t = 0; t < init->members->network->tensor_count; t++) {
             extend_tensor(init, inputs, inputs + encoder->inputs, member, t, extended);
         }
     }
-    const percl_network *old = init->network, *wider = extended->network;
+    const percl_network *old = init->members->network, *wider = extended->members->network;
     if (wider->inputs == old->inputs ||
         !(percl_is_residual(old, 0) || percl_is_residual(wider, 0))) {
         job->facts.init = extended;
@@ -269,7 +272,7 @@ static bool covers_targets(const percl_schema *old, const percl_schema *fresh) {
 
 static percl_status check_kept_options(const percl_model *init, const percl_setting_flags *given,
                                        const percl_settings *settings, percl_error *error) {
-    const percl_architecture *had = &init->network->architecture;
+    const percl_architecture *had = &init->members->network->architecture;
     const percl_encoding encoding = init->encoder->encoding;
     const bool bare = init->info.bare;
     const percl_setting_flags differs = {
@@ -307,8 +310,8 @@ percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, per
     }
     PERCL_TRY(settings->extends_init ? extend_init(job, error) : PERCL_OK);
     const percl_model *init = facts->init;
-    const bool other_link =
-        (settings->loss == PERCL_POISSON) != (init->network->architecture.loss == PERCL_POISSON);
+    const bool other_link = (settings->loss == PERCL_POISSON) !=
+                            (init->members->network->architecture.loss == PERCL_POISSON);
     if (!facts->incremental) {
         const percl_rows all = {.count = job->data->info.rows};
         percl_encoding targets = job->setup.encoding;
@@ -334,14 +337,14 @@ percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, per
         (percl_losses[settings->loss].output_for_each_class ? 0U : 2U)) {
         job->setup.outputs = init->encoder->schema.classes.count;
     }
-    job->new_head = !facts->incremental && job->setup.outputs != init->network->outputs;
+    job->new_head = !facts->incremental && job->setup.outputs != init->members->network->outputs;
     return PERCL_OK;
 }
 
 /* A bare file shows the parts that have tensors. The user says whether it has any others. */
 static percl_status check_switches(const percl_model *init, const percl_network *network,
                                    percl_error *error) {
-    const percl_network *had = init->network;
+    const percl_network *had = init->members->network;
     const char *differs = NULL;
 #define NAME_IF_DIFFERENT(type, field, name)                                                       \
     differs = had->architecture.field != network->architecture.field ? (name) : differs;
@@ -383,28 +386,28 @@ percl_status percl_check_init(const percl_job *job, percl_error *error) {
     }
     for (size_t p = 0; p < job->rows.part_count; p++) {
         const size_t inputs = job->rows.parts[p].encoder->inputs;
-        if (inputs != init->network->inputs) {
+        if (inputs != init->members->network->inputs) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "the model to start from takes %zu inputs, but the data gives %zu",
-                              init->network->inputs, inputs);
+                              init->members->network->inputs, inputs);
         }
     }
-    const size_t numbers = init->network->architecture.numbers;
+    const size_t numbers = init->members->network->architecture.numbers;
     if (setup->settings.algorithm == PERCL_BACKPROP && setup->numbers != numbers) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the model to start from embeds %zu numbers, but the data gives %zu",
                           numbers, setup->numbers);
     }
-    if (setup->settings.ensemble != init->members &&
-        (init->members > 1 || job->facts.incremental)) {
+    if (setup->settings.ensemble != init->member_count &&
+        (init->member_count > 1 || job->facts.incremental)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the model to start from has %zu members; leave --ensemble out",
-                          init->members);
+                          init->member_count);
     }
     for (size_t c = 0; c < job->candidates.count; c += job->candidates.per_network) {
         PERCL_TRY(check_switches(init, job->candidates.recipes[c].network, error));
-        PERCL_TRY(check_tensors(init->network, job->candidates.recipes[c].network, job->new_head,
-                                setup->settings.algorithm, error));
+        PERCL_TRY(check_tensors(init->members->network, job->candidates.recipes[c].network,
+                                job->new_head, setup->settings.algorithm, error));
     }
     return PERCL_OK;
 }

@@ -293,11 +293,11 @@ percl_status percl_model_of_members(const percl_job *job, size_t candidate, perc
         encoder->inputs == architecture.width[0] ? 0 : architecture.width[0];
     architecture.width[0] = (uint32_t)encoder->inputs;
     architecture.entries = (uint32_t)encoder->entries;
-    PERCL_TRY(percl_model_assemble(&architecture, encoder, members.count, model, error));
+    PERCL_TRY(percl_model_assemble_alike(&architecture, encoder, members.count, model, error));
     percl_model *made = *model;
     for (size_t m = 0; m < members.count; m++) {
-        percl_copy_final_weights(job, candidate, members.first + m, made->network,
-                                 made->parameters + m * made->network->parameters);
+        percl_copy_final_weights(job, candidate, members.first + m, made->members[m].network,
+                                 made->members[m].parameters);
     }
     made->optimizer = job->setup.settings.optimizer;
     made->steps = job->outcomes[candidate].steps;
@@ -322,14 +322,14 @@ percl_status percl_job_model(const percl_job *job, size_t rank, percl_model **mo
     const size_t candidate = (size_t)(job->ranked[rank] - job->outcomes);
     percl_model *made = NULL;
     PERCL_TRY(percl_model_of_members(job, candidate, (percl_range){0, job->members}, &made, error));
-    if (job->moments) {
-        const size_t bytes = 2 * job->members * made->network->parameters * sizeof(float);
-        made->moments = percl_allocate(1, bytes);
-        if (!made->moments) {
+    for (size_t m = 0; job->moments && m < job->members; m++) {
+        const size_t count = 2 * made->members[m].network->parameters;
+        made->members[m].moments = percl_allocate(count, sizeof(float));
+        if (!made->members[m].moments) {
             percl_model_free(made);
             return PERCL_OUT_OF_MEMORY(error);
         }
-        memcpy(made->moments, job->moments, bytes);
+        memcpy(made->members[m].moments, job->moments + m * count, count * sizeof(float));
     }
     *model = made;
     return PERCL_OK;

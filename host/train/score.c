@@ -242,7 +242,7 @@ percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char 
         PERCL_TRY(percl_model_of_members(job, candidate, piece.members, &model, error));
         PERCL_TRY(percl_arena_keep(&arena, model, percl_release_model, error));
         PERCL_TRY(percl_evaluation_add(made, (percl_predictor){model, .device = job->device},
-                                       listed, piece.z, error));
+                                       listed, piece.z, piece.z_members, piece.z_weights, error));
     }
     return percl_evaluation_finish(&arena, made, evaluation, error);
 }

@@ -49,20 +49,20 @@ percl_facts percl_facts_of_numbers(size_t rows, size_t columns, percl_task task,
 #define FIX(field, value) ((void)(fixed->field || (settings->field = (value), fixed->field = true)))
 
 static bool is_perceptron(const percl_model *model) {
-    return model && model->network->architecture.layers == 1 &&
-           model->network->architecture.output == PERCL_STEP;
+    return model && model->members->network->architecture.layers == 1 &&
+           model->members->network->architecture.output == PERCL_STEP;
 }
 
 static percl_loss default_loss(const percl_facts *facts) {
     const percl_model *init = facts->init;
     if (init && !init->info.bare && init->info.task == facts->task) {
-        const percl_architecture *had = &init->network->architecture;
+        const percl_architecture *had = &init->members->network->architecture;
         return had->output == PERCL_STEP ? PERCL_LOGISTIC : had->loss;
     }
     if (facts->task == PERCL_TASK_REGRESSION) {
         return PERCL_SQUARED;
     }
-    const bool one_output = init && init->info.bare && init->network->outputs == 1;
+    const bool one_output = init && init->info.bare && init->members->network->outputs == 1;
     return facts->task == PERCL_TASK_MULTILABEL || one_output ? PERCL_LOGISTIC : PERCL_SOFTMAX;
 }
 
@@ -79,7 +79,7 @@ static void fix_perceptron(percl_setting_flags *fixed, percl_settings *settings)
 static void fix_from_init(const percl_facts *facts, percl_setting_flags *fixed,
                           percl_settings *settings) {
     const percl_model *init = facts->init;
-    const percl_architecture *had = &init->network->architecture;
+    const percl_architecture *had = &init->members->network->architecture;
     FIX(hidden, percl_hidden_of(had));
     FIX(activation, had->activation);
     FIX(embedding, had->embedding);
@@ -94,7 +94,7 @@ static void fix_from_init(const percl_facts *facts, percl_setting_flags *fixed,
     PERCL_NETWORK_SWITCHES(FIX_SWITCH)
     FIX(scale, PERCL_SCALE_NONE);
     FIX(bins, 0);
-    FIX(ensemble, init->members);
+    FIX(ensemble, init->member_count);
     FIX(loss, settings->loss);
     if (settings->loss == PERCL_PINBALL) {
         FIX(quantiles, had->quantiles);
@@ -103,7 +103,7 @@ static void fix_from_init(const percl_facts *facts, percl_setting_flags *fixed,
         had->output != PERCL_STEP) {
         FIX(output_activation, had->output);
     }
-    if (facts->incremental && init->moments) {
+    if (facts->incremental && init->members->moments) {
         FIX(optimizer, init->optimizer);
     }
 }
@@ -407,16 +407,17 @@ static size_t count_outputs(const percl_facts *facts, const percl_settings *sett
     if (facts->task != PERCL_TASK_CLASSIFICATION) {
         return settings->loss == PERCL_PINBALL ? settings->quantiles.count : facts->targets;
     }
-    const bool keeps_two =
-        facts->init && facts->init->network->outputs == 2 && settings->algorithm == PERCL_BACKPROP;
+    const bool keeps_two = facts->init && facts->init->members->network->outputs == 2 &&
+                           settings->algorithm == PERCL_BACKPROP;
     const bool shared = !percl_losses[settings->loss].output_for_each_class && !keeps_two;
     return facts->classes == 2 && shared ? 1 : facts->classes;
 }
 
 static uint64_t count_prior_steps(const percl_facts *facts, const percl_settings *settings) {
     const percl_model *init = facts->incremental ? facts->init : NULL;
-    const bool goes_on = init && (settings->algorithm != PERCL_BACKPROP ||
-                                  (init->moments && init->optimizer == settings->optimizer));
+    const bool goes_on =
+        init && (settings->algorithm != PERCL_BACKPROP ||
+                 (init->members->moments && init->optimizer == settings->optimizer));
     return goes_on ? init->steps : 0;
 }
 
@@ -432,7 +433,7 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
                                ? facts->init->encoder->numbers
                                : facts->numbers + (dates ? facts->date_parts : 0);
     const size_t lookups =
-        facts->init ? facts->init->network->architecture.lookups : facts->many_valued;
+        facts->init ? facts->init->members->network->architecture.lookups : facts->many_valued;
     PERCL_TRY(percl_check_embedding(request, settings, numbers, error));
     if (settings->embedding == PERCL_PERIODIC && numbers + lookups == 0) {
         settings->embedding = PERCL_EMBEDDING_NONE;

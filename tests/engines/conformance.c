@@ -514,8 +514,8 @@ static void check_input_gradient(percl_device *device, percl_architecture archit
     float found[INPUTS], expected[INPUTS];
     percl_model *model = NULL;
     percl_stepper *stepper = NULL;
-    MUST(percl_model_assemble(&architecture, NULL, 1, &model, &failure));
-    percl_initialise(model->network, 1, model->parameters);
+    MUST(percl_model_assemble_alike(&architecture, NULL, 1, &model, &failure));
+    percl_initialise(model->members->network, 1, model->members->parameters);
     MUST(percl_stepper_open(device, model, NULL, &stepper, &failure));
     /* Not at 0, where a normalised layer has no variance and is too curved for differences. */
     for (size_t row = 0; row < ROWS; row++) {

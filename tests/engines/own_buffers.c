@@ -264,7 +264,7 @@ Test(own_buffers, take_the_models_that_training_makes_by_default) {
         Caller c = begin(classes ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION);
         percl_data *data = NULL;
         percl_model *model = train_in_own_units(&c, kind < 2 ? "auto" : "plain", &data);
-        cr_assert(model->encoder->inputs > COLUMNS && (model->members > 1) == (kind < 2));
+        cr_assert(model->encoder->inputs > COLUMNS && (model->member_count > 1) == (kind < 2));
         MUST(percl_predict(c.device, model, data, expected[classes], classes ? expected[0] : NULL,
                            &failure));
         MUST(percl_predict_buffers(c.device, model, c.buffers.features, ROWS, c.outputs,

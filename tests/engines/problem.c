@@ -247,11 +247,11 @@ static void compare_host(percl_engine *reference, const percl_query *answered) {
     for (size_t i = 0; percl_instructions_at(i); i++) {
         percl_packed packed;
         PERCL_SCRATCH(memory);
-        MUST(percl_pack(network, weights, 1, percl_instructions_at(i), &memory, &packed, &failure));
+        MUST(percl_pack(network, weights, percl_instructions_at(i), &memory, &packed, &failure));
         float *scratch = percl_allocate_lines(&memory, packed.scratch_size);
         cr_assert(scratch);
         memset(scratch, 0xFF, packed.scratch_size * sizeof *scratch); /* NaN */
-        percl_packed_forward(&packed, 0, answered->operations,
+        percl_packed_forward(&packed, answered->operations,
                              data->features + answered->rows.first * percl_row_elements(data),
                              data->entries, answered->rows.count, values, scratch);
         cr_expect(relative_error(values, answered->values, count) <= 1e-5, "%s, layer %zu",

@@ -122,9 +122,11 @@ static percl_status save(const example *from, const percl_encoder *encoder, perc
         network.width[1] = network.width[2] = network.width[0] + EMBEDDING_VALUES * network.numbers;
     }
     percl_model *model = NULL;
-    PERCL_TRY(percl_model_assemble(&network, encoder, from->members, &model, error));
-    for (uint32_t i = 0; i < from->members * model->network->parameters; i++) {
-        model->parameters[i] = (float)(0.5 * percl_random_normal(2, i));
+    PERCL_TRY(percl_model_assemble_alike(&network, encoder, from->members, &model, error));
+    for (uint32_t m = 0, drawn = 0; m < model->member_count; m++) {
+        for (size_t i = 0; i < model->members[m].network->parameters; i++) {
+            model->members[m].parameters[i] = (float)(0.5 * percl_random_normal(2, drawn++));
+        }
     }
     char path[64];
     snprintf(path, sizeof path, "%s.safetensors", from->name);

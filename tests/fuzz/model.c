@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         return 0;
     }
     touch_weights(model);
-    require(model->encoder->inputs == model->network->inputs, NULL);
+    require(model->encoder->inputs == model->members->network->inputs, NULL);
     /* What was read can be saved and read again. */
     void *saved = NULL;
     percl_model *copy = NULL;

@@ -120,10 +120,10 @@ Test(embedding, an_inconsistent_file_is_refused_with_its_cause) {
 Test(embedding, numbers_come_first_only_for_an_embedding) {
     percl_model *embedded = NULL, *plain = NULL, *copy = NULL;
     OK(percl_model_load(FORMAT_2, &embedded, &error));
-    percl_architecture architecture = embedded->network->architecture;
+    percl_architecture architecture = embedded->members->network->architecture;
     architecture.embedding = PERCL_EMBEDDING_NONE;
     architecture.numbers = 0;
-    OK(percl_model_assemble(&architecture, embedded->encoder, 1, &plain, &error));
+    OK(percl_model_assemble_alike(&architecture, embedded->encoder, 1, &plain, &error));
     OK(percl_model_save(plain, "plain", &error));
     FAILS(percl_model_load("plain", &copy, &error), PERCL_ERROR_DATA, "has \"numbers_first\"");
     percl_model_free(plain);
@@ -143,14 +143,15 @@ static char *bytes_with(percl_embedding embedding, size_t *size) {
                                              .fourier = {6, 1}};
     percl_model *model = NULL, *copy = NULL;
     void *bytes = NULL;
-    OK(percl_model_assemble(&architecture, NULL, 1, &model, &error));
-    percl_initialise(model->network, 1, model->parameters);
+    OK(percl_model_assemble_alike(&architecture, NULL, 1, &model, &error));
+    percl_initialise(model->members->network, 1, model->members->parameters);
     OK(percl_model_to_bytes(model, &bytes, size, &error));
     OK(percl_model_from_bytes(bytes, *size, &copy, &error));
-    cr_assert_arr_eq(copy->network->levels, model->network->levels, sizeof model->network->levels);
-    cr_assert_eq(copy->network->parameters, model->network->parameters);
-    cr_assert_arr_eq(copy->parameters, model->parameters,
-                     model->network->parameters * sizeof(float));
+    cr_assert_arr_eq(copy->members->network->levels, model->members->network->levels,
+                     sizeof model->members->network->levels);
+    cr_assert_eq(copy->members->network->parameters, model->members->network->parameters);
+    cr_assert_arr_eq(copy->members->parameters, model->members->parameters,
+                     model->members->network->parameters * sizeof(float));
     cr_assert_str_eq(copy->info.embedding, embedding == PERCL_HASH_GRID ? "grid" : "fourier");
     cr_assert_eq(copy->info.widths[0], embedding == PERCL_HASH_GRID ? 20 : 6);
     percl_model_free(model);

@@ -80,7 +80,7 @@ Test(ensembles, a_softmax_of_many_classes_is_right_to_float32) {
         sum += exp((double)z[j]);
     }
     percl_prediction prediction = {
-        {CLASSES, .distribution = PERCL_SHARES_OF_EXP}, 1, z, CLASSES, mean, scratch};
+        {CLASSES, .distribution = PERCL_SHARES_OF_EXP}, 1, z, CLASSES, mean, scratch, NULL};
     percl_prediction_average(&prediction);
     for (size_t j = 0; j < CLASSES; j++) {
         const double expected = exp((double)z[j]) / sum;

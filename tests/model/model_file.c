@@ -107,7 +107,7 @@ Test(model_file, pytorch_names_and_types_are_read_in_numeric_order) {
              &body, &model));
     cr_assert(percl_model_about(model)->bare && percl_model_about(model)->layers == 2);
     const float expected[] = {-2.5F, 0x1p-24F, 0, 0, 1.5F, -3, 0.25F};
-    cr_assert_arr_eq(model->parameters, expected, sizeof expected);
+    cr_assert_arr_eq(model->members->parameters, expected, sizeof expected);
     percl_model_free(model);
 }
 
@@ -128,10 +128,13 @@ static percl_model *ensemble(void) {
     const percl_architecture network = {
         2, {2, 3, 2}, PERCL_RELU, PERCL_TANH, .loss = PERCL_SQUARED};
     percl_model *model = NULL;
-    OK(percl_model_assemble(&network, NULL, MEMBERS, &model, &error));
-    model->moments = calloc((size_t)2 * MEMBERS * PARAMETERS, sizeof(float));
-    for (size_t i = 0; model->moments && i < (size_t)MEMBERS * PARAMETERS; i++) {
-        model->parameters[i] = model->moments[2 * i + 1] = sinf((float)i);
+    OK(percl_model_assemble_alike(&network, NULL, MEMBERS, &model, &error));
+    for (size_t m = 0; m < MEMBERS; m++) {
+        percl_member *member = &model->members[m];
+        member->moments = calloc((size_t)2 * PARAMETERS, sizeof(float));
+        for (size_t i = 0; member->moments && i < PARAMETERS; i++) {
+            member->parameters[i] = member->moments[2 * i + 1] = sinf((float)(m * PARAMETERS + i));
+        }
     }
     model->optimizer = PERCL_ADAM;
     model->steps = 5000000000;
@@ -148,12 +151,16 @@ Test(model_file, bytes_keep_the_optimiser_and_a_saved_file_does_not) {
     OK(percl_model_from_bytes(bytes, size, &copy, &error));
     OK(percl_model_save(copy, "m", &error));
     OK(percl_model_load("m", &loaded, &error));
-    cr_assert_arr_eq(copy->moments, model->moments, sizeof(float[2][MEMBERS][PARAMETERS]));
     cr_assert(copy->steps == model->steps && copy->optimizer == PERCL_ADAM);
-    cr_assert(!loaded->moments && loaded->steps == 0 && loaded->members == MEMBERS);
-    cr_assert_arr_eq(loaded->parameters, model->parameters, sizeof(float[MEMBERS][PARAMETERS]));
-    cr_assert(loaded->network->architecture.activation == PERCL_RELU &&
-              loaded->network->architecture.output == PERCL_TANH);
+    cr_assert(!loaded->members->moments && loaded->steps == 0 && loaded->member_count == MEMBERS);
+    for (size_t m = 0; m < MEMBERS; m++) {
+        const percl_member *member = &model->members[m];
+        cr_assert_arr_eq(copy->members[m].moments, member->moments, sizeof(float[2][PARAMETERS]));
+        cr_assert_arr_eq(loaded->members[m].parameters, member->parameters,
+                         sizeof(float[PARAMETERS]));
+    }
+    cr_assert(loaded->members->network->architecture.activation == PERCL_RELU &&
+              loaded->members->network->architecture.output == PERCL_TANH);
     free(bytes);
     percl_model_free(loaded);
     percl_model_free(copy);

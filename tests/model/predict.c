@@ -16,7 +16,7 @@ static percl_data *rows_of(const float *features, size_t rows, size_t columns) {
 static percl_model *constant(percl_loss loss, const float *z, size_t members, uint32_t outputs) {
     const percl_architecture network = {1, {1, outputs}, PERCL_TANH, PERCL_LINEAR, .loss = loss};
     percl_model *model = NULL;
-    OK(percl_model_assemble(&network, NULL, members, &model, &error));
+    OK(percl_model_assemble_alike(&network, NULL, members, &model, &error));
     for (size_t m = 0; m < members; m++) {
         OK(percl_model_set_layer(model, m, 0, (float[4]){0}, z + m * outputs, &error));
     }

@@ -205,8 +205,8 @@ Test(checkpoints, the_first_format_still_resumes) {
 Test(checkpoints, the_second_format_still_resumes) {
     percl_model *init = NULL;
     MUST(percl_model_create((const uint32_t[]){2, 3, 2}, 2, "tanh", "softmax", &init, &error));
-    for (size_t i = 0; i < init->network->parameters; i++) {
-        init->parameters[i] = (float)(i % 5) / 4 - 0.5F;
+    for (size_t i = 0; i < init->members->network->parameters; i++) {
+        init->members->parameters[i] = (float)(i % 5) / 4 - 0.5F;
     }
     check_resumes(KEPT("format-2"), init, RUN "class-weights=1=2", RUN "class-weights=1=2");
     percl_model_free(init);
@@ -275,15 +275,15 @@ Test(checkpoints, refuse_another_model_to_start_from) {
     const char *flags = "epochs=2";
     percl_model *init = train(device, data, "hidden=3 epochs=1");
     percl_model *rescaled = train(device, data, "hidden=3 epochs=1 scale=standard");
-    const size_t bytes = init->network->parameters * sizeof(float);
-    memcpy(rescaled->parameters, init->parameters, bytes);
-    memcpy(rescaled->moments, init->moments, 2 * bytes);
+    const size_t bytes = init->members->network->parameters * sizeof(float);
+    memcpy(rescaled->members->parameters, init->members->parameters, bytes);
+    memcpy(rescaled->members->moments, init->members->moments, 2 * bytes);
     for (int goes_on = 0; goes_on < 2; goes_on++) {
         run_from(resuming(device, flags), init, goes_on);
         expect_other_start(resuming(device, flags), NULL, false);
         expect_other_start(resuming(device, flags), rescaled, goes_on);
         expect_other_start(resuming(device, flags), init, !goes_on);
-        float *value = goes_on ? init->moments : init->parameters;
+        float *value = goes_on ? init->members->moments : init->members->parameters;
         *value = -*value;
         expect_other_start(resuming(device, flags), init, goes_on);
         *value = -*value;

@@ -45,7 +45,7 @@ Test(embedding, folds_leave_the_model_alone) {
     percl_data *data = read_table("target=band ignore=other");
     percl_model *with = train(device, data, RUN "epochs=3 ensemble=2 validation=0.2 folds=4");
     percl_model *without = train(device, data, RUN "epochs=3 ensemble=2 validation=0.2");
-    cr_expect_eq(with->network->architecture.numbers, 2);
+    cr_expect_eq(with->members->network->architecture.numbers, 2);
     cr_expect_eq(distance(with, without), 0);
     percl_model_free(with);
     percl_model_free(without);
@@ -73,10 +73,10 @@ Test(embedding, outlasts_a_new_last_layer_and_cannot_be_changed) {
     percl_job_set_init(job, init);
     MUST(percl_job_run(job, &error));
     percl_model *model = take_model(job);
-    const size_t body = percl_dense_layer(init->network, 1)->tensors->offset;
-    cr_assert_eq(model->network->parameters, init->network->parameters);
-    cr_expect_arr_eq(model->parameters, init->parameters, body * sizeof(float));
-    cr_expect_neq(model->parameters[body], init->parameters[body]);
+    const size_t body = percl_dense_layer(init->members->network, 1)->tensors->offset;
+    cr_assert_eq(model->members->network->parameters, init->members->network->parameters);
+    cr_expect_arr_eq(model->members->parameters, init->members->parameters, body * sizeof(float));
+    cr_expect_neq(model->members->parameters[body], init->members->parameters[body]);
 
     percl_model *linear = train(device, bands, "embedding=periodic hidden=none epochs=1");
     const char *const refused[][2] = {{"embedding=none", "--embedding differs"},
@@ -97,7 +97,7 @@ Test(embedding, is_left_out_without_numbers) {
     percl_data *data = read_table("target=other ignore=x ignore=size");
     percl_model *asked = train(device, data, RUN "epochs=2");
     percl_model *plain = train(device, data, RUN "epochs=2 embedding=none");
-    cr_expect_eq(asked->network->architecture.embedding, PERCL_EMBEDDING_NONE);
+    cr_expect_eq(asked->members->network->architecture.embedding, PERCL_EMBEDDING_NONE);
     cr_expect_eq(distance(asked, plain), 0);
     percl_model_free(asked);
     percl_model_free(plain);

@@ -237,7 +237,8 @@ Test(recipe, looks_up_many_categories) {
     cr_expect_gt(percl_job_result(job, 0)->validation->r2, 0.9);
     cr_expect_gt(percl_job_result(job, 0)->cross_validation->r2, 0.5);
     percl_model *model = take_model(job), *read = NULL;
-    cr_expect(model->network->inputs == 1 && model->network->architecture.entries == 321);
+    cr_expect(model->members->network->inputs == 1 &&
+              model->members->network->architecture.entries == 321);
     void *bytes = NULL;
     size_t size = 0;
     MUST(percl_model_to_bytes(model, &bytes, &size, &error));

@@ -88,11 +88,14 @@ void expect_failure(percl_job *job, percl_status status, const char *words) {
 }
 
 double distance(const percl_model *a, const percl_model *b) {
-    const size_t count = a->members * a->network->parameters;
-    cr_assert_eq(count, b->members * b->network->parameters);
+    cr_assert_eq(a->member_count, b->member_count);
     float largest = 0;
-    for (size_t i = 0; i < count; i++) {
-        largest = fmaxf(largest, fabsf(a->parameters[i] - b->parameters[i]));
+    for (size_t m = 0; m < a->member_count; m++) {
+        const percl_member *one = &a->members[m], *other = &b->members[m];
+        cr_assert_eq(one->network->parameters, other->network->parameters);
+        for (size_t i = 0; i < one->network->parameters; i++) {
+            largest = fmaxf(largest, fabsf(one->parameters[i] - other->parameters[i]));
+        }
     }
     return largest;
 }

@@ -127,7 +127,7 @@ static percl_status write_importance(const percl_report *report) {
                 columns);
         return PERCL_OK;
     }
-    const double work = (double)(REPEATS * columns * model->members * model->network->parameters);
+    const double work = (double)(REPEATS * columns * percl_model_parameters(model));
     const size_t rows =
         percl_rows_to_explain(model, (size_t)fmin(fmax(BUDGET / work, LEAST_ROWS), MOST_ROWS));
     PERCL_TRY(percl_evaluation_explain(evaluation, NULL, REPEATS, rows, report->error));

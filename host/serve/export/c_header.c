@@ -74,10 +74,10 @@ static void put_sizes_and_names(FILE *out, const percl_export *from, const percl
         fprintf(out, "#define PERCL_MEDIAN %zu /* the output that is the prediction */\n",
                 from->head.median);
     }
-    fprintf(out, "#define PERCL_MEMBERS %zu\n", model->members);
+    fprintf(out, "#define PERCL_MEMBERS %zu\n", model->member_count);
     fprintf(out, "#define PERCL_LAYERS %zu\n", model->info.layers);
     fprintf(out, "#define PERCL_WIDEST %zu /* half the floats that the layers need */\n",
-            percl_divide_up(model->network->inputs + packed->columns, 2));
+            percl_divide_up(model->members->network->inputs + packed->columns, 2));
     fprintf(out, "typedef %s percl_number;\n", from->double_inputs ? "double" : "float");
     fprintf(out, "typedef %s percl_output;\n\n", from->double_outputs ? "double" : "float");
     put_strings(out, from->spellings ? "column_names" : "feature_names", from->input_names,
@@ -179,11 +179,11 @@ static void put_levels(FILE *out, const percl_operation *op) {
 }
 
 static void put_network(FILE *out, const percl_model *model, const percl_packed *packed) {
-    const percl_network *network = model->network;
+    const percl_network *network = model->members->network;
     fprintf(out, "#define PERCL_INPUTS %zu\n", network->inputs);
     fprintf(out, "#define PERCL_NETWORK_OUTPUTS %zu\n", network->outputs);
     fprintf(out, "#define PERCL_OPERATION_COUNT %zu\n", network->operation_count);
-    fprintf(out, "#define PERCL_MEMBER_SIZE %zu\n\n", packed->member_size);
+    fprintf(out, "#define PERCL_MEMBER_SIZE %zu\n\n", packed->parameter_count);
     if (network->operations->levels) {
         put_levels(out, network->operations);
     }
@@ -202,7 +202,7 @@ static void put_network(FILE *out, const percl_model *model, const percl_packed 
         fputs("}},\n", out);
     }
     fputs("};\n\nstatic const float percl_parameters", out);
-    put_floats(out, packed->parameters, model->members * packed->member_size);
+    put_floats(out, packed->parameters, model->member_count * packed->parameter_count);
 }
 
 static void put_head(FILE *out, const percl_export *from) {
@@ -280,9 +280,19 @@ percl_status percl_write_c_header(const percl_export *from, const char *path, pe
     static const percl_instructions plain_c = {
         .width = 1, .line = 1, .forward = no_functions, .sparse_forward = no_functions};
     const percl_model *model = from->model;
-    percl_packed packed;
-    PERCL_TRY(percl_pack(model->network, model->parameters, model->members, &plain_c, from->memory,
-                         &packed, error));
+    percl_packed packed = {0};
+    float *parameters = NULL;
+    for (size_t m = 0; m < model->member_count; m++) {
+        PERCL_TRY(percl_pack(model->members[m].network, model->members[m].parameters, &plain_c,
+                             from->memory, &packed, error));
+        if (!parameters) {
+            PERCL_TRY_ALLOCATE(from->memory, parameters,
+                               model->member_count * packed.parameter_count, error);
+        }
+        memcpy(parameters + m * packed.parameter_count, packed.parameters,
+               packed.parameter_count * sizeof *parameters);
+    }
+    packed.parameters = parameters;
     percl_memory_stream source, header;
     if (!percl_memory_open(&source)) {
         return PERCL_OUT_OF_MEMORY(error);

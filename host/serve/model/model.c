@@ -27,11 +27,11 @@ static void list_structure(percl_model *model, bool present, const char *name) {
 
 static void describe(percl_model *model) {
     const percl_schema *schema = &model->encoder->schema;
-    const percl_architecture *architecture = &model->network->architecture;
+    const percl_architecture *architecture = &model->members->network->architecture;
     for (size_t l = 0; l < architecture->layers; l++) {
-        model->widths[l] = (uint32_t)percl_dense_layer(model->network, l)->inputs;
+        model->widths[l] = (uint32_t)percl_dense_layer(model->members->network, l)->inputs;
     }
-    model->widths[architecture->layers] = (uint32_t)model->network->outputs;
+    model->widths[architecture->layers] = (uint32_t)model->members->network->outputs;
 #define LIST_SWITCH(type, field, name) list_structure(model, architecture->field, name);
     PERCL_NETWORK_SWITCHES(LIST_SWITCH)
     model->info = (percl_model_info){
@@ -42,7 +42,7 @@ static void describe(percl_model *model) {
         .targets = schema->targets,
         .layers = architecture->layers,
         .widths = model->widths,
-        .members = model->members,
+        .members = model->member_count,
         .activation = percl_activation_names[architecture->activation],
         .output_activation = percl_activation_names[architecture->output],
         .loss = percl_loss_names[architecture->loss],
@@ -71,28 +71,70 @@ static percl_status make_plain_encoder(const percl_network *network, percl_encod
                                percl_max(head.outputs, 2), encoder, error);
 }
 
-percl_status percl_model_assemble(const percl_architecture *architecture,
-                                  const percl_encoder *encoder, size_t members, percl_model **model,
+static percl_status add_member(percl_model *model, const percl_member_design *design,
+                               percl_error *error) {
+    percl_member *member = &model->members[model->member_count++];
+    *member =
+        (percl_member){.view = design->view, .weight = design->weight, .trend = design->trend};
+    PERCL_TRY(percl_network_create(&design->architecture, &member->network, error));
+    member->parameters = percl_allocate(member->network->parameters, sizeof(float));
+    return member->parameters ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+}
+
+static percl_status list_weights(percl_model *model, percl_error *error) {
+    bool equal = true;
+    for (size_t m = 0; m < model->member_count; m++) {
+        equal &= !model->members[m].trend && model->members[m].weight == model->members->weight;
+    }
+    if (equal) {
+        return PERCL_OK;
+    }
+    model->weights = percl_allocate(model->member_count, sizeof *model->weights);
+    for (size_t m = 0; model->weights && m < model->member_count; m++) {
+        model->weights[m] = model->members[m].weight;
+    }
+    return model->weights ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
+}
+
+percl_status percl_model_assemble(const percl_member_design *designs, size_t count,
+                                  const percl_encoder *encoder, percl_model **model,
                                   percl_error *error) {
     *model = NULL;
     PERCL_CLEARED_BY(percl_discard_model) percl_model *made = percl_allocate(1, sizeof *made);
     if (!made) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    made->members = members;
-    PERCL_TRY(percl_network_create(architecture, &made->network, error));
+    made->members = percl_allocate(count, sizeof *made->members);
+    if (!made->members) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    do {
+        PERCL_TRY(add_member(made, &designs[made->member_count], error));
+    } while (made->member_count < count);
+    PERCL_TRY(list_weights(made, error));
     PERCL_TRY(encoder ? percl_encoder_copy(encoder, &made->encoder, error)
-                      : make_plain_encoder(made->network, &made->encoder, error));
-    made->parameters =
-        percl_allocate(percl_times(members, made->network->parameters), sizeof(float));
+                      : make_plain_encoder(made->members->network, &made->encoder, error));
     made->columns = percl_allocate(made->encoder->schema.names.count, sizeof(size_t));
-    if (!made->parameters || !made->columns) {
+    if (!made->columns) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     describe(made);
     *model = made;
     made = NULL;
     return PERCL_OK;
+}
+
+percl_status percl_model_assemble_alike(const percl_architecture *architecture,
+                                        const percl_encoder *encoder, size_t count,
+                                        percl_model **model, percl_error *error) {
+    *model = NULL;
+    PERCL_SCRATCH(scratch);
+    percl_member_design *designs = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, designs, count, error);
+    for (size_t m = 0; m < count; m++) {
+        designs[m] = (percl_member_design){*architecture, .weight = 1 / (double)count};
+    }
+    return percl_model_assemble(designs, count, encoder, model, error);
 }
 
 static percl_status unknown_activation(const char *activation, percl_error *error) {
@@ -153,16 +195,20 @@ percl_status percl_model_create(const uint32_t *widths, size_t layers, const cha
     }
     network.activation = (percl_activation)hidden;
     PERCL_TRY(choose_head(output, widths[layers], &network, error));
-    return percl_model_assemble(&network, NULL, 1, model, error);
+    return percl_model_assemble_alike(&network, NULL, 1, model, error);
 }
 
-/* NULL if the model has no such member or dense layer. */
+/* NULL if the model has no such member or dense layer, or if that has another shape than `info`
+ * gives, by which the caller would size its arrays. */
 static float *dense_values(const percl_model *model, size_t member, size_t layer, size_t tensor) {
-    if (!model || member >= model->members || layer >= model->info.layers) {
+    if (!model || member >= model->member_count || layer >= model->info.layers ||
+        layer >= model->members[member].network->architecture.layers) {
         return NULL;
     }
-    return percl_model_values(model, member,
-                              &percl_dense_layer(model->network, layer)->tensors[tensor]);
+    const percl_operation *dense = percl_dense_layer(model->members[member].network, layer);
+    return dense->inputs == model->widths[layer] && dense->outputs == model->widths[layer + 1]
+               ? percl_model_values(model, member, &dense->tensors[tensor])
+               : NULL;
 }
 
 percl_status percl_model_set_layer(percl_model *model, size_t member, size_t layer,
@@ -171,11 +217,17 @@ percl_status percl_model_set_layer(percl_model *model, size_t member, size_t lay
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_set_layer was given NULL");
     }
     float *to = dense_values(model, member, layer, DENSE_WEIGHT);
+    if (!to && member < model->member_count && layer < model->info.layers) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "member %zu of this blend has no layer %zu of the shape that the model's "
+                          "widths give; those are the first member's",
+                          member, layer);
+    }
     if (!to) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "there is no layer %zu in member %zu; the model has %zu layers and %zu "
                           "members, both counted from 0",
-                          layer, member, model->info.layers, model->members);
+                          layer, member, model->info.layers, model->member_count);
     }
     const size_t outputs = model->widths[layer + 1], count = outputs * model->widths[layer];
     if (!percl_all_finite(weights, count) || !percl_all_finite(biases, outputs)) {
@@ -236,10 +288,14 @@ percl_status percl_model_set_label_type(percl_model *model, const char *type, pe
 void percl_model_free(percl_model *model) {
     if (model) {
         percl_encoder_free(model->encoder);
-        free(model->network);
+        for (size_t m = 0; m < model->member_count; m++) {
+            free(model->members[m].network);
+            free(model->members[m].parameters);
+            free(model->members[m].moments);
+        }
+        free(model->members);
+        free(model->weights);
         free(model->columns);
-        free(model->parameters);
-        free(model->moments);
         free(model);
     }
 }

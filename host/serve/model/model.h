@@ -9,17 +9,33 @@
 
 #include <percl/model.h>
 
-/* A classifier has one output a class, or one output for two classes (the second class where it
+/* One network of a model. The members have the same outputs, loss, output activation and quantiles,
+ * and may differ in all else. */
+typedef struct {
+    percl_network *network;
+    percl_view view; /* what it takes of an encoded row */
+    double weight;   /* above 0; those of all members but a trend add up to 1 */
+    /* A regression without a link may end in a trend: a linear model of the weight 1, whose outputs
+     * are added to the others' weighted mean. */
+    bool trend;
+    float *parameters;
+    /* The optimiser's state as [2, parameters], or NULL if further training starts that afresh. The
+     * model frees it. */
+    float *moments;
+} percl_member;
+
+/* A model predicts the weighted sum of its members' outputs, after the link or the distribution. It
+ * is a plain ensemble if they are all alike and have the same weight, and otherwise a blend.
+ *
+ * A classifier has one output a class, or one output for two classes (the second class where it
  * is high). Perceptrons are networks with the squared loss and a step output. */
 struct percl_model {
-    percl_network *network;
+    percl_member *members; /* `info` describes the first */
+    size_t member_count;
+    double *weights; /* those that the members were assembled with, or NULL for a plain mean */
     percl_encoder *encoder;
     size_t *columns; /* [info.columns]: where a raw row's are in the encoder's schema */
-    size_t members;
-    float *parameters; /* [members, parameter count] */
 
-    /* The optimiser's state. Without `moments`, further training starts it afresh. */
-    float *moments; /* [members, 2, parameter count], or NULL */
     percl_optimizer optimizer;
     uint64_t steps;
 
@@ -48,14 +64,23 @@ static inline percl_range percl_input_features(const percl_model *model, size_t 
                : (percl_range){column->slot, 1};
 }
 
-/* A member's values of one of the network's tensors. */
+/* A member's values of one of its network's tensors. */
 static inline float *percl_model_values(const percl_model *model, size_t member,
                                         const percl_tensor *tensor) {
-    return model->parameters + member * model->network->parameters + tensor->offset;
+    return model->members[member].parameters + tensor->offset;
+}
+
+/* Those of all the members. */
+static inline size_t percl_model_parameters(const percl_model *model) {
+    size_t count = 0;
+    for (size_t m = 0; m < model->member_count; m++) {
+        count += model->members[m].network->parameters;
+    }
+    return count;
 }
 
 static inline percl_head percl_model_head(const percl_model *model) {
-    percl_head head = percl_head_of(model->network, model->info.task);
+    percl_head head = percl_head_of(model->members->network, model->info.task);
     head.threshold = (float)model->info.threshold;
     head.positive = model->info.positive;
     return head;
@@ -66,11 +91,23 @@ static inline void percl_discard_model(percl_model **model) {
     percl_model_free(*model);
 }
 
-/* Copies the encoder. NULL gives a model of unnamed numbers, whose task is the one that the
+typedef struct {
+    percl_architecture architecture;
+    percl_view view;
+    double weight;
+    bool trend;
+} percl_member_design;
+
+/* Copies the encoder. NULL gives a model of unnamed numbers, whose task is the one that the first
  * network's outputs suggest. The parameters start as zeros. */
-percl_status percl_model_assemble(const percl_architecture *architecture,
-                                  const percl_encoder *encoder, size_t members, percl_model **model,
+percl_status percl_model_assemble(const percl_member_design *designs, size_t count,
+                                  const percl_encoder *encoder, percl_model **model,
                                   percl_error *error);
+
+/* The same for a plain ensemble, whose members take whole rows. */
+percl_status percl_model_assemble_alike(const percl_architecture *architecture,
+                                        const percl_encoder *encoder, size_t count,
+                                        percl_model **model, percl_error *error);
 
 /* The one of an encoder's two classes that the option "positive" names. */
 percl_status percl_find_positive(const percl_encoder *encoder, const char *label, size_t *positive,

@@ -397,7 +397,7 @@ static bool targets_fit(const percl_model_info *info, const percl_network *netwo
 
 static percl_status check_preprocessing(const percl_model *model, percl_error *error) {
     const percl_encoder *encoder = model->encoder;
-    const percl_architecture *stored = &model->network->architecture;
+    const percl_architecture *stored = &model->members->network->architecture;
     const size_t embedded = stored->numbers;
     const bool embeds = stored->numbers + stored->lookups > 0;
     if (embeds && embedded != encoder->numbers) {
@@ -406,8 +406,9 @@ static percl_status check_preprocessing(const percl_model *model, percl_error *e
                           "file is damaged",
                           embedded, encoder->numbers);
     }
-    if (encoder->inputs != model->network->inputs || encoder->lookups != stored->lookups ||
-        encoder->entries != stored->entries || !targets_fit(&model->info, model->network)) {
+    if (encoder->inputs != model->members->network->inputs || encoder->lookups != stored->lookups ||
+        encoder->entries != stored->entries ||
+        !targets_fit(&model->info, model->members->network)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the columns and classes in the metadata do not match the network's "
                           "inputs, outputs and loss; the file is damaged");
@@ -445,7 +446,7 @@ static percl_status make_model(const stored_network *found, percl_model **model,
         PERCL_TRY(percl_encoder_from_json(json, &encoder, error));
     }
     const percl_status status =
-        percl_model_assemble(&found->architecture, encoder, found->members, model, error);
+        percl_model_assemble_alike(&found->architecture, encoder, found->members, model, error);
     percl_encoder_free(encoder);
     return status;
 }
@@ -484,8 +485,8 @@ static percl_status check_shape(const percl_stored_tensor *stored, const percl_t
 
 static percl_status read_member(const stored_network *found, percl_model *model, size_t member,
                                 percl_error *error) {
-    for (size_t t = 0; t < model->network->tensor_count; t++) {
-        const percl_tensor *tensor = &model->network->tensors[t];
+    for (size_t t = 0; t < model->members->network->tensor_count; t++) {
+        const percl_tensor *tensor = &model->members->network->tensors[t];
         const percl_stored_name name = name_in_file(found, member, tensor->name);
         const percl_stored_tensor *stored = percl_safetensors_find(found->file, name.text);
         if (!stored && model->info.bare && strstr(tensor->name, ".bias")) {
@@ -519,12 +520,22 @@ static percl_status read_optimizer(const stored_network *found, percl_model *mod
     if (!moments) {
         return PERCL_OK;
     }
-    const size_t values = model->members * 2 * model->network->parameters;
-    model->moments = percl_allocate(values, sizeof *model->moments);
-    if (!model->moments) {
-        return PERCL_OUT_OF_MEMORY(error);
+    const size_t values = 2 * percl_model_parameters(model);
+    PERCL_SCRATCH(scratch);
+    float *next = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, next, values, error);
+    PERCL_TRY(read_values(found, moments, values, next, error));
+    for (size_t m = 0; m < model->member_count; m++) {
+        percl_member *member = &model->members[m];
+        const size_t own = 2 * member->network->parameters;
+        member->moments = percl_allocate(own, sizeof *next);
+        if (!member->moments) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        memcpy(member->moments, next, own * sizeof *next);
+        next += own;
     }
-    return read_values(found, moments, values, model->moments, error);
+    return PERCL_OK;
 }
 
 /* Reads the threshold and the positive class, which only a model of two classes can have. */

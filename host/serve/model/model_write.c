@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 static void write_network(const percl_model *model, percl_safetensors *file) {
-    const percl_architecture *architecture = &model->network->architecture;
+    const percl_architecture *architecture = &model->members->network->architecture;
     const bool embeds = architecture->embedding != PERCL_EMBEDDING_NONE;
     /* A reader of format 2 would apply this threshold to the wrong class, so it must refuse. */
     const bool first_is_positive = model->info.threshold > 0 && model->info.positive == 0;
@@ -32,8 +32,8 @@ static void write_network(const percl_model *model, percl_safetensors *file) {
                      architecture->grid.resolution);
         percl_safetensors_set_note(file, "grid", text);
     }
-    if (model->network->operations->lookups) {
-        percl_format(text, sizeof text, "%zu", model->network->operations->lookups);
+    if (model->members->network->operations->lookups) {
+        percl_format(text, sizeof text, "%zu", model->members->network->operations->lookups);
         percl_safetensors_set_note(file, "lookups", text);
     }
     if (model->info.quantiles) {
@@ -50,8 +50,8 @@ static void write_network(const percl_model *model, percl_safetensors *file) {
 }
 
 static void write_member(const percl_model *model, size_t member, percl_safetensors *file) {
-    for (size_t t = 0; t < model->network->tensor_count; t++) {
-        const percl_tensor *tensor = &model->network->tensors[t];
+    for (size_t t = 0; t < model->members->network->tensor_count; t++) {
+        const percl_tensor *tensor = &model->members->network->tensors[t];
         const percl_stored_name name = percl_member_name(member, tensor->name);
         percl_stored_tensor stored = {name.text, PERCL_F32, tensor->rank,
                                       .data = percl_model_values(model, member, tensor)};
@@ -61,15 +61,19 @@ static void write_member(const percl_model *model, size_t member, percl_safetens
 }
 
 static void write_optimizer(const percl_model *model, percl_safetensors *file) {
-    const size_t count = model->network->parameters;
+    const size_t count = model->members->network->parameters;
     char steps[32];
     percl_format(steps, sizeof steps, "%" PRIu64, model->steps);
     percl_safetensors_set_note(file, "optimizer", percl_optimizer_names[model->optimizer]);
     percl_safetensors_set_note(file, "steps", steps);
-    if (model->moments) {
-        const percl_stored_tensor moments = {
-            PERCL_MOMENTS_TENSOR, PERCL_F32, 3, {model->members, 2, count}, .data = model->moments};
-        percl_safetensors_add(file, moments);
+    if (!model->members->moments) {
+        return;
+    }
+    const percl_stored_tensor moments = {PERCL_MOMENTS_TENSOR, PERCL_F32, 3,
+                                         .shape = {model->member_count, 2, count}};
+    float *next = percl_safetensors_add(file, moments);
+    for (size_t m = 0; next && m < model->member_count; m++, next += 2 * count) {
+        memcpy(next, model->members[m].moments, 2 * count * sizeof *next);
     }
 }
 
@@ -127,7 +131,7 @@ static percl_status serialise(const percl_model *model, bool with_optimizer, voi
     if (model->label_type[0]) {
         percl_safetensors_set_note(&file, "label_type", model->label_type);
     }
-    for (size_t member = 0; member < model->members; member++) {
+    for (size_t member = 0; member < model->member_count; member++) {
         write_member(model, member, &file);
     }
     if (with_optimizer) {

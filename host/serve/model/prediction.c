@@ -81,7 +81,8 @@ static inline float quick_exp(float x) {
     return value;
 }
 
-static void add_wide_softmax(percl_prediction *prediction, const float *z, float most) {
+static void add_wide_softmax(percl_prediction *prediction, const float *z, float most,
+                             double weight) {
     enum { LANES = 8 };
     const size_t count = prediction->head.outputs, whole = count - count % LANES;
     double *restrict shares = prediction->scratch, *restrict mean = prediction->mean;
@@ -98,17 +99,19 @@ static void add_wide_softmax(percl_prediction *prediction, const float *z, float
     for (size_t lane = 0; lane < LANES; lane++) {
         sum += sums[lane] + (whole + lane < count ? shares[whole + lane] : 0);
     }
-    const double factor = 1 / (sum * (double)prediction->members);
+    const double factor = weight / (sum * percl_total_weight(prediction));
     for (size_t j = 0; j < count; j++) {
         mean[j] += shares[j] * factor;
     }
 }
 
-static void add_distribution(percl_prediction *prediction, const float *z) {
+static void add_distribution(percl_prediction *prediction, size_t member) {
+    const float *z = z_of(prediction, member);
+    const double weight = percl_member_weight(prediction, member);
     const percl_head *head = &prediction->head;
     const size_t top = largest(z, head->outputs);
     if (head->distribution == PERCL_SHARES_OF_EXP && head->outputs >= MANY_CLASSES) {
-        add_wide_softmax(prediction, z, z[top]);
+        add_wide_softmax(prediction, z, z[top], weight);
         return;
     }
     double sum = 0;
@@ -117,7 +120,8 @@ static void add_distribution(percl_prediction *prediction, const float *z) {
         sum += prediction->scratch[j];
     }
     for (size_t j = 0; j < head->outputs; j++) {
-        prediction->mean[j] += prediction->scratch[j] / (sum * (double)prediction->members);
+        prediction->mean[j] +=
+            weight * prediction->scratch[j] / (sum * percl_total_weight(prediction));
     }
 }
 
@@ -125,9 +129,10 @@ static void add_distribution(percl_prediction *prediction, const float *z) {
 static double mean_output(const percl_prediction *prediction, size_t output) {
     double sum = 0;
     for (size_t m = 0; m < prediction->members; m++) {
-        sum += apply_link(&prediction->head, (double)z_of(prediction, m)[output]);
+        sum += percl_member_weight(prediction, m) *
+               apply_link(&prediction->head, (double)z_of(prediction, m)[output]);
     }
-    return sum / (double)prediction->members;
+    return sum / percl_total_weight(prediction);
 }
 
 void percl_prediction_average(percl_prediction *prediction) {
@@ -137,7 +142,7 @@ void percl_prediction_average(percl_prediction *prediction) {
             prediction->mean[j] = 0;
         }
         for (size_t m = 0; m < prediction->members; m++) {
-            add_distribution(prediction, z_of(prediction, m));
+            add_distribution(prediction, m);
         }
         return;
     }

@@ -15,7 +15,18 @@ typedef struct {
     size_t stride;   /* from one member's z to the next's */
     double *mean;    /* [outputs]: the probabilities, or the values before they are rescaled */
     double *scratch; /* [the larger of outputs and members] */
+    const double *weights; /* [members], or NULL for the plain mean */
 } percl_prediction;
+
+/* The mean is the sum of each member's value times its weight, divided by the total. A plain mean
+ * has weights of 1, so that it rounds only in that division. */
+static inline double percl_member_weight(const percl_prediction *prediction, size_t member) {
+    return prediction->weights ? prediction->weights[member] : 1;
+}
+
+static inline double percl_total_weight(const percl_prediction *prediction) {
+    return prediction->weights ? 1 : (double)prediction->members;
+}
 
 static inline bool percl_head_has_classes(const percl_head *head) {
     return head->second_class || head->distribution != PERCL_NO_DISTRIBUTION;

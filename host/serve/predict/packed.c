@@ -87,9 +87,9 @@ static void place_operations(percl_packed *packed, percl_buffer_place *places) {
             .level_count = op->level_count,
             .column = places[o + 1].values};
         for (size_t t = 0; t < op->tensor_count; t++) {
-            packed->operations[o].tensors[t] = packed->member_size;
-            packed->member_size =
-                percl_plus(packed->member_size, packed_count(&op->tensors[t], instructions));
+            packed->operations[o].tensors[t] = packed->parameter_count;
+            packed->parameter_count =
+                percl_plus(packed->parameter_count, packed_count(&op->tensors[t], instructions));
         }
         widest = percl_max(widest, op->outputs);
     }
@@ -97,7 +97,7 @@ static void place_operations(percl_packed *packed, percl_buffer_place *places) {
     packed->scratch_size = packed->block_rows * packed->columns;
 }
 
-percl_status percl_pack(const percl_network *network, const float *parameters, size_t members,
+percl_status percl_pack(const percl_network *network, const float *parameters,
                         const percl_instructions *instructions, percl_arena *arena,
                         percl_packed *packed, percl_error *error) {
     *packed = (percl_packed){.network = network, .instructions = instructions};
@@ -105,27 +105,24 @@ percl_status percl_pack(const percl_network *network, const float *parameters, s
     PERCL_TRY_ALLOCATE(arena, packed->operations, network->operation_count, error);
     PERCL_TRY_ALLOCATE(arena, places, network->operation_count + 1, error);
     place_operations(packed, places);
-    packed->parameters = percl_allocate_lines(arena, percl_times(members, packed->member_size));
+    packed->parameters = percl_allocate_lines(arena, packed->parameter_count);
     if (!packed->parameters) {
         return PERCL_OUT_OF_MEMORY(error);
     }
     float *next = packed->parameters;
-    for (size_t m = 0; m < members; m++, parameters += network->parameters) {
-        for (size_t t = 0; t < network->tensor_count; t++) {
-            const percl_tensor *tensor = &network->tensors[t];
-            pack_tensor(tensor, instructions, parameters + tensor->offset, next);
-            next += packed_count(tensor, instructions);
-        }
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        const percl_tensor *tensor = &network->tensors[t];
+        pack_tensor(tensor, instructions, parameters + tensor->offset, next);
+        next += packed_count(tensor, instructions);
     }
     return PERCL_OK;
 }
 
-void percl_packed_forward(const percl_packed *packed, size_t member, size_t operations,
-                          const float *inputs, const percl_entry *entries, size_t rows,
-                          float *outputs, float *scratch) {
+void percl_packed_forward(const percl_packed *packed, size_t operations, const float *inputs,
+                          const percl_entry *entries, size_t rows, float *outputs, float *scratch) {
     percl_host_pass pass = {.operations = packed->operations,
                             .count = operations,
-                            .parameters = packed->parameters + member * packed->member_size,
+                            .parameters = packed->parameters,
                             .input_pitch = entries ? 2 : packed->network->inputs,
                             .sparse_entries = entries};
     pass.scratch = scratch;

@@ -1,4 +1,4 @@
-/* An ensemble, laid out for the host's forward pass in one instruction set. It needs no OpenCL, and
+/* A network, laid out for the host's forward pass in one instruction set. It needs no OpenCL, and
  * it never changes, so threads can share it.
  *
  * Every row of a buffer is padded to a whole number of lines, and so is each row of a tensor:
@@ -85,27 +85,25 @@ typedef struct {
     const percl_network *network;
     const percl_instructions *instructions;
     percl_packed_operation *operations;
-    float *parameters;   /* [members, member_size] */
-    size_t member_size;  /* floats */
-    size_t columns;      /* floats of scratch memory for each row */
-    size_t block_rows;   /* that go through all operations together */
-    size_t scratch_size; /* floats for such a block */
+    float *parameters;
+    size_t parameter_count; /* with the padding */
+    size_t columns;         /* floats of scratch memory for each row */
+    size_t block_rows;      /* that go through all operations together */
+    size_t scratch_size;    /* floats for such a block */
 } percl_packed;
 
-/* Borrows the network, and copies `parameters`, which are [members, the network's count]. The
- * arena owns the result's arrays. */
-percl_status percl_pack(const percl_network *network, const float *parameters, size_t members,
+/* Borrows the network, and copies its parameters. The arena owns the result's arrays. */
+percl_status percl_pack(const percl_network *network, const float *parameters,
                         const percl_instructions *instructions, percl_arena *arena,
                         percl_packed *packed, percl_error *error);
 
 /* Uninitialised floats that start on a cache line. NULL if there is no memory. */
 float *percl_allocate_lines(percl_arena *arena, size_t count);
 
-/* Runs a member's first `operations` operations on `inputs`, [rows, the network's inputs], and
+/* Runs the network's first `operations` operations on `inputs`, [rows, the network's inputs], and
  * writes the last one's outputs. With `entries`, the inputs are spans of those. `scratch` starts on
  * a cache line. */
-void percl_packed_forward(const percl_packed *packed, size_t member, size_t operations,
-                          const float *inputs, const percl_entry *entries, size_t rows,
-                          float *outputs, float *scratch);
+void percl_packed_forward(const percl_packed *packed, size_t operations, const float *inputs,
+                          const percl_entry *entries, size_t rows, float *outputs, float *scratch);
 
 #endif

@@ -1,6 +1,6 @@
 /* The predictor. A call takes its rows a chunk at a time, so that memory stays bounded: it encodes
- * the chunk, runs each member of the ensemble on the host or on a device, and averages the members
- * row by row. */
+ * the chunk, runs each member of the ensemble on the host or on a device, and takes their
+ * weighted mean row by row. */
 #include "serve/predict/predictor.h"
 
 #include "backend/engines/engines.h"
@@ -40,7 +40,8 @@ typedef struct {
 /* The memory for one chunk of rows. */
 typedef struct {
     size_t rows;
-    float *inputs;        /* [rows, the network's inputs] */
+    float *inputs;        /* the encoded rows */
+    float *viewed;        /* on the host: what one member takes of them, unless it takes all */
     percl_query *queries; /* [members] */
     float *z;             /* [members, rows, outputs] */
     double *mean;         /* [outputs], and then the scratch of a percl_prediction */
@@ -49,20 +50,34 @@ typedef struct {
     char padding[64];     /* so that no two flags share a cache line */
 } workspace;
 
-/* An engine that holds the model's weights. The rows of its plan are the workspace's inputs. */
+/* A model, laid out for the host. */
+typedef struct {
+    percl_packed *members;
+    size_t scratch_size, block_rows; /* the largest of theirs */
+} packed_model;
+
+/* An engine that holds the weights of all the members that have one view. */
+typedef struct {
+    percl_view view;
+    size_t *members; /* [plan.model_count]: each one's place in the model */
+    float *inputs;   /* the rows of the plan: the workspace's, or the view of those */
+    percl_plan plan;
+    percl_engine *engine;
+} view_engine;
+
 typedef struct {
     percl_device *device;
     workspace work;
-    percl_arena memory; /* for the workspace and the plan */
-    percl_plan plan;
-    percl_engine *engine;
+    percl_arena memory;   /* for the workspace and the engines */
+    view_engine *engines; /* the first has the first member */
+    size_t engine_count;
 } device_runner;
 
 struct percl_prepared {
     /* Calls on the host never wait for each other, so a forked process can go on making them,
      * whatever the other threads were doing. */
     bool named; /* an option names a device, so these two stay empty */
-    percl_packed packed;
+    packed_model packed;
     workspace workspaces[CALLERS];
     percl_arena memory;
 
@@ -76,29 +91,42 @@ struct percl_prepared {
 /* Running a request, chunk by chunk */
 
 static size_t rows_for_values(const percl_model *model, size_t values) {
-    const percl_network *network = model->network;
-    return percl_divide_up(values, network->inputs + model->members * network->outputs);
+    const size_t outputs = model->member_count * model->members->network->outputs;
+    return percl_divide_up(values, model->encoder->inputs + outputs);
 }
 
-static percl_status create_workspace(const percl_model *model, size_t rows, size_t scratch_size,
-                                     percl_arena *arena, workspace *work, percl_error *error) {
-    const size_t members = model->members, outputs = model->network->outputs;
+static bool takes_whole_rows(const percl_model *model, const percl_member *member) {
+    return member->network->inputs == model->encoder->inputs;
+}
+
+/* The most inputs of a member that leaves some out, or 0 if none does. */
+static size_t widest_view(const percl_model *model) {
+    size_t widest = 0;
+    for (size_t m = 0; m < model->member_count; m++) {
+        const percl_member *member = &model->members[m];
+        widest = percl_max(widest, takes_whole_rows(model, member) ? 0 : member->network->inputs);
+    }
+    return widest;
+}
+
+static percl_status create_workspace(const percl_model *model, size_t rows, percl_arena *arena,
+                                     workspace *work, percl_error *error) {
+    const size_t members = model->member_count, outputs = model->members->network->outputs;
     work->rows = rows;
-    work->inputs = percl_allocate_lines(arena, percl_times(rows, model->network->inputs));
+    work->inputs = percl_allocate_lines(arena, percl_times(rows, model->encoder->inputs));
     work->queries = percl_arena_allocate(arena, members, sizeof *work->queries);
     work->z = percl_allocate_lines(arena, percl_times(rows, members * outputs));
     work->mean = percl_arena_allocate(arena, outputs + percl_max(outputs, members), sizeof(double));
-    work->scratch = percl_allocate_lines(arena, scratch_size);
-    return work->inputs && work->queries && work->z && work->mean && work->scratch
-               ? PERCL_OK
-               : PERCL_OUT_OF_MEMORY(error);
+    return work->inputs && work->queries && work->z && work->mean ? PERCL_OK
+                                                                  : PERCL_OUT_OF_MEMORY(error);
 }
 
 /* The data set's entries if its rows stay sparse on their way into the network, and else NULL. */
 static const percl_entry *sparse_entries(const request *asked) {
     const percl_row_source *source = &asked->source;
     return source->data && !source->inputs &&
-                   percl_stays_sparse(asked->model->encoder, source->data)
+                   percl_stays_sparse(asked->model->encoder, source->data) &&
+                   widest_view(asked->model) == 0
                ? source->data->sparse.entries
                : NULL;
 }
@@ -120,37 +148,79 @@ static percl_status encode_chunk(const request *asked, percl_range rows, float *
     if (!ready) {
         return percl_encode_features(encoder, source->data, chunk, inputs, error);
     }
-    const size_t width = asked->model->network->inputs;
+    const size_t width = encoder->inputs;
     memcpy(inputs, ready + rows.first * width, rows.count * width * sizeof *inputs);
     return PERCL_OK;
 }
 
-/* Says which outputs a chunk needs and where they go. Returns the number of queries. */
-static size_t write_queries(const request *asked, percl_range rows, const workspace *work) {
-    const percl_network *network = asked->model->network;
+/* The hidden units of two members do not correspond, so only the first gives those. */
+static size_t members_to_run(const request *asked) {
+    return asked->visit ? asked->model->member_count : 1;
+}
+
+/* Says which of a member's outputs a chunk needs, and where they go. `place` is the member's number
+ * in its engine. */
+static percl_query query_for(const request *asked, size_t member, size_t place, percl_range rows,
+                             const workspace *work) {
+    const percl_network *network = asked->model->members[member].network;
     const percl_range all = {0, rows.count};
     if (!asked->visit) {
-        /* The hidden units of two members do not correspond, so only the first member runs. */
         const size_t width = percl_buffer_width(network, asked->operations);
-        work->queries[0] =
-            (percl_query){0, all, asked->operations, asked->outputs + rows.first * width};
-        return 1;
+        return (percl_query){place, all, asked->operations, asked->outputs + rows.first * width};
     }
-    for (size_t m = 0; m < asked->model->members; m++) {
-        work->queries[m] = (percl_query){m, all, network->operation_count,
-                                         work->z + m * rows.count * network->outputs};
+    return (percl_query){place, all, network->operation_count,
+                         work->z + member * rows.count * network->outputs};
+}
+
+static void forward_on_host(const request *asked, percl_range rows, const workspace *work,
+                            const packed_model *packed) {
+    const percl_model *model = asked->model;
+    const percl_entry *entries = sparse_entries(asked);
+    percl_view copied = 0;
+    for (size_t m = 0; m < members_to_run(asked); m++) {
+        const percl_member *member = &model->members[m];
+        const bool whole = takes_whole_rows(model, member);
+        if (!whole && member->view != copied) {
+            percl_copy_view(model->encoder, member->view, work->inputs, rows.count, work->viewed,
+                            member->network->inputs);
+            copied = member->view;
+        }
+        const percl_query query = query_for(asked, m, 0, rows, work);
+        percl_packed_forward(&packed->members[m], query.operations,
+                             whole ? work->inputs : work->viewed, entries, rows.count, query.values,
+                             work->scratch);
     }
-    return asked->model->members;
+}
+
+static percl_status forward_on_device(const request *asked, percl_range rows,
+                                      const device_runner *runner, percl_error *error) {
+    const workspace *work = &runner->work;
+    const size_t members = members_to_run(asked);
+    for (size_t e = 0; e < percl_min(runner->engine_count, members); e++) {
+        const view_engine *own = &runner->engines[e];
+        if (own->inputs != work->inputs) {
+            percl_copy_view(asked->model->encoder, own->view, work->inputs, rows.count, own->inputs,
+                            own->plan.data.inputs);
+        }
+        const size_t count = percl_min(own->plan.model_count, members);
+        for (size_t i = 0; i < count; i++) {
+            work->queries[i] = query_for(asked, own->members[i], i, rows, work);
+        }
+        PERCL_TRY(percl_engine_reread(runner->device, own->engine, rows.count, error));
+        PERCL_TRY(own->engine->ops->outputs(own->engine, work->queries, count, error));
+    }
+    return PERCL_OK;
 }
 
 static percl_status visit_chunk(const request *asked, percl_range rows, const workspace *work,
                                 percl_error *error) {
-    const size_t outputs = asked->model->network->outputs;
+    const size_t outputs = asked->model->members->network->outputs;
     percl_prediction prediction = {.head = percl_model_head(asked->model),
-                                   .members = asked->model->members,
+                                   .members = asked->model->member_count,
                                    .stride = rows.count * outputs,
                                    .mean = work->mean,
-                                   .scratch = work->mean + outputs};
+                                   .scratch = work->mean + outputs,
+                                   .weights = asked->model->weights};
     for (size_t i = 0; i < rows.count; i++) {
         prediction.z = work->z + i * outputs;
         percl_prediction_average(&prediction);
@@ -161,21 +231,15 @@ static percl_status visit_chunk(const request *asked, percl_range rows, const wo
 
 /* Runs on the device if `runner` is given, and else on the host with `packed`. */
 static percl_status run_chunks(const request *asked, const workspace *work,
-                               const percl_packed *packed, const device_runner *runner,
+                               const packed_model *packed, const device_runner *runner,
                                percl_error *error) {
     for (percl_range rows = {0}; rows.first < asked->source.rows; rows.first += rows.count) {
         rows.count = percl_min(work->rows, asked->source.rows - rows.first);
         PERCL_TRY(encode_chunk(asked, rows, work->inputs, error));
-        const size_t count = write_queries(asked, rows, work);
         if (runner) {
-            PERCL_TRY(percl_engine_reread(runner->device, runner->engine, rows.count, error));
-            PERCL_TRY(runner->engine->ops->outputs(runner->engine, work->queries, count, error));
+            PERCL_TRY(forward_on_device(asked, rows, runner, error));
         } else {
-            const percl_entry *entries = sparse_entries(asked);
-            for (const percl_query *query = work->queries; query < work->queries + count; query++) {
-                percl_packed_forward(packed, query->model, query->operations, work->inputs, entries,
-                                     rows.count, query->values, work->scratch);
-            }
+            forward_on_host(asked, rows, work, packed);
         }
         PERCL_TRY(asked->visit ? visit_chunk(asked, rows, work, error) : PERCL_OK);
     }
@@ -184,10 +248,26 @@ static percl_status run_chunks(const request *asked, const workspace *work,
 
 /* On the host */
 
-static percl_status pack_model(const percl_model *model, percl_arena *arena, percl_packed *packed,
+static percl_status pack_model(const percl_model *model, percl_arena *arena, packed_model *packed,
                                percl_error *error) {
-    return percl_pack(model->network, model->parameters, model->members, percl_instructions_at(0),
-                      arena, packed, error);
+    PERCL_TRY_ALLOCATE(arena, packed->members, model->member_count, error);
+    for (size_t m = 0; m < model->member_count; m++) {
+        percl_packed *own = &packed->members[m];
+        PERCL_TRY(percl_pack(model->members[m].network, model->members[m].parameters,
+                             percl_instructions_at(0), arena, own, error));
+        packed->scratch_size = percl_max(packed->scratch_size, own->scratch_size);
+        packed->block_rows = percl_max(packed->block_rows, own->block_rows);
+    }
+    return PERCL_OK;
+}
+
+static percl_status create_host_workspace(const percl_model *model, const packed_model *packed,
+                                          size_t rows, percl_arena *arena, workspace *work,
+                                          percl_error *error) {
+    PERCL_TRY(create_workspace(model, rows, arena, work, error));
+    work->viewed = percl_allocate_lines(arena, percl_times(rows, widest_view(model)));
+    work->scratch = percl_allocate_lines(arena, packed->scratch_size);
+    return work->viewed && work->scratch ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
 }
 
 /* NULL if all are taken. */
@@ -215,38 +295,68 @@ static percl_status run_on_host(struct percl_prepared *prepared, const request *
     const size_t rows = percl_min(percl_min(rows_for_values(model, DATA_VALUES), DATA_MOST_ROWS),
                                   asked->source.rows);
     PERCL_SCRATCH(memory);
-    percl_packed packed = ready ? prepared->packed : (percl_packed){0};
+    packed_model packed = ready ? prepared->packed : (packed_model){0};
     workspace work = {0};
     PERCL_TRY(ready ? PERCL_OK : pack_model(model, &memory, &packed, error));
-    PERCL_TRY(create_workspace(model, rows, packed.scratch_size, &memory, &work, error));
+    PERCL_TRY(create_host_workspace(model, &packed, rows, &memory, &work, error));
     return run_chunks(asked, &work, &packed, NULL, error);
 }
 
 /* On a device */
+
+static bool has_engine(const device_runner *runner, percl_view view) {
+    for (size_t e = 0; e < runner->engine_count; e++) {
+        if (runner->engines[e].view == view) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Adds an engine for this member, and for all the others that have its view. */
+static percl_status add_engine(device_runner *runner, const percl_model *model,
+                               const percl_member *first, percl_error *error) {
+    const size_t rows = runner->work.rows, width = first->network->inputs;
+    view_engine *own = &runner->engines[runner->engine_count++];
+    own->view = first->view;
+    own->inputs = runner->work.inputs;
+    if (!takes_whole_rows(model, first)) {
+        PERCL_TRY_ALLOCATE(&runner->memory, own->inputs, percl_times(rows, width), error);
+    }
+    percl_recipe *recipes = NULL;
+    PERCL_TRY_ALLOCATE(&runner->memory, recipes, model->member_count, error);
+    PERCL_TRY_ALLOCATE(&runner->memory, own->members, model->member_count, error);
+    own->plan = (percl_plan){
+        .data = {rows, width, .features = own->inputs}, .models = recipes, .batch = rows};
+    for (size_t m = 0; m < model->member_count; m++) {
+        if (model->members[m].view == own->view) {
+            recipes[own->plan.model_count].network = model->members[m].network;
+            own->members[own->plan.model_count++] = m;
+        }
+    }
+    PERCL_TRY(percl_engine_open(runner->device, &own->plan, &own->engine, error));
+    PERCL_TRY(percl_arena_keep(&runner->memory, own->engine, percl_release_engine, error));
+    for (size_t i = 0; i < own->plan.model_count; i++) {
+        PERCL_TRY(own->engine->ops->write(own->engine, percl_one(i), PERCL_STATE_WEIGHTS,
+                                          model->members[own->members[i]].parameters, error));
+    }
+    return PERCL_OK;
+}
 
 /* Starts a runner that has only its device. It needs stopping also after a failure. */
 static percl_status start_runner(device_runner *runner, const percl_model *model, size_t most_rows,
                                  percl_error *error) {
     const size_t usual = percl_max(rows_for_values(model, DEVICE_VALUES), DEVICE_LEAST_ROWS);
     const size_t rows = percl_min(percl_min(usual, DEVICE_MOST_ROWS), percl_max(most_rows, 1));
-    PERCL_TRY(create_workspace(model, rows, 0, &runner->memory, &runner->work, error));
-    memset(runner->work.inputs, 0, rows * model->network->inputs * sizeof(float));
-    percl_recipe *recipes = NULL;
-    PERCL_TRY_ALLOCATE(&runner->memory, recipes, model->members, error);
-    for (size_t m = 0; m < model->members; m++) {
-        recipes[m].network = model->network;
+    PERCL_TRY(create_workspace(model, rows, &runner->memory, &runner->work, error));
+    memset(runner->work.inputs, 0, rows * model->encoder->inputs * sizeof(float));
+    PERCL_TRY_ALLOCATE(&runner->memory, runner->engines, model->member_count, error);
+    for (size_t m = 0; m < model->member_count; m++) {
+        if (!has_engine(runner, model->members[m].view)) {
+            PERCL_TRY(add_engine(runner, model, &model->members[m], error));
+        }
     }
-    runner->plan =
-        (percl_plan){.data = {rows, model->network->inputs, .features = runner->work.inputs},
-                     .models = recipes,
-                     .model_count = model->members,
-                     .batch = rows};
-    percl_engine *engine = NULL;
-    PERCL_TRY(percl_engine_open(runner->device, &runner->plan, &engine, error));
-    PERCL_TRY(percl_arena_keep(&runner->memory, engine, percl_release_engine, error));
-    runner->engine = engine;
-    return engine->ops->write(engine, (percl_range){0, model->members}, PERCL_STATE_WEIGHTS,
-                              model->parameters, error);
+    return PERCL_OK;
 }
 
 static void stop_runner(device_runner *runner) {
@@ -266,7 +376,7 @@ static percl_status run_on_own_device(const percl_predictor *predictor, const re
     struct percl_prepared *prepared = predictor->prepared;
     const device_runner *runner = &prepared->runner;
     percl_lock_take(prepared->lock);
-    if (!runner->engine && !prepared->no_device) {
+    if (!runner->engines && !prepared->no_device) {
         prepared->no_device = open_own_device(predictor, NULL, NULL) != PERCL_OK;
     }
     const bool no_device = prepared->no_device;
@@ -287,9 +397,9 @@ static percl_status run_on_callers_device(percl_device *device, const request *a
 static percl_status run(const percl_predictor *predictor, const request *asked,
                         percl_error *error) {
     struct percl_prepared *prepared = predictor->prepared;
-    const size_t members = asked->visit ? asked->model->members : 1;
-    const double work_per_row = (double)(members * asked->model->network->parameters);
-    const bool large = (double)asked->source.rows * work_per_row >= DEVICE_WORK;
+    const size_t work_per_row = asked->visit ? percl_model_parameters(asked->model)
+                                             : asked->model->members->network->parameters;
+    const bool large = (double)asked->source.rows * (double)work_per_row >= DEVICE_WORK;
     const bool named = prepared ? prepared->named : predictor->device->named;
     /* Sparse rows read few of the weights, so sending all of them to a device would cost more. */
     if (!(large || named) || sparse_entries(asked)) {
@@ -334,8 +444,8 @@ static percl_status prepare(const percl_predictor *predictor, const percl_option
     const size_t rows = percl_min(prepared->packed.block_rows, rows_for_values(model, RAW_VALUES));
     for (workspace *work = prepared->workspaces; work < prepared->workspaces + CALLERS; work++) {
         atomic_init(&work->taken, false);
-        PERCL_TRY(create_workspace(model, rows, prepared->packed.scratch_size, &prepared->memory,
-                                   work, error));
+        PERCL_TRY(
+            create_host_workspace(model, &prepared->packed, rows, &prepared->memory, work, error));
     }
     return PERCL_OK;
 }
@@ -485,7 +595,7 @@ static percl_status embed(const percl_predictor *predictor, const percl_data *da
     }
     request asked = {model,
                      {data->info.rows, .data = data},
-                     .operations = percl_layer_output(model->network, layer - 1)};
+                     .operations = percl_layer_output(model->members->network, layer - 1)};
     asked.outputs = outputs;
     return run(predictor, &asked, error);
 }

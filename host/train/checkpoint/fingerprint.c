@@ -62,15 +62,20 @@ percl_status percl_fingerprint_inputs(percl_job *job, percl_error *error) {
     uint32_t own =
         add_count(add_text(0, init->info.bare ? "" : preprocessing), job->facts.incremental);
     free(preprocessing);
-    for (size_t t = 0; t < init->network->tensor_count; t++) {
-        const percl_tensor *tensor = &init->network->tensors[t];
+    for (size_t t = 0; t < init->members->network->tensor_count; t++) {
+        const percl_tensor *tensor = &init->members->network->tensors[t];
         own = add_count(add_text(own, tensor->name), tensor->count);
     }
-    const size_t bytes = init->members * init->network->parameters * sizeof(float);
-    own = percl_checksum(own, init->parameters, bytes);
+    const percl_member *const end = init->members + init->member_count;
+    for (const percl_member *member = init->members; member < end; member++) {
+        own = percl_checksum(own, member->parameters, member->network->parameters * sizeof(float));
+    }
     if (job->facts.incremental) {
         own = add_count(add_text(own, percl_optimizer_names[init->optimizer]), init->steps);
-        own = percl_checksum(own, init->moments, 2 * bytes);
+        for (const percl_member *member = init->members; member < end; member++) {
+            own = percl_checksum(own, member->moments,
+                                 2 * member->network->parameters * sizeof(float));
+        }
     }
     job->fingerprint.init = own;
     return PERCL_OK;

@@ -60,8 +60,8 @@ percl_status percl_scaling_of(percl_arena *arena, const percl_model *model, bool
         }
         knot_floats += 2 * f->knots;
     }
-    PERCL_TRY(percl_plain_scaling(arena, model->network, unlisted + features, model->members,
-                                  knot_floats, scaling, error));
+    PERCL_TRY(percl_plain_scaling(arena, model->members->network, unlisted + features,
+                                  model->member_count, knot_floats, scaling, error));
     float *const start = (float *)scaling->scales;
     float *knots = (float *)(scaling->scales + scaling->columns + scaling->outputs);
     for (size_t i = 0; i < features; i++) {
@@ -123,13 +123,13 @@ static percl_status predict_scaled(percl_device *device, const percl_model *mode
     PERCL_TRY(percl_scale_rows(&scaler, rows, &features, error));
     PERCL_SCRATCH(scratch);
     percl_recipe *recipes = NULL;
-    PERCL_TRY_ALLOCATE(&scratch, recipes, model->members, error);
-    for (size_t m = 0; m < model->members; m++) {
-        recipes[m].network = model->network;
+    PERCL_TRY_ALLOCATE(&scratch, recipes, model->member_count, error);
+    for (size_t m = 0; m < model->member_count; m++) {
+        recipes[m].network = model->members[m].network;
     }
     const percl_plan plan = {.data = {rows, scaling->inputs, .device_features = features},
                              .models = recipes,
-                             .model_count = model->members,
+                             .model_count = model->member_count,
                              .batch = 1};
     const percl_head head = percl_model_head(model);
     PERCL_TRY(percl_load_tuning(device, error));
@@ -138,8 +138,10 @@ static percl_status predict_scaled(percl_device *device, const percl_model *mode
     percl_device_engine *engine = NULL;
     PERCL_TRY(percl_checked_engine_open(device, &plan, setup, &engine, error));
     PERCL_TRY(percl_arena_keep(&scratch, engine, percl_release_engine, error));
-    PERCL_TRY(engine->base.ops->write(&engine->base, (percl_range){0, model->members},
-                                      PERCL_STATE_WEIGHTS, model->parameters, error));
+    for (size_t m = 0; m < model->member_count; m++) {
+        PERCL_TRY(engine->base.ops->write(&engine->base, percl_one(m), PERCL_STATE_WEIGHTS,
+                                          model->members[m].parameters, error));
+    }
     return percl_predict_on_device(&scaler, engine, &head, outputs, classes, error);
 }
 
@@ -149,7 +151,7 @@ percl_status percl_predict_buffers(percl_device *device, const percl_model *mode
     if (!device || !model) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_predict_buffers was given NULL");
     }
-    const percl_network *network = model->network;
+    const percl_network *network = model->members->network;
     PERCL_SCRATCH(memory);
     percl_scaling scaling;
     PERCL_TRY(percl_scaling_of(&memory, model, true, &scaling, error));

@@ -52,7 +52,7 @@ static percl_status choose_recipe(const percl_training_request *request, const p
                           "a perceptron has no gradient; start from another model");
     }
     PERCL_SCRATCH(scratch);
-    const percl_encoder encoded = {.inputs = from->network->inputs};
+    const percl_encoder encoded = {.inputs = from->members->network->inputs};
     PERCL_TRY(
         percl_list_candidates(&scratch, request, &setup, plain, &encoded, &candidates, error));
     *recipe = candidates.recipes[0];
@@ -79,8 +79,8 @@ static percl_status random_model(const percl_training_request *request, size_t i
                           "a stepper's quantiles are plain outputs; leave out \"loss\"");
     }
     percl_set_widths(&architecture, inputs, &values->hidden, outputs);
-    PERCL_TRY(percl_model_assemble(&architecture, NULL, 1, model, error));
-    percl_initialise((*model)->network, values->seed, (*model)->parameters);
+    PERCL_TRY(percl_model_assemble_alike(&architecture, NULL, 1, model, error));
+    percl_initialise((*model)->members->network, values->seed, (*model)->members->parameters);
     return PERCL_OK;
 }
 
@@ -91,17 +91,19 @@ static void discard(percl_stepper **stepper) {
 /* The model's optimiser goes on only if the recipe continues its steps. */
 static percl_status write_state(percl_stepper *self, const percl_model *from, bool continues,
                                 percl_error *error) {
-    const size_t count = from->network->parameters;
+    const size_t count = from->members->network->parameters;
     const size_t moments = continues ? percl_optimizers[self->optimizer].moments : 0;
-    for (size_t i = 0; i < from->members * 2; i++) {
-        if (i % 2 < moments) {
-            PERCL_TRY(percl_device_stepper_write(self->on_device, percl_one(i / 2),
-                                                 PERCL_STATE_MOMENT1 + i % 2,
-                                                 from->moments + i * count, error));
+    for (size_t m = 0; m < from->member_count; m++) {
+        const percl_member *member = &from->members[m];
+        for (size_t i = 0; i < moments; i++) {
+            PERCL_TRY(percl_device_stepper_write(self->on_device, percl_one(m),
+                                                 PERCL_STATE_MOMENT1 + i,
+                                                 member->moments + i * count, error));
         }
+        PERCL_TRY(percl_device_stepper_write(self->on_device, percl_one(m), PERCL_STATE_WEIGHTS,
+                                             member->parameters, error));
     }
-    return percl_device_stepper_write(self->on_device, (percl_range){0, from->members},
-                                      PERCL_STATE_WEIGHTS, from->parameters, error);
+    return PERCL_OK;
 }
 
 /* Outputs that have yet to go through a link are in no target's units. */
@@ -109,7 +111,7 @@ static percl_status open_on_device(percl_stepper *self, const percl_model *from,
                                    percl_recipe recipe, percl_error *error) {
     const percl_head head = percl_model_head(from);
     const bool plain_outputs = head.rescaled && head.link == PERCL_LINEAR && !head.exponential;
-    if (from->members > 1 && !plain_outputs) {
+    if (from->member_count > 1 && !plain_outputs) {
         return PERCL_FAIL(
             error, PERCL_ERROR_ARGUMENT,
             "this ensemble averages its members after a softmax, a sigmoid or an exponential, "
@@ -119,10 +121,10 @@ static percl_status open_on_device(percl_stepper *self, const percl_model *from,
     percl_scaling scaling;
     percl_recipe *recipes = NULL;
     PERCL_TRY(percl_scaling_of(&scratch, from, plain_outputs, &scaling, error));
-    PERCL_TRY_ALLOCATE(&scratch, recipes, from->members, error);
-    for (size_t m = 0; m < from->members; m++) {
+    PERCL_TRY_ALLOCATE(&scratch, recipes, from->member_count, error);
+    for (size_t m = 0; m < from->member_count; m++) {
         recipes[m] = recipe;
-        recipes[m].network = self->model->network;
+        recipes[m].network = self->model->members->network;
         recipes[m].seed += m;
     }
     PERCL_TRY(percl_load_tuning(self->device, error));
@@ -133,7 +135,7 @@ static percl_status open_on_device(percl_stepper *self, const percl_model *from,
 }
 
 static percl_status list_tensors(percl_stepper *self, percl_error *error) {
-    const percl_network *network = self->model->network;
+    const percl_network *network = self->model->members->network;
     self->tensors = percl_allocate(network->tensor_count, sizeof *self->tensors);
     for (size_t t = 0; self->tensors && t < network->tensor_count; t++) {
         const percl_tensor *own = &network->tensors[t];
@@ -166,8 +168,8 @@ static percl_status make(percl_device *device, const percl_model *from, size_t i
         return PERCL_OUT_OF_MEMORY(error);
     }
     *made = (percl_stepper){device, .optimizer = recipe.optimizer, .batch = request.values.batch};
-    PERCL_TRY(
-        percl_model_assemble(&from->network->architecture, from->encoder, 1, &made->model, error));
+    PERCL_TRY(percl_model_assemble_alike(&from->members->network->architecture, from->encoder, 1,
+                                         &made->model, error));
     PERCL_TRY(list_tensors(made, error));
     PERCL_TRY(open_on_device(made, from, recipe, error));
     *stepper = made;
@@ -210,19 +212,18 @@ percl_status percl_stepper_model(percl_stepper *stepper, percl_model **model, pe
     const size_t members = stepper->on_device->plan.model_count;
     *model = NULL;
     PERCL_CLEARED_BY(percl_discard_model) percl_model *made = NULL;
-    PERCL_TRY(
-        percl_model_assemble(&own->network->architecture, own->encoder, members, &made, error));
+    PERCL_TRY(percl_model_assemble_alike(&own->members->network->architecture, own->encoder,
+                                         members, &made, error));
     percl_engine *engine = &stepper->on_device->engine->base;
-    const size_t count = made->network->parameters;
+    const size_t count = made->members->network->parameters;
     made->optimizer = stepper->optimizer;
     made->steps = stepper->on_device->steps;
-    made->moments = percl_allocate(2 * members * count, sizeof *made->moments);
-    if (!made->moments) {
-        return PERCL_OUT_OF_MEMORY(error);
-    }
     for (size_t m = 0; m < members; m++) {
-        float *moments = made->moments + 2 * m * count;
-        float *const parts[] = {made->parameters + m * count, moments, moments + count};
+        float *moments = made->members[m].moments = percl_allocate(2 * count, sizeof *moments);
+        if (!moments) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        float *const parts[] = {made->members[m].parameters, moments, moments + count};
         for (percl_state_part part = 0; part <= PERCL_STATE_MOMENT2; part++) {
             PERCL_TRY(engine->ops->read(engine, percl_one(m), part, parts[part], error));
             if (!percl_all_finite(parts[part], count)) {
@@ -238,6 +239,7 @@ percl_status percl_stepper_model(percl_stepper *stepper, percl_model **model, pe
 }
 
 const percl_tensor_info *percl_stepper_tensor(const percl_stepper *stepper, size_t index) {
-    return stepper && index < stepper->model->network->tensor_count ? &stepper->tensors[index]
-                                                                    : NULL;
+    return stepper && index < stepper->model->members->network->tensor_count
+               ? &stepper->tensors[index]
+               : NULL;
 }

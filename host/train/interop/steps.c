@@ -108,8 +108,8 @@ static percl_status upload(const percl_stepper *self, percl_stepper_matrix matri
 
 static percl_status write_parameters(const percl_stepper *self, percl_state_part part,
                                      const float *values, const char *name, percl_error *error) {
-    PERCL_TRY(check_finite(values, all_members(self).count * self->model->network->parameters, name,
-                           error));
+    PERCL_TRY(check_finite(
+        values, all_members(self).count * self->model->members->network->parameters, name, error));
     return percl_device_stepper_write(self->on_device, all_members(self), part, values, error);
 }
 

@@ -11,7 +11,8 @@ percl_status percl_evaluation_begin(percl_arena *arena, const percl_data *data, 
 }
 
 percl_status percl_evaluation_add(percl_evaluation *evaluation, percl_predictor predictor,
-                                  percl_rows rows, const float *z, percl_error *error) {
+                                  percl_rows rows, const float *z, size_t z_members,
+                                  const double *z_weights, percl_error *error) {
     const percl_known_rows *known = &evaluation->known;
     const percl_data *data = known->data;
     const size_t width = data->info.targets, first = evaluation->info.rows;
@@ -23,8 +24,13 @@ percl_status percl_evaluation_add(percl_evaluation *evaluation, percl_predictor 
         }
     }
     const percl_range added = {first, evaluation->info.rows - first};
-    evaluation->pieces[evaluation->piece_count++] =
-        (percl_piece){known, added, predictor.model->encoder, predictor, .z = z};
+    evaluation->pieces[evaluation->piece_count++] = (percl_piece){known,
+                                                                  added,
+                                                                  predictor.model->encoder,
+                                                                  predictor,
+                                                                  .z = z,
+                                                                  .z_members = z_members,
+                                                                  .z_weights = z_weights};
     /* The targets are encoded now, so that an unknown label is reported before any work. */
     return added.count > 0 ? percl_known_rows_encode(known, added, predictor.model->encoder, error)
                            : PERCL_OK;
@@ -33,8 +39,9 @@ percl_status percl_evaluation_add(percl_evaluation *evaluation, percl_predictor 
 percl_status percl_evaluation_predict(percl_arena *arena, percl_evaluation *evaluation,
                                       percl_ranking_effort effort, percl_error *error) {
     const percl_model *model = evaluation->pieces->predictor.model;
-    PERCL_TRY(percl_meter_create(arena, model->network, model->encoder, model->info.positive,
-                                 evaluation->info.rows, effort, &evaluation->meter, error));
+    PERCL_TRY(percl_meter_create(arena, model->members->network, model->encoder,
+                                 model->info.positive, evaluation->info.rows, effort,
+                                 &evaluation->meter, error));
     for (size_t p = 0; p < evaluation->piece_count; p++) {
         evaluation->pieces[p].receiver = evaluation->meter;
     }
@@ -92,7 +99,7 @@ percl_status percl_evaluation_create(const percl_predictor *predictor, const per
     PERCL_SCRATCH(arena);
     percl_evaluation *made = NULL;
     PERCL_TRY(percl_evaluation_begin(&arena, data, 1, all.count, &made, error));
-    PERCL_TRY(percl_evaluation_add(made, *predictor, all, NULL, error));
+    PERCL_TRY(percl_evaluation_add(made, *predictor, all, NULL, 0, NULL, error));
     return percl_evaluation_finish(&arena, made, evaluation, error);
 }
 
@@ -127,8 +134,8 @@ static percl_status write_probabilities(void *piece, size_t row, percl_predictio
 /* Gathers those of the places that lie in a piece into a piece of their own, and predicts that. */
 static percl_status predict_places(const percl_piece *piece, const size_t *places, size_t count,
                                    destination to, percl_error *error) {
-    const size_t members = piece->predictor.model->members;
-    const size_t outputs = piece->predictor.model->network->outputs;
+    const size_t members = percl_piece_members(piece);
+    const size_t outputs = piece->predictor.model->members->network->outputs;
     PERCL_SCRATCH(scratch);
     percl_known_rows known = {.data = piece->known->data};
     float *z = NULL;
@@ -152,6 +159,8 @@ static percl_status predict_places(const percl_piece *piece, const size_t *place
                             {0, rows},
                             .predictor = piece->predictor,
                             .z = piece->z ? z : NULL,
+                            .z_members = piece->z_members,
+                            .z_weights = piece->z_weights,
                             .receiver = &to};
     return percl_predict_pieces(NULL, &gathered, 1, write_probabilities, error);
 }

@@ -24,10 +24,11 @@ struct percl_evaluation {
 percl_status percl_evaluation_begin(percl_arena *arena, const percl_data *data, size_t pieces,
                                     size_t rows, percl_evaluation **evaluation, percl_error *error);
 
-/* Adds a piece. It passes over the rows that have no target, or the weight 0. `z` is as in
- * percl_piece, and with it there must be no such rows. */
+/* Adds a piece. It passes over the rows that have no target, or the weight 0. `z` and the two
+ * after it are as in percl_piece, and with `z` there must be no such rows. */
 percl_status percl_evaluation_add(percl_evaluation *evaluation, percl_predictor predictor,
-                                  percl_rows rows, const float *z, percl_error *error);
+                                  percl_rows rows, const float *z, size_t z_members,
+                                  const double *z_weights, percl_error *error);
 
 /* Predicts every piece into a new meter, which replaces any earlier one. */
 percl_status percl_evaluation_predict(percl_arena *arena, percl_evaluation *evaluation,

@@ -21,8 +21,8 @@ static percl_measure main_measure(const percl_model *model) {
     if (model->info.task == PERCL_TASK_REGRESSION) {
         return model->info.quantiles ? PERCL_BY_PINBALL_LOSS : PERCL_BY_RMSE;
     }
-    return model->network->architecture.output == PERCL_STEP ? PERCL_BY_ACCURACY
-                                                             : PERCL_BY_LOG_LOSS;
+    return model->members->network->architecture.output == PERCL_STEP ? PERCL_BY_ACCURACY
+                                                                      : PERCL_BY_LOG_LOSS;
 }
 
 static percl_status encode(const sample *self, float *inputs, percl_error *error) {
@@ -55,8 +55,8 @@ static percl_status draw_sample(percl_arena *arena, const percl_evaluation *all,
                 all->known.list[percl_sampled_row(drawn, self->rows, all->info.rows)];
         }
         PERCL_TRY(percl_evaluation_add(self->evaluation, piece->predictor,
-                                       (percl_rows){self->list, first, drawn - first}, NULL,
-                                       error));
+                                       (percl_rows){self->list, first, drawn - first}, NULL, 0,
+                                       NULL, error));
         self->evaluation->pieces[p].inputs = self->inputs + first * self->width;
     }
     return encode(self, self->inputs, error);
@@ -186,7 +186,7 @@ percl_status percl_evaluation_explain(percl_evaluation *evaluation, const char *
                           "there is no measure \"%s\"; give a word of the option rank-by", measure);
     }
     PERCL_TRY(percl_check_measure((percl_measure)chosen, model->info.task == PERCL_TASK_REGRESSION,
-                                  model->network->architecture.loss, error));
+                                  model->members->network->architecture.loss, error));
     sample self = {.measure = (percl_measure)chosen,
                    .rows = percl_min(most_rows, evaluation->info.rows)};
     PERCL_SCRATCH(scratch);

@@ -17,15 +17,16 @@ static double pooled_loss(const percl_prediction *prediction) {
     if (prediction->members == 1) {
         return losses[0];
     }
-    double least = losses[0];
-    for (size_t m = 1; m < prediction->members; m++) {
-        least = fmin(least, losses[m]);
+    double least = INFINITY;
+    for (size_t m = 0; m < prediction->members; m++) {
+        least = percl_member_weight(prediction, m) > 0 ? fmin(least, losses[m]) : least;
     }
     double sum = 0;
     for (size_t m = 0; m < prediction->members; m++) {
-        sum += exp(least - losses[m]);
+        const double weight = percl_member_weight(prediction, m);
+        sum += weight > 0 ? weight * exp(least - losses[m]) : 0;
     }
-    return least - log(sum / (double)prediction->members);
+    return least - log(sum / percl_total_weight(prediction));
 }
 
 static double softmax_loss(percl_prediction *prediction, size_t label) {
@@ -59,9 +60,10 @@ static double logistic_loss(percl_prediction *prediction, size_t output, double 
 static double squared_loss(const percl_prediction *prediction, size_t output, double target) {
     double sum = 0;
     for (size_t m = 0; m < prediction->members; m++) {
-        sum += percl_activate(prediction->head.link, z_of(prediction, m)[output]);
+        sum += percl_member_weight(prediction, m) *
+               percl_activate(prediction->head.link, z_of(prediction, m)[output]);
     }
-    const double miss = sum / (double)prediction->members - target;
+    const double miss = sum / percl_total_weight(prediction) - target;
     return miss * miss / 2;
 }
 

@@ -31,12 +31,13 @@ static percl_status visit_outputs(const percl_engine *engine, percl_piece *piece
                                 ? percl_model_head(model)
                                 : percl_head_of(engine->plan->models[piece->members.first].network,
                                                 piece->encoder->schema.task);
-    const size_t members = model ? model->members : piece->members.count;
+    const size_t members = percl_piece_members(piece);
+    const double *weights = piece->z_members ? piece->z_weights : model ? model->weights : NULL;
     PERCL_SCRATCH(scratch);
     double *mean = NULL;
     PERCL_TRY_ALLOCATE(&scratch, mean, head.outputs + percl_max(head.outputs, members), error);
     percl_prediction prediction = {
-        head, members, z, rows.count * head.outputs, mean, mean + head.outputs};
+        head, members, z, rows.count * head.outputs, mean, mean + head.outputs, weights};
     for (size_t i = 0; i < rows.count; i++) {
         prediction.z = z + i * head.outputs;
         percl_prediction_average(&prediction);

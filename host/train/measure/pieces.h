@@ -45,12 +45,22 @@ typedef struct {
     percl_range members;
     const float *inputs; /* NULL, or the rows as the model's encoder gives them */
     const float *z;      /* NULL, or [members, rows, outputs] to take in place of the ensemble's */
-    void *receiver;      /* for the visitor */
+    /* Unless this is 0, `z` has so many members whatever the ensemble has, and they have these
+     * weights, or with NULL equal ones. */
+    size_t z_members;
+    const double *z_weights;
+    void *receiver; /* for the visitor */
 } percl_piece;
+
+/* How many members the piece's outputs have. */
+static inline size_t percl_piece_members(const percl_piece *piece) {
+    const percl_model *model = piece->predictor.model;
+    return piece->z_members ? piece->z_members : model ? model->member_count : piece->members.count;
+}
 
 /* Visits the pieces in order, and the rows of each in order, and stops at the first failure. The
  * visitor gets the piece as its context, and counts rows from the piece's first. Either all the
- * pieces need the engine's outputs, or none does. */
+ * pieces need the engine's outputs, or none does. A piece with a model needs no engine. */
 percl_status percl_predict_pieces(percl_engine *engine, percl_piece *pieces, size_t count,
                                   percl_visitor visit, percl_error *error);
 

@@ -14,8 +14,8 @@ static inline long percl_predict_inputs(const float *inputs, float *scratch,
         run_operations(&pass);
     }
     double mean[PERCL_NETWORK_OUTPUTS], spare[PERCL_NETWORK_OUTPUTS];
-    percl_prediction prediction = {percl_model_head,      PERCL_MEMBERS, (const float *)z,
-                                   PERCL_NETWORK_OUTPUTS, mean,          spare};
+    percl_prediction prediction = {
+        percl_model_head, PERCL_MEMBERS, (const float *)z, PERCL_NETWORK_OUTPUTS, mean, spare, 0};
     percl_prediction_average(&prediction);
     const bool has_scores = percl_head_scores(&prediction.head) > 0;
     for (size_t j = 0; j < PERCL_OUTPUTS; j++) {

@@ -242,8 +242,8 @@ static const char *apply_head(percl_graph *graph, const percl_head *head, const 
 
 static const char *run_member(percl_graph *graph, const percl_export *from, size_t member,
                               const char *rows) {
-    const percl_network *network = from->model->network;
-    const float *parameters = from->model->parameters + member * network->parameters;
+    const percl_network *network = from->model->members[member].network;
+    const float *parameters = from->model->members[member].parameters;
     const char *buffers[PERCL_MAX_OPERATIONS + 1] = {rows};
     for (size_t o = 0; o < network->operation_count; o++) {
         const percl_operation *op = &network->operations[o];
@@ -274,7 +274,7 @@ static const char *rescale(percl_graph *graph, const percl_export *from, const c
 
 /* The members' mean, clipped or sorted as the head says: [rows, the export's outputs]. */
 static const char *predict(percl_graph *graph, const percl_export *from, const char *x) {
-    const size_t members = from->model->members;
+    const size_t members = from->model->member_count;
     const char *y = run_member(graph, from, 0, x);
     for (size_t member = 1; member < members; member++) {
         y = binary(graph, "Add", y, run_member(graph, from, member, x));
