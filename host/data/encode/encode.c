@@ -110,31 +110,36 @@ static bool may_hold_markers(const percl_encoder *encoder, const percl_data *dat
     return data->schema.missing.count < encoder->schema.missing.count;
 }
 
+/* Gives a feature's value in a row, as percl_encode_value takes it. */
+static inline percl_status read_value(const percl_encoder *encoder, const percl_feature *feature,
+                                      const source *from, const percl_data *data, size_t row,
+                                      double *value, percl_error *error) {
+    const percl_schema *fitted = &encoder->schema;
+    double x = from->exact ? from->exact[row] : (double)NAN;
+    if (!feature->is_date) {
+        x = from->exact ? x : data->features[row * data->schema.features + from->slot];
+        x = may_hold_markers(encoder, data) && percl_is_marker(fitted, x) ? (double)NAN : x;
+    }
+    *value = from->categories && !isnan(x) ? from->categories[(size_t)x] : x;
+    return feature->is_category && !from->categories
+               ? percl_category_of_number(&fitted->columns[feature->column], x, value, error)
+               : PERCL_OK;
+}
+
 static percl_status encode_row(const percl_encoder *encoder, const source *sources,
                                const percl_data *data, size_t row, float *inputs,
                                percl_error *error) {
-    const percl_schema *fitted = &encoder->schema;
     for (size_t i = 0; i < percl_feature_count(encoder); i++) {
-        const percl_feature *feature = &encoder->features[i];
-        const source *from = &sources[i];
-        double x = from->exact ? from->exact[row] : (double)NAN;
-        if (!feature->is_date) {
-            x = from->exact ? x : data->features[row * data->schema.features + from->slot];
-            x = may_hold_markers(encoder, data) && percl_is_marker(fitted, x) ? (double)NAN : x;
-        }
-        if (from->categories) {
-            x = isnan(x) ? x : from->categories[(size_t)x];
-        } else if (feature->is_category) {
-            PERCL_TRY(percl_category_of_number(&fitted->columns[feature->column], x, &x, error));
-        }
-        percl_encode_value(feature, x, inputs);
+        double x = 0;
+        PERCL_TRY(read_value(encoder, &encoder->features[i], &sources[i], data, row, &x, error));
+        percl_encode_value(&encoder->features[i], x, inputs);
     }
+    percl_encode_statistics(encoder, inputs);
     return PERCL_OK;
 }
 
-/* For sparse data that does not stay so, and for an encoder whose features are `unlisted`. */
-static percl_status encode_sparse(const percl_encoder *encoder, const percl_data *data,
-                                  percl_rows rows, float *inputs, percl_error *error) {
+static percl_status check_sparse(const percl_encoder *encoder, const percl_data *data,
+                                 percl_error *error) {
     if (!data->sparse.entries && !data->schema.from_arrays) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the model takes sparse rows or an array, and no table");
@@ -144,6 +149,12 @@ static percl_status encode_sparse(const percl_encoder *encoder, const percl_data
                           "the model takes categories or dates, and sparse rows hold only numbers; "
                           "give it a table");
     }
+    return PERCL_OK;
+}
+
+/* For sparse data that does not stay so, and for an encoder whose features are `unlisted`. */
+static percl_status encode_sparse(const percl_encoder *encoder, const percl_data *data,
+                                  percl_rows rows, float *inputs, percl_error *error) {
     const size_t width = data->info.features;
     PERCL_SCRATCH(scratch);
     float *values = NULL;
@@ -167,8 +178,9 @@ static percl_status encode_sparse(const percl_encoder *encoder, const percl_data
     return PERCL_OK;
 }
 
-percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
-                                   percl_rows rows, float *inputs, percl_error *error) {
+/* Finds every feature in the data. Sparse rows go by position, and leave `sources` NULL. */
+static percl_status match_features(const percl_encoder *encoder, const percl_data *data,
+                                   source **sources, percl_arena *arena, percl_error *error) {
     const percl_schema *fitted = &encoder->schema, *given = &data->schema;
     const bool sparse = data->sparse.entries || fitted->unlisted;
     const size_t taken = fitted->features + fitted->unlisted;
@@ -180,15 +192,41 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
                           taken, offered);
     }
     if (sparse) {
-        return encode_sparse(encoder, data, rows, inputs, error);
+        return check_sparse(encoder, data, error);
     }
-    PERCL_SCRATCH(scratch);
-    source *sources = NULL;
-    PERCL_TRY_ALLOCATE(&scratch, sources, percl_feature_count(encoder), error);
+    PERCL_TRY_ALLOCATE(arena, *sources, percl_feature_count(encoder), error);
     for (size_t i = 0, cursor = 0; i < percl_feature_count(encoder); i++) {
         const size_t column = encoder->features[i].column;
         const size_t found = percl_find_column(fitted, column, given, &cursor);
-        PERCL_TRY(match_feature(fitted, column, data, found, &sources[i], &scratch, error));
+        PERCL_TRY(match_feature(fitted, column, data, found, &(*sources)[i], arena, error));
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_encode_codes(const percl_encoder *encoder, const percl_data *data,
+                                percl_rows rows, uint16_t *const *codes, percl_error *error) {
+    PERCL_SCRATCH(scratch);
+    source *sources = NULL;
+    PERCL_TRY(match_features(encoder, data, &sources, &scratch, error));
+    for (size_t f = 0; sources && f < encoder->schema.features; f++) {
+        const percl_feature *feature = &encoder->features[f];
+        for (size_t i = 0; codes[f] && i < rows.count; i++) {
+            double x = 0;
+            PERCL_TRY(
+                read_value(encoder, feature, &sources[f], data, percl_row_at(rows, i), &x, error));
+            codes[f][i] = (uint16_t)percl_code_of(feature, x);
+        }
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
+                                   percl_rows rows, float *inputs, percl_error *error) {
+    PERCL_SCRATCH(scratch);
+    source *sources = NULL;
+    PERCL_TRY(match_features(encoder, data, &sources, &scratch, error));
+    if (!sources) {
+        return encode_sparse(encoder, data, rows, inputs, error);
     }
     for (size_t i = 0; i < rows.count; i++, inputs += encoder->inputs) {
         PERCL_TRY(encode_row(encoder, sources, data, percl_row_at(rows, i), inputs, error));
@@ -199,7 +237,8 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
 /* Whether the inputs are just the features, in a row with no missing value. */
 static bool changes_nothing(const percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
-    bool same = !percl_is_robust(encoder->encoding.scale) && !schema->date_parts;
+    bool same = !percl_is_robust(encoder->encoding.scale) && !schema->date_parts &&
+                !encoder->encoding.linear;
     for (size_t i = 0; same && i < schema->features; i++) {
         const percl_feature *feature = &encoder->features[i];
         same = !feature->is_category && feature->width == 0 && feature->center == 0 &&

@@ -33,6 +33,26 @@ bool percl_encoder_prepare(percl_encoder *encoder) {
     return true;
 }
 
+/* The STATISTICS section starts at the inputs that are placed so far. */
+static void place_statistics(percl_encoder *encoder) {
+    const percl_statistics *statistics = &encoder->statistics;
+    for (size_t i = 0; i < statistics->count; i++) {
+        statistics->items[i].table.place = encoder->inputs;
+        encoder->inputs += statistics->means + 1;
+    }
+    encoder->sections[PERCL_SECTION_STATISTICS] = statistics->count * (statistics->means + 1);
+}
+
+/* So does the LINEAR section. */
+static void place_linear(percl_encoder *encoder) {
+    for (size_t i = 0; i < percl_feature_count(encoder); i++) {
+        percl_feature *feature = &encoder->features[i];
+        const bool has_input = encoder->encoding.linear && !feature->is_category;
+        feature->linear.place = has_input ? encoder->inputs++ : 0;
+    }
+    encoder->sections[PERCL_SECTION_LINEAR] = encoder->encoding.linear ? encoder->numbers : 0;
+}
+
 void percl_encoder_place(percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
     for (size_t t = 0; t < schema->targets; t++) {
@@ -49,6 +69,7 @@ void percl_encoder_place(percl_encoder *encoder) {
     encoder->entries = encoder->lookups > 0;
     encoder->inputs =
         encoder->encoding.numbers_first ? encoder->numbers + encoder->lookups : schema->unlisted;
+    place_statistics(encoder);
     for (size_t i = 0, leading = 0, index = encoder->numbers; i < percl_feature_count(encoder);
          i++) {
         percl_feature *feature = &encoder->features[i];
@@ -72,8 +93,19 @@ void percl_encoder_place(percl_encoder *encoder) {
     size_t *sections = encoder->sections;
     sections[PERCL_SECTION_NUMBERS] = encoder->encoding.numbers_first ? encoder->numbers : 0;
     sections[PERCL_SECTION_LOOKUPS] = encoder->lookups;
-    sections[PERCL_SECTION_OTHERS] =
-        encoder->inputs - sections[PERCL_SECTION_NUMBERS] - sections[PERCL_SECTION_LOOKUPS];
+    sections[PERCL_SECTION_OTHERS] = encoder->inputs - sections[PERCL_SECTION_NUMBERS] -
+                                     sections[PERCL_SECTION_LOOKUPS] -
+                                     sections[PERCL_SECTION_STATISTICS];
+    place_linear(encoder);
+}
+
+void percl_encoder_drop(percl_encoder *encoder, percl_view unused) {
+    if (!percl_view_has(unused, PERCL_SECTION_STATISTICS)) {
+        encoder->encoding.statistics = false;
+        encoder->statistics = (percl_statistics){0};
+    }
+    encoder->encoding.linear &= percl_view_has(unused, PERCL_SECTION_LINEAR);
+    percl_encoder_place(encoder);
 }
 
 size_t percl_view_width(const percl_encoder *encoder, percl_view view) {
@@ -121,10 +153,18 @@ void percl_trace_extension(const percl_encoder *old, const percl_encoder *extend
     if (extended->entries) {
         entries[0] = 0;
     }
+    /* The sections before the statistics keep their widths, so these keep their places. */
+    const size_t statistics = extended->numbers + extended->lookups;
+    for (size_t i = 0; i < extended->sections[PERCL_SECTION_STATISTICS]; i++) {
+        inputs[statistics + i] = statistics + i;
+    }
     for (size_t index = 0; index < percl_feature_count(extended); index++) {
         const percl_feature *was = &old->features[index], *is = &extended->features[index];
         if (is->looked_up || !is->is_category) {
             inputs[is->number] = was->number;
+        }
+        if (is->linear.place) {
+            inputs[is->linear.place] = was->linear.place;
         }
         const size_t places = is->bins + is->categories + is->indicator;
         for (size_t place = 0; place < places; place++) {
@@ -164,11 +204,25 @@ percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
     return percl_encoder_finish(ok, made, encoder, error);
 }
 
-/* Points `values`, unless it is NULL, at a copy that the encoder owns. */
-static bool own_floats(percl_encoder *encoder, float **values, size_t count) {
-    const float *old = *values;
-    *values = old ? percl_arena_allocate(&encoder->memory, count, sizeof *old) : NULL;
-    return !old || (*values && memcpy(*values, old, count * sizeof *old));
+static void *copy_into(percl_arena *arena, const void *items, size_t count, size_t size) {
+    void *copy = percl_arena_allocate(arena, count, size);
+    return copy ? memcpy(copy, items, count * size) : NULL;
+}
+
+/* Points `array`, unless it is NULL, at a copy that the encoder owns. False if there is no memory.
+ */
+#define OWN(encoder, array, count)                                                                 \
+    (!(array) || ((array) = copy_into(&(encoder)->memory, array, count, sizeof *(array))) != NULL)
+
+static bool own_statistics(percl_encoder *encoder) {
+    percl_statistics *statistics = &encoder->statistics;
+    bool ok = OWN(encoder, statistics->items, statistics->count);
+    for (size_t i = 0; ok && i < statistics->count; i++) {
+        percl_value_table *table = &statistics->items[i].table;
+        ok = OWN(encoder, table->keys, table->count) &&
+             OWN(encoder, table->values, table->count * table->width);
+    }
+    return ok;
 }
 
 bool percl_encoder_join(const percl_encoder *encoder, const percl_schema *targets,
@@ -178,15 +232,15 @@ bool percl_encoder_join(const percl_encoder *encoder, const percl_schema *target
         return false;
     }
     made->encoding = encoder->encoding;
-    bool ok = percl_encoder_prepare(made);
+    made->statistics = encoder->statistics;
+    bool ok = percl_encoder_prepare(made) && own_statistics(made);
     for (size_t i = 0; ok && i < percl_feature_count(encoder); i++) {
         percl_feature *to = &made->features[i];
         const size_t column = to->column;
         *to = encoder->features[i];
         const percl_column *words = &encoder->schema.columns[to->column];
         to->column = column;
-        ok = own_floats(made, &to->edges, to->bins + 1) &&
-             own_floats(made, &to->ranks, 2 * to->knots) &&
+        ok = OWN(made, to->edges, to->bins + 1) && OWN(made, to->ranks, 2 * to->knots) &&
              percl_names_copy(&words->categories, &made->schema.columns[column].categories) &&
              percl_names_copy(&words->spellings, &made->schema.columns[column].spellings);
     }

@@ -20,7 +20,8 @@ typedef struct {
     /* For privacy, the model stores no value of a single row: each is one that several rows share,
      * or their mean. */
     bool blurred;
-    bool first_release; /* for release 0.1.0's checkpoints: no weights and no origins */
+    bool first_release;      /* for release 0.1.0's checkpoints: no weights and no origins */
+    bool linear, statistics; /* those two sections are filled; both need `numbers_first` */
 } percl_encoding;
 
 /* An encoded row is made of these sections, in this order. Any of them may be empty. */
@@ -38,6 +39,28 @@ typedef enum {
 typedef uint32_t percl_view;
 #define PERCL_WITHOUT(section) ((percl_view)1 << PERCL_SECTION_##section)
 
+enum {
+    PERCL_LEAST_SHARING_ROWS = 5, /* for privacy, no table holds a value that fewer rows have */
+    PERCL_MOST_MEANS = 4,         /* the classes or targets whose means a table gives */
+    PERCL_STEPS_IN_A_UNIT = 4096  /* a table's values are whole steps, which keeps the file short */
+};
+
+/* One table of the STATISTICS section, and the rule by which it is made from rows. A value's inputs
+ * are its target means and then its log count; target_means.c has the arithmetic. */
+typedef struct {
+    percl_value_table table;
+    size_t least_rows; /* that a value must have */
+    float share;       /* of a pair's two columns' own means, which its means leave out */
+    float priors[PERCL_MOST_MEANS], scales[PERCL_MOST_MEANS];
+} percl_statistic;
+
+typedef struct {
+    size_t count;
+    percl_statistic *items; /* those of single columns, and then those of pairs */
+    size_t means;
+    size_t targets[PERCL_MOST_MEANS]; /* each mean's class or target; past the last, it is 0 */
+} percl_statistics;
+
 typedef struct percl_encoder {
     percl_schema schema;
     percl_feature *features;         /* [schema.features], then [schema.date_parts] */
@@ -47,6 +70,7 @@ typedef struct percl_encoder {
     size_t sections[PERCL_SECTIONS]; /* how many of those each section has */
     size_t numbers;                  /* the features that are numbers or parts of dates */
     size_t lookups, entries; /* the features that are looked up, and the rows of their table */
+    percl_statistics statistics;
     percl_encoding encoding;
     percl_arena memory; /* owns the arrays, and those of the features */
 } percl_encoder;
@@ -64,6 +88,10 @@ size_t percl_view_width(const percl_encoder *encoder, percl_view view);
 /* Copies a view of `count` encoded rows to `to`, whose rows start `stride` values apart. */
 void percl_copy_view(const percl_encoder *encoder, percl_view view, const float *rows, size_t count,
                      float *to, size_t stride);
+
+/* Empties STATISTICS and LINEAR, each if the view `unused` leaves it out. The other sections stay.
+ */
+void percl_encoder_drop(percl_encoder *encoder, percl_view unused);
 
 /* A column with more categories than an entry has values is looked up, where the encoding allows.
  */
@@ -90,13 +118,15 @@ percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_en
 percl_status percl_encoder_plain(size_t inputs, percl_task task, size_t targets,
                                  percl_encoder **encoder, percl_error *error);
 
-/* Keeps the preprocessing of `encoder`'s features, and fits the task and targets of `data`. */
+/* Keeps the preprocessing of `encoder`'s features, and fits the task and targets of `data`. The
+ * STATISTICS section keeps its columns and its width, and gets the means of the new targets. */
 percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_data *data,
                                     percl_rows rows, percl_encoding targets, percl_encoder **fitted,
                                     percl_error *error);
 
 /* Makes a copy that also has inputs for what is new in `data`: categories, missing values, and
- * numbers or dates beyond the old range. A value that had its own inputs before keeps them. */
+ * numbers or dates beyond the old range. A value that had its own inputs before keeps them. One
+ * that the new rows have more often than the old takes its STATISTICS from the new rows. */
 percl_status percl_encoder_extend(const percl_encoder *encoder, const percl_data *data,
                                   bool blurred, percl_encoder **extended, percl_error *error);
 
@@ -117,6 +147,21 @@ percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder, 
  * classes can be matched with the fitted ones. */
 percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
                                    percl_rows rows, float *inputs, percl_error *error);
+
+/* Completes a row once percl_encode_value has written all its features. */
+static inline void percl_encode_statistics(const percl_encoder *encoder, float *inputs) {
+    for (size_t i = 0; i < encoder->statistics.count; i++) {
+        percl_encode_table(&encoder->statistics.items[i].table, encoder->features, inputs);
+    }
+}
+
+/* Writes the STATISTICS section for training, with row i's at statistics + i * stride. The stored
+ * tables include each training row's own target, so these values are made afresh from `rows`. The
+ * `hidden_count` rows from the place `hidden_first` on contribute nothing, and get the statistics
+ * of all the others. Each other row gets those of the rows outside its own fold. */
+percl_status percl_encode_out_of_fold(const percl_encoder *encoder, const percl_data *data,
+                                      percl_rows rows, size_t hidden_first, size_t hidden_count,
+                                      float *statistics, size_t stride, percl_error *error);
 
 /* The data set's own array if encoding would only copy it, else NULL. */
 const float *percl_encode_in_place(const percl_encoder *encoder, const percl_data *data);
@@ -140,6 +185,21 @@ percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data
  * columns that go by their order. */
 size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
                          size_t *cursor);
+
+/* Writes the rows' codes to codes[feature], for each feature for which that is not NULL. */
+percl_status percl_encode_codes(const percl_encoder *encoder, const percl_data *data,
+                                percl_rows rows, uint16_t *const *codes, percl_error *error);
+
+/* What becomes of an encoder's statistics. */
+typedef enum {
+    PERCL_CHOOSE_TABLES, /* it has none yet */
+    PERCL_REFIT_TABLES,  /* it has new targets */
+    PERCL_EXTEND_TABLES  /* it has more rows */
+} percl_table_work;
+
+/* The encoder's inputs must be placed, and they are placed again afterwards. */
+percl_status percl_fit_statistics(percl_encoder *encoder, const percl_data *data, percl_rows rows,
+                                  percl_table_work work, percl_error *error);
 
 /* Takes an encoder that has only its schema, and gives it features and targets that pass their
  * values on unchanged. */

@@ -138,25 +138,67 @@ static void names(codec *io, json_t *object, const char *key, percl_names *value
     }
 }
 
-/* A list of `count` rising numbers, which are at least two. */
-static void rising(codec *io, json_t *object, const char *key, float *values, size_t count) {
+/* Writes or reads the object under a key. */
+static json_t *child(codec *io, json_t *object, const char *key) {
+    json_t *found =
+        io->writing ? put(io, object, key, json_object()) : json_object_get(object, key);
+    require(io, json_is_object(found), key);
+    return found;
+}
+
+/* The same for a list, which must have `count` items. */
+static json_t *list_of(codec *io, json_t *object, const char *key, size_t count) {
     json_t *list = io->writing ? put(io, object, key, json_array()) : json_object_get(object, key);
-    require(io, count >= 2 && json_array_size(list) == count, key);
+    require(io, json_is_array(list) && json_array_size(list) == count, key);
+    return list;
+}
+
+/* Writes or reads a list's next item, which is a whole number from `least` to `most`. */
+static json_int_t whole_item(codec *io, json_t *list, const char *key, size_t index,
+                             json_int_t value, json_int_t least, json_int_t most) {
+    if (io->writing) {
+        allocated(io, json_array_append_new(list, json_integer(value)) == 0);
+        return value;
+    }
+    const json_t *item = json_array_get(list, index);
+    value = json_integer_value(item);
+    require(io, json_is_integer(item) && value >= least && value <= most, key);
+    return io->status == PERCL_OK ? value : 0;
+}
+
+static void floats(codec *io, json_t *object, const char *key, float *values, size_t count) {
+    json_t *list = list_of(io, object, key, count);
     for (size_t i = 0; io->status == PERCL_OK && i < count; i++) {
         if (io->writing) {
             allocated(io, json_array_append_new(list, json_real(values[i])) == 0);
         } else {
-            const json_t *item = json_array_get(list, i);
-            values[i] = (float)json_number_value(item);
-            require(io, is_finite_float(item) && (i == 0 || values[i] > values[i - 1]), key);
+            values[i] = (float)json_number_value(json_array_get(list, i));
+            require(io, is_finite_float(json_array_get(list, i)), key);
         }
+    }
+}
+
+/* A list of `count` rising numbers, which are at least two. */
+static void rising(codec *io, json_t *object, const char *key, float *values, size_t count) {
+    floats(io, object, key, values, count);
+    require(io, count >= 2, key);
+    for (size_t i = 1; io->status == PERCL_OK && i < count; i++) {
+        require(io, values[i] > values[i - 1], key);
     }
 }
 
 /* The rest describes the objects. Each function assigns to the struct that it is given, so for
  * writing it gets a copy. */
 
-static void code_feature(codec *io, json_t *object, percl_feature *feature) {
+static void code_linear(codec *io, json_t *object, percl_linear_input *linear) {
+    linear->center = (float)real(io, object, "center", linear->center, 0);
+    linear->scale = (float)real(io, object, "scale", linear->scale, 0);
+    linear->least = (float)real(io, object, "least", linear->least, 0);
+    linear->most = (float)real(io, object, "most", linear->most, 0);
+    require(io, linear->scale >= 0 && linear->least <= linear->most, "linear");
+}
+
+static void code_feature(codec *io, json_t *object, percl_feature *feature, bool linear) {
     if (feature->is_category) {
         flag(io, object, "pooled", &feature->pooled);
         flag(io, object, "looked_up", &feature->looked_up);
@@ -188,6 +230,9 @@ static void code_feature(codec *io, json_t *object, percl_feature *feature) {
     if (feature->ranks) {
         rising(io, object, "knots", feature->ranks, feature->knots);
         rising(io, object, "ranks", feature->ranks + feature->knots, feature->knots);
+    }
+    if (linear) {
+        code_linear(io, child(io, object, "linear"), &feature->linear);
     }
 }
 
@@ -243,7 +288,7 @@ static void code_fitted(codec *io, json_t *object, const percl_column *column,
         require(io, target->spread > 0, "spread");
     } else if (percl_is_feature(column)) {
         percl_feature *stored = &encoder->features[column->slot], copy = *stored;
-        code_feature(io, object, io->writing ? &copy : stored);
+        code_feature(io, object, io->writing ? &copy : stored, encoder->encoding.linear);
     } else if (column->role == PERCL_ROLE_DATE) {
         percl_feature *stored = &encoder->features[encoder->schema.features + column->slot];
         const double earliest = real(io, object, "earliest", stored->earliest, NAN);
@@ -254,15 +299,85 @@ static void code_fitted(codec *io, json_t *object, const percl_column *column,
             const char *key = part_names[feature->part];
             feature->earliest = earliest;
             feature->latest = latest;
-            code_feature(io,
-                         io->writing ? put(io, object, key, json_object())
-                                     : json_object_get(object, key),
-                         feature);
+            code_feature(io, child(io, object, key), feature, encoder->encoding.linear);
         }
     }
 }
 
-/* All keys but the columns. */
+static void code_entries(codec *io, json_t *object, percl_value_table *table) {
+    if (!io->writing) {
+        table->count = json_array_size(json_object_get(object, "keys"));
+    }
+    const size_t count = table->count, numbers = count * table->width;
+    json_t *keys = list_of(io, object, "keys", count);
+    json_t *values = list_of(io, object, "values", numbers);
+    if (!io->writing && io->status == PERCL_OK) {
+        table->keys = percl_arena_allocate(io->memory, count, sizeof *table->keys);
+        table->values = percl_arena_allocate(io->memory, numbers, sizeof *table->values);
+        allocated(io, table->keys && table->values);
+    }
+    for (size_t i = 0; io->status == PERCL_OK && i < count; i++) {
+        const json_int_t least = i ? (json_int_t)table->keys[i - 1] + 1 : 0;
+        const json_int_t key = whole_item(io, keys, "keys", i, table->keys[i], least, UINT32_MAX);
+        if (!io->writing) {
+            table->keys[i] = (uint32_t)key;
+        }
+    }
+    for (size_t i = 0; io->status == PERCL_OK && i < numbers; i++) {
+        json_int_t steps = (json_int_t)(table->values[i] * PERCL_STEPS_IN_A_UNIT);
+        steps = whole_item(io, values, "values", i, steps, -(1 << 24), 1 << 24);
+        if (!io->writing) {
+            table->values[i] = (float)steps / PERCL_STEPS_IN_A_UNIT;
+        }
+    }
+}
+
+static void code_statistic(codec *io, json_t *object, percl_statistic *statistic,
+                           const percl_encoder *encoder) {
+    percl_value_table *table = &statistic->table;
+    const size_t means = encoder->statistics.means;
+    const json_int_t last = (json_int_t)encoder->schema.features - 1;
+    table->first = integer(io, object, "first", table->first, -1, last);
+    table->second = integer(io, object, "second", table->second, (json_int_t)table->first, last);
+    require(io, io->status == PERCL_OK && encoder->features[table->first].is_category, "first");
+    require(io, io->status == PERCL_OK && encoder->features[table->second].is_category, "second");
+    statistic->least_rows = integer(io, object, "least_rows", statistic->least_rows, -1, INT32_MAX);
+    require(io, statistic->least_rows >= PERCL_LEAST_SHARING_ROWS, "least_rows");
+    statistic->share = (float)real(io, object, "share", statistic->share, 0);
+    floats(io, object, "priors", statistic->priors, means);
+    floats(io, object, "scales", statistic->scales, means);
+    for (size_t k = 0; k < means; k++) {
+        require(io, statistic->priors[k] > 0, "priors");
+    }
+    table->width = means + 1;
+    code_entries(io, object, table);
+}
+
+static void code_statistics(codec *io, json_t *object, percl_encoder *encoder) {
+    percl_statistics *all = &encoder->statistics;
+    if (!io->writing) {
+        all->means = percl_min(json_array_size(json_object_get(object, "means")), PERCL_MOST_MEANS);
+        all->count = json_array_size(json_object_get(object, "tables"));
+        all->items = percl_arena_allocate(io->memory, all->count, sizeof *all->items);
+        allocated(io, all->items);
+        require(io, all->means > 0 && all->count > 0 && encoder->encoding.numbers_first,
+                "statistics");
+    }
+    json_t *means = list_of(io, object, "means", all->means);
+    for (size_t k = 0; k < all->means; k++) {
+        all->targets[k] =
+            (size_t)whole_item(io, means, "means", k, (json_int_t)all->targets[k], 0, INT32_MAX);
+    }
+    json_t *tables = list_of(io, object, "tables", all->count);
+    for (size_t i = 0; io->status == PERCL_OK && i < all->count; i++) {
+        percl_statistic copy = all->items[i];
+        allocated(io, !io->writing || json_array_append_new(tables, json_object()) == 0);
+        code_statistic(io, json_array_get(tables, i), io->writing ? &copy : &all->items[i],
+                       encoder);
+    }
+}
+
+/* All keys but the columns and the statistics. */
 static void code_root(codec *io, json_t *root, percl_schema *schema, percl_encoding *encoding) {
     percl_writing *format = &schema->writing;
     schema->task = (percl_task)word(io, root, "task", schema->task, task_names, 4, false);
@@ -288,6 +403,8 @@ static void code_root(codec *io, json_t *root, percl_schema *schema, percl_encod
     flag(io, root, "scale_targets", &encoding->scale_targets);
     flag(io, root, "numbers_first", &encoding->numbers_first);
     encoding->bins = integer(io, root, "bins", encoding->bins, -1, PERCL_MOST_CATEGORIES);
+    flag(io, root, "linear", &encoding->linear);
+    require(io, !encoding->linear || encoding->numbers_first, "numbers_first");
 }
 
 percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, percl_error *error) {
@@ -307,6 +424,9 @@ percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, pe
         code_column(&io, object, &column);
         code_fitted(&io, object, &column, encoder);
         doubles |= column.origin != 0;
+    }
+    if (copy.statistics.count) {
+        code_statistics(&io, child(&io, root, "statistics"), &copy);
     }
     const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(doubles ? 17U : 9U);
     *json = io.status == PERCL_OK ? percl_json_text(root, flags) : NULL;
@@ -344,6 +464,13 @@ static void read_encoder(codec *io, json_t *root, percl_encoder *encoder) {
     }
     for (size_t i = 0; io->status == PERCL_OK && i < count; i++) {
         code_fitted(io, json_array_get(columns, i), &schema->columns[i], encoder);
+    }
+    encoder->encoding.statistics = json_object_get(root, "statistics") != NULL;
+    if (io->status == PERCL_OK && encoder->encoding.statistics) {
+        code_statistics(io, child(io, root, "statistics"), encoder);
+    }
+    if (io->status != PERCL_OK) {
+        return;
     }
     percl_encoder_place(encoder);
     encoder->encoding.dates = schema->date_parts > 0;

@@ -11,9 +11,17 @@
 #include <float.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The smooth clip z / sqrt(1 + (z / 3)²) approaches this bound. */
 #define PERCL_SMOOTH_BOUND 3.0F
+
+/* A number's further input, for linear models: clamp((x - center) * scale, least, most). The time
+ * of a date is not held within the span of training here, so a trend can go on beyond it. */
+typedef struct {
+    float center, scale, least, most;
+    size_t place; /* among the inputs, or 0 if the encoding has no such inputs */
+} percl_linear_input;
 
 /* What was fitted to one feature: a column of numbers or of categories, or one part of a column of
  * dates.
@@ -39,6 +47,7 @@ typedef struct {
     double earliest, latest; /* of the dates in training */
     percl_date_part_name part;
     bool pooled, indicator, looked_up;
+    percl_linear_input linear;
 
     /* percl_encoder_place works out the rest. */
     bool is_category, is_date, smooth;
@@ -48,6 +57,25 @@ typedef struct {
     size_t categories;   /* including the pooled one */
     size_t entry;
 } percl_feature;
+
+/* A category's code is 0 if it is missing, and else its index plus 1, so it stays the same when
+ * categories are added. All others have this code, which no table holds. */
+enum { PERCL_UNSEEN_CODE = 0xFFFF };
+
+/* The inputs for each value of a column of categories, or of a pair of such columns. A value that
+ * the table lacks gives zeros. */
+typedef struct {
+    size_t first, second; /* the two features, or the same one twice */
+    size_t place, width;  /* of its inputs */
+    size_t count;
+    uint32_t *keys; /* [count], rising */
+    float *values;  /* [count, width] */
+} percl_value_table;
+
+static inline uint32_t percl_key_of(const percl_value_table *table, uint32_t first_code,
+                                    uint32_t second_code) {
+    return table->first == table->second ? first_code : first_code << 16 | second_code;
+}
 
 /* The network learns (target - origin - center) / spread. */
 typedef struct {
@@ -62,6 +90,14 @@ void percl_encode_value(const percl_feature *feature, double x, float *inputs);
 
 /* The table's row for a category that is looked up. `x` is as above. */
 float percl_entry_of(const percl_feature *feature, double x);
+
+/* The code of a category. `x` is as above. */
+uint32_t percl_code_of(const percl_feature *feature, double x);
+
+/* Writes a table's inputs. It finds the row's categories among the `inputs`, so it comes after
+ * percl_encode_value for all the `features`. */
+void percl_encode_table(const percl_value_table *table, const percl_feature *features,
+                        float *inputs);
 
 /* Subtracts in float64, and gives the nearest finite float32. */
 float percl_less_origin(double value, double origin);

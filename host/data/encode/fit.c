@@ -38,11 +38,6 @@ static bool start(fitting *f, const percl_data *data, percl_rows rows, percl_enc
     return f->values && percl_column_sample_start(&f->sample, f->from, &f->scratch);
 }
 
-static percl_status finish(bool ok, fitting *f, percl_encoder **encoder, percl_error *error) {
-    percl_arena_clear(&f->scratch);
-    return percl_encoder_finish(ok, f->encoder, encoder, error);
-}
-
 /* A cell, or NaN for a number that the encoder takes as a marker of a missing value. */
 static double cell_at(const fitting *f, size_t column, size_t row) {
     const double value = percl_data_value(f->data, column, row);
@@ -61,6 +56,19 @@ static percl_moments measure(const fitting *f) {
     percl_moments moments = {0};
     percl_measure_columns(f->values, 1, f->from, &moments);
     return moments;
+}
+
+/* Finishes the encoder, and then its statistics, which need its categories and its targets. */
+static percl_status finish(bool ok, fitting *f, percl_table_work work, percl_encoder **encoder,
+                           percl_error *error) {
+    percl_arena_clear(&f->scratch);
+    PERCL_TRY(percl_encoder_finish(ok, f->encoder, encoder, error));
+    const percl_status status = percl_fit_statistics(*encoder, f->data, f->from.rows, work, error);
+    if (status != PERCL_OK) {
+        percl_encoder_free(*encoder);
+        *encoder = NULL;
+    }
+    return status;
 }
 
 /* ---- Numbers and dates ---- */
@@ -104,6 +112,30 @@ static void fit_scale(percl_feature *feature, const percl_moments *m, const perc
     } else if (scale != PERCL_SCALE_NONE) {
         fit_range(feature, m, scale == PERCL_SCALE_UNIT);
     }
+}
+
+/* Moves the bounds outwards where they do not hold the column's range. They go to round values,
+ * since each end of the range is a single row's. */
+static void widen_linear(percl_linear_input *linear, const percl_moments *m) {
+    const double low = ((double)m->least - linear->center) * linear->scale;
+    const double high = ((double)m->most - linear->center) * linear->scale;
+    double least = fmin(low, 0), most = fmax(high, 0);
+    percl_blur_span(&least, &most);
+    linear->least = m->count && low < linear->least ? percl_less_origin(least, 0) : linear->least;
+    linear->most = m->count && high > linear->most ? percl_less_origin(most, 0) : linear->most;
+}
+
+/* One row that lies far out could be worked out from an exact mean and deviation, so `blurred`
+ * rounds both. */
+static percl_linear_input fit_linear(const percl_moments *m, bool blurred) {
+    percl_linear_input linear = {.scale = reciprocal(percl_deviation(m))};
+    if (linear.scale > 0) {
+        linear.scale = blurred ? percl_blur_size(linear.scale) : linear.scale;
+        const double steps = 32.0 * linear.scale, mean = percl_mean(m);
+        linear.center = percl_less_origin(blurred ? round(mean * steps) / steps : mean, 0);
+        widen_linear(&linear, m);
+    }
+    return linear;
 }
 
 static bool fit_bins(percl_arena *arena, percl_feature *feature, const percl_column_sample *s,
@@ -183,6 +215,9 @@ static bool fit_to_sample(fitting *f, percl_feature *feature, const percl_moment
     /* Seconds are far too large for a network, so dates are scaled even if the other columns are
      * not. */
     fit_scale(feature, moments, s, feature->is_date && !scale ? PERCL_SCALE_STANDARD : scale);
+    if (f->encoder->encoding.linear) {
+        feature->linear = fit_linear(moments, f->from.blurred);
+    }
     return (bins < 2 || fit_bins(&f->encoder->memory, feature, s, bins)) &&
            (scale != PERCL_SCALE_RANK || fit_ranks(&f->encoder->memory, feature, s));
 }
@@ -372,6 +407,8 @@ static bool fit_columns(fitting *f, const float *features, percl_encoding encodi
         }
     }
     percl_schema_count(schema);
+    encoding.linear &= encoding.numbers_first;
+    encoding.statistics &= encoding.numbers_first;
     f->encoder->encoding = encoding;
     bool ok = percl_encoder_prepare(f->encoder) && (!features || fit_features(f, features));
     for (size_t i = schema->features; ok && i < percl_feature_count(f->encoder); i++) {
@@ -457,7 +494,7 @@ percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_en
     if (ok) {
         fit_targets(&f, encoding);
     }
-    return finish(ok, &f, encoder, error);
+    return finish(ok, &f, PERCL_CHOOSE_TABLES, encoder, error);
 }
 
 percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_data *data,
@@ -469,7 +506,7 @@ percl_status percl_encoder_retarget(const percl_encoder *encoder, const percl_da
     if (ok) {
         fit_targets(&f, targets);
     }
-    return finish(ok, &f, fitted, error);
+    return finish(ok, &f, PERCL_REFIT_TABLES, fitted, error);
 }
 
 /* ---- Extending ---- */
@@ -519,6 +556,12 @@ static bool extend_number(fitting *f, percl_feature *feature) {
         return false;
     }
     feature->indicator |= fresh.indicator;
+    if (feature->linear.scale > 0) {
+        const percl_moments moments = measure(f);
+        widen_linear(&feature->linear, &moments);
+    } else {
+        feature->linear = fresh.linear;
+    }
     if (feature->knots) {
         return !fresh.knots || extend_ranks(&f->encoder->memory, feature, &fresh);
     }
@@ -541,6 +584,7 @@ static bool extend_number(fitting *f, percl_feature *feature) {
 static void start_earlier(percl_feature *time, float by) {
     time->fill += by;
     time->center += by;
+    time->linear.center += by;
     for (size_t i = 0; time->bins && i <= time->bins; i++) {
         time->edges[i] =
             fmaxf(time->edges[i] + by, i ? nextafterf(time->edges[i - 1], FLT_MAX) : 0);
@@ -605,5 +649,5 @@ percl_status percl_encoder_extend(const percl_encoder *encoder, const percl_data
     for (size_t t = 0, cursor = 0; ok && t < encoder->schema.targets; t++) {
         follow_target(&f, t, &cursor);
     }
-    return finish(ok, &f, extended, error);
+    return finish(ok, &f, PERCL_EXTEND_TABLES, extended, error);
 }

@@ -146,8 +146,11 @@ static void put_features(FILE *out, const percl_export *from) {
                 (double)f->center, (double)f->scale, (double)f->limit, f->bins, f->knots);
         fprintf(out, f->bins ? "(float *)percl_edges_%zu, " : "0, ", i);
         fprintf(out, f->knots ? "(float *)percl_ranks_%zu, " : "0, ", i);
-        fprintf(out, "%.16e, %.16e,\n     (percl_date_part_name)%d, %d, %d, %d, %d, %d, %d, ",
-                f->earliest, f->latest, (int)f->part, f->pooled, f->indicator, f->looked_up,
+        fprintf(out, "%.16e, %.16e,\n     (percl_date_part_name)%d, %d, %d, %d, ", f->earliest,
+                f->latest, (int)f->part, f->pooled, f->indicator, f->looked_up);
+        const percl_linear_input linear = f->linear.place ? f->linear : (percl_linear_input){0};
+        fprintf(out, "{%.8ef, %.8ef, %.8ef, %.8ef, %zu},\n     %d, %d, %d, ", (double)linear.center,
+                (double)linear.scale, (double)linear.least, (double)linear.most, linear.place,
                 f->is_category, f->is_date, f->smooth);
         fprintf(out, "%.16e, %zu, %zu, %zu, %zu, %zu},\n", f->origin, f->number, f->first, f->width,
                 f->categories, f->entry);

@@ -76,6 +76,7 @@ percl_status percl_encode_raw_rows(const percl_raw_rows *raw, percl_range rows, 
                 percl_encode_value(&encoder->features[f], x, inputs);
             }
         }
+        percl_encode_statistics(encoder, inputs);
     }
     return PERCL_OK;
 }
