@@ -5,6 +5,8 @@
 
 #include <percl/data.h>
 
+/* The networks of a blend may differ. Its layers, widths, activation, embedding and structure are
+ * those of its first network, which is the weightiest that has hidden layers, if any has. */
 typedef struct percl_model_info {
     size_t size;
     percl_task task;
@@ -15,7 +17,7 @@ typedef struct percl_model_info {
     /* layers + 1 of them: the first dense layer's inputs, then each one's outputs. The first is
      * the encoded inputs, or the outputs of an embedding if there is one. */
     const uint32_t *widths;
-    size_t members; /* networks in the ensemble */
+    size_t members; /* networks in the ensemble or the blend */
     const char *activation;
     const char *output_activation;
     const char *loss;
@@ -32,6 +34,10 @@ typedef struct percl_model_info {
     /* The options that gave the network more than its dense layers, with commas between them, as in
      * "residual,linear-path"; "" if there are none. */
     const char *structure;
+    /* How many kinds of network a blend has, by their layers, activations and inputs. It is 0 for
+     * one network or a plain ensemble, whose members are alike and have the same weight. */
+    size_t kinds;
+    int trend; /* whether a blend adds a linear model to its networks' weighted mean */
 } percl_model_info;
 
 /* Opens a safetensors model file, or a file with only the layers' tensors. */
@@ -56,7 +62,8 @@ PERCL_API percl_status percl_model_create(const uint32_t *widths, size_t layers,
                                           const char *activation, const char *output,
                                           percl_model **model, percl_error *error);
 
-/* Copies one layer's weights [outputs, inputs] and biases [outputs], which must be finite. */
+/* Copies one layer's weights [outputs, inputs] and biases [outputs], which must be finite. It
+ * fails for a layer of which percl_model_weights gives NULL. */
 PERCL_API percl_status percl_model_set_layer(percl_model *model, size_t member, size_t layer,
                                              const float *weights, const float *biases,
                                              percl_error *error);
@@ -86,7 +93,8 @@ PERCL_API const char *percl_model_target(const percl_model *model, size_t index)
 PERCL_API const char *percl_model_feature(const percl_model *model, size_t index);
 /* The same for a raw row, whose columns are in the order of the training data. */
 PERCL_API const char *percl_model_column(const percl_model *model, size_t index);
-/* [outputs, inputs] and [outputs] of one layer. */
+/* [outputs, inputs] and [outputs] of one layer. They are NULL if a member of a blend has no such
+ * layer, or one of another shape than the model's `widths` give. */
 PERCL_API const float *percl_model_weights(const percl_model *model, size_t member, size_t layer);
 PERCL_API const float *percl_model_biases(const percl_model *model, size_t member, size_t layer);
 

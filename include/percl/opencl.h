@@ -40,10 +40,11 @@ PERCL_API percl_status percl_train_buffers(percl_device *device, const percl_buf
                                            percl_error *error);
 
 /* Runs a model whose columns are all numbers on `features`, [rows, its columns], which it scales as
- * the model does. Writes float32 to `outputs`, [rows, its outputs]: the mean over the members of
- * the last layer's softmax, sigmoid or output activation, and for a regression in the targets'
- * units. Writes a classifier's class indices to `classes`, [rows]. Either may be NULL. A model that
- * scales its columns takes NaN for a missing value; for any other, the features must be finite. */
+ * the model does. Writes float32 to `outputs`, [rows, its outputs]: the weighted mean over the
+ * members of the last layer's softmax, sigmoid or output activation, and for a regression in the
+ * targets' units. Writes a classifier's class indices to `classes`, [rows]. Either may be NULL. A
+ * model that scales its columns takes NaN for a missing value; for any other, the features must be
+ * finite. */
 PERCL_API percl_status percl_predict_buffers(percl_device *device, const percl_model *model,
                                              cl_mem features, size_t rows, cl_mem outputs,
                                              cl_mem classes, percl_error *error);

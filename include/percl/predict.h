@@ -17,8 +17,8 @@ PERCL_API percl_status percl_predict_f64(percl_device *device, const percl_model
                                          const percl_data *data, double *predictions,
                                          double *probabilities, percl_error *error);
 
-/* Writes [rows, width]: the outputs of a hidden layer, counted from 1. An ensemble gives its first
- * member's. */
+/* Writes [rows, width]: the outputs of a hidden layer, counted from 1. An ensemble or a blend
+ * gives its first member's. */
 PERCL_API percl_status percl_embed(percl_device *device, const percl_model *model,
                                    const percl_data *data, size_t layer, float *outputs,
                                    percl_error *error);

@@ -12,7 +12,8 @@ typedef struct percl_stepper percl_stepper;
 
 /* Goes on from a copy of a model whose columns are all numbers. The stepper takes them in their own
  * units and scales them as the model does, and gives a regression's outputs in the targets' units.
- * A regression's ensemble acts as one network, the mean of its members.
+ * A regression's ensemble acts as one network, the mean of its members. A blend is
+ * refused; training with the option "ensemble" gives members that are alike.
  *
  * The device must outlive the stepper. The options have the defaults of the plain preset: "batch",
  * the most rows of a call; "optimizer", "lr", "momentum", "nesterov", "beta1", "beta2", "epsilon";

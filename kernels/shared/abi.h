@@ -289,11 +289,11 @@ typedef struct {
  * members' z, times `scale`, plus `shift`. */
 typedef struct {
     float origin, origin_rest; /* one double, in two parts */
-    float center, scale, limit;
+    float center, scale, least, most;
     float smoothing; /* 1 over the smooth clip's bound, or 0 */
     float shift;
     float fill;                 /* stands for a missing value, less the origin */
-    uint32_t input;             /* that it goes into */
+    uint32_t input;             /* that it goes into; scale_rows drops it if there is no such */
     uint32_t indicator;         /* the input that is 1 for a missing value, or 0 if none is */
     uint32_t knots, first_knot; /* [2, knots] floats, at this offset from the first Scale */
 } Scale;
@@ -307,6 +307,7 @@ typedef struct {
     uint32_t results, first_row, rows, outputs;
     uint32_t member, members, first_scale;
     uint32_t softmax, activation, exponential, sorted;
+    float weight;      /* of the member, where each in a plain mean has 1 */
     float threshold;   /* of the positive class's probability, or 0 */
     uint32_t positive; /* which of two classes that is */
     uint32_t writes_classes;

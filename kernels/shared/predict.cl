@@ -12,7 +12,9 @@ kernel GROUP_SIZE(GROUP) void scale_rows(global const Scale *scales, global cons
     const size_t i = get_global_id(0), row = i / s.columns;
     if (row < s.rows) {
         const uint column = s.first_scale + (uint)sub_sat((ulong)i, (ulong)row * s.columns);
-        to[row * s.inputs + scales[column].input] = scaled(scales, column, from[i]).value;
+        if (scales[column].input < s.inputs) {
+            to[row * s.inputs + scales[column].input] = scaled(scales, column, from[i]).value;
+        }
         if (scales[column].indicator) {
             to[row * s.inputs + scales[column].indicator] = isnan(from[i]) ? 1.0f : 0.0f;
         }
@@ -37,7 +39,7 @@ INLINE uint class_of(const Prediction *p, global const float *z, global const fl
     return p->outputs > 1 ? largest(p->members > 1 ? mean : z, p->outputs) : second >= 0.5f;
 }
 
-/* Adds one member's share to the mean of an ensemble's outputs. After the last, it finds the class,
+/* Adds one member's share to the weighted mean of the outputs. After the last, it finds the class,
  * puts quantiles in order by an insertion sort, and turns the outputs into the targets' units. A
  * work-item owns one row. */
 kernel GROUP_SIZE(GROUP) void predict(global const Scale *scales, global const float *work,
@@ -57,7 +59,7 @@ kernel GROUP_SIZE(GROUP) void predict(global const Scale *scales, global const f
         const float value = p.softmax       ? exp_of_negative(z[o] - top) / sum
                             : p.exponential ? exp(z[o])
                                             : activate(p.activation, z[o]);
-        mean[o] = (p.member ? mean[o] : 0) + value / (float)p.members;
+        mean[o] = (p.member ? mean[o] : 0) + p.weight * value / (float)p.members;
     }
     if (p.member + 1 < p.members) {
         return;

@@ -15,7 +15,7 @@ INLINE Curve scaled(global const Scale *scales, uint column, float x) {
     const bool missing = isnan(x);
     x = missing ? s.fill : (x - s.origin) - s.origin_rest;
     const float z = (x - s.center) * s.scale;
-    Curve curve = {clamp(z, -s.limit, s.limit), fabs(z) > s.limit ? 0 : s.scale, 0};
+    Curve curve = {clamp(z, s.least, s.most), z < s.least || z > s.most ? 0 : s.scale, 0};
     if (s.smoothing > 0) {
         const float ratio = curve.value * s.smoothing, root = 1.0f / sqrt(1 + ratio * ratio);
         const float slope = curve.slope * root * root * root;

@@ -205,7 +205,8 @@ class MLP(torch.nn.Module):
         """Copies a model whose columns are all numbers, from a file's path or a fitted estimator.
 
         The module scales as the model does. A classifier's outputs come before its softmax or
-        sigmoid. The options are those of the device and of the update.
+        sigmoid. A blend, which is the default model, is refused; train with `n_estimators` or
+        `--ensemble` instead. The options are those of the device and of the update.
         """
         is_estimator = hasattr(source, "_current_model")
         model = source._current_model() if is_estimator else Model.from_file(source)

@@ -1,7 +1,7 @@
 /* percl on a caller's queue and buffers, against the same work from host arrays. */
 #include "engines/problem.h"
 #include "engines/spy.h"
-#include "serve/model/model.h"
+#include "harness/blend.h"
 
 #include <math.h>
 #include <percl/opencl.h>
@@ -250,6 +250,9 @@ static percl_model *train_in_own_units(Caller *c, const char *preset, percl_data
     MUST(percl_options_create(&options, &failure));
     MUST(percl_options_set(options, "preset", preset, &failure));
     MUST(percl_options_set(options, "epochs", "3", &failure));
+    if (c->buffers.task == PERCL_TASK_REGRESSION && strcmp(preset, "auto") == 0) {
+        MUST(percl_options_set(options, "ensemble", "3", &failure)); /* a stepper takes no blend */
+    }
     MUST(percl_options_set(options, "activation", "tanh", &failure)); /* for the differences */
     MUST(percl_train(c->device, with_gaps, options, &model, &failure));
     percl_options_free(options);
@@ -292,6 +295,61 @@ Test(own_buffers, take_the_models_that_training_makes_by_default) {
         percl_data_free(data);
         end(&c);
     }
+}
+
+Test(own_buffers, predict_with_a_blend_as_the_reference_does) {
+    static float found[2][ROWS * OUTPUTS], expected[2][ROWS * OUTPUTS];
+    percl_device *reference = NULL;
+    percl_options *options = NULL;
+    MUST(percl_options_create(&options, &failure));
+    MUST(percl_options_set(options, "device", "reference", &failure));
+    MUST(percl_device_open(options, &reference, &failure));
+    for (int classes = 0; classes < 2; classes++) {
+        Caller c = begin(classes ? PERCL_TASK_CLASSIFICATION : PERCL_TASK_REGRESSION);
+        /* The encoder is fitted to the first rows, and a few of the others lie far beyond those. */
+        enum { FITTED = 100, PREDICTED = 200 };
+        for (size_t i = 0; i < (size_t)PREDICTED * COLUMNS; i += 53) {
+            c.problem->features[i] = i < (size_t)FITTED * COLUMNS ? NAN : i % 2 ? 1e4F : -1e4F;
+        }
+        MUST(percl_buffer_write(c.owner, percl_buffer_borrow(c.buffers.features), 0,
+                                sizeof(float[PREDICTED][COLUMNS]), c.problem->features, &failure));
+        percl_data *data = on_the_host(&c);
+        percl_encoder *encoder = NULL;
+        percl_model *model = NULL;
+        const percl_encoding encoding = {PERCL_SCALE_ROBUST, true, .numbers_first = true,
+                                         .linear = true};
+        MUST(percl_encoder_fit(data, (percl_rows){.count = FITTED}, encoding, &encoder, &failure));
+        MUST(make_blend(encoder, classes ? PERCL_SOFTMAX : PERCL_SQUARED, OUTPUTS, &model,
+                        &failure));
+        data->info.rows = PREDICTED;
+        MUST(percl_predict(reference, model, data, expected[classes], classes ? expected[0] : NULL,
+                           &failure));
+        MUST(percl_predict_buffers(c.device, model, c.buffers.features, PREDICTED, c.outputs, NULL,
+                                   &failure));
+        download(&c, c.outputs, found[0], (size_t)PREDICTED * OUTPUTS);
+        cr_expect(relative_error(found[0], expected[0], (size_t)PREDICTED * OUTPUTS) < 1e-5);
+        if (classes) {
+            MUST(percl_predict_buffers(c.device, model, c.buffers.features, PREDICTED, NULL,
+                                       c.classes, &failure));
+            download(&c, c.classes, found[1], PREDICTED);
+            cr_expect(relative_error(found[1], expected[1], PREDICTED) == 0);
+        }
+        /* From the host's rows, with an engine for each view. */
+        MUST(percl_predict(c.device, model, data, found[classes], classes ? found[0] : NULL,
+                           &failure));
+        cr_expect(relative_error(found[0], expected[0], (size_t)PREDICTED * OUTPUTS) < 1e-5);
+
+        percl_stepper *stepper = NULL;
+        cr_expect_eq(percl_stepper_open(c.device, model, NULL, &stepper, &failure),
+                     PERCL_ERROR_ARGUMENT);
+        cr_expect(strstr(failure.message, "is a blend"), "%s", failure.message);
+        percl_model_free(model);
+        percl_encoder_free(encoder);
+        percl_data_free(data);
+        end(&c);
+    }
+    percl_device_close(reference);
+    percl_options_free(options);
 }
 
 /* Each other call in between must keep the backward pass from using a stale forward pass. */

@@ -5,7 +5,7 @@ endif()
 
 add_executable(export_models models.c)
 target_include_directories(export_models PRIVATE ${PROJECT_SOURCE_DIR}/host
-                           ${PROJECT_SOURCE_DIR}/kernels)
+                           ${PROJECT_SOURCE_DIR}/kernels ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(export_models PRIVATE percl_static ${PERCL_DEPENDENCIES})
 percl_launcher(models export_models export_models)
 

@@ -1,7 +1,7 @@
 /* Writes a model of every head, activation and encoding into the current folder, for check.py. */
 #include "base/error.h"
 #include "base/random.h"
-#include "serve/model/model.h"
+#include "harness/blend.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -16,8 +16,8 @@ typedef struct {
     percl_activation activation, output;
     percl_loss loss;
     percl_encoding encoding; /* with numbers_first, the network has an embedding */
-    size_t members;
-    bool graph; /* with every switch of PERCL_NETWORK_SWITCHES */
+    size_t members;          /* 0 for a blend */
+    bool graph;              /* with every switch of PERCL_NETWORK_SWITCHES */
 } example;
 
 #define CLASSES PERCL_TASK_CLASSIFICATION
@@ -107,7 +107,8 @@ static percl_status fill(const example *from, percl_data **data, percl_error *er
 
 #define SWITCH_OF(type, field, name) .field = from->graph,
 
-static percl_status save(const example *from, const percl_encoder *encoder, percl_error *error) {
+static percl_status make_ensemble(const example *from, const percl_encoder *encoder,
+                                  percl_model **made, percl_error *error) {
     percl_architecture network = {3,
                                   {(uint32_t)encoder->inputs, 9, 6, from->outputs},
                                   from->activation,
@@ -121,13 +122,20 @@ static percl_status save(const example *from, const percl_encoder *encoder, perc
     if (from->graph) {
         network.width[1] = network.width[2] = network.width[0] + EMBEDDING_VALUES * network.numbers;
     }
-    percl_model *model = NULL;
-    PERCL_TRY(percl_model_assemble_alike(&network, encoder, from->members, &model, error));
+    PERCL_TRY(percl_model_assemble_alike(&network, encoder, from->members, made, error));
+    const percl_model *model = *made;
     for (uint32_t m = 0, drawn = 0; m < model->member_count; m++) {
         for (size_t i = 0; i < model->members[m].network->parameters; i++) {
             model->members[m].parameters[i] = (float)(0.5 * percl_random_normal(2, drawn++));
         }
     }
+    return PERCL_OK;
+}
+
+static percl_status save(const example *from, const percl_encoder *encoder, percl_error *error) {
+    percl_model *model = NULL;
+    PERCL_TRY(from->members ? make_ensemble(from, encoder, &model, error)
+                            : make_blend(encoder, from->loss, from->outputs, &model, error));
     char path[64];
     snprintf(path, sizeof path, "%s.safetensors", from->name);
     const percl_status status = percl_model_save(model, path, error);
@@ -168,6 +176,11 @@ int main(void) {
                                    {PERCL_SCALE_STANDARD, true, .numbers_first = true},
                                    1,
                                    true});
+    const percl_encoding sections = {PERCL_SCALE_ROBUST, true, .numbers_first = true};
+    ok &= write_example(&(example){"values_periodic_blend", PERCL_TASK_REGRESSION, 2, 2,
+                                   .loss = PERCL_SQUARED, .encoding = sections});
+    ok &= write_example(
+        &(example){"periodic_blend", CLASSES, 3, 3, .loss = PERCL_SOFTMAX, .encoding = sections});
     for (percl_activation activation = 0; activation < PERCL_ACTIVATION_KINDS; activation++) {
         char name[32];
         snprintf(name, sizeof name, "values_%s", percl_activation_names[activation]);

@@ -11,7 +11,11 @@ static void touch_weights(const percl_model *model) {
     for (size_t member = 0; member < info->members; member++) {
         for (size_t layer = 0; layer < info->layers; layer++) {
             const size_t inputs = info->widths[layer], outputs = info->widths[layer + 1];
-            last = percl_model_weights(model, member, layer)[inputs * outputs - 1];
+            const float *weights = percl_model_weights(model, member, layer);
+            if (!weights && member > 0 && info->kinds > 1) {
+                continue;
+            }
+            last = weights[inputs * outputs - 1];
             last = percl_model_biases(model, member, layer)[outputs - 1];
         }
     }
@@ -27,7 +31,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         return 0;
     }
     touch_weights(model);
-    require(model->encoder->inputs == model->members->network->inputs, NULL);
+    for (size_t m = 0; m < model->member_count; m++) {
+        const percl_member *member = &model->members[m];
+        require(percl_view_width(model->encoder, member->view) == member->network->inputs, NULL);
+    }
     /* What was read can be saved and read again. */
     void *saved = NULL;
     percl_model *copy = NULL;

@@ -117,15 +117,22 @@ Test(embedding, an_inconsistent_file_is_refused_with_its_cause) {
 }
 
 /* A reader of format 1 would give such a network its inputs in another order. */
-Test(embedding, numbers_come_first_only_for_an_embedding) {
+Test(embedding, numbers_come_first_only_for_an_embedding_or_in_a_blend) {
     percl_model *embedded = NULL, *plain = NULL, *copy = NULL;
     OK(percl_model_load(FORMAT_2, &embedded, &error));
     percl_architecture architecture = embedded->members->network->architecture;
     architecture.embedding = PERCL_EMBEDDING_NONE;
     architecture.numbers = 0;
     OK(percl_model_assemble_alike(&architecture, embedded->encoder, 1, &plain, &error));
-    OK(percl_model_save(plain, "plain", &error));
-    FAILS(percl_model_load("plain", &copy, &error), PERCL_ERROR_DATA, "has \"numbers_first\"");
+    void *bytes = NULL;
+    size_t size = 0;
+    OK(percl_model_to_bytes(plain, &bytes, &size, &error));
+    OK(percl_model_from_bytes(bytes, size, &copy, &error));
+    percl_model_free(copy);
+    replace_in_header(bytes, "format\":\"4", "format\":\"2");
+    FAILS(percl_model_from_bytes(bytes, size, &copy, &error), PERCL_ERROR_DATA,
+          "has \"numbers_first\"");
+    free(bytes);
     percl_model_free(plain);
     percl_model_free(embedded);
 }

@@ -5,21 +5,23 @@
 enum { SCALE_ROWS, PREDICT };
 
 static Scale plain_scale(size_t input) {
-    return (Scale){.scale = 1, .limit = FLT_MAX, .input = (uint32_t)input};
+    return (Scale){.scale = 1, .least = -FLT_MAX, .most = FLT_MAX, .input = (uint32_t)input};
 }
 
-percl_status percl_plain_scaling(percl_arena *arena, const percl_network *network, size_t columns,
-                                 size_t members, size_t knot_floats, percl_scaling *scaling,
+percl_status percl_plain_scaling(percl_arena *arena, size_t knot_floats, percl_scaling *scaling,
                                  percl_error *error) {
-    const size_t count = columns + network->outputs;
-    *scaling = (percl_scaling){columns, network->inputs, network->outputs, members,
-                               .bytes = count * sizeof(Scale) + knot_floats * sizeof(float)};
+    const size_t columns = scaling->columns, second = columns + scaling->outputs;
+    scaling->bytes =
+        (second + (scaling->twice ? columns : 0)) * sizeof(Scale) + knot_floats * sizeof(float);
     PERCL_TRY_ALLOCATE(arena, scaling->scales, percl_divide_up(scaling->bytes, sizeof(Scale)),
                        error);
     for (size_t column = 0; column < columns; column++) {
         scaling->scales[column] = plain_scale(column);
+        if (scaling->twice) {
+            scaling->scales[second + column] = plain_scale(column);
+        }
     }
-    for (size_t output = 0; output < network->outputs; output++) {
+    for (size_t output = 0; output < scaling->outputs; output++) {
         percl_scale_output(scaling, output, 1, 0);
     }
     return PERCL_OK;
@@ -35,8 +37,8 @@ void percl_scale_output(percl_scaling *scaling, size_t output, double spread, do
 static bool changes_values(const Scale *scales, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const Scale s = scales[i];
-        if (s.origin != 0 || s.center != 0 || s.scale != 1 || s.limit < FLT_MAX ||
-            s.smoothing > 0 || s.knots || s.input != i) {
+        if (s.origin != 0 || s.center != 0 || s.scale != 1 || s.least > -FLT_MAX ||
+            s.most < FLT_MAX || s.smoothing > 0 || s.knots || s.input != i) {
             return true;
         }
     }
@@ -46,8 +48,12 @@ static bool changes_values(const Scale *scales, size_t count) {
 percl_status percl_scaler_open(percl_device *device, const percl_scaling *scaling, size_t rows,
                                bool trains, percl_scaler *scaler, percl_error *error) {
     static const char *const names[] = {"scale_rows", "predict", NULL};
-    *scaler = (percl_scaler){device, scaling->columns, scaling->inputs, scaling->outputs,
-                             .members = scaling->members};
+    *scaler = (percl_scaler){device,
+                             scaling->columns,
+                             scaling->inputs,
+                             scaling->outputs,
+                             .members = scaling->members,
+                             .twice = scaling->twice};
     PERCL_TRY(percl_kernel_set_fit(device, percl_predict_source, "", names, PERCL_USUAL_GROUP,
                                    &scaler->kernels, error));
     PERCL_TRY(
@@ -95,9 +101,11 @@ static percl_status scale_into(const percl_scaler *scaler, Scaling constants, pe
 
 percl_status percl_scale_rows(const percl_scaler *scaler, size_t rows, cl_mem *buffer,
                               percl_error *error) {
-    const Scaling constants = {(uint32_t)rows, (uint32_t)scaler->columns, (uint32_t)scaler->inputs,
-                               0};
-    return scale_into(scaler, constants, scaler->rows, buffer, error);
+    Scaling constants = {(uint32_t)rows, (uint32_t)scaler->columns, (uint32_t)scaler->inputs, 0};
+    cl_mem given = *buffer;
+    PERCL_TRY(scale_into(scaler, constants, scaler->rows, buffer, error));
+    constants.first_scale = (uint32_t)(scaler->columns + scaler->outputs);
+    return scaler->twice ? scale_into(scaler, constants, scaler->rows, &given, error) : PERCL_OK;
 }
 
 percl_status percl_scale_gradient(const percl_scaler *scaler, size_t rows, cl_mem *buffer,
@@ -112,17 +120,19 @@ percl_status percl_queue_predictions(const percl_scaler *scaler, const percl_sto
                                      cl_mem outputs, cl_mem classes, percl_error *error) {
     static const percl_head plain = {.link = PERCL_LINEAR};
     head = head ? head : &plain;
+    const double weight = scaler->weights ? scaler->weights[member] * (double)scaler->members : 1;
     const Prediction p = {.results = (uint32_t)store->results.first,
                           .first_row = (uint32_t)rows.first,
                           .rows = (uint32_t)rows.count,
                           .outputs = (uint32_t)scaler->outputs,
-                          .member = (uint32_t)member,
+                          .member = (uint32_t)(scaler->earlier_members + member),
                           .members = (uint32_t)scaler->members,
                           .first_scale = (uint32_t)scaler->columns,
                           .softmax = head->distribution == PERCL_SHARES_OF_EXP,
                           .activation = head->link,
                           .exponential = head->exponential,
                           .sorted = head->sorted,
+                          .weight = (float)weight,
                           .threshold = head->threshold,
                           .positive = (uint32_t)head->positive,
                           .writes_classes = classes != NULL};
@@ -132,9 +142,9 @@ percl_status percl_queue_predictions(const percl_scaler *scaler, const percl_sto
                  rows.count, error);
 }
 
-static percl_status predict_all(const percl_scaler *scaler, percl_device_engine *engine,
-                                const percl_head *head, cl_mem outputs, cl_mem classes,
-                                percl_error *error) {
+percl_status percl_predict_on_device(const percl_scaler *scaler, percl_device_engine *engine,
+                                     const percl_head *head, cl_mem outputs, cl_mem classes,
+                                     percl_error *error) {
     const percl_plan *plan = engine->base.plan;
     for (size_t m = 0; m < plan->model_count; m++) {
         percl_query query = {m, .operations = plan->models[m].network->operation_count};
@@ -146,17 +156,4 @@ static percl_status predict_all(const percl_scaler *scaler, percl_device_engine 
         }
     }
     return percl_finish(scaler->device, error);
-}
-
-/* The classes come from the members' mean, so that needs a buffer even if the caller has none. */
-percl_status percl_predict_on_device(const percl_scaler *scaler, percl_device_engine *engine,
-                                     const percl_head *head, cl_mem outputs, cl_mem classes,
-                                     percl_error *error) {
-    const size_t bytes = percl_times(engine->base.plan->data.rows, scaler->outputs * sizeof(float));
-    percl_buffer own = {0};
-    PERCL_TRY(percl_buffer_create(scaler->device, outputs ? 0 : bytes, "the outputs", &own, error));
-    const percl_status status =
-        predict_all(scaler, engine, head, outputs ? outputs : own.handle, classes, error);
-    percl_buffer_release(scaler->device, &own);
-    return status;
 }

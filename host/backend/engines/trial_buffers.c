@@ -29,7 +29,8 @@ static percl_status make_caller(percl_arena *arena, const percl_trial_problem *p
                   network->outputs,
                   p->trial.scaled ? SPREAD : 1,
                   .center = p->trial.scaled ? CENTER : 0};
-    PERCL_TRY(percl_plain_scaling(arena, network, c->inputs, c->members, 0, &c->scaling, error));
+    c->scaling = (percl_scaling){c->inputs, c->inputs, c->outputs, .members = c->members};
+    PERCL_TRY(percl_plain_scaling(arena, 0, &c->scaling, error));
     PERCL_TRY_ALLOCATE(arena, c->x, rows * c->inputs, error);
     for (size_t i = 0; i < rows * c->inputs; i++) {
         c->x[i] = c->spread * p->plan.data.features[i] + c->center;

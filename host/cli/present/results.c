@@ -154,7 +154,13 @@ percl_phrase percl_model_name(const percl_job *job, size_t rank) {
 
 static percl_phrase network_text(const percl_model_info *model) {
     percl_phrase text = {""};
-    if (model->members > 1) {
+    if (model->kinds > 0 && model->members > 1) {
+        percl_append(&text, "a blend of %zu networks of %zu kind%s%s; the main one is ",
+                     model->members, model->kinds, percl_plural(model->kinds),
+                     model->trend ? ", on a linear trend" : "");
+    } else if (model->trend) {
+        percl_append(&text, "on a linear trend, ");
+    } else if (model->members > 1) {
         percl_append(&text, "an ensemble of %zu, each ", model->members);
     }
     if (strcmp(model->embedding, "none") != 0) {

@@ -65,6 +65,10 @@ static void put_floats(FILE *out, const float *values, size_t count) {
 static void put_sizes_and_names(FILE *out, const percl_export *from, const percl_packed *packed) {
     const percl_model *model = from->model;
     const size_t columns = model->info.columns;
+    size_t scratch = 0;
+    for (size_t m = 0; m < model->member_count; m++) {
+        scratch = percl_max(scratch, packed[m].columns);
+    }
     fprintf(out, "#define PERCL_FEATURES %zu\n", percl_feature_count(model->encoder));
     if (from->spellings) {
         fprintf(out, "#define PERCL_COLUMNS %zu\n", columns);
@@ -77,7 +81,7 @@ static void put_sizes_and_names(FILE *out, const percl_export *from, const percl
     fprintf(out, "#define PERCL_MEMBERS %zu\n", model->member_count);
     fprintf(out, "#define PERCL_LAYERS %zu\n", model->info.layers);
     fprintf(out, "#define PERCL_WIDEST %zu /* half the floats that the layers need */\n",
-            percl_divide_up(model->members->network->inputs + packed->columns, 2));
+            percl_divide_up(model->encoder->inputs + percl_widest_view(model) + scratch, 2));
     fprintf(out, "typedef %s percl_number;\n", from->double_inputs ? "double" : "float");
     fprintf(out, "typedef %s percl_output;\n\n", from->double_outputs ? "double" : "float");
     put_strings(out, from->spellings ? "column_names" : "feature_names", from->input_names,
@@ -167,8 +171,8 @@ static void put_features(FILE *out, const percl_export *from) {
 #define STEM_OF(constant, stem) [constant] = #stem,
 static const char *const operation_stems[] = {PERCL_OPERATIONS(STEM_OF)};
 
-static void put_levels(FILE *out, const percl_operation *op) {
-    fputs("static const GridLevel percl_levels[] = {\n", out);
+static void put_levels(FILE *out, size_t member, const percl_operation *op) {
+    fprintf(out, "static const GridLevel percl_levels_%zu[] = {\n", member);
     for (size_t l = 0; l < op->level_count; l++) {
         const GridLevel *level = &op->levels[l];
         fprintf(out, "    {%u, %u, %u, %u, {", level->cells, level->first, level->entries,
@@ -181,16 +185,14 @@ static void put_levels(FILE *out, const percl_operation *op) {
     fputs("};\n\n", out);
 }
 
-static void put_network(FILE *out, const percl_model *model, const percl_packed *packed) {
-    const percl_network *network = model->members->network;
-    fprintf(out, "#define PERCL_INPUTS %zu\n", network->inputs);
-    fprintf(out, "#define PERCL_NETWORK_OUTPUTS %zu\n", network->outputs);
-    fprintf(out, "#define PERCL_OPERATION_COUNT %zu\n", network->operation_count);
-    fprintf(out, "#define PERCL_MEMBER_SIZE %zu\n\n", packed->parameter_count);
+static void put_operations(FILE *out, size_t member, const percl_packed *packed) {
+    const percl_network *network = packed->network;
+    char levels[40];
+    percl_format(levels, sizeof levels, "percl_levels_%zu", member);
     if (network->operations->levels) {
-        put_levels(out, network->operations);
+        put_levels(out, member, network->operations);
     }
-    fputs("static const percl_packed_operation percl_operations[] = {\n", out);
+    fprintf(out, "static const percl_packed_operation percl_operations_%zu[] = {\n", member);
     for (size_t o = 0; o < network->operation_count; o++) {
         const percl_packed_operation *op = &packed->operations[o];
         fprintf(out,
@@ -198,14 +200,65 @@ static void put_network(FILE *out, const percl_model *model, const percl_packed 
                 "%zu, %s, %zu, %zu, {",
                 operation_stems[network->operations[o].kind], (int)op->activation, op->input[0],
                 op->input[1], op->inputs, op->second_inputs, op->outputs, op->numbers, op->lookups,
-                op->entries, op->levels ? "percl_levels" : "0", op->level_count, op->column);
+                op->entries, op->levels ? levels : "0", op->level_count, op->column);
         for (size_t t = 0; t < PERCL_MAX_OPERATION_TENSORS; t++) {
             fprintf(out, "%s%zu", t ? ", " : "", op->tensors[t]);
         }
         fputs("}},\n", out);
     }
-    fputs("};\n\nstatic const float percl_parameters", out);
-    put_floats(out, packed->parameters, model->member_count * packed->parameter_count);
+    fputs("};\n\n", out);
+}
+
+/* Members that are alike share the operations of the first of them. */
+static size_t first_alike(const percl_model *model, size_t member) {
+    size_t first = 0;
+    while (!percl_members_alike(&model->members[first], &model->members[member])) {
+        first++;
+    }
+    return first;
+}
+
+static void put_views_and_weights(FILE *out, const percl_model *model) {
+    fprintf(out, "#define PERCL_VIEWED %zu\n", percl_widest_view(model));
+    fprintf(out, "#define PERCL_SECTION_COUNT %d\n", (int)PERCL_SECTIONS);
+    fputs("static const size_t percl_section_widths[] = {", out);
+    for (percl_section section = 0; section < PERCL_SECTIONS; section++) {
+        fprintf(out, "%zu, ", model->encoder->sections[section]);
+    }
+    fputs("};\nstatic const unsigned percl_views[] = {", out);
+    for (size_t m = 0; m < model->member_count; m++) {
+        fprintf(out, "%u, ", model->members[m].view);
+    }
+    if (!model->weights) {
+        fputs("};\n#define PERCL_WEIGHTS 0\n\n", out);
+        return;
+    }
+    fputs("};\nstatic const double percl_weights[] = {\n", out);
+    for (size_t m = 0; m < model->member_count; m++) {
+        fprintf(out, "    %.16e,\n", model->weights[m]);
+    }
+    fputs("};\n#define PERCL_WEIGHTS percl_weights\n\n", out);
+}
+
+/* Each member is a pass of one row, which lacks only the places of its buffers. */
+static void put_members(FILE *out, const percl_model *model, const percl_packed *packed) {
+    fprintf(out, "#define PERCL_INPUTS %zu\n", model->encoder->inputs);
+    fprintf(out, "#define PERCL_NETWORK_OUTPUTS %zu\n\n", packed->network->outputs);
+    for (size_t m = 0; m < model->member_count; m++) {
+        if (first_alike(model, m) == m) {
+            put_operations(out, m, &packed[m]);
+        }
+        fprintf(out, "static const float percl_parameters_%zu", m);
+        put_floats(out, packed[m].parameters, packed[m].parameter_count);
+    }
+    fputs("static const percl_host_pass percl_passes[] = {\n", out);
+    for (size_t m = 0; m < model->member_count; m++) {
+        fprintf(out, "    {percl_operations_%zu, %zu, percl_parameters_%zu, 1, 0, %zu, 0, 0, 0},\n",
+                first_alike(model, m), packed[m].network->operation_count, m,
+                packed[m].network->inputs);
+    }
+    fputs("};\n\n", out);
+    put_views_and_weights(out, model);
 }
 
 static void put_head(FILE *out, const percl_export *from) {
@@ -254,6 +307,7 @@ static percl_c_prefix prefix_of(const char *path) {
     return prefix;
 }
 
+/* `packed` has each of the members. */
 static void put_source_and_tables(FILE *out, const percl_export *from, const percl_packed *packed) {
     const percl_locale previous = percl_locale_enter();
     put_sizes_and_names(out, from, packed);
@@ -262,7 +316,7 @@ static void put_source_and_tables(FILE *out, const percl_export *from, const per
         put_columns(out, from);
     }
     put_features(out, from);
-    put_network(out, from->model, packed);
+    put_members(out, from->model, packed);
     put_head(out, from);
     fputs(percl_source_after_tables, out);
     put_predict(out, from);
@@ -283,24 +337,17 @@ percl_status percl_write_c_header(const percl_export *from, const char *path, pe
     static const percl_instructions plain_c = {
         .width = 1, .line = 1, .forward = no_functions, .sparse_forward = no_functions};
     const percl_model *model = from->model;
-    percl_packed packed = {0};
-    float *parameters = NULL;
+    percl_packed *packed = NULL;
+    PERCL_TRY_ALLOCATE(from->memory, packed, model->member_count, error);
     for (size_t m = 0; m < model->member_count; m++) {
         PERCL_TRY(percl_pack(model->members[m].network, model->members[m].parameters, &plain_c,
-                             from->memory, &packed, error));
-        if (!parameters) {
-            PERCL_TRY_ALLOCATE(from->memory, parameters,
-                               model->member_count * packed.parameter_count, error);
-        }
-        memcpy(parameters + m * packed.parameter_count, packed.parameters,
-               packed.parameter_count * sizeof *parameters);
+                             from->memory, &packed[m], error));
     }
-    packed.parameters = parameters;
     percl_memory_stream source, header;
     if (!percl_memory_open(&source)) {
         return PERCL_OUT_OF_MEMORY(error);
     }
-    put_source_and_tables(source.out, from, &packed);
+    put_source_and_tables(source.out, from, packed);
     PERCL_TRY(close_text(&source, true, from, error));
     if (!percl_memory_open(&header)) {
         return PERCL_OUT_OF_MEMORY(error);

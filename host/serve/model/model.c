@@ -17,12 +17,71 @@ bool percl_all_finite(const float *values, size_t count) {
     return finite;
 }
 
-static void list_structure(percl_model *model, bool present, const char *name) {
-    const size_t used = strlen(model->structure);
+static void list_switch(char *text, bool present, const char *name) {
+    const size_t used = strlen(text);
     if (present) {
-        percl_format(model->structure + used, sizeof model->structure - used, "%s%s",
-                     used ? "," : "", name);
+        percl_format(text + used, PERCL_STRUCTURE_TEXT - used, "%s%s", used ? "," : "", name);
     }
+}
+
+void percl_spell_structure(const percl_network *network, char text[PERCL_STRUCTURE_TEXT]) {
+    *text = 0;
+#define LIST_SWITCH(type, field, name) list_switch(text, network->architecture.field, name);
+    PERCL_NETWORK_SWITCHES(LIST_SWITCH)
+}
+
+size_t percl_widest_view(const percl_model *model) {
+    size_t widest = 0;
+    for (size_t m = 0; m < model->member_count; m++) {
+        const percl_member *member = &model->members[m];
+        if (!percl_takes_whole_rows(model, member)) {
+            widest = percl_max(widest, member->network->inputs);
+        }
+    }
+    return widest;
+}
+
+bool percl_is_first_of_view(const percl_model *model, size_t member) {
+    size_t first = 0;
+    while (model->members[first].view != model->members[member].view) {
+        first++;
+    }
+    return first == member;
+}
+
+static bool same_operation(const percl_operation *a, const percl_operation *b) {
+    return a->kind == b->kind && a->activation == b->activation && a->input[0] == b->input[0] &&
+           a->input[1] == b->input[1] && a->inputs == b->inputs && a->outputs == b->outputs &&
+           a->numbers == b->numbers && a->lookups == b->lookups && a->entries == b->entries &&
+           a->level_count == b->level_count &&
+           (!a->levels || memcmp(a->levels, b->levels, a->level_count * sizeof *a->levels) == 0);
+}
+
+bool percl_members_alike(const percl_member *a, const percl_member *b) {
+    bool alike = a->view == b->view && a->network->operation_count == b->network->operation_count &&
+                 a->network->architecture.embedding == b->network->architecture.embedding;
+    for (size_t o = 0; alike && o < a->network->operation_count; o++) {
+        alike = same_operation(&a->network->operations[o], &b->network->operations[o]);
+    }
+    return alike;
+}
+
+/* As `kinds` in percl_model_info, for the model's first `networks` members. */
+static size_t count_kinds(const percl_model *model, size_t networks) {
+    size_t kinds = 0;
+    for (size_t m = 0; m < networks; m++) {
+        size_t first = 0;
+        while (first < m && !percl_members_alike(&model->members[first], &model->members[m])) {
+            first++;
+        }
+        kinds += first == m;
+    }
+    /* Outside a blend, the numbers are moved to the front of a row only for an embedding. */
+    const percl_encoder *encoder = model->encoder;
+    const percl_operation *first = model->members->network->operations;
+    const bool rearranged = encoder->encoding.numbers_first && encoder->numbers < encoder->inputs &&
+                            first->numbers + first->lookups == 0;
+    return kinds > 1 || model->weights || percl_widest_view(model) || rearranged ? kinds : 0;
 }
 
 static void describe(percl_model *model) {
@@ -32,8 +91,9 @@ static void describe(percl_model *model) {
         model->widths[l] = (uint32_t)percl_dense_layer(model->members->network, l)->inputs;
     }
     model->widths[architecture->layers] = (uint32_t)model->members->network->outputs;
-#define LIST_SWITCH(type, field, name) list_structure(model, architecture->field, name);
-    PERCL_NETWORK_SWITCHES(LIST_SWITCH)
+    percl_spell_structure(model->members->network, model->structure);
+    const bool trend = model->members[model->member_count - 1].trend;
+    const size_t networks = model->member_count - trend;
     model->info = (percl_model_info){
         .size = sizeof model->info,
         .task = schema->task,
@@ -42,7 +102,7 @@ static void describe(percl_model *model) {
         .targets = schema->targets,
         .layers = architecture->layers,
         .widths = model->widths,
-        .members = model->member_count,
+        .members = networks,
         .activation = percl_activation_names[architecture->activation],
         .output_activation = percl_activation_names[architecture->output],
         .loss = percl_loss_names[architecture->loss],
@@ -52,6 +112,8 @@ static void describe(percl_model *model) {
         .quantile_levels = architecture->quantiles.levels,
         .positive = 1,
         .structure = model->structure,
+        .kinds = count_kinds(model, networks),
+        .trend = trend,
     };
     for (size_t i = 0; i < schema->names.count; i++) {
         if (percl_is_feature(&schema->columns[i]) || schema->columns[i].role == PERCL_ROLE_DATE) {
@@ -201,7 +263,7 @@ percl_status percl_model_create(const uint32_t *widths, size_t layers, const cha
 /* NULL if the model has no such member or dense layer, or if that has another shape than `info`
  * gives, by which the caller would size its arrays. */
 static float *dense_values(const percl_model *model, size_t member, size_t layer, size_t tensor) {
-    if (!model || member >= model->member_count || layer >= model->info.layers ||
+    if (!model || member >= model->info.members || layer >= model->info.layers ||
         layer >= model->members[member].network->architecture.layers) {
         return NULL;
     }
@@ -217,7 +279,7 @@ percl_status percl_model_set_layer(percl_model *model, size_t member, size_t lay
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_model_set_layer was given NULL");
     }
     float *to = dense_values(model, member, layer, DENSE_WEIGHT);
-    if (!to && member < model->member_count && layer < model->info.layers) {
+    if (!to && member < model->info.members && layer < model->info.layers) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "member %zu of this blend has no layer %zu of the shape that the model's "
                           "widths give; those are the first member's",
@@ -227,7 +289,7 @@ percl_status percl_model_set_layer(percl_model *model, size_t member, size_t lay
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "there is no layer %zu in member %zu; the model has %zu layers and %zu "
                           "members, both counted from 0",
-                          layer, member, model->info.layers, model->member_count);
+                          layer, member, model->info.layers, model->info.members);
     }
     const size_t outputs = model->widths[layer + 1], count = outputs * model->widths[layer];
     if (!percl_all_finite(weights, count) || !percl_all_finite(biases, outputs)) {

@@ -9,6 +9,8 @@
 
 #include <percl/model.h>
 
+enum { PERCL_STRUCTURE_TEXT = 64 };
+
 /* One network of a model. The members have the same outputs, loss, output activation and quantiles,
  * and may differ in all else. */
 typedef struct {
@@ -41,7 +43,7 @@ struct percl_model {
 
     bool chose_positive; /* false if the second class is positive only by default */
     char label_type[32];
-    char structure[64]; /* for `info` */
+    char structure[PERCL_STRUCTURE_TEXT]; /* for `info` */
     percl_model_info info;
     uint32_t widths[PERCL_MAX_LAYERS + 1]; /* for `info` */
 };
@@ -70,6 +72,26 @@ static inline float *percl_model_values(const percl_model *model, size_t member,
     return model->members[member].parameters + tensor->offset;
 }
 
+static inline bool percl_is_blend(const percl_model *model) {
+    return model->info.kinds > 0;
+}
+
+static inline bool percl_takes_whole_rows(const percl_model *model, const percl_member *member) {
+    return member->network->inputs == model->encoder->inputs;
+}
+
+/* The most inputs of a member that leaves some out, or 0 if none does. */
+size_t percl_widest_view(const percl_model *model);
+
+/* Whether no earlier member has this one's view. Members with the same view can share an engine. */
+bool percl_is_first_of_view(const percl_model *model, size_t member);
+
+/* Whether two members differ in nothing but their parameters and weights. */
+bool percl_members_alike(const percl_member *a, const percl_member *b);
+
+/* The network's switches, as `structure` in percl_model_info has them. */
+void percl_spell_structure(const percl_network *network, char text[PERCL_STRUCTURE_TEXT]);
+
 /* Those of all the members. */
 static inline size_t percl_model_parameters(const percl_model *model) {
     size_t count = 0;
@@ -84,6 +106,11 @@ static inline percl_head percl_model_head(const percl_model *model) {
     head.threshold = (float)model->info.threshold;
     head.positive = model->info.positive;
     return head;
+}
+
+/* Whether the last z are a regression's values, with no link in between. */
+static inline bool percl_has_plain_outputs(const percl_head *head) {
+    return head->rescaled && head->link == PERCL_LINEAR && !head->exponential;
 }
 
 /* For PERCL_CLEARED_BY. A function that hands the model on sets its own pointer to NULL. */

@@ -7,8 +7,11 @@
 
 /* percl reads every format, and writes 2 or later. Each only adds to the one before: format 2
  * brought embeddings and thresholds, format 3 a threshold for the first class, and format 4 the
- * keys "structure" and "grid", and the scales after PERCL_SCALE_RANK. */
+ * keys "structure", "grid" and "blend", and the scales after PERCL_SCALE_RANK. */
 enum { PERCL_FORMAT_EMBEDDING = 2, PERCL_FORMAT_STRUCTURE = 4, PERCL_FORMAT_NEWEST = 4 };
+
+/* The words of the key "without", in the order of percl_section. */
+extern const char *const percl_section_names[];
 
 #define PERCL_MOMENTS_TENSOR "optimizer.moments"
 
@@ -16,7 +19,8 @@ typedef struct {
     char text[320];
 } percl_stored_name;
 
-/* The first member's tensors have no prefix, so that PyTorch loads them as they are. */
+/* The name of a member's tensor, or in a blend of a key that describes the member. The first
+ * member's have no prefix, so that PyTorch loads its tensors as they are. */
 static inline percl_stored_name percl_member_name(size_t member, const char *tensor) {
     percl_stored_name name;
     const int start =

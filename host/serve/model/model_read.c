@@ -1,4 +1,4 @@
-/* Reading a model file. The first half works out the network from the metadata and from the
+/* Reading a model file. The first half works out the networks from the metadata and from the
  * tensors' names and shapes. The second makes that model, and reads its values into it. */
 #include "base/os/file.h"
 #include "base/text.h"
@@ -6,6 +6,7 @@
 #include "serve/model/model.h"
 #include "serve/model/model_file.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A dense layer. For "fc1.weight", the prefix is "fc", the number is 1 and the stem is "fc1.". */
@@ -18,10 +19,15 @@ typedef struct {
 typedef struct {
     const percl_safetensors *file;
     int format; /* 0 for a bare file, which has only tensors */
-    percl_architecture architecture;
+    bool blend; /* each member has keys of its own, and is not just a copy of the first's network */
     size_t members;
-    stored_layer dense[PERCL_MAX_LAYERS];
+    percl_member_design *designs;
     bool *used; /* for each of the file's tensors, whether the model has taken it */
+
+    /* The member whose network is being worked out. Outside a blend, that is only the first. */
+    size_t member;
+    percl_architecture architecture;
+    stored_layer dense[PERCL_MAX_LAYERS];
 } stored_network;
 
 enum { MAX_STEM = 200 };
@@ -29,7 +35,7 @@ enum { MAX_STEM = 200 };
 /* The file's name for a member's tensor. A file from PyTorch has its own for the dense layers. */
 static percl_stored_name name_in_file(const stored_network *found, size_t member,
                                       const char *table_name) {
-    if (!percl_starts_with(table_name, "layers.")) {
+    if (found->blend || !percl_starts_with(table_name, "layers.")) {
         return percl_member_name(member, table_name);
     }
     char *dot = NULL;
@@ -44,6 +50,19 @@ static percl_stored_name name_in_file(const stored_network *found, size_t member
  * only be another program's. */
 static const char *note(const stored_network *found, const char *key, int first_format) {
     return found->format >= first_format ? percl_safetensors_note(found->file, key) : NULL;
+}
+
+/* These give a key or a tensor of the member that is being worked out. */
+static percl_stored_name own_name(const stored_network *found, const char *name) {
+    return percl_member_name(found->member, name);
+}
+
+static const char *own_note(const stored_network *found, const char *key, int first_format) {
+    return note(found, own_name(found, key).text, first_format);
+}
+
+static const percl_stored_tensor *own_tensor(const stored_network *found, const char *name) {
+    return percl_safetensors_find(found->file, own_name(found, name).text);
 }
 
 /* Sets `index` to the place among `names` of the metadata's word, unless the key is absent. */
@@ -74,8 +93,8 @@ static percl_status read_format(stored_network *found, percl_error *error) {
 }
 
 static percl_status find_table(stored_network *found, percl_error *error) {
-    const percl_stored_tensor *table = percl_safetensors_find(found->file, "embedding.table");
-    const char *text = percl_safetensors_note(found->file, "lookups");
+    const percl_stored_tensor *table = own_tensor(found, "embedding.table");
+    const char *text = percl_safetensors_note(found->file, own_name(found, "lookups").text);
     double lookups = 0;
     if (!table && !text) {
         return PERCL_OK;
@@ -106,7 +125,7 @@ static percl_status find_grid(stored_network *found, percl_error *error) {
                                 &grid->resolution};
     static const uint32_t most[] = {GRID_MOST_INPUTS, GRID_MOST_LEVELS, PERCL_MOST_GRID_SIZE,
                                     PERCL_FINEST_GRID};
-    const char *at = note(found, "grid", PERCL_FORMAT_STRUCTURE);
+    const char *at = own_note(found, "grid", PERCL_FORMAT_STRUCTURE);
     for (size_t f = 0; at && f < 4; f++) {
         char *end = NULL;
         const uint64_t value = strtoull(at, &end, 10);
@@ -124,7 +143,7 @@ static percl_status find_grid(stored_network *found, percl_error *error) {
 }
 
 static percl_status find_fourier(stored_network *found, percl_error *error) {
-    const percl_stored_tensor *weights = percl_safetensors_find(found->file, FOURIER_WEIGHTS);
+    const percl_stored_tensor *weights = own_tensor(found, FOURIER_WEIGHTS);
     if (!weights || weights->rank != 2 || percl_min(weights->shape[0], weights->shape[1]) == 0 ||
         percl_max(weights->shape[0], weights->shape[1]) > PERCL_MAX_WIDTH) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
@@ -137,11 +156,11 @@ static percl_status find_fourier(stored_network *found, percl_error *error) {
 
 static percl_status find_embedding(stored_network *found, percl_error *error) {
     int embedding = PERCL_EMBEDDING_NONE;
-    PERCL_TRY(read_word(found, "embedding", PERCL_FORMAT_EMBEDDING, percl_embedding_names,
-                        &embedding, error));
+    PERCL_TRY(read_word(found, own_name(found, "embedding").text, PERCL_FORMAT_EMBEDDING,
+                        percl_embedding_names, &embedding, error));
     found->architecture.embedding = (percl_embedding)embedding;
     if (embedding == PERCL_EMBEDDING_NONE) {
-        return percl_safetensors_find(found->file, FREQUENCIES)
+        return own_tensor(found, FREQUENCIES)
                    ? PERCL_FAIL(
                          error, PERCL_ERROR_DATA,
                          "tensor \"" FREQUENCIES
@@ -153,7 +172,7 @@ static percl_status find_embedding(stored_network *found, percl_error *error) {
         return (embedding == PERCL_HASH_GRID ? find_grid : find_fourier)(found, error);
     }
     PERCL_TRY(find_table(found, error));
-    const percl_stored_tensor *first = percl_safetensors_find(found->file, FREQUENCIES);
+    const percl_stored_tensor *first = own_tensor(found, FREQUENCIES);
     if (!first) {
         return found->architecture.lookups
                    ? PERCL_OK
@@ -185,7 +204,7 @@ static percl_status read_structure(stored_network *found, percl_error *error) {
         architecture->layer_norm = percl_safetensors_find(found->file, "norms.0.weight");
         architecture->linear_path = percl_safetensors_find(found->file, "linear_path.weight");
     }
-    const char *word = note(found, "structure", PERCL_FORMAT_STRUCTURE);
+    const char *word = own_note(found, "structure", PERCL_FORMAT_STRUCTURE);
     while (word && *word) {
         const size_t length = strcspn(word, ",");
         if (!switch_on(architecture, word, length)) {
@@ -266,6 +285,22 @@ static percl_status list_layers(stored_network *found, percl_error *error) {
     return PERCL_OK;
 }
 
+/* The layers of a blend have percl's own names. */
+static percl_status list_own_layers(stored_network *found, percl_error *error) {
+    size_t *count = &found->architecture.layers;
+    for (; *count < PERCL_MAX_LAYERS; ++*count) {
+        char name[32];
+        percl_format(name, sizeof name, "layers.%zu.weight", *count);
+        found->dense[*count].weights = own_tensor(found, name);
+        if (!found->dense[*count].weights) {
+            break;
+        }
+    }
+    return *count > 0
+               ? PERCL_OK
+               : PERCL_FAIL(error, PERCL_ERROR_DATA, "tensor \"layers.0.weight\" is missing");
+}
+
 static percl_status read_widths(stored_network *found, percl_error *error) {
     uint32_t *width = found->architecture.width;
     for (size_t l = 0; l < found->architecture.layers; l++) {
@@ -302,8 +337,7 @@ static percl_status read_widths(stored_network *found, percl_error *error) {
 static percl_status count_inputs(stored_network *found, percl_error *error) {
     percl_architecture *architecture = &found->architecture;
     if (architecture->embedding == PERCL_FOURIER) {
-        architecture->width[0] =
-            (uint32_t)percl_safetensors_find(found->file, FOURIER_WEIGHTS)->shape[1];
+        architecture->width[0] = (uint32_t)own_tensor(found, FOURIER_WEIGHTS)->shape[1];
         return PERCL_OK;
     }
     const uint32_t taken = architecture->numbers + architecture->lookups;
@@ -344,7 +378,7 @@ static percl_status read_functions(stored_network *found, percl_error *error) {
     int output = PERCL_LINEAR;
     int loss = outputs > 1 ? PERCL_SOFTMAX : PERCL_LOGISTIC;
     const char *const *names = percl_activation_names;
-    PERCL_TRY(read_word(found, "activation", 1, names, &activation, error));
+    PERCL_TRY(read_word(found, own_name(found, "activation").text, 1, names, &activation, error));
     PERCL_TRY(read_word(found, "output_activation", 1, names, &output, error));
     loss = output == PERCL_LINEAR ? loss : PERCL_SQUARED;
     PERCL_TRY(read_word(found, "loss", 1, percl_loss_names, &loss, error));
@@ -369,14 +403,105 @@ static percl_status read_functions(stored_network *found, percl_error *error) {
 }
 
 static percl_status find_network(stored_network *found, percl_error *error) {
-    PERCL_TRY(read_format(found, error));
+    found->architecture = (percl_architecture){0};
     PERCL_TRY(find_embedding(found, error));
     PERCL_TRY(read_structure(found, error));
-    PERCL_TRY(list_layers(found, error));
+    PERCL_TRY((found->blend ? list_own_layers : list_layers)(found, error));
     PERCL_TRY(read_widths(found, error));
     PERCL_TRY(count_inputs(found, error));
-    count_members(found);
     return read_functions(found, error);
+}
+
+static percl_status find_ensemble(stored_network *found, percl_arena *arena, percl_error *error) {
+    PERCL_TRY(find_network(found, error));
+    count_members(found);
+    PERCL_TRY_ALLOCATE(arena, found->designs, found->members, error);
+    for (size_t m = 0; m < found->members; m++) {
+        found->designs[m] =
+            (percl_member_design){found->architecture, .weight = 1 / (double)found->members};
+    }
+    return PERCL_OK;
+}
+
+static percl_status read_view(const stored_network *found, percl_view *view, percl_error *error) {
+    const char *word = own_note(found, "without", PERCL_FORMAT_STRUCTURE);
+    while (word && *word) {
+        const size_t length = strcspn(word, ",");
+        char name[101];
+        percl_format(name, sizeof name, "%.*s", (int)percl_min(length, 100), word);
+        const int section = percl_name_index(percl_section_names, name);
+        if (section < 0) {
+            return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                              "the section \"%s\" is unknown to percl %s; a newer one may have it",
+                              name, percl_version());
+        }
+        *view |= (percl_view)1 << section;
+        word += length + (word[length] == ',');
+    }
+    return PERCL_OK;
+}
+
+/* Works out the next member of a blend. */
+static percl_status find_member(stored_network *found, percl_error *error) {
+    PERCL_TRY(find_network(found, error));
+    percl_member_design *design = &found->designs[found->member];
+    const char *weight = own_note(found, "weight", PERCL_FORMAT_STRUCTURE);
+    *design = (percl_member_design){found->architecture, .weight = 1,
+                                    .trend = weight && strcmp(weight, "trend") == 0};
+    if (!design->trend && !(weight && percl_parse_double(weight, &design->weight) &&
+                            design->weight > 0 && design->weight <= 1)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the metadata \"weight\" should be a number above 0 and up to 1");
+    }
+    const percl_architecture *own = &design->architecture, *first = &found->designs->architecture;
+    if (own->width[own->layers] != first->width[first->layers]) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA, "it has %u outputs, but the first has %u",
+                          own->width[own->layers], first->width[first->layers]);
+    }
+    if (design->trend &&
+        (found->member + 1 < found->members || own->layers > 1 || own->embedding)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "a trend should be the last member, with one layer and no embedding");
+    }
+    return read_view(found, &design->view, error);
+}
+
+/* Adds to a message which member it is about, if the model is a blend. */
+static percl_status in_member(const stored_network *found, size_t member, percl_status status,
+                              percl_error *error) {
+    if (status == PERCL_ERROR_DATA && found->blend && error) {
+        percl_set_message(error, "member %zu of the blend: %s", member, error->message);
+    }
+    return status;
+}
+
+static percl_status find_blend(stored_network *found, const char *members, percl_arena *arena,
+                               percl_error *error) {
+    double count = 0, sum = 0;
+    /* Each member has a weight and a bias at least. */
+    if (!percl_parse_double(members, &count) || count != floor(count) ||
+        !(count >= 1 && 2 * count <= (double)found->file->count)) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "the metadata \"blend\" should count the file's members, and is \"%.100s\"", members);
+    }
+    found->blend = true;
+    found->members = (size_t)count;
+    PERCL_TRY_ALLOCATE(arena, found->designs, found->members, error);
+    for (found->member = 0; found->member < found->members; found->member++) {
+        PERCL_TRY(in_member(found, found->member, find_member(found, error), error));
+        sum += found->designs[found->member].trend ? 0 : found->designs[found->member].weight;
+    }
+    return fabs(sum - 1) <= 1e-5
+               ? PERCL_OK
+               : PERCL_FAIL(error, PERCL_ERROR_DATA,
+                            "the weights of the blend's members add up to %g, and not to 1", sum);
+}
+
+static percl_status find_members(stored_network *found, percl_arena *arena, percl_error *error) {
+    PERCL_TRY(read_format(found, error));
+    const char *members = note(found, "blend", PERCL_FORMAT_STRUCTURE);
+    return members ? find_blend(found, members, arena, error) : find_ensemble(found, arena, error);
 }
 
 static bool targets_fit(const percl_model_info *info, const percl_network *network) {
@@ -395,30 +520,48 @@ static bool targets_fit(const percl_model_info *info, const percl_network *netwo
     }
 }
 
-static percl_status check_preprocessing(const percl_model *model, percl_error *error) {
+static size_t section_in(const percl_encoder *encoder, percl_view view, percl_section section) {
+    return percl_view_has(view, section) ? encoder->sections[section] : 0;
+}
+
+static percl_status check_preprocessing(const percl_model *model, const percl_member *member,
+                                        bool blend, percl_error *error) {
     const percl_encoder *encoder = model->encoder;
-    const percl_architecture *stored = &model->members->network->architecture;
+    const percl_architecture *stored = &member->network->architecture;
+    const percl_view view = member->view;
     const size_t embedded = stored->numbers;
     const bool embeds = stored->numbers + stored->lookups > 0;
-    if (embeds && embedded != encoder->numbers) {
+    const bool numbers_first = encoder->encoding.numbers_first;
+    const size_t numbers = percl_view_has(view, PERCL_SECTION_NUMBERS) ? encoder->numbers : 0;
+    const size_t lookups = section_in(encoder, view, PERCL_SECTION_LOOKUPS);
+    /* With no look-ups in between, an embedding may take the statistics as numbers too. */
+    const size_t statistics = lookups ? 0 : section_in(encoder, view, PERCL_SECTION_STATISTICS);
+    if (embeds && embedded != numbers && embedded != numbers + statistics) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the embedding takes %zu numbers, but the preprocessing gives %zu; the "
                           "file is damaged",
-                          embedded, encoder->numbers);
+                          embedded, numbers);
     }
-    if (encoder->inputs != model->members->network->inputs || encoder->lookups != stored->lookups ||
-        encoder->entries != stored->entries ||
-        !targets_fit(&model->info, model->members->network)) {
+    if (percl_view_width(encoder, view) != member->network->inputs || lookups != stored->lookups ||
+        (lookups ? encoder->entries : 0) != stored->entries ||
+        !targets_fit(&model->info, member->network)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the columns and classes in the metadata do not match the network's "
                           "inputs, outputs and loss; the file is damaged");
     }
-    /* Where every input is a number, both orders are the same. */
-    if (encoder->encoding.numbers_first != embeds && encoder->numbers < encoder->inputs) {
+    /* Where every input is a number, both orders are the same. In a blend, the numbers may come
+     * first for the sake of another member. */
+    if (numbers_first != embeds && encoder->numbers < encoder->inputs && (embeds || !blend)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the preprocessing %s \"numbers_first\", which goes with an embedding; "
                           "the file is damaged",
                           embeds ? "lacks" : "has");
+    }
+    const percl_head head = percl_model_head(model);
+    if (member->trend && !percl_has_plain_outputs(&head)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "a trend goes only with a regression whose outputs have no activation "
+                          "or exponential");
     }
     return PERCL_OK;
 }
@@ -426,11 +569,14 @@ static percl_status check_preprocessing(const percl_model *model, percl_error *e
 /* The metadata alone could describe a network of any size, such as a grid of gigabytes. A file has
  * at least two bytes for each value, but for any biases that it leaves out. */
 static percl_status check_size(const stored_network *found, size_t bytes, percl_error *error) {
-    percl_network *network = NULL;
-    PERCL_TRY(percl_network_create(&found->architecture, &network, error));
-    const size_t values = percl_times(found->members, network->parameters);
-    free(network);
-    return found->architecture.embedding && values > bytes
+    size_t values = 0;
+    for (size_t m = 0; m < found->members; m++) {
+        percl_network *network = NULL;
+        PERCL_TRY(percl_network_create(&found->designs[m].architecture, &network, error));
+        values = percl_plus(values, network->parameters);
+        free(network);
+    }
+    return (found->architecture.embedding || found->blend) && values > bytes
                ? PERCL_FAIL(error, PERCL_ERROR_DATA,
                             "the metadata describe a network of %zu values, which is more than "
                             "the file holds; the file is damaged",
@@ -446,7 +592,7 @@ static percl_status make_model(const stored_network *found, percl_model **model,
         PERCL_TRY(percl_encoder_from_json(json, &encoder, error));
     }
     const percl_status status =
-        percl_model_assemble_alike(&found->architecture, encoder, found->members, model, error);
+        percl_model_assemble(found->designs, found->members, encoder, model, error);
     percl_encoder_free(encoder);
     return status;
 }
@@ -485,8 +631,9 @@ static percl_status check_shape(const percl_stored_tensor *stored, const percl_t
 
 static percl_status read_member(const stored_network *found, percl_model *model, size_t member,
                                 percl_error *error) {
-    for (size_t t = 0; t < model->members->network->tensor_count; t++) {
-        const percl_tensor *tensor = &model->members->network->tensors[t];
+    const percl_network *network = model->members[member].network;
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        const percl_tensor *tensor = &network->tensors[t];
         const percl_stored_name name = name_in_file(found, member, tensor->name);
         const percl_stored_tensor *stored = percl_safetensors_find(found->file, name.text);
         if (!stored && model->info.bare && strstr(tensor->name, ".bias")) {
@@ -498,6 +645,30 @@ static percl_status read_member(const stored_network *found, percl_model *model,
         PERCL_TRY(check_shape(stored, tensor, error));
         PERCL_TRY(read_values(found, stored, tensor->count,
                               percl_model_values(model, member, tensor), error));
+    }
+    return PERCL_OK;
+}
+
+/* Reads a tensor that has the moments of `count` members, which are alike, from `first` on. A file
+ * may lack it. */
+static percl_status read_moments(const stored_network *found, percl_model *model, size_t first,
+                                 size_t count, percl_error *error) {
+    const percl_stored_name name = percl_member_name(first, PERCL_MOMENTS_TENSOR);
+    const percl_stored_tensor *moments = percl_safetensors_find(found->file, name.text);
+    if (!moments) {
+        return PERCL_OK;
+    }
+    const size_t each = 2 * model->members[first].network->parameters;
+    PERCL_SCRATCH(scratch);
+    float *values = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, values, count * each, error);
+    PERCL_TRY(read_values(found, moments, count * each, values, error));
+    for (size_t m = 0; m < count; m++) {
+        float *own = model->members[first + m].moments = percl_allocate(each, sizeof *own);
+        if (!own) {
+            return PERCL_OUT_OF_MEMORY(error);
+        }
+        memcpy(own, values + m * each, each * sizeof *own);
     }
     return PERCL_OK;
 }
@@ -516,24 +687,9 @@ static percl_status read_optimizer(const stored_network *found, percl_model *mod
     }
     model->optimizer = (percl_optimizer)optimizer;
     model->steps = (uint64_t)count;
-    const percl_stored_tensor *moments = percl_safetensors_find(found->file, PERCL_MOMENTS_TENSOR);
-    if (!moments) {
-        return PERCL_OK;
-    }
-    const size_t values = 2 * percl_model_parameters(model);
-    PERCL_SCRATCH(scratch);
-    float *next = NULL;
-    PERCL_TRY_ALLOCATE(&scratch, next, values, error);
-    PERCL_TRY(read_values(found, moments, values, next, error));
-    for (size_t m = 0; m < model->member_count; m++) {
-        percl_member *member = &model->members[m];
-        const size_t own = 2 * member->network->parameters;
-        member->moments = percl_allocate(own, sizeof *next);
-        if (!member->moments) {
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-        memcpy(member->moments, next, own * sizeof *next);
-        next += own;
+    const size_t together = found->blend ? 1 : found->members;
+    for (size_t m = 0; m < found->members; m += together) {
+        PERCL_TRY(read_moments(found, model, m, together, error));
     }
     return PERCL_OK;
 }
@@ -596,7 +752,7 @@ percl_status percl_model_from_bytes(const void *bytes, size_t size, percl_model 
     PERCL_TRY(percl_safetensors_parse(bytes, size, &file, error));
     stored_network found = {.file = &file};
     PERCL_TRY_ALLOCATE(&file.memory, found.used, file.count, error);
-    PERCL_TRY(find_network(&found, error));
+    PERCL_TRY(find_members(&found, &file.memory, error));
     PERCL_TRY(check_size(&found, size, error));
     PERCL_CLEARED_BY(percl_discard_model) percl_model *made = NULL;
     PERCL_TRY(make_model(&found, &made, error));
@@ -604,7 +760,11 @@ percl_status percl_model_from_bytes(const void *bytes, size_t size, percl_model 
     for (size_t member = 0; member < found.members; member++) {
         PERCL_TRY(read_member(&found, made, member, error));
     }
-    PERCL_TRY(check_preprocessing(made, error));
+    for (size_t m = 0; m < found.members; m++) {
+        const percl_status status =
+            check_preprocessing(made, &made->members[m], found.blend, error);
+        PERCL_TRY(in_member(&found, m, status, error));
+    }
     PERCL_TRY(read_decision(&found, made, error));
     PERCL_TRY(read_optimizer(&found, made, error));
     const char *label_type = note(&found, "label_type", 1);

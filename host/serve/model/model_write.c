@@ -7,35 +7,86 @@
 
 #include <inttypes.h>
 
-static void write_network(const percl_model *model, percl_safetensors *file) {
-    const percl_architecture *architecture = &model->members->network->architecture;
-    const bool embeds = architecture->embedding != PERCL_EMBEDDING_NONE;
+const char *const percl_section_names[PERCL_SECTIONS + 1] = {[PERCL_SECTION_NUMBERS] = "numbers",
+                                                             [PERCL_SECTION_LOOKUPS] = "lookups",
+                                                             [PERCL_SECTION_STATISTICS] =
+                                                                 "statistics",
+                                                             [PERCL_SECTION_OTHERS] = "others",
+                                                             [PERCL_SECTION_LINEAR] = "linear"};
+
+/* An empty text is left out. */
+static void note_member(percl_safetensors *file, size_t member, const char *key, const char *text) {
+    if (*text) {
+        percl_safetensors_set_note(file, percl_member_name(member, key).text, text);
+    }
+}
+
+static void write_network(const percl_network *network, size_t member, percl_safetensors *file) {
+    char text[PERCL_STRUCTURE_TEXT];
+    percl_spell_structure(network, text);
+    note_member(file, member, "structure", text);
+    note_member(file, member, "activation",
+                percl_activation_names[network->architecture.activation]);
+}
+
+static void write_embedding(const percl_network *network, size_t member, percl_safetensors *file) {
+    const percl_architecture *architecture = &network->architecture;
+    if (network->operations->layer == PERCL_NO_LAYER) {
+        note_member(file, member, "embedding", percl_embedding_names[architecture->embedding]);
+    }
+    char text[64];
+    if (architecture->embedding == PERCL_HASH_GRID) {
+        percl_format(text, sizeof text, "%u,%u,%u,%u", architecture->numbers,
+                     architecture->grid.levels, architecture->grid.size,
+                     architecture->grid.resolution);
+        note_member(file, member, "grid", text);
+    }
+    if (network->operations->lookups) {
+        percl_format(text, sizeof text, "%zu", network->operations->lookups);
+        note_member(file, member, "lookups", text);
+    }
+}
+
+/* The keys that only a blend has. */
+static void write_blend(const percl_model *model, percl_safetensors *file) {
+    char text[64];
+    percl_format(text, sizeof text, "%zu", model->member_count);
+    percl_safetensors_set_note(file, "blend", text);
+    for (size_t m = 0; m < model->member_count; m++) {
+        const percl_member *member = &model->members[m];
+        if (m > 0) {
+            write_network(member->network, m, file);
+            write_embedding(member->network, m, file);
+        }
+        percl_format(text, sizeof text, "%.17g", member->weight);
+        note_member(file, m, "weight", member->trend ? "trend" : text);
+        *text = 0;
+        for (size_t section = 0, used = 0; section < PERCL_SECTIONS; section++) {
+            if (!percl_view_has(member->view, (percl_section)section)) {
+                used += (size_t)percl_format(text + used, sizeof text - used, "%s%s",
+                                             used ? "," : "", percl_section_names[section]);
+            }
+        }
+        note_member(file, m, "without", text);
+    }
+}
+
+/* The keys that every model may have, which describe its first member and its head. */
+static void write_description(const percl_model *model, percl_safetensors *file) {
+    const percl_network *network = model->members->network;
+    const percl_architecture *architecture = &network->architecture;
     /* A reader of format 2 would apply this threshold to the wrong class, so it must refuse. */
     const bool first_is_positive = model->info.threshold > 0 && model->info.positive == 0;
     const bool grid = architecture->embedding == PERCL_HASH_GRID;
     const bool plain =
         !*model->info.structure && !grid && model->encoder->encoding.scale <= PERCL_SCALE_RANK;
-    percl_safetensors_set_note(file, "percl_format", !plain ? "4" : first_is_positive ? "3" : "2");
-    if (*model->info.structure) {
-        percl_safetensors_set_note(file, "structure", model->info.structure);
-    }
-    percl_safetensors_set_note(file, "activation", model->info.activation);
+    const char *format = !plain || percl_is_blend(model) ? "4" : first_is_positive ? "3" : "2";
+    percl_safetensors_set_note(file, "percl_format", format);
+    write_network(network, 0, file);
     percl_safetensors_set_note(file, "output_activation", model->info.output_activation);
     percl_safetensors_set_note(file, "loss", model->info.loss);
-    if (embeds) {
-        percl_safetensors_set_note(file, "embedding", model->info.embedding);
-    }
+    write_embedding(network, 0, file);
     char text[PERCL_QUANTILES_TEXT];
-    if (grid) {
-        percl_format(text, sizeof text, "%u,%u,%u,%u", architecture->numbers,
-                     architecture->grid.levels, architecture->grid.size,
-                     architecture->grid.resolution);
-        percl_safetensors_set_note(file, "grid", text);
-    }
-    if (model->members->network->operations->lookups) {
-        percl_format(text, sizeof text, "%zu", model->members->network->operations->lookups);
-        percl_safetensors_set_note(file, "lookups", text);
-    }
     if (model->info.quantiles) {
         percl_quantiles_spell(&architecture->quantiles, text);
         percl_safetensors_set_note(file, "quantiles", text);
@@ -50,8 +101,9 @@ static void write_network(const percl_model *model, percl_safetensors *file) {
 }
 
 static void write_member(const percl_model *model, size_t member, percl_safetensors *file) {
-    for (size_t t = 0; t < model->members->network->tensor_count; t++) {
-        const percl_tensor *tensor = &model->members->network->tensors[t];
+    const percl_network *network = model->members[member].network;
+    for (size_t t = 0; t < network->tensor_count; t++) {
+        const percl_tensor *tensor = &network->tensors[t];
         const percl_stored_name name = percl_member_name(member, tensor->name);
         percl_stored_tensor stored = {name.text, PERCL_F32, tensor->rank,
                                       .data = percl_model_values(model, member, tensor)};
@@ -60,20 +112,37 @@ static void write_member(const percl_model *model, size_t member, percl_safetens
     }
 }
 
-static void write_optimizer(const percl_model *model, percl_safetensors *file) {
+/* A plain ensemble has one tensor for the moments of all its members. */
+static void write_all_moments(const percl_model *model, percl_safetensors *file) {
     const size_t count = model->members->network->parameters;
-    char steps[32];
-    percl_format(steps, sizeof steps, "%" PRIu64, model->steps);
-    percl_safetensors_set_note(file, "optimizer", percl_optimizer_names[model->optimizer]);
-    percl_safetensors_set_note(file, "steps", steps);
-    if (!model->members->moments) {
-        return;
-    }
     const percl_stored_tensor moments = {PERCL_MOMENTS_TENSOR, PERCL_F32, 3,
                                          .shape = {model->member_count, 2, count}};
     float *next = percl_safetensors_add(file, moments);
     for (size_t m = 0; next && m < model->member_count; m++, next += 2 * count) {
-        memcpy(next, model->members[m].moments, 2 * count * sizeof *next);
+        if (model->members[m].moments) {
+            memcpy(next, model->members[m].moments, 2 * count * sizeof *next);
+        }
+    }
+}
+
+static void write_optimizer(const percl_model *model, percl_safetensors *file) {
+    char steps[32];
+    percl_format(steps, sizeof steps, "%" PRIu64, model->steps);
+    percl_safetensors_set_note(file, "optimizer", percl_optimizer_names[model->optimizer]);
+    percl_safetensors_set_note(file, "steps", steps);
+    if (!percl_is_blend(model) && model->members->moments) {
+        write_all_moments(model, file);
+    }
+    for (size_t m = 0; percl_is_blend(model) && m < model->member_count; m++) {
+        const percl_member *member = &model->members[m];
+        const percl_stored_name name = percl_member_name(m, PERCL_MOMENTS_TENSOR);
+        if (member->moments) {
+            percl_safetensors_add(file, (percl_stored_tensor){name.text,
+                                                              PERCL_F32,
+                                                              2,
+                                                              {2, member->network->parameters},
+                                                              .data = member->moments});
+        }
     }
 }
 
@@ -89,22 +158,33 @@ static uint32_t add_text(uint32_t sum, const char *text) {
     return percl_checksum(sum, text, strlen(text) + 1);
 }
 
-static uint32_t add_notes(uint32_t sum, const percl_safetensors *file, const char *const *keys,
-                          size_t count) {
+static uint32_t add_notes(uint32_t sum, const percl_safetensors *file, size_t member,
+                          const char *const *keys, size_t count) {
     for (size_t k = 0; k < count; k++) {
-        const char *value = percl_safetensors_note(file, keys[k]);
-        sum = value ? add_text(add_text(sum, keys[k]), value) : sum;
+        const percl_stored_name key = percl_member_name(member, keys[k]);
+        const char *value = percl_safetensors_note(file, key.text);
+        sum = value ? add_text(add_text(sum, key.text), value) : sum;
+    }
+    return sum;
+}
+
+static uint32_t add_blend(uint32_t sum, const percl_safetensors *file) {
+    static const char *const keys[] = {"activation", "embedding", "grid",   "lookups",
+                                       "structure",  "weight",    "without"};
+    for (size_t m = 0; percl_safetensors_note(file, percl_member_name(m, "weight").text); m++) {
+        sum = add_notes(sum, file, m, keys, sizeof keys / sizeof *keys);
     }
     return sum;
 }
 
 percl_model_checksum percl_checksum_model_file(const percl_safetensors *file) {
-    uint32_t sum = add_notes(0, file, covered_keys, sizeof covered_keys / sizeof *covered_keys);
+    uint32_t sum = add_notes(0, file, 0, covered_keys, sizeof covered_keys / sizeof *covered_keys);
     /* In a file of an earlier format, these keys can only be another program's. */
-    static const char *const later_keys[] = {"structure", "grid"};
+    static const char *const later_keys[] = {"structure", "grid", "blend"};
     const char *format = percl_safetensors_note(file, "percl_format");
     if (format && *format >= '0' + PERCL_FORMAT_STRUCTURE) {
-        sum = add_notes(sum, file, later_keys, sizeof later_keys / sizeof *later_keys);
+        sum = add_notes(sum, file, 0, later_keys, sizeof later_keys / sizeof *later_keys);
+        sum = percl_safetensors_note(file, "blend") ? add_blend(sum, file) : sum;
     }
     for (size_t t = 0; t < file->count; t++) {
         const percl_stored_tensor *tensor = &file->tensors[t];
@@ -125,7 +205,10 @@ static percl_status serialise(const percl_model *model, bool with_optimizer, voi
     PERCL_TRY(percl_encoder_to_json(model->encoder, &preprocessing, error));
     PERCL_CLEARED_BY(percl_safetensors_clear) percl_safetensors file = {0};
     percl_safetensors_set_note(&file, "checksum", ""); /* so that it is the first key */
-    write_network(model, &file);
+    write_description(model, &file);
+    if (percl_is_blend(model)) {
+        write_blend(model, &file);
+    }
     percl_safetensors_set_note(&file, "preprocessing", preprocessing);
     free(preprocessing);
     if (model->label_type[0]) {

@@ -95,20 +95,6 @@ static size_t rows_for_values(const percl_model *model, size_t values) {
     return percl_divide_up(values, model->encoder->inputs + outputs);
 }
 
-static bool takes_whole_rows(const percl_model *model, const percl_member *member) {
-    return member->network->inputs == model->encoder->inputs;
-}
-
-/* The most inputs of a member that leaves some out, or 0 if none does. */
-static size_t widest_view(const percl_model *model) {
-    size_t widest = 0;
-    for (size_t m = 0; m < model->member_count; m++) {
-        const percl_member *member = &model->members[m];
-        widest = percl_max(widest, takes_whole_rows(model, member) ? 0 : member->network->inputs);
-    }
-    return widest;
-}
-
 static percl_status create_workspace(const percl_model *model, size_t rows, percl_arena *arena,
                                      workspace *work, percl_error *error) {
     const size_t members = model->member_count, outputs = model->members->network->outputs;
@@ -126,7 +112,7 @@ static const percl_entry *sparse_entries(const request *asked) {
     const percl_row_source *source = &asked->source;
     return source->data && !source->inputs &&
                    percl_stays_sparse(asked->model->encoder, source->data) &&
-                   widest_view(asked->model) == 0
+                   percl_widest_view(asked->model) == 0
                ? source->data->sparse.entries
                : NULL;
 }
@@ -179,7 +165,7 @@ static void forward_on_host(const request *asked, percl_range rows, const worksp
     percl_view copied = 0;
     for (size_t m = 0; m < members_to_run(asked); m++) {
         const percl_member *member = &model->members[m];
-        const bool whole = takes_whole_rows(model, member);
+        const bool whole = percl_takes_whole_rows(model, member);
         if (!whole && member->view != copied) {
             percl_copy_view(model->encoder, member->view, work->inputs, rows.count, work->viewed,
                             member->network->inputs);
@@ -265,7 +251,7 @@ static percl_status create_host_workspace(const percl_model *model, const packed
                                           size_t rows, percl_arena *arena, workspace *work,
                                           percl_error *error) {
     PERCL_TRY(create_workspace(model, rows, arena, work, error));
-    work->viewed = percl_allocate_lines(arena, percl_times(rows, widest_view(model)));
+    work->viewed = percl_allocate_lines(arena, percl_times(rows, percl_widest_view(model)));
     work->scratch = percl_allocate_lines(arena, packed->scratch_size);
     return work->viewed && work->scratch ? PERCL_OK : PERCL_OUT_OF_MEMORY(error);
 }
@@ -304,15 +290,6 @@ static percl_status run_on_host(struct percl_prepared *prepared, const request *
 
 /* On a device */
 
-static bool has_engine(const device_runner *runner, percl_view view) {
-    for (size_t e = 0; e < runner->engine_count; e++) {
-        if (runner->engines[e].view == view) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Adds an engine for this member, and for all the others that have its view. */
 static percl_status add_engine(device_runner *runner, const percl_model *model,
                                const percl_member *first, percl_error *error) {
@@ -320,7 +297,7 @@ static percl_status add_engine(device_runner *runner, const percl_model *model,
     view_engine *own = &runner->engines[runner->engine_count++];
     own->view = first->view;
     own->inputs = runner->work.inputs;
-    if (!takes_whole_rows(model, first)) {
+    if (!percl_takes_whole_rows(model, first)) {
         PERCL_TRY_ALLOCATE(&runner->memory, own->inputs, percl_times(rows, width), error);
     }
     percl_recipe *recipes = NULL;
@@ -352,7 +329,7 @@ static percl_status start_runner(device_runner *runner, const percl_model *model
     memset(runner->work.inputs, 0, rows * model->encoder->inputs * sizeof(float));
     PERCL_TRY_ALLOCATE(&runner->memory, runner->engines, model->member_count, error);
     for (size_t m = 0; m < model->member_count; m++) {
-        if (!has_engine(runner, model->members[m].view)) {
+        if (percl_is_first_of_view(model, m)) {
             PERCL_TRY(add_engine(runner, model, &model->members[m], error));
         }
     }

@@ -33,6 +33,7 @@ static Scale scale_of(const percl_feature *feature) {
                    (float)(feature->origin - origin),
                    feature->center,
                    feature->scale,
+                   -feature->limit,
                    feature->limit,
                    feature->smooth ? 1 / PERCL_SMOOTH_BOUND : 0,
                    .fill = feature->fill,
@@ -40,6 +41,14 @@ static Scale scale_of(const percl_feature *feature) {
                    .indicator =
                        feature->indicator ? (uint32_t)(feature->first + feature->width - 1) : 0,
                    .knots = (uint32_t)feature->knots};
+}
+
+static Scale linear_scale_of(const percl_feature *feature) {
+    const Scale first = scale_of(feature);
+    const percl_linear_input *linear = &feature->linear;
+    return (Scale){
+        first.origin,  first.origin_rest, linear->center,     linear->scale,
+        linear->least, linear->most,      .fill = first.fill, .input = (uint32_t)linear->place};
 }
 
 percl_status percl_scaling_of(percl_arena *arena, const percl_model *model, bool rescales,
@@ -60,14 +69,20 @@ percl_status percl_scaling_of(percl_arena *arena, const percl_model *model, bool
         }
         knot_floats += 2 * f->knots;
     }
-    PERCL_TRY(percl_plain_scaling(arena, model->members->network, unlisted + features,
-                                  model->member_count, knot_floats, scaling, error));
+    *scaling =
+        (percl_scaling){unlisted + features, encoder->inputs, model->members->network->outputs,
+                        model->member_count, .twice = encoder->sections[PERCL_SECTION_LINEAR] > 0};
+    PERCL_TRY(percl_plain_scaling(arena, knot_floats, scaling, error));
+    Scale *const second = scaling->scales + scaling->columns + scaling->outputs;
     float *const start = (float *)scaling->scales;
-    float *knots = (float *)(scaling->scales + scaling->columns + scaling->outputs);
+    float *knots = (float *)(second + (scaling->twice ? scaling->columns : 0));
     for (size_t i = 0; i < features; i++) {
         const percl_feature *feature = &encoder->features[i];
         scaling->scales[unlisted + i] = scale_of(feature);
         scaling->scales[unlisted + i].first_knot = (uint32_t)(knots - start);
+        if (scaling->twice) {
+            second[unlisted + i] = linear_scale_of(feature);
+        }
         for (size_t k = 0; k < 2 * feature->knots; k++) {
             *knots++ = feature->ranks[k];
         }
@@ -115,34 +130,102 @@ percl_status percl_train_buffers(percl_device *device, const percl_buffers *data
     return percl_train_job(job, model, error);
 }
 
-static percl_status predict_scaled(percl_device *device, const percl_model *model,
-                                   const percl_scaling *scaling, cl_mem features, size_t rows,
-                                   cl_mem outputs, cl_mem classes, percl_error *error) {
-    PERCL_CLEARED_BY(percl_scaler_close) percl_scaler scaler = {.device = device};
-    PERCL_TRY(percl_scaler_open(device, scaling, rows, false, &scaler, error));
-    PERCL_TRY(percl_scale_rows(&scaler, rows, &features, error));
+/* A call of percl_predict_buffers, whose rows have been encoded. */
+typedef struct {
+    const percl_model *model;
+    percl_scaler scaler;
+    size_t rows;
+    cl_mem encoded, outputs, classes;
+    /* The classes come from the members' mean, so that needs a buffer even if the caller has none.
+     */
+    percl_buffer own_outputs;
+} buffer_call;
+
+static void end_call(buffer_call *call) {
+    percl_buffer_release(call->scaler.device, &call->own_outputs);
+    percl_scaler_close(&call->scaler);
+}
+
+/* Opens a scaler that only copies a member's view of the encoded rows. */
+static percl_status open_viewer(const buffer_call *call, const percl_member *member,
+                                percl_scaler *viewer, percl_error *error) {
+    const percl_encoder *encoder = call->model->encoder;
+    PERCL_SCRATCH(scratch);
+    percl_scaling copies = {encoder->inputs, .inputs = member->network->inputs};
+    PERCL_TRY(percl_plain_scaling(&scratch, 0, &copies, error));
+    Scale *scale = copies.scales;
+    uint32_t next = 0;
+    for (percl_section section = 0; section < PERCL_SECTIONS; section++) {
+        for (size_t i = 0; i < encoder->sections[section]; i++, scale++) {
+            scale->input = percl_view_has(member->view, section) ? next++ : UINT32_MAX;
+        }
+    }
+    return percl_scaler_open(call->scaler.device, &copies, call->rows, false, viewer, error);
+}
+
+/* Adds the shares of this member, and of all the others that have its view, to the outputs. */
+static percl_status predict_view(buffer_call *call, const percl_member *first, percl_error *error) {
+    const percl_model *model = call->model;
+    percl_device *device = call->scaler.device;
+    PERCL_CLEARED_BY(percl_scaler_close) percl_scaler viewer = {.device = device};
+    cl_mem inputs = call->encoded;
+    if (!percl_takes_whole_rows(model, first)) {
+        PERCL_TRY(open_viewer(call, first, &viewer, error));
+        PERCL_TRY(percl_scale_rows(&viewer, call->rows, &inputs, error));
+    }
     PERCL_SCRATCH(scratch);
     percl_recipe *recipes = NULL;
+    double *weights = NULL;
     PERCL_TRY_ALLOCATE(&scratch, recipes, model->member_count, error);
-    for (size_t m = 0; m < model->member_count; m++) {
-        recipes[m].network = model->members[m].network;
+    PERCL_TRY_ALLOCATE(&scratch, weights, model->member_count, error);
+    percl_plan plan = {.data = {call->rows, first->network->inputs, .device_features = inputs},
+                       .models = recipes,
+                       .batch = 1};
+    const percl_member *const end = model->members + model->member_count;
+    for (const percl_member *member = first; member < end; member++) {
+        if (member->view == first->view) {
+            weights[plan.model_count] = member->weight;
+            recipes[plan.model_count++].network = member->network;
+        }
     }
-    const percl_plan plan = {.data = {rows, scaling->inputs, .device_features = features},
-                             .models = recipes,
-                             .model_count = model->member_count,
-                             .batch = 1};
     const percl_head head = percl_model_head(model);
-    PERCL_TRY(percl_load_tuning(device, error));
-    const percl_setup setup = {percl_device_tuning(device), .scales = scaler.rows.handle != NULL,
-                               .head = &head};
+    const percl_setup setup = {percl_device_tuning(device),
+                               .scales = call->scaler.rows.handle != NULL, .head = &head};
     percl_device_engine *engine = NULL;
     PERCL_TRY(percl_checked_engine_open(device, &plan, setup, &engine, error));
     PERCL_TRY(percl_arena_keep(&scratch, engine, percl_release_engine, error));
-    for (size_t m = 0; m < model->member_count; m++) {
-        PERCL_TRY(engine->base.ops->write(&engine->base, percl_one(m), PERCL_STATE_WEIGHTS,
-                                          model->members[m].parameters, error));
+    size_t place = 0;
+    for (const percl_member *member = first; member < end; member++) {
+        if (member->view == first->view) {
+            PERCL_TRY(engine->base.ops->write(&engine->base, percl_one(place++),
+                                              PERCL_STATE_WEIGHTS, member->parameters, error));
+        }
     }
-    return percl_predict_on_device(&scaler, engine, &head, outputs, classes, error);
+    percl_scaler turn = call->scaler;
+    turn.weights = model->weights ? weights : NULL;
+    call->scaler.earlier_members += plan.model_count;
+    return percl_predict_on_device(&turn, engine, &head, call->outputs, call->classes, error);
+}
+
+static percl_status predict_scaled(percl_device *device, const percl_model *model,
+                                   const percl_scaling *scaling, cl_mem features, size_t rows,
+                                   cl_mem outputs, cl_mem classes, percl_error *error) {
+    PERCL_CLEARED_BY(end_call)
+    buffer_call call = {model, {.device = device}, rows, features, outputs, .classes = classes};
+    PERCL_TRY(percl_scaler_open(device, scaling, rows, false, &call.scaler, error));
+    PERCL_TRY(percl_scale_rows(&call.scaler, rows, &call.encoded, error));
+    if (!outputs) {
+        PERCL_TRY(percl_buffer_create(device, percl_times(rows, scaling->outputs * sizeof(float)),
+                                      "the outputs", &call.own_outputs, error));
+        call.outputs = call.own_outputs.handle;
+    }
+    PERCL_TRY(percl_load_tuning(device, error));
+    for (size_t m = 0; m < model->member_count; m++) {
+        if (percl_is_first_of_view(model, m)) {
+            PERCL_TRY(predict_view(&call, &model->members[m], error));
+        }
+    }
+    return PERCL_OK;
 }
 
 percl_status percl_predict_buffers(percl_device *device, const percl_model *model, cl_mem features,

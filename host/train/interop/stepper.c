@@ -110,7 +110,7 @@ static percl_status write_state(percl_stepper *self, const percl_model *from, bo
 static percl_status open_on_device(percl_stepper *self, const percl_model *from,
                                    percl_recipe recipe, percl_error *error) {
     const percl_head head = percl_model_head(from);
-    const bool plain_outputs = head.rescaled && head.link == PERCL_LINEAR && !head.exponential;
+    const bool plain_outputs = percl_has_plain_outputs(&head);
     if (from->member_count > 1 && !plain_outputs) {
         return PERCL_FAIL(
             error, PERCL_ERROR_ARGUMENT,
@@ -160,6 +160,12 @@ static percl_status make(percl_device *device, const percl_model *from, size_t i
     if (!device->id) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a stepper needs an OpenCL device; choose another than the reference");
+    }
+    if (percl_is_blend(from) || from->encoder->sections[PERCL_SECTION_LINEAR] > 0) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "this model is a blend, whose networks may differ in shape, inputs and "
+                          "weight, and a stepper takes only networks that are alike; train it with "
+                          "\"ensemble\" 1, or for a regression any number");
     }
     percl_recipe recipe;
     PERCL_TRY(choose_recipe(&request, from, &recipe, error));

@@ -84,7 +84,14 @@ static void exchange_column(const sample *self, size_t column) {
                 exchange(own + feature->number, other + feature->number,
                          numeric || feature->looked_up);
                 exchange(own + feature->first, other + feature->first, feature->width);
+                exchange(own + feature->linear.place, other + feature->linear.place,
+                         feature->linear.place > 0);
             }
+        }
+        /* The statistics of a pair of columns belong to neither, so they are looked up again. */
+        for (size_t i = 0; !numeric && i < rows.count; i++) {
+            percl_encode_statistics(encoder,
+                                    self->inputs + rows.first * self->width + i * encoder->inputs);
         }
     }
 }

@@ -2,20 +2,36 @@
  * writes. It takes one row through the same steps as the library: encoding, each member's forward
  * pass, and the head. */
 
-/* Writes the outputs for an encoded row. Returns a classifier's class, and otherwise 0. */
+/* Copies the sections of an encoded row whose bits are not set in the view. */
+static inline void percl_take_view(unsigned view, const float *row, float *to) {
+    for (size_t section = 0; section < PERCL_SECTION_COUNT; section++) {
+        for (size_t i = 0; i < percl_section_widths[section] && !(view >> section & 1); i++) {
+            *to++ = row[i];
+        }
+        row += percl_section_widths[section];
+    }
+}
+
+/* Writes the outputs for an encoded row. Returns a classifier's class, and otherwise 0. The scratch
+ * memory starts with room for a member's view. */
 static inline long percl_predict_inputs(const float *inputs, float *scratch,
                                         percl_output *outputs) {
     float z[PERCL_MEMBERS][PERCL_NETWORK_OUTPUTS];
-    percl_host_pass pass = {
-        percl_operations, PERCL_OPERATION_COUNT, 0, 1, inputs, PERCL_INPUTS, scratch, 0, 0};
     for (size_t member = 0; member < PERCL_MEMBERS; member++) {
-        pass.parameters = percl_parameters + member * PERCL_MEMBER_SIZE;
+        percl_host_pass pass = percl_passes[member];
+        pass.inputs = inputs;
+        if (pass.input_pitch < PERCL_INPUTS) {
+            percl_take_view(percl_views[member], inputs, scratch);
+            pass.inputs = scratch;
+        }
+        pass.scratch = scratch + PERCL_VIEWED;
         pass.outputs = z[member];
         run_operations(&pass);
     }
     double mean[PERCL_NETWORK_OUTPUTS], spare[PERCL_NETWORK_OUTPUTS];
-    percl_prediction prediction = {
-        percl_model_head, PERCL_MEMBERS, (const float *)z, PERCL_NETWORK_OUTPUTS, mean, spare, 0};
+    percl_prediction prediction = {percl_model_head,      PERCL_MEMBERS, (const float *)z,
+                                   PERCL_NETWORK_OUTPUTS, mean,          spare,
+                                   PERCL_WEIGHTS};
     percl_prediction_average(&prediction);
     const bool has_scores = percl_head_scores(&prediction.head) > 0;
     for (size_t j = 0; j < PERCL_OUTPUTS; j++) {

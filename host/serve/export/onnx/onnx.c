@@ -1,5 +1,5 @@
-/* A model as an ONNX graph: its preprocessing, each member's operations, and their mean. To add a
- * kind of operation, write its function `STEM_nodes`, where STEM is from its row of
+/* A model as an ONNX graph: its preprocessing, each member's operations, and their weighted mean.
+ * To add a kind of operation, write its function `STEM_nodes`, where STEM is from its row of
  * PERCL_OPERATIONS. */
 #include "base/json.h"
 #include "base/text.h"
@@ -240,11 +240,32 @@ static const char *apply_head(percl_graph *graph, const percl_head *head, const 
     return head->exponential ? unary(graph, "Exp", z) : activate(graph, head->link, z);
 }
 
+/* What a member takes of the encoded rows. */
+static const char *view_of(percl_graph *graph, const percl_model *model, const percl_member *member,
+                           const char *rows) {
+    if (percl_takes_whole_rows(model, member)) {
+        return rows;
+    }
+    const char *parts[PERCL_SECTIONS];
+    size_t count = 0, first = 0;
+    for (percl_section section = 0; section < PERCL_SECTIONS; section++) {
+        const size_t width = model->encoder->sections[section];
+        if (width > 0 && percl_view_has(member->view, section)) {
+            parts[count++] = columns_of(graph, rows, first, width);
+        }
+        first += width;
+    }
+    const char *view = percl_graph_node_of(graph, "Concat", parts, count);
+    percl_graph_attribute(graph, "axis", 1);
+    return view;
+}
+
 static const char *run_member(percl_graph *graph, const percl_export *from, size_t member,
                               const char *rows) {
     const percl_network *network = from->model->members[member].network;
     const float *parameters = from->model->members[member].parameters;
-    const char *buffers[PERCL_MAX_OPERATIONS + 1] = {rows};
+    const char *buffers[PERCL_MAX_OPERATIONS + 1] = {
+        view_of(graph, from->model, &from->model->members[member], rows)};
     for (size_t o = 0; o < network->operation_count; o++) {
         const percl_operation *op = &network->operations[o];
         const char *const x[] = {buffers[op->input[0]], buffers[op->input[1]]};
@@ -272,14 +293,17 @@ static const char *rescale(percl_graph *graph, const percl_export *from, const c
                : y;
 }
 
-/* The members' mean, clipped or sorted as the head says: [rows, the export's outputs]. */
+/* The members' weighted mean, clipped or sorted as the head says: [rows, the export's outputs]. */
 static const char *predict(percl_graph *graph, const percl_export *from, const char *x) {
     const size_t members = from->model->member_count;
-    const char *y = run_member(graph, from, 0, x);
-    for (size_t member = 1; member < members; member++) {
-        y = binary(graph, "Add", y, run_member(graph, from, member, x));
+    const double *weights = from->model->weights;
+    const char *y = NULL;
+    for (size_t member = 0; member < members; member++) {
+        const char *own = run_member(graph, from, member, x);
+        y = join(graph, "Add", y,
+                 weights ? with_number(graph, "Mul", own, (float)weights[member]) : own);
     }
-    if (members > 1) {
+    if (members > 1 && !weights) {
         y = with_number(graph, "Div", y, (float)members);
     }
     if (from->head.clipped) {
