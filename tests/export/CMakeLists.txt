@@ -3,11 +3,13 @@ if(NOT PERCL_TEST_PYTHON OR NOT TARGET percl_command)
   return()
 endif()
 
-add_executable(export_models models.c)
-target_include_directories(export_models PRIVATE ${PROJECT_SOURCE_DIR}/host
-                           ${PROJECT_SOURCE_DIR}/kernels ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(export_models PRIVATE percl_static ${PERCL_DEPENDENCIES})
-percl_launcher(models export_models export_models)
+foreach(name models every_section)
+  add_executable(export_${name} ${name}.c)
+  target_include_directories(export_${name} PRIVATE ${PROJECT_SOURCE_DIR}/host
+                             ${PROJECT_SOURCE_DIR}/kernels ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(export_${name} PRIVATE percl_static ${PERCL_DEPENDENCIES})
+  percl_launcher(${name} export_${name} export_${name})
+endforeach()
 
 # The scripts run what they compile, so in a cross build they take this machine's own compiler.
 set(compiler ${CMAKE_C_COMPILER})
@@ -35,5 +37,6 @@ if(onnx IN_LIST checks)
   add_test(NAME export_tables
     COMMAND ${PERCL_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/tables.py
             ${PERCL_COMMAND} ${compiler})
+  set_property(TEST export_tables APPEND PROPERTY ENVIRONMENT EVERY_SECTION=${every_section})
   percl_may_skip(export_tables)
 endif()

@@ -2,8 +2,9 @@
 
 Usage: tables.py PERCL COMPILER [TABLE.csv.gz...]
 
-Without tables it makes its own. A given one gets two epochs of the default recipe, and its first
-rows are predicted with unseen categories and missing cells among them.
+Without tables it makes its own, and the variable EVERY_SECTION names the program of
+every_section.c. A given table gets two epochs of the default recipe, and its first rows are
+predicted with unseen categories and missing cells among them.
 """
 
 import csv
@@ -76,9 +77,13 @@ def write(path, rows):
 
 
 class Exports:
-    def __init__(self, rows, options):
+    def __init__(self, rows, options=None):
+        """Without options, the model is a random blend that takes every section of the inputs."""
         write("train.csv", rows)
-        run(PERCL, "train", "train.csv", *options.split(), "--quiet", "-o", "model")
+        if options is None:
+            run(os.environ["EVERY_SECTION"], "train.csv", "model")
+        else:
+            run(PERCL, "train", "train.csv", *options.split(), "--quiet", "-o", "model")
         run(PERCL, "export", "model", "--to", "onnx", "-o", "net.onnx", "--quiet")
         run(PERCL, "export", "model", "--to", "c", "-o", "net.h", "--quiet")
         Path("main.c").write_text(MAIN)
@@ -246,6 +251,26 @@ def check_lookups():
         exports.check(title, rows[:40] + disturbed(rows[:80], exports.texts))
 
 
+def check_every_section():
+    """The ids have missing and rare values, and the tried rows go beyond the numbers and dates."""
+    rows = [
+        {
+            "shop_id": str(random.randrange(20) if i > 9 else 100 + i),
+            "zip": f"{random.randrange(18):05}" if i % 11 else "",
+            "few": random.choice(["a", "b", ""]),
+            "size": f"{random.lognormvariate(0, 1):.3f}" if i % 7 else "",
+            "day": f"2024-03-{i % 28 + 1:02}" if i % 9 else "",
+            "y": random.gauss(0, 1),
+        }
+        for i in range(2000)
+    ]
+    exports = Exports(rows)
+    assert Path("model").read_bytes().count(b"least_rows") == 5, "two columns and three pairs"
+    beyond = [{"size": "1e9"}, {"size": "-5"}, {"day": "2024-05-01"}, {"day": "2024-02-01"}]
+    tried = rows[:200] + disturbed(rows[:100], ["shop_id", "zip", "few"])
+    exports.check("every section", tried + [rows[1] | change for change in beyond])
+
+
 def check_large_numbers():
     """float32 would make each of `stamp` and `y` one value or two."""
     for title, extra, options in (
@@ -283,5 +308,6 @@ if __name__ == "__main__":
         if not TABLES:
             check_own_tables()
             check_lookups()
+            check_every_section()
             check_large_numbers()
             check_markers()

@@ -122,6 +122,44 @@ Test(blend, predicts_the_weighted_sum_of_its_members_and_measures_that) {
     }
 }
 
+/* The raw rows go to a saved copy of the model. Some have a missing or an unseen value. */
+Test(blend, raw_rows_and_data_sets_are_encoded_alike) {
+    enum { TRIED = 6, COLUMNS = 3, MOST_INPUTS = 32 };
+    static const char *const cells[TRIED][COLUMNS] = {{"3.5", "s4", "i1"},  {"", "s19", "i2"},
+                                                      {"1e6", "new", "i0"}, {"-9", "s0", "new"},
+                                                      {"7", "", "i1"},      {"8", "s7", ""}};
+    char text[256] = "x,shop,item\n";
+    size_t used = strlen(text), size = 0;
+    for (size_t row = 0; row < TRIED; row++) {
+        used += (size_t)snprintf(text + used, sizeof text - used, "%s,%s,%s\n", cells[row][0],
+                                 cells[row][1], cells[row][2]);
+    }
+    OK(percl_file_write("later.csv", text, used, &error));
+    percl_data *data = NULL, *later = NULL;
+    percl_model *model = blend_of(true, &data), *copy = NULL;
+    void *bytes = NULL;
+    OK(percl_model_to_bytes(model, &bytes, &size, &error));
+    OK(percl_model_from_bytes(bytes, size, &copy, &error));
+    OK(percl_data_read_for("later.csv", NULL, model, &later, &error));
+    cr_assert_leq(model->encoder->inputs, MOST_INPUTS);
+    float expected[TRIED * MOST_INPUTS] = {0}, found[TRIED * MOST_INPUTS] = {0};
+    OK(percl_encode_features(model->encoder, later, (percl_rows){.count = TRIED}, expected,
+                             &error));
+    const percl_raw_rows raw = percl_raw_rows_of(copy, NULL, (const char *const *)cells, TRIED);
+    OK(percl_encode_raw_rows(&raw, (percl_range){0, TRIED}, found, &error));
+    cr_assert_arr_eq(found, expected, sizeof found);
+    const percl_value_table *pair = &copy->encoder->statistics.items[1].table;
+    const float *count = found + pair->place + pair->width - 1;
+    for (size_t row = 0; row < TRIED; row++) {
+        cr_expect_eq(count[row * copy->encoder->inputs] > 0, row < 2, "row %zu", row);
+    }
+    free(bytes);
+    percl_model_free(copy);
+    percl_model_free(model);
+    percl_data_free(later);
+    percl_data_free(data);
+}
+
 static percl_status note_loss(void *piece, size_t row, percl_prediction *prediction,
                               percl_error *unused) {
     (void)row, (void)unused;

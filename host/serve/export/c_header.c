@@ -168,6 +168,32 @@ static void put_features(FILE *out, const percl_export *from) {
     fputs("0};\n\n", out);
 }
 
+/* The tables of the STATISTICS section, which also end in a spare element. */
+static void put_statistics(FILE *out, const percl_statistics *all) {
+    for (size_t t = 0; t < all->count; t++) {
+        const percl_value_table *table = &all->items[t].table;
+        if (table->count == 0) {
+            continue;
+        }
+        fprintf(out, "static const uint32_t percl_keys_%zu[] = {", t);
+        for (size_t i = 0; i < table->count; i++) {
+            fprintf(out, "%s %luU,", i % 7 ? "" : "\n   ", (unsigned long)table->keys[i]);
+        }
+        fprintf(out, "\n};\n\nstatic const float percl_means_%zu", t);
+        put_floats(out, table->values, table->count * table->width);
+    }
+    fprintf(out, "#define PERCL_TABLE_COUNT %zu\n", all->count);
+    fputs("static const percl_value_table percl_tables[] = {\n", out);
+    for (size_t t = 0; t < all->count; t++) {
+        const percl_value_table *table = &all->items[t].table;
+        fprintf(out, "    {%zu, %zu, %zu, %zu, %zu, ", table->first, table->second, table->place,
+                table->width, table->count);
+        fprintf(out, table->count ? "(uint32_t *)percl_keys_%zu, " : "0, ", t);
+        fprintf(out, table->count ? "(float *)percl_means_%zu},\n" : "0},\n", t);
+    }
+    fputs("    {0, 0, 0, 0, 0, 0, 0}};\n\n", out);
+}
+
 #define STEM_OF(constant, stem) [constant] = #stem,
 static const char *const operation_stems[] = {PERCL_OPERATIONS(STEM_OF)};
 
@@ -316,6 +342,7 @@ static void put_source_and_tables(FILE *out, const percl_export *from, const per
         put_columns(out, from);
     }
     put_features(out, from);
+    put_statistics(out, &from->model->encoder->statistics);
     put_members(out, from->model, packed);
     put_head(out, from);
     fputs(percl_source_after_tables, out);

@@ -78,8 +78,9 @@ static void write_description(const percl_model *model, percl_safetensors *file)
     /* A reader of format 2 would apply this threshold to the wrong class, so it must refuse. */
     const bool first_is_positive = model->info.threshold > 0 && model->info.positive == 0;
     const bool grid = architecture->embedding == PERCL_HASH_GRID;
-    const bool plain =
-        !*model->info.structure && !grid && model->encoder->encoding.scale <= PERCL_SCALE_RANK;
+    const percl_encoding *encoding = &model->encoder->encoding;
+    const bool plain = !*model->info.structure && !grid && encoding->scale <= PERCL_SCALE_RANK &&
+                       !encoding->linear && !encoding->statistics;
     const char *format = !plain || percl_is_blend(model) ? "4" : first_is_positive ? "3" : "2";
     percl_safetensors_set_note(file, "percl_format", format);
     write_network(network, 0, file);

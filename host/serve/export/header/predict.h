@@ -75,5 +75,8 @@ static inline long percl_predict_columns(const double *numbers, const char *cons
             percl_encode_value(&percl_features[column->first_feature + f], x, values);
         }
     }
+    for (int t = 0; t < PERCL_TABLE_COUNT; t++) {
+        percl_encode_table(&percl_tables[t], percl_features, values);
+    }
     return percl_predict_inputs(values, values + PERCL_INPUTS, outputs);
 }

@@ -197,9 +197,7 @@ const char *percl_onnx_seconds(percl_graph *graph, const char *strings, const pe
 static const char *part_of_date(percl_graph *graph, const char *seconds,
                                 const percl_feature *feature) {
     if (feature->part == PERCL_DATE_TIME) {
-        const char *held = with_double(graph, "Max", seconds, feature->earliest);
-        held = with_double(graph, "Min", held, feature->latest);
-        return with_double(graph, "Sub", held, feature->earliest);
+        return with_double(graph, "Sub", seconds, feature->earliest);
     }
     if (feature->part == PERCL_DATE_HOUR) {
         return with_double(graph, "Div", left_over(graph, seconds, 86400), 3600);

@@ -13,7 +13,9 @@
  * With one_hot[i], the input is whether x equals center[i]. Otherwise it is
  * z / sqrt(1 + (z * bend)²), where z = clamp((x - center) * scale, low, high). The feature's rank
  * then makes up `rank_share` of the input. A rank is base + rise * clamp((x - start) / width, 0, 1)
- * for the span of the feature in which x lies. */
+ * for the span of the feature in which x lies.
+ *
+ * Only the STATISTICS section is made in another way, by look_up_statistics. */
 enum { SPAN_START, SPAN_WIDTH, SPAN_BASE, SPAN_RISE, SPAN_TABLES };
 
 typedef struct {
@@ -40,6 +42,28 @@ static void describe_ranks(tables *to, size_t index, const percl_feature *featur
     }
 }
 
+/* The graph leaves a date's time free for its linear input. Its ranks and bins are flat beyond the
+ * span of training anyway, and these bounds hold its z. */
+static void hold_time(tables *to, const percl_feature *time) {
+    const float ends[] = {0, (float)(time->latest - time->earliest)};
+    float *const bounds[] = {to->low, to->high};
+    for (size_t i = 0; i < 2; i++) {
+        const float z = (ends[i] - time->center) * time->scale;
+        bounds[i][time->number] = fmaxf(-time->limit, fminf(z, time->limit));
+    }
+    to->clamps = true;
+}
+
+static void describe_linear(tables *to, size_t index, const percl_linear_input *linear) {
+    const size_t i = linear->place;
+    to->source[i] = (int64_t)index;
+    to->center[i] = linear->center;
+    to->scale[i] = linear->scale;
+    to->low[i] = linear->least;
+    to->high[i] = linear->most;
+    to->clamps = true;
+}
+
 static void describe_number(tables *to, size_t index, const percl_feature *feature) {
     size_t i = feature->number;
     to->fill[index] = feature->fill;
@@ -58,6 +82,12 @@ static void describe_number(tables *to, size_t index, const percl_feature *featu
     }
     to->clamps |= feature->bins > 0 || feature->limit < FLT_MAX;
     to->bends = feature->smooth;
+    if (feature->is_date && feature->part == PERCL_DATE_TIME) {
+        hold_time(to, feature);
+    }
+    if (feature->linear.place) {
+        describe_linear(to, index, &feature->linear);
+    }
 }
 
 static void describe_feature(tables *to, size_t index, const percl_feature *feature) {
@@ -115,7 +145,8 @@ static bool describe(percl_graph *graph, const percl_encoder *encoder, tables *t
     return to->source != NULL;
 }
 
-/* Gives each text's category, or its row of the embedding's table if the column is looked up. */
+/* Gives each text's category, or its row of the embedding's table if the column is looked up.
+ * A missing value is NaN in either case. */
 static const char *look_up(percl_graph *graph, const percl_export *from, size_t column,
                            const char *strings) {
     const percl_spellings *known = &from->spellings[column];
@@ -124,8 +155,8 @@ static const char *look_up(percl_graph *graph, const percl_export *from, size_t 
     const float other = (float)percl_input_column(from->model, column)->categories.count;
     float *values = percl_graph_allocate(graph, known->texts.count, sizeof *values);
     for (size_t i = 0; values && i < known->texts.count; i++) {
-        values[i] =
-            feature->looked_up ? percl_entry_of(feature, known->values[i]) : known->values[i];
+        const float index = known->values[i];
+        values[i] = feature->looked_up && !isnan(index) ? percl_entry_of(feature, index) : index;
     }
     return percl_graph_look_up(graph, strings, known->texts.items, values, known->texts.count,
                                feature->looked_up ? percl_entry_of(feature, other) : other);
@@ -293,6 +324,109 @@ static const char *scale(percl_graph *graph, const tables *from, const char *x) 
     return x;
 }
 
+/* ---- The STATISTICS section ---- */
+
+static const char *integers(percl_graph *graph, const int64_t *values, size_t count) {
+    return percl_graph_vector(graph, PERCL_ONNX_INT64, values, count);
+}
+
+/* As percl_code_of, for all of [rows, features]. No table reads the codes of the numbers. A value
+ * beyond the fitted categories keeps its own code here, which no table holds either. */
+static const char *codes_of(percl_graph *graph, const percl_encoder *encoder, const char *features,
+                            const char *missing) {
+    const size_t count = percl_feature_count(encoder);
+    float *offsets = percl_graph_allocate(graph, count, sizeof *offsets);
+    for (size_t i = 0; offsets && i < count; i++) {
+        offsets[i] = 1 - (encoder->features[i].looked_up ? (float)encoder->features[i].entry : 0);
+    }
+    const char *codes = with(graph, "Add", features, offsets, count);
+    codes = choose(graph, with_number(graph, "Less", codes, 1), scalar(graph, PERCL_UNSEEN_CODE),
+                   with_number(graph, "Min", codes, PERCL_UNSEEN_CODE));
+    return cast(graph, choose(graph, missing, scalar(graph, 0), codes), PERCL_ONNX_INT64);
+}
+
+/* All the tables, end to end. Each starts with an entry of zeros, whose key of -1 no row has. */
+typedef struct {
+    int64_t *first, *second, *factor; /* [tables]: a key is first's code * factor + second's */
+    int64_t *start, *last;            /* [tables]: the places of its entries */
+    int64_t *keys;                    /* [entries] */
+    float *values;                    /* [entries, width] */
+    size_t entries, longest;
+} joined_tables;
+
+/* False if there is no memory. */
+static bool join_tables(percl_graph *graph, const percl_statistics *all, joined_tables *to) {
+    int64_t **const by_table[] = {&to->first, &to->second, &to->factor, &to->start, &to->last};
+    for (size_t i = 0; i < sizeof by_table / sizeof *by_table; i++) {
+        *by_table[i] = percl_graph_allocate(graph, all->count, sizeof(int64_t));
+    }
+    for (size_t t = 0; t < all->count; t++) {
+        to->entries += all->items[t].table.count + 1;
+        to->longest = percl_max(to->longest, all->items[t].table.count);
+    }
+    to->keys = percl_graph_allocate(graph, to->entries, sizeof *to->keys);
+    to->values = percl_graph_allocate(graph, to->entries * (all->means + 1), sizeof *to->values);
+    for (size_t t = 0, at = 0; to->values && t < all->count; t++) {
+        const percl_value_table *table = &all->items[t].table;
+        to->first[t] = (int64_t)table->first;
+        to->second[t] = (int64_t)table->second;
+        to->factor[t] = (int64_t)percl_key_of(table, 1, 1) - 1;
+        to->start[t] = (int64_t)at;
+        to->keys[at++] = -1;
+        memcpy(to->values + at * table->width, table->values,
+               table->count * table->width * sizeof *to->values);
+        for (size_t i = 0; i < table->count; i++) {
+            to->keys[at++] = table->keys[i];
+        }
+        to->last[t] = (int64_t)at - 1;
+    }
+    return to->values != NULL;
+}
+
+/* Gives the section, by one binary search that goes through all the tables at once. */
+static const char *look_up_statistics(percl_graph *graph, const percl_statistics *all,
+                                      const char *codes) {
+    joined_tables from = {0};
+    if (!join_tables(graph, all, &from)) {
+        return NULL;
+    }
+    const char *key = along_rows(graph, "Gather", codes, integers(graph, from.first, all->count));
+    key = binary(graph, "Mul", key, integers(graph, from.factor, all->count));
+    key = binary(graph, "Add", key,
+                 along_rows(graph, "Gather", codes, integers(graph, from.second, all->count)));
+    const char *keys = integers(graph, from.keys, from.entries);
+    const char *last = integers(graph, from.last, all->count);
+    const char *at = integers(graph, from.start, all->count);
+    size_t step = 1;
+    while (2 * step <= from.longest) {
+        step *= 2;
+    }
+    for (; step > 0; step /= 2) {
+        const char *later = binary(graph, "Add", at, integer(graph, (int64_t)step));
+        later = binary(graph, "Min", later, last);
+        at = choose(graph, binary(graph, "Less", key, binary(graph, "Gather", keys, later)), at,
+                    later);
+    }
+    at = choose(graph, binary(graph, "Equal", key, binary(graph, "Gather", keys, at)), at,
+                integer(graph, 0));
+    const size_t shape[] = {from.entries, all->means + 1};
+    const char *values = percl_graph_tensor(graph, from.values, 2, shape);
+    return unary(graph, "Flatten", binary(graph, "Gather", values, at));
+}
+
+/* Replaces the section's places in the row `z`. */
+static const char *insert_statistics(percl_graph *graph, const percl_encoder *encoder,
+                                     const char *z, const char *statistics) {
+    const size_t first = encoder->statistics.items->table.place, inputs = encoder->inputs;
+    int64_t *source = percl_graph_allocate(graph, inputs, sizeof *source);
+    for (size_t i = 0; source && i < inputs; i++) {
+        const bool inside = i >= first && i - first < encoder->sections[PERCL_SECTION_STATISTICS];
+        source[i] = (int64_t)(inside ? inputs + i - first : i);
+    }
+    return along_rows(graph, "Gather", along_rows(graph, "Concat", z, statistics),
+                      integers(graph, source, inputs));
+}
+
 const char *percl_onnx_inputs(percl_graph *graph, const percl_export *from, const char **faults) {
     tables known;
     if (!describe(graph, from->model->encoder, &known)) {
@@ -316,6 +450,12 @@ const char *percl_onnx_inputs(percl_graph *graph, const percl_export *from, cons
         const char *equal = with(graph, "Equal", x, known.center, inputs);
         z = choose(graph, with_number(graph, "Greater", flags, 0),
                    cast(graph, equal, PERCL_ONNX_FLOAT), z);
+    }
+    const percl_encoder *encoder = from->model->encoder;
+    if (encoder->statistics.count) {
+        const char *codes = codes_of(graph, encoder, features, missing);
+        z = insert_statistics(graph, encoder, z,
+                              look_up_statistics(graph, &encoder->statistics, codes));
     }
     return z;
 }

@@ -18,7 +18,7 @@ const char *percl_onnx_seconds(percl_graph *graph, const char *strings, const pe
 
 const char *percl_onnx_has_digit(percl_graph *graph, const char *strings);
 
-/* As percl_date_part, in floats. */
+/* As percl_date_part, in floats, except that the time is not held within the span of training. */
 const char *percl_onnx_date_part(percl_graph *graph, const char *seconds,
                                  const percl_feature *feature);
 
