@@ -98,6 +98,22 @@ Test(arrow, offsets_gaps_and_batches_of_any_length_line_up) {
     percl_data_free(data);
 }
 
+Test(arrow, whole_numbers_that_are_named_like_an_id_are_categories) {
+    static const int64_t ids[] = {900000001, 7, 900000002, 7};
+    static const double floats[] = {3, NAN, 4, 5, 3, 4, 5, 3};
+    source sources[] = {COLUMN("l", "StoreID", 4, NULL, ids), COLUMN("l", "width", 4, NULL, ids),
+                        COLUMN("g", "zip code", 8, NULL, floats),
+                        COLUMN("g", "y", 4, NULL, halves)};
+    sources[0].batches = sources[1].batches = sources[3].batches = 2;
+    percl_data *data = NULL;
+    percl_error error;
+    cr_assert_eq(read_sources(sources, 4, &data, &error), PERCL_OK, "%s", error.message);
+    cr_expect_eq(data->schema.columns[0].categories.count, 3);
+    cr_expect_eq(data->schema.columns[1].role, PERCL_ROLE_NUMBER);
+    cr_expect_eq(data->schema.columns[2].categories.count, 3);
+    percl_data_free(data);
+}
+
 static void refuse(source first, const char *cause) {
     source sources[] = {first, COLUMN("g", "y", 4, NULL, halves)};
     percl_data *data = NULL;

@@ -1,4 +1,7 @@
+#include "data/readers/reader.h"
 #include "files.h"
+
+#include <stdlib.h>
 
 /* A table of 30 rows whose first column is printed from the row's number, beside two others. */
 static percl_data *table_of(const char *name, const char *format, int period,
@@ -20,7 +23,22 @@ Test(columns, each_kind_is_recognised) {
         {"t", "%d", 30, "", "number", "1 to 30"},
         {"acid", "%d0", 30, "", "number", "10 to 300"},
         {"index", "%d", 7, "", "number", "1 to 7"},
-        {"shop_id", "%d", 3, "", "number", "1 to 3"},
+        {"shop_id", "%d", 3, "", "category", "3 categories"},
+        {"StoreID", "%d.0", 5, "", "category", "5 categories"},
+        {"productId", "%d", 15, "", "category", "15 categories"},
+        {"id_shop", "%d", 3, "", "category", "3 categories"},
+        {"zip", "0213%d", 4, "", "category", "4 categories"},
+        {"shop_id", "%d", 3, "numeric=shop_id", "number", "1 to 3"},
+        {"shop_id", "%d", 3, "time=shop_id", "number", "1 to 3"},
+        {"shop_id", "%d.5", 3, "", "number", "1.5 to 3.5"},
+        {"shop_id", "%d", 25, "", "number", "1 to 25"},
+        {"caller_id", "+44207946010%d", 3, "", "ignored", "phone numbers"},
+        {"has_id", "%d", 2, "", "number", "1 to 2"},
+        {"width", "%d", 3, "", "number", "1 to 3"},
+        {"humid", "%d", 3, "", "number", "1 to 3"},
+        {"PAID", "%d", 3, "", "number", "1 to 3"},
+        {"lines of code", "%d", 3, "", "number", "1 to 3"},
+        {"date_id", "%d", 3, "", "number", "1 to 3"},
         {"k", "%d", 1, "", "number", "always 1"},
         {"share", "%d%%", 5, "", "number", "1 to 5 %"},
         {"PassengerId", "%d", 30, "", "ignored", "identifier"},
@@ -73,6 +91,52 @@ Test(columns, each_kind_is_recognised) {
         }
         percl_data_free(data);
     }
+}
+
+/* A table of this size gives up float64 for spread numbers, and would merge each two of these. */
+Test(columns, long_ids_keep_their_digits_and_spellings) {
+    enum { ROWS = 70000 };
+    char *text = calloc(ROWS + 1, 16), *end = stpcpy(text, "user_id,y\n");
+    for (int row = 0; row < ROWS; row++) {
+        end += sprintf(end, "%s%d,%d\n", row == ROWS - 1 ? "0" : "",
+                       100000000 * (1 + row % 7) + row % 2, row % 3);
+    }
+    percl_data *data = read_text(text, "");
+    const percl_names *ids = &data->schema.columns->categories;
+    expect_notice(data, "\"user_id\" is read as categories");
+    cr_assert_eq(ids->count, 15);
+    cr_assert_neq(percl_names_find(ids, "100000001"), PERCL_NOWHERE);
+    cr_assert_neq(percl_names_find(ids, "0700000001"), PERCL_NOWHERE);
+    percl_data_free(data);
+    free(text);
+}
+
+Test(columns, later_files_find_the_ids_of_training) {
+    percl_data *data = read_text("zip,y\n02134,1.5\n10001.0,2\n94110,3\n10001,4\n02134,5\n", "");
+    percl_encoder *encoder = fit(data, PERCL_SCALE_NONE, 0);
+    percl_data *later = read_for(encoder, "zip\n02134\n10001\n94110.0\n60601\n", "");
+    expect_inputs(encoder, later, LIST(1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0));
+    percl_encoder_free(encoder);
+    percl_data_free(later);
+    percl_data_free(data);
+}
+
+Test(columns, ids_stay_numbers_for_a_model_or_a_run_that_took_them_so) {
+    const char *text = "shop_id,y\n5,1.5\n9,2\n20,3\n9,4\n";
+    percl_data *numbers = read_text(text, "numeric=shop_id"), *codes = read_text(text, "");
+    percl_encoder *encoder = fit(numbers, PERCL_SCALE_NONE, 0);
+    cr_assert_eq(codes->schema.columns->role, PERCL_ROLE_CATEGORY);
+    expect_inputs(encoder, codes, LIST(5, 9, 20, 9));
+    const percl_reading readings[] = {{.schema = &encoder->schema}, {.old_guesses = true}};
+    for (size_t i = 0; i < 2; i++) {
+        percl_data *again = NULL;
+        cr_assert_eq(percl_read_file(text_file(text), readings[i], &again, NULL), PERCL_OK);
+        cr_assert_eq(again->schema.columns->role, PERCL_ROLE_NUMBER);
+        percl_data_free(again);
+    }
+    percl_encoder_free(encoder);
+    percl_data_free(numbers);
+    percl_data_free(codes);
 }
 
 Test(columns, missing_values_weights_and_rows_without_a_target) {

@@ -12,7 +12,7 @@
 typedef struct {
     size_t slot;         /* among the data's features */
     const double *exact; /* its numbers in float64 or its dates' seconds, or NULL */
-    double *categories;  /* the fitted index of each of the data's categories; NULL for numbers */
+    double *categories;  /* the fitted index or number of each of the data's categories, or NULL */
 } source;
 
 static bool can_serve_as(const percl_column *given, percl_role role) {
@@ -56,6 +56,20 @@ static bool has_number(const percl_names *names) {
     return names->count == 0;
 }
 
+static bool has_only_numbers(const percl_names *names) {
+    double value = 0;
+    size_t count = 0;
+    while (count < names->count && percl_parse_double(names->items[count], &value)) {
+        count++;
+    }
+    return count == names->count;
+}
+
+double percl_number_of_category(const percl_schema *fitted, const char *category) {
+    double value = 0;
+    return percl_parse_double(category, &value) && !percl_is_marker(fitted, value) ? value : NAN;
+}
+
 /* `found` is the data's column for the fitted one. */
 static percl_status match_feature(const percl_schema *fitted, size_t column, const percl_data *data,
                                   size_t found, source *from, percl_arena *arena,
@@ -80,9 +94,10 @@ static percl_status match_feature(const percl_schema *fitted, size_t column, con
     }
     from->slot = have->slot;
     from->exact = have->wide ? data->exact[found] : NULL;
-    /* Codes such as 17 are read as numbers by a reader that does not know the model. */
+    /* A reader that does not know the model may take codes such as 17 for either kind. */
+    const bool wants_categories = want->role == PERCL_ROLE_CATEGORY;
     if (want->role != have->role &&
-        !(want->role == PERCL_ROLE_CATEGORY && has_number(&want->categories))) {
+        !(wants_categories ? has_number(&want->categories) : has_only_numbers(&have->categories))) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "column \"%s\" was a %s when the model was trained, and is a %s here; "
                           "give it the same kind of values",
@@ -98,7 +113,9 @@ static percl_status match_feature(const percl_schema *fitted, size_t column, con
     if (have->role == PERCL_ROLE_CATEGORY) {
         PERCL_TRY_ALLOCATE(arena, from->categories, have->categories.count, error);
         for (size_t i = 0; i < have->categories.count; i++) {
-            from->categories[i] = percl_category_of(want, have->categories.items[i]);
+            const char *word = have->categories.items[i];
+            from->categories[i] = wants_categories ? percl_category_of(want, word)
+                                                   : percl_number_of_category(fitted, word);
         }
     }
     return PERCL_OK;
@@ -118,7 +135,9 @@ static inline percl_status read_value(const percl_encoder *encoder, const percl_
     double x = from->exact ? from->exact[row] : (double)NAN;
     if (!feature->is_date) {
         x = from->exact ? x : data->features[row * data->schema.features + from->slot];
-        x = may_hold_markers(encoder, data) && percl_is_marker(fitted, x) ? (double)NAN : x;
+        if (!from->categories && may_hold_markers(encoder, data) && percl_is_marker(fitted, x)) {
+            x = NAN;
+        }
     }
     *value = from->categories && !isnan(x) ? from->categories[(size_t)x] : x;
     return feature->is_category && !from->categories

@@ -186,6 +186,10 @@ percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data
 size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
                          size_t *cursor);
 
+/* The value of a category such as "17", for a column that was fitted as numbers. It is NaN if the
+ * category is no number, or is a marker of missing values. */
+double percl_number_of_category(const percl_schema *fitted, const char *category);
+
 /* Writes the rows' codes to codes[feature], for each feature for which that is not NULL. */
 percl_status percl_encode_codes(const percl_encoder *encoder, const percl_data *data,
                                 percl_rows rows, uint16_t *const *codes, percl_error *error);

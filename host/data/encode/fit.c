@@ -595,6 +595,18 @@ static void start_earlier(percl_feature *time, float by) {
     }
 }
 
+/* Ids are read as categories by a run that does not know that the model takes them as numbers. */
+static void load_categories_as_numbers(const fitting *f, size_t column, double origin) {
+    char *const *words = f->data->schema.columns[column].categories.items;
+    for (size_t row = 0; row < f->data->info.rows; row++) {
+        const double index = cell_at(f, column, row);
+        const double number =
+            isnan(index) ? index
+                         : percl_number_of_category(&f->encoder->schema, words[(size_t)index]);
+        f->values[row] = percl_less_origin(number, origin);
+    }
+}
+
 /* A column that the data lacks, or has of another kind, stays as it is. Encoding will report it. */
 static bool extend_feature(fitting *f, percl_feature *feature, size_t *cursor) {
     percl_schema *fitted = &f->encoder->schema;
@@ -612,6 +624,8 @@ static bool extend_feature(fitting *f, percl_feature *feature, size_t *cursor) {
             start_earlier(feature, (float)(start - feature->earliest));
         }
         fitted->columns[feature->column].stray_text |= f->data->schema.columns[found].stray_text;
+    } else if (f->data->schema.columns[found].role == PERCL_ROLE_CATEGORY) {
+        load_categories_as_numbers(f, found, feature->origin);
     } else {
         load_column(f, found, feature->origin);
     }

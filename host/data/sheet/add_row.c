@@ -52,7 +52,8 @@ static percl_status put_spelling(percl_sheet *sheet, size_t column, double value
 }
 
 /* Stores a number in a column that has had only numbers. If words follow, 250.1 and 250.10 will be
- * two codes, so the first few such spellings are kept too. */
+ * two codes, so the first few such spellings are kept too. A column that is named for codes keeps
+ * all, such as 02134. */
 static inline percl_status put_quantity(percl_sheet *sheet, size_t column, double value,
                                         const char *text) {
     percl_field *field = &sheet->fields[column];
@@ -61,7 +62,9 @@ static inline percl_status put_quantity(percl_sheet *sheet, size_t column, doubl
     if (!text || field->fixed || field->spellings_lost || is_standard(text, sheet->notation.mark)) {
         return PERCL_OK;
     }
-    field->spellings_lost = field->texts.number_cells >= MOST_SPELLINGS / sheet->width;
+    field->spellings_lost = field->named_code
+                                ? percl_texts_are_full(&field->texts)
+                                : field->texts.number_cells >= MOST_SPELLINGS / sheet->width;
     return field->spellings_lost ? PERCL_OK : put_spelling(sheet, column, value, text);
 }
 

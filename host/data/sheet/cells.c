@@ -54,13 +54,14 @@ static bool must_be_exact(const percl_field *field) {
 }
 
 /* A large table cannot afford float64 for every column. This gives it up for those whose numbers
- * are spread out, since float32 tells such numbers apart. */
+ * are spread out, since float32 tells such numbers apart. Codes need all their digits. */
 static void round_spread_columns(percl_sheet *sheet) {
     enum { LEAST_VALUES = 4 };
     for (size_t column = 0; column < sheet->width; column++) {
         percl_field *field = &sheet->fields[column];
-        double *numbers =
-            field->exact && !must_be_exact(field) ? copy_numbers(sheet, column) : NULL;
+        double *numbers = field->exact && !must_be_exact(field) && !field->named_code
+                              ? copy_numbers(sheet, column)
+                              : NULL;
         size_t values = 0;
         for (size_t row = 0; numbers && row < sheet->rows && values < LEAST_VALUES; row++) {
             values += fabs(numbers[row]) > 0;

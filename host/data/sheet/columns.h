@@ -6,6 +6,9 @@
 
 /* ---- guess.c ---- */
 
+/* Whether a name such as "user_id" or "zip" says that a column's numbers are codes. */
+bool percl_is_named_code(const char *name);
+
 /* Decides what each column is and what the task is, once all rows are in. Amounts and dates are
  * numbers afterwards, and one-hot targets have each row's class in the first of their columns. */
 percl_status percl_sheet_guess_columns(percl_sheet *sheet);

@@ -148,7 +148,7 @@ static bool holds_phones_as_numbers(const percl_sheet *sheet, size_t column, nam
     const percl_texts *texts = &field->texts;
     size_t cells = 0, spelt_so = 0, lengths[16] = {0};
     for (size_t row = 0; hints.phones && row < sheet->rows; row++) {
-        const float value = *percl_sheet_cell(sheet, row, column);
+        const float value = (float)percl_sheet_number(sheet, row, column);
         cells += isnan(value) ? 0U : 1U;
         lengths[value >= 1 && value < 1e15F && value == floorf(value) ? (size_t)log10f(value)
                                                                       : 0]++;

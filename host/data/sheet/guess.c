@@ -88,12 +88,71 @@ static void guess_numbers(percl_sheet *sheet, size_t column) {
     }
 }
 
+/* Only whole words count, so "humid" and "paid" are no ids. Neither are amounts such as "lines of
+ * code", nor the likes of "date_id", whose order matters. */
+bool percl_is_named_code(const char *name) {
+    static const char *const last_words[] = {"id",       "code",       "zip", "zipcode",
+                                             "postcode", "postalcode", "sku", NULL};
+    static const char *const others[] = {"of",   "per",  "n",   "num",  "count", "lines", "loc",
+                                         "date", "time", "day", "week", "month", "year",  NULL};
+    percl_word first = {""}, last = {""};
+    const char *rest = name;
+    for (percl_word word; percl_take_word(&rest, &word); last = word) {
+        first = *first.text ? first : word;
+    }
+    return (strcmp(first.text, "id") == 0 || percl_name_has_word(last.text, last_words)) &&
+           !percl_name_has_word(name, others);
+}
+
+static bool seldom_recur(size_t values, size_t cells) {
+    return (values > FEW && 2 * values > cells) || (values >= 8 && values == cells);
+}
+
+/* Whether a column is named for codes, and has whole numbers that recur. Two values gain nothing
+ * from being categories. */
+static bool holds_codes(percl_sheet *sheet, size_t column) {
+    const percl_field *field = &sheet->fields[column];
+    if (!field->named_code || field->text || field->spellings_lost) {
+        return false;
+    }
+    PERCL_CLEARED_BY(percl_texts_clear) percl_texts codes = {0};
+    size_t cells = 0;
+    for (size_t row = 0; row < sheet->rows; row++) {
+        const double value = percl_sheet_number(sheet, row, column);
+        if (isnan(value)) {
+            continue;
+        }
+        if (value != floor(value) || fabs(value) >= 0x1p53 || percl_texts_are_full(&codes)) {
+            return false;
+        }
+        const size_t spelling = percl_sheet_text_at(sheet, row, column);
+        percl_sheet_add_name(sheet, &codes.words,
+                             spelling == PERCL_NOWHERE ? percl_name_value(value).text
+                                                       : field->texts.words.items[spelling]);
+        cells++;
+    }
+    const size_t values = codes.words.count;
+    return values > 2 && values < cells && !seldom_recur(values, cells);
+}
+
+/* The codes become what --categorical makes of them: 5.0 is 5, and 02134 keeps its zero. */
+static percl_status codes_to_categories(percl_sheet *sheet, size_t column) {
+    percl_field *field = &sheet->fields[column];
+    field->text = true;
+    field->meaning.role = PERCL_ROLE_CATEGORY;
+    PERCL_TRY(percl_sheet_name_numbers(sheet, column));
+    percl_sheet_merge_equals(sheet, column);
+    percl_sheet_notice(
+        sheet,
+        "\"%s\" is read as categories, since it is named like an id (--numeric keeps its numbers)",
+        percl_sheet_name(sheet, column).text);
+    return PERCL_OK;
+}
+
 /* ---- Features that have words ---- */
 
 static bool mostly_unique(const percl_texts *texts) {
-    const size_t cells = texts->number_cells + texts->word_cells, values = texts->count;
-    return texts->overflowed || (values > FEW && 2 * values > cells) ||
-           (values >= 8 && values == cells);
+    return texts->overflowed || seldom_recur(texts->count, texts->number_cells + texts->word_cells);
 }
 
 /* Whether a column's words are versions such as 2.14.13, some of which would pass for dates. Unless
@@ -215,6 +274,12 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     const percl_texts *texts = &field->texts;
     field->reason = NULL;
+    if (holds_codes(sheet, column)) {
+        percl_sheet_guess_contacts(sheet, column); /* a "caller_id" may hold phone numbers */
+        if (!field->reason) {
+            return codes_to_categories(sheet, column);
+        }
+    }
     PERCL_TRY(choose_numbers_or_texts(sheet, column));
     percl_sheet_guess_contacts(sheet, column);
     if (!field->reason && field->text) {

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "data/sheet/cells.h"
+#include "data/sheet/columns.h"
 
 #include <string.h>
 
@@ -478,6 +478,10 @@ percl_status percl_sheet_begin(percl_sheet *sheet, percl_file_columns columns) {
         if (role != PERCL_ROLE_NUMBER && role != PERCL_ROLE_IGNORED) {
             sheet->non_numbers[sheet->non_number_count++] = i;
         }
+        sheet->fields[i].named_code = role == PERCL_ROLE_NUMBER && !sheet->fields[i].fixed &&
+                                      !sheet->schema.old_guesses && !sheet->start &&
+                                      i != sheet->keys.time &&
+                                      percl_is_named_code(sheet->schema.names.items[i]);
         /* A target that is a label may be written as true and false. */
         sheet->fields[i].meaning.binary |=
             role == PERCL_ROLE_TARGET && sheet->schema.task != PERCL_TASK_REGRESSION;

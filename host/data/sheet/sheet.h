@@ -73,6 +73,8 @@ typedef struct {
     bool unnamed_first;      /* it is a leading column with an empty name: often row numbers */
     percl_zone seconds_zone; /* unless this is open, its numbers are dates in seconds since 1970 */
 
+    bool named_code; /* its name says that whole numbers in it are codes; see guess.c */
+
     /* What its cells have shown. */
     bool long_codes; /* a whole number had more digits than a double holds */
     bool order_used; /* the dates in an earlier part of the file were read in its `date_order` */
