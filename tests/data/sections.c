@@ -179,6 +179,26 @@ Test(statistics, a_planted_pair_shows_and_counts_match_those_of_prediction) {
     percl_data_free(data);
 }
 
+/* More pairs than a weak table may keep, each with no more rows than privacy asks for. */
+Test(statistics, a_strong_pair_keeps_its_rare_values) {
+    enum { SIDE = 130, PAIRS = SIDE * SIDE, COUNT = PAIRS * PERCL_LEAST_SHARING_ROWS };
+    char *text = calloc(COUNT + 1, 20), *end = stpcpy(text, "user_id,item_id,y\n");
+    for (uint32_t i = 0; i < COUNT; i++) {
+        end += sprintf(end, "%u,%u,%.2f\n", i % SIDE, i / SIDE % SIDE,
+                       percl_random_normal(7, i % PAIRS) + percl_random_normal(9, i) / 2);
+    }
+    percl_data *data = read_text(text, "");
+    percl_encoder *encoder = fit_sections(data, true);
+    cr_assert_eq(encoder->statistics.count, 3);
+    cr_assert_eq(encoder->statistics.items[2].table.count, PAIRS);
+    float *fair = out_of_fold(encoder, data, 0, 0);
+    cr_assert_gt(correlation(fair + PAIR_MEAN, 6, data->targets), 0.55);
+    free(fair);
+    free(text);
+    percl_encoder_free(encoder);
+    percl_data_free(data);
+}
+
 Test(statistics, no_row_sees_its_own_target_or_a_hidden_one) {
     percl_data *data = table_of(2, "", "");
     percl_encoder *encoder = fit_sections(data, true);

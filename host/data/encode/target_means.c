@@ -18,7 +18,10 @@ enum {
     FOLDS = 10,
     NO_FOLD = FOLDS,
     MOST_PAIRS = 36,
-    MOST_PAIR_KEYS = 1 << 14, /* a pair with more values keeps only the commoner ones */
+    /* A pair with more values keeps only the commoner ones, which bounds the model's size. A pair
+     * that explains a hundredth of the targets' variance has the higher bound. */
+    MOST_PAIR_KEYS = 1 << 14,
+    MOST_STRONG_PAIR_KEYS = 200 * 200,
     /* The pairs that are tried, times the rows, stay below this, but some are always tried. */
     MOST_TRIED_CELLS = 1 << 24,
     LEAST_TRIED = 2 * MOST_PAIRS,
@@ -255,7 +258,9 @@ static bool estimate(const table_rows *from, const percl_statistic *statistic, c
     const sums *own = &at->folds[from->folds[row]];
     const double growth = from->growth[from->folds[row]];
     const double weight = fmax(at->all.weight - own->weight, 0);
-    const bool seen = (at->all.rows - own->rows) * growth + 0.5 >= (double)statistic->least_rows;
+    /* A row in a fold counts itself, or training would not see the rarest of the stored values. */
+    const double rows = (at->all.rows - own->rows) * growth + (from->folds[row] != NO_FOLD);
+    const bool seen = rows + 0.5 >= (double)statistic->least_rows;
     for (size_t k = 0; k < from->means; k++) {
         const double excess =
             at->all.targets[k] - own->targets[k] - weight * expected(from, statistic, row, k);
@@ -434,10 +439,6 @@ static double fit_priors(const table_rows *from, percl_statistic *statistic) {
             add_spreads(&found, from, statistic, &at);
         }
     }
-    statistic->least_rows = PERCL_LEAST_SHARING_ROWS;
-    for (size_t d = 0; is_pair(statistic) && cells_from[d] > MOST_PAIR_KEYS; d++) {
-        statistic->least_rows *= 2;
-    }
     double signal = 0;
     for (size_t k = 0; k < from->means; k++) {
         const double noise = found.freedom > 0 ? found.within[k] / found.freedom : 0;
@@ -445,6 +446,11 @@ static double fit_priors(const table_rows *from, percl_statistic *statistic) {
         const double prior = excess > 0 ? noise * found.weight / excess : MOST_PRIOR;
         statistic->priors[k] = percl_blur_size((float)fmax(0.01, fmin(prior, MOST_PRIOR)));
         signal += excess / fmax(from->variances[k], FLT_MIN) / (double)from->count;
+    }
+    const size_t most_keys = signal >= 0.01 ? MOST_STRONG_PAIR_KEYS : MOST_PAIR_KEYS;
+    statistic->least_rows = PERCL_LEAST_SHARING_ROWS;
+    for (size_t d = 0; is_pair(statistic) && cells_from[d] > most_keys; d++) {
+        statistic->least_rows *= 2;
     }
     return signal;
 }
