@@ -11,6 +11,7 @@ typedef enum {
     PERCL_STREAM_WEIGHTS = 1,
     PERCL_STREAM_SPLIT = 2,
     PERCL_STREAM_SYNTHETIC = 3,
+    PERCL_STREAM_VARIATIONS = 4,
     PERCL_STREAM_DROPOUT = 16 /* plus the operation, from 0 */
 } percl_stream;
 

@@ -28,6 +28,9 @@ static percl_measure read_measure(const percl_options *options, const char *name
 }
 
 /* Reads the options that are not settings, since no preset chooses them. */
+/* The time that the best preset spends, unless the user gives another. */
+enum { BEST_SECONDS = 300 };
+
 static void read_others(const percl_options *options, percl_training_request *request) {
     const double threshold = percl_options_number(options, "threshold", 0);
     request->preset = (percl_preset_name)percl_options_choice(options, "preset");
@@ -37,6 +40,9 @@ static void read_others(const percl_options *options, percl_training_request *re
     request->threshold = isnan(threshold) ? 0 : fmaxf((float)threshold, FLT_MIN);
     request->threshold_for = read_measure(options, "threshold");
     request->time_limit = fmax(percl_options_number(options, "time-limit", 0), 0);
+    if (request->time_limit == 0 && request->preset == PERCL_PRESET_BEST) {
+        request->time_limit = BEST_SECONDS;
+    }
     request->checkpoint = percl_options_text(options, "checkpoint", 0);
     request->checkpoint_interval = percl_options_number(options, "checkpoint-interval", 0);
     request->checkpoint_interval_changed = is_changed(options, "checkpoint-interval");

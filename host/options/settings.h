@@ -12,7 +12,8 @@ typedef enum {
     PERCL_PRESET_AUTO,
     PERCL_PRESET_PLAIN,
     PERCL_PRESET_FAST,
-    PERCL_PRESET_FUNCTION
+    PERCL_PRESET_FUNCTION,
+    PERCL_PRESET_BEST
 } percl_preset_name;
 typedef enum {
     PERCL_SCALE_NONE,
@@ -81,7 +82,10 @@ static inline bool percl_is_robust(percl_scale scale) {
     ROW(double, warmup, "warmup")                   /* and backend/graph/plan.h */                 \
     ROW(bool, fading, "fading")                                                                    \
     ROW(bool, blurred, "blurred")           /* see percl_encoding */                               \
-    ROW(bool, extends_init, "extends-init") /* to the categories and ranges of the new rows */
+    ROW(bool, extends_init, "extends-init") /* to the categories and ranges of the new rows */     \
+    ROW(bool, trend, "trend")               /* see train/trend.h */                                \
+    ROW(bool, blends, "blends")     /* variations of the recipe also train, and are weighted */    \
+    ROW(bool, searches, "searches") /* and new ones are drawn until the time is up */
 
 /* Each candidate of a sweep has its own value of these, and its own layers and seed. */
 #define PERCL_SWEPT_SETTINGS(ROW)                                                                  \

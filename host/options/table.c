@@ -112,9 +112,9 @@ const percl_option percl_option_table[] = {
      INTEGER(0, 256)},
 
     {CHOICE(
-        "training", "preset", "auto|plain|fast|function", "auto",
-        "Source of the other defaults: what measures best, the textbook, one quick network, or a "
-        "close fit to data without noise")},
+        "training", "preset", "auto|plain|fast|function|best", "auto",
+        "Source of the other defaults: an accurate blend, the textbook, one quick network, a close "
+        "fit to data without noise, or the best blend that --time-limit allows")},
     {CHOICE("training", "algorithm", "backprop|perceptron|pocket", "backprop",
             "Learning algorithm")},
     {CHOICE("training", "optimizer", WORDS(PERCL_OPTIMIZERS), "sgd", "Update rule")},
@@ -160,10 +160,11 @@ const percl_option percl_option_table[] = {
     {INFO("training", "tolerance", "LOSS", "0", 0, "Least fall of the loss that renews patience"),
      NUMBER(0, FLT_MAX)},
     {INFO("training", "time-limit", "SECONDS", NULL, 0,
-          "Train fewer epochs and networks, if that is needed to end in this time"),
+          "Train fewer epochs and networks if need be; --preset best spends it all, or else 300"),
      NUMBER(0, 1e9), .above_least = true, .may_change = true},
     {INFO("training", "folds", "K", NULL, 0, "Also cross-validate, on K folds"), INTEGER(2, 10000)},
-    {INFO("training", "ensemble", "N", "1", 0, "Train N networks, and save them as one model"),
+    {INFO("training", "ensemble", "N", "1", 0,
+          "Train N networks of one kind, and save them as one model"),
      INTEGER(1, 10000)},
 
     {INFO("training", "rank-by", "MEASURE", NULL, 0,

@@ -62,7 +62,7 @@ percl_status percl_list_candidates(percl_arena *arena, const percl_training_requ
             architecture.numbers = (uint32_t)setup->numbers;
             architecture.lookups = (uint32_t)encoded->lookups;
             architecture.entries = (uint32_t)encoded->entries;
-            percl_set_widths(&architecture, encoded->inputs, &hidden, setup->outputs);
+            percl_set_widths(&architecture, percl_main_width(encoded), &hidden, setup->outputs);
             PERCL_TRY(make_network(arena, &architecture, &network, error));
         }
         candidates->recipes[c] = make_recipe(setup, network);
@@ -71,24 +71,5 @@ percl_status percl_list_candidates(percl_arena *arena, const percl_training_requ
         }
     }
     percl_apply_grid(request, candidates->recipes);
-    return PERCL_OK;
-}
-
-percl_status percl_pad_candidates(percl_arena *arena, percl_candidates *candidates, size_t inputs,
-                                  size_t entries, percl_error *error) {
-    PERCL_TRY_ALLOCATE(arena, candidates->padded, candidates->count, error);
-    percl_network *padded = NULL;
-    for (size_t c = 0; c < candidates->count; c++) {
-        const percl_network *own = candidates->recipes[c].network;
-        const bool narrower = own->inputs < inputs || own->architecture.entries < entries;
-        if (narrower && c % candidates->per_network == 0) {
-            percl_architecture architecture = own->architecture;
-            architecture.entries = (uint32_t)entries;
-            architecture.nominal_inputs = (uint32_t)own->inputs;
-            architecture.width[0] = (uint32_t)inputs;
-            PERCL_TRY(make_network(arena, &architecture, &padded, error));
-        }
-        candidates->padded[c] = narrower ? padded : own;
-    }
     return PERCL_OK;
 }

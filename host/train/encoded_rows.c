@@ -1,8 +1,12 @@
 #include "train/encoded_rows.h"
 
 #include "data/encode/encoder.h"
+#include "train/trend.h"
 
 #include <string.h>
+
+/* Whole rows are encoded about this many values at a time, and then cut down to a view. */
+enum { CHUNK_VALUES = 1 << 20 };
 
 static percl_status weigh_label(const percl_data *data, percl_class_weight given, double *by_class,
                                 percl_error *error) {
@@ -72,17 +76,27 @@ static percl_status weigh_rows(const percl_data *data, percl_option_values class
     return PERCL_OK;
 }
 
+size_t percl_widest_part(const percl_encoded_rows *encoded, percl_view view) {
+    size_t widest = 0;
+    for (size_t p = 0; p < encoded->part_count; p++) {
+        widest = percl_max(widest, percl_view_width(encoded->parts[p].encoder, view));
+    }
+    return widest;
+}
+
 static percl_status allocate_matrix(percl_arena *arena, const percl_data *data,
                                     percl_option_values classes, size_t outputs,
                                     percl_encoded_rows *encoded, percl_error *error) {
     percl_matrix *matrix = &encoded->matrix;
     const percl_encoder *first = encoded->parts[0].encoder;
+    size_t entries = 0;
+    bool has_trend = false;
     for (size_t p = 0; p < encoded->part_count; p++) {
-        const percl_encoder *own = encoded->parts[p].encoder;
-        matrix->inputs = percl_max(matrix->inputs, own->inputs);
-        encoded->entries = percl_max(encoded->entries, own->entries);
+        entries = percl_max(entries, encoded->parts[p].encoder->entries);
+        has_trend |= encoded->parts[p].trend != NULL;
     }
-    if (percl_max(matrix->inputs, encoded->entries) > PERCL_MAX_WIDTH ||
+    matrix->inputs = percl_widest_part(encoded, percl_main_view());
+    if (percl_max(percl_widest_part(encoded, 0), entries) > PERCL_MAX_WIDTH ||
         outputs > PERCL_MAX_WIDTH) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the data needs a layer of more than %d units; leave out some columns",
@@ -107,20 +121,41 @@ static percl_status allocate_matrix(percl_arena *arena, const percl_data *data,
     if (data->weights || classes.count > 0) {
         PERCL_TRY_ALLOCATE(arena, encoded->known.weights, matrix->rows, error);
     }
-    matrix->targets = encoded->known.targets;
+    if (has_trend) {
+        PERCL_TRY_ALLOCATE(arena, encoded->residuals, matrix->rows * matrix->target_width, error);
+    }
+    matrix->targets = has_trend ? encoded->residuals : encoded->known.targets;
     matrix->weights = encoded->known.weights;
     return PERCL_OK;
 }
 
-static void widen_rows(float *values, size_t rows, size_t narrow, size_t wide) {
-    for (size_t row = rows; narrow < wide && row-- > 0;) {
-        memmove(values + row * wide, values + row * narrow, narrow * sizeof *values);
-        memset(values + row * wide + narrow, 0, (wide - narrow) * sizeof *values);
+/* Writes a view of each row to `features`, where the rows start `stride` values apart. Unless
+ * `residuals` is NULL, it also takes the part's trend from those. */
+static percl_status encode_view(const percl_part *part, const percl_data *data, percl_rows rows,
+                                percl_view view, float *features, size_t stride, float *residuals,
+                                percl_error *error) {
+    const percl_encoder *encoder = part->encoder;
+    if (percl_view_width(encoder, view) == encoder->inputs && stride == encoder->inputs) {
+        return percl_encode_features(encoder, data, rows, features, error);
     }
+    const size_t most = percl_min(percl_divide_up(CHUNK_VALUES, encoder->inputs + 1), rows.count);
+    PERCL_SCRATCH(scratch);
+    float *whole = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, whole, most * encoder->inputs, error);
+    for (size_t done = 0; done < rows.count; done += most) {
+        const percl_rows chunk = {rows.list, rows.first + done, percl_min(most, rows.count - done)};
+        PERCL_TRY(percl_encode_features(encoder, data, chunk, whole, error));
+        percl_copy_view(encoder, view, whole, chunk.count, features + done * stride, stride);
+        if (residuals && part->trend) {
+            percl_subtract_trend(encoder, part->trend, whole, chunk.count,
+                                 residuals + done * encoder->schema.targets);
+        }
+    }
+    return PERCL_OK;
 }
 
 static percl_status encode_range(const percl_data *data, percl_option_values classes,
-                                 const percl_encoder *encoder, percl_range range,
+                                 const percl_part *part, percl_range range,
                                  percl_encoded_rows *encoded, percl_error *error) {
     const percl_matrix *matrix = &encoded->matrix;
     const percl_known_rows *known = &encoded->known;
@@ -128,22 +163,40 @@ static percl_status encode_range(const percl_data *data, percl_option_values cla
     if (rows.count == 0) {
         return PERCL_OK;
     }
+    PERCL_TRY(percl_known_rows_encode(known, range, part->encoder, error));
+    float *residuals = NULL;
+    if (encoded->residuals) {
+        const size_t width = matrix->target_width;
+        residuals = memcpy(encoded->residuals + rows.first * width,
+                           known->targets + rows.first * width, rows.count * width * sizeof(float));
+    }
     if (matrix->entries) {
         percl_encode_spans(data, rows, encoded->features + rows.first * percl_row_elements(matrix));
     } else if (encoded->features) {
-        float *features = encoded->features + rows.first * matrix->inputs;
-        PERCL_TRY(percl_encode_features(encoder, data, rows, features, error));
-        widen_rows(features, rows.count, encoder->inputs, matrix->inputs);
+        PERCL_TRY(encode_view(part, data, rows, percl_main_view(),
+                              encoded->features + rows.first * matrix->inputs, matrix->inputs,
+                              residuals, error));
     }
-    PERCL_TRY(percl_known_rows_encode(known, range, encoder, error));
     return known->weights ? weigh_rows(data, classes, rows, known->weights + rows.first, error)
                           : PERCL_OK;
 }
 
+static percl_status fit_part(percl_arena *arena, const percl_data *data, percl_rows train,
+                             const percl_training_setup *setup, percl_part fixed, percl_part *part,
+                             percl_error *error) {
+    PERCL_TRY(fixed.encoder
+                  ? percl_encoder_copy(fixed.encoder, &part->encoder, error)
+                  : percl_encoder_fit(data, train, setup->encoding, &part->encoder, error));
+    PERCL_TRY(percl_arena_keep(arena, part->encoder, percl_release_encoder, error));
+    part->trend = fixed.trend;
+    return setup->settings.trend && !fixed.encoder
+               ? percl_fit_trend(arena, data, train, part->encoder, &part->trend, error)
+               : PERCL_OK;
+}
+
 percl_status percl_encode_rows(percl_arena *arena, const percl_data *data,
                                percl_option_values classes, const percl_training_setup *setup,
-                               const percl_encoder *fixed, percl_encoded_rows *encoded,
-                               percl_error *error) {
+                               percl_part fixed, percl_encoded_rows *encoded, percl_error *error) {
     const size_t parts = setup->settings.folds + 1, rows = percl_rows_with_targets(data);
     *encoded = (percl_encoded_rows){.matrix.rows = percl_times(rows, parts), .part_count = parts};
     if (encoded->matrix.rows > UINT32_MAX) {
@@ -157,9 +210,7 @@ percl_status percl_encode_rows(percl_arena *arena, const percl_data *data,
         PERCL_TRY(percl_split_rows(arena, data, &setup->settings, p, encoded->known.list, p * rows,
                                    part, error));
         const percl_rows train = {encoded->known.list, part->train.first, part->train.count};
-        PERCL_TRY(fixed ? percl_encoder_copy(fixed, &part->encoder, error)
-                        : percl_encoder_fit(data, train, setup->encoding, &part->encoder, error));
-        PERCL_TRY(percl_arena_keep(arena, part->encoder, percl_release_encoder, error));
+        PERCL_TRY(fit_part(arena, data, train, setup, fixed, part, error));
     }
     PERCL_TRY(allocate_matrix(arena, data, classes, setup->outputs, encoded, error));
     for (size_t p = 0; p < parts; p++) {
@@ -167,8 +218,79 @@ percl_status percl_encode_rows(percl_arena *arena, const percl_data *data,
         const percl_part *part = &encoded->parts[p];
         const percl_range ranges[] = {part->train, part->held_out, part->validation};
         for (size_t r = 0; r < (part->bags ? 2U : 3U); r++) {
-            PERCL_TRY(encode_range(data, classes, part->encoder, ranges[r], encoded, error));
+            PERCL_TRY(encode_range(data, classes, part, ranges[r], encoded, error));
         }
+    }
+    return PERCL_OK;
+}
+
+/* The validation rows are among the training rows, or else follow them. */
+static percl_range rows_to_copy(const percl_part *part) {
+    return (percl_range){part->train.first,
+                         part->train.count + (part->bags ? 0 : part->validation.count)};
+}
+
+static percl_status copy_features(const percl_encoded_rows *encoded, percl_view view,
+                                  const percl_row_copy *copy, const percl_row_copy *earlier,
+                                  float *features, size_t stride, percl_error *error) {
+    const percl_encoder *encoder = copy->part->encoder;
+    const percl_data *data = encoded->known.data;
+    const percl_range own = rows_to_copy(copy->part);
+    const percl_rows rows = {encoded->known.list, own.first, own.count};
+    float *to = features + copy->first * stride;
+    if (earlier && earlier->part == copy->part) {
+        memcpy(to, features + earlier->first * stride, rows.count * stride * sizeof *to);
+    } else {
+        PERCL_TRY(encode_view(copy->part, data, rows, view, to, stride, NULL, error));
+    }
+    if (copy->stored || !percl_view_has(view, PERCL_SECTION_STATISTICS) ||
+        encoder->sections[PERCL_SECTION_STATISTICS] == 0) {
+        return PERCL_OK;
+    }
+    const percl_view before = view | ~(PERCL_WITHOUT(STATISTICS) - 1);
+    const size_t hidden_first = copy->hidden.count ? copy->hidden.first - own.first : 0;
+    return percl_encode_out_of_fold(encoder, data, rows, hidden_first, copy->hidden.count,
+                                    to + percl_view_width(encoder, before), stride, error);
+}
+
+percl_status percl_copy_rows(percl_arena *arena, const percl_encoded_rows *encoded, percl_view view,
+                             percl_row_copy *copies, size_t count, percl_matrix *matrix,
+                             percl_known_rows *known, percl_error *error) {
+    const percl_matrix *from = &encoded->matrix;
+    const size_t width = from->target_width;
+    size_t rows = 0;
+    for (size_t c = 0; c < count; c++) {
+        copies[c].first = rows;
+        rows += rows_to_copy(copies[c].part).count;
+    }
+    const size_t inputs = percl_widest_part(encoded, view);
+    float *features = NULL;
+    *known = (percl_known_rows){.data = encoded->known.data};
+    PERCL_TRY_ALLOCATE(arena, features, percl_times(rows, inputs), error);
+    PERCL_TRY_ALLOCATE(arena, known->list, rows, error);
+    PERCL_TRY_ALLOCATE(arena, known->targets, rows * width, error);
+    if (from->weights) {
+        PERCL_TRY_ALLOCATE(arena, known->weights, rows, error);
+    }
+    *matrix = (percl_matrix){rows,
+                             inputs,
+                             width,
+                             from->class_indices,
+                             features,
+                             known->targets,
+                             .weights = known->weights};
+    for (const percl_row_copy *copy = copies; copy < copies + count; copy++) {
+        const percl_range own = rows_to_copy(copy->part);
+        memcpy(known->list + copy->first, encoded->known.list + own.first,
+               own.count * sizeof(size_t));
+        memcpy(known->targets + copy->first * width, from->targets + own.first * width,
+               own.count * width * sizeof(float));
+        if (from->weights) {
+            memcpy(known->weights + copy->first, from->weights + own.first,
+                   own.count * sizeof(float));
+        }
+        PERCL_TRY(copy_features(encoded, view, copy, copy > copies ? copy - 1 : NULL, features,
+                                inputs, error));
     }
     return PERCL_OK;
 }

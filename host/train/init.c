@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "train/job.h"
 #include "train/state.h"
+#include "train/trend.h"
 
 #include <math.h>
 #include <string.h>
@@ -95,7 +96,7 @@ static void add_priors(const percl_matrix *data, const percl_recipe *recipe, dou
 }
 
 /* The more rows there are for each column, the finer the detail that they can support. */
-static void fit_detail(const percl_recipe *recipe, float *parameters) {
+static void fit_detail(const percl_recipe *recipe, double detail, float *parameters) {
     const percl_network *network = recipe->network;
     for (size_t t = 0; t < network->tensor_count; t++) {
         const percl_tensor *tensor = &network->tensors[t];
@@ -103,7 +104,7 @@ static void fit_detail(const percl_recipe *recipe, float *parameters) {
             continue;
         }
         const double rows = (double)recipe->train.count / (double)tensor->shape[0];
-        const float factor = (float)fmin(fmax(cbrt(rows / 80), 0.5), 3);
+        const float factor = (float)(detail * fmin(fmax(cbrt(rows / 80), 0.5), 3));
         for (size_t i = 0; i < tensor->count; i++) {
             parameters[tensor->offset + i] *= factor;
         }
@@ -113,7 +114,7 @@ static void fit_detail(const percl_recipe *recipe, float *parameters) {
 /* Gives each hidden unit a spread of 1 over a sample of the rows, and a bias that puts its kink
  * among them. The outputs start near the best constant guess. */
 static percl_status fit_first_weights(const percl_matrix *data, const percl_recipe *recipe,
-                                      float *parameters, percl_error *error) {
+                                      double detail, float *parameters, percl_error *error) {
     const percl_network *network = recipe->network;
     const size_t stride = percl_unit_count(network);
     const percl_step order = {.shuffled = true, .shuffle_key = percl_random_seed_key(recipe->seed)};
@@ -122,7 +123,7 @@ static percl_status fit_first_weights(const percl_matrix *data, const percl_reci
     double *drawn = NULL;
     PERCL_TRY_ALLOCATE(&scratch, units, percl_times(stride, SAMPLE), error);
     PERCL_TRY_ALLOCATE(&scratch, drawn, network->parameters, error);
-    fit_detail(recipe, parameters);
+    fit_detail(recipe, detail, parameters);
     for (size_t i = 0; i < network->parameters; i++) {
         drawn[i] = parameters[i];
     }
@@ -141,65 +142,77 @@ static size_t body_tensors(const percl_network *network) {
                     network->tensors);
 }
 
-/* The member of `init` that one of the engine's models starts from. */
-static size_t init_member(const percl_model *init, const percl_settings *settings, size_t model) {
-    return model % settings->ensemble % init->member_count;
-}
-
-static percl_status write_weights(percl_engine *engine, percl_state_part part,
-                                  const percl_model *init, bool new_head,
-                                  const percl_settings *settings, percl_error *error) {
-    percl_state_visit visit = {engine, part, .writes = true};
+static percl_status write_weights(const percl_job *job, percl_state_part part, percl_error *error) {
+    const percl_plan *plan = &job->round.plan;
+    percl_state_visit visit = {job->engine, part, .writes = true};
     while (percl_visit_next(&visit, error)) {
-        const percl_recipe *recipe = &engine->plan->models[visit.model];
+        const percl_recipe *recipe = &plan->models[visit.model];
         const percl_network *network = visit.network;
-        if (engine->plan->algorithm == PERCL_BACKPROP) {
+        const percl_learner *learner = percl_learner_at(job, visit.model);
+        const percl_member *origin = percl_origin_of(job, learner);
+        if (plan->algorithm == PERCL_BACKPROP) {
             percl_initialise(network, recipe->seed, visit.values);
         }
-        if (settings->fitted_start) {
-            visit.status = fit_first_weights(&engine->plan->data, recipe, visit.values, error);
+        if (job->setup.settings.fitted_start) {
+            visit.status =
+                fit_first_weights(&plan->data, recipe, job->variations[learner->variation].detail,
+                                  visit.values, error);
         }
-        if (init) {
-            const size_t member = init_member(init, settings, visit.model);
-            percl_copy_tensors(init->members->network, init->members[member].parameters, network,
-                               new_head ? body_tensors(network) : network->tensor_count,
+        if (origin) {
+            percl_copy_tensors(origin->network, origin->parameters, network,
+                               job->new_head ? body_tensors(network) : network->tensor_count,
                                visit.values);
         }
     }
     return visit.status;
 }
 
-percl_status percl_write_first_state(percl_engine *engine, const percl_model *init, bool new_head,
-                                     const percl_settings *settings, percl_error *error) {
-    const percl_plan *plan = engine->plan;
-    PERCL_TRY(write_weights(engine, PERCL_STATE_WEIGHTS, init, new_head, settings, error));
+percl_status percl_write_first_state(const percl_job *job, percl_error *error) {
+    const percl_plan *plan = &job->round.plan;
+    PERCL_TRY(write_weights(job, PERCL_STATE_WEIGHTS, error));
     if (plan->algorithm == PERCL_POCKET) {
-        return write_weights(engine, PERCL_STATE_BEST, init, new_head, settings, error);
+        return write_weights(job, PERCL_STATE_BEST, error);
     }
-    if (!init || plan->algorithm != PERCL_BACKPROP || plan->models[0].prior_steps == 0) {
+    if (plan->algorithm != PERCL_BACKPROP || plan->models[0].prior_steps == 0) {
         return PERCL_OK;
     }
     for (size_t moment = 0; moment < percl_optimizers[plan->models[0].optimizer].moments;
          moment++) {
-        percl_state_visit visit = {engine, percl_moment_part(moment), .writes = true};
+        percl_state_visit visit = {job->engine, percl_moment_part(moment), .writes = true};
         while (percl_visit_next(&visit, error)) {
-            const percl_member *member = &init->members[init_member(init, settings, visit.model)];
-            percl_copy_tensors(member->network,
-                               member->moments + moment * member->network->parameters,
-                               visit.network, visit.network->tensor_count, visit.values);
+            const percl_member *origin = percl_origin_of(job, percl_learner_at(job, visit.model));
+            if (origin->moments) {
+                percl_copy_tensors(origin->network,
+                                   origin->moments + moment * origin->network->parameters,
+                                   visit.network, visit.network->tensor_count, visit.values);
+            }
         }
         PERCL_TRY(visit.status);
     }
     return PERCL_OK;
 }
 
+/* Turns the trace of a whole row into that of a view. */
+static void trace_view(const percl_encoder *old, const percl_encoder *extended, percl_view view,
+                       const size_t *whole, size_t *viewed) {
+    size_t left_out = 0; /* of the old inputs before this section */
+    for (percl_section section = 0; section < PERCL_SECTIONS; section++) {
+        const bool taken = percl_view_has(view, section);
+        for (size_t i = 0; taken && i < extended->sections[section]; i++) {
+            *viewed++ = whole[i] == PERCL_NOWHERE ? PERCL_NOWHERE : whole[i] - left_out;
+        }
+        whole += extended->sections[section];
+        left_out += taken ? 0 : old->sections[section];
+    }
+}
+
 /* `inputs` and `entries` are from percl_trace_extension. Only two sorts of tensor can have grown: a
  * table has a row for each entry, and a weight that takes the inputs ends each row with them. */
 static void extend_tensor(const percl_model *init, const size_t *inputs, const size_t *entries,
                           size_t member, size_t index, percl_model *extended) {
-    const percl_network *network = extended->members->network;
+    const percl_network *network = extended->members[member].network;
     const percl_tensor *tensor = &network->tensors[index],
-                       *old = &init->members->network->tensors[index];
+                       *old = &init->members[member].network->tensors[index];
     const float *from = percl_model_values(init, member, old);
     float *to = percl_model_values(extended, member, tensor);
     const size_t width = tensor->shape[1];
@@ -235,19 +248,28 @@ static percl_status extend_init(percl_job *job, percl_error *error) {
     PERCL_TRY(percl_encoder_extend(init->encoder, job->data, job->setup.settings.blurred, &encoder,
                                    error));
     PERCL_TRY(percl_arena_keep(&scratch, encoder, percl_release_encoder, error));
-    percl_architecture architecture = init->members->network->architecture;
-    architecture.width[0] = (uint32_t)encoder->inputs;
-    architecture.entries = (uint32_t)encoder->entries;
+    percl_member_design *designs = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, designs, init->member_count, error);
+    for (size_t m = 0; m < init->member_count; m++) {
+        const percl_member *member = &init->members[m];
+        designs[m] = (percl_member_design){member->network->architecture, member->view,
+                                           member->weight, member->trend};
+        percl_architecture *architecture = &designs[m].architecture;
+        architecture->width[0] = (uint32_t)percl_view_width(encoder, member->view);
+        architecture->entries = architecture->lookups ? (uint32_t)encoder->entries : 0;
+    }
     percl_model *extended = NULL;
-    PERCL_TRY(
-        percl_model_assemble_alike(&architecture, encoder, init->member_count, &extended, error));
+    PERCL_TRY(percl_model_assemble(designs, init->member_count, encoder, &extended, error));
     PERCL_TRY(percl_arena_keep(&job->arena, extended, percl_release_model, error));
-    size_t *inputs = NULL;
-    PERCL_TRY_ALLOCATE(&scratch, inputs, encoder->inputs + encoder->entries, error);
-    percl_trace_extension(init->encoder, encoder, inputs, inputs + encoder->inputs);
-    for (size_t member = 0; member < init->member_count; member++) {
-        for (size_t t = 0; t < init->members->network->tensor_count; t++) {
-            extend_tensor(init, inputs, inputs + encoder->inputs, member, t, extended);
+    size_t *whole = NULL, *viewed = NULL, *entries = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, whole, encoder->inputs, error);
+    PERCL_TRY_ALLOCATE(&scratch, viewed, encoder->inputs, error);
+    PERCL_TRY_ALLOCATE(&scratch, entries, encoder->entries, error);
+    percl_trace_extension(init->encoder, encoder, whole, entries);
+    for (size_t m = 0; m < init->member_count; m++) {
+        trace_view(init->encoder, encoder, init->members[m].view, whole, viewed);
+        for (size_t t = 0; t < init->members[m].network->tensor_count; t++) {
+            extend_tensor(init, viewed, entries, m, t, extended);
         }
     }
     const percl_network *old = init->members->network, *wider = extended->members->network;
@@ -295,10 +317,9 @@ static percl_status check_kept_options(const percl_model *init, const percl_sett
     return PERCL_OK;
 }
 
-percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, percl_error *error) {
+percl_status percl_adopt_init(percl_job *job, percl_part *kept, percl_error *error) {
     const percl_facts *facts = &job->facts;
     const percl_settings *settings = &job->setup.settings;
-    *encoder = NULL;
     job->new_head = false;
     job->facts.init = job->init;
     if (!job->init) {
@@ -320,8 +341,8 @@ percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, per
         percl_encoder *fresh = NULL;
         PERCL_TRY(percl_encoder_retarget(init->encoder, job->data, all, targets, &fresh, error));
         PERCL_TRY(percl_arena_keep(&job->arena, fresh, percl_release_encoder, error));
-        *encoder = fresh;
-        job->new_head = !covers_targets(&init->encoder->schema, &(*encoder)->schema) || other_link;
+        kept->encoder = fresh;
+        job->new_head = !covers_targets(&init->encoder->schema, &fresh->schema) || other_link;
     } else if (other_link) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a model cannot go on with --loss %s from the %s loss, whose outputs "
@@ -331,7 +352,13 @@ percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, per
     if (job->new_head) {
         return PERCL_OK;
     }
-    *encoder = init->encoder;
+    kept->encoder = init->encoder;
+    if (init->info.trend && percl_output_activation(settings) != PERCL_LINEAR) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "the model to start from has a linear trend, which no output activation "
+                          "can follow; leave --output-activation out");
+    }
+    PERCL_TRY(percl_trend_of_model(&job->arena, init, &kept->trend, error));
     /* The model may know classes that these rows lack. */
     if (init->encoder->schema.classes.count >
         (percl_losses[settings->loss].output_for_each_class ? 0U : 2U)) {
@@ -385,7 +412,7 @@ percl_status percl_check_init(const percl_job *job, percl_error *error) {
         return PERCL_OK;
     }
     for (size_t p = 0; p < job->rows.part_count; p++) {
-        const size_t inputs = job->rows.parts[p].encoder->inputs;
+        const size_t inputs = percl_main_width(job->rows.parts[p].encoder);
         if (inputs != init->members->network->inputs) {
             return PERCL_FAIL(error, PERCL_ERROR_DATA,
                               "the model to start from takes %zu inputs, but the data gives %zu",
@@ -398,11 +425,11 @@ percl_status percl_check_init(const percl_job *job, percl_error *error) {
                           "the model to start from embeds %zu numbers, but the data gives %zu",
                           numbers, setup->numbers);
     }
-    if (setup->settings.ensemble != init->member_count &&
-        (init->member_count > 1 || job->facts.incremental)) {
+    if (setup->settings.ensemble != init->info.members &&
+        (init->info.members > 1 || job->facts.incremental)) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "the model to start from has %zu members; leave --ensemble out",
-                          init->member_count);
+                          init->info.members);
     }
     for (size_t c = 0; c < job->candidates.count; c += job->candidates.per_network) {
         PERCL_TRY(check_switches(init, job->candidates.recipes[c].network, error));

@@ -43,6 +43,12 @@ void percl_job_free(percl_job *job) {
         return;
     }
     percl_names_clear(&job->notices);
+    for (size_t l = 0; l < job->learner_count; l++) {
+        percl_free_results(&job->learners[l]);
+    }
+    free(job->learners);
+    free(job->variations);
+    percl_arena_clear(&job->round.arena);
     percl_arena_clear(&job->arena);
     percl_data_clear_view(&job->counted);
     percl_data_clear_view(&job->counted_test);
@@ -99,10 +105,7 @@ static void describe(percl_job *job) {
                                                  : "training";
     info->folds = settings->folds;
     info->members = settings->ensemble;
-    if (job->history.step > 0) {
-        info->resumed_from =
-            (double)job->history.step / (double)(percl_plan_batches(&job->plan) * job->plan.epochs);
-    }
+    info->resumed_from = job->resumed ? percl_fraction_done(job) : 0;
 }
 
 static percl_status score(percl_job *job, percl_error *error) {
@@ -117,8 +120,10 @@ static percl_status score(percl_job *job, percl_error *error) {
 
 static percl_status run_stages(percl_job *job, percl_error *error) {
     PERCL_TRY(percl_ranks_agree(job->ranks, percl_prepare_job(job, error), error));
-    describe(job);
     PERCL_TRY(percl_ranks_compare(job, error));
+    PERCL_TRY(job->request.time_limit > 0 && !job->resumed ? percl_fit_time_limit(job, error)
+                                                           : PERCL_OK);
+    describe(job);
     const percl_status trained = percl_run_loop(job, error);
     if (trained != PERCL_OK && trained != PERCL_ERROR_INTERRUPTED) {
         return trained;

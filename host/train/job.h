@@ -2,14 +2,18 @@
  * results, and score them. Each stage has a file, and fills in its part of the struct.
  *
  * A job has one or more candidates. Each candidate trains an ensemble of `members` networks on each
- * part of the rows: one part for the model that is kept, and one for each fold. An engine calls all
- * these networks its models, and orders them by candidate, then by part, then by member. */
+ * part of the rows: one part for the model that is kept, and one for each fold. A job that blends
+ * also trains such ensembles of variations of its recipe. Each of all these networks is a learner.
+ *
+ * Learners train in rounds. Those of one round take the same inputs and make the same epochs, so
+ * they share an engine, which calls them its models. A job that does not blend has one round. */
 #ifndef PERCL_TRAIN_JOB_H
 #define PERCL_TRAIN_JOB_H
 
 #include "backend/engines/tuning.h"
 #include "data/table/dataset.h"
 #include "train/encoded_rows.h"
+#include "train/variations.h"
 
 #include <percl/train.h>
 
@@ -31,9 +35,41 @@ typedef struct {
     double best_loss;                                  /* the lowest watched one */
 } percl_record;
 
+/* The first learners are those of the unchanged recipe, ordered by candidate, then by part, then by
+ * member. */
+typedef struct {
+    size_t candidate, part, variation;
+    size_t member; /* its place in its ensemble, which decides its seed and its bag */
+    size_t round;  /* that trains it, counted from 1; or 0 while it waits */
+    bool lost;     /* its variation was given up, and so it has no arrays */
+    /* The one that trains. Folds may differ in their inputs and table entries, but an engine needs
+     * them alike, so this has the most that any part needs. */
+    const percl_network *network;
+    percl_view view;
+
+    /* These are set when its round ends. The job frees the arrays. */
+    percl_record record;
+    float *weights;
+    float *moments; /* as in percl_member, for a lone candidate's kept model; or NULL */
+    float *z;       /* [its validation rows, outputs], with the trend; NULL if nothing needs them */
+    double weight;  /* in its part's model, which leaves out those of weight 0 */
+} percl_learner;
+
+/* What belongs to the current round. Each array has a place for each of the engine's models. */
+typedef struct {
+    size_t number;
+    size_t *learners;
+    percl_recipe *recipes;
+    percl_range *validation; /* rows of the plan's matrix */
+    percl_known_rows known;  /* those of the matrix, with its targets, which lack the trend */
+    percl_plan plan;
+    size_t *shares; /* [ranks + 1]: rank r trains the models from shares[r] to shares[r + 1] */
+    percl_arena arena;
+} percl_round;
+
 enum { PERCL_CURVE_LOSS, PERCL_CURVE_VALIDATION_LOSS, PERCL_CURVE_ACCURACY, PERCL_CURVES };
 
-/* What training has done so far. With the engine's state, it is all that a checkpoint restores. */
+/* What the round has done so far, and the learning curves, which follow the first round. */
 typedef struct {
     uint64_t step;         /* the next one */
     percl_record *records; /* [models], as are the next two */
@@ -52,11 +88,12 @@ static inline double *percl_curve(const percl_history *history, size_t candidate
 typedef struct {
     bool needed;     /* the rows are so few that choosing the epoch on them flatters their score */
     uint64_t epochs; /* that were recorded: all so far, or none */
-    /* A candidate has a slot for each validation row of each member, member by member. There are
-     * none unless they are needed and fit in memory. */
+    /* Each of the round's models has a slot for each of its validation rows, unless it is a
+     * fold's. There are none unless they are needed and fit in memory. */
     size_t slots;
-    float *z;               /* [candidates, slots, outputs] */
-    double *others_loss;    /* [candidates, slots]: the other rows' loss in the epoch of that z */
+    size_t *first_slots;    /* [models + 1] */
+    float *z;               /* [slots, outputs] */
+    double *others_loss;    /* [slots]: the other rows' loss in the epoch of that z */
     size_t *first_of_group; /* for each validation row, as a place among those rows */
     /* Working memory. The networks pass over their validation rows in turn, and share it. */
     percl_piece *pieces;
@@ -100,11 +137,13 @@ struct percl_job {
     void *progress_context, *trained_context, *solver_context;
     bool has_run;
 
-    /* Owns all that follows, but for the two data sets, the engine and the notices. */
+    /* Owns all that follows, but for the two data sets, the learners, the round, the engine and the
+     * notices. */
     percl_arena arena;
 
     /* prepare.c makes each of these from those above it. */
-    double deadline;                  /* by percl_now; infinite without a time limit */
+    double deadline; /* by percl_now; infinite without a time limit */
+    bool resumed;
     bool shortened;                   /* the time limit made the plan smaller */
     percl_fingerprint fingerprint;    /* only with a checkpoint or several ranks */
     percl_data counted, counted_test; /* `data` and `test` may come to point at these */
@@ -113,15 +152,18 @@ struct percl_job {
     bool new_head; /* the targets need another last layer than `init` has */
     percl_encoded_rows rows, test_rows;
     percl_candidates candidates;
-    size_t members, each; /* the models of an ensemble, and of a candidate over all the parts */
-    size_t *owned;        /* the candidates that this rank trains; there may be none */
-    size_t owned_count;
-    percl_recipe *recipes; /* of their models */
-    percl_plan plan, test_plan;
+    size_t members, each; /* the learners of an ensemble, and of a candidate over all the parts */
+    percl_variation *variations; /* the first changes nothing */
+    size_t variation_count;
+    percl_learner *learners;
+    size_t learner_count;
+    percl_round round;
+    percl_plan test_plan;
     percl_device *used_device; /* `device`, or the CPU device that it hands the job to */
     percl_error gpu_failure;   /* empty unless it did that because it had failed */
+    size_t compute_units;      /* rank 0's, times the ranks */
     percl_tuning tuning;
-    percl_engine *engine; /* NULL if this rank has no models, and after the job has run */
+    percl_engine *engine; /* the round's; NULL after the job has run */
     size_t positive;      /* as in percl_model_info */
     float threshold;      /* 0 unless it was given, or comes from the model that is continued */
 
@@ -130,23 +172,48 @@ struct percl_job {
     percl_leave_one_out leave_one_out;
     percl_status checkpoint_status; /* the first failure to write one, which does not stop a run */
     percl_error checkpoint_error;
+    bool cut_off;        /* the deadline came before the round's last epoch */
+    bool flattered;      /* a round needed leave-one-out outputs, and could not have them */
+    bool leaves_one_out; /* or it had them */
+    bool finished;       /* nothing is left to train */
+    double work_done;    /* by this process, in the units of percl_epoch_work */
 
     /* results.c makes these, and score.c adds the measures. */
     percl_outcome *outcomes; /* [candidates] */
     double *by_target;       /* see percl_by_target */
     percl_outcome **ranked;  /* [info.results], the best first */
-    float **weights;         /* for each candidate, [each, the padded network's parameters] */
-    float *moments;          /* of a lone candidate, as in percl_model; or NULL */
     percl_names notices;
     percl_job_info info;
 };
 
-static inline const percl_part *percl_part_of(const percl_job *job, size_t model) {
-    return &job->rows.parts[model % job->each / job->members];
+/* The learner that is one of the engine's models. */
+static inline percl_learner *percl_learner_at(const percl_job *job, size_t model) {
+    return &job->learners[job->round.learners[model]];
+}
+
+/* As rows of the job's matrix. */
+static inline percl_range percl_validation_rows(const percl_job *job,
+                                                const percl_learner *learner) {
+    return percl_validation_of(&job->rows.parts[learner->part], learner->member);
+}
+
+static inline size_t percl_rank_of(const percl_job *job) {
+    return job->ranks ? job->ranks->rank : 0;
+}
+
+static inline size_t percl_rank_count(const percl_job *job) {
+    return job->ranks ? job->ranks->count : 1;
+}
+
+/* Whether this rank trains and measures a model. A lone one belongs to rank 0, though all the ranks
+ * share its batches. */
+static inline bool percl_owns_model(const percl_job *job, size_t model) {
+    const size_t *share = job->round.shares + percl_rank_of(job);
+    return share[0] <= model && model < share[1];
 }
 
 static inline bool percl_writes_checkpoint(const percl_job *job) {
-    return job->request.checkpoint && (!job->ranks || job->ranks->rank == 0);
+    return job->request.checkpoint && percl_rank_of(job) == 0;
 }
 
 /* job.c */
@@ -162,7 +229,94 @@ percl_status percl_train_job(percl_job *job, percl_model **model, percl_error *e
 /* prepare.c */
 
 percl_status percl_prepare_job(percl_job *job, percl_error *error);
+
+/* Prepares the job afresh, after a change to its settings. It must not have resumed. */
+percl_status percl_prepare_again(percl_job *job, percl_error *error);
+
+/* learners.c */
+
+/* Adds a learner that waits for its round. Only the first four of its fields need be set. */
+percl_status percl_add_learner(percl_job *job, percl_learner learner, percl_error *error);
+percl_status percl_add_variation(percl_job *job, percl_variation variation, percl_error *error);
+
+/* Adds the first variation, and its learners. */
+percl_status percl_list_learners(percl_job *job, percl_error *error);
+
+/* The network of a learner that is given an encoder's rows, without any padding. */
+percl_member_design percl_design_of(const percl_job *job, const percl_learner *learner,
+                                    const percl_encoder *encoder);
+
+/* Its recipe, with rows of the job's matrix. */
+percl_recipe percl_recipe_of(const percl_job *job, const percl_learner *learner);
+uint64_t percl_epochs_of(const percl_job *job, const percl_learner *learner);
+
+/* The member of the model to start from that the learner continues, or NULL. */
+const percl_member *percl_origin_of(const percl_job *job, const percl_learner *learner);
+
+/* Whether it takes the rows of the job's own matrix. */
+bool percl_takes_main_view(const percl_job *job, const percl_learner *learner);
+
+/* The work of all the learners that a variation would have, in the units of percl_epoch_work. */
+percl_status percl_variation_work(const percl_job *job, const percl_variation *variation,
+                                  double *work, percl_error *error);
+
+/* A learner's arrays follow each other in one block, which has this many values. */
+size_t percl_result_count(const percl_job *job, const percl_learner *learner);
+percl_status percl_allocate_results(const percl_job *job, percl_learner *learner,
+                                    percl_error *error);
+void percl_free_results(percl_learner *learner);
+
+/* rounds.c */
+
+/* Puts the first learner that waits, and all that can train beside it, into a new round. */
+void percl_gather_round(percl_job *job);
+
+/* Makes the plan and the history of the round. */
+percl_status percl_plan_round(percl_job *job, percl_error *error);
+percl_status percl_open_round_engine(percl_job *job, percl_error *error);
 void percl_close_job_engine(percl_job *job);
+
+/* Whether the round keeps this part of its models' state. */
+bool percl_uses_state(const percl_job *job, percl_state_part part);
+
+/* Gives each of the round's learners its results. */
+percl_status percl_end_round(percl_job *job, percl_error *error);
+
+/* race.c */
+
+/* After a round, adds the learners that should train next, unless some still wait. `affordable` is
+ * the work that there is time for. */
+percl_status percl_add_challengers(percl_job *job, double affordable, percl_error *error);
+
+/* The work that variations are expected to take, beyond that of the learners so far. */
+double percl_foreseen_work(const percl_job *job);
+
+/* blend.c */
+
+/* Weighs the variations whose first `members` have trained on a part, by those members' validation
+ * rows less some that are left out. `weights` has a place for each variation. */
+percl_status percl_weigh_variations(const percl_job *job, size_t part, size_t members,
+                                    percl_range left_out, double *weights, percl_error *error);
+
+/* Gives every learner its weight. */
+percl_status percl_weigh_learners(percl_job *job, percl_error *error);
+
+/* The weights that the kept model's variations would have got without some of the validation rows,
+ * which these can therefore score honestly. `weights` has a place for each variation. */
+percl_status percl_weigh_without(const percl_job *job, percl_range rows, double *weights,
+                                 percl_error *error);
+
+/* time_limit.c */
+
+/* Shrinks the first round's plan, if it would not end in time. Every rank calls this. */
+percl_status percl_fit_time_limit(percl_job *job, percl_error *error);
+
+/* About what one epoch of a network costs for each row, in multiply-adds of its forward pass. */
+double percl_epoch_work(const percl_network *network);
+
+/* How much more of such work would leave time to score the job. It is rank 0's estimate, and
+ * infinite without a time limit. With one, this also sets `compute_units`. */
+percl_status percl_affordable_work(percl_job *job, double *work, percl_error *error);
 
 typedef struct {
     uint64_t epochs, ensemble;
@@ -176,22 +330,25 @@ percl_plan_size percl_fit_plan(const percl_settings *settings, const percl_setti
 /* init.c */
 
 /* Checks the model to start from against the options, and gives it inputs for what only the new
- * rows have. Decides `new_head`, and may raise the setup's outputs. `*encoder` becomes the one that
- * the job is to use in place of fitting its own, or NULL. */
-percl_status percl_adopt_init(percl_job *job, const percl_encoder **encoder, percl_error *error);
+ * rows have. Decides `new_head`, and may raise the setup's outputs. `kept` gets the encoder and the
+ * trend that the job is to use in place of fitting its own, if there are such. */
+percl_status percl_adopt_init(percl_job *job, percl_part *kept, percl_error *error);
 
 /* Checks that model against the encoded rows and the candidates' networks. */
 percl_status percl_check_init(const percl_job *job, percl_error *error);
 
-/* Gives the engine's models their first weights. `init` may be NULL. */
-percl_status percl_write_first_state(percl_engine *engine, const percl_model *init, bool new_head,
-                                     const percl_settings *settings, percl_error *error);
+/* Gives the round's models their first weights. */
+percl_status percl_write_first_state(const percl_job *job, percl_error *error);
 
 /* loop.c */
 
-percl_status percl_history_create(percl_job *job, percl_error *error);
+percl_status percl_curves_create(percl_job *job, percl_error *error);
 
-/* Trains from the history's step until the end, or until PERCL_ERROR_INTERRUPTED. */
+/* The share of its work that the job has done, as far as that can be foreseen. */
+double percl_fraction_done(const percl_job *job);
+
+/* Trains from the history's step until the last round ends, or until PERCL_ERROR_INTERRUPTED. After
+ * either, the learners that have trained have their results. */
 percl_status percl_run_loop(percl_job *job, percl_error *error);
 
 /* leave_one_out.c */
@@ -201,14 +358,12 @@ percl_status percl_leave_one_out_create(percl_job *job, percl_error *error);
 /* Records the epoch that just ended. */
 percl_status percl_leave_one_out_record(percl_job *job, uint64_t epoch, percl_error *error);
 
-/* The outputs to score a member's validation rows with. Those of the later members follow them.
- * NULL if nothing was recorded. */
-const float *percl_leave_one_out_z(const percl_job *job, size_t candidate, size_t member);
+/* The outputs to score a model's validation rows with, or NULL if none were recorded. */
+const float *percl_leave_one_out_z(const percl_job *job, size_t model);
 
 /* results.c */
 
-/* Takes the final weights from the engine, and leaves them there too. After this the job has its
- * models, unscored, whatever else fails. */
+/* After this the job has its models, unscored, whatever else fails. */
 percl_status percl_collect_results(percl_job *job, percl_error *error);
 
 /* Where a candidate has the measures of each target on one kind of rows, as
@@ -219,19 +374,19 @@ double *percl_by_target(const percl_job *job, size_t candidate, size_t kind);
  * but they are still sorted. */
 percl_status percl_rank_results(percl_job *job, percl_error *error);
 
-/* Writes the final weights of one of a candidate's models in the layout of `network`, which may
- * lack the padding. */
-void percl_copy_final_weights(const percl_job *job, size_t candidate, size_t model,
-                              const percl_network *network, float *values);
+/* Writes a learner's final weights in the layout of `network`, which may lack the padding. */
+void percl_copy_final_weights(const percl_learner *learner, const percl_network *network,
+                              float *values);
 
-/* Makes a model of some of a candidate's networks, which all trained on one part of the rows. */
-percl_status percl_model_of_members(const percl_job *job, size_t candidate, percl_range members,
-                                    percl_model **model, percl_error *error);
+/* Makes the model that a candidate trained on one part of the rows, of those learners whose
+ * `member` is among the given ones. */
+percl_status percl_model_of_members(const percl_job *job, size_t candidate, size_t part,
+                                    percl_range members, percl_model **model, percl_error *error);
 
 /* score.c */
 
-/* Measures the candidates that this rank owns, and chooses their thresholds. This uses up the
- * engine. */
+/* Measures the candidates that are this rank's to score, and chooses their thresholds. This uses up
+ * the engine. */
 percl_status percl_score_job(percl_job *job, percl_error *error);
 
 /* notices.c */
@@ -250,8 +405,18 @@ percl_status percl_ranks_sum(const percl_ranks *ranks, float *values, size_t cou
 percl_status percl_ranks_broadcast(const percl_ranks *ranks, void *bytes, size_t size, size_t root,
                                    percl_status status, percl_error *error);
 
-/* Ranks split each batch of a lone candidate. In a sweep, each candidate belongs to one rank. */
-size_t percl_owning_rank(const percl_ranks *ranks, size_t candidate);
+/* Each rank scores some of the candidates. */
+static inline size_t percl_scoring_rank(const percl_job *job, size_t candidate) {
+    return candidate % percl_rank_count(job);
+}
+
+/* Gives each rank a run of the round's models, with about the same work in each. */
+void percl_deal_models(const percl_job *job);
+
+/* Gives every rank what the owners know of their models: their records and tallies, and with
+ * `state` also all else that a checkpoint holds. All fail if one has failed already. */
+percl_status percl_share_models(percl_job *job, bool state, percl_status status,
+                                percl_error *error);
 
 /* Refuses what several ranks cannot do. */
 percl_status percl_ranks_check(const percl_job *job, percl_error *error);

@@ -14,11 +14,6 @@
  * repay a second pass over them in every epoch. */
 enum { MANY_ROWS = 1000, MOST_VALUES = 1 << 26 };
 
-static size_t first_slot(const percl_part *part, size_t member) {
-    return part->bags ? percl_validation_of(part, member).first - part->validation.first
-                      : member * part->validation.count;
-}
-
 /* The first member's validation rows are worth this many independent rows of equal weight (Kish's
  * effective sample size), and fewer still if nearly all are of one class. */
 static percl_status count_effective_rows(const percl_encoded_rows *rows,
@@ -47,43 +42,52 @@ static percl_status count_effective_rows(const percl_encoded_rows *rows,
 percl_status percl_leave_one_out_create(percl_job *job, percl_error *error) {
     percl_leave_one_out *self = &job->leave_one_out;
     const percl_encoded_rows *rows = &job->rows;
+    percl_arena *arena = &job->round.arena;
     *self = (percl_leave_one_out){0};
-    if (!job->data || !job->plan.keeps_best) {
+    if (!job->data || !job->round.plan.keeps_best) {
         return PERCL_OK;
     }
-    const percl_part *part = rows->parts;
-    PERCL_TRY_ALLOCATE(&job->arena, self->first_of_group, part->validation.count, error);
-    PERCL_TRY(percl_find_groups(job->data, rows->known.list + part->validation.first,
-                                part->validation.count, self->first_of_group, error));
+    const percl_range validation = rows->parts->validation;
+    PERCL_TRY_ALLOCATE(arena, self->first_of_group, validation.count, error);
+    PERCL_TRY(percl_find_groups(job->data, rows->known.list + validation.first, validation.count,
+                                self->first_of_group, error));
     double effective = 0;
     PERCL_TRY(count_effective_rows(rows, self->first_of_group, &effective, error));
     self->needed = effective <= MANY_ROWS;
-    const size_t slots = part->validation.count * (part->bags ? 1 : job->members);
-    const size_t all = percl_times(job->candidates.count, slots);
-    if (!self->needed || percl_times(all, job->setup.outputs + 2) > MOST_VALUES) {
+    const size_t models = job->round.plan.model_count;
+    PERCL_TRY_ALLOCATE(arena, self->first_slots, models + 1, error);
+    for (size_t m = 0; m < models; m++) {
+        const size_t own = percl_learner_at(job, m)->part ? 0 : job->round.validation[m].count;
+        self->first_slots[m + 1] = percl_plus(self->first_slots[m], own);
+    }
+    const size_t slots = self->first_slots[models];
+    if (!self->needed || percl_times(slots, job->setup.outputs + 2) > MOST_VALUES) {
         return PERCL_OK;
     }
     self->slots = slots;
-    PERCL_TRY_ALLOCATE(&job->arena, self->z, all * job->setup.outputs, error);
-    PERCL_TRY_ALLOCATE(&job->arena, self->others_loss, all, error);
-    PERCL_TRY_ALLOCATE(&job->arena, self->pieces, job->owned_count * job->members, error);
-    PERCL_TRY_ALLOCATE(&job->arena, self->epoch_z, part->validation.count * job->setup.outputs,
-                       error);
-    PERCL_TRY_ALLOCATE(&job->arena, self->group_losses, part->validation.count, error);
-    for (size_t slot = 0; slot < all; slot++) {
+    PERCL_TRY_ALLOCATE(arena, self->z, slots * job->setup.outputs, error);
+    PERCL_TRY_ALLOCATE(arena, self->others_loss, slots, error);
+    PERCL_TRY_ALLOCATE(arena, self->pieces, models, error);
+    PERCL_TRY_ALLOCATE(arena, self->epoch_z, validation.count * job->setup.outputs, error);
+    PERCL_TRY_ALLOCATE(arena, self->group_losses, validation.count, error);
+    for (size_t slot = 0; slot < slots; slot++) {
         self->others_loss[slot] = INFINITY;
     }
     return PERCL_OK;
+}
+
+/* Where a piece's rows begin among all the validation rows. */
+static size_t first_place(const percl_job *job, const percl_piece *piece) {
+    return percl_validation_rows(job, percl_learner_at(job, piece->members.first)).first -
+           job->rows.parts->validation.first;
 }
 
 /* After a network's pass, each of its rows keeps this epoch's outputs if the epoch was the best so
  * far for the rows outside its group. */
 static void keep_better(const percl_job *job, const percl_piece *piece) {
     const percl_leave_one_out *self = &job->leave_one_out;
-    const size_t model = piece->members.first, outputs = job->setup.outputs;
-    const size_t first = piece->rows.first - job->rows.parts->validation.first;
-    size_t slot = job->owned[model / job->each] * self->slots +
-                  first_slot(job->rows.parts, model % job->each);
+    const size_t outputs = job->setup.outputs, first = first_place(job, piece);
+    size_t slot = self->first_slots[piece->members.first];
     double total = 0;
     for (size_t place = first; place < first + piece->rows.count; place++) {
         total += self->group_losses[place];
@@ -106,7 +110,7 @@ static percl_status add_row(void *context, size_t index, percl_prediction *predi
     const percl_job *job = piece->receiver;
     const percl_leave_one_out *self = &job->leave_one_out;
     const size_t row = piece->rows.first + index, outputs = job->setup.outputs;
-    const size_t place = row - job->rows.parts->validation.first;
+    const size_t place = first_place(job, piece) + index;
     const float *targets = piece->known->targets + row * job->rows.matrix.target_width;
     memcpy(self->epoch_z + place * outputs, prediction->z, outputs * sizeof *self->epoch_z);
     self->group_losses[place] = 0;
@@ -124,21 +128,22 @@ percl_status percl_leave_one_out_record(percl_job *job, uint64_t epoch, percl_er
         return PERCL_OK;
     }
     job->leave_one_out.epochs = epoch;
-    const percl_part *part = job->rows.parts;
     percl_piece *pieces = job->leave_one_out.pieces;
     size_t count = 0;
-    for (size_t m = 0; m < job->plan.model_count; m++) {
-        if (job->history.active[m] && percl_part_of(job, m) == part) {
+    for (size_t m = 0; m < job->round.plan.model_count; m++) {
+        if (job->history.active[m] && percl_owns_model(job, m) &&
+            percl_learner_at(job, m)->part == 0) {
             pieces[count++] =
-                (percl_piece){&job->rows.known, percl_validation_of(part, m % job->each),
-                              part->encoder, .members = percl_one(m), .receiver = job};
+                (percl_piece){&job->round.known, job->round.validation[m], job->rows.parts->encoder,
+                              .members = percl_one(m), .receiver = job};
         }
     }
     return percl_predict_pieces(job->engine, pieces, count, add_row, error);
 }
 
-const float *percl_leave_one_out_z(const percl_job *job, size_t candidate, size_t member) {
+const float *percl_leave_one_out_z(const percl_job *job, size_t model) {
     const percl_leave_one_out *self = &job->leave_one_out;
-    const size_t slot = candidate * self->slots + first_slot(job->rows.parts, member);
-    return self->epochs > 0 ? self->z + slot * job->setup.outputs : NULL;
+    return self->epochs > 0 && percl_learner_at(job, model)->part == 0
+               ? self->z + self->first_slots[model] * job->setup.outputs
+               : NULL;
 }

@@ -4,12 +4,13 @@
 #include "base/os/clock.h"
 #include "train/checkpoint/checkpoint.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 static const double CALL_SECONDS = 0.05;
-/* Ranks with their own candidates wait for each other whenever they synchronise. */
-static const double SYNCHRONISE_SECONDS = 0.5;
+/* Ranks with their own models meet after each measured epoch, and after this many steps. */
+enum { MEETING_STEPS = 1024 };
 
 /* Measuring an epoch ends a call of the engine, which would dominate a long run of short epochs.
  * Such a run measures only the points of its curves, unless a decision depends on every epoch. */
@@ -28,60 +29,60 @@ static uint64_t next_point(const percl_settings *settings, uint64_t epoch) {
     return percl_min(epoch + gap, settings->epochs);
 }
 
-percl_status percl_history_create(percl_job *job, percl_error *error) {
+percl_status percl_curves_create(percl_job *job, percl_error *error) {
     const percl_settings *settings = &job->setup.settings;
-    const size_t models = job->plan.model_count;
     size_t points = 0;
     for (uint64_t epoch = 0; epoch < settings->epochs; epoch = next_point(settings, epoch)) {
         points++;
     }
     percl_history *history = &job->history;
     history->points = points;
-    PERCL_TRY_ALLOCATE(&job->arena, history->records, models, error);
-    PERCL_TRY_ALLOCATE(&job->arena, history->tallies, models, error);
-    PERCL_TRY_ALLOCATE(&job->arena, history->active, models, error);
     PERCL_TRY_ALLOCATE(&job->arena, history->epochs, points, error);
     PERCL_TRY_ALLOCATE(&job->arena, history->curves, job->candidates.count * PERCL_CURVES * points,
                        error);
-    for (size_t m = 0; m < models; m++) {
-        history->records[m] = (percl_record){
-            .loss = NAN, .validation_loss = NAN, .validation_accuracy = NAN, .best_loss = INFINITY};
-        history->active[m] = true;
-    }
     for (size_t p = 0; p < points; p++) {
         history->epochs[p] = next_point(settings, p > 0 ? history->epochs[p - 1] : 0);
     }
     return PERCL_OK;
 }
 
+/* One round's loop. */
 typedef struct {
     percl_job *job;
     uint64_t batches, steps; /* of an epoch, and of the plan */
     uint64_t first_step;     /* of this process, after resuming */
     uint64_t call_steps;     /* that the next call of the engine may make */
     size_t point;            /* the next one of the curves */
-    /* When each last happened; `checkpointed` is 0 before the first checkpoint. */
-    double started, reported, synchronised, checkpointed;
-    bool interrupted;
+    double started, reported;
     /* Working memory, with a place for each model. */
     percl_range *validation_rows;
     percl_score *scores;
-    bool *improved;
+    bool *chosen;
     float *gradient; /* only where ranks split batches: one model's, followed by its loss */
 } loop;
 
+/* What lasts from one round to the next. */
+typedef struct {
+    double started, first_fraction;
+    double fraction;     /* the highest that was reported, since the foreseen work may grow */
+    double checkpointed; /* when; 0 before the first checkpoint */
+    bool interrupted;
+} course;
+
+static bool trains_here(const percl_job *job, size_t model) {
+    return job->history.active[model] && percl_owns_model(job, model);
+}
+
 static percl_status validate(const loop *self, percl_error *error) {
     const percl_job *job = self->job;
-    const percl_history *history = &job->history;
     percl_range *rows = self->validation_rows;
-    for (size_t m = 0; m < job->plan.model_count; m++) {
-        rows[m] = history->active[m] ? percl_validation_of(percl_part_of(job, m), m % job->members)
-                                     : (percl_range){0};
+    for (size_t m = 0; m < job->round.plan.model_count; m++) {
+        rows[m] = trains_here(job, m) ? job->round.validation[m] : (percl_range){0};
     }
     PERCL_TRY(job->engine->ops->evaluate(job->engine, rows, self->scores, error));
-    for (size_t m = 0; m < job->plan.model_count; m++) {
-        if (history->active[m]) {
-            percl_record *record = &history->records[m];
+    for (size_t m = 0; m < job->round.plan.model_count; m++) {
+        if (trains_here(job, m)) {
+            percl_record *record = &job->history.records[m];
             record->validation_loss = self->scores[m].loss / (double)rows[m].count;
             record->validation_accuracy = self->scores[m].correct / (double)rows[m].count;
         }
@@ -116,37 +117,52 @@ static void record_epoch(const percl_settings *settings, uint64_t epoch, const p
     }
 }
 
-/* One network that diverges ends its whole candidate. */
-static void record_candidate(const percl_job *job, size_t owned, uint64_t epoch) {
+/* The models from `first` on that are of one candidate and one variation. */
+static percl_range alike_from(const percl_job *job, size_t first) {
+    const percl_learner *learner = percl_learner_at(job, first);
+    size_t end = first + 1;
+    while (end < job->round.plan.model_count &&
+           percl_learner_at(job, end)->candidate == learner->candidate &&
+           percl_learner_at(job, end)->variation == learner->variation) {
+        end++;
+    }
+    return (percl_range){first, end - first};
+}
+
+/* One network that diverges stops all these. */
+static void record_models(const percl_job *job, percl_range models, uint64_t epoch) {
     const percl_history *history = &job->history;
-    const size_t first = owned * job->each, end = first + job->each;
+    const size_t end = models.first + models.count;
     bool diverged = false;
-    for (size_t m = first; m < end; m++) {
+    for (size_t m = models.first; m < end; m++) {
         if (history->active[m]) {
             record_epoch(&job->setup.settings, epoch, &history->tallies[m],
-                         job->recipes[m].train.count, &history->records[m]);
+                         job->round.recipes[m].train.count, &history->records[m]);
             history->tallies[m] = (percl_tally){0};
             diverged |= history->records[m].diverged_epoch != 0;
         }
     }
-    for (size_t m = first; m < end; m++) {
+    for (size_t m = models.first; m < end; m++) {
         history->records[m].stopped |= diverged;
         history->active[m] = !history->records[m].stopped;
     }
 }
 
-/* A curve follows the mean of the members of the model that is kept. */
-static void record_point(const percl_job *job, size_t owned, size_t point) {
-    const percl_record *records = job->history.records + owned * job->each;
-    double sums[PERCL_CURVES] = {0};
-    for (size_t m = 0; m < job->members; m++) {
-        sums[PERCL_CURVE_LOSS] += records[m].loss;
-        sums[PERCL_CURVE_VALIDATION_LOSS] += records[m].validation_loss;
-        sums[PERCL_CURVE_ACCURACY] += records[m].validation_accuracy;
+/* A candidate's curves follow the mean of those among its models that are not a fold's. */
+static void record_point(const percl_job *job, percl_range models, size_t point) {
+    double sums[PERCL_CURVES] = {0}, count = 0;
+    for (size_t m = models.first; m < models.first + models.count; m++) {
+        if (percl_learner_at(job, m)->part == 0) {
+            const percl_record *record = &job->history.records[m];
+            sums[PERCL_CURVE_LOSS] += record->loss;
+            sums[PERCL_CURVE_VALIDATION_LOSS] += record->validation_loss;
+            sums[PERCL_CURVE_ACCURACY] += record->validation_accuracy;
+            count++;
+        }
     }
+    const size_t candidate = percl_learner_at(job, models.first)->candidate;
     for (size_t curve = 0; curve < PERCL_CURVES; curve++) {
-        percl_curve(&job->history, job->owned[owned], curve)[point] =
-            sums[curve] / (double)job->members;
+        percl_curve(&job->history, candidate, curve)[point] = sums[curve] / count;
     }
 }
 
@@ -155,70 +171,61 @@ static void record_point(const percl_job *job, size_t owned, size_t point) {
 static percl_status end_epoch(const loop *self, percl_status status, percl_error *error) {
     percl_job *job = self->job;
     const percl_history *history = &job->history;
-    const size_t models = job->plan.model_count;
+    const size_t models = job->round.plan.model_count;
     const uint64_t epoch = history->step / self->batches;
     if (job->setup.settings.validation > 0) {
-        if (status == PERCL_OK) {
-            status = percl_leave_one_out_record(job, epoch, error);
-        }
-        if (status == PERCL_OK && job->plan.rank == 0) {
-            status = validate(self, error);
-        }
-        /* Two devices could round a close decision differently, so only rank 0's losses count. */
-        if (job->plan.ranks > 1) {
-            status = percl_ranks_broadcast(job->ranks, history->records,
-                                           models * sizeof *history->records, 0, status, error);
-        }
+        status = status ? status : percl_leave_one_out_record(job, epoch, error);
+        status = status ? status : validate(self, error);
     }
-    PERCL_TRY(status);
-    for (size_t owned = 0; owned < job->owned_count; owned++) {
-        record_candidate(job, owned, epoch);
-        if (history->epochs[self->point] == epoch) {
-            record_point(job, owned, self->point);
+    /* Two devices could round a close decision differently, so only the owner's losses count. */
+    PERCL_TRY(percl_share_models(job, false, status, error));
+    for (percl_range alike = {0}; alike.first < models; alike.first += alike.count) {
+        alike = alike_from(job, alike.first);
+        record_models(job, alike, epoch);
+        if (job->round.number == 1 && history->epochs[self->point] == epoch) {
+            record_point(job, alike, self->point);
         }
     }
     for (size_t m = 0; m < models; m++) {
-        self->improved[m] = history->records[m].best_epoch == epoch;
+        self->chosen[m] = history->records[m].best_epoch == epoch && percl_owns_model(job, m);
     }
-    return job->plan.keeps_best && memchr(self->improved, true, models)
-               ? job->engine->ops->keep_best(job->engine, self->improved, error)
+    return job->round.plan.keeps_best && memchr(self->chosen, true, models)
+               ? job->engine->ops->keep_best(job->engine, self->chosen, error)
                : PERCL_OK;
 }
 
-/* Each rank computes its share of the gradient, and all apply the sum. */
+/* Each rank computes its share of the lone model's gradient, and all apply the sum. */
 static percl_status step_together(const loop *self, percl_error *error) {
     percl_job *job = self->job;
     percl_engine *engine = job->engine;
     float *gradient = self->gradient;
     const uint64_t step = job->history.step++;
-    percl_status status = PERCL_OK;
-    for (size_t m = 0; m < job->plan.model_count; m++) {
-        if (!job->history.active[m] || percl_plan_step(&job->plan, m, step).positions.count == 0) {
-            continue;
-        }
-        const size_t count = job->recipes[m].network->parameters;
-        percl_tally share = {0};
-        if (status == PERCL_OK) {
-            status = engine->ops->gradient(engine, m, step, false, gradient, &share, error);
-        }
-        gradient[count] = share.loss - share.carry;
-        status = percl_ranks_sum(job->ranks, gradient, count + 1, status, error);
-        if (status == PERCL_OK) {
-            status = engine->ops->apply(engine, m, step, gradient, error);
-        }
-        percl_tally_add(&job->history.tallies[m], gradient[count]);
-    }
-    return status;
+    const size_t count = job->round.recipes->network->parameters;
+    percl_tally share = {0};
+    percl_status status = engine->ops->gradient(engine, 0, step, false, gradient, &share, error);
+    gradient[count] = share.loss - share.carry;
+    PERCL_TRY(percl_ranks_sum(job->ranks, gradient, count + 1, status, error));
+    percl_tally_add(job->history.tallies, gradient[count]);
+    return engine->ops->apply(engine, 0, step, gradient, error);
 }
 
-/* Makes as many of the steps before `until` as should take CALL_SECONDS. */
-static percl_status step_alone(loop *self, uint64_t until, percl_error *error) {
-    percl_engine *engine = self->job->engine;
-    percl_history *history = &self->job->history;
+/* Makes as many of the steps before `until` as should take CALL_SECONDS. The tallies take in the
+ * epoch that ends at `measured`. */
+static percl_status step_alone(loop *self, uint64_t until, uint64_t measured, percl_error *error) {
+    percl_job *job = self->job;
+    percl_history *history = &job->history;
+    const size_t models = job->round.plan.model_count;
+    for (size_t m = 0; m < models; m++) {
+        self->chosen[m] = trains_here(job, m);
+    }
+    if (!memchr(self->chosen, true, models)) {
+        history->step = until;
+        return PERCL_OK;
+    }
     const uint64_t count = percl_min(self->call_steps, until - history->step);
     const double start = percl_now();
-    PERCL_TRY(engine->ops->run(engine, history->step, count, history->active, until - self->batches,
-                               history->tallies, error));
+    PERCL_TRY(job->engine->ops->run(job->engine, history->step, count, self->chosen,
+                                    measured - self->batches, history->tallies, error));
     history->step += count;
     /* A short call is mostly overhead, so it may raise the estimate but not lower it. */
     const double seconds = fmax(percl_now() - start, CALL_SECONDS / 64);
@@ -227,148 +234,227 @@ static percl_status step_alone(loop *self, uint64_t until, percl_error *error) {
     return PERCL_OK;
 }
 
-static void report(loop *self) {
+double percl_fraction_done(const percl_job *job) {
+    const percl_plan *plan = &job->round.plan;
+    const double of_round =
+        (double)job->history.step / (double)(percl_plan_batches(plan) * plan->epochs);
+    if (plan->model_count == job->learner_count && !job->setup.settings.blends) {
+        return of_round;
+    }
+    double done = 0, all = 0;
+    for (const percl_learner *at = job->learners; at < job->learners + job->learner_count; at++) {
+        const double work = percl_epoch_work(at->network) * (double)percl_epochs_of(job, at);
+        done += at->round == job->round.number ? work * of_round : at->round ? work : 0;
+        all += work;
+    }
+    return job->finished ? 1 : done / (all + percl_foreseen_work(job));
+}
+
+static void report(loop *self, course *run) {
     const percl_job *job = self->job;
     const uint64_t step = job->history.step;
     const double now = percl_now();
     const double steps_per_second = (double)(step - self->first_step) / (now - self->started);
+    const bool by_clock = job->setup.settings.searches;
+    const double fraction =
+        by_clock ? (now - run->started) / (job->deadline - run->started) : percl_fraction_done(job);
+    run->fraction = fmin(fmax(run->fraction, fraction), 1);
     percl_progress progress = {
         .size = sizeof progress,
         .epoch = step / self->batches,
-        .epochs = job->plan.epochs,
-        .fraction = (double)step / (double)self->steps,
+        .epochs = job->round.plan.epochs,
+        .fraction = run->fraction,
         .loss = NAN,
         .validation_loss = NAN,
-        .seconds_left = (double)(self->steps - step) / steps_per_second,
+        .seconds_left = by_clock ? fmax(job->deadline - now, 0)
+                                 : (1 - run->fraction) * (now - run->started) /
+                                       fmax(run->fraction - run->first_fraction, DBL_EPSILON),
         .checkpoint_error = job->checkpoint_status ? job->checkpoint_error.message : NULL,
     };
-    for (size_t m = 0; m < job->plan.model_count; m++) {
+    for (size_t m = 0; m < job->round.plan.model_count; m++) {
         const percl_record *record = &job->history.records[m];
         progress.loss = fmin(progress.loss, record->loss);
         progress.validation_loss = fmin(progress.validation_loss, record->validation_loss);
         if (!record->stopped || record->epochs == progress.epoch) {
-            progress.rows_per_second +=
-                steps_per_second * (double)job->recipes[m].train.count / (double)self->batches;
+            progress.rows_per_second += steps_per_second *
+                                        (double)job->round.recipes[m].train.count /
+                                        (double)self->batches;
         }
     }
     self->reported = now;
-    self->interrupted |= job->progress(&progress, job->progress_context) != 0;
+    run->interrupted |= job->progress(&progress, job->progress_context) != 0;
 }
 
 /* Only a failure of the device ends the run. After any other, later checkpoints are still tried. */
-static percl_status save_checkpoint(loop *self, percl_error *error) {
-    percl_job *job = self->job;
+static percl_status save_checkpoint(percl_job *job, course *run, percl_error *error) {
     percl_error cause;
-    const percl_status status = percl_save_checkpoint(job, &cause);
-    self->checkpointed = percl_now();
+    percl_status status =
+        percl_writes_checkpoint(job) ? percl_save_checkpoint(job, &cause) : PERCL_OK;
+    run->checkpointed = percl_now();
     if (status == PERCL_ERROR_DEVICE) {
-        return PERCL_FAIL(error, status, "%s", cause.message);
+        status = PERCL_FAIL(error, status, "%s", cause.message);
+    } else if (status != PERCL_OK) {
+        if (job->checkpoint_status == PERCL_OK) {
+            job->checkpoint_status = status;
+            job->checkpoint_error = cause;
+        }
+        status = PERCL_OK;
     }
-    if (status != PERCL_OK && job->checkpoint_status == PERCL_OK) {
-        job->checkpoint_status = status;
-        job->checkpoint_error = cause;
-    }
-    return PERCL_OK;
+    return percl_ranks_agree(job->ranks, status, error);
 }
 
 /* The first one does not wait beyond the first epoch, so that a fault shows early. */
-static bool is_checkpoint_due(const loop *self) {
+static bool is_checkpoint_due(const loop *self, const course *run) {
     const percl_job *job = self->job;
-    const double waited = percl_now() - fmax(self->started, self->checkpointed);
+    const double waited = percl_now() - fmax(run->started, run->checkpointed);
     return percl_writes_checkpoint(job) &&
-           ((self->checkpointed == 0 && job->history.step >= self->batches) ||
+           ((run->checkpointed == 0 && job->history.step >= self->batches) ||
             waited >= job->request.checkpoint_interval);
 }
 
-/* Makes one call of the engine, which ends at the next measured epoch or before it. */
-static percl_status advance(loop *self, percl_error *error) {
-    const percl_job *job = self->job;
-    const percl_history *history = &job->history;
+/* The step that ends the next epoch to be measured. */
+static uint64_t next_measured_step(loop *self) {
+    const percl_history *history = &self->job->history;
     const uint64_t finished = history->step / self->batches;
-    while (history->epochs[self->point] <= finished) {
+    while (self->point + 1 < history->points && history->epochs[self->point] <= finished) {
         self->point++;
     }
-    const uint64_t measured =
-        measures_every_epoch(&job->setup.settings) ? finished + 1 : history->epochs[self->point];
-    const uint64_t until = measured * self->batches;
-    percl_status status =
-        self->gradient ? step_together(self, error) : step_alone(self, until, error);
-    if (history->step == until) {
-        status = end_epoch(self, status, error);
-        /* The records do not say "stopped", so a run that resumes from here goes on. */
-        if (percl_now() > job->deadline) {
-            memset(history->active, false, job->plan.model_count);
-        }
+    const bool every = measures_every_epoch(&self->job->setup.settings);
+    return (every ? finished + 1 : history->epochs[self->point]) * self->batches;
+}
+
+/* Makes one call of the engine, which ends at the step `measured` or before it. Ranks that train
+ * their own models go on until they meet, so that all return at the same step. */
+static percl_status make_steps(loop *self, course *run, uint64_t measured, percl_error *error) {
+    const percl_job *job = self->job;
+    if (self->gradient) {
+        return step_together(self, error);
     }
-    PERCL_TRY(status);
-    PERCL_TRY(is_checkpoint_due(self) ? save_checkpoint(self, error) : PERCL_OK);
-    if (job->progress &&
-        (history->step == until || percl_now() - self->reported > CALL_SECONDS / 2)) {
-        report(self);
+    const uint64_t until =
+        job->ranks ? percl_min(measured, job->history.step + MEETING_STEPS) : measured;
+    PERCL_TRY(step_alone(self, until, measured, error));
+    while (job->ranks && job->history.step < until) {
+        if (job->progress) {
+            report(self, run);
+        }
+        PERCL_TRY(step_alone(self, until, measured, error));
     }
     return PERCL_OK;
 }
 
-/* All ranks learn whether any has failed, was interrupted or still has work. */
-static percl_status synchronise(loop *self, percl_status status, bool *work_left,
-                                percl_error *error) {
-    const percl_ranks *ranks = self->job->ranks;
-    const bool busy_alone =
-        !self->gradient && status == PERCL_OK && *work_left && !self->interrupted;
-    if (!ranks || (busy_alone && percl_now() - self->synchronised < SYNCHRONISE_SECONDS)) {
-        return status;
+/* Makes some steps, and does whatever is then due. All ranks return the same status. */
+static percl_status advance(loop *self, course *run, percl_error *error) {
+    percl_job *job = self->job;
+    const uint64_t measured = next_measured_step(self);
+    const bool meets_at_end =
+        job->ranks && !self->gradient && measured - job->history.step <= MEETING_STEPS;
+    percl_status status = make_steps(self, run, measured, error);
+    const bool ends_epoch = meets_at_end || job->history.step == measured;
+    status = ends_epoch ? end_epoch(self, status, error) : status;
+    if (status == PERCL_OK && job->progress &&
+        (ends_epoch || percl_now() - self->reported > CALL_SECONDS / 2)) {
+        report(self, run);
     }
-    float signals[] = {(float)(status != PERCL_OK), (float)self->interrupted, (float)*work_left};
-    status = percl_ranks_sum(ranks, signals, sizeof signals / sizeof *signals, status, error);
-    self->synchronised = percl_now();
-    self->interrupted = signals[1] > 0;
-    *work_left = signals[2] > 0;
-    return signals[0] > 0 ? percl_ranks_agree(ranks, status, error) : status;
+    enum { FAILED, INTERRUPTED, LATE, DUE, SIGNALS };
+    float signals[SIGNALS] = {[FAILED] = (float)(status != PERCL_OK),
+                              [INTERRUPTED] = (float)run->interrupted,
+                              [LATE] = (float)(ends_epoch && percl_now() > job->deadline),
+                              [DUE] = (float)is_checkpoint_due(self, run)};
+    status = job->ranks ? percl_ranks_sum(job->ranks, signals, SIGNALS, status, error) : status;
+    PERCL_TRY(signals[FAILED] > 0 ? percl_ranks_agree(job->ranks, status, error) : status);
+    run->interrupted = signals[INTERRUPTED] > 0;
+    job->cut_off = signals[LATE] > 0;
+    if (signals[DUE] > 0) {
+        PERCL_TRY(percl_share_models(job, true, PERCL_OK, error));
+        PERCL_TRY(save_checkpoint(job, run, error));
+    }
+    return PERCL_OK;
 }
 
 static bool has_work(const loop *self) {
     const percl_job *job = self->job;
     return job->history.step < self->steps &&
-           memchr(job->history.active, true, job->plan.model_count);
+           memchr(job->history.active, true, job->round.plan.model_count);
 }
 
 static percl_status allocate_memory(loop *self, percl_error *error) {
-    const percl_plan *plan = &self->job->plan;
-    percl_arena *arena = &self->job->arena;
+    const percl_plan *plan = &self->job->round.plan;
+    percl_arena *arena = &self->job->round.arena;
     PERCL_TRY_ALLOCATE(arena, self->validation_rows, plan->model_count, error);
     PERCL_TRY_ALLOCATE(arena, self->scores, plan->model_count, error);
-    PERCL_TRY_ALLOCATE(arena, self->improved, plan->model_count, error);
+    PERCL_TRY_ALLOCATE(arena, self->chosen, plan->model_count, error);
     if (plan->ranks > 1) {
-        /* Such a plan has one candidate, so its models are of one size. */
         PERCL_TRY_ALLOCATE(arena, self->gradient,
                            percl_plus(plan->models[0].network->parameters, 1), error);
     }
     return PERCL_OK;
 }
 
-static percl_status run_epochs(percl_job *job, percl_error *error) {
-    const uint64_t batches = percl_plan_batches(&job->plan);
-    loop *self = &(loop){job, batches, batches * job->plan.epochs, .first_step = job->history.step,
+/* Trains the round until it has no work left, is interrupted or is cut off. */
+static percl_status run_round(percl_job *job, course *run, bool *work_left, percl_error *error) {
+    const percl_plan *plan = &job->round.plan;
+    const uint64_t batches = percl_plan_batches(plan);
+    loop *self = &(loop){job, batches, batches * plan->epochs, .first_step = job->history.step,
                          .call_steps = 1};
     PERCL_TRY(percl_ranks_agree(job->ranks, allocate_memory(self, error), error));
-    self->started = self->reported = self->synchronised = percl_now();
-    percl_status status = PERCL_OK;
-    bool work_left = true;
-    while (status == PERCL_OK && work_left && !self->interrupted) {
-        if (has_work(self)) {
-            status = advance(self, error);
-        }
-        work_left = has_work(self);
-        status = synchronise(self, status, &work_left, error);
+    self->started = self->reported = percl_now();
+    while (has_work(self) && !run->interrupted && !job->cut_off) {
+        PERCL_TRY(advance(self, run, error));
     }
-    job->info.train_seconds = percl_now() - self->started;
-    PERCL_TRY(status);
-    status = percl_writes_checkpoint(job) ? save_checkpoint(self, error) : PERCL_OK;
-    PERCL_TRY(percl_ranks_agree(job->ranks, status, error));
-    if (work_left) {
+    *work_left = has_work(self);
+    for (size_t m = 0; m < plan->model_count; m++) {
+        const double epochs = (double)(self->steps - self->first_step) / (double)batches;
+        job->work_done += percl_epoch_work(plan->models[m].network) * epochs;
+    }
+    PERCL_TRY(percl_share_models(job, true, PERCL_OK, error));
+    return percl_ranks_agree(job->ranks, percl_end_round(job, error), error);
+}
+
+static bool has_waiting_learner(const percl_job *job) {
+    bool waits = false;
+    for (size_t l = 0; l < job->learner_count; l++) {
+        waits |= job->learners[l].round == 0;
+    }
+    return waits;
+}
+
+static percl_status begin_next_round(percl_job *job, percl_error *error) {
+    percl_close_job_engine(job);
+    percl_gather_round(job);
+    PERCL_TRY(percl_plan_round(job, error));
+    PERCL_TRY(percl_open_round_engine(job, error));
+    return percl_write_first_state(job, error);
+}
+
+static percl_status run_rounds(percl_job *job, percl_error *error) {
+    const double compiled = job->info.compile_seconds;
+    course *run = &(course){percl_now(), percl_fraction_done(job), .interrupted = false};
+    for (bool goes_on = true; goes_on;) {
+        bool work_left = false;
+        const percl_status status = run_round(job, run, &work_left, error);
+        job->info.train_seconds =
+            percl_now() - run->started - (job->info.compile_seconds - compiled);
+        PERCL_TRY(status);
+        double affordable = 0;
+        if (!work_left && job->setup.settings.blends) {
+            PERCL_TRY(percl_affordable_work(job, &affordable, error));
+            PERCL_TRY(percl_ranks_agree(job->ranks, percl_add_challengers(job, affordable, error),
+                                        error));
+        }
+        work_left |= has_waiting_learner(job);
+        /* A search has no end but its deadline. */
+        job->finished = !work_left || (job->cut_off && job->setup.settings.searches);
+        job->shortened |= !job->finished && job->cut_off;
+        goes_on = work_left && !job->cut_off && !run->interrupted;
+        PERCL_TRY(goes_on ? percl_ranks_agree(job->ranks, begin_next_round(job, error), error)
+                          : PERCL_OK);
+    }
+    PERCL_TRY(job->request.checkpoint ? save_checkpoint(job, run, error) : PERCL_OK);
+    if (run->interrupted && !job->finished && !job->cut_off) {
+        const percl_plan *plan = &job->round.plan;
         return PERCL_FAIL(error, PERCL_ERROR_INTERRUPTED, "interrupted in epoch %zu of %zu%s%s",
-                          percl_min(job->history.step / self->batches + 1, job->plan.epochs),
-                          (size_t)job->plan.epochs, job->checkpoint_status ? ", and " : "",
+                          percl_min(job->history.step / percl_plan_batches(plan) + 1, plan->epochs),
+                          (size_t)plan->epochs, job->checkpoint_status ? ", and " : "",
                           job->checkpoint_error.message);
     }
     return PERCL_OK;
@@ -402,13 +488,13 @@ percl_status percl_objective_at(percl_objective *objective, const float *paramet
 static percl_status run_solver(percl_job *job, percl_error *error) {
     percl_engine *engine = job->engine;
     if (job->ranks || job->request.checkpoint || job->request.time_limit > 0 ||
-        job->plan.model_count != 1 || job->plan.algorithm != PERCL_BACKPROP ||
-        percl_plan_batches(&job->plan) != 1) {
+        job->learner_count != 1 || job->round.plan.algorithm != PERCL_BACKPROP ||
+        percl_plan_batches(&job->round.plan) != 1) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a solver trains one network on a full batch; leave out sweeps, folds, "
                           "ensembles, checkpoints, a time limit, ranks and the perceptron rule");
     }
-    const size_t count = job->recipes->network->parameters;
+    const size_t count = job->round.recipes->network->parameters;
     float *parameters = NULL;
     PERCL_TRY_ALLOCATE(&job->arena, parameters, count, error);
     const double start = percl_now();
@@ -417,9 +503,10 @@ static percl_status run_solver(percl_job *job, percl_error *error) {
         job->solver(&(percl_objective){engine}, parameters, count, job->solver_context);
     job->info.train_seconds = percl_now() - start;
     PERCL_TRY(set_weights(engine, parameters, error));
+    PERCL_TRY(percl_end_round(job, error));
     return stopped ? PERCL_FAIL(error, PERCL_ERROR_INTERRUPTED, "the solver stopped") : PERCL_OK;
 }
 
 percl_status percl_run_loop(percl_job *job, percl_error *error) {
-    return job->solver ? run_solver(job, error) : run_epochs(job, error);
+    return job->solver ? run_solver(job, error) : run_rounds(job, error);
 }

@@ -1,6 +1,5 @@
 /* What a user should know before trusting a job's results. */
 #include "base/error.h"
-#include "base/os/clock.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
@@ -60,7 +59,7 @@ typedef struct {
 
 /* The percentage of a sample of the rows that has a twin in training; 0 for a very few rows. */
 static size_t twin_percentage(const percl_matrix *training, held_out some) {
-    const size_t inputs = some.part->encoder->inputs;
+    const size_t inputs = percl_main_width(some.part->encoder);
     const size_t sampled = percl_min(some.rows.count, SAMPLED_ROWS);
     tally sample[SAMPLED_ROWS];
     for (size_t i = 0; i < sampled; i++) {
@@ -254,7 +253,6 @@ percl_status percl_note_doubts(percl_job *job, percl_error *error) {
     const percl_metrics *own = best->test               ? best->test
                                : best->cross_validation ? best->cross_validation
                                                         : best->validation;
-    const percl_leave_one_out *left = &job->leave_one_out;
     const percl_row_keys *keys = &job->data->keys;
     const bool sweep = job->info.results > 1,
                held_none_out = !best->validation && !best->cross_validation;
@@ -263,7 +261,7 @@ percl_status percl_note_doubts(percl_job *job, percl_error *error) {
         const char *text;
     } doubts[] = {
         {own && is_no_better(own), "on held-out rows the model is no better than a constant guess"},
-        {left->needed && left->epochs == 0 && best->epochs > 0,
+        {job->flattered,
          "the validation rows also chose the epoch, so their score flatters the model; --folds and "
          "--test do not"},
         {!is_in_printed_order(job),
@@ -275,8 +273,7 @@ percl_status percl_note_doubts(percl_job *job, percl_error *error) {
         {sweep && strcmp(job->info.ranked_on, "test") == 0,
          "the test rows chose the best model, so they flatter it; --validation or --folds keeps "
          "them out of the choice"},
-        {job->shortened ||
-             (percl_now() > job->deadline && best->epochs < job->setup.settings.epochs),
+        {job->shortened && job->request.preset != PERCL_PRESET_BEST,
          "--time-limit shortened the training; more time may give a better model"},
         {job->setup.settings.residual && !has_residual_connection(job),
          "--residual had no effect, since no hidden layer is as wide as its input; repeat a width, "

@@ -1,5 +1,5 @@
 /* Everything that happens before the first step: the settings, the encoded rows, the list of
- * models, the engine, and its first state or a checkpoint's. */
+ * learners, the first round's engine, and its first state or a checkpoint's. */
 #include "backend/bench/bench.h"
 #include "backend/engines/engines.h"
 #include "base/os/clock.h"
@@ -22,7 +22,7 @@ static percl_status encode_rows(percl_job *job, percl_error *error) {
                                         job->device_features, job->device_targets, &job->rows,
                                         error);
     }
-    const percl_encoder *kept = NULL;
+    percl_part kept = {0};
     PERCL_TRY(percl_adopt_init(job, &kept, error));
     return percl_encode_rows(&job->arena, job->data, job->request.class_weights, &job->setup, kept,
                              &job->rows, error);
@@ -37,49 +37,7 @@ static percl_status encode_test_rows(percl_job *job, percl_error *error) {
     }
     const percl_training_setup unsplit = {.outputs = job->setup.outputs};
     return percl_encode_rows(&job->arena, job->test, (percl_option_values){0}, &unsplit,
-                             job->rows.parts[0].encoder, &job->test_rows, error);
-}
-
-/* Lists the networks that this process trains, as the models of one plan. */
-static percl_status list_models(percl_job *job, percl_error *error) {
-    const percl_settings *settings = &job->setup.settings;
-    const percl_candidates *candidates = &job->candidates;
-    const percl_ranks *ranks = job->ranks;
-    const bool splits_batches = ranks && candidates->count == 1;
-    job->members = settings->ensemble;
-    job->each = job->rows.part_count * job->members;
-    PERCL_TRY_ALLOCATE(&job->arena, job->owned, candidates->count, error);
-    PERCL_TRY_ALLOCATE(&job->arena, job->recipes, candidates->count * job->each, error);
-    job->owned_count = 0;
-    for (size_t c = 0; c < candidates->count; c++) {
-        if (!ranks || splits_batches || percl_owning_rank(ranks, c) == ranks->rank) {
-            job->owned[job->owned_count++] = c;
-        }
-    }
-    for (size_t m = 0; m < job->owned_count * job->each; m++) {
-        const size_t candidate = job->owned[m / job->each], member = m % job->members;
-        const percl_part *part = percl_part_of(job, m);
-        percl_recipe *recipe = &job->recipes[m];
-        *recipe = candidates->recipes[candidate];
-        recipe->network = candidates->padded[candidate];
-        recipe->gap = part->bags ? percl_validation_of(part, member) : (percl_range){0};
-        recipe->train = (percl_range){part->train.first, part->train.count - recipe->gap.count};
-        /* Far from any seed that a user would pick, so that ensembles share no members. */
-        recipe->seed += member * 0x9E3779B97F4A7C15U;
-    }
-    job->plan = (percl_plan){
-        .data = job->rows.matrix,
-        .models = job->recipes,
-        .model_count = job->owned_count * job->each,
-        .algorithm = settings->algorithm,
-        .batch = percl_min(settings->batch, job->rows.parts[0].train.count),
-        .epochs = settings->epochs,
-        .shuffle = !settings->no_shuffle,
-        .keeps_best = percl_keeps_best(settings),
-        .rank = splits_batches ? ranks->rank : 0,
-        .ranks = splits_batches ? ranks->count : 1,
-    };
-    return PERCL_OK;
+                             job->rows.parts[0], &job->test_rows, error);
 }
 
 /* A GPU that nobody asked for gives the job to the CPU if that should finish it sooner. A resumed
@@ -87,13 +45,13 @@ static percl_status list_models(percl_job *job, percl_error *error) {
 static percl_status choose_device(percl_job *job, const percl_checkpoint *saved,
                                   percl_error *error) {
     percl_device *gpu = job->device;
-    percl_device *cpu = job->ranks || !job->plan.model_count ? NULL : percl_device_cpu(gpu);
+    percl_device *cpu = job->ranks ? NULL : percl_device_cpu(gpu);
     job->used_device = gpu;
     if (cpu) {
         PERCL_TRY(percl_device_of_run(saved, gpu, cpu, &job->used_device, error));
     }
     if (cpu && !job->used_device) {
-        job->used_device = percl_faster_device(gpu, cpu, &job->plan, &job->gpu_failure);
+        job->used_device = percl_faster_device(gpu, cpu, &job->round.plan, &job->gpu_failure);
     }
     gpu->used_cpu = job->used_device != gpu;
     return PERCL_OK;
@@ -110,93 +68,29 @@ static percl_status open_plan(percl_job *job, const percl_preset *preset,
     PERCL_TRY(percl_list_candidates(&job->arena, &job->request, &job->setup, preset,
                                     job->rows.parts[0].encoder, candidates, error));
     PERCL_TRY(percl_check_init(job, error));
-    PERCL_TRY(percl_pad_candidates(&job->arena, candidates, job->rows.matrix.inputs,
-                                   job->rows.entries, error));
     job->fingerprint.settings = needs_fingerprint(job) ? percl_fingerprint_settings(job) : 0;
+    PERCL_TRY(percl_list_learners(job, error));
+    PERCL_TRY(percl_curves_create(job, error));
+    PERCL_TRY(saved ? percl_recall_learners(job, saved, error) : PERCL_OK);
+    if (job->round.number == 0) {
+        percl_gather_round(job);
+    }
+    PERCL_TRY(percl_plan_round(job, error));
 
-    PERCL_TRY(list_models(job, error));
-    PERCL_TRY(percl_history_create(job, error));
-    PERCL_TRY(percl_leave_one_out_create(job, error));
     const double start = percl_now();
     PERCL_TRY(choose_device(job, saved, error));
     PERCL_TRY(percl_tuning_for_run(saved, job->used_device, &job->tuning, error));
-    if (job->plan.model_count == 0) {
-        return PERCL_OK;
-    }
-    PERCL_TRY(
-        percl_tuned_engine_open(job->used_device, &job->plan, &job->tuning, &job->engine, error));
     job->info.compile_seconds += percl_now() - start;
-    return saved ? percl_finish_resume(job, saved, error)
-                 : percl_write_first_state(job->engine, job->facts.init, job->new_head,
-                                           &job->setup.settings, error);
+    PERCL_TRY(percl_open_round_engine(job, error));
+    return saved ? percl_finish_resume(job, saved, error) : percl_write_first_state(job, error);
 }
 
-void percl_close_job_engine(percl_job *job) {
-    if (job->engine) {
-        job->engine->ops->close(job->engine);
-        job->engine = NULL;
-    }
-}
-
-/* Under --time-limit the plan is made smaller before it starts. A shorter plan runs its schedule to
- * the end, and so gives a much better model than a long one that is cut off. */
-
-/* Doubles the steps until a call is long enough to time. This spoils the engine's state. */
-static percl_status time_epoch(const percl_job *job, double *seconds, percl_error *error) {
-    percl_engine *engine = job->engine;
-    const percl_history *history = &job->history;
-    const uint64_t batches = percl_plan_batches(&job->plan), steps = batches * job->plan.epochs;
-    /* Drivers finish building a kernel at its first launch, so the first call does not count. */
-    PERCL_TRY(engine->ops->run(engine, 0, 1, history->active, steps, history->tallies, error));
-    for (uint64_t count = 1;; count *= 2) {
-        const double start = percl_now();
-        PERCL_TRY(
-            engine->ops->run(engine, 0, count, history->active, steps, history->tallies, error));
-        const double taken = percl_now() - start;
-        *seconds = taken / (double)count * (double)batches;
-        if (taken > fmin(job->request.time_limit / 100, 0.1) || 2 * count > steps) {
-            return PERCL_OK;
-        }
-    }
-}
-
-percl_plan_size percl_fit_plan(const percl_settings *settings, const percl_setting_flags *fixed,
-                               double affordable) {
-    /* Validation slows every epoch, and scoring at the end takes about as long as one. */
-    double epochs = fmax(0.85 * affordable, 0);
-    uint64_t ensemble = settings->ensemble;
-    /* Networks and epochs share the cut. Two networks stay, since they use two cores. */
-    const double share = epochs / (double)settings->epochs;
-    if (!fixed->ensemble && ensemble > 2 && share < 1) {
-        const double networks = (double)ensemble * (fixed->epochs ? share : sqrt(share));
-        ensemble = percl_min(2 * (size_t)fmax(round(networks / 2), 1), ensemble);
-        epochs *= (double)settings->ensemble / (double)ensemble;
-    }
-    return (percl_plan_size){fixed->epochs
-                                 ? settings->epochs
-                                 : (uint64_t)fmin(fmax(epochs - 1, 1), (double)settings->epochs),
-                             ensemble};
-}
-
-/* Opens the whole plan to time it, and then as much of it as there is time for. */
-static percl_status open_plan_in_time(percl_job *job, const percl_preset *preset,
-                                      percl_error *error) {
-    const double start = percl_now();
-    PERCL_TRY(open_plan(job, preset, NULL, error));
-    const double reopening = percl_now() - start - job->info.compile_seconds;
-    double epoch = 0;
-    PERCL_TRY(time_epoch(job, &epoch, error));
-    percl_settings *settings = &job->setup.settings;
-    percl_setting_flags fixed = job->request.given;
-    fixed.ensemble |= job->init != NULL;
-    const percl_plan_size size =
-        percl_fit_plan(settings, &fixed, (job->deadline - percl_now() - reopening) / epoch);
-    job->shortened = size.epochs < settings->epochs || size.ensemble < settings->ensemble;
-    settings->epochs = size.epochs;
-    settings->ensemble = size.ensemble;
+percl_status percl_prepare_again(percl_job *job, percl_error *error) {
     percl_close_job_engine(job);
+    percl_arena_clear(&job->round.arena);
     percl_arena_clear(&job->arena);
-    return open_plan(job, preset, NULL, error);
+    job->learner_count = job->variation_count = job->round.number = 0;
+    return open_plan(job, percl_named_preset(job->request.preset), NULL, error);
 }
 
 /* Of two classes, the positive one is the class that precision, recall and a threshold are about.
@@ -310,8 +204,8 @@ percl_status percl_prepare_job(percl_job *job, percl_error *error) {
     PERCL_TRY(percl_ranks_check(job, error));
     PERCL_TRY(percl_writes_checkpoint(job) ? percl_file_check(request->checkpoint, error)
                                            : PERCL_OK);
-    PERCL_TRY(request->time_limit > 0 && !saved ? open_plan_in_time(job, &preset, error)
-                                                : open_plan(job, &preset, saved, error));
+    job->resumed = saved != NULL;
+    PERCL_TRY(open_plan(job, &preset, saved, error));
     PERCL_TRY(choose_positive(job, error));
     return job->data ? percl_note_merged_values(job, error) : PERCL_OK;
 }

@@ -4,15 +4,18 @@
 
 #include <math.h>
 
-/* From this many columns on the rows are usually pixels or counts, for which an embedding costs
- * more than it gives. */
+/* From this many columns on, the recipe for arrays only standardises them, and takes a lower rate.
+ */
 enum { WIDE = 256 };
+/* Images of fewer pixels than this cost so little that they are better off as tables. */
+enum { FEW_PIXELS = 100 };
 enum { NARROW = 64, LEAST_BAG = 4 };
 
 /* How much a preset spends on a table of up to some 50,000 rows. */
 typedef struct {
     double networks;
     double epochs, steps; /* the least of each */
+    bool blends, searches;
 } effort;
 
 static double clamp(double value, double least, double most) {
@@ -84,14 +87,15 @@ static void choose_bags(double networks, double most, const percl_facts *facts,
     }
 }
 
-/* When the user gives --hidden, or the rows are very wide, the columns are only scaled. */
+/* For images, sparse rows, linear models and networks that exist already, the columns are only
+ * scaled. */
 static void choose_for_arrays(const effort *spend, const percl_facts *facts,
                               const percl_setting_flags *fixed, percl_settings *settings) {
     const double rows = (double)facts->rows;
     const bool wide = facts->features >= WIDE;
     if (!fixed->hidden) {
         settings->hidden = (percl_hidden){2, {256, 256}};
-        choose_bags(fmin(spend->networks, 2), 2000, facts, fixed, settings);
+        choose_bags(fmin(spend->networks, spend->searches ? 8 : 2), 2000, facts, fixed, settings);
     }
     settings->scale = wide ? PERCL_SCALE_STANDARD : PERCL_SCALE_ROBUST;
     settings->lr = settings->optimizer == PERCL_ADAM && !wide ? 0.004 : settings->lr;
@@ -100,6 +104,8 @@ static void choose_for_arrays(const effort *spend, const percl_facts *facts,
     settings->batch = (uint64_t)clamp(rows / 16, 16, 128);
     settings->epochs = (uint64_t)fmax(clamp(400000 / rows, 10, 30),
                                       ceil(300 / ceil(rows / (double)settings->batch)));
+    /* This is more than there is usually time for, and the time limit then cuts it down. */
+    settings->epochs *= spend->searches ? 8 : 1;
     /* The best epoch is kept, but the schedule runs to its end. */
     settings->patience = settings->validation > 0 ? 1000000000 : 0;
 }
@@ -161,6 +167,20 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
         settings->label_smoothing = 0.002;
     }
     choose_length(spend, facts, fixed, settings);
+    /* Variations and the trend take their inputs from an encoding that is made for the embedding. A
+     * trend would also carry the targets around a layer that is meant to be a bottleneck. */
+    const bool periodic = settings->embedding == PERCL_PERIODIC;
+    settings->trend = periodic && regression && settings->loss != PERCL_POISSON &&
+                      settings->output_activation == PERCL_LINEAR &&
+                      facts->narrowest >= facts->targets;
+    settings->blends =
+        spend->blends && periodic && settings->validation > 0 && !facts->sweep && !fixed->ensemble;
+    settings->searches = settings->blends && spend->searches;
+}
+
+static bool is_table(const percl_facts *facts) {
+    return !facts->init && !facts->on_device && !facts->sparse && facts->narrowest > 0 &&
+           (facts->features < FEW_PIXELS || !percl_has_pixels(facts));
 }
 
 static percl_status choose_auto(const void *context, const percl_facts *facts,
@@ -174,8 +194,7 @@ static percl_status choose_auto(const void *context, const percl_facts *facts,
         return PERCL_OK;
     }
     choose_update(facts, fixed, settings);
-    const bool table = !fixed->hidden && !facts->on_device && facts->features < WIDE;
-    (table ? choose_for_table : choose_for_arrays)(context, facts, fixed, settings);
+    (is_table(facts) ? choose_for_table : choose_for_arrays)(context, facts, fixed, settings);
     if (facts->sparse) {
         suit_sparse(facts, fixed, settings);
     }
@@ -264,12 +283,15 @@ static void suit_narrow(const void *context, size_t candidate, percl_recipe *rec
 }
 
 const percl_preset *percl_named_preset(percl_preset_name name) {
-    static const effort full = {8, 32, 2500}, quick = {1, 16, 1000};
+    static const effort quick = {1, 16, 1000, .blends = false},
+                        full = {8, 32, 2500, .blends = true},
+                        most = {8, 32, 2500, .blends = true, .searches = true};
     static const percl_preset presets[] = {
         [PERCL_PRESET_AUTO] = {choose_auto, suit_narrow, .context = &full},
         [PERCL_PRESET_PLAIN] = {.choose = choose_plain, .without_dates = true},
         [PERCL_PRESET_FAST] = {choose_auto, suit_narrow, .context = &quick},
         [PERCL_PRESET_FUNCTION] = {.choose = choose_function},
+        [PERCL_PRESET_BEST] = {choose_auto, suit_narrow, .context = &most},
     };
     return &presets[name];
 }

@@ -45,28 +45,96 @@ percl_status percl_ranks_agree(const percl_ranks *ranks, percl_status status, pe
     return PERCL_OK;
 }
 
-/* Candidates are dealt out forwards and then backwards, so that a grid of growing networks gives
- * every rank about the same work. */
-size_t percl_owning_rank(const percl_ranks *ranks, size_t candidate) {
-    const size_t count = ranks->count;
-    return candidate / count % 2 == 0 ? candidate % count : count - 1 - candidate % count;
+void percl_deal_models(const percl_job *job) {
+    const percl_plan *plan = &job->round.plan;
+    const size_t ranks = percl_rank_count(job);
+    double left = 0;
+    for (size_t m = 0; m < plan->model_count; m++) {
+        left += percl_epoch_work(plan->models[m].network);
+    }
+    /* Each rank takes one model, and then those that bring it nearer to its share of what is left.
+     */
+    for (size_t rank = 0, next = 0; rank < ranks; rank++) {
+        const double share = left / (double)(ranks - rank);
+        for (double taken = 0; next < plan->model_count; next++) {
+            const double work = percl_epoch_work(plan->models[next].network);
+            if (taken > 0 && taken + work / 2 > share && rank + 1 < ranks) {
+                break;
+            }
+            taken += work;
+            left -= work;
+        }
+        job->round.shares[rank + 1] = next;
+    }
+}
+
+/* Each rank sends its own models' items of an array. Model m's begin at item `firsts[m]`, or at
+ * item m if that is NULL. */
+static percl_status share_array(const percl_job *job, void *array, size_t size,
+                                const size_t *firsts, percl_status status, percl_error *error) {
+    const size_t *shares = job->round.shares;
+    for (size_t rank = 0; rank < job->ranks->count; rank++) {
+        const size_t first = firsts ? firsts[shares[rank]] : shares[rank];
+        const size_t end = firsts ? firsts[shares[rank + 1]] : shares[rank + 1];
+        if (first < end) {
+            status = percl_ranks_broadcast(job->ranks, (char *)array + first * size,
+                                           (end - first) * size, rank, status, error);
+        }
+    }
+    return status;
+}
+
+static percl_status allocate_state(percl_arena *arena, const percl_plan *plan, size_t **firsts,
+                                   float **values, percl_error *error) {
+    PERCL_TRY_ALLOCATE(arena, *firsts, plan->model_count + 1, error);
+    for (size_t m = 0; m < plan->model_count; m++) {
+        (*firsts)[m + 1] = percl_plus((*firsts)[m], plan->models[m].network->parameters);
+    }
+    PERCL_TRY_ALLOCATE(arena, *values, (*firsts)[plan->model_count], error);
+    return PERCL_OK;
+}
+
+static percl_status share_state(percl_job *job, percl_error *error) {
+    percl_engine *engine = job->engine;
+    const percl_range all = {0, job->round.plan.model_count};
+    const percl_leave_one_out *left = &job->leave_one_out;
+    PERCL_SCRATCH(scratch);
+    size_t *firsts = NULL;
+    float *values = NULL;
+    percl_status status = allocate_state(&scratch, &job->round.plan, &firsts, &values, error);
+    PERCL_TRY(percl_ranks_agree(job->ranks, status, error));
+    for (percl_state_part part = 0; part < PERCL_STATE_PARTS; part++) {
+        if (percl_uses_state(job, part)) {
+            status = status ? status : engine->ops->read(engine, all, part, values, error);
+            status = share_array(job, values, sizeof *values, firsts, status, error);
+            status = status ? status : engine->ops->write(engine, all, part, values, error);
+        }
+    }
+    if (left->slots > 0) {
+        status = share_array(job, left->z, job->setup.outputs * sizeof *left->z, left->first_slots,
+                             status, error);
+        status = share_array(job, left->others_loss, sizeof *left->others_loss, left->first_slots,
+                             status, error);
+    }
+    return percl_ranks_agree(job->ranks, status, error);
+}
+
+percl_status percl_share_models(percl_job *job, bool state, percl_status status,
+                                percl_error *error) {
+    const percl_history *history = &job->history;
+    if (!job->ranks) {
+        return status;
+    }
+    PERCL_TRY(percl_ranks_agree(job->ranks, status, error));
+    status = share_array(job, history->records, sizeof *history->records, NULL, PERCL_OK, error);
+    PERCL_TRY(share_array(job, history->tallies, sizeof *history->tallies, NULL, status, error));
+    return state ? share_state(job, error) : PERCL_OK;
 }
 
 percl_status percl_ranks_check(const percl_job *job, percl_error *error) {
-    const percl_ranks *ranks = job->ranks;
-    const percl_training_request *request = &job->request;
-    const bool splits = ranks && percl_grid_size(request) == 1;
-    if (ranks && !splits && request->checkpoint) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "a sweep on several ranks cannot keep a checkpoint, since no rank holds "
-                          "all its models; leave out --checkpoint or --mpi");
-    }
-    if (ranks && request->time_limit > 0) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "ranks would each fit another plan to the time; leave out --time-limit "
-                          "or --mpi");
-    }
-    if (splits && job->setup.settings.algorithm != PERCL_BACKPROP) {
+    const percl_settings *settings = &job->setup.settings;
+    if (job->ranks && settings->algorithm != PERCL_BACKPROP && settings->folds == 0 &&
+        percl_grid_size(&job->request) == 1) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "perceptrons take one row a step, which ranks cannot share; leave out "
                           "--mpi");
@@ -90,7 +158,11 @@ percl_status percl_ranks_compare(const percl_job *job, percl_error *error) {
          "its options differ from rank 0's; give every rank the same ones"},
         {job->fingerprint.test,
          "its test data differs from rank 0's; give every rank the same file"},
-        {job->history.step,
+        {job->request.time_limit > 0,
+         "it alone has --time-limit, or lacks it; give every rank the same options"},
+        {job->request.checkpoint != NULL,
+         "it alone has --checkpoint, or lacks it; give every rank the same options"},
+        {job->resumed + job->history.step + ((uint64_t)job->round.number << 48),
          "its checkpoint differs from rank 0's; put the file where every rank can read it"},
     };
     enum { CHECKS = sizeof checks / sizeof *checks };

@@ -1,86 +1,24 @@
-/* What training made of each candidate: its final weights, its place in the ranking, and the model
- * that a caller gets. */
+/* What training made of each candidate: its result, its place in the ranking, and the model that a
+ * caller gets. */
 #include "base/text.h"
 #include "train/job.h"
 #include "train/measure/meter.h"
 #include "train/state.h"
+#include "train/trend.h"
 
 #include <math.h>
 #include <string.h>
 
-static size_t padded_size(const percl_job *job, size_t candidate) {
-    return job->candidates.padded[candidate]->parameters;
+void percl_copy_final_weights(const percl_learner *learner, const percl_network *network,
+                              float *values) {
+    percl_copy_tensors(learner->network, learner->weights, network, network->tensor_count, values);
 }
 
-static bool has_best_epoch(const percl_job *job, size_t model) {
-    return job->plan.keeps_best && job->history.records[model].best_epoch > 0;
-}
-
-/* A model ends with the weights of its best epoch, or of its pocket, where it kept those. */
-static bool ends_with_best(const percl_job *job, size_t model) {
-    return has_best_epoch(job, model) ||
-           (job->plan.algorithm == PERCL_POCKET && !job->history.records[model].converged);
-}
-
-/* Copies between the job's weights and the engine's. From the engine's best weights it takes only
- * those that their models end with. */
-static percl_status copy_weights(const percl_job *job, percl_state_part part, bool to_engine,
-                                 percl_error *error) {
-    percl_state_visit visit = {job->engine, part, .writes = to_engine};
-    while (percl_visit_next(&visit, error)) {
-        const size_t count = visit.network->parameters;
-        float *own =
-            job->weights[job->owned[visit.model / job->each]] + visit.model % job->each * count;
-        if (to_engine) {
-            memcpy(visit.values, own, count * sizeof *own);
-        } else if (part != PERCL_STATE_BEST || ends_with_best(job, visit.model)) {
-            memcpy(own, visit.values, count * sizeof *own);
-        }
-    }
-    return visit.status;
-}
-
-static percl_status read_final_weights(percl_job *job, percl_error *error) {
-    PERCL_TRY(copy_weights(job, PERCL_STATE_WEIGHTS, false, error));
-    for (size_t m = 0; m < job->plan.model_count; m++) {
-        if (ends_with_best(job, m)) {
-            PERCL_TRY(copy_weights(job, PERCL_STATE_BEST, false, error));
-            return copy_weights(job, PERCL_STATE_WEIGHTS, true, error);
-        }
-    }
-    return PERCL_OK;
-}
-
-void percl_copy_final_weights(const percl_job *job, size_t candidate, size_t model,
-                              const percl_network *network, float *values) {
-    const percl_network *padded = job->candidates.padded[candidate];
-    percl_copy_tensors(padded, job->weights[candidate] + model * padded->parameters, network,
-                       network->tensor_count, values);
-}
-
-/* A lone candidate's model keeps its optimiser's state, so that it can be trained further. */
-static percl_status read_moments(percl_job *job, percl_error *error) {
-    const percl_recipe *recipe = job->candidates.recipes;
-    const percl_network *network = recipe->network;
-    PERCL_TRY_ALLOCATE(&job->arena, job->moments,
-                       percl_times(network->parameters, 2 * job->members), error);
-    for (size_t moment = 0; moment < percl_optimizers[recipe->optimizer].moments; moment++) {
-        percl_state_visit visit = {job->engine, percl_moment_part(moment), .writes = false};
-        while (percl_visit_next(&visit, error)) {
-            if (visit.model < job->members) {
-                percl_copy_tensors(visit.network, visit.values, network, network->tensor_count,
-                                   job->moments + (2 * visit.model + moment) * network->parameters);
-            }
-        }
-        PERCL_TRY(visit.status);
-    }
-    return PERCL_OK;
-}
-
-/* Fills in all but the pointers and the measures. Each epoch is the greatest among the members. */
-static void summarise(const percl_job *job, size_t owned) {
-    const size_t candidate = job->owned[owned], first = owned * job->each;
+/* Fills in all but the pointers and the measures, from the learners of the unchanged recipe. Each
+ * epoch is the greatest among the members. */
+static void summarise(const percl_job *job, size_t candidate) {
     const percl_recipe *recipe = &job->candidates.recipes[candidate];
+    const percl_learner *first = job->learners + candidate * job->each;
     percl_outcome *outcome = &job->outcomes[candidate];
     percl_result *result = &outcome->result;
 #define FROM_RECIPE(type, field, name) .field = recipe->field,
@@ -88,30 +26,35 @@ static void summarise(const percl_job *job, size_t owned) {
                              .seed = recipe->seed,
                              .threshold = job->threshold,
                              PERCL_SWEPT_SETTINGS(FROM_RECIPE)};
-    for (size_t m = first; m < first + job->each; m++) {
-        const percl_record *record = &job->history.records[m];
+    bool finite = true;
+    for (const percl_learner *learner = first; learner < first + job->each; learner++) {
+        const percl_record *record = &learner->record;
         result->diverged_epoch = percl_max(result->diverged_epoch, record->diverged_epoch);
-        if (m < first + job->members) {
-            const uint64_t best = has_best_epoch(job, m) ? record->best_epoch : record->epochs;
+        if (learner->part == 0 && learner->weights) {
+            const bool kept_best = percl_keeps_best(&job->setup.settings) && record->best_epoch > 0;
             result->epochs = percl_max(result->epochs, record->epochs);
-            result->best_epoch = percl_max(result->best_epoch, best);
+            result->best_epoch =
+                percl_max(result->best_epoch, kept_best ? record->best_epoch : record->epochs);
             result->updates = record->updates;
             result->converged = record->converged;
+            finite &= percl_all_finite(learner->weights, learner->network->parameters);
         }
     }
-    if (!result->diverged_epoch &&
-        !percl_all_finite(job->weights[candidate], job->members * padded_size(job, candidate))) {
+    if (!result->diverged_epoch && !finite) {
         result->diverged_epoch = percl_max(result->epochs, 1);
     }
-    outcome->steps = recipe->prior_steps +
-                     result->epochs * percl_divide_up(job->recipes->train.count, job->plan.batch);
+    const size_t rows = percl_recipe_of(job, first).train.count;
+    outcome->steps =
+        recipe->prior_steps + result->epochs * percl_divide_up(rows, job->round.plan.batch);
     for (size_t kind = 0; kind < PERCL_ROW_KINDS; kind++) {
         outcome->metrics[kind] = outcome->guesses[kind] = percl_no_metrics();
     }
     outcome->metrics[PERCL_ON_TRAIN].rows = job->rows.parts[0].train.count;
-    outcome->metrics[PERCL_ON_TRAIN].loss = job->history.records[first].loss;
+    outcome->metrics[PERCL_ON_TRAIN].loss = first->record.loss;
+    /* The last round stands for all. */
+    const size_t model = percl_min(candidate * job->each, job->round.plan.model_count - 1);
     percl_format(outcome->engine, sizeof outcome->engine, "%s",
-                 job->engine->ops->name(job->engine, first));
+                 job->engine->ops->name(job->engine, model));
 }
 
 /* How many measures of single targets a candidate has, on all kinds of rows. */
@@ -127,56 +70,22 @@ double *percl_by_target(const percl_job *job, size_t candidate, size_t kind) {
     return each ? job->by_target + (candidate * PERCL_ROW_KINDS + kind) * each : NULL;
 }
 
-static percl_status collect_owned(percl_job *job, percl_error *error) {
+static percl_status collect(percl_job *job, percl_error *error) {
     const size_t count = job->candidates.count;
     PERCL_TRY_ALLOCATE(&job->arena, job->outcomes, count, error);
     PERCL_TRY_ALLOCATE(&job->arena, job->ranked, count, error);
-    PERCL_TRY_ALLOCATE(&job->arena, job->weights, count, error);
     PERCL_TRY_ALLOCATE(&job->arena, job->by_target, count * count_by_target(job), error);
     for (size_t i = 0; i < count * count_by_target(job); i++) {
         job->by_target[i] = NAN;
     }
     for (size_t c = 0; c < count; c++) {
-        PERCL_TRY_ALLOCATE(&job->arena, job->weights[c],
-                           percl_times(padded_size(job, c), job->each), error);
+        summarise(job, c);
     }
-    if (job->owned_count == 0) {
-        return PERCL_OK;
-    }
-    PERCL_TRY(read_final_weights(job, error));
-    for (size_t owned = 0; owned < job->owned_count; owned++) {
-        summarise(job, owned);
-    }
-    return count == 1 && job->plan.algorithm == PERCL_BACKPROP ? read_moments(job, error)
-                                                               : PERCL_OK;
-}
-
-/* Every rank gets the weights, curves and validation outputs of the others' candidates. */
-static percl_status share_arrays(percl_job *job, percl_error *error) {
-    const percl_ranks *ranks = job->ranks;
-    percl_leave_one_out *left = &job->leave_one_out;
-    const size_t values = left->slots * job->setup.outputs;
-    percl_status status =
-        percl_ranks_broadcast(ranks, &left->epochs, sizeof left->epochs, 0, PERCL_OK, error);
-    for (size_t c = 0; c < job->candidates.count; c++) {
-        const size_t root = percl_owning_rank(ranks, c);
-        status = percl_ranks_broadcast(ranks, job->weights[c],
-                                       job->each * padded_size(job, c) * sizeof(float), root,
-                                       status, error);
-        status = percl_ranks_broadcast(ranks, percl_curve(&job->history, c, 0),
-                                       PERCL_CURVES * job->history.points * sizeof(double), root,
-                                       status, error);
-        if (values > 0) {
-            status = percl_ranks_broadcast(ranks, left->z + c * values, values * sizeof(float),
-                                           root, status, error);
-        }
-    }
-    return status;
+    return percl_weigh_learners(job, error);
 }
 
 percl_status percl_collect_results(percl_job *job, percl_error *error) {
-    PERCL_TRY(percl_ranks_agree(job->ranks, collect_owned(job, error), error));
-    PERCL_TRY(job->ranks ? share_arrays(job, error) : PERCL_OK);
+    PERCL_TRY(percl_ranks_agree(job->ranks, collect(job, error), error));
     return percl_rank_results(job, error);
 }
 
@@ -247,12 +156,12 @@ percl_status percl_rank_results(percl_job *job, percl_error *error) {
     for (size_t c = 0; c < count; c++) {
         if (job->ranks) {
             status = percl_ranks_broadcast(job->ranks, &job->outcomes[c], sizeof *job->outcomes,
-                                           percl_owning_rank(job->ranks, c), status, error);
+                                           percl_scoring_rank(job, c), status, error);
         }
         if (job->ranks && count_by_target(job) > 0) {
             status = percl_ranks_broadcast(job->ranks, percl_by_target(job, c, 0),
                                            count_by_target(job) * sizeof(double),
-                                           percl_owning_rank(job->ranks, c), status, error);
+                                           percl_scoring_rank(job, c), status, error);
         }
         set_pointers(job, c);
     }
@@ -285,25 +194,99 @@ const percl_result *percl_job_result(const percl_job *job, size_t rank) {
     return job && rank < job->info.results ? &job->ranked[rank]->result : NULL;
 }
 
-percl_status percl_model_of_members(const percl_job *job, size_t candidate, percl_range members,
-                                    percl_model **model, percl_error *error) {
-    const percl_encoder *encoder = percl_part_of(job, members.first)->encoder;
-    percl_architecture architecture = job->candidates.recipes[candidate].network->architecture;
-    architecture.nominal_inputs =
-        encoder->inputs == architecture.width[0] ? 0 : architecture.width[0];
-    architecture.width[0] = (uint32_t)encoder->inputs;
-    architecture.entries = (uint32_t)encoder->entries;
-    PERCL_TRY(percl_model_assemble_alike(&architecture, encoder, members.count, model, error));
+/* The next of a candidate's learners, from `from` on, that is among some members of a part's
+ * model; or the end of the learners. */
+static const percl_learner *next_member(const percl_job *job, const percl_learner *from,
+                                        size_t candidate, size_t part, percl_range members) {
+    const percl_learner *end = job->learners + job->learner_count;
+    if (job->candidates.count >
+        1) { /* a sweep has no variations, and may have very many learners */
+        end = job->learners + (candidate + 1) * job->each;
+    }
+    while (from < end && !(from->part == part && from->weight > 0 &&
+                           from->member - members.first < members.count)) {
+        from++;
+    }
+    return from < end ? from : NULL;
+}
+
+#define FOR_EACH_MEMBER(learner, job, candidate, part, members)                                    \
+    for (const percl_learner *learner = next_member(                                               \
+             job, (job)->learners + (candidate) * (job)->each, candidate, part, members);          \
+         learner; learner = next_member(job, learner + 1, candidate, part, members))
+
+/* Takes from the encoder the sections that no design needs, and from the views the sections that
+ * are then empty. A plain ensemble so comes to take whole rows. */
+static void drop_unused_sections(percl_encoder *encoder, percl_member_design *designs,
+                                 size_t count) {
+    percl_view unused = ~(percl_view)0;
+    for (size_t m = 0; m < count; m++) {
+        unused &= designs[m].view;
+    }
+    percl_encoder_drop(encoder, unused);
+    for (percl_section section = 0; section < PERCL_SECTIONS; section++) {
+        for (size_t m = 0; encoder->sections[section] == 0 && m < count; m++) {
+            designs[m].view &= ~((percl_view)1 << section);
+        }
+    }
+}
+
+percl_status percl_model_of_members(const percl_job *job, size_t candidate, size_t part,
+                                    percl_range members, percl_model **model, percl_error *error) {
+    const percl_part *rows = &job->rows.parts[part];
+    size_t count = 0;
+    double total = 0;
+    FOR_EACH_MEMBER(learner, job, candidate, part, members) {
+        count++;
+        total += learner->weight;
+    }
+    PERCL_SCRATCH(scratch);
+    percl_member_design *designs = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, designs, count + 1, error);
+    percl_member_design *design = designs;
+    FOR_EACH_MEMBER(learner, job, candidate, part, members) {
+        *design = percl_design_of(job, learner, rows->encoder);
+        design++->weight = learner->weight / total;
+    }
+    if (rows->trend) {
+        *design++ = percl_trend_design(rows->encoder, &designs->architecture);
+    }
+    percl_encoder *encoder = NULL;
+    PERCL_TRY(percl_encoder_copy(rows->encoder, &encoder, error));
+    PERCL_TRY(percl_arena_keep(&scratch, encoder, percl_release_encoder, error));
+    drop_unused_sections(encoder, designs, (size_t)(design - designs));
+    PERCL_TRY(percl_model_assemble(designs, (size_t)(design - designs), encoder, model, error));
     percl_model *made = *model;
-    for (size_t m = 0; m < members.count; m++) {
-        percl_copy_final_weights(job, candidate, members.first + m, made->members[m].network,
-                                 made->members[m].parameters);
+    percl_member *member = made->members;
+    FOR_EACH_MEMBER(learner, job, candidate, part, members) {
+        percl_copy_final_weights(learner, member->network, member->parameters);
+        member++;
+    }
+    if (rows->trend) {
+        percl_write_trend(encoder, rows->trend, member);
     }
     made->optimizer = job->setup.settings.optimizer;
     made->steps = job->outcomes[candidate].steps;
     made->info.threshold = job->outcomes[candidate].result.threshold;
     made->info.positive = job->positive;
     made->chose_positive = made->info.classes == 2;
+    return PERCL_OK;
+}
+
+/* A lone candidate's model keeps its optimiser's state, so that it can be trained further. */
+static percl_status add_moments(const percl_job *job, percl_model *model, percl_error *error) {
+    percl_member *member = model->members;
+    FOR_EACH_MEMBER(learner, job, 0, 0, ((percl_range){0, job->members})) {
+        const percl_network *network = member->network;
+        member->moments = percl_allocate(2 * network->parameters, sizeof(float));
+        PERCL_TRY(member->moments ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));
+        for (size_t moment = 0; moment < 2; moment++) {
+            percl_copy_tensors(
+                learner->network, learner->moments + moment * learner->network->parameters, network,
+                network->tensor_count, member->moments + moment * network->parameters);
+        }
+        member++;
+    }
     return PERCL_OK;
 }
 
@@ -320,17 +303,11 @@ percl_status percl_job_model(const percl_job *job, size_t rank, percl_model **mo
         return report_divergence(job, result, error);
     }
     const size_t candidate = (size_t)(job->ranked[rank] - job->outcomes);
-    percl_model *made = NULL;
-    PERCL_TRY(percl_model_of_members(job, candidate, (percl_range){0, job->members}, &made, error));
-    for (size_t m = 0; job->moments && m < job->members; m++) {
-        const size_t count = 2 * made->members[m].network->parameters;
-        made->members[m].moments = percl_allocate(count, sizeof(float));
-        if (!made->members[m].moments) {
-            percl_model_free(made);
-            return PERCL_OUT_OF_MEMORY(error);
-        }
-        memcpy(made->members[m].moments, job->moments + m * count, count * sizeof(float));
-    }
+    PERCL_CLEARED_BY(percl_discard_model) percl_model *made = NULL;
+    PERCL_TRY(
+        percl_model_of_members(job, candidate, 0, (percl_range){0, job->members}, &made, error));
+    PERCL_TRY(job->learners->moments ? add_moments(job, made, error) : PERCL_OK);
     *model = made;
+    made = NULL;
     return PERCL_OK;
 }

@@ -7,12 +7,14 @@
 #include "train/state.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Meters keep their rows, so a large sweep is measured about this many values at a time. */
 enum { METERED_VALUES = 1 << 24 };
 /* Under a time limit, a model is measured on a sample of its training rows that gives about this
  * many outputs. An engine takes ranges of rows, so the sample is made of evenly spaced blocks. */
 enum { SAMPLED_OUTPUTS = 1 << 24, BLOCK_ROWS = 32 };
+enum { SHARED_PIECES = 8 };
 
 /* The rows of one kind, on which every candidate is measured. */
 typedef struct {
@@ -23,30 +25,48 @@ typedef struct {
     percl_measure threshold_for; /* PERCL_BY_LOSS unless these rows choose the thresholds */
 } scoring;
 
+/* Whether the engine has all that the models are made of. Otherwise the models themselves predict.
+ */
+static bool scores_on_engine(const percl_job *job) {
+    return job->round.number == 1 && job->learner_count == job->round.plan.model_count &&
+           !job->rows.residuals && !(job->init && percl_is_blend(job->init));
+}
+
+/* Validation rows that all the members share are cut up only so that a blend can be weighted
+ * without each piece. */
 static size_t count_pieces(const scoring *self) {
     const percl_job *job = self->job;
     if (self->kind == PERCL_ON_FOLDS) {
         return job->rows.part_count;
     }
-    return self->kind == PERCL_ON_VALIDATION && job->rows.parts->bags ? job->members
-                                                                      : percl_max(self->blocks, 1);
+    if (self->kind != PERCL_ON_VALIDATION) {
+        return percl_max(self->blocks, 1);
+    }
+    return job->rows.parts->bags ? job->members : job->variation_count > 1 ? SHARED_PIECES : 1;
+}
+
+static size_t part_of_piece(const scoring *self, size_t index) {
+    return self->kind == PERCL_ON_FOLDS ? index : 0;
 }
 
 /* Each fold's networks predict the rows that it held out, of which part 0 has none. Each bag is
- * predicted by the one member that did not train on it, and other rows by the whole kept model. The
- * piece's members count from the candidate's first model. */
-static percl_piece piece_at(const scoring *self, size_t candidate, size_t index) {
+ * predicted by the members that did not train on it, and other rows by the whole kept model. The
+ * piece's members count within their ensemble. */
+static percl_piece piece_at(const scoring *self, size_t index) {
     const percl_job *job = self->job;
     const percl_encoded_rows *rows = self->kind == PERCL_ON_TEST ? &job->test_rows : &job->rows;
-    const percl_part *part = &rows->parts[self->kind == PERCL_ON_FOLDS ? index : 0];
+    const percl_part *part = &rows->parts[part_of_piece(self, index)];
     percl_piece piece = {&rows->known, part->train, part->encoder, .members = {0, job->members}};
     if (self->kind == PERCL_ON_FOLDS) {
-        piece.members.first = index * job->members;
         piece.rows = part->held_out;
-    } else if (self->kind == PERCL_ON_VALIDATION) {
-        piece.members = part->bags ? percl_one(index) : piece.members;
+    } else if (self->kind == PERCL_ON_VALIDATION && part->bags) {
+        piece.members = percl_one(index);
         piece.rows = percl_validation_of(part, index);
-        piece.z = self->at_best_epoch ? NULL : percl_leave_one_out_z(job, candidate, index);
+    } else if (self->kind == PERCL_ON_VALIDATION) {
+        const size_t all = part->validation.count, pieces = count_pieces(self);
+        const size_t first = index * all / pieces;
+        piece.rows =
+            (percl_range){part->validation.first + first, (index + 1) * all / pieces - first};
     } else if (part->bags && job->members == 1) { /* no network trained on the only bag */
         piece.rows.first += part->bags[0];
         piece.rows.count -= part->bags[0];
@@ -58,10 +78,68 @@ static percl_piece piece_at(const scoring *self, size_t candidate, size_t index)
     return piece;
 }
 
+/* Gives a piece of validation rows the outputs that training kept for them, if it kept any. */
+static percl_status add_outputs(percl_arena *arena, const percl_job *job, size_t candidate,
+                                percl_piece *piece, percl_error *error) {
+    const percl_learner *first = job->learners + candidate * job->each;
+    if (!first->z || piece->rows.count == 0) {
+        return PERCL_OK;
+    }
+    const size_t outputs = job->setup.outputs, each = piece->rows.count * outputs;
+    double *of_variations = NULL, *weights = NULL;
+    PERCL_TRY_ALLOCATE(arena, of_variations, job->variation_count, error);
+    PERCL_TRY(percl_weigh_without(job, piece->rows, of_variations, error));
+    size_t most = 0;
+    for (size_t v = 0; v < job->variation_count; v++) {
+        most += of_variations[v] > 0 ? piece->members.count : 0;
+    }
+    float *z = NULL;
+    PERCL_TRY_ALLOCATE(arena, weights, most, error);
+    PERCL_TRY_ALLOCATE(arena, z, percl_times(most, each), error);
+    for (const percl_learner *at = first;
+         at < job->learners + job->learner_count && piece->z_members < most; at++) {
+        if (at->part == 0 && at->z && of_variations[at->variation] > 0 &&
+            at->member - piece->members.first < piece->members.count) {
+            const size_t skipped = piece->rows.first - percl_validation_rows(job, at).first;
+            memcpy(z + piece->z_members * each, at->z + skipped * outputs, each * sizeof *z);
+            weights[piece->z_members++] =
+                of_variations[at->variation] / (double)piece->members.count;
+        }
+    }
+    piece->z = piece->z_members ? z : NULL;
+    piece->z_weights = job->variation_count > 1 ? weights : NULL;
+    return PERCL_OK;
+}
+
+/* Makes a piece that is ready to be predicted, by a model of its own if that is asked for. The
+ * piece before it may lend it that model. */
+static percl_status make_piece(percl_arena *arena, const scoring *self, size_t candidate,
+                               size_t index, bool with_model, percl_piece *piece,
+                               percl_error *error) {
+    const percl_job *job = self->job;
+    const size_t part = part_of_piece(self, index);
+    *piece = piece_at(self, index);
+    if (self->kind == PERCL_ON_VALIDATION && !self->at_best_epoch) {
+        PERCL_TRY(add_outputs(arena, job, candidate, piece, error));
+    }
+    if (!with_model) {
+        const size_t parts = self->kind == PERCL_ON_TEST ? 1 : job->rows.part_count;
+        piece->members.first += (candidate * parts + part) * job->members;
+    } else if (index > 0 && self->kind != PERCL_ON_FOLDS && piece->members.count == job->members) {
+        piece->predictor = piece[-1].predictor;
+    } else {
+        percl_model *model = NULL;
+        PERCL_TRY(percl_model_of_members(job, candidate, part, piece->members, &model, error));
+        PERCL_TRY(percl_arena_keep(arena, model, percl_release_model, error));
+        piece->predictor = (percl_predictor){model, .device = job->device};
+    }
+    return PERCL_OK;
+}
+
 static size_t count_rows(const scoring *self) {
     size_t count = 0;
     for (size_t p = 0; p < count_pieces(self); p++) {
-        count += piece_at(self, 0, p).rows.count;
+        count += piece_at(self, p).rows.count;
     }
     return count;
 }
@@ -83,49 +161,57 @@ static percl_status read_meter(const scoring *self, percl_meter *meter, percl_me
     return PERCL_OK;
 }
 
-/* Gives each of some owned candidates a meter, unless it diverged. */
+static bool is_scored_here(const percl_job *job, size_t candidate) {
+    return percl_scoring_rank(job, candidate) == percl_rank_of(job) &&
+           !job->outcomes[candidate].result.diverged_epoch;
+}
+
+/* Gives a meter to each of some candidates that is scored here. */
 static percl_status measure_some(const scoring *self, percl_range some, percl_metrics *guess,
                                  percl_error *error) {
     const percl_job *job = self->job;
+    const size_t each = count_pieces(self), end = some.first + some.count;
     PERCL_SCRATCH(scratch);
     percl_piece *pieces = NULL;
-    PERCL_TRY_ALLOCATE(&scratch, pieces, some.count * count_pieces(self), error);
-    const size_t models_each = job->engine->plan->model_count / job->owned_count;
+    PERCL_TRY_ALLOCATE(&scratch, pieces, some.count * each, error);
     /* The training rows are the most and say the least, so they get a second pass only if no rows
      * are held out. */
     const bool held_out = job->rows.part_count > 1 || job->rows.parts->validation.count > 0;
     const percl_ranking_effort effort =
         self->kind == PERCL_ON_TRAIN && held_out ? PERCL_RANK_IN_ONE_PASS : PERCL_RANK_ALWAYS;
-    size_t count = 0;
-    for (size_t owned = some.first; owned < some.first + some.count; owned++) {
-        if (job->outcomes[job->owned[owned]].result.diverged_epoch) {
+    percl_piece *next = pieces;
+    for (size_t c = some.first; c < end; c++) {
+        if (!is_scored_here(job, c)) {
             continue;
         }
         percl_meter *meter = NULL;
-        PERCL_TRY(percl_meter_create(&scratch, job->recipes->network, job->rows.parts->encoder,
+        PERCL_TRY(percl_meter_create(&scratch, job->learners->network, job->rows.parts->encoder,
                                      job->positive, count_rows(self), effort, &meter, error));
-        for (size_t p = 0; p < count_pieces(self); p++, count++) {
-            pieces[count] = piece_at(self, job->owned[owned], p);
-            pieces[count].members.first += owned * models_each;
-            pieces[count].receiver = meter;
+        for (size_t p = 0; p < each; p++, next++) {
+            PERCL_TRY(make_piece(&scratch, self, c, p, !scores_on_engine(job), next, error));
+            next->receiver = meter;
         }
     }
-    PERCL_TRY(percl_measure_pieces(job->engine, pieces, count, error));
-    for (size_t p = 0; p < count; p += count_pieces(self)) {
-        const size_t candidate = job->owned[pieces[p].members.first / models_each];
-        PERCL_TRY(read_meter(self, pieces[p].receiver, guess, &job->outcomes[candidate], error));
-        percl_meter_read_targets(pieces[p].receiver, percl_by_target(job, candidate, self->kind));
+    PERCL_TRY(percl_measure_pieces(job->engine, pieces, (size_t)(next - pieces), error));
+    for (size_t c = some.first; c < end; c++) {
+        if (is_scored_here(job, c)) {
+            PERCL_TRY(read_meter(self, pieces->receiver, guess, &job->outcomes[c], error));
+            percl_meter_read_targets(pieces->receiver, percl_by_target(job, c, self->kind));
+            pieces += each;
+        }
     }
     return PERCL_OK;
 }
 
 static percl_status measure(const scoring *self, percl_error *error) {
-    const size_t count = self->job->owned_count;
-    const size_t values_each = count_rows(self) * (self->job->setup.outputs + 3);
+    const percl_job *job = self->job;
+    const size_t count = job->candidates.count;
+    const size_t values_each = count_rows(self) * (job->setup.outputs * job->members + 3);
     if (values_each == 0) {
         return PERCL_OK;
     }
-    const size_t together = percl_min(percl_divide_up(METERED_VALUES, values_each), count);
+    const size_t together =
+        scores_on_engine(job) ? percl_min(percl_divide_up(METERED_VALUES, values_each), count) : 1;
     percl_metrics guess = percl_no_metrics();
     for (size_t first = 0; first < count; first += together) {
         const percl_range some = {first, percl_min(together, count - first)};
@@ -134,35 +220,49 @@ static percl_status measure(const scoring *self, percl_error *error) {
     return PERCL_OK;
 }
 
-/* The training loss is the objective, so it includes the mean of the members' penalties. */
-static percl_status add_penalties(const percl_job *job, size_t candidate, percl_error *error) {
-    const percl_recipe *recipe = &job->candidates.recipes[candidate];
-    percl_outcome *outcome = &job->outcomes[candidate];
-    if (outcome->result.diverged_epoch) {
-        return PERCL_OK;
-    }
-    PERCL_SCRATCH(scratch);
-    float *weights = NULL;
-    PERCL_TRY_ALLOCATE(&scratch, weights, recipe->network->parameters, error);
-    double sum = 0;
-    for (size_t member = 0; member < job->members; member++) {
-        percl_copy_final_weights(job, candidate, member, recipe->network, weights);
-        sum += percl_penalties(recipe, weights);
-    }
-    outcome->metrics[PERCL_ON_TRAIN].loss += sum / (double)job->members;
-    if (!isfinite((float)outcome->metrics[PERCL_ON_TRAIN].loss)) {
-        outcome->result.diverged_epoch = percl_max(outcome->result.epochs, 1);
+/* The training loss is the objective, so it includes the weighted mean of the members' penalties.
+ */
+static percl_status add_penalties(const percl_job *job, percl_error *error) {
+    for (const percl_learner *at = job->learners; at < job->learners + job->learner_count; at++) {
+        if (at->part > 0 || at->weight == 0 || !is_scored_here(job, at->candidate)) {
+            continue;
+        }
+        const percl_member_design design = percl_design_of(job, at, job->rows.parts->encoder);
+        PERCL_SCRATCH(scratch);
+        percl_network *network = NULL;
+        float *weights = NULL;
+        PERCL_TRY(percl_network_create(&design.architecture, &network, error));
+        PERCL_TRY(percl_arena_keep(&scratch, network, free, error));
+        PERCL_TRY_ALLOCATE(&scratch, weights, network->parameters, error);
+        percl_copy_final_weights(at, network, weights);
+        percl_recipe recipe = percl_recipe_of(job, at);
+        recipe.network = network;
+        percl_outcome *outcome = &job->outcomes[at->candidate];
+        outcome->metrics[PERCL_ON_TRAIN].loss += at->weight * percl_penalties(&recipe, weights);
+        if (!isfinite((float)outcome->metrics[PERCL_ON_TRAIN].loss)) {
+            outcome->result.diverged_epoch = percl_max(outcome->result.epochs, 1);
+        }
     }
     return PERCL_OK;
 }
 
+/* Gives the engine's models the final weights of the first `each` learners of every candidate. */
+static percl_status write_final_weights(const percl_job *job, size_t each, percl_error *error) {
+    percl_state_visit visit = {job->engine, PERCL_STATE_WEIGHTS, .writes = true};
+    while (percl_visit_next(&visit, error)) {
+        const size_t learner = visit.model / each * job->each + visit.model % each;
+        percl_copy_final_weights(&job->learners[learner], visit.network, visit.values);
+    }
+    return visit.status;
+}
+
 /* The test rows get an engine of their own, so that neither data set has to be copied. */
-static percl_status score_test_rows(percl_job *job, percl_error *error) {
-    const size_t count = job->owned_count * job->members;
+static percl_status open_test_engine(percl_job *job, percl_error *error) {
+    const size_t count = job->candidates.count * job->members;
     percl_recipe *recipes = NULL;
     PERCL_TRY_ALLOCATE(&job->arena, recipes, count, error);
     for (size_t m = 0; m < count; m++) {
-        recipes[m].network = job->candidates.recipes[job->owned[m / job->members]].network;
+        recipes[m].network = job->candidates.recipes[m / job->members].network;
     }
     job->test_plan = (percl_plan){.data = job->test_rows.matrix,
                                   .models = recipes,
@@ -171,23 +271,22 @@ static percl_status score_test_rows(percl_job *job, percl_error *error) {
                                   .ranks = 1};
     PERCL_TRY(percl_tuned_engine_open(job->used_device, &job->test_plan, &job->tuning, &job->engine,
                                       error));
-    percl_state_visit visit = {job->engine, PERCL_STATE_WEIGHTS, .writes = true};
-    while (percl_visit_next(&visit, error)) {
-        percl_copy_final_weights(job, job->owned[visit.model / job->members],
-                                 visit.model % job->members, visit.network, visit.values);
-    }
-    PERCL_TRY(visit.status);
-    return measure(&(scoring){.job = job, .kind = PERCL_ON_TEST}, error);
+    return write_final_weights(job, job->members, error);
 }
 
 percl_status percl_score_job(percl_job *job, percl_error *error) {
-    if (job->owned_count == 0) {
+    if (percl_rank_of(job) >= job->candidates.count) {
         return PERCL_OK;
+    }
+    if (!scores_on_engine(job)) {
+        percl_close_job_engine(job);
+    } else if (percl_uses_state(job, PERCL_STATE_BEST)) {
+        PERCL_TRY(write_final_weights(job, job->each, error));
     }
     scoring self = {.job = job, .threshold_for = job->request.threshold_for};
     /* A sweep chooses among the weights that were kept, so those rank it. Leaving rows out would
      * only add noise to the choice. */
-    if (job->candidates.count > 1 && job->rows.part_count == 1 && job->leave_one_out.epochs > 0) {
+    if (job->candidates.count > 1 && job->rows.part_count == 1 && job->leaves_one_out) {
         PERCL_TRY(measure(&(scoring){job, PERCL_ON_VALIDATION, .at_best_epoch = true,
                                      .threshold_for = self.threshold_for},
                           error));
@@ -199,16 +298,16 @@ percl_status percl_score_job(percl_job *job, percl_error *error) {
         if (self.kind == PERCL_ON_TRAIN && job->request.time_limit > 0) {
             const size_t blocks =
                 percl_divide_up(SAMPLED_OUTPUTS, job->members * job->setup.outputs * BLOCK_ROWS);
-            self.blocks = blocks * BLOCK_ROWS < count_rows(&self) ? blocks : 0;
+            self.blocks =
+                scores_on_engine(job) && blocks * BLOCK_ROWS < count_rows(&self) ? blocks : 0;
         }
         PERCL_TRY(measure(&self, error));
         self.threshold_for = count_rows(&self) > 0 ? PERCL_BY_LOSS : self.threshold_for;
     }
-    for (size_t owned = 0; owned < job->owned_count; owned++) {
-        PERCL_TRY(add_penalties(job, job->owned[owned], error));
-    }
+    PERCL_TRY(add_penalties(job, error));
     percl_close_job_engine(job);
-    return job->test ? score_test_rows(job, error) : PERCL_OK;
+    PERCL_TRY(job->test && scores_on_engine(job) ? open_test_engine(job, error) : PERCL_OK);
+    return job->test ? measure(&(scoring){.job = job, .kind = PERCL_ON_TEST}, error) : PERCL_OK;
 }
 
 /* The engine is closed by now, so each piece gets a model of its networks, which predicts its rows
@@ -235,14 +334,14 @@ percl_status percl_job_evaluation(const percl_job *job, size_t rank, const char 
     percl_evaluation *made = NULL;
     PERCL_TRY(percl_evaluation_begin(&arena, kind == PERCL_ON_TEST ? job->test : job->data,
                                      count_pieces(&self), count_rows(&self), &made, error));
+    percl_piece *pieces = NULL;
+    PERCL_TRY_ALLOCATE(&arena, pieces, count_pieces(&self), error);
     for (size_t p = 0; p < count_pieces(&self); p++) {
-        const percl_piece piece = piece_at(&self, candidate, p);
-        const percl_rows listed = {piece.known->list, piece.rows.first, piece.rows.count};
-        percl_model *model = NULL;
-        PERCL_TRY(percl_model_of_members(job, candidate, piece.members, &model, error));
-        PERCL_TRY(percl_arena_keep(&arena, model, percl_release_model, error));
-        PERCL_TRY(percl_evaluation_add(made, (percl_predictor){model, .device = job->device},
-                                       listed, piece.z, piece.z_members, piece.z_weights, error));
+        const percl_piece *piece = &pieces[p];
+        PERCL_TRY(make_piece(&arena, &self, candidate, p, true, &pieces[p], error));
+        const percl_rows listed = {piece->known->list, piece->rows.first, piece->rows.count};
+        PERCL_TRY(percl_evaluation_add(made, piece->predictor, listed, piece->z, piece->z_members,
+                                       piece->z_weights, error));
     }
     return percl_evaluation_finish(&arena, made, evaluation, error);
 }

@@ -94,7 +94,7 @@ static void fix_from_init(const percl_facts *facts, percl_setting_flags *fixed,
     PERCL_NETWORK_SWITCHES(FIX_SWITCH)
     FIX(scale, PERCL_SCALE_NONE);
     FIX(bins, 0);
-    FIX(ensemble, init->member_count);
+    FIX(ensemble, init->info.members);
     FIX(loss, settings->loss);
     if (settings->loss == PERCL_PINBALL) {
         FIX(quantiles, had->quantiles);
@@ -421,10 +421,27 @@ static uint64_t count_prior_steps(const percl_facts *facts, const percl_settings
     return goes_on ? init->steps : 0;
 }
 
-percl_status percl_set_up(const percl_training_request *request, const percl_facts *facts,
+static size_t narrowest_layer(const percl_training_request *request) {
+    size_t narrowest = SIZE_MAX;
+    const size_t networks = percl_min(percl_grid_networks(request), MAX_MODELS);
+    for (size_t n = 0; request->given.hidden && n < networks; n++) {
+        percl_hidden hidden = {0};
+        percl_grid_network_at(request, n, &hidden);
+        narrowest = hidden.count ? narrowest : 0;
+        for (size_t l = 0; l < hidden.count; l++) {
+            narrowest = percl_min(narrowest, hidden.widths[l]);
+        }
+    }
+    return narrowest;
+}
+
+percl_status percl_set_up(const percl_training_request *request, const percl_facts *of_data,
                           const percl_preset *preset, percl_training_setup *setup,
                           percl_error *error) {
     percl_settings *settings = &setup->settings;
+    percl_facts all = *of_data, *facts = &all;
+    all.sweep = percl_grid_size(request) > 1;
+    all.narrowest = narrowest_layer(request);
     PERCL_TRY(check_facts(facts, error));
     PERCL_TRY(choose_settings(request, facts, preset, settings, error));
     PERCL_TRY(check_request(request, facts, settings, error));
@@ -451,6 +468,8 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
         .dates = dates,
         .blurred = settings->blurred,
         .first_release = preset->first_release,
+        .linear = settings->blends || settings->trend,
+        .statistics = settings->blends && lookups > 0,
         .target_scale = percl_losses[settings->loss].target_scale};
     setup->outputs = count_outputs(facts, settings);
     setup->prior_steps = count_prior_steps(facts, settings);

@@ -37,7 +37,10 @@ typedef struct {
     bool incremental;        /* `init` continues with its optimiser's state */
     size_t groups;           /* 0 if the rows have none */
     bool timed;              /* held-out rows must be the latest */
-    const percl_data *data;  /* for percl_survey_rows; NULL if the host does not have the rows */
+    const percl_data *data;  /* for survey.c; NULL if the host does not have the rows */
+    /* percl_set_up fills in these two from the options. */
+    bool sweep;
+    size_t narrowest; /* of the hidden layers that were given, where none count as 0 */
 } percl_facts;
 
 percl_facts percl_facts_of(const percl_data *data);
@@ -53,6 +56,10 @@ typedef struct {
 } percl_survey;
 
 percl_status percl_survey_rows(const percl_facts *facts, percl_survey *survey, percl_error *error);
+
+/* Whether the columns are pixels, or other samples of one signal: all are numbers, most span the
+ * same range, and most resemble a column close by. */
+bool percl_has_pixels(const percl_facts *facts);
 
 /* When a run resumes, its checkpoint acts as the preset. The rules of the named presets may
  * therefore change between releases. */
@@ -102,25 +109,30 @@ static inline bool percl_keeps_best(const percl_settings *settings) {
     return settings->patience > 0 && settings->validation > 0;
 }
 
+/* What a recipe's own network takes of an encoded row. Only variations and the trend take the rest.
+ */
+static inline percl_view percl_main_view(void) {
+    return PERCL_WITHOUT(STATISTICS) | PERCL_WITHOUT(LINEAR);
+}
+
+static inline size_t percl_main_width(const percl_encoder *encoder) {
+    return encoder->inputs - encoder->sections[PERCL_SECTION_STATISTICS] -
+           encoder->sections[PERCL_SECTION_LINEAR];
+}
+
 /* A sweep has a candidate for each point of its grid. Any other job has just one. */
 typedef struct {
     size_t count;
     size_t per_network;    /* this many consecutive candidates share a network */
     percl_recipe *recipes; /* [count], without their rows */
-    /* [count]: the networks that train. Each is its recipe's, or a copy with more inputs. */
-    const percl_network **padded;
 } percl_candidates;
 
-/* `encoded` gives the inputs, and the lookups and entries of the embedding's table. */
+/* `encoded` gives the inputs, and the lookups and entries of the embedding's table. The networks
+ * take what percl_main_view leaves of the inputs. */
 percl_status percl_list_candidates(percl_arena *arena, const percl_training_request *request,
                                    const percl_training_setup *setup, const percl_preset *preset,
                                    const percl_encoder *encoded, percl_candidates *candidates,
                                    percl_error *error);
-
-/* Each fold has its own encoder, so folds may differ in their inputs and table entries. An engine
- * needs them alike, so all train with the largest. */
-percl_status percl_pad_candidates(percl_arena *arena, percl_candidates *candidates, size_t inputs,
-                                  size_t entries, percl_error *error);
 
 /* The architecture that the settings describe, without what depends on the data: its widths, and
  * the numbers and look-ups that its embedding takes. */

@@ -14,6 +14,7 @@ typedef struct {
      * cut into one bag for each member. A member validates on its own bag, and trains on all the
      * other rows. `bags[m]` counts the rows up to the end of member m's bag. */
     size_t *bags;
+    float *trend; /* NULL, or as trend.h describes */
 } percl_part;
 
 static inline percl_range percl_validation_of(const percl_part *part, size_t member) {

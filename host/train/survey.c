@@ -1,5 +1,7 @@
-/* How closely the rows sample a function of a few numbers, and how much fine detail it has. */
+/* What presets learn from looking at the rows: how closely they sample a function of a few numbers
+ * and how much fine detail it has, or whether their many columns are pixels. */
 #include "base/error.h"
+#include "base/random.h"
 #include "data/table/numbers.h"
 #include "train/setup.h"
 
@@ -138,4 +140,62 @@ percl_status percl_survey_rows(const percl_facts *facts, percl_survey *survey, p
         lattice || !all.long_inputs ? longest : pow(in_slice, 1 / (double)all.long_inputs);
     survey->detailed = is_detailed(&all);
     return PERCL_OK;
+}
+
+/* A pixel's neighbour is at most this many columns on, since colours may lie between them. */
+enum { PIXEL_ROWS = 256, PIXEL_COLUMNS = 256, NEIGHBOURS = 4 };
+
+typedef struct {
+    double range;
+    double resemblance; /* its highest correlation with one of the next columns */
+} column_survey;
+
+static column_survey survey_column(const percl_data *data, size_t column) {
+    const size_t rows = percl_min(data->info.rows, PIXEL_ROWS);
+    double sums[NEIGHBOURS + 1] = {0}, squares[NEIGHBOURS + 1] = {0};
+    double products[NEIGHBOURS + 1] = {0}, least = INFINITY, most = -INFINITY;
+    for (size_t i = 0; i < rows; i++) {
+        const size_t row = percl_sampled_row(i, rows, data->info.rows);
+        const float *x = data->features + row * data->info.features + column;
+        least = fmin(least, x[0]);
+        most = fmax(most, x[0]);
+        for (size_t n = 0; n <= NEIGHBOURS; n++) {
+            sums[n] += x[n];
+            squares[n] += (double)x[n] * x[n];
+            products[n] += (double)x[0] * x[n];
+        }
+    }
+    column_survey found = {.range = most - least};
+    for (size_t n = 0; n <= NEIGHBOURS; n++) {
+        squares[n] -= sums[n] * sums[n] / (double)rows;
+        const double covariance = products[n] - sums[0] * sums[n] / (double)rows;
+        /* A column that is constant or has gaps gives NaN, which fmax passes over. */
+        found.resemblance =
+            n ? fmax(found.resemblance, covariance / sqrt(squares[0] * squares[n])) : 0;
+    }
+    return found;
+}
+
+bool percl_has_pixels(const percl_facts *facts) {
+    const percl_data *data = facts->data;
+    if (!data || !data->features || facts->numbers < facts->features ||
+        facts->features <= NEIGHBOURS) {
+        return false;
+    }
+    const size_t columns = facts->features - NEIGHBOURS,
+                 sampled = percl_min(columns, PIXEL_COLUMNS);
+    double ranges[PIXEL_COLUMNS];
+    size_t varying = 0, resembling = 0, alike = 0;
+    for (size_t i = 0; i < sampled; i++) {
+        const column_survey found = survey_column(data, percl_sampled_row(i, sampled, columns));
+        if (found.range > 0) {
+            ranges[varying++] = found.range;
+            resembling += found.resemblance > 0.5;
+        }
+    }
+    percl_sort_doubles(ranges, varying);
+    for (size_t i = 0; i < varying; i++) {
+        alike += fabs(log(ranges[i] / ranges[varying / 2])) < log(1.5);
+    }
+    return 3 * percl_min(resembling, alike) > 2 * varying;
 }

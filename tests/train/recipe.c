@@ -59,9 +59,10 @@ Test(recipe, each_member_trains_on_all_but_its_own_bag) {
             met[(size_t)rows.features[i * COLUMNS]]++;
             validated[(size_t)rows.features[i * COLUMNS]]++;
         }
-        const percl_step step = percl_plan_step(&job->plan, m, 0);
-        for (size_t i = 0; i < job->recipes[m].train.count; i++) {
-            met[(size_t)rows.features[percl_step_row(&job->recipes[m], &step, i) * COLUMNS]]++;
+        const percl_step step = percl_plan_step(&job->round.plan, m, 0);
+        for (size_t i = 0; i < job->round.recipes[m].train.count; i++) {
+            met[(size_t)
+                    rows.features[percl_step_row(&job->round.recipes[m], &step, i) * COLUMNS]]++;
         }
         for (size_t row = 0; row < ROWS; row++) {
             cr_assert_eq(met[row], 1);

@@ -57,7 +57,7 @@ static void write_measures(const percl_report *report) {
         set ? "Held-out measures" : "Training measures", report->source,
         set ? "Each was predicted by networks that did not train on it."
             : "<b>No rows were held out, so this page flatters the model.</b>",
-        set == 1 && trained->job->leave_one_out.epochs > 0
+        set == 1 && trained->job->leaves_one_out
             ? " None helped to choose the epoch at which it was predicted."
             : "",
         split && keys->groups ? " Whole groups were held out." : "",

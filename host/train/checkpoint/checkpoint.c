@@ -6,6 +6,7 @@
 #include "base/checksum.h"
 #include "base/os/file.h"
 #include "base/text.h"
+#include "train/checkpoint/arrays.h"
 #include "train/state.h"
 
 #include <math.h>
@@ -16,6 +17,7 @@
 static const char VERSION_KEY[] = "percl_checkpoint";
 static const char TUNING_KEY[] = "run.tuning";
 static const char NEW_GUESSES_KEY[] = "run.new-guesses";
+static const char FINISHED_KEY[] = "run.finished";
 
 /* For each format, the prefixes of the notes that hold an option as the user gave it, and a setting
  * that the run came to. Format 1 has only the settings that the preset chose. */
@@ -57,65 +59,27 @@ static void spell_given(const percl_job *job, const percl_option *option, char t
     }
 }
 
-/* Numbers in memory: `rows` runs of `width` values, which start `stride` bytes apart. One field of
- * a list of structs is such an array. The file holds real numbers as F64, and the rest as U64. */
-typedef struct {
-    const char *name;
-    percl_dtype dtype;
-    void *first;
-    size_t size; /* of a value in memory */
-    size_t rows, width, stride;
-} array;
-
-#define DTYPE_OF(value) _Generic(value, double : PERCL_F64, float : PERCL_F64, default : PERCL_U64)
-#define ARRAY(name, first, rows, width, stride)                                                    \
-    ((array){name, DTYPE_OF(*(first)), first, sizeof *(first), rows, width, stride})
-#define FIELD(prefix, list, field, count)                                                          \
-    ARRAY("" prefix #field, &(list)->field, count, 1, sizeof *(list))
-
-/* Copies between an array and its 8-byte values in the file, which may be unaligned. Whole numbers
- * are little-endian, so a narrow one is just the first bytes of a wide one. */
-static void copy_array(array values, unsigned char *stored, bool saving) {
-    const bool is_float = values.dtype == PERCL_F64 && values.size == sizeof(float);
-    for (size_t i = 0; i < values.rows * values.width; i++, stored += sizeof(uint64_t)) {
-        void *own = (char *)values.first + i / values.width * values.stride +
-                    i % values.width * values.size;
-        double real = 0;
-        if (saving && is_float) {
-            real = *(float *)own;
-            memcpy(stored, &real, sizeof real);
-        } else if (saving) {
-            memcpy(stored, own, values.size);
-        } else if (is_float) {
-            memcpy(&real, stored, sizeof real);
-            *(float *)own = (float)real;
-        } else if (values.size == sizeof(bool)) {
-            *(bool *)own = *stored != 0;
-        } else {
-            memcpy(own, stored, values.size);
-        }
-    }
-}
-
-/* The arrays that hold a job's candidates, fingerprint and history. The name is NULL past the last.
+/* The arrays that hold a job's candidates and fingerprint, and the round's history. The name is
+ * NULL past the last.
  */
-static array array_at(const percl_job *job, size_t index) {
+static percl_array array_at(const percl_job *job, size_t index) {
     const percl_history *history = &job->history;
     const percl_leave_one_out *left = &job->leave_one_out;
-    const size_t models = job->plan.model_count, slots = job->candidates.count * left->slots;
+    const size_t models = job->round.plan.model_count, slots = left->slots;
 #define SWEPT(type, field, name)                                                                   \
-    FIELD("candidates.", job->candidates.recipes, field, job->candidates.count),
-#define SUM(field) FIELD("fingerprint.", (percl_fingerprint *)&job->fingerprint, field, 1)
-#define RECORD(field) FIELD("models.", history->records, field, models)
-#define TALLY(field) FIELD("tallies.", history->tallies, field, models)
+    PERCL_FIELD_ARRAY("candidates.", job->candidates.recipes, field, job->candidates.count),
+#define SUM(field)                                                                                 \
+    PERCL_FIELD_ARRAY("fingerprint.", (percl_fingerprint *)&job->fingerprint, field, 1)
+#define RECORD(field) PERCL_FIELD_ARRAY("models.", history->records, field, models)
+#define TALLY(field) PERCL_FIELD_ARRAY("tallies.", history->tallies, field, models)
 #define CURVE(name, curve)                                                                         \
-    ARRAY("curves." name, percl_curve(history, 0, curve), job->candidates.count, history->points,  \
-          sizeof(double) * PERCL_CURVES * history->points)
-    const array arrays[] = {
+    PERCL_ARRAY("curves." name, percl_curve(history, 0, curve), job->candidates.count,             \
+                history->points, sizeof(double) * PERCL_CURVES * history->points)
+    const percl_array arrays[] = {
         PERCL_SWEPT_SETTINGS(SWEPT) SUM(data),
         SUM(init),
         SUM(settings),
-        ARRAY("step", (uint64_t *)&history->step, 1, 1, 0),
+        PERCL_ARRAY("step", (uint64_t *)&history->step, 1, 1, 0),
         RECORD(epochs),
         RECORD(best_epoch),
         RECORD(diverged_epoch),
@@ -133,23 +97,11 @@ static array array_at(const percl_job *job, size_t index) {
         CURVE("loss", PERCL_CURVE_LOSS),
         CURVE("validation_loss", PERCL_CURVE_VALIDATION_LOSS),
         CURVE("validation_accuracy", PERCL_CURVE_ACCURACY),
-        ARRAY("leave_one_out.epochs", (uint64_t *)&left->epochs, 1, 1, 0),
-        ARRAY("leave_one_out.z", left->z, slots * job->setup.outputs, 1, sizeof(float)),
-        ARRAY("leave_one_out.others_loss", left->others_loss, slots, 1, sizeof(double)),
+        PERCL_ARRAY("leave_one_out.epochs", (uint64_t *)&left->epochs, 1, 1, 0),
+        PERCL_ARRAY("leave_one_out.z", left->z, slots * job->setup.outputs, 1, sizeof(float)),
+        PERCL_ARRAY("leave_one_out.others_loss", left->others_loss, slots, 1, sizeof(double)),
         {0}};
     return arrays[index];
-}
-
-static bool uses(const percl_job *job, percl_state_part part) {
-    const percl_settings *settings = &job->setup.settings;
-    const bool pocket = settings->algorithm == PERCL_POCKET;
-    const size_t moments =
-        settings->algorithm == PERCL_BACKPROP ? percl_optimizers[settings->optimizer].moments : 0;
-    const bool used[PERCL_STATE_PARTS] = {[PERCL_STATE_WEIGHTS] = true,
-                                          [PERCL_STATE_MOMENT1] = pocket || moments >= 1,
-                                          [PERCL_STATE_MOMENT2] = pocket || moments >= 2,
-                                          [PERCL_STATE_BEST] = pocket || job->plan.keeps_best};
-    return used[part];
 }
 
 /* The file stacks all the models' tensors of one name into one tensor, in the models' order. That
@@ -178,12 +130,13 @@ static stack *find_stack(stack_list *stacks, const percl_tensor *tensor) {
 static percl_status list_stacks(percl_arena *arena, const percl_job *job, stack_list *stacks,
                                 percl_error *error) {
     size_t most = 0;
-    for (size_t c = 0; c < job->candidates.count; c += job->candidates.per_network) {
-        most += job->candidates.padded[c]->tensor_count;
+    for (size_t m = 0; m < job->round.plan.model_count; m++) {
+        const percl_recipe *recipe = &job->round.recipes[m];
+        most += m == 0 || recipe->network != recipe[-1].network ? recipe->network->tensor_count : 0;
     }
     PERCL_TRY_ALLOCATE(arena, stacks->at, most, error);
-    for (size_t m = 0; m < job->plan.model_count; m++) {
-        const percl_network *network = job->recipes[m].network;
+    for (size_t m = 0; m < job->round.plan.model_count; m++) {
+        const percl_network *network = job->round.recipes[m].network;
         for (size_t t = 0; t < network->tensor_count; t++) {
             const percl_tensor *tensor = &network->tensors[t];
             stack *own = find_stack(stacks, tensor);
@@ -238,6 +191,7 @@ static void add_notes(percl_safetensors *to, const percl_job *job) {
     if (!job->data->schema.old_guesses) {
         percl_safetensors_set_note(to, NEW_GUESSES_KEY, "true");
     }
+    percl_safetensors_set_note(to, FINISHED_KEY, job->finished ? "true" : "false");
     char *tuning =
         percl_tuning_text(percl_tuning_to_json(job->used_device, &job->tuning), JSON_COMPACT);
     percl_safetensors_set_note(to, TUNING_KEY, tuning);
@@ -267,16 +221,11 @@ percl_status percl_save_checkpoint(const percl_job *job, percl_error *error) {
     PERCL_CLEARED_BY(percl_safetensors_clear) percl_safetensors to = {0};
     add_notes(&to, job);
     for (size_t a = 0; array_at(job, a).name; a++) {
-        const array values = array_at(job, a);
-        const percl_stored_tensor tensor = {values.name, values.dtype, values.width == 1 ? 1 : 2,
-                                            .shape = {values.rows, values.width}};
-        unsigned char *stored = percl_safetensors_add(&to, tensor);
-        if (stored) {
-            copy_array(values, stored, true);
-        }
+        percl_add_array(&to, array_at(job, a));
     }
+    percl_add_learners(&to, job);
     for (percl_state_part part = 0; part < PERCL_STATE_PARTS; part++) {
-        PERCL_TRY(uses(job, part) ? add_state(&to, job, part, error) : PERCL_OK);
+        PERCL_TRY(percl_uses_state(job, part) ? add_state(&to, job, part, error) : PERCL_OK);
     }
     /* The last tensor is the checksum of every byte before it. */
     percl_safetensors_add(
@@ -327,28 +276,21 @@ static const char *setting_note(const percl_checkpoint *file, const char *name) 
     return percl_safetensors_note(&file->tensors, join(setting_prefixes[file->format], name).text);
 }
 
-/* Leaves alone an array that the file lacks, so that later releases may add some. */
-static percl_status read_array(const percl_checkpoint *file, array values, percl_error *error) {
-    const percl_stored_tensor *tensor = percl_safetensors_find(&file->tensors, values.name);
-    if (!tensor) {
-        return PERCL_OK;
-    }
-    if (tensor->dtype != values.dtype || percl_stored_count(tensor) != values.rows * values.width) {
-        return PERCL_MISSHAPEN(error, values.name);
-    }
-    copy_array(values, (unsigned char *)tensor->data, false);
-    return PERCL_OK;
-}
-
 bool percl_checkpoint_has_old_guesses(const char *path) {
     PERCL_CLEARED_BY(percl_checkpoint_close) percl_checkpoint file = {0};
     return path && percl_checkpoint_open(path, &file, NULL) == PERCL_OK &&
            !percl_safetensors_note(&file.tensors, NEW_GUESSES_KEY);
 }
 
-/* A run has finished when each of its models has made all the epochs, or has stopped early. Format
- * 1 has seven counters for each model, and these two are its first and its last. */
+/* Files from release 0.2.0 and earlier do not say whether their run finished. It did if each of its
+ * models has made all the epochs, or has stopped early. Format 1 has seven counters for each model,
+ * and these two are its first and its last. */
 static percl_status has_finished(const percl_checkpoint *file, bool *finished, percl_error *error) {
+    const char *said = percl_safetensors_note(&file->tensors, FINISHED_KEY);
+    if (said) {
+        *finished = strcmp(said, "true") == 0;
+        return PERCL_OK;
+    }
     const char *chosen = setting_note(file, "epochs");
     const char *text = chosen ? chosen : given_note(file, "epochs");
     const uint64_t planned = text ? strtoull(text, NULL, 10) : percl_default_settings().epochs;
@@ -454,8 +396,10 @@ static percl_status open_and_compare(const percl_job *job, percl_checkpoint *fil
         }
     }
     percl_fingerprint sums = job->fingerprint;
-    PERCL_TRY(read_array(file, FIELD("fingerprint.", &sums, data, 1), error));
-    PERCL_TRY(read_array(file, FIELD("fingerprint.", &sums, init, 1), error));
+    PERCL_TRY(
+        percl_read_array(&file->tensors, PERCL_FIELD_ARRAY("fingerprint.", &sums, data, 1), error));
+    PERCL_TRY(
+        percl_read_array(&file->tensors, PERCL_FIELD_ARRAY("fingerprint.", &sums, init, 1), error));
     PERCL_TRY(require(file->format == 1 ? percl_format1_has_data(&file->tensors, job->data)
                                         : sums.data == job->fingerprint.data,
                       "it was made from other data; give the same file and data options", error));
@@ -537,24 +481,31 @@ static percl_status read_state(const percl_checkpoint *file, const percl_job *jo
 static percl_status restore(percl_job *job, const percl_checkpoint *file, percl_error *error) {
     const bool old = file->format == 1;
     percl_fingerprint sums = job->fingerprint;
-    PERCL_TRY(read_array(file, FIELD("fingerprint.", &sums, settings, 1), error));
+    PERCL_TRY(percl_read_array(&file->tensors,
+                               PERCL_FIELD_ARRAY("fingerprint.", &sums, settings, 1), error));
     PERCL_TRY(require(old ? percl_format1_has_settings(&file->tensors, job)
                           : sums.settings == job->fingerprint.settings,
                       "it was made with other settings; use the same options and --init", error));
     PERCL_TRY(old ? percl_format1_read_history(&file->tensors, job, error) : PERCL_OK);
     for (size_t a = 0; !old && array_at(job, a).name; a++) {
-        PERCL_TRY(read_array(file, array_at(job, a), error));
+        PERCL_TRY(percl_read_array(&file->tensors, array_at(job, a), error));
     }
-    if (job->history.step > job->plan.epochs * percl_plan_batches(&job->plan)) {
+    if (job->history.step > job->round.plan.epochs * percl_plan_batches(&job->round.plan)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "it is damaged: its step is past the end");
     }
-    for (size_t m = 0; m < job->plan.model_count; m++) {
+    for (size_t m = 0; m < job->round.plan.model_count; m++) {
         job->history.active[m] = !job->history.records[m].stopped;
     }
     for (percl_state_part part = 0; part < PERCL_STATE_PARTS; part++) {
-        PERCL_TRY(uses(job, part) ? read_state(file, job, part, error) : PERCL_OK);
+        PERCL_TRY(percl_uses_state(job, part) ? read_state(file, job, part, error) : PERCL_OK);
     }
     return PERCL_OK;
+}
+
+percl_status percl_recall_learners(percl_job *job, const percl_checkpoint *file,
+                                   percl_error *error) {
+    percl_error cause;
+    return name_the_file(job, percl_read_learners(&file->tensors, job, &cause), &cause, error);
 }
 
 percl_status percl_finish_resume(percl_job *job, const percl_checkpoint *file, percl_error *error) {

@@ -28,13 +28,18 @@ bool percl_checkpoint_has_old_guesses(const char *path);
  * any content, it may replace only the checkpoint of a finished run. */
 percl_status percl_check_new_checkpoint(const char *path, percl_error *error);
 
-/* Resuming has two stages. The first opens the file, and compares what is known before the
+/* Resuming has three stages. The first opens the file, and compares what is known before the
  * settings: the options given, the data and the model to start from. It also replaces the preset by
  * one that gives back the file's settings. Close the file also after a failure. */
 percl_status percl_begin_resume(const percl_job *job, percl_checkpoint *file, percl_preset *preset,
                                 percl_error *error);
 
-/* The second stage compares the settings, and restores the history and the engine's state. */
+/* The second gives a job that has its first learners all the later ones, and the results of those
+ * that trained in earlier rounds. It leaves the round's number at 0 if the file has only one. */
+percl_status percl_recall_learners(percl_job *job, const percl_checkpoint *file,
+                                   percl_error *error);
+
+/* The third stage compares the settings, and restores the history and the engine's state. */
 percl_status percl_finish_resume(percl_job *job, const percl_checkpoint *file, percl_error *error);
 
 /* Which of two devices wrote the file; NULL if neither did, or if the file is NULL. */
@@ -48,6 +53,11 @@ percl_status percl_tuning_for_run(const percl_checkpoint *file, percl_device *de
 
 #define PERCL_MISSHAPEN(error, name)                                                               \
     PERCL_FAIL(error, PERCL_ERROR_DATA, "it is damaged: \"%s\" is missing or misshapen", name)
+
+/* learners.c */
+
+void percl_add_learners(percl_safetensors *to, const percl_job *job);
+percl_status percl_read_learners(const percl_safetensors *file, percl_job *job, percl_error *error);
 
 /* fingerprint.c */
 

@@ -69,6 +69,7 @@ percl_status percl_fingerprint_inputs(percl_job *job, percl_error *error) {
     const percl_member *const end = init->members + init->member_count;
     for (const percl_member *member = init->members; member < end; member++) {
         own = percl_checksum(own, member->parameters, member->network->parameters * sizeof(float));
+        own = init->weights ? percl_checksum(own, &member->weight, sizeof member->weight) : own;
     }
     if (job->facts.incremental) {
         own = add_count(add_text(own, percl_optimizer_names[init->optimizer]), init->steps);

@@ -57,7 +57,7 @@ percl_status percl_format1_read_history(const percl_safetensors *file, percl_job
         uint32_t updates;
     } tally;
     percl_history *history = &job->history;
-    const size_t models = job->plan.model_count;
+    const size_t models = job->round.plan.model_count;
     const size_t curves = job->candidates.count * PERCL_CURVES * history->points;
     const size_t sizes[] = {[COUNTERS] = models * sizeof counters,
                             [LOSSES] = models * sizeof losses,

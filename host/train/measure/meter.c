@@ -67,38 +67,40 @@ static double squared_loss(const percl_prediction *prediction, size_t output, do
     return miss * miss / 2;
 }
 
+double percl_value_loss(const percl_head *head, size_t output, double value, double target) {
+    const double distance = fabs(value - target);
+    switch (head->loss) {
+    case PERCL_ABSOLUTE:
+        return distance;
+    case PERCL_HUBER:
+        return distance > 1 ? distance - 0.5 : distance * distance / 2;
+    case PERCL_POISSON:
+        return value - target + (target > 0 ? target * log(target / fmax(value, DBL_MIN)) : 0);
+    case PERCL_PINBALL:
+        return distance * (value > target ? 1 - head->levels[output] : head->levels[output]);
+    case PERCL_SQUARED:
+    case PERCL_SOFTMAX:
+    case PERCL_LOGISTIC:
+    case PERCL_LOSS_KINDS:
+        break;
+    }
+    return distance * distance / 2;
+}
+
 double percl_prediction_loss(percl_prediction *prediction, const float *targets) {
     const percl_head *head = &prediction->head;
+    if (head->loss == PERCL_SOFTMAX) {
+        return softmax_loss(prediction, (size_t)targets[0]);
+    }
     const bool class_index = head->distribution != PERCL_NO_DISTRIBUTION;
     double loss = 0;
     for (size_t j = 0; j < head->outputs; j++) {
         const double target =
             class_index ? targets[0] == (float)j : (double)targets[head->sorted ? 0 : j];
-        const double mean = prediction->mean[j], distance = fabs(mean - target);
-        switch (head->loss) {
-        case PERCL_SOFTMAX:
-            return softmax_loss(prediction, (size_t)targets[0]);
-        case PERCL_LOGISTIC:
-            loss += logistic_loss(prediction, j, target);
-            break;
-        case PERCL_SQUARED:
-            loss += squared_loss(prediction, j, target);
-            break;
-        case PERCL_ABSOLUTE:
-            loss += distance;
-            break;
-        case PERCL_HUBER:
-            loss += distance > 1 ? distance - 0.5 : distance * distance / 2;
-            break;
-        case PERCL_POISSON:
-            loss += mean - target + (target > 0 ? target * log(target / fmax(mean, DBL_MIN)) : 0);
-            break;
-        case PERCL_PINBALL:
-            loss += distance * (mean > target ? 1 - head->levels[j] : head->levels[j]);
-            break;
-        case PERCL_LOSS_KINDS:
-            break;
-        }
+        loss += head->loss == PERCL_LOGISTIC ? logistic_loss(prediction, j, target)
+                : head->loss == PERCL_SQUARED
+                    ? squared_loss(prediction, j, target)
+                    : percl_value_loss(head, j, prediction->mean[j], target);
     }
     return loss;
 }

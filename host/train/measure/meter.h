@@ -48,6 +48,9 @@ static inline void percl_link_targets(percl_metrics *metrics, const double *valu
     metrics->r2_by_target = values ? values + 2 * targets : NULL;
 }
 
+/* A regression's loss on one output, whose value has been through the link. */
+double percl_value_loss(const percl_head *head, size_t output, double value, double target);
+
 /* The loss of the members' mean on one row, given that row's encoded targets. */
 double percl_prediction_loss(percl_prediction *prediction, const float *targets);
 
