@@ -16,8 +16,13 @@ enum { AMPLE_ROWS = 500 };
 
 /* A row's outputs come from one member, and so are noisier than the ensemble's will be. Mixing in
  * any other variation evens out that noise, which flatters even a poor one. So a variation gets
- * weight only if its own loss is within this share of the best, and one standard error. */
-static const double MARGIN = 0.02;
+ * weight only if its own loss is within this share of the best, and so many standard errors. */
+static const double MARGIN = 0.03, STANDARD_ERRORS = 1.5;
+
+/* Weights that are fitted to few rows do worse than equal ones. So the best few contenders share a
+ * part of the weight equally, which is half with this many rows. */
+enum { PRIOR_ROWS = 4000, MOST_IN_PRIOR = 6 };
+enum { STEPS = 16 };
 
 /* The variations' predictions of some validation rows. For classes a value is the probability of
  * the truth, and otherwise an output. */
@@ -110,8 +115,8 @@ static percl_status set_up_contest(percl_arena *arena, contest *c, percl_range l
     return PERCL_OK;
 }
 
-/* The weighted loss of row i, if `count` - 1 predictions that add up to `sums` are mixed with one
- * more. Without `sums` that one stands alone. */
+/* The weighted loss of row i, if a weighted sum of predictions is mixed with one more, which brings
+ * their weights to `count`. Without `sums` that one stands alone. */
 static double row_loss(const contest *c, size_t i, const double *sums, const double *more,
                        double count) {
     const percl_known_rows *known = &c->job->rows.known;
@@ -136,7 +141,7 @@ static double total_loss(const contest *c, const double *sums, size_t entrant, d
 }
 
 /* A linear model has little noise to begin with, and gains nothing from its ensemble. So it is a
- * contender only where it is the best. */
+ * contender only where it is the best, or where the rows are too few to tell. */
 static bool is_contender(const contest *c, size_t entrant, size_t best, double best_loss) {
     double sum = 0, squares = 0;
     for (size_t i = 0; i < c->rows; i++) {
@@ -147,44 +152,80 @@ static bool is_contender(const contest *c, size_t entrant, size_t best, double b
     }
     const double standard_error = sqrt(fmax(squares - sum * sum / (double)c->rows, 0));
     const bool linear = c->job->variations[c->variations[entrant]].linear;
-    return entrant == best || (!linear && sum <= MARGIN * best_loss + standard_error);
+    return entrant == best || ((!linear || c->rows < 100) &&
+                               sum <= MARGIN * best_loss + STANDARD_ERRORS * standard_error);
+}
+
+/* Lists the contenders, the best first, and returns their number. */
+static size_t list_contenders(const contest *c, double *losses, size_t *contenders) {
+    size_t best = 0, count = 0;
+    for (size_t e = 0; e < c->entrants; e++) {
+        losses[e] = total_loss(c, NULL, e, 1);
+        best = losses[e] < losses[best] ? e : best;
+    }
+    for (size_t e = 0; e < c->entrants; e++) {
+        if (is_contender(c, e, best, losses[best])) {
+            size_t place = count++;
+            for (; place > 0 && losses[e] < losses[contenders[place - 1]]; place--) {
+                contenders[place] = contenders[place - 1];
+            }
+            contenders[place] = e;
+        }
+    }
+    return count;
+}
+
+/* A weighted sum of entrants' predictions. */
+typedef struct {
+    double *sums;    /* [rows, width] */
+    double *weights; /* [variations] */
+    double total;
+} mixture;
+
+static void mix_in(const contest *c, size_t entrant, double weight, mixture *mix) {
+    for (size_t i = 0; i < c->rows * c->width; i++) {
+        mix->sums[i] += weight * values_of(c, entrant)[i];
+    }
+    mix->weights[c->variations[entrant]] += weight;
+    mix->total += weight;
 }
 
 /* Greedy ensemble selection (Caruana and others, 2004): each step adds the contender that most
- * lowers the loss of the mean, and may add one that is there already. It starts from the unchanged
- * recipe, so every model has that one's networks first. `weights` has a zero for each variation. */
+ * lowers the loss of the mean, and may add one that is there already. The unchanged recipe always
+ * gets a little, so every model has that one's networks first. `weights` has a zero for each
+ * variation. */
 static percl_status select_greedily(const contest *c, double *weights, percl_error *error) {
     if (c->entrants < 2 || c->variations[0] != 0 || c->rows == 0) {
         weights[0] = 1;
         return PERCL_OK;
     }
-    const size_t values = c->rows * c->width;
     PERCL_SCRATCH(scratch);
-    size_t *contenders = NULL, count = 0, best = 0;
-    double *sums = NULL, best_loss = INFINITY;
+    size_t *contenders = NULL;
+    double *losses = NULL;
+    mixture mix = {.weights = weights};
     PERCL_TRY_ALLOCATE(&scratch, contenders, c->entrants, error);
-    PERCL_TRY_ALLOCATE(&scratch, sums, values, error);
-    for (size_t e = 0; e < c->entrants; e++) {
-        const double loss = total_loss(c, NULL, e, 1);
-        best = loss < best_loss ? e : best;
-        best_loss = fmin(loss, best_loss);
+    PERCL_TRY_ALLOCATE(&scratch, losses, c->entrants, error);
+    PERCL_TRY_ALLOCATE(&scratch, mix.sums, c->rows * c->width, error);
+    const size_t count = list_contenders(c, losses, contenders);
+    const size_t in_prior = percl_min(count, MOST_IN_PRIOR);
+    for (size_t i = 0; i < in_prior; i++) {
+        mix_in(c, contenders[i], (double)STEPS * PRIOR_ROWS / (double)(c->rows * in_prior), &mix);
     }
-    for (size_t e = 0; e < c->entrants; e++) {
-        contenders[count] = e;
-        count += is_contender(c, e, best, best_loss);
+    for (size_t step = 0; step < STEPS; step++) {
+        size_t chosen = contenders[0];
+        double least = INFINITY;
+        for (size_t i = 0; count > 1 && i < count; i++) {
+            const double loss = total_loss(c, mix.sums, contenders[i], mix.total + 1);
+            chosen = loss < least ? contenders[i] : chosen;
+            least = fmin(loss, least);
+        }
+        mix_in(c, chosen, 1, &mix);
     }
-    const size_t steps = count > 4 ? 32 : 16;
-    for (size_t step = 0, chosen = 0; step < steps; step++) {
-        best_loss = INFINITY;
-        for (size_t i = 0; step > 0 && i < count; i++) {
-            const double loss = total_loss(c, sums, contenders[i], (double)step + 1);
-            chosen = loss < best_loss ? contenders[i] : chosen;
-            best_loss = fmin(loss, best_loss);
-        }
-        for (size_t i = 0; i < values; i++) {
-            sums[i] += values_of(c, chosen)[i];
-        }
-        weights[c->variations[chosen]] += 1 / (double)steps;
+    if (weights[0] == 0) {
+        mix_in(c, 0, mix.total / 64, &mix);
+    }
+    for (size_t v = 0; v < c->job->variation_count; v++) {
+        weights[v] /= mix.total;
     }
     return PERCL_OK;
 }

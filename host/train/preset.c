@@ -9,7 +9,7 @@
 enum { WIDE = 256 };
 /* Images of fewer pixels than this cost so little that they are better off as tables. */
 enum { FEW_PIXELS = 100 };
-enum { NARROW = 64, LEAST_BAG = 4 };
+enum { NARROW = 64, LEAST_BAG = 2, FEW_ROWS = 500 };
 
 /* How much a preset spends on a table of up to some 50,000 rows. */
 typedef struct {
@@ -160,22 +160,30 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
     }
     settings->dropout = quantiles ? 0 : regression ? 0.02 : 0.075;
     settings->weight_decay = regression ? 0.35 : 0.6;
-    choose_bags(spend->networks * fmin(sqrt(250000 / (double)facts->rows), 1), 20000, facts, fixed,
-                settings);
-    /* A lone network grows too sure that a row is not of a class. An ensemble's mean does not. */
-    if (settings->ensemble == 1 && settings->loss == PERCL_SOFTMAX && facts->classes > 2) {
-        settings->label_smoothing = 0.002;
-    }
-    choose_length(spend, facts, fixed, settings);
     /* Variations and the trend take their inputs from an encoding that is made for the embedding. A
      * trend would also carry the targets around a layer that is meant to be a bottleneck. */
     const bool periodic = settings->embedding == PERCL_PERIODIC;
     settings->trend = periodic && regression && settings->loss != PERCL_POISSON &&
                       settings->output_activation == PERCL_LINEAR &&
                       facts->narrowest >= facts->targets;
-    settings->blends =
-        spend->blends && periodic && settings->validation > 0 && !facts->sweep && !fixed->ensemble;
+    const bool blends = spend->blends && periodic && !facts->sweep && !fixed->ensemble;
+    /* Networks that differ gain more than more of one kind, so a blend has half as many of each,
+     * unless their bags would then have too few rows to weigh them by. */
+    const double rows = (double)facts->rows;
+    const double share = blends && !spend->searches && rows >= FEW_ROWS ? 0.5 : 1;
+    choose_bags(share * spend->networks * fmin(sqrt(250000 / rows), 1), 20000, facts, fixed,
+                settings);
+    settings->blends = blends && settings->validation > 0;
     settings->searches = settings->blends && spend->searches;
+    /* A lone network grows too sure that a row is not of a class. An ensemble's mean does not. */
+    if (settings->ensemble == 1 && settings->loss == PERCL_SOFTMAX && facts->classes > 2) {
+        settings->label_smoothing = 0.002;
+    }
+    /* So do all the networks if a few rows happen to be separable, which proves little. */
+    if (settings->loss == PERCL_SOFTMAX && rows < FEW_ROWS) {
+        settings->label_smoothing = fmin(1.5 / rows, 0.05);
+    }
+    choose_length(spend, facts, fixed, settings);
 }
 
 static bool is_table(const percl_facts *facts) {

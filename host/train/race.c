@@ -73,7 +73,8 @@ static percl_status end_trials(percl_job *job, double *affordable, percl_error *
 }
 
 static size_t usual_variations(const percl_job *job, percl_variation *variations) {
-    return percl_usual_variations(&job->request.given, job->rows.parts->encoder, variations);
+    return percl_usual_variations(&job->request.given, job->rows.parts->encoder, job->facts.rows,
+                                  variations);
 }
 
 static percl_status add_usual_variations(percl_job *job, double affordable, percl_error *error) {

@@ -4,6 +4,10 @@
 
 #include <math.h>
 
+/* With this many rows for each input, networks learn a linear function as well as a linear model.
+ */
+enum { LINEAR_ROWS = 30 };
+
 percl_variation percl_unchanged_variation(void) {
     return (percl_variation){.detail = 1, .epochs = 1, .lr = 1, .weight_decay = 1, .dropout = 1};
 }
@@ -15,7 +19,7 @@ bool percl_variation_is_valid(const percl_variation *variation) {
 
 static percl_variation leave_given(const percl_setting_flags *given, percl_variation variation) {
     variation.layers = given->hidden ? 0 : variation.layers;
-    variation.relu &= !given->activation;
+    variation.gelu &= !given->activation;
     variation.epochs = given->epochs ? 1 : variation.epochs;
     variation.lr = given->lr ? 1 : variation.lr;
     variation.weight_decay = given->weight_decay ? 1 : variation.weight_decay;
@@ -26,21 +30,28 @@ static percl_variation leave_given(const percl_setting_flags *given, percl_varia
 }
 
 size_t percl_usual_variations(const percl_setting_flags *given, const percl_encoder *encoder,
+                              size_t rows,
                               percl_variation variations[PERCL_MOST_USUAL_VARIATIONS]) {
     size_t count = 0;
-    /* An L1 penalty drops the columns that are only noise, and ReLU suits sharp steps. */
+    /* An L1 penalty drops the columns that are only noise. The more columns there are, the stronger
+     * it must be, and the higher the rate that lets the few others grow against it. */
+    const double wide = fmin(fmax((double)percl_main_width(encoder) / 50, 1), 10);
     percl_variation sparse = percl_unchanged_variation();
-    sparse.relu = true;
-    sparse.lr = 0.4;
-    sparse.weight_decay = 0.75;
-    sparse.l1 = 0.1;
+    sparse.l1 = 0.1 * wide;
+    sparse.lr = pow(wide, 0.45);
+    sparse.weight_decay = 0.3 / sqrt(wide);
+    sparse.detail = pow(wide, -0.6);
     variations[count++] = leave_given(given, sparse);
+    /* Low frequencies and a smooth activation suit targets that depend on many numbers together. */
+    const percl_variation smooth = {3,           64,         .gelu = true,         .detail = 0.3,
+                                    .epochs = 1, .lr = 1.75, .weight_decay = 0.35, .dropout = 1.5};
+    variations[count++] = leave_given(given, smooth);
     if (encoder->sections[PERCL_SECTION_STATISTICS] > 0) {
         percl_variation means = percl_unchanged_variation();
         means.target_means = true;
         variations[count++] = means;
     }
-    if (!given->hidden) {
+    if (!given->hidden && rows < LINEAR_ROWS * percl_main_width(encoder)) {
         percl_variation linear = percl_unchanged_variation();
         linear.linear = true;
         linear.epochs = 0.5;
@@ -69,15 +80,15 @@ percl_variation percl_draw_variation(const percl_setting_flags *given, const per
     dice *from = &(dice){.key = percl_random_key(seed, PERCL_STREAM_VARIATIONS, index)};
     percl_variation variation = {.target_means = false};
     variation.target_means = uniform(from) < 0.4 && encoder->sections[PERCL_SECTION_STATISTICS] > 0;
-    variation.relu = uniform(from) < 0.3;
+    variation.gelu = uniform(from) < 0.7;
     variation.layers = 2 + (uint64_t)(uniform(from) * (2 + size));
     variation.width = 32 * (uint64_t)round(log_uniform(from, 2, 4 + 12 * size));
     variation.epochs = log_uniform(from, 1, 1.5 + 6 * size);
-    variation.detail = log_uniform(from, 0.2, 5);
-    variation.lr = log_uniform(from, 0.3, 1.5);
-    variation.weight_decay = log_uniform(from, 0.2, 3);
+    variation.detail = log_uniform(from, 0.2, 3);
+    variation.lr = log_uniform(from, 0.7, 2.5);
+    variation.weight_decay = log_uniform(from, 0.2, 1);
     variation.dropout = log_uniform(from, 0.5, 3);
-    variation.l1 = uniform(from) < 0.6 ? log_uniform(from, 0.02, 0.3) : 0;
+    variation.l1 = uniform(from) < 0.6 ? log_uniform(from, 0.02, 0.15) : 0;
     return leave_given(given, variation);
 }
 
@@ -91,7 +102,7 @@ void percl_vary_design(const percl_variation *variation, percl_member_design *de
         }
         percl_set_widths(own, own->width[0], &hidden, outputs);
     }
-    own->activation = variation->relu ? PERCL_RELU : own->activation;
+    own->activation = variation->gelu ? PERCL_GELU : own->activation;
     if (variation->target_means || variation->linear) {
         design->view = (design->view | PERCL_WITHOUT(LOOKUPS)) & ~PERCL_WITHOUT(STATISTICS);
         own->lookups = 0;

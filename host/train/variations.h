@@ -11,7 +11,7 @@
     ROW(uint64_t, width)                                                                           \
     ROW(bool, linear)       /* no hidden layer or embedding, on plainly standardised numbers */    \
     ROW(bool, target_means) /* those of columns with many categories, in place of look-ups */      \
-    ROW(bool, relu)         /* in place of the recipe's activation */                              \
+    ROW(bool, gelu)         /* in place of the recipe's activation */                              \
     ROW(double, detail)     /* a factor on the embedding's first frequencies */                    \
     ROW(double, epochs)     /* this and the next three are factors on the recipe's */              \
     ROW(double, lr)                                                                                \
@@ -33,7 +33,7 @@ bool percl_variation_is_valid(const percl_variation *variation);
  * that was `given`. */
 enum { PERCL_MOST_USUAL_VARIATIONS = 4 };
 size_t percl_usual_variations(const percl_setting_flags *given, const percl_encoder *encoder,
-                              percl_variation variations[PERCL_MOST_USUAL_VARIATIONS]);
+                              size_t rows, percl_variation variations[PERCL_MOST_USUAL_VARIATIONS]);
 
 /* A random variation, for a search. It is a function of the seed and the index. With `size` 0 it is
  * about as large as the recipe, and with 1 it may be the largest that is worth training. */
