@@ -22,7 +22,7 @@ static const double MARGIN = 0.03, STANDARD_ERRORS = 1.5;
 /* Weights that are fitted to few rows do worse than equal ones. So the best few contenders share a
  * part of the weight equally, which is half with this many rows. */
 enum { PRIOR_ROWS = 4000, MOST_IN_PRIOR = 6 };
-enum { STEPS = 16 };
+enum { STEPS = 16, TELLING_ROWS = 100 };
 
 /* The variations' predictions of some validation rows. For classes a value is the probability of
  * the truth, and otherwise an output. */
@@ -151,9 +151,10 @@ static bool is_contender(const contest *c, size_t entrant, size_t best, double b
         squares += excess * excess;
     }
     const double standard_error = sqrt(fmax(squares - sum * sum / (double)c->rows, 0));
-    const bool linear = c->job->variations[c->variations[entrant]].linear;
-    return entrant == best || ((!linear || c->rows < 100) &&
-                               sum <= MARGIN * best_loss + STANDARD_ERRORS * standard_error);
+    const bool must_win =
+        c->job->variations[c->variations[entrant]].linear && c->rows >= TELLING_ROWS;
+    return entrant == best ||
+           (!must_win && sum <= MARGIN * best_loss + STANDARD_ERRORS * standard_error);
 }
 
 /* Lists the contenders, the best first, and returns their number. */

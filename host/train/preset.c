@@ -9,7 +9,7 @@
 enum { WIDE = 256 };
 /* Images of fewer pixels than this cost so little that they are better off as tables. */
 enum { FEW_PIXELS = 100 };
-enum { NARROW = 64, LEAST_BAG = 2, FEW_ROWS = 500 };
+enum { NARROW = 64, FEW_UNITS = 16, LEAST_BAG = 2, FEW_ROWS = 500 };
 
 /* How much a preset spends on a table of up to some 50,000 rows. */
 typedef struct {
@@ -59,7 +59,9 @@ static void choose_update(const percl_facts *facts, const percl_setting_flags *f
     settings->lr =
         settings->optimizer == PERCL_SGD ? 0.02 : percl_optimizers[settings->optimizer].lr;
     settings->beta2 = 0.95;
-    CHOOSE(activation, PERCL_RELU);
+    /* A ReLU unit that no row excites never learns again, and a narrow layer has none to spare. */
+    CHOOSE(activation,
+           facts->narrowest > 0 && facts->narrowest < FEW_UNITS ? PERCL_GELU : PERCL_RELU);
 }
 
 /* The most bags that the groups can fill, in every fold. A group that is the only one of its class
@@ -181,7 +183,7 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
     }
     /* So do all the networks if a few rows happen to be separable, which proves little. */
     if (settings->loss == PERCL_SOFTMAX && rows < FEW_ROWS) {
-        settings->label_smoothing = fmin(1.5 / rows, 0.05);
+        settings->label_smoothing = fmin(1 / rows, 0.05);
     }
     choose_length(spend, facts, fixed, settings);
 }
@@ -276,17 +278,21 @@ static percl_status choose_function(const void *context, const percl_facts *fact
     return PERCL_OK;
 }
 
-/* A narrow network needs no regularisers, and its few weights have further to go. */
+/* A narrow layer regularises a network enough. If all its layers are narrow, their few weights also
+ * have further to go. */
 static void suit_narrow(const void *context, size_t candidate, percl_recipe *recipe) {
     (void)context, (void)candidate;
     const percl_architecture *network = &recipe->network->architecture;
-    bool narrow = network->layers == 1;
+    size_t narrow = 0;
     for (size_t l = 1; l < network->layers; l++) {
-        narrow |= network->width[l] < NARROW;
+        narrow += network->width[l] < NARROW;
     }
-    if (narrow) {
+    const bool all = narrow == network->layers - 1;
+    if (narrow > 0 || all) {
         recipe->dropout = recipe->weight_decay = 0;
-        recipe->lr *= recipe->optimizer == PERCL_ADAM && recipe->schedule == PERCL_COSINE ? 5 : 1;
+    }
+    if (all && recipe->optimizer == PERCL_ADAM && recipe->schedule == PERCL_COSINE) {
+        recipe->lr *= 5;
     }
 }
 

@@ -155,8 +155,7 @@ percl_phrase percl_model_name(const percl_job *job, size_t rank) {
 static percl_phrase network_text(const percl_model_info *model) {
     percl_phrase text = {""};
     if (model->kinds > 0 && model->members > 1) {
-        percl_append(&text, "a blend of %zu networks of %zu kind%s%s; the main one is ",
-                     model->members, model->kinds, percl_plural(model->kinds),
+        percl_append(&text, "a blend of %zu networks%s; the main one is ", model->members,
                      model->trend ? ", on a linear trend" : "");
     } else if (model->trend) {
         percl_append(&text, "on a linear trend, ");
