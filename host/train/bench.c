@@ -15,8 +15,9 @@ static percl_status list_networks(percl_arena *arena, const percl_training_reque
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a benchmark has no data set; give --batch a number of rows");
     }
-    const percl_facts facts = percl_facts_of_numbers(LEAST_BATCHES * request->values.batch, inputs,
-                                                     PERCL_TASK_CLASSIFICATION, classes);
+    percl_facts facts = percl_facts_of_numbers(LEAST_BATCHES * request->values.batch, inputs,
+                                               PERCL_TASK_CLASSIFICATION, classes);
+    facts.made_up = true;
     const percl_preset *preset = percl_named_preset(request->preset);
     PERCL_TRY(percl_set_up(request, &facts, preset, setup, error));
     if (setup->settings.algorithm != PERCL_BACKPROP) {

@@ -89,6 +89,7 @@ static percl_status sample_data(sample *self, const percl_data *data, percl_erro
     PERCL_TRY(percl_encoder_fit(data, (percl_rows){.count = facts.rows}, self->setup.encoding,
                                 &encoder, error));
     PERCL_TRY(percl_arena_keep(&self->arena, encoder, percl_release_encoder, error));
+    percl_encoder_drop(encoder, percl_main_view());
     PERCL_TRY(plan_sample(self, &facts, encoder, data->weights != NULL, error));
     const percl_matrix *matrix = &self->plan.data;
     size_t *list = NULL;
@@ -193,7 +194,8 @@ static percl_facts invent_facts(const layer_widths *layers, const percl_training
 static percl_status invent_sample(sample *self, const layer_widths *layers, percl_error *error) {
     const size_t inputs = layers->inputs;
     PERCL_TRY(request_layers(layers, &self->request, error));
-    const percl_facts facts = invent_facts(layers, &self->request);
+    percl_facts facts = invent_facts(layers, &self->request);
+    facts.made_up = true;
     PERCL_TRY(set_up(self, &facts, error));
     self->setup.outputs = layers->outputs;
     PERCL_TRY(plan_sample(self, &facts, &(percl_encoder){.inputs = inputs}, false, error));

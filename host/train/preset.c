@@ -188,9 +188,16 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
     choose_length(spend, facts, fixed, settings);
 }
 
-static bool is_table(const percl_facts *facts) {
-    return !facts->init && !facts->on_device && !facts->sparse && facts->narrowest > 0 &&
-           (facts->features < FEW_PIXELS || !percl_has_pixels(facts));
+static bool is_table(const percl_facts *facts, const percl_setting_flags *fixed) {
+    if (facts->init || facts->on_device || facts->sparse || facts->narrowest == 0) {
+        return false;
+    }
+    /* Rows that are made up for a benchmark or a check show nothing, and layers that are given for
+     * them are meant as they stand. */
+    if (facts->made_up) {
+        return !fixed->hidden && facts->features < WIDE;
+    }
+    return facts->features < FEW_PIXELS || !percl_has_pixels(facts);
 }
 
 static percl_status choose_auto(const void *context, const percl_facts *facts,
@@ -204,7 +211,8 @@ static percl_status choose_auto(const void *context, const percl_facts *facts,
         return PERCL_OK;
     }
     choose_update(facts, fixed, settings);
-    (is_table(facts) ? choose_for_table : choose_for_arrays)(context, facts, fixed, settings);
+    (is_table(facts, fixed) ? choose_for_table : choose_for_arrays)(context, facts, fixed,
+                                                                    settings);
     if (facts->sparse) {
         suit_sparse(facts, fixed, settings);
     }

@@ -33,6 +33,7 @@ typedef struct {
     bool sparse; /* the rows are sparse, and so wide that they should stay so */
     bool negative_target;
     bool on_device;          /* the rows are in a caller's buffers, which the host never reads */
+    bool made_up;            /* they are random numbers, for a benchmark or a check */
     const percl_model *init; /* the model to start from, or NULL */
     bool incremental;        /* `init` continues with its optimiser's state */
     size_t groups;           /* 0 if the rows have none */

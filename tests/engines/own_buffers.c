@@ -37,6 +37,7 @@ static Caller begin(percl_task task) {
     MUST(percl_options_create(&c.options, &failure));
     MUST(percl_options_set(c.options, "hidden", "5", &failure));
     MUST(percl_options_set(c.options, "epochs", "2", &failure));
+    MUST(percl_options_set(c.options, "ensemble", "1", &failure));
     c.buffers =
         (percl_buffers){sizeof c.buffers,
                         ROWS,
@@ -96,6 +97,7 @@ static void compare_with_host(percl_task task, const char *embedding) {
     const bool classes = task == PERCL_TASK_CLASSIFICATION;
     Caller c = begin(task);
     percl_model *resident = NULL, *hosted = NULL;
+    MUST(percl_options_set(c.options, "preset", "plain", &failure));
     MUST(percl_options_set(c.options, "embedding", embedding, &failure));
     on_the_device(&c, ROWS, &resident); /* which also moves the driver proof's data */
     const size_t few = on_the_device(&c, ROWS / 2, &resident);

@@ -54,8 +54,21 @@ gentle = ["0.05" if word == "0.5" else word for word in COMMON]
 alone, shared = (result(ranks, "train", graph, gentle)["loss"] for ranks in (1, 3))
 assert math.isclose(shared, alone, rel_tol=1e-4), (shared, alone)
 
-sweeps = [result(ranks, "sweep", "--hidden 3 --hidden 5 --device reference") for ranks in (1, 3)]
+sweeps = [result(ranks, "sweep", "--hidden 3 --hidden 5") for ranks in (1, 3)]
 assert sweeps[0]["models"] == sweeps[1]["models"], sweeps
+
+# Ranks take whole members of the default's blend, so they make the model that one process makes.
+# That holds too if they take over its checkpoint, which the time limit leaves unfinished.
+with tempfile.TemporaryDirectory() as models:
+    quiet = ["--json", "--quiet", "--epochs", "20"]
+    state = f"--checkpoint {models}/state --resume"
+    result(1, "train", f"-o {models}/alone", quiet)
+    result(3, "train", f"-o {models}/shared", quiet)
+    result(2, "train", f"{state} --ensemble 4 --time-limit 0.001", quiet)
+    result(3, "train", f"{state} --ensemble 4 -o {models}/resumed", quiet)
+    result(1, "train", f"--ensemble 4 -o {models}/whole", quiet)
+    for one, other in (("alone", "shared"), ("whole", "resumed")):
+        assert Path(models, one).read_bytes() == Path(models, other).read_bytes(), other
 
 one = ["-n", "1", PERCL, "train", "--mpi", "--device", "reference", *COMMON]
 one += ["--momentum", "0.5"]

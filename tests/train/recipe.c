@@ -48,7 +48,7 @@ Test(recipe, each_member_trains_on_all_but_its_own_bag) {
     enum { ROWS = 101 };
     percl_data *data = noise(ROWS, 3);
     percl_device *device = open_device("device=reference");
-    percl_job *job = run_job(device, data, "scale=none epochs=1");
+    percl_job *job = run_job(device, data, "scale=none epochs=1 ensemble=8");
     const percl_encoded_rows rows = job->rows;
     cr_assert_gt(job->members, 1);
     size_t validated[ROWS] = {0};
@@ -127,8 +127,12 @@ Test(recipe, yields_to_what_is_given) {
     cr_expect_eq(settings_for("schedule=constant", 1000, 10).warmup, 0);
     cr_expect_eq(settings_for("ensemble=20", 1000, 10).validation, 0.05);
     cr_expect_eq(settings_for("", 4, 2).validation, 0);
-    const percl_settings named = settings_for("hidden=32", 1000, 10);
-    cr_expect(named.ensemble == 1 && named.embedding == PERCL_EMBEDDING_NONE);
+    const percl_settings named = settings_for("hidden=128,128", 1000, 10);
+    const percl_settings usual = settings_for("", 1000, 10);
+    cr_expect(named.ensemble == usual.ensemble && named.embedding == usual.embedding &&
+                  named.lr == usual.lr && named.epochs == usual.epochs && named.blends,
+              "--hidden changes only the layers");
+    cr_expect_not(settings_for("ensemble=8", 1000, 10).blends);
 }
 
 static percl_settings settings_for_classes(const char *flags, size_t classes) {

@@ -40,7 +40,7 @@ static table random_table(uint32_t seed, uint32_t groups, uint32_t times) {
 /* Compares each row that a network trains on with each row that it is scored on. */
 static void check_apart(const table *rows, const percl_job *job, size_t model, percl_range scored,
                         bool by_group, bool by_time) {
-    const percl_recipe *recipe = &job->round.recipes[model];
+    const percl_recipe own = percl_recipe_of(job, &job->learners[model]), *recipe = &own;
     const size_t *list = job->rows.known.list;
     size_t faults = 0;
     for (size_t position = 0; position < recipe->train.count; position++) {
@@ -56,12 +56,12 @@ static void check_apart(const table *rows, const percl_job *job, size_t model, p
 static void check_job(const table *rows, const char *flags, bool by_group, bool by_time) {
     percl_device *device = open_device("device=reference");
     percl_job *job = run_job(device, rows->data, flags);
-    for (size_t m = 0; m < job->each; m++) {
+    for (size_t m = 0; m < job->learner_count; m++) {
         const percl_part *part = &job->rows.parts[job->learners[m].part];
         if (part != job->rows.parts) {
             check_apart(rows, job, m, part->held_out, by_group, by_time);
         } else if (percl_job_result(job, 0)->validation || job->rows.part_count == 1) {
-            check_apart(rows, job, m, percl_validation_of(part, m % job->members), by_group,
+            check_apart(rows, job, m, percl_validation_rows(job, &job->learners[m]), by_group,
                         by_time);
         }
     }
