@@ -104,7 +104,9 @@ static percl_status share_state(percl_job *job, percl_error *error) {
     percl_status status = allocate_state(&scratch, &job->round.plan, &firsts, &values, error);
     PERCL_TRY(percl_ranks_agree(job->ranks, status, error));
     for (percl_state_part part = 0; part < PERCL_STATE_PARTS; part++) {
-        if (percl_uses_state(job, part)) {
+        /* Ranks that split the batches have made the same steps, but only one kept the best. */
+        const bool differs = job->round.plan.ranks == 1 || part == PERCL_STATE_BEST;
+        if (differs && percl_uses_state(job, part)) {
             status = status ? status : engine->ops->read(engine, all, part, values, error);
             status = share_array(job, values, sizeof *values, firsts, status, error);
             status = status ? status : engine->ops->write(engine, all, part, values, error);
