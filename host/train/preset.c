@@ -16,6 +16,7 @@ typedef struct {
     double networks;
     double epochs, steps; /* the least of each */
     bool blends, searches;
+    double halves_from; /* the rows from which a blend has half as many networks of each kind */
 } effort;
 
 static double clamp(double value, double least, double most) {
@@ -172,7 +173,7 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
     /* Networks that differ gain more than more of one kind, so a blend has half as many of each,
      * unless their bags would then have too few rows to weigh them by. */
     const double rows = (double)facts->rows;
-    const double share = blends && !spend->searches && rows >= FEW_ROWS ? 0.5 : 1;
+    const double share = blends && rows >= spend->halves_from ? 0.5 : 1;
     choose_bags(share * spend->networks * fmin(sqrt(250000 / rows), 1), 20000, facts, fixed,
                 settings);
     settings->blends = blends && settings->validation > 0;
@@ -305,9 +306,9 @@ static void suit_narrow(const void *context, size_t candidate, percl_recipe *rec
 }
 
 const percl_preset *percl_named_preset(percl_preset_name name) {
-    static const effort quick = {1, 16, 1000, .blends = false},
-                        full = {8, 32, 2500, .blends = true},
-                        most = {8, 32, 2500, .blends = true, .searches = true};
+    static const effort quick = {1, 16, 1000, .blends = false};
+    static const effort full = {8, 32, 2500, .blends = true, .halves_from = FEW_ROWS};
+    static const effort most = {8, 32, 2500, .blends = true, .searches = true, .halves_from = 3000};
     static const percl_preset presets[] = {
         [PERCL_PRESET_AUTO] = {choose_auto, suit_narrow, .context = &full},
         [PERCL_PRESET_PLAIN] = {.choose = choose_plain, .without_dates = true},

@@ -104,7 +104,7 @@ static percl_status draw_variations(percl_job *job, double affordable, percl_err
     const size_t trials = trial_members(job) * job->rows.part_count;
     const size_t count = percl_min(percl_divide_up(job->compute_units, trials), MOST_AT_ONCE);
     const double in_all = (job->work_done + affordable) / first_work(job) / (double)count;
-    const double size = fmin(fmax(log(in_all / 4) / log(64), 0), 1);
+    const double size = fmin(fmax(log(in_all / 2) / log(64), 0), 1);
     const size_t first = job->variation_count;
     double work = 0;
     for (size_t v = first; v < first + count; v++) {
