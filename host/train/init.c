@@ -254,8 +254,14 @@ static percl_status extend_init(percl_job *job, percl_error *error) {
         const percl_member *member = &init->members[m];
         designs[m] = (percl_member_design){member->network->architecture, member->view,
                                            member->weight, member->trend};
+        /* A view leaves out no section that was empty, but a trend must not gain inputs there. */
+        for (percl_section section = 0; member->trend && section < PERCL_SECTIONS; section++) {
+            const bool filled =
+                encoder->sections[section] > 0 && init->encoder->sections[section] == 0;
+            designs[m].view |= filled ? (percl_view)1 << section : 0;
+        }
         percl_architecture *architecture = &designs[m].architecture;
-        architecture->width[0] = (uint32_t)percl_view_width(encoder, member->view);
+        architecture->width[0] = (uint32_t)percl_view_width(encoder, designs[m].view);
         architecture->entries = architecture->lookups ? (uint32_t)encoder->entries : 0;
     }
     percl_model *extended = NULL;
@@ -267,7 +273,7 @@ static percl_status extend_init(percl_job *job, percl_error *error) {
     PERCL_TRY_ALLOCATE(&scratch, entries, encoder->entries, error);
     percl_trace_extension(init->encoder, encoder, whole, entries);
     for (size_t m = 0; m < init->member_count; m++) {
-        trace_view(init->encoder, encoder, init->members[m].view, whole, viewed);
+        trace_view(init->encoder, encoder, designs[m].view, whole, viewed);
         for (size_t t = 0; t < init->members[m].network->tensor_count; t++) {
             extend_tensor(init, viewed, entries, m, t, extended);
         }

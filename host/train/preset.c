@@ -163,13 +163,14 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
     }
     settings->dropout = quantiles ? 0 : regression ? 0.02 : 0.075;
     settings->weight_decay = regression ? 0.35 : 0.6;
-    /* Variations and the trend take their inputs from an encoding that is made for the embedding. A
-     * trend would also carry the targets around a layer that is meant to be a bottleneck. */
-    const bool periodic = settings->embedding == PERCL_PERIODIC;
-    settings->trend = periodic && regression && settings->loss != PERCL_POISSON &&
+    /* Variations and the trend take their inputs from an encoding that is made for the embedding.
+     * Whoever gives the size of the ensemble gets just that many networks, all alike. */
+    const bool may_differ = settings->embedding == PERCL_PERIODIC && !fixed->ensemble;
+    const bool blends = spend->blends && may_differ && !facts->sweep;
+    /* A trend would carry the targets around a layer that is meant to be a bottleneck. */
+    settings->trend = may_differ && regression && settings->loss != PERCL_POISSON &&
                       settings->output_activation == PERCL_LINEAR &&
                       facts->narrowest >= facts->targets;
-    const bool blends = spend->blends && periodic && !facts->sweep && !fixed->ensemble;
     /* Networks that differ gain more than more of one kind, so a blend has half as many of each,
      * unless their bags would then have too few rows to weigh them by. */
     const double rows = (double)facts->rows;

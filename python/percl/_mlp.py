@@ -20,6 +20,8 @@ from ._objects import Device, Model, Path
 from ._schedules import Course, Schedule
 
 # scikit-learn's words that differ from the library's. The library checks all others.
+# Under these, percl chooses every parameter that is left at its default.
+CHOOSING_PRESETS = ("auto", "best")
 ACTIVATIONS = {"logistic": "sigmoid", "identity": "linear"}
 OUTPUTS = {"softmax": "softmax", "logistic": "logistic", "poisson": "exp"}
 
@@ -62,7 +64,7 @@ class MLP(Transformer, Estimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.preset == "auto"
+        tags.input_tags.allow_nan = self.preset in CHOOSING_PRESETS
         return tags
 
     def _is_stochastic(self) -> bool:
@@ -129,7 +131,7 @@ class MLP(Transformer, Estimator):
         options: dict[str, object] = {"preset": self.preset, "seed": seed_of(self.random_state)}
         for names, values in by_parameters.items():
             kept = (np.array_equal(getattr(self, n), getattr(MLP, n)) for n in names.split())
-            if self.preset != "auto" or not all(kept):
+            if self.preset not in CHOOSING_PRESETS or not all(kept):
                 options |= values
         if self.solver == "lbfgs":
             kept_options = ("preset", "seed", "hidden", "activation")
@@ -227,7 +229,7 @@ class MLPClassifier(Classifier, MLP):
         return tags
 
     def _options(self, rows: int, mean_weight: float) -> dict[str, object]:
-        one_output = len(self.classes_) <= 2 and self.preset != "auto"
+        one_output = len(self.classes_) <= 2 and self.preset not in CHOOSING_PRESETS
         return super()._options(rows, mean_weight) | {"loss": "logistic" if one_output else None}
 
     def _targets(self, y: Array, classes: Any, first: bool) -> Targets:

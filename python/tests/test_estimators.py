@@ -23,7 +23,7 @@ def small(**options):
         (percl.MLPClassifier(solver="sgd", learning_rate="cyclic"), "learning_rate"),
         (percl.MLPClassifier(activation="swirl"), "activation"),
         (percl.MLPClassifier(batch_size=0), "batch_size"),
-        (percl.MLPClassifier(preset="best"), "preset"),
+        (percl.MLPClassifier(preset="finest"), "preset"),
         (percl.MLPRegressor(loss="hinge"), "loss"),
         (percl.Perceptron(penalty="l2"), "penalty"),
         (percl.Perceptron(fit_intercept=False), "fit_intercept"),

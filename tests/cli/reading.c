@@ -104,11 +104,9 @@ Test(reading, large_targets_keep_their_digits) {
                                      "s += ($2 - $3)^2 } END { print sqrt(s / (NR - 1)) }'")
                                   .out;
         const double rmse = strtod(printed, NULL);
-        /* A trend fits this target to float32's last digits. */
-        const double tolerance = rmse / 100 + 1e-6;
         cr_assert(rmse > 0 && (i == 2 || rmse < 1), "%g", rmse);
-        cr_assert_float_eq(number(parse(trained), "rmse"), rmse, tolerance);
-        cr_assert_float_eq(measure("large-target.csv", "rmse"), rmse, tolerance);
+        cr_assert_float_eq(number(parse(trained), "rmse"), rmse, rmse / 100);
+        cr_assert_float_eq(measure("large-target.csv", "rmse"), rmse, rmse / 100);
         cr_assert_eq(strstr(trained.err, "distinct values of \"y\"") != NULL, i == 2);
     }
     run(0, "percl train " FAULTS "large-target.csv --folds 2 --quantiles 0.4,0.6 --keep y "
