@@ -2,6 +2,9 @@
 
     python bench/trees.py build/libpercl.so FOLDER [--tables a,b] [--methods auto,catboost]
 
+A method is a preset or a peer. "best:25" gives a preset 25 s for each fit. The peer "bagged" is the
+mean of eight CatBoost models, each of which stops early on another eighth of the training rows.
+
 A table is NAME.csv or NAME.csv.gz, with the target last. Fold k tests on the rows whose index
 modulo 5 is k. The error is 1 - AUC for two classes, log loss for more, and RMSE for regression.
 The time is that of fitting in this process, from rows in memory, with the kernels already built.
@@ -22,9 +25,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import metrics
+from sklearn import metrics, model_selection
 
-PEERS = ("catboost", "lightgbm")
+PEERS = ("catboost", "bagged", "lightgbm")
 
 
 @dataclass(frozen=True)
@@ -66,11 +69,14 @@ class Percl:
             frame.to_csv(file.name, index=False)
             return self.make(function, file.name.encode(), *arguments)
 
-    def method(self, preset: str) -> Method:
+    def method(self, name: str) -> Method:
+        preset, _, limit = name.partition(":")
+        settings = self.settings | ({"time-limit": limit} if limit else {})
+
         def run(fold: Fold) -> tuple[float, np.ndarray]:
             task = "classification" if fold.classes else "regression"
             train = self.read(fold.train, "data_read", self.options(task=task))
-            options = self.options(preset=preset, **self.settings)
+            options = self.options(preset=preset, **settings)
             start = time.perf_counter()
             model = self.make("train", self.device, train, options)
             seconds = time.perf_counter() - start
@@ -78,8 +84,8 @@ class Percl:
             result = np.zeros((len(fold.test), len(fold.classes) or 1), np.float32)
             places = (None, result.ctypes) if fold.classes else (result.ctypes, None)
             self.call("predict", self.device, model, test, *places)
-            name = self.library.percl_data_class
-            order = [name(train, ctypes.c_size_t(c)).decode() for c in range(len(fold.classes))]
+            label = self.library.percl_data_class
+            order = [label(train, ctypes.c_size_t(c)).decode() for c in range(len(fold.classes))]
             self.library.percl_model_free(model)
             self.library.percl_data_free(train)
             self.library.percl_data_free(test)
@@ -101,22 +107,42 @@ def typed(fold: Fold) -> tuple[pd.DataFrame, pd.Series]:
     return frame, target.map(fold.classes.index) if fold.classes else target.astype(float)
 
 
+def make_peer(name: str, fold: Fold, features: pd.DataFrame, **settings: Any) -> Any:
+    kind = "Classifier" if fold.classes else "Regressor"
+    if name == "lightgbm":
+        return getattr(__import__(name), "LGBM" + kind)(verbose=-1)
+    categories = list(features.select_dtypes("category"))
+    return getattr(__import__("catboost"), "CatBoost" + kind)(
+        cat_features=categories, verbose=False, allow_writing_files=False, **settings
+    )
+
+
+def fit_bags(fold: Fold, features: pd.DataFrame, target: pd.Series) -> list[Any]:
+    kind = model_selection.StratifiedKFold if fold.classes else model_selection.KFold
+    return [
+        make_peer("catboost", fold, features, iterations=10000, learning_rate=0.05).fit(
+            features.iloc[rest],
+            target.iloc[rest],
+            eval_set=(features.iloc[bag], target.iloc[bag]),
+            early_stopping_rounds=100,
+        )
+        for rest, bag in kind(8, shuffle=True, random_state=0).split(features, target)
+    ]
+
+
 def peer(name: str) -> Method:
     def run(fold: Fold) -> tuple[float, np.ndarray]:
         features, target = typed(fold)
-        package, kind = __import__(name), "Classifier" if fold.classes else "Regressor"
-        if name == "catboost":
-            categories = list(features.select_dtypes("category"))
-            model = getattr(package, "CatBoost" + kind)(
-                cat_features=categories, verbose=False, allow_writing_files=False
-            )
-        else:
-            model = getattr(package, "LGBM" + kind)(verbose=-1)
         rows = len(fold.train)
+        single = make_peer(name, fold, features)
         start = time.perf_counter()
-        model.fit(features[:rows], target[:rows])
+        if name == "bagged":
+            models = fit_bags(fold, features[:rows], target[:rows])
+        else:
+            models = [single.fit(features[:rows], target[:rows])]
         seconds = time.perf_counter() - start
-        return seconds, (model.predict_proba if fold.classes else model.predict)(features[rows:])
+        predict = "predict_proba" if fold.classes else "predict"
+        return seconds, np.mean([getattr(m, predict)(features[rows:]) for m in models], axis=0)
 
     return run
 
@@ -159,6 +185,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tables", help="names, separated by commas; all by default")
     parser.add_argument("--methods", default="auto,fast,catboost,lightgbm")
+    parser.add_argument("--folds", type=int, help="use only the first so many of each table")
     parser.add_argument("--set", action="append", default=[], metavar="OPTION=VALUE")
     arguments = parser.parse_args()
 
@@ -170,11 +197,12 @@ def main() -> None:
     errors: dict[str, dict[str, float]] = {}
     seconds: dict[str, dict[str, float]] = {}
     for table in arguments.tables.split(",") if arguments.tables else paths:
-        folds = folds_of(paths[table], known.get(table, {}))
-        errors[table] = {p: e for p, e in known.get(table, {}).items() if p in PEERS}
+        folds = folds_of(paths[table], known.get(table, {}))[: arguments.folds]
+        listed = {} if arguments.folds else known.get(table, {})  # its errors are of all the folds
+        errors[table] = {p: e for p, e in listed.items() if p in PEERS}
         seconds[table] = {}
         for name, method in methods.items():
-            if len(errors) == 1:
+            if len(errors) == 1 and name not in PEERS:
                 method(folds[0])  # builds the kernels
             runs = [method(fold) for fold in folds]
             seconds[table][name] = sum(taken for taken, _ in runs)
@@ -184,8 +212,9 @@ def main() -> None:
         cells = (f"{m} {errors[table][m]:<9.4g} {seconds[table][m]:6.2f} s" for m in methods)
         print(f"{table:18}", *cells, sep="  ", flush=True)
     tables = pd.DataFrame(errors).T, pd.DataFrame(seconds).T
-    for own in (m for m in methods if m not in PEERS):
-        for other in (p for p in PEERS if p in tables[0]):
+    presets = [m for m in methods if m not in PEERS]
+    for own in presets:
+        for other in (p for p in (*PEERS, presets[0]) if p in tables[0] and p != own):
             print(summarise(*tables, own, other))
 
 

@@ -19,10 +19,16 @@ extract() {
     test -s example
 }
 
-for page in README.md docs/example.md; do
+for page in README.md docs/tutorial.md docs/example.md; do
     extract sh $page
     sh -eux example
 done
+# The tutorial's models do what it says.
+answers() {
+    build/percl predict "$1.safetensors" xor.csv | tail -n +2 | tr -d '\n'
+}
+test "$(answers and) $(answers or) $(answers xor)" = "0001 0111 0110"
+test "$(answers line)" != 0110
 # The worked example's predictions have the ids of its rows.
 cut -d, -f1,2 later.csv >ids
 cut -d, -f1,2 predictions.csv | cmp - ids

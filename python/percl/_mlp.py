@@ -19,9 +19,9 @@ from ._library import DivergedError
 from ._objects import Device, Model, Path
 from ._schedules import Course, Schedule
 
-# scikit-learn's words that differ from the library's. The library checks all others.
 # Under these, percl chooses every parameter that is left at its default.
 CHOOSING_PRESETS = ("auto", "best")
+# scikit-learn's words that differ from the library's. The library checks all others.
 ACTIVATIONS = {"logistic": "sigmoid", "identity": "linear"}
 OUTPUTS = {"softmax": "softmax", "logistic": "logistic", "poisson": "exp"}
 

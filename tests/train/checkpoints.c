@@ -40,30 +40,37 @@ static int stop_at_once(const percl_progress *progress, void *context) {
     return progress->fraction > 0;
 }
 
+static void resume_on(const char *engine, const char *flags) {
+    percl_device *device = open_device(engine);
+    percl_model *unbroken = train(device, data, flags);
+    size_t breaks = 0;
+    percl_job *job = NULL;
+    for (percl_status status = PERCL_ERROR_INTERRUPTED; status != PERCL_OK; breaks++) {
+        cr_assert_eq(status, PERCL_ERROR_INTERRUPTED);
+        percl_job_free(job);
+        job = resuming(device, flags);
+        percl_job_set_progress(job, stop_at_once, NULL);
+        status = percl_job_run(job, NULL);
+    }
+    percl_model *resumed = take_model(job);
+    cr_expect(breaks > 8 && distance(resumed, unbroken) == 0, "%s", engine);
+    percl_model_free(resumed);
+    percl_model_free(unbroken);
+    percl_device_close(device);
+    unlink(path);
+}
+
 static void resume_to_the_same_bits(const char *flags) {
     for (size_t e = 0; e < DEVICE_ENGINES; e++) {
         /* The fused gpu kernel has no room for a table. */
-        if (strstr(flags, "grid") && strcmp(engines[e], "engine=fused kernels=gpu") == 0) {
-            continue;
+        if (!strstr(flags, "grid") || strcmp(engines[e], "engine=fused kernels=gpu") != 0) {
+            resume_on(engines[e], flags);
         }
-        percl_device *device = open_device(engines[e]);
-        percl_model *unbroken = train(device, data, flags);
-        size_t breaks = 0;
-        percl_job *job = NULL;
-        for (percl_status status = PERCL_ERROR_INTERRUPTED; status != PERCL_OK; breaks++) {
-            cr_assert_eq(status, PERCL_ERROR_INTERRUPTED);
-            percl_job_free(job);
-            job = resuming(device, flags);
-            percl_job_set_progress(job, stop_at_once, NULL);
-            status = percl_job_run(job, NULL);
-        }
-        percl_model *resumed = take_model(job);
-        cr_expect(breaks > 8 && distance(resumed, unbroken) == 0, "%s", engines[e]);
-        percl_model_free(resumed);
-        percl_model_free(unbroken);
-        percl_device_close(device);
-        unlink(path);
     }
+}
+
+Test(checkpoints, resume_a_blend_in_any_of_its_rounds) {
+    resume_on("", "epochs=3 batch=100 folds=2");
 }
 
 Test(checkpoints, resume_to_the_same_bits) {

@@ -165,7 +165,7 @@ static percl_status make(percl_device *device, const percl_model *from, size_t i
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "this model is a blend, whose networks may differ in shape, inputs and "
                           "weight, and a stepper takes only networks that are alike; train it with "
-                          "\"ensemble\" 1, or for a regression any number");
+                          "\"ensemble\" 1, or for a regression with any \"ensemble\"");
     }
     percl_recipe recipe;
     PERCL_TRY(choose_recipe(&request, from, &recipe, error));
