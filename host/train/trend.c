@@ -14,6 +14,13 @@ static const double MOST_WORK = 1e9;
 enum { MOST_ROWS = 20000, MOST_VALUES = 1 << 23 };
 /* The waves that stand for each cycle of a date. Three give every weekday a value of its own. */
 enum { HARMONICS = 3 };
+static const double LEAST_CYCLES = 1.25;
+/* A term is left out if its squares add up to less than this, once the earlier terms have explained
+ * what they can of it. Its slope would be mostly noise, which another slope would have to cancel.
+ */
+static const double LEAST_NEW_SQUARES = 10;
+/* The targets are magnified no further than this, so that the model can later learn other ones. */
+static const double LEAST_LEFT = 0.003;
 
 /* The share of the outer rows' squared error that going on must remove. Later dates are sure to
  * come, so time has to show less. */
@@ -40,10 +47,23 @@ typedef struct {
     float *sorted;     /* [2, rows], for one number at a time */
 } fitting;
 
+/* The period of a date's part, in its own units, if the training rows go through it more than once.
+ * Otherwise its waves could not be told from a trend, and this is 0, as for any other feature. */
 static double period_of(const percl_feature *feature) {
-    static const double periods[PERCL_DATE_PARTS] = {
-        [PERCL_DATE_HOUR] = 24, [PERCL_DATE_WEEKDAY] = 7, [PERCL_DATE_DAY_OF_YEAR] = 365.25};
-    return feature->is_date ? periods[feature->part] : 0;
+    static const struct {
+        double steps, days;
+    } cycles[PERCL_DATE_PARTS] = {[PERCL_DATE_HOUR] = {24, 1},
+                                  [PERCL_DATE_WEEKDAY] = {7, 7},
+                                  [PERCL_DATE_DAY_OF_YEAR] = {365.25, 365.25}};
+    const double days = (feature->latest - feature->earliest) / 86400;
+    return feature->is_date && days > LEAST_CYCLES * cycles[feature->part].days
+               ? cycles[feature->part].steps
+               : 0;
+}
+
+/* Such a part starts again, so it has no slope. */
+static bool is_cyclic(const percl_feature *feature) {
+    return feature->is_date && feature->part != PERCL_DATE_TIME;
 }
 
 static size_t count_terms(const percl_encoder *encoder) {
@@ -56,8 +76,9 @@ static size_t count_terms(const percl_encoder *encoder) {
 }
 
 /* Writes one row's terms, `stride` apart. */
-static void write_terms(const percl_encoder *encoder, const float *inputs, float *term,
+static void write_terms(const percl_encoder *encoder, const float *inputs, float *terms,
                         size_t stride) {
+    float *term = terms;
     const size_t numbers = encoder->sections[PERCL_SECTION_LINEAR];
     const size_t others = encoder->sections[PERCL_SECTION_OTHERS];
     const float *linear = inputs + encoder->inputs - numbers;
@@ -67,6 +88,9 @@ static void write_terms(const percl_encoder *encoder, const float *inputs, float
     for (size_t f = 0; f < percl_feature_count(encoder); f++) {
         const percl_linear_input *input = &encoder->features[f].linear;
         const double period = period_of(&encoder->features[f]);
+        if (input->place && is_cyclic(&encoder->features[f])) {
+            terms[(input->place - (encoder->inputs - numbers)) * stride] = 0;
+        }
         for (size_t k = 1; period > 0 && k <= HARMONICS; k++, term += 2 * stride) {
             const double value = input->scale > 0 ? inputs[input->place] / input->scale : 0;
             const double angle = 2 * acos(-1) * (double)k * value / period;
@@ -117,9 +141,9 @@ static double dot(const float *a, const double *b, size_t count) {
     return sums[0] + sums[1] + sums[2] + sums[3];
 }
 
-/* A slight ridge settles the terms that repeat others, as one-hot inputs do the constant. */
+/* A term that nearly repeats earlier ones, as the last one-hot input does the constant, gets an
+ * infinite diagonal. That gives it the slope 0, and no part in the other slopes. */
 static void factorise(const fitting *f) {
-    const double ridge = 1e-6 * (double)f->rows;
     for (size_t a = 0; a < f->terms; a++) {
         double *row = f->factor + a * f->terms;
         for (size_t i = 0; i < f->rows; i++) {
@@ -131,7 +155,7 @@ static void factorise(const fitting *f) {
             for (size_t k = 0; k < b; k++) {
                 sum -= row[k] * earlier[k];
             }
-            row[b] = b < a ? sum / earlier[b] : sqrt(fmax(sum, 0) + ridge);
+            row[b] = b < a ? sum / earlier[b] : sum > LEAST_NEW_SQUARES ? sqrt(sum) : INFINITY;
         }
     }
 }
@@ -271,7 +295,7 @@ static bool fit_target(const fitting *f, size_t target, float *trend) {
     for (size_t i = 0; i < percl_feature_count(encoder); i++) {
         const percl_feature *feature = &encoder->features[i];
         const size_t number = feature->linear.place - first;
-        if (feature->linear.place && period_of(feature) == 0 && goes_on(f, feature, number)) {
+        if (feature->linear.place && f->slopes[number] != 0 && goes_on(f, feature, number)) {
             trend[number] = (float)f->slopes[number];
             any = true;
         }
@@ -282,8 +306,7 @@ static bool fit_target(const fitting *f, size_t target, float *trend) {
         memset(trend, 0, (f->numbers + 1) * sizeof *trend);
         return false;
     }
-    /* The targets are float32, so what is left of them cannot be magnified without limit. */
-    const float factor = (float)fmax(left, 1e-3);
+    const float factor = (float)fmax(left, LEAST_LEFT);
     encoder->targets[target].spread *= factor;
     for (size_t n = 0; n <= f->numbers; n++) {
         trend[n] /= factor;

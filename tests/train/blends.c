@@ -80,6 +80,49 @@ Test(blends, go_on_beyond_the_training_rows_only_along_a_trend) {
     percl_model_free(level);
 }
 
+/* Within one year, the day of the year rises just as the time does. */
+Test(blends, a_trend_within_one_year_goes_on_into_the_next, .init = enter_folder) {
+    for (uint32_t year = 0; year < 2; year++) {
+        FILE *file = fopen(year ? "next.csv" : "past.csv", "w");
+        cr_assert(file);
+        fputs("date,sales\n", file);
+        for (uint32_t day = 0; day < (year ? 3U : 12U) * 28; day++) {
+            const uint32_t month = day / 28;
+            fprintf(file, "%u-%02u-%02u,%.2f\n", 2021 + year, month + 1, day % 28 + 1,
+                    0.3 * (365 * year + 30.4 * month + day % 28) + percl_random_normal(year, day));
+        }
+        fclose(file);
+    }
+    percl_data *past = NULL, *next = NULL;
+    MUST(percl_data_read("past.csv", NULL, &past, &error));
+    percl_model *model = train_on(past, "preset=fast");
+    MUST(percl_data_read_for("next.csv", NULL, model, &next, &error));
+    float sales[3 * 28];
+    MUST(percl_predict(device, model, next, sales, NULL, &error));
+    cr_expect_float_eq(sales[2 * 28], 0.3 * (365 + 2 * 30.4), 3);
+    percl_data_free(next);
+    percl_model_free(model);
+}
+
+/* Gives the third column the first one's values, but for their rounding. */
+static percl_data *with_near_copy(uint32_t seed, float offset) {
+    percl_data *data = table(seed, 3, 0, line);
+    percl_data_free(data);
+    for (size_t row = 0; row < ROWS; row++) {
+        features[3 * row + 2] = roundf(1000 * features[3 * row]) / 1000 + offset;
+    }
+    MUST(percl_data_from_array(features, ROWS, 3, &data, &error));
+    MUST(percl_data_set_targets(data, PERCL_TASK_REGRESSION, targets, 1, &error));
+    return data;
+}
+
+Test(blends, a_near_copy_of_a_column_gets_no_slope_that_cancels) {
+    percl_model *model = train_on(with_near_copy(1, 0), "preset=fast");
+    cr_expect(model->info.trend);
+    cr_expect_lt(error_on(model, with_near_copy(2, 1)), 1);
+    percl_model_free(model);
+}
+
 Test(blends, weigh_the_variation_that_drops_columns_of_noise) {
     percl_data *data = table(1, 100, 0, bowl);
     percl_model *alike = train(device, data, "epochs=40 ensemble=4");
