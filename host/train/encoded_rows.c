@@ -189,6 +189,9 @@ static percl_status fit_part(percl_arena *arena, const percl_data *data, percl_r
                   : percl_encoder_fit(data, train, setup->encoding, &part->encoder, error));
     PERCL_TRY(percl_arena_keep(arena, part->encoder, percl_release_encoder, error));
     part->trend = fixed.trend;
+    if (fixed.trend && setup->settings.extends_init) {
+        return percl_recentre_trend(arena, data, train, part->encoder, &part->trend, error);
+    }
     return setup->settings.trend && !fixed.encoder
                ? percl_fit_trend(arena, data, train, part->encoder, &part->trend, error)
                : PERCL_OK;

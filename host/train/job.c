@@ -121,8 +121,10 @@ static percl_status score(percl_job *job, percl_error *error) {
 static percl_status run_stages(percl_job *job, percl_error *error) {
     PERCL_TRY(percl_ranks_agree(job->ranks, percl_prepare_job(job, error), error));
     PERCL_TRY(percl_ranks_compare(job, error));
-    PERCL_TRY(job->request.time_limit > 0 && !job->resumed ? percl_fit_time_limit(job, error)
-                                                           : PERCL_OK);
+    if (job->request.time_limit > 0 && !job->resumed) {
+        PERCL_TRY(percl_fit_time_limit(job, error));
+        PERCL_TRY(percl_ranks_agree(job->ranks, percl_prepare_again(job, error), error));
+    }
     describe(job);
     const percl_status trained = percl_run_loop(job, error);
     if (trained != PERCL_OK && trained != PERCL_ERROR_INTERRUPTED) {

@@ -256,9 +256,15 @@ const percl_member *percl_origin_of(const percl_job *job, const percl_learner *l
 /* Whether it takes the rows of the job's own matrix. */
 bool percl_takes_main_view(const percl_job *job, const percl_learner *learner);
 
+/* About what one epoch of a network costs for each row, in multiply-adds of its forward pass. */
+double percl_epoch_work(const percl_network *network);
+
 /* The work of all the learners that a variation would have, in the units of percl_epoch_work. */
 percl_status percl_variation_work(const percl_job *job, const percl_variation *variation,
                                   double *work, percl_error *error);
+
+/* Whether the round keeps this part of its models' state. */
+bool percl_uses_state(const percl_job *job, percl_state_part part);
 
 /* A learner's arrays follow each other in one block, which has this many values. */
 size_t percl_result_count(const percl_job *job, const percl_learner *learner);
@@ -275,9 +281,6 @@ void percl_gather_round(percl_job *job);
 percl_status percl_plan_round(percl_job *job, percl_error *error);
 percl_status percl_open_round_engine(percl_job *job, percl_error *error);
 void percl_close_job_engine(percl_job *job);
-
-/* Whether the round keeps this part of its models' state. */
-bool percl_uses_state(const percl_job *job, percl_state_part part);
 
 /* Gives each of the round's learners its results. */
 percl_status percl_end_round(percl_job *job, percl_error *error);
@@ -308,11 +311,9 @@ percl_status percl_weigh_without(const percl_job *job, percl_range rows, double 
 
 /* time_limit.c */
 
-/* Shrinks the first round's plan, if it would not end in time. Every rank calls this. */
+/* Shrinks the settings, if the first round would not end in time. Every rank calls this, and must
+ * then prepare the job again. */
 percl_status percl_fit_time_limit(percl_job *job, percl_error *error);
-
-/* About what one epoch of a network costs for each row, in multiply-adds of its forward pass. */
-double percl_epoch_work(const percl_network *network);
 
 /* How much more of such work would leave time to score the job. It is rank 0's estimate, and
  * infinite without a time limit. With one, this also sets `compute_units`. */

@@ -87,6 +87,14 @@ percl_member_design percl_design_of(const percl_job *job, const percl_learner *l
     return design;
 }
 
+double percl_epoch_work(const percl_network *network) {
+    double work = 0;
+    for (size_t o = 0; o < network->operation_count; o++) {
+        work += network->operations[o].work;
+    }
+    return work;
+}
+
 percl_status percl_variation_work(const percl_job *job, const percl_variation *variation,
                                   double *work, percl_error *error) {
     const percl_member_design design = first_design(job, 0, variation, NULL);
@@ -163,6 +171,19 @@ percl_recipe percl_recipe_of(const percl_job *job, const percl_learner *learner)
 
 uint64_t percl_epochs_of(const percl_job *job, const percl_learner *learner) {
     return percl_vary_epochs(&job->variations[learner->variation], job->setup.settings.epochs);
+}
+
+bool percl_uses_state(const percl_job *job, percl_state_part part) {
+    const percl_settings *settings = &job->setup.settings;
+    const bool pocket = settings->algorithm == PERCL_POCKET;
+    const size_t moments =
+        settings->algorithm == PERCL_BACKPROP ? percl_optimizers[settings->optimizer].moments : 0;
+    const bool used[PERCL_STATE_PARTS] = {[PERCL_STATE_WEIGHTS] = true,
+                                          [PERCL_STATE_MOMENT1] = pocket || moments >= 1,
+                                          [PERCL_STATE_MOMENT2] = pocket || moments >= 2,
+                                          [PERCL_STATE_BEST] =
+                                              pocket || job->round.plan.keeps_best};
+    return used[part];
 }
 
 static size_t count_moments(const percl_job *job, const percl_learner *learner) {

@@ -101,7 +101,7 @@ static double first_work(const percl_job *job) {
  * epochs and their inputs, so that they can share an engine. The more time there is, the larger
  * they may be. If it is too short for them, they get fewer epochs. */
 static percl_status draw_variations(percl_job *job, double affordable, percl_error *error) {
-    const size_t trials = trial_members(job) * job->rows.part_count;
+    const size_t trials = percl_max(trial_members(job) * job->rows.part_count, 1);
     const size_t count = percl_min(percl_divide_up(job->compute_units, trials), MOST_AT_ONCE);
     const double in_all = (job->work_done + affordable) / first_work(job) / (double)count;
     const double size = fmin(fmax(log(in_all / 2) / log(64), 0), 1);

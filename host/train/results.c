@@ -199,8 +199,8 @@ const percl_result *percl_job_result(const percl_job *job, size_t rank) {
 static const percl_learner *next_member(const percl_job *job, const percl_learner *from,
                                         size_t candidate, size_t part, percl_range members) {
     const percl_learner *end = job->learners + job->learner_count;
-    if (job->candidates.count >
-        1) { /* a sweep has no variations, and may have very many learners */
+    /* A sweep has no variations, and may have very many learners. */
+    if (job->candidates.count > 1) {
         end = job->learners + (candidate + 1) * job->each;
     }
     while (from < end && !(from->part == part && from->weight > 0 &&
@@ -210,7 +210,8 @@ static const percl_learner *next_member(const percl_job *job, const percl_learne
     return from < end ? from : NULL;
 }
 
-#define FOR_EACH_MEMBER(learner, job, candidate, part, members)                                    \
+/* Loops with `learner` as each of them. */
+#define FOR_EACH_MEMBER(job, candidate, part, members)                                             \
     for (const percl_learner *learner = next_member(                                               \
              job, (job)->learners + (candidate) * (job)->each, candidate, part, members);          \
          learner; learner = next_member(job, learner + 1, candidate, part, members))
@@ -236,7 +237,7 @@ percl_status percl_model_of_members(const percl_job *job, size_t candidate, size
     const percl_part *rows = &job->rows.parts[part];
     size_t count = 0;
     double total = 0;
-    FOR_EACH_MEMBER(learner, job, candidate, part, members) {
+    FOR_EACH_MEMBER(job, candidate, part, members) {
         count++;
         total += learner->weight;
     }
@@ -244,7 +245,7 @@ percl_status percl_model_of_members(const percl_job *job, size_t candidate, size
     percl_member_design *designs = NULL;
     PERCL_TRY_ALLOCATE(&scratch, designs, count + 1, error);
     percl_member_design *design = designs;
-    FOR_EACH_MEMBER(learner, job, candidate, part, members) {
+    FOR_EACH_MEMBER(job, candidate, part, members) {
         *design = percl_design_of(job, learner, rows->encoder);
         design++->weight = learner->weight / total;
     }
@@ -258,7 +259,7 @@ percl_status percl_model_of_members(const percl_job *job, size_t candidate, size
     PERCL_TRY(percl_model_assemble(designs, (size_t)(design - designs), encoder, model, error));
     percl_model *made = *model;
     percl_member *member = made->members;
-    FOR_EACH_MEMBER(learner, job, candidate, part, members) {
+    FOR_EACH_MEMBER(job, candidate, part, members) {
         percl_copy_final_weights(learner, member->network, member->parameters);
         member++;
     }
@@ -276,7 +277,7 @@ percl_status percl_model_of_members(const percl_job *job, size_t candidate, size
 /* A lone candidate's model keeps its optimiser's state, so that it can be trained further. */
 static percl_status add_moments(const percl_job *job, percl_model *model, percl_error *error) {
     percl_member *member = model->members;
-    FOR_EACH_MEMBER(learner, job, 0, 0, ((percl_range){0, job->members})) {
+    FOR_EACH_MEMBER(job, 0, 0, ((percl_range){0, job->members})) {
         const percl_network *network = member->network;
         member->moments = percl_allocate(2 * network->parameters, sizeof(float));
         PERCL_TRY(member->moments ? PERCL_OK : PERCL_OUT_OF_MEMORY(error));

@@ -146,19 +146,6 @@ void percl_close_job_engine(percl_job *job) {
     }
 }
 
-bool percl_uses_state(const percl_job *job, percl_state_part part) {
-    const percl_settings *settings = &job->setup.settings;
-    const bool pocket = settings->algorithm == PERCL_POCKET;
-    const size_t moments =
-        settings->algorithm == PERCL_BACKPROP ? percl_optimizers[settings->optimizer].moments : 0;
-    const bool used[PERCL_STATE_PARTS] = {[PERCL_STATE_WEIGHTS] = true,
-                                          [PERCL_STATE_MOMENT1] = pocket || moments >= 1,
-                                          [PERCL_STATE_MOMENT2] = pocket || moments >= 2,
-                                          [PERCL_STATE_BEST] =
-                                              pocket || job->round.plan.keeps_best};
-    return used[part];
-}
-
 /* Where a learner keeps a part of its model's state, or NULL if it does not. It ends with the
  * weights of its best epoch, or of its pocket, where it has those. */
 static float *place_for(const percl_job *job, const percl_learner *learner, percl_state_part part) {

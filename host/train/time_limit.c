@@ -71,15 +71,7 @@ percl_status percl_fit_time_limit(percl_job *job, percl_error *error) {
     job->shortened = size.epochs < settings->epochs || size.ensemble < settings->ensemble;
     settings->epochs = size.epochs;
     settings->ensemble = size.ensemble;
-    return percl_ranks_agree(job->ranks, percl_prepare_again(job, error), error);
-}
-
-double percl_epoch_work(const percl_network *network) {
-    double work = 0;
-    for (size_t o = 0; o < network->operation_count; o++) {
-        work += network->operations[o].work;
-    }
-    return work;
+    return PERCL_OK;
 }
 
 percl_status percl_affordable_work(percl_job *job, double *work, percl_error *error) {

@@ -27,6 +27,8 @@ static const double LEAST_LEFT = 0.003;
 static const double NUMBER_GAIN = 0.5, TIME_GAIN = 0.1;
 /* What it removes must also be this many standard errors. */
 static const double LEAST_EVIDENCE = 4;
+/* In deviations of what the networks learned. */
+static const float FAR_MISS = 3;
 /* In deviations. This keeps every prediction finite. */
 static const float FARTHEST = 1e6F;
 
@@ -345,6 +347,27 @@ percl_status percl_fit_trend(percl_arena *arena, const percl_data *data, percl_r
     for (size_t t = 0; t < f.targets; t++) {
         *trend = fit_target(&f, t, fitted + t * (f.numbers + 1)) ? fitted : *trend;
     }
+    return PERCL_OK;
+}
+
+percl_status percl_recentre_trend(percl_arena *arena, const percl_data *data, percl_rows rows,
+                                  percl_encoder *encoder, float **trend, percl_error *error) {
+    fitting f = {encoder, data, encoder->sections[PERCL_SECTION_LINEAR], count_terms(encoder),
+                 .targets = encoder->schema.targets};
+    f.rows = percl_min(rows.count, percl_min(percl_divide_up(MOST_VALUES, f.terms), MOST_ROWS));
+    const size_t each = f.numbers + 1;
+    PERCL_SCRATCH(scratch);
+    float *moved = NULL;
+    PERCL_TRY(load_sample(&scratch, &f, rows, error));
+    PERCL_TRY_ALLOCATE(arena, moved, f.targets * each, error);
+    memcpy(moved, *trend, f.targets * each * sizeof *moved);
+    for (size_t t = 0; t < f.targets; t++) {
+        float *constant = moved + t * each + f.numbers;
+        const float before = *constant;
+        centre(&f, t, moved + t * each);
+        *constant = fabsf(*constant - before) > FAR_MISS ? *constant : before;
+    }
+    *trend = moved;
     return PERCL_OK;
 }
 

@@ -15,6 +15,12 @@
 percl_status percl_fit_trend(percl_arena *arena, const percl_data *data, percl_rows rows,
                              percl_encoder *encoder, float **trend, percl_error *error);
 
+/* For rows that an earlier model's trend misses by far, as one that did not go on would, this
+ * replaces it by a copy that runs through their middle. Otherwise the networks would have to cancel
+ * it. */
+percl_status percl_recentre_trend(percl_arena *arena, const percl_data *data, percl_rows rows,
+                                  percl_encoder *encoder, float **trend, percl_error *error);
+
 /* `inputs` are whole encoded rows, and `targets` is [count, targets]. */
 void percl_subtract_trend(const percl_encoder *encoder, const float *trend, const float *inputs,
                           size_t count, float *targets);

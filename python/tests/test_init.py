@@ -40,7 +40,7 @@ def test_new_categories_dates_and_gaps_are_learned(stores, form, month, flags, c
     command("train", first, *QUICK, *flags, "-o", model)
     later, test = (write_month(tmp_path / f"{n}.csv", month, stores + 3, form, n) for n in (0, 1))
     result = json.loads(command("train", later, *QUICK, "--init", model, "--test", test))
-    assert result["test"]["rmse"] < 7  # the noise is 2, and the old model's error is over 20
+    assert result["test"]["rmse"] < 6  # the noise is 2, and the old model's error is over 20
 
 
 def test_the_extended_model_starts_as_the_old_one(command, tmp_path):

@@ -98,7 +98,8 @@ Test(reading, large_targets_keep_their_digits) {
     const char *const options[] = {"", "--quantiles 0.1,0.9", "--preset plain"};
     for (size_t i = 0; i < 3; i++) {
         const outcome trained = run(
-            0, "percl train " FAULTS "large-target.csv -o model --json" SMALL " %s", options[i]);
+            0, "percl train " FAULTS "large-target.csv -o model --json --validation 0" SMALL " %s",
+            options[i]);
         const char *printed = run(0, "percl predict model " FAULTS "large-target.csv" ON_HOST " | "
                                      "paste -d, " FAULTS "large-target.csv - | awk -F, 'NR > 1 { "
                                      "s += ($2 - $3)^2 } END { print sqrt(s / (NR - 1)) }'")

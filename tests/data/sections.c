@@ -3,6 +3,7 @@
 #include "files.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static percl_encoder *fit_sections(const percl_data *data, bool blurred) {
     const percl_encoding encoding = {
@@ -211,7 +212,7 @@ Test(statistics, no_row_sees_its_own_target_or_a_hidden_one) {
     data->targets[0] += 50;
     float *own = out_of_fold(encoder, data, 100, 400);
     cr_assert_arr_eq(own, before, sizeof(float[WIDTH]));
-    cr_assert_arr_neq(own, before, sizeof(float[ROWS][WIDTH]));
+    cr_assert_neq(memcmp((void *)own, (void *)before, sizeof(float[ROWS][WIDTH])), 0);
     free(before);
     free(hidden);
     free(own);
@@ -229,7 +230,7 @@ Test(statistics, no_row_sees_its_own_group) {
     }
     float *after = out_of_fold(encoder, data, 0, 0);
     cr_assert_arr_eq(after, before, width * sizeof *after);
-    cr_assert_arr_neq(after, before, ROWS * width * sizeof *after);
+    cr_assert_neq(memcmp((void *)after, (void *)before, ROWS * width * sizeof *after), 0);
     free(before);
     free(after);
     percl_encoder_free(encoder);

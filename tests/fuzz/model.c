@@ -15,6 +15,9 @@ static void touch_weights(const percl_model *model) {
             if (!weights && member > 0 && info->kinds > 1) {
                 continue;
             }
+            if (!weights) {
+                abort();
+            }
             last = weights[inputs * outputs - 1];
             last = percl_model_biases(model, member, layer)[outputs - 1];
         }

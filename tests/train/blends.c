@@ -63,11 +63,11 @@ static double line(const float *x) {
 }
 
 static double step(const float *x) {
-    return tanh(3 * x[0]);
+    return tanh(3.0 * x[0]);
 }
 
 static double bowl(const float *x) {
-    return fabs(x[0]) + fabs(x[1]);
+    return fabsf(x[0]) + fabsf(x[1]);
 }
 
 Test(blends, go_on_beyond_the_training_rows_only_along_a_trend) {

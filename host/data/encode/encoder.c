@@ -217,7 +217,7 @@ static void *copy_into(percl_arena *arena, const void *items, size_t count, size
 static bool own_statistics(percl_encoder *encoder) {
     percl_statistics *statistics = &encoder->statistics;
     bool ok = OWN(encoder, statistics->items, statistics->count);
-    for (size_t i = 0; ok && i < statistics->count; i++) {
+    for (size_t i = 0; ok && statistics->items && i < statistics->count; i++) {
         percl_value_table *table = &statistics->items[i].table;
         ok = OWN(encoder, table->keys, table->count) &&
              OWN(encoder, table->values, table->count * table->width);

@@ -168,6 +168,7 @@ percl_status percl_model_assemble(const percl_member_design *designs, size_t cou
     }
     made->members = percl_allocate(count, sizeof *made->members);
     if (!made->members) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyser does not see the clean-up */
         return PERCL_OUT_OF_MEMORY(error);
     }
     do {

@@ -3,6 +3,7 @@
 #include "backend/engines/proof.h"
 #include "train/interop/opencl.h"
 #include "train/job.h"
+#include "train/state.h"
 
 #include <string.h>
 
@@ -97,8 +98,8 @@ static percl_status write_state(percl_stepper *self, const percl_model *from, bo
         const percl_member *member = &from->members[m];
         for (size_t i = 0; i < moments; i++) {
             PERCL_TRY(percl_device_stepper_write(self->on_device, percl_one(m),
-                                                 PERCL_STATE_MOMENT1 + i,
-                                                 member->moments + i * count, error));
+                                                 percl_moment_part(i), member->moments + i * count,
+                                                 error));
         }
         PERCL_TRY(percl_device_stepper_write(self->on_device, percl_one(m), PERCL_STATE_WEIGHTS,
                                              member->parameters, error));
