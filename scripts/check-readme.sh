@@ -29,6 +29,7 @@ answers() {
 }
 test "$(answers and) $(answers or) $(answers xor)" = "0001 0111 0110"
 test "$(answers line)" != 0110
+test "$(wc -l <held_out.csv)" = "$(wc -l <churn.csv)"
 # The worked example's predictions have the ids of its rows.
 cut -d, -f1,2 later.csv >ids
 cut -d, -f1,2 predictions.csv | cmp - ids

@@ -126,6 +126,9 @@ static percl_status create_job(session *self) {
     if (is_first_rank(self) && percl_given(call, "out-of-fold")) {
         PERCL_TRY(percl_check_out_of_fold(call, percl_given(call, "out-of-fold")));
     }
+    if (percl_given(call, "out-of-fold") && !percl_given(call, "folds")) {
+        PERCL_TRY(percl_options_set(call->options, "validate-all", "true", &call->error));
+    }
     return percl_job_create(call->device, call->data, call->options, &self->job, &call->error);
 }
 

@@ -46,6 +46,7 @@ static void read_others(const percl_options *options, percl_training_request *re
     request->checkpoint = percl_options_text(options, "checkpoint", 0);
     request->checkpoint_interval = percl_options_number(options, "checkpoint-interval", 0);
     request->checkpoint_interval_changed = is_changed(options, "checkpoint-interval");
+    request->validate_all = percl_options_choice(options, "validate-all") == 1;
     request->resume = percl_options_choice(options, "resume") == 1;
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     const char *checkpoint;      /* a path, or NULL */
     double checkpoint_interval;
     bool checkpoint_interval_changed, resume;
+    bool validate_all;
     percl_options *options; /* a copy, which owns every text above */
 } percl_training_request;
 

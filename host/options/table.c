@@ -162,6 +162,10 @@ const percl_option percl_option_table[] = {
     {INFO("training", "time-limit", "SECONDS", NULL, 0,
           "Train fewer epochs and networks if need be; --preset best spends it all, or else 300"),
      NUMBER(0, 1e9), .above_least = true, .may_change = true},
+    {SWITCH("training", "validate-all",
+            "Give a blend eight networks of each kind, whose bags then cover the rows; "
+            "--out-of-fold implies it"),
+     .may_change = true},
     {INFO("training", "folds", "K", NULL, 0, "Also cross-validate, on K folds"), INTEGER(2, 10000)},
     {INFO("training", "ensemble", "N", "1", 0,
           "Train N networks of one kind, and save them as one model"),

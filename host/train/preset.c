@@ -174,7 +174,7 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
     /* Networks that differ gain more than more of one kind, so a blend has half as many of each,
      * unless their bags would then have too few rows to weigh them by. */
     const double rows = (double)facts->rows;
-    const double share = blends && rows >= spend->halves_from ? 0.5 : 1;
+    const double share = blends && !facts->validate_all && rows >= spend->halves_from ? 0.5 : 1;
     choose_bags(share * spend->networks * fmin(sqrt(250000 / rows), 1), 20000, facts, fixed,
                 settings);
     settings->blends = blends && settings->validation > 0;

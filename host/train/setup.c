@@ -441,6 +441,7 @@ percl_status percl_set_up(const percl_training_request *request, const percl_fac
     percl_settings *settings = &setup->settings;
     percl_facts all = *of_data, *facts = &all;
     all.sweep = percl_grid_size(request) > 1;
+    all.validate_all = request->validate_all;
     all.narrowest = narrowest_layer(request);
     PERCL_TRY(check_facts(facts, error));
     PERCL_TRY(choose_settings(request, facts, preset, settings, error));

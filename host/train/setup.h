@@ -39,8 +39,8 @@ typedef struct {
     size_t groups;           /* 0 if the rows have none */
     bool timed;              /* held-out rows must be the latest */
     const percl_data *data;  /* for survey.c; NULL if the host does not have the rows */
-    /* percl_set_up fills in these two from the options. */
-    bool sweep;
+    /* percl_set_up fills in these three from the options. */
+    bool sweep, validate_all;
     size_t narrowest; /* of the hidden layers that were given, where none count as 0 */
 } percl_facts;
 
