@@ -22,7 +22,10 @@ static const double MARGIN = 0.03, STANDARD_ERRORS = 1.5;
 /* Weights that are fitted to few rows do worse than equal ones. So the best few contenders share a
  * part of the weight equally, which is half with this many rows. */
 enum { PRIOR_ROWS = 4000, MOST_IN_PRIOR = 6 };
-enum { STEPS = 16, TELLING_ROWS = 100 };
+/* The rest is dealt out in this many equal steps. */
+enum { STEPS = 16 };
+/* Fewer rows than this cannot show that a linear model is worse than the networks. */
+enum { TELLING_ROWS = 100 };
 
 /* The variations' predictions of some validation rows. For classes a value is the probability of
  * the truth, and otherwise an output. */
@@ -277,11 +280,11 @@ percl_status percl_weigh_learners(percl_job *job, percl_error *error) {
         PERCL_TRY(percl_weigh_variations(job, part, job->members, (percl_range){0},
                                          weights + part * job->variation_count, error));
     }
-    const bool continues_blend = job->facts.init && job->facts.init->info.members > 1;
+    const bool continues_members = job->facts.init && job->facts.init->info.members > 1;
     for (percl_learner *at = job->learners; at < job->learners + job->learner_count; at++) {
         at->weight =
             weights[at->part * job->variation_count + at->variation] / (double)job->members;
-        PERCL_TRY(continues_blend ? continue_member(job, at, error) : PERCL_OK);
+        PERCL_TRY(continues_members ? continue_member(job, at, error) : PERCL_OK);
     }
     return PERCL_OK;
 }

@@ -126,7 +126,8 @@ static percl_status run_stages(percl_job *job, percl_error *error) {
         PERCL_TRY(percl_ranks_agree(job->ranks, percl_prepare_again(job, error), error));
     }
     describe(job);
-    const percl_status trained = percl_run_loop(job, error);
+    const percl_status trained =
+        job->solver ? percl_run_solver(job, error) : percl_run_loop(job, error);
     if (trained != PERCL_OK && trained != PERCL_ERROR_INTERRUPTED) {
         return trained;
     }

@@ -287,7 +287,7 @@ percl_status percl_end_round(percl_job *job, percl_error *error);
 
 /* race.c */
 
-/* After a round, adds the learners that should train next, unless some still wait. `affordable` is
+/* Once all the learners so far have trained, adds those that should train next. `affordable` is
  * the work that there is time for. */
 percl_status percl_add_challengers(percl_job *job, double affordable, percl_error *error);
 
@@ -351,6 +351,11 @@ double percl_fraction_done(const percl_job *job);
 /* Trains from the history's step until the last round ends, or until PERCL_ERROR_INTERRUPTED. After
  * either, the learners that have trained have their results. */
 percl_status percl_run_loop(percl_job *job, percl_error *error);
+
+/* solver.c */
+
+/* Takes the place of percl_run_loop in a job that has a caller's solver. */
+percl_status percl_run_solver(percl_job *job, percl_error *error);
 
 /* leave_one_out.c */
 

@@ -426,7 +426,7 @@ static percl_status begin_next_round(percl_job *job, percl_error *error) {
     return percl_write_first_state(job, error);
 }
 
-static percl_status run_rounds(percl_job *job, percl_error *error) {
+percl_status percl_run_loop(percl_job *job, percl_error *error) {
     const double compiled = job->info.compile_seconds;
     course *run = &(course){percl_now(), percl_fraction_done(job), .interrupted = false};
     for (bool goes_on = true; goes_on;) {
@@ -435,8 +435,8 @@ static percl_status run_rounds(percl_job *job, percl_error *error) {
         job->info.train_seconds =
             percl_now() - run->started - (job->info.compile_seconds - compiled);
         PERCL_TRY(status);
-        double affordable = 0;
-        if (!work_left && job->setup.settings.blends) {
+        if (!work_left && job->setup.settings.blends && !has_waiting_learner(job)) {
+            double affordable = 0;
             PERCL_TRY(percl_affordable_work(job, &affordable, error));
             PERCL_TRY(percl_ranks_agree(job->ranks, percl_add_challengers(job, affordable, error),
                                         error));
@@ -458,55 +458,4 @@ static percl_status run_rounds(percl_job *job, percl_error *error) {
                           job->checkpoint_error.message);
     }
     return PERCL_OK;
-}
-
-/* A caller's optimiser, such as L-BFGS, can take the place of the epochs. The engine then only
- * computes the objective and its gradient. */
-struct percl_objective {
-    percl_engine *engine;
-};
-
-static percl_status set_weights(percl_engine *engine, const float *parameters, percl_error *error) {
-    return engine->ops->write(engine, percl_one(0), PERCL_STATE_WEIGHTS, parameters, error);
-}
-
-percl_status percl_objective_at(percl_objective *objective, const float *parameters, double *value,
-                                float *gradient, percl_error *error) {
-    if (!objective || !parameters || !value || !gradient) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "percl_objective_at was given NULL");
-    }
-    percl_engine *engine = objective->engine;
-    const percl_recipe *recipe = &engine->plan->models[0];
-    percl_tally tally = {0};
-    PERCL_TRY(set_weights(engine, parameters, error));
-    PERCL_TRY(engine->ops->gradient(engine, 0, 0, true, gradient, &tally, error));
-    *value = percl_tally_loss(&tally) / (double)recipe->train.count +
-             percl_penalties(recipe, parameters);
-    return PERCL_OK;
-}
-
-static percl_status run_solver(percl_job *job, percl_error *error) {
-    percl_engine *engine = job->engine;
-    if (job->ranks || job->request.checkpoint || job->request.time_limit > 0 ||
-        job->learner_count != 1 || job->round.plan.algorithm != PERCL_BACKPROP ||
-        percl_plan_batches(&job->round.plan) != 1) {
-        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
-                          "a solver trains one network on a full batch; leave out sweeps, folds, "
-                          "ensembles, checkpoints, a time limit, ranks and the perceptron rule");
-    }
-    const size_t count = job->round.recipes->network->parameters;
-    float *parameters = NULL;
-    PERCL_TRY_ALLOCATE(&job->arena, parameters, count, error);
-    const double start = percl_now();
-    PERCL_TRY(engine->ops->read(engine, percl_one(0), PERCL_STATE_WEIGHTS, parameters, error));
-    const int stopped =
-        job->solver(&(percl_objective){engine}, parameters, count, job->solver_context);
-    job->info.train_seconds = percl_now() - start;
-    PERCL_TRY(set_weights(engine, parameters, error));
-    PERCL_TRY(percl_end_round(job, error));
-    return stopped ? PERCL_FAIL(error, PERCL_ERROR_INTERRUPTED, "the solver stopped") : PERCL_OK;
-}
-
-percl_status percl_run_loop(percl_job *job, percl_error *error) {
-    return job->solver ? run_solver(job, error) : run_rounds(job, error);
 }

@@ -10,9 +10,10 @@
 static const double PASSING_SHARE = 0.5;
 /* No search tries more variations at once, however large the device. */
 enum { MOST_AT_ONCE = 64 };
+enum { TRIAL_MEMBERS = 2 };
 
 static size_t trial_members(const percl_job *job) {
-    return percl_min(percl_max(job->members / 4, 2), job->members);
+    return percl_min(TRIAL_MEMBERS, job->members);
 }
 
 /* Gives up the variations that failed their trial in a part, and adds the others' remaining
@@ -133,7 +134,7 @@ static percl_status draw_variations(percl_job *job, double affordable, percl_err
 percl_status percl_add_challengers(percl_job *job, double affordable, percl_error *error) {
     const size_t learners = job->learner_count, variations = job->variation_count;
     for (const percl_learner *at = job->learners; at < job->learners + learners; at++) {
-        if (at->round == 0 || (at->variation == 0 && at->record.diverged_epoch)) {
+        if (at->variation == 0 && at->record.diverged_epoch) {
             return PERCL_OK;
         }
     }

@@ -43,8 +43,14 @@ size_t percl_usual_variations(const percl_setting_flags *given, const percl_enco
     sparse.detail = pow(wide, -0.6);
     variations[count++] = leave_given(given, sparse);
     /* Low frequencies and a smooth activation suit targets that depend on many numbers together. */
-    const percl_variation smooth = {3,           64,         .gelu = true,         .detail = 0.3,
-                                    .epochs = 1, .lr = 1.75, .weight_decay = 0.35, .dropout = 1.5};
+    percl_variation smooth = percl_unchanged_variation();
+    smooth.layers = 3;
+    smooth.width = 64;
+    smooth.gelu = true;
+    smooth.detail = 0.3;
+    smooth.lr = 1.75;
+    smooth.weight_decay = 0.35;
+    smooth.dropout = 1.5;
     variations[count++] = leave_given(given, smooth);
     if (encoder->sections[PERCL_SECTION_STATISTICS] > 0) {
         percl_variation means = percl_unchanged_variation();
@@ -78,7 +84,7 @@ static double log_uniform(dice *from, double least, double most) {
 percl_variation percl_draw_variation(const percl_setting_flags *given, const percl_encoder *encoder,
                                      uint64_t seed, size_t index, double size) {
     dice *from = &(dice){.key = percl_random_key(seed, PERCL_STREAM_VARIATIONS, index)};
-    percl_variation variation = {.target_means = false};
+    percl_variation variation = percl_unchanged_variation();
     variation.target_means = uniform(from) < 0.4 && encoder->sections[PERCL_SECTION_STATISTICS] > 0;
     variation.gelu = uniform(from) < 0.7;
     variation.layers = 2 + (uint64_t)(uniform(from) * (2 + size));
