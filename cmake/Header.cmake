@@ -6,6 +6,7 @@ set(before_tables
   host/serve/predict/packed.h host/serve/predict/forward.h
   host/options/data_settings.h host/data/table/date.h host/data/table/date.c
   host/data/encode/feature.h host/data/encode/feature.c
+  host/data/encode/words.h host/data/encode/words.c
   host/backend/graph/head.h host/serve/model/prediction.h host/serve/model/prediction.c
   host/serve/export/header/cells.h)
 set(after_tables host/serve/export/header/predict.h)

@@ -14,7 +14,7 @@ add_custom_command(
 set_source_files_properties(${generated}/onnx.pb-c.c PROPERTIES COMPILE_OPTIONS -w)
 target_sources(percl_objects PRIVATE
   host/serve/export/onnx/dates.c host/serve/export/onnx/graph.c host/serve/export/onnx/inputs.c
-  host/serve/export/onnx/onnx.c
+  host/serve/export/onnx/onnx.c host/serve/export/onnx/words.c
   ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h)
 target_include_directories(percl_objects SYSTEM PRIVATE ${generated})
 target_compile_definitions(percl_objects PRIVATE PERCL_WITH_ONNX)

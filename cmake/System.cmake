@@ -25,4 +25,6 @@ elseif(APPLE)
   set(PERCL_ORIGIN @loader_path)
   add_compile_definitions(CL_SILENCE_DEPRECATION)
   list(APPEND PERCL_SYSTEM_LIBRARIES iconv)
+else()
+  list(APPEND PERCL_SYSTEM_LIBRARIES pthread) # part of glibc itself only from 2.34 on
 endif()

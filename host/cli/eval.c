@@ -1,4 +1,5 @@
 /* percl eval and percl explain, which both evaluate a model on a file whose targets are known. */
+#include "base/os/clock.h"
 #include "output.h"
 
 #include <math.h>
@@ -39,6 +40,26 @@ percl_status percl_eval_command(percl_invocation *call) {
     return percl_print_json(call, object);
 }
 
+typedef struct {
+    const percl_invocation *call;
+    percl_progress_line line;
+} watcher;
+
+static int show_progress(double fraction, void *context) {
+    watcher *self = context;
+    if (percl_progress_is_due(self->call, &self->line, false)) {
+        percl_phrase text = {""};
+        percl_append(&text, "%3.0f%%  shuffling the columns", floor(100 * fraction));
+        if (fraction >= 0.01) {
+            percl_append(&text, "  ");
+            percl_append_duration(&text, (percl_now() - self->line.began) * (1 / fraction - 1));
+            percl_append(&text, " left");
+        }
+        percl_show_progress(&self->line, text);
+    }
+    return 0;
+}
+
 percl_status percl_explain_command(percl_invocation *call) {
     enum { BAR = 30 };
     PERCL_TRY(evaluate(call));
@@ -47,8 +68,12 @@ percl_status percl_explain_command(percl_invocation *call) {
     PERCL_TRY(percl_given_count(call, "repeats", 1, &repeats));
     PERCL_TRY(percl_given_count(call, "sample", 2, &rows));
     rows = percl_given(call, "sample") ? rows : percl_rows_to_explain(call->model, rows);
-    PERCL_TRY(percl_evaluation_explain(evaluation, percl_given(call, "rank-by"), repeats, rows,
-                                       &call->error));
+    watcher watch = {.call = call};
+    percl_evaluation_on_progress(evaluation, show_progress, &watch);
+    const percl_status status = percl_evaluation_explain(evaluation, percl_given(call, "rank-by"),
+                                                         repeats, rows, &call->error);
+    percl_clear_progress(&watch.line);
+    PERCL_TRY(status);
     json_t *columns = json_array();
     percl_table table = percl_table_with("column|importance|spread");
     const percl_importance *each = NULL;

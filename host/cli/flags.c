@@ -18,6 +18,8 @@ static const percl_option_info own_flags[] = {
     FLAG("init", "command", "FILE", "Start from the weights in this safetensors file"),
     FLAG("mpi", "command", NULL, "Share the work between the ranks that mpirun started"),
     FLAG("proba", "command", NULL, "Add a column of probabilities for each class"),
+    FLAG("reasons", "command", "N",
+         "Add the N columns that move each prediction most, and their effects"),
     {sizeof(percl_option_info), "repeats", "command", "N", "5", "Shuffles of each column", 0},
     {sizeof(percl_option_info), "sample", "command", "N", "10000", "The most rows to use", 0},
     FLAG("layer", "command", "N", "The hidden layer, counted from 1 (default: the last)"),

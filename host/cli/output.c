@@ -1,5 +1,6 @@
 #include "output.h"
 
+#include "base/os/clock.h"
 #include "base/os/console.h"
 #include "base/text.h"
 
@@ -94,6 +95,49 @@ percl_status percl_load_model(percl_invocation *call) {
                      call->operands[0], info->activation, info->loss);
     }
     return PERCL_OK;
+}
+
+bool percl_progress_is_due(const percl_invocation *call, percl_progress_line *line, bool news) {
+    const double now = percl_now();
+    line->began = line->began == 0 ? now : line->began;
+    return !call->quiet && now >= line->next &&
+           (news || now - line->began > 1 || percl_terminal_width() > 0);
+}
+
+void percl_show_progress(percl_progress_line *line, percl_phrase text) {
+    const int width = percl_terminal_width();
+    const double now = percl_now();
+    if (width > 0) {
+        /* The line is cut to fit, since one that wraps cannot be redrawn. Spaces cover the rest of
+         * the last one, as not every console on Windows knows the escape code for that. */
+        const int covered = line->shown < width ? line->shown : width - 1;
+        line->shown = fprintf(stderr, "\r%-*.*s", covered, width - 1, text.text) - 1;
+        line->next = now + 0.1;
+    } else {
+        /* The gaps grow, so that a log stays short however long the run is. */
+        fprintf(stderr, "%s\n", text.text);
+        line->next = now + fmin(fmax(1, (now - line->began) / 2), 600);
+    }
+    fflush(stderr);
+}
+
+void percl_clear_progress(percl_progress_line *line) {
+    const int width = percl_terminal_width();
+    if (line->shown > 0 && width > 0) {
+        fprintf(stderr, "\r%*s\r", width - 1, "");
+        fflush(stderr);
+    }
+    line->shown = 0;
+}
+
+void percl_append_duration(percl_phrase *text, double seconds) {
+    if (seconds < 100) {
+        percl_append(text, "%.0f s", ceil(seconds));
+    } else if (seconds < 6000) {
+        percl_append(text, "%.0f min", seconds / 60);
+    } else {
+        percl_append(text, "%.1f h", seconds / 3600);
+    }
 }
 
 void percl_print_paragraph(const char *text, int column, int indent) {

@@ -20,6 +20,19 @@ void percl_describe_data(percl_invocation *call);
  * only tensors. */
 percl_status percl_load_model(percl_invocation *call);
 
+/* Progress on standard error: one line that is redrawn in a terminal, and else a short log. It
+ * starts zeroed. */
+typedef struct {
+    double began, next; /* the times of the first call below, and of the next line */
+    int shown;          /* the characters that the terminal shows */
+} percl_progress_line;
+
+/* Whether to show a line now. A log gets none in the first second, unless there is `news`. */
+bool percl_progress_is_due(const percl_invocation *call, percl_progress_line *line, bool news);
+void percl_show_progress(percl_progress_line *line, percl_phrase text);
+void percl_clear_progress(percl_progress_line *line);
+void percl_append_duration(percl_phrase *text, double seconds);
+
 /* Writes to standard output, whose cursor is at `column`, in indented lines that fit a terminal. */
 void percl_print_paragraph(const char *text, int column, int indent);
 

@@ -11,15 +11,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A row has the data's kept cells, then `values` predictions or outputs of a hidden layer, and then
- * `scores` probabilities or quantiles. */
+/* A row has the data's kept cells, then `values` predictions or outputs of a hidden layer, then
+ * `scores` probabilities or quantiles, and then `reasons` columns and their effects for each
+ * prediction. */
 typedef struct {
     percl_invocation *call;
     const percl_model *model;
     FILE *out;
     bool json;
     json_t *columns; /* the names of those after the kept ones */
-    size_t values, scores;
+    size_t values, scores, reasons;
     bool is_class;        /* whether the one value is a class's index */
     json_t *labels;       /* each class as it is written */
     size_t rows, cells;   /* the finished rows, and the cells of the row that is being written */
@@ -79,6 +80,21 @@ static void name_scores(row_writer *writer) {
             columns, info->quantiles ? json_string(numbered("", info->quantile_levels[i], "").text)
                      : info->classes ? fresh_name(taken, percl_model_class(model, i))
                                      : fresh_name(taken, percl_model_target(model, i)));
+    }
+}
+
+/* Adds "reason_1", "effect_1" and so on, followed by the target's name if there are several. */
+static void name_reasons(row_writer *writer) {
+    for (size_t target = 0; target < writer->values; target++) {
+        for (size_t i = 0; i < 2 * writer->reasons; i++) {
+            const size_t number = i / 2 + 1;
+            const bool several = writer->values > 1;
+            const percl_phrase start =
+                numbered(i % 2 ? "effect_" : "reason_", (double)number, several ? "_" : "");
+            percl_json_append(&writer->columns,
+                              json_pack("s+", start.text,
+                                        several ? percl_model_target(writer->model, target) : ""));
+        }
     }
 }
 
@@ -216,6 +232,45 @@ static void add_values(row_writer *writer, const double *values) {
     }
 }
 
+/* How many values percl_predictor_contributions writes for a row; 0 if no reasons are asked for. */
+static size_t contributions_of_row(const row_writer *writer) {
+    const percl_model_info *info = percl_model_about(writer->model);
+    const size_t outputs = info->classes > 2 ? info->classes : info->targets;
+    return writer->reasons ? outputs * (info->columns + 1) : 0;
+}
+
+/* Adds the largest of one output's contributions, in either direction, and uses them up. An
+ * exposure is no reason. */
+static void add_largest(row_writer *writer, double *contributions) {
+    const percl_model_info *info = percl_model_about(writer->model);
+    for (size_t i = 0; i < writer->reasons; i++) {
+        size_t best = 0;
+        double largest = -1;
+        for (size_t c = 0; c < info->columns; c++) {
+            const bool exposure =
+                info->exposure && percl_model_column(writer->model, c) == info->exposure;
+            if (fabs(contributions[c]) > largest && !exposure) {
+                largest = fabs(contributions[c]);
+                best = c;
+            }
+        }
+        const char *name = percl_model_column(writer->model, best);
+        add_text(writer, name ? name : numbered("feature ", (double)best + 1, "").text);
+        add_number(writer, fabs(contributions[best]) < 1e9 ? (float)contributions[best]
+                                                           : contributions[best]);
+        contributions[best] = NAN;
+    }
+}
+
+/* Of more than two classes, the reasons are those for the predicted one. */
+static void add_reasons(row_writer *writer, const double *values, double *contributions) {
+    const percl_model_info *info = percl_model_about(writer->model);
+    for (size_t target = 0; writer->reasons && target < writer->values; target++) {
+        const size_t output = info->classes > 2 ? (size_t)*values : target;
+        add_largest(writer, contributions + output * (info->columns + 1));
+    }
+}
+
 static void end_row(row_writer *writer) {
     fputc(writer->json ? ']' : '\n', writer->out);
     writer->rows++;
@@ -252,15 +307,21 @@ static percl_status embed_chunk(percl_invocation *call, const percl_data *chunk,
 static percl_status write_chunk(row_writer *writer, const percl_data *chunk, size_t layer) {
     percl_invocation *call = writer->call;
     const size_t rows = percl_data_about(chunk)->rows;
-    double *values = percl_allocate(rows * (writer->values + writer->scores), sizeof *values);
+    const size_t each = contributions_of_row(writer);
+    double *values =
+        percl_allocate(rows * (writer->values + writer->scores + each), sizeof *values);
     if (!values) {
         return percl_out_of_memory(call);
     }
-    double *scores = values + rows * writer->values;
-    const percl_status status =
+    double *scores = values + rows * writer->values,
+           *contributions = scores + rows * writer->scores;
+    percl_status status =
         layer ? embed_chunk(call, chunk, layer, values, rows * writer->values)
               : percl_predictor_predict_data(call->predictor, chunk, values,
                                              writer->scores ? scores : NULL, &call->error);
+    if (status == PERCL_OK && writer->reasons) {
+        status = percl_predictor_contributions(call->predictor, chunk, contributions, &call->error);
+    }
     /* The header waits for the first rows, so that an unusable file leaves no output. */
     if (status == PERCL_OK && writer->rows == 0) {
         write_header(writer, chunk);
@@ -271,6 +332,7 @@ static percl_status write_chunk(row_writer *writer, const percl_data *chunk, siz
         for (size_t i = 0; i < writer->scores; i++) {
             add_number(writer, scores[row * writer->scores + i]);
         }
+        add_reasons(writer, values + row * writer->values, contributions + row * each);
         end_row(writer);
     }
     free(values);
@@ -279,9 +341,11 @@ static percl_status write_chunk(row_writer *writer, const percl_data *chunk, siz
 
 static size_t chunk_rows(const row_writer *writer) {
     enum { CHUNK_VALUES = 1 << 21, LEAST_ROWS = 64, MOST_ROWS = 1 << 16 };
-    const size_t width =
-        percl_model_about(writer->model)->widths[0] + writer->values + writer->scores;
-    return percl_min(CHUNK_VALUES / width + LEAST_ROWS, MOST_ROWS);
+    const size_t width = percl_model_about(writer->model)->widths[0] + writer->values +
+                         writer->scores + contributions_of_row(writer);
+    /* Reasons take long, so they come out a few rows at a time. */
+    return percl_min(CHUNK_VALUES / width + LEAST_ROWS,
+                     writer->reasons ? MOST_ROWS / 16 : MOST_ROWS);
 }
 
 /* Reads the second operand a chunk at a time, and writes each row's predictions, or the outputs of
@@ -323,11 +387,24 @@ percl_status percl_predict_command(percl_invocation *call) {
             call, "%s is a regression model, so it has no probabilities; leave out --proba",
             call->operands[0]);
     }
-    row_writer writer = {call, call->model, stdout, call->json, .columns = json_array()};
+    size_t reasons = 0;
+    PERCL_TRY(percl_given_count(call, "reasons", 1, &reasons));
+    const size_t columns = info->columns ? info->columns - (info->exposure != NULL) : 1;
+    if (reasons > columns) {
+        percl_notice(call, "the model has only %zu column%s to give as reasons", columns,
+                     percl_plural(columns));
+    }
+    if (reasons && info->classes == 2) {
+        percl_note(call, "Effects are on the log odds of \"%s\"",
+                   percl_model_class(call->model, info->positive));
+    }
+    row_writer writer = {call,       call->model,  stdout,
+                         call->json, json_array(), .reasons = percl_min(reasons, columns)};
     name_targets(&writer);
     if (percl_given(call, "proba") || info->quantiles) {
         name_scores(&writer);
     }
+    name_reasons(&writer);
     return write_rows(&writer, 0);
 }
 

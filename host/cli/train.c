@@ -22,8 +22,7 @@ typedef struct {
     const percl_device_info *used; /* the device that trains; NULL until that is known */
     percl_path unscored;           /* the file that has the model from before scoring, or "" */
     double load_seconds;
-    double began, next_line; /* the times of the first progress, and of the next line about it */
-    int shown;               /* the characters of progress that the terminal shows */
+    percl_progress_line line;
     bool warned_of_checkpoint;
 } session;
 
@@ -132,17 +131,6 @@ static percl_status create_job(session *self) {
     return percl_job_create(call->device, call->data, call->options, &self->job, &call->error);
 }
 
-static void add_duration(percl_phrase *line, double seconds) {
-    if (seconds < 100) {
-        percl_append(line, "%.0f s", ceil(seconds));
-    } else if (seconds < 6000) {
-        percl_append(line, "%.0f min", seconds / 60);
-    } else {
-        percl_append(line, "%.1f h", seconds / 3600);
-    }
-    fflush(stderr);
-}
-
 static percl_phrase progress_text(const percl_progress *progress) {
     percl_phrase line = {""};
     percl_append(&line, "%3.0f%%  epoch %" PRIu64 "/%" PRIu64, floor(100 * progress->fraction),
@@ -158,36 +146,10 @@ static percl_phrase progress_text(const percl_progress *progress) {
         const int thousands = (rate >= 999.5) + (rate >= 999.5e3) + (rate >= 999.5e6);
         percl_append(&line, "  %.3g%s rows/s  ", rate / pow(1000, thousands),
                      (const char *[]){"", "k", "M", "G"}[thousands]);
-        add_duration(&line, progress->seconds_left);
+        percl_append_duration(&line, progress->seconds_left);
         percl_append(&line, " left");
     }
     return line;
-}
-
-static void show_progress(session *self, const percl_progress *progress, double now) {
-    const int width = percl_terminal_width();
-    if (width > 0) {
-        /* The line is cut to fit, since one that wraps cannot be redrawn. Spaces cover the rest of
-         * the last one, as not every console on Windows knows the escape code for that. */
-        const int covered = self->shown < width ? self->shown : width - 1;
-        self->shown =
-            fprintf(stderr, "\r%-*.*s", covered, width - 1, progress_text(progress).text) - 1;
-        self->next_line = now + 0.1;
-    } else if (progress->epoch > 0 || now - self->began > 1) {
-        /* The gaps grow, so that a log stays short however long the run is. */
-        fprintf(stderr, "%s\n", progress_text(progress).text);
-        self->next_line = now + fmin(fmax(1, (now - self->began) / 2), 600);
-    }
-    fflush(stderr);
-}
-
-static void clear_progress(session *self) {
-    const int width = percl_terminal_width();
-    if (self->shown > 0 && width > 0) {
-        fprintf(stderr, "\r%*s\r", width - 1, "");
-        fflush(stderr);
-    }
-    self->shown = 0;
 }
 
 static void announce_device(session *self) {
@@ -220,16 +182,14 @@ static int watch(const percl_progress *progress, void *context) {
     }
     if (progress->checkpoint_error && !self->warned_of_checkpoint) {
         self->warned_of_checkpoint = true;
-        clear_progress(self);
+        percl_clear_progress(&self->line);
         percl_warn("%s. Training goes on", progress->checkpoint_error);
     }
-    const double now = percl_now();
-    if (self->began == 0) {
-        self->began = now;
+    if (self->line.began == 0) {
         percl_defer_signals(); /* from now on there is work to keep */
     }
-    if (!self->call->quiet && now >= self->next_line) {
-        show_progress(self, progress, now);
+    if (percl_progress_is_due(self->call, &self->line, progress->epoch > 0)) {
+        percl_show_progress(&self->line, progress_text(progress));
     }
     return percl_was_signalled();
 }
@@ -303,7 +263,7 @@ static percl_status run_job(session *self) {
         announce_device(self);
     }
     const percl_status status = percl_job_run(self->job, &call->error);
-    clear_progress(self);
+    percl_clear_progress(&self->line);
     if (status == PERCL_OK) {
         announce_device(self);
     }

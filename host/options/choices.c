@@ -32,15 +32,17 @@ CHECK_ROWS(PERCL_SCHEDULES, PERCL_SCHEDULE_KINDS);
 percl_status percl_check_measure(percl_measure measure, bool regression, percl_loss loss,
                                  percl_error *error) {
     const percl_measure_facts *facts = &percl_measures[measure];
-    if (regression ? facts->values || (facts->quantiles && loss == PERCL_PINBALL)
+    if (regression ? facts->values || (facts->quantiles && loss == PERCL_PINBALL) ||
+                         (facts->deviance && percl_has_deviance(loss))
                    : facts->classes) {
         return PERCL_OK;
     }
     return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "--rank-by %s needs %s; use another, such as %s",
                       percl_measure_names[measure],
-                      facts->classes  ? "classes"
-                      : facts->values ? "a number to predict"
-                                      : "a model of --quantiles",
+                      facts->classes    ? "classes"
+                      : facts->values   ? "a number to predict"
+                      : facts->deviance ? "the poisson, tweedie or gamma loss"
+                                        : "a model of --quantiles",
                       regression ? "mae" : "auc");
 }
 

@@ -18,7 +18,10 @@
     ROW(PERCL_HUBER, "huber", .regression = true, .target_scale = PERCL_TARGETS_ROBUST)            \
     ROW(PERCL_POISSON, "poisson", .regression = true, .target_scale = PERCL_TARGETS_BY_MEAN)       \
     ROW(PERCL_PINBALL, "pinball", .regression = true, .target_scale = PERCL_TARGETS_ROBUST,        \
-        .takes = {.quantiles = true})
+        .takes = {.quantiles = true})                                                              \
+    ROW(PERCL_TWEEDIE, "tweedie", .regression = true, .target_scale = PERCL_TARGETS_BY_MEAN,       \
+        .takes = {.tweedie_power = true})                                                          \
+    ROW(PERCL_GAMMA, "gamma", .regression = true, .target_scale = PERCL_TARGETS_BY_MEAN)
 
 /* What candidates and columns can be ranked by: a constant, a name, and a field of percl_metrics.
  */
@@ -37,7 +40,8 @@
     ROW(PERCL_BY_RMSE, "rmse", rmse, .values = true)                                               \
     ROW(PERCL_BY_R2, "r2", r2, .values = true, .higher_is_better = true)                           \
     ROW(PERCL_BY_MAE, "mae", mae, .values = true)                                                  \
-    ROW(PERCL_BY_PINBALL_LOSS, "pinball_loss", pinball_loss, .quantiles = true)
+    ROW(PERCL_BY_PINBALL_LOSS, "pinball_loss", pinball_loss, .quantiles = true)                    \
+    ROW(PERCL_BY_DEVIANCE, "deviance", deviance, .deviance = true)
 
 #define PERCL_MEASURE_OF(constant, ...) constant,
 typedef enum { PERCL_MEASURES(PERCL_MEASURE_OF) PERCL_MEASURE_KINDS } percl_measure;
@@ -75,13 +79,19 @@ typedef struct {
 } percl_optimizer_facts;
 
 typedef struct {
-    bool classes, values, quantiles; /* the predictions that it applies to; labels are classes */
+    /* The predictions that it applies to. Labels are classes. */
+    bool classes, values, quantiles, deviance;
     bool higher_is_better;
 } percl_measure_facts;
 
 extern const percl_measure_facts percl_measures[PERCL_MEASURE_KINDS];
 extern const percl_loss_facts percl_losses[PERCL_LOSS_KINDS];
 extern const percl_optimizer_facts percl_optimizers[PERCL_OPTIMIZER_KINDS];
+
+/* Whether a loss is one for counts and costs, under which a network predicts a logarithm. */
+static inline bool percl_has_deviance(percl_loss loss) {
+    return percl_losses[loss].target_scale == PERCL_TARGETS_BY_MEAN;
+}
 
 /* The words of the options, the API and the files. Each list ends with NULL. */
 extern const char *const percl_activation_names[];

@@ -1,7 +1,7 @@
 #include "options/data_settings.h"
 
 #include "base/error.h"
-#include "shared/kinds.h"
+#include "options/choices.h"
 
 #include <string.h>
 
@@ -35,8 +35,21 @@ static percl_task task_of(const percl_options *options) {
                                 ? (percl_loss)percl_options_choice(options, "loss")
                                 : PERCL_SQUARED;
     const bool numbers = percl_options_count(options, "quantiles") || loss > PERCL_SQUARED ||
+                         percl_options_count(options, "exposure") ||
                          (function && loss == PERCL_SQUARED);
     return task == PERCL_TASK_NONE && numbers ? PERCL_TASK_REGRESSION : task;
+}
+
+static bool is_for_classes(const percl_options *options) {
+    const percl_measure measure = percl_options_count(options, "rank-by")
+                                      ? (percl_measure)percl_options_choice(options, "rank-by")
+                                      : PERCL_BY_LOSS;
+    return (percl_options_count(options, "loss") &&
+            percl_options_choice(options, "loss") < PERCL_SQUARED) ||
+           (percl_measures[measure].classes && !percl_measures[measure].values) ||
+           percl_options_choice(options, "algorithm") != PERCL_BACKPROP ||
+           percl_options_count(options, "class-weights") ||
+           percl_options_count(options, "label-smoothing");
 }
 
 percl_status percl_data_settings_parse(const percl_options *options, percl_data_settings *settings,
@@ -51,6 +64,7 @@ percl_status percl_data_settings_parse(const percl_options *options, percl_data_
     settings->header = (percl_header_choice)percl_options_choice(copy, "header");
     settings->date_order = (percl_date_order)percl_options_choice(copy, "date-order");
     settings->plain = strcmp(percl_options_text(copy, "preset", 0), "plain") == 0;
+    settings->for_classes = is_for_classes(copy);
     settings->keep_lines = percl_options_choice(copy, "keep-lines") == 1;
     if (percl_options_count(copy, "skip-rows")) {
         settings->skip_rows_given = true;
@@ -62,6 +76,8 @@ percl_status percl_data_settings_parse(const percl_options *options, percl_data_
     }
     settings->target = percl_options_values(copy, "target");
     settings->weight_column = percl_options_values(copy, "weight-column");
+    settings->exposure = percl_options_values(copy, "exposure");
+    settings->text = percl_options_values(copy, "text");
     settings->keep = percl_options_values(copy, "keep");
     settings->group = percl_options_values(copy, "group");
     settings->time = percl_options_values(copy, "time");

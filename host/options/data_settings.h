@@ -32,7 +32,7 @@ extern const char *const percl_date_order_names[PERCL_DATE_ORDERS];
 
 typedef struct {
     percl_option_values target, weight_column, ignore, categorical, numeric, missing, not_missing;
-    percl_option_values keep, group, time;
+    percl_option_values keep, group, time, text, exposure;
     percl_task task;    /* PERCL_TASK_NONE to guess it */
     const char *labels; /* a path, or NULL */
     const char *encoding;
@@ -40,7 +40,8 @@ typedef struct {
     percl_decimal_choice decimal;
     percl_header_choice header;
     percl_date_order date_order;
-    bool plain; /* the data is for --preset plain */
+    bool plain;       /* the data is for --preset plain */
+    bool for_classes; /* an option applies only to classes, or favours them */
     bool keep_lines;
     bool skip_rows_given;
     size_t skip_rows;

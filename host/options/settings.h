@@ -39,6 +39,7 @@ static inline bool percl_is_robust(percl_scale scale) {
     PERCL_EMBEDDING_SETTINGS(ROW)                                                                  \
     ROW(percl_loss, loss, "loss")                                                                  \
     ROW(percl_quantiles, quantiles, "quantiles")                                                   \
+    ROW(double, tweedie_power, "tweedie-power")                                                    \
     ROW(percl_activation, output_activation, "output-activation")                                  \
     ROW(percl_scale, scale, "scale")                                                               \
     ROW(uint64_t, bins, "bins")                                                                    \

@@ -26,6 +26,7 @@ percl_architecture percl_architecture_of(const percl_settings *settings) {
                                        .output = percl_output_activation(settings),
                                        .loss = settings->loss,
                                        .quantiles = settings->quantiles,
+                                       .tweedie_power = settings->tweedie_power,
                                        .embedding = settings->embedding,
                                        .even_rates = settings->even_rates,
                                        PERCL_NETWORK_SWITCHES(FROM_SETTINGS)};

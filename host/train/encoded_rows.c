@@ -1,6 +1,7 @@
 #include "train/encoded_rows.h"
 
-#include "data/encode/encoder.h"
+#include "data/encode/statistics.h"
+#include "train/measure/metrics.h"
 #include "train/trend.h"
 
 #include <string.h>
@@ -50,13 +51,14 @@ static percl_status weigh_classes(const percl_data *data, percl_option_values gi
     return PERCL_OK;
 }
 
-/* A row's weight in the loss is its own times its class's, scaled so that these rows have a mean of
- * 1. "balanced" balances the classes among these rows. */
-static percl_status weigh_rows(const percl_data *data, percl_option_values classes, percl_rows rows,
-                               float *weights, percl_error *error) {
-    const float *own = data->weights;
+/* A row's weight in the loss is its own times its class's or its exposure's, scaled so that these
+ * rows have a mean of 1. "balanced" balances the classes among these rows. */
+static percl_status weigh_rows(const percl_data *data, percl_option_values classes, double power,
+                               percl_rows rows, float *weights, percl_error *error) {
     for (size_t i = 0; i < rows.count; i++) {
-        weights[i] = own ? own[percl_row_at(rows, i)] : 1;
+        const size_t row = percl_row_at(rows, i);
+        weights[i] = (float)(percl_weight_of(data->weights, row) *
+                             percl_exposure_weight(percl_exposure_of(data, row), power));
     }
     if (classes.count > 0) {
         PERCL_TRY(weigh_classes(data, classes, rows, weights, error));
@@ -118,7 +120,7 @@ static percl_status allocate_matrix(percl_arena *arena, const percl_data *data,
                            percl_times(matrix->rows, percl_row_elements(matrix)), error);
         matrix->features = encoded->features;
     }
-    if (data->weights || classes.count > 0) {
+    if (data->weights || data->exposures || classes.count > 0) {
         PERCL_TRY_ALLOCATE(arena, encoded->known.weights, matrix->rows, error);
     }
     if (has_trend) {
@@ -154,7 +156,7 @@ static percl_status encode_view(const percl_part *part, const percl_data *data, 
     return PERCL_OK;
 }
 
-static percl_status encode_range(const percl_data *data, percl_option_values classes,
+static percl_status encode_range(const percl_data *data, percl_option_values classes, double power,
                                  const percl_part *part, percl_range range,
                                  percl_encoded_rows *encoded, percl_error *error) {
     const percl_matrix *matrix = &encoded->matrix;
@@ -177,8 +179,9 @@ static percl_status encode_range(const percl_data *data, percl_option_values cla
                               encoded->features + rows.first * matrix->inputs, matrix->inputs,
                               residuals, error));
     }
-    return known->weights ? weigh_rows(data, classes, rows, known->weights + rows.first, error)
-                          : PERCL_OK;
+    return known->weights
+               ? weigh_rows(data, classes, power, rows, known->weights + rows.first, error)
+               : PERCL_OK;
 }
 
 static percl_status fit_part(percl_arena *arena, const percl_data *data, percl_rows train,
@@ -216,12 +219,14 @@ percl_status percl_encode_rows(percl_arena *arena, const percl_data *data,
         PERCL_TRY(fit_part(arena, data, train, setup, fixed, part, error));
     }
     PERCL_TRY(allocate_matrix(arena, data, classes, setup->outputs, encoded, error));
+    const percl_architecture network = percl_architecture_of(&setup->settings);
     for (size_t p = 0; p < parts; p++) {
         /* Bags lie among the training rows, so they are encoded with those. */
         const percl_part *part = &encoded->parts[p];
         const percl_range ranges[] = {part->train, part->held_out, part->validation};
         for (size_t r = 0; r < (part->bags ? 2U : 3U); r++) {
-            PERCL_TRY(encode_range(data, classes, part, ranges[r], encoded, error));
+            PERCL_TRY(encode_range(data, classes, percl_power_of(&network), part, ranges[r],
+                                   encoded, error));
         }
     }
     return PERCL_OK;

@@ -199,7 +199,7 @@ static percl_status invent_sample(sample *self, const layer_widths *layers, perc
     PERCL_TRY(set_up(self, &facts, error));
     self->setup.outputs = layers->outputs;
     PERCL_TRY(plan_sample(self, &facts, &(percl_encoder){.inputs = inputs}, false, error));
-    const bool counts = self->setup.settings.loss == PERCL_POISSON;
+    const bool counts = percl_has_deviance(self->setup.settings.loss);
     const uint32_t feature_key = key_for(self, 2);
     const uint32_t target_key = key_for(self, 3);
     /* A grid's points lie in its cube, but for a few that it must clamp. */
@@ -214,6 +214,7 @@ static percl_status invent_sample(sample *self, const layer_widths *layers, perc
                                ? (float)percl_random_normal(target_key, (uint32_t)i)
                                : (float)(percl_random_bits(target_key, (uint32_t)i) %
                                          (counts ? 5 : percl_max(facts.classes, 2)));
+        self->targets[i] += self->setup.settings.loss == PERCL_GAMMA ? 0.5F : 0; /* it takes no 0 */
     }
     return PERCL_OK;
 }

@@ -337,8 +337,8 @@ percl_status percl_adopt_init(percl_job *job, percl_part *kept, percl_error *err
     }
     PERCL_TRY(settings->extends_init ? extend_init(job, error) : PERCL_OK);
     const percl_model *init = facts->init;
-    const bool other_link = (settings->loss == PERCL_POISSON) !=
-                            (init->members->network->architecture.loss == PERCL_POISSON);
+    const bool other_link = percl_has_deviance(settings->loss) !=
+                            percl_has_deviance(init->members->network->architecture.loss);
     if (!facts->incremental) {
         const percl_rows all = {.count = job->data->info.rows};
         percl_encoding targets = job->setup.encoding;

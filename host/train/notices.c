@@ -119,11 +119,13 @@ static percl_status find_twins(percl_job *job, percl_error *error) {
 }
 
 /* The model must fail on two measures, since class weights or a loss may rightly trade one for the
- * other. Measures that do not apply to the task are NaN, so their comparisons are false. */
+ * other. A deviance is enough, as it is the loss. Measures that do not apply to the task are NaN,
+ * so their comparisons are false. */
 static bool is_no_better(const percl_metrics *own) {
     const percl_metrics *guess = own->constant_guess;
     return (own->log_loss >= guess->log_loss && own->auc < 0.6) ||
-           (own->rmse >= guess->rmse && own->mae >= guess->mae);
+           (isnan(own->deviance) ? own->rmse >= guess->rmse && own->mae >= guess->mae
+                                 : own->deviance >= guess->deviance);
 }
 
 static bool is_in_printed_order(const percl_job *job) {

@@ -35,7 +35,10 @@ static percl_status encode_test_rows(percl_job *job, percl_error *error) {
                           "the test data has no targets; give it the target column, or "
                           "--test-labels");
     }
-    const percl_training_setup unsplit = {.outputs = job->setup.outputs};
+    const percl_training_setup unsplit = {
+        .settings = {.loss = job->setup.settings.loss,
+                     .tweedie_power = job->setup.settings.tweedie_power},
+        .outputs = job->setup.outputs};
     return percl_encode_rows(&job->arena, job->test, (percl_option_values){0}, &unsplit,
                              job->rows.parts[0], &job->test_rows, error);
 }

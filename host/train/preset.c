@@ -143,6 +143,9 @@ static void choose_length(const effort *spend, const percl_facts *facts,
 static void choose_for_table(const effort *spend, const percl_facts *facts,
                              const percl_setting_flags *fixed, percl_settings *settings) {
     const bool regression = facts->task == PERCL_TASK_REGRESSION;
+    if (facts->rare_counts && settings->loss == PERCL_SQUARED && !fixed->output_activation) {
+        CHOOSE(loss, PERCL_POISSON);
+    }
     /* Quantiles would widen to take in the noise of dropout and of a high rate. The ensemble's mean
      * has neither, so its intervals would cover too much. */
     const bool quantiles = settings->loss == PERCL_PINBALL;
@@ -168,7 +171,7 @@ static void choose_for_table(const effort *spend, const percl_facts *facts,
     const bool may_differ = settings->embedding == PERCL_PERIODIC && !fixed->ensemble;
     const bool blends = spend->blends && may_differ && !facts->sweep;
     /* A trend would carry the targets around a layer that is meant to be a bottleneck. */
-    settings->trend = may_differ && regression && settings->loss != PERCL_POISSON &&
+    settings->trend = may_differ && regression && !percl_has_deviance(settings->loss) &&
                       settings->output_activation == PERCL_LINEAR &&
                       facts->narrowest >= facts->targets;
     /* Networks that differ gain more than more of one kind, so a blend has half as many of each,

@@ -29,7 +29,8 @@ typedef struct {
  */
 static bool scores_on_engine(const percl_job *job) {
     return job->round.number == 1 && job->learner_count == job->round.plan.model_count &&
-           !job->rows.residuals && !(job->init && percl_is_blend(job->init));
+           !job->rows.residuals && !job->rows.parts->encoder->held_out.data &&
+           !(job->init && percl_is_blend(job->init));
 }
 
 /* Validation rows that all the members share are cut up only so that a blend can be weighted
@@ -131,6 +132,10 @@ static percl_status make_piece(percl_arena *arena, const scoring *self, size_t c
         percl_model *model = NULL;
         PERCL_TRY(percl_model_of_members(job, candidate, part, piece->members, &model, error));
         PERCL_TRY(percl_arena_keep(arena, model, percl_release_model, error));
+        if (self->kind ==
+            PERCL_ON_VALIDATION) { /* the words' weights were fitted to the bags too */
+            model->encoder->held_out = piece->encoder->held_out;
+        }
         piece->predictor = (percl_predictor){model, .device = job->device};
     }
     return PERCL_OK;

@@ -6,32 +6,53 @@
 #include "base/sizes.h"
 #include "base/text.h"
 
+#include <math.h>
 #include <string.h>
 
 #define REFUSE(error, ...) PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, __VA_ARGS__)
 #define SET_FLAG(type, field, name) .field = true,
 
-enum { MAX_MODELS = 100000 };
+enum { MAX_MODELS = 100000, LARGEST_RARE_COUNT = 100 };
+
+static void describe_targets(const percl_data *data, percl_facts *facts) {
+    size_t zeros = 0, others = 0;
+    float largest = 0;
+    bool whole = true;
+    for (size_t i = 0; i < data->info.rows * data->info.targets; i++) {
+        const float target = data->targets[i];
+        if (!isnan(target)) {
+            facts->negative_target |= target < 0;
+            *(target == 0 ? &zeros : &others) += 1;
+            largest = fmaxf(largest, target);
+            whole &= target == floorf(target);
+        }
+    }
+    facts->zero_target = zeros > 0;
+    facts->rare_counts = facts->task == PERCL_TASK_REGRESSION && facts->targets == 1 &&
+                         !data->schema.from_arrays && !facts->negative_target && whole &&
+                         zeros > others && largest >= 2 && largest <= LARGEST_RARE_COUNT;
+}
 
 percl_facts percl_facts_of(const percl_data *data) {
     const percl_data_info *info = percl_data_about(data);
     percl_facts facts = {.rows = info->rows,
                          .timed = data->keys.times != NULL,
                          .features = info->features,
-                         .date_parts = data->schema.date_parts,
+                         .date_parts = data->schema.parts,
                          .sparse = data->sparse.entries && data->complete &&
                                    info->features > PERCL_MANY_FEATURES,
                          .task = info->task,
                          .classes = info->classes,
                          .targets = info->targets,
+                         .exposure = data->exposures != NULL,
                          .data = data};
     for (size_t c = 0; c < data->schema.names.count; c++) {
         facts.numbers += data->schema.columns[c].role == PERCL_ROLE_NUMBER;
+        facts.numbers +=
+            data->schema.columns[c].role == PERCL_ROLE_TEXT ? percl_count_scores(&data->schema) : 0;
         facts.many_valued += percl_has_many_categories(&data->schema.columns[c]);
     }
-    for (size_t i = 0; i < info->rows * info->targets; i++) {
-        facts.negative_target |= data->targets[i] < 0;
-    }
+    describe_targets(data, &facts);
     return facts;
 }
 
@@ -60,7 +81,7 @@ static percl_loss default_loss(const percl_facts *facts) {
         return had->output == PERCL_STEP ? PERCL_LOGISTIC : had->loss;
     }
     if (facts->task == PERCL_TASK_REGRESSION) {
-        return PERCL_SQUARED;
+        return facts->exposure ? PERCL_POISSON : PERCL_SQUARED;
     }
     const bool one_output = init && init->info.bare && init->members->network->outputs == 1;
     return facts->task == PERCL_TASK_MULTILABEL || one_output ? PERCL_LOGISTIC : PERCL_SOFTMAX;
@@ -98,6 +119,9 @@ static void fix_from_init(const percl_facts *facts, percl_setting_flags *fixed,
     FIX(loss, settings->loss);
     if (settings->loss == PERCL_PINBALL) {
         FIX(quantiles, had->quantiles);
+    }
+    if (settings->loss == PERCL_TWEEDIE && had->loss == PERCL_TWEEDIE) {
+        FIX(tweedie_power, had->tweedie_power);
     }
     if (percl_losses[settings->loss].takes.output_activation && init->info.task == facts->task &&
         had->output != PERCL_STEP) {
@@ -262,10 +286,27 @@ static percl_status check_loss(const percl_training_request *request, percl_task
 
 static percl_status check_targets(const percl_facts *facts, const percl_settings *settings,
                                   percl_error *error) {
-    if (settings->loss == PERCL_POISSON && facts->negative_target) {
+    if (percl_has_deviance(settings->loss) && facts->negative_target) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "--loss poisson predicts counts, but a target is negative; correct it, "
-                          "or use another loss");
+                          "--loss %s predicts counts or costs, but a target is negative; correct "
+                          "it, or use another loss",
+                          percl_loss_names[settings->loss]);
+    }
+    if (settings->loss == PERCL_GAMMA && facts->zero_target) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "--loss gamma needs targets above 0, but one is 0; remove such rows, or "
+                          "use --loss tweedie");
+    }
+    if (facts->exposure && !percl_has_deviance(settings->loss)) {
+        return REFUSE(error, "--exposure needs the poisson, tweedie or gamma loss");
+    }
+    const percl_model *init = facts->init;
+    if (init && !init->info.bare && facts->exposure != (init->info.exposure != NULL)) {
+        return facts->exposure
+                   ? REFUSE(error, "the model to start from has no exposure; leave --exposure out")
+                   : REFUSE(error,
+                            "the model to start from has the exposure \"%s\"; add that column",
+                            init->info.exposure);
     }
     if (settings->loss == PERCL_PINBALL && settings->quantiles.count == 0) {
         return REFUSE(error, "--loss pinball needs --quantiles, such as 0.1,0.5,0.9");

@@ -24,14 +24,16 @@ static inline void percl_release_model(void *model) {
 typedef struct {
     size_t rows;
     size_t features;    /* columns before encoding */
-    size_t numbers;     /* those of them that are not categories */
+    size_t numbers;     /* those of them that are not categories, and the scores of texts */
     size_t many_valued; /* those that have many categories */
     size_t date_parts;  /* further numbers, if dates are used */
     percl_task task;
     size_t classes;
     size_t targets;
     bool sparse; /* the rows are sparse, and so wide that they should stay so */
-    bool negative_target;
+    bool negative_target, zero_target;
+    bool rare_counts;        /* a table's one target is small whole numbers, most of them 0 */
+    bool exposure;           /* the rows have one */
     bool on_device;          /* the rows are in a caller's buffers, which the host never reads */
     bool made_up;            /* they are random numbers, for a benchmark or a check */
     const percl_model *init; /* the model to start from, or NULL */

@@ -101,7 +101,7 @@ typedef struct percl_data_info {
     size_t size;
     size_t rows;
     size_t columns;  /* of the file, whatever their role */
-    size_t features; /* numbers and categories; dates are not among them */
+    size_t features; /* numbers and categories; dates and texts are not among them */
     percl_task task;
     size_t classes; /* 0 unless the task is classification */
     size_t targets;
@@ -112,7 +112,8 @@ typedef struct percl_data_info {
 typedef struct percl_column_info {
     size_t size;
     const char *name;
-    const char *role;    /* "number", "category", "date", "target", "weight" or "ignored" */
+    /* "number", "category", "date", "text", "target", "weight", "exposure" or "ignored" */
+    const char *role;
     const char *details; /* for people: "3 categories, 2 missing", "looks like an identifier" */
 } percl_column_info;
 

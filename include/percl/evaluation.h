@@ -60,6 +60,12 @@ PERCL_API percl_status percl_evaluation_explain(percl_evaluation *evaluation, co
                                                 size_t repeats, size_t most_rows,
                                                 percl_error *error);
 
+/* Has later calls of percl_evaluation_explain report the share of their work that is done, from
+ * time to time, on the caller's thread. A result other than 0 interrupts them. */
+typedef int (*percl_explain_fn)(double fraction, void *context);
+PERCL_API void percl_evaluation_on_progress(percl_evaluation *evaluation, percl_explain_fn progress,
+                                            void *context);
+
 typedef struct percl_importance {
     size_t size;
     const char *column;

@@ -29,7 +29,7 @@ typedef struct percl_model_info {
      */
     double threshold;
     const char *label_type; /* from percl_model_set_label_type; "" if there is none */
-    size_t columns;         /* of a raw row: the features and the columns of dates */
+    size_t columns;         /* of a raw row: the features, dates, texts and any exposure */
     size_t positive;        /* of two classes: the index of the one that the measures describe */
     /* The options that gave the network more than its dense layers, with commas between them, as in
      * "residual,linear-path"; "" if there are none. */
@@ -38,6 +38,9 @@ typedef struct percl_model_info {
      * one network or a plain ensemble, whose members are alike and have the same weight. */
     size_t kinds;
     int trend; /* whether a blend adds a linear model to its networks' weighted mean */
+    /* The column that predictions are in proportion to, or NULL. It is among `columns`. */
+    const char *exposure;
+    double power; /* 1 under the poisson loss, 2 under gamma, in between under tweedie; else 0 */
 } percl_model_info;
 
 /* Opens a safetensors model file, or a file with only the layers' tensors. */

@@ -45,6 +45,8 @@ typedef struct percl_metrics {
      * evaluation too, and are NULL for other tasks, for a constant guess, and from percl_evaluate.
      */
     const double *rmse_by_target, *mae_by_target, *r2_by_target;
+    /* Under the poisson, tweedie and gamma losses: the mean deviance, in the targets' units. */
+    double deviance;
 } percl_metrics;
 
 /* Measures the rows that have a target, and no weight of 0. The loss has no penalties. */
@@ -88,5 +90,13 @@ PERCL_API percl_status percl_predictor_embed(const percl_predictor *predictor,
 PERCL_API percl_status percl_predictor_evaluate(const percl_predictor *predictor,
                                                 const percl_data *data, percl_metrics *metrics,
                                                 percl_error *error);
+
+/* Writes [rows, outputs, the model's columns + 1]: each column's contribution, an estimate of its
+ * Shapley value, and then the base value. They add up to a regression's prediction, or else to the
+ * log odds. There is one output for two classes, that of the positive one, and otherwise one for
+ * each class, label or target. Unless a device is named, it runs on all the host's cores. */
+PERCL_API percl_status percl_predictor_contributions(const percl_predictor *predictor,
+                                                     const percl_data *data, double *contributions,
+                                                     percl_error *error);
 
 #endif

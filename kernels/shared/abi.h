@@ -179,6 +179,7 @@ typedef struct {
     /* The host computes these in double precision, so that each is rounded only once. */
     float one_less_beta1, one_less_beta2, log_beta1, log_beta2;
     float l2, l1, elimination, decay, keep, smoothing;
+    float one_less_power, two_less_power; /* of a deviance; see percl_power_of */
     /* Read these through Context.quantiles, and never from a private copy of the model. */
     float quantiles[PERCL_MAX_QUANTILES];
     Leads leads;

@@ -97,6 +97,8 @@ typedef enum {
     PERCL_HUBER,
     PERCL_POISSON,
     PERCL_PINBALL,
+    PERCL_TWEEDIE,
+    PERCL_GAMMA,
     PERCL_LOSS_KINDS
 } percl_loss;
 

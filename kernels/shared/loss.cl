@@ -151,17 +151,33 @@ INLINE vec robust_loss(MODEL_SPACE const Model *model, const Head *head, vec sca
     return loss;
 }
 
-/* Half the Poisson deviance of a count whose predicted mean is exp(z). */
-INLINE vec poisson_loss(const Head *head, vec scale, bool measure) {
+INLINE vec exp_of(vec x) {
+    const vec e = exp_of_negative(-magnitude(x));
+    return x > 0.0f ? 1.0f / e : e;
+}
+
+/* Half the deviance of a target whose mean is exp(z), and whose variance grows as a power of that
+ * mean: 1 for Poisson's, 2 for gamma's, and in between for Tweedie's. All three have the gradient
+ * mean^(2 - power) - target * mean^(1 - power). */
+INLINE vec deviance_loss(MODEL_SPACE const Model *model, const Head *head, vec scale,
+                         bool measure) {
+    const float up = model->two_less_power, down = model->one_less_power;
     vec loss = 0.0f;
     FOR_OWN_OUTPUTS(o, head) {
         const vec z = head->z[o * head->stride], target = head->targets[o * head->stride];
-        const vec e = exp_of_negative(-magnitude(z));
-        const vec miss = (z > 0.0f ? 1.0f / e : e) - target;
+        const vec rising = exp_of(up * z), falling = target * exp_of(down * z);
         if (measure) {
-            loss += miss + target * (log(at_least(target, FLT_MIN)) - z);
+            const vec log_target = log(at_least(target, FLT_MIN));
+            if (model->loss == PERCL_TWEEDIE) {
+                const vec own = target > 0.0f ? exp_of(up * log_target) : (vec)0.0f;
+                loss += (rising - own) / up - (falling - own) / down;
+            } else if (model->loss == PERCL_GAMMA) {
+                loss += falling - 1.0f + (z - log_target);
+            } else {
+                loss += rising - target + target * (log_target - z);
+            }
         }
-        head->z[o * head->stride] = miss * scale;
+        head->z[o * head->stride] = (rising - falling) * scale;
     }
     return loss;
 }
@@ -212,8 +228,8 @@ INLINE Score run_head(MODEL_SPACE const Model *model, const Head *head, uint fla
         score.loss = logistic_loss(model, head, smoothing, weight * scale, measure);
     } else if (!BUILT(PART_EXTRAS) || model->loss == PERCL_SQUARED) {
         score.loss = squared_loss(model, head, weight * scale);
-    } else if (model->loss == PERCL_POISSON) {
-        score.loss = poisson_loss(head, weight * scale, measure);
+    } else if (model->loss == PERCL_POISSON || model->loss >= PERCL_TWEEDIE) {
+        score.loss = deviance_loss(model, head, weight * scale, measure);
     } else {
         score.loss = robust_loss(model, head, weight * scale);
     }

@@ -61,6 +61,8 @@ static Model describe_model(const percl_plan *plan, const percl_recipe *recipe) 
         .decay = (float)recipe->weight_decay,
         .keep = (float)(1 - recipe->dropout),
         .smoothing = (float)recipe->label_smoothing,
+        .one_less_power = (float)(1 - percl_power_of(&recipe->network->architecture)),
+        .two_less_power = (float)(2 - percl_power_of(&recipe->network->architecture)),
         .output_splits = 1,
     };
     for (size_t q = 0; q < PERCL_MAX_QUANTILES; q++) {

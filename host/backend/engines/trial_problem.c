@@ -37,6 +37,7 @@ static percl_architecture architecture_of(percl_trial t, uint32_t first_width) {
         .activation = t.activation,
         .output = t.output,
         .loss = t.loss,
+        .tweedie_power = 1.25,
         .embedding = t.embedding,
         .numbers = t.grid_inputs ? t.grid_inputs : NUMBERS,
         /* Its levels are dense and hashed, with lists and without. */
@@ -140,6 +141,7 @@ static percl_status make_rows(percl_arena *arena, percl_trial t, uint32_t rows, 
     }
     for (uint32_t i = 0; i < rows * width; i++) {
         targets[i] = (float)(percl_random_bits(2, i) % (t.class_indices ? t.outputs : 2U));
+        targets[i] += t.loss == PERCL_GAMMA ? 0.5F : 0; /* which takes no 0 */
     }
     for (uint32_t i = 0; i < rows; i++) {
         weights[i] = (float)(1 + i % 3) / 2;

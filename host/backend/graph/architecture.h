@@ -59,6 +59,7 @@ typedef struct {
     percl_grid grid;           /* has 1 to GRID_MOST_INPUTS numbers, and no look-ups */
     percl_fourier fourier;     /* takes all the inputs */
     percl_quantiles quantiles; /* one for each output under the pinball loss, and else none */
+    double tweedie_power;      /* between 1 and 2; only that loss reads it */
     /* For training, so no model file has it: weights get a rate that falls with the root of their
      * layer's inputs, and the embedding gets the full rate and no penalties. */
     bool even_rates;
@@ -68,5 +69,15 @@ typedef struct {
     uint32_t nominal_inputs;
     PERCL_NETWORK_SWITCHES(PERCL_FIELD_OF)
 } percl_architecture;
+
+/* Under the losses for counts and costs, a network predicts the logarithm of the target's mean, and
+ * the target's variance is taken to grow as this power of the mean. It is 0 for the other losses.
+ */
+static inline double percl_power_of(const percl_architecture *network) {
+    return network->loss == PERCL_POISSON   ? 1
+           : network->loss == PERCL_GAMMA   ? 2
+           : network->loss == PERCL_TWEEDIE ? network->tweedie_power
+                                            : 0;
+}
 
 #endif

@@ -20,7 +20,10 @@ percl_head percl_head_of(const percl_network *network, percl_task task) {
             head.link == PERCL_STEP ? PERCL_ALL_TO_LARGEST : PERCL_SHARES_OF_POSITIVE;
         break;
     case PERCL_POISSON:
+    case PERCL_TWEEDIE:
+    case PERCL_GAMMA:
         head.exponential = true;
+        head.power = percl_power_of(&network->architecture);
         break;
     case PERCL_PINBALL:
         head.sorted = true;

@@ -33,6 +33,7 @@ typedef struct {
     const double *levels; /* of the quantiles */
     float threshold;      /* unless 0, the positive class is predicted from this probability on */
     size_t positive;      /* which of two classes that is */
+    double power;         /* as percl_power_of gives it */
 } percl_head;
 
 /* It borrows the network, and has no threshold. */

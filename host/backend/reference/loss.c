@@ -73,6 +73,23 @@ static double poisson_loss(double target, percl_unit *y) {
     return exp(y->z) - target * y->z + (target > 0 ? target * log(target) : 0) - target;
 }
 
+static double gamma_loss(double target, percl_unit *y) {
+    y->delta = 1 - target * exp(-y->z);
+    return y->z - log(target) + target * exp(-y->z) - 1;
+}
+
+static double tweedie_loss(const percl_matrix *data, size_t row, double p, percl_unit *y,
+                           size_t count) {
+    double loss = 0;
+    for (size_t j = 0; j < count; j++) {
+        const double t = percl_matrix_target(data, row, j), mean = exp(y[j].z);
+        loss += pow(t, 2 - p) / ((1 - p) * (2 - p)) - t * pow(mean, 1 - p) / (1 - p) +
+                pow(mean, 2 - p) / (2 - p);
+        y[j].delta = (mean - t) * pow(mean, 1 - p);
+    }
+    return loss;
+}
+
 static double sum_over_outputs(double (*loss_of)(double, percl_unit *), const percl_matrix *data,
                                size_t row, percl_unit *y, size_t count) {
     double loss = 0;
@@ -105,6 +122,11 @@ double percl_reference_loss(const percl_network *network, const percl_matrix *da
         return sum_over_outputs(huber_loss, data, row, outputs, network->outputs);
     case PERCL_POISSON:
         return sum_over_outputs(poisson_loss, data, row, outputs, network->outputs);
+    case PERCL_GAMMA:
+        return sum_over_outputs(gamma_loss, data, row, outputs, network->outputs);
+    case PERCL_TWEEDIE:
+        return tweedie_loss(data, row, network->architecture.tweedie_power, outputs,
+                            network->outputs);
     case PERCL_PINBALL:
         return pinball_loss(percl_matrix_target(data, row, 0), &network->architecture.quantiles,
                             outputs);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { CLASSES = 1, VALUES = 2, QUANTILES = 4 };
+enum { CLASSES = 1, VALUES = 2, QUANTILES = 4, COUNTS = 8 };
 typedef enum { AMOUNT, SCORE, PERCENT } style;
 
 typedef struct {
@@ -29,6 +29,7 @@ static const measure measures[] = {
     {FIELD(rmse), "RMSE", VALUES, AMOUNT},
     {FIELD(r2), "R²", VALUES, SCORE},
     {FIELD(mae), "MAE", VALUES, AMOUNT},
+    {FIELD(deviance), "deviance", COUNTS, AMOUNT},
     {FIELD(pinball_loss), "pinball loss", QUANTILES, AMOUNT},
     {FIELD(coverage), "coverage", QUANTILES, PERCENT},
 };
@@ -47,6 +48,7 @@ const char *percl_measure_key(const percl_model *model, size_t index) {
     const percl_model_info *info = percl_model_about(model);
     const unsigned kinds = info->task != PERCL_TASK_REGRESSION ? CLASSES
                            : info->quantiles                   ? VALUES | QUANTILES
+                           : info->power > 0                   ? VALUES | COUNTS
                                                                : VALUES;
     for (const measure *each = measures; each < measures + MEASURES; each++) {
         if (each->applies & kinds && index-- == 0) {
@@ -88,6 +90,9 @@ static bool has_probabilities(const percl_model_info *info) {
 
 static percl_shown_measures usual_measures(const percl_model_info *info) {
     typedef percl_shown_measures list;
+    if (info->power > 0) {
+        return (list){{"deviance", "rmse", "mae"}};
+    }
     if (info->task == PERCL_TASK_REGRESSION) {
         return info->quantiles ? (list){{"pinball_loss", "coverage", "mae", "rmse", "r2"}}
                                : (list){{"rmse", "mae", "r2"}};
@@ -135,7 +140,8 @@ static void add_targets(percl_table *table, const percl_model *model,
         const percl_metrics own = {.rows = all->rows,
                                    .rmse = all->rmse_by_target[t],
                                    .mae = all->mae_by_target[t],
-                                   .r2 = all->r2_by_target[t]};
+                                   .r2 = all->r2_by_target[t],
+                                   .deviance = NAN};
         percl_phrase label = {""};
         percl_append(&label, "  %.*s", percl_whole_characters(name, 40), name);
         add_row(table, shown, label.text, &own);
@@ -194,6 +200,14 @@ static void describe_decisions(const percl_model *model, percl_phrase *caption) 
                      has_probabilities(info) ? " and AUC are means" : " is the mean",
                      info->classes ? "classes"
                                    : "labels; accuracy needs every label of a row right");
+    } else if (info->power > 0) {
+        percl_append(caption, " The deviance is the mean %s deviance", info->loss);
+        percl_append(caption, strcmp(info->loss, "tweedie") == 0 ? ", of power %g" : "",
+                     info->power);
+        percl_append(caption, "; lower is better.%s",
+                     info->exposure
+                         ? " That of the constant guess is for one rate, times each row's exposure."
+                         : "");
     } else if (info->quantiles > 1) {
         const double low = info->quantile_levels[0],
                      high = info->quantile_levels[info->quantiles - 1];

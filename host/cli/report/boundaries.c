@@ -122,7 +122,8 @@ static bool find_axes(const percl_data *data, percl_chart *chart, size_t columns
         }
     }
     percl_chart_settle(chart);
-    return numbers == 2 && data->schema.date_parts == 0;
+    return numbers == 2 && data->schema.parts == 0 &&
+           !percl_has_role(&data->schema, PERCL_ROLE_TEXT);
 }
 
 static double grid_value(const percl_chart_axis *axis, size_t index) {

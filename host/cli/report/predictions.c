@@ -1,5 +1,6 @@
 /* The sections that hold the best model's predictions against the truth: the ROC, precision-recall
- * and calibration curves, the confusion matrix, and a regression's residuals. */
+ * and calibration curves, the confusion matrix, a regression's residuals, and the lift chart of
+ * counts and costs. */
 #include "cli/report/report.h"
 
 #include "base/random.h"
@@ -337,10 +338,88 @@ static void write_scatter(const percl_report *report, size_t target, bool residu
     percl_chart_write(&chart);
 }
 
+/* One row's count or cost is mostly chance, so for those the lift chart takes these charts' place.
+ */
 void percl_report_residuals(const percl_report *report) {
-    const size_t targets = report->rows->task == PERCL_TASK_REGRESSION ? report->rows->targets : 0;
+    const bool amounts = report->rows->task == PERCL_TASK_REGRESSION && report->rows->power == 0;
+    const size_t targets = amounts ? report->rows->targets : 0;
     for (size_t target = 0; target < targets && target < MOST_TARGETS; target++) {
         write_scatter(report, target, false);
         write_scatter(report, target, true);
     }
+}
+
+/* Sums over one row or many, under their weights. */
+typedef struct {
+    double actual, predicted, exposure;
+} totals;
+
+static int by_predicted_rate(const void *left, const void *right) {
+    const totals *a = left, *b = right;
+    const double first = a->predicted / a->exposure, second = b->predicted / b->exposure;
+    return (first > second) - (first < second);
+}
+
+/* Sorts the rows by their predicted rate, and adds them up in bins of equal exposure. Rows of the
+ * same rate share a bin. */
+static void fill_bins(const percl_judged_rows *rows, size_t target, totals *sorted, totals *bins) {
+    double all = 0, before = 0;
+    for (size_t row = 0, at = target; row < rows->rows; row++, at += rows->targets) {
+        const double weight = rows->weights[row];
+        sorted[row] = (totals){weight * rows->actual[at], weight * rows->predicted[at],
+                               weight * (rows->exposures ? rows->exposures[row] : 1)};
+        all += sorted[row].exposure;
+    }
+    qsort(sorted, rows->rows, sizeof *sorted, by_predicted_rate);
+    totals *bin = bins;
+    for (const totals *row = sorted; row < sorted + rows->rows; row++) {
+        if (row > sorted && by_predicted_rate(row - 1, row) != 0) {
+            bin = bins + percl_min((size_t)(BINS * (before + row->exposure / 2) / all), BINS - 1);
+        }
+        bin->actual += row->actual;
+        bin->predicted += row->predicted;
+        bin->exposure += row->exposure;
+        before += row->exposure;
+    }
+}
+
+static void write_lift(const percl_report *report, size_t target, totals *sorted) {
+    const bool exposed = report->rows->exposures != NULL;
+    totals bins[BINS] = {{0}};
+    fill_bins(report->rows, target, sorted, bins);
+    percl_chart chart = {report->page,
+                         {.label = "tenth, from the lowest prediction", .whole = true},
+                         {.label = exposed ? "for a unit of exposure" : "mean"},
+                         PERCL_CHART_WIDTH,
+                         .height = 340};
+    for (size_t style = 0; style < 2; style++) {
+        percl_chart_series(&chart, (percl_series){style ? "predicted" : "actual", style,
+                                                  .width = PERCL_LINE_WIDTH, .dashed = style,
+                                                  .marks = PERCL_MARKS});
+        for (size_t i = 0; i < BINS; i++) {
+            percl_chart_point(&chart, (double)i + 1,
+                              (style ? bins[i].predicted : bins[i].actual) / bins[i].exposure);
+        }
+    }
+    percl_chart_include(&chart, NAN, 0);
+    percl_html(report->out, "<section><h2>Lift: %s</h2>\n",
+               percl_model_target(report->trained.best, target), NAME_CHARACTERS);
+    fprintf(report->out,
+            "<p>On %s, in tenths of %s. The steeper the actual line, the better the model tells "
+            "high from low. Where the lines agree, its predictions are right on average.</p>\n",
+            report->source, exposed ? "equal exposure" : "equal size");
+    percl_chart_write(&chart);
+}
+
+void percl_report_lift(const percl_report *report) {
+    const percl_judged_rows *rows = report->rows;
+    if (rows->power == 0) {
+        return;
+    }
+    totals *sorted = percl_allocate(rows->rows, sizeof *sorted);
+    report->page->failed |= !sorted;
+    for (size_t target = 0; sorted && target < rows->targets && target < MOST_TARGETS; target++) {
+        write_lift(report, target, sorted);
+    }
+    free(sorted);
 }

@@ -204,10 +204,12 @@ static percl_status write_sections(percl_report *report) {
     write_measures(report);
     write_notices(report);
     fputs("<div class=\"figures\">\n", report->out);
+    percl_report_lift(report);
     PERCL_TRY(write_importance(report));
     percl_report_probabilities(report);
     percl_report_confusion(report);
     percl_report_residuals(report);
+    PERCL_TRY(percl_report_effects(report));
     PERCL_TRY(percl_report_boundaries(report));
     percl_report_sizes(report);
     percl_report_curves(report);

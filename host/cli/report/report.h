@@ -31,6 +31,9 @@ typedef struct {
 void percl_report_probabilities(const percl_report *report);
 void percl_report_confusion(const percl_report *report);
 void percl_report_residuals(const percl_report *report);
+void percl_report_lift(const percl_report *report);
+/* effects.c, after the columns have been ranked by their importance */
+percl_status percl_report_effects(const percl_report *report);
 /* boundaries.c */
 percl_status percl_report_boundaries(const percl_report *report);
 /* training.c: the score against the hidden size, and the loss against the epoch. */

@@ -13,12 +13,13 @@ typedef struct {
     size_t slot;         /* among the data's features */
     const double *exact; /* its numbers in float64 or its dates' seconds, or NULL */
     double *categories;  /* the fitted index or number of each of the data's categories, or NULL */
+    size_t texts;        /* the data's column of text, or PERCL_NOWHERE if it lacks that */
 } source;
 
 static bool can_serve_as(const percl_column *given, percl_role role) {
-    return role == PERCL_ROLE_DATE     ? given->parts != 0
-           : role == PERCL_ROLE_TARGET ? given->role == role
-                                       : percl_is_feature(given);
+    return role == PERCL_ROLE_DATE                                ? given->parts != 0
+           : role == PERCL_ROLE_TARGET || role == PERCL_ROLE_TEXT ? given->role == role
+                                                                  : percl_is_feature(given);
 }
 
 size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
@@ -29,9 +30,9 @@ size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_
         return found != PERCL_NOWHERE && can_serve_as(&given->columns[found], role) ? found
                                                                                     : PERCL_NOWHERE;
     }
-    /* Each part of a date looks for the same column again, so dates are counted from the start. */
+    /* Each part looks for the same column again, so such columns are counted from the start. */
     size_t before = 0;
-    if (role == PERCL_ROLE_DATE) {
+    if (percl_has_parts(&fitted->columns[column])) {
         *cursor = 0;
         for (size_t i = 0; i < column; i++) {
             before += fitted->columns[i].role == role;
@@ -76,9 +77,10 @@ static percl_status match_feature(const percl_schema *fitted, size_t column, con
                                   percl_error *error) {
     const char *name = fitted->names.items[column];
     const percl_column *want = &fitted->columns[column];
-    /* The data may lack a column of dates, whose values then count as missing. */
-    if (found == PERCL_NOWHERE) {
-        return want->role == PERCL_ROLE_DATE
+    from->texts = found;
+    /* The data may lack a column of dates or text, whose values then count as missing. */
+    if (found == PERCL_NOWHERE || want->role == PERCL_ROLE_TEXT) {
+        return percl_has_parts(want)
                    ? PERCL_OK
                    : PERCL_FAIL(error, PERCL_ERROR_DATA,
                                 "the model needs column \"%s\", which the data lacks or leaves out",
@@ -145,15 +147,33 @@ static inline percl_status read_value(const percl_encoder *encoder, const percl_
                : PERCL_OK;
 }
 
-static percl_status encode_row(const percl_encoder *encoder, const source *sources,
-                               const percl_data *data, size_t row, float *inputs,
-                               percl_error *error) {
-    for (size_t i = 0; i < percl_feature_count(encoder); i++) {
-        double x = 0;
-        PERCL_TRY(read_value(encoder, &encoder->features[i], &sources[i], data, row, &x, error));
-        percl_encode_value(&encoder->features[i], x, inputs);
+static void read_scores(const percl_encoder *encoder, const percl_column *column,
+                        const source *from, const percl_data *data, size_t row, double *scores) {
+    if (data == encoder->held_out.data) {
+        for (size_t i = 0; i < column->scores; i++) {
+            scores[i] = encoder->held_out.scores[row * encoder->schema.parts + column->slot + i];
+        }
+        return;
     }
-    percl_encode_statistics(encoder, inputs);
+    const percl_lexicon lexicon = percl_lexicon_of(encoder, column);
+    const bool absent = from->texts == PERCL_NOWHERE;
+    percl_score_text(&lexicon, absent ? NULL : percl_data_text(data, from->texts, row), scores);
+}
+
+/* Writes a row's value of every feature. */
+static inline percl_status read_row(const percl_encoder *encoder, const source *sources,
+                                    const percl_data *data, size_t row, double *values,
+                                    percl_error *error) {
+    for (size_t i = 0; i < percl_feature_count(encoder); i++) {
+        const percl_column *column = &encoder->schema.columns[encoder->features[i].column];
+        if (i >= encoder->schema.features && column->role == PERCL_ROLE_TEXT) {
+            read_scores(encoder, column, &sources[i], data, row, values + i);
+            i += column->scores - 1;
+        } else {
+            PERCL_TRY(read_value(encoder, &encoder->features[i], &sources[i], data, row, values + i,
+                                 error));
+        }
+    }
     return PERCL_OK;
 }
 
@@ -163,10 +183,11 @@ static percl_status check_sparse(const percl_encoder *encoder, const percl_data 
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the model takes sparse rows or an array, and no table");
     }
-    if (encoder->numbers != encoder->schema.features || encoder->schema.date_parts) {
-        return PERCL_FAIL(error, PERCL_ERROR_DATA,
-                          "the model takes categories or dates, and sparse rows hold only numbers; "
-                          "give it a table");
+    if (encoder->numbers != encoder->schema.features || encoder->schema.parts) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_DATA,
+            "the model takes categories, dates or text, and sparse rows hold only numbers; "
+            "give it a table");
     }
     return PERCL_OK;
 }
@@ -247,8 +268,25 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
     if (!sources) {
         return encode_sparse(encoder, data, rows, inputs, error);
     }
+    double *values = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, values, percl_feature_count(encoder), error);
     for (size_t i = 0; i < rows.count; i++, inputs += encoder->inputs) {
-        PERCL_TRY(encode_row(encoder, sources, data, percl_row_at(rows, i), inputs, error));
+        PERCL_TRY(read_row(encoder, sources, data, percl_row_at(rows, i), values, error));
+        for (size_t f = 0; f < percl_feature_count(encoder); f++) {
+            percl_encode_value(&encoder->features[f], values[f], inputs);
+        }
+        percl_encode_statistics(encoder, inputs);
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_read_values(const percl_encoder *encoder, const percl_data *data,
+                               percl_rows rows, double *values, percl_error *error) {
+    PERCL_SCRATCH(scratch);
+    source *sources = NULL;
+    PERCL_TRY(match_features(encoder, data, &sources, &scratch, error));
+    for (size_t i = 0; sources && i < rows.count; i++, values += percl_feature_count(encoder)) {
+        PERCL_TRY(read_row(encoder, sources, data, percl_row_at(rows, i), values, error));
     }
     return PERCL_OK;
 }
@@ -256,8 +294,8 @@ percl_status percl_encode_features(const percl_encoder *encoder, const percl_dat
 /* Whether the inputs are just the features, in a row with no missing value. */
 static bool changes_nothing(const percl_encoder *encoder) {
     const percl_schema *schema = &encoder->schema;
-    bool same = !percl_is_robust(encoder->encoding.scale) && !schema->date_parts &&
-                !encoder->encoding.linear;
+    bool same =
+        !percl_is_robust(encoder->encoding.scale) && !schema->parts && !encoder->encoding.linear;
     for (size_t i = 0; same && i < schema->features; i++) {
         const percl_feature *feature = &encoder->features[i];
         same = !feature->is_category && feature->width == 0 && feature->center == 0 &&
@@ -376,6 +414,10 @@ static percl_status check_task(const percl_schema *fitted, const percl_schema *g
                           "the data has no target; add the column \"%s\", or give --labels",
                           name ? name : "target");
     }
+    if (percl_has_role(fitted, PERCL_ROLE_EXPOSURE) != percl_has_role(given, PERCL_ROLE_EXPOSURE)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "only one of the model and the data has an exposure; check --exposure");
+    }
     if (given->task != fitted->task || given->targets != fitted->targets) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "the model is for %s with %zu target column(s), but the data is for %s "
@@ -405,7 +447,9 @@ percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data
         const percl_target *target = &encoder->targets[to];
         for (size_t i = 0; i < rows.count; i++) {
             const double truth = percl_data_value(data, from, percl_row_at(rows, i));
-            const double value = encoder->encoding.first_release ? (float)truth : truth;
+            const double value = encoder->encoding.first_release
+                                     ? (float)truth
+                                     : truth / percl_exposure_of(data, percl_row_at(rows, i));
             targets[i * width + to] =
                 (float)((value - target->origin - target->center) / target->spread);
             if (truths) {

@@ -9,7 +9,10 @@ bool percl_encoder_prepare(percl_encoder *encoder) {
     encoder->targets = percl_arena_allocate(memory, schema->targets, sizeof *encoder->targets);
     encoder->target_columns =
         percl_arena_allocate(memory, schema->targets, sizeof *encoder->target_columns);
-    if (!encoder->features || !encoder->targets || !encoder->target_columns) {
+    encoder->vocabularies =
+        percl_arena_allocate(memory, schema->parts, sizeof *encoder->vocabularies);
+    if (!encoder->features || !encoder->vocabularies || !encoder->targets ||
+        !encoder->target_columns) {
         return false;
     }
     for (size_t i = 0; i < schema->names.count; i++) {
@@ -17,9 +20,10 @@ bool percl_encoder_prepare(percl_encoder *encoder) {
         percl_feature feature = {.column = i, .scale = 1, .limit = FLT_MAX};
         feature.is_category = column->role == PERCL_ROLE_CATEGORY;
         feature.is_date = column->role == PERCL_ROLE_DATE;
-        if (percl_is_feature(column)) {
-            encoder->features[column->slot] = feature;
-        } else if (column->role == PERCL_ROLE_TARGET) {
+        for (size_t k = 0; !feature.is_date && k < percl_count_features(column); k++) {
+            encoder->features[percl_first_feature(schema, column) + k] = feature;
+        }
+        if (column->role == PERCL_ROLE_TARGET) {
             encoder->target_columns[column->slot] = i;
             encoder->targets[column->slot].spread = 1;
         }
@@ -58,7 +62,7 @@ void percl_encoder_place(percl_encoder *encoder) {
     for (size_t t = 0; t < schema->targets; t++) {
         encoder->targets[t].origin = schema->columns[encoder->target_columns[t]].origin;
     }
-    encoder->numbers = schema->date_parts;
+    encoder->numbers = schema->parts;
     for (size_t i = 0; i < schema->names.count; i++) {
         encoder->numbers += schema->columns[i].role == PERCL_ROLE_NUMBER;
     }
@@ -225,6 +229,23 @@ static bool own_statistics(percl_encoder *encoder) {
     return ok;
 }
 
+static bool copy_vocabularies(const percl_encoder *from, percl_encoder *to) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < from->schema.names.count; i++) {
+        const percl_column *column = &from->schema.columns[i];
+        if (column->role == PERCL_ROLE_TEXT) {
+            const percl_vocabulary *known = &from->vocabularies[column->slot];
+            percl_vocabulary *copy = &to->vocabularies[column->slot];
+            *copy = *known;
+            copy->spellings = (percl_names){0};
+            ok = percl_names_copy(&known->spellings, &copy->spellings) &&
+                 OWN(to, copy->word_of, known->spellings.count) &&
+                 OWN(to, copy->values, known->words * (1 + column->scores));
+        }
+    }
+    return ok;
+}
+
 bool percl_encoder_join(const percl_encoder *encoder, const percl_schema *targets,
                         percl_encoder **joined) {
     percl_encoder *made = *joined = percl_allocate(1, sizeof *made);
@@ -233,7 +254,10 @@ bool percl_encoder_join(const percl_encoder *encoder, const percl_schema *target
     }
     made->encoding = encoder->encoding;
     made->statistics = encoder->statistics;
-    bool ok = percl_encoder_prepare(made) && own_statistics(made);
+    made->background = encoder->background;
+    bool ok = percl_encoder_prepare(made) && own_statistics(made) &&
+              copy_vocabularies(encoder, made) &&
+              OWN(made, made->background, percl_feature_count(encoder) * PERCL_BACKGROUND_ROWS);
     for (size_t i = 0; ok && i < percl_feature_count(encoder); i++) {
         percl_feature *to = &made->features[i];
         const size_t column = to->column;
@@ -259,6 +283,9 @@ percl_status percl_encoder_copy(const percl_encoder *encoder, percl_encoder **co
 
 void percl_encoder_free(percl_encoder *encoder) {
     if (encoder) {
+        for (size_t i = 0; encoder->vocabularies && i < encoder->schema.parts; i++) {
+            percl_names_clear(&encoder->vocabularies[i].spellings);
+        }
         percl_arena_clear(&encoder->memory);
         percl_schema_clear(&encoder->schema);
         free(encoder);

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "data/encode/feature.h"
+#include "data/encode/words.h"
 #include "data/table/dataset.h"
 #include "options/choices.h"
 #include "shared/kinds.h"
@@ -61,22 +62,58 @@ typedef struct {
     size_t targets[PERCL_MOST_MEANS]; /* each mean's class or target; past the last, it is 0 */
 } percl_statistics;
 
+/* What was fitted to a column of text, as percl_lexicon describes it. */
+typedef struct {
+    percl_names spellings;
+    uint32_t *word_of;
+    size_t words;
+    float *values;
+} percl_vocabulary;
+
+/* The scores of the texts in the data set that an encoder was fitted to. No row's target has
+ * entered its own scores, so encoding that data set takes these. A copy of the encoder has none. */
+typedef struct {
+    const percl_data *data;
+    float *scores; /* [the data's rows, schema.parts] */
+} percl_held_out_scores;
+
+enum { PERCL_BACKGROUND_ROWS = 16 };
+
 typedef struct percl_encoder {
     percl_schema schema;
-    percl_feature *features;         /* [schema.features], then [schema.date_parts] */
+    percl_feature *features;         /* [schema.features], then [schema.parts] */
     percl_target *targets;           /* [schema.targets] */
     size_t *target_columns;          /* [schema.targets]: where each is in the schema */
     size_t inputs;                   /* of an encoded row */
     size_t sections[PERCL_SECTIONS]; /* how many of those each section has */
-    size_t numbers;                  /* the features that are numbers or parts of dates */
+    size_t numbers;                  /* the features that are numbers or parts */
     size_t lookups, entries; /* the features that are looked up, and the rows of their table */
     percl_statistics statistics;
+    percl_vocabulary *vocabularies; /* [schema.parts]: a column of text has the one at its slot */
+    percl_held_out_scores held_out;
+    /* NULL, or [features and parts, PERCL_BACKGROUND_ROWS]: made-up rows that stand for the
+     * training rows, as values for percl_encode_value; see background.c. */
+    double *background;
     percl_encoding encoding;
     percl_arena memory; /* owns the arrays, and those of the features */
 } percl_encoder;
 
 static inline size_t percl_feature_count(const percl_encoder *encoder) {
-    return encoder->schema.features + encoder->schema.date_parts;
+    return encoder->schema.features + encoder->schema.parts;
+}
+
+static inline percl_lexicon percl_lexicon_of(const percl_encoder *encoder,
+                                             const percl_column *column) {
+    const percl_vocabulary *known = &encoder->vocabularies[column->slot];
+    return (percl_lexicon){column->scores,         known->words,
+                           known->spellings.count, (const char *const *)known->spellings.items,
+                           known->word_of,         known->values};
+}
+
+/* How many numbers a column of text becomes, for a schema's task. */
+static inline size_t percl_count_scores(const percl_schema *schema) {
+    const size_t classes = schema->classes.count;
+    return classes == 2 ? 1 : percl_min(percl_max(classes, schema->targets), PERCL_MOST_SCORES);
 }
 
 static inline bool percl_view_has(percl_view view, percl_section section) {
@@ -148,6 +185,10 @@ percl_status percl_encoder_from_json(const char *json, percl_encoder **encoder, 
 percl_status percl_encode_features(const percl_encoder *encoder, const percl_data *data,
                                    percl_rows rows, float *inputs, percl_error *error);
 
+/* Writes the background as [PERCL_BACKGROUND_ROWS, inputs]. An encoder that has none gives rows of
+ * each number's median, and of each category in turn. */
+void percl_encode_background(const percl_encoder *encoder, float *inputs);
+
 /* Completes a row once percl_encode_value has written all its features. */
 static inline void percl_encode_statistics(const percl_encoder *encoder, float *inputs) {
     for (size_t i = 0; i < encoder->statistics.count; i++) {
@@ -171,24 +212,36 @@ const float *percl_encode_in_place(const percl_encoder *encoder, const percl_dat
 bool percl_stays_sparse(const percl_encoder *encoder, const percl_data *data);
 void percl_encode_spans(const percl_data *data, percl_rows rows, float *spans);
 
-/* Writes [rows.count, targets]: the encoder's class indices, or scaled values. A missing target is
- * NaN. A label that the encoder has never seen is an error that names it. `truths` is NULL, or gets
- * a regression's values as the data has them. */
+/* Writes [rows.count, targets]: the encoder's class indices, or scaled values, which are first
+ * divided by any exposure. A missing target is NaN. A label that the encoder has never seen is an
+ * error that names it. `truths` is NULL, or gets a regression's values as the data has them. */
 percl_status percl_encode_targets(const percl_encoder *encoder, const percl_data *data,
                                   percl_rows rows, float *targets, double *truths,
                                   percl_error *error);
 
 /* ---- For the files of this folder. A result of false means that there is no memory. ---- */
 
-/* The data's column for a fitted feature, column of dates or target. It is PERCL_NOWHERE if the
- * data lacks that, or has it in another role. `cursor` starts at 0, and carries the search for
- * columns that go by their order. */
+/* The data's column for a fitted feature, column of dates or text, or target. It is PERCL_NOWHERE
+ * if the data lacks that, or has it in another role. `cursor` starts at 0, and carries the search
+ * for columns that go by their order. */
 size_t percl_find_column(const percl_schema *fitted, size_t column, const percl_schema *given,
                          size_t *cursor);
 
 /* The value of a category such as "17", for a column that was fitted as numbers. It is NaN if the
  * category is no number, or is a marker of missing values. */
 double percl_number_of_category(const percl_schema *fitted, const char *category);
+
+/* Writes [rows.count, features and parts], as percl_encode_value takes them. */
+percl_status percl_read_values(const percl_encoder *encoder, const percl_data *data,
+                               percl_rows rows, double *values, percl_error *error);
+
+/* Fits one column of text, and writes its part of `held_out`. The targets must be fitted. */
+percl_status percl_fit_vocabulary(percl_encoder *encoder, const percl_data *data, percl_rows rows,
+                                  size_t column, percl_error *error);
+
+/* The encoder must be finished. */
+percl_status percl_fit_background(percl_encoder *encoder, const percl_data *data, percl_rows rows,
+                                  percl_error *error);
 
 /* Writes the rows' codes to codes[feature], for each feature for which that is not NULL. */
 percl_status percl_encode_codes(const percl_encoder *encoder, const percl_data *data,

@@ -274,6 +274,91 @@ static void code_column(codec *io, json_t *object, percl_column *column) {
         names(io, object, "spellings", &column->spellings);
     } else if (column->role == PERCL_ROLE_DATE) {
         code_date_column(io, object, column);
+    } else if (column->role == PERCL_ROLE_TEXT) {
+        column->scores =
+            io->writing ? column->scores : json_array_size(json_object_get(object, "scores"));
+        require(io, column->scores > 0 && column->scores <= PERCL_MOST_SCORES, "scores");
+    }
+}
+
+/* A list of values that are whole steps of 1 / PERCL_STEPS_IN_A_UNIT. Reading allocates them. */
+static void in_steps(codec *io, json_t *object, const char *key, float **values, size_t count) {
+    json_t *list = list_of(io, object, key, count);
+    if (!io->writing && io->status == PERCL_OK) {
+        *values = percl_arena_allocate(io->memory, count, sizeof **values);
+        allocated(io, *values);
+    }
+    for (size_t i = 0; io->status == PERCL_OK && i < count; i++) {
+        json_int_t steps = (json_int_t)((*values)[i] * PERCL_STEPS_IN_A_UNIT);
+        steps = whole_item(io, list, key, i, steps, -(1 << 24), 1 << 24);
+        if (!io->writing) {
+            (*values)[i] = (float)steps / PERCL_STEPS_IN_A_UNIT;
+        }
+    }
+}
+
+static void code_vocabulary(codec *io, json_t *object, percl_vocabulary *known, size_t scores) {
+    const percl_names *spellings = &known->spellings;
+    known->words = integer(io, object, "words", known->words, -1, PERCL_MOST_WORDS);
+    names(io, object, "spellings", &known->spellings);
+    require(io, spellings->count > 0 && !*spellings->items[0], "spellings");
+    json_t *words = list_of(io, object, "word_of", spellings->count);
+    if (!io->writing) {
+        known->word_of = percl_arena_allocate(io->memory, spellings->count, sizeof *known->word_of);
+        allocated(io, known->word_of);
+    }
+    for (size_t i = 0; io->status == PERCL_OK && i < spellings->count; i++) {
+        require(io, i == 0 || strcmp(spellings->items[i - 1], spellings->items[i]) < 0,
+                "spellings");
+        const json_int_t word = whole_item(io, words, "word_of", i, known->word_of[i], 0,
+                                           i > 0 ? (json_int_t)known->words - 1 : 0);
+        if (!io->writing) {
+            known->word_of[i] = (uint32_t)word;
+        }
+    }
+    in_steps(io, object, "values", &known->values, known->words * (1 + scores));
+    for (size_t word = 0; io->status == PERCL_OK && word < known->words; word++) {
+        require(io, known->values[word * (1 + scores)] > 0, "values");
+    }
+}
+
+static void code_text(codec *io, json_t *object, const percl_column *column,
+                      const percl_encoder *encoder) {
+    json_t *scores = list_of(io, object, "scores", column->scores);
+    percl_feature *stored = &encoder->features[encoder->schema.features + column->slot];
+    for (size_t i = 0; io->status == PERCL_OK && i < column->scores; i++, stored++) {
+        percl_feature copy = *stored;
+        allocated(io, !io->writing || json_array_append_new(scores, json_object()) == 0);
+        code_feature(io, json_array_get(scores, i), io->writing ? &copy : stored,
+                     encoder->encoding.linear);
+    }
+    percl_vocabulary *known = &encoder->vocabularies[column->slot], copy = *known;
+    code_vocabulary(io, object, io->writing ? &copy : known, column->scores);
+}
+
+/* A missing value is null. */
+static void code_background(codec *io, json_t *root, percl_encoder *encoder) {
+    const size_t count = percl_feature_count(encoder) * PERCL_BACKGROUND_ROWS;
+    json_t *list = list_of(io, root, "background", count);
+    if (!io->writing && io->status == PERCL_OK) {
+        encoder->background = percl_arena_allocate(io->memory, count, sizeof(double));
+        allocated(io, encoder->background);
+    }
+    for (size_t i = 0; io->status == PERCL_OK && i < count; i++) {
+        double *value = &encoder->background[i];
+        if (io->writing) {
+            allocated(io, json_array_append_new(list, isnan(*value) ? json_null()
+                                                                    : json_real(*value)) == 0);
+            continue;
+        }
+        const json_t *item = json_array_get(list, i);
+        *value = json_is_null(item) ? NAN : json_number_value(item);
+        require(io, json_is_null(item) || is_finite_float(item), "background");
+        const percl_feature *feature = &encoder->features[i / PERCL_BACKGROUND_ROWS];
+        require(io, !feature->is_category || !(*value < 0 || *value > PERCL_MOST_CATEGORIES),
+                "background");
+        /* Nine digits give a float back, but not the double that it was. */
+        *value = feature->is_date || feature->origin != 0 ? *value : (float)*value;
     }
 }
 
@@ -289,6 +374,8 @@ static void code_fitted(codec *io, json_t *object, const percl_column *column,
     } else if (percl_is_feature(column)) {
         percl_feature *stored = &encoder->features[column->slot], copy = *stored;
         code_feature(io, object, io->writing ? &copy : stored, encoder->encoding.linear);
+    } else if (column->role == PERCL_ROLE_TEXT) {
+        code_text(io, object, column, encoder);
     } else if (column->role == PERCL_ROLE_DATE) {
         percl_feature *stored = &encoder->features[encoder->schema.features + column->slot];
         const double earliest = real(io, object, "earliest", stored->earliest, NAN);
@@ -308,13 +395,11 @@ static void code_entries(codec *io, json_t *object, percl_value_table *table) {
     if (!io->writing) {
         table->count = json_array_size(json_object_get(object, "keys"));
     }
-    const size_t count = table->count, numbers = count * table->width;
+    const size_t count = table->count;
     json_t *keys = list_of(io, object, "keys", count);
-    json_t *values = list_of(io, object, "values", numbers);
     if (!io->writing && io->status == PERCL_OK) {
         table->keys = percl_arena_allocate(io->memory, count, sizeof *table->keys);
-        table->values = percl_arena_allocate(io->memory, numbers, sizeof *table->values);
-        allocated(io, table->keys && table->values);
+        allocated(io, table->keys);
     }
     for (size_t i = 0; io->status == PERCL_OK && i < count; i++) {
         const json_int_t least = i ? (json_int_t)table->keys[i - 1] + 1 : 0;
@@ -323,13 +408,7 @@ static void code_entries(codec *io, json_t *object, percl_value_table *table) {
             table->keys[i] = (uint32_t)key;
         }
     }
-    for (size_t i = 0; io->status == PERCL_OK && i < numbers; i++) {
-        json_int_t steps = (json_int_t)(table->values[i] * PERCL_STEPS_IN_A_UNIT);
-        steps = whole_item(io, values, "values", i, steps, -(1 << 24), 1 << 24);
-        if (!io->writing) {
-            table->values[i] = (float)steps / PERCL_STEPS_IN_A_UNIT;
-        }
-    }
+    in_steps(io, object, "values", &table->values, count * table->width);
 }
 
 static void code_statistic(codec *io, json_t *object, percl_statistic *statistic,
@@ -413,7 +492,7 @@ percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, pe
     json_auto_t *root = json_object();
     code_root(&io, root, &copy.schema, &copy.encoding);
     json_t *columns = put(&io, root, "columns", json_array());
-    bool doubles = copy.schema.date_parts > 0;
+    bool doubles = percl_has_role(&copy.schema, PERCL_ROLE_DATE);
     for (size_t i = 0; i < copy.schema.names.count; i++) {
         percl_column column = copy.schema.columns[i];
         json_t *object = json_object();
@@ -427,6 +506,9 @@ percl_status percl_encoder_to_json(const percl_encoder *encoder, char **json, pe
     }
     if (copy.statistics.count) {
         code_statistics(&io, child(&io, root, "statistics"), &copy);
+    }
+    if (copy.background) {
+        code_background(&io, root, &copy);
     }
     const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(doubles ? 17U : 9U);
     *json = io.status == PERCL_OK ? percl_json_text(root, flags) : NULL;
@@ -473,7 +555,10 @@ static void read_encoder(codec *io, json_t *root, percl_encoder *encoder) {
         return;
     }
     percl_encoder_place(encoder);
-    encoder->encoding.dates = schema->date_parts > 0;
+    if (json_object_get(root, "background")) {
+        code_background(io, root, encoder);
+    }
+    encoder->encoding.dates = percl_has_role(schema, PERCL_ROLE_DATE);
     encoder->encoding.lookups = encoder->lookups > 0;
     require(io, !encoder->lookups || encoder->encoding.numbers_first, "numbers_first");
 }

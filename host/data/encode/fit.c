@@ -58,12 +58,15 @@ static percl_moments measure(const fitting *f) {
     return moments;
 }
 
-/* Finishes the encoder, and then its statistics, which need its categories and its targets. */
+/* Finishes the encoder, and then its statistics and its background, which need all the rest. */
 static percl_status finish(bool ok, fitting *f, percl_table_work work, percl_encoder **encoder,
                            percl_error *error) {
     percl_arena_clear(&f->scratch);
     PERCL_TRY(percl_encoder_finish(ok, f->encoder, encoder, error));
-    const percl_status status = percl_fit_statistics(*encoder, f->data, f->from.rows, work, error);
+    percl_status status = percl_fit_statistics(*encoder, f->data, f->from.rows, work, error);
+    if (status == PERCL_OK && work == PERCL_CHOOSE_TABLES) {
+        status = percl_fit_background(*encoder, f->data, f->from.rows, error);
+    }
     if (status != PERCL_OK) {
         percl_encoder_free(*encoder);
         *encoder = NULL;
@@ -406,6 +409,9 @@ static bool fit_columns(fitting *f, const float *features, percl_encoding encodi
             schema->columns[i].role = PERCL_ROLE_IGNORED;
         }
     }
+    for (size_t i = 0; i < schema->names.count; i++) {
+        schema->columns[i].scores = percl_count_scores(schema);
+    }
     percl_schema_count(schema);
     encoding.linear &= encoding.numbers_first;
     encoding.statistics &= encoding.numbers_first;
@@ -413,11 +419,22 @@ static bool fit_columns(fitting *f, const float *features, percl_encoding encodi
     bool ok = percl_encoder_prepare(f->encoder) && (!features || fit_features(f, features));
     for (size_t i = schema->features; ok && i < percl_feature_count(f->encoder); i++) {
         percl_feature *feature = &f->encoder->features[i];
-        feature->earliest = feature->latest = NAN;
-        load_dates(f, feature, feature->column);
-        ok = fit_number(f, feature, encoding.bins);
+        if (feature->is_date) {
+            feature->earliest = feature->latest = NAN;
+            load_dates(f, feature, feature->column);
+            ok = fit_number(f, feature, encoding.bins);
+        }
     }
     return ok;
+}
+
+static double mean_exposure(const fitting *f) {
+    if (!f->data->exposures) {
+        return 1;
+    }
+    percl_moments moments = {0};
+    percl_measure_columns(f->data->exposures, 1, f->from, &moments);
+    return percl_mean(&moments);
 }
 
 /* Fits a target to the column at hand. */
@@ -425,7 +442,7 @@ static percl_target fit_target(fitting *f, percl_target_scale scale) {
     const percl_moments moments = measure(f);
     const bool by_mean = scale == PERCL_TARGETS_BY_MEAN;
     const float mean = (float)percl_mean(&moments);
-    const float spread = by_mean ? mean : (float)percl_deviation(&moments);
+    const float spread = (float)(by_mean ? mean / mean_exposure(f) : percl_deviation(&moments));
     percl_target fitted = {by_mean ? 0 : mean, .spread = spread > 0 ? spread : 1};
     /* The median, and the spread of the middle 80%, which for a normal target is its deviation. */
     if (scale == PERCL_TARGETS_ROBUST) {
@@ -463,13 +480,42 @@ static void fit_targets(fitting *f, percl_encoding encoding) {
     }
 }
 
+/* Fits each column of text, and then its scores as numbers. */
+static percl_status fit_texts(fitting *f, percl_error *error) {
+    percl_encoder *encoder = f->encoder;
+    const percl_schema *schema = &encoder->schema;
+    percl_encoder_place(encoder); /* which gives the targets their origins */
+    PERCL_TRY_ALLOCATE(&encoder->memory, encoder->held_out.scores,
+                       percl_times(f->data->info.rows, schema->parts), error);
+    encoder->held_out.data = f->data;
+    for (size_t c = 0; c < schema->names.count; c++) {
+        const percl_column *column = &schema->columns[c];
+        if (column->role != PERCL_ROLE_TEXT) {
+            continue;
+        }
+        PERCL_TRY(percl_fit_vocabulary(encoder, f->data, f->from.rows, c, error));
+        for (size_t score = 0; score < column->scores; score++) {
+            const size_t part = column->slot + score;
+            percl_feature *feature = &encoder->features[schema->features + part];
+            for (size_t row = 0; row < f->data->info.rows; row++) {
+                f->values[row] = encoder->held_out.scores[row * schema->parts + part];
+            }
+            PERCL_TRY(fit_number(f, feature, encoder->encoding.bins) ? PERCL_OK
+                                                                     : PERCL_OUT_OF_MEMORY(error));
+            feature->indicator &= score == 0; /* which serves them all */
+        }
+    }
+    return PERCL_OK;
+}
+
 percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_encoding encoding,
                                percl_encoder **encoder, percl_error *error) {
     *encoder = NULL;
     if (rows.count == 0) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA, "no rows are left to train on; add more rows");
     }
-    if (data->info.features == 0 && !(encoding.dates && data->schema.date_parts)) {
+    const bool has_text = percl_has_role(&data->schema, PERCL_ROLE_TEXT);
+    if (data->info.features == 0 && !has_text && !(encoding.dates && data->schema.parts)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "only dates are left to learn from, and this run does not use dates; "
                           "drop --preset plain and --init");
@@ -493,6 +539,12 @@ percl_status percl_encoder_fit(const percl_data *data, percl_rows rows, percl_en
                     fit_columns(&f, features, encoding);
     if (ok) {
         fit_targets(&f, encoding);
+    }
+    const percl_status status = ok && has_text ? fit_texts(&f, error) : PERCL_OK;
+    if (status != PERCL_OK) {
+        percl_arena_clear(&f.scratch);
+        percl_encoder_free(f.encoder);
+        return status;
     }
     return finish(ok, &f, PERCL_CHOOSE_TABLES, encoder, error);
 }
@@ -607,11 +659,12 @@ static void load_categories_as_numbers(const fitting *f, size_t column, double o
     }
 }
 
-/* A column that the data lacks, or has of another kind, stays as it is. Encoding will report it. */
+/* A column that the data lacks, or has of another kind, stays as it is. Encoding will report it.
+ * Text stays too, since other weights for its words would change what its scores mean. */
 static bool extend_feature(fitting *f, percl_feature *feature, size_t *cursor) {
     percl_schema *fitted = &f->encoder->schema;
     const size_t found = percl_find_column(fitted, feature->column, &f->data->schema, cursor);
-    if (found == PERCL_NOWHERE) {
+    if (found == PERCL_NOWHERE || fitted->columns[feature->column].role == PERCL_ROLE_TEXT) {
         return true;
     }
     if (feature->is_category) {

@@ -15,6 +15,11 @@ static inline double percl_weight_of(const float *weights, size_t row) {
     return weights ? weights[row] : 1;
 }
 
+/* How much a row says about its encoded target. A rate is surer the longer its exposure was. */
+static inline double percl_evidence_of(const percl_data *data, size_t row) {
+    return percl_weight_of(data->weights, row) * percl_exposure_of(data, row);
+}
+
 typedef struct {
     double first, sum, squares; /* about the first value, so that nothing cancels */
     double weight;

@@ -81,8 +81,7 @@ static void take_targets(table_rows *from, const float *encoded, const percl_dat
             known &= isfinite(value) != 0;
             targets[k] = isfinite(value) ? value : 0;
         }
-        from->weights[row] =
-            known ? (float)percl_weight_of(data->weights, percl_row_at(rows, row)) : 0;
+        from->weights[row] = known ? (float)percl_evidence_of(data, percl_row_at(rows, row)) : 0;
     }
 }
 

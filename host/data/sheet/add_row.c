@@ -189,7 +189,7 @@ static percl_status put_text(percl_sheet *sheet, size_t column, const char *text
         percl_sheet_use_text(sheet, sheet->rows, column, known, true);
         return PERCL_OK;
     }
-    if (field->meaning.role == PERCL_ROLE_DATE) {
+    if (percl_has_parts(&field->meaning)) {
         return percl_cell_is_missing(text, &sheet->schema)
                    ? PERCL_OK
                    : percl_sheet_set_text(sheet, sheet->rows, column, text, NAN);
@@ -222,7 +222,8 @@ static percl_status put_value(percl_sheet *sheet, size_t column, double value) {
         return PERCL_BAD_CELL(sheet, sheet->line, column,
                               "%g does not fit in float32; use NaN for a missing value", value);
     }
-    if (role == PERCL_ROLE_DATE && !field->seconds_zone) { /* such as 20240301 */
+    if (role == PERCL_ROLE_TEXT ||
+        (role == PERCL_ROLE_DATE && !field->seconds_zone)) { /* such as 20240301 */
         return put_text(sheet, column, percl_name_number(value).text);
     }
     if (role == PERCL_ROLE_CATEGORY) {
@@ -234,6 +235,23 @@ static percl_status put_value(percl_sheet *sheet, size_t column, double value) {
 }
 
 /* ---- Rows ---- */
+
+/* A row that is only predicted may have the exposure 0, or none. A target needs one above 0. */
+static percl_status check_exposure(percl_sheet *sheet, size_t column, bool only_predicted) {
+    float *exposure = percl_sheet_cell(sheet, sheet->rows, column);
+    if (isnan(*exposure) && only_predicted) {
+        *exposure = 1;
+        percl_sheet_notice(sheet, "where \"%s\" is missing, the exposure is taken as 1",
+                           percl_sheet_name(sheet, column).text);
+    }
+    return *exposure > 0 || (*exposure == 0 && only_predicted)
+               ? PERCL_OK
+               : PERCL_BAD_CELL(sheet, sheet->line, column,
+                                "the exposure is %s; correct it, or remove the row",
+                                isnan(*exposure) ? "missing"
+                                : *exposure < 0  ? "negative"
+                                                 : "0");
+}
 
 /* Keeps the row that has just been stored, unless it has no target and needs one. */
 static percl_status end_row(percl_sheet *sheet) {
@@ -259,6 +277,9 @@ static percl_status end_row(percl_sheet *sheet) {
         } else if (role == PERCL_ROLE_WEIGHT && !(row[column] >= 0)) {
             return PERCL_BAD_CELL(sheet, sheet->line, column,
                                   "the row's weight is missing or negative; use 0 or more");
+        } else if (role == PERCL_ROLE_EXPOSURE) {
+            PERCL_TRY(check_exposure(sheet, column,
+                                     lacks_target || (sheet->expected && !sheet->schema.task)));
         }
     }
     PERCL_TRY(percl_sheet_note_keys(sheet));

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "data/table/numbers.h"
+#include "data/table/prose.h"
 #include "data/table/same_value.h"
 
 #include <string.h>
@@ -159,11 +160,13 @@ static bool may_hold_dates(const percl_field *field) {
 }
 
 /* Stores a text that `words` has no room for. A forgotten one counts as the column's first. */
-static size_t add_overflow(percl_field *field, const char *text) {
+static size_t add_overflow(percl_sheet *sheet, size_t column, const char *text) {
+    percl_field *field = &sheet->fields[column];
     percl_texts *texts = &field->texts;
     if (!texts->overflowed) {
         texts->overflowed = true;
-        texts->forgotten = !may_hold_dates(field);
+        texts->forgotten = field->meaning.role != PERCL_ROLE_TEXT && !may_hold_dates(field) &&
+                           !percl_find_prose(sheet->schema.names.items[column], &texts->words);
     }
     if (texts->forgotten) {
         return 0;
@@ -188,8 +191,8 @@ static percl_status add_text(percl_sheet *sheet, size_t column, const char *text
     /* Messages quote a column's first word, so that one is always kept. */
     if (!percl_texts_are_full(texts) || (is_word && texts->word_cells == 0 && !field->fixed)) {
         *index = percl_names_add(&texts->words, text);
-    } else if (dates || !field->fixed) {
-        *index = add_overflow(field, text);
+    } else if (percl_has_parts(&field->meaning) || !field->fixed) {
+        *index = add_overflow(sheet, column, text);
     } else if (field->trained) {
         const bool known = percl_match_value(&field->trained->categories, text) != PERCL_NOWHERE;
         *index = percl_names_add(&texts->words, known ? text : "(others)");

@@ -48,6 +48,9 @@ void percl_sheet_take_categories(percl_sheet *sheet, size_t column, percl_names 
 /* Whether a column of this name holds versions, which can look like dates or IP addresses. */
 bool percl_is_named_version(const char *name);
 
+/* Whether a column's words are mostly addresses or phone numbers. */
+bool percl_sheet_holds_contacts(const percl_sheet *sheet, size_t column);
+
 /* Gives a column a `reason` to be left out if it mostly holds addresses, phone numbers or names. A
  * few of those among other words are withheld. */
 void percl_sheet_guess_contacts(percl_sheet *sheet, size_t column);

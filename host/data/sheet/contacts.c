@@ -174,6 +174,11 @@ static bool holds_contacts_as_words(const percl_names *words, name_hints hints) 
     return 2 * sure > words->count || (likely >= MANY_PEOPLE && 2 * likely > words->count);
 }
 
+bool percl_sheet_holds_contacts(const percl_sheet *sheet, size_t column) {
+    return holds_contacts_as_words(&sheet->fields[column].texts.words,
+                                   hints_of(sheet->schema.names.items[column]));
+}
+
 void percl_sheet_withhold_contacts(percl_sheet *sheet, size_t column) {
     percl_texts *texts = &sheet->fields[column].texts;
     const name_hints hints = hints_of(sheet->schema.names.items[column]);

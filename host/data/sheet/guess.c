@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "data/sheet/columns.h"
 #include "data/table/numbers.h"
+#include "data/table/prose.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -198,6 +199,8 @@ static bool holds_versions(const percl_sheet *sheet, size_t column) {
            !(many_days || field->texts.words.count == field->texts.word_cells);
 }
 
+static const char free_text[] = "it looks like names or free text";
+
 static const char *why_not_categories(const percl_field *field, bool versions) {
     size_t dates = 0, phrases = 0;
     for (size_t i = 0; i < field->texts.words.count; i++) {
@@ -208,8 +211,7 @@ static const char *why_not_categories(const percl_field *field, bool versions) {
         return "it looks like dates or times";
     }
     if (mostly_unique(&field->texts)) {
-        return 2 * phrases > field->texts.words.count ? "it looks like free text"
-                                                      : "it looks like an identifier";
+        return 2 * phrases > field->texts.words.count ? free_text : "it looks like an identifier";
     }
     return NULL;
 }
@@ -239,7 +241,10 @@ static percl_status leave_out(percl_sheet *sheet, size_t column) {
     }
     if (percl_is_feature(&field->meaning)) {
         percl_sheet_leave_out(sheet, column, field->reason,
-                              field->text ? "--categorical keeps it" : "--numeric keeps it");
+                              field->reason == free_text && !sheet->settings.plain
+                                  ? "--text learns from its words"
+                              : field->text ? "--categorical keeps it"
+                                            : "--numeric keeps it");
     }
     return PERCL_OK;
 }
@@ -270,6 +275,20 @@ static percl_status choose_numbers_or_texts(percl_sheet *sheet, size_t column) {
     return numbers ? percl_sheet_read_amounts(sheet, column) : PERCL_OK;
 }
 
+/* Whether a model should learn from a column's words. Phrases that recur are better off as
+ * categories, unless they are long and many. */
+static bool holds_text(const percl_sheet *sheet, size_t column) {
+    enum { MANY_SENTENCES = 200 };
+    const percl_texts *texts = &sheet->fields[column].texts;
+    const percl_prose prose =
+        sheet->schema.old_guesses || sheet->settings.plain || texts->forgotten
+            ? PERCL_NO_PROSE
+            : percl_find_prose(sheet->schema.names.items[column], &texts->words);
+    return prose == PERCL_LONG_PROSE
+               ? mostly_unique(texts) || texts->count >= MANY_SENTENCES
+               : prose && mostly_unique(texts) && !percl_sheet_holds_contacts(sheet, column);
+}
+
 static percl_status guess_feature(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     const percl_texts *texts = &field->texts;
@@ -281,6 +300,15 @@ static percl_status guess_feature(percl_sheet *sheet, size_t column) {
         }
     }
     PERCL_TRY(choose_numbers_or_texts(sheet, column));
+    if (field->text && holds_text(sheet, column)) {
+        field->meaning.role = PERCL_ROLE_TEXT;
+        field->text = false;
+        percl_sheet_notice(sheet,
+                           "\"%s\" is read as text, and the model keeps the words that several "
+                           "rows share (--ignore leaves it out)",
+                           percl_sheet_name(sheet, column).text);
+        return PERCL_OK;
+    }
     percl_sheet_guess_contacts(sheet, column);
     if (!field->reason && field->text) {
         PERCL_TRY(guess_words(sheet, column));
@@ -342,6 +370,40 @@ static bool holds_classes(const percl_sheet *sheet, const percl_field *field) {
                                : numbered && rarest >= 5 && commonest <= 2 * rarest;
 }
 
+/* Whether whole numbers that could pass for classes are counts of something rare, such as claims.
+ * Most are then 0, and the others thin out towards the largest. */
+static bool holds_rare_counts(const percl_sheet *sheet, size_t column) {
+    static const char *const class_names[] = {"class", "label", "category", "type", NULL};
+    const percl_texts *texts = &sheet->fields[column].texts;
+    const bool classes_asked = sheet->settings.for_classes || sheet->settings.plain ||
+                               (sheet->start && sheet->start->task == PERCL_TASK_CLASSIFICATION);
+    if (classes_asked || sheet->schema.old_guesses || texts->words.count < 3 ||
+        percl_name_has_word(sheet->schema.names.items[column], class_names)) {
+        return false;
+    }
+    percl_text_use commonest = {0}, largest = {0};
+    size_t zeros = 0;
+    for (const percl_text_use *use = texts->uses; use < texts->uses + texts->words.count; use++) {
+        if (use->value < 0) {
+            return false;
+        }
+        zeros += use->value == 0 ? use->rows : 0;
+        commonest = use->value > 0 && use->rows > commonest.rows ? *use : commonest;
+        largest = use->value > largest.value ? *use : largest;
+    }
+    return 2 * zeros > sheet->rows && 2 * commonest.value <= largest.value &&
+           5 * largest.rows <= commonest.rows;
+}
+
+/* Whether the model to start from predicts this column as a number. One more month need not show
+ * that, as it may have no count above 1. */
+static bool was_regression(const percl_sheet *sheet, size_t column) {
+    const percl_schema *start = sheet->start;
+    return start && start->task == PERCL_TASK_REGRESSION && !sheet->settings.for_classes &&
+           !sheet->schema.old_guesses && start->named &&
+           percl_same_letters(percl_schema_target(start, 0), sheet->schema.names.items[column]);
+}
+
 static percl_status guess_target(percl_sheet *sheet, size_t column) {
     percl_field *field = &sheet->fields[column];
     const percl_texts *texts = &field->texts;
@@ -352,7 +414,8 @@ static percl_status guess_target(percl_sheet *sheet, size_t column) {
         percl_sheet_merge_equals(sheet, column);
     }
     if (field->text && texts->word_cells == 0) {
-        classes = holds_classes(sheet, field);
+        classes = holds_classes(sheet, field) && !holds_rare_counts(sheet, column) &&
+                  !was_regression(sheet, column);
         if (classes ? texts->words.count > 2 : texts->words.count <= 100) {
             percl_sheet_notice(
                 sheet,
@@ -456,7 +519,7 @@ percl_status percl_sheet_guess_columns(percl_sheet *sheet) {
         } else if (field->meaning.role == PERCL_ROLE_DATE) {
             PERCL_TRY(percl_sheet_read_dates(sheet, column));
         }
-        features += percl_is_feature(&field->meaning) || field->meaning.role == PERCL_ROLE_DATE;
+        features += percl_is_encoded(&field->meaning);
     }
     if (features == 0 && !sheet->expected) {
         return PERCL_BAD_FILE(sheet, "no column is left to learn from; %s",

@@ -113,14 +113,15 @@ static void keep_column(percl_sheet_keys *keys, size_t column) {
 }
 
 /* Each of an option's values is taken as one column if possible, and else as a list separated by
- * commas. There is only one column of weights. */
+ * commas. There is only one column of weights, and one of exposures. */
 static percl_status assign_roles(percl_sheet *sheet, percl_option_values named, percl_role role) {
     for (size_t i = 0; i < named.count; i++) {
         const size_t size = strlen(named.values[i]) + 1;
         char *list = NULL;
         PERCL_TRY_ALLOCATE(&sheet->arena, list, size, sheet->error);
         memcpy(list, named.values[i], size);
-        const bool whole = role == PERCL_ROLE_WEIGHT || find_column(sheet, list) != PERCL_NOWHERE;
+        const bool whole = role == PERCL_ROLE_WEIGHT || role == PERCL_ROLE_EXPOSURE ||
+                           find_column(sheet, list) != PERCL_NOWHERE;
         for (char *item = list; item;) {
             const size_t length = strcspn(item, whole ? "" : ",");
             char *next = item[length] ? item + length + 1 : NULL;
@@ -218,6 +219,8 @@ static percl_status roles_from_options(percl_sheet *sheet, percl_file_columns co
     }
     PERCL_TRY(assign_roles(sheet, sheet->settings.target, PERCL_ROLE_TARGET));
     PERCL_TRY(assign_roles(sheet, sheet->settings.weight_column, PERCL_ROLE_WEIGHT));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.exposure, PERCL_ROLE_EXPOSURE));
+    PERCL_TRY(assign_roles(sheet, sheet->settings.text, PERCL_ROLE_TEXT));
     PERCL_TRY(assign_roles(sheet, sheet->settings.ignore, PERCL_ROLE_IGNORED));
     PERCL_TRY(assign_roles(sheet, sheet->settings.categorical, PERCL_ROLE_CATEGORY));
     PERCL_TRY(assign_roles(sheet, sheet->settings.numeric, PERCL_ROLE_NUMBER));
@@ -248,12 +251,12 @@ static void copy_role(percl_sheet *sheet, size_t column, const percl_column *exp
     /* These describe the rows at hand, and are found from them. */
     field->meaning.categories = field->meaning.spellings = (percl_names){0};
     field->meaning.parts = 0;
+    field->meaning.scores = 0;
     field->meaning.origin = 0;
     field->meaning.wide &= expected->role != PERCL_ROLE_IGNORED;
     field->fixed = true;
     field->reason = "the model does not use it";
-    field->trained =
-        percl_is_feature(expected) || expected->role == PERCL_ROLE_DATE ? expected : NULL;
+    field->trained = percl_is_encoded(expected) ? expected : NULL;
 }
 
 /* Training data for a model to start from. The options have chosen the targets and the weights, and
@@ -271,7 +274,8 @@ static void follow_start(percl_sheet *sheet) {
                          : field->meaning.role != PERCL_ROLE_NUMBER) {
             continue;
         }
-        if (known && (percl_is_feature(known) || known->role == PERCL_ROLE_DATE)) {
+        if (known && percl_is_input(known) &&
+            !(known->role == PERCL_ROLE_EXPOSURE && sheet->settings.exposure.count)) {
             copy_role(sheet, i, known);
             field->text = known->role == PERCL_ROLE_CATEGORY;
         } else if (by_name) {
@@ -284,13 +288,17 @@ static void follow_start(percl_sheet *sheet) {
     }
 }
 
-static void note_absent_dates(percl_sheet *sheet, size_t column) {
-    const percl_schema *expected = sheet->expected;
-    if (expected->columns[column].role == PERCL_ROLE_DATE) {
+static void note_absent(percl_sheet *sheet, size_t column) {
+    const percl_column *known = &sheet->expected->columns[column];
+    const percl_excerpt name = percl_quote(sheet->expected->names.items[column]);
+    if (percl_has_parts(known)) {
         percl_sheet_notice(
             sheet,
-            "the model uses the dates in \"%s\", which this %s lacks, so they are taken as missing",
-            percl_quote(expected->names.items[column]).text, noun(sheet));
+            "the model uses the %ss in \"%s\", which this %s lacks, so they are taken as missing",
+            percl_role_names[known->role], name.text, noun(sheet));
+    } else if (known->role == PERCL_ROLE_EXPOSURE) {
+        percl_sheet_notice(sheet, "this %s lacks the exposure \"%s\", so each row's is taken as 1",
+                           noun(sheet), name.text);
     }
 }
 
@@ -305,7 +313,7 @@ static percl_status match_names(percl_sheet *sheet) {
                                   percl_quote(expected->names.items[i]).text,
                                   list_columns(sheet).text);
         } else {
-            note_absent_dates(sheet, i);
+            note_absent(sheet, i);
         }
     }
     const bool has_target = count_role(sheet, PERCL_ROLE_TARGET) > 0;
@@ -325,12 +333,14 @@ static percl_status match_names(percl_sheet *sheet) {
 
 /* Matches the file's columns with the training data's by position. The file may have all of them;
  * or all but the targets; or also lack the weight; or have only the features, with or without the
- * dates. `sets` holds the roles of each case as bits, and the first case with the right number of
- * columns is used. */
+ * dates, texts and exposure. `sets` holds the roles of each case as bits, and the first case with
+ * the right number of columns is used. */
 static percl_status match_positions(percl_sheet *sheet) {
     enum { FEATURES = 1 << PERCL_ROLE_NUMBER | 1 << PERCL_ROLE_CATEGORY };
     enum { IGNORED = 1 << PERCL_ROLE_IGNORED, WEIGHT = 1 << PERCL_ROLE_WEIGHT };
-    enum { USED = FEATURES | 1 << PERCL_ROLE_DATE };
+    enum {
+        USED = FEATURES | 1 << PERCL_ROLE_DATE | 1 << PERCL_ROLE_TEXT | 1 << PERCL_ROLE_EXPOSURE
+    };
     static const unsigned sets[] = {USED | IGNORED | WEIGHT | 1 << PERCL_ROLE_TARGET,
                                     USED | IGNORED | WEIGHT, USED | IGNORED, USED, FEATURES};
     const percl_schema *expected = sheet->expected;
@@ -350,7 +360,7 @@ static percl_status match_positions(percl_sheet *sheet) {
                 }
                 copy_role(sheet, column, &expected->columns[i]);
             } else {
-                note_absent_dates(sheet, i);
+                note_absent(sheet, i);
             }
         }
         if (count == unassigned) {
@@ -431,6 +441,12 @@ static percl_status roles_from_schema(percl_sheet *sheet, percl_file_columns col
             targets, expected->targets);
     }
     for (size_t i = 0; targets && i < expected->names.count; i++) {
+        if (expected->columns[i].role == PERCL_ROLE_EXPOSURE &&
+            !count_role(sheet, PERCL_ROLE_EXPOSURE)) {
+            return PERCL_BAD_FILE(sheet,
+                                  "targets are compared over the exposure \"%s\"; add that column",
+                                  percl_quote(expected->names.items[i]).text);
+        }
         if (expected->columns[i].role == PERCL_ROLE_WEIGHT &&
             !count_role(sheet, PERCL_ROLE_WEIGHT)) {
             percl_sheet_notice(sheet,

@@ -38,7 +38,7 @@ typedef struct {
 /* The texts of one column. Each different text is stored once, and the rows refer to it.
  *
  * `words` takes only as many texts as a column may have categories. Any further ones are appended
- * to `overflow` if the column may hold dates, and are otherwise forgotten. */
+ * to `overflow` if the column may hold dates or text, and are otherwise forgotten. */
 typedef struct {
     percl_names words;
     percl_text_use *uses; /* [count]: for the words, and then for the texts in `overflow` */

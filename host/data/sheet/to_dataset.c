@@ -7,6 +7,39 @@
 
 #include <string.h>
 
+/* Copies a column of text. Its cells in the sheet become 0, or NaN where they are missing. */
+static bool take_texts(percl_sheet *sheet, size_t column, percl_text_cells *cells) {
+    const percl_texts *texts = &sheet->fields[column].texts;
+    const percl_names *words = &texts->words;
+    size_t *starts = percl_allocate(words->count, sizeof *starts);
+    cells->bytes = percl_allocate(1 + words->bytes + words->count + texts->overflow_size, 1);
+    cells->starts = percl_allocate(sheet->rows, sizeof *cells->starts);
+    const bool ok = starts && cells->bytes && cells->starts;
+    size_t used = 1;
+    const char *overflow = texts->overflow;
+    for (size_t i = 0; ok && i < texts->count; i++) {
+        const char *text = i < words->count ? words->items[i] : overflow;
+        const size_t size = strlen(text) + 1;
+        memcpy(cells->bytes + used, text, size);
+        if (i < words->count) {
+            starts[i] = used;
+        } else {
+            overflow += size;
+            if (texts->uses[i].rows) {
+                cells->starts[texts->uses[i].first_row] = used;
+            }
+        }
+        used += size;
+    }
+    for (size_t row = 0; ok && row < sheet->rows; row++) {
+        const size_t index = percl_sheet_text_at(sheet, row, column);
+        cells->starts[row] = index < words->count ? starts[index] : cells->starts[row];
+        *percl_sheet_cell(sheet, row, column) = cells->starts[row] ? 0 : NAN;
+    }
+    free(starts);
+    return ok;
+}
+
 /* Moves one column's meaning into the data set, and gives its cells their final form. */
 static bool take_column(percl_sheet *sheet, size_t index, percl_data *data) {
     percl_schema *schema = &data->schema;
@@ -26,6 +59,9 @@ static bool take_column(percl_sheet *sheet, size_t index, percl_data *data) {
     field->meaning.spellings = (percl_names){0};
     data->exact[place] = percl_sheet_take_doubles(sheet, index);
     column->wide = data->exact[place] && !column->parts;
+    if (role == PERCL_ROLE_TEXT && !take_texts(sheet, index, &data->texts[place])) {
+        return false;
+    }
     if (field->text && (role == PERCL_ROLE_CATEGORY || role == PERCL_ROLE_TARGET)) {
         percl_sheet_take_categories(
             sheet, index, role == PERCL_ROLE_TARGET ? &schema->classes : &column->categories);
@@ -52,7 +88,8 @@ static bool take_columns(percl_sheet *sheet, size_t width, percl_data *data) {
     data->descriptions = percl_allocate(first + width, sizeof *data->descriptions);
     schema->columns = percl_allocate(first + width, sizeof *schema->columns);
     data->exact = (double **)percl_allocate(first + width, sizeof *data->exact);
-    bool ok = data->descriptions && schema->columns && data->exact &&
+    data->texts = percl_allocate(first + width, sizeof *data->texts);
+    bool ok = data->descriptions && schema->columns && data->exact && data->texts &&
               percl_schema_copy_reading(&sheet->schema, schema);
     for (size_t i = 0; ok && i < first; i++) {
         ok = percl_schema_name_position(schema);
@@ -75,6 +112,8 @@ static void describe(const percl_column *column, const percl_names *words, doubl
         used = percl_format(text, size, "%zu %s", words->count,
                             column->role == PERCL_ROLE_TARGET ? (one ? "class" : "classes")
                                                               : (one ? "category" : "categories"));
+    } else if (column->role == PERCL_ROLE_TEXT) {
+        used = percl_format(text, size, "read word by word");
     } else if (least <= most && column->role == PERCL_ROLE_DATE) {
         used = percl_format(text, size, "%s to %s", percl_name_date(least).text,
                             percl_name_date(most).text);
@@ -135,7 +174,15 @@ static bool describe_columns(const percl_sheet *sheet, size_t width, percl_data 
     return ok;
 }
 
-/* Copies out the targets and weights, and packs the features in the sheet's own memory. */
+/* The data set's array for a column of targets, weights or exposures, and otherwise NULL. */
+static float **array_for(percl_data *data, percl_role role) {
+    return role == PERCL_ROLE_TARGET     ? &data->targets
+           : role == PERCL_ROLE_WEIGHT   ? &data->weights
+           : role == PERCL_ROLE_EXPOSURE ? &data->exposures
+                                         : NULL;
+}
+
+/* Copies those columns out, and packs the features in the sheet's own memory. */
 static bool split_cells(percl_sheet *sheet, size_t width, percl_data *data) {
     const percl_schema *schema = &data->schema;
     const percl_column *columns = schema->columns + schema->names.count - width;
@@ -144,10 +191,9 @@ static bool split_cells(percl_sheet *sheet, size_t width, percl_data *data) {
         leading++;
     }
     for (size_t i = leading; i < width; i++) {
-        const percl_role role = columns[i].role;
-        float **array = role == PERCL_ROLE_TARGET ? &data->targets : &data->weights;
-        if ((role == PERCL_ROLE_TARGET || role == PERCL_ROLE_WEIGHT) && !*array) {
-            const size_t count = role == PERCL_ROLE_TARGET ? schema->targets : 1;
+        float **array = array_for(data, columns[i].role);
+        if (array && !*array) {
+            const size_t count = columns[i].role == PERCL_ROLE_TARGET ? schema->targets : 1;
             *array = percl_allocate(sheet->rows * count, sizeof **array);
             if (!*array) {
                 return false;
@@ -164,8 +210,8 @@ static bool split_cells(percl_sheet *sheet, size_t width, percl_data *data) {
                 features[columns[i].slot] = cells[i];
             } else if (columns[i].role == PERCL_ROLE_TARGET) {
                 data->targets[row * schema->targets + columns[i].slot] = cells[i];
-            } else if (columns[i].role == PERCL_ROLE_WEIGHT) {
-                data->weights[row] = cells[i];
+            } else if (array_for(data, columns[i].role)) {
+                (*array_for(data, columns[i].role))[row] = cells[i];
             }
         }
     }

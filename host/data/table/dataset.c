@@ -71,6 +71,11 @@ void percl_data_free(percl_data *data) {
         free(data->exact[i]);
     }
     free(data->exact);
+    for (size_t i = 0; data->texts && i < data->schema.names.count; i++) {
+        free(data->texts[i].bytes);
+        free(data->texts[i].starts);
+    }
+    free(data->texts);
     percl_row_keys_clear(&data->keys);
     percl_schema_clear(&data->schema);
     percl_names_clear(&data->notices);
@@ -80,6 +85,7 @@ void percl_data_free(percl_data *data) {
     percl_sparse_clear(&data->sparse);
     free(data->targets);
     free(data->weights);
+    free(data->exposures);
     free(data);
 }
 
@@ -127,10 +133,11 @@ double percl_data_value(const percl_data *data, size_t column, size_t row) {
     if (percl_is_feature(kept) && data->sparse.entries) {
         return sparse_value(&data->sparse, row, kept->slot);
     }
-    return percl_is_feature(kept)            ? data->features[row * schema->features + kept->slot]
-           : kept->role == PERCL_ROLE_TARGET ? data->targets[row * schema->targets + kept->slot]
-           : kept->role == PERCL_ROLE_WEIGHT ? data->weights[row]
-                                             : NAN;
+    return percl_is_feature(kept)              ? data->features[row * schema->features + kept->slot]
+           : kept->role == PERCL_ROLE_TARGET   ? data->targets[row * schema->targets + kept->slot]
+           : kept->role == PERCL_ROLE_WEIGHT   ? data->weights[row]
+           : kept->role == PERCL_ROLE_EXPOSURE ? data->exposures[row]
+                                               : NAN;
 }
 
 const char *percl_data_class(const percl_data *data, size_t index) {

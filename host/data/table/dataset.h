@@ -41,6 +41,12 @@ typedef struct {
 
 void percl_row_keys_clear(percl_row_keys *keys);
 
+/* The cells of a column of text. */
+typedef struct {
+    char *bytes;    /* the texts end to end, after an empty one */
+    size_t *starts; /* [rows]: where each row's text begins, or 0 if it is missing */
+} percl_text_cells;
+
 struct percl_data {
     percl_schema schema;
     percl_description *descriptions; /* one a column */
@@ -48,14 +54,26 @@ struct percl_data {
     percl_names report_notices; /* the same, without any value that they quote */
     float *features;            /* [rows, features]; or NULL, and `sparse` has them */
     percl_sparse_rows sparse;
-    float *targets; /* [rows, targets], or NULL */
-    float *weights; /* [rows], or NULL */
+    float *targets;   /* [rows, targets], or NULL */
+    float *weights;   /* [rows], or NULL */
+    float *exposures; /* [rows], or NULL */
     /* NULL, or for each column NULL or its [rows] values in float64. Dates are here alone. */
     double **exact;
-    bool complete; /* no feature is missing */
+    percl_text_cells *texts; /* NULL, or one for each column, which is empty unless it is text */
+    bool complete;           /* no feature is missing */
     percl_row_keys keys;
     percl_data_info info;
 };
+
+static inline double percl_exposure_of(const percl_data *data, size_t row) {
+    return data->exposures ? data->exposures[row] : 1;
+}
+
+/* A cell of a column of text, or NULL if it is missing. */
+static inline const char *percl_data_text(const percl_data *data, size_t column, size_t row) {
+    const percl_text_cells *cells = &data->texts[column];
+    return cells->starts[row] ? cells->bytes + cells->starts[row] : NULL;
+}
 
 /* As percl_data_from_array, or its _f64 if `floats` is NULL. `model` is a model's schema, or NULL.
  */

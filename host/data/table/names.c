@@ -96,6 +96,28 @@ const char *percl_text_in_form(const char *text, percl_text_form form, percl_tex
                : text;
 }
 
+void percl_change_case(const char *text, size_t capitals, char *changed) {
+    utf8proc_int32_t code = 0;
+    for (utf8proc_ssize_t size = 0;
+         *text && (size = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code)) > 0;
+         text += size) {
+        code = capitals > 0 ? utf8proc_toupper(code) : utf8proc_tolower(code);
+        capitals -= capitals > 0;
+        changed += utf8proc_encode_char(code, (utf8proc_uint8_t *)changed);
+    }
+    *changed = '\0';
+}
+
+percl_letter_case percl_case_of(const char *text) {
+    utf8proc_int32_t code = 0;
+    utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
+    const utf8proc_category_t category = utf8proc_category(code);
+    return category == UTF8PROC_CATEGORY_LU ? PERCL_CAPITAL
+           : category == UTF8PROC_CATEGORY_LL || category == UTF8PROC_CATEGORY_LO
+               ? PERCL_SMALL_LETTER
+               : PERCL_NO_LETTER;
+}
+
 /* FNV-1a of the name in lower case, so that percl_names_match finds every spelling of a name by
  * probing from one slot. */
 static size_t first_slot(const percl_names *names, const char *name) {

@@ -48,6 +48,14 @@ typedef struct {
 
 const char *percl_text_in_form(const char *text, percl_text_form form, percl_text_buffer *buffer);
 
+/* Writes the text with its first `capitals` letters in upper case, and the rest in lower case. No
+ * letter takes more than twice its bytes in the other case. */
+void percl_change_case(const char *text, size_t capitals, char *changed);
+
+/* Of a text's first character. The letters of a script that has no case count as small. */
+typedef enum { PERCL_NO_LETTER, PERCL_SMALL_LETTER, PERCL_CAPITAL } percl_letter_case;
+percl_letter_case percl_case_of(const char *text);
+
 bool percl_is_ascii(const char *text);
 bool percl_is_utf8(const char *text);
 bool percl_same_letters(const char *a, const char *b);

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const percl_role_names[PERCL_ROLES] = {"number", "category", "target",
-                                                   "weight", "ignored",  "date"};
+const char *const percl_role_names[PERCL_ROLES] = {"number",  "category", "target", "weight",
+                                                   "ignored", "date",     "text",   "exposure"};
 
 static bool add_numbered(percl_names *names, const char *prefix, size_t number) {
     char name[48];
@@ -51,18 +51,26 @@ bool percl_schema_of_arrays(percl_schema *schema, size_t features, percl_task ta
 }
 
 void percl_schema_count(percl_schema *schema) {
-    schema->features = schema->targets = schema->date_parts = 0;
+    schema->features = schema->targets = schema->parts = 0;
     for (size_t i = 0; i < schema->names.count; i++) {
         percl_column *column = &schema->columns[i];
         if (percl_is_feature(column)) {
             column->slot = schema->features++;
         } else if (column->role == PERCL_ROLE_TARGET) {
             column->slot = schema->targets++;
-        } else if (column->role == PERCL_ROLE_DATE) {
-            column->slot = schema->date_parts;
-            schema->date_parts += (size_t)__builtin_popcount(column->parts);
+        } else if (percl_has_parts(column)) {
+            column->slot = schema->parts;
+            schema->parts += percl_count_features(column);
         }
     }
+}
+
+bool percl_has_role(const percl_schema *schema, percl_role role) {
+    size_t column = 0;
+    while (column < schema->names.count && schema->columns[column].role != role) {
+        column++;
+    }
+    return column < schema->names.count;
 }
 
 bool percl_schema_copy_reading(const percl_schema *schema, percl_schema *copy) {

@@ -23,7 +23,10 @@ typedef enum {
     PERCL_ROLE_TARGET,
     PERCL_ROLE_WEIGHT,
     PERCL_ROLE_IGNORED,
-    PERCL_ROLE_DATE, /* is no feature, since a row may go without it */
+    /* A model reads these three too. They are no features, since a row may go without them. */
+    PERCL_ROLE_DATE,
+    PERCL_ROLE_TEXT,
+    PERCL_ROLE_EXPOSURE,
     PERCL_ROLES
 } percl_role;
 
@@ -35,12 +38,13 @@ extern const char *const percl_role_names[PERCL_ROLES];
 
 typedef struct {
     percl_role role;
-    size_t slot; /* its place among the features, the targets, or the parts of dates */
+    size_t slot; /* its place among the features, the targets, or the parts */
     percl_names categories;
     percl_names spellings;      /* the other ways in which training saw its categories written */
     char unit[PERCL_UNIT_SIZE]; /* what its numbers are written with: "$", "%", "kg" */
     bool magnitudes;            /* they may end in K, M or B, which multiply them */
     unsigned parts; /* for dates, bit 1 << part for each number that they become; else 0 */
+    size_t scores;  /* in a model, how many numbers a text becomes; see data/encode/words.h */
     percl_date_order date_order;
     percl_zone zone;
     int last_year;   /* that two digits can mean; see data/table/date.h */
@@ -64,7 +68,7 @@ typedef struct {
     /* Sparse numbers that have no entries among the columns, since millions of those would take
      * gigabytes. There are then no other features. */
     size_t unlisted;
-    size_t date_parts; /* the numbers that all columns of dates become */
+    size_t parts; /* the numbers that all columns of dates and of text become */
     percl_task task;
     percl_names classes;
     percl_names missing;     /* further spellings of a missing value */
@@ -83,6 +87,39 @@ static inline bool percl_is_feature(const percl_column *column) {
     return column->role == PERCL_ROLE_NUMBER || column->role == PERCL_ROLE_CATEGORY;
 }
 
+static inline bool percl_has_parts(const percl_column *column) {
+    return column->role == PERCL_ROLE_DATE || column->role == PERCL_ROLE_TEXT;
+}
+
+/* Whether a network gets any inputs from the column. */
+static inline bool percl_is_encoded(const percl_column *column) {
+    return percl_is_feature(column) || percl_has_parts(column);
+}
+
+/* Whether a prediction depends on the column. */
+static inline bool percl_is_input(const percl_column *column) {
+    return percl_is_encoded(column) || column->role == PERCL_ROLE_EXPOSURE;
+}
+
+/* Whether such a column's cells are numbers, and not texts. */
+static inline bool percl_takes_number(const percl_column *column) {
+    return column->role == PERCL_ROLE_NUMBER || column->role == PERCL_ROLE_EXPOSURE;
+}
+
+/* An encoder has the schema's features, and then its parts. These two give a column's among them.
+ */
+static inline size_t percl_first_feature(const percl_schema *schema, const percl_column *column) {
+    return (percl_has_parts(column) ? schema->features : 0) + column->slot;
+}
+
+static inline size_t percl_count_features(const percl_column *column) {
+    return column->role == PERCL_ROLE_DATE   ? (size_t)__builtin_popcount(column->parts)
+           : column->role == PERCL_ROLE_TEXT ? column->scores
+                                             : percl_is_feature(column);
+}
+
+bool percl_has_role(const percl_schema *schema, percl_role role);
+
 /* A function here returns false when out of memory, and leaves a schema that can be cleared. */
 
 /* Fills a zeroed schema with unnamed numbers, and then unnamed targets. For classification,
@@ -94,7 +131,7 @@ bool percl_schema_name_target(percl_schema *schema, size_t index, size_t count);
 /* Names the next column by its position. */
 bool percl_schema_name_position(percl_schema *schema);
 
-/* Sets every slot, `features`, `targets` and `date_parts` from the roles. */
+/* Sets every slot, `features`, `targets` and `parts` from the roles. */
 void percl_schema_count(percl_schema *schema);
 
 /* Copies what says how to read a file, whatever its columns: `writing` and the missing values. */

@@ -27,11 +27,12 @@ static const char usage_with_numbers[] =
 static const char usage_with_columns[] =
     "_predict(numbers, texts, outputs);\n"
     " * with a row in the order of the column names. By its kind, a cell is\n"
-    " *     a number     in `numbers`, with NaN for a missing one;\n"
+    " *     a number     in `numbers`, with NaN for a missing one, and so is an exposure;\n"
     " *     a category   in `texts`, with \"\" or a null pointer for a missing one;\n"
+    " *     a text       likewise;\n"
     " *     a date       in `texts`, or where that is a null pointer, in `numbers` as seconds\n"
     " *                  since 1970.\n"
-    " * For a date that it cannot read the call returns -1, and the outputs are NaN.\n";
+    " * For an unreadable date or a negative exposure it returns -1, and the outputs are NaN.\n";
 
 /* A byte that could end the literal, start a trigraph or depend on an encoding is in octal. */
 static void put_string(FILE *out, const char *text) {
@@ -96,10 +97,39 @@ static void put_sizes_and_names(FILE *out, const percl_export *from, const percl
     put_strings(out, "output_names", (const char *const *)from->output_names.items, from->outputs);
 }
 
+static void put_whole_numbers(FILE *out, const uint32_t *numbers, size_t count) {
+    fputs("[] = {", out);
+    for (size_t i = 0; i < count; i++) {
+        fprintf(out, "%s %luU,", i % 7 ? "" : "\n   ", (unsigned long)numbers[i]);
+    }
+    fputs("\n};\n\n", out);
+}
+
+static void put_lexicon(FILE *out, size_t column, percl_lexicon lexicon) {
+    char name[40];
+    percl_format(name, sizeof name, "words_%zu", column);
+    put_strings(out, name, lexicon.spellings, lexicon.spelling_count);
+    fprintf(out, "static const uint32_t percl_word_of_%zu", column);
+    put_whole_numbers(out, lexicon.word_of, lexicon.spelling_count);
+    fprintf(out, "static const float percl_word_values_%zu", column);
+    /* C has no empty arrays. */
+    put_floats(out, lexicon.words ? lexicon.values : &(float){0},
+               percl_max(lexicon.words * (1 + lexicon.scores), 1));
+    fprintf(out,
+            "static const percl_lexicon percl_lexicon_%zu = {\n    %zu, %zu, %zu, percl_words_%zu, "
+            "percl_word_of_%zu, percl_word_values_%zu};\n\n",
+            column, lexicon.scores, lexicon.words, lexicon.spelling_count, column, column, column);
+}
+
 static void put_columns(FILE *out, const percl_export *from) {
     const percl_model *model = from->model;
+    size_t most_parts = 1;
     for (size_t c = 0; c < model->info.columns; c++) {
         const percl_spellings *spellings = &from->spellings[c];
+        most_parts = percl_max(most_parts, percl_input_features(model, c).count);
+        if (percl_input_column(model, c)->role == PERCL_ROLE_TEXT) {
+            put_lexicon(out, c, percl_lexicon_of(model->encoder, percl_input_column(model, c)));
+        }
         if (spellings->texts.count == 0) {
             continue;
         }
@@ -112,19 +142,22 @@ static void put_columns(FILE *out, const percl_export *from) {
         }
         fputs("};\n\n", out);
     }
+    fprintf(out, "#define PERCL_MOST_PARTS %zu\n", most_parts);
     fputs("static const percl_column_rules percl_columns[] = {\n", out);
     for (size_t c = 0; c < model->info.columns; c++) {
         const percl_column *column = percl_input_column(model, c);
         const percl_range features = percl_input_features(model, c);
-        if (column->role == PERCL_ROLE_NUMBER) {
-            fprintf(out, "    {0, %zu, 1, 0, 0, 0, 0, 0, 0, 0},\n", features.first);
+        if (percl_takes_number(column)) {
+            fprintf(out, "    {0, %zu, %zu, 0, 0, 0, 0, 0, 0, 0, 0},\n", features.first,
+                    features.count);
             continue;
         }
         fprintf(out,
-                "    {percl_read_%s, %zu, %zu, percl_spellings_%zu, %zu, %zu, %d, %d, %d, %d},\n",
+                "    {percl_read_%s, %zu, %zu, percl_spellings_%zu, %zu, %zu, %d, %d, %d, %d, ",
                 percl_role_names[column->role], features.first, features.count, c,
                 from->spellings[c].texts.count, column->categories.count, (int)column->date_order,
                 column->last_year, (int)column->zone, column->stray_text);
+        fprintf(out, column->role == PERCL_ROLE_TEXT ? "&percl_lexicon_%zu},\n" : "0},\n", c);
     }
     fputs("};\n\n", out);
 }
@@ -175,11 +208,9 @@ static void put_statistics(FILE *out, const percl_statistics *all) {
         if (table->count == 0) {
             continue;
         }
-        fprintf(out, "static const uint32_t percl_keys_%zu[] = {", t);
-        for (size_t i = 0; i < table->count; i++) {
-            fprintf(out, "%s %luU,", i % 7 ? "" : "\n   ", (unsigned long)table->keys[i]);
-        }
-        fprintf(out, "\n};\n\nstatic const float percl_means_%zu", t);
+        fprintf(out, "static const uint32_t percl_keys_%zu", t);
+        put_whole_numbers(out, table->keys, table->count);
+        fprintf(out, "static const float percl_means_%zu", t);
         put_floats(out, table->values, table->count * table->width);
     }
     fprintf(out, "#define PERCL_TABLE_COUNT %zu\n", all->count);
@@ -292,10 +323,10 @@ static void put_head(FILE *out, const percl_export *from) {
     fprintf(out,
             "static const percl_head percl_model_head = {\n    %zu, (percl_loss)%d, "
             "(percl_activation)%d, (percl_distribution)%d, %d, %d, %d, %d, %d, %zu, 0, %.8ef, "
-            "%zu};\n\n",
+            "%zu, %g};\n\n",
             h->outputs, (int)h->loss, (int)h->link, (int)h->distribution, h->clipped,
             h->second_class, h->rescaled, h->exponential, h->sorted, h->median,
-            (double)h->threshold, h->positive);
+            (double)h->threshold, h->positive, h->power);
     fputs("static const percl_target percl_targets[] = {\n", out);
     for (size_t t = 0; t < from->model->info.targets; t++) {
         const percl_target *target = &from->model->encoder->targets[t];

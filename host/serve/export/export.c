@@ -9,7 +9,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <utf8proc.h>
 
 /* A function here that returns bool returns false when there is no memory. */
 
@@ -18,20 +17,6 @@ enum { LONGEST_VARIED = 128 };
 
 static bool add(const char *text, percl_names *texts) {
     return percl_names_add(texts, text) != PERCL_NOWHERE;
-}
-
-/* The text with its first `capitals` letters in upper case, and the rest in lower case. No letter
- * takes more than twice its bytes in the other case. */
-static void change_case(const char *text, size_t capitals, char *changed) {
-    utf8proc_int32_t code = 0;
-    for (utf8proc_ssize_t size = 0;
-         *text && (size = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code)) > 0;
-         text += size) {
-        code = capitals > 0 ? utf8proc_toupper(code) : utf8proc_tolower(code);
-        capitals -= capitals > 0;
-        changed += utf8proc_encode_char(code, (utf8proc_uint8_t *)changed);
-    }
-    *changed = '\0';
 }
 
 /* Adds the text with a tab or a no-break space at either end, since the exports trim only plain
@@ -82,7 +67,7 @@ static bool add_variants(const char *text, char mark, percl_names *texts) {
     }
     for (size_t i = 0; ok && i < 3; i++) {
         char variant[2 * LONGEST_VARIED + 1];
-        change_case(text, capitals[i], variant);
+        percl_change_case(text, capitals[i], variant);
         ok = add(variant, texts);
     }
     return ok && (text[strspn(text, "-.0123456789")] || add_number_variants(text, mark, texts));
@@ -128,7 +113,7 @@ static bool list_spellings(const percl_export *from, const percl_column *column,
 static bool describe_columns(percl_export *to) {
     const percl_model *model = to->model;
     const size_t columns = model->info.columns;
-    const bool has_texts = model->encoder->schema.date_parts || model->encoder->numbers < columns;
+    const bool has_texts = model->encoder->schema.parts || model->encoder->numbers < columns;
     to->input_names = (const char **)percl_arena_allocate(to->memory, columns, sizeof(char *));
     to->spellings =
         has_texts ? percl_arena_allocate(to->memory, columns, sizeof *to->spellings) : NULL;
@@ -137,7 +122,7 @@ static bool describe_columns(percl_export *to) {
         const percl_column *column = percl_input_column(model, c);
         to->input_names[c] = has_texts ? percl_input_name(model, c) : percl_model_column(model, c);
         to->double_inputs |= column->origin != 0;
-        ok = !has_texts || column->role == PERCL_ROLE_NUMBER ||
+        ok = !has_texts || percl_takes_number(column) ||
              list_spellings(to, column, &to->spellings[c]);
     }
     return ok;

@@ -114,9 +114,14 @@ static void describe(percl_model *model) {
         .structure = model->structure,
         .kinds = count_kinds(model, networks),
         .trend = trend,
+        .power = percl_power_of(architecture),
     };
     for (size_t i = 0; i < schema->names.count; i++) {
-        if (percl_is_feature(&schema->columns[i]) || schema->columns[i].role == PERCL_ROLE_DATE) {
+        if (schema->columns[i].role == PERCL_ROLE_EXPOSURE) {
+            model->exposure = model->info.columns;
+            model->info.exposure = schema->names.items[i];
+        }
+        if (percl_is_input(&schema->columns[i])) {
             model->columns[model->info.columns++] = i;
         }
     }

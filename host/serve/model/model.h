@@ -37,6 +37,7 @@ struct percl_model {
     double *weights; /* those that the members were assembled with, or NULL for a plain mean */
     percl_encoder *encoder;
     size_t *columns; /* [info.columns]: where a raw row's are in the encoder's schema */
+    size_t exposure; /* its place among those, if `info` names one */
 
     percl_optimizer optimizer;
     uint64_t steps;
@@ -48,7 +49,8 @@ struct percl_model {
     uint32_t widths[PERCL_MAX_LAYERS + 1]; /* for `info` */
 };
 
-/* These three describe a column of a raw row, in the order of percl_model_column. */
+/* These three describe a column of a raw row, in the order of percl_model_column. The last gives
+ * the features of the encoder that it becomes. */
 static inline const percl_column *percl_input_column(const percl_model *model, size_t index) {
     return &model->encoder->schema.columns[model->columns[index]];
 }
@@ -57,13 +59,10 @@ static inline const char *percl_input_name(const percl_model *model, size_t inde
     return model->encoder->schema.names.items[model->columns[index]];
 }
 
-/* A column of dates becomes several of the encoder's features, and any other column one. */
 static inline percl_range percl_input_features(const percl_model *model, size_t index) {
     const percl_column *column = percl_input_column(model, index);
-    return column->role == PERCL_ROLE_DATE
-               ? (percl_range){model->encoder->schema.features + column->slot,
-                               (size_t)__builtin_popcount(column->parts)}
-               : (percl_range){column->slot, 1};
+    return (percl_range){percl_first_feature(&model->encoder->schema, column),
+                         percl_count_features(column)};
 }
 
 /* A member's values of one of its network's tensors. */

@@ -399,6 +399,14 @@ static percl_status read_functions(stored_network *found, percl_error *error) {
                           "the %zu outputs, with 0.5 among them",
                           outputs);
     }
+    const char *power = note(found, "tweedie_power", PERCL_FORMAT_STRUCTURE);
+    double *value = &network->tweedie_power;
+    if (loss == PERCL_TWEEDIE &&
+        !(power && percl_parse_double(power, value) && *value > 1 && *value < 2)) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "the tweedie loss needs the metadata \"tweedie_power\": a number between "
+                          "1 and 2");
+    }
     return PERCL_OK;
 }
 
@@ -558,6 +566,10 @@ static percl_status check_preprocessing(const percl_model *model, const percl_me
                           embeds ? "lacks" : "has");
     }
     const percl_head head = percl_model_head(model);
+    if (model->info.exposure && !head.exponential) {
+        return PERCL_FAIL(error, PERCL_ERROR_DATA,
+                          "an exposure goes only with the poisson, tweedie or gamma loss");
+    }
     if (member->trend && !percl_has_plain_outputs(&head)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "a trend goes only with a regression whose outputs have no activation "

@@ -80,7 +80,9 @@ static void write_description(const percl_model *model, percl_safetensors *file)
     const bool grid = architecture->embedding == PERCL_HASH_GRID;
     const percl_encoding *encoding = &model->encoder->encoding;
     const bool plain = !*model->info.structure && !grid && encoding->scale <= PERCL_SCALE_RANK &&
-                       !encoding->linear && !encoding->statistics;
+                       !encoding->linear && !encoding->statistics &&
+                       architecture->loss <= PERCL_PINBALL && !model->info.exposure &&
+                       !percl_has_role(&model->encoder->schema, PERCL_ROLE_TEXT);
     const char *format = !plain || percl_is_blend(model) ? "4" : first_is_positive ? "3" : "2";
     percl_safetensors_set_note(file, "percl_format", format);
     write_network(network, 0, file);
@@ -91,6 +93,10 @@ static void write_description(const percl_model *model, percl_safetensors *file)
     if (model->info.quantiles) {
         percl_quantiles_spell(&architecture->quantiles, text);
         percl_safetensors_set_note(file, "quantiles", text);
+    }
+    if (architecture->loss == PERCL_TWEEDIE) {
+        percl_spell_number(architecture->tweedie_power, text, sizeof text);
+        percl_safetensors_set_note(file, "tweedie_power", text);
     }
     if (model->chose_positive) {
         percl_safetensors_set_note(file, "positive_class", model->info.positive ? "1" : "0");
@@ -181,7 +187,7 @@ static uint32_t add_blend(uint32_t sum, const percl_safetensors *file) {
 percl_model_checksum percl_checksum_model_file(const percl_safetensors *file) {
     uint32_t sum = add_notes(0, file, 0, covered_keys, sizeof covered_keys / sizeof *covered_keys);
     /* In a file of an earlier format, these keys can only be another program's. */
-    static const char *const later_keys[] = {"structure", "grid", "blend"};
+    static const char *const later_keys[] = {"structure", "grid", "blend", "tweedie_power"};
     const char *format = percl_safetensors_note(file, "percl_format");
     if (format && *format >= '0' + PERCL_FORMAT_STRUCTURE) {
         sum = add_notes(sum, file, 0, later_keys, sizeof later_keys / sizeof *later_keys);

@@ -45,6 +45,11 @@ double percl_prediction_answer(const percl_prediction *prediction, const percl_t
 double percl_prediction_score(const percl_prediction *prediction, const percl_target *targets,
                               size_t index);
 
+/* A model with an exposure answers with a rate, which this makes a prediction. */
+static inline double percl_expose(double answer, double exposure) {
+    return exposure == 1 ? answer : (double)(float)(answer * exposure);
+}
+
 /* Gets one row with its averaged prediction, which lasts only for the call. */
 typedef percl_status (*percl_visitor)(void *context, size_t row, percl_prediction *prediction,
                                       percl_error *error);

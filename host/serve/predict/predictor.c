@@ -129,8 +129,9 @@ static percl_status encode_chunk(const request *asked, percl_range rows, float *
         percl_encode_spans(source->data, chunk, inputs);
         return PERCL_OK;
     }
-    const float *ready =
-        source->list ? source->inputs : percl_encode_in_place(encoder, source->data);
+    const float *ready = source->inputs || source->list
+                             ? source->inputs
+                             : percl_encode_in_place(encoder, source->data);
     if (!ready) {
         return percl_encode_features(encoder, source->data, chunk, inputs, error);
     }
@@ -198,21 +199,33 @@ static percl_status forward_on_device(const request *asked, percl_range rows,
     return PERCL_OK;
 }
 
-static percl_status visit_chunk(const request *asked, percl_range rows, const workspace *work,
-                                percl_error *error) {
-    const size_t outputs = asked->model->members->network->outputs;
-    percl_prediction prediction = {.head = percl_model_head(asked->model),
-                                   .members = asked->model->member_count,
-                                   .stride = rows.count * outputs,
-                                   .mean = work->mean,
-                                   .scratch = work->mean + outputs,
-                                   .weights = asked->model->weights};
-    for (size_t i = 0; i < rows.count; i++) {
-        prediction.z = work->z + i * outputs;
+percl_status percl_visit_outputs(const percl_model *model, const float *z, size_t rows,
+                                 double *scratch, percl_visitor visit, void *context,
+                                 percl_error *error) {
+    const size_t outputs = model->members->network->outputs;
+    percl_prediction prediction = {.head = percl_model_head(model),
+                                   .members = model->member_count,
+                                   .stride = rows * outputs,
+                                   .scratch = scratch + outputs,
+                                   .weights = model->weights};
+    prediction.mean = scratch;
+    for (size_t row = 0; row < rows; row++) {
+        prediction.z = z + row * outputs;
         percl_prediction_average(&prediction);
-        PERCL_TRY(asked->visit(asked->context, rows.first + i, &prediction, error));
+        PERCL_TRY(visit(context, row, &prediction, error));
     }
     return PERCL_OK;
+}
+
+typedef struct {
+    const request *asked;
+    size_t first; /* row of the chunk */
+} chunk_visit;
+
+static percl_status visit_in_chunk(void *context, size_t row, percl_prediction *prediction,
+                                   percl_error *error) {
+    const chunk_visit *at = context;
+    return at->asked->visit(at->asked->context, at->first + row, prediction, error);
 }
 
 /* Runs on the device if `runner` is given, and else on the host with `packed`. */
@@ -227,7 +240,10 @@ static percl_status run_chunks(const request *asked, const workspace *work,
         } else {
             forward_on_host(asked, rows, work, packed);
         }
-        PERCL_TRY(asked->visit ? visit_chunk(asked, rows, work, error) : PERCL_OK);
+        PERCL_TRY(asked->visit ? percl_visit_outputs(asked->model, work->z, rows.count, work->mean,
+                                                     visit_in_chunk,
+                                                     &(chunk_visit){asked, rows.first}, error)
+                               : PERCL_OK);
     }
     return PERCL_OK;
 }
@@ -370,6 +386,10 @@ static percl_status run_on_callers_device(percl_device *device, const request *a
     return run_chunks(asked, &runner.work, NULL, &runner, error);
 }
 
+bool percl_predictor_names_device(const percl_predictor *predictor) {
+    return predictor->prepared ? predictor->prepared->named : predictor->device->named;
+}
+
 /* Chooses between the host and a device, as "Where rows run" in docs/serving.md describes. */
 static percl_status run(const percl_predictor *predictor, const request *asked,
                         percl_error *error) {
@@ -377,7 +397,7 @@ static percl_status run(const percl_predictor *predictor, const request *asked,
     const size_t work_per_row = asked->visit ? percl_model_parameters(asked->model)
                                              : asked->model->members->network->parameters;
     const bool large = (double)asked->source.rows * (double)work_per_row >= DEVICE_WORK;
-    const bool named = prepared ? prepared->named : predictor->device->named;
+    const bool named = percl_predictor_names_device(predictor);
     /* Sparse rows read few of the weights, so sending all of them to a device would cost more. */
     if (!(large || named) || sparse_entries(asked)) {
         return run_on_host(prepared, asked, error);
@@ -480,6 +500,8 @@ typedef struct {
     void *predictions, *probabilities;
     bool doubles;
     const percl_model *model;
+    const percl_data *data;
+    const percl_raw_rows *raw;
 } results;
 
 static void store(void *array, bool doubles, size_t index, double value) {
@@ -497,9 +519,15 @@ static percl_status write_row(void *context, size_t row, percl_prediction *predi
     const size_t targets = to->predictions ? to->model->info.targets : 0;
     const size_t scores = to->probabilities ? percl_head_scores(&prediction->head) : 0;
     PERCL_TRY(percl_check_finite(prediction, row, error));
+    double exposure = 1;
+    if (to->model->info.exposure && to->raw) {
+        PERCL_TRY(percl_raw_exposure(to->raw, row, &exposure, error));
+    } else if (to->model->info.exposure) {
+        exposure = percl_exposure_of(to->data, row);
+    }
     for (size_t j = 0; j < targets; j++) {
         store(to->predictions, to->doubles, row * targets + j,
-              percl_prediction_answer(prediction, scaling, j));
+              percl_expose(percl_prediction_answer(prediction, scaling, j), exposure));
     }
     for (size_t j = 0; j < scores; j++) {
         store(to->probabilities, to->doubles, row * scores + j,
@@ -516,6 +544,8 @@ static percl_status predict(const percl_predictor *predictor, const percl_data *
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "%s was given NULL", call);
     }
     const percl_model *model = to.model = predictor->model;
+    to.data = data;
+    to.raw = raw;
     if (to.probabilities && model->info.task == PERCL_TASK_REGRESSION && !model->info.quantiles) {
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
                           "a regression model has no probabilities; ask only for predictions");

@@ -22,7 +22,7 @@ typedef struct {
     size_t rows;
     const percl_data *data;
     const size_t *list;  /* the rows to take, or NULL for all */
-    const float *inputs; /* the listed rows if they are encoded already, or NULL */
+    const float *inputs; /* NULL, or the rows if they are encoded already, and need no data */
 } percl_row_source;
 
 /* The rows that percl_predictor_predict takes. Both arrays are [rows, the model's columns], and
@@ -43,9 +43,22 @@ percl_raw_rows percl_raw_rows_of(const percl_model *model, const double *numbers
 percl_status percl_encode_raw_rows(const percl_raw_rows *raw, percl_range rows, float *inputs,
                                    percl_error *error);
 
+/* For a model that has an exposure. A missing one is 1. */
+percl_status percl_raw_exposure(const percl_raw_rows *raw, size_t row, double *exposure,
+                                percl_error *error);
+
 /* Predicts the rows, and visits each in order. It stops at the first failure. */
 percl_status percl_predictor_visit(const percl_predictor *predictor, percl_row_source source,
                                    percl_visitor visit, void *context, percl_error *error);
+
+/* The same for rows whose last z are at hand, as [members, rows, outputs]. `scratch` has room for a
+ * percl_prediction's `mean`, and then for its `scratch`. */
+percl_status percl_visit_outputs(const percl_model *model, const float *z, size_t rows,
+                                 double *scratch, percl_visitor visit, void *context,
+                                 percl_error *error);
+
+/* Whether an option names a device, on which all rows must then run. */
+bool percl_predictor_names_device(const percl_predictor *predictor);
 
 /* False if the predictor is NULL, or lacks a model or a place to run it. */
 static inline bool percl_predictor_is_usable(const percl_predictor *predictor) {

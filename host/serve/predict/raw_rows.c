@@ -24,7 +24,7 @@ percl_raw_rows percl_raw_rows_of(const percl_model *model, const double *numbers
     char copy[LONGEST_TRIMMED];
     for (size_t row = 0; texts && row < percl_min(rows, PERCL_VOTING_ROWS); row++) {
         for (size_t c = 0; c < model->info.columns; c++) {
-            const bool is_number = percl_input_column(model, c)->role == PERCL_ROLE_NUMBER;
+            const bool is_number = percl_takes_number(percl_input_column(model, c));
             const char *text = is_number ? text_at(&raw, row, c, copy) : NULL;
             if (text) {
                 percl_vote_on_mark(text, &votes);
@@ -56,6 +56,29 @@ static inline percl_status read_cell(const percl_raw_rows *raw, size_t row, size
                                                : PERCL_OK;
 }
 
+/* Puts the cell's place before the cause of a failure. */
+static percl_status locate(const percl_raw_rows *raw, size_t row, size_t column,
+                           percl_status status, percl_error *error) {
+    return status == PERCL_OK
+               ? status
+               : PERCL_FAIL(error, status, "row %zu, column \"%s\": %s", row + 1,
+                            percl_input_name(raw->model, column), error ? error->message : "");
+}
+
+static void encode_text(const percl_raw_rows *raw, size_t row, size_t column, float *inputs) {
+    const percl_encoder *encoder = raw->model->encoder;
+    const percl_lexicon lexicon = percl_lexicon_of(encoder, percl_input_column(raw->model, column));
+    char copy[LONGEST_TRIMMED];
+    const char *text = text_at(raw, row, column, copy);
+    double scores[PERCL_MOST_SCORES];
+    percl_score_text(&lexicon, text && !percl_cell_is_missing(text, &encoder->schema) ? text : NULL,
+                     scores);
+    const percl_range features = percl_input_features(raw->model, column);
+    for (size_t i = 0; i < features.count; i++) {
+        percl_encode_value(&encoder->features[features.first + i], scores[i], inputs);
+    }
+}
+
 percl_status percl_encode_raw_rows(const percl_raw_rows *raw, percl_range rows, float *inputs,
                                    percl_error *error) {
     const percl_model *model = raw->model;
@@ -65,12 +88,12 @@ percl_status percl_encode_raw_rows(const percl_raw_rows *raw, percl_range rows, 
     }
     for (size_t row = rows.first; row < rows.first + rows.count; row++, inputs += encoder->inputs) {
         for (size_t c = 0; c < model->info.columns; c++) {
-            double x = 0;
-            const percl_status status = read_cell(raw, row, c, &x, error);
-            if (status != PERCL_OK) {
-                return PERCL_FAIL(error, status, "row %zu, column \"%s\": %s", row + 1,
-                                  percl_input_name(model, c), error ? error->message : "");
+            if (percl_input_column(model, c)->role == PERCL_ROLE_TEXT) {
+                encode_text(raw, row, c, inputs);
+                continue;
             }
+            double x = 0;
+            PERCL_TRY(locate(raw, row, c, read_cell(raw, row, c, &x, error), error));
             const percl_range features = percl_input_features(model, c);
             for (size_t f = features.first; f < features.first + features.count; f++) {
                 percl_encode_value(&encoder->features[f], x, inputs);
@@ -79,6 +102,17 @@ percl_status percl_encode_raw_rows(const percl_raw_rows *raw, percl_range rows, 
         percl_encode_statistics(encoder, inputs);
     }
     return PERCL_OK;
+}
+
+percl_status percl_raw_exposure(const percl_raw_rows *raw, size_t row, double *exposure,
+                                percl_error *error) {
+    const size_t column = raw->model->exposure;
+    percl_status status = read_cell(raw, row, column, exposure, error);
+    if (status == PERCL_OK && *exposure < 0) {
+        status = PERCL_FAIL(error, PERCL_ERROR_DATA, "the exposure is negative; correct it");
+    }
+    *exposure = isnan(*exposure) ? 1 : (float)*exposure;
+    return locate(raw, row, column, status, error);
 }
 
 size_t percl_predictor_count_unseen(const percl_predictor *predictor, const double *numbers,

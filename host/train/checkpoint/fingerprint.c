@@ -32,6 +32,11 @@ static uint32_t data_sum(const percl_data *data) {
         if (column->role != PERCL_ROLE_IGNORED) {
             sum = add_text(add_text(sum, schema->names.items[c]), percl_role_names[column->role]);
             sum = add_names(sum, &column->categories);
+            if (column->role == PERCL_ROLE_TEXT) {
+                for (size_t row = 0; row < info->rows; row++) {
+                    sum = add_text(sum, data->texts[c].bytes + data->texts[c].starts[row]);
+                }
+            }
             if (data->exact && data->exact[c]) {
                 sum = percl_checksum(sum, data->exact[c], info->rows * sizeof(double));
             }
@@ -44,6 +49,7 @@ static uint32_t data_sum(const percl_data *data) {
     sum = percl_checksum(sum, data->sparse.spans, info->rows * sizeof(percl_span));
     sum = percl_checksum(sum, data->sparse.entries, data->sparse.entry_count * sizeof(percl_entry));
     sum = percl_checksum(sum, percl_data_targets(data), info->targets * column);
+    sum = percl_checksum(sum, data->exposures, column);
     return percl_checksum(sum, data->weights, column);
 }
 

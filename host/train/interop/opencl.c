@@ -55,16 +55,22 @@ percl_status percl_scaling_of(percl_arena *arena, const percl_model *model, bool
                               percl_scaling *scaling, percl_error *error) {
     const percl_encoder *encoder = model->encoder;
     const size_t features = percl_feature_count(encoder), unlisted = encoder->schema.unlisted;
+    if (model->info.exposure) {
+        return PERCL_FAIL(
+            error, PERCL_ERROR_ARGUMENT,
+            "rows on a device have no exposure, which the model needs; use percl_predict");
+    }
     size_t knot_floats = 0;
     for (const percl_feature *f = encoder->features; f < encoder->features + features; f++) {
-        if (f->is_category || f->is_date || f->bins) {
+        const bool is_part = f >= encoder->features + encoder->schema.features;
+        if (f->is_category || is_part || f->bins) {
             return PERCL_FAIL(
                 error, PERCL_ERROR_ARGUMENT,
                 "a device can only scale numbers, and the model's column \"%s\" has %s; "
                 "train it on numbers alone and without \"bins\", or use percl_predict",
                 encoder->schema.names.items[f->column],
                 f->is_category ? "categories"
-                : f->is_date   ? "dates"
+                : is_part      ? "dates or text"
                                : "bins");
         }
         knot_floats += 2 * f->knots;

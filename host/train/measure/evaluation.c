@@ -36,11 +36,10 @@ percl_status percl_evaluation_add(percl_evaluation *evaluation, percl_predictor 
                            : PERCL_OK;
 }
 
-percl_status percl_evaluation_predict(percl_arena *arena, percl_evaluation *evaluation,
-                                      percl_ranking_effort effort, percl_error *error) {
+static percl_status predict(percl_arena *arena, percl_evaluation *evaluation, percl_error *error) {
     const percl_model *model = evaluation->pieces->predictor.model;
     PERCL_TRY(percl_meter_create(arena, model->members->network, model->encoder,
-                                 model->info.positive, evaluation->info.rows, effort,
+                                 model->info.positive, evaluation->info.rows, PERCL_RANK_ALWAYS,
                                  &evaluation->meter, error));
     for (size_t p = 0; p < evaluation->piece_count; p++) {
         evaluation->pieces[p].receiver = evaluation->meter;
@@ -58,7 +57,7 @@ percl_status percl_evaluation_finish(percl_arena *arena, percl_evaluation *self,
             "no row has a target to compare with; add the column \"%s\" or the labels",
             name ? name : "target");
     }
-    PERCL_TRY(percl_evaluation_predict(arena, self, PERCL_RANK_ALWAYS, error));
+    PERCL_TRY(predict(arena, self, error));
     PERCL_TRY(percl_meter_read(self->meter, &self->metrics, &self->guess, error));
     self->metrics.constant_guess = &self->guess;
     const percl_judged_rows *rows = percl_meter_rows(self->meter);

@@ -16,6 +16,8 @@ struct percl_evaluation {
     percl_metrics metrics, guess;
     percl_importance *importances;
     size_t importance_count;
+    percl_explain_fn progress;
+    void *progress_context;
     percl_evaluation_info info;
     percl_arena arena; /* once it is finished, this owns the evaluation and all its parts */
 };
@@ -29,10 +31,6 @@ percl_status percl_evaluation_begin(percl_arena *arena, const percl_data *data, 
 percl_status percl_evaluation_add(percl_evaluation *evaluation, percl_predictor predictor,
                                   percl_rows rows, const float *z, size_t z_members,
                                   const double *z_weights, percl_error *error);
-
-/* Predicts every piece into a new meter, which replaces any earlier one. */
-percl_status percl_evaluation_predict(percl_arena *arena, percl_evaluation *evaluation,
-                                      percl_ranking_effort effort, percl_error *error);
 
 /* Predicts and measures. If that succeeds, the evaluation takes over all that the arena has, and
  * becomes `*finished`. */

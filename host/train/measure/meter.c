@@ -75,7 +75,9 @@ double percl_value_loss(const percl_head *head, size_t output, double value, dou
     case PERCL_HUBER:
         return distance > 1 ? distance - 0.5 : distance * distance / 2;
     case PERCL_POISSON:
-        return value - target + (target > 0 ? target * log(target / fmax(value, DBL_MIN)) : 0);
+    case PERCL_TWEEDIE:
+    case PERCL_GAMMA:
+        return percl_deviance(head->power, target, value) / 2;
     case PERCL_PINBALL:
         return distance * (value > target ? 1 - head->levels[output] : head->levels[output]);
     case PERCL_SQUARED:
@@ -247,11 +249,15 @@ percl_status percl_meter_create(percl_arena *arena, const percl_network *network
         .positive = positive,
         .quantiles = network->architecture.quantiles,
         .width = width,
+        .power = head.power,
         .origin = head.sorted ? encoder->targets->origin : 0,
     };
     PERCL_TRY_ALLOCATE(arena, kept->actual, percl_times(rows, encoder->schema.targets), error);
     PERCL_TRY_ALLOCATE(arena, kept->predicted, percl_times(rows, encoder->schema.targets), error);
     PERCL_TRY_ALLOCATE(arena, kept->weights, rows, error);
+    if (percl_has_role(&encoder->schema, PERCL_ROLE_EXPOSURE)) {
+        PERCL_TRY_ALLOCATE(arena, kept->exposures, rows, error);
+    }
     if (scored) {
         PERCL_TRY_ALLOCATE(arena, kept->scores, scores, error);
     } else if (width > 0 && effort == PERCL_RANK_ALWAYS) {
@@ -286,7 +292,10 @@ static void add_row(percl_meter *meter, percl_prediction *prediction, const perc
     const percl_encoder *encoder = piece->encoder;
     const size_t at = known_row * meter->rows.targets;
     const float *targets = known->targets + at, weight = percl_own_weight(known, known_row);
-    const double loss_weight = percl_loss_weight(known, known_row);
+    const double exposure = percl_exposure_of(known->data, known->list[known_row]);
+    const double loss_weight = known->weights
+                                   ? known->weights[known_row]
+                                   : weight * percl_exposure_weight(exposure, meter->rows.power);
     percl_judged_rows *rows = &meter->rows;
     const size_t row = rows->rows++;
     if (meter->ranks.levels) {
@@ -299,13 +308,17 @@ static void add_row(percl_meter *meter, percl_prediction *prediction, const perc
             (float)(percl_prediction_score(prediction, encoder->targets, j) - rows->origin);
     }
     rows->weights[row] = weight;
+    if (rows->exposures) {
+        rows->exposures[row] = (float)exposure;
+    }
     meter->weight += weight;
     meter->loss_weight += loss_weight;
     meter->loss += loss_weight * percl_prediction_loss(prediction, targets);
     meter->log_loss += regression ? NAN : weight * log_loss_of(prediction, targets);
     for (size_t j = 0; j < rows->targets; j++) {
         const double actual = regression ? known->truths[at + j] : targets[j];
-        const double predicted = percl_prediction_answer(prediction, encoder->targets, j);
+        const double predicted =
+            percl_expose(percl_prediction_answer(prediction, encoder->targets, j), exposure);
         rows->actual[row * rows->targets + j] = actual;
         rows->predicted[row * rows->targets + j] = predicted;
         if (regression) {
@@ -320,12 +333,10 @@ static void add_row(percl_meter *meter, percl_prediction *prediction, const perc
     }
 }
 
-static percl_status visit_row(void *context, size_t index, percl_prediction *prediction,
-                              percl_error *error) {
-    const percl_piece *piece = context;
+percl_status percl_meter_add(percl_meter *meter, const percl_piece *piece, size_t row,
+                             percl_prediction *prediction, percl_error *error) {
     const percl_known_rows *known = piece->known;
-    percl_meter *meter = piece->receiver;
-    const size_t row = piece->rows.first + index;
+    row += piece->rows.first;
     /* An overflow in a job's engine shows in the loss instead, and counts as divergence. */
     if (piece->predictor.model) {
         PERCL_TRY(percl_check_finite(prediction, known->list[row], error));
@@ -339,16 +350,26 @@ static percl_status visit_row(void *context, size_t index, percl_prediction *pre
     return PERCL_OK;
 }
 
+bool percl_meter_end_pass(percl_meter *meter) {
+    const bool again = meter->ranks.levels && !meter->ranks.sorted;
+    if (again) {
+        rank_own_classes(&meter->rows, &meter->ranks);
+    }
+    return again;
+}
+
+static percl_status visit_row(void *context, size_t row, percl_prediction *prediction,
+                              percl_error *error) {
+    const percl_piece *piece = context;
+    return percl_meter_add(piece->receiver, piece, row, prediction, error);
+}
+
 percl_status percl_measure_pieces(percl_engine *engine, percl_piece *pieces, size_t count,
                                   percl_error *error) {
     PERCL_TRY(percl_predict_pieces(engine, pieces, count, visit_row, error));
     bool again = false;
     for (size_t p = 0; p < count; p++) {
-        percl_meter *meter = pieces[p].receiver;
-        if (meter->ranks.levels && !meter->ranks.sorted) {
-            rank_own_classes(&meter->rows, &meter->ranks);
-            again = true;
-        }
+        again |= percl_meter_end_pass(pieces[p].receiver);
     }
     return again ? percl_predict_pieces(engine, pieces, count, visit_row, error) : PERCL_OK;
 }

@@ -25,6 +25,13 @@ percl_status percl_meter_create(percl_arena *arena, const percl_network *network
 percl_status percl_measure_pieces(percl_engine *engine, percl_piece *pieces, size_t count,
                                   percl_error *error);
 
+/* These are the steps of that, for predictions that are made in another way. Add every row of the
+ * pieces in order, and do so again for as long as percl_meter_end_pass asks for it. `row` counts
+ * from the piece's first. */
+percl_status percl_meter_add(percl_meter *meter, const percl_piece *piece, size_t row,
+                             percl_prediction *prediction, percl_error *error);
+bool percl_meter_end_pass(percl_meter *meter);
+
 const percl_judged_rows *percl_meter_rows(const percl_meter *meter);
 
 /* Decides again between two classes, at a threshold. 0 changes nothing. */

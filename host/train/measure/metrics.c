@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 
+#include <float.h>
 #include <math.h>
 
 #define NOT_MEASURED(constant, name, field, ...) .field = NAN,
@@ -164,6 +165,52 @@ static percl_status measure_ranking(const percl_judged_rows *rows, percl_metrics
     return PERCL_OK;
 }
 
+double percl_deviance(double power, double target, double predicted) {
+    predicted = fmax(predicted, FLT_MIN);
+    if (power == 1) {
+        return 2 * (predicted - target + (target > 0 ? target * log(target / predicted) : 0));
+    }
+    if (power == 2) {
+        return 2 * (log(predicted / target) + target / predicted - 1);
+    }
+    const double up = 2 - power, down = 1 - power;
+    return 2 * (pow(target, up) / (up * down) -
+                pow(predicted, down) * (target / down - predicted / up));
+}
+
+static double exposure_at(const percl_judged_rows *rows, size_t row) {
+    return rows->exposures ? rows->exposures[row] : 1;
+}
+
+/* The one rate whose predictions have the least deviance. Without exposures it is the mean. */
+static double best_rate(const percl_judged_rows *rows, size_t target) {
+    double sum = 0, total = 0;
+    for (size_t row = 0; row < rows->rows; row++) {
+        const double exposure = exposure_at(rows, row);
+        const double weight = rows->weights[row] * percl_exposure_weight(exposure, rows->power);
+        sum += weight * rows->actual[row * rows->targets + target] / exposure;
+        total += weight;
+    }
+    return sum / total;
+}
+
+/* As in scikit-learn, there is none if a target is negative, or is 0 under gamma's. */
+static double mean_deviance(const percl_judged_rows *rows) {
+    double sum = 0;
+    for (size_t j = 0; j < rows->targets; j++) {
+        const double rate = rows->constant ? best_rate(rows, j) : 0;
+        for (size_t row = 0, at = j; row < rows->rows; row++, at += rows->targets) {
+            const double predicted =
+                rows->constant ? rate * exposure_at(rows, row) : rows->predicted[at];
+            sum +=
+                rows->weights[row] *
+                (rows->actual[at] < 0 ? NAN
+                                      : percl_deviance(rows->power, rows->actual[at], predicted));
+        }
+    }
+    return isfinite(sum) ? sum / (total_weight(rows) * (double)rows->targets) : NAN;
+}
+
 static void measure_values(const percl_judged_rows *rows, percl_metrics *metrics) {
     const size_t levels = rows->scores ? rows->quantiles.count : 0;
     double absolute = 0, pinball = 0, covered = 0;
@@ -184,6 +231,7 @@ static void measure_values(const percl_judged_rows *rows, percl_metrics *metrics
     }
     const double weight = total_weight(rows);
     metrics->mae = absolute / (weight * (double)rows->targets);
+    metrics->deviance = rows->power > 0 ? mean_deviance(rows) : NAN;
     metrics->pinball_loss = levels ? pinball / (weight * (double)levels) : NAN;
     metrics->coverage = levels > 1 ? covered / weight : NAN;
 }

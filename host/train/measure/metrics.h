@@ -6,7 +6,14 @@
 #include "options/choices.h"
 #include "train/measure/ranking.h"
 
+#include <math.h>
 #include <percl/predict.h>
+
+/* A network learns a target over its exposure, which is a rate. The deviance of that rate, times
+ * this weight, equals the deviance of the target itself. */
+static inline double percl_exposure_weight(double exposure, double power) {
+    return exposure == 1 ? 1 : pow(exposure, 2 - power);
+}
 
 /* Rows with their predictions, as percl_predict writes them. */
 typedef struct {
@@ -19,6 +26,8 @@ typedef struct {
     float *scores;              /* [rows, width]: probabilities or quantiles; may be NULL */
     double origin;              /* is left out of the quantiles, so that float32 holds them */
     float *weights;             /* [rows] */
+    double power;               /* of the deviance, as percl_power_of gives it */
+    float *exposures;           /* [rows], or NULL */
     bool constant;              /* `predicted` and `scores` hold one row, which stands for all */
 } percl_judged_rows;
 
@@ -26,6 +35,9 @@ typedef struct {
 static inline bool percl_is_ranked(const percl_judged_rows *rows, size_t output) {
     return rows->classes != 2 || output == rows->positive;
 }
+
+/* The deviance of one target from a predicted mean. */
+double percl_deviance(double power, double target, double predicted);
 
 /* No rows, and NaN for every measure. */
 percl_metrics percl_no_metrics(void);

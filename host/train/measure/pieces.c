@@ -124,8 +124,7 @@ percl_status percl_predict_pieces(percl_engine *engine, percl_piece *pieces, siz
             return ask_engine(engine, pieces, count, visit, error);
         } else if (rows.count > 0) {
             const percl_row_source source = {rows.count, piece->known->data,
-                                             .list = piece->known->list + rows.first,
-                                             .inputs = piece->inputs};
+                                             .list = piece->known->list + rows.first};
             PERCL_TRY(percl_predictor_visit(&piece->predictor, source, visit, piece, error));
         }
     }

@@ -43,8 +43,7 @@ typedef struct {
      * their WEIGHTS, and the engine's matrix holds the known rows. */
     percl_predictor predictor;
     percl_range members;
-    const float *inputs; /* NULL, or the rows as the model's encoder gives them */
-    const float *z;      /* NULL, or [members, rows, outputs] to take in place of the ensemble's */
+    const float *z; /* NULL, or [members, rows, outputs] to take in place of the ensemble's */
     /* Unless this is 0, `z` has so many members whatever the ensemble has, and they have these
      * weights, or with NULL equal ones. */
     size_t z_members;

@@ -8,14 +8,16 @@ typedef struct {
 } percl_spelling;
 
 typedef struct percl_column_rules {
-    /* Gives a text's value, or false if it has none. A column of numbers has no such function. */
-    bool (*read_text)(const struct percl_column_rules *column, const char *text, double *value);
+    /* Gives a text's value for each of the column's features, or false if it has none. A column of
+     * numbers has no such function. */
+    bool (*read_text)(const struct percl_column_rules *column, const char *text, double *values);
     size_t first_feature, feature_count;
     const percl_spelling *spellings; /* sorted by their bytes */
     size_t spelling_count;
     long other; /* the category of any other text */
     int date_order, last_year, zone;
-    bool stray_text; /* a text that is no date means a missing value */
+    bool stray_text;     /* a text that is no date means a missing value */
+    const void *lexicon; /* of a column of text */
 } percl_column_rules;
 
 /* Spaces around the text do not count. */
@@ -48,7 +50,7 @@ static bool percl_read_category(const percl_column_rules *column, const char *te
 }
 
 /* Without a text, `value` keeps the seconds that it came with. */
-static bool percl_read_date(const percl_column_rules *column, const char *text, double *value) {
+static bool percl_read_seconds(const percl_column_rules *column, const char *text, double *value) {
     if (!text) {
         return true;
     }
@@ -60,4 +62,19 @@ static bool percl_read_date(const percl_column_rules *column, const char *text, 
     }
     *value = percl_date_seconds(&date, (percl_date_order)column->date_order, column->last_year);
     return !isnan(*value) && percl_zones_agree((percl_zone)column->zone, date.zone);
+}
+
+/* Each part of a date takes its seconds. */
+static bool percl_read_date(const percl_column_rules *column, const char *text, double *values) {
+    const bool readable = percl_read_seconds(column, text, values);
+    for (size_t i = 1; i < column->feature_count; i++) {
+        values[i] = *values;
+    }
+    return readable;
+}
+
+static bool percl_read_text(const percl_column_rules *column, const char *text, double *values) {
+    const bool missing = !text || percl_look_up(column, text) < 0;
+    percl_score_text((const percl_lexicon *)column->lexicon, missing ? NULL : text, values);
+    return true;
 }

@@ -58,25 +58,37 @@ static inline long percl_predict_numbers(const percl_number *features, percl_out
     return percl_predict_inputs(values, values + PERCL_INPUTS, outputs);
 }
 
+static inline long percl_refuse_row(percl_output *outputs) {
+    for (size_t j = 0; j < PERCL_OUTPUTS; j++) {
+        outputs[j] = (percl_output)NAN;
+    }
+    return -1;
+}
+
+/* The only column that has no features is the exposure. */
 static inline long percl_predict_columns(const double *numbers, const char *const *texts,
                                          percl_output *outputs) {
     float values[2 * PERCL_WIDEST] = {0};
+    double exposure = 1;
     for (size_t c = 0; c < PERCL_COLUMNS; c++) {
         const percl_column_rules *column = &percl_columns[c];
-        double x = numbers && !(column->read_text && texts[c]) ? percl_unless_marker(numbers[c])
-                                                               : (double)NAN;
-        if (column->read_text && !column->read_text(column, texts[c], &x)) {
-            for (size_t j = 0; j < PERCL_OUTPUTS; j++) {
-                outputs[j] = (percl_output)NAN;
-            }
-            return -1;
+        double x[PERCL_MOST_PARTS];
+        *x = numbers && !(column->read_text && texts[c]) ? percl_unless_marker(numbers[c])
+                                                         : (double)NAN;
+        if (column->read_text && !column->read_text(column, texts[c], x)) {
+            return percl_refuse_row(outputs);
         }
         for (size_t f = 0; f < column->feature_count; f++) {
-            percl_encode_value(&percl_features[column->first_feature + f], x, values);
+            percl_encode_value(&percl_features[column->first_feature + f], x[f], values);
         }
+        exposure = column->feature_count > 0 || isnan(*x) ? exposure : *x;
     }
     for (int t = 0; t < PERCL_TABLE_COUNT; t++) {
         percl_encode_table(&percl_tables[t], percl_features, values);
     }
-    return percl_predict_inputs(values, values + PERCL_INPUTS, outputs);
+    const long found = percl_predict_inputs(values, values + PERCL_INPUTS, outputs);
+    for (size_t j = 0; j < PERCL_OUTPUTS; j++) {
+        outputs[j] = (percl_output)percl_expose((double)outputs[j], exposure);
+    }
+    return exposure < 0 ? percl_refuse_row(outputs) : found;
 }

@@ -6,8 +6,9 @@
  * gives every input of the network, and these tables hold its constants.
  *
  * A row first becomes `features` floats: its numbers, its categories' indices (or their rows of the
- * embedding's table), and the parts of its dates. If source[i] is below `features`, the x of input
- * i is that feature, or its fill where it is missing. Otherwise x is 1 where the feature source[i]
+ * embedding's table), and the parts of its dates and texts. If source[i] is below `features`, the x
+ * of input i is that feature, or its fill where it is missing. Otherwise x is 1 where the feature
+ * source[i]
  * - features is missing, and else 0.
  *
  * With one_hot[i], the input is whether x equals center[i]. Otherwise it is
@@ -165,7 +166,7 @@ static const char *look_up(percl_graph *graph, const percl_export *from, size_t 
 /* StringSplit gives as many columns as the most pieces of any row. With no rows, or only blank
  * ones, it would give none. So an extra row of text goes on top, and is dropped afterwards. */
 static const char *add_extra_row(percl_graph *graph, const char *strings) {
-    const char *extra = binary(graph, "Expand", percl_graph_string(graph, "x"),
+    const char *extra = binary(graph, "Expand", percl_graph_string(graph, "x x,"),
                                percl_graph_vector(graph, PERCL_ONNX_INT64, (int64_t[]){1, 1}, 2));
     const char *rows = binary(graph, "Concat", extra, strings);
     percl_graph_attribute(graph, "axis", 0);
@@ -204,6 +205,21 @@ static const char *read_dates(percl_graph *graph, const percl_export *from, size
     return drop_extra_row(graph, choose(graph, taken, scalar(graph, 0), scalar(graph, NAN)));
 }
 
+/* As for dates, the look-up gives 0 unless the text means "missing". */
+static void read_texts(percl_graph *graph, const percl_export *from, size_t column,
+                       const char *strings, const char **features) {
+    const percl_lexicon lexicon =
+        percl_lexicon_of(from->model->encoder, percl_input_column(from->model, column));
+    const char *known = look_up(graph, from, column, strings);
+    const char *scores =
+        binary(graph, "Add", percl_onnx_text_scores(graph, strings, &lexicon), known);
+    scores = drop_extra_row(graph, scores);
+    const percl_range parts = percl_input_features(from->model, column);
+    for (size_t i = 0; i < parts.count; i++) {
+        features[parts.first + i] = column_of(graph, scores, 1 + i);
+    }
+}
+
 /* Reads an input that holds `count` of the encoder's numbers, from the feature `first` on. The
  * result is floats, with NaN where the input holds a marker of a missing value. */
 static const char *read_numbers(percl_graph *graph, const percl_export *from, const char *input,
@@ -228,7 +244,8 @@ static const char *read_numbers(percl_graph *graph, const percl_export *from, co
 
 /* [rows, features], from an input for each column, or from one input if every column is a number.
  */
-static const char *read_columns(percl_graph *graph, const percl_export *from, const char **faults) {
+static const char *read_columns(percl_graph *graph, const percl_export *from,
+                                percl_row_terms *terms) {
     const size_t columns = from->model->info.columns,
                  count = percl_feature_count(from->model->encoder);
     if (!from->spellings) {
@@ -244,16 +261,22 @@ static const char *read_columns(percl_graph *graph, const percl_export *from, co
     for (size_t c = 0; c < columns; c++) {
         const percl_column *column = percl_input_column(from->model, c);
         const percl_onnx_type number = column->origin != 0 ? PERCL_ONNX_DOUBLE : PERCL_ONNX_FLOAT;
-        inputs[c] =
-            percl_graph_input(graph, from->input_names[c],
-                              column->role == PERCL_ROLE_NUMBER ? number : PERCL_ONNX_STRING, 1);
+        inputs[c] = percl_graph_input(graph, from->input_names[c],
+                                      percl_takes_number(column) ? number : PERCL_ONNX_STRING, 1);
     }
     for (size_t c = 0; c < columns; c++) {
         const percl_column *column = percl_input_column(from->model, c);
         if (column->role == PERCL_ROLE_DATE) {
             const char *fault =
                 read_dates(graph, from, c, trim(graph, add_extra_row(graph, inputs[c])), features);
-            *faults = *faults ? binary(graph, "Add", *faults, fault) : fault;
+            terms->faults = terms->faults ? binary(graph, "Add", terms->faults, fault) : fault;
+        } else if (column->role == PERCL_ROLE_TEXT) {
+            read_texts(graph, from, c, trim(graph, add_extra_row(graph, inputs[c])), features);
+        } else if (column->role == PERCL_ROLE_EXPOSURE) {
+            const char *given = read_numbers(graph, from, inputs[c], false, 0, 1);
+            given = choose(graph, unary(graph, "IsNaN", given), scalar(graph, 1), given);
+            terms->exposure =
+                choose(graph, with_number(graph, "Less", given, 0), scalar(graph, NAN), given);
         } else if (column->role == PERCL_ROLE_CATEGORY) {
             const char *texts = trim(graph, add_extra_row(graph, inputs[c]));
             features[column->slot] = drop_extra_row(graph, look_up(graph, from, c, texts));
@@ -427,13 +450,14 @@ static const char *insert_statistics(percl_graph *graph, const percl_encoder *en
                       integers(graph, source, inputs));
 }
 
-const char *percl_onnx_inputs(percl_graph *graph, const percl_export *from, const char **faults) {
+const char *percl_onnx_inputs(percl_graph *graph, const percl_export *from,
+                              percl_row_terms *terms) {
     tables known;
     if (!describe(graph, from->model->encoder, &known)) {
         return NULL;
     }
     const size_t inputs = known.inputs;
-    const char *features = read_columns(graph, from, faults);
+    const char *features = read_columns(graph, from, terms);
     const char *missing = unary(graph, "IsNaN", features);
     features =
         choose(graph, missing,

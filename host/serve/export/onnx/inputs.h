@@ -5,9 +5,20 @@
 #include "serve/export/export.h"
 #include "serve/export/onnx/graph.h"
 
-/* Declares the graph's inputs, and gives the network's. A model with dates also sets `faults`, of
- * the shape [rows, 1], which is NaN in a row with a date that cannot be read, and else 0. */
-const char *percl_onnx_inputs(percl_graph *graph, const percl_export *from, const char **faults);
+/* What a row's outputs depend on besides the network. Each is [rows, 1], or NULL for a model that
+ * has no such column. */
+typedef struct {
+    const char *faults;   /* NaN in a row with a date that cannot be read, and else 0 */
+    const char *exposure; /* NaN where it is negative */
+} percl_row_terms;
+
+/* Declares the graph's inputs, and gives the network's. */
+const char *percl_onnx_inputs(percl_graph *graph, const percl_export *from, percl_row_terms *terms);
+
+/* words.c: from [rows, 1] strings to [rows, 1 + scores], in which the scores follow one spare
+ * column. One of the strings must have a word between spaces, and a word before a comma. */
+const char *percl_onnx_text_scores(percl_graph *graph, const char *strings,
+                                   const percl_lexicon *lexicon);
 
 /* The rest is in dates.c, and all its values are [rows, 1]. */
 

@@ -363,8 +363,10 @@ percl_status percl_write_onnx(const percl_export *from, const char *path, percl_
     }
     note_names(graph, "features", from->input_names, from->model->info.columns);
     note_names(graph, "outputs", (const char *const *)from->output_names.items, from->outputs);
-    const char *faults = NULL;
-    const char *y = predict(graph, from, percl_onnx_inputs(graph, from, &faults));
-    add_outputs(graph, from, faults ? binary(graph, "Add", y, faults) : y);
+    percl_row_terms terms = {0};
+    const char *y = predict(graph, from, percl_onnx_inputs(graph, from, &terms));
+    /* A rate has no centre, so it may be multiplied before it is rescaled. */
+    y = terms.exposure ? binary(graph, "Mul", y, terms.exposure) : y;
+    add_outputs(graph, from, terms.faults ? binary(graph, "Add", y, terms.faults) : y);
     return percl_graph_finish(graph, path, error);
 }

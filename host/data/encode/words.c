@@ -1,0 +1,65 @@
+#include "data/encode/words.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+static bool is_separator(const char *text) {
+    const unsigned char first = (unsigned char)*text, letter = first | 32;
+    if ((letter >= 'a' && letter <= 'z') || (first >= 0x80 && first < 0xC0)) {
+        return false;
+    }
+    const char *listed = first < 0x80 ? PERCL_ASCII_SEPARATORS : PERCL_OTHER_SEPARATORS;
+    while (*listed &&
+           (*listed != *text || strncmp(listed, text, percl_separator_size(listed)) != 0)) {
+        listed += percl_separator_size(listed);
+    }
+    return *listed != '\0';
+}
+
+size_t percl_find_word(const char **text) {
+    while (is_separator(*text)) {
+        *text += percl_separator_size(*text);
+    }
+    size_t length = 0;
+    while ((*text)[length] && !is_separator(*text + length)) {
+        length++;
+    }
+    return length;
+}
+
+/* The place of a word among the spellings, or 0 if it is none of them. */
+static size_t find_spelling(const percl_lexicon *lexicon, const char *word, size_t length) {
+    for (size_t low = 1, high = lexicon->spelling_count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        const int order = strncmp(word, lexicon->spellings[middle], length);
+        if (order == 0 && !lexicon->spellings[middle][length]) {
+            return middle;
+        }
+        if (order <= 0) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return 0;
+}
+
+void percl_score_text(const percl_lexicon *lexicon, const char *text, double *scores) {
+    unsigned char seen[PERCL_MOST_WORDS / 8] = {0};
+    double sums[1 + PERCL_MOST_SCORES] = {0};
+    for (size_t length = 0; text && (length = percl_find_word(&text)) > 0; text += length) {
+        const size_t spelling = find_spelling(lexicon, text, length);
+        if (spelling > 0) {
+            const size_t word = lexicon->word_of[spelling];
+            const float use = seen[word / 8] >> word % 8 & 1 ? PERCL_REPEATED_WORD : 1;
+            seen[word / 8] |= (unsigned char)(1U << word % 8);
+            for (size_t i = 0; i <= lexicon->scores; i++) {
+                sums[i] += (double)(use * lexicon->values[word * (1 + lexicon->scores) + i]);
+            }
+        }
+    }
+    for (size_t i = 0; i < lexicon->scores; i++) {
+        scores[i] = sums[0] > 0 ? sums[1 + i] / (double)sqrtf((float)sums[0]) : (double)NAN;
+    }
+}
