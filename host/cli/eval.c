@@ -11,9 +11,9 @@ static percl_status evaluate(percl_invocation *call) {
     if (percl_given(call, "positive")) {
         PERCL_TRY(percl_model_set_positive(call->model, percl_given(call, "positive"), error));
     }
-    PERCL_TRY(percl_predictor_open(call->model, call->options, &call->predictor, error));
     PERCL_TRY(
         percl_data_read_for(call->operands[1], call->options, call->model, &call->data, error));
+    PERCL_TRY(percl_predictor_open(call->model, call->options, &call->predictor, error));
     percl_show_notices(call, call->data);
     PERCL_TRY(percl_evaluation_create(call->predictor, call->data, &call->evaluation, error));
     const size_t scored = percl_evaluation_about(call->evaluation)->rows;

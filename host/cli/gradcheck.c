@@ -192,11 +192,12 @@ percl_status percl_gradcheck_command(percl_invocation *call) {
     }
     percl_error *error = &call->error;
     percl_gradcheck *check = NULL;
+    PERCL_TRY(layers ? PERCL_OK
+                     : percl_data_read(call->operands[0], call->options, &call->data, error));
     PERCL_TRY(percl_device_open(call->options, &call->device, error));
     if (layers) {
         PERCL_TRY(percl_gradcheck_layers(call->device, layers, call->options, &check, error));
     } else {
-        PERCL_TRY(percl_data_read(call->operands[0], call->options, &call->data, error));
         percl_describe_data(call);
         PERCL_TRY(percl_gradcheck_data(call->device, call->data, call->options, &check, error));
     }

@@ -354,10 +354,9 @@ static percl_status write_rows(row_writer *writer, size_t layer) {
     percl_invocation *call = writer->call;
     percl_reader *reader = NULL;
     percl_status status =
-        percl_predictor_open(call->model, call->options, &call->predictor, &call->error);
+        percl_reader_open(call->operands[1], call->options, call->model, &reader, &call->error);
     if (status == PERCL_OK) {
-        status =
-            percl_reader_open(call->operands[1], call->options, call->model, &reader, &call->error);
+        status = percl_predictor_open(call->model, call->options, &call->predictor, &call->error);
     }
     for (bool more = true; more && status == PERCL_OK;) {
         percl_data *chunk = NULL;

@@ -75,7 +75,7 @@ static percl_status choose_device(percl_invocation *call, size_t local_rank) {
                                                  (double)best[local_rank % count], &call->error);
 }
 
-/* Joins the ranks of mpirun, and gives this one its own device. */
+/* Joins the ranks of mpirun. */
 static percl_status join_ranks(percl_invocation *call, percl_ranks **ranks) {
     PERCL_TRY(load_mpi(call));
     PERCL_TRY(open_ranks(ranks, &call->error));
@@ -83,7 +83,7 @@ static percl_status join_ranks(percl_invocation *call, percl_ranks **ranks) {
     if (strcmp(call->operands[0], "-") == 0) {
         return PERCL_USAGE(call, "under --mpi every rank reads the data, so name a file, not -");
     }
-    return percl_ranks_agree(*ranks, choose_device(call, (*ranks)->local_rank), &call->error);
+    return PERCL_OK;
 }
 
 /* Only rank 0 prints a failure. It must do so before closing, because mpirun ends all ranks once
@@ -118,10 +118,12 @@ static percl_status read_inputs(session *self) {
 static percl_status create_job(session *self) {
     percl_invocation *call = self->call;
     PERCL_TRY(is_first_rank(self) ? percl_check_outputs(call) : PERCL_OK);
-    PERCL_TRY(percl_device_open(call->options, &call->device, &call->error));
     const double began = percl_now();
     PERCL_TRY(read_inputs(self));
     self->load_seconds = percl_now() - began;
+    /* Only now, since a driver that is loaded first can keep DuckDB from loading. */
+    PERCL_TRY(self->ranks ? choose_device(call, self->ranks->local_rank) : PERCL_OK);
+    PERCL_TRY(percl_device_open(call->options, &call->device, &call->error));
     if (is_first_rank(self) && percl_given(call, "out-of-fold")) {
         PERCL_TRY(percl_check_out_of_fold(call, percl_given(call, "out-of-fold")));
     }
