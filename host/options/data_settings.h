@@ -15,7 +15,9 @@ typedef enum {
     PERCL_FORMAT_NPY,
     PERCL_FORMAT_LIBSVM,
     PERCL_FORMAT_FANN,
-    PERCL_FORMAT_ARFF
+    PERCL_FORMAT_ARFF,
+    PERCL_FORMAT_PARQUET,
+    PERCL_FORMAT_JSONL
 } percl_format_choice;
 typedef enum { PERCL_DECIMAL_AUTO, PERCL_DECIMAL_POINT, PERCL_DECIMAL_COMMA } percl_decimal_choice;
 typedef enum { PERCL_HEADER_AUTO, PERCL_HEADER_YES, PERCL_HEADER_NO } percl_header_choice;

@@ -158,6 +158,17 @@ static void append(const char *path, const char *mode, const char *bytes, size_t
     cr_assert_eq(gzclose(file), Z_OK);
 }
 
+Test(formats, a_table_may_start_as_json_or_parquet_does) {
+    const char *const names[] = {"{a}", "{\"a\"}", "{\"a\":1}", "[{\"a\":\"}\"}]", "PAR1"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        char text[64];
+        snprintf(text, sizeof text, "%s;y\n1;2\n3;4\n", names[i]);
+        percl_data *data = read_text(text, "");
+        EXPECT_FEATURES(data, 1, 3);
+        percl_data_free(data);
+    }
+}
+
 Test(formats, what_follows_gzip_data_is_read_or_refused) {
     const char *path = text_file("");
     append(path, "ab", BYTES("a,y\n1,p\n2,q\n"));

@@ -152,16 +152,6 @@ static int create_temporary(const percl_destination *to, percl_path *name, percl
     return cause;
 }
 
-static int write_all(percl_handle file, const unsigned char *bytes, size_t size) {
-    for (size_t done = 0, count = 0; done < size; done += count) {
-        const int cause = percl_native_write(file, bytes + done, size - done, &count);
-        if (cause != 0 && cause != EINTR) {
-            return cause;
-        }
-    }
-    return 0;
-}
-
 /* What a file is to hold: `bytes`, and then the parts that `next` gives, if there is one. */
 typedef struct {
     const void *bytes;
@@ -172,10 +162,11 @@ typedef struct {
 } contents;
 
 static int write_contents(percl_handle file, contents *from) {
-    int cause = write_all(file, from->bytes, from->size);
+    int cause = percl_write_all(file, from->bytes, from->size);
     for (bool more = from->next != NULL; more && cause == 0; more = from->size > 0) {
         from->status = from->next(from->context, &from->bytes, &from->size);
-        cause = from->status == PERCL_OK ? write_all(file, from->bytes, from->size) : ECANCELED;
+        cause =
+            from->status == PERCL_OK ? percl_write_all(file, from->bytes, from->size) : ECANCELED;
     }
     return cause;
 }

@@ -14,6 +14,7 @@ enum { MOST_INFLATION = 1032 /* the best ratio that deflate can reach */ };
 struct percl_input_state {
     percl_handle file;
     bool open;
+    bool piped; /* it is standard input, which may start in the middle of a file */
     bool ended; /* once set, nothing more is read, since a terminal would wait for more */
     bool gzipped;
     bool in_member;  /* a gzip file is a series of members, and one has begun but not ended */
@@ -53,6 +54,7 @@ percl_status percl_input_open(percl_input *input, const char *path, percl_error 
     const int cause = percl_native_open(piped ? NULL : path, &state->file);
     PERCL_TRY(percl_file_status(cause, "open", input->name, error));
     state->open = true;
+    state->piped = piped;
     percl_file_facts facts;
     const bool regular = percl_native_facts_of(state->file, &facts) == 0 && facts.regular;
     input->size = regular ? (size_t)facts.size : SIZE_MAX;
@@ -129,4 +131,15 @@ percl_status percl_input_read(percl_input *input, char *to, size_t room, size_t 
 
 size_t percl_input_most_bytes(const percl_input *input) {
     return percl_times(input->size, input->state->gzipped ? MOST_INFLATION : 1);
+}
+
+bool percl_input_share(const percl_input *input, percl_shared_file *file) {
+    if (input->state->piped || input->state->gzipped || input->size == SIZE_MAX) {
+        return false;
+    }
+    file->path = percl_native_path_of(input->state->file);
+    if (!file->path.text[0] && !strpbrk(input->name, "*?[~")) {
+        file->path = percl_join_path(input->name, "");
+    }
+    return file->path.text[0] != '\0';
 }

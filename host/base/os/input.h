@@ -2,6 +2,8 @@
 #ifndef PERCL_OS_INPUT_H
 #define PERCL_OS_INPUT_H
 
+#include "base/os/shared_file.h"
+
 #include <percl/status.h>
 
 enum { PERCL_INPUT_BLOCK = 1 << 16 };
@@ -24,5 +26,9 @@ percl_status percl_input_read(percl_input *input, char *to, size_t room, size_t 
 
 /* The most that the whole input can hold once unpacked, or SIZE_MAX if that is not known. */
 size_t percl_input_most_bytes(const percl_input *input);
+
+/* Gives a path to the input's own file, which lasts while the input is open. False if the file is
+ * gzipped or can be read only once, or if a library could take its only path for a pattern. */
+bool percl_input_share(const percl_input *input, percl_shared_file *file);
 
 #endif

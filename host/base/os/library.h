@@ -2,6 +2,8 @@
 #ifndef PERCL_OS_LIBRARY_H
 #define PERCL_OS_LIBRARY_H
 
+#include <percl/status.h>
+
 /* A function of any type, which the caller casts to the real one. */
 typedef void (*percl_function)(void);
 
@@ -18,5 +20,13 @@ percl_function percl_find_opencl_function(const char *name);
 /* Loads a library, which stays until the process exits, and finds a function in it. Libraries that
  * are loaded later can use its symbols. Returns the cause of a failure, or NULL. */
 const char *percl_load_function(const char *library, const char *name, percl_function *function);
+
+/* The same, but the library keeps its symbols to itself. Returns NULL after a failure, and then
+ * `cause` has the system's words. */
+percl_function percl_find_function(const char *library, const char *name, percl_error *cause);
+
+/* The file name of DuckDB's library, and the folder of libraries within a conda environment, which
+ * has a slash at each end. */
+extern const char percl_duckdb_library[], percl_conda_libraries[];
 
 #endif

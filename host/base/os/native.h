@@ -7,6 +7,7 @@
 
 #include "base/os/path.h"
 
+#include <errno.h>
 #include <stdint.h>
 
 /* An open file. Child processes do not inherit it. */
@@ -34,12 +35,36 @@ int percl_native_open_in_place(const char *path, bool append, percl_handle *file
  * ones if that is NULL. */
 int percl_native_create(const char *path, const char *model, percl_handle *file);
 
+/* Creates a file with a new name in the folder for temporary files, for this user alone. */
+int percl_native_create_temporary(percl_path *path, percl_handle *file);
+
+/* The variable of the environment that names that folder. */
+#ifdef _WIN32
+#define PERCL_TEMPORARY_VARIABLE "TMP"
+#else
+#define PERCL_TEMPORARY_VARIABLE "TMPDIR"
+#endif
+
+/* A path such as /dev/fd/3, by which this process can open the file again whatever its name is.
+ * Empty if the system has no such paths. */
+percl_path percl_native_path_of(percl_handle file);
+
 /* Both may move fewer bytes than they are asked to. Reading moves none at the end of the file. */
 int percl_native_read(percl_handle file, void *to, size_t room, size_t *count);
 int percl_native_write(percl_handle file, const void *from, size_t size, size_t *count);
 /* Waits until all that was written is on the disk. */
 int percl_native_sync(percl_handle file);
 int percl_native_close(percl_handle file);
+
+static inline int percl_write_all(percl_handle file, const unsigned char *bytes, size_t size) {
+    for (size_t done = 0, count = 0; done < size; done += count) {
+        const int cause = percl_native_write(file, bytes + done, size - done, &count);
+        if (cause != 0 && cause != EINTR) {
+            return cause;
+        }
+    }
+    return 0;
+}
 
 /* Renames a file within its folder. Any file that had the new name is replaced in the same step. */
 int percl_native_rename(const char *from, const char *to);

@@ -1,7 +1,7 @@
-/* Fills a sheet from Arrow streams that lie side by side, so that a table in memory is read by the
- * same rules as a file. */
+/* A table in memory is read by the same rules as a file, and its types settle what they can. */
+#include "data/readers/arrow.h"
+
 #include "base/arena.h"
-#include "base/json.h"
 #include "data/readers/arrow_column.h"
 #include "data/readers/reader.h"
 #include "data/table/cell.h"
@@ -14,31 +14,28 @@ typedef struct {
     size_t batch, row;
 } cursor;
 
-/* One stream. All its batches are fetched before any row is read, so that what is guessed of a
- * column does not depend on where they happen to end. */
-typedef struct {
+/* One stream. Its batches are fetched when they are needed. Guesses look as far ahead as they must,
+ * so they do not depend on where a batch happens to end. */
+typedef struct percl_arrow_part {
     struct ArrowArrayStream *stream;
     struct ArrowSchema schema;
     bool records;               /* its batches are structs of columns, and not one column */
     size_t first, width;        /* its columns in the table */
     struct ArrowArray *batches; /* none is empty */
-    size_t batch_count, batch_room, rows;
+    size_t batch_count, batch_room;
+    bool ended;  /* the stream has no further batch */
     cursor next; /* the batches before it have been released */
 } part;
 
-typedef struct {
-    percl_sheet sheet;
-    part *parts;
-    size_t part_count, width;
-    percl_arrow_column *columns;
-    const char **names;
-    percl_mark_votes votes;
-    bool *indexes; /* as in percl_file_columns */
-} table;
+typedef percl_arrow_table table;
 
 static percl_status stream_failed(const table *t, struct ArrowArrayStream *stream) {
     const char *cause = stream->get_last_error ? stream->get_last_error(stream) : NULL;
-    return PERCL_BAD_FILE(&t->sheet, "its source failed: %s", cause ? cause : "no cause was given");
+    return PERCL_BAD_FILE(t->sheet, "its source failed: %s", cause ? cause : "no cause was given");
+}
+
+static percl_arrow_hint hint_of(const table *t, size_t column) {
+    return t->hints ? t->hints[column] : (percl_arrow_hint){0};
 }
 
 static const struct ArrowSchema *schema_of(const part *p, size_t index) {
@@ -64,47 +61,53 @@ static percl_status check_batch(const table *t, const part *p, const struct Arro
     }
     return fits && batch->length >= 0
                ? PERCL_OK
-               : PERCL_BAD_FILE(&t->sheet,
+               : PERCL_BAD_FILE(t->sheet,
                                 "a batch does not fit its Arrow schema; check what made it");
 }
 
-static percl_status fetch_batches(const table *t, part *p) {
-    for (;;) {
+/* Fetches the cursor's batch, unless it is there or the stream ends before it. */
+static percl_status fetch(const table *t, part *p, cursor at) {
+    while (at.batch >= p->batch_count && !p->ended) {
         if (!PERCL_RESERVE(p->batches, p->batch_room, p->batch_count + 1)) {
-            return PERCL_OUT_OF_MEMORY(t->sheet.error);
+            return PERCL_OUT_OF_MEMORY(t->sheet->error);
         }
         struct ArrowArray *batch = &p->batches[p->batch_count];
         if (p->stream->get_next(p->stream, batch)) {
             return stream_failed(t, p->stream);
         }
         if (!batch->release) {
-            return PERCL_OK;
-        }
-        if (batch->length == 0) {
+            p->ended = true;
+        } else if (batch->length == 0) {
             batch->release(batch);
-            continue;
+        } else {
+            p->batch_count++;
+            PERCL_TRY(check_batch(t, p, batch));
         }
-        p->batch_count++;
-        p->rows += (size_t)batch->length;
-        PERCL_TRY(check_batch(t, p, batch));
     }
+    return PERCL_OK;
 }
 
-/* pandas saves a frame's index as further columns, and lists them in its metadata. */
-static percl_status find_indexes(table *t, const part *p) {
+bool percl_is_pandas_index(const json_t *pandas, const char *name) {
+    const json_t *names = json_object_get(pandas, "index_columns");
+    for (size_t i = 0; name && i < json_array_size(names); i++) {
+        const char *listed = json_string_value(json_array_get(names, i));
+        if (listed && strcmp(listed, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static percl_status find_indexes(const table *t, const part *p, bool *indexes) {
     size_t size = 0;
     const char *text = percl_arrow_metadata(&p->schema, "pandas", &size);
     json_auto_t *pandas = NULL;
     if (text && percl_parse_json(text, size, &pandas, NULL) == PERCL_ERROR_MEMORY) {
-        return PERCL_OUT_OF_MEMORY(t->sheet.error);
+        return PERCL_OUT_OF_MEMORY(t->sheet->error);
     }
-    const json_t *names = json_object_get(pandas, "index_columns");
-    for (size_t n = 0; n < json_array_size(names); n++) {
-        const char *name = json_string_value(json_array_get(names, n));
-        for (size_t i = 0; name && i < p->width; i++) {
-            const char *own = schema_of(p, i)->name;
-            t->indexes[p->first + i] |= own && strcmp(own, name) == 0;
-        }
+    for (size_t i = 0; i < p->width; i++) {
+        indexes[p->first + i] =
+            hint_of(t, p->first + i).index || percl_is_pandas_index(pandas, schema_of(p, i)->name);
     }
     return PERCL_OK;
 }
@@ -114,7 +117,7 @@ static percl_status read_schemas(table *t, struct ArrowArrayStream *streams) {
         part *p = &t->parts[i];
         p->stream = &streams[i];
         if (!p->stream->release) {
-            return PERCL_FAIL(t->sheet.error, PERCL_ERROR_ARGUMENT,
+            return PERCL_FAIL(t->sheet->error, PERCL_ERROR_ARGUMENT,
                               "stream %zu was already released", i);
         }
         if (p->stream->get_schema(p->stream, &p->schema)) {
@@ -129,38 +132,49 @@ static percl_status read_schemas(table *t, struct ArrowArrayStream *streams) {
     return PERCL_OK;
 }
 
+static percl_arrow_column column_of(const struct ArrowSchema *schema, percl_arrow_hint hint) {
+    percl_arrow_column column = percl_arrow_column_of(schema);
+    if (hint.ticks != 0 && column.type.layout == PERCL_ARROW_SIGNED && !column.type.time) {
+        column.type.divisor = hint.ticks;
+        column.type.time = PERCL_ARROW_SPAN;
+    }
+    return column;
+}
+
 static percl_status begin(table *t) {
-    PERCL_TRY_ALLOCATE(&t->sheet.arena, t->columns, t->width, t->sheet.error);
-    PERCL_TRY_ALLOCATE(&t->sheet.arena, t->names, t->width, t->sheet.error);
-    PERCL_TRY_ALLOCATE(&t->sheet.arena, t->indexes, t->width, t->sheet.error);
-    bool named = false;
+    const char **names = NULL;
+    bool *indexes = NULL, named = false;
+    PERCL_TRY_ALLOCATE(&t->sheet->arena, t->columns, t->width, t->sheet->error);
+    PERCL_TRY_ALLOCATE(&t->sheet->arena, names, t->width, t->sheet->error);
+    PERCL_TRY_ALLOCATE(&t->sheet->arena, indexes, t->width, t->sheet->error);
     for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
-        PERCL_TRY(t->sheet.expected ? PERCL_OK : find_indexes(t, p));
+        PERCL_TRY(t->sheet->expected ? PERCL_OK : find_indexes(t, p, indexes));
         for (size_t i = 0; i < p->width; i++) {
-            const struct ArrowSchema *schema = schema_of(p, i);
-            t->columns[p->first + i] = percl_arrow_column_of(schema);
-            PERCL_TRY(percl_arrow_text(&t->columns[p->first + i], schema->name,
-                                       schema->name ? strlen(schema->name) : 0,
-                                       &t->names[p->first + i], t->sheet.error));
-            named |= *t->names[p->first + i] != '\0';
+            const size_t at = p->first + i;
+            const percl_arrow_hint hint = hint_of(t, at);
+            const char *name = hint.name ? hint.name : schema_of(p, i)->name;
+            t->columns[at] = column_of(schema_of(p, i), hint);
+            PERCL_TRY(percl_arrow_text(&t->columns[at], name, name ? strlen(name) : 0, &names[at],
+                                       t->sheet->error));
+            named |= *names[at] != '\0';
         }
     }
-    return percl_sheet_begin(&t->sheet, (percl_file_columns){.width = t->width,
-                                                             .names = named ? t->names : NULL,
-                                                             .indexes = t->indexes});
+    return percl_sheet_begin(
+        t->sheet,
+        (percl_file_columns){.width = t->width, .names = named ? names : NULL, .indexes = indexes});
 }
 
 /* Puts a cell into the sheet's next row. A failure's message has only the cause. */
 static percl_status read_cell(table *t, const part *p, size_t index, cursor at) {
     const struct ArrowArray *batch = &p->batches[at.batch];
     const size_t column = p->first + index;
-    t->sheet.row_texts[column] = NULL;
-    t->sheet.row_numbers[column] = NAN;
+    t->sheet->row_texts[column] = NULL;
+    t->sheet->row_numbers[column] = NAN;
     return p->records && percl_arrow_is_null(batch, at.row)
                ? PERCL_OK
                : percl_arrow_cell(&t->columns[column], array_of(p, batch, index),
-                                  first_row(p, batch) + at.row, &t->sheet.row_texts[column],
-                                  &t->sheet.row_numbers[column], t->sheet.error);
+                                  first_row(p, batch) + at.row, &t->sheet->row_texts[column],
+                                  &t->sheet->row_numbers[column], t->sheet->error);
 }
 
 static cursor after(const part *p, cursor at) {
@@ -168,30 +182,34 @@ static cursor after(const part *p, cursor at) {
                                                             : (cursor){at.batch + 1, 0};
 }
 
-/* Whether a column of text has only digits, as postal codes do. A data frame would have made them
- * numbers when it read them, so its user has kept them as text on purpose.
+/* Finds whether a column of text has only digits, as postal codes do. A data frame would have made
+ * them numbers when it read them, so its user has kept them as text on purpose.
  *
  * Other numbers that are held as text show their decimal mark as those of a file do, so the first
  * rows add to the table's votes. */
-static bool survey_texts(table *t, const part *p, size_t index) {
-    const bool open = !t->sheet.fields[p->first + index].fixed;
+static percl_status survey_texts(table *t, part *p, size_t index, bool *only_codes) {
+    const bool open =
+        !t->sheet->fields[p->first + index].fixed && !hint_of(t, p->first + index).untyped;
     size_t rows = 0, codes = 0, others = 0;
-    for (cursor at = {0};
-         at.batch < p->batch_count && (rows < PERCL_VOTING_ROWS || (open && !others)) &&
-         read_cell(t, p, index, at) == PERCL_OK;
+    for (cursor at = {0}; rows < PERCL_VOTING_ROWS || (open && !others);
          at = after(p, at), rows++) {
-        const char *text = t->sheet.row_texts[p->first + index];
+        PERCL_TRY(fetch(t, p, at));
+        if (at.batch == p->batch_count || read_cell(t, p, index, at) != PERCL_OK) {
+            break;
+        }
+        const char *text = t->sheet->row_texts[p->first + index];
         if (text) {
             *(*text && !text[strspn(text, "0123456789")] ? &codes : &others) += 1;
             percl_vote_on_mark(rows < PERCL_VOTING_ROWS ? text : "", &t->votes);
         }
     }
-    return open && codes && !others;
+    *only_codes = open && codes && !others;
+    return PERCL_OK;
 }
 
 /* Settles what the column's type says of its role, where no option or model has. */
-static percl_status apply_type(table *t, const part *p, size_t index) {
-    percl_sheet *sheet = &t->sheet;
+static percl_status apply_type(table *t, part *p, size_t index) {
+    percl_sheet *sheet = t->sheet;
     const size_t at = p->first + index;
     percl_arrow_column *column = &t->columns[at];
     percl_field *field = &sheet->fields[at];
@@ -220,13 +238,16 @@ static percl_status apply_type(table *t, const part *p, size_t index) {
     if (time && !sheet->expected && !field->text) {
         memcpy(field->meaning.unit, PERCL_SECONDS, sizeof PERCL_SECONDS);
     }
-    const bool categories =
-        open && (column->index.layout || column->type.layout == PERCL_ARROW_BAND);
-    const bool codes = !categories && column->type.layout >= PERCL_ARROW_TEXT &&
-                       field->meaning.role == PERCL_ROLE_NUMBER && survey_texts(t, p, index);
+    const bool texts = column->type.layout >= PERCL_ARROW_TEXT;
+    const bool dictionary = column->index.layout || (texts && hint_of(t, at).categories);
+    const bool categories = open && (dictionary || column->type.layout == PERCL_ARROW_BAND);
+    bool codes = false;
+    if (!categories && texts && field->meaning.role == PERCL_ROLE_NUMBER) {
+        PERCL_TRY(survey_texts(t, p, index, &codes));
+    }
     if (categories) {
         percl_sheet_expect_categories(sheet, at);
-    } else if (column->index.layout ? field->text && field->fixed && !field->trained : codes) {
+    } else if (dictionary ? field->text && field->fixed && !field->trained : codes) {
         field->text = field->verbatim = true;
     }
     return PERCL_OK;
@@ -236,7 +257,7 @@ static percl_status take_row(table *t, part *p) {
     for (size_t i = 0; i < p->width; i++) {
         const percl_status status = read_cell(t, p, i, p->next);
         if (status != PERCL_OK) {
-            return percl_sheet_locate(&t->sheet, t->sheet.line, p->first + i, status);
+            return percl_sheet_locate(t->sheet, t->sheet->line, p->first + i, status);
         }
     }
     struct ArrowArray *batch = &p->batches[p->next.batch];
@@ -244,29 +265,52 @@ static percl_status take_row(table *t, part *p) {
     if (p->next.row == 0) { /* the texts are copies */
         batch->release(batch);
     }
-    return PERCL_OK;
-}
-
-static percl_status read_rows(table *t) {
-    for (const part *p = t->parts; p < t->parts + t->part_count; p++) {
-        if (p->rows != t->parts->rows) {
-            return PERCL_BAD_FILE(
-                &t->sheet,
-                "some columns end after %zu rows, and others go on; give each as many rows",
-                percl_min(p->rows, t->parts->rows));
-        }
-    }
-    while (t->sheet.line < t->parts->rows) {
-        t->sheet.line++;
-        for (size_t i = 0; i < t->part_count; i++) {
-            PERCL_TRY(take_row(t, &t->parts[i]));
-        }
-        PERCL_TRY(percl_sheet_add_row(&t->sheet));
+    if (p->next.batch == p->batch_count) { /* all are released, so the list can start again */
+        p->next.batch = p->batch_count = 0;
     }
     return PERCL_OK;
 }
 
-static void close_table(table *t) {
+percl_status percl_arrow_open(table *t, struct ArrowArrayStream *streams, size_t count) {
+    t->sheet->line_is_row = true;
+    PERCL_TRY_ALLOCATE(&t->sheet->arena, t->parts, count, t->sheet->error);
+    t->part_count = count;
+    PERCL_TRY(read_schemas(t, streams));
+    PERCL_TRY(begin(t));
+    for (part *p = t->parts; p < t->parts + t->part_count; p++) {
+        for (size_t i = 0; i < p->width; i++) {
+            PERCL_TRY(apply_type(t, p, i));
+        }
+    }
+    const percl_schema *expected = t->sheet->expected;
+    percl_sheet_choose_notation(t->sheet, t->votes,
+                                (char)(expected ? expected->writing.decimal_mark : 0));
+    return PERCL_OK;
+}
+
+percl_status percl_arrow_next(table *t, bool *ended) {
+    size_t with_row = 0;
+    for (part *p = t->parts; p < t->parts + t->part_count; p++) {
+        PERCL_TRY(fetch(t, p, p->next));
+        with_row += p->next.batch < p->batch_count;
+    }
+    *ended = with_row == 0;
+    if (*ended) {
+        return PERCL_OK;
+    }
+    if (with_row < t->part_count) {
+        return PERCL_BAD_FILE(
+            t->sheet, "some columns end after %zu rows, and others go on; give each as many rows",
+            t->sheet->line);
+    }
+    t->sheet->line++;
+    for (size_t i = 0; i < t->part_count; i++) {
+        PERCL_TRY(take_row(t, &t->parts[i]));
+    }
+    return percl_sheet_add_row(t->sheet);
+}
+
+void percl_arrow_close(table *t) {
     for (part *p = t->parts; p && p < t->parts + t->part_count; p++) {
         for (size_t b = p->next.batch; b < p->batch_count; b++) {
             p->batches[b].release(&p->batches[b]);
@@ -279,7 +323,6 @@ static void close_table(table *t) {
     for (size_t i = 0; t->columns && i < t->width; i++) {
         free(t->columns[i].text);
     }
-    percl_sheet_clear(&t->sheet);
 }
 
 percl_status percl_read_arrow(struct ArrowArrayStream *streams, size_t count, percl_reading how,
@@ -288,22 +331,12 @@ percl_status percl_read_arrow(struct ArrowArrayStream *streams, size_t count, pe
         return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT, "a table needs a stream, and data to fill");
     }
     *data = NULL;
-    PERCL_CLEARED_BY(close_table)
-    table t = {.sheet = {.path = "the table", .error = error, .line_is_row = true}};
-    PERCL_TRY_ALLOCATE(&t.sheet.arena, t.parts, count, error);
-    t.part_count = count;
-    PERCL_TRY(percl_sheet_open(&t.sheet, how));
-    PERCL_TRY(read_schemas(&t, streams));
-    PERCL_TRY(begin(&t));
-    for (part *p = t.parts; p < t.parts + t.part_count; p++) {
-        PERCL_TRY(fetch_batches(&t, p));
-        for (size_t i = 0; i < p->width; i++) {
-            PERCL_TRY(apply_type(&t, p, i));
-        }
+    PERCL_CLEARED_BY(percl_sheet_clear) percl_sheet sheet = {.path = "the table", .error = error};
+    PERCL_CLEARED_BY(percl_arrow_close) table t = {.sheet = &sheet};
+    PERCL_TRY(percl_sheet_open(&sheet, how));
+    PERCL_TRY(percl_arrow_open(&t, streams, count));
+    for (bool ended = false; !ended;) {
+        PERCL_TRY(percl_arrow_next(&t, &ended));
     }
-    const percl_schema *expected = t.sheet.expected;
-    percl_sheet_choose_notation(&t.sheet, t.votes,
-                                (char)(expected ? expected->writing.decimal_mark : 0));
-    PERCL_TRY(read_rows(&t));
-    return percl_sheet_to_dataset(&t.sheet, data);
+    return percl_sheet_to_dataset(&sheet, data);
 }

@@ -34,7 +34,7 @@ typedef struct {
     percl_arrow_time time;
 } percl_arrow_type;
 
-typedef struct {
+typedef struct percl_arrow_column {
     percl_arrow_type type;
     percl_arrow_type index; /* of a dictionary's entries; PERCL_ARROW_OTHER without one */
     percl_arrow_type ends;  /* of a band, */

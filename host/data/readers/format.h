@@ -23,6 +23,6 @@ typedef struct {
 
 /* CSV recognises nothing, since it takes whatever the others do not. */
 extern const percl_data_format percl_csv_format, percl_arff_format, percl_array_format,
-    percl_fann_format, percl_libsvm_format;
+    percl_fann_format, percl_libsvm_format, percl_parquet_format, percl_json_lines_format;
 
 #endif

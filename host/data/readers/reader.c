@@ -115,6 +115,11 @@ static percl_status choose_format(percl_reader *reader) {
         return PERCL_BAD_OPTION(source, "a file of labels goes with IDX or NPY data, and this is "
                                         "neither; for a table, choose the column with --target");
     }
+    if (asked == PERCL_FORMAT_PARQUET ||
+        (asked == PERCL_FORMAT_AUTO && percl_parquet_format.recognises(source))) {
+        reader->format = &percl_parquet_format;
+        return PERCL_OK;
+    }
     PERCL_TRY(percl_source_decode(source, settings->encoding));
     PERCL_TRY(skip_lines(source, &reader->sheet));
     /* A table with colons between its cells would pass for LIBSVM. */
@@ -125,6 +130,9 @@ static percl_status choose_format(percl_reader *reader) {
     if (asked == PERCL_FORMAT_ARFF ||
         (asked == PERCL_FORMAT_AUTO && percl_arff_format.recognises(source))) {
         reader->format = &percl_arff_format;
+    } else if (asked == PERCL_FORMAT_JSONL ||
+               (guess && percl_json_lines_format.recognises(source))) {
+        reader->format = &percl_json_lines_format;
     } else if (asked == PERCL_FORMAT_FANN || (guess && percl_fann_format.recognises(source))) {
         reader->format = &percl_fann_format;
     } else if (asked == PERCL_FORMAT_LIBSVM || (guess && percl_libsvm_format.recognises(source))) {

@@ -18,7 +18,6 @@ static percl_status refuse_other_formats(const percl_source *source) {
         {"PK\3\4", "a zip archive, a workbook or NPZ; unpack it, or save it as CSV or NPY", 0,
          false},
         {"\xD0\xCF\x11\xE0", "an Excel workbook; save it as CSV", 0, false},
-        {"PAR1\x15", "Parquet; save it as CSV or NPY", 0, false},
         {"1AY&SY", "bzip2", 4, true},
         {"\xFD\x37zXZ", "xz", 0, true},
         {"\x28\xB5\x2F\xFD", "zstd", 0, true},
@@ -80,6 +79,7 @@ percl_status percl_source_peek(percl_source *source, size_t size) {
         if (source->start > 0) {
             memmove(source->bytes, source->bytes + source->start, percl_source_ready(source));
             source->end -= source->start;
+            source->dropped = true;
             source->start = 0;
         }
         /* One byte is kept for a terminator. */
@@ -113,6 +113,21 @@ percl_status percl_source_decode(percl_source *source, const char *encoding) {
     PERCL_TRY(percl_source_peek(source, BLOCK));
     if (source->end >= 3 && memcmp(source->bytes, "\xEF\xBB\xBF", 3) == 0) {
         source->start = 3;
+    }
+    return PERCL_OK;
+}
+
+percl_status percl_source_share(percl_source *source, percl_shared_file *file) {
+    const bool untouched = !source->encoding && !source->dropped && source->start == 0;
+    if (untouched && percl_input_share(&source->input, file)) {
+        return PERCL_OK;
+    }
+    PERCL_TRY(percl_shared_file_create(file, source->error));
+    while (percl_source_ready(source) > 0) {
+        PERCL_TRY(percl_shared_file_append(file, source->bytes + source->start,
+                                           percl_source_ready(source), source->error));
+        source->start = source->end;
+        PERCL_TRY(percl_source_peek(source, BLOCK));
     }
     return PERCL_OK;
 }
@@ -170,7 +185,7 @@ percl_status percl_source_line(percl_source *source, char **line, size_t *length
     if (memchr(*line, '\0', *length)) {
         return PERCL_BAD_LINE(source, source->line,
                               "this is not UTF-8 text. For UTF-16, give --encoding utf-16; other "
-                              "formats that percl reads are IDX and NPY");
+                              "formats that percl reads are IDX, NPY and Parquet");
     }
     if (is_mostly_blank(source, *line, *length)) {
         return PERCL_BAD_LINE(

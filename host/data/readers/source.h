@@ -18,6 +18,7 @@ typedef struct {
     char *bytes;
     size_t start, end, capacity;     /* bytes[start] to bytes[end] are read but not yet used */
     bool ended;                      /* the file has no more bytes after those */
+    bool dropped;                    /* bytes that were used have made room for others */
     size_t line;                     /* of the last line given, from 1 */
     uint64_t blank_work, other_work; /* spent on lines with nothing in them, and on the rest */
     percl_input input;
@@ -51,6 +52,11 @@ static inline percl_source percl_source_view(const percl_source *source) {
                           .end = percl_source_ready(source),
                           .ended = true};
 }
+
+/* Gives all the bytes that are not yet used as a file, for another library to read. That is the
+ * source's own file if it holds just those bytes, and otherwise a temporary copy. The source can
+ * then only be closed, which must happen after the file is. */
+percl_status percl_source_share(percl_source *source, percl_shared_file *file);
 
 /* The next line with its ending, valid until the next call. Its length is 0 at the end. */
 percl_status percl_source_line(percl_source *source, char **line, size_t *length);

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -93,6 +94,24 @@ int percl_native_create(const char *path, const char *model, percl_handle *file)
         (void)fchmod((int)*file, about.st_mode & 0777);
     }
     return cause_of(*file);
+}
+
+int percl_native_create_temporary(percl_path *path, percl_handle *file) {
+    percl_path folder;
+    const bool given = percl_environment(PERCL_TEMPORARY_VARIABLE, &folder) && folder.text[0];
+    *path = percl_join_path(given ? folder.text : "/tmp", "/percl-XXXXXX");
+    *file = mkstemp(path->text);
+    if (*file >= 0) {
+        (void)fcntl((int)*file, F_SETFD, FD_CLOEXEC);
+    }
+    return cause_of(*file);
+}
+
+/* Linux has these paths only while /proc is mounted. */
+percl_path percl_native_path_of(percl_handle file) {
+    percl_path path;
+    snprintf(path.text, sizeof path.text, "/dev/fd/%d", (int)file);
+    return access(path.text, R_OK) == 0 ? path : (percl_path){""};
 }
 
 int percl_native_read(percl_handle file, void *to, size_t room, size_t *count) {

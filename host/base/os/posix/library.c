@@ -1,9 +1,13 @@
 #include "base/os/library.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
+const char percl_conda_libraries[] = "/lib/";
+
 #ifdef __APPLE__
+const char percl_duckdb_library[] = "libduckdb.dylib";
 const char percl_opencl_library[] = "/System/Library/Frameworks/OpenCL.framework/OpenCL";
 const char percl_driver_advice[] = "run percl outside a virtual machine, where macOS has OpenCL";
 #else
@@ -12,6 +16,7 @@ const char percl_driver_advice[] = "run percl outside a virtual machine, where m
 #else
 #define CPU_DRIVER "PoCL for the CPU (Debian: apt install pocl-opencl-icd)"
 #endif
+const char percl_duckdb_library[] = "libduckdb.so";
 const char percl_opencl_library[] = "libOpenCL.so.1";
 const char percl_driver_advice[] = "install your GPU's OpenCL driver, or " CPU_DRIVER;
 #endif
@@ -35,4 +40,12 @@ percl_function percl_find_opencl_function(const char *name) {
 const char *percl_load_function(const char *library, const char *name, percl_function *function) {
     *function = find_in(library, RTLD_NOW | RTLD_GLOBAL, name);
     return *function ? NULL : dlerror();
+}
+
+percl_function percl_find_function(const char *library, const char *name, percl_error *cause) {
+    const percl_function function = find_in(library, RTLD_NOW | RTLD_LOCAL, name);
+    if (!function) {
+        snprintf(cause->message, sizeof cause->message, "%s", dlerror());
+    }
+    return function;
 }

@@ -232,6 +232,26 @@ int percl_native_create(const char *path, const char *model, percl_handle *file)
     return cause;
 }
 
+/* The folder is the user's own. GetTempFileNameW creates the file, so it is then only opened. */
+int percl_native_create_temporary(percl_path *path, percl_handle *file) {
+    percl_wide folder, name;
+    const int cause = cause_of(GetTempPathW(PERCL_WIDE_ROOM, folder.text) > 0 &&
+                               GetTempFileNameW(folder.text, L"pcl", 0, name.text) != 0 &&
+                               percl_narrow(name.text, path->text, sizeof path->text) > 0);
+    if (cause != 0) {
+        return cause;
+    }
+    HANDLE handle = CreateFileW(name.text, GENERIC_WRITE, SHARE_ALL, NULL, OPEN_EXISTING,
+                                FILE_ATTRIBUTE_NORMAL, NULL);
+    *file = (percl_handle)handle;
+    return cause_of(handle != INVALID_HANDLE_VALUE);
+}
+
+percl_path percl_native_path_of(percl_handle file) {
+    (void)file;
+    return (percl_path){""};
+}
+
 int percl_native_read(percl_handle file, void *to, size_t room, size_t *count) {
     DWORD moved = 0;
     const int cause = cause_of(
