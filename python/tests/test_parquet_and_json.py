@@ -219,6 +219,19 @@ def test_a_later_file_is_read_in_parts(duckdb, tmp_path):
     assert pd.read_csv(io.StringIO(output))["id"].equals(later["id"])
 
 
+def test_kept_dates_are_written_as_dates(duckdb, tmp_path):
+    moments = pd.to_datetime(["2024-03-01", "1969-03-01 09:30:10.25", None] * 6, format="ISO8601")
+    rows = {"local": moments, "zoned": moments.tz_localize("UTC"), "y": ["a", "b"] * 9}
+    pd.DataFrame(rows).to_parquet(tmp_path / "rows")
+    train(tmp_path / "rows", tmp_path / "model")
+    output = predict(tmp_path / "model", tmp_path / "rows", "--keep", "local,zoned")
+    assert [line.split(",")[:2] for line in output.splitlines()[1:4]] == [
+        ["2024-03-01", "2024-03-01 00:00:00Z"],
+        ["1969-03-01 09:30:10.25", "1969-03-01 09:30:10.25Z"],
+        ["", ""],
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "words", "cause"),
     [

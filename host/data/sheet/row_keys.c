@@ -17,6 +17,23 @@ static const char *text_at(const percl_sheet *sheet, size_t column, percl_number
     return sheet->row_texts[column] ? sheet->row_texts[column] : buffer->text;
 }
 
+/* A date that the format holds as seconds, to the microsecond: "2024-03-01 09:30:00.25Z". */
+static percl_date_name name_moment(double seconds, percl_zone zone) {
+    const double whole = floor(seconds + 5e-7);
+    char fraction[16];
+    int length = percl_format(fraction, sizeof fraction, ".%06ld", lround((seconds - whole) * 1e6));
+    while (length > 0 && strchr(".0", fraction[length - 1])) {
+        fraction[--length] = '\0';
+    }
+    const bool utc = zone == PERCL_ZONE_UTC;
+    const percl_date_name start = percl_name_date(whole);
+    const bool lacks_time = (utc || length > 0) && !strchr(start.text, ':');
+    percl_date_name name;
+    percl_format(name.text, sizeof name.text, "%s%s%s%s", start.text, lacks_time ? " 00:00:00" : "",
+                 fraction, utc ? "Z" : "");
+    return name;
+}
+
 static percl_status note_kept(percl_sheet *sheet, size_t place, const char *text) {
     struct percl_noted_keys *noted = &sheet->keys.noted;
     PERCL_TRY(percl_sheet_check_utf8(sheet, sheet->keys.kept[place], text));
@@ -92,7 +109,12 @@ percl_status percl_sheet_note_keys(percl_sheet *sheet) {
     const percl_sheet_keys *keys = &sheet->keys;
     percl_number_name buffer;
     for (size_t i = 0; i < keys->kept_count; i++) {
-        PERCL_TRY(note_kept(sheet, i, text_at(sheet, keys->kept[i], &buffer)));
+        const size_t column = keys->kept[i];
+        const percl_zone zone = sheet->fields[column].seconds_zone;
+        const double number = sheet->row_numbers[column];
+        PERCL_TRY(note_kept(sheet, i,
+                            zone && isfinite(number) ? name_moment(number, zone).text
+                                                     : text_at(sheet, column, &buffer)));
     }
     if (keys->group != PERCL_NOWHERE) {
         note_group(sheet, text_at(sheet, keys->group, &buffer));
