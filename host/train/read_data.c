@@ -40,7 +40,14 @@ percl_status percl_data_read_like(const char *path, const percl_options *options
 percl_status percl_data_from_arrow(struct ArrowArrayStream *streams, size_t count,
                                    const percl_options *options, percl_data **data,
                                    percl_error *error) {
-    return percl_read_arrow(streams, count, for_run(options, PERCL_READ_TO_TRAIN, NULL), data,
+    return percl_data_from_arrow_more(streams, count, options, NULL, data, error);
+}
+
+percl_status percl_data_from_arrow_more(struct ArrowArrayStream *streams, size_t count,
+                                        const percl_options *options, const percl_model *init,
+                                        percl_data **data, percl_error *error) {
+    const percl_schema *start = init ? &init->encoder->schema : NULL;
+    return percl_read_arrow(streams, count, for_run(options, PERCL_READ_TO_TRAIN, start), data,
                             error);
 }
 

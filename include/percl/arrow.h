@@ -39,12 +39,16 @@ struct ArrowArrayStream {
 };
 #endif
 
-/* These are percl_data_read, _read_like and _read_for, of a table in place of a file. The table is
- * `count` streams side by side, each of record batches or of one column, with equally many rows.
- * They are read to their ends, and the caller releases them, also after a failure. */
+/* These are percl_data_read, _read_more, _read_like and _read_for, of a table in place of a file.
+ * The table is `count` streams side by side, each of record batches or of one column, with equally
+ * many rows. They are read to their ends, and the caller releases them, also after a failure. */
 PERCL_API percl_status percl_data_from_arrow(struct ArrowArrayStream *streams, size_t count,
                                              const percl_options *options, percl_data **data,
                                              percl_error *error);
+PERCL_API percl_status percl_data_from_arrow_more(struct ArrowArrayStream *streams, size_t count,
+                                                  const percl_options *options,
+                                                  const percl_model *init, percl_data **data,
+                                                  percl_error *error);
 PERCL_API percl_status percl_data_from_arrow_like(struct ArrowArrayStream *streams, size_t count,
                                                   const percl_options *options,
                                                   const percl_data *training, percl_data **data,

@@ -64,6 +64,11 @@ PERCL_API percl_status percl_data_from_sparse(const size_t *starts, const uint32
 PERCL_API percl_status percl_data_set_labels(percl_data *data, const int32_t *labels,
                                              size_t classes, percl_error *error);
 
+/* Gives a file's or a table's rows a class that none of them has, so that their model has an output
+ * for it and can learn it from later rows. The classes stay sorted. */
+PERCL_API percl_status percl_data_add_class(percl_data *data, const char *label,
+                                            percl_error *error);
+
 /* Copies [rows, columns] targets for PERCL_TASK_REGRESSION, or 0 and 1 for _MULTILABEL. */
 PERCL_API percl_status percl_data_set_targets(percl_data *data, percl_task task,
                                               const float *targets, size_t columns,

@@ -226,7 +226,7 @@ static percl_status apply_type(table *t, part *p, size_t index) {
     }
     const percl_arrow_time time = column->type.time;
     if (time >= PERCL_ARROW_LOCAL_TIME && field->meaning.role == PERCL_ROLE_NUMBER &&
-        sheet->expected) {
+        (sheet->expected || field->trained)) {
         return PERCL_BAD_CELL(sheet, 0, at,
                               "it holds dates, but training had numbers; convert it to those");
     }

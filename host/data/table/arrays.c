@@ -205,6 +205,34 @@ percl_status percl_data_set_labels(percl_data *data, const int32_t *labels, size
     return replace_targets(data, PERCL_TASK_CLASSIFICATION, classes, values, error);
 }
 
+percl_status percl_data_add_class(percl_data *data, const char *label, percl_error *error) {
+    if (!data || !label || !percl_is_utf8(label) || data->info.classes == 0 ||
+        data->info.classes >= PERCL_MOST_CATEGORIES || data->schema.numbered_classes ||
+        data->schema.from_arrays) {
+        return PERCL_FAIL(error, PERCL_ERROR_ARGUMENT,
+                          "adding a class needs a label in UTF-8, and a table that has labels of "
+                          "fewer than %d classes",
+                          PERCL_MOST_CATEGORIES);
+    }
+    PERCL_SCRATCH(scratch);
+    PERCL_CLEARED_BY(percl_names_clear) percl_names classes = {0};
+    size_t *moved = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, moved, data->info.classes + 1, error);
+    if (!percl_names_copy(&data->schema.classes, &classes) ||
+        percl_names_add(&classes, label) == PERCL_NOWHERE || !percl_names_sort(&classes, moved)) {
+        return PERCL_OUT_OF_MEMORY(error);
+    }
+    for (float *target = data->targets; target < data->targets + data->info.rows; target++) {
+        *target = isnan(*target) ? NAN : (float)moved[(size_t)*target];
+    }
+    /* The two swap, so the old names are cleared. */
+    const percl_names old = data->schema.classes;
+    data->schema.classes = classes;
+    classes = old;
+    percl_data_update_info(data);
+    return PERCL_OK;
+}
+
 percl_status percl_data_set_targets(percl_data *data, percl_task task, const float *targets,
                                     size_t columns, percl_error *error) {
     PERCL_TRY(check_settable(data, targets, columns, "target columns", error));
