@@ -6,9 +6,14 @@
 
 #include <string.h>
 
-/* Copies the name or value at the start of `text`, and returns its length. */
+/* Copies the name or value at the start of `text`, and returns its length. A list of numbers such
+ * as 64,64 is one word. */
 static size_t copy_word(const char *text, char *word, size_t size) {
-    const size_t length = strcspn(text, " \n\"(),:;");
+    static const char ends[] = " \n\"(),:;";
+    size_t length = strcspn(text, ends);
+    while (text[length] == ',' && text[length + 1] >= '0' && text[length + 1] <= '9') {
+        length += 1 + strcspn(text + length + 1, ends);
+    }
     percl_format(word, size, "%.*s", (int)length, text);
     return length;
 }
@@ -46,8 +51,9 @@ int percl_next_mention(const char *message, percl_mention *mention) {
     }
     bool quoted = false;
     for (size_t at = mention->end; message[at]; at++) {
-        quoted ^= message[at] == '"';
         const bool starts_word = at == 0 || message[at - 1] == ' ' || message[at - 1] == '(';
+        /* The user's text may hold a quote, as in "5" disk". One within a word opens nothing. */
+        quoted = message[at] == '"' ? !quoted && starts_word : quoted;
         if (!quoted && starts_word && percl_starts_with(message + at, "--") &&
             percl_is_letter(message[at + 2])) {
             read_mention(message, at, at + 2, mention);

@@ -16,6 +16,14 @@ Test(mentions, each_option_is_found_with_its_value_and_quoted_text_is_skipped) {
     cr_assert_not(percl_next_mention(message, &found));
 }
 
+Test(mentions, a_list_is_one_value_and_a_quote_in_the_users_text_hides_nothing) {
+    const char message[] = "\"5\" disk\" is odd; use --hidden 64,64, or not";
+    percl_mention found = {.size = sizeof found};
+    cr_assert(percl_next_mention(message, &found));
+    cr_assert_eq(message + found.value, strstr(message, "64,64"));
+    cr_assert_eq(message + found.end, strstr(message, ", or"));
+}
+
 Test(mentions, a_message_may_be_cut_off_anywhere) {
     char message[] = "option \"lr\" cannot be \"x\"; give --hidden 64,64 (--nesterov true)";
     for (size_t length = strlen(message) + 1; length-- > 0;) {
