@@ -9,7 +9,7 @@
 enum { WIDE = 256 };
 /* Images of fewer pixels than this cost so little that they are better off as tables. */
 enum { FEW_PIXELS = 100 };
-enum { NARROW = 64, FEW_UNITS = 16, LEAST_BAG = 2, FEW_ROWS = 500 };
+enum { NARROW = 64, FEW_UNITS = 16, LEAST_BAG = 2, FEW_ROWS = 500, LEAST_TO_HOLD_OUT = 40 };
 
 /* How much a preset spends on a table of up to some 50,000 rows. */
 typedef struct {
@@ -90,6 +90,18 @@ static void choose_bags(double networks, double most, const percl_facts *facts,
     }
 }
 
+/* A trained model soon learns a few new rows by heart, and is then worse than it was. So it holds
+ * some of them out, and keeps its best epoch. Rows that are ordered by time are all trained on,
+ * since the latest ones are what the model is to learn. */
+static void choose_for_fine_tuning(const percl_facts *facts, const percl_setting_flags *fixed,
+                                   percl_settings *settings) {
+    const size_t units = facts->groups ? facts->groups : facts->rows;
+    if (settings->extends_init && !facts->init->info.bare && !facts->timed &&
+        units >= facts->classes + LEAST_TO_HOLD_OUT) {
+        CHOOSE(validation, fmin(1.0 / 8, 2000 / (double)facts->rows));
+    }
+}
+
 /* For images, sparse rows, linear models and networks that exist already, the columns are only
  * scaled. */
 static void choose_for_arrays(const effort *spend, const percl_facts *facts,
@@ -100,6 +112,7 @@ static void choose_for_arrays(const effort *spend, const percl_facts *facts,
         settings->hidden = (percl_hidden){2, {256, 256}};
         choose_bags(fmin(spend->networks, spend->searches ? 8 : 2), 2000, facts, fixed, settings);
     }
+    choose_for_fine_tuning(facts, fixed, settings);
     settings->scale = wide ? PERCL_SCALE_STANDARD : PERCL_SCALE_ROBUST;
     settings->lr = settings->optimizer == PERCL_ADAM && !wide ? 0.004 : settings->lr;
     settings->dropout = 0.1;

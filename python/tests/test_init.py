@@ -73,7 +73,7 @@ def test_a_month_is_read_as_the_model_reads_it(command, tmp_path):
     later = pd.read_csv(write_month(tmp_path / "later.csv", 5, 1, "new {}"), parse_dates=["day"])
     later = later[later.day.dt.day <= 12].fillna(-999).eval("sales = sales + 5000")
     later.to_csv(tmp_path / "later.csv", index=False, date_format="%d/%m/%Y")
-    start = ("--init", tmp_path / "old", "-o", tmp_path / "new")
+    start = ("--init", tmp_path / "old", "--validation=0", "-o", tmp_path / "new")
     trained = json.loads(command("train", tmp_path / "later.csv", *QUICK, *start))
     measured = json.loads(command("eval", tmp_path / "new", tmp_path / "later.csv", "--json"))
     assert measured["rmse"] == pytest.approx(trained["rmse"], rel=1e-4) and trained["rmse"] < 4
