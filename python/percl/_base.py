@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -66,6 +67,7 @@ class Fitted(BaseEstimator):
     """An estimator whose fit leaves it a model of the library's."""
 
     _model: Model
+    _dtype: Any = np.float32  # of the weights that it shows
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -73,6 +75,19 @@ class Fitted(BaseEstimator):
     def _current_model(self) -> Model:
         check_is_fitted(self)
         return self._model
+
+    def _adopt(self, model: Model) -> None:
+        """Keeps the model, and sets the public attributes that describe it."""
+        self._model = model
+
+    def _forget(self, *attributes: str) -> None:
+        for name in attributes:
+            self.__dict__.pop(name, None)
+
+    def _restore(self, model: Model) -> None:
+        """Becomes the fitted estimator of a model from a file."""
+        self._adopt(model)
+        self.loss_curve_: list[float] = []
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -105,9 +120,35 @@ class Fitted(BaseEstimator):
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Fitted):
-    """An estimator with hidden layers, whose outputs can be another model's features."""
+    """An estimator with layers. Their weights can be read and written, and the outputs of a hidden
+    one can be another model's features."""
 
     transform_layer: int | None
+
+    def _layers(self) -> list[tuple[Array, Array]]:
+        check_is_fitted(self)
+        return [self._model.layer(index) for index in range(self._model.info.layers)]
+
+    @cached_property
+    def coefs_(self) -> list[Array]:
+        """The weights [inputs, outputs] of each dense layer of the model's first network."""
+        return [weights.T.astype(self._dtype, copy=False) for weights, _ in self._layers()]
+
+    @cached_property
+    def intercepts_(self) -> list[Array]:
+        """The biases of the same layers."""
+        return [biases.astype(self._dtype, copy=False) for _, biases in self._layers()]
+
+    def _current_model(self) -> Model:
+        model = super()._current_model()
+        if "coefs_" in vars(self) or "intercepts_" in vars(self):  # so they may have been changed
+            pairs = zip(self.coefs_, self.intercepts_, strict=True)
+            model.update_layers([(np.asarray(w).T, np.asarray(b)) for w, b in pairs])
+        return model
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self._forget("coefs_", "intercepts_")
 
     def _hidden_layer(self, model: Model) -> int:
         hidden = len(model.widths) - 2
@@ -133,10 +174,9 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Fitted):
 
 
 class Estimator(Fitted):
-    """A subclass translates its parameters to options, and names its weights."""
+    """A subclass translates its parameters to options."""
 
     _loaded = False
-    _dtype: Any = np.float32  # of the training rows
 
     def _options(self, rows: int, mean_weight: float) -> dict[str, object]:
         raise NotImplementedError
@@ -144,20 +184,18 @@ class Estimator(Fitted):
     def _targets(self, y: Array, classes: Any, first: bool) -> Targets:
         raise NotImplementedError
 
-    def _layers(self) -> list[tuple[Array, Array]]:
-        """The weights [outputs, inputs] and biases that the public attributes now hold."""
-        raise NotImplementedError
-
-    def _adopt(self, model: Model) -> None:
-        """Keeps the model, and shows its weights in the public attributes."""
-        raise NotImplementedError
+    def _restore(self, model: Model) -> None:
+        super()._restore(model)
+        self._loaded, self.n_features_in_, self.t_ = True, model.info.features, 0
+        if names := model.names("feature", model.info.features):
+            self.feature_names_in_ = np.array(names, dtype=object)
 
     def _record(self, outcome: Outcome, first: bool) -> None:
         assert outcome.model
         self._adopt(outcome.model)
         self.n_iter_ = outcome.epochs
-        self.t_: int = (0 if first else self.t_) + outcome.rows * outcome.epochs
-        self.loss_curve_: list[float] = ([] if first else self.loss_curve_) + outcome.curve
+        self.t_ = (0 if first else self.t_) + outcome.rows * outcome.epochs
+        self.loss_curve_ = ([] if first else self.loss_curve_) + outcome.curve
 
     def _require(self, **allowed: tuple[object, ...]) -> None:
         for name, values in allowed.items():
@@ -189,10 +227,6 @@ class Estimator(Fitted):
                 hint = "For text, categories and dates, use TabularClassifier or TabularRegressor."
                 error.args = (f"{error}. {hint}",)
             raise
-
-    def _current_model(self) -> Model:
-        super()._current_model().update_layers(self._layers())
-        return self._model
 
     def _training_data(
         self, X: Any, y: Any, weights: Any, classes: Any, first: bool

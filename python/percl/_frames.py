@@ -206,18 +206,35 @@ def table_of(X: Any, known: Collection[str] = ()) -> Table:
 
 
 def read_tables(
-    tables: list[Table], options: Mapping[str, object], like: Data | Model | None = None
+    tables: list[Table], options: Mapping[str, object], purpose: str, known: Data | Model | None
 ) -> Data:
-    """Reads the tables side by side, as one. The rows are for training, unless `like` gives the
-    training data or the model whose columns they must match."""
+    """Reads the tables side by side, as one. `purpose` ends the name of the library's function:
+    "more" to train, from the model `known` if there is one; "like" to test beside the training data
+    `known`; and "for" to predict with the model `known`."""
     streams = (Stream * len(tables))(*(table.stream() for table in tables))
-    name = "" if like is None else "_like" if isinstance(like, Data) else "_for"
-    arguments = [streams, len(tables), Options(options), *([like] if like else [])]
-    return interruptible(lambda: Data(create(f"data_from_arrow{name}", *arguments))).warned()
+    arguments = streams, len(tables), Options(options), known
+    return interruptible(lambda: Data(create(f"data_from_arrow_{purpose}", *arguments))).warned()
 
 
 def sparse_data(X: Any) -> Data:
     return Data.from_array(_checked(X, accept_sparse="csr", ensure_all_finite="allow-nan"))
+
+
+def check_width(width: int, allowed: list[int], reader: str) -> None:
+    """Raises scikit-learn's error, which names the first allowed width."""
+    if width not in allowed:
+        raise ValueError(
+            f"X has {width} features, but {reader} is expecting {allowed[0]} features as input"
+        )
+
+
+def hide_targets(model: Model, table: Table) -> None:
+    """Renames the columns that were a target or a weight in training, so that they are not read."""
+    if model.columns:
+        unused = {name.lower() for name, role in model.roles if role in ("target", "weight")}
+        unused -= {name.lower() for name in model.columns}
+        for index, name in enumerate(table.names):
+            table.names[index] += " (not read)" if name.strip().lower() in unused else ""
 
 
 def read_for(model: Model, X: Any, reader: str) -> Data | None:
@@ -228,18 +245,11 @@ def read_for(model: Model, X: Any, reader: str) -> Data | None:
     if is_sparse(X):
         return sparse_data(X)
     with closing(X if isinstance(X, Table) else table_of(X, model.columns)) as table:
-        width, expected = len(table.names), model.table_width or model.info.features
-        widths = (expected, model.info.features, model.info.columns)
-        if not any(table.names) and width not in widths:
-            raise ValueError(
-                f"X has {width} features, but {reader} is expecting {expected} features as input"
-            )
-        if model.columns:  # under another name, a target or a weight is not read
-            unused = {name.lower() for name, role in model.roles if role in ("target", "weight")}
-            unused -= {name.lower() for name in model.columns}
-            for index, name in enumerate(table.names):
-                table.names[index] += " (not read)" if name.strip().lower() in unused else ""
-        return read_tables([table], {}, model) if table.rows else None
+        if not any(table.names):
+            widths = [model.table_width, model.info.features, model.info.columns]
+            check_width(len(table.names), widths, reader)
+        hide_targets(model, table)
+        return read_tables([table], {}, "for", model) if table.rows else None
 
 
 @dataclass

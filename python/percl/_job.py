@@ -25,7 +25,18 @@ from ._library import (
     listed,
     warn,
 )
-from ._objects import Data, Device, Floats, Model, Options, borrow_device, notices, pointer
+from ._objects import (
+    Data,
+    Device,
+    Floats,
+    Handle,
+    Model,
+    OpenDevice,
+    Options,
+    borrow_device,
+    notices,
+    pointer,
+)
 
 # Gives the objective and its gradient at some parameters.
 Objective = Callable[[Any], tuple[float, Floats]]
@@ -33,6 +44,7 @@ Objective = Callable[[Any], tuple[float, Floats]]
 Solver = Callable[[Objective, Floats], Any]
 
 BAR_WIDTH = 24
+SWEPT = ("hidden", "lr", "l2", "l1", "weight-elimination", "weight-decay", "dropout", "seed")
 
 
 class Log:
@@ -104,16 +116,28 @@ def _scores(metrics: Any) -> dict[str, float] | None:
     return {name: value for name, value in values.items() if not math.isnan(value)}
 
 
+class JobHandle(Handle):
+    """The library's job. It keeps alive all that the job borrows."""
+
+    _release = "job_free"
+
+    def __init__(self, device: OpenDevice, job: "Job", options: Options) -> None:
+        super().__init__(create("job_create", device, job.data, options))
+        self.device, self._borrowed = device, (job.data, job.test, job.start, job.init)
+
+
 class Outcome:
     """A copy of one of a job's results, with its model."""
 
     failure: str | None = None  # why training ended without converging
 
-    def __init__(self, job: c.c_void_p, rank: int, result: Result) -> None:
+    def __init__(self, job: JobHandle, rank: int, result: Result) -> None:
+        self.job, self.rank = job, rank
         # None if it diverged
         self.model = None if result.diverged_epoch else Model(create("job_model", job, rank))
-        self.hidden = tuple(result.hidden[: result.hidden_layers])
-        self.lr, self.l2, self.seed = result.lr, result.l2, result.seed
+        # What a sweep can vary, by the names of the options.
+        self.settings = {name: getattr(result, name.replace("-", "_")) for name in SWEPT[1:]}
+        self.settings["hidden"] = tuple(result.hidden[: result.hidden_layers])
         self.rows = result.train.contents.rows  # how many it trained on
         self.epochs = result.epochs
         self.converged = bool(result.converged)
@@ -126,17 +150,23 @@ class Outcome:
         self.validation_scores = _validation_scores(result, self.model)
         self.held_out_scores = _scores(held_out)
         self.test_scores = _scores(result.test)
+        # The kind of rows that are best to explain the model on, and how many they are.
+        kinds = {"cross-validation": result.cross_validation, "validation": result.validation}
+        kinds |= {"test": result.test, "training": result.train}
+        counts = ((kind, metrics.contents.rows) for kind, metrics in kinds.items() if metrics)
+        self.judged_on = next((pair for pair in counts if pair[1]), ("training", 0))
 
 
 @dataclass
 class Job:
     data: Data
     device: Device
-    start: Model | None = None  # a model to continue
+    start: Model | None = None  # a model to continue, with its optimiser's state
     watch: Callable[[Progress], None] | None = None
     solver: Solver | None = None
     test: Data | None = None
     title: str | None = None  # asks for a report
+    init: Model | None = None  # in place of `start`: a model to extend to these rows, and fine-tune
 
     # `run` fills in the rest.
     notices: list[str] = field(default_factory=list)
@@ -156,7 +186,7 @@ class Job:
             )
         return outcomes
 
-    def _train_and_score(self, job: c.c_void_p) -> None:
+    def _train_and_score(self, job: JobHandle) -> None:
         """Runs the job. If only the scoring fails, the trained model is kept."""
         trained = False
 
@@ -174,7 +204,7 @@ class Job:
                 raise
             self.unscored = error
 
-    def _report(self, job: c.c_void_p, title: str) -> bytes | Exception:
+    def _report(self, job: JobHandle, title: str) -> bytes | Exception:
         try:
             page = create("job_report", job, title.encode(errors="replace"))
         except (MemoryError, PerclError, ValueError) as error:
@@ -216,7 +246,7 @@ class Job:
 
         callbacks = ProgressFunction(guard(progress)), SolverFunction(guard(solve))
         with borrow_device(self.device) as device:
-            job = create("job_create", device, self.data, Options(options))
+            job = JobHandle(device, self, Options(options))
             try:
                 call("job_set_progress", job, callbacks[0], None)
                 if self.solver:
@@ -225,6 +255,8 @@ class Job:
                     call("job_set_test", job, self.test)
                 if self.start:
                     call("job_set_continue", job, self.start)
+                if self.init:
+                    call("job_set_init", job, self.init)
                 self._train_and_score(job)
                 self.notices = notices("job", job)
                 if self.title:
@@ -236,6 +268,5 @@ class Job:
                     error.epoch = result.contents.diverged_epoch
                 raise
             finally:
-                call("job_free", job)
                 if raised:
                     raise raised[0] from None

@@ -4,8 +4,10 @@ import ctypes as c
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from threading import current_thread, main_thread
 from typing import Any, TypeVar
 
@@ -54,6 +56,8 @@ PARAMETERS = {
     "weight-decay": "weight_decay",
 }
 _LISTS = ("categorical", "ignore", "missing", "numeric")  # the parameters that take lists
+# The names that messages give the options. `naming` replaces them for one estimator's call.
+_names: ContextVar[Mapping[str, str]] = ContextVar("names", default=PARAMETERS)
 
 
 class PerclError(RuntimeError):
@@ -93,7 +97,7 @@ class ModelInfo(c.Structure):
         ("quantile_levels", c.POINTER(c.c_double)),
         ("threshold", c.c_double),
         ("label_type", c.c_char_p),
-        ("columns", c.c_size_t),
+        ("columns positive", c.c_size_t),
     )
 
 
@@ -134,6 +138,10 @@ class Result(c.Structure):
         ("curve_epochs", c.POINTER(c.c_uint64)),
         ("curve_loss curve_validation_loss curve_validation_accuracy", c.POINTER(c.c_double)),
     )
+
+
+class Importance(c.Structure):
+    _fields_ = _fields(("column", c.c_char_p), ("mean", c.c_double))
 
 
 class OptionInfo(c.Structure):
@@ -182,10 +190,12 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "data_from_sparse": (_STATUS, _POINTER, _POINTER, _POINTER, _SIZE, _SIZE, _POINTER),
     "data_from_array_f64": (_STATUS, _POINTER, _SIZE, _SIZE, _POINTER, _POINTER),
     "data_from_arrow": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER),
+    "data_from_arrow_more": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),
     "data_from_arrow_like": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),
     "data_from_arrow_for": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),
     "data_read_for": (_STATUS, _TEXT, _POINTER, _POINTER, _POINTER),
     "data_set_labels": (_STATUS, _POINTER, _POINTER, _SIZE),
+    "data_add_class": (_STATUS, _POINTER, _TEXT),
     "data_set_targets_f64": (_STATUS, _POINTER, c.c_int, _POINTER, _SIZE),
     "data_set_weights": (_STATUS, _POINTER, _POINTER),
     "data_set_groups": (_STATUS, _POINTER, _POINTER),
@@ -218,6 +228,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "predictor_close": (None, _POINTER),
     "job_create": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
     "job_set_test": (None, _POINTER, _POINTER),
+    "job_set_init": (None, _POINTER, _POINTER),
     "job_set_continue": (None, _POINTER, _POINTER),
     "job_set_progress": (None, _POINTER, ProgressFunction, _POINTER),
     "job_set_trained": (None, _POINTER, TrainedFunction, _POINTER),
@@ -229,6 +240,10 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "job_report": (_STATUS, _POINTER, _TEXT, _POINTER),
     "job_model": (_STATUS, _POINTER, _SIZE, _POINTER),
     "job_free": (None, _POINTER),
+    "job_evaluation": (_STATUS, _POINTER, _SIZE, _TEXT, _POINTER),
+    "evaluation_explain": (_STATUS, _POINTER, _TEXT, _SIZE, _SIZE),
+    "evaluation_importance": (c.POINTER(Importance), _POINTER, _SIZE),
+    "evaluation_free": (None, _POINTER),
     "stepper_create": (_STATUS, _POINTER, _SIZE, _SIZE, _POINTER, _POINTER),
     "stepper_open": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
     "stepper_tensor": (c.POINTER(TensorInfo), _POINTER, _SIZE),
@@ -260,9 +275,7 @@ def call(name: str, *arguments: object) -> Any:
         return function(*arguments)
     error = c.create_string_buffer(2048)
     if status := function(*arguments, error):
-        exception: Any = _EXCEPTIONS.get(status, PerclError)(with_parameters(error.value))
-        exception.library_message = error.value  # for an estimator with other names
-        raise exception
+        raise _EXCEPTIONS.get(status, PerclError)(with_parameters(error.value))
     return None
 
 
@@ -281,22 +294,41 @@ def create(name: str, *arguments: object) -> c.c_void_p:
     return handle
 
 
-def with_parameters(message: bytes, parameters: Mapping[str, str] = PARAMETERS) -> str:
+@contextmanager
+def naming(names: Mapping[str, str]) -> Iterator[None]:
+    """Within this, errors and notices call the options by these names. A key may also be an option
+    with its value, such as "hidden none", if Python says that in another way."""
+    token = _names.set(names)
+    try:
+        yield
+    finally:
+        _names.reset(token)
+
+
+def _assignment(value: str) -> str:
+    """An option's value, as Python gives it to a parameter."""
+    if value.isupper():  # such as COLUMN, which stands for any value
+        return "=..."
+    if "," in value:
+        return f"=[{value.replace(',', ', ')}]"
+    return f'="{value}"' if value.isidentifier() else f"={value}"
+
+
+def with_parameters(message: bytes) -> str:
     """One of the library's messages, with Python's parameter in place of each option. An option
     that has no parameter is shown as an entry of the Tabular estimators' `options`."""
-    mention, text, done = Mention(c.sizeof(Mention)), "", 0
+    names, mention, text, done = _names.get(), Mention(c.sizeof(Mention)), "", 0
     while call("next_mention", message, c.byref(mention)):
         option = mention.option.decode(errors="replace")
         value = message[mention.value : mention.end].decode()
         text += message[done : mention.start].decode(errors="replace")
-        text += parameters.get(option, f'options["{option}"]')
-        done = mention.end
-        if value.isupper():  # such as COLUMN, which stands for any value
-            text += "=..."
-        elif value:
-            text += f'="{value}"' if value.isidentifier() else f"={value}"
+        name, done = names.get(option, f'options["{option}"]'), mention.end
+        if value:
+            text += names.get(f"{option} {value}", name + _assignment(value))
         elif option in _LISTS and not message.startswith(b' "', done):
-            text += "=[...]"
+            text += f"{name}=[...]"
+        else:
+            text += name
     return text + message[done:].decode(errors="replace")
 
 
@@ -315,7 +347,7 @@ def interruptible(work: Callable[[], T], stop: Callable[[], None] = lambda: None
         return work()
     with ThreadPoolExecutor(1) as pool:
         try:
-            future = pool.submit(work)
+            future = pool.submit(copy_context().run, work)
             while wait([future], timeout=0.1).not_done:
                 pass  # on Windows, Ctrl-C does not end a wait
             return future.result()

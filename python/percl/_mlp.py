@@ -27,7 +27,13 @@ OUTPUTS = {"softmax": "softmax", "logistic": "logistic", "poisson": "exp"}
 
 
 def hidden_option(sizes: Any) -> str:
-    return ",".join(str(size) for size in np.atleast_1d(sizes)) or "none"
+    widths = np.atleast_1d(sizes)
+    if widths.size and widths.dtype.kind != "U" and (widths.dtype.kind == "f" or widths.min() < 1):
+        raise ValueError(
+            f"hidden_layer_sizes cannot be {sizes!r}; give widths of 1 or more, such as "
+            "(256, 128), or () for no hidden layer"
+        )
+    return ",".join(map(str, widths)) or "none"
 
 
 @dataclass(repr=False, eq=False)
@@ -188,15 +194,8 @@ class MLP(Transformer, Estimator):
         steady = scores and len(scores) - 1 - np.argmax(scores) > self.n_iter_no_change
         return super()._ran_out(outcome) and not steady
 
-    def _layers(self) -> list[tuple[Array, Array]]:
-        pairs = zip(self.coefs_, self.intercepts_, strict=True)
-        return [(np.asarray(weights).T, np.asarray(biases)) for weights, biases in pairs]
-
     def _adopt(self, model: Model) -> None:
-        self._model = model
-        layers = [model.layer(index) for index in range(model.info.layers)]
-        self.coefs_: list[Array] = [w.T.astype(self._dtype, copy=False) for w, _ in layers]
-        self.intercepts_: list[Array] = [b.astype(self._dtype, copy=False) for _, b in layers]
+        super()._adopt(model)
         self.n_layers_ = len(model.widths)
         self.n_outputs_ = model.widths[-1]
         self.out_activation_ = OUTPUTS.get(model.info.loss.decode(), "identity")

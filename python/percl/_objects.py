@@ -11,12 +11,13 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from threading import RLock
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import MULTILABEL, call, create, listed, warn, with_parameters
+from ._library import MULTILABEL, PerclError, call, create, listed, warn, with_parameters
 
 Floats = NDArray[np.float32]
 Path = str | os.PathLike[str]
@@ -83,6 +84,7 @@ class Data(Handle):
     def rows(self) -> int:
         return int(call("data_about", self).contents.rows)
 
+    @property
     def roles(self) -> list[tuple[str, str]]:
         """Each column's name, and what it was read as."""
         columns = (column.contents for column in listed("data_column", self))
@@ -101,22 +103,38 @@ class Data(Handle):
         call("data_set_names", self, *arrays)
 
 
-_idle_devices: dict[Device, list[c.c_void_p]] = {}
+class OpenDevice:
+    """A device that stays open, with its compiled kernels. One thread uses it at a time."""
+
+    def __init__(self, options: Mapping[str, object]) -> None:
+        self._as_parameter_ = create("device_open", Options(options))
+        self._lock, self._process = RLock(), os.getpid()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        if os.getpid() != self._process:
+            raise PerclError('OpenCL does not survive fork; start processes with "spawn"')
+        with self._lock:
+            yield
+
+
+_idle_devices: dict[Device, list[OpenDevice]] = {}
 # OpenCL does not survive a fork. A child opens its own device, and the library refuses if it must.
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_idle_devices.clear)
 
 
 @contextmanager
-def borrow_device(name: Device) -> Iterator[c.c_void_p]:
-    """Lends an open device to one thread. Devices stay open, with their compiled kernels."""
+def borrow_device(name: Device) -> Iterator[OpenDevice]:
+    """Lends an open device that no other thread has borrowed."""
     idle = _idle_devices.setdefault(name, [])
     try:
         device = idle.pop()
     except IndexError:
-        device = create("device_open", Options({"device": name}))
+        device = OpenDevice({"device": name})
     try:
-        yield device
+        with device.held():
+            yield device
     finally:
         idle.append(device)
 
@@ -204,18 +222,32 @@ class Model(Handle):
         """The names of a raw row's cells; none if they are unnamed."""
         return self.names("column", self.info.columns)
 
+    def _preprocessing(self) -> Any:
+        content = self.to_bytes()
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        return json.loads(header["__metadata__"].get("preprocessing", "{}"))
+
+    @cached_property
+    def from_table(self) -> bool:
+        """Whether its rows were read as a table, from a file or in memory, and not as an array."""
+        preprocessing = self._preprocessing()
+        return "columns" in preprocessing and not preprocessing.get("from_arrays")
+
     @cached_property
     def roles(self) -> list[tuple[str, str]]:
         """The name and the role of each column of the training table."""
-        content = self.to_bytes()
-        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        columns = json.loads(header["__metadata__"].get("preprocessing", "{}")).get("columns", ())
+        columns = self._preprocessing().get("columns", ())
         return [(column["name"], column["role"]) for column in columns]
 
     @cached_property
+    def x_roles(self) -> dict[str, str]:
+        """The same without the targets, so for the columns of X, also those that were left out."""
+        return {name: role for name, role in self.roles if role != "target"}
+
+    @property
     def table_width(self) -> int:
-        """How many columns the training table had beside its targets, with those left out."""
-        return sum(role != "target" for _, role in self.roles)
+        """How many columns X had."""
+        return len(self.x_roles) or int(self.info.features)
 
     def layer(self, index: int) -> tuple[Floats, Floats]:
         """Copies of the first member's weights [outputs, inputs] and biases."""

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._base import Array, Classifier, seed_of
 from ._job import Job, Outcome
-from ._library import PARAMETERS, with_parameters
+from ._library import PARAMETERS, naming
 from ._objects import Device, Model
 
 UNSUPPORTED = ("penalty", "alpha", "l1_ratio", "fit_intercept", "early_stopping", "n_jobs")
@@ -65,15 +65,13 @@ class Perceptron(Classifier):
         return super()._training_data(X, y, weights, classes, first)
 
     def _run_job(self, job: Job, options: dict[str, object], partial: bool) -> Outcome:
-        try:
+        with naming(PARAMETERS | {"lr": "eta0"}):
             return super()._run_job(job, options, partial)
-        except ValueError as error:
-            if message := getattr(error, "library_message", None):
-                error.args = (with_parameters(message, PARAMETERS | {"lr": "eta0"}),)
-            raise
 
-    def _layers(self) -> list[tuple[Array, Array]]:
-        return [(np.asarray(self.coef_), np.asarray(self.intercept_))]
+    def _current_model(self) -> Model:
+        model = super()._current_model()
+        model.update_layers([(np.asarray(self.coef_), np.asarray(self.intercept_))])
+        return model
 
     def _adopt(self, model: Model) -> None:
         self._model = model

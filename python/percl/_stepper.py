@@ -6,13 +6,12 @@ import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from threading import RLock
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._library import PerclError, SecondOrder, call, create, with_parameters
-from ._objects import Floats, Model, Options
+from ._library import SecondOrder, call, create, naming
+from ._objects import Floats, Model, OpenDevice, Options
 
 BATCH = 4096  # the most rows of one call, unless the option says otherwise
 
@@ -26,18 +25,16 @@ def option_groups() -> dict[str, str]:
     return groups
 
 
-class SharedDevice:
-    """An open device, whose steppers share its compiled kernels. One thread uses it at a time."""
+# Messages name each option as a keyword, such as grid_size.
+KEYWORDS = {name: name.replace("-", "_") for name in option_groups()}
 
-    def __init__(self, options: Mapping[str, object]) -> None:
-        self.handle = create("device_open", Options(options))
-        self._lock, self._process = RLock(), os.getpid()
+
+class SharedDevice(OpenDevice):
+    """An open device, whose steppers share its compiled kernels."""
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        if os.getpid() != self._process:
-            raise PerclError('OpenCL does not survive fork; start processes with "spawn"')
-        with self._lock, keyword_errors():
+        with super().held(), naming(KEYWORDS):
             yield
 
     def close_stepper(self, stepper: c.c_void_p) -> None:
@@ -50,18 +47,6 @@ class SharedDevice:
 def shared_device(process: int, options: frozenset[tuple[str, object]]) -> SharedDevice:
     """`process` keeps a forked child from finding its parent's device."""
     return SharedDevice(dict(options))
-
-
-@contextmanager
-def keyword_errors() -> Iterator[None]:
-    """Makes the library's messages name each option as a keyword, such as grid_size."""
-    try:
-        yield
-    except Exception as error:
-        if message := getattr(error, "library_message", None):
-            keywords = {name: name.replace("-", "_") for name in option_groups()}
-            error.args = (with_parameters(message, keywords),)
-        raise
 
 
 class Slot(NamedTuple):
@@ -87,16 +72,16 @@ class Stepper:
         self._origin, self.options = origin, {"batch": BATCH, **options}
         groups = option_groups()
         of_device = frozenset(item for item in options.items() if groups[item[0]] == "device")
-        with keyword_errors():
+        with naming(KEYWORDS):
             device = shared_device(os.getpid(), of_device)
         self.held = device.held
         with self.held():
             settings = Options(self.options)
             if isinstance(origin, Model):
-                self._handle = create("stepper_open", device.handle, origin, settings)
+                self._handle = create("stepper_open", device, origin, settings)
                 self.inputs, self.outputs = int(origin.info.features), origin.widths[-1]
             else:
-                self._handle = create("stepper_create", device.handle, *origin, settings)
+                self._handle = create("stepper_create", device, *origin, settings)
                 self.inputs, self.outputs = origin
         weakref.finalize(self, device.close_stepper, self._handle).atexit = False
         self.slots = self._list_slots(origin.info.members if isinstance(origin, Model) else 1)

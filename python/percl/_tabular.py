@@ -1,260 +1,32 @@
 """Estimators that take data frames as they are, and train as the command does by default."""
 
-import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from datetime import timedelta
-from numbers import Integral, Number
-from typing import Any, TypeVar
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
+from sklearn.utils.validation import check_is_fitted
 
-from ._arrow import Table
-from ._base import Array, Regressor, Transformer, dense, row_weights, seed_of
-from ._frames import (
-    Targets,
-    check_same_order,
-    missing_in,
-    read_tables,
-    sparse_data,
-    table_of,
-    unmasked,
-)
-from ._job import Bar, Job, Outcome
-from ._library import MULTILABEL, PARAMETERS, call, warn
-from ._mlp import ACTIVATIONS, hidden_option
-from ._objects import Data, Device, Model, Path, pointer
+from ._base import Array, Regressor
+from ._frames import Targets, check_same_order
+from ._job import Outcome
+from ._library import MULTILABEL
+from ._objects import Model
+from ._tabular_base import Tabular, listed
+from ._targets import complete, distinct_labels, holds_objects, in_seconds, text_of_label, typed
 
-Self = TypeVar("Self", bound="Tabular")
-Columns = str | int | Sequence[str | int] | None
+MEASURES = ("f1", "balanced_accuracy", "accuracy")  # those that can choose a threshold
 
 
-def _listed(values: Any) -> list[Any]:
-    return [] if values is None else [values] if np.isscalar(values) else list(values)
-
-
-def _column_option(names: list[str], column: str | int) -> str:
-    """Python counts positions from 0, and the library from 1."""
-    if not isinstance(column, Integral):
-        return str(column)
-    if not -len(names) <= int(column) < len(names):
-        raise ValueError(f"there is no column {column}; X has {len(names)}, counted from 0")
-    return names[int(column)] or str(int(column) % len(names) + 1)
-
-
-def _target_names(y: Any, count: int, features: list[str]) -> list[str]:
-    """The model's file keeps these, so that the command finds the target in a table."""
-    if not any(features):
-        return [""] * count
-    given = list(getattr(y, "columns", [getattr(y, "name", None)]))
-    names, taken = [], {name.strip().lower() for name in features}
-    for index in range(count):
-        own = given[index] if len(given) == count else None
-        name = own.strip() if isinstance(own, str) and own.strip() else "target"
-        if own in features:
-            warn(f'X has a column "{own}", as y is called; drop it if it gives the answer away')
-        while name.lower() in taken:
-            name += "_"
-        taken.add(name.lower())
-        names.append(name)
-    return names
-
-
-def _complete(values: Any, name: str) -> Array:
-    if isinstance(values, str):
-        raise ValueError(f"{name} takes a column's values, not its name; give X.pop({values!r})")
-    values = dense(unmasked(values))
-    if values.ndim == 0:
-        raise ValueError(f"fit requires {name} to be passed, but the target {name} is {values}")
-    if not values.size:
-        raise ValueError(f"{name} is empty")
-    if len(rows := np.nonzero(missing_in(values))[0]):
-        raise ValueError(f"{name} is NaN or None at position {rows[0]}; drop or fill in such rows")
-    return np.asarray(values)
-
-
-def _typed(y: Array) -> Array:
-    """Numbers and truth values that are held as objects get their own type."""
-    return np.array(y.tolist()) if y.dtype == object and not isinstance(y.flat[0], str) else y
-
-
-def _holds_objects(y: Array) -> bool:
-    """Whether the labels are of a kind that scikit-learn does not know, such as bands or dates."""
-    return y.dtype == object and not isinstance(y.flat[0], str | Number)
-
-
-def _distinct_labels(y: Array) -> tuple[Array, Array]:
-    """The labels in order, and each row's index among them."""
-    try:
-        return np.unique(y, return_inverse=True)
-    except TypeError:  # they have no order, as the members of an Enum
-        _, firsts, codes = np.unique(y.astype(str), return_index=True, return_inverse=True)
-        return y[firsts], codes
-
-
-def _in_seconds(y: Array) -> Array:
-    """Converts time spans and dates, whose unit differs from one array to the next."""
-    if y.dtype == object and isinstance(y.flat[0], timedelta):
-        y = y.astype("m8[us]")
-    return y.astype(f"{y.dtype.kind}8[us]").view(np.int64) / 1e6 if y.dtype.kind in "mM" else y
-
-
-@dataclass(repr=False, eq=False, kw_only=True)
-class Tabular(Transformer):
-    preset: str | None = None
-    hidden_layer_sizes: int | Sequence[int] | None = None
-    activation: str | None = None
-    n_estimators: int | None = None
-    learning_rate_init: float | None = None
-    max_iter: int | None = None
-    batch_size: int | None = None
-    weight_decay: float | None = None
-    dropout: float | None = None
-    layer_norm: bool | None = None
-    residual: bool | None = None
-    linear_path: bool | None = None
-    validation_fraction: float | None = None
-    cv: int | None = None
-    time_limit: float | None = None
-    categorical: Columns = None
-    numeric: Columns = None
-    ignore: Columns = None
-    missing: object = None
-    date_order: str | None = None
-    options: Mapping[str, object] | None = None
-    random_state: int | np.random.RandomState | None = None
-    verbose: bool | None = None
-    device: Device = None
-    transform_layer: int | None = None
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
-        return tags
-
-    def _targets(self, y: Array, first: bool) -> Targets:
-        raise NotImplementedError
-
-    def _options(self, names: list[str]) -> dict[str, object]:
-        if self.cv is not None and not np.isscalar(self.cv):
-            raise ValueError(
-                f"cv is a number of folds, not a {type(self.cv).__name__}; for splits of your own, "
-                "use scikit-learn's cross_validate"
-            )
-        parameters = self.get_params()
-        options = {option: parameters.get(name) for option, name in PARAMETERS.items()}
-        options |= {"device": None, "missing": _listed(self.missing)}
-        options["activation"] = ACTIVATIONS.get(str(self.activation), self.activation)
-        if self.hidden_layer_sizes is not None:
-            options["hidden"] = hidden_option(self.hidden_layer_sizes)
-        if self.random_state is not None:
-            options["seed"] = seed_of(self.random_state)
-        for role in ("categorical", "numeric", "ignore"):
-            options[role] = [_column_option(names, column) for column in _listed(parameters[role])]
-        return options
-
-    def _read(
-        self, X: Any, y: Any, group: str | None, like: Data | None
-    ) -> tuple[Data, dict[str, object]]:
-        """The rows, and the options, which depend on the columns. For an `eval_set`, `like` is the
-        training data."""
-        if like is None:
-            self.__dict__.pop("feature_names_in_", None)
-        if issparse(X):
-            if group or any(map(_listed, (self.categorical, self.ignore, self.missing))):
-                raise ValueError("a sparse X holds only numbers; name no columns or missing values")
-            data = self._targets(_complete(y, "y"), like is None).add_to(sparse_data(X))
-            self.n_features_in_: int = X.shape[1] if like is None else self.n_features_in_
-            return data, self._options([]) | dict(self.options or {})
-        with closing(table_of(X, list(getattr(self, "feature_names_in_", ())))) as table:
-            return self._read_table(table, y, group, like)
-
-    def _read_table(
-        self, table: Table, y: Any, group: str | None, like: Data | None
-    ) -> tuple[Data, dict[str, object]]:
-        given = self._targets(_complete(y, "y"), like is None)
-        task, columns = given.task, given.columns()
-        if like is None:
-            self.n_features_in_ = len(table.names)
-            if any(table.names):
-                self.feature_names_in_ = np.array(table.names, dtype=object)
-            self._target_names = _target_names(y, len(columns), table.names)
-        names = self._target_names if any(table.names) else [""] * len(columns)
-        positions = range(len(table.names), len(table.names) + len(columns))
-        targets = [_column_option(table.names + names, position) for position in positions]
-        options = self._options(table.names) | {"task": task, "target": targets, "group": group}
-        options |= dict(self.options or {})
-        return read_tables([table, Table.of_columns(names, columns)], options, like), options
-
-    def _adopt(self, model: Model) -> None:
-        self._model = model
-
-    def _record(self, outcome: Outcome) -> None:
-        assert outcome.model
-        self._adopt(outcome.model)
-        self.n_iter_, self.loss_curve_ = outcome.epochs, outcome.curve
-        self.held_out_scores_, self.eval_scores_ = outcome.held_out_scores, outcome.test_scores
-
-    def fit(
-        self: Self,
-        X: Any,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        groups: ArrayLike | str | None = None,
-        eval_set: tuple[Any, ArrayLike] | None = None,
-        report: Path | None = None,
-    ) -> Self:
-        """Trains on a data frame, any table that speaks Arrow, or an array.
-
-        groups: a value for each row, or a column's name. Held-out rows then share no group with
-            the rows that are trained on.
-        eval_set: (X, y) of rows that are only measured, for `eval_scores_`.
-        report: where to write the command's HTML report.
-        """
-        if isinstance(eval_set, list) and len(eval_set) == 1:
-            eval_set = eval_set[0]
-        if eval_set is not None and len(eval_set) != 2:
-            raise ValueError("eval_set must be one pair, (X, y)")
-        check_same_order(X, y=y, sample_weight=sample_weight, groups=groups)
-        if eval_set:
-            check_same_order(eval_set[0], y=eval_set[1])
-        if report:
-            call("file_check_output", os.fsencode(report), b"report")
-        bar, summary = Bar(self.verbose), None
-        with self._all_or_nothing():
-            group = groups if isinstance(groups, str) else None
-            data, options = self._read(X, y, group, None)
-            if groups is not None and group is None:
-                codes = np.unique(column_or_1d(_complete(groups, "groups")), return_inverse=True)[1]
-                if len(codes) != data.rows:
-                    raise ValueError(f"groups has {len(codes)} values, but X has {data.rows} rows")
-                call("data_set_groups", data, pointer(codes, np.int32))
-            if sample_weight is not None:
-                call("data_set_weights", data, pointer(row_weights(sample_weight, data.rows)))
-            test = self._read(*eval_set, None, data)[0] if eval_set else None
-            self.column_roles_ = {} if issparse(X) else dict(data.roles()[: self.n_features_in_])
-            title = type(self).__name__ if report else None
-            job = Job(data, self.device, watch=bar, test=test, title=title)
-            try:
-                self._record(job.run(options)[0])
-                summary = f"{self.n_iter_} epochs"
-            finally:
-                bar.finish(summary)
-        for notice in job.notices:
-            warn(notice)
-        if report:  # the estimator stays fitted if this fails
-            if isinstance(job.report, Exception):
-                raise job.report
-            call("file_write", os.fsencode(report), job.report, len(job.report))
-        return self
+def _text(label: Any, texts: dict[Any, str]) -> str:
+    """Finds a label by equality, so that 1.0 is the class 1, or else by its text."""
+    return texts.get(label, text_of_label(label))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -273,39 +45,114 @@ class TabularClassifier(ClassifierMixin, Tabular):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _options(self, names: list[str]) -> dict[str, object]:
-        options = super()._options(names)
-        options["positive"] = None if self.positive is None else str(self.positive).strip()
-        if isinstance(self.class_weight, Mapping):
-            labels = {label: str(label).strip() for label in self.classes_}
-            if unknown := [key for key in self.class_weight if key not in labels]:
-                raise ValueError(f"class_weight has {unknown[0]!r}, which is not a label of y")
-            pairs = self.class_weight.items()
-            options["class-weights"] = [f"{labels[key]}={value}" for key, value in pairs]
+    def _label_texts(self) -> dict[Any, str]:
+        """The library's text for each label that the model has, or is about to have."""
+        if not self.__sklearn_is_fitted__():
+            return {label: text_of_label(label) for label in self.classes_}
+        texts = self._model.names("class", self._model.info.classes)
+        return dict(zip(self.classes_[self._places], texts, strict=True))
+
+    def _note_classes(self, labels: Array) -> None:
+        if len({text_of_label(label) for label in labels} - {""}) < len(labels):
+            raise ValueError("y has a blank label, or labels that differ only in spaces")
+        if len(labels) < 2:
+            raise ValueError("y has only one class, so there is nothing to learn")
+        self.classes_: Array = labels
+
+    def _targets(self, y: Array, classes: ArrayLike | None) -> Targets:
+        y, first = typed(y), not hasattr(self, "classes_")
+        if not holds_objects(y):
+            check_classification_targets(y)
+        if is_multilabel(y) and (first or y.shape[1] == len(self.classes_)):
+            self.classes_ = np.arange(y.shape[1]) if first else self.classes_
+            return Targets("multilabel", y.astype(np.float32), [])
+        labels, codes = distinct_labels(column_or_1d(y, warn=True))
+        if classes is not None:
+            classes = distinct_labels(typed(complete(classes, "classes")))[0]
+        if first:
+            self._note_classes(labels if classes is None else classes)
+        elif classes is not None and set(classes) != set(self.classes_):
+            raise ValueError(f"classes={classes} differs from the model's {self.classes_}")
+        texts = self._label_texts()
+        places = {text: place for place, text in enumerate(texts.values())}
+        found = [places.get(_text(label, texts), -1) for label in labels]
+        if -1 in found:
+            raise ValueError(
+                f"y has the label {labels[found.index(-1)]}, which is not among the model's "
+                f"{np.array(list(texts))}; drop those rows, or train a new model whose first rows "
+                "or whose partial_fit(classes=...) include it"
+            )
+        return Targets("classification", np.array(found)[codes], list(places))
+
+    def _class_weights(self, given: Mapping[Any, Any], targets: Targets) -> list[str]:
+        texts, known = self._label_texts(), set(self.classes_)
+        for label, weight in given.items():
+            if label not in known:
+                raise ValueError(f"class_weight has {label!r}, which is not a label of y")
+            if not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
+                raise ValueError(f"class_weight[{label!r}] cannot be {weight!r}; give 0 or more")
+        # The library refuses the weight of a class that these rows lack.
+        present = {targets.classes[index] for index in np.unique(targets.values)}
+        pairs = ((_text(label, texts), weight) for label, weight in given.items())
+        return [f"{text}={weight}" for text, weight in pairs if text in present]
+
+    def _options(self, names: list[str], targets: Targets) -> dict[str, object]:
+        options = super()._options(names, targets)
+        if isinstance(self.class_weight, Mapping) and targets.classes:
+            options["class-weights"] = self._class_weights(self.class_weight, targets)
+        elif self.class_weight not in (None, "balanced"):
+            raise ValueError(
+                f'class_weight cannot be {self.class_weight!r}; give "balanced" or a dict of '
+                "labels and weights, for a y of one class a row"
+            )
+        if self.positive is not None:
+            options["positive"] = _text(self.positive, self._label_texts())
+        if hasattr(self, "threshold_"):
+            self._keep_decision(options, targets)
         return options
 
-    def _targets(self, y: Array, first: bool) -> Targets:
-        y = _typed(y)
-        if not _holds_objects(y):
-            check_classification_targets(y)
-        if is_multilabel(y):
-            self.classes_: Array = np.arange(y.shape[1])
-            return Targets("multilabel", y.astype(np.float32), [])
-        labels, codes = _distinct_labels(column_or_1d(y, warn=True))
-        names = [str(label).strip() for label in labels]
-        if len(set(names) - {""}) < len(names):
-            raise ValueError("y has a blank label, or labels that differ only in spaces")
-        if first and len(labels) < 2:
-            raise ValueError("y has only one class, so there is nothing to learn")
-        self.classes_ = labels if first else self.classes_
-        return Targets("classification", codes, names)
+    def _keep_decision(self, options: dict[str, object], targets: Targets) -> None:
+        """A model that goes on keeps its positive class and its threshold, unless the parameters
+        give others. A measure tunes the threshold again only on held-out rows of both classes."""
+        positive = self._label_texts()[self.positive_class_]
+        options["positive"] = options["positive"] or positive
+        tunes = (self.cv or self.validation_fraction) and len(np.unique(targets.values)) == 2
+        keeps = self.threshold is None or (self.threshold in MEASURES and not tunes)
+        if keeps and options["positive"] == positive:
+            options["threshold"] = self._model.info.threshold or None
 
-    def _adopt(self, model: Model) -> None:
-        super()._adopt(model)
-        # The library sorts labels that spell numbers by value, and NumPy sorts them as text.
-        places = {str(label).strip(): index for index, label in enumerate(self.classes_)}
-        self._places = np.array([places[name] for name in model.names("class", model.info.classes)])
-        model.note_label_type(self.classes_)
+    def _record(self, outcome: Outcome, first: bool) -> None:
+        super()._record(outcome, first)
+        if first:
+            # The library sorts labels that spell numbers by value, and NumPy sorts them as text.
+            places = {text_of_label(label): index for index, label in enumerate(self.classes_)}
+            texts = self._model.names("class", self._model.info.classes)
+            self._places = np.array([places[text] for text in texts], np.intp)
+        self._model.note_label_type(self.classes_)
+
+    def _restore(self, model: Model) -> None:
+        super()._restore(model)
+        self._places = np.arange(model.info.classes)
+        if model.info.threshold:
+            self.threshold, self.positive = self.threshold_, self.positive_class_
+
+    def _model_of_two_classes(self, attribute: str) -> Model:
+        check_is_fitted(self)
+        if self._model.info.classes != 2:
+            raise AttributeError(f"only a model of two classes has {attribute}")
+        return self._model
+
+    @property
+    def positive_class_(self) -> Any:
+        """Of two classes, the one that the threshold and the measures are about."""
+        model = self._model_of_two_classes("positive_class_")
+        return self.classes_[self._places[model.info.positive]]
+
+    @property
+    def threshold_(self) -> float:
+        """The probability from which `predict` gives `positive_class_`."""
+        threshold = self._model_of_two_classes("threshold_").info.threshold
+        return float(str(np.float32(threshold or 0.5)))  # 0.2, and not float32's 0.200000003
 
     def predict(self, X: Any) -> Array:
         """A class for each row of a table, or of a file that the command would read."""
@@ -323,11 +170,14 @@ class TabularClassifier(ClassifierMixin, Tabular):
         ordered[:, self._places] = chances / chances.sum(1, keepdims=True)
         return ordered
 
+    def predict_log_proba(self, X: Any) -> Array:
+        return np.log(self.predict_proba(X))
+
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on these rows."""
         check_same_order(X, y=y, sample_weight=sample_weight)
-        truth, predicted = _typed(_complete(y, "y")), self.predict(X)
-        if _holds_objects(truth):
+        truth, predicted = typed(complete(y, "y")), self.predict(X)
+        if holds_objects(truth):
             truth, predicted = column_or_1d(truth) == predicted, np.ones(len(predicted), bool)
         return float(accuracy_score(truth, predicted, sample_weight=sample_weight))
 
@@ -342,24 +192,38 @@ class TabularRegressor(Regressor, Tabular):
     loss: str | None = None
     quantiles: Sequence[float] | None = None
 
-    def _options(self, names: list[str]) -> dict[str, object]:
-        return super()._options(names) | {
-            "loss": self.loss and self.loss.removesuffix("_error"),
-            "quantiles": ",".join(map(str, _listed(self.quantiles))) or None,
+    def _options(self, names: list[str], targets: Targets) -> dict[str, object]:
+        return super()._options(names, targets) | {
+            "loss": self.loss and str(self.loss).removesuffix("_error"),
+            "quantiles": ",".join(map(str, listed(self.quantiles))) or None,
         }
 
-    def _targets(self, y: Array, first: bool) -> Targets:
-        y = check_array(_in_seconds(y).reshape(len(y), -1), dtype=np.float64, input_name="y")
+    def _targets(self, y: Array, classes: ArrayLike | None) -> Targets:
+        if classes is not None:
+            raise ValueError("a regressor has no classes; leave them out, or use TabularClassifier")
+        try:
+            y = in_seconds(y).reshape(len(y), -1)
+            y = check_array(y, dtype=np.float64, input_name="y")
+        except ValueError as error:
+            hint = "y must hold numbers; for classes, use TabularClassifier"
+            error.args = (f"{error}. {hint}",) if "convert string" in str(error) else error.args
+            raise
         return Targets("regression", y, [])
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(model)
         self.quantiles_ = np.array(model.info.quantile_levels[: model.info.quantiles])
 
+    def _restore(self, model: Model) -> None:
+        super()._restore(model)
+        loss = model.info.loss.decode()
+        self.loss = None if loss in ("squared", "pinball") else loss
+        self.quantiles = self.quantiles_.tolist() or None
+
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R² on these rows."""
         check_same_order(X, y=y, sample_weight=sample_weight)
-        truth = _in_seconds(_complete(y, "y"))
+        truth = in_seconds(complete(y, "y"))
         return float(r2_score(truth, self.predict(X), sample_weight=sample_weight))
 
     def predict_quantiles(self, X: Any) -> Array:
