@@ -87,8 +87,9 @@ class Column:
         if kind == "b":
             return cls.of_buffers("b", rows, missing, np.packbits(values, bitorder="little"))
         if kind in "mM":
-            ticks = values.astype(f"{kind}8[us]").view(np.int64)
-            form = f"tsu:{zone}" if kind == "M" else "tDu"
+            unit = "n" if np.datetime_data(values.dtype)[0] == "ns" else "u"
+            ticks = values.astype(f"{kind}8[{unit}s]").view(np.int64)
+            form = f"ts{unit}:{zone}" if kind == "M" else f"tD{unit}"
             return cls.of_buffers(form, rows, np.isnat(values), ticks)
         code = f"{kind}{min(values.itemsize, 8)}"
         return cls.of_buffers(_NUMBERS[code], rows, missing, values.astype(code, copy=False))

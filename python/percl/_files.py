@@ -11,11 +11,11 @@ from ._tabular import TabularClassifier, TabularRegressor
 
 def _estimator_for(model: Model) -> Any:
     """A file does not name its estimator. But only the Tabular ones and the command read their
-    rows as a table, and only they make thresholds and quantiles."""
+    rows as a table, and only they have thresholds, quantiles and the losses for costs."""
     info = model.info
     if info.layers == 1 and info.output_activation == b"step":
         return Perceptron()
-    if model.from_table or info.threshold or info.quantiles:
+    if model.from_table or info.threshold or info.quantiles or info.power > 1:
         return TabularRegressor() if info.task == REGRESSION else TabularClassifier()
     kind = MLPRegressor if info.task == REGRESSION else MLPClassifier
     activation = info.activation.decode()

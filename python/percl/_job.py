@@ -112,7 +112,8 @@ def _scores(metrics: Any) -> dict[str, float] | None:
     """The measures that apply, under the names of the command's JSON."""
     if not metrics or not metrics.contents.rows:
         return None
-    values = {name: getattr(metrics.contents, name) for name, _ in metrics.contents._fields_[1:]}
+    names = (name for name, kind in metrics.contents._fields_[1:] if kind is not c.c_void_p)
+    values = {name: getattr(metrics.contents, name) for name in names}
     return {name: value for name, value in values.items() if not math.isnan(value)}
 
 

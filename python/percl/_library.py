@@ -29,6 +29,7 @@ PARAMETERS = {
     "ensemble": "n_estimators",
     "epochs": "max_iter",
     "epsilon": "epsilon",
+    "exposure": "exposure",
     "folds": "cv",
     "group": "groups",
     "hidden": "hidden_layer_sizes",
@@ -49,13 +50,15 @@ PARAMETERS = {
     "residual": "residual",
     "seed": "random_state",
     "test": "eval_set",
+    "text": "text",
     "threshold": "threshold",
     "time-limit": "time_limit",
     "tolerance": "tol",
+    "tweedie-power": "tweedie_power",
     "validation": "validation_fraction",
     "weight-decay": "weight_decay",
 }
-_LISTS = ("categorical", "ignore", "missing", "numeric")  # the parameters that take lists
+_LISTS = ("categorical", "ignore", "missing", "numeric", "text")  # parameters that take lists
 # The names that messages give the options. `naming` replaces them for one estimator's call.
 _names: ContextVar[Mapping[str, str]] = ContextVar("names", default=PARAMETERS)
 
@@ -98,6 +101,11 @@ class ModelInfo(c.Structure):
         ("threshold", c.c_double),
         ("label_type", c.c_char_p),
         ("columns positive", c.c_size_t),
+        ("structure", c.c_char_p),
+        ("kinds", c.c_size_t),
+        ("trend", c.c_int),
+        ("exposure", c.c_char_p),
+        ("power", c.c_double),
     )
 
 
@@ -114,6 +122,8 @@ class Metrics(c.Structure):
         ("rows", c.c_size_t),
         ("loss accuracy rmse r2 log_loss auc average_precision balanced_accuracy", c.c_double),
         ("precision recall f1 mae pinball_loss coverage", c.c_double),
+        ("constant_guess rmse_by_target mae_by_target r2_by_target", c.c_void_p),
+        ("deviance", c.c_double),
     )
 
 
@@ -224,6 +234,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "predictor_predict": (_STATUS, _POINTER, _POINTER, _POINTER, _SIZE, _POINTER, _POINTER),
     "predictor_count_unseen": (_SIZE, _POINTER, _POINTER, _POINTER, _SIZE, _POINTER),
     "predictor_predict_data": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
+    "predictor_contributions": (_STATUS, _POINTER, _POINTER, _POINTER),
     "predictor_embed": (_STATUS, _POINTER, _POINTER, _SIZE, _POINTER),
     "predictor_close": (None, _POINTER),
     "job_create": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),

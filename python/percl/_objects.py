@@ -286,6 +286,18 @@ class Model(Handle):
             self._run("predictor_embed", "embed", device_name, data, layer, pointer(result))
         return result
 
+    def contributions(self, data: Data | None, device_name: Device) -> NDArray[np.float64]:
+        """[rows, outputs, the columns of X and the base value]. A column left out has 0."""
+        outputs = self.info.classes if self.info.classes > 2 else self.info.targets
+        found = np.empty((data.rows if data else 0, outputs, self.info.columns + 1), np.float64)
+        if data:
+            serving = Serving(self, device_name)
+            call("predictor_contributions", serving, data, pointer(found, np.float64))
+        used = [role not in ("ignored", "weight") for role in self.x_roles.values()]
+        result = np.zeros((*found.shape[:2], len(used) + 1))
+        result[:, :, [*used, True]] = found
+        return result
+
     def _run(self, on_host: str, on_device: str, device_name: Device, *arguments: object) -> None:
         if device_name is None:
             serving = self._serving = self._serving or Serving(self, None)

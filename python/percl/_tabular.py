@@ -173,6 +173,25 @@ class TabularClassifier(ClassifierMixin, Tabular):
     def predict_log_proba(self, X: Any) -> Array:
         return np.log(self.predict_proba(X))
 
+    def _contributions(self, X: Any) -> Array:
+        values, info = super()._contributions(X), self._model.info
+        if info.classes == 2:
+            first = self._places[info.positive] < self._places[1 - info.positive]
+            return -values if first else values
+        if not info.classes:
+            return values
+        ordered = np.zeros((len(values), len(self.classes_), values.shape[2]))
+        ordered[:, self._places] = values
+        return ordered
+
+    def __call__(self, X: Any) -> Array:
+        """The log odds that `contributions` add up to. Tools such as SHAP call a model for them."""
+        chances = np.clip(self.predict_proba(X), 1e-30, None)
+        if self._model.info.classes == 2:
+            first, second = np.sort(self._places)
+            return np.asarray(np.log(chances[:, second] / chances[:, first]))
+        return np.asarray(np.log(chances / np.clip(1 - chances, 1e-30, None)))
+
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on these rows."""
         check_same_order(X, y=y, sample_weight=sample_weight)
@@ -191,8 +210,12 @@ class TabularRegressor(Regressor, Tabular):
 
     loss: str | None = None
     quantiles: Sequence[float] | None = None
+    tweedie_power: float | None = None
+    exposure: str | int | None = None
 
     def _options(self, names: list[str], targets: Targets) -> dict[str, object]:
+        if self.exposure is not None and not np.isscalar(self.exposure):
+            raise ValueError("exposure takes the name of a column of X, since predict needs it too")
         return super()._options(names, targets) | {
             "loss": self.loss and str(self.loss).removesuffix("_error"),
             "quantiles": ",".join(map(str, listed(self.quantiles))) or None,
@@ -219,6 +242,14 @@ class TabularRegressor(Regressor, Tabular):
         loss = model.info.loss.decode()
         self.loss = None if loss in ("squared", "pinball") else loss
         self.quantiles = self.quantiles_.tolist() or None
+        self.tweedie_power = model.info.power if loss == "tweedie" else None
+        roles = list(model.x_roles.values())
+        if "exposure" in roles:
+            self.exposure = model.info.exposure.decode() if model.columns else roles.index("exposure")
+
+    def __call__(self, X: Any) -> Array:
+        """The same as `predict`, for tools such as SHAP that call a model."""
+        return self.predict(X)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R² on these rows."""

@@ -67,6 +67,7 @@ class Tabular(Transformer):
     time_limit: float | None = None
     categorical: Columns = None
     numeric: Columns = None
+    text: Columns = None
     ignore: Columns = None
     missing: object = None
     date_order: str | None = None
@@ -113,9 +114,9 @@ class Tabular(Transformer):
             options["hidden"] = hidden_option(self.hidden_layer_sizes)
         if self.random_state is not None:
             options["seed"] = seed_of(self.random_state)
-        for role in ("categorical", "numeric", "ignore"):
+        for role in ("categorical", "numeric", "text", "ignore", "exposure"):
             # A model that goes on knows the roles of its columns.
-            columns = [] if self.__sklearn_is_fitted__() else listed(getattr(self, role))
+            columns = [] if self.__sklearn_is_fitted__() else listed(getattr(self, role, None))
             options[role] = [column_option(names, column) for column in columns]
         return options
 
@@ -129,7 +130,8 @@ class Tabular(Transformer):
         if not issparse(X):
             with closing(table_of(X, list(getattr(self, "feature_names_in_", ())))) as table:
                 return self._read_table(table, y, classes, group, like)
-        if group or any(map(listed, (self.categorical, self.ignore, self.missing))):
+        named = self.categorical, self.text, self.ignore, getattr(self, "exposure", None)
+        if group or any(map(listed, (*named, self.missing))):
             raise ValueError("a sparse X holds only numbers; name no columns or missing values")
         self.n_features_in_: int = getattr(self, "n_features_in_", X.shape[1])
         check_width(X.shape[1], [self.n_features_in_], type(self).__name__)
@@ -276,6 +278,19 @@ class Tabular(Transformer):
     def _rows(self, model: Model, X: Any) -> tuple[Data | None, Any]:
         with self._naming():
             return super()._rows(model, X)
+
+    def _contributions(self, X: Any) -> Array:
+        """[rows, outputs, columns + 1], with the library's outputs."""
+        model = self._current_model()
+        return model.contributions(self._rows(model, X)[0], self.device)
+
+    def contributions(self, X: Any) -> Array:
+        """[rows, columns + 1]: how far each column moves each row's prediction, in the order of
+        `feature_names_in_`, and then the base value. They estimate Shapley values, and a row adds
+        up to its prediction, or to the log odds of `classes_[1]`. With more classes, or several
+        targets, the shape is [rows, those, columns + 1]."""
+        values = self._contributions(X)
+        return values[:, 0] if values.shape[1] == 1 else values
 
     @property
     def feature_importances_(self) -> Array:

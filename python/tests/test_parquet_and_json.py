@@ -85,6 +85,7 @@ def frame():
         "local": moments.as_unit("ms"),
         "zoned": moments[::-1].tz_localize("UTC").tz_convert("Asia/Tokyo").as_unit("ns"),
         "wait": pd.to_timedelta(r.integers(0, 9000, ROWS), unit="s").as_unit("ms"),
+        "lap": pd.to_timedelta(r.integers(0, 10**10, ROWS), unit="ns"),
         "nested": [{"a": [1], "b": {"c": 2}}] * ROWS,
         "nothing": None,
         "y": 3 * x + r.normal(size=ROWS),
@@ -112,7 +113,7 @@ def test_parquet_gives_the_model_that_its_frame_does(duckdb, frame, tmp_path):
 
 def test_parquet_from_polars_does_too(duckdb, frame, tmp_path):
     file, model = tmp_path / "rows", tmp_path / "model"
-    rows = pl.from_pandas(frame.drop(columns=["size", "floor", "wait", "nothing"]))
+    rows = pl.from_pandas(frame.drop(columns=["floor", "nothing"]))
     rows = rows.with_columns(pl.col("colour").cast(pl.Categorical), y=pl.col("y") > 0)
     rows.write_parquet(file)
     train(file, model)

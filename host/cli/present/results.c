@@ -62,7 +62,8 @@ percl_phrase percl_task_text(const percl_data *data) {
     const percl_data_info *info = percl_data_about(data);
     size_t features = info->features;
     for (size_t i = 0; i < info->columns; i++) {
-        features += strcmp(percl_data_column(data, i)->role, "date") == 0;
+        const char *role = percl_data_column(data, i)->role;
+        features += strcmp(role, "date") == 0 || strcmp(role, "text") == 0;
     }
     percl_phrase text = {""};
     percl_append(&text, "%zu row%s, %zu feature%s; %s", info->rows, percl_plural(info->rows),
