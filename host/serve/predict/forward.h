@@ -88,42 +88,47 @@ INLINE void multiply_panel(const percl_host_operands *op, size_t vector, const s
     }
 }
 
-static void dense_forward(const percl_host_operands *op) {
-    const size_t vectors = op->y_pitch / WIDTH;
-    for (size_t v = 0; v < vectors; v += PERCL_PANEL_VECTORS) {
-        /* Each width of panel gets its own copy of the loops. */
-        if (vectors - v == 1) {
-            multiply_panel(op, v, 1);
-        } else if (vectors - v == 2) {
-            multiply_panel(op, v, 2);
-        } else if (vectors - v == 3) {
-            multiply_panel(op, v, 3);
-        } else {
-            multiply_panel(op, v, 4);
+/* Calls a function for each panel of outputs. Each width of panel gets its own copy of the loops.
+ */
+#define FOR_EACH_PANEL(multiply, op)                                                               \
+    for (size_t v = 0, vectors = (op)->y_pitch / WIDTH; v < vectors; v += PERCL_PANEL_VECTORS) {   \
+        if (vectors - v == 1) {                                                                    \
+            multiply(op, v, 1);                                                                    \
+        } else if (vectors - v == 2) {                                                             \
+            multiply(op, v, 2);                                                                    \
+        } else if (vectors - v == 3) {                                                             \
+            multiply(op, v, 3);                                                                    \
+        } else {                                                                                   \
+            multiply(op, v, 4);                                                                    \
+        }                                                                                          \
+    }
+
+static void dense_forward(const percl_host_operands *op){FOR_EACH_PANEL(multiply_panel, op)}
+
+/* The same for sparse rows, which add up the weights of only the inputs that they store. */
+INLINE
+    void multiply_sparse_panel(const percl_host_operands *op, size_t vector, const size_t vectors) {
+    const percl_entry *entries = (const percl_entry *)op->sparse_entries;
+    const lanes *weights = (const lanes *)op->tensors[DENSE_WEIGHT] + vector * op->inputs;
+    const lanes *biases = (const lanes *)op->tensors[DENSE_BIAS] + vector;
+    for (size_t row = 0; row < op->rows; row++) {
+        const percl_span span = percl_span_at(op->x[0], row);
+        lanes sums[PERCL_PANEL_VECTORS] = {0};
+        for (size_t e = span.first; e < span.first + span.count; e++) {
+            UNROLL_BLOCK
+            for (size_t v = 0; v < vectors; v++) {
+                sums[v] += weights[entries[e].index * vectors + v] * entries[e].value;
+            }
+        }
+        lanes *z = (lanes *)(op->y + row * op->y_pitch) + vector;
+        for (size_t v = 0; v < vectors; v++) {
+            z[v] = sums[v] + biases[v];
         }
     }
 }
 
-/* The same for sparse rows, which add up the weights of only the inputs that they store. */
-static void sparse_dense_forward(const percl_host_operands *op) {
-    const percl_entry *entries = (const percl_entry *)op->sparse_entries;
-    const lanes *biases = (const lanes *)op->tensors[DENSE_BIAS];
-    const size_t vectors = op->y_pitch / WIDTH;
-    for (size_t v = 0; v < vectors; v++) {
-        const size_t panel = v - v % PERCL_PANEL_VECTORS, left = vectors - panel;
-        const size_t pitch = left < PERCL_PANEL_VECTORS ? left : PERCL_PANEL_VECTORS;
-        const lanes *weights =
-            (const lanes *)op->tensors[DENSE_WEIGHT] + panel * op->inputs + (v - panel);
-        for (size_t row = 0; row < op->rows; row++) {
-            const percl_span span = percl_span_at(op->x[0], row);
-            lanes sum = {0};
-            for (size_t e = span.first; e < span.first + span.count; e++) {
-                sum += weights[entries[e].index * pitch] * entries[e].value;
-            }
-            ((lanes *)op->y)[row * vectors + v] = sum + biases[v];
-        }
-    }
-}
+static void sparse_dense_forward(const percl_host_operands *op){
+    FOR_EACH_PANEL(multiply_sparse_panel, op)}
 
 /* The periodic embedding of up to WIDTH of one row's numbers, from the number `first` on. Each lane
  * of a vector works on its own number, so no sum crosses lanes. */

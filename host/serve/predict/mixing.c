@@ -185,7 +185,7 @@ size_t percl_mixer_threads(const percl_mixer *mixer) {
 typedef struct {
     float *own, *donated; /* [rows, the layer's inputs], of the rows and of their donors */
     float *own_sums;      /* [rows, pitch] */
-    float *sums;          /* the same after the latest step */
+    float *sums;          /* the same after the latest step of a cumulative walk */
 } member_state;
 
 typedef struct {
@@ -289,7 +289,7 @@ static void sum_in_full(const block *self, size_t member, const float *inputs, f
 
 /* The differences in a column's inputs are a sparse row, which the layer multiplies without its
  * bias. */
-static void add_change(const block *self, size_t member, const percl_walk *walk) {
+static void add_change(const block *self, size_t member, const percl_walk *walk, float *sums) {
     const cut_member *own = &self->mixer->members[member];
     const member_state *state = &self->states[member];
     const size_t *starts = own->inputs.starts + walk->columns[self->step];
@@ -314,19 +314,16 @@ static void add_change(const block *self, size_t member, const percl_walk *walk)
     /* The padding is added too, so that the block is one long row. */
     const size_t all = self->rows.count * pitch;
     const float *before = walk->cumulative && self->step > 0 ? state->sums : state->own_sums;
-    instructions->forward[PERCL_ADD](
-        &(percl_host_operands){1, all, all, all, .x = {before, self->change}, .y = state->sums});
+    op = (percl_host_operands){1, all, all, all, .x = {before, self->change}};
+    op.y = sums;
+    instructions->forward[PERCL_ADD](&op);
 }
 
-static void run_rest(const block *self, size_t member, float *z) {
+static void run_rest(const block *self, size_t member, const float *sums, float *z) {
     const cut_member *own = &self->mixer->members[member];
-    percl_host_pass pass = {own->rest,
-                            own->rest_count,
-                            own->packed.parameters,
-                            self->rows.count,
-                            self->states[member].sums,
-                            pitch_of(own->layer),
-                            .scratch = self->scratch};
+    percl_host_pass pass = {
+        own->rest, own->rest_count,      own->packed.parameters,  self->rows.count,
+        sums,      pitch_of(own->layer), .scratch = self->scratch};
     pass.outputs = z;
     own->packed.instructions->run(&pass);
 }
@@ -345,6 +342,7 @@ static bool is_category(const block *self, size_t column) {
 static percl_status step_on_host(block *self, const percl_walk *walk, percl_error *error) {
     const percl_model *model = self->model;
     const size_t rows = self->rows.count, outputs = model->members->network->outputs;
+    const unsigned mode = percl_flush_denormals();
     for (size_t m = 0; m < model->member_count; m++) {
         const cut_member *own = &self->mixer->members[m];
         float *z = self->z + m * rows * outputs;
@@ -352,13 +350,16 @@ static percl_status step_on_host(block *self, const percl_walk *walk, percl_erro
             run_member(self, m, own->packed.network->operation_count, self->mixed, rows, z);
             continue;
         }
+        /* Sums that no later step needs go where the cache has room for them already. */
+        float *sums = walk->cumulative ? self->states[m].sums : self->change;
         if (own->reads_pairs && is_category(self, walk->columns[self->step])) {
-            sum_in_full(self, m, self->mixed, self->layer_inputs, self->states[m].sums);
+            sum_in_full(self, m, self->mixed, self->layer_inputs, sums);
         } else {
-            add_change(self, m, walk);
+            add_change(self, m, walk, sums);
         }
-        run_rest(self, m, z);
+        run_rest(self, m, sums, z);
     }
+    percl_restore_denormals(mode);
     return percl_visit_outputs(model, self->z, rows, self->mean, visit_mixed, self, error);
 }
 

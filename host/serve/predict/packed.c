@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 /* A block of rows is small enough for its values to stay in the cache from one operation to the
  * next. BLOCK_ROWS is a multiple of every instruction set's TALL. */
 enum { BLOCK_ROWS = 48, BLOCK_VALUES = 1 << 17 };
@@ -23,6 +27,25 @@ const percl_instructions *percl_instructions_at(size_t index) {
     }
 #endif
     return index == 0 ? &percl_portable : NULL;
+}
+
+unsigned percl_flush_denormals(void) {
+#ifdef __x86_64__
+    enum { FLUSH_TO_ZERO = 0x8000, DENORMALS_ARE_ZERO = 0x40 };
+    const unsigned mode = _mm_getcsr();
+    _mm_setcsr(mode | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO);
+    return mode;
+#else
+    return 0;
+#endif
+}
+
+void percl_restore_denormals(unsigned mode) {
+#ifdef __x86_64__
+    _mm_setcsr(mode);
+#else
+    (void)mode;
+#endif
 }
 
 float *percl_allocate_lines(percl_arena *arena, size_t count) {
@@ -126,10 +149,12 @@ void percl_packed_forward(const percl_packed *packed, size_t operations, const f
                             .input_pitch = entries ? 2 : packed->network->inputs,
                             .sparse_entries = entries};
     pass.scratch = scratch;
+    const unsigned mode = percl_flush_denormals();
     for (size_t first = 0; first < rows; first += pass.rows) {
         pass.rows = percl_min(rows - first, packed->block_rows);
         pass.inputs = inputs + first * pass.input_pitch;
         pass.outputs = outputs + first * packed->operations[operations - 1].outputs;
         packed->instructions->run(&pass);
     }
+    percl_restore_denormals(mode);
 }

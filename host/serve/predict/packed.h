@@ -97,6 +97,12 @@ percl_status percl_pack(const percl_network *network, const float *parameters,
                         const percl_instructions *instructions, percl_arena *arena,
                         percl_packed *packed, percl_error *error);
 
+/* Far from 0, GELU and its kin give denormal floats, each of which costs an x86 processor over a
+ * hundred cycles. The kernels are built to take them as 0, and between these two calls so does this
+ * thread. The first gives what the second puts back. */
+unsigned percl_flush_denormals(void);
+void percl_restore_denormals(unsigned mode);
+
 /* Uninitialised floats that start on a cache line. NULL if there is no memory. */
 float *percl_allocate_lines(percl_arena *arena, size_t count);
 
