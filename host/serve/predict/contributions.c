@@ -105,12 +105,9 @@ static percl_status run_task(void *context, size_t index, bool own_thread, percl
 /* A walk's last step gives the background row itself, so it need not be predicted. */
 static percl_status plan_walks(percl_arena *arena, const float *background, job *self,
                                percl_error *error) {
-    size_t *encoded = NULL, *orders = NULL, count = 0;
+    size_t *encoded = NULL, *orders = NULL;
     PERCL_TRY_ALLOCATE(arena, encoded, self->columns, error);
-    for (size_t column = 0; column < self->columns; column++) {
-        encoded[count] = column;
-        count += percl_is_encoded(percl_input_column(self->model, column));
-    }
+    const size_t count = percl_list_encoded_columns(self->model, encoded);
     PERCL_TRY_ALLOCATE(arena, orders, WALKS * count, error);
     for (size_t walk = 0; walk < WALKS; walk++, orders += count) {
         const uint32_t key = percl_random_key(0, PERCL_STREAM_SHUFFLE, walk / 2);

@@ -47,6 +47,15 @@ percl_status percl_check_mixing(const percl_model *model, const percl_data *data
                : PERCL_OK;
 }
 
+size_t percl_list_encoded_columns(const percl_model *model, size_t *columns) {
+    size_t count = 0;
+    for (size_t column = 0; column < model->info.columns; column++) {
+        columns[count] = column;
+        count += percl_is_encoded(percl_input_column(model, column));
+    }
+    return count;
+}
+
 /* Lists the places of each column. `owners` has 1 plus each place's column, or 0 if it has none. */
 static percl_status list_places(percl_arena *arena, const float *owners, size_t count,
                                 size_t columns, place_lists *lists, percl_error *error) {

@@ -24,6 +24,10 @@ percl_status percl_mixer_create(percl_arena *arena, const percl_predictor *predi
 /* How many threads may use it at once. */
 size_t percl_mixer_threads(const percl_mixer *mixer);
 
+/* Lists the columns that there is any point in mixing, which are all but an exposure. `columns` has
+ * room for all the model's. Returns their number. */
+size_t percl_list_encoded_columns(const percl_model *model, size_t *columns);
+
 /* The donors of some rows, and the columns to take from them, one in each step. */
 typedef struct {
     const float *donors;   /* encoded rows */

@@ -1,6 +1,7 @@
 /* Permutation importance: how much worse a measure gets when one column is shuffled among the rows.
- * Each row takes the column from its partner in a random order of the rows. The work is cut into
- * tasks, each of which has one such order and some of the columns. */
+ * Each row takes the column from its partner in a random order of the rows, and each repeat has
+ * another order. A "trial" below is one column in one repeat, and they are numbered by repeat. */
+#include "base/os/cores.h"
 #include "base/os/threads.h"
 #include "base/random.h"
 #include "serve/predict/mixing.h"
@@ -10,9 +11,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* A task embeds its rows anew, which costs about as much as a fifth of all the columns do. So there
- * are few tasks for each order, as long as their meters keep no more than METERED_VALUES. */
-enum { LEAST_TASKS = 10, METERED_VALUES = 1 << 22 };
+/* Each task takes its rows through the first layers anew. So a thread has just one, unless that
+ * task's meters and donors would hold more values than this. */
+enum { TASK_VALUES = 1 << 22 };
 
 typedef struct {
     const percl_evaluation *whole;
@@ -20,7 +21,7 @@ typedef struct {
     percl_measure measure;
     size_t repeats;
     size_t *columns, column_count; /* those that a network takes */
-    size_t task_columns, tasks_each;
+    size_t task_trials;
     size_t width;         /* a piece's encoded rows start at this times its first row */
     float *inputs;        /* the sample's */
     percl_mixer **mixers; /* for each piece */
@@ -74,62 +75,76 @@ static percl_status draw_sample(percl_arena *arena, size_t rows, explanation *se
     return encode(self, list, self->inputs, error);
 }
 
-/* Some columns, and a meter for each. */
+/* Some trials, with a walk for those of each repeat, and a meter for each. */
 typedef struct {
     explanation *self;
-    percl_walk walk;
+    bool reports; /* the progress, which only the caller's thread may do */
+    size_t count, walk_count;
+    percl_walk *walks; /* whose donors are laid out as the sample's own rows are */
     percl_meter **meters;
     const percl_piece *piece; /* that is being predicted */
-    bool reports;             /* the caller's progress */
-} trial;
+} trials;
+
+static percl_status count_progress(const trials *some, percl_error *error) {
+    explanation *self = some->self;
+    const size_t done = atomic_fetch_add(&self->done, some->count);
+    const size_t all = (self->repeats * self->column_count + 1) * self->sample->info.rows;
+    const double fraction = fmin((double)done / (double)all, 1);
+    return some->reports && self->whole->progress(fraction, self->whole->progress_context)
+               ? PERCL_FAIL(error, PERCL_ERROR_INTERRUPTED, "explaining was interrupted")
+               : PERCL_OK;
+}
 
 static percl_status add_row(void *context, size_t walk, size_t step, size_t row,
                             percl_prediction *prediction, percl_error *error) {
-    (void)walk;
-    enum { ROWS_APART = 16 };
-    const trial *some = context;
-    explanation *self = some->self;
-    if (step == 0 && row % ROWS_APART == 0 && self->whole->progress) {
-        const size_t rows = percl_min(ROWS_APART, some->piece->rows.count - row);
-        const size_t done = atomic_fetch_add(&self->done, rows * some->walk.steps);
-        const size_t all = (self->repeats * self->column_count + 1) * self->sample->info.rows;
-        if (some->reports && self->whole->progress(fmin((double)done / (double)all, 1),
-                                                   self->whole->progress_context)) {
-            return PERCL_FAIL(error, PERCL_ERROR_INTERRUPTED, "explaining was interrupted");
-        }
+    const trials *some = context;
+    /* Only the first and the last walk may lack some of the columns. */
+    const size_t before = walk ? some->walks->steps + (walk - 1) * some->self->column_count : 0;
+    if (before + step == 0 && some->self->whole->progress) {
+        PERCL_TRY(count_progress(some, error));
     }
-    return percl_meter_add(some->meters[step], some->piece, row, prediction, error);
+    return percl_meter_add(some->meters[before + step], some->piece, row, prediction, error);
 }
 
-/* Writes the measure, negated if higher is better, as each of the columns in turn comes from the
- * `donors`, which are laid out as the sample's own rows are. */
-static percl_status find_costs(trial some, const float *donors, double *costs, percl_error *error) {
+/* `walks` is room for the trials' walks, as they apply to one piece. */
+static percl_status mix_pieces(trials *some, percl_walk *walks, percl_error *error) {
+    const explanation *self = some->self;
+    for (size_t p = 0; p < self->sample->piece_count; p++) {
+        some->piece = &self->sample->pieces[p];
+        const size_t start = some->piece->rows.first * self->width;
+        for (size_t w = 0; w < some->walk_count; w++) {
+            walks[w] = some->walks[w];
+            walks[w].donors += start;
+        }
+        PERCL_TRY(percl_mix(self->mixers[p], self->inputs + start, some->piece->rows.count, walks,
+                            some->walk_count, add_row, some, error));
+    }
+    return PERCL_OK;
+}
+
+/* Writes each trial's measure, negated if higher is better. */
+static percl_status find_costs(trials some, double *costs, percl_error *error) {
     const explanation *self = some.self;
-    const percl_evaluation *sample = self->sample;
-    const percl_model *model = sample->pieces->predictor.model;
+    const percl_model *model = self->sample->pieces->predictor.model;
     const bool ranks = self->measure == PERCL_BY_AUC || self->measure == PERCL_BY_AVERAGE_PRECISION;
     PERCL_SCRATCH(scratch);
-    PERCL_TRY_ALLOCATE(&scratch, some.meters, some.walk.steps, error);
-    for (size_t i = 0; i < some.walk.steps; i++) {
+    percl_walk *walks = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, walks, some.walk_count, error);
+    PERCL_TRY_ALLOCATE(&scratch, some.meters, some.count, error);
+    for (size_t i = 0; i < some.count; i++) {
         PERCL_TRY(percl_meter_create(&scratch, model->members->network, model->encoder,
-                                     model->info.positive, sample->info.rows,
+                                     model->info.positive, self->sample->info.rows,
                                      ranks ? PERCL_RANK_ALWAYS : PERCL_RANK_NEVER, &some.meters[i],
                                      error));
     }
     for (bool again = true; again;) {
-        for (size_t p = 0; p < sample->piece_count; p++) {
-            some.piece = &sample->pieces[p];
-            const size_t start = some.piece->rows.first * self->width;
-            some.walk.donors = donors + start;
-            PERCL_TRY(percl_mix(self->mixers[p], self->inputs + start, some.piece->rows.count,
-                                &some.walk, 1, add_row, &some, error));
-        }
+        PERCL_TRY(mix_pieces(&some, walks, error));
         again = false;
-        for (size_t i = 0; i < some.walk.steps; i++) {
+        for (size_t i = 0; i < some.count; i++) {
             again |= percl_meter_end_pass(some.meters[i]);
         }
     }
-    for (size_t i = 0; i < some.walk.steps; i++) {
+    for (size_t i = 0; i < some.count; i++) {
         percl_metrics metrics;
         PERCL_TRY(percl_meter_read(some.meters[i], &metrics, NULL, error));
         costs[i] = percl_cost(&metrics, self->measure);
@@ -137,24 +152,35 @@ static percl_status find_costs(trial some, const float *donors, double *costs, p
     return PERCL_OK;
 }
 
-static percl_status run_task(void *context, size_t task, bool own_thread, percl_error *error) {
-    explanation *self = context;
-    const size_t rows = self->sample->info.rows, repeat = task / self->tasks_each;
-    const size_t first = task % self->tasks_each * self->task_columns;
-    PERCL_SCRATCH(scratch);
+static percl_status shuffle_rows(percl_arena *arena, const explanation *self, size_t repeat,
+                                 const float **donors, percl_error *error) {
+    const size_t rows = self->sample->info.rows;
     size_t *list = NULL;
-    float *donors = NULL;
-    PERCL_TRY_ALLOCATE(&scratch, list, rows, error);
-    PERCL_TRY_ALLOCATE(&scratch, donors, percl_times(rows, self->width), error);
+    float *inputs = NULL;
+    PERCL_TRY_ALLOCATE(arena, list, rows, error);
+    PERCL_TRY_ALLOCATE(arena, inputs, percl_times(rows, self->width), error);
     const uint32_t key = percl_random_key(0, PERCL_STREAM_SHUFFLE, repeat);
     for (size_t i = 0; i < rows; i++) {
         list[i] = self->sample->known.list[percl_random_permute(key, (uint32_t)i, (uint32_t)rows)];
     }
-    PERCL_TRY(encode(self, list, donors, error));
-    const percl_walk walk = {.columns = self->columns + first,
-                             .steps = percl_min(self->task_columns, self->column_count - first)};
-    return find_costs((trial){self, walk, .reports = own_thread}, donors,
-                      self->costs + repeat * self->column_count + first, error);
+    *donors = inputs;
+    return encode(self, list, inputs, error);
+}
+
+static percl_status run_task(void *context, size_t task, bool own_thread, percl_error *error) {
+    explanation *self = context;
+    const size_t columns = self->column_count, first = task * self->task_trials;
+    const size_t end = percl_min(first + self->task_trials, self->repeats * columns);
+    trials some = {self, own_thread, .count = end - first};
+    PERCL_SCRATCH(scratch);
+    PERCL_TRY_ALLOCATE(&scratch, some.walks, some.count / columns + 2, error);
+    for (size_t trial = first; trial < end; trial += some.walks[some.walk_count++].steps) {
+        percl_walk *walk = &some.walks[some.walk_count];
+        walk->columns = self->columns + trial % columns;
+        walk->steps = percl_min(end - trial, columns - trial % columns);
+        PERCL_TRY(shuffle_rows(&scratch, self, trial / columns, &walk->donors, error));
+    }
+    return find_costs(some, self->costs + first, error);
 }
 
 /* Fills in `costs`, and gives the cost of the rows as they are. */
@@ -162,28 +188,26 @@ static percl_status shuffle_columns(percl_arena *arena, explanation *self, doubl
                                     percl_error *error) {
     const percl_model *model = self->sample->pieces->predictor.model;
     PERCL_TRY_ALLOCATE(arena, self->columns, model->info.columns, error);
-    for (size_t column = 0; column < model->info.columns; column++) {
-        self->columns[self->column_count] = column;
-        self->column_count += percl_is_encoded(percl_input_column(model, column));
-    }
-    PERCL_TRY_ALLOCATE(arena, self->costs, percl_times(self->repeats, self->column_count), error);
+    self->column_count = percl_list_encoded_columns(model, self->columns);
+    const size_t count = percl_times(self->repeats, self->column_count);
+    PERCL_TRY_ALLOCATE(arena, self->costs, count, error);
     /* Rows that are their own donors take the same arithmetic as shuffled ones. */
-    const trial same = {self, .walk = {.columns = self->columns, .steps = 1}};
-    PERCL_TRY(find_costs(same, self->inputs, unshuffled, error));
+    percl_walk same = {self->inputs, .columns = self->columns, .steps = 1};
+    PERCL_TRY(find_costs((trials){self, false, 1, 1, .walks = &same}, unshuffled, error));
     if (isnan(*unshuffled)) {
         return PERCL_FAIL(error, PERCL_ERROR_DATA,
                           "these rows do not define %s; give rows of every class, or rank by "
                           "another measure",
                           percl_measure_names[self->measure]);
     }
-    const size_t rows = self->sample->info.rows;
-    const size_t most = percl_divide_up(METERED_VALUES, rows * model->members->network->outputs);
-    const size_t even =
-        percl_divide_up(self->column_count, percl_divide_up(LEAST_TASKS, self->repeats));
-    self->task_columns = percl_min(even, most);
-    self->tasks_each = percl_divide_up(self->column_count, self->task_columns);
-    return percl_run_tasks(percl_times(self->repeats, self->tasks_each),
-                           percl_mixer_threads(*self->mixers), run_task, self, error);
+    const size_t threads = percl_min(percl_mixer_threads(*self->mixers), percl_usable_cores());
+    const size_t values = self->sample->info.rows *
+                          (model->members->network->outputs + self->width / self->column_count);
+    const size_t each =
+        percl_divide_up(percl_divide_up(count, threads), percl_divide_up(TASK_VALUES, values));
+    self->task_trials = percl_divide_up(count, percl_min(percl_times(threads, each), count));
+    return percl_run_tasks(percl_divide_up(count, self->task_trials), threads, run_task, self,
+                           error);
 }
 
 static int by_falling_mean(const void *left, const void *right) {
