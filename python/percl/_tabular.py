@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import Array, Regressor
+from ._columns import column_option
 from ._frames import Targets, check_same_order
 from ._job import Outcome
 from ._library import MULTILABEL
@@ -216,7 +217,9 @@ class TabularRegressor(Regressor, Tabular):
     def _options(self, names: list[str], targets: Targets) -> dict[str, object]:
         if self.exposure is not None and not np.isscalar(self.exposure):
             raise ValueError("exposure takes the name of a column of X, since predict needs it too")
+        chooses = self.exposure is not None and not self.__sklearn_is_fitted__()
         return super()._options(names, targets) | {
+            "exposure": column_option(names, self.exposure or 0) if chooses else None,
             "loss": self.loss and str(self.loss).removesuffix("_error"),
             "quantiles": ",".join(map(str, listed(self.quantiles))) or None,
         }

@@ -114,9 +114,9 @@ class Tabular(Transformer):
             options["hidden"] = hidden_option(self.hidden_layer_sizes)
         if self.random_state is not None:
             options["seed"] = seed_of(self.random_state)
-        for role in ("categorical", "numeric", "text", "ignore", "exposure"):
+        for role in ("categorical", "numeric", "text", "ignore"):
             # A model that goes on knows the roles of its columns.
-            columns = [] if self.__sklearn_is_fitted__() else listed(getattr(self, role, None))
+            columns = [] if self.__sklearn_is_fitted__() else listed(getattr(self, role))
             options[role] = [column_option(names, column) for column in columns]
         return options
 

@@ -340,7 +340,8 @@ Test(judging, each_loss_finds_its_own_centre) {
     const struct {
         const char *loss;
         double centre;
-    } cases[] = {{"squared", 10}, {"poisson", 10}, {"absolute", 1}, {"huber", 1.5}};
+    } cases[] = {{"squared", 10}, {"poisson", 10}, {"tweedie", 10},
+                 {"gamma", 10},   {"absolute", 1}, {"huber", 1.5}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const char *out = run(0,
                               "percl train flat.csv --task regression --loss %s --hidden none "

@@ -84,6 +84,8 @@ static void check_heads(percl_device *device) {
         {2, {11, 9, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_ABSOLUTE},
         {2, {11, 9, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_HUBER},
         {2, {11, 9, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_POISSON},
+        {2, {11, 9, 2}, PERCL_TANH, PERCL_LINEAR, PERCL_TWEEDIE, .tweedie_power = 1.3},
+        {2, {11, 9, 2}, PERCL_TANH, PERCL_LINEAR, .loss = PERCL_GAMMA},
         {2, {11, 9, 3}, PERCL_TANH, PERCL_LINEAR, PERCL_PINBALL, .quantiles = {3, {0.2, 0.5, 0.9}}},
     };
     for (size_t n = 0; n < COUNT(networks); n++) {

@@ -65,7 +65,8 @@ Problem *make_problem(percl_architecture network, size_t rows, size_t batch) {
         const double u = pow(percl_random_uniform(2, i), 4);
         p->targets[i] = (float)(classes                          ? floor(u * (double)outputs)
                                 : network.loss == PERCL_LOGISTIC ? u < 0.5
-                                : network.loss == PERCL_POISSON  ? floor(4 - 4 * u)
+                                : network.loss == PERCL_GAMMA    ? 0.1 + 3 * u
+                                : percl_power_of(&network) > 0   ? floor(4 - 4 * u)
                                                                  : 2 - 3 * u);
     }
     p->recipes[0] = (percl_recipe){

@@ -298,6 +298,37 @@ def check_markers():
         Exports(rows, quick).check(title, rows)
 
 
+def check_text_and_exposure():
+    """The words are joined by every kind of separator, and come in several letter cases."""
+    words = ["good", "Bad", "größe", "ÉTÉ", "iPhone", "10", "naïve", "好", "ok", "dull", "fine", "a"]
+    joints = [" "] * 20 + [*"\t!\"#%&'()*+,-./:;<=>?[\\]^_`{|}~\xa0¡«—’“…、。，？", ", ", "  ", "--"]
+
+    def sentence():
+        chosen = random.choices(words, k=random.randrange(1, 14))
+        cases = (random.choice([str, str, str.upper, str.title])(word) for word in chosen)
+        return "".join(word + random.choice(joints) for word in cases)
+
+    texts = [sentence() for _ in range(300)]
+    odd = ["", " ", "N/A", "unknown words", "gOOd", "...", "good good good", "x x,", "good\x01"]
+    quick = "--device reference --epochs 2 --hidden 6 --text note"
+    for title, options, target in (
+        ("text", "--ignore years", lambda text: "yes" if "good" in text.lower() else "no"),
+        ("text, classes", "--preset plain --ignore years", lambda text: f"c{min(text.count('o'), 2)}"),
+        ("text, exposure", "--exposure years --loss tweedie", lambda text: text.count("a")),
+    ):
+        rows = [
+            {"years": str(i % 9 / 4 + 0.1), "note": text if i % 13 else "", "y": target(text)}
+            for i, text in enumerate(texts)
+        ]
+        exports = Exports(rows, f"{quick} {options}")
+        changes = [{"note": text} for text in odd] + [{"years": ""}, {"years": "0"}]
+        exports.check(title, rows[:100] + [rows[1] | change for change in changes])
+        exports.check("only words", [rows[1] | {"note": word} for word in words])
+    negative = [rows[1] | {"years": "-1"}]
+    assert np.isnan(exports.onnx(negative)["predictions"]).all()
+    assert np.isnan(exports.header(negative)[1]).all()
+
+
 if __name__ == "__main__":
     random.seed(1)
     PERCL, TABLES = os.path.abspath(PERCL), [os.path.abspath(table) for table in TABLES]
@@ -311,3 +342,4 @@ if __name__ == "__main__":
             check_every_section()
             check_large_numbers()
             check_markers()
+            check_text_and_exposure()

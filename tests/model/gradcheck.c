@@ -41,13 +41,18 @@ Test(gradcheck, the_reference_matches_differences_under_every_option) {
 
 /* A large batch puts some rows next to every kink. */
 Test(gradcheck, the_losses_for_real_targets_match_differences) {
-    static const char *const losses[] = {"loss absolute", "loss huber", "loss poisson",
-                                         "quantiles 0.1,0.8"};
+    static const char *const losses[] = {"loss absolute",
+                                         "loss huber",
+                                         "loss poisson",
+                                         "quantiles 0.1,0.8",
+                                         "loss tweedie",
+                                         "loss gamma",
+                                         "loss tweedie tweedie-power 1.1"};
     percl_device *device = open_device("engine layered");
-    for (int i = 0; i < 40; i++) {
+    for (int i = 0; i < 56; i++) {
         char words[128];
-        snprintf(words, sizeof words, "preset plain %s seed %d batch %d", losses[i % 4], i,
-                 i < 20 ? 2000 : 32);
+        snprintf(words, sizeof words, "preset plain %s seed %d batch %d", losses[i % 7], i,
+                 i < 28 ? 2000 : 32);
         passes(device, "5,7,3", words);
     }
     percl_device_close(device);

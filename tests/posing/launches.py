@@ -43,9 +43,9 @@ for arguments in (
     launches, groups = per_step(arguments, 2)
     assert launches == 2 and groups >= 8
 
-# The default recipe has eight networks, and on a large table a batch of 256. Their slices have the
-# fewest rows that fill a float4.
-default = proven(f"train {table(24000, 20, 3)} --epochs 1 --device gpu --json")
+# Eight networks of the default recipe, which on a large table has a batch of 256. Their slices have
+# the fewest rows that fill a float4.
+default = proven(f"train {table(24000, 20, 3)} --ensemble 8 --epochs 1 --device gpu --json")
 steps = [launch for launch in default.calls("launch") if launch["trains"]][:2]
 print(
     "the default step:", *(f"{launch['groups']} groups of {launch['kernel']}" for launch in steps)

@@ -12,8 +12,8 @@
 
 #include <math.h>
 
-enum { FOLDS = 8, MOST_ITERATIONS = 40, LONGEST_WORD = 48 };
-static const float RIDGE = 2;
+enum { FOLDS = 8, LEAST_STEPS = 2, MOST_STEPS = 40, LONGEST_WORD = 48 };
+static const float RIDGE = 4;
 
 /* The rows that a column is fitted to. A "row" below is a place among them. */
 typedef struct {
@@ -265,7 +265,7 @@ static bool add_vector(regression *r, size_t row, const char *text, const percl_
         const uint32_t index = known->word_of[spelling];
         if (places[index] >= first && places[index] < end &&
             r->entries[places[index]].index == index) {
-            r->entries[places[index]].value += PERCL_REPEATED_WORD;
+            r->entries[places[index]].value++;
         } else {
             places[index] = end;
             r->entries[end++] = (percl_entry){index, 1};
@@ -273,11 +273,13 @@ static bool add_vector(regression *r, size_t row, const char *text, const percl_
     }
     double squares = 0;
     for (size_t e = first; e < end; e++) {
-        squares += r->entries[e].value * known->values[r->entries[e].index * (1 + scores)];
+        percl_entry *entry = &r->entries[e]; /* whose value is its count so far */
+        entry->value = percl_word_uses[(size_t)fminf(entry->value, PERCL_MOST_REPEATS)] *
+                       sqrtf(known->values[entry->index * (1 + scores)]);
+        squares += entry->value * entry->value;
     }
     for (size_t e = first; e < end; e++) {
-        r->entries[e].value *=
-            (float)sqrt(known->values[r->entries[e].index * (1 + scores)] / squares);
+        r->entries[e].value /= (float)sqrt(squares);
     }
     r->starts[row + 1] = end;
     return true;
@@ -353,23 +355,33 @@ static double dot(const regression *r, const by_fold *a, const by_fold *b, size_
     return sum;
 }
 
-/* Makes one step of conjugate gradients, if it brings the left-out rows' scores nearer to their
- * targets. Stopping there shrinks the weights further than RIDGE does, where the words say little.
+/* How well the left-out rows' scores would follow their targets after these steps, at the best
+ * scale.
  */
-static bool improve(const regression *r) {
+static double agreement(const regression *r, const double *steps) {
+    double product = 0, squares = 0;
+    for (size_t row = 0; row < r->rows; row++) {
+        const double score = r->scores[row] + steps[r->folds[row]] * r->slopes[row];
+        product += r->weights[row] * score * r->targets[row];
+        squares += r->weights[row] * score * score;
+    }
+    return product / sqrt(squares);
+}
+
+/* Makes one step of conjugate gradients, if that raises the agreement above `best`. Stopping there
+ * shrinks the weights further than RIDGE does, where the words say little. */
+static bool improve(const regression *r, double *best) {
     multiply(r);
-    double squares[FOLDS], steps[FOLDS], gain = 0;
+    double squares[FOLDS], steps[FOLDS];
     for (size_t f = 0; f < FOLDS; f++) {
         squares[f] = dot(r, r->residual, r->residual, f);
         steps[f] = squares[f] > 0 ? squares[f] / dot(r, r->direction, r->product, f) : 0;
     }
-    for (size_t row = 0; row < r->rows; row++) {
-        const double change = steps[r->folds[row]] * r->slopes[row];
-        gain += r->weights[row] * change * (2.0 * (r->targets[row] - r->scores[row]) - change);
-    }
-    if (!(gain > 0)) {
+    const double reached = agreement(r, steps);
+    if (!(reached > *best)) {
         return false;
     }
+    *best = reached;
     for (size_t row = 0; row < r->rows; row++) {
         r->scores[row] += (float)steps[r->folds[row]] * r->slopes[row];
     }
@@ -404,7 +416,10 @@ static void solve(const regression *r) {
         add_row(r, row, target, r->residual);
     }
     memcpy(r->direction, r->residual, r->words * sizeof *r->direction);
-    for (size_t iteration = 0; iteration < MOST_ITERATIONS && improve(r); iteration++) {
+    /* The first step mostly fits the commonest words, and says little about those that follow. */
+    double best = -INFINITY;
+    for (size_t step = 1; step <= MOST_STEPS && improve(r, &best); step++) {
+        best = step < LEAST_STEPS ? -INFINITY : best;
     }
 }
 

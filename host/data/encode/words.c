@@ -46,17 +46,21 @@ static size_t find_spelling(const percl_lexicon *lexicon, const char *word, size
 }
 
 void percl_score_text(const percl_lexicon *lexicon, const char *text, double *scores) {
-    unsigned char seen[PERCL_MOST_WORDS / 8] = {0};
+    unsigned char counts[PERCL_MOST_WORDS / 4] = {0}; /* two bits for each word */
     double sums[1 + PERCL_MOST_SCORES] = {0};
     for (size_t length = 0; text && (length = percl_find_word(&text)) > 0; text += length) {
         const size_t spelling = find_spelling(lexicon, text, length);
-        if (spelling > 0) {
-            const size_t word = lexicon->word_of[spelling];
-            const float use = seen[word / 8] >> word % 8 & 1 ? PERCL_REPEATED_WORD : 1;
-            seen[word / 8] |= (unsigned char)(1U << word % 8);
-            for (size_t i = 0; i <= lexicon->scores; i++) {
-                sums[i] += (double)(use * lexicon->values[word * (1 + lexicon->scores) + i]);
-            }
+        const size_t word = lexicon->word_of[spelling], shift = word % 4 * 2;
+        const size_t count = (size_t)counts[word / 4] >> shift & 3;
+        if (spelling == 0 || count == PERCL_MOST_REPEATS) {
+            continue;
+        }
+        counts[word / 4] = (unsigned char)(counts[word / 4] + (1U << shift));
+        const double was = (double)percl_word_uses[count], is = (double)percl_word_uses[count + 1];
+        const float *values = lexicon->values + word * (1 + lexicon->scores);
+        sums[0] += (is * is - was * was) * (double)values[0];
+        for (size_t i = 1; i <= lexicon->scores; i++) {
+            sums[i] += (is - was) * (double)values[i];
         }
     }
     for (size_t i = 0; i < lexicon->scores; i++) {

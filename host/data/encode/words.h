@@ -1,11 +1,11 @@
 /* How a text becomes a few numbers, its scores. Each score is a linear function of the text's
  * TF-IDF vector that was fitted to the target, and the network takes it as any other number:
  *
- *     score = sum(use * weight) / sqrt(sum(use * rarity))
+ *     score = sum(use * weight) / sqrt(sum(use² * rarity))
  *
- * The sums go over those words of the text that the lexicon has. A word's `use` is 1 the first time
- * and PERCL_REPEATED_WORD each further time, and its `rarity` is the square of its inverse document
- * frequency. vocabulary.c chooses the words and fits their weights.
+ * The sums go over the text's different words that the lexicon has. A word's `use` grows a little
+ * with how often the text has it, and its `rarity` is the square of its inverse document frequency.
+ * vocabulary.c chooses the words and fits their weights.
  *
  * Exported headers are made of this file and words.c, so both follow the rules at the top of
  * serve/export/c_source.c. */
@@ -17,7 +17,9 @@
 
 enum { PERCL_MOST_WORDS = 16384, PERCL_MOST_SCORES = 32 };
 
-#define PERCL_REPEATED_WORD 0.25F
+/* The use of a word that a text has 0, 1, 2, or 3 or more times. */
+enum { PERCL_MOST_REPEATS = 3 };
+static const float percl_word_uses[PERCL_MOST_REPEATS + 1] = {0, 1, 1.375F, 1.625F};
 
 /* Words are what lies between these characters: white space and ASCII's punctuation, and then in
  * UTF-8 the no-break space and the usual quotes, dashes and stops of other scripts. */

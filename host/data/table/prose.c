@@ -49,7 +49,7 @@ percl_prose percl_find_prose(const char *name, const percl_names *texts) {
         count_words(texts->items[i], &words);
     }
     const double length = words.all / (double)tried;
-    const bool lower = words.lower >= 0.4 * words.all, titled = words.titled >= 0.6 * words.all;
+    const bool lower = words.lower >= 0.6 * words.all, titled = words.titled >= 0.6 * words.all;
     if (length >= 8 && (named || !titled)) {
         return PERCL_LONG_PROSE;
     }

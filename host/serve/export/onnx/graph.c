@@ -16,7 +16,7 @@ static char ml_domain[] = "ai.onnx.ml";
 
 typedef struct {
     Onnx__NodeProto message;
-    char *outputs[2];
+    char *outputs[4];
     Onnx__AttributeProto *attributes[MOST_ATTRIBUTES];
 } node;
 
@@ -203,11 +203,12 @@ const char *percl_graph_node(percl_graph *graph, const char *operation, const ch
     return percl_graph_node_of(graph, operation, (const char *const[]){a, b, c}, c ? 3 : b ? 2 : 1);
 }
 
-void percl_graph_spare_output(percl_graph *graph) {
-    char *name = claim_numbered(graph, "unused");
+const char *percl_graph_spare_output(percl_graph *graph) {
+    char *name = claim_numbered(graph, "further");
     if (name) {
         graph->latest->outputs[graph->latest->message.n_output++] = name;
     }
+    return name;
 }
 
 #define OF_TYPE(type) ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##type

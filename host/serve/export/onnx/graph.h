@@ -45,10 +45,10 @@ const char *percl_graph_node_of(percl_graph *graph, const char *operation,
 const char *percl_graph_look_up(percl_graph *graph, const char *strings, char *const *keys,
                                 const float *values, size_t count, float other);
 
-/* These add to the latest node. The last gives it the second output that its operator must have. */
+/* These add to the latest node. The last gives it one more output, which may go unused. */
 void percl_graph_attribute(percl_graph *graph, const char *name, int64_t value);
 void percl_graph_text_attribute(percl_graph *graph, const char *name, const char *text);
-void percl_graph_spare_output(percl_graph *graph);
+const char *percl_graph_spare_output(percl_graph *graph);
 
 /* Adds to the metadata, and copies the text. NULL stands for a failed allocation. */
 void percl_graph_note(percl_graph *graph, const char *key, const char *text);

@@ -58,17 +58,34 @@ static pieces find_words(percl_graph *graph, pieces texts) {
                     end_to_end(graph, words.rows, others.rows)};
 }
 
-/* Adds up the lexicon's values in each of `count` rows. A key is row * `words` + word. */
-static const char *sum_by_row(percl_graph *graph, const char *values, const char *keys,
-                              const char *words, const char *count) {
+/* Gives words.h's sums in each of `count` rows. A word of a row has the key row * `words` + word.
+ */
+static const char *sum_by_row(percl_graph *graph, const percl_lexicon *lexicon, const char *values,
+                              const char *keys, const char *count) {
+    const size_t width = 1 + lexicon->scores, shape[] = {PERCL_MOST_REPEATS + 1, width};
+    float *factors = percl_graph_allocate(graph, shape[0] * width, sizeof *factors);
+    for (size_t i = 0; factors && i < shape[0] * width; i++) {
+        const float use = percl_word_uses[i / width];
+        factors[i] = i % width == 0 ? use * use : use;
+    }
+    keys = unary(graph, "Unique", keys);
+    percl_graph_spare_output(graph);
+    percl_graph_spare_output(graph);
+    const char *repeats = percl_graph_spare_output(graph);
+    repeats = binary(graph, "Min", repeats, integer(graph, PERCL_MOST_REPEATS));
+    const char *words = size_along(graph, values, 0);
+    const char *uses =
+        binary(graph, "Gather", percl_graph_tensor(graph, factors, 2, shape), repeats);
     const char *terms = binary(graph, "Gather", values, binary(graph, "Mod", keys, words));
+    terms = binary(graph, "Mul", cast(graph, terms, PERCL_ONNX_DOUBLE),
+                   cast(graph, uses, PERCL_ONNX_DOUBLE));
     const char *rows =
         binary(graph, "Unsqueeze", binary(graph, "Div", keys, words), integer(graph, 1));
     const char *zeros = binary(graph, "Expand", wide_scalar(graph, 0),
-                               end_to_end(graph, count, size_along(graph, values, 1)));
-    const char *sums = percl_graph_node(graph, "ScatterElements", zeros,
-                                        binary(graph, "Expand", rows, unary(graph, "Shape", terms)),
-                                        cast(graph, terms, PERCL_ONNX_DOUBLE));
+                               end_to_end(graph, count, integer(graph, (int64_t)width)));
+    const char *sums =
+        percl_graph_node(graph, "ScatterElements", zeros,
+                         binary(graph, "Expand", rows, unary(graph, "Shape", terms)), terms);
     percl_graph_text_attribute(graph, "reduction", "add");
     return sums;
 }
@@ -87,8 +104,7 @@ const char *percl_onnx_text_scores(percl_graph *graph, const char *strings,
         indices[i] = (float)lexicon->word_of[i];
     }
     const char *count = size_along(graph, strings, 0);
-    const char *every_row = binary(
-        graph, "Expand", percl_graph_vector(graph, PERCL_ONNX_INT64, &(int64_t){1}, 1), count);
+    const char *every_row = binary(graph, "Expand", integer(graph, 1), count);
     const char *rows = flatten(graph, unary(graph, "NonZero", every_row));
     const pieces found = find_words(graph, (pieces){flatten(graph, strings), rows});
     const char *word = percl_graph_look_up(graph, found.texts, (char *const *)lexicon->spellings,
@@ -97,11 +113,7 @@ const char *percl_onnx_text_scores(percl_graph *graph, const char *strings,
     const char *keys = binary(graph, "Add", binary(graph, "Mul", found.rows, words),
                               cast(graph, word, PERCL_ONNX_INT64));
     const char *values = percl_graph_tensor(graph, table, 2, shape);
-    const char *each_use = sum_by_row(graph, values, keys, words, count);
-    const char *first_uses = sum_by_row(graph, values, unary(graph, "Unique", keys), words, count);
-    const char *sums =
-        binary(graph, "Add", with_double(graph, "Mul", each_use, PERCL_REPEATED_WORD),
-               with_double(graph, "Mul", first_uses, 1 - PERCL_REPEATED_WORD));
+    const char *sums = sum_by_row(graph, lexicon, values, keys, count);
     /* A text without a known word gives 0 / 0, which is NaN. */
     const char *scores =
         binary(graph, "Div", sums, unary(graph, "Sqrt", column_of(graph, sums, 0)));
