@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(percl VERSION 0.2.0 LANGUAGES C
+project(percl VERSION 0.3.0 LANGUAGES C
         DESCRIPTION "Perceptrons and multilayer perceptrons on any OpenCL device")
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" PERCL_TOP_LEVEL)

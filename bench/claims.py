@@ -57,7 +57,11 @@ def compare(loss: str, rows: int) -> None:
     y, truth, mean = targets[loss], truths[loss], means[loss]
     if loss == "gamma":  # the size of a claim, where there was one
         x, y = x[y > 0].drop(columns="years"), y[y > 0]
-        later, truth, mean = later[truth > 0].drop(columns="years"), truth[truth > 0], mean[truth > 0]
+        later, truth, mean = (
+            later[truth > 0].drop(columns="years"),
+            truth[truth > 0],
+            mean[truth > 0],
+        )
     model = percl.TabularRegressor(loss=loss, exposure="years" if "years" in x else None).fit(x, y)
     predictions = {
         "percl": model.predict(later),

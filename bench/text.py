@@ -18,7 +18,9 @@ from sklearn.pipeline import make_pipeline
 for path in sys.argv[1:]:
     table = pd.read_csv(path).dropna()
     texts, y = table.iloc[:, 0], table.iloc[:, 1]
-    tuned = GridSearchCV(LogisticRegression(max_iter=500), {"C": [0.3, 1, 3, 10]}, scoring="roc_auc")
+    tuned = GridSearchCV(
+        LogisticRegression(max_iter=500), {"C": [0.3, 1, 3, 10]}, scoring="roc_auc"
+    )
     methods = {
         "percl": (percl.TabularClassifier(), texts.to_frame()),
         "TF-IDF": (make_pipeline(TfidfVectorizer(), LogisticRegression()), texts),

@@ -248,7 +248,9 @@ class TabularRegressor(Regressor, Tabular):
         self.tweedie_power = model.info.power if loss == "tweedie" else None
         roles = list(model.x_roles.values())
         if "exposure" in roles:
-            self.exposure = model.info.exposure.decode() if model.columns else roles.index("exposure")
+            self.exposure = (
+                model.info.exposure.decode() if model.columns else roles.index("exposure")
+            )
 
     def __call__(self, X: Any) -> Array:
         """The same as `predict`, for tools such as SHAP that call a model."""

@@ -32,7 +32,9 @@ def regressor(loss, power, **parameters):
 def test_a_linear_model_is_the_glm_with_an_offset(loss, power):
     X, y = policies(loss)
     plain = {"preset": "plain", "hidden_layer_sizes": (), "device": "reference", "max_iter": 300}
-    model = regressor(loss, power, exposure="years", learning_rate_init=0.3, batch_size=400, **plain)
+    model = regressor(
+        loss, power, exposure="years", learning_rate_init=0.3, batch_size=400, **plain
+    )
     glm = TweedieRegressor(power=power, alpha=0, link="log", tol=1e-10)
     glm.fit(X[["risk"]], y / X["years"], sample_weight=X["years"] ** (2 - power))
     expected = glm.predict(X[["risk"]]) * X["years"]

@@ -25,11 +25,17 @@ def table():
             "colour": r.choice(["red", "green", "blue"], ROWS),
             "shop": [f"s{shop}" for shop in r.integers(20, size=ROWS)],
             "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(r.integers(400, size=ROWS), "D"),
-            "review": [" ".join(r.choice(["good", "bad", "so", "it", "is"], 9)) for _ in range(ROWS)],
+            "review": [
+                " ".join(r.choice(["good", "bad", "so", "it", "is"], 9)) for _ in range(ROWS)
+            ],
             "constant": 1.0,
         }
     )
-    y = X["size"].fillna(2) + (X["colour"] == "red") * X["shop"].str.len() + X["day"].dt.day_of_week / 3
+    y = (
+        X["size"].fillna(2)
+        + (X["colour"] == "red") * X["shop"].str.len()
+        + X["day"].dt.day_of_week / 3
+    )
     return X, (y + X["review"].str.count("good")).rename("y")
 
 
@@ -97,7 +103,9 @@ def test_members_that_read_pairs_of_categories_agree_too():
     np.testing.assert_allclose(on_host(model).contributions(X[:20]), whole, atol=2e-5)
 
 
-@pytest.mark.parametrize("labels", [["bad", "good"], ["10", "9"], ["10", "9", "x"], ["10", "2", "9"]])
+@pytest.mark.parametrize(
+    "labels", [["bad", "good"], ["10", "9"], ["10", "9", "x"], ["10", "2", "9"]]
+)
 def test_classes_add_up_to_their_log_odds(table, labels):
     X, y = table
     classes = np.array(labels)[np.digitize(y, y.quantile([0.3, 0.6][: len(labels) - 1]))]

@@ -11,7 +11,11 @@ import pytest
 
 COMPAT = Path(__file__).resolve().parents[2] / "tests/compat"
 FIRST = pickle.loads((COMPAT / "0.1.0/estimators.pickle").read_bytes())
-SECOND = pickle.loads(lzma.decompress((COMPAT / "0.2.0/estimators.pickle.xz").read_bytes()))
+LATER = {
+    path.parent.name: pickle.loads(lzma.decompress(path.read_bytes()))
+    for path in sorted(COMPAT.glob("*/estimators.pickle.xz"))
+}
+SECOND = LATER["0.2.0"]
 frame = runpy.run_path(str(COMPAT / "tables.py"))["frame"]
 
 
@@ -38,9 +42,12 @@ def assert_answers(model, X, answers):
             assert now.tolist() == then
 
 
-@pytest.mark.parametrize("name", SECOND["pickles"])
-def test_a_pickle_of_0_2_0_predicts_and_trains_on(name):
-    case, (table, numbers) = SECOND["pickles"][name], frame(12, seed=2)
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [(release, name) for release in LATER for name in LATER[release]["pickles"]],
+)
+def test_a_later_pickle_predicts_and_trains_on(release, name):
+    case, (table, numbers) = LATER[release]["pickles"][name], frame(12, seed=2)
     model = pickle.loads(case["pickle"])
     assert_answers(model, table if case["on_table"] else numbers, case["answers"])
     if "later_answers" in case:

@@ -15,7 +15,9 @@ from sklearn.pipeline import make_pipeline
 
 pytestmark = pytest.mark.filterwarnings("ignore::percl.DataWarning")
 QUICK = {"max_iter": 1, "hidden_layer_sizes": 4, "n_estimators": 1, "device": "reference"}
-WORDS = [a + b + c for a in "bdfgklmnpr" for b in "aeiou" for c in ("b", "ck", "d", "sh", "ve", "x")]
+WORDS = [
+    a + b + c for a in "bdfgklmnpr" for b in "aeiou" for c in ("b", "ck", "d", "sh", "ve", "x")
+]
 
 
 def reviews(rows, seed):
@@ -106,7 +108,9 @@ def test_a_model_keeps_only_words_that_several_share():
 )
 def test_names_stay_out_and_sentences_come_in(name, form, role):
     def cell(n, x, y, z):
-        cases = dict(zip("abcABC", [*map(str.title, (x, y, z)), *map(str.upper, (x, y, z))], strict=True))
+        cases = dict(
+            zip("abcABC", [*map(str.title, (x, y, z)), *map(str.upper, (x, y, z))], strict=True)
+        )
         return form.format(n=n, x=x, y=y, z=z, **cases)
 
     r = np.random.default_rng(7)
@@ -119,7 +123,9 @@ def test_names_stay_out_and_sentences_come_in(name, form, role):
 def test_more_texts_than_a_column_may_have_categories():
     r = np.random.default_rng(8)
     y = r.random(70_000) < 0.5
-    X = pd.DataFrame({"x": [f"item {i} was rather {('bad', 'good')[int(v)]} today" for i, v in enumerate(y)]})
+    X = pd.DataFrame(
+        {"x": [f"item {i} was rather {('bad', 'good')[int(v)]} today" for i, v in enumerate(y)]}
+    )
     model = percl.TabularClassifier(preset="fast", max_iter=1).fit(X, y)
     assert (model.predict(X) == y).all()
 

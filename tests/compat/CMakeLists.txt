@@ -23,10 +23,11 @@ foreach(group models training checkpoints large_checkpoint options keys bench_ke
 endforeach()
 set_tests_properties(release_large_checkpoint release_bench_keys PROPERTIES LABELS unsanitized)
 
-# The files that release 0.2.0 wrote.
-foreach(group models checkpoints)
-  add_test(NAME release_0.2.0_${group}
-    COMMAND ${PERCL_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/replay.py
-            ${CMAKE_CURRENT_SOURCE_DIR}/0.2.0 ${group}
-            ${PERCL_COMMAND} ${calls})
+# The files that later releases wrote.
+foreach(release 0.2.0 0.3.0)
+  foreach(group models checkpoints)
+    add_test(NAME release_${release}_${group}
+      COMMAND ${PERCL_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/replay.py
+              ${CMAKE_CURRENT_SOURCE_DIR}/${release} ${group} ${PERCL_COMMAND} ${calls})
+  endforeach()
 endforeach()

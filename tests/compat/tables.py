@@ -140,6 +140,26 @@ def guessed(x):
     }
 
 
+def policies(x):
+    years = 0.6 + 0.5 * x[2]
+    claims = int(max(0, 3 * years * (x[0] + x[1])))
+    moods = ["awful", "Dull", "fine", "tr\u00e8s bien", "GREAT"]
+    note = f"the {pick(['car', 'van', 'bike', 'boat'], x[1])} was {pick(moods, x[0])}"
+    return {
+        "note": f"{note}, or so we {pick(['said', 'heard', 'wrote', 'thought', 'felt'], x[2])}.",
+        "age": int(50 + 30 * x[1]),
+        "years": f"{years:.2f}",
+        "cost": f"{claims * (200 + 90 * x[1]):.2f}",
+    }
+
+
+def shops(x):
+    """Enough rows for target means of ids, and a target that goes on rising with a number."""
+    shop, kind = pick(range(20), x[0]), pick("abc", x[1])
+    y = 40 * x[2] + shop % 3 * (kind == "a")
+    return {"shop_id": shop, "kind": kind, "size": f"{x[2]:.3f}", "y": f"{y:.3f}"}
+
+
 # The uniform numbers are not written into these, so a model depends on every other column.
 TEXT_TABLES = {
     "dates": (100, dates, ","),
@@ -150,6 +170,8 @@ TEXT_TABLES = {
     "guessed": (100, guessed, ","),
     "sales": (160, sales, ","),
     "later-sales": (160, later_sales, ","),
+    "policies": (160, policies, ","),
+    "shops": (400, shops, ","),
 }
 
 

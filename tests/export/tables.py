@@ -300,8 +300,26 @@ def check_markers():
 
 def check_text_and_exposure():
     """The words are joined by every kind of separator, and come in several letter cases."""
-    words = ["good", "Bad", "größe", "ÉTÉ", "iPhone", "10", "naïve", "好", "ok", "dull", "fine", "a"]
-    joints = [" "] * 20 + [*"\t!\"#%&'()*+,-./:;<=>?[\\]^_`{|}~\xa0¡«—’“…、。，？", ", ", "  ", "--"]
+    words = [
+        "good",
+        "Bad",
+        "größe",
+        "ÉTÉ",
+        "iPhone",
+        "10",
+        "naïve",
+        "好",
+        "ok",
+        "dull",
+        "fine",
+        "a",
+    ]
+    joints = [" "] * 20 + [
+        *"\t!\"#%&'()*+,-./:;<=>?[\\]^_`{|}~\xa0¡«—’“…、。，？",
+        ", ",
+        "  ",
+        "--",
+    ]
 
     def sentence():
         chosen = random.choices(words, k=random.randrange(1, 14))
@@ -313,7 +331,11 @@ def check_text_and_exposure():
     quick = "--device reference --epochs 2 --hidden 6 --text note"
     for title, options, target in (
         ("text", "--ignore years", lambda text: "yes" if "good" in text.lower() else "no"),
-        ("text, classes", "--preset plain --ignore years", lambda text: f"c{min(text.count('o'), 2)}"),
+        (
+            "text, classes",
+            "--preset plain --ignore years",
+            lambda text: f"c{min(text.count('o'), 2)}",
+        ),
         ("text, exposure", "--exposure years --loss tweedie", lambda text: text.count("a")),
     ):
         rows = [
