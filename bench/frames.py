@@ -25,7 +25,7 @@ def main() -> None:
             frame, times = library.DataFrame(columns), []
             for _ in range(3):
                 start = time.perf_counter()
-                read_tables([table_of(frame)], {"task": "regression"})
+                read_tables([table_of(frame)], {"task": "regression"}, "more", None)
                 times.append(time.perf_counter() - start)
             print(json.dumps({"table": name, "from": library.__name__, "seconds": min(times)}))
 

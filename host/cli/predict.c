@@ -394,7 +394,8 @@ percl_status percl_predict_command(percl_invocation *call) {
                      percl_plural(columns));
     }
     if (reasons && info->classes == 2) {
-        percl_note(call, "Effects are on the log odds of \"%s\"",
+        percl_note(call, "Effects are on the %s of \"%s\"",
+                   strcmp(info->loss, "squared") == 0 ? "score" : "log odds",
                    percl_model_class(call->model, info->positive));
     }
     row_writer writer = {call,       call->model,  stdout,

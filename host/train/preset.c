@@ -25,7 +25,7 @@ static double clamp(double value, double least, double most) {
 
 /* Sets a setting unless it is fixed. A change to a fixed one would be undone later anyway, but
  * rules that read the setting in the meantime must see its final value. */
-#define CHOOSE(field, value) ((void)(fixed->field || (settings->field = (value))))
+#define CHOOSE(field, value) ((void)(fixed->field || ((void)(settings->field = (value)), true)))
 
 /* Whether the numbers are coordinates, whose first weights or table assume their range. */
 static bool takes_coordinates(const percl_settings *settings) {

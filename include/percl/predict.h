@@ -93,8 +93,9 @@ PERCL_API percl_status percl_predictor_evaluate(const percl_predictor *predictor
 
 /* Writes [rows, outputs, the model's columns + 1]: each column's contribution, an estimate of its
  * Shapley value, and then the base value. They add up to a regression's prediction, or else to the
- * log odds. There is one output for two classes, that of the positive one, and otherwise one for
- * each class, label or target. Unless a device is named, it runs on all the host's cores. */
+ * log odds (under the squared loss, to z). There is one output for two classes, that of the
+ * positive one, and otherwise one for each class, label or target. Unless a device is named, it
+ * runs on all the host's cores. */
 PERCL_API percl_status percl_predictor_contributions(const percl_predictor *predictor,
                                                      const percl_data *data, double *contributions,
                                                      percl_error *error);

@@ -215,7 +215,7 @@ class TabularRegressor(Regressor, Tabular):
     exposure: str | int | None = None
 
     def _options(self, names: list[str], targets: Targets) -> dict[str, object]:
-        if self.exposure is not None and not np.isscalar(self.exposure):
+        if self.exposure is not None and not isinstance(self.exposure, (str, int, np.integer)):
             raise ValueError("exposure takes the name of a column of X, since predict needs it too")
         chooses = self.exposure is not None and not self.__sklearn_is_fitted__()
         return super()._options(names, targets) | {

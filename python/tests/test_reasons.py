@@ -147,3 +147,14 @@ def test_the_report_shows_effects_and_names_no_id(table, tmp_path):
     # Red adds 2 or 3, so it leads its table.
     section = page.split("Effect: colour")[1].split("</section>")[0]
     assert section.index("&#60;red&#62;") < min(section.index("green"), section.index("blue"))
+
+
+def test_a_perceptrons_reasons_are_in_proportion_to_the_columns(command, tmp_path):
+    X = pd.DataFrame(np.random.default_rng(1).normal(size=(200, 2)), columns=["a", "b"])
+    X.assign(y=X["a"] + X["b"] > 0).to_csv(tmp_path / "rows.csv", index=False)
+    flags = "--algorithm=pocket", "--device=reference", "-o", tmp_path / "model"
+    command("train", tmp_path / "rows.csv", *flags)
+    printed = command("predict", tmp_path / "model", tmp_path / "rows.csv", "--reasons=2")
+    rows = pd.read_csv(io.StringIO(printed))
+    of_a = rows["effect_1"].where(rows["reason_1"] == "a", rows["effect_2"])
+    assert abs(np.corrcoef(of_a, X["a"])[0, 1]) > 0.9999

@@ -71,6 +71,26 @@ def test_every_route_gives_one_answer(command, tmp_path):
     assert model.partial_fit(X, y).column_roles_["review"] == "text"
 
 
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["{} {}"] * 3,
+        ["{}; {}", "{}; {}", "{} {}"],
+        ["{}, {}", "{} | {}", "{}\t{}", '"{}" {}', "{}\n{}", "{}; {}", "{}; {}"],
+    ],
+)
+def test_a_file_of_only_the_text_is_one_column(header, forms, tmp_path):
+    model = percl.TabularClassifier(**QUICK).fit(*reviews(200, 5))
+    later = pd.DataFrame({"review": [form.format(*WORDS[i:]) for i, form in enumerate(forms)]})
+    expected = model.predict_proba(later)
+    assert len(set(expected[:, 1])) == len(forms)
+    for table in (later, later.assign(y=True)):
+        for separator in ",;"[: table.shape[1]]:
+            table.to_csv(tmp_path / "later.csv", sep=separator, index=False, header=header)
+            np.testing.assert_array_equal(model.predict_proba(tmp_path / "later.csv"), expected)
+
+
 def test_a_model_keeps_only_words_that_several_share():
     X, y = reviews(400, 6)
     groups = np.arange(400) // 8
@@ -79,14 +99,15 @@ def test_a_model_keeps_only_words_that_several_share():
         (slice(0, 40, 10), "Fourtimes"),
         (slice(80, 88), "Onegroup"),
         (slice(0, 400, 20), "write to somebody@example.org, or call 555-867-5309"),
+        (slice(1, 400, 20), "or (415) 246 8101"),
     ):
         X.iloc[rows, 0] += f" {words}"
     X.iloc[100:200:10, 0] = "the same Duplicate in ten rows"
-    secrets = [b"Fourtimes", b"somebody", b"example", b"5309", b"867"]
-    for given, hidden in ((None, b"Duplicate"), (groups, b"Onegroup")):
+    secrets = [b"Fourtimes", b"somebody", b"example", b"5309", b"867", b"415", b"8101"]
+    for given, hidden in ((None, []), (groups, [b"Onegroup"])):
         stored = percl.TabularClassifier(**QUICK).fit(X, y, groups=given)._model.to_bytes()
         assert b"shared" in stored
-        assert not [word for word in [*secrets[:3], hidden] if word in stored]
+        assert not [word for word in [*secrets[:3], b"Duplicate", *hidden] if word in stored]
         assert not [word for word in secrets[3:] if b'"' + word + b'\\"' in stored]
 
 
@@ -99,6 +120,12 @@ def test_a_model_keeps_only_words_that_several_share():
         ("BUYER", "{A} {B} {C}", "ignored"),
         ("cast", "{a} {b}, {b} {c}, {c} {a}, {a} {c}, {b} {a}", "ignored"),
         ("home", "flat 2, {n} {x} road, near the {y} bridge", "ignored"),
+        ("ship_to", "{x} {y} {z}, {n} {x} road, springfield, illinois, united states", "ignored"),
+        ("review_author", "{x} {y} {z}", "ignored"),
+        ("passengers", "{x} {y} {z} and {z} {x}", "ignored"),
+        ("HOLDER", "MR {A} {B} {C} AND MRS {B} {A} {C}", "ignored"),
+        ("address_notes", "{x} {y} {z}", "text"),
+        ("customer", "my {x} is {y} and I would like a {z} back", "text"),
         ("link", "https://example.org/{x}/{y}/{z}/{n}", "ignored"),
         ("x", "the {x} was {y} and {z}", "text"),
         ("comment", "{x} {y}", "text"),

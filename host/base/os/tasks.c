@@ -45,10 +45,10 @@ percl_status percl_run_tasks(size_t count, size_t most_threads, percl_task_fn ru
     }
     queue tasks = {run, context, .count = count};
     atomic_init(&tasks.next, 0);
-    for (size_t t = 0; t < threads; t++) {
+    workers[0] = (worker){&tasks, .own = true};
+    for (size_t t = 1; t < threads; t++) {
         workers[t].tasks = &tasks;
-        workers[t].own = t == 0;
-        workers[t].thread = t > 0 ? percl_thread_start(work, &workers[t]) : NULL;
+        workers[t].thread = percl_thread_start(work, &workers[t]);
     }
     work(workers);
     const worker *failed = NULL;

@@ -202,8 +202,9 @@ static void describe_decisions(const percl_model *model, percl_phrase *caption) 
                                    : "labels; accuracy needs every label of a row right");
     } else if (info->power > 0) {
         percl_append(caption, " The deviance is the mean %s deviance", info->loss);
-        percl_append(caption, strcmp(info->loss, "tweedie") == 0 ? ", of power %g" : "",
-                     info->power);
+        if (strcmp(info->loss, "tweedie") == 0) {
+            percl_append(caption, ", of power %g", info->power);
+        }
         percl_append(caption, "; lower is better.%s",
                      info->exposure
                          ? " That of the constant guess is for one rate, times each row's exposure."

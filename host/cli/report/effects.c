@@ -74,7 +74,7 @@ static const char *line_name(const effects *self, size_t line) {
 
 static const char *measure_name(const effects *self) {
     const percl_model_info *info = &self->model->info;
-    return info->exposure                        ? "mean prediction for a unit of exposure"
+    return info->exposure                        ? "mean predicted rate"
            : info->task == PERCL_TASK_REGRESSION ? "mean prediction"
                                                  : "mean probability";
 }

@@ -178,7 +178,7 @@ percl_status percl_fit_background(percl_encoder *encoder, const percl_data *data
 
 static double typical_value(const percl_feature *feature, size_t row) {
     if (feature->is_category) {
-        return (double)(row * feature->categories / ROWS);
+        return floor((double)(row * feature->categories) / ROWS);
     }
     return feature->is_date ? (feature->earliest + feature->latest) / 2
                             : feature->origin + feature->fill;

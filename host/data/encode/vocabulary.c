@@ -20,7 +20,6 @@ typedef struct {
     const percl_data *data;
     percl_rows rows;
     size_t column;
-    uint32_t *owners; /* [rows]: the same for rows of one group, or else of the same text */
     percl_arena memory;
 } text_rows;
 
@@ -33,11 +32,16 @@ static const char *text_of(const text_rows *from, size_t row) {
     return text ? text : "";
 }
 
+static uint32_t hash_text(const text_rows *from, size_t row) {
+    const char *text = text_of(from, row);
+    return percl_checksum(0, text, strlen(text));
+}
+
+/* The same for rows of one group or, if there are no groups, of the same text. */
 static uint32_t owner_of(const text_rows *from, size_t row) {
     const double *groups = from->data->keys.groups;
-    const char *text = text_of(from, row);
     return groups ? percl_checksum(0, &groups[percl_row_at(from->rows, row)], sizeof *groups)
-                  : percl_checksum(0, text, strlen(text));
+                  : hash_text(from, row);
 }
 
 /* Copies the next word that is not too long, and moves `*text` past it. False at the end. */
@@ -55,12 +59,30 @@ static bool take_word(const char **text, char word[LONGEST_WORD + 1]) {
 
 /* ---- Choosing the words ---- */
 
+/* The first few different hashes that were seen. */
+typedef struct {
+    uint32_t count, hashes[PERCL_LEAST_SHARING_ROWS];
+} few;
+
+static void add_to_few(few *seen, uint32_t hash) {
+    size_t place = 0;
+    while (place < seen->count && seen->hashes[place] != hash) {
+        place++;
+    }
+    if (place == seen->count && place < PERCL_LEAST_SHARING_ROWS) {
+        seen->hashes[seen->count++] = hash;
+    }
+}
+
 typedef struct {
     size_t folded; /* its place in the census */
     size_t rows, last_row;
-    size_t owner_count;
-    uint32_t owners[PERCL_LEAST_SHARING_ROWS]; /* the first few different ones */
+    few texts, owners;
 } word_count;
+
+static bool is_shared(const word_count *word) {
+    return percl_min(word->texts.count, word->owners.count) == PERCL_LEAST_SHARING_ROWS;
+}
 
 /* Every word of the rows. Spellings that differ only in letter case are one word. */
 typedef struct {
@@ -94,19 +116,18 @@ static word_count *find_count(census *all, const char *spelling) {
     return all->word_of[index] == PERCL_NOWHERE ? NULL : &all->counts[all->word_of[index]];
 }
 
-static void count_row(word_count *count, size_t row, uint32_t owner) {
-    size_t place = 0;
-    while (place < count->owner_count && count->owners[place] != owner) {
-        place++;
+/* The length of the run of characters up to the next space. One within a number, as in
+ * "(555) 867 5309", does not end it. */
+static size_t measure_run(const char *run) {
+    size_t length = strcspn(run, " \t\r\n");
+    while (length > 0 && run[length] == ' ' && percl_is_digit(run[length + 1]) &&
+           (percl_is_digit(run[length - 1]) || run[length - 1] == ')')) {
+        length += 1 + strcspn(run + length + 1, " \t\r\n");
     }
-    if (place == count->owner_count && place < PERCL_LEAST_SHARING_ROWS) {
-        count->owners[count->owner_count++] = owner;
-    }
-    count->rows += count->last_row != row;
-    count->last_row = row;
+    return length;
 }
 
-/* Whether a run of characters between two spaces could identify someone, however often it occurs:
+/* Whether such a run could identify someone, however often it occurs:
  * an e-mail address, a user's handle, or a long number such as that of a phone or an account. */
 static bool is_identifier(const char *run, size_t length) {
     size_t digits = 0;
@@ -119,16 +140,20 @@ static bool is_identifier(const char *run, size_t length) {
 static bool take_census(const text_rows *from, census *all) {
     for (size_t row = 0; row < from->rows.count; row++) {
         const char *text = text_of(from, row), *run_end = text;
+        const uint32_t hash = hash_text(from, row), owner = owner_of(from, row);
         bool hidden = false;
         for (char word[LONGEST_WORD + 1]; take_word(&text, word);) {
             while (run_end < text) {
                 const char *run = run_end + strspn(run_end, " \t\r\n");
-                run_end = run + strcspn(run, " \t\r\n");
+                run_end = run + measure_run(run);
                 hidden = is_identifier(run, (size_t)(run_end - run));
             }
             word_count *count = hidden ? NULL : find_count(all, word);
             if (count) {
-                count_row(count, row, from->owners[row]);
+                add_to_few(&count->texts, hash);
+                add_to_few(&count->owners, owner);
+                count->rows += count->last_row != row;
+                count->last_row = row;
             } else if (!hidden) {
                 return false;
             }
@@ -137,12 +162,12 @@ static bool take_census(const text_rows *from, census *all) {
     return true;
 }
 
-/* The words that enough owners share come first, and the commoner ones first among those. */
+/* The shared words come first, and the commoner ones first among those. */
 static int by_use(const void *left, const void *right) {
     const word_count *a = left, *b = right;
-    return a->owner_count != b->owner_count ? (a->owner_count < b->owner_count ? 1 : -1)
-           : a->rows != b->rows             ? (a->rows < b->rows ? 1 : -1)
-                                            : (a->folded > b->folded) - (a->folded < b->folded);
+    return is_shared(a) != is_shared(b) ? (is_shared(b) ? 1 : -1)
+           : a->rows != b->rows         ? (a->rows < b->rows ? 1 : -1)
+                                        : (a->folded > b->folded) - (a->folded < b->folded);
 }
 
 /* The spellings of the chosen words, in the order in which they are found. */
@@ -204,7 +229,7 @@ static percl_status choose_words(text_rows *from, size_t scores, percl_arena *me
     PERCL_TRY_ALLOCATE(&from->memory, list.word_of, PERCL_MOST_CATEGORIES, error);
     for (size_t i = 0; all.counts && i < all.folded.count; i++) {
         places[all.counts[i].folded] = i;
-        words += all.counts[i].owner_count == PERCL_LEAST_SHARING_ROWS && i < PERCL_MOST_WORDS;
+        words += is_shared(&all.counts[i]) && i < PERCL_MOST_WORDS;
     }
     /* "" is no number, so they are sorted by their bytes. */
     if (!list_spellings(&all, places, words, list) || !percl_names_sort(list.texts, moved)) {
@@ -254,13 +279,14 @@ static bool add_vector(regression *r, size_t row, const char *text, const percl_
                        size_t scores, size_t *places) {
     const size_t first = r->starts[row];
     size_t end = first;
+    /* A text has no more words than bytes. */
+    if (!PERCL_RESERVE(r->entries, r->entry_room, first + strlen(text) + 1) || !r->entries) {
+        return false;
+    }
     for (char word[LONGEST_WORD + 1]; take_word(&text, word);) {
         const size_t spelling = percl_names_find(&known->spellings, word);
         if (spelling == PERCL_NOWHERE) {
             continue;
-        }
-        if (!PERCL_RESERVE(r->entries, r->entry_room, end + 1)) {
-            return false;
         }
         const uint32_t index = known->word_of[spelling];
         if (places[index] >= first && places[index] < end &&
@@ -306,7 +332,7 @@ static percl_status start_regression(text_rows *from, const percl_vocabulary *kn
         if (!add_vector(r, row, text_of(from, row), known, scores, places)) {
             return PERCL_OUT_OF_MEMORY(error);
         }
-        r->folds[row] = (uint8_t)(percl_random_bits(0, from->owners[row]) % FOLDS);
+        r->folds[row] = (uint8_t)(percl_random_bits(0, owner_of(from, row)) % FOLDS);
         total += r->weights[row] =
             (float)percl_evidence_of(from->data, percl_row_at(from->rows, row));
     }
@@ -471,9 +497,7 @@ percl_status percl_fit_vocabulary(percl_encoder *encoder, const percl_data *data
     PERCL_CLEARED_BY(clear_rows) text_rows from = {data, rows, .column = column};
     bool *is_fitted = NULL;
     PERCL_TRY_ALLOCATE(&from.memory, is_fitted, data->info.rows, error);
-    PERCL_TRY_ALLOCATE(&from.memory, from.owners, rows.count, error);
     for (size_t row = 0; row < rows.count; row++) {
-        from.owners[row] = owner_of(&from, row);
         is_fitted[percl_row_at(rows, row)] = true;
     }
     PERCL_TRY(choose_words(&from, fitted->scores, &encoder->memory, known, error));

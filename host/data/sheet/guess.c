@@ -284,9 +284,9 @@ static bool holds_text(const percl_sheet *sheet, size_t column) {
         sheet->schema.old_guesses || sheet->settings.plain || texts->forgotten
             ? PERCL_NO_PROSE
             : percl_find_prose(sheet->schema.names.items[column], &texts->words);
-    return prose == PERCL_LONG_PROSE
-               ? mostly_unique(texts) || texts->count >= MANY_SENTENCES
-               : prose && mostly_unique(texts) && !percl_sheet_holds_contacts(sheet, column);
+    return prose != PERCL_NO_PROSE &&
+           (mostly_unique(texts) || (prose != PERCL_PHRASES && texts->count >= MANY_SENTENCES)) &&
+           (prose == PERCL_PARAGRAPHS || !percl_sheet_holds_contacts(sheet, column));
 }
 
 static percl_status guess_feature(percl_sheet *sheet, size_t column) {

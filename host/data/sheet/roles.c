@@ -367,10 +367,14 @@ static percl_status match_positions(percl_sheet *sheet) {
             return PERCL_OK;
         }
     }
+    size_t inputs = 0;
+    for (size_t i = 0; i < expected->names.count; i++) {
+        inputs += percl_is_input(&expected->columns[i]);
+    }
     return PERCL_BAD_FILE(sheet,
                           "the %s has %zu columns, but the model takes %zu features, or %zu "
                           "columns with its target; give it the columns that it was trained on",
-                          noun(sheet), unassigned, expected->features, expected->names.count);
+                          noun(sheet), unassigned, inputs, expected->names.count);
 }
 
 static const char *first_feature(const percl_sheet *sheet) {

@@ -4,8 +4,13 @@
 
 #include "data/table/names.h"
 
-/* Short prose could also be addresses or categories, which the caller must rule out. */
-typedef enum { PERCL_NO_PROSE, PERCL_SHORT_PROSE, PERCL_LONG_PROSE } percl_prose;
+typedef enum {
+    PERCL_NO_PROSE,
+    /* These two could also be addresses or categories, which the caller must rule out. */
+    PERCL_PHRASES,
+    PERCL_SENTENCES,
+    PERCL_PARAGRAPHS
+} percl_prose;
 
 /* Goes by the column's name, and by its different texts. */
 percl_prose percl_find_prose(const char *name, const percl_names *texts);

@@ -36,23 +36,36 @@ static size_t count_outputs(const percl_model_info *info) {
     return info->classes > 2 ? info->classes : info->targets;
 }
 
-/* A probability of exactly 0 or 1, as a perceptron gives, has large but finite log odds. */
+/* A probability that has rounded to 0 or 1 has large but finite log odds. */
 static double log_odds(double yes, double no) {
     return log(fmax(yes, 1e-30) / fmax(no, 1e-30));
 }
 
+static double mean_z(const percl_prediction *prediction, size_t output) {
+    double sum = 0;
+    for (size_t m = 0; m < prediction->members; m++) {
+        sum += percl_member_weight(prediction, m) * prediction->z[m * prediction->stride + output];
+    }
+    return sum / percl_total_weight(prediction);
+}
+
+/* A classifier with the squared loss, such as a perceptron, gives probabilities of exactly 0 and 1,
+ * whose log odds say nothing. Its z is explained instead. */
 static double value_of(const percl_model *model, const percl_prediction *prediction,
                        size_t output) {
     const percl_head *head = &prediction->head;
     const double *mean = prediction->mean;
+    const bool by_z = head->loss == PERCL_SQUARED;
     if (head->rescaled) {
         return percl_prediction_answer(prediction, model->encoder->targets, output);
     }
     if (model->info.classes != 2) {
-        return log_odds(mean[output], 1 - mean[output]);
+        return by_z ? mean_z(prediction, output) : log_odds(mean[output], 1 - mean[output]);
     }
-    const double second =
-        head->second_class ? log_odds(*mean, 1 - *mean) : log_odds(mean[1], *mean);
+    const double second = head->second_class
+                              ? (by_z ? mean_z(prediction, 0) : log_odds(*mean, 1 - *mean))
+                          : by_z ? mean_z(prediction, 1) - mean_z(prediction, 0)
+                                 : log_odds(mean[1], *mean);
     return model->info.positive ? second : -second;
 }
 

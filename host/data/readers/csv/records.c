@@ -9,8 +9,8 @@
 static const char no_memory[] = "";
 static const char long_cell[] =
     "a cell is longer than the limit of 1 MiB; look for a quote that is not closed";
-static const char open_quote[] =
-    "a quote opens here and is not closed; close it, or double a quote that is part of the text";
+static const char open_quote[] = "a quote opens here and is not closed at the end of a cell; close "
+                                 "it there, or double a quote that is part of the text";
 
 void percl_records_open(percl_records *records, percl_source *source, char separator) {
     *records = (percl_records){.source = source, .separator = separator};

@@ -136,12 +136,17 @@ typedef struct {
     double share;         /* its consistency */
     bool unsplit_numbers; /* a middle row has a cell of several numbers with spaces between them */
     bool commas;          /* one has a comma that is in no number */
-    bool one_column;      /* the file could be just the model's only feature */
+    bool named;           /* one of the first rows names a column of the model */
+    bool one_column;      /* the file could be just one column of the model */
 } trial;
 
 static bool has_several_numbers(const char *cell) {
     return strchr(cell, ' ') && !cell[strspn(cell, "0123456789+-.eE ")] && !percl_is_number(cell) &&
            !percl_cell_is_date(cell);
+}
+
+static bool is_column_of(const percl_schema *expected, const char *name) {
+    return expected->named && percl_names_match(&expected->names, name) != PERCL_NOWHERE;
 }
 
 static void describe(const percl_sample *sample, const percl_schema *expected, trial *result) {
@@ -158,12 +163,16 @@ static void describe(const percl_sample *sample, const percl_schema *expected, t
         return;
     }
     result->share /= sample->width < expected->features ? 4 : 1;
+    for (size_t row = 0; row < percl_min(sample->count, LEAST_LINES); row++) {
+        for (size_t i = 0; i < sample->rows[row].used; i++) {
+            result->named |= is_column_of(expected, percl_record_cell(&sample->rows[row], i));
+        }
+    }
     const char *first = percl_record_cell(sample->rows, 0);
-    result->one_column =
-        expected->features == 1 && sample->width == 1 &&
-        ((expected->named && percl_names_match(&expected->names, first) != PERCL_NOWHERE) ||
-         (expected->writing.decimal_mark == ',' && expected->writing.separator != ',' &&
-          percl_is_number(first)));
+    result->one_column = expected->features <= 1 && sample->width == 1 &&
+                         (is_column_of(expected, first) ||
+                          (expected->writing.decimal_mark == ',' &&
+                           expected->writing.separator != ',' && percl_is_number(first)));
 }
 
 static percl_status try_separator(percl_source ahead, char separator, const percl_schema *expected,
@@ -189,6 +198,20 @@ static bool spaces_win(const trial *spaces, const trial *best, char remembered) 
     return best->separator == '\t' && best->unsplit_numbers && spaces->share >= best->share;
 }
 
+/* Sentences have spaces, commas and semicolons of their own. So a file for a model that needs
+ * nothing but text is one column, unless a separator gives it a header or splits every row alike.
+ */
+static percl_status check_lone_text(percl_source ahead, const percl_schema *expected,
+                                    const trial *best, char *separator) {
+    enum { IN_NO_TEXT = 0x1F };
+    trial whole;
+    PERCL_TRY(try_separator(ahead, IN_NO_TEXT, expected, &whole));
+    if (whole.one_column || (best->share < 1 && !best->named)) {
+        *separator = IN_NO_TEXT;
+    }
+    return PERCL_OK;
+}
+
 static percl_status guess_separator(percl_source ahead, const percl_schema *expected,
                                     char *separator) {
     const char remembered = (char)(expected ? expected->writing.separator : 0);
@@ -211,6 +234,10 @@ static percl_status guess_separator(percl_source ahead, const percl_schema *expe
         }
     }
     *separator = best.separator;
+    if (expected && expected->features == 0 && percl_has_role(expected, PERCL_ROLE_TEXT) &&
+        remembered != ' ') {
+        return check_lone_text(ahead, expected, &best, separator);
+    }
     if (best.share < 0.5 || memchr(ahead.bytes, ' ', ahead.end)) {
         PERCL_TRY(try_separator(ahead, ' ', expected, &next));
         *separator = (char)(spaces_win(&next, &best, remembered) ? ' ' : best.separator);
