@@ -75,7 +75,7 @@ static void save_gates(const char *path) {
 }
 
 static void read_bytes(const char *path) {
-    static char bytes[1 << 16];
+    static char bytes[1 << 20];
     size_t size = 0;
     FILE *file = fopen(path, "rb");
     if (file) {

@@ -146,7 +146,7 @@ def policies(x):
     moods = ["awful", "Dull", "fine", "tr\u00e8s bien", "GREAT"]
     note = f"the {pick(['car', 'van', 'bike', 'boat'], x[1])} was {pick(moods, x[0])}"
     return {
-        "note": f"{note}, or so we {pick(['said', 'heard', 'wrote', 'thought', 'felt'], x[2])}.",
+        "note": f"{note}: or so we {pick(['said', 'heard', 'wrote', 'thought', 'felt'], x[2])}.",
         "age": int(50 + 30 * x[1]),
         "years": f"{years:.2f}",
         "cost": f"{claims * (200 + 90 * x[1]):.2f}",
