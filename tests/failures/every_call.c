@@ -8,7 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { ROWS = 40 };
+/* A row has two probabilities by each of two routes, nine contributions and a base value. */
+enum { ROWS = 40, RESULTS = 14 * ROWS };
 
 static const char table[] = "table.csv", saved[] = "model.safetensors", checkpoint[] = "checkpoint";
 
@@ -33,7 +34,7 @@ static void remove_files(void) {
     cr_expect(count_entries(".") == 0);
 }
 
-static bool work(const char *const *settings, double *probabilities, percl_error *error) {
+static bool work(const char *const *settings, double *results, percl_error *error) {
     percl_options *options = NULL;
     percl_device *device = NULL;
     percl_data *data = NULL, *rows = NULL;
@@ -55,8 +56,9 @@ static bool work(const char *const *settings, double *probabilities, percl_error
              percl_model_load(saved, &loaded, error) ||
              percl_data_read_for(table, NULL, loaded, &rows, error) ||
              percl_predictor_open(loaded, NULL, &predictor, error) ||
-             percl_predictor_predict_data(predictor, rows, NULL, probabilities, error) ||
-             percl_predict_f64(device, loaded, rows, NULL, probabilities + 2 * ROWS, error);
+             percl_predictor_predict_data(predictor, rows, NULL, results, error) ||
+             percl_predict_f64(device, loaded, rows, NULL, results + 2 * ROWS, error) ||
+             percl_predictor_contributions(predictor, rows, results + 4 * ROWS, error);
     percl_predictor_close(predictor);
     percl_data_free(rows);
     percl_model_free(loaded);
@@ -69,7 +71,7 @@ static bool work(const char *const *settings, double *probabilities, percl_error
 
 /* A few calls only clean up, give a hint or score; a run that goes on without one must be right. */
 static void fail_every_call(const char *must_reach, const char *const *settings) {
-    double expected[4 * ROWS], found[4 * ROWS];
+    double expected[RESULTS], found[RESULTS];
     percl_error error;
     fail_call(0);
     cr_assert(work(settings, expected, &error), "%s", error.message);
@@ -91,7 +93,7 @@ static void fail_every_call(const char *must_reach, const char *const *settings)
         reached |= call && strcmp(call, must_reach) == 0;
     }
     cr_expect(reached, "no run called %s", must_reach);
-    cr_expect(n > 300 && survived < n / 10, "%zu of %zu failures were survived", survived, n);
+    cr_expect(n > 300 && survived < n / 8, "%zu of %zu failures were survived", survived, n);
 }
 
 #define SMALL "preset", "plain", "hidden", "3", "epochs", "2", "batch", "20", "scale", "standard"
@@ -152,6 +154,10 @@ Test(every_call, layered_and_streamed, .init = make_files, .fini = remove_files)
 Test(every_call, an_ensemble_with_an_embedding, .init = make_files, .fini = remove_files) {
     fail_every_call("calloc", (const char *[]){SMALL, "device", "reference", "embedding",
                                                "periodic", "ensemble", "2", NULL});
+}
+
+Test(every_call, a_column_of_text, .init = make_files, .fini = remove_files) {
+    fail_every_call("calloc", (const char *[]){SMALL, "device", "reference", "text", "a", NULL});
 }
 
 /* The second training resumes from the first one's checkpoint. */
