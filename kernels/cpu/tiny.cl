@@ -134,11 +134,12 @@ INLINE void output_layer(Net net) {
 
 /* Overwrites z with its gradient, and returns the summed scores. It also sums that gradient over
  * the rows, which gives the output biases' gradient. */
-INLINE Score score(Net net, float smoothing, uint flags, float scale) {
-    const Model model = {.loss = PAIRED ? PERCL_LOGISTIC : LOSS,
-                         .output = OUTPUT,
-                         .class_indices = CLASS_INDICES && !PAIRED,
-                         .smoothing = smoothing};
+INLINE Score score(const Context *c, Net net, uint flags, float scale) {
+    /* With these fields constant, the compiler drops the code of the other losses. */
+    Model model = *c->model;
+    model.loss = PAIRED ? PERCL_LOGISTIC : LOSS;
+    model.output = OUTPUT;
+    model.class_indices = CLASS_INDICES && !PAIRED;
     Score total = {(vec)0.0f, (vec)0.0f};
     vec b2[HEADS] = {(vec)0.0f};
     for (long v = 0; v < net.vectors; v++) {
@@ -245,10 +246,10 @@ OUTLINE void run_pass(const Context *c, const Net *whole, const Pass *pass,
     }
     output_layer(net);
     if (pass->flags & PASS_MEASURE) {
-        const Score total = score(net, c->model->smoothing, pass->flags, pass->scale);
+        const Score total = score(c, net, pass->flags, pass->scale);
         add_scores(assignment, sum_lanes(total.loss), sum_lanes(total.correct));
     } else {
-        score(net, c->model->smoothing, PASS_TRAIN, pass->scale);
+        score(c, net, PASS_TRAIN, pass->scale);
     }
     if (!(pass->flags & PASS_TRAIN)) {
         return;

@@ -378,6 +378,20 @@ Test(conformance, fused_cpu_across_rows) {
     percl_device_close(device);
 }
 
+/* The tiny kernel is built for its loss, so check_heads says nothing about it. */
+Test(conformance, fused_cpu_across_rows_with_every_loss) {
+    percl_device *device = open_device("cpu", "fused");
+    forced.variant = &percl_fused_tiny;
+    for (percl_loss loss = PERCL_SQUARED; loss < PERCL_LOSS_KINDS; loss++) {
+        const percl_architecture network = {2,    {3, 5, 1},           PERCL_TANH, PERCL_LINEAR,
+                                            loss, .tweedie_power = 1.3};
+        if (loss != PERCL_PINBALL) {
+            check_options(device, network, 45, 20);
+        }
+    }
+    percl_device_close(device);
+}
+
 Test(conformance, other_vector_widths) {
     for (size_t width = 4; width <= 16; width *= 2) {
         percl_device *device = open_device("cpu", "fused");
