@@ -118,6 +118,17 @@ def test_a_report_counts_values_and_quotes_none(tmp_path):
     with pytest.warns(percl.DataWarning) as caught:
         percl.TabularRegressor(**QUICK).fit(X, Y, eval_set=(later, Y), report=tmp_path / "report")
     told, report = " ".join(str(w.message) for w in caught), (tmp_path / "report").read_text()
-    for value in ("lIMA", "Xanadu", "Quux", "Zembla"):
+    for value in ("lIMA", "Xanadu", "Zembla"):
         assert value in told and value not in report
+    # A common category may head a row of the effects, but no notice quotes it.
+    assert "Quux" in told and "Quux" not in report.replace("<tr><td>Quux</td>", "")
     assert "1 spelling is merged" in report and "1 value that was rare or absent" in report
+
+
+def test_a_reports_effects_name_only_categories_that_five_rows_have(tmp_path):
+    towns = ["Oslo", "Lima"] * 40 + [f"Hamlet{letter}" for letter in "abcdefghijkl"] * 4
+    X = pd.DataFrame({"town": towns}).sample(frac=1, random_state=0)
+    X["x"] = np.arange(len(X)) / 100
+    percl.TabularRegressor().fit(X, 3.5 * (X["town"] == "Oslo"), report=tmp_path / "report")
+    report = (tmp_path / "report").read_text()
+    assert "Oslo" in report and "(a rare one)" in report and "Hamlet" not in report

@@ -12,6 +12,7 @@
 enum {
     SHOWN_COLUMNS = 6,
     SAMPLED_ROWS = 240,
+    COUNTED_ROWS = 1000,
     VALUES = PERCL_BACKGROUND_ROWS,
     NAME_CHARACTERS = 40
 };
@@ -22,6 +23,7 @@ typedef struct {
     size_t columns[SHOWN_COLUMNS], count;
     size_t rows, lines; /* a chart has a line for each of the first classes or labels */
     double means[SHOWN_COLUMNS][PERCL_COLOURS][VALUES];
+    size_t holders[SHOWN_COLUMNS][VALUES]; /* how many rows have each value */
 } effects;
 
 static percl_status add_prediction(void *context, size_t value, size_t column, size_t row,
@@ -65,6 +67,36 @@ static percl_status measure(effects *self, percl_error *error) {
     return percl_mix(mixer, inputs, self->rows, walks, VALUES, add_prediction, self, error);
 }
 
+static bool is_same(double a, double b) {
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* The background may hold a category that few rows have, and the page must not name that. */
+static percl_status count_holders(effects *self, percl_error *error) {
+    const percl_data *data = self->report->evaluation->known.data;
+    const percl_encoder *encoder = self->model->encoder;
+    const size_t rows = percl_min(data->info.rows, COUNTED_ROWS),
+                 width = percl_feature_count(encoder);
+    size_t list[COUNTED_ROWS];
+    for (size_t i = 0; i < rows; i++) {
+        list[i] = percl_sampled_row(i, rows, data->info.rows);
+    }
+    PERCL_SCRATCH(scratch);
+    double *cells = NULL;
+    PERCL_TRY_ALLOCATE(&scratch, cells, rows * width, error);
+    PERCL_TRY(percl_read_values(encoder, data, (percl_rows){list, 0, rows}, cells, error));
+    for (size_t c = 0; c < self->count; c++) {
+        const size_t feature = percl_input_features(self->model, self->columns[c]).first;
+        for (size_t value = 0; value < VALUES; value++) {
+            for (size_t i = 0; i < rows; i++) {
+                self->holders[c][value] += is_same(cells[i * width + feature],
+                                                   encoder->background[feature * VALUES + value]);
+            }
+        }
+    }
+    return PERCL_OK;
+}
+
 static const char *line_name(const effects *self, size_t line) {
     const percl_model *model = self->model;
     return model->info.classes
@@ -77,10 +109,6 @@ static const char *measure_name(const effects *self) {
     return info->exposure                        ? "mean predicted rate"
            : info->task == PERCL_TASK_REGRESSION ? "mean prediction"
                                                  : "mean probability";
-}
-
-static bool is_same(double a, double b) {
-    return a == b || (isnan(a) && isnan(b));
 }
 
 /* Lists the places of the different values, by their rising `keys`. Returns their number. */
@@ -111,10 +139,12 @@ static void write_categories(const effects *self, size_t index, const double *va
     size_t order[VALUES];
     for (size_t i = sort_values(values, self->means[index][0], order); i-- > 0;) {
         const double value = values[order[i]];
+        const bool rare = self->holders[index][order[i]] < PERCL_LEAST_SHARING_ROWS;
         percl_table_row(&table, "%s",
-                        value < (double)names->count ? names->items[(size_t)value]
-                        : isnan(value)               ? "(missing)"
-                                                     : "(any other)");
+                        isnan(value)                    ? "(missing)"
+                        : value >= (double)names->count ? "(any other)"
+                        : rare                          ? "(a rare one)"
+                                                        : names->items[(size_t)value]);
         for (size_t line = 0; line < self->lines; line++) {
             const double mean = self->means[index][line][order[i]];
             percl_table_cell(&table, "%.*f", percl_decimals_for(fabs(self->means[index][line][0])),
@@ -190,6 +220,7 @@ percl_status percl_report_effects(const percl_report *report) {
         return PERCL_OK;
     }
     PERCL_TRY(measure(&self, report->error));
+    PERCL_TRY(count_holders(&self, report->error));
     for (size_t i = 0; i < self.count; i++) {
         write_effect(&self, i);
     }
