@@ -58,7 +58,7 @@ CASES = {
     "options='l2' is no dict": lambda: fit(options="l2"),
     "for classes, use TabularClassifier": lambda: regress(y=X["region"].to_numpy()),
     'options["not-missing"] with NA': fit,
-    'disk": it looks like free text (categorical=[...]': lambda: fit(
+    'disk": it looks like names or free text (text=[...]': lambda: fit(
         X.assign(**{'5" disk': [f"disk {row}" for row in range(40)]})
     ),
     "declare it with missing=[...]": lambda: fit().predict(X.assign(a="x")),

@@ -205,7 +205,8 @@ static percl_status shuffle_columns(percl_arena *arena, explanation *self, doubl
                           (model->members->network->outputs + self->width / self->column_count);
     const size_t each =
         percl_divide_up(percl_divide_up(count, threads), percl_divide_up(TASK_VALUES, values));
-    self->task_trials = percl_divide_up(count, percl_max(percl_times(threads, each), 1));
+    const size_t tasks = percl_max(percl_times(threads, each), 1);
+    self->task_trials = percl_max(percl_divide_up(count, tasks), 1);
     return percl_run_tasks(percl_divide_up(count, self->task_trials), threads, run_task, self,
                            error);
 }
