@@ -162,3 +162,18 @@ def test_each_of_many_classes_is_told_by_its_word():
     y = r.integers(40, size=2000)
     X = pd.DataFrame({"x": [" ".join([WORDS[c], *r.choice(WORDS[40:], 4)]) for c in y]})
     assert percl.TabularClassifier(preset="fast").fit(X, y).held_out_scores_["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"), [("Overall: worth it", 201), ("Average (at best)", 201), ("Average:", 200)]
+)
+def test_a_last_review_is_not_taken_for_a_row_of_statistics(command, tmp_path, last, rows):
+    X, y = reviews(200, 10)
+    X["stars"] = 1.5 + y
+    X.loc[200] = last, 2.0
+    data, model = tmp_path / "reviews.csv", tmp_path / "model"
+    X.to_csv(data, index=False)
+    flags = ["--preset", "fast", "--epochs", 1, "--folds", 2, "--out-of-fold", tmp_path / "out"]
+    command("train", data, *flags, "-o", model)
+    assert len(pd.read_csv(tmp_path / "out")) == rows
+    assert len(pd.read_csv(io.StringIO(command("predict", model, data)))) == rows

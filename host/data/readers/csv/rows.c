@@ -7,6 +7,7 @@
 #include "data/readers/csv/layout.h"
 #include "data/readers/format.h"
 #include "data/table/cell.h"
+#include "data/table/prose.h"
 
 #include <string.h>
 
@@ -236,6 +237,13 @@ static bool is_total(const table *t, const percl_record *row, bool under_header)
             (under_header && is_larger_than_next_rows(t->sheet, row)));
 }
 
+static bool holds_prose(const percl_sheet *sheet, size_t column) {
+    const percl_field *field = &sheet->fields[column];
+    return field->meaning.role == PERCL_ROLE_TEXT ||
+           percl_find_prose(sheet->schema.names.items[column], &field->texts.words) !=
+               PERCL_NO_PROSE;
+}
+
 /* Whether the label or the numbers show totals or statistics. Below the last row, either one
  * is enough to leave a line out. */
 static bool is_summary(const table *t, const percl_record *row) {
@@ -271,7 +279,9 @@ static bool is_summary(const table *t, const percl_record *row) {
         (percl_is_listed(label, length, sums) || percl_is_listed(label, length, others) ||
          (settled && percl_is_listed(label, length, short_ones)) ||
          (numeric && says_total(label)))) {
-        return has_new_label(t, row);
+        /* "Overall: worth the money" is a review like those above it. */
+        const bool goes_on = label[length + strspn(label + length, ": ")] != '\0';
+        return has_new_label(t, row) && !(goes_on && holds_prose(t->sheet, column));
     }
     /* Sums take time to check, so a row with another label is checked only near the file's end. */
     return enough && percl_source_ready(row->records->source) < 4096 && has_new_label(t, row) &&
