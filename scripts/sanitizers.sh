@@ -19,6 +19,8 @@ cd build-sanitize
 rm -f report.*
 # LLVM, inside the driver, replaces the signal stack that the sanitizer would free.
 export ASAN_OPTIONS="log_path=$PWD/report:allocator_may_return_null=1:use_sigaltstack=0"
+# The leak check can crash on the thread-local storage of a library that was loaded later.
+ASAN_OPTIONS="$ASAN_OPTIONS:intercept_tls_get_addr=0"
 export UBSAN_OPTIONS="log_path=$PWD/report:print_stacktrace=1"
 export LSAN_OPTIONS="suppressions=$PWD/../.ci/leaks.txt:print_suppressions=0"
 status=0
