@@ -35,7 +35,8 @@ COSTS = "policies.csv --text note --exposure years --loss tweedie --tweedie-powe
 MODELS = {
     "blend": f"mixed.csv {SMALL}",
     "trend-and-means": f"shops.csv {SMALL}",
-    "structure": "classes.csv --hidden 5,5 --epochs 8 --ensemble 1 --layer-norm --residual --linear-path",
+    "structure": "classes.csv --hidden 5,5 --epochs 8 --ensemble 1"
+    " --layer-norm --residual --linear-path",
     "grid": f"value.csv {ONE} --embedding grid --grid-levels 2 --grid-size 64",
     "fourier": f"value.csv {ONE} --embedding fourier --fourier-features 6",
     "sine": f"value.csv {ONE} --activation sine",
