@@ -24,7 +24,7 @@ wrong_way() {
 # on every system. That leaves out <ctype.h>, <locale.h>, <signal.h> and <time.h>.
 stray_system() {
     standard='errno|float|inttypes|limits|math|stdarg|stdatomic|stdbool|stddef|stdint|stdio|stdlib|string'
-    libraries='csv|jansson|mpi|onnx\.pb-c|utf8proc|xmmintrin|zlib|(CL|OpenCL|percl)/[a-z_]+'
+    libraries='csv|jansson|mpi|onnx\.pb-c|utf8proc|zlib|(CL|OpenCL|percl)/[a-z_]+'
     systems='_WIN(32|64)|_MSC_VER|__(APPLE|MACH|MINGW(32|64)|CYGWIN|linux|unix|GLIBC)(__)?'
     # Windows lacks these calls, or they take its old code page. strdup and strnlen are everywhere.
     calls='aligned_alloc|fdopen|fileno|fmemopen|fopen|freopen|getenv|getline|mkdtemp|mkstemp'

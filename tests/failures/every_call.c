@@ -69,8 +69,9 @@ static bool work(const char *const *settings, double *results, percl_error *erro
     return !failed;
 }
 
-/* A few calls only clean up, give a hint or score; a run that goes on without one must be right. */
-static void fail_every_call(const char *must_reach, const char *const *settings) {
+/* A few calls only clean up, give a hint or score; a run that goes on without one must be right.
+ * Fewer than one in `rarity` may be such calls. */
+static void fail_calls(const char *must_reach, size_t rarity, const char *const *settings) {
     double expected[RESULTS], found[RESULTS];
     percl_error error;
     fail_call(0);
@@ -93,7 +94,11 @@ static void fail_every_call(const char *must_reach, const char *const *settings)
         reached |= call && strcmp(call, must_reach) == 0;
     }
     cr_expect(reached, "no run called %s", must_reach);
-    cr_expect(n > 300 && survived < n / 8, "%zu of %zu failures were survived", survived, n);
+    cr_expect(n > 300 && survived < n / rarity, "%zu of %zu failures were survived", survived, n);
+}
+
+static void fail_every_call(const char *must_reach, const char *const *settings) {
+    fail_calls(must_reach, 10, settings);
 }
 
 #define SMALL "preset", "plain", "hidden", "3", "epochs", "2", "batch", "20", "scale", "standard"
@@ -156,8 +161,9 @@ Test(every_call, an_ensemble_with_an_embedding, .init = make_files, .fini = remo
                                                "periodic", "ensemble", "2", NULL});
 }
 
+/* A model of text is scored on copies of itself, so more of its calls only score. */
 Test(every_call, a_column_of_text, .init = make_files, .fini = remove_files) {
-    fail_every_call("calloc", (const char *[]){SMALL, "device", "reference", "text", "a", NULL});
+    fail_calls("calloc", 8, (const char *[]){SMALL, "device", "reference", "text", "a", NULL});
 }
 
 /* The second training resumes from the first one's checkpoint. */

@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
-
 /* A block of rows is small enough for its values to stay in the cache from one operation to the
  * next. BLOCK_ROWS is a multiple of every instruction set's TALL. */
 enum { BLOCK_ROWS = 48, BLOCK_VALUES = 1 << 17 };
@@ -32,8 +28,8 @@ const percl_instructions *percl_instructions_at(size_t index) {
 unsigned percl_flush_denormals(void) {
 #ifdef __x86_64__
     enum { FLUSH_TO_ZERO = 0x8000, DENORMALS_ARE_ZERO = 0x40 };
-    const unsigned mode = _mm_getcsr();
-    _mm_setcsr(mode | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO);
+    const unsigned mode = __builtin_ia32_stmxcsr();
+    __builtin_ia32_ldmxcsr(mode | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO);
     return mode;
 #else
     return 0;
@@ -42,7 +38,7 @@ unsigned percl_flush_denormals(void) {
 
 void percl_restore_denormals(unsigned mode) {
 #ifdef __x86_64__
-    _mm_setcsr(mode);
+    __builtin_ia32_ldmxcsr(mode);
 #else
     (void)mode;
 #endif
