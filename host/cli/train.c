@@ -37,17 +37,17 @@ static void (*close_ranks)(percl_ranks *ranks);
 
 static percl_status load_mpi(percl_invocation *call) {
 #ifdef PERCL_MPI_LIBRARY
-    percl_function open = NULL, close = NULL;
-    const char *cause = percl_load_function(PERCL_MPI_LIBRARY, "percl_mpi_open", &open);
-    cause = cause ? cause : percl_load_function(PERCL_MPI_LIBRARY, "percl_mpi_close", &close);
-    open_ranks = (__typeof__(open_ranks))open;
-    close_ranks = (__typeof__(close_ranks))close;
-    if (!cause) {
+    percl_error cause;
+    open_ranks = (__typeof__(open_ranks))percl_load_function(
+        PERCL_MPI_LIBRARY, PERCL_SHARED_SYMBOLS, "percl_mpi_open", &cause);
+    close_ranks = (__typeof__(close_ranks))percl_load_function(
+        PERCL_MPI_LIBRARY, PERCL_SHARED_SYMBOLS, "percl_mpi_close", &cause);
+    if (open_ranks && close_ranks) {
         return PERCL_OK;
     }
     return PERCL_REFUSE(call, PERCL_ERROR_FILE,
-                        "--mpi cannot load its library: %s; install MPI (Debian: openmpi-bin)",
-                        cause);
+                        "--mpi cannot load its library: %.1500s; install MPI (Debian: openmpi-bin)",
+                        cause.message);
 #else
     return PERCL_REFUSE(call, PERCL_ERROR_FILE,
                         "this percl was built without MPI; install it (Debian: libopenmpi-dev) "

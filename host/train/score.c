@@ -132,8 +132,8 @@ static percl_status make_piece(percl_arena *arena, const scoring *self, size_t c
         percl_model *model = NULL;
         PERCL_TRY(percl_model_of_members(job, candidate, part, piece->members, &model, error));
         PERCL_TRY(percl_arena_keep(arena, model, percl_release_model, error));
-        if (self->kind ==
-            PERCL_ON_VALIDATION) { /* the words' weights were fitted to the bags too */
+        /* The words' weights were fitted to the bags too, so those take their held-out scores. */
+        if (self->kind == PERCL_ON_VALIDATION) {
             model->encoder->held_out = piece->encoder->held_out;
         }
         piece->predictor = (percl_predictor){model, .device = job->device};

@@ -199,7 +199,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "data_from_array": (_STATUS, _POINTER, _SIZE, _SIZE, _POINTER),
     "data_from_sparse": (_STATUS, _POINTER, _POINTER, _POINTER, _SIZE, _SIZE, _POINTER),
     "data_from_array_f64": (_STATUS, _POINTER, _SIZE, _SIZE, _POINTER, _POINTER),
-    "data_from_arrow": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER),
     "data_from_arrow_more": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),
     "data_from_arrow_like": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),
     "data_from_arrow_for": (_STATUS, _POINTER, _SIZE, _POINTER, _POINTER, _POINTER),

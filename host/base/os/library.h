@@ -17,13 +17,14 @@ extern const char percl_driver_advice[];
  * system has no loader, or the loader lacks the function. */
 percl_function percl_find_opencl_function(const char *name);
 
-/* Loads a library, which stays until the process exits, and finds a function in it. Libraries that
- * are loaded later can use its symbols. Returns the cause of a failure, or NULL. */
-const char *percl_load_function(const char *library, const char *name, percl_function *function);
+/* Whether libraries that are loaded later can use a library's symbols. Windows has no such choice.
+ */
+typedef enum { PERCL_OWN_SYMBOLS, PERCL_SHARED_SYMBOLS } percl_symbols;
 
-/* The same, but the library keeps its symbols to itself. Returns NULL after a failure, and then
- * `cause` has the system's words. */
-percl_function percl_find_function(const char *library, const char *name, percl_error *cause);
+/* Loads a library, which stays until the process exits, and finds a function in it. Returns NULL
+ * after a failure, and then `cause` has the system's words. */
+percl_function percl_load_function(const char *library, percl_symbols symbols, const char *name,
+                                   percl_error *cause);
 
 /* The file name of DuckDB's library, and the folder of libraries within a conda environment, which
  * has a slash at each end. */

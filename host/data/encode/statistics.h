@@ -4,6 +4,8 @@
 
 #include "data/encode/encoder.h"
 
+#include <math.h>
+
 /* Some rows of a data set, none of weight 0, and the weights of all its rows or NULL. */
 typedef struct {
     percl_rows rows;
@@ -13,6 +15,13 @@ typedef struct {
 
 static inline double percl_weight_of(const float *weights, size_t row) {
     return weights ? weights[row] : 1;
+}
+
+/* Rounds to the whole steps that a model file holds. Adding 0 turns -0 into the 0 that the file
+ * gives back. */
+static inline float percl_in_steps(double x, double limit) {
+    const double steps = round(fmax(-limit, fmin(x, limit)) * PERCL_STEPS_IN_A_UNIT);
+    return (float)(steps / PERCL_STEPS_IN_A_UNIT) + 0.0F;
 }
 
 /* How much a row says about its encoded target. A rate is surer the longer its exposure was. */

@@ -269,17 +269,11 @@ static bool estimate(const table_rows *from, const percl_statistic *statistic, c
     return seen;
 }
 
-/* Adding 0 turns -0 into the 0 that the file gives back. */
-static float in_steps(double x) {
-    const double steps = round(fmax(-LIMIT, fmin(x, LIMIT)) * PERCL_STEPS_IN_A_UNIT);
-    return (float)(steps / PERCL_STEPS_IN_A_UNIT) + 0.0F;
-}
-
 static void scale_estimate(const percl_statistic *statistic, size_t means, float *values) {
     for (size_t k = 0; k < means; k++) {
-        values[k] = in_steps((double)values[k] * statistic->scales[k]);
+        values[k] = percl_in_steps((double)values[k] * statistic->scales[k], LIMIT);
     }
-    values[means] = in_steps(log1p((double)values[means]) / 4);
+    values[means] = percl_in_steps(log1p((double)values[means]) / 4, LIMIT);
 }
 
 /* Writes the estimates of the sorted rows into zeroed memory, and makes inputs of them if `scaled`.

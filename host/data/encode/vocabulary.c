@@ -13,6 +13,7 @@
 #include <math.h>
 
 enum { FOLDS = 8, LEAST_STEPS = 2, MOST_STEPS = 40, LONGEST_WORD = 48 };
+enum { LARGEST_VALUE = (1 << 24) / PERCL_STEPS_IN_A_UNIT }; /* that a model file takes */
 static const float RIDGE = 4;
 
 /* The rows that a column is fitted to. A "row" below is a place among them. */
@@ -206,12 +207,6 @@ static bool list_spellings(const census *all, const size_t *places, size_t words
     return ok;
 }
 
-static float in_steps(double value) {
-    const double most = 1 << 24;
-    return (float)(fmin(fmax(round(value * PERCL_STEPS_IN_A_UNIT), -most), most) /
-                   PERCL_STEPS_IN_A_UNIT);
-}
-
 /* Fills in all of the vocabulary but its weights. */
 static percl_status choose_words(text_rows *from, size_t scores, percl_arena *memory,
                                  percl_vocabulary *to, percl_error *error) {
@@ -244,7 +239,7 @@ static percl_status choose_words(text_rows *from, size_t scores, percl_arena *me
     for (size_t word = 0; all.counts && word < words; word++) {
         const double idf =
             1 + log((double)(1 + from->rows.count) / (double)(1 + all.counts[word].rows));
-        to->values[word * (1 + scores)] = in_steps(idf * idf);
+        to->values[word * (1 + scores)] = percl_in_steps(idf * idf, LARGEST_VALUE);
     }
     return PERCL_OK;
 }
@@ -382,8 +377,7 @@ static double dot(const regression *r, const by_fold *a, const by_fold *b, size_
 }
 
 /* How well the left-out rows' scores would follow their targets after these steps, at the best
- * scale.
- */
+ * scale. */
 static double agreement(const regression *r, const double *steps) {
     double product = 0, squares = 0;
     for (size_t row = 0; row < r->rows; row++) {
@@ -479,7 +473,7 @@ static percl_status fit_weights(text_rows *from, const percl_encoder *encoder,
             for (size_t f = 0; f < FOLDS; f++) {
                 sum += r.solution[word].of[f];
             }
-            values[1 + score] = in_steps(sum / FOLDS * sqrtf(values[0]));
+            values[1 + score] = percl_in_steps(sum / FOLDS * sqrtf(values[0]), LARGEST_VALUE);
         }
         for (size_t row = 0; row < r.rows; row++) {
             held_out[percl_row_at(from->rows, row) * schema->parts + score] =

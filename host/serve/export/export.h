@@ -21,8 +21,8 @@ typedef struct {
     const char **input_names; /* NULL each, for a model of numbers whose columns had no names */
     size_t outputs;           /* one for each class, label, target or quantile */
     percl_names output_names;
-    percl_spellings
-        *spellings;  /* [the model's columns], or NULL if all of them are numeric features */
+    /* [the model's columns], or NULL if all of them are numeric features */
+    percl_spellings *spellings;
     double *markers; /* the numbers that mean "missing" */
     size_t marker_count;
     bool double_inputs, double_outputs; /* float32 is too coarse for some column, or some target */

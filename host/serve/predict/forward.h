@@ -103,11 +103,13 @@ INLINE void multiply_panel(const percl_host_operands *op, size_t vector, const s
         }                                                                                          \
     }
 
-static void dense_forward(const percl_host_operands *op){FOR_EACH_PANEL(multiply_panel, op)}
+static void dense_forward(const percl_host_operands *op) {
+    FOR_EACH_PANEL(multiply_panel, op);
+}
 
 /* The same for sparse rows, which add up the weights of only the inputs that they store. */
-INLINE
-    void multiply_sparse_panel(const percl_host_operands *op, size_t vector, const size_t vectors) {
+INLINE void multiply_sparse_panel(const percl_host_operands *op, size_t vector,
+                                  const size_t vectors) {
     const percl_entry *entries = (const percl_entry *)op->sparse_entries;
     const lanes *weights = (const lanes *)op->tensors[DENSE_WEIGHT] + vector * op->inputs;
     const lanes *biases = (const lanes *)op->tensors[DENSE_BIAS] + vector;
@@ -127,8 +129,9 @@ INLINE
     }
 }
 
-static void sparse_dense_forward(const percl_host_operands *op){
-    FOR_EACH_PANEL(multiply_sparse_panel, op)}
+static void sparse_dense_forward(const percl_host_operands *op) {
+    FOR_EACH_PANEL(multiply_sparse_panel, op);
+}
 
 /* The periodic embedding of up to WIDTH of one row's numbers, from the number `first` on. Each lane
  * of a vector works on its own number, so no sum crosses lanes. */

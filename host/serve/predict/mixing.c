@@ -369,7 +369,8 @@ static percl_status step_on_host(block *self, const percl_walk *walk, percl_erro
         run_rest(self, m, sums, z);
     }
     percl_restore_denormals(mode);
-    return percl_visit_outputs(model, self->z, rows, self->mean, visit_mixed, self, error);
+    return percl_visit_outputs(model, self->z, (percl_range){0, rows}, self->mean, visit_mixed,
+                               self, error);
 }
 
 /* Gives the mixed rows one column of other rows, which lie `pitch` values apart. */

@@ -199,33 +199,22 @@ static percl_status forward_on_device(const request *asked, percl_range rows,
     return PERCL_OK;
 }
 
-percl_status percl_visit_outputs(const percl_model *model, const float *z, size_t rows,
+percl_status percl_visit_outputs(const percl_model *model, const float *z, percl_range rows,
                                  double *scratch, percl_visitor visit, void *context,
                                  percl_error *error) {
     const size_t outputs = model->members->network->outputs;
     percl_prediction prediction = {.head = percl_model_head(model),
                                    .members = model->member_count,
-                                   .stride = rows * outputs,
+                                   .stride = rows.count * outputs,
                                    .scratch = scratch + outputs,
                                    .weights = model->weights};
     prediction.mean = scratch;
-    for (size_t row = 0; row < rows; row++) {
-        prediction.z = z + row * outputs;
+    for (size_t i = 0; i < rows.count; i++) {
+        prediction.z = z + i * outputs;
         percl_prediction_average(&prediction);
-        PERCL_TRY(visit(context, row, &prediction, error));
+        PERCL_TRY(visit(context, rows.first + i, &prediction, error));
     }
     return PERCL_OK;
-}
-
-typedef struct {
-    const request *asked;
-    size_t first; /* row of the chunk */
-} chunk_visit;
-
-static percl_status visit_in_chunk(void *context, size_t row, percl_prediction *prediction,
-                                   percl_error *error) {
-    const chunk_visit *at = context;
-    return at->asked->visit(at->asked->context, at->first + row, prediction, error);
 }
 
 /* Runs on the device if `runner` is given, and else on the host with `packed`. */
@@ -240,9 +229,8 @@ static percl_status run_chunks(const request *asked, const workspace *work,
         } else {
             forward_on_host(asked, rows, work, packed);
         }
-        PERCL_TRY(asked->visit ? percl_visit_outputs(asked->model, work->z, rows.count, work->mean,
-                                                     visit_in_chunk,
-                                                     &(chunk_visit){asked, rows.first}, error)
+        PERCL_TRY(asked->visit ? percl_visit_outputs(asked->model, work->z, rows, work->mean,
+                                                     asked->visit, asked->context, error)
                                : PERCL_OK);
     }
     return PERCL_OK;

@@ -53,7 +53,7 @@ percl_status percl_predictor_visit(const percl_predictor *predictor, percl_row_s
 
 /* The same for rows whose last z are at hand, as [members, rows, outputs]. `scratch` has room for a
  * percl_prediction's `mean`, and then for its `scratch`. */
-percl_status percl_visit_outputs(const percl_model *model, const float *z, size_t rows,
+percl_status percl_visit_outputs(const percl_model *model, const float *z, percl_range rows,
                                  double *scratch, percl_visitor visit, void *context,
                                  percl_error *error);
 

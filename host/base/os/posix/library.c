@@ -37,13 +37,10 @@ percl_function percl_find_opencl_function(const char *name) {
     return own ? own : find_in(percl_opencl_library, RTLD_LAZY | RTLD_LOCAL, name);
 }
 
-const char *percl_load_function(const char *library, const char *name, percl_function *function) {
-    *function = find_in(library, RTLD_NOW | RTLD_GLOBAL, name);
-    return *function ? NULL : dlerror();
-}
-
-percl_function percl_find_function(const char *library, const char *name, percl_error *cause) {
-    const percl_function function = find_in(library, RTLD_NOW | RTLD_LOCAL, name);
+percl_function percl_load_function(const char *library, percl_symbols symbols, const char *name,
+                                   percl_error *cause) {
+    const int scope = symbols == PERCL_SHARED_SYMBOLS ? RTLD_GLOBAL : RTLD_LOCAL;
+    const percl_function function = find_in(library, RTLD_NOW | scope, name);
     if (!function) {
         snprintf(cause->message, sizeof cause->message, "%s", dlerror());
     }

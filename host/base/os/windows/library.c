@@ -23,16 +23,9 @@ percl_function percl_find_opencl_function(const char *name) {
     return find_in(percl_opencl_library, name);
 }
 
-const char *percl_load_function(const char *library, const char *name, percl_function *function) {
-    static char cause[256];
-    *function = find_in(library, name);
-    if (!*function) {
-        percl_spell_windows_error(GetLastError(), cause, sizeof cause);
-    }
-    return *function ? NULL : cause;
-}
-
-percl_function percl_find_function(const char *library, const char *name, percl_error *cause) {
+percl_function percl_load_function(const char *library, percl_symbols symbols, const char *name,
+                                   percl_error *cause) {
+    (void)symbols;
     const percl_function function = find_in(library, name);
     if (!function) {
         percl_spell_windows_error(GetLastError(), cause->message, sizeof cause->message);

@@ -18,7 +18,7 @@ static percl_path usual_library(void) {
 
 /* After one failure it looks no further, so `cause` keeps the first. */
 static percl_function find(const char *library, const char *name, percl_error *cause) {
-    return cause->message[0] ? NULL : percl_find_function(library, name, cause);
+    return cause->message[0] ? NULL : percl_load_function(library, PERCL_OWN_SYMBOLS, name, cause);
 }
 
 percl_status percl_load_duckdb(percl_duckdb_functions *functions, percl_error *cause) {

@@ -8,8 +8,7 @@
  * A row first becomes `features` floats: its numbers, its categories' indices (or their rows of the
  * embedding's table), and the parts of its dates and texts. If source[i] is below `features`, the x
  * of input i is that feature, or its fill where it is missing. Otherwise x is 1 where the feature
- * source[i]
- * - features is missing, and else 0.
+ * source[i] - features is missing, and else 0.
  *
  * With one_hot[i], the input is whether x equals center[i]. Otherwise it is
  * z / sqrt(1 + (z * bend)²), where z = clamp((x - center) * scale, low, high). The feature's rank
